@@ -1,0 +1,119 @@
+//! CustomResourceDefinitions, built from the Rust types.
+
+use schemars::{
+    JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema, transform::RecursiveTransform,
+};
+use serde_json::{Value, json};
+
+use crate::{Kind, conversion::Conversion, json};
+
+/// A kind that we define.
+pub struct CustomKind {
+    pub kind: &'static Kind,
+    pub short_names: &'static [&'static str],
+    /// Every served version. The kind's preferred version is the stored one.
+    pub versions: fn() -> Vec<Version>,
+    /// How each other version maps to and from the preferred one.
+    pub conversions: &'static [Conversion],
+}
+
+impl CustomKind {
+    /// The CRD. `converter` is the `clientConfig` of the conversion webhook, used if the kind needs one.
+    pub fn definition(&self, converter: &Value) -> Value {
+        let kind = self.kind;
+        let versions: Vec<_> = (self.versions)().into_iter().map(|version| version.entry(kind)).collect();
+        let mut definition = json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": kind.resource()},
+            "spec": {
+                "group": kind.group,
+                "scope": if kind.namespaced { "Namespaced" } else { "Cluster" },
+                "names": {
+                    "kind": kind.name,
+                    "listKind": format!("{}List", kind.name),
+                    "plural": kind.plural,
+                    "singular": kind.name.to_lowercase(),
+                    "shortNames": self.short_names,
+                    "categories": ["yurt"],
+                },
+                "versions": versions,
+            },
+        });
+        if !self.conversions.is_empty() {
+            definition["spec"]["conversion"] = json!({
+                "strategy": "Webhook",
+                "webhook": {"conversionReviewVersions": ["v1", "v1beta1"], "clientConfig": converter},
+            });
+        }
+        definition
+    }
+}
+
+/// One served version of a kind.
+pub struct Version {
+    name: &'static str,
+    schema: Value,
+    columns: Vec<Value>,
+    deprecated: bool,
+}
+
+impl Version {
+    /// A version whose fields, other than `apiVersion`, `kind` and `metadata`, are those of `Body`.
+    pub fn of<Body: JsonSchema>(name: &'static str) -> Self {
+        let settings = SchemaSettings::openapi3().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let generator = settings.with_transform(RecursiveTransform(make_structural)).into_generator();
+        let mut schema = generator.into_root_schema_for::<Body>().to_value();
+        let properties = json::object_at(&mut schema, &["properties"]);
+        for (field, of_type) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
+            properties.insert(field.into(), json!({"type": of_type}));
+        }
+        Self { name, schema, columns: Vec::new(), deprecated: false }
+    }
+
+    /// Adds a column to `kubectl get`. Age always comes last.
+    pub fn column(mut self, name: &str, of_type: &str, json_path: &str) -> Self {
+        self.columns.push(json!({"name": name, "type": of_type, "jsonPath": json_path}));
+        self
+    }
+
+    pub fn deprecated(self) -> Self {
+        Self { deprecated: true, ..self }
+    }
+
+    fn entry(self, kind: &Kind) -> Value {
+        let version = self.column("Age", "date", ".metadata.creationTimestamp");
+        let mut entry = json!({
+            "name": version.name,
+            "served": true,
+            "storage": version.name == kind.version,
+            "schema": {"openAPIV3Schema": version.schema},
+            "subresources": {"status": {}},
+            "additionalPrinterColumns": version.columns,
+        });
+        if version.deprecated {
+            entry["deprecated"] = true.into();
+        }
+        entry
+    }
+}
+
+/// The server would store a default in objects that never had the field, and a nullable field keeps its nulls.
+fn make_structural(schema: &mut Schema) {
+    for keyword in ["default", "nullable", "title"] {
+        schema.remove(keyword);
+    }
+}
+
+/// For `schema_with`: an RFC 3339 time.
+pub fn date_time(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "format": "date-time"})
+}
+
+/// For `schema_with`: any JSON, stored as it is.
+pub fn any_json(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"x-kubernetes-preserve-unknown-fields": true})
+}

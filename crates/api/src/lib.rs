@@ -1,0 +1,38 @@
+//! The fleet's API: custom resources, their conversions, well-known keys, and the small pieces of Kubernetes' own API
+//! that they are made of. Nothing here does I/O.
+//!
+//! A decoded resource is an [`Object`]: common [`Meta`] plus a body that holds only what we read. Such a value is never
+//! written back whole, so a field we do not know is never dropped.
+
+pub mod condition;
+pub mod conversion;
+pub mod crd;
+pub mod field;
+pub mod gateway;
+pub mod json;
+pub mod keys;
+pub mod kind;
+pub mod names;
+pub mod nodebucket;
+pub mod nodepool;
+pub mod poolservice;
+pub mod rolloutpolicy;
+pub mod selector;
+pub mod taint;
+pub mod yurtappdaemon;
+pub mod yurtappoverrider;
+pub mod yurtappset;
+pub mod yurtstaticset;
+
+mod key;
+mod labels;
+mod meta;
+mod object;
+mod record;
+
+pub use key::Key;
+pub use kind::Kind;
+pub use labels::Labels;
+pub use meta::{Meta, Owner, Uid};
+pub use object::{DecodeError, Object};
+pub use record::Record;

@@ -1,0 +1,5 @@
+//! Certificates for a pool coordinator.
+
+use yurt_runtime::Registration;
+
+pub const CONTROLLERS: &[Registration] = &[];

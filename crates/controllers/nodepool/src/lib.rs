@@ -1,0 +1,5 @@
+//! Node pools: membership, attributes, buckets and their webhooks.
+
+use yurt_runtime::Registration;
+
+pub const CONTROLLERS: &[Registration] = &[];

@@ -1,0 +1,5 @@
+//! Raven gateways, their DNS and their Services.
+
+use yurt_runtime::Registration;
+
+pub const CONTROLLERS: &[Registration] = &[];

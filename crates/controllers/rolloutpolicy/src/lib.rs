@@ -1,0 +1,5 @@
+//! RolloutPolicy: its admission and status.
+
+use yurt_runtime::Registration;
+
+pub const CONTROLLERS: &[Registration] = &[];

@@ -1,0 +1,5 @@
+//! YurtAppDaemon and YurtAppOverrider.
+
+use yurt_runtime::Registration;
+
+pub const CONTROLLERS: &[Registration] = &[];

@@ -1,0 +1,1 @@
+//! The objects that an install needs, derived from the declarations.

@@ -1,0 +1,96 @@
+//! Nodes.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use smol_str::SmolStr;
+use yurt_api::{Kind, Meta, Object, Record, json::null_as_default, keys, kind, taint::Taint};
+use yurt_runtime::Index;
+
+/// The members of a pool, by its name.
+pub static BY_POOL: Index<Node> = Index::new(|node| pool_of(&node.meta).map(Into::into).into_iter().collect());
+
+/// The pool that a node's labels put it in.
+pub fn pool_of(node: &Meta) -> Option<&str> {
+    node.labels.non_empty(keys::NODE_POOL)
+}
+
+/// A node without its images, capacities and heartbeat times, so that a heartbeat changes nothing here.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    pub spec: Spec,
+    pub status: Status,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    /// Whole, so that a patch of the list loses nothing.
+    #[serde(deserialize_with = "null_as_default")]
+    pub taints: Box<[Taint]>,
+    pub unschedulable: bool,
+    #[serde(rename = "podCIDR")]
+    pub pod_cidr: SmolStr,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    /// In the server's order, so that a position here is a position in a JSON patch.
+    #[serde(deserialize_with = "null_as_default")]
+    pub conditions: Box<[Condition]>,
+    #[serde(deserialize_with = "null_as_default")]
+    pub addresses: Box<[Address]>,
+}
+
+/// The status of a Kubernetes condition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Truth {
+    True,
+    False,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Condition {
+    #[serde(rename = "type")]
+    pub name: SmolStr,
+    pub status: Truth,
+    pub reason: SmolStr,
+    pub last_transition_time: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Address {
+    #[serde(rename = "type")]
+    pub role: SmolStr,
+    pub address: SmolStr,
+}
+
+impl Node {
+    pub fn condition(&self, name: &str) -> Option<&Condition> {
+        self.status.conditions.iter().find(|condition| condition.name == name)
+    }
+
+    /// A node with no Ready condition is not ready.
+    pub fn is_ready(&self) -> bool {
+        self.condition("Ready").is_some_and(|ready| ready.status == Truth::True)
+    }
+
+    /// Its addresses of one type, such as `InternalIP`.
+    pub fn addresses(&self, role: &str) -> impl Iterator<Item = &str> {
+        self.status.addresses.iter().filter(move |entry| entry.role == role).map(|entry| entry.address.as_str())
+    }
+}
+
+impl Record for Node {
+    const KIND: &'static Kind = kind::NODE;
+
+    fn compact(node: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
+        node.meta.owners = Box::default();
+    }
+}

@@ -1,0 +1,1 @@
+//! Which pools may move now.

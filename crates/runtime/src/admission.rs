@@ -1,0 +1,193 @@
+//! Admission webhooks as pure functions. The `yurt-webhook` crate serves them.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
+use yurt_api::{DecodeError, Kind, Object, Record, field::FieldError};
+
+use crate::{
+    View, Watch,
+    cache::{Cache, Source},
+    client::{ApiClient, ApiError},
+    drive::{self, Reader},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Mutating,
+    Validating,
+}
+
+type Handler = Box<dyn Fn(&Request, &View<'_>) -> Result<Verdict> + Send + Sync>;
+
+/// One entry of a webhook configuration, and the function behind it.
+pub struct Hook {
+    pub phase: Phase,
+    pub name: &'static str,
+    pub path: &'static str,
+    pub kind: &'static Kind,
+    pub operations: &'static [Operation],
+    pub(crate) sources: Vec<Source>,
+    handler: Handler,
+}
+
+impl Hook {
+    /// The phase is that of the path, which starts with `/mutate-` or `/validate-`.
+    pub fn new(
+        name: &'static str,
+        path: &'static str,
+        kind: &'static Kind,
+        operations: &'static [Operation],
+        handler: impl Fn(&Request, &View<'_>) -> Result<Verdict> + Send + Sync + 'static,
+    ) -> Self {
+        let phase = if path.starts_with("/mutate-") { Phase::Mutating } else { Phase::Validating };
+        Self { phase, name, path, kind, operations, sources: Vec::new(), handler: Box::new(handler) }
+    }
+
+    /// Caches a kind for the handler. Hooks answer before caches have synced; see [`View::is_synced`].
+    pub fn reads<R: Record>(mut self, watch: Watch<R>) -> Self {
+        self.sources.push(watch.into());
+        self
+    }
+
+    /// A hook on a built-in kind admits the request unchanged when it cannot decide or cannot be reached.
+    pub fn fails_open(&self) -> bool {
+        self.kind.is_built_in()
+    }
+
+    /// Runs the handler, fetching what it asks for. Dry runs are left to the caller.
+    pub async fn judge(&self, request: &Request, cache: &Cache, api: &ApiClient) -> Result<Verdict> {
+        self.judge_with(request, cache, api, jiff::Timestamp::now()).await
+    }
+
+    pub(crate) async fn judge_with(
+        &self,
+        request: &Request,
+        cache: &Cache,
+        reader: &impl Reader,
+        now: jiff::Timestamp,
+    ) -> Result<Verdict> {
+        match drive::decide(cache, reader, now, &[], |view| (self.handler)(request, view)).await {
+            Ok(decision) => Ok(decision.result),
+            Err(error) if self.fails_open() => Err(error),
+            Err(error) => error.downcast::<DecodeError>().map(|unreadable| Verdict::invalid([unreadable.into()])),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct User {
+    pub username: String,
+    pub groups: Vec<String>,
+}
+
+/// The `request` of an AdmissionReview, which is the same in v1 and v1beta1.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    #[serde(default)]
+    pub uid: String,
+    pub operation: Operation,
+    #[serde(default)]
+    pub name: String,
+    #[serde(default)]
+    pub namespace: String,
+    #[serde(default)]
+    pub user_info: User,
+    object: Option<Box<RawValue>>,
+    old_object: Option<Box<RawValue>>,
+}
+
+impl Request {
+    /// The object as it would be stored. Passing the error up refuses one of our kinds with the field's path.
+    pub fn object<B: DeserializeOwned>(&self) -> Result<Object<B>, DecodeError> {
+        Object::from_json(self.raw_object())
+    }
+
+    /// The stored object. `None` on creation, and if it cannot be read: a broken object must stay repairable.
+    pub fn old_object<B: DeserializeOwned>(&self) -> Option<Object<B>> {
+        Object::from_json(self.old_object.as_deref()?.get()).ok()
+    }
+
+    /// Admits the object as `edit` leaves it. The patch names only what `edit` changed.
+    pub fn admit_edited(&self, edit: impl FnOnce(&mut Value)) -> Result<Verdict> {
+        let original: Value = serde_json::from_str(self.raw_object())?;
+        let mut edited = original.clone();
+        edit(&mut edited);
+        Ok(Verdict { patch: json_patch::diff(&original, &edited), ..Verdict::admit() })
+    }
+
+    fn raw_object(&self) -> &str {
+        self.object.as_deref().map_or("null", RawValue::get)
+    }
+}
+
+/// Why a request is refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", .errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
+pub struct Refusal {
+    /// 422 or 403.
+    pub code: u16,
+    pub errors: Vec<FieldError>,
+}
+
+/// An object that the API server must be willing to create for the request to be admitted.
+///
+/// Only a 400 or 422 refuses. Any other failure, or running out of time, admits with a warning.
+pub struct DryRun {
+    pub kind: &'static Kind,
+    pub object: Value,
+    /// Restates the server's complaint in terms of the admitted object.
+    pub blame: Blame,
+}
+
+pub type Blame = Box<dyn Fn(&ApiError) -> Vec<FieldError> + Send + Sync>;
+
+/// A hook's answer.
+#[derive(Default)]
+pub struct Verdict {
+    pub refusal: Option<Refusal>,
+    pub patch: json_patch::Patch,
+    pub warnings: Vec<String>,
+    pub dry_runs: Vec<DryRun>,
+}
+
+impl Verdict {
+    pub fn admit() -> Self {
+        Self::default()
+    }
+
+    /// Refuses with 422, unless there are no errors.
+    pub fn invalid(errors: impl IntoIterator<Item = FieldError>) -> Self {
+        Self::refuse(422, errors.into_iter().collect())
+    }
+
+    /// Refuses with 403, unless there are no errors.
+    pub fn forbidden(errors: impl IntoIterator<Item = FieldError>) -> Self {
+        Self::refuse(403, errors.into_iter().collect())
+    }
+
+    fn refuse(code: u16, errors: Vec<FieldError>) -> Self {
+        Self { refusal: (!errors.is_empty()).then_some(Refusal { code, errors }), ..Self::default() }
+    }
+
+    /// Adds lines that kubectl shows to the user.
+    pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings);
+        self
+    }
+
+    pub fn if_creatable(mut self, dry_runs: impl IntoIterator<Item = DryRun>) -> Self {
+        self.dry_runs.extend(dry_runs);
+        self
+    }
+}

@@ -1,0 +1,159 @@
+//! The shared cache: one watch for each record type and selection, with indexes.
+
+mod selection;
+mod shard;
+mod store;
+mod watcher;
+
+use std::{
+    any::{Any, TypeId},
+    sync::Arc,
+};
+
+use smol_str::SmolStr;
+use yurt_api::{DecodeError, Kind, Object, Record};
+
+pub use selection::Selection;
+pub use shard::Obstacle;
+pub(crate) use shard::{Receipt, Shard};
+pub(crate) use store::{Contents, Store};
+
+use crate::{Grant, Subject, Verb, Watch, client::ApiClient};
+
+/// A way to find records of type `R` by something other than their key. Declare it as a `static`.
+pub struct Index<R> {
+    values: fn(&Object<R>) -> Vec<SmolStr>,
+}
+
+impl<R> Index<R> {
+    /// `values` gives the texts under which an object is found.
+    pub const fn new(values: fn(&Object<R>) -> Vec<SmolStr>) -> Self {
+        Self { values }
+    }
+}
+
+/// An `Object<R>` or an `Index<R>` whose `R` only its store knows.
+type Erased = dyn Any + Send + Sync;
+
+/// A request to cache some objects as one record type.
+#[derive(Clone)]
+pub struct Source {
+    pub kind: &'static Kind,
+    pub(crate) record: TypeId,
+    pub(crate) selection: Selection,
+    pub(crate) indexes: Vec<&'static Erased>,
+    pub(crate) optional: bool,
+    new_store: fn(&[&'static Erased]) -> Box<dyn store::AnyStore>,
+}
+
+impl Source {
+    pub(crate) fn of<R: Record>(selection: Selection) -> Self {
+        Self {
+            kind: R::KIND,
+            record: TypeId::of::<R>(),
+            selection,
+            indexes: Vec::new(),
+            optional: false,
+            new_store: |indexes| Box::new(Store::<R>::new(indexes)),
+        }
+    }
+
+    /// The right that its watch needs.
+    pub fn grant(&self) -> Grant {
+        let Selection { namespace, name, .. } = self.selection.clone();
+        Grant { namespace, name, ..Grant::new(&[Verb::List, Verb::Watch], self.kind) }
+    }
+}
+
+impl<R> From<Watch<R>> for Source {
+    fn from(watch: Watch<R>) -> Self {
+        watch.source
+    }
+}
+
+/// One object before and after a change.
+pub struct Transition {
+    pub(crate) old: Option<Arc<Erased>>,
+    pub(crate) new: Option<Arc<Erased>>,
+}
+
+/// An object that the server holds and our record cannot.
+#[derive(Clone, Debug)]
+pub struct Unreadable {
+    pub subject: Subject,
+    pub error: DecodeError,
+}
+
+/// Something that happened in the cache.
+pub enum Observation {
+    Changed(TypeId, Transition),
+    Unreadable(Unreadable),
+    /// A watch was listed, or met or left an obstacle.
+    Progressed,
+}
+
+/// Everything that the enabled controllers watch.
+pub struct Cache {
+    shards: Vec<Arc<Shard>>,
+}
+
+impl Cache {
+    pub fn new<'s>(sources: impl IntoIterator<Item = &'s Source>) -> Self {
+        let sources: Vec<&Source> = sources.into_iter().collect();
+        let mut shards: Vec<Arc<Shard>> = Vec::new();
+        for source in &sources {
+            let siblings = || sources.iter().filter(|other| other.record == source.record);
+            let selection = &source.selection;
+            let has_wider = siblings().any(|other| other.selection != *selection && other.selection.covers(selection));
+            let has_twin = shards.iter().any(|shard| shard.record == source.record && shard.selection == *selection);
+            if !has_wider && !has_twin {
+                let indexes: Vec<_> = siblings().flat_map(|other| other.indexes.iter().copied()).collect();
+                shards.push(Arc::new(Shard::new(source, (source.new_store)(&indexes))));
+            }
+        }
+        Self { shards }
+    }
+
+    /// Keeps the cache current until the future is dropped. `observe` runs after each change, with no lock held.
+    pub async fn follow(&self, api: &ApiClient, observe: impl Fn(Observation) + Send + Sync + 'static) {
+        let observe = Arc::new(observe);
+        let mut watchers = tokio::task::JoinSet::new();
+        for shard in &self.shards {
+            watchers.spawn(watcher::follow(shard.clone(), api.clone(), observe.clone()));
+        }
+        match watchers.join_next().await {
+            Some(Err(error)) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+            _ => std::future::pending().await,
+        }
+    }
+
+    /// What keeps the first incomplete watch from being complete, if any is.
+    pub fn obstacle(&self) -> Option<(&'static Kind, Obstacle)> {
+        self.shards.iter().find_map(|shard| Some((shard.kind, shard.obstacle()?)))
+    }
+
+    /// The same, for the watches that `source` is read from.
+    pub(crate) fn obstacle_for(&self, source: &Source) -> Option<Obstacle> {
+        let mut obstacles = self.shards_of(source.record).filter_map(Shard::obstacle);
+        obstacles.find(|obstacle| !(source.optional && *obstacle == Obstacle::NotServed))
+    }
+
+    pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard> {
+        self.shards.iter().map(Arc::as_ref)
+    }
+
+    pub(crate) fn shards_of(&self, record: TypeId) -> impl Iterator<Item = &Shard> {
+        self.shards().filter(move |shard| shard.record == record)
+    }
+
+    pub(crate) fn snapshot(&self, record: TypeId) -> Vec<Arc<Erased>> {
+        self.shards_of(record).flat_map(|shard| shard.store.snapshot()).collect()
+    }
+
+    /// Resolves once every watch that would report a write has.
+    pub(crate) async fn catch_up(&self, receipt: &Receipt) {
+        for shard in self.shards().filter(|shard| shard.kind == receipt.kind) {
+            shard.catch_up(receipt).await;
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! One watch: its objects, and how far it has got.
+
+use std::any::{Any, TypeId};
+
+use jiff::Timestamp;
+use tokio::{sync::watch, time::Instant};
+use yurt_api::{Key, Kind, Meta, Record, Uid};
+
+use super::{Selection, Source, Store, store::AnyStore};
+
+/// Why a watch has no complete picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// The first list has not finished.
+    Listing,
+    /// The cluster does not serve the kind: its CRD is missing.
+    NotServed,
+    /// We may not list or watch the kind.
+    Forbidden,
+}
+
+impl Obstacle {
+    /// A metric's label.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Listing => "Listing",
+            Self::NotServed => "MissingCRD",
+            Self::Forbidden => "Forbidden",
+        }
+    }
+
+    /// The cause and its cure.
+    pub fn explain(self, kind: &Kind) -> String {
+        let resource = kind.resource();
+        match self {
+            Self::Listing => format!("{resource} have not been listed yet"),
+            Self::NotServed => format!("the cluster does not serve {resource} in {}; install its CRD", kind.version),
+            Self::Forbidden => format!("we may not list and watch {resource}; apply `yurt-manager manifests`"),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Progress {
+    pub(crate) obstacle: Option<Obstacle>,
+    /// Every change up to this `resourceVersion` is in the store.
+    pub(crate) position: u64,
+    /// When the last complete list was asked for.
+    pub(crate) listed_at: Option<Instant>,
+    /// Since when the watch has followed the server without an error.
+    pub(crate) connected_since: Option<Timestamp>,
+}
+
+/// Proof of one write, to wait for in the cache.
+#[derive(Debug)]
+pub(crate) struct Receipt {
+    pub(crate) kind: &'static Kind,
+    pub(crate) key: Key,
+    /// The object as the server returned it, if it lives on.
+    pub(crate) stored: Option<Meta>,
+    /// The object that was asked to go.
+    pub(crate) deleted: Option<Uid>,
+    pub(crate) at: Instant,
+}
+
+pub(crate) struct Shard {
+    pub(crate) kind: &'static Kind,
+    pub(crate) record: TypeId,
+    pub(crate) selection: Selection,
+    pub(crate) store: Box<dyn AnyStore>,
+    pub(crate) progress: watch::Sender<Progress>,
+}
+
+impl Shard {
+    pub(super) fn new(source: &Source, store: Box<dyn AnyStore>) -> Self {
+        let progress =
+            Progress { obstacle: Some(Obstacle::Listing), position: 0, listed_at: None, connected_since: None };
+        let selection = source.selection.clone();
+        Self { kind: source.kind, record: source.record, selection, store, progress: watch::Sender::new(progress) }
+    }
+
+    pub(crate) fn typed<R: Record>(&self) -> Option<&Store<R>> {
+        (self.store.as_ref() as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn obstacle(&self) -> Option<Obstacle> {
+        self.progress.borrow().obstacle
+    }
+
+    pub(super) async fn catch_up(&self, receipt: &Receipt) {
+        // The sender lives as long as `self`, so this cannot fail.
+        drop(self.progress.subscribe().wait_for(|progress| self.has_seen(receipt, progress)).await);
+    }
+
+    fn has_seen(&self, receipt: &Receipt, progress: &Progress) -> bool {
+        let cached = self.store.uid_of(&receipt.key);
+        let relisted = progress.listed_at.is_some_and(|listed_at| listed_at > receipt.at);
+        let gone = receipt.deleted.is_some_and(|deleted| cached != Some(deleted));
+        let reported = receipt.stored.as_ref().is_some_and(|stored| {
+            progress.position >= stored.version || (cached.is_none() && !self.selection.selects(stored))
+        });
+        relisted || gone || reported
+    }
+}

@@ -1,0 +1,176 @@
+//! The objects of one watch. This is the only place that knows how a record is decoded.
+
+use std::{
+    any::{Any, TypeId},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    ops::Bound,
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use parking_lot::RwLock;
+use serde::de::IgnoredAny;
+use smol_str::SmolStr;
+use yurt_api::{DecodeError, Key, Object, Record, Uid};
+
+use super::{Erased, Index, Observation, Transition, Unreadable};
+use crate::Subject;
+
+/// A [`Store`] of any record type.
+pub(crate) trait AnyStore: Any + Send + Sync {
+    /// Adds or replaces the object in `json`. It fails only if even the metadata cannot be read.
+    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<(Key, u64), DecodeError>;
+    fn remove(&self, key: &Key, observe: &dyn Fn(Observation));
+    /// Removes every object that is not in `survivors`.
+    fn sweep(&self, survivors: &HashSet<Key>, observe: &dyn Fn(Observation));
+    fn uid_of(&self, key: &Key) -> Option<Uid>;
+    fn snapshot(&self) -> Vec<Arc<Erased>>;
+    fn unreadable(&self) -> Vec<Unreadable>;
+    fn count(&self) -> usize;
+}
+
+pub(crate) struct Store<R: 'static>(pub(crate) RwLock<Contents<R>>);
+
+pub(crate) struct Contents<R: 'static> {
+    pub(crate) objects: BTreeMap<Key, Arc<Object<R>>>,
+    pub(crate) unreadable: BTreeMap<Key, Unreadable>,
+    indexes: Vec<IndexTable<R>>,
+}
+
+struct IndexTable<R: 'static> {
+    index: &'static Index<R>,
+    keys: HashMap<SmolStr, BTreeSet<Key>>,
+}
+
+impl<R: Record> Store<R> {
+    pub(super) fn new(wanted: &[&'static Erased]) -> Self {
+        let mut indexes: Vec<IndexTable<R>> = Vec::new();
+        for index in wanted.iter().filter_map(|index| index.downcast_ref::<Index<R>>()) {
+            if !indexes.iter().any(|table| std::ptr::eq(table.index, index)) {
+                indexes.push(IndexTable { index, keys: HashMap::new() });
+            }
+        }
+        Self(RwLock::new(Contents { objects: BTreeMap::new(), unreadable: BTreeMap::new(), indexes }))
+    }
+
+    fn put_readable(&self, mut object: Object<R>, now: Timestamp, observe: &dyn Fn(Observation)) -> Key {
+        let mut contents = self.0.write();
+        let old = contents.objects.get(&object.meta.key).cloned();
+        if let Some(old) = &old {
+            // The map and the indexes already hold this allocation.
+            object.meta.key = old.meta.key.clone();
+        }
+        let previous = old.as_deref().filter(|old| old.meta.uid == object.meta.uid);
+        R::compact(&mut object, previous, now);
+        let changed = old.as_ref().is_none_or(|old| old.body != object.body || !old.meta.same_content(&object.meta));
+        let (key, new) = (object.meta.key.clone(), Arc::new(object));
+        contents.objects.insert(key.clone(), new.clone());
+        contents.unreadable.remove(&key);
+        if changed {
+            contents.reindex(&key, old.as_deref(), Some(&new));
+            drop(contents);
+            observe(changed_from(old, Some(new)));
+        }
+        key
+    }
+
+    /// Drops the object and, in the same step, notes whether it still exists in a form that we cannot read.
+    fn withdraw(&self, key: &Key, unreadable: Option<Unreadable>, observe: &dyn Fn(Observation)) {
+        let mut contents = self.0.write();
+        match unreadable {
+            Some(unreadable) => contents.unreadable.insert(key.clone(), unreadable),
+            None => contents.unreadable.remove(key),
+        };
+        if let Some(old) = contents.objects.remove(key) {
+            contents.reindex(key, Some(&old), None);
+            drop(contents);
+            observe(changed_from(Some(old), None));
+        }
+    }
+}
+
+fn changed_from<R: Record>(old: Option<Arc<Object<R>>>, new: Option<Arc<Object<R>>>) -> Observation {
+    let erase = |object: Arc<Object<R>>| -> Arc<Erased> { object };
+    Observation::Changed(TypeId::of::<R>(), Transition { old: old.map(erase), new: new.map(erase) })
+}
+
+impl<R: Record> Contents<R> {
+    fn reindex(&mut self, key: &Key, old: Option<&Object<R>>, new: Option<&Object<R>>) {
+        for IndexTable { index, keys } in &mut self.indexes {
+            let [before, after] = [old, new].map(|object| object.map(index.values).unwrap_or_default());
+            if before == after {
+                continue;
+            }
+            for value in before {
+                if keys.get_mut(&value).is_some_and(|holders| holders.remove(key) && holders.is_empty()) {
+                    keys.remove(&value);
+                }
+            }
+            for value in after {
+                keys.entry(value).or_default().insert(key.clone());
+            }
+        }
+    }
+
+    /// `None` if nobody declared the index.
+    pub(crate) fn find(&self, index: &Index<R>, value: &str) -> Option<Vec<Arc<Object<R>>>> {
+        let table = self.indexes.iter().find(|table| std::ptr::eq(table.index, index))?;
+        let keys = table.keys.get(value).into_iter().flatten();
+        Some(keys.filter_map(|key| self.objects.get(key)).cloned().collect())
+    }
+
+    pub(crate) fn with_prefix(&self, prefix: &str) -> Vec<Arc<Object<R>>> {
+        let onwards = self.objects.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        onwards.take_while(|(key, _)| key.as_str().starts_with(prefix)).map(|(_, object)| object.clone()).collect()
+    }
+}
+
+impl<R: Record> AnyStore for Store<R> {
+    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<(Key, u64), DecodeError> {
+        match Object::<R>::from_json(json) {
+            Ok(object) => {
+                let version = object.meta.version;
+                Ok((self.put_readable(object, now, observe), version))
+            }
+            Err(error) => {
+                let meta = Object::<IgnoredAny>::from_json(json)?.meta;
+                let unreadable = Unreadable { subject: Subject::new(R::KIND, &meta), error };
+                self.withdraw(&meta.key, Some(unreadable.clone()), observe);
+                observe(Observation::Unreadable(unreadable));
+                Ok((meta.key, meta.version))
+            }
+        }
+    }
+
+    fn remove(&self, key: &Key, observe: &dyn Fn(Observation)) {
+        self.withdraw(key, None, observe);
+    }
+
+    fn sweep(&self, survivors: &HashSet<Key>, observe: &dyn Fn(Observation)) {
+        let contents = self.0.read();
+        let held = contents.objects.keys().chain(contents.unreadable.keys());
+        let gone: Vec<Key> = held.filter(|key| !survivors.contains(*key)).cloned().collect();
+        drop(contents);
+        for key in gone {
+            self.remove(&key, observe);
+        }
+    }
+
+    fn uid_of(&self, key: &Key) -> Option<Uid> {
+        let contents = self.0.read();
+        let readable = contents.objects.get(key).map(|object| object.meta.uid);
+        readable.or_else(|| contents.unreadable.get(key).map(|unreadable| unreadable.subject.uid))
+    }
+
+    fn snapshot(&self) -> Vec<Arc<Erased>> {
+        self.0.read().objects.values().map(|object| Arc::clone(object) as Arc<Erased>).collect()
+    }
+
+    fn unreadable(&self) -> Vec<Unreadable> {
+        self.0.read().unreadable.values().cloned().collect()
+    }
+
+    fn count(&self) -> usize {
+        self.0.read().objects.len()
+    }
+}

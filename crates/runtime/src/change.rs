@@ -1,0 +1,185 @@
+//! One write.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+use yurt_api::{Key, Kind, Meta, Object, Record, Uid, json};
+
+use crate::{Event, Verb};
+
+/// An object as a planner saw it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subject {
+    pub kind: &'static Kind,
+    pub key: Key,
+    /// Nil for an object that is yet to be created.
+    pub uid: Uid,
+    /// The `resourceVersion` that a write insists on, if any.
+    pub version: Option<u64>,
+}
+
+impl Subject {
+    pub fn new(kind: &'static Kind, meta: &Meta) -> Self {
+        Self { kind, key: meta.key.clone(), uid: meta.uid, version: Some(meta.version) }
+    }
+
+    /// For an object from [`crate::View::fetch`].
+    pub fn of_json(kind: &'static Kind, object: &Value) -> Self {
+        let field = |name: &str| json::text(&object["metadata"][name]);
+        Self {
+            kind,
+            key: Key::new(field("namespace"), field("name")),
+            uid: Uid::try_parse(field("uid")).unwrap_or_default(),
+            version: field("resourceVersion").parse().ok(),
+        }
+    }
+}
+
+impl<R: Record> From<&Object<R>> for Subject {
+    fn from(object: &Object<R>) -> Self {
+        Self::new(R::KIND, &object.meta)
+    }
+}
+
+impl<R: Record> From<&std::sync::Arc<Object<R>>> for Subject {
+    fn from(object: &std::sync::Arc<Object<R>>) -> Self {
+        Self::new(R::KIND, &object.meta)
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.key)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Patch {
+    /// RFC 7386. It replaces lists whole, so build them from everything that the object holds.
+    Merge(Value),
+    /// RFC 6902 operations.
+    Json(Vec<Value>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Create(Value),
+    Patch(Patch),
+    Replace(Value),
+    /// In the background: dependents go afterwards.
+    Delete,
+}
+
+/// One write and why it is wanted.
+///
+/// A patch is refused if the object changed since the planner saw it, and a deletion if it was replaced by another of
+/// the same name. The key is then planned again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    pub subject: Subject,
+    pub subresource: Option<&'static str>,
+    pub action: Action,
+    /// Finishes "…, because": for logs and for showing a plan. Never put a secret in it.
+    pub reason: String,
+    /// Recorded once the write has succeeded.
+    pub events: Vec<Event>,
+}
+
+impl Change {
+    fn new(subject: Subject, action: Action, reason: impl Into<String>) -> Self {
+        Self { subject, subresource: None, action, reason: reason.into(), events: Vec::new() }
+    }
+
+    /// `object` needs a `metadata.name`, so that a retry cannot make a twin. `apiVersion` and `kind` are filled in.
+    pub fn create(kind: &'static Kind, object: Value, reason: impl Into<String>) -> Self {
+        Self::new(Subject::of_json(kind, &object), Action::Create(object), reason)
+    }
+
+    /// A JSON merge patch; [`json::merge_diff`] makes one. A plan drops an empty patch.
+    pub fn merge(object: impl Into<Subject>, patch: Value, reason: impl Into<String>) -> Self {
+        Self::new(object.into(), Action::Patch(Patch::Merge(patch)), reason)
+    }
+
+    /// A JSON patch; [`json::pointer`] makes its paths. A plan drops an empty patch.
+    pub fn json_patch(object: impl Into<Subject>, operations: Vec<Value>, reason: impl Into<String>) -> Self {
+        Self::new(object.into(), Action::Patch(Patch::Json(operations)), reason)
+    }
+
+    /// Writes back a whole object from [`crate::View::fetch`], for the few endpoints that take no patch.
+    pub fn replace(kind: &'static Kind, object: Value, reason: impl Into<String>) -> Self {
+        Self::new(Subject::of_json(kind, &object), Action::Replace(object), reason)
+    }
+
+    pub fn delete(object: impl Into<Subject>, reason: impl Into<String>) -> Self {
+        Self::new(Subject { version: None, ..object.into() }, Action::Delete, reason)
+    }
+
+    /// A deletion that is refused if the object changed at all since the planner saw it.
+    pub fn delete_if_unchanged(object: impl Into<Subject>, reason: impl Into<String>) -> Self {
+        Self::new(object.into(), Action::Delete, reason)
+    }
+
+    /// Writes to a subresource, such as `status`.
+    pub fn on(self, subresource: &'static str) -> Self {
+        Self { subresource: Some(subresource), ..self }
+    }
+
+    pub fn announce(mut self, event: Event) -> Self {
+        self.events.push(event);
+        self
+    }
+
+    pub fn verb(&self) -> Verb {
+        match self.action {
+            Action::Create(_) => Verb::Create,
+            Action::Patch(_) => Verb::Patch,
+            Action::Replace(_) => Verb::Update,
+            Action::Delete => Verb::Delete,
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        match &self.action {
+            Action::Patch(Patch::Merge(patch)) => patch.as_object().is_some_and(serde_json::Map::is_empty),
+            Action::Patch(Patch::Json(operations)) => operations.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// The request's content type and body, guards included.
+    pub(crate) fn body(&self, api_version: &str) -> (&'static str, Value) {
+        let version = self.subject.version.map(|version| version.to_string());
+        let guarded = |object: &Value| {
+            let mut object = object.clone();
+            let guard = version.clone().map(|version| ("resourceVersion".to_owned(), version.into()));
+            json::object_at(&mut object, &["metadata"]).extend(guard);
+            object
+        };
+        match &self.action {
+            Action::Create(object) | Action::Replace(object) => {
+                let mut object = guarded(object);
+                let fields = json::object_at(&mut object, &[]);
+                fields.insert("apiVersion".into(), api_version.into());
+                fields.insert("kind".into(), self.subject.kind.name.into());
+                ("application/json", object)
+            }
+            Action::Patch(Patch::Merge(patch)) => ("application/merge-patch+json", guarded(patch)),
+            Action::Patch(Patch::Json(operations)) => {
+                let guard =
+                    version.map(|value| json!({"op": "add", "path": "/metadata/resourceVersion", "value": value}));
+                ("application/json-patch+json", operations.iter().cloned().chain(guard).collect())
+            }
+            Action::Delete => {
+                let preconditions = json!({"uid": self.subject.uid, "resourceVersion": version});
+                ("application/json", json!({"propagationPolicy": "Background", "preconditions": preconditions}))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb().as_str(), self.subject)?;
+        self.subresource.map_or(Ok(()), |part| write!(f, " ({part})"))
+    }
+}

@@ -1,0 +1,236 @@
+//! The connection to the API server. Every request has a deadline, and none is retried here.
+
+mod connect;
+mod error;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{Method, Request, Response, header};
+use kube::client::Body;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+use yurt_api::{Key, Kind, json};
+
+pub use error::ApiError;
+
+use crate::{Action, Change, Selection, metrics};
+
+/// The server gives up on a request after a minute; this only covers one that it never answers.
+const DEADLINE: Duration = Duration::from_secs(65);
+
+/// Reads, and dry runs. Writes go through a [`crate::Writer`].
+#[derive(Clone)]
+pub struct ApiClient {
+    client: kube::Client,
+    host: Arc<str>,
+    /// What discovery found for the kinds that have more than one version.
+    versions: Arc<Mutex<HashMap<&'static Kind, &'static str>>>,
+}
+
+/// One page of a list, still as text.
+pub(crate) struct RawPage(Bytes);
+
+#[derive(Deserialize)]
+pub(crate) struct Page<'a> {
+    pub(crate) metadata: PageMeta,
+    #[serde(borrow, default, deserialize_with = "json::null_as_default")]
+    pub(crate) items: Vec<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct PageMeta {
+    pub(crate) resource_version: String,
+    pub(crate) r#continue: String,
+}
+
+impl RawPage {
+    pub(crate) fn parse(&self) -> Result<Page<'_>, ApiError> {
+        serde_json::from_slice(&self.0).map_err(ApiError::garbled)
+    }
+}
+
+impl ApiClient {
+    /// `None` if there is no such object.
+    pub async fn get(&self, kind: &'static Kind, key: &Key) -> Result<Option<Value>, ApiError> {
+        let Some(path) = object_path(kind, self.version(kind).await?, key) else { return Ok(None) };
+        match self.exchange(Method::GET, &path, None).await.and_then(|body| parse(&body)) {
+            // A 404 that names no object means that the whole kind is missing, which is not "there is none".
+            Err(error) if error.code == 404 && error.names_an_object => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// At most `limit` objects.
+    pub async fn list(&self, kind: &'static Kind, selection: &Selection, limit: usize) -> Result<Vec<Value>, ApiError> {
+        let (mut found, mut next_page) = (Vec::new(), String::new());
+        while found.len() < limit && selection.parameters().is_some() {
+            let page = self.list_page(kind, selection, limit - found.len(), &next_page).await?;
+            let page = page.parse()?;
+            for item in page.items {
+                found.push(parse(item.get().as_bytes())?);
+            }
+            next_page = page.metadata.r#continue;
+            if next_page.is_empty() {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Asks whether the server would create `object`, and returns it as it would be stored.
+    pub async fn dry_run(&self, kind: &'static Kind, object: Value) -> Result<Value, ApiError> {
+        parse(&self.submit(&Change::create(kind, object, ""), "?dryRun=All").await?)
+    }
+
+    /// Returns the server's answer, which is the object or a Status.
+    pub(crate) async fn write(&self, change: &Change) -> Result<Bytes, ApiError> {
+        self.submit(change, "").await
+    }
+
+    async fn submit(&self, change: &Change, query: &str) -> Result<Bytes, ApiError> {
+        let (kind, key) = (change.subject.kind, &change.subject.key);
+        let version = self.version(kind).await?;
+        let (method, path) = match change.action {
+            Action::Create(_) => (Method::POST, collection_path(kind, version, key.namespace())),
+            Action::Patch(_) => (Method::PATCH, object_path(kind, version, key)),
+            Action::Replace(_) => (Method::PUT, object_path(kind, version, key)),
+            Action::Delete => (Method::DELETE, object_path(kind, version, key)),
+        };
+        let path = path.ok_or_else(|| ApiError::new(400, format!("{key:?} cannot name an object")))?;
+        let subresource = change.subresource.map(|part| format!("/{part}")).unwrap_or_default();
+        let body = change.body(&kind.api_version_at(version));
+        self.exchange(method, &format!("{path}{subresource}{query}"), Some(body)).await
+    }
+
+    pub(crate) async fn list_page(
+        &self,
+        kind: &'static Kind,
+        selection: &Selection,
+        limit: usize,
+        next_page: &str,
+    ) -> Result<RawPage, ApiError> {
+        let path = self.list_path(kind, selection, &[("limit", &limit.to_string()), ("continue", next_page)]).await?;
+        self.exchange(Method::GET, &path, None).await.map(RawPage)
+    }
+
+    pub(crate) async fn watch(&self, kind: &'static Kind, selection: &Selection, after: u64) -> Result<Body, ApiError> {
+        let (after, lifetime) = (after.to_string(), fastrand::u32(300..600).to_string());
+        let parameters = [
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", &after),
+            ("timeoutSeconds", &lifetime),
+        ];
+        let path = self.list_path(kind, selection, &parameters).await?;
+        within_deadline(self.open(Method::GET, &path, None)).await.map(Response::into_body)
+    }
+
+    async fn list_path(
+        &self,
+        kind: &'static Kind,
+        selection: &Selection,
+        more: &[(&str, &str)],
+    ) -> Result<String, ApiError> {
+        let path = collection_path(kind, self.version(kind).await?, selection.namespace.as_deref().unwrap_or_default());
+        let (path, selectors) = path
+            .zip(selection.parameters())
+            .ok_or_else(|| ApiError::new(400, format!("cannot select {selection:?}")))?;
+        let more = more.iter().filter(|(_, value)| !value.is_empty());
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(selectors).extend_pairs(more).finish();
+        Ok(format!("{path}?{query}"))
+    }
+
+    /// The version in which this cluster serves `kind`.
+    async fn version(&self, kind: &'static Kind) -> Result<&'static str, ApiError> {
+        let Some(fallback) = kind.fallback_version else { return Ok(kind.version) };
+        if let Some(known) = self.versions.lock().get(kind) {
+            return Ok(known);
+        }
+        let resources = match self.exchange(Method::GET, &group_path(kind, kind.version), None).await {
+            Err(error) if error.code == 404 => Value::Null,
+            other => parse(&other?)?,
+        };
+        let served = json::items(&resources["resources"]).iter().any(|resource| resource["name"] == kind.plural);
+        let version = if served { kind.version } else { fallback };
+        self.versions.lock().insert(kind, version);
+        Ok(version)
+    }
+
+    /// Makes the next request ask discovery again: the cluster may have been upgraded.
+    pub(crate) fn forget_version(&self, kind: &Kind) {
+        self.versions.lock().remove(kind);
+    }
+
+    async fn exchange(&self, method: Method, path: &str, body: Option<(&str, Value)>) -> Result<Bytes, ApiError> {
+        within_deadline(async { read(self.open(method, path, body).await?).await }).await
+    }
+
+    async fn open(&self, method: Method, path: &str, body: Option<(&str, Value)>) -> Result<Response<Body>, ApiError> {
+        let request = Request::builder().method(&method).uri(path).header(header::ACCEPT, "application/json");
+        let request = match body {
+            Some((content_type, body)) => {
+                request.header(header::CONTENT_TYPE, content_type).body(body.to_string().into_bytes().into())
+            }
+            None => request.body(Body::empty()),
+        };
+        let response = self.client.send(request.map_err(|error| ApiError::new(400, error.to_string()))?).await;
+        let status = response.as_ref().ok().map(Response::status);
+        let code = status.as_ref().map_or("<error>", http::StatusCode::as_str);
+        metrics::API_REQUESTS.with_label_values(&[code, method.as_str(), &self.host]).inc();
+        let response = response.map_err(|error| ApiError::no_answer(&error))?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        Err(ApiError::from_status(response.status().as_u16(), &read(response).await?))
+    }
+}
+
+async fn within_deadline<T>(request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+    tokio::time::timeout(DEADLINE, request).await.map_err(|elapsed| ApiError::no_answer(&elapsed))?
+}
+
+async fn read(response: Response<Body>) -> Result<Bytes, ApiError> {
+    response.into_body().collect_bytes().await.map_err(|error| ApiError::no_answer(&error))
+}
+
+fn parse(body: &[u8]) -> Result<Value, ApiError> {
+    serde_json::from_slice(body).map_err(ApiError::garbled)
+}
+
+fn group_path(kind: &Kind, version: &str) -> String {
+    if kind.group.is_empty() { format!("/api/{version}") } else { format!("/apis/{}/{version}", kind.group) }
+}
+
+fn collection_path(kind: &Kind, version: &str, namespace: &str) -> Option<String> {
+    let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", segment(namespace)?) };
+    (kind.namespaced || scope.is_empty()).then(|| format!("{}{scope}/{}", group_path(kind, version), kind.plural))
+}
+
+fn object_path(kind: &Kind, version: &str, key: &Key) -> Option<String> {
+    Some(format!("{}/{}", collection_path(kind, version, key.namespace())?, segment(key.name())?))
+}
+
+/// Names can come from users' fields. One that would change the path's meaning names nothing.
+fn segment(name: &str) -> Option<String> {
+    let usable = !matches!(name, "" | "." | "..") && !name.contains(['/', '%']);
+    usable.then(|| form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20"))
+}
+
+#[cfg(test)]
+mod tests {
+    use yurt_api::kind::{NODE, POD};
+
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_leave_its_place_in_the_path() {
+        let path = |kind, namespace, name| object_path(kind, "v1", &Key::new(namespace, name));
+        assert_eq!(path(POD, "ns", "a?watch=1").as_deref(), Some("/api/v1/namespaces/ns/pods/a%3Fwatch%3D1"));
+        for (kind, namespace, name) in [(NODE, "", ""), (NODE, "", ".."), (NODE, "", "a/proxy"), (POD, "ns", "a/log")] {
+            assert_eq!(path(kind, namespace, name), None, "{name}");
+        }
+    }
+}

@@ -1,0 +1,83 @@
+use yurt_api::{Key, Kind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verb {
+    Get,
+    List,
+    Watch,
+    Create,
+    Update,
+    Patch,
+    Delete,
+    Approve,
+    Escalate,
+}
+
+impl Verb {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Get => "get",
+            Self::List => "list",
+            Self::Watch => "watch",
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Patch => "patch",
+            Self::Delete => "delete",
+            Self::Approve => "approve",
+            Self::Escalate => "escalate",
+        }
+    }
+}
+
+/// A right that a controller needs. It becomes a rule of the generated RBAC.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    pub kind: &'static Kind,
+    pub subresource: Option<&'static str>,
+    pub verbs: Vec<Verb>,
+    /// `None` for the whole cluster.
+    pub namespace: Option<String>,
+    /// `None` for any object. RBAC cannot limit `create` by name.
+    pub name: Option<String>,
+}
+
+impl Grant {
+    pub fn new(verbs: &[Verb], kind: &'static Kind) -> Self {
+        Self { kind, subresource: None, verbs: verbs.to_vec(), namespace: None, name: None }
+    }
+
+    /// The right to patch a kind's status.
+    pub fn status(kind: &'static Kind) -> Self {
+        Self::new(&[Verb::Patch], kind).on("status")
+    }
+
+    /// The right to give children a reference that blocks this kind's deletion, which some clusters check.
+    pub fn owner(kind: &'static Kind) -> Self {
+        Self::new(&[Verb::Update], kind).on("finalizers")
+    }
+
+    pub fn on(self, subresource: &'static str) -> Self {
+        Self { subresource: Some(subresource), ..self }
+    }
+
+    pub fn in_namespace(self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.to_owned()), ..self }
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self }
+    }
+
+    /// The resource as RBAC spells it.
+    pub fn resource(&self) -> String {
+        self.subresource.map_or_else(|| self.kind.plural.to_owned(), |part| format!("{}/{part}", self.kind.plural))
+    }
+
+    pub(crate) fn allows(&self, verb: Verb, kind: &Kind, subresource: Option<&str>, key: &Key) -> bool {
+        self.kind == kind
+            && self.subresource == subresource
+            && self.verbs.contains(&verb)
+            && self.namespace.as_ref().is_none_or(|namespace| namespace == key.namespace())
+            && self.name.as_ref().is_none_or(|name| verb != Verb::Create && name == key.name())
+    }
+}

@@ -1,0 +1,93 @@
+//! How a controller describes itself. Flags, watches, RBAC and webhook configurations all derive from this.
+
+mod grant;
+mod reconciler;
+mod registration;
+
+pub use grant::{Grant, Verb};
+pub use reconciler::{Delta, Reconciler, Wake, Watch};
+pub use registration::{Controller, Enabled, Registration, Role, SERVICE_ACCOUNT, Settings};
+
+use yurt_api::crd::CustomKind;
+
+use crate::{Hook, View, cache::Source};
+
+/// Everything that one controller does and needs.
+#[derive(Default)]
+pub struct Declaration {
+    pub kinds: Vec<&'static CustomKind>,
+    pub reconcilers: Vec<Reconciler>,
+    pub hooks: Vec<Hook>,
+    pub gauges: Vec<Gauge>,
+    grants: Vec<Grant>,
+}
+
+impl Declaration {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Brings a CRD. It is installed for any controller that uses the kind, and its conversions are always served.
+    pub fn defines(mut self, kind: &'static CustomKind) -> Self {
+        self.kinds.push(kind);
+        self
+    }
+
+    pub fn reconciler(mut self, reconciler: Reconciler) -> Self {
+        self.reconcilers.push(reconciler);
+        self
+    }
+
+    pub fn hook(mut self, hook: Hook) -> Self {
+        self.hooks.push(hook);
+        self
+    }
+
+    pub fn gauge(mut self, gauge: Gauge) -> Self {
+        self.gauges.push(gauge);
+        self
+    }
+
+    /// Declares a write or a [`View::fetch`]. The rights to watch and to record Events come by themselves.
+    pub fn may(mut self, grant: Grant) -> Self {
+        self.grants.push(grant);
+        self
+    }
+
+    /// What must be cached for it.
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        let watched = self.reconcilers.iter().flat_map(Reconciler::sources);
+        watched.chain(self.hooks.iter().flat_map(|hook| &hook.sources))
+    }
+
+    /// Every right that it needs, apart from Events.
+    pub fn grants(&self) -> impl Iterator<Item = Grant> {
+        self.sources().map(Source::grant).chain(self.grants.iter().cloned())
+    }
+}
+
+/// A metric computed from the cache at each scrape, so a deleted object leaves no series behind.
+///
+/// No label may grow with the number of nodes or pods.
+pub struct Gauge {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub labels: &'static [&'static str],
+    pub measure: fn(&View<'_>) -> Vec<Sample>,
+}
+
+/// One series of a [`Gauge`].
+#[derive(Debug, PartialEq, Eq)]
+pub struct Sample {
+    pub labels: Vec<String>,
+    pub value: i64,
+}
+
+impl Sample {
+    pub fn new(labels: &[&str], value: impl TryInto<i64>) -> Self {
+        Self {
+            labels: labels.iter().map(|label| (*label).to_owned()).collect(),
+            value: value.try_into().unwrap_or(i64::MAX),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+use std::{any::TypeId, marker::PhantomData, panic::AssertUnwindSafe, time::Duration};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use yurt_api::{Key, Kind, Object, Record};
+
+use crate::{
+    Index, Plan, Selection, View,
+    cache::{Cache, Source, Transition},
+};
+
+type Planner = Box<dyn Fn(&Key, &View<'_>) -> Result<Plan> + Send + Sync>;
+type Mapper = Box<dyn Fn(&Transition, &View<'_>, &mut Wake) + Send + Sync>;
+
+/// One queue of keys, the watches that fill it, and the function that plans for a key.
+pub struct Reconciler {
+    pub(crate) name: &'static str,
+    pub(crate) planner: Planner,
+    pub(crate) pause_after_writing: Duration,
+    watches: Vec<(Source, Option<Mapper>)>,
+    standing_keys: Vec<Key>,
+}
+
+impl Reconciler {
+    /// `planner` must be a function of its arguments alone. It also runs for keys whose object is gone.
+    pub fn new(name: &'static str, planner: impl Fn(&Key, &View<'_>) -> Result<Plan> + Send + Sync + 'static) -> Self {
+        Self {
+            name,
+            planner: Box::new(planner),
+            pause_after_writing: Duration::ZERO,
+            watches: Vec::new(),
+            standing_keys: Vec::new(),
+        }
+    }
+
+    /// Nothing is planned until every watched kind has been listed whole.
+    pub fn watch<R: Record>(mut self, watch: Watch<R>) -> Self {
+        self.watches.push((watch.source, watch.mapper));
+        self
+    }
+
+    /// Plans for `key` at start even if no object wakes it: for something that must exist in an empty cluster.
+    pub fn starts_with(mut self, key: Key) -> Self {
+        self.standing_keys.push(key);
+        self
+    }
+
+    /// Leaves a key alone for this long after writing for it. The first change of a burst is still written at once;
+    /// the rest share a few writes.
+    pub fn coalesce(self, pause_after_writing: Duration) -> Self {
+        Self { pause_after_writing, ..self }
+    }
+
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.watches.iter().map(|(source, _)| source)
+    }
+
+    /// The keys that a change to a record of type `record` concerns.
+    pub(crate) fn keys_for(&self, record: TypeId, transition: &Transition, cache: &Cache, now: Timestamp) -> Vec<Key> {
+        let mut wake = Wake::default();
+        let watches = self.watches.iter().filter(|(source, _)| source.record == record);
+        for mapper in watches.filter_map(|(_, mapper)| mapper.as_ref()) {
+            let map = AssertUnwindSafe(|| mapper(transition, &View::new(cache, now), &mut wake));
+            if std::panic::catch_unwind(map).is_err() {
+                tracing::error!(reconciler = self.name, "mapping a change to keys panicked");
+            }
+        }
+        wake.0
+    }
+
+    /// Calls `wake` with every key that the cached objects concern, as if each had just appeared.
+    pub(crate) fn replay(&self, cache: &Cache, now: Timestamp, mut wake: impl FnMut(Key)) {
+        self.standing_keys.iter().cloned().for_each(&mut wake);
+        let mut records: Vec<TypeId> =
+            self.watches.iter().filter(|(_, mapper)| mapper.is_some()).map(|(source, _)| source.record).collect();
+        records.sort_unstable();
+        records.dedup();
+        for record in records {
+            for object in cache.snapshot(record) {
+                let appeared = Transition { old: None, new: Some(object) };
+                self.keys_for(record, &appeared, cache, now).into_iter().for_each(&mut wake);
+            }
+        }
+    }
+}
+
+/// Some objects of one kind that a reconciler or hook reads, and the keys that their changes wake.
+///
+/// Equal selections of one record share a watch. A view shows what anyone selected, so check what you find.
+pub struct Watch<R> {
+    pub(crate) source: Source,
+    mapper: Option<Mapper>,
+    record: PhantomData<R>,
+}
+
+impl<R: Record> Watch<R> {
+    pub fn all() -> Self {
+        Self::only(Selection::all())
+    }
+
+    pub fn only(selection: Selection) -> Self {
+        Self { source: Source::of::<R>(selection), mapper: None, record: PhantomData }
+    }
+
+    /// Keeps `index` for [`View::find`].
+    pub fn index(mut self, index: &'static Index<R>) -> Self {
+        self.source.indexes.push(index);
+        self
+    }
+
+    /// Plans go ahead while the cluster does not serve this kind. Ask [`View::is_synced`] before reading it.
+    pub fn optional(mut self) -> Self {
+        self.source.optional = true;
+        self
+    }
+
+    /// Each change wakes the keys that `mapper` names. It runs for every change, so it must be quick.
+    pub fn wakes(self, mapper: impl Fn(Delta<'_, R>, &View<'_>, &mut Wake) + Send + Sync + 'static) -> Self {
+        let erased = move |transition: &Transition, view: &View<'_>, wake: &mut Wake| {
+            let old = transition.old.as_deref().and_then(|object| object.downcast_ref());
+            let new = transition.new.as_deref().and_then(|object| object.downcast_ref());
+            mapper(Delta { old, new }, view, wake);
+        };
+        Self { mapper: Some(Box::new(erased)), ..self }
+    }
+
+    /// Each change wakes the object's own key.
+    pub fn wakes_itself(self) -> Self {
+        self.wakes(|delta, _, wake| wake.all(delta.both().map(|object| object.meta.key.clone())))
+    }
+
+    /// Each change wakes the key of the object's controller, if that is of kind `owner`.
+    pub fn wakes_controller(self, owner: &'static Kind) -> Self {
+        self.wakes(move |delta, _, wake| delta.both().for_each(|object| wake.controller_of(&object.meta, owner)))
+    }
+}
+
+/// One object before and after a change. At start every object arrives with no `old`.
+pub struct Delta<'a, R> {
+    pub old: Option<&'a Object<R>>,
+    pub new: Option<&'a Object<R>>,
+}
+
+impl<'a, R> Delta<'a, R> {
+    /// The old and the new object, where there is one.
+    pub fn both(&self) -> impl Iterator<Item = &'a Object<R>> + use<'a, R> {
+        self.old.into_iter().chain(self.new)
+    }
+
+    /// Whether the object appeared, vanished or was replaced, or `part` of it differs.
+    pub fn changes<T: PartialEq>(&self, part: impl Fn(&'a Object<R>) -> T) -> bool {
+        let identified = |object: &'a Object<R>| (object.meta.uid, part(object));
+        self.old.map(identified) != self.new.map(identified)
+    }
+}
+
+/// Collects the keys to plan for. Repeats cost nothing.
+#[derive(Default)]
+pub struct Wake(Vec<Key>);
+
+impl Wake {
+    pub fn key(&mut self, key: Key) {
+        self.0.push(key);
+    }
+
+    pub fn all(&mut self, keys: impl IntoIterator<Item = Key>) {
+        self.0.extend(keys);
+    }
+
+    /// Wakes the controller of `child`, if that is of kind `owner`.
+    pub fn controller_of(&mut self, child: &yurt_api::Meta, owner: &Kind) {
+        if let Some(controller) = child.controller().filter(|controller| controller.is_a(owner)) {
+            self.key(Key::new(if owner.namespaced { child.namespace() } else { "" }, &controller.name));
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Carries out a plan in its order.
+
+use std::collections::HashMap;
+
+use futures_util::future::join_all;
+use tokio::time::Instant;
+use yurt_api::{Key, Kind, Meta};
+
+use crate::{Action, Change, Event, Failure, Plan, cache::Receipt, client::ApiError};
+
+const WRITES_AT_ONCE: usize = 8;
+
+/// Where changes go.
+pub(crate) trait Sink {
+    /// Returns the object's new metadata, unless it is gone.
+    async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError>;
+}
+
+/// What became of a plan.
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) receipts: Vec<Receipt>,
+    pub(crate) announcements: Vec<Event>,
+    pub(crate) failures: Vec<Failure>,
+    /// A write lost a race, so the plan was made from an old picture.
+    pub(crate) stale: bool,
+    /// The versions that this plan's own writes gave, which its later writes to the same objects must expect.
+    versions: HashMap<(&'static Kind, Key), u64>,
+}
+
+/// `gap` says why the plan's view was incomplete, if it was. Nothing is deleted then.
+pub(crate) async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sink) -> Report {
+    let mut report = Report::default();
+    for stage in &mut plan.stages {
+        for batch in stage.chunks_mut(WRITES_AT_ONCE) {
+            report.write_all(batch, gap, sink).await;
+        }
+        if report.stale || !report.failures.is_empty() {
+            break;
+        }
+    }
+    for status in plan.statuses.chunks_mut(1) {
+        report.write_all(status, gap, sink).await;
+    }
+    report
+}
+
+impl Report {
+    async fn write_all(&mut self, changes: &mut [Change], gap: Option<&str>, sink: &impl Sink) {
+        for Change { subject, .. } in changes.iter_mut() {
+            let latest = self.versions.get(&(subject.kind, subject.key.clone())).copied();
+            subject.version = subject.version.map(|seen| latest.unwrap_or(seen));
+        }
+        let results = join_all(changes.iter().map(|change| write(change, gap, sink))).await;
+        for (change, result) in changes.iter().zip(results) {
+            self.record(change, result);
+        }
+    }
+
+    fn record(&mut self, change: &Change, result: Result<Option<Meta>, ApiError>) {
+        let subject = &change.subject;
+        let deleted = (change.action == Action::Delete).then_some(subject.uid);
+        let creating = matches!(change.action, Action::Create(_));
+        let stored = match result {
+            Ok(stored) => {
+                self.announcements.extend(change.events.iter().cloned());
+                stored
+            }
+            Err(error) if error.code == 404 && deleted.is_some() => None,
+            Err(error) if matches!(error.code, 404 | 409) && !creating => {
+                self.stale = true;
+                return;
+            }
+            Err(ApiError { code, message, .. }) => {
+                self.failures.push(Failure { subject: subject.clone(), verb: change.verb(), code, message });
+                return;
+            }
+        };
+        if let Some(stored) = &stored {
+            self.versions.insert((subject.kind, subject.key.clone()), stored.version);
+        }
+        let deleted = deleted.or(stored.is_none().then_some(subject.uid));
+        self.receipts.push(Receipt {
+            kind: subject.kind,
+            key: subject.key.clone(),
+            stored,
+            deleted,
+            at: Instant::now(),
+        });
+    }
+}
+
+async fn write(change: &Change, gap: Option<&str>, sink: &impl Sink) -> Result<Option<Meta>, ApiError> {
+    match gap {
+        Some(gap) if change.action == Action::Delete => {
+            Err(ApiError::new(ApiError::NO_ANSWER, format!("nothing is deleted while {gap}")))
+        }
+        _ => sink.write(change).await,
+    }
+}

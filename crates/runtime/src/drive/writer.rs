@@ -1,0 +1,102 @@
+//! The one place where controllers' writes leave the process.
+
+use std::{num::NonZeroU32, time::Duration};
+
+use anyhow::{Result, bail};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use yurt_api::{Meta, Object};
+
+use super::{Reader, Sink, decide, execute};
+use crate::{
+    Action, Change, Plan, View,
+    cache::{Cache, Receipt},
+    client::{ApiClient, ApiError},
+    leader::Leadership,
+    metrics,
+    view::Query,
+};
+
+/// A watch that has not reported our own write by then is far behind. Guards and fixed names keep a new plan safe.
+const LONGEST_HOLD: Duration = Duration::from_mins(2);
+
+/// The requests that one controller may make.
+#[derive(Clone, Copy, Debug)]
+pub struct RateLimit {
+    pub per_second: NonZeroU32,
+    pub burst: NonZeroU32,
+}
+
+/// Writes for one controller: within its rate, and only while this process leads.
+pub struct Writer {
+    pub(super) controller: &'static str,
+    api: ApiClient,
+    leadership: Leadership,
+    limiter: DefaultDirectRateLimiter,
+}
+
+impl Writer {
+    pub fn new(controller: &'static str, api: ApiClient, leadership: Leadership, limit: RateLimit) -> Self {
+        let limiter = RateLimiter::direct(Quota::per_second(limit.per_second).allow_burst(limit.burst));
+        Self { controller, api, leadership, limiter }
+    }
+
+    /// Plans once, writes, and waits until `cache` has seen the writes: for work that keeps its own loop. Returns what
+    /// the planner gave beside the plan, and whether anything was written.
+    pub async fn reconcile<T>(
+        &self,
+        cache: &Cache,
+        planner: impl Fn(&View<'_>) -> Result<(Plan, T)>,
+    ) -> Result<(T, bool)> {
+        let decision = decide(cache, self, Timestamp::now(), &[], planner).await?;
+        let (mut plan, result) = decision.result;
+        let report = execute(&mut plan, decision.gap.as_deref(), self).await;
+        hold(cache, &report.receipts).await;
+        match report.failures.first() {
+            Some(failure) => bail!("cannot {} {}: {}", failure.verb.as_str(), failure.subject, failure.message),
+            None => Ok((result, report.stale || !report.receipts.is_empty())),
+        }
+    }
+}
+
+/// Waits until the cache has seen these writes, so that the next plan does not repeat them.
+pub(super) async fn hold(cache: &Cache, receipts: &[Receipt]) {
+    let all_seen = async {
+        for receipt in receipts {
+            cache.catch_up(receipt).await;
+        }
+    };
+    if tokio::time::timeout(LONGEST_HOLD, all_seen).await.is_err() {
+        tracing::warn!(object = ?receipts.first().map(|receipt| &receipt.key), "a watch has not reported our own write");
+    }
+}
+
+impl Reader for Writer {
+    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+        self.limiter.until_ready().await;
+        self.api.read(query).await
+    }
+}
+
+impl Sink for Writer {
+    async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
+        let send = async {
+            self.limiter.until_ready().await;
+            self.api.write(change).await
+        };
+        let result = self.leadership.guard(send).await.ok_or_else(|| ApiError::new(0, "this replica does not lead"))?;
+        let outcome = match &result {
+            Ok(_) => "success",
+            Err(error) if error.code == 409 => "conflict",
+            Err(_) => "error",
+        };
+        metrics::WRITES.with_label_values(&[self.controller, change.verb().as_str(), outcome]).inc();
+        tracing::debug!(controller = self.controller, outcome, "{change}, because {}", change.reason);
+
+        let meta = serde_json::from_slice::<Object<IgnoredAny>>(&result?).map_err(ApiError::garbled)?.meta;
+        // A deletion answers with a Status or the last state; only a terminating object lives on.
+        Ok((change.action != Action::Delete || meta.terminating).then_some(meta))
+    }
+}

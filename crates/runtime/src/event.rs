@@ -1,0 +1,67 @@
+//! Kubernetes Events.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use yurt_api::{Key, condition::whole_seconds, names};
+
+use crate::Subject;
+
+/// The server refuses longer messages from newer clients, and nobody reads one.
+const MAX_MESSAGE: usize = 1024;
+
+/// Something to tell the owner of an object, shown by `kubectl describe`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub subject: Subject,
+    pub warning: bool,
+    /// A fixed word. It is also a metric's label.
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Event {
+    pub fn normal(subject: impl Into<Subject>, reason: &'static str, message: impl Into<String>) -> Self {
+        let mut message = message.into();
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE));
+        Self { subject: Subject { version: None, ..subject.into() }, warning: false, reason, message }
+    }
+
+    pub fn warning(subject: impl Into<Subject>, reason: &'static str, message: impl Into<String>) -> Self {
+        Self { warning: true, ..Self::normal(subject, reason, message) }
+    }
+
+    pub(crate) fn severity(&self) -> &'static str {
+        if self.warning { "Warning" } else { "Normal" }
+    }
+
+    /// Where it is stored. Equal events with equal `occasion`s share a name.
+    pub(crate) fn key(&self, occasion: &str) -> Key {
+        let Self { subject, reason, message, .. } = self;
+        let digest = names::digest(format!("{}\n{reason}\n{message}\n{occasion}", subject.uid), 16);
+        let stem = if names::is_dns_subdomain(subject.key.name()) { subject.key.name() } else { subject.kind.plural };
+        let namespace = if subject.kind.namespaced { subject.key.namespace() } else { "default" };
+        Key::new(namespace, &names::with_suffix(stem, &digest, names::MAX_SUBDOMAIN))
+    }
+
+    /// As a core/v1 Event, which every supported server has.
+    pub(crate) fn to_object(&self, key: &Key, source: &str, now: Timestamp) -> Value {
+        let subject = &self.subject;
+        json!({
+            "metadata": {"name": key.name(), "namespace": key.namespace()},
+            "involvedObject": {
+                "apiVersion": subject.kind.api_version(),
+                "kind": subject.kind.name,
+                "namespace": subject.key.namespace(),
+                "name": subject.key.name(),
+                "uid": subject.uid,
+            },
+            "type": self.severity(),
+            "reason": self.reason,
+            "message": self.message,
+            "source": {"component": source},
+            "count": 1,
+            "firstTimestamp": whole_seconds(now),
+            "lastTimestamp": whole_seconds(now),
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! What a controller is, and the machinery that runs one.
+//!
+//! ```text
+//! watch → decode → cache and indexes → keys → plan (pure) → writer → API server
+//! ```
+//!
+//! A [`Controller`] returns a [`Declaration`]: its [`Reconciler`]s, admission [`Hook`]s and the [`Grant`]s they need.
+//! A reconciler [`Watch`]es some kinds, maps each change to the keys that it concerns, and turns a key and a read-only
+//! [`View`] into a [`Plan`]. The [`Manager`] carries plans out against an API server while it leads; the [`Overlay`]
+//! carries the same plans out in memory.
+
+pub mod admission;
+pub mod cache;
+pub mod client;
+pub mod flags;
+pub mod leader;
+pub mod metrics;
+
+mod change;
+mod declare;
+mod drive;
+mod event;
+mod manager;
+mod overlay;
+mod plan;
+mod view;
+
+pub use admission::Hook;
+pub use cache::{Index, Selection};
+pub use change::{Action, Change, Patch, Subject};
+pub use declare::{
+    Controller, Declaration, Delta, Enabled, Gauge, Grant, Reconciler, Registration, Role, SERVICE_ACCOUNT, Sample,
+    Settings, Verb, Wake, Watch,
+};
+pub use drive::{RateLimit, Writer};
+pub use event::Event;
+pub use manager::Manager;
+pub use overlay::{Applied, Overlay};
+pub use plan::{Failure, Plan};
+pub use view::{Pending, View};

@@ -1,0 +1,110 @@
+//! Runs the enabled controllers against a cluster.
+
+mod scrape;
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use yurt_api::kind::EVENT;
+
+use crate::{
+    Enabled, Event, Gauge, Grant, RateLimit, Verb, Writer,
+    cache::{Cache, Observation, Unreadable},
+    client::ApiClient,
+    drive::{Recorder, Worker},
+    leader::{Election, Leadership},
+};
+
+/// The source of Events, and the writer, that belong to no controller.
+const RUNTIME: &str = "yurt-manager";
+
+/// The cache, a worker for each reconciler, and the election that lets them write.
+pub struct Manager {
+    api: ApiClient,
+    cache: Arc<Cache>,
+    workers: Vec<Arc<Worker>>,
+    gauges: Vec<Gauge>,
+    recorder: Recorder,
+    leadership: Leadership,
+    lease_name: Option<String>,
+    /// Taken by the one call to `run`.
+    unstarted: Mutex<Option<(Option<Election>, JoinSet<()>)>>,
+}
+
+impl Manager {
+    /// Takes the reconcilers and gauges out of `controllers`; their hooks stay, for the webhook server. Without an
+    /// `election` this process always leads.
+    pub fn new(api: ApiClient, controllers: &mut [Enabled], election: Option<Election>, limit: RateLimit) -> Arc<Self> {
+        let cache = Arc::new(Cache::new(controllers.iter().flat_map(|enabled| enabled.declaration.sources())));
+        let leadership = if election.is_some() { Leadership::vacant() } else { Leadership::unlimited() };
+        let writer = |name| Writer::new(name, api.clone(), leadership.clone(), limit);
+        let (recorder, record_events) = Recorder::new(writer(RUNTIME));
+        let (mut workers, mut gauges) = (Vec::new(), Vec::new());
+        for Enabled { name, workers: slots, declaration, .. } in controllers {
+            let writer = Arc::new(writer(name));
+            workers.extend(declaration.reconcilers.drain(..).map(|reconciler| {
+                Arc::new(Worker::new(reconciler, *slots, cache.clone(), writer.clone(), recorder.clone()))
+            }));
+            gauges.append(&mut declaration.gauges);
+        }
+        let lease_name = election.as_ref().map(|election| election.lease_name().to_owned());
+        let unstarted = Mutex::new(Some((election, JoinSet::from_iter([record_events]))));
+        Arc::new(Self { api, cache, workers, gauges, recorder, leadership, lease_name, unstarted })
+    }
+
+    /// The rights that the runtime itself needs.
+    pub fn grants(namespace: &str) -> [Grant; 2] {
+        [Grant::new(&[Verb::Get, Verb::Create], EVENT), Election::grant(namespace)]
+    }
+
+    pub fn cache(&self) -> &Arc<Cache> {
+        &self.cache
+    }
+
+    /// Keeps the cache current, on a standby too, until the future is dropped. Webhooks need it after `run` has ended.
+    pub async fn watch(self: Arc<Self>) {
+        let observer = self.clone();
+        self.cache.follow(&self.api, move |observation| observer.observe(observation)).await;
+    }
+
+    /// Campaigns and, while leading, plans and writes. On `stop` it gives the Lease up; losing it is an error.
+    pub async fn run(self: Arc<Self>, stop: CancellationToken) -> Result<()> {
+        let Some((election, mut tasks)) = self.unstarted.lock().take() else { bail!("the manager is already running") };
+        for worker in &self.workers {
+            tasks.spawn(worker.clone().run(self.leadership.clone()));
+        }
+        let manager = self.clone();
+        tasks.spawn(async move {
+            manager.leadership.acquired().await;
+            manager.cache.shards().flat_map(|shard| shard.store.unreadable()).for_each(|found| manager.report(found));
+        });
+
+        let Some(mut election) = election else {
+            stop.cancelled().await;
+            return Ok(());
+        };
+        stop.run_until_cancelled(election.run(&self.api, &self.leadership)).await.transpose()?;
+        tasks.shutdown().await;
+        election.resign(&self.api, &self.leadership).await;
+        Ok(())
+    }
+
+    fn observe(&self, observation: Observation) {
+        match observation {
+            Observation::Changed(record, transition) => {
+                self.workers.iter().for_each(|worker| worker.on_change(record, &transition));
+            }
+            Observation::Progressed => self.workers.iter().for_each(|worker| worker.on_progress()),
+            Observation::Unreadable(unreadable) if self.leadership.is_held() => self.report(unreadable),
+            Observation::Unreadable(_) => {}
+        }
+    }
+
+    fn report(&self, Unreadable { subject, error }: Unreadable) {
+        let message = format!("{error}. Nothing is done for this object until that field is corrected.");
+        self.recorder.notice(RUNTIME, Event::warning(subject, "Unreadable", message));
+    }
+}

@@ -1,0 +1,88 @@
+//! What a planner wants done.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+use yurt_api::json::merge_diff;
+
+use crate::{Change, Event, Subject, Verb};
+
+/// Ordered changes, then status, Events and when to look again.
+///
+/// Changes come in stages. A stage runs only if every earlier change succeeded; within it they are independent and may
+/// run at once. Status is written whatever happened.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub(crate) stages: Vec<Vec<Change>>,
+    pub(crate) statuses: Vec<Change>,
+    /// Facts that hold for now. Each is recorded once, however often it is planned.
+    pub notices: Vec<Event>,
+    /// Why more is not being done yet.
+    pub waits: Vec<String>,
+    pub again_at: Option<Timestamp>,
+}
+
+impl Plan {
+    /// Nothing to do.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn of(change: Change) -> Self {
+        let mut plan = Self::new();
+        plan.then(change);
+        plan
+    }
+
+    /// Adds a stage of one change.
+    pub fn then(&mut self, change: Change) {
+        self.then_all([change]);
+    }
+
+    /// Adds a stage of changes to different objects, each of which may fail alone.
+    pub fn then_all(&mut self, changes: impl IntoIterator<Item = Change>) {
+        let stage: Vec<Change> = changes.into_iter().filter(|change| !change.is_empty()).collect();
+        if !stage.is_empty() {
+            self.stages.push(stage);
+        }
+    }
+
+    /// Patches the fields in which `wanted` differs from `current`, and so leaves those of other controllers alone.
+    pub fn set_status<S: Serialize>(&mut self, object: impl Into<Subject>, current: &S, wanted: &S) {
+        let patch = merge_diff(&json!({"status": current}), &json!({"status": wanted}));
+        let change = Change::merge(object, patch, "its status changed").on("status");
+        if !change.is_empty() {
+            self.statuses.push(change);
+        }
+    }
+
+    /// Reports a lasting problem with an object. Name the field and the cure, and keep the text the same while it lasts.
+    pub fn warn(&mut self, object: impl Into<Subject>, reason: &'static str, message: impl Into<String>) {
+        self.notices.push(Event::warning(object, reason, message));
+    }
+
+    /// Says what the key is waiting for.
+    pub fn wait(&mut self, reason: impl Into<String>) {
+        self.waits.push(reason.into());
+    }
+
+    /// Plans again at `time`, or sooner if something changes. The earliest time given counts.
+    pub fn look_again_at(&mut self, time: Timestamp) {
+        self.again_at = Some(self.again_at.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// Every write, in order.
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.stages.iter().flatten().chain(&self.statuses)
+    }
+}
+
+/// A write that did not happen, for a reason other than a stale cache.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub subject: Subject,
+    pub verb: Verb,
+    /// The HTTP status, or 0 if the server did not answer or was not asked.
+    pub code: u16,
+    pub message: String,
+}

@@ -1,0 +1,174 @@
+//! What a planner or hook may see.
+
+use std::{any::TypeId, cell::RefCell, collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+use serde_json::Value;
+use yurt_api::{Key, Kind, Object, Record};
+
+use crate::{
+    Failure, Index, Selection,
+    cache::{Cache, Contents, Shard, Unreadable},
+};
+
+/// A read that goes to the API server.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Query {
+    Get(&'static Kind, Key),
+    List(&'static Kind, Selection, usize),
+}
+
+pub(crate) type Answers = BTreeMap<Query, Vec<Value>>;
+
+/// The answer to a [`View::fetch`] is not here yet. Pass it up with `?`, or go on to ask for more; either way the
+/// result is discarded and the function runs again with the answers.
+#[derive(Debug, thiserror::Error)]
+#[error("waiting for an answer from the API server")]
+pub struct Pending;
+
+/// What came up while a view was read.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub(crate) queries: Vec<Query>,
+    /// A lookup could not be answered, so the result must not be used.
+    pub(crate) doubt: Option<String>,
+    /// A listing left an unreadable object out, so nothing may be deleted.
+    pub(crate) gap: Option<String>,
+}
+
+/// A read-only look at the cluster and the time.
+///
+/// Failing to read never looks like "there is none". A decision that asks for an unreadable object or an unlisted kind
+/// is discarded and retried. One that lists a kind with an unreadable object goes ahead without its deletions.
+pub struct View<'a> {
+    cache: &'a Cache,
+    now: Timestamp,
+    pub(crate) failures: &'a [Failure],
+    pub(crate) answers: Option<&'a Answers>,
+    pub(crate) notes: RefCell<Notes>,
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn new(cache: &'a Cache, now: Timestamp) -> Self {
+        Self { cache, now, failures: &[], answers: None, notes: RefCell::default() }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    /// The writes that the server refused in the last plan for this key, so that status can report them.
+    pub fn failures(&self) -> &'a [Failure] {
+        self.failures
+    }
+
+    /// `key` is a [`Key`], or the name of a cluster-scoped object.
+    pub fn get<R: Record>(&self, key: impl AsRef<str>) -> Option<Arc<Object<R>>> {
+        let mut found = None;
+        self.read::<R>(|contents| {
+            if let Some(unreadable) = contents.unreadable.get(key.as_ref()) {
+                self.doubt(describe(unreadable));
+            }
+            found = found.take().or_else(|| contents.objects.get(key.as_ref()).cloned());
+        });
+        found
+    }
+
+    /// Every cached object of a kind, in key order. Prefer [`Self::find`]: cost should follow the change.
+    pub fn list<R: Record>(&self) -> Vec<Arc<Object<R>>> {
+        self.collect("", |contents| contents.with_prefix(""))
+    }
+
+    pub fn list_in<R: Record>(&self, namespace: &str) -> Vec<Arc<Object<R>>> {
+        let prefix = format!("{namespace}/");
+        self.collect(&prefix, |contents| contents.with_prefix(&prefix))
+    }
+
+    /// The objects that `index` files under `value`, in key order.
+    pub fn find<R: Record>(&self, index: &'static Index<R>, value: impl AsRef<str>) -> Vec<Arc<Object<R>>> {
+        self.collect("", |contents| {
+            contents.find(index, value.as_ref()).unwrap_or_else(|| {
+                self.doubt(format!("no watch of {} declares the index that was read", R::KIND));
+                Vec::new()
+            })
+        })
+    }
+
+    /// Whether the kind has been listed whole.
+    pub fn is_synced<R: Record>(&self) -> bool {
+        let mut shards = self.shards::<R>().peekable();
+        shards.peek().is_some() && shards.all(|shard| shard.obstacle().is_none())
+    }
+
+    /// Since when the kind has been watched without an error; `None` while it is not. Silence from an object proves
+    /// nothing about the time before that.
+    pub fn watched_since<R: Record>(&self) -> Option<Timestamp> {
+        let starts: Option<Vec<_>> = self.shards::<R>().map(|shard| shard.progress.borrow().connected_since).collect();
+        starts?.into_iter().max()
+    }
+
+    /// A whole object, fresh from the API server. It needs a `Get` grant.
+    pub fn fetch(&self, kind: &'static Kind, key: &Key) -> Result<Option<&'a Value>, Pending> {
+        self.ask(Query::Get(kind, key.clone())).map(<[Value]>::first)
+    }
+
+    /// At most `limit` whole objects, fresh from the API server. It needs a `List` grant.
+    pub fn fetch_some(&self, kind: &'static Kind, selection: Selection, limit: usize) -> Result<&'a [Value], Pending> {
+        self.ask(Query::List(kind, selection, limit))
+    }
+
+    fn ask(&self, query: Query) -> Result<&'a [Value], Pending> {
+        self.answers.and_then(|answers| answers.get(&query)).map(Vec::as_slice).ok_or_else(|| {
+            self.notes.borrow_mut().queries.push(query);
+            Pending
+        })
+    }
+
+    fn shards<R: Record>(&self) -> impl Iterator<Item = &'a Shard> + use<'a, R> {
+        self.cache.shards_of(TypeId::of::<R>())
+    }
+
+    fn read<R: Record>(&self, mut reader: impl FnMut(&Contents<R>)) {
+        if self.shards::<R>().next().is_none() {
+            self.doubt(format!("{} is read but not watched", R::KIND));
+        }
+        for shard in self.shards::<R>() {
+            let before = shard.obstacle();
+            if let Some(store) = shard.typed::<R>() {
+                reader(&store.0.read());
+            }
+            // A store fills before its obstacle goes and empties after one comes, so look on both sides of the read.
+            if let Some(obstacle) = before.or(shard.obstacle()) {
+                self.doubt(obstacle.explain(R::KIND));
+            }
+        }
+    }
+
+    fn collect<R: Record>(
+        &self,
+        prefix: &str,
+        select: impl Fn(&Contents<R>) -> Vec<Arc<Object<R>>>,
+    ) -> Vec<Arc<Object<R>>> {
+        let (mut found, mut shards) = (Vec::new(), 0);
+        self.read::<R>(|contents| {
+            if let Some((_, left_out)) = contents.unreadable.iter().find(|(key, _)| key.as_str().starts_with(prefix)) {
+                self.notes.borrow_mut().gap.get_or_insert_with(|| describe(left_out));
+            }
+            found.append(&mut select(contents));
+            shards += 1;
+        });
+        if shards > 1 {
+            found.sort_by(|a, b| a.meta.key.cmp(&b.meta.key).then(b.meta.version.cmp(&a.meta.version)));
+            found.dedup_by(|a, b| a.meta.key == b.meta.key);
+        }
+        found
+    }
+
+    fn doubt(&self, reason: String) {
+        self.notes.borrow_mut().doubt.get_or_insert(reason);
+    }
+}
+
+fn describe(unreadable: &Unreadable) -> String {
+    format!("{} cannot be read: {}", unreadable.subject, unreadable.error)
+}

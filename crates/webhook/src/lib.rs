@@ -1,0 +1,1 @@
+//! The TLS server for admission and conversion.

@@ -1,0 +1,1 @@
+//! Per-pool rendering and revisions, shared by the workload controllers.

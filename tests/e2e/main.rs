@@ -1,0 +1,19 @@
+//! End-to-end tests: the real binary, as its shipped ServiceAccount, against real control planes.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod autonomy;
+mod certificates;
+mod chart;
+mod conversion;
+mod demo;
+mod edge_upgrades;
+mod hub_leaders;
+mod lifecycle;
+mod network;
+mod pools;
+mod rollouts;
+mod runtime;
+mod upstream;
+mod versions;
+mod workloads;

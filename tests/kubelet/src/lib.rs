@@ -1,0 +1,1 @@
+//! A real kubelet with real containers, in namespaces of its own.
