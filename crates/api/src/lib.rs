@@ -35,4 +35,4 @@ pub use kind::Kind;
 pub use labels::Labels;
 pub use meta::{Meta, Owner, Uid};
 pub use object::{DecodeError, Object};
-pub use record::Record;
+pub use record::{Quiet, Record};

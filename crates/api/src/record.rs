@@ -1,5 +1,5 @@
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{Kind, Object};
 
@@ -12,4 +12,15 @@ pub trait Record: DeserializeOwned + PartialEq + Send + Sync + 'static {
     /// Runs once on each decoded object. It may drop metadata that nobody reads, or carry over what only a run of
     /// observations can tell, such as when a heartbeat was last seen.
     fn compact(_object: &mut Object<Self>, _previous: Option<&Object<Self>>, _now: Timestamp) {}
+}
+
+/// A field of a record that is kept current, and whose changes wake nobody: it is equal to any other value.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Quiet<T>(pub T);
+
+impl<T> PartialEq for Quiet<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }

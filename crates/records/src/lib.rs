@@ -7,3 +7,4 @@ pub mod config_map;
 pub mod lease;
 pub mod node;
 pub mod pod;
+pub mod service;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use smol_str::SmolStr;
-use yurt_api::{Kind, Meta, Object, Record, json::null_as_default, keys, kind, taint::Taint};
+use yurt_api::{Kind, Meta, Object, Quiet, Record, json::null_as_default, keys, kind, taint::Taint};
 use yurt_runtime::Index;
 
 /// The members of a pool, by its name.
@@ -14,12 +14,15 @@ pub fn pool_of(node: &Meta) -> Option<&str> {
     node.labels.non_empty(keys::NODE_POOL)
 }
 
-/// A node without its images, capacities and heartbeat times, so that a heartbeat changes nothing here.
+/// A node without its images and capacities. A heartbeat leaves it equal.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Node {
     pub spec: Spec,
     pub status: Status,
+    /// By our clock: when we first saw the node, or last saw the heartbeat time of its Ready condition change.
+    #[serde(skip)]
+    pub heard_at: Quiet<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -61,6 +64,7 @@ pub struct Condition {
     pub status: Truth,
     pub reason: SmolStr,
     pub last_transition_time: Option<Timestamp>,
+    pub last_heartbeat_time: Quiet<Option<Timestamp>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -90,7 +94,10 @@ impl Node {
 impl Record for Node {
     const KIND: &'static Kind = kind::NODE;
 
-    fn compact(node: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
+    fn compact(node: &mut Object<Self>, previous: Option<&Object<Self>>, now: Timestamp) {
+        let heartbeat = |node: &Self| node.condition("Ready").and_then(|ready| ready.last_heartbeat_time.0);
+        let unchanged = previous.filter(|previous| heartbeat(previous) == heartbeat(node));
+        node.body.heard_at = unchanged.map_or(Quiet(now), |previous| previous.heard_at);
         node.meta.owners = Box::default();
     }
 }

@@ -107,6 +107,11 @@ impl<'a> View<'a> {
         starts?.into_iter().max()
     }
 
+    /// The `x` of Kubernetes 1.x. `None` if the server does not tell.
+    pub fn server_minor_version(&self) -> Option<u32> {
+        self.cache.shards().filter_map(|shard| shard.progress.borrow().server_minor).max()
+    }
+
     /// A whole object, fresh from the API server. It needs a `Get` grant.
     pub fn fetch(&self, kind: &'static Kind, key: &Key) -> Result<Option<&'a Value>, Pending> {
         self.ask(Query::Get(kind, key.clone())).map(<[Value]>::first)

@@ -49,6 +49,8 @@ pub(crate) struct Progress {
     pub(crate) listed_at: Option<Instant>,
     /// Since when the watch has followed the server without an error.
     pub(crate) connected_since: Option<Timestamp>,
+    /// The `x` of Kubernetes 1.x, as of the last list. An upgraded server makes its watchers list again.
+    pub(crate) server_minor: Option<u32>,
 }
 
 /// Proof of one write, to wait for in the cache.
@@ -73,8 +75,13 @@ pub(crate) struct Shard {
 
 impl Shard {
     pub(super) fn new(source: &Source, store: Box<dyn AnyStore>) -> Self {
-        let progress =
-            Progress { obstacle: Some(Obstacle::Listing), position: 0, listed_at: None, connected_since: None };
+        let progress = Progress {
+            obstacle: Some(Obstacle::Listing),
+            position: 0,
+            listed_at: None,
+            connected_since: None,
+            server_minor: None,
+        };
         let selection = source.selection.clone();
         Self { kind: source.kind, record: source.record, selection, store, progress: watch::Sender::new(progress) }
     }

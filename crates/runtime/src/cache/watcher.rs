@@ -70,6 +70,7 @@ impl Watcher<'_> {
     async fn list(&self) -> Result<(), ApiError> {
         let Self { shard, api, observe, .. } = *self;
         let listed_at = Instant::now();
+        let server_minor = api.server_minor_version().await?;
         let mut survivors = HashSet::new();
         let mut next_page = String::new();
         let position = loop {
@@ -87,6 +88,7 @@ impl Watcher<'_> {
         shard.store.sweep(&survivors, observe);
         shard.progress.send_modify(|progress| {
             (progress.obstacle, progress.position, progress.listed_at) = (None, position, Some(listed_at));
+            progress.server_minor = server_minor;
         });
         observe(Observation::Progressed);
         Ok(())

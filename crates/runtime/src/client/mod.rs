@@ -80,6 +80,16 @@ impl ApiClient {
         Ok(found)
     }
 
+    /// The `x` of Kubernetes 1.x. `None` if the server does not tell.
+    pub async fn server_minor_version(&self) -> Result<Option<u32>, ApiError> {
+        let version = match self.exchange(Method::GET, "/version", None).await {
+            Err(error) if matches!(error.code, 403 | 404) => return Ok(None),
+            other => parse(&other?)?,
+        };
+        // Hosted clusters answer with text such as "29+".
+        Ok(json::text(&version["minor"]).trim_end_matches(|c: char| !c.is_ascii_digit()).parse().ok())
+    }
+
     /// Asks whether the server would create `object`, and returns it as it would be stored.
     pub async fn dry_run(&self, kind: &'static Kind, object: Value) -> Result<Value, ApiError> {
         parse(&self.submit(&Change::create(kind, object, ""), "?dryRun=All").await?)

@@ -65,6 +65,7 @@ pub struct Overlay {
     outcomes: BTreeMap<Job, Outcome>,
     events: Vec<Event>,
     refuser: Option<Refuser>,
+    server_minor: u32,
 }
 
 impl Overlay {
@@ -79,6 +80,7 @@ impl Overlay {
             outcomes: BTreeMap::new(),
             events: Vec::new(),
             refuser: None,
+            server_minor: 34,
         };
         overlay.restart();
         overlay
@@ -156,14 +158,28 @@ impl Overlay {
         self.refuser = Some(Box::new(refuser));
     }
 
+    /// Restarts as if against Kubernetes 1.`minor`.
+    pub fn set_server_minor_version(&mut self, minor: u32) {
+        self.server_minor = minor;
+        self.restart();
+    }
+
+    /// Sets what [`View::watched_since`] answers: from now, or not at all.
+    pub fn set_connected(&mut self, connected: bool) {
+        for shard in self.cache.shards() {
+            shard.progress.send_modify(|progress| progress.connected_since = connected.then_some(self.now));
+        }
+    }
+
     /// Forgets all but the stored objects, as a new process would.
     pub fn restart(&mut self) {
         self.cache = Cache::new(self.controllers.iter().flat_map(|enabled| enabled.declaration.sources()));
         for shard in self.cache.shards() {
-            shard
-                .progress
-                .send_modify(|progress| (progress.obstacle, progress.connected_since) = (None, Some(self.now)));
+            shard.progress.send_modify(|progress| {
+                (progress.obstacle, progress.server_minor) = (None, Some(self.server_minor));
+            });
         }
+        self.set_connected(true);
         self.objects.touched = self.objects.stored.keys().cloned().collect();
         self.publish();
         self.outcomes.clear();
