@@ -1,1 +1,129 @@
-//! Autonomy.
+//! The one definition of autonomy: whether the pods of a node that is out of touch stay on it, and in service.
+//!
+//! A node has it by its own annotations, or as a member of an autonomous site. A site holds every member in advance.
+//! Pod binding alone decides that a member is dead, and records that on the node as [`RELEASED`], so every reader on
+//! every replica agrees, and a manager that is stopped or cut off releases nothing.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use yurt_api::{Meta, Object, keys, nodepool::NodePool};
+use yurt_runtime::{View, Watch, flags};
+
+use crate::node::{self, Node, Truth};
+
+/// On an edge node: `true` for autonomy without limit.
+pub const UNLIMITED: [&str; 2] = ["node.beta.openyurt.io/autonomy", "apps.openyurt.io/binding"];
+/// On an edge node: how long its autonomy lasts. Zero or less is without limit.
+pub const DURATION: &str = "node.openyurt.io/autonomy-duration";
+/// On a pool: [`SITE`] makes it an autonomous site.
+pub const MODE: &str = "fleet.yurtmanager.io/autonomy";
+pub const SITE: &str = "Site";
+/// On a node: its site no longer holds it. The value is [`silent_since`], so it counts for that one silence only.
+pub const RELEASED: &str = "fleet.yurtmanager.io/released";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    Unlimited,
+    /// Whole seconds from when the node stopped being Ready.
+    Seconds(i64),
+}
+
+/// What protects the pods of one node.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Autonomy {
+    /// By its own annotations.
+    pub own: Option<Term>,
+    /// It belongs to an autonomous site that has not released it.
+    pub held_by_site: bool,
+}
+
+/// Whether the pods of a node keep getting traffic while it is not Ready.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    Withdrawn,
+    Kept,
+    /// Look again then.
+    KeptUntil(Timestamp),
+}
+
+impl Autonomy {
+    /// It reads the node's pool: see [`watch_sites`].
+    pub fn of(node: &Object<Node>, view: &View<'_>) -> Self {
+        let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
+        let held_by_site = pool.is_some_and(|pool| is_site(&pool.meta)) && !is_released(node);
+        Self { own: own_term(&node.meta).ok().flatten(), held_by_site }
+    }
+
+    /// How long pods should tolerate the node's absence. `None` leaves that to each pod.
+    pub fn term(self) -> Option<Term> {
+        if self.held_by_site { Some(Term::Unlimited) } else { self.own }
+    }
+
+    /// For a node that is not Ready. A site vouches only for a silent node: one that reports a fault has a link.
+    pub fn service(self, node: &Node, now: Timestamp) -> Service {
+        match self.own {
+            _ if self.held_by_site && silent_since(node).is_some() => Service::Kept,
+            None => Service::Withdrawn,
+            Some(Term::Unlimited) => Service::Kept,
+            Some(Term::Seconds(seconds)) => {
+                match ready_changed(node).checked_add(Duration::from_secs(seconds.unsigned_abs())) {
+                    Ok(end) if end <= now => Service::Withdrawn,
+                    Ok(end) => Service::KeptUntil(end),
+                    Err(_) => Service::Kept,
+                }
+            }
+        }
+    }
+}
+
+/// What a node's own annotations ask for, or why its duration cannot be read.
+pub fn own_term(node: &Meta) -> Result<Option<Term>, String> {
+    if node.labels.get(keys::EDGE_WORKER) != Some("true") {
+        return Ok(None);
+    }
+    let annotation = |key| node.annotations.get(key).map(str::trim).filter(|text| !text.is_empty());
+    if UNLIMITED.into_iter().filter_map(annotation).any(|text| text.eq_ignore_ascii_case("true")) {
+        return Ok(Some(Term::Unlimited));
+    }
+    let Some(text) = annotation(DURATION) else { return Ok(None) };
+    let length = flags::duration(text.strip_prefix('-').unwrap_or(text))?;
+    if length.is_zero() || text.starts_with('-') {
+        return Ok(Some(Term::Unlimited));
+    }
+    // Rounded up, because 0 seconds would evict at once.
+    Ok(Some(length.as_nanos().div_ceil(1_000_000_000).try_into().map_or(Term::Unlimited, Term::Seconds)))
+}
+
+pub fn is_site(pool: &Meta) -> bool {
+    pool.annotations.get(MODE).is_some_and(|mode| mode.trim().eq_ignore_ascii_case(SITE))
+}
+
+/// When a node lifecycle controller found the node silent, if it still is.
+pub fn silent_since(node: &Node) -> Option<Timestamp> {
+    node.condition("Ready").filter(|ready| ready.status == Truth::Unknown).map(|_| ready_changed(node))
+}
+
+pub fn ready_changed(node: &Node) -> Timestamp {
+    node.condition("Ready").and_then(|ready| ready.last_transition_time).unwrap_or_default()
+}
+
+pub fn is_released(node: &Object<Node>) -> bool {
+    silent_since(node)
+        .is_some_and(|since| node.meta.annotations.get(RELEASED).map(str::parse).and_then(Result::ok) == Some(since))
+}
+
+/// All that [`Autonomy::of`] reads of a node, for [`yurt_runtime::Delta::changes`].
+pub fn inputs(node: &Object<Node>) -> (Result<Option<Term>, String>, Option<&str>, bool) {
+    (own_term(&node.meta), node::pool_of(&node.meta), is_released(node))
+}
+
+/// Wakes the members of a pool that becomes or stops being a site. Watch nodes with [`node::BY_POOL`] beside it.
+pub fn watch_sites() -> Watch<NodePool> {
+    Watch::<NodePool>::all().optional().wakes(|delta, view, wake| {
+        let [was, is] = [delta.old, delta.new].map(|pool| pool.is_some_and(|pool| is_site(&pool.meta)));
+        if let Some(pool) = delta.both().next().filter(|_| was != is) {
+            wake.all(view.find(&node::BY_POOL, pool.meta.name()).iter().map(|node| node.meta.key.clone()));
+        }
+    })
+}

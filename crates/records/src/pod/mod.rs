@@ -1,1 +1,92 @@
-//! Pods.
+//! Pods. Every pod of the cluster is cached in this form, so each byte here counts 150,000 times.
+
+mod intern;
+#[cfg(test)]
+mod tests;
+mod tolerations;
+mod upgrade;
+mod wire;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use smol_str::SmolStr;
+use yurt_api::{Kind, Labels, Object, Record, kind};
+use yurt_runtime::Index;
+
+pub use tolerations::{Outage, Toleration, Tolerations};
+pub use upgrade::{Condition, IMAGE_READY, NEED_UPGRADE, STATIC_POD_HASH, Upgrade};
+
+use crate::node::Truth;
+
+/// The pods bound to a node, by its name.
+pub static BY_NODE: Index<Pod> = Index::new(|pod| pod.node().map(|_| pod.node.clone()).into_iter().collect());
+
+const MIRROR: &str = "kubernetes.io/config.mirror";
+
+/// A pod without its containers, labels, annotations and finalizers. Only one with an [`Upgrade`] keeps its owners.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "wire::Pod")]
+pub struct Pod {
+    node: SmolStr,
+    pub phase: Phase,
+    pub ready: Option<Ready>,
+    /// The kubelet's last word was that the pod can serve. Unlike `ready`, no node controller overwrites this.
+    pub reported_ready: bool,
+    /// A DaemonSet's pod or a mirror pod: it has nowhere else to go.
+    pub tied_to_node: bool,
+    pub tolerations: Tolerations,
+    /// Present on the pods of a DaemonSet or YurtStaticSet, and on static pods.
+    pub upgrade: Option<Box<Upgrade>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Phase {
+    #[default]
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    #[serde(other)]
+    Unknown,
+}
+
+/// The Ready condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ready {
+    pub status: Truth,
+    /// Its place in `status.conditions`, for a JSON patch.
+    pub position: u16,
+}
+
+impl Pod {
+    /// The node that it is bound to.
+    pub fn node(&self) -> Option<&str> {
+        Some(self.node.as_str()).filter(|node| !node.is_empty())
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.ready.is_some_and(|ready| ready.status == Truth::True)
+    }
+
+    /// Its containers have ended for good.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+}
+
+impl Record for Pod {
+    const KIND: &'static Kind = kind::POD;
+
+    fn compact(Object { meta, body: pod }: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
+        pod.node = intern::name(&pod.node);
+        pod.tolerations.share(&meta.annotations);
+        pod.tied_to_node = meta.annotations.contains(MIRROR) || meta.owners.iter().any(|it| it.kind == "DaemonSet");
+        pod.upgrade = pod.upgrade.take().and_then(|upgrade| upgrade.complete(meta, pod.tied_to_node));
+        if pod.upgrade.is_none() {
+            meta.owners = Box::default();
+        }
+        meta.labels = Labels::default();
+        meta.annotations = Labels::default();
+        meta.finalizers = Box::default();
+    }
+}

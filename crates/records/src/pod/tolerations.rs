@@ -1,0 +1,105 @@
+//! What decides how long a pod stays on a tainted node.
+
+use std::{ops::Deref, sync::Arc};
+
+use serde::Deserialize;
+use smol_str::SmolStr;
+use yurt_api::{
+    Labels,
+    taint::{NO_EXECUTE, Taint},
+};
+
+use super::intern::Interner;
+
+/// The two ways in which a node stops being Ready, each with its own taint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outage {
+    NotReady,
+    Unreachable,
+}
+
+impl Outage {
+    pub const BOTH: [Self; 2] = [Self::NotReady, Self::Unreachable];
+
+    /// The taint that evicts.
+    pub fn taint(self) -> Taint {
+        let key = match self {
+            Self::NotReady => "node.kubernetes.io/not-ready",
+            Self::Unreachable => "node.kubernetes.io/unreachable",
+        };
+        Taint { key: SmolStr::new_static(key), effect: SmolStr::new_static(NO_EXECUTE), ..Taint::default() }
+    }
+
+    /// The pod annotation that holds the toleration's original seconds. Upstream reads it too.
+    pub fn annotation(self) -> &'static str {
+        match self {
+            Self::NotReady => "apps.openyurt.io/original-not-ready-toleration-duration",
+            Self::Unreachable => "apps.openyurt.io/original-unreachable-toleration-duration",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub struct Toleration {
+    pub key: SmolStr,
+    pub operator: SmolStr,
+    pub value: SmolStr,
+    pub effect: SmolStr,
+    /// `None` is without limit.
+    #[serde(rename = "tolerationSeconds")]
+    pub seconds: Option<i64>,
+}
+
+impl Toleration {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        let value_matches = match self.operator.as_str() {
+            "Exists" => true,
+            "" | "Equal" => self.value == taint.value,
+            _ => false,
+        };
+        value_matches
+            && (self.key.is_empty() || self.key == taint.key)
+            && (self.effect.is_empty() || self.effect == taint.effect)
+    }
+}
+
+/// A pod's tolerations in the server's order, and the originals saved in its annotations. Equal ones are shared.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tolerations(Arc<Shared>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Shared {
+    list: Box<[Toleration]>,
+    saved: [Option<SmolStr>; 2],
+}
+
+impl Tolerations {
+    pub(super) fn new(list: Box<[Toleration]>) -> Self {
+        Self(Arc::new(Shared { list, saved: Default::default() }))
+    }
+
+    pub(super) fn share(&mut self, annotations: &Labels) {
+        static KNOWN: Interner<Shared> = Interner::new();
+        Arc::make_mut(&mut self.0).saved = Outage::BOTH.map(|it| annotations.get(it.annotation()).map(Into::into));
+        self.0 = KNOWN.share(self.0.clone());
+    }
+
+    /// The one that eviction goes by: like Kubernetes, the first that matches.
+    pub fn governing(&self, taint: &Taint) -> Option<&Toleration> {
+        self.iter().find(|toleration| toleration.tolerates(taint))
+    }
+
+    /// The text of [`Outage::annotation`].
+    pub fn saved(&self, outage: Outage) -> Option<&str> {
+        self.0.saved[outage as usize].as_deref()
+    }
+}
+
+impl Deref for Tolerations {
+    type Target = [Toleration];
+
+    fn deref(&self) -> &[Toleration] {
+        &self.0.list
+    }
+}
