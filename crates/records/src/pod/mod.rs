@@ -7,6 +7,8 @@ mod tolerations;
 mod upgrade;
 mod wire;
 
+use std::num::NonZeroU32;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use smol_str::SmolStr;
@@ -35,6 +37,8 @@ pub struct Pod {
     /// A DaemonSet's pod or a mirror pod: it has nowhere else to go.
     pub tied_to_node: bool,
     pub tolerations: Tolerations,
+    /// Unix seconds, in a quarter of the room of a `Timestamp`.
+    retimed_at: Option<NonZeroU32>,
     /// Present on the pods of a DaemonSet or YurtStaticSet, and on static pods.
     pub upgrade: Option<Box<Upgrade>>,
 }
@@ -68,6 +72,11 @@ impl Pod {
         self.ready.is_some_and(|ready| ready.status == Truth::True)
     }
 
+    /// When we saw it bound or its tolerations change, which starts an eviction's count afresh. Rounded up.
+    pub fn retimed_at(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.retimed_at?.get().into()).ok()
+    }
+
     /// Its containers have ended for good.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
@@ -77,7 +86,12 @@ impl Pod {
 impl Record for Pod {
     const KIND: &'static Kind = kind::POD;
 
-    fn compact(Object { meta, body: pod }: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
+    fn compact(Object { meta, body: pod }: &mut Object<Self>, previous: Option<&Object<Self>>, now: Timestamp) {
+        pod.retimed_at = match previous {
+            Some(old) if old.node == pod.node && *old.tolerations == *pod.tolerations => old.retimed_at,
+            Some(_) => u32::try_from(now.as_second() + 1).ok().and_then(NonZeroU32::new),
+            None => None,
+        };
         pod.node = intern::name(&pod.node);
         pod.tolerations.share(&meta.annotations);
         pod.tied_to_node = meta.annotations.contains(MIRROR) || meta.owners.iter().any(|it| it.kind == "DaemonSet");

@@ -29,7 +29,7 @@ fn running() -> Value {
 #[test]
 fn an_ordinary_pod_owns_no_memory_but_its_record_and_key() {
     let (one, other) = (cached(&running()), cached(&running()));
-    assert!(size_of::<Object<Pod>>() <= 184, "{}", size_of::<Object<Pod>>());
+    assert!(size_of::<Object<Pod>>() <= 192, "{}", size_of::<Object<Pod>>());
     assert_eq!(one.meta, yurt_api::Meta { key: one.meta.key.clone(), ..Default::default() });
     assert_eq!(one.upgrade, None);
     assert!(std::ptr::eq(one.node().unwrap(), other.node().unwrap()));
@@ -73,4 +73,19 @@ fn a_daemon_sets_pod_keeps_what_an_upgrade_needs() {
     assert_eq!((upgrade.node.as_str(), upgrade.revision.as_deref()), ("n", Some("h")));
     assert_eq!(upgrade.need_upgrade.as_ref().map(|it| (it.status, it.position)), Some((Truth::True, 1)));
     assert_eq!(upgrade.failure.as_deref(), Some("Error (exit code 2): no"));
+}
+
+#[test]
+fn a_change_of_tolerations_is_timed_and_the_time_is_kept() {
+    let at = |second| Timestamp::from_second(second).unwrap();
+    let seen = |pod: &Value, previous: &Object<Pod>, second| {
+        let mut pod = Object::from_value(pod).unwrap();
+        Pod::compact(&mut pod, Some(previous), at(second));
+        pod
+    };
+    let mut pod = running();
+    let unchanged = seen(&pod, &cached(&pod), 10);
+    assert_eq!(unchanged.retimed_at(), None);
+    pod["spec"]["tolerations"][0]["tolerationSeconds"] = json!(1);
+    assert_eq!(seen(&pod, &seen(&pod, &unchanged, 20), 30).retimed_at(), Some(at(21)));
 }

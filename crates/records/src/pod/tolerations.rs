@@ -2,7 +2,7 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use yurt_api::{
     Labels,
@@ -39,15 +39,20 @@ impl Outage {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+/// Whole, so that a patch of the list loses nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Toleration {
+    #[serde(skip_serializing_if = "SmolStr::is_empty")]
     pub key: SmolStr,
+    #[serde(skip_serializing_if = "SmolStr::is_empty")]
     pub operator: SmolStr,
+    #[serde(skip_serializing_if = "SmolStr::is_empty")]
     pub value: SmolStr,
+    #[serde(skip_serializing_if = "SmolStr::is_empty")]
     pub effect: SmolStr,
     /// `None` is without limit.
-    #[serde(rename = "tolerationSeconds")]
+    #[serde(rename = "tolerationSeconds", skip_serializing_if = "Option::is_none")]
     pub seconds: Option<i64>,
 }
 

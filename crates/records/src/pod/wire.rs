@@ -185,6 +185,7 @@ impl From<Pod> for super::Pod {
             ready: ready.and_then(|(at, ready)| Some(Ready { status: ready.status, position: at.try_into().ok()? })),
             reported_ready: status.reported_ready(&spec.readiness_gates),
             tied_to_node: false,
+            retimed_at: None,
             node: spec.node_name,
             tolerations: Tolerations::new(spec.tolerations),
             upgrade: Some(Box::new(upgrade)),
