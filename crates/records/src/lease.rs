@@ -65,12 +65,16 @@ pub fn of_node(view: &View<'_>, node: &str) -> Option<Arc<Object<Lease>>> {
     view.get(Key::new(NAMESPACE, node))
 }
 
+/// Since when every heartbeat would have reached us. `None` while none would.
+pub fn listening_since(view: &View<'_>) -> Option<Timestamp> {
+    Some(view.watched_since::<Lease>()?.max(view.watched_since::<Node>()?))
+}
+
 /// The start of the silence that we can vouch for: the node's last heartbeat, or the time since which we would have
 /// seen one, whichever is later. `None` while we are not listening. Nothing wakes a plan when that ends.
 pub fn silent_since(view: &View<'_>, node: &Object<Node>) -> Option<Timestamp> {
-    let listening_since = view.watched_since::<Lease>()?.max(view.watched_since::<Node>()?);
     let renewed_at = of_node(view, node.meta.name()).map(|lease| lease.heard_at);
-    renewed_at.into_iter().chain([listening_since]).max()
+    renewed_at.into_iter().chain([node.heard_at.0, listening_since(view)?]).max()
 }
 
 /// Whether the API server holds a renewal that the cache lacks, as it does while a watch hangs. Ask before acting on
