@@ -1,0 +1,129 @@
+//! What the manager asked of the API server, by the server's own record.
+
+use std::{
+    fmt,
+    fs::File,
+    io::{BufRead, BufReader, Seek, SeekFrom},
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+
+use crate::{eventually, text};
+
+pub(crate) const POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+- {level: Metadata, userGroups: ['system:serviceaccounts']}
+";
+
+/// The requests of the account `yurt-manager` since some moment.
+#[derive(Clone)]
+pub struct Audit {
+    log: PathBuf,
+    offset: u64,
+    of_upstream: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Request {
+    /// `get`, `list`, `watch`, `create`, `update`, `patch` or `delete`.
+    pub verb: String,
+    /// The plural, such as `nodes`.
+    pub resource: String,
+    pub subresource: String,
+    pub namespace: String,
+    pub name: String,
+    pub uri: String,
+    pub code: u16,
+    pub message: String,
+    pub received: jiff::Timestamp,
+}
+
+impl Request {
+    /// Dry runs, reviews and the election Lease do not count. A write that failed does.
+    pub fn is_write(&self) -> bool {
+        !matches!(self.verb.as_str(), "get" | "list" | "watch")
+            && !self.uri.contains("dryRun=")
+            && !self.resource.ends_with("reviews")
+            && (self.resource != "leases" || self.namespace == "kube-node-lease")
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {} ({}) -> {} {}", self.verb, self.uri, self.name, self.code, self.message)
+    }
+}
+
+impl Audit {
+    pub(crate) fn from_now(log: &Path) -> Self {
+        Self { log: log.into(), offset: log.metadata().map_or(0, |file| file.len()), of_upstream: false }
+    }
+
+    pub fn since_boot(&self) -> Self {
+        Self { offset: 0, ..self.clone() }
+    }
+
+    /// The same period, for upstream's accounts.
+    pub fn of_upstream(&self) -> Self {
+        Self { of_upstream: true, ..self.clone() }
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        let Ok(mut log) = File::open(&self.log) else { return Vec::new() };
+        log.seek(SeekFrom::Start(self.offset)).expect("cannot read the audit log");
+        // The first and the last line may be cut.
+        let events = BufReader::new(log).lines().filter_map(|line| serde_json::from_str(&line.ok()?).ok());
+        events.filter_map(|event| self.parse(&event)).collect()
+    }
+
+    pub fn writes(&self) -> Vec<Request> {
+        self.requests().into_iter().filter(Request::is_write).collect()
+    }
+
+    /// The requests answered 403, except those into a namespace that is being deleted.
+    pub fn forbidden(&self) -> Vec<Request> {
+        let is_forbidden = |request: &Request| request.code == 403 && !request.message.contains("being terminated");
+        self.requests().into_iter().filter(is_forbidden).collect()
+    }
+
+    /// Waits until nothing has been written for `quiet`.
+    #[track_caller]
+    pub fn wait_quiet(&self, quiet: Duration) {
+        let (mut count, mut since) = (0, Instant::now());
+        let last_write = || {
+            let mut writes = self.writes();
+            if writes.len() != count {
+                (count, since) = (writes.len(), Instant::now());
+            }
+            (since.elapsed(), writes.pop())
+        };
+        eventually("the manager to stop writing", last_write, |(age, _)| *age >= quiet);
+    }
+
+    fn parse(&self, event: &Value) -> Option<Request> {
+        let account = text(&event["user"]["username"]).rsplit(':').next()?;
+        let is_wanted = if self.of_upstream { account.starts_with("yurt-manager-") } else { account == "yurt-manager" };
+        let is_end_of_watch = event["verb"] == "watch" && event["stage"] == "ResponseComplete";
+        if !is_wanted || is_end_of_watch {
+            return None;
+        }
+        let [resource, subresource, namespace, name] =
+            ["resource", "subresource", "namespace", "name"].map(|field| text(&event["objectRef"][field]).into());
+        Some(Request {
+            verb: text(&event["verb"]).into(),
+            resource,
+            subresource,
+            namespace,
+            name,
+            uri: text(&event["requestURI"]).into(),
+            code: event["responseStatus"]["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or_default(),
+            message: text(&event["responseStatus"]["message"]).into(),
+            received: text(&event["requestReceivedTimestamp"]).parse().unwrap_or_default(),
+        })
+    }
+}
