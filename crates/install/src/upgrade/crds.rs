@@ -1,0 +1,193 @@
+//! Applies our CRDs. They are never part of a Helm release, whose rollback could delete them with every object.
+
+use std::{num::NonZeroU32, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+use tokio::time::sleep;
+use yurt_api::{Key, Kind, crd::CustomKind, json::merge_diff, kind::CUSTOM_RESOURCE_DEFINITION as CRD};
+use yurt_runtime::{
+    Change, Grant, Pending, Plan, RateLimit, Selection, Subject, Verb, View, Writer, cache::Cache, client::ApiClient,
+    leader::Leadership,
+};
+
+use super::{
+    WebhookService,
+    definition::{self, NewVersions},
+};
+
+const ATTEMPTS: usize = 60;
+const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(250);
+const UPSTREAM_CHECK: Duration = Duration::from_secs(3);
+/// Kubernetes itself gives its API servers this long to notice a changed CRD.
+const PROPAGATION: Duration = Duration::from_secs(5);
+const MOST_OBJECTS: usize = 50_000;
+const WRITES: NonZeroU32 = NonZeroU32::MIN.saturating_add(49);
+
+/// The CRDs of some kinds, in one cluster. Every step is safe to repeat, and to run from several replicas at once.
+pub struct Crds {
+    kinds: Vec<&'static CustomKind>,
+    service: WebhookService,
+    api: ApiClient,
+    writer: Writer,
+}
+
+/// How far [`Crds::apply`] got.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Applied {
+    Fully,
+    /// New API versions are not served while this pod of upstream's answers conversions.
+    WaitingFor(String),
+}
+
+impl Crds {
+    pub fn new(api: ApiClient, kinds: impl IntoIterator<Item = &'static CustomKind>, service: WebhookService) -> Self {
+        let mut kinds: Vec<_> = kinds.into_iter().collect();
+        kinds.sort_by_key(|custom| custom.kind);
+        kinds.dedup_by_key(|custom| custom.kind);
+        let limit = RateLimit { per_second: WRITES, burst: WRITES };
+        Self { kinds, service, writer: Writer::new("crds", api.clone(), Leadership::unlimited(), limit), api }
+    }
+
+    /// What applying and withdrawing one kind need, beside [`WebhookService::grants`]. Moving storage is for an admin.
+    pub fn grants(custom: &CustomKind) -> Vec<Grant> {
+        let own = Grant::new(&[Verb::Get, Verb::Patch], CRD).named(&custom.kind.resource());
+        let mut grants = vec![Grant::new(&[Verb::Create], CRD), own];
+        if !custom.conversions.is_empty() {
+            grants.extend([Grant::new(&[Verb::List], custom.kind), Grant::status(custom.kind)]);
+        }
+        grants
+    }
+
+    /// Creates and upgrades the CRDs, and waits until they are established.
+    pub async fn apply(&self) -> Result<Applied> {
+        let applied = self.settle(|view| self.plan_upgrade(view)).await.context("cannot apply the CRDs")?;
+        if let Applied::WaitingFor(pod) = &applied {
+            tracing::info!(pod, "new API versions will be served once upstream's manager has stopped");
+        }
+        Ok(applied)
+    }
+
+    /// Goes on after [`Self::apply`] until nothing is held back.
+    pub async fn finish(self, mut applied: Applied) {
+        while applied != Applied::Fully {
+            sleep(UPSTREAM_CHECK).await;
+            match self.settle(|view| self.plan_upgrade(view)).await {
+                Ok(now) => applied = now,
+                Err(error) => tracing::warn!("cannot apply the CRDs: {error:#}"),
+            }
+        }
+    }
+
+    /// Prepares for a cluster without our conversion webhook: after an uninstall, or a rollback to an older upstream.
+    pub async fn withdraw(&self) -> Result<()> {
+        for kind in self.converting() {
+            self.rewrite_old_objects(kind).await?;
+            self.edit(kind, definition::withdrawn, "nothing will convert to its newest versions").await?;
+        }
+        Ok(())
+    }
+
+    /// Stores every object in its kind's newest version, which an older upstream cannot read.
+    pub async fn move_storage(&self) -> Result<()> {
+        if let Applied::WaitingFor(pod) = self.apply().await? {
+            bail!("upstream's pod {pod} still answers conversions; finish the upgrade first");
+        }
+        for kind in self.converting() {
+            self.edit(kind, |live| definition::storing(live, kind.version), "storage is being moved").await?;
+        }
+        sleep(PROPAGATION).await;
+        for kind in self.converting() {
+            self.rewrite_old_objects(kind).await?;
+            let forget_old_versions = |crd: &Value| {
+                let patch = json!({"status": {"storedVersions": [kind.version]}});
+                Change::merge(Subject::of_json(CRD, crd), patch, "every object was rewritten").on("status")
+            };
+            self.settle(|view| {
+                let stale = fetch(view, kind)?.filter(|crd| definition::has_old_objects(crd));
+                Ok((stale.map(forget_old_versions).map(Plan::of).unwrap_or_default(), ()))
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    fn converting(&self) -> impl Iterator<Item = &'static Kind> {
+        self.kinds.iter().filter(|custom| !custom.conversions.is_empty()).map(|custom| custom.kind)
+    }
+
+    fn plan_upgrade(&self, view: &View<'_>) -> Result<(Plan, Applied)> {
+        let fetched: Vec<_> = self.kinds.iter().map(|custom| fetch(view, custom.kind)).collect();
+        let live = fetched.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let changes = |new_versions| {
+            let mut plan = Plan::new();
+            plan.then_all(self.kinds.iter().zip(&live).map(|(custom, live)| {
+                let wanted = custom.definition(&self.service.converter());
+                match live {
+                    Some(live) => patch(live, &definition::upgraded(live, &wanted, new_versions), "it is out of date"),
+                    None => Change::create(CRD, definition::fresh(wanted, new_versions), "it is missing"),
+                }
+            }));
+            plan
+        };
+        let (full, cautious) = (changes(NewVersions::Serve), changes(NewVersions::Hold));
+        let upstream = if full == cautious { None } else { self.service.upstream_pod(view)? };
+        let (plan, applied) =
+            upstream.map_or((full, Applied::Fully), |pod| (cautious, Applied::WaitingFor(pod.into())));
+        if plan.changes().next().is_none()
+            && let Some(crd) = live.iter().flatten().find(|crd| !definition::is_established(crd))
+        {
+            bail!("{} is not established; its status says why", Subject::of_json(CRD, crd));
+        }
+        Ok((plan, applied))
+    }
+
+    async fn edit(&self, kind: &Kind, edit: impl Fn(&Value) -> Value, reason: &str) -> Result<()> {
+        self.settle(|view| {
+            let change = fetch(view, kind)?.map(|live| patch(live, &edit(live), reason));
+            Ok((change.map(Plan::of).unwrap_or_default(), ()))
+        })
+        .await
+    }
+
+    /// Any write stores an object in the storage version. An empty one to `status` changes nothing else.
+    async fn rewrite_old_objects(&self, kind: &'static Kind) -> Result<()> {
+        let crd = self.api.get(CRD, &Key::new("", &kind.resource())).await?;
+        if !crd.is_some_and(|crd| definition::has_old_objects(&crd) && definition::serves(&crd, kind.version)) {
+            return Ok(());
+        }
+        let objects = self.api.list(kind, &Selection::all(), MOST_OBJECTS + 1).await;
+        let objects = objects.with_context(|| format!("cannot list {}; is the manager running?", kind.resource()))?;
+        ensure!(objects.len() <= MOST_OBJECTS, "cannot rewrite more than {MOST_OBJECTS} {}", kind.resource());
+        for object in &objects {
+            // Unguarded, and a miss is fine: whoever changed or deleted the object has done the job.
+            let subject = Subject { version: None, ..Subject::of_json(kind, object) };
+            let touch =
+                Change::merge(subject, json!({"metadata": {}}), "it may be stored in an old version").on("status");
+            self.writer.reconcile(&Cache::new([]), |_| Ok((Plan::of(touch.clone()), ()))).await?;
+        }
+        Ok(())
+    }
+
+    /// Plans and writes until a plan is empty. Failures are retried for a while: another replica may be racing us.
+    async fn settle<T>(&self, planner: impl Fn(&View<'_>) -> Result<(Plan, T)>) -> Result<T> {
+        let mut failure = anyhow::anyhow!("something keeps changing them back");
+        for _ in 0..ATTEMPTS {
+            match self.writer.reconcile(&Cache::new([]), &planner).await {
+                Ok((result, false)) => return Ok(result),
+                Ok(_) => {}
+                Err(error) => failure = error,
+            }
+            sleep(BETWEEN_ATTEMPTS).await;
+        }
+        Err(failure)
+    }
+}
+
+fn fetch<'v>(view: &View<'v>, kind: &Kind) -> Result<Option<&'v Value>, Pending> {
+    view.fetch(CRD, &Key::new("", &kind.resource()))
+}
+
+fn patch(live: &Value, edited: &Value, reason: &str) -> Change {
+    Change::merge(Subject::of_json(CRD, live), merge_diff(live, edited), reason)
+}

@@ -1,0 +1,13 @@
+//! Changing what runs in a live cluster: upgrading CRDs, sharing the webhook Service with upstream, and leaving.
+
+mod crds;
+mod definition;
+mod rights;
+mod upstream;
+
+#[cfg(test)]
+mod tests;
+
+pub use crds::{Applied, Crds};
+pub use rights::refuse_image_swap;
+pub use upstream::WebhookService;

@@ -1,0 +1,57 @@
+//! Recognises an install in which only the image was swapped.
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+use serde_json::json;
+use yurt_api::{Kind, json::null_as_default, kind::CUSTOM_RESOURCE_DEFINITION};
+use yurt_runtime::{Grant, Verb, client::ApiClient};
+
+const RULES_REVIEW: &Kind =
+    &Kind::cluster("authorization.k8s.io", "v1", "SelfSubjectRulesReview", "selfsubjectrulesreviews");
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Rule {
+    #[serde(deserialize_with = "null_as_default")]
+    verbs: Vec<String>,
+    api_groups: Vec<String>,
+    resources: Vec<String>,
+    resource_names: Vec<String>,
+}
+
+/// Fails if this process has upstream's roles in place of the `needed` rights. The pod then never becomes ready, and
+/// upstream's pod goes on serving. It costs one dry run, which every account may make.
+pub async fn refuse_image_swap(api: &ApiClient, namespace: &str, needed: &[Grant]) -> Result<()> {
+    // Without an answer, each controller still reports the rights that it lacks.
+    let Ok(review) = api.dry_run(RULES_REVIEW, json!({"spec": {"namespace": namespace}})).await else { return Ok(()) };
+    let rules = Vec::<Rule>::deserialize(&review["status"]["resourceRules"]).unwrap_or_default();
+    match missing_under_upstreams_roles(&rules, namespace, needed) {
+        Some(right) => bail!(
+            "this pod has the roles of OpenYurt's chart, which do not let it {right}. Swapping only the image is not \
+             supported: run `helm upgrade` with this project's chart, or apply `yurt-manager manifests --only=rbac`"
+        ),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn missing_under_upstreams_roles(rules: &[Rule], namespace: &str, needed: &[Grant]) -> Option<String> {
+    // Every release of upstream may update any CRD. Our roles never may.
+    let any_crd = Grant::new(&[], CUSTOM_RESOURCE_DEFINITION);
+    rules.iter().find(|rule| rule.allows(&any_crd, Verb::Update))?;
+    // The review covers one namespace.
+    let reviewed = needed.iter().filter(|grant| grant.namespace.as_deref().is_none_or(|other| other == namespace));
+    let mut rights = reviewed.flat_map(|grant| grant.verbs.iter().map(move |verb| (grant, *verb)));
+    let (grant, verb) = rights.find(|(grant, verb)| !rules.iter().any(|rule| rule.allows(grant, *verb)))?;
+    Some(format!("{} {}", verb.as_str(), grant.resource()))
+}
+
+impl Rule {
+    fn allows(&self, grant: &Grant, verb: Verb) -> bool {
+        let has = |list: &[String], item: &str| list.iter().any(|listed| listed == "*" || listed == item);
+        let names = &self.resource_names;
+        has(&self.verbs, verb.as_str())
+            && has(&self.api_groups, grant.kind.group)
+            && has(&self.resources, &grant.resource())
+            && (names.is_empty() || grant.name.as_ref().is_some_and(|name| names.contains(name)))
+    }
+}
