@@ -2,6 +2,9 @@
 //!
 //! A kind supplies plain mappings, which may lose fields. Whatever the way back would not reproduce is parked in an
 //! annotation on the converted object, and is restored on return unless someone edited that field meanwhile.
+//!
+//! Where an edit must be merged into what was lost, the mappings carry that part themselves, in an annotation whose
+//! name starts with `carried-`. They write it afresh each time, so it is never parked.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -102,7 +105,7 @@ fn cross(mut source: Value, (from, to): (&str, &str), forth: Mapping, back: Mapp
     target
 }
 
-fn take_annotation(object: &mut Value, key: &str) -> Option<Value> {
+pub(crate) fn take_annotation(object: &mut Value, key: &str) -> Option<Value> {
     let taken = json::take(object, &["metadata", "annotations", key]);
     if object["metadata"]["annotations"].as_object().is_some_and(serde_json::Map::is_empty) {
         json::take(object, &["metadata", "annotations"]);
@@ -110,8 +113,13 @@ fn take_annotation(object: &mut Value, key: &str) -> Option<Value> {
     taken
 }
 
+fn is_carried(path: &[String]) -> bool {
+    let carries = |key: &str| key.strip_prefix(keys::FLEET_PREFIX).is_some_and(|name| name.starts_with("carried-"));
+    matches!(path, [metadata, _, key] if metadata == "metadata" && carries(key))
+}
+
 fn find_losses(path: &mut Vec<String>, original: Option<&Value>, returned: Option<&Value>, lost: &mut Vec<Parked>) {
-    if original == returned {
+    if original == returned || is_carried(path) {
         return;
     }
     let none = serde_json::Map::new();

@@ -1,0 +1,287 @@
+//! v1alpha1, in which a set lists its pools in a topology. Clusters that began with OpenYurt v1.4 store it.
+//!
+//! Tweaks and topology entries each say things that the other cannot, yet both hold the pools' replicas. So each is
+//! carried whole in an annotation on the other version, and an edit made there is merged into it on the way back.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{CommonStatus, WorkloadTemplate};
+use crate::{
+    Meta,
+    conversion::{Conversion, take_annotation},
+    json, keys,
+    selector::{LabelSelector, Requirement},
+    yurtappdaemon::WorkloadSummary,
+};
+
+pub(super) const CONVERSION: Conversion = Conversion { version: "v1alpha1", to_hub, from_hub };
+
+const CARRIED_TWEAKS: &str = "fleet.yurtmanager.io/carried-tweaks";
+const CARRIED_TOPOLOGY: &str = "fleet.yurtmanager.io/carried-topology";
+const SHARED_STATUS: [&str; 4] = ["observedGeneration", "collisionCount", "currentRevision", "conditions"];
+
+/// Runs one Deployment or StatefulSet in each pool of a topology.
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only gives the version its schema")]
+pub(super) struct YurtAppSet {
+    spec: Option<Spec>,
+    status: Option<Status>,
+}
+
+#[derive(JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "it only gives the version its schema")]
+struct Spec {
+    /// Selects the pods, unless the template has its own selector.
+    selector: Option<LabelSelector>,
+    workload_template: Option<WorkloadTemplate>,
+    topology: Option<Topology>,
+    revision_history_limit: Option<i32>,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only gives the version its schema")]
+struct Topology {
+    pools: Option<Vec<Entry>>,
+}
+
+#[derive(JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "it only gives the version its schema")]
+struct Status {
+    #[serde(flatten)]
+    common: CommonStatus,
+    template_type: Option<String>,
+    overrider_ref: Option<String>,
+    replicas: Option<i32>,
+    ready_replicas: Option<i32>,
+    pool_replicas: Option<BTreeMap<String, i32>>,
+    workload_summary: Option<Vec<WorkloadSummary>>,
+}
+
+/// One workload of the topology.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Entry {
+    pub name: String,
+    /// The values of its first expression name the pools.
+    node_selector_term: Term,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replicas: Option<i64>,
+    /// Kept, and not applied: use a tweak in v1beta1.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tolerations: Vec<Toleration>,
+    /// Kept, and not applied: use a tweak in v1beta1.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    #[schemars(schema_with = "crate::crd::any_json")]
+    patch: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+struct Term {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    match_expressions: Vec<Requirement>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    match_fields: Vec<Requirement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Toleration {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operator: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effect: Option<String>,
+    #[serde(rename = "tolerationSeconds", skip_serializing_if = "Option::is_none")]
+    seconds: Option<i64>,
+}
+
+impl Entry {
+    fn of_pool(pool: &str) -> Self {
+        let in_pool = Requirement { key: keys::NODE_POOL.into(), operator: "In".into(), values: vec![pool.into()] };
+        let node_selector_term = Term { match_expressions: vec![in_pool], ..Term::default() };
+        Self { name: pool.into(), node_selector_term, ..Self::default() }
+    }
+
+    /// The pools that stand for it in v1beta1.
+    pub fn pools(&self) -> &[String] {
+        match self.node_selector_term.match_expressions.as_slice() {
+            [first, ..] if first.operator == "In" => &first.values,
+            [only] if only.key == keys::NODE_POOL => &only.values,
+            _ => &[],
+        }
+    }
+
+    /// Whether it asks for something that rendering does not apply.
+    pub fn has_extras(&self) -> bool {
+        !self.tolerations.is_empty() || self.patch.as_object().is_some_and(|patch| !patch.is_empty())
+    }
+}
+
+/// The topology of a set that was written in v1alpha1, if it says more than the set's pools and tweaks do.
+pub fn topology_of(set: &Meta) -> Vec<Entry> {
+    set.annotations.get(CARRIED_TOPOLOGY).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
+#[derive(Default, Deserialize, Serialize)]
+struct CarriedTweaks {
+    /// The pools that the topology showed. Any other was added since.
+    pools: BTreeSet<String>,
+    tweaks: Vec<Value>,
+}
+
+/// Users can edit the annotation. A broken one must not make the object unreadable.
+fn unpack<T: serde::de::DeserializeOwned>(set: &mut Value, key: &str) -> Option<T> {
+    serde_json::from_str(json::text(&take_annotation(set, key)?)).ok()
+}
+
+fn carry(set: &mut Value, key: &str, load: &impl Serialize) {
+    json::object_at(set, &["metadata", "annotations"]).insert(key.into(), json!(load).to_string().into());
+}
+
+fn template_field(templates: &Value) -> &'static str {
+    if templates["statefulSetTemplate"].is_object() { "statefulSetTemplate" } else { "deploymentTemplate" }
+}
+
+fn default_replicas(templates: &Value) -> i64 {
+    templates[template_field(templates)]["spec"]["replicas"].as_i64().unwrap_or_default()
+}
+
+fn sets_replicas_of(tweak: &Value, pool: &str) -> bool {
+    tweak["tweaks"]["replicas"].is_i64() && json::items(&tweak["pools"]).iter().any(|named| named == pool)
+}
+
+fn replicas_of(pool: &str, tweaks: &[Value], default: i64) -> i64 {
+    let last = tweaks.iter().rfind(|tweak| sets_replicas_of(tweak, pool));
+    last.and_then(|tweak| tweak["tweaks"]["replicas"].as_i64()).unwrap_or(default)
+}
+
+/// The carried tweaks, changed just enough to give each pool the replicas of its entry.
+fn tweaks_for(entries: &[Entry], carried: CarriedTweaks, default: i64) -> Vec<Value> {
+    let CarriedTweaks { pools: shown, mut tweaks } = carried;
+    for (entry, replicas) in entries.iter().filter_map(|entry| Some((entry, entry.replicas?))) {
+        let differs = |pool: &&String| !shown.contains(*pool) || replicas_of(pool, &tweaks, default) != replicas;
+        let edited: Vec<&String> = entry.pools().iter().filter(differs).collect();
+        let Some(first) = edited.first() else { continue };
+        let may_decide = |tweak: &Value| {
+            sets_replicas_of(tweak, first)
+                || (tweak["tweaks"]["replicas"].is_i64() && tweak["nodepoolSelector"].is_object())
+        };
+        match tweaks.iter_mut().rfind(|tweak| may_decide(tweak)) {
+            Some(own) if edited.len() == 1 && own["pools"] == json!(edited) && own["nodepoolSelector"].is_null() => {
+                json::object_at(own, &["tweaks"]).insert("replicas".into(), replicas.into());
+            }
+            _ => tweaks.push(json!({"pools": edited, "tweaks": {"replicas": replicas}})),
+        }
+    }
+    tweaks
+}
+
+/// The carried entries whose pools are all still listed, then a plain entry for each other pool.
+fn entries_for(pools: &[&str], tweaks: &[Value], mut entries: Vec<Entry>, default: i64) -> Vec<Entry> {
+    entries.retain(|entry| {
+        let replicas: BTreeSet<i64> = entry.pools().iter().map(|pool| replicas_of(pool, tweaks, default)).collect();
+        replicas.len() <= 1 && entry.pools().iter().all(|pool| pools.contains(&pool.as_str()))
+    });
+    let mut covered: BTreeSet<String> = entries.iter().flat_map(Entry::pools).cloned().collect();
+    entries.extend(pools.iter().filter(|pool| covered.insert((**pool).to_owned())).map(|pool| Entry::of_pool(pool)));
+    for entry in &mut entries {
+        entry.replicas = entry.pools().first().map(|pool| replicas_of(pool, tweaks, default)).or(entry.replicas);
+    }
+    entries
+}
+
+fn restate_status(set: &mut Value, own_fields: impl FnOnce(&Value) -> Value) {
+    if let Some(status) = set.get_mut("status").filter(|status| status.is_object()) {
+        let mut restated = own_fields(status);
+        let shared = SHARED_STATUS.iter().filter_map(|field| Some(((*field).to_owned(), status.get(field)?.clone())));
+        json::object_at(&mut restated, &[]).extend(shared);
+        *status = restated;
+    }
+}
+
+fn to_hub(set: &mut Value) {
+    let carried = unpack(set, CARRIED_TWEAKS).unwrap_or_default();
+    take_annotation(set, CARRIED_TOPOLOGY);
+    let topology = json::take(set, &["spec", "topology"]).unwrap_or_default();
+    let entries = Vec::<Entry>::deserialize(&topology["pools"]).unwrap_or_default();
+    let selector = json::take(set, &["spec", "selector"]).filter(|selector| *selector != json!({}));
+    let mut templates = json::take(set, &["spec", "workloadTemplate"]).unwrap_or_else(|| json!({}));
+    let field = template_field(&templates);
+    if let Some(selector) = selector
+        && templates[field]["spec"].is_object()
+        && templates[field]["spec"]["selector"].is_null()
+    {
+        json::object_at(&mut templates, &[field, "spec"]).insert("selector".into(), selector);
+    }
+
+    let default = default_replicas(&templates);
+    let tweaks = tweaks_for(&entries, carried, default);
+    let mut seen = BTreeSet::new();
+    let pools: Vec<&str> =
+        entries.iter().flat_map(Entry::pools).map(String::as_str).filter(|pool| seen.insert(*pool)).collect();
+    if entries != entries_for(&pools, &tweaks, Vec::new(), default) {
+        carry(set, CARRIED_TOPOLOGY, &entries);
+    }
+    if !pools.is_empty() {
+        json::object_at(set, &["spec"]).insert("pools".into(), pools.into());
+    }
+    let workload = json::object_at(set, &["spec", "workload"]);
+    workload.insert("workloadTemplate".into(), templates);
+    if !tweaks.is_empty() {
+        workload.insert("workloadTweaks".into(), tweaks.into());
+    }
+    restate_status(set, |status| {
+        let summaries = json::items(&status["workloadSummary"]).iter();
+        json!({
+            "totalWorkloads": status["poolReplicas"].as_object().map_or(0, serde_json::Map::len),
+            "readyWorkloads": summaries.filter(|summary| summary["readyReplicas"] == summary["replicas"]).count(),
+        })
+    });
+}
+
+fn from_hub(set: &mut Value) {
+    let carried = unpack(set, CARRIED_TOPOLOGY).unwrap_or_default();
+    take_annotation(set, CARRIED_TWEAKS);
+    json::take(set, &["spec", "nodepoolSelector"]);
+    let workload = json::take(set, &["spec", "workload"]).unwrap_or_default();
+    let pools = json::take(set, &["spec", "pools"]).unwrap_or_default();
+    let pools: Vec<&str> = json::items(&pools).iter().map(json::text).collect();
+    let (templates, tweaks) = (&workload["workloadTemplate"], json::items(&workload["workloadTweaks"]));
+
+    let default = default_replicas(templates);
+    let entries = entries_for(&pools, tweaks, carried, default);
+    if tweaks != tweaks_for(&entries, CarriedTweaks::default(), default) {
+        let pools = pools.iter().map(|pool| (*pool).to_owned()).collect();
+        carry(set, CARRIED_TWEAKS, &CarriedTweaks { pools, tweaks: tweaks.to_vec() });
+    }
+    let field = template_field(templates);
+    let selector = LabelSelector::deserialize(&templates[field]["spec"]["selector"]).unwrap_or_default();
+    let spec = json::object_at(set, &["spec"]);
+    spec.insert("selector".into(), json!(selector));
+    spec.insert("topology".into(), json!({"pools": entries}));
+    if templates.is_object() {
+        spec.insert("workloadTemplate".into(), templates.clone());
+    }
+    restate_status(set, |status| {
+        let times_default =
+            |count: &Value| count.as_i64().unwrap_or_default().saturating_mul(default).clamp(0, i32::MAX.into());
+        let per_pool: BTreeMap<_, _> =
+            entries.iter().map(|entry| (&entry.name, entry.replicas.unwrap_or_default())).collect();
+        json!({
+            "templateType": if field == "deploymentTemplate" { "Deployment" } else { "StatefulSet" },
+            "replicas": times_default(&status["totalWorkloads"]),
+            "readyReplicas": times_default(&status["readyWorkloads"]),
+            "poolReplicas": per_pool,
+        })
+    });
+}

@@ -1,0 +1,148 @@
+//! A RolloutPolicy's spec, checked and parsed.
+
+use jiff::Timestamp;
+use yurt_api::{
+    Meta,
+    field::FieldError,
+    names,
+    rolloutpolicy::{self, Spec, TIME_ZONE},
+    selector::LabelSelector,
+    yurtstaticset::{Budget, MaxUnavailable},
+};
+
+use crate::window::{Window, time_zone};
+
+const MAX_WAVES: usize = 50;
+const MAX_WINDOWS: usize = 20;
+const DEFAULT_DEADLINE: i64 = 600;
+/// A year, in seconds.
+const MAX_DURATION: i64 = 365 * 24 * 3600;
+
+/// The waves that follow the listed ones. No listed wave can have these names.
+const OTHER_POOLS: &str = "(other pools)";
+const NO_POOL: &str = "(no pool)";
+
+#[derive(Debug)]
+pub struct Policy {
+    /// The listed waves, then one for the other pools and one for nodes in no pool.
+    pub(crate) waves: Vec<Wave>,
+    /// In seconds.
+    pub(crate) deadline: i64,
+    pub(crate) rolls_back: bool,
+    pub(crate) paused: bool,
+    windows: Vec<Window>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Wave {
+    pub(crate) name: String,
+    /// In seconds.
+    pub(crate) soak: i64,
+    pools: Vec<String>,
+    selector: Option<LabelSelector>,
+    limit: Option<Budget>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        let waves = [OTHER_POOLS, NO_POOL].map(|name| Wave { name: name.into(), ..Wave::default() }).into();
+        Self { waves, deadline: DEFAULT_DEADLINE, rolls_back: false, paused: false, windows: Vec::new() }
+    }
+}
+
+impl Policy {
+    /// Fails with the first fault of the spec.
+    pub fn parse(spec: &Spec) -> Result<Self, FieldError> {
+        for (field, count, most) in
+            [("waves", spec.waves.len(), MAX_WAVES), ("windows", spec.windows.len(), MAX_WINDOWS)]
+        {
+            if count > most {
+                return Err(FieldError::new(format!("spec.{field}"), format!("list at most {most}")));
+            }
+        }
+        let mut waves: Vec<Wave> = Vec::new();
+        for (index, wave) in spec.waves.iter().enumerate() {
+            let path = format!("spec.waves[{index}]");
+            let wave = Wave::parse(wave, &path)?;
+            if waves.iter().any(|earlier| earlier.name == wave.name) {
+                return Err(FieldError::new(format!("{path}.name"), "an earlier wave has this name"));
+            }
+            waves.push(wave);
+        }
+        waves.extend(Self::default().waves);
+        let deadline = seconds(&spec.progress_deadline, DEFAULT_DEADLINE)
+            .and_then(|deadline| if deadline > 0 { Ok(deadline) } else { Err("give at least 1s".into()) })
+            .map_err(|problem| FieldError::new("spec.progressDeadline", problem))?;
+        let rolls_back = match spec.on_failure.trim().to_lowercase().as_str() {
+            "" | "halt" => false,
+            "rollback" => true,
+            _ => return Err(FieldError::new("spec.onFailure", "use Halt or Rollback")),
+        };
+        let windows = spec.windows.iter().enumerate();
+        let windows = windows.map(|(index, window)| Window::parse(window, &format!("spec.windows[{index}]")));
+        Ok(Self { waves, deadline, rolls_back, paused: spec.paused, windows: windows.collect::<Result<_, _>>()? })
+    }
+
+    /// The position of a pool's wave. `object` is the NodePool, if it exists.
+    pub(crate) fn wave_of(&self, pool: &str, object: Option<&Meta>) -> usize {
+        let last = self.waves.len() - 1;
+        let takes = |wave: &Wave| {
+            wave.pools.iter().any(|name| name == pool)
+                || wave.selector.as_ref().zip(object).is_some_and(|(selector, meta)| selector.matches(&meta.labels))
+        };
+        if pool.is_empty() { last } else { self.waves.iter().position(takes).unwrap_or(last - 1) }
+    }
+
+    /// `now` if an update may start in the pool, and otherwise when one next may.
+    pub(crate) fn opening(&self, pool: Option<&Meta>, now: Timestamp) -> Result<Timestamp, String> {
+        if self.windows.is_empty() {
+            return Ok(now);
+        }
+        let zone = pool.and_then(|pool| pool.annotations.non_empty(TIME_ZONE)).map(time_zone).transpose();
+        let zone = zone.map_err(|problem| format!("annotation {TIME_ZONE}: {problem}"))?;
+        let openings = self.windows.iter().filter_map(|window| window.opening(now, zone.as_ref()));
+        openings.min().ok_or_else(|| "no window opens within a week".into())
+    }
+}
+
+impl Wave {
+    fn parse(wave: &rolloutpolicy::Wave, path: &str) -> Result<Self, FieldError> {
+        let fault = |field: &str, problem: &str| FieldError::new(format!("{path}.{field}"), problem);
+        let name = wave.name.trim();
+        if name.is_empty() {
+            return Err(fault("name", "give the wave a name"));
+        }
+        names::check_label_value(name).map_err(|problem| fault("name", problem))?;
+        let pools = wave.pools.iter().map(|pool| pool.trim().to_lowercase());
+        let pools: Vec<String> = pools.filter(|pool| !pool.is_empty()).collect();
+        match &wave.nodepool_selector {
+            Some(selector) => selector.check(&format!("{path}.nodepoolSelector"))?,
+            None if pools.is_empty() => return Err(fault("pools", "name some pools, or give a nodepoolSelector")),
+            None => {}
+        }
+        let limit = match wave.max_concurrent_pools.as_ref().map(MaxUnavailable::budget) {
+            None => None,
+            Some(Ok(limit @ (Budget::Count(1..) | Budget::Percent(1..=100)))) => Some(limit),
+            Some(_) => {
+                let cure = "use a number from 1, or 1% to 100%; to start nothing, set spec.paused";
+                return Err(fault("maxConcurrentPools", cure));
+            }
+        };
+        let soak = seconds(&wave.soak, 0).map_err(|problem| fault("soak", &problem))?;
+        Ok(Self { name: name.into(), soak, pools, selector: wave.nodepool_selector.clone(), limit })
+    }
+
+    /// How many of its `pools` may be updating at once.
+    pub(crate) fn budget(&self, pools: usize) -> usize {
+        self.limit.map_or(pools, |limit| limit.of(pools))
+    }
+}
+
+/// A duration in Go's syntax, as whole seconds.
+pub(crate) fn seconds(text: &str, default: i64) -> Result<i64, String> {
+    if text.trim().is_empty() {
+        return Ok(default);
+    }
+    let seconds = i64::try_from(yurt_runtime::flags::duration(text)?.as_secs()).ok();
+    seconds.filter(|seconds| *seconds <= MAX_DURATION).ok_or_else(|| "give at most 8760h".into())
+}

@@ -1,0 +1,55 @@
+//! ControllerRevisions, whoever made them.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use smol_str::SmolStr;
+use yurt_api::{Kind, Meta, Record, kind};
+use yurt_runtime::Index;
+
+use crate::content;
+
+/// By the UID of their controller. Those without one are under [`unclaimed`].
+pub static BY_CONTROLLER: Index<Revision> = Index::new(|revision| vec![claimant(&revision.meta)]);
+
+/// The index value of the objects in a namespace that have no controller.
+pub fn unclaimed(namespace: &str) -> SmolStr {
+    format!("{namespace}/").into()
+}
+
+pub(crate) fn claimant(object: &Meta) -> SmolStr {
+    object.controller().map_or_else(|| unclaimed(object.namespace()), |controller| controller.uid.clone())
+}
+
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(from = "Wire")]
+pub struct Revision {
+    pub number: i64,
+    /// The [`content::digest`] of what it records: a DaemonSet's or StatefulSet's pod template, or a set's workload.
+    pub digest: SmolStr,
+    /// A set's `spec.workload` as JSON; empty for a pod template. A YurtAppDaemon's template is put in the same form.
+    pub workload: Box<str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    revision: i64,
+    data: Value,
+}
+
+impl From<Wire> for Revision {
+    fn from(wire: Wire) -> Self {
+        let spec = &wire.data["spec"];
+        let bare = spec.get("workloadTemplate").map(|template| json!({"workloadTemplate": template}));
+        let workload = spec.get("workload").or(bare.as_ref());
+        Self {
+            number: wire.revision,
+            digest: content::digest(workload.unwrap_or(&spec["template"])).into(),
+            workload: workload.map(Value::to_string).unwrap_or_default().into(),
+        }
+    }
+}
+
+impl Record for Revision {
+    const KIND: &'static Kind = kind::CONTROLLER_REVISION;
+}
