@@ -1,1 +1,89 @@
-//! The objects that an install needs, derived from the declarations.
+//! The objects that an install needs, derived from the controllers' declarations.
+
+mod rbac;
+pub mod upgrade;
+
+use serde_json::{Value, json};
+use yurt_api::crd::CustomKind;
+use yurt_runtime::{Declaration, Enabled, Grant, Hook, Manager, admission::Phase, client::ApiClient};
+use yurt_webhook::{CONVERT_PATH, Endpoint, Keeper, Storage};
+
+pub use rbac::rules;
+
+use self::upgrade::{Crds, WebhookService};
+
+/// One choice of controllers, and where they run.
+pub struct Install {
+    pub namespace: String,
+    pub controllers: Vec<Enabled>,
+    /// Every kind that the binary defines. Objects of a kind outlive its controller, and must still convert.
+    pub kinds: Vec<&'static CustomKind>,
+    pub service: WebhookService,
+    /// The Service, unless the manager runs outside the cluster.
+    pub endpoint: Endpoint,
+    pub storage: Storage,
+}
+
+impl Install {
+    pub fn hooks(&self) -> impl Iterator<Item = &Hook> {
+        self.controllers.iter().flat_map(|enabled| &enabled.declaration.hooks)
+    }
+
+    pub fn keeper(&self) -> Keeper {
+        Keeper::new(self.storage.clone(), self.endpoint.clone(), self.hooks(), &self.kinds)
+    }
+
+    /// The rights that the process needs whichever controllers run.
+    pub fn base_grants(&self) -> Vec<Grant> {
+        let own = [Manager::grants(&self.namespace), WebhookService::grants(&self.namespace)].concat();
+        [own, self.keeper().grants()].concat()
+    }
+
+    /// Every right that the process needs.
+    pub fn grants(&self) -> Vec<Grant> {
+        let declared = self.controllers.iter().flat_map(|enabled| self.grants_for(&enabled.declaration));
+        self.base_grants().into_iter().chain(declared).collect()
+    }
+
+    /// What one controller needs, applying its CRDs included.
+    pub fn grants_for(&self, declaration: &Declaration) -> Vec<Grant> {
+        let used = self.kinds.iter().filter(|custom| uses(declaration, custom));
+        declaration.grants().chain(used.flat_map(|custom| Crds::grants(custom))).collect()
+    }
+
+    /// The kinds of ours that the enabled controllers define, read or write.
+    pub fn used_kinds(&self) -> Vec<&'static CustomKind> {
+        let is_used = |custom: &&CustomKind| self.controllers.iter().any(|enabled| uses(&enabled.declaration, custom));
+        self.kinds.iter().copied().filter(is_used).collect()
+    }
+
+    pub fn crds(&self, api: &ApiClient) -> Crds {
+        Crds::new(api.clone(), self.used_kinds(), self.service.clone())
+    }
+
+    pub fn definitions(&self) -> Vec<Value> {
+        let converter = self.endpoint.client_config(CONVERT_PATH);
+        self.used_kinds().iter().map(|custom| custom.definition(&converter)).collect()
+    }
+
+    /// The ServiceAccount, its roles and their bindings.
+    pub fn rbac(&self) -> Vec<Value> {
+        rbac::objects(&self.namespace, &self.grants())
+    }
+
+    /// Both configurations, without a `caBundle`: the running manager adds that.
+    pub fn webhook_configurations(&self) -> Vec<Value> {
+        let configurations = [Phase::Mutating, Phase::Validating].map(|phase| {
+            let (kind, name) = yurt_webhook::configuration(phase);
+            let hooks = self.hooks().filter(|hook| hook.phase == phase);
+            let entries: Vec<Value> = hooks.map(|hook| self.endpoint.entry(hook)).collect();
+            json!({"apiVersion": kind.api_version(), "kind": kind.name, "metadata": {"name": name}, "webhooks": entries})
+        });
+        configurations.into()
+    }
+}
+
+fn uses(declaration: &Declaration, custom: &CustomKind) -> bool {
+    declaration.kinds.iter().any(|defined| defined.kind == custom.kind)
+        || declaration.grants().any(|grant| grant.kind == custom.kind)
+}

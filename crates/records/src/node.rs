@@ -3,7 +3,12 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use smol_str::SmolStr;
-use yurt_api::{Kind, Meta, Object, Quiet, Record, json::null_as_default, keys, kind, taint::Taint};
+use yurt_api::{
+    Kind, Meta, Object, Quiet, Record,
+    json::null_as_default,
+    keys, kind,
+    taint::{NO_EXECUTE, Taint},
+};
 use yurt_runtime::Index;
 
 /// The members of a pool, by its name.
@@ -23,6 +28,9 @@ pub struct Node {
     /// By our clock: when we first saw the node, or last saw the heartbeat time of its Ready condition change.
     #[serde(skip)]
     pub heard_at: Quiet<Timestamp>,
+    /// By our clock: since when the node has had its present NoExecute taints. Not every taint has a `timeAdded`.
+    #[serde(skip)]
+    pub tainted_at: Quiet<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -85,6 +93,10 @@ impl Node {
         self.condition("Ready").is_some_and(|ready| ready.status == Truth::True)
     }
 
+    pub fn evicting_taints(&self) -> impl Iterator<Item = &Taint> {
+        self.spec.taints.iter().filter(|taint| taint.effect == NO_EXECUTE)
+    }
+
     /// Its addresses of one type, such as `InternalIP`.
     pub fn addresses(&self, role: &str) -> impl Iterator<Item = &str> {
         self.status.addresses.iter().filter(move |entry| entry.role == role).map(|entry| entry.address.as_str())
@@ -98,6 +110,8 @@ impl Record for Node {
         let heartbeat = |node: &Self| node.condition("Ready").and_then(|ready| ready.last_heartbeat_time.0);
         let unchanged = previous.filter(|previous| heartbeat(previous) == heartbeat(node));
         node.body.heard_at = unchanged.map_or(Quiet(now), |previous| previous.heard_at);
+        let unchanged = previous.filter(|previous| previous.evicting_taints().eq(node.evicting_taints()));
+        node.body.tainted_at = unchanged.map_or(Quiet(now), |previous| previous.tainted_at);
         node.meta.owners = Box::default();
     }
 }

@@ -32,7 +32,7 @@ pub use declare::{
     Controller, Declaration, Delta, Enabled, Gauge, Grant, Reconciler, Registration, Role, SERVICE_ACCOUNT, Sample,
     Settings, Verb, Wake, Watch,
 };
-pub use drive::{RateLimit, Writer};
+pub use drive::{Panicked, RateLimit, Writer};
 pub use event::Event;
 pub use manager::Manager;
 pub use overlay::{Applied, Overlay};

@@ -17,6 +17,8 @@ pub struct Plan {
     pub(crate) statuses: Vec<Change>,
     /// Facts that hold for now. Each is recorded once, however often it is planned.
     pub notices: Vec<Event>,
+    /// Recorded each time that they are planned.
+    pub announcements: Vec<Event>,
     /// Why more is not being done yet.
     pub waits: Vec<String>,
     pub again_at: Option<Timestamp>,
@@ -59,6 +61,11 @@ impl Plan {
     /// Reports a lasting problem with an object. Name the field and the cure, and keep the text the same while it lasts.
     pub fn warn(&mut self, object: impl Into<Subject>, reason: &'static str, message: impl Into<String>) {
         self.notices.push(Event::warning(object, reason, message));
+    }
+
+    /// Reports something that just happened and needs no write. Take care not to plan it again, as a restart would.
+    pub fn announce(&mut self, event: Event) {
+        self.announcements.push(event);
     }
 
     /// Says what the key is waiting for.

@@ -107,6 +107,13 @@ impl<'a> View<'a> {
         starts?.into_iter().max()
     }
 
+    /// When the cache last lost an object of this kind. A missing one may have been there until then.
+    pub fn last_deletion<R: Record>(&self) -> Option<Timestamp> {
+        let mut latest = None;
+        self.read::<R>(|contents| latest = latest.max(contents.last_removal));
+        latest
+    }
+
     /// The `x` of Kubernetes 1.x. `None` if the server does not tell.
     pub fn server_minor_version(&self) -> Option<u32> {
         self.cache.shards().filter_map(|shard| shard.progress.borrow().server_minor).max()

@@ -1,1 +1,16 @@
-//! The TLS server for admission and conversion.
+//! The TLS server behind admission and conversion, on every replica.
+//!
+//! [`Server`] answers reviews. [`Keeper`] gives it a certificate, and keeps that certificate's CA and our address in
+//! our webhook configurations and CRDs.
+
+mod certificates;
+mod endpoint;
+mod keeper;
+mod publish;
+mod serve;
+
+pub use certificates::Storage;
+pub use endpoint::{CONVERT_PATH, Endpoint, configuration};
+pub use keeper::{Keeper, Readiness};
+pub use publish::FindUpstream;
+pub use serve::Server;

@@ -1,5 +1,87 @@
-//! Node pools: membership, attributes, buckets and their webhooks.
+//! Node pools: who is a member, what a pool gives its members, and the buckets that list them for the edge.
 
-use yurt_runtime::Registration;
+mod attributes;
+mod buckets;
+mod membership;
+mod node_admission;
+mod pool_admission;
+#[cfg(test)]
+mod tests;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use yurt_api::{kind::NODE, nodebucket, nodepool};
+use yurt_runtime::{Controller, Declaration, Grant, Registration, Role, Settings, Verb};
+
+pub const CONTROLLERS: &[Registration] =
+    &[Registration::of::<Pools>(), Registration::of::<Buckets>(), Registration::of::<NodeWebhooks>()];
+
+struct Pools;
+
+#[derive(clap::Args)]
+struct PoolFlags {
+    /// Give each pool's labels, annotations and taints to its nodes
+    #[arg(long, default_value_t = true)]
+    enable_sync_nodepool_configurations: bool,
+}
+
+impl Controller for Pools {
+    const NAME: &'static str = "nodepool-controller";
+    const ALIASES: &'static [&'static str] = &["nodepool"];
+    const ABOUT: &'static str = "Counts each pool's nodes and gives them its labels, annotations and taints";
+    const WORKERS: Option<(&'static str, u16)> = Some(("nodepool", 3));
+    type Flags = PoolFlags;
+
+    fn declare(flags: PoolFlags, settings: &Settings) -> Result<Declaration> {
+        let declaration = Declaration::new()
+            .defines(&nodepool::DEFINITION)
+            .reconciler(membership::reconciler())
+            .may(Grant::status(nodepool::KIND))
+            .gauge(membership::NODES)
+            .hook(pool_admission::defaulting())
+            .hook(pool_admission::validation())
+            .may(Grant::new(&[Verb::List], NODE));
+        let sync = flags.enable_sync_nodepool_configurations;
+        Ok(if sync { attributes::declare(declaration, &settings.namespace) } else { declaration })
+    }
+}
+
+struct Buckets;
+
+#[derive(clap::Args)]
+struct BucketFlags {
+    /// The most nodes to put in one NodeBucket
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    max_nodes_per_bucket: u32,
+}
+
+impl Controller for Buckets {
+    const NAME: &'static str = "node-bucket-controller";
+    const ALIASES: &'static [&'static str] = &["nodebucket"];
+    const ABOUT: &'static str = "Lists each pool's nodes in NodeBuckets, which yurthub reads";
+    const WORKERS: Option<(&'static str, u16)> = Some(("node-bucket", 3));
+    type Flags = BucketFlags;
+
+    fn declare(flags: BucketFlags, _: &Settings) -> Result<Declaration> {
+        Ok(Declaration::new()
+            .defines(&nodebucket::DEFINITION)
+            .reconciler(buckets::reconciler(flags.max_nodes_per_bucket.try_into()?))
+            .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], nodebucket::KIND))
+            .may(Grant::owner(nodepool::KIND)))
+    }
+}
+
+struct NodeWebhooks;
+
+impl Controller for NodeWebhooks {
+    const NAME: &'static str = "node";
+    const ABOUT: &'static str = "Admits nodes to pools, and guards the labels that record it";
+    const ROLE: Role = Role::IndependentWebhook;
+    type Flags = ();
+
+    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+        Ok(Declaration::new()
+            .hook(node_admission::defaulting())
+            .hook(node_admission::validation(&settings.namespace))
+            .may(Grant::new(&[Verb::Get], nodepool::KIND)))
+    }
+}

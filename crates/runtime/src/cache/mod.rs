@@ -150,6 +150,16 @@ impl Cache {
         self.shards_of(record).flat_map(|shard| shard.store.snapshot()).collect()
     }
 
+    /// Notes that the server, or this process, stood still. Watches may have hung with no error, so
+    /// [`crate::View::watched_since`] starts afresh.
+    pub(crate) fn note_stall(&self) {
+        for shard in self.shards() {
+            shard.progress.send_modify(|progress| {
+                progress.connected_since = progress.connected_since.map(|_| jiff::Timestamp::now());
+            });
+        }
+    }
+
     /// Resolves once every watch that would report a write has.
     pub(crate) async fn catch_up(&self, receipt: &Receipt) {
         for shard in self.shards().filter(|shard| shard.kind == receipt.kind) {

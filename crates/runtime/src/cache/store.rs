@@ -20,9 +20,9 @@ use crate::Subject;
 pub(crate) trait AnyStore: Any + Send + Sync {
     /// Adds or replaces the object in `json`. It fails only if even the metadata cannot be read.
     fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<(Key, u64), DecodeError>;
-    fn remove(&self, key: &Key, observe: &dyn Fn(Observation));
+    fn remove(&self, key: &Key, now: Timestamp, observe: &dyn Fn(Observation));
     /// Removes every object that is not in `survivors`.
-    fn sweep(&self, survivors: &HashSet<Key>, observe: &dyn Fn(Observation));
+    fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(Observation));
     fn uid_of(&self, key: &Key) -> Option<Uid>;
     fn snapshot(&self) -> Vec<Arc<Erased>>;
     fn unreadable(&self) -> Vec<Unreadable>;
@@ -34,6 +34,7 @@ pub(crate) struct Store<R: 'static>(pub(crate) RwLock<Contents<R>>);
 pub(crate) struct Contents<R: 'static> {
     pub(crate) objects: BTreeMap<Key, Arc<Object<R>>>,
     pub(crate) unreadable: BTreeMap<Key, Unreadable>,
+    pub(crate) last_removal: Option<Timestamp>,
     indexes: Vec<IndexTable<R>>,
 }
 
@@ -50,7 +51,12 @@ impl<R: Record> Store<R> {
                 indexes.push(IndexTable { index, keys: HashMap::new() });
             }
         }
-        Self(RwLock::new(Contents { objects: BTreeMap::new(), unreadable: BTreeMap::new(), indexes }))
+        Self(RwLock::new(Contents {
+            objects: BTreeMap::new(),
+            unreadable: BTreeMap::new(),
+            last_removal: None,
+            indexes,
+        }))
     }
 
     fn put_readable(&self, mut object: Object<R>, now: Timestamp, observe: &dyn Fn(Observation)) -> Key {
@@ -142,17 +148,20 @@ impl<R: Record> AnyStore for Store<R> {
         }
     }
 
-    fn remove(&self, key: &Key, observe: &dyn Fn(Observation)) {
-        self.withdraw(key, None, observe);
+    fn remove(&self, key: &Key, now: Timestamp, observe: &dyn Fn(Observation)) {
+        if self.uid_of(key).is_some() {
+            self.0.write().last_removal = Some(now);
+            self.withdraw(key, None, observe);
+        }
     }
 
-    fn sweep(&self, survivors: &HashSet<Key>, observe: &dyn Fn(Observation)) {
+    fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(Observation)) {
         let contents = self.0.read();
         let held = contents.objects.keys().chain(contents.unreadable.keys());
         let gone: Vec<Key> = held.filter(|key| !survivors.contains(*key)).cloned().collect();
         drop(contents);
         for key in gone {
-            self.remove(&key, observe);
+            self.remove(&key, now, observe);
         }
     }
 

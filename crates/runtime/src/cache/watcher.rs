@@ -85,7 +85,7 @@ impl Watcher<'_> {
                 break page.metadata.resource_version.parse().map_err(ApiError::garbled)?;
             }
         };
-        shard.store.sweep(&survivors, observe);
+        shard.store.sweep(&survivors, Timestamp::now(), observe);
         shard.progress.send_modify(|progress| {
             (progress.obstacle, progress.position, progress.listed_at) = (None, position, Some(listed_at));
             progress.server_minor = server_minor;
@@ -118,7 +118,7 @@ impl Watcher<'_> {
         match event.r#type.as_str() {
             "ADDED" | "MODIFIED" => Ok(store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?.1),
             "DELETED" => meta().map(|meta| {
-                store.remove(&meta.key, self.observe);
+                store.remove(&meta.key, Timestamp::now(), self.observe);
                 meta.version
             }),
             "BOOKMARK" => Ok(meta()?.version),
@@ -145,7 +145,7 @@ impl Watcher<'_> {
         });
         if obstacle == Some(Obstacle::NotServed) {
             self.api.forget_version(shard.kind);
-            shard.store.sweep(&HashSet::new(), observe);
+            shard.store.sweep(&HashSet::new(), Timestamp::now(), observe);
         }
         if obstacle.is_some() {
             observe(Observation::Progressed);

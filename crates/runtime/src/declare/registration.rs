@@ -11,11 +11,13 @@ pub const SERVICE_ACCOUNT: &str = "yurt-manager";
 pub struct Settings {
     /// `--working-namespace`.
     pub namespace: String,
+    /// The name of every enabled controller.
+    pub controllers: Vec<&'static str>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { namespace: "kube-system".into() }
+        Self { namespace: "kube-system".into(), controllers: Vec::new() }
     }
 }
 

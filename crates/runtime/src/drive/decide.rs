@@ -1,6 +1,9 @@
 //! Runs a pure function over a view, fetching what it asks for until it has everything.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::future::try_join_all;
@@ -17,6 +20,8 @@ use crate::{
 /// How many times one answer may lead to a further question.
 const MAX_ROUNDS: usize = 8;
 const FETCHES_AT_ONCE: usize = 8;
+/// A fetch that takes longer shows that the server was not keeping up.
+const STALL: Duration = Duration::from_secs(2);
 
 /// Answers the reads that the cache cannot.
 pub(crate) trait Reader {
@@ -32,9 +37,10 @@ impl Reader for ApiClient {
     }
 }
 
+/// A planner or hook panicked. Only its own key or request fails.
 #[derive(Debug, thiserror::Error)]
 #[error("the decision panicked, which is a bug")]
-pub(crate) struct Panicked;
+pub struct Panicked;
 
 pub(crate) struct Decision<T> {
     pub(crate) result: T,
@@ -67,8 +73,13 @@ pub(crate) async fn decide<T>(
         queries.sort();
         queries.dedup();
         for batch in queries.chunks(FETCHES_AT_ONCE) {
-            let found = try_join_all(batch.iter().map(|query| reader.read(query))).await.context("cannot fetch")?;
-            answers.extend(batch.iter().cloned().zip(found));
+            let began = Instant::now();
+            let found = try_join_all(batch.iter().map(|query| reader.read(query))).await;
+            let unwell = found.as_ref().is_err_and(|error| !(400..500).contains(&error.code));
+            if unwell || began.elapsed() > STALL {
+                cache.note_stall();
+            }
+            answers.extend(batch.iter().cloned().zip(found.context("cannot fetch")?));
         }
     }
     bail!("still fetching after {MAX_ROUNDS} rounds")

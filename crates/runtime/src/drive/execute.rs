@@ -30,7 +30,7 @@ pub(crate) struct Report {
 
 /// `gap` says why the plan's view was incomplete, if it was. Nothing is deleted then.
 pub(crate) async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sink) -> Report {
-    let mut report = Report::default();
+    let mut report = Report { announcements: plan.announcements.clone(), ..Report::default() };
     for stage in &mut plan.stages {
         for batch in stage.chunks_mut(WRITES_AT_ONCE) {
             report.write_all(batch, gap, sink).await;

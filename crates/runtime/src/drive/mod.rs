@@ -7,6 +7,7 @@ mod recorder;
 mod worker;
 mod writer;
 
+pub use decide::Panicked;
 pub(crate) use decide::{Decision, Reader, decide};
 pub(crate) use execute::{Sink, execute};
 pub(crate) use recorder::Recorder;

@@ -85,7 +85,7 @@ impl Election {
 
     /// Campaigns and renews. While the API server is away the term lapses and resumes; this returns only when another
     /// replica has taken the Lease from us.
-    pub(crate) async fn run(&mut self, api: &ApiClient, leadership: &Leadership) -> Result<()> {
+    pub(crate) async fn run(&mut self, api: &ApiClient, leadership: &Leadership, shared: &Cache) -> Result<()> {
         let selection = Selection::all().in_namespace(self.lease.namespace()).named(self.lease.name());
         let cache = Arc::new(Cache::new([&Source::from(Watch::<Lock>::only(selection))]));
         let changed_hands = Arc::new(Notify::new());
@@ -103,11 +103,17 @@ impl Election {
         };
         tokio::select! {
             () = cache.follow(api, observe) => Ok(()),
-            lost = self.campaign(api, leadership, &changed_hands) => lost,
+            lost = self.campaign(api, leadership, shared, &changed_hands) => lost,
         }
     }
 
-    async fn campaign(&mut self, api: &ApiClient, leadership: &Leadership, changed_hands: &Notify) -> Result<()> {
+    async fn campaign(
+        &mut self,
+        api: &ApiClient,
+        leadership: &Leadership,
+        shared: &Cache,
+        changed_hands: &Notify,
+    ) -> Result<()> {
         let mut failing = false;
         loop {
             let began = Instant::now();
@@ -116,6 +122,7 @@ impl Election {
                 Ok(true) => {
                     if !leadership.is_held() {
                         tracing::info!(lease = %self.lease, identity = self.identity, "leading");
+                        shared.note_stall();
                     }
                     (self.has_led, failing) = (true, false);
                     leadership.set(Term::Until(began + self.timing.renew_deadline));

@@ -36,7 +36,8 @@ impl Leadership {
         self.0.borrow().is_running()
     }
 
-    pub(crate) async fn acquired(&self) {
+    /// Resolves once it is held.
+    pub async fn acquired(&self) {
         // The sender is `self`, so this cannot fail.
         drop(self.0.subscribe().wait_for(Term::is_running).await);
     }

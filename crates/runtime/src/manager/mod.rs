@@ -60,6 +60,10 @@ impl Manager {
         [Grant::new(&[Verb::Get, Verb::Create], EVENT), Election::grant(namespace)]
     }
 
+    pub fn leadership(&self) -> &Leadership {
+        &self.leadership
+    }
+
     pub fn cache(&self) -> &Arc<Cache> {
         &self.cache
     }
@@ -86,7 +90,7 @@ impl Manager {
             stop.cancelled().await;
             return Ok(());
         };
-        stop.run_until_cancelled(election.run(&self.api, &self.leadership)).await.transpose()?;
+        stop.run_until_cancelled(election.run(&self.api, &self.leadership, &self.cache)).await.transpose()?;
         tasks.shutdown().await;
         election.resign(&self.api, &self.leadership).await;
         Ok(())

@@ -66,6 +66,7 @@ pub struct Overlay {
     events: Vec<Event>,
     refuser: Option<Refuser>,
     server_minor: u32,
+    watches_hang: bool,
 }
 
 impl Overlay {
@@ -81,6 +82,7 @@ impl Overlay {
             events: Vec::new(),
             refuser: None,
             server_minor: 34,
+            watches_hang: false,
         };
         overlay.restart();
         overlay
@@ -91,7 +93,9 @@ impl Overlay {
         let command = clap::Command::new("overlay").no_binary_name(true);
         let command = flags::add(command, registrations.iter().flat_map(Registration::flags));
         let matches = command.try_get_matches_from(arguments)?;
-        let controllers = registrations.iter().map(|registration| registration.enable(&matches, &Settings::default()));
+        let names = registrations.iter().map(|registration| registration.name).collect();
+        let settings = Settings { controllers: names, ..Settings::default() };
+        let controllers = registrations.iter().map(|registration| registration.enable(&matches, &settings));
         Ok(Self::new(controllers.collect::<Result<_>>()?, "2030-01-01T00:00:00Z".parse()?))
     }
 
@@ -171,6 +175,12 @@ impl Overlay {
         }
     }
 
+    /// While watches hang, the cache learns nothing; fetches and guards still see every change.
+    pub fn hang_watches(&mut self, hang: bool) {
+        self.watches_hang = hang;
+        self.publish();
+    }
+
     /// Forgets all but the stored objects, as a new process would.
     pub fn restart(&mut self) {
         self.cache = Cache::new(self.controllers.iter().flat_map(|enabled| enabled.declaration.sources()));
@@ -181,7 +191,7 @@ impl Overlay {
         }
         self.set_connected(true);
         self.objects.touched = self.objects.stored.keys().cloned().collect();
-        self.publish();
+        self.hang_watches(false);
         self.outcomes.clear();
         self.queue.clear();
         for (controller, enabled) in self.controllers.iter().enumerate() {
@@ -270,6 +280,9 @@ impl Overlay {
 
     /// Tells the cache about the objects that changed, and queues the keys that they wake.
     fn publish(&mut self) {
+        if self.watches_hang {
+            return;
+        }
         let queue = RefCell::new(&mut self.queue);
         let observe = |observation| {
             let Observation::Changed(record, transition) = observation else { return };
@@ -285,7 +298,7 @@ impl Overlay {
             for shard in self.cache.shards().filter(|shard| shard.kind == id.0) {
                 match self.objects.stored.get(&id).filter(|object| shard.selection.selects(&meta_of(object))) {
                     Some(object) => drop(shard.store.put(&object.to_string(), self.now, &observe)),
-                    None => shard.store.remove(&id.1, &observe),
+                    None => shard.store.remove(&id.1, self.now, &observe),
                 }
             }
         }

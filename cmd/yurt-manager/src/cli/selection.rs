@@ -1,0 +1,54 @@
+//! Which controllers and independent webhooks run.
+
+use anyhow::{Result, bail};
+use yurt_runtime::{Registration, Role};
+
+use crate::controllers::{self, NOT_BUILT};
+
+pub(super) const DEFAULT: &str = "-nodelifecycle,*";
+
+pub(super) struct Chosen {
+    pub(super) enabled: Vec<&'static Registration>,
+    /// What was asked for and will not happen.
+    pub(super) remarks: Vec<String>,
+}
+
+pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -> Result<Chosen> {
+    let (mut list, disabled) = (items(controller_list), items(disabled_webhooks));
+    if list.is_empty() {
+        list = DEFAULT.split(',').collect();
+    }
+    let (webhooks, controllers): (Vec<&Registration>, Vec<&Registration>) =
+        controllers::all().partition(|found| found.role == Role::IndependentWebhook);
+    let not_built = NOT_BUILT
+        .iter()
+        .map(|(names, _)| *names)
+        .filter(|names| !controllers.iter().any(|built| built.name == names[0]));
+    let known: Vec<&str> =
+        controllers.iter().flat_map(|found| found.names()).chain(not_built.clone().flatten().copied()).collect();
+    for name in list.iter().filter(|item| **item != "*").map(|item| item.strip_prefix('-').unwrap_or(item)) {
+        if !known.contains(&name) {
+            let nearest = known.iter().min_by_key(|known| strsim::damerau_levenshtein(known, &name.to_lowercase()));
+            bail!("{name:?} is not in the list of known controllers; did you mean {:?}?", nearest.unwrap_or(&""));
+        }
+    }
+
+    let is_on = |names: &[&str], role: Role| {
+        let first_mention = list.iter().find(|item| names.contains(&item.strip_prefix('-').unwrap_or(item)));
+        first_mention.map_or(role == Role::Controller && list.contains(&"*"), |item| !item.starts_with('-'))
+    };
+    let skipped = not_built.filter(|names| is_on(names, Role::Controller)).filter_map(|names| names.first());
+    let unknown =
+        disabled.iter().filter(|name| **name != "*" && !webhooks.iter().any(|webhook| webhook.name == **name));
+    let remarks = (skipped.map(|name| format!("skipping {name}: this release does not have it")))
+        .chain(unknown.map(|name| format!("--disable-independent-webhooks: there is no webhook {name:?}")))
+        .collect();
+
+    let controllers = controllers.iter().filter(|found| is_on(&found.names().collect::<Vec<_>>(), found.role));
+    let webhooks = webhooks.iter().filter(|webhook| !disabled.contains(&"*") && !disabled.contains(&webhook.name));
+    Ok(Chosen { enabled: controllers.chain(webhooks).copied().collect(), remarks })
+}
+
+fn items(list: &[String]) -> Vec<&str> {
+    list.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).collect()
+}

@@ -1,0 +1,74 @@
+//! `yurt-manager catalog`: the declarations as JSON, from which the chart's data and the flag reference are generated.
+
+use anyhow::Result;
+use clap::{Arg, ArgMatches, Command, FromArgMatches};
+use serde_json::{Value, json};
+use yurt_runtime::{Grant, Settings, admission::Phase, flags};
+
+use crate::{
+    cli::{self, Options},
+    controllers::{self, NOT_BUILT},
+};
+
+pub(super) const NAME: &str = "catalog";
+
+pub(super) fn command() -> Command {
+    cli::with_manager_flags(Command::new(NAME).hide(true), true)
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let (install, _) = Options::from_arg_matches(matches)?.install(matches)?;
+    let names = controllers::all().map(|registration| registration.name).collect();
+    let settings = Settings { namespace: install.namespace.clone(), controllers: names };
+    let mut described = Vec::new();
+    for registration in controllers::all() {
+        let declaration = registration.enable(matches, &settings)?.declaration;
+        let entries = |phase: Phase| -> Vec<Value> {
+            let hooks = declaration.hooks.iter().filter(|hook| hook.phase == phase);
+            hooks.map(|hook| install.endpoint.entry(hook)).collect()
+        };
+        let gauges = declaration
+            .gauges
+            .iter()
+            .map(|gauge| json!({"name": gauge.name, "help": gauge.help, "labels": gauge.labels}));
+        described.push(json!({
+            "name": registration.name,
+            "aliases": registration.aliases,
+            "role": format!("{:?}", registration.role),
+            "about": registration.about,
+            "flags": describe(registration.flags()),
+            "rbac": rules(&install.grants_for(&declaration)),
+            "mutating": entries(Phase::Mutating),
+            "validating": entries(Phase::Validating),
+            "gauges": gauges.collect::<Vec<_>>(),
+        }));
+    }
+    let catalog = json!({
+        "flags": describe(flags::of::<Options>()),
+        "rbac": rules(&install.base_grants()),
+        "controllers": described,
+        "notBuilt": NOT_BUILT.iter().map(|(names, _)| names).collect::<Vec<_>>(),
+    });
+    super::print(&format!("{catalog:#}\n"))
+}
+
+fn rules(grants: &[Grant]) -> Vec<Value> {
+    yurt_install::rules(grants)
+        .into_iter()
+        .map(|(namespace, rules)| json!({"namespace": namespace, "rules": rules}))
+        .collect()
+}
+
+fn describe(declared: Vec<Arg>) -> Vec<Value> {
+    let command = flags::add(Command::new(NAME), declared);
+    let described = command.get_arguments().filter(|flag| !flag.is_hide_set()).map(|flag| {
+        let defaults: Vec<_> = flag.get_default_values().iter().map(|value| value.to_string_lossy()).collect();
+        json!({
+            "name": flag.get_long(),
+            "value": flag.get_value_names().and_then(<[_]>::first).map(ToString::to_string),
+            "default": defaults.join(","),
+            "help": flag.get_help().map(ToString::to_string),
+        })
+    });
+    described.collect()
+}

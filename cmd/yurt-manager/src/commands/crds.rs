@@ -1,0 +1,61 @@
+//! `yurt-manager crds`.
+
+use anyhow::Result;
+use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
+use yurt_install::upgrade::Applied;
+use yurt_runtime::client::ApiClient;
+
+use crate::{
+    cli::{self, Options},
+    logging,
+};
+
+pub(super) const NAME: &str = "crds";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Step {
+    /// Create and upgrade them, keeping every stored version
+    Apply,
+    /// Stop serving the versions that would need the manager once it is uninstalled
+    Withdraw,
+    /// Store every object in its newest version; an older OpenYurt cannot be rolled back to afterwards
+    MoveStorage,
+}
+
+#[derive(Args)]
+struct Flags {
+    step: Step,
+
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+pub(super) fn command() -> Command {
+    let command = Flags::augment_args(Command::new(NAME))
+        .about("Manage the CRDs of the chosen controllers")
+        .after_help("Example:\n  yurt-manager crds apply --controllers=nodepool,yurtappset");
+    cli::with_manager_flags(command, true)
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let (flags, options) = (Flags::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
+    logging::init(options.v, options.logging_format);
+    let (install, _) = options.install(matches)?;
+    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let crds = install.crds(&ApiClient::connect(options.kubeconfig().as_deref(), flags.context.as_deref()).await?);
+        match flags.step {
+            Step::Apply => crds.apply().await.map(|applied| match applied {
+                Applied::Fully => "The CRDs are up to date.".to_owned(),
+                Applied::WaitingFor(pod) => {
+                    format!("The CRDs are applied. New versions wait until pod {pod} has stopped.")
+                }
+            }),
+            Step::Withdraw => crds.withdraw().await.map(|()| "The CRDs no longer need the manager.".to_owned()),
+            Step::MoveStorage => {
+                crds.move_storage().await.map(|()| "Every object is stored in its newest version.".to_owned())
+            }
+        }
+    })?;
+    super::print(&format!("{outcome}\n"))
+}

@@ -1,0 +1,42 @@
+//! `yurt-manager manifests`.
+
+use anyhow::Result;
+use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
+
+use crate::cli::{self, Options};
+
+pub(super) const NAME: &str = "manifests";
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    Crds,
+    Rbac,
+    Webhooks,
+}
+
+#[derive(Args)]
+struct Flags {
+    /// Print only these parts
+    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "crds,rbac,webhooks", ignore_case = true)]
+    only: Vec<Part>,
+}
+
+pub(super) fn command() -> Command {
+    let command = Flags::augment_args(Command::new(NAME))
+        .about("Print the CRDs, RBAC and webhook configurations that the manager needs under the same flags")
+        .after_help("Example:\n  WEBHOOK_HOST=127.0.0.1 yurt-manager manifests | kubectl apply -f -");
+    cli::with_manager_flags(command, true)
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let only = Flags::from_arg_matches(matches)?.only;
+    let (install, _) = Options::from_arg_matches(matches)?.install(matches)?;
+    let parts = [
+        (Part::Crds, install.definitions()),
+        (Part::Rbac, install.rbac()),
+        (Part::Webhooks, install.webhook_configurations()),
+    ];
+    let objects: Vec<_> =
+        parts.into_iter().filter(|(part, _)| only.contains(part)).flat_map(|(_, objects)| objects).collect();
+    super::print(&serde_saphyr::to_string_multiple(&objects)?)
+}

@@ -1,0 +1,56 @@
+//! `/healthz`, `/readyz` and `/metrics`, in plain HTTP.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    http::{StatusCode, header::CONTENT_TYPE},
+    routing::get,
+};
+use tokio_util::sync::CancellationToken;
+use yurt_api::keys;
+use yurt_runtime::{Manager, metrics};
+use yurt_webhook::Readiness;
+
+pub(super) const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
+
+/// `webhooks` is `None` if none is enabled.
+pub(super) fn health(webhooks: Option<Readiness>, stopping: CancellationToken) -> Router {
+    let has_webhooks = webhooks.is_some();
+    let ready = get(async move || {
+        let state = webhooks.map_or(Ok(()), |readiness| readiness.borrow().clone());
+        let state = if stopping.is_cancelled() { Err("shutting down".to_owned()) } else { state };
+        state.map(|()| "ok").map_err(|reason| (StatusCode::SERVICE_UNAVAILABLE, reason))
+    });
+    let router = Router::new()
+        .route("/healthz", get("ok"))
+        .route("/healthz/health", get("ok"))
+        .route("/readyz", ready.clone())
+        .route("/readyz/check", ready.clone());
+    if has_webhooks { router.route("/readyz/webhook-ready", ready) } else { router }
+}
+
+pub(super) fn metrics(manager: Arc<Manager>) -> Router {
+    let platform = format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH);
+    let (labels, values): (Vec<&str>, Vec<&str>) = [
+        ("component_name", "yurt-manager"),
+        ("git_version", VERSION),
+        ("git_commit", option_env!("GIT_COMMIT").unwrap_or("unknown")),
+        ("build_date", option_env!("BUILD_DATE").unwrap_or("unknown")),
+        ("go_version", "none"),
+        ("compiler", "rustc"),
+        ("platform", &platform),
+        ("nodepoollabelkey", keys::NODE_POOL),
+    ]
+    .into_iter()
+    .unzip();
+    metrics::gauge("openyurt_version_info", "Always 1; the labels describe the build.", &labels)
+        .with_label_values(&values)
+        .set(1);
+
+    let scrape = async move || match manager.scrape() {
+        Ok(text) => Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)),
+        Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}"))),
+    };
+    Router::new().route("/metrics", get(scrape))
+}

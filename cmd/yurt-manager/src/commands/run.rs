@@ -1,0 +1,136 @@
+//! The manager: what runs when no subcommand is given.
+
+use anyhow::{Context, Result, anyhow};
+use axum::Router;
+use clap::{ArgMatches, FromArgMatches};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+use yurt_install::{Install, upgrade};
+use yurt_runtime::{Manager, View, client::ApiClient, leader::Election};
+use yurt_webhook::Server;
+
+use super::probes;
+use crate::{
+    cli::{self, ListenAddress, Options},
+    logging,
+};
+
+/// More threads would cost memory and gain nothing: the API server is the limit.
+const MAX_THREADS: usize = 4;
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let options = Options::from_arg_matches(matches)?;
+    super::print(&format!("yurt-manager version: {}\n", probes::VERSION))?;
+    if options.version {
+        return Ok(());
+    }
+    logging::init(options.v, options.logging_format);
+    let (install, remarks) = options.install(matches)?;
+    let election = options.election()?;
+    for remark in remarks {
+        tracing::warn!("{remark}");
+    }
+    cli::report_ignored(matches);
+    if options.v >= 1 {
+        tracing::info!(arguments = ?std::env::args_os().skip(1).collect::<Vec<_>>(), "flags");
+    }
+    tracing::info!(
+        enabled = install.controllers.iter().map(|enabled| enabled.name).collect::<Vec<_>>().join(","),
+        "starting"
+    );
+
+    let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, MAX_THREADS));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    runtime.block_on(manage(&options, install, election))
+}
+
+async fn manage(options: &Options, mut install: Install, election: Option<Election>) -> Result<()> {
+    let stopping = on_signal()?;
+    let api = ApiClient::connect(options.kubeconfig().as_deref(), None).await?;
+    let Some(prepared) = stopping.run_until_cancelled(prepare(options, &install, &api)).await else { return Ok(()) };
+    prepared?;
+    let keeper = install.hooks().next().is_some().then(|| install.keeper());
+    let manager = Manager::new(api.clone(), &mut install.controllers, election, options.rate_limit());
+
+    // None of these ends by itself.
+    let mut services = JoinSet::new();
+    let readiness = keeper.as_ref().map(yurt_webhook::Keeper::readiness);
+    serve(&mut services, "probes", &options.health_probe_addr, probes::health(readiness, stopping.clone())).await?;
+    serve(&mut services, "metrics", &options.metrics_addr, probes::metrics(manager.clone())).await?;
+    services.spawn(manager.clone().watch());
+
+    let stop_serving = CancellationToken::new();
+    let mut webhooks = JoinSet::new();
+    if let Some(keeper) = keeper {
+        let listener = listen("webhooks", &options.webhook_address()?).await?;
+        let hooks = install.controllers.into_iter().flat_map(|enabled| enabled.declaration.hooks).collect();
+        webhooks.spawn(
+            Server::new(hooks, install.kinds, manager.cache(), &api, &keeper).serve(listener, stop_serving.clone()),
+        );
+        let find_upstream = Box::new(move |view: &View<'_>| Ok(install.service.upstream_pod(view)?.is_some()));
+        services.spawn(keeper.run(api, options.rate_limit(), manager.leadership().clone(), find_upstream));
+    }
+
+    let outcome = tokio::select! {
+        outcome = manager.run(stopping.clone()) => outcome,
+        ended = services.join_next() => return Err(anyhow!("a part of the manager stopped: {ended:?}")),
+    };
+    stopping.cancel();
+    tokio::time::sleep(options.shutdown_delay).await;
+    stop_serving.cancel();
+    webhooks.join_all().await;
+    outcome
+}
+
+/// What must be in place before anything is served.
+async fn prepare(options: &Options, install: &Install, api: &ApiClient) -> Result<()> {
+    upgrade::refuse_image_swap(api, &install.namespace, &install.grants()).await?;
+    if options.apply_crds {
+        let crds = install.crds(api);
+        let applied = crds.apply().await?;
+        tokio::spawn(crds.finish(applied));
+    }
+    Ok(())
+}
+
+fn on_signal() -> Result<CancellationToken> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stopping = CancellationToken::new();
+    let token = stopping.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+        token.cancel();
+    });
+    Ok(stopping)
+}
+
+async fn listen(purpose: &str, address: &ListenAddress) -> Result<TcpListener> {
+    TcpListener::bind(address.0.as_slice())
+        .await
+        .with_context(|| format!("cannot listen on {:?} for {purpose}", address.0))
+}
+
+async fn serve(
+    services: &mut JoinSet<()>,
+    purpose: &'static str,
+    address: &ListenAddress,
+    router: Router,
+) -> Result<()> {
+    if !address.0.is_empty() {
+        let listener = listen(purpose, address).await?;
+        services.spawn(async move {
+            if let Err(error) = axum::serve(listener, router).await {
+                tracing::error!(%error, "cannot serve {purpose}");
+            }
+        });
+    }
+    Ok(())
+}

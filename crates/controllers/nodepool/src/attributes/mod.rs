@@ -1,0 +1,108 @@
+//! Gives each node its pool's labels, annotations and taints, and takes back only those.
+
+mod outfit;
+pub(crate) mod rules;
+mod takeover;
+
+use std::time::Duration;
+
+use yurt_api::{
+    Key,
+    kind::{CONFIG_MAP, NODE},
+    nodepool::NodePool,
+};
+use yurt_records::{
+    config_map::ConfigMap,
+    node::{BY_POOL, Node, pool_of},
+};
+use yurt_runtime::{Change, Declaration, Event, Grant, Plan, Reconciler, Selection, Verb, View, Watch};
+
+use self::{outfit::Outfit, takeover::Excuses};
+
+pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration {
+    let ledger = Key::new(namespace, takeover::LEDGER);
+    let watch_ledger = || Watch::<ConfigMap>::only(Selection::all().in_namespace(namespace).named(takeover::LEDGER));
+
+    let (planned, watched) = (ledger.clone(), ledger.clone());
+    let nodes = Reconciler::new("nodepool-attributes", move |key, view| Ok(plan(key, view, &planned)))
+        .watch(Watch::<Node>::all().index(&BY_POOL).wakes(|delta, _, wake| {
+            if delta.changes(|node| (&node.meta.labels, &node.meta.annotations, &node.spec.taints)) {
+                wake.all(delta.new.map(|node| node.meta.key.clone()));
+            }
+        }))
+        .watch(Watch::<NodePool>::all().wakes(|delta, view, wake| {
+            if let Some(pool) = delta.new.filter(|_| delta.changes(|pool| &pool.spec.attributes)) {
+                wake.all(view.find(&BY_POOL, pool.meta.name()).iter().map(|node| node.meta.key.clone()));
+            }
+        }))
+        .watch(watch_ledger().wakes(move |delta, view, wake| match (delta.old, delta.new) {
+            (_, Some(new)) if new.meta.key != watched => {}
+            (None, Some(_)) => wake.all(view.list::<Node>().iter().map(|node| node.meta.key.clone())),
+            (Some(old), Some(new)) => {
+                let edited = old.data.iter().filter(|(node, excuses)| new.data.get(*node) != Some(excuses));
+                wake.all(edited.map(|(node, _)| Key::cluster(node)));
+            }
+            (_, None) => {}
+        }));
+
+    let (for_nodes, for_pools, watched) = (ledger.clone(), ledger.clone(), ledger.clone());
+    let bookkeeping = Reconciler::new("nodepool-takeover", |key, view| Ok(takeover::plan(key, view)))
+        .starts_with(ledger)
+        .watch(watch_ledger().wakes(move |delta, _, wake| {
+            wake.all(delta.both().map(|found| found.meta.key.clone()).filter(|key| *key == watched));
+        }))
+        .watch(Watch::<Node>::all().wakes(move |delta, view, wake| {
+            let ledger = view.get::<ConfigMap>(&for_nodes);
+            if ledger.is_some_and(|ledger| delta.both().any(|node| ledger.data.contains_key(node.meta.name()))) {
+                wake.key(for_nodes.clone());
+            }
+        }))
+        .watch(Watch::<NodePool>::all().wakes(move |delta, _, wake| {
+            if delta.changes(|pool| &pool.spec.attributes) {
+                wake.key(for_pools.clone());
+            }
+        }))
+        .coalesce(Duration::from_secs(1));
+
+    declaration
+        .reconciler(nodes)
+        .reconciler(bookkeeping)
+        .may(Grant::new(&[Verb::Patch], NODE))
+        .may(Grant::new(&[Verb::Create], CONFIG_MAP).in_namespace(namespace))
+        .may(Grant::new(&[Verb::Patch], CONFIG_MAP).in_namespace(namespace).named(takeover::LEDGER))
+}
+
+fn plan(key: &Key, view: &View<'_>, ledger_key: &Key) -> Plan {
+    let mut plan = Plan::new();
+    let Some(node) = view.get::<Node>(key) else { return plan };
+    let Some(ledger) = view.get::<ConfigMap>(ledger_key) else {
+        plan.wait(format!("ConfigMap {ledger_key} does not exist yet"));
+        return plan;
+    };
+    let pool = match pool_of(&node.meta).map(|name| (name, view.get::<NodePool>(name))) {
+        None => None,
+        Some((_, Some(pool))) if rules::malformed(&pool.spec.attributes).is_empty() => Some(pool),
+        Some((name, _)) => {
+            plan.wait(format!("pool {name} is missing or invalid"));
+            return plan;
+        }
+    };
+
+    let outfit = Outfit::of(&node);
+    let wanted = pool.as_ref().map(|pool| &pool.spec.attributes);
+    let excuses = Excuses::listed(&ledger, key.name()).among(&outfit.strays(wanted));
+    if !excuses.is_empty() {
+        let cure = format!("To have it put right, remove the key {key} from ConfigMap {ledger_key}.");
+        plan.warn(&node, "PoolDriftKept", format!("Left as it was found at takeover: {excuses}. {cure}"));
+    }
+    let reason =
+        pool.as_ref().map_or_else(|| "it left its pool".into(), |pool| format!("it is in pool {}", pool.meta.key));
+    let mut change = Change::merge(&node, outfit.patch(wanted, &excuses), reason);
+    if outfit.is_corrupt() {
+        let message =
+            "The record of what the pool gave this node was not valid JSON. It was read as empty and replaced.";
+        change = change.announce(Event::warning(&node, "CorruptPoolRecord", message));
+    }
+    plan.then(change);
+    plan
+}

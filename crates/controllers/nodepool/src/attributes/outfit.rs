@@ -1,0 +1,172 @@
+//! What one node has from its pool, and the patch that brings it up to date.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value, json};
+use yurt_api::{Labels, Object, json::object_at, keys, nodepool::Attributes, taint::Taint};
+use yurt_records::node::Node;
+
+use super::{
+    rules::{DISPLACED, is_reserved},
+    takeover::Excuses,
+};
+
+type Entries = BTreeMap<String, String>;
+
+/// Stands for everything that a pool left on a node that is no longer in one.
+const LEFTOVERS: &str = "the attributes of a pool that the node has left";
+
+pub(super) struct Outfit<'a> {
+    node: &'a Object<Node>,
+    /// What the pool gave. `Err` if the record does not parse.
+    record: Option<Result<Attributes, ()>>,
+    displaced: Attributes,
+}
+
+impl<'a> Outfit<'a> {
+    pub(super) fn of(node: &'a Object<Node>) -> Self {
+        let read = |key| node.meta.annotations.get(key).map(|text| serde_json::from_str(text).map_err(drop));
+        Self {
+            node,
+            record: read(keys::POOL_ATTRIBUTES),
+            displaced: read(DISPLACED).and_then(Result::ok).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn is_corrupt(&self) -> bool {
+        self.record == Some(Err(()))
+    }
+
+    fn given(&self) -> Attributes {
+        self.record.clone().and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// Where the node differs from its record although the pool has not changed. Upstream never repairs that.
+    pub(super) fn strays(&self, pool: Option<&Attributes>) -> BTreeSet<String> {
+        let Some(pool) = pool else { return self.record.iter().map(|_| LEFTOVERS.to_owned()).collect() };
+        let (given, meta) = (self.given(), &self.node.meta);
+        let mut strays = BTreeSet::new();
+        for (noun, wanted, given, actual) in [
+            ("label", &pool.labels, &given.labels, &meta.labels),
+            ("annotation", &pool.annotations, &given.annotations, &meta.annotations),
+        ] {
+            let unchanged = wanted.iter().filter(|(key, value)| !is_reserved(key) && given.get(*key) == Some(value));
+            let drifted = unchanged.filter(|(key, value)| actual.get(key) != Some(value));
+            strays.extend(drifted.map(|(key, _)| entry_name(noun, key)));
+        }
+        let unchanged = applicable(&pool.taints).filter(|taint| given.taints.iter().any(|old| same(old, taint)));
+        strays.extend(
+            unchanged.filter(|taint| !self.node.spec.taints.iter().any(|has| same(has, taint))).map(taint_name),
+        );
+        strays
+    }
+
+    /// The merge patch that gives the node what `pool` has and takes back the rest; empty if there is nothing to do.
+    pub(super) fn patch(&self, pool: Option<&Attributes>, excuses: &Excuses) -> Value {
+        let mut patch = json!({});
+        if pool.is_none() && (self.record.is_none() || excuses.contains(LEFTOVERS)) {
+            return patch;
+        }
+        let (meta, given, mut displaced) = (&self.node.meta, self.given(), self.displaced.clone());
+        let mut record = pool.cloned().unwrap_or_default();
+        let spared = |noun| move |key: &str| excuses.contains(&entry_name(noun, key));
+        let mut labels = edits(&meta.labels, &given.labels, &record.labels, &mut displaced.labels, spared("label"));
+        let mut annotations = edits(
+            &meta.annotations,
+            &given.annotations,
+            &record.annotations,
+            &mut displaced.annotations,
+            spared("annotation"),
+        );
+        let taints = self.taints(&given.taints, &mut record.taints, excuses);
+
+        let text = |attributes: &Attributes| serde_json::to_string(attributes).ok().into();
+        if pool.is_none() {
+            annotations.insert(keys::POOL_ATTRIBUTES.into(), Value::Null);
+            labels.extend(meta.labels.get(keys::HOST_NETWORK).map(|_| (keys::HOST_NETWORK.into(), Value::Null)));
+        } else if record != given || self.is_corrupt() {
+            annotations.insert(keys::POOL_ATTRIBUTES.into(), text(&record));
+        }
+        if displaced != self.displaced {
+            let value = if displaced == Attributes::default() { Value::Null } else { text(&displaced) };
+            annotations.insert(DISPLACED.into(), value);
+        }
+
+        for (field, edits) in [("labels", labels), ("annotations", annotations)] {
+            if !edits.is_empty() {
+                object_at(&mut patch, &["metadata"]).insert(field.into(), edits.into());
+            }
+        }
+        if *taints != *self.node.spec.taints {
+            object_at(&mut patch, &["spec"]).insert("taints".into(), json!(taints));
+        }
+        patch
+    }
+
+    /// The node's new taints. A taint of its own wins over the pool's, which then stays out of `record`.
+    fn taints(&self, given: &[Taint], record: &mut Vec<Taint>, excuses: &Excuses) -> Vec<Taint> {
+        let mut taints = self.node.spec.taints.to_vec();
+        let was_given = |taint: &Taint| given.iter().any(|old| old.competes_with(taint));
+        record.retain(|wanted| was_given(wanted) || !taints.iter().any(|own| own.competes_with(wanted)));
+        taints.retain(|has| {
+            let withdrawn = !record.iter().any(|wanted| wanted.competes_with(has));
+            !(withdrawn && applicable(given).any(|old| same(old, has)))
+        });
+        for wanted in applicable(record).filter(|wanted| !excuses.contains(&taint_name(wanted))) {
+            match taints.iter_mut().find(|has| has.competes_with(wanted)) {
+                Some(has) => has.value.clone_from(&wanted.value),
+                None => taints.push(wanted.clone()),
+            }
+        }
+        taints
+    }
+}
+
+/// The edits to one map of the node. What they overwrite goes into `displaced`, and comes back from there.
+fn edits(
+    actual: &Labels,
+    given: &Entries,
+    wanted: &Entries,
+    displaced: &mut Entries,
+    excused: impl Fn(&str) -> bool,
+) -> Map<String, Value> {
+    let mut edits = Map::new();
+    for (key, value) in given.iter().filter(|(key, _)| !wanted.contains_key(*key) && !is_reserved(key)) {
+        let own = displaced.remove(key);
+        // A value that someone has changed since is theirs.
+        if actual.get(key) == Some(value) && own.as_ref() != Some(value) {
+            edits.insert(key.clone(), own.into());
+        }
+    }
+    for (key, value) in wanted.iter().filter(|(key, _)| !is_reserved(key) && !excused(key)) {
+        if let Some(own) = actual.get(key).filter(|_| !given.contains_key(key)) {
+            displaced.insert(key.clone(), own.to_owned());
+        }
+        if actual.get(key) != Some(value) {
+            edits.insert(key.clone(), value.as_str().into());
+        }
+    }
+    edits
+}
+
+/// A pool stored by upstream may hold reserved or repeated taints. The first of a repeated one counts.
+fn applicable(taints: &[Taint]) -> impl Iterator<Item = &Taint> {
+    let is_first = |index: usize, taint: &Taint| !taints[..index].iter().any(|earlier| earlier.competes_with(taint));
+    taints
+        .iter()
+        .enumerate()
+        .filter(move |(index, taint)| !is_reserved(&taint.key) && is_first(*index, taint))
+        .map(|(_, taint)| taint)
+}
+
+fn same(a: &Taint, b: &Taint) -> bool {
+    a.competes_with(b) && a.value == b.value
+}
+
+fn entry_name(noun: &str, key: &str) -> String {
+    format!("{noun} {key}")
+}
+
+fn taint_name(taint: &Taint) -> String {
+    format!("taint {}:{}", taint.key, taint.effect)
+}

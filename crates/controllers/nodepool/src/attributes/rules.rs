@@ -1,0 +1,73 @@
+//! What a pool may give its nodes.
+
+use yurt_api::{
+    field::FieldError,
+    keys, names,
+    nodepool::Attributes,
+    taint::{NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE},
+};
+
+/// On a node: its own values for keys that the pool has overwritten, to be restored when the pool lets go.
+pub(super) const DISPLACED: &str = "fleet.yurtmanager.io/displaced-attributes";
+
+/// Keys that something else decides. A pool that set one would fight over it.
+pub(super) fn is_reserved(key: &str) -> bool {
+    let owned_by_kubernetes = key.strip_prefix("node.kubernetes.io/").is_some_and(|name| {
+        matches!(name, "not-ready" | "unreachable" | "unschedulable" | "network-unavailable")
+            || name.ends_with("-pressure")
+    });
+    owned_by_kubernetes
+        || [keys::NODE_POOL, keys::DESIRED_NODE_POOL, keys::EDGE_WORKER, keys::HOST_NETWORK].contains(&key)
+        || [keys::POOL_ATTRIBUTES, DISPLACED, "kubernetes.io/hostname"].contains(&key)
+}
+
+/// What would make the API server refuse every node.
+pub(crate) fn malformed(attributes: &Attributes) -> Vec<FieldError> {
+    let mut errors = Vec::new();
+    let mut check =
+        |path: String, result: Result<(), &str>| errors.extend(result.err().map(|why| FieldError::new(path, why)));
+    for (key, value) in &attributes.labels {
+        check(format!("spec.labels[{key}]"), names::check_key(key).and(names::check_label_value(value)));
+    }
+    for key in attributes.annotations.keys() {
+        check(format!("spec.annotations[{key}]"), names::check_annotation_key(key));
+    }
+    for (index, taint) in attributes.taints.iter().enumerate() {
+        let path = |field| format!("spec.taints[{index}].{field}");
+        check(path("key"), names::check_key(&taint.key));
+        check(path("value"), names::check_label_value(&taint.value));
+        let known = [NO_SCHEDULE, PREFER_NO_SCHEDULE, NO_EXECUTE].contains(&taint.effect.as_str());
+        check(
+            path("effect"),
+            known.then_some(()).ok_or("use NoSchedule, PreferNoSchedule or NoExecute, in this letter case"),
+        );
+    }
+    errors
+}
+
+/// What admission refuses besides. A stored pool that has it still works.
+pub(crate) fn unwise(attributes: &Attributes) -> Vec<FieldError> {
+    let Attributes { labels, annotations, taints } = attributes;
+    let reserved = |path: String, key: &str| {
+        is_reserved(key).then(|| FieldError::new(path, format!("{key} is set by the system, so a pool cannot set it")))
+    };
+    let mut errors = Vec::new();
+    errors.extend(labels.keys().filter_map(|key| reserved(format!("spec.labels[{key}]"), key)));
+    errors.extend(annotations.keys().filter_map(|key| reserved(format!("spec.annotations[{key}]"), key)));
+    let mut identities = std::collections::BTreeSet::new();
+    for (index, taint) in taints.iter().enumerate() {
+        let path = format!("spec.taints[{index}].key");
+        errors.extend(reserved(path.clone(), &taint.key));
+        if !identities.insert((&taint.key, &taint.effect)) {
+            errors
+                .push(FieldError::new(path, format!("an earlier taint has the key {} and the same effect", taint.key)));
+        }
+    }
+    // A node holds the annotations, and the record that repeats every attribute.
+    let annotated: usize = annotations.iter().map(|(key, value)| key.len() + value.len()).sum();
+    if annotated + serde_json::json!(attributes).to_string().len() > names::MAX_ANNOTATION_BYTES {
+        let message = "too large: a node stores these and a record of all the pool's attributes, in 256 KiB together";
+        errors.push(FieldError::new("spec.annotations", message));
+    }
+    errors
+}

@@ -1,0 +1,88 @@
+//! The ledger of nodes that differed from their pools when we first ran.
+//!
+//! Putting back a NoExecute taint that someone removed long ago would evict pods, and a node that left its pool may
+//! rely on the labels that it kept. Such differences are listed once, in a ConfigMap, and left alone while they are
+//! listed. The ConfigMap's existence is the record of the takeover, so a restart is never a first sight.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
+
+use serde_json::json;
+use yurt_api::{Key, Object, json::merge_diff, kind::CONFIG_MAP, nodepool::NodePool};
+use yurt_records::{
+    config_map::ConfigMap,
+    node::{Node, pool_of},
+};
+use yurt_runtime::{Change, Plan, View};
+
+use super::outfit::Outfit;
+
+/// Each key is a node; each line of its value is one difference.
+pub(super) const LEDGER: &str = "yurt-manager-nodepool-takeover";
+
+/// The differences on one node that are to be left alone.
+pub(super) struct Excuses(BTreeSet<String>);
+
+impl Excuses {
+    pub(super) fn listed(ledger: &ConfigMap, node: &str) -> Self {
+        Self(ledger.data.get(node).into_iter().flat_map(|text| text.lines()).map(|line| line.trim().into()).collect())
+    }
+
+    /// Those that still apply.
+    pub(super) fn among(self, strays: &BTreeSet<String>) -> Self {
+        Self(&self.0 & strays)
+    }
+
+    pub(super) fn contains(&self, difference: &str) -> bool {
+        self.0.contains(difference)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn join(&self, separator: &str) -> String {
+        self.0.iter().map(String::as_str).collect::<Vec<_>>().join(separator)
+    }
+}
+
+impl fmt::Display for Excuses {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.join(", "))
+    }
+}
+
+/// Writes the ledger if there is none, and afterwards only strikes out what no longer applies.
+pub(super) fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let ledger = view.get::<ConfigMap>(key);
+    let nodes = match &ledger {
+        Some(ledger) => ledger.data.keys().filter_map(|name| view.get::<Node>(name)).collect(),
+        None => view.list::<Node>(),
+    };
+    let entry = |node: &Object<Node>| {
+        let strays = strays(node, view);
+        let excuses = match &ledger {
+            Some(ledger) => Excuses::listed(ledger, node.meta.name()).among(&strays),
+            None => Excuses(strays),
+        };
+        (!excuses.is_empty()).then(|| (node.meta.name().to_owned(), excuses.join("\n")))
+    };
+    let data: BTreeMap<String, String> = nodes.iter().filter_map(|node| entry(node)).collect();
+    Plan::of(if let Some(ledger) = &ledger {
+        let patch = merge_diff(&json!({"data": ledger.data}), &json!({"data": data}));
+        Change::merge(ledger, patch, "a difference found at takeover is gone")
+    } else {
+        let metadata = json!({"namespace": key.namespace(), "name": key.name()});
+        Change::create(CONFIG_MAP, json!({"metadata": metadata, "data": data}), "node pools are being taken over")
+    })
+}
+
+fn strays(node: &Object<Node>, view: &View<'_>) -> BTreeSet<String> {
+    match pool_of(&node.meta).map(|name| view.get::<NodePool>(name)) {
+        None => Outfit::of(node).strays(None),
+        Some(Some(pool)) => Outfit::of(node).strays(Some(&pool.spec.attributes)),
+        Some(None) => BTreeSet::new(),
+    }
+}

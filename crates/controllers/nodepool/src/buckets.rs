@@ -1,0 +1,125 @@
+//! Keeps each member of a pool in exactly one NodeBucket, with as few writes as it can.
+
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+
+use serde_json::{Value, json};
+use yurt_api::{
+    Key, Object, Owner, keys, names,
+    nodebucket::{self, NodeBucket},
+    nodepool::{self, NodePool},
+};
+use yurt_records::node::{self, Node, pool_of};
+use yurt_runtime::{Change, Index, Plan, Reconciler, View, Watch};
+
+use crate::membership::PAUSE;
+
+static BY_POOL: Index<NodeBucket> =
+    Index::new(|bucket| bucket.meta.labels.get(keys::BUCKET_POOL).map(Into::into).into_iter().collect());
+
+pub(crate) fn reconciler(capacity: usize) -> Reconciler {
+    Reconciler::new("node-bucket-controller", move |key, view| Ok(plan(key, view, capacity)))
+        .watch(Watch::<NodePool>::all().wakes(|delta, _, wake| {
+            if delta.changes(|_| ()) {
+                wake.all(delta.new.map(|pool| pool.meta.key.clone()));
+            }
+        }))
+        .watch(Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, _, wake| {
+            if delta.changes(|node| pool_of(&node.meta)) {
+                wake.all(delta.both().filter_map(|node| pool_of(&node.meta)).map(Key::cluster));
+            }
+        }))
+        .watch(Watch::<NodeBucket>::all().index(&BY_POOL).wakes(|delta, _, wake| {
+            wake.all(delta.both().filter_map(|bucket| bucket.meta.labels.get(keys::BUCKET_POOL)).map(Key::cluster));
+        }))
+        .coalesce(PAUSE)
+}
+
+/// A bucket, and the names that it should hold.
+struct Packing<'a> {
+    stored: &'a Object<NodeBucket>,
+    names: Vec<&'a str>,
+}
+
+impl Packing<'_> {
+    fn is_changed(&self) -> bool {
+        let stored = self.stored.nodes.iter().map(|member| member.name.as_str());
+        !stored.eq(self.names.iter().copied()) || usize::try_from(self.stored.num_nodes) != Ok(self.names.len())
+    }
+}
+
+fn plan(key: &Key, view: &View<'_>, capacity: usize) -> Plan {
+    let mut plan = Plan::new();
+    let Some(pool) = view.get::<NodePool>(key).filter(|pool| !pool.meta.terminating) else { return plan };
+    let members = view.find(&node::BY_POOL, key);
+    let mut buckets = view.find(&BY_POOL, key);
+    // Those of an earlier pool of this name are the garbage collector's.
+    buckets
+        .retain(|bucket| !bucket.meta.terminating && bucket.meta.controller().is_none_or(|owner| owner.is(&pool.meta)));
+
+    let (packings, overflow) = pack(&members, &buckets, capacity);
+    let (emptied, kept): (Vec<_>, Vec<_>) = packings.into_iter().partition(|packing| packing.names.is_empty());
+    let owners = json!([Owner::controlling(nodepool::KIND, &pool.meta)]);
+    let created = overflow.chunks(capacity).zip(unused_names(&pool, view)).map(|(names, name)| {
+        let mut bucket = contents(names);
+        bucket["metadata"] =
+            json!({"name": name, "labels": {keys::BUCKET_POOL: key.name()}, "ownerReferences": owners});
+        Change::create(nodebucket::KIND, bucket, "the pool's other buckets have no room")
+    });
+    let rewritten = kept.iter().filter(|packing| packing.is_changed());
+    let rewritten = rewritten.map(|packing| Change::merge(packing.stored, contents(&packing.names), "members changed"));
+    // yurthub joins all buckets, so a name that moves must arrive before it leaves.
+    plan.then_all(created.chain(rewritten));
+    plan.then_all(emptied.iter().map(|packing| Change::delete(packing.stored, "no member is left in it")));
+    plan
+}
+
+/// Returns what each existing bucket should hold, and the members that need new ones.
+fn pack<'a>(
+    members: &'a [Arc<Object<Node>>],
+    buckets: &'a [Arc<Object<NodeBucket>>],
+    capacity: usize,
+) -> (Vec<Packing<'a>>, Vec<&'a str>) {
+    let mut unplaced: BTreeSet<&str> = members.iter().map(|node| node.meta.name()).collect();
+    let mut packings: Vec<Packing<'a>> = buckets
+        .iter()
+        .map(|stored| {
+            let listed = stored.nodes.iter().map(|member| member.name.as_str());
+            Packing { stored, names: listed.filter(|name| unplaced.remove(name)).collect() }
+        })
+        .collect();
+    let mut unplaced: Vec<&str> = unplaced.into_iter().collect();
+    packings.sort_by_key(|packing| Reverse(packing.names.len()));
+
+    // A bucket that must be written anyway takes members for free.
+    for packing in packings.iter_mut().filter(|packing| packing.is_changed()) {
+        let room = capacity.saturating_sub(packing.names.len()).min(unplaced.len());
+        packing.names.extend(unplaced.drain(..room));
+    }
+    let remainder = unplaced.len() % capacity;
+    if let Some(packing) = packings.iter_mut().find(|packing| packing.names.len() + remainder <= capacity) {
+        packing.names.extend(unplaced.drain(unplaced.len() - remainder..));
+    }
+
+    // Thin buckets are merged only along with another change, so a settled pool is never written.
+    let in_use = packings.iter().filter(|packing| !packing.names.is_empty()).count();
+    if in_use > 2 * members.len().div_ceil(capacity) && packings.iter().any(Packing::is_changed) {
+        packings.sort_by_key(|packing| packing.names.len());
+        if let [thinnest, next, ..] = &mut packings[buckets.len() - in_use..]
+            && thinnest.names.len() + next.names.len() <= capacity
+        {
+            next.names.append(&mut thinnest.names);
+        }
+    }
+    (packings, unplaced)
+}
+
+fn contents(names: &[&str]) -> Value {
+    json!({"numNodes": names.len(), "nodes": names.iter().map(|name| json!({"name": name})).collect::<Vec<_>>()})
+}
+
+/// The same names every time, so that a retry after a lost reply cannot make a second bucket.
+fn unused_names<'a>(pool: &'a Object<NodePool>, view: &'a View<'_>) -> impl Iterator<Item = String> + 'a {
+    let candidates = (0..u32::MAX).map(|serial| names::digest(format!("{}/{serial}", pool.meta.uid), 6));
+    let candidates = candidates.map(|suffix| names::with_suffix(pool.meta.name(), &suffix, names::MAX_SUBDOMAIN));
+    candidates.filter(|name| view.get::<NodeBucket>(name).is_none())
+}

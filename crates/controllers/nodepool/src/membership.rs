@@ -1,0 +1,78 @@
+//! A pool's status: its members and how many are ready.
+
+use std::time::Duration;
+
+use yurt_api::{
+    Key,
+    condition::{self, Condition},
+    nodepool::NodePool,
+};
+use yurt_records::node::{BY_POOL, Node, pool_of};
+use yurt_runtime::{Gauge, Plan, Reconciler, Sample, View, Watch};
+
+use crate::attributes::rules;
+
+/// Every yurthub of the pool receives each status, so a burst of joins shares a few.
+pub(crate) const PAUSE: Duration = Duration::from_millis(250);
+
+pub(crate) const NODES: Gauge = Gauge {
+    name: "yurt_manager_pool_nodes",
+    help: "The nodes of each pool, by readiness.",
+    labels: &["pool", "ready"],
+    measure: |view| {
+        let samples = view.list::<NodePool>().into_iter().flat_map(|pool| {
+            let members = view.find(&BY_POOL, pool.meta.name());
+            let ready = members.iter().filter(|node| node.is_ready()).count();
+            [("true", ready), ("false", members.len() - ready)]
+                .map(|(state, count)| Sample::new(&[pool.meta.name(), state], count))
+        });
+        samples.collect()
+    },
+};
+
+pub(crate) fn reconciler() -> Reconciler {
+    Reconciler::new("nodepool-controller", |key, view| Ok(plan(key, view)))
+        .watch(Watch::<NodePool>::all().wakes_itself())
+        .watch(Watch::<Node>::all().index(&BY_POOL).wakes(|delta, _, wake| {
+            if delta.changes(|node| (pool_of(&node.meta), node.is_ready())) {
+                wake.all(delta.both().filter_map(|node| pool_of(&node.meta)).map(Key::cluster));
+            }
+        }))
+        .coalesce(PAUSE)
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let Some(pool) = view.get::<NodePool>(key) else { return plan };
+    let members = view.find(&BY_POOL, key);
+    let ready = members.iter().filter(|node| node.is_ready()).count();
+
+    let mut status = pool.status.clone();
+    status.nodes = members.iter().map(|node| node.meta.name().to_owned()).collect();
+    status.ready_node_num = ready.try_into().ok();
+    status.unready_node_num = (members.len() - ready).try_into().ok();
+    status.observed_generation = Some(pool.meta.generation);
+    let readiness = match (members.len(), ready) {
+        (0, _) => "NoNodes",
+        (_, 0) => "NoNodeReady",
+        (all, ready) if ready < all => "SomeNodesNotReady",
+        _ => "AllNodesReady",
+    };
+    let nodes_ready = Condition::new("NodesReady", readiness == "AllNodesReady", readiness, "");
+    condition::set(&mut status.conditions, nodes_ready, view.now());
+    let validity = match rules::malformed(&pool.spec.attributes).first() {
+        Some(error) => Condition::new("AttributesValid", false, "Invalid", format!("{error}. No node is updated.")),
+        None => Condition::new("AttributesValid", true, "Valid", ""),
+    };
+    condition::set(&mut status.conditions, validity, view.now());
+    plan.set_status(&pool, &pool.status, &status);
+
+    for departed in pool.status.nodes.iter().filter(|name| status.nodes.binary_search(name).is_err()) {
+        if let Some(node) = view.get::<Node>(departed)
+            && let Some(other) = pool_of(&node.meta).filter(|other| *other != key.name())
+        {
+            plan.warn(&node, "NodePoolChanged", format!("The node went straight from pool {key} to pool {other}."));
+        }
+    }
+    plan
+}

@@ -1,0 +1,113 @@
+//! How a node joins and leaves a pool.
+
+use anyhow::Result;
+use serde::de::IgnoredAny;
+use yurt_api::{
+    Key, Meta, Object,
+    field::FieldError,
+    json::object_at,
+    keys::{DESIRED_NODE_POOL, EDGE_WORKER, HOST_NETWORK, NODE_POOL},
+    kind::NODE,
+    nodepool::{self, NodePool},
+};
+use yurt_records::node::pool_of;
+use yurt_runtime::{
+    Hook, SERVICE_ACCOUNT, View, Watch,
+    admission::{
+        Operation::{Create, Update},
+        Request, Verdict,
+    },
+};
+
+/// Still accepted, because upstream may be the leader while we answer admission.
+const UPSTREAM_CONVERTER: &str = "yurt-manager-yurt-node-conversion-controller";
+
+pub(crate) fn defaulting() -> Hook {
+    Hook::new("mutate.core.v1.node.openyurt.io", "/mutate-core-openyurt-io-v1-node", NODE, &[Create, Update], label)
+        .reads(Watch::<NodePool>::all())
+}
+
+pub(crate) fn validation(namespace: &str) -> Hook {
+    let converters =
+        [SERVICE_ACCOUNT, UPSTREAM_CONVERTER].map(|name| format!("system:serviceaccount:{namespace}:{name}"));
+    let path = "/validate-core-openyurt-io-v1-node";
+    Hook::new("validate.core.v1.node.openyurt.io", path, NODE, &[Update], move |request, _| check(request, &converters))
+}
+
+fn old_and_new(request: &Request) -> Result<(Meta, Meta)> {
+    let old = request.old_object::<IgnoredAny>().map(|node| node.meta).unwrap_or_default();
+    Ok((old, request.object::<IgnoredAny>()?.meta))
+}
+
+fn fault(label: &str, message: impl std::fmt::Display) -> FieldError {
+    FieldError::new(format!("metadata.labels.{label}"), message)
+}
+
+fn label(request: &Request, view: &View<'_>) -> Result<Verdict> {
+    let (old, node) = old_and_new(request)?;
+    let mut edits: Vec<(&str, Option<&str>)> = Vec::new();
+    let mut warning = None;
+    match pool_of(&node).or(node.labels.non_empty(DESIRED_NODE_POOL)) {
+        None if pool_of(&old).is_some() => edits.push((HOST_NETWORK, None)),
+        None => {}
+        Some(pool) => {
+            let asked_for = [pool_of(&old), old.labels.non_empty(DESIRED_NODE_POOL)].contains(&Some(pool));
+            let joining = !asked_for || (pool_of(&node).is_some() && pool_of(&old) != Some(pool));
+            match is_on_host_network(pool, joining, view)? {
+                None if joining => {
+                    return Ok(Verdict::invalid([fault(NODE_POOL, format!("there is no NodePool {pool}"))]));
+                }
+                // A node whose pool has vanished can still be cordoned, tainted and moved.
+                None => return Ok(Verdict::admit()),
+                Some(host_network) => edits.extend(host_network.then_some((HOST_NETWORK, Some("true")))),
+            }
+            edits.push((NODE_POOL, Some(pool)));
+            warning = (pool_of(&node).is_none() && pool_of(&old).is_some())
+                .then(|| format!("the node stays in pool {pool} until its label {DESIRED_NODE_POOL} is removed too"));
+        }
+    }
+    edits.retain(|(key, value)| node.labels.get(key) != *value);
+    if edits.is_empty() {
+        return Ok(Verdict::admit());
+    }
+    let verdict = request.admit_edited(|object| {
+        let labels = object_at(object, &["metadata", "labels"]);
+        for (key, value) in edits {
+            match value {
+                Some(value) => labels.insert(key.into(), value.into()),
+                None => labels.remove(key),
+            };
+        }
+    })?;
+    Ok(verdict.with_warnings(warning))
+}
+
+/// `None` if there is no such pool. A joining node is refused on the server's word only: the pool may be brand new.
+fn is_on_host_network(pool: &str, joining: bool, view: &View<'_>) -> Result<Option<bool>> {
+    match view.is_synced::<NodePool>().then(|| view.get::<NodePool>(pool)).flatten() {
+        Some(pool) => Ok(Some(pool.spec.host_network)),
+        None if joining => {
+            let fetched = view.fetch(nodepool::KIND, &Key::cluster(pool))?;
+            Ok(fetched.map(Object::<NodePool>::from_value).transpose()?.map(|pool| pool.spec.host_network))
+        }
+        None => Ok(None),
+    }
+}
+
+fn check(request: &Request, converters: &[String]) -> Result<Verdict> {
+    let (old, node) = old_and_new(request)?;
+    let changed = |key| old.labels.get(key) != node.labels.get(key);
+    let mut errors = Vec::new();
+    if pool_of(&old).is_some() && pool_of(&node).is_some() && changed(NODE_POOL) {
+        errors.push(fault(NODE_POOL, "a node cannot go straight to another pool; remove the label, then set it"));
+    }
+    let stays_in_pool = pool_of(&old).is_some() && pool_of(&node).is_some();
+    if stays_in_pool && old.labels.non_empty(HOST_NETWORK).is_some() && changed(HOST_NETWORK) {
+        errors.push(fault(HOST_NETWORK, "cannot change while the node is in its pool"));
+    }
+    let user = &request.user_info.username;
+    if changed(EDGE_WORKER) && !user.starts_with("system:node:") && !converters.contains(user) {
+        errors.push(fault(EDGE_WORKER, "only the node and node conversion set this; change the pool label instead"));
+    }
+    Ok(Verdict::invalid(errors))
+}

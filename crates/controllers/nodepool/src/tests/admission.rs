@@ -1,0 +1,109 @@
+use yurt_api::Kind;
+
+use super::*;
+
+/// The refusal's code and first field, if the edit is refused.
+fn refusal(cluster: &mut Overlay, user: &str, kind: &'static Kind, key: &str, patch: &Value) -> Option<(u16, String)> {
+    let object = cluster.patched(kind, key, patch).unwrap();
+    cluster.submit(user, kind, object).unwrap().refusal.map(|refusal| (refusal.code, refusal.errors[0].path.clone()))
+}
+
+fn with_pools() -> Overlay {
+    let mut cluster = cluster(&[]);
+    for (name, host_network) in [("a", false), ("host", true)] {
+        cluster.submit("admin", nodepool::KIND, pool(name, &json!({"hostNetwork": host_network}))).unwrap();
+    }
+    cluster
+}
+
+fn labels(labels: &Value) -> Value {
+    json!({"metadata": {"name": "n", "labels": labels}})
+}
+
+#[test]
+fn a_bad_new_pool_is_refused_with_its_field() {
+    let scoped = |resource| json!({"poolScopeMetadata": [{"group": "", "version": "v1", "resource": resource}]});
+    let twice = json!({"key": "k", "effect": "NoSchedule"});
+    for (spec, path) in [
+        (json!({"type": "edge"}), "spec.type"),
+        (json!({"type": "Cloud", "hostNetwork": true}), "spec.hostNetwork"),
+        (json!({"leaderElectionStrategy": "Mark"}), "spec.leaderElectionStrategy"),
+        (json!({"leaderReplicas": "3"}), "spec.leaderReplicas"),
+        (json!({"labels": {"a b": "c"}}), "spec.labels[a b]"),
+        (json!({"labels": {keys::NODE_POOL: "b"}}), "spec.labels[apps.openyurt.io/nodepool]"),
+        (json!({"annotations": {"big": "x".repeat(200_000)}}), "spec.annotations"),
+        (json!({"taints": [{"key": "k", "effect": "noschedule"}]}), "spec.taints[0].effect"),
+        (json!({"taints": [twice, twice]}), "spec.taints[1].key"),
+        (scoped("secrets"), "spec.poolScopeMetadata[0]"),
+        (scoped("*"), "spec.poolScopeMetadata[0]"),
+    ] {
+        let refusal = cluster(&[]).submit("admin", nodepool::KIND, pool("a", &spec)).unwrap().refusal.expect(path);
+        assert_eq!((refusal.code, refusal.errors[0].path.as_str()), (422, path));
+    }
+}
+
+#[test]
+fn an_update_is_judged_by_what_it_changes() {
+    let mut cluster = with_pools();
+    for (field, value) in [
+        ("type", json!("Cloud")),
+        ("hostNetwork", json!(true)),
+        ("interConnectivity", json!(true)),
+        ("leaderReplicas", json!(-1)),
+    ] {
+        let refused = refusal(&mut cluster, "admin", nodepool::KIND, "a", &json!({"spec": {field: value}}));
+        assert_eq!(refused, Some((403, format!("spec.{field}"))));
+    }
+    cluster.put(nodepool::KIND, pool("broken", &json!({"type": "edge", "labels": {"a b": "c"}})));
+    for repair in [json!({"labels": {"fine": "yes"}}), json!({"type": "Edge"})] {
+        assert_eq!(refusal(&mut cluster, "admin", nodepool::KIND, "broken", &json!({"spec": repair})), None);
+    }
+}
+
+#[test]
+fn a_node_whose_pool_is_gone_can_still_be_cordoned() {
+    let mut cluster = with_pools();
+    cluster.put(NODE, node("n", "gone"));
+    assert_eq!(refusal(&mut cluster, "admin", NODE, "n", &json!({"spec": {"unschedulable": true}})), None);
+    assert!(cluster.submit("admin", NODE, node("new", "gone")).unwrap().refusal.is_some());
+}
+
+#[test]
+fn the_host_network_label_comes_and_goes_with_the_pool() {
+    let mut cluster = with_pools();
+    cluster.submit("admin", NODE, labels(&json!({keys::DESIRED_NODE_POOL: "host"}))).unwrap();
+    let present = |cluster: &Overlay| cluster.get(NODE, "n").unwrap()["metadata"]["labels"].clone();
+    let joined = json!({keys::DESIRED_NODE_POOL: "host", keys::NODE_POOL: "host", keys::HOST_NETWORK: "true"});
+    assert_eq!(present(&cluster), joined);
+
+    let half_left = cluster.patched(NODE, "n", &labels(&json!({keys::NODE_POOL: null}))).unwrap();
+    assert!(cluster.submit("admin", NODE, half_left).unwrap().warnings[0].contains(keys::DESIRED_NODE_POOL));
+    assert_eq!(present(&cluster), joined);
+
+    let leave = labels(&json!({keys::NODE_POOL: null, keys::DESIRED_NODE_POOL: null}));
+    assert_eq!((refusal(&mut cluster, "admin", NODE, "n", &leave), present(&cluster)), (None, Value::Null));
+}
+
+#[test]
+fn guarded_node_labels_need_the_right_user() {
+    let mut cluster = with_pools();
+    cluster.put(NODE, labels(&json!({keys::NODE_POOL: "a", keys::HOST_NETWORK: "true"})));
+    for (key, value) in [(keys::NODE_POOL, "host"), (keys::HOST_NETWORK, "false"), (keys::EDGE_WORKER, "true")] {
+        let refused = refusal(&mut cluster, "admin", NODE, "n", &labels(&json!({key: value})));
+        assert_eq!(refused, Some((422, format!("metadata.labels.{key}"))));
+    }
+    for (user, value) in [("system:node:n", "true"), ("system:serviceaccount:kube-system:yurt-manager", "false")] {
+        assert_eq!(refusal(&mut cluster, user, NODE, "n", &labels(&json!({keys::EDGE_WORKER: value}))), None);
+    }
+}
+
+#[test]
+fn a_patch_names_only_the_labels_that_it_sets() {
+    let mut node = labels(&json!({keys::DESIRED_NODE_POOL: "a"}));
+    node["spec"] = json!({"fieldFromTheFuture": true});
+    let patch = with_pools().submit("admin", NODE, node).unwrap().patch;
+    assert_eq!(
+        json!(patch),
+        json!([{"op": "add", "path": "/metadata/labels/apps.openyurt.io~1nodepool", "value": "a"}])
+    );
+}

@@ -1,0 +1,35 @@
+mod admission;
+mod attributes;
+mod buckets;
+mod convergence;
+
+use serde_json::{Value, json};
+use yurt_api::{keys, kind::NODE, nodepool};
+use yurt_runtime::{Applied, Overlay};
+
+fn cluster(flags: &[&str]) -> Overlay {
+    Overlay::with_flags(crate::CONTROLLERS, flags).unwrap()
+}
+
+fn pool(name: &str, spec: &Value) -> Value {
+    json!({"metadata": {"name": name}, "spec": spec})
+}
+
+fn node(name: &str, pool: &str) -> Value {
+    json!({
+        "metadata": {"name": name, "labels": {keys::NODE_POOL: pool}},
+        "status": {"conditions": [{"type": "Ready", "status": "True"}]},
+    })
+}
+
+fn relabel(cluster: &mut Overlay, node: &str, labels: &Value) {
+    cluster.patch(NODE, node, &json!({"metadata": {"labels": labels}})).unwrap();
+}
+
+fn edit_pool(cluster: &mut Overlay, name: &str, spec: &Value) {
+    cluster.patch(nodepool::KIND, name, &json!({"spec": spec})).unwrap();
+}
+
+fn writes(applied: &[Applied]) -> Vec<String> {
+    applied.iter().map(|write| write.change.to_string()).collect()
+}

@@ -1,0 +1,65 @@
+//! Grants as RBAC objects.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use yurt_runtime::{Grant, SERVICE_ACCOUNT, Verb};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+/// Leader hubs read through this role. Its rules belong to a controller, so none is stated here.
+const MULTIPLEXER: &str = "yurt-hub-multiplexer";
+
+/// The rules that `grants` need in each namespace; `None` is the whole cluster.
+pub fn rules(grants: &[Grant]) -> BTreeMap<Option<&str>, Vec<Value>> {
+    let mut verbs = BTreeMap::<_, BTreeSet<Verb>>::new();
+    for grant in grants {
+        let target = (grant.namespace.as_deref(), grant.kind.group, grant.resource(), grant.name.as_deref());
+        verbs.entry(target).or_default().extend(&grant.verbs);
+    }
+    let mut names = BTreeMap::<_, Vec<&str>>::new();
+    for ((namespace, group, resource, name), verbs) in verbs {
+        names.entry((namespace, group, resource, name.is_some(), verbs)).or_default().extend(name);
+    }
+    let mut rules = BTreeMap::<_, Vec<Value>>::new();
+    for ((namespace, group, resource, by_name, verbs), names) in names {
+        let verbs: Vec<&str> = verbs.into_iter().map(Verb::as_str).collect();
+        let mut rule = json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
+        if by_name {
+            rule["resourceNames"] = names.into();
+        }
+        rules.entry(namespace).or_default().push(rule);
+    }
+    rules
+}
+
+pub(crate) fn objects(home: &str, grants: &[Grant]) -> Vec<Value> {
+    let account = json!({"kind": "ServiceAccount", "name": SERVICE_ACCOUNT, "namespace": home});
+    let mut objects =
+        vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(Some(home), SERVICE_ACCOUNT)})];
+    for (namespace, rules) in rules(grants) {
+        let [mut role, binding] = bound_role(namespace, SERVICE_ACCOUNT, SERVICE_ACCOUNT, &account);
+        role["rules"] = rules.into();
+        objects.extend([role, binding]);
+    }
+    let hubs = json!({"kind": "Group", "apiGroup": RBAC, "name": "openyurt:multiplexer"});
+    objects.extend(bound_role(None, MULTIPLEXER, &format!("{MULTIPLEXER}-binding"), &hubs));
+    objects
+}
+
+fn bound_role(namespace: Option<&str>, role: &str, binding: &str, subject: &Value) -> [Value; 2] {
+    let (api_version, kind) = (format!("{RBAC}/v1"), if namespace.is_some() { "Role" } else { "ClusterRole" });
+    [
+        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata(namespace, role)}),
+        json!({
+            "apiVersion": api_version,
+            "kind": format!("{kind}Binding"),
+            "metadata": metadata(namespace, binding),
+            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role},
+            "subjects": [subject],
+        }),
+    ]
+}
+
+fn metadata(namespace: Option<&str>, name: &str) -> Value {
+    namespace.map_or_else(|| json!({"name": name}), |namespace| json!({"name": name, "namespace": namespace}))
+}

@@ -1,0 +1,1 @@
+//! What the controllers that upgrade one pod on each node share.

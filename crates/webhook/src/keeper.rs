@@ -1,0 +1,223 @@
+//! Keeps a certificate stored, published and served, in that order.
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use parking_lot::RwLock;
+use prometheus::{IntCounter, IntGaugeVec};
+use rustls::{
+    server::{ClientHello, ResolvesServerCert},
+    sign::CertifiedKey,
+};
+use tokio::{
+    sync::{Notify, watch},
+    time::{Instant, sleep},
+};
+use yurt_api::crd::CustomKind;
+use yurt_pki::Certificate;
+use yurt_runtime::{
+    Grant, Hook, RateLimit, Writer,
+    cache::{Cache, Obstacle},
+    client::ApiClient,
+    leader::Leadership,
+    metrics,
+};
+
+use crate::{
+    Endpoint, Storage,
+    certificates::{Identity, Material},
+    publish::{FindUpstream, Mandate, Publisher},
+};
+
+/// How long a new authority is published before we serve under it, so that every API server has read it.
+const SETTLE: Duration = Duration::from_secs(5);
+/// After a write. It lets API servers read it before we report ready, and slows a fight with another writer.
+const BREATHER: Duration = Duration::from_millis(250);
+/// Time and the folder change without an event. The check makes no request.
+const RECHECK: Duration = Duration::from_mins(1);
+const RETRY: Duration = Duration::from_secs(1);
+
+static EXPIRY: LazyLock<IntGaugeVec> = LazyLock::new(|| {
+    let name = "yurt_manager_webhook_certificate_expiry_timestamp_seconds";
+    metrics::gauge(name, "When the served certificate and its CA expire.", &["certificate"])
+});
+static LOADS: LazyLock<IntCounter> =
+    LazyLock::new(|| metrics::plain_counter("certwatcher_read_certificate_total", "Certificates put into service."));
+static ERRORS: LazyLock<IntCounter> = LazyLock::new(|| {
+    metrics::plain_counter("certwatcher_read_certificate_errors_total", "Failures to load, store or publish one.")
+});
+
+/// The certificate that new connections get.
+#[derive(Debug, Default)]
+pub(crate) struct Served(RwLock<Option<Arc<CertifiedKey>>>);
+
+impl ResolvesServerCert for Served {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        self.0.read().clone()
+    }
+}
+
+/// Why webhooks are not ready, until they first are. After that a fault is repaired without leaving the Service.
+pub type Readiness = watch::Receiver<Result<(), String>>;
+
+pub struct Keeper {
+    storage: Storage,
+    publisher: Publisher,
+    pub(crate) served: Arc<Served>,
+    readiness: watch::Sender<Result<(), String>>,
+}
+
+/// What the keeper's loop remembers.
+#[derive(Default)]
+struct Progress {
+    serving: Option<Identity>,
+    /// A bundle, and since when the API server has had it.
+    published: Option<(String, Instant)>,
+    has_written: bool,
+}
+
+impl Keeper {
+    pub fn new<'h>(
+        storage: Storage,
+        endpoint: Endpoint,
+        hooks: impl Iterator<Item = &'h Hook>,
+        kinds: &[&CustomKind],
+    ) -> Self {
+        let entries = hooks.map(|hook| (hook.phase, endpoint.entry(hook))).collect();
+        let converted = kinds.iter().filter(|custom| !custom.conversions.is_empty());
+        let publisher =
+            Publisher { endpoint, entries, definitions: converted.map(|custom| custom.kind.resource()).collect() };
+        let readiness = watch::Sender::new(Err("the webhook certificate is not published yet".into()));
+        Self { storage, publisher, served: Arc::default(), readiness }
+    }
+
+    pub fn grants(&self) -> Vec<Grant> {
+        [self.storage.grants(), self.publisher.grants()].concat()
+    }
+
+    pub fn readiness(&self) -> Readiness {
+        self.readiness.subscribe()
+    }
+
+    /// Works until the future is dropped. Every replica keeps the CA published; only the leader edits the list of
+    /// webhooks, and only once upstream has gone.
+    pub async fn run(self, api: ApiClient, limit: RateLimit, leadership: Leadership, find_upstream: Box<FindUpstream>) {
+        LazyLock::force(&ERRORS);
+        let cache = Cache::new(self.publisher.sources().iter().chain(&self.storage.source()));
+        let writer = Writer::new("webhook-controller", api.clone(), Leadership::unlimited(), limit);
+        let changed = Arc::new(Notify::new());
+        let notifier = changed.clone();
+        let keep = async {
+            let (mut progress, mut complaint) = (Progress::default(), String::new());
+            loop {
+                let leading = leadership.is_held();
+                let list = leading.then_some(&*find_upstream);
+                let outcome = match cache.obstacle() {
+                    Some((_, Obstacle::Listing)) => Ok(RECHECK),
+                    Some((kind, obstacle)) => Err(anyhow::anyhow!(obstacle.explain(kind))),
+                    None => self.step(&cache, &writer, list, &mut progress).await,
+                };
+                let pause = outcome.unwrap_or_else(|error| {
+                    self.complain(&mut complaint, format!("{error:#}"));
+                    RETRY
+                });
+                tokio::select! {
+                    () = sleep(pause) => {}
+                    () = changed.notified() => {}
+                    () = leadership.acquired(), if !leading => {}
+                }
+            }
+        };
+        tokio::join!(cache.follow(&api, move |_| notifier.notify_one()), keep);
+    }
+
+    fn complain(&self, last: &mut String, message: String) {
+        ERRORS.inc();
+        if *last != message {
+            tracing::warn!("webhooks: {message}");
+            last.clone_from(&message);
+        }
+        if self.readiness.borrow().is_err() {
+            self.readiness.send_modify(|state| *state = Err(message));
+        }
+    }
+
+    /// Does the next thing that is due, and says how long until another may be.
+    async fn step(
+        &self,
+        cache: &Cache,
+        writer: &Writer,
+        list: Option<&FindUpstream>,
+        progress: &mut Progress,
+    ) -> Result<Duration> {
+        let name = self.publisher.endpoint.server_name();
+        let ((stored, material), wrote) = writer
+            .reconcile(cache, |view| {
+                let stored = self.storage.load(view)?;
+                let material = stored.renewed(&name, &Publisher::trusted(view), view.now())?;
+                Ok((self.storage.plan(view, &material), (stored, material)))
+            })
+            .await?;
+        if wrote || material != stored {
+            self.storage.save(&material)?;
+            sleep(BREATHER).await;
+            return Ok(Duration::ZERO);
+        }
+        let waiting = progress.switch(&material, &name, &self.served)?;
+
+        let mandate =
+            Mandate { address: list.is_some() || !(progress.has_written || self.readiness.borrow().is_ok()), list };
+        let ((missing, asked_again), wrote) = writer
+            .reconcile(cache, |view| {
+                let plan = self.publisher.plan(view, &material.authorities, mandate)?;
+                let remarks = (plan.waits.first().cloned(), plan.again_at.map(|time| time.duration_since(view.now())));
+                Ok((plan, remarks))
+            })
+            .await?;
+        if wrote {
+            progress.has_written = true;
+            sleep(BREATHER).await;
+            return Ok(Duration::ZERO);
+        }
+        if let Some(missing) = missing {
+            bail!(missing);
+        }
+        if progress.published.as_ref().is_none_or(|(bundle, _)| *bundle != material.authorities) {
+            progress.published = Some((material.authorities, Instant::now()));
+        }
+        if self.readiness.send_replace(Ok(())).is_err() {
+            tracing::info!("webhooks are ready");
+        }
+        Ok(if waiting { RETRY } else { asked_again.map_or(RECHECK, jiff::SignedDuration::unsigned_abs) })
+    }
+}
+
+impl Progress {
+    /// Serves the stored certificate, unless that must wait for its authority to be trusted. Says whether it waits.
+    fn switch(&mut self, material: &Material, name: &str, served: &Served) -> Result<bool> {
+        let next = material.identity(name, jiff::Timestamp::now()).context("the stored certificate cannot be used")?;
+        if let Some(current) = &self.serving {
+            if current.chain == next.chain {
+                return Ok(false);
+            }
+            let still_trusted = Certificate::all_in(&material.authorities).contains(&current.authority);
+            let published = self.published.as_ref().filter(|(bundle, _)| *bundle == material.authorities);
+            let settled = published.is_some_and(|(_, since)| since.elapsed() >= SETTLE);
+            if current.authority != next.authority && still_trusted && !settled {
+                return Ok(true);
+            }
+        }
+        let chain = next.chain.iter().map(|certificate| certificate.der.clone()).collect();
+        *served.0.write() = Some(Arc::new(CertifiedKey::new(chain, next.key.for_tls())));
+        for (label, certificate) in [("serving", &next.chain[0]), ("ca", &next.authority)] {
+            EXPIRY.with_label_values(&[label]).set(certificate.not_after.as_second());
+        }
+        LOADS.inc();
+        tracing::info!(name, expires = %next.chain[0].not_after, "serving a webhook certificate");
+        self.serving = Some(next);
+        Ok(false)
+    }
+}

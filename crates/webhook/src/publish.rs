@@ -1,0 +1,196 @@
+//! Plans the writes that keep our webhook configurations and CRDs pointing at us. No other object is even watched.
+
+use anyhow::Result;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use yurt_api::{Kind, Object, Record, json, kind};
+use yurt_runtime::{Change, Grant, Pending, Plan, Selection, Verb, View, Watch, admission::Phase, cache::Source};
+
+use crate::{CONVERT_PATH, Endpoint, configuration};
+
+/// Entries that are switched off wait here, with any edits. Upstream's own annotation is never written, so after a
+/// rollback it still rebuilds upstream's list.
+const PARKED: &str = "fleet.yurtmanager.io/parked-webhooks";
+
+#[derive(PartialEq, Deserialize)]
+struct Configuration<const MUTATING: bool> {
+    #[serde(default, deserialize_with = "json::null_as_default")]
+    webhooks: Vec<Value>,
+}
+
+impl<const MUTATING: bool> Configuration<MUTATING> {
+    const PHASE: Phase = if MUTATING { Phase::Mutating } else { Phase::Validating };
+
+    fn read(view: &View<'_>) -> Option<std::sync::Arc<Object<Self>>> {
+        view.get(configuration(Self::PHASE).1)
+    }
+
+    fn source() -> Source {
+        Watch::<Self>::only(Selection::all().named(configuration(Self::PHASE).1)).into()
+    }
+}
+
+impl<const MUTATING: bool> Record for Configuration<MUTATING> {
+    const KIND: &'static Kind = if MUTATING { kind::MUTATING_WEBHOOKS } else { kind::VALIDATING_WEBHOOKS };
+}
+
+#[derive(PartialEq, Deserialize)]
+struct Definition {
+    spec: DefinitionSpec,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct DefinitionSpec {
+    #[serde(default)]
+    conversion: Value,
+}
+
+impl Record for Definition {
+    const KIND: &'static Kind = kind::CUSTOM_RESOURCE_DEFINITION;
+}
+
+/// What this replica may change besides the CA. Replicas can differ in their flags, and must not fight.
+#[derive(Clone, Copy)]
+pub(crate) struct Mandate<'a> {
+    pub(crate) address: bool,
+    /// Given to the leader, which may edit the list of webhooks unless this finds upstream.
+    pub(crate) list: Option<&'a FindUpstream>,
+}
+
+/// Whether upstream's manager still answers beside us. It would undo any edit of the list.
+pub type FindUpstream = dyn Fn(&View<'_>) -> Result<bool, Pending> + Send + Sync;
+
+const UPSTREAM_CHECK: jiff::SignedDuration = jiff::SignedDuration::from_secs(3);
+
+pub(crate) struct Publisher {
+    pub(crate) endpoint: Endpoint,
+    /// The entry of each hook that we serve.
+    pub(crate) entries: Vec<(Phase, Value)>,
+    /// The CRDs whose conversions we serve.
+    pub(crate) definitions: Vec<String>,
+}
+
+impl Publisher {
+    pub(crate) fn sources(&self) -> Vec<Source> {
+        let definitions =
+            self.definitions.iter().map(|name| Watch::<Definition>::only(Selection::all().named(name)).into());
+        [Configuration::<true>::source(), Configuration::<false>::source()].into_iter().chain(definitions).collect()
+    }
+
+    pub(crate) fn grants(&self) -> Vec<Grant> {
+        let verbs = vec![Verb::List, Verb::Watch, Verb::Patch];
+        self.sources().iter().map(|source| Grant { verbs: verbs.clone(), ..source.grant() }).collect()
+    }
+
+    /// The CAs that the API server trusts for us now, as PEM.
+    pub(crate) fn trusted(view: &View<'_>) -> String {
+        let mutating = Configuration::<true>::read(view).and_then(|found| found.webhooks.first().cloned());
+        let entry =
+            mutating.or_else(|| Configuration::<false>::read(view)?.webhooks.first().cloned()).unwrap_or_default();
+        let bundle = BASE64_STANDARD.decode(json::text(&entry["clientConfig"]["caBundle"])).unwrap_or_default();
+        String::from_utf8(bundle).unwrap_or_default()
+    }
+
+    /// The plan waits if a configuration that we need is missing.
+    pub(crate) fn plan(&self, view: &View<'_>, authorities: &str, mandate: Mandate<'_>) -> Result<Plan> {
+        let bundle = BASE64_STANDARD.encode(authorities);
+        let mut plan = Plan::new();
+        let mut changes = Vec::new();
+        changes.extend(self.configure::<true>(view, &bundle, mandate, &mut plan)?);
+        changes.extend(self.configure::<false>(view, &bundle, mandate, &mut plan)?);
+        for definition in
+            view.list::<Definition>().iter().filter(|found| found.spec.conversion["strategy"] == "Webhook")
+        {
+            let current = &definition.spec.conversion["webhook"]["clientConfig"];
+            let wanted = self.client_config(current, CONVERT_PATH, &bundle, mandate);
+            if wanted != *current {
+                let patch =
+                    json!({"spec": {"conversion": {"webhook": {"clientConfig": json::merge_diff(current, &wanted)}}}});
+                changes.push(Change::merge(definition, patch, "its conversions must reach us"));
+            }
+        }
+        plan.then_all(changes);
+        Ok(plan)
+    }
+
+    fn configure<const MUTATING: bool>(
+        &self,
+        view: &View<'_>,
+        bundle: &str,
+        mandate: Mandate<'_>,
+        plan: &mut Plan,
+    ) -> Result<Option<Change>> {
+        let phase = Configuration::<MUTATING>::PHASE;
+        let served: Vec<&Value> = self.entries.iter().filter(|(of, _)| *of == phase).map(|(_, entry)| entry).collect();
+        let Some(stored) = Configuration::<MUTATING>::read(view) else {
+            if !served.is_empty() {
+                let (kind, name) = configuration(phase);
+                plan.wait(format!("{kind} {name} does not exist; apply `yurt-manager manifests`"));
+            }
+            return Ok(None);
+        };
+        let was_parked: Vec<Value> =
+            stored.meta.annotations.get(PARKED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let (mut entries, mut parked) = (stored.webhooks.clone(), was_parked.clone());
+        if let Some(find_upstream) = mandate.list {
+            match_list(&mut entries, &mut parked, &served);
+            if entries != stored.webhooks && find_upstream(view)? {
+                (entries, parked) = (stored.webhooks.clone(), was_parked.clone());
+                plan.look_again_at(view.now().checked_add(UPSTREAM_CHECK)?);
+            }
+        }
+        for entry in &mut entries {
+            let wanted = self.client_config(&entry["clientConfig"], &path_of(entry), bundle, mandate);
+            json::object_at(entry, &[]).insert("clientConfig".into(), wanted);
+        }
+
+        let mut patch = json::merge_diff(&json!({"webhooks": stored.webhooks}), &json!({"webhooks": entries}));
+        if parked != was_parked {
+            let text = (!parked.is_empty()).then(|| json!(parked).to_string());
+            json::object_at(&mut patch, &["metadata", "annotations"]).insert(PARKED.into(), text.into());
+        }
+        Ok(Some(Change::merge(&stored, patch, "its webhooks must reach us")))
+    }
+
+    fn client_config(&self, current: &Value, path: &str, bundle: &str, mandate: Mandate<'_>) -> Value {
+        // Without a host of our own, a URL is the operator's choice: a proxy or a load balancer in front of us.
+        let chosen = matches!(self.endpoint, Endpoint::Service { .. }) && current["url"].is_string();
+        let mut wanted = if mandate.address && !chosen { self.endpoint.client_config(path) } else { current.clone() };
+        if let (Some(Value::Object(service)), Some(port)) = (wanted.get_mut("service"), current["service"].get("port"))
+        {
+            service.insert("port".into(), port.clone());
+        }
+        json::object_at(&mut wanted, &[]).insert("caBundle".into(), bundle.into());
+        wanted
+    }
+}
+
+/// Parks the entries that we do not serve, and brings back or adds those that we do.
+fn match_list(entries: &mut Vec<Value>, parked: &mut Vec<Value>, served: &[&Value]) {
+    let alike = |a: &Value, b: &Value| path_of(a) == path_of(b);
+    for mut unserved in entries.extract_if(.., |entry| !served.iter().any(|ours| alike(ours, entry))) {
+        json::take(&mut unserved, &["clientConfig", "caBundle"]);
+        parked.retain(|earlier| !alike(earlier, &unserved));
+        parked.push(unserved);
+    }
+    for ours in served {
+        let waiting = parked.extract_if(.., |entry| alike(entry, ours)).last();
+        if !entries.iter().any(|entry| alike(entry, ours)) {
+            entries.push(waiting.unwrap_or_else(|| (*ours).clone()));
+        }
+        // Upstream leaves the server's default timeout on hooks that must not hold up Pods and Nodes for so long.
+        let is_upstreams = |entry: &Value| entry["timeoutSeconds"] == 10 && ours["timeoutSeconds"] != 10;
+        for entry in entries.iter_mut().filter(|entry| alike(entry, ours) && is_upstreams(entry)) {
+            json::object_at(entry, &[])
+                .extend(["timeoutSeconds", "rules"].map(|field| (field.into(), ours[field].clone())));
+        }
+    }
+}
+
+/// The last segment of an entry's path. A proxy's URL may put others before it.
+fn path_of(entry: &Value) -> String {
+    let config = &entry["clientConfig"];
+    let address = config["url"].as_str().unwrap_or_else(|| json::text(&config["service"]["path"]));
+    address.rfind('/').map_or("", |slash| &address[slash..]).to_owned()
+}
