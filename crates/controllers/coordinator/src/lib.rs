@@ -1,5 +1,79 @@
-//! Certificates for a pool coordinator.
+//! Keeps the certificates of a pool coordinator: the small API server and etcd that older releases ran at each site.
+//!
+//! [`needs`] decides what is missing or stale, from the cluster and the time alone. [`mint`] makes it, and is the only
+//! part that uses randomness.
 
-use yurt_runtime::Registration;
+mod catalog;
+mod kubeconfig;
+mod mint;
+mod needs;
+mod pair;
+mod records;
+#[cfg(test)]
+mod tests;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use yurt_api::{
+    Key, Record,
+    kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET},
+};
+use yurt_runtime::{
+    Controller, Declaration, Grant, Plan, Reconciler, Registration, Selection, Settings, Verb, View, Watch,
+};
+
+use crate::{
+    catalog::{FAMILIES, Family, Vault},
+    mint::{KeySource, Mint},
+    records::{Coordinator, FAMILY_LABEL, Secret, Service, SigningRequest},
+};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<CoordinatorCert>()];
+
+struct CoordinatorCert;
+
+impl Controller for CoordinatorCert {
+    const NAME: &'static str = "yurt-coordinator-cert-controller";
+    const ALIASES: &'static [&'static str] = &["yurtcoordinatorcert", "poolcoordinatorcert"];
+    const ABOUT: &'static str = "Issues and renews a pool coordinator's certificates, once its Services exist";
+    const WORKERS: Option<(&'static str, u16)> = Some(("coordinator-cert", 1));
+    type Flags = ();
+
+    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+        Ok(declaration(&settings.namespace, yurt_pki::PrivateKey::generate))
+    }
+}
+
+fn declaration(namespace: &str, keys: KeySource) -> Declaration {
+    let here = Selection::all().in_namespace(namespace);
+    let home = namespace.to_owned();
+    let mut reconciler = Reconciler::new(CoordinatorCert::NAME, move |key, view| plan(&home, keys, key, view))
+        .watch(watch::<Service>(here.clone()))
+        .watch(watch::<SigningRequest>(Selection::all().with_label(FAMILY_LABEL)));
+    let mut declaration = Declaration::new()
+        .may(Grant::new(&[Verb::Create], SECRET).in_namespace(namespace))
+        .may(Grant::new(&[Verb::Create], CSR));
+    // A watch for each name, because one for the namespace would need the right to read all its Secrets.
+    for family in FAMILIES {
+        for name in Vault::ALL.map(|vault| family.secret(vault)) {
+            reconciler = reconciler.watch(watch::<Secret>(here.clone().named(&name)));
+            declaration = declaration.may(Grant::new(&[Verb::Patch], SECRET).in_namespace(namespace).named(&name));
+        }
+    }
+    declaration.reconciler(reconciler)
+}
+
+fn watch<R: Record>(selection: Selection) -> Watch<R> {
+    Watch::only(selection).wakes(|delta, _, wake| {
+        wake.all(delta.both().filter_map(|object| Family::naming(object.meta.name())).map(Family::key));
+    })
+}
+
+fn plan(namespace: &str, keys: KeySource, key: &Key, view: &View<'_>) -> Result<Plan> {
+    let mut plan = Plan::new();
+    let Some(family) = Family::naming(key.name()) else { return Ok(plan) };
+    let coordinator = Coordinator { family, namespace, view };
+    let needs = needs::assess(&coordinator, &mut plan);
+    let changes = Mint { coordinator: &coordinator, keys }.fulfil(&needs)?;
+    plan.then_all(changes);
+    Ok(plan)
+}

@@ -1,5 +1,135 @@
-//! Installs and removes yurthub as nodes join and leave pools.
+//! Installs yurthub on a node that joins an Edge pool, and removes it from one that leaves, by a Job on that node.
+//!
+//! The [`queue`] decides which nodes may start, and says so in their condition. From there each node's [`round`] runs
+//! on its own: cordon, Job, result.
 
-use yurt_runtime::Registration;
+mod cordon;
+mod job;
+mod phase;
+mod queue;
+mod round;
+mod standing;
+mod takeover;
+#[cfg(test)]
+mod tests;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::{Result, ensure};
+use yurt_api::{
+    Key,
+    kind::{CONFIG_MAP, JOB, NODE},
+    nodepool::{self, NodePool},
+};
+use yurt_records::{
+    config_map::ConfigMap,
+    node::{BY_POOL, Node},
+};
+use yurt_runtime::{Controller, Declaration, Grant, Reconciler, Registration, Selection, Settings, Verb, Watch};
+
+use crate::{
+    job::Job,
+    phase::{Direction, Phase},
+    standing::{BY_STANDING, Standing},
+};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<NodeConversion>()];
+
+#[derive(clap::Args)]
+struct Flags {
+    /// The image of the Jobs and pods that change a node
+    #[arg(long, value_name = "IMAGE", default_value = "openyurt/node-servant:latest")]
+    node_servant_image: String,
+
+    /// How many nodes may be converting, reverting or stopped by a failure at once; 0 starts none
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    max_node_conversions: usize,
+}
+
+#[derive(Clone)]
+struct Config {
+    namespace: String,
+    image: String,
+    limit: usize,
+}
+
+struct NodeConversion;
+
+impl Controller for NodeConversion {
+    const NAME: &'static str = "yurt-node-conversion-controller";
+    const ALIASES: &'static [&'static str] = &["yurtnodeconversion"];
+    const ABOUT: &'static str = "Installs yurthub on nodes that join an Edge pool, and removes it when they leave";
+    const WORKERS: Option<(&'static str, u16)> = Some(("yurtnodeconversion", 3));
+    type Flags = Flags;
+
+    fn declare(flags: Flags, settings: &Settings) -> Result<Declaration> {
+        let (namespace, image) = (&settings.namespace, flags.node_servant_image.trim());
+        ensure!(
+            !image.is_empty(),
+            "--node-servant-image is empty; name an image, or add -yurtnodeconversion to --controllers"
+        );
+        let config = Config { namespace: namespace.clone(), image: image.into(), limit: flags.max_node_conversions };
+        Ok(Declaration::new()
+            .defines(&nodepool::DEFINITION)
+            .reconciler(queue_reconciler(config.clone()))
+            .reconciler(round_reconciler(config))
+            .gauge(standing::GAUGE)
+            .may(Grant::new(&[Verb::Get, Verb::Patch], NODE))
+            .may(Grant::status(NODE))
+            .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], JOB).in_namespace(namespace))
+            .may(Grant::new(&[Verb::Create], CONFIG_MAP).in_namespace(namespace))
+            .may(Grant::new(&[Verb::Patch], CONFIG_MAP).in_namespace(namespace).named(takeover::NAME)))
+    }
+}
+
+fn jobs(config: &Config) -> Watch<Job> {
+    Watch::only(Selection::all().in_namespace(&config.namespace).with_label(job::NODE_LABEL))
+}
+
+fn takeover_record(config: &Config) -> Watch<ConfigMap> {
+    Watch::only(Selection::all().in_namespace(&config.namespace).named(takeover::NAME))
+}
+
+/// One key for the whole cluster, so that two plans never hand out the same place.
+fn queue_reconciler(config: Config) -> Reconciler {
+    let key = || Key::cluster("queue");
+    let nodes = Watch::<Node>::all().index(&BY_STANDING).wakes(move |delta, _, wake| {
+        if delta.both().any(|node| Standing::of(node).is_some()) {
+            wake.key(key());
+        }
+    });
+    let pools = Watch::<NodePool>::all().wakes(move |delta, _, wake| {
+        if delta.changes(standing::terms_of) {
+            wake.key(key());
+        }
+    });
+    let jobs = jobs(&config).wakes(move |_, _, wake| wake.key(key()));
+    let record = takeover_record(&config).wakes(move |_, _, wake| wake.key(key()));
+    Reconciler::new("node-conversion-queue", move |_, view| Ok(queue::plan(&config, view)))
+        .starts_with(key())
+        .watch(nodes)
+        .watch(pools)
+        .watch(jobs)
+        .watch(record)
+}
+
+fn round_reconciler(config: Config) -> Reconciler {
+    let nodes = Watch::<Node>::all().index(&BY_POOL).wakes(|delta, _, wake| {
+        let involved = delta.both().filter(|node| Direction::wanted(node).is_some() || Phase::of(node).is_some());
+        wake.all(involved.map(|node| node.meta.key.clone()));
+    });
+    let pools = Watch::<NodePool>::all().wakes(|delta, view, wake| {
+        if delta.changes(standing::terms_of) {
+            let members = delta.both().flat_map(|pool| view.find(&BY_POOL, pool.meta.name()));
+            wake.all(members.filter(|node| Direction::wanted(node).is_some()).map(|node| node.meta.key.clone()));
+        }
+    });
+    let jobs = jobs(&config).wakes(|delta, _, wake| wake.all(delta.both().map(|job| Key::cluster(job.node()))));
+    let record = takeover_record(&config).wakes(|delta, _, wake| {
+        let appeared = delta.new.filter(|_| delta.old.is_none());
+        wake.all(appeared.into_iter().flat_map(|record| record.data.keys()).map(|node| Key::cluster(node)));
+    });
+    Reconciler::new(NodeConversion::NAME, move |key, view| round::plan(&config, key, view))
+        .watch(nodes)
+        .watch(pools)
+        .watch(jobs)
+        .watch(record)
+}

@@ -1,0 +1,132 @@
+//! What is read from the cluster.
+
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    sync::Arc,
+};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde::Deserialize;
+use yurt_api::{Key, Kind, Object, Record, condition::Condition, json::null_as_default, kind};
+use yurt_runtime::View;
+
+use crate::catalog::{Family, Server, Vault};
+
+/// On our CertificateSigningRequests.
+pub(crate) const FAMILY_LABEL: &str = "fleet.yurtmanager.io/coordinator";
+
+// No `Debug`, so that it cannot end up in a log.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Secret {
+    data: BTreeMap<String, Option<String>>,
+}
+
+impl Record for Secret {
+    const KIND: &'static Kind = kind::SECRET;
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Service {
+    spec: ServiceSpec,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct ServiceSpec {
+    #[serde(rename = "clusterIP")]
+    cluster_ip: String,
+    #[serde(deserialize_with = "null_as_default")]
+    ports: Vec<Port>,
+}
+
+#[derive(PartialEq, Deserialize)]
+struct Port {
+    port: u16,
+}
+
+impl Record for Service {
+    const KIND: &'static Kind = kind::SERVICE;
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct SigningRequest {
+    status: RequestStatus,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct RequestStatus {
+    certificate: Option<String>,
+    #[serde(deserialize_with = "null_as_default")]
+    conditions: Vec<Condition>,
+}
+
+impl Record for SigningRequest {
+    const KIND: &'static Kind = kind::CERTIFICATE_SIGNING_REQUEST;
+}
+
+impl SigningRequest {
+    pub(crate) fn certificate(&self) -> Option<String> {
+        decode(self.status.certificate.as_deref()?)
+    }
+
+    pub(crate) fn is_refused(&self) -> bool {
+        self.status.conditions.iter().any(|condition| matches!(condition.name.as_str(), "Denied" | "Failed"))
+    }
+}
+
+/// `None` for what is empty or no base64.
+pub(crate) fn decode(base64: &str) -> Option<String> {
+    let bytes = STANDARD.decode(base64).ok().filter(|bytes| !bytes.is_empty())?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// How one of a coordinator's servers is reached.
+pub(crate) struct Endpoint {
+    pub(crate) socket: SocketAddr,
+    /// DNS names and IP addresses.
+    pub(crate) hosts: Vec<String>,
+}
+
+impl Endpoint {
+    pub(crate) fn url(&self) -> String {
+        format!("https://{}", self.socket)
+    }
+}
+
+/// The objects of one family.
+pub(crate) struct Coordinator<'a> {
+    pub(crate) family: Family,
+    pub(crate) namespace: &'a str,
+    pub(crate) view: &'a View<'a>,
+}
+
+impl Coordinator<'_> {
+    pub(crate) fn secret(&self, vault: Vault) -> Option<Arc<Object<Secret>>> {
+        self.view.get(Key::new(self.namespace, &self.family.secret(vault)))
+    }
+
+    pub(crate) fn entry(&self, vault: Vault, name: &str) -> Option<String> {
+        decode(self.secret(vault)?.data.get(name)?.as_deref()?)
+    }
+
+    pub(crate) fn service(&self, server: Server) -> Option<Arc<Object<Service>>> {
+        self.view.get(Key::new(self.namespace, &self.family.service(server)))
+    }
+
+    /// `None` until the Service has a cluster IP and a port.
+    pub(crate) fn endpoint(&self, server: Server) -> Option<Endpoint> {
+        let service = self.service(server)?;
+        let address: IpAddr = service.spec.cluster_ip.parse().ok()?;
+        let (name, namespace) = (service.meta.name(), self.namespace);
+        let mut hosts = vec![address.to_string(), name.to_owned()];
+        hosts.extend(["", ".svc", ".svc.cluster.local"].map(|domain| format!("{name}.{namespace}{domain}")));
+        // The API server shares etcd's pod.
+        hosts.extend((server == Server::Etcd).then(|| Ipv4Addr::LOCALHOST.to_string()));
+        Some(Endpoint { socket: SocketAddr::new(address, service.spec.ports.first()?.port), hosts })
+    }
+}

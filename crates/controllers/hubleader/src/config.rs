@@ -1,0 +1,123 @@
+//! The ConfigMap from which a pool's yurthubs learn their leaders.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use yurt_api::{
+    Key, Object, Owner,
+    json::merge_diff,
+    kind::CONFIG_MAP,
+    names,
+    nodepool::{self, NodePool},
+};
+use yurt_records::config_map::ConfigMap;
+use yurt_runtime::{Change, Controller, Declaration, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch};
+
+use crate::scope::Resource;
+
+const PREFIX: &str = "leader-hub-";
+/// yurthub selects by this label, whose value is the ConfigMap's name.
+const NAME_LABEL: &str = "openyurt.io/configmap-name";
+/// Upstream wrote here whatever its working namespace was, so yurthubs may be reading here.
+const FORMER_NAMESPACE: &str = "kube-system";
+
+pub(crate) struct HubLeaderConfig;
+
+impl Controller for HubLeaderConfig {
+    const NAME: &'static str = "hubleaderconfig-controller";
+    const ALIASES: &'static [&'static str] = &["hubleaderconfig"];
+    const ABOUT: &'static str = "Tells each pool's yurthubs who their leaders are";
+    const WORKERS: Option<(&'static str, u16)> = Some(("hubleaderconfig", 3));
+    type Flags = ();
+
+    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+        let namespace = settings.namespace.clone();
+        let pools = Watch::<NodePool>::all().wakes(|delta, _, wake| {
+            if delta.changes(|pool| data(pool)) {
+                wake.all(delta.new.map(|pool| pool.meta.key.clone()));
+            }
+        });
+        let reconciler = Reconciler::new(Self::NAME, move |key, view| plan(&namespace, key, view))
+            .watch(pools)
+            .watch(config_maps_in(&settings.namespace))
+            .watch(config_maps_in(FORMER_NAMESPACE));
+        Ok(Declaration::new()
+            .defines(&nodepool::DEFINITION)
+            .reconciler(reconciler)
+            .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch], CONFIG_MAP).in_namespace(&settings.namespace))
+            .may(Grant::new(&[Verb::Patch], CONFIG_MAP).in_namespace(FORMER_NAMESPACE)))
+    }
+}
+
+fn config_maps_in(namespace: &str) -> Watch<ConfigMap> {
+    Watch::only(Selection::all().in_namespace(namespace).with_label(NAME_LABEL)).wakes(|delta, _, wake| {
+        wake.all(delta.both().filter_map(|map| map.meta.name().strip_prefix(PREFIX)).map(Key::cluster));
+    })
+}
+
+fn plan(namespace: &str, key: &Key, view: &View<'_>) -> Result<Plan> {
+    let mut plan = Plan::new();
+    let Some(pool) = view.get::<NodePool>(key).filter(|pool| !pool.meta.terminating) else { return Ok(plan) };
+    let name = format!("{PREFIX}{key}");
+    if names::check_label_value(&name).is_err() {
+        let longest = names::MAX_LABEL - PREFIX.len();
+        let message =
+            format!("yurthub cannot follow leaders in a pool whose metadata.name is over {longest} characters");
+        plan.warn(&pool, "NameTooLong", message);
+        return Ok(plan);
+    }
+
+    let own = Key::new(namespace, &name);
+    let change = match view.get::<ConfigMap>(&own) {
+        Some(existing) => repair(&existing, &pool),
+        // One that lost its label is not in the cache.
+        None => match view.fetch(CONFIG_MAP, &own)? {
+            Some(unlabelled) => repair(&Object::from_value(unlabelled)?, &pool),
+            None => create(&own, &pool),
+        },
+    };
+    let former = view.get::<ConfigMap>(Key::new(FORMER_NAMESPACE, &name)).filter(|former| former.meta.key != own);
+    plan.then_all(std::iter::once(change).chain(former.map(|former| repair(&former, &pool))));
+    Ok(plan)
+}
+
+fn create(key: &Key, pool: &Object<NodePool>) -> Change {
+    let metadata = json!({
+        "namespace": key.namespace(),
+        "name": key.name(),
+        "labels": {NAME_LABEL: key.name()},
+        "ownerReferences": [Owner::new(nodepool::KIND, &pool.meta)],
+    });
+    Change::create(CONFIG_MAP, json!({"metadata": metadata, "data": data(pool)}), "the pool has none")
+}
+
+fn repair(existing: &Object<ConfigMap>, pool: &Object<NodePool>) -> Change {
+    let mut owners = existing.meta.owners.to_vec();
+    if !owners.iter().any(|owner| owner.is(&pool.meta)) {
+        owners.retain(|owner| !owner.is_a(nodepool::KIND));
+        owners.push(Owner::new(nodepool::KIND, &pool.meta));
+    }
+    let managed = |label: Option<&str>, owners: &[Owner], data: Value| json!({"metadata": {"labels": {NAME_LABEL: label}, "ownerReferences": owners}, "data": data});
+    let before = managed(existing.meta.labels.get(NAME_LABEL), &existing.meta.owners, json!(existing.data));
+    let after = managed(Some(existing.meta.name()), &owners, json!(data(pool)));
+    Change::merge(existing, merge_diff(&before, &after), "it differs from its pool")
+}
+
+fn data(pool: &NodePool) -> BTreeMap<&'static str, String> {
+    let leaders = pool.status.leader_endpoints.iter().map(|leader| format!("{}/{}", leader.node_name, leader.address));
+    let shareable = pool.spec.pool_scope_metadata.iter().filter(|scoped| Resource::of(scoped).is_ok());
+    let resources = shareable.map(|scoped| format!("{}/{}/{}", scoped.group, scoped.version, scoped.resource));
+    BTreeMap::from([
+        ("leaders", sorted_list(leaders)),
+        ("pool-scoped-metadata", sorted_list(resources)),
+        ("interconnectivity", pool.spec.inter_connectivity.to_string()),
+        ("enable-leader-election", pool.spec.enable_leader_election.to_string()),
+    ])
+}
+
+fn sorted_list(items: impl Iterator<Item = String>) -> String {
+    let mut items: Vec<String> = items.collect();
+    items.sort();
+    items.join(",")
+}

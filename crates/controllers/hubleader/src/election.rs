@@ -1,0 +1,105 @@
+//! Elects each pool's leaders.
+
+use std::net::IpAddr;
+
+use anyhow::Result;
+use yurt_api::{
+    Key, Object,
+    condition::{self, Condition, whole_seconds},
+    names,
+    nodepool::{self, Leader, NodePool},
+};
+use yurt_records::node::{BY_POOL, Node, pool_of};
+use yurt_runtime::{Controller, Declaration, Delta, Grant, Plan, Reconciler, Settings, View, Wake, Watch};
+
+const LEADER_READY: &str = "LeaderReady";
+
+pub(crate) struct HubLeader;
+
+impl Controller for HubLeader {
+    const NAME: &'static str = "hubleader-controller";
+    const ALIASES: &'static [&'static str] = &["hubleader"];
+    const ABOUT: &'static str = "Elects the hub leaders of each pool";
+    const WORKERS: Option<(&'static str, u16)> = Some(("hubleader", 3));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let reconciler = Reconciler::new(Self::NAME, |key, view| Ok(plan(key, view)))
+            .watch(Watch::<NodePool>::all().wakes_itself())
+            .watch(
+                Watch::<Node>::all()
+                    .index(&BY_POOL)
+                    .wakes(|delta, view, wake| pools_whose_candidate_changed(&delta, view, wake)),
+            );
+        Ok(Declaration::new().defines(&nodepool::DEFINITION).reconciler(reconciler).may(Grant::status(nodepool::KIND)))
+    }
+}
+
+fn pools_whose_candidate_changed(delta: &Delta<'_, Node>, view: &View<'_>, wake: &mut Wake) {
+    for pool in delta.both().filter_map(|node| view.get::<NodePool>(pool_of(&node.meta)?)) {
+        if pool.spec.enable_leader_election && delta.changes(|node| candidacy(&pool, node)) {
+            wake.key(pool.meta.key.clone());
+        }
+    }
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let Some(pool) = view.get::<NodePool>(key).filter(|pool| !pool.meta.terminating) else { return plan };
+    let mut status = pool.status.clone();
+    let leaders = if pool.spec.enable_leader_election {
+        let seats = usize::try_from(pool.spec.leader_replicas).unwrap_or_default().max(1);
+        let leaders = elect(&pool, seats, view);
+        condition::set(&mut status.conditions, readiness(&pool, leaders.len(), seats), view.now());
+        leaders
+    } else {
+        status.conditions.retain(|condition| condition.name != LEADER_READY);
+        Vec::new()
+    };
+    if leaders != status.leader_endpoints {
+        status.leader_last_elected_time = Some(whole_seconds(view.now()));
+    }
+    let count = i32::try_from(leaders.len()).unwrap_or(i32::MAX);
+    if status.leader_num.unwrap_or_default() != count {
+        status.leader_num = (count > 0).then_some(count);
+    }
+    status.leader_endpoints = leaders;
+    plan.set_status(&pool, &pool.status, &status);
+    plan
+}
+
+/// Sitting leaders keep their seats and their order, because each change makes the pool's yurthubs reconnect.
+fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>) -> Vec<Leader> {
+    let members = view.find(&BY_POOL, pool.meta.name());
+    let mut candidates: Vec<Leader> = members.iter().filter_map(|node| candidacy(pool, node)).collect();
+    candidates.sort_by_cached_key(|candidate| {
+        let seat = pool.status.leader_endpoints.iter().position(|leader| leader == candidate);
+        // The digest spreads leaders as chance would, and a repeated plan still picks the same ones.
+        seat.ok_or_else(|| names::digest(format!("{}/{}", pool.meta.uid, candidate.node_name), 8))
+    });
+    candidates.truncate(seats);
+    candidates
+}
+
+fn candidacy(pool: &Object<NodePool>, node: &Object<Node>) -> Option<Leader> {
+    let mut marks = pool.spec.leader_node_label_selector.iter();
+    let is_marked = !elects_by_mark(pool) || marks.all(|(key, value)| node.meta.labels.get(key) == Some(value));
+    // A node writes its own addresses, and this one goes into a list that every yurthub of the pool splits.
+    let address = node.addresses("InternalIP").next().filter(|address| address.parse::<IpAddr>().is_ok())?;
+    (pool_of(&node.meta) == Some(pool.meta.name()) && node.is_ready() && is_marked)
+        .then(|| Leader { node_name: node.meta.name().to_owned(), address: address.to_owned() })
+}
+
+fn elects_by_mark(pool: &NodePool) -> bool {
+    pool.spec.leader_election_strategy == nodepool::ELECT_BY_MARK
+}
+
+fn readiness(pool: &NodePool, elected: usize, seats: usize) -> Condition {
+    let tally = format!("{elected} of {seats} leaders are elected");
+    if elected == seats {
+        return Condition::new(LEADER_READY, true, "Elected", tally);
+    }
+    let marks = if elects_by_mark(pool) { " and the labels in spec.leaderNodeLabelSelector" } else { "" };
+    let message = format!("{tally}; a candidate is a Ready member with an InternalIP{marks}");
+    Condition::new(LEADER_READY, elected > 0, "TooFewCandidates", message)
+}

@@ -1,0 +1,128 @@
+//! The ClusterRole that lets leaders read what their pools share.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use yurt_api::{
+    Key, Kind, Record,
+    json::null_as_default,
+    kind::CLUSTER_ROLE,
+    nodepool::{self, NodePool},
+};
+use yurt_runtime::{Change, Controller, Declaration, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch};
+
+use crate::scope::Resource;
+
+const ROLE: &str = "yurt-hub-multiplexer";
+const FLAG: &str = "--allowed-pool-scope-resources";
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// The resources that a pool's poolScopeMetadata may open to hub leaders, as resource.group
+    #[arg(
+        long,
+        value_name = "RESOURCES",
+        value_delimiter = ',',
+        default_value = "services,endpoints,endpointslices.discovery.k8s.io,nodes,\
+                         nodepools.apps.openyurt.io,nodebuckets.apps.openyurt.io"
+    )]
+    allowed_pool_scope_resources: Vec<String>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClusterRole {
+    #[serde(deserialize_with = "null_as_default")]
+    rules: BTreeSet<Rule>,
+    aggregation_rule: Option<Value>,
+}
+
+impl Record for ClusterRole {
+    const KIND: &'static Kind = CLUSTER_ROLE;
+}
+
+/// Sets throughout, so that order is never a reason to write.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Rule {
+    api_groups: BTreeSet<String>,
+    resources: BTreeSet<String>,
+    verbs: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    resource_names: BTreeSet<String>,
+}
+
+pub(crate) struct HubLeaderRbac;
+
+impl Controller for HubLeaderRbac {
+    const NAME: &'static str = "hubleaderrbac-controller";
+    const ALIASES: &'static [&'static str] = &["hubleaderrbac"];
+    const ABOUT: &'static str = "Lets hub leaders read the resources that their pools share";
+    const WORKERS: Option<(&'static str, u16)> = Some(("hubleaderrbac", 1));
+    type Flags = Flags;
+
+    fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
+        let listed = flags.allowed_pool_scope_resources.iter().map(|entry| entry.trim().to_ascii_lowercase());
+        let allowed = listed
+            .filter(|entry| !entry.is_empty())
+            .map(|entry| Resource::parse(&entry).map_err(|why| anyhow!("{FLAG} cannot have {entry:?}: {why}")))
+            .collect::<Result<BTreeSet<_>>>()?;
+        let pools = Watch::<NodePool>::all().wakes(|delta, _, wake| {
+            if delta.changes(|pool| &pool.spec.pool_scope_metadata) {
+                wake.key(Key::cluster(ROLE));
+            }
+        });
+        let reconciler = Reconciler::new(Self::NAME, move |_, view| Ok(plan(&allowed, view)))
+            .watch(pools)
+            .watch(Watch::<ClusterRole>::only(Selection::all().named(ROLE)).wakes_itself());
+        Ok(Declaration::new()
+            .defines(&nodepool::DEFINITION)
+            .reconciler(reconciler)
+            .may(Grant::new(&[Verb::Create], CLUSTER_ROLE))
+            .may(Grant::new(&[Verb::Patch, Verb::Escalate], CLUSTER_ROLE).named(ROLE)))
+    }
+}
+
+fn plan(allowed: &BTreeSet<Resource>, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let mut by_group = BTreeMap::<String, BTreeSet<String>>::new();
+    for pool in view.list::<NodePool>() {
+        for (index, scoped) in pool.spec.pool_scope_metadata.iter().enumerate() {
+            let why = match Resource::of(scoped) {
+                Ok(resource) if allowed.contains(&resource) => {
+                    by_group.entry(resource.group).or_default().insert(resource.plural);
+                    continue;
+                }
+                Ok(resource) => format!("add {resource} to the manager's {FLAG}"),
+                Err(why) => why.to_owned(),
+            };
+            plan.warn(
+                &pool,
+                "ResourceNotAllowed",
+                format!("leaders may not read spec.poolScopeMetadata[{index}]: {why}"),
+            );
+        }
+    }
+    let rules: BTreeSet<Rule> = by_group.into_iter().map(|(group, resources)| read_only(group, resources)).collect();
+
+    match view.get::<ClusterRole>(ROLE) {
+        // Created empty and filled by the next plan: a right to escalate that is limited by name misses a creation.
+        None if !rules.is_empty() => {
+            plan.then(Change::create(CLUSTER_ROLE, json!({"metadata": {"name": ROLE}}), "pools share resources"));
+        }
+        Some(role) if role.aggregation_rule.is_some() => {
+            plan.warn(&role, "Aggregated", "Kubernetes writes this role's rules; remove aggregationRule to let pools");
+        }
+        Some(role) if role.rules != rules => {
+            plan.then(Change::merge(&role, json!({"rules": rules}), "it differs from what the pools share"));
+        }
+        _ => {}
+    }
+    plan
+}
+
+fn read_only(group: String, resources: BTreeSet<String>) -> Rule {
+    Rule { api_groups: [group].into(), resources, verbs: ["list", "watch"].map(String::from).into(), ..Rule::default() }
+}

@@ -1,0 +1,49 @@
+//! Cordons a node for its Job, and afterwards undoes that cordon and no other.
+
+use serde_json::{Value, json};
+use yurt_api::{
+    Object,
+    json::{items, object_at, text},
+    kind::NODE,
+};
+use yurt_records::node::Node;
+use yurt_runtime::{Change, Pending, View};
+
+/// On a node: `true` while the cordon is ours. An administrator sets it to `false` to keep that cordon afterwards.
+const UNCORDON: &str = "fleet.yurtmanager.io/uncordon-after-conversion";
+/// How this program and upstream's both appear in `managedFields`.
+const FIELD_MANAGER: &str = "yurt-manager";
+
+pub(crate) fn impose(node: &Object<Node>) -> Option<Change> {
+    let mark = node.meta.annotations.get(UNCORDON).unwrap_or("true");
+    let patch = json!({"metadata": {"annotations": {UNCORDON: mark}}, "spec": {"unschedulable": true}});
+    (!node.spec.unschedulable).then(|| Change::merge(node, patch, "a Job is about to change its kubelet's setup"))
+}
+
+/// The merge patch that ends our cordon, if there is one.
+pub(crate) fn lifted(node: &Object<Node>, view: &View<'_>) -> Result<Value, Pending> {
+    let mut patch = json!({});
+    if node.spec.unschedulable && is_ours(node, view)? {
+        object_at(&mut patch, &["spec"]).insert("unschedulable".into(), Value::Null);
+    }
+    if node.meta.annotations.contains(UNCORDON) {
+        object_at(&mut patch, &["metadata", "annotations"]).insert(UNCORDON.into(), Value::Null);
+    }
+    Ok(patch)
+}
+
+/// The server's record of who set the field outranks our mark: it also knows a cordon that upstream made, and one that
+/// an administrator put in place of ours.
+fn is_ours(node: &Object<Node>, view: &View<'_>) -> Result<bool, Pending> {
+    let mark = node.meta.annotations.get(UNCORDON);
+    if mark.is_some_and(|mark| !mark.trim().eq_ignore_ascii_case("true")) {
+        return Ok(false);
+    }
+    let entries = view.fetch(NODE, &node.meta.key)?.map_or(&[][..], |whole| items(&whole["metadata"]["managedFields"]));
+    let setters: Vec<&str> = entries
+        .iter()
+        .filter(|entry| entry["fieldsV1"]["f:spec"].get("f:unschedulable").is_some())
+        .map(|entry| text(&entry["manager"]))
+        .collect();
+    Ok(if setters.is_empty() { mark.is_some() } else { setters.iter().all(|name| name.starts_with(FIELD_MANAGER)) })
+}

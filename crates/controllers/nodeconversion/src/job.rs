@@ -1,0 +1,150 @@
+//! The Job that changes a node. Its name and command are shared with upstream, for Jobs in flight at a takeover.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use serde_json::json;
+use smol_str::SmolStr;
+use yurt_api::{Key, Kind, Object, Record, condition::Condition, json::null_as_default, kind::JOB, names};
+use yurt_records::node::{Node, pool_of};
+use yurt_runtime::{Change, View};
+
+use crate::{Config, phase::Direction};
+
+pub(crate) const NODE_LABEL: &str = "openyurt.io/conversion-node";
+/// Keeps a finished Job until its result is on the node.
+const FINALIZER: &str = "openyurt.io/node-conversion";
+const CONVERT: &str = "/usr/local/bin/entry.sh convert";
+const REVERT: &str = "/usr/local/bin/entry.sh revert";
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Job {
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Spec {
+    template: Template,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Template {
+    spec: PodSpec,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodSpec {
+    node_name: SmolStr,
+    #[serde(deserialize_with = "null_as_default")]
+    containers: Vec<Container>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Container {
+    #[serde(deserialize_with = "null_as_default")]
+    args: Vec<String>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Status {
+    succeeded: i32,
+    #[serde(deserialize_with = "null_as_default")]
+    conditions: Vec<Condition>,
+}
+
+impl Record for Job {
+    const KIND: &'static Kind = JOB;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Outcome<'j> {
+    Succeeded,
+    /// With the Job's own message, if it has one.
+    Failed(Option<&'j str>),
+}
+
+impl Job {
+    pub(crate) fn node(&self) -> &str {
+        &self.spec.template.spec.node_name
+    }
+
+    pub(crate) fn direction(&self) -> Option<Direction> {
+        let command = self.spec.template.spec.containers.first()?.args.first()?.trim_start();
+        let known = [(CONVERT, Direction::Convert), (REVERT, Direction::Revert)];
+        known.into_iter().find(|(start, _)| command.starts_with(start)).map(|(_, direction)| direction)
+    }
+
+    /// `None` while it runs.
+    pub(crate) fn outcome(&self) -> Option<Outcome<'_>> {
+        let holding = |name| yurt_api::condition::find(&self.status.conditions, name).filter(|found| found.holds());
+        match holding("Failed") {
+            Some(failed) => Some(Outcome::Failed(Some(failed.message.as_str()).filter(|message| !message.is_empty()))),
+            None => (holding("Complete").is_some() || self.status.succeeded > 0).then_some(Outcome::Succeeded),
+        }
+    }
+}
+
+/// A Job's name is also a label's value on its pods.
+pub(crate) fn name_for(node: &str) -> String {
+    names::shorten(&format!("node-servant-conversion-{node}"), names::MAX_LABEL)
+}
+
+pub(crate) fn find(config: &Config, node: &str, view: &View<'_>) -> Option<Arc<Object<Job>>> {
+    view.get(Key::new(&config.namespace, &name_for(node)))
+}
+
+pub(crate) fn release(job: &Object<Job>) -> Option<Change> {
+    let others: Vec<_> = job.meta.finalizers.iter().filter(|finalizer| *finalizer != FINALIZER).collect();
+    (others.len() < job.meta.finalizers.len())
+        .then(|| Change::merge(job, json!({"metadata": {"finalizers": others}}), "its result is no longer needed"))
+}
+
+pub(crate) fn create(config: &Config, node: &Object<Node>, direction: Direction) -> Result<Change> {
+    let (name, pool) = (node.meta.name(), pool_of(&node.meta));
+    // Both go into a shell command, as root on the node. The API server lets no other names through.
+    ensure!(
+        names::is_dns_subdomain(name) && pool.is_none_or(names::is_dns_subdomain),
+        "its name or pool is no DNS name"
+    );
+    let command = match direction {
+        Direction::Convert => format!("{CONVERT} --node-name={name} --nodepool-name={}", pool.unwrap_or_default()),
+        Direction::Revert => format!("{REVERT} --node-name={name}"),
+    };
+    let labels = json!({NODE_LABEL: names::shorten(name, names::MAX_LABEL)});
+    let container = json!({
+        "name": "node-servant",
+        "image": config.image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": ["/bin/sh", "-c"],
+        "args": [command],
+        "env": [{"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}],
+        "securityContext": {"privileged": true},
+        "volumeMounts": [{"name": "host-root", "mountPath": "/openyurt"}],
+    });
+    let pod = json!({
+        "nodeName": name,
+        "hostPID": true,
+        "hostNetwork": true,
+        "restartPolicy": "Never",
+        "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}, {"operator": "Exists", "effect": "NoExecute"}],
+        "volumes": [{"name": "host-root", "hostPath": {"path": "/", "type": "Directory"}}],
+        "containers": [container],
+    });
+    let job = json!({
+        "metadata": {"namespace": config.namespace, "name": name_for(name), "labels": labels, "finalizers": [FINALIZER]},
+        "spec": {
+            "backoffLimit": 3,
+            "ttlSecondsAfterFinished": 7200,
+            "template": {"metadata": {"labels": labels}, "spec": pod},
+        },
+    });
+    Ok(Change::create(JOB, job, format!("node {name} awaits its {}", direction.noun())))
+}

@@ -1,0 +1,119 @@
+//! Where a node stands in its conversion. The node's condition is the only record of it.
+
+use serde_json::json;
+use yurt_api::{Object, condition::whole_seconds, keys};
+use yurt_records::node::{Node, Truth, pool_of};
+use yurt_runtime::{Change, View};
+
+use crate::job;
+
+const CONDITION: &str = "YurtNodeConversionFailed";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Convert,
+    Revert,
+}
+
+impl Direction {
+    /// What the node's labels ask for.
+    pub(crate) fn wanted(node: &Object<Node>) -> Option<Self> {
+        let direction = if pool_of(&node.meta).is_some() { Self::Convert } else { Self::Revert };
+        (!direction.is_reached_by(node)).then_some(direction)
+    }
+
+    pub(crate) fn is_reached_by(self, node: &Object<Node>) -> bool {
+        (node.meta.labels.get(keys::EDGE_WORKER) == Some("true")) == (self == Self::Convert)
+    }
+
+    pub(crate) fn noun(self) -> &'static str {
+        match self {
+            Self::Convert => "conversion",
+            Self::Revert => "revert",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Running(Direction),
+    Done(Direction),
+    Failed(Direction),
+}
+
+impl Phase {
+    pub(crate) fn of(node: &Node) -> Option<Self> {
+        let reason = &node.condition(CONDITION)?.reason;
+        let each_way = |direction| [Self::Running(direction), Self::Done(direction), Self::Failed(direction)];
+        [Direction::Convert, Direction::Revert].into_iter().flat_map(each_way).find(|phase| phase.reason() == reason)
+    }
+
+    pub(crate) fn direction(self) -> Direction {
+        let (Self::Running(direction) | Self::Done(direction) | Self::Failed(direction)) = self;
+        direction
+    }
+
+    pub(crate) fn reason(self) -> &'static str {
+        match self {
+            Self::Running(Direction::Convert) => "Converting",
+            Self::Running(Direction::Revert) => "Reverting",
+            Self::Done(Direction::Convert) => "Converted",
+            Self::Done(Direction::Revert) => "Reverted",
+            Self::Failed(Direction::Convert) => "ConvertFailed",
+            Self::Failed(Direction::Revert) => "RevertFailed",
+        }
+    }
+
+    fn message(self, node: &str) -> String {
+        let job = format!("{} Job {}", self.direction().noun(), job::name_for(node));
+        match self {
+            Self::Running(_) => format!("{job} is running"),
+            Self::Failed(_) => format!("{job} failed"),
+            Self::Done(Direction::Convert) => "YurtHub installed and node converted successfully".into(),
+            Self::Done(Direction::Revert) => "YurtHub uninstalled and node reverted successfully".into(),
+        }
+    }
+
+    /// Puts the node in this phase, unless it is there. `detail` replaces the usual message.
+    pub(crate) fn enter(self, node: &Object<Node>, detail: Option<&str>, view: &View<'_>) -> Option<Change> {
+        if Self::of(node) == Some(self) {
+            return None;
+        }
+        let failed = matches!(self, Self::Failed(_));
+        let now = whole_seconds(view.now());
+        let same_status = node.condition(CONDITION).filter(|old| (old.status == Truth::True) == failed);
+        let condition = json!({
+            "type": CONDITION,
+            "status": if failed { "True" } else { "False" },
+            "reason": self.reason(),
+            "message": detail.map_or_else(|| self.message(node.meta.name()), str::to_owned),
+            "lastHeartbeatTime": now,
+            "lastTransitionTime": same_status.and_then(|old| old.last_transition_time).unwrap_or(now),
+        });
+        let reason = format!("it is now {}", self.reason());
+        let change = match path_of_condition(node) {
+            Some(path) => {
+                Change::json_patch(node, vec![json!({"op": "replace", "path": path, "value": condition})], reason)
+            }
+            None if node.status.conditions.is_empty() => {
+                Change::merge(node, json!({"status": {"conditions": [condition]}}), reason)
+            }
+            None => {
+                let append = json!({"op": "add", "path": "/status/conditions/-", "value": condition});
+                Change::json_patch(node, vec![append], reason)
+            }
+        };
+        Some(change.on("status"))
+    }
+
+    /// Leaves the node with no record of a conversion.
+    pub(crate) fn forget(node: &Object<Node>) -> Option<Change> {
+        let remove = json!({"op": "remove", "path": path_of_condition(node)?});
+        Some(Change::json_patch(node, vec![remove], "its conversion was called off").on("status"))
+    }
+}
+
+fn path_of_condition(node: &Node) -> Option<String> {
+    let position = node.status.conditions.iter().position(|condition| condition.name == CONDITION)?;
+    Some(format!("/status/conditions/{position}"))
+}

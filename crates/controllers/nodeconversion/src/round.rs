@@ -1,0 +1,142 @@
+//! One node's conversion or revert, from the moment that the queue lets it start.
+
+use anyhow::Result;
+use yurt_api::{Key, Object, json::object_at, keys, kind::JOB};
+use yurt_records::node::{Node, pool_of};
+use yurt_runtime::{Change, Plan, Verb, View};
+
+use crate::{
+    Config, cordon,
+    job::{self, Job, Outcome},
+    phase::{Direction, Phase},
+    queue::is_offline,
+    standing::{Standing, is_possible},
+    takeover::{OPT_IN, Takeover},
+};
+
+pub(crate) fn plan(config: &Config, key: &Key, view: &View<'_>) -> Result<Plan> {
+    let job = job::find(config, key.name(), view);
+    let Some(node) = view.get::<Node>(key).filter(|node| !node.meta.terminating) else {
+        return Ok(job.and_then(|job| job::release(&job)).map(Plan::of).unwrap_or_default());
+    };
+    let mut round = Round { config, view, node: &node, phase: Phase::of(&node), plan: Plan::new() };
+    match job {
+        Some(job) => round.follow(&job)?,
+        None => round.without_job()?,
+    }
+    round.explain_waiting();
+    Ok(round.plan)
+}
+
+struct Round<'a> {
+    config: &'a Config,
+    view: &'a View<'a>,
+    node: &'a Object<Node>,
+    phase: Option<Phase>,
+    plan: Plan,
+}
+
+impl Round<'_> {
+    fn without_job(&mut self) -> Result<()> {
+        let is_wanted =
+            |direction| Direction::wanted(self.node) == Some(direction) && is_possible(self.node, self.view);
+        match self.phase {
+            Some(Phase::Running(direction)) if direction.is_reached_by(self.node) => self.finish(direction),
+            // Deleting a failed Job is how a person asks for another try.
+            Some(Phase::Running(direction) | Phase::Failed(direction)) if is_wanted(direction) => self.start(direction),
+            Some(Phase::Running(direction)) => self.call_off(direction),
+            _ => Ok(()),
+        }
+    }
+
+    fn follow(&mut self, job: &Object<Job>) -> Result<()> {
+        let Some(direction) = job.direction().filter(|_| job.node() == self.node.meta.name()) else {
+            let message = format!("Job {} neither converts nor reverts this node; delete it", job.meta.key);
+            self.plan.warn(self.node, "UnknownConversionJob", message);
+            return Ok(());
+        };
+        // It ran on an earlier node of this name, or the node has since turned the other way.
+        let is_outdated =
+            job.meta.created < self.node.meta.created || self.phase.is_some_and(|phase| phase.direction() != direction);
+        match job.outcome() {
+            None if job.meta.terminating => {}
+            None if is_outdated => {
+                self.plan.wait(format!("the earlier Job {} is still running", job.meta.key));
+                return Ok(());
+            }
+            None => {
+                self.hold(Phase::Running(direction), None);
+                return Ok(());
+            }
+            Some(_) if is_outdated => {}
+            // A result is recorded once. After that the node is its administrator's again.
+            Some(_) if matches!(self.phase, Some(Phase::Done(_))) => {}
+            Some(Outcome::Failed(_)) if self.phase == Some(Phase::Failed(direction)) => {}
+            Some(Outcome::Failed(message)) => self.hold(Phase::Failed(direction), message),
+            Some(Outcome::Succeeded) => self.finish(direction)?,
+        }
+        self.plan.then_all(job::release(job));
+        if is_outdated && !job.meta.terminating && matches!(self.phase, Some(Phase::Running(_))) {
+            self.plan.then(Change::delete(job, "the next Job needs its name"));
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, direction: Direction) -> Result<()> {
+        let create = job::create(self.config, self.node, direction)?;
+        self.hold(Phase::Running(direction), None);
+        self.plan.then(create);
+        for refusal in self.view.failures().iter().filter(|it| it.subject.kind == JOB && it.verb == Verb::Create) {
+            self.plan.warn(self.node, "ConversionJobRefused", format!("cannot create its Job: {}", refusal.message));
+        }
+        Ok(())
+    }
+
+    fn hold(&mut self, phase: Phase, message: Option<&str>) {
+        self.plan.then_all(cordon::impose(self.node));
+        self.plan.then_all(phase.enter(self.node, message, self.view));
+    }
+
+    /// The condition goes last, so that a crash before it only repeats this.
+    fn finish(&mut self, direction: Direction) -> Result<()> {
+        let mut patch = cordon::lifted(self.node, self.view)?;
+        if !direction.is_reached_by(self.node) {
+            let label = (direction == Direction::Convert).then_some("true");
+            object_at(&mut patch, &["metadata", "labels"]).insert(keys::EDGE_WORKER.into(), label.into());
+        }
+        self.plan.then(Change::merge(self.node, patch, format!("its {} succeeded", direction.noun())));
+        self.plan.then_all(Phase::Done(direction).enter(self.node, None, self.view));
+        Ok(())
+    }
+
+    fn call_off(&mut self, direction: Direction) -> Result<()> {
+        let reason = format!("its {} was called off", direction.noun());
+        self.plan.then(Change::merge(self.node, cordon::lifted(self.node, self.view)?, reason));
+        self.plan.then_all(match direction {
+            Direction::Convert => Phase::forget(self.node),
+            Direction::Revert => Phase::Done(Direction::Convert).enter(self.node, None, self.view),
+        });
+        Ok(())
+    }
+
+    fn explain_waiting(&mut self) {
+        let Self { config, view, node, .. } = *self;
+        let pool = pool_of(&node.meta).unwrap_or_default();
+        match Standing::of(node) {
+            None if Direction::wanted(node) == Some(Direction::Revert) => {
+                self.plan.wait("it is in no pool, but keeps its yurthub, which no conversion installed");
+            }
+            Some(Standing::Waiting) if !is_possible(node, view) => {}
+            Some(Standing::Waiting) if Takeover::find(config, view).is_some_and(|found| found.holds(node, view)) => {
+                let message = format!(
+                    "it was in Edge pool {pool} without yurthub before this manager took over; \
+                     to convert it, annotate it or the pool with {OPT_IN}=true"
+                );
+                self.plan.wait(&message);
+                self.plan.warn(node, "ConversionHeld", message);
+            }
+            Some(Standing::Waiting) if is_offline(node) => self.plan.wait("it is offline, and starts when it is back"),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The few nodes that the queue cares about, found without looking at the rest.
+
+use std::sync::Arc;
+
+use yurt_api::{
+    Object,
+    nodepool::{self, NodePool},
+};
+use yurt_records::node::{Node, pool_of};
+use yurt_runtime::{Gauge, Index, Sample, View};
+
+use crate::{
+    phase::{Direction, Phase},
+    takeover,
+};
+
+pub(crate) static BY_STANDING: Index<Node> =
+    Index::new(|node| Standing::of(node).map(|standing| standing.label().into()).into_iter().collect());
+
+pub(crate) const GAUGE: Gauge = Gauge {
+    name: "yurt_manager_node_conversions",
+    help: "Nodes whose conversion or revert is running, has failed or has not started.",
+    labels: &["state"],
+    measure: |view| {
+        let count = |standing: Standing| {
+            let nodes = standing.nodes(view);
+            let concerned = |node: &Object<Node>| standing != Standing::Waiting || is_possible(node, view);
+            Sample::new(&[standing.label()], nodes.iter().filter(|node| concerned(node)).count())
+        };
+        [Standing::Running, Standing::Failed, Standing::Waiting].map(count).into()
+    },
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Running,
+    /// It keeps its place, so that a fault which would hit every node stops after a few.
+    Failed,
+    Waiting,
+}
+
+impl Standing {
+    pub(crate) fn of(node: &Object<Node>) -> Option<Self> {
+        if node.meta.terminating {
+            return None;
+        }
+        match (Phase::of(node), Direction::wanted(node)) {
+            (Some(Phase::Running(_)), _) => Some(Self::Running),
+            (Some(Phase::Failed(tried)), Some(wanted)) if tried == wanted => Some(Self::Failed),
+            // Only what a conversion installed is ever uninstalled.
+            (_, Some(Direction::Convert)) | (Some(Phase::Done(Direction::Convert)), Some(Direction::Revert)) => {
+                Some(Self::Waiting)
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn nodes(self, view: &View<'_>) -> Vec<Arc<Object<Node>>> {
+        view.find(&BY_STANDING, self.label())
+    }
+
+    fn label(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Failed => "failed",
+            Self::Waiting => "waiting",
+        }
+    }
+}
+
+/// Whether the node's pool allows what its labels ask for: only an Edge pool converts.
+pub(crate) fn is_possible(node: &Object<Node>, view: &View<'_>) -> bool {
+    pool_of(&node.meta)
+        .is_none_or(|pool| view.get::<NodePool>(pool).is_some_and(|pool| pool.spec.pool_type == nodepool::EDGE))
+}
+
+/// All that conversion reads of a pool.
+pub(crate) fn terms_of(pool: &Object<NodePool>) -> (&str, bool) {
+    (&pool.spec.pool_type, takeover::opts_in(&pool.meta))
+}

@@ -1,0 +1,336 @@
+use std::time::Duration;
+
+use proptest::{
+    prelude::*,
+    test_runner::{Config, RngSeed},
+};
+use serde_json::{Value, json};
+use yurt_api::{
+    json::{items, text},
+    keys::{EDGE_WORKER, NODE_POOL},
+    kind::{CONFIG_MAP, JOB, NODE},
+    nodepool::KIND as POOL,
+};
+use yurt_runtime::{Overlay, Sample, Verb, client::ApiError};
+
+use crate::{CONTROLLERS, job::name_for, takeover::OPT_IN};
+
+const RECORD: &str = "kube-system/yurt-manager-node-conversion";
+
+struct Fleet(Overlay);
+
+/// The condition's reason, whether the node is cordoned, and whether it has the edge label.
+type State<'a> = (&'a str, bool, bool);
+
+const PLAIN: State = ("", false, false);
+const CONVERTING: State = ("Converting", true, false);
+const CONVERTED: State = ("Converted", false, true);
+
+impl Fleet {
+    /// Before the manager's first plan.
+    fn before_takeover() -> Self {
+        let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+        cluster.put(POOL, json!({"metadata": {"name": "site"}, "spec": {"type": "Edge"}}));
+        cluster.put(POOL, json!({"metadata": {"name": "cloud"}, "spec": {"type": "Cloud"}}));
+        Self(cluster)
+    }
+
+    fn with_member(name: &str) -> Self {
+        let mut fleet = Self::before_takeover();
+        fleet.settle();
+        fleet.add(name, &json!({NODE_POOL: "site"}));
+        fleet.settle();
+        fleet
+    }
+
+    fn settle(&mut self) -> Vec<String> {
+        self.0.settle().unwrap().iter().map(|write| write.change.to_string()).collect()
+    }
+
+    fn add(&mut self, name: &str, labels: &Value) {
+        let status = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+        self.0.put(NODE, json!({"metadata": {"name": name, "labels": labels}, "status": status}));
+    }
+
+    fn edit(&mut self, name: &str, patch: &Value) {
+        self.0.patch(NODE, name, patch).unwrap();
+        self.settle();
+    }
+
+    fn set_pool(&mut self, name: &str, pool: Option<&str>) {
+        self.edit(name, &json!({"metadata": {"labels": {NODE_POOL: pool}}}));
+    }
+
+    fn end_job(&mut self, name: &str, ending: &str) {
+        let status = json!({"status": {"conditions": [{"type": ending, "status": "True", "message": "as it ended"}]}});
+        self.0.patch(JOB, &job_key(name), &status).unwrap();
+    }
+
+    fn complete(&mut self, name: &str) {
+        self.end_job(name, "Complete");
+        self.settle();
+    }
+
+    fn delete_job(&mut self, name: &str) {
+        self.0.delete(JOB, &job_key(name));
+        self.settle();
+    }
+
+    fn job(&self, name: &str) -> Option<&Value> {
+        self.0.get(JOB, &job_key(name))
+    }
+
+    fn command(&self, name: &str) -> &str {
+        text(&self.job(name).unwrap()["spec"]["template"]["spec"]["containers"][0]["args"][0])
+    }
+
+    fn condition(&self, name: &str) -> &Value {
+        let conditions = items(&self.0.get(NODE, name).unwrap()["status"]["conditions"]);
+        conditions.iter().find(|found| found["type"] == "YurtNodeConversionFailed").unwrap_or(&Value::Null)
+    }
+
+    fn state(&self, name: &str) -> State<'_> {
+        let node = self.0.get(NODE, name).unwrap();
+        let is_edge = node["metadata"]["labels"][EDGE_WORKER] == "true";
+        (text(&self.condition(name)["reason"]), node["spec"]["unschedulable"] == true, is_edge)
+    }
+}
+
+fn job_key(node: &str) -> String {
+    format!("kube-system/{}", name_for(node))
+}
+
+fn cordoned_by(manager: &str) -> Value {
+    let fields = json!([{"manager": manager, "fieldsV1": {"f:spec": {"f:unschedulable": {}}}}]);
+    json!({"metadata": {"managedFields": fields}, "spec": {"unschedulable": true}})
+}
+
+#[test]
+fn a_node_in_an_edge_pool_is_converted_and_reverted_when_it_leaves() {
+    let mut fleet = Fleet::with_member("a");
+    assert_eq!(fleet.state("a"), CONVERTING);
+    assert_eq!(fleet.condition("a")["message"], "conversion Job node-servant-conversion-a is running");
+    assert_eq!(fleet.command("a"), "/usr/local/bin/entry.sh convert --node-name=a --nodepool-name=site");
+    let began = fleet.condition("a")["lastTransitionTime"].clone();
+    fleet.0.advance(Duration::from_mins(1)).unwrap();
+    fleet.complete("a");
+    assert_eq!((fleet.state("a"), &fleet.condition("a")["lastTransitionTime"]), (CONVERTED, &began));
+
+    fleet.set_pool("a", None);
+    assert_eq!(fleet.state("a"), ("Reverting", true, true));
+    assert_eq!(fleet.command("a"), "/usr/local/bin/entry.sh revert --node-name=a");
+    fleet.complete("a");
+    assert_eq!(fleet.state("a"), ("Reverted", false, false));
+}
+
+#[test]
+fn a_cloud_pool_starts_nothing_and_a_missing_pool_waits() {
+    let mut fleet = Fleet::before_takeover();
+    fleet.settle();
+    fleet.add("a", &json!({NODE_POOL: "cloud"}));
+    fleet.add("b", &json!({NODE_POOL: "later"}));
+    assert!(fleet.settle().is_empty());
+    fleet.0.put(POOL, json!({"metadata": {"name": "later"}, "spec": {"type": "Edge"}}));
+    fleet.settle();
+    assert_eq!((fleet.state("a"), fleet.state("b")), (PLAIN, CONVERTING));
+}
+
+#[test]
+fn a_failed_job_leaves_the_node_cordoned_until_deleting_it_retries() {
+    let mut fleet = Fleet::with_member("a");
+    fleet.end_job("a", "Failed");
+    fleet.settle();
+    assert_eq!(fleet.state("a"), ("ConvertFailed", true, false));
+    assert_eq!(
+        (text(&fleet.condition("a")["status"]), text(&fleet.condition("a")["message"])),
+        ("True", "as it ended")
+    );
+    fleet.delete_job("a");
+    assert_eq!((fleet.state("a"), fleet.job("a").unwrap().get("status")), (CONVERTING, None));
+}
+
+#[test]
+fn yurthub_stays_on_a_node_that_no_conversion_gave_it() {
+    let mut fleet = Fleet::before_takeover();
+    fleet.add("poolless", &json!({EDGE_WORKER: "true"}));
+    fleet.add("joined", &json!({EDGE_WORKER: "true", NODE_POOL: "site"}));
+    assert_eq!(fleet.settle(), [format!("create ConfigMap {RECORD}")]);
+    fleet.set_pool("joined", None);
+    assert_eq!([fleet.state("poolless"), fleet.state("joined")], [("", false, true); 2]);
+    assert_eq!((fleet.0.list(JOB).len(), fleet.0.waits().count()), (0, 2));
+}
+
+#[test]
+fn a_node_from_before_the_takeover_is_converted_only_when_asked() {
+    let mut fleet = Fleet::before_takeover();
+    for name in ["annotated", "relabelled", "untouched"] {
+        fleet.add(name, &json!({NODE_POOL: "site"}));
+    }
+    assert_eq!(fleet.settle(), [format!("create ConfigMap {RECORD}")]);
+    assert_eq!(fleet.0.events().iter().map(|event| event.reason).collect::<Vec<_>>(), ["ConversionHeld"; 3]);
+    fleet.0.restart();
+    assert!(fleet.settle().is_empty());
+
+    let opt_in = json!({"metadata": {"annotations": {OPT_IN: "True"}}});
+    fleet.edit("annotated", &opt_in);
+    fleet.set_pool("relabelled", None);
+    fleet.set_pool("relabelled", Some("site"));
+    assert_eq!(["annotated", "relabelled", "untouched"].map(|name| fleet.state(name)), [CONVERTING, CONVERTING, PLAIN]);
+    assert_eq!(fleet.0.get(CONFIG_MAP, RECORD).unwrap()["data"], json!({"untouched": "site"}));
+
+    fleet.0.patch(POOL, "site", &opt_in).unwrap();
+    fleet.settle();
+    assert_eq!(fleet.state("untouched"), CONVERTING);
+}
+
+#[test]
+fn a_node_labelled_while_the_manager_is_stopped_is_converted() {
+    let mut fleet = Fleet::with_member("a");
+    fleet.add("b", &json!({NODE_POOL: "site"}));
+    fleet.0.restart();
+    fleet.settle();
+    assert_eq!(fleet.state("b"), CONVERTING);
+}
+
+#[test]
+fn a_conversion_that_upstream_began_is_finished() {
+    let mut job = Fleet::with_member("a").job("a").unwrap().clone();
+    job["metadata"]["finalizers"] = Value::Null;
+    let mut fleet = Fleet::before_takeover();
+    fleet.add("a", &json!({NODE_POOL: "site"}));
+    let mut begun = cordoned_by("yurt-manager");
+    begun["status"] =
+        json!({"conditions": [{"type": "YurtNodeConversionFailed", "status": "False", "reason": "Converting"}]});
+    fleet.0.patch(NODE, "a", &begun).unwrap();
+    fleet.0.put(JOB, job);
+    assert_eq!(fleet.settle(), [format!("create ConfigMap {RECORD}")]);
+    fleet.complete("a");
+    assert_eq!(fleet.state("a"), CONVERTED);
+}
+
+#[test]
+fn an_administrators_cordon_is_never_lifted() {
+    let mut fleet = Fleet::with_member("afterwards");
+    fleet.complete("afterwards");
+    fleet.edit("afterwards", &json!({"spec": {"unschedulable": true}}));
+    for name in ["before", "instead", "claimed"] {
+        fleet.add(name, &json!({}));
+    }
+    fleet.edit("before", &json!({"spec": {"unschedulable": true}}));
+    let claim = json!({"metadata": {"annotations": {"fleet.yurtmanager.io/uncordon-after-conversion": "false"}}});
+    for (name, meanwhile) in [("before", json!({})), ("instead", cordoned_by("kubectl")), ("claimed", claim)] {
+        fleet.set_pool(name, Some("site"));
+        fleet.edit(name, &meanwhile);
+        fleet.complete(name);
+    }
+    fleet.0.restart();
+    assert!(fleet.settle().is_empty());
+    assert_eq!(
+        ["afterwards", "before", "instead", "claimed"].map(|name| fleet.state(name)),
+        [("Converted", true, true); 4]
+    );
+}
+
+#[test]
+fn a_few_nodes_convert_at_once_and_failures_keep_their_places() {
+    let mut fleet = Fleet::with_member("a");
+    for name in ["b", "b-offline", "c", "d", "e"] {
+        fleet.add(name, &json!({NODE_POOL: "site"}));
+    }
+    fleet.edit("b-offline", &json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}));
+    fleet.end_job("a", "Failed");
+    fleet.complete("b");
+    assert_eq!(["b-offline", "c", "d", "e"].map(|name| fleet.state(name)), [PLAIN, CONVERTING, CONVERTING, PLAIN]);
+    let counts = [("running", 2), ("failed", 1), ("waiting", 2)].map(|(state, count)| Sample::new(&[state], count));
+    assert_eq!(fleet.0.measure("yurt_manager_node_conversions"), counts);
+
+    fleet.set_pool("a", None);
+    assert_eq!(fleet.state("e"), CONVERTING);
+}
+
+#[test]
+fn a_long_node_name_is_shortened_only_where_it_must_be() {
+    assert!(name_for(&"a".repeat(39)).ends_with(&"a".repeat(39)));
+    let name = format!("{}.example.com", "a".repeat(60));
+    let mut fleet = Fleet::with_member(&name);
+    let metadata = &fleet.job(&name).unwrap()["metadata"];
+    assert!(
+        text(&metadata["name"]).len() <= 63 && text(&metadata["labels"]["openyurt.io/conversion-node"]).len() <= 63
+    );
+    fleet.complete(&name);
+    assert_eq!(fleet.state(&name), CONVERTED);
+}
+
+#[test]
+fn a_job_deleted_before_its_result_was_read_still_counts() {
+    let mut fleet = Fleet::with_member("a");
+    fleet.end_job("a", "Complete");
+    fleet.delete_job("a");
+    assert_eq!((fleet.state("a"), fleet.job("a")), (CONVERTED, None));
+}
+
+#[test]
+fn the_job_of_a_deleted_node_is_released_and_says_nothing_of_its_successor() {
+    let mut fleet = Fleet::with_member("a");
+    fleet.0.delete(NODE, "a");
+    fleet.complete("a");
+    assert_eq!(fleet.job("a").unwrap()["metadata"].get("finalizers"), None);
+    fleet.0.advance(Duration::from_mins(1)).unwrap();
+    fleet.add("a", &json!({NODE_POOL: "site"}));
+    fleet.settle();
+    assert_eq!((fleet.state("a"), fleet.job("a").unwrap().get("status")), (CONVERTING, None));
+}
+
+#[test]
+fn a_refused_job_is_reported_and_can_be_called_off() {
+    let mut fleet = Fleet::with_member("a");
+    fleet.0.refuse(|change| (change.verb() == Verb::Create).then(|| ApiError::new(403, "over quota")));
+    fleet.add("b", &json!({NODE_POOL: "site"}));
+    fleet.0.settle_despite_failures().unwrap();
+    assert_eq!(fleet.0.events()[0].message, "cannot create its Job: over quota");
+    fleet.set_pool("b", None);
+    assert_eq!(fleet.state("b"), PLAIN);
+}
+
+#[test]
+fn an_empty_image_is_refused_at_start() {
+    let error = Overlay::with_flags(CONTROLLERS, &["--node-servant-image= "]).err().unwrap();
+    assert!(format!("{error:#}").contains("--node-servant-image is empty"));
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(100) })]
+
+    /// Each step may be cut short by a crash after some writes.
+    #[test]
+    fn after_any_edits_and_crashes_a_node_ends_as_its_label_asks(steps in prop::collection::vec((0..4u8, 0..6usize), 1..12)) {
+        let mut fleet = Fleet::with_member("a");
+        let mut in_pool = true;
+        for (step, writes_until_crash) in steps {
+            match step {
+                0 | 1 => {
+                    in_pool = step == 0;
+                    let patch = json!({"metadata": {"labels": {NODE_POOL: in_pool.then_some("site")}}});
+                    fleet.0.patch(NODE, "a", &patch).unwrap();
+                }
+                2 if fleet.job("a").is_some() => fleet.end_job("a", "Complete"),
+                _ => fleet.0.delete(JOB, &job_key("a")),
+            }
+            let left = std::cell::Cell::new(writes_until_crash);
+            fleet.0.refuse(move |_| (left.replace(left.get().saturating_sub(1)) == 0).then(|| ApiError::new(0, "down")));
+            fleet.0.settle_despite_failures().unwrap();
+            fleet.0.restart();
+        }
+        fleet.0.refuse(|_| None);
+        fleet.settle();
+        for _ in 0..2 {
+            if fleet.job("a").is_some() {
+                fleet.complete("a");
+            }
+        }
+        let (reason, cordoned, is_edge) = fleet.state("a");
+        prop_assert_eq!((cordoned, is_edge, reason.ends_with("ing")), (false, in_pool, false));
+        fleet.0.restart();
+        prop_assert!(fleet.settle().is_empty());
+    }
+}
