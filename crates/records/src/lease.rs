@@ -73,7 +73,9 @@ pub fn listening_since(view: &View<'_>) -> Option<Timestamp> {
 /// The start of the silence that we can vouch for: the node's last heartbeat, or the time since which we would have
 /// seen one, whichever is later. `None` while we are not listening. Nothing wakes a plan when that ends.
 pub fn silent_since(view: &View<'_>, node: &Object<Node>) -> Option<Timestamp> {
-    let renewed_at = of_node(view, node.meta.name()).map(|lease| lease.heard_at);
+    // A Lease that was deleted may have been fresh, and a live kubelet makes a new one.
+    let renewed_at =
+        of_node(view, node.meta.name()).map(|lease| lease.heard_at).or_else(|| view.last_deletion::<Lease>());
     renewed_at.into_iter().chain([node.heard_at.0, listening_since(view)?]).max()
 }
 

@@ -1,5 +1,64 @@
 //! Node heartbeats, conditions, taints and eviction.
+//!
+//! Each step is a reconciler of its own that reads what the one before wrote to the cluster:
+//!
+//! ```text
+//! heartbeat: silence → Ready=Unknown ─┬→ taints: NoSchedule → zones: NoExecute, at a rate → eviction
+//!                                     └→ readiness: the node's pods leave service
+//! ```
 
-use yurt_runtime::Registration;
+mod delegate;
+mod eviction;
+mod health;
+mod heartbeat;
+mod patch;
+mod policy;
+mod readiness;
+mod roll;
+mod taints;
+#[cfg(test)]
+mod tests;
+mod zones;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use yurt_api::{kind, nodepool};
+use yurt_records::lease;
+use yurt_runtime::{Controller, Declaration, Grant, Registration, Settings, Verb};
+
+use crate::policy::{Policy, TaintEviction};
+
+pub const CONTROLLERS: &[Registration] =
+    &[Registration::of::<NodeLifecycle>(), Registration::of::<delegate::DelegateLease>()];
+
+struct NodeLifecycle;
+
+impl Controller for NodeLifecycle {
+    const NAME: &'static str = "node-life-cycle-controller";
+    const ALIASES: &'static [&'static str] = &["nodelifecycle"];
+    const ABOUT: &'static str = "Marks, taints and drains failed nodes, in place of Kubernetes' own controller";
+
+    type Flags = Policy;
+
+    fn declare(policy: Policy, _: &Settings) -> Result<Declaration> {
+        policy.check()?;
+        let declaration = Declaration::new()
+            .defines(&nodepool::DEFINITION)
+            .reconciler(heartbeat::reconciler(policy))
+            .reconciler(taints::reconciler())
+            .reconciler(zones::reconciler(policy))
+            .reconciler(readiness::reconciler(policy))
+            .reconciler(roll::reconciler())
+            .may(Grant::new(&[Verb::Get], kind::LEASE).in_namespace(lease::NAMESPACE))
+            .may(Grant::new(&[Verb::Patch], kind::NODE))
+            .may(Grant::status(kind::NODE))
+            .may(Grant::status(kind::POD));
+        let declaration = zones::GAUGES.into_iter().fold(declaration, Declaration::gauge);
+        if policy.taint_eviction == TaintEviction::Off {
+            return Ok(declaration);
+        }
+        Ok(declaration
+            .reconciler(eviction::reconciler(policy))
+            .may(Grant::new(&[Verb::Get], kind::NODE))
+            .may(Grant::new(&[Verb::Get, Verb::Delete], kind::POD)))
+    }
+}

@@ -1,0 +1,89 @@
+//! A node that is cut off from the cloud can have another node of its site renew its Lease. It is alive, so it keeps
+//! its pods; it cannot hear of new ones, so it gets none.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use yurt_api::{
+    Key, kind,
+    taint::{NO_SCHEDULE, Taint},
+};
+use yurt_records::{
+    autonomy,
+    lease::{self, Lease},
+    node::Node,
+};
+use yurt_runtime::{Change, Controller, Declaration, Grant, Plan, Reconciler, Settings, Verb, View, Watch};
+
+use crate::{health, patch, policy::after};
+
+const TAINT: &str = "node.openyurt.io/unschedulable";
+/// Fewer delegated renewals in a row than this are a passing fault.
+const LASTING: u8 = 4;
+/// How long one renewal shows that the node is alive.
+const RENEWAL_LASTS: Duration = Duration::from_secs(40);
+
+pub(crate) struct DelegateLease;
+
+impl Controller for DelegateLease {
+    const NAME: &'static str = "delegate-lease-controller";
+    const ALIASES: &'static [&'static str] = &["delegatelease"];
+    const ABOUT: &'static str = "Keeps a node Ready, and closed to new pods, while its site renews its Lease for it";
+    const WORKERS: Option<(&'static str, u16)> = Some(("delegatelease", 5));
+
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let leases = lease::watch().wakes(|delta, view, wake| {
+            let Some(name) = delta.both().find(|lease| lease.is_delegated()).map(|lease| lease.meta.name()) else {
+                return;
+            };
+            let is_lost = || view.get::<Node>(name).is_some_and(|node| health::is_lost(&node));
+            if delta.changes(|lease| (lease.is_delegated(), has_lasted(lease))) || is_lost() {
+                wake.key(Key::cluster(name));
+            }
+        });
+        let nodes = Watch::<Node>::all().wakes(|delta, view, wake| {
+            let is_delegated = |name| lease::of_node(view, name).is_some_and(|lease| lease.is_delegated());
+            let concerned = delta.new.filter(|node| is_closed(node) || is_delegated(node.meta.name()));
+            wake.all(concerned.map(|node| node.meta.key.clone()));
+        });
+        Ok(Declaration::new()
+            .reconciler(Reconciler::new(Self::NAME, |key, view| Ok(plan(key, view))).watch(leases).watch(nodes))
+            .may(Grant::new(&[Verb::Patch], kind::NODE))
+            .may(Grant::status(kind::NODE)))
+    }
+}
+
+fn has_lasted(lease: &Lease) -> bool {
+    lease.delegated_renewals >= LASTING
+}
+
+fn is_closed(node: &Node) -> bool {
+    node.spec.taints.iter().any(|taint| taint.key == TAINT)
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let Some(node) = view.get::<Node>(key) else { return plan };
+    let Some(lease) = lease::of_node(view, key.name()).filter(|lease| lease.is_delegated()) else {
+        return Plan::of(patch::retaint(&node, |taint| taint.key == TAINT, None, "its Lease is not delegated"));
+    };
+    if !has_lasted(&lease) {
+        return plan;
+    }
+    let reason = "its site renews its Lease for it";
+    if !is_closed(&node) {
+        let taint = Taint { key: TAINT.into(), value: "true".into(), effect: NO_SCHEDULE.into(), time_added: None };
+        plan.then(patch::retaint(&node, |_| false, Some(taint), reason));
+    }
+    // Only news overrules the verdict that the node is lost, or the two controllers would undo each other for ever.
+    let is_alive = autonomy::silent_since(&node).is_some_and(|lost_at| lost_at < lease.heard_at)
+        && view.now() < after(lease.heard_at, RENEWAL_LASTS);
+    if let Some(position) = node.status.conditions.iter().position(|it| it.name == "Ready").filter(|_| is_alive) {
+        let cause = ("NodeDelegateLease", "Node disconnect with ApiServer and lease delegate.");
+        let operations = patch::set_condition(position, "True", Some(cause), view.now());
+        plan.then(Change::json_patch(&node, operations, reason).on("status"));
+    }
+    plan
+}

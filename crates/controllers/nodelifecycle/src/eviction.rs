@@ -1,0 +1,131 @@
+//! Deletes the pods that no longer tolerate their node's NoExecute taints.
+//!
+//! The deadline is worked out afresh from the pod and the node each time, so a longer toleration always takes effect.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use yurt_api::{Key, Object, condition::whole_seconds, json, kind, taint::Taint};
+use yurt_records::{
+    lease,
+    node::{Node, Truth},
+    pod::{self, Outage, Pod},
+};
+use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
+
+use crate::{
+    health,
+    policy::{Policy, TaintEviction, after},
+};
+
+/// From this minor version on, Kubernetes evicts in a controller of its own.
+const SEPARATE_CONTROLLER_SINCE: u32 = 29;
+/// From this minor version on, Jobs tell an eviction from a failure by [`DISRUPTED`].
+const DISRUPTED_SINCE: u32 = 26;
+const DISRUPTED: &str = "DisruptionTarget";
+
+pub(crate) fn reconciler(policy: Policy) -> Reconciler {
+    let is_tainted = |node: &Node| health::evicting_taints(node).next().is_some();
+    Reconciler::new("node_lifecycle_controller_eviction", move |key, view| plan(&policy, key, view))
+        .watch(lease::watch())
+        .watch(Watch::<Node>::all().wakes(move |delta, view, wake| {
+            if let Some(node) = delta.new.filter(|node| is_tainted(node) && delta.changes(|node| grounds(node))) {
+                wake.all(view.find(&pod::BY_NODE, &node.meta.key).iter().map(|pod| pod.meta.key.clone()));
+            }
+        }))
+        .watch(Watch::<Pod>::all().index(&pod::BY_NODE).wakes(move |delta, view, wake| {
+            let is_exposed =
+                |pod: &Pod| pod.node().and_then(|node| view.get::<Node>(node)).is_some_and(|node| is_tainted(&node));
+            wake.all(delta.new.filter(|pod| is_exposed(pod)).map(|pod| pod.meta.key.clone()));
+        }))
+}
+
+/// All that an eviction rests on, of a node.
+fn grounds(node: &Node) -> (Option<Truth>, Vec<&Taint>) {
+    (health::readiness(node), health::evicting_taints(node).collect())
+}
+
+fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
+    let (mut plan, now) = (Plan::new(), view.now());
+    let Some(pod) = view.get::<Pod>(key).filter(|pod| !pod.meta.terminating) else { return Ok(plan) };
+    let Some(node) = pod.node().and_then(|node| view.get::<Node>(node)) else { return Ok(plan) };
+    let version = view.server_minor_version();
+    match (policy.taint_eviction, version) {
+        (TaintEviction::Auto, Some(SEPARATE_CONTROLLER_SINCE..)) => return Ok(plan),
+        (TaintEviction::Auto, None) => {
+            let message =
+                "The API server does not tell its version, so nothing is evicted; set --taint-eviction to on or off";
+            plan.warn(&node, "EvictionUndecided", message);
+            plan.look_again_at(policy.grace_from(now));
+            return Ok(plan);
+        }
+        _ => {}
+    }
+    let deadlines = health::evicting_taints(&node).filter_map(|taint| {
+        Some((tolerated_until(&pod, &node, taint)?.max(trusted_from(policy, view, &node, taint)?), taint))
+    });
+    let Some((deadline, taint)) = deadlines.min_by_key(|(deadline, _)| *deadline) else { return Ok(plan) };
+    if now < deadline {
+        plan.look_again_at(deadline);
+        return Ok(plan);
+    }
+
+    // A watch may hang without an error, and a deletion cannot be taken back.
+    let fresh = view.fetch(kind::NODE, &node.meta.key)?.map(Object::<Node>::from_value).transpose()?;
+    if fresh.is_none_or(|fresh| grounds(&fresh) != grounds(&node)) {
+        plan.wait("the watch of nodes is behind");
+        plan.look_again_at(after(now, policy.beat()));
+        return Ok(plan);
+    }
+    let reason = format!("it no longer tolerates {} on {}", taint.key, node.meta.key);
+    if version >= Some(DISRUPTED_SINCE) {
+        let whole = view.fetch(kind::POD, key)?;
+        plan.then_all(
+            whole.map(|whole| Change::merge(&pod, mark_disrupted(whole, &reason, now), &reason).on("status")),
+        );
+    }
+    let event = Event::normal(&pod, "TaintManagerEviction", format!("Deleted, because {reason}"));
+    plan.then(Change::delete_if_unchanged(&pod, reason).announce(event));
+    Ok(plan)
+}
+
+/// `None` if the pod tolerates the taint without limit.
+fn tolerated_until(pod: &Object<Pod>, node: &Node, taint: &Taint) -> Option<Timestamp> {
+    let Some(toleration) = pod.tolerations.governing(taint) else { return Some(Timestamp::MIN) };
+    let length = Duration::from_secs(toleration.seconds?.try_into().unwrap_or(0));
+    // `kubectl taint` gives no time. The others are stored rounded down, and a pod must never go early.
+    let stored = |time| after(time, Duration::from_secs(1));
+    let tainted = taint.time_added.map_or(node.tainted_at.0, stored);
+    Some(after(tainted.max(stored(pod.meta.created)).max(pod.retimed_at().unwrap_or_default()), length))
+}
+
+/// From when a taint is grounds for eviction. One of ours needs its outage to last, and to have lasted for a grace
+/// period in which we would have heard of its end.
+fn trusted_from(policy: &Policy, view: &View<'_>, node: &Object<Node>, taint: &Taint) -> Option<Timestamp> {
+    let observed_since = match health::evicts_for(taint) {
+        None => return Some(Timestamp::MIN),
+        ours if ours != health::outage(node) => return None,
+        Some(Outage::NotReady) => lease::listening_since(view),
+        Some(Outage::Unreachable) => lease::silent_since(view, node),
+    };
+    Some(policy.grace_from(observed_since.unwrap_or(view.now())))
+}
+
+/// A merge patch; empty if the pod is marked already.
+fn mark_disrupted(pod: &Value, reason: &str, now: Timestamp) -> Value {
+    let (marks, mut conditions): (Vec<_>, Vec<_>) =
+        json::items(&pod["status"]["conditions"]).iter().cloned().partition(|condition| condition["type"] == DISRUPTED);
+    if marks.iter().any(|mark| mark["status"] == "True") {
+        return json!({});
+    }
+    conditions.push(json!({
+        "type": DISRUPTED,
+        "status": "True",
+        "reason": "DeletionByTaintManager",
+        "message": format!("Evicted, because {reason}"),
+        "lastTransitionTime": whole_seconds(now),
+    }));
+    json!({"status": {"conditions": conditions}})
+}

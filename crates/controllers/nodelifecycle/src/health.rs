@@ -1,0 +1,39 @@
+//! What a node's Ready condition and taints say about it.
+
+use yurt_api::taint::{NO_EXECUTE, Taint};
+use yurt_records::{
+    node::{Node, Truth},
+    pod::Outage,
+};
+
+/// `None` until somebody has written the condition.
+pub(crate) fn readiness(node: &Node) -> Option<Truth> {
+    node.condition("Ready").map(|ready| ready.status)
+}
+
+pub(crate) fn is_lost(node: &Node) -> bool {
+    readiness(node) == Some(Truth::Unknown)
+}
+
+pub(crate) fn outage(node: &Node) -> Option<Outage> {
+    match readiness(node)? {
+        Truth::True => None,
+        Truth::False => Some(Outage::NotReady),
+        Truth::Unknown => Some(Outage::Unreachable),
+    }
+}
+
+/// The outage for which `taint` evicts, if it is one of our two NoExecute taints.
+pub(crate) fn evicts_for(taint: &Taint) -> Option<Outage> {
+    Outage::BOTH.into_iter().find(|outage| outage.taint().competes_with(taint))
+}
+
+/// Every NoExecute taint, whoever added it.
+pub(crate) fn evicting_taints(node: &Node) -> impl Iterator<Item = &Taint> {
+    node.spec.taints.iter().filter(|taint| taint.effect == NO_EXECUTE)
+}
+
+/// Our NoExecute taint.
+pub(crate) fn outage_taint(node: &Node) -> Option<&Taint> {
+    node.spec.taints.iter().find(|taint| evicts_for(taint).is_some())
+}

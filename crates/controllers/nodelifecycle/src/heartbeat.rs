@@ -1,0 +1,86 @@
+//! Finds the nodes that have fallen silent. Each node has its own deadline; a heartbeat moves it and wakes nothing.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use yurt_api::{Key, Object, condition::whole_seconds};
+use yurt_records::{
+    lease,
+    node::{Node, Truth},
+};
+use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
+
+use crate::{
+    health, patch,
+    policy::{Policy, after},
+};
+
+/// The conditions that only a kubelet can know.
+const REPORTED: [&str; 4] = ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure"];
+
+pub(crate) fn reconciler(policy: Policy) -> Reconciler {
+    Reconciler::new("node_lifecycle_controller", move |key, view| plan(&policy, key, view)).watch(lease::watch()).watch(
+        Watch::<Node>::all().wakes(|delta, _, wake| {
+            if delta.changes(|node| health::readiness(node)) {
+                wake.all(delta.both().map(|node| node.meta.key.clone()));
+            }
+        }),
+    )
+}
+
+fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
+    let mut plan = Plan::new();
+    let Some(node) = view.get::<Node>(key).filter(|node| !health::is_lost(node)) else { return Ok(plan) };
+    let grace = match health::readiness(&node) {
+        Some(_) => policy.node_monitor_grace_period,
+        None => policy.node_startup_grace_period,
+    };
+    let Some(silent_since) = lease::silent_since(view, &node) else {
+        plan.wait("heartbeats cannot reach us while the API server is away");
+        plan.look_again_at(after(view.now(), grace));
+        return Ok(plan);
+    };
+    let deadline = after(silent_since, grace);
+    if view.now() < deadline {
+        plan.look_again_at(deadline);
+    } else if lease::has_unseen_renewal(view, key.name())? {
+        plan.wait("the watch of Leases is behind");
+        plan.look_again_at(after(view.now(), policy.beat()));
+    } else {
+        // A status report that we have not seen yet makes the server refuse this.
+        let reason = format!("it has been silent for {grace:?}");
+        let mut change = Change::json_patch(&node, mark_unknown(&node, view.now()), reason).on("status");
+        if node.is_ready() {
+            change =
+                change.announce(Event::normal(&node, "NodeNotReady", format!("No heartbeat from {key} for {grace:?}")));
+        }
+        plan.then(change);
+    }
+    Ok(plan)
+}
+
+fn mark_unknown(node: &Object<Node>, now: Timestamp) -> Vec<Value> {
+    let conditions = &node.status.conditions;
+    let mut operations = Vec::new();
+    if conditions.is_empty() {
+        operations.push(json!({"op": "add", "path": "/status/conditions", "value": []}));
+    }
+    for name in REPORTED {
+        match conditions.iter().enumerate().find(|(_, condition)| condition.name == name) {
+            Some((_, condition)) if condition.status == Truth::Unknown => {}
+            Some((position, _)) => {
+                let cause = ("NodeStatusUnknown", "Kubelet stopped posting node status.");
+                operations.extend(patch::set_condition(position, "Unknown", Some(cause), now));
+            }
+            None => operations.push(json!({"op": "add", "path": "/status/conditions/-", "value": {
+                "type": name,
+                "status": "Unknown",
+                "reason": "NodeStatusNeverUpdated",
+                "message": "Kubelet never posted node status.",
+                "lastHeartbeatTime": node.meta.created,
+                "lastTransitionTime": whole_seconds(now),
+            }})),
+        }
+    }
+    operations
+}

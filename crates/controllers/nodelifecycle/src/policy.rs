@@ -1,0 +1,70 @@
+//! The flags, and the times that follow from them.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use yurt_runtime::flags;
+
+#[derive(Clone, Copy, clap::Args)]
+pub(crate) struct Policy {
+    /// How long a node may be silent before it counts as lost
+    #[arg(long, value_name = "DURATION", default_value = "40s", value_parser = flags::duration)]
+    pub(crate) node_monitor_grace_period: Duration,
+    /// The same, for a node that has never reported its status
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = flags::duration)]
+    pub(crate) node_startup_grace_period: Duration,
+    /// How many failed nodes of a zone may get a NoExecute taint each second
+    #[arg(long, value_name = "RATE", default_value = "0.1", value_parser = non_negative)]
+    pub(crate) node_eviction_rate: f64,
+    /// The same, in a large zone that is unhealthy
+    #[arg(long, value_name = "RATE", default_value = "0.01", value_parser = non_negative)]
+    pub(crate) secondary_node_eviction_rate: f64,
+    /// A zone with more nodes than this is large. A small zone that is unhealthy gets no NoExecute taints
+    #[arg(long, value_name = "N", default_value = "50")]
+    pub(crate) large_cluster_size_threshold: u32,
+    /// A zone is unhealthy when this share of its nodes, and at least 3, are not Ready
+    #[arg(long, value_name = "SHARE", default_value = "0.55", value_parser = non_negative)]
+    pub(crate) unhealthy_zone_threshold: f64,
+    /// Whether nodelifecycle deletes the pods that no longer tolerate their node's NoExecute taints
+    #[arg(long, value_name = "WHEN", default_value = "auto", ignore_case = true)]
+    pub(crate) taint_eviction: TaintEviction,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum TaintEviction {
+    /// Below Kubernetes 1.29, which has no separate controller for it
+    Auto,
+    On,
+    Off,
+}
+
+impl Policy {
+    pub(crate) fn check(&self) -> Result<()> {
+        ensure!(
+            self.node_monitor_grace_period.min(self.node_startup_grace_period) >= Duration::from_secs(1),
+            "--node-monitor-grace-period and --node-startup-grace-period must be at least 1s, or every node would be lost"
+        );
+        Ok(())
+    }
+
+    /// The end of a grace period that began at `start`.
+    pub(crate) fn grace_from(&self, start: Timestamp) -> Timestamp {
+        after(start, self.node_monitor_grace_period)
+    }
+
+    /// The time between two heartbeats. Kubernetes' defaults put four in a grace period.
+    pub(crate) fn beat(&self) -> Duration {
+        self.node_monitor_grace_period / 4
+    }
+}
+
+/// A sum that is too large is a time that never comes.
+pub(crate) fn after(start: Timestamp, length: Duration) -> Timestamp {
+    start.checked_add(length).unwrap_or(Timestamp::MAX)
+}
+
+fn non_negative(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    number.ok_or("write a number that is not negative, such as 0.1")
+}

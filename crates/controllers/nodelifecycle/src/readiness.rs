@@ -1,0 +1,56 @@
+//! Takes the pods of a lost node out of service, unless autonomy keeps them in.
+//!
+//! A node that reports itself not Ready still reports its pods, and its kubelet would undo any word of ours.
+
+use yurt_api::Key;
+use yurt_records::{
+    autonomy::{self, Autonomy, Service},
+    lease,
+    node::{self, Node},
+    pod::{self, Pod},
+};
+use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
+
+use crate::{health, patch, policy::Policy};
+
+pub(crate) fn reconciler(policy: Policy) -> Reconciler {
+    Reconciler::new("node_lifecycle_controller_pods", move |key, view| Ok(plan(&policy, key, view)))
+        .watch(lease::watch())
+        .watch(autonomy::watch_sites())
+        .watch(Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, _, wake| {
+            if delta.changes(|node| (health::is_lost(node), autonomy::inputs(node))) {
+                wake.all(delta.new.filter(|node| health::is_lost(node)).map(|node| node.meta.key.clone()));
+            }
+        }))
+        .watch(Watch::<Pod>::all().index(&pod::BY_NODE).wakes(|delta, view, wake| {
+            let host = delta.new.filter(|pod| pod.is_ready()).and_then(|pod| view.get::<Node>(pod.node()?));
+            wake.all(host.filter(|node| health::is_lost(node)).map(|node| node.meta.key.clone()));
+        }))
+}
+
+fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Plan {
+    let (mut plan, now) = (Plan::new(), view.now());
+    let Some(node) = view.get::<Node>(key).filter(|node| health::is_lost(node)) else { return plan };
+    let mut serving = view.find(&pod::BY_NODE, key);
+    serving.retain(|pod| pod.is_ready());
+    if serving.is_empty() {
+        return plan;
+    }
+    // A returning kubelet may report its pods before its node, so the silence must still be going on.
+    let silent_for_long = policy.grace_from(lease::silent_since(view, &node).unwrap_or(now));
+    let due = match Autonomy::of(&node, view).service(&node, now) {
+        Service::Kept => return plan,
+        Service::KeptUntil(end) => end.max(silent_for_long),
+        Service::Withdrawn => silent_for_long,
+    };
+    if now < due {
+        plan.look_again_at(due);
+        return plan;
+    }
+    plan.then_all(serving.iter().filter_map(|pod| {
+        let operations = patch::set_condition(pod.ready?.position.into(), "False", None, now);
+        let event = Event::warning(pod, "NodeNotReady", format!("Its node {key} has stopped reporting"));
+        Some(Change::json_patch(pod, operations, "its node is lost").on("status").announce(event))
+    }));
+    plan
+}

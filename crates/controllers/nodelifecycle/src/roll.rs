@@ -1,0 +1,38 @@
+//! Tells of nodes that join and leave while we watch. Those that a start finds are not news.
+
+use yurt_api::{Key, Meta, Uid, condition::whole_seconds, kind};
+use yurt_records::node::Node;
+use yurt_runtime::{Event, Plan, Reconciler, Subject, View, Watch};
+
+pub(crate) fn reconciler() -> Reconciler {
+    Reconciler::new("node_lifecycle_controller_roll", |key, view| Ok(plan(key, view))).watch(
+        Watch::<Node>::all().wakes(|delta, view, wake| {
+            if delta.changes(|_| ()) {
+                let watching = view.watched_since::<Node>().map(whole_seconds);
+                let joined = delta.new.filter(|node| watching.is_some_and(|since| since <= node.meta.created));
+                wake.all(delta.old.into_iter().chain(joined).map(|node| key_of(&node.meta)));
+            }
+        }),
+    )
+}
+
+/// The key carries the UID, which the Event needs after the node is gone.
+fn key_of(node: &Meta) -> Key {
+    Key::new(&node.uid.to_string(), node.name())
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let (name, uid) = (key.name(), Uid::try_parse(key.namespace()).unwrap_or_default());
+    let subject = Subject { kind: kind::NODE, key: Key::cluster(name), uid, version: None };
+    let mut plan = Plan::new();
+    if view.get::<Node>(name).is_some_and(|node| node.meta.uid == uid) {
+        plan.announce(Event::normal(subject, "RegisteredNode", format!("Listening for heartbeats from {name}")));
+    } else {
+        plan.announce(Event::normal(
+            subject,
+            "RemovingNode",
+            format!("No longer listening for {name}: it was deleted"),
+        ));
+    }
+    plan
+}

@@ -1,0 +1,105 @@
+use yurt_runtime::Verb;
+
+use super::*;
+
+/// The node `down` has just got its NoExecute taint. Its pod `web` tolerates that for `seconds`.
+fn draining(flags: &[&str], minor: u32, seconds: Option<i64>) -> Fleet {
+    let mut fleet = Fleet::new(flags, &["down", "live"]);
+    fleet.set_server_minor_version(minor);
+    fleet.start_pod("web", "down", seconds);
+    fleet.silence(&["down"]);
+    fleet.run(51);
+    assert_eq!(fleet.draining(), ["down"]);
+    fleet
+}
+
+/// Whether `web` is still there after each of these waits.
+fn stays<const N: usize>(fleet: &mut Fleet, waits: [u64; N]) -> [bool; N] {
+    waits.map(|seconds| {
+        fleet.run(seconds);
+        fleet.has_pod("web")
+    })
+}
+
+#[test]
+fn it_evicts_by_itself_only_where_kubernetes_has_nobody_for_that() {
+    for (mode, minor, evicts) in
+        [("auto", 18, true), ("auto", 28, true), ("auto", 29, false), ("on", 34, true), ("off", 22, false)]
+    {
+        let mut fleet = draining(&["--taint-eviction", mode], minor, Some(60));
+        assert_eq!(stays(&mut fleet, [60, 1]), [true, !evicts], "{mode} on 1.{minor}");
+        assert_eq!(fleet.told("TaintManagerEviction").len(), usize::from(evicts));
+    }
+}
+
+#[test]
+fn a_pod_is_marked_as_disrupted_first_where_jobs_read_that() {
+    for (minor, reason) in [(25, json!(null)), (26, json!("DeletionByTaintManager"))] {
+        let applied = draining(&[], minor, Some(60)).run(61);
+        let deletion = applied.iter().find(|it| it.change.verb() == Verb::Delete).unwrap();
+        let pod = deletion.before.as_ref().unwrap();
+        assert_eq!(condition(pod, "DisruptionTarget")["reason"], reason);
+        assert_eq!(condition(pod, "ContainersReady")["status"], "True");
+    }
+}
+
+#[test]
+fn a_restart_does_not_reset_the_time_and_never_evicts_at_once() {
+    for (restart_at, goes_at) in [(200, 301), (290, 330)] {
+        let mut fleet = draining(&[], 22, Some(300));
+        fleet.run(restart_at);
+        fleet.restart();
+        assert_eq!(stays(&mut fleet, [goes_at - restart_at - 1, 1]), [true, false]);
+    }
+}
+
+#[test]
+fn lifting_the_limit_calls_an_eviction_off_and_restoring_it_starts_afresh() {
+    let mut fleet = draining(&[], 18, Some(60));
+    fleet.run(59);
+    fleet.patch(POD, "apps/web", &json!({"spec": {"tolerations": tolerations(None)}})).unwrap();
+    assert_eq!(stays(&mut fleet, [600]), [true]);
+    fleet.patch(POD, "apps/web", &json!({"spec": {"tolerations": tolerations(Some(60))}})).unwrap();
+    assert_eq!(stays(&mut fleet, [59, 2]), [true, false]);
+}
+
+#[test]
+fn a_node_that_came_back_unseen_keeps_its_pods() {
+    let mut fleet = draining(&[], 22, Some(20));
+    fleet.hang_watches(true);
+    fleet.report("down", "True");
+    assert_eq!(stays(&mut fleet, [80]), [true]);
+    assert!(fleet.waits().any(|(_, wait)| wait == "the watch of nodes is behind"));
+}
+
+#[test]
+fn nothing_is_evicted_until_a_node_has_had_time_to_reach_the_returning_api_server() {
+    let mut fleet = draining(&[], 22, Some(60));
+    fleet.set_connected(false);
+    assert_eq!(stays(&mut fleet, [600]), [true]);
+    fleet.set_connected(true);
+    assert_eq!(stays(&mut fleet, [39, 1]), [true, false]);
+}
+
+#[test]
+fn an_administrators_taint_evicts_by_each_pods_toleration() {
+    let mut fleet = Fleet::new(&["--taint-eviction=on"], &["n"]);
+    let pods = [
+        ("none", json!([])),
+        ("other-value", json!([{"key": "repair", "value": "disk"}])),
+        ("negative", json!([{"key": "repair", "operator": "Exists", "tolerationSeconds": -1}])),
+        ("web", json!([{"key": "repair", "value": "fan", "tolerationSeconds": 30}])),
+        ("huge", json!([{"key": "repair", "operator": "Exists", "tolerationSeconds": i64::MAX}])),
+        ("any", json!([{"operator": "Exists"}])),
+    ];
+    for (name, tolerations) in &pods {
+        let spec = json!({"nodeName": "n", "tolerations": tolerations});
+        fleet.put(POD, json!({"metadata": {"namespace": "apps", "name": name}, "spec": spec}));
+    }
+    fleet.run(60);
+    fleet.edit("n", &json!({"spec": {"taints": [{"key": "repair", "value": "fan", "effect": "NoExecute"}]}}));
+    fleet.run(0);
+    assert_eq!(pods.map(|(name, _)| fleet.has_pod(name)), [false, false, false, true, true, true]);
+    assert_eq!(stays(&mut fleet, [29, 1]), [true, false]);
+    assert!(fleet.run(600).is_empty());
+}

@@ -1,0 +1,154 @@
+//! Gives failed nodes their NoExecute taint, no faster than their zone's health allows: when many nodes fail together,
+//! the network is a likelier fault than the nodes.
+
+mod census;
+mod pace;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use yurt_api::{
+    Key, Object,
+    condition::whole_seconds,
+    taint::{NO_SCHEDULE, Taint},
+};
+use yurt_records::{autonomy::ready_changed, node::Node, pod::Outage};
+use yurt_runtime::{Change, Event, Index, Plan, Reconciler, View, Watch};
+
+pub(crate) use self::census::GAUGES;
+use self::{
+    census::{Count, Zone},
+    pace::Pace,
+};
+use crate::{
+    health, patch,
+    policy::{Policy, after},
+};
+
+/// The one key. Whether any zone is up concerns them all.
+const FLEET: &str = "zones";
+
+/// The nodes that are not Ready, under [`FLEET`].
+static UNREADY: Index<Node> = Index::new(|node| if node.is_ready() { Vec::new() } else { vec![FLEET.into()] });
+
+pub(crate) fn reconciler(policy: Policy) -> Reconciler {
+    Reconciler::new("node_lifecycle_controller_zones", move |_, view| Ok(plan(&policy, view))).watch(
+        Watch::<Node>::all().index(&UNREADY).wakes(|delta, _, wake| {
+            let moved = delta.changes(|node| (Zone::of(&node.meta), census::is_counted(&node.meta)));
+            if moved || delta.changes(|node| (node.is_ready(), Failure::of(node), health::outage_taint(node))) {
+                wake.key(Key::cluster(FLEET));
+            }
+        }),
+    )
+}
+
+/// An outage that still lacks its NoExecute taint.
+#[derive(Clone, Copy, PartialEq)]
+struct Failure {
+    outage: Outage,
+    /// When it got the NoSchedule taint. That is by our clock, which a condition's time may not be.
+    since: Timestamp,
+}
+
+impl Failure {
+    fn of(node: &Object<Node>) -> Option<Self> {
+        let outage = health::outage(node).filter(|_| health::outage_taint(node).is_none())?;
+        let closed = node.spec.taints.iter().find(|taint| taint.is(&outage.taint().key, NO_SCHEDULE))?;
+        Some(Self { outage, since: closed.time_added.unwrap_or(node.meta.created) })
+    }
+
+    /// Nodes that are cut off together miss their deadlines up to one heartbeat apart, so the first waits until the
+    /// zone's count holds them all. Those that were down with the whole fleet get a grace period to come back with it.
+    fn due(self, policy: &Policy, fleet_up_since: Option<Timestamp>) -> Timestamp {
+        // Times are stored rounded down to the second.
+        let counted = after(after(self.since, policy.beat()), Duration::from_secs(1));
+        fleet_up_since.filter(|up| self.since <= *up).map_or(counted, |up| counted.max(policy.grace_from(up)))
+    }
+}
+
+type Members = Vec<Arc<Object<Node>>>;
+
+fn plan(policy: &Policy, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let unready = view.find(&UNREADY, FLEET);
+    if unready.is_empty() {
+        return plan;
+    }
+    let nodes = view.list::<Node>();
+    let census = census::take(&nodes);
+    if !census.is_empty() && census.values().all(|count| count.unready == count.nodes) {
+        let reason = "no node is Ready, so pods have nowhere to go";
+        let is_ours = |taint: &Taint| health::evicts_for(taint).is_some();
+        plan.then_all(unready.iter().map(|node| patch::retaint(node, is_ours, None, reason)));
+        plan.wait(reason);
+        return plan;
+    }
+
+    let witnesses = nodes.iter().filter(|node| node.is_ready() && census::is_counted(&node.meta));
+    let fleet_up_since =
+        witnesses.map(|node| ready_changed(node)).min().filter(|up| *up <= policy.grace_from(view.now()));
+    let mut by_zone = BTreeMap::<Zone<'_>, Members>::new();
+    for node in &unready {
+        by_zone.entry(Zone::of(&node.meta)).or_default().push(node.clone());
+    }
+    let mut changes = Vec::new();
+    for (zone, members) in by_zone {
+        let count = census.get(&zone).copied().unwrap_or_default();
+        changes.append(&mut Drain { policy, zone, count, members, fleet_up_since }.next(view, &mut plan));
+    }
+    plan.then_all(changes);
+    plan
+}
+
+/// The unready nodes of one zone.
+struct Drain<'a> {
+    policy: &'a Policy,
+    zone: Zone<'a>,
+    count: Count,
+    members: Members,
+    fleet_up_since: Option<Timestamp>,
+}
+
+impl Drain<'_> {
+    /// The taints that may be added now, oldest failure first. What the rest wait for goes into `plan`.
+    fn next(&self, view: &View<'_>, plan: &mut Plan) -> Vec<Change> {
+        let now = view.now();
+        let mut line: Vec<_> = self.members.iter().filter_map(|node| Some((node, Failure::of(node)?))).collect();
+        if line.is_empty() {
+            return Vec::new();
+        }
+        let (zone, Count { nodes, unready }) = (self.zone, self.count);
+        let state = format!("zone \"{zone}\" has {unready} of {nodes} nodes unready");
+        let Some(pace) = Pace::of(self.count.rate(self.policy)) else {
+            plan.wait(format!("{state}; no more of them are drained"));
+            return Vec::new();
+        };
+        let added = self.members.iter().filter_map(|node| health::outage_taint(node)?.time_added);
+        let room = pace.room(added, now).unwrap_or_else(|free_at| {
+            plan.wait(format!("{state}; the next is drained when the eviction rate allows"));
+            plan.look_again_at(free_at);
+            0
+        });
+        line.retain(|(_, failure)| {
+            let due = failure.due(self.policy, self.fleet_up_since);
+            if now < due {
+                plan.look_again_at(due);
+            }
+            due <= now
+        });
+        // A node that cannot be written must not hold up the others.
+        let was_refused = |node: &Key| view.failures().iter().any(|failure| failure.subject.key == *node);
+        line.sort_by_key(|(node, failure)| (was_refused(&node.meta.key), failure.since));
+        line.into_iter().take(room).map(|(node, failure)| taint(node, failure.outage, now)).collect()
+    }
+}
+
+fn taint(node: &Object<Node>, outage: Outage, now: Timestamp) -> Change {
+    let taint = Taint { time_added: Some(whole_seconds(now)), ..outage.taint() };
+    let message = format!("Tainted {}:NoExecute; each pod stays as long as it tolerates that", taint.key);
+    patch::retaint(node, |_| false, Some(taint), "it is not Ready, and its turn has come").announce(Event::normal(
+        node,
+        "NodeTainted",
+        message,
+    ))
+}
