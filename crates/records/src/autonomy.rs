@@ -4,11 +4,11 @@
 //! Pod binding alone decides that a member is dead, and records that on the node as [`RELEASED`], so every reader on
 //! every replica agrees, and a manager that is stopped or cut off releases nothing.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use yurt_api::{Meta, Object, keys, nodepool::NodePool};
-use yurt_runtime::{View, Watch, flags};
+use yurt_runtime::{Delta, View, Watch, flags};
 
 use crate::node::{self, Node, Truth};
 
@@ -48,7 +48,7 @@ pub enum Service {
 }
 
 impl Autonomy {
-    /// It reads the node's pool: see [`watch_sites`].
+    /// It reads the node's pool: see [`watch_sites`]. While pools cannot be read, a decision about a member fails.
     pub fn of(node: &Object<Node>, view: &View<'_>) -> Self {
         let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
         let held_by_site = pool.is_some_and(|pool| is_site(&pool.meta)) && !is_released(node);
@@ -113,17 +113,21 @@ pub fn is_released(node: &Object<Node>) -> bool {
         .is_some_and(|since| node.meta.annotations.get(RELEASED).map(str::parse).and_then(Result::ok) == Some(since))
 }
 
-/// All that [`Autonomy::of`] reads of a node, for [`yurt_runtime::Delta::changes`].
+/// All that [`Autonomy::of`] reads of a node, for [`Delta::changes`].
 pub fn inputs(node: &Object<Node>) -> (Result<Option<Term>, String>, Option<&str>, bool) {
     (own_term(&node.meta), node::pool_of(&node.meta), is_released(node))
 }
 
-/// Wakes the members of a pool that becomes or stops being a site. Watch nodes with [`node::BY_POOL`] beside it.
+/// The members of a pool that becomes or stops being a site. Watch nodes with [`node::BY_POOL`].
+pub fn members_affected(delta: &Delta<'_, NodePool>, view: &View<'_>) -> Vec<Arc<Object<Node>>> {
+    let [was, is] = [delta.old, delta.new].map(|pool| pool.is_some_and(|pool| is_site(&pool.meta)));
+    let pool = delta.both().next().filter(|_| was != is);
+    pool.map(|pool| view.find(&node::BY_POOL, pool.meta.name())).unwrap_or_default()
+}
+
+/// Wakes the keys of [`members_affected`].
 pub fn watch_sites() -> Watch<NodePool> {
     Watch::<NodePool>::all().optional().wakes(|delta, view, wake| {
-        let [was, is] = [delta.old, delta.new].map(|pool| pool.is_some_and(|pool| is_site(&pool.meta)));
-        if let Some(pool) = delta.both().next().filter(|_| was != is) {
-            wake.all(view.find(&node::BY_POOL, pool.meta.name()).iter().map(|node| node.meta.key.clone()));
-        }
+        wake.all(members_affected(&delta, view).iter().map(|node| node.meta.key.clone()));
     })
 }

@@ -4,6 +4,7 @@
 
 pub mod autonomy;
 pub mod config_map;
+pub mod endpoints;
 pub mod lease;
 pub mod node;
 pub mod pod;

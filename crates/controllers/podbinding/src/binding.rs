@@ -1,0 +1,67 @@
+//! Brings the tolerations of a node's pods in line with its autonomy. The key is the node.
+
+use serde_json::json;
+use yurt_api::{Key, Object, nodepool::NodePool};
+use yurt_records::{
+    autonomy::{self, Autonomy, Term},
+    node::{self, Node},
+    pod::{self, Pod},
+};
+use yurt_runtime::{Change, Plan, Reconciler, View, Watch};
+
+use crate::{site, tolerations::Edit};
+
+pub(crate) fn reconciler() -> Reconciler {
+    let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, _, wake| {
+        if delta.changes(|node| (autonomy::inputs(node), node.meta.annotations.get(autonomy::RELEASED))) {
+            wake.all(delta.new.map(|node| node.meta.key.clone()));
+        }
+    });
+    let pods = Watch::<Pod>::all().index(&pod::BY_NODE).wakes(|delta, _, wake| {
+        if delta.changes(|pod| (pod.node(), pod.tied_to_node, &pod.tolerations)) {
+            wake.all(delta.new.and_then(|pod| pod.node()).map(Key::cluster));
+        }
+    });
+    Reconciler::new("podbinding", |key, view| Ok(plan(key, view)))
+        .watch(nodes)
+        .watch(pods)
+        .watch(autonomy::watch_sites())
+}
+
+/// Whether eviction could take it from its node, and has not begun to.
+pub(crate) fn is_evictable(pod: &Object<Pod>) -> bool {
+    !pod.tied_to_node && !pod.meta.terminating
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let Some(node) = view.get::<Node>(key) else { return plan };
+    if let Err(cause) = autonomy::own_term(&node.meta) {
+        plan.warn(&node, "InvalidAutonomy", format!("annotation {} is ignored: {cause}", autonomy::DURATION));
+    }
+    let autonomy = Autonomy::of(&node, view);
+    let reason = match autonomy.term() {
+        _ if autonomy.held_by_site => format!("node {key} belongs to an autonomous site"),
+        Some(Term::Unlimited) => format!("node {key} is autonomous"),
+        Some(Term::Seconds(seconds)) => format!("node {key} is autonomous for {seconds}s"),
+        None => format!("node {key} is no longer autonomous"),
+    };
+    let mut changes = Vec::from_iter(forget_release(&node, view));
+    for pod in view.find(&pod::BY_NODE, key).iter().filter(|pod| is_evictable(pod)) {
+        let edit = Edit::new(&pod.tolerations, autonomy);
+        for annotation in &edit.unreadable {
+            let message = format!("annotation {annotation} must be whole seconds for the toleration to be restored");
+            plan.warn(pod, "InvalidOriginalToleration", message);
+        }
+        changes.extend(edit.into_patch().map(|patch| Change::merge(pod, patch, &reason)));
+    }
+    plan.then_all(changes);
+    plan
+}
+
+fn forget_release(node: &Object<Node>, view: &View<'_>) -> Option<Change> {
+    node.meta.annotations.get(autonomy::RELEASED)?;
+    let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
+    let applies = autonomy::is_released(node) && pool.is_some_and(|pool| autonomy::is_site(&pool.meta));
+    (!applies).then(|| site::mark(node, &json!(null), "it has reported again, or is no longer part of a site"))
+}

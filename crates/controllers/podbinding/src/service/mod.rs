@@ -1,0 +1,85 @@
+//! Keeps the pods of an autonomous node in service while Kubernetes' node controller marks them unready.
+//!
+//! A webhook overrides the endpoint controllers' writes. Those controllers do not write again when autonomy ends, or
+//! when the webhook was away at the wrong moment, so a reconciler applies the same ruling in those cases.
+
+mod form;
+mod repair;
+mod ruling;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use yurt_api::kind;
+use yurt_records::{
+    autonomy,
+    endpoints::{self, EndpointSlice, Endpoints},
+    node::Node,
+    pod::Pod,
+};
+use yurt_runtime::{
+    Controller, Declaration, Grant, Hook, Role, Settings, Verb, View, Watch,
+    admission::{Operation, Request, Verdict},
+};
+
+use self::{
+    form::Form,
+    ruling::{Occasion, Ruling},
+};
+
+pub(crate) struct EndpointsWebhook;
+
+impl Controller for EndpointsWebhook {
+    const NAME: &'static str = "endpoints";
+    const ABOUT: &'static str = "Keeps the pods of disconnected autonomous nodes ready in Endpoints";
+    const ROLE: Role = Role::IndependentWebhook;
+
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let name = "mutate.core.v1.endpoints.openyurt.io";
+        Ok(declare::<Endpoints>(name, "/mutate-core-openyurt-io-v1-endpoints"))
+    }
+}
+
+pub(crate) struct EndpointSliceWebhook;
+
+impl Controller for EndpointSliceWebhook {
+    const NAME: &'static str = "endpointslice";
+    const ABOUT: &'static str = "Keeps the pods of disconnected autonomous nodes ready in EndpointSlices";
+    const ROLE: Role = Role::IndependentWebhook;
+
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let name = "mutate.discovery.v1.endpointslice.k8s.io";
+        Ok(declare::<EndpointSlice>(name, "/mutate-discovery-k8s-io-v1-endpointslice"))
+    }
+}
+
+fn declare<F: Form>(name: &'static str, path: &'static str) -> Declaration {
+    let hook = Hook::new(name, path, F::KIND, &[Operation::Create, Operation::Update], admit::<F>)
+        .reads(Watch::<Pod>::all())
+        .reads(Watch::<Node>::all())
+        .reads(autonomy::watch_sites());
+    Declaration::new()
+        .hook(hook)
+        .reconciler(repair::reconciler::<F>())
+        .may(Grant::new(&[Verb::Get, Verb::Patch], F::KIND))
+        .may(Grant::new(&[Verb::Get], kind::POD))
+        .may(Grant::new(&[Verb::Get], kind::NODE))
+}
+
+fn admit<F: Form>(request: &Request, view: &View<'_>) -> Result<Verdict> {
+    let (new, old) = (request.object::<F>()?, request.old_object::<F>());
+    let unready = old.iter().flat_map(|old| old.entries()).filter(|entry| !entry.ready);
+    let was_unready: BTreeSet<&str> = unready.map(|entry| entry.pod.as_str()).collect();
+    // The stored record counts, because a writer may build its object afresh.
+    let overridden = old.as_ref().map(|old| endpoints::overridden(&old.meta)).unwrap_or_default();
+    let occasion = Occasion::Write { was_unready: &was_unready };
+    let ruling = Ruling::on(&request.namespace, new.entries(), &overridden, occasion, view);
+    if ruling.is_empty() && !new.meta.annotations.contains(endpoints::OVERRIDDEN) {
+        return Ok(Verdict::admit());
+    }
+    request.admit_edited(|object| ruling.apply::<F>(object))
+}

@@ -1,0 +1,77 @@
+//! Applies the ruling to a stored Endpoints or EndpointSlice that no longer meets it. The key is that object.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use yurt_api::{Key, Object, json::merge_diff, nodepool::NodePool};
+use yurt_records::{
+    autonomy, endpoints,
+    node::{self, Node},
+    pod::{self, Pod},
+};
+use yurt_runtime::{Change, Plan, Reconciler, Subject, View, Wake, Watch};
+
+use super::{
+    form::Form,
+    ruling::{Occasion, Ruling},
+};
+
+/// A replica whose cache is behind may undo our write in its webhook, and then no change wakes us.
+const RECHECK: Duration = Duration::from_secs(5);
+
+pub(super) fn reconciler<F: Form>() -> Reconciler {
+    let listings = Watch::<F>::all().index(F::by_pod()).optional().wakes(|delta, _, wake| {
+        wake.all(delta.new.filter(|new| !new.entries().is_empty()).map(|new| new.meta.key.clone()));
+    });
+    // At start the listings wake themselves, but a pod or node may also reach the cache after its listing.
+    let pods = Watch::<Pod>::all().index(&pod::BY_NODE).wakes(|delta, view, wake| {
+        if delta.changes(|pod| (pod.is_ready(), pod.reported_ready, pod.is_finished())) {
+            delta.new.into_iter().for_each(|pod| wake_listings::<F>(pod, view, wake));
+        }
+    });
+    let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, view, wake| {
+        if delta.changes(|node| (autonomy::inputs(node), node.condition("Ready"))) {
+            delta.both().take(1).for_each(|node| wake_node::<F>(node, view, wake));
+        }
+    });
+    let pools = Watch::<NodePool>::all().optional().wakes(|delta, view, wake| {
+        for node in autonomy::members_affected(&delta, view) {
+            wake_node::<F>(&node, view, wake);
+        }
+    });
+    Reconciler::new(F::KIND.plural, plan::<F>).watch(listings).watch(pods).watch(nodes).watch(pools)
+}
+
+fn wake_node<F: Form>(node: &Object<Node>, view: &View<'_>, wake: &mut Wake) {
+    view.find(&pod::BY_NODE, &node.meta.key).iter().for_each(|pod| wake_listings::<F>(pod, view, wake));
+}
+
+fn wake_listings<F: Form>(pod: &Object<Pod>, view: &View<'_>, wake: &mut Wake) {
+    wake.all(view.find(F::by_pod(), &pod.meta.key).iter().map(|listing| listing.meta.key.clone()));
+}
+
+fn plan<F: Form>(key: &Key, view: &View<'_>) -> Result<Plan> {
+    let review = |listing: &Object<F>| {
+        let overridden = endpoints::overridden(&listing.meta);
+        let ruling = Ruling::on(key.namespace(), listing.entries(), &overridden, Occasion::Review, view);
+        (ruling.is_met_by(listing.entries()), ruling)
+    };
+    let mut plan = Plan::new();
+    let Some(cached) = view.get::<F>(key).filter(|listing| !listing.meta.terminating) else { return Ok(plan) };
+    let (is_met, ruling) = review(&cached);
+    if let Some(time) = ruling.expires {
+        plan.look_again_at(time);
+    }
+    if is_met {
+        return Ok(plan);
+    }
+    let Some(stored) = view.fetch(F::KIND, key)? else { return Ok(plan) };
+    if let (false, ruling) = review(&Object::from_value(stored)?) {
+        let mut wanted = stored.clone();
+        ruling.apply::<F>(&mut wanted);
+        let reason = "autonomy has begun or ended for some of its pods";
+        plan.then(Change::merge(Subject::of_json(F::KIND, stored), merge_diff(stored, &wanted), reason));
+        plan.look_again_at(view.now().checked_add(RECHECK)?);
+    }
+    Ok(plan)
+}

@@ -1,0 +1,55 @@
+//! Who is alive at a site, going by the nodes' conditions. A restart or a lost watch cannot change the answer.
+
+use std::sync::Arc;
+
+use yurt_api::{Meta, Object};
+use yurt_records::{
+    autonomy,
+    node::{self, Node},
+};
+use yurt_runtime::View;
+
+/// On a pool: the site is dark while fewer than this percentage of its nodes are alive.
+pub(super) const THRESHOLD: &str = "fleet.yurtmanager.io/autonomy-threshold";
+const DEFAULT_PERCENT: usize = 35;
+
+/// `None` if the annotation cannot be used.
+pub(super) fn threshold(pool: &Meta) -> Option<usize> {
+    match pool.annotations.get(THRESHOLD).map(str::trim) {
+        None | Some("") => Some(DEFAULT_PERCENT),
+        Some(text) => text.trim_end_matches('%').trim_end().parse().ok().filter(|it| (1..=100).contains(it)),
+    }
+}
+
+pub(super) struct Census {
+    pub(super) percent: usize,
+    /// A node that reports a fault is among them: its link works.
+    pub(super) alive: Vec<Arc<Object<Node>>>,
+    silent: Vec<Arc<Object<Node>>>,
+}
+
+impl Census {
+    pub(super) fn take(pool: &Meta, view: &View<'_>) -> Self {
+        // A node that has only just registered says nothing about the link yet.
+        let members = view.find(&node::BY_POOL, pool.name()).into_iter().filter(|it| it.condition("Ready").is_some());
+        let (silent, alive) = members.partition(|node| autonomy::silent_since(node).is_some());
+        Self { percent: threshold(pool).unwrap_or(DEFAULT_PERCENT), alive, silent }
+    }
+
+    /// Whether so many nodes show that the link works.
+    pub(super) fn is_quorum(&self, nodes: usize) -> bool {
+        nodes * 100 >= self.percent * (self.alive.len() + self.silent.len())
+    }
+
+    pub(super) fn is_dark(&self) -> bool {
+        !self.is_quorum(self.alive.len())
+    }
+
+    pub(super) fn held(&self) -> impl Iterator<Item = &Arc<Object<Node>>> {
+        self.silent.iter().filter(|node| !autonomy::is_released(node))
+    }
+
+    pub(super) fn released(&self) -> impl Iterator<Item = &Arc<Object<Node>>> {
+        self.silent.iter().filter(|node| autonomy::is_released(node))
+    }
+}

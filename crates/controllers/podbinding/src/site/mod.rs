@@ -1,0 +1,137 @@
+//! Site autonomy: tells a dead node from a lost link, and says which it is. The key is the pool.
+//!
+//! Every member is held until it is released here, so each doubt is settled by doing nothing.
+
+mod census;
+mod release;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use yurt_api::{
+    Key, Object,
+    condition::{self, Condition},
+    nodepool::NodePool,
+};
+use yurt_records::{
+    autonomy, lease,
+    node::{self, Node},
+    pod::{self, Pod},
+};
+use yurt_runtime::{Change, Event, Gauge, Plan, Reconciler, Sample, View, Watch};
+
+use self::census::{Census, THRESHOLD};
+use crate::binding::is_evictable;
+
+/// The pool's condition: False while the site is dark.
+const CONNECTED: &str = "SiteConnected";
+
+pub(crate) const DARK: Gauge = Gauge {
+    name: "yurt_manager_site_dark",
+    help: "1 while too few nodes of an autonomous site are alive, else 0.",
+    labels: &["pool"],
+    measure: |view| sites(view).map(|(pool, census)| Sample::new(&[pool.name()], census.is_dark())).collect(),
+};
+
+pub(crate) const SILENT_NODES: Gauge = Gauge {
+    name: "yurt_manager_site_silent_nodes",
+    help: "The silent nodes of an autonomous site, by whether their pods are held or released.",
+    labels: &["pool", "state"],
+    measure: |view| {
+        let samples = sites(view).flat_map(|(pool, census)| {
+            [("held", census.held().count()), ("released", census.released().count())]
+                .map(|(state, count)| Sample::new(&[pool.name(), state], count))
+        });
+        samples.collect()
+    },
+};
+
+fn sites<'v>(view: &'v View<'_>) -> impl Iterator<Item = (Key, Census)> + 'v {
+    let pools = view.list::<NodePool>().into_iter().filter(|pool| autonomy::is_site(&pool.meta));
+    pools.map(|pool| (pool.meta.key.clone(), Census::take(&pool.meta, view)))
+}
+
+pub(crate) fn reconciler(grace: Duration) -> Reconciler {
+    let pools = Watch::<NodePool>::all().wakes(|delta, _, wake| {
+        if delta.changes(|pool| (&pool.meta.annotations, condition::find(&pool.status.conditions, CONNECTED))) {
+            wake.all(delta.new.map(|pool| pool.meta.key.clone()));
+        }
+    });
+    let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, view, wake| {
+        if delta.changes(|node| (node::pool_of(&node.meta), node.condition("Ready"), autonomy::is_released(node))) {
+            let pools = delta.both().filter_map(|node| view.get::<NodePool>(node::pool_of(&node.meta)?));
+            wake.all(pools.filter(|pool| autonomy::is_site(&pool.meta)).map(|pool| pool.meta.key.clone()));
+        }
+    });
+    Reconciler::new("siteautonomy", move |key, view| Ok(plan(key, view, grace)))
+        .watch(pools)
+        .watch(nodes)
+        .watch(lease::watch())
+        .watch(Watch::<Pod>::all().index(&pod::BY_NODE))
+}
+
+/// Sets the node's record of its release, or removes it with null.
+pub(crate) fn mark(node: &Object<Node>, value: &Value, reason: &str) -> Change {
+    Change::merge(node, json!({"metadata": {"annotations": {autonomy::RELEASED: value}}}), reason)
+}
+
+fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
+    let mut plan = Plan::new();
+    let Some(pool) = view.get::<NodePool>(key) else { return plan };
+    if !autonomy::is_site(&pool.meta) {
+        if pool.meta.annotations.non_empty(autonomy::MODE).is_some() {
+            let message = format!("annotation {} is ignored: its only value is {}", autonomy::MODE, autonomy::SITE);
+            plan.warn(&pool, "InvalidAutonomy", message);
+        }
+        let others = pool.status.conditions.iter().filter(|other| other.name != CONNECTED).cloned();
+        plan.then_all(write_conditions(&pool, &others.collect::<Vec<_>>(), "it is no longer an autonomous site"));
+        return plan;
+    }
+
+    let census = Census::take(&pool.meta, view);
+    if census::threshold(&pool.meta).is_none() {
+        let message = format!("annotation {THRESHOLD} is ignored: write a whole percentage from 1% to 100%");
+        plan.warn(&pool, "InvalidAutonomyThreshold", message);
+    }
+    let mut changes = Vec::from_iter(report(&pool, &census, view.now()));
+    if census.is_dark() {
+        changes.extend(census.released().filter_map(|node| hold_again(node, view)));
+    } else if let Some(connected) = condition::find(&pool.status.conditions, CONNECTED).filter(|it| it.holds()) {
+        // The stored time, so that the members' time to report survives a change of leader.
+        let live_since = connected.last_transition_time.unwrap_or_default();
+        changes.extend(release::dead_nodes(&census, live_since, grace, view, &mut plan));
+    }
+    plan.then_all(changes);
+    plan
+}
+
+/// A node that seemed dead may only have lost its link first. One with no pod left to save stays out of service.
+fn hold_again(node: &Object<Node>, view: &View<'_>) -> Option<Change> {
+    let pods = view.find(&pod::BY_NODE, &node.meta.key);
+    pods.iter().any(|pod| is_evictable(pod)).then(|| mark(node, &Value::Null, "its whole site has gone dark"))
+}
+
+fn report(pool: &Object<NodePool>, census: &Census, now: Timestamp) -> Option<Change> {
+    let (dark, percent) = (census.is_dark(), census.percent);
+    let (reason, message) = if dark {
+        ("LinkDown", format!("fewer than {percent}% of the nodes are alive; pods are held and stay in service"))
+    } else {
+        ("NodesAlive", format!("at least {percent}% of the nodes are alive"))
+    };
+    let mut conditions = pool.status.conditions.clone();
+    let was_dark = condition::find(&conditions, CONNECTED).is_some_and(|connected| !connected.holds());
+    condition::set(&mut conditions, Condition::new(CONNECTED, !dark, reason, &message), now);
+    let change = write_conditions(pool, &conditions, &message)?;
+    Some(match (was_dark, dark) {
+        (false, true) => change.announce(Event::warning(pool, "SiteDark", message)),
+        (true, false) => change.announce(Event::normal(pool, "SiteReturned", message)),
+        _ => change,
+    })
+}
+
+/// The list is written whole, and refused if another controller has changed the pool since.
+fn write_conditions(pool: &Object<NodePool>, conditions: &[Condition], reason: &str) -> Option<Change> {
+    let patch = || json!({"status": {"conditions": Some(conditions).filter(|list| !list.is_empty())}});
+    (pool.status.conditions != conditions).then(|| Change::merge(pool, patch(), reason).on("status"))
+}

@@ -1,0 +1,6 @@
+mod binding;
+mod fleet;
+mod host_network;
+mod service;
+mod simulation;
+mod site;

@@ -1,0 +1,212 @@
+//! Site autonomy, with real eviction running and tolerations of a few seconds.
+
+use std::{thread::sleep, time::Duration};
+
+use serde_json::{Value, json};
+use yurt_testbed::{
+    Cluster, Manager, Node, Resource, Watch, condition, consistently, eventually, eventually_eq, items,
+};
+
+use super::{App, HELD, TAINTS, annotation, in_service};
+
+const GRACE: Duration = Duration::from_secs(15);
+const TOLERATION: Duration = Duration::from_secs(3);
+const APART: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy)]
+enum Lifecycle {
+    Kubernetes,
+    Ours,
+}
+
+struct Fleet {
+    manager: Manager,
+    cluster: Cluster,
+}
+
+/// Some nodes that each run one pod of the same name.
+struct Group {
+    pool: String,
+    nodes: Vec<Node>,
+    app: App,
+    pods: Vec<(String, String)>,
+}
+
+impl Fleet {
+    /// With so many nodes that stay Ready, so that no lifecycle controller stops evicting.
+    fn start(version: &str, lifecycle: Lifecycle, bystanders: usize) -> Self {
+        let (grace, rate) = (&*format!("--node-monitor-grace-period={}s", GRACE.as_secs()), "--node-eviction-rate=10");
+        let (theirs, ours): (&[&str], &[&str]) = match lifecycle {
+            Lifecycle::Kubernetes => (&[grace, rate], &["--controllers=nodepool,podbinding", grace]),
+            Lifecycle::Ours => {
+                (&["--controllers=*,-nodelifecycle"], &["--controllers=nodepool,podbinding,nodelifecycle", grace, rate])
+            }
+        };
+        let (cluster, manager) = Cluster::private()
+            .version(version)
+            .api_server_flags(&["--disable-admission-plugins=DefaultTolerationSeconds"])
+            .controller_manager(theirs)
+            .start_with_manager(|manager| manager.flags(ours));
+        for index in 0..bystanders {
+            cluster.node(&format!("bystander-{index}")).cloud().without_pods().heartbeat(GRACE / 5).start();
+        }
+        Self { manager, cluster }
+    }
+
+    /// No node runs an agent. The last pod of several has no toleration at all.
+    fn group(&self, pool: &str, members: usize, annotations: Option<Value>) -> Group {
+        let in_pool = annotations.is_some();
+        if let Some(annotations) = annotations {
+            let metadata = json!({"name": pool, "annotations": annotations});
+            self.cluster.pools().create(json!({"kind": "NodePool", "metadata": metadata, "spec": {"type": "Edge"}}));
+        }
+        let app = App::new(&self.cluster);
+        let start = |index: usize| {
+            let setup = self.cluster.node(&format!("{pool}-{index}")).cloud().heartbeat(GRACE / 8);
+            let node = if in_pool { setup.pool(pool) } else { setup }.start();
+            let mut pod = App::pod(node.name(), node.name());
+            if index == 0 || index + 1 < members {
+                let short = TAINTS.map(|key| {
+                    let seconds = TOLERATION.as_secs();
+                    json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds})
+                });
+                pod["spec"]["tolerations"] = json!(short);
+            }
+            app.pods.create(pod);
+            node
+        };
+        let nodes = (0..members).map(start).collect();
+        let group = Group { pool: pool.into(), nodes, pods: app.survivors(), app };
+        group.app.wait_in_service(&group.names());
+        group
+    }
+
+    fn site(&self, pool: &str, members: usize) -> Group {
+        let site = self.group(pool, members, Some(json!({"fleet.yurtmanager.io/autonomy": "Site"})));
+        for pod in site.names() {
+            site.app.wait_for_seconds(pod, HELD);
+        }
+        self.wait_connected(&site, "True");
+        site
+    }
+
+    fn wait_connected(&self, site: &Group, status: &str) {
+        let pool = self.cluster.pools().wait_for(&site.pool, |it| condition(it, "SiteConnected")["status"] == status);
+        assert!(condition(&pool, "SiteConnected")["lastTransitionTime"].is_string());
+        let series = format!("yurt_manager_site_dark{{pool=\"{}\"}} {}", site.pool, u8::from(status == "False"));
+        assert!(self.manager.metrics().contains(&series), "no {series}");
+    }
+
+    /// Five nodes fall silent and return, each time some seconds apart. `alongside` runs as each falls silent.
+    fn outage(&self, site: &Group, alongside: impl Fn(usize)) {
+        let history = [&site.app.endpoints, &site.app.slices].map(Resource::watch);
+        for (index, node) in site.nodes.iter().enumerate() {
+            node.silence();
+            alongside(index);
+            sleep(APART);
+        }
+        self.wait_connected(site, "False");
+        site.outlast_eviction(GRACE);
+
+        // One kubelet is slow to report its pod, which the next node's return makes the endpoint controllers see.
+        let slow = site.nodes[0].name();
+        site.app.pods.patch(slow, annotation("testbed/kubelet", "ignore"));
+        for node in &site.nodes {
+            node.revive();
+            sleep(APART);
+        }
+        site.app.pods.patch(slow, annotation("testbed/kubelet", Value::Null));
+        self.wait_connected(site, "True");
+        site.app.wait_for_readiness(slow, "True");
+        site.assert_intact_for(GRACE);
+        for event in history.iter().flat_map(Watch::drain) {
+            assert_eq!(in_service(std::slice::from_ref(&event["object"])), site.names(), "{event}");
+        }
+    }
+}
+
+impl Group {
+    fn names(&self) -> Vec<&str> {
+        self.nodes.iter().map(Node::name).collect()
+    }
+
+    /// Waits until every node has carried the evicting taint for well over the tolerations, and then for `more`.
+    fn outlast_eviction(&self, more: Duration) {
+        let evicts = |taint: &Value| taint["key"] == TAINTS[1] && taint["effect"] == "NoExecute";
+        for node in &self.nodes {
+            eventually("the NoExecute taint", || node.get(), |node| items(&node["spec"]["taints"]).iter().any(evicts));
+        }
+        self.assert_intact_for(TOLERATION * 2 + more);
+    }
+
+    fn assert_intact_for(&self, period: Duration) {
+        consistently(period, "every pod to stay", || self.app.survivors(), |pods| *pods == self.pods);
+    }
+
+    /// Waits until the pods of the first so many nodes are evicted and out of service, and no others are.
+    fn wait_lost(&self, nodes: usize) {
+        eventually_eq("the surviving pods", || self.app.survivors(), &self.pods[nodes..]);
+        self.app.wait_in_service(&self.names()[nodes..]);
+    }
+}
+
+#[test]
+fn a_dark_site_keeps_its_pods_while_dead_nodes_and_a_plain_pool_lose_theirs() {
+    let fleet = Fleet::start("1.34.3", Lifecycle::Kubernetes, 11);
+    let (site, live_site) = (fleet.site("dark", 5), fleet.site("live", 5));
+    let (plain, cloud) = (fleet.group("plain", 5, Some(json!({}))), fleet.group("cloud", 1, None));
+    live_site.nodes[0].silence();
+    cloud.nodes[0].silence();
+    fleet.outage(&site, |index| plain.nodes[index].silence());
+    plain.wait_lost(5);
+    live_site.wait_lost(1);
+    cloud.wait_lost(1);
+
+    live_site.nodes[0].revive();
+    let released = |node: &Value| !node["metadata"]["annotations"]["fleet.yurtmanager.io/released"].is_null();
+    fleet.cluster.nodes().wait_for(live_site.nodes[0].name(), |node| !released(node));
+}
+
+#[test]
+fn a_site_that_goes_dark_while_the_manager_is_stopped_keeps_its_pods() {
+    let mut fleet = Fleet::start("1.34.3", Lifecycle::Kubernetes, 6);
+    let site = fleet.site("dark", 5);
+    fleet.manager.stop();
+    fleet.cluster.silence_pool(&site.pool);
+    site.outlast_eviction(Duration::ZERO);
+    // With no webhook to ask, Kubernetes took them out of service.
+    site.app.wait_in_service(&[""; 0]);
+
+    fleet.manager = fleet.manager.setup().spawn();
+    site.app.wait_in_service(&site.names());
+    fleet.wait_connected(&site, "False");
+    fleet.cluster.audit().wait_quiet(TOLERATION);
+    let audit = fleet.cluster.audit();
+    fleet.manager.restart();
+    fleet.manager.wait_leading();
+    site.assert_intact_for(GRACE + TOLERATION * 2);
+    assert_eq!(audit.writes(), []);
+
+    fleet.cluster.pools().patch(&site.pool, annotation("fleet.yurtmanager.io/autonomy", Value::Null));
+    site.wait_lost(5);
+    fleet.cluster.pools().wait_for(&site.pool, |pool| condition(pool, "SiteConnected").is_null());
+}
+
+fn tells_a_dark_site_from_a_dead_node(version: &str, lifecycle: Lifecycle) {
+    let fleet = Fleet::start(version, lifecycle, 6);
+    let (site, live_site) = (fleet.site("dark", 5), fleet.site("live", 2));
+    live_site.nodes[0].silence();
+    fleet.outage(&site, |_| ());
+    live_site.wait_lost(1);
+}
+
+/// There a pending eviction cannot be called off, and slices are v1beta1.
+#[test]
+fn a_dark_site_is_told_from_a_dead_node_on_the_oldest_kubernetes() {
+    tells_a_dark_site_from_a_dead_node("1.18.8", Lifecycle::Kubernetes);
+}
+
+#[test]
+fn a_dark_site_is_told_from_a_dead_node_under_our_own_lifecycle_controller() {
+    tells_a_dark_site_from_a_dead_node("1.22.4", Lifecycle::Ours);
+}
