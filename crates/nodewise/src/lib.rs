@@ -1,1 +1,29 @@
-//! What the controllers that upgrade one pod on each node share.
+//! What daemon pods and static pods have in common: one pod on each node, replaced within a budget.
+
+mod budget;
+mod conditions;
+#[cfg(feature = "testing")]
+pub mod testing;
+
+use yurt_api::{Key, Object};
+use yurt_records::pod::Pod;
+use yurt_runtime::Index;
+
+pub use budget::{Choice, Service, Slot, Upgrade};
+pub use conditions::ConditionEdit;
+
+/// Daemon pods and upgrade workers, by the UID of their controller.
+pub static PODS_BY_CONTROLLER: Index<Pod> =
+    Index::new(|pod| pod.meta.controller().map(|owner| owner.uid.clone()).into_iter().collect());
+
+/// Why a workload that upgrades over the air cannot follow a RolloutPolicy.
+pub const OTA_CONFLICT: &str =
+    "under OTA each site decides when to upgrade; use AdvancedRollingUpdate, or remove the rollout policy's annotation";
+
+/// The YurtStaticSet that a mirror pod belongs to, if there is one of that name.
+pub fn static_set_of(pod: &Object<Pod>) -> Option<Key> {
+    let is_mirror =
+        pod.upgrade.as_ref()?.is_static && pod.tied_to_node && pod.meta.owners.iter().all(|owner| owner.kind == "Node");
+    let name = pod.meta.name().strip_suffix(pod.node()?)?.strip_suffix('-')?;
+    is_mirror.then(|| Key::new(pod.meta.namespace(), name))
+}

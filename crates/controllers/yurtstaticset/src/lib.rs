@@ -1,5 +1,84 @@
-//! YurtStaticSet: upgrades of static pods.
+//! YurtStaticSet: upgrades static pods, such as yurthub, by swapping their manifest on each node.
 
-use yurt_runtime::Registration;
+mod config_map;
+mod fleet;
+mod likeness;
+mod manifest;
+mod plan;
+mod revision;
+mod rolling;
+mod spec;
+mod status;
+#[cfg(test)]
+mod tests;
+mod webhook;
+mod worker;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use yurt_api::{
+    kind::{CONFIG_MAP, POD},
+    yurtstaticset::{DEFINITION, KIND, YurtStaticSet},
+};
+use yurt_nodewise::{PODS_BY_CONTROLLER, static_set_of};
+use yurt_records::{
+    config_map::ConfigMap,
+    node::{Node, pool_of},
+    pod::{self, Pod},
+};
+use yurt_runtime::{Controller, Declaration, Grant, Reconciler, Registration, Settings, Verb, View, Wake, Watch};
+
+use self::{likeness::Memo, plan::Planner};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<StaticSets>()];
+
+struct StaticSets;
+
+#[derive(clap::Args)]
+struct Flags {
+    /// The image of the pods that change files on a node
+    #[arg(long, value_name = "IMAGE", default_value = "openyurt/node-servant:latest")]
+    node_servant_image: String,
+}
+
+impl Controller for StaticSets {
+    const NAME: &'static str = "yurt-static-set-controller";
+    const ALIASES: &'static [&'static str] = &["yurtstaticset"];
+    const ABOUT: &'static str = "Upgrades static pods, such as yurthub, on every node that runs them";
+    const WORKERS: Option<(&'static str, u16)> = Some(("yurtstaticset", 3));
+    type Flags = Flags;
+
+    fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
+        let planner = Planner { worker_image: flags.node_servant_image.trim().to_owned(), memo: Memo::default() };
+        let pods = Watch::<Pod>::all().index(&fleet::BY_SET).index(&PODS_BY_CONTROLLER).index(&pod::BY_NODE);
+        let config_maps = Watch::<ConfigMap>::only(config_map::selection()).index(&config_map::BY_CONTROLLER);
+        let reconciler = Reconciler::new("yurtstaticsets", move |key, view| planner.plan(key, view))
+            .watch(Watch::<YurtStaticSet>::all().wakes_itself())
+            .watch(config_maps.wakes_controller(KIND))
+            .watch(pods.wakes(|delta, view, wake| delta.both().for_each(|pod| wake_set_of(pod, view, wake))))
+            .watch(Watch::<Node>::all().wakes(|delta, view, wake| {
+                if let Some(node) =
+                    delta.both().next().filter(|_| delta.changes(|it| (it.is_ready(), pool_of(&it.meta))))
+                {
+                    view.find(&pod::BY_NODE, node.meta.name()).iter().for_each(|pod| wake_set_of(pod, view, wake));
+                }
+            }));
+        Ok(yurt_rollout::declare(Declaration::new())
+            .defines(&DEFINITION)
+            .reconciler(yurt_rollout::watch(reconciler, KIND))
+            .hook(webhook::mutating())
+            .hook(webhook::validating())
+            .may(Grant::new(&[Verb::Get], KIND))
+            .may(Grant::status(KIND))
+            .may(Grant::owner(KIND))
+            .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch, Verb::Delete], CONFIG_MAP))
+            .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Delete], POD))
+            .may(Grant::status(POD))
+            .may(Grant::new(&[Verb::Create], webhook::POD_TEMPLATE)))
+    }
+}
+
+/// Most static pods, such as those of a control plane, have no set.
+fn wake_set_of(pod: &yurt_api::Object<Pod>, view: &View<'_>, wake: &mut Wake) {
+    wake.controller_of(&pod.meta, KIND);
+    wake.all(static_set_of(pod).filter(|set| view.get::<YurtStaticSet>(set).is_some()));
+}

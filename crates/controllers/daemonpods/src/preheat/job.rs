@@ -1,0 +1,127 @@
+//! The Job that pulls images onto a node, and what became of it.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use smol_str::SmolStr;
+use yurt_api::{Key, Kind, Meta, Object, Owner, Record, json, kind, names};
+use yurt_records::{node::Truth, pod::Pod};
+
+pub(super) const NAME_PREFIX: &str = "image-pre-pull-";
+
+/// How a Job ended.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(super) struct Job {
+    status: Status,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Status {
+    succeeded: u32,
+    failed: u32,
+    #[serde(deserialize_with = "json::null_as_default")]
+    conditions: Vec<Condition>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Condition {
+    #[serde(rename = "type")]
+    name: SmolStr,
+    status: Truth,
+    reason: SmolStr,
+}
+
+impl Record for Job {
+    const KIND: &'static Kind = kind::JOB;
+
+    fn compact(job: &mut Object<Self>, _: Option<&Object<Self>>, _: jiff::Timestamp) {
+        if job.meta.name().starts_with(NAME_PREFIX) {
+            (job.meta.labels, job.meta.annotations) = Default::default();
+        } else {
+            let Meta { key, uid, version, .. } = std::mem::take(&mut job.meta);
+            *job = Object { meta: Meta { key, uid, version, ..Meta::default() }, body: Self::default() };
+        }
+    }
+}
+
+impl Job {
+    pub(super) fn has_succeeded(&self) -> bool {
+        self.status.succeeded > 0
+    }
+
+    /// Why it failed, if it did.
+    pub(super) fn failure(&self) -> Option<&str> {
+        let verdict = self.status.conditions.iter().find(|it| it.name == "Failed" && it.status == Truth::True);
+        verdict.map(|verdict| verdict.reason.as_str()).or((self.status.failed > 0).then_some("its pod failed"))
+    }
+}
+
+/// A Job's name is also a label of its pods.
+pub(super) fn key(pod: &Meta, version: &str) -> Key {
+    let name = format!("{NAME_PREFIX}{}-{version}", pod.name());
+    let name = if names::is_dns_subdomain(&name) { name } else { format!("{NAME_PREFIX}{}", names::digest(name, 16)) };
+    Key::new(pod.namespace(), &names::shorten(&name, names::MAX_LABEL))
+}
+
+/// One container for each image of `spec`, a pod's spec.
+pub(super) fn containers(spec: &Value) -> Vec<Value> {
+    let lists = [("containers", "prepull-"), ("initContainers", "prepull-init-")];
+    let mut pullers: Vec<Value> = Vec::new();
+    for (list, prefix) in lists {
+        for container in json::items(&spec[list]) {
+            let mut name = format!("{prefix}{}", json::text(&container["name"]));
+            // A container called init-x and an init container called x would get the same name.
+            if pullers.iter().any(|puller| puller["name"] == name) {
+                name = format!("{name}-{}", pullers.len());
+            }
+            pullers.push(json!({
+                "name": names::shorten(&name, names::MAX_LABEL),
+                "image": container["image"],
+                "command": ["true"],
+                "imagePullPolicy": "Always",
+            }));
+        }
+    }
+    pullers
+}
+
+/// The Job that pulls the images of `next`, the spec that will replace that of `pod`.
+pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value) -> Value {
+    let mut spec = json!({
+        "nodeName": pod.node(),
+        // A pod that restarts is deleted when its Job fails, and with it the proof that the images arrived.
+        "restartPolicy": "Never",
+        "automountServiceAccountToken": false,
+        "containers": containers(next),
+    });
+    let copied = ["imagePullSecrets", "serviceAccountName", "hostNetwork", "tolerations"];
+    let fields = json::object_at(&mut spec, &[]);
+    fields.extend(copied.into_iter().filter_map(|field| Some((field.to_owned(), next.get(field)?.clone()))));
+    if pod.upgrade.as_ref().is_some_and(|upgrade| upgrade.is_static) {
+        // No taint keeps a static pod off its node.
+        fields.insert("tolerations".into(), json!([{"operator": "Exists"}]));
+    }
+    json!({
+        "metadata": {
+            "name": key.name(),
+            "namespace": key.namespace(),
+            "ownerReferences": [Owner { block_owner_deletion: true, ..Owner::new(kind::POD, &pod.meta) }],
+        },
+        "spec": {
+            "activeDeadlineSeconds": 600,
+            "backoffLimit": 1,
+            "ttlSecondsAfterFinished": 30,
+            "template": {"spec": spec},
+        },
+    })
+}
+
+/// Whether every image of `puller`, a pod of `job`, is on the node. One that lacks `true` fails, but it is there.
+pub(super) fn pulled_everything(job: &Meta, puller: &Value) -> bool {
+    let statuses = json::items(&puller["status"]["containerStatuses"]);
+    Meta::deserialize(&puller["metadata"]).is_ok_and(|meta| meta.is_controlled_by(job))
+        && statuses.len() == json::items(&puller["spec"]["containers"]).len()
+        && statuses.iter().all(|status| !json::text(&status["imageID"]).is_empty())
+}

@@ -1,0 +1,122 @@
+//! Pulls a pod's next images onto its node when yurthub asks, so that the upgrade itself needs no download.
+
+mod job;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use yurt_api::{
+    Key, Object,
+    kind::{DAEMON_SET, JOB, POD},
+    names, yurtstaticset,
+};
+use yurt_nodewise::{ConditionEdit, static_set_of};
+use yurt_records::{
+    node::Truth,
+    pod::{Condition, Pod},
+};
+use yurt_runtime::{
+    Change, Controller, Declaration, Grant, Pending, Plan, Reconciler, Selection, Settings, Verb, View, Watch,
+};
+
+use self::job::Job;
+use crate::{VERSION_PREFIX, version_in};
+
+const SUCCESS: &str = "PullImageSuccess";
+const FAILURE: &str = "PullImageFail";
+/// A Job makes at most two.
+const MAX_PULLERS: usize = 4;
+
+pub(crate) struct ImagePreheat;
+
+impl Controller for ImagePreheat {
+    const NAME: &'static str = "image-preheat-controller";
+    const ALIASES: &'static [&'static str] = &["imagepreheat"];
+    const ABOUT: &'static str = "Pulls a pod's next images onto its node when yurthub asks";
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let pods = Watch::<Pod>::all().wakes(|delta, _, wake| {
+            wake.all(delta.new.filter(|pod| open_request(pod).is_some()).map(|pod| pod.meta.key.clone()));
+        });
+        let jobs = Watch::<Job>::all().wakes(|delta, _, wake| {
+            for job in delta.both() {
+                let pods = job.meta.owners.iter().filter(|owner| owner.is_a(POD));
+                wake.all(pods.map(|pod| Key::new(job.meta.namespace(), &pod.name)));
+            }
+        });
+        Ok(Declaration::new()
+            .reconciler(Reconciler::new("preheat", plan).watch(pods).watch(jobs))
+            .may(Grant::new(&[Verb::Get], DAEMON_SET))
+            .may(Grant::new(&[Verb::Get], yurtstaticset::KIND))
+            .may(Grant::new(&[Verb::Create, Verb::Delete], JOB))
+            .may(Grant::status(POD))
+            .may(Grant::owner(POD)))
+    }
+}
+
+/// yurthub's request. An answer of failure no longer starts with the prefix, which is what stops retries.
+fn open_request(pod: &Object<Pod>) -> Option<&Condition> {
+    let request = pod.upgrade.as_ref()?.image_ready.as_deref()?;
+    let open = request.status == Truth::False && request.message.starts_with(VERSION_PREFIX.trim_end());
+    (open && !pod.meta.terminating).then_some(request)
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
+    let Some(pod) = view.get::<Pod>(key) else { return Ok(Plan::new()) };
+    let Some(request) = open_request(&pod) else { return Ok(Plan::new()) };
+    let answer = |pulled: bool, message: &str| {
+        let reason = if pulled { SUCCESS } else { FAILURE };
+        let edit = ConditionEdit::image_ready(&pod, pulled, reason, message, view.now());
+        Plan::of(edit.because("yurthub asked for its next images"))
+    };
+
+    let version = version_in(&request.message);
+    let offer = pod.upgrade.as_ref().and_then(|upgrade| upgrade.need_upgrade.as_deref());
+    if offer.is_none_or(|offer| offer.status != Truth::True || version_in(&offer.message) != version) {
+        return Ok(answer(false, "the template changed after the request; ask again"));
+    }
+    let Some(next) = next_spec(&pod, view)? else {
+        return Ok(answer(false, "no DaemonSet or YurtStaticSet has a template for this pod"));
+    };
+    // A static pod's conditions name no version.
+    let images = || names::digest(json!(job::containers(next)).to_string(), 10);
+    let job_key = job::key(&pod.meta, &if version.is_empty() { images() } else { version.to_owned() });
+
+    let Some(job) = view.get::<Job>(&job_key) else {
+        let refusal = view.failures().iter().find(|it| it.verb == Verb::Create && matches!(it.code, 400 | 403 | 422));
+        return Ok(match refusal {
+            Some(refusal) => answer(false, &format!("job {} was refused: {}", job_key.name(), refusal.message)),
+            None => Plan::of(Change::create(JOB, job::render(&job_key, &pod, next), "yurthub asked for the images")),
+        });
+    };
+    let failure = job.failure();
+    // The Job of an earlier pod of this name is about to be collected.
+    let is_ours = job.meta.owners.iter().any(|owner| owner.is(&pod.meta)) && !job.meta.terminating;
+    if !is_ours || (!job.has_succeeded() && failure.is_none()) {
+        let mut plan = Plan::new();
+        plan.wait(format!("job {} has not finished", job_key.name()));
+        return Ok(plan);
+    }
+    let pullers = Selection::all().in_namespace(key.namespace()).with_label_value("job-name", job_key.name());
+    if job.has_succeeded()
+        || view.fetch_some(POD, pullers, MAX_PULLERS)?.iter().any(|puller| job::pulled_everything(&job.meta, puller))
+    {
+        return Ok(answer(true, &request.message));
+    }
+    let mut plan = answer(false, &format!("job {} failed: {}", job_key.name(), failure.unwrap_or_default()));
+    plan.then(Change::delete(&job, "the next request must pull again"));
+    Ok(plan)
+}
+
+/// The spec that the pod will have once it is upgraded.
+fn next_spec<'v>(pod: &Object<Pod>, view: &View<'v>) -> Result<Option<&'v Value>, Pending> {
+    let owner = match (pod.meta.controller().filter(|owner| owner.is_a(DAEMON_SET)), static_set_of(pod)) {
+        (Some(owner), _) => view
+            .fetch(DAEMON_SET, &Key::new(pod.meta.namespace(), &owner.name))?
+            .filter(|set| set["metadata"]["uid"] == owner.uid.as_str()),
+        (None, Some(set)) => view.fetch(yurtstaticset::KIND, &set)?,
+        (None, None) => None,
+    };
+    let alive = owner.filter(|owner| owner["metadata"]["deletionTimestamp"].is_null());
+    Ok(alive.map(|owner| &owner["spec"]["template"]["spec"]))
+}

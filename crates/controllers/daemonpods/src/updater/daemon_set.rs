@@ -1,0 +1,114 @@
+//! What the cache keeps of a DaemonSet, and what its annotations ask for.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+use smol_str::SmolStr;
+use yurt_api::{
+    Kind, Object, Record, keys, kind,
+    yurtstaticset::{Budget, Strategy},
+};
+use yurt_workloads::content;
+
+use super::placement::Placement;
+
+pub(super) const STRATEGY: &str = "apps.openyurt.io/update-strategy";
+const BUDGET: &str = "apps.openyurt.io/max-unavailable";
+/// The API server counts the template's edits here.
+const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Wire")]
+pub(super) struct DaemonSet {
+    /// Kubernetes replaces none of its pods.
+    on_delete: bool,
+    pub(super) min_ready_seconds: i64,
+    pub(super) template_digest: String,
+    pub(super) placement: Placement,
+    observed_generation: Option<i64>,
+    /// We saw its template or strategy change.
+    pub(super) edited: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    template: Value,
+    update_strategy: Value,
+    min_ready_seconds: i64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    observed_generation: Option<i64>,
+}
+
+impl From<Wire> for DaemonSet {
+    fn from(Wire { spec, status }: Wire) -> Self {
+        if spec.update_strategy["type"] != "OnDelete" {
+            return Self::default();
+        }
+        Self {
+            on_delete: true,
+            min_ready_seconds: spec.min_ready_seconds,
+            template_digest: content::digest(&spec.template),
+            // The API server has checked these fields. If they were unreadable, counting every node errs on the safe side.
+            placement: Placement::deserialize(&spec.template["spec"]).unwrap_or_default(),
+            observed_generation: status.observed_generation,
+            edited: false,
+        }
+    }
+}
+
+impl Record for DaemonSet {
+    const KIND: &'static Kind = kind::DAEMON_SET;
+
+    fn compact(set: &mut Object<Self>, previous: Option<&Object<Self>>, _: Timestamp) {
+        let is_read = |key: &str| [STRATEGY, BUDGET, TEMPLATE_GENERATION].contains(&key);
+        set.meta.annotations.retain(|key| is_read(key) || key.starts_with(keys::FLEET_PREFIX));
+        set.meta.labels = yurt_api::Labels::default();
+        let intent =
+            |set: &Object<Self>| (template_generation(set), set.meta.annotations.get(STRATEGY).map(SmolStr::new));
+        set.body.edited = previous.is_some_and(|previous| previous.edited || intent(previous) != intent(set));
+    }
+}
+
+/// `Ok(None)` if the DaemonSet does not ask for us.
+pub(super) fn strategy(set: &Object<DaemonSet>) -> Result<Option<Strategy>, String> {
+    let Some(name) = set.meta.annotations.get(STRATEGY).filter(|name| !name.trim().is_empty()) else { return Ok(None) };
+    match Strategy::parse(name).or(is_auto(set).then_some(Strategy::AdvancedRollingUpdate)) {
+        None => Err(format!("annotation {STRATEGY}: use AdvancedRollingUpdate or OTA")),
+        Some(_) if !set.on_delete => Err(format!("annotation {STRATEGY} needs spec.updateStrategy.type OnDelete")),
+        known => Ok(known),
+    }
+}
+
+/// The old name of AdvancedRollingUpdate.
+pub(super) fn is_auto(set: &Object<DaemonSet>) -> bool {
+    set.meta.annotations.get(STRATEGY).is_some_and(|name| name.trim().eq_ignore_ascii_case("Auto"))
+}
+
+pub(super) fn budget(set: &Object<DaemonSet>) -> Result<Budget, String> {
+    match set.meta.annotations.get(BUDGET).filter(|text| !text.trim().is_empty()).map(str::parse::<Budget>) {
+        Some(Ok(budget)) if !budget.is_zero() => Ok(budget),
+        Some(Err(problem)) => Err(format!("annotation {BUDGET}: {problem}")),
+        _ => Ok(Budget::DEFAULT),
+    }
+}
+
+pub(super) fn template_generation(set: &Object<DaemonSet>) -> Option<i64> {
+    set.meta.annotations.get(TEMPLATE_GENERATION)?.parse().ok()
+}
+
+/// Until Kubernetes has seen the last edit, it would replace a pod with another outdated one.
+pub(super) fn is_observed(set: &Object<DaemonSet>) -> bool {
+    set.observed_generation.is_none_or(|observed| observed >= set.meta.generation)
+}

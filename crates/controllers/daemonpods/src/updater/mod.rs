@@ -1,0 +1,141 @@
+//! Upgrades the pods of DaemonSets that Kubernetes is told to leave alone, without waiting for offline nodes.
+
+mod adoption;
+mod daemon_set;
+mod placement;
+mod present;
+mod rolling;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use yurt_api::{
+    Key, Object,
+    kind::{DAEMON_SET, POD},
+    yurtstaticset::Strategy,
+};
+use yurt_nodewise::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER};
+use yurt_records::{node::Node, pod::Pod};
+use yurt_rollout::Rollout;
+use yurt_runtime::{Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake, Watch};
+use yurt_workloads::revision::{self, Revision};
+
+use self::{adoption::Adoption, daemon_set::DaemonSet, present::Present, rolling::Rolling};
+use crate::VERSION_PREFIX;
+
+static BY_STRATEGY: Index<DaemonSet> =
+    Index::new(|set| daemon_set::strategy(set).ok().flatten().map(|it| it.name().into()).into_iter().collect());
+
+pub(crate) struct DaemonPodUpdater;
+
+impl Controller for DaemonPodUpdater {
+    const NAME: &'static str = "daemon-pod-updater-controller";
+    const ALIASES: &'static [&'static str] = &["daemonpodupdater"];
+    const ABOUT: &'static str = "Upgrades daemon pods past offline nodes, or when a site asks";
+    const WORKERS: Option<(&'static str, u16)> = Some(("daemonpod-updater", 3));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let reconciler = Reconciler::new("daemonsets", |key, view| Ok(plan(key, view)))
+            .watch(Watch::<DaemonSet>::all().index(&BY_STRATEGY).wakes_itself())
+            .watch(Watch::<Revision>::all().index(&revision::BY_CONTROLLER).wakes_controller(DAEMON_SET))
+            .watch(Watch::<Pod>::all().index(&PODS_BY_CONTROLLER).wakes(wake_for_pod))
+            .watch(Watch::<Node>::all().wakes(wake_for_node));
+        Ok(yurt_rollout::declare(Declaration::new())
+            .reconciler(yurt_rollout::watch(reconciler, DAEMON_SET))
+            .may(Grant::new(&[Verb::Patch], DAEMON_SET))
+            .may(Grant::new(&[Verb::Delete], POD))
+            .may(Grant::status(POD)))
+    }
+}
+
+#[allow(clippy::needless_pass_by_value, reason = "the signature of a mapper")]
+fn wake_for_pod(delta: Delta<'_, Pod>, view: &View<'_>, wake: &mut Wake) {
+    for pod in delta.both() {
+        let Some(owner) = pod.meta.controller().filter(|owner| owner.is_a(DAEMON_SET)) else { continue };
+        let key = Key::new(pod.meta.namespace(), &owner.name);
+        let has_offer = pod.upgrade.as_ref().is_some_and(|upgrade| upgrade.need_upgrade.is_some());
+        if has_offer || view.get::<DaemonSet>(&key).is_some_and(|set| matches!(daemon_set::strategy(&set), Ok(Some(_))))
+        {
+            wake.key(key);
+        }
+    }
+}
+
+/// Even a node without a pod can hold part of a budget.
+#[allow(clippy::needless_pass_by_value, reason = "the signature of a mapper")]
+fn wake_for_node(delta: Delta<'_, Node>, view: &View<'_>, wake: &mut Wake) {
+    if delta.changes(|node| (node.is_ready(), &node.meta.labels, &node.spec.taints)) {
+        let rolling = view.find(&BY_STRATEGY, Strategy::AdvancedRollingUpdate.name());
+        let concerned = rolling.iter().filter(|set| delta.both().any(|node| set.placement.includes(node)));
+        wake.all(concerned.map(|set| set.meta.key.clone()));
+    }
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let Some(set) = view.get::<DaemonSet>(key).filter(|set| !set.meta.terminating) else { return plan };
+    let pods = view.find(&PODS_BY_CONTROLLER, set.meta.uid.to_string());
+    let rollout = Rollout::of(view, DAEMON_SET, &set.meta, &mut plan);
+    let conflict = |message: &str, plan: &mut Plan| rollout.iter().for_each(|it| it.report_conflict(message, plan));
+
+    let strategy = daemon_set::strategy(&set).unwrap_or_else(|problem| {
+        plan.warn(&set, "InvalidUpdateStrategy", problem);
+        None
+    });
+    match (strategy, Present::of(&set, view)) {
+        (None, _) => {
+            let message =
+                format!("set the annotation {} to AdvancedRollingUpdate, with OnDelete", daemon_set::STRATEGY);
+            conflict(&message, &mut plan);
+        }
+        (Some(_), None) => plan.wait("kube-controller-manager has not recorded the present template yet"),
+        (Some(Strategy::Ota), Some(present)) => {
+            conflict(OTA_CONFLICT, &mut plan);
+            offer(&set, &present, &pods, view, &mut plan);
+        }
+        (Some(Strategy::AdvancedRollingUpdate), Some(present)) => {
+            let rolling = Rolling::new(&set, &present, &pods);
+            match daemon_set::budget(&set) {
+                Err(problem) => plan.warn(&set, "InvalidMaxUnavailable", problem),
+                Ok(_) if is_dormant(&set, &rolling, view, &mut plan) => {}
+                Ok(budget) => rolling.plan(budget, rollout.as_ref(), view, &mut plan),
+            }
+        }
+    }
+    if strategy != Some(Strategy::Ota) {
+        let doomed: Vec<Key> = plan.changes().map(|change| change.subject.key.clone()).collect();
+        let staying = pods.iter().filter(|pod| !pod.meta.terminating && !doomed.contains(&pod.meta.key));
+        plan.then_all(staying.map(|pod| ConditionEdit::clear(pod).because("its DaemonSet no longer uses OTA")));
+    }
+    plan
+}
+
+/// OTA: tells yurthub which pods are outdated, and deletes none.
+fn offer(set: &Object<DaemonSet>, present: &Present, pods: &[Arc<Object<Pod>>], view: &View<'_>, plan: &mut Plan) {
+    let adoption = Adoption::recall(set, |found| found.version = adoption::offered_version(pods, present), plan);
+    let message = format!("{VERSION_PREFIX}{}", adoption.version.as_ref().unwrap_or(&present.hash));
+    plan.then_all(pods.iter().filter(|pod| !pod.meta.terminating).map(|pod| {
+        let edit = ConditionEdit::need_upgrade(pod, !present.is_run_by(pod), &message, view.now());
+        edit.because("yurthub must know whether it is outdated")
+    }));
+}
+
+/// Pods that upstream left outdated stay so until somebody asks again.
+fn is_dormant(set: &Object<DaemonSet>, rolling: &Rolling<'_>, view: &View<'_>, plan: &mut Plan) -> bool {
+    if !daemon_set::is_auto(set) {
+        return false;
+    }
+    let is_behind = rolling.outdated_nodes().any(|node| view.get::<Node>(node).is_some_and(|node| node.is_ready()));
+    let dormant = Adoption::recall(set, |found| found.dormant = is_behind && !set.edited, plan).dormant;
+    if dormant && is_behind {
+        let message = format!(
+            "its pods were already outdated when this manager took over; to upgrade them, change the annotation {} from \
+             Auto to AdvancedRollingUpdate",
+            daemon_set::STRATEGY
+        );
+        plan.wait(&message);
+        plan.warn(set, "UpgradeNotStarted", message);
+    }
+    dormant
+}

@@ -1,0 +1,89 @@
+//! AdvancedRollingUpdate: deletes outdated pods within the budget, and Kubernetes makes the new ones.
+
+use std::{collections::HashMap, sync::Arc};
+
+use jiff::{SignedDuration, Timestamp};
+use yurt_api::{Object, yurtstaticset::Budget};
+use yurt_nodewise::{Service, Slot, Upgrade};
+use yurt_records::{node::Node, pod::Pod};
+use yurt_rollout::{Rollout, Target};
+use yurt_runtime::{Change, Event, Plan, Verb, View};
+
+use super::{daemon_set::DaemonSet, present::Present};
+
+/// The next plan follows as soon as these have been seen.
+const MAX_DELETIONS: usize = 250;
+
+/// One DaemonSet and its pods.
+pub(super) struct Rolling<'a> {
+    set: &'a Object<DaemonSet>,
+    present: &'a Present,
+    /// The pods that are not terminating, by node.
+    live: HashMap<&'a str, Vec<&'a Object<Pod>>>,
+}
+
+impl<'a> Rolling<'a> {
+    pub(super) fn new(set: &'a Object<DaemonSet>, present: &'a Present, pods: &'a [Arc<Object<Pod>>]) -> Self {
+        let mut live = HashMap::<_, Vec<_>>::new();
+        for pod in pods.iter().filter(|pod| !pod.meta.terminating) {
+            if let Some(upgrade) = &pod.upgrade {
+                live.entry(upgrade.node.as_str()).or_default().push(pod.as_ref());
+            }
+        }
+        Self { set, present, live }
+    }
+
+    /// The nodes that have an outdated pod.
+    pub(super) fn outdated_nodes(&self) -> impl Iterator<Item = &str> {
+        let outdated = self.live.iter().filter(|(_, pods)| pods.iter().any(|pod| !self.present.is_run_by(pod)));
+        outdated.map(|(node, _)| *node)
+    }
+
+    pub(super) fn plan(&self, budget: Budget, rollout: Option<&Rollout<'_>>, view: &View<'_>, plan: &mut Plan) {
+        if rollout.is_none() && self.outdated_nodes().next().is_none() {
+            return;
+        }
+        // A node that is left out would get no new pod, so its old one stays.
+        let nodes = view.list::<Node>().into_iter().filter(|node| self.set.placement.includes(node));
+        let slots: Vec<_> = nodes.map(|node| self.slot(node, view.now(), plan)).collect();
+        let target = Target { revision: &self.present.hash, content: &self.set.template_digest, one_template: true };
+        let mut deletions = 0..MAX_DELETIONS;
+        let choice = Upgrade { slots: &slots, target, budget: budget.of(slots.len()), rollout }
+            .choose(|_| deletions.next().is_some(), plan);
+
+        plan.then_all(choice.moves.keys().filter_map(|node| self.only_pod(node)).map(|pod| {
+            let event = Event::normal(self.set, "SuccessfulDelete", format!("Deleted pod: {}", pod.meta.name()));
+            Change::delete(pod, format!("it does not run revision {}", self.present.hash)).announce(event)
+        }));
+        for failure in view.failures().iter().filter(|failure| failure.verb == Verb::Delete).take(1) {
+            plan.warn(self.set, "FailedDelete", format!("cannot delete {}: {}", failure.subject, failure.message));
+        }
+    }
+
+    /// Of several pods on a node, Kubernetes is about to delete all but one.
+    fn only_pod(&self, node: &str) -> Option<&'a Object<Pod>> {
+        self.live.get(node).filter(|pods| pods.len() == 1).map(|pods| pods[0])
+    }
+
+    fn slot(&self, node: Arc<Object<Node>>, now: Timestamp, plan: &mut Plan) -> Slot {
+        let pod = self.only_pod(node.meta.name());
+        let revision = pod.map(|pod| match pod.upgrade.as_ref().and_then(|upgrade| upgrade.revision.as_deref()) {
+            _ if self.present.is_run_by(pod) => self.present.hash.clone(),
+            hash => hash.unwrap_or("unknown").to_owned(),
+        });
+        let mut service = pod.map_or(Service::Down, |pod| Service::of(pod, &node));
+        let ready_since = pod.and_then(|pod| pod.upgrade.as_ref()?.ready_changed);
+        let proven_at = ready_since.and_then(|since| since.checked_add(self.min_ready()).ok());
+        if let Some(time) =
+            proven_at.filter(|time| service == Service::Available && !self.min_ready().is_zero() && *time > now)
+        {
+            plan.look_again_at(time);
+            service = Service::Unproven;
+        }
+        Slot { node, revision, service, under_way: false, failure: None }
+    }
+
+    fn min_ready(&self) -> SignedDuration {
+        SignedDuration::from_secs(self.set.min_ready_seconds)
+    }
+}

@@ -1,0 +1,155 @@
+//! The ConfigMaps that carry a set's manifest to the nodes.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use yurt_api::{
+    Key, Object, Owner,
+    json::{self, merge_diff},
+    kind::CONFIG_MAP,
+    names,
+    yurtstaticset::{KIND, YurtStaticSet},
+};
+use yurt_records::{config_map::ConfigMap, pod::STATIC_POD_HASH};
+use yurt_runtime::{Change, Index, Selection, View};
+
+use crate::manifest::{Manifest, is_hash};
+
+/// With the set's name, the ConfigMap that yurthub and yurtadm look for.
+pub(crate) const PREFIX: &str = "yurt-static-set-";
+/// The label that our watch selects. Its value is `current` or `revision`.
+const ROLE: &str = "fleet.yurtmanager.io/static-pod-manifest";
+/// A JSON map from the digests of templates to the hashes that they had before we came. Others need no record.
+const INHERITED_HASHES: &str = "fleet.yurtmanager.io/inherited-hashes";
+const MAX_INHERITED: usize = 16;
+
+pub(crate) static BY_CONTROLLER: Index<ConfigMap> =
+    Index::new(|map| map.meta.controller().map(|owner| owner.uid.clone()).into_iter().collect());
+
+pub(crate) fn selection() -> Selection {
+    Selection::all().with_label(ROLE)
+}
+
+pub(crate) fn current_key(set: &Key) -> Key {
+    Key::new(set.namespace(), &format!("{PREFIX}{}", set.name()))
+}
+
+/// Its prefix keeps it apart from the ConfigMap of a set whose name ends like a hash.
+pub(crate) fn revision_key(set: &Key, hash: &str) -> Key {
+    Key::new(set.namespace(), &names::shorten(&format!("yss-revision-{}-{hash}", set.name()), names::MAX_SUBDOMAIN))
+}
+
+/// The hashes that templates had under another manager, by digest.
+pub(crate) type Inherited = BTreeMap<String, String>;
+
+/// A set's ConfigMaps as they are.
+pub(crate) struct Published<'s> {
+    set: &'s Object<YurtStaticSet>,
+    current: Option<Arc<Object<ConfigMap>>>,
+    revisions: Vec<Arc<Object<ConfigMap>>>,
+}
+
+impl<'s> Published<'s> {
+    pub(crate) fn read(set: &'s Object<YurtStaticSet>, view: &View<'_>) -> Result<Self> {
+        let key = current_key(&set.meta.key);
+        let current = match view.get::<ConfigMap>(&key) {
+            Some(cached) => Some(cached),
+            // Upstream's has no label, so the watch does not show it.
+            None => view.fetch(CONFIG_MAP, &key)?.map(Object::from_value).transpose()?.map(Arc::new),
+        };
+        let mut revisions = view.find(&BY_CONTROLLER, set.meta.uid.to_string());
+        revisions.retain(|map| map.meta.labels.get(ROLE) == Some("revision"));
+        Ok(Self { set, current, revisions })
+    }
+
+    /// What a node that joins now gets.
+    pub(crate) fn current(&self) -> Option<Manifest> {
+        self.manifest_in(self.current.as_ref()?)
+    }
+
+    /// The manifest with this hash, wherever it is kept.
+    pub(crate) fn find(&self, hash: &str) -> Option<Manifest> {
+        let named = |map: &&Arc<Object<ConfigMap>>| map.meta.annotations.get(STATIC_POD_HASH) == Some(hash);
+        let mut manifests =
+            self.revisions.iter().chain(&self.current).filter(named).filter_map(|map| self.manifest_in(map));
+        manifests.find(|manifest| manifest.hash == hash)
+    }
+
+    /// `None` until we have adopted the ConfigMap.
+    pub(crate) fn inherited(&self) -> Option<Inherited> {
+        let mut inherited: Inherited =
+            serde_json::from_str(self.current.as_ref()?.meta.annotations.get(INHERITED_HASHES)?).ok()?;
+        inherited.retain(|_, hash| is_hash(hash));
+        Some(inherited)
+    }
+
+    /// After a rename upstream leaves two keys, of which the annotation names the newer.
+    fn manifest_in(&self, map: &Object<ConfigMap>) -> Option<Manifest> {
+        let named = map.meta.annotations.get(STATIC_POD_HASH);
+        let manifests = map.data.values().filter_map(|yaml| Manifest::parse(yaml, named, &self.set.meta.key));
+        manifests.max_by_key(|manifest| named == Some(&manifest.hash))
+    }
+
+    pub(crate) fn keep_current(&self, manifest: &Manifest, inherited: &Inherited) -> Change {
+        let recent: BTreeMap<_, _> = inherited.iter().take(MAX_INHERITED).collect();
+        let annotations = json!({STATIC_POD_HASH: manifest.hash, INHERITED_HASHES: json!(recent).to_string()});
+        self.keep(&current_key(&self.set.meta.key), self.current.as_deref(), "current", &annotations, manifest)
+    }
+
+    pub(crate) fn keep_revision(&self, manifest: &Manifest) -> Change {
+        let key = revision_key(&self.set.meta.key, &manifest.hash);
+        let existing = self.revisions.iter().find(|map| map.meta.key == key).map(Arc::as_ref);
+        self.keep(&key, existing, "revision", &json!({STATIC_POD_HASH: manifest.hash}), manifest)
+    }
+
+    pub(crate) fn prune_revisions(&self, is_needed: impl Fn(&str) -> bool) -> impl Iterator<Item = Change> {
+        let unused =
+            self.revisions.iter().filter(move |map| !map.meta.annotations.get(STATIC_POD_HASH).is_some_and(&is_needed));
+        unused.map(|map| Change::delete(map, "no node is to get that revision"))
+    }
+
+    /// The garbage collector would do this, but it can take minutes to learn of a new kind.
+    pub(crate) fn withdraw(set: &Key, view: &View<'_>) -> Result<Option<Change>> {
+        let ours = |map: &Arc<Object<ConfigMap>>| {
+            map.meta.controller().is_some_and(|it| it.is_a(KIND) && it.name == set.name())
+        };
+        let Some(map) = view.get::<ConfigMap>(current_key(set)).filter(|map| ours(map) && !map.meta.terminating) else {
+            return Ok(None);
+        };
+        // The cache of sets may lag, and `--cascade=orphan` asks to keep the ConfigMap.
+        let is_gone = view.fetch(KIND, set)?.is_none_or(|set| {
+            let metadata = &set["metadata"];
+            !metadata["deletionTimestamp"].is_null() && !json::items(&metadata["finalizers"]).contains(&json!("orphan"))
+        });
+        Ok(is_gone.then(|| Change::delete_if_unchanged(&map, "its YurtStaticSet is deleted")))
+    }
+
+    /// Creates or patches one ConfigMap. Its readers insist on exactly one key.
+    fn keep(
+        &self,
+        key: &Key,
+        existing: Option<&Object<ConfigMap>>,
+        role: &str,
+        annotations: &Value,
+        manifest: &Manifest,
+    ) -> Change {
+        let reason = format!("it must hold the manifest with hash {}", manifest.hash);
+        let others = existing.iter().flat_map(|map| &map.meta.owners).filter(|owner| !owner.controller);
+        let owners: Vec<_> = others.cloned().chain([Owner::controlling(KIND, &self.set.meta)]).collect();
+        let mut wanted = json!({
+            "metadata": {"labels": {ROLE: role}, "annotations": annotations, "ownerReferences": owners},
+            "data": {&self.set.spec.static_pod_manifest: manifest.yaml},
+        });
+        let Some(map) = existing else {
+            let names = [("name".into(), key.name().into()), ("namespace".into(), key.namespace().into())];
+            json::object_at(&mut wanted, &["metadata"]).extend(names);
+            return Change::create(CONFIG_MAP, wanted, reason);
+        };
+        let (mut labels, mut notes) = (map.meta.labels.clone(), map.meta.annotations.clone());
+        labels.retain(|key| key == ROLE);
+        notes.retain(|key| annotations.get(key).is_some());
+        let metadata = json!({"labels": labels, "annotations": notes, "ownerReferences": map.meta.owners});
+        Change::merge(map, merge_diff(&json!({"metadata": metadata, "data": map.data}), &wanted), reason)
+    }
+}

@@ -1,0 +1,76 @@
+//! A set's static pods and workers, node by node.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use yurt_api::{Meta, Object};
+use yurt_nodewise::{PODS_BY_CONTROLLER, static_set_of};
+use yurt_records::pod::{Phase, Pod};
+use yurt_runtime::{Index, View};
+
+/// Mirror pods, by the key of their set.
+pub(crate) static BY_SET: Index<Pod> =
+    Index::new(|pod| static_set_of(pod).map(|set| set.as_str().into()).into_iter().collect());
+
+/// What one node has of a set.
+#[derive(Default)]
+pub(crate) struct Member {
+    /// `None` between two mirror pods.
+    pub(crate) pod: Option<Arc<Object<Pod>>>,
+    pub(crate) workers: Vec<Arc<Object<Pod>>>,
+}
+
+impl Member {
+    /// The workers that may still touch the manifest. A terminating one has not stopped yet.
+    pub(crate) fn unfinished(&self) -> impl Iterator<Item = &Arc<Object<Pod>>> {
+        self.workers.iter().filter(|worker| !worker.is_finished())
+    }
+
+    pub(crate) fn has_worker_for(&self, hash: &str) -> bool {
+        self.workers.iter().any(|worker| hash_of(worker) == Some(hash))
+    }
+
+    pub(crate) fn failed_worker(&self, hash: &str) -> Option<&Arc<Object<Pod>>> {
+        self.workers.iter().find(|it| it.phase == Phase::Failed && !it.meta.terminating && hash_of(it) == Some(hash))
+    }
+}
+
+pub(crate) struct Fleet {
+    /// By the node's name.
+    pub(crate) members: BTreeMap<String, Member>,
+}
+
+impl Fleet {
+    pub(crate) fn of(set: &Meta, view: &View<'_>) -> Self {
+        let mut members = BTreeMap::<String, Member>::new();
+        for pod in view.find(&BY_SET, &set.key) {
+            let member = members.entry(pod.node().unwrap_or_default().to_owned()).or_default();
+            member.pod = Some(pod).filter(|pod| !pod.meta.terminating);
+        }
+        for worker in view.find(&PODS_BY_CONTROLLER, set.uid.to_string()) {
+            // An owner reference cannot reach into another namespace.
+            if let Some(node) = worker.node().filter(|_| worker.meta.namespace() == set.namespace()) {
+                members.entry(node.to_owned()).or_default().workers.push(worker.clone());
+            }
+        }
+        Self { members }
+    }
+
+    pub(crate) fn pods(&self) -> impl Iterator<Item = &Object<Pod>> {
+        self.members.values().filter_map(|member| member.pod.as_deref())
+    }
+
+    pub(crate) fn workers(&self) -> impl Iterator<Item = &Object<Pod>> {
+        self.members.values().flat_map(|member| &member.workers).map(Arc::as_ref)
+    }
+
+    /// The nodes with a static pod or a worker that is not terminating.
+    pub(crate) fn total(&self) -> usize {
+        let counts = |member: &&Member| member.pod.is_some() || member.workers.iter().any(|it| !it.meta.terminating);
+        self.members.values().filter(counts).count()
+    }
+}
+
+/// The hash that a static pod runs, or that a worker installs.
+pub(crate) fn hash_of(pod: &Pod) -> Option<&str> {
+    pod.upgrade.as_ref()?.static_pod_hash.as_deref()
+}

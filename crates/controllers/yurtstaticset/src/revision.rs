@@ -1,0 +1,105 @@
+//! Finds the hash of a set's template. A new hash restarts the pod on every node, so one is made only for new content.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde_json::Value;
+use yurt_api::{Key, Object, Uid, kind::POD, yurtstaticset::YurtStaticSet};
+use yurt_records::pod::{Pod, STATIC_POD_HASH};
+use yurt_runtime::{Pending, View};
+
+use crate::{
+    config_map::{Inherited, Published},
+    fleet::{Fleet, hash_of},
+    likeness::{Likeness, Memo},
+    manifest::{Manifest, Template, is_hash},
+};
+
+/// A fleet runs a handful of revisions. This many are compared with the template, the most common first.
+const MAX_SAMPLES: usize = 16;
+/// The revision of a pod that has no hash and matches no manifest that we have.
+const UNKNOWN: &str = "unknown";
+
+/// The revision that a set asks for, and those that its pods run.
+pub(crate) struct Revisions {
+    pub(crate) wanted: Manifest,
+    /// What must stay on record.
+    pub(crate) inherited: Inherited,
+    /// The hashes that pods without one would have.
+    implied: HashMap<Uid, String>,
+}
+
+impl Revisions {
+    /// `None` while pods are still to be read.
+    pub(crate) fn resolve(
+        set: &Object<YurtStaticSet>,
+        published: &Published<'_>,
+        fleet: &Fleet,
+        memo: &Memo,
+        view: &View<'_>,
+    ) -> Result<Option<Self>> {
+        let (key, current) = (&set.meta.key, published.current());
+        let template = Template::new(&set.spec.template, key);
+        let unchanged = current.as_ref().filter(|current| current.template.digest == template.digest);
+
+        let recorded = published.inherited();
+        let is_first_sight = recorded.is_none();
+        let mut inherited = recorded.unwrap_or_default();
+        // After the first sight, other content under a known hash is somebody's edit of the ConfigMap.
+        if let Some(Manifest { template, hash, .. }) = if is_first_sight { current.as_ref() } else { unchanged } {
+            inherited.insert(template.digest.clone(), hash.clone());
+        }
+        if is_first_sight
+            && unchanged.is_none()
+            && let Some(hash) = recover(key, &template, fleet, view)?
+        {
+            inherited.retain(|_, known| *known != hash);
+            inherited.insert(template.digest.clone(), hash);
+        }
+        inherited.retain(|digest, hash| !digest.starts_with(hash.as_str()));
+
+        let hash = inherited.get(&template.digest).map_or(template.own_hash(), String::as_str).to_owned();
+        let kept =
+            unchanged.cloned().or_else(|| published.find(&hash).filter(|it| it.template.digest == template.digest));
+        let wanted = kept.map_or_else(|| Manifest::new(template, &hash), Ok)?;
+
+        let unhashed: Vec<_> = fleet.pods().filter(|pod| hash_of(pod).is_none()).collect();
+        let Some(likenesses) = memo.recall(key, &unhashed, view)? else { return Ok(None) };
+        let known = std::iter::once(&wanted).chain(&current).filter(|_| !likenesses.is_empty());
+        let known: Vec<_> = known.map(|it| (Likeness::of(&it.template.pod, key), &it.hash)).collect();
+        let implied = likenesses.into_iter().filter_map(|(pod, likeness)| {
+            known.iter().find(|(template, _)| likeness.fulfils(template)).map(|(_, hash)| (pod, (*hash).clone()))
+        });
+        Ok(Some(Self { implied: implied.collect(), wanted, inherited }))
+    }
+
+    pub(crate) fn run_by<'a>(&'a self, pod: &'a Object<Pod>) -> &'a str {
+        hash_of(pod).or_else(|| self.implied.get(&pod.meta.uid).map(String::as_str)).unwrap_or(UNKNOWN)
+    }
+
+    pub(crate) fn is_outdated(&self, pod: &Object<Pod>) -> bool {
+        self.run_by(pod) != self.wanted.hash
+    }
+}
+
+/// The hash of the mirror pods that run exactly `template`.
+fn recover(set: &Key, template: &Template, fleet: &Fleet, view: &View<'_>) -> Result<Option<String>, Pending> {
+    let mut by_hash: BTreeMap<&str, (usize, &Object<Pod>)> = BTreeMap::new();
+    for pod in fleet.pods() {
+        if let Some(hash) = hash_of(pod).filter(|hash| is_hash(hash)) {
+            by_hash.entry(hash).or_insert((0, pod)).0 += 1;
+        }
+    }
+    let mut samples: Vec<_> = by_hash.into_iter().collect();
+    samples.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
+    let answers: Vec<_> =
+        samples.iter().take(MAX_SAMPLES).map(|(hash, (_, pod))| (hash, view.fetch(POD, &pod.meta.key))).collect();
+    let wanted = Likeness::of(&template.pod, set);
+    for (hash, whole) in answers {
+        let carries_it = |whole: &&Value| whole["metadata"]["annotations"][STATIC_POD_HASH] == **hash;
+        if whole?.filter(carries_it).is_some_and(|whole| Likeness::of(whole, set) == wanted) {
+            return Ok(Some((*hash).to_owned()));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,77 @@
+//! A set's status.
+
+use yurt_api::{
+    Object,
+    condition::{self, Condition},
+    yurtstaticset::{Status, YurtStaticSet},
+};
+use yurt_runtime::{Plan, View};
+
+use crate::{
+    fleet::Fleet,
+    revision::Revisions,
+    rolling::{Halt, trouble_of},
+};
+
+/// True when every static pod runs the present template.
+const UPGRADED: &str = "Upgraded";
+
+/// The reason and message of an `Upgraded` condition that is False.
+pub(crate) type Hindrance = (&'static str, String);
+
+/// The worker that keeps the upgrade from going on, if one does.
+pub(crate) fn worker_trouble(
+    set: &Object<YurtStaticSet>,
+    fleet: &Fleet,
+    halt: Option<&Halt<'_>>,
+    plan: &mut Plan,
+) -> Option<Hindrance> {
+    if let Some(Halt { node, worker, cause }) = halt {
+        let message = format!(
+            "the upgrade failed on node {node}: {cause}; fix the template, or delete pod {} to try again",
+            worker.meta.name()
+        );
+        plan.warn(set, "YurtStaticSet Upgrade Failed", &message);
+        plan.wait(&message);
+        return Some(("WorkerFailed", message));
+    }
+    let mut waiting = fleet.workers().filter(|worker| !worker.is_finished() && !worker.meta.terminating);
+    let (node, trouble) = waiting.find_map(|worker| Some((worker.node()?, trouble_of(worker)?)))?;
+    Some(("WorkerStuck", format!("the worker on node {node} cannot start: {trouble}")))
+}
+
+/// `fault` is reported even if every pod is upgraded, and `delay` only if some is not. Without `revisions` the count of
+/// upgraded pods is unknown, and stays as it was.
+pub(crate) fn report(
+    set: &Object<YurtStaticSet>,
+    fleet: &Fleet,
+    revisions: Option<&Revisions>,
+    (fault, delay): (Option<Hindrance>, Option<Hindrance>),
+    view: &View<'_>,
+    plan: &mut Plan,
+) {
+    let number = |count: usize| i32::try_from(count).unwrap_or(i32::MAX);
+    let total = number(fleet.total());
+    let upgraded = match revisions {
+        Some(revisions) => number(fleet.pods().filter(|pod| !revisions.is_outdated(pod)).count()),
+        None => set.status.upgraded_number.unwrap_or_default(),
+    };
+    let refusal = view.failures().first().map(|failure| {
+        ("WriteRefused", format!("cannot {} {}: {}", failure.verb.as_str(), failure.subject, failure.message))
+    });
+    let unfinished = || delay.unwrap_or_else(|| ("Upgrading", format!("{upgraded} of {total} nodes are upgraded")));
+    let verdict = match fault.or(refusal).or_else(|| (upgraded < total).then(unfinished)) {
+        Some((reason, message)) => Condition::new(UPGRADED, false, reason, message),
+        None => Condition::new(UPGRADED, true, "AllUpgraded", ""),
+    };
+    let mut conditions = set.status.conditions.clone();
+    condition::set(&mut conditions, verdict, view.now());
+    let status = Status {
+        total_number: Some(total),
+        ready_number: Some(number(fleet.pods().filter(|pod| pod.is_ready()).count())),
+        upgraded_number: Some(upgraded),
+        observed_generation: Some(set.meta.generation),
+        conditions,
+    };
+    plan.set_status(set, &set.status, &status);
+}
