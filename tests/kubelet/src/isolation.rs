@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use yurt_testbed::{Cluster, ClusterSetup};
+use yurt_testbed::{Cluster, ClusterSetup, programs};
 
 use crate::{NODE_ADDRESS, NODE_NAME, RealNode};
 
@@ -41,11 +41,14 @@ pub fn isolated(body: impl FnOnce(&Inside)) {
     if env::var_os(INSIDE).is_some() && parent_id() == 1 {
         return body(&Inside(()));
     }
+    // They may have to be downloaded, which cannot be done in there.
+    programs::kubernetes(None).unwrap();
     let test = thread::current().name().expect("call this on the test's own thread").to_owned();
     let (output, sink) = io::pipe().unwrap();
     let mut child = Command::new("unshare")
         // The shell waits for its ids to be mapped; the next exec then gains the namespace's capabilities.
-        .args(["--user", "sh", "-c", r#"echo && read -r _ && exec "$@""#, "-"])
+        // It is bash because dash drops variables such as CARGO_BIN_EXE_yurt-manager.
+        .args(["--user", "bash", "-c", r#"echo && read -r _ && exec "$@""#, "-"])
         .args(["setpriv", "--pdeathsig=KILL", "unshare", "--fork", "--kill-child", "--mount-proc"])
         .args(["--mount", "--net", "--pid", "--uts", "--ipc", "--cgroup"])
         .args(["bash", "-c", include_str!("config/furnish.sh"), "-"])

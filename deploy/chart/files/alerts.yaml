@@ -1,0 +1,72 @@
+# A Prometheus rule file. It expects the replicas to be scraped as job "yurt-manager".
+# Every replica reports the fleet's gauges, hence `max`.
+groups:
+  - name: yurt-manager
+    rules:
+      - alert: YurtManagerNoLeader
+        expr: absent(leader_election_master_status{job="yurt-manager"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica leads, so no controller runs. Check the pods and the Lease.
+
+      - alert: YurtManagerReconcilesFailing
+        expr: sum by (controller) (rate(controller_runtime_reconcile_errors_total{job="yurt-manager"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.controller }} keeps failing. The leader's log names the object."
+
+      - alert: YurtManagerControllerWaiting
+        expr: max by (controller, reason, resource) (yurt_manager_controller_waiting{job="yurt-manager"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.controller }} cannot read {{ $labels.resource }}: {{ $labels.reason }}."
+
+      - alert: YurtManagerWebhookErrors
+        expr: >-
+          sum by (webhook) (rate(controller_runtime_webhook_requests_total{job="yurt-manager", code!="200"}[5m])) > 0
+          or sum by (webhook) (rate(yurt_manager_webhook_undecided_total{job="yurt-manager"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.webhook }} keeps failing to answer. The log of any replica says why."
+
+      - alert: YurtManagerCertificateExpiring
+        expr: >-
+          min by (certificate) (yurt_manager_webhook_certificate_expiry_timestamp_seconds{job="yurt-manager"})
+          - time() < 30 * 86400
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The webhooks' {{ $labels.certificate }} certificate expires within 30 days, so its renewal is failing.
+
+      - alert: YurtPoolHasNoReadyNode
+        expr: >-
+          max by (pool) (yurt_manager_pool_nodes{job="yurt-manager", ready="true"}) == 0
+          and max by (pool) (yurt_manager_pool_nodes{job="yurt-manager", ready="false"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No node of pool {{ $labels.pool }} is Ready. The site is offline or down.
+
+      - alert: YurtGatewayHasNoActiveEndpoint
+        expr: max by (gateway, type) (yurt_manager_gateway_active_endpoints{job="yurt-manager"}) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Gateway {{ $labels.gateway }} has no active {{ $labels.type }} endpoint.
+
+      - alert: YurtGatewaysFlapping
+        expr: sum(increase(yurt_manager_events_total{job="yurt-manager", reason="ActiveEndpointLost"}[30m])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: Gateways lost an active endpoint over 10 times in 30 minutes. Their Events say which.
+
+      - alert: YurtRavenHostsFileNearlyFull
+        expr: max(yurt_manager_gateway_dns_bytes{job="yurt-manager"}) > 0.8 * 1048576
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Raven's hosts ConfigMap is over 80% of the size that Kubernetes allows.

@@ -1,0 +1,106 @@
+{{/* What runs is read from the arguments as the binary reads them, so that extraArgs count too. */}}
+
+{{/* The manager's arguments, as a JSON list. */}}
+{{- define "yurt-manager.args" -}}
+{{- $ports := .Values.ports }}
+{{- $args := list
+  (printf "--metrics-addr=:%d" (int $ports.metrics))
+  (printf "--health-probe-addr=:%d" (int $ports.healthProbe))
+  (printf "--webhook-port=%d" (int $ports.webhook))
+  (printf "--v=%d" (int .Values.log.level))
+  (printf "--working-namespace=%s" .Release.Namespace)
+  "--apply-crds"
+  "--shutdown-delay=5s" }}
+{{- with .Values.leaderElectResourceName }}
+  {{- $args = append $args (printf "--leader-elect-resource-name=%s" (trim .)) }}
+{{- end }}
+{{- with .Values.controllers }}
+  {{- $args = append $args (printf "--controllers=%s" (join "," . | nospace)) }}
+{{- end }}
+{{- with .Values.disableIndependentWebhooks }}
+  {{- $args = append $args (printf "--disable-independent-webhooks=%s" (join "," . | nospace)) }}
+{{- end }}
+{{- with (.Values.nodeServant | default dict).image }}
+  {{- $args = append $args (printf "--node-servant-image=%s" (include "yurt-manager.imageName" .)) }}
+{{- end }}
+{{- concat $args (.Values.extraArgs | default list | toStrings | compact) | toJson }}
+{{- end }}
+
+{{/* The items of a list flag, joined by commas. Takes (list args flag). */}}
+{{- define "yurt-manager.items" -}}
+{{- $flag := last . }}
+{{- $items := list }}
+{{- $previous := "" }}
+{{- range first . }}
+  {{- if or (hasPrefix (print $flag "=") .) (eq $previous $flag) }}
+    {{- $items = trimPrefix (print $flag "=") . | nospace | splitList "," | concat $items }}
+  {{- end }}
+  {{- $previous = . }}
+{{- end }}
+{{- compact $items | join "," }}
+{{- end }}
+
+{{/* "true" if the items of --controllers switch a controller on. Takes (list items controller). */}}
+{{- define "yurt-manager.runs" -}}
+{{- $items := first . | splitList "," }}
+{{- $controller := last . }}
+{{- $runs := and (has "*" $items) (not $controller.optIn) }}
+{{- range reverse $items }}
+  {{- if has (trimPrefix "-" .) $controller.names }}{{ $runs = not (hasPrefix "-" .) }}{{ end }}
+{{- end }}
+{{- if $runs }}true{{ end }}
+{{- end }}
+
+{{- define "yurt-manager.controllers" -}}
+{{- $args := include "yurt-manager.args" . | fromJsonArray }}
+{{- include "yurt-manager.items" (list $args "--controllers") | default "-nodelifecycle,*" }}
+{{- end }}
+
+{{/* The rules and webhook entries of everything that runs, as JSON. */}}
+{{- define "yurt-manager.needs" -}}
+{{- $catalog := .Files.Get "files/catalog.json" | replace "release-namespace" .Release.Namespace | fromJson }}
+{{- $controllers := include "yurt-manager.controllers" . }}
+{{- $args := include "yurt-manager.args" . | fromJsonArray }}
+{{- $disabled := include "yurt-manager.items" (list $args "--disable-independent-webhooks") | splitList "," }}
+
+{{- $enabled := list $catalog.always }}
+{{- $known := concat (list "*") $catalog.ignoredNames }}
+{{- range $catalog.controllers }}
+  {{- $known = concat $known .names }}
+  {{- if include "yurt-manager.runs" (list $controllers .) }}{{ $enabled = append $enabled . }}{{ end }}
+{{- end }}
+{{- range splitList "," $controllers }}
+  {{- if not (has (trimPrefix "-" .) $known) }}
+    {{- fail (printf "controllers: %q is not a known controller; docs/configure.md lists them" .) }}
+  {{- end }}
+{{- end }}
+{{- range $catalog.independentWebhooks }}
+  {{- $on := not (has "*" $disabled) }}
+  {{- range .names }}{{ $on = and $on (not (has . $disabled)) }}{{ end }}
+  {{- if $on }}{{ $enabled = append $enabled . }}{{ end }}
+{{- end }}
+
+{{- $needs := dict }}
+{{- range $part := list "rules" "mutating" "validating" }}
+  {{- $all := list }}
+  {{- range $enabled }}{{ $all = concat $all (get . $part | default list) }}{{ end }}
+  {{- $_ := set $needs $part (uniq $all) }}
+{{- end }}
+{{- toJson $needs }}
+{{- end }}
+
+{{/* Two owners of the node lifecycle fight over taints, and with none a dead node stays Ready. */}}
+{{- define "yurt-manager.checkNodeLifecycle" -}}
+{{- with lookup "apps/v1" "Deployment" .Release.Namespace "yurt-manager" }}
+  {{- $lifecycle := dict "names" (list "nodelifecycle" "node-life-cycle-controller") }}
+  {{- $container := first .spec.template.spec.containers }}
+  {{- $before := include "yurt-manager.items" (list ($container.args | default list) "--controllers") }}
+  {{- $after := include "yurt-manager.controllers" $ }}
+  {{- $ran := include "yurt-manager.runs" (list $before $lifecycle) }}
+  {{- $runs := include "yurt-manager.runs" (list $after $lifecycle) }}
+  {{- $owner := empty $runs | ternary "kube-controller-manager" "yurt-manager" }}
+  {{- if and (ne $ran $runs) (ne ($.Values.handNodeLifecycleTo | default "") $owner) }}
+    {{- fail (printf "this upgrade would hand the node lifecycle to %s. Set controllers=%q to keep things as they are, or handNodeLifecycleTo=%s to go ahead" $owner ($before | default "-nodelifecycle,*") $owner) }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,65 @@
+# The values down to `affinity` mean what they mean in OpenYurt's chart.
+
+image:
+  # Required: where you pushed the image. The pods run <registry>/<repository>:<tag>.
+  registry: ""
+  repository: yurt-manager
+  # Empty means the chart's appVersion.
+  tag: ""
+  # For example: [{name: my-secret}]
+  pullSecrets: []
+
+replicaCount: 2
+nameOverride: ""
+
+log:
+  level: 0
+
+ports:
+  metrics: 10271
+  healthProbe: 10272
+  webhook: 10273
+
+# Such as "nodepool,-csrapprover,*". Only what runs gets rights and webhooks.
+controllers: "-nodelifecycle,*"
+# Such as "pod,endpoints", or "*".
+disableIndependentWebhooks: ""
+leaderElectResourceName: cloud-yurt-manager
+
+# OpenYurt's helper, which converts nodes and upgrades static pods.
+nodeServant:
+  image:
+    registry: openyurt
+    repository: node-servant
+    tag: latest
+
+extraArgs: []
+
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {cpu: 2000m, memory: 1024Mi}
+
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+
+# In addition to the control plane's taints.
+extraTolerations: []
+priorityClassName: ""
+podAnnotations: {}
+
+# An upgrade that switches the controller `nodelifecycle` on or off fails, unless this names who runs the node
+# lifecycle afterwards: yurt-manager or kube-controller-manager.
+handNodeLifecycleTo: ""
+
+# Both need the Prometheus Operator. `labels` are those by which your Prometheus selects them.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}

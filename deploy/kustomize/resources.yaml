@@ -1,0 +1,466 @@
+# Written by hack/generate. Do not edit.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: yurt-manager-mutating-webhook-configuration
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+webhooks:
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-apps-openyurt-io-v1beta2-nodepool
+        port: 443
+    failurePolicy: Fail
+    name: m.v1beta2.nodepool.kb.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1beta2
+      operations:
+      - CREATE
+      resources:
+      - nodepools
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-core-openyurt-io-v1-node
+        port: 443
+    failurePolicy: Ignore
+    name: mutate.core.v1.node.openyurt.io
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - nodes
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 3
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-core-openyurt-io-v1-pod
+        port: 443
+    failurePolicy: Ignore
+    name: mutate.core.v1.pod.openyurt.io
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - pods
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 3
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-core-openyurt-io-v1-endpoints
+        port: 443
+    failurePolicy: Ignore
+    name: mutate.core.v1.endpoints.openyurt.io
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - endpoints
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 3
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-discovery-k8s-io-v1-endpointslice
+        port: 443
+    failurePolicy: Ignore
+    name: mutate.discovery.v1.endpointslice.k8s.io
+    rules:
+    - apiGroups:
+      - discovery.k8s.io
+      apiVersions:
+      - v1
+      - v1beta1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - endpointslices
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 3
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: yurt-manager-validating-webhook-configuration
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+webhooks:
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /validate-apps-openyurt-io-v1beta2-nodepool
+        port: 443
+    failurePolicy: Fail
+    name: v.v1beta2.nodepool.kb.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1beta2
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - nodepools
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /validate-core-openyurt-io-v1-node
+        port: 443
+    failurePolicy: Ignore
+    name: validate.core.v1.node.openyurt.io
+    rules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - nodes
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 3
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-system"
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "yurt-manager"
+      app.kubernetes.io/instance: "yurt-manager"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-hub-multiplexer
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {"apiGroups":[""],"resources":["events"],"verbs":["get","create"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["yurt-manager-mutating-webhook-configuration"],"resources":["mutatingwebhookconfigurations"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["yurt-manager-validating-webhook-configuration"],"resources":["validatingwebhookconfigurations"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests"],"verbs":["list","watch","create"]}
+  - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests/approval"],"verbs":["update"]}
+  - {"apiGroups":["certificates.k8s.io"],"resourceNames":["kubernetes.io/kube-apiserver-client","kubernetes.io/kubelet-serving"],"resources":["signers"],"verbs":["approve"]}
+  - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["create"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools/status"],"verbs":["patch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles"],"verbs":["create"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resourceNames":["yurt-hub-multiplexer"],"resources":["clusterroles"],"verbs":["list","watch","patch","escalate"]}
+  - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["nodes/status"],"verbs":["patch"]}
+  - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodebuckets.apps.openyurt.io","nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodebuckets"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools/finalizers"],"verbs":["update"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["get","list","watch"]}
+  - {"apiGroups":[""],"resources":["endpoints"],"verbs":["get","list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get","list","watch","patch"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: yurt-hub-multiplexer-binding
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: yurt-hub-multiplexer}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "openyurt:multiplexer"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: yurt-manager}
+subjects:
+  - {kind: ServiceAccount, name: yurt-manager, namespace: "kube-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-node-lease"
+rules:
+  - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["list","watch"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-system"
+rules:
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["list"]}
+  - {"apiGroups":[""],"resources":["secrets"],"verbs":["create"]}
+  - {"apiGroups":[""],"resourceNames":["yurt-manager-webhook-certs"],"resources":["secrets"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["list"]}
+  - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","patch"]}
+  - {"apiGroups":[""],"resourceNames":["pool-coordinator-ca-certs","pool-coordinator-dynamic-certs","pool-coordinator-monitoring-kubeconfig","pool-coordinator-static-certs","pool-coordinator-yurthub-certs","yurt-coordinator-ca-certs","yurt-coordinator-dynamic-certs","yurt-coordinator-monitoring-kubeconfig","yurt-coordinator-static-certs","yurt-coordinator-yurthub-certs"],"resources":["secrets"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create"]}
+  - {"apiGroups":[""],"resourceNames":["yurt-manager-node-conversion"],"resources":["configmaps"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":[""],"resourceNames":["yurt-manager-nodepool-takeover"],"resources":["configmaps"],"verbs":["list","watch","patch"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-node-lease"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: yurt-manager}
+subjects:
+  - {kind: ServiceAccount, name: yurt-manager, namespace: "kube-system"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-system"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: yurt-manager}
+subjects:
+  - {kind: ServiceAccount, name: yurt-manager, namespace: "kube-system"}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: yurt-manager-webhook-certs
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-system"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: yurt-manager-webhook-service
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-system"
+spec:
+  selector:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+  ports:
+    - {name: https, port: 443, targetPort: webhook-server, protocol: TCP}
+    - {name: metrics, port: 10271, targetPort: metrics, protocol: TCP}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-system"
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: yurt-manager
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+  namespace: "kube-system"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "yurt-manager"
+      app.kubernetes.io/instance: "yurt-manager"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: "yurt-manager"
+        app.kubernetes.io/instance: "yurt-manager"
+        fleet.yurtmanager.io/manager: "true"
+    spec:
+      serviceAccountName: yurt-manager
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      tolerations:
+        - {key: node-role.kubernetes.io/master, effect: NoSchedule}
+        - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: node-role.kubernetes.io/control-plane
+                operator: Exists
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: "yurt-manager"
+              app.kubernetes.io/instance: "yurt-manager"
+      containers:
+        - name: yurt-manager
+          image: "unset.invalid/yurt-manager:v0.1.0"
+          imagePullPolicy: IfNotPresent
+          command: [/usr/local/bin/yurt-manager]
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          resources:
+            limits:
+              cpu: 2000m
+              memory: 1024Mi
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          env: [{name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]
+          args:
+            - --metrics-addr=:10271
+            - --health-probe-addr=:10272
+            - --webhook-port=10273
+            - --v=0
+            - --working-namespace=$(POD_NAMESPACE)
+            - --apply-crds
+            - --shutdown-delay=5s
+            - --leader-elect-resource-name=cloud-yurt-manager
+            - --controllers=-nodelifecycle,*
+            - --node-servant-image=openyurt/node-servant:latest
+          ports:
+            - {name: webhook-server, containerPort: 10273, protocol: TCP}
+            - {name: metrics, containerPort: 10271, protocol: TCP}
+            - {name: health, containerPort: 10272, protocol: TCP}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            initialDelaySeconds: 30
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 3

@@ -1,0 +1,92 @@
+//! The rules and the dashboard, against a real Prometheus.
+
+use std::{collections::BTreeSet, fmt::Write, fs, process::Command};
+
+use serde_json::{Value, json};
+use yurt_kubelet::run;
+use yurt_testbed::{
+    Cluster, Process, documents, eventually, free_port, http_get, items, read, repository, scratch_dir, text,
+};
+
+use super::{crds, operations::HOME};
+
+const RULES: &str = "deploy/chart/files/alerts.yaml";
+
+#[test]
+#[ignore = "needs promtool"]
+fn every_alert_fires_when_it_should_and_only_then() {
+    let cases = repository("deploy/monitoring/alerts.test.yaml");
+    run(Command::new("promtool").args(["test", "rules"]).arg(&cases));
+    for rule in rules() {
+        assert!(read(&cases).contains(&format!("- alertname: {}", text(&rule["alert"]))), "no case fires {rule}");
+    }
+}
+
+pub(super) fn finds_every_metric(cluster: &Cluster) {
+    // Some series exist only while their subject does: a gateway, and a controller that waits.
+    let endpoint = json!({"nodeName": yurt_kubelet::NODE_NAME, "type": "tunnel"});
+    let spec = json!({"endpoints": [endpoint], "tunnelConfig": {"Replicas": 1}, "proxyConfig": {"Replicas": 1}});
+    cluster.create(
+        json!({"apiVersion": "raven.openyurt.io/v1beta1", "kind": "Gateway", "metadata": {"name": "g"}, "spec": spec}),
+    );
+    let missing = crds(cluster).get("poolservices.network.openyurt.io");
+    crds(cluster).delete("poolservices.network.openyurt.io");
+
+    let (folder, port) = (scratch_dir(), free_port());
+    let discovery =
+        json!({"role": "endpoints", "kubeconfig_file": cluster.kubeconfig(), "namespaces": {"names": [HOME]}});
+    let labels = ["__meta_kubernetes_service_name", "__meta_kubernetes_endpoint_port_name"];
+    let only_ours = json!({"action": "keep", "source_labels": labels, "regex": "yurt-manager-webhook-service;metrics"});
+    let config = json!({
+        "global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
+        "rule_files": [repository(RULES)],
+        "scrape_configs": [{"job_name": "yurt-manager", "kubernetes_sd_configs": [discovery], "relabel_configs": [only_ours]}],
+    });
+    fs::write(folder.path().join("prometheus.yml"), config.to_string()).unwrap();
+    let mut command = Command::new("prometheus");
+    command.current_dir(&folder).args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
+    let server =
+        Process::spawn(command.arg(format!("--web.listen-address=127.0.0.1:{port}")), &folder.path().join("log"));
+
+    let answer_to = |query: &str, accept: fn(&[Value]) -> bool| {
+        let path = query.bytes().fold("/api/v1/query?query=".to_owned(), |mut path, byte| {
+            write!(path, "%{byte:02X}").unwrap();
+            path
+        });
+        let ask = || {
+            server.assert_running();
+            http_get(port, &path).ok().and_then(|(_, body)| serde_json::from_str(&body).ok()).unwrap_or_default()
+        };
+        eventually(query, ask, |answer: &Value| {
+            answer["status"] == "success" && accept(items(&answer["data"]["result"]))
+        });
+    };
+    answer_to(r#"up{job="yurt-manager"} == 1"#, |replicas| replicas.len() == 2);
+    answer_to("leader_election_master_status == 1", |leaders| leaders.len() == 1);
+
+    let dashboard: Value = serde_json::from_str(&read(repository("deploy/monitoring/dashboard.json"))).unwrap();
+    let targets = items(&dashboard["panels"]).iter().flat_map(|panel| items(&panel["targets"]));
+    let panels: Vec<_> = targets.map(|target| text(&target["expr"]).replace("$__rate_interval", "1m")).collect();
+    let alerts: Vec<_> = rules().iter().map(|rule| text(&rule["expr"]).to_owned()).collect();
+    let metrics: BTreeSet<_> = panels.iter().chain(&alerts).flat_map(|query| metric_names(query)).collect();
+    println!("{} panels and {} rules name {} metrics", panels.len(), alerts.len(), metrics.len());
+    assert!(metrics.contains("yurt_manager_pool_nodes") && metrics.contains("process_resident_memory_bytes"));
+    for query in metrics.into_iter().chain(panels.iter().map(String::as_str)) {
+        answer_to(query, |series| !series.is_empty());
+    }
+    answer_to(r#"ALERTS{alertname="YurtManagerControllerWaiting", reason="MissingCRD"}"#, |alerts| !alerts.is_empty());
+
+    cluster.apply(&json!({"apiVersion": missing["apiVersion"], "kind": missing["kind"], "metadata": {"name": missing["metadata"]["name"]}, "spec": missing["spec"]}));
+}
+
+fn rules() -> Vec<Value> {
+    let file = documents(&read(repository(RULES))).remove(0);
+    items(&file["groups"]).iter().flat_map(|group| items(&group["rules"])).cloned().collect()
+}
+
+/// The words with an underscore that are not functions. No label in these files has one.
+fn metric_names(query: &str) -> impl Iterator<Item = &str> {
+    let is_separator = |character: char| !character.is_ascii_alphanumeric() && character != '_';
+    let words = query.split_inclusive(is_separator).filter(|word| word.contains('_') && !word.ends_with('('));
+    words.map(move |word| word.trim_end_matches(is_separator))
+}
