@@ -3,9 +3,12 @@
 use std::{fs, path::Path, process::Command, time::Duration};
 
 use serde_json::{Value, json};
-use yurt_testbed::{Client, Cluster, Process, Resource, eventually, free_port, name, read, scratch_dir, text};
+use yurt_testbed::{
+    Client, Cluster, Manager, Process, Resource, eventually, free_port, name, needed, read, scratch_dir, text,
+    wait_until,
+};
 
-use super::decode;
+use super::{bind, decode};
 
 /// The end of each Secret's name, and how many entries it has when complete.
 const SECRETS: [(&str, usize); 5] =
@@ -74,9 +77,7 @@ fn assert_etcd_takes_only_its_own_clients(etcd: &Process, url: &str, folder: &Pa
 
 #[test]
 fn a_coordinator_runs_on_the_secrets_and_a_restart_changes_none() {
-    let (cluster, mut manager) = Cluster::private()
-        .controller_manager(&["--controllers=csrsigning"])
-        .start_with_manager(|manager| manager.controllers("csrapprover,poolcoordinatorcert"));
+    let (cluster, mut manager) = issuing_cluster();
     let (family, scratch) = ("yurt-coordinator", scratch_dir());
     let folder = scratch.path();
     create_services(&cluster, family);
@@ -110,11 +111,7 @@ fn a_coordinator_runs_on_the_secrets_and_a_restart_changes_none() {
     let refusal = cluster.with_certificate(&certificate, &key).nodes().try_get("").unwrap_err();
     assert!(refusal.message.contains("openyurt:yurt-coordinator:node-lease-proxy-client"), "{refusal}");
 
-    let audit = cluster.audit();
-    manager.restart();
-    wait_for_a_plan(&manager);
-    audit.wait_quiet(Duration::from_secs(1));
-    assert_eq!(audit.writes(), []);
+    assert_a_restart_writes_nothing(&cluster, &mut manager);
 }
 
 #[test]
@@ -142,7 +139,50 @@ fn an_rsa_authority_under_the_older_name_is_kept() {
     assert_etcd_takes_only_its_own_clients(&etcd, &url, folder, family);
 }
 
-fn wait_for_a_plan(manager: &yurt_testbed::Manager) {
+#[test]
+#[ignore = "needs YURT_UPSTREAM_V1_6"]
+fn upstream_signs_with_our_authority_and_we_keep_what_it_wrote() {
+    let (cluster, mut manager) = issuing_cluster();
+    let (family, scratch) = ("yurt-coordinator", scratch_dir());
+    create_services(&cluster, family);
+    mount(&cluster, family, scratch.path());
+    manager.stop();
+
+    let account = "system:serviceaccount:kube-system:yurt-manager-yurt-coordinator-cert-controller";
+    bind(&cluster, "cluster-admin", "User", account);
+    // Upstream reissues for both Services at each start, and writes these last.
+    let replaced =
+        [("dynamic-certs", "etcd-server.crt"), ("dynamic-certs", "etcd-server.key"), ("static-certs", "admin.conf")];
+    let entries =
+        || replaced.map(|(secret, entry)| secrets(&cluster).get(&format!("{family}-{secret}"))["data"][entry].clone());
+    let ours = entries();
+    let flags =
+        "--controllers=yurtcoordinatorcert --disable-independent-webhooks=* --leader-elect=false --metrics-addr=0";
+    let mut command = Command::new(needed("YURT_UPSTREAM_V1_6"));
+    command.env_clear().env("KUBECONFIG", cluster.kubeconfig()).args(flags.split(' '));
+    command.arg(format!("--health-probe-addr=127.0.0.1:{}", free_port()));
+    let upstream = Process::spawn(&mut command, &scratch.path().join("upstream.log"));
+    wait_until("upstream to issue", || {
+        upstream.assert_running();
+        entries().iter().zip(&ours).all(|(now, before)| now != before)
+    });
+    upstream.kill();
+
+    assert_a_restart_writes_nothing(&cluster, &mut manager);
+}
+
+fn issuing_cluster() -> (Cluster, Manager) {
+    Cluster::private()
+        .controller_manager(&["--controllers=csrsigning"])
+        .start_with_manager(|manager| manager.controllers("csrapprover,poolcoordinatorcert"))
+}
+
+fn assert_a_restart_writes_nothing(cluster: &Cluster, manager: &mut Manager) {
+    manager.stop();
+    let audit = cluster.audit();
+    manager.restart();
     let labels = [("controller", "yurt-coordinator-cert-controller")];
-    eventually("a plan", || manager.metric("controller_runtime_reconcile_total", &labels), |plans| *plans > 0.0);
+    wait_until("a plan", || manager.metric("controller_runtime_reconcile_total", &labels) > 0.0);
+    audit.wait_quiet(Duration::from_secs(1));
+    assert_eq!(audit.writes(), []);
 }

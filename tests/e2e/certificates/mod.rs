@@ -17,9 +17,7 @@ const HUB_GROUPS: &[&str] = &["openyurt:yurthub", "system:nodes"];
 pub(crate) fn a_bootstrap_token_gets_a_node_its_certificates(cluster: &Cluster) {
     let node = format!("system:node:{}", unique("node"));
     let joining = cluster.with_token(&joining_token(cluster));
-    // Kubernetes itself refuses a request for system:masters from 1.19 on.
-    let group = if cluster.minor() < 19 { "system:masters" } else { "operators" };
-    let overreach = Request::send(cluster, &joining, CLIENT, &node, &["openyurt:yurthub", group]);
+    let overreach = Request::send(cluster, &joining, CLIENT, &node, &["openyurt:yurthub", "operators"]);
     let client = Request::send(cluster, &joining, CLIENT, &node, HUB_GROUPS);
     let as_node = cluster.with_certificate(&client.issued(), &client.key);
 
@@ -60,6 +58,17 @@ fn tunnel_certificates_go_to_ravens_account_alone() {
 }
 
 #[test]
+fn a_bootstrap_token_gets_no_administrators_certificate_even_where_kubernetes_lets_it_ask() {
+    let cluster =
+        Cluster::private().api_server_flags(&["--disable-admission-plugins=CertificateSubjectRestriction"]).start();
+    let _manager = cluster.manager().controllers("csrapprover").start();
+    let joining = cluster.with_token(&joining_token(&cluster));
+    for groups in [&["system:masters"][..], &["openyurt:yurthub", "system:masters"]] {
+        Request::send(&cluster, &joining, CLIENT, "system:node:a", groups).declined("UnknownShape");
+    }
+}
+
+#[test]
 fn the_first_mention_in_controllers_decides_whether_requests_are_approved() {
     let cluster = Cluster::private().start();
     let joining = cluster.with_token(&joining_token(&cluster));
@@ -80,16 +89,20 @@ fn requests(cluster: &Cluster, sender: &Client) -> Resource {
     sender.api(&format!("certificates.k8s.io/{version}"), "certificatesigningrequests")
 }
 
-/// Binds the role that kubeadm gives to bootstrap tokens.
-fn let_request(cluster: &Cluster, sender: &Client, kind: &str, subject: &str) {
+fn bind(cluster: &Cluster, role: &str, kind: &str, subject: &str) {
     let group = "rbac.authorization.k8s.io";
     cluster.create(json!({
         "apiVersion": format!("{group}/v1"),
         "kind": "ClusterRoleBinding",
-        "metadata": {"name": unique("may-request")},
-        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": "system:node-bootstrapper"},
+        "metadata": {"name": unique("binding")},
+        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": role},
         "subjects": [{"apiGroup": group, "kind": kind, "name": subject}],
     }));
+}
+
+/// Binds the role that kubeadm gives to bootstrap tokens.
+fn let_request(cluster: &Cluster, sender: &Client, kind: &str, subject: &str) {
+    bind(cluster, "system:node-bootstrapper", kind, subject);
     wait_until("the binding to work", || requests(cluster, sender).try_get("").is_ok());
 }
 

@@ -17,7 +17,7 @@ fn a_real_yurthub_gets_its_certificates_from_a_bootstrap_token() {
     let (token, folder, port) = (joining_token(&cluster), scratch_dir(), free_port());
     // Cloud mode asks for the same certificates as edge mode, which would write under /var/lib whatever the flags say.
     let flags = format!(
-        "--working-mode=cloud --node-name=hub --nodepool-name=none --root-dir=root --disk-cache-path=cache
+        "--working-mode=cloud --node-name=hub --nodepool-name=none
          --enable-dummy-if=false --enable-iptables=false --profiling=false --dummy-if-ip=::1
          --node-ip=127.0.0.1 --bind-address=127.0.0.1 --bind-proxy-address=127.0.0.1
          --serve-port={port} --proxy-port={} --proxy-secure-port={} --multiplexer-port={} --server-addr={}",
@@ -28,6 +28,7 @@ fn a_real_yurthub_gets_its_certificates_from_a_bootstrap_token() {
     );
     let mut command = Command::new(needed("YURT_UPSTREAM_YURTHUB"));
     command.env_clear().current_dir(folder.path()).args(flags.split_whitespace());
+    command.arg("--root-dir").arg(folder.path().join("root")).arg("--disk-cache-path").arg(folder.path().join("cache"));
     command.arg("--bootstrap-file").arg(cluster.kubeconfig_with_token(&token));
     let yurthub = Process::spawn(&mut command, &folder.path().join("yurthub.log"));
 

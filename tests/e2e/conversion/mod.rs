@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Resource, condition, eventually_eq, items, name, now, text};
+use yurt_testbed::{Cluster, Resource, condition, eventually_eq, items, name, now, text, wait_until};
 
 const POOL: &str = "apps.openyurt.io/nodepool";
 const EDGE: &str = "openyurt.io/is-edge-worker";
@@ -14,7 +14,7 @@ fn jobs(cluster: &Cluster) -> Resource {
 }
 
 fn add_plain_node(cluster: &Cluster, node: &str) {
-    cluster.create(cluster.node(node).without_label(EDGE).object());
+    cluster.create(cluster.node(node).without_label(EDGE).without_label("kubernetes.io/hostname").object());
 }
 
 fn set_pool(cluster: &Cluster, node: &str, pool: Option<&str>) {
@@ -99,7 +99,11 @@ fn nodes_are_converted_retried_and_reverted_but_only_when_asked() {
     records.wait_for("yurt-manager-node-conversion", |record| record["data"].is_null());
 
     set_pool(&cluster, "legacy-member", None);
-    jobs(&cluster).delete("node-servant-conversion-legacy-member");
+    // Again if the manager hears of the deletion before it hears of the label.
+    wait_until("the conversion to be called off", || {
+        jobs(&cluster).try_delete("node-servant-conversion-legacy-member").ok();
+        condition(&cluster.nodes().get("legacy-member"), "YurtNodeConversionFailed").is_null()
+    });
     wait_for_state(&cluster, "legacy-member", "");
 }
 
@@ -114,7 +118,7 @@ fn a_job_of_upstream_is_adopted_and_equals_ours() {
     }
     cluster.nodes().patch("node-b", json!({"spec": {"unschedulable": true}}));
     let begun = ["node-a", "node-b"].map(|node| {
-        yurt_testbed::wait_until("upstream to know the pool", || {
+        wait_until("upstream to know the pool", || {
             cluster.nodes().try_patch(node, json!({"metadata": {"labels": {POOL: pool}}})).is_ok()
         });
         running_job(&cluster, node, "convert")

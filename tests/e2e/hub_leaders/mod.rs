@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Node, Resource, condition, eventually_eq, items, text, unique};
+use yurt_testbed::{Cluster, Node, Resource, condition, eventually_eq, items, text, unique, wait_until};
 
 const ROLE: &str = "yurt-hub-multiplexer";
 const CONTROLLERS: &str = "nodepool,hubleader,hubleaderconfig,hubleaderrbac";
@@ -54,7 +54,7 @@ fn the_config_map_follows_the_leaders_and_goes_with_the_pool() {
     assert_eq!(cluster.pools().get(&pool)["status"].get("leaderEndpoints"), None);
 
     nodes.iter().for_each(Node::remove);
-    yurt_testbed::wait_until("the pool to be deleted", || cluster.pools().try_delete(&pool).is_ok());
+    wait_until("the pool to be deleted", || cluster.pools().try_delete(&pool).is_ok());
     maps.wait_gone(&map);
 }
 
@@ -74,6 +74,8 @@ fn the_role_follows_the_pools_and_never_opens_secrets() {
     eventually_eq("the role's resources", resources, json!([["endpoints", "services"]]));
     cluster.pools().delete("endpoints");
     eventually_eq("the role's resources", resources, json!([["services"]]));
+    roles(&cluster).delete(ROLE);
+    eventually_eq("the restored role's resources", resources, json!([["services"]]));
     let events = cluster.api("v1", "events").param("fieldSelector", "reason=ResourceNotAllowed");
     events.wait_for_list(|events| events.len() == 2);
 }

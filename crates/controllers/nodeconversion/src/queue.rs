@@ -14,8 +14,8 @@ use crate::{
 pub(crate) fn plan(config: &Config, view: &View<'_>) -> Plan {
     let Some(takeover) = Takeover::find(config, view) else { return Plan::of(Takeover::record(config, view)) };
     let mut plan = Plan::new();
-    let (running, failed) = (Standing::Running.nodes(view).len(), Standing::Failed.nodes(view).len());
-    let places = config.limit.saturating_sub(running + failed);
+    let failed = Standing::Failed.nodes(view);
+    let places = config.limit.saturating_sub(Standing::Running.nodes(view).len() + failed.len());
 
     let mut eligible = Standing::Waiting.nodes(view);
     eligible.retain(|node| {
@@ -23,10 +23,15 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Plan {
         is_possible(node, view) && !takeover.holds(node, view) && !is_offline(node) && !busy
     });
     if eligible.len() > places {
-        let (waiting, limit) = (eligible.len() - places, config.limit);
-        plan.wait(format!(
-            "{waiting} nodes wait under --max-node-conversions={limit}; {failed} failed and keep their places"
-        ));
+        plan.wait(format!("{} nodes wait under --max-node-conversions={}", eligible.len() - places, config.limit));
+        for node in &failed {
+            let message = format!(
+                "its failure keeps other nodes waiting; delete Job {}/{} to retry, or undo the change of its pool label",
+                config.namespace,
+                job::name_for(node.meta.name()),
+            );
+            plan.warn(node, "ConversionsWaiting", message);
+        }
     }
     let start = |node: &Object<Node>| Phase::Running(Direction::wanted(node)?).enter(node, None, view);
     plan.then_all(eligible.iter().take(places).filter_map(|node| start(node)).chain(takeover.prune(view)));

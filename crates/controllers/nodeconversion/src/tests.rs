@@ -243,6 +243,8 @@ fn a_few_nodes_convert_at_once_and_failures_keep_their_places() {
     assert_eq!(["b-offline", "c", "d", "e"].map(|name| fleet.state(name)), [PLAIN, CONVERTING, CONVERTING, PLAIN]);
     let counts = [("running", 2), ("failed", 1), ("waiting", 2)].map(|(state, count)| Sample::new(&[state], count));
     assert_eq!(fleet.0.measure("yurt_manager_node_conversions"), counts);
+    let told = fleet.0.events().iter().map(|event| (event.subject.key.name(), event.reason));
+    assert_eq!(told.collect::<Vec<_>>(), [("a", "ConversionsWaiting")]);
 
     fleet.set_pool("a", None);
     assert_eq!(fleet.state("e"), CONVERTING);
