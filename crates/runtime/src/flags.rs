@@ -7,6 +7,7 @@ use clap::{Arg, ArgAction, Command, builder::BoolishValueParser};
 /// Parses a duration in Go's syntax, such as `40s` or `1h30m`.
 pub fn duration(text: &str) -> Result<Duration, String> {
     match text.trim().parse::<kube::core::Duration>() {
+        Ok(_) if !text.contains(|c: char| c.is_ascii_digit()) => Err("write a duration like 40s or 1h30m".into()),
         Ok(duration) if duration.is_negative() => Err("a duration here cannot be negative".into()),
         Ok(duration) => Ok(duration.into()),
         Err(error) => Err(format!("{error}; write it like 40s or 1h30m")),

@@ -1,15 +1,16 @@
 //! Defaults and rules for NodePools.
 
 use anyhow::Result;
-use serde::de::IgnoredAny;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use yurt_api::{
+    DecodeError, Object,
     field::FieldError,
     json::{self, object_at},
     keys,
     kind::NODE,
     names,
-    nodepool::{self, CLOUD, EDGE, ELECT_AT_RANDOM, ELECT_BY_MARK, NodePool, Spec},
+    nodepool::{self, Attributes, CLOUD, EDGE, ELECT_AT_RANDOM, ELECT_BY_MARK, NodePool, Spec},
 };
 use yurt_runtime::{
     Hook, Selection, View,
@@ -36,8 +37,18 @@ pub(crate) fn validation() -> Hook {
     })
 }
 
+fn read(request: &Request) -> Result<Object<NodePool>, DecodeError> {
+    #[derive(Deserialize)]
+    struct AttributesAlone {
+        #[serde(rename = "spec")]
+        _spec: Option<Attributes>,
+    }
+    // The spec flattens the attributes, which hides the path of a fault in them, such as an unquoted number.
+    request.object::<AttributesAlone>().and_then(|_| request.object())
+}
+
 fn apply_defaults(request: &Request) -> Result<Verdict> {
-    let pool = request.object::<NodePool>()?;
+    let pool = read(request)?;
     let or = |given: &str, default: &str| if given.is_empty() { default } else { given }.to_owned();
     let pool_type = or(&pool.spec.pool_type, EDGE);
     request.admit_edited(|object| {
@@ -67,7 +78,7 @@ fn apply_defaults(request: &Request) -> Result<Verdict> {
 }
 
 fn check(request: &Request) -> Result<Verdict> {
-    let pool = request.object::<NodePool>()?;
+    let pool = read(request)?;
     let mut errors = faults(&pool.spec);
     if request.operation == Create {
         let length = pool.meta.name().len();

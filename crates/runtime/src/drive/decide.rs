@@ -25,6 +25,9 @@ const STALL: Duration = Duration::from_secs(2);
 
 /// Answers the reads that the cache cannot.
 pub(crate) trait Reader {
+    /// Waits until the rate limit allows one more read.
+    async fn take_turn(&self) {}
+
     async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError>;
 }
 
@@ -73,6 +76,9 @@ pub(crate) async fn decide<T>(
         queries.sort();
         queries.dedup();
         for batch in queries.chunks(FETCHES_AT_ONCE) {
+            for _ in batch {
+                reader.take_turn().await;
+            }
             let began = Instant::now();
             let found = try_join_all(batch.iter().map(|query| reader.read(query))).await;
             let unwell = found.as_ref().is_err_and(|error| !(400..500).contains(&error.code));

@@ -55,8 +55,11 @@ impl Recorder {
 
 async fn store(entry: &Entry, writer: &Writer) -> Result<(), ApiError> {
     let key = entry.event.key(&if entry.lasting { String::new() } else { entry.at.to_string() });
-    if entry.lasting && !writer.read(&Query::Get(EVENT, key.clone())).await?.is_empty() {
-        return Ok(());
+    if entry.lasting {
+        writer.take_turn().await;
+        if !writer.read(&Query::Get(EVENT, key.clone())).await?.is_empty() {
+            return Ok(());
+        }
     }
     let object = entry.event.to_object(&key, entry.source, entry.at);
     writer.write(&Change::create(EVENT, object, entry.event.reason)).await.map(drop)

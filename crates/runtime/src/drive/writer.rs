@@ -74,8 +74,11 @@ pub(super) async fn hold(cache: &Cache, receipts: &[Receipt]) {
 }
 
 impl Reader for Writer {
-    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+    async fn take_turn(&self) {
         self.limiter.until_ready().await;
+    }
+
+    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
         self.api.read(query).await
     }
 }
@@ -83,7 +86,7 @@ impl Reader for Writer {
 impl Sink for Writer {
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
         let send = async {
-            self.limiter.until_ready().await;
+            self.take_turn().await;
             self.api.write(change).await
         };
         let result = self.leadership.guard(send).await.ok_or_else(|| ApiError::new(0, "this replica does not lead"))?;

@@ -1,0 +1,117 @@
+# Written by hack/generate. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: yurtstaticsets.apps.openyurt.io
+spec:
+  group: apps.openyurt.io
+  names:
+    categories:
+    - yurt
+    kind: YurtStaticSet
+    listKind: YurtStaticSetList
+    plural: yurtstaticsets
+    shortNames:
+    - yss
+    singular: yurtstaticset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.totalNumber
+      name: Total
+      type: integer
+    - jsonPath: .status.readyNumber
+      name: Ready
+      type: integer
+    - jsonPath: .status.upgradedNumber
+      name: Upgraded
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          The manifest of a static pod, and how to bring it to the nodes that already run
+          that pod.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              revisionHistoryLimit:
+                description: >-
+                  How many earlier templates keep their hash, so that going back to one restarts
+                  nothing; 10 by default.
+                format: int32
+                type: integer
+              staticPodManifest:
+                description: The manifest's file name on the nodes, without .yaml.
+                type: string
+              template:
+                description: The pod's metadata and spec. Its name and namespace are always those of the set.
+                x-kubernetes-preserve-unknown-fields: true
+              upgradeStrategy:
+                properties:
+                  maxUnavailable:
+                    anyOf:
+                    - anyOf:
+                      - type: integer
+                      - type: string
+                      x-kubernetes-int-or-string: true
+                    - enum:
+                      - null
+                    description: "For AdvancedRollingUpdate: how many nodes may lack a ready pod, as a number or a percentage; 10% by default."
+                  type:
+                    description: AdvancedRollingUpdate (the default) or OTA.
+                    type: string
+                type: object
+            type: object
+          status:
+            properties:
+              conditions:
+                items:
+                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
+              readyNumber:
+                description: The static pods that are Ready.
+                format: int32
+                type: integer
+              totalNumber:
+                description: The nodes that have the static pod or a worker.
+                format: int32
+                type: integer
+              upgradedNumber:
+                description: The static pods that run the present template.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
