@@ -3,9 +3,11 @@
 use yurt_runtime::Registration;
 
 const CRATES: &[&[Registration]] = &[
+    yurt_cloudcore_installer::CONTROLLERS,
     yurt_coordinator::CONTROLLERS,
     yurt_csrapprover::CONTROLLERS,
     yurt_daemonpods::CONTROLLERS,
+    yurt_envbinding::CONTROLLERS,
     yurt_hubleader::CONTROLLERS,
     yurt_loadbalancerset::CONTROLLERS,
     yurt_nodeconversion::CONTROLLERS,
