@@ -96,7 +96,7 @@ impl<'a> Pass<'a> {
             return (running != self.target.revision).then_some(self.target.revision);
         }
         let baseline = self.baseline(wave);
-        let left_behind = !unit.unaffected && self.progress.rank(running) < self.progress.rank(baseline);
+        let left_behind = running != self.target.revision && self.progress.rank(running) < self.progress.rank(baseline);
         (left_behind && !self.target.one_template).then_some(baseline)
     }
 

@@ -1,5 +1,48 @@
-//! RolloutPolicy: its admission and status.
+//! RolloutPolicy: its admission, status and metrics. Each workload's own controller carries its rollout out.
 
-use yurt_runtime::Registration;
+mod status;
+#[cfg(test)]
+mod tests;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use yurt_api::rolloutpolicy::{self, RolloutPolicy};
+use yurt_rollout::Policy;
+use yurt_runtime::{
+    Controller, Declaration, Grant, Hook, Registration, Settings,
+    admission::{Operation, Verdict},
+};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<Policies>()];
+
+struct Policies;
+
+impl Controller for Policies {
+    const NAME: &'static str = "rollout-policy-controller";
+    const ALIASES: &'static [&'static str] = &["rolloutpolicy"];
+    const ABOUT: &'static str = "Checks RolloutPolicies, and reports how their rollouts stand";
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        Ok(Declaration::new()
+            .defines(&rolloutpolicy::DEFINITION)
+            .reconciler(status::reconciler())
+            .may(Grant::status(rolloutpolicy::KIND))
+            .gauge(status::POOLS)
+            .gauge(status::STATE)
+            .hook(validation()))
+    }
+}
+
+fn validation() -> Hook {
+    Hook::new(
+        "validate.rolloutpolicy.fleet.yurtmanager.io",
+        "/validate-fleet-yurtmanager-io-v1alpha1-rolloutpolicy",
+        rolloutpolicy::KIND,
+        &[Operation::Create, Operation::Update],
+        |request, _| {
+            let policy = request.object::<RolloutPolicy>()?;
+            let changed = request.old_object::<RolloutPolicy>().is_none_or(|old| old.spec != policy.spec);
+            Ok(Verdict::invalid(Policy::parse(&policy.spec).err().filter(|_| changed)))
+        },
+    )
+}

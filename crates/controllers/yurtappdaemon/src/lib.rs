@@ -1,5 +1,53 @@
-//! YurtAppDaemon and YurtAppOverrider.
+//! YurtAppDaemon and YurtAppOverrider. Rendering, overrides, revisions and rollouts are in `yurt-workloads`.
 
-use yurt_runtime::Registration;
+mod admission;
+mod overrider;
+mod status;
+#[cfg(test)]
+mod tests;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use yurt_api::{kind, yurtappdaemon, yurtappoverrider, yurtappset};
+use yurt_runtime::{Controller, Declaration, Grant, Registration, Settings, Verb};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<Daemons>(), Registration::of::<Overriders>()];
+
+struct Daemons;
+
+impl Controller for Daemons {
+    const NAME: &'static str = "yurt-app-daemon-controller";
+    const ALIASES: &'static [&'static str] = &["yurtappdaemon"];
+    const ABOUT: &'static str = "Runs each YurtAppDaemon's Deployment or StatefulSet in every pool that it selects";
+    const WORKERS: Option<(&'static str, u16)> = Some(("yurtappdaemon", 3));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        Ok(yurt_workloads::declare("daemons", status::plan)
+            .defines(&yurtappdaemon::DEFINITION)
+            .hook(admission::defaulting())
+            .hook(admission::validation()))
+    }
+}
+
+struct Overriders;
+
+impl Controller for Overriders {
+    const NAME: &'static str = "yurt-app-overrider-controller";
+    const ALIASES: &'static [&'static str] = &["yurtappoverrider"];
+    const ABOUT: &'static str = "Checks YurtAppOverriders, which change an app's workloads pool by pool";
+    const WORKERS: Option<(&'static str, u16)> = Some(("yurtappoverrider", 3));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        Ok(Declaration::new()
+            .defines(&yurtappoverrider::DEFINITION)
+            .reconciler(overrider::reconciler())
+            .hook(overrider::defaulting())
+            .hook(overrider::validation())
+            .may(Grant::new(&[Verb::Get], yurtappdaemon::KIND))
+            .may(Grant::new(&[Verb::Get], yurtappset::KIND))
+            // For dry runs.
+            .may(Grant::new(&[Verb::Create], kind::DEPLOYMENT))
+            .may(Grant::new(&[Verb::Create], kind::STATEFUL_SET)))
+    }
+}

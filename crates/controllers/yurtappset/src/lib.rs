@@ -1,5 +1,30 @@
-//! YurtAppSet: a tweaked workload in each pool.
+//! YurtAppSet: a tweaked workload in each pool. Rendering, revisions and rollouts are in `yurt-workloads`.
 
-use yurt_runtime::Registration;
+mod admission;
+mod status;
+#[cfg(test)]
+mod tests;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use yurt_api::yurtappset;
+use yurt_runtime::{Controller, Declaration, Registration, Settings};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<Sets>()];
+
+struct Sets;
+
+impl Controller for Sets {
+    const NAME: &'static str = "yurt-app-set-controller";
+    const ALIASES: &'static [&'static str] = &["yurtappset"];
+    const ABOUT: &'static str = "Runs each YurtAppSet's Deployment or StatefulSet in its pools";
+    const WORKERS: Option<(&'static str, u16)> = Some(("yurtappset", 3));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        Ok(yurt_workloads::declare("sets", status::plan)
+            .defines(&yurtappset::DEFINITION)
+            .gauge(status::WORKLOADS)
+            .hook(admission::defaulting())
+            .hook(admission::validation()))
+    }
+}

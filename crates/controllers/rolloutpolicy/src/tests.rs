@@ -1,0 +1,53 @@
+use serde_json::{Value, json};
+use yurt_api::{json::items, kind::CONFIG_MAP, rolloutpolicy::KIND};
+use yurt_runtime::{Overlay, Sample};
+
+use crate::CONTROLLERS;
+
+fn policy(spec: &Value) -> Value {
+    json!({"metadata": {"name": "careful", "namespace": "shop"}, "spec": spec})
+}
+
+fn ledger(namespace: &str, workload: &str, state: &str) -> Value {
+    let status = json!({"kind": "YurtAppSet", "name": workload, "state": state, "message": "why", "offline": 3});
+    json!({
+        "metadata": {"name": workload, "namespace": namespace, "labels": {"fleet.yurtmanager.io/rollout-of": "YurtAppSet"}},
+        "data": {"rollout.json": json!({"policy": "careful", "status": status}).to_string()},
+    })
+}
+
+#[test]
+fn status_lists_a_bounded_number_of_workloads_with_the_failed_one_first() {
+    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    cluster.put(KIND, policy(&json!({})));
+    (0..120).for_each(|number| cluster.put(CONFIG_MAP, ledger("shop", &format!("app-{number}"), "Complete")));
+    cluster.put(CONFIG_MAP, ledger("shop", "till", "Halted"));
+    cluster.put(CONFIG_MAP, ledger("elsewhere", "till", "Halted"));
+    cluster.settle().unwrap();
+
+    let status = &cluster.get(KIND, "shop/careful").unwrap()["status"];
+    assert_eq!((&status["totalWorkloads"], items(&status["workloads"]).len()), (&json!(121), 100));
+    let healthy = &status["conditions"][0];
+    assert_eq!(
+        [&healthy["status"], &healthy["reason"], &healthy["message"]],
+        ["False", "Halted", "YurtAppSet till: why"]
+    );
+    let offline = Sample::new(&["shop", "careful", "YurtAppSet", "till", "offline"], 3);
+    assert!(cluster.measure("yurt_manager_rollout_pools").contains(&offline));
+    cluster.restart();
+    assert!(cluster.settle().unwrap().is_empty());
+}
+
+#[test]
+fn a_faulty_policy_is_refused_and_a_stored_one_is_reported() {
+    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    let mut faulty = policy(&json!({"onFailure": "Retry"}));
+    let refusal = cluster.submit("me", KIND, faulty.clone()).unwrap().refusal.unwrap();
+    assert_eq!(refusal.to_string(), "spec.onFailure: use Halt or Rollback");
+
+    cluster.put(KIND, faulty.clone());
+    cluster.settle().unwrap();
+    assert_eq!(cluster.get(KIND, "shop/careful").unwrap()["status"]["conditions"][0]["reason"], "Invalid");
+    faulty["metadata"]["labels"] = json!({"team": "a"});
+    assert_eq!(cluster.submit("me", KIND, faulty).unwrap().refusal, None);
+}

@@ -1,0 +1,97 @@
+//! A daemon's webhooks.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use yurt_api::{
+    Labels, Object,
+    field::FieldError,
+    json,
+    yurtappdaemon::{self, YurtAppDaemon},
+    yurtstaticset::default_pod_spec,
+};
+use yurt_runtime::{
+    Hook,
+    admission::{Operation, Verdict},
+};
+use yurt_workloads::{Application, admission, content};
+
+pub(crate) const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
+/// The fields of the template's spec that an update may change. The selector has a rule of its own.
+const MUTABLE: [&str; 5] = ["replicas", "template", "strategy", "updateStrategy", "selector"];
+
+pub(crate) fn defaulting() -> Hook {
+    let (name, path) =
+        ("mutate.apps.v1alpha1.yurtappdaemon.openyurt.io", "/mutate-apps-openyurt-io-v1alpha1-yurtappdaemon");
+    Hook::new(name, path, yurtappdaemon::KIND, WRITES, |request, _| {
+        // The stored spec may never have been defaulted, and filling it in is no edit by the user.
+        let old = request.old_object::<Value>().map(|old| old.body).map(|mut old| {
+            fill_defaults(&mut old);
+            old
+        });
+        request.admit_edited(|daemon| {
+            fill_defaults(daemon);
+            if old.is_none_or(|old| !content::equal(&old["spec"], &daemon["spec"])) {
+                json::object_at(daemon, &["metadata", "annotations"])
+                    .insert(yurtappdaemon::MANAGED.into(), "true".into());
+            }
+        })
+    })
+}
+
+/// The same as upstream's, or applying an unchanged file would look like an edit.
+fn fill_defaults(daemon: &mut Value) {
+    admission::default_history_limit(daemon);
+    let selector = daemon["spec"].get("selector").cloned();
+    let templates = daemon.pointer_mut("/spec/workloadTemplate").and_then(Value::as_object_mut);
+    for spec in templates.into_iter().flatten().filter_map(|(_, template)| template.get_mut("spec")) {
+        spec.pointer_mut("/template/spec").into_iter().for_each(default_pod_spec);
+        let claims = spec.get_mut("volumeClaimTemplates").and_then(Value::as_array_mut).into_iter().flatten();
+        for claim in claims.filter(|claim| claim.is_object()) {
+            json::object_at(claim, &["status"]).entry("phase").or_insert(json!("Pending"));
+        }
+        if let Some((fields, selector)) = spec.as_object_mut().zip(selector.clone()) {
+            fields.insert("selector".into(), selector);
+        }
+    }
+}
+
+pub(crate) fn validation() -> Hook {
+    let (name, path) =
+        ("validate.apps.v1alpha1.yurtappdaemon.openyurt.io", "/validate-apps-openyurt-io-v1alpha1-yurtappdaemon");
+    admission::with_reads(Hook::new(name, path, yurtappdaemon::KIND, WRITES, |request, view| {
+        let daemon = request.object::<YurtAppDaemon>()?;
+        let old = request.old_object::<Value>().and_then(|Object { meta, mut body }| {
+            fill_defaults(&mut body);
+            Some(Object { meta, body: YurtAppDaemon::deserialize(body).ok()? })
+        });
+        let verdict =
+            admission::judge(&YurtAppDaemon::app(&daemon), old.as_ref().map(YurtAppDaemon::app).as_ref(), view);
+        let same_template = old.as_ref().is_some_and(|old| old.spec.workload_template == daemon.spec.workload_template);
+        Ok(match check(&daemon, old.as_deref()) {
+            Err(fault) if verdict.refusal.is_none() && !same_template => Verdict::invalid([fault]),
+            _ => verdict,
+        })
+    }))
+}
+
+/// The rules that a set does not have.
+fn check(daemon: &YurtAppDaemon, old: Option<&YurtAppDaemon>) -> Result<(), FieldError> {
+    let Some((_, field, template)) = daemon.spec.workload_template.chosen() else { return Ok(()) };
+    let fault = |at: &str, problem: &str| Err(FieldError::new(format!("spec.workloadTemplate.{field}.{at}"), problem));
+    if !daemon.spec.selector.matches(&Labels::deserialize(&template.metadata["labels"]).unwrap_or_default()) {
+        return fault("metadata.labels", "give labels that spec.selector matches");
+    }
+    if template.spec["updateStrategy"]["rollingUpdate"]["partition"].is_number() {
+        return fault("spec.updateStrategy.rollingUpdate.partition", "remove it; a RolloutPolicy updates in steps");
+    }
+    let fixed_part = |spec: &Value| {
+        let mut spec = content::normal_form(spec);
+        json::object_at(&mut spec, &[]).retain(|field, _| !MUTABLE.contains(&field.as_str()));
+        spec
+    };
+    let before = old.and_then(|old| old.spec.workload_template.chosen());
+    if before.is_some_and(|(.., before)| fixed_part(&before.spec) != fixed_part(&template.spec)) {
+        return fault("spec", "only replicas, template and the strategy can change");
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! An overrider's webhooks, and a warning for one that has no effect. Its subject's controller applies it.
+
+use anyhow::Result;
+use serde_json::Value;
+use yurt_api::{
+    Key, Kind, Object, Record,
+    field::FieldError,
+    json,
+    yurtappdaemon::YurtAppDaemon,
+    yurtappoverrider::{KIND, Subject, YurtAppOverrider},
+    yurtappset::YurtAppSet,
+};
+use yurt_runtime::{
+    Hook, Plan, Reconciler, Selection, View,
+    admission::{Operation, Request, Verdict},
+};
+use yurt_workloads::{Application, admission, overrider};
+
+use crate::admission::WRITES;
+
+const SUBJECTS: [&Kind; 2] = [YurtAppDaemon::KIND, YurtAppSet::KIND];
+/// How many overriders of a namespace are searched for a rival.
+const MAX_SEARCHED: usize = 5000;
+
+pub(crate) fn reconciler() -> Reconciler {
+    Reconciler::new("overriders", |key, view| Ok(plan(key, view))).watch(overrider::watch().wakes_itself())
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let Some(this) = view.is_synced::<YurtAppOverrider>().then(|| view.get::<YurtAppOverrider>(key)).flatten() else {
+        return plan;
+    };
+    let Subject { kind, name, .. } = &this.subject;
+    if let Some(rival) = overrider::in_force(view, key.namespace(), kind, name).filter(|first| first.meta.key != *key) {
+        plan.warn(&this, "Ignored", format!("{} already overrides {kind} {name}; merge the two", rival.meta.name()));
+    }
+    plan
+}
+
+pub(crate) fn defaulting() -> Hook {
+    let name = "mutate.apps.v1alpha1.yurtappoverrider.openyurt.io";
+    Hook::new(name, "/mutate-apps-openyurt-io-v1alpha1-yurtappoverrider", KIND, WRITES, |request, _| {
+        request.admit_edited(|overrider| {
+            // A stored subject stays as it is: respelling it would bring an overrider to life that never had an effect.
+            let typed = json::text(&overrider["subject"]["kind"]).trim();
+            let kind = SUBJECTS.into_iter().find(|kind| kind.name.eq_ignore_ascii_case(typed));
+            if let Some(kind) = kind.filter(|_| request.operation == Operation::Create) {
+                json::object_at(overrider, &["subject"]).insert("kind".into(), kind.name.into());
+            }
+        })
+    })
+}
+
+pub(crate) fn validation() -> Hook {
+    admission::with_reads(Hook::new(
+        "validate.apps.v1alpha1.yurtappoverrider.openyurt.io",
+        "/validate-apps-openyurt-io-v1alpha1-yurtappoverrider",
+        KIND,
+        &[Operation::Create, Operation::Update, Operation::Delete],
+        |request, view| {
+            if request.operation == Operation::Delete { deletion(request, view) } else { write(request, view) }
+        },
+    ))
+}
+
+fn fetch_subject<'v>(overrider: &Object<YurtAppOverrider>, view: &View<'v>) -> Result<Option<&'v Value>> {
+    let Some(kind) = SUBJECTS.into_iter().find(|kind| kind.name == overrider.subject.kind) else { return Ok(None) };
+    if !yurt_api::names::is_dns_subdomain(&overrider.subject.name) {
+        return Ok(None);
+    }
+    Ok(view.fetch(kind, &Key::new(overrider.meta.namespace(), &overrider.subject.name))?)
+}
+
+/// Deleting it would change every pool at a stroke, so its entries have to be emptied first, or its subject deleted.
+fn deletion(request: &Request, view: &View<'_>) -> Result<Verdict> {
+    let Some(old) = request.old_object::<YurtAppOverrider>().filter(|old| !old.entries.is_empty()) else {
+        return Ok(Verdict::admit());
+    };
+    let in_use = fetch_subject(&old, view)?.is_some_and(|subject| subject["metadata"]["deletionTimestamp"].is_null());
+    let Subject { kind, name, .. } = &old.subject;
+    let problem = format!("{kind} {name} still exists; delete it first, or empty this overrider's entries");
+    Ok(Verdict::forbidden(in_use.then(|| FieldError::new("subject", problem))))
+}
+
+fn write(request: &Request, view: &View<'_>) -> Result<Verdict> {
+    let this = request.object::<YurtAppOverrider>()?;
+    let refuse = |path: &str, problem: &str| Ok(Verdict::invalid([FieldError::new(path, problem)]));
+    let Subject { kind, name, .. } = &this.subject;
+    match request.old_object::<YurtAppOverrider>() {
+        Some(old) if (&old.subject.kind, &old.subject.name) != (kind, name) => {
+            return refuse("subject", "its kind and name cannot change; create another overrider");
+        }
+        Some(old) if old.entries == this.entries => return Ok(Verdict::admit()),
+        Some(_) => {}
+        None if !SUBJECTS.iter().any(|subject| subject.name == kind) => {
+            return refuse("subject.kind", "use YurtAppDaemon or YurtAppSet");
+        }
+        None if !yurt_api::names::is_dns_subdomain(name) => {
+            return refuse("subject.name", "give the subject's name, in lower case and without spaces");
+        }
+        None => {
+            // Asked of the server, because the cache may not have seen a rival from the same `kubectl apply` yet.
+            let others = view.fetch_some(KIND, Selection::all().in_namespace(this.meta.namespace()), MAX_SEARCHED)?;
+            let same_subject = |other: &&Value| other["subject"]["kind"] == *kind && other["subject"]["name"] == *name;
+            let mut rivals = others.iter().filter(same_subject).map(|other| json::text(&other["metadata"]["name"]));
+            if let Some(rival) = rivals.find(|rival| *rival != this.meta.name()) {
+                return refuse("subject", &format!("{rival} already overrides {kind} {name}; add the entries there"));
+            }
+        }
+    }
+    Ok(match fetch_subject(&this, view)? {
+        None => {
+            Verdict::admit().with_warnings([format!("there is no {kind} {name} yet, so the entries were not tried")])
+        }
+        Some(subject) if kind == YurtAppSet::KIND.name => try_on::<YurtAppSet>(subject, &this, view),
+        Some(subject) => try_on::<YurtAppDaemon>(subject, &this, view),
+    })
+}
+
+fn try_on<A: Application>(subject: &Value, overrider: &YurtAppOverrider, view: &View<'_>) -> Verdict {
+    match Object::<A>::from_value(subject) {
+        Ok(subject) => admission::judge_overrides(&A::app(&subject), overrider.entries.clone(), view),
+        Err(error) => Verdict::admit().with_warnings([format!("the entries were not tried on the subject: {error}")]),
+    }
+}

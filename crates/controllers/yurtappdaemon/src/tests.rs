@@ -1,0 +1,244 @@
+use serde_json::{Value, json};
+use yurt_api::{
+    Kind,
+    json::{items, text},
+    kind::{CONTROLLER_REVISION, DEPLOYMENT, STATEFUL_SET},
+    nodepool::KIND as POOL,
+    rolloutpolicy,
+    yurtappdaemon::{KIND as DAEMON, MANAGED},
+    yurtappoverrider::KIND as OVERRIDER,
+    yurtappset::{POOL_LABEL, REVISION_LABEL},
+};
+use yurt_runtime::Overlay;
+
+use crate::CONTROLLERS;
+
+const AGENT: &str = "shop/agent";
+
+fn daemon(image: &str) -> Value {
+    let labels = json!({"app": "agent"});
+    let pod = json!({
+        "containers": [{"name": "agent", "image": image}],
+        "nodeSelector": {"replaced": "yes"},
+        "affinity": {"podAntiAffinity": {}},
+    });
+    let template =
+        json!({"metadata": {"labels": labels}, "spec": {"template": {"metadata": {"labels": labels}, "spec": pod}}});
+    json!({
+        "metadata": {"name": "agent", "namespace": "shop"},
+        "spec": {"selector": {"matchLabels": labels}, "nodepoolSelector": {}, "workloadTemplate": {"deploymentTemplate": template}},
+    })
+}
+
+fn overrider(entries: &Value) -> Value {
+    let subject = json!({"apiVersion": "apps.openyurt.io/v1alpha1", "kind": "YurtAppDaemon", "name": "agent"});
+    json!({"metadata": {"name": "local", "namespace": "shop"}, "subject": subject, "entries": entries})
+}
+
+fn image_in(pools: &[&str], image: &str) -> Value {
+    json!([{"pools": pools, "items": [{"image": {"containerName": "agent", "imageClaim": image}}]}])
+}
+
+fn two_pools() -> Overlay {
+    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    for name in ["a", "b"] {
+        cluster.put(POOL, json!({"metadata": {"name": name}, "status": {"readyNodeNum": 1}}));
+    }
+    cluster
+}
+
+/// Submits and settles, and checks that a restart then finds nothing to do.
+fn apply(cluster: &mut Overlay, kind: &'static Kind, mut object: Value) {
+    let key = format!("{}/{}", text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]));
+    object = cluster.patched(kind, key.trim_start_matches('/'), &object).unwrap_or(object);
+    assert_eq!(cluster.submit("me", kind, object).unwrap().refusal, None);
+    cluster.settle().unwrap();
+    cluster.restart();
+    assert_eq!(cluster.settle().unwrap().len(), 0);
+}
+
+fn refused_at(cluster: &mut Overlay, kind: &'static Kind, object: Value) -> String {
+    cluster.submit("me", kind, object).unwrap().refusal.unwrap().errors.remove(0).path
+}
+
+fn pods(cluster: &Overlay) -> Vec<Value> {
+    cluster.list(DEPLOYMENT).iter().map(|deployment| deployment["spec"]["template"]["spec"].clone()).collect()
+}
+
+fn images(cluster: &Overlay) -> Vec<String> {
+    pods(cluster).iter().map(|pod| text(&pod["containers"][0]["image"]).to_owned()).collect()
+}
+
+fn status(cluster: &Overlay) -> &Value {
+    &cluster.get(DAEMON, AGENT).unwrap()["status"]
+}
+
+/// A daemon that upstream brought to `agent:1` in `pools`, labelling the Deployments with an earlier revision.
+fn left_by_upstream(pools: &[&str]) -> Overlay {
+    let mut made = two_pools();
+    apply(&mut made, DAEMON, daemon("agent:1"));
+    let mut stored = made.get(DAEMON, AGENT).unwrap().clone();
+    stored["metadata"]["annotations"] = json!({});
+    stored["status"] = json!({"observedGeneration": 1, "currentRevision": "agent-first"});
+
+    let mut cluster = two_pools();
+    let owners = &made.list(DEPLOYMENT)[0]["metadata"]["ownerReferences"];
+    let metadata =
+        |name: &str, labels| json!({"name": name, "namespace": "shop", "labels": labels, "ownerReferences": owners});
+    let data = json!({"spec": {"workloadTemplate": stored["spec"]["workloadTemplate"]}});
+    let revision = json!({"metadata": metadata("agent-second", json!({"app": "agent"})), "revision": 2, "data": data});
+    cluster.put(CONTROLLER_REVISION, revision);
+    for pool in pools {
+        let labels = json!({"app": "agent", POOL_LABEL: pool, REVISION_LABEL: "agent-first"});
+        let spec = json!({"selector": {}, "template": {"spec": {"containers": [{"image": "as it runs"}]}}});
+        cluster.put(DEPLOYMENT, json!({"metadata": metadata(&format!("agent-{pool}"), labels), "spec": spec}));
+    }
+    cluster.put(DAEMON, stored);
+    cluster
+}
+
+#[test]
+fn a_pools_new_taint_is_tolerated_in_that_pool_alone() {
+    let mut cluster = two_pools();
+    apply(&mut cluster, DAEMON, daemon("agent:1"));
+    let before = cluster.list(DEPLOYMENT)[1].clone();
+    let taints = json!([{"key": "noisy", "value": "very", "effect": "NoSchedule"}]);
+    apply(&mut cluster, POOL, json!({"metadata": {"name": "a"}, "spec": {"taints": taints}}));
+    assert_eq!(
+        pods(&cluster)[0]["tolerations"],
+        json!([{"key": "noisy", "effect": "NoSchedule", "operator": "Exists"}])
+    );
+    assert_eq!(pods(&cluster)[0]["nodeSelector"], json!({"apps.openyurt.io/nodepool": "a"}));
+    assert_eq!(*cluster.list(DEPLOYMENT)[1], before);
+}
+
+#[test]
+fn the_current_revision_advances_and_stateful_sets_are_made_too() {
+    let mut cluster = two_pools();
+    apply(&mut cluster, DAEMON, daemon("agent:1"));
+    let first = status(&cluster)["currentRevision"].clone();
+    apply(&mut cluster, DAEMON, daemon("agent:2"));
+    assert_eq!(images(&cluster), ["agent:2"; 2]);
+    assert_ne!(status(&cluster)["currentRevision"], first);
+    assert_eq!(
+        (&status(&cluster)["nodepools"], items(&status(&cluster)["workloadSummary"]).len()),
+        (&json!(["a", "b"]), 2)
+    );
+
+    let mut stateful = daemon("db:1");
+    stateful["metadata"]["namespace"] = json!("data");
+    let template = stateful["spec"]["workloadTemplate"]["deploymentTemplate"].take();
+    stateful["spec"]["workloadTemplate"] = json!({"statefulSetTemplate": template});
+    apply(&mut cluster, DAEMON, stateful);
+    assert_eq!(cluster.list(STATEFUL_SET).len(), 2);
+}
+
+#[test]
+fn a_pool_that_cannot_be_read_loses_nothing() {
+    let mut cluster = two_pools();
+    apply(&mut cluster, DAEMON, daemon("agent:1"));
+    cluster.patch(POOL, "a", &json!({"spec": {"taints": "garbled"}})).unwrap();
+    cluster.settle_despite_failures().unwrap();
+    assert_eq!(images(&cluster).len(), 2);
+}
+
+#[test]
+fn a_daemon_that_upstream_kept_in_step_keeps_its_pods_and_goes_on_working() {
+    let mut cluster = left_by_upstream(&["a", "b"]);
+    apply(&mut cluster, POOL, json!({"metadata": {"name": "a"}}));
+    apply(&mut cluster, DAEMON, daemon("agent:1"));
+    apply(&mut cluster, POOL, json!({"metadata": {"name": "c"}}));
+    assert_eq!(images(&cluster), ["as it runs", "as it runs", "agent:1"]);
+    assert_eq!(status(&cluster)["currentRevision"], "agent-second");
+}
+
+#[test]
+fn a_dormant_daemon_is_reported_and_waits_for_an_edit_or_an_opt_in() {
+    let mut opt_in = daemon("agent:1");
+    opt_in["metadata"]["annotations"] = json!({MANAGED: "True"});
+    for (waking, expected) in [(opt_in, ["as it runs", "agent:1"]), (daemon("agent:2"), ["agent:2"; 2])] {
+        let mut cluster = left_by_upstream(&["a", "gone"]);
+        assert_eq!(cluster.settle().unwrap().len(), 1, "only its status is written");
+        assert_eq!(status(&cluster)["conditions"][0]["reason"], "Dormant");
+        apply(&mut cluster, DAEMON, daemon("agent:1"));
+        assert_eq!(images(&cluster), ["as it runs"; 2], "applying the same file is no edit");
+        apply(&mut cluster, DAEMON, waking);
+        assert_eq!(images(&cluster), expected);
+    }
+}
+
+#[test]
+fn overrides_apply_to_their_own_subject_and_pools() {
+    let mut cluster = two_pools();
+    apply(&mut cluster, DAEMON, daemon("agent:1"));
+    let mut namesake = daemon("agent:1");
+    namesake["metadata"]["namespace"] = json!("warehouse");
+    apply(&mut cluster, DAEMON, namesake);
+    let mut entries = image_in(&["*", "-b"], "agent:local");
+    entries[0]["patches"] =
+        json!([{"operation": "add", "path": "/spec/template/spec/hostname", "value": "{{nodepool}}"}]);
+    apply(&mut cluster, OVERRIDER, overrider(&entries));
+    assert_eq!(images(&cluster), ["agent:local", "agent:1", "agent:1", "agent:1"]);
+    assert_eq!((&pods(&cluster)[0]["hostname"], &status(&cluster)["overriderRef"]), (&json!("a"), &json!("local")));
+
+    assert_eq!(cluster.submit_deletion("me", OVERRIDER, "shop/local").unwrap().refusal.unwrap().code, 403);
+    apply(&mut cluster, OVERRIDER, overrider(&json!([])));
+    assert_eq!(images(&cluster), ["agent:1"; 4]);
+    assert_eq!(cluster.submit_deletion("me", OVERRIDER, "shop/local").unwrap().refusal, None);
+}
+
+#[test]
+fn an_overrider_from_before_the_takeover_counts_as_applied() {
+    let mut cluster = left_by_upstream(&["a", "b"]);
+    cluster.put(OVERRIDER, overrider(&image_in(&["a"], "agent:local")));
+    cluster.settle().unwrap();
+    assert_eq!(images(&cluster), ["as it runs"; 2]);
+    apply(&mut cluster, OVERRIDER, overrider(&image_in(&["a"], "agent:newer")));
+    assert_eq!(images(&cluster), ["agent:newer", "as it runs"]);
+}
+
+#[test]
+fn a_bad_override_is_rolled_back_under_a_policy() {
+    let mut cluster = two_pools();
+    let spec = json!({"waves": [{"name": "canary", "pools": ["a"]}], "onFailure": "Rollback"});
+    cluster.put(rolloutpolicy::KIND, json!({"metadata": {"name": "careful", "namespace": "shop"}, "spec": spec}));
+    let mut careful = daemon("agent:1");
+    careful["metadata"]["annotations"] = json!({rolloutpolicy::POLICY: "careful"});
+    apply(&mut cluster, DAEMON, careful);
+    apply(&mut cluster, OVERRIDER, overrider(&image_in(&["*"], "never ready")));
+    assert_eq!(images(&cluster), ["never ready", "agent:1"]);
+    cluster.advance(std::time::Duration::from_mins(10)).unwrap();
+    assert_eq!(images(&cluster), ["agent:1"; 2]);
+}
+
+#[test]
+fn each_fault_is_refused_with_its_path() {
+    let mut cluster = two_pools();
+    apply(&mut cluster, DAEMON, daemon("agent:1"));
+    apply(&mut cluster, OVERRIDER, overrider(&json!([])));
+    let template = |patch: Value| json!({"spec": {"workloadTemplate": {"deploymentTemplate": patch}}});
+    let bad_patch = json!([{"pools": ["b"], "patches": [{"operation": "remove", "path": "/absent"}]}]);
+    for (kind, key, patch, path) in [
+        (DAEMON, AGENT, json!({"spec": {"selector": {"matchLabels": {"more": "1"}}}}), "spec.selector"),
+        (DAEMON, AGENT, json!({"spec": {"nodepoolSelector": null}}), "spec.nodepoolSelector"),
+        (
+            DAEMON,
+            AGENT,
+            template(json!({"metadata": null})),
+            "spec.workloadTemplate.deploymentTemplate.metadata.labels",
+        ),
+        (DAEMON, AGENT, template(json!({"spec": {"paused": true}})), "spec.workloadTemplate.deploymentTemplate.spec"),
+        (OVERRIDER, "shop/local", json!({"subject": {"name": "other"}}), "subject"),
+        (
+            OVERRIDER,
+            "shop/local",
+            json!({"metadata": {"name": "rival"}, "subject": {"kind": "yurtappdaemon"}}),
+            "subject",
+        ),
+        (OVERRIDER, "shop/local", json!({"metadata": {"name": "odd"}, "subject": {"kind": "Pod"}}), "subject.kind"),
+        (OVERRIDER, "shop/local", json!({"entries": bad_patch}), "entries[0].patches[0].path"),
+    ] {
+        let edited = cluster.patched(kind, key, &patch).unwrap();
+        assert_eq!(refused_at(&mut cluster, kind, edited), path, "{patch}");
+    }
+}

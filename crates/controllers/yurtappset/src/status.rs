@@ -1,0 +1,85 @@
+//! A set's plan, and the status and metric that come of it.
+
+use anyhow::Result;
+use yurt_api::{
+    Object,
+    condition::{self, Condition},
+    yurtappset::{Status, YurtAppSet},
+};
+use yurt_runtime::{Gauge, Plan, Sample, Verb, View};
+use yurt_workloads::{Application, Report, Summary};
+
+const POOL_FOUND: &str = "PoolFound";
+const READY: &str = "AppReady";
+const OUTCOMES: [(&str, Verb, &str); 3] = [
+    ("AppDispatched", Verb::Create, "CreateWorkloadError"),
+    ("AppDeleted", Verb::Delete, "DeleteWorkloadError"),
+    ("AppUpdated", Verb::Patch, "UpdateWorkloadError"),
+];
+const NO_POOLS: &str = "no pool is named in spec.pools or matches spec.nodepoolSelector";
+/// How many pools or workloads a message names.
+const NAMED: usize = 10;
+
+pub(crate) const WORKLOADS: Gauge = Gauge {
+    name: "yurt_manager_appset_workloads",
+    help: "A YurtAppSet's workloads: in total, those that are ready, and those that are updated.",
+    labels: &["namespace", "set", "state"],
+    measure: |view| view.list::<YurtAppSet>().iter().flat_map(|set| samples(set)).collect(),
+};
+
+fn samples(set: &Object<YurtAppSet>) -> [Sample; 3] {
+    let Status { total_workloads, ready_workloads, updated_workloads, .. } = set.status;
+    [("total", total_workloads), ("ready", ready_workloads), ("updated", updated_workloads)]
+        .map(|(state, count)| Sample::new(&[set.meta.namespace(), set.meta.name(), state], count.unwrap_or_default()))
+}
+
+pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>) -> Result<Plan> {
+    let app = YurtAppSet::app(set);
+    let (mut plan, report) = yurt_workloads::sync(&app, view)?;
+    let mut status = Status { common: report.status(&app), ..set.status.clone() };
+    let conditions = if let Some(fault) = &report.invalid {
+        vec![Condition::new(READY, false, "InvalidSpec", fault.to_string())]
+    } else {
+        let count = |counts: fn(&&Summary) -> bool| report.workloads.iter().filter(counts).count().try_into().ok();
+        status.total_workloads = count(|_| true);
+        status.ready_workloads = count(|workload| workload.is_ready);
+        status.updated_workloads = count(|workload| workload.is_updated);
+        let had_pools = condition::find(&set.status.common.conditions, POOL_FOUND).is_none_or(Condition::holds);
+        if had_pools && report.pools.is_empty() {
+            plan.warn(set, "NoFindPools", NO_POOLS);
+        }
+        let outcomes = OUTCOMES.iter().filter_map(|(name, verb, reason)| report.outcome(&app, name, &[*verb], reason));
+        [pool_found(&report), readiness(&report)].into_iter().chain(outcomes).collect()
+    };
+    for found in conditions {
+        condition::set(&mut status.common.conditions, found, view.now());
+    }
+    plan.set_status(set, &set.status, &status);
+    Ok(plan)
+}
+
+fn pool_found(report: &Report) -> Condition {
+    if report.pools.is_empty() {
+        return Condition::new(POOL_FOUND, false, "NoFindPools", NO_POOLS);
+    }
+    Condition::new(POOL_FOUND, true, "FindPools", some_of(report.pools.iter()))
+}
+
+fn readiness(report: &Report) -> Condition {
+    let unready = report.workloads.iter().filter(|workload| !workload.is_ready).map(|workload| &workload.name);
+    let (reason, message) = match (report.workloads.len(), unready.clone().count(), report.missing) {
+        (0, ..) => ("NoWorkloadFound", "it has no workload".into()),
+        (_, 0, 0) => return Condition::new(READY, true, "AllWorkloadsReady", ""),
+        (_, 0, missing) => ("NotAllWorkloadsReady", format!("pools without a workload: {missing}")),
+        _ => ("NotAllWorkloadsReady", format!("not ready: {}", some_of(unready))),
+    };
+    Condition::new(READY, false, reason, message)
+}
+
+fn some_of<'n>(mut names: impl Iterator<Item = &'n String>) -> String {
+    let first = names.by_ref().take(NAMED).map(String::as_str).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}

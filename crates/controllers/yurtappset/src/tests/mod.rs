@@ -1,0 +1,125 @@
+mod admission;
+mod pools;
+mod rollouts;
+mod takeover;
+mod updates;
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use yurt_api::{
+    Kind, condition,
+    json::{items, text},
+    kind::{DEPLOYMENT, STATEFUL_SET},
+    nodepool::KIND as POOL,
+    yurtappset::{KIND as SET, POOL_LABEL},
+};
+use yurt_runtime::{Applied, Overlay};
+
+use crate::CONTROLLERS;
+
+const WEB: &str = "shop/web";
+
+fn template(image: &str) -> Value {
+    json!({"spec": {
+        "replicas": 1,
+        "selector": {"matchLabels": {"app": "web"}},
+        "template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "web", "image": image}]}},
+    }})
+}
+
+/// Chooses pool `a` by name, and the stores by their label.
+fn set(image: &str) -> Value {
+    json!({
+        "metadata": {"name": "web", "namespace": "shop"},
+        "spec": {
+            "pools": ["a", "unknown"],
+            "nodepoolSelector": {"matchLabels": {"tier": "store"}},
+            "workload": {"workloadTemplate": {"deploymentTemplate": template(image)}},
+        },
+    })
+}
+
+fn pool(name: &str, tier: &str) -> Value {
+    json!({"metadata": {"name": name, "labels": {"tier": tier}}, "status": {"readyNodeNum": 1}})
+}
+
+/// Pool `a`, the store `b`, and the pool `other` that nothing chooses.
+fn cluster() -> Overlay {
+    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    for (name, tier) in [("a", "lab"), ("b", "store"), ("other", "depot")] {
+        cluster.put(POOL, pool(name, tier));
+    }
+    cluster
+}
+
+fn running(set: Value) -> Overlay {
+    let mut cluster = cluster();
+    cluster.put(SET, set);
+    cluster.settle().unwrap();
+    turn_ready(&mut cluster);
+    cluster
+}
+
+/// Patches and settles, and checks that a restart then finds nothing to do.
+fn edit(cluster: &mut Overlay, kind: &'static Kind, key: &str, patch: &Value) -> Vec<Applied> {
+    cluster.patch(kind, key, patch).unwrap();
+    let applied = cluster.settle().unwrap();
+    cluster.restart();
+    assert_eq!(describe(&cluster.settle().unwrap()), [""; 0]);
+    applied
+}
+
+fn tweak(cluster: &mut Overlay, tweaks: &Value) -> Vec<Applied> {
+    edit(cluster, SET, WEB, &json!({"spec": {"workload": {"workloadTweaks": tweaks}}}))
+}
+
+fn change_template(cluster: &mut Overlay, patch: &Value) -> Vec<Applied> {
+    edit(cluster, SET, WEB, &json!({"spec": {"workload": {"workloadTemplate": {"deploymentTemplate": patch}}}}))
+}
+
+fn describe(applied: &[Applied]) -> Vec<String> {
+    applied.iter().map(|write| write.change.to_string()).collect()
+}
+
+/// By pool.
+fn workloads(cluster: &Overlay) -> BTreeMap<String, Value> {
+    let all = cluster.list(DEPLOYMENT).into_iter().chain(cluster.list(STATEFUL_SET));
+    let owned = all.filter(|workload| !items(&workload["metadata"]["ownerReferences"]).is_empty());
+    owned.map(|workload| (text(&workload["metadata"]["labels"][POOL_LABEL]).into(), workload.clone())).collect()
+}
+
+fn key_of(object: &Value) -> String {
+    format!("shop/{}", text(&object["metadata"]["name"]))
+}
+
+fn image_of(workload: &Value) -> &str {
+    text(&workload["spec"]["template"]["spec"]["containers"][0]["image"])
+}
+
+/// As `pool=image`.
+fn images(cluster: &Overlay) -> String {
+    let images = workloads(cluster).into_iter().map(|(pool, workload)| format!("{pool}={}", image_of(&workload)));
+    images.collect::<Vec<_>>().join(" ")
+}
+
+/// Plays Kubernetes once: every workload rolls out, unless its image is `broken`.
+fn turn_ready(cluster: &mut Overlay) {
+    for workload in workloads(cluster).into_values() {
+        let (count, generation) = (&workload["spec"]["replicas"], &workload["metadata"]["generation"]);
+        let ready = if image_of(&workload) == "broken" { &json!(0) } else { count };
+        let status = json!({"observedGeneration": generation, "replicas": count, "updatedReplicas": count, "readyReplicas": ready});
+        let kind = if workload["kind"] == "Deployment" { DEPLOYMENT } else { STATEFUL_SET };
+        cluster.patch(kind, &key_of(&workload), &json!({"status": status})).unwrap();
+    }
+    cluster.settle().unwrap();
+}
+
+fn status(cluster: &Overlay) -> &Value {
+    &cluster.get(SET, WEB).unwrap()["status"]
+}
+
+fn condition(cluster: &Overlay, name: &str) -> condition::Condition {
+    let conditions: Vec<_> = serde_json::from_value(status(cluster)["conditions"].clone()).unwrap();
+    condition::find(&conditions, name).cloned().unwrap_or_default()
+}

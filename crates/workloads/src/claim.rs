@@ -1,0 +1,59 @@
+//! Which workloads and revisions are an app's own: it adopts the orphans that it selects, and releases what it no
+//! longer selects.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use yurt_api::{Kind, Meta, Object, Owner, yurtappset::SET_LABEL};
+use yurt_runtime::{Change, Subject, View};
+
+use crate::{
+    App,
+    revision::{BY_CONTROLLER, Revision, unclaimed},
+    workload::Child,
+};
+
+pub(crate) struct Claim {
+    pub(crate) children: Vec<Child>,
+    pub(crate) revisions: Vec<Arc<Object<Revision>>>,
+    /// The writes that make it so.
+    pub(crate) changes: Vec<Change>,
+}
+
+/// `kind` is that of the app's workloads.
+pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Result<Claim> {
+    let claimants = [app.meta.uid.to_string(), unclaimed(app.meta.namespace()).into()];
+    let mut children: Vec<Child> = claimants.iter().flat_map(|claimant| Child::find(view, kind, claimant)).collect();
+    let mut revisions: Vec<_> = claimants.iter().flat_map(|claimant| view.find(&BY_CONTROLLER, claimant)).collect();
+    let mut changes = Vec::new();
+    children.retain(|child| keeps(app, child.subject(), child.meta(), &mut changes));
+    revisions
+        .retain(|revision| !revision.workload.is_empty() && keeps(app, revision.into(), &revision.meta, &mut changes));
+
+    // Orphans also appear while their app is deleted with --cascade=orphan, perhaps before the cache has heard of
+    // that. Adopting them then would hand them to the garbage collector.
+    if !changes.is_empty() {
+        let live = view.fetch(app.kind, &app.meta.key)?;
+        let stays = live.is_some_and(|live| {
+            Subject::of_json(app.kind, live).uid == app.meta.uid && live["metadata"]["deletionTimestamp"].is_null()
+        });
+        ensure!(stays, "{} is being deleted", app.subject());
+    }
+    Ok(Claim { children, revisions, changes })
+}
+
+fn keeps(app: &App<'_>, subject: Subject, object: &Meta, changes: &mut Vec<Change>) -> bool {
+    let owned = object.is_controlled_by(app.meta);
+    let adoptable = !(object.terminating || (app.is_daemon() && object.labels.contains(SET_LABEL)));
+    let wanted = object.namespace() == app.meta.namespace()
+        && (app.selector.matches(&object.labels) || app.is_legacy(object))
+        && (owned || adoptable);
+    if owned != wanted && !object.terminating && object.namespace() == app.meta.namespace() {
+        let others = object.owners.iter().filter(|owner| !owner.is(app.meta)).cloned();
+        let owners: Vec<Owner> = others.chain(wanted.then(|| Owner::controlling(app.kind, app.meta))).collect();
+        let reason = format!("{} {} it", app.subject(), if wanted { "selects" } else { "no longer selects" });
+        changes.push(Change::merge(subject, json!({"metadata": {"ownerReferences": owners}}), reason));
+    }
+    wanted
+}

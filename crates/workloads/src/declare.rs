@@ -1,0 +1,65 @@
+//! The watches and rights of a controller that calls [`crate::sync`].
+
+use std::time::Duration;
+
+use anyhow::Result;
+use yurt_api::{Key, Object, kind, nodepool::NodePool, yurtappdaemon};
+use yurt_runtime::{Declaration, Delta, Grant, Plan, Reconciler, Verb, View, Wake, Watch};
+
+use crate::{
+    Application, overrider,
+    revision::{BY_CONTROLLER, Revision},
+    workload,
+};
+
+/// While a fleet's pods start, every pool reports at once. Their reports share a few writes of the app's status.
+const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(100);
+
+/// `planner` is called for each app of kind `A` that is not being deleted.
+pub fn declare<A: Application>(name: &'static str, planner: fn(&Object<A>, &View<'_>) -> Result<Plan>) -> Declaration {
+    let plan = move |key: &Key, view: &View<'_>| match view.get::<A>(key) {
+        Some(app) if !app.meta.terminating => planner(&app, view),
+        _ => Ok(Plan::new()),
+    };
+    let (deployments, stateful_sets) = workload::watches();
+    let reconciler = Reconciler::new(name, plan)
+        .coalesce(PAUSE_AFTER_WRITING)
+        .watch(Watch::<A>::all().wakes_itself())
+        .watch(deployments.wakes(wake_claimants::<A, _>))
+        .watch(stateful_sets.wakes(wake_claimants::<A, _>))
+        .watch(Watch::<Revision>::all().index(&BY_CONTROLLER).wakes(wake_claimants::<A, _>))
+        .watch(Watch::<NodePool>::all().wakes(wake_choosers::<A>))
+        .watch(overrider::watch().wakes(|delta, _, wake| {
+            let ours = delta.both().filter(|overrider| overrider.subject.kind == A::KIND.name);
+            wake.all(ours.map(|overrider| Key::new(overrider.meta.namespace(), &overrider.subject.name)));
+        }));
+    let writes = [Verb::Create, Verb::Patch, Verb::Delete];
+    yurt_rollout::declare(Declaration::new())
+        .reconciler(yurt_rollout::watch(reconciler, A::KIND))
+        .may(Grant::new(&[Verb::Get], A::KIND))
+        .may(Grant::status(A::KIND))
+        .may(Grant::owner(A::KIND))
+        .may(Grant::new(&writes, kind::DEPLOYMENT))
+        .may(Grant::new(&writes, kind::STATEFUL_SET))
+        .may(Grant::new(&writes, kind::CONTROLLER_REVISION))
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "the signature is that of a mapper")]
+fn wake_claimants<A: Application, Child>(delta: Delta<'_, Child>, view: &View<'_>, wake: &mut Wake) {
+    delta.both().for_each(|child| wake.controller_of(&child.meta, A::KIND));
+    let orphan = delta.new.filter(|child| child.meta.controller().is_none());
+    if let Some(orphan) = orphan.filter(|_| delta.changes(|child| (&child.meta.labels, &child.meta.owners))) {
+        let mut apps = view.list_in::<A>(orphan.meta.namespace());
+        apps.retain(|app| A::app(app).selector.matches(&orphan.meta.labels));
+        wake.all(apps.iter().map(|app| app.meta.key.clone()));
+    }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "the signature is that of a mapper")]
+fn wake_choosers<A: Application>(delta: Delta<'_, NodePool>, view: &View<'_>, wake: &mut Wake) {
+    let reads_taints = A::KIND == yurtappdaemon::KIND;
+    if delta.changes(|pool| (&pool.meta.labels, reads_taints.then_some(&pool.spec.attributes.taints))) {
+        let apps = view.list::<A>().into_iter().filter(|app| delta.both().any(|pool| app.chooses(&pool.meta)));
+        wake.all(apps.map(|app| app.meta.key.clone()));
+    }
+}
