@@ -1,5 +1,152 @@
-//! A load balancer in each pool.
+//! One load balancer per pool for a Service: a PoolService asks each pool's provider for one, and what the providers
+//! report is gathered on the Service.
 
-use yurt_runtime::Registration;
+mod aggregate;
+mod children;
+mod selector;
+#[cfg(test)]
+mod tests;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use serde_json::json;
+use smol_str::SmolStr;
+use yurt_api::{
+    Key, Object,
+    kind::SERVICE,
+    nodepool::{self, NodePool},
+    poolservice::{self, PoolService},
+};
+use yurt_records::service::Service;
+use yurt_runtime::{
+    Change, Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Registration, Settings, Verb, View, Wake,
+    Watch,
+};
+
+use crate::{aggregate::Aggregate, selector::Selector};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<LoadBalancerSet>()];
+
+/// On a Service: the pools that get a load balancer, as label-selector text.
+const POOL_SELECTOR: &str = "service.openyurt.io/nodepool-labelselector";
+const FINALIZER: &str = "poolservice.openyurt.io/resources";
+
+/// The Services that ask for pool load balancers, all under the empty text.
+static QUALIFYING: Index<Service> =
+    Index::new(|service| selector_text(service).map(|_| SmolStr::default()).into_iter().collect());
+
+struct LoadBalancerSet;
+
+impl Controller for LoadBalancerSet {
+    const NAME: &'static str = "load-balancer-set-controller";
+    const ALIASES: &'static [&'static str] = &["loadbalancerset"];
+    const ABOUT: &'static str = "Gives a LoadBalancer Service one PoolService for each pool that it selects";
+    const WORKERS: Option<(&'static str, u16)> = Some(("load-balancer-set", 3));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let services = Watch::<Service>::all().index(&QUALIFYING).wakes(|delta, _, wake| {
+            let concerned = delta.both().filter(|service| selector_text(service).is_some() || has_finalizer(service));
+            wake.all(concerned.map(|service| service.meta.key.clone()));
+        });
+        let pool_services = Watch::<PoolService>::all().index(&children::BY_SERVICE).wakes(|delta, _, wake| {
+            wake.all(delta.both().flat_map(|child| children::possible_parents(&child.meta)));
+        });
+        let reconciler = Reconciler::new("load-balancer-set", |key, view| Ok(plan(key, view)))
+            .watch(services)
+            .watch(pool_services)
+            .watch(Watch::<NodePool>::all().wakes(|delta, view, wake| wake_selecting_services(&delta, view, wake)));
+        Ok(Declaration::new()
+            .defines(&poolservice::DEFINITION)
+            .defines(&nodepool::DEFINITION)
+            .reconciler(reconciler)
+            .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], poolservice::KIND))
+            .may(Grant::new(&[Verb::Patch], SERVICE))
+            .may(Grant::status(SERVICE))
+            .may(Grant::owner(SERVICE))
+            .may(Grant::owner(nodepool::KIND)))
+    }
+}
+
+/// The pool selector of a Service that asks for pool load balancers.
+fn selector_text(service: &Object<Service>) -> Option<&str> {
+    let qualifies =
+        service.is_load_balancer() && service.spec.load_balancer_class.is_some() && !service.meta.terminating;
+    service.meta.annotations.non_empty(POOL_SELECTOR).filter(|_| qualifies)
+}
+
+fn has_finalizer(service: &Object<Service>) -> bool {
+    service.meta.finalizers.iter().any(|finalizer| finalizer == FINALIZER)
+}
+
+fn wake_selecting_services(delta: &Delta<'_, NodePool>, view: &View<'_>, wake: &mut Wake) {
+    if !delta.changes(|pool| (&pool.meta.labels, pool.meta.terminating)) {
+        return;
+    }
+    for service in view.find(&QUALIFYING, "") {
+        let selector = selector_text(&service).and_then(|text| Selector::parse(text).ok());
+        if selector.is_some_and(|selector| delta.both().any(|pool| selector.matches(&pool.meta.labels))) {
+            wake.key(service.meta.key.clone());
+        }
+    }
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let Some(service) = view.get::<Service>(key) else { return Plan::new() };
+    match selector_text(&service) {
+        Some(selector) => serve(&service, selector, view),
+        None => release(&service, view),
+    }
+}
+
+fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    if !has_finalizer(service) {
+        let finalizers: Vec<&str> = service.meta.finalizers.iter().map(SmolStr::as_str).chain([FINALIZER]).collect();
+        let patch = json!({"metadata": {"finalizers": finalizers}});
+        plan.then(Change::merge(service, patch, "its PoolServices must go before it does"));
+    }
+
+    let mut own = children::own(service, view);
+    let mut changes = match Selector::parse(selector) {
+        Ok(selector) => {
+            let mut pools = view.list::<NodePool>();
+            pools.retain(|pool| !pool.meta.terminating && selector.matches(&pool.meta.labels));
+            if pools.is_empty() {
+                plan.warn(service, "NoMatchNodePool", format!("No NodePool's labels match annotation {POOL_SELECTOR}"));
+            }
+            children::align(service, &pools, &mut own, view, &mut plan)
+        }
+        Err(problem) => {
+            let message =
+                format!("No PoolService is made or deleted until annotation {POOL_SELECTOR} is fixed: {problem}");
+            plan.warn(service, "InvalidNodePoolSelector", message);
+            Vec::new()
+        }
+    };
+
+    let aggregate = Aggregate::of(service, &own, &mut plan);
+    changes.push(aggregate.write_metadata(service));
+    plan.then_all(changes);
+    aggregate.write_ingress(service, &mut plan);
+    plan
+}
+
+/// Winds down a Service that is being deleted or no longer asks for pool load balancers.
+fn release(service: &Object<Service>, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let own = children::own(service, view);
+    if !own.is_empty() {
+        let standing = own.iter().filter(|child| !child.meta.terminating);
+        plan.then_all(standing.map(|child| Change::delete(child, "its Service no longer asks for it")));
+        plan.wait("its PoolServices are being deleted, which their providers may hold up");
+    } else if has_finalizer(service) {
+        // The finalizer goes last: it is what brings the Service back here after a crash.
+        if !service.meta.terminating {
+            plan.then_all(aggregate::clear_ingress(service));
+            plan.then(Aggregate::default().write_metadata(service));
+        }
+        let others: Vec<_> = service.meta.finalizers.iter().filter(|finalizer| *finalizer != FINALIZER).collect();
+        plan.then(Change::merge(service, json!({"metadata": {"finalizers": others}}), "its PoolServices are gone"));
+    }
+    plan
+}

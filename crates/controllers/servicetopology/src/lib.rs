@@ -1,5 +1,117 @@
-//! Resends endpoints when the topology of a Service changes.
+//! Makes the API server send a Service's endpoints again when its topology changes.
+//!
+//! yurthub filters Endpoints and EndpointSlices as they pass, so a node learns of a new topology only from a new copy.
+//! Each of them records the topology that it was last sent under. A change is therefore still delivered after a
+//! restart, and never twice.
 
-use yurt_runtime::Registration;
+mod baseline;
+mod target;
+#[cfg(test)]
+mod tests;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use std::marker::PhantomData;
+
+use anyhow::Result;
+use serde_json::json;
+use yurt_api::{Key, Object, kind::CONFIG_MAP, names};
+use yurt_records::{
+    config_map::ConfigMap,
+    endpoints::{EndpointSlice, Endpoints},
+    service::{Service, topology_of},
+};
+use yurt_runtime::{
+    Change, Controller, Declaration, Grant, Plan, Reconciler, Registration, Selection, Settings, Verb, View, Watch,
+};
+
+use crate::target::{DELIVERED, TRIGGER, Target};
+
+pub const CONTROLLERS: &[Registration] =
+    &[Registration::of::<Topology<Endpoints>>(), Registration::of::<Topology<EndpointSlice>>()];
+
+struct Topology<T>(PhantomData<T>);
+
+impl<T: Target> Controller for Topology<T> {
+    const NAME: &'static str = T::CONTROLLER;
+    const ALIASES: &'static [&'static str] = &[T::ALIAS, "servicetopology"];
+    const ABOUT: &'static str = T::ABOUT;
+    const WORKERS: Option<(&'static str, u16)> = Some((T::WORKERS, 3));
+    type Flags = ();
+
+    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+        let (namespace, name) = (settings.namespace.as_str(), format!("yurt-manager-topology-{}", T::KIND.plural));
+        let baseline = Key::new(namespace, &name);
+
+        let services = Watch::<Service>::all().wakes(|delta, _, wake| {
+            if delta.changes(|service| topology_of(&service.meta)) {
+                wake.all(delta.new.map(|service| service.meta.key.clone()));
+            }
+        });
+        let targets = T::watch().wakes(|delta, _, wake| {
+            if delta.changes(|target| (T::service(target), target.meta.annotations.get(DELIVERED))) {
+                wake.all(delta.new.and_then(T::service));
+            }
+        });
+        let baseline_map = Watch::<ConfigMap>::only(Selection::all().in_namespace(namespace).named(&name)).wakes({
+            let baseline = baseline.clone();
+            move |delta, view, wake| {
+                if delta.both().any(|map| map.meta.key == baseline) {
+                    wake.key(baseline::work_key());
+                    wake.all(view.list::<Service>().iter().map(|service| service.meta.key.clone()));
+                }
+            }
+        });
+        let planner = move |key: &Key, view: &View<'_>| {
+            Ok(if *key == baseline::work_key() {
+                baseline::plan(&baseline, view)
+            } else {
+                plan::<T>(key, &baseline, view)
+            })
+        };
+        let reconciler = Reconciler::new(T::ALIAS, planner)
+            .watch(services)
+            .watch(targets)
+            .watch(baseline_map)
+            .starts_with(baseline::work_key());
+        Ok(Declaration::new()
+            .reconciler(reconciler)
+            .may(Grant::new(&[Verb::Patch], T::KIND))
+            .may(Grant::new(&[Verb::Create], CONFIG_MAP).in_namespace(namespace)))
+    }
+}
+
+fn plan<T: Target>(key: &Key, baseline: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let (Some(service), Some(baseline)) = (view.get::<Service>(key), view.get::<ConfigMap>(baseline)) else {
+        return plan;
+    };
+    let topology = recorded_form(topology_of(&service.meta));
+    let (mut behind, mut unknown) = (Vec::new(), Vec::new());
+    for target in T::of_service(key, view).into_iter().filter(|target| !target.meta.terminating) {
+        match target.meta.annotations.get(DELIVERED).or_else(|| baseline::topology(&baseline, key, &target.meta)) {
+            Some(delivered) if delivered == topology => {}
+            Some(_) => behind.push(target),
+            None => unknown.push(target),
+        }
+    }
+    // Most Services never have a topology, and their targets are never written. Only a target that is behind shows that
+    // there was one. It goes last, so that a crash in between leaves the evidence.
+    if !topology.is_empty() || !behind.is_empty() {
+        for targets in [unknown, behind] {
+            plan.then_all(targets.iter().map(|target| resend(target, &topology, view)));
+        }
+    }
+    plan
+}
+
+/// The annotation may hold any text, of any length.
+fn recorded_form(topology: &str) -> String {
+    names::shorten(topology, names::MAX_LABEL)
+}
+
+fn resend<T: Target>(target: &Object<T>, topology: &str, view: &View<'_>) -> Change {
+    // The Unix time, but never the same twice.
+    let last = target.meta.annotations.get(TRIGGER).and_then(|text| text.parse::<i64>().ok());
+    let trigger = last.and_then(|last| last.checked_add(1)).unwrap_or_default().max(view.now().as_second());
+    let patch = json!({"metadata": {"annotations": {TRIGGER: trigger.to_string(), DELIVERED: topology}}});
+    Change::merge(target, patch, "nodes have not seen it under its Service's present topology")
+}

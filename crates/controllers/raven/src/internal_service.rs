@@ -1,0 +1,156 @@
+//! The Service through which the cloud reaches the proxies. Its cluster IP is in DNS and in certificates, so it is
+//! changed in place and never replaced.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::Result;
+use serde_json::json;
+use yurt_api::{
+    Key, Labels, Object,
+    gateway::{self, Gateway, Traffic},
+    kind::{ENDPOINTS, SERVICE},
+};
+use yurt_records::{
+    node::Node,
+    service::{Port, Service},
+};
+use yurt_runtime::{
+    Change, Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
+};
+
+use crate::{
+    FAMILY_ALIAS, NAMESPACE,
+    endpoints::{self, Endpoints},
+    members::{gateway_of, internal_ip},
+    settings::{self, Listener},
+};
+
+const NAME: &str = "x-raven-proxy-internal-svc";
+
+/// The exposed gateways, all under the empty text.
+static EXPOSED: Index<Gateway> =
+    Index::new(|gateway| gateway.spec.is_exposed().then(Default::default).into_iter().collect());
+
+pub(crate) struct InternalService;
+
+impl Controller for InternalService {
+    const NAME: &'static str = "gateway-internal-service-controller";
+    const ALIASES: &'static [&'static str] = &["gatewayinternalservice", FAMILY_ALIAS];
+    const ABOUT: &'static str = "Keeps the Service through which the cloud reaches Raven's proxies";
+    const WORKERS: Option<(&'static str, u16)> = Some(("gateway-internal-svc", 1));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let gateways = Watch::<Gateway>::all().index(&EXPOSED).wakes(|delta, _, wake| {
+            if delta.both().any(|gateway| gateway.spec.is_exposed())
+                && delta.changes(|gateway| (&gateway.spec, &gateway.status.active_endpoints))
+            {
+                wake.key(key());
+            }
+        });
+        let nodes = Watch::<Node>::all().wakes(|delta, _, wake| {
+            if delta.both().any(|node| gateway_of(&node.meta).is_some()) && delta.changes(internal_ip) {
+                wake.key(key());
+            }
+        });
+        let reconciler = Reconciler::new("gateway-internal-service", |_, view| Ok(plan(view)))
+            .watch(gateways)
+            .watch(nodes)
+            .watch(endpoints::watch_services().wakes(|delta, _, wake| wake_if_ours(&delta, wake)))
+            .watch(endpoints::watch().wakes(|delta, _, wake| wake_if_ours(&delta, wake)))
+            .watch(settings::watch(settings::SWITCHES, |_, wake| wake.key(key())))
+            .watch(settings::watch(settings::ADDRESSES, |_, wake| wake.key(key())));
+        let declaration = Declaration::new().defines(&gateway::DEFINITION).reconciler(reconciler);
+        Ok([SERVICE, ENDPOINTS].into_iter().fold(declaration, |declaration, kind| {
+            declaration
+                .may(Grant::new(&[Verb::Create], kind).in_namespace(NAMESPACE))
+                .may(Grant::new(&[Verb::Patch, Verb::Delete], kind).in_namespace(NAMESPACE).named(NAME))
+        }))
+    }
+}
+
+pub(crate) fn key() -> Key {
+    Key::new(NAMESPACE, NAME)
+}
+
+fn wake_if_ours<R>(delta: &Delta<'_, R>, wake: &mut Wake) {
+    wake.all(delta.both().map(|object| &object.meta.key).filter(|changed| **changed == key()).cloned());
+}
+
+fn plan(view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let (exposed, service) = (view.find(&EXPOSED, ""), view.get::<Service>(key()));
+    if exposed.is_empty() || !settings::is_on(Traffic::Proxy, view) {
+        let reason = if exposed.is_empty() { "no gateway is exposed" } else { "the proxy is switched off" };
+        let service = service.filter(|live| !live.meta.terminating).map(|live| Change::delete(&live, reason));
+        let endpoints = view.get::<Endpoints>(key()).filter(|live| !live.meta.terminating);
+        plan.then_all(service.into_iter().chain(endpoints.map(|live| Change::delete(&live, reason))));
+        return plan;
+    }
+
+    let live_ports = service.as_ref().map_or(&[][..], |service| &service.spec.ports);
+    let mut ports = wanted_ports(&exposed, live_ports, view, &mut plan);
+    if ports.is_empty() {
+        for gateway in &exposed {
+            let message = "No exposed gateway lists a port for the proxy; set spec.proxyConfig.proxyHTTPSPort to 10250";
+            plan.warn(gateway, "NoProxyPorts", message);
+        }
+        // A Service cannot be without ports.
+        ports = live_ports.to_vec();
+    }
+
+    match &service {
+        None if ports.is_empty() => plan.wait("no exposed gateway lists a port for the proxy"),
+        None => {
+            let metadata = json!({"namespace": NAMESPACE, "name": NAME, "labels": {"app": "raven"}});
+            let service = json!({"metadata": metadata, "spec": {"type": "ClusterIP", "ports": ports}});
+            plan.then(Change::create(SERVICE, service, "a gateway is exposed"));
+        }
+        Some(service) if service.meta.terminating => plan.wait("the old Service is still being deleted"),
+        Some(service) => {
+            let is_current = ports.len() == live_ports.len() && ports.iter().all(|port| live_ports.contains(port));
+            let new_ports = (!is_current)
+                .then(|| Change::merge(service, json!({"spec": {"ports": ports}}), "the proxy's ports changed"));
+            let proxies = exposed.iter().flat_map(|gateway| gateway.status.active(Traffic::Proxy));
+            let nodes = proxies.map(|endpoint| endpoint.node_name.as_str());
+            let new_endpoints = endpoints::lead_to(service, &ports, nodes, &Labels::default(), view);
+            plan.then_all(new_ports.into_iter().chain(new_endpoints));
+        }
+    }
+    plan
+}
+
+/// One port for each number that any gateway lists, sorted by name.
+fn wanted_ports(exposed: &[Arc<Object<Gateway>>], live: &[Port], view: &View<'_>, plan: &mut Plan) -> Vec<Port> {
+    let schemes =
+        [("https", Listener::InternalHttps.port(view, plan)), ("http", Listener::InternalHttp.port(view, plan))];
+    let mut claims = BTreeMap::<u16, Vec<(Port, &Object<Gateway>)>>::new();
+    for gateway in exposed {
+        let config = &gateway.spec.proxy_config;
+        for ((scheme, target), list) in schemes.into_iter().zip([&config.https_ports, &config.http_ports]) {
+            for number in settings::entries(list).filter_map(settings::parse_port) {
+                let port = endpoints::port(&format!("{scheme}-{number}"), "TCP", number, target);
+                claims.entry(number).or_default().push((port, gateway));
+            }
+        }
+    }
+
+    let mut ports = Vec::new();
+    for (number, claims) in claims {
+        let current = live.iter().find(|port| port.port == i32::from(number) && port.protocol == "TCP");
+        // If one number is listed under both schemes, the one in service stays; failing that, HTTPS wins.
+        let rank =
+            |port: &&Port| (current.is_some_and(|current| current.name == port.name), port.name.starts_with("https"));
+        let Some(winner) = claims.iter().map(|(port, _)| port).max_by_key(rank) else { continue };
+        for (_, gateway) in claims.iter().filter(|(port, _)| port.name != winner.name) {
+            let message = format!(
+                "spec.proxyConfig: port {number} is listed for both HTTP and HTTPS, and is served as {}; list it for one",
+                winner.name
+            );
+            plan.warn(*gateway, "ProxyPortConflict", message);
+        }
+        ports.push(Port { others: current.map(|port| port.others.clone()).unwrap_or_default(), ..winner.clone() });
+    }
+    ports.sort_by(|a, b| a.name.cmp(&b.name));
+    ports
+}

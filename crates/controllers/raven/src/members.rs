@@ -1,0 +1,35 @@
+//! What Raven reads of a node.
+
+use std::net::IpAddr;
+
+use yurt_api::{
+    Key, Meta, Object,
+    gateway::{GATEWAY_LABEL, Gateway},
+};
+use yurt_records::node::Node;
+use yurt_runtime::{Delta, Index, View, Wake};
+
+/// The members of a gateway, by its name.
+pub(crate) static BY_GATEWAY: Index<Node> =
+    Index::new(|node| gateway_of(&node.meta).map(Into::into).into_iter().collect());
+
+pub(crate) fn gateway_of(object: &Meta) -> Option<&str> {
+    object.labels.non_empty(GATEWAY_LABEL)
+}
+
+/// Wakes the gateways that an object's label named before and after a change.
+pub(crate) fn wake_gateways<R>(delta: &Delta<'_, R>, wake: &mut Wake) {
+    wake.all(delta.both().filter_map(|object| gateway_of(&object.meta)).map(Key::cluster));
+}
+
+pub(crate) fn wake_every_gateway(view: &View<'_>, wake: &mut Wake) {
+    wake.all(view.list::<Gateway>().iter().map(|gateway| gateway.meta.key.clone()));
+}
+
+pub(crate) fn is_ip(text: &str) -> bool {
+    text.parse::<IpAddr>().is_ok()
+}
+
+pub(crate) fn internal_ip(node: &Object<Node>) -> Option<&str> {
+    node.addresses("InternalIP").find(|address| is_ip(address))
+}

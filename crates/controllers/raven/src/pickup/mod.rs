@@ -1,0 +1,121 @@
+//! Keeps `Gateway.status`: which endpoints are active, and what is routed to each member.
+
+mod election;
+mod subnets;
+
+use anyhow::Result;
+use serde_json::json;
+use yurt_api::{
+    Key, Object,
+    gateway::{self, Endpoint, Gateway, Status, Traffic},
+    json::merge_diff,
+};
+use yurt_records::node::Node;
+use yurt_runtime::{
+    Change, Controller, Declaration, Event, Gauge, Grant, Plan, Reconciler, Sample, Settings, View, Watch,
+};
+
+#[cfg(test)]
+pub(crate) use self::subnets::{BLOCK_AFFINITY, EXTRA_CIDRS};
+use crate::{
+    FAMILY_ALIAS, admission,
+    members::{BY_GATEWAY, gateway_of, internal_ip, wake_every_gateway, wake_gateways},
+    settings,
+};
+
+pub(crate) struct Pickup;
+
+impl Controller for Pickup {
+    const NAME: &'static str = "gateway-pickup-controller";
+    const ALIASES: &'static [&'static str] = &["gatewaypickup", FAMILY_ALIAS];
+    const ABOUT: &'static str = "Elects each Gateway's active endpoints and lists its members' subnets";
+    const WORKERS: Option<(&'static str, u16)> = Some(("gateway-pickup", 1));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let nodes = Watch::<Node>::all().index(&BY_GATEWAY).wakes(|delta, _, wake| {
+            if delta.changes(|node| (gateway_of(&node.meta), node.is_ready(), internal_ip(node), subnets::source(node)))
+            {
+                wake_gateways(&delta, wake);
+            }
+        });
+        let reconciler = Reconciler::new("gateway-pickup", |key, view| Ok(plan(key, view)))
+            .watch(Watch::<Gateway>::all().wakes_itself())
+            .watch(nodes)
+            .watch(subnets::watch_calico())
+            .watch(settings::watch(settings::SWITCHES, wake_every_gateway));
+        Ok(Declaration::new()
+            .defines(&gateway::DEFINITION)
+            .reconciler(reconciler)
+            .hook(admission::defaulting())
+            .hook(admission::validation())
+            .may(Grant::status(gateway::KIND))
+            .gauge(Gauge {
+                name: "yurt_manager_gateway_active_endpoints",
+                help: "The active endpoints of a gateway, for each type that it should carry.",
+                labels: &["gateway", "type"],
+                measure: count_active,
+            }))
+    }
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let Some(gateway) = view.get::<Gateway>(key) else { return plan };
+
+    let active_endpoints = election::elect(&gateway, view);
+    for traffic in Traffic::ALL.into_iter().filter(|traffic| is_expected(&gateway, *traffic, view)) {
+        if !active_endpoints.iter().any(|endpoint| endpoint.traffic() == Some(traffic)) {
+            plan.wait(election::explain_vacancy(&gateway, traffic, view));
+        }
+    }
+    let mut wanted = Status { active_endpoints, nodes: Vec::new() };
+    let tunnel_node = wanted.active(Traffic::Tunnel).next().map(|endpoint| endpoint.node_name.as_str());
+    wanted.nodes = subnets::members(&gateway, tunnel_node, view, &mut plan);
+
+    if wanted != gateway.status {
+        let patch = json!({"status": merge_diff(&json!(gateway.status), &json!(wanted))});
+        let change = Change::merge(&gateway, patch, "its members or active endpoints changed").on("status");
+        plan.then(news(&gateway, &wanted, view).fold(change, Change::announce));
+    }
+    plan
+}
+
+/// One Event for each seat that is really lost or gained.
+fn news(gateway: &Object<Gateway>, wanted: &Status, view: &View<'_>) -> impl Iterator<Item = Event> {
+    let lost = only_in(&gateway.status, wanted).map(move |endpoint| {
+        let cause = election::explain_loss(gateway, endpoint, view);
+        Event::warning(gateway, "ActiveEndpointLost", format!("{} is no longer active: {cause}", describe(endpoint)))
+    });
+    let elected = only_in(wanted, &gateway.status).map(move |endpoint| {
+        Event::normal(gateway, "ActiveEndpointElected", format!("{} is active", describe(endpoint)))
+    });
+    lost.chain(elected)
+}
+
+fn only_in<'s>(one: &'s Status, other: &Status) -> impl Iterator<Item = &'s Endpoint> {
+    one.active_endpoints.iter().filter(|endpoint| !other.active_endpoints.iter().any(|kept| kept.is(endpoint)))
+}
+
+fn describe(endpoint: &Endpoint) -> String {
+    let address = if endpoint.public_ip.is_empty() { "unknown" } else { &endpoint.public_ip };
+    format!("The {} endpoint on node {} (public IP {address})", endpoint.traffic_name, endpoint.node_name)
+}
+
+/// Whether a gateway that does not carry `traffic` is at fault. One that lists only the other type is not.
+fn is_expected(gateway: &Gateway, traffic: Traffic, view: &View<'_>) -> bool {
+    let spec = &gateway.spec;
+    settings::is_on(traffic, view)
+        && spec.seats(traffic) > 0
+        && (spec.endpoints.is_empty() || spec.candidates(traffic).next().is_some())
+}
+
+fn count_active(view: &View<'_>) -> Vec<Sample> {
+    let mut samples = Vec::new();
+    for gateway in view.list::<Gateway>() {
+        for traffic in Traffic::ALL.into_iter().filter(|traffic| is_expected(&gateway, *traffic, view)) {
+            samples.push(Sample::new(&[gateway.meta.name(), traffic.name()], gateway.status.active(traffic).count()));
+        }
+    }
+    samples
+}

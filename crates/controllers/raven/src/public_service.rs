@@ -1,0 +1,195 @@
+//! One load balancer for each active endpoint of a `LoadBalancer` gateway.
+//!
+//! Three labels are a Service's identity, not its name. One that exists is always adopted: a new one would get a new
+//! cloud address, while raven-agent keeps announcing the old one.
+
+use std::{cmp::Reverse, collections::BTreeSet, num::NonZeroU16, sync::Arc};
+
+use anyhow::Result;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use smol_str::SmolStr;
+use yurt_api::{
+    Key, Labels, Meta, Object,
+    gateway::{self, EXPOSE_BY_LOAD_BALANCER, Endpoint, GATEWAY_LABEL, Gateway, Traffic},
+    kind::{ENDPOINTS, SERVICE},
+    names,
+};
+use yurt_records::{
+    node::Node,
+    service::{LOAD_BALANCER, Port, Service},
+};
+use yurt_runtime::{Change, Controller, Declaration, Grant, Index, Plan, Reconciler, Settings, Verb, View, Watch};
+
+use crate::{
+    FAMILY_ALIAS, NAMESPACE,
+    endpoints::{self, Endpoints},
+    members::{gateway_of, internal_ip, wake_every_gateway, wake_gateways},
+    settings::{self, Listener},
+};
+
+const TYPE_LABEL: &str = "raven.openyurt.io/gateway-type";
+const NODE_LABEL: &str = "raven.openyurt.io/endpoints-name";
+/// Tells yurthub to hide the Service, so that edge nodes dial its cloud address and not the cluster's.
+const HIDE_FROM_EDGE: &str = "svc.openyurt.io/discard";
+
+static SERVICES: Index<Service> = Index::new(|service| owning_gateway(&service.meta));
+static SERVICE_ENDPOINTS: Index<Endpoints> = Index::new(|endpoints| owning_gateway(&endpoints.meta));
+
+fn owning_gateway(object: &Meta) -> Vec<SmolStr> {
+    let is_ours = object.namespace() == NAMESPACE
+        && object.labels.get(TYPE_LABEL).and_then(Traffic::named).is_some()
+        && object.labels.contains(NODE_LABEL);
+    gateway_of(object).filter(|_| is_ours).map(Into::into).into_iter().collect()
+}
+
+pub(crate) struct PublicService;
+
+impl Controller for PublicService {
+    const NAME: &'static str = "gateway-public-service-controller";
+    const ALIASES: &'static [&'static str] = &["gatewaypublicservice", FAMILY_ALIAS];
+    const ABOUT: &'static str = "Gives each active endpoint of a LoadBalancer Gateway its Service";
+    const WORKERS: Option<(&'static str, u16)> = Some(("gateway-public-svc", 1));
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        let gateways = Watch::<Gateway>::all().wakes(|delta, _, wake| {
+            if delta.changes(|gateway| (&gateway.spec.expose_type, &gateway.status.active_endpoints)) {
+                wake.all(delta.both().map(|gateway| gateway.meta.key.clone()));
+            }
+        });
+        let nodes = Watch::<Node>::all().wakes(|delta, _, wake| {
+            if delta.changes(internal_ip) {
+                wake_gateways(&delta, wake);
+            }
+        });
+        let reconciler = Reconciler::new("gateway-public-service", |key, view| Ok(plan(key, view)))
+            .watch(gateways)
+            .watch(nodes)
+            .watch(endpoints::watch_services().index(&SERVICES).wakes(|delta, _, wake| wake_gateways(&delta, wake)))
+            .watch(endpoints::watch().index(&SERVICE_ENDPOINTS).wakes(|delta, _, wake| wake_gateways(&delta, wake)))
+            .watch(settings::watch(settings::SWITCHES, wake_every_gateway))
+            .watch(settings::watch(settings::ADDRESSES, wake_every_gateway));
+        let write = |kind| Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], kind).in_namespace(NAMESPACE);
+        Ok(Declaration::new()
+            .defines(&gateway::DEFINITION)
+            .reconciler(reconciler)
+            .may(write(SERVICE))
+            .may(write(ENDPOINTS)))
+    }
+}
+
+fn plan(key: &Key, view: &View<'_>) -> Plan {
+    let mut plan = Plan::new();
+    let gateway = view.get::<Gateway>(key).filter(|gateway| gateway.spec.expose_type == EXPOSE_BY_LOAD_BALANCER);
+    let wanted = gateway.as_ref().map(|gateway| balancers(gateway, view, &mut plan)).unwrap_or_default();
+    let (services, foreign): (Vec<_>, Vec<_>) =
+        view.find(&SERVICES, key).into_iter().partition(|service| service.is_load_balancer());
+
+    // One stage, so that a balancer that the cloud refuses holds up no other. Endpoints follow once their Service exists.
+    let mut changes = Vec::new();
+    let mut kept: BTreeSet<&Key> = foreign.iter().map(|service| &service.meta.key).collect();
+    for balancer in &wanted {
+        if let Some(service) = balancer.adopt(&services) {
+            kept.insert(&service.meta.key);
+            changes.extend(balancer.update(service, view));
+        } else {
+            changes.extend(balancer.create(view));
+        }
+    }
+    let is_surplus = |object: &Meta| !object.terminating && !kept.contains(&object.key);
+    let reason = "no active endpoint of a LoadBalancer gateway needs it";
+    changes.extend(services.iter().filter(|live| is_surplus(&live.meta)).map(|live| Change::delete(live, reason)));
+    let endpoints = view.find(&SERVICE_ENDPOINTS, key);
+    changes.extend(endpoints.iter().filter(|live| is_surplus(&live.meta)).map(|live| Change::delete(live, reason)));
+    plan.then_all(changes);
+
+    for failure in view.failures().iter().filter(|failure| failure.verb == Verb::Delete) {
+        let message = format!("Gateway {key} no longer needs it, but it cannot be deleted: {}", failure.message);
+        plan.warn(failure.subject.clone(), "DeleteServiceFail", message);
+    }
+    plan
+}
+
+fn balancers<'g>(gateway: &'g Object<Gateway>, view: &View<'_>, plan: &mut Plan) -> Vec<Balancer<'g>> {
+    let mut balancers: Vec<Balancer<'g>> = Vec::new();
+    for endpoint in &gateway.status.active_endpoints {
+        let Some(traffic) = endpoint.traffic().filter(|traffic| settings::is_on(*traffic, view)) else { continue };
+        let mut skip = |problem: &str| {
+            let message = format!("The {} endpoint on node {} {problem}", traffic.name(), endpoint.node_name);
+            plan.warn(gateway, "EndpointNotExposed", message);
+        };
+        let Some(port) = u16::try_from(endpoint.port).ok().and_then(NonZeroU16::new) else {
+            skip("gets no Service; set its port to a number from 1 to 65535");
+            continue;
+        };
+        if names::check_label_value(&endpoint.node_name).is_err() {
+            skip("gets no Service; choose a node whose name fits in the 63 characters of a label");
+        } else if !balancers.iter().any(|earlier| earlier.endpoint.is(endpoint)) {
+            let protocol = if traffic == Traffic::Tunnel { "UDP" } else { "TCP" };
+            let port = endpoints::port("", protocol, port.get(), Listener::Public(traffic).port(view, plan));
+            balancers.push(Balancer { gateway: gateway.meta.name(), endpoint, port });
+        }
+    }
+    balancers
+}
+
+/// The Service that one active endpoint needs.
+struct Balancer<'g> {
+    gateway: &'g str,
+    endpoint: &'g Endpoint,
+    port: Port,
+}
+
+impl Balancer<'_> {
+    fn labels(&self) -> Labels {
+        let Endpoint { traffic_name, node_name, .. } = self.endpoint;
+        Labels::from_iter([(GATEWAY_LABEL, self.gateway), (TYPE_LABEL, traffic_name), (NODE_LABEL, node_name)])
+    }
+
+    /// Among twins: the one whose address is announced, then any with an address, then the oldest.
+    fn adopt<'s>(&self, services: &'s [Arc<Object<Service>>]) -> Option<&'s Arc<Object<Service>>> {
+        let labels = self.labels();
+        let twins = services.iter().filter(|service| {
+            !service.meta.terminating && labels.iter().all(|(key, value)| service.meta.labels.get(key) == Some(value))
+        });
+        twins.max_by_key(|service| {
+            let ingress = &service.status.load_balancer.ingress;
+            let is_announced = ingress.iter().any(|entry| !entry.ip.is_empty() && entry.ip == self.endpoint.public_ip);
+            (is_announced, !ingress.is_empty(), Reverse(service.meta.created))
+        })
+    }
+
+    /// Leaves alone whatever the server, the cloud or a user added.
+    fn update(&self, service: &Object<Service>, view: &View<'_>) -> impl Iterator<Item = Change> {
+        let live = service.spec.ports.iter().find(|live| live.protocol == self.port.protocol);
+        let ports = [Port { others: live.map(|live| live.others.clone()).unwrap_or_default(), ..self.port.clone() }];
+        let is_current = *service.spec.ports == ports && service.spec.external_traffic_policy == "Local";
+        let patch = json!({"spec": {"externalTrafficPolicy": "Local", "ports": ports}});
+        let new_spec = (!is_current).then(|| Change::merge(service, patch, "its port or traffic policy differs"));
+        let node = [self.endpoint.node_name.as_str()];
+        new_spec.into_iter().chain(endpoints::lead_to(service, &ports, node, &self.labels(), view))
+    }
+
+    fn create(&self, view: &View<'_>) -> Option<Change> {
+        // The first name may be held by a balancer that the cloud is still releasing. A failover cannot wait for that.
+        let is_free = |name: &String| view.get::<Service>(Key::new(NAMESPACE, name)).is_none();
+        let name = (0..=u16::MAX).map(|attempt| self.name(attempt)).find(is_free)?;
+        let service = json!({
+            "metadata": {"namespace": NAMESPACE, "name": name, "labels": self.labels(), "annotations": {HIDE_FROM_EDGE: "true"}},
+            "spec": {"type": LOAD_BALANCER, "externalTrafficPolicy": "Local", "ports": [self.port]},
+        });
+        Some(Change::create(SERVICE, service, "an active endpoint has no load balancer"))
+    }
+
+    fn name(&self, attempt: u16) -> String {
+        let (gateway, Endpoint { traffic_name, node_name, .. }) = (self.gateway, self.endpoint);
+        let sum = Sha256::digest(format!("{gateway}/{traffic_name}/{node_name}/{attempt}"));
+        let suffix = format!("{:08x}", u32::from_be_bytes([sum[0], sum[1], sum[2], sum[3]]));
+        names::with_suffix(
+            &format!("x-raven-{traffic_name}-svc-{}", gateway.replace('.', "-")),
+            &suffix,
+            names::MAX_LABEL,
+        )
+    }
+}

@@ -1,0 +1,64 @@
+//! The two kinds that yurthub filters.
+
+use std::sync::Arc;
+
+use yurt_api::{Key, Object, Record};
+use yurt_records::endpoints::{EndpointSlice, Endpoints, SERVICE_NAME};
+use yurt_runtime::{Index, View, Watch};
+
+/// Changing it makes the API server send the object again. Nothing reads its value.
+pub(crate) const TRIGGER: &str = "openyurt.io/update-trigger";
+/// The topology under which the object was last sent.
+pub(crate) const DELIVERED: &str = "fleet.yurtmanager.io/delivered-topology";
+
+pub(crate) trait Target: Record {
+    const CONTROLLER: &'static str;
+    const ALIAS: &'static str;
+    const ABOUT: &'static str;
+    const WORKERS: &'static str;
+
+    fn watch() -> Watch<Self>;
+    fn service(target: &Object<Self>) -> Option<Key>;
+    fn of_service(service: &Key, view: &View<'_>) -> Vec<Arc<Object<Self>>>;
+}
+
+impl Target for Endpoints {
+    const CONTROLLER: &'static str = "service-topology-endpoints-controller";
+    const ALIAS: &'static str = "servicetopologyendpoints";
+    const ABOUT: &'static str = "Sends a Service's Endpoints to the nodes again when its topology changes";
+    const WORKERS: &'static str = "endpoints";
+
+    fn watch() -> Watch<Self> {
+        Watch::all()
+    }
+
+    fn service(endpoints: &Object<Self>) -> Option<Key> {
+        Some(endpoints.meta.key.clone())
+    }
+
+    fn of_service(service: &Key, view: &View<'_>) -> Vec<Arc<Object<Self>>> {
+        view.get(service).into_iter().collect()
+    }
+}
+
+static SLICES_BY_SERVICE: Index<EndpointSlice> =
+    Index::new(|slice| <EndpointSlice as Target>::service(slice).map(|key| key.as_str().into()).into_iter().collect());
+
+impl Target for EndpointSlice {
+    const CONTROLLER: &'static str = "service-topology-endpointslice-controller";
+    const ALIAS: &'static str = "servicetopologyendpointslices";
+    const ABOUT: &'static str = "Sends a Service's EndpointSlices to the nodes again when its topology changes";
+    const WORKERS: &'static str = "endpointslice";
+
+    fn watch() -> Watch<Self> {
+        Watch::all().index(&SLICES_BY_SERVICE)
+    }
+
+    fn service(slice: &Object<Self>) -> Option<Key> {
+        slice.meta.labels.non_empty(SERVICE_NAME).map(|name| Key::new(slice.meta.namespace(), name))
+    }
+
+    fn of_service(service: &Key, view: &View<'_>) -> Vec<Arc<Object<Self>>> {
+        view.find(&SLICES_BY_SERVICE, service)
+    }
+}

@@ -1,0 +1,132 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use yurt_testbed::{Audit, Cluster, Manager, Resource, eventually, name};
+
+use super::wait_planned;
+
+const TOPOLOGY: &str = "openyurt.io/topologyKeys";
+const POOL: &str = "openyurt.io/nodepool";
+
+/// A Service `web` with its Endpoints and two slices, which Kubernetes' controllers leave alone.
+pub(super) struct Web {
+    services: Resource,
+    targets: [(Resource, &'static str); 3],
+}
+
+impl Web {
+    pub(super) fn create(cluster: &Cluster, namespace: &str, topology: Option<&str>) -> Self {
+        let version = if cluster.minor() < 21 { "discovery.k8s.io/v1beta1" } else { "discovery.k8s.io/v1" };
+        let [services, endpoints, slices] = [("v1", "services"), ("v1", "endpoints"), (version, "endpointslices")]
+            .map(|(version, plural)| cluster.api(version, plural).within(namespace));
+
+        let annotations: Value = topology.map(|topology| (TOPOLOGY, topology)).into_iter().collect();
+        services.create(
+            json!({"metadata": {"name": "web", "annotations": annotations}, "spec": {"ports": [{"port": 80}]}}),
+        );
+        let subset = json!({"addresses": [{"ip": "192.0.2.1"}], "ports": [{"port": 80}]});
+        let labels = json!({"endpointslice.kubernetes.io/skip-mirror": "true"});
+        endpoints.create(json!({"metadata": {"name": "web", "labels": labels}, "subsets": [subset]}));
+        for name in ["web-1", "web-2"] {
+            let metadata = json!({"name": name, "labels": {"kubernetes.io/service-name": "web"}});
+            slices.create(
+                json!({"metadata": metadata, "addressType": "IPv4", "endpoints": [{"addresses": ["192.0.2.1"]}]}),
+            );
+        }
+        Self { services, targets: [(endpoints, "web"), (slices.clone(), "web-1"), (slices, "web-2")] }
+    }
+
+    pub(super) fn objects(&self) -> Vec<Value> {
+        self.targets.iter().map(|(kind, name)| kind.get(name)).collect()
+    }
+
+    fn triggers(&self) -> Vec<Value> {
+        self.objects()
+            .iter()
+            .map(|target| target["metadata"]["annotations"]["openyurt.io/update-trigger"].clone())
+            .collect()
+    }
+
+    fn annotate(&self, key: &str, value: Option<&str>) {
+        self.services.patch("web", json!({"metadata": {"annotations": {key: value}}}));
+    }
+
+    /// Changes the topology, calls `then`, and waits until every target has a new trigger.
+    #[track_caller]
+    pub(super) fn change(&self, topology: Option<&str>, then: impl FnOnce()) {
+        let before = self.triggers();
+        self.annotate(TOPOLOGY, topology);
+        then();
+        eventually(
+            "new triggers",
+            || self.triggers(),
+            |now| now.iter().zip(&before).all(|(now, before)| now != before),
+        );
+    }
+}
+
+/// Holds on every supported Kubernetes.
+pub(crate) fn a_topology_change_resends_every_target(cluster: &Cluster) {
+    let [web, bystander] = [(); 2].map(|()| Web::create(cluster, &cluster.namespace(), None));
+    let untouched = bystander.objects();
+    bystander.annotate("openyurt.io/other", Some("edit"));
+    for topology in [Some(POOL), Some("kubernetes.io/hostname"), None] {
+        web.change(topology, || {});
+    }
+    assert_eq!(bystander.objects(), untouched);
+}
+
+#[test]
+fn a_topology_change_resends_the_endpoints_and_both_slices() {
+    a_topology_change_resends_every_target(&Cluster::shared());
+}
+
+#[test]
+fn endpoints_that_kubernetes_keeps_hold_their_record_and_are_resent_once() {
+    let cluster = Cluster::shared();
+    let namespace = cluster.namespace();
+    let services = cluster.api("v1", "services").within(&namespace);
+    let metadata = json!({"name": "web", "annotations": {TOPOLOGY: POOL}});
+    services.create(json!({"metadata": metadata, "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}}));
+
+    let kinds = [("v1", "endpoints"), ("discovery.k8s.io/v1", "endpointslices")];
+    let kinds = kinds.map(|(version, plural)| cluster.api(version, plural).within(&namespace));
+    let trigger = |target: &Value| target["metadata"]["annotations"]["openyurt.io/update-trigger"].clone();
+    let resent =
+        kinds.each_ref().map(|kind| kind.wait_for_list(|all| all.iter().any(|it| trigger(it).is_string())).remove(0));
+
+    // Kubernetes copies a Service's labels to both kinds.
+    services.patch("web", json!({"metadata": {"labels": {"edited": "yes"}}}));
+    for (kind, before) in kinds.iter().zip(&resent) {
+        let after = kind.wait_for(name(before), |target| target["metadata"]["labels"]["edited"] == "yes");
+        assert_eq!(trigger(&after), trigger(before));
+    }
+}
+
+#[test]
+fn a_takeover_resends_nothing_a_change_while_down_is_delivered_and_a_restart_writes_nothing() {
+    let cluster = Cluster::private().start();
+    let [old, plain] = [Some(POOL), None].map(|topology| Web::create(&cluster, &cluster.namespace(), topology));
+    let settle = |manager: &Manager, audit: &Audit| {
+        for kind in ["endpoints", "endpointslice"] {
+            wait_planned(manager, &format!("service-topology-{kind}-controller"));
+        }
+        audit.wait_quiet(Duration::from_secs(2));
+    };
+
+    let before = old.objects();
+    let mut manager = cluster.manager().controllers("servicetopology").start();
+    settle(&manager, &cluster.audit());
+    assert_eq!(old.objects(), before);
+
+    for (web, topology) in [(&old, None), (&plain, Some(POOL))] {
+        manager.stop();
+        web.change(topology, || manager.restart());
+    }
+
+    manager.stop();
+    let audit = cluster.audit();
+    manager.restart();
+    settle(&manager, &audit);
+    assert_eq!(audit.writes(), []);
+}
