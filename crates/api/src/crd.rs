@@ -103,6 +103,13 @@ impl Version {
 
 /// The server would store a default in objects that never had the field, and a nullable field keeps its nulls.
 fn make_structural(schema: &mut Schema) {
+    // An `Option` of a type without a single `type` comes as "that, or null", which the server refuses.
+    if let Some([Value::Object(inner), null]) = schema.get("anyOf").map(json::items).map(<[Value]>::to_vec).as_deref()
+        && null["enum"] == json!([null])
+    {
+        schema.remove("anyOf");
+        schema.ensure_object().extend(inner.clone());
+    }
     for keyword in ["default", "nullable", "title"] {
         schema.remove(keyword);
     }
