@@ -1,5 +1,7 @@
 //! A node's own autonomy, and the Pod webhook.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, unique};
 
@@ -28,6 +30,32 @@ fn a_running_pods_tolerations_follow_its_nodes_autonomy() {
         assert_eq!(pod["metadata"]["annotations"][ORIGINAL], saved);
         assert_eq!(pod["metadata"]["uid"], created["metadata"]["uid"]);
     }
+}
+
+#[test]
+#[ignore = "needs YURT_UPSTREAM, YURT_UPSTREAM_SOURCE"]
+fn pods_that_upstream_bound_are_taken_over_without_a_write() {
+    let cluster = Cluster::private().start();
+    let upstream = cluster.manager().upstream().controllers("podbinding").start();
+    let app = App::new(&cluster);
+    let cases =
+        [("switch", SWITCH, "true", HELD), ("timed", DURATION, "10m", [Some(600); 2]), ("ended", SWITCH, "true", HELD)];
+    for (name, key, value, wanted) in cases {
+        cluster.node(name).annotation(key, value).without_pods().start();
+        app.pods.create(App::pod(name, name));
+        app.wait_for_seconds(name, wanted);
+    }
+    cluster.nodes().patch("ended", annotation(SWITCH, "false"));
+    app.wait_for_seconds("ended", [Some(300); 2]);
+    upstream.stop();
+
+    let before = app.pods.list();
+    let _manager = cluster.manager().controllers("podbinding").start();
+    // Once a new pod is bound, the controller is at work.
+    app.pods.create(App::pod("witness", "switch"));
+    app.wait_for_seconds("witness", HELD);
+    cluster.audit().wait_quiet(Duration::from_secs(2));
+    assert_eq!(app.pods.list()[..before.len()], before);
 }
 
 /// What pod binding rests on.

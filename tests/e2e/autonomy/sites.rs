@@ -210,3 +210,21 @@ fn a_dark_site_is_told_from_a_dead_node_on_the_oldest_kubernetes() {
 fn a_dark_site_is_told_from_a_dead_node_under_our_own_lifecycle_controller() {
     tells_a_dark_site_from_a_dead_node("1.22.4", Lifecycle::Ours);
 }
+
+#[test]
+fn kubectl_makes_a_pool_a_site_and_shows_its_state() {
+    let cluster = Cluster::shared();
+    let pool = cluster.pool("store");
+    let node = cluster.node(&pool).pool(&pool).start();
+    let kubectl = |arguments: String| {
+        let output = cluster.kubectl().args(arguments.split(' ')).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    kubectl(format!("annotate nodepool {pool} fleet.yurtmanager.io/autonomy=Site"));
+    kubectl(format!("wait nodepool/{pool} --for=condition=SiteConnected --timeout=90s"));
+    kubectl(format!("annotate nodepool {pool} fleet.yurtmanager.io/autonomy-threshold=50%"));
+    kubectl(format!("annotate node {} node.openyurt.io/autonomy-duration=2h", node.name()));
+    let show = format!("get nodepool {pool} -o jsonpath={{.status.conditions[?(@.type==\"SiteConnected\")]}}");
+    eventually("the new threshold", || kubectl(show.clone()), |condition| condition.contains("at least 50%"));
+}

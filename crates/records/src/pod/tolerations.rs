@@ -75,12 +75,13 @@ pub struct Tolerations(Arc<Shared>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Shared {
-    list: Box<[Toleration]>,
+    /// Not a boxed slice: shrinking one for each pod leaves holes in the heap that nothing fills.
+    list: Vec<Toleration>,
     saved: [Option<SmolStr>; 2],
 }
 
 impl Tolerations {
-    pub(super) fn new(list: Box<[Toleration]>) -> Self {
+    pub(super) fn new(list: Vec<Toleration>) -> Self {
         Self(Arc::new(Shared { list, saved: Default::default() }))
     }
 

@@ -23,7 +23,7 @@ pub(super) struct Pod {
 struct Spec {
     node_name: SmolStr,
     #[serde(deserialize_with = "null_as_default")]
-    tolerations: Box<[Toleration]>,
+    tolerations: Vec<Toleration>,
     #[serde(deserialize_with = "null_as_default")]
     readiness_gates: Vec<Gate>,
     affinity: Option<Affinity>,

@@ -163,3 +163,26 @@ fn the_record_has_a_limit_and_the_override_has_none() {
     assert_eq!(fleet.in_service().len(), 300);
     assert!((60_000..=65_536).contains(&record(&fleet).as_str().unwrap().len()));
 }
+
+#[test]
+fn a_cache_that_has_not_seen_the_node_fall_silent_loses_no_endpoint() {
+    let mut fleet = Fleet::edge(UNLIMITED[0], "true");
+    fleet.hang_watches(true);
+    fleet.mark_silent("n");
+    fleet.sync_endpoints();
+    assert_eq!(fleet.in_service(), ["n"]);
+}
+
+#[test]
+fn a_cache_that_has_not_seen_a_pod_fail_gives_it_no_traffic() {
+    let mut fleet = cut_off(UNLIMITED[0], "true");
+    fleet.link("n");
+    fleet.edit_pod("n", &pod_status(true, true));
+    fleet.step();
+    // The endpoint controllers had nothing to write, so the record of the override is still there.
+    assert_eq!(record(&fleet), "n");
+    fleet.hang_watches(true);
+    fleet.edit_pod("n", &pod_status(false, false));
+    fleet.sync_endpoints();
+    assert!(fleet.in_service().is_empty());
+}

@@ -177,6 +177,15 @@ fn a_manager_that_lost_the_api_server_waits_a_whole_grace_period_once_it_is_back
 }
 
 #[test]
+fn a_manager_whose_watches_hang_releases_nothing() {
+    let mut fleet = Fleet::site(5);
+    fleet.silence(&["n0"]);
+    fleet.run_unharmed(5);
+    fleet.hang_watches(true);
+    fleet.run_unharmed(3 * GRACE);
+}
+
+#[test]
 fn when_the_site_goes_dark_a_released_node_is_held_again_if_it_still_has_pods() {
     for has_pods in [true, false] {
         let mut fleet = Fleet::with_dead_node();
