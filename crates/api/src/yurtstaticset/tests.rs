@@ -73,3 +73,12 @@ fn fields_of_the_wrong_type_are_left_alone() {
     let spec = defaulted(json!({"volumes": 1, "containers": [1, {"env": [7], "livenessProbe": []}]}));
     assert_eq!((&spec["volumes"], &spec["containers"][0]), (&json!(1), &json!(1)));
 }
+
+#[test]
+fn an_optional_budget_has_a_structural_schema() {
+    let definition = DEFINITION.definition(&Value::Null);
+    let spec = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    let mut budget = spec["properties"]["upgradeStrategy"]["properties"]["maxUnavailable"].clone();
+    crate::json::take(&mut budget, &["description"]);
+    assert_eq!(budget, json!({"x-kubernetes-int-or-string": true}));
+}
