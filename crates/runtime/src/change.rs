@@ -5,7 +5,10 @@ use std::fmt;
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, Object, Record, Uid, json};
 
-use crate::{Event, Verb};
+use crate::{Event, Route, Verb};
+
+/// No stored object has this `resourceVersion`, and the server ignores it when an apply creates one.
+const ONLY_IF_ABSENT: u64 = 1;
 
 /// An object as a planner saw it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +62,8 @@ pub enum Patch {
     Merge(Value),
     /// RFC 6902 operations.
     Json(Vec<Value>),
+    /// Server-side apply of a whole object: fields that we applied before and now leave out are removed.
+    Apply(Value),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,11 +88,12 @@ pub struct Change {
     pub reason: String,
     /// Recorded once the write has succeeded.
     pub events: Vec<Event>,
+    pub route: Route,
 }
 
 impl Change {
     fn new(subject: Subject, action: Action, reason: impl Into<String>) -> Self {
-        Self { subject, subresource: None, action, reason: reason.into(), events: Vec::new() }
+        Self { subject, subresource: None, action, reason: reason.into(), events: Vec::new(), route: Route::default() }
     }
 
     /// `object` needs a `metadata.name`, so that a retry cannot make a twin. `apiVersion` and `kind` are filled in.
@@ -103,6 +109,13 @@ impl Change {
     /// A JSON patch; [`json::pointer`] makes its paths. A plan drops an empty patch.
     pub fn json_patch(object: impl Into<Subject>, operations: Vec<Value>, reason: impl Into<String>) -> Self {
         Self::new(object.into(), Action::Patch(Patch::Json(operations)), reason)
+    }
+
+    /// Applies `object` over `current`, as fetched. Without one it is refused if the object has appeared since.
+    pub fn apply(kind: &'static Kind, object: Value, current: Option<&Value>, reason: impl Into<String>) -> Self {
+        let absent = || Subject { version: Some(ONLY_IF_ABSENT), ..Subject::of_json(kind, &object) };
+        let subject = current.map_or_else(absent, |current| Subject::of_json(kind, current));
+        Self::new(subject, Action::Patch(Patch::Apply(object)), reason)
     }
 
     /// Writes back a whole object from [`crate::View::fetch`], for the few endpoints that take no patch.
@@ -124,6 +137,10 @@ impl Change {
         Self { subresource: Some(subresource), ..self }
     }
 
+    pub fn via(self, route: &Route) -> Self {
+        Self { route: route.clone(), ..self }
+    }
+
     pub fn announce(mut self, event: Event) -> Self {
         self.events.push(event);
         self
@@ -135,6 +152,13 @@ impl Change {
             Action::Patch(_) => Verb::Patch,
             Action::Replace(_) => Verb::Update,
             Action::Delete => Verb::Delete,
+        }
+    }
+
+    pub(crate) fn creates(&self) -> bool {
+        match self.action {
+            Action::Patch(Patch::Apply(_)) => self.subject.uid.is_nil(),
+            _ => self.verb() == Verb::Create,
         }
     }
 
@@ -164,6 +188,7 @@ impl Change {
                 ("application/json", object)
             }
             Action::Patch(Patch::Merge(patch)) => ("application/merge-patch+json", guarded(patch)),
+            Action::Patch(Patch::Apply(object)) => ("application/apply-patch+yaml", guarded(object)),
             Action::Patch(Patch::Json(operations)) => {
                 let guard =
                     version.map(|value| json!({"op": "add", "path": "/metadata/resourceVersion", "value": value}));

@@ -20,9 +20,11 @@ mod change;
 mod declare;
 mod drive;
 mod event;
+mod inquiry;
 mod manager;
 mod overlay;
 mod plan;
+mod route;
 mod view;
 
 pub use admission::Hook;
@@ -34,7 +36,9 @@ pub use declare::{
 };
 pub use drive::{Panicked, RateLimit, Writer};
 pub use event::Event;
+pub use inquiry::Answer;
 pub use manager::Manager;
 pub use overlay::{Applied, Overlay};
 pub use plan::{Failure, Plan};
+pub use route::Route;
 pub use view::{Pending, View};

@@ -7,8 +7,11 @@ use serde_json::Value;
 use yurt_api::{Key, Kind, Object, Record};
 
 use crate::{
-    Failure, Index, Selection,
+    Failure, Index, Route, Selection, Verb,
+    admission::User,
     cache::{Cache, Contents, Shard, Unreadable},
+    client::ApiError,
+    inquiry::{Output, Task},
 };
 
 /// A read that goes to the API server.
@@ -16,9 +19,21 @@ use crate::{
 pub(crate) enum Query {
     Get(&'static Kind, Key),
     List(&'static Kind, Selection, usize),
+    /// The resources of an `apiVersion`.
+    Discover(String),
+    /// May the user do this in that namespace?
+    Review(User, Verb, &'static Kind, String),
+    /// A dry run of applying this JSON.
+    Preview(&'static Kind, String),
+    /// One of the others, whose failure the planner handles.
+    Via(Route, Box<Query>),
 }
 
-pub(crate) type Answers = BTreeMap<Query, Vec<Value>>;
+#[derive(Default)]
+pub(crate) struct Answers {
+    pub(crate) reads: BTreeMap<Query, Result<Vec<Value>, ApiError>>,
+    pub(crate) outputs: BTreeMap<String, Output>,
+}
 
 /// The answer to a [`View::fetch`] is not here yet. Pass it up with `?`, or go on to ask for more; either way the
 /// result is discarded and the function runs again with the answers.
@@ -30,6 +45,7 @@ pub struct Pending;
 #[derive(Default)]
 pub(crate) struct Notes {
     pub(crate) queries: Vec<Query>,
+    pub(crate) tasks: BTreeMap<String, Task>,
     /// A lookup could not be answered, so the result must not be used.
     pub(crate) doubt: Option<String>,
     /// A listing left an unreadable object out, so nothing may be deleted.
@@ -130,7 +146,12 @@ impl<'a> View<'a> {
     }
 
     fn ask(&self, query: Query) -> Result<&'a [Value], Pending> {
-        self.answers.and_then(|answers| answers.get(&query)).map(Vec::as_slice).ok_or_else(|| {
+        // A plain read that fails ends the decision, so no error is ever stored for one.
+        self.answer(query)?.as_deref().map_err(|_| Pending)
+    }
+
+    pub(crate) fn answer(&self, query: Query) -> Result<&'a Result<Vec<Value>, ApiError>, Pending> {
+        self.answers.and_then(|answers| answers.reads.get(&query)).ok_or_else(|| {
             self.notes.borrow_mut().queries.push(query);
             Pending
         })

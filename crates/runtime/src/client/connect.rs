@@ -13,7 +13,8 @@ use kube::{
 };
 use tower::{BoxError, ServiceBuilder};
 
-use super::ApiClient;
+use super::{ApiClient, ApiError};
+use crate::Route;
 
 impl ApiClient {
     /// Takes credentials from the first of `kubeconfig`, `$KUBECONFIG`, the pod's account and `~/.kube/config`.
@@ -23,7 +24,21 @@ impl ApiClient {
         config.headers.push((header::USER_AGENT, HeaderValue::from_static("yurt-manager")));
         let host = config.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
         let client = if config.proxy_url.is_some() { kube::Client::try_from(config)? } else { direct(&config)? };
-        Ok(Self { client, host: host.into(), versions: Arc::default() })
+        Ok(Self { client, host: host.into(), versions: Arc::default(), others: Arc::default(), user: None })
+    }
+
+    /// The client for requests along `route`.
+    pub(crate) async fn via(&self, route: &Route) -> Result<Self, ApiError> {
+        let user = route.user.clone();
+        let Some(path) = &route.kubeconfig else { return Ok(Self { user, ..self.clone() }) };
+        let known = self.others.lock().get(path).cloned();
+        if let Some(known) = known {
+            return Ok(Self { user, ..known });
+        }
+        let unusable = |error| ApiError::new(ApiError::NO_ANSWER, format!("{error}"));
+        let other = Self::connect(Some(path), None).await.map_err(unusable)?;
+        self.others.lock().insert(path.clone(), other.clone());
+        Ok(Self { user, ..other })
     }
 }
 

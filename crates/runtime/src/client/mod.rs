@@ -3,7 +3,7 @@
 mod connect;
 mod error;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{Method, Request, Response, header};
@@ -15,7 +15,7 @@ use yurt_api::{Key, Kind, json};
 
 pub use error::ApiError;
 
-use crate::{Action, Change, Selection, metrics};
+use crate::{Action, Change, Patch, Selection, admission::User, metrics};
 
 /// The server gives up on a request after a minute; this only covers one that it never answers.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -27,6 +27,10 @@ pub struct ApiClient {
     host: Arc<str>,
     /// What discovery found for the kinds that have more than one version.
     versions: Arc<Mutex<HashMap<&'static Kind, &'static str>>>,
+    /// Connections to other servers, by kubeconfig.
+    others: Arc<Mutex<HashMap<Arc<Path>, ApiClient>>>,
+    /// Whom to impersonate.
+    user: Option<Arc<User>>,
 }
 
 /// One page of a list, still as text.
@@ -92,12 +96,29 @@ impl ApiClient {
 
     /// Asks whether the server would create `object`, and returns it as it would be stored.
     pub async fn dry_run(&self, kind: &'static Kind, object: Value) -> Result<Value, ApiError> {
-        parse(&self.submit(&Change::create(kind, object, ""), "?dryRun=All").await?)
+        self.rehearse(&Change::create(kind, object, "")).await
+    }
+
+    pub(crate) async fn rehearse(&self, change: &Change) -> Result<Value, ApiError> {
+        parse(&self.submit(change, "?dryRun=All").await?)
+    }
+
+    /// What discovery lists for `api_version`, which may come from a user's field.
+    pub(crate) async fn resources(&self, api_version: &str) -> Result<Vec<Value>, ApiError> {
+        let path = match api_version.split_once('/') {
+            Some((group, version)) => segment(group).zip(segment(version)).map(|(a, b)| format!("/apis/{a}/{b}")),
+            None => segment(api_version).map(|version| format!("/api/{version}")),
+        };
+        let Some(path) = path else { return Ok(Vec::new()) };
+        match self.exchange(Method::GET, &path, None).await {
+            Err(error) if error.code == 404 => Ok(Vec::new()),
+            other => Ok(json::items(&parse(&other?)?["resources"]).to_vec()),
+        }
     }
 
     /// Returns the server's answer, which is the object or a Status.
     pub(crate) async fn write(&self, change: &Change) -> Result<Bytes, ApiError> {
-        self.submit(change, "").await
+        self.via(&change.route).await?.submit(change, "").await
     }
 
     async fn submit(&self, change: &Change, query: &str) -> Result<Bytes, ApiError> {
@@ -112,7 +133,12 @@ impl ApiClient {
         let path = path.ok_or_else(|| ApiError::new(400, format!("{key:?} cannot name an object")))?;
         let subresource = change.subresource.map(|part| format!("/{part}")).unwrap_or_default();
         let body = change.body(&kind.api_version_at(version));
-        self.exchange(method, &format!("{path}{subresource}{query}"), Some(body)).await
+        let mut uri = format!("{path}{subresource}{query}");
+        if matches!(change.action, Action::Patch(Patch::Apply(_))) {
+            uri.push(if query.is_empty() { '?' } else { '&' });
+            uri.push_str("fieldManager=yurt-manager&force=true");
+        }
+        self.exchange(method, &uri, Some(body)).await
     }
 
     pub(crate) async fn list_page(
@@ -179,7 +205,17 @@ impl ApiClient {
     }
 
     async fn open(&self, method: Method, path: &str, body: Option<(&str, Value)>) -> Result<Response<Body>, ApiError> {
-        let request = Request::builder().method(&method).uri(path).header(header::ACCEPT, "application/json");
+        let mut request = Request::builder().method(&method).uri(path).header(header::ACCEPT, "application/json");
+        if let Some(user) = &self.user {
+            // The server reads an empty name as "do not impersonate".
+            if user.username.trim().is_empty() {
+                return Err(ApiError::new(400, "cannot act as a user who has no name"));
+            }
+            request = request.header("Impersonate-User", user.username.as_bytes());
+            for group in &user.groups {
+                request = request.header("Impersonate-Group", group.as_bytes());
+            }
+        }
         let request = match body {
             Some((content_type, body)) => {
                 request.header(header::CONTENT_TYPE, content_type).body(body.to_string().into_bytes().into())

@@ -1,5 +1,13 @@
 use yurt_api::{Key, Kind};
 
+use crate::inquiry::ACCESS_REVIEW;
+
+const IDENTITIES: [&Kind; 3] = [
+    &Kind::cluster("", "v1", "User", "users"),
+    &Kind::cluster("", "v1", "Group", "groups"),
+    &Kind::namespaced("", "v1", "ServiceAccount", "serviceaccounts"),
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verb {
     Get,
@@ -11,6 +19,7 @@ pub enum Verb {
     Delete,
     Approve,
     Escalate,
+    Impersonate,
 }
 
 impl Verb {
@@ -25,6 +34,7 @@ impl Verb {
             Self::Delete => "delete",
             Self::Approve => "approve",
             Self::Escalate => "escalate",
+            Self::Impersonate => "impersonate",
         }
     }
 }
@@ -54,6 +64,16 @@ impl Grant {
     /// The right to give children a reference that blocks this kind's deletion, which some clusters check.
     pub fn owner(kind: &'static Kind) -> Self {
         Self::new(&[Verb::Update], kind).on("finalizers")
+    }
+
+    /// The rights behind [`crate::Route::as_user`]. They amount to those of the cluster's administrator.
+    pub fn impersonation() -> [Self; 3] {
+        IDENTITIES.map(|kind| Self::new(&[Verb::Impersonate], kind))
+    }
+
+    /// The right behind [`crate::View::allows`].
+    pub fn access_reviews() -> Self {
+        Self::new(&[Verb::Create], ACCESS_REVIEW)
     }
 
     pub fn on(self, subresource: &'static str) -> Self {

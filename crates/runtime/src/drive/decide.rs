@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -14,11 +14,12 @@ use crate::{
     Failure, View,
     cache::Cache,
     client::{ApiClient, ApiError},
+    inquiry::{self, ACCESS_REVIEW, Output, Task},
     view::{Answers, Query},
 };
 
 /// How many times one answer may lead to a further question.
-const MAX_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 16;
 const FETCHES_AT_ONCE: usize = 8;
 /// A fetch that takes longer shows that the server was not keeping up.
 const STALL: Duration = Duration::from_secs(2);
@@ -29,14 +30,33 @@ pub(crate) trait Reader {
     async fn take_turn(&self) {}
 
     async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError>;
+
+    /// `None` if the task panicked.
+    async fn perform(&self, task: Task) -> Option<Output> {
+        catch_unwind(AssertUnwindSafe(task)).ok()
+    }
 }
 
 impl Reader for ApiClient {
     async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+        let (api, query) = match query {
+            Query::Via(route, query) => (self.via(route).await?, &**query),
+            plain => (self.clone(), plain),
+        };
         match query {
-            Query::Get(kind, key) => Ok(self.get(kind, key).await?.into_iter().collect()),
-            Query::List(kind, selection, limit) => self.list(kind, selection, *limit).await,
+            Query::Get(kind, key) => Ok(api.get(kind, key).await?.into_iter().collect()),
+            Query::List(kind, selection, limit) => api.list(kind, selection, *limit).await,
+            Query::Discover(api_version) => api.resources(api_version).await,
+            Query::Review(user, verb, kind, namespace) => {
+                Ok(vec![api.dry_run(ACCESS_REVIEW, inquiry::review(user, *verb, kind, namespace)).await?])
+            }
+            Query::Preview(kind, object) => Ok(vec![api.rehearse(&inquiry::previewed(kind, object)?).await?]),
+            Query::Via(..) => Err(ApiError::new(400, "a request has one route")),
         }
+    }
+
+    async fn perform(&self, task: Task) -> Option<Output> {
+        tokio::task::spawn_blocking(task).await.ok()
     }
 }
 
@@ -58,9 +78,9 @@ pub(crate) async fn decide<T>(
     failures: &[Failure],
     function: impl Fn(&View<'_>) -> Result<T>,
 ) -> Result<Decision<T>> {
-    let mut answers = Answers::new();
+    let mut answers = Answers::default();
     for _ in 0..MAX_ROUNDS {
-        let mut queries = {
+        let (mut queries, tasks) = {
             let mut view = View::new(cache, now);
             (view.failures, view.answers) = (failures, Some(&answers));
             let result = catch_unwind(AssertUnwindSafe(|| function(&view))).map_err(|_| Panicked)?;
@@ -68,11 +88,14 @@ pub(crate) async fn decide<T>(
             if let Some(doubt) = notes.doubt {
                 return Err(anyhow!(doubt));
             }
-            if notes.queries.is_empty() {
+            if notes.queries.is_empty() && notes.tasks.is_empty() {
                 return result.map(|result| Decision { result, gap: notes.gap });
             }
-            notes.queries
+            (notes.queries, notes.tasks)
         };
+        for (id, task) in tasks {
+            answers.outputs.insert(id, reader.perform(task).await.ok_or(Panicked)?);
+        }
         queries.sort();
         queries.dedup();
         for batch in queries.chunks(FETCHES_AT_ONCE) {
@@ -80,12 +103,16 @@ pub(crate) async fn decide<T>(
                 reader.take_turn().await;
             }
             let began = Instant::now();
-            let found = try_join_all(batch.iter().map(|query| reader.read(query))).await;
-            let unwell = found.as_ref().is_err_and(|error| !(400..500).contains(&error.code));
-            if unwell || began.elapsed() > STALL {
+            let found = join_all(batch.iter().map(|query| reader.read(query))).await;
+            // What a planner handles itself may concern another server, or a slow webhook.
+            let plain = || batch.iter().zip(&found).filter(|(query, _)| !matches!(query, Query::Via(..)));
+            let error = plain().find_map(|(_, answer)| answer.as_ref().err()).cloned();
+            let unwell = error.as_ref().is_some_and(|error| !(400..500).contains(&error.code));
+            if unwell || (began.elapsed() > STALL && plain().next().is_some()) {
                 cache.note_stall();
             }
-            answers.extend(batch.iter().cloned().zip(found.context("cannot fetch")?));
+            error.map_or(Ok(()), Err).context("cannot fetch")?;
+            answers.reads.extend(batch.iter().cloned().zip(found));
         }
     }
     bail!("still fetching after {MAX_ROUNDS} rounds")

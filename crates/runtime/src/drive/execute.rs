@@ -60,7 +60,7 @@ impl Report {
     fn record(&mut self, change: &Change, result: Result<Option<Meta>, ApiError>) {
         let subject = &change.subject;
         let deleted = (change.action == Action::Delete).then_some(subject.uid);
-        let creating = matches!(change.action, Action::Create(_));
+        let creating = change.creates();
         let stored = match result {
             Ok(stored) => {
                 self.announcements.extend(change.events.iter().cloned());
@@ -78,6 +78,10 @@ impl Report {
         };
         if let Some(stored) = &stored {
             self.versions.insert((subject.kind, subject.key.clone()), stored.version);
+        }
+        // No watch of ours reports a write to another server.
+        if change.route.kubeconfig.is_some() {
+            return;
         }
         let deleted = deleted.or(stored.is_none().then_some(subject.uid));
         self.receipts.push(Receipt {

@@ -207,7 +207,11 @@ impl Worker {
                 tracing::warn!(controller, %key, "{message}");
             }
             // A refusal lasts until someone acts. A refused creation has no object to carry the Event.
-            if (400..500).contains(&failure.code) && failure.code != 429 && failure.verb != Verb::Create {
+            if (400..500).contains(&failure.code)
+                && failure.code != 429
+                && failure.verb != Verb::Create
+                && !failure.subject.uid.is_nil()
+            {
                 notices.push(Event::warning(failure.subject.clone(), "WriteRefused", message));
             }
         }

@@ -14,6 +14,7 @@ use crate::{
     Action, Change, Plan, View,
     cache::{Cache, Receipt},
     client::{ApiClient, ApiError},
+    inquiry::{Output, Task},
     leader::Leadership,
     metrics,
     view::Query,
@@ -80,6 +81,10 @@ impl Reader for Writer {
 
     async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
         self.api.read(query).await
+    }
+
+    async fn perform(&self, task: Task) -> Option<Output> {
+        self.api.perform(task).await
     }
 }
 

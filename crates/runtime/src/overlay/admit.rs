@@ -60,8 +60,14 @@ impl Overlay {
                     });
                     let request: Request = serde_json::from_str(&review.to_string())?;
                     let objects = RefCell::new(&mut self.objects);
-                    let session =
-                        Session { controller, objects, refuser: None, now: self.now, applied: RefCell::default() };
+                    let session = Session {
+                        server: &self.server,
+                        controller,
+                        objects,
+                        refuser: None,
+                        now: self.now,
+                        applied: RefCell::default(),
+                    };
                     let verdict = at_once(hook.judge_with(&request, &self.cache, &session, self.now))?
                         .with_context(|| format!("{} failed", hook.name))?;
                     json_patch::patch(object, &verdict.patch)?;

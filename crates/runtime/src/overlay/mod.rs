@@ -20,10 +20,11 @@ use yurt_api::{Key, Kind};
 
 use self::{
     objects::{Objects, meta_of},
-    session::Session,
+    session::{Server, Session},
 };
 use crate::{
-    Change, Enabled, Event, Failure, Plan, Registration, Sample, Settings, View,
+    Change, Enabled, Event, Failure, Plan, Registration, Sample, Settings, Verb, View,
+    admission::User,
     cache::{Cache, Observation},
     client::ApiError,
     drive::{Decision, decide, execute},
@@ -65,6 +66,7 @@ pub struct Overlay {
     outcomes: BTreeMap<Job, Outcome>,
     events: Vec<Event>,
     refuser: Option<Refuser>,
+    server: Server,
     server_minor: u32,
     watches_hang: bool,
 }
@@ -81,6 +83,7 @@ impl Overlay {
             outcomes: BTreeMap::new(),
             events: Vec::new(),
             refuser: None,
+            server: Server::default(),
             server_minor: 34,
             watches_hang: false,
         };
@@ -160,6 +163,16 @@ impl Overlay {
     /// From now on, refuses each write for which `refuser` gives an error.
     pub fn refuse(&mut self, refuser: impl Fn(&Change) -> Option<ApiError> + 'static) {
         self.refuser = Some(Box::new(refuser));
+    }
+
+    /// Lists these kinds for [`View::discover`].
+    pub fn serve(&mut self, kinds: &[&'static Kind]) {
+        self.server.kinds.extend(kinds);
+    }
+
+    /// Says what users may do in a namespace, for access reviews and impersonation. Until then they may do nothing.
+    pub fn set_rights(&mut self, rights: impl Fn(&User, Verb, &Kind, &str) -> bool + 'static) {
+        self.server.rights = Some(Box::new(rights));
     }
 
     /// Restarts as if against Kubernetes 1.`minor`.
@@ -251,7 +264,8 @@ impl Overlay {
         let planner = &controller.declaration.reconcilers[job.1].planner;
         let objects = RefCell::new(&mut self.objects);
         let refuser = self.refuser.as_ref();
-        let session = Session { controller, objects, refuser, now: self.now, applied: RefCell::default() };
+        let session =
+            Session { server: &self.server, controller, objects, refuser, now: self.now, applied: RefCell::default() };
 
         let mut outcome = Outcome::default();
         let mut again = false;

@@ -96,7 +96,7 @@ impl Objects {
             (Action::Create(_), Some(_)) => {
                 return Err(ApiError::new(409, format!("{} already exists", change.subject)));
             }
-            (Action::Create(object), None) => {
+            (Action::Create(object) | Action::Patch(Patch::Apply(object)), None) => {
                 let mut object = object.clone();
                 json::take(&mut object, &["status"]);
                 self.put(kind, object, now);
@@ -116,6 +116,7 @@ impl Objects {
                 return Ok(());
             }
             Action::Create(object) | Action::Replace(object) => written = object.clone(),
+            Action::Patch(Patch::Apply(object)) => written = applied(old, object),
             Action::Patch(Patch::Merge(patch)) => json_patch::merge(&mut written, patch),
             Action::Patch(Patch::Json(operations)) => {
                 let invalid = |error: &dyn std::fmt::Display| ApiError::new(422, error.to_string());
@@ -132,6 +133,17 @@ impl Objects {
         self.put(kind, result, now);
         Ok(())
     }
+}
+
+/// Server-side apply where nobody else owns a field but the status and the server's metadata.
+pub(super) fn applied(old: &Value, object: &Value) -> Value {
+    let mut result = object.clone();
+    let kept = |from: &Value, field: &str| from.get(field).map(|value| (field.to_owned(), value.clone()));
+    json::object_at(&mut result, &[]).extend(kept(old, "status"));
+    for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
+        json::object_at(&mut result, &["metadata"]).extend(kept(&old["metadata"], field));
+    }
+    result
 }
 
 /// The fields whose change makes a new generation.

@@ -1,0 +1,98 @@
+//! More that a planner may ask for before it decides. As with [`View::fetch`], it runs again with the answer. Unlike
+//! there, a failed request is an answer too, so one part of a plan can fail alone.
+
+use std::{any::Any, collections::BTreeSet, sync::Arc};
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use yurt_api::{Key, Kind, json};
+
+use crate::{Change, Pending, Route, Selection, Verb, View, admission::User, client::ApiError, view::Query};
+
+pub(crate) const ACCESS_REVIEW: &Kind =
+    &Kind::cluster("authorization.k8s.io", "v1", "SubjectAccessReview", "subjectaccessreviews");
+
+pub(crate) type Output = Arc<dyn Any + Send + Sync>;
+pub(crate) type Task = Box<dyn FnOnce() -> Output + Send>;
+
+/// What the server said, once it has.
+pub type Answer<T> = Result<Result<T, ApiError>, Pending>;
+
+impl<'a> View<'a> {
+    /// A whole object, fresh from the server.
+    pub fn try_fetch(&self, route: &Route, kind: &'static Kind, key: &Key) -> Answer<Option<&'a Value>> {
+        Ok(self.inquire(route, Query::Get(kind, key.clone()))?.map(<[Value]>::first))
+    }
+
+    /// Every selected object, fresh from the server.
+    pub fn try_fetch_all(&self, route: &Route, kind: &'static Kind, selection: Selection) -> Answer<&'a [Value]> {
+        self.inquire(route, Query::List(kind, selection, i32::MAX as usize))
+    }
+
+    /// The object as [`Change::apply`] would leave it, from a dry run.
+    pub fn preview_apply(&self, route: &Route, kind: &'static Kind, object: &Value) -> Answer<Option<&'a Value>> {
+        Ok(self.inquire(route, Query::Preview(kind, object.to_string()))?.map(<[Value]>::first))
+    }
+
+    /// The kind of an object with these fields; `None` if our cluster does not serve it.
+    pub fn discover(&self, api_version: &str, kind: &str) -> Answer<Option<&'static Kind>> {
+        let is_it = |resource: &&Value| resource["kind"] == kind && !json::text(&resource["name"]).contains('/');
+        let served = self.inquire(&Route::default(), Query::Discover(api_version.to_owned()))?;
+        Ok(served.map(|resources| resources.iter().find(is_it).map(|resource| intern(api_version, resource))))
+    }
+
+    /// Whether `user` may do this in `namespace`, or everywhere if that is empty. It needs
+    /// [`crate::Grant::access_reviews`].
+    pub fn allows(&self, user: &User, verb: Verb, kind: &'static Kind, namespace: &str) -> Answer<bool> {
+        let review = self.inquire(&Route::default(), Query::Review(user.clone(), verb, kind, namespace.to_owned()))?;
+        Ok(review.map(|reviews| reviews.iter().any(|review| review["status"]["allowed"] == true)))
+    }
+
+    /// The result of work that is slow or not pure, such as running a program. `task` may block. It runs once in a
+    /// decision for each `id`, which must stand for all of its inputs.
+    pub fn run<T: Any + Send + Sync>(
+        &self,
+        id: &str,
+        task: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<Arc<T>, Pending> {
+        let known = self.answers.and_then(|answers| answers.outputs.get(id));
+        known.and_then(|output| output.clone().downcast().ok()).ok_or_else(|| {
+            self.notes.borrow_mut().tasks.insert(id.to_owned(), Box::new(move || Arc::new(task())));
+            Pending
+        })
+    }
+
+    fn inquire(&self, route: &Route, query: Query) -> Answer<&'a [Value]> {
+        Ok(self.answer(Query::Via(route.clone(), Box::new(query)))?.as_deref().map_err(Clone::clone))
+    }
+}
+
+pub(crate) fn review(user: &User, verb: Verb, kind: &Kind, namespace: &str) -> Value {
+    let action = json!({"verb": verb.as_str(), "group": kind.group, "resource": kind.plural, "namespace": namespace});
+    json!({"spec": {"user": user.username, "groups": user.groups, "resourceAttributes": action}})
+}
+
+/// The write that a [`Query::Preview`] stands for. It has no guard.
+pub(crate) fn previewed(kind: &'static Kind, object: &str) -> Result<Change, ApiError> {
+    let mut change = Change::apply(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, None, "");
+    change.subject.version = None;
+    Ok(change)
+}
+
+/// Kinds live as long as the process. Only those that a server lists come here, and each is stored once.
+fn intern(api_version: &str, resource: &Value) -> &'static Kind {
+    static KINDS: Mutex<BTreeSet<&'static Kind>> = Mutex::new(BTreeSet::new());
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let texts = [group, version, json::text(&resource["kind"]), json::text(&resource["name"])];
+    let namespaced = resource["namespaced"] == true;
+    let mut kinds = KINDS.lock();
+    let is_same =
+        |kind: &&Kind| [kind.group, kind.version, kind.name, kind.plural] == texts && kind.namespaced == namespaced;
+    kinds.iter().copied().find(is_same).unwrap_or_else(|| {
+        let [group, version, name, plural] = texts.map(|text| &*text.to_owned().leak());
+        let kind: &'static Kind =
+            Box::leak(Box::new(Kind { namespaced, ..Kind::cluster(group, version, name, plural) }));
+        kinds.insert(kind);
+        kind
+    })
+}

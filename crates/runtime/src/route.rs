@@ -1,0 +1,24 @@
+//! Requests that go to another API server, or are made as someone else.
+
+use std::{path::Path, sync::Arc};
+
+use crate::admission::User;
+
+/// Where a request goes and as whom. The default is our own cluster, as ourselves.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Route {
+    pub(crate) kubeconfig: Option<Arc<Path>>,
+    pub(crate) user: Option<Arc<User>>,
+}
+
+impl Route {
+    /// To the server that a kubeconfig names, which is read on first use. Grants do not apply there.
+    pub fn to_server(kubeconfig: &Path) -> Self {
+        Self { kubeconfig: Some(kubeconfig.into()), user: None }
+    }
+
+    /// With the rights of `user` in place of ours. It needs [`crate::Grant::impersonation`].
+    pub fn as_user(user: User) -> Self {
+        Self { kubeconfig: None, user: Some(Arc::new(user)) }
+    }
+}
