@@ -60,13 +60,10 @@ spec:
                 properties:
                   maxUnavailable:
                     anyOf:
-                    - anyOf:
-                      - type: integer
-                      - type: string
-                      x-kubernetes-int-or-string: true
-                    - enum:
-                      - null
+                    - type: integer
+                    - type: string
                     description: "For AdvancedRollingUpdate: how many nodes may lack a ready pod, as a number or a percentage; 10% by default."
+                    x-kubernetes-int-or-string: true
                   type:
                     description: AdvancedRollingUpdate (the default) or OTA.
                     type: string

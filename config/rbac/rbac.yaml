@@ -82,6 +82,26 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - services/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resources:
+  - services/status
+  verbs:
+  - patch
+- apiGroups:
   - admissionregistration.k8s.io
   resourceNames:
   - yurt-manager-mutating-webhook-configuration
@@ -110,7 +130,9 @@ rules:
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
+  - gateways.raven.openyurt.io
   - nodepools.apps.openyurt.io
+  - yurtappsets.apps.openyurt.io
   resources:
   - customresourcedefinitions
   verbs:
@@ -122,6 +144,10 @@ rules:
   - apiextensions.k8s.io
   resourceNames:
   - nodebuckets.apps.openyurt.io
+  - poolservices.network.openyurt.io
+  - rolloutpolicies.fleet.yurtmanager.io
+  - yurtappdaemons.apps.openyurt.io
+  - yurtappoverriders.apps.openyurt.io
   - yurtstaticsets.apps.openyurt.io
   resources:
   - customresourcedefinitions
@@ -135,6 +161,9 @@ rules:
   verbs:
   - list
   - watch
+  - create
+  - patch
+  - delete
 - apiGroups:
   - apps
   resources:
@@ -144,6 +173,26 @@ rules:
   - list
   - watch
   - patch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
 - apiGroups:
   - apps.openyurt.io
   resources:
@@ -172,6 +221,53 @@ rules:
   - apps.openyurt.io
   resources:
   - nodepools/status
+  verbs:
+  - patch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappdaemons
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappdaemons/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappdaemons/status
+  verbs:
+  - patch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappoverriders
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappsets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappsets/status
   verbs:
   - patch
 - apiGroups:
@@ -228,6 +324,13 @@ rules:
   verbs:
   - approve
 - apiGroups:
+  - crd.projectcalico.org
+  resources:
+  - blockaffinities
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices
@@ -243,6 +346,35 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutpolicies/status
+  verbs:
+  - patch
+- apiGroups:
+  - network.openyurt.io
+  resources:
+  - poolservices
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - raven.openyurt.io
+  resources:
+  - gateways
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - raven.openyurt.io
+  resources:
+  - gateways/status
+  verbs:
+  - patch
 - apiGroups:
   - rbac.authorization.k8s.io
   resources:
@@ -321,6 +453,19 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - raven-agent-config
+  - raven-cfg
+  - yurt-manager-topology-endpoints
+  - yurt-manager-topology-endpointslices
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - edge-tunnel-nodes
   - yurt-manager-node-conversion
   - yurt-manager-nodepool-takeover
   resources:
@@ -329,6 +474,25 @@ rules:
   - list
   - watch
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - endpoints
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resourceNames:
+  - x-raven-proxy-internal-svc
+  resources:
+  - endpoints
+  verbs:
+  - patch
+  - delete
 - apiGroups:
   - ""
   resources:
@@ -368,6 +532,18 @@ rules:
   verbs:
   - list
   - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resourceNames:
+  - x-raven-proxy-internal-svc
+  resources:
+  - services
+  verbs:
+  - patch
+  - delete
 - apiGroups:
   - batch
   resources:

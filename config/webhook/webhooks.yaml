@@ -34,6 +34,102 @@ webhooks:
     service:
       name: yurt-manager-webhook-service
       namespace: kube-system
+      path: /mutate-raven-openyurt-io-v1beta1-gateway
+      port: 443
+  failurePolicy: Fail
+  name: mutate.gateway.v1beta1.raven.openyurt.io
+  rules:
+  - apiGroups:
+    - raven.openyurt.io
+    apiVersions:
+    - v1beta1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - gateways
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /mutate-apps-openyurt-io-v1alpha1-yurtappdaemon
+      port: 443
+  failurePolicy: Fail
+  name: mutate.apps.v1alpha1.yurtappdaemon.openyurt.io
+  rules:
+  - apiGroups:
+    - apps.openyurt.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - yurtappdaemons
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /mutate-apps-openyurt-io-v1alpha1-yurtappoverrider
+      port: 443
+  failurePolicy: Fail
+  name: mutate.apps.v1alpha1.yurtappoverrider.openyurt.io
+  rules:
+  - apiGroups:
+    - apps.openyurt.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - yurtappoverriders
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /mutate-apps-openyurt-io-v1beta1-yurtappset
+      port: 443
+  failurePolicy: Fail
+  name: myurtappset.kb.io
+  rules:
+  - apiGroups:
+    - apps.openyurt.io
+    apiVersions:
+    - v1beta1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - yurtappsets
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
       path: /mutate-apps-openyurt-io-v1alpha1-yurtstaticset
       port: 443
   failurePolicy: Fail
@@ -175,6 +271,127 @@ webhooks:
     - DELETE
     resources:
     - nodepools
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /validate-raven-openyurt-io-v1beta1-gateway
+      port: 443
+  failurePolicy: Fail
+  name: validate.gateway.v1beta1.raven.openyurt.io
+  rules:
+  - apiGroups:
+    - raven.openyurt.io
+    apiVersions:
+    - v1beta1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - gateways
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /validate-fleet-yurtmanager-io-v1alpha1-rolloutpolicy
+      port: 443
+  failurePolicy: Fail
+  name: validate.rolloutpolicy.fleet.yurtmanager.io
+  rules:
+  - apiGroups:
+    - fleet.yurtmanager.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rolloutpolicies
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /validate-apps-openyurt-io-v1alpha1-yurtappdaemon
+      port: 443
+  failurePolicy: Fail
+  name: validate.apps.v1alpha1.yurtappdaemon.openyurt.io
+  rules:
+  - apiGroups:
+    - apps.openyurt.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - yurtappdaemons
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /validate-apps-openyurt-io-v1alpha1-yurtappoverrider
+      port: 443
+  failurePolicy: Fail
+  name: validate.apps.v1alpha1.yurtappoverrider.openyurt.io
+  rules:
+  - apiGroups:
+    - apps.openyurt.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    - DELETE
+    resources:
+    - yurtappoverriders
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /validate-apps-openyurt-io-v1beta1-yurtappset
+      port: 443
+  failurePolicy: Fail
+  name: vyurtappset.kb.io
+  rules:
+  - apiGroups:
+    - apps.openyurt.io
+    apiVersions:
+    - v1beta1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - yurtappsets
     scope: "*"
   sideEffects: None
   timeoutSeconds: 10

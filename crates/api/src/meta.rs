@@ -111,8 +111,8 @@ struct WireMeta {
     deletion_timestamp: Option<Timestamp>,
     labels: Labels,
     annotations: Labels,
-    owner_references: Option<Box<[Owner]>>,
-    finalizers: Option<Box<[SmolStr]>>,
+    owner_references: Option<Vec<Owner>>,
+    finalizers: Option<Vec<SmolStr>>,
 }
 
 impl From<WireMeta> for Meta {
@@ -127,8 +127,9 @@ impl From<WireMeta> for Meta {
             terminating: wire.deletion_timestamp.is_some(),
             labels: wire.labels,
             annotations: wire.annotations,
-            owners: wire.owner_references.unwrap_or_default(),
-            finalizers: wire.finalizers.unwrap_or_default(),
+            // Copied, because shrinking a list in place leaves a hole between records that is never reused.
+            owners: wire.owner_references.as_deref().unwrap_or_default().into(),
+            finalizers: wire.finalizers.as_deref().unwrap_or_default().into(),
         }
     }
 }

@@ -22,9 +22,7 @@ fn a_settled_cluster_and_a_restart_on_it_cost_no_write() {
         .nodes()
         .patch(nodes[0].name(), json!({"metadata": {"annotations": {"node.openyurt.io/autonomy-duration": "1d"}}}));
     let events = cluster.api("v1", "events").within("default");
-    events.wait_for_list(|all| {
-        all.iter().any(|event| event["type"] == "Warning" && event["message"].to_string().contains("1d"))
-    });
+    events.wait_for_list(|all| all.iter().any(|event| event["reason"] == "InvalidAutonomy"));
     cluster.audit().wait_quiet(Duration::from_secs(3));
     assert!(cluster.audit().since_boot().writes().len() > 10);
 

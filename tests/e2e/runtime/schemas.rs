@@ -14,7 +14,9 @@ fn narrower(path: &str, theirs: &Value, ours: &Value, found: &mut Vec<String>) {
         return found.push(format!("{path} is missing"));
     }
     let limits = "type format default enum minimum maximum pattern maxItems maxLength x-kubernetes-validations";
-    for keyword in limits.split(' ').filter(|keyword| !ours[keyword].is_null() && ours[keyword] != theirs[keyword]) {
+    // Every integer of the API is an int64, so that format limits nothing.
+    let limits = limits.split(' ').filter(|keyword| ours[keyword] != "int64");
+    for keyword in limits.filter(|keyword| !ours[keyword].is_null() && ours[keyword] != theirs[keyword]) {
         found.push(format!("{path}: {keyword} is {}, not {}", ours[keyword], theirs[keyword]));
     }
     for keyword in ["x-kubernetes-preserve-unknown-fields", "x-kubernetes-int-or-string", "nullable"] {

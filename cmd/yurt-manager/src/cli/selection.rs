@@ -20,10 +20,7 @@ pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -
     }
     let (webhooks, controllers): (Vec<&Registration>, Vec<&Registration>) =
         controllers::all().partition(|found| found.role == Role::IndependentWebhook);
-    let not_built = NOT_BUILT
-        .iter()
-        .map(|(names, _)| *names)
-        .filter(|names| !controllers.iter().any(|built| built.name == names[0]));
+    let not_built = NOT_BUILT.iter().map(|(names, _)| *names);
     let known: Vec<&str> =
         controllers.iter().flat_map(|found| found.names()).chain(not_built.clone().flatten().copied()).collect();
     for name in list.iter().filter(|item| **item != "*").map(|item| item.strip_prefix('-').unwrap_or(item)) {
