@@ -184,6 +184,11 @@ impl Cluster {
         &self.plane.programs
     }
 
+    /// etcd's JSON gateway, for storing objects faster than the API server would.
+    pub fn etcd(&self) -> Client {
+        Client::connect(&self.plane.etcd_url, self.ca(), "none")
+    }
+
     /// The administrator's.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder().join("kubeconfig")

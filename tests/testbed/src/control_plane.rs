@@ -28,7 +28,7 @@ pub(crate) struct ControlPlane {
     pub(crate) running: Mutex<BTreeMap<&'static str, Process>>,
     setup: ClusterSetup,
     api_port: u16,
-    etcd_url: String,
+    pub(crate) etcd_url: String,
     folder: TempDir,
 }
 

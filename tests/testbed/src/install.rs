@@ -16,6 +16,10 @@ pub(crate) fn upstream_manifests(checkout: &Path, namespace: &str) -> Vec<Value>
     let mut manifests: Vec<_> = crds.flatten().flat_map(|file| documents(&read(file.path()))).collect();
     let generated = read(chart.join("templates/yurt-manager-auto-generated.yaml"));
     manifests.extend(documents(&generated.replace("{{ .Release.Namespace }}", namespace)));
+    // Upstream's roles assume that the admission plugin OwnerReferencesPermissionEnforcement is off.
+    for rules in manifests.iter_mut().filter_map(|manifest| manifest.get_mut("rules")?.as_array_mut()) {
+        rules.push(json!({"apiGroups": ["*"], "resources": ["*/finalizers"], "verbs": ["update"]}));
+    }
     let object =
         |kind, name| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}});
     manifests.extend([

@@ -24,6 +24,7 @@ mod process;
 pub mod programs;
 mod resource;
 mod service;
+pub mod terminal;
 #[cfg(test)]
 mod tests;
 mod wait;
@@ -38,7 +39,7 @@ pub use cluster::{Cluster, ClusterSetup};
 pub use manager::{Manager, ManagerSetup};
 pub use net::{free_port, http_get};
 pub use node::{Node, NodeSetup};
-pub use process::{Process, scratch_dir, sweep};
+pub use process::{Process, scratch_dir};
 pub use resource::Resource;
 pub use rustix::process::Signal;
 pub use service::Service;

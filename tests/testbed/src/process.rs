@@ -43,10 +43,19 @@ pub fn scratch_dir() -> TempDir {
     tempfile::tempdir_in(&JANITOR.scratch).expect("cannot make a scratch folder")
 }
 
+/// Held while a child starts, and for good once the sweep has begun.
+static MAY_SPAWN: Mutex<()> = Mutex::new(());
+
 /// Ends every child and removes every scratch file now, for a program that is about to exit.
-pub fn sweep() {
+pub(crate) fn sweep() {
+    std::mem::forget(MAY_SPAWN.lock());
     kill_process_group(Pid::from_child(&JANITOR.reaper), Signal::KILL).ok();
-    if fs::remove_dir_all(&JANITOR.scratch).is_ok() {
+    // A dying child may still write a file.
+    let is_removed = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        fs::remove_dir_all(&JANITOR.scratch).is_ok()
+    };
+    if (0..20).any(is_removed) {
         JANITOR.sweeper.lock().kill().ok();
     }
 }
@@ -63,6 +72,7 @@ impl Process {
     pub fn spawn(command: &mut Command, log: &Path) -> Self {
         let output = || File::options().create(true).append(true).open(log).expect("cannot open a log");
         command.process_group(JANITOR.reaper.id().cast_signed()).stdin(Stdio::null()).stdout(output()).stderr(output());
+        let _may_spawn = MAY_SPAWN.lock();
         let child = command.spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot run {}: {error}", command.get_program().display()));
         Self { child: child.into(), log: log.into() }

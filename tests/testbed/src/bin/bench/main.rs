@@ -1,0 +1,98 @@
+//! Measures this manager and OpenYurt's in turn, on one cluster. See docs/performance.md.
+
+mod contender;
+mod fleet;
+mod gateway;
+mod objects;
+mod pods;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum, value_parser};
+use yurt_testbed::{Cluster, programs, terminal};
+
+use crate::contender::Contender;
+
+/// The controllers that both managers have, without the node lifecycle, which neither runs by default.
+const CONTROLLERS: &str = "csrapprover,daemonpodupdater,imagepreheat,nodepool,nodebucket,podbinding,\
+    yurtnodeconversion,servicetopologyendpoints,servicetopologyendpointslices,yurtappset,yurtstaticset,\
+    loadbalancerset,gatewaypickup,gatewaydns,gatewayinternalservice,gatewaypublicservice,hubleader,hubleaderconfig,\
+    hubleaderrbac";
+
+/// Measures this manager beside OpenYurt's, on a real control plane.
+#[derive(Parser)]
+#[command(name = "hack/bench", bin_name = "hack/bench")]
+struct Options {
+    /// OpenYurt's yurt-manager. Without it, only this manager is measured
+    #[arg(env = "YURT_UPSTREAM", requires = "upstream_source")]
+    upstream: Option<PathBuf>,
+    /// Its checkout, for the CRDs and roles of its chart
+    #[arg(env = "YURT_UPSTREAM_SOURCE")]
+    upstream_source: Option<PathBuf>,
+    /// This manager's binary; hack/bench builds a release one by default
+    #[arg(long, value_name = "PATH")]
+    manager: PathBuf,
+    #[arg(long, value_enum, default_value_t)]
+    scenario: Scenario,
+    #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=50_000))]
+    nodes: u32,
+    #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..=1000))]
+    pools: u32,
+    /// YurtAppSets, each over all pools
+    #[arg(long, default_value_t = 20, value_parser = value_parser!(u32).range(0..=1000))]
+    sets: u32,
+    #[arg(long, default_value_t = 0, value_parser = value_parser!(u32).range(0..=500_000))]
+    pods: u32,
+    /// How long to watch the fleet at rest, in seconds
+    #[arg(long, default_value_t = 30, value_parser = value_parser!(u64).range(1..=86_400))]
+    rest: u64,
+    /// How many joins, or gateway failovers, to time
+    #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..=10_000))]
+    samples: u32,
+    /// For both managers
+    #[arg(long, default_value = CONTROLLERS, hide_default_value = true)]
+    controllers: String,
+    /// The client rate limit of both managers; the burst is twice this
+    #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    qps: u32,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Scenario {
+    /// Memory, CPU, writes, and the time that a node takes to join
+    #[default]
+    Fleet,
+    /// The time that a gateway takes to fail over
+    Gateway,
+}
+
+/// One manager's results: what was measured, and the figure.
+type Figures = Vec<(&'static str, String)>;
+
+fn main() {
+    terminal::run(bench)
+}
+
+fn bench() -> Result<()> {
+    let options = Options::parse();
+    for path in [Some(&options.manager), options.upstream.as_ref(), options.upstream_source.as_ref()].iter().flatten() {
+        ensure!(path.exists(), "{} does not exist", path.display());
+    }
+    ensure!(cfg!(target_os = "linux"), "memory and CPU are read from Linux's /proc");
+    programs::kubernetes(None)?;
+    // No controller manager runs, so nothing would lift that taint.
+    let setup = Cluster::private().api_server_flags(&["--disable-admission-plugins=TaintNodesByCondition"]);
+    let cluster = terminal::step("Start etcd and the API server", || setup.start());
+    let contenders = Contender::all(&cluster, &options);
+    let columns = match options.scenario {
+        Scenario::Fleet => fleet::measure(&cluster, &contenders, &options)?,
+        Scenario::Gateway => gateway::measure(&cluster, &contenders, options.samples),
+    };
+    let header: Vec<_> = [""].into_iter().chain(contenders.iter().map(|contender| contender.name)).collect();
+    let rows = columns[0].iter().enumerate().map(|(row, (measure, _))| {
+        [(*measure).to_owned()].into_iter().chain(columns.iter().map(|column| column[row].1.clone())).collect()
+    });
+    print!("\n{}", terminal::table(&header, rows));
+    Ok(())
+}
