@@ -1,9 +1,13 @@
-//! One binary on each supported Kubernetes: certificates, a pool, a YurtAppSet, node loss and autonomy.
+//! One binary on each supported Kubernetes: certificates, a pool, a YurtAppSet, node loss, autonomy and topology.
 
 use serde_json::json;
 use yurt_testbed::{Cluster, Manager, programs::VERSIONS, text};
 
-use crate::lifecycle::{self, QUICK, loss};
+use crate::{
+    certificates,
+    lifecycle::{self, QUICK, loss},
+    network,
+};
 
 const OURS: &str = "node-life-cycle-controller";
 
@@ -47,8 +51,10 @@ fn boot(minor: u32, controller_manager: &[&str], controllers: &str) -> (Cluster,
 
 fn runs_a_fleet(minor: u32) {
     let (cluster, manager) = boot(minor, &["--controllers=*,-nodelifecycle"], "*");
+    certificates::a_bootstrap_token_gets_a_node_its_certificates(&cluster);
     deploys_to_a_pool(&cluster);
     assert_eq!(loss::only_autonomy_keeps_pods(&cluster), OURS);
+    network::topology::a_topology_change_resends_every_target(&cluster);
 
     let evictions = manager.metric("yurt_manager_events_total", &[("reason", "TaintManagerEviction")]);
     assert_eq!(evictions > 0.0, minor < 29, "only where Kubernetes has no controller for it does the manager evict");
