@@ -1,5 +1,0 @@
-//! Installs and keeps KubeEdge CloudCore.
-
-use yurt_runtime::Registration;
-
-pub const CONTROLLERS: &[Registration] = &[];

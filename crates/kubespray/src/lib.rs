@@ -1,1 +1,0 @@
-//! Creates, scales and upgrades clusters through Kubespray.
