@@ -182,10 +182,8 @@ fn match_list(entries: &mut Vec<Value>, parked: &mut Vec<Value>, served: &[&Valu
         // Upstream leaves the server's default timeout on hooks that must not hold up Pods and Nodes for so long.
         let is_upstreams = |entry: &Value| entry["timeoutSeconds"] == 10 && ours["timeoutSeconds"] != 10;
         for entry in entries.iter_mut().filter(|entry| alike(entry, ours) && is_upstreams(entry)) {
-            // Rules that need no change are left, because Helm 4 cannot roll back a list that we have written.
-            let same_operations = entry["rules"][0]["operations"] == ours["rules"][0]["operations"];
-            let fields = if same_operations { &["timeoutSeconds"][..] } else { &["timeoutSeconds", "rules"] };
-            json::object_at(entry, &[]).extend(fields.iter().map(|field| ((*field).into(), ours[field].clone())));
+            // Its rules stay, because Helm 4 cannot roll back a list that we have written.
+            json::object_at(entry, &[]).insert("timeoutSeconds".into(), ours["timeoutSeconds"].clone());
         }
     }
 }
