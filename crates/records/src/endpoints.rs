@@ -28,7 +28,17 @@ pub struct Endpoints(pub Box<[Entry]>);
 /// In v1 or v1beta1. Terminating endpoints are left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "WireSlice")]
-pub struct EndpointSlice(pub Box<[Entry]>);
+pub struct EndpointSlice {
+    pub entries: Box<[Entry]>,
+    is_empty: bool,
+}
+
+impl EndpointSlice {
+    /// Whether it lists no endpoint of any kind, as the placeholder of a Service without pods does.
+    pub fn is_empty(&self) -> bool {
+        self.is_empty
+    }
+}
 
 /// The names in [`OVERRIDDEN`].
 pub fn overridden(meta: &Meta) -> BTreeSet<&str> {
@@ -47,7 +57,7 @@ impl Record for EndpointSlice {
     const KIND: &'static Kind = kind::ENDPOINT_SLICE;
 
     fn compact(object: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
-        compact(&mut object.meta, &mut object.body.0);
+        compact(&mut object.meta, &mut object.body.entries);
     }
 }
 
@@ -122,6 +132,7 @@ impl From<WireEndpoints> for Endpoints {
 impl From<WireSlice> for EndpointSlice {
     fn from(wire: WireSlice) -> Self {
         let staying = wire.endpoints.iter().filter(|address| address.conditions.terminating != Some(true));
-        Self(staying.filter_map(|address| address.entry(address.conditions.ready != Some(false))).collect())
+        let entries = staying.filter_map(|address| address.entry(address.conditions.ready != Some(false))).collect();
+        Self { entries, is_empty: wire.endpoints.is_empty() }
     }
 }

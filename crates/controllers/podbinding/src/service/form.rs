@@ -36,7 +36,7 @@ impl Form for Endpoints {
 
 impl Form for EndpointSlice {
     fn entries(&self) -> &[Entry] {
-        &self.0
+        &self.entries
     }
 
     fn by_pod() -> &'static Index<Self> {
