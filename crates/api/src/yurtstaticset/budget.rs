@@ -39,7 +39,6 @@ impl JsonSchema for MaxUnavailable {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        // With an `anyOf` here, an optional field would nest it in another, which the API server refuses.
         json_schema!({"x-kubernetes-int-or-string": true})
     }
 }

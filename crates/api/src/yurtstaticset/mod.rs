@@ -79,7 +79,7 @@ pub struct Spec {
     #[schemars(schema_with = "crate::crd::any_json")]
     pub template: Value,
     pub upgrade_strategy: UpgradeStrategy,
-    /// How many earlier templates keep their hash, so that going back to one restarts nothing; 10 by default.
+    /// Accepted for compatibility. It has no effect.
     pub revision_history_limit: Option<i32>,
 }
 

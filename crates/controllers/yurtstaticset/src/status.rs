@@ -13,7 +13,7 @@ use crate::{
     rolling::{Halt, trouble_of},
 };
 
-/// True when every static pod runs the present template.
+/// True when every static pod runs the present template, and no worker could still put an older one back.
 const UPGRADED: &str = "Upgraded";
 
 /// The reason and message of an `Upgraded` condition that is False.
@@ -59,8 +59,9 @@ pub(crate) fn report(
     let refusal = view.failures().first().map(|failure| {
         ("WriteRefused", format!("cannot {} {}: {}", failure.verb.as_str(), failure.subject, failure.message))
     });
+    let is_at_work = fleet.workers().any(|worker| !worker.is_finished() && !worker.meta.terminating);
     let unfinished = || delay.unwrap_or_else(|| ("Upgrading", format!("{upgraded} of {total} nodes are upgraded")));
-    let verdict = match fault.or(refusal).or_else(|| (upgraded < total).then(unfinished)) {
+    let verdict = match fault.or(refusal).or_else(|| (upgraded < total || is_at_work).then(unfinished)) {
         Some((reason, message)) => Condition::new(UPGRADED, false, reason, message),
         None => Condition::new(UPGRADED, true, "AllUpgraded", ""),
     };

@@ -6,7 +6,7 @@ mod placement;
 mod present;
 mod rolling;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 use yurt_api::{
@@ -104,7 +104,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         }
     }
     if strategy != Some(Strategy::Ota) {
-        let doomed: Vec<Key> = plan.changes().map(|change| change.subject.key.clone()).collect();
+        let doomed: HashSet<Key> = plan.changes().map(|change| change.subject.key.clone()).collect();
         let staying = pods.iter().filter(|pod| !pod.meta.terminating && !doomed.contains(&pod.meta.key));
         plan.then_all(staying.map(|pod| ConditionEdit::clear(pod).because("its DaemonSet no longer uses OTA")));
     }

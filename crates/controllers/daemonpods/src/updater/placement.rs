@@ -11,7 +11,7 @@ use yurt_api::{
 };
 use yurt_records::{node::Node, pod::Toleration};
 
-/// Kubernetes lets every daemon pod tolerate these, apart from the first two, which come and go with an outage.
+/// The first two come and go with an outage. Kubernetes lets every daemon pod tolerate the others.
 const IGNORED_TAINTS: [&str; 6] =
     ["not-ready", "unreachable", "disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"];
 

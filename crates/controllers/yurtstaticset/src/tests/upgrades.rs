@@ -22,6 +22,11 @@ fn workers_go_to_ready_nodes_one_batch_at_a_time() {
     cluster.assert_at_rest();
     cluster.set_online("n0", true);
     assert_eq!(started(&mut cluster), ["n0"]);
+    for expected in ["5 4 5 Upgrading", "5 5 5 AllUpgraded"] {
+        Hub::step(&mut cluster, "n0");
+        cluster.settle().unwrap();
+        assert_eq!(status(&cluster), expected);
+    }
 }
 
 #[test]
