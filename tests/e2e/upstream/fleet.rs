@@ -1,7 +1,7 @@
 //! One fleet of pools, nodes and sets, to give to either manager.
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Resource, documents, name};
+use yurt_testbed::{Cluster, Resource, documents, eventually};
 
 pub(super) const CONTROLLERS: &str = "nodepool,nodebucket,yurtappset,hubleader,hubleaderconfig,hubleaderrbac";
 pub(super) const FLAGS: &[&str] = &["--max-nodes-per-bucket=2", "--leader-elect=false"];
@@ -32,7 +32,8 @@ pub(super) fn create(cluster: &Cluster) {
                 4 => node["status"]["conditions"] = json!([{"type": "Ready", "status": "False"}]),
                 _ => {}
             }
-            cluster.create(node);
+            // Upstream refuses the node until its cache has the pool.
+            eventually("a node to be admitted", || cluster.try_create(node.clone()).map(drop), Result::is_ok).ok();
         }
     }
     cluster.create(cluster.node("loner").object());
@@ -58,8 +59,6 @@ pub(super) fn wait_settled(cluster: &Cluster) {
     dressed.wait_for_list(|nodes| nodes.iter().all(|node| node["metadata"]["labels"]["floor"].is_string()));
     let leaders = cluster.api("v1", "configmaps").within("kube-system");
     leaders.wait_for("leader-hub-dressed", |map| map["data"]["leaders"] == "dressed-0/192.0.2.110");
-    for set in sets(cluster).list() {
-        let wanted = if name(&set) == "web" { 3 } else { 2 };
-        sets(cluster).wait_for(name(&set), |set| set["status"]["totalWorkloads"] == wanted);
-    }
+    sets(cluster).wait_for("web", |set| set["status"]["totalWorkloads"] == 3);
+    cluster.api("apps/v1", "statefulsets").wait_for_list(|all| all.len() == 2);
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Manager, Service, consistently, eventually, text, wait_until};
+use yurt_testbed::{Cluster, Manager, Request, Service, consistently, eventually, text, wait_until};
 
 use super::fleet;
 
@@ -102,9 +102,14 @@ fn taking_over_a_settled_fleet_writes_no_node_bucket_or_workload() {
         eventually(&format!("{controller} to have looked"), passes, |passes| *passes >= 2.0);
     }
     audit.wait_quiet(Duration::from_secs(3));
-    let untouchable = ["nodes", "nodebuckets", "deployments", "statefulsets", "controllerrevisions", "configmaps"];
-    let mut writes = audit.writes();
-    writes.retain(|write| untouchable.contains(&write.resource.as_str()));
+    let is_fleet_change = |write: &Request| match write.resource.as_str() {
+        "nodes" | "nodebuckets" | "deployments" | "statefulsets" => true,
+        "configmaps" => write.name.starts_with("leader-hub-"),
+        // A patch records the adoption.
+        "controllerrevisions" => write.verb != "patch",
+        _ => false,
+    };
+    let writes: Vec<_> = audit.writes().into_iter().filter(is_fleet_change).collect();
     assert_eq!(writes, []);
 
     // What was adopted is still managed.

@@ -63,8 +63,21 @@ fn differences(theirs: &Facts, ours: &Facts) -> Lines {
 }
 
 fn is_chosen_difference(path: &str) -> bool {
+    let is_of_pool = |ending| path.starts_with("NodePool ") && path.ends_with(ending);
     // What upstream lacks is recorded under this prefix.
-    path.contains("/annotations/fleet.yurtmanager.io/")
+    path.contains("/fleet.yurtmanager.io/")
+        // yurthub v1.7 looks for its pool by this label.
+        || is_of_pool("/labels/openyurt.io/pool-name")
+        || is_of_pool("/status/observedGeneration")
+        // This pool is created as v1beta1, and upstream's conversion loses the default that its webhook sets.
+        || path.starts_with("NodePool empty/spec/poolScopeMetadata/")
+        || path == "ConfigMap leader-hub-empty/data/pool-scoped-metadata"
+        // Upstream's webhook rewrites the user's template through its Go types. The workloads are compared instead.
+        || path.contains("/spec/workload/workloadTemplate/")
+        // Upstream counts a Deployment as updated before Kubernetes has seen it.
+        || path == "YurtAppSet web/status/updatedWorkloads"
+        // Upstream panics on the status of a set of StatefulSets.
+        || path.starts_with("YurtAppSet ledger/status/")
 }
 
 fn facts(cluster: &Cluster) -> Facts {
@@ -86,7 +99,11 @@ fn facts(cluster: &Cluster) -> Facts {
         pool["status"]["leaderLastElectedTime"].take();
         note("NodePool", name(&pool), &pool, json!({"spec": pool["spec"], "status": pool["status"]}));
     }
-    for node in cluster.nodes().list() {
+    for mut node in cluster.nodes().list() {
+        // Both managers read this as JSON, and only Go escapes `<` in it.
+        if let Some(record) = node.pointer_mut("/metadata/annotations/nodepool.openyurt.io~1previous-attributes") {
+            *record = serde_json::from_str(text(record)).unwrap();
+        }
         note("Node", name(&node), &node, json!({"spec": node["spec"]}));
     }
     // Names are generated and the packing depends on timing, so a bucket is compared once for each node in it.

@@ -61,7 +61,7 @@ impl Client {
         Self::open(url.into(), ca.into(), &json!({})).with_token(token)
     }
 
-    fn open(url: Arc<str>, ca: Arc<str>, user: &Value) -> Self {
+    pub(crate) fn open(url: Arc<str>, ca: Arc<str>, user: &Value) -> Self {
         let file = serde_json::from_value(kubeconfig(&url, &ca, user)).expect("bad kubeconfig");
         let http = block_on(async move {
             let mut config = Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;

@@ -186,7 +186,7 @@ impl Cluster {
 
     /// etcd's JSON gateway, for storing objects faster than the API server would.
     pub fn etcd(&self) -> Client {
-        Client::connect(&self.plane.etcd_url, self.ca(), "none")
+        Client::open(self.plane.etcd_url.as_str().into(), self.ca().into(), &json!({}))
     }
 
     /// The administrator's.

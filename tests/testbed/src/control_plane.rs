@@ -136,10 +136,12 @@ impl ControlPlane {
         text(&reply.body["status"]["token"]).into()
     }
 
-    /// The end of every manager's log, and of the log of any server that has died.
+    /// The end of the last three managers' logs, and of the log of any server that has died.
     pub(crate) fn post_mortem(&self) -> String {
         let files = fs::read_dir(self.folder()).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut logs: Vec<_> = files.filter(|path| path.to_string_lossy().ends_with("manager.out")).collect();
+        logs.sort_by_key(|log| log.metadata().and_then(|file| file.modified()).ok());
+        logs.drain(..logs.len().saturating_sub(3));
         let running = self.running.lock();
         let dead = running.iter().filter(|(_, process)| process.exit_status().is_some());
         logs.extend(dead.map(|(program, _)| self.log_of(program)));

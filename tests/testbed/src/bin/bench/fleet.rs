@@ -107,9 +107,10 @@ fn wait_idle(manager: &Manager, audit: &Audit) {
 
 fn cold_start(cluster: &Cluster, contender: &Contender) -> (Manager, Audit) {
     contender.install(cluster);
-    // The first start after an install publishes the CA, which a restart need not do. It ends before the pods are read.
-    drop(contender.spawn());
+    // The first start after an install publishes the CA, which a restart need not do.
+    let first = contender.spawn();
     sleep(Duration::from_secs(1));
+    first.kill();
     let (audit, manager) = (contender.audit(cluster), contender.spawn());
     wait_idle(&manager, &audit);
     (manager, audit)

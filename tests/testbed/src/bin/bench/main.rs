@@ -1,6 +1,7 @@
 //! Measures this manager and OpenYurt's in turn, on one cluster. See docs/performance.md.
 
 mod contender;
+mod envbinding;
 mod fleet;
 mod gateway;
 mod objects;
@@ -65,6 +66,8 @@ enum Scenario {
     Fleet,
     /// The time that a gateway takes to fail over
     Gateway,
+    /// One EnvBinding over 1,000 clusters; upstream has no such controller
+    Envbinding,
 }
 
 /// One manager's results: what was measured, and the figure.
@@ -75,7 +78,8 @@ fn main() {
 }
 
 fn bench() -> Result<()> {
-    let options = Options::parse();
+    let mut options = Options::parse();
+    options.upstream.take_if(|_| matches!(options.scenario, Scenario::Envbinding));
     for path in [Some(&options.manager), options.upstream.as_ref(), options.upstream_source.as_ref()].iter().flatten() {
         ensure!(path.exists(), "{} does not exist", path.display());
     }
@@ -87,6 +91,7 @@ fn bench() -> Result<()> {
     let contenders = Contender::all(&cluster, &options);
     let columns = match options.scenario {
         Scenario::Fleet => fleet::measure(&cluster, &contenders, &options)?,
+        Scenario::Envbinding => vec![envbinding::measure(&cluster, &options)?],
         Scenario::Gateway => gateway::measure(&cluster, &contenders, options.samples),
     };
     let header: Vec<_> = [""].into_iter().chain(contenders.iter().map(|contender| contender.name)).collect();

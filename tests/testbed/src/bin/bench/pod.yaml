@@ -18,6 +18,7 @@ metadata:
   - {apiVersion: apps/v1, kind: ReplicaSet, name: appzzzzz-7d9f8b6c5d, uid: appzzzzz-0000-4000-8000-000000000000, controller: true}
 spec:
   nodeName: node-zzzzzz
+  serviceAccountName: appzzzzz
   containers:
   - name: app
     image: registry.example.com/apps/appzzzzz:1.4.2

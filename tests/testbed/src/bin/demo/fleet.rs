@@ -34,6 +34,7 @@ impl Fleet {
 
         let files = repository("config/samples").read_dir()?.map(|entry| Ok(entry?.path()));
         let mut files = files.collect::<Result<Vec<_>>>()?;
+        files.retain(|file| file.extension().is_some_and(|extension| extension == "yaml"));
         // The others build on its pools.
         files.sort_by_key(|file| (!file.ends_with("fleet.yaml"), file.clone()));
         for file in files {

@@ -12,7 +12,7 @@ use yurt_testbed::{programs, terminal};
 
 use crate::{command::Command, fleet::Fleet};
 
-/// Starts etcd, Kubernetes, the manager and three simulated sites on loopback, and applies config/samples.
+/// Starts etcd, Kubernetes, the manager and three simulated sites on loopback, and applies config/samples/*.yaml.
 #[derive(Parser)]
 #[command(name = "hack/demo", bin_name = "hack/demo", after_help = command::HELP, args_override_self = true)]
 struct Options {
