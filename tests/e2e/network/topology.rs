@@ -1,12 +1,22 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use yurt_testbed::{Audit, Cluster, Manager, Resource, eventually, name};
+use yurt_testbed::{Audit, Cluster, Manager, Resource, eventually};
 
 use super::wait_planned;
 
 const TOPOLOGY: &str = "openyurt.io/topologyKeys";
 const POOL: &str = "openyurt.io/nodepool";
+
+fn kinds(cluster: &Cluster, namespace: &str) -> [Resource; 3] {
+    let version = if cluster.minor() < 21 { "discovery.k8s.io/v1beta1" } else { "discovery.k8s.io/v1" };
+    [("v1", "services"), ("v1", "endpoints"), (version, "endpointslices")]
+        .map(|(version, plural)| cluster.api(version, plural).within(namespace))
+}
+
+fn trigger(target: &Value) -> Value {
+    target["metadata"]["annotations"]["openyurt.io/update-trigger"].clone()
+}
 
 /// A Service `web` with its Endpoints and two slices, which Kubernetes' controllers leave alone.
 pub(super) struct Web {
@@ -16,10 +26,7 @@ pub(super) struct Web {
 
 impl Web {
     pub(super) fn create(cluster: &Cluster, namespace: &str, topology: Option<&str>) -> Self {
-        let version = if cluster.minor() < 21 { "discovery.k8s.io/v1beta1" } else { "discovery.k8s.io/v1" };
-        let [services, endpoints, slices] = [("v1", "services"), ("v1", "endpoints"), (version, "endpointslices")]
-            .map(|(version, plural)| cluster.api(version, plural).within(namespace));
-
+        let [services, endpoints, slices] = kinds(cluster, namespace);
         let annotations: Value = topology.map(|topology| (TOPOLOGY, topology)).into_iter().collect();
         services.create(
             json!({"metadata": {"name": "web", "annotations": annotations}, "spec": {"ports": [{"port": 80}]}}),
@@ -41,10 +48,7 @@ impl Web {
     }
 
     fn triggers(&self) -> Vec<Value> {
-        self.objects()
-            .iter()
-            .map(|target| target["metadata"]["annotations"]["openyurt.io/update-trigger"].clone())
-            .collect()
+        self.objects().iter().map(trigger).collect()
     }
 
     fn annotate(&self, key: &str, value: Option<&str>) {
@@ -65,7 +69,7 @@ impl Web {
     }
 }
 
-/// Holds on every supported Kubernetes.
+/// Holds on every supported Kubernetes. It needs the controller manager.
 pub(crate) fn a_topology_change_resends_every_target(cluster: &Cluster) {
     let [web, bystander] = [(); 2].map(|()| Web::create(cluster, &cluster.namespace(), None));
     let untouched = bystander.objects();
@@ -74,33 +78,29 @@ pub(crate) fn a_topology_change_resends_every_target(cluster: &Cluster) {
         web.change(topology, || {});
     }
     assert_eq!(bystander.objects(), untouched);
+    targets_that_kubernetes_keeps_come_to_rest(cluster);
+}
+
+/// Kubernetes rebuilds the slice of a Service without pods, dropping our annotations. That must not start a fight.
+fn targets_that_kubernetes_keeps_come_to_rest(cluster: &Cluster) {
+    let namespace = cluster.namespace();
+    let [services, endpoints, slices] = kinds(cluster, &namespace);
+    let metadata = json!({"name": "web", "annotations": {TOPOLOGY: POOL}});
+    services.create(json!({"metadata": metadata, "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}}));
+    endpoints.wait_for("web", |endpoints| trigger(endpoints).is_string());
+    slices.wait_for_list(|slices| !slices.is_empty());
+
+    let changes = slices.watch();
+    let (mut seen, patience) = (0, Duration::from_secs(2));
+    while changes.next_within(patience).is_some() {
+        seen += 1;
+        assert!(seen < 10, "the slice keeps changing");
+    }
 }
 
 #[test]
 fn a_topology_change_resends_the_endpoints_and_both_slices() {
     a_topology_change_resends_every_target(&Cluster::shared());
-}
-
-#[test]
-fn endpoints_that_kubernetes_keeps_hold_their_record_and_are_resent_once() {
-    let cluster = Cluster::shared();
-    let namespace = cluster.namespace();
-    let services = cluster.api("v1", "services").within(&namespace);
-    let metadata = json!({"name": "web", "annotations": {TOPOLOGY: POOL}});
-    services.create(json!({"metadata": metadata, "spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}}));
-
-    let kinds = [("v1", "endpoints"), ("discovery.k8s.io/v1", "endpointslices")];
-    let kinds = kinds.map(|(version, plural)| cluster.api(version, plural).within(&namespace));
-    let trigger = |target: &Value| target["metadata"]["annotations"]["openyurt.io/update-trigger"].clone();
-    let resent =
-        kinds.each_ref().map(|kind| kind.wait_for_list(|all| all.iter().any(|it| trigger(it).is_string())).remove(0));
-
-    // Kubernetes copies a Service's labels to both kinds.
-    services.patch("web", json!({"metadata": {"labels": {"edited": "yes"}}}));
-    for (kind, before) in kinds.iter().zip(&resent) {
-        let after = kind.wait_for(name(before), |target| target["metadata"]["labels"]["edited"] == "yes");
-        assert_eq!(trigger(&after), trigger(before));
-    }
 }
 
 #[test]

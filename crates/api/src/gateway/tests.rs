@@ -32,12 +32,17 @@ fn merged(parts: &[Value]) -> Value {
 }
 
 fn old_endpoint() -> impl Strategy<Value = Value> {
-    let optional = vec![json!({"underNAT": true}), json!({"publicIP": "192.0.2.1"}), json!({"config": {"k": "v"}})];
+    let optional = vec![
+        json!({"underNAT": true}),
+        json!({"publicIP": "192.0.2.1"}),
+        json!({"config": {"k": "v"}}),
+        json!({"natType": "Full Cone", "publicPort": 7}),
+    ];
     (select(&["a", "b"]), some_of(optional)).prop_map(|(node, rest)| merged(&[json!({"nodeName": node}), rest]))
 }
 
 fn new_endpoint() -> impl Strategy<Value = Value> {
-    let newer = vec![json!({"port": 4500}), json!({"port": 1}), json!({"natType": "Full Cone", "publicPort": 7})];
+    let newer = vec![json!({"port": 4500}), json!({"port": 1})];
     (old_endpoint(), select(&["proxy", "tunnel"]), some_of(newer))
         .prop_map(|(old, traffic, newer)| merged(&[old, json!({"type": traffic}), newer]))
 }

@@ -12,7 +12,7 @@ pub(super) const CONVERSION: Conversion = Conversion { version: "v1alpha1", to_h
 
 /// The newer fields of each endpoint. They travel per endpoint, so that editing the list costs no endpoint its type.
 const NEWER_FIELDS: &str = "fleet.yurtmanager.io/endpoint-fields";
-const NEWER: [&str; 4] = ["type", "port", "natType", "publicPort"];
+const NEWER: [&str; 2] = ["type", "port"];
 
 type Fields = Map<String, Value>;
 
@@ -50,6 +50,8 @@ struct Endpoint {
     under_nat: Option<bool>,
     #[schemars(rename = "publicIP")]
     public_ip: Option<String>,
+    public_port: Option<i64>,
+    nat_type: Option<String>,
     config: Option<BTreeMap<String, String>>,
 }
 
@@ -87,8 +89,8 @@ fn to_hub(gateway: &mut Value) {
 fn are_storable(fields: &Fields) -> bool {
     fields.contains_key("type")
         && fields.iter().all(|(field, value)| match field.as_str() {
-            "type" | "natType" => value.is_string(),
-            "port" | "publicPort" => value.is_i64(),
+            "type" => value.is_string(),
+            "port" => value.is_i64(),
             _ => false,
         })
 }

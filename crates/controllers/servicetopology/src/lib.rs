@@ -46,8 +46,8 @@ impl<T: Target> Controller for Topology<T> {
                 wake.all(delta.new.map(|service| service.meta.key.clone()));
             }
         });
-        let targets = T::watch().wakes(|delta, _, wake| {
-            if delta.changes(|target| (T::service(target), target.meta.annotations.get(DELIVERED))) {
+        let targets = T::watch().wakes(|delta, view, wake| {
+            if delta.changes(|it| (T::service(it), it.meta.annotations.get(DELIVERED), it.is_contested(view))) {
                 wake.all(delta.new.and_then(T::service));
             }
         });
@@ -86,7 +86,7 @@ fn plan<T: Target>(key: &Key, baseline: &Key, view: &View<'_>) -> Plan {
     };
     let topology = recorded_form(topology_of(&service.meta));
     let (mut behind, mut unknown) = (Vec::new(), Vec::new());
-    for target in T::of_service(key, view).into_iter().filter(|target| !target.meta.terminating) {
+    for target in T::of_service(key, view).into_iter().filter(|it| !it.meta.terminating && !it.is_contested(view)) {
         match target.meta.annotations.get(DELIVERED).or_else(|| baseline::topology(&baseline, key, &target.meta)) {
             Some(delivered) if delivered == topology => {}
             Some(_) => behind.push(target),

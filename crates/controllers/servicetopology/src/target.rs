@@ -20,6 +20,11 @@ pub(crate) trait Target: Record {
     fn watch() -> Watch<Self>;
     fn service(target: &Object<Self>) -> Option<Key>;
     fn of_service(service: &Key, view: &View<'_>) -> Vec<Arc<Object<Self>>>;
+
+    /// Whether Kubernetes would undo a write to it at once.
+    fn is_contested(&self, _view: &View<'_>) -> bool {
+        false
+    }
 }
 
 impl Target for Endpoints {
@@ -60,5 +65,11 @@ impl Target for EndpointSlice {
 
     fn of_service(service: &Key, view: &View<'_>) -> Vec<Arc<Object<Self>>> {
         view.find(&SLICES_BY_SERVICE, service)
+    }
+
+    /// Before 1.21, any change to an empty slice makes Kubernetes rebuild it without its annotations. It holds nothing to
+    /// filter, so leaving it alone costs nothing.
+    fn is_contested(&self, view: &View<'_>) -> bool {
+        self.is_empty() && view.server_minor_version().is_none_or(|minor| minor < 21)
     }
 }

@@ -144,6 +144,16 @@ fn missing_and_terminating_targets_are_skipped() {
 }
 
 #[test]
+fn before_kubernetes_1_21_a_slice_is_left_alone_while_it_is_empty() {
+    let mut cluster = settled(None);
+    cluster.set_server_minor_version(20);
+    set_topology(&mut cluster, Some(POOL));
+    assert_eq!(resent(&mut cluster), ["shop/web"]);
+    cluster.patch(ENDPOINT_SLICE, "shop/web-1", &json!({"endpoints": [{"addresses": ["192.0.2.1"]}]})).unwrap();
+    assert_eq!(resent(&mut cluster), ["shop/web-1"]);
+}
+
+#[test]
 fn a_huge_topology_and_a_strange_trigger_still_fit() {
     let mut cluster = settled(None);
     let strange = json!({"metadata": {"annotations": {TRIGGER: i64::MAX.to_string()}}});
