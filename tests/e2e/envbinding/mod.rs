@@ -1,1 +1,68 @@
-//! envbinding.
+//! EnvBinding against real API servers.
+
+mod karmada;
+mod ocm;
+mod single_cluster;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use yurt_testbed::{Client, Cluster, Manager, Resource, condition, needed, programs, read, text};
+
+fn start(cluster: &Cluster, flags: &[&str]) -> Manager {
+    let cue = programs::conda("cue", &["cue=0.16"], &["cue"]).unwrap().join("cue");
+    let cue = ["--cue-timeout=60s", "--cue-path", cue.to_str().unwrap()];
+    let manager = cluster.manager().controllers("envbinding").flags(&cue).flags(flags).start();
+    cluster.api("v1", "secrets").within("kube-system").wait_for("yurt-manager-envbinding", Value::is_object);
+    manager
+}
+
+fn bindings(client: &Client) -> Resource {
+    client.api("core.oam.dev/v1alpha1", "envbindings").within("default")
+}
+
+fn add_namespace(cluster: &Cluster, name: &str, labels: &Value) {
+    cluster.api("v1", "namespaces").create(json!({"metadata": {"name": name, "labels": labels}}));
+}
+
+fn shared(path: &str) -> String {
+    read(needed("YURT_SHARED").join("upstream").join(path))
+}
+
+/// Lets the user `ann` write bindings, and do anything to `resources` in `namespace`.
+fn ann(cluster: &Cluster, namespace: &str, resources: &[&str]) -> Client {
+    for (namespace, resources) in [("default", &["envbindings"][..]), (namespace, resources)] {
+        let rbac = |plural| cluster.api("rbac.authorization.k8s.io/v1", plural).within(namespace);
+        let (metadata, rule) =
+            (json!({"name": "ann"}), json!({"apiGroups": ["*"], "resources": resources, "verbs": ["*"]}));
+        rbac("roles").create(json!({"metadata": metadata, "rules": [rule]}));
+        let subjects = json!([{"kind": "Group", "name": "shopkeepers"}]);
+        rbac("rolebindings")
+            .create(json!({"metadata": metadata, "subjects": subjects, "roleRef": {"kind": "Role", "name": "ann"}}));
+    }
+    let ann = cluster.as_user("ann", &["shopkeepers"]);
+    yurt_testbed::wait_until("ann to have her rights", || {
+        bindings(&ann).try_get("none").is_err_and(|error| error.code == 404)
+    });
+    ann
+}
+
+fn wait_synced(cluster: &Cluster, name: &str) -> Value {
+    bindings(cluster).wait_for(name, |binding| {
+        let status = &binding["status"];
+        status["phase"] == "finished" && status["observedGeneration"] == binding["metadata"]["generation"]
+    })
+}
+
+fn wait_complaint(cluster: &Cluster, name: &str, part: &str) {
+    bindings(cluster).wait_for(name, |binding| text(&condition(binding, "Synced")["message"]).contains(part));
+}
+
+fn assert_restart_writes_nothing(cluster: &Cluster, manager: &mut Manager) {
+    cluster.audit().wait_quiet(Duration::from_secs(2));
+    let audit = cluster.audit();
+    manager.restart();
+    yurt_testbed::wait_until("a rendering", || manager.metrics().contains("yurt_manager_envbinding_renders_total"));
+    audit.wait_quiet(Duration::from_secs(3));
+    assert_eq!(audit.writes(), []);
+}

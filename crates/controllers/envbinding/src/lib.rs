@@ -1,5 +1,94 @@
 //! EnvBinding: one application, patched per environment, delivered to many clusters.
+//!
+//! ```text
+//! template → patch → render (built in, or cue) → engine (ocm, single-cluster, karmada) → record and status
+//! ```
 
-use yurt_runtime::Registration;
+mod admission;
+mod api;
+mod author;
+mod cue;
+mod engine;
+mod environment;
+mod marks;
+mod memo;
+mod patch;
+mod reconcile;
+mod record;
+mod render;
+mod status;
+mod step;
+#[cfg(test)]
+mod tests;
+mod watches;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Result, anyhow};
+use yurt_api::{
+    Key, Record,
+    kind::{CONFIG_MAP, SECRET},
+};
+use yurt_runtime::{Controller, Declaration, Grant, Registration, Role, Route, Settings, Verb, flags};
+
+use crate::{
+    cue::Cue,
+    engine::{karmada, ocm::ManifestWork},
+    reconcile::Planner,
+    render::Renderer,
+};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<Bindings>()];
+
+struct Bindings;
+
+#[derive(clap::Args)]
+struct Flags {
+    /// The cue program, for users' own component types and traits
+    #[arg(long, value_name = "PATH", default_value = "cue")]
+    cue_path: PathBuf,
+    /// How long one template may run
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = flags::duration)]
+    cue_timeout: Duration,
+    /// The kubeconfig of the Karmada API server, for the karmada engine
+    #[arg(long, value_name = "PATH")]
+    karmada_kubeconfig: Option<PathBuf>,
+    /// Who may deliver through Karmada: user:NAME=CLUSTER or group:NAME=CLUSTER, where CLUSTER may end in *
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    karmada_allow: Vec<String>,
+}
+
+impl Controller for Bindings {
+    const NAME: &'static str = "envbinding";
+    const ABOUT: &'static str = "Patches an application for each environment and delivers it to clusters or namespaces";
+    const ROLE: Role = Role::OptIn;
+    const WORKERS: Option<(&'static str, u16)> = Some(("envbinding", 4));
+    type Flags = Flags;
+
+    fn declare(flags: Flags, settings: &Settings) -> Result<Declaration> {
+        let entries = flags.karmada_allow.iter().filter(|entry| !entry.trim().is_empty());
+        let permits = entries.map(|entry| entry.parse().map_err(|cure| anyhow!("--karmada-allow={entry}: {cure}")));
+        let server = flags.karmada_kubeconfig.as_deref().map(Route::to_server);
+        let signing_key = Key::new(&settings.namespace, author::SECRET_NAME);
+        let planner = Planner {
+            signing_key: signing_key.clone(),
+            renderer: Renderer::new(Cue::new(flags.cue_path, flags.cue_timeout)),
+            karmada: karmada::Settings { server, permits: permits.collect::<Result<_>>()? },
+        };
+        let declaration = Declaration::new()
+            .defines(&api::DEFINITION)
+            .reconciler(author::reconciler(&signing_key))
+            .may(Grant::new(&[Verb::Create], SECRET).in_namespace(&settings.namespace))
+            .hook(admission::attestation(signing_key))
+            .may(Grant::new(&[Verb::Get], SECRET).in_namespace(&settings.namespace).named(author::SECRET_NAME))
+            .hook(admission::validation())
+            .reconciler(watches::reconciler(planner))
+            .may(Grant::new(&[Verb::Patch], api::KIND))
+            .may(Grant::status(api::KIND))
+            .may(Grant::owner(api::KIND))
+            .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch, Verb::Delete], CONFIG_MAP))
+            .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], ManifestWork::KIND))
+            .may(Grant::access_reviews());
+        Ok(Grant::impersonation().into_iter().fold(declaration, Declaration::may))
+    }
+}

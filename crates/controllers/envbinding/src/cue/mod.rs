@@ -1,0 +1,119 @@
+//! Evaluates users' templates with the `cue` program.
+
+mod hints;
+mod process;
+mod scan;
+
+use std::{path::PathBuf, time::Duration};
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use yurt_api::names;
+
+pub(crate) use self::{hints::Hints, scan::mentions};
+use crate::{api::Properties, memo::Memo};
+
+const MAX_TEMPLATE: usize = 256 << 10;
+/// Gives each field that is exported a value, so that a template may leave it out.
+const DEFAULTS: &str = "output: {}\noutputs: {}\npatch: {}\npatchOutputs: {}\nerrs: [...]";
+/// `outputs` goes as a list, to keep its order.
+const EXPORT: &str = r#"{"output": output, "outputs": [for k, v in outputs {[k, v]}], "patch": patch,
+    "patchOutputs": patchOutputs, "errs": errs}"#;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// The parameters are wrong, or the template does what it may not.
+    Input(String),
+    /// The template cannot be evaluated here.
+    Template(String),
+    /// The evaluation was cut short, and might succeed another time.
+    Limit(String),
+}
+
+impl From<String> for Fault {
+    fn from(message: String) -> Self {
+        Self::Input(message)
+    }
+}
+
+impl Fault {
+    pub(crate) fn within(mut self, place: &str) -> Self {
+        let (Self::Input(message) | Self::Template(message) | Self::Limit(message)) = &mut self;
+        *message = format!("{place}: {message}");
+        self
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Evaluation {
+    pub(crate) output: Value,
+    pub(crate) outputs: Vec<(String, Value)>,
+    pub(crate) patch: Value,
+    pub(crate) patch_outputs: Map<String, Value>,
+    errs: Vec<String>,
+}
+
+pub(crate) struct Cue {
+    program: PathBuf,
+    time_limit: Duration,
+    turn: Mutex<()>,
+    results: Memo<Result<Evaluation, Fault>>,
+}
+
+impl Cue {
+    pub(crate) fn new(program: PathBuf, time_limit: Duration) -> Self {
+        Self { program, time_limit, turn: Mutex::new(()), results: Memo::default() }
+    }
+
+    /// Blocks, and runs one evaluation at a time.
+    pub(crate) fn evaluate(
+        &self,
+        template: &str,
+        parameter: &Properties,
+        context: &Value,
+    ) -> Result<Evaluation, Fault> {
+        if template.trim().is_empty() {
+            return Err(Fault::Template("its definition has no spec.schematic.cue.template".into()));
+        }
+        if template.len() > MAX_TEMPLATE {
+            return Err(format!("its template is longer than {MAX_TEMPLATE} bytes").into());
+        }
+        scan::check(template)?;
+        // JSON is CUE, and its strings cannot interpolate, so users' text stays text.
+        let parameter = json!(parameter);
+        let source = format!("{template}\n\nparameter: {parameter}\ncontext: {context}\n{DEFAULTS}\n");
+        let id = names::digest(&source, 32);
+        self.results.get(&id).unwrap_or_else(|| {
+            let _turn = self.turn.lock();
+            let exported = process::export(&self.program, &source, EXPORT, self.time_limit);
+            let size = exported.as_ref().map_or(0, Vec::len);
+            let outcome = exported.and_then(|exported| read(&exported)).map_err(|fault| redact(fault, &parameter));
+            self.results.put(id, outcome.clone(), size, matches!(outcome, Err(Fault::Limit(_))));
+            outcome
+        })
+    }
+}
+
+fn read(exported: &[u8]) -> Result<Evaluation, Fault> {
+    let evaluation: Evaluation =
+        serde_json::from_slice(exported).map_err(|_| Fault::Template("its result has the wrong shape".into()))?;
+    let errors: Vec<&str> = evaluation.errs.iter().map(String::as_str).filter(|error| !error.is_empty()).collect();
+    if errors.is_empty() { Ok(evaluation) } else { Err(errors.join("; ").into()) }
+}
+
+/// cue quotes the values that it rejects, and a parameter may be a secret.
+fn redact(mut fault: Fault, parameter: &Value) -> Fault {
+    let (Fault::Input(message) | Fault::Template(message) | Fault::Limit(message)) = &mut fault;
+    let mut unseen = vec![parameter];
+    while let Some(value) = unseen.pop() {
+        match value {
+            Value::String(_) => *message = message.replace(&value.to_string(), "\"…\""),
+            Value::Array(items) => unseen.extend(items),
+            Value::Object(fields) => unseen.extend(fields.values()),
+            _ => {}
+        }
+    }
+    fault
+}

@@ -1,0 +1,107 @@
+//! Splits CUE source into tokens, to find its imports and comments. Evaluating it is left to `cue`.
+
+use super::Fault;
+
+/// CUE's standard library, without `tool` and its kin.
+const STANDARD: &str = "crypto/ed25519 crypto/hmac crypto/md5 crypto/sha1 crypto/sha256 crypto/sha512 \
+    encoding/base64 encoding/csv encoding/hex encoding/json encoding/toml encoding/yaml html list math math/bits net \
+    path regexp strconv strings struct text/tabwriter text/template time uuid";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Token<'s> {
+    Word(&'s str),
+    /// What stands between a string's quotes.
+    Text(&'s str),
+    Comment(&'s str),
+    /// Any other character, a line's end included.
+    Mark(char),
+}
+
+fn in_word(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '#' | '$')
+}
+
+pub(super) fn tokens(mut rest: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    while let Some(first) = rest.chars().next() {
+        let length = if rest.starts_with("//") {
+            let end = rest.find('\n').unwrap_or(rest.len());
+            tokens.push(Token::Comment(rest[2..end].trim()));
+            end
+        } else if let Some((text, length)) = string(rest, 0) {
+            tokens.push(Token::Text(text));
+            length
+        } else if in_word(first) {
+            let end = rest.find(|c| !in_word(c)).unwrap_or(rest.len());
+            tokens.push(Token::Word(&rest[..end]));
+            end
+        } else {
+            tokens.extend((first == '\n' || !first.is_whitespace()).then_some(Token::Mark(first)));
+            first.len_utf8()
+        };
+        rest = &rest[length..];
+    }
+    tokens
+}
+
+/// The string that `source` starts with, and its length with the quotes.
+fn string(source: &str, depth: u8) -> Option<(&str, usize)> {
+    let hashes = &source[..source.bytes().take(16).take_while(|byte| *byte == b'#').count()];
+    let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| source[hashes.len()..].starts_with(quote))?;
+    let (close, escape) = (format!("{quote}{hashes}"), format!("\\{hashes}"));
+    let (start, mut parentheses) = (close.len(), 0_usize);
+    let mut at = start;
+    while let Some(next) = source[at..].chars().next() {
+        let rest = &source[at..];
+        at += if parentheses > 0 {
+            // Inside an interpolation, which may hold strings of its own.
+            parentheses = parentheses + usize::from(next == '(') - usize::from(next == ')');
+            let inner = (depth < 16).then(|| string(rest, depth + 1)).flatten();
+            inner.map_or(next.len_utf8(), |(_, length)| length)
+        } else if rest.starts_with(&close) {
+            return Some((&source[start..at], at + close.len()));
+        } else if let Some(escaped) = rest.strip_prefix(&escape) {
+            parentheses = usize::from(escaped.starts_with('('));
+            escape.len() + escaped.chars().next().map_or(0, char::len_utf8)
+        } else {
+            next.len_utf8()
+        };
+    }
+    Some((&source[start..], source.len()))
+}
+
+/// Refuses a template that reaches outside itself.
+pub(super) fn check(template: &str) -> Result<(), Fault> {
+    if let Some(attribute) = ["@extern", "@embed"].into_iter().find(|attribute| template.contains(attribute)) {
+        return Err(format!("its template may not use {attribute}").into());
+    }
+    let (mut importing, mut in_group) = (false, false);
+    for token in tokens(template) {
+        match token {
+            Token::Word("import") => importing = true,
+            Token::Text(path) if importing => {
+                if !STANDARD.split(' ').any(|standard| standard == path) {
+                    return Err(format!(
+                        "its template may not import {path:?}: only the standard library, without tool"
+                    )
+                    .into());
+                }
+                importing = in_group;
+            }
+            Token::Mark('(') if importing => in_group = true,
+            Token::Mark('\n' | ',') | Token::Word(_) | Token::Text(_) | Token::Comment(_) => {}
+            Token::Mark(_) => (importing, in_group) = (false, false),
+        }
+    }
+    Ok(())
+}
+
+/// Whether the template may read the field `name` of `context`.
+pub(crate) fn mentions(template: &str, name: &str) -> bool {
+    let reads = |(at, _): (usize, &str)| match template[at + "context".len()..].strip_prefix('.') {
+        Some(field) => field.split(|c| !in_word(c)).next() == Some(name),
+        // The whole of it is passed on or indexed, unless this is prose or another word.
+        None => template.split(|c| !in_word(c)).any(|word| word == name),
+    };
+    template.match_indices("context").any(reads)
+}

@@ -1,0 +1,194 @@
+//! single-cluster: the objects themselves, in this cluster, read and written as the binding's author.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use yurt_api::{Key, Kind, Record, json};
+use yurt_runtime::{Change, Route, Subject};
+
+use super::{Engine, Outbox, Pass, Progress, Replicas, State, Target};
+use crate::{
+    api::{EngineName, Env},
+    marks,
+    render::{Rendered, Site, identity},
+    status::Entry,
+    step::{Halt, Step},
+};
+
+const ENGINE: EngineName = EngineName::SingleCluster;
+/// Each is listed in the binding's status, and read again every minute.
+const MAX_OBJECTS: usize = 2000;
+
+#[derive(PartialEq, Eq, Deserialize)]
+pub(crate) struct Namespace {}
+
+impl Record for Namespace {
+    const KIND: &'static Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
+}
+
+pub(crate) struct Local<'a> {
+    pass: Pass<'a>,
+    route: Route,
+}
+
+/// What one object needs.
+enum Need {
+    Nothing(Replicas),
+    Write(Box<Change>),
+    /// Its CRD may be among the other objects.
+    Kind(String),
+}
+
+impl<'a> Local<'a> {
+    pub(crate) fn new(pass: Pass<'a>) -> Self {
+        Self { pass, route: Route::as_user(pass.author.clone()) }
+    }
+
+    fn is_ours(&self, object: &Value) -> bool {
+        object["metadata"]["annotations"][marks::OWNER] == self.pass.binding.as_str()
+    }
+
+    fn is_usable(&self, namespace: &str) -> bool {
+        self.pass.view.get::<Namespace>(namespace).is_some_and(|namespace| !namespace.meta.terminating)
+    }
+
+    fn need(&self, env: &Env, object: &Value) -> Step<Need> {
+        let view = self.pass.view;
+        let (api_version, kind) = (json::text(&object["apiVersion"]), json::text(&object["kind"]));
+        let Some(kind) = view.discover(api_version, kind)?? else {
+            return Ok(Need::Kind(format!("this cluster does not serve {kind} in {api_version}")));
+        };
+        let mut wanted = object.clone();
+        marks::mark(&mut wanted, marks::OWNER, self.pass.binding);
+        if !kind.namespaced {
+            json::take(&mut wanted, &["metadata", "namespace"]);
+        }
+        let key = Subject::of_json(kind, &wanted).key;
+        let (live, preview) = (view.try_fetch(&self.route, kind, &key), view.preview_apply(&self.route, kind, &wanted));
+        let live = live??;
+        if live.is_some_and(|live| !self.is_ours(live)) {
+            return Err(marks::foreign(identity(&wanted)).into());
+        }
+        match (live, preview?) {
+            (Some(live), Ok(Some(preview))) if content(live) == content(preview) => {
+                return Ok(Need::Nothing(Replicas::of_live(live)));
+            }
+            // A missing namespace may be among the other objects.
+            (_, Err(error)) if error.code == 404 => {}
+            // The server may quote the values that it refuses.
+            (_, Err(error)) if kind.name == "Secret" && error.code != 403 => {
+                return Err(format!("{} is refused with status {}", identity(&wanted), error.code).into());
+            }
+            (_, preview) => drop(preview?),
+        }
+        let reason = format!("environment {} of {} has it", env.name, self.pass.binding);
+        Ok(Need::Write(Box::new(Change::apply(kind, wanted, live, reason).via(&self.route))))
+    }
+
+    /// `None` if the object is gone, going or no longer ours.
+    fn deletion(&self, entry: &Entry) -> Step<Option<Change>> {
+        let Some(kind) = self.pass.view.discover(&entry.api_version, &entry.kind)?? else { return Ok(None) };
+        // A namespace takes its objects with it, and often the author's rights first.
+        if kind.namespaced && !self.is_usable(&entry.namespace) {
+            return Ok(None);
+        }
+        let key = Key::new(if kind.namespaced { &entry.namespace } else { "" }, &entry.name);
+        let live = self.pass.view.try_fetch(&self.route, kind, &key)??;
+        let ours = live.filter(|live| self.is_ours(live) && live["metadata"]["deletionTimestamp"].is_null());
+        let reason = format!("{} no longer has it", self.pass.binding);
+        Ok(ours.map(|live| Change::delete(Subject::of_json(kind, live), reason).via(&self.route)))
+    }
+}
+
+/// An object without what changes by itself, or between two reads.
+fn content(object: &Value) -> Value {
+    let mut content = object.clone();
+    json_patch::merge(
+        &mut content,
+        &json!({"status": null, "metadata": {"managedFields": null, "resourceVersion": null}}),
+    );
+    content
+}
+
+impl Entry {
+    fn identity(&self) -> String {
+        let metadata = json!({"name": self.name, "namespace": self.namespace});
+        identity(&json!({"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata}))
+    }
+}
+
+impl Engine for Local<'_> {
+    fn targets(&self, env: &Env) -> Step<Vec<Target>> {
+        let Pass { view, spec, status, .. } = self.pass;
+        let target = |namespace: &str| {
+            let site =
+                Site { namespace: namespace.into(), cluster: "local".into(), minor: view.server_minor_version() };
+            Target { name: namespace.into(), site, offline: false }
+        };
+        match &env.placement.namespace_selector {
+            None => Ok(vec![target(spec.app_template.metadata.namespace())]),
+            Some(choice) if !choice.name.is_empty() => Ok(vec![target(&choice.name)]),
+            Some(choice) => {
+                let namespaces = view.list::<Namespace>();
+                let matches =
+                    namespaces.iter().filter(|found| !found.meta.terminating && choice.matches(&found.meta.labels));
+                Ok(choice.limit(matches.map(|found| target(found.meta.name())).collect(), |target| {
+                    status.inventory.iter().any(|entry| entry.env == env.name && entry.destination == target.name)
+                }))
+            }
+        }
+    }
+
+    fn package(&self, _: &Env, _: &Target, rendered: &Rendered) -> Value {
+        json!({"apiVersion": "v1", "kind": "List", "items": rendered.objects})
+    }
+
+    fn deliver(&self, env: &Env, target: &Target, rendered: &Rendered, outbox: &mut Outbox) -> Step<Progress> {
+        if outbox.inventory.len() + rendered.objects.len() > MAX_OBJECTS {
+            return Err(format!("a binding may make at most {MAX_OBJECTS} objects in this cluster").into());
+        }
+        // Every object is asked about before any answer is judged, and nothing is written unless all would be taken.
+        let needs: Vec<Step<Need>> = rendered.objects.iter().map(|object| self.need(env, object)).collect();
+        let needs: Vec<Need> = needs.into_iter().collect::<Step<_>>()?;
+        for object in &rendered.objects {
+            outbox.claim(ENGINE, &identity(object), &env.name)?;
+        }
+        outbox.inventory.extend(rendered.objects.iter().map(|object| Entry {
+            api_version: json::text(&object["apiVersion"]).into(),
+            kind: json::text(&object["kind"]).into(),
+            namespace: json::text(&object["metadata"]["namespace"]).into(),
+            name: json::text(&object["metadata"]["name"]).into(),
+            env: env.name.clone(),
+            destination: target.name.clone(),
+        }));
+        let (mut running, mut unfinished) = (Vec::new(), Vec::new());
+        for need in needs {
+            match need {
+                Need::Nothing(replicas) => running.push(replicas),
+                Need::Kind(problem) => unfinished.push(Progress::failed(problem)),
+                Need::Write(change) => {
+                    let refusal = self.pass.refusal(change.subject.kind, &change.subject.key);
+                    unfinished.push(refusal.unwrap_or_else(|| Progress::of(State::Pending)));
+                    outbox.deliveries.push(*change);
+                }
+            }
+        }
+        let worst = unfinished.into_iter().min_by_key(|progress| progress.state);
+        Ok(worst.unwrap_or_else(|| Progress::applied(running.into_iter().sum())))
+    }
+
+    fn withdraw(&self, outbox: &mut Outbox) -> Step<bool> {
+        let mut problem: Option<Halt> = None;
+        let listed: std::collections::HashSet<String> = outbox.inventory.iter().map(Entry::identity).collect();
+        for entry in self.pass.status.inventory.iter().filter(|entry| !listed.contains(&entry.identity())) {
+            if !outbox.is_spared(ENGINE, &entry.env, &entry.destination) {
+                match self.deletion(entry) {
+                    Ok(None) => continue,
+                    Ok(Some(deletion)) => outbox.withdrawals.push(deletion),
+                    Err(halt) => problem = problem.or(Some(halt)),
+                }
+            }
+            outbox.inventory.insert(entry.clone());
+        }
+        problem.map_or(Ok(!outbox.inventory.is_empty()), Err)
+    }
+}

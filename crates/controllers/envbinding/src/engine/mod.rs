@@ -1,0 +1,134 @@
+//! The ways to deliver, behind one interface.
+
+mod health;
+pub(crate) mod karmada;
+pub(crate) mod local;
+pub(crate) mod ocm;
+mod outbox;
+pub(crate) mod work;
+
+use serde_json::Value;
+use yurt_api::{Key, Labels, names};
+use yurt_runtime::{View, admission::User};
+
+pub(crate) use self::{health::Replicas, outbox::Outbox};
+use crate::{
+    api::{Choice, Env, Spec},
+    render::{Rendered, Site},
+    status::Status,
+    step::Step,
+};
+
+/// What every engine works from during one plan.
+#[derive(Clone, Copy)]
+pub(crate) struct Pass<'a> {
+    pub(crate) view: &'a View<'a>,
+    pub(crate) binding: &'a Key,
+    pub(crate) spec: &'a Spec,
+    pub(crate) status: &'a Status,
+    pub(crate) author: &'a User,
+}
+
+pub(crate) trait Engine {
+    /// Where an environment goes, by name. An error means that this is not known, so nothing may be withdrawn.
+    fn targets(&self, env: &Env) -> Step<Vec<Target>>;
+
+    /// What would be delivered, for the record.
+    fn package(&self, env: &Env, target: &Target, rendered: &Rendered) -> Value;
+
+    /// Claims the objects of this delivery, and adds the writes that they need.
+    fn deliver(&self, env: &Env, target: &Target, rendered: &Rendered, outbox: &mut Outbox) -> Step<Progress>;
+
+    /// How the last delivery is doing, where that can be told without rendering it.
+    fn observe(&self, _env: &Env, _target: &Target) -> Progress {
+        Progress::of(State::Pending)
+    }
+
+    /// Deletes what this engine delivered and the outbox no longer wants. Returns whether it had anything.
+    fn withdraw(&self, outbox: &mut Outbox) -> Step<bool>;
+}
+
+/// A cluster, or for single-cluster a namespace.
+pub(crate) struct Target {
+    pub(crate) name: String,
+    pub(crate) site: Site,
+    pub(crate) offline: bool,
+}
+
+/// In the order in which they need attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum State {
+    Failed,
+    Pending,
+    Applied,
+    Offline,
+    Ready,
+    Recorded,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Progress {
+    pub(crate) state: State,
+    pub(crate) replicas: Replicas,
+    pub(crate) message: String,
+}
+
+impl Progress {
+    pub(crate) fn of(state: State) -> Self {
+        Self { state, replicas: Replicas::default(), message: String::new() }
+    }
+
+    pub(crate) fn failed(message: String) -> Self {
+        Self { message, ..Self::of(State::Failed) }
+    }
+
+    fn applied(replicas: Replicas) -> Self {
+        Self { replicas, ..Self::of(if replicas.lagging { State::Applied } else { State::Ready }) }
+    }
+}
+
+impl Pass<'_> {
+    /// The work agent puts 65 characters before this name.
+    fn work_name(&self, env: &Env) -> String {
+        names::shorten(&format!("{}-{}", self.spec.app_template.metadata.name, env.name), 180)
+    }
+
+    fn cluster(&self, name: &str, minor: Option<u32>, offline: bool) -> Target {
+        let namespace = self.spec.app_template.metadata.namespace().to_owned();
+        Target { name: name.to_owned(), site: Site { namespace, cluster: name.to_owned(), minor }, offline }
+    }
+
+    /// Fails with the server's reason if it refused the last write of this object.
+    fn refusal(&self, kind: &yurt_api::Kind, key: &Key) -> Option<Progress> {
+        let mut failures = self.view.failures().iter();
+        let failure = failures.find(|failure| failure.subject.kind == kind && failure.subject.key == *key)?;
+        Some(Progress::failed(failure.message.clone()))
+    }
+}
+
+impl Choice {
+    pub(crate) fn selects(&self, name: &str, labels: &Labels) -> bool {
+        if self.name.is_empty() { self.matches(labels) } else { self.name == name }
+    }
+
+    /// Applies the count. Targets that already have the delivery keep it, and the rest are taken online ones first.
+    fn limit(&self, mut matches: Vec<Target>, is_served: impl Fn(&Target) -> bool) -> Vec<Target> {
+        if let Some(count) = self.count.and_then(|count| usize::try_from(count).ok()) {
+            matches.sort_by_cached_key(|target| (!is_served(target), target.offline, target.name.clone()));
+            matches.truncate(count);
+        }
+        matches.sort_by(|a, b| a.name.cmp(&b.name));
+        matches
+    }
+}
+
+/// The 20 of `v1.20.2`.
+fn minor_version(version: &Value) -> Option<u32> {
+    version.as_str()?.split('.').nth(1)?.parse().ok()
+}
+
+/// The condition of that type in an object's status, or null.
+fn condition<'v>(object: &'v Value, name: &str) -> &'v Value {
+    let mut conditions = yurt_api::json::items(&object["status"]["conditions"]).iter();
+    conditions.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+}

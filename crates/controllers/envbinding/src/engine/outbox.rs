@@ -1,0 +1,50 @@
+//! What one plan wants to exist, and the writes that it takes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use yurt_runtime::Change;
+
+use crate::{api::EngineName, status::Entry};
+
+#[derive(Default)]
+pub(crate) struct Outbox {
+    pub(crate) deliveries: Vec<Change>,
+    pub(crate) withdrawals: Vec<Change>,
+    pub(crate) inventory: BTreeSet<Entry>,
+    /// The environment that wants each object.
+    claims: HashMap<(EngineName, String), String>,
+    /// For each environment that failed, the destinations at which it did; `None` for all.
+    spared: HashMap<String, Option<(EngineName, HashSet<String>)>>,
+}
+
+impl Outbox {
+    /// Fails if the object is already wanted for another delivery.
+    pub(super) fn claim(&mut self, engine: EngineName, object: &str, env: &str) -> Result<(), String> {
+        match self.claims.insert((engine, object.to_owned()), env.to_owned()) {
+            Some(other) => Err(format!("{object} is already delivered by environment {other}")),
+            None => Ok(()),
+        }
+    }
+
+    /// Keeps whatever an environment has delivered, anywhere.
+    pub(crate) fn spare(&mut self, env: &str) {
+        self.spared.insert(env.to_owned(), None);
+    }
+
+    /// Keeps what an environment has at one destination, and what it has left with other engines.
+    pub(crate) fn spare_at(&mut self, env: &str, engine: EngineName, destination: &str) {
+        if let Some((_, places)) = self.spared.entry(env.to_owned()).or_insert_with(|| Some((engine, HashSet::new()))) {
+            places.insert(destination.to_owned());
+        }
+    }
+
+    pub(super) fn is_claimed(&self, engine: EngineName, object: String) -> bool {
+        self.claims.contains_key(&(engine, object))
+    }
+
+    pub(super) fn is_spared(&self, engine: EngineName, env: &str, destination: &str) -> bool {
+        self.spared.get(env).is_some_and(|extent| {
+            extent.as_ref().is_none_or(|(current, places)| *current != engine || places.contains(destination))
+        })
+    }
+}

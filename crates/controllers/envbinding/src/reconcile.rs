@@ -1,0 +1,212 @@
+//! Plans for one binding.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use serde_json::json;
+use yurt_api::{
+    Key, Object,
+    condition::{self, Condition},
+};
+use yurt_runtime::{Change, Plan, View, admission::User};
+
+use crate::{
+    admission,
+    api::{EngineName, EnvBinding},
+    author::{self, SigningKey},
+    engine::{
+        Engine, Outbox, Pass,
+        karmada::{self, Karmada},
+        local::Local,
+        ocm::Ocm,
+    },
+    environment::Run,
+    record,
+    render::Renderer,
+    status::{EnvStatus, MAX_DECISIONS, Phase, Status},
+};
+
+pub(crate) const FINALIZER: &str = "envbinding.oam.dev/resource-tracker-finalizer";
+
+/// Nothing reports a change of rights, of a foreign object, or of what single-cluster and karmada deliver.
+const LOOK_AT_REST: Duration = Duration::from_mins(1);
+const LOOK_WHILE_UNREADY: Duration = Duration::from_secs(10);
+const LOOK_AFTER_WRITING: Duration = Duration::from_secs(1);
+
+pub(crate) struct Planner {
+    pub(crate) signing_key: Key,
+    pub(crate) renderer: Arc<Renderer>,
+    pub(crate) karmada: karmada::Settings,
+}
+
+/// Where a binding stands, before that is put into conditions.
+struct Report {
+    phase: Phase,
+    problems: Vec<String>,
+    waits: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Planner {
+    pub(crate) fn plan(&self, key: &Key, view: &View<'_>) -> Result<Plan> {
+        let Some(binding) = view.get::<EnvBinding>(key) else { return Ok(Plan::new()) };
+        let held = binding.meta.finalizers.iter().any(|finalizer| finalizer == FINALIZER);
+        if binding.meta.terminating && !held {
+            return Ok(Plan::new());
+        }
+        let author = view.get::<SigningKey>(&self.signing_key).and_then(|signer| signer.author_of(&binding));
+        if let Some(problem) = obstacle(&binding, author.as_ref()) {
+            let report = Report { problems: vec![problem], ..Report::at(Phase::Preparing) };
+            let mut plan = Plan::new();
+            plan.set_status(&binding, &binding.status, &report.into_status(binding.status.clone(), &binding, view));
+            return Ok(plan);
+        }
+        if !held {
+            return Ok(Plan::of(set_finalizer(&binding, true)));
+        }
+        let (spec, status, author) = (&binding.spec.fields, &binding.status, author.unwrap_or_default());
+        self.converge(&binding, Pass { view, binding: key, spec, status, author: &author })
+    }
+
+    fn engine<'a>(&'a self, name: EngineName, pass: Pass<'a>) -> Box<dyn Engine + 'a> {
+        match name {
+            EngineName::Ocm => Box::new(Ocm::new(pass)),
+            EngineName::SingleCluster => Box::new(Local::new(pass)),
+            EngineName::Karmada => Box::new(Karmada::new(pass, &self.karmada)),
+        }
+    }
+
+    fn converge(&self, binding: &Object<EnvBinding>, pass: Pass<'_>) -> Result<Plan> {
+        let name = EngineName::parse(&pass.spec.engine).unwrap_or(EngineName::Ocm);
+        let engine = self.engine(name, pass);
+        let mut run = Run::new(pass, name, &*engine, &self.renderer);
+        let (mut report, mut status, mut pages) = (Report::at(Phase::Finished), Status::default(), Vec::new());
+        for env in pass.spec.envs.iter().filter(|_| !binding.meta.terminating) {
+            let outcome = run.environment(env);
+            report.add(&outcome.status, outcome.phase, outcome.idle);
+            status.environments.push(outcome.status);
+            pages.push((env.name.as_str(), outcome.page));
+        }
+        let Run { mut outbox, mut decisions, warnings, .. } = run;
+        decisions.truncate(MAX_DECISIONS);
+        status.engines = self.withdraw(pass, name, &mut outbox, &mut report);
+        let Outbox { mut deliveries, withdrawals, inventory, .. } = outbox;
+        (status.cluster_decisions, status.inventory, report.warnings) =
+            (decisions, inventory.into_iter().collect(), warnings);
+
+        let records = record::plan(pass, &binding.meta, pages);
+        let writes = !(deliveries.is_empty() && withdrawals.is_empty() && records.changes.is_empty());
+        report.problems.extend(records.problems);
+        // A refused delivery is already told by its environment.
+        let refused = pass.view.failures().iter().filter(|failure| {
+            withdrawals.iter().chain(&records.changes).any(|change| change.subject.key == failure.subject.key)
+        });
+        report.problems.extend(refused.map(|failure| failure.message.clone()).take(1));
+        if binding.meta.terminating && !writes && report.problems.is_empty() {
+            return Ok(Plan::of(set_finalizer(binding, false)));
+        }
+        if writes || !report.problems.is_empty() {
+            report.phase = report.phase.min(Phase::Scheduling);
+        }
+        report.waits.extend(writes.then(|| "changes are being written".to_owned()));
+
+        // After a crash, only the status says where to look for deliveries. So it is written first.
+        let known = pass.status;
+        if !status.engines.iter().all(|engine| known.engines.contains(engine))
+            || !status.inventory.iter().all(|entry| known.inventory.binary_search(entry).is_ok())
+        {
+            deliveries.clear();
+        }
+        let mut plan = Plan::new();
+        plan.then_all(records.changes.into_iter().chain(deliveries).chain(withdrawals));
+        let unwatched = name != EngineName::Ocm || status.engines.iter().any(|engine| engine != name.as_str());
+        if let Some(pause) = report.pause(unwatched, writes && pass.view.failures().is_empty()) {
+            plan.look_again_at(pass.view.now().checked_add(pause)?);
+        }
+        for wait in report.problems.iter().chain(&report.waits) {
+            plan.wait(wait);
+        }
+        status.conditions.clone_from(&known.conditions);
+        plan.set_status(binding, known, &report.into_status(status, binding, pass.view));
+        Ok(plan)
+    }
+
+    /// Returns the engines that still hold, or are about to hold, a delivery.
+    fn withdraw(&self, pass: Pass<'_>, current: EngineName, outbox: &mut Outbox, report: &mut Report) -> Vec<String> {
+        let delivering = !outbox.deliveries.is_empty() || !outbox.inventory.is_empty();
+        let mut holders = Vec::new();
+        for name in EngineName::ALL {
+            // Only Karmada must be asked; what the others hold is in the cache or the status.
+            let listed = pass.status.engines.iter().any(|engine| engine == name.as_str());
+            let holds = (listed || name != EngineName::Karmada)
+                && self.engine(name, pass).withdraw(outbox).unwrap_or_else(|halt| {
+                    report.problems.push(format!("cannot withdraw: {}", halt.message()));
+                    true
+                });
+            holders.extend((holds || (name == current && delivering)).then(|| name.as_str().to_owned()));
+        }
+        holders
+    }
+}
+
+/// What keeps us from acting on a binding at all.
+fn obstacle(binding: &Object<EnvBinding>, author: Option<&User>) -> Option<String> {
+    let terminating = binding.meta.terminating;
+    let invalid = admission::check(&binding.spec.fields).first().filter(|_| !terminating).map(ToString::to_string);
+    let needs_author = !terminating || !binding.status.inventory.is_empty();
+    let cure = || {
+        format!("its author is not attested; edit its spec, or annotate it {}={}", author::ANNOTATION, author::CLAIM)
+    };
+    invalid.or_else(|| (needs_author && author.is_none()).then(cure))
+}
+
+fn set_finalizer(binding: &Object<EnvBinding>, hold: bool) -> Change {
+    let others = binding.meta.finalizers.iter().map(smol_str::SmolStr::as_str).filter(|name| *name != FINALIZER);
+    let finalizers: Vec<&str> = others.chain(hold.then_some(FINALIZER)).collect();
+    let reason = if hold { "its deliveries must go when it does" } else { "its deliveries are withdrawn" };
+    Change::merge(binding, json!({"metadata": {"finalizers": finalizers}}), reason)
+}
+
+impl Report {
+    fn at(phase: Phase) -> Self {
+        Self { phase, problems: Vec::new(), waits: Vec::new(), warnings: Vec::new() }
+    }
+
+    fn add(&mut self, env: &EnvStatus, phase: Phase, idle: bool) {
+        let EnvStatus { name, message, ready, clusters, offline, .. } = env;
+        self.phase = self.phase.min(phase);
+        if !message.is_empty() {
+            self.problems.push(format!("environment {name}: {message}"));
+        } else if !idle && !env.is_ready() {
+            self.waits.push(format!("environment {name}: {ready} of {clusters} ready, {offline} offline"));
+        }
+    }
+
+    fn pause(&self, unwatched: bool, wrote: bool) -> Option<Duration> {
+        match (unwatched, self.problems.is_empty()) {
+            (true, _) if wrote => Some(LOOK_AFTER_WRITING),
+            (true, _) if !self.waits.is_empty() => Some(LOOK_WHILE_UNREADY),
+            (false, true) => None,
+            _ => Some(LOOK_AT_REST),
+        }
+    }
+
+    fn into_status(mut self, mut status: Status, binding: &Object<EnvBinding>, view: &View<'_>) -> Status {
+        self.warnings.sort();
+        self.warnings.dedup();
+        let (synced, problems) = (self.problems.is_empty(), self.problems.join("; "));
+        let ready = match (synced, self.waits.is_empty()) {
+            (false, _) => Condition::new("Ready", false, "Failed", &problems),
+            (true, false) => Condition::new("Ready", false, "Progressing", self.waits.join("; ")),
+            (true, true) => Condition::new("Ready", true, "Ready", ""),
+        };
+        let reason = if synced { "ReconcileSuccess" } else { "ReconcileError" };
+        let warning =
+            (!self.warnings.is_empty()).then(|| Condition::new("Warning", true, "Warning", self.warnings.join("; ")));
+        status.conditions.retain(|existing| existing.name != "Warning" || warning.is_some());
+        for fact in [ready, Condition::new("Synced", synced, reason, problems)].into_iter().chain(warning) {
+            condition::set(&mut status.conditions, fact, view.now());
+        }
+        Status { observed_generation: binding.meta.generation, phase: self.phase.as_str().into(), ..status }
+    }
+}

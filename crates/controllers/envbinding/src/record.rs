@@ -1,0 +1,120 @@
+//! The ConfigMap that shows what each environment gets.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use yurt_api::{Key, Kind, Meta, Owner, Record, json, kind::CONFIG_MAP};
+use yurt_runtime::{Change, Index, Route, Verb};
+
+use crate::{api, engine::Pass, marks, step::Step};
+
+/// Kubernetes allows 1 MiB, keys included.
+const MAX_BYTES: usize = 1 << 20;
+
+pub(crate) static BY_OWNER: Index<Ledger> = Index::new(|ledger| marks::owners(ledger, marks::RECORD));
+
+#[derive(PartialEq, Eq, Deserialize)]
+pub(crate) struct Ledger {
+    #[serde(default)]
+    data: BTreeMap<String, String>,
+}
+
+impl Record for Ledger {
+    const KIND: &'static Kind = CONFIG_MAP;
+}
+
+pub(crate) enum Page {
+    Delivery(Value),
+    /// The environment failed, and its last good delivery stands.
+    Unchanged,
+    Blank,
+}
+
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) changes: Vec<Change>,
+    pub(crate) problems: Vec<String>,
+}
+
+pub(crate) fn plan(pass: Pass<'_>, binding: &Meta, pages: Vec<(&str, Page)>) -> Outcome {
+    let mut outcome = Outcome::default();
+    let ledgers = pass.view.find(&BY_OWNER, pass.binding);
+    let last = ledgers.iter().find(|ledger| ledger.meta.key == *pass.binding);
+    let (mut data, mut room) = (BTreeMap::new(), MAX_BYTES);
+    for (env, page) in pages {
+        let text = match page {
+            Page::Delivery(mut package) => {
+                redact(&mut package);
+                serde_saphyr::to_string(&package).ok()
+            }
+            Page::Unchanged => last.and_then(|last| last.data.get(env)).cloned(),
+            Page::Blank => None,
+        };
+        let Some(text) = text else { continue };
+        if let Some(left) = room.checked_sub(env.len() + text.len()) {
+            room = left;
+            data.insert(env, text);
+        } else {
+            outcome.problems.push(format!("environment {env} is not recorded: a ConfigMap holds at most 1 MiB"));
+        }
+    }
+
+    let copy = pass.spec.output_resources_to.as_ref().map(api::Output::key).filter(|key| key != pass.binding);
+    let wanted: Vec<Key> = [pass.binding.clone()].into_iter().chain(copy).filter(|_| !binding.terminating).collect();
+    for key in &wanted {
+        let change = match ledgers.iter().find(|ledger| ledger.meta.key == *key) {
+            Some(ledger) => {
+                let patch = json::merge_diff(&json!({"data": ledger.data}), &json!({"data": data}));
+                if patch == json!({}) {
+                    continue;
+                }
+                authorise(pass, key).map(|()| Change::merge(ledger, patch, "an environment's objects changed"))
+            }
+            None => create(pass, binding, key, &json!(data)),
+        };
+        match change {
+            Ok(change) => outcome.changes.push(change),
+            Err(halt) => outcome.problems.push(halt.message()),
+        }
+    }
+    let stale = ledgers.iter().filter(|ledger| !wanted.contains(&ledger.meta.key) && !ledger.meta.terminating);
+    outcome.changes.extend(stale.map(|ledger| Change::delete(ledger, "its binding no longer records there")));
+    outcome
+}
+
+/// The ConfigMap named as the binding comes with it. Any other is the author's doing.
+fn authorise(pass: Pass<'_>, key: &Key) -> Step<()> {
+    if key == pass.binding || pass.view.allows(pass.author, Verb::Create, CONFIG_MAP, key.namespace())?? {
+        return Ok(());
+    }
+    Err(format!("{} may not create configmaps in namespace {}", pass.author.username, key.namespace()).into())
+}
+
+fn create(pass: Pass<'_>, binding: &Meta, key: &Key, data: &Value) -> Step<Change> {
+    authorise(pass, key)?;
+    if pass.view.try_fetch(&Route::default(), CONFIG_MAP, key)??.is_some() {
+        return Err(marks::foreign(format_args!("ConfigMap {key}")).into());
+    }
+    let mut ledger = json!({"metadata": {"name": key.name(), "namespace": key.namespace()}, "data": data});
+    marks::mark(&mut ledger, marks::RECORD, pass.binding);
+    if key.namespace() == binding.namespace() {
+        ledger["metadata"]["ownerReferences"] = json!([Owner::controlling(api::KIND, binding)]);
+    }
+    Ok(Change::create(CONFIG_MAP, ledger, "a binding records what it renders"))
+}
+
+/// Empties every Secret, however deep it lies.
+fn redact(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(redact),
+        Value::Object(fields) => {
+            if fields.get("kind").is_some_and(|kind| kind == "Secret") {
+                fields.retain(|field, _| field != "data" && field != "stringData");
+            }
+            fields.remove("kubectl.kubernetes.io/last-applied-configuration");
+            fields.values_mut().for_each(redact);
+        }
+        _ => {}
+    }
+}

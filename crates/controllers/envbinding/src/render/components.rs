@@ -1,0 +1,132 @@
+//! The built-in component types.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use yurt_api::json;
+
+use super::{
+    APP_LABEL, COMPONENT_LABEL, Context, Properties,
+    network::{self, Port},
+    params::{Params, Quantity, listed, tidy},
+    pod::{self, block},
+};
+
+/// The workload, and further objects by key.
+pub(super) type Outputs = (Value, Vec<(String, Value)>);
+pub(super) type Builder = fn(&Context<'_>, &Properties) -> Result<Outputs, String>;
+
+block!(Limit { cpu: Option<Quantity>, memory: Option<Quantity> });
+
+pub(super) fn built_in(name: &str) -> Option<Builder> {
+    Some(match name {
+        "worker" => worker,
+        "webservice" => |context, properties| server("Deployment", context, properties),
+        "daemon" => |context, properties| server("DaemonSet", context, properties),
+        "task" => task,
+        "cron-task" => cron_task,
+        "k8s-objects" => objects,
+        "raw" => |_, properties| Ok((properties.clone().into(), Vec::new())),
+        _ => return None,
+    })
+}
+
+fn worker(context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+    let mut params = Params::new(properties);
+    let template = json!({"metadata": {"labels": own_labels(context)}, "spec": pod::spec(context.name, &mut params)});
+    params.finish()?;
+    Ok((replicated("Deployment", context, &template), Vec::new()))
+}
+
+fn server(kind: &str, context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+    let mut params = Params::new(properties);
+    let mut template = template(context, &mut params);
+    template["spec"]["hostAliases"] = pod::host_aliases(&mut params);
+    if params.or_empty("addRevisionLabel") {
+        template["metadata"]["labels"]["app.oam.dev/revision"] = json!("");
+    }
+    let (ports, single) = (params.get::<Vec<Port>>("ports"), params.get::<u16>("port"));
+    let container = &mut template["spec"]["containers"][0];
+    container["ports"] = match &ports {
+        Some(ports) => listed(ports.iter().map(Port::of_container)),
+        None => listed(single.map(|port| json!({"containerPort": port}))),
+    };
+    let mut types = network::SERVICE_TYPES.to_vec();
+    if kind == "Deployment" {
+        container["args"] = json!(params.get::<Vec<String>>("args"));
+        if let Value::Object(limits) = tidy(json!(params.get::<Limit>("limit"))) {
+            json::object_at(container, &["resources", "limits"]).extend(limits);
+        }
+    } else {
+        types.push("ExternalName");
+    }
+    let expose_as = params.choice("exposeType", &types).unwrap_or("ClusterIP");
+    params.finish()?;
+
+    let exposed: Vec<Value> =
+        ports.iter().flatten().filter(|port| port.expose).map(|port| port.of_service(expose_as)).collect();
+    let service = (!exposed.is_empty()).then(|| network::service(context, context.name, &exposed, Some(expose_as)));
+    let extras = service.map(|service| ("webserviceExpose".to_owned(), service));
+    Ok((replicated(kind, context, &template), extras.into_iter().collect()))
+}
+
+fn task(context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+    let mut params = Params::new(properties);
+    let spec = job_spec(context, &mut params);
+    params.finish()?;
+    Ok((tidy(json!({"apiVersion": "batch/v1", "kind": "Job", "spec": spec})), Vec::new()))
+}
+
+fn cron_task(context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+    let mut params = Params::new(properties);
+    let mut job = job_spec(context, &mut params);
+    job["template"]["spec"]["hostAliases"] = pod::host_aliases(&mut params);
+    job["backoffLimit"] = json!(params.get::<u32>("backoffLimit").unwrap_or(6));
+    for name in ["ttlSecondsAfterFinished", "activeDeadlineSeconds"] {
+        job[name] = json!(params.get::<u32>(name));
+    }
+    let spec = json!({
+        "schedule": params.require::<String>("schedule"),
+        "concurrencyPolicy": params.choice("concurrencyPolicy", &["Allow", "Forbid", "Replace"]).unwrap_or("Allow"),
+        "suspend": params.or_empty::<bool>("suspend"),
+        "successfulJobsHistoryLimit": params.get::<u32>("successfulJobsHistoryLimit").unwrap_or(3),
+        "failedJobsHistoryLimit": params.get::<u32>("failedJobsHistoryLimit").unwrap_or(1),
+        "startingDeadlineSeconds": params.get::<u32>("startingDeadlineSeconds"),
+        "jobTemplate": {"metadata": job["template"]["metadata"], "spec": job},
+    });
+    params.finish()?;
+    let api_version = if context.site.is_before(25) { "batch/v1beta1" } else { "batch/v1" };
+    Ok((tidy(json!({"apiVersion": api_version, "kind": "CronJob", "spec": spec})), Vec::new()))
+}
+
+fn objects(_: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+    let mut params = Params::new(properties);
+    let mut objects = params.require::<Vec<Map<String, Value>>>("objects").into_iter().map(Value::Object);
+    params.finish()?;
+    let workload = objects.next().unwrap_or_default();
+    Ok((workload, objects.zip(1..).map(|(object, index)| (format!("objects-{index}"), object)).collect()))
+}
+
+fn own_labels(context: &Context<'_>) -> BTreeMap<String, String> {
+    [(COMPONENT_LABEL.into(), context.name.into()), (APP_LABEL.into(), context.app.name.clone())].into()
+}
+
+fn template(context: &Context<'_>, params: &mut Params<'_>) -> Value {
+    let mut labels: BTreeMap<String, String> = params.or_empty("labels");
+    labels.extend(own_labels(context));
+    let annotations = params.get::<BTreeMap<String, String>>("annotations");
+    json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": pod::spec(context.name, params)})
+}
+
+fn job_spec(context: &Context<'_>, params: &mut Params<'_>) -> Value {
+    let mut template = template(context, params);
+    template["spec"]["restartPolicy"] = json!(params.choice("restart", &["Never", "OnFailure"]).unwrap_or("Never"));
+    let count = params.get::<u32>("count").unwrap_or(1);
+    json!({"parallelism": count, "completions": count, "template": template})
+}
+
+fn replicated(kind: &str, context: &Context<'_>, template: &Value) -> Value {
+    let selector = json!({"matchLabels": {COMPONENT_LABEL: context.name}});
+    tidy(json!({"apiVersion": "apps/v1", "kind": kind, "spec": {"selector": selector, "template": template}}))
+}

@@ -1,0 +1,102 @@
+//! The `properties` of a built-in type, read one typed parameter at a time.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+use yurt_api::DecodeError;
+
+/// Faults wait for [`Self::finish`], so that a misspelt name is reported before the gap that it leaves.
+pub(super) struct Params<'a> {
+    given: &'a Map<String, Value>,
+    known: Vec<&'static str>,
+    fault: Option<String>,
+}
+
+impl<'a> Params<'a> {
+    pub(super) fn new(given: &'a Map<String, Value>) -> Self {
+        Self { given, known: Vec::new(), fault: None }
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&mut self, name: &'static str) -> Option<T> {
+        self.known.push(name);
+        let value = self.given.get(name).filter(|value| !value.is_null())?;
+        let read = serde_path_to_error::deserialize(value).map_err(DecodeError::from);
+        read.map_err(|DecodeError { path, problem }| {
+            let inner = path.trim_start_matches('.');
+            let dot = if inner.is_empty() || inner.starts_with('[') { "" } else { "." };
+            self.refuse(&format!("{name}{dot}{inner}"), &problem);
+        })
+        .ok()
+    }
+
+    pub(super) fn or_empty<T: DeserializeOwned + Default>(&mut self, name: &'static str) -> T {
+        self.get(name).unwrap_or_default()
+    }
+
+    pub(super) fn require<T: DeserializeOwned + Default + PartialEq>(&mut self, name: &'static str) -> T {
+        let value = self.or_empty(name);
+        if value == T::default() {
+            self.refuse(name, "is required");
+        }
+        value
+    }
+
+    /// One of `options`, in any letter case.
+    pub(super) fn choice(&mut self, name: &'static str, options: &[&'static str]) -> Option<&'static str> {
+        let given: String = self.get(name)?;
+        let found = options.iter().copied().find(|option| option.eq_ignore_ascii_case(given.trim()));
+        if found.is_none() {
+            self.refuse(name, &format!("use one of {}", options.join(", ")));
+        }
+        found
+    }
+
+    pub(super) fn refuse(&mut self, path: &str, problem: &str) {
+        self.fault.get_or_insert_with(|| format!("properties.{path}: {problem}"));
+    }
+
+    pub(super) fn finish(self) -> Result<(), String> {
+        let Some(unknown) = self.given.keys().find(|name| !self.known.contains(&name.as_str())) else {
+            return self.fault.map_or(Ok(()), Err);
+        };
+        let distance = |known: &&str| strsim::damerau_levenshtein(&known.to_lowercase(), &unknown.to_lowercase());
+        let cure = match self.known.iter().copied().min_by_key(distance).filter(|nearest| distance(nearest) <= 2) {
+            Some(nearest) => format!("did you mean {nearest}?"),
+            None => format!("use one of {}", self.known.join(", ")),
+        };
+        Err(format!("properties.{unknown}: no such parameter; {cure}"))
+    }
+}
+
+/// An amount of CPU or memory, quoted or not.
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Quantity(pub(super) String);
+
+impl TryFrom<Value> for Quantity {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        const UNITS: [&str; 15] = ["", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "u"];
+        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+        let (amount, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+        let valid = amount.parse::<f64>().is_ok() && UNITS.contains(&unit);
+        if valid { Ok(Self(text)) } else { Err("write an amount such as 0.5, 250m or 128Mi") }
+    }
+}
+
+/// Drops every null, so that an omitted parameter yields no field.
+pub(super) fn tidy(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, tidy(value))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(tidy).collect(),
+        other => other,
+    }
+}
+
+/// A list, or null if it is empty.
+pub(super) fn listed(items: impl IntoIterator<Item = Value>) -> Value {
+    let items: Vec<Value> = items.into_iter().collect();
+    if items.is_empty() { Value::Null } else { items.into() }
+}

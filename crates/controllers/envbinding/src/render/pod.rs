@@ -1,0 +1,158 @@
+//! The parameters that the pod-running types and the sidecar trait share.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use yurt_api::json;
+
+use super::params::{Params, Quantity, listed};
+
+/// Declares a strict parameter block.
+macro_rules! block {
+    ($name:ident { $($(#[$note:meta])* $field:ident: $type:ty),* $(,)? }) => {
+        #[derive(Deserialize, Serialize)]
+        #[serde(deny_unknown_fields, rename_all = "camelCase")]
+        #[allow(clippy::struct_field_names, reason = "the names are KubeVela's")]
+        struct $name { $($(#[$note])* $field: $type),* }
+    };
+}
+pub(super) use block;
+
+block!(Variable { name: String, value: Option<String>, value_from: Option<Source> });
+block!(Source { secret_key_ref: Option<KeyRef>, config_map_key_ref: Option<KeyRef>, field_ref: Option<FieldRef> });
+block!(KeyRef { name: String, key: String });
+block!(FieldRef { field_path: String });
+
+block!(Probe {
+    exec: Option<Exec>,
+    http_get: Option<HttpGet>,
+    tcp_socket: Option<TcpSocket>,
+    initial_delay_seconds: Option<u32>,
+    period_seconds: Option<u32>,
+    timeout_seconds: Option<u32>,
+    success_threshold: Option<u32>,
+    failure_threshold: Option<u32>,
+});
+block!(Exec { command: Vec<String> });
+block!(HttpGet { path: String, port: u16, host: Option<String>, scheme: Option<String>, http_headers: Option<Vec<Header>> });
+block!(Header { name: String, value: String });
+block!(TcpSocket { port: u16 });
+block!(HostAlias { ip: String, hostnames: Vec<String> });
+
+block!(Mounts {
+    pvc: Option<Vec<Mount>>,
+    config_map: Option<Vec<Mount>>,
+    secret: Option<Vec<Mount>>,
+    empty_dir: Option<Vec<Mount>>,
+    host_path: Option<Vec<Mount>>,
+});
+block!(Mount {
+    name: String,
+    mount_path: String,
+    sub_path: Option<String>,
+    read_only: Option<bool>,
+    mount_propagation: Option<String>,
+    r#type: Option<String>,
+    claim_name: Option<String>,
+    cm_name: Option<String>,
+    secret_name: Option<String>,
+    default_mode: Option<u32>,
+    items: Option<Vec<Item>>,
+    medium: Option<String>,
+    path: Option<String>,
+});
+block!(Item { key: String, path: String, mode: Option<u32> });
+
+/// What every container has.
+pub(super) fn container(name: &str, params: &mut Params<'_>) -> Value {
+    json!({
+        "name": name,
+        "image": params.require::<String>("image"),
+        "command": params.get::<Vec<String>>("cmd"),
+        "env": params.get::<Vec<Variable>>("env"),
+        "livenessProbe": params.get("livenessProbe").map(probe),
+        "readinessProbe": params.get("readinessProbe").map(probe),
+    })
+}
+
+fn probe(given: Probe) -> Probe {
+    Probe {
+        initial_delay_seconds: given.initial_delay_seconds.or(Some(0)),
+        period_seconds: given.period_seconds.or(Some(10)),
+        timeout_seconds: given.timeout_seconds.or(Some(1)),
+        success_threshold: given.success_threshold.or(Some(1)),
+        failure_threshold: given.failure_threshold.or(Some(3)),
+        ..given
+    }
+}
+
+pub(super) fn host_aliases(params: &mut Params<'_>) -> Value {
+    json!(params.get::<Vec<HostAlias>>("hostAliases"))
+}
+
+/// A pod's `spec`, with one container.
+pub(super) fn spec(name: &str, params: &mut Params<'_>) -> Value {
+    let mut container = container(name, params);
+    container["imagePullPolicy"] = json!(params.choice("imagePullPolicy", &["Always", "Never", "IfNotPresent"]));
+    for resource in ["cpu", "memory"] {
+        if let Some(Quantity(amount)) = params.get(resource) {
+            for bound in ["requests", "limits"] {
+                json::object_at(&mut container, &["resources", bound]).insert(resource.into(), json!(amount));
+            }
+        }
+    }
+    let (mut mounts, mut volumes) = (Vec::new(), Vec::<Value>::new());
+    for (path, kind, mount) in mounted(params) {
+        mounts.push(json!({
+            "name": mount.name,
+            "mountPath": mount.mount_path,
+            "subPath": mount.sub_path,
+            "readOnly": mount.read_only,
+            "mountPropagation": mount.mount_propagation,
+        }));
+        match volume(&kind, &mount) {
+            Ok(volume) if volumes.iter().all(|known| known["name"] != volume["name"]) => volumes.push(volume),
+            Ok(_) => {}
+            Err((field, problem)) => params.refuse(&format!("{path}.{field}"), problem),
+        }
+    }
+    container["volumeMounts"] = listed(mounts);
+    let secrets = params.or_empty::<Vec<String>>("imagePullSecrets").into_iter().map(|name| json!({"name": name}));
+    json!({"containers": [container], "volumes": listed(volumes), "imagePullSecrets": listed(secrets)})
+}
+
+/// Each mount with its path among the parameters and its kind.
+fn mounted(params: &mut Params<'_>) -> Vec<(String, String, Mount)> {
+    let older = params.or_empty::<Vec<Mount>>("volumes").into_iter().enumerate();
+    let Some(Mounts { pvc, config_map, secret, empty_dir, host_path }) = params.get("volumeMounts") else {
+        let kind = |mount: &Mount| mount.r#type.clone().unwrap_or_else(|| "emptyDir".into());
+        return older.map(|(index, mount)| (format!("volumes[{index}]"), kind(&mount), mount)).collect();
+    };
+    let kinds =
+        [("pvc", pvc), ("configMap", config_map), ("secret", secret), ("emptyDir", empty_dir), ("hostPath", host_path)];
+    let of_kind = |(kind, mounts): (&'static str, Option<Vec<Mount>>)| {
+        let numbered = mounts.into_iter().flatten().enumerate();
+        numbered.map(move |(index, mount)| (format!("volumeMounts.{kind}[{index}]"), kind.to_owned(), mount))
+    };
+    kinds.into_iter().flat_map(of_kind).collect()
+}
+
+fn volume(kind: &str, mount: &Mount) -> Result<Value, (&'static str, &'static str)> {
+    let needed = |field, value: &Option<String>| value.clone().ok_or((field, "is required"));
+    let item = |item: &Item| json!({"key": item.key, "path": item.path, "mode": item.mode.unwrap_or(0o777)});
+    let (mode, items) = (mount.default_mode.unwrap_or(0o644), listed(mount.items.iter().flatten().map(item)));
+    let mut volume = match kind {
+        "pvc" => json!({"persistentVolumeClaim": {"claimName": needed("claimName", &mount.claim_name)?}}),
+        "configMap" => json!({kind: {"name": needed("cmName", &mount.cm_name)?, "defaultMode": mode, "items": items}}),
+        "secret" => {
+            json!({kind: {"secretName": needed("secretName", &mount.secret_name)?, "defaultMode": mode, "items": items}})
+        }
+        "emptyDir" => match mount.medium.as_deref().unwrap_or_default() {
+            medium @ ("" | "Memory") => json!({kind: {"medium": medium}}),
+            _ => return Err(("medium", "use Memory, or leave it out")),
+        },
+        "hostPath" => json!({kind: {"path": needed("path", &mount.path)?}}),
+        _ => return Err(("type", "use emptyDir, pvc, configMap or secret")),
+    };
+    volume["name"] = json!(mount.name);
+    Ok(volume)
+}

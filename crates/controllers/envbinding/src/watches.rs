@@ -1,0 +1,103 @@
+//! Which bindings a change concerns.
+
+use std::time::Duration;
+
+use yurt_api::{Key, Meta, Record};
+use yurt_runtime::{Delta, Reconciler, Selection, View, Wake, Watch};
+
+use crate::{
+    api::{Choice, EnvBinding, Placement, Spec},
+    author::SigningKey,
+    engine::{local::Namespace, ocm},
+    marks,
+    reconcile::Planner,
+    record,
+    render::{ComponentDefinition, SYSTEM_NAMESPACE, TraitDefinition},
+};
+
+/// A thousand agents report at once, and their news can share a few writes of the status.
+const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(500);
+
+pub(crate) fn reconciler(planner: Planner) -> Reconciler {
+    let signing_key = SigningKey::watch(&planner.signing_key).wakes(|_, view, wake| wake_if(view, wake, |_, _| true));
+    let ledgers = Watch::<record::Ledger>::only(Selection::all().with_label(marks::RECORD)).index(&record::BY_OWNER);
+    let clusters = Watch::<ocm::ManagedCluster>::all().optional().wakes(|delta, view, wake| {
+        wake_placed(&delta, view, wake, |placement, _, cluster| {
+            placement.existing.is_some() || selects(placement.cluster_selector.as_ref(), cluster)
+        });
+    });
+    let namespaces = Watch::<Namespace>::all().wakes(|delta, view, wake| {
+        wake_placed(&delta, view, wake, |placement, _, namespace| {
+            selects(placement.namespace_selector.as_ref(), namespace)
+        });
+    });
+    let placements = Watch::<ocm::Placement>::all().optional().wakes(|delta, view, wake| {
+        wake_placed(&delta, view, wake, |placement, binding, named| {
+            binding.namespace() == named.namespace() && placement.existing.as_deref() == Some(named.name())
+        });
+    });
+    let decisions = Watch::<ocm::PlacementDecision>::all().optional().wakes(|delta, view, wake| {
+        wake_placed(&delta, view, wake, |placement, binding, decision| {
+            let decided = decision.labels.get(ocm::PLACEMENT_LABEL);
+            binding.namespace() == decision.namespace() && decided.is_some() && placement.existing.as_deref() == decided
+        });
+    });
+    // Every work is watched, so that a foreign one is known without asking.
+    let works = Watch::<ocm::ManifestWork>::all().optional().index(&ocm::BY_OWNER);
+    Reconciler::new("bindings", move |key, view| planner.plan(key, view))
+        .coalesce(PAUSE_AFTER_WRITING)
+        .watch(Watch::<EnvBinding>::all().wakes_itself())
+        .watch(signing_key)
+        .watch(wakes_owner(ledgers, marks::RECORD))
+        .watch(wakes_owner(works, marks::OWNER))
+        .watch(clusters)
+        .watch(namespaces)
+        .watch(placements)
+        .watch(decisions)
+        .watch(definitions::<ComponentDefinition>())
+        .watch(definitions::<TraitDefinition>())
+}
+
+fn selects(choice: Option<&Choice>, meta: &Meta) -> bool {
+    choice.is_some_and(|choice| choice.selects(meta.name(), &meta.labels))
+}
+
+fn wake_if(view: &View<'_>, wake: &mut Wake, concerned: impl Fn(&Key, &Spec) -> bool) {
+    let bindings = view.list::<EnvBinding>().into_iter();
+    wake.all(
+        bindings
+            .filter(|binding| concerned(&binding.meta.key, &binding.spec.fields))
+            .map(|binding| binding.meta.key.clone()),
+    );
+}
+
+fn wake_placed<R>(
+    delta: &Delta<'_, R>,
+    view: &View<'_>,
+    wake: &mut Wake,
+    concerns: fn(&Placement, &Key, &Meta) -> bool,
+) {
+    wake_if(view, wake, |key, spec| {
+        delta.both().any(|object| spec.envs.iter().any(|env| concerns(&env.placement, key, &object.meta)))
+    });
+}
+
+fn wakes_owner<R: Record>(watch: Watch<R>, mark: &'static str) -> Watch<R> {
+    watch.wakes(move |delta, _, wake| {
+        wake.all(delta.both().filter_map(|object| marks::owner(&object.meta, mark)).map(Key::cluster));
+    })
+}
+
+fn definitions<R: Record>() -> Watch<R> {
+    Watch::all().optional().wakes(|delta: Delta<'_, R>, view, wake| {
+        wake_if(view, wake, |_, spec| delta.both().any(|definition| uses(spec, &definition.meta)));
+    })
+}
+
+fn uses(spec: &Spec, definition: &Meta) -> bool {
+    let (template, name) = (&spec.app_template, definition.name());
+    let mut components = template.spec.components.iter().chain(spec.envs.iter().flat_map(|env| &env.patch.components));
+    [SYSTEM_NAMESPACE, template.metadata.namespace()].contains(&definition.namespace())
+        && components
+            .any(|component| component.of_type == name || component.traits.iter().any(|added| added.of_type == name))
+}
