@@ -38,6 +38,126 @@ webhooks:
       service:
         name: yurt-manager-webhook-service
         namespace: kube-system
+        path: /mutate-raven-openyurt-io-v1beta1-gateway
+        port: 443
+    failurePolicy: Fail
+    name: mutate.gateway.v1beta1.raven.openyurt.io
+    rules:
+    - apiGroups:
+      - raven.openyurt.io
+      apiVersions:
+      - v1beta1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - gateways
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-apps-openyurt-io-v1alpha1-yurtappdaemon
+        port: 443
+    failurePolicy: Fail
+    name: mutate.apps.v1alpha1.yurtappdaemon.openyurt.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - yurtappdaemons
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-apps-openyurt-io-v1alpha1-yurtappoverrider
+        port: 443
+    failurePolicy: Fail
+    name: mutate.apps.v1alpha1.yurtappoverrider.openyurt.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - yurtappoverriders
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-apps-openyurt-io-v1beta1-yurtappset
+        port: 443
+    failurePolicy: Fail
+    name: myurtappset.kb.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1beta1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - yurtappsets
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /mutate-apps-openyurt-io-v1alpha1-yurtstaticset
+        port: 443
+    failurePolicy: Fail
+    name: mutate.apps.v1alpha1.yurtstaticset.openyurt.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - yurtstaticsets
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
         path: /mutate-core-openyurt-io-v1-node
         port: 443
     failurePolicy: Ignore
@@ -169,6 +289,151 @@ webhooks:
       service:
         name: yurt-manager-webhook-service
         namespace: kube-system
+        path: /validate-raven-openyurt-io-v1beta1-gateway
+        port: 443
+    failurePolicy: Fail
+    name: validate.gateway.v1beta1.raven.openyurt.io
+    rules:
+    - apiGroups:
+      - raven.openyurt.io
+      apiVersions:
+      - v1beta1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - gateways
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /validate-fleet-yurtmanager-io-v1alpha1-rolloutpolicy
+        port: 443
+    failurePolicy: Fail
+    name: validate.rolloutpolicy.fleet.yurtmanager.io
+    rules:
+    - apiGroups:
+      - fleet.yurtmanager.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - rolloutpolicies
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /validate-apps-openyurt-io-v1alpha1-yurtappdaemon
+        port: 443
+    failurePolicy: Fail
+    name: validate.apps.v1alpha1.yurtappdaemon.openyurt.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - yurtappdaemons
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /validate-apps-openyurt-io-v1alpha1-yurtappoverrider
+        port: 443
+    failurePolicy: Fail
+    name: validate.apps.v1alpha1.yurtappoverrider.openyurt.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - yurtappoverriders
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /validate-apps-openyurt-io-v1beta1-yurtappset
+        port: 443
+    failurePolicy: Fail
+    name: vyurtappset.kb.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1beta1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - yurtappsets
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
+        path: /validate-apps-openyurt-io-v1alpha1-yurtstaticset
+        port: 443
+    failurePolicy: Fail
+    name: validate.apps.v1alpha1.yurtstaticset.openyurt.io
+    rules:
+    - apiGroups:
+      - apps.openyurt.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - yurtstaticsets
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
         path: /validate-core-openyurt-io-v1-node
         port: 443
     failurePolicy: Ignore
@@ -223,25 +488,77 @@ rules:
   - {"apiGroups":[""],"resources":["events"],"verbs":["get","create"]}
   - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["yurt-manager-mutating-webhook-configuration"],"resources":["mutatingwebhookconfigurations"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["yurt-manager-validating-webhook-configuration"],"resources":["validatingwebhookconfigurations"],"verbs":["list","watch","patch"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["gateways.raven.openyurt.io","nodepools.apps.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests"],"verbs":["list","watch","create"]}
   - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests"],"verbs":["get","list","watch"]}
   - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests/approval"],"verbs":["update"]}
   - {"apiGroups":["certificates.k8s.io"],"resourceNames":["kubernetes.io/kube-apiserver-client","kubernetes.io/kubelet-serving"],"resources":["signers"],"verbs":["approve"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch","delete"]}
+  - {"apiGroups":[""],"resources":["pods/status"],"verbs":["patch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resources":["customresourcedefinitions"],"verbs":["create"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["list","watch"]}
+  - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools/status"],"verbs":["patch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["pods/finalizers"],"verbs":["update"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["get"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get"]}
+  - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["list","watch","create","delete"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["clusterroles"],"verbs":["create"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resourceNames":["yurt-hub-multiplexer"],"resources":["clusterroles"],"verbs":["list","watch","patch","escalate"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["services/finalizers"],"verbs":["update"]}
+  - {"apiGroups":[""],"resources":["services/status"],"verbs":["patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","poolservices.network.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools/finalizers"],"verbs":["update"]}
+  - {"apiGroups":["network.openyurt.io"],"resources":["poolservices"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":[""],"resources":["nodes/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodebuckets.apps.openyurt.io","nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodebuckets"],"verbs":["list","watch","create","patch","delete"]}
-  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools/finalizers"],"verbs":["update"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["gateways.raven.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["crd.projectcalico.org"],"resources":["blockaffinities"],"verbs":["list","watch"]}
+  - {"apiGroups":["raven.openyurt.io"],"resources":["gateways"],"verbs":["list","watch"]}
+  - {"apiGroups":["raven.openyurt.io"],"resources":["gateways/status"],"verbs":["patch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["rolloutpolicies.fleet.yurtmanager.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies/status"],"verbs":["patch"]}
+  - {"apiGroups":[""],"resources":["endpoints"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
+  - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappdaemons.apps.openyurt.io","yurtappoverriders.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons/finalizers"],"verbs":["update"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons/status"],"verbs":["patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappoverriders"],"verbs":["list","watch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","yurtappdaemons.apps.openyurt.io","yurtappoverriders.apps.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["create"]}
+  - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["create"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets/status"],"verbs":["patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappoverriders.apps.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets/finalizers"],"verbs":["update"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch","delete"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch","create","delete"]}
+  - {"apiGroups":[""],"resources":["podtemplates"],"verbs":["create"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets/finalizers"],"verbs":["update"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets/status"],"verbs":["patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["endpoints"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
@@ -307,6 +624,17 @@ rules:
   - {"apiGroups":[""],"resourceNames":["yurt-manager-node-conversion"],"resources":["configmaps"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resourceNames":["yurt-manager-nodepool-takeover"],"resources":["configmaps"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resourceNames":["raven-cfg"],"resources":["configmaps"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resourceNames":["edge-tunnel-nodes"],"resources":["configmaps"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resourceNames":["raven-agent-config","raven-cfg"],"resources":["configmaps"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["endpoints"],"verbs":["list","watch","create"]}
+  - {"apiGroups":[""],"resourceNames":["x-raven-proxy-internal-svc"],"resources":["endpoints"],"verbs":["patch","delete"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch","create"]}
+  - {"apiGroups":[""],"resourceNames":["x-raven-proxy-internal-svc"],"resources":["services"],"verbs":["patch","delete"]}
+  - {"apiGroups":[""],"resources":["endpoints"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":[""],"resourceNames":["yurt-manager-topology-endpoints"],"resources":["configmaps"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resourceNames":["yurt-manager-topology-endpointslices"],"resources":["configmaps"],"verbs":["list","watch"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -437,13 +765,12 @@ spec:
             requests:
               cpu: 100m
               memory: 256Mi
-          env: [{name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]
           args:
             - --metrics-addr=:10271
             - --health-probe-addr=:10272
             - --webhook-port=10273
             - --v=0
-            - --working-namespace=$(POD_NAMESPACE)
+            - --working-namespace=kube-system
             - --apply-crds
             - --shutdown-delay=5s
             - --leader-elect-resource-name=cloud-yurt-manager

@@ -145,3 +145,18 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Raven's hosts ConfigMap is over 80% of the size that Kubernetes allows.
+
+  - name: a halted rollout fires, and one that waits does not
+    interval: 1m
+    input_series:
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="a", state="Halted"}'
+        values: 1x20
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="b", state="Waiting"}'
+        values: 1x20
+    alert_rule_test:
+      - alertname: YurtRolloutStopped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", kind: YurtAppSet, workload: a, state: Halted}
+            exp_annotations:
+              summary: The rollout of YurtAppSet a is Halted. Its RolloutPolicy says why.

@@ -70,3 +70,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Raven's hosts ConfigMap is over 80% of the size that Kubernetes allows.
+
+      - alert: YurtRolloutStopped
+        expr: >-
+          max by (namespace, kind, workload, state)
+          (yurt_manager_rollout_state{job="yurt-manager", state=~"Halted|RolledBack|Blocked"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The rollout of {{ $labels.kind }} {{ $labels.workload }} is {{ $labels.state }}. Its RolloutPolicy says why.

@@ -46,6 +46,12 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 3
+      {{- $envBinding := dict "names" (list "envbinding") "optIn" true }}
+      {{- if include "yurt-manager.runs" (list (include "yurt-manager.controllers" .) $envBinding) }}
+          # That controller hands files to cue.
+          volumeMounts: [{name: tmp, mountPath: /tmp}]
+      volumes: [{name: tmp, emptyDir: {sizeLimit: 256Mi}}]
+      {{- end }}
 ---
 apiVersion: policy/{{ semverCompare ">=1.21.0-0" .Capabilities.KubeVersion.Version | ternary "v1" "v1beta1" }}
 kind: PodDisruptionBudget

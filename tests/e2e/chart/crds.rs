@@ -4,9 +4,9 @@ use std::{path::Path, process::Command, time::Duration};
 
 use serde_json::{Value, json};
 use yurt_kubelet::{run, try_run};
-use yurt_testbed::{Cluster, consistently, items, manager_binary, name, text};
+use yurt_testbed::{Cluster, consistently, items, manager_binary, name, needed, text};
 
-use super::{crds, sets, sleeper, webhook_entries};
+use super::{crds, helm::Helm, sets, sleeper, webhook_entries};
 
 const HOME: &str = "kube-system";
 const POOLS: &str = "nodepools.apps.openyurt.io";
@@ -87,7 +87,11 @@ fn an_older_clusters_crds_are_upgraded_once_upstream_is_gone_and_can_be_withdraw
 
     // As the chart's hook does it, with the manager's own rights.
     let own_rights = cluster.kubeconfig_with_token(&cluster.account_token(HOME, "yurt-manager"));
+    crds(&cluster).patch_status(POOLS, json!({"storedVersions": ["v1alpha1", "v1beta1"]}));
+    audit.wait_quiet(Duration::from_secs(2));
+    let audit = cluster.audit();
     run(&mut subcommand("withdraw", &own_rights));
+    assert!(audit.writes().iter().any(|write| write.name == pool && write.code == 200), "old objects are rewritten");
     assert_eq!(versions(), older);
     manager.stop();
     cluster.api("v1", "namespaces").delete(&namespace);
@@ -133,7 +137,20 @@ fn swapping_only_the_image_ends_with_one_message_and_no_write() {
         ]);
     });
     setup.install();
-    let (audit, manager) = (cluster.audit(), setup.spawn());
+    is_refused(&cluster);
+}
+
+#[test]
+#[ignore = "needs YURT_UPSTREAM_SOURCE, YURT_CONDA"]
+fn the_roles_of_upstreams_own_chart_are_recognised() {
+    // No controller manager, so no pod is ever made.
+    let cluster = Cluster::private().start();
+    Helm::new(3, HOME).on(&cluster).install(&needed("YURT_UPSTREAM_SOURCE").join("charts/yurt-manager"), &[]);
+    is_refused(&cluster);
+}
+
+fn is_refused(cluster: &Cluster) {
+    let (audit, manager) = (cluster.audit(), cluster.manager().spawn());
     assert_eq!(manager.wait_exit(), Some(1));
     let log = manager.log();
     let errors: Vec<_> = log.lines().filter(|line| line.contains("ERROR")).collect();

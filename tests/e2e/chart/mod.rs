@@ -14,12 +14,18 @@ use yurt_testbed::{Client, Resource, manager_binary, read, repository};
 
 const IMAGE: &str = "images.invalid/yurt-manager:test";
 const IMAGE_VALUES: &str = "--set=image.registry=images.invalid,image.tag=test";
+const SITE: &str = "site";
 const PHASES: [&str; 2] = ["mutating", "validating"];
 
-/// Makes the node one that the chart's pods can run on.
+/// Makes the node one that the chart's pods can run on, and an edge node that needs no conversion.
 fn prepare(cluster: &Client, node: &RealNode<'_>) {
     node.load(IMAGE, Image::last_stage(&read(repository("deploy/image/Dockerfile")), &manager_binary()));
-    cluster.nodes().patch(NODE_NAME, json!({"metadata": {"labels": {"node-role.kubernetes.io/control-plane": ""}}}));
+    let labels = json!({
+        "node-role.kubernetes.io/control-plane": "",
+        "apps.openyurt.io/nodepool": SITE,
+        "openyurt.io/is-edge-worker": "true",
+    });
+    cluster.nodes().patch(NODE_NAME, json!({"metadata": {"labels": labels}}));
 }
 
 fn crds(cluster: &Client) -> Resource {
@@ -61,11 +67,10 @@ fn sleeper() -> Value {
     json!({"replicas": 1, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}})
 }
 
-/// Puts the real node into a new pool.
+/// Creates the pool that the real node waits for.
 fn pool_of_the_node(cluster: &Client) -> String {
-    let pool = cluster.pool("site");
-    cluster.nodes().patch(NODE_NAME, json!({"metadata": {"labels": {"apps.openyurt.io/nodepool": pool}}}));
-    pool
+    cluster.pools().create(json!({"kind": "NodePool", "metadata": {"name": SITE}, "spec": {"type": "Edge"}}));
+    SITE.into()
 }
 
 /// Runs the set `name` in a pool of the real node, and waits until it is ready.

@@ -42,7 +42,7 @@ fn the_chart_installs_restarts_fails_open_is_scraped_and_uninstalls() {
         passed("rotation and rolling restart");
         outage::fails_open(&cluster, &node);
         passed("frozen, and scaled to zero");
-        prometheus::finds_every_metric(&cluster);
+        prometheus::finds_every_metric(&cluster, &pool);
         passed("Prometheus");
         uninstalls_and_adopts_again(&cluster, &helm, &pool);
         passed("uninstall and reinstall");
@@ -89,7 +89,7 @@ fn rotates_and_restarts_without_a_failed_request(cluster: &Cluster) {
 
         let audit = cluster.audit();
         run(cluster.kubectl().args(["--namespace", HOME, "rollout", "restart", "deployment/yurt-manager"]));
-        wait_for_replicas(cluster);
+        wait_for_replicas(cluster, HOME);
         manager_pods(cluster, HOME)
             .wait_for_list(|pods| pods.iter().all(|pod| !old_pods.iter().any(|old| old == name(pod))));
         let mut writes = audit.writes();
@@ -133,8 +133,15 @@ fn while_creating_pools(cluster: &Cluster, disturb: impl FnOnce()) -> (usize, Ve
     })
 }
 
-pub(super) fn wait_for_replicas(cluster: &Cluster) {
-    run(cluster.kubectl().args(["--namespace", HOME, "rollout", "status", "--timeout=3m", "deployment/yurt-manager"]));
+pub(super) fn wait_for_replicas(cluster: &Cluster, namespace: &str) {
+    run(cluster.kubectl().args([
+        "--namespace",
+        namespace,
+        "rollout",
+        "status",
+        "--timeout=3m",
+        "deployment/yurt-manager",
+    ]));
 }
 
 fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, pool: &str) {
@@ -168,9 +175,11 @@ fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, pool: &str) {
     cluster.api("v1", "namespaces").wait_gone(&doomed);
     cluster.pods(&collected).wait_for_list(<[Value]>::is_empty);
 
+    let audit = cluster.audit();
     helm.ours("install", &WAIT);
     assert_eq!(name(&old_version.get(pool)), pool);
-    cluster.audit().wait_quiet(Duration::from_secs(3));
+    audit.wait_quiet(Duration::from_secs(3));
+    assert_eq!(audit.forbidden(), []);
     assert_eq!(fleet.each_ref().map(identities), before);
     let two = json!({"spec": {"workload": {"workloadTemplate": {"deploymentTemplate": {"spec": {"replicas": 2}}}}}});
     sets(cluster, "default").patch("kept", two);
@@ -193,17 +202,18 @@ fn the_kustomization_installs_the_same(cluster: &Cluster) {
     std::os::unix::fs::symlink(repository("deploy/kustomize"), overlay.path().join("base")).unwrap();
     let image =
         json!({"name": "unset.invalid/yurt-manager", "newName": "images.invalid/yurt-manager", "newTag": "test"});
-    let kustomization = json!({"resources": ["base"], "namespace": HOME, "images": [image]});
+    let kustomization = json!({"resources": ["base"], "images": [image]});
     fs::write(overlay.path().join("kustomization.yaml"), kustomization.to_string()).unwrap();
     let hub_rules = multiplexer_rules(cluster);
     // The second time shows that applying again undoes nothing that the manager wrote.
     for _ in 0..2 {
         let audit = cluster.audit();
         run(cluster.kubectl().args(["apply", "--kustomize"]).arg(overlay.path()));
-        wait_for_replicas(cluster);
+        wait_for_replicas(cluster, "kube-system");
         let pool = cluster.pool("kustomized");
         cluster.pools().wait_for(&pool, |pool| pool["status"].is_object());
         assert_eq!(multiplexer_rules(cluster), hub_rules);
         assert!(audit.writes().iter().all(|write| write.resource != "clusterroles"));
+        assert_eq!(audit.forbidden(), []);
     }
 }

@@ -39,11 +39,11 @@ pub(super) fn fails_open(cluster: &Cluster, node: &RealNode<'_>) {
     assert!(new_pool().unwrap_err().message.contains("failed calling webhook"), "our own kinds fail closed");
 
     scale(2);
-    wait_for_replicas(cluster);
+    wait_for_replicas(cluster, HOME);
     wait_until("pools to be admitted again", || new_pool().is_ok());
 }
 
-/// Creates, updates and deletes an object of each built-in kind that has a webhook. Returns the longest delay.
+/// Creates and deletes an object of each built-in kind that has a webhook. Returns the longest delay.
 fn write_every_hooked_kind(cluster: &Cluster, state: &str) -> Duration {
     let entries = webhook_entries(cluster);
     let rules = entries.iter().flat_map(|entry| items(&entry["rules"]));

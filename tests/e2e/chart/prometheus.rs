@@ -3,12 +3,12 @@
 use std::{collections::BTreeSet, fmt::Write, fs, process::Command};
 
 use serde_json::{Value, json};
-use yurt_kubelet::run;
+use yurt_kubelet::{NODE_NAME, run};
 use yurt_testbed::{
     Cluster, Process, documents, eventually, free_port, http_get, items, read, repository, scratch_dir, text,
 };
 
-use super::{crds, operations::HOME};
+use super::{crds, operations::HOME, run_set, sets};
 
 const RULES: &str = "deploy/chart/files/alerts.yaml";
 
@@ -22,10 +22,20 @@ fn every_alert_fires_when_it_should_and_only_then() {
     }
 }
 
-pub(super) fn finds_every_metric(cluster: &Cluster) {
-    // Some series exist only while their subject does: a gateway, and a controller that waits.
-    let endpoint = json!({"nodeName": yurt_kubelet::NODE_NAME, "type": "tunnel"});
-    let spec = json!({"endpoints": [endpoint], "tunnelConfig": {"Replicas": 1}, "proxyConfig": {"Replicas": 1}});
+pub(super) fn finds_every_metric(cluster: &Cluster, pool: &str) {
+    // Some series exist only while their subject does: a rollout, a gateway, and a controller that waits.
+    let namespace = cluster.namespace();
+    let policies = cluster.api("fleet.yurtmanager.io/v1alpha1", "rolloutpolicies").within(&namespace);
+    policies.create(json!({"kind": "RolloutPolicy", "metadata": {"name": "plain"}, "spec": {}}));
+    run_set(cluster, &namespace, "app", pool);
+    sets(cluster, &namespace)
+        .patch("app", json!({"metadata": {"annotations": {"fleet.yurtmanager.io/rollout-policy": "plain"}}}));
+    let switches = json!({"enable-l3-tunnel": "true", "enable-l7-proxy": "true"});
+    let metadata = json!({"name": "raven-cfg", "namespace": "kube-system"});
+    cluster.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": switches}));
+    cluster.nodes().patch(NODE_NAME, json!({"metadata": {"labels": {"raven.openyurt.io/gateway": "g"}}}));
+    let endpoint = json!({"nodeName": NODE_NAME, "type": "tunnel"});
+    let spec = json!({"endpoints": [endpoint], "tunnelConfig": {"Replicas": 1}, "proxyConfig": {"Replicas": 0}});
     cluster.create(
         json!({"apiVersion": "raven.openyurt.io/v1beta1", "kind": "Gateway", "metadata": {"name": "g"}, "spec": spec}),
     );
@@ -33,14 +43,15 @@ pub(super) fn finds_every_metric(cluster: &Cluster) {
     crds(cluster).delete("poolservices.network.openyurt.io");
 
     let (folder, port) = (scratch_dir(), free_port());
-    let discovery =
-        json!({"role": "endpoints", "kubeconfig_file": cluster.kubeconfig(), "namespaces": {"names": [HOME]}});
-    let labels = ["__meta_kubernetes_service_name", "__meta_kubernetes_endpoint_port_name"];
-    let only_ours = json!({"action": "keep", "source_labels": labels, "regex": "yurt-manager-webhook-service;metrics"});
+    // Debian builds Prometheus without Kubernetes discovery, so this reads the Service's endpoints for it.
+    let backends = cluster.api("v1", "endpoints").within(HOME).get("yurt-manager-webhook-service")["subsets"][0].take();
+    let metrics_port = &items(&backends["ports"]).iter().find(|port| port["name"] == "metrics").unwrap()["port"];
+    let replicas: Vec<_> =
+        items(&backends["addresses"]).iter().map(|at| format!("{}:{metrics_port}", text(&at["ip"]))).collect();
     let config = json!({
         "global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
         "rule_files": [repository(RULES)],
-        "scrape_configs": [{"job_name": "yurt-manager", "kubernetes_sd_configs": [discovery], "relabel_configs": [only_ours]}],
+        "scrape_configs": [{"job_name": "yurt-manager", "static_configs": [{"targets": replicas}]}],
     });
     fs::write(folder.path().join("prometheus.yml"), config.to_string()).unwrap();
     let mut command = Command::new("prometheus");

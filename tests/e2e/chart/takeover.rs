@@ -15,6 +15,21 @@ use super::{
 };
 
 const HOME: &str = "kube-system";
+/// The testbed's API server checks who may set owner references, which upstream's roles do not expect.
+const UPSTREAM_MAY_OWN: &str = "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: owner}
+rules: [{apiGroups: [apps.openyurt.io], resources: ['*/finalizers'], verbs: [update]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: owner}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: owner}
+subjects:
+  - {kind: ServiceAccount, namespace: kube-system, name: yurt-manager-yurt-app-set-controller}
+  - {kind: ServiceAccount, namespace: kube-system, name: yurt-manager-node-bucket-controller}
+";
 
 #[test]
 #[ignore = "needs YURT_UPSTREAM, YURT_UPSTREAM_SOURCE, YURT_CONDA, YURT_NAMESPACES, containerd, runc, busybox"]
@@ -41,6 +56,7 @@ fn upgrade_and_roll_back(major: u8) {
         let helm = helm.on(&cluster);
         let chart = needed("YURT_UPSTREAM_SOURCE").join("charts/yurt-manager");
         helm.install(&chart, &[&WAIT[..], &["--set=image.registry=images.invalid"]].concat());
+        cluster.apply_yaml(UPSTREAM_MAY_OWN);
         let pool = pool_of_the_node(&cluster);
         run_set(&cluster, "default", "app", &pool);
 

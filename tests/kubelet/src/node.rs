@@ -75,7 +75,7 @@ impl Drop for RealNode<'_> {
         let mut pods = self.cluster.kubectl();
         pods.args(["get", "pods,events", "--all-namespaces", "--field-selector=metadata.namespace!=kube-node-lease"]);
         let mut logs = Command::new("sh");
-        logs.args(["-c", "tail -n 20 /var/log/pods/*/*/*.log"]);
+        logs.args(["-c", "tail -n 10 /var/log/pods/*/*/*.log"]);
         for (mut command, lines) in [(pods, 40), (logs, 120)] {
             let report = try_run(&mut command).unwrap_or_else(|complaint| complaint);
             report.lines().take(lines).for_each(|line| eprintln!("{line}"));

@@ -122,8 +122,9 @@ fn rank(entry: &Value) -> impl Ord + use<> {
 fn is_stored_form(stored: &Value, sent: &Value) -> bool {
     match (stored, sent) {
         (Value::Object(had), Value::Object(wants)) => {
-            let mut keys = had.keys().chain(wants.keys()).filter(|key| *key != "deprecated" || sent[key] != true);
-            keys.all(|key| is_stored_form(&stored[key], &sent[key]))
+            let mut dropped = wants.iter().filter(|(key, _)| !had.contains_key(*key) && *key != "deprecated");
+            dropped.all(|(_, value)| is_stored_form(&Value::Null, value))
+                && had.iter().all(|(key, value)| is_stored_form(value, &sent[key]))
         }
         (Value::Array(had), Value::Array(wants)) => {
             had.len() == wants.len() && had.iter().zip(wants).all(|(stored, sent)| is_stored_form(stored, sent))

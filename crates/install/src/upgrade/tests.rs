@@ -70,6 +70,13 @@ fn what_the_server_normalised_is_no_difference() {
 }
 
 #[test]
+fn a_deep_schema_is_compared_in_one_pass() {
+    let mut deep = ours();
+    deep["spec"]["versions"][0]["schema"] = (0..100).fold(json!("string"), |inner, _| json!({"items": inner}));
+    assert_eq!(upgraded(&deep, &deep, NewVersions::Serve), deep);
+}
+
+#[test]
 fn withdrawing_leaves_the_storage_version_as_the_preferred_one() {
     let webhook = |versions| crd(versions, "ours", Some("CA"));
     assert_eq!(withdrawn(&webhook("v1 v1alpha1 v1beta1* v1beta2")), webhook("v1- v1alpha1 v1beta1* v1beta2-"));
