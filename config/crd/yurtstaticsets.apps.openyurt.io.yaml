@@ -45,9 +45,7 @@ spec:
           spec:
             properties:
               revisionHistoryLimit:
-                description: >-
-                  How many earlier templates keep their hash, so that going back to one restarts
-                  nothing; 10 by default.
+                description: Accepted for compatibility. It has no effect.
                 format: int32
                 type: integer
               staticPodManifest:

@@ -44,7 +44,8 @@ impl<B: DeserializeOwned> Object<B> {
     }
 
     pub fn from_value(value: &Value) -> Result<Self, DecodeError> {
-        Ok(serde_path_to_error::deserialize(value)?)
+        // Through text, because a decoder for trees would repeat the code of every record.
+        Self::from_json(&value.to_string())
     }
 }
 
