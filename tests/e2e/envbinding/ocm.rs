@@ -164,5 +164,5 @@ fn the_real_work_agent_applies_our_work_and_its_feedback_comes_back() {
         json!([{"name": "store-1", "state": "Ready", "replicas": 2, "readyReplicas": 2}])
     );
     bindings(&hub).delete("till");
-    deployments.wait_for("till", |till| till.is_null() || till["metadata"]["deletionTimestamp"].is_string());
+    deployments.wait_gone("till");
 }
