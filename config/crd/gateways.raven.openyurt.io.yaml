@@ -55,10 +55,15 @@ spec:
                       additionalProperties:
                         type: string
                       type: object
+                    natType:
+                      type: string
                     nodeName:
                       type: string
                     publicIP:
                       type: string
+                    publicPort:
+                      format: int64
+                      type: integer
                     underNAT:
                       type: boolean
                   required:
@@ -110,10 +115,15 @@ spec:
                     additionalProperties:
                       type: string
                     type: object
+                  natType:
+                    type: string
                   nodeName:
                     type: string
                   publicIP:
                     type: string
+                  publicPort:
+                    format: int64
+                    type: integer
                   underNAT:
                     type: boolean
                 required:

@@ -20,7 +20,8 @@ use yurt_api::Object;
 use super::{Observation, Obstacle, Shard};
 use crate::client::{ApiClient, ApiError};
 
-const PAGE_SIZE: usize = 500;
+/// A page is held whole, and a pod is several kilobytes.
+const PAGE_SIZE: usize = 250;
 /// The server sends a bookmark about once a minute. A watch that is quiet for longer may be dead, and is reopened.
 const SILENCE_LIMIT: Duration = Duration::from_secs(90);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -72,10 +73,9 @@ impl Watcher<'_> {
         let listed_at = Instant::now();
         let server_minor = api.server_minor_version().await?;
         let mut survivors = HashSet::new();
-        let mut next_page = String::new();
+        let (mut next_page, mut buffer) = (String::new(), Vec::new());
         let position = loop {
-            let page = api.list_page(shard.kind, &shard.selection, PAGE_SIZE, &next_page).await?;
-            let page = page.parse()?;
+            let page = api.list_page(shard.kind, &shard.selection, PAGE_SIZE, &next_page, &mut buffer).await?;
             let now = Timestamp::now();
             for item in page.items {
                 survivors.insert(shard.store.put(item.get(), now, observe).map_err(ApiError::garbled)?.0);

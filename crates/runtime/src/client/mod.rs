@@ -6,7 +6,9 @@ mod error;
 use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use futures_util::StreamExt;
 use http::{Method, Request, Response, header};
+use http_body_util::BodyExt;
 use kube::client::Body;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -33,9 +35,6 @@ pub struct ApiClient {
     user: Option<Arc<User>>,
 }
 
-/// One page of a list, still as text.
-pub(crate) struct RawPage(Bytes);
-
 #[derive(Deserialize)]
 pub(crate) struct Page<'a> {
     pub(crate) metadata: PageMeta,
@@ -48,12 +47,6 @@ pub(crate) struct Page<'a> {
 pub(crate) struct PageMeta {
     pub(crate) resource_version: String,
     pub(crate) r#continue: String,
-}
-
-impl RawPage {
-    pub(crate) fn parse(&self) -> Result<Page<'_>, ApiError> {
-        serde_json::from_slice(&self.0).map_err(ApiError::garbled)
-    }
 }
 
 impl ApiClient {
@@ -69,10 +62,9 @@ impl ApiClient {
 
     /// At most `limit` objects.
     pub async fn list(&self, kind: &'static Kind, selection: &Selection, limit: usize) -> Result<Vec<Value>, ApiError> {
-        let (mut found, mut next_page) = (Vec::new(), String::new());
+        let (mut found, mut next_page, mut buffer) = (Vec::new(), String::new(), Vec::new());
         while found.len() < limit && selection.parameters().is_some() {
-            let page = self.list_page(kind, selection, limit - found.len(), &next_page).await?;
-            let page = page.parse()?;
+            let page = self.list_page(kind, selection, limit - found.len(), &next_page, &mut buffer).await?;
             for item in page.items {
                 found.push(parse(item.get().as_bytes())?);
             }
@@ -141,15 +133,26 @@ impl ApiClient {
         self.exchange(method, &uri, Some(body)).await
     }
 
-    pub(crate) async fn list_page(
+    /// The page borrows from `buffer`. One buffer for a whole list keeps pages from leaving holes between records.
+    pub(crate) async fn list_page<'b>(
         &self,
         kind: &'static Kind,
         selection: &Selection,
         limit: usize,
         next_page: &str,
-    ) -> Result<RawPage, ApiError> {
+        buffer: &'b mut Vec<u8>,
+    ) -> Result<Page<'b>, ApiError> {
         let path = self.list_path(kind, selection, &[("limit", &limit.to_string()), ("continue", next_page)]).await?;
-        self.exchange(Method::GET, &path, None).await.map(RawPage)
+        buffer.clear();
+        let receive = async {
+            let mut chunks = self.open(Method::GET, &path, None).await?.into_body().into_data_stream();
+            while let Some(chunk) = chunks.next().await {
+                buffer.extend_from_slice(&chunk.map_err(|error| ApiError::no_answer(&error))?);
+            }
+            Ok(())
+        };
+        within_deadline(receive).await?;
+        serde_json::from_slice(buffer).map_err(ApiError::garbled)
     }
 
     pub(crate) async fn watch(&self, kind: &'static Kind, selection: &Selection, after: u64) -> Result<Body, ApiError> {

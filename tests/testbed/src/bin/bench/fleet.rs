@@ -41,6 +41,7 @@ pub(crate) fn measure(cluster: &Cluster, contenders: &[Contender], options: &Opt
     let mut without_pods = Vec::new();
     if pods > 0 {
         for contender in contenders {
+            contender.install(cluster);
             let what = format!("{}: start without pods", contender.name);
             without_pods.push(step(&what, || peak_memory(&cold_start(cluster, contender).0))?);
         }
@@ -106,11 +107,6 @@ fn wait_idle(manager: &Manager, audit: &Audit) {
 }
 
 fn cold_start(cluster: &Cluster, contender: &Contender) -> (Manager, Audit) {
-    contender.install(cluster);
-    // The first start after an install publishes the CA, which a restart need not do.
-    let first = contender.spawn();
-    sleep(Duration::from_secs(1));
-    first.kill();
     let (audit, manager) = (contender.audit(cluster), contender.spawn());
     wait_idle(&manager, &audit);
     (manager, audit)
@@ -123,6 +119,11 @@ fn take_turn(
     without_pods: Option<f64>,
 ) -> Result<Figures> {
     let who = contender.name;
+    // The first start takes over from the other manager, which a restart need not do.
+    step(&format!("{who}: take over"), || {
+        contender.install(cluster);
+        cold_start(cluster, contender).0.kill();
+    });
     let (manager, audit) = step(&format!("{who}: restart"), || cold_start(cluster, contender));
     let (memory_at_start, cpu_at_start, writes_at_start) = (peak_memory(&manager)?, cpu(&manager), writes(&audit));
 

@@ -8,7 +8,6 @@ metadata:
   namespace: team-zz
   labels:
     app.kubernetes.io/name: appzzzzz
-    app.kubernetes.io/part-of: checkout
     app.kubernetes.io/version: 1.4.2
     pod-template-hash: 7d9f8b6c5d
   annotations:
@@ -22,23 +21,18 @@ spec:
   containers:
   - name: app
     image: registry.example.com/apps/appzzzzz:1.4.2
-    args: [--config=/etc/app/config.yaml, --listen=:8080]
     ports:
     - {name: http, containerPort: 8080}
-    - {name: metrics, containerPort: 9090}
     env:
     - {name: LOG_LEVEL, value: info}
-    - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
     resources:
       requests: {cpu: 100m, memory: 128Mi}
       limits: {memory: 256Mi}
     livenessProbe: {httpGet: {path: /healthz, port: http}}
     readinessProbe: {httpGet: {path: /readyz, port: http}}
     volumeMounts:
-    - {name: config, mountPath: /etc/app, readOnly: true}
     - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
   volumes:
-  - {name: config, configMap: {name: appzzzzz}}
   - name: token
     projected:
       sources:
