@@ -61,7 +61,7 @@
 {{- $catalog := .Files.Get "files/catalog.json" | replace "release-namespace" .Release.Namespace | fromJson }}
 {{- $controllers := include "yurt-manager.controllers" . }}
 {{- $args := include "yurt-manager.args" . | fromJsonArray }}
-{{- $disabled := include "yurt-manager.items" (list $args "--disable-independent-webhooks") | splitList "," }}
+{{- $disabled := include "yurt-manager.items" (list $args "--disable-independent-webhooks") | lower | splitList "," }}
 
 {{- $enabled := list $catalog.always }}
 {{- $known := concat (list "*") $catalog.ignoredNames }}

@@ -14,7 +14,9 @@ pub(super) struct Chosen {
 }
 
 pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -> Result<Chosen> {
-    let (mut list, disabled) = (items(controller_list), items(disabled_webhooks));
+    // An unknown name here is no error, so another letter case would leave the webhook on.
+    let disabled: Vec<String> = disabled_webhooks.iter().map(|name| name.to_lowercase()).collect();
+    let (mut list, disabled) = (items(controller_list), items(&disabled));
     if list.is_empty() {
         list = DEFAULT.split(',').collect();
     }

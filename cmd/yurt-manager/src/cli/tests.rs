@@ -79,7 +79,7 @@ fn by_default_everything_runs_but_the_node_lifecycle() {
     let (by_default, everything) = (parse("").unwrap().1, parse("--controllers=*").unwrap().1);
     let left_out: Vec<_> = everything.into_iter().filter(|name| !by_default.contains(name)).collect();
     assert_eq!(left_out, ["node-life-cycle-controller"]);
-    assert!(by_default.contains(&"node") && !parse("--disable-independent-webhooks=node").unwrap().1.contains(&"node"));
+    assert!(by_default.contains(&"node") && !parse("--disable-independent-webhooks=Node").unwrap().1.contains(&"node"));
 }
 
 #[test]

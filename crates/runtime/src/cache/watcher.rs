@@ -154,7 +154,12 @@ impl Watcher<'_> {
         if error.code == 410 {
             tracing::debug!(resource, "the watch expired; listing again");
         } else if self.complaint.replace(error.code) != Some(error.code) {
-            tracing::warn!(resource, %error, "cannot watch; retrying");
+            // A kind may be optional, and a controller that needs it warns by itself. A server that starts answers 429.
+            if matches!(error.code, 404 | 429) {
+                tracing::info!(resource, %error, "cannot watch yet; retrying");
+            } else {
+                tracing::warn!(resource, %error, "cannot watch; retrying");
+            }
         }
     }
 }
