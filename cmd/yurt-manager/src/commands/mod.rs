@@ -1,7 +1,9 @@
 //! What the binary can be asked to do.
 
 mod catalog;
+mod cluster;
 mod crds;
+mod edgeruntime;
 mod manifests;
 mod probes;
 mod run;
@@ -12,13 +14,15 @@ use anyhow::Result;
 use clap::{ArgMatches, Command};
 
 pub(crate) fn subcommands() -> Vec<Command> {
-    vec![manifests::command(), crds::command(), catalog::command()]
+    vec![manifests::command(), crds::command(), cluster::command(), edgeruntime::command(), catalog::command()]
 }
 
 pub(crate) fn dispatch(matches: &ArgMatches) -> Result<()> {
     match matches.subcommand() {
         Some((manifests::NAME, matches)) => manifests::run(matches),
         Some((crds::NAME, matches)) => crds::run(matches),
+        Some((cluster::NAME, matches)) => cluster::run(matches),
+        Some((edgeruntime::NAME, matches)) => edgeruntime::run(matches),
         Some((catalog::NAME, matches)) => catalog::run(matches),
         _ => run::run(matches),
     }

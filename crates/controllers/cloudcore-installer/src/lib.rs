@@ -1,0 +1,5 @@
+//! Installs and keeps KubeEdge CloudCore.
+
+use yurt_runtime::Registration;
+
+pub const CONTROLLERS: &[Registration] = &[];

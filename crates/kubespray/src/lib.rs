@@ -1,0 +1,1 @@
+//! Creates, scales and upgrades clusters through Kubespray.
