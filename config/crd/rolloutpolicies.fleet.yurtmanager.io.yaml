@@ -64,9 +64,6 @@ spec:
                 items:
                   properties:
                     maxConcurrentPools:
-                      anyOf:
-                      - type: integer
-                      - type: string
                       description: >-
                         A number, or a percentage of the wave's pools rounded up; all at once by
                         default.

@@ -57,9 +57,6 @@ spec:
               upgradeStrategy:
                 properties:
                   maxUnavailable:
-                    anyOf:
-                    - type: integer
-                    - type: string
                     description: "For AdvancedRollingUpdate: how many nodes may lack a ready pod, as a number or a percentage; 10% by default."
                     x-kubernetes-int-or-string: true
                   type:
