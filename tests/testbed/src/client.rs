@@ -103,13 +103,16 @@ impl Client {
         self.send("GET", path, "application/json", Vec::new())
     }
 
-    /// Any request. One that the server sheds with 429 is repeated.
+    /// Any request. Like kubectl, it repeats one that the server turns away with `Retry-After`, as it does while a
+    /// new CRD is being changed.
     pub fn send(&self, method: &str, path: &str, content_type: &str, body: Vec<u8>) -> Result<Reply, ApiError> {
         let (http, request) = (self.http.clone(), self.request(method, path, content_type, body));
         let exchange = async move {
             loop {
                 let response = http.send(request.clone().map(Body::from)).await.map_err(ApiError::unanswered)?;
-                if response.status() != 429 || !response.headers().contains_key(header::RETRY_AFTER) {
+                if !matches!(response.status().as_u16(), 429 | 503)
+                    || !response.headers().contains_key(header::RETRY_AFTER)
+                {
                     return decode(response).await;
                 }
                 tokio::time::sleep(Duration::from_millis(200)).await;
