@@ -1,5 +1,37 @@
-//! Installs and keeps KubeEdge CloudCore.
+//! Installs and keeps the edge runtime that a ClusterConfiguration asks for. KubeEdge is the one framework so far.
 
-use yurt_runtime::Registration;
+mod api;
+mod converge;
+mod endpoint;
+mod input;
+pub mod kubeedge;
+mod live;
+mod reconcile;
+mod status;
+#[cfg(test)]
+mod tests;
+mod watches;
 
-pub const CONTROLLERS: &[Registration] = &[];
+use anyhow::Result;
+use yurt_runtime::{Controller, Declaration, Grant, Registration, Role, Settings, Verb};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<EdgeRuntime>()];
+
+struct EdgeRuntime;
+
+impl Controller for EdgeRuntime {
+    const NAME: &'static str = "edgeruntime";
+    const ABOUT: &'static str = "Installs and keeps KubeEdge CloudCore as a ClusterConfiguration asks";
+    const ROLE: Role = Role::OptIn;
+    type Flags = ();
+
+    fn declare((): (), _: &Settings) -> Result<Declaration> {
+        // No right is tied to a namespace, because neither namespace need exist when the RBAC is applied.
+        let declaration = Declaration::new()
+            .defines(&api::DEFINITION)
+            .reconciler(watches::reconciler())
+            .may(Grant::new(&[Verb::Patch], api::KIND).named(api::NAME))
+            .may(Grant::status(api::KIND).named(api::NAME));
+        Ok(kubeedge::grants().fold(declaration, Declaration::may))
+    }
+}

@@ -1,14 +1,49 @@
 //! `yurt-manager edgeruntime`.
 
-use anyhow::{Result, bail};
-use clap::{ArgMatches, Command};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
+use yurt_cloudcore_installer::kubeedge::Join;
+use yurt_runtime::client::ApiClient;
 
 pub(super) const NAME: &str = "edgeruntime";
 
-pub(super) fn command() -> Command {
-    Command::new(NAME).about("Work with the edge runtime").hide(true)
+#[derive(Subcommand)]
+enum Task {
+    /// Print the keadm command that joins an edge node; it holds the current token
+    #[command(after_help = "Example:\n  yurt-manager edgeruntime join-command --node-name=store-7")]
+    JoinCommand {
+        /// The name that the node registers under, in place of its host name
+        #[arg(long, value_name = "NAME")]
+        node_name: Option<String>,
+
+        /// The kubeconfig to use, in place of KUBECONFIG or ~/.kube/config
+        #[arg(long, value_name = "FILE")]
+        kubeconfig: Option<PathBuf>,
+
+        /// The kubeconfig's context to use
+        #[arg(long, value_name = "NAME")]
+        context: Option<String>,
+    },
 }
 
-pub(super) fn run(_: &ArgMatches) -> Result<()> {
-    bail!("this release has no {NAME} command")
+pub(super) fn command() -> Command {
+    Task::augment_subcommands(Command::new(NAME))
+        .about("Work with KubeEdge's CloudCore")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let Task::JoinCommand { node_name, kubeconfig, context } = Task::from_arg_matches(matches)?;
+    let join = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let api = ApiClient::connect(kubeconfig.as_deref(), context.as_deref()).await?;
+        Join::fetch(&api, node_name.as_deref()).await
+    })?;
+    super::print(&format!("{}\n", join.command))?;
+    if let Some(advice) = join.advice {
+        eprintln!("{advice}");
+    }
+    Ok(())
 }

@@ -1,0 +1,44 @@
+//! KubeSphere's ClusterConfiguration. Other components keep their own keys in it, so it has no schema.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde_json::Value;
+use yurt_api::{
+    Key, Kind, Record,
+    crd::{CustomKind, Version},
+};
+
+pub(crate) const KIND: &Kind =
+    &Kind::namespaced("installer.kubesphere.io", "v1alpha1", "ClusterConfiguration", "clusterconfigurations");
+pub(crate) const NAMESPACE: &str = "kubesphere-system";
+pub(crate) const NAME: &str = "ks-installer";
+
+pub(crate) const DEFINITION: CustomKind = CustomKind {
+    kind: KIND,
+    short_names: &["cc"],
+    versions: || vec![Version::of::<ClusterConfiguration>("v1alpha1")],
+    conversions: &[],
+};
+
+/// The one object that counts.
+pub(crate) fn key() -> Key {
+    Key::new(NAMESPACE, NAME)
+}
+
+/// The components of a cluster. Only kubesphere-system/ks-installer is acted on.
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ClusterConfiguration {
+    #[schemars(schema_with = "open_object")]
+    pub(crate) spec: Value,
+    #[schemars(schema_with = "open_object")]
+    pub(crate) status: Value,
+}
+
+impl Record for ClusterConfiguration {
+    const KIND: &'static Kind = KIND;
+}
+
+pub(crate) fn open_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}

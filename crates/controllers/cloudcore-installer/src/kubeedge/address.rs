@@ -1,0 +1,46 @@
+//! The addresses that edge nodes dial.
+
+use std::net::IpAddr;
+
+use yurt_api::{Object, names};
+use yurt_records::node::Node;
+use yurt_runtime::View;
+
+pub(super) const EDGE_ROLE: &str = "node-role.kubernetes.io/edge";
+
+/// An IP address or host name in its usual spelling, if another machine could dial it.
+pub(super) fn host(text: &str) -> Option<String> {
+    let text = text.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase();
+    if let Ok(address) = text.parse::<IpAddr>().map(|address| address.to_canonical()) {
+        let is_useless = address.is_loopback() || address.is_unspecified() || address.is_multicast();
+        return (!is_useless).then(|| address.to_string());
+    }
+    // A name that ends in a number is a mistyped IP address.
+    let last = text.rsplit('.').next()?;
+    let is_name = names::is_dns_subdomain(&text) && last != "localhost" && !last.bytes().all(|c| c.is_ascii_digit());
+    is_name.then_some(text)
+}
+
+pub(super) fn is_ip(host: &str) -> bool {
+    host.parse::<IpAddr>().is_ok()
+}
+
+/// Whether it is an edge node, and the address that it offers, with external ones sorting first.
+pub(crate) fn node_facts(node: &Object<Node>) -> (bool, Option<(usize, String)>) {
+    let is_edge = node.meta.labels.contains(EDGE_ROLE);
+    let mut offers = ["ExternalIP", "InternalIP"].into_iter().enumerate();
+    let offer = offers.find_map(|(rank, role)| Some((rank, node.addresses(role).find_map(host)?)));
+    (is_edge, offer.filter(|_| !is_edge && node.is_ready() && !node.meta.terminating))
+}
+
+/// The best node's name and address.
+pub(super) fn discover(view: &View<'_>, suits: impl Fn(&Object<Node>) -> bool) -> Option<(String, String)> {
+    let nodes = view.list::<Node>();
+    let offers = nodes.iter().filter(|node| suits(node)).filter_map(|node| Some((node, node_facts(node).1?)));
+    let (node, (_, address)) = offers.min_by_key(|(node, (rank, _))| (node.spec.unschedulable, *rank))?;
+    Some((node.meta.name().to_owned(), address))
+}
+
+pub(super) fn count_edge_nodes(view: &View<'_>) -> usize {
+    view.list::<Node>().iter().filter(|node| node.meta.labels.contains(EDGE_ROLE)).count()
+}

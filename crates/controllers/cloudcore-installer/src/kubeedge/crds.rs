@@ -1,0 +1,131 @@
+//! CloudCore's CRDs, with open schemas. A version that is already there is never removed or loosened.
+
+use serde_json::{Value, json};
+use yurt_api::{Kind, json, kind::CUSTOM_RESOURCE_DEFINITION};
+use yurt_runtime::{Change, Pending, View};
+
+use super::version::Version;
+use crate::{converge::named, live::Slot};
+
+const APPS: &str = "apps.kubeedge.io";
+const DEVICES: &str = "devices.kubeedge.io";
+const OPERATIONS: &str = "operations.kubeedge.io";
+const POLICY: &str = "policy.kubeedge.io";
+const RULES: &str = "rules.kubeedge.io";
+const SYNCS: &str = "reliablesyncs.kubeedge.io";
+
+pub(super) struct Definition {
+    /// In its first version.
+    pub(super) kind: Kind,
+    /// The minor release of KubeEdge that brought it.
+    since: u16,
+    /// A later version, and the release from which that one is stored.
+    successor: Option<(&'static str, u16)>,
+    short_names: &'static [&'static str],
+}
+
+const fn since(since: u16, kind: Kind) -> Definition {
+    Definition { kind, since, successor: None, short_names: &[] }
+}
+
+pub(super) static ALL: [Definition; 13] = [
+    since(0, Kind::namespaced(SYNCS, "v1alpha1", "ObjectSync", "objectsyncs")),
+    since(0, Kind::cluster(SYNCS, "v1alpha1", "ClusterObjectSync", "clusterobjectsyncs")),
+    since(0, Kind::namespaced(DEVICES, "v1alpha2", "Device", "devices")).then("v1beta1", 15),
+    since(0, Kind::namespaced(DEVICES, "v1alpha2", "DeviceModel", "devicemodels")).then("v1beta1", 15),
+    since(0, Kind::namespaced(RULES, "v1", "Rule", "rules")),
+    since(0, Kind::namespaced(RULES, "v1", "RuleEndpoint", "ruleendpoints")).short(&["re"]),
+    since(11, Kind::namespaced(APPS, "v1alpha1", "EdgeApplication", "edgeapplications")).short(&["eapp"]),
+    since(11, Kind::cluster(APPS, "v1alpha1", "NodeGroup", "nodegroups")).short(&["ng"]),
+    since(12, Kind::cluster(OPERATIONS, "v1alpha1", "NodeUpgradeJob", "nodeupgradejobs")).then("v1alpha2", 21),
+    since(14, Kind::namespaced(POLICY, "v1alpha1", "ServiceAccountAccess", "serviceaccountaccesses"))
+        .short(&["saaccess"]),
+    since(16, Kind::cluster(OPERATIONS, "v1alpha1", "ImagePrePullJob", "imageprepulljobs")).then("v1alpha2", 21),
+    since(21, Kind::cluster(OPERATIONS, "v1alpha2", "ConfigUpdateJob", "configupdatejobs")),
+    since(23, Kind::namespaced(DEVICES, "v1alpha2", "DeviceStatus", "devicestatuses")).then("v1beta1", 23),
+];
+
+/// What CloudCore does with a custom kind.
+#[derive(PartialEq, Eq)]
+pub(super) enum Use {
+    Owns,
+    Runs,
+    Nothing,
+}
+
+impl Definition {
+    const fn then(self, version: &'static str, since: u16) -> Self {
+        Self { successor: Some((version, since)), ..self }
+    }
+
+    const fn short(self, short_names: &'static [&'static str]) -> Self {
+        Self { short_names, ..self }
+    }
+
+    pub(super) fn is_in(&self, release: Version) -> bool {
+        self.since <= release.minor
+    }
+
+    pub(super) fn used(&self) -> Use {
+        match self.kind.group {
+            DEVICES | RULES | SYNCS => Use::Owns,
+            OPERATIONS => Use::Runs,
+            _ => Use::Nothing,
+        }
+    }
+
+    /// `current` with what `release` needs.
+    fn versions(&self, release: Version, current: &[Value]) -> Vec<Value> {
+        let successor = self.successor.filter(|(_, since)| *since <= release.minor).map(|(name, _)| name);
+        let mut versions = current.to_vec();
+        for name in std::iter::once(self.kind.version).chain(successor) {
+            if named(&versions, name).is_null() {
+                // The stored version's schema prunes every write, so the older one cannot hold the newer one's fields.
+                let stores_first = named(&versions, self.kind.version)["storage"] == true;
+                let stores = versions.is_empty() || stores_first;
+                for older in versions.iter_mut().filter(|_| stores) {
+                    json::object_at(older, &[]).insert("storage".into(), false.into());
+                }
+                versions.push(self.entry(name, stores));
+            }
+            for version in versions.iter_mut().filter(|version| version["name"] == name) {
+                json::object_at(version, &[]).insert("served".into(), true.into());
+            }
+        }
+        versions
+    }
+
+    fn entry(&self, name: &str, storage: bool) -> Value {
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let subresources = (![DEVICES, RULES].contains(&self.kind.group)).then(|| json!({"status": {}}));
+        json!({"name": name, "storage": storage, "schema": schema, "subresources": subresources})
+    }
+
+    fn keep(&self, release: Version, slot: &Slot<'_>) -> Option<Change> {
+        let versions = self.versions(release, json::items(&slot.object["spec"]["versions"]));
+        if slot.exists() {
+            return slot.keep(json!({"spec": {"versions": versions}}));
+        }
+        let Kind { group, name, plural, namespaced, .. } = self.kind;
+        slot.keep(json!({"spec": {
+            "group": group,
+            "scope": if namespaced { "Namespaced" } else { "Cluster" },
+            "names": {"kind": name, "plural": plural, "singular": name.to_lowercase(), "shortNames": self.short_names},
+            "versions": versions,
+        }}))
+    }
+}
+
+/// The writes that `release` needs, and a CRD that is not served yet, if there is one.
+pub(super) fn keep(view: &View<'_>, release: Version) -> Result<(Vec<Option<Change>>, Option<String>), Pending> {
+    let needed = || ALL.iter().filter(|definition| definition.is_in(release));
+    let asked: Vec<_> =
+        needed().map(|needed| Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &needed.kind.resource())).collect();
+    let slots: Vec<Slot<'_>> = asked.into_iter().collect::<Result<_, _>>()?;
+    let unserved = slots.iter().find(|slot| {
+        let mut conditions = json::items(&slot.object["status"]["conditions"]).iter();
+        !conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
+    });
+    let changes = needed().zip(&slots).map(|(definition, slot)| definition.keep(release, slot)).collect();
+    Ok((changes, unserved.map(|slot| slot.key.to_string())))
+}

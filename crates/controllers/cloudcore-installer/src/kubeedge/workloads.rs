@@ -1,0 +1,149 @@
+//! The workloads and their Services. A null stands for a field that must not be there.
+
+use serde_json::{Value, json};
+
+use super::{
+    CLOUDCORE,
+    address::EDGE_ROLE,
+    certificates::{AUTHORITY, CERTIFICATE, KEY},
+    objects::{EDGESERVICE, Family, IPTABLES, Objects},
+    settle::Install,
+    spec::{Container, Mode, PORTS},
+};
+use crate::converge::overlaid;
+
+const SOCKET_FOLDER: &str = "/var/lib/kubeedge";
+const LOCAL_TIME: &str = "/etc/localtime";
+
+/// They are also the selectors, which cannot change, so they are those of the Helm chart.
+pub(super) fn labels(family: &Family<'_>) -> Value {
+    match family.name {
+        CLOUDCORE => json!({"k8s-app": "kubeedge", "kubeedge": CLOUDCORE}),
+        IPTABLES => json!({"k8s-app": IPTABLES, "kubeedge": IPTABLES}),
+        other => json!({"k8s-app": other}),
+    }
+}
+
+fn protocol(port: &str) -> &'static str {
+    if port == "cloudhub-quic" { "UDP" } else { "TCP" }
+}
+
+fn container(install: &Install, family: &Family<'_>, given: &Container, image: &str, more: &Value) -> Value {
+    let (least, most) = if family.name == CLOUDCORE { ("512Mi", "1Gi") } else { ("25Mi", "50Mi") };
+    let usual = json!({"requests": {"cpu": "100m", "memory": least}, "limits": {"cpu": "200m", "memory": most}});
+    let common = json!({
+        "name": family.name,
+        "image": install.image(family, given, image),
+        "imagePullPolicy": "IfNotPresent",
+        "resources": given.resources.as_ref().unwrap_or(&usual),
+    });
+    // In this order the nulls of `more` stay.
+    overlaid(more, &common)
+}
+
+fn workload(family: &Family<'_>, pod: &Value, pinned_node: Option<&str>) -> Value {
+    let by_name = pinned_node.map(|node| json!([{"key": "metadata.name", "operator": "In", "values": [node]}]));
+    let term = json!({"matchExpressions": [{"key": EDGE_ROLE, "operator": "DoesNotExist"}], "matchFields": by_name});
+    let required = json!({"nodeSelectorTerms": [overlaid(&Value::Null, &term)]});
+    let common = json!({
+        "serviceAccountName": family.account.key.name(),
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}},
+    });
+    let selector = family.workload.object["spec"].get("selector").cloned();
+    json!({"spec": {
+        "selector": selector.unwrap_or_else(|| json!({"matchLabels": labels(family)})),
+        "template": {"metadata": {"labels": labels(family)}, "spec": overlaid(pod, &common)},
+    }})
+}
+
+/// A Deployment that someone scaled up stays so.
+fn replicas(family: &Family<'_>) -> u64 {
+    family.workload.object["spec"]["replicas"].as_u64().unwrap_or(1).max(1)
+}
+
+fn host_time() -> (Value, Value) {
+    let mount = json!({"name": "host-time", "mountPath": LOCAL_TIME, "readOnly": true});
+    (json!({"name": "host-time", "hostPath": {"path": LOCAL_TIME}}), mount)
+}
+
+/// A change of `annotations` restarts the pod.
+pub(super) fn cloudcore(install: &Install, live: &Objects<'_>, annotations: &Value) -> Value {
+    let (family, spec, on_host) = (&live.cloudcore, &install.spec, install.host_network);
+    let port = |((name, _), port): (&(&str, &str), u16)| json!({"name": name, "containerPort": port, "protocol": protocol(name), "hostPort": on_host.then_some(port)});
+    let (time_volume, time_mount) = host_time();
+    let own = json!({
+        "ports": PORTS.iter().zip(install.ports).map(port).collect::<Value>(),
+        "securityContext": {"privileged": install.runs_iptables(Mode::Internal)},
+        "volumeMounts": [
+            {"name": "conf", "mountPath": "/etc/kubeedge/config"},
+            {"name": "certs", "mountPath": "/etc/kubeedge"},
+            {"name": "sock", "mountPath": SOCKET_FOLDER},
+            time_mount,
+        ],
+    });
+    let files = [(CERTIFICATE, "certs"), (KEY, "certs"), (AUTHORITY, "ca")]
+        .map(|(key, folder)| json!({"key": key, "path": format!("{folder}/{key}")}));
+    let pod = json!({
+        "containers": [container(install, family, &spec.cloudcore, &install.version.cloudcore_image(), &own)],
+        "hostNetwork": on_host.then_some(true),
+        "dnsPolicy": "ClusterFirstWithHostNet",
+        "nodeSelector": (!spec.node_selector.is_empty()).then_some(&spec.node_selector),
+        "tolerations": (!spec.tolerations.is_empty()).then_some(&spec.tolerations),
+        "volumes": [
+            {"name": "conf", "configMap": {"name": CLOUDCORE}},
+            {"name": "certs", "secret": {"secretName": CLOUDCORE, "items": files}},
+            {"name": "sock", "hostPath": {"path": SOCKET_FOLDER, "type": "DirectoryOrCreate"}},
+            time_volume,
+        ],
+    });
+    let mut deployment = workload(family, &pod, install.pinned_node());
+    deployment["spec"]["replicas"] = replicas(family).into();
+    deployment["spec"]["template"]["metadata"]["annotations"] = annotations.clone();
+    // A second pod could not bind the host's ports, so a rolling update would never end.
+    deployment["spec"]["strategy"] =
+        if on_host { json!({"type": "Recreate", "rollingUpdate": null}) } else { json!({"type": "RollingUpdate"}) };
+    deployment
+}
+
+pub(super) fn cloudcore_service(install: &Install, live: &Objects<'_>) -> Value {
+    let exposed = !install.host_network;
+    let ports = PORTS.iter().zip(install.ports).zip(install.node_ports).map(|(((name, _), port), node_port)| {
+        let node_port = exposed.then_some(node_port);
+        json!({"name": name, "port": port, "targetPort": port, "protocol": protocol(name), "nodePort": node_port})
+    });
+    let mut spec = json!({"type": "NodePort", "selector": labels(&live.cloudcore), "ports": ports.collect::<Value>()});
+    if !exposed {
+        spec["type"] = "ClusterIP".into();
+        spec["externalTrafficPolicy"] = Value::Null;
+    }
+    json!({"spec": spec})
+}
+
+pub(super) fn iptables(install: &Install, family: &Family<'_>) -> Value {
+    let own = json!({"command": [IPTABLES], "securityContext": {"capabilities": {"add": ["NET_ADMIN", "NET_RAW"]}}});
+    // The rules are needed on the API server's host.
+    let tolerations = ["control-plane", "master"].map(
+        |role| json!({"key": format!("node-role.kubernetes.io/{role}"), "operator": "Exists", "effect": "NoSchedule"}),
+    );
+    let container = container(install, family, &install.spec.iptables, &install.version.iptables_image(), &own);
+    workload(family, &json!({"containers": [container], "hostNetwork": true, "tolerations": tolerations}), None)
+}
+
+pub(super) fn edgeservice(install: &Install, family: &Family<'_>) -> Value {
+    let (time_volume, time_mount) = host_time();
+    let own = json!({
+        "command": [EDGESERVICE],
+        "ports": [{"name": "http", "containerPort": 8081, "protocol": "TCP"}],
+        "env": [{"name": "REGION", "value": "zh"}, {"name": "VERSION", "value": install.version.to_string()}],
+        "volumeMounts": [time_mount],
+    });
+    let container = container(install, family, &install.spec.edgeservice, install.version.edgeservice_image(), &own);
+    let mut deployment = workload(family, &json!({"containers": [container], "volumes": [time_volume]}), None);
+    deployment["spec"]["replicas"] = replicas(family).into();
+    deployment
+}
+
+pub(super) fn edgeservice_service(family: &Family<'_>) -> Value {
+    let port = json!({"name": "http", "port": 80, "targetPort": 8081, "protocol": "TCP"});
+    json!({"spec": {"type": "ClusterIP", "selector": labels(family), "ports": [port]}})
+}

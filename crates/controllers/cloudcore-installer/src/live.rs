@@ -1,0 +1,75 @@
+//! The objects that make up an install, read whole and written by patch.
+
+use serde_json::{Value, json};
+use yurt_api::{Key, Kind, json};
+use yurt_runtime::{Change, Pending, Subject, View};
+
+use crate::converge::overlaid;
+
+/// On everything that we keep. Only what has it is watched, or removed on disabling.
+pub(crate) const MANAGED: &str = "fleet.yurtmanager.io/edgeruntime";
+
+pub(crate) const NAMESPACE: &Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
+pub(crate) const SERVICE_ACCOUNT: &Kind = &Kind::namespaced("", "v1", "ServiceAccount", "serviceaccounts");
+pub(crate) const RBAC: &str = "rbac.authorization.k8s.io";
+pub(crate) const CLUSTER_ROLE_BINDING: &Kind = &Kind::cluster(RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings");
+
+/// One object of an install, which may not exist.
+#[derive(Clone)]
+pub(crate) struct Slot<'a> {
+    kind: &'static Kind,
+    pub(crate) key: Key,
+    /// Null if it does not exist.
+    pub(crate) object: &'a Value,
+}
+
+impl<'a> Slot<'a> {
+    pub(crate) fn fetch(view: &View<'a>, kind: &'static Kind, namespace: &str, name: &str) -> Result<Self, Pending> {
+        let key = Key::new(if kind.namespaced { namespace } else { "" }, name);
+        Ok(Self { kind, object: view.fetch(kind, &key)?.unwrap_or(&Value::Null), key })
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        !self.object.is_null()
+    }
+
+    pub(crate) fn is_ours(&self) -> bool {
+        is_ours(self.object)
+    }
+
+    pub(crate) fn subject(&self) -> Subject {
+        Subject::of_json(self.kind, self.object)
+    }
+
+    /// Creates the object, or adopts it and brings it in line with `wanted`.
+    pub(crate) fn keep(&self, mut wanted: Value) -> Option<Change> {
+        json::object_at(&mut wanted, &["metadata", "labels"]).insert(MANAGED.into(), "true".into());
+        if self.exists() {
+            return self.amend(&wanted, "it differs from what the ClusterConfiguration asks for");
+        }
+        let namespace = self.kind.namespaced.then(|| self.key.namespace());
+        let identity = json!({"metadata": {"name": self.key.name(), "namespace": namespace}});
+        let object = overlaid(&overlaid(&Value::Null, &wanted), &identity);
+        Some(Change::create(self.kind, object, "the edge runtime needs it"))
+    }
+
+    pub(crate) fn amend(&self, fields: &Value, reason: &str) -> Option<Change> {
+        let after = overlaid(self.object, fields);
+        (self.exists() && after != *self.object)
+            .then(|| Change::merge(self.subject(), json::merge_diff(self.object, &after), reason))
+    }
+
+    pub(crate) fn remove_if_ours(&self) -> Option<Change> {
+        self.is_ours().then(|| removal(self.kind, self.object, "it is switched off")).flatten()
+    }
+}
+
+pub(crate) fn is_ours(object: &Value) -> bool {
+    object["metadata"]["labels"][MANAGED].is_string()
+}
+
+/// Nothing for an object that is gone or going.
+pub(crate) fn removal(kind: &'static Kind, object: &Value, reason: &str) -> Option<Change> {
+    let stays = !object.is_null() && object["metadata"]["deletionTimestamp"].is_null();
+    stays.then(|| Change::delete(Subject::of_json(kind, object), reason))
+}

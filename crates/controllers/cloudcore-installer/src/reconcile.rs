@@ -1,0 +1,73 @@
+//! From the ClusterConfiguration to a framework's steps and the status.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use yurt_api::{json, kind::CUSTOM_RESOURCE_DEFINITION};
+use yurt_runtime::{Change, Plan, View};
+
+use crate::{
+    api::{self, ClusterConfiguration},
+    kubeedge,
+    live::Slot,
+    status::{Phase, Report},
+};
+
+/// A framework's writes in order. A stage runs only if those before it succeeded.
+#[derive(Default)]
+pub(crate) struct Steps {
+    pub(crate) stages: Vec<Vec<Change>>,
+    pub(crate) again_at: Option<Timestamp>,
+}
+
+impl Steps {
+    pub(crate) fn then(&mut self, changes: impl IntoIterator<Item = Option<Change>>) {
+        let stage: Vec<Change> = changes.into_iter().flatten().collect();
+        self.stages.extend((!stage.is_empty()).then_some(stage));
+    }
+}
+
+pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {
+    let configuration = view.get::<ClusterConfiguration>(api::key());
+    let definition = Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &api::KIND.resource());
+    let wanted = configuration.as_ref().filter(|configuration| !configuration.meta.terminating);
+    let (steps, mut report) = kubeedge::plan(view, wanted.map_or(&Value::Null, |wanted| &wanted.spec))?;
+    let is_explained = report.obstacle.as_ref().is_some_and(|(reason, _)| *reason == kubeedge::INVALID);
+    if let Some(failure) = view.failures().first().filter(|_| !steps.stages.is_empty() && !is_explained) {
+        let message = format!("cannot {} {}: {}", failure.verb.as_str(), failure.subject, failure.message);
+        report.obstacle = Some(("WriteRefused", message));
+    }
+
+    let mut plan = Plan::new();
+    plan.again_at = steps.again_at;
+    if let Some(configuration) = configuration.filter(|found| concerns_us(&report, &found.status["edgeruntime"])) {
+        let current = &configuration.status["edgeruntime"];
+        let [before, after] = [current, &report.over(current, view.now())].map(|ours| json!({"edgeruntime": ours}));
+        let versions = json::items(&definition?.object["spec"]["versions"]);
+        if versions.iter().any(|version| version["subresources"]["status"].is_object()) {
+            plan.set_status(&configuration, &before, &after);
+        } else if before != after {
+            // First, because a later stage is never reached while a write fails, and status must say why.
+            let patch = json!({"status": json::merge_diff(&before, &after)});
+            plan.then(Change::merge(&configuration, patch, "its status changed"));
+        }
+        for warning in &report.warnings {
+            plan.warn(&configuration, "NeedsAttention", warning);
+        }
+        if let Some((reason, message)) = report.obstacle.filter(|_| report.phase != Phase::Disabled) {
+            if reason == kubeedge::INVALID {
+                plan.warn(&configuration, reason, &message);
+            }
+            plan.wait(message);
+        }
+    }
+    for stage in steps.stages {
+        plan.then_all(stage);
+    }
+    Ok(plan)
+}
+
+/// A runtime that was never switched on under us keeps the status that it has.
+fn concerns_us(report: &Report, status: &Value) -> bool {
+    report.phase != Phase::Disabled || status["conditions"].is_array()
+}

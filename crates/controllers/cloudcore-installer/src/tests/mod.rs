@@ -1,0 +1,100 @@
+mod input;
+mod keeping;
+
+use serde_json::{Value, json};
+use yurt_api::{
+    Kind, json,
+    kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DEPLOYMENT, NODE, SERVICE},
+};
+use yurt_runtime::{Applied, Overlay};
+
+use crate::api::KIND;
+
+const CONFIGURATION: &str = "kubesphere-system/ks-installer";
+const CLOUDCORE: &str = "kubeedge/cloudcore";
+
+/// The overlay takes a status only through the subresource, so its CRD has one.
+fn cluster() -> Overlay {
+    let mut cluster = Overlay::with_flags(crate::CONTROLLERS, &[]).unwrap();
+    let versions = json!([{"name": "v1alpha1", "subresources": {"status": {}}}]);
+    cluster.put(
+        CUSTOM_RESOURCE_DEFINITION,
+        json!({"metadata": {"name": KIND.resource()}, "spec": {"versions": versions}}),
+    );
+    cluster.put(KIND, json!({"metadata": {"name": "ks-installer", "namespace": "kubesphere-system"}}));
+    cluster
+}
+
+/// Settles, and establishes CRDs as the server would.
+fn settle(cluster: &mut Overlay) -> Vec<Applied> {
+    let mut applied = cluster.settle().unwrap();
+    let definitions = cluster.list(CUSTOM_RESOURCE_DEFINITION).into_iter();
+    for name in definitions.map(|found| yurt_testbed::name(found).to_owned()).collect::<Vec<_>>() {
+        let established = json!({"status": {"conditions": [{"type": "Established", "status": "True"}]}});
+        cluster.patch(CUSTOM_RESOURCE_DEFINITION, &name, &established).unwrap();
+    }
+    applied.extend(cluster.settle().unwrap());
+    applied
+}
+
+fn set_spec(cluster: &mut Overlay, spec: Value) -> Vec<Applied> {
+    let mut configuration = cluster.get(KIND, CONFIGURATION).unwrap().clone();
+    configuration["spec"] = spec;
+    cluster.put(KIND, configuration);
+    settle(cluster)
+}
+
+/// A spec that is switched on and has an address, with these fields under `kubeedge`.
+fn spec(fields: &Value) -> Value {
+    let usual = json!({"enabled": true, "cloudCore": {"cloudHub": {"advertiseAddress": ["192.0.2.10"]}}});
+    json!({"edgeruntime": {"enabled": true, "kubeedge": crate::converge::overlaid(&usual, fields)}})
+}
+
+fn installed(fields: &Value) -> Overlay {
+    let mut cluster = cluster();
+    set_spec(&mut cluster, spec(fields));
+    cluster
+}
+
+fn advertising(addresses: &Value) -> Value {
+    json!({"cloudCore": {"cloudHub": {"advertiseAddress": addresses}}})
+}
+
+fn add_node(cluster: &mut Overlay, name: &str, labels: &Value, ready: &str, (role, address): (&str, &str)) {
+    let status =
+        json!({"conditions": [{"type": "Ready", "status": ready}], "addresses": [{"type": role, "address": address}]});
+    cluster.put(NODE, json!({"metadata": {"name": name, "labels": labels}, "status": status}));
+}
+
+#[track_caller]
+fn get<'c>(cluster: &'c Overlay, kind: &'static Kind) -> &'c Value {
+    cluster.get(kind, CLOUDCORE).unwrap_or_else(|| panic!("no {kind}: {}", status(cluster)))
+}
+
+fn status(cluster: &Overlay) -> &Value {
+    &cluster.get(KIND, CONFIGURATION).unwrap()["status"]["edgeruntime"]
+}
+
+fn complaint(cluster: &Overlay) -> &str {
+    json::text(&status(cluster)["conditions"][0]["message"])
+}
+
+fn template(cluster: &Overlay) -> &Value {
+    &get(cluster, DEPLOYMENT)["spec"]["template"]
+}
+
+fn image(cluster: &Overlay) -> &Value {
+    &template(cluster)["spec"]["containers"][0]["image"]
+}
+
+fn config(cluster: &Overlay) -> Value {
+    serde_saphyr::from_str(json::text(&get(cluster, CONFIG_MAP)["data"]["cloudcore.yaml"])).unwrap()
+}
+
+fn node_ports(cluster: &Overlay) -> Value {
+    json::items(&get(cluster, SERVICE)["spec"]["ports"]).iter().map(|port| port["nodePort"].clone()).collect()
+}
+
+fn writes(applied: &[Applied]) -> Vec<String> {
+    applied.iter().filter(|write| write.change.subject.kind != KIND).map(|write| write.change.to_string()).collect()
+}
