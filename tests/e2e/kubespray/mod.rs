@@ -1,1 +1,6 @@
-//! kubespray.
+//! `yurt-manager cluster`, with the real Ansible.
+
+mod faults;
+mod operations;
+mod real;
+mod site;

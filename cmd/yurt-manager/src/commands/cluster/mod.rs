@@ -1,14 +1,121 @@
 //! `yurt-manager cluster`.
 
-use anyhow::{Result, bail};
-use clap::{ArgMatches, Command};
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result};
+use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use yurt_kubespray::{Cluster, Console, HostKeys, Operation, Plan, Release, Request, RunOptions, Store};
 
 pub(super) const NAME: &str = "cluster";
 
-pub(super) fn command() -> Command {
-    Command::new(NAME).about("Create, scale and upgrade a cluster through Kubespray").hide(true)
+#[derive(Subcommand)]
+enum Action {
+    /// Install the cluster, or bring it in line with the file
+    Create(Flags),
+    /// Join hosts that were added to the file
+    Scale {
+        #[arg(required = true, value_name = "HOST")]
+        hosts: Vec<String>,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Drain, remove and wipe hosts that are still in the file
+    RemoveNode {
+        #[arg(required = true, value_name = "HOST")]
+        hosts: Vec<String>,
+        /// The hosts are gone for good: remove them without wiping them
+        #[arg(long)]
+        offline: bool,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Apply changed control-plane settings, such as API server flags
+    UpgradeConfig(Flags),
+    /// Upgrade to the file's kube_version, the control plane first
+    Upgrade(Flags),
+    /// Wipe Kubernetes and its data from the hosts
+    Reset(Flags),
 }
 
-pub(super) fn run(_: &ArgMatches) -> Result<()> {
-    bail!("this release has no {NAME} command")
+#[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+struct Flags {
+    /// The cluster file
+    #[arg(short, long)]
+    file: PathBuf,
+
+    /// A checkout of Kubespray, v2.16 to v2.31; a dry run without one assumes v2.31
+    #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
+    kubespray: Option<PathBuf>,
+
+    /// Only these hosts, roles or groups, separated by commas
+    #[arg(long, value_name = "HOSTS")]
+    limit: Vec<String>,
+
+    /// Ansible tags to run, separated by commas
+    #[arg(long)]
+    tags: Vec<String>,
+
+    /// Print the steps, commands, inventory and variables, and contact no host
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Do not ask before a destructive operation
+    #[arg(short, long)]
+    yes: bool,
+
+    /// Run Ansible with -vvv, for the log
+    #[arg(long)]
+    debug: bool,
+
+    /// Refuse a host whose key is not known yet
+    #[arg(long)]
+    strict_host_keys: bool,
+
+    /// Stop a step that takes longer than this
+    #[arg(long, value_name = "MINUTES", value_parser = clap::value_parser!(u64).range(1..=100_000))]
+    timeout: Option<u64>,
+
+    /// Where each cluster has its folder of logs and credentials [default: ~/.local/state/yurt-manager/clusters]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+}
+
+pub(super) fn command() -> Command {
+    Action::augment_subcommands(Command::new(NAME))
+        .about("Create, scale and upgrade a cluster through Kubespray")
+        .after_help("Example:\n  yurt-manager cluster create -f cluster.yaml --dry-run")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let (operation, flags) = match Action::from_arg_matches(matches)? {
+        Action::Create(flags) => (Operation::Create, flags),
+        Action::Scale { hosts, flags } => (Operation::Scale(hosts), flags),
+        Action::RemoveNode { hosts, offline, flags } => (Operation::Remove { hosts, offline }, flags),
+        Action::UpgradeConfig(flags) => (Operation::UpgradeConfig, flags),
+        Action::Upgrade(flags) => (Operation::Upgrade, flags),
+        Action::Reset(flags) => (Operation::Reset, flags),
+    };
+    let cluster = Cluster::load(&flags.file)?;
+    let release = flags.kubespray.as_deref().map(Release::detect).transpose()?.unwrap_or_default();
+    let plan = Plan::new(&cluster, &release, &Request { operation, limit: flags.limit, tags: flags.tags })?;
+    for warning in &plan.warnings {
+        eprintln!("warning: {warning}");
+    }
+    let store = Store::locate(flags.state_dir.as_deref(), &cluster.name)?;
+    if flags.dry_run {
+        return super::print(&yurt_kubespray::dry_run(&plan, &store, flags.debug)?);
+    }
+    let options = RunOptions {
+        checkout: flags.kubespray.context("--kubespray is required")?,
+        debug: flags.debug,
+        host_keys: if flags.strict_host_keys { HostKeys::Strict } else { HostKeys::AcceptNew },
+        deadline: flags.timeout.map(Duration::from_mins),
+        ..RunOptions::default()
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(Console::run(&plan, &options, &store, flags.yes))?;
+    super::print(&yurt_kubespray::next_steps(&plan, &store)?)
 }

@@ -1,0 +1,71 @@
+//! What is printed instead of a run, and after one.
+
+use std::{
+    collections::BTreeSet,
+    fmt::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::{Operation, Plan, Store, secrets};
+
+/// The steps with their commands, inventories and variables. Secrets are hidden.
+pub fn dry_run(plan: &Plan, store: &Store, debug: bool) -> Result<String> {
+    let mut text = format!("{} on the cluster {}, with Kubespray {}\n", plan.operation, plan.cluster, plan.release);
+    writeln!(text, "Commands run in the checkout. RUN is a private folder that is removed afterwards.")?;
+    let mut shown = String::new();
+    for (index, step) in plan.steps.iter().enumerate() {
+        let arguments = step.arguments(&plan.release, &store.inventory(), Path::new("RUN"), debug);
+        let arguments: Vec<_> = arguments.iter().map(|argument| quoted(argument)).collect();
+        writeln!(text, "\nStep {} of {}: {}", index + 1, plan.steps.len(), step.title)?;
+        writeln!(text, "ansible-playbook {}", arguments.join(" "))?;
+        let mut vars = json!(step.vars);
+        secrets::hide(&mut vars);
+        writeln!(text, "vars.json: {vars:#}")?;
+        let inventory = step.inventory.to_json_without_secrets()?;
+        if inventory != shown {
+            writeln!(text, "inventory.json: {inventory}")?;
+            shown = inventory;
+        }
+    }
+    Ok(text)
+}
+
+/// What is left for the operator once the plan has run.
+pub fn next_steps(plan: &Plan, store: &Store) -> Result<String> {
+    let mut text = format!("Finished {} on the cluster {}.\n", plan.operation, plan.cluster);
+    if let Operation::Remove { hosts, .. } = &plan.operation {
+        writeln!(text, "Now delete {} from the host list.", hosts.join(", "))?;
+    }
+    if plan.operation != Operation::Create {
+        return Ok(text);
+    }
+    let artifacts = plan.vars.get("artifacts_dir").and_then(Value::as_str);
+    let kubeconfig = artifacts.map_or_else(|| store.artifacts(), PathBuf::from).join("admin.conf");
+    if kubeconfig.is_file() {
+        writeln!(text, "\nexport KUBECONFIG={}", quoted(&kubeconfig.to_string_lossy()))?;
+    } else {
+        writeln!(text, "\n# No kubeconfig is at {}. Copy admin.conf from a control-plane host.", kubeconfig.display())?;
+    }
+    writeln!(text, "yurt-manager manifests | kubectl apply -f -")?;
+    let pools: BTreeSet<_> = plan.inventory.hosts().iter().filter_map(|host| host.pool.as_ref()).collect();
+    if !pools.is_empty() {
+        writeln!(text, "# Once the manager is ready:\nkubectl apply -f - <<'EOF'")?;
+        for pool in pools {
+            let head = "apiVersion: apps.openyurt.io/v1beta2\nkind: NodePool";
+            writeln!(text, "---\n{head}\nmetadata:\n  name: \"{pool}\"\nspec:\n  type: Edge")?;
+        }
+        writeln!(text, "EOF")?;
+    }
+    Ok(text)
+}
+
+fn quoted(word: &str) -> String {
+    if word.chars().all(|c| c.is_alphanumeric() || "-_.,/@".contains(c)) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,105 @@
+//! What the hosts say of themselves and of the cluster.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::{Host, Outcome, Version};
+
+/// One host's answer to `inspect.yml`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Report {
+    pub(crate) memory_mib: Option<u32>,
+    /// Its kubelet has the credentials of some cluster.
+    pub(crate) has_joined: bool,
+    pub(crate) is_control_plane: bool,
+    pub(crate) api_version: Option<Version>,
+    pub(crate) nodes: BTreeMap<String, Option<Version>>,
+    pub(crate) is_etcd_healthy: bool,
+    pub(crate) members: Vec<Member>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    pub(crate) name: String,
+    peer_url: String,
+}
+
+impl Report {
+    /// Nothing if the answer was cut short.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let mut report = Self::default();
+        for line in text.lines() {
+            let (key, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
+            match key {
+                "memory" => report.memory_mib = rest.parse().ok(),
+                "joined" => report.has_joined = true,
+                "control-plane" => report.is_control_plane = true,
+                "api" => report.api_version = Version::reported(rest),
+                "node" => {
+                    report
+                        .nodes
+                        .extend(rest.split_once(' ').map(|(name, it)| (name.to_owned(), Version::reported(it))));
+                }
+                "etcd-healthy" => report.is_etcd_healthy = true,
+                "member" => {
+                    if let [_, _, name, peer_url, ..] = rest.split(", ").collect::<Vec<_>>()[..] {
+                        report.members.push(Member { name: name.to_owned(), peer_url: peer_url.to_owned() });
+                    }
+                }
+                "end" => return Some(report),
+                _ => {}
+            }
+        }
+        None
+    }
+}
+
+impl Member {
+    fn is(&self, host: &Host) -> bool {
+        let ips = [host.ip, host.access_ip].into_iter().flatten().map(|ip| ip.to_string());
+        let url = self.peer_url.replace(['[', ']'], "");
+        self.name == host.vars.get("etcd_member_name").and_then(Value::as_str).unwrap_or(&host.name)
+            || ips.chain([host.address.clone()]).any(|address| url.contains(&format!("//{address}:")))
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Observed {
+    pub(crate) reports: BTreeMap<String, Report>,
+    /// Why each of the other hosts gave no report.
+    pub(crate) silent: BTreeMap<String, String>,
+}
+
+impl Observed {
+    pub(crate) fn new(outcome: Outcome) -> Self {
+        let reports = outcome.reports.into_iter().filter_map(|(host, text)| Some((host, Report::parse(&text)?)));
+        let silent = outcome.failures.into_iter().map(|(host, failure)| (host, failure.message));
+        Self { reports: reports.collect(), silent: silent.collect() }
+    }
+
+    pub(crate) fn says(&self, host: &str, holds: impl FnOnce(&Report) -> bool) -> bool {
+        self.reports.get(host).is_some_and(holds)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.reports.values().any(|report| report.is_control_plane)
+    }
+
+    /// The report of a host whose API server answered.
+    pub(crate) fn api(&self) -> Option<&Report> {
+        self.reports.values().find(|report| report.api_version.is_some())
+    }
+
+    pub(crate) fn members(&self) -> &[Member] {
+        self.reports.values().map(|report| report.members.as_slice()).max_by_key(|it| it.len()).unwrap_or_default()
+    }
+
+    pub(crate) fn is_member(&self, host: &Host) -> bool {
+        self.says(&host.name, |report| report.is_etcd_healthy) || self.members().iter().any(|member| member.is(host))
+    }
+
+    pub(crate) fn is_node(&self, host: &Host) -> bool {
+        self.api().is_some_and(|api| api.nodes.contains_key(&host.name))
+    }
+}

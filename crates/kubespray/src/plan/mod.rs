@@ -1,0 +1,152 @@
+//! Turns a request into playbook runs. It reads no file and asks no host.
+
+mod operations;
+mod step;
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use anyhow::{Result, ensure};
+
+pub use self::step::{Playbook, Step};
+use crate::{Cluster, Inventory, Release, Role, Vars, release::NEWEST};
+
+/// Hosts are given by name or alias.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Create,
+    Scale(Vec<String>),
+    Remove { hosts: Vec<String>, offline: bool },
+    UpgradeConfig,
+    Upgrade,
+    Reset,
+}
+
+impl Operation {
+    pub fn is_destructive(&self) -> bool {
+        !matches!(self, Self::Create | Self::Scale(_))
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Create => f.write_str("create"),
+            Self::Scale(hosts) => write!(f, "scale {}", hosts.join(" ")),
+            Self::Remove { hosts, .. } => write!(f, "remove-node {}", hosts.join(" ")),
+            Self::UpgradeConfig => f.write_str("upgrade-config"),
+            Self::Upgrade => f.write_str("upgrade"),
+            Self::Reset => f.write_str("reset"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub operation: Operation,
+    /// Hosts, aliases, roles or groups to which every step is narrowed.
+    pub limit: Vec<String>,
+    /// Added to the tags of the operation's steps.
+    pub tags: Vec<String>,
+}
+
+impl From<Operation> for Request {
+    fn from(operation: Operation) -> Self {
+        Self { operation, limit: Vec::new(), tags: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub cluster: String,
+    pub release: Release,
+    /// With every alias replaced by its host's name.
+    pub operation: Operation,
+    pub inventory: Arc<Inventory>,
+    /// What every step gets, before the operation's own variables.
+    pub vars: Vars,
+    pub steps: Vec<Step>,
+    pub warnings: Vec<String>,
+    limit: Option<BTreeSet<String>>,
+    tags: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(cluster: &Cluster, release: &Release, request: &Request) -> Result<Self> {
+        Self::with_hook(cluster, release, request, |_| Ok(()))
+    }
+
+    /// `hook` may change the variables after the defaults are in. What it sets is checked like the rest.
+    pub fn with_hook(
+        cluster: &Cluster,
+        release: &Release,
+        request: &Request,
+        hook: impl FnOnce(&mut Vars) -> Result<()>,
+    ) -> Result<Self> {
+        let (mut inventory, mut vars) = (cluster.inventory.clone(), cluster.vars.clone());
+        let mut operation = request.operation.clone();
+        if let Operation::Scale(hosts) | Operation::Remove { hosts, .. } = &mut operation {
+            let named = words(hosts).map(|name| Ok(inventory.host(name)?.name.clone()));
+            let named = named.collect::<Result<BTreeSet<_>>>()?;
+            ensure!(!named.is_empty(), "name at least one host");
+            *hosts = inventory.names(|host| named.contains(&host.name));
+        }
+        if operation == Operation::Create {
+            vars.suggest("kubeconfig_localhost", true);
+        }
+        hook(&mut vars)?;
+        vars.spell_versions_for(release);
+        vars.check_networks()?;
+        if let Some(version) = vars.kube_version() {
+            release.check_kubernetes(version)?;
+        }
+        // As an extra variable it would replace each host's pool label.
+        if inventory.hosts().iter().any(|host| host.pool.is_some())
+            && let Some(labels) = vars.remove("node_labels")
+        {
+            ensure!(labels.is_object(), "node_labels must be a map when hosts have a pool");
+            inventory.set_on_every_host("node_labels", &labels);
+        }
+
+        let limit = words(&request.limit).map(|word| inventory.select(word)).collect::<Result<Vec<_>>>()?;
+        let mut plan = Self {
+            cluster: cluster.name.clone(),
+            release: release.clone(),
+            operation,
+            warnings: [cluster.warnings.clone(), warnings(&inventory, &vars, release)].concat(),
+            inventory: Arc::new(inventory),
+            vars,
+            steps: Vec::new(),
+            limit: (!limit.is_empty()).then(|| limit.into_iter().flatten().collect()),
+            tags: words(&request.tags).map(str::to_owned).collect(),
+        };
+        plan.add_steps()?;
+        Ok(plan)
+    }
+
+    /// Whether the request's limit lets the operation touch this host.
+    pub(crate) fn covers(&self, host: &str) -> bool {
+        self.limit.as_ref().is_none_or(|limit| limit.contains(host))
+    }
+
+    /// The steps that are left after `done` of them, with their places. Facts do not outlive a run.
+    pub(crate) fn remaining(&self, done: usize) -> impl Iterator<Item = (usize, &Step)> {
+        self.steps.iter().enumerate().filter(move |(index, step)| *index >= done || step.playbook == Playbook::Facts)
+    }
+}
+
+fn words(lists: &[String]) -> impl Iterator<Item = &str> {
+    lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|word| !word.is_empty())
+}
+
+fn warnings(inventory: &Inventory, vars: &Vars, release: &Release) -> Vec<String> {
+    let unread = vars.unread(release).into_iter();
+    let mut warnings: Vec<_> = unread.map(|name| format!("Kubespray {release} does not read {name}")).collect();
+    if release.minor > NEWEST {
+        warnings.push(format!("Kubespray {release} is newer than this program, and is treated as v2.{NEWEST}"));
+    }
+    let members = inventory.members(Role::Etcd).len();
+    if members.is_multiple_of(2) {
+        warnings.push(format!("{members} etcd hosts are a passing state: a cluster needs an odd number"));
+    }
+    warnings
+}

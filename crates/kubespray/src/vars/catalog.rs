@@ -1,0 +1,83 @@
+//! The variables whose types are known.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Text,
+    Flag,
+    Count,
+    List,
+    Map,
+}
+
+const KNOWN: [(Kind, &str); 5] = [
+    (
+        Kind::Text,
+        "kube_version kubernetes_version kubespray_version download_file_url image_repo yum_repo gcr_image_repo
+        quay_image_repo kube_image_repo container_manager containerd_version docker_version docker_cli_version
+        docker_rh_repo_base_url docker_rh_repo_gpgkey docker_options docker_cgroup_driver docker_user docker_password
+        docker_host kubelet_cgroup_driver kubelet_download_url kubectl_download_url kubeadm_download_url
+        crictl_download_url cni_version cni_download_url cni_binary_checksum etcd_deployment_type etcd_version
+        etcd_image_repo etcd_download_url kube_network_plugin calico_version calicoctl_download_url
+        calicoctl_alternate_download_url calico_crds_download_url calico_node_image_repo calico_cni_image_repo
+        calico_policy_image_repo calico_typha_image_repo calico_node_image_tag calico_cni_image_tag
+        calico_policy_image_tag calico_typha_image_tag calico_flexvol_image_repo calico_flexvol_image_tag
+        nodelocaldns_version nodelocaldns_image_repo dnsautoscaler_image_repo nginx_image_repo nginx_image_tag
+        ingress_nginx_controller_image_repo ingress_nginx_controller_image_tag cloud_provider
+        kubelet_preferred_address_types kube_pods_subnet kube_service_addresses",
+    ),
+    (
+        Kind::Flag,
+        "download_run_once skip_downloads etcd_kubeadm_enabled enable_nodelocaldns coredns_image_is_namespaced
+        ingress_nginx_enabled auto_renew_certificates override_system_hostname ignore_assert_errors kubeconfig_localhost",
+    ),
+    (Kind::Count, "etcd_retries drain_grace_period drain_retries"),
+    (Kind::List, "docker_registry_mirrors docker_insecure_registries supplementary_addresses_in_ssl_keys"),
+    (Kind::Map, "ingress_nginx_configmap kube_kubeadm_apiserver_extra_args kube_kubeadm_controller_extra_args"),
+];
+
+fn known() -> impl Iterator<Item = (Kind, &'static str)> {
+    KNOWN.into_iter().flat_map(|(kind, names)| names.split_whitespace().map(move |name| (kind, name)))
+}
+
+pub(super) fn kind(name: &str) -> Option<Kind> {
+    // As a number, an unquoted 1.20 would become 1.2.
+    let looks_numeric = name.ends_with("_version") || name.ends_with("_image_tag");
+    known().find(|&(_, known)| known == name).map(|(kind, _)| kind).or(looks_numeric.then_some(Kind::Text))
+}
+
+/// The known variable that this one is a slip of the finger away from.
+pub(super) fn probably_meant(name: &str) -> Option<&'static str> {
+    let plain = name.to_lowercase().replace('-', "_");
+    let nearest = known().map(|(_, known)| (strsim::osa_distance(&plain, known), known)).min();
+    nearest.filter(|&(distance, known)| distance <= 1 && known != name).map(|(_, known)| known)
+}
+
+/// Set by an operation or by a host's fields. A value in `vars` would outrank those.
+pub(super) fn is_reserved(name: &str) -> bool {
+    const NAMES: &str = "node reset_nodes allow_ungraceful_removal skip_confirmation delete_nodes_confirmation
+        reset_confirmation ansible_host ansible_port ansible_user ansible_password ansible_connection ansible_ssh_host
+        ansible_ssh_port ansible_ssh_user ansible_ssh_pass ansible_ssh_password ansible_ssh_private_key_file
+        ansible_private_key_file ansible_become ansible_become_user ansible_become_pass ansible_become_password";
+    NAMES.split_whitespace().any(|reserved| reserved == name)
+}
+
+pub(super) fn choices(name: &str) -> &'static [&'static str] {
+    match name {
+        "container_manager" => &["containerd", "crio", "docker"],
+        "etcd_deployment_type" => &["host", "kubeadm", "docker"],
+        _ => &[],
+    }
+}
+
+/// Whether the release `minor` reads a variable of this name. One that is not listed is taken to be read.
+pub(super) fn is_read(name: &str, minor: u16) -> bool {
+    match name {
+        "kubernetes_version" | "kubespray_version" | "download_file_url" | "image_repo" | "yum_repo"
+        | "docker_user" | "docker_password" | "docker_host" => false,
+        "calicoctl_alternate_download_url" => (19..=20).contains(&minor),
+        "etcd_kubeadm_enabled" | "coredns_image_is_namespaced" => minor < 28,
+        _ if name.starts_with("calico_flexvol_") => minor < 27,
+        _ if name.starts_with("ingress_nginx_") => minor < 31,
+        _ => true,
+    }
+}
