@@ -158,4 +158,16 @@ fn our_crd_is_as_open_as_kubespheres() {
         let path = format!("/spec/versions/0/{path}");
         assert_eq!(ours.pointer(&path), theirs.pointer(&path), "{path}");
     }
+
+    cluster.create(theirs.clone());
+    let mut upgrade = Command::new(manager_binary());
+    upgrade.args(["crds", "apply", "--controllers=edgeruntime", "--kubeconfig"]).arg(cluster.kubeconfig());
+    assert!(upgrade.status().unwrap().success());
+    let manifest = repository("config/samples/optional/edgeruntime.yaml");
+    yurt_testbed::wait_until("the sample to apply", || {
+        cluster.kubectl().args(["apply", "-f"]).arg(&manifest).output().unwrap().status.success()
+    });
+    configurations(&cluster).patch(NAME, json!({"status": {"edgeruntime": {"status": "enabled"}}}));
+    let get = ["-n", "kubesphere-system", "get", "cc", NAME, "-o", "jsonpath={.status.edgeruntime}"];
+    assert_eq!(cluster.kubectl().args(get).output().unwrap().stdout, br#"{"status":"enabled"}"#);
 }

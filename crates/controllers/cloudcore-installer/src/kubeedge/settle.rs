@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use yurt_api::{field::FieldError, json};
 use yurt_runtime::View;
 
@@ -39,6 +39,9 @@ struct Adopted {
     ports: PerPort<Option<u16>>,
     node_ports: PerPort<Option<u16>>,
     images: BTreeMap<String, String>,
+    node_selector: BTreeMap<String, String>,
+    tolerations: Vec<Value>,
+    node_terms: Vec<Value>,
 }
 
 /// An install with nothing left open.
@@ -71,9 +74,13 @@ impl Install {
         self.spec.iptables_enabled && self.iptables_mode == mode
     }
 
-    /// On the host's network, CloudCore answers only on the node whose address was picked.
-    pub(super) fn pinned_node(&self) -> Option<&str> {
-        self.memory.node.as_deref().filter(|_| self.host_network)
+    /// CloudCore's node affinity, or none for the usual one. On the host's network it answers only on the node whose
+    /// address was picked.
+    pub(super) fn node_terms(&self) -> Vec<Value> {
+        match self.memory.node.as_deref().filter(|_| self.host_network) {
+            Some(node) => vec![json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]})],
+            None => self.memory.adopted.node_terms.clone(),
+        }
     }
 
     pub(super) fn image(&self, family: &Family<'_>, given: &Container, public: &str) -> String {
@@ -84,12 +91,19 @@ impl Install {
     }
 }
 
-pub(super) fn settle(view: &View<'_>, spec: Spec, live: &Objects<'_>) -> Result<Install, Refusal> {
+pub(super) fn settle(view: &View<'_>, mut spec: Spec, live: &Objects<'_>) -> Result<Install, Refusal> {
     let recorded = json::text(&live.namespace.object["metadata"]["annotations"][MEMORY]);
     let mut memory: Memory = serde_json::from_str(recorded).unwrap_or_default();
     // Only at first sight: by the time that the Deployment is adopted, the Service and ConfigMap already are.
     if live.cloudcore.workload.exists() && !live.cloudcore.workload.is_ours() && !live.namespace.is_ours() {
         memory = adopt(live);
+    }
+    // Moving an adopted CloudCore to another node could take its address away.
+    if spec.node_selector.is_empty() {
+        spec.node_selector.clone_from(&memory.adopted.node_selector);
+    }
+    if spec.tolerations.is_empty() {
+        spec.tolerations.clone_from(&memory.adopted.tolerations);
     }
     let running = Version::of_image(json::text(&live.cloudcore.container()["image"]));
     let version = version(&spec, running.or(Version::parse(&memory.version)), &live.cloudcore)?;
@@ -132,11 +146,16 @@ fn adopt(live: &Objects<'_>) -> Memory {
     let ports = |of: &Value, field| PORTS.map(|(name, _)| number(&named(json::items(&of["ports"]), name)[field]));
     let image = |family: &Family<'_>| Some((family.name.to_owned(), family.container()["image"].as_str()?.to_owned()));
     let file = config::parse(live.config.object);
+    let pod = live.cloudcore.pod();
+    let required = &pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
     let adopted = Adopted {
-        host_network: live.cloudcore.pod()["hostNetwork"] == true,
+        host_network: pod["hostNetwork"] == true,
         node_limit: number(&file["modules"]["cloudHub"]["nodeLimit"]),
         ports: ports(live.cloudcore.container(), "containerPort"),
         node_ports: ports(&live.service.object["spec"], "nodePort"),
+        node_selector: BTreeMap::deserialize(&pod["nodeSelector"]).unwrap_or_default(),
+        tolerations: json::items(&pod["tolerations"]).to_vec(),
+        node_terms: json::items(&required["nodeSelectorTerms"]).to_vec(),
         images: [&live.cloudcore, &live.iptables].into_iter().filter_map(image).collect(),
     };
     Memory { addresses: config::hosts(&file), adopted, ..Memory::default() }

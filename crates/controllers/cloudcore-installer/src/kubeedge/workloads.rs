@@ -41,10 +41,11 @@ fn container(install: &Install, family: &Family<'_>, given: &Container, image: &
     overlaid(more, &common)
 }
 
-fn workload(family: &Family<'_>, pod: &Value, pinned_node: Option<&str>) -> Value {
-    let by_name = pinned_node.map(|node| json!([{"key": "metadata.name", "operator": "In", "values": [node]}]));
-    let term = json!({"matchExpressions": [{"key": EDGE_ROLE, "operator": "DoesNotExist"}], "matchFields": by_name});
-    let required = json!({"nodeSelectorTerms": [overlaid(&Value::Null, &term)]});
+fn workload(family: &Family<'_>, pod: &Value, mut node_terms: Vec<Value>) -> Value {
+    if node_terms.is_empty() {
+        node_terms.push(json!({"matchExpressions": [{"key": EDGE_ROLE, "operator": "DoesNotExist"}]}));
+    }
+    let required = json!({"nodeSelectorTerms": node_terms});
     let common = json!({
         "serviceAccountName": family.account.key.name(),
         "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}},
@@ -96,7 +97,7 @@ pub(super) fn cloudcore(install: &Install, live: &Objects<'_>, annotations: &Val
             time_volume,
         ],
     });
-    let mut deployment = workload(family, &pod, install.pinned_node());
+    let mut deployment = workload(family, &pod, install.node_terms());
     deployment["spec"]["replicas"] = replicas(family).into();
     deployment["spec"]["template"]["metadata"]["annotations"] = annotations.clone();
     // A second pod could not bind the host's ports, so a rolling update would never end.
@@ -126,7 +127,7 @@ pub(super) fn iptables(install: &Install, family: &Family<'_>) -> Value {
         |role| json!({"key": format!("node-role.kubernetes.io/{role}"), "operator": "Exists", "effect": "NoSchedule"}),
     );
     let container = container(install, family, &install.spec.iptables, &install.version.iptables_image(), &own);
-    workload(family, &json!({"containers": [container], "hostNetwork": true, "tolerations": tolerations}), None)
+    workload(family, &json!({"containers": [container], "hostNetwork": true, "tolerations": tolerations}), Vec::new())
 }
 
 pub(super) fn edgeservice(install: &Install, family: &Family<'_>) -> Value {
@@ -138,7 +139,7 @@ pub(super) fn edgeservice(install: &Install, family: &Family<'_>) -> Value {
         "volumeMounts": [time_mount],
     });
     let container = container(install, family, &install.spec.edgeservice, install.version.edgeservice_image(), &own);
-    let mut deployment = workload(family, &json!({"containers": [container], "volumes": [time_volume]}), None);
+    let mut deployment = workload(family, &json!({"containers": [container], "volumes": [time_volume]}), Vec::new());
     deployment["spec"]["replicas"] = replicas(family).into();
     deployment
 }

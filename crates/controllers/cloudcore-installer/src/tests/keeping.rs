@@ -73,10 +73,17 @@ fn the_version_outlives_its_field_and_the_install() {
 }
 
 #[test]
-fn an_install_by_keadm_keeps_its_image_network_address_and_aggregated_role() {
+fn an_install_by_keadm_keeps_its_image_place_address_and_aggregated_role() {
     let (mut cluster, metadata) = (cluster(), json!({"name": "cloudcore", "namespace": "kubeedge"}));
     let container = json!({"name": "cloudcore", "image": "example.com/cloudcore:v1.20.0"});
-    let pod = json!({"hostNetwork": true, "containers": [container]});
+    let terms = json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "gateway", "operator": "Exists"}]}]});
+    let pod = json!({
+        "hostNetwork": true,
+        "containers": [container],
+        "nodeSelector": {"tier": "front"},
+        "tolerations": [{"operator": "Exists"}],
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}},
+    });
     cluster.put(DEPLOYMENT, json!({"metadata": metadata, "spec": {"template": {"spec": pod}}}));
     let file = "modules: {cloudHub: {advertiseAddress: [192.0.2.77]}}";
     cluster.put(CONFIG_MAP, json!({"metadata": metadata, "data": {"cloudcore.yaml": file}}));
@@ -87,7 +94,9 @@ fn an_install_by_keadm_keeps_its_image_network_address_and_aggregated_role() {
     assert!(applied.contains(&"create ClusterRole cloudcore-managed".into()));
     assert!(!applied.contains(&"patch ClusterRole cloudcore".into()));
     assert_eq!(image(&cluster), "example.com/cloudcore:v1.20.0");
-    assert_eq!(template(&cluster)["spec"]["hostNetwork"], true);
+    for field in ["hostNetwork", "nodeSelector", "tolerations", "affinity"] {
+        assert_eq!(template(&cluster)["spec"][field], pod[field]);
+    }
     assert_eq!(status(&cluster)["addresses"], json!(["192.0.2.77"]));
 }
 
