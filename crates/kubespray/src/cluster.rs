@@ -26,7 +26,7 @@ pub struct Cluster {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
-    name: String,
+    name: Option<String>,
     hosts: Option<Vec<Option<Entry>>>,
     inventory: Option<String>,
     vars: Option<Vars>,
@@ -61,12 +61,14 @@ impl Cluster {
 
     /// Paths in the text are relative to `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
+        ensure!(!text.trim().is_empty(), "it is empty");
         let mut options = serde_saphyr::Options::default();
         // A snippet could show a secret from a neighbouring line.
         options.with_snippet = false;
         let document: Document = serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options)
             .map_err(|error| anyhow!("{error}"))?;
-        let (name, mut vars) = (document.name.trim().to_owned(), document.vars.unwrap_or_default());
+        let (name, mut vars) =
+            (filled(document.name).context("the cluster needs a name")?, document.vars.unwrap_or_default());
         ensure!(is_dns_name(&name), "the cluster's name {name:?} must be a lower-case DNS name");
 
         let inventory = match (document.hosts, filled(document.inventory)) {

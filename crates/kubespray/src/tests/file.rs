@@ -39,6 +39,8 @@ fn a_misspelt_key_is_named_with_its_line() {
 fn a_faulty_host_or_variable_is_named() {
     for (from, to, reason) in [
         ("  user: ops\n  pass", "  pass", "host w1: it needs a user"),
+        (SAMPLE, "\n", "it is empty"),
+        ("name: shop", "name:", "the cluster needs a name"),
         ("[node]", "[]", "host w1: it needs at least one role"),
         ("[node]", "[nod]", "host w1: \"nod\" is not a role"),
         (", etcd]", "]", "no host has the role etcd"),
