@@ -171,3 +171,38 @@ fn our_crd_is_as_open_as_kubespheres() {
     let get = ["-n", "kubesphere-system", "get", "cc", NAME, "-o", "jsonpath={.status.edgeruntime}"];
     assert_eq!(cluster.kubectl().args(get).output().unwrap().stdout, br#"{"status":"enabled"}"#);
 }
+
+#[test]
+#[ignore = "needs YURT_SHARED"]
+fn both_switches_count_and_older_spellings_mean_the_same() {
+    let cluster = Cluster::private().start();
+    let _manager = start(&cluster);
+    let legacy = sample("legacy-kubeedge");
+    let modern = |outer: bool, inner: bool| {
+        let mut kubeedge = legacy["spec"]["kubeedge"].clone();
+        kubeedge["enabled"] = inner.into();
+        json!({"edgeruntime": {"enabled": outer, "kubeedge": kubeedge}})
+    };
+    let set = |spec: &Value| {
+        configurations(&cluster).update(NAME, |configuration| configuration["spec"] = spec.clone());
+        cluster.audit().wait_quiet(Duration::from_secs(2));
+    };
+    let mut half_on = legacy.clone();
+    half_on["spec"] = modern(true, false);
+    configurations(&cluster).create(half_on);
+    for spec in [modern(true, false), modern(false, true)] {
+        set(&spec);
+        assert!(managed(&cluster).is_empty() && cluster.api("v1", "namespaces").get("kubeedge").is_null());
+    }
+
+    set(&legacy["spec"]);
+    roll_out(&cluster);
+    let installed = (managed(&cluster), versions(&cluster));
+    set(&modern(true, true));
+    assert_eq!((managed(&cluster), versions(&cluster)), installed);
+
+    let for_iptables = || managed(&cluster).iter().filter(|name| name.contains("iptables")).count();
+    assert!(for_iptables() > 1);
+    edit(&cluster, &json!({"iptablesManager": {"mode": "internal"}}));
+    yurt_testbed::eventually_eq("the DaemonSet and its RBAC to go", for_iptables, 0);
+}

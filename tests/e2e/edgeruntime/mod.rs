@@ -114,6 +114,5 @@ fn assert_restart_writes_nothing(cluster: &Cluster, manager: &mut Manager) {
         audit.requests().iter().any(|request| request.name == "devices.devices.kubeedge.io")
     });
     audit.wait_quiet(Duration::from_secs(2));
-    // An Event that was still queued when the manager stopped is recorded now.
-    assert_eq!(audit.writes().into_iter().filter(|write| write.resource != "events").collect::<Vec<_>>(), []);
+    assert_eq!(audit.writes(), []);
 }

@@ -1,5 +1,6 @@
 //! EnvBinding against real API servers.
 
+mod edits;
 mod karmada;
 mod ocm;
 mod single_cluster;

@@ -21,15 +21,15 @@ fn sample(name: &str) -> Value {
     documents(&shared(&format!("samples/envbinding/{name}.yaml"))).remove(0)
 }
 
-fn works(cluster: &Cluster, namespace: &str) -> Resource {
+pub(super) fn works(cluster: &Cluster, namespace: &str) -> Resource {
     cluster.api("work.open-cluster-management.io/v1", "manifestworks").within(namespace)
 }
 
-fn clusters(cluster: &Cluster) -> Resource {
+pub(super) fn clusters(cluster: &Cluster) -> Resource {
     cluster.api("cluster.open-cluster-management.io/v1", "managedclusters")
 }
 
-fn hub() -> (Cluster, Manager) {
+pub(super) fn hub() -> (Cluster, Manager) {
     let hub = Cluster::private().start();
     for crd in ["managedclusters.cluster", "placements.cluster", "placementdecisions.cluster", "manifestworks.work"] {
         hub.apply_yaml(&shared(&format!("ocm/{crd}.open-cluster-management.io.yaml")));
@@ -39,13 +39,13 @@ fn hub() -> (Cluster, Manager) {
     (hub, manager)
 }
 
-fn join(hub: &Cluster, name: &str, labels: &Value) {
+pub(super) fn join(hub: &Cluster, name: &str, labels: &Value) {
     add_namespace(hub, name, &json!({}));
     clusters(hub).create(json!({"kind": "ManagedCluster", "metadata": {"name": name, "labels": labels}, "spec": {"hubAcceptsClient": true}}));
     clusters(hub).patch_status(name, json!({"conditions": [fact("ManagedClusterConditionAvailable")]}));
 }
 
-fn fact(name: &str) -> Value {
+pub(super) fn fact(name: &str) -> Value {
     let time = yurt_testbed::now();
     json!({"type": name, "status": "True", "reason": "Test", "message": "", "observedGeneration": 1, "lastTransitionTime": time})
 }
