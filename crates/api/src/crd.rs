@@ -91,9 +91,15 @@ impl Version {
             "served": true,
             "storage": version.name == kind.version,
             "schema": {"openAPIV3Schema": version.schema},
-            "subresources": {"status": {}},
             "additionalPrinterColumns": version.columns,
         });
+        // A status without a schema is shared with other programs. They write it by plain patch, which the server would
+        // silently ignore if there were a status subresource.
+        let status = &version.schema["properties"]["status"];
+        let is_shared = status["x-kubernetes-preserve-unknown-fields"] == true && status["properties"].is_null();
+        if !is_shared {
+            entry["subresources"] = json!({"status": {}});
+        }
         if version.deprecated {
             entry["deprecated"] = true.into();
         }

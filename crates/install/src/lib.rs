@@ -4,26 +4,13 @@ mod rbac;
 pub mod upgrade;
 
 use serde_json::{Value, json};
-use yurt_api::{crd::CustomKind, json};
+use yurt_api::crd::CustomKind;
 use yurt_runtime::{Declaration, Enabled, Grant, Hook, Manager, admission::Phase, client::ApiClient};
 use yurt_webhook::{CONVERT_PATH, Endpoint, Keeper, Storage};
 
 pub use rbac::rules;
 
 use self::upgrade::{Crds, WebhookService};
-
-/// A status without a schema is shared with other programs. They write it by plain patch, which the server would
-/// silently ignore if there were a status subresource.
-fn definition_of(custom: &CustomKind, converter: &Value) -> Value {
-    let mut definition = custom.definition(converter);
-    for version in definition.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten() {
-        let status = &version["schema"]["openAPIV3Schema"]["properties"]["status"];
-        if status["x-kubernetes-preserve-unknown-fields"] == true && status["properties"].is_null() {
-            json::take(version, &["subresources"]);
-        }
-    }
-    definition
-}
 
 /// One choice of controllers, and where they run.
 pub struct Install {
@@ -76,7 +63,7 @@ impl Install {
 
     pub fn definitions(&self) -> Vec<Value> {
         let converter = self.endpoint.client_config(CONVERT_PATH);
-        self.used_kinds().iter().map(|custom| definition_of(custom, &converter)).collect()
+        self.used_kinds().iter().map(|custom| custom.definition(&converter)).collect()
     }
 
     /// The ServiceAccount, its roles and their bindings.

@@ -122,7 +122,7 @@ impl Crds {
         let changes = |new_versions| {
             let mut plan = Plan::new();
             plan.then_all(self.kinds.iter().zip(&live).map(|(custom, live)| {
-                let wanted = crate::definition_of(custom, &self.service.converter());
+                let wanted = custom.definition(&self.service.converter());
                 match live {
                     Some(live) => patch(live, &definition::upgraded(live, &wanted, new_versions), "it is out of date"),
                     None => Change::create(CRD, definition::fresh(wanted, new_versions), "it is missing"),
