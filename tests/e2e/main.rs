@@ -3,20 +3,28 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod autonomy;
+mod bad_input;
 mod certificates;
 mod chart;
 mod conversion;
 mod demo;
+mod devices;
+mod doctor;
 mod edge_upgrades;
 mod edgeruntime;
 mod envbinding;
+mod faults;
 mod hub_leaders;
 mod kubespray;
 mod lifecycle;
 mod network;
+mod plan;
+mod platform;
 mod pools;
 mod rollouts;
 mod runtime;
+mod status;
+mod takeover;
 mod upstream;
 mod versions;
 mod workloads;

@@ -13,6 +13,7 @@ const CRATES: &[&[Registration]] = &[
     yurt_nodeconversion::CONTROLLERS,
     yurt_nodelifecycle::CONTROLLERS,
     yurt_nodepool::CONTROLLERS,
+    yurt_platformadmin::CONTROLLERS,
     yurt_podbinding::CONTROLLERS,
     yurt_raven::CONTROLLERS,
     yurt_rolloutpolicy::CONTROLLERS,

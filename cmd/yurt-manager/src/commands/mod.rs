@@ -2,36 +2,53 @@
 
 mod catalog;
 mod cluster;
+mod completions;
 mod crds;
+mod doctor;
 mod edgeruntime;
+mod iot_dock;
 mod manifests;
+mod output;
+mod plan;
 mod probes;
 mod run;
+mod status;
 
-use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ArgMatches, Command};
 
+use self::output::print;
+
 pub(crate) fn subcommands() -> Vec<Command> {
-    vec![manifests::command(), crds::command(), cluster::command(), edgeruntime::command(), catalog::command()]
+    vec![
+        plan::command(),
+        status::command(),
+        doctor::command(),
+        manifests::command(),
+        crds::command(),
+        cluster::command(),
+        edgeruntime::command(),
+        iot_dock::command(),
+        completions::command(),
+        catalog::command(),
+    ]
 }
 
-pub(crate) fn dispatch(matches: &ArgMatches) -> Result<()> {
+pub(crate) fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
     match matches.subcommand() {
+        Some((plan::NAME, matches)) => return plan::run(matches),
+        Some((doctor::NAME, matches)) => return doctor::run(matches),
+        Some((status::NAME, matches)) => status::run(matches),
         Some((manifests::NAME, matches)) => manifests::run(matches),
         Some((crds::NAME, matches)) => crds::run(matches),
         Some((cluster::NAME, matches)) => cluster::run(matches),
         Some((edgeruntime::NAME, matches)) => edgeruntime::run(matches),
+        Some((iot_dock::NAME, matches)) => iot_dock::run(matches),
+        Some((completions::NAME, matches)) => completions::run(matches),
         Some((catalog::NAME, matches)) => catalog::run(matches),
         _ => run::run(matches),
     }
-}
-
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
-fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    .map(|()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,1 @@
+//! The device controller that runs at a site.

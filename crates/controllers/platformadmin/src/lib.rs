@@ -1,0 +1,3 @@
+//! EdgeX in each pool.
+
+pub const CONTROLLERS: &[yurt_runtime::Registration] = &[];

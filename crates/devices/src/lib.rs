@@ -1,0 +1,1 @@
+//! The Device, DeviceService and DeviceProfile resources.

@@ -1,0 +1,1 @@
+//! Invalid objects, limits and slow clients.

@@ -1,0 +1,1 @@
+//! `yurt-manager status`.

@@ -1,0 +1,1 @@
+//! An EdgeX for tests, which can be made to fail.
