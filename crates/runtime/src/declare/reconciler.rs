@@ -51,7 +51,7 @@ impl Reconciler {
         Self { pause_after_writing, ..self }
     }
 
-    pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> {
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.watches.iter().map(|(source, _)| source)
     }
 

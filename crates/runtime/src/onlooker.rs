@@ -1,0 +1,140 @@
+//! Follows a live cluster and asks planners what they make of it, without writing.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::{sync::Notify, time::sleep};
+use tokio_util::task::AbortOnDropHandle;
+use yurt_api::{Key, Kind};
+
+use crate::{
+    Enabled, Plan, Reconciler, View,
+    cache::{Cache, Obstacle, Shard, Source, Unreadable},
+    client::{ApiClient, ApiError},
+    drive::{Reader, decide},
+    view::Query,
+};
+
+/// How often a list that has not finished is checked for being stuck on an error.
+const PROBE_EVERY: Duration = Duration::from_secs(2);
+const LONGEST_LIST: Duration = Duration::from_mins(5);
+
+/// Why an [`Onlooker`] cannot vouch for a kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum BlindSpot {
+    NotServed,
+    Forbidden,
+    /// It was never listed, for this cause.
+    Failed(String),
+    /// Its watch is down. The cache holds what was last seen.
+    Stale,
+}
+
+/// A cache of its own, kept current until it is dropped.
+pub struct Onlooker {
+    cache: Arc<Cache>,
+    api: ApiClient,
+    changed: Arc<Notify>,
+    faults: Vec<(&'static Kind, String)>,
+    _watches: AbortOnDropHandle<()>,
+}
+
+impl Onlooker {
+    /// Returns once each source is watched or is known to be out of reach. `namespace` narrows the sources that would
+    /// span all namespaces.
+    pub async fn start(api: &ApiClient, mut sources: Vec<Source>, namespace: Option<&str>) -> Self {
+        for source in sources.iter_mut().filter(|source| source.kind.namespaced) {
+            source.selection.namespace = source.selection.namespace.take().or(namespace.map(Into::into));
+        }
+        let (cache, changed) = (Arc::new(Cache::new(&sources)), Arc::new(Notify::new()));
+        let watches = AbortOnDropHandle::new(tokio::spawn({
+            let (cache, api, changed) = (cache.clone(), api.clone(), changed.clone());
+            async move { cache.follow(&api, move |_| changed.notify_one()).await }
+        }));
+        let faults = join_all(cache.shards().map(|shard| first_fault(shard, api))).await;
+        let faults = faults.into_iter().flatten().collect();
+        Self { cache, api: api.clone(), changed, faults, _watches: watches }
+    }
+
+    /// The reconcilers called `name`, or all those of the controller that is.
+    pub fn planners<'c>(controllers: &'c [Enabled], name: &'c str) -> impl Iterator<Item = &'c Reconciler> {
+        controllers.iter().flat_map(move |controller| {
+            let reconcilers = controller.declaration.reconcilers.iter();
+            reconcilers.filter(move |reconciler| reconciler.name == name || controller.name == name)
+        })
+    }
+
+    /// Resolves when anything has changed since it last did.
+    pub async fn changed(&self) {
+        self.changed.notified().await;
+    }
+
+    pub fn view(&self, now: Timestamp) -> View<'_> {
+        View::new(&self.cache, now)
+    }
+
+    pub fn blind_spot(&self, source: &Source) -> Option<BlindSpot> {
+        match self.cache.obstacle_for(source) {
+            Some(Obstacle::NotServed) => Some(BlindSpot::NotServed),
+            Some(Obstacle::Forbidden) => Some(BlindSpot::Forbidden),
+            Some(Obstacle::Listing) => {
+                let fault = self.faults.iter().find(|(kind, _)| *kind == source.kind);
+                Some(BlindSpot::Failed(fault.map_or("the list has not finished", |(_, cause)| cause).into()))
+            }
+            None => {
+                let is_down = |shard: &Shard| shard.obstacle().is_none() && !is_connected(shard);
+                self.cache.shards_of(source.record).any(is_down).then_some(BlindSpot::Stale)
+            }
+        }
+    }
+
+    /// The objects that do not fit the source's record.
+    pub fn unreadable(&self, source: &Source) -> Vec<Unreadable> {
+        self.cache.shards_of(source.record).flat_map(|shard| shard.store.unreadable()).collect()
+    }
+
+    /// What `reconciler` would plan for `key` now. Its sources must be among those that were started.
+    pub async fn consult(&self, reconciler: &Reconciler, key: &Key, now: Timestamp) -> Result<Plan> {
+        Ok(decide(&self.cache, self, now, &[], |view| (reconciler.planner)(key, view)).await?.result)
+    }
+}
+
+impl Reader for Onlooker {
+    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+        match query {
+            Query::Get(..) | Query::List(..) | Query::Discover(_) => self.api.read(query).await,
+            _ => Err(ApiError::new(400, "the planner needs more than plain reads")),
+        }
+    }
+}
+
+fn is_connected(shard: &Shard) -> bool {
+    shard.progress.borrow().connected_since.is_some()
+}
+
+/// Waits for a watch to open or be turned away. It retries any other error in silence, so that is asked for anew.
+async fn first_fault(shard: &Shard, api: &ApiClient) -> Option<(&'static Kind, String)> {
+    let mut progress = shard.progress.subscribe();
+    let has_answer = async {
+        while !is_connected(shard) && matches!(shard.obstacle(), None | Some(Obstacle::Listing)) {
+            progress.changed().await.ok();
+        }
+    };
+    let probe = async {
+        loop {
+            sleep(PROBE_EVERY).await;
+            match api.list(shard.kind, &shard.selection, 1).await {
+                Err(error) if !matches!(error.code, 403 | 404 | 429) => break error.message,
+                _ => {}
+            }
+        }
+    };
+    tokio::select! {
+        () = has_answer => None,
+        cause = probe => Some((shard.kind, cause)),
+        () = sleep(LONGEST_LIST) => None,
+    }
+}
