@@ -4,10 +4,14 @@ use std::{
     fmt,
     fs::File,
     io::{BufRead, BufReader, Seek, SeekFrom},
+    ops::Range,
     path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
+use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{eventually, text};
@@ -20,12 +24,16 @@ rules:
 - {level: Metadata, userGroups: ['system:serviceaccounts']}
 ";
 
+/// From each launch of the API server until it was ready.
+pub(crate) type Startups = Arc<Mutex<Vec<Range<Timestamp>>>>;
+
 /// The requests of the account `yurt-manager` since some moment.
 #[derive(Clone)]
 pub struct Audit {
     log: PathBuf,
     offset: u64,
     of_upstream: bool,
+    startups: Startups,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -40,7 +48,7 @@ pub struct Request {
     pub uri: String,
     pub code: u16,
     pub message: String,
-    pub received: jiff::Timestamp,
+    pub received: Timestamp,
 }
 
 impl Request {
@@ -60,8 +68,8 @@ impl fmt::Debug for Request {
 }
 
 impl Audit {
-    pub(crate) fn from_now(log: &Path) -> Self {
-        Self { log: log.into(), offset: log.metadata().map_or(0, |file| file.len()), of_upstream: false }
+    pub(crate) fn from_now(log: &Path, startups: Startups) -> Self {
+        Self { log: log.into(), offset: log.metadata().map_or(0, |file| file.len()), of_upstream: false, startups }
     }
 
     pub fn since_boot(&self) -> Self {
@@ -85,9 +93,15 @@ impl Audit {
         self.requests().into_iter().filter(Request::is_write).collect()
     }
 
-    /// The requests answered 403, except those into a namespace that is being deleted.
+    /// The requests answered 403 for want of a right. A namespace that is being deleted also answers so, and so does
+    /// a starting API server, which takes requests before it has read the roles.
     pub fn forbidden(&self) -> Vec<Request> {
-        let is_forbidden = |request: &Request| request.code == 403 && !request.message.contains("being terminated");
+        let startups = self.startups.lock().clone();
+        let is_forbidden = |request: &Request| {
+            request.code == 403
+                && !request.message.contains("being terminated")
+                && !startups.iter().any(|startup| startup.contains(&request.received))
+        };
         self.requests().into_iter().filter(is_forbidden).collect()
     }
 

@@ -126,7 +126,7 @@ impl Cluster {
     }
 
     fn new(plane: Arc<ControlPlane>, kubelets: Arc<Kubelets>, permit: Option<Arc<Permit>>) -> Self {
-        let audit = Audit::from_now(&plane.folder().join("audit.jsonl"));
+        let audit = plane.audit();
         Self { plane, kubelets, own_nodes: Mutex::default(), audit, expects_forbidden: false.into(), permit }
     }
 
@@ -161,7 +161,7 @@ impl Cluster {
 
     /// The manager's requests from now on.
     pub fn audit(&self) -> Audit {
-        Audit::from_now(&self.folder().join("audit.jsonl"))
+        self.plane.audit()
     }
 
     /// For a test that takes a right away on purpose.
@@ -243,6 +243,14 @@ impl Cluster {
     pub fn restart_api_server(&self) {
         self.stop_api_server();
         self.start_api_server();
+    }
+
+    /// Kills etcd, starts it again on its data, and waits until the API server is ready.
+    pub fn restart_etcd(&self) {
+        assert!(self.permit.is_some(), "other tests need the shared etcd");
+        self.plane.running.lock().remove("etcd");
+        self.plane.start_etcd();
+        self.plane.wait_ready();
     }
 
     /// Lends `etcd`, `kube-apiserver`, `kube-controller-manager` or `kube-scheduler`, to signal it or read its log.

@@ -7,12 +7,14 @@ use std::{
     process::Command,
 };
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{
-    Client, ClusterSetup, PATIENCE, Process, audit,
+    Audit, Client, ClusterSetup, PATIENCE, Process,
+    audit::{self, Startups},
     credentials::{Credentials, kubeconfig},
     eventually_within, free_port,
     process::tail,
@@ -29,6 +31,7 @@ pub(crate) struct ControlPlane {
     setup: ClusterSetup,
     api_port: u16,
     pub(crate) etcd_url: String,
+    startups: Startups,
     folder: TempDir,
 }
 
@@ -43,7 +46,8 @@ impl ControlPlane {
         let Credentials { ca, admin_token } = Credentials::write(folder.path(), address).expect("cannot make keys");
         let admin = Client::connect(&format!("https://{address}:{api_port}"), &ca, &admin_token);
         let etcd_url = format!("http://127.0.0.1:{}", free_port());
-        let plane = Self { admin, programs, minor, running: Mutex::default(), setup, api_port, etcd_url, folder };
+        let (running, startups) = Default::default();
+        let plane = Self { admin, programs, minor, running, setup, api_port, etcd_url, startups, folder };
         plane.write_kubeconfig("kubeconfig", &admin_token);
         fs::write(plane.folder().join("audit.yaml"), audit::POLICY).expect("cannot write the audit policy");
         plane.start_etcd();
@@ -55,14 +59,22 @@ impl ControlPlane {
         self.folder.path()
     }
 
+    pub(crate) fn audit(&self) -> Audit {
+        Audit::from_now(&self.folder().join("audit.jsonl"), self.startups.clone())
+    }
+
     pub(crate) fn write_kubeconfig(&self, file: &str, token: &str) -> PathBuf {
+        self.write_kubeconfig_for(self.admin.url(), self.admin.ca(), file, token)
+    }
+
+    pub(crate) fn write_kubeconfig_for(&self, url: &str, ca: &str, file: &str, token: &str) -> PathBuf {
         let path = self.folder().join(file);
-        let content = kubeconfig(self.admin.url(), self.admin.ca(), &json!({"token": token}));
+        let content = kubeconfig(url, ca, &json!({"token": token}));
         fs::write(&path, content.to_string()).expect("cannot write a kubeconfig");
         path
     }
 
-    fn start_etcd(&self) {
+    pub(crate) fn start_etcd(&self) {
         let (url, peer) = (&self.etcd_url, format!("http://127.0.0.1:{}", free_port()));
         let flags = format!(
             "--data-dir=etcd --unsafe-no-fsync --quota-backend-bytes=8000000000
@@ -89,7 +101,13 @@ impl ControlPlane {
              --enable-admission-plugins=OwnerReferencesPermissionEnforcement {accounts} {insecure}
              --audit-policy-file=audit.yaml --audit-log-path=audit.jsonl --audit-log-maxsize=100000"
         );
+        let launched = Timestamp::now();
         self.run(API_SERVER, &flags, &self.setup.api_server_flags);
+        self.wait_ready();
+        self.startups.lock().push(launched..Timestamp::now());
+    }
+
+    pub(crate) fn wait_ready(&self) {
         let paths = ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-node-lease"];
         let look = || {
             self.running.lock().values().for_each(Process::assert_running);

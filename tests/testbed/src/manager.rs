@@ -42,12 +42,16 @@ pub struct ManagerSetup {
     environment: BTreeMap<String, String>,
     edits: Vec<Edit>,
     service: Option<Service>,
+    server_url: String,
+    server_ca: String,
     ports: Ports,
 }
 
 impl ManagerSetup {
     pub(crate) fn new(plane: Arc<ControlPlane>) -> Self {
         Self {
+            server_url: plane.admin.url().into(),
+            server_ca: plane.admin.ca().into(),
             plane,
             binary: None,
             upstream_source: None,
@@ -110,6 +114,12 @@ impl ManagerSetup {
         self
     }
 
+    /// Reaches the API server through a proxy at `url`, whose certificate the PEM in `ca` has signed.
+    pub fn server(mut self, url: &str, ca: &str) -> Self {
+        (self.server_url, self.server_ca) = (url.into(), ca.into());
+        self
+    }
+
     /// The same on other ports. Replicas that serve webhooks must be [behind](Self::behind) a Service.
     pub fn replica(&self) -> Self {
         let replica = Self { ports: Ports::free(), ..self.clone() };
@@ -157,7 +167,8 @@ impl ManagerSetup {
     pub fn spawn(&self) -> Manager {
         let account = if self.upstream_source.is_some() { install::UPSTREAM_ACCOUNT } else { "yurt-manager" };
         let run = crate::unique(account);
-        let kubeconfig = self.plane.write_kubeconfig(&run, &self.plane.account_token(&self.namespace, account));
+        let token = self.plane.account_token(&self.namespace, account);
+        let kubeconfig = self.plane.write_kubeconfig_for(&self.server_url, &self.server_ca, &run, &token);
         let mut command = self.command(&[]);
         let log = self.plane.folder().join(format!("{run}.manager.out"));
         Manager { process: Process::spawn(command.arg("--kubeconfig").arg(kubeconfig), &log), setup: self.clone() }

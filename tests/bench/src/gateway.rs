@@ -8,10 +8,7 @@ use std::{
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Node, items, terminal::step};
 
-use crate::{
-    Figures,
-    contender::{Contender, spread},
-};
+use crate::{Figures, contender::Contender, usage::spread};
 
 const MEASURED: &str = "measured";
 /// Of each kind: with only a node that is not Ready, and with no endpoint at all.

@@ -1,9 +1,6 @@
-//! One of the managers being compared, and what the kernel says it uses.
+//! One of the managers being compared.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result};
-use yurt_testbed::{Audit, Cluster, Manager, ManagerSetup, read};
+use yurt_testbed::{Audit, Cluster, Manager, ManagerSetup};
 
 use crate::Options;
 
@@ -48,26 +45,4 @@ impl Contender {
     pub(crate) fn audit(&self, cluster: &Cluster) -> Audit {
         if self.name == UPSTREAM { cluster.audit().of_upstream() } else { cluster.audit() }
     }
-}
-
-/// The most resident memory that the process has had, in KiB.
-pub(crate) fn peak_memory(manager: &Manager) -> Result<f64> {
-    let status = read(format!("/proc/{}/status", manager.id()));
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("the manager has ended")?;
-    Ok(line.trim_end_matches("kB").trim().parse()?)
-}
-
-/// User and system time so far.
-pub(crate) fn cpu(manager: &Manager) -> Duration {
-    let stat = read(format!("/proc/{}/stat", manager.id()));
-    let after_name = stat.rsplit(") ").next().unwrap_or_default();
-    let ticks: u64 = after_name.split(' ').skip(11).take(2).filter_map(|field| field.parse::<u64>().ok()).sum();
-    Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second())
-}
-
-/// The median and the longest.
-pub(crate) fn spread(mut times: Vec<Duration>) -> [String; 2] {
-    times.sort();
-    [times.get(times.len() / 2), times.last()]
-        .map(|time| time.map_or_else(|| "-".into(), |time| format!("{:.1} ms", time.as_secs_f64() * 1000.0)))
 }

@@ -11,9 +11,10 @@ use yurt_testbed::{Audit, Cluster, Manager, PATIENCE, eventually_within, name, t
 
 use crate::{
     Figures, Options,
-    contender::{Contender, cpu, peak_memory, spread},
+    contender::Contender,
     objects::{self, GIVEN_LABEL},
     pods,
+    usage::{cpu, peak_memory, spread},
 };
 
 /// For building a large fleet under a rate limit.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use yurt_testbed::{Audit, Cluster, eventually_within, terminal::step};
 
-use crate::{Figures, Options, contender::peak_memory};
+use crate::{Figures, Options, usage::peak_memory};
 
 const CLUSTERS: usize = 1000;
 const ENVIRONMENTS: [&str; 3] = ["store", "factory", "depot"];

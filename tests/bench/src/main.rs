@@ -1,11 +1,14 @@
 //! Measures this manager and OpenYurt's in turn, on one cluster. See docs/performance.md.
 
 mod contender;
+mod dock;
 mod envbinding;
 mod fleet;
 mod gateway;
 mod objects;
 mod pods;
+mod soak;
+mod usage;
 
 use std::path::PathBuf;
 
@@ -57,6 +60,10 @@ struct Options {
     /// The client rate limit of both managers; the burst is twice this
     #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..=1_000_000))]
     qps: u32,
+    #[command(flatten)]
+    dock: dock::Flags,
+    #[command(flatten)]
+    soak: soak::Flags,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -68,6 +75,10 @@ enum Scenario {
     Gateway,
     /// One EnvBinding over 1,000 clusters; upstream has no such controller
     Envbinding,
+    /// The device controller, beside yurt-iot-dock
+    Dock,
+    /// Whether memory levels off while objects come and go
+    Soak,
 }
 
 /// One manager's results: what was measured, and the figure.
@@ -93,6 +104,8 @@ fn bench() -> Result<()> {
         Scenario::Fleet => fleet::measure(&cluster, &contenders, &options)?,
         Scenario::Envbinding => vec![envbinding::measure(&cluster, &options)?],
         Scenario::Gateway => gateway::measure(&cluster, &contenders, options.samples),
+        Scenario::Dock => return dock::run(&cluster, &options),
+        Scenario::Soak => return soak::run(&cluster, &options),
     };
     let header: Vec<_> = [""].into_iter().chain(contenders.iter().map(|contender| contender.name)).collect();
     let rows = columns[0].iter().enumerate().map(|(row, (measure, _))| {
