@@ -3,11 +3,14 @@
 mod catalog;
 mod cluster;
 mod completions;
+#[allow(dead_code)]
+mod connect;
 mod crds;
 mod doctor;
 mod edgeruntime;
 mod iot_dock;
 mod manifests;
+#[allow(dead_code)]
 mod output;
 mod plan;
 mod probes;
@@ -51,4 +54,9 @@ pub(crate) fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
         _ => run::run(matches),
     }
     .map(|()| ExitCode::SUCCESS)
+}
+
+/// The exit code for an error. `plan` and `doctor` keep 1 for what they find, as `kubectl diff` does.
+pub(crate) fn error_code(subcommand: &str) -> ExitCode {
+    ExitCode::from(if [plan::NAME, doctor::NAME].contains(&subcommand) { 2 } else { 1 })
 }
