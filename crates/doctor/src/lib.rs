@@ -1,1 +1,5 @@
 //! What is wrong with an install, and the cure.
+
+mod kinds;
+
+pub use kinds::grants;

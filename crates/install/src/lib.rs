@@ -5,7 +5,7 @@ pub mod upgrade;
 
 use serde_json::{Value, json};
 use yurt_api::crd::CustomKind;
-use yurt_runtime::{Declaration, Enabled, Grant, Hook, Manager, admission::Phase, client::ApiClient};
+use yurt_runtime::{Declaration, Enabled, Grant, Hook, Manager, Verb, admission::Phase, client::ApiClient};
 use yurt_webhook::{CONVERT_PATH, Endpoint, Keeper, Storage};
 
 pub use rbac::rules;
@@ -69,6 +69,12 @@ impl Install {
     /// The ServiceAccount, its roles and their bindings.
     pub fn rbac(&self) -> Vec<Value> {
         rbac::objects(&self.namespace, &self.grants())
+    }
+
+    /// Read-only roles for looking at this install, and for the `further` reads of those who look.
+    pub fn reader_rbac(&self, further: Vec<Grant>) -> Vec<Value> {
+        let own_kinds = self.kinds.iter().map(|custom| Grant::new(&[Verb::List], custom.kind)).collect();
+        rbac::reader(&[self.grants(), own_kinds, further].concat())
     }
 
     /// Both configurations, without a `caBundle`: the running manager adds that.

@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
+use yurt_api::kind::SECRET;
 use yurt_runtime::{Grant, SERVICE_ACCOUNT, Verb};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 /// Leader hubs read through this role. Its rules belong to a controller, so none is stated here.
 const MULTIPLEXER: &str = "yurt-hub-multiplexer";
+const READER: &str = "yurt-manager-reader";
+const READERS: &str = "yurt-manager:readers";
 
 /// The rules that `grants` need in each namespace; `None` is the whole cluster.
 pub fn rules(grants: &[Grant]) -> BTreeMap<Option<&str>, Vec<Value>> {
@@ -36,14 +39,34 @@ pub(crate) fn objects(home: &str, grants: &[Grant]) -> Vec<Value> {
     let account = json!({"kind": "ServiceAccount", "name": SERVICE_ACCOUNT, "namespace": home});
     let mut objects =
         vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(Some(home), SERVICE_ACCOUNT)})];
-    for (namespace, rules) in rules(grants) {
-        let [mut role, binding] = bound_role(namespace, SERVICE_ACCOUNT, SERVICE_ACCOUNT, &account);
-        role["rules"] = rules.into();
-        objects.extend([role, binding]);
-    }
+    objects.extend(roles(SERVICE_ACCOUNT, grants, &account));
     let hubs = json!({"kind": "Group", "apiGroup": RBAC, "name": "openyurt:multiplexer"});
     objects.extend(bound_role(None, MULTIPLEXER, &format!("{MULTIPLEXER}-binding"), &hubs));
     objects
+}
+
+/// Roles that read every kind that `grants` concern, in every namespace. Of Secrets they read only those named.
+pub(crate) fn reader(grants: &[Grant]) -> Vec<Value> {
+    const READ: [Verb; 3] = [Verb::Get, Verb::List, Verb::Watch];
+    // The other verbs also apply to reviews, signers and users, of which there is nothing to read.
+    let is_stored = |verb: &Verb| READ.contains(verb) || matches!(verb, Verb::Patch | Verb::Update | Verb::Delete);
+    let reads = grants.iter().filter(|grant| grant.verbs.iter().any(is_stored)).filter_map(|grant| {
+        if grant.kind == SECRET {
+            grant.name.is_some().then(|| Grant { verbs: READ.into(), ..grant.clone() })
+        } else {
+            Some(Grant::new(&READ, grant.kind))
+        }
+    });
+    roles(READER, &reads.collect::<Vec<_>>(), &json!({"kind": "Group", "apiGroup": RBAC, "name": READERS}))
+}
+
+fn roles(name: &str, grants: &[Grant], subject: &Value) -> Vec<Value> {
+    let bound = rules(grants).into_iter().flat_map(|(namespace, rules)| {
+        let [mut role, binding] = bound_role(namespace, name, name, subject);
+        role["rules"] = rules.into();
+        [role, binding]
+    });
+    bound.collect()
 }
 
 fn bound_role(namespace: Option<&str>, role: &str, binding: &str, subject: &Value) -> [Value; 2] {

@@ -1,5 +1,7 @@
 //! The command line.
 
+#[cfg(test)]
+mod examples;
 mod ignored;
 mod options;
 mod selection;
@@ -20,7 +22,10 @@ pub(crate) fn command() -> Command {
         .about("Runs the cloud side of a Kubernetes edge fleet")
         .args_conflicts_with_subcommands(true)
         .disable_help_subcommand(true)
-        .after_help(controller_list())
+        .after_help(format!(
+            "{}\n\nExample:\n  yurt-manager --controllers=nodepool,yurtappset --apply-crds",
+            controller_list()
+        ))
         // A chart that renders an empty value can leave an empty argument.
         .arg(Arg::new("empty").hide(true).action(ArgAction::Append).value_parser(PossibleValuesParser::new([""])));
     with_manager_flags(root, false).subcommands(commands::subcommands())

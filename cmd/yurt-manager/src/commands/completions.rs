@@ -1,14 +1,40 @@
 //! `yurt-manager completions`.
 
-use anyhow::{Result, bail};
-use clap::{ArgMatches, Command};
+use anyhow::Result;
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use clap_complete::Shell;
+
+use crate::cli;
 
 pub(super) const NAME: &str = "completions";
 
-pub(super) fn command() -> Command {
-    Command::new(NAME).hide(true)
+#[derive(Args)]
+struct Flags {
+    /// The shell that will read the script
+    #[arg(ignore_case = true)]
+    shell: Shell,
 }
 
-pub(super) fn run(_: &ArgMatches) -> Result<()> {
-    bail!("this release has no {NAME} command")
+pub(super) fn command() -> Command {
+    Flags::augment_args(Command::new(NAME)).about("Print a script that completes commands and flags").after_help(
+        "Examples:\n  yurt-manager completions bash > ~/.local/share/bash-completion/completions/yurt-manager\n  \
+         yurt-manager completions zsh > ~/.zfunc/_yurt-manager\n  \
+         yurt-manager completions fish > ~/.config/fish/completions/yurt-manager.fish",
+    )
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    // Into memory first: the generator panics if its output is closed early.
+    let mut script = Vec::new();
+    let mut offered = as_in_help(&cli::command());
+    clap_complete::generate(Flags::from_arg_matches(matches)?.shell, &mut offered, "yurt-manager", &mut script);
+    super::print(&String::from_utf8_lossy(&script))
+}
+
+/// Only what `--help` lists. The generator would also offer the flags that are accepted and ignored.
+fn as_in_help(command: &Command) -> Command {
+    let bare = Command::new(command.get_name().to_owned()).disable_help_subcommand(true);
+    bare.about(command.get_about().cloned().unwrap_or_default())
+        .args(command.get_arguments().filter(|flag| !flag.is_hide_set()))
+        .subcommands(command.get_subcommands().filter(|sub| !sub.is_hide_set()).map(as_in_help))
 }

@@ -32,9 +32,11 @@ struct Flags {
 }
 
 pub(super) fn command() -> Command {
-    let command = Flags::augment_args(Command::new(NAME))
-        .about("Manage the CRDs of the chosen controllers")
-        .after_help("Example:\n  yurt-manager crds apply --controllers=nodepool,yurtappset");
+    let command =
+        Flags::augment_args(Command::new(NAME)).about("Manage the CRDs of the chosen controllers").after_help(
+            "Examples:\n  yurt-manager crds apply --controllers=nodepool,yurtappset\n  yurt-manager crds withdraw\n  \
+             yurt-manager crds move-storage --context=production",
+        );
     cli::with_manager_flags(command, true)
 }
 

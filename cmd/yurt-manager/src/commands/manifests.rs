@@ -12,6 +12,8 @@ enum Part {
     Crds,
     Rbac,
     Webhooks,
+    /// Read-only roles for plan, status and doctor, bound to the group yurt-manager:readers
+    Reader,
 }
 
 #[derive(Args)]
@@ -24,7 +26,10 @@ struct Flags {
 pub(super) fn command() -> Command {
     let command = Flags::augment_args(Command::new(NAME))
         .about("Print the CRDs, RBAC and webhook configurations that the manager needs under the same flags")
-        .after_help("Example:\n  WEBHOOK_HOST=127.0.0.1 yurt-manager manifests | kubectl apply -f -");
+        .after_help(
+            "Examples:\n  WEBHOOK_HOST=127.0.0.1 yurt-manager manifests | kubectl apply -f -\n  \
+             yurt-manager manifests --only=reader | kubectl apply -f -",
+        );
     cli::with_manager_flags(command, true)
 }
 
@@ -35,6 +40,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         (Part::Crds, install.definitions()),
         (Part::Rbac, install.rbac()),
         (Part::Webhooks, install.webhook_configurations()),
+        (Part::Reader, install.reader_rbac(yurt_doctor::grants(&install.namespace))),
     ];
     let objects: Vec<_> =
         parts.into_iter().filter(|(part, _)| only.contains(part)).flat_map(|(_, objects)| objects).collect();

@@ -77,7 +77,11 @@ pub(super) fn storing(live: &Value, version: &str) -> Value {
     crd
 }
 
-pub(super) fn serves(crd: &Value, version: &str) -> bool {
+pub fn storage_version(crd: &Value) -> &str {
+    versions(crd).iter().find(|entry| is_storage(entry)).map_or("", |entry| json::text(&entry["name"]))
+}
+
+pub fn serves(crd: &Value, version: &str) -> bool {
     versions(crd).iter().any(|entry| entry["name"] == version && entry["served"] == true)
 }
 
@@ -86,12 +90,12 @@ pub(super) fn has_old_objects(crd: &Value) -> bool {
     json::items(&crd["status"]["storedVersions"]).len() > 1
 }
 
-pub(super) fn is_established(crd: &Value) -> bool {
+pub fn is_established(crd: &Value) -> bool {
     let conditions = json::items(&crd["status"]["conditions"]);
     conditions.iter().any(|condition| condition["type"] == "Established" && condition["status"] == "True")
 }
 
-fn converts(crd: &Value) -> bool {
+pub fn converts(crd: &Value) -> bool {
     crd["spec"]["conversion"]["strategy"] == "Webhook"
 }
 

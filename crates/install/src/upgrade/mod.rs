@@ -9,5 +9,6 @@ mod upstream;
 mod tests;
 
 pub use crds::{Applied, Crds};
-pub use rights::refuse_image_swap;
-pub use upstream::WebhookService;
+pub use definition::{converts, is_established, serves, storage_version};
+pub use rights::{Rule, are_upstreams, refuse_image_swap};
+pub use upstream::{OURS, WebhookService, stranger};

@@ -9,9 +9,10 @@ use yurt_runtime::{Grant, Verb, client::ApiClient};
 const RULES_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SelfSubjectRulesReview", "selfsubjectrulesreviews");
 
+/// One rule of a role.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Rule {
+pub struct Rule {
     #[serde(deserialize_with = "null_as_default")]
     verbs: Vec<String>,
     api_groups: Vec<String>,
@@ -35,9 +36,9 @@ pub async fn refuse_image_swap(api: &ApiClient, namespace: &str, needed: &[Grant
 }
 
 pub(super) fn missing_under_upstreams_roles(rules: &[Rule], namespace: &str, needed: &[Grant]) -> Option<String> {
-    // Every release of upstream may update any CRD. Our roles never may.
-    let any_crd = Grant::new(&[], CUSTOM_RESOURCE_DEFINITION);
-    rules.iter().find(|rule| rule.allows(&any_crd, Verb::Update))?;
+    if !are_upstreams(rules) {
+        return None;
+    }
     // The review covers one namespace.
     let reviewed = needed.iter().filter(|grant| grant.namespace.as_deref().is_none_or(|other| other == namespace));
     let mut rights = reviewed.flat_map(|grant| grant.verbs.iter().map(move |verb| (grant, *verb)));
@@ -45,13 +46,19 @@ pub(super) fn missing_under_upstreams_roles(rules: &[Rule], namespace: &str, nee
     Some(format!("{} {}", verb.as_str(), grant.resource()))
 }
 
+/// Every release of upstream may update any CRD. Our roles never may.
+pub fn are_upstreams(rules: &[Rule]) -> bool {
+    rules.iter().any(|rule| rule.allows(&Grant::new(&[], CUSTOM_RESOURCE_DEFINITION), Verb::Update))
+}
+
 impl Rule {
-    fn allows(&self, grant: &Grant, verb: Verb) -> bool {
+    pub fn allows(&self, grant: &Grant, verb: Verb) -> bool {
         let has = |list: &[String], item: &str| list.iter().any(|listed| listed == "*" || listed == item);
         let names = &self.resource_names;
         has(&self.verbs, verb.as_str())
             && has(&self.api_groups, grant.kind.group)
-            && has(&self.resources, &grant.resource())
+            && (has(&self.resources, &grant.resource())
+                || grant.subresource.is_some_and(|part| self.resources.contains(&format!("*/{part}"))))
             && (names.is_empty() || grant.name.as_ref().is_some_and(|name| names.contains(name)))
     }
 }

@@ -9,7 +9,7 @@ use yurt_api::{
 use yurt_runtime::{Grant, Pending, Selection, Verb, View};
 
 /// The chart and the kustomization put it on our pods.
-const OURS: &str = "fleet.yurtmanager.io/manager";
+pub const OURS: &str = "fleet.yurtmanager.io/manager";
 const APP_NAME: &str = "app.kubernetes.io/name";
 const MOST_PODS: usize = 5000;
 
@@ -44,8 +44,10 @@ impl WebhookService {
     }
 }
 
+/// The first of `pods` that `selector` takes and that is not ours.
+///
 /// Readiness does not count: upstream rewrites the webhook list for a minute before it is ready.
-pub(super) fn stranger<'p>(selector: &Value, pods: &'p [Value], own_name: &str, now: Timestamp) -> Option<&'p str> {
+pub fn stranger<'p>(selector: &Value, pods: &'p [Value], own_name: &str, now: Timestamp) -> Option<&'p str> {
     let selector = selector.as_object().filter(|selector| !selector.is_empty())?;
     let image = |pod: &'p Value| &pod["spec"]["containers"][0]["image"];
     // A hand-written Deployment may lack our label.

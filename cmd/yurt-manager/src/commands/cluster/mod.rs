@@ -11,8 +11,12 @@ pub(super) const NAME: &str = "cluster";
 #[derive(Subcommand)]
 enum Action {
     /// Install the cluster, or bring it in line with the file
+    #[command(after_help = "Example:\n  yurt-manager cluster create -f cluster.yaml --kubespray=kubespray")]
     Create(Flags),
     /// Join hosts that were added to the file
+    #[command(
+        after_help = "Example:\n  yurt-manager cluster scale worker-4 worker-5 -f cluster.yaml --kubespray=kubespray"
+    )]
     Scale {
         #[arg(required = true, value_name = "HOST")]
         hosts: Vec<String>,
@@ -20,6 +24,9 @@ enum Action {
         flags: Flags,
     },
     /// Drain, remove and wipe hosts that are still in the file
+    #[command(
+        after_help = "Example:\n  yurt-manager cluster remove-node worker-4 -f cluster.yaml --kubespray=kubespray"
+    )]
     RemoveNode {
         #[arg(required = true, value_name = "HOST")]
         hosts: Vec<String>,
@@ -30,10 +37,13 @@ enum Action {
         flags: Flags,
     },
     /// Apply changed control-plane settings, such as API server flags
+    #[command(after_help = "Example:\n  yurt-manager cluster upgrade-config -f cluster.yaml --dry-run")]
     UpgradeConfig(Flags),
     /// Upgrade to the file's kube_version, the control plane first
+    #[command(after_help = "Example:\n  yurt-manager cluster upgrade -f cluster.yaml --kubespray=kubespray")]
     Upgrade(Flags),
     /// Wipe Kubernetes and its data from the hosts
+    #[command(after_help = "Example:\n  yurt-manager cluster reset -f cluster.yaml --dry-run")]
     Reset(Flags),
 }
 

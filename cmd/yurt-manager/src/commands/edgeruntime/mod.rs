@@ -31,6 +31,7 @@ enum Task {
 pub(super) fn command() -> Command {
     Task::augment_subcommands(Command::new(NAME))
         .about("Work with KubeEdge's CloudCore")
+        .after_help("Example:\n  yurt-manager edgeruntime join-command")
         .subcommand_required(true)
         .arg_required_else_help(true)
 }

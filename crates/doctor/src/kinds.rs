@@ -1,0 +1,39 @@
+//! What the doctor reads beside the kinds that the controllers declare.
+
+use yurt_api::{Kind, kind};
+use yurt_runtime::{Grant, Verb};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+pub(crate) const ROLE: &Kind = &Kind::namespaced(RBAC, "v1", "Role", "roles");
+pub(crate) const ROLE_BINDING: &Kind = &Kind::namespaced(RBAC, "v1", "RoleBinding", "rolebindings");
+pub(crate) const CLUSTER_ROLE_BINDING: &Kind = &Kind::cluster(RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings");
+const NAMESPACE: &Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
+
+pub(crate) const WEBHOOK_SECRET: &str = "yurt-manager-webhook-certs";
+
+/// The rights that looking at an install in `namespace` needs, whichever controllers it runs.
+pub fn grants(namespace: &str) -> Vec<Grant> {
+    let kinds = [
+        kind::CERTIFICATE_SIGNING_REQUEST,
+        kind::CLUSTER_ROLE,
+        CLUSTER_ROLE_BINDING,
+        kind::CONFIG_MAP,
+        kind::CUSTOM_RESOURCE_DEFINITION,
+        kind::DEPLOYMENT,
+        kind::ENDPOINTS,
+        kind::EVENT,
+        kind::JOB,
+        kind::LEASE,
+        kind::MUTATING_WEBHOOKS,
+        NAMESPACE,
+        kind::NODE,
+        kind::POD,
+        ROLE,
+        ROLE_BINDING,
+        kind::SERVICE,
+        kind::VALIDATING_WEBHOOKS,
+    ];
+    let certificate = Grant::new(&[Verb::List], kind::SECRET).in_namespace(namespace).named(WEBHOOK_SECRET);
+    kinds.into_iter().map(|kind| Grant::new(&[Verb::List], kind)).chain([certificate]).collect()
+}
