@@ -1,0 +1,57 @@
+use std::{borrow::Cow, collections::BTreeMap};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::Text;
+
+/// A small map as one sorted slice. A device has several, and a `BTreeMap` would spend a kilobyte on each.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Table<V>(Box<[(Text, V)]>);
+
+impl<V> Table<V> {
+    pub fn get(&self, key: &str) -> Option<&V> {
+        self.0.binary_search_by(|(candidate, _)| (**candidate).cmp(key)).ok().map(|position| &self.0[position].1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &V)> {
+        self.0.iter().map(|(key, value)| (&**key, value))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Of two entries with one key, the later counts.
+impl<K: Into<Text>, V> FromIterator<(K, V)> for Table<V> {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut sorted = BTreeMap::new();
+        sorted.extend(entries.into_iter().map(|(key, value)| (key.into(), value)));
+        let mut exact = Vec::with_capacity(sorted.len());
+        exact.extend(sorted);
+        Self(exact.into())
+    }
+}
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Table<V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Option::<BTreeMap<Text, V>>::deserialize(deserializer)?.into_iter().flatten().collect())
+    }
+}
+
+impl<V: Serialize> Serialize for Table<V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl<V: JsonSchema> JsonSchema for Table<V> {
+    fn schema_name() -> Cow<'static, str> {
+        BTreeMap::<String, V>::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        BTreeMap::<String, V>::json_schema(generator)
+    }
+}
