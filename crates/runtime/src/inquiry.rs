@@ -36,9 +36,8 @@ impl<'a> View<'a> {
 
     /// The kind of an object with these fields; `None` if our cluster does not serve it.
     pub fn discover(&self, api_version: &str, kind: &str) -> Answer<Option<&'static Kind>> {
-        let is_it = |resource: &&Value| resource["kind"] == kind && !json::text(&resource["name"]).contains('/');
         let served = self.inquire(&Route::default(), Query::Discover(api_version.to_owned()))?;
-        Ok(served.map(|resources| resources.iter().find(is_it).map(|resource| intern(api_version, resource))))
+        Ok(served.map(|resources| kind_among(resources, api_version, kind)))
     }
 
     /// Whether `user` may do this in `namespace`, or everywhere if that is empty. It needs
@@ -79,8 +78,14 @@ pub(crate) fn previewed(kind: &'static Kind, object: &str) -> Result<Change, Api
     Ok(change)
 }
 
-/// Kinds live as long as the process. Only those that a server lists come here, and each is stored once.
-fn intern(api_version: &str, resource: &Value) -> &'static Kind {
+/// The kind with this name among the resources that discovery lists for `api_version`.
+pub(crate) fn kind_among(resources: &[Value], api_version: &str, kind: &str) -> Option<&'static Kind> {
+    let is_it = |resource: &&Value| resource["kind"] == kind && !json::text(&resource["name"]).contains('/');
+    resources.iter().find(is_it).map(|resource| intern(api_version, resource))
+}
+
+/// Kinds live as long as the process. Only ours and those that a server lists come here, and each is stored once.
+pub(crate) fn intern(api_version: &str, resource: &Value) -> &'static Kind {
     static KINDS: Mutex<BTreeSet<&'static Kind>> = Mutex::new(BTreeSet::new());
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     let texts = [group, version, json::text(&resource["kind"]), json::text(&resource["name"])];

@@ -40,7 +40,7 @@ pub use event::Event;
 pub use inquiry::Answer;
 pub use manager::Manager;
 pub use onlooker::{BlindSpot, Onlooker};
-pub use overlay::{Applied, Overlay};
+pub use overlay::{Applied, Cause, Difference, Gap, Overlay, three_way_merge};
 pub use plan::{Failure, Plan};
 pub use route::Route;
 pub use view::{Pending, View};

@@ -1,12 +1,14 @@
 //! Admission in the overlay.
 
-use std::cell::RefCell;
-
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind};
 
-use super::{Overlay, at_once, session::Session};
+use super::{
+    Overlay, at_once,
+    objects::Id,
+    session::{Session, World},
+};
 use crate::{
     Subject,
     admission::{Operation, Phase, Request, Verdict},
@@ -15,10 +17,14 @@ use crate::{
 impl Overlay {
     /// Creates or replaces an object as `user`, through the hooks. The verdict holds any refusal, the warnings, and the
     /// dry runs, which only a real server can answer.
-    pub fn submit(&mut self, user: &str, kind: &'static Kind, mut object: Value) -> Result<Verdict> {
-        let key = Subject::of_json(kind, &object).key;
-        let operation = if self.get(kind, key.as_str()).is_some() { Operation::Update } else { Operation::Create };
-        let verdict = self.admit(user, operation, kind, &key, &mut object)?;
+    pub fn submit(&mut self, user: &str, kind: &'static Kind, object: Value) -> Result<Verdict> {
+        at_once(self.propose(user, kind, object))?
+    }
+
+    /// The same, over a live cluster.
+    pub async fn propose(&mut self, user: &str, kind: &'static Kind, mut object: Value) -> Result<Verdict> {
+        let (id, world) = ((kind, Subject::of_json(kind, &object).key), self.world());
+        let verdict = world.admit(user, &id, world.value(&id).as_ref(), Some(&mut object)).await?;
         if verdict.refusal.is_none() {
             self.put(kind, object);
         }
@@ -27,50 +33,53 @@ impl Overlay {
 
     /// Deletes an object as `user`, through the hooks.
     pub fn submit_deletion(&mut self, user: &str, kind: &'static Kind, key: &str) -> Result<Verdict> {
-        let verdict = self.admit(user, Operation::Delete, kind, &Key::cluster(key), &mut Value::Null)?;
+        let (id, world) = ((kind, Key::cluster(key)), self.world());
+        let verdict = at_once(world.admit(user, &id, world.value(&id).as_ref(), None))??;
         if verdict.refusal.is_none() {
             self.delete(kind, key);
         }
         Ok(verdict)
     }
+}
 
-    fn admit(
-        &mut self,
+impl World<'_> {
+    /// Runs the hooks for a write that turns `old` into `new`, which they may edit.
+    pub(super) async fn admit(
+        &self,
         user: &str,
-        operation: Operation,
-        kind: &'static Kind,
-        key: &Key,
-        object: &mut Value,
+        (kind, key): &Id,
+        old: Option<&Value>,
+        mut new: Option<&mut Value>,
     ) -> Result<Verdict> {
-        let old = self.get(kind, key.as_str()).cloned();
+        let operation = match (old, &new) {
+            (_, None) => Operation::Delete,
+            (None, Some(_)) => Operation::Create,
+            (Some(_), Some(_)) => Operation::Update,
+        };
         let mut all = Verdict::admit();
         for phase in [Phase::Mutating, Phase::Validating] {
-            for controller in &self.controllers {
+            for controller in self.controllers {
                 let hooks = controller.declaration.hooks.iter();
                 for hook in hooks
-                    .filter(|hook| (hook.phase, hook.kind) == (phase, kind) && hook.operations.contains(&operation))
+                    .filter(|hook| (hook.phase, hook.kind) == (phase, *kind) && hook.operations.contains(&operation))
                 {
                     let review = json!({
                         "operation": operation,
                         "name": key.name(),
                         "namespace": key.namespace(),
                         "userInfo": {"username": user},
-                        "object": object,
+                        "object": new,
                         "oldObject": old,
                     });
                     let request: Request = serde_json::from_str(&review.to_string())?;
-                    let objects = RefCell::new(&mut self.objects);
-                    let session = Session {
-                        server: &self.server,
-                        controller,
-                        objects,
-                        refuser: None,
-                        now: self.now,
-                        applied: RefCell::default(),
+                    let session = Session { world: self, controller };
+                    let verdict = match hook.judge_with(&request, self.cache, &session, self.now).await {
+                        Err(_) if self.live.is_some() && hook.fails_open() => continue,
+                        other => other.with_context(|| format!("{} failed", hook.name))?,
                     };
-                    let verdict = at_once(hook.judge_with(&request, &self.cache, &session, self.now))?
-                        .with_context(|| format!("{} failed", hook.name))?;
-                    json_patch::patch(object, &verdict.patch)?;
+                    if let Some(object) = &mut new {
+                        json_patch::patch(object, &verdict.patch)?;
+                    }
                     all.patch.0.extend(verdict.patch.0);
                     all = Verdict {
                         refusal: verdict.refusal,

@@ -1,43 +1,41 @@
 //! The real planners and hooks over a cluster held in memory, on a clock that moves only when told to.
 
 mod admit;
+mod foresight;
+mod live;
+mod merge;
 mod objects;
 mod session;
+mod settle;
+mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, VecDeque},
-    time::Duration,
-};
+use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use jiff::Timestamp;
 use serde_json::Value;
 use yurt_api::{Key, Kind};
 
+pub use self::{
+    foresight::{Cause, Difference, Gap},
+    merge::three_way_merge,
+};
 use self::{
-    objects::{Objects, meta_of},
-    session::{Server, Session},
+    live::Live,
+    objects::Objects,
+    session::Server,
+    settle::{Job, Outcome, Queue},
+    stored::Stored,
 };
 use crate::{
-    Change, Enabled, Event, Failure, Plan, Registration, Sample, Settings, Verb, View,
-    admission::User,
-    cache::{Cache, Observation},
-    client::ApiError,
-    drive::{Decision, decide, execute},
-    flags,
+    Change, Enabled, Event, Registration, Sample, Selection, Settings, Verb, View, admission::User, cache::Cache,
+    client::ApiError, flags,
 };
 
-/// More plans than this for one key, at one instant, means that two decisions undo each other.
-const MAX_PLANS_PER_KEY: usize = 1000;
-
 type Refuser = Box<dyn Fn(&Change) -> Option<ApiError>>;
-
-/// A key of one reconciler, by the positions of the controller and the reconciler.
-type Job = (usize, usize, Key);
 
 /// A write that a controller made.
 #[derive(Clone, Debug)]
@@ -48,26 +46,18 @@ pub struct Applied {
     pub after: Option<Value>,
 }
 
-/// What the last plan for a key left.
-#[derive(Default)]
-struct Outcome {
-    plan: Plan,
-    failures: Vec<Failure>,
-    error: Option<String>,
-}
-
 /// Applies each plan in memory until nothing changes. Like RBAC, it refuses what a controller did not declare.
 pub struct Overlay {
     controllers: Vec<Enabled>,
     objects: Objects,
     cache: Cache,
     now: Timestamp,
-    queue: VecDeque<Job>,
+    queue: Queue,
     outcomes: BTreeMap<Job, Outcome>,
     events: Vec<Event>,
-    refuser: Option<Refuser>,
+    live: Option<Live>,
     server: Server,
-    server_minor: u32,
+    server_minor: Option<u32>,
     watches_hang: bool,
 }
 
@@ -79,12 +69,12 @@ impl Overlay {
             objects: Objects::default(),
             cache: Cache::new([]),
             now,
-            queue: VecDeque::new(),
+            queue: Queue::default(),
             outcomes: BTreeMap::new(),
             events: Vec::new(),
-            refuser: None,
+            live: None,
             server: Server::default(),
-            server_minor: 34,
+            server_minor: Some(34),
             watches_hang: false,
         };
         overlay.restart();
@@ -126,7 +116,7 @@ impl Overlay {
 
     /// `key` is `name` or `namespace/name`.
     pub fn get(&self, kind: &'static Kind, key: &str) -> Option<&Value> {
-        self.objects.stored.get(&(kind, Key::cluster(key)))
+        self.objects.get(&(kind, Key::cluster(key))).map(Stored::tree)
     }
 
     /// An object as a JSON merge patch would leave it.
@@ -138,8 +128,7 @@ impl Overlay {
 
     /// In key order.
     pub fn list(&self, kind: &'static Kind) -> Vec<&Value> {
-        let onwards = self.objects.stored.range((kind, Key::default())..);
-        onwards.take_while(|((of, _), _)| *of == kind).map(|(_, object)| object).collect()
+        self.objects.select(kind, &Selection::all()).map(Stored::tree).collect()
     }
 
     /// Every Event so far.
@@ -149,8 +138,14 @@ impl Overlay {
 
     /// What each key says that it is waiting for.
     pub fn waits(&self) -> impl Iterator<Item = (&Key, &str)> {
-        let per_key = self.outcomes.iter().map(|((.., key), outcome)| (key, &outcome.plan.waits));
-        per_key.flat_map(|(key, waits)| waits.iter().map(move |wait| (key, wait.as_str())))
+        self.waits_by_controller().map(|(_, key, wait)| (key, wait))
+    }
+
+    pub fn waits_by_controller(&self) -> impl Iterator<Item = (&'static str, &Key, &str)> {
+        self.outcomes.iter().flat_map(|((controller, _, key), outcome)| {
+            let controller = self.controllers[*controller].name;
+            outcome.plan.waits.iter().map(move |wait| (controller, key, wait.as_str()))
+        })
     }
 
     /// The present series of a declared gauge.
@@ -162,7 +157,7 @@ impl Overlay {
 
     /// From now on, refuses each write for which `refuser` gives an error.
     pub fn refuse(&mut self, refuser: impl Fn(&Change) -> Option<ApiError> + 'static) {
-        self.refuser = Some(Box::new(refuser));
+        self.server.refuser = Some(Box::new(refuser));
     }
 
     /// Lists these kinds for [`View::discover`].
@@ -177,7 +172,7 @@ impl Overlay {
 
     /// Restarts as if against Kubernetes 1.`minor`.
     pub fn set_server_minor_version(&mut self, minor: u32) {
-        self.server_minor = minor;
+        self.server_minor = Some(minor);
         self.restart();
     }
 
@@ -198,130 +193,23 @@ impl Overlay {
     pub fn restart(&mut self) {
         self.cache = Cache::new(self.controllers.iter().flat_map(|enabled| enabled.declaration.sources()));
         for shard in self.cache.shards() {
-            shard.progress.send_modify(|progress| {
-                (progress.obstacle, progress.server_minor) = (None, Some(self.server_minor));
-            });
+            for object in self.objects.select(shard.kind, &shard.selection) {
+                drop(shard.store.put(&object.text, self.now, &|_| {}));
+            }
+            shard
+                .progress
+                .send_modify(|progress| (progress.obstacle, progress.server_minor) = (None, self.server_minor));
         }
         self.set_connected(true);
-        self.objects.touched = self.objects.stored.keys().cloned().collect();
-        self.hang_watches(false);
+        self.objects.touched.clear();
+        self.watches_hang = false;
         self.outcomes.clear();
-        self.queue.clear();
+        self.queue = Queue::default();
         for (controller, enabled) in self.controllers.iter().enumerate() {
             for (position, reconciler) in enabled.declaration.reconcilers.iter().enumerate() {
-                reconciler.replay(&self.cache, self.now, |key| enqueue(&mut self.queue, (controller, position, key)));
+                reconciler.replay(&self.cache, self.now, |key| self.queue.add((controller, position, key)));
             }
         }
-    }
-
-    /// Plans and applies until nothing changes, and returns the writes. A key that still fails then is an error.
-    pub fn settle(&mut self) -> Result<Vec<Applied>> {
-        let applied = self.settle_despite_failures()?;
-        for ((.., key), outcome) in &self.outcomes {
-            if let Some(error) = outcome.error.as_ref().or(outcome.failures.first().map(|failure| &failure.message)) {
-                bail!("{key} fails: {error}");
-            }
-        }
-        Ok(applied)
-    }
-
-    /// The same, but a failing key is left alone once it has failed the same way twice.
-    pub fn settle_despite_failures(&mut self) -> Result<Vec<Applied>> {
-        for (job, outcome) in &self.outcomes {
-            if outcome.error.is_some() || !outcome.failures.is_empty() {
-                enqueue(&mut self.queue, job.clone());
-            }
-        }
-        let (mut applied, mut rounds) = (Vec::new(), BTreeMap::<Job, usize>::new());
-        while let Some(job) = self.queue.pop_front() {
-            let round = rounds.entry(job.clone()).or_default();
-            *round += 1;
-            let last = applied.last().map(|last: &Applied| format!("{}, because {}", last.change, last.change.reason));
-            ensure!(*round <= MAX_PLANS_PER_KEY, "{} never settles; the last write: {last:?}", job.2);
-            applied.append(&mut self.work_on(job)?);
-        }
-        Ok(applied)
-    }
-
-    /// Moves the clock, settling at the start and at each time that a plan asked to be looked at again.
-    pub fn advance(&mut self, by: Duration) -> Result<Vec<Applied>> {
-        let end = self.now.checked_add(by)?;
-        let mut applied = self.settle()?;
-        loop {
-            let timers = self.outcomes.iter().filter_map(|(job, outcome)| Some((outcome.plan.again_at?, job)));
-            let Some((due, job)) = timers.min().filter(|(due, _)| *due <= end) else { break };
-            self.now = self.now.max(due);
-            self.queue.push_back(job.clone());
-            applied.append(&mut self.settle()?);
-        }
-        self.now = end;
-        Ok(applied)
-    }
-
-    fn work_on(&mut self, job: Job) -> Result<Vec<Applied>> {
-        let last = self.outcomes.remove(&job).unwrap_or_default();
-        let (controller, key) = (&self.controllers[job.0], &job.2);
-        let planner = &controller.declaration.reconcilers[job.1].planner;
-        let objects = RefCell::new(&mut self.objects);
-        let refuser = self.refuser.as_ref();
-        let session =
-            Session { server: &self.server, controller, objects, refuser, now: self.now, applied: RefCell::default() };
-
-        let mut outcome = Outcome::default();
-        let mut again = false;
-        match at_once(decide(&self.cache, &session, self.now, &last.failures, |view| planner(key, view)))? {
-            Ok(Decision { result: mut plan, gap }) => {
-                let report = at_once(execute(&mut plan, gap.as_deref(), &session))?;
-                self.events.extend(report.announcements);
-                self.events.extend(plan.notices.iter().filter(|notice| !last.plan.notices.contains(notice)).cloned());
-                let reasons =
-                    |failures: &[Failure]| failures.iter().map(|failure| failure.message.clone()).collect::<Vec<_>>();
-                again = report.stale
-                    || (!report.failures.is_empty() && reasons(&report.failures) != reasons(&last.failures))
-                    || plan.again_at.is_some_and(|time| time <= self.now);
-                (outcome.plan, outcome.failures) = (plan, report.failures);
-            }
-            Err(error) => outcome.error = Some(format!("{error:#}")),
-        }
-        let applied = session.applied.into_inner();
-        self.outcomes.insert(job.clone(), outcome);
-        self.publish();
-        if again {
-            enqueue(&mut self.queue, job);
-        }
-        Ok(applied)
-    }
-
-    /// Tells the cache about the objects that changed, and queues the keys that they wake.
-    fn publish(&mut self) {
-        if self.watches_hang {
-            return;
-        }
-        let queue = RefCell::new(&mut self.queue);
-        let observe = |observation| {
-            let Observation::Changed(record, transition) = observation else { return };
-            for (controller, enabled) in self.controllers.iter().enumerate() {
-                for (position, reconciler) in enabled.declaration.reconcilers.iter().enumerate() {
-                    for key in reconciler.keys_for(record, &transition, &self.cache, self.now) {
-                        enqueue(&mut queue.borrow_mut(), (controller, position, key));
-                    }
-                }
-            }
-        };
-        for id in std::mem::take(&mut self.objects.touched) {
-            for shard in self.cache.shards().filter(|shard| shard.kind == id.0) {
-                match self.objects.stored.get(&id).filter(|object| shard.selection.selects(&meta_of(object))) {
-                    Some(object) => drop(shard.store.put(&object.to_string(), self.now, &observe)),
-                    None => shard.store.remove(&id.1, self.now, &observe),
-                }
-            }
-        }
-    }
-}
-
-fn enqueue(queue: &mut VecDeque<Job>, job: Job) {
-    if !queue.contains(&job) {
-        queue.push_back(job);
     }
 }
 

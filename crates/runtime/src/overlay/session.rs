@@ -7,12 +7,15 @@ use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta};
 
 use super::{
-    Applied, Refuser,
-    objects::{Objects, applied, meta_of},
+    Applied, Cause, Refuser,
+    live::Live,
+    objects::{Id, Objects},
+    stored::Stored,
 };
 use crate::{
-    Change, Enabled, Grant, Route, Verb,
+    Change, Enabled, Grant, Route, SERVICE_ACCOUNT, Verb,
     admission::User,
+    cache::Cache,
     client::ApiError,
     drive::{Reader, Sink},
     inquiry::{self, ACCESS_REVIEW},
@@ -26,24 +29,47 @@ type Rights = Box<dyn Fn(&User, Verb, &Kind, &str) -> bool>;
 pub(super) struct Server {
     pub(super) kinds: Vec<&'static Kind>,
     pub(super) rights: Option<Rights>,
+    pub(super) refuser: Option<Refuser>,
 }
 
-impl Server {
-    fn allows(&self, user: &User, verb: Verb, kind: &Kind, namespace: &str) -> bool {
-        self.rights.as_ref().is_some_and(|rights| rights(user, verb, kind, namespace))
-    }
-}
-
-pub(super) struct Session<'a> {
+/// An overlay for the time of one plan or review.
+pub(super) struct World<'a> {
+    pub(super) controllers: &'a [Enabled],
+    pub(super) cache: &'a Cache,
     pub(super) server: &'a Server,
-    pub(super) controller: &'a Enabled,
+    pub(super) live: Option<&'a Live>,
     pub(super) objects: RefCell<&'a mut Objects>,
-    pub(super) refuser: Option<&'a Refuser>,
     pub(super) now: Timestamp,
     pub(super) applied: RefCell<Vec<Applied>>,
 }
 
-impl Session<'_> {
+impl World<'_> {
+    pub(super) fn value(&self, id: &Id) -> Option<Value> {
+        self.objects.borrow().get(id).map(Stored::to_value)
+    }
+
+    async fn fetch(&self, route: &Route, id: &Id) -> Result<Option<Value>, ApiError> {
+        if let Some(live) = self.live {
+            live.get(route, id, &self.objects).await.inspect_err(|error| live.note_failure(id.0, error))?;
+        }
+        Ok(self.value(id))
+    }
+
+    fn allows(&self, user: &User, verb: Verb, kind: &Kind, namespace: &str) -> bool {
+        let Some(live) = self.live else {
+            return self.server.rights.as_ref().is_some_and(|rights| rights(user, verb, kind, namespace));
+        };
+        live.note(Cause::Assumed, None, "other users' rights: each is taken to have those that are needed".into());
+        true
+    }
+}
+
+pub(super) struct Session<'w, 'a> {
+    pub(super) world: &'w World<'a>,
+    pub(super) controller: &'a Enabled,
+}
+
+impl Session<'_, '_> {
     fn authorize(
         &self,
         route: &Route,
@@ -55,7 +81,7 @@ impl Session<'_> {
         let grants = || self.controller.declaration.grants();
         if let Some(user) = &route.user {
             let may_impersonate = Grant::impersonation().iter().all(|needed| grants().any(|grant| grant == *needed));
-            if may_impersonate && self.server.allows(user, verb, kind, key.namespace()) {
+            if may_impersonate && self.world.allows(user, verb, kind, key.namespace()) {
                 return Ok(());
             }
             return Err(ApiError::new(403, format!("{} may not {} {kind} {key}", user.username, verb.as_str())));
@@ -68,63 +94,75 @@ impl Session<'_> {
     }
 }
 
-impl Reader for Session<'_> {
+impl Reader for Session<'_, '_> {
     async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
-        let objects = self.objects.borrow();
-        let stored = &objects.stored;
-        let own = Route::default();
+        let (world, own) = (self.world, Route::default());
         let (route, query) = if let Query::Via(route, query) = query { (route, &**query) } else { (&own, query) };
         match query {
             Query::Get(kind, key) => {
                 self.authorize(route, Verb::Get, kind, None, key)?;
-                Ok(stored.get(&(*kind, key.clone())).cloned().into_iter().collect())
+                Ok(world.fetch(route, &(*kind, key.clone())).await?.into_iter().collect())
             }
             Query::List(kind, selection, limit) => {
                 let [namespace, name] =
                     [&selection.namespace, &selection.name].map(|part| part.as_deref().unwrap_or_default());
                 self.authorize(route, Verb::List, kind, None, &Key::new(namespace, name))?;
-                let of_kind = stored.iter().filter(|((of, _), _)| of == kind).map(|(_, object)| object);
-                Ok(of_kind.filter(|object| selection.selects(&meta_of(object))).take(*limit).cloned().collect())
+                if let Some(live) = world.live {
+                    let read = live.list(route, kind, selection, &world.objects).await;
+                    read.inspect_err(|error| live.note_failure(kind, error))?;
+                }
+                Ok(world.objects.borrow().select(kind, selection).take(*limit).map(Stored::to_value).collect())
             }
             Query::Discover(api_version) => {
-                let served = self.server.kinds.iter().filter(|kind| kind.api_version() == *api_version);
+                if let Some(live) = world.live {
+                    return live.api.resources(api_version).await;
+                }
+                let served = world.server.kinds.iter().filter(|kind| kind.api_version() == *api_version);
                 let entry =
                     |kind: &&Kind| json!({"kind": kind.name, "name": kind.plural, "namespaced": kind.namespaced});
                 Ok(served.map(entry).collect())
             }
             Query::Review(user, verb, kind, namespace) => {
                 self.authorize(route, Verb::Create, ACCESS_REVIEW, None, &Key::default())?;
-                Ok(vec![json!({"status": {"allowed": self.server.allows(user, *verb, kind, namespace)}})])
+                Ok(vec![json!({"status": {"allowed": world.allows(user, *verb, kind, namespace)}})])
             }
             Query::Preview(kind, object) => {
                 let key = inquiry::previewed(kind, object)?.subject.key;
                 self.authorize(route, Verb::Patch, kind, None, &key)?;
                 let object = serde_json::from_str(object).map_err(ApiError::garbled)?;
-                Ok(vec![applied(stored.get(&(*kind, key)).unwrap_or(&Value::Null), &object)])
+                let old = world.fetch(route, &(*kind, key)).await?.unwrap_or_default();
+                Ok(vec![world.objects.borrow().applied(kind, &old, &object)])
             }
             Query::Via(..) => Err(ApiError::new(400, "a request has one route")),
         }
     }
 }
 
-impl Sink for Session<'_> {
+impl Sink for Session<'_, '_> {
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
-        let id = (change.subject.kind, change.subject.key.clone());
+        let (world, id) = (self.world, (change.subject.kind, change.subject.key.clone()));
         self.authorize(&change.route, change.verb(), id.0, change.subresource, &id.1)?;
-        if let Some(refusal) = self.refuser.and_then(|refuser| refuser(change)) {
+        if let Some(refusal) = world.server.refuser.as_ref().and_then(|refuser| refuser(change)) {
             return Err(refusal);
         }
-        let mut objects = self.objects.borrow_mut();
-        let before = objects.stored.get(&id).cloned();
-        objects.apply(change, self.now)?;
-        let after = objects.stored.get(&id).cloned();
-        let meta = after.as_ref().map(meta_of);
-        self.applied.borrow_mut().push(Applied {
-            controller: self.controller.name,
-            change: change.clone(),
-            before,
-            after,
-        });
-        Ok(meta)
+        if let Some(live) = world.live {
+            // The name may be taken by an object that no watch selects. If that cannot be read, the name counts as free.
+            drop(live.get(&change.route, &id, &world.objects).await);
+        }
+        let before = world.value(&id);
+        let mut outcome = world.objects.borrow().outcome(change)?;
+        if world.live.is_some() && change.subresource.is_none() && change.route.kubeconfig.is_none() {
+            let verdict = world.admit(SERVICE_ACCOUNT, &id, before.as_ref(), outcome.as_mut()).await;
+            if let Some(refusal) = verdict.map_err(|error| ApiError::new(500, format!("{error:#}")))?.refusal {
+                return Err(ApiError::new(refusal.code, refusal.to_string()));
+            }
+        }
+        match outcome {
+            Some(object) => world.objects.borrow_mut().put(id.0, object, world.now),
+            None => world.objects.borrow_mut().delete(&id, world.now),
+        }
+        let (controller, after) = (self.controller.name, world.value(&id));
+        world.applied.borrow_mut().push(Applied { controller, change: change.clone(), before, after });
+        Ok(world.objects.borrow().get(&id).map(|stored| stored.meta.clone()))
     }
 }

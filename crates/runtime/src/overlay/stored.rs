@@ -1,0 +1,83 @@
+//! One whole object, kept as text: a tree takes about ten times the room.
+
+use std::{borrow::Cow, cell::OnceCell};
+
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+use smol_str::SmolStr;
+use yurt_api::{Kind, Labels, Meta, json, kind::POD};
+
+pub(super) struct Stored {
+    /// Without annotations.
+    pub(super) meta: Meta,
+    /// As text, like that of an owner reference.
+    pub(super) uid: SmolStr,
+    pub(super) text: Box<str>,
+    tree: OnceCell<Value>,
+}
+
+pub(super) fn meta_of(object: &Value) -> Meta {
+    Meta::deserialize(&object["metadata"]).unwrap_or_default()
+}
+
+impl Stored {
+    pub(super) fn of(object: &Value) -> Self {
+        Self::new(meta_of(object), json::text(&object["metadata"]["uid"]).into(), object.to_string())
+    }
+
+    /// From an item of the server's list.
+    pub(super) fn listed(kind: &Kind, item: &str) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Outline<'a> {
+            kind: Option<SmolStr>,
+            #[serde(borrow)]
+            metadata: &'a RawValue,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Bulk<'a> {
+            #[serde(borrow)]
+            managed_fields: Option<&'a RawValue>,
+        }
+
+        let outline: Outline<'_> = serde_json::from_str(item)?;
+        let meta: Meta = serde_json::from_str(outline.metadata.get())?;
+        // They are half of a pod, and no planner reads a pod's.
+        let bulk =
+            if kind == POD { serde_json::from_str::<Bulk<'_>>(outline.metadata.get())?.managed_fields } else { None };
+        let item = bulk.map_or(Cow::Borrowed(item), |bulk| item.replacen(bulk.get(), "null", 1).into());
+        // The items of a built-in kind do not say what they are.
+        let text = match item.strip_prefix('{').filter(|_| outline.kind.is_none()) {
+            Some(fields) => format!(r#"{{"apiVersion":"{}","kind":"{kind}",{fields}"#, kind.api_version()),
+            None => item.into_owned(),
+        };
+        let uid = meta.uid.to_string().into();
+        Ok(Self::new(meta, uid, text))
+    }
+
+    fn new(meta: Meta, uid: SmolStr, text: String) -> Self {
+        Self { meta: Meta { annotations: Labels::default(), ..meta }, uid, text: text.into(), tree: OnceCell::new() }
+    }
+
+    /// Keeps the tree too, which is quicker where objects are few.
+    pub(super) fn with_tree(self, object: Value) -> Self {
+        Self { tree: object.into(), ..self }
+    }
+
+    /// The object, which is kept as a tree from now on.
+    pub(super) fn tree(&self) -> &Value {
+        self.tree.get_or_init(|| self.parse())
+    }
+
+    pub(super) fn value(&self) -> Cow<'_, Value> {
+        self.tree.get().map_or_else(|| Cow::Owned(self.parse()), Cow::Borrowed)
+    }
+
+    pub(super) fn to_value(&self) -> Value {
+        self.value().into_owned()
+    }
+
+    fn parse(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
+    }
+}
