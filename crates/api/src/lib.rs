@@ -7,6 +7,7 @@
 pub mod condition;
 pub mod conversion;
 pub mod crd;
+pub mod extent;
 pub mod field;
 pub mod gateway;
 pub mod json;

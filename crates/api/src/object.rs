@@ -7,7 +7,10 @@ use serde::{
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use crate::Meta;
+use crate::{Meta, extent::MAX_DEPTH};
+
+/// Longer than any field of a schema. It leaves room in an Event for the problem.
+const MAX_PATH: usize = 256;
 
 /// A resource: its metadata, and a body decoded from its other top-level fields. Dereferences to the body.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,9 +33,12 @@ impl From<serde_path_to_error::Error<serde_json::Error>> for DecodeError {
         let text = text.rsplit_once(" at line ").map_or(text.as_str(), |(before, _)| before);
         let problem = match text.rsplit_once(", expected ") {
             Some((_, expected)) => format!("expected {expected}"),
+            None if text == "recursion limit exceeded" => format!("nests more than {MAX_DEPTH} levels deep"),
             None => text.to_owned(),
         };
-        Self { path: error.path().to_string(), problem }
+        let mut path = error.path().to_string();
+        path.truncate(path.floor_char_boundary(MAX_PATH));
+        Self { path, problem }
     }
 }
 

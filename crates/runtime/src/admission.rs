@@ -1,9 +1,15 @@
 //! Admission webhooks as pure functions. The `yurt-webhook` crate serves them.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
-use yurt_api::{DecodeError, Kind, Object, Record, field::FieldError};
+use yurt_api::{
+    DecodeError, Kind, Object, Record,
+    extent::{Extent, MAX_DEPTH, MAX_VALUES},
+    field::FieldError,
+};
 
 use crate::{
     View, Watch,
@@ -75,10 +81,21 @@ impl Hook {
         reader: &impl Reader,
         now: jiff::Timestamp,
     ) -> Result<Verdict> {
-        match drive::decide(cache, reader, now, &[], |view| (self.handler)(request, view)).await {
+        let decision = match request.check_extent() {
+            Ok(()) => drive::decide(cache, reader, now, &[], |view| (self.handler)(request, view)).await,
+            Err(excess) => Err(excess.into()),
+        };
+        match decision {
             Ok(decision) => Ok(decision.result),
             Err(error) if self.fails_open() => Err(error),
-            Err(error) => error.downcast::<DecodeError>().map(|unreadable| Verdict::invalid([unreadable.into()])),
+            Err(error) => error.downcast::<DecodeError>().map(|unreadable| {
+                // An object that was stored unreadable must be able to lose its finalizers.
+                if request.keeps_body() {
+                    Verdict::admit().with_warnings([unreadable.to_string()])
+                } else {
+                    Verdict::invalid([unreadable.into()])
+                }
+            }),
         }
     }
 }
@@ -115,7 +132,8 @@ impl Request {
 
     /// The stored object. `None` on creation, and if it cannot be read: a broken object must stay repairable.
     pub fn old_object<B: DeserializeOwned>(&self) -> Option<Object<B>> {
-        Object::from_json(self.old_object.as_deref()?.get()).ok()
+        let old = self.old_object.as_deref()?.get();
+        (!has_too_many_values(old)).then(|| Object::from_json(old).ok())?
     }
 
     /// Admits the object as `edit` leaves it. The patch names only what `edit` changed.
@@ -129,6 +147,39 @@ impl Request {
     fn raw_object(&self) -> &str {
         self.object.as_deref().map_or("null", RawValue::get)
     }
+
+    fn check_extent(&self) -> Result<(), DecodeError> {
+        let object = self.raw_object();
+        if has_too_many_values(object) {
+            let problem = format!("the object holds more than {MAX_VALUES} values; split it");
+            return Err(DecodeError { path: ".".into(), problem });
+        }
+        // Counting brackets is far quicker than following them, and settles it for most objects.
+        if object.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= MAX_DEPTH
+            || Extent::of(object).depth <= MAX_DEPTH
+        {
+            return Ok(());
+        }
+        body(object).into_iter().find(|(_, text)| Extent::of(text).depth > MAX_DEPTH).map_or(Ok(()), |(path, _)| {
+            Err(DecodeError { path, problem: format!("nests more than {MAX_DEPTH} levels deep") })
+        })
+    }
+
+    /// Whether it is an update of metadata alone. The API server writes equal values as equal text.
+    fn keeps_body(&self) -> bool {
+        self.operation == Operation::Update
+            && self.old_object.as_deref().is_some_and(|old| body(old.get()) == body(self.raw_object()))
+    }
+}
+
+fn has_too_many_values(object: &str) -> bool {
+    object.len() > MAX_VALUES && Extent::of(object).values > MAX_VALUES
+}
+
+/// The text of each top-level field but `metadata`.
+fn body(object: &str) -> BTreeMap<String, &str> {
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(object).unwrap_or_default();
+    fields.into_iter().filter(|(name, _)| name != "metadata").map(|(name, value)| (name, value.get())).collect()
 }
 
 /// Why a request is refused.
@@ -152,6 +203,20 @@ pub struct DryRun {
 
 pub type Blame = Box<dyn Fn(&ApiError) -> Vec<FieldError> + Send + Sync>;
 
+/// An answer names this many faults, and as many warnings. They quote the object, which may be huge.
+const MAX_REMARKS: usize = 100;
+const MAX_REMARK_BYTES: usize = 1024;
+
+/// Drops the middle, because the cure comes last.
+fn cut(remark: String) -> String {
+    if remark.len() <= MAX_REMARK_BYTES {
+        return remark;
+    }
+    let half = (MAX_REMARK_BYTES - '…'.len_utf8()) / 2;
+    let (head, tail) = (remark.floor_char_boundary(half), remark.ceil_char_boundary(remark.len() - half));
+    format!("{}…{}", &remark[..head], &remark[tail..])
+}
+
 /// A hook's answer.
 #[derive(Default)]
 pub struct Verdict {
@@ -168,21 +233,26 @@ impl Verdict {
 
     /// Refuses with 422, unless there are no errors.
     pub fn invalid(errors: impl IntoIterator<Item = FieldError>) -> Self {
-        Self::refuse(422, errors.into_iter().collect())
+        Self::refuse(422, errors)
     }
 
     /// Refuses with 403, unless there are no errors.
     pub fn forbidden(errors: impl IntoIterator<Item = FieldError>) -> Self {
-        Self::refuse(403, errors.into_iter().collect())
+        Self::refuse(403, errors)
     }
 
-    fn refuse(code: u16, errors: Vec<FieldError>) -> Self {
+    fn refuse(code: u16, errors: impl IntoIterator<Item = FieldError>) -> Self {
+        let errors: Vec<_> = errors
+            .into_iter()
+            .take(MAX_REMARKS)
+            .map(|FieldError { path, message }| FieldError { path: cut(path), message: cut(message) })
+            .collect();
         Self { refusal: (!errors.is_empty()).then_some(Refusal { code, errors }), ..Self::default() }
     }
 
     /// Adds lines that kubectl shows to the user.
     pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
-        self.warnings.extend(warnings);
+        self.warnings.extend(warnings.into_iter().map(cut).take(MAX_REMARKS.saturating_sub(self.warnings.len())));
         self
     }
 

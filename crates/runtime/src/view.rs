@@ -9,7 +9,7 @@ use yurt_api::{Key, Kind, Object, Record};
 use crate::{
     Failure, Index, Route, Selection, Verb,
     admission::User,
-    cache::{Cache, Contents, Shard, Unreadable},
+    cache::{Cache, Contents, Shard, Store, Unreadable},
     client::ApiError,
     inquiry::{Output, Task},
 };
@@ -102,8 +102,28 @@ impl<'a> View<'a> {
 
     /// The objects that `index` files under `value`, in key order.
     pub fn find<R: Record>(&self, index: &'static Index<R>, value: impl AsRef<str>) -> Vec<Arc<Object<R>>> {
-        self.collect("", |contents| {
-            contents.find(index, value.as_ref()).unwrap_or_else(|| {
+        self.find_under("", index, value.as_ref())
+    }
+
+    /// The same, where all of them are in `namespace`. An unreadable object elsewhere then holds up no deletion.
+    pub fn find_in<R: Record>(
+        &self,
+        namespace: &str,
+        index: &'static Index<R>,
+        value: impl AsRef<str>,
+    ) -> Vec<Arc<Object<R>>> {
+        self.find_under(&format!("{namespace}/"), index, value.as_ref())
+    }
+
+    /// Whether the kind has been listed whole, and every object of it in `namespace` can be read.
+    pub fn is_readable_in<R: Record>(&self, namespace: &str) -> bool {
+        let is_whole = |store: &Store<R>| store.0.read().unreadable.keys().all(|key| key.namespace() != namespace);
+        self.is_synced::<R>() && self.shards::<R>().filter_map(Shard::typed).all(is_whole)
+    }
+
+    fn find_under<R: Record>(&self, prefix: &str, index: &'static Index<R>, value: &str) -> Vec<Arc<Object<R>>> {
+        self.collect(prefix, |contents| {
+            contents.find(index, value).unwrap_or_else(|| {
                 self.doubt(format!("no watch of {} declares the index that was read", R::KIND));
                 Vec::new()
             })

@@ -13,4 +13,4 @@ pub use certificates::Storage;
 pub use endpoint::{CONVERT_PATH, Endpoint, configuration};
 pub use keeper::{Keeper, Readiness};
 pub use publish::FindUpstream;
-pub use serve::Server;
+pub use serve::{Server, serve_plain};

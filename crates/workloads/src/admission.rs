@@ -28,6 +28,11 @@ use crate::{
 /// A revision's name is the app's and eleven more characters, and it must fit in a label.
 const MAX_NAME: usize = names::MAX_LABEL - 11;
 const MAX_DRY_RUNS: usize = 64;
+/// Every pool is rendered with every tweak that applies, so the work could grow with the square of the request.
+const MAX_IMAGINED_POOLS: usize = 500;
+const MAX_RENDERED_BYTES: usize = 8 << 20;
+/// What one tweak or patch costs, in bytes of rendering.
+const BYTES_PER_CHANGE: usize = 64;
 /// The name of a pool that does not exist yet.
 const SOME_POOL: &str = "any-pool";
 
@@ -93,8 +98,18 @@ fn check_identity(app: &App<'_>, old: Option<&App<'_>>) -> Result<(), FieldError
 pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) -> Verdict {
     let blueprint = Blueprint { revision: "dry-run".into(), workload: app.workload.clone().into_owned(), overrides };
     let (mut seen, mut dry_runs) = (BTreeSet::new(), Vec::new());
-    for pool in pools_to_try(app, &blueprint, view) {
-        let anonymous = blueprint.render_as(app, &pool, SOME_POOL).map(|rendering| rendering.object.to_string());
+    let (pools, mut is_partial) = pools_to_try(app, &blueprint, view);
+    let mut spent = 0;
+    for pool in pools {
+        if spent > MAX_RENDERED_BYTES {
+            is_partial = true;
+            break;
+        }
+        let anonymous = blueprint.render_as(app, &pool, SOME_POOL).map(|rendering| {
+            let text = rendering.object.to_string();
+            spent += text.len() + rendering.origins.len() * BYTES_PER_CHANGE;
+            text
+        });
         if anonymous.is_ok_and(|text| !seen.insert(names::digest(text, 16))) {
             continue;
         }
@@ -106,14 +121,18 @@ pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) ->
     }
     let unchecked = (seen.len() > MAX_DRY_RUNS)
         .then(|| format!("the API server was asked about only {MAX_DRY_RUNS} of {} different workloads", seen.len()));
-    Verdict::admit().with_warnings(unchecked).if_creatable(dry_runs)
+    let untried =
+        is_partial.then(|| "it is too large to try on every pool; a fault will show in its status".to_owned());
+    Verdict::admit().with_warnings(unchecked.into_iter().chain(untried)).if_creatable(dry_runs)
 }
 
 /// The chosen pools, and imagined ones for every name, tweak and override that none of those would put to the test.
-fn pools_to_try(app: &App<'_>, blueprint: &Blueprint, view: &View<'_>) -> Vec<Arc<Object<NodePool>>> {
+/// Also whether some were left out.
+fn pools_to_try(app: &App<'_>, blueprint: &Blueprint, view: &View<'_>) -> (Vec<Arc<Object<NodePool>>>, bool) {
     let mut pools = if view.is_synced::<NodePool>() { app.chosen_pools(view) } else { Vec::new() };
+    let most = pools.len() + MAX_IMAGINED_POOLS;
     let mut cover = |names: &[String], selector: Option<&LabelSelector>| {
-        if !pools.iter().any(|pool| is_chosen(names, selector, &pool.meta)) {
+        if pools.len() < most && !pools.iter().any(|pool| is_chosen(names, selector, &pool.meta)) {
             let name = names.iter().find(|name| names::is_dns_subdomain(name) && name.len() <= names::MAX_LABEL);
             let way_in = app.pool_selector.filter(|_| name.is_none_or(|name| !app.pools.contains(name)));
             if name.is_some() || selector.is_some() {
@@ -126,7 +145,8 @@ fn pools_to_try(app: &App<'_>, blueprint: &Blueprint, view: &View<'_>) -> Vec<Ar
     blueprint.workload.workload_tweaks.iter().for_each(|tweak| cover(&tweak.pools, tweak.nodepool_selector.as_ref()));
     blueprint.overrides.iter().for_each(|entry| cover(&entry.pools, None));
     cover(&[], Some(&LabelSelector::default()));
-    pools
+    let is_partial = pools.len() == most;
+    (pools, is_partial)
 }
 
 /// A pool with the labels that the selectors ask for.

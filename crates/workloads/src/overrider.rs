@@ -20,13 +20,16 @@ pub fn watch() -> Watch<YurtAppOverrider> {
     Watch::all().index(&BY_SUBJECT).optional()
 }
 
-pub(crate) fn are_readable(view: &View<'_>) -> bool {
-    view.is_synced::<YurtAppOverrider>()
+/// Whether finding none for the app means that it has none. One that cannot be read may be its own.
+pub(crate) fn are_readable(app: &App<'_>, view: &View<'_>) -> bool {
+    view.is_readable_in::<YurtAppOverrider>(app.meta.namespace())
 }
 
 /// The one that applies to this subject. If admission was bypassed and there are several, the oldest does.
 pub fn in_force(view: &View<'_>, namespace: &str, kind: &str, name: &str) -> Option<Arc<Object<YurtAppOverrider>>> {
-    let found = are_readable(view).then(|| view.find(&BY_SUBJECT, subject(namespace, kind, name)))?;
+    let found = view
+        .is_synced::<YurtAppOverrider>()
+        .then(|| view.find_in(namespace, &BY_SUBJECT, subject(namespace, kind, name)))?;
     found.into_iter().min_by_key(|overrider| overrider.meta.created)
 }
 

@@ -15,6 +15,9 @@ use crate::{App, app::tweak_path, blueprint::Blueprint};
 /// Stands where the revision's name goes, so that renderings compare equal across revisions. No label can be this.
 pub(crate) const ANY_REVISION: &str = "-";
 
+/// Twice the depth of a Deployment. Without it, patches could stack their values deep enough to overflow the stack.
+const MAX_PATCH_STEPS: usize = 32;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Rendering {
     pub(crate) kind: &'static Kind,
@@ -181,6 +184,9 @@ impl Rendering {
             };
             if !patch.path.starts_with('/') {
                 return Err(FieldError::new(format!("{origin}.path"), "write a JSON pointer, such as /spec/replicas"));
+            }
+            if patch.path.matches('/').count() > MAX_PATCH_STEPS {
+                return Err(FieldError::new(format!("{origin}.path"), format!("use at most {MAX_PATCH_STEPS} steps")));
             }
             if apply(patch.operation).is_none() {
                 let cure = "replace and remove need the field itself, and add needs its parent";

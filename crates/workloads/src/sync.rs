@@ -33,7 +33,7 @@ pub fn sync(app: &App<'_>, view: &View<'_>) -> Result<(Plan, Report)> {
     report.overrider = overrider.as_ref().map(|overrider| overrider.meta.name().to_owned());
     let entries = overrider.map(|overrider| overrider.entries.clone());
     let history =
-        History::new(app, claim.revisions, entries.or_else(|| overrider::are_readable(view).then(Vec::new)), view);
+        History::new(app, claim.revisions, entries.or_else(|| overrider::are_readable(app, view).then(Vec::new)), view);
     let pools = app.chosen_pools(view);
     report.pools = pools.iter().map(|pool| pool.meta.name().to_owned()).collect();
 

@@ -93,7 +93,12 @@ fn a_broken_review_gets_an_error_and_harms_nothing() {
             assert_eq!(post(manager, &bundle, path, body.len(), body).0, 400, "{path}");
         }
     }
-    let answer = review(manager, &bundle, "/convert", &conversion("v1", &json!([7])));
+    let answer = review(
+        manager,
+        &bundle,
+        "/convert",
+        &conversion("v1", &json!([{"apiVersion": "example.com/v1", "kind": "Stranger"}])),
+    );
     assert_eq!(answer["response"]["result"]["status"], "Failure");
 
     let unreadable =

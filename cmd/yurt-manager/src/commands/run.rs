@@ -126,11 +126,7 @@ async fn serve(
 ) -> Result<()> {
     if !address.0.is_empty() {
         let listener = listen(purpose, address).await?;
-        services.spawn(async move {
-            if let Err(error) = axum::serve(listener, router).await {
-                tracing::error!(%error, "cannot serve {purpose}");
-            }
-        });
+        services.spawn(yurt_webhook::serve_plain(listener, router));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Remembers results up to a total size, dropping the least recently used.
+//! Remembers results that are in use, up to a total size.
 
 use std::{
     collections::HashMap,
@@ -11,6 +11,9 @@ const CAPACITY: usize = 16 << 20;
 const OVERHEAD: usize = 512;
 /// How long to believe a result that a busy machine may have caused.
 const DOUBTFUL_FOR: Duration = Duration::from_mins(5);
+
+/// Nothing says when a binding is deleted or edited, so its results go once they have been unused for this long.
+const KEPT_FOR: Duration = Duration::from_mins(5);
 
 struct Entry<T> {
     value: T,
@@ -36,7 +39,12 @@ impl<T: Clone> Memo<T> {
     }
 
     pub(crate) fn put(&self, id: String, value: T, size: usize, doubtful: bool) {
-        let (mut entries, now) = (self.0.lock(), Instant::now());
+        self.put_at(Instant::now(), id, value, size, doubtful);
+    }
+
+    fn put_at(&self, now: Instant, id: String, value: T, size: usize, doubtful: bool) {
+        let mut entries = self.0.lock();
+        entries.retain(|_, entry| now.duration_since(entry.used) < KEPT_FOR);
         entries.insert(
             id,
             Entry { value, size: size + OVERHEAD, used: now, expires: doubtful.then(|| now + DOUBTFUL_FOR) },
@@ -47,5 +55,19 @@ impl<T: Clone> Memo<T> {
             let Some(dropped) = oldest.and_then(|id| entries.remove(&id)) else { break };
             total -= dropped.size;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_that_nobody_asks_for_do_not_pile_up() {
+        let (memo, start) = (Memo::default(), Instant::now());
+        for minute in 0..60 {
+            memo.put_at(start + Duration::from_mins(minute), minute.to_string(), minute, 1, false);
+        }
+        assert_eq!((memo.0.lock().len(), memo.get("54"), memo.get("55")), (5, None, Some(55)));
     }
 }

@@ -48,7 +48,7 @@ fn holder(child: &Meta, view: &View<'_>) -> Option<Key> {
 }
 
 pub(crate) fn own(service: &Object<Service>, view: &View<'_>) -> Vec<Child> {
-    let mut children = view.find(&BY_SERVICE, &service.meta.key);
+    let mut children = view.find_in(service.meta.namespace(), &BY_SERVICE, &service.meta.key);
     children.retain(|child| holder(&child.meta, view).as_ref() == Some(&service.meta.key));
     children
 }

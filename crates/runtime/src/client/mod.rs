@@ -13,7 +13,7 @@ use kube::client::Body;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use yurt_api::{Key, Kind, json};
+use yurt_api::{Key, Kind, extent, json};
 
 pub use error::ApiError;
 
@@ -66,7 +66,8 @@ impl ApiClient {
         while found.len() < limit && selection.parameters().is_some() {
             let page = self.list_page(kind, selection, limit - found.len(), &next_page, &mut buffer).await?;
             for item in page.items {
-                found.push(parse(item.get().as_bytes())?);
+                // One object that nests too deeply must not hide the others.
+                found.push(extent::fold(item.get()).map_err(ApiError::garbled)?);
             }
             next_page = page.metadata.r#continue;
             if next_page.is_empty() {

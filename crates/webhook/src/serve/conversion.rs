@@ -1,14 +1,20 @@
 //! ConversionReviews, answered in the version that they came in. They need no cache.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::{
-    Value, json,
-    value::{RawValue, to_raw_value},
+use serde_json::{Value, json, value::RawValue};
+use yurt_api::{
+    crd::CustomKind,
+    extent::{self, Extent},
+    json,
 };
-use yurt_api::{crd::CustomKind, json};
 
 use super::{Rejection, bad_request};
+
+/// A failure here fails a whole list, so it leaves room for what was stored past admission.
+const MAX_VALUES: usize = extent::MAX_VALUES * 3 / 2;
+/// No stored object is shorter. A review of shorter ones would take many times its size to read.
+const SHORTEST_OBJECT: usize = 32;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,7 +30,19 @@ struct Request<'a> {
     #[serde(rename = "desiredAPIVersion")]
     desired_api_version: String,
     #[serde(borrow)]
-    objects: Vec<&'a RawValue>,
+    objects: Vec<Item<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "&'a RawValue", bound = "'de: 'a")]
+struct Item<'a>(&'a str);
+
+impl<'a> TryFrom<&'a RawValue> for Item<'a> {
+    type Error = &'static str;
+
+    fn try_from(object: &'a RawValue) -> Result<Self, Self::Error> {
+        (object.get().len() >= SHORTEST_OBJECT).then(|| Self(object.get())).ok_or("an item is not an object of ours")
+    }
 }
 
 #[derive(Serialize)]
@@ -46,7 +64,8 @@ struct Response {
 
 pub(super) fn answer(body: &[u8], kinds: &[&CustomKind]) -> Result<String, Rejection> {
     let Review { api_version, request } = serde_json::from_slice(body).map_err(bad_request)?;
-    let converted = request.objects.iter().map(|object| convert(object, &request.desired_api_version, kinds)).collect();
+    let converted =
+        request.objects.iter().map(|object| convert(object.0, &request.desired_api_version, kinds)).collect();
     let (result, converted_objects) = match converted {
         Ok(objects) => (json!({"status": "Success"}), objects),
         Err(error) => (json!({"status": "Failure", "message": format!("{error:#}")}), Vec::new()),
@@ -55,10 +74,11 @@ pub(super) fn answer(body: &[u8], kinds: &[&CustomKind]) -> Result<String, Rejec
     serde_json::to_string(&Answer { api_version, kind: "ConversionReview", response }).map_err(bad_request)
 }
 
-fn convert(object: &RawValue, api_version: &str, kinds: &[&CustomKind]) -> Result<Box<RawValue>> {
-    let object: Value = serde_json::from_str(object.get())?;
+fn convert(object: &str, api_version: &str, kinds: &[&CustomKind]) -> Result<Box<RawValue>> {
+    ensure!(Extent::of(object).values <= MAX_VALUES, "an object holds more than {MAX_VALUES} values");
+    let object = extent::fold(object)?;
     let (from, name) = (json::text(&object["apiVersion"]), json::text(&object["kind"]));
     let custom = kinds.iter().find(|custom| custom.kind.describes(from, name));
     let custom = custom.with_context(|| format!("{name:?} in {from:?} is not a kind that we convert"))?;
-    Ok(to_raw_value(&custom.convert(object, api_version)?)?)
+    Ok(extent::unfold(&custom.convert(object, api_version)?)?)
 }
