@@ -24,8 +24,30 @@ impl Contender {
         upstream.into_iter().chain([Self { name: "this manager", setup: common().binary(&options.manager) }]).collect()
     }
 
+    pub(crate) fn with(&self, change: impl FnOnce(ManagerSetup) -> ManagerSetup) -> Self {
+        Self { name: self.name, setup: change(self.setup.clone()) }
+    }
+
+    pub(crate) fn unlimited(&self) -> Self {
+        self.with(|setup| setup.flags(&["--rest-config-qps=100000", "--rest-config-burst=100000"]))
+    }
+
+    pub(crate) fn replica(&self) -> Self {
+        self.with(|setup| setup.replica())
+    }
+
+    /// Its ServiceAccount, and the binding that lets that watch.
+    pub(crate) fn account(&self) -> &'static str {
+        if self.name == UPSTREAM { "yurt-manager-upstream" } else { "yurt-manager" }
+    }
+
     /// Replaces the other manager's install with this one's.
     pub(crate) fn install(&self, cluster: &Cluster) {
+        Self::remove_webhooks(cluster);
+        self.setup.install();
+    }
+
+    pub(crate) fn remove_webhooks(cluster: &Cluster) {
         for kind in ["mutating", "validating"] {
             let configurations =
                 cluster.api("admissionregistration.k8s.io/v1", &format!("{kind}webhookconfigurations"));
@@ -33,11 +55,15 @@ impl Contender {
                 configurations.delete(&name);
             }
         }
-        self.setup.install();
     }
 
+    pub(crate) fn launch(&self) -> Manager {
+        self.setup.spawn()
+    }
+
+    /// Launches it, and waits until it is ready.
     pub(crate) fn spawn(&self) -> Manager {
-        let manager = self.setup.spawn();
+        let manager = self.launch();
         manager.wait_ready();
         manager
     }

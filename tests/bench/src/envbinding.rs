@@ -8,6 +8,7 @@ use yurt_testbed::{Audit, Cluster, eventually_within, terminal::step};
 
 use crate::{Figures, Options, usage::peak_memory};
 
+const REST: Duration = Duration::from_secs(30);
 const CLUSTERS: usize = 1000;
 const ENVIRONMENTS: [&str; 3] = ["store", "factory", "depot"];
 const RENDERS: &str = "yurt_manager_envbinding_renders_total";
@@ -54,7 +55,7 @@ pub(crate) fn measure(cluster: &Cluster, options: &Options) -> Result<Figures> {
 
     let rest = cluster.audit();
     bindings.patch("fleet", json!({"metadata": {"labels": {"look": "again"}}}));
-    step("Rest", || std::thread::sleep(Duration::from_secs(options.rest)));
+    step("Rest", || std::thread::sleep(REST));
     Ok(vec![
         ("Clusters, environments", format!("{CLUSTERS}, {}", ENVIRONMENTS.len())),
         ("Time to deliver", format!("{:.1} s", took.as_secs_f64())),

@@ -5,8 +5,6 @@ mod dock;
 mod envbinding;
 mod fleet;
 mod gateway;
-mod objects;
-mod pods;
 mod soak;
 mod usage;
 
@@ -18,11 +16,11 @@ use yurt_testbed::{Cluster, programs, terminal};
 
 use crate::contender::Contender;
 
-/// The controllers that both managers have, without the node lifecycle, which neither runs by default.
+/// The controllers that both managers have.
 const CONTROLLERS: &str = "csrapprover,daemonpodupdater,imagepreheat,nodepool,nodebucket,podbinding,\
     yurtnodeconversion,servicetopologyendpoints,servicetopologyendpointslices,yurtappset,yurtstaticset,\
     loadbalancerset,gatewaypickup,gatewaydns,gatewayinternalservice,gatewaypublicservice,hubleader,hubleaderconfig,\
-    hubleaderrbac";
+    hubleaderrbac,nodelifecycle,platformadmin";
 
 /// Measures this manager beside OpenYurt's, on a real control plane.
 #[derive(Parser)]
@@ -39,19 +37,7 @@ struct Options {
     manager: PathBuf,
     #[arg(long, value_enum, default_value_t)]
     scenario: Scenario,
-    #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=50_000))]
-    nodes: u32,
-    #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..=1000))]
-    pools: u32,
-    /// YurtAppSets, each over all pools
-    #[arg(long, default_value_t = 20, value_parser = value_parser!(u32).range(0..=1000))]
-    sets: u32,
-    #[arg(long, default_value_t = 0, value_parser = value_parser!(u32).range(0..=500_000))]
-    pods: u32,
-    /// How long to watch the fleet at rest, in seconds
-    #[arg(long, default_value_t = 30, value_parser = value_parser!(u64).range(1..=86_400))]
-    rest: u64,
-    /// How many joins, or gateway failovers, to time
+    /// How many gateway failovers to time
     #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..=10_000))]
     samples: u32,
     /// For both managers
@@ -61,6 +47,8 @@ struct Options {
     #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..=1_000_000))]
     qps: u32,
     #[command(flatten)]
+    fleet: fleet::Flags,
+    #[command(flatten)]
     dock: dock::Flags,
     #[command(flatten)]
     soak: soak::Flags,
@@ -68,7 +56,7 @@ struct Options {
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum Scenario {
-    /// Memory, CPU, writes, and the time that a node takes to join
+    /// A large fleet under load: memory, CPU, start, admission, handover and joins
     #[default]
     Fleet,
     /// The time that a gateway takes to fail over
@@ -101,7 +89,7 @@ fn bench() -> Result<()> {
     let cluster = terminal::step("Start etcd and the API server", || setup.start());
     let contenders = Contender::all(&cluster, &options);
     let columns = match options.scenario {
-        Scenario::Fleet => fleet::measure(&cluster, &contenders, &options)?,
+        Scenario::Fleet => return fleet::run(&cluster, &options),
         Scenario::Envbinding => vec![envbinding::measure(&cluster, &options)?],
         Scenario::Gateway => gateway::measure(&cluster, &contenders, options.samples),
         Scenario::Dock => return dock::run(&cluster, &options),

@@ -1,201 +1,139 @@
-//! Memory, CPU, writes and join time on a settled fleet.
+//! A large fleet under load: memory, CPU, start, admission, handover and joins.
+
+mod admission;
+mod etcd;
+mod join;
+mod link;
+mod load;
+mod objects;
+mod pods;
+mod report;
+mod round;
+mod settle;
 
 use std::{
-    collections::BTreeSet,
-    thread::sleep,
-    time::{Duration, Instant},
+    sync::atomic::{AtomicU32, Ordering},
+    thread::{self, sleep},
+    time::Duration,
 };
 
-use anyhow::{Context, Result};
-use yurt_testbed::{Audit, Cluster, Manager, PATIENCE, eventually_within, name, terminal::step};
+use anyhow::Result;
+use clap::value_parser;
+use yurt_testbed::{Cluster, Service, eventually_within, terminal::step};
 
-use crate::{
-    Figures, Options,
-    contender::Contender,
-    objects::{self, GIVEN_LABEL},
-    pods,
-    usage::{cpu, peak_memory, spread},
-};
+use self::{link::Link, load::Load, objects::GIVEN_LABEL, round::Bench};
+use crate::{Options, contender::Contender};
 
-/// For building a large fleet under a rate limit.
 const BUILD_PATIENCE: Duration = Duration::from_mins(30);
-/// A manager that never goes idle is measured all the same.
-const LONGEST_START: Duration = Duration::from_secs(20);
 
-pub(crate) fn measure(cluster: &Cluster, contenders: &[Contender], options: &Options) -> Result<Vec<Figures>> {
-    let &Options { nodes, pools, sets, pods, .. } = options;
-    step(&format!("Start {nodes} nodes"), || {
-        for index in 0..nodes {
-            objects::node(cluster, &objects::node_name(index), index % pools).start();
-        }
-    });
-    for (turn, contender) in contenders.iter().enumerate() {
-        step(&format!("{}: settle {pools} pools and {sets} sets", contender.name), || {
-            contender.install(cluster);
-            let (audit, manager) = (contender.audit(cluster), contender.spawn());
-            if turn == 0 {
-                populate(cluster, options);
-            }
-            wait_settled(&manager, &audit, turn > 0 || contenders.len() == 1);
-        });
-    }
-    let mut without_pods = Vec::new();
-    if pods > 0 {
-        for contender in contenders {
-            contender.install(cluster);
-            let what = format!("{}: start without pods", contender.name);
-            without_pods.push(step(&what, || peak_memory(&cold_start(cluster, contender).0))?);
-        }
-        let size = step(&format!("Load {pods} pods"), || pods::load(cluster, pods, nodes))?;
-        eprintln!("  Each pod is {size} bytes of JSON.");
-    }
-    let turns = contenders.iter().enumerate();
-    turns.map(|(turn, contender)| take_turn(cluster, contender, options, without_pods.get(turn).copied())).collect()
+#[derive(clap::Args)]
+#[group(id = "fleet")]
+#[command(next_help_heading = "The fleet scenario")]
+pub(crate) struct Flags {
+    #[arg(long, default_value_t = 5000, value_parser = value_parser!(u32).range(10..=50_000))]
+    nodes: u32,
+    /// The first holds a tenth of the nodes
+    #[arg(long, default_value_t = 250, value_parser = value_parser!(u32).range(2..=1000))]
+    pools: u32,
+    /// YurtAppSets
+    #[arg(long, default_value_t = 100, value_parser = value_parser!(u32).range(1..=1000))]
+    sets: u32,
+    #[arg(long, default_value_t = 25, value_parser = value_parser!(u32).range(1..=1000))]
+    pools_per_set: u32,
+    #[arg(long, default_value_t = 150_000, value_parser = value_parser!(u32).range(1..=500_000))]
+    pods: u32,
+    /// How many nodes join the first pool at once
+    #[arg(long, default_value_t = 500, value_parser = value_parser!(u32).range(1..=10_000))]
+    joiners: u32,
+    /// How long to watch the settled fleet, in seconds
+    #[arg(long, default_value_t = 20, value_parser = value_parser!(u64).range(1..=86_400))]
+    rest: u64,
+    /// How often each manager is measured
+    #[arg(long, default_value_t = 3, value_parser = value_parser!(u32).range(1..=100))]
+    rounds: u32,
 }
 
-fn populate(cluster: &Cluster, options: &Options) {
-    let sets = cluster.api("apps.openyurt.io/v1beta1", "yurtappsets").within("default");
-    for index in 0..options.pools {
-        cluster.pools().create(objects::pool(index));
-    }
-    for index in 0..options.sets {
-        sets.create(objects::set(index));
-    }
-    let unfinished = || {
-        sleep(Duration::from_secs(1));
-        let bare_nodes = cluster.nodes().labelled(&format!("!{GIVEN_LABEL}")).param("limit", "1").list().len();
-        let is_incomplete =
-            |set: &&serde_json::Value| set["status"]["totalWorkloads"].as_u64() < Some(options.pools.into());
-        bare_nodes + sets.list().iter().filter(is_incomplete).count()
-    };
-    eventually_within(BUILD_PATIENCE, "every node's label and every Deployment", unfinished, |count| *count == 0);
-}
+pub(crate) fn run(cluster: &Cluster, options: &Options) -> Result<()> {
+    let flags = &options.fleet;
+    // Rights are taken away for a moment to force a relist.
+    cluster.expect_forbidden();
+    let (link, service) = (Link::to(cluster)?, Service::start());
+    // A stall of this busy machine must not make either manager mark nodes as lost.
+    let patient = ["--node-monitor-grace-period=1h", "--node-startup-grace-period=1h", "--leader-elect=true"];
+    let contenders: Vec<_> = Contender::all(cluster, options)
+        .into_iter()
+        .map(|it| it.with(|setup| setup.behind(&service).server(link.url(), cluster.ca()).flags(&patient)))
+        .collect();
 
-/// Upstream rewrites some statuses for ever, so only this manager is expected to fall silent.
-fn wait_settled(manager: &Manager, audit: &Audit, falls_silent: bool) {
-    wait_idle(manager, audit);
-    if falls_silent {
-        audit.wait_quiet(Duration::from_secs(3));
-    }
-}
-
-/// Until it watches all that it has listed, and has then used under a tenth of a core for two seconds.
-fn wait_idle(manager: &Manager, audit: &Audit) {
-    let mut caught_up: Option<Instant> = None;
-    loop {
-        let before = cpu(manager);
-        sleep(Duration::from_secs(2));
-        manager.assert_running();
-        let is_idle = cpu(manager).saturating_sub(before) < Duration::from_millis(200);
-        if caught_up.is_some_and(|since| is_idle || since.elapsed() > LONGEST_START) {
-            return;
-        }
-        let requests = audit.requests();
-        let resources = |verb: &str| -> BTreeSet<_> {
-            let served = requests.iter().filter(|request| request.verb == verb && request.code == 200);
-            served.map(|request| &request.resource).collect()
-        };
-        let (listed, watched) = (resources("list"), resources("watch"));
-        // A list is logged only when it ends, and that of the pods takes longest.
-        let awaits_pods = !watched.iter().any(|resource| *resource == "pods")
-            && manager
-                .metric("controller_runtime_max_concurrent_reconciles", &[("controller", "pod-binding-controller")])
-                > 0.0;
-        if !watched.is_empty() && listed.is_subset(&watched) && !awaits_pods {
-            caught_up.get_or_insert_with(Instant::now);
-        }
-    }
-}
-
-fn cold_start(cluster: &Cluster, contender: &Contender) -> (Manager, Audit) {
-    let (audit, manager) = (contender.audit(cluster), contender.spawn());
-    wait_idle(&manager, &audit);
-    (manager, audit)
-}
-
-fn take_turn(
-    cluster: &Cluster,
-    contender: &Contender,
-    options: &Options,
-    without_pods: Option<f64>,
-) -> Result<Figures> {
-    let who = contender.name;
-    // The first start takes over from the other manager, which a restart need not do.
-    step(&format!("{who}: take over"), || {
-        contender.install(cluster);
-        cold_start(cluster, contender).0.kill();
-    });
-    let (manager, audit) = step(&format!("{who}: restart"), || cold_start(cluster, contender));
-    let (memory_at_start, cpu_at_start, writes_at_start) = (peak_memory(&manager)?, cpu(&manager), writes(&audit));
-
-    let audit = contender.audit(cluster);
-    step(&format!("{who}: rest"), || sleep(Duration::from_secs(options.rest)));
-    let cpu_at_rest = cpu(&manager).saturating_sub(cpu_at_start).div_duration_f64(Duration::from_secs(options.rest));
-    let writes_at_rest = writes(&audit);
-
-    let audit = contender.audit(cluster);
-    let joins = step(&format!("{who}: {} nodes join", options.samples), || {
-        (0..options.samples).map(|index| join(cluster, index, options.pools)).collect::<Result<Vec<_>>>()
+    step(&format!("Create {} nodes", flags.nodes), || {
+        in_parallel(flags.nodes, |index| {
+            cluster.nodes().create(objects::node(cluster, &objects::node_name(index), flags.pool_of_node(index)));
+            Ok(())
+        })
     })?;
-    wait_idle_briefly();
-    let [median, longest] = spread(joins);
-    let mut figures = vec![
-        ("Peak memory", format!("{:.1} MiB", peak_memory(&manager)? / 1024.0)),
-        ("CPU, whole turn", format!("{:.2} s", cpu(&manager).as_secs_f64())),
-        ("CPU, restart", format!("{:.2} s", cpu_at_start.as_secs_f64())),
-        ("CPU at rest, of one core", format!("{:.2} %", cpu_at_rest * 100.0)),
-        ("Node created to labelled, median", median),
-        ("Node created to labelled, longest", longest),
-        ("Writes on restart", writes_at_start),
-        ("Writes at rest", writes_at_rest),
-        ("Writes for the joins", writes(&audit)),
-    ];
-    if let Some(before) = without_pods {
-        let each = (memory_at_start - before) * 1024.0 / f64::from(options.pods);
-        figures.insert(1, ("Peak memory for each added pod", format!("{each:.0} B")));
+    step(&format!("{}: settle {} pools and {} sets", contenders[0].name, flags.pools, flags.sets), || {
+        contenders[0].install(cluster);
+        let _manager = contenders[0].unlimited().spawn();
+        populate(cluster, flags);
+    });
+    Contender::remove_webhooks(cluster);
+    let size = step(&format!("Load {} pods", flags.pods), || pods::load(cluster, flags.pods, flags.nodes))?;
+    eprintln!("  Each pod is {size} bytes of JSON.");
+
+    let load = Load::start(cluster, flags)?;
+    let bench = Bench::calibrate(cluster, flags, &link, &load);
+    let mut results = Vec::new();
+    for (turn, contender) in contenders.iter().enumerate() {
+        contender.install(cluster);
+        if turn > 0 || contenders.len() == 1 {
+            step(&format!("{}: take over", contender.name), || bench.take_over(contender))?;
+        }
+        let rounds = (1..=flags.rounds).map(|round| bench.round(contender, round));
+        results.push((contender.name, rounds.collect::<Result<Vec<_>>>()?));
     }
-    step(&format!("{who}: those nodes leave"), || leave(cluster, options));
-    Ok(figures)
+    load.finish()?;
+    print!("\n{}", report::table(&results));
+    Ok(())
 }
 
-/// The last join's bucket and status follow its label.
-fn wait_idle_briefly() {
-    sleep(Duration::from_secs(2));
-}
-
-/// The count, and the resource that got most of them.
-fn writes(audit: &Audit) -> String {
-    let mut resources: Vec<_> = audit.writes().into_iter().map(|request| request.resource).collect();
-    resources.sort();
-    match resources.chunk_by(PartialEq::eq).max_by_key(|same| same.len()) {
-        Some(most) => format!("{} ({} {})", resources.len(), most.len(), most[0]),
-        None => "0".into(),
+fn populate(cluster: &Cluster, flags: &Flags) {
+    let wait = |what: &str, is_done: &dyn Fn() -> bool| {
+        let look = || {
+            sleep(Duration::from_secs(2));
+            is_done()
+        };
+        eventually_within(BUILD_PATIENCE, what, look, |done| *done);
+    };
+    for index in 0..flags.pools {
+        cluster.pools().create(objects::pool(index, flags));
     }
-}
-
-fn newcomer(index: u32) -> String {
-    format!("newcomer-{index}")
-}
-
-fn join(cluster: &Cluster, index: u32, pools: u32) -> Result<Duration> {
-    let node = objects::node(cluster, &newcomer(index), index % pools).object();
-    let own = cluster.nodes().param("fieldSelector", &format!("metadata.name={}", name(&node)));
-    let labelled = own.labelled(GIVEN_LABEL).watch_with_existing();
-    // Lets the watch open, and keeps both managers under their rate limits.
-    sleep(Duration::from_millis(200));
-    let start = Instant::now();
-    cluster.nodes().create(node);
-    labelled.next_within(PATIENCE).context("a node never got its pool's label")?;
-    Ok(start.elapsed())
-}
-
-/// Puts the fleet back as it was, for the next turn.
-fn leave(cluster: &Cluster, options: &Options) {
-    for index in 0..options.samples {
-        cluster.nodes().delete(&newcomer(index));
+    let bare = cluster.nodes().labelled(&format!("!{GIVEN_LABEL}")).param("limit", "1");
+    wait("every node's label", &|| bare.list().is_empty());
+    let sets = cluster.api("apps.openyurt.io/v1beta1", "yurtappsets").within("default");
+    for index in 0..flags.sets {
+        sets.create(objects::set(index, flags));
     }
-    for resource in [cluster.pools(), cluster.api("apps.openyurt.io/v1alpha1", "nodebuckets")] {
-        resource.wait_for_list(|objects| objects.iter().all(|object| !object.to_string().contains("newcomer-")));
-    }
-    wait_idle_briefly();
+    let is_complete =
+        |set: &serde_json::Value| set["status"]["totalWorkloads"].as_u64() >= Some(flags.region_size().into());
+    wait("every Deployment", &|| sets.list().iter().all(is_complete));
+}
+
+/// Calls `work` with each number below `count`, from 16 threads.
+fn in_parallel(count: u32, work: impl Fn(u32) -> Result<()> + Sync) -> Result<()> {
+    let next = AtomicU32::new(0);
+    let drain = || {
+        let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        numbers.take_while(|number| *number < count).try_for_each(&work)
+    };
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..16).map(|_| scope.spawn(drain)).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
+    })
+}
+
+/// The value that this many hundredths of `times` do not exceed, in milliseconds.
+fn percentile(mut times: Vec<Duration>, hundredths: usize) -> f64 {
+    times.sort();
+    let rank = (times.len() * hundredths).div_ceil(100);
+    times.get(rank.saturating_sub(1)).map_or(f64::NAN, |time| time.as_secs_f64() * 1000.0)
 }
