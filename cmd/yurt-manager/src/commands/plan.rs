@@ -1,14 +1,74 @@
 //! `yurt-manager plan`.
 
-use anyhow::{Result, bail};
-use clap::{ArgMatches, Command};
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Result, bail, ensure};
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use yurt_api::names;
+use yurt_install::Install;
+use yurt_preview::{Namespaces, Style};
+use yurt_runtime::Overlay;
+
+use super::{connect::Connection, output::Output};
+use crate::cli::{self, Options};
 
 pub(super) const NAME: &str = "plan";
 
-pub(super) fn command() -> Command {
-    Command::new(NAME).hide(true)
+const EXAMPLES: &str = "Examples:
+  yurt-manager plan
+  yurt-manager plan -f pool.yaml -f set.yaml -n shop
+  yurt-manager plan --controllers=nodepool,yurtappset -o json
+
+Exits 0 if there is nothing to do, 1 if there are changes, and 2 on an error.
+Give it the manager's own flags: it accepts them all.";
+
+#[derive(Args)]
+struct Flags {
+    /// Show what applying these objects would cause: a file, a folder, or - for standard input
+    #[arg(long, short, value_name = "FILE", value_delimiter = ',')]
+    filename: Vec<PathBuf>,
+
+    /// The namespace of the objects in the files; otherwise that of the kubeconfig's context
+    #[arg(long, short, value_name = "NAME")]
+    namespace: Option<String>,
+
+    /// Show every object and field, however many there are
+    #[arg(long)]
+    full: bool,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    connection: Connection,
 }
 
-pub(super) fn run(_: &ArgMatches) -> Result<std::process::ExitCode> {
-    bail!("this release has no {NAME} command")
+pub(super) fn command() -> Command {
+    let command = Flags::augment_args(Command::new(NAME))
+        .about("Show the writes that the controllers would make, and make none")
+        .after_help(EXAMPLES);
+    cli::with_manager_flags(command, true)
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
+    let (flags, options) = (Flags::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
+    let given = flags.namespace.as_deref().map(str::trim).filter(|name| !name.is_empty());
+    if let Some(name) = given {
+        ensure!(names::is_dns_label(name), "--namespace: {name:?} cannot name a namespace");
+    }
+    let (Install { controllers, namespace, kinds, .. }, remarks) = options.install(matches)?;
+    for remark in remarks {
+        eprintln!("warning: {remark}");
+    }
+    let documents = yurt_preview::read_documents(&flags.filename)?;
+    let report = flags.connection.run(options.kubeconfig().as_deref(), async |api| {
+        let overlay = Overlay::load(controllers, &namespace, &kinds, &api).await?;
+        let namespaces = Namespaces { given, default: api.default_namespace() };
+        Ok(yurt_preview::plan(overlay, &kinds, documents, &namespaces).await)
+    })?;
+    flags.output.print(&report, |colour| report.to_text(Style { colour, full: flags.full }))?;
+    match report.failure() {
+        Some(failure) => bail!(failure.replace(char::is_control, " ")),
+        None => Ok(ExitCode::from(u8::from(report.has_changes()))),
+    }
 }

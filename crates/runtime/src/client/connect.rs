@@ -27,6 +27,11 @@ impl ApiClient {
         Ok(Self { client, host: host.into(), versions: Arc::default(), others: Arc::default(), user: None })
     }
 
+    /// The namespace of the kubeconfig's context.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
     /// The client for requests along `route`.
     pub(crate) async fn via(&self, route: &Route) -> Result<Self, ApiError> {
         let user = route.user.clone();

@@ -57,14 +57,20 @@ pub struct Difference {
 }
 
 impl Overlay {
-    /// Lists what `controllers` watch; whatever else they ask for is read when they do. `custom` is every kind of ours.
+    /// Lists what `controllers` watch; whatever else they ask for is read when they do. `namespace` is the manager's,
+    /// and `custom` is every kind of ours.
     ///
     /// A kind that may not be read is no error: see [`Self::gaps`]. Over a live cluster, use the asynchronous methods.
-    pub async fn load(controllers: Vec<Enabled>, custom: &[&'static CustomKind], api: &ApiClient) -> Result<Self> {
+    pub async fn load(
+        controllers: Vec<Enabled>,
+        namespace: &str,
+        custom: &[&'static CustomKind],
+        api: &ApiClient,
+    ) -> Result<Self> {
         let mut overlay = Self::new(controllers, Timestamp::now());
         overlay.server_minor = api.server_minor_version().await?;
         overlay.objects.originals = Some(BTreeMap::new());
-        let live = Live::new(api.clone(), custom);
+        let live = Live::new(api.clone(), namespace, custom);
 
         // Two records of one kind share a list.
         let mut wanted: Vec<_> = overlay.cache.shards().map(|shard| (shard.kind, shard.selection.clone())).collect();

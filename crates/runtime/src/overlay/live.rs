@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::Value;
-use yurt_api::{Key, Kind, crd::CustomKind};
+use yurt_api::{Key, Kind, crd::CustomKind, extent};
 
 use super::{
     Cause, Gap,
@@ -15,7 +15,7 @@ use super::{
     stored::Stored,
 };
 use crate::{
-    Route, Selection,
+    Route, SERVICE_ACCOUNT, Selection,
     client::{ApiClient, ApiError},
     inquiry,
 };
@@ -29,6 +29,8 @@ type Scope = (&'static Kind, Option<String>);
 
 pub(super) struct Live {
     pub(super) api: ApiClient,
+    /// The user that the manager would run as.
+    pub(super) account: String,
     pub(super) custom: Vec<&'static CustomKind>,
     pub(super) gaps: RefCell<BTreeSet<Gap>>,
     known: RefCell<Known>,
@@ -44,8 +46,9 @@ struct Known {
 }
 
 impl Live {
-    pub(super) fn new(api: ApiClient, custom: &[&'static CustomKind]) -> Self {
-        Self { api, custom: custom.to_vec(), gaps: RefCell::default(), known: RefCell::default() }
+    pub(super) fn new(api: ApiClient, namespace: &str, custom: &[&'static CustomKind]) -> Self {
+        let account = format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}");
+        Self { api, account, custom: custom.to_vec(), gaps: RefCell::default(), known: RefCell::default() }
     }
 
     pub(super) fn note(&self, cause: Cause, kind: Option<&'static Kind>, message: String) {
@@ -131,7 +134,7 @@ impl Live {
                     let stored = if served == kind {
                         Stored::listed(kind, item.get()).map_err(ApiError::garbled)?
                     } else {
-                        Stored::of(&self.to_hub(kind, serde_json::from_str(item.get()).map_err(ApiError::garbled)?)?)
+                        Stored::of(&self.to_hub(kind, extent::fold(item.get()).map_err(ApiError::garbled)?)?)
                     };
                     objects.borrow_mut().adopt(kind, stored);
                 }

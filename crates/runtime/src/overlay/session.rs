@@ -13,7 +13,7 @@ use super::{
     stored::Stored,
 };
 use crate::{
-    Change, Enabled, Grant, Route, SERVICE_ACCOUNT, Verb,
+    Change, Enabled, Grant, Route, Verb,
     admission::User,
     cache::Cache,
     client::ApiError,
@@ -151,8 +151,8 @@ impl Sink for Session<'_, '_> {
         }
         let before = world.value(&id);
         let mut outcome = world.objects.borrow().outcome(change)?;
-        if world.live.is_some() && change.subresource.is_none() && change.route.kubeconfig.is_none() {
-            let verdict = world.admit(SERVICE_ACCOUNT, &id, before.as_ref(), outcome.as_mut()).await;
+        if let Some(live) = world.live.filter(|_| change.subresource.is_none() && change.route.kubeconfig.is_none()) {
+            let verdict = world.admit(&live.account, &id, before.as_ref(), outcome.as_mut()).await;
             if let Some(refusal) = verdict.map_err(|error| ApiError::new(500, format!("{error:#}")))?.refusal {
                 return Err(ApiError::new(refusal.code, refusal.to_string()));
             }

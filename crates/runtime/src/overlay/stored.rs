@@ -5,7 +5,7 @@ use std::{borrow::Cow, cell::OnceCell};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use smol_str::SmolStr;
-use yurt_api::{Kind, Labels, Meta, json, kind::POD};
+use yurt_api::{Kind, Labels, Meta, extent, json, kind::POD};
 
 pub(super) struct Stored {
     /// Without annotations.
@@ -78,6 +78,6 @@ impl Stored {
     }
 
     fn parse(&self) -> Value {
-        serde_json::from_str(&self.text).unwrap_or_default()
+        extent::fold(&self.text).unwrap_or_default()
     }
 }

@@ -1,0 +1,143 @@
+//! `kubectl apply`, in the overlay.
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use yurt_api::{
+    Key, Kind, Object,
+    crd::CustomKind,
+    json,
+    kind::{NODE, SECRET},
+    names,
+};
+use yurt_runtime::{Overlay, three_way_merge};
+
+use crate::{
+    Document, changed_fields, defaults,
+    diff::BOOKKEEPING,
+    pods::Disruptions,
+    report::{Input, Outcome, Reference},
+    schema,
+};
+
+/// Where kubectl keeps what was applied last.
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// Only a write could ask the server who the caller is.
+const USER: &str = "yurt-manager:plan";
+
+/// Where an object goes that names no namespace.
+pub struct Namespaces<'a> {
+    /// `--namespace`. No object may name another.
+    pub given: Option<&'a str>,
+    /// That of the kubeconfig's context.
+    pub default: &'a str,
+}
+
+/// Like kubectl, this goes on after a refusal, which is in the result.
+pub(crate) async fn apply(
+    overlay: &mut Overlay,
+    custom: &[&'static CustomKind],
+    Document { source, object }: Document,
+    namespaces: &Namespaces<'_>,
+    disruptions: &mut Disruptions,
+) -> Input {
+    let [api_version, kind, namespace, name] = ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
+        .map(|path| object.pointer(path).map(json::text).unwrap_or_default().to_owned());
+    let mut input = Input {
+        source,
+        object: Reference { api_version, kind, namespace, name },
+        result: Outcome::Unchanged,
+        error: None,
+        warnings: Vec::new(),
+        fields: Vec::new(),
+    };
+    if let Err(error) = submit(overlay, custom, object, namespaces, &mut input).await {
+        (input.result, input.error) = (Outcome::Refused, Some(format!("{} is refused: {error:#}", input.object)));
+    }
+    for difference in overlay.take_differences().map(defaults::restore) {
+        disruptions.note(&difference);
+        // The rest went with this object, when it lost its last finalizer.
+        let Some(after) = difference.after else { continue };
+        let is_new = difference.before.is_none();
+        input.fields = changed_fields(difference.before.unwrap_or_default(), after);
+        if is_new || !input.fields.is_empty() {
+            input.result = if is_new { Outcome::Created } else { Outcome::Configured };
+        }
+    }
+    input
+}
+
+async fn submit(
+    overlay: &mut Overlay,
+    custom: &[&'static CustomKind],
+    mut wanted: Value,
+    namespaces: &Namespaces<'_>,
+    input: &mut Input,
+) -> Result<()> {
+    let Reference { api_version, kind, .. } = &input.object;
+    let kind = (overlay.discover(api_version, kind).await?)
+        .with_context(|| format!("the cluster does not serve the kind {kind} in {api_version}"))?;
+    let custom = custom.iter().find(|custom| custom.kind == kind);
+    let key = place(kind, &mut wanted, namespaces)?;
+    input.object.namespace = key.namespace().into();
+    custom.map_or(Ok(()), |custom| schema::check(custom, &wanted))?;
+
+    let live = overlay.fetch(kind, &key).await?;
+    // Only a new Node brings its status along.
+    if live.is_some() || kind != NODE {
+        json::take(&mut wanted, &["status"]);
+    }
+    let convert = |object: Value, api_version: &str| match custom {
+        Some(custom) => custom.convert(object, api_version),
+        None => Ok(object),
+    };
+    let mut merged = live.map(|live| convert(live, &input.object.api_version)).transpose()?.unwrap_or_default();
+    let mut last =
+        serde_json::from_str(json::text(&merged["metadata"]["annotations"][LAST_APPLIED])).unwrap_or_default();
+    json::take(&mut last, &["status"]);
+    drop_bookkeeping(&mut last);
+    let record = wanted.to_string();
+    json::object_at(&mut wanted, &["metadata", "annotations"]).insert(LAST_APPLIED.into(), record.into());
+    three_way_merge(kind, &mut merged, &last, &wanted);
+    if kind == SECRET {
+        encode_string_data(&mut merged);
+    }
+
+    let verdict = overlay.propose(USER, kind, convert(merged, &kind.api_version())?).await?;
+    input.warnings = verdict.warnings;
+    verdict.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
+}
+
+/// Settles the object's namespace, and drops what only the server may set.
+fn place(kind: &Kind, object: &mut Value, namespaces: &Namespaces<'_>) -> Result<Key> {
+    drop_bookkeeping(object);
+    json::take(object, &["metadata", "annotations", LAST_APPLIED]);
+    let stated = json::take(object, &["metadata", "namespace"]).unwrap_or_default();
+    ensure!(stated.is_null() || stated.is_string(), "metadata.namespace must be text; put it in quotes");
+    if kind.namespaced {
+        let namespace = match (json::text(&stated), namespaces.given) {
+            ("", given) => given.unwrap_or(namespaces.default),
+            (stated, Some(given)) if stated != given => bail!("its namespace is {stated}, but --namespace is {given}"),
+            (stated, _) => stated,
+        };
+        ensure!(names::is_dns_label(namespace), "{namespace:?} cannot name a namespace");
+        json::object_at(object, &["metadata"]).insert("namespace".into(), namespace.into());
+    }
+    let name = json::text(&object["metadata"]["name"]);
+    // The rules of built-in kinds differ from kind to kind.
+    let is_valid = if kind.is_built_in() { !name.contains(['/', '%']) } else { names::is_dns_subdomain(name) };
+    ensure!(is_valid, "metadata.name: use lower-case letters, digits, dashes and dots");
+    Ok(Object::<IgnoredAny>::from_value(object)?.meta.key)
+}
+
+fn drop_bookkeeping(object: &mut Value) {
+    json::object_at(object, &["metadata"]).retain(|field, _| !BOOKKEEPING.contains(&field.as_str()));
+}
+
+/// The API server moves a Secret's `stringData` into its `data`.
+fn encode_string_data(secret: &mut Value) {
+    let Some(Value::Object(entries)) = json::take(secret, &["stringData"]) else { return };
+    let encoded = entries.into_iter().map(|(key, text)| (key, BASE64_STANDARD.encode(json::text(&text)).into()));
+    json::object_at(secret, &["data"]).extend(encoded);
+}

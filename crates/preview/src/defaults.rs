@@ -1,0 +1,117 @@
+//! The overlay fills in no defaults. Here an update gets back those that the API server would put back, so that
+//! neither the diff nor the count of pods takes their absence for a change.
+
+use serde_json::{Map, Value, json};
+use yurt_api::json;
+use yurt_runtime::Difference;
+use yurt_workloads::content;
+
+/// By the field's name, wherever it stands in the spec of a built-in kind.
+const TEXTS: &[(&str, &str)] = &[
+    ("apiVersion", "v1"),
+    ("dnsPolicy", "ClusterFirst"),
+    ("kind", "PersistentVolumeClaim"),
+    ("maxSurge", "25%"),
+    ("maxUnavailable", "25%"),
+    ("path", "/"),
+    ("phase", "Pending"),
+    ("podManagementPolicy", "OrderedReady"),
+    ("protocol", "TCP"),
+    ("restartPolicy", "Always"),
+    ("schedulerName", "default-scheduler"),
+    ("scheme", "HTTP"),
+    ("sessionAffinity", "None"),
+    ("terminationMessagePath", "/dev/termination-log"),
+    ("terminationMessagePolicy", "File"),
+    ("type", "ClusterIP"),
+    ("type", "RollingUpdate"),
+    ("volumeMode", "Filesystem"),
+    ("whenDeleted", "Retain"),
+    ("whenScaled", "Retain"),
+];
+const NUMBERS: &[(&str, i64)] = &[
+    ("defaultMode", 0o644),
+    ("expirationSeconds", 3600),
+    ("failureThreshold", 3),
+    ("maxSurge", 0),
+    ("maxUnavailable", 1),
+    ("partition", 0),
+    ("periodSeconds", 10),
+    ("progressDeadlineSeconds", 600),
+    ("replicas", 1),
+    ("revisionHistoryLimit", 10),
+    ("successThreshold", 1),
+    ("terminationGracePeriodSeconds", 30),
+    ("timeoutSeconds", 1),
+];
+/// The server makes these, and then fills them.
+const STRUCTS: &[&str] = &["persistentVolumeClaimRetentionPolicy", "status", "strategy", "updateStrategy"];
+/// Their keys are the user's.
+const TEXT_MAPS: &[&str] = &["annotations", "labels", "matchLabels", "nodeSelector", "selector"];
+
+pub(crate) fn restore(mut difference: Difference) -> Difference {
+    if let (true, Some(before), Some(after)) =
+        (difference.kind.is_built_in(), &difference.before, &mut difference.after)
+        && let Some(spec) = after.get_mut("spec")
+    {
+        restore_within(&before["spec"], spec);
+    }
+    difference
+}
+
+fn restore_within(before: &Value, after: &mut Value) {
+    match (before, after) {
+        (Value::Object(old), Value::Object(new)) => {
+            new.retain(|name, value| old.contains_key(name) || !means_the_same(name, &Value::Null, value));
+            for (name, was) in old {
+                let is = new.get(name).unwrap_or(&Value::Null);
+                if was == is {
+                    continue;
+                }
+                if means_the_same(name, was, is) || (is.is_null() && is_default(name, was, new)) {
+                    new.insert(name.clone(), was.clone());
+                } else if let Some(is) = new.get_mut(name).filter(|_| !TEXT_MAPS.contains(&name.as_str())) {
+                    restore_within(was, is);
+                }
+            }
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            for (position, item) in new.iter_mut().enumerate() {
+                let named = old.iter().find(|was| item["name"].is_string() && was["name"] == item["name"]);
+                if let Some(was) = named.or(old.get(position).filter(|_| item["name"].is_null())) {
+                    restore_within(was, item);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn means_the_same(name: &str, left: &Value, right: &Value) -> bool {
+    content::equal(&json!({name: left}), &json!({name: right}))
+}
+
+/// Whether the server would give `value` to the field `name`, which `holder` lacks.
+fn is_default(name: &str, value: &Value, holder: &Map<String, Value>) -> bool {
+    let sibling = |field: &str| holder.get(field).unwrap_or(&Value::Null);
+    let holds_defaults =
+        || value.as_object().is_some_and(|fields| fields.iter().all(|(name, inner)| is_default(name, inner, fields)));
+    match name {
+        "imagePullPolicy" => *value == if floats(json::text(sibling("image"))) { "Always" } else { "IfNotPresent" },
+        "serviceAccount" => value == sibling("serviceAccountName"),
+        "targetPort" => value == sibling("port"),
+        "nodePort" => true,
+        "rollingUpdate" => matches!(json::text(sibling("type")), "" | "RollingUpdate") && holds_defaults(),
+        _ if STRUCTS.contains(&name) => holds_defaults(),
+        _ => {
+            value.as_str().is_some_and(|text| TEXTS.contains(&(name, text)))
+                || value.as_i64().is_some_and(|number| NUMBERS.contains(&(name, number)))
+        }
+    }
+}
+
+/// Whether an image is the `latest`, by name or for want of a tag and digest.
+fn floats(image: &str) -> bool {
+    let last_part = image.rsplit('/').next().unwrap_or(image);
+    last_part.split('@').next().is_some_and(|name| name.ends_with(":latest")) || !last_part.contains(':')
+}

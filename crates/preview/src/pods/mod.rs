@@ -1,0 +1,127 @@
+//! How many running pods the changes would restart or evict.
+
+mod causes;
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use yurt_api::{
+    Object,
+    json::null_as_default,
+    kind::{NODE, POD},
+    taint::Taint,
+};
+use yurt_records::{
+    node::{Node, pool_of},
+    pod::{Phase, Toleration},
+};
+use yurt_runtime::Overlay;
+
+pub(crate) use self::causes::Disruptions;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Effect {
+    /// It is replaced by a new one, or its containers start again.
+    Restart,
+    /// It is removed from its node.
+    Eviction,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Pods {
+    pub(crate) total: usize,
+    pub(crate) restarted: usize,
+    pub(crate) evicted: usize,
+    /// The worst hit first.
+    pub(crate) pools: Vec<InPool>,
+    pub(crate) causes: Vec<ByCause>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct InPool {
+    /// `None` for nodes outside any pool.
+    pub(crate) pool: Option<String>,
+    pub(crate) restarted: usize,
+    pub(crate) evicted: usize,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct ByCause {
+    pub(crate) cause: String,
+    pub(crate) pods: usize,
+}
+
+/// Unlike the cache's record, an [`Object`] of this keeps a pod's labels and owners.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Pod {
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: String,
+    #[serde(deserialize_with = "null_as_default")]
+    tolerations: Vec<Toleration>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    /// `None` for a pod that the plan itself creates.
+    phase: Option<Phase>,
+}
+
+/// What matters of a pod's node.
+#[derive(Default)]
+struct Host {
+    pool: Option<String>,
+    evicting_taints: Vec<Taint>,
+}
+
+/// Bound, and neither ended nor on its way out. An upgrade worker is no workload.
+fn is_running(pod: &Object<Pod>) -> bool {
+    !pod.spec.node_name.is_empty()
+        && !pod.meta.terminating
+        && pod.status.phase.is_some_and(|phase| !matches!(phase, Phase::Succeeded | Phase::Failed))
+        && pod.meta.controller().is_none_or(|owner| owner.kind != "YurtStaticSet")
+}
+
+impl Disruptions {
+    /// One pass over the pods. If they or the nodes cannot be read, the overlay has a gap that says so.
+    pub(crate) async fn count(mut self, overlay: &mut Overlay) -> Pods {
+        if self.is_empty() {
+            return Pods::default();
+        }
+        let nodes = overlay.fetch_all(NODE).await.into_iter().flatten();
+        let hosts: HashMap<String, Host> = (nodes.filter_map(|text| Object::<Node>::from_json(text).ok()))
+            .map(|node| {
+                let (pool, evicting_taints) =
+                    (pool_of(&node.meta).map(Into::into), node.evicting_taints().cloned().collect());
+                (node.meta.name().to_owned(), Host { pool, evicting_taints })
+            })
+            .collect();
+
+        let (mut pools, mut causes) = (BTreeMap::<Option<&str>, InPool>::new(), BTreeMap::<String, usize>::new());
+        let (unknown, deleted) = (Host::default(), self.take_deleted());
+        let living = overlay.fetch_all(POD).await.into_iter().flatten().filter_map(|text| Object::from_json(text).ok());
+        for pod in deleted.into_iter().chain(living).filter(is_running) {
+            let host = hosts.get(&pod.spec.node_name).unwrap_or(&unknown);
+            let Some((effect, cause)) = self.fate(&pod, &host.evicting_taints) else { continue };
+            let in_pool = pools.entry(host.pool.as_deref()).or_default();
+            *if effect == Effect::Restart { &mut in_pool.restarted } else { &mut in_pool.evicted } += 1;
+            *causes.entry(cause).or_default() += 1;
+        }
+
+        let mut pools: Vec<_> =
+            pools.into_iter().map(|(pool, counts)| InPool { pool: pool.map(Into::into), ..counts }).collect();
+        pools.sort_by_key(|pool| std::cmp::Reverse(pool.restarted + pool.evicted));
+        let mut causes: Vec<_> = causes.into_iter().map(|(cause, pods)| ByCause { cause, pods }).collect();
+        causes.sort_by_key(|cause| std::cmp::Reverse(cause.pods));
+        let restarted = pools.iter().map(|pool| pool.restarted).sum();
+        let evicted = pools.iter().map(|pool| pool.evicted).sum();
+        Pods { total: restarted + evicted, restarted, evicted, pools, causes }
+    }
+}

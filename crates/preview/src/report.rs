@@ -1,0 +1,177 @@
+//! The result. Its JSON form is an interface: add fields, and never rename one.
+
+use serde::Serialize;
+use serde_json::Value;
+use yurt_api::{Key, Kind, json, kind::SECRET};
+use yurt_runtime::{Applied, Cause, Difference, Gap};
+
+use crate::{Field, changed_fields, pods::Pods};
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub(crate) pods: Pods,
+    pub(crate) totals: Totals,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) changes: Vec<Change>,
+    pub(crate) warnings: Vec<Remark>,
+    pub(crate) waits: Vec<Remark>,
+    pub(crate) unforeseen: Vec<Gap>,
+}
+
+impl Report {
+    pub fn has_changes(&self) -> bool {
+        let changes = |input: &Input| matches!(input.result, Outcome::Created | Outcome::Configured);
+        !self.changes.is_empty() || self.inputs.iter().any(changes)
+    }
+
+    /// Why the report is no answer, if it is none. Read-only roles often lack Secrets, so that alone is only noted.
+    pub fn failure(&self) -> Option<String> {
+        let blinds =
+            |gap: &&Gap| gap.cause == Cause::Unanswered || (gap.cause == Cause::Forbidden && gap.kind != Some(SECRET));
+        let refusal = self.inputs.iter().find_map(|input| Some(format!("{}: {}", input.source, input.error.as_ref()?)));
+        refusal.or_else(|| {
+            self.unforeseen.iter().find(blinds).map(|gap| format!("the plan is incomplete: {}", gap.message))
+        })
+    }
+}
+
+/// Names an object.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Reference {
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+}
+
+impl Reference {
+    pub(crate) fn new(kind: &Kind, key: &Key) -> Self {
+        let (namespace, name) = (key.namespace().into(), key.name().into());
+        Self { api_version: kind.api_version(), kind: kind.name.into(), namespace, name }
+    }
+}
+
+impl std::fmt::Display for Reference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.kind, Key::new(&self.namespace, &self.name))
+    }
+}
+
+/// In the words of `kubectl apply`.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Outcome {
+    Created,
+    Configured,
+    Unchanged,
+    Refused,
+}
+
+/// What applying one object from a file would do to that object.
+#[derive(Serialize)]
+pub(crate) struct Input {
+    pub(crate) source: String,
+    #[serde(flatten)]
+    pub(crate) object: Reference,
+    pub(crate) result: Outcome,
+    pub(crate) error: Option<String>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) fields: Vec<Field>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Verb {
+    Create,
+    Update,
+    /// Deleted, and created again.
+    Replace,
+    Delete,
+}
+
+/// What all writes to one object come to.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Change {
+    pub(crate) verb: Verb,
+    #[serde(flatten)]
+    pub(crate) object: Reference,
+    resource: &'static str,
+    pub(crate) owner: Option<String>,
+    pub(crate) from_files: bool,
+    /// None for an object that goes with its owner.
+    pub(crate) writes: Vec<Write>,
+    pub(crate) fields: Vec<Field>,
+}
+
+impl Change {
+    pub(crate) fn new(difference: Difference, writes: Vec<Write>, from_files: bool) -> Self {
+        let Difference { kind, key, before, after } = difference;
+        let verb = match (&before, &after) {
+            (None, Some(_)) => Verb::Create,
+            (Some(_), None) => Verb::Delete,
+            (Some(old), Some(new)) if old["metadata"]["uid"] != new["metadata"]["uid"] => Verb::Replace,
+            (_, Some(new)) if new["metadata"]["deletionTimestamp"].is_string() && deletes(&writes) => Verb::Delete,
+            _ => Verb::Update,
+        };
+        let owner = after.as_ref().or(before.as_ref()).and_then(owner_of);
+        let fields = match after.filter(|_| verb != Verb::Delete) {
+            Some(after) => changed_fields(before.unwrap_or_default(), after),
+            None => Vec::new(),
+        };
+        Self { verb, object: Reference::new(kind, &key), resource: kind.plural, owner, from_files, writes, fields }
+    }
+}
+
+fn deletes(writes: &[Write]) -> bool {
+    writes.is_empty() || writes.iter().any(|write| write.verb == "delete")
+}
+
+/// Its controller, or else its first owner.
+fn owner_of(object: &Value) -> Option<String> {
+    let owners = json::items(&object["metadata"]["ownerReferences"]);
+    let owner = owners.iter().find(|owner| owner["controller"] == true).or(owners.first())?;
+    Some(format!("{}/{}", json::text(&owner["kind"]), json::text(&owner["name"])))
+}
+
+/// One request, in the words of the audit log.
+#[derive(PartialEq, Eq, Serialize)]
+pub(crate) struct Write {
+    pub(crate) controller: &'static str,
+    pub(crate) verb: &'static str,
+    pub(crate) subresource: Option<&'static str>,
+    pub(crate) reason: String,
+}
+
+impl Write {
+    pub(crate) fn of(Applied { controller, change, .. }: &Applied) -> Self {
+        let (verb, reason) = (change.verb().as_str(), change.reason.clone());
+        Self { controller, verb, subresource: change.subresource, reason }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Remark {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) controller: Option<&'static str>,
+    pub(crate) object: String,
+    pub(crate) message: String,
+}
+
+/// The controllers' changes by verb. The objects from files are not among them.
+#[derive(Default, Serialize)]
+pub(crate) struct Totals {
+    pub(crate) create: usize,
+    pub(crate) update: usize,
+    pub(crate) replace: usize,
+    pub(crate) delete: usize,
+}
+
+impl Totals {
+    pub(crate) fn of(changes: &[Change]) -> Self {
+        let count = |verb| changes.iter().filter(|change| change.verb == verb).count();
+        let [create, update, replace, delete] = [Verb::Create, Verb::Update, Verb::Replace, Verb::Delete].map(count);
+        Self { create, update, replace, delete }
+    }
+}

@@ -1,0 +1,202 @@
+//! The report for people.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
+use yurt_api::json;
+
+use crate::{
+    Field, Report,
+    report::{Change, Input, Outcome, Remark, Verb},
+};
+
+const BOLD: &str = "1";
+const DIM: &str = "2";
+const RED: &str = "31";
+const GREEN: &str = "32";
+const YELLOW: &str = "33";
+const PLAIN: &str = "";
+
+/// Without [`Style::full`]: how many objects of one kind and verb, entries of a section, and lines of one diff.
+const MOST_SHOWN: usize = 10;
+const MOST_CHARACTERS: usize = 100;
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub colour: bool,
+    /// Nothing is left out or cut short.
+    pub full: bool,
+}
+
+struct Page {
+    style: Style,
+    text: String,
+}
+
+impl Report {
+    pub fn to_text(&self, style: Style) -> String {
+        let mut page = Page { style, text: String::new() };
+        let (caused, due): (Vec<_>, Vec<_>) = self.changes.iter().partition(|change| change.from_files);
+        page.changes(if self.inputs.is_empty() { "Changes" } else { "Due with or without the files" }, &due);
+        page.inputs(&self.inputs);
+        page.changes("Follow-on changes", &caused);
+        page.section("Warnings", &self.warnings, Page::remark);
+        page.section("Waiting", &self.waits, Page::remark);
+        // Each is a limit of the whole answer, so none may be left out.
+        page.heading("Not foreseen", !self.unforeseen.is_empty());
+        for gaps in self.unforeseen.chunk_by(|left, right| left.cause == right.cause) {
+            page.some(1, gaps, |page, gap| page.line(1, PLAIN, &gap.message));
+        }
+        page.totals(self);
+        page.text
+    }
+}
+
+impl Page {
+    /// Text from the cluster never reaches the terminal as a control sequence.
+    fn line(&mut self, depth: usize, colour: &str, text: &str) {
+        let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let text = text.replace(is_unsafe, " ");
+        let text = if self.style.colour && colour != PLAIN { format!("\x1b[{colour}m{text}\x1b[0m") } else { text };
+        self.text.extend([&"  ".repeat(depth), &text, "\n"]);
+    }
+
+    fn heading(&mut self, title: &str, is_needed: bool) {
+        if is_needed {
+            self.text.extend((!self.text.is_empty()).then_some('\n'));
+            self.line(0, BOLD, title);
+        }
+    }
+
+    fn section<T>(&mut self, title: &str, entries: &[T], show: impl Fn(&mut Self, &T)) {
+        self.heading(title, !entries.is_empty());
+        self.some(1, entries, show);
+    }
+
+    fn some<T>(&mut self, depth: usize, entries: &[T], show: impl Fn(&mut Self, &T)) {
+        // The line about the rest would take the place of a single entry.
+        let shown = if self.style.full || entries.len() <= MOST_SHOWN + 1 { entries.len() } else { MOST_SHOWN };
+        for entry in &entries[..shown] {
+            show(self, entry);
+        }
+        if shown < entries.len() {
+            self.line(depth, DIM, &format!("… {} more; --full shows them", entries.len() - shown));
+        }
+    }
+
+    fn changes(&mut self, title: &str, changes: &[&Change]) {
+        self.heading(title, !changes.is_empty());
+        let mut groups = BTreeMap::<_, Vec<&Change>>::new();
+        for change in changes {
+            groups.entry((&change.object.kind, change.verb)).or_default().push(change);
+        }
+        for group in groups.values() {
+            self.some(1, group, |page, change| page.change(change));
+        }
+    }
+
+    fn change(&mut self, change: &Change) {
+        let (colour, verb) = match change.verb {
+            Verb::Create => (GREEN, "+ create"),
+            Verb::Update => (YELLOW, "~ update"),
+            Verb::Replace => (RED, "! replace"),
+            Verb::Delete => (RED, "- delete"),
+        };
+        self.line(1, colour, &format!("{verb} {}", change.object));
+        let mut reasons: Vec<_> =
+            change.writes.iter().map(|write| format!("{}: {}", write.controller, write.reason)).collect();
+        reasons.dedup();
+        if reasons.is_empty() {
+            reasons.push(format!("it goes with its owner, {}", change.owner.as_deref().unwrap_or_default()));
+        }
+        self.some(3, &reasons, |page, reason| page.line(3, DIM, reason));
+        self.fields(&change.fields);
+    }
+
+    fn inputs(&mut self, inputs: &[Input]) {
+        self.heading("From the files", !inputs.is_empty());
+        for (result, colour, verb) in [
+            (Outcome::Refused, RED, "x refuse"),
+            (Outcome::Created, GREEN, "+ create"),
+            (Outcome::Configured, YELLOW, "~ update"),
+            (Outcome::Unchanged, DIM, "= keep"),
+        ] {
+            let group: Vec<_> = inputs.iter().filter(|input| input.result == result).collect();
+            self.some(1, &group, |page, input| {
+                page.line(1, colour, &format!("{verb} {}", input.object));
+                input.error.iter().for_each(|error| page.line(3, RED, error));
+                page.some(3, &input.warnings, |page, warning| page.line(3, YELLOW, &format!("warning: {warning}")));
+                page.fields(&input.fields);
+            });
+        }
+    }
+
+    fn fields(&mut self, fields: &[Field]) {
+        let mut lines: Vec<_> = fields.iter().map(|field| (field.path.starts_with("metadata"), field)).collect();
+        // What an object is for comes before its labels, in case the rest is cut.
+        lines.sort_by_key(|(is_metadata, _)| *is_metadata);
+        let lines: Vec<_> = lines.into_iter().flat_map(|(_, field)| self.describe(field)).collect();
+        self.some(3, &lines, |page, (colour, line)| page.line(3, colour, line));
+    }
+
+    fn describe(&self, Field { path, before, after }: &Field) -> Vec<(&'static str, String)> {
+        let removed = |value: &Value| (RED, format!("- {path}: {}", self.short(value)));
+        let added = |value: &Value| (GREEN, format!("+ {path}: {}", self.short(value)));
+        let (old, new) = (parts(before), parts(after));
+        let only_in = |these: &'_ [Value], those: &[Value]| -> Vec<Value> {
+            let those: HashSet<&Value> = those.iter().collect();
+            these.iter().filter(|part| !those.contains(part)).cloned().collect()
+        };
+        let by_part: Vec<_> =
+            only_in(&old, &new).iter().map(removed).chain(only_in(&new, &old).iter().map(added)).collect();
+        match (before, after) {
+            _ if !by_part.is_empty() && !old.is_empty() && !new.is_empty() => by_part,
+            (Value::Null, _) => vec![added(after)],
+            (_, Value::Null) => vec![removed(before)],
+            _ => vec![(PLAIN, format!("~ {path}: {} → {}", self.short(before), self.short(after)))],
+        }
+    }
+
+    fn short(&self, value: &Value) -> String {
+        let text = value.to_string();
+        match text.char_indices().nth(MOST_CHARACTERS).filter(|_| !self.style.full) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
+    }
+
+    fn remark(&mut self, Remark { controller, object, message }: &Remark) {
+        let controller = controller.map(|name| format!(" ({name})")).unwrap_or_default();
+        self.line(1, PLAIN, &format!("{object}{controller}: {message}"));
+    }
+
+    fn totals(&mut self, report: &Report) {
+        let (pods, totals) = (&report.pods, &report.totals);
+        if !report.has_changes() {
+            let is_whole = report.failure().is_none();
+            return self.heading(if is_whole { "Nothing to do." } else { "No change could be foreseen." }, true);
+        }
+        let effects = |restarted, evicted| format!("{restarted} would restart, {evicted} would be evicted");
+        self.heading(&format!("Pods: {}", effects(pods.restarted, pods.evicted)), true);
+        self.some(1, &pods.pools, |page, pool| {
+            let place = pool.pool.as_ref().map_or("outside any pool".into(), |name| format!("in pool {name}"));
+            page.line(1, RED, &format!("{place}: {}", effects(pool.restarted, pool.evicted)));
+        });
+        self.some(1, &pods.causes, |page, cause| page.line(1, DIM, &format!("{} because {}", cause.pods, cause.cause)));
+        let replaced = if totals.replace > 0 { format!(", replace {}", totals.replace) } else { String::new() };
+        let (create, update, delete) = (totals.create, totals.update, totals.delete);
+        self.line(
+            0,
+            BOLD,
+            &format!("Objects: the manager would create {create}, update {update}{replaced}, delete {delete}"),
+        );
+    }
+}
+
+/// The items of a list or the lines of a text, which are compared one by one. None for any other value.
+fn parts(value: &Value) -> Vec<Value> {
+    match value {
+        Value::String(text) if text.contains('\n') => text.lines().map(Into::into).collect(),
+        other => json::items(other).to_vec(),
+    }
+}
