@@ -42,6 +42,7 @@ impl Lease {
 
 impl Record for Lease {
     const KIND: &'static Kind = kind::LEASE;
+    const PROTOBUF: Option<yurt_protobuf::Message> = Some(crate::protobuf::LEASE);
 
     fn compact(lease: &mut Object<Self>, previous: Option<&Object<Self>>, now: Timestamp) {
         // Any other time counts, not only a later one: a node whose clock was set back is still alive.

@@ -9,3 +9,5 @@ pub mod lease;
 pub mod node;
 pub mod pod;
 pub mod service;
+
+mod protobuf;

@@ -105,6 +105,7 @@ impl Node {
 
 impl Record for Node {
     const KIND: &'static Kind = kind::NODE;
+    const PROTOBUF: Option<yurt_protobuf::Message> = Some(crate::protobuf::NODE);
 
     fn compact(node: &mut Object<Self>, previous: Option<&Object<Self>>, now: Timestamp) {
         let heartbeat = |node: &Self| node.condition("Ready").and_then(|ready| ready.last_heartbeat_time.0);

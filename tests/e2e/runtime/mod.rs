@@ -3,6 +3,7 @@
 mod certificates;
 mod election;
 mod faults;
+mod protobuf;
 mod quiet;
 mod reviews;
 mod schemas;

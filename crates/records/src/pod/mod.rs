@@ -85,6 +85,7 @@ impl Pod {
 
 impl Record for Pod {
     const KIND: &'static Kind = kind::POD;
+    const PROTOBUF: Option<yurt_protobuf::Message> = Some(crate::protobuf::POD);
 
     fn compact(Object { meta, body: pod }: &mut Object<Self>, previous: Option<&Object<Self>>, now: Timestamp) {
         pod.retimed_at = match previous {

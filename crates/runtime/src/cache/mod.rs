@@ -18,7 +18,7 @@ pub use shard::Obstacle;
 pub(crate) use shard::{Receipt, Shard};
 pub(crate) use store::{Contents, Store};
 
-use crate::{Grant, Subject, Verb, Watch, client::ApiClient};
+use crate::{Grant, Subject, Verb, View, Watch, client::ApiClient};
 
 /// A way to find records of type `R` by something other than their key. Declare it as a `static`.
 pub struct Index<R> {
@@ -43,6 +43,7 @@ pub struct Source {
     pub(crate) selection: Selection,
     pub(crate) indexes: Vec<&'static Erased>,
     pub(crate) optional: bool,
+    protobuf: Option<yurt_protobuf::Message>,
     new_store: fn(&[&'static Erased]) -> Box<dyn store::AnyStore>,
 }
 
@@ -54,6 +55,7 @@ impl Source {
             selection,
             indexes: Vec::new(),
             optional: false,
+            protobuf: R::PROTOBUF,
             new_store: |indexes| Box::new(Store::<R>::new(indexes)),
         }
     }
@@ -125,6 +127,11 @@ impl Cache {
             Some(Err(error)) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
             _ => std::future::pending().await,
         }
+    }
+
+    /// What it holds now.
+    pub fn view(&self) -> View<'_> {
+        View::new(self, jiff::Timestamp::now())
     }
 
     /// What keeps the first incomplete watch from being complete, if any is.

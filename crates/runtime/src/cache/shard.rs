@@ -69,6 +69,7 @@ pub(crate) struct Shard {
     pub(crate) kind: &'static Kind,
     pub(crate) record: TypeId,
     pub(crate) selection: Selection,
+    pub(super) protobuf: Option<yurt_protobuf::Message>,
     pub(crate) store: Box<dyn AnyStore>,
     pub(crate) progress: watch::Sender<Progress>,
 }
@@ -82,8 +83,15 @@ impl Shard {
             connected_since: None,
             server_minor: None,
         };
-        let selection = source.selection.clone();
-        Self { kind: source.kind, record: source.record, selection, store, progress: watch::Sender::new(progress) }
+        let &Source { kind, record, protobuf, .. } = source;
+        Self {
+            kind,
+            record,
+            selection: source.selection.clone(),
+            protobuf,
+            store,
+            progress: watch::Sender::new(progress),
+        }
     }
 
     pub(crate) fn typed<R: Record>(&self) -> Option<&Store<R>> {

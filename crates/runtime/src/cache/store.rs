@@ -69,6 +69,10 @@ impl<R: Record> Store<R> {
         let previous = old.as_deref().filter(|old| old.meta.uid == object.meta.uid);
         R::compact(&mut object, previous, now);
         let changed = old.as_ref().is_none_or(|old| old.body != object.body || !old.meta.same_content(&object.meta));
+        if !changed && previous.is_some_and(|previous| previous.meta.version == object.meta.version) {
+            // A relist. Replacing every record would leave the heap twice as large.
+            return object.meta.key;
+        }
         let (key, new) = (object.meta.key.clone(), Arc::new(object));
         contents.objects.insert(key.clone(), new.clone());
         contents.unreadable.remove(&key);

@@ -4,26 +4,18 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use futures_util::TryStreamExt;
-use http_body_util::BodyExt;
 use jiff::Timestamp;
-use serde::{Deserialize, de::IgnoredAny};
-use serde_json::value::RawValue;
-use smol_str::SmolStr;
-use tokio::{
-    io::AsyncBufReadExt,
-    time::{Instant, sleep, timeout},
-};
-use tokio_util::io::StreamReader;
-use yurt_api::Object;
+use serde::de::IgnoredAny;
+use tokio::time::{Instant, sleep};
+use yurt_api::{Key, Object};
 
 use super::{Observation, Obstacle, Shard};
-use crate::client::{ApiClient, ApiError};
+use crate::client::{ApiClient, ApiError, Feed, ListMeta, Portion};
 
-/// A page is held whole, and a pod is several kilobytes.
+/// A page of JSON is held whole, and an object can be several kilobytes.
 const PAGE_SIZE: usize = 250;
-/// The server sends a bookmark about once a minute. A watch that is quiet for longer may be dead, and is reopened.
-const SILENCE_LIMIT: Duration = Duration::from_secs(90);
+/// Each page costs the server a pass over all the objects after it, so more than this many are asked for at once.
+const LONG_LIST: usize = 4 * PAGE_SIZE;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
@@ -52,14 +44,12 @@ struct Watcher<'a> {
     complaint: Option<u16>,
 }
 
-#[derive(Deserialize)]
-struct WatchEvent<'a> {
-    r#type: SmolStr,
-    #[serde(borrow)]
-    object: &'a RawValue,
-}
+impl<'a> Watcher<'a> {
+    fn feed(&self) -> Feed<'a> {
+        let Self { shard, api, .. } = *self;
+        Feed { api, kind: shard.kind, selection: &shard.selection, protobuf: shard.protobuf }
+    }
 
-impl Watcher<'_> {
     async fn list_and_watch(&mut self) -> Result<(), ApiError> {
         if self.must_list {
             self.list().await?;
@@ -72,20 +62,27 @@ impl Watcher<'_> {
         let Self { shard, api, observe, .. } = *self;
         let listed_at = Instant::now();
         let server_minor = api.server_minor_version().await?;
-        let mut survivors = HashSet::new();
-        let (mut next_page, mut buffer) = (String::new(), Vec::new());
-        let position = loop {
-            let page = api.list_page(shard.kind, &shard.selection, PAGE_SIZE, &next_page, &mut buffer).await?;
-            let now = Timestamp::now();
-            for item in page.items {
-                survivors.insert(shard.store.put(item.get(), now, observe).map_err(ApiError::garbled)?.0);
-            }
-            next_page = page.metadata.r#continue;
-            if next_page.is_empty() {
-                break page.metadata.resource_version.parse().map_err(ApiError::garbled)?;
-            }
-        };
-        shard.store.sweep(&survivors, Timestamp::now(), observe);
+        let (mut listed, mut buffer) = (HashSet::new(), Vec::new());
+        let first_page = Portion::Page { size: PAGE_SIZE, after: "" };
+        let mut last = self.read(first_page, &mut buffer, &mut listed).await?;
+        if last.was_streamed && last.remaining_item_count > LONG_LIST {
+            let whole = Portion::Whole { not_older_than: &last.resource_version };
+            last = match self.read(whole, &mut buffer, &mut listed).await {
+                Ok(whole) => whole,
+                // The server's cache may be behind, or the list too long for one request. The store may by now be
+                // ahead of the first page, so the pages start afresh.
+                Err(error) => {
+                    tracing::debug!(resource = shard.kind.resource(), %error, "listing in pages");
+                    self.read(first_page, &mut buffer, &mut listed).await?
+                }
+            };
+        }
+        while !last.r#continue.is_empty() {
+            last =
+                self.read(Portion::Page { size: PAGE_SIZE, after: &last.r#continue }, &mut buffer, &mut listed).await?;
+        }
+        let position = last.resource_version.parse().map_err(ApiError::garbled)?;
+        shard.store.sweep(&listed, Timestamp::now(), observe);
         shard.progress.send_modify(|progress| {
             (progress.obstacle, progress.position, progress.listed_at) = (None, position, Some(listed_at));
             progress.server_minor = server_minor;
@@ -94,28 +91,44 @@ impl Watcher<'_> {
         Ok(())
     }
 
+    /// Stores a portion of a list, and keeps in `listed` the keys of that list alone.
+    async fn read(
+        &self,
+        portion: Portion<'_>,
+        buffer: &mut Vec<u8>,
+        listed: &mut HashSet<Key>,
+    ) -> Result<ListMeta, ApiError> {
+        if matches!(portion, Portion::Page { after: "", .. } | Portion::Whole { .. }) {
+            listed.clear();
+        }
+        let keep = |json: &str| {
+            listed.insert(self.shard.store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?.0);
+            Ok(())
+        };
+        self.feed().list(portion, buffer, keep).await
+    }
+
     async fn watch(&mut self) -> Result<(), ApiError> {
         let position = self.shard.progress.borrow().position;
-        let body = self.api.watch(self.shard.kind, &self.shard.selection, position).await?;
+        let events = self.feed().watch(position).await?;
         if self.complaint.take().is_some() {
             tracing::info!(resource = self.shard.kind.resource(), "the watch is running again");
         }
         self.shard.progress.send_modify(|progress| {
             progress.connected_since.get_or_insert_with(Timestamp::now);
         });
-        let mut lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)).lines();
-        while let Ok(line) = timeout(SILENCE_LIMIT, lines.next_line()).await {
-            let Some(line) = line.map_err(|error| ApiError::no_answer(&error))? else { break };
-            let position = self.apply(&serde_json::from_str(&line).map_err(ApiError::garbled)?)?;
+        let apply = |verb: &str, json: &str| {
+            let position = self.apply(verb, json)?;
             self.shard.progress.send_modify(|progress| progress.position = position);
-        }
-        Ok(())
+            Ok(())
+        };
+        events.follow(apply).await
     }
 
-    fn apply(&mut self, event: &WatchEvent<'_>) -> Result<u64, ApiError> {
-        let (store, json) = (&self.shard.store, event.object.get());
+    fn apply(&mut self, verb: &str, json: &str) -> Result<u64, ApiError> {
+        let store = &self.shard.store;
         let meta = || Object::<IgnoredAny>::from_json(json).map(|object| object.meta).map_err(ApiError::garbled);
-        match event.r#type.as_str() {
+        match verb {
             "ADDED" | "MODIFIED" => Ok(store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?.1),
             "DELETED" => meta().map(|meta| {
                 store.remove(&meta.key, Timestamp::now(), self.observe);

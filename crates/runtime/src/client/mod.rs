@@ -2,25 +2,26 @@
 
 mod connect;
 mod error;
+mod feed;
 
 use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures_util::StreamExt;
 use http::{Method, Request, Response, header};
-use http_body_util::BodyExt;
 use kube::client::Body;
 use parking_lot::Mutex;
-use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 use yurt_api::{Key, Kind, extent, json};
 
 pub use error::ApiError;
+pub(crate) use feed::{Feed, ListMeta, Portion};
 
 use crate::{Action, Change, Patch, Selection, admission::User, metrics};
 
 /// The server gives up on a request after a minute; this only covers one that it never answers.
 const DEADLINE: Duration = Duration::from_secs(65);
+
+const JSON: &str = "application/json";
 
 /// Reads, and dry runs. Writes go through a [`crate::Writer`].
 #[derive(Clone)]
@@ -35,18 +36,9 @@ pub struct ApiClient {
     user: Option<Arc<User>>,
 }
 
-#[derive(Deserialize)]
-pub(crate) struct Page<'a> {
-    pub(crate) metadata: PageMeta,
-    #[serde(borrow, default, deserialize_with = "json::null_as_default")]
-    pub(crate) items: Vec<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct PageMeta {
-    pub(crate) resource_version: String,
-    pub(crate) r#continue: String,
+pub(crate) struct Page {
+    pub(crate) metadata: ListMeta,
+    pub(crate) items: Vec<Box<serde_json::value::RawValue>>,
 }
 
 impl ApiClient {
@@ -63,13 +55,15 @@ impl ApiClient {
     /// At most `limit` objects.
     pub async fn list(&self, kind: &'static Kind, selection: &Selection, limit: usize) -> Result<Vec<Value>, ApiError> {
         let (mut found, mut next_page, mut buffer) = (Vec::new(), String::new(), Vec::new());
+        let feed = Feed { api: self, kind, selection, protobuf: None };
         while found.len() < limit && selection.parameters().is_some() {
-            let page = self.list_page(kind, selection, limit - found.len(), &next_page, &mut buffer).await?;
-            for item in page.items {
+            let page = Portion::Page { size: limit - found.len(), after: &next_page };
+            let keep = |json: &str| {
                 // One object that nests too deeply must not hide the others.
-                found.push(extent::fold(item.get()).map_err(ApiError::garbled)?);
-            }
-            next_page = page.metadata.r#continue;
+                found.push(extent::fold(json).map_err(ApiError::garbled)?);
+                Ok(())
+            };
+            next_page = feed.list(page, &mut buffer, keep).await?.r#continue;
             if next_page.is_empty() {
                 break;
             }
@@ -134,53 +128,21 @@ impl ApiClient {
         self.exchange(method, &uri, Some(body)).await
     }
 
-    /// The page borrows from `buffer`. One buffer for a whole list keeps pages from leaving holes between records.
-    pub(crate) async fn list_page<'b>(
+    /// One page, as JSON.
+    pub(crate) async fn list_page(
         &self,
         kind: &'static Kind,
         selection: &Selection,
-        limit: usize,
-        next_page: &str,
-        buffer: &'b mut Vec<u8>,
-    ) -> Result<Page<'b>, ApiError> {
-        let path = self.list_path(kind, selection, &[("limit", &limit.to_string()), ("continue", next_page)]).await?;
-        buffer.clear();
-        let receive = async {
-            let mut chunks = self.open(Method::GET, &path, None).await?.into_body().into_data_stream();
-            while let Some(chunk) = chunks.next().await {
-                buffer.extend_from_slice(&chunk.map_err(|error| ApiError::no_answer(&error))?);
-            }
+        size: usize,
+        after: &str,
+        buffer: &mut Vec<u8>,
+    ) -> Result<Page, ApiError> {
+        let (feed, mut items) = (Feed { api: self, kind, selection, protobuf: None }, Vec::new());
+        let keep = |json: &str| {
+            items.push(serde_json::from_str(json).map_err(ApiError::garbled)?);
             Ok(())
         };
-        within_deadline(receive).await?;
-        serde_json::from_slice(buffer).map_err(ApiError::garbled)
-    }
-
-    pub(crate) async fn watch(&self, kind: &'static Kind, selection: &Selection, after: u64) -> Result<Body, ApiError> {
-        let (after, lifetime) = (after.to_string(), fastrand::u32(300..600).to_string());
-        let parameters = [
-            ("watch", "true"),
-            ("allowWatchBookmarks", "true"),
-            ("resourceVersion", &after),
-            ("timeoutSeconds", &lifetime),
-        ];
-        let path = self.list_path(kind, selection, &parameters).await?;
-        within_deadline(self.open(Method::GET, &path, None)).await.map(Response::into_body)
-    }
-
-    async fn list_path(
-        &self,
-        kind: &'static Kind,
-        selection: &Selection,
-        more: &[(&str, &str)],
-    ) -> Result<String, ApiError> {
-        let path = collection_path(kind, self.version(kind).await?, selection.namespace.as_deref().unwrap_or_default());
-        let (path, selectors) = path
-            .zip(selection.parameters())
-            .ok_or_else(|| ApiError::new(400, format!("cannot select {selection:?}")))?;
-        let more = more.iter().filter(|(_, value)| !value.is_empty());
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(selectors).extend_pairs(more).finish();
-        Ok(format!("{path}?{query}"))
+        Ok(Page { metadata: feed.list(Portion::Page { size, after }, buffer, keep).await?, items })
     }
 
     /// The version in which this cluster serves `kind`.
@@ -205,11 +167,17 @@ impl ApiClient {
     }
 
     async fn exchange(&self, method: Method, path: &str, body: Option<(&str, Value)>) -> Result<Bytes, ApiError> {
-        within_deadline(async { read(self.open(method, path, body).await?).await }).await
+        within_deadline(async { read(self.open(method, path, JSON, body).await?).await }).await
     }
 
-    async fn open(&self, method: Method, path: &str, body: Option<(&str, Value)>) -> Result<Response<Body>, ApiError> {
-        let mut request = Request::builder().method(&method).uri(path).header(header::ACCEPT, "application/json");
+    async fn open(
+        &self,
+        method: Method,
+        path: &str,
+        accept: &str,
+        body: Option<(&str, Value)>,
+    ) -> Result<Response<Body>, ApiError> {
+        let mut request = Request::builder().method(&method).uri(path).header(header::ACCEPT, accept);
         if let Some(user) = &self.user {
             // The server reads an empty name as "do not impersonate".
             if user.username.trim().is_empty() {
@@ -234,7 +202,14 @@ impl ApiClient {
         if response.status().is_success() {
             return Ok(response);
         }
-        Err(ApiError::from_status(response.status().as_u16(), &read(response).await?))
+        let (code, is_protobuf) = (response.status().as_u16(), feed::is_protobuf(&response));
+        let (body, mut json) = (read(response).await?, Vec::new());
+        let status = if is_protobuf {
+            yurt_protobuf::status_to_json(&body, &mut json).unwrap_or_default().as_bytes()
+        } else {
+            &body
+        };
+        Err(ApiError::from_status(code, status))
     }
 }
 

@@ -1,0 +1,185 @@
+//! Lists and watches. Each object is handed on as JSON, whether it came as that or as protobuf.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use http::{Method, Response, header};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use smol_str::SmolStr;
+use tokio::{io::AsyncBufReadExt, time::timeout};
+use tokio_util::io::StreamReader;
+use yurt_api::{Kind, json};
+use yurt_protobuf::{EventReader, ListReader, MEDIA_TYPE, Message, Part};
+
+use super::{ApiClient, ApiError, JSON, collection_path, within_deadline};
+use crate::Selection;
+
+const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
+/// The server sends a bookmark about once a minute. A watch that is quiet for longer may be dead, and is ended.
+const SILENCE_LIMIT: Duration = Duration::from_secs(90);
+
+/// Some objects of one kind.
+#[derive(Clone, Copy)]
+pub(crate) struct Feed<'a> {
+    pub(crate) api: &'a ApiClient,
+    pub(crate) kind: &'static Kind,
+    pub(crate) selection: &'a Selection,
+    /// Asks for protobuf, and reads only these fields of it.
+    pub(crate) protobuf: Option<Message>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Portion<'a> {
+    /// `after` is empty for the first page, which is read from etcd or is as fresh.
+    Page { size: usize, after: &'a str },
+    /// Everything, from the API server's own cache.
+    Whole { not_older_than: &'a str },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ListMeta {
+    pub(crate) resource_version: String,
+    pub(crate) r#continue: String,
+    /// The server counts only where no selector is used.
+    pub(crate) remaining_item_count: usize,
+    /// It was read as it arrived, so a list of any length takes no room.
+    #[serde(skip)]
+    pub(crate) was_streamed: bool,
+}
+
+#[derive(Deserialize)]
+struct JsonList<'a> {
+    metadata: ListMeta,
+    #[serde(borrow, default, deserialize_with = "json::null_as_default")]
+    items: Vec<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct JsonEvent<'a> {
+    r#type: SmolStr,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+/// An open watch.
+pub(crate) struct Events {
+    body: Body,
+    protobuf: Option<Message>,
+}
+
+impl Feed<'_> {
+    /// A JSON page is held whole in `buffer`. One buffer for a whole list leaves no holes between records.
+    pub(crate) async fn list(
+        self,
+        portion: Portion<'_>,
+        buffer: &mut Vec<u8>,
+        mut each: impl FnMut(&str) -> Result<(), ApiError>,
+    ) -> Result<ListMeta, ApiError> {
+        within_deadline(async {
+            let (mut body, protobuf) = match portion {
+                Portion::Page { size, after } => {
+                    self.open(&[("limit", &size.to_string()), ("continue", after)]).await?
+                }
+                Portion::Whole { not_older_than } => self.open(&[("resourceVersion", not_older_than)]).await?,
+            };
+            if let Some(schema) = protobuf {
+                return stream_list(body, schema, each).await;
+            }
+            buffer.clear();
+            while let Some(chunk) = next_chunk(&mut body).await? {
+                buffer.extend_from_slice(&chunk);
+            }
+            let list: JsonList<'_> = serde_json::from_slice(buffer).map_err(ApiError::garbled)?;
+            list.items.iter().try_for_each(|item| each(item.get()))?;
+            Ok(list.metadata)
+        })
+        .await
+    }
+
+    pub(crate) async fn watch(self, after: u64) -> Result<Events, ApiError> {
+        let (after, lifetime) = (after.to_string(), fastrand::u32(300..600).to_string());
+        let parameters = [
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", &after),
+            ("timeoutSeconds", &lifetime),
+        ];
+        let (body, protobuf) = within_deadline(self.open(&parameters)).await?;
+        Ok(Events { body, protobuf })
+    }
+
+    /// The answer's body, and its schema if the server chose protobuf.
+    async fn open(self, more: &[(&str, &str)]) -> Result<(Body, Option<Message>), ApiError> {
+        let Self { api, kind, selection, protobuf } = self;
+        let path = collection_path(kind, api.version(kind).await?, selection.namespace.as_deref().unwrap_or_default());
+        let (path, selectors) = path
+            .zip(selection.parameters())
+            .ok_or_else(|| ApiError::new(400, format!("cannot select {selection:?}")))?;
+        let more = more.iter().filter(|(_, value)| !value.is_empty());
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(selectors).extend_pairs(more).finish();
+        let accept = if protobuf.is_some() { PROTOBUF_OR_JSON } else { JSON };
+        let response = api.open(Method::GET, &format!("{path}?{query}"), accept, None).await?;
+        let protobuf = protobuf.filter(|_| is_protobuf(&response));
+        Ok((response.into_body(), protobuf))
+    }
+}
+
+pub(super) fn is_protobuf(response: &Response<Body>) -> bool {
+    let media_type = response.headers().get(header::CONTENT_TYPE);
+    media_type.is_some_and(|media_type| media_type.as_bytes().starts_with(MEDIA_TYPE.as_bytes()))
+}
+
+async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>, ApiError> {
+    let frame = body.frame().await.transpose().map_err(|error| ApiError::no_answer(&error))?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
+async fn stream_list(
+    mut body: Body,
+    schema: Message,
+    mut each: impl FnMut(&str) -> Result<(), ApiError>,
+) -> Result<ListMeta, ApiError> {
+    let (mut reader, mut meta) = (ListReader::new(schema), ListMeta::default());
+    while let Some(chunk) = next_chunk(&mut body).await? {
+        reader.push(&chunk);
+        while let Some(part) = reader.pop().map_err(ApiError::garbled)? {
+            match part {
+                Part::Metadata(json) => meta = serde_json::from_str(json).map_err(ApiError::garbled)?,
+                Part::Item(json) => each(json)?,
+            }
+        }
+    }
+    if !reader.is_complete() {
+        return Err(ApiError::garbled(yurt_protobuf::Error::Truncated));
+    }
+    Ok(ListMeta { was_streamed: true, ..meta })
+}
+
+impl Events {
+    /// Hands on each event's type and object, until the watch ends or falls silent.
+    pub(crate) async fn follow(self, mut each: impl FnMut(&str, &str) -> Result<(), ApiError>) -> Result<(), ApiError> {
+        let Self { mut body, protobuf } = self;
+        if let Some(schema) = protobuf {
+            let mut reader = EventReader::new(schema);
+            while let Some(chunk) = timeout(SILENCE_LIMIT, next_chunk(&mut body)).await.unwrap_or(Ok(None))? {
+                reader.push(&chunk);
+                while let Some((verb, json)) = reader.pop().map_err(ApiError::garbled)? {
+                    each(verb, json)?;
+                }
+            }
+            return Ok(());
+        }
+        let mut lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)).lines();
+        while let Ok(line) = timeout(SILENCE_LIMIT, lines.next_line()).await {
+            let Some(line) = line.map_err(|error| ApiError::no_answer(&error))? else { break };
+            let event: JsonEvent<'_> = serde_json::from_str(&line).map_err(ApiError::garbled)?;
+            each(&event.r#type, event.object.get())?;
+        }
+        Ok(())
+    }
+}
