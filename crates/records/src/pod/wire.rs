@@ -101,13 +101,20 @@ struct Container {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct State {
-    waiting: Option<Cause>,
-    terminated: Option<Cause>,
+    waiting: Option<Wait>,
+    terminated: Option<End>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wait {
+    reason: SmolStr,
+    message: SmolStr,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Cause {
+struct End {
     reason: SmolStr,
     message: SmolStr,
     exit_code: i32,
