@@ -1,1 +1,229 @@
-//! An EdgeX for tests, which can be made to fail.
+//! An EdgeX for tests, which can be made to fail. See docs/iot.md.
+//!
+//! The dock talks to a front, which counts its requests, injects faults and checks both directions against EdgeX's
+//! OpenAPI files. Behind the front is either a simulation or the real programs, so one test serves both.
+
+#![allow(
+    clippy::expect_used,
+    clippy::missing_panics_doc,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a test fails by panicking"
+)]
+
+mod dock;
+mod field;
+mod front;
+mod openapi;
+mod real;
+mod simulation;
+mod wire;
+
+use std::{sync::Arc, thread};
+
+use serde_json::{Value, json};
+use yurt_testbed::{eventually, items};
+
+pub use self::{
+    dock::Dock,
+    front::Fault,
+    wire::{Call, Part},
+};
+use self::{
+    field::Field,
+    front::{Backend, Front},
+    openapi::Contract,
+    real::Real,
+    simulation::Simulation,
+    wire::{Listener, RUNTIME, Reply},
+};
+
+/// core-metadata and core-command on loopback. When dropped, it fails the test if the OpenAPI files were broken.
+pub struct Edgex {
+    version: &'static str,
+    front: Arc<Front>,
+    field: Arc<Field>,
+    metadata: Listener,
+    command: Listener,
+    service_address: String,
+}
+
+impl Edgex {
+    /// `version` is `v2` or `v3`. With `YURT_SHARED` set, every exchange is checked.
+    pub fn simulated(version: &'static str) -> Self {
+        let shared = std::env::var_os("YURT_SHARED").filter(|path| !path.is_empty());
+        Self::simulation(version, shared.map(|shared| Contract::load(shared.as_ref(), version)))
+    }
+
+    /// A simulation of version 3 that checks nothing, for a benchmark.
+    pub fn unchecked() -> Self {
+        Self::simulation("v3", None)
+    }
+
+    /// The programs built in the checkout `YURT_UPSTREAM_EDGEX`, with the Redis `YURT_UPSTREAM_EDGEX_REDIS`.
+    pub fn real() -> Self {
+        let field = Arc::<Field>::default();
+        Self::behind("v3", Backend::Real(Box::new(Real::start(field.clone()))), None, field)
+    }
+
+    fn simulation(version: &'static str, contract: Option<Contract>) -> Self {
+        let field = Arc::<Field>::default();
+        Self::behind(version, Backend::Simulated(Simulation::new(version, field.clone())), contract, field)
+    }
+
+    fn behind(version: &'static str, backend: Backend, contract: Option<Contract>, field: Arc<Field>) -> Self {
+        let service_address = match &backend {
+            Backend::Real(real) => real.service_address(),
+            // Never called.
+            Backend::Simulated(_) => "http://device-service.invalid:59900".to_owned(),
+        };
+        let front = Arc::new(Front::new(backend, contract));
+        let [metadata, command] = [Part::Metadata, Part::Command].map(|part| {
+            let front = front.clone();
+            Listener::start(part, move |call| front.clone().answer(call))
+        });
+        Self { version, front, field, metadata, command, service_address }
+    }
+
+    /// The flags that point a dock here.
+    pub fn flags(&self) -> Vec<String> {
+        vec![
+            format!("--version={}", if self.version == "v2" { "levski" } else { "napa" }),
+            format!("--core-metadata-address={}", self.metadata.address()),
+            format!("--core-command-address={}", self.command.address()),
+            format!("--core-data-address={}", self.metadata.address()),
+        ]
+    }
+
+    /// Where a command of a device is called.
+    pub fn command_url(&self, device: &str, command: &str) -> String {
+        format!("http://{}/api/{}/device/name/{device}/{command}", self.command.address(), self.version)
+    }
+
+    /// The `baseAddress` for a device service.
+    pub fn service_address(&self) -> &str {
+        &self.service_address
+    }
+
+    /// Adds the service `modbus`, and the profile `thermostat`: `Temperature` is read, `Target` is read and set.
+    pub fn with_thermostats(self) -> Self {
+        let resource = |name: &str, access: &str| json!({"name": name, "properties": {"valueType": "Int32", "readWrite": access}, "attributes": {"register": 4}});
+        let resources = [resource("Temperature", "R"), resource("Target", "RW")];
+        self.add("deviceprofile", json!({"name": "thermostat", "deviceResources": resources}));
+        self.add(
+            "deviceservice",
+            json!({"name": "modbus", "adminState": "UNLOCKED", "baseAddress": self.service_address}),
+        );
+        self
+    }
+
+    /// The entry of a thermostat, for [`Self::add`].
+    pub fn thermostat(&self, name: &str) -> Value {
+        json!({
+            "name": name,
+            "serviceName": "modbus",
+            "profileName": "thermostat",
+            "adminState": "UNLOCKED",
+            "operatingState": "UP",
+            "protocols": {"modbus-tcp": {"Address": "192.0.2.7", "Port": if self.version == "v2" { json!("502") } else { json!(502) }}},
+        })
+    }
+
+    /// `class` is `device`, `deviceservice` or `deviceprofile`. Like the other edits, this passes the front by.
+    #[track_caller]
+    pub fn add(&self, class: &str, entry: Value) {
+        self.submit("POST", class, entry);
+    }
+
+    /// `entry` is a whole profile, or the name and some fields of anything else.
+    #[track_caller]
+    pub fn edit(&self, class: &str, entry: Value) {
+        self.submit(if class == "deviceprofile" { "PUT" } else { "PATCH" }, class, entry);
+    }
+
+    #[track_caller]
+    pub fn remove(&self, class: &str, name: &str) {
+        let (code, body) =
+            self.call(Part::Metadata, "DELETE", &format!("/{class}/name/{}", wire::escape(name)), Value::Null);
+        assert_eq!(code, 200, "{body}");
+    }
+
+    /// Null if there is none.
+    pub fn get(&self, class: &str, name: &str) -> Value {
+        let (code, body) =
+            self.call(Part::Metadata, "GET", &format!("/{class}/name/{}", wire::escape(name)), Value::Null);
+        assert!(matches!(code, 200 | 404), "{body}");
+        body[simulation::field_of(class)].clone()
+    }
+
+    /// Forgets every entry, as a restart of Redis does.
+    pub fn wipe(&self) {
+        self.front.backend.wipe();
+    }
+
+    /// Any request, past the front. `path` follows the API's version.
+    pub fn call(&self, part: Part, method: &str, path: &str, body: Value) -> (u16, Value) {
+        let path = format!("/api/{}{path}", self.version);
+        let call = Call { part, method: method.into(), path, host: self.command.address(), body };
+        let Reply { code, body } = RUNTIME.block_on(self.front.backend.answer(&call));
+        (code, serde_json::from_str(&body).unwrap_or(Value::String(body)))
+    }
+
+    /// What a device has in a resource. It starts as `0`.
+    pub fn value(&self, device: &str, resource: &str) -> String {
+        self.field.value(device, resource)
+    }
+
+    pub fn set_value(&self, device: &str, resource: &str, value: &str) {
+        self.field.set(device, resource, value);
+    }
+
+    /// From now on, spoils each request for which `choose` gives a fault.
+    pub fn fail(&self, choose: impl Fn(&Call) -> Option<Fault> + Send + Sync + 'static) {
+        *self.front.faults.lock() = Arc::new(choose);
+    }
+
+    pub fn heal(&self) {
+        self.fail(|_| None);
+    }
+
+    /// Every request so far but GETs.
+    pub fn writes(&self) -> Vec<Call> {
+        self.front.log.lock().writes.clone()
+    }
+
+    /// How many readings were asked for.
+    pub fn readings(&self) -> usize {
+        self.front.log.lock().readings
+    }
+
+    /// Waits until the dock has begun so many more listings of the devices.
+    #[track_caller]
+    pub fn wait_rounds(&self, rounds: usize) {
+        let count = || self.front.log.lock().rounds;
+        let start = count();
+        for round in 1..=rounds {
+            eventually("the dock to list the devices", count, |count| *count >= start + round);
+        }
+    }
+
+    #[track_caller]
+    fn submit(&self, method: &str, class: &str, entry: Value) {
+        let mut request = json!({"apiVersion": self.version});
+        request[simulation::field_of(class)] = entry;
+        let (code, body) = self.call(Part::Metadata, method, &format!("/{class}"), json!([request]));
+        let is_done = |item: &Value| item["statusCode"] == 200 || item["statusCode"] == 201;
+        assert!(code == 207 && items(&body).iter().all(is_done), "{method} {class}: {body}");
+    }
+}
+
+impl Drop for Edgex {
+    fn drop(&mut self) {
+        let log = self.front.log.lock();
+        if thread::panicking() {
+            eprintln!("the last writes to EdgeX: {:#?}", &log.writes[log.writes.len().saturating_sub(5)..]);
+        } else {
+            assert!(log.violations.is_empty(), "against the OpenAPI files: {:#?}", log.violations);
+        }
+    }
+}

@@ -41,7 +41,7 @@ const VALUES: &[&str] = &[
     "yurtstaticset-workers",
 ];
 
-pub(super) fn flags() -> impl Iterator<Item = Arg> {
+pub(crate) fn flags() -> impl Iterator<Item = Arg> {
     let flag = |name: String| {
         let underscored = name.contains('-').then(|| name.replace('-', "_"));
         Arg::new(name.clone()).long(name).aliases(underscored).hide(true)

@@ -12,7 +12,7 @@ use clap::{Arg, ArgAction, Command, builder::PossibleValuesParser};
 use yurt_runtime::{Registration, flags};
 
 pub(crate) use self::{
-    ignored::report_ignored,
+    ignored::{flags as ignored_flags, report_ignored},
     options::{ListenAddress, Options},
 };
 use crate::{commands, controllers};
@@ -37,7 +37,7 @@ pub(crate) fn with_manager_flags(command: Command, brief: bool) -> Command {
         ["controllers", "disable-independent-webhooks", "working-namespace", "webhook-port", "kubeconfig"];
     let of_controllers =
         controllers::all().flat_map(Registration::flags).map(|flag| flag.help_heading("Controllers' options"));
-    let all = flags::of::<Options>().into_iter().chain(of_controllers).chain(ignored::flags()).map(|flag| {
+    let all = flags::of::<Options>().into_iter().chain(of_controllers).chain(ignored_flags()).map(|flag| {
         let hidden =
             flag.is_hide_set() || (brief && !flag.get_long().is_some_and(|name| DESCRIBE_AN_INSTALL.contains(&name)));
         flag.hide(hidden)

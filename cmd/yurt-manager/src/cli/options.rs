@@ -208,7 +208,7 @@ impl ListenAddress {
         Self(vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()])
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         match text.strip_prefix(':').map(str::parse) {
             _ if matches!(text, "" | "0") => Ok(Self(Vec::new())),
             Some(Ok(port)) => Ok(Self::any(port)),

@@ -97,7 +97,7 @@ async fn prepare(options: &Options, install: &Install, api: &ApiClient) -> Resul
     Ok(())
 }
 
-fn on_signal() -> Result<CancellationToken> {
+pub(super) fn on_signal() -> Result<CancellationToken> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stopping = CancellationToken::new();
     let token = stopping.clone();
@@ -118,7 +118,7 @@ async fn listen(purpose: &str, address: &ListenAddress) -> Result<TcpListener> {
         .with_context(|| format!("cannot listen on {:?} for {purpose}", address.0))
 }
 
-async fn serve(
+pub(super) async fn serve(
     services: &mut JoinSet<()>,
     purpose: &'static str,
     address: &ListenAddress,

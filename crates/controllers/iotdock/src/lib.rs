@@ -1,1 +1,64 @@
-//! The device controller that runs at a site.
+//! The device controller that runs at a site: it mirrors one pool's EdgeX in Device, DeviceService and DeviceProfile
+//! objects, in both directions. See docs/iot.md.
+//!
+//! Each kind has two reconcilers. [`import`] lists EdgeX once a round and creates the objects that are missing.
+//! [`mirror`] takes one object at a time, so a bad or slow device fails alone. Both decide in pure functions, and reach
+//! EdgeX only through [`Site::ask`].
+
+mod config;
+mod edgex;
+mod import;
+mod kinds;
+mod mirror;
+mod names;
+mod properties;
+mod site;
+mod step;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+use yurt_api::Key;
+use yurt_devices::{Device, DeviceProfile, DeviceService};
+use yurt_runtime::{Declaration, Enabled, Reconciler, Role, Selection, Watch};
+
+pub use self::config::{Flags, own_pool};
+use self::{kinds::Mirrored, site::Site};
+
+/// The source of its Events, the `controller` label of its metrics, and the name of its Lease.
+pub const NAME: &str = "yurt-iot-dock";
+
+/// The dock for `pool`. Its requests to EdgeX run on `runtime`.
+pub fn enable(flags: Flags, pool: String, runtime: Handle) -> Enabled {
+    let workers = flags.concurrent_device_workers;
+    let site = Arc::new(Site::new(flags, pool, runtime));
+    let reconcilers = [
+        reconcilers::<DeviceService>(&site, "deviceservice-import"),
+        reconcilers::<DeviceProfile>(&site, "deviceprofile-import"),
+        reconcilers::<Device>(&site, "device-import"),
+    ];
+    let declaration = reconcilers.into_iter().flatten().fold(Declaration::new(), Declaration::reconciler);
+    let declaration = yurt_devices::dock_grants(&site.flags.namespace).into_iter().fold(declaration, Declaration::may);
+    Enabled { name: NAME, role: Role::Controller, workers, declaration }
+}
+
+fn reconcilers<R: Mirrored>(site: &Arc<Site>, import_name: &'static str) -> [Reconciler; 2] {
+    let here = Selection::all().in_namespace(&site.flags.namespace);
+    let objects = || Watch::<R>::only(here.clone()).index(R::by_edgex_name());
+    let (for_import, for_mirror) = (site.clone(), site.clone());
+    let import = Reconciler::new(import_name, move |_, view| Ok(import::plan::<R>(&for_import, view)?))
+        .watch(objects())
+        .starts_with(Key::cluster(R::KIND.plural));
+    let mirror = Reconciler::new(R::CLASS.route(), move |key, view| Ok(mirror::plan::<R>(&for_mirror, key, view)?))
+        .watch(Watch::<Device>::only(here.clone()).index(&kinds::BY_NEED))
+        .watch(objects().wakes(|delta, _, wake| {
+            // Not on a change of status, or each written reading would cause another.
+            if delta.changes(|object| (object.spec(), object.meta.terminating, &object.meta.finalizers)) {
+                wake.all(delta.both().map(|object| object.meta.key.clone()));
+            }
+        }));
+    [import, mirror]
+}

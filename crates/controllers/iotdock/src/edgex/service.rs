@@ -1,0 +1,156 @@
+//! Plain HTTP to one EdgeX service. It follows no redirect and no URL from an answer or an object.
+
+use std::{fmt, sync::LazyLock, time::Duration};
+
+use bytes::Bytes;
+use http::{Method, Request, StatusCode, header, uri::Authority};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::{TokioExecutor, TokioTimer},
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use prometheus::IntCounterVec;
+use serde::Deserialize;
+use serde_json::Value;
+use yurt_runtime::metrics;
+
+use super::{Api, Error, Result};
+
+/// EdgeX gives up on a request after 5 s by default.
+const DEADLINE: Duration = Duration::from_secs(10);
+const MAX_MESSAGE: usize = 300;
+
+/// Exactly what Go escapes in a path. EdgeX's router decodes a name only if it was escaped that way.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~')
+    .remove(b'$')
+    .remove(b'&')
+    .remove(b'+')
+    .remove(b',')
+    .remove(b':')
+    .remove(b';')
+    .remove(b'=')
+    .remove(b'@');
+
+static REQUESTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
+    metrics::counter("yurt_iot_dock_edgex_requests_total", "Requests to EdgeX.", &["service", "method", "code"])
+});
+
+/// `host:port`.
+#[derive(Clone, Debug)]
+pub(crate) struct Address(Authority);
+
+impl Address {
+    pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
+        let text = text.trim().to_ascii_lowercase();
+        let authority = text.strip_prefix("http://").unwrap_or(&text).trim_end_matches('/').parse::<Authority>().ok();
+        let is_usable = |it: &Authority| it.port_u16().is_some() && !it.host().is_empty() && !it.as_str().contains('@');
+        authority.filter(is_usable).map(Self).ok_or("write it as host:port; only plain HTTP is spoken")
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// What every answer of EdgeX has, and every item of a 207.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Verdict {
+    status_code: u16,
+    #[serde(default)]
+    message: String,
+}
+
+pub(super) struct Service {
+    name: &'static str,
+    /// Up to and including the API's version.
+    pub(super) base: String,
+    max_answer: usize,
+    client: Client<HttpConnector, Full<Bytes>>,
+}
+
+impl Service {
+    pub(super) fn new(name: &'static str, address: &Address, api: Api, max_answer: usize) -> Self {
+        let mut tcp = HttpConnector::new();
+        tcp.set_nodelay(true);
+        let mut builder = Client::builder(TokioExecutor::new());
+        let client = builder.pool_timer(TokioTimer::new()).http1_max_buf_size(64 * 1024).build(tcp);
+        Self { name, base: format!("http://{address}/api/{}", api.as_str()), max_answer, client }
+    }
+
+    /// The body of a 200 or a 207.
+    pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Bytes> {
+        let answer = tokio::time::timeout(DEADLINE, self.exchange(&method, path, body)).await;
+        let answer = answer.unwrap_or_else(|_| {
+            Err(Error { is_timeout: true, ..self.trouble(format_args!("gave no answer in {DEADLINE:?}")) })
+        });
+        let code = answer.as_ref().map_or("<error>", |(status, _)| status.as_str());
+        REQUESTS.with_label_values(&[self.name, method.as_str(), code]).inc();
+        let (status, body) = answer?;
+        if matches!(status, StatusCode::OK | StatusCode::MULTI_STATUS) {
+            return Ok(body);
+        }
+        let verdict = serde_json::from_slice::<Verdict>(&body).ok().filter(|it| it.status_code == status.as_u16());
+        let error = verdict.map_or_else(|| self.trouble(format_args!("answered {status}")), |it| self.refusal(it));
+        // That is how EdgeX reports its own timeout.
+        Err(Error { is_timeout: status == StatusCode::SERVICE_UNAVAILABLE, ..error })
+    }
+
+    pub(super) fn parse<'b, T: Deserialize<'b>>(&self, body: &'b [u8]) -> Result<T> {
+        serde_json::from_slice(body).map_err(|_| self.garbled())
+    }
+
+    pub(super) fn judge(&self, verdict: Verdict) -> Result<()> {
+        if (200..300).contains(&verdict.status_code) { Ok(()) } else { Err(self.refusal(verdict)) }
+    }
+
+    pub(super) fn garbled(&self) -> Error {
+        self.trouble("answered with something that is not EdgeX's JSON")
+    }
+
+    pub(super) fn trouble(&self, what: impl fmt::Display) -> Error {
+        Error::unanswered(format!("{} {what}", self.name))
+    }
+
+    fn refusal(&self, Verdict { status_code, message }: Verdict) -> Error {
+        let message = &message[..message.floor_char_boundary(MAX_MESSAGE)];
+        Error { code: Some(status_code), ..self.trouble(format_args!("answered {status_code}: {message}")) }
+    }
+
+    async fn exchange(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<(StatusCode, Bytes)> {
+        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.base));
+        if body.is_some() {
+            request = request.header(header::CONTENT_TYPE, "application/json");
+        }
+        let request = request.body(Full::from(body.map(Value::to_string).unwrap_or_default()));
+        let request = request.map_err(|error| self.unreachable(&error))?;
+        let (head, body) = self.client.request(request).await.map_err(|error| self.unreachable(&error))?.into_parts();
+        match Limited::new(body, self.max_answer).collect().await {
+            Ok(body) => Ok((head.status, body.to_bytes())),
+            Err(error) if error.is::<LengthLimitError>() => {
+                Err(self.trouble(format_args!("answered with more than {} MiB", self.max_answer >> 20)))
+            }
+            Err(error) => Err(self.unreachable(&*error)),
+        }
+    }
+
+    fn unreachable(&self, error: &(dyn std::error::Error + 'static)) -> Error {
+        let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+        self.trouble(format_args!("cannot be reached: {root}"))
+    }
+}
+
+/// A name as one step of a path. Some names that EdgeX stores cannot be that.
+pub(super) fn segment(name: &str) -> Result<String> {
+    if matches!(name, "" | "." | "..") || name.contains('/') {
+        return Err(Error::unanswered(format!("EdgeX has no URL for the name {name:?}")));
+    }
+    Ok(utf8_percent_encode(name, ESCAPED).to_string())
+}

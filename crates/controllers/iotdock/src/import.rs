@@ -1,0 +1,89 @@
+//! Lists EdgeX once a round, and creates an object for each entry that has none.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde_json::{Map, Value, json};
+use yurt_api::{Key, json::object_at, names::check_label_value};
+use yurt_devices::{NAME_ANNOTATION, NAME_LABEL};
+use yurt_runtime::{Change, Pending, Plan, View};
+
+use crate::{
+    kinds::{AGREEMENT, Mirrored},
+    names::import_names,
+    site::Site,
+};
+
+/// A plan is held in memory whole.
+const IMPORTS_AT_ONCE: usize = 100;
+
+pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Plan, Pending> {
+    let mut plan = Plan::new();
+    plan.look_again_at(view.now() + site.flags.edge_sync_period);
+    let listing = site.ask(view, "list", |site| async move { site.survey(R::CLASS).await })?;
+    let listing = match &*listing {
+        Ok(listing) if view.watched_since::<R>().is_some() => listing,
+        Ok(_) => return Ok(waiting(plan, "the API server is away")),
+        Err(error) => return Ok(waiting(plan, &error.message)),
+    };
+    let is_missing = |name: &str| !view.find(R::by_edgex_name(), name).iter().any(|object| object.pool() == site.pool);
+    let mut missing: Vec<_> = listing.names().filter(|name| is_missing(name)).cloned().collect();
+    if missing.is_empty() {
+        return Ok(plan);
+    }
+    // What the server refused last time goes last, so that it cannot crowd the rest out.
+    let refused: BTreeSet<_> = view.failures().iter().map(|failure| failure.subject.key.name()).collect();
+    missing.sort_by_cached_key(|name| import_names(&site.pool, name).any(|name| refused.contains(name.as_str())));
+    let has_backlog = missing.len() > IMPORTS_AT_ONCE;
+    missing.truncate(IMPORTS_AT_ONCE);
+
+    // The listing may predate the deletion of an object, and must not bring it back.
+    let confirmed = site.ask(view, "confirm", move |site| async move {
+        let mut entries = Vec::new();
+        for name in missing {
+            match site.look_up(R::CLASS, &name).await {
+                Ok(entry) => entries.extend(entry.map(|entry| (name, entry))),
+                Err(error) if error.is_timeout => break,
+                Err(error) => tracing::debug!(%name, "cannot import: {error}"),
+            }
+        }
+        Ok(entries)
+    })?;
+    let (mut taken, mut creations) = (BTreeSet::new(), Vec::new());
+    for (name, entry) in (*confirmed).iter().flatten().filter(|(name, _)| is_missing(name)) {
+        let mut keys = import_names(&site.pool, name).map(|name| Key::new(&site.flags.namespace, &name));
+        if let Some(key) = keys.find(|key| view.get::<R>(key).is_none() && taken.insert(key.clone())) {
+            creations.push(Change::create(R::KIND, object::<R>(&key, &site.pool, name, entry), "only EdgeX has it"));
+        } else {
+            plan.wait(format!("other objects have every name that {name:?} could take"));
+        }
+    }
+    if has_backlog && !creations.is_empty() && refused.is_empty() {
+        plan.look_again_at(view.now());
+    }
+    plan.then_all(creations);
+    Ok(plan)
+}
+
+fn waiting(mut plan: Plan, reason: &str) -> Plan {
+    plan.wait(reason);
+    plan
+}
+
+fn object<R: Mirrored>(key: &Key, pool: &str, name: &str, entry: &Value) -> Value {
+    let spec = R::import(&R::spec_in(pool), entry);
+    let mut annotations = Map::from_iter([(NAME_ANNOTATION.to_owned(), name.into())]);
+    annotations.extend(R::agreement(&spec, entry).map(|agreement| (AGREEMENT.to_owned(), agreement.into())));
+    let mut object = json!({
+        "metadata": {
+            "name": key.name(),
+            "namespace": key.namespace(),
+            "annotations": annotations,
+            "finalizers": [R::FINALIZER],
+        },
+        "spec": spec,
+    });
+    if check_label_value(name).is_ok() {
+        object_at(&mut object, &["metadata", "labels"]).insert(NAME_LABEL.into(), name.into());
+    }
+    object
+}

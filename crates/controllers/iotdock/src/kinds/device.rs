@@ -1,0 +1,171 @@
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use yurt_api::{
+    Object, Record,
+    condition::{self, Condition},
+};
+use yurt_devices::{
+    Device,
+    device::{Spec, Status},
+};
+use yurt_runtime::{Index, Pending, Plan, View};
+
+use super::{Finding, Mirrored, flow_if_managed, index_by_edgex_name};
+use crate::{
+    edgex::{Api, Class},
+    properties,
+    site::Site,
+    step::Flow,
+    values::{
+        ADMIN_STATES, Draft, OPERATING_STATES, check_state, optional_text, optional_texts, spells, table,
+        table_in_place_of, text,
+    },
+};
+
+/// Present, and False, only while a command cannot be read.
+const READABLE: &str = "DeviceReadable";
+/// A device that lets a read time out is asked less often, so that a few dead ones cannot hold every worker.
+const ROUNDS_AFTER_A_STALL: u32 = 6;
+
+impl Mirrored for Device {
+    const CLASS: Class = Class::Device;
+    const FINALIZER: &'static str = "iot.openyurt.io/device";
+    type Spec = Spec;
+
+    fn by_edgex_name() -> &'static Index<Self> {
+        static INDEX: Index<Device> = index_by_edgex_name();
+        &INDEX
+    }
+
+    fn spec_in(pool: &str) -> Spec {
+        Spec { node_pool: pool.into(), ..Spec::default() }
+    }
+
+    fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    fn pool(&self) -> &str {
+        &self.spec.node_pool
+    }
+
+    fn is_synced(&self) -> bool {
+        self.status.synced
+    }
+
+    fn import(spec: &Spec, entry: &Value) -> Spec {
+        Spec {
+            node_pool: spec.node_pool.clone(),
+            managed: spec.managed,
+            notify: spec.notify,
+            device_properties: spec.device_properties.clone(),
+            service_name: text(&entry["serviceName"]),
+            profile_name: text(&entry["profileName"]),
+            description: optional_text(&entry["description"]),
+            admin_state: text(&entry["adminState"]),
+            operating_state: text(&entry["operatingState"]),
+            protocols: table(&entry["protocols"], |properties| table(properties, text)),
+            labels: optional_texts(&entry["labels"]),
+            location: optional_text(&entry["location"]),
+        }
+    }
+
+    fn export(&self, entry: &Value, _: Api) -> Value {
+        let (spec, mut draft) = (&self.spec, Draft::of(entry));
+        draft.set("serviceName", spec.service_name.trim());
+        draft.set("profileName", spec.profile_name.trim());
+        draft.set_text("description", spec.description.as_deref());
+        draft.set_state("adminState", &spec.admin_state, ADMIN_STATES);
+        draft.set_state("operatingState", &spec.operating_state, OPERATING_STATES);
+        draft.set_list("labels", spec.labels.as_deref());
+        if let Some(location) = spec.location.as_deref().filter(|location| !spells(location, &entry["location"])) {
+            draft.set("location", serde_json::from_str(location).map_or_else(|_| location.into(), Value::Object));
+        }
+        if !spec.protocols.is_empty() {
+            let protocols = spec.protocols.iter().map(|(name, properties)| {
+                let current = &entry["protocols"][name];
+                let is_same = properties.is_empty() && entry["protocols"].get(name) == Some(&Value::Null);
+                (name.to_owned(), if is_same { Value::Null } else { table_in_place_of(properties, current) })
+            });
+            draft.set("protocols", protocols.collect::<Map<_, _>>());
+        }
+        draft.finish()
+    }
+
+    fn remarks(&self, _: Api) -> Vec<String> {
+        let admin = check_state("adminState", &self.spec.admin_state, ADMIN_STATES);
+        admin.into_iter().chain(check_state("operatingState", &self.spec.operating_state, OPERATING_STATES)).collect()
+    }
+
+    fn flow(object: &Object<Self>, _: &Value) -> Flow {
+        flow_if_managed(object.spec.managed)
+    }
+
+    fn is_wanted(object: &Object<Self>, _: &View<'_>) -> bool {
+        object.spec.managed
+    }
+
+    fn reflects(&self, entry: &Value) -> bool {
+        let Status { synced, edge_id, admin_state, operating_state, .. } = &self.status;
+        *synced
+            && entry["id"] == **edge_id
+            && entry["adminState"] == **admin_state
+            && entry["operatingState"] == **operating_state
+    }
+
+    fn report(
+        object: &Arc<Object<Self>>,
+        finding: &Finding,
+        site: &Arc<Site>,
+        view: &View<'_>,
+        plan: &mut Plan,
+    ) -> Result<u32, Pending> {
+        let (mut status, now) = (object.status.clone(), view.now());
+        status.synced = finding.is_synced(status.synced);
+        let mut outcome = properties::Outcome::default();
+        if let Some(entry) = finding.entry() {
+            status.edge_id = text(&entry["id"]);
+            (status.admin_state, status.operating_state) = (text(&entry["adminState"]), text(&entry["operatingState"]));
+            outcome = properties::sync(object, entry, site, view)?;
+        }
+        let unset = (!outcome.unset.is_empty()).then(|| ("PropertyNotSet", outcome.unset.join("; ")));
+        for condition in finding.conditions(Self::KIND.name, status.synced, object.spec.managed, unset) {
+            condition::set(&mut status.conditions, condition, now);
+        }
+        let is_urgent = outcome.has_set || differs_in_substance(&object.status, &status);
+
+        if let Some(actual) = outcome.actual {
+            status.device_properties = actual;
+            match outcome.unread {
+                Some(message) => {
+                    condition::set(&mut status.conditions, Condition::new(READABLE, false, "ReadFailed", message), now);
+                }
+                None => status.conditions.retain(|condition| condition.name != READABLE),
+            }
+        }
+        let is_due = object.status_changed_at.0.is_none_or(|last| now >= last + site.flags.readings_interval);
+        let is_first_reading = object.status.device_properties.is_empty() && !status.device_properties.is_empty();
+        let is_news = is_urgent || is_first_reading || is_due;
+        if is_news && status != object.status {
+            [status.last_connected, status.last_reported] =
+                finding.entry().map_or([status.last_connected, status.last_reported], activity);
+            plan.set_status(object, &object.status, &status);
+        }
+        Ok(if outcome.has_stalled { ROUNDS_AFTER_A_STALL } else { 1 })
+    }
+}
+
+/// The words of an error may differ every time, so they wait for their turn as readings do.
+fn differs_in_substance(before: &Status, after: &Status) -> bool {
+    fn substance(status: &Status) -> impl PartialEq {
+        let conditions: Vec<_> = status.conditions.iter().map(|it| (&it.name, &it.status, &it.reason)).collect();
+        (status.synced, &status.edge_id, &status.admin_state, &status.operating_state, conditions)
+    }
+    substance(before) != substance(after)
+}
+
+/// `lastConnected` and `lastReported`. They move all the time, so they only ride along with another change.
+pub(super) fn activity(entry: &Value) -> [i64; 2] {
+    ["lastConnected", "lastReported"].map(|field| entry[field].as_i64().unwrap_or_default())
+}

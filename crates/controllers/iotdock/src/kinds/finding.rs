@@ -1,0 +1,63 @@
+//! What a round found out about one object, and the conditions that say so.
+
+use serde_json::Value;
+use yurt_api::{Key, condition::Condition};
+
+use crate::edgex::Error;
+
+#[derive(Debug)]
+pub(crate) enum Finding {
+    /// `refusal` is why the entry could not be made to follow the spec.
+    Present { entry: Value, refusal: Option<Error> },
+    /// EdgeX lacks it, and would not take it.
+    Absent(Error),
+    /// EdgeX could not be asked.
+    Unknown(Error),
+    /// This other object stands for the entry.
+    Duplicate(Key),
+}
+
+/// A condition's reason and message.
+pub(super) type Trouble = (&'static str, String);
+
+impl Finding {
+    pub(super) fn entry(&self) -> Option<&Value> {
+        if let Self::Present { entry, .. } = self { Some(entry) } else { None }
+    }
+
+    /// What an outage leaves unknown stays as it was, which spares the link a write for every object.
+    pub(super) fn is_synced(&self, was_synced: bool) -> bool {
+        match self {
+            Self::Present { .. } => true,
+            Self::Unknown(_) => was_synced,
+            Self::Absent(_) | Self::Duplicate(_) => false,
+        }
+    }
+
+    pub(super) fn trouble(&self) -> Option<Trouble> {
+        match self {
+            Self::Present { refusal, .. } => refusal.as_ref().map(|error| ("UpdateFailed", error.to_string())),
+            Self::Absent(error) => Some(("CreateFailed", error.to_string())),
+            Self::Unknown(error) => Some(("EdgeXUnavailable", error.to_string())),
+            Self::Duplicate(holder) => {
+                Some(("Duplicate", format!("{} has the same name in EdgeX; delete one of the two", holder.name())))
+            }
+        }
+    }
+
+    /// `<kind>Synced` and `<kind>Managing`. `further` counts if nothing else keeps the object from being managed.
+    pub(super) fn conditions(
+        &self,
+        kind: &str,
+        synced: bool,
+        managed: bool,
+        further: Option<Trouble>,
+    ) -> [Condition; 2] {
+        let managing = if managed { self.trouble().or(further) } else { Some(("NotManaged", String::new())) };
+        [("Synced", self.trouble().filter(|_| !synced)), ("Managing", managing)].map(|(name, trouble)| {
+            let holds = trouble.is_none();
+            let (reason, message) = trouble.unwrap_or_default();
+            Condition::new(&format!("{kind}{name}"), holds, reason, message)
+        })
+    }
+}

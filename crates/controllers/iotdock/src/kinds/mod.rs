@@ -1,0 +1,102 @@
+//! What differs between the three mirrored kinds.
+
+mod device;
+mod finding;
+mod profile;
+mod service;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+use smol_str::{SmolStr, format_smolstr};
+use yurt_api::{Object, Record};
+use yurt_devices::Device;
+use yurt_runtime::{Index, Pending, Plan, View};
+
+pub(crate) use self::finding::Finding;
+use crate::{
+    edgex::{Api, Class},
+    names::edgex_name,
+    site::Site,
+    step::Flow,
+};
+
+/// An annotation with the result of [`Mirrored::agreement`].
+pub(crate) const AGREEMENT: &str = "fleet.yurtmanager.io/edgex-digests";
+
+/// A kind whose objects stand for entries of EdgeX.
+pub(crate) trait Mirrored: Record {
+    const CLASS: Class;
+    const FINALIZER: &'static str;
+    type Spec: Serialize + PartialEq;
+
+    fn by_edgex_name() -> &'static Index<Self>;
+
+    /// An empty spec.
+    fn spec_in(pool: &str) -> Self::Spec;
+
+    fn spec(&self) -> &Self::Spec;
+
+    fn pool(&self) -> &str;
+
+    fn is_synced(&self) -> bool;
+
+    /// `spec` with the fields that EdgeX has taken from `entry`.
+    fn import(spec: &Self::Spec, entry: &Value) -> Self::Spec;
+
+    /// `entry` with the fields that the spec sets taken from it.
+    fn export(&self, entry: &Value, api: Api) -> Value;
+
+    /// The fields that [`Self::export`] could not take as they are written.
+    fn remarks(&self, api: Api) -> Vec<String>;
+
+    fn flow(object: &Object<Self>, entry: &Value) -> Flow;
+
+    /// For a kind that both sides may edit: a record of both as they are now, to tell later which one changed.
+    fn agreement(_spec: &Self::Spec, _entry: &Value) -> Option<String> {
+        None
+    }
+
+    /// Whether an EdgeX that has lost the entry gets it back.
+    fn is_wanted(object: &Object<Self>, view: &View<'_>) -> bool;
+
+    /// Whether the status already says what `entry` does.
+    fn reflects(&self, entry: &Value) -> bool;
+
+    /// Plans the status, and returns the number of rounds until the next look.
+    fn report(
+        object: &Arc<Object<Self>>,
+        finding: &Finding,
+        site: &Arc<Site>,
+        view: &View<'_>,
+        plan: &mut Plan,
+    ) -> Result<u32, Pending>;
+}
+
+const fn index_by_edgex_name<R>() -> Index<R> {
+    Index::new(|object| vec![edgex_name(&object.meta).into()])
+}
+
+/// The devices that EdgeX must have, under their service and their profile.
+pub(crate) static BY_NEED: Index<Device> = Index::new(|device| {
+    let spec = &device.spec;
+    let is_new = !device.status.synced && !crate::names::came_from_edgex(&spec.node_pool, &device.meta);
+    if device.meta.terminating || !(spec.managed || is_new) {
+        return Vec::new();
+    }
+    let needs = [(Class::Service, &spec.service_name), (Class::Profile, &spec.profile_name)];
+    needs.map(|(class, name)| need(&spec.node_pool, class, name.trim())).into()
+});
+
+fn need(pool: &str, class: Class, name: &str) -> SmolStr {
+    format_smolstr!("{pool}/{}/{name}", class.route())
+}
+
+fn is_needed_by_a_device<R: Mirrored>(object: &Object<R>, view: &View<'_>) -> bool {
+    !view.find(&BY_NEED, need(object.pool(), R::CLASS, edgex_name(&object.meta))).is_empty()
+}
+
+fn flow_if_managed(managed: bool) -> Flow {
+    if managed { Flow::ToEdgex } else { Flow::FromEdgex }
+}

@@ -1,0 +1,230 @@
+use std::sync::Arc;
+
+use serde_json::{Number, Value, json};
+use yurt_api::{Object, json::items, names::digest};
+use yurt_devices::{
+    DeviceProfile, Text,
+    profile::{Command, Operation, Properties, Resource, Spec, Status},
+};
+use yurt_runtime::{Index, Pending, Plan, View};
+
+use super::{AGREEMENT, Finding, Mirrored, index_by_edgex_name, is_needed_by_a_device};
+use crate::{
+    edgex::{Api, Class},
+    names,
+    site::Site,
+    step::Flow,
+    values::{Draft, table, table_in_place_of, text, texts},
+};
+
+impl Mirrored for DeviceProfile {
+    const CLASS: Class = Class::Profile;
+    const FINALIZER: &'static str = "iot.openyurt.io/deviceprofile";
+    type Spec = Spec;
+
+    fn by_edgex_name() -> &'static Index<Self> {
+        static INDEX: Index<DeviceProfile> = index_by_edgex_name();
+        &INDEX
+    }
+
+    fn spec_in(pool: &str) -> Spec {
+        Spec { node_pool: pool.into(), ..Spec::default() }
+    }
+
+    fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    fn pool(&self) -> &str {
+        &self.spec.node_pool
+    }
+
+    fn is_synced(&self) -> bool {
+        self.status.synced
+    }
+
+    fn import(spec: &Spec, entry: &Value) -> Spec {
+        Spec {
+            node_pool: spec.node_pool.clone(),
+            description: text(&entry["description"]),
+            manufacturer: text(&entry["manufacturer"]),
+            model: text(&entry["model"]),
+            labels: texts(&entry["labels"]),
+            device_resources: items(&entry["deviceResources"]).iter().map(|it| import_resource(spec, it)).collect(),
+            device_commands: items(&entry["deviceCommands"]).iter().map(import_command).collect(),
+        }
+    }
+
+    fn export(&self, entry: &Value, api: Api) -> Value {
+        let (spec, mut draft) = (&self.spec, Draft::of(entry));
+        draft.set_text("description", Some(&spec.description));
+        draft.set_text("manufacturer", Some(&spec.manufacturer));
+        draft.set_text("model", Some(&spec.model));
+        draft.set_list("labels", Some(&spec.labels));
+        let resource = |it: &Resource| export_resource(it, named(&entry["deviceResources"], &it.name), api);
+        draft.set("deviceResources", spec.device_resources.iter().map(resource).collect::<Value>());
+        let command = |it: &Command| export_command(it, named(&entry["deviceCommands"], &it.name));
+        draft.set("deviceCommands", spec.device_commands.iter().map(command).collect::<Value>());
+        draft.finish()
+    }
+
+    fn remarks(&self, api: Api) -> Vec<String> {
+        let mut remarks = Vec::new();
+        for resource in self.spec.device_resources.iter().filter(|_| api == Api::V3) {
+            for (field, text) in numeric_fields(&resource.properties) {
+                if !text.trim().is_empty() && number(field, text).is_none() {
+                    remarks.push(format!("the {field} of {} is left out: {text:?} is no such number", resource.name));
+                }
+            }
+        }
+        remarks
+    }
+
+    /// The side that changed since the two last agreed wins; the cloud, if both did.
+    fn flow(object: &Object<Self>, entry: &Value) -> Flow {
+        match object.meta.annotations.get(AGREEMENT).and_then(|agreement| agreement.split_once('.')) {
+            Some((spec, _)) if spec != digest_of(&object.spec) => Flow::ToEdgex,
+            Some((_, edge)) if edge != digest_of(&Self::import(&Spec::default(), entry)) => Flow::FromEdgex,
+            // At first sight nothing tells who changed. What a user wrote is neither pushed nor overwritten then.
+            None if names::is_import(object.pool(), &object.meta) => Flow::FromEdgex,
+            _ => Flow::Neither,
+        }
+    }
+
+    fn agreement(spec: &Spec, entry: &Value) -> Option<String> {
+        Some(format!("{}.{}", digest_of(spec), digest_of(&Self::import(&Spec::default(), entry))))
+    }
+
+    /// A profile cannot be marked managed, so any that a user wrote counts as that.
+    fn is_wanted(object: &Object<Self>, view: &View<'_>) -> bool {
+        !names::is_import(object.pool(), &object.meta) || is_needed_by_a_device(object, view)
+    }
+
+    fn reflects(&self, entry: &Value) -> bool {
+        self.status.synced && entry["id"] == *self.status.id
+    }
+
+    fn report(
+        object: &Arc<Object<Self>>,
+        finding: &Finding,
+        _: &Arc<Site>,
+        _: &View<'_>,
+        plan: &mut Plan,
+    ) -> Result<u32, Pending> {
+        let id = finding.entry().map_or_else(|| object.status.id.clone(), |entry| text(&entry["id"]));
+        let status = Status { synced: finding.is_synced(object.status.synced), id };
+        // Upstream's CRD has no conditions for a profile.
+        if let Some((reason, message)) = finding.trouble()
+            && !(status.synced && matches!(finding, Finding::Unknown(_)))
+        {
+            plan.warn(object, reason, message);
+        }
+        plan.set_status(object, &object.status, &status);
+        Ok(1)
+    }
+}
+
+fn digest_of(spec: &Spec) -> String {
+    digest(serde_json::to_vec(spec).unwrap_or_default(), 12)
+}
+
+fn named<'v>(list: &'v Value, name: &str) -> &'v Value {
+    items(list).iter().find(|item| item["name"] == name).unwrap_or(&Value::Null)
+}
+
+fn import_resource(spec: &Spec, resource: &Value) -> Resource {
+    let (name, property) = (text(&resource["name"]), |field: &str| text(&resource["properties"][field]));
+    Resource {
+        description: text(&resource["description"]),
+        is_hidden: resource["isHidden"] == true,
+        tag: spec.device_resources.iter().find(|old| old.name == name).map(|old| old.tag.clone()).unwrap_or_default(),
+        attributes: table(&resource["attributes"], text),
+        properties: Properties {
+            value_type: property("valueType"),
+            read_write: property("readWrite"),
+            units: property("units"),
+            default_value: property("defaultValue"),
+            assertion: property("assertion"),
+            media_type: property("mediaType"),
+            minimum: property("minimum"),
+            maximum: property("maximum"),
+            scale: property("scale"),
+            offset: property("offset"),
+            base: property("base"),
+            mask: property("mask"),
+            shift: property("shift"),
+        },
+        name,
+    }
+}
+
+fn import_command(command: &Value) -> Command {
+    let operation = |operation: &Value| Operation {
+        device_resource: text(&operation["deviceResource"]),
+        default_value: text(&operation["defaultValue"]),
+        mappings: table(&operation["mappings"], text),
+    };
+    Command {
+        name: text(&command["name"]),
+        is_hidden: command["isHidden"] == true,
+        read_write: text(&command["readWrite"]),
+        resource_operations: items(&command["resourceOperations"]).iter().map(operation).collect(),
+    }
+}
+
+fn export_resource(resource: &Resource, current: &Value, api: Api) -> Value {
+    let (wanted, mut properties) = (&resource.properties, Draft::of(&current["properties"]));
+    properties.set("valueType", wanted.value_type.trim());
+    properties.set("readWrite", wanted.read_write.trim().to_ascii_uppercase());
+    properties.set_text("units", Some(&wanted.units));
+    properties.set_text("defaultValue", Some(&wanted.default_value));
+    properties.set_text("assertion", Some(&wanted.assertion));
+    properties.set_text("mediaType", Some(&wanted.media_type));
+    for (field, text) in numeric_fields(wanted) {
+        match (api, number(field, text)) {
+            (Api::V2, _) => properties.set_text(field, Some(text.trim())),
+            (Api::V3, Some(number)) => properties.set(field, number),
+            (Api::V3, None) => properties.remove(field),
+        }
+    }
+    let mut draft = Draft::of(current);
+    draft.set("name", &*resource.name);
+    draft.set_text("description", Some(&resource.description));
+    draft.set("isHidden", resource.is_hidden);
+    draft.set("properties", properties.finish());
+    draft.set("attributes", table_in_place_of(&resource.attributes, &current["attributes"]));
+    draft.finish()
+}
+
+fn export_command(command: &Command, current: &Value) -> Value {
+    let mut draft = Draft::of(current);
+    draft.set("name", &*command.name);
+    draft.set("isHidden", command.is_hidden);
+    draft.set("readWrite", command.read_write.trim().to_ascii_uppercase());
+    draft.set("resourceOperations", json!(command.resource_operations));
+    draft.finish()
+}
+
+fn numeric_fields(properties: &Properties) -> [(&'static str, &Text); 7] {
+    let Properties { minimum, maximum, scale, offset, base, mask, shift, .. } = properties;
+    [
+        ("minimum", minimum),
+        ("maximum", maximum),
+        ("scale", scale),
+        ("offset", offset),
+        ("base", base),
+        ("mask", mask),
+        ("shift", shift),
+    ]
+}
+
+fn number(field: &str, text: &str) -> Option<Number> {
+    let text = text.trim();
+    let whole = || text.parse::<i64>().ok().map(Number::from);
+    match (field, text.to_ascii_lowercase().strip_prefix("0x")) {
+        ("mask", Some(digits)) => u64::from_str_radix(digits, 16).ok().map(Number::from),
+        ("mask", None) => text.parse::<u64>().ok().map(Number::from),
+        ("shift", _) => whole(),
+        _ => whole().or_else(|| Number::from_f64(text.parse().ok()?)),
+    }
+}

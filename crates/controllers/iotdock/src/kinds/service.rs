@@ -1,0 +1,99 @@
+use std::sync::Arc;
+
+use serde_json::Value;
+use yurt_api::{Object, Record, condition};
+use yurt_devices::{DeviceService, service::Spec};
+use yurt_runtime::{Index, Pending, Plan, View};
+
+use super::{Finding, Mirrored, flow_if_managed, index_by_edgex_name, is_needed_by_a_device};
+use crate::{
+    edgex::{Api, Class},
+    site::Site,
+    step::Flow,
+    values::{ADMIN_STATES, Draft, check_state, optional_text, optional_texts, text},
+};
+
+impl Mirrored for DeviceService {
+    const CLASS: Class = Class::Service;
+    const FINALIZER: &'static str = "iot.openyurt.io/deviceservice";
+    type Spec = Spec;
+
+    fn by_edgex_name() -> &'static Index<Self> {
+        static INDEX: Index<DeviceService> = index_by_edgex_name();
+        &INDEX
+    }
+
+    fn spec_in(pool: &str) -> Spec {
+        Spec { node_pool: pool.into(), ..Spec::default() }
+    }
+
+    fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    fn pool(&self) -> &str {
+        &self.spec.node_pool
+    }
+
+    fn is_synced(&self) -> bool {
+        self.status.synced
+    }
+
+    fn import(spec: &Spec, entry: &Value) -> Spec {
+        Spec {
+            node_pool: spec.node_pool.clone(),
+            managed: spec.managed,
+            base_address: text(&entry["baseAddress"]),
+            description: optional_text(&entry["description"]),
+            admin_state: text(&entry["adminState"]),
+            labels: optional_texts(&entry["labels"]),
+        }
+    }
+
+    fn export(&self, entry: &Value, _: Api) -> Value {
+        let (spec, mut draft) = (&self.spec, Draft::of(entry));
+        draft.set("baseAddress", spec.base_address.trim());
+        draft.set_text("description", spec.description.as_deref());
+        draft.set_state("adminState", &spec.admin_state, ADMIN_STATES);
+        draft.set_list("labels", spec.labels.as_deref());
+        draft.finish()
+    }
+
+    fn remarks(&self, _: Api) -> Vec<String> {
+        check_state("adminState", &self.spec.admin_state, ADMIN_STATES).into_iter().collect()
+    }
+
+    fn flow(object: &Object<Self>, _: &Value) -> Flow {
+        flow_if_managed(object.spec.managed)
+    }
+
+    fn is_wanted(object: &Object<Self>, view: &View<'_>) -> bool {
+        object.spec.managed || is_needed_by_a_device(object, view)
+    }
+
+    fn reflects(&self, entry: &Value) -> bool {
+        self.status.synced && entry["id"] == *self.status.edge_id && entry["adminState"] == *self.status.admin_state
+    }
+
+    fn report(
+        object: &Arc<Object<Self>>,
+        finding: &Finding,
+        _: &Arc<Site>,
+        view: &View<'_>,
+        plan: &mut Plan,
+    ) -> Result<u32, Pending> {
+        let mut status = object.status.clone();
+        status.synced = finding.is_synced(status.synced);
+        for condition in finding.conditions(Self::KIND.name, status.synced, object.spec.managed, None) {
+            condition::set(&mut status.conditions, condition, view.now());
+        }
+        if let Some(entry) = finding.entry() {
+            (status.edge_id, status.admin_state) = (text(&entry["id"]), text(&entry["adminState"]));
+            if status != object.status {
+                [status.last_connected, status.last_reported] = super::device::activity(entry);
+            }
+        }
+        plan.set_status(object, &object.status, &status);
+        Ok(1)
+    }
+}

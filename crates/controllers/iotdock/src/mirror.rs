@@ -1,0 +1,166 @@
+//! Keeps one object and its entry in EdgeX in step.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use yurt_api::{Key, Object};
+use yurt_runtime::{Change, Pending, Plan, View};
+
+use crate::{
+    edgex::{Error, Result},
+    kinds::{Finding, Mirrored},
+    names::edgex_name,
+    site::Site,
+    step::{self, Flow, Step},
+};
+
+pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, key: &Key, view: &View<'_>) -> Result<Plan, Pending> {
+    let Some(object) = view.get::<R>(key).filter(|object| object.pool() == site.pool) else { return Ok(Plan::new()) };
+    let mut mirror = Mirror { site, view, object: &object, name: edgex_name(&object.meta), plan: Plan::new() };
+    if object.meta.terminating && !mirror.has_finalizer() {
+        return Ok(Plan::new());
+    }
+    let finding = if object.meta.terminating { mirror.release()? } else { mirror.sync()? };
+    let mut plan = mirror.plan;
+    let mut pause = site.flags.edge_sync_period;
+    if let Some(finding) = finding {
+        pause *= R::report(&object, &finding, site, view, &mut plan)?;
+    }
+    for remark in object.remarks(site.flags.api) {
+        plan.warn(&object, "FieldNotUnderstood", remark);
+    }
+    // While the cloud is away EdgeX is still held to the last known spec. Writes would only tie workers up.
+    if view.watched_since::<R>().is_none() {
+        plan = Plan::new();
+        plan.wait("the API server is away");
+    }
+    plan.look_again_at(view.now() + pause);
+    Ok(plan)
+}
+
+struct Mirror<'a, R> {
+    site: &'a Arc<Site>,
+    view: &'a View<'a>,
+    object: &'a Object<R>,
+    name: &'a str,
+    plan: Plan,
+}
+
+impl<R: Mirrored> Mirror<'_, R> {
+    /// `None` if there is nothing to report yet.
+    fn sync(&mut self) -> Result<Option<Finding>, Pending> {
+        let (object, api) = (self.object, self.site.flags.api);
+        if let Some(holder) = self.holder().filter(|holder| *holder != object.meta.key) {
+            return Ok(Some(Finding::Duplicate(holder)));
+        }
+        // The listing settles the usual case, in which nothing has changed. Anything else is looked up afresh.
+        let site = self.site.clone();
+        let listing = self.view.run("listing", move || site.listing(R::CLASS))?;
+        if let Some(entry) = listing.get(self.name)
+            && self.has_finalizer()
+            && object.reflects(&entry)
+            && step::with_entry(object, &entry, api) == Step::Rest
+        {
+            return Ok(Some(Finding::Present { entry, refusal: None }));
+        }
+        let entry = match &*self.look_up("before")? {
+            Ok(entry) => entry.clone(),
+            Err(error) => return Ok(Some(Finding::Unknown(error.clone()))),
+        };
+        let step = match &entry {
+            Some(entry) => step::with_entry(object, entry, api),
+            None => step::without_entry(object, R::is_wanted(object, self.view), api),
+        };
+        match step {
+            Step::Retire => self.retire(listing.rules_out(self.name)),
+            _ if !self.has_finalizer() => self.set_finalizer(true, "its deletion must reach EdgeX"),
+            Step::Create(request) | Step::Update(request) => return self.send(request, entry),
+            Step::Record(patch) => {
+                self.plan.then(Change::merge(object, patch, "it follows EdgeX"));
+                return Ok(entry.map(|entry| Finding::Present { entry, refusal: None }));
+            }
+            Step::Rest => return Ok(entry.map(|entry| Finding::Present { entry, refusal: None })),
+        }
+        Ok(None)
+    }
+
+    /// Creates the entry, or updates the one that there was `before`.
+    fn send(&mut self, request: Value, before: Option<Value>) -> Result<Option<Finding>, Pending> {
+        let (id, exists, key) = (format!("send {request}"), before.is_some(), self.object.meta.key.clone());
+        let sent = self.site.ask(self.view, &id, move |site| async move {
+            let metadata = &site.metadata;
+            if exists {
+                metadata.update(R::CLASS, &request).await?;
+            } else {
+                metadata.create(R::CLASS, &request).await?;
+            }
+            tracing::info!(kind = R::KIND.name, %key, "{} in EdgeX", if exists { "updated" } else { "created" });
+            Ok(())
+        })?;
+        if let Err(error) = (*sent).clone() {
+            return Ok(Some(match before {
+                Some(entry) => Finding::Present { entry, refusal: Some(error) },
+                None => Finding::Absent(error),
+            }));
+        }
+        let Ok(Some(entry)) = (*self.look_up(&id)?).clone() else { return Ok(None) };
+        let patch = step::record(self.object, &entry, Flow::Neither);
+        self.plan.then_all(patch.map(|patch| Change::merge(self.object, patch, "EdgeX now follows it")));
+        Ok(Some(Finding::Present { entry, refusal: None }))
+    }
+
+    /// The finalizer goes first, so that this deletion never reaches EdgeX.
+    fn retire(&mut self, is_unlisted: bool) {
+        if is_unlisted {
+            self.set_finalizer(false, "EdgeX no longer has it");
+            self.plan.then(Change::delete_if_unchanged(self.object, "EdgeX no longer has it"));
+        } else {
+            self.plan.wait("a complete listing must also lack it");
+        }
+    }
+
+    fn release(&mut self) -> Result<Option<Finding>, Pending> {
+        // An entry that another object stands for stays.
+        if self.holder().is_none() {
+            // The finalizer could not be taken off, and the entry might be back by the time that it can.
+            if self.view.watched_since::<R>().is_none() {
+                return Ok(None);
+            }
+            let name = self.name.to_owned();
+            let deleted = self.site.ask(self.view, &format!("delete {name}"), move |site| async move {
+                site.metadata.delete(R::CLASS, &name, &site.listing(R::CLASS)).await
+            })?;
+            if let Err(Error { message, .. }) = &*deleted {
+                self.plan.warn(self.object, "DeletionWaits", format!("cannot delete it in EdgeX yet: {message}"));
+                return Ok(None);
+            }
+        }
+        self.set_finalizer(false, "EdgeX is done with it");
+        Ok(None)
+    }
+
+    /// Of the live objects with this name in EdgeX, the one that stands for the entry: a synced one, then the oldest.
+    fn holder(&self) -> Option<Key> {
+        let mut claims = self.view.find(R::by_edgex_name(), self.name);
+        claims.retain(|claim| claim.pool() == self.site.pool && !claim.meta.terminating);
+        claims.iter().min_by_key(|claim| (!claim.is_synced(), claim.meta.created)).map(|claim| claim.meta.key.clone())
+    }
+
+    fn look_up(&self, occasion: &str) -> Result<Arc<Result<Option<Value>>>, Pending> {
+        let name = self.name.to_owned();
+        let id = format!("look up {name}: {occasion}");
+        self.site.ask(self.view, &id, move |site| async move { site.look_up(R::CLASS, &name).await })
+    }
+
+    fn has_finalizer(&self) -> bool {
+        self.object.meta.finalizers.iter().any(|finalizer| finalizer == R::FINALIZER)
+    }
+
+    fn set_finalizer(&mut self, present: bool, reason: &str) {
+        if self.has_finalizer() != present {
+            let others = self.object.meta.finalizers.iter().map(AsRef::as_ref).filter(|it| *it != R::FINALIZER);
+            let finalizers: Vec<&str> = others.chain(present.then_some(R::FINALIZER)).collect();
+            self.plan.then(Change::merge(self.object, json!({"metadata": {"finalizers": finalizers}}), reason));
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The planners on the overlay, against the simulated EdgeX. One round is 5 s of the overlay's clock.
+
+mod doubt;
+mod objects;
+mod properties;
+
+use std::time::Duration;
+
+use clap::{Command, FromArgMatches};
+use serde_json::{Value, json};
+use tokio::runtime::{Builder, Runtime};
+use yurt_api::json::items;
+use yurt_devices::device;
+use yurt_edgex_server::Edgex;
+use yurt_runtime::{Applied, Overlay, flags};
+
+use crate::Flags;
+
+struct Site {
+    cluster: Overlay,
+    edgex: Edgex,
+    _runtime: Runtime,
+}
+
+impl Site {
+    /// These thermostats, imported into the pool `hz`.
+    fn with(names: &[&str]) -> Self {
+        let edgex = Edgex::simulated("v3").with_thermostats();
+        for name in names {
+            edgex.add("device", edgex.thermostat(name));
+        }
+        let command = Command::new("dock").no_binary_name(true);
+        let matches = flags::add(command, flags::of::<Flags>()).get_matches_from(&edgex.flags()[..3]);
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let dock = crate::enable(Flags::from_arg_matches(&matches).unwrap(), "hz".into(), runtime.handle().clone());
+        let cluster = Overlay::new(vec![dock], "2030-01-01T00:00:00Z".parse().unwrap());
+        let mut site = Self { cluster, edgex, _runtime: runtime };
+        site.rounds(1);
+        site
+    }
+
+    fn rounds(&mut self, count: u64) -> Vec<Applied> {
+        self.cluster.advance(Duration::from_secs(5 * count)).unwrap()
+    }
+
+    /// Null if there is none.
+    fn device(&self, name: &str) -> &Value {
+        self.cluster.get(device::KIND, &format!("default/{name}")).unwrap_or(&Value::Null)
+    }
+
+    fn condition(&self, name: &str, kind: &str) -> &Value {
+        items(&self.device(name)["status"]["conditions"]).iter().find(|it| it["type"] == kind).unwrap_or(&Value::Null)
+    }
+
+    fn reading(&self, name: &str, property: &str) -> &Value {
+        &self.device(name)["status"]["deviceProperties"][property]["actualValue"]
+    }
+
+    fn manage(&mut self, name: &str, mut spec: Value) {
+        spec["managed"] = true.into();
+        self.cluster.patch(device::KIND, &format!("default/{name}"), &json!({"spec": spec})).unwrap();
+        self.rounds(2);
+    }
+}

@@ -1,0 +1,224 @@
+//! core-metadata and core-command in memory, as far as a dock can tell them from the real ones.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use yurt_testbed::{items, text};
+
+use crate::{
+    field::Field,
+    wire::{Call, Part, Reply, envelope},
+};
+
+const CLASSES: [&str; 3] = ["device", "deviceservice", "deviceprofile"];
+const MAX_RESULT_COUNT: i64 = 1024;
+const DEFAULT_LIMIT: i64 = 20;
+
+/// A status code and a message.
+type Refusal = (u16, String);
+type Rule = fn(&Value) -> bool;
+
+pub(crate) struct Simulation {
+    version: &'static str,
+    field: Arc<Field>,
+    store: Mutex<Store>,
+}
+
+#[derive(Default)]
+struct Store {
+    /// By class, then by name.
+    entries: BTreeMap<String, BTreeMap<String, Value>>,
+    clock: u64,
+}
+
+/// The name of a class in bodies.
+pub(crate) fn field_of(class: &str) -> &str {
+    class.strip_prefix("device").filter(|rest| !rest.is_empty()).unwrap_or(class)
+}
+
+impl Simulation {
+    pub(crate) fn new(version: &'static str, field: Arc<Field>) -> Self {
+        Self { version, field, store: Mutex::default() }
+    }
+
+    pub(crate) fn wipe(&self) {
+        self.store.lock().entries.clear();
+    }
+
+    pub(crate) fn answer(&self, call: &Call) -> Reply {
+        let steps = call.steps();
+        let steps: Vec<&str> = steps.iter().map(String::as_str).collect();
+        let no_route = || Reply::json(404, &json!({"message": "Not Found"}));
+        let ["api", version, class, rest @ ..] = steps.as_slice() else { return no_route() };
+        if *version != self.version || !CLASSES.contains(class) {
+            return no_route();
+        }
+        let store = &mut *self.store.lock();
+        let ok = |fields| Reply::of_edgex(version, 200, fields);
+        let outcome = match (call.part, call.method.as_str(), rest) {
+            (Part::Metadata, "GET", ["all"]) => store.page(class, call).map(ok),
+            (Part::Metadata, "GET", ["name", name]) => {
+                store.get(class, name).map(|it| ok(json!({field_of(class): it})))
+            }
+            (Part::Metadata, "DELETE", ["name", name]) => store.delete(class, name).map(|()| ok(json!({}))),
+            (Part::Metadata, "POST" | "PATCH" | "PUT", []) => store.submit(class, version, call),
+            (Part::Command, "GET", ["name", name]) => store.describe_commands(name, version, call).map(ok),
+            (Part::Command, "GET" | "PUT", ["name", name, command]) => self.run(store, name, command, call),
+            _ => return no_route(),
+        };
+        outcome.unwrap_or_else(|(code, message)| Reply::of_edgex(version, code, json!({"message": message})))
+    }
+
+    fn run(&self, store: &Store, name: &str, command: &str, call: &Call) -> Result<Reply, Refusal> {
+        let device = store.get("device", name)?;
+        if device["adminState"] == "LOCKED" || device["operatingState"] == "DOWN" {
+            return Err((423, format!("{name} is locked or down")));
+        }
+        let commands = store.commands(device)?;
+        let (_, resources) = commands.get(command).ok_or((404, format!("no command {command}")))?;
+        Ok(self.field.answer(call, resources))
+    }
+}
+
+impl Store {
+    fn all(&self, class: &str) -> impl Iterator<Item = &Value> + use<'_> {
+        self.entries.get(class).into_iter().flat_map(BTreeMap::values)
+    }
+
+    fn get(&self, class: &str, name: &str) -> Result<&Value, Refusal> {
+        self.entries.get(class).and_then(|all| all.get(name)).ok_or_else(|| (404, format!("no {class} {name}")))
+    }
+
+    /// The last modified come first.
+    fn page(&self, class: &str, call: &Call) -> Result<Value, Refusal> {
+        let limit = match call.parameter("limit").unwrap_or(DEFAULT_LIMIT) {
+            -1 => MAX_RESULT_COUNT,
+            limit => limit,
+        };
+        let count = |number: i64| usize::try_from(number).map_err(|_| (400, "a negative number".to_owned()));
+        let (offset, mut all) = (count(call.parameter("offset").unwrap_or(0))?, self.all(class).collect::<Vec<_>>());
+        if limit > MAX_RESULT_COUNT {
+            return Err((400, "the limit is out of range".into()));
+        }
+        all.sort_by_cached_key(|entry| std::cmp::Reverse(entry["modified"].as_u64()));
+        let rest =
+            if all.is_empty() { &[] } else { all.get(offset..).ok_or((416, "the offset is out of range".into()))? };
+        let page = &rest[..count(limit)?.min(rest.len())];
+        Ok(json!({"totalCount": all.len(), format!("{}s", field_of(class)): page}))
+    }
+
+    fn delete(&mut self, class: &str, name: &str) -> Result<(), Refusal> {
+        self.get(class, name)?;
+        if class != "device" && self.all("device").any(|device| device[format!("{}Name", field_of(class))] == name) {
+            return Err((409, format!("a device uses {name}")));
+        }
+        self.entries.entry(class.into()).or_default().remove(name);
+        Ok(())
+    }
+
+    /// An entry that is not well formed fails the whole request; anything else fails its own item.
+    fn submit(&mut self, class: &str, version: &str, call: &Call) -> Result<Reply, Refusal> {
+        let requests = call.body.as_array().ok_or((500, "the body is not a list".to_owned()))?;
+        let entries = || requests.iter().map(|request| &request[field_of(class)]);
+        entries().try_for_each(|entry| validate(class, version, entry, call.method == "PATCH"))?;
+        let items = entries().map(|entry| match self.store(class, &call.method, entry) {
+            Ok(id) if call.method == "POST" => envelope(version, 201, json!({"id": id})),
+            Ok(_) => envelope(version, 200, json!({})),
+            Err((code, message)) => envelope(version, code, json!({"message": message})),
+        });
+        Ok(Reply::json(207, &items.collect()))
+    }
+
+    /// Returns the id.
+    fn store(&mut self, class: &str, method: &str, given: &Value) -> Result<Value, Refusal> {
+        let name = text(&given["name"]);
+        let mut entry = match (method, self.get(class, name)) {
+            ("POST", Ok(_)) => return Err((409, format!("{name} already exists"))),
+            ("POST", Err(_)) => json!({"id": uuid::Uuid::new_v4()}),
+            ("PUT", old) => json!({"id": old?["id"]}),
+            (_, old) => old?.clone(),
+        };
+        if given.get("id").is_some_and(|id| *id != entry["id"]) && method != "POST" {
+            return Err((400, "the id and the name disagree".into()));
+        }
+        for (field, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            entry[field] = value.clone();
+        }
+        // Go leaves empty fields out.
+        entry
+            .as_object_mut()
+            .unwrap()
+            .retain(|field, value| field == "location" || (*value != "" && *value != json!([])));
+        if class == "device" {
+            self.get("deviceservice", text(&entry["serviceName"])).map_err(|(_, message)| (400, message))?;
+            self.get("deviceprofile", text(&entry["profileName"]))?;
+        }
+        self.clock += 1;
+        entry["modified"] = self.clock.into();
+        let id = entry["id"].clone();
+        self.entries.entry(class.into()).or_default().insert(name.into(), entry);
+        Ok(id)
+    }
+
+    /// The access and the resources of each command.
+    fn commands(&self, device: &Value) -> Result<BTreeMap<&str, (&str, Vec<&str>)>, Refusal> {
+        let profile = self.get("deviceprofile", text(&device["profileName"]))?;
+        let shown = |list: &str| items(&profile[list]).iter().filter(|item| item["isHidden"] != true);
+        let of_resources = shown("deviceResources").map(|resource| {
+            let name = text(&resource["name"]);
+            (name, (text(&resource["properties"]["readWrite"]), vec![name]))
+        });
+        let compound = shown("deviceCommands").map(|command| {
+            let resources = items(&command["resourceOperations"]).iter().map(|it| text(&it["deviceResource"]));
+            (text(&command["name"]), (text(&command["readWrite"]), resources.collect()))
+        });
+        Ok(of_resources.chain(compound).collect())
+    }
+
+    fn describe_commands(&self, name: &str, version: &str, call: &Call) -> Result<Value, Refusal> {
+        let device = self.get("device", name)?;
+        let commands = self.commands(device)?.into_iter().map(|(command, (access, resources))| {
+            let parameters = resources.iter().map(|resource| json!({"resourceName": resource, "valueType": "String"}));
+            json!({
+                "name": command,
+                "get": access.contains('R'),
+                "set": access.contains('W'),
+                "url": format!("http://{}", call.host),
+                "path": format!("/api/{version}/device/name/{name}/{command}"),
+                "parameters": parameters.collect::<Value>(),
+            })
+        });
+        let commands: Value = commands.collect();
+        Ok(
+            json!({"deviceCoreCommand": {"deviceName": name, "profileName": device["profileName"], "coreCommands": commands}}),
+        )
+    }
+}
+
+fn validate(class: &str, version: &str, entry: &Value, is_patch: bool) -> Result<(), Refusal> {
+    let is_text: Rule = |value| !text(value).trim().is_empty();
+    let is_admin_state: Rule = |value| ["LOCKED", "UNLOCKED"].contains(&text(value));
+    let rules: &[(&str, Rule)] = match class {
+        "device" => &[
+            ("serviceName", is_text),
+            ("profileName", is_text),
+            ("adminState", is_admin_state),
+            ("operatingState", |value| ["UP", "DOWN", "UNKNOWN"].contains(&text(value))),
+            ("protocols", |value| value.as_object().is_some_and(|protocols| !protocols.is_empty())),
+        ],
+        "deviceservice" => &[("adminState", is_admin_state), ("baseAddress", |value| text(value).contains(':'))],
+        _ => &[],
+    };
+    let broken = rules.iter().find(|(field, holds)| !(is_patch && entry[field].is_null() || holds(&entry[field])));
+    let is_usable = |resource: &Value| {
+        let properties = &resource["properties"];
+        let is_number = |field| properties[field].is_null() || properties[field].is_number() == (version == "v3");
+        is_text(&properties["valueType"])
+            && ["R", "W", "RW", "WR"].contains(&text(&properties["readWrite"]))
+            && ["minimum", "maximum", "scale", "offset", "base", "mask", "shift"].into_iter().all(is_number)
+    };
+    let field = broken.map(|(field, _)| *field).or((!is_text(&entry["name"])).then_some("name"));
+    let field = field.or((!items(&entry["deviceResources"]).iter().all(is_usable)).then_some("deviceResources"));
+    field.map_or(Ok(()), |field| Err((400, format!("{field} is not valid"))))
+}
