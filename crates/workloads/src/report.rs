@@ -8,9 +8,11 @@ use yurt_api::{
     kind,
     yurtappset::CommonStatus,
 };
-use yurt_runtime::{Plan, Verb, View};
+use yurt_runtime::{Failure, Plan, Verb, View};
 
 use crate::{App, workload::Child};
+
+const IN_PROGRESS: &str = "InProgress";
 
 #[derive(Default)]
 pub struct Report {
@@ -116,10 +118,25 @@ impl Report {
         if let Some(fault) = verbs.iter().find_map(|verb| self.fault(*verb)) {
             Some(Condition::new(name, false, reason, fault))
         } else if verbs.iter().any(|verb| self.under_way.contains(verb)) {
-            let unknown = Condition { status: "Unknown".into(), ..Condition::new(name, false, "InProgress", "") };
+            let unknown = Condition { status: "Unknown".into(), ..Condition::new(name, false, IN_PROGRESS, "") };
             before.is_none_or(Condition::holds).then_some(unknown)
         } else {
             before.filter(|before| !before.holds()).map(|_| Condition::new(name, true, "", ""))
+        }
+    }
+
+    /// Empties a plan whose writes would bring a condition into being, so that the status goes first. After a crash
+    /// between the last write and the status, nothing would show that the condition is due.
+    pub fn announce_first(&self, app: &App<'_>, conditions: &[Condition], view: &View<'_>, plan: &mut Plan) {
+        let is_new = |found: &Condition| condition::find(&app.status.conditions, &found.name).is_none();
+        // A status that the server rejects must not hold up the workloads.
+        let is_rejected =
+            |failure: &Failure| failure.subject.kind == app.kind && matches!(failure.code, 400 | 403 | 422);
+        if !self.under_way.is_empty()
+            && conditions.iter().any(|found| found.reason == IN_PROGRESS && is_new(found))
+            && !view.failures().iter().any(is_rejected)
+        {
+            *plan = Plan::new();
         }
     }
 }

@@ -1,1 +1,152 @@
-//! Every controller under faults.
+//! Every controller's workload, run cleanly and then under faults. See docs/reliability.md.
+//!
+//! The workloads run side by side on one control plane, each with a manager and a proxy of its own.
+
+mod kubernetes;
+mod outcome;
+mod run;
+mod stage;
+mod trial;
+mod workload;
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    process::Command,
+    sync::Mutex,
+    thread,
+    time::Instant,
+};
+
+use anyhow::{Result, anyhow, ensure};
+use fastrand::Rng;
+use serde_json::Value;
+use yurt_testbed::{Cluster, items, manager_binary};
+
+use self::{
+    run::{ALONE, Run},
+    stage::Stage,
+    trial::{Subject, TRIALS, Trial},
+    workload::Workload,
+};
+
+/// The sample deals out the first so many of [`TRIALS`], one to each workload. The others take minutes.
+const QUICK: usize = 9;
+
+/// The seeded sample, unless `hack/faults` asks for more.
+#[test]
+fn every_workload_ends_as_it_does_without_faults() {
+    let all = Workload::all();
+    let seed = std::env::var("YURT_FAULT_SEED").map_or(1, |seed| seed.trim().parse().expect("a seed is a number"));
+    let workloads = chosen("YURT_FAULT_WORKLOADS", &all, |it| &it.name).unwrap_or_else(|| all.iter().collect());
+    let asked = chosen("YURT_FAULTS", &TRIALS, |(name, _)| name);
+    let report = Report::default();
+
+    let cluster = Cluster::private().api_server_flags(&["--disable-admission-plugins=TaintNodesByCondition"]).start();
+    let kinds = stage::install_kinds(&cluster);
+    let stages = side_by_side(workloads, |workload| Some(Stage::new(&cluster, &kinds, workload, &all)));
+    let subjects = side_by_side(&stages, |stage| {
+        let clean = report.attempt(stage, "clean", || Run::clean(stage), |clean| format!("{} writes", clean.writes))?;
+        let place = all.iter().position(|workload| workload.name == stage.workload.name).unwrap();
+        let subject = Subject { stage, clean, seed: Rng::with_seed(seed).u64(..) ^ place as u64 };
+        let dealt = &TRIALS[(Rng::with_seed(seed).usize(..QUICK) + place) % QUICK];
+        let trials = asked.clone().unwrap_or_else(|| vec![dealt]);
+        for (name, trial) in trials.into_iter().filter(|(_, trial)| !is_restart(*trial)) {
+            report.trial(stage, name, || subject.undergo(*trial));
+        }
+        Some(subject)
+    });
+    for (name, trial) in asked.iter().flatten().filter(|(_, trial)| is_restart(*trial)) {
+        restart_under(&subjects, &cluster, *trial, name, &report);
+    }
+    let failures = report.failures.into_inner().unwrap();
+    assert!(failures.is_empty(), "these failed with seed {seed}: {}", failures.join(", "));
+}
+
+#[test]
+fn every_controller_has_a_workload() {
+    let output = Command::new(manager_binary()).arg("catalog").output().unwrap();
+    let catalog: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let workloads = Workload::all();
+    let is_run = |name: &Value| workloads.iter().any(|it| it.controllers.split(',').any(|run| name == run));
+    for controller in catalog["controllers"].as_array().unwrap() {
+        let (name, aliases) = (&controller["name"], items(&controller["aliases"]));
+        assert!(is_run(name) || aliases.iter().any(is_run), "add a workload for {name} to tests/e2e/faults/workloads");
+    }
+}
+
+fn is_restart(trial: Trial) -> bool {
+    matches!(trial, Trial::ApiServerRestart | Trial::EtcdRestart)
+}
+
+/// Kills a server while every manager is in the middle of its work, and starts it again.
+fn restart_under(subjects: &[Subject<'_>], cluster: &Cluster, trial: Trial, name: &str, report: &Report) {
+    let runs = side_by_side(subjects, |subject| {
+        let run = report.attempt(subject.stage, name, || subject.held_midway(ALONE), |_| "waits".into())?;
+        Some((subject, run))
+    });
+    let release = || runs.iter().for_each(|(_, run)| run.proxy.release());
+    if trial == Trial::ApiServerRestart {
+        cluster.stop_api_server();
+        release();
+        cluster.start_api_server();
+    } else {
+        cluster.with_server("etcd", yurt_testbed::Process::kill);
+        release();
+        cluster.restart_etcd();
+    }
+    side_by_side(runs, |(subject, run)| report.trial(subject.stage, name, || subject.finish(run)));
+}
+
+/// Those that a variable names, with commas between them, or all for `all`.
+fn chosen<'a, T>(variable: &str, all: &'a [T], name: impl Fn(&T) -> &str) -> Option<Vec<&'a T>> {
+    let list = std::env::var(variable).ok()?.to_lowercase();
+    let wanted: Vec<&str> = list.split(',').map(str::trim).filter(|wanted| !wanted.is_empty()).collect();
+    let known: Vec<&str> = all.iter().map(&name).chain(["all"]).collect();
+    if let Some(unknown) = wanted.iter().find(|wanted| !known.contains(wanted)) {
+        panic!("{variable} has {unknown:?}; choose from {}", known.join(", "));
+    }
+    let is_wanted = |one: &&T| wanted.contains(&"all") || wanted.contains(&name(one));
+    (!wanted.is_empty()).then(|| all.iter().filter(is_wanted).collect())
+}
+
+fn side_by_side<T: Send, R: Send>(all: impl IntoIterator<Item = T>, work: impl Fn(T) -> Option<R> + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = all.into_iter().map(|one| scope.spawn(|| work(one))).collect();
+        threads.into_iter().filter_map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+/// Prints a line for each run, and lets the others go on after one has failed.
+#[derive(Default)]
+struct Report {
+    failures: Mutex<Vec<String>>,
+}
+
+impl Report {
+    fn trial(&self, stage: &Stage<'_>, name: &str, work: impl FnOnce() -> Result<usize>) -> Option<usize> {
+        let work = || {
+            let strikes = work()?;
+            ensure!(strikes > 0, "the fault never struck");
+            Ok(strikes)
+        };
+        self.attempt(stage, name, work, |strikes| format!("struck {strikes} times"))
+    }
+
+    fn attempt<T>(
+        &self,
+        stage: &Stage<'_>,
+        name: &str,
+        work: impl FnOnce() -> Result<T>,
+        describe: impl FnOnce(&T) -> String,
+    ) -> Option<T> {
+        let (began, workload) = (Instant::now(), &stage.workload.name);
+        let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("it panicked; see above")));
+        let verdict =
+            result.as_ref().map_or_else(|error| format!("FAILED: {error:#}"), |it| format!("ok, {}", describe(it)));
+        println!("{workload:<14} {name:<12} {:>4} s  {verdict}", began.elapsed().as_secs());
+        if result.is_err() {
+            self.failures.lock().unwrap().push(format!("{workload} under {name}"));
+        }
+        result.ok()
+    }
+}

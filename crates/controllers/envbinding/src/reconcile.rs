@@ -123,6 +123,9 @@ impl Planner {
         if let Some(pause) = report.pause(unwatched, writes && pass.view.failures().is_empty()) {
             plan.look_again_at(pass.view.now().checked_add(pause)?);
         }
+        if !report.problems.is_empty() {
+            plan.look_again_at(pass.view.now().checked_add(retry_pause(known, pass.view))?);
+        }
         for wait in report.problems.iter().chain(&report.waits) {
             plan.wait(wait);
         }
@@ -160,6 +163,13 @@ fn obstacle(binding: &Object<EnvBinding>, author: Option<&User>) -> Option<Strin
     invalid.or_else(|| (needs_author && author.is_none()).then(cure))
 }
 
+/// A problem may be one failed read, which no watch will report the end of. The pause grows with the problem's age.
+fn retry_pause(status: &Status, view: &View<'_>) -> Duration {
+    let failing = condition::find(&status.conditions, "Synced").filter(|synced| !synced.holds());
+    let age = failing.and_then(|synced| view.now().duration_since(synced.last_transition_time?).try_into().ok());
+    age.unwrap_or(Duration::ZERO).clamp(LOOK_AFTER_WRITING, LOOK_AT_REST)
+}
+
 fn set_finalizer(binding: &Object<EnvBinding>, hold: bool) -> Change {
     let others = binding.meta.finalizers.iter().map(smol_str::SmolStr::as_str).filter(|name| *name != FINALIZER);
     let finalizers: Vec<&str> = others.chain(hold.then_some(FINALIZER)).collect();
@@ -183,12 +193,8 @@ impl Report {
     }
 
     fn pause(&self, unwatched: bool, wrote: bool) -> Option<Duration> {
-        match (unwatched, self.problems.is_empty()) {
-            (true, _) if wrote => Some(LOOK_AFTER_WRITING),
-            (true, _) if !self.waits.is_empty() => Some(LOOK_WHILE_UNREADY),
-            (false, true) => None,
-            _ => Some(LOOK_AT_REST),
-        }
+        let idle = if self.waits.is_empty() { LOOK_AT_REST } else { LOOK_WHILE_UNREADY };
+        unwatched.then_some(if wrote { LOOK_AFTER_WRITING } else { idle })
     }
 
     fn into_status(mut self, mut status: Status, binding: &Object<EnvBinding>, view: &View<'_>) -> Status {

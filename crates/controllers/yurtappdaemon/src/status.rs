@@ -41,6 +41,7 @@ pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>) -> Result<Pl
         (daemon.status.clone(), vec![Condition::new(MANAGED, false, "Dormant", message)])
     };
     status.common.conditions.retain(|old| old.name != FAILURE || conditions.iter().any(|new| new.name == FAILURE));
+    report.announce_first(&app, &conditions, view, &mut plan);
     for found in conditions {
         condition::set(&mut status.common.conditions, found, view.now());
     }

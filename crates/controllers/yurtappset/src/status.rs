@@ -51,6 +51,7 @@ pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>) -> Result<Plan> {
         let outcomes = OUTCOMES.iter().filter_map(|(name, verb, reason)| report.outcome(&app, name, &[*verb], reason));
         [pool_found(&report), readiness(&report)].into_iter().chain(outcomes).collect()
     };
+    report.announce_first(&app, &conditions, view, &mut plan);
     for found in conditions {
         condition::set(&mut status.common.conditions, found, view.now());
     }

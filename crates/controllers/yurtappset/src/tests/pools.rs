@@ -29,6 +29,21 @@ fn each_named_or_selected_pool_gets_one_deployment() {
 }
 
 #[test]
+fn a_condition_is_stored_before_the_writes_that_it_reports_unless_the_status_is_rejected() {
+    for (code, made) in [(500, 0), (403, 2)] {
+        let mut cluster = cluster();
+        cluster.refuse(move |change| change.subresource.map(|_| ApiError::new(code, "no")));
+        cluster.put(SET, set("web:1"));
+        cluster.settle().unwrap_err();
+        assert_eq!(workloads(&cluster).len(), made, "{code}");
+        cluster.refuse(|_| None);
+        cluster.restart();
+        cluster.settle().unwrap();
+        assert_eq!((workloads(&cluster).len(), condition(&cluster, "AppDispatched").holds()), (2, made == 0), "{code}");
+    }
+}
+
+#[test]
 fn a_pool_that_stops_matching_loses_its_deployment() {
     let mut cluster = running(set("web:1"));
     edit(&mut cluster, POOL, "b", &pool("b", "depot"));
