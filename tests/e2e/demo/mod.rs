@@ -31,15 +31,17 @@ fn shows_the_samples_ready_and_a_dark_site_keeping_its_pods() {
     assert_in_order(
         &output,
         &[
-            "factory 3/3 True",
             "web factory 3/3 nginx:1.28",
             "web lab 1/1 nginx:1.29",
             "web store 2/2 nginx:1.28",
-            "proxy on factory-",
-            "factory 0/3 False",
+            "factory offline 0/3 site",
             "factory kept 4 of 4 pods. Its ready endpoints: 3.",
-            "factory 3/3 True",
+            "factory healthy 3/3 site",
             "store kept 0 of",
+            "$ yurt-manager status\n",
+            "store offline 0/3 none",
+            "GATEWAYS (2)",
+            "factory healthy 3 factory-",
         ],
     );
 }
@@ -48,8 +50,8 @@ fn shows_the_samples_ready_and_a_dark_site_keeping_its_pods() {
 #[ignore = "needs YURT_BINARIES"]
 fn shows_a_bad_image_stopping_at_the_canary_and_a_good_one_passing() {
     let output = run_once(&["rollout broken", "rollout 9"]);
-    let good = ["factory=1.27 lab=9 store=1.27", "factory=9 lab=9 store=9 Complete"];
-    assert_in_order(&output, &[["factory=1.27 lab=broken store=1.27", "RolledBack"], good].concat());
+    let good = ["factory=1.27 lab=9 store=1.27", "factory=9 lab=9 store=9 Complete", "██████████ 3/3 Complete"];
+    assert_in_order(&output, &[&["factory=1.27 lab=broken store=1.27", "RolledBack"][..], &good].concat());
     assert!(!output.contains("store=broken") && !output.contains("factory=broken"), "{output}");
 }
 

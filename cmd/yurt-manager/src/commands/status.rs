@@ -1,14 +1,132 @@
 //! `yurt-manager status`.
 
-use anyhow::{Result, bail};
-use clap::{ArgMatches, Command};
+use std::{
+    io::{IsTerminal, Write, stdout},
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow};
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use tokio::time::{sleep, timeout};
+use yurt_api::Key;
+use yurt_overview::{Query, Report, Screen, Survey, printable};
+
+use super::{
+    connect::Connection,
+    output::{Format, Output},
+};
+use crate::cli::{self, Options};
 
 pub(super) const NAME: &str = "status";
 
-pub(super) fn command() -> Command {
-    Command::new(NAME).hide(true)
+/// A burst of changes shares one report.
+const PAUSE: Duration = Duration::from_millis(500);
+/// Ages grow and Leases lapse without any change.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+#[derive(Args)]
+struct Flags {
+    /// A kind to list in full, or one object to explain: np, node, yas, yad, yss, ds, pa, rop, gw, envbind or csr
+    #[arg(value_name = "KIND[/NAME]")]
+    target: Vec<String>,
+
+    /// Where to look for workloads and bindings; all namespaces by default
+    #[arg(long, short, value_name = "NAME")]
+    namespace: Option<String>,
+
+    /// The default, accepted as kubectl does.
+    #[arg(long, short = 'A', hide = true)]
+    all_namespaces: bool,
+
+    /// Show every row, not only the first of each section
+    #[arg(long)]
+    all: bool,
+
+    /// Keep following the cluster
+    #[arg(long, short)]
+    watch: bool,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    connection: Connection,
 }
 
-pub(super) fn run(_: &ArgMatches) -> Result<()> {
-    bail!("this release has no {NAME} command")
+pub(super) fn command() -> Command {
+    let command = Flags::augment_args(Command::new(NAME))
+        .about("Show the fleet with its trouble first, or why one object is waiting")
+        .after_help(
+            "Examples:
+  yurt-manager status --watch
+  yurt-manager status pools -o json
+  yurt-manager status yas/checkout -n shop
+  yurt-manager status node/factory-0",
+        );
+    cli::with_manager_flags(command, true)
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    // An error may quote the server.
+    survey(matches).map_err(|error| anyhow!(printable(&format!("{error:#}"))))
+}
+
+fn survey(matches: &ArgMatches) -> Result<()> {
+    let (mut flags, options) = (Flags::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
+    let query = Query::parse(&flags.target, flags.namespace.as_deref().filter(|_| !flags.all_namespaces))?;
+    flags.all |= query.is_one_kind();
+    let (install, _) = options.install(matches)?;
+    let lease = matches.get_one::<String>("leader_elect_resource_name").map_or("", String::as_str);
+    let lease = Key::new(&install.namespace, lease);
+    flags.connection.run(options.kubeconfig().as_deref(), async |api| {
+        let survey = Survey::start(&api, query, install.controllers, lease).await?;
+        if flags.watch { flags.follow(&survey).await } else { flags.show(&survey.report().await) }
+    })
+}
+
+impl Flags {
+    fn show(&self, report: &Report) -> Result<()> {
+        self.output.print(&report.to_value(), |colour| Screen::standard(colour, self.all).draw(report))
+    }
+
+    /// Redraws a terminal, and gives any other reader each report that differs from the last, until the reader leaves.
+    async fn follow(&self, survey: &Survey) -> Result<()> {
+        let can_redraw = stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let mut last = None;
+        loop {
+            let report = survey.report().await;
+            let opening = match self.output.format {
+                Format::Text if can_redraw => Some(CLEAR_SCREEN),
+                _ if last.as_ref() == Some(&report) => None,
+                Format::Yaml => Some("---\n"),
+                Format::Text | Format::Json => Some(if last.is_some() { "\n" } else { "" }),
+            };
+            if let Some(opening) = opening {
+                if stdout().write_all(opening.as_bytes()).is_err() {
+                    return Ok(());
+                }
+                self.show(&report)?;
+            }
+            last = Some(report);
+            sleep(PAUSE).await;
+            timeout(LONGEST_WAIT, survey.changed()).await.ok();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use yurt_runtime::Onlooker;
+
+    use super::*;
+
+    #[test]
+    fn every_planner_that_it_consults_exists() {
+        let matches = command().get_matches_from([NAME]);
+        let (install, _) = Options::from_arg_matches(&matches).unwrap().install(&matches).unwrap();
+        for name in yurt_overview::planner_names() {
+            assert!(Onlooker::planners(&install.controllers, name).next().is_some(), "{name}");
+        }
+    }
 }

@@ -156,8 +156,11 @@ impl<'a> Watcher<'a> {
             progress.connected_since = None;
             progress.obstacle = obstacle.or(progress.obstacle);
         });
-        if obstacle == Some(Obstacle::NotServed) {
+        if error.code != ApiError::NO_ANSWER {
+            // The cluster may by now serve a better version than the one that fails.
             self.api.forget_version(shard.kind);
+        }
+        if obstacle == Some(Obstacle::NotServed) {
             shard.store.sweep(&HashSet::new(), Timestamp::now(), observe);
         }
         if obstacle.is_some() {

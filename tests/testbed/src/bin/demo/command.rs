@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub(crate) const HELP: &str = "Commands:
-  status          Show the pools, workloads and gateways
+  status [WHAT]   Run yurt-manager status, on the fleet or on one object such as pool/factory
   cut POOL        Cut a site off. factory has site autonomy and keeps its pods; store loses them
   restore POOL    Bring it back
   rollout TAG     Roll an image tag out, canary first. The tag broken never gets ready
@@ -22,7 +22,7 @@ const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
 
 #[derive(Clone)]
 pub(crate) enum Command {
-    Status,
+    Status(Vec<String>),
     Cut(String),
     Restore(String),
     Rollout(String),
@@ -34,7 +34,7 @@ impl FromStr for Command {
 
     fn from_str(line: &str) -> Result<Self> {
         Ok(match line.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
-            ["status"] => Self::Status,
+            ["status", ref target @ ..] => Self::Status(target.iter().map(ToString::to_string).collect()),
             ["cut", pool] => Self::Cut(pool.into()),
             ["restore", pool] => Self::Restore(pool.into()),
             ["rollout", tag] => Self::Rollout(tag.into()),
@@ -47,12 +47,9 @@ impl FromStr for Command {
 impl Command {
     pub(crate) fn run(&self, fleet: &Fleet) -> Result<()> {
         match self {
-            Self::Status => {
-                let workloads = report::workloads(fleet, "apps.openyurt.io/ref-yurtappset");
-                println!("\n{}\n{workloads}\n{}", report::pools(fleet), report::gateways(fleet));
-            }
-            Self::Cut(pool) => cut(fleet, known(fleet, pool)?),
-            Self::Restore(pool) => restore(fleet, known(fleet, pool)?),
+            Self::Status(target) => fleet.show_status(target)?,
+            Self::Cut(pool) => cut(fleet, known(fleet, pool)?)?,
+            Self::Restore(pool) => restore(fleet, known(fleet, pool)?)?,
             Self::Rollout(tag) => rollout(fleet, tag)?,
             Self::Quit => {}
         }
@@ -79,7 +76,7 @@ fn wait_for_nodes(fleet: &Fleet, pool: &str, unreachable: bool) {
     });
 }
 
-fn cut(fleet: &Fleet, pool: &str) {
+fn cut(fleet: &Fleet, pool: &str) -> Result<()> {
     let before = living_pods(fleet, pool);
     step(&format!("Cut {pool} off, and wait until Kubernetes notices"), || {
         fleet.cluster.silence_pool(pool);
@@ -92,11 +89,12 @@ fn cut(fleet: &Fleet, pool: &str) {
     let endpoints = slices.iter().flat_map(|slice| items(&slice["endpoints"]));
     let is_here = |endpoint: &Value| before.iter().any(|pod| endpoint["targetRef"]["name"] == name(pod));
     let serving = endpoints.filter(|endpoint| is_here(endpoint) && endpoint["conditions"]["ready"] == true).count();
-    println!("\n{}", report::pools(fleet));
+    fleet.show_status(&["pools"])?;
     println!("{pool} kept {} of {} pods. Its ready endpoints: {serving}.\n", kept.count(), before.len());
+    Ok(())
 }
 
-fn restore(fleet: &Fleet, pool: &str) {
+fn restore(fleet: &Fleet, pool: &str) -> Result<()> {
     step(&format!("Bring {pool} back"), || {
         fleet.cluster.revive_pool(pool);
         wait_for_nodes(fleet, pool, false);
@@ -104,7 +102,7 @@ fn restore(fleet: &Fleet, pool: &str) {
             pool["status"]["unreadyNodeNum"] == 0 && yurt_testbed::condition(pool, "SiteConnected")["status"] != "False"
         });
     });
-    println!("\n{}", report::pools(fleet));
+    fleet.show_status(&["pools"])
 }
 
 fn rollout(fleet: &Fleet, tag: &str) -> Result<()> {

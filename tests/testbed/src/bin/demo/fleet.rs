@@ -1,8 +1,12 @@
 //! Brings up the cluster, the samples, and nodes for the samples' pools.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use yurt_testbed::{
     Cluster, Manager, Resource, condition, items, name, read, repository, terminal::step, text, wait_until,
@@ -17,6 +21,7 @@ const NODES_PER_SITE: usize = 3;
 pub(crate) struct Fleet {
     pub(crate) manager: Manager,
     pub(crate) cluster: Cluster,
+    pub(crate) binary: PathBuf,
 }
 
 impl Fleet {
@@ -30,7 +35,7 @@ impl Fleet {
         let (cluster, manager) = step("Start etcd, Kubernetes and the manager", || {
             setup.start_with_manager(|manager| manager.binary(binary).flags(&[GRACE]))
         });
-        let fleet = Self { manager, cluster };
+        let fleet = Self { manager, cluster, binary: binary.canonicalize()? };
 
         let files = repository("config/samples").read_dir()?.map(|entry| Ok(entry?.path()));
         let mut files = files.collect::<Result<Vec<_>>>()?;
@@ -52,7 +57,16 @@ impl Fleet {
         self.cluster.api("apps.openyurt.io/v1beta1", "yurtappsets").within("default")
     }
 
-    pub(crate) fn gateways(&self) -> Resource {
+    pub(crate) fn show_status(&self, target: &[impl AsRef<str>]) -> Result<()> {
+        let arguments: Vec<&str> = ["status"].into_iter().chain(target.iter().map(AsRef::as_ref)).collect();
+        println!("\n$ yurt-manager {}", arguments.join(" "));
+        let exit = Command::new(&self.binary).args(arguments).env("KUBECONFIG", self.cluster.kubeconfig()).status()?;
+        println!();
+        ensure!(exit.success(), "yurt-manager status failed");
+        Ok(())
+    }
+
+    fn gateways(&self) -> Resource {
         self.cluster.api("raven.openyurt.io/v1beta1", "gateways")
     }
 

@@ -35,8 +35,8 @@ fn demo() -> Result<()> {
     ensure!(options.manager.is_file(), "there is no manager at {}", options.manager.display());
     programs::kubernetes(None)?;
     let fleet = Fleet::start(&options.manager)?;
-    Command::Status.run(&fleet)?;
-    for command in &options.commands {
+    println!("\n{}", report::workloads(&fleet, "apps.openyurt.io/ref-yurtappset"));
+    for command in options.commands.iter().chain([&Command::Status(Vec::new())]) {
         command.run(&fleet)?;
     }
     if options.once {
@@ -60,7 +60,8 @@ fn invite(fleet: &Fleet) {
     println!(
         r#"In another terminal:
 
-  export KUBECONFIG={} PATH={}:$PATH
+  export KUBECONFIG={} PATH={}:{}:$PATH
+  yurt-manager status --watch
   kubectl get nodepools,yurtappsets,deployments
   kubectl get pods -o wide
   kubectl patch nodepool store --type merge -p '{{"spec":{{"labels":{{"example.com/open":"yes"}}}}}}'
@@ -71,6 +72,7 @@ fn invite(fleet: &Fleet) {
 "#,
         fleet.cluster.kubeconfig().display(),
         fleet.cluster.programs().display(),
+        fleet.binary.parent().unwrap_or(&fleet.binary).display(),
         fleet.manager.metrics_port(),
         command::HELP,
     );

@@ -1,21 +1,12 @@
-//! The fleet, as tables.
+//! Which image runs where.
 
 use serde_json::Value;
-use yurt_testbed::{condition, items, name, terminal::table, text};
+use yurt_testbed::{terminal::table, text};
 
 use crate::fleet::Fleet;
 
 fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
-}
-
-pub(crate) fn pools(fleet: &Fleet) -> String {
-    let row = |pool: Value| {
-        let (status, link) = (&pool["status"], condition(&pool, "SiteConnected"));
-        let nodes = format!("{}/{}", count(&status["readyNodeNum"]), items(&status["nodes"]).len());
-        vec![name(&pool).into(), nodes, link["status"].as_str().unwrap_or("-").into()]
-    };
-    table(&["POOL", "NODES READY", "SITE CONNECTED"], fleet.cluster.pools().list().into_iter().map(row))
 }
 
 /// The Deployments whose labels match `selector`.
@@ -44,13 +35,4 @@ pub(crate) fn tags(fleet: &Fleet, selector: &str) -> String {
 
 fn image(deployment: &Value) -> &str {
     text(&deployment["spec"]["template"]["spec"]["containers"][0]["image"])
-}
-
-pub(crate) fn gateways(fleet: &Fleet) -> String {
-    let row = |gateway: Value| {
-        let describe = |endpoint: &Value| format!("{} on {}", text(&endpoint["type"]), text(&endpoint["nodeName"]));
-        let active: Vec<_> = items(&gateway["status"]["activeEndpoints"]).iter().map(describe).collect();
-        vec![name(&gateway).into(), if active.is_empty() { "none".into() } else { active.join(", ") }]
-    };
-    table(&["GATEWAY", "ACTIVE ENDPOINTS"], fleet.gateways().list().into_iter().map(row))
 }

@@ -1,0 +1,37 @@
+//! Why one object is where it is, in the planners' words.
+
+use serde::Serialize;
+use yurt_api::condition::Condition;
+use yurt_runtime::{Plan, Subject};
+
+use crate::{report::Item, text::mentions};
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Explanation {
+    pub(crate) waits: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+    /// What this manager would write now. While it leads, these are gone in a moment.
+    pub(crate) due: Vec<String>,
+    /// Why some planner could not be asked.
+    pub(crate) unasked: Vec<String>,
+    pub(crate) conditions: Vec<Condition>,
+}
+
+impl Explanation {
+    /// Takes everything from a plan for the item itself, and from a shared one only what concerns it.
+    pub(crate) fn add(&mut self, item: &Item, plan: &Plan, is_shared: bool) {
+        let is_item = |subject: &Subject| subject.kind.name == item.kind && subject.key == item.key();
+        let waits = plan.waits.iter().filter(|wait| !is_shared || mentions(wait, &item.name));
+        self.waits.extend(waits.cloned());
+        for notice in &plan.notices {
+            if !is_item(&notice.subject) {
+                self.warnings.extend((!is_shared).then(|| format!("{}: {}", notice.subject, notice.message)));
+            } else if !self.waits.contains(&notice.message) {
+                self.warnings.push(notice.message.clone());
+            }
+        }
+        let changes = plan.changes().filter(|change| change.subresource != Some("status"));
+        let changes = changes.filter(|change| !is_shared || is_item(&change.subject));
+        self.due.extend(changes.map(|change| format!("{change}, because {}", change.reason)));
+    }
+}

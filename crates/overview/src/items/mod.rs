@@ -1,0 +1,44 @@
+//! From objects to the items of a report: what counts as trouble, kind by kind.
+//!
+//! Records here hold only what is shown, and fall back to the API versions that older OpenYurt releases serve.
+
+pub(crate) mod bindings;
+pub(crate) mod gateways;
+pub(crate) mod nodes;
+pub(crate) mod pools;
+pub(crate) mod requests;
+pub(crate) mod workloads;
+
+use yurt_api::{Meta, condition::Condition};
+
+use crate::report::{Health, Item};
+
+/// A condition whose reason has one of these will not mend itself. They fit upstream's reasons too.
+const FAULT_WORDS: [&str; 5] = ["Error", "Fail", "Invalid", "Refused", "Stuck"];
+
+fn count(number: Option<i32>) -> usize {
+    number.and_then(|number| number.try_into().ok()).unwrap_or_default()
+}
+
+impl Item {
+    /// Finds what each condition complains of.
+    fn heed<'c>(&mut self, conditions: impl IntoIterator<Item = &'c Condition>) {
+        for Condition { name, status, reason, message, .. } in conditions {
+            let holds_when_wrong = name.ends_with("Failure") || name == "Warning";
+            if status == if holds_when_wrong { "True" } else { "False" } {
+                let is_fault = name.ends_with("Failure") || FAULT_WORDS.iter().any(|word| reason.contains(word));
+                let told = if message.is_empty() { format!("{name} is {status}: {reason}") } else { message.clone() };
+                self.find(if is_fault { Health::Failing } else { Health::Waiting }, told.trim_end_matches(": "));
+            }
+        }
+    }
+
+    /// A status that describes an earlier spec proves nothing.
+    fn check_freshness(&mut self, meta: &Meta, observed_generation: Option<i64>) {
+        if meta.terminating {
+            self.find(Health::Waiting, "it is being deleted");
+        } else if observed_generation.unwrap_or_default() < meta.generation {
+            self.find(Health::Waiting, "no controller has acted on its latest spec yet");
+        }
+    }
+}

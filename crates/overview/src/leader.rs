@@ -1,0 +1,61 @@
+//! Whether any manager is keeping the statuses that the report repeats.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use yurt_api::{Key, Kind, Record, kind};
+use yurt_runtime::{Selection, View, Watch, cache::Source};
+
+/// This machine's clock may differ from the leader's.
+const CLOCK_MARGIN: i64 = 60;
+const CHARTS_LEASE: &str = "cloud-yurt-manager";
+
+/// The best comes first.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(tag = "state")]
+pub(crate) enum Leader {
+    Leading { holder: String },
+    Lapsed { holder: String, since: Timestamp },
+    Vacant,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Lease {
+    spec: Spec,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    holder_identity: Option<String>,
+    renew_time: Option<Timestamp>,
+    lease_duration_seconds: Option<i32>,
+}
+
+impl Record for Lease {
+    const KIND: &'static Kind = kind::LEASE;
+}
+
+impl Leader {
+    pub(crate) fn source(lease: &Key) -> Source {
+        Watch::<Lease>::only(Selection::all().in_namespace(lease.namespace())).into()
+    }
+
+    /// It looks at the charts' Lease too, so that a user need not know the name.
+    pub(crate) fn find(lease: &Key, view: &View<'_>) -> Self {
+        let candidates = [lease.name(), CHARTS_LEASE].map(|name| view.get::<Lease>(Key::new(lease.namespace(), name)));
+        candidates.iter().flatten().map(|lease| Self::of(lease, view.now())).min().unwrap_or(Self::Vacant)
+    }
+
+    pub(crate) fn of(Lease { spec }: &Lease, now: Timestamp) -> Self {
+        let Some(holder) = spec.holder_identity.clone().filter(|holder| !holder.is_empty()) else {
+            return Self::Vacant;
+        };
+        let (since, lasts) = (spec.renew_time.unwrap_or_default(), spec.lease_duration_seconds.unwrap_or_default());
+        if now.as_second() - since.as_second() > i64::from(lasts) + CLOCK_MARGIN {
+            Self::Lapsed { holder, since }
+        } else {
+            Self::Leading { holder }
+        }
+    }
+}
