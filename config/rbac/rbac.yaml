@@ -23,6 +23,15 @@ rules:
   - delete
 - apiGroups:
   - ""
+  resourceNames:
+  - platformadmin-framework
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
   resources:
   - endpoints
   verbs:
@@ -84,11 +93,31 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - services
+  - serviceaccounts
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - yurt-iot-dock
+  resources:
+  - serviceaccounts
   verbs:
   - list
   - watch
   - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
 - apiGroups:
   - ""
   resources:
@@ -132,6 +161,7 @@ rules:
   resourceNames:
   - gateways.raven.openyurt.io
   - nodepools.apps.openyurt.io
+  - platformadmins.iot.openyurt.io
   - yurtappsets.apps.openyurt.io
   resources:
   - customresourcedefinitions
@@ -143,6 +173,9 @@ rules:
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
+  - deviceprofiles.iot.openyurt.io
+  - devices.iot.openyurt.io
+  - deviceservices.iot.openyurt.io
   - nodebuckets.apps.openyurt.io
   - poolservices.network.openyurt.io
   - rolloutpolicies.fleet.yurtmanager.io
@@ -258,6 +291,9 @@ rules:
   - get
   - list
   - watch
+  - create
+  - patch
+  - delete
 - apiGroups:
   - apps.openyurt.io
   resources:
@@ -353,6 +389,68 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - iot.openyurt.io
+  resources:
+  - deviceprofiles
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - iot.openyurt.io
+  resources:
+  - deviceprofiles/status
+  verbs:
+  - patch
+- apiGroups:
+  - iot.openyurt.io
+  resources:
+  - devices
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - iot.openyurt.io
+  resources:
+  - devices/status
+  verbs:
+  - patch
+- apiGroups:
+  - iot.openyurt.io
+  resources:
+  - deviceservices
+  verbs:
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - iot.openyurt.io
+  resources:
+  - deviceservices/status
+  verbs:
+  - patch
+- apiGroups:
+  - iot.openyurt.io
+  resources:
+  - platformadmins
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - iot.openyurt.io
+  resources:
+  - platformadmins/status
+  verbs:
+  - patch
+- apiGroups:
   - network.openyurt.io
   resources:
   - poolservices
@@ -392,6 +490,40 @@ rules:
   - watch
   - patch
   - escalate
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  verbs:
+  - create
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - yurt-iot-dock
+  resources:
+  - rolebindings
+  verbs:
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  verbs:
+  - create
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - yurt-iot-dock
+  resources:
+  - roles
+  verbs:
+  - list
+  - watch
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

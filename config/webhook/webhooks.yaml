@@ -34,6 +34,30 @@ webhooks:
     service:
       name: yurt-manager-webhook-service
       namespace: kube-system
+      path: /mutate-iot-openyurt-io-v1beta1-platformadmin
+      port: 443
+  failurePolicy: Fail
+  name: mplatformadmin.kb.io
+  rules:
+  - apiGroups:
+    - iot.openyurt.io
+    apiVersions:
+    - v1beta1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - platformadmins
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
       path: /mutate-raven-openyurt-io-v1beta1-gateway
       port: 443
   failurePolicy: Fail
@@ -271,6 +295,30 @@ webhooks:
     - DELETE
     resources:
     - nodepools
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /validate-iot-openyurt-io-v1beta1-platformadmin
+      port: 443
+  failurePolicy: Fail
+  name: vplatformadmin.kb.io
+  rules:
+  - apiGroups:
+    - iot.openyurt.io
+    apiVersions:
+    - v1beta1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - platformadmins
     scope: "*"
   sideEffects: None
   timeoutSeconds: 10

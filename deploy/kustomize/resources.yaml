@@ -38,6 +38,30 @@ webhooks:
       service:
         name: yurt-manager-webhook-service
         namespace: kube-system
+        path: /mutate-iot-openyurt-io-v1beta1-platformadmin
+        port: 443
+    failurePolicy: Fail
+    name: mplatformadmin.kb.io
+    rules:
+    - apiGroups:
+      - iot.openyurt.io
+      apiVersions:
+      - v1beta1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - platformadmins
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
         path: /mutate-raven-openyurt-io-v1beta1-gateway
         port: 443
     failurePolicy: Fail
@@ -289,6 +313,30 @@ webhooks:
       service:
         name: yurt-manager-webhook-service
         namespace: kube-system
+        path: /validate-iot-openyurt-io-v1beta1-platformadmin
+        port: 443
+    failurePolicy: Fail
+    name: vplatformadmin.kb.io
+    rules:
+    - apiGroups:
+      - iot.openyurt.io
+      apiVersions:
+      - v1beta1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - platformadmins
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
         path: /validate-raven-openyurt-io-v1beta1-gateway
         port: 443
     failurePolicy: Fail
@@ -488,7 +536,7 @@ rules:
   - {"apiGroups":[""],"resources":["events"],"verbs":["get","create"]}
   - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["yurt-manager-mutating-webhook-configuration"],"resources":["mutatingwebhookconfigurations"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["yurt-manager-validating-webhook-configuration"],"resources":["validatingwebhookconfigurations"],"verbs":["list","watch","patch"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["gateways.raven.openyurt.io","nodepools.apps.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["gateways.raven.openyurt.io","nodepools.apps.openyurt.io","platformadmins.iot.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests"],"verbs":["list","watch","create"]}
   - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests"],"verbs":["get","list","watch"]}
   - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests/approval"],"verbs":["update"]}
@@ -524,6 +572,27 @@ rules:
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodebuckets.apps.openyurt.io","nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodebuckets"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch","delete"]}
+  - {"apiGroups":[""],"resourceNames":["platformadmin-framework"],"resources":["configmaps"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create"]}
+  - {"apiGroups":[""],"resourceNames":["yurt-iot-dock"],"resources":["serviceaccounts"],"verbs":["list","watch","patch","delete"]}
+  - {"apiGroups":[""],"resources":["services"],"verbs":["get","list","watch","create","patch","delete"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["deviceprofiles.iot.openyurt.io","devices.iot.openyurt.io","deviceservices.iot.openyurt.io","nodepools.apps.openyurt.io","platformadmins.iot.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets/status"],"verbs":["patch"]}
+  - {"apiGroups":["iot.openyurt.io"],"resources":["deviceprofiles"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["iot.openyurt.io"],"resources":["deviceprofiles/status"],"verbs":["patch"]}
+  - {"apiGroups":["iot.openyurt.io"],"resources":["devices"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["iot.openyurt.io"],"resources":["devices/status"],"verbs":["patch"]}
+  - {"apiGroups":["iot.openyurt.io"],"resources":["deviceservices"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["iot.openyurt.io"],"resources":["deviceservices/status"],"verbs":["patch"]}
+  - {"apiGroups":["iot.openyurt.io"],"resources":["platformadmins"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["iot.openyurt.io"],"resources":["platformadmins/status"],"verbs":["patch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["create"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resourceNames":["yurt-iot-dock"],"resources":["rolebindings"],"verbs":["list","watch","patch","delete"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["create"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resourceNames":["yurt-iot-dock"],"resources":["roles"],"verbs":["list","watch","patch","delete"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["gateways.raven.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["crd.projectcalico.org"],"resources":["blockaffinities"],"verbs":["list","watch"]}
@@ -548,18 +617,15 @@ rules:
   - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["create"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list"]}
-  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets/status"],"verbs":["patch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappoverriders.apps.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets/finalizers"],"verbs":["update"]}
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch","create","delete"]}
   - {"apiGroups":[""],"resources":["podtemplates"],"verbs":["create"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets/finalizers"],"verbs":["update"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets/status"],"verbs":["patch"]}
-  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["endpoints"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch"]}
@@ -771,6 +837,7 @@ spec:
             - --webhook-port=10273
             - --v=0
             - --working-namespace=kube-system
+            - --iot-dock-image=unset.invalid/yurt-manager:v0.1.0
             - --apply-crds
             - --shutdown-delay=5s
             - --leader-elect-resource-name=cloud-yurt-manager

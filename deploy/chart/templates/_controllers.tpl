@@ -9,6 +9,7 @@
   (printf "--webhook-port=%d" (int $ports.webhook))
   (printf "--v=%d" (int .Values.log.level))
   (printf "--working-namespace=%s" .Release.Namespace)
+  (printf "--iot-dock-image=%s" (include "yurt-manager.image" .))
   "--apply-crds"
   "--shutdown-delay=5s" }}
 {{- with .Values.leaderElectResourceName }}
@@ -64,7 +65,7 @@
 {{- $disabled := include "yurt-manager.items" (list $args "--disable-independent-webhooks") | lower | splitList "," }}
 
 {{- $enabled := list $catalog.always }}
-{{- $known := concat (list "*") $catalog.ignoredNames }}
+{{- $known := list "*" }}
 {{- range $catalog.controllers }}
   {{- $known = concat $known .names }}
   {{- if include "yurt-manager.runs" (list $controllers .) }}{{ $enabled = append $enabled . }}{{ end }}

@@ -77,8 +77,6 @@ fn the_arguments_of_upstreams_charts_give_a_ready_leader_with_upstreams_metrics(
     assert_eq!(manager.stop(), Some(0));
     let log = manager.log();
     let lines: Vec<Value> = log.lines().skip(1).map(|line| serde_json::from_str(line).expect(line)).collect();
-    for part in ["skipping platform-admin-controller", "(status), because its status changed"] {
-        assert!(lines.iter().any(|line| text(&line["message"]).contains(part)), "{part}");
-    }
+    assert!(lines.iter().any(|line| text(&line["message"]).contains("(status), because its status changed")));
     assert!(!log.contains("PRIVATE KEY") && !log.contains("Bearer"));
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use yurt_runtime::{Registration, Role};
 
-use crate::controllers::{self, NOT_BUILT};
+use crate::controllers;
 
 pub(super) const DEFAULT: &str = "-nodelifecycle,*";
 
@@ -22,9 +22,7 @@ pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -
     }
     let (webhooks, controllers): (Vec<&Registration>, Vec<&Registration>) =
         controllers::all().partition(|found| found.role == Role::IndependentWebhook);
-    let not_built = NOT_BUILT.iter().map(|(names, _)| *names);
-    let known: Vec<&str> =
-        controllers.iter().flat_map(|found| found.names()).chain(not_built.clone().flatten().copied()).collect();
+    let known: Vec<&str> = controllers.iter().flat_map(|found| found.names()).collect();
     for name in list.iter().filter(|item| **item != "*").map(|item| item.strip_prefix('-').unwrap_or(item)) {
         if !known.contains(&name) {
             let nearest = known.iter().min_by_key(|known| strsim::damerau_levenshtein(known, &name.to_lowercase()));
@@ -36,12 +34,9 @@ pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -
         let first_mention = list.iter().find(|item| names.contains(&item.strip_prefix('-').unwrap_or(item)));
         first_mention.map_or(role == Role::Controller && list.contains(&"*"), |item| !item.starts_with('-'))
     };
-    let skipped = not_built.filter(|names| is_on(names, Role::Controller)).filter_map(|names| names.first());
     let unknown =
         disabled.iter().filter(|name| **name != "*" && !webhooks.iter().any(|webhook| webhook.name == **name));
-    let remarks = (skipped.map(|name| format!("skipping {name}: this release does not have it")))
-        .chain(unknown.map(|name| format!("--disable-independent-webhooks: there is no webhook {name:?}")))
-        .collect();
+    let remarks = unknown.map(|name| format!("--disable-independent-webhooks: there is no webhook {name:?}")).collect();
 
     let controllers = controllers.iter().filter(|found| is_on(&found.names().collect::<Vec<_>>(), found.role));
     let webhooks = webhooks.iter().filter(|webhook| !disabled.contains(&"*") && !disabled.contains(&webhook.name));

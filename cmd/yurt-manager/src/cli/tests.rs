@@ -60,8 +60,7 @@ fn every_controller_name_of_upstream_is_known() {
         poolcoordinatorcert";
     for name in names.split_whitespace() {
         let (_, enabled, remarks) = parse(&format!("--disable-independent-webhooks=* --controllers={name}")).unwrap();
-        assert_eq!(enabled.is_empty(), name.starts_with("platform"), "{name}");
-        assert_eq!(remarks.is_empty(), !enabled.is_empty(), "{name}");
+        assert!(!enabled.is_empty() && remarks.is_empty(), "{name}");
     }
 }
 

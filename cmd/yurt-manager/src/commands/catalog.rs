@@ -7,7 +7,7 @@ use yurt_runtime::{Grant, Settings, admission::Phase, flags};
 
 use crate::{
     cli::{self, Options},
-    controllers::{self, NOT_BUILT},
+    controllers,
 };
 
 pub(super) const NAME: &str = "catalog";
@@ -47,7 +47,6 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         "flags": describe(flags::of::<Options>()),
         "rbac": rules(&install.base_grants()),
         "controllers": described,
-        "notBuilt": NOT_BUILT.iter().map(|(names, _)| names).collect::<Vec<_>>(),
     });
     super::print(&format!("{catalog:#}\n"))
 }

@@ -1,3 +1,66 @@
-//! EdgeX in each pool.
+//! PlatformAdmin: EdgeX Foundry in each pool.
+//!
+//! ```text
+//! PlatformAdmins of a namespace ─► its framework ─► ConfigMaps, Services, YurtAppSets, the dock's account ─► status
+//! ```
+//!
+//! EdgeX keeps a site's devices in a Redis without a persistent volume, so a restart erases them. A pod template is
+//! therefore rendered once, into the framework, and changes only when someone edits it there.
 
-pub const CONTROLLERS: &[yurt_runtime::Registration] = &[];
+mod admission;
+pub mod api;
+mod catalogue;
+mod children;
+mod dock;
+mod framework;
+mod namespace;
+mod release;
+mod roster;
+mod status;
+#[cfg(test)]
+mod tests;
+
+use anyhow::Result;
+use yurt_api::{
+    kind::{CONFIG_MAP, SERVICE},
+    nodepool, yurtappset,
+};
+use yurt_runtime::{
+    Controller, Declaration, Grant, Registration, Settings,
+    Verb::{Create, Delete, Get, List, Patch},
+};
+
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<Platforms>()];
+
+struct Platforms;
+
+#[derive(clap::Args)]
+struct Flags {
+    /// This program's image, for each yurt-iot-dock that is added from now on. The chart sets it
+    #[arg(long, value_name = "IMAGE", default_value = dock::DEFAULT_IMAGE, value_parser = dock::parse_image)]
+    iot_dock_image: String,
+}
+
+impl Controller for Platforms {
+    const NAME: &'static str = "platform-admin-controller";
+    const ALIASES: &'static [&'static str] = &["platformadmin"];
+    const ABOUT: &'static str = "Runs EdgeX Foundry in each PlatformAdmin's pools";
+    const WORKERS: Option<(&'static str, u16)> = Some(("platform-administrator", 3));
+    type Flags = Flags;
+
+    fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
+        let declaration = Declaration::new()
+            .defines(&api::DEFINITION)
+            .reconciler(namespace::reconciler(flags.iot_dock_image))
+            .may(Grant::new(&[Patch], api::KIND))
+            .may(Grant::status(api::KIND))
+            .may(Grant::new(&[Get, Create, Patch, Delete], CONFIG_MAP))
+            .may(Grant::new(&[Get, Create, Patch, Delete], SERVICE))
+            .may(Grant::new(&[Create, Patch, Delete], yurtappset::KIND))
+            .hook(admission::defaulting())
+            .hook(admission::validation())
+            .may(Grant::new(&[List], api::KIND))
+            .may(Grant::new(&[Get], nodepool::KIND));
+        Ok(children::account::declare(declaration))
+    }
+}

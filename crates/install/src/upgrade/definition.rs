@@ -45,7 +45,9 @@ pub(super) fn upgraded(live: &Value, wanted: &Value, new_versions: NewVersions) 
             json::object_at(&mut crd, &["spec", "names"]).insert(list.into(), json!(all));
         }
     }
-    if converts(wanted) && !converts(live) && versions(&crd).len() > 1 {
+    // A version that is only listed needs no conversion, and upstream's pod must not be asked for one.
+    let served = versions(&crd).iter().filter(|entry| entry["served"] == true).count();
+    if converts(wanted) && !converts(live) && served > 1 {
         json::object_at(&mut crd, &["spec"]).insert("conversion".into(), wanted["spec"]["conversion"].clone());
     }
     crd

@@ -56,6 +56,13 @@ fn beside_upstream_schemas_change_but_no_new_version_is_served() {
 }
 
 #[test]
+fn a_crd_that_only_lists_its_old_versions_converts_once_they_are_served() {
+    let live = crd("v1alpha1- v1beta1- v1beta2*", "ours", None);
+    assert_eq!(upgraded(&live, &ours(), NewVersions::Hold), live);
+    assert_eq!(upgraded(&live, &ours(), NewVersions::Serve), ours());
+}
+
+#[test]
 fn what_the_server_normalised_is_no_difference() {
     let with_schema = |schema| {
         let mut crd = ours();

@@ -1,0 +1,103 @@
+//! A Service for each component that has one. yurthub keeps its traffic inside the caller's pool.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use yurt_api::{Kind, Object, Record, json, kind::SERVICE};
+use yurt_records::service::TOPOLOGY;
+use yurt_workloads::content::normal_form;
+
+use super::{Child, Ledger};
+use crate::framework::Framework;
+
+const WITHIN_POOL: &str = "openyurt.io/nodepool";
+
+/// The fields that follow the framework, each with the value that means the same as its absence. Any other, such as
+/// `clusterIP`, belongs to the server once the Service exists.
+const FOLLOWED: &[(&str, Option<&str>)] = &[
+    ("externalIPs", None),
+    ("externalName", None),
+    ("externalTrafficPolicy", Some("Cluster")),
+    ("internalTrafficPolicy", Some("Cluster")),
+    ("loadBalancerIP", None),
+    ("loadBalancerSourceRanges", None),
+    ("ports", None),
+    ("publishNotReadyAddresses", None),
+    ("selector", None),
+    ("sessionAffinity", Some("None")),
+    ("type", Some("ClusterIP")),
+];
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct Service {
+    spec: Value,
+}
+
+impl Record for Service {
+    const KIND: &'static Kind = SERVICE;
+}
+
+impl Child for Service {
+    const PART: &'static str = "Service";
+    const IS_WATCHED_BY_LABEL: bool = true;
+}
+
+impl Service {
+    /// Its spec as a framework would state it.
+    pub(crate) fn stated_spec(&self) -> Value {
+        essence(&self.spec).into()
+    }
+}
+
+pub(crate) fn sync(ledger: &mut Ledger<'_>, framework: &Framework) {
+    let roster = ledger.roster;
+    for entry in &framework.components {
+        let users = roster.users_of(&entry.name);
+        if let Some(spec) = entry.service.as_ref().filter(|_| !users.is_empty()) {
+            let fresh = || json!({"metadata": {"annotations": {TOPOLOGY: WITHIN_POOL}}, "spec": spec});
+            ledger.keep::<Service>(&entry.name, &users, fresh, |found| amendment(found, spec));
+        }
+    }
+    ledger.release_others::<Service>(|found| !roster.users_of(found.meta.name()).is_empty());
+}
+
+fn amendment(found: &Object<Service>, spec: &Value) -> Value {
+    let (mut current, wanted) = (essence(&found.spec), essence(spec));
+    // A node port that the server chose is no difference, as long as the type still has node ports.
+    if current.get("type") == wanted.get("type") {
+        let ports = current.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten();
+        for (port, stated) in ports.zip(wanted.get("ports").map_or(&[][..], json::items)) {
+            if stated.get("nodePort").is_none() {
+                json::take(port, &["nodePort"]);
+            }
+        }
+    }
+    let mut patch = json::merge_diff(&json!({"spec": current}), &json!({"spec": wanted}));
+    if !found.meta.annotations.contains(TOPOLOGY) {
+        json::object_at(&mut patch, &["metadata", "annotations"]).insert(TOPOLOGY.into(), WITHIN_POOL.into());
+    }
+    patch
+}
+
+/// The followed fields, spelled the same whether or not the server has filled in its defaults.
+fn essence(spec: &Value) -> Map<String, Value> {
+    let normal = normal_form(spec);
+    let followed = FOLLOWED.iter().filter_map(|(field, default)| {
+        let value = match *field {
+            // A label may be empty, which the normal form would drop.
+            "selector" => spec.get(field).filter(|selector| selector.as_object().is_some_and(|map| !map.is_empty()))?,
+            _ => normal.get(field)?,
+        };
+        let is_default = *value == false || default.is_some_and(|default| value == default);
+        (!is_default).then(|| ((*field).to_owned(), value.clone()))
+    });
+    let mut essence: Map<String, Value> = followed.collect();
+    for port in essence.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
+        let number = port["port"].clone();
+        let port = json::object_at(port, &[]);
+        port.retain(|_, value| *value != 0);
+        port.entry("protocol").or_insert_with(|| "TCP".into());
+        port.entry("targetPort").or_insert(number);
+    }
+    essence
+}

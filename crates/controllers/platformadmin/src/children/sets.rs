@@ -1,0 +1,250 @@
+//! A YurtAppSet for each component of each PlatformAdmin.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use yurt_api::{
+    Key, Meta, Object, Uid, json, names,
+    nodepool::NodePool,
+    yurtappset::{self, Spec, Tweaks, WorkloadTweak, YurtAppSet},
+    yurtstaticset::default_pod_spec,
+};
+use yurt_runtime::View;
+use yurt_workloads::content;
+
+use super::{Child, Ledger, State, is_child};
+use crate::{
+    api,
+    framework::Framework,
+    roster::{Platform, Remark, Roster, Stance},
+};
+
+/// Marks a set that we created or adopted, and holds its [`Inheritance`].
+const INHERITED: &str = "fleet.yurtmanager.io/inherited";
+/// The longest name that a new set is admitted with.
+const MAX_NAME: usize = 52;
+
+impl Child for YurtAppSet {
+    const PART: &'static str = "Deployment";
+}
+
+/// Where a set differed from what was asked for when we adopted it. Putting that right would have stopped pods.
+#[derive(Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+struct Inheritance {
+    /// Pools that no PlatformAdmin listed.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pools: BTreeSet<String>,
+    /// The digest of a framework entry that the template did not follow. The template stays until the entry is edited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    entry: Option<String>,
+}
+
+/// How one component of one PlatformAdmin stands.
+#[derive(Clone, Default)]
+pub(crate) struct Standing {
+    pub(crate) state: State,
+    pub(crate) is_ready: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Report<'f> {
+    /// By PlatformAdmin and component, for the components that have a Deployment.
+    pub(crate) standings: BTreeMap<(Uid, &'f str), Standing>,
+    pub(crate) remarks: BTreeMap<Uid, Vec<Remark>>,
+}
+
+/// Before OpenYurt v1.6 a set was named after its component alone, and shared. Such a set keeps its name.
+pub(crate) fn name_of(view: &View<'_>, platform: &Meta, component: &str) -> String {
+    let name = format!("{}-{component}", platform.name());
+    let find = |name: &str| view.get::<YurtAppSet>(Key::new(platform.namespace(), name));
+    let is_owned = |set: &Meta| is_child::<YurtAppSet>(set) && set.owners.iter().any(|owner| owner.is(platform));
+    if find(&name).is_some() {
+        name
+    } else if find(component).is_some_and(|set| is_owned(&set.meta)) {
+        component.into()
+    } else {
+        names::shorten(&name, MAX_NAME)
+    }
+}
+
+pub(crate) fn template_of(set: &YurtAppSet) -> Option<&Value> {
+    set.spec.workload.workload_template.deployment_template.as_ref().map(|template| &template.spec)
+}
+
+/// The component that a set runs, which its name alone cannot tell.
+pub(crate) fn component_of(set: &YurtAppSet) -> Option<&str> {
+    set.spec.workload.workload_template.deployment_template.as_ref()?.metadata["labels"]["app"].as_str()
+}
+
+struct Wanted<'a> {
+    component: &'a str,
+    /// `None` leaves the set as it is: a misspelt field must not stop a component.
+    deployment: Option<&'a Value>,
+    users: Vec<&'a Platform>,
+}
+
+pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Report<'a> {
+    let (view, roster) = (ledger.view, ledger.roster);
+    let (mut report, mut wanted) = (Report::default(), BTreeMap::<String, Wanted<'a>>::new());
+    for platform in &roster.active {
+        for component in &platform.components {
+            let name = name_of(view, platform.meta(), component);
+            let deployment = framework.entry(component).and_then(|entry| entry.deployment.as_ref());
+            let is_taken = wanted.get(&name).is_some_and(|other| other.component != component)
+                || is_anothers(view, roster, platform, &name);
+            if is_taken {
+                let state =
+                    State::Faulty(format!("YurtAppSet {name} belongs to another PlatformAdmin; rename this one"));
+                report.standings.insert((platform.meta().uid, component), Standing { state, is_ready: false });
+            } else {
+                wanted.entry(name).or_insert(Wanted { component, deployment, users: Vec::new() }).users.push(platform);
+            }
+        }
+    }
+    for (name, set) in &wanted {
+        let Some(deployment) = set.deployment else { continue };
+        let mut remarks = Vec::new();
+        let fresh = || fresh(set, deployment);
+        ledger.keep(name, &set.users, fresh, |found| amendment(found, set, deployment, roster, &mut remarks));
+        let state = ledger.state(yurtappset::KIND, name);
+        let found = view.get::<YurtAppSet>(Key::new(ledger.namespace, name));
+        let is_ready = state == State::Settled && found.is_some_and(|found| is_ready(&found, view));
+        for uid in set.users.iter().map(|user| user.meta().uid) {
+            report.standings.insert((uid, set.component), Standing { state: state.clone(), is_ready });
+            report.remarks.entry(uid).or_default().extend(remarks.iter().cloned());
+        }
+    }
+
+    let is_left_over = |set: &Meta| !wanted.contains_key(set.name()) && !set.annotations.contains(INHERITED);
+    ledger.release_others::<YurtAppSet>(|set| wanted.contains_key(set.meta.name()) || is_left_over(&set.meta));
+    for set in super::list::<YurtAppSet>(view, ledger.namespace).iter().filter(|set| is_left_over(&set.meta)) {
+        let message =
+            format!("YurtAppSet {} predates the takeover and nothing asks for it; delete it", set.meta.name());
+        for uid in set.meta.owners.iter().filter_map(crate::roster::uid_of) {
+            report.remarks.entry(uid).or_default().push(Remark::new("LeftoverSet", &message));
+        }
+    }
+    report
+}
+
+/// `a-b` with component `c` and `a` with component `b-c` would give their sets one name.
+fn is_anothers(view: &View<'_>, roster: &Roster, platform: &Platform, name: &str) -> bool {
+    view.get::<YurtAppSet>(Key::new(platform.meta().namespace(), name)).is_some_and(|set| {
+        !set.meta.owners.iter().any(|owner| owner.is_a(api::KIND) && owner.is(platform.meta()))
+            && [Stance::Active, Stance::Paused].into_iter().any(|stance| roster.has_owner(&set.meta, stance))
+    })
+}
+
+fn one_replica_in(pools: Vec<String>) -> WorkloadTweak {
+    WorkloadTweak { pools, tweaks: Tweaks { replicas: Some(1), ..Tweaks::default() }, nodepool_selector: None }
+}
+
+fn fresh(set: &Wanted<'_>, deployment: &Value) -> Value {
+    let pools: Vec<String> = set.users.iter().flat_map(|user| &user.pools).cloned().collect();
+    let template = json!({"metadata": {"labels": {"app": set.component}}, "spec": deployment});
+    json!({
+        "metadata": {"annotations": {INHERITED: "{}"}},
+        "spec": {
+            "pools": pools,
+            "workload": {"workloadTemplate": {"deploymentTemplate": template}, "workloadTweaks": [one_replica_in(pools)]},
+        },
+    })
+}
+
+fn amendment(
+    found: &Object<YurtAppSet>,
+    wanted: &Wanted<'_>,
+    deployment: &Value,
+    roster: &Roster,
+    remarks: &mut Vec<Remark>,
+) -> Value {
+    let (name, template) = (found.meta.name(), template_of(found).unwrap_or(&Value::Null));
+    let listed: Vec<&String> = wanted.users.iter().flat_map(|user| &user.pools).collect();
+    let is_listed: BTreeSet<&String> = listed.iter().copied().collect();
+    let mut unlisted: BTreeSet<String> =
+        found.spec.pools.iter().filter(|pool| !is_listed.contains(pool)).cloned().collect();
+    if roster.has_owner(&found.meta, Stance::Paused) {
+        // Any of them may be that owner's.
+        unlisted.clear();
+    }
+    let unfollowed =
+        (template != deployment && !content::equal(template, deployment)).then(|| content::digest(deployment));
+
+    let recorded: Option<Inheritance> =
+        found.meta.annotations.get(INHERITED).and_then(|text| serde_json::from_str(text).ok());
+    let is_given_up = |pool: &String| roster.leaving.iter().any(|leaver| leaver.spec.nodepools.contains(pool));
+    let stays = |pool: &&String| recorded.as_ref().map_or_else(|| !is_given_up(pool), |old| old.pools.contains(*pool));
+    let inherited = Inheritance {
+        pools: unlisted.iter().filter(stays).cloned().collect(),
+        entry: unfollowed
+            .clone()
+            .filter(|digest| recorded.as_ref().is_none_or(|old| old.entry.as_ref() == Some(digest))),
+    };
+
+    let mut spec = found.spec.clone();
+    move_pools(&mut spec, &listed, &(&unlisted - &inherited.pools));
+    if unfollowed.is_some() && inherited.entry.is_none() {
+        spec.workload.workload_template.deployment_template.get_or_insert_default().spec = deployment.clone();
+    }
+    let as_json = |spec: &Spec| json!({"spec": {"pools": spec.pools, "workload": spec.workload}});
+    let mut patch =
+        if spec == found.spec { json!({}) } else { json::merge_diff(&as_json(&found.spec), &as_json(&spec)) };
+    if recorded.as_ref() != Some(&inherited) {
+        let record = json!(inherited).to_string();
+        json::object_at(&mut patch, &["metadata", "annotations"]).insert(INHERITED.into(), record.into());
+    }
+
+    if !inherited.pools.is_empty() {
+        let pools = inherited.pools.into_iter().collect::<Vec<_>>().join(", ");
+        let cure = "add that to spec.nodepools, or take it out of the set's pools";
+        remarks.push(Remark::new("StalePools", format!("YurtAppSet {name} also runs in {pools}; {cure}")));
+    }
+    if inherited.entry.is_some() && !content::equal(&with_defaults(template), &with_defaults(deployment)) {
+        let cure = "it follows the entry's next edit, which restarts its pods";
+        remarks.push(Remark::new(
+            "EntryNotApplied",
+            format!("YurtAppSet {name} differs from its framework entry; {cure}"),
+        ));
+    }
+    patch
+}
+
+/// The tweaks of the pools that stay are left alone.
+fn move_pools(spec: &mut Spec, listed: &[&String], removed: &BTreeSet<String>) {
+    let tweaks = &mut spec.workload.workload_tweaks;
+    spec.pools.retain(|pool| !removed.contains(pool));
+    tweaks.retain_mut(|tweak| {
+        let named_none = tweak.pools.is_empty();
+        tweak.pools.retain(|pool| !removed.contains(pool));
+        named_none || !tweak.pools.is_empty() || tweak.nodepool_selector.is_some()
+    });
+    let mut present: BTreeSet<String> = spec.pools.iter().cloned().collect();
+    for pool in listed.iter().copied().filter(|pool| present.insert((*pool).clone())) {
+        spec.pools.push(pool.clone());
+        if !tweaks.iter().any(|tweak| tweak.pools.contains(pool) && tweak.tweaks.replicas.is_some()) {
+            tweaks.push(one_replica_in(vec![pool.clone()]));
+        }
+    }
+}
+
+/// As OpenYurt v1.4 stored a set's template.
+fn with_defaults(deployment: &Value) -> Value {
+    let mut deployment = deployment.clone();
+    if let Some(pod) = deployment.pointer_mut("/template/spec") {
+        default_pod_spec(pod);
+    }
+    deployment
+}
+
+fn is_ready(set: &Object<YurtAppSet>, view: &View<'_>) -> bool {
+    let status = &set.status;
+    // Its status counts only the workloads that exist, and may predate the newest pool.
+    let pools: BTreeSet<&String> = set.spec.pools.iter().filter(|pool| view.get::<NodePool>(pool).is_some()).collect();
+    let total = status.total_workloads.and_then(|total| usize::try_from(total).ok()).unwrap_or_default();
+    status.common.observed_generation.is_none_or(|seen| seen == set.meta.generation)
+        && total >= pools.len().max(1)
+        && status.ready_workloads == status.total_workloads
+        && !set.meta.terminating
+}

@@ -1,0 +1,60 @@
+//! EdgeX's releases.
+
+use std::fmt;
+
+pub(crate) const METADATA: &str = "edgex-core-metadata";
+pub(crate) const BOOTSTRAPPER: &str = "edgex-core-common-config-bootstrapper";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Release {
+    Hanoi,
+    Ireland,
+    Jakarta,
+    Kamakura,
+    Levski,
+    Minnesota,
+    Napa,
+}
+
+/// Each with its name and the start of its version number.
+const RELEASES: [(Release, &str, &str); 7] = [
+    (Release::Hanoi, "hanoi", "1.3."),
+    (Release::Ireland, "ireland", "2.0."),
+    (Release::Jakarta, "jakarta", "2.1."),
+    (Release::Kamakura, "kamakura", "2.2."),
+    (Release::Levski, "levski", "2.3."),
+    (Release::Minnesota, "minnesota", "3.0."),
+    (Release::Napa, "napa", "3.1."),
+];
+
+impl Release {
+    pub(crate) const DEFAULT: Self = Self::Napa;
+
+    /// The error is fit to follow the name of the field.
+    pub(crate) fn named(name: &str) -> Result<Self, String> {
+        let found = RELEASES.iter().find(|(_, own, _)| *own == name).map(|(release, ..)| *release);
+        found.ok_or_else(|| format!("{name:?} is not an EdgeX release; write napa or minnesota, in lower case"))
+    }
+
+    /// The release that the tag of one of EdgeX's own images names.
+    pub(crate) fn of_image(image: &str) -> Option<Self> {
+        let (_, tag) = image.split('@').next()?.rsplit_once(':')?;
+        RELEASES.iter().find(|(.., number)| tag.starts_with(number)).map(|(release, ..)| *release)
+    }
+
+    pub(crate) fn is_in_catalogue(self) -> bool {
+        self >= Self::Minnesota
+    }
+
+    /// The components that run without being asked for.
+    pub(crate) fn required(self) -> impl Iterator<Item = &'static str> {
+        let always = ["edgex-redis", "edgex-core-consul", METADATA, "edgex-core-command"];
+        always.into_iter().chain((self >= Self::Minnesota).then_some(BOOTSTRAPPER))
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        RELEASES.iter().filter(|(release, ..)| release == self).try_for_each(|(_, name, _)| f.write_str(name))
+    }
+}

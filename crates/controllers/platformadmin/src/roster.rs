@@ -1,0 +1,169 @@
+//! The PlatformAdmins of one namespace, and what each asks for.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use serde_json::Value;
+use yurt_api::{Meta, Object, Owner, Uid, json};
+
+use crate::{
+    api::{self, PlatformAdmin},
+    framework::{self, Framework},
+    release::Release,
+};
+
+pub(crate) const NO_SECURE_MODE: &str = "EdgeX's secure mode cannot be installed: its services share secrets through \
+    files, which separate pods cannot do, and the dock sends no token. Leave it false, and guard the site's network";
+
+pub(crate) fn not_in_catalogue(release: Release) -> String {
+    format!("{release} keeps running where its ConfigMap {} exists; a new EdgeX is napa or minnesota", framework::NAME)
+}
+
+/// Something to tell a PlatformAdmin's owner.
+#[derive(Clone, Debug)]
+pub(crate) struct Remark {
+    pub(crate) reason: &'static str,
+    pub(crate) message: String,
+}
+
+impl Remark {
+    pub(crate) fn new(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+/// A PlatformAdmin that is being served.
+pub(crate) struct Platform {
+    pub(crate) object: Arc<Object<PlatformAdmin>>,
+    pub(crate) release: Release,
+    /// In the order of the spec, each once.
+    pub(crate) pools: Vec<String>,
+    /// Required and asked for.
+    pub(crate) components: BTreeSet<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Roster {
+    pub(crate) active: Vec<Platform>,
+    /// Whatever these own stays exactly as it is.
+    pub(crate) paused: Vec<(Arc<Object<PlatformAdmin>>, Remark)>,
+    pub(crate) leaving: Vec<Arc<Object<PlatformAdmin>>>,
+    stances: BTreeMap<Uid, Stance>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stance {
+    Active,
+    Paused,
+    Leaving,
+}
+
+impl Roster {
+    /// `running` are the UIDs of those that own a YurtAppSet.
+    pub(crate) fn new(
+        all: Vec<Arc<Object<PlatformAdmin>>>,
+        framework: Result<Option<&Framework>, &Remark>,
+        running: &BTreeSet<Uid>,
+    ) -> Self {
+        let mut roster = Self::default();
+        for object in all {
+            let uid = object.meta.uid;
+            let stance = if !object.meta.terminating {
+                match Platform::new(&object, framework, running.contains(&uid)) {
+                    Ok(platform) => {
+                        roster.active.push(platform);
+                        Stance::Active
+                    }
+                    Err(obstacle) => {
+                        roster.paused.push((object, obstacle));
+                        Stance::Paused
+                    }
+                }
+            } else if object.meta.finalizers.iter().any(|finalizer| finalizer == "orphan") {
+                // Its objects are to outlive it. The garbage collector drops that finalizer once it has freed them.
+                Stance::Paused
+            } else {
+                roster.leaving.push(object);
+                Stance::Leaving
+            };
+            roster.stances.insert(uid, stance);
+        }
+        roster
+    }
+
+    fn stance(&self, owner: &Owner) -> Option<Stance> {
+        self.stances.get(&uid_of(owner)?).copied()
+    }
+
+    pub(crate) fn has_owner(&self, child: &Meta, stance: Stance) -> bool {
+        child.owners.iter().any(|owner| self.stance(owner) == Some(stance))
+    }
+
+    /// The child's owners once exactly these of the active PlatformAdmins use it.
+    pub(crate) fn owners_for(&self, child: &Meta, users: &[&Platform]) -> Vec<Owner> {
+        let mut absent: BTreeSet<Uid> = users.iter().map(|user| user.meta().uid).collect();
+        let mut owners = child.owners.to_vec();
+        owners.retain(|owner| match self.stance(owner) {
+            Some(Stance::Active) => uid_of(owner).is_some_and(|uid| absent.remove(&uid)),
+            Some(Stance::Leaving) => false,
+            Some(Stance::Paused) | None => true,
+        });
+        let new = users.iter().filter(|user| absent.contains(&user.meta().uid));
+        owners.extend(new.map(|user| Owner::new(api::KIND, user.meta())));
+        owners
+    }
+
+    pub(crate) fn users_of(&self, component: &str) -> Vec<&Platform> {
+        self.active.iter().filter(|platform| platform.components.contains(component)).collect()
+    }
+}
+
+pub(crate) fn uid_of(owner: &Owner) -> Option<Uid> {
+    Uid::try_parse(&owner.uid).ok()
+}
+
+impl Platform {
+    fn new(
+        object: &Arc<Object<PlatformAdmin>>,
+        framework: Result<Option<&Framework>, &Remark>,
+        is_running: bool,
+    ) -> Result<Self, Remark> {
+        let (spec, framework) = (&object.spec, framework.map_err(Remark::clone)?);
+        let invalid = |field: &str, problem: &str| Remark::new("InvalidSpec", format!("{field}: {problem}"));
+        let release = Release::named(&spec.version).map_err(|problem| invalid("spec.version", &problem))?;
+        let mut seen = BTreeSet::new();
+        let pools: Vec<String> =
+            spec.nodepools.iter().filter(|pool| !pool.is_empty() && seen.insert(*pool)).cloned().collect();
+        if pools.is_empty() {
+            return Err(invalid("spec.nodepools", "list at least one pool, or delete the PlatformAdmin to stop EdgeX"));
+        }
+        if !is_running && spec.security && !framework.is_some_and(Framework::is_secure) {
+            return Err(invalid("spec.security", NO_SECURE_MODE));
+        }
+        if !is_running && framework.is_none() && !release.is_in_catalogue() {
+            return Err(invalid("spec.version", &not_in_catalogue(release)));
+        }
+        // What is installed keeps the components that it needs, whichever release the spec names.
+        let installed = framework.and_then(Framework::release).into_iter().flat_map(Release::required);
+        let installed = installed.filter(|name| framework.is_some_and(|framework| framework.entry(name).is_some()));
+        let asked = spec.components.iter().map(|component| component.name.trim()).filter(|name| !name.is_empty());
+        let components = release.required().chain(installed).map(String::from).chain(asked.map(String::from));
+        let components = components.chain(annotated_components(&object.meta)).collect();
+        Ok(Self { object: object.clone(), release, pools, components })
+    }
+
+    pub(crate) fn meta(&self) -> &Meta {
+        &self.object.meta
+    }
+}
+
+/// OpenYurt v1.4 also ran the components that these annotations list.
+fn annotated_components(platform: &Meta) -> Vec<String> {
+    let lists = ["AdditionalDeployments", "AdditionalServices"].map(|key| platform.annotations.get(key));
+    let templates =
+        lists.into_iter().flatten().flat_map(|text| serde_json::from_str::<Vec<Value>>(text).unwrap_or_default());
+    let names = templates.map(|template| json::text(&template["metadata"]["name"]).to_owned());
+    names.filter(|name| !name.is_empty()).collect()
+}

@@ -1,0 +1,122 @@
+//! A PlatformAdmin's status.
+
+use jiff::Timestamp;
+use yurt_api::{
+    Object,
+    condition::{self, Condition},
+    kind::SERVICE,
+    nodepool::NodePool,
+};
+
+use crate::{
+    api::{PlatformAdmin, Status},
+    children::{
+        Ledger, State,
+        sets::{self, Standing},
+    },
+    dock,
+    framework::{self, Framework},
+    roster::{Platform, Remark},
+};
+
+const CONFIG_MAPS: &str = "ConfigmapAvailable";
+const COMPONENTS: &str = "ComponentAvailable";
+/// True while something runs otherwise than the spec says and is left so, and absent the rest of the time.
+const DIVERGED: &str = "Diverged";
+
+/// What planning a namespace found.
+pub(crate) struct Findings<'a> {
+    pub(crate) ledger: &'a Ledger<'a>,
+    pub(crate) framework: &'a Framework,
+    pub(crate) config_maps: State,
+    pub(crate) account: State,
+    pub(crate) sets: sets::Report<'a>,
+}
+
+pub(crate) fn of_active(platform: &Platform, findings: &Findings<'_>) -> Status {
+    let standings: Vec<_> =
+        platform.components.iter().map(|name| (name.as_str(), findings.standing(platform, name))).collect();
+    let unready: Vec<&str> =
+        standings.iter().filter(|(_, standing)| !standing.is_ready).map(|(name, _)| *name).collect();
+    let components = match standings.iter().map(|(_, standing)| &standing.state).max() {
+        Some(State::Faulty(fault)) => Condition::new(COMPONENTS, false, "ComponentProvisioningFailed", fault),
+        _ if unready.is_empty() => Condition::new(COMPONENTS, true, "", ""),
+        _ => Condition::new(COMPONENTS, false, "ComponentProvisioning", format!("waiting for {}", unready.join(", "))),
+    };
+    let config_maps = match &findings.config_maps {
+        State::Settled => Condition::new(CONFIG_MAPS, true, "", ""),
+        State::Changing => Condition::new(CONFIG_MAPS, false, "ConfigmapProvisioning", ""),
+        State::Faulty(fault) => Condition::new(CONFIG_MAPS, false, "ConfigmapProvisioningFailed", fault),
+    };
+    let ready = components.holds() && config_maps.holds();
+    let remarks = findings.remarks(platform);
+    let diverged = remarks.first().map(|first| {
+        let messages: Vec<&str> = remarks.iter().map(|remark| remark.message.as_str()).collect();
+        Condition::new(DIVERGED, true, first.reason, messages.join(". "))
+    });
+    let count = |number: usize| i32::try_from(number).ok().filter(|number| *number > 0);
+    let conditions = [config_maps, components].into_iter().chain(diverged).collect();
+    Status {
+        ready,
+        ready_component_num: count(standings.len() - unready.len()),
+        unready_component_num: count(unready.len()),
+        ..unready_with(&platform.object, conditions, findings.ledger.view.now())
+    }
+}
+
+pub(crate) fn of_paused(
+    platform: &Object<PlatformAdmin>,
+    obstacle: &Remark,
+    is_frameworks: bool,
+    now: Timestamp,
+) -> Status {
+    let message = format!("nothing is changed; {}", obstacle.message);
+    let names = is_frameworks.then_some(CONFIG_MAPS).into_iter().chain([COMPONENTS]);
+    unready_with(platform, names.map(|name| Condition::new(name, false, obstacle.reason, &message)).collect(), now)
+}
+
+/// Conditions of other programs stay.
+fn unready_with(platform: &Object<PlatformAdmin>, ours: Vec<Condition>, now: Timestamp) -> Status {
+    let mut conditions = platform.status.conditions.clone();
+    conditions
+        .retain(|old| ![CONFIG_MAPS, DIVERGED].contains(&&*old.name) || condition::find(&ours, &old.name).is_some());
+    for new in ours {
+        condition::set(&mut conditions, new, now);
+    }
+    Status { observed_generation: Some(platform.meta.generation), initialized: true, conditions, ..Status::default() }
+}
+
+impl Findings<'_> {
+    fn standing(&self, platform: &Platform, component: &str) -> Standing {
+        if self.framework.entry(component).is_none() {
+            let cure = format!("write its entry in the ConfigMap {}, or correct spec.components", framework::NAME);
+            let state = State::Faulty(format!("the catalogue has no {component} for this EdgeX; {cure}"));
+            return Standing { state, is_ready: false };
+        }
+        let without_pods = Standing { state: State::Settled, is_ready: true };
+        let set = self.sets.standings.get(&(platform.meta().uid, component)).cloned().unwrap_or(without_pods);
+        let account = if component == dock::NAME { self.account.clone() } else { State::Settled };
+        let state = set.state.max(self.ledger.state(SERVICE, component)).max(account);
+        Standing { is_ready: set.is_ready && state == State::Settled, state }
+    }
+
+    fn remarks(&self, platform: &Platform) -> Vec<Remark> {
+        let (name, mut remarks) = (framework::NAME, Vec::new());
+        if let Some(installed) = self.framework.release().filter(|installed| *installed != platform.release) {
+            let cure = format!("set it back, or edit the images in the ConfigMap {name}");
+            let message = format!("spec.version is {} and this namespace runs {installed}; {cure}", platform.release);
+            remarks.push(Remark::new("ReleaseMismatch", message));
+        }
+        let asked = platform.object.spec.security;
+        if asked != self.framework.is_secure() {
+            let message =
+                format!("spec.security is {asked} and the ConfigMap {name} says otherwise; set it to {}", !asked);
+            remarks.push(Remark::new("SecurityMismatch", message));
+        }
+        let missing = platform.pools.iter().filter(|pool| self.ledger.view.get::<NodePool>(pool).is_none());
+        remarks
+            .extend(missing.map(|pool| Remark::new("PoolMissing", format!("spec.nodepools: there is no pool {pool}"))));
+        remarks.extend(self.sets.remarks.get(&platform.meta().uid).into_iter().flatten().cloned());
+        remarks
+    }
+}

@@ -1,0 +1,17 @@
+use super::*;
+use crate::api::DEFINITION;
+
+pub(super) const OLD: &str = "iot.openyurt.io/v1alpha2";
+pub(super) const NEW: &str = "iot.openyurt.io/v1beta1";
+
+#[test]
+fn the_first_pool_is_the_pool_name_and_an_edit_of_it_keeps_the_others() {
+    let spec = json!({"security": true, "nodepools": ["a", "b", "c"]});
+    let mut old = DEFINITION.convert(json!({"apiVersion": NEW, "metadata": {}, "spec": spec}), OLD).unwrap();
+    assert_eq!(old["spec"], json!({"security": true, "poolName": "a"}));
+    assert_eq!(old["metadata"]["annotations"], json!({"AdditionalNodepools": r#"["b","c"]"#}));
+
+    old["spec"]["poolName"] = "z".into();
+    let spec = json!({"security": true, "nodepools": ["z", "b", "c"]});
+    assert_eq!(DEFINITION.convert(old, NEW).unwrap(), json!({"apiVersion": NEW, "metadata": {}, "spec": spec}));
+}
