@@ -14,7 +14,7 @@ use yurt_api::{
 use yurt_runtime::{Overlay, three_way_merge};
 
 use crate::{
-    Document, changed_fields, defaults,
+    Document, changed_fields,
     diff::BOOKKEEPING,
     pods::Disruptions,
     report::{Input, Outcome, Reference},
@@ -55,7 +55,7 @@ pub(crate) async fn apply(
     if let Err(error) = submit(overlay, custom, object, namespaces, &mut input).await {
         (input.result, input.error) = (Outcome::Refused, Some(format!("{} is refused: {error:#}", input.object)));
     }
-    for difference in overlay.take_differences().map(defaults::restore) {
+    for difference in overlay.take_differences() {
         disruptions.note(&difference);
         // The rest went with this object, when it lost its last finalizer.
         let Some(after) = difference.after else { continue };

@@ -1,9 +1,8 @@
-//! The overlay fills in no defaults. Here an update gets back those that the API server would put back, so that
+//! The overlay knows no defaults. Here an update gets back those that the API server would put back, so that
 //! neither the diff nor the count of pods takes their absence for a change.
 
 use serde_json::{Map, Value, json};
-use yurt_api::json;
-use yurt_runtime::Difference;
+use yurt_api::{Kind, json};
 use yurt_workloads::content;
 
 /// By the field's name, wherever it stands in the spec of a built-in kind.
@@ -49,20 +48,22 @@ const STRUCTS: &[&str] = &["persistentVolumeClaimRetentionPolicy", "status", "st
 /// Their keys are the user's.
 const TEXT_MAPS: &[&str] = &["annotations", "labels", "matchLabels", "nodeSelector", "selector"];
 
-pub(crate) fn restore(mut difference: Difference) -> Difference {
-    if let (true, Some(before), Some(after)) =
-        (difference.kind.is_built_in(), &difference.before, &mut difference.after)
-        && let Some(spec) = after.get_mut("spec")
-    {
-        restore_within(&before["spec"], spec);
+/// `before` is `null` for a new object, which only loses what the server would not store.
+pub(crate) fn restore(kind: &Kind, before: &Value, after: &mut Value) {
+    if !kind.is_built_in() {
+        return;
     }
-    difference
+    let is_void = |value: &Value| value.is_null() || value.as_object().is_some_and(Map::is_empty);
+    json::object_at(after, &[]).retain(|field, value| matches!(field.as_str(), "spec" | "status") || !is_void(value));
+    if let Some(spec) = after.get_mut("spec") {
+        restore_within(before.get("spec").unwrap_or(&json!({})), spec);
+    }
 }
 
 fn restore_within(before: &Value, after: &mut Value) {
     match (before, after) {
         (Value::Object(old), Value::Object(new)) => {
-            new.retain(|name, value| old.contains_key(name) || !means_the_same(name, &Value::Null, value));
+            new.retain(|name, value| old.get(name) == Some(value) || !means_the_same(name, &Value::Null, value));
             for (name, was) in old {
                 let is = new.get(name).unwrap_or(&Value::Null);
                 if was == is {

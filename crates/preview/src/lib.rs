@@ -39,6 +39,7 @@ pub async fn plan(
     documents: Vec<Document>,
     namespaces: &Namespaces<'_>,
 ) -> Report {
+    overlay.set_defaults(defaults::restore);
     let mut disruptions = Disruptions::default();
     let mut changes = settle(&mut overlay, false, &mut disruptions).await;
     let mut inputs = Vec::new();
@@ -86,7 +87,7 @@ async fn settle(overlay: &mut Overlay, from_files: bool, disruptions: &mut Disru
         })
         .await;
     let mut changes = Vec::new();
-    for difference in overlay.take_differences().map(defaults::restore) {
+    for difference in overlay.take_differences() {
         disruptions.note(&difference);
         let writes = writes.remove(&(difference.kind, difference.key.clone())).unwrap_or_default();
         // Pods that go with their owner are in the count of pods.

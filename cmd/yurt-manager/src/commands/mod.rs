@@ -3,14 +3,12 @@
 mod catalog;
 mod cluster;
 mod completions;
-#[allow(dead_code)]
 mod connect;
 mod crds;
 mod doctor;
 mod edgeruntime;
 mod iot_dock;
 mod manifests;
-#[allow(dead_code)]
 mod output;
 mod plan;
 mod probes;

@@ -36,11 +36,6 @@ pub struct ApiClient {
     user: Option<Arc<User>>,
 }
 
-pub(crate) struct Page {
-    pub(crate) metadata: ListMeta,
-    pub(crate) items: Vec<Box<serde_json::value::RawValue>>,
-}
-
 impl ApiClient {
     /// `None` if there is no such object.
     pub async fn get(&self, kind: &'static Kind, key: &Key) -> Result<Option<Value>, ApiError> {
@@ -126,23 +121,6 @@ impl ApiClient {
             uri.push_str("fieldManager=yurt-manager&force=true");
         }
         self.exchange(method, &uri, Some(body)).await
-    }
-
-    /// One page, as JSON.
-    pub(crate) async fn list_page(
-        &self,
-        kind: &'static Kind,
-        selection: &Selection,
-        size: usize,
-        after: &str,
-        buffer: &mut Vec<u8>,
-    ) -> Result<Page, ApiError> {
-        let (feed, mut items) = (Feed { api: self, kind, selection, protobuf: None }, Vec::new());
-        let keep = |json: &str| {
-            items.push(serde_json::from_str(json).map_err(ApiError::garbled)?);
-            Ok(())
-        };
-        Ok(Page { metadata: feed.list(Portion::Page { size, after }, buffer, keep).await?, items })
     }
 
     /// The version in which this cluster serves `kind`.

@@ -99,6 +99,12 @@ impl Overlay {
         Ok(overlay)
     }
 
+    /// From now on `defaults` edits each written object as the API server would. It is also given the stored one, or
+    /// `null`.
+    pub fn set_defaults(&mut self, defaults: fn(&Kind, &Value, &mut Value)) {
+        self.objects.defaults = Some(defaults);
+    }
+
     /// Plans and applies until nothing changes, with the clock held. A key that fails becomes one of [`Self::gaps`].
     pub async fn foresee(&mut self, on_write: impl FnMut(Applied)) {
         let restless = self.work_off(on_write).await;

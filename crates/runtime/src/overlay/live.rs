@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Route, SERVICE_ACCOUNT, Selection,
-    client::{ApiClient, ApiError},
+    client::{ApiClient, ApiError, Feed, Portion},
     inquiry,
 };
 
@@ -127,18 +127,20 @@ impl Live {
     ) -> Result<(), ApiError> {
         let api = self.reach(route).await?;
         let read = async |served: &'static Kind| {
+            let adopt = |item: &str| {
+                let stored = if served == kind {
+                    Stored::listed(kind, item).map_err(ApiError::garbled)?
+                } else {
+                    Stored::of(&self.to_hub(kind, extent::fold(item).map_err(ApiError::garbled)?)?)
+                };
+                objects.borrow_mut().adopt(kind, stored);
+                Ok(())
+            };
+            let feed = Feed { api: &api, kind: served, selection, protobuf: None };
             let (mut next_page, mut buffer) = (String::new(), Vec::new());
             loop {
-                let page = api.list_page(served, selection, PAGE_SIZE, &next_page, &mut buffer).await?;
-                for item in page.items {
-                    let stored = if served == kind {
-                        Stored::listed(kind, item.get()).map_err(ApiError::garbled)?
-                    } else {
-                        Stored::of(&self.to_hub(kind, extent::fold(item.get()).map_err(ApiError::garbled)?)?)
-                    };
-                    objects.borrow_mut().adopt(kind, stored);
-                }
-                next_page = page.metadata.r#continue;
+                let page = Portion::Page { size: PAGE_SIZE, after: &next_page };
+                next_page = feed.list(page, &mut buffer, &adopt).await?.r#continue;
                 if next_page.is_empty() {
                     return Ok(());
                 }

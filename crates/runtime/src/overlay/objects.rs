@@ -1,5 +1,5 @@
 //! Whole objects in memory, and what the API server does with a write to one: guards, generations, the status
-//! subresource, finalizers and garbage collection. It applies no defaults and no validation.
+//! subresource, finalizers and garbage collection. It has no defaults of its own, and no validation.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -13,6 +13,8 @@ use super::{merge, stored::Stored};
 use crate::{Action, Change, Patch, Selection, Subject, client::ApiError};
 
 pub(super) type Id = (&'static Kind, Key);
+/// Edits what is written over an object, which is `null` if there is none.
+pub(super) type Defaults = fn(&Kind, &Value, &mut Value);
 
 #[derive(Default)]
 pub(super) struct Objects {
@@ -21,6 +23,7 @@ pub(super) struct Objects {
     pub(super) touched: Vec<Id>,
     /// What each written object was before. Only kept over a live cluster.
     pub(super) originals: Option<BTreeMap<Id, Option<Stored>>>,
+    pub(super) defaults: Option<Defaults>,
     /// By the UID of an owner.
     dependents: HashMap<SmolStr, BTreeSet<Id>>,
     /// The UIDs of the objects that were removed.
@@ -65,6 +68,7 @@ impl Objects {
 
         let old = self.stored.get(&id).map(Stored::value);
         let old = old.as_deref();
+        self.fill_in(kind, old.unwrap_or(&Value::Null), &mut object);
         let fresh = json!({
             "uid": Uid::from_u128((1 << 64) + u128::from(self.last_version)),
             "creationTimestamp": whole_seconds(now),
@@ -163,7 +167,16 @@ impl Objects {
 
     /// Server-side apply. Only a live cluster tells who owns a field.
     pub(super) fn applied(&self, kind: &Kind, old: &Value, object: &Value) -> Value {
-        if self.is_live() { merge::apply_shared(kind, old, object) } else { merge::apply_alone(old, object) }
+        let mut result =
+            if self.is_live() { merge::apply_shared(kind, old, object) } else { merge::apply_alone(old, object) };
+        self.fill_in(kind, old, &mut result);
+        result
+    }
+
+    fn fill_in(&self, kind: &Kind, old: &Value, object: &mut Value) {
+        if let Some(defaults) = self.defaults {
+            defaults(kind, old, object);
+        }
     }
 
     fn is_live(&self) -> bool {
