@@ -10,6 +10,13 @@ pub(crate) const ROLE_BINDING: &Kind = &Kind::namespaced(RBAC, "v1", "RoleBindin
 pub(crate) const CLUSTER_ROLE_BINDING: &Kind = &Kind::cluster(RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings");
 const NAMESPACE: &Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
 
+// Controllers' own crates define these. The fallbacks are what OpenYurt v1.4 serves.
+pub(crate) const PLATFORM_ADMIN: &Kind =
+    &Kind::namespaced("iot.openyurt.io", "v1beta1", "PlatformAdmin", "platformadmins").or_version("v1alpha2");
+pub(crate) const APP_SET: &Kind =
+    &Kind::namespaced("apps.openyurt.io", "v1beta1", "YurtAppSet", "yurtappsets").or_version("v1alpha1");
+pub(crate) const ENV_BINDING: &Kind = &Kind::namespaced("core.oam.dev", "v1alpha1", "EnvBinding", "envbindings");
+
 pub(crate) const WEBHOOK_SECRET: &str = "yurt-manager-webhook-certs";
 
 /// The rights that looking at an install in `namespace` needs, whichever controllers it runs.
@@ -20,6 +27,7 @@ pub fn grants(namespace: &str) -> Vec<Grant> {
         CLUSTER_ROLE_BINDING,
         kind::CONFIG_MAP,
         kind::CUSTOM_RESOURCE_DEFINITION,
+        kind::DAEMON_SET,
         kind::DEPLOYMENT,
         kind::ENDPOINTS,
         kind::EVENT,

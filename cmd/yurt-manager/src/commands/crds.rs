@@ -3,8 +3,8 @@
 use anyhow::Result;
 use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use yurt_install::upgrade::Applied;
-use yurt_runtime::client::ApiClient;
 
+use super::connect::Connection;
 use crate::{
     cli::{self, Options},
     logging,
@@ -26,9 +26,8 @@ enum Step {
 struct Flags {
     step: Step,
 
-    /// The kubeconfig's context to use
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 pub(super) fn command() -> Command {
@@ -44,8 +43,8 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let (flags, options) = (Flags::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
     logging::init(options.v, options.logging_format);
     let (install, _) = options.install(matches)?;
-    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let crds = install.crds(&ApiClient::connect(options.kubeconfig().as_deref(), flags.context.as_deref()).await?);
+    let outcome = flags.connection.run(options.kubeconfig().as_deref(), async |api| {
+        let crds = install.crds(&api);
         match flags.step {
             Step::Apply => crds.apply().await.map(|applied| match applied {
                 Applied::Fully => "The CRDs are up to date.".to_owned(),

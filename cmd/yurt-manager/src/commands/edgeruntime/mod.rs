@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
 use yurt_cloudcore_installer::kubeedge::Join;
-use yurt_runtime::client::ApiClient;
+
+use super::connect::Connection;
 
 pub(super) const NAME: &str = "edgeruntime";
 
@@ -22,9 +23,8 @@ enum Task {
         #[arg(long, value_name = "FILE")]
         kubeconfig: Option<PathBuf>,
 
-        /// The kubeconfig's context to use
-        #[arg(long, value_name = "NAME")]
-        context: Option<String>,
+        #[command(flatten)]
+        connection: Connection,
     },
 }
 
@@ -37,11 +37,8 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let Task::JoinCommand { node_name, kubeconfig, context } = Task::from_arg_matches(matches)?;
-    let join = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let api = ApiClient::connect(kubeconfig.as_deref(), context.as_deref()).await?;
-        Join::fetch(&api, node_name.as_deref()).await
-    })?;
+    let Task::JoinCommand { node_name, kubeconfig, connection } = Task::from_arg_matches(matches)?;
+    let join = connection.run(kubeconfig.as_deref(), async |api| Join::fetch(&api, node_name.as_deref()).await)?;
     super::print(&format!("{}\n", join.command))?;
     if let Some(advice) = join.advice {
         eprintln!("{advice}");

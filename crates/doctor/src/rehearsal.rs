@@ -1,0 +1,125 @@
+//! What the real planners would do to the cluster as it is, played through in memory.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::Value;
+use yurt_api::{Kind, gateway, json, kind, nodebucket, nodepool, poolservice};
+use yurt_install::Install;
+use yurt_records::pod::{NEED_UPGRADE, STATIC_POD_HASH};
+use yurt_runtime::{Cause, Difference, Event, Overlay, Role, client::ApiClient};
+
+use crate::facts::{Seen, Unseen, annotation, condition};
+
+const RUN_PODS: [&Kind; 4] = [kind::POD, kind::JOB, kind::DEPLOYMENT, kind::STATEFUL_SET];
+
+/// A way in which a write is felt at a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Pods,
+    /// The version that an OTA pod is offered changes.
+    Offer,
+    Tolerations,
+    Node,
+    Hubs,
+    Seat,
+    Balancer,
+    /// Endpoints are sent to every node again.
+    Resend,
+}
+
+#[derive(Default)]
+pub(crate) struct Rehearsal {
+    pub(crate) effects: Vec<(Effect, String)>,
+    pub(crate) warnings: Vec<Event>,
+    /// The first thing that could not be foreseen.
+    pub(crate) gap: Option<Unseen>,
+}
+
+impl Rehearsal {
+    pub(crate) async fn run(api: &ApiClient, install: Install) -> Self {
+        let failed = |error| Self { gap: Some(Unseen(format!("{error:#}"))), ..Self::default() };
+        Self::try_run(api, install).await.unwrap_or_else(failed)
+    }
+
+    async fn try_run(api: &ApiClient, Install { mut controllers, namespace, kinds, .. }: Install) -> Result<Self> {
+        // The others have checks of their own or none, and would need Secrets or other clusters.
+        controllers.retain(|enabled| {
+            enabled.role == Role::Controller && enabled.declaration.grants().all(|grant| grant.kind != kind::SECRET)
+        });
+        let mut overlay = Overlay::load(controllers, &namespace, &kinds, api).await?;
+        overlay.foresee(drop).await;
+        let effects = overlay.take_differences().flat_map(|difference| effects(&difference)).collect();
+        // Some are given only until a status has recorded them, and so are not among the last plans' warnings.
+        let given = overlay.events().iter().filter(|event| event.warning).cloned();
+        let warnings = given.chain(overlay.warnings()).collect();
+        let mut gaps = overlay.gaps().into_iter();
+        let gap = gaps.find(|gap| matches!(gap.cause, Cause::Unanswered | Cause::Forbidden | Cause::Failing));
+        Ok(Self { effects, warnings, gap: gap.map(|gap| Unseen(gap.message)) })
+    }
+
+    pub(crate) fn causing(&self, wanted: Effect) -> impl Iterator<Item = String> {
+        self.effects.iter().filter(move |(effect, _)| *effect == wanted).map(|(_, what)| what.clone())
+    }
+
+    /// The objects that get this warning.
+    pub(crate) fn warned(&self, reason: &str) -> impl Iterator<Item = String> {
+        self.warnings.iter().filter(move |event| event.reason == reason).map(|event| event.subject.to_string())
+    }
+
+    /// The objects that get such warnings, in the planners' words.
+    pub(crate) fn explained(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
+        let wanted = self.warnings.iter().filter(move |event| is_wanted(event.reason));
+        wanted.map(|event| format!("{}: {}", event.subject, event.message))
+    }
+
+    pub(crate) fn is_whole(&self) -> Seen<()> {
+        self.gap.clone().map_or(Ok(()), Err)
+    }
+}
+
+/// How one object's change would be felt. It names fields and never quotes them.
+pub(crate) fn effects(Difference { kind: of, key, before, after }: &Difference) -> Vec<(Effect, String)> {
+    let runs_pods = RUN_PODS.contains(of);
+    let is_balancer = [kind::SERVICE, poolservice::KIND].contains(of);
+    let is_present = |object: &&Value| object["metadata"]["deletionTimestamp"].is_null();
+    let felt = match (before.as_ref().filter(is_present), after.as_ref().filter(is_present)) {
+        (None, Some(_)) if runs_pods && before.is_none() => vec![(Effect::Pods, "created")],
+        // Its pod has ended.
+        (Some(_), None) if *of == kind::JOB => Vec::new(),
+        (Some(_), None) if runs_pods => vec![(Effect::Pods, "deleted")],
+        (Some(_), None) if is_balancer => vec![(Effect::Balancer, "deleted")],
+        (Some(_), None) if *of == nodebucket::KIND => vec![(Effect::Hubs, "deleted")],
+        (Some(had), Some(has)) => effects_of_edit(of, had, has),
+        _ => Vec::new(),
+    };
+    felt.into_iter().map(|(effect, how)| (effect, format!("{of} {key}: {how}"))).collect()
+}
+
+fn effects_of_edit(of: &Kind, had: &Value, has: &Value) -> Vec<(Effect, &'static str)> {
+    let differs = |path| had.pointer(path) != has.pointer(path);
+    let loses = |list| !seats(&had["status"][list]).is_subset(&seats(&has["status"][list]));
+    let [was_offered, is_offered] = [had, has].map(|pod| condition(pod, NEED_UPGRADE));
+    let is_reoffered = [was_offered, is_offered].iter().all(|offer| offer["status"] == "True")
+        && was_offered["message"] != is_offered["message"];
+    let changes = |key| annotation(had, key) != annotation(has, key);
+    let is_node = of == kind::NODE;
+    let tests = [
+        (RUN_PODS.contains(&of) && differs("/spec/template"), Effect::Pods, "its pod template changes"),
+        (RUN_PODS.contains(&of) && differs("/spec/replicas"), Effect::Pods, "its replicas change"),
+        (changes(STATIC_POD_HASH), Effect::Pods, "its static pods get a new manifest"),
+        (is_reoffered, Effect::Offer, "its offer changes"),
+        (differs("/spec/tolerations"), Effect::Tolerations, "its tolerations change"),
+        (is_node && differs("/metadata/labels"), Effect::Node, "its labels change"),
+        (is_node && differs("/spec/taints"), Effect::Node, "its taints change"),
+        (is_node && differs("/spec/unschedulable"), Effect::Node, "its cordon changes"),
+        (of == nodepool::KIND && loses("leaderEndpoints"), Effect::Hubs, "a leader loses its seat"),
+        (of == gateway::KIND && loses("activeEndpoints"), Effect::Seat, "an endpoint loses its seat"),
+        (changes("openyurt.io/update-trigger"), Effect::Resend, "its topology is delivered"),
+    ];
+    tests.into_iter().filter(|(holds, ..)| *holds).map(|(_, effect, how)| (effect, how)).collect()
+}
+
+fn seats(list: &Value) -> BTreeSet<[&str; 2]> {
+    json::items(list).iter().map(|seat| ["nodeName", "type"].map(|field| json::text(&seat[field]))).collect()
+}
