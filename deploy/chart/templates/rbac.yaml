@@ -4,8 +4,14 @@ metadata:
   {{- include "yurt-manager.metadata" (list . "yurt-manager") | nindent 2 }}
   namespace: {{ quote .Release.Namespace }}
 
+{{- $needed := (include "yurt-manager.needs" . | fromJson).rules }}
+{{- if include "yurt-manager.takingOver" . }}
+  {{- /* Upstream's pod exits, and takes the webhooks with it, ten seconds after it last renewed its Lease. */}}
+  {{- $renew := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "update") }}
+  {{- $needed = append $needed (set $renew "namespace" .Release.Namespace) }}
+{{- end }}
 {{- $byNamespace := dict }}
-{{- range (include "yurt-manager.needs" . | fromJson).rules }}
+{{- range $needed }}
   {{- $namespace := .namespace | default "" }}
   {{- $_ := omit . "namespace" | append (get $byNamespace $namespace | default list) | set $byNamespace $namespace }}
 {{- end }}

@@ -17,8 +17,7 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
 
 {{- $needs := include "yurt-manager.needs" . | fromJson }}
-{{- $running := lookup "apps/v1" "Deployment" .Release.Namespace "yurt-manager" }}
-{{- $takingOver := and $running (not (hasKey $running.spec.template.metadata.labels "fleet.yurtmanager.io/manager")) }}
+{{- $takingOver := include "yurt-manager.takingOver" . }}
 {{- range $phase := list "mutating" "validating" }}
 {{- $kind := printf "%sWebhookConfiguration" (title $phase) }}
 {{- $name := printf "yurt-manager-%s-webhook-configuration" $phase }}

@@ -12,10 +12,10 @@ use yurt_testbed::{Cluster, documents, programs, repository, scratch_dir};
 
 use super::IMAGE_VALUES;
 
-pub(super) const WAIT: [&str; 2] = ["--wait", "--timeout=4m"];
+pub(crate) const WAIT: [&str; 2] = ["--wait", "--timeout=4m"];
 
 /// One major version of Helm, for the release `yurt-manager` in one namespace.
-pub(super) struct Helm {
+pub(crate) struct Helm {
     program: PathBuf,
     home: TempDir,
     namespace: String,
@@ -24,44 +24,44 @@ pub(super) struct Helm {
 
 impl Helm {
     /// Without a cluster. It may have to download Helm, so call it before entering namespaces.
-    pub(super) fn new(major: u8, namespace: &str) -> Self {
+    pub(crate) fn new(major: u8, namespace: &str) -> Self {
         let folder = programs::conda(&format!("helm-{major}"), &[&format!("kubernetes-helm={major}")], &["helm"]);
         let (program, home) = (folder.unwrap().join("helm"), scratch_dir());
         Self { program, kubeconfig: home.path().join("none"), home, namespace: namespace.into() }
     }
 
-    pub(super) fn on(self, cluster: &Cluster) -> Self {
+    pub(crate) fn on(self, cluster: &Cluster) -> Self {
         Self { kubeconfig: cluster.kubeconfig(), ..self }
     }
 
-    pub(super) fn try_run(&self, verb: &str, arguments: &[&str]) -> Result<String, String> {
+    pub(crate) fn try_run(&self, verb: &str, arguments: &[&str]) -> Result<String, String> {
         let mut helm = Command::new(&self.program);
         helm.env_clear().env("HOME", self.home.path()).env("KUBECONFIG", &self.kubeconfig);
         try_run(helm.args([verb, "yurt-manager", "--namespace", &self.namespace]).args(arguments))
     }
 
     #[track_caller]
-    pub(super) fn run(&self, verb: &str, arguments: &[&str]) {
+    pub(crate) fn run(&self, verb: &str, arguments: &[&str]) {
         self.try_run(verb, arguments).unwrap_or_else(|error| panic!("helm {verb}: {error}"));
     }
 
     #[track_caller]
-    pub(super) fn install(&self, chart: &Path, arguments: &[&str]) {
+    pub(crate) fn install(&self, chart: &Path, arguments: &[&str]) {
         self.run("install", &[&[chart.to_str().unwrap()], arguments].concat());
     }
 
     /// `install`, `upgrade` or `template`, with our chart and image.
-    pub(super) fn try_ours(&self, verb: &str, arguments: &[&str]) -> Result<String, String> {
+    pub(crate) fn try_ours(&self, verb: &str, arguments: &[&str]) -> Result<String, String> {
         self.try_run(verb, &[&[repository("deploy/chart").to_str().unwrap(), IMAGE_VALUES], arguments].concat())
     }
 
     #[track_caller]
-    pub(super) fn ours(&self, verb: &str, arguments: &[&str]) -> String {
+    pub(crate) fn ours(&self, verb: &str, arguments: &[&str]) -> String {
         self.try_ours(verb, arguments).unwrap_or_else(|error| panic!("helm {verb}: {error}"))
     }
 
     #[track_caller]
-    pub(super) fn render(&self, arguments: &[&str]) -> Vec<Value> {
+    pub(crate) fn render(&self, arguments: &[&str]) -> Vec<Value> {
         documents(&self.ours("template", arguments))
     }
 }

@@ -1,12 +1,12 @@
 //! The image, the chart, the kustomization and the monitoring files.
 
 mod crds;
-mod helm;
+pub(crate) mod helm;
 mod operations;
 mod outage;
 mod prometheus;
 mod rendering;
-mod takeover;
+pub(crate) mod takeover;
 
 use serde_json::{Value, json};
 use yurt_kubelet::{BUSYBOX, Image, NODE_NAME, RealNode};
@@ -14,11 +14,11 @@ use yurt_testbed::{Client, Resource, manager_binary, read, repository};
 
 const IMAGE: &str = "images.invalid/yurt-manager:test";
 const IMAGE_VALUES: &str = "--set=image.registry=images.invalid,image.tag=test";
-const SITE: &str = "site";
+pub(crate) const SITE: &str = "site";
 const PHASES: [&str; 2] = ["mutating", "validating"];
 
 /// Makes the node one that the chart's pods can run on, and an edge node that needs no conversion.
-fn prepare(cluster: &Client, node: &RealNode<'_>) {
+pub(crate) fn prepare(cluster: &Client, node: &RealNode<'_>) {
     node.load(IMAGE, Image::last_stage(&read(repository("deploy/image/Dockerfile")), &manager_binary()));
     let labels = json!({
         "node-role.kubernetes.io/control-plane": "",
@@ -28,7 +28,7 @@ fn prepare(cluster: &Client, node: &RealNode<'_>) {
     cluster.nodes().patch(NODE_NAME, json!({"metadata": {"labels": labels}}));
 }
 
-fn crds(cluster: &Client) -> Resource {
+pub(crate) fn crds(cluster: &Client) -> Resource {
     cluster.api("apiextensions.k8s.io/v1", "customresourcedefinitions")
 }
 
@@ -36,11 +36,11 @@ fn sets(cluster: &Client, namespace: &str) -> Resource {
     cluster.api("apps.openyurt.io/v1beta1", "yurtappsets").within(namespace)
 }
 
-fn deployments(cluster: &Client, namespace: &str) -> Resource {
+pub(crate) fn deployments(cluster: &Client, namespace: &str) -> Resource {
     cluster.api("apps/v1", "deployments").within(namespace)
 }
 
-fn manager_pods(cluster: &Client, namespace: &str) -> Resource {
+pub(crate) fn manager_pods(cluster: &Client, namespace: &str) -> Resource {
     cluster.pods(namespace).labelled("app.kubernetes.io/name=yurt-manager")
 }
 
@@ -50,7 +50,7 @@ fn webhook_configuration(cluster: &Client, phase: &str) -> Value {
     configurations.get(&format!("yurt-manager-{phase}-webhook-configuration"))
 }
 
-fn webhook_entries(cluster: &Client) -> Vec<Value> {
+pub(crate) fn webhook_entries(cluster: &Client) -> Vec<Value> {
     PHASES
         .iter()
         .flat_map(|phase| yurt_testbed::items(&webhook_configuration(cluster, phase)["webhooks"]).to_vec())

@@ -14,21 +14,21 @@ use super::{
     webhook_entries,
 };
 
-const HOME: &str = "kube-system";
-/// The testbed's API server checks who may set owner references, which upstream's roles do not expect.
-const UPSTREAM_MAY_OWN: &str = "
+pub(crate) const HOME: &str = "kube-system";
+/// Rights that upstream needs and its roles lack. The testbed's API server checks who may set owner references, and
+/// v1.6.1 may not write the pod condition that OTA consists of.
+pub(crate) const UPSTREAM_ALSO_NEEDS: &str = "
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: owner}
-rules: [{apiGroups: [apps.openyurt.io], resources: ['*/finalizers'], verbs: [update]}]
+metadata: {name: upstream-also-needs}
+rules:
+  - {apiGroups: ['*'], resources: ['*/finalizers', pods/status], verbs: [update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: owner}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: owner}
-subjects:
-  - {kind: ServiceAccount, namespace: kube-system, name: yurt-manager-yurt-app-set-controller}
-  - {kind: ServiceAccount, namespace: kube-system, name: yurt-manager-node-bucket-controller}
+metadata: {name: upstream-also-needs}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: upstream-also-needs}
+subjects: [{kind: Group, name: 'system:serviceaccounts:kube-system'}]
 ";
 
 #[test]
@@ -56,7 +56,7 @@ fn upgrade_and_roll_back(major: u8) {
         let helm = helm.on(&cluster);
         let chart = needed("YURT_UPSTREAM_SOURCE").join("charts/yurt-manager");
         helm.install(&chart, &[&WAIT[..], &["--set=image.registry=images.invalid"]].concat());
-        cluster.apply_yaml(UPSTREAM_MAY_OWN);
+        cluster.apply_yaml(UPSTREAM_ALSO_NEEDS);
         let pool = pool_of_the_node(&cluster);
         run_set(&cluster, "default", "app", &pool);
 
@@ -118,13 +118,13 @@ fn upgrade_and_roll_back(major: u8) {
     });
 }
 
-/// Until every pod has an image with this tag, and one of them leads.
-fn wait_until_only(cluster: &Cluster, tag: &str) {
+/// Until every pod has an image with this tag, and one of them leads. Returns the Lease.
+pub(crate) fn wait_until_only(cluster: &Cluster, tag: &str) -> Value {
     let has_tag = |pod: &Value| text(&pod["spec"]["containers"][0]["image"]).ends_with(tag);
     let pods = manager_pods(cluster, HOME).wait_for_list(|pods| pods.iter().all(has_tag));
     cluster.api("coordination.k8s.io/v1", "leases").within(HOME).wait_for("cloud-yurt-manager", |lease| {
         pods.iter().any(|pod| text(&lease["spec"]["holderIdentity"]).starts_with(name(pod)))
-    });
+    })
 }
 
 /// A stand-in for an older chart: the objects that ours must take over, and values that lack ours.
@@ -195,4 +195,34 @@ fn an_upgrade_keeps_the_node_lifecycles_owner_the_hubs_rules_and_a_strangers_web
         helm.run("rollback", &["1"]);
         runs("*");
     }
+}
+
+#[test]
+#[ignore = "needs YURT_CONDA"]
+fn upstream_keeps_its_lease_and_webhooks_through_every_upgrade_that_leaves_its_pod_running() {
+    // Nothing makes pods, so no rolling update ends.
+    let cluster = Cluster::private().controller_manager(&["--controllers=deployment"]).start();
+    let helm = Helm::new(3, HOME).on(&cluster);
+    helm.install(older_chart("-nodelifecycle,*").path(), &[]);
+    let (older_list, replica_sets) = (webhook_entries(&cluster), cluster.api("apps/v1", "replicasets").within(HOME));
+    let older = replica_sets.wait_for_list(|all| all.len() == 1).remove(0);
+    replica_sets.patch_status(name(&older), json!({"replicas": 1, "readyReplicas": 1, "availableReplicas": 1}));
+    deployments(&cluster, HOME).wait_for("yurt-manager", |it| it["status"]["availableReplicas"] == 1);
+    let may_renew = || {
+        let role = cluster.api("rbac.authorization.k8s.io/v1", "roles").within(HOME).get("yurt-manager");
+        let renews =
+            |rule: &Value| rule["resources"][0] == "leases" && items(&rule["verbs"]).contains(&json!("update"));
+        items(&role["rules"]).iter().any(renews)
+    };
+
+    for image in ["--set=image.tag=mistyped", "--set=image.tag=test"] {
+        helm.ours("upgrade", &[image]);
+        assert!(may_renew());
+        assert_eq!(webhook_entries(&cluster), older_list);
+    }
+
+    replica_sets.delete(name(&older));
+    helm.ours("upgrade", &[]);
+    assert!(!may_renew());
+    assert_ne!(webhook_entries(&cluster), older_list);
 }

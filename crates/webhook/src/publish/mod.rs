@@ -1,5 +1,7 @@
 //! Plans the writes that keep our webhook configurations and CRDs pointing at us. No other object is even watched.
 
+mod list;
+
 use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
@@ -7,11 +9,14 @@ use serde_json::{Value, json};
 use yurt_api::{Kind, Object, Record, json, kind};
 use yurt_runtime::{Change, Grant, Pending, Plan, Selection, Verb, View, Watch, admission::Phase, cache::Source};
 
+use self::list::{match_list, path_of};
 use crate::{CONVERT_PATH, Endpoint, configuration};
 
 /// Entries that are switched off wait here, with any edits. Upstream's own annotation is never written, so after a
 /// rollback it still rebuilds upstream's list.
 const PARKED: &str = "fleet.yurtmanager.io/parked-webhooks";
+/// The entries of upstream's chart, on a cluster that was taken over.
+const UPSTREAMS: &str = "yurt-manager-template";
 
 #[derive(PartialEq, Deserialize)]
 struct Configuration<const MUTATING: bool> {
@@ -130,11 +135,13 @@ impl Publisher {
             }
             return Ok(None);
         };
-        let was_parked: Vec<Value> =
-            stored.meta.annotations.get(PARKED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let listed_in = |key: &str| -> Vec<Value> {
+            stored.meta.annotations.get(key).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        };
+        let was_parked = listed_in(PARKED);
         let (mut entries, mut parked) = (stored.webhooks.clone(), was_parked.clone());
         if let Some(find_upstream) = mandate.list {
-            match_list(&mut entries, &mut parked, &served);
+            match_list(&mut entries, &mut parked, &served, &listed_in(UPSTREAMS));
             if entries != stored.webhooks && find_upstream(view)? {
                 (entries, parked) = (stored.webhooks.clone(), was_parked.clone());
                 plan.look_again_at(view.now().checked_add(UPSTREAM_CHECK)?);
@@ -164,33 +171,4 @@ impl Publisher {
         json::object_at(&mut wanted, &[]).insert("caBundle".into(), bundle.into());
         wanted
     }
-}
-
-/// Parks the entries that we do not serve, and brings back or adds those that we do.
-fn match_list(entries: &mut Vec<Value>, parked: &mut Vec<Value>, served: &[&Value]) {
-    let alike = |a: &Value, b: &Value| path_of(a) == path_of(b);
-    for mut unserved in entries.extract_if(.., |entry| !served.iter().any(|ours| alike(ours, entry))) {
-        json::take(&mut unserved, &["clientConfig", "caBundle"]);
-        parked.retain(|earlier| !alike(earlier, &unserved));
-        parked.push(unserved);
-    }
-    for ours in served {
-        let waiting = parked.extract_if(.., |entry| alike(entry, ours)).last();
-        if !entries.iter().any(|entry| alike(entry, ours)) {
-            entries.push(waiting.unwrap_or_else(|| (*ours).clone()));
-        }
-        // Upstream leaves the server's default timeout on hooks that must not hold up Pods and Nodes for so long.
-        let is_upstreams = |entry: &Value| entry["timeoutSeconds"] == 10 && ours["timeoutSeconds"] != 10;
-        for entry in entries.iter_mut().filter(|entry| alike(entry, ours) && is_upstreams(entry)) {
-            // Its rules stay, because Helm 4 cannot roll back a list that we have written.
-            json::object_at(entry, &[]).insert("timeoutSeconds".into(), ours["timeoutSeconds"].clone());
-        }
-    }
-}
-
-/// The last segment of an entry's path. A proxy's URL may put others before it.
-fn path_of(entry: &Value) -> String {
-    let config = &entry["clientConfig"];
-    let address = config["url"].as_str().unwrap_or_else(|| json::text(&config["service"]["path"]));
-    address.rfind('/').map_or("", |slash| &address[slash..]).to_owned()
 }

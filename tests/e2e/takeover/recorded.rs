@@ -1,0 +1,157 @@
+//! Takes over the objects that upstream made of our fleet, as [`super::live`] recorded them.
+
+use std::{fs, path::PathBuf};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use yurt_kubelet::run;
+use yurt_testbed::{Cluster, documents, items, name, needed, read, repository, text};
+
+use super::{
+    NO_TAINT_ON_NEW_NODES, QUIET, Release, edits,
+    forecast::{Forecast, ours},
+    in_shop,
+    state::{State, wait_rolled_out},
+};
+
+/// The controller manager waits for its Lease, and so for this namespace. It must not see half of a recording.
+const RESTORED: &str = "restored";
+
+#[test]
+#[ignore = "needs YURT_SHARED"]
+fn what_upstream_1_7_left_is_taken_over_undisturbed() {
+    take_over(Release::V1_7);
+}
+
+#[test]
+#[ignore = "needs YURT_SHARED"]
+fn what_upstream_1_6_left_is_taken_over_undisturbed() {
+    take_over(Release::V1_6);
+}
+
+#[test]
+#[ignore = "needs YURT_SHARED"]
+fn what_upstream_1_4_left_is_taken_over_undisturbed() {
+    take_over(Release::V1_4);
+}
+
+fn take_over(release: Release) {
+    let cluster = restore(release);
+    let settled = State::of(&cluster);
+    let (forecast, audit) = (Forecast::make(&cluster, release), cluster.audit());
+
+    let setup = cluster.manager().controllers(release.controllers()).flags(&["--apply-crds"]);
+    let mut manager =
+        setup.edit_manifests(|all| all.retain(|object| object["kind"] != "CustomResourceDefinition")).start();
+    forecast.assert_came_true(&audit, Timestamp::MIN);
+    assert_eq!(settled.disturbances(&settled.again(&cluster)), [""; 0]);
+
+    let restarted = edits::make(&cluster, release);
+    audit.wait_quiet(QUIET);
+    let edited = settled.again(&cluster);
+    assert_eq!(settled.restarted(&edited), restarted.into_iter().map(Into::into).collect());
+
+    // Upstream reads each kind in the version that it stores, which must need no conversion by us.
+    manager.restart();
+    run(&mut ours(&cluster, release, &["crds", "withdraw"]));
+    manager.stop();
+    assert_eq!(edited.disturbances(&edited.again(&cluster)), [""; 0]);
+}
+
+fn fixture(release: Release) -> PathBuf {
+    repository(&format!("tests/e2e/takeover/fixtures/{}.jsonl", release.tag()))
+}
+
+/// One object a line. Kubernetes makes the ReplicaSets and their pods again.
+pub(super) fn record_if_asked(release: Release, state: &State) {
+    if std::env::var_os("YURT_RECORD").is_none() {
+        return;
+    }
+    let is_remade =
+        |it: &Value| it["kind"] == "ReplicaSet" || it["metadata"]["ownerReferences"][0]["kind"] == "ReplicaSet";
+    let line = |mut object: Value| {
+        let metadata = object["metadata"].as_object_mut().unwrap();
+        metadata.retain(|field, _| field != "managedFields" && field != "resourceVersion");
+        match text(&object["kind"]) {
+            "Node" => object["status"] = json!({"addresses": object["status"]["addresses"]}),
+            "Deployment" => object["status"] = json!({}),
+            _ => {}
+        }
+        format!("{object}\n")
+    };
+    let lines: String = state.objects.values().filter(|object| !is_remade(object)).cloned().map(line).collect();
+    fs::write(fixture(release), lines).unwrap();
+}
+
+fn restore(release: Release) -> Cluster {
+    let flags = [
+        "--controllers=deployment,replicaset,statefulset,daemonset,endpoint,endpointslice,garbagecollector",
+        "--leader-elect=true",
+        "--leader-elect-lease-duration=20m",
+        "--leader-elect-renew-deadline=10m",
+        &format!("--leader-elect-resource-namespace={RESTORED}"),
+    ];
+    let cluster = Cluster::private().api_server_flags(&[NO_TAINT_ON_NEW_NODES]).controller_manager(&flags);
+    let cluster = cluster.scheduler().start();
+    for crd in upstreams_crds(release) {
+        cluster.apply(&crd);
+    }
+    for line in read(fixture(release)).lines() {
+        let object: Value = serde_json::from_str(line).unwrap();
+        if object["kind"] == "Node" {
+            let as_recorded = |node: &mut Value| {
+                node["metadata"] = object["metadata"].clone();
+                node["spec"] = object["spec"].clone();
+                node["status"]["addresses"] = object["status"]["addresses"].clone();
+            };
+            cluster.node(name(&object)).edit(as_recorded).start();
+        } else {
+            store(&cluster, &object);
+        }
+    }
+    cluster.api("v1", "namespaces").create(json!({"metadata": {"name": RESTORED}}));
+    wait_rolled_out(&cluster);
+    for service in in_shop(&cluster, "v1", "services").list().iter().filter(|it| it["spec"]["selector"].is_object()) {
+        in_shop(&cluster, "v1", "endpoints").wait_for(name(service), |_| true);
+        let slices = in_shop(&cluster, "discovery.k8s.io/v1", "endpointslices");
+        slices.labelled(&format!("kubernetes.io/service-name={}", name(service))).wait_for_list(|all| !all.is_empty());
+    }
+    cluster
+}
+
+/// Straight into etcd, so that the object keeps its UID, generation and status, and meets no admission.
+fn store(cluster: &Cluster, object: &Value) {
+    let (group, _) = text(&object["apiVersion"]).split_once('/').unwrap_or_default();
+    let folder = match text(&object["kind"]) {
+        "Service" => "services/specs".into(),
+        "Endpoints" => "services/endpoints".into(),
+        kind if group.contains('.') => format!("{group}/{}s", kind.to_lowercase()),
+        kind => format!("{}s", kind.to_lowercase()),
+    };
+    let key = format!("/registry/{folder}/{}/{}", text(&object["metadata"]["namespace"]), name(object));
+    let [key, value] = [key.replace("//", "/"), object.to_string()].map(|text| BASE64_STANDARD.encode(text));
+    let put = json!({"key": key, "value": value}).to_string();
+    cluster.etcd().send("POST", "/v3/kv/put", "application/json", put.into()).unwrap();
+    cluster.api_of(object).wait_for(name(object), |_| true);
+}
+
+/// The shared folder lacks those of v1.6.1: v1.7.0's without the newest NodePool, and the overrider that it dropped.
+fn upstreams_crds(release: Release) -> Vec<Value> {
+    let of = |release: Release| -> Vec<Value> {
+        let folder = needed("YURT_SHARED").join(format!("upstream/openyurt/crds-{}", release.tag()));
+        let all = folder.read_dir().unwrap().flat_map(|file| documents(&read(file.unwrap().path())));
+        // The device kinds came with another chart.
+        all.filter(|crd| !name(crd).starts_with("device")).collect()
+    };
+    if release != Release::V1_6 {
+        return of(release);
+    }
+    let mut crds = of(Release::V1_7);
+    crds.extend(of(Release::V1_4).into_iter().filter(|crd| name(crd).starts_with("yurtappoverriders")));
+    let pools = crds.iter_mut().find(|crd| name(crd).starts_with("nodepools")).unwrap();
+    let older = items(&pools["spec"]["versions"]).iter().filter(|version| version["name"] != "v1beta2").cloned();
+    pools["spec"]["versions"] = older.collect();
+    pools["spec"]["versions"][1]["storage"] = true.into();
+    crds
+}
