@@ -207,3 +207,23 @@ fn pools_stored_by_an_old_release_are_read_on_a_cold_start_and_packed_into_bucke
     written.sort_unstable();
     assert_eq!(written, ["nodebuckets", "nodepools", "nodes"]);
 }
+
+#[test]
+fn a_restricted_kubelet_registers_in_any_pool_and_is_tainted_from_the_start() {
+    let setup = Cluster::private().api_server_flags(&["--enable-admission-plugins=NodeRestriction"]);
+    let (cluster, _manager) = setup.start_with_manager(|manager| manager.controllers("nodepool"));
+    let taint = json!({"key": "site", "effect": "NoSchedule"});
+    let register = |node: &str, pool: &str| {
+        let kubelet = cluster.as_user(&format!("system:node:{node}"), &["system:nodes"]);
+        kubelet.create(cluster.node(node).pool(pool).object())
+    };
+
+    let plain = create_pool(&cluster, &json!({"labels": {"tier": "store"}, "taints": [taint]}));
+    let created = register("plain", &plain);
+    assert_eq!(created["metadata"]["labels"]["tier"], "store");
+    assert!(items(&created["spec"]["taints"]).contains(&taint), "{created}");
+
+    let role = "node-role.kubernetes.io/edge";
+    register("restricted", &create_pool(&cluster, &json!({"labels": {role: "true"}})));
+    cluster.nodes().wait_for("restricted", |node| node["metadata"]["labels"][role] == "true");
+}

@@ -76,11 +76,12 @@ impl Controller for NodeWebhooks {
     const NAME: &'static str = "node";
     const ABOUT: &'static str = "Admits nodes to pools, and guards the labels that record it";
     const ROLE: Role = Role::IndependentWebhook;
-    type Flags = ();
+    type Flags = PoolFlags;
 
-    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+    fn declare(flags: PoolFlags, settings: &Settings) -> Result<Declaration> {
+        let gives_attributes = flags.enable_sync_nodepool_configurations && settings.controllers.contains(&Pools::NAME);
         Ok(Declaration::new()
-            .hook(node_admission::defaulting())
+            .hook(node_admission::defaulting(gives_attributes))
             .hook(node_admission::validation(&settings.namespace))
             .may(Grant::new(&[Verb::Get], nodepool::KIND)))
     }

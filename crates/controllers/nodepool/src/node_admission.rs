@@ -1,5 +1,7 @@
 //! How a node joins and leaves a pool.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde::de::IgnoredAny;
 use yurt_api::{
@@ -19,10 +21,13 @@ use yurt_runtime::{
     },
 };
 
+use crate::attributes;
+
 /// Still accepted, because upstream may be the leader while we answer admission.
 const UPSTREAM_CONVERTER: &str = "yurt-manager-yurt-node-conversion-controller";
 
-pub(crate) fn defaulting() -> Hook {
+pub(crate) fn defaulting(gives_attributes: bool) -> Hook {
+    let label = move |request: &Request, view: &View<'_>| label(request, view, gives_attributes);
     Hook::new("mutate.core.v1.node.openyurt.io", "/mutate-core-openyurt-io-v1-node", NODE, &[Create, Update], label)
         .reads(Watch::<NodePool>::all())
 }
@@ -43,23 +48,28 @@ fn fault(label: &str, message: impl std::fmt::Display) -> FieldError {
     FieldError::new(format!("metadata.labels.{label}"), message)
 }
 
-fn label(request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn label(request: &Request, view: &View<'_>, gives_attributes: bool) -> Result<Verdict> {
     let (old, node) = old_and_new(request)?;
     let mut edits: Vec<(&str, Option<&str>)> = Vec::new();
-    let mut warning = None;
+    let (mut warning, mut first_attributes) = (None, None);
     match pool_of(&node).or(node.labels.non_empty(DESIRED_NODE_POOL)) {
         None if pool_of(&old).is_some() => edits.push((HOST_NETWORK, None)),
         None => {}
         Some(pool) => {
             let asked_for = [pool_of(&old), old.labels.non_empty(DESIRED_NODE_POOL)].contains(&Some(pool));
             let joining = !asked_for || (pool_of(&node).is_some() && pool_of(&old) != Some(pool));
-            match is_on_host_network(pool, joining, view)? {
+            match find_pool(pool, joining, view)? {
                 None if joining => {
                     return Ok(Verdict::invalid([fault(NODE_POOL, format!("there is no NodePool {pool}"))]));
                 }
                 // A node whose pool has vanished can still be cordoned, tainted and moved.
                 None => return Ok(Verdict::admit()),
-                Some(host_network) => edits.extend(host_network.then_some((HOST_NETWORK, Some("true")))),
+                Some(found) => {
+                    edits.extend(found.spec.host_network.then_some((HOST_NETWORK, Some("true"))));
+                    if gives_attributes && request.operation == Create {
+                        first_attributes = attributes::at_creation(&request.object()?, &found.spec.attributes);
+                    }
+                }
             }
             edits.push((NODE_POOL, Some(pool)));
             warning = (pool_of(&node).is_none() && pool_of(&old).is_some())
@@ -67,10 +77,13 @@ fn label(request: &Request, view: &View<'_>) -> Result<Verdict> {
         }
     }
     edits.retain(|(key, value)| node.labels.get(key) != *value);
-    if edits.is_empty() {
+    if edits.is_empty() && first_attributes.is_none() {
         return Ok(Verdict::admit());
     }
     let verdict = request.admit_edited(|object| {
+        if let Some(patch) = &first_attributes {
+            json_patch::merge(object, patch);
+        }
         let labels = object_at(object, &["metadata", "labels"]);
         for (key, value) in edits {
             match value {
@@ -83,12 +96,12 @@ fn label(request: &Request, view: &View<'_>) -> Result<Verdict> {
 }
 
 /// `None` if there is no such pool. A joining node is refused on the server's word only: the pool may be brand new.
-fn is_on_host_network(pool: &str, joining: bool, view: &View<'_>) -> Result<Option<bool>> {
+fn find_pool(pool: &str, joining: bool, view: &View<'_>) -> Result<Option<Arc<Object<NodePool>>>> {
     match view.is_synced::<NodePool>().then(|| view.get::<NodePool>(pool)).flatten() {
-        Some(pool) => Ok(Some(pool.spec.host_network)),
+        Some(pool) => Ok(Some(pool)),
         None if joining => {
             let fetched = view.fetch(nodepool::KIND, &Key::cluster(pool))?;
-            Ok(fetched.map(Object::<NodePool>::from_value).transpose()?.map(|pool| pool.spec.host_network))
+            Ok(fetched.map(Object::<NodePool>::from_value).transpose()?.map(Arc::new))
         }
         None => Ok(None),
     }

@@ -6,10 +6,11 @@ mod takeover;
 
 use std::time::Duration;
 
+use serde_json::Value;
 use yurt_api::{
-    Key,
+    Key, Object,
     kind::{CONFIG_MAP, NODE},
-    nodepool::NodePool,
+    nodepool::{Attributes, NodePool},
 };
 use yurt_records::{
     config_map::ConfigMap,
@@ -70,6 +71,19 @@ pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration 
         .may(Grant::new(&[Verb::Patch], NODE))
         .may(Grant::new(&[Verb::Create], CONFIG_MAP).in_namespace(namespace))
         .may(Grant::new(&[Verb::Patch], CONFIG_MAP).in_namespace(namespace).named(takeover::LEDGER))
+}
+
+/// The merge patch for a node that is being created, so that it is never seen without its pool's taints. `None` leaves
+/// the node to the reconciler.
+pub(crate) fn at_creation(node: &Object<Node>, pool: &Attributes) -> Option<Value> {
+    // NodeRestriction judges the node as we return it, and refuses a kubelet most labels in these domains.
+    let is_restricted = |key: &String| {
+        key.split_once('/').is_some_and(|(domain, _)| domain.ends_with("kubernetes.io") || domain.ends_with("k8s.io"))
+    };
+    let outfit = Outfit::of(node);
+    let is_safe = rules::malformed(pool).is_empty() && !outfit.is_corrupt() && !pool.labels.keys().any(is_restricted);
+    let patch = is_safe.then(|| outfit.patch(Some(pool), &Excuses::default()));
+    patch.filter(|patch| patch.as_object().is_some_and(|fields| !fields.is_empty()))
 }
 
 fn plan(key: &Key, view: &View<'_>, ledger_key: &Key) -> Plan {

@@ -23,6 +23,7 @@ use super::outfit::Outfit;
 pub(super) const LEDGER: &str = "yurt-manager-nodepool-takeover";
 
 /// The differences on one node that are to be left alone.
+#[derive(Default)]
 pub(super) struct Excuses(BTreeSet<String>);
 
 impl Excuses {

@@ -107,3 +107,28 @@ fn a_patch_names_only_the_labels_that_it_sets() {
         json!([{"op": "add", "path": "/metadata/labels/apps.openyurt.io~1nodepool", "value": "a"}])
     );
 }
+
+#[test]
+fn a_new_node_is_created_with_its_pools_attributes_unless_that_is_switched_off() {
+    let taints = json!([{"key": "site", "effect": "NoSchedule"}]);
+    for (flags, label, is_given) in [
+        (&[][..], "tier", true),
+        (&[], "topology.kubernetes.io/zone", false),
+        (&["--enable-sync-nodepool-configurations=false"], "tier", false),
+    ] {
+        let mut cluster = cluster(flags);
+        cluster.submit("admin", nodepool::KIND, pool("a", &json!({"labels": {label: "x"}, "taints": taints}))).unwrap();
+        cluster.settle().unwrap();
+        cluster.submit("system:node:n", NODE, labels(&json!({keys::DESIRED_NODE_POOL: "a", label: "own"}))).unwrap();
+        let created = cluster.get(NODE, "n").unwrap().clone();
+        assert_eq!(created["spec"]["taints"] == taints, is_given, "{flags:?} {label}");
+        assert_eq!(created["metadata"]["labels"][label] == "x", is_given, "{flags:?} {label}");
+        if is_given {
+            cluster.settle().unwrap();
+            assert_eq!(cluster.get(NODE, "n").unwrap()["metadata"], created["metadata"]);
+            relabel(&mut cluster, "n", &json!({keys::NODE_POOL: null, keys::DESIRED_NODE_POOL: null}));
+            cluster.settle().unwrap();
+            assert_eq!(cluster.get(NODE, "n").unwrap()["metadata"]["labels"], json!({label: "own"}));
+        }
+    }
+}
