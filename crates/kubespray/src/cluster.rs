@@ -14,6 +14,8 @@ use serde::Deserialize;
 use crate::{Host, Inventory, Password, Vars, ansible::import, host::is_dns_name};
 
 const MOST_BYTES: u64 = 4 << 20;
+/// Keys count too. It is room for every field of the most hosts.
+const MOST_VALUES: usize = 500_000;
 
 #[derive(Clone, Debug)]
 pub struct Cluster {
@@ -65,6 +67,11 @@ impl Cluster {
         let mut options = serde_saphyr::Options::default();
         // A snippet could show a secret from a neighbouring line.
         options.with_snippet = false;
+        if let Some(budget) = &mut options.budget {
+            // Hosts that share their settings use one anchor very often. The count of values still bounds what aliases add.
+            (budget.enforce_alias_anchor_ratio, budget.max_merge_keys, budget.max_nodes) =
+                (false, MOST_VALUES, MOST_VALUES);
+        }
         let document: Document = serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options)
             .map_err(|error| anyhow!("{error}"))?;
         let (name, mut vars) =

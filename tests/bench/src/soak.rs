@@ -28,7 +28,7 @@ const SLACK: f64 = 512.0;
 #[derive(clap::Args)]
 #[group(id = "soak")]
 pub(crate) struct Flags {
-    /// How long the soak lasts. Memory takes about 10 minutes to level off
+    /// How long the soak lasts. Caches fill for 5 minutes, so a verdict needs 15 or more
     #[arg(long, default_value_t = 30, value_parser = value_parser!(u64).range(2..=100_000))]
     soak_minutes: u64,
     /// The time between two new sites in the soak, in milliseconds

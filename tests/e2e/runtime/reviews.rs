@@ -1,28 +1,18 @@
 //! Calls to the webhook server, made as the API server would.
 
-use std::{
-    io::{Read, Write},
-    net::TcpStream,
-    sync::Arc,
-};
+use std::io::{Read, Write};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use yurt_pki::Certificate;
+
 use yurt_testbed::{Cluster, Manager, read, text};
+
+use crate::bad_input::callers::begin_post;
 
 /// Posts over a new connection that trusts `bundle`, and returns the status code and body.
 fn post(manager: &Manager, bundle: &str, path: &str, declared_length: usize, body: &str) -> (u16, String) {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(Certificate::all_in(bundle).into_iter().map(|found| found.der));
-    #[expect(deprecated, reason = "ring is the provider that the product uses")]
-    let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-    let session = rustls::ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
-    let mut stream =
-        rustls::StreamOwned::new(session, TcpStream::connect(("127.0.0.1", manager.webhook_port())).unwrap());
-    let head =
-        format!("POST {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: {declared_length}");
-    stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
+    let mut stream = begin_post(manager, bundle, path, declared_length);
+    stream.write_all(body.as_bytes()).unwrap();
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
     (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())

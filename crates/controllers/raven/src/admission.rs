@@ -60,7 +60,7 @@ fn fill_defaults(gateway: &mut Value) {
     }
 }
 
-fn faults(spec: &Spec) -> Vec<FieldError> {
+pub(crate) fn faults(spec: &Spec) -> Vec<FieldError> {
     let mut faults = Vec::new();
     if !spec.expose_type.is_empty() && !spec.is_exposed() {
         let message = format!("{:?} is unknown; use PublicIP or LoadBalancer, in this letter case", spec.expose_type);

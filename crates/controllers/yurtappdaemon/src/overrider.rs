@@ -32,10 +32,22 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         return plan;
     };
     let Subject { kind, name, .. } = &this.subject;
-    if let Some(rival) = overrider::in_force(view, key.namespace(), kind, name).filter(|first| first.meta.key != *key) {
+    if let Some(fault) = subject_fault(&this.subject) {
+        plan.warn(&this, "InvalidSpec", format!("{fault}. It has no effect; create it anew"));
+    } else if let Some(rival) =
+        overrider::in_force(view, key.namespace(), kind, name).filter(|first| first.meta.key != *key)
+    {
         plan.warn(&this, "Ignored", format!("{} already overrides {kind} {name}; merge the two", rival.meta.name()));
     }
     plan
+}
+
+fn subject_fault(Subject { kind, name, .. }: &Subject) -> Option<FieldError> {
+    if !SUBJECTS.iter().any(|subject| subject.name == kind) {
+        return Some(FieldError::new("subject.kind", "use YurtAppDaemon or YurtAppSet"));
+    }
+    let cure = "give the subject's name, in lower case and without spaces";
+    (!yurt_api::names::is_dns_subdomain(name)).then(|| FieldError::new("subject.name", cure))
 }
 
 pub(crate) fn defaulting() -> Hook {
@@ -93,13 +105,10 @@ fn write(request: &Request, view: &View<'_>) -> Result<Verdict> {
         }
         Some(old) if old.entries == this.entries => return Ok(Verdict::admit()),
         Some(_) => {}
-        None if !SUBJECTS.iter().any(|subject| subject.name == kind) => {
-            return refuse("subject.kind", "use YurtAppDaemon or YurtAppSet");
-        }
-        None if !yurt_api::names::is_dns_subdomain(name) => {
-            return refuse("subject.name", "give the subject's name, in lower case and without spaces");
-        }
         None => {
+            if let Some(fault) = subject_fault(&this.subject) {
+                return Ok(Verdict::invalid([fault]));
+            }
             // Asked of the server, because the cache may not have seen a rival from the same `kubectl apply` yet.
             let others = view.fetch_some(KIND, Selection::all().in_namespace(this.meta.namespace()), MAX_SEARCHED)?;
             let same_subject = |other: &&Value| other["subject"]["kind"] == *kind && other["subject"]["name"] == *name;

@@ -63,6 +63,9 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(gateway) = view.get::<Gateway>(key) else { return plan };
 
+    if let Some(fault) = admission::faults(&gateway.spec).first() {
+        plan.warn(&gateway, "InvalidSpec", fault.to_string());
+    }
     let active_endpoints = election::elect(&gateway, view);
     for traffic in Traffic::ALL.into_iter().filter(|traffic| is_expected(&gateway, *traffic, view)) {
         if !active_endpoints.iter().any(|endpoint| endpoint.traffic() == Some(traffic)) {
