@@ -100,6 +100,8 @@ async fn submit(
     let record = wanted.to_string();
     json::object_at(&mut wanted, &["metadata", "annotations"]).insert(LAST_APPLIED.into(), record.into());
     three_way_merge(kind, &mut merged, &last, &wanted);
+    // Only now, because `null` in a file removes a label.
+    Object::<IgnoredAny>::from_value(&merged)?;
     if kind == SECRET {
         encode_string_data(&mut merged);
     }
@@ -128,7 +130,7 @@ fn place(kind: &Kind, object: &mut Value, namespaces: &Namespaces<'_>) -> Result
     // The rules of built-in kinds differ from kind to kind.
     let is_valid = if kind.is_built_in() { !name.contains(['/', '%']) } else { names::is_dns_subdomain(name) };
     ensure!(is_valid, "metadata.name: use lower-case letters, digits, dashes and dots");
-    Ok(Object::<IgnoredAny>::from_value(object)?.meta.key)
+    Ok(Key::new(json::text(&object["metadata"]["namespace"]), name))
 }
 
 fn drop_bookkeeping(object: &mut Value) {

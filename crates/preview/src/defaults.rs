@@ -71,9 +71,14 @@ fn restore_within(before: &Value, after: &mut Value) {
                 }
                 if means_the_same(name, was, is) || (is.is_null() && is_default(name, was, new)) {
                     new.insert(name.clone(), was.clone());
+                } else if let Some(value) = derived(name, new).filter(|_| is.is_null()) {
+                    new.insert(name.clone(), value);
                 } else if let Some(is) = new.get_mut(name).filter(|_| !TEXT_MAPS.contains(&name.as_str())) {
                     restore_within(was, is);
                 }
+            }
+            for (_, probe) in new.iter_mut().filter(|(name, _)| name.ends_with("Probe") && !old.contains_key(*name)) {
+                fill_probe(probe);
             }
         }
         (Value::Array(old), Value::Array(new)) => {
@@ -98,9 +103,6 @@ fn is_default(name: &str, value: &Value, holder: &Map<String, Value>) -> bool {
     let holds_defaults =
         || value.as_object().is_some_and(|fields| fields.iter().all(|(name, inner)| is_default(name, inner, fields)));
     match name {
-        "imagePullPolicy" => *value == if floats(json::text(sibling("image"))) { "Always" } else { "IfNotPresent" },
-        "serviceAccount" => value == sibling("serviceAccountName"),
-        "targetPort" => value == sibling("port"),
         "nodePort" => true,
         "rollingUpdate" => matches!(json::text(sibling("type")), "" | "RollingUpdate") && holds_defaults(),
         _ if STRUCTS.contains(&name) => holds_defaults(),
@@ -109,6 +111,27 @@ fn is_default(name: &str, value: &Value, holder: &Map<String, Value>) -> bool {
                 || value.as_i64().is_some_and(|number| NUMBERS.contains(&(name, number)))
         }
     }
+}
+
+/// A default that follows from another field of `holder`.
+fn derived(name: &str, holder: &Map<String, Value>) -> Option<Value> {
+    match name {
+        "imagePullPolicy" => {
+            Some(if floats(holder.get("image")?.as_str()?) { "Always" } else { "IfNotPresent" }.into())
+        }
+        "serviceAccount" => holder.get("serviceAccountName").cloned(),
+        "targetPort" => holder.get("port").cloned(),
+        _ => None,
+    }
+}
+
+fn fill_probe(probe: &mut Value) {
+    let mut filled = json!({"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3});
+    if probe["httpGet"].is_object() {
+        filled["httpGet"] = json!({"path": "/", "scheme": "HTTP"});
+    }
+    json_patch::merge(&mut filled, probe);
+    *probe = filled;
 }
 
 /// Whether an image is the `latest`, by name or for want of a tag and digest.

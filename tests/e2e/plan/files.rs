@@ -55,7 +55,6 @@ fn the_pods_that_are_counted_are_those_that_go() {
     closed["spec"]["taints"] = json!([{"key": "example.com/closed", "effect": "NoExecute"}]);
     let run = reader.run(&["-f", "-"], &closed.to_string());
     run.assert(1, &["~ update Node store-0", "in pool store: 0 would restart, 2 would be evicted"]);
-    println!("{}", run.out);
     assert!(!run.out.contains('\x1b'), "colour in a pipe");
     kubectl_apply(&cluster, &closed).unwrap();
     let survivors = || {

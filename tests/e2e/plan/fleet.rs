@@ -77,10 +77,11 @@ impl Dice {
     }
 
     fn node(&mut self) -> Value {
+        let autonomy = |duration| json!({"node.openyurt.io/autonomy-duration": duration});
         let metadata = json!({
             "name": format!("node-{}", self.below(NODES)),
             "labels": {"apps.openyurt.io/nodepool": self.home(), "raven.openyurt.io/gateway": self.toss().then_some("gate")},
-            "annotations": {"node.openyurt.io/autonomy-duration": self.pick(&[None, Some("0"), Some("1h")])},
+            "annotations": self.pick(&[json!({}), autonomy("0"), autonomy("1h")]),
         });
         json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata})
     }
