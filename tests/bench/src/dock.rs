@@ -1,24 +1,23 @@
 //! The device controller beside yurt-iot-dock, each over a simulated EdgeX whose readings are constant.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Command,
     thread::sleep,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Result, ensure};
 use clap::value_parser;
 use yurt_edgex_server::{Dock, Edgex};
-use yurt_testbed::{Cluster, terminal};
+use yurt_testbed::{Cluster, Resource, terminal};
 
 use crate::{Figures, Options, usage};
 
 /// Upstream lists one page, and takes the devices beyond it for deleted.
 const UPSTREAM_LIMIT: u32 = 1024;
 const POLL: Duration = Duration::from_secs(3);
-/// Upstream may never finish, and is then measured as it stands.
-const LONGEST_IMPORT: Duration = Duration::from_secs(80);
+const WARM_UP: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 #[group(id = "dock")]
@@ -35,18 +34,22 @@ pub(crate) struct Flags {
 }
 
 pub(crate) fn run(cluster: &Cluster, options: &Options) -> Result<()> {
-    let Flags { devices, upstream_dock, .. } = &options.dock;
+    let Flags { devices, dock_rest, upstream_dock } = &options.dock;
     ensure!(upstream_dock.as_ref().is_none_or(|path| path.exists()), "--upstream-dock: there is no such file");
     let (mut header, mut columns) = (vec![""], Vec::new());
     // Upstream goes first, because it would cache the other's objects too.
     if let Some(binary) = upstream_dock {
+        let site = Site::new(cluster, UPSTREAM_LIMIT.min(*devices));
+        // Its own import of so many would take minutes, so it starts with the objects in place.
+        drop(site.import(&options.manager, 1000));
+        let dock = site.start(&mut Command::new(binary), &Dock::install_upstream(cluster, &site.namespace));
         header.push("upstream");
-        columns.push(measure(cluster, options, Command::new(binary), UPSTREAM_LIMIT.min(*devices), true)?);
+        columns.push(site.watch(&dock, *dock_rest, true)?);
     }
-    let mut command = Command::new(&options.manager);
-    command.args(["iot-dock", &format!("--rest-config-qps={}", options.qps)]);
+    let site = Site::new(cluster, *devices);
+    let dock = site.import(&options.manager, options.qps);
     header.push("this dock");
-    columns.push(measure(cluster, options, command, *devices, false)?);
+    columns.push(site.watch(&dock, *dock_rest, false)?);
 
     let rows = columns[0].iter().enumerate().map(|(row, (measure, _))| {
         [(*measure).to_owned()].into_iter().chain(columns.iter().map(|column| column[row].1.clone())).collect()
@@ -55,41 +58,63 @@ pub(crate) fn run(cluster: &Cluster, options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn measure(cluster: &Cluster, options: &Options, mut command: Command, count: u32, upstream: bool) -> Result<Figures> {
-    let (edgex, namespace) = (Edgex::unchecked().with_thermostats(), cluster.namespace());
-    for index in 0..count {
-        edgex.add("device", edgex.thermostat(&format!("Thermostat_{index}")));
-    }
-    let kubeconfig =
-        if upstream { Dock::install_upstream(cluster, &namespace) } else { Dock::install(cluster, &namespace) };
-    command.env("KUBECONFIG", kubeconfig).args(["--nodepool=site", "--namespace", &namespace]);
-    let (began, dock) = (Instant::now(), Dock::start(cluster, &edgex, &mut command));
+/// Thermostats with two readings each, and a namespace for their objects.
+struct Site<'c> {
+    cluster: &'c Cluster,
+    edgex: Edgex,
+    namespace: String,
+    devices: Resource,
+    count: u32,
+}
 
-    let devices = cluster.api("iot.openyurt.io/v1alpha1", "devices").within(&namespace);
-    let synced = terminal::step(&format!("Import {count} devices"), || {
-        loop {
-            sleep(POLL);
-            dock.assert_running();
-            let synced = devices.list().iter().filter(|device| device["status"]["synced"] == true).count();
-            if synced >= count as usize || (upstream && began.elapsed() > LONGEST_IMPORT) {
-                break synced;
-            }
+impl<'c> Site<'c> {
+    fn new(cluster: &'c Cluster, count: u32) -> Self {
+        let (edgex, namespace) = (Edgex::unchecked().with_thermostats(), cluster.namespace());
+        for index in 0..count {
+            edgex.add("device", edgex.thermostat(&format!("Thermostat_{index}")));
         }
-    });
-    let import_time = began.elapsed();
-    sleep(POLL);
+        let devices = cluster.api("iot.openyurt.io/v1alpha1", "devices").within(&namespace);
+        Self { cluster, edgex, namespace, devices, count }
+    }
 
-    let audit = if upstream { cluster.audit().of_upstream() } else { cluster.audit() };
-    let (cpu, readings, rest) = (usage::cpu(&dock), edgex.readings(), Duration::from_secs(options.dock.dock_rest));
-    terminal::step("Watch the site at rest", || sleep(rest));
-    let cpu = usage::cpu(&dock).saturating_sub(cpu);
-    let a_minute = |count: usize| (count as u64 * 60 / options.dock.dock_rest).to_string();
-    Ok(vec![
-        ("Devices synced", format!("{synced} of {count}")),
-        ("Time to import them", format!("{} s", import_time.as_secs())),
-        ("Peak memory", format!("{:.1} MiB", usage::peak_memory(&dock)? / 1024.0)),
-        ("CPU at rest", format!("{:.1}% of a core", 100.0 * cpu.as_secs_f64() / rest.as_secs_f64())),
-        ("Readings a minute", a_minute(edgex.readings() - readings)),
-        ("Kubernetes writes a minute", a_minute(audit.writes().len())),
-    ])
+    fn start(&self, command: &mut Command, kubeconfig: &Path) -> Dock {
+        command.env("KUBECONFIG", kubeconfig).args(["--nodepool=site", "--namespace", &self.namespace]);
+        Dock::start(self.cluster, &self.edgex, command)
+    }
+
+    /// Starts our dock, and waits until it has synced every device.
+    fn import(&self, manager: &Path, qps: u32) -> Dock {
+        let mut command = Command::new(manager);
+        command.args(["iot-dock", &format!("--rest-config-qps={qps}")]);
+        let dock = self.start(&mut command, &Dock::install(self.cluster, &self.namespace));
+        terminal::step(&format!("Import {} devices", self.count), || {
+            while self.synced() < self.count as usize {
+                dock.assert_running();
+                sleep(POLL);
+            }
+        });
+        dock
+    }
+
+    fn synced(&self) -> usize {
+        self.devices.list().iter().filter(|device| device["status"]["synced"] == true).count()
+    }
+
+    fn watch(&self, dock: &Dock, seconds: u64, is_upstream: bool) -> Result<Figures> {
+        sleep(WARM_UP);
+        let audit = if is_upstream { self.cluster.audit().of_upstream() } else { self.cluster.audit() };
+        let (cpu, readings, rest) = (usage::cpu(dock), self.edgex.readings(), Duration::from_secs(seconds));
+        terminal::step("Watch the site at rest", || sleep(rest));
+        dock.assert_running();
+        let cpu = usage::cpu(dock).saturating_sub(cpu);
+        let [readings, writes] =
+            [self.edgex.readings() - readings, audit.writes().len()].map(|count| count as u64 * 60 / seconds);
+        Ok(vec![
+            ("Devices synced", format!("{} of {}", self.synced(), self.count)),
+            ("Peak memory", format!("{:.1} MiB", usage::peak_memory(dock)? / 1024.0)),
+            ("CPU at rest", format!("{:.1}% of a core", 100.0 * cpu.as_secs_f64() / rest.as_secs_f64())),
+            ("Readings a minute", readings.to_string()),
+            ("Kubernetes writes a minute", writes.to_string()),
+        ])
+    }
 }

@@ -35,7 +35,10 @@ impl Contract {
         }
         let schema_of = |part| &file.resolve(part)["content"]["application/json"]["schema"];
         if reply.code != 400 {
-            problems.extend(file.problems(schema_of(&operation["requestBody"]), &call.body, "request"));
+            // The files describe one item of this list as the whole body, which the real core-metadata refuses.
+            let is_misdescribed = call.method == "PATCH" && call.path.ends_with("/deviceservice");
+            let body = if is_misdescribed { &call.body[0] } else { &call.body };
+            problems.extend(file.problems(schema_of(&operation["requestBody"]), body, "request"));
         }
         match (operation["responses"].get(reply.code.to_string()), serde_json::from_str(&reply.body)) {
             (Some(response), Ok(body)) => problems.extend(file.problems(schema_of(response), &body, "reply")),

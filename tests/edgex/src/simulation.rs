@@ -133,15 +133,15 @@ impl Store {
     /// Returns the id.
     fn store(&mut self, class: &str, method: &str, given: &Value) -> Result<Value, Refusal> {
         let name = text(&given["name"]);
+        if method != "POST" && self.all(class).any(|other| other["id"] == given["id"] && other["name"] != name) {
+            return Err((400, "the id and the name disagree".into()));
+        }
         let mut entry = match (method, self.get(class, name)) {
             ("POST", Ok(_)) => return Err((409, format!("{name} already exists"))),
             ("POST", Err(_)) => json!({"id": uuid::Uuid::new_v4()}),
             ("PUT", old) => json!({"id": old?["id"]}),
             (_, old) => old?.clone(),
         };
-        if given.get("id").is_some_and(|id| *id != entry["id"]) && method != "POST" {
-            return Err((400, "the id and the name disagree".into()));
-        }
         for (field, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             entry[field] = value.clone();
         }

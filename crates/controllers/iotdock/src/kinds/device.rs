@@ -9,9 +9,9 @@ use yurt_devices::{
     Device,
     device::{Spec, Status},
 };
-use yurt_runtime::{Index, Pending, Plan, View};
+use yurt_runtime::{Pending, Plan, View};
 
-use super::{Finding, Mirrored, flow_if_managed, index_by_edgex_name};
+use super::{Finding, Mirrored, flow_if_managed};
 use crate::{
     edgex::{Api, Class},
     properties,
@@ -31,28 +31,7 @@ const ROUNDS_AFTER_A_STALL: u32 = 6;
 impl Mirrored for Device {
     const CLASS: Class = Class::Device;
     const FINALIZER: &'static str = "iot.openyurt.io/device";
-    type Spec = Spec;
-
-    fn by_edgex_name() -> &'static Index<Self> {
-        static INDEX: Index<Device> = index_by_edgex_name();
-        &INDEX
-    }
-
-    fn spec_in(pool: &str) -> Spec {
-        Spec { node_pool: pool.into(), ..Spec::default() }
-    }
-
-    fn spec(&self) -> &Spec {
-        &self.spec
-    }
-
-    fn pool(&self) -> &str {
-        &self.spec.node_pool
-    }
-
-    fn is_synced(&self) -> bool {
-        self.status.synced
-    }
+    common_fields!(Device);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {
         Spec {

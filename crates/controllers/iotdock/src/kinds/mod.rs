@@ -1,5 +1,34 @@
 //! What differs between the three mirrored kinds.
 
+/// The part of [`Mirrored`] that reads the fields which every kind has.
+macro_rules! common_fields {
+    ($kind:ty) => {
+        type Spec = Spec;
+
+        fn by_edgex_name() -> &'static yurt_runtime::Index<Self> {
+            static INDEX: yurt_runtime::Index<$kind> =
+                yurt_runtime::Index::new(|object| vec![crate::names::edgex_name(&object.meta).into()]);
+            &INDEX
+        }
+
+        fn spec_in(pool: &str) -> Spec {
+            Spec { node_pool: pool.into(), ..Spec::default() }
+        }
+
+        fn spec(&self) -> &Spec {
+            &self.spec
+        }
+
+        fn pool(&self) -> &str {
+            &self.spec.node_pool
+        }
+
+        fn is_synced(&self) -> bool {
+            self.status.synced
+        }
+    };
+}
+
 mod device;
 mod finding;
 mod profile;
@@ -72,10 +101,6 @@ pub(crate) trait Mirrored: Record {
         view: &View<'_>,
         plan: &mut Plan,
     ) -> Result<u32, Pending>;
-}
-
-const fn index_by_edgex_name<R>() -> Index<R> {
-    Index::new(|object| vec![edgex_name(&object.meta).into()])
 }
 
 /// The devices that EdgeX must have, under their service and their profile.

@@ -6,9 +6,9 @@ use yurt_devices::{
     DeviceProfile, Text,
     profile::{Command, Operation, Properties, Resource, Spec, Status},
 };
-use yurt_runtime::{Index, Pending, Plan, View};
+use yurt_runtime::{Pending, Plan, View};
 
-use super::{AGREEMENT, Finding, Mirrored, index_by_edgex_name, is_needed_by_a_device};
+use super::{AGREEMENT, Finding, Mirrored, is_needed_by_a_device};
 use crate::{
     edgex::{Api, Class},
     names,
@@ -20,28 +20,7 @@ use crate::{
 impl Mirrored for DeviceProfile {
     const CLASS: Class = Class::Profile;
     const FINALIZER: &'static str = "iot.openyurt.io/deviceprofile";
-    type Spec = Spec;
-
-    fn by_edgex_name() -> &'static Index<Self> {
-        static INDEX: Index<DeviceProfile> = index_by_edgex_name();
-        &INDEX
-    }
-
-    fn spec_in(pool: &str) -> Spec {
-        Spec { node_pool: pool.into(), ..Spec::default() }
-    }
-
-    fn spec(&self) -> &Spec {
-        &self.spec
-    }
-
-    fn pool(&self) -> &str {
-        &self.spec.node_pool
-    }
-
-    fn is_synced(&self) -> bool {
-        self.status.synced
-    }
+    common_fields!(DeviceProfile);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {
         Spec {

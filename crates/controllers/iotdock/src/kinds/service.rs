@@ -3,9 +3,9 @@ use std::sync::Arc;
 use serde_json::Value;
 use yurt_api::{Object, Record, condition};
 use yurt_devices::{DeviceService, service::Spec};
-use yurt_runtime::{Index, Pending, Plan, View};
+use yurt_runtime::{Pending, Plan, View};
 
-use super::{Finding, Mirrored, flow_if_managed, index_by_edgex_name, is_needed_by_a_device};
+use super::{Finding, Mirrored, flow_if_managed, is_needed_by_a_device};
 use crate::{
     edgex::{Api, Class},
     site::Site,
@@ -16,28 +16,7 @@ use crate::{
 impl Mirrored for DeviceService {
     const CLASS: Class = Class::Service;
     const FINALIZER: &'static str = "iot.openyurt.io/deviceservice";
-    type Spec = Spec;
-
-    fn by_edgex_name() -> &'static Index<Self> {
-        static INDEX: Index<DeviceService> = index_by_edgex_name();
-        &INDEX
-    }
-
-    fn spec_in(pool: &str) -> Spec {
-        Spec { node_pool: pool.into(), ..Spec::default() }
-    }
-
-    fn spec(&self) -> &Spec {
-        &self.spec
-    }
-
-    fn pool(&self) -> &str {
-        &self.spec.node_pool
-    }
-
-    fn is_synced(&self) -> bool {
-        self.status.synced
-    }
+    common_fields!(DeviceService);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {
         Spec {
