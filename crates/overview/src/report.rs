@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Meta, Quiet, condition::Condition, rolloutpolicy::WorkloadStatus};
+use yurt_api::{Key, Kind, Meta, condition::Condition, rolloutpolicy::WorkloadStatus};
 use yurt_runtime::BlindSpot;
 
 use crate::{explanation::Explanation, leader::Leader, printable};
 
-#[derive(Debug, Default, PartialEq, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Report {
     /// `None` if the Lease could not be read.
     pub(crate) leader: Option<Leader>,
@@ -17,9 +17,8 @@ pub struct Report {
     pub(crate) items: Vec<Item>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) explanation: Option<Explanation>,
-    /// Two reports that differ only in this are equal.
     #[serde(skip)]
-    pub(crate) taken_at: Quiet<Timestamp>,
+    pub(crate) taken_at: Timestamp,
 }
 
 impl Report {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use yurt_api::{Key, Quiet};
+use yurt_api::Key;
 use yurt_runtime::{BlindSpot, Enabled, Onlooker, Plan, Reconciler, cache::Source, client::ApiClient};
 
 use crate::{
@@ -72,7 +72,7 @@ impl Survey {
         }
         let is_readable = self.onlooker.blind_spot(&Leader::source(&self.lease)).is_none();
         let leader = is_readable.then(|| Leader::find(&self.lease, &self.onlooker.view(now)));
-        Report { leader, gaps: gaps.into_iter().collect(), items, explanation, taken_at: Quiet(now) }
+        Report { leader, gaps: gaps.into_iter().collect(), items, explanation, taken_at: now }
     }
 
     fn gaps(&self) -> BTreeSet<Gap> {

@@ -90,8 +90,10 @@ fn a_conversion_that_nobody_serves(cluster: &Cluster) {
         }
     });
     let old = cluster.api("raven.openyurt.io/v1alpha1", "gateways");
-    let create =
-        || old.try_create(json!({"kind": "Gateway", "metadata": {"generateName": "old-"}, "spec": {}})).map(drop);
+    let create = || {
+        old.try_create(json!({"kind": "Gateway", "metadata": {"generateName": "old-"}, "spec": {"endpoints": []}}))
+            .map(drop)
+    };
     eventually("the old version to be stored", create, Result::is_ok).ok();
     User::admin(cluster).sees(&[], &["Not shown: cannot list gateways.raven.openyurt.io", "POOLS (1)"]);
 }

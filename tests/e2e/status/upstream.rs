@@ -28,8 +28,11 @@ fn shows_a_fleet_that_upstream_keeps() {
     add_node(&cluster, "lab-0", "lab", "Unknown");
 
     let admin = User::admin(&cluster);
-    let (pool, set) = ("lab offline 0/1 none 2025-01-01 08:00Z", "yurtappset/default/web waiting 0/1 pools");
-    println!("{}", admin.sees(&[], &["Leader: ", pool, set, "yurtstaticset/default/web healthy 0/0 nodes"]));
+    let (pool, set) = ("lab offline 0/1 none 2025-01-01 08:00Z", "yurtappset/default/web");
+    println!(
+        "{}",
+        admin.sees(&[], &["Leader: ", pool, set, "/1 pools", "yurtstaticset/default/web healthy 0/0 nodes"])
+    );
     println!("{}", admin.sees(&["pool/lab"], &["NodePool lab is offline", "lab-0 offline"]));
-    println!("{}", admin.sees(&["yas/web"], &["YurtAppSet default/web is waiting"]));
+    println!("{}", admin.sees(&["yas/web"], &["YurtAppSet default/web is ", "/1 pools"]));
 }

@@ -96,9 +96,10 @@ impl Flags {
         let mut last = None;
         loop {
             let report = survey.report().await;
+            let content = report.to_value();
             let opening = match self.output.format {
                 Format::Text if can_redraw => Some(CLEAR_SCREEN),
-                _ if last.as_ref() == Some(&report) => None,
+                _ if last.as_ref() == Some(&content) => None,
                 Format::Yaml => Some("---\n"),
                 Format::Text | Format::Json => Some(if last.is_some() { "\n" } else { "" }),
             };
@@ -108,7 +109,7 @@ impl Flags {
                 }
                 self.show(&report)?;
             }
-            last = Some(report);
+            last = Some(content);
             sleep(PAUSE).await;
             timeout(LONGEST_WAIT, survey.changed()).await.ok();
         }

@@ -39,7 +39,7 @@ impl Screen {
     }
 
     pub fn draw(self, report: &Report) -> String {
-        let (mut page, now) = (Page::new(self.colour, self.width), report.taken_at.0);
+        let (mut page, now) = (Page::new(self.colour, self.width), report.taken_at);
         preamble(&mut page, report, now);
         let mut items = &report.items[..];
         if let (Some(explanation), [subject, related @ ..]) = (&report.explanation, items) {

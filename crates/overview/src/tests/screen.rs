@@ -1,5 +1,5 @@
 use serde_json::json;
-use yurt_api::{Quiet, condition::Condition, kind, rolloutpolicy};
+use yurt_api::{condition::Condition, kind, rolloutpolicy};
 use yurt_runtime::BlindSpot;
 
 use super::{object, pool};
@@ -13,7 +13,7 @@ use crate::{
 
 fn report(mut items: Vec<Item>) -> Report {
     items.sort_by_key(|item| item.health);
-    Report { items, taken_at: Quiet("2030-01-01T11:30:00Z".parse().unwrap()), ..Report::default() }
+    Report { items, taken_at: "2030-01-01T11:30:00Z".parse().unwrap(), ..Report::default() }
 }
 
 fn rolling(updated: i32, updating: i32, waiting: i32) -> Item {
