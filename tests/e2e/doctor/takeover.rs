@@ -115,6 +115,8 @@ fn the_planners_name_what_a_takeover_would_disturb_or_leave_alone() {
         ("error gateway-seats", "Gateway store"),
         ("error load-balancers", "x-raven-tunnel-svc-deleted"),
         ("warning chart-values", "--controllers=*"),
+        // The lifecycle copies the node's OS and architecture to their older labels.
+        ("warning node-changes", "Node drifted: its labels change"),
         ("warning pool-drift", "taint site:NoExecute"),
         ("warning held-conversions", "Node drifted"),
         ("warning old-workloads", "aged-west"),
@@ -126,7 +128,6 @@ fn the_planners_name_what_a_takeover_would_disturb_or_leave_alone() {
     for (finding, part) in expected {
         assert!(said(&report, finding.split(' ').nth(1).unwrap()).contains(part), "{finding}: {report:#}");
     }
-    println!("{}", String::from_utf8_lossy(&super::doctor(&operator.kubeconfig, &[]).stdout));
 
     let container = json!({"name": "yurt-manager", "image": "none", "args": ["--novel=1"]});
     let patch = json!({"spec": {"template": {"spec": {"containers": [container]}}}});
@@ -138,7 +139,9 @@ fn the_planners_name_what_a_takeover_would_disturb_or_leave_alone() {
 /// What the doctor finds while a release of upstream runs one pool.
 fn look_at(upstream: impl FnOnce(ManagerSetup) -> ManagerSetup, expected: &[&str]) {
     let cluster = Cluster::private().start();
-    let _upstream = upstream(cluster.manager()).controllers("nodepool").behind(&Service::start()).start();
+    // v1.4 ignores the flag.
+    let setup = cluster.manager().env("KUBECONFIG", cluster.kubeconfig().to_str().unwrap());
+    let _upstream = upstream(setup).controllers("nodepool").behind(&Service::start()).start();
     let pools = cluster.api(&format!("{APPS}/v1beta1"), "nodepools");
     let pool = json!({"kind": "NodePool", "metadata": {"name": "store"}, "spec": {"type": "Edge"}});
     eventually("the pool to be admitted", || pools.try_create(pool.clone()), Result::is_ok).unwrap();

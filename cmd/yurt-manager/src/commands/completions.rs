@@ -28,7 +28,8 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let mut script = Vec::new();
     let mut offered = as_in_help(&cli::command());
     clap_complete::generate(Flags::from_arg_matches(matches)?.shell, &mut offered, "yurt-manager", &mut script);
-    super::print(&String::from_utf8_lossy(&script))
+    // In bash's script it spells the hyphen of our name in two ways, and no subcommand's flags would complete.
+    super::print(&String::from_utf8_lossy(&script).replace("yurt__subcmd__manager", "yurt__manager"))
 }
 
 /// Only what `--help` lists. The generator would also offer the flags that are accepted and ignored.
