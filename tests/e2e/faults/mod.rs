@@ -31,6 +31,8 @@ use self::{
 
 /// The sample deals out the first so many of [`TRIALS`], one to each workload. The others take minutes.
 const QUICK: usize = 9;
+/// How many workloads the sample runs at once. It shares the machine with other tests.
+const SAMPLE_LANES: usize = 5;
 
 /// The seeded sample, unless `hack/faults` asks for more.
 #[test]
@@ -110,9 +112,13 @@ fn chosen<'a, T>(variable: &str, all: &'a [T], name: impl Fn(&T) -> &str) -> Opt
 }
 
 fn side_by_side<T: Send, R: Send>(all: impl IntoIterator<Item = T>, work: impl Fn(T) -> Option<R> + Sync) -> Vec<R> {
+    let all: Vec<T> = all.into_iter().collect();
+    let lanes = if std::env::var("YURT_FAULTS").is_ok_and(|list| !list.is_empty()) { all.len() } else { SAMPLE_LANES };
+    let waiting = Mutex::new(all.into_iter());
+    let lane = || std::iter::from_fn(|| waiting.lock().unwrap().next()).filter_map(&work).collect::<Vec<R>>();
     thread::scope(|scope| {
-        let threads: Vec<_> = all.into_iter().map(|one| scope.spawn(|| work(one))).collect();
-        threads.into_iter().filter_map(|thread| thread.join().unwrap()).collect()
+        let threads: Vec<_> = (0..lanes).map(|_| scope.spawn(lane)).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     })
 }
 

@@ -140,7 +140,9 @@ impl Harm {
                 let restarted = is_new_template.then(|| format!("restarted the pods of {title}"));
                 restarted.or((*code == 201).then(|| format!("created {title}")))
             };
-            what.into_iter().for_each(|what| *harm.0.entry(generated.stem(&what).into()).or_default() += 1);
+            if let Some(what) = what {
+                *harm.0.entry(generated.stem(&what).into()).or_default() += 1;
+            }
         }
         harm
     }

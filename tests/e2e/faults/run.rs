@@ -17,6 +17,7 @@ use super::{
     workload::Step,
 };
 
+const MOST_WRITES_IN_A_STEP: usize = 300;
 const TICK: Duration = Duration::from_millis(40);
 pub(super) const ALONE: &[&str] = &["--leader-elect=false"];
 pub(super) const ELECTED: &[&str] =
@@ -161,15 +162,21 @@ impl<'a> Run<'a> {
 
     /// Makes the step's edits and plays Kubernetes until `objection` has none, and then, if asked, no work is queued.
     fn pursue(&mut self, step: &Step, rest: bool, objection: impl Fn(&[Value]) -> Option<String>) -> Result<Stop> {
-        let (deadline, mut last) = (deadline(), None);
+        let (mut limit, mut last, mut seen) = (deadline(), None, self.proxy.write_count());
+        let most = seen + MOST_WRITES_IN_A_STEP;
         // Nothing changes unless the manager or this loop writes, so the objects are read again only then.
         let mut read_at = None;
-        while Instant::now() < deadline {
+        while Instant::now() < limit {
             self.manager.assert_running();
             if self.proxy.is_holding() {
                 return Ok(Stop::Held);
             }
             let writes = self.proxy.write_count();
+            ensure!(writes < most, "it does not stop writing: {:?}", self.proxy.attempts().last());
+            // A slow machine is no failure while the work goes on.
+            if std::mem::replace(&mut seen, writes) != writes {
+                limit = deadline();
+            }
             if read_at != Some(writes) {
                 let look = self.stage.edit(step, &mut self.edits_done).and_then(|()| self.stage.objects());
                 (read_at, last) = match look.and_then(|all| Ok((kubernetes::react(self.stage, &all)?, all))) {

@@ -115,7 +115,9 @@ impl<'a> Stage<'a> {
                 }
                 let Value::Array(mut found) = resource.try_get("")?.body["items"].take() else { continue };
                 found.retain(|object| name(object).contains(&scope.named));
-                found.iter_mut().for_each(|object| object["kind"] = kind.as_str().into());
+                for object in &mut found {
+                    object["kind"] = kind.as_str().into();
+                }
                 objects.append(&mut found);
             }
         }
@@ -213,7 +215,9 @@ fn set_apart(manifest: &mut Value, owner: &str) {
     }
     if let Some(Value::Array(hooks)) = manifest.get_mut("webhooks") {
         let condition = json!([{"name": JANITOR, "expression": format!("request.userInfo.username != '{JANITOR}'")}]);
-        hooks.iter_mut().for_each(|hook| hook["matchConditions"] = condition.clone());
+        for hook in hooks {
+            hook["matchConditions"] = condition.clone();
+        }
         manifest["metadata"]["labels"][OWNER] = owner.into();
     }
 }

@@ -1,0 +1,21 @@
+controllers: platformadmin
+compares: {NodePool: {}, PlatformAdmin: {}, ConfigMap: {}, Service: {}, YurtAppSet: {}, ServiceAccount: {named: dock}, Role: {named: dock}, RoleBinding: {named: dock}}
+generated: {fields: [clusterIP, clusterIPs]}
+given:
+- {kind: NodePool, metadata: {name: platform-a}, spec: {type: Edge}}
+- {kind: NodePool, metadata: {name: platform-b}, spec: {type: Edge}}
+- {kind: Service, metadata: {name: bystander}, spec: {ports: [{port: 80}]}}
+steps:
+- &direct
+  apply: [{kind: PlatformAdmin, metadata: {name: edgex}, spec: {version: napa, platform: edgex, nodepools: [platform-a], components: null}}]
+  expect: [{metadata: {name: edgex-edgex-redis}}, {kind: Service, metadata: {name: edgex-core-metadata}}, {status: {unreadyComponentNum: 5}}]
+- &docked
+  apply: [{kind: PlatformAdmin, metadata: {name: edgex}, spec: {components: [{name: yurt-iot-dock}]}}]
+  expect: [{metadata: {name: edgex-yurt-iot-dock}}, {kind: RoleBinding}]
+- delete: [{kind: PlatformAdmin, metadata: {name: edgex}}]
+  gone: [{kind: PlatformAdmin}, {kind: YurtAppSet}]
+detour:
+- *docked
+- apply: [{kind: PlatformAdmin, metadata: {name: edgex}, spec: {nodepools: [platform-a, platform-b], components: [{name: no-such-part}]}}]
+  expect: [{status: {conditions: [{reason: ComponentProvisioningFailed}]}}]
+- *direct
