@@ -23,11 +23,6 @@ const CRATES: &[&[Registration]] = &[
     yurt_yurtstaticset::CONTROLLERS,
 ];
 
-/// Upstream's controllers that have no counterpart here, by their names and the `x` of `--concurrent-x-workers`. They
-/// are accepted and skipped.
-pub(crate) const NOT_BUILT: &[(&[&str], &str)] =
-    &[(&["platform-admin-controller", "platformadmin"], "platform-administrator")];
-
 pub(crate) fn all() -> impl Iterator<Item = &'static Registration> {
     CRATES.iter().copied().flatten()
 }

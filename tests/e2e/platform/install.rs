@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
+use yurt_kubelet::run;
 use yurt_testbed::{Cluster, Request, consistently, documents, eventually_eq, items, read, repository, wait_until};
 
 use super::{FRAMEWORK, OPTIONAL, edit_entry, has_image, platform, platforms, set_image, sets, specs};
@@ -20,6 +21,9 @@ fn the_sample_gets_ready_in_two_pools_and_its_dock_has_rights_in_its_namespace_a
     cluster.create(sample);
     let platforms = platforms(&cluster, &namespace);
     let ready = platforms.wait_for("edgex", |platform| platform["status"]["ready"] == true);
+    let kubectl = |arguments: &str| run(cluster.kubectl().args(["-n", &namespace]).args(arguments.split(' ')));
+    kubectl("wait platformadmin/edgex --for=condition=ComponentAvailable --timeout=5m");
+    assert!(kubectl("get platformadmins").contains("READYCOMPONENTNUM"));
     assert_eq!(json!([ready["status"]["readyComponentNum"], ready["status"]["unreadyComponentNum"]]), json!([7, null]));
 
     let docks = cluster.pods(&namespace).labelled(&format!("app={DOCK}")).list();

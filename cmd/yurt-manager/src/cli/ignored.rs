@@ -2,8 +2,6 @@
 
 use clap::{Arg, ArgMatches, parser::ValueSource, value_parser};
 
-use crate::controllers::NOT_BUILT;
-
 const SWITCHES: &[&str] = &[
     "add-dir-header",
     "alsologtostderr",
@@ -47,8 +45,7 @@ pub(crate) fn flags() -> impl Iterator<Item = Arg> {
         Arg::new(name.clone()).long(name).aliases(underscored).hide(true)
     };
     let switches = SWITCHES.iter().map(move |name| flag((*name).into()).value_parser(value_parser!(bool)));
-    let workers = NOT_BUILT.iter().map(|(_, infix)| format!("concurrent-{infix}-workers"));
-    switches.chain(VALUES.iter().map(|name| (*name).to_owned()).chain(workers).map(flag))
+    switches.chain(VALUES.iter().map(move |name| flag((*name).into())))
 }
 
 /// Logs each of them that was given.
