@@ -12,8 +12,9 @@ steps:
 - &docked
   apply: [{kind: PlatformAdmin, metadata: {name: edgex}, spec: {components: [{name: yurt-iot-dock}]}}]
   expect: [{metadata: {name: edgex-yurt-iot-dock}}, {kind: RoleBinding}]
-- delete: [{kind: PlatformAdmin, metadata: {name: edgex}}]
-  gone: [{kind: PlatformAdmin}, {kind: YurtAppSet}]
+# The PlatformAdmin stays: after a failed write its deletion leaves the rest to the garbage collector, and none runs here.
+- apply: [{kind: PlatformAdmin, metadata: {name: edgex}, spec: {components: null}}]
+  gone: [{metadata: {name: edgex-yurt-iot-dock}}, {kind: RoleBinding}]
 detour:
 - *docked
 - apply: [{kind: PlatformAdmin, metadata: {name: edgex}, spec: {nodepools: [platform-a, platform-b], components: [{name: no-such-part}]}}]
