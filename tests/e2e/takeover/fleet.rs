@@ -9,7 +9,7 @@ use crate::chart::SITE;
 
 const NODES: [&str; 4] = ["store-0", "store-1", "depot-0", "cloud-0"];
 /// What every PlatformAdmin of our EdgeX release runs.
-const COMPONENTS: [&str; 5] = [
+pub(super) const COMPONENTS: [&str; 5] = [
     "edgex-redis",
     "edgex-core-consul",
     "edgex-core-metadata",

@@ -1,12 +1,12 @@
 //! What `plan` says before the takeover, held against the audit log.
 
-use std::{collections::BTreeSet, process::Command};
+use std::{collections::BTreeSet, process::Command, time::Duration};
 
 use jiff::Timestamp;
 use serde_json::Value;
 use yurt_testbed::{Audit, Cluster, Request, eventually, items, manager_binary, text};
 
-use super::{QUIET, Release};
+use super::Release;
 
 /// `plan` leaves out Events and the install's own objects.
 fn is_the_controllers(write: &Request) -> bool {
@@ -25,6 +25,14 @@ pub(super) fn ours(cluster: &Cluster, release: Release, subcommand: &[&str]) -> 
     command.env_clear().args(subcommand).arg(format!("--controllers={}", release.controllers()));
     command.arg("--kubeconfig").arg(cluster.kubeconfig());
     command
+}
+
+pub(super) fn wait_nothing_planned(cluster: &Cluster, release: Release) {
+    let plan = || {
+        let output = ours(cluster, release, &["plan"]).output().unwrap();
+        (output.status.code(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+    };
+    eventually("`plan` to find nothing left to do", plan, |(code, _)| *code == Some(0));
 }
 
 pub(super) struct Forecast(BTreeSet<String>);
@@ -54,7 +62,7 @@ impl Forecast {
         };
         let missing = || self.0.difference(&seen()).cloned().collect::<Vec<_>>();
         eventually("the writes that `plan` foresaw", missing, Vec::is_empty);
-        audit.wait_quiet(QUIET);
+        audit.wait_quiet(Duration::from_secs(3));
         let unforeseen: Vec<_> = seen().difference(&self.0).cloned().collect();
         assert!(unforeseen.is_empty(), "`plan` did not foresee {unforeseen:#?}");
         println!("`plan` foresaw all {} writes", self.0.len());

@@ -8,7 +8,7 @@ use yurt_testbed::{Audit, Cluster, consistently, eventually, eventually_eq, item
 
 use super::{
     HOME, NO_TAINT_ON_NEW_NODES, Release, edits, fleet,
-    forecast::{Forecast, is_the_installs, ours},
+    forecast::{Forecast, is_the_installs, ours, wait_nothing_planned},
     is_ready, pods_of, recorded,
     state::State,
 };
@@ -60,18 +60,17 @@ fn journey(release: Release, variable: &str, helm_major: u8) {
         recorded::record_if_asked(release, &settled);
         let install = Install::of(&cluster, &crds(&cluster).names());
 
-        let doctor = ours(&cluster, release, &["doctor"]).output().unwrap();
-        let findings = String::from_utf8_lossy(&doctor.stdout);
-        assert!(doctor.status.success(), "{findings}{}", String::from_utf8_lossy(&doctor.stderr));
-        println!("{findings}");
+        let mut verdicts = vec![consult(&cluster, release, "doctor")];
         let (forecast, audit) = (Forecast::make(&cluster, release), cluster.audit());
         upgrade(&cluster, release, &helm, &install);
         // Upstream wrote under the same account until then.
         let start = text(&wait_until_only(&cluster, OUR_TAG)["spec"]["acquireTime"]).parse().unwrap();
         eventually("our webhook list", || webhook_entries(&cluster), |list| sees_new_endpoints(list));
         forecast.assert_came_true(&audit, start);
-        assert_eq!(settled.disturbances(&settled.again(&cluster)), [""; 0], "in the upgrade");
+        wait_nothing_planned(&cluster, release);
+        settled.assert_undisturbed(&cluster, release);
         install.assert_kept(&cluster);
+        verdicts.extend(["doctor", "status"].map(|command| consult(&cluster, release, command)));
 
         let restarted = edits::make(&cluster, release);
         let edited = settled.at_rest(&cluster);
@@ -84,7 +83,15 @@ fn journey(release: Release, variable: &str, helm_major: u8) {
         edits::relabel_store(&cluster, release, "c");
         fleet::admit(&release.sets(&cluster), &fleet::set(release, "later", "deployment", &[SITE], 1));
         pods_of(&cluster, "later").wait_for_list(|pods| pods.iter().any(is_ready));
+        assert_eq!(verdicts, [Some(0); 3], "doctor before the upgrade, and doctor and status after it");
     });
+}
+
+/// Prints what a read-only command says, and returns its exit code.
+fn consult(cluster: &Cluster, release: Release, command: &str) -> Option<i32> {
+    let output = ours(cluster, release, &[command]).output().unwrap();
+    println!("$ yurt-manager {command}\n{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+    output.status.code()
 }
 
 /// What upstream's install consists of.
@@ -174,6 +181,11 @@ fn assert_nothing_lost(release: Release, edited: &State, back: &State) {
     let changes = edited.disturbances(back);
     println!("the rollback restarted {:?} and made these changes: {changes:#?}", edited.restarted(back));
     for (key, object) in edited.objects.iter().filter(|(_, object)| text(&object["apiVersion"]).contains("openyurt")) {
+        // v1.4.4 replaces the set of a new component by one under its own name.
+        if release == Release::V1_4 && key.1.ends_with(edits::NEW_COMPONENT) {
+            assert!(back.objects.contains_key(&(key.0.clone(), edits::NEW_COMPONENT.to_owned())));
+            continue;
+        }
         let now = back.objects.get(key).unwrap_or(&Value::Null);
         assert_eq!(now["metadata"]["uid"], object["metadata"]["uid"], "{key:?}");
         // Upstream keeps rendering the sets that it owns.
@@ -181,9 +193,13 @@ fn assert_nothing_lost(release: Release, edited: &State, back: &State) {
             assert_eq!([&now["spec"], &now["entries"]], [&object["spec"], &object["entries"]], "{key:?}");
         }
     }
-    let rendered_anew: &[&str] = match release {
-        Release::V1_7 => &["web", edits::NEW_COMPONENT],
-        _ => &["web", edits::NEW_COMPONENT, "agent", "meter"],
-    };
+    let mut rendered_anew = vec!["web", edits::NEW_COMPONENT];
+    if release < Release::V1_7 {
+        rendered_anew.extend(["agent", "meter"]);
+    }
+    if release == Release::V1_4 {
+        // Its Deployment webhook copies our revision label into the pod template, even where nothing was edited.
+        rendered_anew.extend(fleet::COMPONENTS.into_iter().chain(["till"]));
+    }
     assert!(edited.restarted(back).iter().all(|app| rendered_anew.contains(&app.as_str())));
 }

@@ -10,15 +10,12 @@ mod live;
 mod recorded;
 mod state;
 
-use std::time::Duration;
-
 use serde_json::Value;
 use yurt_testbed::{Cluster, Resource};
 
 use crate::chart::takeover::HOME;
 
 const SHOP: &str = "default";
-const QUIET: Duration = Duration::from_secs(3);
 /// With it, a node needs no lifecycle controller before it gets pods.
 const NO_TAINT_ON_NEW_NODES: &str = "--disable-admission-plugins=TaintNodesByCondition";
 

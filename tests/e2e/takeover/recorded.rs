@@ -9,8 +9,8 @@ use yurt_kubelet::run;
 use yurt_testbed::{Cluster, documents, items, name, needed, read, repository, text};
 
 use super::{
-    NO_TAINT_ON_NEW_NODES, QUIET, Release, edits,
-    forecast::{Forecast, ours},
+    NO_TAINT_ON_NEW_NODES, Release, edits,
+    forecast::{Forecast, ours, wait_nothing_planned},
     in_shop,
     state::{State, wait_rolled_out},
 };
@@ -45,10 +45,11 @@ fn take_over(release: Release) {
     let mut manager =
         setup.edit_manifests(|all| all.retain(|object| object["kind"] != "CustomResourceDefinition")).start();
     forecast.assert_came_true(&audit, Timestamp::MIN);
-    assert_eq!(settled.disturbances(&settled.again(&cluster)), [""; 0]);
+    wait_nothing_planned(&cluster, release);
+    settled.assert_undisturbed(&cluster, release);
 
     let restarted = edits::make(&cluster, release);
-    audit.wait_quiet(QUIET);
+    wait_nothing_planned(&cluster, release);
     let edited = settled.again(&cluster);
     assert_eq!(settled.restarted(&edited), restarted.into_iter().map(Into::into).collect());
 
@@ -104,6 +105,10 @@ fn restore(release: Release) -> Cluster {
                 node["metadata"] = object["metadata"].clone();
                 node["spec"] = object["spec"].clone();
                 node["status"]["addresses"] = object["status"]["addresses"].clone();
+                // Upstream did not keep every daemon in its pool, and a new pod on this node would have to be bound.
+                if name(&object) == "depot-0" {
+                    node["spec"]["taints"] = json!([{"key": "full", "effect": "NoSchedule"}]);
+                }
             };
             cluster.node(name(&object)).edit(as_recorded).start();
         } else {

@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Map, Value, json};
 use yurt_testbed::{Cluster, eventually, items, name, text};
 
-use super::{HOME, SHOP, in_shop, is_ready};
+use super::{HOME, Release, SHOP, in_shop, is_ready};
 use crate::chart::crds;
 
 /// A new object of these kinds is a restart, an upgrade worker, a conversion Job or a second Service.
@@ -94,6 +94,19 @@ impl State {
         let new = later.objects.keys().filter(|key| is_disturbing(&key.0) && !self.objects.contains_key(key));
         found.extend(new.map(|(plural, name)| format!("{plural} {name} is new")));
         found
+    }
+
+    #[track_caller]
+    pub(super) fn assert_undisturbed(&self, cluster: &Cluster, release: Release) {
+        // The revisions of v1.4 lack the pools' replicas, so its workloads, but not their pods, move to new ones.
+        let is_new_revision = |change: &String| {
+            change.contains("labels.apps.openyurt.io/controller-revision-hash")
+                && (change.starts_with("deployments") || change.starts_with("statefulsets"))
+                && !change.contains(".spec.")
+        };
+        let mut changes = self.disturbances(&self.again(cluster));
+        changes.retain(|change| !(release == Release::V1_4 && is_new_revision(change)));
+        assert!(changes.is_empty(), "the takeover made these changes: {changes:#?}");
     }
 
     /// The apps that lost or gained a pod, or whose containers were restarted.
