@@ -87,7 +87,8 @@ pub(super) fn record_if_asked(release: Release, state: &State) {
 
 fn restore(release: Release) -> Cluster {
     let flags = [
-        "--controllers=deployment,replicaset,statefulset,daemonset,endpoint,endpointslice,garbagecollector",
+        // Without the garbage collector, which races `crds withdraw` so soon after a takeover: see docs/migration.md.
+        "--controllers=deployment,replicaset,statefulset,daemonset,endpoint,endpointslice",
         "--leader-elect=true",
         "--leader-elect-lease-duration=20m",
         "--leader-elect-renew-deadline=10m",
