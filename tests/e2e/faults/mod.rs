@@ -70,7 +70,9 @@ fn every_controller_has_a_workload() {
     let catalog: Value = serde_json::from_slice(&output.stdout).unwrap();
     let workloads = Workload::all();
     let is_run = |name: &Value| workloads.iter().any(|it| it.controllers.split(',').any(|run| name == run));
-    for controller in catalog["controllers"].as_array().unwrap() {
+    // An independent webhook plans nothing.
+    for controller in catalog["controllers"].as_array().unwrap().iter().filter(|it| it["role"] != "IndependentWebhook")
+    {
         let (name, aliases) = (&controller["name"], items(&controller["aliases"]));
         assert!(is_run(name) || aliases.iter().any(is_run), "add a workload for {name} to tests/e2e/faults/workloads");
     }
