@@ -10,7 +10,7 @@ use yurt_webhook::{CONVERT_PATH, Endpoint, Keeper, Storage};
 
 pub use rbac::rules;
 
-use self::upgrade::{Crds, WebhookService};
+use self::upgrade::{Crds, Dependents, WebhookService};
 
 /// One choice of controllers, and where they run.
 pub struct Install {
@@ -59,6 +59,19 @@ impl Install {
 
     pub fn crds(&self, api: &ApiClient) -> Crds {
         Crds::new(api.clone(), self.used_kinds(), self.service.clone())
+    }
+
+    /// The objects that may be owned by a kind that has several versions.
+    pub fn dependents(&self) -> Vec<Dependents> {
+        let converting = || self.kinds.iter().filter(|custom| !custom.conversions.is_empty());
+        let declarations = self.controllers.iter().map(|enabled| &enabled.declaration);
+        let mut all = Vec::new();
+        for some in declarations.filter(|it| converting().any(|custom| uses(it, custom))).flat_map(Dependents::of) {
+            if !all.contains(&some) {
+                all.push(some);
+            }
+        }
+        all
     }
 
     pub fn definitions(&self) -> Vec<Value> {

@@ -58,6 +58,25 @@ fn take_over(release: Release) {
     run(&mut ours(&cluster, release, &["crds", "withdraw"]));
     manager.stop();
     assert_eq!(edited.disturbances(&edited.again(&cluster)), [""; 0]);
+    assert_every_owner_is_served(&cluster);
+}
+
+/// The garbage collector would take any other for deleted.
+fn assert_every_owner_is_served(cluster: &Cluster) {
+    let crds = crate::chart::crds(cluster).list();
+    let version_of = |crd: &Value, version: &Value| format!("{}/{}", text(&crd["spec"]["group"]), text(&version["name"]));
+    let is_served = |owner: &Value| {
+        let crd = crds.iter().find(|crd| crd["spec"]["names"]["kind"] == owner["kind"]);
+        let serves = |crd, version: &Value| version["served"] == true && owner["apiVersion"] == version_of(crd, version);
+        crd.is_none_or(|crd| items(&crd["spec"]["versions"]).iter().any(|version| serves(crd, version)))
+    };
+    let mut objects = State::of(cluster).objects.into_values().collect::<Vec<_>>();
+    let rbac = "rbac.authorization.k8s.io/v1";
+    for (version, plural) in [("v1", "serviceaccounts"), (rbac, "roles"), (rbac, "rolebindings")] {
+        objects.extend(cluster.api(version, plural).list());
+    }
+    objects.retain(|object| !items(&object["metadata"]["ownerReferences"]).iter().all(is_served));
+    assert_eq!(objects.iter().map(name).collect::<Vec<_>>(), [""; 0]);
 }
 
 fn fixture(release: Release) -> PathBuf {
@@ -87,8 +106,7 @@ pub(super) fn record_if_asked(release: Release, state: &State) {
 
 fn restore(release: Release) -> Cluster {
     let flags = [
-        // Without the garbage collector, which races `crds withdraw` so soon after a takeover: see docs/migration.md.
-        "--controllers=deployment,replicaset,statefulset,daemonset,endpoint,endpointslice",
+        "--controllers=deployment,replicaset,statefulset,daemonset,endpoint,endpointslice,garbagecollector",
         "--leader-elect=true",
         "--leader-elect-lease-duration=20m",
         "--leader-elect-renew-deadline=10m",

@@ -14,6 +14,7 @@ use yurt_runtime::{
 use super::{
     WebhookService,
     definition::{self, NewVersions},
+    dependents::{self, Dependents, Withdrawal},
 };
 
 const ATTEMPTS: usize = 60;
@@ -80,10 +81,34 @@ impl Crds {
     }
 
     /// Prepares for a cluster without our conversion webhook: after an uninstall, or a rollback to an older upstream.
-    pub async fn withdraw(&self) -> Result<()> {
+    pub async fn withdraw(&self, dependents: &[Dependents]) -> Result<()> {
+        let mut withdrawals = Vec::new();
         for kind in self.converting() {
             self.rewrite_old_objects(kind).await?;
+            let Some(live) = self.api.get(CRD, &Key::new("", &kind.resource())).await? else { continue };
+            let crd = definition::withdrawn(&live);
+            withdrawals.extend((crd != live).then_some(Withdrawal { kind, crd }));
+        }
+        if !withdrawals.is_empty() {
+            for some in dependents {
+                self.repoint(some, &withdrawals).await.context("cannot update the owners of the manager's objects")?;
+            }
+        }
+        for Withdrawal { kind, .. } in withdrawals {
             self.edit(kind, definition::withdrawn, "nothing will convert to its newest versions").await?;
+        }
+        Ok(())
+    }
+
+    async fn repoint(&self, Dependents { kind, selection }: &Dependents, withdrawals: &[Withdrawal]) -> Result<()> {
+        let objects = match self.api.list(kind, selection, MOST_OBJECTS + 1).await {
+            // An earlier run got as far as withdrawing this kind, and so was past this step.
+            Err(error) if error.code == 404 => Vec::new(),
+            other => other?,
+        };
+        ensure!(objects.len() <= MOST_OBJECTS, "cannot check more than {MOST_OBJECTS} {}", kind.resource());
+        for change in objects.iter().filter_map(|object| dependents::repoint(kind, object, withdrawals)) {
+            self.writer.reconcile(&Cache::new([]), |_| Ok((Plan::of(change.clone()), ()))).await?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod crds;
 mod definition;
+mod dependents;
 mod rights;
 mod upstream;
 
@@ -10,5 +11,6 @@ mod tests;
 
 pub use crds::{Applied, Crds};
 pub use definition::{converts, is_established, serves, storage_version};
+pub use dependents::Dependents;
 pub use rights::{Rule, are_upstreams, refuse_image_swap};
 pub use upstream::{OURS, WebhookService, stranger};

@@ -60,6 +60,10 @@ impl Source {
         }
     }
 
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
     /// The right that its watch needs.
     pub fn grant(&self) -> Grant {
         let Selection { namespace, name, .. } = self.selection.clone();
