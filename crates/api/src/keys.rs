@@ -14,6 +14,8 @@ pub const POOL_ATTRIBUTES: &str = "nodepool.openyurt.io/previous-attributes";
 pub const POOL_TYPE: &str = "nodepool.openyurt.io/type";
 /// On a bucket: its pool. yurthub selects by it.
 pub const BUCKET_POOL: &str = "openyurt.io/pool-name";
+/// On a DaemonSet: how this manager upgrades its pods.
+pub const UPDATE_STRATEGY: &str = "apps.openyurt.io/update-strategy";
 
 /// The prefix of every key that upstream does not have.
 pub const FLEET_PREFIX: &str = "fleet.yurtmanager.io/";

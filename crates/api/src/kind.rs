@@ -67,10 +67,12 @@ impl fmt::Display for Kind {
 pub const CONFIG_MAP: &Kind = &Kind::namespaced("", "v1", "ConfigMap", "configmaps");
 pub const ENDPOINTS: &Kind = &Kind::namespaced("", "v1", "Endpoints", "endpoints");
 pub const EVENT: &Kind = &Kind::namespaced("", "v1", "Event", "events");
+pub const NAMESPACE: &Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
 pub const NODE: &Kind = &Kind::cluster("", "v1", "Node", "nodes");
 pub const POD: &Kind = &Kind::namespaced("", "v1", "Pod", "pods");
 pub const SECRET: &Kind = &Kind::namespaced("", "v1", "Secret", "secrets");
 pub const SERVICE: &Kind = &Kind::namespaced("", "v1", "Service", "services");
+pub const SERVICE_ACCOUNT: &Kind = &Kind::namespaced("", "v1", "ServiceAccount", "serviceaccounts");
 
 pub const CONTROLLER_REVISION: &Kind = &Kind::namespaced("apps", "v1", "ControllerRevision", "controllerrevisions");
 pub const DAEMON_SET: &Kind = &Kind::namespaced("apps", "v1", "DaemonSet", "daemonsets");
@@ -78,8 +80,13 @@ pub const DEPLOYMENT: &Kind = &Kind::namespaced("apps", "v1", "Deployment", "dep
 pub const STATEFUL_SET: &Kind = &Kind::namespaced("apps", "v1", "StatefulSet", "statefulsets");
 pub const JOB: &Kind = &Kind::namespaced("batch", "v1", "Job", "jobs");
 
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+pub const CLUSTER_ROLE: &Kind = &Kind::cluster(RBAC, "v1", "ClusterRole", "clusterroles");
+pub const CLUSTER_ROLE_BINDING: &Kind = &Kind::cluster(RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings");
+pub const ROLE: &Kind = &Kind::namespaced(RBAC, "v1", "Role", "roles");
+pub const ROLE_BINDING: &Kind = &Kind::namespaced(RBAC, "v1", "RoleBinding", "rolebindings");
+
 pub const LEASE: &Kind = &Kind::namespaced("coordination.k8s.io", "v1", "Lease", "leases");
-pub const CLUSTER_ROLE: &Kind = &Kind::cluster("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles");
 pub const ENDPOINT_SLICE: &Kind =
     &Kind::namespaced("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices").or_version("v1beta1");
 pub const CERTIFICATE_SIGNING_REQUEST: &Kind =

@@ -18,6 +18,11 @@ impl Labels {
         self.get(key).filter(|value| !value.is_empty())
     }
 
+    /// Whether the value is `true`, as a person might type it.
+    pub fn is_true(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+    }
+
     pub fn contains(&self, key: &str) -> bool {
         self.get(key).is_some()
     }

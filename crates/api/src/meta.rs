@@ -46,6 +46,10 @@ impl Meta {
         self.controller().is_some_and(|controller| controller.is(owner))
     }
 
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.finalizers.iter().any(|finalizer| finalizer == name)
+    }
+
     /// Equal in everything but the `resourceVersion`.
     pub fn same_content(&self, other: &Self) -> bool {
         let Self { key, uid, version: _, generation, created, terminating, labels, annotations, owners, finalizers } =

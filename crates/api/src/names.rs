@@ -74,6 +74,16 @@ pub fn with_suffix(stem: &str, suffix: &str, limit: usize) -> String {
     format!("{}-{suffix}", stem[..room].trim_end_matches(['-', '.']))
 }
 
+/// The first few names and a count of the rest, so that a message stays short in any fleet.
+pub fn some_of<'n>(names: impl IntoIterator<Item = &'n str>, limit: usize) -> String {
+    let mut names = names.into_iter();
+    let first = names.by_ref().take(limit).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use yurt_api::Object;
+use yurt_api::{Object, names};
 use yurt_records::{
     node::{Node, pool_of},
     pod::Pod,
@@ -183,11 +183,7 @@ impl Spent<'_> {
     }
 }
 
-/// The first few nodes and a count of the rest, so that a message stays short in any fleet.
-fn some_of<'n>(mut nodes: impl Iterator<Item = &'n str>) -> Option<String> {
-    let first = nodes.by_ref().take(3).collect::<Vec<_>>().join(", ");
-    match nodes.count() {
-        0 => Some(first).filter(|first| !first.is_empty()),
-        rest => Some(format!("{first} and {rest} more")),
-    }
+/// `None` if there are none.
+fn some_of<'n>(nodes: impl Iterator<Item = &'n str>) -> Option<String> {
+    Some(names::some_of(nodes, 3)).filter(|named| !named.is_empty())
 }

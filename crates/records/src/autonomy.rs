@@ -82,11 +82,12 @@ pub fn own_term(node: &Meta) -> Result<Option<Term>, String> {
     if node.labels.get(keys::EDGE_WORKER) != Some("true") {
         return Ok(None);
     }
-    let annotation = |key| node.annotations.get(key).map(str::trim).filter(|text| !text.is_empty());
-    if UNLIMITED.into_iter().filter_map(annotation).any(|text| text.eq_ignore_ascii_case("true")) {
+    if UNLIMITED.into_iter().any(|key| node.annotations.is_true(key)) {
         return Ok(Some(Term::Unlimited));
     }
-    let Some(text) = annotation(DURATION) else { return Ok(None) };
+    let Some(text) = node.annotations.get(DURATION).map(str::trim).filter(|text| !text.is_empty()) else {
+        return Ok(None);
+    };
     let length = flags::duration(text.strip_prefix('-').unwrap_or(text))?;
     if length.is_zero() || text.starts_with('-') {
         return Ok(Some(Term::Unlimited));

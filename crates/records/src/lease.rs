@@ -1,11 +1,11 @@
 //! Node Leases, and the one definition of how long a node has been silent.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use yurt_api::{Key, Kind, Meta, Object, Record, kind};
-use yurt_runtime::{Delta, Pending, Selection, View, Watch};
+use yurt_runtime::{Pending, Selection, View, Watch};
 
 use crate::node::Node;
 
@@ -15,7 +15,7 @@ pub const NAMESPACE: &str = "kube-node-lease";
 /// On a Lease: `true` while another node of the site renews it for a node that cannot reach the cloud.
 const DELEGATED: &str = "openyurt.io/delegate-heartbeat";
 
-/// A node's heartbeat. Every renewal is a change, so a watch must choose what it wakes: see [`breaks_silence`].
+/// A node's heartbeat. Every renewal is a change, so a watch must choose what it wakes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Lease {
@@ -89,12 +89,4 @@ pub fn has_unseen_renewal(view: &View<'_>, node: &str) -> Result<bool, Pending> 
         Some(Err(_)) => true,
         None => false,
     })
-}
-
-/// Whether this change is a node's first renewal after at least `silence` without one.
-pub fn breaks_silence(delta: &Delta<'_, Lease>, silence: Duration) -> bool {
-    let Some(new) = delta.new else { return false };
-    delta
-        .old
-        .is_none_or(|old| Duration::try_from(new.heard_at.duration_since(old.heard_at)).is_ok_and(|gap| gap >= silence))
 }

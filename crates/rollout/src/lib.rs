@@ -22,6 +22,7 @@ mod rollout;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod unit;
 mod window;
 

@@ -111,6 +111,19 @@ impl Change {
         Self::new(object.into(), Action::Patch(Patch::Json(operations)), reason)
     }
 
+    /// Adds or removes one finalizer and keeps the others. `None` if it is as wanted already.
+    pub fn finalizer<R: Record>(
+        object: &Object<R>,
+        name: &str,
+        is_wanted: bool,
+        reason: impl Into<String>,
+    ) -> Option<Self> {
+        let others = object.meta.finalizers.iter().map(AsRef::as_ref).filter(|other| *other != name);
+        let finalizers: Vec<&str> = others.chain(is_wanted.then_some(name)).collect();
+        (object.meta.has_finalizer(name) != is_wanted)
+            .then(|| Self::merge(object, json!({"metadata": {"finalizers": finalizers}}), reason))
+    }
+
     /// Applies `object` over `current`, as fetched. Without one it is refused if the object has appeared since.
     pub fn apply(kind: &'static Kind, object: Value, current: Option<&Value>, reason: impl Into<String>) -> Self {
         let absent = || Subject { version: Some(ONLY_IF_ABSENT), ..Subject::of_json(kind, &object) };

@@ -32,8 +32,8 @@ pub use admission::Hook;
 pub use cache::{Index, Selection};
 pub use change::{Action, Change, Patch, Subject};
 pub use declare::{
-    Controller, Declaration, Delta, Enabled, Gauge, Grant, Reconciler, Registration, Role, SERVICE_ACCOUNT, Sample,
-    Settings, Verb, Wake, Watch,
+    Controller, Declaration, Definitions, Delta, Enabled, Gauge, Grant, Reconciler, Registration, Role,
+    SERVICE_ACCOUNT, Sample, Settings, Verb, Wake, Watch,
 };
 pub use drive::{Panicked, RateLimit, Writer};
 pub use event::Event;

@@ -8,11 +8,11 @@ use yurt_runtime::Index;
 
 use crate::content;
 
-/// By the UID of their controller. Those without one are under [`unclaimed`].
+/// By the UID of their controller. Those without one are under `unclaimed`.
 pub static BY_CONTROLLER: Index<Revision> = Index::new(|revision| vec![claimant(&revision.meta)]);
 
 /// The index value of the objects in a namespace that have no controller.
-pub fn unclaimed(namespace: &str) -> SmolStr {
+pub(crate) fn unclaimed(namespace: &str) -> SmolStr {
     format!("{namespace}/").into()
 }
 

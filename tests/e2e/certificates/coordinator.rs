@@ -1,10 +1,10 @@
 //! A coordinator's etcd and API server, started from the Secrets as its pod would start them.
 
-use std::{fs, path::Path, process::Command, time::Duration};
+use std::{fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
 use yurt_testbed::{
-    Client, Cluster, Manager, Process, Resource, eventually, free_port, name, needed, read, scratch_dir, text,
+    Audit, Client, Cluster, Manager, Process, Resource, eventually, free_port, name, needed, read, scratch_dir, text,
     wait_until,
 };
 
@@ -111,7 +111,7 @@ fn a_coordinator_runs_on_the_secrets_and_a_restart_changes_none() {
     let refusal = cluster.with_certificate(&certificate, &key).nodes().try_get("").unwrap_err();
     assert!(refusal.message.contains("openyurt:yurt-coordinator:node-lease-proxy-client"), "{refusal}");
 
-    assert_a_restart_writes_nothing(&cluster, &mut manager);
+    manager.assert_restart_writes_nothing(&cluster, has_planned);
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn upstream_signs_with_our_authority_and_we_keep_what_it_wrote() {
     });
     upstream.kill();
 
-    assert_a_restart_writes_nothing(&cluster, &mut manager);
+    manager.assert_restart_writes_nothing(&cluster, has_planned);
 }
 
 fn issuing_cluster() -> (Cluster, Manager) {
@@ -177,12 +177,6 @@ fn issuing_cluster() -> (Cluster, Manager) {
         .start_with_manager(|manager| manager.controllers("csrapprover,poolcoordinatorcert"))
 }
 
-fn assert_a_restart_writes_nothing(cluster: &Cluster, manager: &mut Manager) {
-    manager.stop();
-    let audit = cluster.audit();
-    manager.restart();
-    let labels = [("controller", "yurt-coordinator-cert-controller")];
-    wait_until("a plan", || manager.metric("controller_runtime_reconcile_total", &labels) > 0.0);
-    audit.wait_quiet(Duration::from_secs(1));
-    assert_eq!(audit.writes(), []);
+fn has_planned(manager: &Manager, _: &Audit) -> bool {
+    manager.has_planned("yurt-coordinator-cert-controller")
 }

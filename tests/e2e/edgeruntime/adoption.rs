@@ -100,7 +100,7 @@ fn adopts_a_helm_install_and_upgrades_it_around_a_stored_device() {
     assert_eq!(old_devices.get("lamp")["spec"], json!({"model": "led"}));
     roll_out(&cluster);
     assert_eq!(secrets(&cluster), before);
-    assert_restart_writes_nothing(&cluster, &mut manager);
+    manager.assert_restart_writes_nothing(&cluster, has_fetched);
 }
 
 #[test]

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use yurt_testbed::{name, repository};
 
 use super::*;
@@ -80,7 +82,7 @@ fn installs_keeps_and_removes_cloudcore() {
         pod["containers"][0]["resources"] == json!({"requests": {"cpu": "500m", "memory": "1Gi"}})
     });
     assert_eq!(roll_out(&cluster)["enabledTime"], enabled["enabledTime"]);
-    assert_restart_writes_nothing(&cluster, &mut manager);
+    manager.assert_restart_writes_nothing(&cluster, has_fetched);
 
     cluster.create(cluster.node("store").label("node-role.kubernetes.io/edge", "").object());
     switch_to(&cluster, "default");

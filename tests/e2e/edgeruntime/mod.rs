@@ -4,11 +4,13 @@ mod adoption;
 mod install;
 mod real_cloudcore;
 
-use std::{process::Command, time::Duration};
+use std::process::Command;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Manager, Resource, documents, eventually, items, manager_binary, needed, read, text};
+use yurt_testbed::{
+    Audit, Cluster, Manager, Resource, documents, eventually, items, manager_binary, needed, read, text,
+};
 
 const NAME: &str = "ks-installer";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -105,14 +107,7 @@ fn join_command(cluster: &Cluster) -> Result<String, String> {
 }
 
 #[track_caller]
-fn assert_restart_writes_nothing(cluster: &Cluster, manager: &mut Manager) {
-    cluster.audit().wait_quiet(Duration::from_secs(2));
-    manager.stop();
-    let audit = cluster.audit();
-    manager.restart();
-    yurt_testbed::wait_until("a plan", || {
-        audit.requests().iter().any(|request| request.name == "devices.devices.kubeedge.io")
-    });
-    audit.wait_quiet(Duration::from_secs(2));
-    assert_eq!(audit.writes(), []);
+/// Its planner has come as far as KubeEdge's CRDs.
+fn has_fetched(_: &Manager, audit: &Audit) -> bool {
+    audit.requests().iter().any(|request| request.name == "devices.devices.kubeedge.io")
 }

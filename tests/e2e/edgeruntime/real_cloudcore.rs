@@ -100,7 +100,7 @@ fn serves_edge_nodes(variable: &str, version: &str, kubernetes: &str, rewrites_i
         assert!(enrols(folder, "192.0.2.10", &jwt(&cluster)), "{}", cloudcore.log());
         assert!(!enrols(folder, "192.0.2.10", "not.a.token") && !enrols(folder, "192.0.2.11", &jwt(&cluster)));
 
-        assert_restart_writes_nothing(&cluster, &mut manager);
+        manager.assert_restart_writes_nothing(&cluster, has_fetched);
         assert_eq!(config(&cluster)["kubeAPIConfig"]["qps"] == 5000, rewrites_its_configuration);
         assert_eq!(wait_pod(&cluster, |_| true), template);
         cloudcore.assert_running();
@@ -111,7 +111,7 @@ fn serves_edge_nodes(variable: &str, version: &str, kubernetes: &str, rewrites_i
         let cloudcore = run(&cluster, &binary, folder);
         assert_eq!(wait_authority(&cloudcore, folder), authority);
         assert!(enrols(folder, "192.0.2.11", &jwt(&cluster)) && enrols(folder, "edge.example.com", &jwt(&cluster)));
-        assert_restart_writes_nothing(&cluster, &mut manager);
+        manager.assert_restart_writes_nothing(&cluster, has_fetched);
         cloudcore.assert_running();
 
         let log = read(cluster.folder().join("audit.jsonl"));

@@ -5,10 +5,8 @@ mod karmada;
 mod ocm;
 mod single_cluster;
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use yurt_testbed::{Client, Cluster, Manager, Resource, condition, needed, programs, read, text};
+use yurt_testbed::{Audit, Client, Cluster, Manager, Resource, condition, needed, programs, read, text};
 
 fn start(cluster: &Cluster, flags: &[&str]) -> Manager {
     let cue = programs::conda("cue", &["cue=0.16"], &["cue"]).unwrap().join("cue");
@@ -59,11 +57,6 @@ fn wait_complaint(cluster: &Cluster, name: &str, part: &str) {
     bindings(cluster).wait_for(name, |binding| text(&condition(binding, "Synced")["message"]).contains(part));
 }
 
-fn assert_restart_writes_nothing(cluster: &Cluster, manager: &mut Manager) {
-    cluster.audit().wait_quiet(Duration::from_secs(2));
-    let audit = cluster.audit();
-    manager.restart();
-    yurt_testbed::wait_until("a rendering", || manager.metrics().contains("yurt_manager_envbinding_renders_total"));
-    audit.wait_quiet(Duration::from_secs(3));
-    assert_eq!(audit.writes(), []);
+fn has_rendered(manager: &Manager, _: &Audit) -> bool {
+    manager.metrics().contains("yurt_manager_envbinding_renders_total")
 }

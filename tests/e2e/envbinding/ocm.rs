@@ -94,7 +94,7 @@ fn the_published_example_gives_the_published_works() {
         .within("default")
         .create(json!({"kind": "ComponentDefinition", "metadata": {"name": "worker"}, "spec": spec}));
     assert_gives("published-manifestwork", 2);
-    assert_restart_writes_nothing(&hub, &mut manager);
+    manager.assert_restart_writes_nothing(&hub, has_rendered);
 
     bindings(&hub).delete("test-env");
     bindings(&hub).wait_gone("test-env");

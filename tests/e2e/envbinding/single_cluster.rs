@@ -25,7 +25,7 @@ fn the_sample_is_applied_as_its_author_and_withdrawn() {
     bindings(&cluster).patch("shop", json!({"metadata": {"annotations": {"fleet.yurtmanager.io/author": "me"}}}));
     deployments("shop-prod").wait_for("web", |web| web["spec"]["replicas"] == 3);
     wait_synced(&cluster, "shop");
-    assert_restart_writes_nothing(&cluster, &mut manager);
+    manager.assert_restart_writes_nothing(&cluster, has_rendered);
 
     bindings(&cluster).update("shop", |binding| {
         binding["spec"]["envs"][0]["patch"]["components"][0]["properties"] = json!({"cpu": null});

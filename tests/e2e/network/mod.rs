@@ -58,8 +58,7 @@ fn hosts(cluster: &Cluster) -> String {
 }
 
 fn wait_planned(manager: &Manager, controller: &str) {
-    let plans = || manager.metric("controller_runtime_reconcile_total", &[("controller", controller)]);
-    wait_until(&format!("{controller} to plan"), || plans() > 0.0);
+    wait_until(&format!("{controller} to plan"), || manager.has_planned(controller));
 }
 
 /// A gateway and its Ready members, which are numbered from 0.

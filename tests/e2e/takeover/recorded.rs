@@ -64,10 +64,12 @@ fn take_over(release: Release) {
 /// The garbage collector would take any other for deleted.
 fn assert_every_owner_is_served(cluster: &Cluster) {
     let crds = crate::chart::crds(cluster).list();
-    let version_of = |crd: &Value, version: &Value| format!("{}/{}", text(&crd["spec"]["group"]), text(&version["name"]));
+    let version_of =
+        |crd: &Value, version: &Value| format!("{}/{}", text(&crd["spec"]["group"]), text(&version["name"]));
     let is_served = |owner: &Value| {
         let crd = crds.iter().find(|crd| crd["spec"]["names"]["kind"] == owner["kind"]);
-        let serves = |crd, version: &Value| version["served"] == true && owner["apiVersion"] == version_of(crd, version);
+        let serves =
+            |crd, version: &Value| version["served"] == true && owner["apiVersion"] == version_of(crd, version);
         crd.is_none_or(|crd| items(&crd["spec"]["versions"]).iter().any(|version| serves(crd, version)))
     };
     let mut objects = State::of(cluster).objects.into_values().collect::<Vec<_>>();

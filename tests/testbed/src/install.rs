@@ -55,8 +55,11 @@ pub(crate) fn apply(admin: &Client, namespace: &str, manifests: &[Value]) {
         admin.apply(manifest);
     }
     for binding in manifests.iter().filter(|manifest| text(&manifest["kind"]).ends_with("RoleBinding")) {
-        let is_bound =
-            |role: &&Value| role["kind"] == binding["roleRef"]["kind"] && name(role) == binding["roleRef"]["name"];
+        let is_bound = |role: &&Value| {
+            let is_in_reach =
+                role["kind"] == "ClusterRole" || role["metadata"]["namespace"] == binding["metadata"]["namespace"];
+            is_in_reach && role["kind"] == binding["roleRef"]["kind"] && name(role) == binding["roleRef"]["name"]
+        };
         if let Some(role) = manifests.iter().find(is_bound) {
             wait_in_force(admin, binding, role);
         }

@@ -6,13 +6,14 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::Arc,
+    time::Duration,
 };
 
 use serde_json::Value;
 
 use crate::{
-    Process, Service, Signal, control_plane::ControlPlane, documents, eventually, free_port, http_get, install,
-    manager_binary, needed, wait_until,
+    Audit, Cluster, Process, Service, Signal, control_plane::ControlPlane, documents, eventually, free_port, http_get,
+    install, manager_binary, needed, wait_until,
 };
 
 #[derive(Clone, Copy)]
@@ -283,6 +284,24 @@ impl Manager {
         self.stop();
         *self = self.setup.spawn();
         self.wait_ready();
+    }
+
+    /// Whether a controller has planned for any key since the process started.
+    pub fn has_planned(&self, controller: &str) -> bool {
+        self.metric("controller_runtime_reconcile_total", &[("controller", controller)]) > 0.0
+    }
+
+    /// Lets the cluster settle, and restarts. Nothing may be written from then until a while after `has_looked` holds,
+    /// which is given the new process and its requests.
+    #[track_caller]
+    pub fn assert_restart_writes_nothing(&mut self, cluster: &Cluster, has_looked: impl Fn(&Self, &Audit) -> bool) {
+        cluster.audit().wait_quiet(Duration::from_secs(2));
+        self.stop();
+        let audit = cluster.audit();
+        self.restart();
+        wait_until("the new process to look at the cluster", || has_looked(self, &audit));
+        audit.wait_quiet(Duration::from_secs(3));
+        assert_eq!(audit.writes(), []);
     }
 }
 

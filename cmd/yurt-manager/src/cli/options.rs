@@ -129,12 +129,7 @@ impl Options {
         let settings = Settings { namespace: namespace.clone(), controllers: names };
         let controllers = chosen.enabled.iter().map(|registration| registration.enable(matches, &settings));
 
-        // With default flags, because a bad flag of a controller that is off must not matter.
-        let defaults = super::command().try_get_matches_from(["yurt-manager"])?;
-        let mut kinds = Vec::new();
-        for registration in controllers::all() {
-            kinds.extend(registration.enable(&defaults, &settings)?.declaration.kinds);
-        }
+        let mut kinds: Vec<_> = controllers::all().flat_map(|registration| registration.defines).copied().collect();
         kinds.sort_by_key(|custom| custom.kind);
         kinds.dedup_by_key(|custom| custom.kind);
 
@@ -182,6 +177,11 @@ impl Options {
         }
     }
 
+    /// The Lease that managers compete for.
+    pub(crate) fn lease(&self) -> Key {
+        Key::new(&self.working_namespace, &self.leader_elect_resource_name)
+    }
+
     pub(crate) fn election(&self) -> Result<Option<Election>> {
         if !(self.leader_elect && self.enable_leader_election) {
             return Ok(None);
@@ -194,7 +194,7 @@ impl Options {
             or(self.leader_elect_renew_deadline, 10),
             or(self.leader_elect_retry_period, 2),
         );
-        Ok(Some(Election::new(Key::new(&self.working_namespace, name), timing.context("--leader-elect-* flags")?)))
+        Ok(Some(Election::new(self.lease(), timing.context("--leader-elect-* flags")?)))
     }
 }
 

@@ -52,7 +52,9 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
                     format!("The CRDs are applied. New versions wait until pod {pod} has stopped.")
                 }
             }),
-            Step::Withdraw => crds.withdraw(&install.dependents()).await.map(|()| "The CRDs no longer need the manager.".to_owned()),
+            Step::Withdraw => {
+                crds.withdraw(&install.dependents()).await.map(|()| "The CRDs no longer need the manager.".to_owned())
+            }
             Step::MoveStorage => {
                 crds.move_storage().await.map(|()| "Every object is stored in its newest version.".to_owned())
             }

@@ -8,7 +8,6 @@ use std::{
 use anyhow::{Result, anyhow};
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use tokio::time::{sleep, timeout};
-use yurt_api::Key;
 use yurt_overview::{Query, Report, Screen, Survey, printable};
 
 use super::{
@@ -77,10 +76,8 @@ fn survey(matches: &ArgMatches) -> Result<()> {
     let query = Query::parse(&flags.target, flags.namespace.as_deref().filter(|_| !flags.all_namespaces))?;
     flags.all |= query.is_one_kind();
     let (install, _) = options.install(matches)?;
-    let lease = matches.get_one::<String>("leader_elect_resource_name").map_or("", String::as_str);
-    let lease = Key::new(&install.namespace, lease);
     flags.connection.run(options.kubeconfig().as_deref(), async |api| {
-        let survey = Survey::start(&api, query, install.controllers, lease).await?;
+        let survey = Survey::start(&api, query, install.controllers, options.lease()).await?;
         if flags.watch { flags.follow(&survey).await } else { flags.show(&survey.report().await) }
     })
 }

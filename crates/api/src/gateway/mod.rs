@@ -25,7 +25,7 @@ pub const DEFINITION: CustomKind =
 /// On a node, and on a public Service: the gateway that it belongs to.
 pub const GATEWAY_LABEL: &str = "raven.openyurt.io/gateway";
 
-pub const EXPOSE_BY_PUBLIC_IP: &str = "PublicIP";
+const EXPOSE_BY_PUBLIC_IP: &str = "PublicIP";
 pub const EXPOSE_BY_LOAD_BALANCER: &str = "LoadBalancer";
 
 fn versions() -> Vec<Version> {

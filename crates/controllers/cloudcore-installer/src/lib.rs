@@ -13,7 +13,7 @@ mod tests;
 mod watches;
 
 use anyhow::Result;
-use yurt_runtime::{Controller, Declaration, Grant, Registration, Role, Settings, Verb};
+use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Role, Settings, Verb};
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<EdgeRuntime>()];
 
@@ -23,12 +23,12 @@ impl Controller for EdgeRuntime {
     const NAME: &'static str = "edgeruntime";
     const ABOUT: &'static str = "Installs and keeps KubeEdge CloudCore as a ClusterConfiguration asks";
     const ROLE: Role = Role::OptIn;
+    const DEFINES: Definitions = &[&api::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
         // No right is tied to a namespace, because neither namespace need exist when the RBAC is applied.
         let declaration = Declaration::new()
-            .defines(&api::DEFINITION)
             .reconciler(watches::reconciler())
             .may(Grant::new(&[Verb::Patch], api::KIND).named(api::NAME))
             .may(Grant::status(api::KIND).named(api::NAME));

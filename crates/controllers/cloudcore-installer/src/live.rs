@@ -9,11 +9,6 @@ use crate::converge::overlaid;
 /// On everything that we keep. Only what has it is watched, or removed on disabling.
 pub(crate) const MANAGED: &str = "fleet.yurtmanager.io/edgeruntime";
 
-pub(crate) const NAMESPACE: &Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
-pub(crate) const SERVICE_ACCOUNT: &Kind = &Kind::namespaced("", "v1", "ServiceAccount", "serviceaccounts");
-pub(crate) const RBAC: &str = "rbac.authorization.k8s.io";
-pub(crate) const CLUSTER_ROLE_BINDING: &Kind = &Kind::cluster(RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings");
-
 /// One object of an install, which may not exist.
 #[derive(Clone)]
 pub(crate) struct Slot<'a> {

@@ -11,7 +11,7 @@ use yurt_runtime::{Reconciler, Selection, Watch};
 use crate::{
     api::{self, ClusterConfiguration},
     endpoint, kubeedge,
-    live::{self, MANAGED},
+    live::MANAGED,
     reconcile,
 };
 
@@ -26,9 +26,9 @@ const KINDS: [&Kind; 10] = [
     kind::DAEMON_SET,
     kind::CLUSTER_ROLE,
     kind::CUSTOM_RESOURCE_DEFINITION,
-    live::CLUSTER_ROLE_BINDING,
-    live::SERVICE_ACCOUNT,
-    live::NAMESPACE,
+    kind::CLUSTER_ROLE_BINDING,
+    kind::SERVICE_ACCOUNT,
+    kind::NAMESPACE,
 ];
 
 /// The content of an object of the kind at this position in [`KINDS`].

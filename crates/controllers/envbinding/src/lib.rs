@@ -29,7 +29,7 @@ use yurt_api::{
     Key, Record,
     kind::{CONFIG_MAP, SECRET},
 };
-use yurt_runtime::{Controller, Declaration, Grant, Registration, Role, Route, Settings, Verb, flags};
+use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Role, Route, Settings, Verb, flags};
 
 use crate::{
     cue::Cue,
@@ -63,6 +63,7 @@ impl Controller for Bindings {
     const ABOUT: &'static str = "Patches an application for each environment and delivers it to clusters or namespaces";
     const ROLE: Role = Role::OptIn;
     const WORKERS: Option<(&'static str, u16)> = Some(("envbinding", 4));
+    const DEFINES: Definitions = &[&api::DEFINITION];
     type Flags = Flags;
 
     fn declare(flags: Flags, settings: &Settings) -> Result<Declaration> {
@@ -76,7 +77,6 @@ impl Controller for Bindings {
             karmada: karmada::Settings { server, permits: permits.collect::<Result<_>>()? },
         };
         let declaration = Declaration::new()
-            .defines(&api::DEFINITION)
             .reconciler(author::reconciler(&signing_key))
             .may(Grant::new(&[Verb::Create], SECRET).in_namespace(&settings.namespace))
             .hook(admission::attestation(signing_key))

@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use serde_json::json;
 use yurt_api::{
     Key, Object,
     condition::{self, Condition},
@@ -50,7 +49,7 @@ struct Report {
 impl Planner {
     pub(crate) fn plan(&self, key: &Key, view: &View<'_>) -> Result<Plan> {
         let Some(binding) = view.get::<EnvBinding>(key) else { return Ok(Plan::new()) };
-        let held = binding.meta.finalizers.iter().any(|finalizer| finalizer == FINALIZER);
+        let held = binding.meta.has_finalizer(FINALIZER);
         if binding.meta.terminating && !held {
             return Ok(Plan::new());
         }
@@ -62,7 +61,7 @@ impl Planner {
             return Ok(plan);
         }
         if !held {
-            return Ok(Plan::of(set_finalizer(&binding, true)));
+            return Ok(set_finalizer(&binding, true));
         }
         let (spec, status, author) = (&binding.spec.fields, &binding.status, author.unwrap_or_default());
         self.converge(&binding, Pass { view, binding: key, spec, status, author: &author })
@@ -103,7 +102,7 @@ impl Planner {
         });
         report.problems.extend(refused.map(|failure| failure.message.clone()).take(1));
         if binding.meta.terminating && !writes && report.problems.is_empty() {
-            return Ok(Plan::of(set_finalizer(binding, false)));
+            return Ok(set_finalizer(binding, false));
         }
         if writes || !report.problems.is_empty() {
             report.phase = report.phase.min(Phase::Scheduling);
@@ -170,11 +169,9 @@ fn retry_pause(status: &Status, view: &View<'_>) -> Duration {
     age.unwrap_or(Duration::ZERO).clamp(LOOK_AFTER_WRITING, LOOK_AT_REST)
 }
 
-fn set_finalizer(binding: &Object<EnvBinding>, hold: bool) -> Change {
-    let others = binding.meta.finalizers.iter().map(smol_str::SmolStr::as_str).filter(|name| *name != FINALIZER);
-    let finalizers: Vec<&str> = others.chain(hold.then_some(FINALIZER)).collect();
+fn set_finalizer(binding: &Object<EnvBinding>, hold: bool) -> Plan {
     let reason = if hold { "its deliveries must go when it does" } else { "its deliveries are withdrawn" };
-    Change::merge(binding, json!({"metadata": {"finalizers": finalizers}}), reason)
+    Change::finalizer(binding, FINALIZER, hold, reason).map(Plan::of).unwrap_or_default()
 }
 
 impl Report {

@@ -12,7 +12,9 @@ use yurt_api::{
     nodepool::{self, NodePool},
 };
 use yurt_records::config_map::ConfigMap;
-use yurt_runtime::{Change, Controller, Declaration, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch};
+use yurt_runtime::{
+    Change, Controller, Declaration, Definitions, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch,
+};
 
 use crate::scope::Resource;
 
@@ -29,6 +31,7 @@ impl Controller for HubLeaderConfig {
     const ALIASES: &'static [&'static str] = &["hubleaderconfig"];
     const ABOUT: &'static str = "Tells each pool's yurthubs who their leaders are";
     const WORKERS: Option<(&'static str, u16)> = Some(("hubleaderconfig", 3));
+    const DEFINES: Definitions = &[&nodepool::DEFINITION];
     type Flags = ();
 
     fn declare((): (), settings: &Settings) -> Result<Declaration> {
@@ -43,7 +46,6 @@ impl Controller for HubLeaderConfig {
             .watch(config_maps_in(&settings.namespace))
             .watch(config_maps_in(FORMER_NAMESPACE));
         Ok(Declaration::new()
-            .defines(&nodepool::DEFINITION)
             .reconciler(reconciler)
             .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch], CONFIG_MAP).in_namespace(&settings.namespace))
             .may(Grant::new(&[Verb::Patch], CONFIG_MAP).in_namespace(FORMER_NAMESPACE)))

@@ -10,7 +10,7 @@ use yurt_api::{
     nodepool::{self, Leader, NodePool},
 };
 use yurt_records::node::{BY_POOL, Node, pool_of};
-use yurt_runtime::{Controller, Declaration, Delta, Grant, Plan, Reconciler, Settings, View, Wake, Watch};
+use yurt_runtime::{Controller, Declaration, Definitions, Delta, Grant, Plan, Reconciler, Settings, View, Wake, Watch};
 
 const LEADER_READY: &str = "LeaderReady";
 
@@ -21,6 +21,7 @@ impl Controller for HubLeader {
     const ALIASES: &'static [&'static str] = &["hubleader"];
     const ABOUT: &'static str = "Elects the hub leaders of each pool";
     const WORKERS: Option<(&'static str, u16)> = Some(("hubleader", 3));
+    const DEFINES: Definitions = &[&nodepool::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
@@ -31,7 +32,7 @@ impl Controller for HubLeader {
                     .index(&BY_POOL)
                     .wakes(|delta, view, wake| pools_whose_candidate_changed(&delta, view, wake)),
             );
-        Ok(Declaration::new().defines(&nodepool::DEFINITION).reconciler(reconciler).may(Grant::status(nodepool::KIND)))
+        Ok(Declaration::new().reconciler(reconciler).may(Grant::status(nodepool::KIND)))
     }
 }
 

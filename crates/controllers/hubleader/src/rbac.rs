@@ -11,7 +11,9 @@ use yurt_api::{
     kind::CLUSTER_ROLE,
     nodepool::{self, NodePool},
 };
-use yurt_runtime::{Change, Controller, Declaration, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch};
+use yurt_runtime::{
+    Change, Controller, Declaration, Definitions, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch,
+};
 
 use crate::scope::Resource;
 
@@ -61,6 +63,7 @@ impl Controller for HubLeaderRbac {
     const ALIASES: &'static [&'static str] = &["hubleaderrbac"];
     const ABOUT: &'static str = "Lets hub leaders read the resources that their pools share";
     const WORKERS: Option<(&'static str, u16)> = Some(("hubleaderrbac", 1));
+    const DEFINES: Definitions = &[&nodepool::DEFINITION];
     type Flags = Flags;
 
     fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
@@ -78,7 +81,6 @@ impl Controller for HubLeaderRbac {
             .watch(pools)
             .watch(Watch::<ClusterRole>::only(Selection::all().named(ROLE)).wakes_itself());
         Ok(Declaration::new()
-            .defines(&nodepool::DEFINITION)
             .reconciler(reconciler)
             .may(Grant::new(&[Verb::Create], CLUSTER_ROLE))
             .may(Grant::new(&[Verb::Patch, Verb::Escalate], CLUSTER_ROLE).named(ROLE)))

@@ -8,7 +8,6 @@ mod selector;
 mod tests;
 
 use anyhow::Result;
-use serde_json::json;
 use smol_str::SmolStr;
 use yurt_api::{
     Key, Object,
@@ -18,8 +17,8 @@ use yurt_api::{
 };
 use yurt_records::service::Service;
 use yurt_runtime::{
-    Change, Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Registration, Settings, Verb, View, Wake,
-    Watch,
+    Change, Controller, Declaration, Definitions, Delta, Grant, Index, Plan, Reconciler, Registration, Settings, Verb,
+    View, Wake, Watch,
 };
 
 use crate::{aggregate::Aggregate, selector::Selector};
@@ -41,11 +40,14 @@ impl Controller for LoadBalancerSet {
     const ALIASES: &'static [&'static str] = &["loadbalancerset"];
     const ABOUT: &'static str = "Gives a LoadBalancer Service one PoolService for each pool that it selects";
     const WORKERS: Option<(&'static str, u16)> = Some(("load-balancer-set", 3));
+    const DEFINES: Definitions = &[&poolservice::DEFINITION, &nodepool::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
         let services = Watch::<Service>::all().index(&QUALIFYING).wakes(|delta, _, wake| {
-            let concerned = delta.both().filter(|service| selector_text(service).is_some() || has_finalizer(service));
+            let concerned = delta
+                .both()
+                .filter(|service| selector_text(service).is_some() || service.meta.has_finalizer(FINALIZER));
             wake.all(concerned.map(|service| service.meta.key.clone()));
         });
         let pool_services = Watch::<PoolService>::all().index(&children::BY_SERVICE).wakes(|delta, _, wake| {
@@ -56,8 +58,6 @@ impl Controller for LoadBalancerSet {
             .watch(pool_services)
             .watch(Watch::<NodePool>::all().wakes(|delta, view, wake| wake_selecting_services(&delta, view, wake)));
         Ok(Declaration::new()
-            .defines(&poolservice::DEFINITION)
-            .defines(&nodepool::DEFINITION)
             .reconciler(reconciler)
             .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], poolservice::KIND))
             .may(Grant::new(&[Verb::Patch], SERVICE))
@@ -72,10 +72,6 @@ fn selector_text(service: &Object<Service>) -> Option<&str> {
     let qualifies =
         service.is_load_balancer() && service.spec.load_balancer_class.is_some() && !service.meta.terminating;
     service.meta.annotations.non_empty(POOL_SELECTOR).filter(|_| qualifies)
-}
-
-fn has_finalizer(service: &Object<Service>) -> bool {
-    service.meta.finalizers.iter().any(|finalizer| finalizer == FINALIZER)
 }
 
 fn wake_selecting_services(delta: &Delta<'_, NodePool>, view: &View<'_>, wake: &mut Wake) {
@@ -100,11 +96,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
 fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
-    if !has_finalizer(service) {
-        let finalizers: Vec<&str> = service.meta.finalizers.iter().map(SmolStr::as_str).chain([FINALIZER]).collect();
-        let patch = json!({"metadata": {"finalizers": finalizers}});
-        plan.then(Change::merge(service, patch, "its PoolServices must go before it does"));
-    }
+    plan.then_all(Change::finalizer(service, FINALIZER, true, "its PoolServices must go before it does"));
 
     let mut own = children::own(service, view);
     let mut changes = match Selector::parse(selector) {
@@ -139,14 +131,13 @@ fn release(service: &Object<Service>, view: &View<'_>) -> Plan {
         let standing = own.iter().filter(|child| !child.meta.terminating);
         plan.then_all(standing.map(|child| Change::delete(child, "its Service no longer asks for it")));
         plan.wait("its PoolServices are being deleted, which their providers may hold up");
-    } else if has_finalizer(service) {
+    } else if service.meta.has_finalizer(FINALIZER) {
         // The finalizer goes last: it is what brings the Service back here after a crash.
         if !service.meta.terminating {
             plan.then_all(aggregate::clear_ingress(service));
             plan.then(Aggregate::default().write_metadata(service));
         }
-        let others: Vec<_> = service.meta.finalizers.iter().filter(|finalizer| *finalizer != FINALIZER).collect();
-        plan.then(Change::merge(service, json!({"metadata": {"finalizers": others}}), "its PoolServices are gone"));
+        plan.then_all(Change::finalizer(service, FINALIZER, false, "its PoolServices are gone"));
     }
     plan
 }

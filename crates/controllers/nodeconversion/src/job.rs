@@ -102,9 +102,7 @@ pub(crate) fn find(config: &Config, node: &str, view: &View<'_>) -> Option<Arc<O
 }
 
 pub(crate) fn release(job: &Object<Job>) -> Option<Change> {
-    let others: Vec<_> = job.meta.finalizers.iter().filter(|finalizer| *finalizer != FINALIZER).collect();
-    (others.len() < job.meta.finalizers.len())
-        .then(|| Change::merge(job, json!({"metadata": {"finalizers": others}}), "its result is no longer needed"))
+    Change::finalizer(job, FINALIZER, false, "its result is no longer needed")
 }
 
 pub(crate) fn create(config: &Config, node: &Object<Node>, direction: Direction) -> Result<Change> {

@@ -23,7 +23,9 @@ use yurt_records::{
     config_map::ConfigMap,
     node::{BY_POOL, Node},
 };
-use yurt_runtime::{Controller, Declaration, Grant, Reconciler, Registration, Selection, Settings, Verb, Watch};
+use yurt_runtime::{
+    Controller, Declaration, Definitions, Grant, Reconciler, Registration, Selection, Settings, Verb, Watch,
+};
 
 use crate::{
     job::Job,
@@ -58,6 +60,7 @@ impl Controller for NodeConversion {
     const ALIASES: &'static [&'static str] = &["yurtnodeconversion"];
     const ABOUT: &'static str = "Installs yurthub on nodes that join an Edge pool, and removes it when they leave";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtnodeconversion", 3));
+    const DEFINES: Definitions = &[&nodepool::DEFINITION];
     type Flags = Flags;
 
     fn declare(flags: Flags, settings: &Settings) -> Result<Declaration> {
@@ -68,7 +71,6 @@ impl Controller for NodeConversion {
         );
         let config = Config { namespace: namespace.clone(), image: image.into(), limit: flags.max_node_conversions };
         Ok(Declaration::new()
-            .defines(&nodepool::DEFINITION)
             .reconciler(queue_reconciler(config.clone()))
             .reconciler(round_reconciler(config))
             .gauge(standing::GAUGE)

@@ -54,5 +54,5 @@ impl Takeover {
 }
 
 pub(crate) fn opts_in(meta: &Meta) -> bool {
-    meta.annotations.get(OPT_IN).is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+    meta.annotations.is_true(OPT_IN)
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use yurt_api::{
     Key, kind,
     taint::{NO_SCHEDULE, Taint},
+    time::after,
 };
 use yurt_records::{
     autonomy,
@@ -15,7 +16,7 @@ use yurt_records::{
 };
 use yurt_runtime::{Change, Controller, Declaration, Grant, Plan, Reconciler, Settings, Verb, View, Watch};
 
-use crate::{health, patch, policy::after};
+use crate::{health, patch};
 
 const TAINT: &str = "node.openyurt.io/unschedulable";
 /// Fewer delegated renewals in a row than this are a passing fault.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use yurt_api::{Key, Object, condition::whole_seconds, json, kind, taint::Taint};
+use yurt_api::{Key, Object, condition::whole_seconds, json, kind, taint::Taint, time::after};
 use yurt_records::{
     lease,
     node::{Node, Truth},
@@ -17,7 +17,7 @@ use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
 use crate::{
     health,
-    policy::{Policy, TaintEviction, after},
+    policy::{Policy, TaintEviction},
 };
 
 /// From this minor version on, Kubernetes evicts in a controller of its own.

@@ -3,17 +3,14 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use yurt_api::{Key, Object, condition::whole_seconds};
+use yurt_api::{Key, Object, condition::whole_seconds, time::after};
 use yurt_records::{
     lease,
     node::{Node, Truth},
 };
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
-use crate::{
-    health, patch,
-    policy::{Policy, after},
-};
+use crate::{health, patch, policy::Policy};
 
 /// The conditions that only a kubelet can know.
 const REPORTED: [&str; 4] = ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure"];

@@ -23,7 +23,7 @@ mod zones;
 use anyhow::Result;
 use yurt_api::{kind, nodepool};
 use yurt_records::lease;
-use yurt_runtime::{Controller, Declaration, Grant, Registration, Settings, Verb};
+use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Settings, Verb};
 
 use crate::policy::{Policy, TaintEviction};
 
@@ -37,12 +37,12 @@ impl Controller for NodeLifecycle {
     const ALIASES: &'static [&'static str] = &["nodelifecycle"];
     const ABOUT: &'static str = "Marks, taints and drains failed nodes, in place of Kubernetes' own controller";
 
+    const DEFINES: Definitions = &[&nodepool::DEFINITION];
     type Flags = Policy;
 
     fn declare(policy: Policy, _: &Settings) -> Result<Declaration> {
         policy.check()?;
         let declaration = Declaration::new()
-            .defines(&nodepool::DEFINITION)
             .reconciler(heartbeat::reconciler(policy))
             .reconciler(taints::reconciler())
             .reconciler(zones::reconciler(policy))

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use yurt_api::time::after;
 use yurt_runtime::flags;
 
 #[derive(Clone, Copy, clap::Args)]
@@ -57,11 +58,6 @@ impl Policy {
     pub(crate) fn beat(&self) -> Duration {
         self.node_monitor_grace_period / 4
     }
-}
-
-/// A sum that is too large is a time that never comes.
-pub(crate) fn after(start: Timestamp, length: Duration) -> Timestamp {
-    start.checked_add(length).unwrap_or(Timestamp::MAX)
 }
 
 fn non_negative(text: &str) -> Result<f64, &'static str> {

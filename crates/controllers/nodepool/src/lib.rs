@@ -10,7 +10,7 @@ mod tests;
 
 use anyhow::Result;
 use yurt_api::{kind::NODE, nodebucket, nodepool};
-use yurt_runtime::{Controller, Declaration, Grant, Registration, Role, Settings, Verb};
+use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Role, Settings, Verb};
 
 pub const CONTROLLERS: &[Registration] =
     &[Registration::of::<Pools>(), Registration::of::<Buckets>(), Registration::of::<NodeWebhooks>()];
@@ -29,11 +29,11 @@ impl Controller for Pools {
     const ALIASES: &'static [&'static str] = &["nodepool"];
     const ABOUT: &'static str = "Counts each pool's nodes and gives them its labels, annotations and taints";
     const WORKERS: Option<(&'static str, u16)> = Some(("nodepool", 3));
+    const DEFINES: Definitions = &[&nodepool::DEFINITION];
     type Flags = PoolFlags;
 
     fn declare(flags: PoolFlags, settings: &Settings) -> Result<Declaration> {
         let declaration = Declaration::new()
-            .defines(&nodepool::DEFINITION)
             .reconciler(membership::reconciler())
             .may(Grant::status(nodepool::KIND))
             .gauge(membership::NODES)
@@ -59,11 +59,11 @@ impl Controller for Buckets {
     const ALIASES: &'static [&'static str] = &["nodebucket"];
     const ABOUT: &'static str = "Lists each pool's nodes in NodeBuckets, which yurthub reads";
     const WORKERS: Option<(&'static str, u16)> = Some(("node-bucket", 3));
+    const DEFINES: Definitions = &[&nodebucket::DEFINITION];
     type Flags = BucketFlags;
 
     fn declare(flags: BucketFlags, _: &Settings) -> Result<Declaration> {
         Ok(Declaration::new()
-            .defines(&nodebucket::DEFINITION)
             .reconciler(buckets::reconciler(flags.max_nodes_per_bucket.try_into()?))
             .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], nodebucket::KIND))
             .may(Grant::owner(nodepool::KIND)))

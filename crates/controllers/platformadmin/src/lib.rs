@@ -25,8 +25,9 @@ use yurt_api::{
     kind::{CONFIG_MAP, SERVICE},
     nodepool, yurtappset,
 };
+use yurt_devices::{device, profile, service};
 use yurt_runtime::{
-    Controller, Declaration, Grant, Registration, Settings,
+    Controller, Declaration, Definitions, Grant, Registration, Settings,
     Verb::{Create, Delete, Get, List, Patch},
 };
 
@@ -46,11 +47,11 @@ impl Controller for Platforms {
     const ALIASES: &'static [&'static str] = &["platformadmin"];
     const ABOUT: &'static str = "Runs EdgeX Foundry in each PlatformAdmin's pools";
     const WORKERS: Option<(&'static str, u16)> = Some(("platform-administrator", 3));
+    const DEFINES: Definitions = &[&api::DEFINITION, &device::DEFINITION, &service::DEFINITION, &profile::DEFINITION];
     type Flags = Flags;
 
     fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
         let declaration = Declaration::new()
-            .defines(&api::DEFINITION)
             .reconciler(namespace::reconciler(flags.iot_dock_image))
             .may(Grant::new(&[Patch], api::KIND))
             .may(Grant::status(api::KIND))

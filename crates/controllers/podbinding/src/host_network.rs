@@ -34,7 +34,7 @@ impl Controller for PodWebhook {
 
 fn admit(request: &Request) -> Result<Verdict> {
     let pod = request.object::<IgnoredAny>()?;
-    if !pod.meta.annotations.get(EXCLUDE).is_some_and(|value| value.trim().eq_ignore_ascii_case("true")) {
+    if !pod.meta.annotations.is_true(EXCLUDE) {
         return Ok(Verdict::admit());
     }
     let exclusion = json!({"key": keys::HOST_NETWORK, "operator": "NotIn", "values": ["true"]});

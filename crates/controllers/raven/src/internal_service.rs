@@ -15,7 +15,8 @@ use yurt_records::{
     service::{Port, Service},
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
+    Change, Controller, Declaration, Definitions, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake,
+    Watch,
 };
 
 use crate::{
@@ -38,6 +39,7 @@ impl Controller for InternalService {
     const ALIASES: &'static [&'static str] = &["gatewayinternalservice", FAMILY_ALIAS];
     const ABOUT: &'static str = "Keeps the Service through which the cloud reaches Raven's proxies";
     const WORKERS: Option<(&'static str, u16)> = Some(("gateway-internal-svc", 1));
+    const DEFINES: Definitions = &[&gateway::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
@@ -60,7 +62,7 @@ impl Controller for InternalService {
             .watch(endpoints::watch().wakes(|delta, _, wake| wake_if_ours(&delta, wake)))
             .watch(settings::watch(settings::SWITCHES, |_, wake| wake.key(key())))
             .watch(settings::watch(settings::ADDRESSES, |_, wake| wake.key(key())));
-        let declaration = Declaration::new().defines(&gateway::DEFINITION).reconciler(reconciler);
+        let declaration = Declaration::new().reconciler(reconciler);
         Ok([SERVICE, ENDPOINTS].into_iter().fold(declaration, |declaration, kind| {
             declaration
                 .may(Grant::new(&[Verb::Create], kind).in_namespace(NAMESPACE))

@@ -19,7 +19,9 @@ use yurt_records::{
     node::Node,
     service::{LOAD_BALANCER, Port, Service},
 };
-use yurt_runtime::{Change, Controller, Declaration, Grant, Index, Plan, Reconciler, Settings, Verb, View, Watch};
+use yurt_runtime::{
+    Change, Controller, Declaration, Definitions, Grant, Index, Plan, Reconciler, Settings, Verb, View, Watch,
+};
 
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
@@ -50,6 +52,7 @@ impl Controller for PublicService {
     const ALIASES: &'static [&'static str] = &["gatewaypublicservice", FAMILY_ALIAS];
     const ABOUT: &'static str = "Gives each active endpoint of a LoadBalancer Gateway its Service";
     const WORKERS: Option<(&'static str, u16)> = Some(("gateway-public-svc", 1));
+    const DEFINES: Definitions = &[&gateway::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
@@ -71,11 +74,7 @@ impl Controller for PublicService {
             .watch(settings::watch(settings::SWITCHES, wake_every_gateway))
             .watch(settings::watch(settings::ADDRESSES, wake_every_gateway));
         let write = |kind| Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], kind).in_namespace(NAMESPACE);
-        Ok(Declaration::new()
-            .defines(&gateway::DEFINITION)
-            .reconciler(reconciler)
-            .may(write(SERVICE))
-            .may(write(ENDPOINTS)))
+        Ok(Declaration::new().reconciler(reconciler).may(write(SERVICE)).may(write(ENDPOINTS)))
     }
 }
 

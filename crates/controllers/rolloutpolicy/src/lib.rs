@@ -8,7 +8,7 @@ use anyhow::Result;
 use yurt_api::rolloutpolicy::{self, RolloutPolicy};
 use yurt_rollout::Policy;
 use yurt_runtime::{
-    Controller, Declaration, Grant, Hook, Registration, Settings,
+    Controller, Declaration, Definitions, Grant, Hook, Registration, Settings,
     admission::{Operation, Verdict},
 };
 
@@ -20,11 +20,11 @@ impl Controller for Policies {
     const NAME: &'static str = "rollout-policy-controller";
     const ALIASES: &'static [&'static str] = &["rolloutpolicy"];
     const ABOUT: &'static str = "Checks RolloutPolicies, and reports how their rollouts stand";
+    const DEFINES: Definitions = &[&rolloutpolicy::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
         Ok(Declaration::new()
-            .defines(&rolloutpolicy::DEFINITION)
             .reconciler(status::reconciler())
             .may(Grant::status(rolloutpolicy::KIND))
             .gauge(status::POOLS)

@@ -8,7 +8,7 @@ mod tests;
 
 use anyhow::Result;
 use yurt_api::{kind, yurtappdaemon, yurtappoverrider, yurtappset};
-use yurt_runtime::{Controller, Declaration, Grant, Registration, Settings, Verb};
+use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Settings, Verb};
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<Daemons>(), Registration::of::<Overriders>()];
 
@@ -19,13 +19,11 @@ impl Controller for Daemons {
     const ALIASES: &'static [&'static str] = &["yurtappdaemon"];
     const ABOUT: &'static str = "Runs each YurtAppDaemon's Deployment or StatefulSet in every pool that it selects";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtappdaemon", 3));
+    const DEFINES: Definitions = &[&yurtappdaemon::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        Ok(yurt_workloads::declare("daemons", status::plan)
-            .defines(&yurtappdaemon::DEFINITION)
-            .hook(admission::defaulting())
-            .hook(admission::validation()))
+        Ok(yurt_workloads::declare("daemons", status::plan).hook(admission::defaulting()).hook(admission::validation()))
     }
 }
 
@@ -36,11 +34,11 @@ impl Controller for Overriders {
     const ALIASES: &'static [&'static str] = &["yurtappoverrider"];
     const ABOUT: &'static str = "Checks YurtAppOverriders, which change an app's workloads pool by pool";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtappoverrider", 3));
+    const DEFINES: Definitions = &[&yurtappoverrider::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
         Ok(Declaration::new()
-            .defines(&yurtappoverrider::DEFINITION)
             .reconciler(overrider::reconciler())
             .hook(overrider::defaulting())
             .hook(overrider::validation())

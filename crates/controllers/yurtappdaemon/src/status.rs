@@ -16,11 +16,7 @@ const FAILURE: &str = "WorkLoadFailure";
 pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>) -> Result<Plan> {
     let app = YurtAppDaemon::app(daemon);
     let (mut plan, report) = yurt_workloads::sync(&app, view)?;
-    let asked = daemon
-        .meta
-        .annotations
-        .get(yurtappdaemon::MANAGED)
-        .is_some_and(|value| value.trim().eq_ignore_ascii_case("true"));
+    let asked = daemon.meta.annotations.is_true(yurtappdaemon::MANAGED);
     let recorded = condition::find(&daemon.status.common.conditions, MANAGED);
     // Upstream's later releases keep the kind and ignore it. Only a daemon that is in step can have been looked after.
     let in_step = report.is_in_step && daemon.status.common.observed_generation == Some(daemon.meta.generation);

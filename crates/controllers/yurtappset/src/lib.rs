@@ -7,7 +7,7 @@ mod tests;
 
 use anyhow::Result;
 use yurt_api::yurtappset;
-use yurt_runtime::{Controller, Declaration, Registration, Settings};
+use yurt_runtime::{Controller, Declaration, Definitions, Registration, Settings};
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<Sets>()];
 
@@ -18,11 +18,11 @@ impl Controller for Sets {
     const ALIASES: &'static [&'static str] = &["yurtappset"];
     const ABOUT: &'static str = "Runs each YurtAppSet's Deployment or StatefulSet in its pools";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtappset", 3));
+    const DEFINES: Definitions = &[&yurtappset::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
         Ok(yurt_workloads::declare("sets", status::plan)
-            .defines(&yurtappset::DEFINITION)
             .gauge(status::WORKLOADS)
             .hook(admission::defaulting())
             .hook(admission::validation()))

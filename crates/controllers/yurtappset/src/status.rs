@@ -4,6 +4,7 @@ use anyhow::Result;
 use yurt_api::{
     Object,
     condition::{self, Condition},
+    names::some_of,
     yurtappset::{Status, YurtAppSet},
 };
 use yurt_runtime::{Gauge, Plan, Sample, Verb, View};
@@ -63,24 +64,16 @@ fn pool_found(report: &Report) -> Condition {
     if report.pools.is_empty() {
         return Condition::new(POOL_FOUND, false, "NoFindPools", NO_POOLS);
     }
-    Condition::new(POOL_FOUND, true, "FindPools", some_of(report.pools.iter()))
+    Condition::new(POOL_FOUND, true, "FindPools", some_of(report.pools.iter().map(String::as_str), NAMED))
 }
 
 fn readiness(report: &Report) -> Condition {
-    let unready = report.workloads.iter().filter(|workload| !workload.is_ready).map(|workload| &workload.name);
+    let unready = report.workloads.iter().filter(|workload| !workload.is_ready).map(|workload| workload.name.as_str());
     let (reason, message) = match (report.workloads.len(), unready.clone().count(), report.missing) {
         (0, ..) => ("NoWorkloadFound", "it has no workload".into()),
         (_, 0, 0) => return Condition::new(READY, true, "AllWorkloadsReady", ""),
         (_, 0, missing) => ("NotAllWorkloadsReady", format!("pools without a workload: {missing}")),
-        _ => ("NotAllWorkloadsReady", format!("not ready: {}", some_of(unready))),
+        _ => ("NotAllWorkloadsReady", format!("not ready: {}", some_of(unready, NAMED))),
     };
     Condition::new(READY, false, reason, message)
-}
-
-fn some_of<'n>(mut names: impl Iterator<Item = &'n String>) -> String {
-    let first = names.by_ref().take(NAMED).map(String::as_str).collect::<Vec<_>>().join(", ");
-    match names.count() {
-        0 => first,
-        more => format!("{first} and {more} more"),
-    }
 }

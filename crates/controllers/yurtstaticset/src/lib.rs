@@ -25,7 +25,9 @@ use yurt_records::{
     node::{Node, pool_of},
     pod::{self, Pod},
 };
-use yurt_runtime::{Controller, Declaration, Grant, Reconciler, Registration, Settings, Verb, View, Wake, Watch};
+use yurt_runtime::{
+    Controller, Declaration, Definitions, Grant, Reconciler, Registration, Settings, Verb, View, Wake, Watch,
+};
 
 use self::{likeness::Memo, plan::Planner};
 
@@ -45,6 +47,7 @@ impl Controller for StaticSets {
     const ALIASES: &'static [&'static str] = &["yurtstaticset"];
     const ABOUT: &'static str = "Upgrades static pods, such as yurthub, on every node that runs them";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtstaticset", 3));
+    const DEFINES: Definitions = &[&DEFINITION];
     type Flags = Flags;
 
     fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
@@ -63,7 +66,6 @@ impl Controller for StaticSets {
                 }
             }));
         Ok(yurt_rollout::declare(Declaration::new())
-            .defines(&DEFINITION)
             .reconciler(yurt_rollout::watch(reconciler, KIND))
             .hook(webhook::mutating())
             .hook(webhook::validating())

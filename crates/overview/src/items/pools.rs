@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use yurt_api::{Kind, Object, Record, condition, nodepool};
+use yurt_api::{Kind, Object, Record, condition, names::some_of, nodepool};
 use yurt_records::{
     autonomy,
     node::{BY_POOL, Node},
@@ -66,11 +66,9 @@ pub(crate) fn item(pool: &Object<Pool>, members: Option<&[Arc<Object<Node>>]>) -
 }
 
 fn name_unready(members: &[Arc<Object<Node>>], unready: usize) -> String {
-    let names: Vec<_> =
-        members.iter().filter(|node| !node.is_ready()).take(NAMED).map(|node| node.meta.name()).collect();
-    match (names.join(", "), unready - names.len()) {
-        (names, 0) => format!("not ready: {names}"),
-        (names, all) if names.is_empty() => format!("{all} not ready"),
-        (names, more) => format!("not ready: {names} and {more} more"),
+    if members.is_empty() {
+        return format!("{unready} not ready");
     }
+    let names = members.iter().filter(|node| !node.is_ready()).map(|node| node.meta.name());
+    format!("not ready: {}", some_of(names, NAMED))
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use yurt_api::{
     Kind, Meta, Object, Record,
     condition::Condition,
-    kind,
+    keys, kind,
     rolloutpolicy::{self, RolloutPolicy, State},
     yurtappdaemon::YurtAppDaemon,
     yurtappset,
@@ -194,7 +194,7 @@ impl Workload for DaemonSet {
 
     /// Those that Kubernetes upgrades by itself are none of the fleet's business.
     fn reach(meta: &Meta) -> Reach {
-        let asks_for_us = meta.annotations.non_empty("apps.openyurt.io/update-strategy").is_some();
+        let asks_for_us = meta.annotations.non_empty(keys::UPDATE_STRATEGY).is_some();
         if asks_for_us || rolloutpolicy::named_by(meta).is_some() { Reach::Fleet } else { Reach::Object }
     }
 }

@@ -1,12 +1,9 @@
-use yurt_api::{Key, Kind};
+use yurt_api::{Key, Kind, kind};
 
 use crate::inquiry::ACCESS_REVIEW;
 
-const IDENTITIES: [&Kind; 3] = [
-    &Kind::cluster("", "v1", "User", "users"),
-    &Kind::cluster("", "v1", "Group", "groups"),
-    &Kind::namespaced("", "v1", "ServiceAccount", "serviceaccounts"),
-];
+const IDENTITIES: [&Kind; 3] =
+    [&Kind::cluster("", "v1", "User", "users"), &Kind::cluster("", "v1", "Group", "groups"), kind::SERVICE_ACCOUNT];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verb {

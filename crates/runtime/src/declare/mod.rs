@@ -6,16 +6,15 @@ mod registration;
 
 pub use grant::{Grant, Verb};
 pub use reconciler::{Delta, Reconciler, Wake, Watch};
-pub use registration::{Controller, Enabled, Registration, Role, SERVICE_ACCOUNT, Settings};
-
-use yurt_api::crd::CustomKind;
+pub use registration::{Controller, Definitions, Enabled, Registration, Role, SERVICE_ACCOUNT, Settings};
 
 use crate::{Hook, View, cache::Source};
 
 /// Everything that one controller does and needs.
 #[derive(Default)]
 pub struct Declaration {
-    pub kinds: Vec<&'static CustomKind>,
+    /// Filled in from [`Controller::DEFINES`].
+    pub kinds: Definitions,
     pub reconcilers: Vec<Reconciler>,
     pub hooks: Vec<Hook>,
     pub gauges: Vec<Gauge>,
@@ -25,12 +24,6 @@ pub struct Declaration {
 impl Declaration {
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Brings a CRD. It is installed for any controller that uses the kind, and its conversions are always served.
-    pub fn defines(mut self, kind: &'static CustomKind) -> Self {
-        self.kinds.push(kind);
-        self
     }
 
     pub fn reconciler(mut self, reconciler: Reconciler) -> Self {

@@ -1,5 +1,6 @@
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, FromArgMatches, value_parser};
+use yurt_api::crd::CustomKind;
 
 use crate::{Declaration, flags};
 
@@ -32,6 +33,9 @@ pub enum Role {
     IndependentWebhook,
 }
 
+/// The CRDs that a controller brings.
+pub type Definitions = &'static [&'static CustomKind];
+
 /// A unit that an operator can switch on: a controller with its webhooks, or a webhook on a core kind.
 pub trait Controller {
     /// Also the source of its Events and the `controller` label of its metrics.
@@ -42,6 +46,8 @@ pub trait Controller {
     const ROLE: Role = Role::Controller;
     /// `x` and the default of `--concurrent-x-workers`. Without the flag it has one worker.
     const WORKERS: Option<(&'static str, u16)> = None;
+    /// A CRD is installed for any controller that uses its kind, and its conversions are always served.
+    const DEFINES: Definitions = &[];
 
     /// Its own flags, or `()`.
     type Flags: clap::Args;
@@ -56,6 +62,7 @@ pub struct Registration {
     pub aliases: &'static [&'static str],
     pub about: &'static str,
     pub role: Role,
+    pub defines: Definitions,
     workers: Option<(&'static str, u16)>,
     own_flags: fn() -> Vec<Arg>,
     declare: fn(&ArgMatches, &Settings) -> Result<Declaration>,
@@ -77,6 +84,7 @@ impl Registration {
             aliases: C::ALIASES,
             about: C::ABOUT,
             role: C::ROLE,
+            defines: C::DEFINES,
             workers: C::WORKERS,
             own_flags: flags::of::<C::Flags>,
             declare: |matches, settings| C::declare(C::Flags::from_arg_matches(matches)?, settings),
@@ -105,7 +113,9 @@ impl Registration {
         let asked = self.workers.and_then(|(infix, _)| matches.get_one::<i32>(&workers_flag(infix)).copied());
         // Upstream reads a count below 1 as 1.
         let workers = u16::try_from(asked.unwrap_or(1).max(1)).unwrap_or(u16::MAX);
-        let declaration = (self.declare)(matches, settings).with_context(|| format!("cannot set up {}", self.name))?;
+        let mut declaration =
+            (self.declare)(matches, settings).with_context(|| format!("cannot set up {}", self.name))?;
+        declaration.kinds = self.defines;
         Ok(Enabled { name: self.name, role: self.role, workers, declaration })
     }
 }

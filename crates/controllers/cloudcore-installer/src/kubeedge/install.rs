@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use yurt_api::{
     json,
-    kind::{CONFIG_MAP, SECRET, SERVICE},
+    kind::{CONFIG_MAP, RBAC, SECRET, SERVICE},
     names,
 };
 use yurt_runtime::{Change, Grant, View};
@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     endpoint,
-    live::{MANAGED, RBAC, Slot, removal},
+    live::{MANAGED, Slot, removal},
     reconcile::Steps,
     status::{Phase, Report},
 };

@@ -3,17 +3,14 @@
 use serde_json::Value;
 use yurt_api::{
     Kind, json,
-    kind::{CLUSTER_ROLE, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, SECRET, SERVICE},
+    kind::{
+        self, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, SECRET, SERVICE, SERVICE_ACCOUNT,
+    },
 };
 use yurt_runtime::{Pending, View};
 
 use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET};
-use crate::{
-    api,
-    converge::named,
-    endpoint,
-    live::{self, CLUSTER_ROLE_BINDING, SERVICE_ACCOUNT, Slot},
-};
+use crate::{api, converge::named, endpoint, live::Slot};
 
 pub(super) const IPTABLES: &str = "iptables-manager";
 pub(super) const EDGESERVICE: &str = "edgeservice";
@@ -84,7 +81,7 @@ impl<'a> Objects<'a> {
         let edgeservice = Family::fetch(view, EDGESERVICE, (DEPLOYMENT, EDGESERVICE), "edgeservice-sa");
         let kubesphere_config = Slot::fetch(view, CONFIG_MAP, api::NAMESPACE, endpoint::CONFIG_MAP_NAME);
         let [namespace, service, edgeservice_service, config, tunnel_ports, stream_secret, server_secret] = [
-            (live::NAMESPACE, NAMESPACE),
+            (kind::NAMESPACE, NAMESPACE),
             (SERVICE, CLOUDCORE),
             (SERVICE, EDGESERVICE),
             (CONFIG_MAP, CLOUDCORE),

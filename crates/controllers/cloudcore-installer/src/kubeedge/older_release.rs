@@ -4,13 +4,16 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use yurt_api::{
     Kind, json,
-    kind::{CLUSTER_ROLE, CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DAEMON_SET, DEPLOYMENT, SECRET, SERVICE},
+    kind::{
+        CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DAEMON_SET, DEPLOYMENT, ROLE,
+        ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT,
+    },
 };
 use yurt_runtime::{Change, Route, Selection, Subject, View};
 
 use super::{CLOUDCORE, NAMESPACE};
 use crate::{
-    live::{self, CLUSTER_ROLE_BINDING, RBAC, SERVICE_ACCOUNT, Slot, removal},
+    live::{self, Slot, removal},
     reconcile::Steps,
 };
 
@@ -19,8 +22,7 @@ const WATCHER: &str = "edge-watcher";
 const REASON: &str = "it belongs to the retired kubeedge release";
 const MAX_OBJECTS: usize = 5000;
 
-pub(super) const ROLE_KINDS: [&Kind; 2] =
-    [&Kind::namespaced(RBAC, "v1", "Role", "roles"), &Kind::namespaced(RBAC, "v1", "RoleBinding", "rolebindings")];
+pub(super) const ROLE_KINDS: [&Kind; 2] = [ROLE, ROLE_BINDING];
 pub(super) const CUSTOM_KINDS: [&Kind; 2] = [
     &Kind::namespaced("kubeedge.kubesphere.io", "v1alpha1", "IPTables", "iptables"),
     &Kind::namespaced("kubeedge.kubesphere.io", "v1alpha1", "IPTablesRules", "iptablesrules"),

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use yurt_api::{
     Kind,
     kind::{
-        CLUSTER_ROLE, CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DAEMON_SET, DEPLOYMENT, ENDPOINTS, EVENT, LEASE, NODE,
-        POD, SECRET, SERVICE,
+        CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DAEMON_SET, DEPLOYMENT, ENDPOINTS,
+        EVENT, LEASE, NAMESPACE, NODE, POD, SECRET, SERVICE, SERVICE_ACCOUNT,
     },
 };
 use yurt_runtime::{
@@ -20,7 +20,6 @@ use super::{
     older_release,
     version::Version,
 };
-use crate::live::{CLUSTER_ROLE_BINDING, NAMESPACE, SERVICE_ACCOUNT};
 
 const VOLUME: &Kind = &Kind::cluster("", "v1", "PersistentVolume", "persistentvolumes");
 const CLAIM: &Kind = &Kind::namespaced("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims");

@@ -12,7 +12,7 @@ use yurt_workloads::content;
 
 use super::placement::Placement;
 
-pub(super) const STRATEGY: &str = "apps.openyurt.io/update-strategy";
+pub(super) const STRATEGY: &str = keys::UPDATE_STRATEGY;
 const BUDGET: &str = "apps.openyurt.io/max-unavailable";
 /// The API server counts the template's edits here.
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";

@@ -22,7 +22,7 @@ const MAX_OBJECTS: usize = 2000;
 pub(crate) struct Namespace {}
 
 impl Record for Namespace {
-    const KIND: &'static Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
+    const KIND: &'static Kind = yurt_api::kind::NAMESPACE;
 }
 
 pub(crate) struct Local<'a> {

@@ -11,6 +11,7 @@ use yurt_api::{
     Key, Object,
     condition::whole_seconds,
     taint::{NO_SCHEDULE, Taint},
+    time::after,
 };
 use yurt_records::{autonomy::ready_changed, node::Node, pod::Outage};
 use yurt_runtime::{Change, Event, Index, Plan, Reconciler, View, Watch};
@@ -20,10 +21,7 @@ use self::{
     census::{Count, Zone},
     pace::Pace,
 };
-use crate::{
-    health, patch,
-    policy::{Policy, after},
-};
+use crate::{health, patch, policy::Policy};
 
 /// The one key. Whether any zone is up concerns them all.
 const FLEET: &str = "zones";

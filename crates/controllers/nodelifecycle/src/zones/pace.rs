@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use yurt_api::condition::whole_seconds;
-
-use crate::policy::after;
+use yurt_api::time::after;
 
 /// At most `taints` in each `period`.
 pub(super) struct Pace {

@@ -2,13 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Kind, Record, json::merge_diff};
+use yurt_api::{Kind, Record, json::merge_diff, kind};
 use yurt_runtime::{Declaration, Grant, Verb};
 
 use super::{Child, Ledger, State};
 use crate::{dock, framework::Framework};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
 const KINDS: [&Kind; 3] = [Account::KIND, Role::KIND, Binding::KIND];
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -27,15 +26,15 @@ pub(crate) struct Binding {
 }
 
 impl Record for Account {
-    const KIND: &'static Kind = &Kind::namespaced("", "v1", "ServiceAccount", "serviceaccounts");
+    const KIND: &'static Kind = kind::SERVICE_ACCOUNT;
 }
 
 impl Record for Role {
-    const KIND: &'static Kind = &Kind::namespaced(RBAC, "v1", "Role", "roles");
+    const KIND: &'static Kind = kind::ROLE;
 }
 
 impl Record for Binding {
-    const KIND: &'static Kind = &Kind::namespaced(RBAC, "v1", "RoleBinding", "rolebindings");
+    const KIND: &'static Kind = kind::ROLE_BINDING;
 }
 
 impl Child for Account {
@@ -56,7 +55,6 @@ pub(crate) fn declare(declaration: Declaration) -> Declaration {
     let own = KINDS.into_iter().flat_map(|kind| {
         [Grant::new(&[Verb::Create], kind), Grant::new(&[Verb::Patch, Verb::Delete], kind).named(dock::NAME)]
     });
-    let declaration = yurt_devices::DEFINITIONS.into_iter().fold(declaration, Declaration::defines);
     let docks = yurt_devices::dock_grants("").into_iter().map(|grant| Grant { namespace: None, ..grant });
     own.chain(docks).fold(declaration, Declaration::may)
 }
@@ -77,7 +75,7 @@ pub(crate) fn sync(ledger: &mut Ledger<'_>, framework: &Framework) -> State {
         );
         // The server checks a binding against its Role, so that must exist, and be ours, first.
         if ledger.state(Role::KIND, dock::NAME) == State::Settled {
-            let role = json!({"apiGroup": RBAC, "kind": Role::KIND.name, "name": dock::NAME});
+            let role = json!({"apiGroup": kind::RBAC, "kind": Role::KIND.name, "name": dock::NAME});
             ledger.keep::<Binding>(
                 dock::NAME,
                 &users,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::json;
-use yurt_api::Object;
+use yurt_api::{Object, time::after};
 use yurt_records::{autonomy, lease, node::Node};
 use yurt_runtime::{Change, Event, Plan, View};
 
@@ -60,8 +60,4 @@ pub(super) fn dead_nodes(
 fn last_heard(node: &Object<Node>, view: &View<'_>) -> Timestamp {
     let renewed = lease::of_node(view, node.meta.name()).map(|lease| lease.heard_at);
     renewed.unwrap_or_default().max(node.heard_at.0)
-}
-
-fn after(time: Timestamp, wait: Duration) -> Timestamp {
-    time.checked_add(wait).unwrap_or(Timestamp::MAX)
 }

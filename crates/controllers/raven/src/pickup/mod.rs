@@ -12,7 +12,7 @@ use yurt_api::{
 };
 use yurt_records::node::Node;
 use yurt_runtime::{
-    Change, Controller, Declaration, Event, Gauge, Grant, Plan, Reconciler, Sample, Settings, View, Watch,
+    Change, Controller, Declaration, Definitions, Event, Gauge, Grant, Plan, Reconciler, Sample, Settings, View, Watch,
 };
 
 #[cfg(test)]
@@ -30,6 +30,7 @@ impl Controller for Pickup {
     const ALIASES: &'static [&'static str] = &["gatewaypickup", FAMILY_ALIAS];
     const ABOUT: &'static str = "Elects each Gateway's active endpoints and lists its members' subnets";
     const WORKERS: Option<(&'static str, u16)> = Some(("gateway-pickup", 1));
+    const DEFINES: Definitions = &[&gateway::DEFINITION];
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
@@ -45,7 +46,6 @@ impl Controller for Pickup {
             .watch(subnets::watch_calico())
             .watch(settings::watch(settings::SWITCHES, wake_every_gateway));
         Ok(Declaration::new()
-            .defines(&gateway::DEFINITION)
             .reconciler(reconciler)
             .hook(admission::defaulting())
             .hook(admission::validation())
