@@ -156,7 +156,14 @@ fn roll_back(cluster: &Cluster, release: Release, helm: &Helm, install: &Install
         assert_no_fight(&audit);
     });
     wait_until_only(cluster, release.tag());
-    let back = install.assert_kept(cluster);
+    let mut back = install.assert_kept(cluster);
+    if release > Release::V1_4 {
+        // We began to serve this older version. It stays, and upstream converts to it.
+        back.served.retain(|served| served != "platformadmins.iot.openyurt.io v1alpha2");
+        let older = cluster.api("iot.openyurt.io/v1alpha2", "platformadmins");
+        let pool = || older.try_get("").map(|reply| reply.body["items"][0]["spec"]["poolName"].clone());
+        eventually("a PlatformAdmin in v1alpha2", pool, |pool| pool.as_ref().is_ok_and(Value::is_string));
+    }
     assert_eq!((&back.served, &back.webhooks), (&install.served, &install.webhooks));
 }
 

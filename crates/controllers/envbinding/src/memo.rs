@@ -68,6 +68,7 @@ mod tests {
         for minute in 0..60 {
             memo.put_at(start + Duration::from_mins(minute), minute.to_string(), minute, 1, false);
         }
-        assert_eq!((memo.0.lock().len(), memo.get("54"), memo.get("55")), (5, None, Some(55)));
+        assert_eq!(memo.0.lock().len(), 5);
+        assert_eq!((memo.get("54"), memo.get("55")), (None, Some(55)));
     }
 }
