@@ -58,6 +58,8 @@ impl Kubelets {
 /// Each new watch begins with all pods, which also retries whatever failed.
 fn watch_pods(kubelets: &Weak<Kubelets>, client: &Client) {
     let bound = client.api("v1", "pods").param("fieldSelector", "spec.nodeName!=").param("timeoutSeconds", "20");
+    // Without a version, 1.34 waits for its cache of pods to reach etcd's newest, which it may never do if no pod changes.
+    let bound = bound.param("resourceVersion", "0");
     while kubelets.strong_count() > 0 {
         for event in bound.watch_with_existing().filter(|event| event["type"] != "DELETED") {
             let Some(kubelets) = kubelets.upgrade() else { return };
