@@ -162,7 +162,7 @@ fn roll_back(cluster: &Cluster, release: Release, helm: &Helm, install: &Install
         back.served.retain(|served| served != "platformadmins.iot.openyurt.io v1alpha2");
         let older = cluster.api("iot.openyurt.io/v1alpha2", "platformadmins");
         let pool = || older.try_get("").map(|reply| reply.body["items"][0]["spec"]["poolName"].clone());
-        eventually("a PlatformAdmin in v1alpha2", pool, |pool| pool.as_ref().is_ok_and(Value::is_string));
+        eventually("a PlatformAdmin in v1alpha2", pool, |pool| pool.as_ref().is_ok_and(Value::is_string)).unwrap();
     }
     assert_eq!((&back.served, &back.webhooks), (&install.served, &install.webhooks));
 }
