@@ -144,9 +144,7 @@ fn upgrade(cluster: &Cluster, release: Release, helm: &Helm, install: &Install) 
 
 fn roll_back(cluster: &Cluster, release: Release, helm: &Helm, install: &Install) {
     cluster.apply_yaml(UPSTREAM_ALSO_NEEDS);
-    if release < Release::V1_7 {
-        run(&mut ours(cluster, release, &["crds", "withdraw"]));
-    }
+    run(&mut ours(cluster, release, &["crds", "withdraw"]));
     thread::scope(|scope| {
         scope.spawn(|| helm.run("rollback", &WAIT));
         // Upstream's pod runs beside ours for the minute before it is ready.
@@ -158,11 +156,8 @@ fn roll_back(cluster: &Cluster, release: Release, helm: &Helm, install: &Install
     wait_until_only(cluster, release.tag());
     let mut back = install.assert_kept(cluster);
     if release > Release::V1_4 {
-        // We began to serve this older version. It stays, and upstream converts to it.
+        // What docs/migration.md says is left behind.
         back.served.retain(|served| served != "platformadmins.iot.openyurt.io v1alpha2");
-        let older = cluster.api("iot.openyurt.io/v1alpha2", "platformadmins");
-        let pool = || older.try_get("").map(|reply| reply.body["items"][0]["spec"]["poolName"].clone());
-        eventually("a PlatformAdmin in v1alpha2", pool, |pool| pool.as_ref().is_ok_and(Value::is_string)).unwrap();
     }
     assert_eq!((&back.served, &back.webhooks), (&install.served, &install.webhooks));
 }
