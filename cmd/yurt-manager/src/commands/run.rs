@@ -68,9 +68,8 @@ async fn manage(options: &Options, mut install: Install, election: Option<Electi
     if let Some(keeper) = keeper {
         let listener = listen("webhooks", &options.webhook_address()?).await?;
         let hooks = install.controllers.into_iter().flat_map(|enabled| enabled.declaration.hooks).collect();
-        webhooks.spawn(
-            Server::new(hooks, install.kinds, manager.cache(), &api, &keeper).serve(listener, stop_serving.clone()),
-        );
+        let server = Server::new(hooks, install.kinds, manager.cache(), &api, &keeper);
+        webhooks.spawn(server.serve(listener, stopping.clone(), stop_serving.clone()));
         let find_upstream = Box::new(move |view: &View<'_>| Ok(install.service.upstream_pod(view)?.is_some()));
         services.spawn(keeper.run(api, options.rate_limit(), manager.leadership().clone(), find_upstream));
     }

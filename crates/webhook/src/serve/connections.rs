@@ -2,7 +2,8 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use axum::{BoxError, Router};
+use axum::{BoxError, Router, middleware::map_response, response::Response};
+use http::{HeaderValue, Version, header::CONNECTION};
 use hyper::{Request, body::Incoming};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
@@ -49,6 +50,18 @@ impl Port {
     pub(super) fn new(router: Router, tls: Option<TlsAcceptor>) -> Self {
         // The API server drops an idle connection after 90 s. If we closed first, a call could be under way on it.
         Self { router, tls, max_connections: 1024, max_idle: Duration::from_mins(2) }
+    }
+
+    /// From `leaving` on, each answer ends its connection. The API server then dials a replica that stays, and has no
+    /// connection left to write a call on just as we close it. HTTP/2 has its own safe way to say so.
+    pub(super) fn parting_from(self, leaving: CancellationToken) -> Self {
+        let part = move |version: Version, mut response: Response| {
+            if leaving.is_cancelled() && version < Version::HTTP_2 {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            std::future::ready(response)
+        };
+        Self { router: self.router.layer(map_response(part)), ..self }
     }
 
     /// Serves until `stop`, then lets the requests in flight finish.
@@ -157,6 +170,18 @@ mod tests {
             stream.write_all(start.as_bytes()).await.unwrap();
             wait_closed(stream).await;
         }
+    }
+
+    #[tokio::test]
+    async fn a_server_that_is_leaving_still_answers_and_keeps_no_connection() {
+        let (listener, leaving) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), CancellationToken::new());
+        let mut stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let port = Port::new(Router::new().route("/", get("ok")), None).parting_from(leaving.clone());
+        tokio::spawn(port.serve(listener, CancellationToken::new()));
+        ask(&mut stream).await;
+        leaving.cancel();
+        ask(&mut stream).await;
+        wait_closed(stream).await;
     }
 
     #[tokio::test]

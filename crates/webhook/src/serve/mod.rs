@@ -54,9 +54,9 @@ impl Server {
         Self(Port::new(router, Some(Arc::new(tls).into())))
     }
 
-    /// Serves until `stop`, then lets the requests in flight finish.
-    pub async fn serve(self, listener: TcpListener, stop: CancellationToken) {
-        self.0.serve(listener, stop).await;
+    /// Sends callers elsewhere from `leaving` on, serves until `stop`, and then lets the requests in flight finish.
+    pub async fn serve(self, listener: TcpListener, leaving: CancellationToken, stop: CancellationToken) {
+        self.0.parting_from(leaving).serve(listener, stop).await;
     }
 }
 
