@@ -63,10 +63,14 @@ fn installs_keeps_and_removes_cloudcore() {
         .wait_for("cloudcore", |found| node_ports(found) == json!([30000, 30001, 30002, 30003, 30004]));
 
     assert!(join_command(&cluster).unwrap_err().contains("CloudCore makes it once it has started"));
-    for (name, key, value) in
-        [("tokensecret", "tokendata", TOKEN), ("casecret", "cadata", "ca"), ("cloudcoresecret", "cloudcoredata", "x")]
-    {
-        core(&cluster, "secrets").create(json!({"metadata": {"name": name}, "stringData": {key: value}}));
+    let certificate = rcgen::generate_simple_self_signed(["192.168.88.6".to_owned()]).unwrap().cert;
+    for (name, key, value) in [
+        ("tokensecret", "tokendata", TOKEN.as_bytes()),
+        ("casecret", "cadata", b"ca"),
+        ("cloudcoresecret", "cloudcoredata", certificate.der()),
+    ] {
+        let data = json!({key: BASE64_STANDARD.encode(value)});
+        core(&cluster, "secrets").create(json!({"metadata": {"name": name}, "data": data}));
     }
     let authority = core(&cluster, "secrets").get("casecret");
     let expected =
