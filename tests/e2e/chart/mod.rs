@@ -8,9 +8,14 @@ mod prometheus;
 mod rendering;
 pub(crate) mod takeover;
 
+use std::{
+    net::{SocketAddr, TcpStream},
+    time::Duration,
+};
+
 use serde_json::{Value, json};
 use yurt_kubelet::{BUSYBOX, Image, NODE_NAME, RealNode};
-use yurt_testbed::{Client, Resource, manager_binary, read, repository};
+use yurt_testbed::{Client, Resource, manager_binary, read, repository, text, wait_until};
 
 const IMAGE: &str = "images.invalid/yurt-manager:test";
 const IMAGE_VALUES: &str = "--set=image.registry=images.invalid,image.tag=test";
@@ -26,6 +31,15 @@ pub(crate) fn prepare(cluster: &Client, node: &RealNode<'_>) {
         "openyurt.io/is-edge-worker": "true",
     });
     cluster.nodes().patch(NODE_NAME, json!({"metadata": {"labels": labels}}));
+}
+
+/// Ready pods get calls only once kube-proxy has written its rules, and nothing in the API says when that is.
+pub(crate) fn wait_routed(cluster: &Client, namespace: &str) {
+    let service = cluster.api("v1", "services").within(namespace).get("yurt-manager-webhook-service");
+    let address = SocketAddr::new(text(&service["spec"]["clusterIP"]).parse().unwrap(), 443);
+    wait_until("the Service to reach a replica", || {
+        TcpStream::connect_timeout(&address, Duration::from_secs(1)).is_ok()
+    });
 }
 
 pub(crate) fn crds(cluster: &Client) -> Resource {

@@ -16,7 +16,7 @@ use super::{
     PHASES, crds, deployments,
     helm::{Helm, WAIT},
     identities, manager_pods, multiplexer_rules, outage, pool_of_the_node, prepare, prometheus, run_set, sets,
-    webhook_configuration,
+    wait_routed, webhook_configuration,
 };
 
 pub(super) const HOME: &str = "fleet-system";
@@ -54,6 +54,7 @@ fn the_chart_installs_restarts_fails_open_is_scraped_and_uninstalls() {
 
 fn installs(cluster: &Cluster, helm: &Helm) {
     helm.ours("install", &[&WAIT[..], &["--create-namespace"]].concat());
+    wait_routed(cluster, HOME);
     let pool = json!({"kind": "NodePool", "metadata": {"name": "first"}, "spec": {"type": "Edge"}});
     let pool = cluster.pools().create(pool);
     assert_eq!(pool["metadata"]["labels"]["nodepool.openyurt.io/type"], "edge", "the mutating webhook sets it");
@@ -142,6 +143,7 @@ pub(super) fn wait_for_replicas(cluster: &Cluster, namespace: &str) {
         "--timeout=3m",
         "deployment/yurt-manager",
     ]));
+    wait_routed(cluster, namespace);
 }
 
 fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, pool: &str) {
@@ -177,6 +179,7 @@ fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, pool: &str) {
 
     let audit = cluster.audit();
     helm.ours("install", &WAIT);
+    wait_routed(cluster, HOME);
     assert_eq!(name(&old_version.get(pool)), pool);
     audit.wait_quiet(Duration::from_secs(3));
     assert_eq!(audit.forbidden(), []);

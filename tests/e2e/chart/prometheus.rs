@@ -44,7 +44,9 @@ pub(super) fn finds_every_metric(cluster: &Cluster, pool: &str) {
 
     let (folder, port) = (scratch_dir(), free_port());
     // Debian builds Prometheus without Kubernetes discovery, so this reads the Service's endpoints for it.
-    let backends = cluster.api("v1", "endpoints").within(HOME).get("yurt-manager-webhook-service")["subsets"][0].take();
+    let has_both = |endpoints: &Value| items(&endpoints["subsets"][0]["addresses"]).len() == 2;
+    let endpoints = cluster.api("v1", "endpoints").within(HOME).wait_for("yurt-manager-webhook-service", has_both);
+    let backends = &endpoints["subsets"][0];
     let metrics_port = &items(&backends["ports"]).iter().find(|port| port["name"] == "metrics").unwrap()["port"];
     let replicas: Vec<_> =
         items(&backends["addresses"]).iter().map(|at| format!("{}:{metrics_port}", text(&at["ip"]))).collect();

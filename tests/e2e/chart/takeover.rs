@@ -10,8 +10,8 @@ use yurt_testbed::{Cluster, eventually, eventually_eq, items, name, needed, scra
 use super::{
     PHASES, crds, deployments,
     helm::{Helm, WAIT},
-    identities, manager_pods, multiplexer_rules, pool_of_the_node, prepare, run_set, sets, webhook_configuration,
-    webhook_entries,
+    identities, manager_pods, multiplexer_rules, pool_of_the_node, prepare, run_set, sets, wait_routed,
+    webhook_configuration, webhook_entries,
 };
 
 pub(crate) const HOME: &str = "kube-system";
@@ -56,6 +56,7 @@ fn upgrade_and_roll_back(major: u8) {
         let helm = helm.on(&cluster);
         let chart = needed("YURT_UPSTREAM_SOURCE").join("charts/yurt-manager");
         helm.install(&chart, &[&WAIT[..], &["--set=image.registry=images.invalid"]].concat());
+        wait_routed(&cluster, HOME);
         cluster.apply_yaml(UPSTREAM_ALSO_NEEDS);
         let pool = pool_of_the_node(&cluster);
         run_set(&cluster, "default", "app", &pool);

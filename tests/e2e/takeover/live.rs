@@ -17,7 +17,7 @@ use crate::chart::{
     helm::{Helm, WAIT},
     manager_pods, prepare,
     takeover::{UPSTREAM_ALSO_NEEDS, wait_until_only},
-    webhook_entries,
+    wait_routed, webhook_entries,
 };
 
 const OUR_TAG: &str = ":test";
@@ -55,6 +55,7 @@ fn journey(release: Release, variable: &str, helm_major: u8) {
         let values = format!("--set=image.registry=images.invalid,image.tag={}", release.tag());
         let chart = needed(&format!("{variable}_SOURCE")).join("charts/yurt-manager");
         helm.install(&chart, &[&WAIT[..], &[&values]].concat());
+        wait_routed(&cluster, HOME);
         fleet::settle(&cluster, release);
         let settled = State::of(&cluster).at_rest(&cluster);
         recorded::record_if_asked(release, &settled);
