@@ -50,6 +50,12 @@ impl Meta {
         self.finalizers.iter().any(|finalizer| finalizer == name)
     }
 
+    /// The finalizers with or without `name`; `None` if they are so already.
+    pub fn finalizers_with<'a>(&'a self, name: &'a str, is_wanted: bool) -> Option<Vec<&'a str>> {
+        let others = self.finalizers.iter().map(AsRef::as_ref).filter(|other| *other != name);
+        (self.has_finalizer(name) != is_wanted).then(|| others.chain(is_wanted.then_some(name)).collect())
+    }
+
     /// Equal in everything but the `resourceVersion`.
     pub fn same_content(&self, other: &Self) -> bool {
         let Self { key, uid, version: _, generation, created, terminating, labels, annotations, owners, finalizers } =

@@ -85,10 +85,10 @@ impl Facts {
     async fn read_roles(&mut self, api: &ApiClient) {
         let namespaces: BTreeSet<_> = self.needs.grants.iter().filter_map(|grant| grant.namespace.as_deref()).collect();
         let each = |kind| namespaces.iter().map(move |namespace| (kind, within(namespace)));
-        self.roles = list_each(api, each(kinds::ROLE)).await;
-        self.role_bindings = list_each(api, each(kinds::ROLE_BINDING)).await;
+        self.roles = list_each(api, each(kind::ROLE)).await;
+        self.role_bindings = list_each(api, each(kind::ROLE_BINDING)).await;
         self.cluster_roles = list(api, kind::CLUSTER_ROLE, Selection::all()).await;
-        self.cluster_role_bindings = list(api, kinds::CLUSTER_ROLE_BINDING, Selection::all()).await;
+        self.cluster_role_bindings = list(api, kind::CLUSTER_ROLE_BINDING, Selection::all()).await;
     }
 
     async fn read_fleet(&mut self, api: &ApiClient) {

@@ -3,13 +3,6 @@
 use yurt_api::{Kind, kind};
 use yurt_runtime::{Grant, Verb};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
-
-pub(crate) const ROLE: &Kind = &Kind::namespaced(RBAC, "v1", "Role", "roles");
-pub(crate) const ROLE_BINDING: &Kind = &Kind::namespaced(RBAC, "v1", "RoleBinding", "rolebindings");
-pub(crate) const CLUSTER_ROLE_BINDING: &Kind = &Kind::cluster(RBAC, "v1", "ClusterRoleBinding", "clusterrolebindings");
-const NAMESPACE: &Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
-
 // Controllers' own crates define these. The fallbacks are what OpenYurt v1.4 serves.
 pub(crate) const PLATFORM_ADMIN: &Kind =
     &Kind::namespaced("iot.openyurt.io", "v1beta1", "PlatformAdmin", "platformadmins").or_version("v1alpha2");
@@ -24,7 +17,7 @@ pub fn grants(namespace: &str) -> Vec<Grant> {
     let kinds = [
         kind::CERTIFICATE_SIGNING_REQUEST,
         kind::CLUSTER_ROLE,
-        CLUSTER_ROLE_BINDING,
+        kind::CLUSTER_ROLE_BINDING,
         kind::CONFIG_MAP,
         kind::CUSTOM_RESOURCE_DEFINITION,
         kind::DAEMON_SET,
@@ -34,11 +27,11 @@ pub fn grants(namespace: &str) -> Vec<Grant> {
         kind::JOB,
         kind::LEASE,
         kind::MUTATING_WEBHOOKS,
-        NAMESPACE,
+        kind::NAMESPACE,
         kind::NODE,
         kind::POD,
-        ROLE,
-        ROLE_BINDING,
+        kind::ROLE,
+        kind::ROLE_BINDING,
         kind::SERVICE,
         kind::VALIDATING_WEBHOOKS,
     ];

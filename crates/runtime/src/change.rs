@@ -118,10 +118,8 @@ impl Change {
         is_wanted: bool,
         reason: impl Into<String>,
     ) -> Option<Self> {
-        let others = object.meta.finalizers.iter().map(AsRef::as_ref).filter(|other| *other != name);
-        let finalizers: Vec<&str> = others.chain(is_wanted.then_some(name)).collect();
-        (object.meta.has_finalizer(name) != is_wanted)
-            .then(|| Self::merge(object, json!({"metadata": {"finalizers": finalizers}}), reason))
+        let finalizers = object.meta.finalizers_with(name, is_wanted)?;
+        Some(Self::merge(object, json!({"metadata": {"finalizers": finalizers}}), reason))
     }
 
     /// Applies `object` over `current`, as fetched. Without one it is refused if the object has appeared since.

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// A revision's name is the app's and eleven more characters, and it must fit in a label.
-const MAX_NAME: usize = names::MAX_LABEL - 11;
+pub const MAX_NAME: usize = names::MAX_LABEL - 11;
 const MAX_DRY_RUNS: usize = 64;
 /// Every pool is rendered with every tweak that applies, so the work could grow with the square of the request.
 const MAX_IMAGINED_POOLS: usize = 500;

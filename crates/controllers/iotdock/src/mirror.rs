@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use yurt_api::{Key, Object};
 use yurt_runtime::{Change, Pending, Plan, View};
 
@@ -153,14 +153,10 @@ impl<R: Mirrored> Mirror<'_, R> {
     }
 
     fn has_finalizer(&self) -> bool {
-        self.object.meta.finalizers.iter().any(|finalizer| finalizer == R::FINALIZER)
+        self.object.meta.has_finalizer(R::FINALIZER)
     }
 
     fn set_finalizer(&mut self, present: bool, reason: &str) {
-        if self.has_finalizer() != present {
-            let others = self.object.meta.finalizers.iter().map(AsRef::as_ref).filter(|it| *it != R::FINALIZER);
-            let finalizers: Vec<&str> = others.chain(present.then_some(R::FINALIZER)).collect();
-            self.plan.then(Change::merge(self.object, json!({"metadata": {"finalizers": finalizers}}), reason));
-        }
+        self.plan.then_all(Change::finalizer(self.object, R::FINALIZER, present, reason));
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::SignedDuration;
-use serde_json::{Value, json};
+use serde_json::json;
 use yurt_api::{Key, Meta, Object, Record, json, kind::CONFIG_MAP, nodepool::NodePool, yurtappset::YurtAppSet};
 use yurt_records::config_map::ConfigMap;
 use yurt_runtime::{Change, Index, Plan, Reconciler, Selection, View, Watch};
@@ -142,8 +142,8 @@ fn keep_framework(
     }
     let absent = Meta::default();
     let meta = stored.map_or(&absent, |stored| &stored.meta);
-    if let Some(finalizers) = finalizers_with(meta, FRAMEWORK_FINALIZER, true).filter(|_| !meta.terminating) {
-        json::object_at(&mut body, &["metadata"]).insert("finalizers".into(), finalizers);
+    if let Some(finalizers) = meta.finalizers_with(FRAMEWORK_FINALIZER, true).filter(|_| !meta.terminating) {
+        json::object_at(&mut body, &["metadata"]).insert("finalizers".into(), finalizers.into());
     }
     Ok(match stored {
         Some(stored) => ledger.amend(stored, FRAMEWORK_PART, &users, body),
@@ -153,26 +153,16 @@ fn keep_framework(
 
 /// This also frees a framework whose owners went without doing so.
 fn give_up_framework(ledger: &mut Ledger<'_>, stored: &Object<ConfigMap>, is_frozen: bool) {
-    if let Some(finalizers) = finalizers_with(&stored.meta, FRAMEWORK_FINALIZER, false).filter(|_| !is_frozen) {
-        let patch = json!({"metadata": {"finalizers": finalizers}});
-        ledger.changes.push(Change::merge(stored, patch, "no PlatformAdmin uses it"));
+    if !is_frozen {
+        ledger.changes.extend(Change::finalizer(stored, FRAMEWORK_FINALIZER, false, "no PlatformAdmin uses it"));
     }
     ledger.release(stored);
 }
 
-/// The object's finalizers with or without `ours`; `None` if they are so already.
-fn finalizers_with(meta: &Meta, ours: &str, is_wanted: bool) -> Option<Value> {
-    let others = meta.finalizers.iter().map(AsRef::as_ref).filter(|finalizer: &&str| *finalizer != ours);
-    let is_present = meta.finalizers.iter().any(|finalizer| finalizer == ours);
-    (is_present != is_wanted).then(|| others.chain(is_wanted.then_some(ours)).collect())
-}
-
 /// Those to make before the children's changes, and those to make after them.
 fn finalizer_changes(roster: &Roster, view: &View<'_>) -> [Vec<Change>; 2] {
-    let change = |platform: &Object<PlatformAdmin>, is_wanted, reason| {
-        let finalizers = finalizers_with(&platform.meta, FINALIZER, is_wanted)?;
-        Some(Change::merge(platform, json!({"metadata": {"finalizers": finalizers}}), reason))
-    };
+    let change =
+        |platform: &Object<PlatformAdmin>, is_wanted, reason| Change::finalizer(platform, FINALIZER, is_wanted, reason);
     let added =
         roster.active.iter().filter_map(|platform| change(&platform.object, true, "it is about to own objects"));
     let removed = roster.leaving.iter().filter_map(|platform| change(platform, false, "it is being deleted"));

@@ -1,5 +1,5 @@
 use super::*;
-use crate::{facts::Conversion, kinds};
+use crate::facts::Conversion;
 
 #[test]
 fn a_cluster_without_a_manager_gets_one_finding() {
@@ -43,7 +43,7 @@ fn another_account_is_not_known_to_the_webhooks() {
 #[test]
 fn a_right_counts_only_in_the_namespace_of_its_binding() {
     let bind_in = |facts: &mut Facts, namespace: &str| {
-        facts.needs.grants.push(Grant::new(&[Verb::Get], kinds::ROLE).in_namespace("home").named("x"));
+        facts.needs.grants.push(Grant::new(&[Verb::Get], yurt_api::kind::ROLE).in_namespace("home").named("x"));
         let place = json!({"namespace": namespace});
         let rules = json!([{"apiGroups": ["*"], "resources": ["roles"], "resourceNames": ["x"], "verbs": ["*"]}]);
         let user = json!({"kind": "User", "name": "system:serviceaccount:home:yurt-manager"});

@@ -101,6 +101,25 @@ impl Feed<'_> {
         .await
     }
 
+    /// Hands on at most `limit` objects, read in pages of at most `page_size`.
+    pub(crate) async fn pages(
+        self,
+        page_size: usize,
+        mut limit: usize,
+        mut each: impl FnMut(&str) -> Result<(), ApiError>,
+    ) -> Result<(), ApiError> {
+        let (mut after, mut buffer) = (String::new(), Vec::new());
+        while limit > 0 {
+            let page = Portion::Page { size: page_size.min(limit), after: &after };
+            let count = |json: &str| each(json).map(|()| limit = limit.saturating_sub(1));
+            after = self.list(page, &mut buffer, count).await?.r#continue;
+            if after.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) async fn watch(self, after: u64) -> Result<Events, ApiError> {
         let (after, lifetime) = (after.to_string(), fastrand::u32(300..600).to_string());
         let parameters = [

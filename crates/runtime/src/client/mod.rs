@@ -49,19 +49,11 @@ impl ApiClient {
 
     /// At most `limit` objects.
     pub async fn list(&self, kind: &'static Kind, selection: &Selection, limit: usize) -> Result<Vec<Value>, ApiError> {
-        let (mut found, mut next_page, mut buffer) = (Vec::new(), String::new(), Vec::new());
-        let feed = Feed { api: self, kind, selection, protobuf: None };
-        while found.len() < limit && selection.parameters().is_some() {
-            let page = Portion::Page { size: limit - found.len(), after: &next_page };
-            let keep = |json: &str| {
-                // One object that nests too deeply must not hide the others.
-                found.push(extent::fold(json).map_err(ApiError::garbled)?);
-                Ok(())
-            };
-            next_page = feed.list(page, &mut buffer, keep).await?.r#continue;
-            if next_page.is_empty() {
-                break;
-            }
+        let mut found = Vec::new();
+        if selection.parameters().is_some() {
+            // One object that nests too deeply must not hide the others.
+            let keep = |json: &str| extent::fold(json).map(|object| found.push(object)).map_err(ApiError::garbled);
+            Feed { api: self, kind, selection, protobuf: None }.pages(limit, limit, keep).await?;
         }
         Ok(found)
     }

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Route, SERVICE_ACCOUNT, Selection,
-    client::{ApiClient, ApiError, Feed, Portion},
+    client::{ApiClient, ApiError, Feed},
     inquiry,
 };
 
@@ -136,15 +136,7 @@ impl Live {
                 objects.borrow_mut().adopt(kind, stored);
                 Ok(())
             };
-            let feed = Feed { api: &api, kind: served, selection, protobuf: None };
-            let (mut next_page, mut buffer) = (String::new(), Vec::new());
-            loop {
-                let page = Portion::Page { size: PAGE_SIZE, after: &next_page };
-                next_page = feed.list(page, &mut buffer, &adopt).await?.r#continue;
-                if next_page.is_empty() {
-                    return Ok(());
-                }
-            }
+            Feed { api: &api, kind: served, selection, protobuf: None }.pages(PAGE_SIZE, usize::MAX, adopt).await
         };
         self.in_served_version(kind, read).await?;
         self.known.borrow_mut().lists.entry((kind, selection.namespace.clone())).or_default().push(selection.clone());

@@ -22,8 +22,6 @@ use crate::{
 
 /// Marks a set that we created or adopted, and holds its [`Inheritance`].
 const INHERITED: &str = "fleet.yurtmanager.io/inherited";
-/// The longest name that a new set is admitted with.
-const MAX_NAME: usize = 52;
 
 impl Child for YurtAppSet {
     const PART: &'static str = "Deployment";
@@ -65,7 +63,7 @@ pub(crate) fn name_of(view: &View<'_>, platform: &Meta, component: &str) -> Stri
     } else if find(component).is_some_and(|set| is_owned(&set.meta)) {
         component.into()
     } else {
-        names::shorten(&name, MAX_NAME)
+        names::shorten(&name, yurt_workloads::admission::MAX_NAME)
     }
 }
 
