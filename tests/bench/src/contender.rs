@@ -4,10 +4,11 @@ use yurt_testbed::{Audit, Cluster, Manager, ManagerSetup};
 
 use crate::Options;
 
-const UPSTREAM: &str = "upstream";
+pub(crate) const UPSTREAM: &str = "upstream";
+pub(crate) const OURS: &str = "this manager";
 
 pub(crate) struct Contender {
-    pub(crate) name: &'static str,
+    pub(crate) name: String,
     setup: ManagerSetup,
 }
 
@@ -19,13 +20,16 @@ impl Contender {
         let common =
             || cluster.manager().controllers(&options.controllers).flags(&["--leader-elect=false", &qps, &burst]);
         let upstream = options.upstream.as_ref().zip(options.upstream_source.as_ref());
-        let upstream =
-            upstream.map(|(binary, source)| Self { name: UPSTREAM, setup: common().upstream_from(binary, source) });
-        upstream.into_iter().chain([Self { name: "this manager", setup: common().binary(&options.manager) }]).collect()
+        let upstream = upstream
+            .map(|(binary, source)| Self { name: UPSTREAM.into(), setup: common().upstream_from(binary, source) });
+        let variants =
+            options.variant.iter().map(|path| (path.file_name().unwrap_or_default().display().to_string(), path));
+        let builds = [(OURS.into(), &options.manager)].into_iter().chain(variants);
+        upstream.into_iter().chain(builds.map(|(name, binary)| Self { name, setup: common().binary(binary) })).collect()
     }
 
     pub(crate) fn with(&self, change: impl FnOnce(ManagerSetup) -> ManagerSetup) -> Self {
-        Self { name: self.name, setup: change(self.setup.clone()) }
+        Self { name: self.name.clone(), setup: change(self.setup.clone()) }
     }
 
     pub(crate) fn unlimited(&self) -> Self {

@@ -12,7 +12,7 @@ use clap::value_parser;
 use yurt_edgex_server::{Dock, Edgex};
 use yurt_testbed::{Cluster, Resource, terminal};
 
-use crate::{Figures, Options, usage};
+use crate::{Figures, Options, print_columns, usage};
 
 /// Upstream lists one page, and takes the devices beyond it for deleted.
 const UPSTREAM_LIMIT: u32 = 1024;
@@ -36,7 +36,7 @@ pub(crate) struct Flags {
 pub(crate) fn run(cluster: &Cluster, options: &Options) -> Result<()> {
     let Flags { devices, dock_rest, upstream_dock } = &options.dock;
     ensure!(upstream_dock.as_ref().is_none_or(|path| path.exists()), "--upstream-dock: there is no such file");
-    let (mut header, mut columns) = (vec![""], Vec::new());
+    let (mut header, mut columns) = (Vec::new(), Vec::new());
     // Upstream goes first, because it would cache the other's objects too.
     if let Some(binary) = upstream_dock {
         let site = Site::new(cluster, UPSTREAM_LIMIT.min(*devices));
@@ -50,11 +50,7 @@ pub(crate) fn run(cluster: &Cluster, options: &Options) -> Result<()> {
     let dock = site.import(&options.manager, options.qps);
     header.push("this dock");
     columns.push(site.watch(&dock, *dock_rest, false)?);
-
-    let rows = columns[0].iter().enumerate().map(|(row, (measure, _))| {
-        [(*measure).to_owned()].into_iter().chain(columns.iter().map(|column| column[row].1.clone())).collect()
-    });
-    print!("\n{}", terminal::table(&header, rows));
+    print_columns(&header, &columns);
     Ok(())
 }
 

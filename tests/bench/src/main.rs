@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
 use yurt_testbed::{Cluster, programs, terminal};
 
-use crate::contender::Contender;
+use crate::contender::{Contender, OURS};
 
 /// The controllers that both managers have.
 const CONTROLLERS: &str = "csrapprover,daemonpodupdater,imagepreheat,nodepool,nodebucket,podbinding,\
@@ -35,6 +35,9 @@ struct Options {
     /// This manager's binary; hack/bench builds a release one by default
     #[arg(long, value_name = "PATH")]
     manager: PathBuf,
+    /// Another build of this manager to measure after it, in the fleet and gateway scenarios; may be repeated
+    #[arg(long, value_name = "PATH")]
+    variant: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     scenario: Scenario,
     /// How many gateway failovers to time
@@ -77,9 +80,9 @@ fn main() {
 }
 
 fn bench() -> Result<()> {
-    let mut options = Options::parse();
-    options.upstream.take_if(|_| matches!(options.scenario, Scenario::Envbinding));
-    for path in [Some(&options.manager), options.upstream.as_ref(), options.upstream_source.as_ref()].iter().flatten() {
+    let options = Options::parse();
+    let binaries = options.variant.iter().chain([&options.manager]).chain(&options.upstream);
+    for path in binaries.chain(&options.upstream_source) {
         ensure!(path.exists(), "{} does not exist", path.display());
     }
     ensure!(cfg!(target_os = "linux"), "memory and CPU are read from Linux's /proc");
@@ -87,18 +90,23 @@ fn bench() -> Result<()> {
     // No controller manager runs, so nothing would lift that taint.
     let setup = Cluster::private().api_server_flags(&["--disable-admission-plugins=TaintNodesByCondition"]);
     let cluster = terminal::step("Start etcd and the API server", || setup.start());
-    let contenders = Contender::all(&cluster, &options);
-    let columns = match options.scenario {
-        Scenario::Fleet => return fleet::run(&cluster, &options),
-        Scenario::Envbinding => vec![envbinding::measure(&cluster, &options)?],
-        Scenario::Gateway => gateway::measure(&cluster, &contenders, options.samples),
-        Scenario::Dock => return dock::run(&cluster, &options),
-        Scenario::Soak => return soak::run(&cluster, &options),
-    };
-    let header: Vec<_> = [""].into_iter().chain(contenders.iter().map(|contender| contender.name)).collect();
+    match options.scenario {
+        Scenario::Fleet => fleet::run(&cluster, &options)?,
+        Scenario::Envbinding => print_columns(&[OURS], &[envbinding::measure(&cluster, &options)?]),
+        Scenario::Gateway => {
+            let contenders = Contender::all(&cluster, &options);
+            let names: Vec<_> = contenders.iter().map(|contender| contender.name.as_str()).collect();
+            print_columns(&names, &gateway::measure(&cluster, &contenders, options.samples));
+        }
+        Scenario::Dock => dock::run(&cluster, &options)?,
+        Scenario::Soak => soak::run(&cluster, &options)?,
+    }
+    Ok(())
+}
+
+fn print_columns(names: &[&str], columns: &[Figures]) {
     let rows = columns[0].iter().enumerate().map(|(row, (measure, _))| {
         [(*measure).to_owned()].into_iter().chain(columns.iter().map(|column| column[row].1.clone())).collect()
     });
-    print!("\n{}", terminal::table(&header, rows));
-    Ok(())
+    print!("\n{}", terminal::table(&[&[""], names].concat(), rows));
 }

@@ -17,6 +17,7 @@ use super::{
 };
 
 const PATIENCE: Duration = Duration::from_mins(10);
+const PACE: Duration = Duration::from_millis(30);
 const NEWCOMER: &str = "example.com/newcomer";
 
 fn newcomer(cluster: &Cluster, index: u32, pool: u32) -> Value {
@@ -55,10 +56,11 @@ pub(super) fn all_at_once(cluster: &Cluster, count: u32) -> Result<Vec<Duration>
     Ok(sent.try_iter().map(|(node, start)| seen[&node].duration_since(start)).collect())
 }
 
-/// The same, for nodes that join the small pools one after another.
+/// The same, for nodes that join the small pools one after another, too slowly to share a write of their pool.
 pub(super) fn one_by_one(cluster: &Cluster, count: u32, pools: u32) -> Result<Vec<Duration>> {
     let watch = labelled(cluster);
     let join = |index| {
+        sleep(PACE);
         let (node, start) = (newcomer(cluster, index, 1 + index % (pools - 1)), Instant::now());
         let node = cluster.nodes().create(node);
         while name(&watch.next_within(PATIENCE).context("a node never got its pool's label")?["object"]) != name(&node)

@@ -22,7 +22,10 @@ use clap::value_parser;
 use yurt_testbed::{Cluster, Service, eventually_within, terminal::step};
 
 use self::{link::Link, load::Load, objects::GIVEN_LABEL, round::Bench};
-use crate::{Options, contender::Contender};
+use crate::{
+    Options,
+    contender::{Contender, UPSTREAM},
+};
 
 const BUILD_PATIENCE: Duration = Duration::from_mins(30);
 
@@ -83,13 +86,13 @@ pub(crate) fn run(cluster: &Cluster, options: &Options) -> Result<()> {
     let load = Load::start(cluster, flags)?;
     let bench = Bench::calibrate(cluster, flags, &link, &load);
     let mut results = Vec::new();
-    for (turn, contender) in contenders.iter().enumerate() {
+    for contender in &contenders {
         contender.install(cluster);
-        if turn > 0 || contenders.len() == 1 {
+        if contender.name != UPSTREAM {
             step(&format!("{}: take over", contender.name), || bench.take_over(contender))?;
         }
         let rounds = (1..=flags.rounds).map(|round| bench.round(contender, round));
-        results.push((contender.name, rounds.collect::<Result<Vec<_>>>()?));
+        results.push((contender.name.as_str(), rounds.collect::<Result<Vec<_>>>()?));
     }
     load.finish()?;
     print!("\n{}", report::table(&results));

@@ -2,6 +2,8 @@
 
 use yurt_testbed::terminal;
 
+use crate::contender::UPSTREAM;
+
 /// For this manager's median, against upstream's.
 #[derive(Clone, Copy)]
 pub(super) enum Target {
@@ -53,8 +55,10 @@ pub(super) fn table(results: &[(&str, Vec<Vec<Figure>>)]) -> String {
             (median, format!("{median:.1} {} ({:.1} to {:.1})", figure.unit, values[0], values[values.len() - 1]))
         });
         let (medians, cells): (Vec<_>, Vec<_>) = spreads.unzip();
-        let verdict =
-            if let [upstream, ours] = medians[..] { figure.target.verdict(upstream, ours) } else { String::new() };
+        let verdict = match medians[..] {
+            [upstream, ours, ..] if results[0].0 == UPSTREAM => figure.target.verdict(upstream, ours),
+            _ => String::new(),
+        };
         [vec![figure.name.to_owned()], cells, vec![verdict]].concat()
     };
     let names = results.iter().map(|(name, _)| *name);

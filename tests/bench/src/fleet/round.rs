@@ -23,7 +23,9 @@ use crate::{
     usage::{cpu, peak_memory},
 };
 
-const SINGLE_JOINS: u32 = 20;
+const SINGLE_JOINS: u32 = 100;
+/// Longer than any pause that either manager makes between two writes of one burst.
+const CALM: Duration = Duration::from_secs(4);
 
 pub(super) struct Bench<'a> {
     cluster: &'a Cluster,
@@ -166,16 +168,16 @@ impl<'a> Bench<'a> {
         let audit = contender.audit(cluster);
         let times = join::all_at_once(cluster, flags.joiners)?;
         join::wait_listed(cluster, flags.joiners);
-        let all_writes = audit.writes();
-        // Upstream rewrites the sets' statuses whether or not a node joins.
-        let for_join = all_writes.iter().filter(|write| write.resource != "yurtappsets").map(|_| 1.0).sum();
+        let for_join = writes_until_calm(&audit);
         figures.extend([
             Figure::new("Mass join, p99 until labelled", percentile(times, 99), "ms", Target::Share(5)),
             Figure::new("Writes for the mass join", for_join, "", Target::Share(2)),
         ]);
-        join::leave(cluster, flags.joiners)?;
 
         self.load.paused(|| {
+            let audit = contender.audit(cluster);
+            join::leave(cluster, flags.joiners)?;
+            writes_until_calm(&audit);
             let before = cpu(manager);
             let times = join::one_by_one(cluster, SINGLE_JOINS, flags.pools)?;
             join::wait_listed(cluster, SINGLE_JOINS);
@@ -202,6 +204,17 @@ impl<'a> Bench<'a> {
         requests.wait_watch(manager)?;
         wait_drained(manager, self.flags)
     }
+}
+
+/// Leaves out the sets' statuses, which upstream rewrites whether or not a node joins.
+fn writes_until_calm(audit: &Audit) -> f64 {
+    let count = || audit.writes().iter().filter(|write| write.resource != "yurtappsets").map(|_| 1.0).sum::<f64>();
+    let look = || {
+        let before = count();
+        sleep(CALM);
+        (before, count())
+    };
+    eventually("the writes to end", look, |(before, after)| after <= before).1
 }
 
 fn writes(audit: &Audit) -> f64 {
