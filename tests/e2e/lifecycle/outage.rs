@@ -58,6 +58,8 @@ fn no_node_is_blamed_when_the_api_server_or_the_manager_is_away() {
 #[test]
 fn a_failing_fleet_is_marked_drained_and_left_alone_across_a_restart() {
     let (cluster, mut manager) = start_cluster(&["--node-startup-grace-period=2s"]);
+    // Ready speaks only of the webhooks, and nodes from before this reconciler's start get no RegisteredNode.
+    manager.wait_for_log("node_lifecycle_controller_roll");
     let [live, lost, faulty, cut] = ["live", "lost", "faulty", "cut"].map(|name| start(cluster.node(name)));
     let pods = cluster.pods("default");
     for node in [&live, &lost, &faulty, &cut] {
@@ -81,6 +83,8 @@ fn a_failing_fleet_is_marked_drained_and_left_alone_across_a_restart() {
     wait_for_event(&cluster, &pod, "TaintManagerEviction");
     assert!((manager.metric("node_collector_zone_health", &[]) - 50.0).abs() < f64::EPSILON);
 
+    // An Event can be read before the audit log has the line for its creation.
+    cluster.audit().wait_quiet(Duration::from_secs(2));
     let audit = cluster.audit();
     manager.restart();
     manager.wait_leading();
