@@ -84,6 +84,8 @@ fn nodes_are_converted_retried_and_reverted_but_only_when_asked() {
     wait_for_state(&cluster, node, "Reverted cordoned");
     assert_eq!(jobs(&cluster).list().len(), 1);
 
+    // The round's last write comes after the node's condition.
+    jobs(&cluster).wait_for_list(|jobs| jobs.iter().all(|job| items(&job["metadata"]["finalizers"]).is_empty()));
     cluster.audit().wait_quiet(Duration::from_secs(1));
     let audit = cluster.audit();
     manager.restart();
