@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, unique};
+use yurt_testbed::{Cluster, eventually_eq, unique};
 
 use super::{App, HELD, annotation, seconds};
 
@@ -125,6 +125,8 @@ fn a_pod_that_asks_for_it_is_kept_out_of_host_network_pools() {
     let mut pod = App::pod("web", "");
     pod["metadata"]["annotations"] = json!({"apps.openyurt.io/exclude-host-network-pool": "true"});
     pod["spec"]["affinity"] = requiring([json!([other]), json!([exclusion])]);
-    let stored = cluster.pods(&cluster.namespace()).dry_run().create(pod);
-    assert_eq!(stored["spec"]["affinity"], requiring([json!([other, exclusion]), json!([exclusion])]));
+    let pods = cluster.pods(&cluster.namespace()).dry_run();
+    // The webhook fails open: a pod passes unchanged until the API server has the CA, or when an answer is late.
+    let affinity = || pods.create(pod.clone())["spec"]["affinity"].clone();
+    eventually_eq("the pod's affinity", affinity, requiring([json!([other, exclusion]), json!([exclusion])]));
 }
