@@ -78,6 +78,10 @@ fn an_older_clusters_crds_are_upgraded_once_upstream_is_gone_and_can_be_withdraw
     let upgraded = ["v1alpha1 v1beta1* v1beta2", "v1alpha1* v1beta1"].map(String::from);
     yurt_testbed::eventually_eq("the versions and webhooks", state, (upgraded.clone(), entries + 1));
     assert_eq!(crds(&cluster).get(POOLS)["metadata"]["uid"], uid);
+    // The API server serves a version a moment after the CRD lists it.
+    for upgraded_kind in [cluster.pools(), sets(&cluster, HOME)] {
+        yurt_testbed::wait_until("the new version to be served", || upgraded_kind.try_get("").is_ok());
+    }
     let (pool, namespace) = (cluster.pool("site"), cluster.namespace());
     let spec = json!({"pools": [pool], "workload": {"workloadTemplate": {"deploymentTemplate": {"spec": sleeper()}}}});
     sets(&cluster, &namespace).create(json!({"kind": "YurtAppSet", "metadata": {"name": "app"}, "spec": spec}));
