@@ -68,8 +68,10 @@ fn installs(cluster: &Cluster, helm: &Helm) {
         let service = &webhook_configuration(cluster, phase)["webhooks"][0]["clientConfig"]["service"];
         assert_eq!([&service["namespace"], &service["name"]], [HOME, "yurt-manager-webhook-service"]);
     }
-    let lease = cluster.api("coordination.k8s.io/v1", "leases").within(HOME).get("cloud-yurt-manager");
-    assert!(pods.iter().any(|pod| text(&lease["spec"]["holderIdentity"]).starts_with(name(pod))), "{lease}");
+    // Readiness does not wait for the election.
+    cluster.api("coordination.k8s.io/v1", "leases").within(HOME).wait_for("cloud-yurt-manager", |lease| {
+        pods.iter().any(|pod| text(&lease["spec"]["holderIdentity"]).starts_with(name(pod)))
+    });
     assert!(cluster.audit().since_boot().writes().iter().any(|write| write.resource == "secrets"));
 }
 
