@@ -16,9 +16,11 @@ fn workers_go_in_batches_and_a_fixed_template_resumes_after_a_failure() {
     cluster.nodes().wait_for(fleet.nodes[0].name(), |node| !items(&node["spec"]["taints"]).is_empty());
 
     fleet.static_sets().patch("hub", with_image("hub:broken"));
-    fleet.wait_for_workers(&[1, 2]).iter().for_each(|worker| fleet.work(worker));
-    let halted = fleet.static_sets().wait_for("hub", |set| upgraded(set)["reason"] == "WorkerFailed");
-    assert!(text(&upgraded(&halted)["message"]).contains(fleet.nodes[1].name()), "{halted}");
+    // The status names the first failed node. That one fails last, so the manager has then seen both failures.
+    fleet.wait_for_workers(&[1, 2]).iter().rev().for_each(|worker| fleet.work(worker));
+    fleet.static_sets().wait_for("hub", |set| {
+        upgraded(set)["reason"] == "WorkerFailed" && text(&upgraded(set)["message"]).contains(fleet.nodes[1].name())
+    });
     let events = cluster.api("v1", "events").within(&fleet.namespace);
     events.wait_for_list(|events| events.iter().any(|event| event["reason"] == "YurtStaticSet Upgrade Failed"));
 
