@@ -1,5 +1,5 @@
 use yurt_kubelet::run;
-use yurt_testbed::{needed, read, repository};
+use yurt_testbed::{Reply, eventually, needed, read, repository};
 
 use super::*;
 
@@ -57,13 +57,16 @@ fn admission_names_the_field_at_fault() {
     let fleet = Fleet::new(&cluster, cluster.namespace(), &[]);
     fleet.static_set(&json!({"name": "hub"}), &json!({}));
     let container = |fields: Value| json!({"template": {"spec": {"containers": [fields]}}});
+    // The webhook admits with this warning when the API server is slow to check the template.
+    let is_unchecked = |reply: &Reply| reply.warnings.iter().any(|it| it.contains("not everything could be checked"));
     for (spec, field) in [
         (json!({"staticPodManifest": "hub; reboot"}), "spec.staticPodManifest"),
         (json!({"upgradeStrategy": {"maxUnavailable": 0}}), "spec.upgradeStrategy.maxUnavailable"),
         (container(json!({"name": "Not_A_Name", "image": "hub:1"})), "spec.template.spec.containers[0].name"),
         (container(json!({"name": "main", "image": "hub:1", "args": "text"})), "containers.args"),
     ] {
-        let refusal = fleet.static_sets().try_patch("hub", json!({"spec": spec})).unwrap_err();
+        let ask = || fleet.static_sets().dry_run().try_patch("hub", json!({"spec": spec}));
+        let refusal = eventually("a full check", ask, |answer| !answer.as_ref().is_ok_and(is_unchecked)).unwrap_err();
         assert!(refusal.code == 422 && refusal.message.contains(field), "{field}: {refusal}");
     }
     let newer = container(json!({"name": "main", "image": "hub:1", "fromTheFuture": true}));
