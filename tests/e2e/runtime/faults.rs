@@ -54,7 +54,7 @@ fn a_missing_crd_or_right_holds_up_only_its_own_controller_and_a_bad_object_only
         role["rules"].as_array_mut().unwrap().retain(|rule| rule["resources"][0] != "nodebuckets");
     });
     wait_until("the missing right to show", || waiting(&manager, "node-bucket-controller", "Forbidden"));
-    cluster.create(whole.manifests().into_iter().find(is_bucket_crd).unwrap());
+    cluster.apply(&whole.manifests().into_iter().find(is_bucket_crd).unwrap());
     roles.patch("yurt-manager", json!({"rules": granted}));
     let buckets = cluster.api("apps.openyurt.io/v1alpha1", "nodebuckets");
     buckets.wait_for_list(|all| all.len() == 1);

@@ -92,6 +92,12 @@ impl Client {
         };
         if object["kind"] == "CustomResourceDefinition" {
             resource.wait_for(name(object), |crd| condition(crd, "Established")["status"] == "True");
+            // Discovery follows a moment later, and until then a program takes the kind for missing.
+            let spec = &applied["spec"];
+            for version in items(&spec["versions"]).iter().filter(|version| version["served"] == true) {
+                let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
+                self.api_of(&json!({"apiVersion": api_version, "kind": spec["names"]["kind"]}));
+            }
         }
         applied
     }
