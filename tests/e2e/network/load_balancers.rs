@@ -105,8 +105,7 @@ fn reports_are_gathered_on_the_service_until_it_opts_out() {
     set.children.patch_status(&set.child(0), json!({"aggregateToAnnotations": {"id": "y"}}));
     set.services.wait_for("web", |web| web["metadata"]["annotations"]["aggregated.id"] == "x,y");
     let writes = audit.writes().into_iter().filter(|write| web["metadata"]["namespace"] == write.namespace);
-    // The audit log lags, so it may still show the one that wrote the ingress.
-    assert!(writes.filter(|write| write.subresource == "status" && write.code == 200).count() <= 1);
+    assert_eq!(writes.filter(|write| write.subresource == "status" && write.code == 200).count(), 0);
 
     set.services.patch("web", json!({"metadata": {"annotations": {SELECTOR: null}}}));
     let web = set.services.wait_for("web", |web| web["metadata"]["finalizers"].is_null());

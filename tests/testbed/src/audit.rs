@@ -32,6 +32,8 @@ pub(crate) type Startups = Arc<Mutex<Vec<Range<Timestamp>>>>;
 pub struct Audit {
     log: PathBuf,
     offset: u64,
+    /// A request is logged after its effect shows, so the log past `offset` may hold earlier ones.
+    since: Timestamp,
     of_upstream: bool,
     startups: Startups,
 }
@@ -69,11 +71,12 @@ impl fmt::Debug for Request {
 
 impl Audit {
     pub(crate) fn from_now(log: &Path, startups: Startups) -> Self {
-        Self { log: log.into(), offset: log.metadata().map_or(0, |file| file.len()), of_upstream: false, startups }
+        let offset = log.metadata().map_or(0, |file| file.len());
+        Self { log: log.into(), offset, since: Timestamp::now(), of_upstream: false, startups }
     }
 
     pub fn since_boot(&self) -> Self {
-        Self { offset: 0, ..self.clone() }
+        Self { offset: 0, since: Timestamp::MIN, ..self.clone() }
     }
 
     /// The same period, for upstream's accounts.
@@ -86,7 +89,7 @@ impl Audit {
         log.seek(SeekFrom::Start(self.offset)).expect("cannot read the audit log");
         // The first and the last line may be cut.
         let events = BufReader::new(log).lines().filter_map(|line| serde_json::from_str(&line.ok()?).ok());
-        events.filter_map(|event| self.parse(&event)).collect()
+        events.filter_map(|event| self.parse(&event)).filter(|request| request.received >= self.since).collect()
     }
 
     pub fn writes(&self) -> Vec<Request> {
@@ -109,12 +112,15 @@ impl Audit {
     #[track_caller]
     pub fn wait_quiet(&self, quiet: Duration) {
         let (mut count, mut since) = (0, Instant::now());
+        // An earlier write that ends only now also shows that the manager is at work.
+        let logged = Self { since: Timestamp::MIN, ..self.clone() };
         let last_write = || {
-            let mut writes = self.writes();
+            // Nothing is known of the time after the log was read.
+            let (looked, mut writes) = (Instant::now(), logged.writes());
             if writes.len() != count {
                 (count, since) = (writes.len(), Instant::now());
             }
-            (since.elapsed(), writes.pop())
+            (looked.saturating_duration_since(since), writes.pop())
         };
         eventually("the manager to stop writing", last_write, |(age, _)| *age >= quiet);
     }
