@@ -116,6 +116,10 @@ fn a_takeover_resends_nothing_a_change_while_down_is_delivered_and_a_restart_wri
 
     let before = old.objects();
     let mut manager = cluster.manager().controllers("servicetopology").start();
+    // Without these records, the next process could not tell that a topology was removed.
+    for plural in ["endpoints", "endpointslices"] {
+        super::system(&cluster, "configmaps").wait_for(&format!("yurt-manager-topology-{plural}"), |_| true);
+    }
     settle(&manager, &cluster.audit());
     assert_eq!(old.objects(), before);
 

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use yurt_testbed::{Cluster, condition, consistently, eventually, read, repository};
+use yurt_testbed::{Cluster, condition, consistently, eventually, read, repository, text};
 
 #[test]
 fn a_settled_cluster_and_a_restart_on_it_cost_no_write() {
@@ -23,6 +23,9 @@ fn a_settled_cluster_and_a_restart_on_it_cost_no_write() {
         .patch(nodes[0].name(), json!({"metadata": {"annotations": {"node.openyurt.io/autonomy-duration": "1d"}}}));
     let events = cluster.api("v1", "events").within("default");
     events.wait_for_list(|all| all.iter().any(|event| event["reason"] == "InvalidAutonomy"));
+    // The hosts file is written after a pause that is as long as the quiet period.
+    let maps = cluster.api("v1", "configmaps").within("kube-system");
+    maps.wait_for("edge-tunnel-nodes", |map| text(&map["data"]["tunnel-nodes"]).lines().count() == nodes.len());
     cluster.audit().wait_quiet(Duration::from_secs(3));
     assert!(cluster.audit().since_boot().writes().len() > 10);
 

@@ -74,9 +74,12 @@ fn the_arguments_of_upstreams_charts_give_a_ready_leader_with_upstreams_metrics(
         assert!(metrics.contains(&format!("# TYPE {family} ")), "{family} is missing");
     }
 
+    // A write shows before the manager has logged it.
+    let explained = "(status), because its status changed";
+    manager.wait_for_log(explained);
     assert_eq!(manager.stop(), Some(0));
     let log = manager.log();
     let lines: Vec<Value> = log.lines().skip(1).map(|line| serde_json::from_str(line).expect(line)).collect();
-    assert!(lines.iter().any(|line| text(&line["message"]).contains("(status), because its status changed")));
+    assert!(lines.iter().any(|line| text(&line["message"]).contains(explained)));
     assert!(!log.contains("PRIVATE KEY") && !log.contains("Bearer"));
 }
