@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use yurt_api::rolloutpolicy::{RETRY, State, WorkloadStatus};
+use yurt_api::{
+    names,
+    rolloutpolicy::{RETRY, State, WorkloadStatus},
+};
 
 use crate::{
     Unit,
@@ -92,9 +95,9 @@ impl Pass<'_> {
 
         if self.policy.paused && (is_due || !self.progress.is_complete()) {
             (State::Waiting, "Paused", "the policy is paused".into())
-        } else if let Some((first, _)) = updating.first() {
-            let others = if updating.len() > 1 { format!(" and {} more", updating.len() - 1) } else { String::new() };
-            (State::Progressing, "Updating", format!("waiting for {first}{others} to be ready"))
+        } else if !updating.is_empty() {
+            let units = names::some_of(updating.iter().map(|(name, _)| name.as_str()), 1);
+            (State::Progressing, "Updating", format!("waiting for {units} to be ready"))
         } else if let Some((pool, fault)) = faulty {
             (State::Blocked, "InvalidTimeZone", format!("pool {pool}: {fault}"))
         } else if let Some((time, pool)) = next {

@@ -35,8 +35,8 @@ pub(crate) fn lifted(node: &Object<Node>, view: &View<'_>) -> Result<Value, Pend
 /// The server's record of who set the field outranks our mark: it also knows a cordon that upstream made, and one that
 /// an administrator put in place of ours.
 fn is_ours(node: &Object<Node>, view: &View<'_>) -> Result<bool, Pending> {
-    let mark = node.meta.annotations.get(UNCORDON);
-    if mark.is_some_and(|mark| !mark.trim().eq_ignore_ascii_case("true")) {
+    let is_marked = node.meta.annotations.contains(UNCORDON);
+    if is_marked && !node.meta.annotations.is_true(UNCORDON) {
         return Ok(false);
     }
     let entries = view.fetch(NODE, &node.meta.key)?.map_or(&[][..], |whole| items(&whole["metadata"]["managedFields"]));
@@ -45,5 +45,5 @@ fn is_ours(node: &Object<Node>, view: &View<'_>) -> Result<bool, Pending> {
         .filter(|entry| entry["fieldsV1"]["f:spec"].get("f:unschedulable").is_some())
         .map(|entry| text(&entry["manager"]))
         .collect();
-    Ok(if setters.is_empty() { mark.is_some() } else { setters.iter().all(|name| name.starts_with(FIELD_MANAGER)) })
+    Ok(if setters.is_empty() { is_marked } else { setters.iter().all(|name| name.starts_with(FIELD_MANAGER)) })
 }

@@ -1,7 +1,7 @@
 //! Lets a bounded number of nodes start.
 
 use yurt_api::Object;
-use yurt_records::node::{Node, Truth};
+use yurt_records::{autonomy, node::Node};
 use yurt_runtime::{Plan, View};
 
 use crate::{
@@ -40,5 +40,5 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Plan {
 
 /// Such a node could not run its Job, and would keep the others waiting.
 pub(crate) fn is_offline(node: &Node) -> bool {
-    node.condition("Ready").is_some_and(|ready| ready.status == Truth::Unknown)
+    autonomy::silent_since(node).is_some()
 }

@@ -27,7 +27,7 @@ const DISRUPTED_SINCE: u32 = 26;
 const DISRUPTED: &str = "DisruptionTarget";
 
 pub(crate) fn reconciler(policy: Policy) -> Reconciler {
-    let is_tainted = |node: &Node| health::evicting_taints(node).next().is_some();
+    let is_tainted = |node: &Node| node.evicting_taints().next().is_some();
     Reconciler::new("node_lifecycle_controller_eviction", move |key, view| plan(&policy, key, view))
         .watch(lease::watch())
         .watch(Watch::<Node>::all().wakes(move |delta, view, wake| {
@@ -44,7 +44,7 @@ pub(crate) fn reconciler(policy: Policy) -> Reconciler {
 
 /// All that an eviction rests on, of a node.
 fn grounds(node: &Node) -> (Option<Truth>, Vec<&Taint>) {
-    (health::readiness(node), health::evicting_taints(node).collect())
+    (health::readiness(node), node.evicting_taints().collect())
 }
 
 fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
@@ -63,7 +63,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
         }
         _ => {}
     }
-    let deadlines = health::evicting_taints(&node).filter_map(|taint| {
+    let deadlines = node.evicting_taints().filter_map(|taint| {
         Some((tolerated_until(&pod, &node, taint)?.max(trusted_from(policy, view, &node, taint)?), taint))
     });
     let Some((deadline, taint)) = deadlines.min_by_key(|(deadline, _)| *deadline) else { return Ok(plan) };

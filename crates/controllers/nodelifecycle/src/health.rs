@@ -1,6 +1,6 @@
 //! What a node's Ready condition and taints say about it.
 
-use yurt_api::taint::{NO_EXECUTE, Taint};
+use yurt_api::taint::Taint;
 use yurt_records::{
     node::{Node, Truth},
     pod::Outage,
@@ -26,11 +26,6 @@ pub(crate) fn outage(node: &Node) -> Option<Outage> {
 /// The outage for which `taint` evicts, if it is one of our two NoExecute taints.
 pub(crate) fn evicts_for(taint: &Taint) -> Option<Outage> {
     Outage::BOTH.into_iter().find(|outage| outage.taint().competes_with(taint))
-}
-
-/// Every NoExecute taint, whoever added it.
-pub(crate) fn evicting_taints(node: &Node) -> impl Iterator<Item = &Taint> {
-    node.spec.taints.iter().filter(|taint| taint.effect == NO_EXECUTE)
 }
 
 /// Our NoExecute taint.
