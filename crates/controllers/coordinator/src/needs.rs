@@ -1,8 +1,9 @@
 //! Decides what a coordinator's Secrets lack.
 
-use jiff::SignedDuration;
+use std::time::Duration;
+
 use rcgen::PublicKeyData;
-use yurt_api::names;
+use yurt_api::{names, time::after};
 use yurt_pki::{Authority, Certificate, PrivateKey};
 use yurt_runtime::Plan;
 
@@ -14,7 +15,7 @@ use crate::{
 };
 
 /// Renewals lie years ahead, and a timer knows nothing of a corrected clock.
-const LONGEST_SLEEP: SignedDuration = SignedDuration::from_hours(30 * 24);
+const LONGEST_SLEEP: Duration = Duration::from_hours(30 * 24);
 
 pub(crate) enum Need {
     NewAuthority,
@@ -145,7 +146,7 @@ impl Assessor<'_> {
         if due <= now {
             return false;
         }
-        self.plan.look_again_at(due.min(now.saturating_add(LONGEST_SLEEP).unwrap_or(due)));
+        self.plan.look_again_at(due.min(after(now, LONGEST_SLEEP)));
         true
     }
 }

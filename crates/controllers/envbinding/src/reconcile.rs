@@ -2,10 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Result;
 use yurt_api::{
     Key, Object,
     condition::{self, Condition},
+    time::after,
 };
 use yurt_runtime::{Change, Plan, View, admission::User};
 
@@ -47,21 +47,21 @@ struct Report {
 }
 
 impl Planner {
-    pub(crate) fn plan(&self, key: &Key, view: &View<'_>) -> Result<Plan> {
-        let Some(binding) = view.get::<EnvBinding>(key) else { return Ok(Plan::new()) };
+    pub(crate) fn plan(&self, key: &Key, view: &View<'_>) -> Plan {
+        let Some(binding) = view.get::<EnvBinding>(key) else { return Plan::new() };
         let held = binding.meta.has_finalizer(FINALIZER);
         if binding.meta.terminating && !held {
-            return Ok(Plan::new());
+            return Plan::new();
         }
         let author = view.get::<SigningKey>(&self.signing_key).and_then(|signer| signer.author_of(&binding));
         if let Some(problem) = obstacle(&binding, author.as_ref()) {
             let report = Report { problems: vec![problem], ..Report::at(Phase::Preparing) };
             let mut plan = Plan::new();
             plan.set_status(&binding, &binding.status, &report.into_status(binding.status.clone(), &binding, view));
-            return Ok(plan);
+            return plan;
         }
         if !held {
-            return Ok(set_finalizer(&binding, true));
+            return set_finalizer(&binding, true);
         }
         let (spec, status, author) = (&binding.spec.fields, &binding.status, author.unwrap_or_default());
         self.converge(&binding, Pass { view, binding: key, spec, status, author: &author })
@@ -75,7 +75,7 @@ impl Planner {
         }
     }
 
-    fn converge(&self, binding: &Object<EnvBinding>, pass: Pass<'_>) -> Result<Plan> {
+    fn converge(&self, binding: &Object<EnvBinding>, pass: Pass<'_>) -> Plan {
         let name = EngineName::parse(&pass.spec.engine).unwrap_or(EngineName::Ocm);
         let engine = self.engine(name, pass);
         let mut run = Run::new(pass, name, &*engine, &self.renderer);
@@ -102,7 +102,7 @@ impl Planner {
         });
         report.problems.extend(refused.map(|failure| failure.message.clone()).take(1));
         if binding.meta.terminating && !writes && report.problems.is_empty() {
-            return Ok(set_finalizer(binding, false));
+            return set_finalizer(binding, false);
         }
         if writes || !report.problems.is_empty() {
             report.phase = report.phase.min(Phase::Scheduling);
@@ -120,17 +120,17 @@ impl Planner {
         plan.then_all(records.changes.into_iter().chain(deliveries).chain(withdrawals));
         let unwatched = name != EngineName::Ocm || status.engines.iter().any(|engine| engine != name.as_str());
         if let Some(pause) = report.pause(unwatched, writes && pass.view.failures().is_empty()) {
-            plan.look_again_at(pass.view.now().checked_add(pause)?);
+            plan.look_again_at(after(pass.view.now(), pause));
         }
         if !report.problems.is_empty() {
-            plan.look_again_at(pass.view.now().checked_add(retry_pause(known, pass.view))?);
+            plan.look_again_at(after(pass.view.now(), retry_pause(known, pass.view)));
         }
         for wait in report.problems.iter().chain(&report.waits) {
             plan.wait(wait);
         }
         status.conditions.clone_from(&known.conditions);
         plan.set_status(binding, known, &report.into_status(status, binding, pass.view));
-        Ok(plan)
+        plan
     }
 
     /// Returns the engines that still hold, or are about to hold, a delivery.

@@ -44,7 +44,7 @@ pub(crate) fn reconciler(planner: Planner) -> Reconciler {
     });
     // Every work is watched, so that a foreign one is known without asking.
     let works = Watch::<ocm::ManifestWork>::all().optional().index(&ocm::BY_OWNER);
-    Reconciler::new("bindings", move |key, view| planner.plan(key, view))
+    Reconciler::new("bindings", move |key, view| Ok(planner.plan(key, view)))
         .coalesce(PAUSE_AFTER_WRITING)
         .watch(Watch::<EnvBinding>::all().wakes_itself())
         .watch(signing_key)

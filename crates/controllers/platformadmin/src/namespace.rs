@@ -1,9 +1,12 @@
 //! The plan for one namespace. Its PlatformAdmins share the framework and the Services, so they are planned together.
 
+use std::{sync::Arc, time::Duration};
+
 use anyhow::Result;
-use jiff::SignedDuration;
 use serde_json::json;
-use yurt_api::{Key, Meta, Object, Record, json, kind::CONFIG_MAP, nodepool::NodePool, yurtappset::YurtAppSet};
+use yurt_api::{
+    Key, Meta, Object, Record, json, kind::CONFIG_MAP, nodepool::NodePool, time::after, yurtappset::YurtAppSet,
+};
 use yurt_records::config_map::ConfigMap;
 use yurt_runtime::{Change, Index, Plan, Reconciler, Selection, View, Watch};
 
@@ -26,7 +29,7 @@ const FINALIZER: &str = "iot.openyurt.io";
 /// It keeps the framework, with its edits, for as long as a PlatformAdmin uses it.
 const FRAMEWORK_FINALIZER: &str = "kubernetes.io/platformadmin-framework";
 const FRAMEWORK_PART: &str = "Framework";
-const OBSTRUCTION_CHECK: SignedDuration = SignedDuration::from_secs(30);
+const OBSTRUCTION_CHECK: Duration = Duration::from_secs(30);
 
 static BY_POOL: Index<PlatformAdmin> = Index::new(|platform| platform.spec.nodepools.iter().map(Into::into).collect());
 
@@ -103,7 +106,7 @@ fn plan(namespace: &str, view: &View<'_>, dock_image: &str) -> Result<Plan> {
         );
     }
     if ledger.is_obstructed {
-        plan.look_again_at(view.now().checked_add(OBSTRUCTION_CHECK)?);
+        plan.look_again_at(after(view.now(), OBSTRUCTION_CHECK));
     }
 
     let [first, last] = finalizer_changes(&roster, view);
@@ -118,7 +121,7 @@ fn plan(namespace: &str, view: &View<'_>, dock_image: &str) -> Result<Plan> {
 
 fn read(
     stored: Option<&Object<ConfigMap>>,
-    platforms: &[std::sync::Arc<Object<PlatformAdmin>>],
+    platforms: &[Arc<Object<PlatformAdmin>>],
 ) -> Result<Option<Framework>, Remark> {
     let Some(stored) = stored else { return Ok(None) };
     let (meta, name) = (&stored.meta, framework::NAME);

@@ -1,5 +1,7 @@
 //! Helm's records, and retiring the release `kubeedge` of KubeSphere 3.1 and 3.2.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 use yurt_api::{
@@ -8,6 +10,7 @@ use yurt_api::{
         CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DAEMON_SET, DEPLOYMENT, ROLE,
         ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT,
     },
+    time::after,
 };
 use yurt_runtime::{Change, Route, Selection, Subject, View};
 
@@ -54,7 +57,7 @@ pub(super) fn retire(view: &View<'_>, steps: &mut Steps) -> Result<Vec<String>> 
         }
         steps.then(definitions.iter().map(|definition| removal(CUSTOM_RESOURCE_DEFINITION, definition.object, REASON)));
         // Nothing watches these, and edge-watcher may put a finalizer back before its pod has stopped.
-        steps.again_at = Some(view.now().checked_add(jiff::SignedDuration::from_secs(5))?);
+        steps.again_at = Some(after(view.now(), Duration::from_secs(5)));
     }
     let remaining = [CLOUDCORE, RELEASE].into_iter().filter(|release| !(is_there && *release == RELEASE));
     let warn = |release| {

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use yurt_api::condition::whole_seconds;
-use yurt_api::time::after;
+use yurt_api::{condition::whole_seconds, time::after};
 
 /// At most `taints` in each `period`.
 pub(super) struct Pace {

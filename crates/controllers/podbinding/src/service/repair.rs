@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use yurt_api::{Key, Object, json::merge_diff, nodepool::NodePool};
+use yurt_api::{Key, Object, json::merge_diff, nodepool::NodePool, time::after};
 use yurt_records::{
     autonomy, endpoints,
     node::{self, Node},
@@ -71,7 +71,7 @@ fn plan<F: Form>(key: &Key, view: &View<'_>) -> Result<Plan> {
         ruling.apply::<F>(&mut wanted);
         let reason = "autonomy has begun or ended for some of its pods";
         plan.then(Change::merge(Subject::of_json(F::KIND, stored), merge_diff(stored, &wanted), reason));
-        plan.look_again_at(view.now().checked_add(RECHECK)?);
+        plan.look_again_at(after(view.now(), RECHECK));
     }
     Ok(plan)
 }
