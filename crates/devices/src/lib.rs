@@ -10,7 +10,7 @@ mod table;
 
 use yurt_api::{
     crd::{CustomKind, Version},
-    kind::{EVENT, NODE, POD},
+    kind::EVENT,
 };
 use yurt_runtime::{Grant, Verb};
 
@@ -36,11 +36,6 @@ pub fn dock_grants(namespace: &str) -> Vec<Grant> {
     let mirrored = DEFINITIONS.iter().flat_map(|custom| [Grant::new(&verbs, custom.kind), Grant::status(custom.kind)]);
     let events = Grant::new(&[Verb::Get, Verb::Create], EVENT);
     mirrored.chain([events]).map(|grant| grant.in_namespace(namespace)).collect()
-}
-
-/// What a dock without `--nodepool` also needs, to find its pool through its own pod and node.
-pub fn pool_discovery_grants(namespace: &str) -> [Grant; 2] {
-    [Grant::new(&[Verb::Get], POD).in_namespace(namespace), Grant::new(&[Verb::Get], NODE)]
 }
 
 fn with_common_columns(version: Version) -> Version {
