@@ -68,7 +68,7 @@ impl Shape {
         }
     }
 
-    /// As the approval's message has always had it.
+    /// What the approval's message calls it.
     pub(crate) fn description(self) -> &'static str {
         match self {
             Self::HubClient => "yurthub node client certificate",
