@@ -16,6 +16,8 @@ pub const POOL_TYPE: &str = "nodepool.openyurt.io/type";
 pub const BUCKET_POOL: &str = "openyurt.io/pool-name";
 /// On a DaemonSet: how this manager upgrades its pods.
 pub const UPDATE_STRATEGY: &str = "apps.openyurt.io/update-strategy";
+/// kubectl's copy of the whole object: large, and for a Secret as secret as the rest.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The prefix of every key that upstream does not have.
 pub const FLEET_PREFIX: &str = "fleet.yurtmanager.io/";

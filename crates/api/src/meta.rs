@@ -2,12 +2,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::{Key, Kind, Labels};
+use crate::{Key, Kind, Labels, keys::LAST_APPLIED};
 
 pub type Uid = uuid::Uuid;
-
-/// kubectl's copy of the whole object: large, and for a Secret as secret as the rest.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// The metadata that controllers read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -54,7 +54,7 @@ impl Facts {
         // Before the reads, so that a slow one makes nothing look late.
         self.now = Timestamp::now();
         self.leases = list(api, kind::LEASE, home.clone()).await;
-        self.node_leases = list(api, kind::LEASE, within("kube-node-lease")).await;
+        self.node_leases = list(api, kind::LEASE, within(yurt_records::lease::NAMESPACE)).await;
         self.nodes = list(api, kind::NODE, Selection::all()).await;
         if let Ok(Some(deployment)) = self.site.deployment() {
             let name = deployment["spec"]["selector"]["matchLabels"][APP_NAME].as_str();

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use yurt_api::kind::SECRET;
+use yurt_api::kind::{RBAC, SECRET};
 use yurt_runtime::{Grant, SERVICE_ACCOUNT, Verb};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
 /// Leader hubs read through this role. Its rules belong to a controller, so none is stated here.
 const MULTIPLEXER: &str = "yurt-hub-multiplexer";
 const READER: &str = "yurt-manager-reader";

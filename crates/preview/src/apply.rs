@@ -8,6 +8,7 @@ use yurt_api::{
     Key, Kind, Object,
     crd::CustomKind,
     json,
+    keys::LAST_APPLIED,
     kind::{NODE, SECRET},
     names,
 };
@@ -21,8 +22,6 @@ use crate::{
     schema,
 };
 
-/// Where kubectl keeps what was applied last.
-pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// Only a write could ask the server who the caller is.
 const USER: &str = "yurt-manager:plan";
 

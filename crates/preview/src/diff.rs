@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::Value;
-use yurt_api::json;
+use yurt_api::{json, keys::LAST_APPLIED};
 
-use crate::{apply::LAST_APPLIED, secrets};
+use crate::secrets;
 
 /// What the API server keeps for itself.
 pub(crate) const BOOKKEEPING: [&str; 6] =

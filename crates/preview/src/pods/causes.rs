@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 use yurt_api::{
-    Key, Object, json,
+    Key, Object, json, keys,
     kind::{DAEMON_SET, DEPLOYMENT, JOB, NODE, POD, STATEFUL_SET},
     taint::Taint,
     yurtstaticset::{self, Strategy},
 };
 use yurt_records::{
     node::Node,
-    pod::{STATIC_POD_HASH, Toleration},
+    pod::{MIRROR, STATIC_POD_HASH, Toleration},
 };
 use yurt_runtime::Difference;
 use yurt_workloads::content;
@@ -19,9 +19,7 @@ use yurt_workloads::content;
 use super::{Effect, Pod, is_running};
 
 const CONVERSION_JOB: &str = "openyurt.io/conversion-node";
-const DAEMON_STRATEGY: &str = "apps.openyurt.io/update-strategy";
 const DAEMON_REVISION: &str = "controller-revision-hash";
-const MIRROR: &str = "kubernetes.io/config.mirror";
 
 /// The name of a kind, and a key.
 type Workload = (&'static str, Key);
@@ -198,7 +196,7 @@ fn rolls(kind: &str, workload: &Value) -> bool {
     if kind == yurtstaticset::KIND.name {
         return Strategy::parse(json::text(&spec["upgradeStrategy"]["type"])) != Some(Strategy::Ota);
     }
-    let ours = json::text(&workload["metadata"]["annotations"][DAEMON_STRATEGY]);
+    let ours = json::text(&workload["metadata"]["annotations"][keys::UPDATE_STRATEGY]);
     let by_us =
         Strategy::parse(ours) == Some(Strategy::AdvancedRollingUpdate) || ours.trim().eq_ignore_ascii_case("Auto");
     spec["paused"] != true && (spec["updateStrategy"]["type"] != "OnDelete" || by_us)

@@ -23,7 +23,8 @@ use crate::node::Truth;
 /// The pods bound to a node, by its name.
 pub static BY_NODE: Index<Pod> = Index::new(|pod| pod.node().map(|_| pod.node.clone()).into_iter().collect());
 
-const MIRROR: &str = "kubernetes.io/config.mirror";
+/// The annotation by which the API knows a static pod's mirror.
+pub const MIRROR: &str = "kubernetes.io/config.mirror";
 
 /// A pod without its containers, labels, annotations and finalizers. Only one with an [`Upgrade`] keeps its owners.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
