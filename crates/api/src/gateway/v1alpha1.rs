@@ -6,7 +6,11 @@ use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
 use super::{Member, Traffic};
-use crate::{conversion::Conversion, json, selector::LabelSelector};
+use crate::{
+    conversion::{Conversion, take_annotation},
+    json,
+    selector::LabelSelector,
+};
 
 pub(super) const CONVERSION: Conversion = Conversion { version: "v1alpha1", to_hub, from_hub };
 
@@ -62,10 +66,7 @@ fn plain_tunnel() -> Fields {
 }
 
 fn to_hub(gateway: &mut Value) {
-    let carried = json::take(gateway, &["metadata", "annotations", NEWER_FIELDS]);
-    if gateway["metadata"]["annotations"] == json!({}) {
-        json::take(gateway, &["metadata", "annotations"]);
-    }
+    let carried = take_annotation(gateway, NEWER_FIELDS);
     let mut carried: Vec<(String, Fields)> =
         carried.and_then(|text| serde_json::from_str(json::text(&text)).ok()).unwrap_or_default();
 

@@ -1,12 +1,13 @@
 //! Whether upstream's manager still answers beside ours.
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 use yurt_api::{
     json,
     kind::{POD, SERVICE},
 };
 use yurt_runtime::{Grant, Pending, Selection, Verb, View};
+use yurt_webhook::{CONVERT_PATH, Endpoint};
 
 /// The chart and the kustomization put it on our pods.
 pub const OURS: &str = "fleet.yurtmanager.io/manager";
@@ -40,7 +41,7 @@ impl WebhookService {
     }
 
     pub(super) fn converter(&self) -> Value {
-        json!({"service": {"namespace": self.namespace, "name": self.name, "path": "/convert", "port": 443}})
+        Endpoint::Service { namespace: self.namespace.clone(), name: self.name.clone() }.client_config(CONVERT_PATH)
     }
 }
 

@@ -121,11 +121,8 @@ impl ApiClient {
         if let Some(known) = self.versions.lock().get(kind) {
             return Ok(known);
         }
-        let resources = match self.exchange(Method::GET, &group_path(kind, kind.version), None).await {
-            Err(error) if error.code == 404 => Value::Null,
-            other => parse(&other?)?,
-        };
-        let served = json::items(&resources["resources"]).iter().any(|resource| resource["name"] == kind.plural);
+        let resources = self.resources(&kind.api_version()).await?;
+        let served = resources.iter().any(|resource| resource["name"] == kind.plural);
         let version = if served { kind.version } else { fallback };
         self.versions.lock().insert(kind, version);
         Ok(version)

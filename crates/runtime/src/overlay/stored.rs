@@ -16,13 +16,10 @@ pub(super) struct Stored {
     tree: OnceCell<Value>,
 }
 
-pub(super) fn meta_of(object: &Value) -> Meta {
-    Meta::deserialize(&object["metadata"]).unwrap_or_default()
-}
-
 impl Stored {
     pub(super) fn of(object: &Value) -> Self {
-        Self::new(meta_of(object), json::text(&object["metadata"]["uid"]).into(), object.to_string())
+        let meta = Meta::deserialize(&object["metadata"]).unwrap_or_default();
+        Self::new(meta, json::text(&object["metadata"]["uid"]).into(), object.to_string())
     }
 
     /// From an item of the server's list.
