@@ -33,6 +33,9 @@ pub fn dry_run(plan: &Plan, store: &Store, debug: bool) -> Result<String> {
     Ok(text)
 }
 
+const INSTALL: &str =
+    r#"helm install yurt-manager deploy/chart -n kube-system --wait --set image.registry="$REGISTRY""#;
+
 /// What is left for the operator once the plan has run.
 pub fn next_steps(plan: &Plan, store: &Store) -> Result<String> {
     let mut text = format!("Finished {} on the cluster {}.\n", plan.operation, plan.cluster);
@@ -49,7 +52,7 @@ pub fn next_steps(plan: &Plan, store: &Store) -> Result<String> {
     } else {
         writeln!(text, "\n# No kubeconfig is at {}. Copy admin.conf from a control-plane host.", kubeconfig.display())?;
     }
-    writeln!(text, "yurt-manager manifests | kubectl apply -f -")?;
+    writeln!(text, "# In a checkout of yurt-manager, with its image pushed to $REGISTRY:\n{INSTALL}")?;
     let pools: BTreeSet<_> = plan.inventory.hosts().iter().filter_map(|host| host.pool.as_ref()).collect();
     if !pools.is_empty() {
         writeln!(text, "# Once the manager is ready:\nkubectl apply -f - <<'EOF'")?;

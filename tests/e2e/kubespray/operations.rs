@@ -29,7 +29,7 @@ fn create_logs_in_with_keys_and_passwords_and_leaves_no_secret() {
     assert_eq!(worker["labels"], json!({"apps.openyurt.io/nodepool": "store-1"}));
     assert_eq!(worker["url"], "file:///v1.34.3/kubelet");
     for expected in
-        ["Record cluster", "Note what arrived (", "export KUBECONFIG=", "yurt-manager manifests", "\"store-1\""]
+        ["Record cluster", "Note what arrived (", "export KUBECONFIG=", "helm install yurt-manager", "\"store-1\""]
     {
         assert!(output.contains(expected), "no {expected:?} in:\n{output}");
     }
