@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// How long a stopping leader tries to hand the Lease back.
-const RELEASE_DEADLINE: Duration = Duration::from_secs(2);
+const RELEASE_DEADLINE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
