@@ -44,6 +44,11 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Whether the deletion of a whole object was asked for and has not finished.
+pub fn is_terminating(object: &Value) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
+}
+
 /// The text of a string; empty if `value` is anything else.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()

@@ -43,6 +43,10 @@ impl Meta {
         self.controller().is_some_and(|controller| controller.is(owner))
     }
 
+    pub fn is_owned_by(&self, other: &Meta) -> bool {
+        self.owners.iter().any(|owner| owner.is(other))
+    }
+
     pub fn has_finalizer(&self, name: &str) -> bool {
         self.finalizers.iter().any(|finalizer| finalizer == name)
     }

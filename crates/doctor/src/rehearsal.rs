@@ -82,7 +82,7 @@ impl Rehearsal {
 pub(crate) fn effects(Difference { kind: of, key, before, after }: &Difference) -> Vec<(Effect, String)> {
     let runs_pods = RUN_PODS.contains(of);
     let is_balancer = [kind::SERVICE, poolservice::KIND].contains(of);
-    let is_present = |object: &&Value| object["metadata"]["deletionTimestamp"].is_null();
+    let is_present = |object: &&Value| !json::is_terminating(object);
     let felt = match (before.as_ref().filter(is_present), after.as_ref().filter(is_present)) {
         (None, Some(_)) if runs_pods && before.is_none() => vec![(Effect::Pods, "created")],
         // Its pod has ended.

@@ -68,7 +68,7 @@ impl<'a> Rollout<'a> {
     /// The ledger's content, unless it was written for an earlier workload of the same name.
     fn stored(&self) -> Option<&Entry> {
         let ledger = self.ledger.as_ref()?;
-        ledger.meta.owners.iter().any(|owner| owner.is(self.workload)).then_some(&ledger.entry)
+        ledger.meta.is_owned_by(self.workload).then_some(&ledger.entry)
     }
 
     /// As it stood before this decision; `None` before the first.

@@ -85,7 +85,8 @@ impl Plan {
 }
 
 /// A write that did not happen, for a reason other than a stale cache.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("cannot {} {subject}: {message}", verb.as_str())]
 pub struct Failure {
     pub subject: Subject,
     pub verb: Verb,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use yurt_api::{Kind, Meta, Object, Owner, yurtappset::SET_LABEL};
+use yurt_api::{Kind, Meta, Object, Owner, json, yurtappset::SET_LABEL};
 use yurt_runtime::{Change, Subject, View};
 
 use crate::{
@@ -35,9 +35,8 @@ pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Resu
     // that. Adopting them then would hand them to the garbage collector.
     if !changes.is_empty() {
         let live = view.fetch(app.kind, &app.meta.key)?;
-        let stays = live.is_some_and(|live| {
-            Subject::of_json(app.kind, live).uid == app.meta.uid && live["metadata"]["deletionTimestamp"].is_null()
-        });
+        let stays = live
+            .is_some_and(|live| Subject::of_json(app.kind, live).uid == app.meta.uid && !json::is_terminating(live));
         ensure!(stays, "{} is being deleted", app.subject());
     }
     Ok(Claim { children, revisions, changes })

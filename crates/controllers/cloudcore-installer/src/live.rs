@@ -65,6 +65,6 @@ pub(crate) fn is_ours(object: &Value) -> bool {
 
 /// Nothing for an object that is gone or going.
 pub(crate) fn removal(kind: &'static Kind, object: &Value, reason: &str) -> Option<Change> {
-    let stays = !object.is_null() && object["metadata"]["deletionTimestamp"].is_null();
+    let stays = !object.is_null() && !json::is_terminating(object);
     stays.then(|| Change::delete(Subject::of_json(kind, object), reason))
 }

@@ -34,7 +34,7 @@ pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {
     let (steps, mut report) = kubeedge::plan(view, wanted.map_or(&Value::Null, |wanted| &wanted.spec))?;
     let is_explained = report.obstacle.as_ref().is_some_and(|(reason, _)| *reason == kubeedge::INVALID);
     if let Some(failure) = view.failures().first().filter(|_| !steps.stages.is_empty() && !is_explained) {
-        let message = format!("cannot {} {}: {}", failure.verb.as_str(), failure.subject, failure.message);
+        let message = failure.to_string();
         report.obstacle = Some(("WriteRefused", message));
     }
 

@@ -112,7 +112,7 @@ fn redact(value: &mut Value) {
             if fields.get("kind").is_some_and(|kind| kind == "Secret") {
                 fields.retain(|field, _| field != "data" && field != "stringData");
             }
-            fields.remove("kubectl.kubernetes.io/last-applied-configuration");
+            fields.remove(yurt_api::keys::LAST_APPLIED);
             fields.values_mut().for_each(redact);
         }
         _ => {}

@@ -125,7 +125,7 @@ fn read(
 ) -> Result<Option<Framework>, Remark> {
     let Some(stored) = stored else { return Ok(None) };
     let (meta, name) = (&stored.meta, framework::NAME);
-    let is_user = |platform: &Meta| !platform.terminating && meta.owners.iter().any(|owner| owner.is(platform));
+    let is_user = |platform: &Meta| !platform.terminating && meta.is_owned_by(platform);
     if meta.terminating && !platforms.iter().any(|platform| is_user(&platform.meta)) {
         return Err(Remark::new("FrameworkTerminating", format!("an earlier ConfigMap {name} is still being deleted")));
     }

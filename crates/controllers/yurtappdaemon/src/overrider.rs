@@ -89,7 +89,7 @@ fn deletion(request: &Request, view: &View<'_>) -> Result<Verdict> {
     let Some(old) = request.old_object::<YurtAppOverrider>().filter(|old| !old.entries.is_empty()) else {
         return Ok(Verdict::admit());
     };
-    let in_use = fetch_subject(&old, view)?.is_some_and(|subject| subject["metadata"]["deletionTimestamp"].is_null());
+    let in_use = fetch_subject(&old, view)?.is_some_and(|subject| !json::is_terminating(subject));
     let Subject { kind, name, .. } = &old.subject;
     let problem = format!("{kind} {name} still exists; delete it first, or empty this overrider's entries");
     Ok(Verdict::forbidden(in_use.then(|| FieldError::new("subject", problem))))

@@ -56,9 +56,7 @@ pub(crate) fn report(
         Some(revisions) => number(fleet.pods().filter(|pod| !revisions.is_outdated(pod)).count()),
         None => set.status.upgraded_number.unwrap_or_default(),
     };
-    let refusal = view.failures().first().map(|failure| {
-        ("WriteRefused", format!("cannot {} {}: {}", failure.verb.as_str(), failure.subject, failure.message))
-    });
+    let refusal = view.failures().first().map(|failure| ("WriteRefused", failure.to_string()));
     let is_at_work = fleet.workers().any(|worker| !worker.is_finished() && !worker.meta.terminating);
     let unfinished = || delay.unwrap_or_else(|| ("Upgrading", format!("{upgraded} of {total} nodes are upgraded")));
     let verdict = match fault.or(refusal).or_else(|| (upgraded < total || is_at_work).then(unfinished)) {

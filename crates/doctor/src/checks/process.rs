@@ -33,7 +33,7 @@ pub(super) fn pods(facts: &Facts, found: &mut Findings) -> Seen<()> {
     let is_member = |pod: &&Value| {
         let selected =
             selector.as_object().into_iter().flatten().all(|(key, it)| pod["metadata"]["labels"][key] == *it);
-        selected && pod["metadata"]["deletionTimestamp"].is_null() && pod["status"]["phase"] != "Failed"
+        selected && !json::is_terminating(pod) && pod["status"]["phase"] != "Failed"
     };
     let (ready, unready): (Vec<_>, Vec<_>) =
         facts.manager_pods.all()?.iter().filter(is_member).partition(|pod| condition(pod, "Ready")["status"] == "True");

@@ -202,7 +202,7 @@ impl Worker {
         }
         let mut notices = plan.notices;
         for failure in &report.failures {
-            let message = format!("cannot {} {}: {}", failure.verb.as_str(), failure.subject, failure.message);
+            let message = failure.to_string();
             if !last.failures.iter().any(|known| known.message == failure.message) {
                 tracing::warn!(controller, %key, "{message}");
             }

@@ -56,7 +56,7 @@ impl Writer {
         let report = execute(&mut plan, decision.gap.as_deref(), self).await;
         hold(cache, &report.receipts).await;
         match report.failures.first() {
-            Some(failure) => bail!("cannot {} {}: {}", failure.verb.as_str(), failure.subject, failure.message),
+            Some(failure) => bail!("{failure}"),
             None => Ok((result, report.stale || !report.receipts.is_empty())),
         }
     }

@@ -5,7 +5,7 @@ mod job;
 use anyhow::Result;
 use serde_json::{Value, json};
 use yurt_api::{
-    Key, Object,
+    Key, Object, json,
     kind::{DAEMON_SET, JOB, POD},
     names, yurtstaticset,
 };
@@ -91,7 +91,7 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
     };
     let failure = job.failure();
     // The Job of an earlier pod of this name is about to be collected.
-    let is_ours = job.meta.owners.iter().any(|owner| owner.is(&pod.meta)) && !job.meta.terminating;
+    let is_ours = job.meta.is_owned_by(&pod.meta) && !job.meta.terminating;
     if !is_ours || (!job.has_succeeded() && failure.is_none()) {
         let mut plan = Plan::new();
         plan.wait(format!("job {} has not finished", job_key.name()));
@@ -117,6 +117,6 @@ fn next_spec<'v>(pod: &Object<Pod>, view: &View<'v>) -> Result<Option<&'v Value>
         (None, Some(set)) => view.fetch(yurtstaticset::KIND, &set)?,
         (None, None) => None,
     };
-    let alive = owner.filter(|owner| owner["metadata"]["deletionTimestamp"].is_null());
+    let alive = owner.filter(|owner| !json::is_terminating(owner));
     Ok(alive.map(|owner| &owner["spec"]["template"]["spec"]))
 }

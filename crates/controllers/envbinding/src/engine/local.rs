@@ -93,7 +93,7 @@ impl<'a> Local<'a> {
         }
         let key = Key::new(if kind.namespaced { &entry.namespace } else { "" }, &entry.name);
         let live = self.pass.view.try_fetch(&self.route, kind, &key)??;
-        let ours = live.filter(|live| self.is_ours(live) && live["metadata"]["deletionTimestamp"].is_null());
+        let ours = live.filter(|live| self.is_ours(live) && !json::is_terminating(live));
         let reason = format!("{} no longer has it", self.pass.binding);
         Ok(ours.map(|live| Change::delete(Subject::of_json(kind, live), reason).via(&self.route)))
     }

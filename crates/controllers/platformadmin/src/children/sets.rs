@@ -57,7 +57,7 @@ pub(crate) struct Report<'f> {
 pub(crate) fn name_of(view: &View<'_>, platform: &Meta, component: &str) -> String {
     let name = format!("{}-{component}", platform.name());
     let find = |name: &str| view.get::<YurtAppSet>(Key::new(platform.namespace(), name));
-    let is_owned = |set: &Meta| is_child::<YurtAppSet>(set) && set.owners.iter().any(|owner| owner.is(platform));
+    let is_owned = |set: &Meta| is_child::<YurtAppSet>(set) && set.is_owned_by(platform);
     if find(&name).is_some() {
         name
     } else if find(component).is_some_and(|set| is_owned(&set.meta)) {
