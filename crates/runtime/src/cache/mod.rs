@@ -157,8 +157,9 @@ impl Cache {
         self.shards().filter(move |shard| shard.record == record)
     }
 
-    pub(crate) fn snapshot(&self, record: TypeId) -> Vec<Arc<Erased>> {
-        self.shards_of(record).flat_map(|shard| shard.store.snapshot()).collect()
+    /// Every object that stays cached meanwhile, with no lock held and no copy of the whole list.
+    pub(crate) fn walk(&self, record: TypeId) -> impl Iterator<Item = Arc<Erased>> + Send {
+        self.shards_of(record).flat_map(|shard| store::walk(&*shard.store))
     }
 
     /// Notes that the server, or this process, stood still. Watches may have hung with no error, so

@@ -3,6 +3,7 @@
 use std::{
     any::{Any, TypeId},
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    iter::successors,
     ops::Bound,
     sync::Arc,
 };
@@ -16,6 +17,8 @@ use yurt_api::{DecodeError, Key, Object, Record, Uid};
 use super::{Erased, Index, Observation, Transition, Unreadable};
 use crate::Subject;
 
+const BATCH: usize = 256;
+
 /// A [`Store`] of any record type.
 pub(crate) trait AnyStore: Any + Send + Sync {
     /// Adds or replaces the object in `json`. It fails only if even the metadata cannot be read.
@@ -24,9 +27,15 @@ pub(crate) trait AnyStore: Any + Send + Sync {
     /// Removes every object that is not in `survivors`.
     fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(Observation));
     fn uid_of(&self, key: &Key) -> Option<Uid>;
-    fn snapshot(&self) -> Vec<Arc<Erased>>;
+    /// The next few objects in key order.
+    fn batch_after(&self, key: &str) -> Vec<(Key, Arc<Erased>)>;
     fn unreadable(&self) -> Vec<Unreadable>;
     fn count(&self) -> usize;
+}
+
+pub(super) fn walk(store: &dyn AnyStore) -> impl Iterator<Item = Arc<Erased>> + Send {
+    let batches = successors(Some(store.batch_after("")), |batch| Some(store.batch_after(batch.last()?.0.as_str())));
+    batches.flatten().map(|(_, object)| object)
 }
 
 pub(crate) struct Store<R: 'static>(pub(crate) RwLock<Contents<R>>);
@@ -175,8 +184,10 @@ impl<R: Record> AnyStore for Store<R> {
         readable.or_else(|| contents.unreadable.get(key).map(|unreadable| unreadable.subject.uid))
     }
 
-    fn snapshot(&self) -> Vec<Arc<Erased>> {
-        self.0.read().objects.values().map(|object| Arc::clone(object) as Arc<Erased>).collect()
+    fn batch_after(&self, key: &str) -> Vec<(Key, Arc<Erased>)> {
+        let contents = self.0.read();
+        let onwards = contents.objects.range::<str, _>((Bound::Excluded(key), Bound::Unbounded));
+        onwards.take(BATCH).map(|(key, object)| (key.clone(), Arc::clone(object) as Arc<Erased>)).collect()
     }
 
     fn unreadable(&self) -> Vec<Unreadable> {
@@ -185,5 +196,37 @@ impl<R: Record> AnyStore for Store<R> {
 
     fn count(&self) -> usize {
         self.0.read().objects.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+    use yurt_api::{Kind, kind};
+
+    use super::*;
+
+    #[derive(PartialEq, Deserialize)]
+    struct Bare {}
+
+    impl Record for Bare {
+        const KIND: &'static Kind = kind::NODE;
+    }
+
+    #[test]
+    fn a_walk_meets_each_object_once_while_those_behind_it_go() {
+        for count in [0, 1, BATCH, 3 * BATCH + 1] {
+            let (store, now) = (Store::<Bare>::new(&[]), Timestamp::UNIX_EPOCH);
+            let names: Vec<String> = (0..count).map(|index| format!("n{index:04}")).collect();
+            for name in &names {
+                store.put(&format!(r#"{{"metadata": {{"name": "{name}"}}}}"#), now, &drop).unwrap();
+            }
+            let remove = |object: Arc<Erased>| {
+                let key = &object.downcast_ref::<Object<Bare>>().unwrap().meta.key;
+                store.remove(key, now, &drop);
+                key.to_string()
+            };
+            assert_eq!(walk(&store).map(remove).collect::<Vec<_>>(), names);
+        }
     }
 }

@@ -68,19 +68,17 @@ impl Reconciler {
         wake.0
     }
 
-    /// Calls `wake` with every key that the cached objects concern, as if each had just appeared.
-    pub(crate) fn replay(&self, cache: &Cache, now: Timestamp, mut wake: impl FnMut(Key)) {
-        self.standing_keys.iter().cloned().for_each(&mut wake);
+    /// The standing keys, and then those that each cached object concerns, as if it had just appeared.
+    pub(crate) fn replay(&self, cache: &Cache, now: Timestamp) -> impl Iterator<Item = Vec<Key>> + Send {
         let mut records: Vec<TypeId> =
             self.watches.iter().filter(|(_, mapper)| mapper.is_some()).map(|(source, _)| source.record).collect();
         records.sort_unstable();
         records.dedup();
-        for record in records {
-            for object in cache.snapshot(record) {
-                let appeared = Transition { old: None, new: Some(object) };
-                self.keys_for(record, &appeared, cache, now).into_iter().for_each(&mut wake);
-            }
-        }
+        let woken = records.into_iter().flat_map(move |record| {
+            let appearances = cache.walk(record).map(|new| Transition { old: None, new: Some(new) });
+            appearances.map(move |appeared| self.keys_for(record, &appeared, cache, now))
+        });
+        [self.standing_keys.clone()].into_iter().chain(woken)
     }
 }
 

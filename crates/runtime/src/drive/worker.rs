@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit, Semaphore},
-    task::JoinSet,
+    task::{JoinSet, coop::consume_budget},
     time::Instant,
 };
 use yurt_api::{Key, Kind};
@@ -116,7 +116,13 @@ impl Worker {
     pub(crate) async fn run(self: Arc<Self>, leadership: Leadership) {
         self.until_able(&leadership).await;
         self.started.store(true, Ordering::SeqCst);
-        self.reconciler.replay(&self.cache, Timestamp::now(), |key| self.queue.add(key, Priority::Replay));
+        for keys in self.reconciler.replay(&self.cache, Timestamp::now()) {
+            for key in keys {
+                self.queue.add(key, Priority::Replay);
+            }
+            // A pass over every pod must not hold up webhooks, the Lease and the reconcilers that are done with theirs.
+            consume_budget().await;
+        }
         tracing::info!(controller = self.controller(), reconciler = self.reconciler.name, "started");
 
         let mut tasks = JoinSet::new();

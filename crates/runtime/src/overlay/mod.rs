@@ -207,7 +207,9 @@ impl Overlay {
         self.queue = Queue::default();
         for (controller, enabled) in self.controllers.iter().enumerate() {
             for (position, reconciler) in enabled.declaration.reconcilers.iter().enumerate() {
-                reconciler.replay(&self.cache, self.now, |key| self.queue.add((controller, position, key)));
+                for key in reconciler.replay(&self.cache, self.now).flatten() {
+                    self.queue.add((controller, position, key));
+                }
             }
         }
     }
