@@ -20,6 +20,7 @@ pub mod poolservice;
 pub mod rolloutpolicy;
 pub mod selector;
 pub mod taint;
+pub mod text;
 pub mod time;
 pub mod yurtappdaemon;
 pub mod yurtappoverrider;

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt::Write};
 
 use serde::Serialize;
+use yurt_api::text::one_line;
 
 use crate::facts::Installed;
 
@@ -63,21 +64,21 @@ impl Report {
         let mut text = self.heading();
         for Finding { check, severity, problem, objects, cure } in &self.findings {
             let tag = if *severity == Severity::Error { paint(31, "error") } else { paint(33, "warning") };
-            let _ = writeln!(text, "\n{tag} [{check}] {}", plain(problem));
+            let _ = writeln!(text, "\n{tag} [{check}] {}", one_line(problem));
             for object in objects.iter().take(SHOWN) {
-                let _ = writeln!(text, "    {}", plain(object));
+                let _ = writeln!(text, "    {}", one_line(object));
             }
             if objects.len() > SHOWN {
                 let _ = writeln!(text, "    and {} more, which -o json lists", objects.len() - SHOWN);
             }
-            let _ = writeln!(text, "  Cure: {}", plain(cure));
+            let _ = writeln!(text, "  Cure: {}", one_line(cure));
         }
         let mut by_reason = BTreeMap::<&str, Vec<&str>>::new();
         for NotChecked { check, reason } in &self.not_checked {
             by_reason.entry(reason).or_default().push(check);
         }
         for (reason, checks) in by_reason {
-            let _ = writeln!(text, "\n{} [{}] {}", paint(36, "not checked"), checks.join(", "), plain(reason));
+            let _ = writeln!(text, "\n{} [{}] {}", paint(36, "not checked"), checks.join(", "), one_line(reason));
         }
         let (errors, warnings) = (self.count(Severity::Error), self.count(Severity::Warning));
         let (unchecked, passed) = (self.not_checked.len(), self.passed.len());
@@ -93,15 +94,10 @@ impl Report {
             None => "A manager of unknown origin",
         };
         let flags = if self.flags_from_deployment { "its Deployment" } else { "this command" };
-        format!("{whose} in namespace {}, judged by the flags of {flags}.\n", plain(&self.namespace))
+        format!("{whose} in namespace {}, judged by the flags of {flags}.\n", one_line(&self.namespace))
     }
 
     fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
-}
-
-/// Text from the cluster must not steer the terminal, nor pass for a line of the report.
-fn plain(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

@@ -1,15 +1,14 @@
 //! Text for people.
 
 use jiff::Timestamp;
+use yurt_api::text::steers_terminal;
 
 /// Anyone who can write a condition or ask for a certificate chooses text that ends up on an operator's terminal. This
 /// spells out whatever could move the cursor, start a line or reorder one.
 pub fn printable(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     for c in text.chars() {
-        let is_layout =
-            matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || is_layout {
+        if steers_terminal(c) {
             plain.extend(c.escape_default());
         } else {
             plain.push(c);

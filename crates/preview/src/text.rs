@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
-use yurt_api::json;
+use yurt_api::{json, text::one_line};
 
 use crate::{
     Field, Report,
@@ -55,8 +55,7 @@ impl Report {
 impl Page {
     /// Text from the cluster never reaches the terminal as a control sequence.
     fn line(&mut self, depth: usize, colour: &str, text: &str) {
-        let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        let text = text.replace(is_unsafe, " ");
+        let text = one_line(text);
         let text = if self.style.colour && colour != PLAIN { format!("\x1b[{colour}m{text}\x1b[0m") } else { text };
         self.text.extend([&"  ".repeat(depth), &text, "\n"]);
     }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
 use clap::{ArgMatches, Args, Command, FromArgMatches};
-use yurt_api::names;
+use yurt_api::{names, text::one_line};
 use yurt_install::Install;
 use yurt_preview::{Namespaces, Style};
 use yurt_runtime::Overlay;
@@ -68,7 +68,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
     })?;
     flags.output.print(&report, |colour| report.to_text(Style { colour, full: flags.full }))?;
     match report.failure() {
-        Some(failure) => bail!(failure.replace(char::is_control, " ")),
+        Some(failure) => bail!(one_line(&failure)),
         None => Ok(ExitCode::from(u8::from(report.has_changes()))),
     }
 }

@@ -12,6 +12,7 @@ use prometheus::{IntCounter, IntCounterVec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
+use yurt_api::text::one_line;
 use yurt_runtime::{
     Hook, Panicked,
     admission::{DryRun, Refusal, Request, Verdict},
@@ -103,8 +104,7 @@ impl Judge {
 
     fn response(&self, request: &Request, verdict: &Verdict) -> Value {
         // A warning travels in a header, where a control character would get it dropped.
-        let warnings: Vec<String> =
-            verdict.warnings.iter().map(|warning| warning.replace(char::is_control, " ")).collect();
+        let warnings: Vec<String> = verdict.warnings.iter().map(|warning| one_line(warning)).collect();
         let mut response = json!({"allowed": verdict.refusal.is_none(), "warnings": warnings});
         if let Some(refusal) = &verdict.refusal {
             let kind = self.hook.kind;
