@@ -9,7 +9,7 @@ use yurt_api::json;
 use yurt_pki::{Authority, Certificate, PrivateKey};
 use yurt_runtime::View;
 
-use super::{CLOUDCORE, config, objects::Objects};
+use super::{CLOUDCORE, NAMESPACE, config, objects::Objects};
 
 const LIFETIME: SignedDuration = SignedDuration::from_hours(365 * 24);
 const RENEW_BEFORE: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -24,12 +24,23 @@ pub(super) fn decoded(secret: &Value, key: &str) -> String {
 }
 
 /// The `data` that the stream Secret should have, and when to renew it.
-pub(super) fn stream(view: &View<'_>, secret: &Value) -> Result<(Value, Option<Timestamp>)> {
+pub(super) fn stream(
+    view: &View<'_>,
+    secret: &Value,
+    warnings: &mut Vec<String>,
+) -> Result<(Value, Option<Timestamp>)> {
     let certificates = Certificate::all_in(&decoded(secret, CERTIFICATE));
     let due = certificates.first().and_then(|certificate| certificate.not_after.checked_sub(RENEW_BEFORE).ok());
     let is_whole = [CERTIFICATE, KEY, AUTHORITY].iter().all(|key| !json::text(&secret["data"][key]).is_empty());
     let now = view.now();
     if is_whole && due.is_none_or(|due| now < due) {
+        // CloudCore may read what we cannot, and a new certificate would restart it.
+        if due.is_none() {
+            warnings.push(format!(
+                "{CERTIFICATE} in Secret {NAMESPACE}/{CLOUDCORE} cannot be read, so it is not renewed; \
+                 delete the Secret to have a new one made"
+            ));
+        }
         return Ok((secret["data"].clone(), due));
     }
     match &*view.run("stream certificates", move || issue(now))? {

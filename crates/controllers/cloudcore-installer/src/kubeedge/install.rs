@@ -111,7 +111,7 @@ fn keep_cloudcore(
 ) -> Result<()> {
     let core = &live.cloudcore;
     keep_identity(core, &rbac::cloudcore(install.version), steps);
-    let (stream, renewal) = certificates::stream(view, live.stream_secret.object)?;
+    let (stream, renewal) = certificates::stream(view, live.stream_secret.object, warnings)?;
     steps.again_at = steps.again_at.or(renewal);
     let data = config::data(install, live.config.object)?;
     steps.then([

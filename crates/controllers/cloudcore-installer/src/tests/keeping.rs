@@ -64,6 +64,17 @@ fn stream_certificates_are_renewed_a_month_early() {
 }
 
 #[test]
+fn an_unreadable_stream_certificate_is_kept_with_a_warning_until_it_is_deleted() {
+    let mut cluster = installed(&json!({}));
+    cluster.patch(SECRET, CLOUDCORE, &json!({"data": {"stream.crt": BASE64_STANDARD.encode("other")}})).unwrap();
+    assert!(!writes(&settle(&mut cluster)).iter().any(|write| write.contains("Secret")));
+    assert!(json::text(&status(&cluster)["warnings"][0]).contains("is not renewed"));
+    cluster.delete(SECRET, CLOUDCORE);
+    assert!(writes(&settle(&mut cluster)).contains(&"create Secret kubeedge/cloudcore".into()));
+    assert!(status(&cluster)["warnings"].is_null());
+}
+
+#[test]
 fn the_version_outlives_its_field_and_the_install() {
     let mut cluster = installed(&json!({"version": "v1.13.0"}));
     set_spec(&mut cluster, json!({}));
