@@ -35,9 +35,10 @@ nodeServant:
 
 extraArgs: []
 
+# The request covers 5,000 nodes and 150,000 pods. The limit leaves room for the largest reviews on top of that.
 resources:
-  requests: {cpu: 100m, memory: 256Mi}
-  limits: {cpu: 2000m, memory: 1024Mi}
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {cpu: 2000m, memory: 768Mi}
 
 affinity:
   nodeAffinity:

@@ -827,10 +827,10 @@ spec:
           resources:
             limits:
               cpu: 2000m
-              memory: 1024Mi
+              memory: 768Mi
             requests:
               cpu: 100m
-              memory: 256Mi
+              memory: 128Mi
           args:
             - --metrics-addr=:10271
             - --health-probe-addr=:10272
