@@ -2,7 +2,7 @@
 
 use anyhow::ensure;
 use serde_json::{Value, json};
-use yurt_api::{crd::CustomKind, json};
+use yurt_api::{crd::CustomKind, extent, json};
 use yurt_testbed::{items, text};
 
 use super::{
@@ -47,8 +47,9 @@ fn conversion_takes_any_shape_and_loses_nothing_that_the_schema_allows() {
         let mut object = if rng.bool() { object.clone() } else { without_luggage(object.clone()) };
         let annotations = object["metadata"]["annotations"].clone();
         *input = format!("{} from {from} to {to}: {}", custom.kind, mutate::object(rng, &mut object));
-        let there = custom.convert(object.clone(), to)?;
-        let back = custom.convert(there.clone(), from)?;
+        let object = over_the_wire(&object)?;
+        let there = over_the_wire(&custom.convert(object.clone(), to)?)?;
+        let back = over_the_wire(&custom.convert(there.clone(), from)?)?;
 
         ensure!(there["apiVersion"] == to && back["apiVersion"] == from, "the version is wrong");
         for field in ["name", "namespace", "uid", "labels", "finalizers"] {
@@ -66,6 +67,11 @@ fn conversion_takes_any_shape_and_loses_nothing_that_the_schema_allows() {
         ensure!(object == back, "the way back changes {}", json::merge_diff(&object, &back));
         Ok("round trip")
     });
+}
+
+/// As the webhook writes and reads it, which decides what becomes of deep nesting.
+fn over_the_wire(object: &Value) -> serde_json::Result<Value> {
+    extent::fold(extent::unfold(object)?.get())
 }
 
 /// Without the annotations in which other versions' fields travel.
