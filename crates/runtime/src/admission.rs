@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use json_patch::{PatchOperation, ReplaceOperation};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 use yurt_api::{
@@ -85,8 +86,15 @@ impl Hook {
             Ok(()) => drive::decide(cache, reader, now, &[], |view| (self.handler)(request, view)).await,
             Err(excess) => Err(excess.into()),
         };
-        match decision {
-            Ok(decision) => Ok(decision.result),
+        let verdict = decision.and_then(|decision| {
+            // The server has decoded a built-in kind before it asks.
+            if !self.kind.is_built_in() {
+                decision.result.patch.iter().try_for_each(|operation| request.check_shape(operation))?;
+            }
+            Ok(decision.result)
+        });
+        match verdict {
+            Ok(verdict) => Ok(verdict),
             Err(error) if self.fails_open() => Err(error),
             Err(error) => error.downcast::<DecodeError>().map(|unreadable| {
                 // An object that was stored unreadable must be able to lose its finalizers.
@@ -163,6 +171,21 @@ impl Request {
         body(object).into_iter().find(|(_, text)| Extent::of(text).depth > MAX_DEPTH).map_or(Ok(()), |(path, _)| {
             Err(DecodeError { path, problem: format!("nests more than {MAX_DEPTH} levels deep") })
         })
+    }
+
+    /// The schema is checked after defaulting, so a default that replaced a value of the wrong shape would hide it.
+    fn check_shape(&self, operation: &PatchOperation) -> Result<()> {
+        let (path, expected) = match operation {
+            PatchOperation::Replace(ReplaceOperation { path, value: Value::Object(_) }) => (path, "a map"),
+            PatchOperation::Replace(ReplaceOperation { path, value: Value::Array(_) }) => (path, "a list"),
+            _ => return Ok(()),
+        };
+        let original: Value = serde_json::from_str(self.raw_object())?;
+        if original.pointer(path.as_str()).is_none_or(Value::is_null) {
+            return Ok(());
+        }
+        let steps: Vec<_> = path.tokens().map(|step| step.decoded().into_owned()).collect();
+        Err(DecodeError { path: steps.join("."), problem: format!("expected {expected}") }.into())
     }
 
     /// Whether it is an update of metadata alone. The API server writes equal values as equal text.

@@ -23,6 +23,8 @@ pub(crate) fn defaulting() -> Hook {
     let (name, path) =
         ("mutate.apps.v1alpha1.yurtappdaemon.openyurt.io", "/mutate-apps-openyurt-io-v1alpha1-yurtappdaemon");
     Hook::new(name, path, yurtappdaemon::KIND, WRITES, |request, _| {
+        // Defaults would turn the relabelling of an unreadable daemon into an edit, which is refused.
+        request.object::<YurtAppDaemon>()?;
         // The stored spec may never have been defaulted, and filling it in is no edit by the user.
         let old = request.old_object::<Value>().map(|old| old.body).map(|mut old| {
             fill_defaults(&mut old);
@@ -59,11 +61,9 @@ pub(crate) fn validation() -> Hook {
     let (name, path) =
         ("validate.apps.v1alpha1.yurtappdaemon.openyurt.io", "/validate-apps-openyurt-io-v1alpha1-yurtappdaemon");
     admission::with_reads(Hook::new(name, path, yurtappdaemon::KIND, WRITES, |request, view| {
-        let daemon = request.object::<YurtAppDaemon>()?;
-        let old = request.old_object::<Value>().and_then(|Object { meta, mut body }| {
-            fill_defaults(&mut body);
-            Some(Object { meta, body: YurtAppDaemon::deserialize(body).ok()? })
-        });
+        let written = request.object::<YurtAppDaemon>()?;
+        let daemon = with_defaults(request.object()?).unwrap_or(written);
+        let old = request.old_object().and_then(with_defaults);
         let verdict =
             admission::judge(&YurtAppDaemon::app(&daemon), old.as_ref().map(YurtAppDaemon::app).as_ref(), view);
         let same_template = old.as_ref().is_some_and(|old| old.spec.workload_template == daemon.spec.workload_template);
@@ -72,6 +72,12 @@ pub(crate) fn validation() -> Hook {
             _ => verdict,
         })
     }))
+}
+
+/// Either side of an update may have missed the defaulting hook, and that is no edit.
+fn with_defaults(Object { meta, mut body }: Object<Value>) -> Option<Object<YurtAppDaemon>> {
+    fill_defaults(&mut body);
+    Some(Object { meta, body: YurtAppDaemon::deserialize(body).ok()? })
 }
 
 /// The rules that a set does not have.

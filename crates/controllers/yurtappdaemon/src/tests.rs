@@ -212,6 +212,26 @@ fn a_bad_override_is_rolled_back_under_a_policy() {
 }
 
 #[test]
+fn a_stored_daemon_that_cannot_be_defaulted_can_be_relabelled() {
+    let (mut cluster, mut stored) = (two_pools(), daemon("agent:1"));
+    let template = &mut stored["spec"]["workloadTemplate"]["deploymentTemplate"];
+    template["spec"]["selector"] = json!({"matchLabels": true});
+    template["metadata"]["labels"]["app"] = "other".into();
+    cluster.put(DAEMON, stored);
+    let relabelled = cluster.patched(DAEMON, AGENT, &json!({"metadata": {"labels": {"team": "a"}}})).unwrap();
+    assert_eq!(cluster.submit("me", DAEMON, relabelled).unwrap().refusal, None);
+}
+
+#[test]
+fn an_unreadable_daemon_without_defaults_can_be_relabelled() {
+    let (mut cluster, mut stored) = (two_pools(), daemon("agent:1"));
+    stored["status"] = json!({"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "soon"}]});
+    cluster.put(DAEMON, stored);
+    let relabelled = cluster.patched(DAEMON, AGENT, &json!({"metadata": {"labels": {"team": "a"}}})).unwrap();
+    assert_eq!(cluster.submit("me", DAEMON, relabelled).unwrap().refusal, None);
+}
+
+#[test]
 fn each_fault_is_refused_with_its_path() {
     let mut cluster = two_pools();
     apply(&mut cluster, DAEMON, daemon("agent:1"));

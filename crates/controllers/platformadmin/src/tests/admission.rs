@@ -23,6 +23,14 @@ fn a_bad_one_is_refused_with_422_and_its_cause() {
 }
 
 #[test]
+fn defaults_do_not_replace_a_spec_of_the_wrong_shape() {
+    let mut listed = platform("a", &json!({}));
+    listed["spec"] = json!(["napa"]);
+    let refusal = cluster().submit("user", KIND, listed).unwrap().refusal.unwrap();
+    assert_eq!(refusal.to_string(), "spec: expected a map");
+}
+
+#[test]
 fn a_pool_that_the_cache_has_not_seen_is_looked_up() {
     let mut cluster = cluster();
     cluster.hang_watches(true);
