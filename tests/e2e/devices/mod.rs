@@ -1,6 +1,7 @@
 //! The device controller, under its own rights. Each scenario runs against the simulated EdgeX and the real one.
 
 mod faults;
+mod placement;
 mod process;
 mod syncing;
 

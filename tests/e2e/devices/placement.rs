@@ -1,0 +1,78 @@
+//! Which pool a dock serves, and which of a pool's docks works.
+
+use std::process::Command;
+
+use serde_json::json;
+use yurt_edgex_server::{Dock, Edgex};
+use yurt_testbed::{Signal, manager_binary, unique, wait_until};
+
+use super::{Site, is_synced};
+
+/// Gives the program the two files from which a pod learns its name and namespace.
+const AS_A_POD: &str = r#"set -e
+mount -t tmpfs tmpfs /var/run
+mount -t tmpfs tmpfs /etc
+mkdir -p /var/run/secrets/kubernetes.io/serviceaccount
+printf %s "$NAMESPACE" >/var/run/secrets/kubernetes.io/serviceaccount/namespace
+echo dock >/etc/hostname
+exec "$0" "$@""#;
+
+impl Site {
+    /// Adds to the dock's rights.
+    fn allow(&self, verbs: &[&str], group: &str, resource: &str) {
+        let (rbac, name) = ("rbac.authorization.k8s.io/v1", unique("dock"));
+        let rules = json!([{"verbs": verbs, "apiGroups": [group], "resources": [resource]}]);
+        self.cluster.api(rbac, "clusterroles").create(json!({"metadata": {"name": name}, "rules": rules}));
+        self.cluster.api(rbac, "clusterrolebindings").create(json!({
+            "metadata": {"name": name},
+            "roleRef": {"kind": "ClusterRole", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": "yurt-manager", "namespace": self.namespace}],
+        }));
+        let review = json!({"spec": {
+            "user": format!("system:serviceaccount:{}:yurt-manager", self.namespace),
+            "resourceAttributes": {"verb": verbs[0], "group": group, "resource": resource},
+        }});
+        let reviews = self.cluster.api("authorization.k8s.io/v1", "subjectaccessreviews");
+        wait_until("the right to take effect", || reviews.create(review.clone())["status"]["allowed"] == true);
+    }
+}
+
+#[test]
+fn one_dock_of_each_pool_works_and_a_standby_takes_over() {
+    let site = Site::with_thermostats(Edgex::simulated("v3"), &["first"]);
+    site.allow(&["get", "list", "watch", "create", "patch"], "coordination.k8s.io", "leases");
+    let has_called_edgex = |dock: &Dock| dock.metrics().contains("yurt_iot_dock_edgex_requests_total{");
+    let leader = site.dock(&["--leader-elect"]);
+    site.devices.wait_for("hz-first", is_synced);
+    let standby = site.dock(&["--leader-elect"]);
+    let neighbour = site.dock(&["--leader-elect", "--nodepool=sh"]);
+    site.devices.wait_for("sh-first", is_synced);
+    drop(neighbour);
+    site.edgex.wait_rounds(5);
+    assert_eq!([&leader, &standby].map(has_called_edgex), [true, false]);
+    let leases = site.cluster.api("coordination.k8s.io/v1", "leases").within(&site.namespace);
+    assert_eq!(leases.names(), ["yurt-iot-dock-hz", "yurt-iot-dock-sh"]);
+
+    leader.signal(Signal::TERM);
+    assert_eq!(leader.wait_exit(), Some(0));
+    site.edgex.add("device", site.edgex.thermostat("second"));
+    site.devices.wait_for("hz-second", is_synced);
+}
+
+#[test]
+#[ignore = "needs YURT_NAMESPACES"]
+fn a_dock_with_upstreams_arguments_serves_the_pool_of_its_node() {
+    let site = Site::with_thermostats(Edgex::simulated("v3"), &["t"]);
+    site.allow(&["get"], "", "pods");
+    site.allow(&["get"], "", "nodes");
+    let pool = site.cluster.pool("site");
+    let node = site.cluster.node(&unique("node")).pool(&pool).without_pods().start();
+    let spec = json!({"nodeName": node.name(), "containers": [{"name": "dock", "image": "dock"}]});
+    site.cluster.pods(&site.namespace).create(json!({"metadata": {"name": "dock"}, "spec": spec}));
+
+    let mut command = Command::new("unshare");
+    command.env("NAMESPACE", &site.namespace).args(["--mount", "sh", "-c", AS_A_POD]).arg(manager_binary());
+    command.args(["iot-dock", "--leader-elect=false", "--namespace", &site.namespace, "--kubeconfig"]);
+    let _dock = Dock::start(&site.cluster, &site.edgex, command.arg(&site.kubeconfig));
+    assert_eq!(site.devices.wait_for(&format!("{pool}-t"), is_synced)["spec"]["nodePool"], pool);
+}
