@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use json_patch::{PatchOperation, ReplaceOperation};
+use json_patch::{PatchOperation, ReplaceOperation, jsonptr::Pointer};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 use yurt_api::{
@@ -89,7 +89,7 @@ impl Hook {
         let verdict = decision.and_then(|decision| {
             // The server has decoded a built-in kind before it asks.
             if !self.kind.is_built_in() {
-                decision.result.patch.iter().try_for_each(|operation| request.check_shape(operation))?;
+                request.check_shapes(&decision.result.patch)?;
             }
             Ok(decision.result)
         });
@@ -152,6 +152,13 @@ impl Request {
         Ok(Verdict { patch: json_patch::diff(&original, &edited), ..Verdict::admit() })
     }
 
+    /// Like [`Self::admit_edited`], but for a readable object only. Defaults would turn the relabelling of an unreadable
+    /// one into an edit, which validation refuses.
+    pub fn admit_defaulted<B: DeserializeOwned>(&self, fill: impl FnOnce(&mut Value)) -> Result<Verdict> {
+        self.object::<B>()?;
+        self.admit_edited(fill)
+    }
+
     fn raw_object(&self) -> &str {
         self.object.as_deref().map_or("null", RawValue::get)
     }
@@ -174,18 +181,20 @@ impl Request {
     }
 
     /// The schema is checked after defaulting, so a default that replaced a value of the wrong shape would hide it.
-    fn check_shape(&self, operation: &PatchOperation) -> Result<()> {
-        let (path, expected) = match operation {
-            PatchOperation::Replace(ReplaceOperation { path, value: Value::Object(_) }) => (path, "a map"),
-            PatchOperation::Replace(ReplaceOperation { path, value: Value::Array(_) }) => (path, "a list"),
-            _ => return Ok(()),
-        };
-        let original: Value = serde_json::from_str(self.raw_object())?;
-        if original.pointer(path.as_str()).is_none_or(Value::is_null) {
+    fn check_shapes(&self, patch: &[PatchOperation]) -> Result<()> {
+        let mut replaced = patch.iter().filter_map(|operation| match operation {
+            PatchOperation::Replace(ReplaceOperation { path, value: Value::Object(_) }) => Some((path, "a map")),
+            PatchOperation::Replace(ReplaceOperation { path, value: Value::Array(_) }) => Some((path, "a list")),
+            _ => None,
+        });
+        if replaced.clone().next().is_none() {
             return Ok(());
         }
-        let steps: Vec<_> = path.tokens().map(|step| step.decoded().into_owned()).collect();
-        Err(DecodeError { path: steps.join("."), problem: format!("expected {expected}") }.into())
+        let original: Value = serde_json::from_str(self.raw_object())?;
+        let is_given = |path: &Pointer| original.pointer(path.as_str()).is_some_and(|value| !value.is_null());
+        replaced.find(|(path, _)| is_given(path)).map_or(Ok(()), |(path, expected)| {
+            Err(DecodeError { path: field_path(path), problem: format!("expected {expected}") }.into())
+        })
     }
 
     /// Whether it is an update of metadata alone. The API server writes equal values as equal text.
@@ -193,6 +202,15 @@ impl Request {
         self.operation == Operation::Update
             && self.old_object.as_deref().is_some_and(|old| body(old.get()) == body(self.raw_object()))
     }
+}
+
+/// `/spec/endpoints/0` as `spec.endpoints[0]`.
+fn field_path(pointer: &Pointer) -> String {
+    let steps = pointer.tokens().map(|step| match step.decoded() {
+        index if index.parse::<usize>().is_ok() => format!("[{index}]"),
+        field => format!(".{field}"),
+    });
+    steps.collect::<String>().trim_start_matches('.').to_owned()
 }
 
 fn has_too_many_values(object: &str) -> bool {
@@ -282,5 +300,27 @@ impl Verdict {
     pub fn if_creatable(mut self, dry_runs: impl IntoIterator<Item = DryRun>) -> Self {
         self.dry_runs.extend(dry_runs);
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn shape_fault(written: &Value, defaulted: Value) -> Option<String> {
+        let request = json!({"operation": "CREATE", "object": written}).to_string();
+        let request: Request = serde_json::from_str(&request).unwrap();
+        let patch = request.admit_edited(|object| *object = defaulted).unwrap().patch;
+        request.check_shapes(&patch).err().map(|fault| fault.to_string())
+    }
+
+    #[test]
+    fn a_default_may_replace_null_but_no_value_of_another_shape() {
+        let with_port = |port: Value| json!({"spec": {"first": null, "ports": [{}, port]}});
+        let defaulted = json!({"spec": {"first": [], "ports": [{}, {"number": 80}]}});
+        assert_eq!(shape_fault(&with_port(Value::Null), defaulted.clone()), None);
+        assert_eq!(shape_fault(&with_port(json!([80])), defaulted).unwrap(), "spec.ports[1]: expected a map");
     }
 }

@@ -21,7 +21,7 @@ pub(crate) fn defaulting() -> Hook {
         "/mutate-raven-openyurt-io-v1beta1-gateway",
         gateway::KIND,
         OPERATIONS,
-        |request, _| request.admit_edited(fill_defaults),
+        |request, _| request.admit_defaulted::<Gateway>(fill_defaults),
     )
 }
 

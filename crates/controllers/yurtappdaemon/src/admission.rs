@@ -23,14 +23,9 @@ pub(crate) fn defaulting() -> Hook {
     let (name, path) =
         ("mutate.apps.v1alpha1.yurtappdaemon.openyurt.io", "/mutate-apps-openyurt-io-v1alpha1-yurtappdaemon");
     Hook::new(name, path, yurtappdaemon::KIND, WRITES, |request, _| {
-        // Defaults would turn the relabelling of an unreadable daemon into an edit, which is refused.
-        request.object::<YurtAppDaemon>()?;
         // The stored spec may never have been defaulted, and filling it in is no edit by the user.
-        let old = request.old_object::<Value>().map(|old| old.body).map(|mut old| {
-            fill_defaults(&mut old);
-            old
-        });
-        request.admit_edited(|daemon| {
+        let old = request.old_object().map(|old| defaulted(old.body));
+        request.admit_defaulted::<YurtAppDaemon>(|daemon| {
             fill_defaults(daemon);
             if old.is_none_or(|old| !content::equal(&old["spec"], &daemon["spec"])) {
                 json::object_at(daemon, &["metadata", "annotations"])
@@ -75,9 +70,13 @@ pub(crate) fn validation() -> Hook {
 }
 
 /// Either side of an update may have missed the defaulting hook, and that is no edit.
-fn with_defaults(Object { meta, mut body }: Object<Value>) -> Option<Object<YurtAppDaemon>> {
-    fill_defaults(&mut body);
-    Some(Object { meta, body: YurtAppDaemon::deserialize(body).ok()? })
+fn with_defaults(Object { meta, body }: Object<Value>) -> Option<Object<YurtAppDaemon>> {
+    Some(Object { meta, body: YurtAppDaemon::deserialize(defaulted(body)).ok()? })
+}
+
+fn defaulted(mut daemon: Value) -> Value {
+    fill_defaults(&mut daemon);
+    daemon
 }
 
 /// The rules that a set does not have.

@@ -14,7 +14,7 @@ const FIXED_IN_A_STATEFUL_SET: [&str; 3] = ["serviceName", "podManagementPolicy"
 pub(crate) fn defaulting() -> Hook {
     let path = "/mutate-apps-openyurt-io-v1beta1-yurtappset";
     Hook::new("myurtappset.kb.io", path, yurtappset::KIND, WRITES, |request, _| {
-        request.admit_edited(admission::default_history_limit)
+        request.admit_defaulted::<YurtAppSet>(admission::default_history_limit)
     })
 }
 

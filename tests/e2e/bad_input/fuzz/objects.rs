@@ -64,6 +64,24 @@ fn review(cluster: &mut Overlay, kind: &'static Kind, object: &Value, creating: 
 }
 
 #[test]
+fn an_object_stored_unreadable_and_without_defaults_can_be_relabelled() {
+    let mut cluster = World::new().cluster;
+    let mut stuck = Vec::new();
+    for kind in CATALOG.admitted.iter().filter(|kind| !kind.is_built_in()) {
+        let whole = sample(kind.name, "fresh");
+        for field in whole["spec"].as_object().into_iter().flat_map(serde_json::Map::keys) {
+            let mut broken = whole.clone();
+            broken["spec"] = json!({field: [[true]]});
+            cluster.put(kind, broken);
+            let relabelled = cluster.patched(kind, &key_of(&whole), &json!({"metadata": {"labels": {"team": "a"}}}));
+            let refusal = cluster.submit(USER, kind, relabelled.unwrap()).unwrap().refusal;
+            stuck.extend(refusal.map(|refusal| format!("{kind}: {refusal}")));
+        }
+    }
+    assert!(stuck.is_empty(), "{stuck:#?}");
+}
+
+#[test]
 fn a_stored_object_of_any_shape_settles_and_leaves_its_neighbours_alone() {
     fuzz(60, World::new, store);
 }
