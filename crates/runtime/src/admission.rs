@@ -152,10 +152,12 @@ impl Request {
         Ok(Verdict { patch: json_patch::diff(&original, &edited), ..Verdict::admit() })
     }
 
-    /// Like [`Self::admit_edited`], but for a readable object only. Defaults would turn the relabelling of an unreadable
-    /// one into an edit, which validation refuses.
+    /// Like [`Self::admit_edited`], but an object that was stored unreadable gets no defaults when only its metadata
+    /// changes. They would turn that into an edit, which validation refuses.
     pub fn admit_defaulted<B: DeserializeOwned>(&self, fill: impl FnOnce(&mut Value)) -> Result<Verdict> {
-        self.object::<B>()?;
+        if self.keeps_body() {
+            self.object::<B>()?;
+        }
         self.admit_edited(fill)
     }
 
