@@ -25,9 +25,11 @@ fn the_lease_passes_from_upstream_to_this_manager_and_back() {
 
     let ours = cluster.manager().controllers("nodepool,nodebucket").flags(&[lease_flag]).start();
     let audit = cluster.audit();
-    let pool = json!({"kind": "NodePool", "metadata": {"name": "site"}, "spec": {"labels": {"zone": "a"}}});
+    let pool = json!({"kind": "NodePool", "metadata": {"name": "site"}, "spec": {}});
     assert_eq!(cluster.pools().create(pool)["spec"]["type"], "Edge");
     let node = cluster.node("member").pool("site").start();
+    // Set after the node has joined, so that no admission but only a leader can pass it on.
+    cluster.pools().patch("site", json!({"spec": {"labels": {"zone": "a"}}}));
     fleet::buckets(&cluster).wait_for_list(|buckets| buckets.len() == 1);
     // For longer than the Lease lasts unrenewed.
     consistently(Duration::from_secs(17), "no write by the standby", || audit.writes(), Vec::is_empty);
