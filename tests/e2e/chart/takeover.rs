@@ -73,17 +73,23 @@ fn upgrade_and_roll_back(major: u8) {
         ];
         let upstreams_crds = crds(&cluster).names();
         let state = || {
-            let definitions = upstreams_crds.iter().map(|name| crds(&cluster).get(name));
-            let definitions: Vec<_> = definitions
-                .map(|crd| json!([crd["metadata"]["uid"], crd["status"]["storedVersions"], crd["spec"]["conversion"]]))
-                .collect();
+            let definitions = upstreams_crds.iter().map(|name| {
+                let crd = crds(&cluster).get(name);
+                let (uid, stored) = (&crd["metadata"]["uid"], &crd["status"]["storedVersions"]);
+                (name, json!({"uid": uid, "stored": stored, "conversion": crd["spec"]["conversion"]}))
+            });
+            let definitions: Value = definitions.collect();
             let secret = cluster.api("v1", "secrets").within(HOME).get("yurt-manager-webhook-certs");
             let templates = PHASES.map(|phase| {
                 webhook_configuration(&cluster, phase)["metadata"]["annotations"]["yurt-manager-template"].take()
             });
             json!({"fleet": fleet.each_ref().map(identities), "crds": definitions, "certificate": secret["data"]["tls.crt"], "templates": templates, "hubs": multiplexer_rules(&cluster)})
         };
-        let (before, upstreams_list) = (state(), webhook_entries(&cluster));
+        let (mut before, upstreams_list) = (state(), webhook_entries(&cluster));
+        // PlatformAdmin gains v1alpha2, and with it the converter that the other kinds have.
+        let mut conversion = before["crds"]["nodepools.apps.openyurt.io"]["conversion"].clone();
+        conversion["webhook"]["conversionReviewVersions"] = json!(["v1", "v1beta1"]);
+        before["crds"]["platformadmins.iot.openyurt.io"]["conversion"] = conversion;
         let is_unchanged = |when: &str| {
             let after = state();
             for (part, was) in before.as_object().unwrap() {
