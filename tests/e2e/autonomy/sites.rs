@@ -1,11 +1,9 @@
 //! Site autonomy, with real eviction running and tolerations of a few seconds.
 
-use std::{thread::sleep, time::Duration};
+use std::{collections::BTreeMap, thread::sleep, time::Duration};
 
 use serde_json::{Value, json};
-use yurt_testbed::{
-    Cluster, Manager, Node, Resource, Watch, condition, consistently, eventually, eventually_eq, items,
-};
+use yurt_testbed::{Cluster, Manager, Node, condition, consistently, eventually, eventually_eq, items, name};
 
 use super::{App, HELD, TAINTS, annotation, in_service};
 
@@ -99,7 +97,7 @@ impl Fleet {
 
     /// Five nodes fall silent and return, each time some seconds apart. `alongside` runs as each falls silent.
     fn outage(&self, site: &Group, alongside: impl Fn(usize)) {
-        let history = [&site.app.endpoints, &site.app.slices].map(Resource::watch);
+        let history = [&site.app.endpoints, &site.app.slices].map(|kind| (kind.watch(), kind.list()));
         for (index, node) in site.nodes.iter().enumerate() {
             node.silence();
             alongside(index);
@@ -119,8 +117,8 @@ impl Fleet {
         self.wait_connected(site, "True");
         site.app.wait_for_readiness(slow, "True");
         site.assert_intact_for(GRACE);
-        for event in history.iter().flat_map(Watch::drain) {
-            assert_eq!(in_service(std::slice::from_ref(&event["object"])), site.names(), "{event}");
+        for (changes, at_first) in history {
+            site.assert_always_in_service(at_first, &changes.drain());
         }
     }
 }
@@ -141,6 +139,22 @@ impl Group {
 
     fn assert_intact_for(&self, period: Duration) {
         consistently(period, "every pod to stay", || self.app.survivors(), |pods| *pods == self.pods);
+    }
+
+    /// Judges all objects together after each event, because Kubernetes may spread even five pods over two slices.
+    fn assert_always_in_service(&self, at_first: Vec<Value>, events: &[Value]) {
+        let mut objects: BTreeMap<_, _> = at_first.into_iter().map(|it| (name(&it).to_owned(), it)).collect();
+        for event in events {
+            let object = &event["object"];
+            if event["type"] == "DELETED" {
+                objects.remove(name(object));
+            } else {
+                objects.insert(name(object).to_owned(), object.clone());
+            }
+            let mut pods = in_service(&objects.values().cloned().collect::<Vec<_>>());
+            pods.dedup();
+            assert_eq!(pods, self.names(), "{event}");
+        }
     }
 
     /// Waits until the pods of the first so many nodes are evicted and out of service, and no others are.
