@@ -151,9 +151,7 @@ impl Group {
             } else {
                 objects.insert(name(object).to_owned(), object.clone());
             }
-            let mut pods = in_service(&objects.values().cloned().collect::<Vec<_>>());
-            pods.dedup();
-            assert_eq!(pods, self.names(), "{event}");
+            assert_eq!(in_service(&objects.values().cloned().collect::<Vec<_>>()), self.names(), "{event}");
         }
     }
 
