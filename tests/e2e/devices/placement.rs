@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 use yurt_edgex_server::{Dock, Edgex};
-use yurt_testbed::{Signal, manager_binary, unique, wait_until};
+use yurt_testbed::{Signal, manager_binary, unique, wait_in_force};
 
 use super::{Site, is_synced};
 
@@ -22,18 +22,13 @@ impl Site {
     fn allow(&self, verbs: &[&str], group: &str, resource: &str) {
         let (rbac, name) = ("rbac.authorization.k8s.io/v1", unique("dock"));
         let rules = json!([{"verbs": verbs, "apiGroups": [group], "resources": [resource]}]);
-        self.cluster.api(rbac, "clusterroles").create(json!({"metadata": {"name": name}, "rules": rules}));
-        self.cluster.api(rbac, "clusterrolebindings").create(json!({
+        let role = self.cluster.api(rbac, "clusterroles").create(json!({"metadata": {"name": name}, "rules": rules}));
+        let binding = self.cluster.api(rbac, "clusterrolebindings").create(json!({
             "metadata": {"name": name},
             "roleRef": {"kind": "ClusterRole", "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": "yurt-manager", "namespace": self.namespace}],
         }));
-        let review = json!({"spec": {
-            "user": format!("system:serviceaccount:{}:yurt-manager", self.namespace),
-            "resourceAttributes": {"verb": verbs[0], "group": group, "resource": resource},
-        }});
-        let reviews = self.cluster.api("authorization.k8s.io/v1", "subjectaccessreviews");
-        wait_until("the right to take effect", || reviews.create(review.clone())["status"]["allowed"] == true);
+        wait_in_force(&self.cluster, &binding, &role);
     }
 }
 

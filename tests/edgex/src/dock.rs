@@ -4,7 +4,7 @@ use std::{ops::Deref, path::PathBuf, process::Command};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Process, free_port, http_get, unique, wait_until};
+use yurt_testbed::{Cluster, Process, free_port, http_get, unique, wait_in_force, wait_until};
 
 use crate::Edgex;
 
@@ -45,21 +45,17 @@ impl Dock {
         cluster.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
         let (rbac, metadata) =
             ("rbac.authorization.k8s.io", if role == "Role" { metadata } else { json!({"name": name}) });
-        cluster.apply(&json!({"apiVersion": format!("{rbac}/v1"), "kind": role, "metadata": metadata, "rules": rules}));
-        cluster.apply(&json!({
+        let granted = json!({"apiVersion": format!("{rbac}/v1"), "kind": role, "metadata": metadata, "rules": rules});
+        let binding = json!({
             "apiVersion": format!("{rbac}/v1"),
             "kind": format!("{role}Binding"),
             "metadata": metadata,
             "roleRef": {"apiGroup": rbac, "kind": role, "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
-        }));
-        // Asked as the administrator, because a 403 in the account's own name would fail the test.
-        let review = json!({"spec": {
-            "user": format!("system:serviceaccount:{namespace}:{name}"),
-            "resourceAttributes": {"namespace": namespace, "group": "iot.openyurt.io", "resource": "devices", "verb": "list"},
-        }});
-        let reviews = cluster.api("authorization.k8s.io/v1", "subjectaccessreviews");
-        wait_until("the dock's rights to take effect", || reviews.create(review.clone())["status"]["allowed"] == true);
+        });
+        cluster.apply(&granted);
+        cluster.apply(&binding);
+        wait_in_force(cluster, &binding, &granted);
         cluster.kubeconfig_with_token(&cluster.account_token(namespace, name))
     }
 

@@ -67,7 +67,7 @@ pub(crate) fn apply(admin: &Client, namespace: &str, manifests: &[Value]) {
 }
 
 /// The authorizer learns of a binding a moment after it is stored, and an early 403 would fail the test.
-fn wait_in_force(admin: &Client, binding: &Value, role: &Value) {
+pub fn wait_in_force(admin: &Client, binding: &Value, role: &Value) {
     let (subject, grant) = (&binding["subjects"][0], items(&role["rules"]).last().unwrap_or(&Value::Null));
     let Some(resource) = grant["resources"][0].as_str().filter(|_| subject["kind"] == "ServiceAccount") else { return };
     let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));

@@ -36,6 +36,7 @@ use serde_json::Value;
 pub use audit::{Audit, Request};
 pub use client::{ApiError, Client, Reply, Watch};
 pub use cluster::{Cluster, ClusterSetup};
+pub use install::wait_in_force;
 pub use manager::{Manager, ManagerSetup};
 pub use net::{free_port, http_get};
 pub use node::{Node, NodeSetup};
