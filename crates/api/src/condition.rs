@@ -52,6 +52,56 @@ pub fn set(conditions: &mut Vec<Condition>, mut condition: Condition, now: Times
     }
 }
 
+pub const READY: &str = "Ready";
+pub const RECONCILING: &str = "Reconciling";
+pub const STALLED: &str = "Stalled";
+
+/// Where an object stands, as kstatus and so Helm and Flux read it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Readiness {
+    Ready,
+    /// It is on its way, or waits for something that will come by itself.
+    Reconciling {
+        reason: String,
+        message: String,
+    },
+    /// It needs a person.
+    Stalled {
+        reason: String,
+        message: String,
+    },
+}
+
+impl Readiness {
+    pub fn reconciling(reason: &str, message: impl Into<String>) -> Self {
+        Self::Reconciling { reason: reason.into(), message: message.into() }
+    }
+
+    pub fn stalled(reason: &str, message: impl Into<String>) -> Self {
+        Self::Stalled { reason: reason.into(), message: message.into() }
+    }
+
+    /// `Ready`, `Reconciling` and `Stalled`, of which exactly one is True.
+    pub fn conditions(&self) -> [Condition; 3] {
+        let (holding, reason, message) = match self {
+            Self::Ready => (READY, READY, ""),
+            Self::Reconciling { reason, message } => (RECONCILING, reason.as_str(), message.as_str()),
+            Self::Stalled { reason, message } => (STALLED, reason.as_str(), message.as_str()),
+        };
+        [READY, RECONCILING, STALLED].map(|name| {
+            let explains = name == READY || name == holding;
+            Condition::new(name, name == holding, reason, if explains { message } else { "" })
+        })
+    }
+}
+
+/// Sets the three conditions that kstatus reads, and leaves the others alone.
+pub fn set_readiness(conditions: &mut Vec<Condition>, readiness: &Readiness, now: Timestamp) {
+    for condition in readiness.conditions() {
+        set(conditions, condition, now);
+    }
+}
+
 /// The API stores times to the second.
 pub fn whole_seconds(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)

@@ -1,6 +1,6 @@
 //! One write.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, Object, Record, Uid, json};
@@ -44,8 +44,8 @@ impl<R: Record> From<&Object<R>> for Subject {
     }
 }
 
-impl<R: Record> From<&std::sync::Arc<Object<R>>> for Subject {
-    fn from(object: &std::sync::Arc<Object<R>>) -> Self {
+impl<R: Record> From<&Arc<Object<R>>> for Subject {
+    fn from(object: &Arc<Object<R>>) -> Self {
         Self::new(R::KIND, &object.meta)
     }
 }
@@ -75,6 +75,22 @@ pub enum Action {
     Delete,
 }
 
+/// Makes the body of a write when its turn comes.
+#[derive(Clone)]
+pub(crate) struct LateBody(Arc<dyn Fn() -> Action + Send + Sync>);
+
+impl fmt::Debug for LateBody {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("LateBody")
+    }
+}
+
+impl PartialEq for LateBody {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 /// One write and why it is wanted.
 ///
 /// A patch is refused if the object changed since the planner saw it, and a deletion if it was replaced by another of
@@ -89,11 +105,14 @@ pub struct Change {
     /// Recorded once the write has succeeded.
     pub events: Vec<Event>,
     pub route: Route,
+    /// Until it has run, `action` has the right verb and no content.
+    pub(crate) late_body: Option<LateBody>,
 }
 
 impl Change {
     fn new(subject: Subject, action: Action, reason: impl Into<String>) -> Self {
-        Self { subject, subresource: None, action, reason: reason.into(), events: Vec::new(), route: Route::default() }
+        let (reason, route) = (reason.into(), Route::default());
+        Self { subject, subresource: None, action, reason, events: Vec::new(), route, late_body: None }
     }
 
     /// `object` needs a `metadata.name`, so that a retry cannot make a twin. `apiVersion` and `kind` are filled in.
@@ -109,6 +128,34 @@ impl Change {
     /// A JSON patch; [`json::pointer`] makes its paths. A plan drops an empty patch.
     pub fn json_patch(object: impl Into<Subject>, operations: Vec<Value>, reason: impl Into<String>) -> Self {
         Self::new(object.into(), Action::Patch(Patch::Json(operations)), reason)
+    }
+
+    /// Like [`Self::create`], but the object is made only when it is sent, so a plan can hold any number of large ones.
+    pub fn create_with(
+        kind: &'static Kind,
+        key: Key,
+        object: impl Fn() -> Value + Send + Sync + 'static,
+        reason: impl Into<String>,
+    ) -> Self {
+        let late_body = Some(LateBody(Arc::new(move || Action::Create(object()))));
+        let subject = Subject { kind, key, uid: Uid::nil(), version: None };
+        Self { late_body, ..Self::new(subject, Action::Create(Value::Null), reason) }
+    }
+
+    /// Like [`Self::json_patch`], but the operations are made only when they are sent.
+    pub fn json_patch_with(
+        object: impl Into<Subject>,
+        operations: impl Fn() -> Vec<Value> + Send + Sync + 'static,
+        reason: impl Into<String>,
+    ) -> Self {
+        let late_body = Some(LateBody(Arc::new(move || Action::Patch(Patch::Json(operations())))));
+        Self { late_body, ..Self::json_patch(object, Vec::new(), reason) }
+    }
+
+    /// A copy with its body made, if that was put off.
+    pub(crate) fn with_late_body(&self) -> Option<Self> {
+        let LateBody(make) = self.late_body.as_ref()?;
+        Some(Self { action: make(), late_body: None, ..self.clone() })
     }
 
     /// Adds or removes one finalizer and keeps the others. `None` if it is as wanted already.
@@ -176,7 +223,7 @@ impl Change {
     pub(crate) fn is_empty(&self) -> bool {
         match &self.action {
             Action::Patch(Patch::Merge(patch)) => patch.as_object().is_some_and(serde_json::Map::is_empty),
-            Action::Patch(Patch::Json(operations)) => operations.is_empty(),
+            Action::Patch(Patch::Json(operations)) => operations.is_empty() && self.late_body.is_none(),
             _ => false,
         }
     }

@@ -5,9 +5,9 @@ use std::{any::Any, collections::BTreeSet, sync::Arc};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, json};
+use yurt_api::{Key, Kind, Uid, json};
 
-use crate::{Change, Pending, Route, Selection, Verb, View, admission::User, client::ApiError, view::Query};
+use crate::{Change, Pending, Route, Selection, Subject, Verb, View, admission::User, client::ApiError, view::Query};
 
 pub(crate) const ACCESS_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SubjectAccessReview", "subjectaccessreviews");
@@ -32,6 +32,12 @@ impl<'a> View<'a> {
     /// The object as [`Change::apply`] would leave it, from a dry run.
     pub fn preview_apply(&self, route: &Route, kind: &'static Kind, object: &Value) -> Answer<Option<&'a Value>> {
         Ok(self.inquire(route, Query::Preview(kind, object.to_string()))?.map(<[Value]>::first))
+    }
+
+    /// The object as these JSON patch operations would leave it, from a dry run.
+    pub fn preview_patch(&self, kind: &'static Kind, key: &Key, operations: &Value) -> Answer<Option<&'a Value>> {
+        let query = Query::PreviewPatch(kind, key.clone(), operations.to_string());
+        Ok(self.inquire(&Route::default(), query)?.map(<[Value]>::first))
     }
 
     /// The kind of an object with these fields; `None` if our cluster does not serve it.
@@ -76,6 +82,12 @@ pub(crate) fn previewed(kind: &'static Kind, object: &str) -> Result<Change, Api
     let mut change = Change::apply(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, None, "");
     change.subject.version = None;
     Ok(change)
+}
+
+/// The write that a [`Query::PreviewPatch`] stands for. It has no guard.
+pub(crate) fn previewed_patch(kind: &'static Kind, key: &Key, operations: &str) -> Result<Change, ApiError> {
+    let subject = Subject { kind, key: key.clone(), uid: Uid::nil(), version: None };
+    Ok(Change::json_patch(subject, serde_json::from_str(operations).map_err(ApiError::garbled)?, ""))
 }
 
 /// The kind with this name among the resources that discovery lists for `api_version`.

@@ -103,6 +103,8 @@ impl Onlooker {
 }
 
 impl Reader for Onlooker {
+    const EXPLAINS: bool = true;
+
     async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
         match query {
             Query::Get(..) | Query::List(..) | Query::Discover(_) => self.api.read(query).await,

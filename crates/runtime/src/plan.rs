@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
-use yurt_api::json::merge_diff;
+use yurt_api::{json::merge_diff, rolloutpolicy::SiteStatus};
 
 use crate::{Change, Event, Subject, Verb};
 
@@ -21,6 +21,8 @@ pub struct Plan {
     pub announcements: Vec<Event>,
     /// Why more is not being done yet.
     pub waits: Vec<String>,
+    /// Where each site of a workload stands. Planners fill it in only if [`crate::View::is_explaining`].
+    pub sites: Vec<SiteStatus>,
     pub again_at: Option<Timestamp>,
 }
 
@@ -56,6 +58,11 @@ impl Plan {
         if !change.is_empty() {
             self.statuses.push(change);
         }
+    }
+
+    /// Adds a write that, like a status, comes last and is made whatever happened before.
+    pub fn finally(&mut self, change: Change) {
+        self.statuses.push(change);
     }
 
     /// Reports a lasting problem with an object. Name the field and the cure, and keep the text the same while it lasts.

@@ -25,6 +25,8 @@ pub(crate) enum Query {
     Review(User, Verb, &'static Kind, String),
     /// A dry run of applying this JSON.
     Preview(&'static Kind, String),
+    /// A dry run of this JSON patch.
+    PreviewPatch(&'static Kind, Key, String),
     /// One of the others, whose failure the planner handles.
     Via(Route, Box<Query>),
 }
@@ -61,16 +63,22 @@ pub struct View<'a> {
     now: Timestamp,
     pub(crate) failures: &'a [Failure],
     pub(crate) answers: Option<&'a Answers>,
+    pub(crate) explaining: bool,
     pub(crate) notes: RefCell<Notes>,
 }
 
 impl<'a> View<'a> {
     pub(crate) fn new(cache: &'a Cache, now: Timestamp) -> Self {
-        Self { cache, now, failures: &[], answers: None, notes: RefCell::default() }
+        Self { cache, now, failures: &[], answers: None, explaining: false, notes: RefCell::default() }
     }
 
     pub fn now(&self) -> Timestamp {
         self.now
+    }
+
+    /// A command asks, and wants details that the manager has no use for.
+    pub fn is_explaining(&self) -> bool {
+        self.explaining
     }
 
     /// The writes that the server refused in the last plan for this key, so that status can report them.

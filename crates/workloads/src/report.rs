@@ -107,7 +107,7 @@ impl Report {
             observed_generation: Some(app.meta.generation),
             current_revision: self.revision.clone().or_else(|| before.current_revision.clone()),
             collision_count: Some(before.collision_count.unwrap_or_default().max(self.collisions)),
-            conditions: before.conditions.clone(),
+            ..before.clone()
         }
     }
 

@@ -1,5 +1,7 @@
 //! RolloutPolicy: the order and pace in which a workload's new revision reaches the pools.
 
+mod site;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +13,8 @@ use crate::{
     yurtstaticset::MaxUnavailable,
 };
 
+pub use site::{SiteState, SiteStatus};
+
 pub const KIND: &Kind = &Kind::namespaced("fleet.yurtmanager.io", "v1alpha1", "RolloutPolicy", "rolloutpolicies");
 
 pub const DEFINITION: CustomKind = CustomKind { kind: KIND, short_names: &["rop"], versions, conversions: &[] };
@@ -21,10 +25,22 @@ pub const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
 pub const RETRY: &str = "fleet.yurtmanager.io/rollout-retry";
 /// An annotation on a pool: the time zone in which windows are read for it.
 pub const TIME_ZONE: &str = "fleet.yurtmanager.io/time-zone";
+/// An annotation on a DaemonSet, whose status is not ours: what `status.rolloutCheckpoint` holds on the other kinds.
+pub const CHECKPOINT: &str = "fleet.yurtmanager.io/rollout-checkpoint";
 
 /// The policy that a workload opts in to.
 pub fn named_by(workload: &Meta) -> Option<&str> {
     workload.annotations.get(POLICY).map(str::trim).filter(|name| !name.is_empty())
+}
+
+/// Adds the columns that show a workload's `status.rollout`.
+pub(crate) fn with_columns(version: Version) -> Version {
+    version
+        .column("Rollout", "string", ".status.rollout.state")
+        .column("Reason", "string", ".status.rollout.reason")
+        .column("Waiting", "integer", ".status.rollout.waiting")
+        .column("Offline", "integer", ".status.rollout.offline")
+        .column("Failed", "integer", ".status.rollout.failed")
 }
 
 fn versions() -> Vec<Version> {
@@ -63,6 +79,9 @@ pub struct Spec {
     pub windows: Vec<Window>,
     /// Starts no update.
     pub paused: bool,
+    /// If more workloads than this are due to be taken out of pools that still exist, none is. A number, or a
+    /// percentage of the workloads rounded down; 10%, and at least 1, by default.
+    pub max_removed_pools: Option<MaxUnavailable>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -75,6 +94,8 @@ pub struct Wave {
     pub soak: String,
     /// A number, or a percentage of the wave's pools rounded up; all at once by default.
     pub max_concurrent_pools: Option<MaxUnavailable>,
+    /// Skips the wave while no NodePool matches it. Otherwise such a wave blocks the rollout.
+    pub optional: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -122,12 +143,25 @@ pub struct WorkloadStatus {
     pub waiting: i32,
     pub offline: i32,
     pub failed: i32,
+    /// The pools whose pod template was edited by hand.
+    pub drifted: i32,
     /// The pods of a DaemonSet that Kubernetes recreated from the new template before their wave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recreated_early: Option<i32>,
     /// One word for what it is doing or waiting for.
     pub reason: String,
     pub message: String,
+}
+
+// What every kind of workload reports of its rollout.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RolloutFields {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<WorkloadStatus>,
+    /// For the manager: what it must still know if the rollout's record is lost, or replaced by an older one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout_checkpoint: Option<String>,
 }
 
 // Ordered by how much each needs a person.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Kind, Record,
     crd::{CustomKind, Version},
+    rolloutpolicy,
     selector::LabelSelector,
     yurtappset::{CommonStatus, WorkloadTemplate},
 };
@@ -19,7 +20,8 @@ pub const MANAGED: &str = "fleet.yurtmanager.io/managed";
 
 fn versions() -> Vec<Version> {
     let version = Version::of::<YurtAppDaemon>("v1alpha1").column("WorkloadTemplate", "string", ".status.templateType");
-    vec![version.column("OverriderRef", "string", ".status.overriderRef")]
+    let version = version.column("OverriderRef", "string", ".status.overriderRef");
+    vec![rolloutpolicy::with_columns(version.column("Updated", "integer", ".status.rollout.updated"))]
 }
 
 /// Runs the same Deployment or StatefulSet in every selected pool.
@@ -54,12 +56,13 @@ pub struct Status {
     /// Deployment or StatefulSet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template_type: Option<String>,
-    /// The selected pools, sorted.
+    /// The selected pools, sorted; at most 1,000.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nodepools: Vec<String>,
     /// The YurtAppOverrider that applies.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub overrider_ref: String,
+    /// At most 1,000 workloads. Those that are ready are left out first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub workload_summary: Vec<WorkloadSummary>,
 }

@@ -13,6 +13,7 @@ use crate::{
     condition::Condition,
     crd::{CustomKind, Version},
     kind,
+    rolloutpolicy::{self, RolloutFields},
     selector::LabelSelector,
 };
 
@@ -38,10 +39,12 @@ fn versions() -> Vec<Version> {
             .column("Ready", "integer", ".status.readyReplicas")
             .column("WorkloadTemplate", "string", ".status.templateType")
             .deprecated(),
-        Version::of::<YurtAppSet>("v1beta1")
-            .column("Total", "integer", ".status.totalWorkloads")
-            .column("Ready", "integer", ".status.readyWorkloads")
-            .column("Updated", "integer", ".status.updatedWorkloads"),
+        rolloutpolicy::with_columns(
+            Version::of::<YurtAppSet>("v1beta1")
+                .column("Total", "integer", ".status.totalWorkloads")
+                .column("Ready", "integer", ".status.readyWorkloads")
+                .column("Updated", "integer", ".status.updatedWorkloads"),
+        ),
     ]
 }
 
@@ -192,4 +195,6 @@ pub struct CommonStatus {
     pub collision_count: Option<i32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+    #[serde(flatten)]
+    pub rollout: RolloutFields,
 }

@@ -22,7 +22,8 @@ pub(super) const CONVERSION: Conversion = Conversion { version: "v1alpha1", to_h
 
 const CARRIED_TWEAKS: &str = "fleet.yurtmanager.io/carried-tweaks";
 const CARRIED_TOPOLOGY: &str = "fleet.yurtmanager.io/carried-topology";
-const SHARED_STATUS: [&str; 4] = ["observedGeneration", "collisionCount", "currentRevision", "conditions"];
+const SHARED_STATUS: [&str; 6] =
+    ["observedGeneration", "collisionCount", "currentRevision", "conditions", "rollout", "rolloutCheckpoint"];
 
 /// Runs one Deployment or StatefulSet in each pool of a topology.
 #[derive(JsonSchema)]

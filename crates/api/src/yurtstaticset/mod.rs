@@ -16,6 +16,7 @@ use crate::{
     Kind, Record,
     condition::Condition,
     crd::{CustomKind, Version},
+    rolloutpolicy::{self, RolloutFields},
 };
 
 pub const KIND: &Kind = &Kind::namespaced("apps.openyurt.io", "v1alpha1", "YurtStaticSet", "yurtstaticsets");
@@ -28,7 +29,7 @@ pub const DEFINITION: CustomKind = CustomKind {
             .column("Total", "integer", ".status.totalNumber")
             .column("Ready", "integer", ".status.readyNumber")
             .column("Upgraded", "integer", ".status.upgradedNumber");
-        vec![version]
+        vec![rolloutpolicy::with_columns(version)]
     },
     conversions: &[],
 };
@@ -110,4 +111,6 @@ pub struct Status {
     pub observed_generation: Option<i64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+    #[serde(flatten)]
+    pub rollout: RolloutFields,
 }

@@ -71,6 +71,7 @@ pub(crate) fn report(
         upgraded_number: Some(upgraded),
         observed_generation: Some(set.meta.generation),
         conditions,
+        rollout: set.status.rollout.clone(),
     };
     plan.set_status(set, &set.status, &status);
 }

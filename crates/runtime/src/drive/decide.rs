@@ -26,6 +26,9 @@ const STALL: Duration = Duration::from_secs(2);
 
 /// Answers the reads that the cache cannot.
 pub(crate) trait Reader {
+    /// See [`View::is_explaining`].
+    const EXPLAINS: bool = false;
+
     /// Waits until the rate limit allows one more read.
     async fn take_turn(&self) {}
 
@@ -51,6 +54,9 @@ impl Reader for ApiClient {
                 Ok(vec![api.dry_run(ACCESS_REVIEW, inquiry::review(user, *verb, kind, namespace)).await?])
             }
             Query::Preview(kind, object) => Ok(vec![api.rehearse(&inquiry::previewed(kind, object)?).await?]),
+            Query::PreviewPatch(kind, key, operations) => {
+                Ok(vec![api.rehearse(&inquiry::previewed_patch(kind, key, operations)?).await?])
+            }
             Query::Via(..) => Err(ApiError::new(400, "a request has one route")),
         }
     }
@@ -71,9 +77,9 @@ pub(crate) struct Decision<T> {
     pub(crate) gap: Option<String>,
 }
 
-pub(crate) async fn decide<T>(
+pub(crate) async fn decide<T, R: Reader>(
     cache: &Cache,
-    reader: &impl Reader,
+    reader: &R,
     now: Timestamp,
     failures: &[Failure],
     function: impl Fn(&View<'_>) -> Result<T>,
@@ -82,7 +88,7 @@ pub(crate) async fn decide<T>(
     for _ in 0..MAX_ROUNDS {
         let (mut queries, tasks) = {
             let mut view = View::new(cache, now);
-            (view.failures, view.answers) = (failures, Some(&answers));
+            (view.failures, view.answers, view.explaining) = (failures, Some(&answers), R::EXPLAINS);
             let result = catch_unwind(AssertUnwindSafe(|| function(&view))).map_err(|_| Panicked)?;
             let notes = view.notes.into_inner();
             if let Some(doubt) = notes.doubt {

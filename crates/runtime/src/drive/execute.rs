@@ -99,6 +99,6 @@ async fn write(change: &Change, gap: Option<&str>, sink: &impl Sink) -> Result<O
         Some(gap) if change.action == Action::Delete => {
             Err(ApiError::new(ApiError::NO_ANSWER, format!("nothing is deleted while {gap}")))
         }
-        _ => sink.write(change).await,
+        _ => sink.write(change.with_late_body().as_ref().unwrap_or(change)).await,
     }
 }

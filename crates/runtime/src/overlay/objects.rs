@@ -173,7 +173,7 @@ impl Objects {
         result
     }
 
-    fn fill_in(&self, kind: &Kind, old: &Value, object: &mut Value) {
+    pub(super) fn fill_in(&self, kind: &Kind, old: &Value, object: &mut Value) {
         if let Some(defaults) = self.defaults {
             defaults(kind, old, object);
         }

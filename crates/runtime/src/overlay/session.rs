@@ -13,7 +13,7 @@ use super::{
     stored::Stored,
 };
 use crate::{
-    Change, Enabled, Grant, Route, Verb,
+    Change, Enabled, Grant, Route, Subject, Verb,
     admission::User,
     cache::Cache,
     client::ApiError,
@@ -132,6 +132,16 @@ impl Reader for Session<'_, '_> {
                 let object = serde_json::from_str(object).map_err(ApiError::garbled)?;
                 let old = world.fetch(route, &(*kind, key)).await?.unwrap_or_default();
                 Ok(vec![world.objects.borrow().applied(kind, &old, &object)])
+            }
+            Query::PreviewPatch(kind, key, operations) => {
+                self.authorize(route, Verb::Patch, kind, None, key)?;
+                let Some(old) = world.fetch(route, &(*kind, key.clone())).await? else { return Ok(Vec::new()) };
+                let subject = Subject::of_json(kind, &old);
+                let change = Change { subject, ..inquiry::previewed_patch(kind, key, operations)? };
+                let objects = world.objects.borrow();
+                let mut patched = objects.outcome(&change)?;
+                patched.iter_mut().for_each(|patched| objects.fill_in(kind, &old, patched));
+                Ok(patched.into_iter().collect())
             }
             Query::Via(..) => Err(ApiError::new(400, "a request has one route")),
         }
