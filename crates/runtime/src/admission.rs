@@ -17,6 +17,7 @@ use crate::{
     cache::{Cache, Source},
     client::{ApiClient, ApiError},
     drive::{self, Reader},
+    warning::{Edit, WarningCheck},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -44,6 +45,7 @@ pub struct Hook {
     pub operations: &'static [Operation],
     pub(crate) sources: Vec<Source>,
     handler: Handler,
+    warning_checks: Vec<WarningCheck>,
 }
 
 impl Hook {
@@ -56,7 +58,18 @@ impl Hook {
         handler: impl Fn(&Request, &View<'_>) -> Result<Verdict> + Send + Sync + 'static,
     ) -> Self {
         let phase = if path.starts_with("/mutate-") { Phase::Mutating } else { Phase::Validating };
-        Self { phase, name, path, kind, operations, sources: Vec::new(), handler: Box::new(handler) }
+        let handler = Box::new(handler);
+        Self { phase, name, path, kind, operations, sources: Vec::new(), handler, warning_checks: Vec::new() }
+    }
+
+    /// Adds warnings to the requests that the handler admits. `check` can neither refuse nor fetch, and is ignored if
+    /// it reads a kind that is not cached whole.
+    pub fn warns<B: DeserializeOwned>(
+        mut self,
+        check: impl Fn(&Edit<B>, &View<'_>) -> Vec<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.warning_checks.push(WarningCheck::new(check));
+        self
     }
 
     /// Caches a kind for the handler. Hooks answer before caches have synced; see [`View::is_synced`].
@@ -94,7 +107,10 @@ impl Hook {
             Ok(decision.result)
         });
         match verdict {
-            Ok(verdict) => Ok(verdict),
+            Ok(verdict) if verdict.refusal.is_some() => Ok(verdict),
+            Ok(verdict) => {
+                Ok(verdict.with_warnings(self.warning_checks.iter().flat_map(|check| check.run(request, cache, now))))
+            }
             Err(error) if self.fails_open() => Err(error),
             Err(error) => error.downcast::<DecodeError>().map(|unreadable| {
                 // An object that was stored unreadable must be able to lose its finalizers.

@@ -27,6 +27,7 @@ mod overlay;
 mod plan;
 mod route;
 mod view;
+mod warning;
 
 pub use admission::Hook;
 pub use cache::{Index, Selection};
@@ -44,3 +45,4 @@ pub use overlay::{Applied, Cause, Difference, Gap, Overlay, three_way_merge};
 pub use plan::{Failure, Plan};
 pub use route::Route;
 pub use view::{Pending, View};
+pub use warning::Edit;

@@ -45,10 +45,8 @@ pub struct Onlooker {
 impl Onlooker {
     /// Returns once each source is watched or is known to be out of reach. `namespace` narrows the sources that would
     /// span all namespaces.
-    pub async fn start(api: &ApiClient, mut sources: Vec<Source>, namespace: Option<&str>) -> Self {
-        for source in sources.iter_mut().filter(|source| source.kind.namespaced) {
-            source.selection.namespace = source.selection.namespace.take().or(namespace.map(Into::into));
-        }
+    pub async fn start(api: &ApiClient, sources: Vec<Source>, namespace: Option<&str>) -> Self {
+        let sources: Vec<Source> = sources.into_iter().map(|source| source.within(namespace)).collect();
         let (cache, changed) = (Arc::new(Cache::new(&sources)), Arc::new(Notify::new()));
         let watches = AbortOnDropHandle::new(tokio::spawn({
             let (cache, api, changed) = (cache.clone(), api.clone(), changed.clone());

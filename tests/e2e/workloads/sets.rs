@@ -88,7 +88,9 @@ fn the_api_server_judges_each_rendering_and_the_refusal_names_the_field() {
         let answer = eventually(
             "a verdict",
             || shop.sets.dry_run().try_create(set.clone()),
-            |answer| !answer.as_ref().is_ok_and(|reply| !reply.warnings.is_empty()),
+            |answer| {
+                !answer.as_ref().is_ok_and(|reply| reply.warnings.concat().contains("not everything could be checked"))
+            },
         );
         answer.err().map(|error| (error.code, error.message))
     };

@@ -81,7 +81,7 @@ impl Controller for Bindings {
             .may(Grant::new(&[Verb::Create], SECRET).in_namespace(&settings.namespace))
             .hook(admission::attestation(signing_key))
             .may(Grant::new(&[Verb::Get], SECRET).in_namespace(&settings.namespace).named(author::SECRET_NAME))
-            .hook(admission::validation())
+            .hook(yurt_warnings::for_any_kind(admission::validation()))
             .reconciler(watches::reconciler(planner))
             .may(Grant::new(&[Verb::Patch], api::KIND))
             .may(Grant::status(api::KIND))

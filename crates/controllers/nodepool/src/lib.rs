@@ -38,7 +38,7 @@ impl Controller for Pools {
             .may(Grant::status(nodepool::KIND))
             .gauge(membership::NODES)
             .hook(pool_admission::defaulting())
-            .hook(pool_admission::validation())
+            .hook(yurt_warnings::for_pool(pool_admission::validation()))
             .may(Grant::new(&[Verb::List], NODE));
         let sync = flags.enable_sync_nodepool_configurations;
         Ok(if sync { attributes::declare(declaration, &settings.namespace) } else { declaration })

@@ -59,7 +59,7 @@ impl Controller for Platforms {
             .may(Grant::new(&[Get, Create, Patch, Delete], SERVICE))
             .may(Grant::new(&[Create, Patch, Delete], yurtappset::KIND))
             .hook(admission::defaulting())
-            .hook(admission::validation())
+            .hook(yurt_warnings::for_any_kind(admission::validation()))
             .may(Grant::new(&[List], api::KIND))
             .may(Grant::new(&[Get], nodepool::KIND));
         Ok(children::account::declare(declaration))

@@ -29,7 +29,7 @@ impl Controller for Policies {
             .may(Grant::status(rolloutpolicy::KIND))
             .gauge(status::POOLS)
             .gauge(status::STATE)
-            .hook(validation()))
+            .hook(yurt_warnings::for_policy(validation())))
     }
 }
 

@@ -23,7 +23,9 @@ impl Controller for Daemons {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        Ok(yurt_workloads::declare("daemons", status::plan).hook(admission::defaulting()).hook(admission::validation()))
+        Ok(yurt_workloads::declare("daemons", status::plan)
+            .hook(admission::defaulting())
+            .hook(yurt_warnings::for_daemon(admission::validation())))
     }
 }
 
@@ -41,7 +43,7 @@ impl Controller for Overriders {
         Ok(Declaration::new()
             .reconciler(overrider::reconciler())
             .hook(overrider::defaulting())
-            .hook(overrider::validation())
+            .hook(yurt_warnings::for_overrider(overrider::validation()))
             .may(Grant::new(&[Verb::Get], yurtappdaemon::KIND))
             .may(Grant::new(&[Verb::Get], yurtappset::KIND))
             // For dry runs.

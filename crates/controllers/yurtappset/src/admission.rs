@@ -1,7 +1,7 @@
 //! A set's webhooks.
 
 use yurt_api::{
-    Object, json, names,
+    Object, json,
     yurtappset::{self, YurtAppSet, v1alpha1},
 };
 use yurt_runtime::{Hook, admission::Operation};
@@ -32,10 +32,6 @@ pub(crate) fn validation() -> Hook {
 fn warnings(set: &Object<YurtAppSet>, old: Option<&YurtAppSet>) -> Vec<String> {
     let mut warnings = Vec::new();
     let workload = &set.spec.workload;
-    let mut pools = set.spec.pools.iter().chain(workload.workload_tweaks.iter().flat_map(|tweak| &tweak.pools));
-    if let Some(name) = pools.find(|name| !names::is_dns_subdomain(name)) {
-        warnings.push(format!("{name:?} matches no pool: pools have lower-case names without spaces"));
-    }
     if let Some((.., template)) = workload.workload_template.chosen() {
         let pod = &template.spec["template"]["spec"];
         let containers = || json::items(&pod["containers"]).iter().chain(json::items(&pod["initContainers"]));

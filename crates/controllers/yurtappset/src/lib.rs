@@ -25,6 +25,6 @@ impl Controller for Sets {
         Ok(yurt_workloads::declare("sets", status::plan)
             .gauge(status::WORKLOADS)
             .hook(admission::defaulting())
-            .hook(admission::validation()))
+            .hook(yurt_warnings::for_set(admission::validation())))
     }
 }

@@ -68,7 +68,7 @@ impl Controller for StaticSets {
         Ok(yurt_rollout::declare(Declaration::new())
             .reconciler(yurt_rollout::watch(reconciler, KIND))
             .hook(webhook::mutating())
-            .hook(webhook::validating())
+            .hook(yurt_warnings::for_static_set(webhook::validating()))
             .may(Grant::new(&[Verb::Get], KIND))
             .may(Grant::status(KIND))
             .may(Grant::owner(KIND))

@@ -64,6 +64,14 @@ impl Source {
         &self.selection
     }
 
+    /// Narrows it to one namespace, if it would span them all.
+    pub fn within(mut self, namespace: Option<&str>) -> Self {
+        if self.kind.namespaced && self.selection.namespace.is_none() {
+            self.selection.namespace = namespace.map(Into::into);
+        }
+        self
+    }
+
     /// The right that its watch needs.
     pub fn grant(&self) -> Grant {
         let Selection { namespace, name, .. } = self.selection.clone();

@@ -1,5 +1,6 @@
 //! Upgrades the pods of DaemonSets that Kubernetes is told to leave alone, without waiting for offline nodes.
 
+mod admission;
 mod adoption;
 mod daemon_set;
 mod placement;
@@ -43,6 +44,7 @@ impl Controller for DaemonPodUpdater {
             .watch(Watch::<Node>::all().wakes(wake_for_node));
         Ok(yurt_rollout::declare(Declaration::new())
             .reconciler(yurt_rollout::watch(reconciler, DAEMON_SET))
+            .hook(admission::warnings())
             .may(Grant::new(&[Verb::Patch], DAEMON_SET))
             .may(Grant::new(&[Verb::Delete], POD))
             .may(Grant::status(POD)))

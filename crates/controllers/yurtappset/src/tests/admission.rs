@@ -106,5 +106,5 @@ fn a_broken_set_can_be_relabelled_and_repaired() {
 fn names_that_can_match_nothing_draw_a_warning() {
     let tweaks = json!([{"pools": ["Lab "], "tweaks": {"containerImages": [{"name": "wbe", "targetImage": "x"}]}}]);
     let verdict = submit(&mut running(set("web:1")), &json!({"workload": {"workloadTweaks": tweaks}}));
-    assert!(matches!(&verdict.warnings[..], [pool, image] if pool.contains("Lab ") && image.contains("wbe")));
+    assert!(matches!(&verdict.warnings[..], [image, pool] if pool.contains("Lab ") && image.contains("wbe")));
 }

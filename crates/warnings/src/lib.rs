@@ -1,0 +1,74 @@
+//! Admission warnings about what is allowed, and is probably a mistake.
+//!
+//! Each function here adds the checks for one kind to that kind's validating hook. A check speaks only of what the
+//! request changes, so applying the same file again is quiet. It reads the cache alone, and [`Hook::warns`] drops its
+//! words if the cache could not answer.
+
+mod fleet_keys;
+mod placeholders;
+mod pool_references;
+mod removals;
+mod rollouts;
+mod spelling;
+#[cfg(test)]
+mod tests;
+
+use yurt_api::{nodepool::NodePool, yurtappdaemon::YurtAppDaemon, yurtappset::YurtAppSet};
+use yurt_runtime::{Hook, Watch};
+
+/// One kind of mistake draws at most this many warnings, which leaves room for the other kinds.
+const MAX_WARNINGS: usize = 10;
+/// How many pools or workloads one warning names.
+const MAX_NAMED: usize = 3;
+
+/// For any kind: labels and annotations under our prefix that will have no effect.
+pub fn for_any_kind(hook: Hook) -> Hook {
+    let kind = hook.kind;
+    hook.warns(move |edit, _| fleet_keys::in_metadata(kind, edit))
+}
+
+/// For any kind that can follow a RolloutPolicy. Its controller watches the policies.
+pub fn for_workload(hook: Hook) -> Hook {
+    for_any_kind(hook).warns(rollouts::missing_policy)
+}
+
+pub fn for_set(hook: Hook) -> Hook {
+    for_workload(hook)
+        .reads(Watch::<NodePool>::all())
+        .warns(removals::by_app_edit::<YurtAppSet>)
+        .warns(|edit, view| pool_references::unmatched(edit, view, pool_references::of_set))
+        .warns(|edit, _| placeholders::unfilled(edit, placeholders::in_set))
+}
+
+pub fn for_daemon(hook: Hook) -> Hook {
+    for_workload(hook)
+        .reads(Watch::<NodePool>::all())
+        .warns(removals::by_app_edit::<YurtAppDaemon>)
+        .warns(|edit, view| pool_references::unmatched(edit, view, pool_references::of_daemon))
+        .warns(|edit, _| placeholders::unfilled(edit, placeholders::in_daemon))
+}
+
+pub fn for_overrider(hook: Hook) -> Hook {
+    for_any_kind(hook)
+        .reads(Watch::<NodePool>::all())
+        .warns(|edit, view| pool_references::unmatched(edit, view, pool_references::of_overrider))
+        .warns(|edit, _| placeholders::unfilled(edit, placeholders::in_overrider))
+}
+
+pub fn for_static_set(hook: Hook) -> Hook {
+    for_workload(hook).warns(|edit, _| placeholders::unfilled(edit, placeholders::in_static_set))
+}
+
+pub fn for_policy(hook: Hook) -> Hook {
+    for_any_kind(hook)
+        .reads(Watch::<NodePool>::all())
+        .warns(|edit, view| pool_references::unmatched(edit, view, pool_references::of_policy))
+}
+
+/// Sets and daemons are read only if their own controllers cache them. Otherwise nothing would remove a workload.
+pub fn for_pool(hook: Hook) -> Hook {
+    for_any_kind(hook)
+        .warns(|edit, _| fleet_keys::in_pool_attributes(edit))
+        .warns(removals::by_pool_edit::<YurtAppSet>)
+        .warns(removals::by_pool_edit::<YurtAppDaemon>)
+}
