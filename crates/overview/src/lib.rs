@@ -6,20 +6,24 @@
 //!
 //! Nothing here writes to the cluster. Readiness is read from the objects themselves, so it holds whoever leads.
 
+mod consultation;
 mod explanation;
 mod items;
 mod leader;
+mod outcome;
 mod query;
 mod report;
 mod screen;
+mod sites;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
 mod topic;
 
+pub use outcome::Outcome;
 pub use query::Query;
-pub use report::Report;
+pub use report::{Health, Report};
 pub use screen::Screen;
 pub use survey::Survey;
 pub use text::printable;

@@ -12,6 +12,7 @@ use yurt_runtime::{
 
 use crate::{
     report::{Gap, Reach},
+    sites::SiteKind,
     topic::{TOPICS, Topic},
 };
 
@@ -25,6 +26,8 @@ pub struct Query {
     pub(crate) name: Option<String>,
     /// `None` for all namespaces.
     pub(crate) namespace: Option<String>,
+    /// Set if the named workload's sites are to be listed.
+    pub(crate) sites: Option<SiteKind>,
 }
 
 impl Query {
@@ -56,7 +59,14 @@ impl Query {
         let keeps_case = topic.is_some_and(|topic| topic.kind == kind::CERTIFICATE_SIGNING_REQUEST);
         let name = name.map(|name| if keeps_case { name.to_owned() } else { name.to_ascii_lowercase() });
         let namespace = namespace.filter(|_| topic.is_none_or(|topic| topic.kind.namespaced));
-        Ok(Self { topic, name, namespace })
+        Ok(Self { topic, name, namespace, sites: None })
+    }
+
+    /// Also lists the sites of the named workload.
+    pub fn with_sites(self) -> Result<Self> {
+        let kind = self.object().and_then(|(topic, _)| topic.sites);
+        let kind = kind.context("--pools needs one workload: yas/NAME, yad/NAME, yss/NAME or ds/NAME")?;
+        Ok(Self { sites: Some(kind), ..self })
     }
 
     pub fn is_one_kind(&self) -> bool {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, condition::Condition, rolloutpolicy::WorkloadStatus};
 use yurt_runtime::BlindSpot;
 
-use crate::{explanation::Explanation, leader::Leader, printable};
+use crate::{explanation::Explanation, leader::Leader, printable, sites::Site};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -17,6 +17,9 @@ pub struct Report {
     pub(crate) items: Vec<Item>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) explanation: Option<Explanation>,
+    /// Under `--pools`, unless the workload's planner could not be asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) sites: Option<Vec<Site>>,
     #[serde(skip)]
     pub(crate) taken_at: Timestamp,
 }
@@ -70,11 +73,17 @@ impl Gap {
         };
         Self { reason, resource, message }
     }
+
+    /// `what` goes before the kind's plural, as in "the sites of".
+    pub(crate) fn unchecked(kind: &Kind, what: &str, cause: &str) -> Self {
+        let message = format!("{what} {}, because {cause}", kind.plural);
+        Self { reason: GapReason::Unchecked, resource: kind.resource(), message }
+    }
 }
 
 /// In the order in which they need a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) enum Health {
+pub enum Health {
     Failing,
     /// Out of touch, which is not the same as broken.
     Offline,
@@ -138,6 +147,11 @@ impl Item {
 
     pub(crate) fn key(&self) -> Key {
         Key::new(&self.namespace, &self.name)
+    }
+
+    /// How `status` is asked about it.
+    pub(crate) fn argument(&self) -> String {
+        format!("{}/{}", self.kind.to_lowercase(), self.key())
     }
 
     /// The worst finding counts, and of equal ones the first.
@@ -210,7 +224,14 @@ pub(crate) struct Progress {
 
 #[derive(Debug, PartialEq, Serialize)]
 pub(crate) struct Rollout {
-    pub(crate) policy: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) policy: Option<String>,
     #[serde(flatten)]
     pub(crate) status: WorkloadStatus,
+}
+
+/// How many pools are updated, updating, waiting, offline, failed and drifted. Each is in exactly one count.
+pub(crate) fn pool_counts(status: &WorkloadStatus) -> [usize; 6] {
+    [status.updated, status.updating, status.waiting, status.offline, status.failed, status.drifted]
+        .map(|count| count.try_into().unwrap_or_default())
 }

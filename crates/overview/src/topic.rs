@@ -10,7 +10,7 @@ use yurt_api::{
     yurtstaticset::{self, YurtStaticSet},
 };
 use yurt_records::node::{BY_POOL, Node};
-use yurt_rollout::ledger;
+use yurt_rollout::record;
 use yurt_runtime::{Plan, View, Watch, cache::Source};
 
 use crate::{
@@ -22,6 +22,7 @@ use crate::{
         workloads::{self, AppSet, DaemonSet, PlatformAdmin, Workload},
     },
     report::{Item, Reach},
+    sites::SiteKind,
 };
 
 pub(crate) struct Topic {
@@ -39,6 +40,8 @@ pub(crate) struct Topic {
     /// The kinds that are shown beside one of its objects.
     pub(crate) related: &'static [&'static str],
     pub(crate) reach: Reach,
+    /// For a workload whose planner tells where each site stands.
+    pub(crate) sites: Option<SiteKind>,
 }
 
 fn all<R: Record>() -> Source {
@@ -66,13 +69,15 @@ impl Topic {
             verdict: None,
             related: &[],
             reach: Reach::Fleet,
+            sites: None,
         }
     }
 
     const fn workload<W: Workload>(aliases: &'static [&'static str], planners: &'static [&'static str]) -> Self {
         Self {
             planners,
-            ..Self::new(W::KIND, aliases, || vec![all::<W>(), ledger::watch().into()], workloads::items::<W>)
+            sites: W::SITES,
+            ..Self::new(W::KIND, aliases, || vec![all::<W>(), record::watch().into()], workloads::items::<W>)
         }
     }
 

@@ -41,7 +41,7 @@ pub(crate) fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
     match matches.subcommand() {
         Some((plan::NAME, matches)) => return plan::run(matches),
         Some((doctor::NAME, matches)) => return doctor::run(matches),
-        Some((status::NAME, matches)) => status::run(matches),
+        Some((status::NAME, matches)) => return status::run(matches),
         Some((manifests::NAME, matches)) => manifests::run(matches),
         Some((crds::NAME, matches)) => crds::run(matches),
         Some((cluster::NAME, matches)) => cluster::run(matches),
@@ -54,7 +54,7 @@ pub(crate) fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
     .map(|()| ExitCode::SUCCESS)
 }
 
-/// The exit code for an error. `plan` and `doctor` keep 1 for what they find, as `kubectl diff` does.
+/// The exit code for an error. `plan`, `doctor` and `status` keep 1 for what they find, as `kubectl diff` does.
 pub(crate) fn error_code(subcommand: &str) -> ExitCode {
-    ExitCode::from(if [plan::NAME, doctor::NAME].contains(&subcommand) { 2 } else { 1 })
+    ExitCode::from(if [plan::NAME, doctor::NAME, status::NAME].contains(&subcommand) { 2 } else { 1 })
 }

@@ -7,20 +7,33 @@ use yurt_api::{
     Kind, Meta, Object, Record,
     condition::Condition,
     keys, kind,
-    rolloutpolicy::{self, RolloutPolicy, State},
+    rolloutpolicy::{self, RolloutPolicy, State, WorkloadStatus},
     yurtappdaemon::YurtAppDaemon,
     yurtappset,
     yurtstaticset::YurtStaticSet,
 };
-use yurt_rollout::ledger::{Entry, Ledger};
+use yurt_rollout::{RolloutRecord, RolloutSummary};
 use yurt_runtime::View;
 
 use super::count;
-use crate::report::{Facts, Health, Item, Progress, Reach, Rollout};
+use crate::{
+    report::{Facts, Health, Item, Progress, Reach, Rollout, pool_counts},
+    sites::SiteKind,
+};
+
+/// Where a YurtAppDaemon's `status.workloadSummary` is cut.
+const MAX_SUMMARIES: usize = 1000;
 
 /// A kind that runs something in many places.
 pub(crate) trait Workload: Record {
+    const SITES: Option<SiteKind> = None;
+
     fn progress(&self) -> Progress;
+
+    /// Its `status.rollout`.
+    fn rollout(&self) -> Option<&WorkloadStatus> {
+        None
+    }
 
     fn conditions(&self) -> &[Condition];
 
@@ -33,27 +46,29 @@ pub(crate) trait Workload: Record {
 }
 
 pub(crate) fn items<W: Workload>(view: &View<'_>) -> Vec<Item> {
-    let ledgers = view.list::<Ledger>();
-    let of_this_kind = ledgers.iter().filter(|ledger| ledger.entry.status.kind == W::KIND.name);
-    let entries: HashMap<_, _> = of_this_kind
-        .map(|ledger| ((ledger.meta.namespace(), ledger.entry.status.name.as_str()), &ledger.entry))
+    let records = view.list::<RolloutRecord>();
+    let summaries = records.iter().filter_map(|record| Some((record.meta.namespace(), record.summary()?)));
+    let entries: HashMap<_, _> = summaries
+        .filter(|(_, summary)| summary.status.kind == W::KIND.name)
+        .map(|(namespace, summary)| ((namespace, summary.status.name.as_str()), summary))
         .collect();
     let entry_of = |meta: &Meta| entries.get(&(meta.namespace(), meta.name())).map(|entry| (*entry).clone());
     view.list::<W>().iter().map(|workload| item(workload, entry_of(&workload.meta))).collect()
 }
 
-pub(crate) fn item<W: Workload>(workload: &Object<W>, entry: Option<Entry>) -> Item {
+pub(crate) fn item<W: Workload>(workload: &Object<W>, entry: Option<RolloutSummary>) -> Item {
     let meta = &workload.meta;
-    let entry = entry.filter(|entry| rolloutpolicy::named_by(meta) == Some(&entry.policy));
-    let rollout = entry.map(|Entry { policy, status, .. }| Box::new(Rollout { policy, status }));
-    let unfinished = rollout.as_ref().map(|rollout| rollout.status.clone()).filter(|it| it.state != State::Complete);
+    let policy = rolloutpolicy::named_by(meta);
+    let recorded = entry.filter(|entry| policy == Some(&entry.policy)).map(|entry| entry.status);
+    let status = workload.rollout().cloned().or(recorded);
+    let rollout = status.clone().map(|status| Box::new(Rollout { policy: policy.map(Into::into), status }));
     let progress = Progress { rollout, ..workload.progress() };
     let Progress { unit, total, ready, updated, .. } = progress;
 
     let mut item = Item::new(W::KIND, meta, Facts::Workload(progress));
     item.check_freshness(meta, workload.observed(meta));
-    if let Some(status) = unfinished {
-        item.find(if status.state.needs_attention() { Health::Failing } else { Health::Waiting }, status.message);
+    if let Some(status) = &status {
+        item.heed_rollout(status);
     }
     item.heed(workload.conditions());
     if let Some(updated) = updated.filter(|updated| *updated < total) {
@@ -64,13 +79,30 @@ pub(crate) fn item<W: Workload>(workload: &Object<W>, entry: Option<Entry>) -> I
     Item { conditions: workload.conditions().to_vec(), reach: W::reach(meta), ..item }
 }
 
+impl Item {
+    fn heed_rollout(&mut self, status: &WorkloadStatus) {
+        if status.state != State::Complete {
+            self.find(if status.state.needs_attention() { Health::Failing } else { Health::Waiting }, &status.message);
+        }
+        // A rollout can be complete with any of these.
+        for (count, health, word) in
+            [(status.failed, Health::Failing, "failed"), (status.drifted, Health::Waiting, "drifted")]
+        {
+            if count > 0 {
+                self.find(health, format!("pools {word}: {count}"));
+            }
+        }
+    }
+}
+
 pub(crate) fn policies(view: &View<'_>) -> Vec<Item> {
     let describe = |policy: &Object<RolloutPolicy>| {
         let status = &policy.status;
         let facts = Facts::Policy { workloads: count(status.total_workloads) };
         let mut item = Item::new(RolloutPolicy::KIND, &policy.meta, facts);
         item.check_freshness(&policy.meta, status.observed_generation);
-        for unmet in status.conditions.iter().filter(|condition| !condition.holds()) {
+        let of_rollouts = status.conditions.iter().filter(|it| ["Healthy", "Complete"].contains(&it.name.as_str()));
+        for unmet in of_rollouts.filter(|condition| !condition.holds()) {
             item.find(if unmet.name == "Healthy" { Health::Failing } else { Health::Waiting }, &unmet.message);
         }
         Item { conditions: status.conditions.clone(), ..item }
@@ -103,6 +135,12 @@ impl Record for AppSet {
 }
 
 impl Workload for AppSet {
+    const SITES: Option<SiteKind> = Some(SiteKind::PoolWorkload);
+
+    fn rollout(&self) -> Option<&WorkloadStatus> {
+        self.status.newest.common.rollout.rollout.as_ref()
+    }
+
     fn progress(&self) -> Progress {
         let AppSetStatus { newest, replicas, ready_replicas } = &self.status;
         if replicas.is_some() {
@@ -121,15 +159,25 @@ impl Workload for AppSet {
 }
 
 impl Workload for YurtAppDaemon {
+    const SITES: Option<SiteKind> = Some(SiteKind::PoolWorkload);
+
+    fn rollout(&self) -> Option<&WorkloadStatus> {
+        self.status.common.rollout.rollout.as_ref()
+    }
+
     fn progress(&self) -> Progress {
         let workloads = &self.status.workload_summary;
-        let ready = workloads.iter().filter(|workload| workload.available_condition == "True").count();
-        Progress {
-            unit: "pools",
-            total: workloads.len().max(self.status.nodepools.len()),
-            ready,
-            ..Progress::default()
-        }
+        let listed = workloads.len().max(self.status.nodepools.len());
+        let counts = self.rollout().map(pool_counts);
+        let (total, updated) = (counts.map_or(listed, |counts| counts.iter().sum()), counts.map(|counts| counts[0]));
+        let listed_ready = workloads.iter().filter(|workload| workload.available_condition == "True").count();
+        // A summary that is cut leaves ready workloads out first. If it has none left, only the rollout can tell.
+        let ready = match listed_ready {
+            _ if workloads.len() < MAX_SUMMARIES => listed_ready,
+            0 => updated.unwrap_or_default(),
+            _ => total.saturating_sub(workloads.len() - listed_ready),
+        };
+        Progress { unit: "pools", total, ready, updated, rollout: None }
     }
 
     fn conditions(&self) -> &[Condition] {
@@ -144,6 +192,12 @@ impl Workload for YurtAppDaemon {
 }
 
 impl Workload for YurtStaticSet {
+    const SITES: Option<SiteKind> = Some(SiteKind::StaticPod);
+
+    fn rollout(&self) -> Option<&WorkloadStatus> {
+        self.status.rollout.rollout.as_ref()
+    }
+
     fn progress(&self) -> Progress {
         progress("nodes", self.status.total_number, self.status.ready_number, self.status.upgraded_number)
     }
@@ -179,6 +233,8 @@ impl Record for DaemonSet {
 }
 
 impl Workload for DaemonSet {
+    const SITES: Option<SiteKind> = Some(SiteKind::DaemonPod);
+
     fn progress(&self) -> Progress {
         let status = &self.status;
         progress("nodes", status.desired_number_scheduled, status.number_ready, status.updated_number_scheduled)
@@ -236,7 +292,9 @@ impl Workload for PlatformAdmin {
     }
 
     fn observed(&self, meta: &Meta) -> Option<i64> {
-        // Upstream's status has no generation.
-        self.status.as_ref().map(|status| status.observed_generation.unwrap_or(meta.generation))
+        // Upstream counts the components, and leaves the generation unset or at the CRD's default.
+        let status = self.status.as_ref()?;
+        let noted = status.observed_generation.filter(|generation| *generation > 0);
+        noted.or(status.ready_component_num.or(status.unready_component_num).map(|_| meta.generation))
     }
 }

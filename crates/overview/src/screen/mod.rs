@@ -2,6 +2,7 @@
 
 mod page;
 mod rows;
+mod sites;
 
 use jiff::Timestamp;
 use yurt_api::condition::Condition;
@@ -43,7 +44,9 @@ impl Screen {
         preamble(&mut page, report, now);
         let mut items = &report.items[..];
         if let (Some(explanation), [subject, related @ ..]) = (&report.explanation, items) {
-            explain(&mut page, subject, explanation, now);
+            summarize(&mut page, subject, now);
+            report.sites.iter().for_each(|sites| sites::draw(&mut page, sites, now));
+            explain(&mut page, explanation, now);
             items = related;
         }
         // Items come with the worst first, and so the sections do.
@@ -128,8 +131,7 @@ fn resources(report: &Report, reason: GapReason) -> Option<String> {
     (!plurals.is_empty()).then(|| plurals.join(", "))
 }
 
-fn explain(page: &mut Page, item: &Item, explanation: &Explanation, now: Timestamp) {
-    let Explanation { waits, warnings, due, unasked, conditions } = explanation;
+fn summarize(page: &mut Page, item: &Item, now: Timestamp) {
     let cause = if item.message.is_empty() { String::new() } else { format!(": {}", item.message) };
     page.blank();
     page.line(Tone::of(item.health), &format!("{} {} is {}{cause}", item.kind, item.key(), item.health.word()));
@@ -141,6 +143,10 @@ fn explain(page: &mut Page, item: &Item, explanation: &Explanation, now: Timesta
         page.blank();
         page.table(rows::ROLLOUT_COLUMNS, vec![rows::rollout_cells(rollout)]);
     }
+}
+
+fn explain(page: &mut Page, explanation: &Explanation, now: Timestamp) {
+    let Explanation { waits, warnings, due, unasked, conditions } = explanation;
     for (title, lines) in
         [("WAITING", waits), ("WARNINGS", warnings), ("DUE NOW", due), ("NOT EVERY PLANNER COULD BE ASKED", unasked)]
     {

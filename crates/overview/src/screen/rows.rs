@@ -1,11 +1,11 @@
 //! The columns of each kind.
 
 use jiff::Timestamp;
-use yurt_api::rolloutpolicy::WorkloadStatus;
+use yurt_api::rolloutpolicy::{State, WorkloadStatus};
 
 use super::page::Cell;
 use crate::{
-    report::{Autonomy, Facts, Item, Progress, Rollout},
+    report::{Autonomy, Facts, Item, Progress, Rollout, pool_counts},
     text::{duration, moment},
 };
 
@@ -33,7 +33,7 @@ pub(super) fn section(facts: &Facts) -> &'static Section {
 /// A workload's is what `status` takes as an argument.
 pub(super) fn name(item: &Item) -> String {
     match item.facts {
-        Facts::Workload(_) => format!("{}/{}", item.kind.to_lowercase(), item.key()),
+        Facts::Workload(_) => item.argument(),
         _ => item.key().to_string(),
     }
 }
@@ -60,11 +60,14 @@ pub(super) fn cells(facts: &Facts, now: Timestamp) -> Vec<Cell> {
             vec![pool.clone().unwrap_or_default(), autonomy, since(silent_since)]
         }
         Facts::Workload(Progress { unit, total, ready, updated, rollout }) => {
-            let updated = match rollout {
+            let rollout = rollout.as_deref();
+            // A rollout counts pools, and only a policy makes those the measure for a workload of nodes.
+            let updated = match rollout.filter(|rollout| rollout.policy.is_some() || *unit == "pools") {
                 Some(rollout) => rollout_bar(&rollout.status),
                 None => updated.map(|updated| bar(updated, 0, *total)).unwrap_or_default(),
             };
-            let stage = rollout.as_deref().map(|Rollout { status, .. }| match status.wave.as_str() {
+            let noteworthy = rollout.filter(|it| it.policy.is_some() || it.status.state != State::Complete);
+            let stage = noteworthy.map(|Rollout { status, .. }| match status.wave.as_str() {
                 "" => status.state.as_str().to_owned(),
                 wave => format!("{} at {wave}", status.state.as_str()),
             });
@@ -81,20 +84,15 @@ pub(super) fn cells(facts: &Facts, now: Timestamp) -> Vec<Cell> {
 }
 
 pub(super) const ROLLOUT_COLUMNS: &[&str] =
-    &["POLICY", "REVISION", "LAST GOOD", "UPDATED", "UPDATING", "WAITING", "OFFLINE", "FAILED"];
+    &["POLICY", "REVISION", "LAST GOOD", "UPDATED", "UPDATING", "WAITING", "OFFLINE", "FAILED", "DRIFTED"];
 
 pub(super) fn rollout_cells(Rollout { policy, status }: &Rollout) -> Vec<Cell> {
-    let names = [policy, &status.revision, &status.last_good_revision].map(String::clone);
-    names.into_iter().chain(pools(status).map(|count| count.to_string())).map(Cell::from).collect()
-}
-
-fn pools(status: &WorkloadStatus) -> [usize; 5] {
-    [status.updated, status.updating, status.waiting, status.offline, status.failed]
-        .map(|count| count.try_into().unwrap_or_default())
+    let names = [policy.clone().unwrap_or_default(), status.revision.clone(), status.last_good_revision.clone()];
+    names.into_iter().chain(pool_counts(status).map(|count| count.to_string())).map(Cell::from).collect()
 }
 
 fn rollout_bar(status: &WorkloadStatus) -> String {
-    let counts = pools(status);
+    let counts = pool_counts(status);
     bar(counts[0], counts[1], counts.iter().sum())
 }
 

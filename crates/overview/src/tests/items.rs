@@ -86,6 +86,18 @@ fn a_fault_in_a_condition_goes_before_a_delay() {
 }
 
 #[test]
+fn stalled_is_failing_and_reconciling_is_waiting_whatever_their_reasons_say() {
+    use yurt_api::condition::Readiness;
+
+    let with = |readiness: Readiness| {
+        workload::<AppSet>(&json!({"observedGeneration": 2, "conditions": readiness.conditions()}))
+    };
+    assert_eq!(verdict(&with(Readiness::Ready)), (Health::Healthy, ""));
+    assert_eq!(verdict(&with(Readiness::reconciling("RetryAfterFailure", "soon"))), (Health::Waiting, "soon"));
+    assert_eq!(verdict(&with(Readiness::stalled("EmptyWave", "no pool"))), (Health::Failing, "no pool"));
+}
+
+#[test]
 fn statuses_that_upstream_wrote_are_understood() {
     let counts =
         |item: Item| ["unit", "ready", "total", "health"].map(|field| json!(item)[field].to_string()).join(" ");
@@ -95,6 +107,9 @@ fn statuses_that_upstream_wrote_are_understood() {
     assert_eq!(counts(workload::<AppSet>(&old_set)), r#""pods" 3 4 "Waiting""#);
     assert_eq!(counts(workload::<PlatformAdmin>(&json!({"readyComponentNum": 6}))), r#""components" 6 6 "Healthy""#);
     assert_eq!(workload::<PlatformAdmin>(&Value::Null).health, Health::Waiting);
+    let defaulted = |ready: Value| json!({"observedGeneration": -1, "readyComponentNum": ready});
+    assert_eq!(workload::<PlatformAdmin>(&defaulted(json!(6))).health, Health::Healthy);
+    assert_eq!(workload::<PlatformAdmin>(&defaulted(Value::Null)).health, Health::Waiting);
 }
 
 #[test]
@@ -106,6 +121,31 @@ fn a_halted_rollout_fails_its_workload_only_while_that_names_the_policy() {
     };
     assert_eq!(verdict(&with("careful")), (Health::Failing, "lab is not ready"));
     assert_eq!(verdict(&with("")), (Health::Healthy, ""));
+}
+
+#[test]
+fn a_workload_without_a_policy_answers_for_its_failed_and_drifted_pools() {
+    let with =
+        |count: &str| workload::<AppSet>(&json!({"observedGeneration": 2, "rollout": {"state": "Complete", count: 2}}));
+    assert_eq!(verdict(&with("updated")), (Health::Healthy, ""));
+    assert_eq!(verdict(&with("failed")), (Health::Failing, "pools failed: 2"));
+    assert_eq!(verdict(&with("drifted")), (Health::Waiting, "pools drifted: 2"));
+    let rollout = &json!(with("drifted"))["rollout"];
+    assert_eq!((&rollout["drifted"], rollout.get("policy")), (&json!(2), None));
+}
+
+#[test]
+fn a_daemon_is_counted_beyond_its_summary() {
+    let counts = |unready: usize, ready: usize, updated: usize| {
+        let summary = |count, holds| vec![json!({"availableCondition": holds}); count];
+        let rollout = json!({"state": "Progressing", "updated": updated, "updating": 1500 - updated});
+        let status = json!({"workloadSummary": ([summary(unready, "False"), summary(ready, "True")].concat()), "rollout": rollout});
+        let item = json!(workload::<YurtAppDaemon>(&status));
+        ["total", "ready", "updated"].map(|field| item[field].as_u64().unwrap())
+    };
+    assert_eq!(counts(10, 990, 700), [1500, 1490, 700]);
+    assert_eq!(counts(1000, 0, 20), [1500, 20, 20]);
+    assert_eq!(counts(1, 2, 2), [1500, 2, 2], "most workloads are yet to be created");
 }
 
 #[test]

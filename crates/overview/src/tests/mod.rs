@@ -1,6 +1,8 @@
 mod items;
+mod outcome;
 mod query;
 mod screen;
+mod sites;
 
 use std::sync::Arc;
 

@@ -2,7 +2,7 @@ use crate::Query;
 
 fn read(arguments: &[&str], namespace: Option<&str>) -> String {
     match Query::parse(&arguments.iter().map(ToString::to_string).collect::<Vec<_>>(), namespace) {
-        Ok(Query { topic, name, namespace }) => {
+        Ok(Query { topic, name, namespace, .. }) => {
             let kind = topic.map(|topic| topic.kind.name.to_owned());
             [kind, namespace, name].map(|part| part.unwrap_or("*".into())).join(" ")
         }
@@ -26,6 +26,13 @@ fn an_object_may_be_named_in_any_of_kubectls_ways() {
     assert_eq!(read(&[""], Some("")), "* * *");
     assert_eq!(read(&["pools/"], Some("shop")), "NodePool * *");
     assert_eq!(read(&["csr/node-csr-Ab"], None), "CertificateSigningRequest * node-csr-Ab");
+}
+
+#[test]
+fn only_one_workload_has_sites() {
+    let has_sites = |typed: &str| Query::parse(&[typed.into()], None).unwrap().with_sites().is_ok();
+    assert!(["yas/a", "yad/a", "yss/a", "ds/a"].into_iter().all(has_sites));
+    assert!(!["", "yas", "np/a", "pa/a"].into_iter().any(has_sites));
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn the_json_keeps_its_fields() {
     let rollout = json!({
         "policy": "careful", "state": "Progressing", "wave": "stores", "reason": "", "message": "waiting for b",
         "kind": "", "name": "", "revision": "", "lastGoodRevision": "",
-        "updated": 3, "updating": 2, "waiting": 5, "offline": 0, "failed": 0,
+        "updated": 3, "updating": 2, "waiting": 5, "offline": 0, "failed": 0, "drifted": 0,
     });
     let expected = json!({
         "leader": null,

@@ -1,0 +1,63 @@
+//! Asking the manager's own planners.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use yurt_api::Key;
+use yurt_runtime::{BlindSpot, Enabled, Onlooker, Plan, Reconciler, client::ApiClient};
+
+use crate::report::Gap;
+
+/// Beyond this many, one watch of all namespaces costs less than one of each.
+const MAX_NAMESPACES: usize = 8;
+
+pub(crate) fn planners<'c>(controllers: &'c [Enabled], names: &'c [&str]) -> impl Iterator<Item = &'c Reconciler> {
+    names.iter().flat_map(|name| Onlooker::planners(controllers, name))
+}
+
+/// Fails with a cause that can follow "because".
+pub(crate) async fn consult(
+    onlooker: &Onlooker,
+    planner: &Reconciler,
+    key: &Key,
+    now: Timestamp,
+) -> Result<Plan, String> {
+    for source in planner.sources() {
+        match onlooker.blind_spot(source) {
+            None | Some(BlindSpot::Stale) => {}
+            Some(blind_spot) => return Err(Gap::new(source.kind, blind_spot).message),
+        }
+    }
+    onlooker.consult(planner, key, now).await.map_err(|error| format!("{error:#}"))
+}
+
+/// The watches that some planners need in some namespaces. None is opened until a workload there is in trouble, so a
+/// healthy fleet costs no list of Deployments or pods.
+#[derive(Default)]
+pub(crate) struct OnDemand {
+    scopes: BTreeSet<(&'static str, String)>,
+    onlooker: Option<Onlooker>,
+}
+
+impl OnDemand {
+    /// Each of `needs` is a planner's name and a namespace. The watches start afresh if one is new.
+    pub(crate) async fn cover(
+        &mut self,
+        needs: impl IntoIterator<Item = (&'static str, String)>,
+        controllers: &[Enabled],
+        api: &ApiClient,
+    ) -> Option<&Onlooker> {
+        let known = self.scopes.len();
+        self.scopes.extend(needs);
+        if self.scopes.len() > known {
+            let namespaces: BTreeSet<&String> = self.scopes.iter().map(|(_, namespace)| namespace).collect();
+            let sources = self.scopes.iter().flat_map(|(name, namespace)| {
+                let namespace = Some(namespace.as_str()).filter(|_| namespaces.len() <= MAX_NAMESPACES);
+                let sources = Onlooker::planners(controllers, name).flat_map(Reconciler::sources);
+                sources.map(move |source| source.clone().within(namespace))
+            });
+            self.onlooker = Some(Onlooker::start(api, sources.collect(), None).await);
+        }
+        self.onlooker.as_ref()
+    }
+}
