@@ -164,6 +164,8 @@ spec:
             - envs
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               clusterDecisions:
                 description: The first 500 destinations.

@@ -108,6 +108,8 @@ spec:
             - endpoints
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               activeEndpoint:
                 properties:
@@ -129,6 +131,25 @@ spec:
                 required:
                 - nodeName
                 type: object
+              conditions:
+                items:
+                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  type: object
+                type: array
               nodes:
                 items:
                   properties:
@@ -147,6 +168,9 @@ spec:
                   - privateIP
                   type: object
                 type: array
+              observedGeneration:
+                format: int64
+                type: integer
             type: object
         type: object
     served: true
@@ -276,6 +300,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               activeEndpoints:
                 description: The elected endpoints, sorted by node.
@@ -315,6 +341,25 @@ spec:
                   - type
                   type: object
                 type: array
+              conditions:
+                items:
+                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  type: object
+                type: array
               nodes:
                 description: Every member, Ready or not, sorted.
                 items:
@@ -334,6 +379,10 @@ spec:
                   - privateIP
                   type: object
                 type: array
+              observedGeneration:
+                description: The generation that this status describes.
+                format: int64
+                type: integer
             type: object
         type: object
     served: true

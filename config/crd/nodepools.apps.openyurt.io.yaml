@@ -120,12 +120,37 @@ spec:
                 type: string
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
+              conditions:
+                items:
+                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  type: object
+                type: array
               nodes:
                 description: Every member, sorted.
                 items:
                   type: string
                 type: array
+              observedGeneration:
+                description: The generation that the conditions describe.
+                format: int64
+                type: integer
               readyNodeNum:
                 format: int32
                 type: integer
@@ -202,12 +227,37 @@ spec:
                 type: string
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
+              conditions:
+                items:
+                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                    status:
+                      description: True, False or Unknown.
+                      type: string
+                    type:
+                      type: string
+                  type: object
+                type: array
               nodes:
                 description: Every member, sorted.
                 items:
                   type: string
                 type: array
+              observedGeneration:
+                description: The generation that the conditions describe.
+                format: int64
+                type: integer
               readyNodeNum:
                 format: int32
                 type: integer
@@ -326,6 +376,8 @@ spec:
                 type: string
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               conditions:
                 items:

@@ -82,6 +82,8 @@ spec:
                 type: string
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               conditions:
                 items:
@@ -182,6 +184,8 @@ spec:
                 type: string
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               conditions:
                 items:

@@ -44,6 +44,11 @@ spec:
             type: object
           spec:
             properties:
+              maxRemovedPools:
+                description: |-
+                  If more workloads than this are due to be taken out of pools that still exist, none is. A number, or a
+                  percentage of the workloads rounded down; 10%, and at least 1, by default.
+                x-kubernetes-int-or-string: true
               onFailure:
                 description: >-
                   Halt (the default), or Rollback to return the updated pools to the last good
@@ -102,6 +107,11 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                    optional:
+                      description: >-
+                        Skips the wave while no NodePool matches it. Otherwise such a wave blocks the
+                        rollout.
+                      type: boolean
                     pools:
                       items:
                         type: string
@@ -137,6 +147,8 @@ spec:
                 type: array
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               conditions:
                 items:
@@ -169,6 +181,10 @@ spec:
                 items:
                   description: Where one workload's rollout stands. Each of its pools is in exactly one count.
                   properties:
+                    drifted:
+                      description: The pools whose pod template was edited by hand.
+                      format: int32
+                      type: integer
                     failed:
                       format: int32
                       type: integer

@@ -23,6 +23,24 @@ spec:
     - jsonPath: .status.overriderRef
       name: OverriderRef
       type: string
+    - jsonPath: .status.rollout.updated
+      name: Updated
+      type: integer
+    - jsonPath: .status.rollout.state
+      name: Rollout
+      type: string
+    - jsonPath: .status.rollout.reason
+      name: Reason
+      type: string
+    - jsonPath: .status.rollout.waiting
+      name: Waiting
+      type: integer
+    - jsonPath: .status.rollout.offline
+      name: Offline
+      type: integer
+    - jsonPath: .status.rollout.failed
+      name: Failed
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -127,6 +145,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               collisionCount:
                 description: How many names were already taken when a revision was made.
@@ -155,7 +175,7 @@ spec:
                 description: The ControllerRevision that holds the present spec.
                 type: string
               nodepools:
-                description: The selected pools, sorted.
+                description: The selected pools, sorted; at most 1,000.
                 items:
                   type: string
                 type: array
@@ -165,10 +185,68 @@ spec:
               overriderRef:
                 description: The YurtAppOverrider that applies.
                 type: string
+              rollout:
+                description: Where one workload's rollout stands. Each of its pools is in exactly one count.
+                properties:
+                  drifted:
+                    description: The pools whose pod template was edited by hand.
+                    format: int32
+                    type: integer
+                  failed:
+                    format: int32
+                    type: integer
+                  kind:
+                    type: string
+                  lastGoodRevision:
+                    type: string
+                  message:
+                    type: string
+                  name:
+                    type: string
+                  offline:
+                    format: int32
+                    type: integer
+                  reason:
+                    description: One word for what it is doing or waiting for.
+                    type: string
+                  recreatedEarly:
+                    description: >-
+                      The pods of a DaemonSet that Kubernetes recreated from the new template before
+                      their wave.
+                    format: int32
+                    type: integer
+                  revision:
+                    type: string
+                  state:
+                    enum:
+                    - Halted
+                    - RolledBack
+                    - Blocked
+                    - Waiting
+                    - Progressing
+                    - Complete
+                    type: string
+                  updated:
+                    format: int32
+                    type: integer
+                  updating:
+                    format: int32
+                    type: integer
+                  waiting:
+                    format: int32
+                    type: integer
+                  wave:
+                    description: The wave that it has reached; absent once complete.
+                    type: string
+                type: object
+              rolloutCheckpoint:
+                description: "For the manager: what it must still know if the rollout's record is lost, or replaced by an older one."
+                type: string
               templateType:
                 description: Deployment or StatefulSet.
                 type: string
               workloadSummary:
+                description: At most 1,000 workloads. Those that are ready are left out first.
                 items:
                   properties:
                     availableCondition:

@@ -26,6 +26,21 @@ spec:
     - jsonPath: .status.upgradedNumber
       name: Upgraded
       type: integer
+    - jsonPath: .status.rollout.state
+      name: Rollout
+      type: string
+    - jsonPath: .status.rollout.reason
+      name: Reason
+      type: string
+    - jsonPath: .status.rollout.waiting
+      name: Waiting
+      type: integer
+    - jsonPath: .status.rollout.offline
+      name: Offline
+      type: integer
+    - jsonPath: .status.rollout.failed
+      name: Failed
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -65,6 +80,8 @@ spec:
                 type: object
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               conditions:
                 items:
@@ -93,6 +110,63 @@ spec:
                 description: The static pods that are Ready.
                 format: int32
                 type: integer
+              rollout:
+                description: Where one workload's rollout stands. Each of its pools is in exactly one count.
+                properties:
+                  drifted:
+                    description: The pools whose pod template was edited by hand.
+                    format: int32
+                    type: integer
+                  failed:
+                    format: int32
+                    type: integer
+                  kind:
+                    type: string
+                  lastGoodRevision:
+                    type: string
+                  message:
+                    type: string
+                  name:
+                    type: string
+                  offline:
+                    format: int32
+                    type: integer
+                  reason:
+                    description: One word for what it is doing or waiting for.
+                    type: string
+                  recreatedEarly:
+                    description: >-
+                      The pods of a DaemonSet that Kubernetes recreated from the new template before
+                      their wave.
+                    format: int32
+                    type: integer
+                  revision:
+                    type: string
+                  state:
+                    enum:
+                    - Halted
+                    - RolledBack
+                    - Blocked
+                    - Waiting
+                    - Progressing
+                    - Complete
+                    type: string
+                  updated:
+                    format: int32
+                    type: integer
+                  updating:
+                    format: int32
+                    type: integer
+                  waiting:
+                    format: int32
+                    type: integer
+                  wave:
+                    description: The wave that it has reached; absent once complete.
+                    type: string
+                type: object
+              rolloutCheckpoint:
+                description: "For the manager: what it must still know if the rollout's record is lost, or replaced by an older one."
+                type: string
               totalNumber:
                 description: The nodes that have the static pod or a worker.
                 format: int32

@@ -280,6 +280,30 @@ webhooks:
     service:
       name: yurt-manager-webhook-service
       namespace: kube-system
+      path: /validate-apps-v1-daemonset
+      port: 443
+  failurePolicy: Ignore
+  name: validate.daemonset.fleet.yurtmanager.io
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 3
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
       path: /validate-apps-openyurt-io-v1beta2-nodepool
       port: 443
   failurePolicy: Fail

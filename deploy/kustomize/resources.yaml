@@ -288,6 +288,30 @@ webhooks:
       service:
         name: yurt-manager-webhook-service
         namespace: kube-system
+        path: /validate-apps-v1-daemonset
+        port: 443
+    failurePolicy: Ignore
+    name: validate.daemonset.fleet.yurtmanager.io
+    rules:
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - daemonsets
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 3
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
         path: /validate-apps-openyurt-io-v1beta2-nodepool
         port: 443
     failurePolicy: Fail
@@ -599,7 +623,6 @@ rules:
   - {"apiGroups":["raven.openyurt.io"],"resources":["gateways"],"verbs":["list","watch"]}
   - {"apiGroups":["raven.openyurt.io"],"resources":["gateways/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["rolloutpolicies.fleet.yurtmanager.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["endpoints"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}

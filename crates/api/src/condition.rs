@@ -81,6 +81,14 @@ impl Readiness {
         Self::Stalled { reason: reason.into(), message: message.into() }
     }
 
+    /// What `conditions` say, if one of the three is True.
+    pub fn of(conditions: &[Condition]) -> Option<Self> {
+        let holding = |name| find(conditions, name).filter(|condition| condition.holds());
+        (holding(STALLED).map(|it| Self::stalled(&it.reason, &it.message)))
+            .or_else(|| holding(RECONCILING).map(|it| Self::reconciling(&it.reason, &it.message)))
+            .or_else(|| holding(READY).map(|_| Self::Ready))
+    }
+
     /// `Ready`, `Reconciling` and `Stalled`, of which exactly one is True.
     pub fn conditions(&self) -> [Condition; 3] {
         let (holding, reason, message) = match self {
@@ -110,6 +118,14 @@ pub fn whole_seconds(time: Timestamp) -> Timestamp {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn readiness_is_read_back_from_its_conditions() {
+        for readiness in [Readiness::Ready, Readiness::reconciling("Soaking", "a"), Readiness::stalled("Halted", "b")] {
+            assert_eq!(Readiness::of(&readiness.conditions()), Some(readiness));
+        }
+        assert_eq!(Readiness::of(&[Condition::new("AppReady", true, "", "")]), None);
+    }
 
     #[test]
     fn the_time_moves_only_with_the_status() {

@@ -7,10 +7,15 @@ use serde_json::{Value, json};
 
 use crate::{Kind, conversion::Conversion, json};
 
+/// Where an entry of a CRD's `spec.versions` describes `status`.
+const STATUS_SCHEMA: [&str; 4] = ["schema", "openAPIV3Schema", "properties", "status"];
+
 /// A kind that we define.
 pub struct CustomKind {
     pub kind: &'static Kind,
     pub short_names: &'static [&'static str],
+    /// The controller that sets `Ready`, `Reconciling`, `Stalled` and `observedGeneration`, if the kind has them.
+    pub reporter: Option<&'static str>,
     /// Every served version. The kind's preferred version is the stored one.
     pub versions: fn() -> Vec<Version>,
     /// How each other version maps to and from the preferred one.
@@ -18,10 +23,20 @@ pub struct CustomKind {
 }
 
 impl CustomKind {
+    /// The CRD for a manager that runs only the named `controllers`.
+    pub fn definition_under(&self, controllers: &[&str], converter: &Value) -> Value {
+        let definition = self.definition(converter);
+        let is_reported = self.reporter.is_some_and(|reporter| controllers.contains(&reporter));
+        if is_reported { definition } else { without_status_default(definition) }
+    }
+
     /// The CRD. `converter` is the `clientConfig` of the conversion webhook, used if the kind needs one.
     pub fn definition(&self, converter: &Value) -> Value {
         let kind = self.kind;
-        let versions: Vec<_> = (self.versions)().into_iter().map(|version| version.entry(kind)).collect();
+        let mut versions: Vec<_> = (self.versions)().into_iter().map(|version| version.entry(kind)).collect();
+        for version in versions.iter_mut().filter(|_| self.reporter.is_some()) {
+            json::object_at(version, &STATUS_SCHEMA).insert("default".into(), unobserved_status());
+        }
         let mut definition = json!({
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
@@ -48,6 +63,20 @@ impl CustomKind {
         }
         definition
     }
+}
+
+/// The status of an object that its controller has yet to see. kstatus would take one without a status for ready.
+pub fn unobserved_status() -> Value {
+    json!({"observedGeneration": -1})
+}
+
+/// `crd` without [`unobserved_status`] as a default, for a cluster in which no controller would ever replace it.
+pub fn without_status_default(mut crd: Value) -> Value {
+    let default = [STATUS_SCHEMA.as_slice(), &["default"]].concat();
+    for version in crd.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten() {
+        json::take(version, &default);
+    }
+    crd
 }
 
 /// One served version of a kind.

@@ -13,6 +13,7 @@ pub const KIND: &Kind = &Kind::cluster("apps.openyurt.io", "v1alpha1", "NodeBuck
 pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["nb"],
+    reporter: None,
     versions: || vec![Version::of::<NodeBucket>("v1alpha1").column("Num-Nodes", "integer", ".numNodes")],
     conversions: &[],
 };

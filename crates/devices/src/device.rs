@@ -13,7 +13,8 @@ use crate::{GROUP, Table, Text, VERSION, is_default, with_common_columns};
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "Device", "devices");
 
-pub const DEFINITION: CustomKind = CustomKind { kind: KIND, short_names: &["dev"], versions, conversions: &[] };
+pub const DEFINITION: CustomKind =
+    CustomKind { kind: KIND, short_names: &["dev"], reporter: None, versions, conversions: &[] };
 
 fn versions() -> Vec<Version> {
     vec![with_common_columns(Version::of::<Device>(VERSION)).column("Managed", "boolean", ".spec.managed")]

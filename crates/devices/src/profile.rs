@@ -14,6 +14,7 @@ pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "DeviceProfile", "devi
 pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["dp"],
+    reporter: None,
     versions: || vec![with_common_columns(Version::of::<DeviceProfile>(VERSION))],
     conversions: &[],
 };

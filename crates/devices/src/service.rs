@@ -12,7 +12,8 @@ use crate::{GROUP, Text, VERSION, is_default, with_common_columns};
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "DeviceService", "deviceservices");
 
-pub const DEFINITION: CustomKind = CustomKind { kind: KIND, short_names: &["dsvc"], versions, conversions: &[] };
+pub const DEFINITION: CustomKind =
+    CustomKind { kind: KIND, short_names: &["dsvc"], reporter: None, versions, conversions: &[] };
 
 fn versions() -> Vec<Version> {
     vec![with_common_columns(Version::of::<DeviceService>(VERSION)).column("Managed", "boolean", ".spec.managed")]

@@ -58,7 +58,7 @@ impl Install {
     }
 
     pub fn crds(&self, api: &ApiClient) -> Crds {
-        Crds::new(api.clone(), self.used_kinds(), self.service.clone())
+        Crds::new(api.clone(), self.used_kinds(), self.controller_names(), self.service.clone())
     }
 
     /// The objects that may be owned by a kind that has several versions.
@@ -75,8 +75,12 @@ impl Install {
     }
 
     pub fn definitions(&self) -> Vec<Value> {
-        let converter = self.endpoint.client_config(CONVERT_PATH);
-        self.used_kinds().iter().map(|custom| custom.definition(&converter)).collect()
+        let (controllers, converter) = (self.controller_names(), self.endpoint.client_config(CONVERT_PATH));
+        self.used_kinds().iter().map(|custom| custom.definition_under(&controllers, &converter)).collect()
+    }
+
+    fn controller_names(&self) -> Vec<&'static str> {
+        self.controllers.iter().map(|enabled| enabled.name).collect()
     }
 
     /// The ServiceAccount, its roles and their bindings.

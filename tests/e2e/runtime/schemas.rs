@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use yurt_testbed::{documents, items, manager_binary, needed, read};
 
 /// Where `ours` would refuse, drop or add something that `theirs` would not.
@@ -16,6 +16,9 @@ fn narrower(path: &str, theirs: &Value, ours: &Value, found: &mut Vec<String>) {
     let limits = "type format default enum minimum maximum pattern maxItems maxLength x-kubernetes-validations";
     // Every integer of the API is an int64, so that format limits nothing.
     let limits = limits.split(' ').filter(|keyword| ours[keyword] != "int64");
+    // The one default that we add: it shows only until an object has a status.
+    let is_unobserved_status = path.ends_with(".status") && ours["default"] == json!({"observedGeneration": -1});
+    let limits = limits.filter(|keyword| !(is_unobserved_status && *keyword == "default"));
     for keyword in limits.filter(|keyword| !ours[keyword].is_null() && ours[keyword] != theirs[keyword]) {
         found.push(format!("{path}: {keyword} is {}, not {}", ours[keyword], theirs[keyword]));
     }

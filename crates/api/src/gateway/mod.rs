@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::{
     Kind, Record,
+    condition::Condition,
     crd::{CustomKind, Version},
     json::null_as_default,
     selector::LabelSelector,
@@ -19,8 +20,13 @@ use crate::{
 
 pub const KIND: &Kind = &Kind::cluster("raven.openyurt.io", "v1beta1", "Gateway", "gateways");
 
-pub const DEFINITION: CustomKind =
-    CustomKind { kind: KIND, short_names: &["gw"], versions, conversions: &[v1alpha1::CONVERSION] };
+pub const DEFINITION: CustomKind = CustomKind {
+    kind: KIND,
+    short_names: &["gw"],
+    reporter: Some("gateway-pickup-controller"),
+    versions,
+    conversions: &[v1alpha1::CONVERSION],
+};
 
 /// On a node, and on a public Service: the gateway that it belongs to.
 pub const GATEWAY_LABEL: &str = "raven.openyurt.io/gateway";
@@ -194,6 +200,11 @@ pub struct Status {
     /// Every member, Ready or not, sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nodes: Vec<Member>,
+    /// The generation that this status describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
 }
 
 impl Status {

@@ -52,6 +52,7 @@ fn shared_parts() -> Vec<Value> {
         json!({"metadata": {"annotations": {"note": "x"}}}),
         json!({"spec": {"exposeType": "PublicIP", "nodeSelector": {"matchLabels": {"a": "b"}}}}),
         json!({"status": {"nodes": [{"nodeName": "a", "privateIP": "", "subnets": []}]}}),
+        json!({"status": {"observedGeneration": 1, "conditions": [{"type": "Ready", "status": "True"}]}}),
     ]
 }
 

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Member, Traffic};
 use crate::{
+    condition::Condition,
     conversion::{Conversion, take_annotation},
     json,
     selector::LabelSelector,
@@ -43,6 +44,8 @@ struct Spec {
 struct Status {
     active_endpoint: Option<Endpoint>,
     nodes: Option<Vec<Member>>,
+    observed_generation: Option<i64>,
+    conditions: Option<Vec<Condition>>,
 }
 
 #[derive(JsonSchema)]

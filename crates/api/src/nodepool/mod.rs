@@ -19,8 +19,13 @@ use crate::{
 
 pub const KIND: &Kind = &Kind::cluster("apps.openyurt.io", "v1beta2", "NodePool", "nodepools");
 
-pub const DEFINITION: CustomKind =
-    CustomKind { kind: KIND, short_names: &["np"], versions, conversions: old_versions::CONVERSIONS };
+pub const DEFINITION: CustomKind = CustomKind {
+    kind: KIND,
+    short_names: &["np"],
+    reporter: Some("nodepool-controller"),
+    versions,
+    conversions: old_versions::CONVERSIONS,
+};
 
 pub const EDGE: &str = "Edge";
 pub const CLOUD: &str = "Cloud";

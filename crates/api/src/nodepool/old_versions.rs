@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::{Attributes, ELECT_AT_RANDOM};
-use crate::{conversion::Conversion, json, keys, selector::LabelSelector};
+use crate::{condition::Condition, conversion::Conversion, json, keys, selector::LabelSelector};
 
 pub(super) const CONVERSIONS: &[Conversion] = &[
     Conversion { version: "v1alpha1", to_hub, from_hub: to_v1alpha1 },
@@ -14,7 +14,7 @@ pub(super) const CONVERSIONS: &[Conversion] = &[
 ];
 
 const SHARED_SPEC: [&str; 5] = ["type", "hostNetwork", "labels", "annotations", "taints"];
-const SHARED_STATUS: [&str; 3] = ["readyNodeNum", "unreadyNodeNum", "nodes"];
+const SHARED_STATUS: [&str; 5] = ["readyNodeNum", "unreadyNodeNum", "nodes", "observedGeneration", "conditions"];
 
 fn keep_shared_fields(pool: &mut Value) {
     for (part, shared) in [("spec", SHARED_SPEC.as_slice()), ("status", &SHARED_STATUS)] {
@@ -86,4 +86,7 @@ struct Status {
     unready_node_num: Option<i32>,
     /// Every member, sorted.
     nodes: Option<Vec<String>>,
+    /// The generation that the conditions describe.
+    observed_generation: Option<i64>,
+    conditions: Option<Vec<Condition>>,
 }

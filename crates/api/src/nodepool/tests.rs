@@ -30,6 +30,8 @@ fn any_pool(version: &'static str) -> impl Strategy<Value = Value> {
         (vec!["spec", "taints"], json!([{"key": "k", "effect": "NoSchedule"}])),
         (vec!["status", "nodes"], json!(["n1", "n2"])),
         (vec!["status", "readyNodeNum"], json!(0)),
+        (vec!["status", "observedGeneration"], json!(-1)),
+        (vec!["status", "conditions"], json!([{"type": "LeaderReady", "status": "True"}])),
     ];
     if version == "v1alpha1" {
         fields.push((vec!["spec", "selector"], json!({})));
@@ -45,7 +47,6 @@ fn any_pool(version: &'static str) -> impl Strategy<Value = Value> {
             (vec!["spec", "leaderNodeLabelSelector"], json!({"hub": "yes"})),
             (vec!["spec", "poolScopeMetadata"], json!([{"group": "", "version": "v1", "resource": "services"}])),
             (vec!["status", "leaderEndpoints"], json!([{"nodeName": "n1", "address": "192.0.2.1"}])),
-            (vec!["status", "conditions"], json!([{"type": "LeaderReady", "status": "True"}])),
         ]);
     }
     let count = fields.len();
@@ -92,6 +93,22 @@ fn an_edit_through_an_old_version_keeps_the_newer_fields() {
     let mut expected = pool("v1beta2", &spec);
     expected["spec"]["labels"] = json!({"zone": "b"});
     assert_eq!(convert(&old, "v1beta2"), expected);
+}
+
+#[test]
+fn conditions_that_a_stored_pool_has_parked_return_and_show_in_every_version_once_rewritten() {
+    let status = json!({"readyNodeNum": 0, "observedGeneration": 2, "conditions": [{"type": "NodesReady"}]});
+    let parked = ["observedGeneration", "conditions"].map(|it| json!({"path": ["status", it], "value": status[it]}));
+    let mut stored = pool("v1beta1", &json!({}));
+    stored["status"] = json!({"readyNodeNum": 0});
+    stored["metadata"]["annotations"] = json!({"fleet.yurtmanager.io/parked-v1beta2": json!(parked).to_string()});
+    let mut hub = convert(&stored, "v1beta2");
+    assert_eq!(hub["status"], status);
+
+    hub["status"] = json!({"observedGeneration": 3, "conditions": [{"type": "Ready"}]});
+    for version in VERSIONS {
+        assert_eq!(convert(&hub, version)["status"], hub["status"], "{version}");
+    }
 }
 
 #[test]

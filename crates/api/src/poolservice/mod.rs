@@ -13,7 +13,8 @@ use crate::{
 
 pub const KIND: &Kind = &Kind::namespaced("network.openyurt.io", "v1alpha1", "PoolService", "poolservices");
 
-pub const DEFINITION: CustomKind = CustomKind { kind: KIND, short_names: &["ps"], versions, conversions: &[] };
+pub const DEFINITION: CustomKind =
+    CustomKind { kind: KIND, short_names: &["ps"], reporter: None, versions, conversions: &[] };
 
 fn versions() -> Vec<Version> {
     let version = Version::of::<PoolService>("v1alpha1").column("Class", "string", ".spec.loadBalancerClass");

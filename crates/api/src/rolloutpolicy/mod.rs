@@ -17,7 +17,13 @@ pub use site::{SiteState, SiteStatus};
 
 pub const KIND: &Kind = &Kind::namespaced("fleet.yurtmanager.io", "v1alpha1", "RolloutPolicy", "rolloutpolicies");
 
-pub const DEFINITION: CustomKind = CustomKind { kind: KIND, short_names: &["rop"], versions, conversions: &[] };
+pub const DEFINITION: CustomKind = CustomKind {
+    kind: KIND,
+    short_names: &["rop"],
+    reporter: Some("rollout-policy-controller"),
+    versions,
+    conversions: &[],
+};
 
 /// An annotation on a workload: the policy, in its namespace, that its revisions follow.
 pub const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";

@@ -13,7 +13,13 @@ use crate::{
 
 pub const KIND: &Kind = &Kind::namespaced("apps.openyurt.io", "v1alpha1", "YurtAppDaemon", "yurtappdaemons");
 
-pub const DEFINITION: CustomKind = CustomKind { kind: KIND, short_names: &["yad"], versions, conversions: &[] };
+pub const DEFINITION: CustomKind = CustomKind {
+    kind: KIND,
+    short_names: &["yad"],
+    reporter: Some("yurt-app-daemon-controller"),
+    versions,
+    conversions: &[],
+};
 
 /// An annotation: `true` wakes a daemon that was dormant at the takeover. Admission sets it on each new spec.
 pub const MANAGED: &str = "fleet.yurtmanager.io/managed";

@@ -11,7 +11,8 @@ use crate::{
 
 pub const KIND: &Kind = &Kind::namespaced("apps.openyurt.io", "v1alpha1", "YurtAppOverrider", "yurtappoverriders");
 
-pub const DEFINITION: CustomKind = CustomKind { kind: KIND, short_names: &["yao"], versions, conversions: &[] };
+pub const DEFINITION: CustomKind =
+    CustomKind { kind: KIND, short_names: &["yao"], reporter: None, versions, conversions: &[] };
 
 fn versions() -> Vec<Version> {
     let version = Version::of::<YurtAppOverrider>("v1alpha1").column("Subject", "string", ".subject.kind");

@@ -19,8 +19,13 @@ use crate::{
 
 pub const KIND: &Kind = &Kind::namespaced("apps.openyurt.io", "v1beta1", "YurtAppSet", "yurtappsets");
 
-pub const DEFINITION: CustomKind =
-    CustomKind { kind: KIND, short_names: &["yas"], versions, conversions: &[v1alpha1::CONVERSION] };
+pub const DEFINITION: CustomKind = CustomKind {
+    kind: KIND,
+    short_names: &["yas"],
+    reporter: Some("yurt-app-set-controller"),
+    versions,
+    conversions: &[v1alpha1::CONVERSION],
+};
 
 /// On a workload and a revision: the set that it belongs to.
 pub const SET_LABEL: &str = "apps.openyurt.io/ref-yurtappset";

@@ -13,6 +13,7 @@ use super::{CommonStatus, WorkloadTemplate};
 use crate::{
     Meta,
     conversion::{Conversion, take_annotation},
+    crd::unobserved_status,
     json, keys,
     selector::{LabelSelector, Requirement},
     yurtappdaemon::WorkloadSummary,
@@ -202,7 +203,8 @@ fn entries_for(pools: &[&str], tweaks: &[Value], mut entries: Vec<Entry>, defaul
 }
 
 fn restate_status(set: &mut Value, own_fields: impl FnOnce(&Value) -> Value) {
-    if let Some(status) = set.get_mut("status").filter(|status| status.is_object()) {
+    // A set that no controller has seen has no counts to restate.
+    if let Some(status) = set.get_mut("status").filter(|status| status.is_object() && **status != unobserved_status()) {
         let mut restated = own_fields(status);
         let shared = SHARED_STATUS.iter().filter_map(|field| Some(((*field).to_owned(), status.get(field)?.clone())));
         json::object_at(&mut restated, &[]).extend(shared);

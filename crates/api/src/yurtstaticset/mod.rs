@@ -24,6 +24,7 @@ pub const KIND: &Kind = &Kind::namespaced("apps.openyurt.io", "v1alpha1", "YurtS
 pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["yss"],
+    reporter: Some("yurt-static-set-controller"),
     versions: || {
         let version = Version::of::<YurtStaticSet>("v1alpha1")
             .column("Total", "integer", ".status.totalNumber")

@@ -16,6 +16,7 @@ pub(crate) const NAME: &str = "ks-installer";
 pub(crate) const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["cc"],
+    reporter: None,
     versions: || vec![Version::of::<ClusterConfiguration>("v1alpha1")],
     conversions: &[],
 };

@@ -10,7 +10,7 @@ use crate::{
     api::{self, ClusterConfiguration},
     kubeedge,
     live::Slot,
-    status::{Phase, Report},
+    status::{Phase, Report, WRITE_REFUSED},
 };
 
 /// A framework's writes in order. A stage runs only if those before it succeeded.
@@ -35,7 +35,7 @@ pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {
     let is_explained = report.obstacle.as_ref().is_some_and(|(reason, _)| *reason == kubeedge::INVALID);
     if let Some(failure) = view.failures().first().filter(|_| !steps.stages.is_empty() && !is_explained) {
         let message = failure.to_string();
-        report.obstacle = Some(("WriteRefused", message));
+        report.obstacle = Some((WRITE_REFUSED, message));
     }
 
     let mut plan = Plan::new();

@@ -3,9 +3,12 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yurt_api::condition::{self, Condition, whole_seconds};
+use yurt_api::condition::{self, Condition, READY, RECONCILING, Readiness, STALLED, whole_seconds};
 
-use crate::converge::overlaid;
+use crate::{converge::overlaid, kubeedge::INVALID};
+
+pub(crate) const DISABLED: &str = "Disabled";
+pub(crate) const WRITE_REFUSED: &str = "WriteRefused";
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,14 +33,25 @@ impl Report {
         Self { phase, obstacle: Some((reason, message)), facts: json!({}), warnings: Vec::new() }
     }
 
+    fn conditions(&self) -> [Condition; 3] {
+        let at_rest = |is_ready, reason, message| {
+            [(READY, is_ready, message), (RECONCILING, false, ""), (STALLED, false, "")]
+                .map(|(name, holds, message)| Condition::new(name, holds, reason, message))
+        };
+        match self.obstacle.as_ref().map(|(reason, message)| (*reason, message.as_str())) {
+            None => at_rest(true, "Available", ""),
+            Some((DISABLED, message)) => at_rest(false, DISABLED, message),
+            Some((reason @ (INVALID | WRITE_REFUSED), message)) => Readiness::stalled(reason, message).conditions(),
+            Some((reason, message)) => Readiness::reconciling(reason, message).conditions(),
+        }
+    }
+
     /// There is no `observedGeneration`: without a status subresource, writing it would raise the generation again.
     pub(crate) fn over(&self, current: &Value, now: Timestamp) -> Value {
         let mut conditions = Vec::<Condition>::deserialize(&current["conditions"]).unwrap_or_default();
-        let ready = match &self.obstacle {
-            Some((reason, message)) => Condition::new("Ready", false, reason, message),
-            None => Condition::new("Ready", true, "Available", ""),
-        };
-        condition::set(&mut conditions, ready, now);
+        for condition in self.conditions() {
+            condition::set(&mut conditions, condition, now);
+        }
         let enabled_time = match (self.phase, &current["enabledTime"]) {
             (Phase::Disabled, _) => Value::Null,
             (Phase::Enabled, Value::Null) => json!(whole_seconds(now)),

@@ -19,6 +19,7 @@ pub(crate) const KIND: &Kind = &Kind::namespaced("core.oam.dev", "v1alpha1", "En
 pub(crate) const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["envbind"],
+    reporter: Some("envbinding"),
     versions: || {
         let version = Version::of::<EnvBinding<Spec>>("v1alpha1")
             .column("Engine", "string", ".spec.engine")

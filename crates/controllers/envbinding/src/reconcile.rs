@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use yurt_api::{
     Key, Object,
-    condition::{self, Condition},
+    condition::{self, Condition, Readiness},
     time::after,
 };
 use yurt_runtime::{Change, Plan, View, admission::User};
@@ -198,16 +198,17 @@ impl Report {
         self.warnings.sort();
         self.warnings.dedup();
         let (synced, problems) = (self.problems.is_empty(), self.problems.join("; "));
-        let ready = match (synced, self.waits.is_empty()) {
-            (false, _) => Condition::new("Ready", false, "Failed", &problems),
-            (true, false) => Condition::new("Ready", false, "Progressing", self.waits.join("; ")),
-            (true, true) => Condition::new("Ready", true, "Ready", ""),
+        let readiness = match (synced, self.waits.is_empty()) {
+            (false, _) => Readiness::stalled("Failed", &problems),
+            (true, false) => Readiness::reconciling("Progressing", self.waits.join("; ")),
+            (true, true) => Readiness::Ready,
         };
         let reason = if synced { "ReconcileSuccess" } else { "ReconcileError" };
         let warning =
             (!self.warnings.is_empty()).then(|| Condition::new("Warning", true, "Warning", self.warnings.join("; ")));
         status.conditions.retain(|existing| existing.name != "Warning" || warning.is_some());
-        for fact in [ready, Condition::new("Synced", synced, reason, problems)].into_iter().chain(warning) {
+        condition::set_readiness(&mut status.conditions, &readiness, view.now());
+        for fact in [Condition::new("Synced", synced, reason, problems)].into_iter().chain(warning) {
             condition::set(&mut status.conditions, fact, view.now());
         }
         Status { observed_generation: binding.meta.generation, phase: self.phase.as_str().into(), ..status }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use yurt_api::{
     Key,
-    condition::{self, Condition},
+    condition::{self, Condition, Readiness},
     nodepool::NodePool,
 };
 use yurt_records::node::{BY_POOL, Node, pool_of};
@@ -52,19 +52,23 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     status.ready_node_num = ready.try_into().ok();
     status.unready_node_num = (members.len() - ready).try_into().ok();
     status.observed_generation = Some(pool.meta.generation);
-    let readiness = match (members.len(), ready) {
+    let nodes = match (members.len(), ready) {
         (0, _) => "NoNodes",
         (_, 0) => "NoNodeReady",
         (all, ready) if ready < all => "SomeNodesNotReady",
         _ => "AllNodesReady",
     };
-    let nodes_ready = Condition::new("NodesReady", readiness == "AllNodesReady", readiness, "");
+    let nodes_ready = Condition::new("NodesReady", nodes == "AllNodesReady", nodes, "");
     condition::set(&mut status.conditions, nodes_ready, view.now());
     let validity = match rules::malformed(&pool.spec.attributes).first() {
         Some(error) => Condition::new("AttributesValid", false, "Invalid", format!("{error}. No node is updated.")),
         None => Condition::new("AttributesValid", true, "Valid", ""),
     };
+    // A pool is declared before its nodes join, and a dark site must not hold up a pipeline. So nodes do not count.
+    let readiness =
+        if validity.holds() { Readiness::Ready } else { Readiness::stalled("InvalidSpec", &validity.message) };
     condition::set(&mut status.conditions, validity, view.now());
+    condition::set_readiness(&mut status.conditions, &readiness, view.now());
     plan.set_status(&pool, &pool.status, &status);
 
     for departed in pool.status.nodes.iter().filter(|name| status.nodes.binary_search(name).is_err()) {

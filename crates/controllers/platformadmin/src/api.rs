@@ -16,6 +16,7 @@ pub const KIND: &Kind = &Kind::namespaced("iot.openyurt.io", "v1beta1", "Platfor
 pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["pa"],
+    reporter: Some("platform-admin-controller"),
     versions,
     conversions: &[
         Conversion { version: "v1alpha2", to_hub, from_hub },

@@ -127,7 +127,7 @@ fn read(
     let (meta, name) = (&stored.meta, framework::NAME);
     let is_user = |platform: &Meta| !platform.terminating && meta.is_owned_by(platform);
     if meta.terminating && !platforms.iter().any(|platform| is_user(&platform.meta)) {
-        return Err(Remark::new("FrameworkTerminating", format!("an earlier ConfigMap {name} is still being deleted")));
+        return Err(Remark::new(framework::TERMINATING, format!("an earlier ConfigMap {name} is still being deleted")));
     }
     let parsed = stored.data.get(framework::KEY).map_or(Ok(None), |text| Framework::parse(text));
     parsed.map_err(|problem| Remark::new("InvalidFramework", format!("correct the ConfigMap {name}: {problem}")))

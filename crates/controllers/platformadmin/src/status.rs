@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use yurt_api::{
     Object,
-    condition::{self, Condition},
+    condition::{self, Condition, Readiness},
     kind::SERVICE,
     nodepool::NodePool,
 };
@@ -23,6 +23,8 @@ const CONFIG_MAPS: &str = "ConfigmapAvailable";
 const COMPONENTS: &str = "ComponentAvailable";
 /// True while something runs otherwise than the spec says and is left so, and absent the rest of the time.
 const DIVERGED: &str = "Diverged";
+const RELEASE_MISMATCH: &str = "ReleaseMismatch";
+const SECURITY_MISMATCH: &str = "SecurityMismatch";
 
 /// What planning a namespace found.
 pub(crate) struct Findings<'a> {
@@ -55,12 +57,43 @@ pub(crate) fn of_active(platform: &Platform, findings: &Findings<'_>) -> Status 
         Condition::new(DIVERGED, true, first.reason, messages.join(". "))
     });
     let count = |number: usize| i32::try_from(number).ok().filter(|number| *number > 0);
-    let conditions = [config_maps, components].into_iter().chain(diverged).collect();
+    let readiness = fault(&findings.config_maps, &standings, &remarks)
+        .or_else(|| wait(&findings.config_maps, &standings))
+        .unwrap_or(Readiness::Ready);
+    let conditions = [config_maps, components].into_iter().chain(diverged).chain(readiness.conditions()).collect();
     Status {
         ready,
         ready_component_num: count(standings.len() - unready.len()),
         unready_component_num: count(unready.len()),
         ..unready_with(&platform.object, conditions, findings.ledger.view.now())
+    }
+}
+
+/// What only a person can put right.
+fn fault(config_maps: &State, standings: &[(&str, Standing)], remarks: &[Remark]) -> Option<Readiness> {
+    if let State::Faulty(fault) = config_maps {
+        return Some(Readiness::stalled("ConfigmapProvisioningFailed", fault));
+    }
+    let of_component = standings.iter().find_map(|(name, standing)| match (&standing.state, &standing.readiness) {
+        (State::Faulty(fault), _) => Some(Readiness::stalled("ComponentProvisioningFailed", fault)),
+        (State::Settled, Some(Readiness::Stalled { reason, message })) => {
+            Some(Readiness::stalled(reason, format!("{name}: {message}")))
+        }
+        _ => None,
+    });
+    let mismatch = remarks.iter().find(|remark| [RELEASE_MISMATCH, SECURITY_MISMATCH].contains(&remark.reason));
+    of_component.or_else(|| mismatch.map(|remark| Readiness::stalled(remark.reason, &remark.message)))
+}
+
+/// Unlike `status.ready`, this goes by each set's own `Ready`, which does not wait for a dark site.
+fn wait(config_maps: &State, standings: &[(&str, Standing)]) -> Option<Readiness> {
+    let is_done =
+        |standing: &Standing| standing.state == State::Settled && standing.readiness == Some(Readiness::Ready);
+    let awaited: Vec<&str> = standings.iter().filter(|(_, it)| !is_done(it)).map(|(name, _)| *name).collect();
+    if awaited.is_empty() {
+        (*config_maps != State::Settled).then(|| Readiness::reconciling("ConfigmapProvisioning", ""))
+    } else {
+        Some(Readiness::reconciling("ComponentProvisioning", format!("waiting for {}", awaited.join(", "))))
     }
 }
 
@@ -72,7 +105,12 @@ pub(crate) fn of_paused(
 ) -> Status {
     let message = format!("nothing is changed; {}", obstacle.message);
     let names = is_frameworks.then_some(CONFIG_MAPS).into_iter().chain([COMPONENTS]);
-    unready_with(platform, names.map(|name| Condition::new(name, false, obstacle.reason, &message)).collect(), now)
+    let readiness = match obstacle.reason {
+        framework::TERMINATING => Readiness::reconciling(obstacle.reason, &message),
+        reason => Readiness::stalled(reason, &message),
+    };
+    let unavailable = names.map(|name| Condition::new(name, false, obstacle.reason, &message));
+    unready_with(platform, unavailable.chain(readiness.conditions()).collect(), now)
 }
 
 /// Conditions of other programs stay.
@@ -91,13 +129,13 @@ impl Findings<'_> {
         if self.framework.entry(component).is_none() {
             let cure = format!("write its entry in the ConfigMap {}, or correct spec.components", framework::NAME);
             let state = State::Faulty(format!("the catalogue has no {component} for this EdgeX; {cure}"));
-            return Standing { state, is_ready: false };
+            return Standing { state, ..Standing::default() };
         }
-        let without_pods = Standing { state: State::Settled, is_ready: true };
+        let without_pods = Standing { state: State::Settled, is_ready: true, readiness: Some(Readiness::Ready) };
         let set = self.sets.standings.get(&(platform.meta().uid, component)).cloned().unwrap_or(without_pods);
         let account = if component == dock::NAME { self.account.clone() } else { State::Settled };
         let state = set.state.max(self.ledger.state(SERVICE, component)).max(account);
-        Standing { is_ready: set.is_ready && state == State::Settled, state }
+        Standing { is_ready: set.is_ready && state == State::Settled, state, readiness: set.readiness }
     }
 
     fn remarks(&self, platform: &Platform) -> Vec<Remark> {
@@ -105,13 +143,13 @@ impl Findings<'_> {
         if let Some(installed) = self.framework.release().filter(|installed| *installed != platform.release) {
             let cure = format!("set it back, or edit the images in the ConfigMap {name}");
             let message = format!("spec.version is {} and this namespace runs {installed}; {cure}", platform.release);
-            remarks.push(Remark::new("ReleaseMismatch", message));
+            remarks.push(Remark::new(RELEASE_MISMATCH, message));
         }
         let asked = platform.object.spec.security;
         if asked != self.framework.is_secure() {
             let message =
                 format!("spec.security is {asked} and the ConfigMap {name} says otherwise; set it to {}", !asked);
-            remarks.push(Remark::new("SecurityMismatch", message));
+            remarks.push(Remark::new(SECURITY_MISMATCH, message));
         }
         let missing = platform.pools.iter().filter(|pool| self.ledger.view.get::<NodePool>(pool).is_none());
         remarks

@@ -1,5 +1,10 @@
 use serde_json::{Value, json};
-use yurt_api::{json::items, kind::CONFIG_MAP, rolloutpolicy::KIND};
+use yurt_api::{
+    condition::Readiness,
+    json::items,
+    kind::CONFIG_MAP,
+    rolloutpolicy::{KIND, Status},
+};
 use yurt_runtime::{Overlay, Sample};
 
 use crate::CONTROLLERS;
@@ -8,7 +13,7 @@ fn policy(spec: &Value) -> Value {
     json!({"metadata": {"name": "careful", "namespace": "shop"}, "spec": spec})
 }
 
-fn ledger(namespace: &str, workload: &str, state: &str) -> Value {
+fn record(namespace: &str, workload: &str, state: &str) -> Value {
     let status = json!({"kind": "YurtAppSet", "name": workload, "state": state, "message": "why", "offline": 3});
     json!({
         "metadata": {"name": workload, "namespace": namespace, "labels": {"fleet.yurtmanager.io/rollout-of": "YurtAppSet"}},
@@ -16,13 +21,18 @@ fn ledger(namespace: &str, workload: &str, state: &str) -> Value {
     })
 }
 
+fn readiness(cluster: &Overlay) -> Option<Readiness> {
+    let status: Status = serde_json::from_value(cluster.get(KIND, "shop/careful").unwrap()["status"].clone()).unwrap();
+    Readiness::of(&status.conditions)
+}
+
 #[test]
 fn status_lists_a_bounded_number_of_workloads_with_the_failed_one_first() {
     let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
     cluster.put(KIND, policy(&json!({})));
-    (0..120).for_each(|number| cluster.put(CONFIG_MAP, ledger("shop", &format!("app-{number}"), "Complete")));
-    cluster.put(CONFIG_MAP, ledger("shop", "till", "Halted"));
-    cluster.put(CONFIG_MAP, ledger("elsewhere", "till", "Halted"));
+    (0..120).for_each(|number| cluster.put(CONFIG_MAP, record("shop", &format!("app-{number}"), "Complete")));
+    cluster.put(CONFIG_MAP, record("shop", "till", "Halted"));
+    cluster.put(CONFIG_MAP, record("elsewhere", "till", "Halted"));
     cluster.settle().unwrap();
 
     let status = &cluster.get(KIND, "shop/careful").unwrap()["status"];
@@ -32,6 +42,7 @@ fn status_lists_a_bounded_number_of_workloads_with_the_failed_one_first() {
         [&healthy["status"], &healthy["reason"], &healthy["message"]],
         ["False", "Halted", "YurtAppSet till: why"]
     );
+    assert_eq!(readiness(&cluster), Some(Readiness::Ready), "the policy itself is sound");
     let offline = Sample::new(&["shop", "careful", "YurtAppSet", "till", "offline"], 3);
     assert!(cluster.measure("yurt_manager_rollout_pools").contains(&offline));
     cluster.restart();
@@ -48,6 +59,7 @@ fn a_faulty_policy_is_refused_and_a_stored_one_is_reported() {
     cluster.put(KIND, faulty.clone());
     cluster.settle().unwrap();
     assert_eq!(cluster.get(KIND, "shop/careful").unwrap()["status"]["conditions"][0]["reason"], "Invalid");
+    assert_eq!(readiness(&cluster), Some(Readiness::stalled("InvalidSpec", refusal.to_string())));
     faulty["metadata"]["labels"] = json!({"team": "a"});
     assert_eq!(cluster.submit("me", KIND, faulty).unwrap().refusal, None);
 }

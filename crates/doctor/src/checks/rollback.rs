@@ -1,14 +1,17 @@
 //! What OpenYurt would make of the cluster if it came back.
 
 use serde_json::Value;
-use yurt_api::{json, keys, kind, rolloutpolicy, yurtappdaemon, yurtstaticset};
+use yurt_api::{
+    condition::{RECONCILING, STALLED},
+    json, keys, kind, rolloutpolicy, yurtappdaemon, yurtstaticset,
+};
 use yurt_install::upgrade;
 use yurt_records::pod::STATIC_POD_HASH;
 
 use super::{Findings, crds::stored_versions};
 use crate::{
     Facts,
-    facts::{List, Seen, annotation, label, title},
+    facts::{List, Seen, annotation, condition, label, title},
     kinds::APP_SET,
 };
 
@@ -48,7 +51,9 @@ fn is_ours(hash: &str) -> bool {
 }
 
 pub(super) fn rollouts(facts: &Facts, found: &mut Findings) -> Seen<()> {
-    let mut governed = Vec::new();
+    let is_unready =
+        |workload: &Value| [RECONCILING, STALLED].iter().any(|name| condition(workload, name)["status"] == "True");
+    let (mut governed, mut unready) = (Vec::new(), Vec::new());
     for (list, kind) in [
         (&facts.app_sets, APP_SET),
         (&facts.app_daemons, yurtappdaemon::KIND),
@@ -56,11 +61,17 @@ pub(super) fn rollouts(facts: &Facts, found: &mut Findings) -> Seen<()> {
         (&facts.daemon_sets, kind::DAEMON_SET),
     ] {
         governed.extend(those(list, kind, |workload| !annotation(workload, rolloutpolicy::POLICY).is_empty())?);
+        unready.extend(those(list, kind, is_unready)?);
     }
     found.warn(
         "OpenYurt ignores RolloutPolicies, so a held or rolled-back revision of these would reach every pool",
         governed,
         "Finish each rollout, or revert its spec, before you go back.",
+    );
+    found.warn(
+        "OpenYurt never clears the conditions Reconciling and Stalled, so Helm and Flux would go on waiting for these",
+        unready,
+        "Go back once they are Ready, or remove their status.conditions afterwards.",
     );
     Ok(())
 }

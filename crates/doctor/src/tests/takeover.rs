@@ -191,6 +191,9 @@ fn going_back_names_what_upstream_would_restart_or_roll_out() {
     let manifest = one("hub", &annotated(STATIC_POD_HASH, "x7k2pqrstv"));
     finds(going_back, "warning rollback-restarts", "home/hub", |facts| facts.manifests = manifest);
     finds(going_back, "warning rollback-rollouts", "home/d", |it| it.daemon_sets = one("d", &annotated(POLICY, "p")));
+    let stalled = |status| one("web", &json!({"status": {"conditions": [{"type": "Stalled", "status": status}]}}));
+    stays_healthy(going_back, |facts| facts.app_sets = stalled("False"));
+    finds(going_back, "warning rollback-rollouts", "never clears", |facts| facts.app_sets = stalled("True"));
 }
 
 #[test]

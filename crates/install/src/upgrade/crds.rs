@@ -5,7 +5,12 @@ use std::{num::NonZeroU32, time::Duration};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use tokio::time::sleep;
-use yurt_api::{Key, Kind, crd::CustomKind, json::merge_diff, kind::CUSTOM_RESOURCE_DEFINITION as CRD};
+use yurt_api::{
+    Key, Kind,
+    crd::{CustomKind, without_status_default},
+    json::merge_diff,
+    kind::CUSTOM_RESOURCE_DEFINITION as CRD,
+};
 use yurt_runtime::{
     Change, Grant, Pending, Plan, RateLimit, Selection, Subject, Verb, View, Writer, cache::Cache, client::ApiClient,
     leader::Leadership,
@@ -28,6 +33,8 @@ const WRITES: NonZeroU32 = NonZeroU32::MIN.saturating_add(49);
 /// The CRDs of some kinds, in one cluster. Every step is safe to repeat, and to run from several replicas at once.
 pub struct Crds {
     kinds: Vec<&'static CustomKind>,
+    /// The names of those that run.
+    controllers: Vec<&'static str>,
     service: WebhookService,
     api: ApiClient,
     writer: Writer,
@@ -42,12 +49,23 @@ pub enum Applied {
 }
 
 impl Crds {
-    pub fn new(api: ApiClient, kinds: impl IntoIterator<Item = &'static CustomKind>, service: WebhookService) -> Self {
+    pub fn new(
+        api: ApiClient,
+        kinds: impl IntoIterator<Item = &'static CustomKind>,
+        controllers: Vec<&'static str>,
+        service: WebhookService,
+    ) -> Self {
         let mut kinds: Vec<_> = kinds.into_iter().collect();
         kinds.sort_by_key(|custom| custom.kind);
         kinds.dedup_by_key(|custom| custom.kind);
         let limit = RateLimit { per_second: WRITES, burst: WRITES };
-        Self { kinds, service, writer: Writer::new("crds", api.clone(), Leadership::unlimited(), limit), api }
+        Self {
+            kinds,
+            controllers,
+            service,
+            writer: Writer::new("crds", api.clone(), Leadership::unlimited(), limit),
+            api,
+        }
     }
 
     /// What applying and withdrawing one kind need, beside [`WebhookService::grants`]. Moving storage is for an admin.
@@ -80,7 +98,7 @@ impl Crds {
         }
     }
 
-    /// Prepares for a cluster without our conversion webhook: after an uninstall, or a rollback to an older upstream.
+    /// Prepares for a cluster without our controllers and conversion webhook: after an uninstall, or a rollback.
     pub async fn withdraw(&self, dependents: &[Dependents]) -> Result<()> {
         let mut withdrawals = Vec::new();
         for kind in self.converting() {
@@ -96,6 +114,10 @@ impl Crds {
         }
         for Withdrawal { kind, .. } in withdrawals {
             self.edit(kind, definition::withdrawn, "nothing will convert to its newest versions").await?;
+        }
+        for custom in self.kinds.iter().filter(|custom| custom.reporter.is_some()) {
+            let edit = |live: &Value| without_status_default(live.clone());
+            self.edit(custom.kind, edit, "nothing will report whether its objects are ready").await?;
         }
         Ok(())
     }
@@ -147,7 +169,7 @@ impl Crds {
         let changes = |new_versions| {
             let mut plan = Plan::new();
             plan.then_all(self.kinds.iter().zip(&live).map(|(custom, live)| {
-                let wanted = custom.definition(&self.service.converter());
+                let wanted = custom.definition_under(&self.controllers, &self.service.converter());
                 match live {
                     Some(live) => patch(live, &definition::upgraded(live, &wanted, new_versions), "it is out of date"),
                     None => Change::create(CRD, definition::fresh(wanted, new_versions), "it is missing"),

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use yurt_api::{rolloutpolicy, yurtappdaemon::YurtAppDaemon, yurtstaticset::YurtStaticSet};
+use yurt_api::{condition::Readiness, rolloutpolicy, yurtappdaemon::YurtAppDaemon, yurtstaticset::YurtStaticSet};
 use yurt_records::autonomy;
 
 use super::{SILENT_AT, node, object, pool};
@@ -87,8 +87,6 @@ fn a_fault_in_a_condition_goes_before_a_delay() {
 
 #[test]
 fn stalled_is_failing_and_reconciling_is_waiting_whatever_their_reasons_say() {
-    use yurt_api::condition::Readiness;
-
     let with = |readiness: Readiness| {
         workload::<AppSet>(&json!({"observedGeneration": 2, "conditions": readiness.conditions()}))
     };

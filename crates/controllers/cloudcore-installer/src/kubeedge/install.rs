@@ -21,7 +21,7 @@ use crate::{
     endpoint,
     live::{MANAGED, Slot, removal},
     reconcile::Steps,
-    status::{Phase, Report},
+    status::{DISABLED, Phase, Report},
 };
 
 const ENDPOINT: &str = "http://edgeservice.kubeedge.svc/api/";
@@ -182,6 +182,6 @@ pub(super) fn remove(view: &View<'_>, live: &Objects<'_>) -> (Steps, Report) {
         0 => {}
         count => warnings.push(format!("edge nodes that are still registered, and cannot reach the cluster: {count}")),
     }
-    let report = Report::blocked(Phase::Disabled, "Disabled", "the edge runtime is switched off".to_owned());
+    let report = Report::blocked(Phase::Disabled, DISABLED, "the edge runtime is switched off".to_owned());
     (steps, Report { facts: json!({"version": null, "addresses": null, "ports": null}), warnings, ..report })
 }

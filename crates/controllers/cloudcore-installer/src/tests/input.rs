@@ -114,3 +114,17 @@ fn images_follow_the_version_the_registry_and_overrides() {
     set_spec(&mut cluster, spec(&json!({"cloudCore": {"image": "example.com/core:patched"}})));
     assert_eq!(image(&cluster), "example.com/core:patched");
 }
+
+#[test]
+fn a_bad_spec_is_stalled_a_wait_is_reconciling_and_a_runtime_that_is_off_is_neither() {
+    let mut cluster = installed(&advertising(&json!([""])));
+    let mut holding_after = |edgeruntime: Value| {
+        cluster.patch(KIND, CONFIGURATION, &json!({"spec": {"edgeruntime": edgeruntime}})).unwrap();
+        settle(&mut cluster);
+        let conditions = json::items(&status(&cluster)["conditions"]).iter();
+        conditions.filter(|it| it["status"] == "True").map(|it| it["type"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(holding_after(json!({})), ["Reconciling"]);
+    assert_eq!(holding_after(json!({"enabled": "perhaps"})), ["Stalled"]);
+    assert_eq!(holding_after(json!({"enabled": false})), [""; 0]);
+}

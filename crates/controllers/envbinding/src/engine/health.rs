@@ -9,7 +9,7 @@ use yurt_api::json;
 pub(crate) struct Replicas {
     pub(crate) wanted: i64,
     pub(crate) ready: i64,
-    /// Some workload has fewer ready than it wants, or has not reported.
+    /// Some workload has fewer ready than it wants, has not finished an update, or has not reported.
     pub(super) lagging: bool,
 }
 
@@ -39,7 +39,10 @@ impl Replicas {
             None => return Self::default(),
         };
         let ready = ready.unwrap_or_default();
-        Self { wanted: wanted.unwrap_or_default(), ready, lagging: wanted.is_none_or(|wanted| ready < wanted) }
+        // While a Deployment's new pods fail, its old ones stay ready beside them.
+        let has_unready = reported("Replicas", "replicas").is_some_and(|existing| ready < existing);
+        let lagging = has_unready || wanted.is_none_or(|wanted| ready < wanted);
+        Self { wanted: wanted.unwrap_or_default(), ready, lagging }
     }
 
     /// For a whole object, with its status.
@@ -48,7 +51,9 @@ impl Replicas {
         let replicas = Self::of(object, |_, field| status[field].as_i64());
         let is_behind = |seen| Some(seen) < object["metadata"]["generation"].as_i64();
         let stale = counted(object).is_some() && status["observedGeneration"].as_i64().is_some_and(is_behind);
-        Self { lagging: replicas.lagging || stale, ..replicas }
+        let pods = |field: &str| status[field].as_i64().unwrap_or_default();
+        let has_outdated = counted(object).is_some() && pods("updatedReplicas") < pods("replicas");
+        Self { lagging: replicas.lagging || stale || has_outdated, ..replicas }
     }
 }
 

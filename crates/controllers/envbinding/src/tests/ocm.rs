@@ -128,6 +128,22 @@ fn what_is_too_large_is_explained_and_secrets_are_not_recorded() {
 }
 
 #[test]
+fn a_cluster_whose_old_pod_is_ready_beside_an_unready_one_is_not_ready() {
+    let mut hub = fleet();
+    submit(&mut hub, "admin", &binding("ocm", &[env("prod", &[])]));
+    let facts = ["Applied", "Available"].map(|name| json!({"type": name, "status": "True", "observedGeneration": 1}));
+    for (pods, ready_clusters) in [(2, 0), (1, 1)] {
+        let values = [("Replicas", pods), ("ReadyReplicas", 1)]
+            .map(|(name, count)| json!({"name": name, "fieldValue": {"integer": count}}));
+        let reports = json!([{"resourceMeta": {"ordinal": 0}, "statusFeedback": {"values": values}}]);
+        let reported = json!({"conditions": facts, "resourceStatus": {"manifests": reports}});
+        hub.patch(WORK, "a/app-prod", &json!({"status": reported})).unwrap();
+        hub.settle().unwrap();
+        assert_eq!(status(&hub)["environments"][0]["ready"], ready_clusters);
+    }
+}
+
+#[test]
 fn current_conditions_and_feedback_reach_the_status() {
     let mut hub = fleet();
     submit(&mut hub, "admin", &binding("ocm", &[env("prod", &[])]));

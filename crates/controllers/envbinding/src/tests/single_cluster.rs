@@ -57,3 +57,19 @@ fn changing_the_engine_withdraws_what_the_last_one_made() {
         (0, 1, &json!(["ocm"]))
     );
 }
+
+#[test]
+fn a_binding_is_ready_only_once_its_new_pods_have_replaced_the_old_ones() {
+    let mut hub = cluster();
+    let summary =
+        |hub: &Overlay| ["Ready", "Reconciling", "Stalled"].map(|name| condition(hub, name)["status"] == "True");
+    submit(&mut hub, "admin", &binding("single-cluster", &[env("prod", &[])]));
+    for (pods, updated, is_ready) in [(1, 0, false), (2, 1, false), (1, 1, true)] {
+        let counts = json!({"replicas": pods, "updatedReplicas": updated, "readyReplicas": 1});
+        hub.patch(DEPLOYMENT, "prod/web", &json!({"status": counts})).unwrap();
+        hub.advance(Duration::from_mins(2)).unwrap();
+        assert_eq!(summary(&hub), [is_ready, !is_ready, false], "{counts}");
+    }
+    submit(&mut hub, "admin", &binding("single-cluster", &[env("nowhere", &[])]));
+    assert_eq!(summary(&hub), [false, false, true]);
+}

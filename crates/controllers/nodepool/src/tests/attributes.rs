@@ -128,6 +128,16 @@ fn an_invalid_stored_pool_changes_no_node_and_says_why() {
     assert_eq!(writes(&cluster.settle().unwrap()), ["patch NodePool a (status)"]);
     let condition = &cluster.get(nodepool::KIND, "a").unwrap()["status"]["conditions"][1];
     assert!(condition["status"] == "False" && condition["message"].as_str().unwrap().starts_with("spec.labels[zone]"));
+    assert_eq!(readiness(&cluster, "a"), Readiness::stalled("InvalidSpec", condition["message"].as_str().unwrap()));
+}
+
+#[test]
+fn a_pool_is_ready_with_no_node_and_with_only_silent_ones() {
+    let mut cluster = joined(&json!({}));
+    cluster.put(nodepool::KIND, pool("empty", &json!({})));
+    cluster.patch(NODE, "n", &json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})).unwrap();
+    cluster.settle().unwrap();
+    assert_eq!(["a", "empty"].map(|name| readiness(&cluster, name)), [Readiness::Ready, Readiness::Ready]);
 }
 
 #[test]

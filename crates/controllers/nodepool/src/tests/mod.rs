@@ -4,7 +4,7 @@ mod buckets;
 mod convergence;
 
 use serde_json::{Value, json};
-use yurt_api::{keys, kind::NODE, nodepool};
+use yurt_api::{condition::Readiness, keys, kind::NODE, nodepool};
 use yurt_runtime::{Applied, Overlay};
 
 fn cluster(flags: &[&str]) -> Overlay {
@@ -32,4 +32,10 @@ fn edit_pool(cluster: &mut Overlay, name: &str, spec: &Value) {
 
 fn writes(applied: &[Applied]) -> Vec<String> {
     applied.iter().map(|write| write.change.to_string()).collect()
+}
+
+fn readiness(cluster: &Overlay, pool: &str) -> Readiness {
+    let status: nodepool::Status =
+        serde_json::from_value(cluster.get(nodepool::KIND, pool).unwrap()["status"].clone()).unwrap();
+    Readiness::of(&status.conditions).unwrap()
 }

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use yurt_api::{
-    Key, Meta, Object, Uid, json, names,
+    Key, Meta, Object, Uid,
+    condition::Readiness,
+    json, names,
     nodepool::NodePool,
     yurtappset::{self, Spec, Tweaks, WorkloadTweak, YurtAppSet},
     yurtstaticset::default_pod_spec,
@@ -43,7 +45,10 @@ struct Inheritance {
 #[derive(Clone, Default)]
 pub(crate) struct Standing {
     pub(crate) state: State,
+    /// In every pool, dark ones too.
     pub(crate) is_ready: bool,
+    /// What its set says of its present spec, if it has said anything yet.
+    pub(crate) readiness: Option<Readiness>,
 }
 
 #[derive(Default)]
@@ -95,7 +100,7 @@ pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Rep
             if is_taken {
                 let state =
                     State::Faulty(format!("YurtAppSet {name} belongs to another PlatformAdmin; rename this one"));
-                report.standings.insert((platform.meta().uid, component), Standing { state, is_ready: false });
+                report.standings.insert((platform.meta().uid, component), Standing { state, ..Standing::default() });
             } else {
                 wanted.entry(name).or_insert(Wanted { component, deployment, users: Vec::new() }).users.push(platform);
             }
@@ -108,9 +113,11 @@ pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Rep
         ledger.keep(name, &set.users, fresh, |found| amendment(found, set, deployment, roster, &mut remarks));
         let state = ledger.state(yurtappset::KIND, name);
         let found = view.get::<YurtAppSet>(Key::new(ledger.namespace, name));
+        let readiness = found.as_deref().and_then(readiness);
         let is_ready = state == State::Settled && found.is_some_and(|found| is_ready(&found, view));
+        let standing = Standing { state, is_ready, readiness };
         for uid in set.users.iter().map(|user| user.meta().uid) {
-            report.standings.insert((uid, set.component), Standing { state: state.clone(), is_ready });
+            report.standings.insert((uid, set.component), standing.clone());
             report.remarks.entry(uid).or_default().extend(remarks.iter().cloned());
         }
     }
@@ -245,4 +252,10 @@ fn is_ready(set: &Object<YurtAppSet>, view: &View<'_>) -> bool {
         && total >= pools.len().max(1)
         && status.ready_workloads == status.total_workloads
         && !set.meta.terminating
+}
+
+fn readiness(set: &Object<YurtAppSet>) -> Option<Readiness> {
+    let status = &set.status.common;
+    let is_current = status.observed_generation == Some(set.meta.generation) && !set.meta.terminating;
+    Readiness::of(&status.conditions).filter(|_| is_current)
 }

@@ -120,6 +120,7 @@ fn another_release_or_security_mode_in_the_spec_is_reported_and_restarts_nothing
     );
     assert_eq!(edit(&mut cluster, "a", &json!({"version": "napa", "security": true})), [""; 0]);
     assert_condition(&cluster, "a", "Diverged", "True SecurityMismatch");
+    assert_condition(&cluster, "a", "Stalled", "True SecurityMismatch");
     edit(&mut cluster, "a", &json!({"security": false}));
     assert_eq!(condition(&cluster, "a", "Diverged"), "");
 }

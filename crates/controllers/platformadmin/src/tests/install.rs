@@ -63,6 +63,30 @@ fn a_component_in_two_pools_counts_once_and_is_ready_only_when_both_are() {
 }
 
 #[test]
+fn readiness_follows_the_sets_and_not_their_counts() {
+    let mut cluster = installed(&json!({"nodepools": ["east", "west"]}));
+    assert_condition(&cluster, "a", "Reconciling", "True ComponentProvisioning: waiting for edgex-");
+    let soaking = Readiness::reconciling("Soaking", "").conditions();
+    let halted = Readiness::stalled("Halted", "east is not ready").conditions();
+    let waiting = "False ComponentProvisioning: waiting for edgex-redis";
+    for (of_redis, ready, is_stalled) in [
+        // One pool is dark.
+        (json!({"readyWorkloads": 1}), "True Ready: ", false),
+        (json!({"conditions": soaking}), waiting, false),
+        (json!({"conditions": halted}), "False Halted: edgex-redis: east is not ready", true),
+        (json!({"conditions": halted, "observedGeneration": -1}), waiting, false),
+    ] {
+        run_workloads(&mut cluster);
+        cluster.patch(SETS, REDIS, &json!({"status": of_redis})).unwrap();
+        cluster.settle().unwrap();
+        assert_eq!(condition(&cluster, "a", "Ready"), ready);
+        assert_eq!(condition(&cluster, "a", "Stalled").starts_with("True"), is_stalled, "{of_redis}");
+    }
+    edit(&mut cluster, "a", &json!({"version": "unheard-of"}));
+    assert_condition(&cluster, "a", "Stalled", "True ");
+}
+
+#[test]
 fn the_dock_comes_with_its_own_account_and_no_service_and_goes_with_it() {
     let mut cluster = installed(&json!({"nodepools": ["east"]}));
     let added = edit(&mut cluster, "a", &json!({"components": components(&["yurt-iot-dock"])}));

@@ -7,7 +7,7 @@ mod properties;
 mod takeover;
 
 use serde_json::{Value, json};
-use yurt_api::{Kind, json, kind::CONFIG_MAP, nodepool, yurtappset};
+use yurt_api::{Kind, condition::Readiness, json, kind::CONFIG_MAP, nodepool, yurtappset};
 use yurt_runtime::{Applied, Overlay};
 
 use crate::{api::KIND, framework::Framework};
@@ -114,6 +114,7 @@ fn run_workloads(cluster: &mut Overlay) {
     for mut set in cluster.list(SETS).into_iter().cloned().collect::<Vec<_>>() {
         let (total, generation) = (json::items(&set["spec"]["pools"]).len(), &set["metadata"]["generation"]);
         set["status"] = json!({"totalWorkloads": total, "readyWorkloads": total, "observedGeneration": generation});
+        set["status"]["conditions"] = json!(Readiness::Ready.conditions());
         cluster.put(SETS, set);
     }
     cluster.settle().unwrap();

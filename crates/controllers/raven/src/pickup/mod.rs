@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 use yurt_api::{
     Key, Object,
+    condition::{Readiness, set_readiness},
     gateway::{self, Endpoint, Gateway, Status, Traffic},
     json::merge_diff,
 };
@@ -48,7 +49,7 @@ impl Controller for Pickup {
         Ok(Declaration::new()
             .reconciler(reconciler)
             .hook(admission::defaulting())
-            .hook(admission::validation())
+            .hook(yurt_warnings::for_any_kind(admission::validation()))
             .may(Grant::status(gateway::KIND))
             .gauge(Gauge {
                 name: "yurt_manager_gateway_active_endpoints",
@@ -63,25 +64,45 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(gateway) = view.get::<Gateway>(key) else { return plan };
 
-    if let Some(fault) = admission::faults(&gateway.spec).first() {
-        plan.warn(&gateway, "InvalidSpec", fault.to_string());
+    let fault = admission::faults(&gateway.spec).first().map(ToString::to_string);
+    if let Some(fault) = &fault {
+        plan.warn(&gateway, "InvalidSpec", fault);
     }
-    let active_endpoints = election::elect(&gateway, view);
-    for traffic in Traffic::ALL.into_iter().filter(|traffic| is_expected(&gateway, *traffic, view)) {
-        if !active_endpoints.iter().any(|endpoint| endpoint.traffic() == Some(traffic)) {
-            plan.wait(election::explain_vacancy(&gateway, traffic, view));
-        }
+    let mut wanted = Status {
+        active_endpoints: election::elect(&gateway, view),
+        nodes: Vec::new(),
+        observed_generation: Some(gateway.meta.generation),
+        conditions: gateway.status.conditions.clone(),
+    };
+    let vacancies: Vec<String> = (Traffic::ALL.into_iter())
+        .filter(|traffic| is_expected(&gateway, *traffic, view) && wanted.active(*traffic).next().is_none())
+        .map(|traffic| election::explain_vacancy(&gateway, traffic, view))
+        .collect();
+    set_readiness(&mut wanted.conditions, &readiness(key, fault, &vacancies, view), view.now());
+    for vacancy in vacancies {
+        plan.wait(vacancy);
     }
-    let mut wanted = Status { active_endpoints, nodes: Vec::new() };
     let tunnel_node = wanted.active(Traffic::Tunnel).next().map(|endpoint| endpoint.node_name.as_str());
     wanted.nodes = subnets::members(&gateway, tunnel_node, view, &mut plan);
 
     if wanted != gateway.status {
         let patch = json!({"status": merge_diff(&json!(gateway.status), &json!(wanted))});
-        let change = Change::merge(&gateway, patch, "its members or active endpoints changed").on("status");
+        let change = Change::merge(&gateway, patch, "its members, active endpoints or conditions changed").on("status");
         plan.then(news(&gateway, &wanted, view).fold(change, Change::announce));
     }
     plan
+}
+
+/// As with a pool, a site that has no node yet or is dark must not hold up a pipeline.
+fn readiness(gateway: &Key, fault: Option<String>, vacancies: &[String], view: &View<'_>) -> Readiness {
+    let is_online = || view.find(&BY_GATEWAY, gateway.name()).iter().any(|member| member.is_ready());
+    match fault {
+        Some(fault) => Readiness::stalled("InvalidSpec", fault),
+        None if !vacancies.is_empty() && is_online() => {
+            Readiness::reconciling("NoActiveEndpoint", vacancies.join("; "))
+        }
+        None => Readiness::Ready,
+    }
 }
 
 /// One Event for each seat that is really lost or gained.

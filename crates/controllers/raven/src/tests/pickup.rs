@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 use yurt_api::{
+    condition::Readiness,
     gateway::{self, GATEWAY_LABEL},
     json,
     kind::{CONFIG_MAP, NODE},
@@ -42,6 +43,27 @@ fn a_flapping_node_never_takes_the_seat_back() {
         ["The tunnel endpoint on node a (public IP unknown) is no longer active: node a is not Ready"]
     );
     assert_eq!(site.messages("ActiveEndpointElected").len(), 2);
+}
+
+#[test]
+fn a_vacant_seat_keeps_a_gateway_from_being_ready_unless_its_site_is_dark() {
+    let readiness = |site: &Site| {
+        let status: gateway::Status = serde_json::from_value(site.status().clone()).unwrap();
+        let generation = site.0.get(gateway::KIND, "gw").unwrap()["metadata"]["generation"].as_i64();
+        assert_eq!(status.observed_generation, generation);
+        Readiness::of(&status.conditions).unwrap()
+    };
+    let mut site = Site::with_gateway(&[("a", "tunnel")], &json!({}));
+    assert_eq!(readiness(&site), Readiness::Ready);
+    site.set_ready("a", "Unknown");
+    let vacancy = "no tunnel endpoint can be elected: node a is not Ready";
+    assert_eq!(readiness(&site), Readiness::reconciling("NoActiveEndpoint", vacancy));
+    site.set_ready("b", "Unknown");
+    site.set_ready("c", "Unknown");
+    assert_eq!(readiness(&site), Readiness::Ready);
+
+    site.edit(gateway::KIND, "gw", &json!({"spec": {"exposeType": "NodePort"}}));
+    assert_eq!(readiness(&site), Readiness::stalled("InvalidSpec", site.messages("InvalidSpec")[0]));
 }
 
 #[test]
