@@ -1,14 +1,17 @@
 //! Which nodes may be disturbed now. It is worked out from the cluster each time, so no edit or restart can lose count.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
-use yurt_api::{Object, names};
+use yurt_api::{Object, names, nodepool::NodePool, rolloutpolicy::State};
 use yurt_records::{
     node::{Node, pool_of},
     pod::Pod,
 };
-use yurt_rollout::{Health, Progress, Rollout, Target, Unit};
-use yurt_runtime::Plan;
+use yurt_rollout::{Content, Decision, Digest, Direction, Evidence, Given, Layout, Rollout, RolloutTarget, Workload};
+use yurt_runtime::{Plan, View};
 
 /// What a node's pod does for the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,33 +53,30 @@ impl Slot {
         self.node.meta.name()
     }
 
-    fn unit(&self) -> Unit<'_> {
-        let health = if self.service == Service::Available { Health::Ready } else { Health::NotReady };
-        Unit {
-            name: self.name(),
-            pool: pool_of(&self.node.meta).unwrap_or_default(),
-            online: self.node.is_ready(),
-            revision: self.revision.as_deref(),
-            health: self.failure.clone().map_or(health, Health::Failed),
-            unaffected: false,
-        }
+    fn pool(&self) -> &str {
+        pool_of(&self.node.meta).unwrap_or_default()
     }
 }
 
 /// One workload's upgrade.
 pub struct Upgrade<'a> {
     pub slots: &'a [Slot],
-    pub target: Target<'a>,
+    pub layout: Layout,
+    /// The revision that the workload asks for, and the digest of its pod.
+    pub desired: Content,
+    /// The digest of another revision's pod, if that is known.
+    pub digest_of: &'a dyn Fn(&str) -> Option<Digest>,
     /// How many nodes may be without an available pod.
     pub budget: usize,
-    pub rollout: Option<&'a Rollout<'a>>,
+    pub rollout: &'a Rollout<'a>,
+    /// The desired revision has been reported Ready.
+    pub was_ready: bool,
 }
 
 pub struct Choice {
     /// The nodes to act on now, each with the revision that it is to run.
     pub moves: BTreeMap<String, String>,
-    /// Present under a policy.
-    pub progress: Option<Progress>,
+    pub decision: Decision,
     /// Why a node that is outdated does not move, if one does not.
     pub hindrance: Option<(&'static str, String)>,
 }
@@ -92,14 +92,16 @@ struct Spent<'a> {
 
 impl<'a> Upgrade<'a> {
     /// `may_start` has the last word on each node that the policy and the budget allow. Under a policy this adds the
-    /// write of its progress to `plan`, so add the moves afterwards.
-    pub fn choose(&self, mut may_start: impl FnMut(&Slot) -> bool, plan: &mut Plan) -> Choice {
+    /// write of its record to `plan`, so add the moves afterwards.
+    pub fn choose(&self, mut may_start: impl FnMut(&Slot) -> bool, view: &View<'_>, plan: &mut Plan) -> Choice {
+        // Without a policy they go in this order: the nodes with the least to lose first.
+        let mut slots: Vec<&Slot> = self.slots.iter().collect();
+        slots.sort_by_key(|slot| slot.service);
         let mut spent = self.spent();
         let mut lacked_budget = false;
-        let mut admit = |slot: &'a Slot| {
-            // Only a rollback moves a node off the target, and the harm that it undoes must not hold it up.
-            let undoing = slot.revision.as_deref() == Some(self.target.revision);
-            let fits = spent.used_beside(slot, undoing).is_none_or(|used| used < self.budget);
+        let admit = |position: usize, direction: Direction| {
+            let slot = slots[position];
+            let fits = spent.used_beside(slot, direction).is_none_or(|used| used < self.budget);
             lacked_budget |= slot.node.is_ready() && !fits;
             let admitted = slot.node.is_ready() && fits && may_start(slot);
             if admitted && slot.service != Service::Down {
@@ -108,29 +110,72 @@ impl<'a> Upgrade<'a> {
             }
             admitted
         };
+        let decision = self.decide(&slots, admit, view, plan);
 
-        let mut choice = Choice { moves: BTreeMap::new(), progress: None, hindrance: None };
-        if let Some(rollout) = self.rollout {
-            let by_name: BTreeMap<_, _> = self.slots.iter().map(|slot| (slot.name(), slot)).collect();
-            let units: Vec<_> = self.slots.iter().map(Slot::unit).collect();
-            let admit = |unit: &Unit<'_>| by_name.get(unit.name).is_some_and(|slot| admit(slot));
-            let decision = rollout.decide(&self.target, &units, admit, plan);
-            choice.moves = decision.moves;
-            // Kubernetes, or the manifest that is already on the node, fills an empty slot.
-            choice.moves.retain(|name, _| by_name.get(name.as_str()).is_some_and(|slot| slot.revision.is_some()));
-            choice.hindrance = (!decision.progress.is_complete()).then_some(("RolloutPolicy", decision.status.message));
-            choice.progress = Some(decision.progress);
+        let moves = decision.moves.iter().map(|it| (slots[it.target].name().into(), it.content.revision.to_string()));
+        let is_held = decision.retained.is_some() && decision.status.state != State::Complete;
+        let hindrance = if is_held && !lacked_budget {
+            Some(("RolloutPolicy", decision.status.message.clone()))
         } else {
-            let mut outdated: Vec<_> = self.outdated().collect();
-            outdated.sort_by_key(|slot| slot.service);
-            let admitted = outdated.into_iter().filter(|slot| admit(slot));
-            choice.moves = admitted.map(|slot| (slot.name().to_owned(), self.target.revision.to_owned())).collect();
+            self.hindrance(lacked_budget.then_some(&spent)).inspect(|(_, message)| plan.wait(message))
+        };
+        Choice { moves: moves.collect(), decision, hindrance }
+    }
+
+    fn decide(
+        &self,
+        slots: &[&Slot],
+        admit: impl FnMut(usize, Direction) -> bool,
+        view: &View<'_>,
+        plan: &mut Plan,
+    ) -> Decision {
+        let content_at = |revision: &str| {
+            let known = if revision == self.desired.revision {
+                Some(self.desired.digest.clone())
+            } else {
+                (self.digest_of)(revision)
+            };
+            Some(Content { digest: known?, revision: revision.into(), ..Content::default() })
+        };
+        let (mut pools, mut contents) = (BTreeMap::new(), BTreeMap::new());
+        for slot in slots {
+            pools.entry(slot.pool()).or_insert_with(|| {
+                (self.rollout.is_in_use() && !slot.pool().is_empty())
+                    .then(|| view.get::<NodePool>(slot.pool()))
+                    .flatten()
+            });
+            if let Some(revision) = slot.revision.as_deref() {
+                contents.entry(revision).or_insert_with(|| content_at(revision));
+            }
         }
-        if choice.hindrance.is_none() || lacked_budget {
-            choice.hindrance = self.hindrance(lacked_budget.then_some(&spent));
-            choice.hindrance.iter().for_each(|(_, message)| plan.wait(message));
-        }
-        choice
+        let targets = slots.iter().map(|slot| RolloutTarget {
+            name: slot.name(),
+            pool: slot.pool(),
+            pool_meta: pools[slot.pool()].as_ref().map(|pool| &pool.meta),
+            online: slot.node.is_ready(),
+            desired: &self.desired,
+            // Every node gets the same pod, so only that pod is proof.
+            images: &self.desired.digest,
+            images_change: true,
+            given: slot.revision.as_deref().map(|revision| Given {
+                digest: contents[revision].as_ref().map_or(revision, |content| &content.digest),
+                revision,
+            }),
+            evidence: if slot.service == Service::Available { Evidence::Available } else { Evidence::UNAVAILABLE },
+            fault: slot.failure.as_deref(),
+        });
+        let watches = view.watched_since::<Pod>().zip(view.watched_since::<Node>());
+        let workload = Workload {
+            layout: self.layout,
+            revision: &self.desired.revision,
+            spec_digest: &self.desired.digest,
+            targets: &targets.collect::<Vec<_>>(),
+            leaving: &[],
+            content_at: &|revision, _| content_at(revision),
+            watched_since: watches.map(|(pods, nodes)| pods.max(nodes)),
+            was_ready: &|| self.was_ready,
+        };
+        self.rollout.decide(&workload, admit, plan)
     }
 
     fn outdated(&self) -> impl Iterator<Item = &'a Slot> {
@@ -138,22 +183,17 @@ impl<'a> Upgrade<'a> {
     }
 
     fn is_outdated(&self, slot: &Slot) -> bool {
-        slot.revision.as_ref().is_some_and(|running| running != self.target.revision)
+        slot.revision.as_ref().is_some_and(|running| *running != self.desired.revision)
     }
 
     fn spent(&self) -> Spent<'a> {
-        let is_on_trial = |slot: &Slot| {
-            self.rollout.is_some_and(|rollout| {
-                let mut revisions = rollout.progress().into_iter().flat_map(Progress::needed_revisions);
-                revisions.any(|revision| rollout.is_trying(slot.name(), revision))
-            })
-        };
+        let under_way: HashSet<&str> = self.rollout.targets_under_way(&self.desired.digest);
         let mut spent = Spent::default();
         for slot in self.slots {
             match (slot.node.is_ready(), slot.service) {
                 (true, Service::Unproven) if self.is_outdated(slot) => spent.unproven.push(slot.name()),
                 (true, Service::Down | Service::Unproven) => spent.down.push(slot.name()),
-                (false, _) if slot.under_way || is_on_trial(slot) => spent.silent.push(slot.name()),
+                (false, _) if slot.under_way || under_way.contains(slot.name()) => spent.silent.push(slot.name()),
                 _ => {}
             }
         }
@@ -172,8 +212,8 @@ impl<'a> Upgrade<'a> {
 
 impl Spent<'_> {
     /// How much of the budget stands in the way of `slot`; `None` if it needs none.
-    fn used_beside(&self, slot: &Slot, undoing: bool) -> Option<usize> {
-        let certain = self.down.len() + if undoing { 0 } else { self.silent.len() };
+    fn used_beside(&self, slot: &Slot, direction: Direction) -> Option<usize> {
+        let certain = self.down.len() + if direction == Direction::Back { 0 } else { self.silent.len() };
         match slot.service {
             Service::Down => None,
             // Among themselves they take turns, or a site that has just returned would hold itself up.

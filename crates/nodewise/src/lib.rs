@@ -2,6 +2,7 @@
 
 mod budget;
 mod conditions;
+mod offers;
 #[cfg(feature = "testing")]
 pub mod testing;
 
@@ -11,6 +12,7 @@ use yurt_runtime::Index;
 
 pub use budget::{Choice, Service, Slot, Upgrade};
 pub use conditions::ConditionEdit;
+pub use offers::{AWAITING_REQUESTS, offered_site};
 
 /// Daemon pods and upgrade workers, by the UID of their controller.
 pub static PODS_BY_CONTROLLER: Index<Pod> =

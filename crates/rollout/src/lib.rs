@@ -1,32 +1,42 @@
-//! Which pools may move now, for every kind of workload.
-//!
-//! A controller describes its workload as [`Unit`]s: one for each pool if it runs a Deployment or StatefulSet there,
-//! one for each node if it runs a pod there. [`Rollout::decide`] answers which units go to which revision.
+//! Which sites may move now, for every kind of workload.
 //!
 //! ```text
-//! if let Some(rollout) = Rollout::of(view, KIND, &workload.meta, &mut plan) {
-//!     let decision = rollout.decide(&target, &units, |unit| own_budget.take(unit), &mut plan);
-//!     plan.then_all(decision.moves.iter().map(carry_out));
-//! }
+//! desired content of each site → observed evidence → holds → the sites that move now
 //! ```
 //!
-//! Progress is kept in a [`ledger`], which the plan writes before any unit is touched. So a crash or a new leader can
-//! repeat a move, and can never forget one.
+//! A controller describes its workload as [`RolloutTarget`]s: one for each pool if it runs a Deployment or StatefulSet
+//! there, one for each node if it runs a pod there. Each has the [`Content`] that it should get, the content that it was
+//! given, and the [`Evidence`] of what runs. Sites are compared by content alone, so it makes no difference whether a
+//! change came from the spec, an overrider or a pool's labels.
+//!
+//! ```text
+//! let rollout = Rollout::of(view, KIND, &workload.meta, checkpoint);
+//! let decision = rollout.decide(&described, |target, _| own_budget.take(target), &mut plan);
+//! plan.then_all(decision.moves.iter().map(carry_out));
+//! ```
+//!
+//! Progress is kept in a [`RolloutRecord`], which the plan writes before any site is touched. So a crash or a new leader
+//! can repeat a move, and can never forget one.
 
-pub mod ledger;
-
-mod decide;
+mod clock;
+mod decision;
+mod events;
+mod hold;
+mod planner;
 mod policy;
 mod progress;
+pub mod record;
 mod rollout;
-mod summary;
+mod target;
 #[cfg(test)]
 mod tests;
-mod trial;
-mod unit;
+mod watch;
 mod window;
 
+pub use decision::{Decision, Direction, Move, Retained};
 pub use policy::Policy;
-pub use progress::Progress;
-pub use rollout::{Rollout, declare, watch};
-pub use unit::{Decision, Health, Target, Unit};
+pub use record::{RolloutRecord, RolloutSummary};
+pub use rollout::Rollout;
+pub use target::{Content, Digest, Evidence, Given, Layout, NoEvidence, RolloutTarget, Workload};
+pub use watch::{declare, watch};
+pub use window::time_zone;

@@ -1,16 +1,25 @@
 //! A RolloutPolicy's spec, checked and parsed.
 
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, LazyLock},
+};
+
 use jiff::Timestamp;
 use yurt_api::{
-    Meta,
+    Meta, Object,
     field::FieldError,
     names,
+    nodepool::NodePool,
     rolloutpolicy::{self, Spec, TIME_ZONE},
     selector::LabelSelector,
     yurtstaticset::{Budget, MaxUnavailable},
 };
 
-use crate::window::{Window, time_zone};
+use crate::{
+    clock::{Millis, SECOND},
+    window::{Window, time_zone},
+};
 
 const MAX_WAVES: usize = 50;
 const MAX_WINDOWS: usize = 20;
@@ -26,31 +35,42 @@ const NO_POOL: &str = "(no pool)";
 pub struct Policy {
     /// The listed waves, then one for the other pools and one for nodes in no pool.
     pub(crate) waves: Vec<Wave>,
-    /// In seconds.
-    pub(crate) deadline: i64,
+    pub(crate) deadline: Millis,
     pub(crate) rolls_back: bool,
     pub(crate) paused: bool,
     windows: Vec<Window>,
+    max_removed: Option<Budget>,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Wave {
     pub(crate) name: String,
-    /// In seconds.
-    pub(crate) soak: i64,
-    pools: Vec<String>,
+    pub(crate) soak: Millis,
+    optional: bool,
+    pools: BTreeSet<String>,
     selector: Option<LabelSelector>,
     limit: Option<Budget>,
 }
 
-impl Default for Policy {
-    fn default() -> Self {
-        let waves = [OTHER_POOLS, NO_POOL].map(|name| Wave { name: name.into(), ..Wave::default() }).into();
-        Self { waves, deadline: DEFAULT_DEADLINE, rolls_back: false, paused: false, windows: Vec::new() }
-    }
+/// The waves that every policy ends with.
+fn last_waves() -> [Wave; 2] {
+    [OTHER_POOLS, NO_POOL].map(|name| Wave { name: name.into(), ..Wave::default() })
 }
 
 impl Policy {
+    /// Stands in where a workload has no policy to follow.
+    pub(crate) fn unrestricted() -> &'static Self {
+        static POLICY: LazyLock<Policy> = LazyLock::new(|| Policy {
+            waves: last_waves().into(),
+            deadline: DEFAULT_DEADLINE * SECOND,
+            rolls_back: false,
+            paused: false,
+            windows: Vec::new(),
+            max_removed: None,
+        });
+        &POLICY
+    }
+
     /// Fails with the first fault of the spec.
     pub fn parse(spec: &Spec) -> Result<Self, FieldError> {
         for (field, count, most) in
@@ -69,9 +89,9 @@ impl Policy {
             }
             waves.push(wave);
         }
-        waves.extend(Self::default().waves);
+        waves.extend(last_waves());
         let deadline = seconds(&spec.progress_deadline, DEFAULT_DEADLINE)
-            .and_then(|deadline| if deadline > 0 { Ok(deadline) } else { Err("give at least 1s".into()) })
+            .and_then(|deadline| if deadline > 0 { Ok(deadline * SECOND) } else { Err("give at least 1s".into()) })
             .map_err(|problem| FieldError::new("spec.progressDeadline", problem))?;
         let rolls_back = match spec.on_failure.trim().to_lowercase().as_str() {
             "" | "halt" => false,
@@ -80,25 +100,42 @@ impl Policy {
         };
         let windows = spec.windows.iter().enumerate();
         let windows = windows.map(|(index, window)| Window::parse(window, &format!("spec.windows[{index}]")));
-        Ok(Self { waves, deadline, rolls_back, paused: spec.paused, windows: windows.collect::<Result<_, _>>()? })
+        let windows = windows.collect::<Result<_, _>>()?;
+        let max_removed = match spec.max_removed_pools.as_ref().map(MaxUnavailable::budget) {
+            None => None,
+            Some(Ok(limit @ (Budget::Count(_) | Budget::Percent(..=100)))) => Some(limit),
+            Some(_) => return Err(FieldError::new("spec.maxRemovedPools", "use a whole number, or 0% to 100%")),
+        };
+        Ok(Self { waves, deadline, rolls_back, paused: spec.paused, windows, max_removed })
+    }
+
+    /// The names of the waves that would block a rollout, because none of `pools` matches them.
+    pub fn empty_waves(&self, pools: &[Arc<Object<NodePool>>]) -> impl Iterator<Item = &str> {
+        self.waves.iter().filter(|wave| wave.is_required() && !wave.matches_any(pools)).map(|wave| wave.name.as_str())
+    }
+
+    /// How many of a workload's `total` Deployments or StatefulSets may be due for removal at once.
+    pub(crate) fn max_removals(&self, total: usize) -> usize {
+        match self.max_removed.unwrap_or(Budget::DEFAULT) {
+            Budget::Count(count) => count as usize,
+            Budget::Percent(0) => 0,
+            Budget::Percent(percent) => (total.saturating_mul(percent as usize) / 100).max(1),
+        }
     }
 
     /// The position of a pool's wave. `object` is the NodePool, if it exists.
     pub(crate) fn wave_of(&self, pool: &str, object: Option<&Meta>) -> usize {
         let last = self.waves.len() - 1;
-        let takes = |wave: &Wave| {
-            wave.pools.iter().any(|name| name == pool)
-                || wave.selector.as_ref().zip(object).is_some_and(|(selector, meta)| selector.matches(&meta.labels))
-        };
+        let takes = |wave: &Wave| wave.matches(pool, object);
         if pool.is_empty() { last } else { self.waves.iter().position(takes).unwrap_or(last - 1) }
     }
 
-    /// `now` if an update may start in the pool, and otherwise when one next may.
-    pub(crate) fn opening(&self, pool: Option<&Meta>, now: Timestamp) -> Result<Timestamp, String> {
+    /// `now` if an update may start in a pool that names this time zone, and otherwise when one next may.
+    pub(crate) fn opening(&self, zone: Option<&str>, now: Timestamp) -> Result<Timestamp, String> {
         if self.windows.is_empty() {
             return Ok(now);
         }
-        let zone = pool.and_then(|pool| pool.annotations.non_empty(TIME_ZONE)).map(time_zone).transpose();
+        let zone = zone.map(time_zone).transpose();
         let zone = zone.map_err(|problem| format!("annotation {TIME_ZONE}: {problem}"))?;
         let openings = self.windows.iter().filter_map(|window| window.opening(now, zone.as_ref()));
         openings.min().ok_or_else(|| "no window opens within a week".into())
@@ -114,7 +151,7 @@ impl Wave {
         }
         names::check_label_value(name).map_err(|problem| fault("name", problem))?;
         let pools = wave.pools.iter().map(|pool| pool.trim().to_lowercase());
-        let pools: Vec<String> = pools.filter(|pool| !pool.is_empty()).collect();
+        let pools: BTreeSet<String> = pools.filter(|pool| !pool.is_empty()).collect();
         match &wave.nodepool_selector {
             Some(selector) => selector.check(&format!("{path}.nodepoolSelector"))?,
             None if pools.is_empty() => return Err(fault("pools", "name some pools, or give a nodepoolSelector")),
@@ -128,8 +165,35 @@ impl Wave {
                 return Err(fault("maxConcurrentPools", cure));
             }
         };
-        let soak = seconds(&wave.soak, 0).map_err(|problem| fault("soak", &problem))?;
-        Ok(Self { name: name.into(), soak, pools, selector: wave.nodepool_selector.clone(), limit })
+        let soak = seconds(&wave.soak, 0).map_err(|problem| fault("soak", &problem))? * SECOND;
+        Ok(Self {
+            name: name.into(),
+            soak,
+            optional: wave.optional,
+            pools,
+            selector: wave.nodepool_selector.clone(),
+            limit,
+        })
+    }
+
+    /// Whether it names or selects the pool, though an earlier wave may take that.
+    fn matches(&self, pool: &str, object: Option<&Meta>) -> bool {
+        self.pools.contains(pool)
+            || self.selector.as_ref().zip(object).is_some_and(|(selector, meta)| selector.matches(&meta.labels))
+    }
+
+    pub(crate) fn matches_any(&self, pools: &[Arc<Object<NodePool>>]) -> bool {
+        pools.iter().any(|pool| self.matches(pool.meta.name(), Some(&pool.meta)))
+    }
+
+    /// It is in the spec, and not one of those that every policy ends with.
+    pub(crate) fn is_listed(&self) -> bool {
+        self.selector.is_some() || !self.pools.is_empty()
+    }
+
+    /// It blocks a rollout if it matches no pool.
+    pub(crate) fn is_required(&self) -> bool {
+        self.is_listed() && !self.optional
     }
 
     /// How many of its `pools` may be updating at once.

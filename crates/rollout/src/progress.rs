@@ -1,133 +1,160 @@
-//! What a rollout remembers.
+//! What a rollout remembers. How it is stored is in [`crate::record`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+use yurt_api::Uid;
 
-use crate::{Target, Unit};
+use crate::{
+    Content, Digest,
+    clock::{Clock, Millis},
+};
 
-/// How many unfinished revisions are remembered. A unit that runs an older one counts as left behind.
-const MAX_UNFINISHED: usize = 32;
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
 
-/// The stored state of one workload's rollout. It names only the units that are being watched.
+/// What is known of the workload as a whole. Its size does not depend on the fleet's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Progress {
-    pub(crate) revision: String,
-    content: String,
-    attempt: String,
-    /// The last revision that passed every wave, or that was there first.
-    pub(crate) good: String,
-    /// The revisions tried since then, oldest first.
-    unfinished: Vec<String>,
-    /// For a wave, the newest unfinished revision that passed it without a failure anywhere.
-    pub(crate) cleared: BTreeMap<String, String>,
+pub(crate) struct Progress {
+    pub(crate) checkpoint: Checkpoint,
+    /// The number of the present rollout. It grows when a site is to get other content, and with each retry.
+    pub(crate) rollout: u64,
+    pub(crate) started: Option<Timestamp>,
+    /// The waves that the present rollout has passed.
     pub(crate) passed: BTreeSet<String>,
-    /// The wave that it has reached; `None` once it is complete.
-    pub(crate) wave: Option<String>,
-    /// A unit of that wave has passed its soak.
-    pub(crate) proven: bool,
-    /// Why the rollout stopped. Only a new revision or a retry clears it.
-    pub(crate) failure: Option<String>,
-    /// Pools in which some nodes have been started and others are still to come.
-    pub(crate) open_pools: BTreeSet<String>,
-    /// The units between the start of their update and the end of their soak.
-    pub(crate) trials: BTreeMap<String, Trial>,
+    pub(crate) clock: Clock,
 }
 
+/// What evidence cannot bring back. The workload itself carries a copy.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(default)]
-pub(crate) struct Trial {
-    pub(crate) revision: String,
-    pub(crate) healthy: bool,
-    /// When `healthy` last changed, in seconds since the epoch.
-    pub(crate) since: i64,
-    /// The seconds of earlier unhealthy spells. They count towards the deadline, or a flapping unit would never fail.
-    pub(crate) spent: i64,
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Checkpoint {
+    /// The workload that it was written for.
+    pub(crate) owner: Uid,
+    /// Grows with each change of the progress, so an older record is known for one.
+    pub(crate) serial: i64,
+    /// The last value of the retry annotation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) attempt: Digest,
+    /// The last revision that passed every wave, or was seen to be available where no change was under way.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) last_good: Option<SmolStr>,
+    /// Some of the sites' last good contents; all of them, unless the sites differ a lot.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) good_contents: BTreeSet<Digest>,
+    /// Since the last retry, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) failures: Vec<Failure>,
 }
 
-impl Progress {
-    /// The progress that `stored` amounts to now that the spec asks for `target`.
-    pub(crate) fn resume(stored: Option<&Self>, target: &Target<'_>, attempt: &str, units: &[Unit<'_>]) -> Self {
-        let Some(stored) = stored.filter(|stored| !stored.good.is_empty()) else {
-            let good = most_common_other(units, target.revision).unwrap_or(target.revision);
-            let mut first = Self { good: good.into(), ..Self::default() }.afresh(target, attempt);
-            first.wave.take_if(|_| good == target.revision);
-            return first;
-        };
-        if stored.content == target.content && stored.attempt == attempt {
-            stored.clone().renamed(target.revision)
-        } else {
-            stored.afresh(target, attempt)
-        }
-    }
+/// A site at which a change failed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Failure {
+    pub(crate) site: SmolStr,
+    pub(crate) wave: String,
+    pub(crate) content: Digest,
+    pub(crate) images: Digest,
+    pub(crate) spec_digest: Digest,
+    pub(crate) message: String,
+    pub(crate) at: Option<Timestamp>,
+}
 
-    fn afresh(&self, target: &Target<'_>, attempt: &str) -> Self {
-        let mut cleared = self.cleared.clone();
-        if self.failure.is_none() && !self.is_complete() {
-            cleared.extend(self.passed.iter().map(|wave| (wave.clone(), self.revision.clone())));
-        }
-        // A revision that comes round again must pass the waves again.
-        cleared.retain(|_, revision| revision != target.revision && *revision != self.good);
-        let mut unfinished = self.unfinished.clone();
-        unfinished.retain(|revision| revision != target.revision);
-        unfinished.push(target.revision.into());
-        unfinished.drain(..unfinished.len().saturating_sub(MAX_UNFINISHED));
-        Self {
-            revision: target.revision.into(),
-            content: target.content.into(),
-            attempt: attempt.into(),
-            good: self.good.clone(),
-            unfinished,
-            cleared,
-            wave: Some(String::new()),
-            ..Self::default()
-        }
-    }
+/// What is known of one site.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct SiteProgress {
+    /// What it goes back to, and catches up with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) last_good: Option<Content>,
+    /// Its desired content, and the rollout in which it became that.
+    pub(crate) desired: Digest,
+    pub(crate) rollout: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) verdict: Verdict,
+    /// It was given a change that has not passed every wave, and has not been ready on its last good content since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) ahead: bool,
+    /// Its pool has begun, and it waits for the workload's own budget. The pool keeps its share of the wave's meanwhile.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) queued: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) update: Option<TargetUpdate>,
+}
 
-    /// The same rollout under a revision that differs only in replicas.
-    fn renamed(mut self, revision: &str) -> Self {
-        let old = std::mem::replace(&mut self.revision, revision.into());
-        let trials = self.trials.values_mut().map(|trial| &mut trial.revision);
-        for name in trials.chain(&mut self.unfinished).chain([&mut self.good]).filter(|name| **name == old) {
-            *name = revision.into();
-        }
-        self
-    }
+/// What is known of a site's desired content, while that is not its last good one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub(crate) enum Verdict {
+    /// It must go through the waves.
+    #[default]
+    Untried,
+    /// It need not: it is the site's first, or its rollout completed while the site was offline.
+    Cleared,
+    /// It is the change that failed, there or elsewhere.
+    Failed,
+}
 
-    pub(crate) fn complete(&mut self) {
-        self.good.clone_from(&self.revision);
-        self.wave = None;
-        self.proven = false;
-        self.unfinished.clear();
-        self.cleared.clear();
-        self.passed.clear();
-    }
+/// One site on its way to some content. It is stored before the site is touched.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub(crate) struct TargetUpdate {
+    pub(crate) content: Digest,
+    pub(crate) purpose: Purpose,
+    pub(crate) phase: Phase,
+    /// When the phase began.
+    pub(crate) since: Millis,
+    /// The earlier spells of being unavailable. They count towards the deadline, or a flapping site would never fail.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) spent: Millis,
+    /// It has been available through its soak.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) soaked: bool,
+}
 
-    /// Orders revisions by age. Those from before the last good one come first, as `None`.
-    pub(crate) fn rank(&self, revision: &str) -> Option<usize> {
-        std::iter::once(&self.good).chain(&self.unfinished).position(|known| known == revision)
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub(crate) enum Purpose {
+    /// It tries a change in its wave.
+    Wave,
+    /// It tries a change that no earlier wave has proved, ahead of the rest of its own.
+    Canary,
+    /// It missed a rollout that has completed.
+    CatchUp,
+    /// It is new, or goes back. Nothing waits for it.
+    Immediate,
+}
 
-    /// Every wave has passed. Units that were offline may still have to catch up.
-    pub fn is_complete(&self) -> bool {
-        self.wave.is_none()
-    }
-
-    pub fn last_good(&self) -> &str {
-        &self.good
-    }
-
-    /// The revisions that a unit may still be sent to, which must not be pruned.
-    pub fn needed_revisions(&self) -> impl Iterator<Item = &str> {
-        [&self.revision, &self.good].into_iter().chain(self.cleared.values()).map(String::as_str)
+impl Purpose {
+    /// Whether the site's fate is the change's.
+    pub(crate) fn tries_a_change(self) -> bool {
+        matches!(self, Self::Wave | Self::Canary)
     }
 }
 
-fn most_common_other<'a>(units: &[Unit<'a>], target: &str) -> Option<&'a str> {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    for revision in units.iter().filter_map(|unit| unit.revision).filter(|name| !name.is_empty() && *name != target) {
-        *counts.entry(revision).or_default() += 1;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub(crate) enum Phase {
+    /// The deadline runs.
+    Unavailable,
+    /// The soak runs.
+    Available,
+    /// Neither runs.
+    NoEvidence,
+}
+
+impl TargetUpdate {
+    pub(crate) fn new(content: &Digest, purpose: Purpose, now: Clock) -> Self {
+        let (content, phase) = (content.clone(), Phase::Unavailable);
+        Self { content, purpose, phase, since: now.reading, spent: 0, soaked: false }
     }
-    counts.into_iter().max_by_key(|(_, count)| *count).map(|(revision, _)| revision)
+
+    pub(crate) fn enter(&mut self, phase: Phase, now: Clock) {
+        // A crash may have kept this write and lost the clock's.
+        self.since = self.since.min(now.reading);
+        if phase != self.phase {
+            let spell = if self.phase == Phase::Unavailable { now.reading.saturating_sub(self.since) } else { 0 };
+            (self.phase, self.since, self.spent) = (phase, now.reading, self.spent.saturating_add(spell));
+        }
+    }
 }

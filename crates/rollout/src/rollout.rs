@@ -1,171 +1,184 @@
-//! Connects a workload's controller to the decision: the watches, the rights, the ledger and the Events.
+//! Connects a workload's controller to the decision: its policy, its record and its Events.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{borrow::Cow, cell::LazyCell, collections::HashSet, sync::Arc};
 
 use yurt_api::{
     Key, Kind, Meta, Object, kind,
     nodepool::NodePool,
-    rolloutpolicy::{self, RETRY, RolloutPolicy, State, TIME_ZONE, WorkloadStatus},
+    rolloutpolicy::{self, RETRY, RolloutFields, RolloutPolicy, State, WorkloadStatus},
 };
-use yurt_runtime::{Change, Declaration, Event, Grant, Plan, Reconciler, Subject, Verb, View, Watch};
+use yurt_runtime::{Event, Plan, Subject, View};
 
 use crate::{
-    Decision, Policy, Progress, Target, Unit,
-    decide::{Block, Situation, decide},
-    ledger::{self, Entry, Ledger},
+    Decision, Direction, Policy, RolloutSummary, Workload,
+    clock::Clock,
+    events::news,
+    hold::Hold,
+    planner::{self, Governance, Inputs, Outcome},
+    policy::Wave,
+    progress::{Purpose, SiteProgress},
+    record::{Recalled, RecalledSite, SiteSnapshot, Snapshot, Store},
 };
 
-/// Adds the right to keep ledgers.
-pub fn declare(declaration: Declaration) -> Declaration {
-    declaration.may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], kind::CONFIG_MAP))
-}
-
-/// Adds the watches that a [`Rollout`] reads. The reconciler's keys must be those of its workloads, which are of `kind`.
-pub fn watch(reconciler: Reconciler, kind: &'static Kind) -> Reconciler {
-    let workloads = move |ledgers: Vec<Arc<Object<Ledger>>>| -> Vec<Key> {
-        ledgers.iter().filter_map(|ledger| ledger::workload_of(ledger, kind)).collect()
-    };
-    reconciler
-        .watch(ledger::watch().wakes(move |delta, _, wake| {
-            wake.all(delta.both().filter_map(|ledger| ledger::workload_of(ledger, kind)));
-        }))
-        .watch(Watch::<RolloutPolicy>::all().optional().wakes(move |delta, view, wake| {
-            if let Some(policy) = delta.both().next().filter(|_| delta.changes(|policy| &policy.spec)) {
-                wake.all(workloads(view.find(&ledger::BY_POLICY, &policy.meta.key)));
-            }
-        }))
-        .watch(Watch::<NodePool>::all().wakes(move |delta, view, wake| {
-            let online = |pool: &NodePool| pool.status.ready_node_num > Some(0);
-            if delta.changes(|pool| (&pool.meta.labels, pool.meta.annotations.get(TIME_ZONE), online(pool))) {
-                wake.all(workloads(view.list()));
-            }
-        }))
-}
-
-/// The rollout of one workload that names a policy.
+/// The rollout of one workload, with or without a policy.
 pub struct Rollout<'a> {
     view: &'a View<'a>,
     kind: &'static Kind,
     workload: &'a Meta,
-    policy_name: &'a str,
+    policy_name: Option<&'a str>,
     policy: Option<Arc<Object<RolloutPolicy>>>,
-    ledger: Option<Arc<Object<Ledger>>>,
+    store: Store<'a>,
 }
 
 impl<'a> Rollout<'a> {
-    /// `None` if the workload names no policy. The plan then deletes a ledger that is left from when it did.
-    pub fn of(view: &'a View<'a>, kind: &'static Kind, workload: &'a Meta, plan: &mut Plan) -> Option<Self> {
-        let ledger = view.get::<Ledger>(ledger::key(kind, workload));
-        let Some(policy_name) = rolloutpolicy::named_by(workload) else {
-            plan.then_all(ledger.map(|ledger| Change::delete(&ledger, "its workload names no policy any more")));
-            return None;
+    /// `checkpoint` is what the last [`Decision`] asked to have stored on the workload.
+    pub fn of(view: &'a View<'a>, kind: &'static Kind, workload: &'a Meta, checkpoint: Option<&str>) -> Self {
+        let policy_name = rolloutpolicy::named_by(workload);
+        let policy = policy_name.filter(|_| view.is_synced::<RolloutPolicy>());
+        let policy = policy.and_then(|name| view.get(Key::new(workload.namespace(), name)));
+        Self { view, kind, workload, policy_name, policy, store: Store::read(view, kind, workload, checkpoint) }
+    }
+
+    /// The workload names a policy, or something is left from when it did.
+    pub fn is_in_use(&self) -> bool {
+        self.policy_name.is_some() || self.store.is_in_use()
+    }
+
+    /// The targets whose update has begun and whose soak has not ended. Being offline does not excuse them, so they must
+    /// keep their share of the workload's own budget too.
+    pub fn targets_under_way(&self, desired: &str) -> HashSet<&str> {
+        let is_under_way = |site: &SiteProgress| {
+            site.update.as_ref().is_some_and(|update| {
+                !update.soaked && (update.content == desired || update.purpose == Purpose::CatchUp)
+            })
         };
-        let policy =
-            view.is_synced::<RolloutPolicy>().then(|| view.get(Key::new(workload.namespace(), policy_name))).flatten();
-        Some(Self { view, kind, workload, policy_name, policy, ledger })
+        self.store.sites().filter(|(_, site)| is_under_way(site)).map(|(name, _)| name).collect()
     }
 
-    /// The ledger's content, unless it was written for an earlier workload of the same name.
-    fn stored(&self) -> Option<&Entry> {
-        let ledger = self.ledger.as_ref()?;
-        ledger.meta.is_owned_by(self.workload).then_some(&ledger.entry)
-    }
-
-    /// As it stood before this decision; `None` before the first.
-    pub fn progress(&self) -> Option<&Progress> {
-        self.stored()?.progress.as_ref()
-    }
-
-    /// Whether the unit's update to `revision` has begun and its soak has not ended. Such a unit is not excused by
-    /// being offline, so it must keep its share of the workload's own budget too.
-    pub fn is_trying(&self, unit: &str, revision: &str) -> bool {
-        self.progress().and_then(|progress| progress.trials.get(unit)).is_some_and(|trial| trial.revision == revision)
-    }
-
-    /// Decides, and adds the ledger's write to `plan`. Add the moves in a later stage.
+    /// Decides, and adds the record's writes to `plan`. Add the moves and removals in a later stage.
     ///
-    /// `admit` is asked once about each running unit that the policy would move, in order, and says whether the
-    /// workload's own budget allows it. Only a rollback offers it a unit that is offline.
+    /// `admit` is asked about each target that is to move, by its position, and says whether the workload's own budget
+    /// allows it. Under a policy, only going back offers it a target that is offline.
     pub fn decide(
         &self,
-        target: &Target<'_>,
-        units: &[Unit<'_>],
-        admit: impl FnMut(&Unit<'_>) -> bool,
+        workload: &Workload<'_>,
+        mut admit: impl FnMut(usize, Direction) -> bool,
         plan: &mut Plan,
     ) -> Decision {
-        let policy = self.parse_policy();
-        let names: BTreeSet<&str> = units.iter().map(|unit| unit.pool).collect();
-        let objects: Vec<_> = names.into_iter().filter_map(|name| self.view.get::<NodePool>(name)).collect();
-        let pools = objects.iter().map(|pool| (pool.meta.name(), &pool.meta)).collect();
-        let attempt = self.workload.annotations.get(RETRY).unwrap_or_default();
-        let progress = Progress::resume(self.progress(), target, attempt, units);
-        let policy = policy.as_ref().map_err(Block::clone);
-        let decision =
-            decide(Situation { policy, target, units, pools: &pools, now: self.view.now() }, progress, admit);
-        if let Some(time) = decision.again_at {
-            plan.look_again_at(time);
+        let parsed = self.policy.as_ref().map(|policy| {
+            Policy::parse(&policy.spec).map_err(|fault| format!("RolloutPolicy {}: {fault}", policy.meta.name()))
+        });
+        let governance = match (self.policy_name, &parsed) {
+            (None, _) => Governance::None,
+            (Some(name), None) => Governance::Blocked(Hold::PolicyMissing(name)),
+            (_, Some(Err(fault))) => Governance::Blocked(Hold::PolicyInvalid(fault)),
+            (_, Some(Ok(policy))) => Governance::Policy(policy),
+        };
+        let recalled = self.store.recall(workload);
+        let stored: Vec<_> = workload.targets.iter().map(|target| recalled.site(target.name)).collect();
+        let pools = LazyCell::new(|| self.view.list::<NodePool>());
+        let inputs = Inputs {
+            governance,
+            workload,
+            progress: recalled.progress.clone(),
+            sites: stored.iter().map(|stored| stored.map(|site| site.progress)).collect(),
+            attempt: self.workload.annotations.get(RETRY).unwrap_or_default(),
+            matches_a_pool: &|wave: &Wave| wave.matches_any(&pools),
+            now: self.view.now(),
+            explains: self.view.is_explaining(),
+        };
+        let mut outcome = planner::decide(inputs, &mut admit);
+        outcome.status = self.named(outcome.status);
+        plan.sites = std::mem::take(&mut outcome.site_statuses);
+
+        let checkpoint = if outcome.retained.is_some() {
+            let sites = sites_to_remember(workload, &outcome, &recalled, &stored);
+            self.remember(workload, &outcome, sites, recalled.progress.clock, plan);
+            self.store.checkpoint()
+        } else {
+            self.store.forget(plan)
+        };
+        let Outcome { moves, removals, retained, status, readiness, .. } = outcome;
+        Decision { moves, removals, retained, status, readiness, checkpoint }
+    }
+
+    /// Instead of deciding, for a workload whose pods we do not replace. `conflict` says how to make it follow a policy.
+    pub fn stand_aside(&self, conflict: &str, plan: &mut Plan) -> RolloutFields {
+        if self.policy_name.is_none() {
+            return RolloutFields { rollout: None, rollout_checkpoint: self.store.forget(plan) };
         }
-        self.record(decision.status.clone(), Some(decision.progress.clone()), plan);
-        decision
+        let (state, reason, message) = (State::Blocked, "Conflict".into(), conflict.into());
+        let status = self.named(WorkloadStatus { state, reason, message, ..WorkloadStatus::default() });
+        plan.wait(format!("rollout: {conflict}"));
+        self.store.save_summary(self.summary(&status), self.events(&status), plan);
+        RolloutFields { rollout: Some(status), rollout_checkpoint: self.store.checkpoint() }
     }
 
-    /// Instead of deciding: reports that the workload cannot follow a policy, and how to cure that.
-    pub fn report_conflict(&self, message: &str, plan: &mut Plan) {
-        let (state, reason) = (State::Blocked, "Conflict".into());
-        self.record(WorkloadStatus { state, reason, message: message.into(), ..WorkloadStatus::default() }, None, plan);
-    }
-
-    fn parse_policy(&self) -> Result<Policy, Block> {
-        let name = self.policy_name;
-        let policy = self.policy.as_ref().ok_or_else(|| Block {
-            reason: "PolicyMissing",
-            message: format!(
-                "this namespace has no RolloutPolicy {name:?}; create it, or remove the annotation {}",
-                rolloutpolicy::POLICY
-            ),
-        })?;
-        Policy::parse(&policy.spec)
-            .map_err(|fault| Block { reason: "PolicyInvalid", message: format!("RolloutPolicy {name}: {fault}") })
-    }
-
-    fn record(&self, status: WorkloadStatus, progress: Option<Progress>, plan: &mut Plan) {
+    fn remember(
+        &self,
+        workload: &Workload<'_>,
+        outcome: &Outcome<'_>,
+        sites: Vec<SiteSnapshot<'_>>,
+        before: Clock,
+        plan: &mut Plan,
+    ) {
+        let Outcome { status, timers, progress, .. } = outcome;
         if status.state != State::Complete {
             plan.wait(format!("rollout: {}", status.message));
         }
-        let status = WorkloadStatus { kind: self.kind.name.into(), name: self.workload.name().into(), ..status };
-        let entry = Entry { policy: self.policy_name.into(), status, progress };
-        if self.stored() == Some(&entry) {
-            return;
+        if self.policy_name.is_none() {
+            plan.warn(Subject::new(self.kind, self.workload), "FailedRevisionHeld", &status.message);
         }
-        let (object, reason) = (ledger::to_object(self.kind, self.workload, &entry), "the rollout has moved on");
-        let mut change = match &self.ledger {
-            Some(ledger) => Change::merge(ledger, object, reason),
-            None => Change::create(kind::CONFIG_MAP, object, reason),
+        if timers.need_confirmation(progress.clock) && !self.view.is_explaining() {
+            // The plan is made again with the answer. If that was slow to come, the watches count as broken until then.
+            self.view.fetch(kind::CONFIG_MAP, &self.store.head_key()).ok();
+        }
+
+        let clock_is_due = timers.store_at(before).is_some_and(|due| due <= progress.clock.reading);
+        let snapshot = Snapshot { summary: self.summary(status), progress: progress.clone(), sites, clock_is_due };
+        let is_stored = self.store.save(snapshot, self.events(status), plan);
+        let stored_clock = if is_stored { progress.clock } else { before };
+        let next_timer = timers.next(progress.clock, stored_clock, workload.watched_since.is_some());
+        for time in [next_timer, outcome.next_window].into_iter().flatten() {
+            plan.look_again_at(time);
+        }
+    }
+
+    fn named(&self, status: WorkloadStatus) -> WorkloadStatus {
+        WorkloadStatus { kind: self.kind.name.into(), name: self.workload.name().into(), ..status }
+    }
+
+    fn summary(&self, status: &WorkloadStatus) -> RolloutSummary {
+        RolloutSummary { policy: self.policy_name.unwrap_or_default().into(), status: status.clone() }
+    }
+
+    /// For the workload and its policy.
+    fn events(&self, status: &WorkloadStatus) -> Vec<Event> {
+        let Some((reason, message)) = news(self.store.summary().map(|before| &before.status), status) else {
+            return Vec::new();
         };
-        if let Some((reason, message)) = news(self.stored().map(|stored| &stored.status), &entry.status) {
-            let event = if entry.status.state.needs_attention() { Event::warning } else { Event::normal };
-            let about = format!("{} {}: {message}", self.kind, self.workload.name());
-            change.events.push(event(Subject::new(self.kind, self.workload), reason, message));
-            change.events.extend(self.policy.as_ref().map(|policy| event(policy.into(), reason, about)));
-        }
-        plan.then(change);
+        let event = if status.state.needs_attention() { Event::warning } else { Event::normal };
+        let about = format!("{} {}: {message}", self.kind, self.workload.name());
+        let on_policy = self.policy.as_ref().map(|policy| event(policy.into(), reason, about));
+        [event(Subject::new(self.kind, self.workload), reason, message)].into_iter().chain(on_policy).collect()
     }
 }
 
-/// The reason and message of the Event that a change of status deserves, if any.
-fn news(before: Option<&WorkloadStatus>, now: &WorkloadStatus) -> Option<(&'static str, String)> {
-    let WorkloadStatus { revision, wave, message, .. } = now;
-    let same_cause = before.is_some_and(|before| (before.state, &before.reason) == (now.state, &now.reason));
-    let same_wave = before.is_none_or(|before| before.wave == *wave);
-    match now.state {
-        State::Complete if same_wave => None,
-        State::Complete => Some(("RolloutComplete", format!("revision {revision} has passed every wave"))),
-        State::Progressing if wave.is_empty() || (same_wave && before.is_some()) => None,
-        State::Progressing => Some(("WaveStarted", format!("revision {revision} has reached wave {wave}"))),
-        _ if same_cause => None,
-        State::Waiting => Some(("RolloutWaiting", message.clone())),
-        State::Blocked => Some(("RolloutBlocked", message.clone())),
-        State::Halted => Some(("RolloutHalted", message.clone())),
-        State::RolledBack => Some(("RolledBack", message.clone())),
-    }
+/// `stored` is what was recalled of each target.
+fn sites_to_remember<'s>(
+    workload: &Workload<'s>,
+    outcome: &'s Outcome<'_>,
+    recalled: &'s Recalled<'_>,
+    stored: &[Option<RecalledSite<'_>>],
+) -> Vec<SiteSnapshot<'s>> {
+    let staying = workload.targets.iter().zip(&outcome.sites).zip(stored).map(|((target, progress), stored)| {
+        let has_changed = matches!(progress, Cow::Owned(now) if stored.is_none_or(|before| before.progress != now));
+        SiteSnapshot { name: target.name, progress, shard: stored.and_then(|stored| stored.shard), has_changed }
+    });
+    // A pool may yet be chosen again before its workload goes.
+    let leaving = workload.leaving.iter().filter_map(|pool| {
+        let RecalledSite { shard, progress } = recalled.site(pool.name())?;
+        Some(SiteSnapshot { name: pool.name(), progress, shard, has_changed: false })
+    });
+    staying.chain(leaving).collect()
 }

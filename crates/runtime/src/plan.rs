@@ -101,3 +101,10 @@ pub struct Failure {
     pub code: u16,
     pub message: String,
 }
+
+impl Failure {
+    /// The server will say the same again, until someone acts.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.code, 400 | 403 | 422)
+    }
+}

@@ -17,12 +17,12 @@ use yurt_runtime::{
 use crate::{
     App,
     app::is_chosen,
-    blueprint::Blueprint,
     content,
-    mark::Mark,
+    given::{Baseline, Given, RenderedDigest},
     overrider,
     render::Rendering,
-    write::{Order, workload_name},
+    revision_template::RevisionTemplate,
+    write::{to_object, workload_name},
 };
 
 /// A revision's name is the app's and eleven more characters, and it must fit in a label.
@@ -96,16 +96,21 @@ fn check_identity(app: &App<'_>, old: Option<&App<'_>>) -> Result<(), FieldError
 
 /// Renders the app with these overrides, and asks for one dry run of each rendering that differs in more than its pool.
 pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) -> Verdict {
-    let blueprint = Blueprint { revision: "dry-run".into(), workload: app.workload.clone().into_owned(), overrides };
+    let revision = RevisionTemplate::new(app, "dry-run".into(), app.workload.clone().into_owned(), overrides);
     let (mut seen, mut dry_runs) = (BTreeSet::new(), Vec::new());
-    let (pools, mut is_partial) = pools_to_try(app, &blueprint, view);
+    let mut tried = BTreeSet::new();
+    let (pools, mut is_partial) = pools_to_try(app, &revision, view);
     let mut spent = 0;
     for pool in pools {
+        let inputs = revision.inputs(&pool);
+        if !tried.insert(inputs.clone()) {
+            continue;
+        }
         if spent > MAX_RENDERED_BYTES {
             is_partial = true;
             break;
         }
-        let anonymous = blueprint.render_as(app, &pool, SOME_POOL).map(|rendering| {
+        let anonymous = revision.render(&inputs, SOME_POOL).map(|rendering| {
             let text = rendering.object.to_string();
             spent += text.len() + rendering.origins.len() * BYTES_PER_CHANGE;
             text
@@ -113,9 +118,11 @@ pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) ->
         if anonymous.is_ok_and(|text| !seen.insert(names::digest(text, 16))) {
             continue;
         }
-        match blueprint.render(app, &pool) {
+        match revision.render(&inputs, pool.meta.name()) {
             Err(fault) | Ok(Rendering { tolerated: Some(fault), .. }) => return Verdict::invalid([fault]),
-            Ok(rendering) if dry_runs.len() < MAX_DRY_RUNS => dry_runs.push(dry_run(app, pool.meta.name(), rendering)),
+            Ok(rendering) if dry_runs.len() < MAX_DRY_RUNS => {
+                dry_runs.push(dry_run(app, &revision, pool.meta.name(), rendering));
+            }
             Ok(_) => {}
         }
     }
@@ -128,7 +135,7 @@ pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) ->
 
 /// The chosen pools, and imagined ones for every name, tweak and override that none of those would put to the test.
 /// Also whether some were left out.
-fn pools_to_try(app: &App<'_>, blueprint: &Blueprint, view: &View<'_>) -> (Vec<Arc<Object<NodePool>>>, bool) {
+fn pools_to_try(app: &App<'_>, revision: &RevisionTemplate, view: &View<'_>) -> (Vec<Arc<Object<NodePool>>>, bool) {
     let mut pools = if view.is_synced::<NodePool>() { app.chosen_pools(view) } else { Vec::new() };
     let most = pools.len() + MAX_IMAGINED_POOLS;
     let mut cover = |names: &[String], selector: Option<&LabelSelector>| {
@@ -142,8 +149,8 @@ fn pools_to_try(app: &App<'_>, blueprint: &Blueprint, view: &View<'_>) -> (Vec<A
     };
     app.pools.chunks(1).for_each(|name| cover(name, None));
     cover(&[], app.pool_selector);
-    blueprint.workload.workload_tweaks.iter().for_each(|tweak| cover(&tweak.pools, tweak.nodepool_selector.as_ref()));
-    blueprint.overrides.iter().for_each(|entry| cover(&entry.pools, None));
+    revision.workload.workload_tweaks.iter().for_each(|tweak| cover(&tweak.pools, tweak.nodepool_selector.as_ref()));
+    revision.overrides.iter().for_each(|entry| cover(&entry.pools, None));
     cover(&[], Some(&LabelSelector::default()));
     let is_partial = pools.len() == most;
     (pools, is_partial)
@@ -161,11 +168,13 @@ fn imagine<'s>(name: &str, selectors: impl Iterator<Item = &'s LabelSelector>) -
     Arc::new(Object { meta, body: NodePool::default() })
 }
 
-fn dry_run(app: &App<'_>, pool: &str, rendering: Rendering) -> DryRun {
+fn dry_run(app: &App<'_>, revision: &RevisionTemplate, pool: &str, rendering: Rendering) -> DryRun {
     let (kind, origins) = (rendering.kind, rendering.origins.clone());
-    let order = Order { app, pool, revision: "dry-run", rendering, mark: Mark::unknown() };
+    let rendered = RenderedDigest::unknown();
+    let given = Given { content: rendered.joined(), rendered, baseline: Baseline::AtGeneration(1) };
     // No real workload has this name, so the server has no conflict to report.
-    let mut object = order.to_object(&workload_name(app, kind, pool, usize::MAX));
+    let key = Key::new(app.meta.namespace(), &workload_name(app, kind, pool, usize::MAX));
+    let mut object = to_object(revision, rendering, (&key, pool), &given);
     json::object_at(&mut object, &[])
         .extend([("apiVersion".into(), kind.api_version().into()), ("kind".into(), kind.name.into())]);
     let template = app.template().map(|(_, path, _)| path).unwrap_or_default();

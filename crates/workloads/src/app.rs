@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use serde_json::json;
 use yurt_api::{
-    Kind, Meta, Object, Record,
+    Kind, Labels, Meta, Object, Record,
     field::FieldError,
     json,
     nodepool::NodePool,
@@ -92,18 +92,12 @@ impl App<'_> {
 
     /// The kind of its workloads, the path of the template in the object, and the template.
     pub fn template(&self) -> Result<(&'static Kind, String, &Template), FieldError> {
-        self.template_in(&self.workload)
+        template_in(&self.workload, self.is_daemon())
     }
 
-    pub(crate) fn template_in<'w>(
-        &self,
-        workload: &'w Workload,
-    ) -> Result<(&'static Kind, String, &'w Template), FieldError> {
-        let path = if self.is_daemon() { "spec.workloadTemplate" } else { "spec.workload.workloadTemplate" };
-        let chosen = workload.workload_template.chosen();
-        let (kind, field, template) = chosen
-            .ok_or_else(|| FieldError::new(path, "give exactly one of deploymentTemplate and statefulSetTemplate"))?;
-        Ok((kind, format!("{path}.{field}"), template))
+    /// The labels that each of its workloads must have.
+    pub(crate) fn selected_labels(&self) -> Labels {
+        self.selector.match_labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
     }
 
     /// Finds the faults that would make it look as if fewer workloads were wanted, or more were its own.
@@ -146,9 +140,21 @@ impl App<'_> {
         let old_version = yurtappset::KIND.api_version_at("v1alpha1");
         !self.is_daemon()
             && !child.labels.contains(SET_LABEL)
-            && !child.labels.contains(crate::mark::LABEL)
+            && !child.labels.contains(crate::given::LABEL)
             && child.controller().is_some_and(|owner| owner.api_version == old_version)
     }
+}
+
+/// See [`App::template`].
+pub(crate) fn template_in(
+    workload: &Workload,
+    is_daemon: bool,
+) -> Result<(&'static Kind, String, &Template), FieldError> {
+    let path = if is_daemon { "spec.workloadTemplate" } else { "spec.workload.workloadTemplate" };
+    let chosen = workload.workload_template.chosen();
+    let (kind, field, template) = chosen
+        .ok_or_else(|| FieldError::new(path, "give exactly one of deploymentTemplate and statefulSetTemplate"))?;
+    Ok((kind, format!("{path}.{field}"), template))
 }
 
 pub(crate) fn tweak_path(index: usize) -> String {

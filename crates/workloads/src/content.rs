@@ -7,6 +7,8 @@
 use serde_json::{Map, Value};
 use yurt_api::names;
 
+pub(crate) const DIGEST_LENGTH: usize = 10;
+
 /// Fields that mean the same when they are `{}` as when they are absent.
 const EMPTY_STRUCTS: &[&str] =
     &["metadata", "resources", "securityContext", "spec", "status", "strategy", "template", "tweaks", "updateStrategy"];
@@ -50,7 +52,7 @@ pub fn equal(left: &Value, right: &Value) -> bool {
 
 /// Ten lower-case letters and digits that equal values share. It is stored in clusters, so it may never change.
 pub fn digest(value: &Value) -> String {
-    names::digest(normal_form(value).to_string(), 10)
+    names::digest(normal_form(value).to_string(), DIGEST_LENGTH)
 }
 
 /// `None` if the field means the same as its absence.

@@ -7,19 +7,26 @@ use yurt_api::{Key, Object, kind, nodepool::NodePool, yurtappdaemon};
 use yurt_runtime::{Declaration, Delta, Grant, Plan, Reconciler, Verb, View, Wake, Watch};
 
 use crate::{
-    Application, overrider,
+    Application, RenderCache, overrider,
     revision::{BY_CONTROLLER, Revision},
-    workload,
+    site::is_online,
+    stuck_pods, workload,
 };
 
 /// While a fleet's pods start, every pool reports at once. Their reports share a few writes of the app's status.
 const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(100);
 
-/// `planner` is called for each app of kind `A` that is not being deleted.
-pub fn declare<A: Application>(name: &'static str, planner: fn(&Object<A>, &View<'_>) -> Result<Plan>) -> Declaration {
-    let plan = move |key: &Key, view: &View<'_>| match view.get::<A>(key) {
-        Some(app) if !app.meta.terminating => planner(&app, view),
-        _ => Ok(Plan::new()),
+/// Plans for an app that is not being deleted. It hands the cache on to [`crate::sync`].
+type Planner<A> = fn(&Object<A>, &View<'_>, &RenderCache) -> Result<Plan>;
+
+pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Declaration {
+    let cache = RenderCache::default();
+    let plan = move |key: &Key, view: &View<'_>| {
+        if let Some(app) = view.get::<A>(key).filter(|app| !app.meta.terminating) {
+            return planner(&app, view, &cache);
+        }
+        cache.forget(key);
+        Ok(Plan::new())
     };
     let (deployments, stateful_sets) = workload::watches();
     let reconciler = Reconciler::new(name, plan)
@@ -36,6 +43,8 @@ pub fn declare<A: Application>(name: &'static str, planner: fn(&Object<A>, &View
     let writes = [Verb::Create, Verb::Patch, Verb::Delete];
     yurt_rollout::declare(Declaration::new())
         .reconciler(yurt_rollout::watch(reconciler, A::KIND))
+        .reconciler(stuck_pods::reconciler(A::KIND))
+        .may(Grant::new(&[Verb::List, Verb::Delete], kind::POD))
         .may(Grant::new(&[Verb::Get], A::KIND))
         .may(Grant::status(A::KIND))
         .may(Grant::owner(A::KIND))
@@ -58,7 +67,8 @@ fn wake_claimants<A: Application, Child>(delta: Delta<'_, Child>, view: &View<'_
 #[expect(clippy::needless_pass_by_value, reason = "the signature is that of a mapper")]
 fn wake_choosers<A: Application>(delta: Delta<'_, NodePool>, view: &View<'_>, wake: &mut Wake) {
     let reads_taints = A::KIND == yurtappdaemon::KIND;
-    if delta.changes(|pool| (&pool.meta.labels, reads_taints.then_some(&pool.spec.attributes.taints))) {
+    if delta.changes(|pool| (&pool.meta.labels, is_online(pool), reads_taints.then_some(&pool.spec.attributes.taints)))
+    {
         let apps = view.list::<A>().into_iter().filter(|app| delta.both().any(|pool| app.chooses(&pool.meta)));
         wake.all(apps.map(|app| app.meta.key.clone()));
     }

@@ -3,6 +3,7 @@
 //! A revision's `data` is in upstream's form and cannot change, so what we add is in two annotations.
 
 use std::{
+    cell::OnceCell,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -12,23 +13,27 @@ use serde_json::{Map, Value, json};
 use yurt_api::{Key, Object, Owner, json, kind, names, yurtappoverrider::Entry, yurtappset::DEFAULT_HISTORY_LIMIT};
 use yurt_runtime::{Change, View};
 
-use crate::{App, blueprint::Blueprint, content, mark::Mark, revision::Revision, workload::Child};
+use crate::{App, content, given::Label, revision::Revision, revision_template::RevisionTemplate, workload::Child};
 
 /// The overrider's entries under this revision. Upstream's revisions lack it until we first use them.
 const OVERRIDES: &str = "fleet.yurtmanager.io/overrides";
-/// The marks of the workloads that were adopted under this revision, by name. Adoption writes nothing to a workload.
+/// What the workloads that were adopted under this revision were given, by name. Adoption writes nothing to a workload.
 const ADOPTED: &str = "fleet.yurtmanager.io/adopted";
+/// Annotations may have 256 KiB in all. Further workloads get a label of their own.
+const MAX_ADOPTED: usize = 1000;
 const HASH_LABEL: &str = "controller.kubernetes.io/hash";
 const HASH_LENGTH: usize = 10;
 
 type Stored = Arc<Object<Revision>>;
 
-pub(crate) struct History {
+pub(crate) struct History<'a> {
+    app: &'a App<'a>,
     /// Oldest first.
     revisions: Vec<Stored>,
-    /// What [`ADOPTED`] holds on each revision.
-    adopted: BTreeMap<String, BTreeMap<String, String>>,
-    pub(crate) current: Blueprint,
+    /// What each of them holds, and what [`ADOPTED`] does on it. Most plans read neither.
+    templates: Vec<OnceCell<Option<Arc<RevisionTemplate>>>>,
+    adopted: Vec<OnceCell<BTreeMap<String, String>>>,
+    pub(crate) current: Arc<RevisionTemplate>,
     /// How many names were taken before a free one was found for a new revision.
     pub(crate) collisions: i32,
 }
@@ -37,10 +42,10 @@ fn annotation<T: DeserializeOwned>(revision: &Stored, key: &str) -> Option<T> {
     serde_json::from_str(revision.meta.annotations.get(key)?).ok()
 }
 
-impl History {
+impl<'a> History<'a> {
     /// `overrides` is `None` if overriders cannot be read. Those of the newest revision then stay in force.
     pub(crate) fn new(
-        app: &App<'_>,
+        app: &'a App<'a>,
         mut revisions: Vec<Stored>,
         overrides: Option<Vec<Entry>>,
         view: &View<'_>,
@@ -66,52 +71,64 @@ impl History {
             (0..i32::MAX).find(|count| reused.is_some() || is_free(&name_after(*count))).unwrap_or_default();
         let revision = reused.map_or_else(|| name_after(collisions), |reused| reused.meta.name().into());
 
-        let adopted =
-            revisions.iter().filter_map(|stored| Some((stored.meta.name().into(), annotation(stored, ADOPTED)?)));
-        let current = Blueprint { revision, workload: app.workload.clone().into_owned(), overrides };
-        Self { adopted: adopted.collect(), revisions, current, collisions }
+        let current = Arc::new(RevisionTemplate::new(app, revision, app.workload.clone().into_owned(), overrides));
+        let (templates, adopted) = revisions.iter().map(|_| Default::default()).unzip();
+        Self { app, revisions, templates, adopted, current, collisions }
     }
 
-    fn stored(&self, name: &str) -> Option<&Stored> {
-        self.revisions.iter().find(|revision| revision.meta.name() == name)
+    fn position(&self, name: &str) -> Option<usize> {
+        self.revisions.iter().position(|revision| revision.meta.name() == name)
     }
 
     pub(crate) fn newest(&self) -> Option<&str> {
         self.revisions.last().map(|revision| revision.meta.name())
     }
 
-    pub(crate) fn blueprint(&self, name: &str) -> Option<Blueprint> {
+    pub(crate) fn template(&self, name: &str) -> Option<Arc<RevisionTemplate>> {
         if name == self.current.revision {
             return Some(self.current.clone());
         }
-        let stored = self.stored(name)?;
-        let overrides = annotation(stored, OVERRIDES).unwrap_or_else(|| self.current.overrides.clone());
-        Some(Blueprint { revision: name.into(), workload: serde_json::from_str(&stored.workload).ok()?, overrides })
+        let position = self.position(name)?;
+        let parse = || {
+            let stored = &self.revisions[position];
+            let overrides = annotation(stored, OVERRIDES).unwrap_or_else(|| self.current.overrides.clone());
+            let workload = serde_json::from_str(&stored.workload).ok()?;
+            Some(Arc::new(RevisionTemplate::new(self.app, name.into(), workload, overrides)))
+        };
+        self.templates[position].get_or_init(parse).clone()
     }
 
-    /// The mark that was recorded when `child` was adopted, and the revision that holds it.
-    pub(crate) fn adopted_as(&self, child: &Child) -> Option<(Mark, &str)> {
-        self.adopted.iter().find_map(|(revision, marks)| {
-            Some((Mark::parse(marks.get(child.meta().name())?, child.revision())?, revision.as_str()))
-        })
+    fn adopted_under(&self, position: usize) -> &BTreeMap<String, String> {
+        self.adopted[position].get_or_init(|| annotation(&self.revisions[position], ADOPTED).unwrap_or_default())
+    }
+
+    /// What was recorded when `child` was last adopted, and the revision that holds it.
+    pub(crate) fn adopted_as(&self, child: &Child) -> Option<(Label, &str)> {
+        let records = self.revisions.iter().enumerate().filter_map(|(position, revision)| {
+            let text = self.adopted_under(position).get(child.meta().name())?;
+            Some((Label::parse(text, child.revision())?, revision.meta.name()))
+        });
+        records.max_by_key(|(label, _)| matches!(label, Label::Whole(_)))
+    }
+
+    /// How many more adoptions the current revision can record.
+    pub(crate) fn adoption_room(&self) -> usize {
+        let recorded = self.position(&self.current.revision).into_iter().flat_map(|it| self.adopted_under(it).values());
+        MAX_ADOPTED.saturating_sub(recorded.filter(|text| Label::is_whole(text)).count())
     }
 
     /// The one write, if any, that makes the current revision exist, be the newest, and record `adoptions`.
-    pub(crate) fn store(&self, app: &App<'_>, adoptions: BTreeMap<String, String>) -> Option<Change> {
+    pub(crate) fn store(&self, adoptions: Option<BTreeMap<String, String>>) -> Option<Change> {
         let name = &self.current.revision;
-        let stored = self.stored(name);
+        let stored = self.position(name).map(|position| &self.revisions[position]);
         let mut annotations = Map::new();
         if stored.is_none_or(|stored| annotation::<Vec<Entry>>(stored, OVERRIDES).is_none()) {
             annotations.insert(OVERRIDES.into(), json!(self.current.overrides).to_string().into());
         }
-        if !adoptions.is_empty() {
-            let mut marks = self.adopted.get(name).cloned().unwrap_or_default();
-            marks.extend(adoptions);
-            annotations.insert(ADOPTED.into(), json!(marks).to_string().into());
-        }
+        annotations.extend(adoptions.map(|adoptions| (ADOPTED.into(), json!(adoptions).to_string().into())));
         let next = self.revisions.last().map_or(1, |newest| newest.number.saturating_add(1));
         let Some(stored) = stored else {
-            let object = self.to_object(app, next, &annotations);
+            let object = self.to_object(next, &annotations);
             return Some(Change::create(kind::CONTROLLER_REVISION, object, "no revision holds this spec"));
         };
         let mut patch = json!({"metadata": {"annotations": annotations}});
@@ -122,8 +139,8 @@ impl History {
         Some(Change::merge(stored, patch, "the spec has returned to it"))
     }
 
-    fn to_object(&self, app: &App<'_>, number: i64, annotations: &Map<String, Value>) -> Value {
-        let Blueprint { revision: name, workload, .. } = &self.current;
+    fn to_object(&self, number: i64, annotations: &Map<String, Value>) -> Value {
+        let (app, RevisionTemplate { revision: name, workload, .. }) = (self.app, &*self.current);
         let (field, mut recorded, mut labels) = match app.template() {
             Ok((.., template)) if app.is_daemon() => {
                 ("workloadTemplate", json!(workload.workload_template), template.metadata["labels"].clone())
@@ -148,8 +165,8 @@ impl History {
     }
 
     /// Deletes the oldest revisions beyond the limit, but neither the current one nor any that is `needed`.
-    pub(crate) fn prune(&self, app: &App<'_>, needed: &BTreeSet<&str>) -> Vec<Change> {
-        let limit = usize::try_from(app.history_limit.unwrap_or(DEFAULT_HISTORY_LIMIT)).unwrap_or_default();
+    pub(crate) fn prune(&self, needed: &BTreeSet<&str>) -> Vec<Change> {
+        let limit = usize::try_from(self.app.history_limit.unwrap_or(DEFAULT_HISTORY_LIMIT)).unwrap_or_default();
         let older =
             self.revisions.iter().filter(|old| old.meta.name() != self.current.revision && !old.meta.terminating);
         let excess = (older.clone().count() + 1).saturating_sub(limit);

@@ -1,11 +1,12 @@
 //! One Deployment or StatefulSet in each pool: what YurtAppSet and YurtAppDaemon have in common.
 //!
 //! ```text
-//! App ─► Blueprint (a revision) ─► Rendering (for one pool) ─► Mark (its digests) ─► the least write
+//! App ─► RevisionTemplate ─► Outline (shared by like pools) ─► the rollout's moves ─► Rendering ─► the least write
 //! ```
 //!
-//! A workload is never compared with its rendering, because the API server fills in defaults and people scale it. Its
-//! mark says what it was last given, and only a difference from that is written. So no pod template is cached.
+//! A workload is never compared with its rendering, because the API server fills in defaults and people scale it. A label
+//! says what it was last given, and only a difference from that is written. Of its live pod template only a digest is
+//! cached, which tells whether it has drifted.
 //!
 //! [`content`] and [`revision`] also serve the controllers of DaemonSets and static pods.
 
@@ -15,19 +16,25 @@ pub mod overrider;
 pub mod revision;
 
 mod app;
-mod blueprint;
+mod assign;
 mod claim;
 mod declare;
+mod evidence;
+mod given;
 mod history;
-mod mark;
+mod inspect;
 mod render;
+mod renderer;
 mod report;
-mod slot;
+mod revision_template;
+mod site;
+mod stuck_pods;
 mod sync;
 mod workload;
 mod write;
 
 pub use app::{App, Application};
 pub use declare::declare;
+pub use renderer::RenderCache;
 pub use report::{Report, Summary};
 pub use sync::sync;

@@ -1,7 +1,8 @@
-//! The workload that a blueprint gives one pool.
+//! The workload that a revision gives one pool.
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use smol_str::SmolStr;
 use yurt_api::{
     Kind, Object,
     field::FieldError,
@@ -10,7 +11,10 @@ use yurt_api::{
     yurtappset::{Operation, POOL_ANNOTATION, POOL_LABEL, Patch, REVISION_LABEL, Template},
 };
 
-use crate::{App, app::tweak_path, blueprint::Blueprint};
+use crate::{
+    app::{template_in, tweak_path},
+    revision_template::{PoolInputs, RevisionTemplate},
+};
 
 /// Stands where the revision's name goes, so that renderings compare equal across revisions. No label can be this.
 pub(crate) const ANY_REVISION: &str = "-";
@@ -29,37 +33,31 @@ pub(crate) struct Rendering {
     pub(crate) tolerated: Option<FieldError>,
 }
 
-impl Blueprint {
-    pub(crate) fn render(&self, app: &App<'_>, pool: &Object<NodePool>) -> Result<Rendering, FieldError> {
-        self.render_as(app, pool, pool.meta.name())
+impl RevisionTemplate {
+    pub(crate) fn render_for(&self, pool: &Object<NodePool>) -> Result<Rendering, FieldError> {
+        self.render(&self.inputs(pool), pool.meta.name())
     }
 
-    /// Chooses tweaks for `pool`, and writes `name` wherever its name goes.
-    pub(crate) fn render_as(
-        &self,
-        app: &App<'_>,
-        pool: &Object<NodePool>,
-        name: &str,
-    ) -> Result<Rendering, FieldError> {
-        let (kind, path, template) = app.template_in(&self.workload)?;
+    /// Writes `name` wherever the pool's name goes.
+    pub(crate) fn render(&self, inputs: &PoolInputs, name: &str) -> Result<Rendering, FieldError> {
+        let (kind, path, template) = template_in(&self.workload, self.is_daemon)?;
         check_shape(template, &path)?;
-        let object = placed(app, kind, template, name);
+        let object = placed(self, kind, template, name);
         let mut rendering = Rendering { kind, object, origins: Vec::new(), tolerated: None };
-        if app.is_daemon() {
-            rendering.tolerate(pool);
-        }
-        for (index, tweaks) in self.tweaks_for(&pool.meta) {
+        rendering.tolerate(&inputs.taints);
+        let chosen_tweaks =
+            inputs.tweaks.iter().filter_map(|index| Some((*index, &self.workload.workload_tweaks.get(*index)?.tweaks)));
+        for (index, tweaks) in chosen_tweaks.clone() {
             let path = format!("{}.tweaks", tweak_path(index));
             rendering.scale(tweaks.replicas, &path);
             for (index, image) in tweaks.container_images.iter().enumerate() {
                 rendering.set_image(&image.name, &image.target_image, &format!("{path}.containerImages[{index}]"));
             }
         }
-        for (index, tweaks) in self.tweaks_for(&pool.meta) {
+        for (index, tweaks) in chosen_tweaks {
             rendering.patch(&tweaks.patches, ("{{nodepool-name}}", name), &format!("{}.tweaks", tweak_path(index)))?;
         }
-        for (index, entry) in self.overrides.iter().enumerate().filter(|(_, entry)| entry.applies_to(pool.meta.name()))
-        {
+        for (index, entry) in inputs.overrides.iter().filter_map(|index| Some((index, self.overrides.get(*index)?))) {
             let path = format!("entries[{index}]");
             for (index, item) in entry.items.iter().enumerate() {
                 let path = format!("{path}.items[{index}]");
@@ -96,7 +94,7 @@ fn check_shape(template: &Template, path: &str) -> Result<(), FieldError> {
 }
 
 /// The template, tied to one pool.
-fn placed(app: &App<'_>, kind: &Kind, template: &Template, pool: &str) -> Value {
+fn placed(revision: &RevisionTemplate, kind: &Kind, template: &Template, pool: &str) -> Value {
     let map = |value: &Value| value.as_object().cloned().unwrap_or_default();
     let identity = || [(POOL_LABEL.to_owned(), json!(pool)), (REVISION_LABEL.to_owned(), json!(ANY_REVISION))];
     let mut labels = map(&template.metadata["labels"]);
@@ -108,10 +106,10 @@ fn placed(app: &App<'_>, kind: &Kind, template: &Template, pool: &str) -> Value 
         pod_labels.extend(labels.clone());
     }
     pod_labels.extend(identity());
-    labels.extend(app.selector.match_labels.iter().map(|(key, value)| (key.clone(), json!(value))).chain(identity()));
+    labels.extend(revision.selected.iter().map(|(key, value)| (key.to_owned(), json!(value))).chain(identity()));
     annotations.insert(POOL_ANNOTATION.into(), pool.into());
     json::object_at(&mut spec, &["selector", "matchLabels"]).insert(POOL_LABEL.into(), pool.into());
-    if app.is_daemon() {
+    if revision.is_daemon {
         let required = "requiredDuringSchedulingIgnoredDuringExecution";
         json::take(&mut spec, &["template", "spec", "affinity", "nodeAffinity", required]);
         json::take(&mut spec, &["template", "spec", "nodeSelector"]);
@@ -148,11 +146,11 @@ impl Rendering {
         json::object_at(&mut self.object, &["spec"]).extend(replicas.map(|count| ("replicas".into(), count.into())));
     }
 
-    fn tolerate(&mut self, pool: &NodePool) {
-        let pod = json::object_at(&mut self.object, &["spec", "template", "spec"]);
-        for taint in &pool.spec.attributes.taints {
+    fn tolerate(&mut self, taints: &[(SmolStr, SmolStr)]) {
+        for (key, effect) in taints {
+            let pod = json::object_at(&mut self.object, &["spec", "template", "spec"]);
             let tolerations = pod.entry("tolerations").or_insert(Value::Null);
-            let toleration = json!({"key": taint.key, "operator": "Exists", "effect": taint.effect});
+            let toleration = json!({"key": key, "operator": "Exists", "effect": effect});
             *tolerations = json::items(tolerations).iter().cloned().chain([toleration]).collect();
         }
     }

@@ -3,27 +3,33 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use yurt_api::{
-    condition::{self, Condition},
+    Key,
+    condition::{self, Condition, Readiness},
     field::FieldError,
     kind,
+    rolloutpolicy::{RolloutFields, State, WorkloadStatus},
     yurtappset::CommonStatus,
 };
+use yurt_rollout::{Evidence, NoEvidence};
 use yurt_runtime::{Failure, Plan, Verb, View};
 
-use crate::{App, workload::Child};
+use crate::{App, site::SiteWorkload, workload::Child};
 
 const IN_PROGRESS: &str = "InProgress";
+const INVALID_SPEC: &str = "InvalidSpec";
 
 #[derive(Default)]
 pub struct Report {
     /// The spec cannot be acted on. Nothing else is filled in then.
     pub invalid: Option<FieldError>,
     /// The chosen pools, sorted.
-    pub pools: Vec<String>,
+    pub pools: Vec<Key>,
     /// The workloads that stay, as they were before the plan.
     pub workloads: Vec<Summary>,
     /// How many chosen pools have no workload yet.
     pub missing: usize,
+    /// How many pools that are no longer chosen still have one.
+    pub leaving: usize,
     /// No workload has to be created, changed or deleted.
     pub is_in_step: bool,
     pub overrider: Option<String>,
@@ -34,25 +40,44 @@ pub struct Report {
     /// What could not be done to workloads, and why.
     pub(crate) faults: BTreeMap<Verb, BTreeSet<String>>,
     pub(crate) revision_fault: Option<String>,
+    /// The first of those faults that trying again will not mend.
+    refusal: Option<String>,
+    pub(crate) rollout: Option<(RolloutFields, Readiness)>,
 }
 
 pub struct Summary {
-    pub name: String,
+    pub key: Key,
     pub replicas: i32,
     pub ready_replicas: i32,
     pub is_ready: bool,
     pub is_updated: bool,
+    /// All its pods run the spec and are available, or it is one that the spec has no say in.
+    pub runs_spec: bool,
 }
 
 impl Summary {
-    /// A workload that is about to change is not ready: whoever waits for the new spec would be told too early.
-    pub(crate) fn of(child: &Child, stays_as_it_is: bool, follows_spec: bool) -> Self {
+    /// `None` if the pool has no workload.
+    pub(crate) fn of_site(site: &SiteWorkload<'_>, moves: bool) -> Option<Self> {
+        let running = site.running.as_ref()?;
+        let mut summary = Self::of_stray(running.child);
+        // A workload that is about to change is not ready: whoever waits for the new spec would be told too early.
+        summary.is_ready &= !moves && (site.is_settled() || !site.is_current());
+        summary.is_updated = site.is_settled() && !running.has_drifted && running.child.is_updated();
+        summary.runs_spec = summary.is_ready
+            && summary.is_updated
+            && matches!(site.evidence(), Evidence::Available | Evidence::None(NoEvidence::NoReplicas));
+        Some(summary)
+    }
+
+    pub(crate) fn of_stray(child: &Child) -> Self {
+        let is_ready = child.is_ready() && !child.meta().terminating;
         Self {
-            name: child.meta().name().into(),
+            key: child.meta().key.clone(),
             replicas: child.replicas(),
             ready_replicas: child.ready_replicas(),
-            is_ready: stays_as_it_is && child.is_ready() && !child.meta().terminating,
-            is_updated: follows_spec && child.is_updated(),
+            is_ready,
+            is_updated: false,
+            runs_spec: is_ready,
         }
     }
 }
@@ -63,8 +88,11 @@ impl Report {
         let mut report = Self::default();
         for failure in view.failures().iter().filter(|failure| failure.subject.kind != app.kind) {
             let message = format!("{}: {}", failure.subject, failure.message);
+            if failure.is_refusal() {
+                report.refusal.get_or_insert_with(|| message.clone());
+            }
             if [kind::DEPLOYMENT, kind::STATEFUL_SET].contains(&failure.subject.kind) {
-                report.fail(failure.verb, message);
+                report.faults.entry(failure.verb).or_default().insert(message);
             } else {
                 report.revision_fault = Some(message);
             }
@@ -72,7 +100,9 @@ impl Report {
         report
     }
 
-    pub(crate) fn fail(&mut self, verb: Verb, message: String) {
+    /// Notes a write that cannot even be put together.
+    pub(crate) fn refuse(&mut self, verb: Verb, message: String) {
+        self.refusal.get_or_insert_with(|| message.clone());
         self.faults.entry(verb).or_default().insert(message);
     }
 
@@ -100,14 +130,31 @@ impl Report {
         }
     }
 
-    /// The app's common status with the revision and generation brought up to date.
+    /// The app's common status with the revision, generation and rollout brought up to date.
     pub fn status(&self, app: &App<'_>) -> CommonStatus {
         let before = app.status;
+        let mut rollout = self.rollout.as_ref().map_or(&before.rollout, |(fields, _)| fields).clone();
+        if let Some(fault) = &self.invalid {
+            let (state, reason, message) = (State::Blocked, INVALID_SPEC.into(), fault.to_string());
+            rollout.rollout = Some(WorkloadStatus { state, reason, message, ..rollout.rollout.unwrap_or_default() });
+        }
         CommonStatus {
             observed_generation: Some(app.meta.generation),
             current_revision: self.revision.clone().or_else(|| before.current_revision.clone()),
             collision_count: Some(before.collision_count.unwrap_or_default().max(self.collisions)),
-            ..before.clone()
+            conditions: before.conditions.clone(),
+            rollout,
+        }
+    }
+
+    pub fn readiness(&self) -> Readiness {
+        match (&self.rollout, &self.refusal) {
+            (None, _) => {
+                Readiness::stalled(INVALID_SPEC, self.invalid.as_ref().map(ToString::to_string).unwrap_or_default())
+            }
+            (Some((_, stalled @ Readiness::Stalled { .. })), _) => stalled.clone(),
+            (_, Some(refusal)) => Readiness::stalled("WriteRefused", refusal),
+            (Some((_, readiness)), None) => readiness.clone(),
         }
     }
 
@@ -130,8 +177,7 @@ impl Report {
     pub fn announce_first(&self, app: &App<'_>, conditions: &[Condition], view: &View<'_>, plan: &mut Plan) {
         let is_new = |found: &Condition| condition::find(&app.status.conditions, &found.name).is_none();
         // A status that the server rejects must not hold up the workloads.
-        let is_rejected =
-            |failure: &Failure| failure.subject.kind == app.kind && matches!(failure.code, 400 | 403 | 422);
+        let is_rejected = |failure: &Failure| failure.subject.kind == app.kind && failure.is_refusal();
         if !self.under_way.is_empty()
             && conditions.iter().any(|found| found.reason == IN_PROGRESS && is_new(found))
             && !view.failures().iter().any(is_rejected)

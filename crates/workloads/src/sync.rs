@@ -3,29 +3,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use yurt_api::{field::FieldError, yurtappset::v1alpha1};
-use yurt_rollout::{Decision, Rollout, Target};
+use jiff::SignedDuration;
+use yurt_api::{Kind, condition::Readiness, nodepool::NodePool, rolloutpolicy::SiteStatus};
+use yurt_rollout::{Content, Decision, Layout, Rollout, Workload};
 use yurt_runtime::{Change, Plan, Verb, View};
 
 use crate::{
-    App, Report, Summary,
+    App, RenderCache, Report, Summary,
+    assign::{Assignment, assign, not_chosen},
     claim::claim,
     history::History,
-    mark::{self, Mark},
+    inspect::Inspector,
     overrider,
-    slot::{Slot, Source},
+    renderer::Renderer,
+    site::{SiteWorkload, Source},
     workload::Child,
-    write::{self, Order},
+    write,
 };
 
+const RETRY_DRY_RUNS_AFTER: SignedDuration = SignedDuration::from_secs(30);
+
 /// Everything but the app's status, which its controller makes from the report.
-pub fn sync(app: &App<'_>, view: &View<'_>) -> Result<(Plan, Report)> {
+pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan, Report)> {
     let (mut plan, mut report) = (Plan::new(), Report::new(app, view));
     let kind = match app.check().and_then(|()| app.template()) {
         Ok((kind, ..)) => kind,
         Err(fault) => {
             plan.warn(app.subject(), "InvalidSpec", format!("{fault}. Its workloads stay as they are"));
-            return Ok((plan, Report { invalid: Some(fault), ..report }));
+            report.invalid = Some(fault);
+            return Ok((plan, report));
         }
     };
     let claim = claim(app, kind, view)?;
@@ -35,154 +41,144 @@ pub fn sync(app: &App<'_>, view: &View<'_>) -> Result<(Plan, Report)> {
     let history =
         History::new(app, claim.revisions, entries.or_else(|| overrider::are_readable(app, view).then(Vec::new)), view);
     let pools = app.chosen_pools(view);
-    report.pools = pools.iter().map(|pool| pool.meta.name().to_owned()).collect();
+    let assignment = assign(app, &claim.children, &pools, view);
 
-    let mut sorted = sort_out(app, &claim.children, &report.pools);
-    let open = pools.iter().filter(|pool| !sorted.covered.contains(pool.meta.name()));
-    let slots: Vec<Slot<'_>> =
-        open.map(|pool| Slot::new(app, &history, pool, sorted.kept.remove(pool.meta.name()))).collect();
-    let running = || slots.iter().filter_map(|slot| slot.running.as_ref());
+    let renderer = Renderer::new(&history, cache, &app.meta.key);
+    let mut inspector = Inspector::new(app, &renderer, view);
+    let open = pools.iter().zip(&assignment.kept).filter(|(pool, _)| !assignment.covered.contains(pool.meta.name()));
+    let sites: Vec<SiteWorkload<'_>> = open
+        .map(|(pool, child)| SiteWorkload {
+            pool,
+            running: child.map(|child| inspector.inspect(child, pool)),
+            desired: renderer.outline(&history.current, pool),
+        })
+        .collect();
+    if inspector.is_unsure {
+        plan.look_again_at(view.now().checked_add(RETRY_DRY_RUNS_AFTER)?);
+    }
 
-    let adoptions = running().filter(|running| running.source == Source::FirstSight);
-    let adoptions = adoptions.map(|new| (new.child.meta().name().to_owned(), new.mark.to_text(new.child.revision())));
     plan.then_all(claim.changes);
-    plan.then_all(history.store(app, adoptions.collect()));
-    let decision = decide_rollout(app, &history, &slots, view, &mut plan);
+    plan.then_all(history.store(adoptions(&sites, &history)));
+    let decision = decide(app, kind, (&sites, &assignment), &renderer, view, &mut plan);
+    let changes = carry_out(app, &history, (&sites, &assignment), &decision, view, &mut report);
+    report.under_way = changes.iter().filter(|change| !change.events.is_empty()).map(Change::verb).collect();
+    plan.then_all(changes);
+    plan.then_all(history.prune(&needed_revisions(&claim.children, &sites, &decision)));
 
-    let mut changes: Vec<Change> = Vec::new();
-    for slot in &slots {
-        let revision = match &decision {
-            Some(decision) => decision.moves.get(slot.name()).map(String::as_str),
-            None => (!slot.is_current()).then_some(history.current.revision.as_str()),
-        };
-        match change_for(app, &history, slot, revision, view) {
+    report.pools = pools.iter().map(|pool| pool.meta.key.clone()).collect();
+    report.missing = sites.iter().filter(|site| site.running.is_none()).count();
+    report.leaving = assignment.leaving.len();
+    report.is_in_step =
+        assignment.unwanted.is_empty() && report.leaving == 0 && sites.iter().all(SiteWorkload::is_settled);
+    (report.revision, report.collisions) = (Some(history.current.revision.clone()), history.collisions);
+    report.rollout = Some((decision.fields(), decision.readiness));
+    report.warn(app, &mut plan);
+    warn_of_strays(app, &assignment, &mut plan);
+    name_workloads(&mut plan.sites, &claim.children);
+    renderer.keep(cache, &app.meta.key);
+    Ok((plan, report))
+}
+
+/// What the current revision's record of adoptions is to hold, if that has grown.
+fn adoptions(sites: &[SiteWorkload<'_>], history: &History<'_>) -> Option<BTreeMap<String, String>> {
+    let running = || sites.iter().filter_map(|site| site.running.as_ref());
+    running().find(|running| running.source == Source::FirstSight)?;
+    let sources = [Source::FirstSight, Source::Adoptions(&history.current.revision)];
+    let adopted = running().filter(|running| sources.contains(&running.source));
+    Some(adopted.map(|it| (it.child.meta().name().to_owned(), it.given.to_text(it.child.revision()))).collect())
+}
+
+fn decide(
+    app: &App<'_>,
+    kind: &Kind,
+    (sites, assignment): (&[SiteWorkload<'_>], &Assignment<'_>),
+    renderer: &Renderer<'_>,
+    view: &View<'_>,
+    plan: &mut Plan,
+) -> Decision {
+    let history = renderer.history;
+    let spec_digest = history.current.digest_without_replicas();
+    let was_ready = || {
+        let reported = app.status.current_revision.as_deref().and_then(|revision| history.template(revision));
+        Readiness::of(&app.status.conditions) == Some(Readiness::Ready)
+            && reported.is_some_and(|reported| reported.digest_without_replicas() == spec_digest)
+    };
+    let watches = [Child::watched_since(view, kind), view.watched_since::<NodePool>()];
+    let workload = Workload {
+        layout: Layout::Pools,
+        revision: &history.current.revision,
+        spec_digest: &spec_digest,
+        targets: &sites.iter().map(SiteWorkload::as_target).collect::<Vec<_>>(),
+        leaving: &assignment.leaving.iter().map(|(pool, _)| &pool.meta).collect::<Vec<_>>(),
+        content_at: &|revision, position| renderer.content_at(revision, sites[position].pool),
+        watched_since: watches[0].zip(watches[1]).map(|(workloads, pools)| workloads.max(pools)),
+        was_ready: &was_ready,
+    };
+    let checkpoint = app.status.rollout.rollout_checkpoint.as_deref();
+    Rollout::of(view, app.kind, app.meta, checkpoint).decide(&workload, |_, _| true, plan)
+}
+
+/// The writes to workloads. It notes each workload, and what cannot be done to it, in the report.
+fn carry_out(
+    app: &App<'_>,
+    history: &History<'_>,
+    (sites, assignment): (&[SiteWorkload<'_>], &Assignment<'_>),
+    decision: &Decision,
+    view: &View<'_>,
+    report: &mut Report,
+) -> Vec<Change> {
+    let moves: BTreeMap<usize, &Content> = decision.moves.iter().map(|it| (it.target, &it.content)).collect();
+    let mut changes = Vec::new();
+    for (position, site) in sites.iter().enumerate() {
+        let content = moves.get(&position).copied();
+        match write::change_for(app, history, site, content, view) {
             Ok(change) => changes.extend(change),
             Err(fault) => {
-                report.fail(if slot.running.is_some() { Verb::Patch } else { Verb::Create }, fault.to_string());
+                report.refuse(if site.running.is_some() { Verb::Patch } else { Verb::Create }, fault.to_string());
             }
         }
-        report.workloads.extend(slot.running.as_ref().map(|running| {
-            let stays = revision.is_none() && (slot.is_settled() || !slot.is_current());
-            Summary::of(running.child, stays, slot.is_settled())
-        }));
+        report.workloads.extend(Summary::of_site(site, content.is_some()));
     }
-    changes.extend(sorted.unwanted.iter().map(|(child, reason)| write::delete(app, child, reason)));
-    report.workloads.extend(sorted.strays.iter().map(|stray| Summary::of(stray, true, false)));
-    report.missing = slots.len() - running().count();
-    report.is_in_step = sorted.unwanted.is_empty() && slots.iter().all(Slot::is_settled);
-    report.under_way = changes.iter().filter(|change| !change.events.is_empty()).map(Change::verb).collect();
-    (report.revision, report.collisions) = (Some(history.current.revision.clone()), history.collisions);
+    report.workloads.extend(assignment.strays.iter().map(|stray| Summary::of_stray(stray)));
+    let removed = decision.removals.iter().flat_map(|position| &assignment.leaving[*position].1);
+    changes.extend(removed.map(|child| write::delete(app, child, &not_chosen(child.pool()))));
+    changes.extend(assignment.unwanted.iter().map(|(child, reason)| write::delete(app, child, reason)));
+    changes
+}
 
+fn needed_revisions<'a>(
+    children: &'a [Child],
+    sites: &[SiteWorkload<'a>],
+    decision: &'a Decision,
+) -> BTreeSet<&'a str> {
     // A revision that a workload was made from says which keys to take back at its next update.
-    let mut needed: BTreeSet<&str> = claim.children.iter().map(Child::revision).collect();
-    needed.extend(
-        running().filter_map(|running| if let Source::Record(holder) = running.source { Some(holder) } else { None }),
-    );
-    needed.extend(decision.iter().flat_map(|decision| decision.progress.needed_revisions()));
-    plan.then_all(changes);
-    plan.then_all(history.prune(app, &needed));
-    if let Some(stray) = sorted.strays.first() {
+    let mut needed: Vec<&str> = children.iter().map(Child::revision).collect();
+    needed.extend(sites.iter().filter_map(|site| match site.running.as_ref()?.source {
+        Source::Adoptions(revision) => Some(revision),
+        _ => None,
+    }));
+    needed.extend(decision.retained.iter().flat_map(|retained| &retained.revisions).map(AsRef::<str>::as_ref));
+    needed.dedup();
+    needed.into_iter().collect()
+}
+
+fn warn_of_strays(app: &App<'_>, assignment: &Assignment<'_>, plan: &mut Plan) {
+    if let Some(stray) = assignment.strays.first() {
         let fact = "was made for a v1alpha1 topology entry that is not one existing pool, and is left alone";
         let message = format!("{} {fact}. Delete it to have one made for each listed pool", stray.subject());
         plan.warn(app.subject(), "WorkloadLeftAlone", message);
     }
-    report.warn(app, &mut plan);
-    Ok((plan, report))
 }
 
-#[derive(Default)]
-struct Sorted<'a> {
-    /// The one workload of each chosen pool that has any.
-    kept: BTreeMap<&'a str, &'a Child>,
-    unwanted: Vec<(&'a Child, String)>,
-    /// Made for a v1alpha1 topology entry that does not stand for exactly one existing pool.
-    strays: Vec<&'a Child>,
-    /// The pools in which strays run.
-    covered: BTreeSet<String>,
-}
-
-/// `pools` are the chosen ones, sorted.
-fn sort_out<'a>(app: &App<'_>, children: &'a [Child], pools: &[String]) -> Sorted<'a> {
-    let mut children: Vec<&Child> = children.iter().collect();
-    children
-        .sort_by_key(|child| (child.meta().terminating, !child.is_ready(), child.meta().created, &child.meta().key));
-    let topology = v1alpha1::topology_of(app.meta);
-    let mut sorted = Sorted::default();
-    for child in children {
-        let pool = child.pool();
-        let is_chosen = pools.binary_search_by(|chosen| chosen.as_str().cmp(pool)).is_ok();
-        let entry = topology.iter().find(|entry| entry.name == pool && entry.pools() != [pool]);
-        if app.is_legacy(child.meta()) && (!is_chosen || entry.is_some()) {
-            sorted.strays.push(child);
-            sorted.covered.extend(entry.into_iter().flat_map(v1alpha1::Entry::pools).cloned());
-        } else if is_chosen && !sorted.kept.contains_key(pool) {
-            sorted.kept.insert(pool, child);
-        } else if !child.meta().terminating {
-            let why = if is_chosen { "already has a workload" } else { "is not chosen" };
-            sorted.unwanted.push((child, format!("pool {pool} {why}")));
+fn name_workloads(sites: &mut [SiteStatus], children: &[Child]) {
+    if sites.is_empty() {
+        return;
+    }
+    let by_pool: BTreeMap<&str, &Child> = children.iter().map(|child| (child.pool(), child)).collect();
+    for site in sites {
+        if let Some(child) = by_pool.get(site.pool.as_str()) {
+            site.workload = Some(child.meta().name().into());
+            site.images = child.images().split_whitespace().map(Into::into).collect();
         }
     }
-    sorted
-}
-
-/// `None` if the app names no policy.
-fn decide_rollout(
-    app: &App<'_>,
-    history: &History,
-    slots: &[Slot<'_>],
-    view: &View<'_>,
-    plan: &mut Plan,
-) -> Option<Decision> {
-    let rollout = Rollout::of(view, app.kind, app.meta, plan)?;
-    let current = history.current.revision.as_str();
-    let good = rollout.progress().map(yurt_rollout::Progress::last_good).filter(|good| *good != current);
-    let good = good.and_then(|good| history.blueprint(good));
-    let units: Vec<_> = slots.iter().map(|slot| slot.as_unit(app, current, good.as_ref())).collect();
-    let target = Target { revision: current, content: &history.current.digest_without_replicas(), one_template: false };
-    Some(rollout.decide(&target, &units, |_| true, plan))
-}
-
-/// `revision` is the one that the pool is to move to, if it is to move. Replicas follow the spec either way.
-fn change_for(
-    app: &App<'_>,
-    history: &History,
-    slot: &Slot<'_>,
-    revision: Option<&str>,
-    view: &View<'_>,
-) -> Result<Option<Change>, FieldError> {
-    let current = &history.current;
-    let earlier = revision.filter(|name| *name != current.revision).and_then(|name| history.blueprint(name));
-    let blueprint = earlier.as_ref().unwrap_or(current);
-    let order = || -> Result<Order<'_>, FieldError> {
-        let mut rendering = blueprint.render(app, slot.pool)?;
-        if let (Some(_), Ok(wanted)) = (&earlier, &slot.wanted) {
-            rendering.set_replicas(wanted.replicas);
-        }
-        let inputs = if earlier.is_some() { mark::NOTHING.into() } else { current.inputs(app, slot.pool) };
-        let mark = Mark::of(&rendering, inputs);
-        Ok(Order { app, pool: slot.name(), revision: &blueprint.revision, rendering, mark })
-    };
-    let Some(running) = &slot.running else { return Ok(Some(order()?.create(view))) };
-    if running.child.meta().terminating {
-        return Ok(None);
-    }
-    if let Some(revision) = revision {
-        if revision != blueprint.revision {
-            let problem = format!("pool {} cannot go to revision {revision}, which has been deleted", slot.name());
-            return Err(FieldError::new("spec", problem));
-        }
-        let order = order()?;
-        return Ok(if running.mark.same_content(&order.mark) {
-            write::touch_up(app, running, revision, &order.mark)
-        } else {
-            Some(order.update(running, history.blueprint(running.child.revision()).as_ref()))
-        });
-    }
-    let wanted = slot.wanted.clone()?;
-    if slot.is_current() {
-        return Ok(write::touch_up(app, running, &current.revision, &wanted));
-    }
-    let scaled = Mark { inputs: mark::NOTHING.into(), replicas: wanted.replicas, ..running.mark.clone() };
-    let rescales = running.mark.replicas != wanted.replicas;
-    Ok(write::touch_up(app, running, running.child.revision(), &scaled).filter(|_| rescales))
 }

@@ -1,27 +1,34 @@
-//! What the cache keeps of Deployments and StatefulSets: their metadata and a few counts.
+//! What the cache keeps of Deployments and StatefulSets: their metadata, a few counts, and digests of their template.
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 use smol_str::SmolStr;
 use yurt_api::{
-    Key, Kind, Meta, Object, Record, kind,
+    Key, Kind, Meta, Object, Record, json, kind,
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
+use yurt_rollout::{Digest, Evidence};
 use yurt_runtime::{Index, Selection, Subject, View, Watch};
 
-use crate::revision::claimant;
+use crate::{
+    content,
+    evidence::{self, Spec, Status},
+    given::{self, Baseline, Given, Label},
+    revision::claimant,
+};
+
+/// `kubectl rollout restart` sets it. The pods that it makes run the same content.
+const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Workload<const STATEFUL: bool>(Counts);
+pub(crate) struct Workload<const STATEFUL: bool>(Live);
 
 pub(crate) type Deployment = Workload<false>;
 pub(crate) type StatefulSet = Workload<true>;
-
-impl<const STATEFUL: bool> Record for Workload<STATEFUL> {
-    const KIND: &'static Kind = if STATEFUL { kind::STATEFUL_SET } else { kind::DEPLOYMENT };
-}
 
 static DEPLOYMENTS: Index<Deployment> = Index::new(|workload| vec![claimant(&workload.meta)]);
 static STATEFUL_SETS: Index<StatefulSet> = Index::new(|workload| vec![claimant(&workload.meta)]);
@@ -33,40 +40,85 @@ pub(crate) fn watches() -> (Watch<Deployment>, Watch<StatefulSet>) {
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct Counts {
+#[serde(try_from = "Wire")]
+struct Live {
     spec: Spec,
+    status: Status,
+    template: Template,
+    /// The template's JSON, until the record is compacted. Most updates are of the status, and need not parse it.
+    undigested: Option<Box<str>>,
+    /// Every plan reads these three labels of every workload.
+    pool: SmolStr,
+    revision: SmolStr,
+    label: Option<Label>,
+    /// The digest of the template at the generation that the label names, if we saw it.
+    returned: Option<Digest>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Template {
+    digest: Digest,
+    images: SmolStr,
+}
+
+impl Template {
+    fn parse(text: &str) -> Self {
+        let template: Value = serde_json::from_str(text).unwrap_or_default();
+        Self { images: images_in(&template), digest: template_digest(template) }
+    }
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    spec: Option<Box<RawValue>>,
+    #[serde(default)]
     status: Status,
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    replicas: Option<i32>,
-    update_strategy: UpdateStrategy,
+#[derive(Deserialize)]
+struct WireSpec<'a> {
+    #[serde(borrow)]
+    template: Option<&'a RawValue>,
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct UpdateStrategy {
-    r#type: SmolStr,
-    rolling_update: RollingUpdate,
+impl TryFrom<Wire> for Live {
+    type Error = serde_json::Error;
+
+    fn try_from(Wire { spec, status }: Wire) -> Result<Self, Self::Error> {
+        let spec = spec.as_deref().map_or("{}", RawValue::get);
+        let undigested = serde_json::from_str::<WireSpec<'_>>(spec)?.template.map(|template| template.get().into());
+        Ok(Self { spec: serde_json::from_str(spec)?, status, undigested, ..Self::default() })
+    }
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct RollingUpdate {
-    partition: i32,
+impl<const STATEFUL: bool> Record for Workload<STATEFUL> {
+    const KIND: &'static Kind = if STATEFUL { kind::STATEFUL_SET } else { kind::DEPLOYMENT };
+
+    fn compact(Object { meta, body: Self(live) }: &mut Object<Self>, previous: Option<&Object<Self>>, _: Timestamp) {
+        let text = live.undigested.take().unwrap_or_default();
+        let unchanged = previous.filter(|previous| previous.meta.generation == meta.generation);
+        live.template = unchanged.map_or_else(|| Template::parse(&text), |same| same.0.template.clone());
+        live.pool = meta.labels.get(POOL_LABEL).unwrap_or_default().into();
+        live.revision = meta.labels.get(REVISION_LABEL).unwrap_or_default().into();
+        live.label = meta.labels.get(given::LABEL).and_then(|text| Label::parse(text, &live.revision));
+        if let Some(Label::Whole(Given { baseline: Baseline::AtGeneration(written), .. })) = live.label {
+            let seen = previous.filter(|previous| previous.0.label == live.label).and_then(|it| it.0.returned.clone());
+            // A write that turned out to change nothing leaves the generation short of the label's.
+            live.returned = seen.or_else(|| (meta.generation <= written).then(|| live.template.digest.clone()));
+        }
+    }
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    observed_generation: i64,
-    replicas: i32,
-    ready_replicas: i32,
-    updated_replicas: i32,
-    unavailable_replicas: i32,
+/// Of a pod template as the server has it. Two that differ here have drifted apart.
+pub(crate) fn template_digest(mut template: Value) -> Digest {
+    json::take(&mut template, &["metadata", "annotations", RESTARTED_AT]);
+    content::digest(&template).into()
+}
+
+/// The images of a pod template, with a space between each two.
+pub(crate) fn images_in(template: &Value) -> SmolStr {
+    let containers = ["initContainers", "containers"].into_iter().flat_map(|list| json::items(&template["spec"][list]));
+    containers.map(|container| json::text(&container["image"])).collect::<Vec<_>>().join(" ").into()
 }
 
 /// A workload of either kind.
@@ -94,11 +146,23 @@ impl Child {
         }
     }
 
-    fn parts(&self) -> (&'static Kind, &Meta, &Counts) {
+    pub(crate) fn watched_since(view: &View<'_>, kind: &Kind) -> Option<Timestamp> {
+        if kind == kind::STATEFUL_SET {
+            view.watched_since::<StatefulSet>()
+        } else {
+            view.watched_since::<Deployment>()
+        }
+    }
+
+    fn parts(&self) -> (&'static Kind, &Meta, &Live) {
         match self {
             Self::Deployment(object) => (Deployment::KIND, &object.meta, &object.0),
             Self::StatefulSet(object) => (StatefulSet::KIND, &object.meta, &object.0),
         }
+    }
+
+    fn live(&self) -> &Live {
+        self.parts().2
     }
 
     pub(crate) fn meta(&self) -> &Meta {
@@ -110,45 +174,67 @@ impl Child {
     }
 
     pub(crate) fn pool(&self) -> &str {
-        self.meta().labels.get(POOL_LABEL).unwrap_or_default()
+        &self.live().pool
     }
 
     pub(crate) fn revision(&self) -> &str {
-        self.meta().labels.get(REVISION_LABEL).unwrap_or_default()
+        &self.live().revision
+    }
+
+    pub(crate) fn label(&self) -> Option<&Label> {
+        self.live().label.as_ref()
+    }
+
+    pub(crate) fn template_digest(&self) -> &Digest {
+        &self.live().template.digest
+    }
+
+    /// The digest of the template that is not drift. `None` if the generation moved on while no manager watched.
+    pub(crate) fn baseline_digest<'s>(&'s self, baseline: &'s Baseline) -> Option<&'s Digest> {
+        match baseline {
+            Baseline::Digest(digest) => Some(digest),
+            Baseline::AtGeneration(_) => self.live().returned.as_ref(),
+        }
+    }
+
+    /// See [`images_in`].
+    pub(crate) fn images(&self) -> &str {
+        &self.live().template.images
+    }
+
+    pub(crate) fn spec(&self) -> &Spec {
+        &self.live().spec
     }
 
     pub(crate) fn replicas(&self) -> i32 {
-        self.parts().2.spec.replicas.unwrap_or(1)
+        self.spec().replicas()
     }
 
     pub(crate) fn ready_replicas(&self) -> i32 {
-        self.parts().2.status.ready_replicas
+        self.live().status.ready_replicas
     }
 
     /// Its status, unless that describes an earlier spec.
-    fn status(&self) -> Option<&Status> {
-        let (_, meta, counts) = self.parts();
-        (counts.status.observed_generation >= meta.generation).then_some(&counts.status)
+    pub(crate) fn status(&self) -> Option<&Status> {
+        Some(&self.live().status).filter(|status| status.observed_generation >= self.meta().generation)
     }
 
     /// It has the pods that it asks for, and they are ready. Asking for none is fine.
     pub(crate) fn is_ready(&self) -> bool {
-        self.status()
-            .is_some_and(|status| (status.replicas, status.ready_replicas) == (self.replicas(), self.replicas()))
+        self.status().is_some_and(|status| [status.replicas, status.ready_replicas] == [self.replicas(); 2])
     }
 
-    /// Every pod follows its present template.
+    /// It has the pods that it asks for, and every one follows its present template.
     pub(crate) fn is_updated(&self) -> bool {
-        self.status().is_some_and(|status| status.updated_replicas == status.replicas)
+        self.status().is_some_and(|status| [status.replicas, status.updated_replicas] == [self.replicas(); 2])
     }
 
-    /// It is ready, and Kubernetes has replaced every pod that it ever will.
-    pub(crate) fn is_rolled_out(&self) -> bool {
-        let strategy = &self.parts().2.spec.update_strategy;
-        let kept = if strategy.r#type == "OnDelete" { self.replicas() } else { strategy.rolling_update.partition };
-        let is_done = |status: &Status| {
-            status.unavailable_replicas == 0 && status.updated_replicas >= self.replicas().saturating_sub(kept)
-        };
-        self.is_ready() && self.status().is_some_and(is_done)
+    /// Of its present template, whoever wrote that.
+    pub(crate) fn evidence(&self) -> Evidence<'_> {
+        match self {
+            _ if self.meta().terminating => Evidence::UNAVAILABLE,
+            Self::Deployment(_) => evidence::of_deployment(self.spec(), self.status()),
+            Self::StatefulSet(_) => evidence::of_stateful_set(self.spec(), self.status()),
+        }
     }
 }

@@ -1,18 +1,24 @@
-//! The least write that brings a workload to a rendering.
+//! The least write that brings a workload to some content.
+
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use yurt_api::{
-    Key, Kind, Labels, Owner, json, kind, names,
+    Key, Kind, Labels, Owner,
+    field::FieldError,
+    json, kind, names,
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
+use yurt_rollout::Content;
 use yurt_runtime::{Change, Event, View};
 
 use crate::{
     App,
-    blueprint::Blueprint,
-    mark::{self, Mark},
+    given::{self, Baseline, Given, RenderedDigest},
+    history::History,
     render::{ANY_REVISION, Rendering},
-    slot::Running,
+    revision_template::{PoolInputs, RevisionTemplate},
+    site::{Running, SiteWorkload, Source},
     workload::Child,
 };
 
@@ -26,64 +32,141 @@ pub(crate) fn workload_name(app: &App<'_>, kind: &Kind, pool: &str, attempt: usi
     names::with_suffix(&format!("{}-{pool}", app.meta.name()).replace('.', "-"), &digest, limit)
 }
 
-/// The labels by which a workload is found and judged. No patch can take them away.
-fn identity(app: &App<'_>, pool: &str, revision: &str, mark: &Mark) -> Map<String, Value> {
-    let own =
-        [(POOL_LABEL, pool.to_owned()), (REVISION_LABEL, revision.to_owned()), (mark::LABEL, mark.to_text(revision))];
-    let selected = app.selector.match_labels.iter().map(|(key, value)| (key.as_str(), value.clone()));
-    selected.chain(own).map(|(key, value)| (key.to_owned(), value.into())).collect()
-}
-
-/// A rendering on its way to one pool.
-pub(crate) struct Order<'a> {
-    pub(crate) app: &'a App<'a>,
-    pub(crate) pool: &'a str,
-    pub(crate) revision: &'a str,
-    pub(crate) rendering: Rendering,
-    pub(crate) mark: Mark,
-}
-
-impl Order<'_> {
-    pub(crate) fn to_object(&self, name: &str) -> Value {
-        let mut spec = self.rendering.object["spec"].clone();
-        let pod_label = spec.pointer_mut(&json::pointer(&["template", "metadata", "labels", REVISION_LABEL]));
-        if let Some(label) = pod_label.filter(|label| **label == ANY_REVISION) {
-            *label = self.revision.into();
+/// `content` is what the pool is to move to, if it is to move. Replicas follow the spec either way.
+pub(crate) fn change_for(
+    app: &App<'_>,
+    history: &History<'_>,
+    site: &SiteWorkload<'_>,
+    content: Option<&Content>,
+    view: &View<'_>,
+) -> Result<Option<Change>, FieldError> {
+    match (&site.running, content) {
+        (Some(running), _) if running.child.meta().terminating => Ok(None),
+        (None, Some(content)) => Ok(Some(WorkloadWrite::new(history, site, content)?.create(app, view))),
+        (Some(running), Some(content)) => {
+            let write = WorkloadWrite::new(history, site, content)?;
+            if write.given.rendered.same_content(&running.given.rendered) {
+                return Ok(touch_up(app, running, &content.revision, write.given));
+            }
+            Ok(Some(write.update(app, running, history.template(running.child.revision()))))
         }
-        let given = &self.rendering.object["metadata"];
-        let mut labels = given["labels"].clone();
-        json::object_at(&mut labels, &[]).extend(identity(self.app, self.pool, self.revision, &self.mark));
-        let namespace = self.app.meta.namespace();
-        json!({
-            "metadata": {"name": name, "namespace": namespace, "labels": labels, "annotations": given["annotations"]},
-            "spec": spec,
-        })
+        (running, None) => {
+            if let Some((fault, _)) = &site.desired.fault {
+                return Err(fault.clone());
+            }
+            Ok(running.as_ref().and_then(|running| {
+                let revision = if site.is_current() { &history.current.revision } else { running.child.revision() };
+                let mut given = running.given.clone().into_owned();
+                given.rendered.replicas = site.desired.replicas;
+                touch_up(app, running, revision, given)
+            }))
+        }
+    }
+}
+
+/// The labels by which a workload is found and judged. No patch can take them away.
+fn identity(selected: &Labels, pool: &str, revision: &str, given: &Given) -> Map<String, Value> {
+    let text = given.to_text(revision);
+    let own = [(POOL_LABEL, pool), (REVISION_LABEL, revision), (given::LABEL, text.as_str())];
+    selected.iter().chain(own).map(|(key, value)| (key.to_owned(), value.into())).collect()
+}
+
+/// The workload of this key that a rendering stands for.
+pub(crate) fn to_object(
+    template: &RevisionTemplate,
+    Rendering { mut object, .. }: Rendering,
+    (key, pool): (&Key, &str),
+    given: &Given,
+) -> Value {
+    let mut spec = json::take(&mut object, &["spec"]).unwrap_or_default();
+    let pod_label = spec.pointer_mut(&json::pointer(&["template", "metadata", "labels", REVISION_LABEL]));
+    if let Some(label) = pod_label.filter(|label| **label == ANY_REVISION) {
+        *label = template.revision.as_str().into();
+    }
+    let mut labels = object["metadata"]["labels"].clone();
+    json::object_at(&mut labels, &[]).extend(identity(&template.selected, pool, &template.revision, given));
+    let annotations = &object["metadata"]["annotations"];
+    let metadata =
+        json!({"name": key.name(), "namespace": key.namespace(), "labels": labels, "annotations": annotations});
+    [("metadata", metadata), ("spec", spec)].into_iter().collect()
+}
+
+/// Some content on its way to one pool. It holds no rendering, so a plan can have one for every pool.
+struct WorkloadWrite {
+    template: Arc<RevisionTemplate>,
+    inputs: PoolInputs,
+    kind: &'static Kind,
+    pool: String,
+    given: Given,
+}
+
+impl WorkloadWrite {
+    fn new(history: &History<'_>, site: &SiteWorkload<'_>, content: &Content) -> Result<Self, FieldError> {
+        let (pool, revision) = (site.name(), &content.revision);
+        let template = history.template(revision).ok_or_else(|| {
+            FieldError::new("spec", format!("pool {pool} cannot go to revision {revision}, which has been deleted"))
+        })?;
+        let inputs = PoolInputs::parse(&content.inputs);
+        let rendering = template.render(&inputs, pool)?;
+        let mut rendered = RenderedDigest::of(&rendering);
+        if site.desired.fault.is_none() {
+            rendered.replicas = site.desired.replicas;
+        }
+        let generation = site.running.as_ref().map_or(0, |running| running.child.meta().generation);
+        let baseline = Baseline::AtGeneration(generation.saturating_add(1));
+        let given = Given { content: content.digest.clone(), rendered, baseline };
+        Ok(Self { template, inputs, kind: rendering.kind, pool: pool.into(), given })
     }
 
-    pub(crate) fn create(&self, view: &View<'_>) -> Change {
-        let (app, kind) = (self.app, self.rendering.kind);
+    fn to_object(&self, key: &Key) -> Value {
+        // The same call has succeeded in `new`.
+        let Ok(mut rendering) = self.template.render(&self.inputs, &self.pool) else { return Value::Null };
+        rendering.set_replicas(self.given.rendered.replicas);
+        to_object(&self.template, rendering, (key, &self.pool), &self.given)
+    }
+
+    fn create(self, app: &App<'_>, view: &View<'_>) -> Change {
+        let (kind, pool) = (self.kind, &self.pool);
         // A workload that was released keeps its name.
-        let is_free = |name: &String| !Child::exists(view, kind, &Key::new(app.meta.namespace(), name));
-        let name = (0..usize::MAX)
-            .map(|attempt| workload_name(app, kind, self.pool, attempt))
-            .find(is_free)
-            .unwrap_or_default();
-        let mut object = self.to_object(&name);
-        json::object_at(&mut object, &["metadata"])
-            .insert("ownerReferences".into(), json!([Owner::controlling(app.kind, app.meta)]));
-        let news = format!("created {kind} {name} for pool {}", self.pool);
-        Change::create(kind, object, format!("{} chooses pool {}", app.subject(), self.pool)).announce(Event::normal(
+        let mut keys =
+            (0..usize::MAX).map(|attempt| Key::new(app.meta.namespace(), &workload_name(app, kind, pool, attempt)));
+        let key = keys.find(|key| !Child::exists(view, kind, key)).unwrap_or_default();
+        let news = format!("created {kind} {} for pool {pool}", key.name());
+        let reason = format!("{} chooses pool {pool}", app.subject());
+        let (owner, own_key) = (Owner::controlling(app.kind, app.meta), key.clone());
+        let object = move || {
+            let mut object = self.to_object(&own_key);
+            json::object_at(&mut object, &["metadata"]).insert("ownerReferences".into(), json!([owner]));
+            object
+        };
+        Change::create_with(kind, key, object, reason).announce(Event::normal(
             app.subject(),
             "Successful CreateWorkload",
             news,
         ))
     }
 
-    /// Replaces the spec, but for the parts that must stay as they run. `previous` is what the workload was made from.
-    pub(crate) fn update(&self, running: &Running<'_>, previous: Option<&Blueprint>) -> Change {
-        let Running { child, mark: before, .. } = running;
-        let mut object = self.to_object(child.meta().name());
-        if before.replicas.is_none() && self.mark.replicas.is_none() {
+    /// `previous` is what the workload was made from.
+    fn update(mut self, app: &App<'_>, running: &Running<'_>, previous: Option<Arc<RevisionTemplate>>) -> Change {
+        let (child, before) = (running.child.clone(), running.given.rendered.clone());
+        let same_pods = before.pods == self.given.rendered.pods;
+        if same_pods {
+            self.given.baseline = baseline_after_edit(running);
+        }
+        let effect = if same_pods { "its pods stay" } else { "its pods are replaced" };
+        let what = format!("goes to revision {}, and {effect}", self.template.revision);
+        let operations = move || self.operations(&child, &before, previous.as_deref());
+        Change::json_patch_with(running.child.subject(), operations, format!("it {what}")).announce(updated(
+            app,
+            running.child,
+            &what,
+        ))
+    }
+
+    /// Replaces the spec, but for the parts that must stay as they run.
+    fn operations(&self, child: &Child, before: &RenderedDigest, previous: Option<&RevisionTemplate>) -> Vec<Value> {
+        let mut object = self.to_object(&child.meta().key);
+        if before.replicas.is_none() && self.given.rendered.replicas.is_none() {
             // The count is left to an autoscaler.
             json::object_at(&mut object, &["spec"]).entry("replicas").or_insert(child.replicas().into());
         }
@@ -96,7 +179,7 @@ impl Order<'_> {
                 .extend(dropped.map(|key| json!({"op": "remove", "path": json::pointer(&["metadata", map, key])})));
             operations.extend(additions(map, live, &object["metadata"][map]));
         }
-        let same_pods = before.pods == self.mark.pods;
+        let same_pods = before.pods == self.given.rendered.pods;
         let kept: &[&str] = if same_pods { &["selector", "template"] } else { &["selector"] };
         let shift = |from: &str, to: &str| {
             let step =
@@ -106,10 +189,16 @@ impl Order<'_> {
         operations.extend(shift("/spec", ""));
         operations.push(json!({"op": "add", "path": "/spec", "value": object["spec"]}));
         operations.extend(shift("", "/spec"));
+        operations
+    }
+}
 
-        let effect = if same_pods { "its pods stay" } else { "its pods are replaced" };
-        let what = format!("goes to revision {}, and {effect}", self.revision);
-        Change::json_patch(child.subject(), operations, format!("it {what}")).announce(updated(self.app, child, &what))
+/// For a write that changes the spec and leaves the pod template. It must not make a hand edit ours.
+fn baseline_after_edit(running: &Running<'_>) -> Baseline {
+    if running.has_drifted {
+        running.given.baseline.clone()
+    } else {
+        Baseline::AtGeneration(running.child.meta().generation.saturating_add(1))
     }
 }
 
@@ -127,22 +216,27 @@ fn updated(app: &App<'_>, child: &Child, what: &str) -> Event {
     Event::normal(app.subject(), "Successful UpdateWorkload", news)
 }
 
-/// For a workload whose content stays: brings its labels up to date, and its replicas if `mark` has others.
-pub(crate) fn touch_up(app: &App<'_>, running: &Running<'_>, revision: &str, mark: &Mark) -> Option<Change> {
-    let child = running.child;
-    if (child.revision(), &running.mark) == (revision, mark) {
+/// For a workload whose content stays: brings its labels up to date, and its replicas if `given` has others.
+fn touch_up(app: &App<'_>, running: &Running<'_>, revision: &str, mut given: Given) -> Option<Change> {
+    let (child, replicas) = (running.child, given.rendered.replicas);
+    let is_scaled = running.given.rendered.replicas != replicas;
+    given.baseline = if is_scaled { baseline_after_edit(running) } else { running.given.baseline.clone() };
+    let is_saved =
+        running.source != Source::Unsaved && !(running.source != Source::OwnLabel && app.is_legacy(child.meta()));
+    if is_saved && (child.revision(), &*running.given) == (revision, &given) {
         return None;
     }
-    let mut patch = json!({"metadata": {"labels": identity(app, child.pool(), revision, mark)}});
-    if running.mark.replicas == mark.replicas {
-        return Some(Change::merge(
-            child.subject(),
-            patch,
-            format!("it already runs what revision {revision} gives it"),
-        ));
+    let mut patch = json!({"metadata": {"labels": identity(&app.selected_labels(), child.pool(), revision, &given)}});
+    if !is_scaled {
+        let reason = if child.revision() == revision {
+            "its labels must say what it was given".to_owned()
+        } else {
+            format!("it already runs what revision {revision} gives it")
+        };
+        return Some(Change::merge(child.subject(), patch, reason));
     }
-    json::object_at(&mut patch, &["spec"]).insert("replicas".into(), mark.replicas.into());
-    let what = format!("is scaled to {}", mark.replicas.unwrap_or(1));
+    json::object_at(&mut patch, &["spec"]).insert("replicas".into(), replicas.into());
+    let what = format!("is scaled to {}", replicas.unwrap_or(1));
     Some(Change::merge(child.subject(), patch, format!("it {what}")).announce(updated(app, child, &what)))
 }
 

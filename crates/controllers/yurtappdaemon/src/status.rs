@@ -3,26 +3,28 @@
 use anyhow::Result;
 use yurt_api::{
     Object,
-    condition::{self, Condition},
+    condition::{self, Condition, Readiness},
     yurtappdaemon::{self, Status, WorkloadSummary, YurtAppDaemon},
 };
 use yurt_runtime::{Plan, Verb, View};
-use yurt_workloads::{App, Application, Report, Summary};
+use yurt_workloads::{App, Application, RenderCache, Report, Summary};
 
 /// The record of the takeover: whether this daemon is acted on.
 const MANAGED: &str = "Managed";
 const FAILURE: &str = "WorkLoadFailure";
+/// How many pools and workloads the status lists, so that it stays small in any fleet.
+const MAX_LISTED: usize = 1000;
 
-pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>) -> Result<Plan> {
+pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>, cache: &RenderCache) -> Result<Plan> {
     let app = YurtAppDaemon::app(daemon);
-    let (mut plan, report) = yurt_workloads::sync(&app, view)?;
+    let (mut plan, report) = yurt_workloads::sync(&app, view, cache)?;
     let asked = daemon.meta.annotations.is_true(yurtappdaemon::MANAGED);
     let recorded = condition::find(&daemon.status.common.conditions, MANAGED);
     // Upstream's later releases keep the kind and ignore it. Only a daemon that is in step can have been looked after.
     let in_step = report.is_in_step && daemon.status.common.observed_generation == Some(daemon.meta.generation);
 
-    let (mut status, conditions) = if asked || recorded.map_or(in_step, Condition::holds) {
-        (observed(daemon, &app, &report), conditions(&app, &report))
+    let (mut status, conditions, readiness) = if asked || recorded.map_or(in_step, Condition::holds) {
+        (observed(daemon, &app, &report), conditions(&app, &report), report.readiness())
     } else {
         let message = format!(
             "it was not being kept up to date before the takeover, and is left as it is. \
@@ -34,31 +36,38 @@ pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>) -> Result<Pl
         if recorded.is_none() {
             plan.warn(daemon, "Dormant", &message);
         }
-        (daemon.status.clone(), vec![Condition::new(MANAGED, false, "Dormant", message)])
+        let readiness = Readiness::stalled("Dormant", &message);
+        (daemon.status.clone(), vec![Condition::new(MANAGED, false, "Dormant", message)], readiness)
     };
     status.common.conditions.retain(|old| old.name != FAILURE || conditions.iter().any(|new| new.name == FAILURE));
     report.announce_first(&app, &conditions, view, &mut plan);
     for found in conditions {
         condition::set(&mut status.common.conditions, found, view.now());
     }
+    condition::set_readiness(&mut status.common.conditions, &readiness, view.now());
     plan.set_status(daemon, &daemon.status, &status);
     Ok(plan)
 }
 
 fn observed(daemon: &YurtAppDaemon, app: &App<'_>, report: &Report) -> Status {
     let summarize = |workload: &Summary| WorkloadSummary {
-        workload_name: workload.name.clone(),
+        workload_name: workload.key.name().into(),
         replicas: workload.replicas,
         ready_replicas: workload.ready_replicas,
         available_condition: if workload.is_ready { "True" } else { "False" }.into(),
     };
+    let mut listed: Vec<&Summary> = report.workloads.iter().collect();
+    if listed.len() > MAX_LISTED {
+        listed.sort_by_key(|workload| workload.is_ready);
+        listed.truncate(MAX_LISTED);
+    }
     match app.template() {
         Ok((kind, ..)) if report.invalid.is_none() => Status {
             common: report.status(app),
             template_type: Some(kind.name.into()),
-            nodepools: report.pools.clone(),
+            nodepools: report.pools.iter().take(MAX_LISTED).map(ToString::to_string).collect(),
             overrider_ref: report.overrider.clone().unwrap_or_default(),
-            workload_summary: report.workloads.iter().map(summarize).collect(),
+            workload_summary: listed.into_iter().map(summarize).collect(),
         },
         _ => Status { common: report.status(app), ..daemon.status.clone() },
     }

@@ -205,6 +205,13 @@ fn a_bad_override_is_rolled_back_under_a_policy() {
     let mut careful = daemon("agent:1");
     careful["metadata"]["annotations"] = json!({rolloutpolicy::POLICY: "careful"});
     apply(&mut cluster, DAEMON, careful);
+    // Only what was seen to be available is gone back to.
+    for mut deployment in cluster.list(DEPLOYMENT).into_iter().cloned().collect::<Vec<_>>() {
+        deployment["status"] =
+            json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1});
+        cluster.put(DEPLOYMENT, deployment);
+    }
+    cluster.settle().unwrap();
     apply(&mut cluster, OVERRIDER, overrider(&image_in(&["*"], "never ready")));
     assert_eq!(images(&cluster), ["never ready", "agent:1"]);
     cluster.advance(std::time::Duration::from_mins(10)).unwrap();

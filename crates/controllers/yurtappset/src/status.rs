@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use yurt_api::{
-    Object,
+    Key, Object,
     condition::{self, Condition},
     names::some_of,
     yurtappset::{Status, YurtAppSet},
 };
 use yurt_runtime::{Gauge, Plan, Sample, Verb, View};
-use yurt_workloads::{Application, Report, Summary};
+use yurt_workloads::{Application, RenderCache, Report, Summary};
 
 const POOL_FOUND: &str = "PoolFound";
 const READY: &str = "AppReady";
@@ -34,9 +34,9 @@ fn samples(set: &Object<YurtAppSet>) -> [Sample; 3] {
         .map(|(state, count)| Sample::new(&[set.meta.namespace(), set.meta.name(), state], count.unwrap_or_default()))
 }
 
-pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>) -> Result<Plan> {
+pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCache) -> Result<Plan> {
     let app = YurtAppSet::app(set);
-    let (mut plan, report) = yurt_workloads::sync(&app, view)?;
+    let (mut plan, report) = yurt_workloads::sync(&app, view, cache)?;
     let mut status = Status { common: report.status(&app), ..set.status.clone() };
     let conditions = if let Some(fault) = &report.invalid {
         vec![Condition::new(READY, false, "InvalidSpec", fault.to_string())]
@@ -50,12 +50,13 @@ pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>) -> Result<Plan> {
             plan.warn(set, "NoFindPools", NO_POOLS);
         }
         let outcomes = OUTCOMES.iter().filter_map(|(name, verb, reason)| report.outcome(&app, name, &[*verb], reason));
-        [pool_found(&report), readiness(&report)].into_iter().chain(outcomes).collect()
+        [pool_found(&report), app_ready(&report)].into_iter().chain(outcomes).collect()
     };
     report.announce_first(&app, &conditions, view, &mut plan);
     for found in conditions {
         condition::set(&mut status.common.conditions, found, view.now());
     }
+    condition::set_readiness(&mut status.common.conditions, &report.readiness(), view.now());
     plan.set_status(set, &set.status, &status);
     Ok(plan)
 }
@@ -64,16 +65,23 @@ fn pool_found(report: &Report) -> Condition {
     if report.pools.is_empty() {
         return Condition::new(POOL_FOUND, false, "NoFindPools", NO_POOLS);
     }
-    Condition::new(POOL_FOUND, true, "FindPools", some_of(report.pools.iter().map(String::as_str), NAMED))
+    Condition::new(POOL_FOUND, true, "FindPools", some_of(report.pools.iter().map(Key::as_str), NAMED))
 }
 
-fn readiness(report: &Report) -> Condition {
-    let unready = report.workloads.iter().filter(|workload| !workload.is_ready).map(|workload| workload.name.as_str());
-    let (reason, message) = match (report.workloads.len(), unready.clone().count(), report.missing) {
-        (0, ..) => ("NoWorkloadFound", "it has no workload".into()),
-        (_, 0, 0) => return Condition::new(READY, true, "AllWorkloadsReady", ""),
-        (_, 0, missing) => ("NotAllWorkloadsReady", format!("pools without a workload: {missing}")),
-        _ => ("NotAllWorkloadsReady", format!("not ready: {}", some_of(unready, NAMED))),
+/// True only when the spec is what runs, in every pool.
+fn app_ready(report: &Report) -> Condition {
+    let those = |are_chosen: fn(&&Summary) -> bool| {
+        let names = report.workloads.iter().filter(are_chosen).map(|workload| workload.key.name());
+        Some(some_of(names, NAMED)).filter(|names| !names.is_empty())
     };
-    Condition::new(READY, false, reason, message)
+    let lack = those(|workload| !workload.is_ready)
+        .map(|names| format!("not ready: {names}"))
+        .or_else(|| (report.missing > 0).then(|| format!("pools without a workload: {}", report.missing)))
+        .or_else(|| those(|workload| !workload.runs_spec).map(|names| format!("not running the spec: {names}")))
+        .or_else(|| (report.leaving > 0).then(|| format!("pools that are to lose their workload: {}", report.leaving)));
+    match lack {
+        _ if report.workloads.is_empty() => Condition::new(READY, false, "NoWorkloadFound", "it has no workload"),
+        Some(message) => Condition::new(READY, false, "NotAllWorkloadsReady", message),
+        None => Condition::new(READY, true, "AllWorkloadsReady", ""),
+    }
 }

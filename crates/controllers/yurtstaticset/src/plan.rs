@@ -1,16 +1,18 @@
-//! The plan for one set: its progress, its ConfigMaps, its workers or conditions, and its status.
+//! The plan for one set: its rollout, its ConfigMaps, its workers or conditions, and its status.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use yurt_api::{
     Key, Object,
+    condition::Readiness,
     field::FieldError,
     kind::POD,
+    rolloutpolicy::{RolloutFields, SiteState},
     yurtstaticset::{KIND, YurtStaticSet},
 };
-use yurt_nodewise::{Choice, ConditionEdit, OTA_CONFLICT};
-use yurt_rollout::{Progress, Rollout};
+use yurt_nodewise::{AWAITING_REQUESTS, Choice, ConditionEdit, OTA_CONFLICT, offered_site};
+use yurt_rollout::{Retained, Rollout};
 use yurt_runtime::{Change, Plan, View};
 
 use crate::{
@@ -20,7 +22,7 @@ use crate::{
     revision::Revisions,
     rolling::{self, Halt, Rolling},
     spec::{self, Mode},
-    status::{self, Hindrance},
+    status::{self, Findings},
     worker,
 };
 
@@ -50,27 +52,29 @@ impl Planner {
             plan.look_again_at(view.now());
             return Ok(plan);
         };
-        let rollout = Rollout::of(view, KIND, &set.meta, &mut plan);
+        let rollout = Rollout::of(view, KIND, &set.meta, set.status.rollout.rollout_checkpoint.as_deref());
         let step = Step { set: &set, fleet: &fleet, published: &published, revisions: &revisions };
 
-        let hindrances = match mode {
-            Mode::Ota => {
-                if let Some(rollout) = &rollout {
-                    rollout.report_conflict(OTA_CONFLICT, &mut plan);
-                }
-                (None, Some(step.offer(view, &mut plan)))
-            }
+        let findings = match mode {
+            Mode::Ota => step.offer(rollout.stand_aside(OTA_CONFLICT, &mut plan), view, &mut plan),
             Mode::Rolling(budget) => {
                 let halt = Halt::find(&fleet, &revisions.wanted.hash, view)?;
+                let was_ready = Readiness::of(&set.status.conditions) == Some(Readiness::Ready)
+                    && set.status.rollout.rollout.as_ref().is_some_and(|it| it.revision == revisions.wanted.hash);
                 let rolling =
-                    Rolling { fleet: &fleet, revisions: &revisions, halt: halt.as_ref(), rollout: rollout.as_ref() };
+                    Rolling { fleet: &fleet, revisions: &revisions, halt: halt.as_ref(), rollout: &rollout, was_ready };
                 let choice = rolling.choose(budget, view, &mut plan);
                 step.send_workers(&choice, &self.worker_image, &mut plan);
                 plan.then_all(fleet.pods().map(|pod| ConditionEdit::clear(pod).because("its set no longer uses OTA")));
-                (status::worker_trouble(&set, &fleet, halt.as_ref(), &mut plan), choice.hindrance)
+                Findings {
+                    fault: status::worker_trouble(&set, &fleet, halt.as_ref(), &mut plan),
+                    delay: choice.hindrance,
+                    rollout: choice.decision.fields(),
+                    readiness: choice.decision.readiness,
+                }
             }
         };
-        status::report(&set, &fleet, Some(&revisions), hindrances, view, &mut plan);
+        status::report(&set, &fleet, Some(&revisions), findings, view, &mut plan);
         Ok(plan)
     }
 }
@@ -79,7 +83,13 @@ impl Planner {
 fn refuse(set: &Object<YurtStaticSet>, fleet: &Fleet, fault: &FieldError, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     plan.warn(set, "InvalidSpec", fault.to_string());
-    status::report(set, fleet, None, (Some(("InvalidSpec", fault.to_string())), None), view, &mut plan);
+    let findings = Findings {
+        fault: Some(("InvalidSpec", fault.to_string())),
+        delay: None,
+        rollout: RolloutFields { rollout: None, ..set.status.rollout.clone() },
+        readiness: Readiness::stalled("InvalidSpec", fault.to_string()),
+    };
+    status::report(set, fleet, None, findings, view, &mut plan);
     plan
 }
 
@@ -92,28 +102,38 @@ struct Step<'a> {
 
 impl Step<'_> {
     /// OTA: tells yurthub which pods are outdated.
-    fn offer(&self, view: &View<'_>, plan: &mut Plan) -> Hindrance {
+    fn offer(&self, rollout: RolloutFields, view: &View<'_>, plan: &mut Plan) -> Findings {
         self.publish(None, plan);
         plan.then_all(self.fleet.pods().map(|pod| {
             let edit = ConditionEdit::need_upgrade(pod, self.revisions.is_outdated(pod), "", view.now());
             edit.because("yurthub must know whether it is outdated")
         }));
         plan.then_all(rolling::retire(self.fleet, &[&self.revisions.wanted.hash], &BTreeMap::new(), false));
-        ("AwaitingRequests", "each outdated pod is upgraded when its site asks yurthub".into())
+
+        let sites = self.fleet.pods().filter_map(|pod| offered_site(pod, self.revisions.is_outdated(pod), view));
+        let sites: Vec<_> = sites.collect();
+        let readiness = match (&rollout.rollout, sites.iter().min_by_key(|site| site.state)) {
+            (Some(conflict), _) => Readiness::stalled(&conflict.reason, &conflict.message),
+            (_, Some(site)) if site.state < SiteState::Updated => Readiness::reconciling(site.reason, &site.message),
+            (_, Some(site)) if site.state == SiteState::Updated => Readiness::Ready,
+            _ => Readiness::reconciling("NoEvidence", "no site has run a pod of this spec yet"),
+        };
+        plan.sites = if view.is_explaining() { sites } else { Vec::new() };
+        Findings { fault: None, delay: Some((AWAITING_REQUESTS.0, AWAITING_REQUESTS.1.into())), rollout, readiness }
     }
 
     fn send_workers(&self, choice: &Choice, image: &str, plan: &mut Plan) {
-        let (key, progress) = (&self.set.meta.key, choice.progress.as_ref());
-        let needed = self.publish(progress, plan);
+        let (key, retained) = (&self.set.meta.key, choice.decision.retained.as_ref());
+        let needed = self.publish(retained, plan);
         let mut moves = choice.moves.clone();
         moves.retain(|_, hash| needed.contains(&hash.as_str()));
         if let Some(lost) = choice.moves.values().find(|hash| !needed.contains(&hash.as_str())) {
             let message = format!("no ConfigMap holds the manifest of revision {lost}; put its template back by hand");
             plan.warn(self.set, "RevisionMissing", message);
         }
-        plan.then_all(rolling::retire(self.fleet, &needed, &moves, progress.is_some()));
+        plan.then_all(rolling::retire(self.fleet, &needed, &moves, retained.is_some()));
         plan.then_all(moves.iter().map(|(node, hash)| {
-            let source = progress.map_or_else(|| config_map::current_key(key), |_| config_map::revision_key(key, hash));
+            let source = retained.map_or_else(|| config_map::current_key(key), |_| config_map::revision_key(key, hash));
             let worker = worker::render(self.set, node, hash, source.name(), image);
             Change::create(POD, worker, format!("the static pod on {node} does not run revision {hash}"))
         }));
@@ -122,25 +142,23 @@ impl Step<'_> {
     /// Keeps the ConfigMaps, and returns the hashes that a worker can install.
     ///
     /// Under a policy the set's own ConfigMap, which joining nodes read, holds the last good revision.
-    fn publish<'p>(&'p self, progress: Option<&'p Progress>, plan: &mut Plan) -> Vec<&'p str> {
+    fn publish<'p>(&'p self, retained: Option<&'p Retained>, plan: &mut Plan) -> Vec<&'p str> {
         let Revisions { wanted, inherited, .. } = self.revisions;
         let manifest = |hash: &str| if hash == wanted.hash { Some(wanted.clone()) } else { self.published.find(hash) };
         let mut needed = vec![wanted.hash.as_str()];
         let mut current = None;
-        if let Some(progress) = progress {
-            needed = progress.needed_revisions().collect();
-            needed.sort_unstable();
-            needed.dedup();
+        if let Some(retained) = retained {
+            needed = retained.revisions.iter().map(AsRef::as_ref).collect();
             let mut copies = Vec::new();
             needed
                 .retain(|hash| manifest(hash).map(|found| copies.push(self.published.keep_revision(&found))).is_some());
             plan.then_all(copies);
-            current = manifest(progress.last_good()).or_else(|| self.published.current());
+            current = retained.for_new_nodes.as_deref().and_then(manifest).or_else(|| self.published.current());
         }
         plan.then(self.published.keep_current(current.as_ref().unwrap_or(wanted), inherited));
         let is_mounted = |hash: &str| self.fleet.workers().any(|it| !it.is_finished() && hash_of(it) == Some(hash));
         plan.then_all(
-            self.published.prune_revisions(|hash| is_mounted(hash) || (progress.is_some() && needed.contains(&hash))),
+            self.published.prune_revisions(|hash| is_mounted(hash) || (retained.is_some() && needed.contains(&hash))),
         );
         needed
     }

@@ -18,7 +18,7 @@ use crate::{
 /// A fleet runs a handful of revisions. This many are compared with the template, the most common first.
 const MAX_SAMPLES: usize = 16;
 /// The revision of a pod that has no hash and matches no manifest that we have.
-const UNKNOWN: &str = "unknown";
+pub(crate) const UNKNOWN: &str = "unknown";
 
 /// The revision that a set asks for, and those that its pods run.
 pub(crate) struct Revisions {

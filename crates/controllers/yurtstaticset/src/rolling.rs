@@ -8,12 +8,12 @@ use yurt_records::{
     node::Node,
     pod::{Phase, Pod},
 };
-use yurt_rollout::{Rollout, Target};
+use yurt_rollout::{Content, Layout, Rollout};
 use yurt_runtime::{Change, Pending, Plan, View};
 
 use crate::{
     fleet::{Fleet, Member, hash_of},
-    revision::Revisions,
+    revision::{Revisions, UNKNOWN},
 };
 
 const MAX_CAUSE: usize = 300;
@@ -49,7 +49,8 @@ pub(crate) struct Rolling<'a> {
     pub(crate) fleet: &'a Fleet,
     pub(crate) revisions: &'a Revisions,
     pub(crate) halt: Option<&'a Halt<'a>>,
-    pub(crate) rollout: Option<&'a Rollout<'a>>,
+    pub(crate) rollout: &'a Rollout<'a>,
+    pub(crate) was_ready: bool,
 }
 
 impl Rolling<'_> {
@@ -68,8 +69,17 @@ impl Rolling<'_> {
             // A node that another revision's worker has disturbed is finished first, and takes no further place.
             !halted && (is_working(slot) || (!batch_is_open && batch.next().is_some()))
         };
-        let target = Target { revision: wanted, content: wanted, one_template: false };
-        let mut choice = Upgrade { slots: &slots, target, budget, rollout: self.rollout }.choose(may_start, plan);
+        let upgrade = Upgrade {
+            slots: &slots,
+            layout: Layout::StaticPods,
+            // A hash is made only for new content, so it serves as the digest.
+            desired: Content { digest: wanted.into(), revision: wanted.into(), ..Content::default() },
+            digest_of: &|hash| (hash != UNKNOWN).then(|| hash.into()),
+            budget,
+            rollout: self.rollout,
+            was_ready: self.was_ready,
+        };
+        let mut choice = upgrade.choose(may_start, view, plan);
         choice.moves.retain(|node, hash| !members[node].has_worker_for(hash));
         choice
     }

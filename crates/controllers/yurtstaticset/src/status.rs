@@ -2,7 +2,8 @@
 
 use yurt_api::{
     Object,
-    condition::{self, Condition},
+    condition::{self, Condition, Readiness},
+    rolloutpolicy::RolloutFields,
     yurtstaticset::{Status, YurtStaticSet},
 };
 use yurt_runtime::{Plan, View};
@@ -18,6 +19,16 @@ const UPGRADED: &str = "Upgraded";
 
 /// The reason and message of an `Upgraded` condition that is False.
 pub(crate) type Hindrance = (&'static str, String);
+
+/// What a plan found, for the set's status.
+pub(crate) struct Findings {
+    /// Reported even if every pod is upgraded.
+    pub(crate) fault: Option<Hindrance>,
+    /// Reported only if some pod is not.
+    pub(crate) delay: Option<Hindrance>,
+    pub(crate) rollout: RolloutFields,
+    pub(crate) readiness: Readiness,
+}
 
 /// The worker that keeps the upgrade from going on, if one does.
 pub(crate) fn worker_trouble(
@@ -40,13 +51,12 @@ pub(crate) fn worker_trouble(
     Some(("WorkerStuck", format!("the worker on node {node} cannot start: {trouble}")))
 }
 
-/// `fault` is reported even if every pod is upgraded, and `delay` only if some is not. Without `revisions` the count of
-/// upgraded pods is unknown, and stays as it was.
+/// Without `revisions` the count of upgraded pods is unknown, and stays as it was.
 pub(crate) fn report(
     set: &Object<YurtStaticSet>,
     fleet: &Fleet,
     revisions: Option<&Revisions>,
-    (fault, delay): (Option<Hindrance>, Option<Hindrance>),
+    Findings { fault, delay, rollout, readiness }: Findings,
     view: &View<'_>,
     plan: &mut Plan,
 ) {
@@ -57,6 +67,13 @@ pub(crate) fn report(
         None => set.status.upgraded_number.unwrap_or_default(),
     };
     let refusal = view.failures().first().map(|failure| ("WriteRefused", failure.to_string()));
+    let readiness = match (readiness, view.failures().iter().find(|failure| failure.is_refusal())) {
+        (stalled @ Readiness::Stalled { .. }, _) => stalled,
+        (_, Some(failure)) => Readiness::stalled("WriteRefused", failure.to_string()),
+        // Its manifest must be there before any node can join with it, so an install cannot wait for one.
+        _ if fleet.members.is_empty() => Readiness::Ready,
+        (readiness, None) => readiness,
+    };
     let is_at_work = fleet.workers().any(|worker| !worker.is_finished() && !worker.meta.terminating);
     let unfinished = || delay.unwrap_or_else(|| ("Upgrading", format!("{upgraded} of {total} nodes are upgraded")));
     let verdict = match fault.or(refusal).or_else(|| (upgraded < total || is_at_work).then(unfinished)) {
@@ -65,13 +82,14 @@ pub(crate) fn report(
     };
     let mut conditions = set.status.conditions.clone();
     condition::set(&mut conditions, verdict, view.now());
+    condition::set_readiness(&mut conditions, &readiness, view.now());
     let status = Status {
         total_number: Some(total),
         ready_number: Some(number(fleet.pods().filter(|pod| pod.is_ready()).count())),
         upgraded_number: Some(upgraded),
         observed_generation: Some(set.meta.generation),
         conditions,
-        rollout: set.status.rollout.clone(),
+        rollout,
     };
     plan.set_status(set, &set.status, &status);
 }

@@ -57,7 +57,7 @@ pub trait Fleet {
     fn annotate(&mut self, kind: &'static Kind, key: &str, annotation: &str, value: Value);
     /// Stores a policy and makes the workload follow it.
     fn follow_policy(&mut self, kind: &'static Kind, key: &str, spec: Value);
-    /// The rollout status in the only ledger.
+    /// The rollout status in the only record.
     fn rollout_status(&self) -> Value;
     /// The messages of the Events with this reason.
     fn told(&self, reason: &str) -> Vec<String>;
@@ -115,8 +115,8 @@ impl Fleet for Overlay {
     }
 
     fn rollout_status(&self) -> Value {
-        let ledger = self.list(CONFIG_MAP).into_iter().find_map(|map| map["data"]["rollout.json"].as_str()).unwrap();
-        serde_json::from_str::<Value>(ledger).unwrap()["status"].take()
+        let record = self.list(CONFIG_MAP).into_iter().find_map(|map| map["data"]["rollout.json"].as_str()).unwrap();
+        serde_json::from_str::<Value>(record).unwrap()["status"].take()
     }
 
     fn told(&self, reason: &str) -> Vec<String> {

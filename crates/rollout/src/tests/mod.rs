@@ -4,19 +4,36 @@ mod policies;
 mod simulation;
 mod waves;
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use yurt_api::{Meta, rolloutpolicy::WorkloadStatus};
 
 use crate::{
-    Decision, Health, Policy, Progress, Target, Unit,
-    decide::{Block, Situation, decide},
+    Content, Evidence, Given, Layout, Policy, RolloutTarget, Workload,
+    hold::Hold,
+    planner::{Governance, Inputs, decide},
+    progress::{Progress, SiteProgress},
 };
+
+fn without_replicas(revision: &str) -> &str {
+    revision.split('+').next().unwrap()
+}
+
+fn content(revision: &str) -> Content {
+    Content { digest: without_replicas(revision).into(), revision: revision.into(), ..Content::default() }
+}
 
 fn policy(spec: Value) -> Policy {
     Policy::parse(&serde_json::from_value(spec).unwrap()).unwrap()
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Health {
+    Ready,
+    NotReady,
+    Failed(&'static str),
 }
 
 #[derive(Clone, Debug)]
@@ -28,20 +45,21 @@ struct Member {
 }
 
 struct Fleet {
-    policy: Result<Policy, Block>,
+    /// `None` while it is missing.
+    policy: Option<Policy>,
     members: BTreeMap<String, Member>,
     pools: BTreeMap<String, Meta>,
     /// A revision such as `b+1` differs from `b` only in replicas.
     target: String,
     attempt: &'static str,
-    one_template: bool,
+    layout: Layout,
     /// The workload's own budget for one decision.
     at_once: usize,
-    /// As JSON, because nothing else survives a change of leader.
-    ledger: Option<String>,
+    /// Nothing else survives a change of leader.
+    record: Option<(Progress, BTreeMap<String, SiteProgress>)>,
     status: WorkloadStatus,
     now: Timestamp,
-    again_at: Option<Timestamp>,
+    next_window: Option<Timestamp>,
 }
 
 impl Fleet {
@@ -54,17 +72,17 @@ impl Fleet {
             health: Health::Ready,
         };
         let mut fleet = Self {
-            policy: Ok(policy(spec)),
+            policy: Some(policy(spec)),
             members: members.iter().map(|name| ((*name).to_owned(), member(name))).collect(),
             pools: BTreeMap::new(),
             target: "a".into(),
             attempt: "",
-            one_template: false,
+            layout: Layout::Pools,
             at_once: usize::MAX,
-            ledger: None,
+            record: None,
             status: WorkloadStatus::default(),
             now: "2030-01-01T00:00:00Z".parse().unwrap(),
-            again_at: None,
+            next_window: None,
         };
         assert_eq!(fleet.step(), "");
         fleet
@@ -74,29 +92,49 @@ impl Fleet {
         self.members.get_mut(name).unwrap()
     }
 
-    /// Decides and stores the progress, as a leader does just before it acts.
-    fn decide(&mut self) -> Decision {
-        let units = self.members.iter().map(|(name, Member { pool, online, runs, health })| Unit {
+    /// Decides and stores the progress, as a leader does just before it acts. Returns the moves.
+    fn decide(&mut self) -> BTreeMap<String, String> {
+        let desired = content(&self.target);
+        let targets = self.members.iter().map(|(name, Member { pool, online, runs, health })| RolloutTarget {
             name,
             pool,
+            pool_meta: self.pools.get(pool),
             online: *online,
-            revision: runs.as_deref(),
-            health: health.clone(),
-            unaffected: false,
+            desired: &desired,
+            images: &desired.digest,
+            images_change: true,
+            given: runs.as_deref().map(|revision| Given { digest: without_replicas(revision), revision }),
+            evidence: if *health == Health::Ready { Evidence::Available } else { Evidence::UNAVAILABLE },
+            fault: if let Health::Failed(cause) = health { Some(cause) } else { None },
         });
-        let units: Vec<Unit<'_>> = units.collect();
-        let content = self.target.split('+').next().unwrap();
-        let target = Target { revision: &self.target, content, one_template: self.one_template };
-        let stored: Option<Progress> = self.ledger.as_ref().map(|text| serde_json::from_str(text).unwrap());
-        let progress = Progress::resume(stored.as_ref(), &target, self.attempt, &units);
-        let pools = self.pools.iter().map(|(name, meta)| (name.as_str(), meta)).collect();
-        let policy = self.policy.as_ref().map_err(Block::clone);
+        let targets: Vec<_> = targets.collect();
+        let workload = Workload {
+            layout: self.layout,
+            revision: &self.target,
+            spec_digest: &desired.digest,
+            targets: &targets,
+            leaving: &[],
+            content_at: &|revision, _| Some(content(revision)),
+            watched_since: Some(Timestamp::UNIX_EPOCH),
+            was_ready: &|| false,
+        };
+        let (progress, sites) = self.record.take().unwrap_or_default();
+        let inputs = Inputs {
+            governance: self.policy.as_ref().map_or(Governance::Blocked(Hold::PolicyMissing("p")), Governance::Policy),
+            workload: &workload,
+            progress,
+            sites: targets.iter().map(|target| sites.get(target.name)).collect(),
+            attempt: self.attempt,
+            matches_a_pool: &|_| true,
+            now: self.now,
+            explains: false,
+        };
         let mut room = 0..self.at_once;
-        let situation = Situation { policy, target: &target, units: &units, pools: &pools, now: self.now };
-        let decision = decide(situation, progress, |_| room.next().is_some());
-        self.ledger = Some(serde_json::to_string(&decision.progress).unwrap());
-        (self.status, self.again_at) = (decision.status.clone(), decision.again_at);
-        decision
+        let outcome = decide(inputs, &mut |_, _| room.next().is_some());
+        let sites = self.members.keys().cloned().zip(outcome.sites.into_iter().map(Cow::into_owned));
+        self.record = Some((outcome.progress, sites.collect()));
+        (self.status, self.next_window) = (outcome.status, outcome.next_window);
+        outcome.moves.iter().map(|it| (targets[it.target].name.into(), it.content.revision.to_string())).collect()
     }
 
     fn carry_out(&mut self, name: &str, revision: &str) {
@@ -106,7 +144,7 @@ impl Fleet {
 
     /// Decides and acts. Returns the moves as `name=revision`.
     fn step(&mut self) -> String {
-        let moves = self.decide().moves;
+        let moves = self.decide();
         for (name, revision) in &moves {
             self.carry_out(name, revision);
         }

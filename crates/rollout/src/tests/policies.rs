@@ -30,6 +30,8 @@ fn each_fault_names_its_field() {
         (json!({"waves": vec![json!({"name": "w", "pools": ["p"]}); 2]}), "spec.waves[1].name"),
         (json!({"waves": vec![json!({}); 51]}), "spec.waves"),
         (json!({"progressDeadline": "0s"}), "spec.progressDeadline"),
+        (json!({"maxRemovedPools": "110%"}), "spec.maxRemovedPools"),
+        (json!({"maxRemovedPools": -1}), "spec.maxRemovedPools"),
         (json!({"onFailure": "Retry"}), "spec.onFailure"),
         (window("days", json!(["S"])), "spec.windows[0].days"),
         (window("start", json!("24:00")), "spec.windows[0].start"),
@@ -56,6 +58,13 @@ fn input_as_people_type_it_means_the_same() {
 }
 
 #[test]
+fn a_share_of_removals_is_rounded_down_to_at_least_one() {
+    let allowed = |limit: Value, total| policy(json!({"maxRemovedPools": limit})).max_removals(total);
+    assert_eq!([3, 19, 20].map(|total| allowed(json!(null), total)), [1, 1, 2]);
+    assert_eq!([json!(0), json!("0%"), json!("5"), json!("100%")].map(|limit| allowed(limit, 19)), [0, 0, 5, 19]);
+}
+
+#[test]
 fn a_window_crosses_midnight_and_summer_time() {
     let window = |day: &str, start: &str| {
         policy(json!({"windows": [{"days": [day], "start": start, "duration": "3h", "timeZone": "Europe/Berlin"}]}))
@@ -75,7 +84,7 @@ fn a_window_crosses_midnight_and_summer_time() {
 fn each_pool_waits_for_the_window_in_its_own_time_zone() {
     let mut fleet = Fleet::new(json!({"windows": [{"start": "02:00", "duration": "1h"}]}), &["berlin", "typo", "utc"]);
     fleet.pools = [("berlin".into(), in_zone("Europe/Berlin")), ("typo".into(), in_zone("Berlin"))].into();
-    assert_eq!((fleet.edit("b"), fleet.again_at), (String::new(), Some(at("2030-01-01T01:00:00Z"))));
+    assert_eq!((fleet.edit("b"), fleet.next_window), (String::new(), Some(at("2030-01-01T01:00:00Z"))));
     assert_eq!(
         [fleet.after_minutes(60), fleet.heal(), fleet.after_minutes(60), fleet.heal()],
         ["berlin=b", "", "utc=b", ""]

@@ -7,8 +7,8 @@ use jiff::SignedDuration;
 use serde_json::json;
 use yurt_api::rolloutpolicy::State;
 
-use super::Fleet;
-use crate::Health;
+use super::{Fleet, Health};
+use crate::Layout;
 
 const WAVES: usize = 3;
 const DEADLINE: u32 = 10;
@@ -52,7 +52,8 @@ impl Simulation {
         }
         let spec = json!({"waves": waves, "onFailure": if rng.bool() { "Halt" } else { "Rollback" }});
         let mut fleet = Fleet::new(spec, &members.iter().map(String::as_str).collect::<Vec<_>>());
-        (fleet.one_template, fleet.at_once) = (by_node && rng.bool(), rng.usize(1..=4));
+        let node_layout = if rng.bool() { Layout::DaemonPods } else { Layout::StaticPods };
+        (fleet.layout, fleet.at_once) = (if by_node { node_layout } else { Layout::Pools }, rng.usize(1..=4));
         let (touched, soaked) = Default::default();
         Self { fleet, rng, budgets, soaks, edits: 0, touched, soaked, furthest: 0, doomed: false }
     }
@@ -78,14 +79,13 @@ impl Simulation {
             }
         }
         self.observe();
-        let decision = self.fleet.decide();
+        let moves = self.fleet.decide();
         let target = self.fleet.target.clone();
-        let starts: Vec<&String> =
-            decision.moves.iter().filter(|(_, to)| **to == target).map(|(name, _)| name).collect();
+        let starts: Vec<&String> = moves.iter().filter(|(_, to)| **to == target).map(|(name, _)| name).collect();
         self.judge(&starts);
         // A leader may die after it has stored the progress, with any part of its moves made.
         let dies = stormy && self.rng.u8(..8) == 0;
-        for (name, revision) in &decision.moves {
+        for (name, revision) in &moves {
             assert!(*revision == target || revision.starts_with(['a', 'g']), "{name} falls back to {revision}");
             if !dies || self.rng.bool() {
                 self.fleet.carry_out(name, revision);

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 use yurt_api::rolloutpolicy::State;
 
-use super::{Fleet, Member};
-use crate::{Health, decide::Block};
+use super::{Fleet, Health, Member};
+use crate::Layout;
 
 fn canary_then_stores(on_failure: &str) -> Value {
     json!({"onFailure": on_failure, "waves": [
@@ -28,7 +28,6 @@ fn waves_go_in_order_within_their_budget_after_the_soak() {
     assert_eq!(fleet.edit("b"), "lab=b");
     assert_eq!((fleet.heal(), fleet.after_minutes(4)), (String::new(), String::new()));
     assert_eq!((fleet.status.reason.as_str(), fleet.status.updated, fleet.status.waiting), ("Soaking", 1, 4));
-    assert_eq!(fleet.again_at, Some("2030-01-01T00:05:00Z".parse().unwrap()));
     assert_eq!(fleet.after_minutes(1), "s1=b s2=b");
     assert_eq!([fleet.step(), fleet.heal(), fleet.heal(), fleet.heal()], ["", "s3=b", "depot=b", ""]);
     assert_eq!((fleet.status.state, fleet.status.last_good_revision.as_str()), (State::Complete, "b"));
@@ -52,6 +51,8 @@ fn a_change_of_replicas_does_not_clear_a_failure() {
     let mut fleet = five_sites("Rollback");
     fleet.edit("b");
     assert_eq!([fleet.after_minutes(10), fleet.edit("b+1")], ["lab=a", ""]);
+    assert_eq!((fleet.status.state, fleet.status.reason.as_str()), (State::Halted, "RollingBack"));
+    fleet.heal();
     assert_eq!(fleet.status.state, State::RolledBack);
 }
 
@@ -74,11 +75,11 @@ fn an_offline_pool_uses_no_budget_and_catches_up() {
 }
 
 #[test]
-fn a_pool_catches_up_with_an_unfinished_revision_that_passed_its_wave() {
+fn a_pool_does_not_catch_up_with_a_revision_that_was_given_up() {
     let mut fleet = five_sites("Halt");
     fleet.set_online("s1", false);
     past_canary(&mut fleet, "b");
-    assert_eq!([fleet.heal(), fleet.edit("c"), fleet.set_online("s1", true)], ["depot=b", "lab=c", "s1=b"]);
+    assert_eq!([fleet.heal(), fleet.edit("c"), fleet.set_online("s1", true)], ["depot=b", "lab=c", ""]);
 }
 
 #[test]
@@ -112,7 +113,7 @@ fn a_pool_that_flaps_through_its_soak_fails_in_the_end() {
 }
 
 #[test]
-fn a_new_pool_gets_what_its_wave_has_passed_and_a_first_install_is_not_held() {
+fn a_new_pool_gets_last_good_and_a_first_install_is_not_held() {
     let mut fleet = five_sites("Halt");
     fleet.edit("b");
     fleet
@@ -120,8 +121,8 @@ fn a_new_pool_gets_what_its_wave_has_passed_and_a_first_install_is_not_held() {
         .insert("new".into(), Member { pool: "new".into(), online: false, runs: None, health: Health::NotReady });
     assert_eq!(fleet.step(), "new=a");
 
-    fleet.ledger = None;
-    fleet.policy = Err(Block { reason: "PolicyMissing", message: String::new() });
+    fleet.record = None;
+    fleet.policy = None;
     fleet.members.values_mut().for_each(|member| member.runs = None);
     assert_eq!(fleet.step(), "depot=b lab=b new=b s1=b s2=b s3=b");
     assert_eq!((fleet.edit("c"), fleet.status.state), (String::new(), State::Blocked));
@@ -131,7 +132,7 @@ fn a_new_pool_gets_what_its_wave_has_passed_and_a_first_install_is_not_held() {
 fn a_pause_starts_nothing() {
     let mut fleet = Fleet::new(json!({"paused": true}), &["lab"]);
     assert_eq!((fleet.edit("b"), fleet.status.reason.as_str()), (String::new(), "Paused"));
-    fleet.policy = Ok(super::policy(json!({})));
+    fleet.policy = Some(super::policy(json!({})));
     assert_eq!(fleet.step(), "lab=b");
 }
 
@@ -149,24 +150,13 @@ fn nodes_go_pool_by_pool_and_those_in_no_pool_go_last() {
 #[test]
 fn with_one_template_rollback_halts_and_early_pods_are_counted() {
     let mut fleet = Fleet::new(canary_then_stores("Rollback"), &["lab/1", "s1/1", "s1/2"]);
-    fleet.one_template = true;
+    fleet.layout = Layout::DaemonPods;
     fleet.edit("b");
     fleet.carry_out("s1/2", "b");
-    fleet.member("lab/1").health = Health::Failed("its worker exited".into());
+    fleet.member("lab/1").health = Health::Failed("its worker exited");
     assert_eq!(
         (fleet.step(), fleet.status.state, fleet.status.recreated_early),
         (String::new(), State::Halted, Some(1))
     );
     assert!(fleet.status.message.starts_with("node lab/1 failed: its worker exited. Rollback acts as Halt"));
-}
-
-#[test]
-fn a_thousand_pools_at_once_fit_in_a_tenth_of_a_config_map() {
-    let names: Vec<String> = (0..1000).map(|number| format!("store-number-{number}")).collect();
-    let mut fleet = Fleet::new(json!({}), &names.iter().map(String::as_str).collect::<Vec<_>>());
-    fleet.edit("web-0123456789");
-    assert_eq!(fleet.status.updating, 1000);
-    assert!(json!(fleet.status).to_string().len() < 400 && fleet.ledger.as_ref().unwrap().len() < 104_857);
-    fleet.heal();
-    assert!(fleet.ledger.unwrap().len() < 400);
 }

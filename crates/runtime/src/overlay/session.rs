@@ -140,7 +140,9 @@ impl Reader for Session<'_, '_> {
                 let change = Change { subject, ..inquiry::previewed_patch(kind, key, operations)? };
                 let objects = world.objects.borrow();
                 let mut patched = objects.outcome(&change)?;
-                patched.iter_mut().for_each(|patched| objects.fill_in(kind, &old, patched));
+                if let Some(patched) = &mut patched {
+                    objects.fill_in(kind, &old, patched);
+                }
                 Ok(patched.into_iter().collect())
             }
             Query::Via(..) => Err(ApiError::new(400, "a request has one route")),

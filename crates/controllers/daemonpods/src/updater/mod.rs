@@ -10,15 +10,19 @@ mod rolling;
 use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
+use serde_json::json;
 use yurt_api::{
     Key, Object,
     kind::{DAEMON_SET, POD},
+    rolloutpolicy::CHECKPOINT,
     yurtstaticset::Strategy,
 };
-use yurt_nodewise::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER};
+use yurt_nodewise::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
 use yurt_records::{node::Node, pod::Pod};
 use yurt_rollout::Rollout;
-use yurt_runtime::{Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake, Watch};
+use yurt_runtime::{
+    Change, Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
+};
 use yurt_workloads::revision::{self, Revision};
 
 use self::{adoption::Adoption, daemon_set::DaemonSet, present::Present, rolling::Rolling};
@@ -78,8 +82,8 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(set) = view.get::<DaemonSet>(key).filter(|set| !set.meta.terminating) else { return plan };
     let pods = view.find(&PODS_BY_CONTROLLER, set.meta.uid.to_string());
-    let rollout = Rollout::of(view, DAEMON_SET, &set.meta, &mut plan);
-    let conflict = |message: &str, plan: &mut Plan| rollout.iter().for_each(|it| it.report_conflict(message, plan));
+    let stored = set.meta.annotations.get(CHECKPOINT);
+    let (rollout, mut checkpoint) = (Rollout::of(view, DAEMON_SET, &set.meta, stored), stored.map(str::to_owned));
 
     let strategy = daemon_set::strategy(&set).unwrap_or_else(|problem| {
         plan.warn(&set, "InvalidUpdateStrategy", problem);
@@ -89,11 +93,11 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         (None, _) => {
             let message =
                 format!("set the annotation {} to AdvancedRollingUpdate, with OnDelete", daemon_set::STRATEGY);
-            conflict(&message, &mut plan);
+            checkpoint = rollout.stand_aside(&message, &mut plan).rollout_checkpoint;
         }
         (Some(_), None) => plan.wait("kube-controller-manager has not recorded the present template yet"),
         (Some(Strategy::Ota), Some(present)) => {
-            conflict(OTA_CONFLICT, &mut plan);
+            checkpoint = rollout.stand_aside(OTA_CONFLICT, &mut plan).rollout_checkpoint;
             offer(&set, &present, &pods, view, &mut plan);
         }
         (Some(Strategy::AdvancedRollingUpdate), Some(present)) => {
@@ -101,9 +105,15 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
             match daemon_set::budget(&set) {
                 Err(problem) => plan.warn(&set, "InvalidMaxUnavailable", problem),
                 Ok(_) if is_dormant(&set, &rolling, view, &mut plan) => {}
-                Ok(budget) => rolling.plan(budget, rollout.as_ref(), view, &mut plan),
+                Ok(_)
+                    if !(rollout.is_in_use() || view.is_explaining()) && rolling.outdated_nodes().next().is_none() => {}
+                Ok(budget) => checkpoint = rolling.plan(budget, &rollout, view, &mut plan),
             }
         }
+    }
+    if checkpoint.as_deref() != stored {
+        let patch = json!({"metadata": {"annotations": {CHECKPOINT: checkpoint}}});
+        plan.finally(Change::merge(&set, patch, "a failure must be known even if the rollout's record is lost"));
     }
     if strategy != Some(Strategy::Ota) {
         let doomed: HashSet<Key> = plan.changes().map(|change| change.subject.key.clone()).collect();
@@ -121,6 +131,9 @@ fn offer(set: &Object<DaemonSet>, present: &Present, pods: &[Arc<Object<Pod>>], 
         let edit = ConditionEdit::need_upgrade(pod, !present.is_run_by(pod), &message, view.now());
         edit.because("yurthub must know whether it is outdated")
     }));
+    if view.is_explaining() {
+        plan.sites = pods.iter().filter_map(|pod| offered_site(pod, !present.is_run_by(pod), view)).collect();
+    }
 }
 
 /// Pods that upstream left outdated stay so until somebody asks again.

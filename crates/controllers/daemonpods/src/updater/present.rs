@@ -2,8 +2,9 @@
 
 use yurt_api::Object;
 use yurt_records::pod::Pod;
+use yurt_rollout::Digest;
 use yurt_runtime::View;
-use yurt_workloads::revision::{BY_CONTROLLER, Revision};
+use yurt_workloads::revision::BY_CONTROLLER;
 
 use super::daemon_set::{self, DaemonSet};
 
@@ -12,7 +13,8 @@ pub(super) struct Present {
     pub(super) hash: String,
     /// The hashes of all revisions with this template. An upgrade of Kubernetes can add one.
     equal: Vec<String>,
-    others: Vec<String>,
+    /// The hashes of the other revisions, each with the digest of its template.
+    others: Vec<(String, Digest)>,
     generation: Option<i64>,
 }
 
@@ -21,13 +23,11 @@ impl Present {
     pub(super) fn of(set: &Object<DaemonSet>, view: &View<'_>) -> Option<Self> {
         let mut revisions = view.find(&BY_CONTROLLER, set.meta.uid.to_string());
         revisions.sort_by_key(|revision| revision.number);
-        let (equal, others): (Vec<_>, Vec<_>) =
-            revisions.iter().partition(|revision| revision.digest == set.template_digest);
-        let hashes = |revisions: Vec<&std::sync::Arc<Object<Revision>>>| -> Vec<String> {
-            let labels = revisions.iter().filter_map(|it| it.meta.labels.non_empty("controller-revision-hash"));
-            labels.map(str::to_owned).collect()
-        };
-        let (equal, others) = (hashes(equal), hashes(others));
+        let hashed = revisions.iter().filter_map(|revision| {
+            Some((revision.meta.labels.non_empty("controller-revision-hash")?.to_owned(), revision.digest.clone()))
+        });
+        let (equal, others): (Vec<_>, Vec<_>) = hashed.partition(|(_, digest)| *digest == set.template_digest);
+        let equal: Vec<String> = equal.into_iter().map(|(hash, _)| hash).collect();
         let hash = equal.last().filter(|_| daemon_set::is_observed(set))?.clone();
         Some(Self { hash, equal, others, generation: daemon_set::template_generation(set) })
     }
@@ -42,6 +42,12 @@ impl Present {
 
     /// Whether Kubernetes gave this hash to a different template.
     pub(super) fn has_superseded(&self, hash: &str) -> bool {
-        self.others.iter().any(|other| other == hash)
+        self.others.iter().any(|(other, _)| other == hash)
+    }
+
+    /// The digest of the template that Kubernetes gave this hash to.
+    pub(super) fn digest_of(&self, set: &DaemonSet, hash: &str) -> Option<Digest> {
+        let other = || self.others.iter().find(|(other, _)| other == hash).map(|(_, digest)| digest.clone());
+        self.equal.iter().any(|equal| equal == hash).then(|| set.template_digest.as_str().into()).or_else(other)
     }
 }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use yurt_api::{Object, yurtstaticset::Budget};
 use yurt_nodewise::{Service, Slot, Upgrade};
 use yurt_records::{node::Node, pod::Pod};
-use yurt_rollout::{Rollout, Target};
+use yurt_rollout::{Content, Layout, Rollout};
 use yurt_runtime::{Change, Event, Plan, Verb, View};
 
 use super::{daemon_set::DaemonSet, present::Present};
@@ -39,17 +39,29 @@ impl<'a> Rolling<'a> {
         outdated.map(|(node, _)| *node)
     }
 
-    pub(super) fn plan(&self, budget: Budget, rollout: Option<&Rollout<'_>>, view: &View<'_>, plan: &mut Plan) {
-        if rollout.is_none() && self.outdated_nodes().next().is_none() {
-            return;
-        }
+    /// Returns the rollout's checkpoint.
+    pub(super) fn plan(
+        &self,
+        budget: Budget,
+        rollout: &Rollout<'_>,
+        view: &View<'_>,
+        plan: &mut Plan,
+    ) -> Option<String> {
         // A node that is left out would get no new pod, so its old one stays.
         let nodes = view.list::<Node>().into_iter().filter(|node| self.set.placement.includes(node));
         let slots: Vec<_> = nodes.map(|node| self.slot(node, view.now(), plan)).collect();
-        let target = Target { revision: &self.present.hash, content: &self.set.template_digest, one_template: true };
+        let (digest, revision) = (self.set.template_digest.as_str().into(), self.present.hash.as_str().into());
+        let upgrade = Upgrade {
+            slots: &slots,
+            layout: Layout::DaemonPods,
+            desired: Content { digest, revision, ..Content::default() },
+            digest_of: &|hash| self.present.digest_of(self.set, hash),
+            budget: budget.of(slots.len()),
+            rollout,
+            was_ready: false,
+        };
         let mut deletions = 0..MAX_DELETIONS;
-        let choice = Upgrade { slots: &slots, target, budget: budget.of(slots.len()), rollout }
-            .choose(|_| deletions.next().is_some(), plan);
+        let choice = upgrade.choose(|_| deletions.next().is_some(), view, plan);
 
         plan.then_all(choice.moves.keys().filter_map(|node| self.only_pod(node)).map(|pod| {
             let event = Event::normal(self.set, "SuccessfulDelete", format!("Deleted pod: {}", pod.meta.name()));
@@ -58,6 +70,7 @@ impl<'a> Rolling<'a> {
         for failure in view.failures().iter().filter(|failure| failure.verb == Verb::Delete).take(1) {
             plan.warn(self.set, "FailedDelete", format!("cannot delete {}: {}", failure.subject, failure.message));
         }
+        choice.decision.checkpoint
     }
 
     /// Of several pods on a node, Kubernetes is about to delete all but one.

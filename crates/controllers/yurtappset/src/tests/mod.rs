@@ -108,7 +108,7 @@ fn turn_ready(cluster: &mut Overlay) {
     for workload in workloads(cluster).into_values() {
         let (count, generation) = (&workload["spec"]["replicas"], &workload["metadata"]["generation"]);
         let ready = if image_of(&workload) == "broken" { &json!(0) } else { count };
-        let status = json!({"observedGeneration": generation, "replicas": count, "updatedReplicas": count, "readyReplicas": ready});
+        let status = json!({"observedGeneration": generation, "replicas": count, "updatedReplicas": count, "readyReplicas": ready, "availableReplicas": ready});
         let kind = if workload["kind"] == "Deployment" { DEPLOYMENT } else { STATEFUL_SET };
         cluster.patch(kind, &key_of(&workload), &json!({"status": status})).unwrap();
     }

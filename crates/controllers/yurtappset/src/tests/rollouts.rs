@@ -50,6 +50,8 @@ fn rollback_and_new_pools_use_the_last_good_revision_which_is_never_pruned() {
     cluster.put(POOL, pool("c", "store"));
     cluster.advance(DEADLINE).unwrap();
     assert_eq!(images(&cluster), "a=web:1 b=web:1 c=web:1");
+    assert_eq!(last_event(&cluster, "RolledBack"), "", "the canary is not ready yet");
+    turn_ready(&mut cluster);
     assert!(last_event(&cluster, "RolledBack").contains("pool a failed"));
     assert_eq!(cluster.get(SET, WEB).unwrap()["spec"]["workload"], set("broken")["spec"]["workload"]);
 

@@ -76,14 +76,15 @@ fn rollback_restores_the_last_good_manifest_even_while_a_silent_node_holds_the_b
     run_on(&mut cluster);
     assert_eq!(images(&cluster), ["v2", "v1", "v1", "v1"]);
     assert_eq!(
-        (hash_in(mirror(&cluster, "lab-0")), &cluster.rollout_status()["state"]),
-        (hash_in(&good), &json!("RolledBack"))
+        (hash_in(mirror(&cluster, "lab-0")), &cluster.rollout_status()["reason"]),
+        (hash_in(&good), &json!("RollingBack"))
     );
     assert_eq!(image_in(&cluster.get(KIND, SET).unwrap()["spec"]["template"]), "v2");
 
     cluster.set_online("a-0", true);
     run_on(&mut cluster);
     assert_eq!(images(&cluster), ["v1"; 4]);
+    assert_eq!(cluster.rollout_status()["state"], "RolledBack");
     cluster.assert_at_rest();
 }
 

@@ -1,0 +1,101 @@
+//! Why a site does not move. Status, Events and `plan` all speak from these.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use yurt_api::rolloutpolicy::{POLICY, RETRY, State};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Hold<'a> {
+    PolicyMissing(&'a str),
+    PolicyInvalid(&'a str),
+    /// No NodePool matches this wave.
+    EmptyWave(&'a str),
+    /// Its desired content is part of a change that failed.
+    Failure,
+    Paused,
+    /// This wave has not passed.
+    EarlierWave(&'a str),
+    Offline,
+    /// This pool tries the change first.
+    Canary(&'a str),
+    /// This site has failed to catch up.
+    FailedCatchUp(&'a str),
+    /// As many pools of its wave are updating as may.
+    WaveBudget,
+    Window(Timestamp),
+    InvalidTimeZone(String),
+    /// The workload's own `maxUnavailable`.
+    OwnBudget,
+    TooManyRemovals {
+        due: usize,
+        allowed: usize,
+    },
+}
+
+impl Hold<'_> {
+    pub(crate) fn reason(&self) -> &'static str {
+        match self {
+            Self::PolicyMissing(_) => "PolicyMissing",
+            Self::PolicyInvalid(_) => "PolicyInvalid",
+            Self::EmptyWave(_) => "EmptyWave",
+            Self::Failure | Self::FailedCatchUp(_) => "Failed",
+            Self::Paused => "Paused",
+            Self::EarlierWave(_) => "EarlierWave",
+            Self::Offline => "Offline",
+            Self::Canary(_) => "Canary",
+            Self::WaveBudget | Self::OwnBudget => "NoBudget",
+            Self::Window(_) => "OutsideWindow",
+            Self::InvalidTimeZone(_) => "InvalidTimeZone",
+            Self::TooManyRemovals { .. } => "TooManyRemovals",
+        }
+    }
+
+    /// When it ends by itself, if it is a window's.
+    pub(crate) fn opening(&self) -> Option<Timestamp> {
+        if let Self::Window(opening) = self { Some(*opening) } else { None }
+    }
+
+    /// The state of a rollout that waits for this.
+    pub(crate) fn state(&self) -> State {
+        match self {
+            Self::Failure | Self::FailedCatchUp(_) => State::Halted,
+            Self::PolicyMissing(_)
+            | Self::PolicyInvalid(_)
+            | Self::EmptyWave(_)
+            | Self::InvalidTimeZone(_)
+            | Self::TooManyRemovals { .. } => State::Blocked,
+            Self::Paused | Self::Offline | Self::Window(_) | Self::OwnBudget => State::Waiting,
+            Self::EarlierWave(_) | Self::Canary(_) | Self::WaveBudget => State::Progressing,
+        }
+    }
+}
+
+impl fmt::Display for Hold<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::PolicyMissing(name) => {
+                write!(f, "this namespace has no RolloutPolicy {name:?}; create it, or correct the annotation {POLICY}")
+            }
+            Self::PolicyInvalid(fault) => f.write_str(fault),
+            Self::EmptyWave(wave) => {
+                write!(f, "no NodePool matches wave {wave}; correct its pools or selector, or give it optional: true")
+            }
+            Self::Failure => write!(f, "this change has failed; fix the spec, or change the annotation {RETRY}"),
+            Self::Paused => f.write_str("the policy is paused"),
+            Self::EarlierWave(wave) => write!(f, "wave {wave} has not passed yet"),
+            Self::Offline => f.write_str("it is offline, and is updated when it returns"),
+            Self::Canary(pool) => write!(f, "no earlier wave has proved this change, so pool {pool} tries it first"),
+            Self::FailedCatchUp(site) => write!(f, "{site} has failed to catch up, and must recover first"),
+            Self::WaveBudget => f.write_str("as many pools of its wave are updating as maxConcurrentPools allows"),
+            Self::Window(opening) => write!(f, "the next window opens at {opening}"),
+            Self::InvalidTimeZone(fault) => f.write_str(fault),
+            Self::OwnBudget => f.write_str("the workload's own budget allows no further update"),
+            Self::TooManyRemovals { due, allowed } => write!(
+                f,
+                "{due} workloads are due to be removed, and the policy allows {allowed}; \
+                 correct the choice of pools, or raise its maxRemovedPools"
+            ),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Each site's last good content. It comes from a rollout that passed every wave, or from evidence, and is never a guess.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use smol_str::SmolStr;
+
+use super::{RolloutPlanner, site::Site};
+use crate::{
+    Content, Digest, Layout, Retained,
+    progress::{Purpose, Verdict},
+};
+
+/// How many contents the checkpoint vouches for. Others need evidence again if the record is lost.
+const MAX_GOOD_CONTENTS: usize = 32;
+
+impl RolloutPlanner<'_> {
+    /// For the sites that have none on record: new ones, and all of them under a new policy or after a loss.
+    pub(super) fn find_last_good(&mut self) {
+        let lacks = |site: &Site<'_>| site.last_good().is_none() && site.progress.verdict != Verdict::Cleared;
+        if !self.sites.iter().any(lacks) {
+            return;
+        }
+        let Some(revision) = self.progress.checkpoint.last_good.clone().or_else(|| self.common_revision()) else {
+            return;
+        };
+        let earlier: Vec<(usize, Option<Content>)> = (0..self.sites.len())
+            .filter(|index| lacks(&self.sites[*index]))
+            .map(|index| (index, (self.workload.content_at)(&revision, self.sites[index].position)))
+            .collect();
+        let (mut known, in_doubt) = (self.good_contents(), self.contents_in_doubt());
+        // It has what that revision gives it, and nothing says that this is a change half done.
+        let is_at_rest = |site: &Site<'_>, content: &Content| {
+            site.target.has(&content.digest) && site.trial().is_none() && !in_doubt.contains(&content.digest)
+        };
+        for (site, content) in
+            earlier.iter().filter_map(|(index, content)| Some((&self.sites[*index], content.as_ref()?)))
+        {
+            if self.progress.checkpoint.good_contents.contains(&content.digest)
+                || (is_at_rest(site, content) && site.target.is_available())
+            {
+                known.entry(content.digest.clone()).or_insert_with(|| content.clone());
+            }
+        }
+        if !known.is_empty() {
+            self.progress.checkpoint.last_good = Some(revision);
+        }
+
+        for (index, content) in earlier {
+            let site = &mut self.sites[index];
+            let target = site.target;
+            // If the pool's labels have changed since, the revision would not give it what it has.
+            let own = || known.get(target.given.map_or(target.desired.digest.as_str(), |given| given.digest));
+            let good = content.as_ref().filter(|content| known.contains_key(&content.digest)).or_else(own);
+            if let Some(good) = good {
+                let progress = site.edit();
+                let has_failed = self.progress.checkpoint.failures.iter().any(|failure| target.has(&failure.content));
+                progress.ahead = (target.has_desired() || has_failed) && !target.has(&good.digest);
+                progress.last_good = Some(good.clone());
+            } else if target.has_desired() && content.is_some_and(|content| is_at_rest(site, &content)) {
+                site.edit().verdict = Verdict::Cleared;
+            }
+        }
+    }
+
+    /// The one revision that every online site has. If they differ, a change is half done, and either half may be bad.
+    fn common_revision(&self) -> Option<SmolStr> {
+        let online = || self.sites.iter().filter(|site| site.target.online && site.target.given.is_some());
+        let outdated = online().filter(|site| !site.target.has_desired()).find_map(|site| site.target.given);
+        let revision = outdated.map_or(self.workload.revision, |given| given.revision);
+        let has_it = |site: &Site<'_>| {
+            let content = (self.workload.content_at)(revision, site.position);
+            site.trial().is_none() && content.is_some_and(|content| site.target.has(&content.digest))
+        };
+        online().all(has_it).then(|| revision.into())
+    }
+
+    /// What is last good at some site.
+    fn good_contents(&self) -> BTreeMap<Digest, Content> {
+        let mut known = BTreeMap::new();
+        for good in self.sites.iter().filter_map(Site::last_good) {
+            if !known.contains_key(&good.digest) {
+                known.insert(good.digest.clone(), good.clone());
+            }
+        }
+        known
+    }
+
+    /// What has failed, or is still on its way to some site.
+    fn contents_in_doubt(&self) -> BTreeSet<Digest> {
+        let is_pending = |site: &&Site<'_>| {
+            let is_outdated = site.target.given.is_some() && !site.target.has_desired();
+            site.is_affected() && (is_outdated || site.trial().is_some() || site.progress.verdict == Verdict::Failed)
+        };
+        let pending = self.sites.iter().filter(is_pending).map(|site| &site.target.desired.digest);
+        let failed = self.progress.checkpoint.failures.iter().map(|failure| &failure.content);
+        pending.chain(failed).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+    }
+
+    /// Decides what a pool with no workload and no last good content is to start with.
+    pub(super) fn clear_new_sites(&mut self) {
+        let is_new = |site: &Site<'_>| {
+            site.target.given.is_none() && site.last_good().is_none() && site.is_affected() && site.trial().is_none()
+        };
+        let has_new = self.workload.layout == Layout::Pools && self.sites.iter().any(is_new);
+        if !has_new && self.sites.iter().all(|site| site.progress.verdict != Verdict::Cleared) {
+            return;
+        }
+        let in_doubt = self.contents_in_doubt();
+        let is_under_way = self.sites.iter().any(|site| site.target.given.is_some() && site.is_affected());
+        for index in 0..self.sites.len() {
+            let site = &self.sites[index];
+            let desired = &site.target.desired.digest;
+            if site.progress.verdict == Verdict::Cleared && in_doubt.contains(desired) {
+                // Others now wait for proof of this very content, and its failing here must stop them.
+                let progress = self.sites[index].edit();
+                (progress.verdict, progress.update) = (Verdict::Untried, None);
+            } else if has_new && is_new(site) {
+                match self.content_at_last_good(site) {
+                    Some(content) if in_doubt.contains(&content.digest) => {
+                        let mut alike = self.sites.iter().filter(|other| other.target.desired.digest == *desired);
+                        if let Some(theirs) = alike.find_map(Site::last_good).cloned() {
+                            self.sites[index].edit().last_good = Some(theirs);
+                        }
+                    }
+                    Some(content) if content.digest != *desired => self.sites[index].first_content = Some(content),
+                    None if is_under_way || in_doubt.contains(desired) => {}
+                    _ => self.sites[index].edit().verdict = Verdict::Cleared,
+                }
+            }
+        }
+    }
+
+    fn content_at_last_good(&self, site: &Site<'_>) -> Option<Content> {
+        (self.workload.content_at)(self.progress.checkpoint.last_good.as_ref()?, site.position)
+    }
+
+    /// The last wave has passed, so what it and the others proved is last good, for the offline sites too.
+    pub(super) fn complete(&mut self) {
+        let proofs = self.proofs();
+        for index in 0..self.sites.len() {
+            if !self.takes_part(&self.sites[index]) {
+                continue;
+            }
+            let site = &mut self.sites[index];
+            if proofs.show_content_of(site) {
+                site.edit().last_good = Some(site.target.desired.clone());
+            } else if proofs.vouch_for(site) {
+                site.edit().verdict = Verdict::Cleared;
+            } else {
+                continue;
+            }
+            let is_idle = site.target.is_idle();
+            let progress = site.edit();
+            progress.ahead = false;
+            progress.update.take_if(|update| is_idle || update.soaked || update.content != progress.desired);
+            progress.update.iter_mut().for_each(|update| update.purpose = Purpose::CatchUp);
+        }
+        self.progress.passed.clear();
+        if !self.sites.iter().any(|site| site.is_held) {
+            self.progress.checkpoint.last_good = Some(self.workload.revision.into());
+        }
+    }
+
+    /// Takes in what needs no rollout: a cleared site that has turned available, and a revision that changes no site.
+    pub(super) fn settle_last_good(&mut self) {
+        for site in &mut self.sites {
+            let target = site.target;
+            let has_proved = site.progress.verdict == Verdict::Cleared && target.has_desired() && target.is_available();
+            // Under its newest name, so that the older revision can be pruned.
+            if has_proved || (site.desires_last_good() && site.last_good() != Some(target.desired)) {
+                let progress = site.edit();
+                (progress.last_good, progress.verdict) = (Some(target.desired.clone()), Verdict::Untried);
+            }
+        }
+        if !self.sites.iter().any(|site| self.is_concerned(site)) && self.sites.iter().any(Site::desires_last_good) {
+            self.progress.checkpoint.last_good = Some(self.workload.revision.into());
+        }
+    }
+
+    /// Notes the good contents in the checkpoint, and says which revisions they need.
+    pub(super) fn retain_last_good(&mut self) -> Retained {
+        let mut distinct: Vec<&Content> = self.sites.iter().filter_map(Site::last_good).collect();
+        distinct.dedup();
+        let checkpoint = &self.progress.checkpoint;
+        let revisions = distinct.iter().map(|good| &good.revision).chain(&checkpoint.last_good).cloned();
+        let revisions = revisions.chain([self.workload.revision.into()]).collect();
+        let digests: BTreeSet<&Digest> = distinct.iter().map(|good| &good.digest).collect();
+
+        let is_in_doubt = self.sites.iter().any(|site| self.is_concerned(site))
+            || checkpoint.failures.iter().any(|failure| failure.spec_digest == self.workload.spec_digest);
+        let for_new_nodes =
+            if is_in_doubt { checkpoint.last_good.clone() } else { Some(self.workload.revision.into()) };
+        if !digests.is_empty() {
+            self.progress.checkpoint.good_contents = digests.into_iter().take(MAX_GOOD_CONTENTS).cloned().collect();
+        }
+        Retained { revisions, for_new_nodes }
+    }
+}

@@ -1,0 +1,196 @@
+//! The decision itself: a function of the policy, the stored progress, the sites and the time.
+
+mod changes;
+mod failures;
+mod holds;
+mod last_good;
+mod moves;
+mod proofs;
+mod removals;
+mod site;
+mod site_status;
+mod summary;
+mod updates;
+mod waves;
+
+use std::{borrow::Cow, ops::Range};
+
+use jiff::Timestamp;
+use yurt_api::{
+    condition::Readiness,
+    rolloutpolicy::{SiteStatus, WorkloadStatus},
+};
+
+pub(crate) use self::changes::attempt_digest;
+use self::{site::Site, waves::WaveHold};
+use crate::{
+    Direction, Move, Policy, Retained, Workload,
+    clock::{Clock, Timers},
+    hold::Hold,
+    policy::Wave,
+    progress::{Progress, SiteProgress},
+};
+
+/// What the workload's annotation leads to.
+#[derive(Clone)]
+pub(crate) enum Governance<'a> {
+    Policy(&'a Policy),
+    /// It names a policy that cannot be followed.
+    Blocked(Hold<'a>),
+    /// It names none. Only a failure from when it did holds a site.
+    None,
+}
+
+pub(crate) struct Inputs<'a> {
+    pub(crate) governance: Governance<'a>,
+    pub(crate) workload: &'a Workload<'a>,
+    pub(crate) progress: Progress,
+    /// What is stored of each target, in their order.
+    pub(crate) sites: Vec<Option<&'a SiteProgress>>,
+    /// The value of the retry annotation.
+    pub(crate) attempt: &'a str,
+    /// Whether any NodePool of the cluster matches a listed wave.
+    pub(crate) matches_a_pool: &'a dyn Fn(&Wave) -> bool,
+    pub(crate) now: Timestamp,
+    /// Fill in [`Outcome::site_statuses`].
+    pub(crate) explains: bool,
+}
+
+pub(crate) struct Outcome<'a> {
+    pub(crate) moves: Vec<Move>,
+    pub(crate) removals: Vec<usize>,
+    /// `None` if there is nothing to remember.
+    pub(crate) retained: Option<Retained>,
+    pub(crate) progress: Progress,
+    /// In the order of the targets. One that is borrowed has not changed.
+    pub(crate) sites: Vec<Cow<'a, SiteProgress>>,
+    pub(crate) status: WorkloadStatus,
+    pub(crate) readiness: Readiness,
+    pub(crate) site_statuses: Vec<SiteStatus>,
+    pub(crate) timers: Timers,
+    pub(crate) next_window: Option<Timestamp>,
+}
+
+/// The workload's own budget: whether the target at this position may be disturbed now.
+pub(crate) type Admit<'f> = dyn FnMut(usize, Direction) -> bool + 'f;
+
+/// One decision in the making.
+struct RolloutPlanner<'a> {
+    governance: Governance<'a>,
+    /// The default one, unless `governance` has one.
+    policy: &'a Policy,
+    workload: &'a Workload<'a>,
+    now: Timestamp,
+    /// The clock as it was stored. `progress` has it as it reads now.
+    stored_clock: Clock,
+    progress: Progress,
+    /// By wave, pool and name.
+    sites: Vec<Site<'a>>,
+    timers: Timers,
+    /// The first wave that matches a pool.
+    first_wave: usize,
+    empty_wave: Option<&'a str>,
+    /// The first wave that has not passed, and why not.
+    current_wave: Option<(usize, WaveHold)>,
+    moves: Vec<Move>,
+    /// What keeps each leaving pool's workload, in their order.
+    removal_holds: Vec<Option<Hold<'a>>>,
+}
+
+pub(crate) fn decide<'a>(inputs: Inputs<'a>, admit: &mut Admit<'_>) -> Outcome<'a> {
+    let Inputs { governance, workload, progress, sites, attempt, matches_a_pool, now, explains } = inputs;
+    let mut planner = RolloutPlanner::new(governance, workload, progress, sites, now);
+    planner.note_changes(attempt);
+    if matches!(planner.governance, Governance::None) && planner.progress.checkpoint.failures.is_empty() {
+        planner.move_at_once(admit);
+    } else {
+        planner.find_last_good();
+        planner.clear_new_sites();
+        planner.hold_failed_changes();
+        if matches!(planner.governance, Governance::Policy(_)) {
+            planner.match_waves(matches_a_pool);
+            planner.review_updates();
+            planner.pass_waves();
+        }
+        planner.settle_last_good();
+        planner.choose_moves(admit);
+    }
+    planner.hold_removals();
+    planner.finish(explains)
+}
+
+impl<'a> RolloutPlanner<'a> {
+    fn new(
+        governance: Governance<'a>,
+        workload: &'a Workload<'a>,
+        mut progress: Progress,
+        stored: Vec<Option<&'a SiteProgress>>,
+        now: Timestamp,
+    ) -> Self {
+        let policy = if let Governance::Policy(policy) = governance { Some(policy) } else { None };
+        let stored_clock = progress.clock;
+        progress.clock = stored_clock.advanced(now, workload.watched_since, policy.is_some());
+        let policy = policy.unwrap_or(Policy::unrestricted());
+
+        let targets = workload.targets.iter().enumerate().zip(stored);
+        let mut sites: Vec<Site<'a>> = targets
+            .map(|((position, target), stored)| {
+                Site::new(position, target, policy.wave_of(target.pool, target.pool_meta), stored, progress.rollout)
+            })
+            .collect();
+        sites.sort_by_key(|site| (site.wave, site.target.pool, site.target.name));
+        Self {
+            governance,
+            policy,
+            workload,
+            now,
+            stored_clock,
+            progress,
+            sites,
+            timers: Timers::default(),
+            first_wave: 0,
+            empty_wave: None,
+            current_wave: None,
+            moves: Vec::new(),
+            removal_holds: Vec::new(),
+        }
+    }
+
+    /// Where a wave's sites stand in `sites`.
+    fn range_of(&self, wave: usize) -> Range<usize> {
+        self.sites.partition_point(|site| site.wave < wave)..self.sites.partition_point(|site| site.wave <= wave)
+    }
+
+    /// A policy, or a failure under one, decides what the sites get.
+    fn is_governed(&self) -> bool {
+        !matches!(self.governance, Governance::None) || self.sites.iter().any(|site| site.is_held)
+    }
+
+    fn finish(mut self, explains: bool) -> Outcome<'a> {
+        let retained = self.is_governed().then(|| self.retain_last_good());
+        let (status, readiness) = self.summarize();
+        let site_statuses = if explains { self.site_statuses() } else { Vec::new() };
+        let next_window = self.holds().filter_map(|(_, hold)| hold.opening()).min();
+        let removals = self.removal_holds.iter().enumerate().filter(|(_, hold)| hold.is_none());
+        self.sites.sort_by_key(|site| site.position);
+        Outcome {
+            moves: self.moves,
+            removals: removals.map(|(position, _)| position).collect(),
+            retained,
+            progress: self.progress,
+            sites: self.sites.into_iter().map(|site| site.progress).collect(),
+            status,
+            readiness,
+            site_statuses,
+            timers: self.timers,
+            next_window,
+        }
+    }
+
+    /// Every hold that is in force, with the pool that it holds.
+    fn holds(&self) -> impl Iterator<Item = (&'a str, &Hold<'a>)> {
+        let updates = self.sites.iter().filter_map(|site| Some((site.target.pool, site.hold.as_ref()?)));
+        let removals = self.workload.leaving.iter().zip(&self.removal_holds);
+        updates.chain(removals.filter_map(|(pool, hold)| Some((pool.name(), hold.as_ref()?))))
+    }
+}

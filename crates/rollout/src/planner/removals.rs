@@ -1,0 +1,24 @@
+//! Taking a workload out of a pool that still exists. A typo in a selector must not close the fleet.
+
+use super::{Governance, RolloutPlanner, holds::Windows};
+use crate::hold::Hold;
+
+impl<'a> RolloutPlanner<'a> {
+    pub(super) fn hold_removals(&mut self) {
+        let mut windows = Windows::new();
+        let for_all = self.unusable_policy().or_else(|| self.too_many_removals()).or_else(|| self.pause());
+        let holds = self.workload.leaving.iter();
+        let holds = holds.map(|pool| for_all.clone().or_else(|| self.window(Some(pool), &mut windows)));
+        self.removal_holds = holds.collect();
+    }
+
+    fn too_many_removals(&self) -> Option<Hold<'a>> {
+        let due = self.workload.leaving.len();
+        if due == 0 || matches!(self.governance, Governance::None) {
+            return None;
+        }
+        let staying = self.sites.iter().filter(|site| site.target.given.is_some()).count();
+        let allowed = self.policy.max_removals(due + staying);
+        (due > allowed).then_some(Hold::TooManyRemovals { due, allowed })
+    }
+}

@@ -1,0 +1,101 @@
+//! One target, with what is remembered of it and what this decision has found.
+
+use std::borrow::Cow;
+
+use crate::{
+    Content, RolloutTarget,
+    hold::Hold,
+    progress::{Phase, Purpose, SiteProgress, TargetUpdate, Verdict},
+};
+
+pub(super) struct Site<'a> {
+    /// In the workload's targets.
+    pub(super) position: usize,
+    pub(super) target: &'a RolloutTarget<'a>,
+    pub(super) wave: usize,
+    pub(super) progress: Cow<'a, SiteProgress>,
+    /// A failure keeps it from its desired content.
+    pub(super) is_held: bool,
+    /// Why its update has failed.
+    pub(super) failure: Option<&'a str>,
+    /// Why it does not move, if it is due to.
+    pub(super) hold: Option<Hold<'a>>,
+    pub(super) moves_now: bool,
+    /// For a new pool: what the last good revision gives it, where no site has shown that to be good yet.
+    pub(super) first_content: Option<Content>,
+}
+
+impl<'a> Site<'a> {
+    pub(super) fn new(
+        position: usize,
+        target: &'a RolloutTarget<'a>,
+        wave: usize,
+        stored: Option<&'a SiteProgress>,
+        rollout: u64,
+    ) -> Self {
+        let first = || SiteProgress { desired: target.desired.digest.clone(), rollout, ..SiteProgress::default() };
+        let progress = stored.map_or_else(|| Cow::Owned(first()), Cow::Borrowed);
+        Self {
+            position,
+            target,
+            wave,
+            progress,
+            is_held: false,
+            failure: None,
+            hold: None,
+            moves_now: false,
+            first_content: None,
+        }
+    }
+
+    /// Marks it as changed, so check first that it will be.
+    pub(super) fn edit(&mut self) -> &mut SiteProgress {
+        self.progress.to_mut()
+    }
+
+    pub(super) fn last_good(&self) -> Option<&Content> {
+        self.progress.last_good.as_ref()
+    }
+
+    pub(super) fn desires_last_good(&self) -> bool {
+        self.last_good().is_some_and(|good| good.digest == self.target.desired.digest)
+    }
+
+    pub(super) fn has_last_good(&self) -> bool {
+        self.last_good().is_some_and(|good| self.target.has(&good.digest))
+    }
+
+    /// Its desired content is a change that has yet to pass every wave.
+    pub(super) fn is_affected(&self) -> bool {
+        self.progress.verdict != Verdict::Cleared && !self.desires_last_good()
+    }
+
+    pub(super) fn update(&self) -> Option<&TargetUpdate> {
+        self.progress.update.as_ref()
+    }
+
+    /// Its update, if that tries its desired content.
+    pub(super) fn trial(&self) -> Option<&TargetUpdate> {
+        self.update().filter(|update| update.purpose.tries_a_change())
+    }
+
+    pub(super) fn has_soaked(&self) -> bool {
+        self.trial().is_some_and(|trial| trial.soaked)
+    }
+
+    /// It takes a share of its wave's budget.
+    pub(super) fn is_busy(&self) -> bool {
+        let is_updating = |update: &TargetUpdate| match update.phase {
+            Phase::Unavailable => true,
+            Phase::NoEvidence => !self.target.is_idle(),
+            Phase::Available => false,
+        };
+        self.update().is_some_and(|update| update.purpose != Purpose::Immediate && is_updating(update))
+            || (self.progress.queued && self.target.online)
+    }
+
+    /// As a message names it.
+    pub(super) fn title(&self) -> String {
+        format!("{} {}", if self.target.name == self.target.pool { "pool" } else { "node" }, self.target.name)
+    }
+}

@@ -1,0 +1,235 @@
+//! Says where a rollout stands and why. The text holds no running clock, so it changes only when the facts do.
+
+use yurt_api::{
+    condition::Readiness,
+    names,
+    rolloutpolicy::{RETRY, SiteState, State, WorkloadStatus},
+};
+
+use super::{
+    Governance, RolloutPlanner,
+    site::Site,
+    waves::{WaveHold, is_unproved},
+};
+use crate::{Evidence, Layout, NoEvidence, hold::Hold, progress::Phase};
+
+/// A state, one word for its cause, and a message.
+type Standing = (State, &'static str, String);
+
+fn count(number: usize) -> i32 {
+    number.try_into().unwrap_or(i32::MAX)
+}
+
+impl RolloutPlanner<'_> {
+    pub(super) fn summarize(&self) -> (WorkloadStatus, Readiness) {
+        let (state, reason, message) = self.standing();
+        let failed_wave = || self.holding_failure().map(|failure| failure.wave.clone());
+        let wave = self.current_wave.map(|(wave, _)| self.policy.waves[wave].name.clone()).or_else(failed_wave);
+        let mut status = WorkloadStatus {
+            revision: self.workload.revision.into(),
+            last_good_revision: self.progress.checkpoint.last_good.as_deref().unwrap_or_default().into(),
+            wave: wave.unwrap_or_default(),
+            waiting: count(self.removal_holds.iter().flatten().count()),
+            recreated_early: self.recreated_early(),
+            reason: reason.into(),
+            state,
+            message,
+            ..WorkloadStatus::default()
+        };
+        if !self.is_governed() {
+            status.last_good_revision.clear();
+        }
+        let is_watched = matches!(self.governance, Governance::Policy(_));
+        for pool in self.sites.chunk_by(|a, b| a.target.pool == b.target.pool) {
+            *match pool.iter().map(|site| self.state_of(site)).min().unwrap_or_default() {
+                SiteState::Failed => &mut status.failed,
+                SiteState::Drifted => &mut status.drifted,
+                // Only a policy remembers that the site had been ready on this content.
+                SiteState::Unready if !is_watched => &mut status.updating,
+                SiteState::Updating => &mut status.updating,
+                SiteState::Waiting => &mut status.waiting,
+                SiteState::Unready | SiteState::Soaking | SiteState::Updated => &mut status.updated,
+                SiteState::Offline => &mut status.offline,
+            } += 1;
+        }
+        let readiness = self.readiness(&status);
+        (status, readiness)
+    }
+
+    fn recreated_early(&self) -> Option<i32> {
+        let is_early = |site: &&Site<'_>| site.is_affected() && site.target.has_desired() && site.trial().is_none();
+        (self.workload.layout == Layout::DaemonPods && matches!(self.governance, Governance::Policy(_)))
+            .then(|| count(self.sites.iter().filter(is_early).count()))
+    }
+
+    /// What most needs telling goes first.
+    fn standing(&self) -> Standing {
+        self.unusable_policy()
+            .map(|hold| (hold.state(), hold.reason(), hold.to_string()))
+            .or_else(|| self.failed_change())
+            .or_else(|| self.failed_site())
+            .or_else(|| self.empty_wave())
+            .or_else(|| self.held_by(|hold| matches!(hold, Hold::TooManyRemovals { .. })))
+            .or_else(|| self.paused())
+            .or_else(|| self.updating())
+            .or_else(|| self.held_by(|hold| matches!(hold, Hold::InvalidTimeZone(_))))
+            .or_else(|| self.held_by(|hold| matches!(hold, Hold::Window(_))))
+            .or_else(|| self.held_by(|hold| *hold == Hold::OwnBudget))
+            .or_else(|| self.without_evidence(|site| site.trial().is_some() && is_unproved(site)))
+            .or_else(|| self.soaking())
+            .or_else(|| self.unprovable_wave())
+            .or_else(|| self.without_evidence(|site| site.target.online && !site.target.is_idle()))
+            .unwrap_or_else(|| (State::Complete, "Complete", "every pool that is online runs this revision".into()))
+    }
+
+    fn failed_change(&self) -> Option<Standing> {
+        let held = || self.sites.iter().filter(|site| site.is_held);
+        held().next()?;
+        let failure = self.holding_failure().map_or("this change has failed", |failure| &failure.message);
+        let ahead = || held().filter(|site| site.progress.ahead);
+        let halted = |outcome: &str| (State::Halted, "Failed", outcome.to_owned());
+        let (state, reason, outcome) = if matches!(self.governance, Governance::None) {
+            halted("It stays held, although the workload names no policy any more")
+        } else if !self.policy.rolls_back {
+            halted("No further pool is updated")
+        } else if self.workload.layout == Layout::DaemonPods {
+            halted("Rollback acts as Halt, because a DaemonSet has only one template")
+        } else if let Some(site) = ahead().find(|site| site.last_good().is_some()) {
+            let pause = if site.hold == Some(Hold::Paused) { " when the policy is no longer paused" } else { "" };
+            (State::Halted, "RollingBack", format!("Updated pools return to their last good content{pause}"))
+        } else if held().any(|site| site.last_good().is_none() && site.target.given.is_some()) {
+            halted("No further pool is updated, and no earlier content is known to be good")
+        } else {
+            (State::RolledBack, "Failed", "Every updated pool is back on its last good content".into())
+        };
+        Some((state, reason, format!("{failure}. {outcome}. Fix the spec, or change the annotation {RETRY}")))
+    }
+
+    /// A failure that is not a change's, such as that of a first install. It ends when the site recovers.
+    fn failed_site(&self) -> Option<Standing> {
+        let (site, cause) = self.sites.iter().find_map(|site| Some((site, self.cause_of_failure(site)?)))?;
+        let is_rolling_out = self.current_wave.is_some_and(|(_, hold)| hold == WaveHold::Unproved);
+        let holds_others = self.holds().any(|(_, hold)| matches!(hold, Hold::FailedCatchUp(_)));
+        let outcome = if holds_others { ". No other pool catches up until it recovers" } else { "" };
+        (!is_rolling_out).then(|| (State::Halted, "Failed", format!("{} failed: {cause}{outcome}", site.title())))
+    }
+
+    fn empty_wave(&self) -> Option<Standing> {
+        let hold = Hold::EmptyWave(self.empty_wave?);
+        Some((hold.state(), hold.reason(), hold.to_string()))
+    }
+
+    fn paused(&self) -> Option<Standing> {
+        let hold = self.pause()?;
+        let matters = self.current_wave.is_some() || self.holds().any(|(_, other)| *other == hold);
+        matters.then(|| (hold.state(), hold.reason(), hold.to_string()))
+    }
+
+    fn held_by(&self, is_chosen: impl Fn(&Hold<'_>) -> bool) -> Option<Standing> {
+        let (pool, hold) = self.holds().filter(|(_, hold)| is_chosen(hold)).min_by_key(|(_, hold)| hold.opening())?;
+        let message = match hold {
+            Hold::Window(_) => format!("{hold}, for pool {pool}"),
+            Hold::InvalidTimeZone(_) => format!("pool {pool}: {hold}"),
+            _ => hold.to_string(),
+        };
+        Some((hold.state(), hold.reason(), message))
+    }
+
+    fn updating(&self) -> Option<Standing> {
+        let is_watched = matches!(self.governance, Governance::Policy(_));
+        let is_updating = |site: &&Site<'_>| {
+            let is_unavailable = matches!(site.target.evidence, Evidence::Unavailable { .. });
+            (site.target.online && (site.moves_now || (!is_watched && is_unavailable)))
+                || site.update().is_some_and(|update| update.phase == Phase::Unavailable && !update.soaked)
+                || (site.has_soaked() && is_unavailable && is_unproved(site))
+        };
+        let updating = self.sites.iter().filter(is_updating).filter(|site| site.failure.is_none());
+        waiting_for(updating).map(|message| (State::Progressing, "Updating", message))
+    }
+
+    fn without_evidence(&self, matters: impl Fn(&Site<'_>) -> bool) -> Option<Standing> {
+        self.sites.iter().find_map(|site| match site.target.evidence {
+            Evidence::None(cause) if matters(site) => {
+                Some((State::Waiting, "NoEvidence", format!("{} proves nothing: {}", site.title(), cause.explain())))
+            }
+            _ => None,
+        })
+    }
+
+    fn soaking(&self) -> Option<Standing> {
+        let is_soaking = |site: &&Site<'_>| site.trial().is_some_and(|it| it.phase == Phase::Available && !it.soaked);
+        let wave = &self.policy.waves[self.sites.iter().find(is_soaking)?.wave].name;
+        Some((State::Progressing, "Soaking", format!("wave {wave} must stay healthy until its soak ends")))
+    }
+
+    fn unprovable_wave(&self) -> Option<Standing> {
+        let (wave, hold) = self.current_wave?;
+        let name = &self.policy.waves[wave].name;
+        match hold {
+            WaveHold::Offline => {
+                let message = format!("wave {name} proves nothing while every pool that it has to update is offline");
+                Some((State::Waiting, "WaveOffline", message))
+            }
+            WaveHold::NoEvidence => self.without_evidence(|site| site.wave == wave && self.takes_part(site)),
+            WaveHold::EmptyWave | WaveHold::Unproved => self
+                .without_evidence(|site| site.wave == wave && site.is_busy())
+                .or_else(|| Some((State::Progressing, "Updating", format!("wave {name} has pools to update")))),
+        }
+    }
+
+    /// Ready when every online site runs the spec, and at least one has proved it.
+    fn readiness(&self, status: &WorkloadStatus) -> Readiness {
+        let runs_spec = |site: &Site<'_>| {
+            site.target.has_desired()
+                && matches!(site.target.evidence, Evidence::Available | Evidence::None(NoEvidence::NoReplicas))
+        };
+        let lacking = || self.sites.iter().filter(|site| site.target.online && !runs_spec(site));
+        let is_pending = |site: &Site<'_>| site.is_held || (self.takes_part(site) && is_unproved(site));
+        let is_under_way = !self.workload.leaving.is_empty()
+            || (self.is_governed() && self.sites.iter().any(is_pending))
+            || self.sites.iter().any(|site| site.is_busy() && !site.has_soaked());
+        let is_outdated = || lacking().any(|site| site.target.given.is_some() && !site.target.has_desired());
+
+        // A policy that is missing is no failure while there is nothing for it to do.
+        let is_stalled =
+            status.state.needs_attention() && (self.unusable_policy().is_none() || is_under_way || is_outdated());
+        if is_stalled {
+            Readiness::stalled(&status.reason, &status.message)
+        } else if (is_under_way || lacking().next().is_some())
+            && !matches!(status.state, State::Complete | State::Blocked)
+        {
+            Readiness::reconciling(&status.reason, &status.message)
+        } else if let Some(message) = waiting_for(lacking()) {
+            Readiness::reconciling("Unavailable", message)
+        } else if is_under_way {
+            Readiness::reconciling("Removing", "workloads are being removed from pools that are no longer chosen")
+        } else if self.is_proved() {
+            Readiness::Ready
+        } else {
+            Readiness::reconciling("NoEvidence", "no site has run a pod of this spec yet")
+        }
+    }
+
+    fn is_proved(&self) -> bool {
+        if self.is_governed() {
+            let is_proof = |site: &Site<'_>| site.has_soaked() || (site.desires_last_good() && site.has_last_good());
+            return self.sites.iter().any(is_proof);
+        }
+        let shows_it = |site: &Site<'_>| site.target.has_desired() && site.target.evidence == Evidence::Available;
+        self.sites.iter().any(shows_it)
+            || (!self.sites.is_empty()
+                && self.sites.iter().all(|site| site.target.has_desired())
+                && (self.workload.was_ready)())
+    }
+}
+
+/// Names the first of the sites, with Kubernetes' word on one of them. `None` if there are none.
+fn waiting_for<'s, 'a: 's>(sites: impl Iterator<Item = &'s Site<'a>>) -> Option<String> {
+    let sites: Vec<&Site<'_>> = sites.collect();
+    let trouble = sites.iter().find_map(|site| match site.target.evidence {
+        Evidence::Unavailable { trouble: Some(trouble), .. } => Some(format!("; at {}: {trouble}", site.target.name)),
+        _ => None,
+    });
+    let names = names::some_of(sites.iter().map(|site| site.target.name), 1);
+    (!sites.is_empty()).then(|| format!("waiting for {names} to be ready{}", trouble.unwrap_or_default()))
+}

@@ -1,0 +1,117 @@
+//! Watches each site from the start of its update to the end of its soak, and decides whether it has failed.
+
+use super::{RolloutPlanner, site::Site};
+use crate::{
+    Digest, Evidence, Layout, NoEvidence,
+    progress::{Phase, Purpose, TargetUpdate, Verdict},
+};
+
+impl RolloutPlanner<'_> {
+    pub(super) fn review_updates(&mut self) {
+        for index in 0..self.sites.len() {
+            self.note_position(index);
+            let site = &self.sites[index];
+            if site.update().is_some() {
+                self.review(index);
+            } else if is_unwatched(site) {
+                let content = site.target.given.map(|given| given.digest.into()).unwrap_or_default();
+                self.begin_update(index, &content, Purpose::Immediate);
+            }
+        }
+    }
+
+    /// Keeps [`crate::progress::SiteProgress::ahead`] true to what the site has.
+    fn note_position(&mut self, index: usize) {
+        let site = &self.sites[index];
+        let target = site.target;
+        let ahead = if site.progress.ahead {
+            let is_ready = matches!(target.evidence, Evidence::Available | Evidence::None(NoEvidence::NoReplicas));
+            !(target.online && is_ready && site.has_last_good() && site.trial().is_none())
+        } else {
+            // Kubernetes has recreated it from the new template.
+            self.workload.layout == Layout::DaemonPods && target.has_desired() && site.is_affected()
+        };
+        if ahead != site.progress.ahead {
+            self.sites[index].edit().ahead = ahead;
+        }
+    }
+
+    pub(super) fn begin_update(&mut self, index: usize, content: &Digest, purpose: Purpose) {
+        let progress = self.sites[index].edit();
+        progress.update = Some(TargetUpdate::new(content, purpose, self.progress.clock));
+        progress.ahead |= purpose.tries_a_change();
+        self.review(index);
+    }
+
+    fn review(&mut self, index: usize) {
+        let site = &self.sites[index];
+        let Some(mut update) = site.update().cloned() else { return };
+        let (target, now) = (site.target, self.progress.clock);
+        let has_passed = || self.progress.passed.contains(&self.policy.waves[site.wave].name);
+        // Until its wave passes, a site that has soaked must not turn unready. It may go offline.
+        if update.soaked && (!target.online || has_passed()) {
+            return;
+        }
+        let has_content = target.has(&update.content);
+        update.enter(
+            match target.evidence {
+                Evidence::Available if has_content && target.online => Phase::Available,
+                Evidence::None(_) if has_content => Phase::NoEvidence,
+                _ => Phase::Unavailable,
+            },
+            now,
+        );
+        update.soaked &= has_content && target.evidence != Evidence::None(NoEvidence::Drifted);
+
+        let is_over = match update.purpose {
+            // A failure elsewhere has stopped it before it was written.
+            Purpose::Wave | Purpose::Canary => site.is_held && target.given.is_some() && !has_content,
+            Purpose::Immediate if !target.online => true,
+            Purpose::CatchUp | Purpose::Immediate => {
+                update.phase == Phase::Available
+                    || (has_content && target.evidence == Evidence::None(NoEvidence::NoReplicas))
+            }
+        };
+        let fault = target.fault.filter(|_| update.content == target.desired.digest);
+        let failure = if is_over { None } else { fault.or_else(|| self.run_timers(index, &mut update)) };
+        let is_trial = update.purpose.tries_a_change();
+
+        let (site, update) = (&mut self.sites[index], Some(update).filter(|_| !is_over));
+        site.failure = failure;
+        if site.progress.update != update {
+            site.edit().update = update;
+        }
+        if let Some(cause) = failure.filter(|_| is_trial) {
+            self.fail(index, cause);
+        }
+    }
+
+    /// Ends the soak if it is over, and says why the site has failed if its deadline is.
+    fn run_timers(&mut self, index: usize, update: &mut TargetUpdate) -> Option<&'static str> {
+        let (site, now, deadline) = (&self.sites[index], self.progress.clock, self.policy.deadline);
+        let mut has_lasted = |length| self.timers.has_ended(update.since.saturating_add(length), length, now);
+        match update.phase {
+            Phase::Available if !update.soaked => {
+                let is_canary = update.purpose == Purpose::Canary;
+                let as_canary = !is_canary || has_lasted(self.policy.waves[self.first_wave].soak);
+                update.soaked = has_lasted(self.policy.waves[site.wave].soak) && as_canary;
+                None
+            }
+            Phase::Unavailable if has_lasted(deadline.saturating_sub(update.spent)) => Some(if site.target.online {
+                "it was not ready within the progress deadline"
+            } else {
+                "it went silent after its update began"
+            }),
+            _ => None,
+        }
+    }
+}
+
+/// It was given its first content, or sent back, while it was offline or the policy was missing.
+fn is_unwatched(site: &Site<'_>) -> bool {
+    let target = site.target;
+    let is_first = site.progress.verdict == Verdict::Cleared && target.has_desired();
+    target.online
+        && matches!(target.evidence, Evidence::Unavailable { .. })
+        && (is_first || (site.progress.ahead && site.has_last_good()))
+}

@@ -1,0 +1,120 @@
+//! Which waves have passed. Only evidence passes one.
+
+use super::{RolloutPlanner, site::Site};
+use crate::{Layout, policy::Wave, progress::Phase};
+
+/// Why a wave cannot pass yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum WaveHold {
+    /// Some wave of the policy matches no pool.
+    EmptyWave,
+    /// A site that is online, or whose update has begun, has not proved the change yet.
+    Unproved,
+    /// Every site that could prove it is offline.
+    Offline,
+    /// No site has a pod to prove it with.
+    NoEvidence,
+}
+
+impl RolloutPlanner<'_> {
+    /// The change is for this site. A node with no pod gets one from Kubernetes or from its own manifest, not from us.
+    pub(super) fn is_concerned(&self, site: &Site<'_>) -> bool {
+        let is_present = site.target.given.is_some() || site.trial().is_some() || self.workload.layout == Layout::Pools;
+        is_present && site.is_affected()
+    }
+
+    /// Its wave waits for it.
+    pub(super) fn takes_part(&self, site: &Site<'_>) -> bool {
+        !site.is_held && self.is_concerned(site)
+    }
+
+    pub(super) fn has_reached(&self, wave: usize) -> bool {
+        self.current_wave.is_none_or(|(current, _)| wave <= current)
+    }
+
+    /// Finds the first wave, and any that is empty. A typo in either would take the canary away.
+    pub(super) fn match_waves(&mut self, matches_a_pool: &dyn Fn(&Wave) -> bool) {
+        if !self.sites.iter().any(|site| self.is_concerned(site)) {
+            return;
+        }
+        let policy = self.policy;
+        let has_pools = |position: usize| {
+            let wave = &policy.waves[position];
+            let has_site = self.sites[self.range_of(position)].iter().any(|site| site.target.pool_meta.is_some());
+            has_site || if wave.is_listed() { matches_a_pool(wave) } else { !self.range_of(position).is_empty() }
+        };
+        let matched: Vec<bool> = (0..policy.waves.len()).map(has_pools).collect();
+        self.first_wave = matched.iter().position(|matched| *matched).unwrap_or_default();
+        let mut empty = policy.waves.iter().zip(matched).filter(|(wave, matched)| !matched && wave.is_required());
+        self.empty_wave =
+            empty.find(|(wave, _)| !self.progress.passed.contains(&wave.name)).map(|(wave, _)| &*wave.name);
+    }
+
+    pub(super) fn pass_waves(&mut self) {
+        let mut has_members = false;
+        for (position, wave) in self.policy.waves.iter().enumerate() {
+            if !self.sites[self.range_of(position)].iter().any(|site| self.takes_part(site)) {
+                continue;
+            }
+            has_members = true;
+            self.enter_wave(position);
+            if self.progress.passed.contains(&wave.name) {
+                continue;
+            }
+            if let Some(hold) = self.wave_hold(position) {
+                self.current_wave = Some((position, hold));
+                return;
+            }
+            self.progress.passed.insert(wave.name.clone());
+        }
+        if has_members {
+            self.complete();
+            // A site whose images nobody has proved is left over.
+            let left_over = self.sites.iter().find(|site| self.takes_part(site)).map(|site| site.wave);
+            self.current_wave = left_over.map(|wave| (wave, self.wave_hold(wave).unwrap_or(WaveHold::Unproved)));
+        }
+    }
+
+    /// A site may have the change already without ever having been ready on it, so it is tried like any other.
+    fn enter_wave(&mut self, wave: usize) {
+        let mut proofs = None;
+        for index in self.range_of(wave) {
+            let site = &self.sites[index];
+            if site.trial().is_some() || !self.takes_part(site) {
+                continue;
+            }
+            if site.target.online && site.target.has_desired() {
+                let purpose = self.purpose_for(site, proofs.get_or_insert_with(|| self.proofs()));
+                self.begin_update(index, &site.target.desired.digest, purpose);
+            } else if site.update().is_some() && !site.target.online {
+                // It fell silent while catching up, which is no news about this change and must not use its budget.
+                self.sites[index].edit().update = None;
+                self.sites[index].failure = None;
+            }
+        }
+    }
+
+    fn wave_hold(&self, wave: usize) -> Option<WaveHold> {
+        let members = || self.sites[self.range_of(wave)].iter().filter(|site| self.takes_part(site));
+        if self.empty_wave.is_some() {
+            Some(WaveHold::EmptyWave)
+        } else if members().any(is_unproved) {
+            Some(WaveHold::Unproved)
+        } else if members().any(Site::has_soaked) {
+            None
+        } else if members().any(|site| site.target.online) {
+            Some(WaveHold::NoEvidence)
+        } else {
+            Some(WaveHold::Offline)
+        }
+    }
+}
+
+/// A site that was offline before its update is skipped, and one with no replicas has nothing to show.
+pub(super) fn is_unproved(site: &Site<'_>) -> bool {
+    match site.trial() {
+        _ if site.target.is_idle() => false,
+        Some(trial) => !trial.soaked || (site.target.online && trial.phase != Phase::Available),
+        None => site.target.online,
+    }
+}

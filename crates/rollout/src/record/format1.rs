@@ -1,0 +1,89 @@
+//! Reads a record of format 1, which knew a change by its revision and kept nothing for each site.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use crate::{
+    Workload,
+    clock::Clock,
+    planner::attempt_digest,
+    progress::{self, Checkpoint, Failure, Purpose, SiteProgress, TargetUpdate, Verdict},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(super) struct Progress {
+    revision: String,
+    content: String,
+    attempt: String,
+    good: String,
+    wave: Option<String>,
+    failure: Option<String>,
+    trials: BTreeMap<String, Trial>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Trial {
+    revision: String,
+}
+
+impl Progress {
+    /// Its last good revision may have been a guess, and its waves may have passed without evidence. So that revision
+    /// counts where some site is available on it, and an unfinished rollout is proved again by the sites that have it.
+    pub(super) fn migrate(&self, workload: &Workload<'_>) -> (progress::Progress, Vec<(String, SiteProgress)>) {
+        let targets = || workload.targets.iter().enumerate();
+        let content_at = |revision: &str, position| (workload.content_at)(revision, position);
+        let seen_good = targets().filter_map(|(position, target)| {
+            content_at(&self.good, position).filter(|good| target.has(&good.digest) && target.is_available())
+        });
+        let good_contents: BTreeSet<_> = seen_good.map(|good| good.digest).collect();
+
+        let sites = targets().map(|(position, target)| {
+            let last_good = content_at(&self.good, position).filter(|good| good_contents.contains(&good.digest));
+            let tried = content_at(&self.revision, position).map(|tried| tried.digest);
+            let is_change = tried.is_some() && tried != content_at(&self.good, position).map(|good| good.digest);
+            let is_wanted = is_change && tried.as_ref() == Some(&target.desired.digest);
+            let is_on_trial = self.trials.get(target.name).is_some_and(|trial| trial.revision == self.revision);
+            let site = SiteProgress {
+                desired: target.desired.digest.clone(),
+                verdict: if is_wanted && self.failure.is_some() { Verdict::Failed } else { Verdict::Untried },
+                ahead: is_change && (is_on_trial || tried.is_some_and(|tried| target.has(&tried))),
+                update: (is_wanted && is_on_trial)
+                    .then(|| TargetUpdate::new(&target.desired.digest, Purpose::Wave, Clock::default())),
+                last_good,
+                ..SiteProgress::default()
+            };
+            (target.name.to_owned(), site)
+        });
+        let sites = sites.collect();
+        let checkpoint = Checkpoint {
+            attempt: attempt_digest(&self.attempt).unwrap_or_default(),
+            last_good: (!good_contents.is_empty()).then(|| self.good.as_str().into()),
+            failures: self.failure(workload).into_iter().collect(),
+            good_contents,
+            ..Checkpoint::default()
+        };
+        (progress::Progress { checkpoint, ..progress::Progress::default() }, sites)
+    }
+
+    fn failure(&self, workload: &Workload<'_>) -> Option<Failure> {
+        // It reads "pool lab failed: …".
+        let message = self.failure.clone()?;
+        let site = message.split(' ').nth(1).unwrap_or_default();
+        let position = workload.targets.iter().position(|target| target.name == site);
+        let content = position.and_then(|position| (workload.content_at)(&self.revision, position));
+        let target = position.map(|position| &workload.targets[position]);
+        let is_current = self.content == workload.spec_digest || self.revision == workload.revision;
+        Some(Failure {
+            site: site.into(),
+            wave: self.wave.clone().unwrap_or_default(),
+            content: content.map(|content| content.digest).unwrap_or_default(),
+            images: target.filter(|_| is_current).map(|target| target.images.clone()).unwrap_or_default(),
+            spec_digest: if is_current { workload.spec_digest } else { &self.content }.into(),
+            at: None,
+            message,
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! Where progress is stored: ConfigMaps that the workload owns, and that only its controller writes.
+//!
+//! The first holds the summary, from which a policy's status and metrics are read, and what is known of the workload as
+//! a whole. What is known of each site is in shards of a bounded size, one in the first ConfigMap and one in each other.
+
+mod format1;
+mod save;
+mod shard;
+mod store;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use yurt_api::{Key, Kind, Object, Record, kind, rolloutpolicy::WorkloadStatus};
+use yurt_runtime::{Index, Selection, Watch};
+
+use self::shard::Shard;
+pub(crate) use self::{
+    save::{SiteSnapshot, Snapshot},
+    store::{Recalled, RecalledSite, Store},
+};
+use crate::progress::Progress;
+
+/// On each of the ConfigMaps: the kind of their workload.
+const LABEL: &str = "fleet.yurtmanager.io/rollout-of";
+const HEAD_KEY: &str = "rollout.json";
+const SHARD_KEY: &str = "sites.json";
+
+/// The first ConfigMap of each workload, by the key of the policy that it names.
+pub static BY_POLICY: Index<RolloutRecord> =
+    Index::new(|record| policy_of(record).map(|policy| policy.as_str().into()).into_iter().collect());
+
+/// One of the ConfigMaps. A part that someone has damaged reads as lost.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Wire")]
+pub struct RolloutRecord {
+    head: Option<Head>,
+    shard: Option<Shard>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct RolloutSummary {
+    /// Empty if the workload names none any more, and a failure still holds it.
+    pub policy: String,
+    pub status: WorkloadStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+struct Head {
+    #[serde(flatten)]
+    summary: RolloutSummary,
+    #[serde(rename = "state", skip_serializing_if = "Option::is_none")]
+    progress: Option<Progress>,
+    /// The serial at which each shard was last written. One that is older has been put back, and is not believed.
+    shards: Vec<i64>,
+    #[serde(rename = "progress", skip_serializing)]
+    format1: Option<format1::Progress>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire {
+    #[serde(deserialize_with = "yurt_api::json::null_as_default")]
+    data: BTreeMap<String, String>,
+}
+
+impl From<Wire> for RolloutRecord {
+    fn from(Wire { data }: Wire) -> Self {
+        Self {
+            head: data.get(HEAD_KEY).and_then(|text| serde_json::from_str(text).ok()),
+            shard: data.get(SHARD_KEY).and_then(|text| Shard::parse(text)),
+        }
+    }
+}
+
+impl Record for RolloutRecord {
+    const KIND: &'static Kind = kind::CONFIG_MAP;
+}
+
+impl RolloutRecord {
+    /// `None` for the ConfigMaps that hold only a shard.
+    pub fn summary(&self) -> Option<&RolloutSummary> {
+        self.head.as_ref().map(|head| &head.summary)
+    }
+}
+
+pub fn watch() -> Watch<RolloutRecord> {
+    Watch::only(Selection::all().with_label(LABEL)).index(&BY_POLICY)
+}
+
+pub fn policy_of(record: &Object<RolloutRecord>) -> Option<Key> {
+    Some(Key::new(record.meta.namespace(), &record.summary()?.policy))
+}
+
+/// The key of the record's workload, if that is of this kind.
+pub(crate) fn workload_of(record: &Object<RolloutRecord>, kind: &Kind) -> Option<Key> {
+    let owner = record.meta.owners.iter().find(|owner| owner.is_a(kind)).map(|owner| owner.name.as_str());
+    // A copy may have lost its owner.
+    let named = || record.summary().filter(|it| it.status.kind == kind.name).map(|it| it.status.name.as_str());
+    Some(Key::new(record.meta.namespace(), owner.or_else(named)?))
+}

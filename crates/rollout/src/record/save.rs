@@ -1,0 +1,127 @@
+//! Writes what has changed of one workload's record.
+
+use serde_json::{Map, json};
+use yurt_api::{Owner, kind};
+use yurt_runtime::{Change, Event, Plan};
+
+use super::{
+    HEAD_KEY, Head, LABEL, RolloutSummary, SHARD_KEY, Store,
+    shard::{CAPACITY, Shard},
+    store::{ended, key},
+};
+use crate::progress::{Checkpoint, Progress, SiteProgress};
+
+/// All that is to be remembered after a decision.
+pub(crate) struct Snapshot<'s> {
+    pub(crate) summary: RolloutSummary,
+    pub(crate) progress: Progress,
+    pub(crate) sites: Vec<SiteSnapshot<'s>>,
+    /// The clock's reading must be stored even if nothing else has changed.
+    pub(crate) clock_is_due: bool,
+}
+
+pub(crate) struct SiteSnapshot<'s> {
+    pub(crate) name: &'s str,
+    pub(crate) progress: &'s SiteProgress,
+    /// The shard that holds it now. It stays there, so a batch of sites that were added together touches few.
+    pub(crate) shard: Option<usize>,
+    pub(crate) has_changed: bool,
+}
+
+#[derive(Clone, Default)]
+struct ShardSnapshot<'s> {
+    sites: Vec<(&'s str, &'s SiteProgress)>,
+    has_changed: bool,
+}
+
+impl Store<'_> {
+    /// Deletes the ConfigMaps, and returns what the workload is to carry.
+    pub(crate) fn forget(&self, plan: &mut Plan) -> Option<String> {
+        let records = self.records.iter().flatten();
+        plan.then_all(records.map(|record| Change::delete(record, "its workload names no policy any more")));
+        let last = self.progress().map(|progress| &progress.checkpoint).or(self.copy.as_ref())?;
+        let serial = last.serial.saturating_add((*last != ended(last)).into());
+        Some(json!(Checkpoint { serial, ..ended(last) }).to_string())
+    }
+
+    /// Writes the summary alone, and stops the clock.
+    pub(crate) fn save_summary(&self, summary: RolloutSummary, events: Vec<Event>, plan: &mut Plan) {
+        let mut head = Head { summary, format1: None, ..self.head().cloned().unwrap_or_default() };
+        head.progress.iter_mut().for_each(|progress| progress.clock.running = false);
+        if self.head() != Some(&head) || !self.is_owned(0) {
+            plan.then(events.into_iter().fold(self.write(0, Some(&head), None), Change::announce));
+        }
+    }
+
+    /// Writes the shards that have changed, and then the head. Says whether it writes, and so stores the clock's reading.
+    pub(crate) fn save(&self, snapshot: Snapshot<'_>, events: Vec<Event>, plan: &mut Plan) -> bool {
+        let Snapshot { summary, mut progress, sites, clock_is_due } = snapshot;
+        let shards = self.pack(sites);
+        let is_same = self.progress().is_some_and(|stored| {
+            stored.clock.running == progress.clock.running
+                && *stored == Progress { clock: stored.clock, ..progress.clone() }
+        });
+        if !is_same || shards.iter().any(|shard| shard.has_changed) {
+            // From the time, so that it keeps growing even if every trace of the last one is lost.
+            let serial = progress.checkpoint.serial.saturating_add(1).max(progress.clock.at.as_millisecond());
+            (progress.checkpoint.owner, progress.checkpoint.serial) = (self.workload.uid, serial);
+        } else if !clock_is_due && self.summary() == Some(&summary) {
+            return false;
+        }
+
+        let serial = progress.checkpoint.serial;
+        let listed = |number: usize| self.head()?.shards.get(number).copied().filter(|_| !shards[number].has_changed);
+        let text = |number: usize| shards[number].has_changed.then(|| Shard::to_text(serial, &shards[number].sites));
+        plan.then_all((1..shards.len()).filter_map(|number| Some(self.write(number, None, Some(text(number)?)))));
+        let serials = (0..shards.len()).map(|number| listed(number).unwrap_or(serial)).collect();
+        let head = Head { summary, progress: Some(progress), shards: serials, format1: None };
+        plan.then(events.into_iter().fold(self.write(0, Some(&head), text(0)), Change::announce));
+        true
+    }
+
+    fn pack<'s>(&self, sites: Vec<SiteSnapshot<'s>>) -> Vec<ShardSnapshot<'s>> {
+        let mut shards = vec![ShardSnapshot::default(); self.records.len()];
+        let mut unplaced = Vec::new();
+        for SiteSnapshot { name, progress, shard, has_changed } in sites {
+            match shard.map(|number| &mut shards[number]) {
+                Some(shard) => {
+                    shard.sites.push((name, progress));
+                    shard.has_changed |= has_changed;
+                }
+                None => unplaced.push((name, progress)),
+            }
+        }
+        for (number, shard) in shards.iter_mut().enumerate() {
+            let has_same_sites = self.shard(number).is_some_and(|stored| stored.len() == shard.sites.len());
+            shard.has_changed |= !has_same_sites || !self.is_owned(number);
+        }
+        for site in unplaced {
+            let number = shards.iter().position(|shard| shard.sites.len() < CAPACITY).unwrap_or(shards.len());
+            shards.resize_with(shards.len().max(number + 1), ShardSnapshot::default);
+            shards[number].sites.push(site);
+            shards[number].has_changed = true;
+        }
+        shards
+    }
+
+    fn write(&self, number: usize, head: Option<&Head>, shard: Option<String>) -> Change {
+        let head = head.map(|head| (HEAD_KEY, json!(head).to_string()));
+        let parts = head.into_iter().chain(shard.map(|shard| (SHARD_KEY, shard)));
+        let data: Map<_, _> = parts.map(|(key, text)| (key.to_owned(), text.into())).collect();
+        let key = key(self.kind, self.workload, number);
+        let object = json!({
+            "metadata": {
+                "name": key.name(),
+                "namespace": key.namespace(),
+                "labels": {LABEL: self.kind.name},
+                "ownerReferences": [Owner::new(self.kind, self.workload)],
+            },
+            "data": data,
+        });
+        let reason = "the rollout has moved on";
+        match self.records.get(number).and_then(Option::as_ref) {
+            Some(record) => Change::merge(record, object, reason),
+            None => Change::create(kind::CONFIG_MAP, object, reason),
+        }
+    }
+}

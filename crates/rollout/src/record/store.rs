@@ -1,0 +1,144 @@
+//! Reads one workload's ConfigMaps, and judges how far they can be believed.
+
+use std::{borrow::Cow, collections::HashMap, sync::Arc};
+
+use serde_json::json;
+use yurt_api::{Key, Kind, Meta, Object, names};
+use yurt_runtime::View;
+
+use super::{Head, RolloutRecord, RolloutSummary, shard::Shard};
+use crate::{
+    Workload,
+    progress::{Checkpoint, Progress, SiteProgress},
+};
+
+pub(crate) struct Store<'a> {
+    pub(super) kind: &'static Kind,
+    pub(super) workload: &'a Meta,
+    /// By the number of their shard. The first has the head too.
+    pub(super) records: Vec<Option<Arc<Object<RolloutRecord>>>>,
+    /// The checkpoint on the workload itself.
+    pub(super) copy: Option<Checkpoint>,
+}
+
+/// What can be believed of all that is stored.
+#[derive(Default)]
+pub(crate) struct Recalled<'s> {
+    pub(crate) progress: Progress,
+    /// By name, each with the number of the shard that holds it, if one does.
+    sites: HashMap<Cow<'s, str>, (Option<usize>, Cow<'s, SiteProgress>)>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct RecalledSite<'s> {
+    pub(crate) shard: Option<usize>,
+    pub(crate) progress: &'s SiteProgress,
+}
+
+impl Recalled<'_> {
+    pub(crate) fn site(&self, name: &str) -> Option<RecalledSite<'_>> {
+        self.sites.get(name).map(|(shard, progress)| RecalledSite { shard: *shard, progress })
+    }
+}
+
+pub(super) fn key(kind: &Kind, workload: &Meta, shard: usize) -> Key {
+    // The number comes first, so that no workload's name can spell another's shard.
+    let number = if shard == 0 { String::new() } else { shard.to_string() };
+    let name = format!("rollout{number}-{}-{}", kind.name.to_lowercase(), workload.name());
+    Key::new(workload.namespace(), &names::shorten(&name, names::MAX_SUBDOMAIN))
+}
+
+impl<'a> Store<'a> {
+    pub(crate) fn read(view: &View<'_>, kind: &'static Kind, workload: &'a Meta, checkpoint: Option<&str>) -> Self {
+        let first = view.get::<RolloutRecord>(key(kind, workload, 0));
+        let listed = first.as_ref().and_then(|first| first.head.as_ref()).map_or(0, |head| head.shards.len());
+        let others = (1..usize::MAX).map(|shard| (shard, view.get::<RolloutRecord>(key(kind, workload, shard))));
+        let others = others.take_while(|(shard, record)| *shard < listed || record.is_some()).map(|(_, record)| record);
+        let copy = checkpoint.and_then(|text| serde_json::from_str(text).ok());
+        Self { kind, workload, records: [first].into_iter().chain(others).collect(), copy }
+    }
+
+    pub(crate) fn head_key(&self) -> Key {
+        key(self.kind, self.workload, 0)
+    }
+
+    pub(super) fn head(&self) -> Option<&Head> {
+        self.records[0].as_ref()?.head.as_ref()
+    }
+
+    pub(crate) fn summary(&self) -> Option<&RolloutSummary> {
+        self.head().filter(|_| self.is_owned(0)).map(|head| &head.summary)
+    }
+
+    pub(super) fn is_owned(&self, shard: usize) -> bool {
+        self.records[shard].as_ref().is_some_and(|record| record.meta.is_owned_by(self.workload))
+    }
+
+    fn own_copy(&self) -> Option<&Checkpoint> {
+        self.copy.as_ref().filter(|copy| copy.owner == self.workload.uid)
+    }
+
+    /// The stored progress, unless it was written for another workload or has been replaced by an older one.
+    pub(crate) fn progress(&self) -> Option<&Progress> {
+        self.head()?.progress.as_ref().filter(|Progress { checkpoint, .. }| {
+            checkpoint.owner == self.workload.uid && self.own_copy().is_none_or(|copy| copy.serial <= checkpoint.serial)
+        })
+    }
+
+    pub(super) fn shard(&self, number: usize) -> Option<&Shard> {
+        let listed = self.progress().and(self.head())?.shards.get(number)?;
+        self.records.get(number)?.as_ref()?.shard.as_ref().filter(|shard| shard.serial >= *listed)
+    }
+
+    /// Whether anything is stored that could hold a site.
+    pub(crate) fn is_in_use(&self) -> bool {
+        self.records.iter().any(Option::is_some) || self.copy.as_ref().is_some_and(|copy| *copy != ended(copy))
+    }
+
+    /// A pass is believed only from the present record of this very workload. A failure is believed from any.
+    pub(crate) fn recall(&self, workload: &Workload<'_>) -> Recalled<'_> {
+        if let Some(progress) = self.progress() {
+            let mut sites = HashMap::with_capacity(workload.targets.len());
+            for (number, shard) in (0..self.records.len()).filter_map(|number| Some((number, self.shard(number)?))) {
+                sites.extend(
+                    shard.sites().map(|(name, site)| (Cow::Borrowed(name), (Some(number), Cow::Borrowed(site)))),
+                );
+            }
+            return Recalled { progress: progress.clone(), sites };
+        }
+        let from =
+            |checkpoint| Recalled { progress: Progress { checkpoint, ..Progress::default() }, ..Recalled::default() };
+        if let Some(copy) = self.own_copy() {
+            return from(copy.clone());
+        }
+        let format1 = self.head().and_then(|head| head.format1.as_ref());
+        let checkpoint = match format1.map(|old| old.migrate(workload)) {
+            Some((progress, sites)) if self.is_owned(0) => {
+                let sites = sites.into_iter().map(|(name, site)| (Cow::Owned(name), (None, Cow::Owned(site))));
+                return Recalled { progress, sites: sites.collect() };
+            }
+            Some((progress, _)) => Some(progress.checkpoint),
+            None => self.head().and_then(|head| head.progress.as_ref()).map(|progress| progress.checkpoint.clone()),
+        };
+        // With no site left of it, it is of a workload that was deleted and is being made anew.
+        let is_restored = workload.targets.iter().any(|target| target.given.is_some());
+        let foreign = checkpoint.into_iter().chain(self.copy.clone()).max_by_key(|checkpoint| checkpoint.serial);
+        let Checkpoint { attempt, failures, .. } = foreign.filter(|_| is_restored).unwrap_or_default();
+        from(Checkpoint { attempt, failures, ..Checkpoint::default() })
+    }
+
+    pub(crate) fn sites(&self) -> impl Iterator<Item = (&str, &SiteProgress)> {
+        (0..self.records.len()).filter_map(|number| self.shard(number)).flat_map(Shard::sites)
+    }
+
+    /// What the workload is to carry. It follows the stored record, so that it is never ahead of a write that failed.
+    pub(crate) fn checkpoint(&self) -> Option<String> {
+        let checkpoint = self.progress().map(|progress| &progress.checkpoint).or(self.copy.as_ref())?;
+        Some(json!(checkpoint).to_string())
+    }
+}
+
+/// What stays on a workload that names no policy any more, so that a record which is brought back is known to be old.
+pub(super) fn ended(checkpoint: &Checkpoint) -> Checkpoint {
+    Checkpoint { owner: checkpoint.owner, serial: checkpoint.serial, ..Checkpoint::default() }
+}

@@ -1,0 +1,39 @@
+//! The watches and rights of a controller that uses a [`crate::Rollout`].
+
+use std::sync::Arc;
+
+use yurt_api::{
+    Key, Kind, Object, kind,
+    nodepool::NodePool,
+    rolloutpolicy::{RolloutPolicy, TIME_ZONE},
+};
+use yurt_runtime::{Declaration, Grant, Reconciler, Verb, Watch};
+
+use crate::{RolloutRecord, record};
+
+/// Adds the right to keep records.
+pub fn declare(declaration: Declaration) -> Declaration {
+    declaration.may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch, Verb::Delete], kind::CONFIG_MAP))
+}
+
+/// Adds the watches that a rollout reads. The reconciler's keys must be those of its workloads, which are of `kind`.
+pub fn watch(reconciler: Reconciler, kind: &'static Kind) -> Reconciler {
+    let workloads = move |records: Vec<Arc<Object<RolloutRecord>>>| -> Vec<Key> {
+        records.iter().filter_map(|record| record::workload_of(record, kind)).collect()
+    };
+    reconciler
+        .watch(record::watch().wakes(move |delta, _, wake| {
+            wake.all(delta.both().filter_map(|record| record::workload_of(record, kind)));
+        }))
+        .watch(Watch::<RolloutPolicy>::all().optional().wakes(move |delta, view, wake| {
+            if let Some(policy) = delta.both().next().filter(|_| delta.changes(|policy| &policy.spec)) {
+                wake.all(workloads(view.find(&record::BY_POLICY, &policy.meta.key)));
+            }
+        }))
+        // Any pool may be the one that fills a wave or leaves it empty.
+        .watch(Watch::<NodePool>::all().wakes(move |delta, view, wake| {
+            if delta.changes(|pool| (&pool.meta.labels, pool.meta.annotations.get(TIME_ZONE))) {
+                wake.all(workloads(view.list()));
+            }
+        }))
+}

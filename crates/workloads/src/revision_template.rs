@@ -1,0 +1,136 @@
+//! Everything that a revision stands for.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use smol_str::SmolStr;
+use yurt_api::{
+    Labels, Object, json, names,
+    nodepool::NodePool,
+    yurtappoverrider::{Entry, Item},
+    yurtappset::{Patch, Tweaks, Workload, WorkloadTweak},
+};
+use yurt_rollout::Digest;
+
+use crate::{App, content};
+
+#[derive(Debug)]
+pub(crate) struct RevisionTemplate {
+    /// The name of its ControllerRevision.
+    pub(crate) revision: String,
+    pub(crate) workload: Workload,
+    /// The entries of the YurtAppOverrider.
+    pub(crate) overrides: Vec<Entry>,
+    pub(crate) is_daemon: bool,
+    /// The labels that the app selects its workloads by.
+    pub(crate) selected: Labels,
+    /// Differs whenever a rendering could.
+    pub(crate) fingerprint: Digest,
+    /// The positions of the tweaks that name a pool, and of those with a selector. A fleet may have a tweak for each pool.
+    tweaks_by_pool: HashMap<String, Vec<usize>>,
+    selecting_tweaks: Vec<usize>,
+}
+
+/// What a pool's name, labels and taints contribute to its rendering, apart from the name itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct PoolInputs {
+    /// The positions of the tweaks and overrider entries that apply.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tweaks: Vec<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) overrides: Vec<usize>,
+    /// The key and effect of each taint to tolerate.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) taints: Vec<(SmolStr, SmolStr)>,
+}
+
+impl PoolInputs {
+    /// For [`yurt_rollout::Content::inputs`], so that a pool can go back to what it had before it was relabelled.
+    pub(crate) fn to_text(&self) -> SmolStr {
+        if *self == Self::default() { SmolStr::default() } else { json!(self).to_string().into() }
+    }
+
+    pub(crate) fn parse(text: &str) -> Self {
+        serde_json::from_str(text).unwrap_or_default()
+    }
+}
+
+impl RevisionTemplate {
+    pub(crate) fn new(app: &App<'_>, revision: String, workload: Workload, overrides: Vec<Entry>) -> Self {
+        let (mut tweaks_by_pool, mut selecting_tweaks) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        for (index, tweak) in workload.workload_tweaks.iter().enumerate() {
+            for pool in &tweak.pools {
+                tweaks_by_pool.entry(pool.clone()).or_default().push(index);
+            }
+            selecting_tweaks.extend(tweak.nodepool_selector.as_ref().map(|_| index));
+        }
+        let (is_daemon, selected) = (app.is_daemon(), app.selected_labels());
+        let whole = serde_json::to_vec(&(&revision, &workload, &overrides, &selected)).unwrap_or_default();
+        let fingerprint = names::digest(whole, 20).into();
+        Self { revision, workload, overrides, is_daemon, selected, fingerprint, tweaks_by_pool, selecting_tweaks }
+    }
+
+    pub(crate) fn inputs(&self, pool: &Object<NodePool>) -> PoolInputs {
+        let selects = |index: &&usize| {
+            let selector = &self.workload.workload_tweaks[**index].nodepool_selector;
+            selector.as_ref().is_some_and(|selector| selector.matches(&pool.meta.labels))
+        };
+        let named = self.tweaks_by_pool.get(pool.meta.name()).into_iter().flatten();
+        let mut tweaks: Vec<usize> = named.chain(self.selecting_tweaks.iter().filter(selects)).copied().collect();
+        tweaks.sort_unstable();
+        tweaks.dedup();
+        let overrides = self.overrides.iter().enumerate().filter(|(_, entry)| entry.applies_to(pool.meta.name()));
+        let taints = pool.spec.attributes.taints.iter().filter(|_| self.is_daemon);
+        PoolInputs {
+            tweaks,
+            overrides: overrides.map(|(index, _)| index).collect(),
+            taints: taints.map(|taint| (taint.key.clone(), taint.effect.clone())).collect(),
+        }
+    }
+
+    /// A digest that revisions share if they differ only in replicas.
+    pub(crate) fn digest_without_replicas(&self) -> String {
+        let (mut workload, mut overrides) = (self.workload.clone(), self.overrides.clone());
+        let templates = &mut workload.workload_template;
+        for template in templates.deployment_template.iter_mut().chain(&mut templates.stateful_set_template) {
+            json::take(&mut template.spec, &["replicas"]);
+        }
+        let is_other = |patch: &Patch| patch.path != "/spec/replicas";
+        workload.workload_tweaks.retain_mut(|WorkloadTweak { tweaks, .. }| {
+            tweaks.replicas = None;
+            tweaks.patches.retain(is_other);
+            *tweaks != Tweaks::default()
+        });
+        overrides.retain_mut(|Entry { items, patches, .. }| {
+            *items = items
+                .drain(..)
+                .filter(|item| item.image.is_some())
+                .map(|item| Item { replicas: None, ..item })
+                .collect();
+            patches.retain(is_other);
+            !(items.is_empty() && patches.is_empty())
+        });
+        content::digest(&json!([workload, overrides]))
+    }
+
+    /// The keys that it may have given some workload in `map`, which is `labels` or `annotations`.
+    pub(crate) fn keys_in(&self, map: &str) -> BTreeSet<String> {
+        let keys_of = |map: &Value| map.as_object().into_iter().flat_map(|map| map.keys().cloned()).collect::<Vec<_>>();
+        let template = self.workload.workload_template.chosen();
+        let mut keys: BTreeSet<_> =
+            template.iter().flat_map(|(.., template)| keys_of(&template.metadata[map])).collect();
+        let tweaked = self.workload.workload_tweaks.iter().flat_map(|tweak| &tweak.tweaks.patches);
+        for patch in tweaked.chain(self.overrides.iter().flat_map(|entry| &entry.patches)) {
+            let Ok(pointer) = json_patch::jsonptr::Pointer::parse(&patch.path) else { continue };
+            let steps: Vec<String> = pointer.tokens().map(|token| token.decoded().into_owned()).collect();
+            match steps.as_slice() {
+                [first, second] if first == "metadata" && second == map => keys.extend(keys_of(&patch.value)),
+                [first, second, key] if first == "metadata" && second == map => keys.extend([key.clone()]),
+                _ => {}
+            }
+        }
+        keys
+    }
+}

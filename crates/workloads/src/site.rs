@@ -1,0 +1,86 @@
+//! One chosen pool: what it runs, and what the spec wants there.
+
+use std::{borrow::Cow, sync::Arc};
+
+use yurt_api::{Object, nodepool::NodePool};
+use yurt_rollout::{Evidence, NoEvidence, RolloutTarget};
+
+use crate::{given::Given, renderer::Outline, workload::Child};
+
+pub(crate) struct SiteWorkload<'a> {
+    pub(crate) pool: &'a Object<NodePool>,
+    pub(crate) running: Option<Running<'a>>,
+    pub(crate) desired: Arc<Outline>,
+}
+
+pub(crate) struct Running<'a> {
+    pub(crate) child: &'a Child,
+    pub(crate) given: Cow<'a, Given>,
+    pub(crate) source: Source<'a>,
+    pub(crate) has_drifted: bool,
+}
+
+/// Where [`Running::given`] is stored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source<'a> {
+    OwnLabel,
+    /// In the record of adoptions on this revision.
+    Adoptions(&'a str),
+    /// Nowhere yet. It is to go in the current revision's record of adoptions.
+    FirstSight,
+    /// Nowhere yet. It is to go in the workload's own label.
+    Unsaved,
+}
+
+impl SiteWorkload<'_> {
+    pub(crate) fn name(&self) -> &str {
+        self.pool.meta.name()
+    }
+
+    /// It was given what the spec wants, replicas aside.
+    pub(crate) fn is_current(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| running.given.content == self.desired.content.digest)
+    }
+
+    fn is_to_be_scaled(&self) -> bool {
+        let is_other = |running: &Running<'_>| running.given.rendered.replicas != self.desired.replicas;
+        self.desired.fault.is_none() && self.running.as_ref().is_some_and(is_other)
+    }
+
+    /// It was given what the spec wants, replicas included.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.is_current() && !self.is_to_be_scaled()
+    }
+
+    pub(crate) fn evidence(&self) -> Evidence<'_> {
+        match &self.running {
+            Some(running) if running.has_drifted => Evidence::None(NoEvidence::Drifted),
+            Some(running) if !self.is_to_be_scaled() => running.child.evidence(),
+            _ => Evidence::UNAVAILABLE,
+        }
+    }
+
+    pub(crate) fn as_target(&self) -> RolloutTarget<'_> {
+        let running = self.running.as_ref();
+        RolloutTarget {
+            name: self.name(),
+            pool: self.name(),
+            pool_meta: Some(&self.pool.meta),
+            online: is_online(self.pool),
+            desired: &self.desired.content,
+            images: &self.desired.images_digest,
+            images_change: running.is_none_or(|running| running.child.images() != self.desired.images),
+            given: running.map(|running| yurt_rollout::Given {
+                digest: &running.given.content,
+                revision: running.child.revision(),
+            }),
+            evidence: self.evidence(),
+            fault: self.desired.fault.as_ref().map(|(_, message)| message.as_str()),
+        }
+    }
+}
+
+/// By the count that the pool's controller keeps.
+pub(crate) fn is_online(pool: &NodePool) -> bool {
+    pool.status.ready_node_num > Some(0)
+}

@@ -1,0 +1,125 @@
+//! Kubernetes does not replace a StatefulSet's pod until that pod is ready. So one of a broken template would stay for
+//! ever, after a rollback and after a fix. We delete it.
+
+use anyhow::Result;
+use jiff::SignedDuration;
+use serde_json::Value;
+use yurt_api::{Kind, Object, json, kind::POD, nodepool::NodePool, yurtappset::POOL_LABEL};
+use yurt_runtime::{Change, Event, Index, Plan, Reconciler, Selection, Subject, View, Watch};
+
+use crate::{
+    evidence::Status,
+    given::Label,
+    site::is_online,
+    workload::{self, Child, StatefulSet},
+};
+
+/// No watch tells us of these pods, whose labels are not cached.
+const LOOK_AGAIN_AFTER: SignedDuration = SignedDuration::from_secs(30);
+/// The pods of all the workloads that one namespace has in one pool.
+const MAX_PODS: usize = 1000;
+
+static BY_POOL: Index<StatefulSet> =
+    Index::new(|set| set.meta.labels.get(POOL_LABEL).map(Into::into).into_iter().collect());
+
+/// Its keys are the StatefulSets that apps of kind `owner` control.
+pub(crate) fn reconciler(owner: &'static Kind) -> Reconciler {
+    let key_of = move |set: &Object<StatefulSet>| {
+        set.meta.controller().filter(|controller| controller.is_a(owner)).map(|_| set.meta.key.clone())
+    };
+    Reconciler::new("stuck-pods", move |key, view| match view.get::<StatefulSet>(key) {
+        Some(set) if key_of(&set).is_some() => plan(&Child::StatefulSet(set), view),
+        _ => Ok(Plan::new()),
+    })
+    .watch(workload::watches().1.index(&BY_POOL).wakes(move |delta, _, wake| wake.all(delta.new.and_then(key_of))))
+    .watch(Watch::<NodePool>::all().wakes(move |delta, view, wake| {
+        if let Some(pool) = delta.new.filter(|_| delta.changes(|pool| is_online(pool))) {
+            wake.all(view.find(&BY_POOL, pool.meta.name()).iter().filter_map(|set| key_of(set)));
+        }
+    }))
+}
+
+fn plan(set: &Child, view: &View<'_>) -> Result<Plan> {
+    let mut plan = Plan::new();
+    let may_be_stuck = |status: &&Status| status.ready_replicas.max(status.updated_replicas) < status.replicas;
+    let Some((status, partition)) = set.status().filter(may_be_stuck).zip(set.spec().first_replaced()) else {
+        return Ok(plan);
+    };
+    if !has_our_template(set) || !view.get::<NodePool>(set.pool()).is_some_and(|pool| is_online(&pool)) {
+        return Ok(plan);
+    }
+    let selection = Selection::all().in_namespace(set.meta().namespace()).with_label_value(POOL_LABEL, set.pool());
+    let uid = set.meta().uid.to_string();
+    let is_its_own = |pod: &&Value| json::items(&pod["metadata"]["ownerReferences"]).iter().any(|it| it["uid"] == uid);
+    let mut pods: Vec<Pod<'_>> =
+        view.fetch_some(POD, selection, MAX_PODS)?.iter().filter(is_its_own).map(Pod).collect();
+    pods.sort_by_key(Pod::ordinal);
+
+    if let Some(pod) = pods.iter().find(|pod| pod.ordinal() >= partition && is_abandoned(pod, &pods, status)) {
+        let subject = Subject::of_json(POD, pod.0);
+        let reason = "it is not ready on an abandoned template, and Kubernetes would wait for it for ever";
+        let event =
+            Event::normal(set.subject(), "StuckPodDeleted", format!("deleted pod {}, because {reason}", pod.name()));
+        // If it has changed, it may have turned ready.
+        plan.then(Change::delete_if_unchanged(subject, reason).announce(event));
+    }
+    plan.look_again_at(view.now().checked_add(LOOK_AGAIN_AFTER)?);
+    Ok(plan)
+}
+
+/// A workload that we only adopted, or that someone is working on by hand, is left to Kubernetes.
+fn has_our_template(set: &Child) -> bool {
+    !set.meta().terminating
+        && match set.label() {
+            Some(Label::Whole(given)) => {
+                set.baseline_digest(&given.baseline).is_none_or(|it| it == set.template_digest())
+            }
+            Some(Label::Rendered(_)) => true,
+            None => false,
+        }
+}
+
+fn is_abandoned(pod: &Pod<'_>, all: &[Pod<'_>], status: &Status) -> bool {
+    if status.update_revision.is_empty() || pod.revision() == status.update_revision || !pod.is_down() {
+        return false;
+    }
+    if pod.revision() != status.current_revision {
+        return true;
+    }
+    // Every pod once had this template, so it may be the good one, and the new one the cause of the trouble.
+    let with = |revision: &'_ str| all.iter().filter(|other| other.revision() == revision).collect::<Vec<_>>();
+    let is_broken = pod.is_crash_looping() || with(&status.current_revision).iter().all(|other| other.is_down());
+    is_broken
+        && with(&status.update_revision).iter().all(|other| other.holds("Ready"))
+        && !all.iter().any(|other| json::is_terminating(other.0))
+}
+
+struct Pod<'a>(&'a Value);
+
+impl Pod<'_> {
+    fn name(&self) -> &str {
+        json::text(&self.0["metadata"]["name"])
+    }
+
+    fn ordinal(&self) -> i32 {
+        self.name().rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or_default()
+    }
+
+    fn revision(&self) -> &str {
+        json::text(&self.0["metadata"]["labels"]["controller-revision-hash"])
+    }
+
+    fn holds(&self, condition: &str) -> bool {
+        json::items(&self.0["status"]["conditions"]).iter().any(|it| it["type"] == condition && it["status"] == "True")
+    }
+
+    /// By its kubelet's word. A node controller also marks the pods of a silent node unready, which may well be serving.
+    fn is_down(&self) -> bool {
+        !(json::is_terminating(self.0) || self.holds("Ready") || self.holds("ContainersReady"))
+    }
+
+    fn is_crash_looping(&self) -> bool {
+        let mut containers = json::items(&self.0["status"]["containerStatuses"]).iter();
+        containers.any(|container| container["state"]["waiting"]["reason"] == "CrashLoopBackOff")
+    }
+}
