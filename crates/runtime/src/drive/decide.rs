@@ -22,7 +22,7 @@ use crate::{
 const MAX_ROUNDS: usize = 16;
 const FETCHES_AT_ONCE: usize = 8;
 /// A fetch that takes longer shows that the server was not keeping up.
-const STALL: Duration = Duration::from_secs(2);
+pub(super) const STALL: Duration = Duration::from_secs(2);
 
 /// Answers the reads that the cache cannot.
 pub(crate) trait Reader {

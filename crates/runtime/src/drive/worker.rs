@@ -129,7 +129,10 @@ impl Worker {
         while let Ok(slot) = self.slots.clone().acquire_owned().await {
             let key = self.queue.take().await;
             self.until_able(&leadership).await;
-            tasks.spawn(self.clone().work_on(key, slot));
+            let worker = self.clone();
+            tasks.spawn(
+                async move { worker.writer.watching_for_stalls(&worker.cache, worker.work_on(key, slot)).await },
+            );
             while tasks.try_join_next().is_some() {}
         }
     }
@@ -146,7 +149,7 @@ impl Worker {
         }
     }
 
-    async fn work_on(self: Arc<Self>, key: Key, slot: OwnedSemaphorePermit) {
+    async fn work_on(&self, key: Key, slot: OwnedSemaphorePermit) {
         let began = Instant::now();
         self.running.lock().insert(key.clone(), began);
         self.metrics.active.inc();

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use yurt_api::{Meta, Object};
 
-use super::{Reader, Sink, decide, execute};
+use super::{Reader, Sink, decide, decide::STALL, execute};
 use crate::{
     Action, Change, Plan, View,
     cache::{Cache, Receipt},
@@ -58,6 +58,23 @@ impl Writer {
         match report.failures.first() {
             Some(failure) => bail!("{failure}"),
             None => Ok((result, report.stale || !report.receipts.is_empty())),
+        }
+    }
+
+    /// Runs `work`, and if that takes long, checks meanwhile that the server answers at all. A key that is waiting for
+    /// a write cannot make the fetch that would show a stall, and a slow write alone may be a slow webhook's.
+    pub(super) async fn watching_for_stalls(&self, cache: &Cache, work: impl Future<Output = ()>) {
+        let watch = async {
+            loop {
+                tokio::time::sleep(STALL).await;
+                while tokio::time::timeout(STALL, self.api.server_minor_version()).await.is_err() {
+                    cache.note_stall();
+                }
+            }
+        };
+        tokio::select! {
+            () = work => {}
+            () = watch => {}
         }
     }
 }
