@@ -20,7 +20,7 @@ fn is_ready(object: &Value) -> bool {
     condition(object, "Ready")["status"] == "True" && object["metadata"]["deletionTimestamp"].is_null()
 }
 
-fn image_in(pod: &Value) -> &str {
+pub(crate) fn image_in(pod: &Value) -> &str {
     text(&pod["spec"]["containers"][0]["image"])
 }
 
@@ -47,15 +47,15 @@ fn make_administrators(cluster: &Cluster, kind: &str, names: &[&str]) {
 }
 
 /// One test's namespace and nodes.
-struct Fleet<'c> {
-    cluster: &'c Cluster,
-    namespace: String,
-    nodes: Vec<Node>,
+pub(crate) struct Fleet<'c> {
+    pub(crate) cluster: &'c Cluster,
+    pub(crate) namespace: String,
+    pub(crate) nodes: Vec<Node>,
 }
 
 impl<'c> Fleet<'c> {
     /// One node for each entry of `pools`; an empty entry is no pool.
-    fn new(cluster: &'c Cluster, namespace: String, pools: &[&str]) -> Self {
+    pub(crate) fn new(cluster: &'c Cluster, namespace: String, pools: &[&str]) -> Self {
         let start = |(index, pool): (usize, &&str)| {
             let node = cluster.node(&format!("{namespace}-{index:02}")).label(FLEET, &namespace);
             if pool.is_empty() { node.start() } else { node.pool(pool).start() }
@@ -81,7 +81,7 @@ impl<'c> Fleet<'c> {
     }
 
     /// Creates a DaemonSet of `agent:1`, and waits for its pods.
-    fn daemon_set(&self, set: &str, annotations: &Value) {
+    pub(crate) fn daemon_set(&self, set: &str, annotations: &Value) {
         let mut template = with_image("agent:1")["spec"]["template"].take();
         template["metadata"] = json!({"labels": {"app": set}});
         template["spec"]["nodeSelector"] = json!({FLEET: self.namespace});
@@ -94,7 +94,7 @@ impl<'c> Fleet<'c> {
     }
 
     /// A DaemonSet's pods, in the order of their nodes.
-    fn pods_of(&self, set: &str) -> Vec<Value> {
+    pub(crate) fn pods_of(&self, set: &str) -> Vec<Value> {
         let mut pods = self.pods().labelled(&format!("app={set}")).list();
         pods.sort_by(|a, b| node_of(a).cmp(node_of(b)));
         pods
@@ -119,7 +119,7 @@ impl<'c> Fleet<'c> {
     }
 
     /// Creates a YurtStaticSet of `hub:1`, and starts its manifest on every node as yurtadm would.
-    fn static_set(&self, metadata: &Value, strategy: &Value) {
+    pub(crate) fn static_set(&self, metadata: &Value, strategy: &Value) {
         let mut set = with_image("hub:1");
         (set["kind"], set["metadata"]) = (json!("YurtStaticSet"), metadata.clone());
         set["spec"]["template"]["metadata"] = json!({"labels": {"app": metadata["name"]}});
@@ -132,12 +132,12 @@ impl<'c> Fleet<'c> {
         self.static_sets().wait_for(name(&set), |set| set["status"]["readyNumber"] == self.nodes.len());
     }
 
-    fn manifest(&self, config_map: &str) -> Value {
+    pub(crate) fn manifest(&self, config_map: &str) -> Value {
         documents(text(&self.config_maps().wait_for(config_map, |_| true)["data"]["yurthub"])).remove(0)
     }
 
     /// Makes or replaces a mirror pod, as a kubelet does.
-    fn mirror(&self, node: &str, manifest: &Value) -> Value {
+    pub(crate) fn mirror(&self, node: &str, manifest: &Value) -> Value {
         let (mut pod, mirror) = (manifest.clone(), format!("{}-{node}", name(manifest)));
         (pod["metadata"]["name"], pod["spec"]["nodeName"]) = (json!(mirror), json!(node));
         pod["metadata"]["annotations"]["kubernetes.io/config.source"] = json!("file");
@@ -148,7 +148,7 @@ impl<'c> Fleet<'c> {
     }
 
     /// The workers that have started and not finished, by node.
-    fn workers(&self) -> BTreeMap<String, Value> {
+    pub(crate) fn workers(&self) -> BTreeMap<String, Value> {
         let at_work = |pod: &Value| name(pod).starts_with("yss-upgrade-worker-") && pod["status"]["phase"] == "Running";
         self.pods().list().into_iter().filter(at_work).map(|pod| (node_of(&pod).to_owned(), pod)).collect()
     }
@@ -162,7 +162,7 @@ impl<'c> Fleet<'c> {
     }
 
     /// Does a worker's job. It fails on an image with the tag `broken`.
-    fn work(&self, worker: &Value) {
+    pub(crate) fn work(&self, worker: &Value) {
         let mounted = items(&worker["spec"]["volumes"]).iter().find_map(|volume| volume["configMap"]["name"].as_str());
         let manifest = self.manifest(mounted.unwrap());
         assert_eq!(hash_in(&manifest), hash_in(worker));

@@ -17,7 +17,7 @@ use crate::chart::takeover::HOME;
 
 const SHOP: &str = "default";
 /// With it, a node needs no lifecycle controller before it gets pods.
-const NO_TAINT_ON_NEW_NODES: &str = "--disable-admission-plugins=TaintNodesByCondition";
+pub(crate) const NO_TAINT_ON_NEW_NODES: &str = "--disable-admission-plugins=TaintNodesByCondition";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Release {
@@ -71,6 +71,6 @@ fn pods_of(cluster: &Cluster, app: &str) -> Resource {
     cluster.pods(SHOP).labelled(&format!("app={app}"))
 }
 
-fn is_ready(pod: &Value) -> bool {
+pub(crate) fn is_ready(pod: &Value) -> bool {
     yurt_testbed::condition(pod, "Ready")["status"] == "True" && pod["metadata"]["deletionTimestamp"].is_null()
 }

@@ -2,11 +2,10 @@
 
 use std::{fs, path::PathBuf};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_kubelet::run;
-use yurt_testbed::{Cluster, documents, items, name, needed, read, repository, text};
+use yurt_testbed::{Cluster, documents, items, name, needed, read, recorded_line, repository, text};
 
 use super::{
     NO_TAINT_ON_NEW_NODES, Release, edits,
@@ -93,14 +92,12 @@ pub(super) fn record_if_asked(release: Release, state: &State) {
     let is_remade =
         |it: &Value| it["kind"] == "ReplicaSet" || it["metadata"]["ownerReferences"][0]["kind"] == "ReplicaSet";
     let line = |mut object: Value| {
-        let metadata = object["metadata"].as_object_mut().unwrap();
-        metadata.retain(|field, _| field != "managedFields" && field != "resourceVersion");
         match text(&object["kind"]) {
             "Node" => object["status"] = json!({"addresses": object["status"]["addresses"]}),
             "Deployment" => object["status"] = json!({}),
             _ => {}
         }
-        format!("{object}\n")
+        recorded_line(object)
     };
     let lines: String = state.objects.values().filter(|object| !is_remade(object)).cloned().map(line).collect();
     fs::write(fixture(release), lines).unwrap();
@@ -133,7 +130,7 @@ fn restore(release: Release) -> Cluster {
             };
             cluster.node(name(&object)).edit(as_recorded).start();
         } else {
-            store(&cluster, &object);
+            cluster.store(&object);
         }
     }
     cluster.api("v1", "namespaces").create(json!({"metadata": {"name": RESTORED}}));
@@ -144,22 +141,6 @@ fn restore(release: Release) -> Cluster {
         slices.labelled(&format!("kubernetes.io/service-name={}", name(service))).wait_for_list(|all| !all.is_empty());
     }
     cluster
-}
-
-/// Straight into etcd, so that the object keeps its UID, generation and status, and meets no admission.
-fn store(cluster: &Cluster, object: &Value) {
-    let (group, _) = text(&object["apiVersion"]).split_once('/').unwrap_or_default();
-    let folder = match text(&object["kind"]) {
-        "Service" => "services/specs".into(),
-        "Endpoints" => "services/endpoints".into(),
-        kind if group.contains('.') => format!("{group}/{}s", kind.to_lowercase()),
-        kind => format!("{}s", kind.to_lowercase()),
-    };
-    let key = format!("/registry/{folder}/{}/{}", text(&object["metadata"]["namespace"]), name(object));
-    let [key, value] = [key.replace("//", "/"), object.to_string()].map(|text| BASE64_STANDARD.encode(text));
-    let put = json!({"key": key, "value": value}).to_string();
-    cluster.etcd().send("POST", "/v3/kv/put", "application/json", put.into()).unwrap();
-    cluster.api_of(object).wait_for(name(object), |_| true);
 }
 
 /// The shared folder lacks those of v1.6.1: v1.7.0's without the newest NodePool, and the overrider that it dropped.

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Resource, condition, text};
 
-const POOL_LABEL: &str = "apps.openyurt.io/pool-name";
+pub(crate) const POOL_LABEL: &str = "apps.openyurt.io/pool-name";
 const REVISION_LABEL: &str = "apps.openyurt.io/controller-revision-hash";
 
 pub(crate) fn template(image: &str) -> Value {

@@ -83,7 +83,13 @@ impl ClusterSetup {
     }
 
     pub fn start(self) -> Cluster {
+        self.start_after(|_| {})
+    }
+
+    /// Runs `prepare` before Kubernetes' controllers start, so that they never see half of its objects.
+    pub fn start_after(self, prepare: impl FnOnce(&Cluster)) -> Cluster {
         let cluster = self.boot(Some(Permit::acquire()));
+        prepare(&cluster);
         cluster.plane.start_controllers();
         cluster
     }

@@ -110,6 +110,10 @@ impl Client {
 
 #[allow(clippy::needless_pass_by_value, reason = "callers pass `json!` literals")]
 impl Resource {
+    pub(crate) fn plural(&self) -> &str {
+        &self.plural
+    }
+
     pub fn within(&self, namespace: &str) -> Self {
         Self { namespace: Some(namespace.into()), ..self.clone() }
     }
