@@ -565,7 +565,7 @@ rules:
   - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests"],"verbs":["get","list","watch"]}
   - {"apiGroups":["certificates.k8s.io"],"resources":["certificatesigningrequests/approval"],"verbs":["update"]}
   - {"apiGroups":["certificates.k8s.io"],"resourceNames":["kubernetes.io/kube-apiserver-client","kubernetes.io/kubelet-serving"],"resources":["signers"],"verbs":["approve"]}
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch","delete"]}
   - {"apiGroups":[""],"resources":["pods/status"],"verbs":["patch"]}
@@ -596,7 +596,6 @@ rules:
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodebuckets.apps.openyurt.io","nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodebuckets"],"verbs":["list","watch","create","patch","delete"]}
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resourceNames":["platformadmin-framework"],"resources":["configmaps"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create"]}
   - {"apiGroups":[""],"resourceNames":["yurt-iot-dock"],"resources":["serviceaccounts"],"verbs":["list","watch","patch","delete"]}
@@ -627,6 +626,7 @@ rules:
   - {"apiGroups":[""],"resources":["endpoints"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["list","delete"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappdaemons.apps.openyurt.io","yurtappoverriders.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["list","watch","create","patch","delete"]}
