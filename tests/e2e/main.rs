@@ -14,6 +14,7 @@ mod edge_upgrades;
 mod edgeruntime;
 mod envbinding;
 mod faults;
+mod gitops;
 mod hub_leaders;
 mod kubespray;
 mod lifecycle;

@@ -119,8 +119,11 @@ impl<'c> Site<'c> {
 
 /// The name, UID and version of every object that the network controllers write.
 fn versions(cluster: &Cluster) -> Vec<String> {
+    gateways(cluster).list().iter().map(version).chain(versions_beside_gateways(cluster)).collect()
+}
+
+fn versions_beside_gateways(cluster: &Cluster) -> Vec<String> {
     let kinds = [
-        gateways(cluster),
         cluster.api("v1", "services"),
         cluster.api("v1", "endpoints"),
         system(cluster, "configmaps").param("fieldSelector", &format!("metadata.name={HOSTS}")),

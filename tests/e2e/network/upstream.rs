@@ -7,7 +7,7 @@ use yurt_testbed::{Cluster, eventually, items, name, text, wait_until};
 
 use super::{
     GATEWAY_LABEL, HOSTS, INTERNAL, QUIET, gateways, load_balancers::Set, switch_on, system, topology::Web, version,
-    versions, wait_planned,
+    versions_beside_gateways, wait_planned,
 };
 
 const CONTROLLERS: &str = "nodepool,gatewaypickup,gatewaydns,gatewayinternalservice,gatewaypublicservice,\
@@ -86,6 +86,21 @@ fn strip(value: &mut Value) {
     }
 }
 
+/// Upstream's Gateway has no conditions.
+fn gateways_without_readiness(cluster: &Cluster) -> Vec<Value> {
+    let mut all = gateways(cluster).list();
+    for gateway in &mut all {
+        for path in [["status", "conditions"], ["status", "observedGeneration"]] {
+            yurt_api::json::take(gateway, &path);
+        }
+        // Writing them moves these.
+        for path in [["metadata", "resourceVersion"], ["metadata", "managedFields"]] {
+            yurt_api::json::take(gateway, &path);
+        }
+    }
+    all
+}
+
 fn snapshot(cluster: &Cluster, (set, web): &(Set, Web)) -> Snapshot {
     let proxy = system(cluster, "services").get(INTERNAL)["spec"]["clusterIP"].take();
     let mut map = system(cluster, "configmaps").get(HOSTS);
@@ -93,7 +108,7 @@ fn snapshot(cluster: &Cluster, (set, web): &(Set, Web)) -> Snapshot {
         text(&map["data"]["tunnel-nodes"]).replace(proxy.as_str().unwrap_or("-"), "<proxy>").into();
 
     let groups = [
-        ("gateway", gateways(cluster).list()),
+        ("gateway", gateways_without_readiness(cluster)),
         ("service", [system(cluster, "services").list(), vec![set.services.get("web")]].concat()),
         ("endpoints", system(cluster, "endpoints").list()),
         ("map", vec![map]),
@@ -165,7 +180,10 @@ fn the_same_inputs_give_the_same_objects_and_a_takeover_changes_none() {
     theirs.audit().of_upstream().wait_quiet(QUIET);
     upstream.stop();
     let (set, web) = &inputs[0];
-    let everything = || [versions(&theirs), set.children.list().iter().chain(&web.objects()).map(version).collect()];
+    let everything = || {
+        let balanced: Vec<_> = set.children.list().iter().chain(&web.objects()).map(version).collect();
+        (gateways_without_readiness(&theirs), versions_beside_gateways(&theirs), balanced)
+    };
     let before = everything();
     let successor = theirs.manager().controllers(CONTROLLERS).start();
     for controller in ["gateway-public-service-controller", "load-balancer-set-controller"] {
