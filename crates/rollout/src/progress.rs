@@ -46,6 +46,10 @@ pub(crate) struct Checkpoint {
     /// Some of the sites' last good contents; all of them, unless the sites differ a lot.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) good_contents: BTreeSet<Digest>,
+    /// Some of the changes that sites have, or are being given, and that have not passed every wave. Without them, a
+    /// site on a change that was withdrawn or overtaken would look like one that has missed a rollout.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) unfinished_contents: BTreeSet<Digest>,
     /// Since the last retry, oldest first.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) failures: Vec<Failure>,

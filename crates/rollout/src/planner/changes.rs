@@ -22,7 +22,7 @@ impl RolloutPlanner<'_> {
             (progress.desired, progress.rollout, progress.verdict) = (desired.clone(), next, Verdict::Untried);
             // What it had proved was of other content. A catching up goes on, since last good has not changed.
             let good = progress.last_good.as_ref().map(|good| &good.digest);
-            progress.update.take_if(|update| Some(&update.content) != good);
+            progress.update.take_if(|update| update.purpose.tries_a_change() || Some(&update.content) != good);
             begun = Some(next);
         }
         if let Some(rollout) = begun {

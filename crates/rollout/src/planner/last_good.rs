@@ -6,12 +6,13 @@ use smol_str::SmolStr;
 
 use super::{RolloutPlanner, site::Site};
 use crate::{
-    Content, Digest, Layout, Retained,
-    progress::{Purpose, Verdict},
+    Content, Digest, Evidence, Layout, Retained, RolloutTarget,
+    progress::{Checkpoint, Purpose, Verdict},
 };
 
-/// How many contents the checkpoint vouches for. Others need evidence again if the record is lost.
-const MAX_GOOD_CONTENTS: usize = 32;
+/// How many good contents the checkpoint names, and how many unfinished ones. Others need evidence again if the record
+/// is lost.
+const MAX_CONTENTS: usize = 32;
 
 impl RolloutPlanner<'_> {
     /// For the sites that have none on record: new ones, and all of them under a new policy or after a loss.
@@ -27,7 +28,8 @@ impl RolloutPlanner<'_> {
             .filter(|index| lacks(&self.sites[*index]))
             .map(|index| (index, (self.workload.content_at)(&revision, self.sites[index].position)))
             .collect();
-        let (mut known, in_doubt) = (self.good_contents(), self.contents_in_doubt());
+        let (mut known, mut in_doubt) = (self.good_contents(), self.contents_in_doubt());
+        in_doubt.extend(self.progress.checkpoint.unfinished_contents.iter().cloned());
         // It has what that revision gives it, and nothing says that this is a change half done.
         let is_at_rest = |site: &Site<'_>, content: &Content| {
             site.target.has(&content.digest) && site.trial().is_none() && !in_doubt.contains(&content.digest)
@@ -50,11 +52,14 @@ impl RolloutPlanner<'_> {
             let target = site.target;
             // If the pool's labels have changed since, the revision would not give it what it has.
             let own = || known.get(target.given.map_or(target.desired.digest.as_str(), |given| given.digest));
-            let good = content.as_ref().filter(|content| known.contains_key(&content.digest)).or_else(own);
+            let is_finished = |own: &&Content| {
+                target.given.is_some() && !self.progress.checkpoint.unfinished_contents.contains(&own.digest)
+            };
+            let by_revision = || content.as_ref().filter(|content| known.contains_key(&content.digest));
+            let good = own().filter(is_finished).or_else(by_revision).or_else(own);
             if let Some(good) = good {
                 let progress = site.edit();
-                let has_failed = self.progress.checkpoint.failures.iter().any(|failure| target.has(&failure.content));
-                progress.ahead = (target.has_desired() || has_failed) && !target.has(&good.digest);
+                progress.ahead = is_ahead(target, good, &self.progress.checkpoint);
                 progress.last_good = Some(good.clone());
             } else if target.has_desired() && content.is_some_and(|content| is_at_rest(site, &content)) {
                 site.edit().verdict = Verdict::Cleared;
@@ -186,13 +191,30 @@ impl RolloutPlanner<'_> {
         let revisions = revisions.chain([self.workload.revision.into()]).collect();
         let digests: BTreeSet<&Digest> = distinct.iter().map(|good| &good.digest).collect();
 
+        let ahead = self.sites.iter().filter(|site| site.progress.ahead).flat_map(|site| {
+            let given = site.target.given.filter(|_| !site.has_last_good()).map(|given| given.digest);
+            given.into_iter().chain(site.trial().map(|trial| trial.content.as_str()))
+        });
+        let unfinished = ahead.collect::<BTreeSet<_>>().into_iter().take(MAX_CONTENTS).map(Digest::from).collect();
+
         let is_in_doubt = self.sites.iter().any(|site| self.is_concerned(site))
             || checkpoint.failures.iter().any(|failure| failure.spec_digest == self.workload.spec_digest);
         let for_new_nodes =
             if is_in_doubt { checkpoint.last_good.clone() } else { Some(self.workload.revision.into()) };
         if !digests.is_empty() {
-            self.progress.checkpoint.good_contents = digests.into_iter().take(MAX_GOOD_CONTENTS).cloned().collect();
+            self.progress.checkpoint.good_contents = digests.into_iter().take(MAX_CONTENTS).cloned().collect();
         }
+        self.progress.checkpoint.unfinished_contents = unfinished;
         Retained { revisions, for_new_nodes }
     }
+}
+
+/// [`crate::progress::SiteProgress::ahead`], for a site of which nothing is stored.
+fn is_ahead(target: &RolloutTarget<'_>, good: &Content, checkpoint: &Checkpoint) -> bool {
+    let mut failed = checkpoint.failures.iter().map(|failure| &failure.content);
+    if target.has(&good.digest) {
+        // It may have been sent back, and not have arrived.
+        return matches!(target.evidence, Evidence::Unavailable { .. }) && failed.next().is_some();
+    }
+    target.has_desired() || failed.chain(&checkpoint.unfinished_contents).any(|content| target.has(content))
 }

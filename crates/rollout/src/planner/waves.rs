@@ -1,5 +1,7 @@
 //! Which waves have passed. Only evidence passes one.
 
+use std::ops::Range;
+
 use super::{RolloutPlanner, site::Site};
 use crate::{Layout, policy::Wave, progress::Phase};
 
@@ -17,9 +19,11 @@ pub(super) enum WaveHold {
 }
 
 impl RolloutPlanner<'_> {
-    /// The change is for this site. A node with no pod gets one from Kubernetes or from its own manifest, not from us.
+    /// The change is for this site. A node with no static pod gets one from its own manifest, not from us. One with no
+    /// daemon pod is about to get the change from Kubernetes, and its wave must not be skipped meanwhile.
     pub(super) fn is_concerned(&self, site: &Site<'_>) -> bool {
-        let is_present = site.target.given.is_some() || site.trial().is_some() || self.workload.layout == Layout::Pools;
+        let is_present =
+            site.target.given.is_some() || site.trial().is_some() || self.workload.layout != Layout::StaticPods;
         is_present && site.is_affected()
     }
 
@@ -51,6 +55,11 @@ impl RolloutPlanner<'_> {
     }
 
     pub(super) fn pass_waves(&mut self) {
+        // A site that is ahead of its wave, as after the loss of the record, still has a deadline and takes a canary's
+        // place. A daemon pod that Kubernetes recreated early was not sent by us, and waits for its wave.
+        if self.workload.layout != Layout::DaemonPods {
+            self.begin_unrecorded_trials(0..self.sites.len());
+        }
         let mut has_members = false;
         for (position, wave) in self.policy.waves.iter().enumerate() {
             if !self.sites[self.range_of(position)].iter().any(|site| self.takes_part(site)) {
@@ -76,17 +85,22 @@ impl RolloutPlanner<'_> {
     }
 
     /// A site may have the change already without ever having been ready on it, so it is tried like any other.
-    fn enter_wave(&mut self, wave: usize) {
+    fn begin_unrecorded_trials(&mut self, sites: Range<usize>) {
         let mut proofs = None;
-        for index in self.range_of(wave) {
+        for index in sites {
             let site = &self.sites[index];
-            if site.trial().is_some() || !self.takes_part(site) {
-                continue;
-            }
-            if site.target.online && site.target.has_desired() {
+            if site.trial().is_none() && self.takes_part(site) && site.target.online && site.target.has_desired() {
                 let purpose = self.purpose_for(site, proofs.get_or_insert_with(|| self.proofs()));
                 self.begin_update(index, &site.target.desired.digest, purpose);
-            } else if site.update().is_some() && !site.target.online {
+            }
+        }
+    }
+
+    fn enter_wave(&mut self, wave: usize) {
+        self.begin_unrecorded_trials(self.range_of(wave));
+        for index in self.range_of(wave) {
+            let site = &self.sites[index];
+            if site.trial().is_none() && self.takes_part(site) && site.update().is_some() && !site.target.online {
                 // It fell silent while catching up, which is no news about this change and must not use its budget.
                 self.sites[index].edit().update = None;
                 self.sites[index].failure = None;
