@@ -63,12 +63,14 @@ pub fn for_policy(hook: Hook) -> Hook {
     for_any_kind(hook)
         .reads(Watch::<NodePool>::all())
         .warns(|edit, view| pool_references::unmatched(edit, view, pool_references::of_policy))
+        .warns(rollouts::empty_waves)
 }
 
 /// Sets and daemons are read only if their own controllers cache them. Otherwise nothing would remove a workload.
 pub fn for_pool(hook: Hook) -> Hook {
     for_any_kind(hook)
         .warns(|edit, _| fleet_keys::in_pool_attributes(edit))
+        .warns(|edit, _| rollouts::unknown_time_zone(edit))
         .warns(removals::by_pool_edit::<YurtAppSet>)
         .warns(removals::by_pool_edit::<YurtAppDaemon>)
 }

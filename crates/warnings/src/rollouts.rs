@@ -1,10 +1,14 @@
 //! What would block a rollout.
 
 use serde::de::IgnoredAny;
-use yurt_api::rolloutpolicy::{self, RolloutPolicy};
+use yurt_api::{
+    nodepool::NodePool,
+    rolloutpolicy::{self, RolloutPolicy, TIME_ZONE, Wave},
+};
+use yurt_rollout::Policy;
 use yurt_runtime::{Edit, View};
 
-use crate::spelling;
+use crate::{MAX_WARNINGS, spelling};
 
 pub(crate) fn missing_policy(Edit { new, old }: &Edit<IgnoredAny>, view: &View<'_>) -> Vec<String> {
     let before = old.as_ref().and_then(|old| rolloutpolicy::named_by(&old.meta));
@@ -16,4 +20,28 @@ pub(crate) fn missing_policy(Edit { new, old }: &Edit<IgnoredAny>, view: &View<'
     }
     let meant = spelling::suggestion(spelling::nearest(name, names()));
     vec![format!("this namespace has no RolloutPolicy {name:?}, and updates are blocked until it does{meant}")]
+}
+
+pub(crate) fn empty_waves(Edit { new, old }: &Edit<RolloutPolicy>, view: &View<'_>) -> Vec<String> {
+    let Ok(policy) = Policy::parse(&new.spec) else { return Vec::new() };
+    let is_unchanged = |name: &str| old.as_deref().is_some_and(|old| choice_of(old, name) == choice_of(new, name));
+    let pools = view.list::<NodePool>();
+    let written = policy.empty_waves(&pools).filter(|name| !is_unchanged(name)).take(MAX_WARNINGS);
+    let cure = "correct it, or give it optional: true";
+    written
+        .map(|name| format!("wave {name:?} matches no NodePool, and will block rollouts (EmptyWave); {cure}"))
+        .collect()
+}
+
+/// The fields of a wave that decide whether it is empty, and may be.
+fn choice_of<'p>(policy: &'p RolloutPolicy, wave: &str) -> Option<impl PartialEq + use<'p>> {
+    let Wave { pools, nodepool_selector, optional, .. } = policy.spec.waves.iter().find(|it| it.name.trim() == wave)?;
+    Some((pools, nodepool_selector, optional))
+}
+
+pub(crate) fn unknown_time_zone(Edit { new, old }: &Edit<IgnoredAny>) -> Vec<String> {
+    let before = old.as_ref().and_then(|old| old.meta.annotations.get(TIME_ZONE));
+    let written = new.meta.annotations.non_empty(TIME_ZONE).filter(|zone| before != Some(zone));
+    let problem = written.and_then(|zone| yurt_rollout::time_zone(zone).err());
+    problem.map(|problem| format!("annotation {TIME_ZONE}: {problem}")).into_iter().collect()
 }

@@ -4,6 +4,7 @@ mod daemons;
 mod manual;
 mod sets;
 mod takeover;
+mod warnings;
 
 use std::collections::BTreeMap;
 

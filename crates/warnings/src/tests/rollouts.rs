@@ -25,3 +25,32 @@ fn policies_that_are_not_cached_silence_that_warning_alone() {
     let warnings = Fleet::served_by::<Hooks<false>>().apply(SET, "web", &set);
     assert_eq!(warnings, [r#"spec.pools: there is no NodePool "depot""#]);
 }
+
+#[test]
+fn a_wave_without_a_pool_blocks_unless_it_is_optional() {
+    let mut fleet = Fleet::new();
+    let mut blocking = |canary: Value| {
+        let waves = json!([canary, {"name": "stores", "nodepoolSelector": tier("store")}]);
+        let mut warnings = fleet.apply(POLICY, "careful", &json!({"spec": {"waves": waves}}));
+        warnings.retain(|warning| warning.starts_with("wave"));
+        warnings
+    };
+    let expected = [
+        r#"wave "canary" matches no NodePool, and will block rollouts (EmptyWave); correct it, or give it optional: true"#,
+    ];
+    assert_eq!(blocking(json!({"name": "canary", "pools": ["lba"]})), expected);
+    assert_eq!(blocking(json!({"name": "canary", "pools": ["lba"], "soak": "1h"})), QUIET);
+    assert_eq!(blocking(json!({"name": "canary", "pools": ["lba"], "optional": true})), QUIET);
+    assert_eq!(blocking(json!({"name": "canary", "pools": ["lba"]})), expected);
+    assert_eq!(blocking(json!({"name": "canary", "pools": ["lba", "lab"]})), QUIET);
+}
+
+#[test]
+fn a_pools_time_zone_must_be_known() {
+    let mut fleet = Fleet::new();
+    let mut move_to = |zone| fleet.apply(POOL, "lab", &annotated(rolloutpolicy::TIME_ZONE, zone));
+    let problem = r#""Berlin" is not a time zone; use a name such as Europe/Berlin or UTC"#;
+    assert_eq!(move_to("Berlin"), [format!("annotation {}: {problem}", rolloutpolicy::TIME_ZONE)]);
+    assert_eq!(move_to("Europe/Berlin"), QUIET);
+    assert_eq!(move_to(""), QUIET);
+}
