@@ -49,10 +49,14 @@ impl Report {
         let gap =
             self.gaps.iter().find(|gap| gap.reason != GapReason::NotServed || asked.as_ref() == Some(&gap.resource));
         let unasked = self.explanation.as_ref().and_then(|explanation| explanation.unasked.first());
+        let is_empty = |namespace: &str| self.items.iter().all(|item| item.namespace != namespace);
         if let Some(cause) = gap.map(|gap| &gap.message).or(unasked) {
             Some(cause.clone())
         } else if query.reach() == Reach::Object && self.items.is_empty() {
             Some("the object is gone".into())
+        } else if let Some(namespace) = query.namespace.as_ref().filter(|namespace| is_empty(namespace)) {
+            // A mistyped namespace must not pass for a healthy one.
+            Some(format!("there is nothing to judge in namespace {namespace}"))
         } else if expects_leader && !matches!(self.leader, Some(Leader::Leading { .. })) {
             Some("no manager leads, so statuses may be out of date".into())
         } else {

@@ -111,11 +111,13 @@ impl Survey {
         }
     }
 
-    /// Lets each pool answer for the workloads that run in it. One that is healthy as a whole is so in every pool.
+    /// Lets each pool answer for the workloads that run in it. One that is neither failing nor waiting is well in every
+    /// pool that is online.
     async fn judge_sites(&mut self, items: &mut [Item], gaps: &mut BTreeSet<Gap>) {
         let troubled = items.iter().enumerate().filter_map(|(position, item)| {
             let topic = TOPICS.iter().find(|topic| topic.kind.name == item.kind && topic.sites.is_some())?;
-            (item.reach == Reach::Fleet && item.health != Health::Healthy).then_some((position, topic))
+            (item.reach == Reach::Fleet && matches!(item.health, Health::Failing | Health::Waiting))
+                .then_some((position, topic))
         });
         let troubled: Vec<(usize, &Topic)> = troubled.collect();
         let needs = troubled.iter().flat_map(|(position, topic)| {

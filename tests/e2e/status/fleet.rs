@@ -50,7 +50,7 @@ fn request_certificate(cluster: &Cluster, name: &str, group: &str) {
 }
 
 /// Arguments, and what they must show.
-const VIEWS: [(&[&str], &[&str]); 10] = [
+const VIEWS: [(&[&str], &[&str]); 11] = [
     (
         &[],
         &[
@@ -62,8 +62,8 @@ const VIEWS: [(&[&str], &[&str]); 10] = [
             r"openyurt:\u{1b}[2Jadmins",
             "POOLS (3)",
             "factory offline 0/2 site 20",
+            "lab waiting 1/1 none yurtappset/default/web is not ready here",
             "store waiting 1/2 none not ready: store-1",
-            "lab healthy 1/1 none",
             "WORKLOADS (",
             "yurtappset/default/checkout waiting 0/3 pools ░░░░░░░░░░ 0/3 Waiting at canary the policy is paused",
             "Not installed: envbindings\n",
@@ -74,6 +74,10 @@ const VIEWS: [(&[&str], &[&str]); 10] = [
     (
         &["YAS/Checkout"],
         &["YurtAppSet default/checkout is waiting", "careful", "WAITING", "rollout: the policy is paused"],
+    ),
+    (
+        &["yas/checkout", "--pools"],
+        &["POOL WAVE IMAGES STATE", "lab canary nginx:1.27 waiting", "the policy is paused"],
     ),
     (&["rop", "careful"], &["RolloutPolicy default/careful is waiting", "WORKLOADS (1)", "checkout"]),
     (&["ds/upgraded"], &["WAITING", "kube-controller-manager has not recorded the present template yet"]),

@@ -2,6 +2,7 @@
 
 mod fleet;
 mod limits;
+mod sites;
 mod upstream;
 mod watching;
 
@@ -52,6 +53,12 @@ impl User {
         let output = self.command(arguments).output().unwrap();
         let [out, complaint] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         if output.status.success() && complaint.is_empty() { Ok(squeeze(&out)) } else { Err(complaint) }
+    }
+
+    /// The exit code and the complaint.
+    fn exit(&self, arguments: &[&str]) -> (i32, String) {
+        let output = self.command(arguments).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
     }
 
     /// Waits until the output has all of `parts`, in this order.

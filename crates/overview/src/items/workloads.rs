@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use yurt_api::{
     Kind, Meta, Object, Record,
-    condition::Condition,
+    condition::{self, Condition},
     keys, kind,
     rolloutpolicy::{self, RolloutPolicy, State, WorkloadStatus},
     yurtappdaemon::YurtAppDaemon,
@@ -59,7 +59,8 @@ pub(crate) fn items<W: Workload>(view: &View<'_>) -> Vec<Item> {
 pub(crate) fn item<W: Workload>(workload: &Object<W>, entry: Option<RolloutSummary>) -> Item {
     let meta = &workload.meta;
     let policy = rolloutpolicy::named_by(meta);
-    let recorded = entry.filter(|entry| policy == Some(&entry.policy)).map(|entry| entry.status);
+    // A failure holds a workload that names no policy any more, and its record then names none either.
+    let recorded = entry.filter(|entry| entry.policy == policy.unwrap_or_default()).map(|entry| entry.status);
     let status = workload.rollout().cloned().or(recorded);
     let rollout = status.clone().map(|status| Box::new(Rollout { policy: policy.map(Into::into), status }));
     let progress = Progress { rollout, ..workload.progress() };
@@ -67,6 +68,12 @@ pub(crate) fn item<W: Workload>(workload: &Object<W>, entry: Option<RolloutSumma
 
     let mut item = Item::new(W::KIND, meta, Facts::Workload(progress));
     item.check_freshness(meta, workload.observed(meta));
+    // `Ready` speaks for the sites that are online, so those that still lack something are not.
+    let is_ready = condition::find(workload.conditions(), condition::READY).is_some_and(Condition::holds);
+    let lacking = total.saturating_sub(ready.min(updated.unwrap_or(total)));
+    if W::SITES.is_some() && item.health == Health::Healthy && is_ready && lacking > 0 {
+        item.find(Health::Offline, format!("{unit} offline: {lacking}; the others run the spec"));
+    }
     if let Some(status) = &status {
         item.heed_rollout(status);
     }
@@ -169,7 +176,8 @@ impl Workload for YurtAppDaemon {
         let workloads = &self.status.workload_summary;
         let listed = workloads.len().max(self.status.nodepools.len());
         let counts = self.rollout().map(pool_counts);
-        let (total, updated) = (counts.map_or(listed, |counts| counts.iter().sum()), counts.map(|counts| counts[0]));
+        let total = listed.max(counts.iter().flatten().sum());
+        let updated = counts.map(|[updated, ..]| updated);
         let listed_ready = workloads.iter().filter(|workload| workload.available_condition == "True").count();
         // A summary that is cut leaves ready workloads out first. If it has none left, only the rollout can tell.
         let ready = match listed_ready {

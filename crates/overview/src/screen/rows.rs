@@ -61,8 +61,7 @@ pub(super) fn cells(facts: &Facts, now: Timestamp) -> Vec<Cell> {
         }
         Facts::Workload(Progress { unit, total, ready, updated, rollout }) => {
             let rollout = rollout.as_deref();
-            // A rollout counts pools, and only a policy makes those the measure for a workload of nodes.
-            let updated = match rollout.filter(|rollout| rollout.policy.is_some() || *unit == "pools") {
+            let updated = match rollout.filter(|rollout| rollout.policy.is_some()) {
                 Some(rollout) => rollout_bar(&rollout.status),
                 None => updated.map(|updated| bar(updated, 0, *total)).unwrap_or_default(),
             };

@@ -87,7 +87,7 @@ pub(crate) fn combine(
         // A DaemonSet's refusals name no node, and cannot concern one that has its pod.
         let creator = if kind == SiteKind::DaemonPod { pods.is_empty().then_some(&*subject.name) } else { name };
         let refusal = creator.and_then(|creator| refusals.get(creator)).and_then(|refusal| refusal.problem_for(pods));
-        let since = since.or_else(|| estimate_since(state, pods, behind_since));
+        let since = since.map(condition::whole_seconds).or_else(|| estimate_since(state, pods, behind_since));
         let pod_problem = gravest_problem(state, pods, refusal);
         Site { pool, node, workload, wave, images, state, since, reason, message, pod_problem }
     };
@@ -113,7 +113,8 @@ fn estimate_since(state: SiteState, pods: &[&Object<Pod>], behind_since: Option<
     let changes = pods.iter().map(|pod| pod.ready_changed.unwrap_or(pod.meta.created));
     let losses = pods.iter().filter(|pod| !pod.is_ready && !pod.has_ended).filter_map(|pod| pod.ready_changed);
     match state {
-        SiteState::Unready | SiteState::Offline => losses.min(),
+        SiteState::Unready => losses.min().or(behind_since),
+        SiteState::Offline => losses.min(),
         SiteState::Waiting => behind_since,
         SiteState::Failed | SiteState::Drifted | SiteState::Updating | SiteState::Soaking | SiteState::Updated => {
             changes.max()

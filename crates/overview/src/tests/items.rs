@@ -133,6 +133,28 @@ fn a_workload_without_a_policy_answers_for_its_failed_and_drifted_pools() {
 }
 
 #[test]
+fn a_ready_workload_that_lacks_pools_is_offline_and_not_waiting() {
+    let with = |observed: i32, holds: &str, updated: i32| {
+        let conditions = json!([{"type": "Ready", "status": holds, "message": "soon"}]);
+        workload::<AppSet>(&json!({
+            "observedGeneration": observed, "conditions": conditions,
+            "totalWorkloads": 3, "readyWorkloads": 3, "updatedWorkloads": updated,
+        }))
+    };
+    assert_eq!(verdict(&with(2, "True", 2)), (Health::Offline, "pools offline: 1; the others run the spec"));
+    assert_eq!(verdict(&with(2, "True", 3)), (Health::Healthy, ""));
+    assert_eq!(verdict(&with(2, "False", 2)), (Health::Waiting, "soon"));
+    assert_eq!(with(1, "True", 2).health, Health::Waiting, "it was ready on an earlier spec");
+}
+
+#[test]
+fn a_failure_that_holds_a_daemon_set_outlasts_its_policy() {
+    let entry = json!({"policy": "", "status": {"state": "Halted", "message": "it stays held"}});
+    let item = workloads::item::<DaemonSet>(&object(&json!({})), serde_json::from_value(entry).ok());
+    assert_eq!(verdict(&item), (Health::Failing, "it stays held"));
+}
+
+#[test]
 fn a_daemon_is_counted_beyond_its_summary() {
     let counts = |unready: usize, ready: usize, updated: usize| {
         let summary = |count, holds| vec![json!({"availableCondition": holds}); count];

@@ -58,6 +58,10 @@ fn an_incomplete_report_never_passes() {
     let uninstalled = Report { gaps: vec![Gap::new(gateway::KIND, BlindSpot::NotServed)], ..report(&[]) };
     assert!(passes(&uninstalled, "") && !passes(&uninstalled, "gw"));
 
+    let mistyped = Query::parse(&[], Some("shpo")).unwrap();
+    let empty = Outcome::Incomplete("there is nothing to judge in namespace shpo".into());
+    assert_eq!(report(&[&["True"]]).outcome(&mistyped, &[Failing], true), empty);
+
     let leaderless = Report { leader: Some(Leader::Vacant), ..report(&[]) };
     assert!(!passes(&leaderless, ""));
     assert_eq!(leaderless.outcome(&query(""), &[Failing], false), Outcome::Passed);

@@ -137,7 +137,8 @@ fn rollout(fleet: &Fleet, tag: &str) -> Result<()> {
             println!("{update}");
             shown = update;
         }
-        is_new && (entry["reason"] == "WaveOffline" || !matches!(text(&entry["state"]), "Progressing" | "Waiting"))
+        let is_moving = matches!(text(&entry["state"]), "Progressing" | "Waiting") || entry["reason"] == "RollingBack";
+        is_new && (entry["reason"] == "WaveOffline" || !is_moving)
     });
     println!("\n{}", report::workloads(fleet, &selector));
     Ok(())
