@@ -1,0 +1,225 @@
+//! One workload under one RolloutPolicy, with the real controllers, and what an operator or an outage does to it.
+
+mod hand_edits;
+mod pools;
+mod records;
+mod site;
+mod spec;
+mod status;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::{Value, json};
+use yurt_api::{
+    keys,
+    rolloutpolicy::{self, POLICY, RETRY},
+    yurtappdaemon, yurtappoverrider,
+};
+use yurt_runtime::{Applied, Overlay};
+
+pub(crate) use self::{
+    pools::Pool,
+    site::{Content, Site, SiteWrite},
+    spec::{Spec, Strategy, Workload},
+    status::state_in,
+};
+use crate::kubernetes::{Kubernetes, NAME, NAMESPACE, daemon_set, key};
+
+/// Times are in seconds. Kubernetes takes one step in each tick.
+pub(crate) const TICK: u64 = 10;
+pub(crate) const SOAK: u64 = 60;
+pub(crate) const DEADLINE: u64 = 150;
+/// Long enough for a site to replace its pods, and shorter than the soak.
+pub(crate) const STARTUP: u64 = 50;
+pub(crate) const POLICY_NAME: &str = "careful";
+
+pub(crate) struct Fleet {
+    pub(crate) cluster: Overlay,
+    pub(crate) kubernetes: Kubernetes,
+    pub(crate) workload: Workload,
+    pub(crate) spec: Spec,
+    pub(crate) pools: BTreeMap<String, Pool>,
+    /// What the manager has done to sites since this was last taken.
+    pub(crate) writes: Vec<SiteWrite>,
+    retries: u32,
+}
+
+impl Fleet {
+    /// A cluster with no pool and no workload yet, and a policy whose one wave is the pool `lab`.
+    pub(crate) fn new(workload: Workload, spec: Spec) -> Self {
+        let own = match workload {
+            Workload::Deployments | Workload::StatefulSets => yurt_yurtappset::CONTROLLERS,
+            Workload::AppDaemon => yurt_yurtappdaemon::CONTROLLERS,
+            Workload::DaemonSet => yurt_daemonpods::CONTROLLERS,
+            Workload::StaticSet => yurt_yurtstaticset::CONTROLLERS,
+        };
+        let mut cluster = Overlay::with_flags(&[own, yurt_rolloutpolicy::CONTROLLERS].concat(), &[]).unwrap();
+        let policy = json!({
+            "waves": [{"name": "canary", "pools": ["lab"], "soak": format!("{SOAK}s")}],
+            "progressDeadline": format!("{DEADLINE}s"),
+        });
+        let metadata = json!({"namespace": NAMESPACE, "name": POLICY_NAME});
+        cluster.put(rolloutpolicy::KIND, json!({"metadata": metadata, "spec": policy}));
+        let (kubernetes, pools, writes) = Default::default();
+        Self { cluster, kubernetes, workload, spec, pools, writes, retries: 0 }
+    }
+
+    /// These pools, all available on `app:1`.
+    pub(crate) fn running(workload: Workload, pools: &[&str]) -> Self {
+        Self::new(workload, Spec::of("app:1")).installed_in(pools)
+    }
+
+    pub(crate) fn installed_in(mut self, pools: &[&str]) -> Self {
+        self.install(pools.iter().map(|name| (*name, Pool::default())));
+        self.run(STARTUP);
+        self.writes.clear();
+        self
+    }
+
+    /// Creates the pools, and then the workload.
+    pub(crate) fn install<'n>(&mut self, pools: impl IntoIterator<Item = (&'n str, Pool)>) {
+        for (name, pool) in pools {
+            self.register_pool(name, pool);
+        }
+        self.store_spec();
+        self.settle();
+        for pool in self.pools.keys().cloned().collect::<Vec<_>>() {
+            self.start_static_pods(&pool);
+        }
+        self.settle();
+    }
+
+    pub(crate) fn edit(&mut self, edit: impl FnOnce(&mut Spec)) {
+        let tolerant_before = self.spec.tolerant_pool.clone();
+        edit(&mut self.spec);
+        for pool in [tolerant_before, self.spec.tolerant_pool.clone()].iter().flatten() {
+            self.store_pool(pool);
+        }
+        self.store_spec();
+        self.settle();
+    }
+
+    pub(crate) fn release(&mut self, image: &str) {
+        self.edit(|spec| spec.image = image.into());
+    }
+
+    /// Applies a merge patch to the policy's spec.
+    pub(crate) fn edit_policy(&mut self, patch: &Value) {
+        self.cluster.patch(rolloutpolicy::KIND, &key(POLICY_NAME), &json!({"spec": patch})).unwrap();
+        self.settle();
+    }
+
+    pub(crate) fn set_paused(&mut self, paused: bool) {
+        self.edit_policy(&json!({"paused": paused}));
+    }
+
+    /// The clock starts at midnight, and no test lasts until the late window.
+    pub(crate) fn set_window_open(&mut self, open: bool) {
+        let start = if open { "00:00" } else { "23:00" };
+        let duration = if open { "23h" } else { "30m" };
+        self.edit_policy(&json!({"windows": [{"start": start, "duration": duration}]}));
+    }
+
+    /// `None` removes the annotation.
+    pub(crate) fn annotate(&mut self, annotation: &str, value: Option<&str>) {
+        let patch = json!({"metadata": {"annotations": {annotation: value}}});
+        self.cluster.patch(self.workload.kind(), &key(NAME), &patch).unwrap();
+        self.settle();
+    }
+
+    pub(crate) fn retry(&mut self) {
+        self.retries += 1;
+        self.annotate(RETRY, Some(&self.retries.to_string()));
+    }
+
+    pub(crate) fn restart_manager(&mut self) {
+        self.cluster.restart();
+        self.settle();
+    }
+
+    pub(crate) fn run(&mut self, seconds: u64) {
+        for _ in 0..seconds / TICK {
+            self.step_kubernetes();
+            self.wait(TICK);
+        }
+    }
+
+    /// Runs until `done`, for at most half an hour.
+    #[track_caller]
+    pub(crate) fn run_until(&mut self, done: impl Fn(&Self) -> bool) {
+        for _ in 0..1800 / TICK {
+            if done(self) {
+                return;
+            }
+            self.run(TICK);
+        }
+        panic!("it never got there: {}; {}", self.images(), self.rollout());
+    }
+
+    pub(crate) fn step_kubernetes(&mut self) {
+        self.kubernetes.step(&mut self.cluster);
+        self.settle();
+    }
+
+    /// Lets time pass for the manager alone.
+    pub(crate) fn wait(&mut self, seconds: u64) {
+        let applied = self.cluster.advance(Duration::from_secs(seconds)).unwrap();
+        self.note(&applied);
+    }
+
+    /// Lets time pass with every watch down, and nothing happening in the cluster.
+    pub(crate) fn freeze_api_server(&mut self, seconds: u64) {
+        self.cluster.set_connected(false);
+        self.wait(seconds);
+        self.cluster.set_connected(true);
+        self.settle();
+    }
+
+    /// The same, but it is a new process that sees the cluster again.
+    pub(crate) fn stop_manager_for(&mut self, seconds: u64) {
+        self.cluster.set_connected(false);
+        self.wait(seconds);
+        self.restart_manager();
+    }
+
+    pub(crate) fn settle(&mut self) {
+        let applied = self.cluster.settle().unwrap();
+        self.note(&applied);
+    }
+
+    fn note(&mut self, applied: &[Applied]) {
+        let writes: Vec<_> = applied.iter().filter_map(|write| self.site_write(write)).collect();
+        self.writes.extend(writes);
+    }
+
+    /// Keeps the status and the annotations, as `kubectl apply` does.
+    fn store_spec(&mut self) {
+        let kind = self.workload.kind();
+        let new = || json!({"metadata": {"namespace": NAMESPACE, "name": NAME, "annotations": {POLICY: POLICY_NAME}}});
+        let mut object = self.cluster.get(kind, &key(NAME)).cloned().unwrap_or_else(new);
+        object["spec"] = self.spec.to_json(self.workload);
+        match self.workload {
+            Workload::Deployments | Workload::StatefulSets => self.cluster.put(kind, object),
+            Workload::AppDaemon => {
+                object["metadata"]["annotations"][yurtappdaemon::MANAGED] = json!("true");
+                self.cluster.put(kind, object);
+                self.store_overrider();
+            }
+            Workload::DaemonSet => {
+                let annotations = &mut object["metadata"]["annotations"];
+                annotations[keys::UPDATE_STRATEGY] = json!("AdvancedRollingUpdate");
+                annotations["apps.openyurt.io/max-unavailable"] = json!(self.spec.max_unavailable);
+                daemon_set::store(&mut self.cluster, object);
+            }
+            // Its webhook fills in defaults.
+            Workload::StaticSet => assert_eq!(self.cluster.submit("operator", kind, object).unwrap().refusal, None),
+        }
+    }
+
+    fn store_overrider(&mut self) {
+        let next: Vec<_> = self.pools.iter().filter(|(_, pool)| pool.next).map(|(name, _)| name.as_str()).collect();
+        let wanted = self.spec.to_overrider(&next);
+        let overrider = self.cluster.patched(yurtappoverrider::KIND, &key(NAME), &wanted).unwrap_or(wanted);
+        self.cluster.put(yurtappoverrider::KIND, overrider);
+    }
+}

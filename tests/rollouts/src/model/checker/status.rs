@@ -1,0 +1,175 @@
+//! Whether what the manager says is true.
+
+use serde_json::Value;
+use yurt_api::json::text;
+
+use super::{Checker, Release, Rule};
+use crate::{
+    fleet::{Content, DEADLINE, Fleet, Site, Strategy, TICK, Workload},
+    kubernetes::{count, holds},
+};
+
+fn says_failed(rollout: &Value) -> bool {
+    matches!(text(&rollout["reason"]), "Failed" | "RollingBack")
+}
+
+impl Checker {
+    /// Last good only ever becomes the spec, and only on evidence.
+    pub(super) fn check_last_good(&mut self, fleet: &Fleet, sites: &[Site], rollout: &Value) {
+        // An overrider cannot name an image for no pool.
+        let has_next = fleet.workload != Workload::AppDaemon || fleet.pools.values().any(|pool| pool.next);
+        let next = fleet.spec.next_image.clone().filter(|_| has_next);
+        let spec: Release = next.into_iter().chain([fleet.spec.image.clone()]).collect();
+        self.releases.entry(text(&rollout["revision"]).into()).or_insert_with(|| spec.clone());
+
+        let said = self.releases.get(text(&rollout["lastGoodRevision"])).cloned().unwrap_or_default();
+        if said == self.last_good {
+            return;
+        }
+        // A first install has no soak, and is last good where it is seen to be available.
+        if self.last_good.is_empty() && said.contains(&self.history.first_install) {
+            self.history.proved.extend(said.intersection(&self.history.seen_available).cloned());
+            if said.is_disjoint(&self.history.proved) {
+                self.breach(Rule::LastGood, format!("{said:?} is called last good, and has never been available"));
+            }
+            self.last_good = said;
+            return;
+        }
+        if said != spec {
+            self.breach(Rule::LastGood, format!("last good went from {:?} to {said:?}", self.last_good));
+        }
+        let is_given_out = |image: &str| sites.iter().any(|site| site.online && site.desires(image));
+        let mut new_images = said.difference(&self.last_good);
+        if let Some(image) = new_images.find(|image| is_given_out(image) && !self.history.proved.contains(*image)) {
+            self.breach(Rule::LastGood, format!("{image} is called last good, and nothing has proved it"));
+        }
+        self.last_good = said;
+        self.good_beside_failure.clear();
+        for site in sites {
+            if let Some(history) = self.history.sites.get_mut(&site.name) {
+                history.good.take_if(|good| !self.last_good.contains(&good.image));
+            }
+        }
+    }
+
+    /// A failure needs a cause that the manager saw, and a rollback is over only when the failed pods are gone.
+    pub(super) fn check_failure(&mut self, fleet: &Fleet, sites: &[Site], rollout: &Value) {
+        if !says_failed(rollout) {
+            return;
+        }
+        if self.history.may_have_failed.is_empty() {
+            self.breach(Rule::LastGood, "it is said to have failed, and no site was seen to miss the deadline");
+        }
+        let is_desired = |content: &Content| sites.iter().any(|site| site.desired.as_ref() == Some(content));
+        let suspects = || self.history.may_have_failed.iter().filter(|(_, content)| is_desired(content));
+        // What fails at a latecomer is last good, and is not held against it.
+        if let Some((_, content @ Content { image, .. })) = suspects().next()
+            && suspects().all(|(_, other)| other == content)
+            && self.history.tried.contains(image)
+            && (!self.last_good.contains(image)
+                || !self.history.seen_available.contains(image) && *image != self.history.first_install)
+        {
+            self.failed.entry(content.clone()).or_insert_with(|| suspects().map(|(site, _)| site.clone()).collect());
+        }
+
+        for site in sites.iter().filter(|site| site.live == site.desired) {
+            let is_unrelated = |image: &&str| self.failed.keys().all(|failed| failed.image != *image);
+            let Some(image) = site.available_image().filter(is_unrelated) else { continue };
+            self.good_beside_failure.insert(image.into());
+            if let Some(history) = self.history.sites.get_mut(&site.name) {
+                history.good.take_if(|good| Some(&*good) != site.live.as_ref());
+            }
+        }
+
+        if rollout["state"] == "RolledBack" {
+            let was_returned = |site: &Site| {
+                let history = self.history.sites.get(&site.name);
+                history.is_some_and(|it| it.good.is_some() && it.good == site.live && !it.is_edited_by_hand)
+            };
+            let runs_failed = |site: &Site| self.failed.keys().any(|failed| site.pod_images.contains(&failed.image));
+            if let Some(site) = sites.iter().find(|site| site.online && was_returned(site) && runs_failed(site)) {
+                let kind = fleet.workload;
+                let what = format!("{kind:?} is said to be rolled back, and {} runs {:?}", site.name, site.pod_images);
+                self.breach(Rule::GoingBack, what);
+            }
+        }
+    }
+
+    pub(super) fn check_status(&mut self, fleet: &Fleet, sites: &[Site], rollout: &Value) {
+        let lies = [self.lie_about_progress(sites, rollout), self.lie_of_policy(fleet, rollout)];
+        let conditions = (fleet.workload != Workload::DaemonSet).then(|| lie_in_conditions(fleet, sites, rollout));
+        for lie in lies.into_iter().chain(conditions).flatten() {
+            self.breach(Rule::Status, format!("{lie}: {rollout}"));
+        }
+    }
+
+    fn lie_about_progress(&self, sites: &[Site], rollout: &Value) -> Option<String> {
+        let pools_where = |test: &dyn Fn(&Site) -> bool| {
+            sites.chunk_by(|a, b| a.pool() == b.pool()).filter(|pool| pool.iter().any(test)).count()
+        };
+        let up_to_date = pools_where(&|site| site.live.is_some() && site.live == site.desired);
+        if count(&rollout["updated"]) > Some(up_to_date) {
+            return Some(format!("only {up_to_date} pools have what the spec asks for"));
+        }
+        let is_stuck = |site: &&Site| {
+            let history = self.history.sites.get(&site.name);
+            let was_sent = history.is_some_and(|it| it.is_updating && it.given == site.live && !it.is_edited_by_hand);
+            // A lost record or a retry starts the deadline again.
+            let is_late = history.is_some_and(|it| it.unavailable_for.min(self.undisturbed) > DEADLINE + TICK);
+            let is_broken = |it: &Content| it.image.starts_with("broken") && it.strategy == Strategy::RollingUpdate;
+            was_sent
+                && is_late
+                && site.online
+                && site.replicas > 0
+                && site.live == site.desired
+                && site.live.iter().any(is_broken)
+        };
+        let has_given_up = matches!(text(&rollout["state"]), "Halted" | "RolledBack" | "Blocked");
+        let stuck = sites.iter().find(is_stuck).filter(|_| !has_given_up)?;
+        Some(format!("{} is past its deadline", stuck.name))
+    }
+
+    fn lie_of_policy(&self, fleet: &Fleet, rollout: &Value) -> Option<String> {
+        let is_unwell = matches!(text(&rollout["state"]), "Blocked" | "Halted" | "RolledBack");
+        let is_healthy = holds(fleet.policy(), "Healthy");
+        (!self.holds.policy_missing && is_healthy == is_unwell).then(|| format!("the policy's Healthy is {is_healthy}"))
+    }
+}
+
+fn lie_in_conditions(fleet: &Fleet, sites: &[Site], rollout: &Value) -> Option<String> {
+    let (object, readiness) = (fleet.object(), fleet.readiness());
+    let online = || sites.iter().filter(|site| site.online && site.desired.is_some());
+    let runs_the_spec = |site: &Site| {
+        site.live == site.desired && (site.replicas == 0 || site.pod_images.iter().all(|image| site.desires(image)))
+    };
+    let behind = online().find(|site| !runs_the_spec(site)).map(|site| &site.name);
+    if let Some(name) = behind.filter(|_| holds(object, "AppReady")) {
+        return Some(format!("AppReady is True, and {name} does not run the spec"));
+    }
+    if object["status"]["observedGeneration"] != object["metadata"]["generation"] {
+        return Some("observedGeneration is behind".into());
+    }
+    let expected = match (text(&rollout["state"]), text(&rollout["reason"])) {
+        // A missing policy is no failure while there is nothing for it to do.
+        (_, "PolicyMissing") => &["Ready", "Reconciling", "Stalled"][..],
+        ("Halted" | "RolledBack" | "Blocked", _) => &["Stalled"],
+        (_, "Soaking") => &["Reconciling"],
+        // These may hold only sites that are offline.
+        (_, "Paused" | "OutsideWindow") => &["Ready", "Reconciling"],
+        _ => &["Ready", "Reconciling", "Stalled"],
+    };
+    if !expected.contains(&readiness.as_str()) {
+        return Some(format!("the conditions that hold are {readiness:?}, not one of {expected:?}"));
+    }
+    if object["status"]["rollout"] != *rollout {
+        return Some(format!("status.rollout is {}", object["status"]["rollout"]));
+    }
+    if readiness != "Ready" {
+        return None;
+    }
+    let has_evidence = sites.iter().any(|site| site.live == site.desired && site.rolled_out && site.replicas > 0);
+    match behind {
+        Some(name) => Some(format!("it is Ready, and {name} does not run the spec")),
+        None => (!has_evidence && online().next().is_some()).then(|| "it is Ready, and no site is available".into()),
+    }
+}

@@ -1,0 +1,193 @@
+//! Whether each write to a site was justified, and whether one that may not wait is missing.
+
+use super::{Checker, Release, Rule};
+use crate::{
+    fleet::{Content, Fleet, Site, SiteWrite, Strategy},
+    model::wave_of,
+};
+
+impl Checker {
+    pub(super) fn check_write(&mut self, fleet: &Fleet, sites: &[Site], write: &SiteWrite, good_before: &Release) {
+        let (name, content, is_new) = match write {
+            SiteWrite::Create { site, content } => (site, content, true),
+            SiteWrite::Update { site, content } => (site, content, false),
+            SiteWrite::DeletePod { site, was_ready: true } => {
+                return self.breach(Rule::GoingBack, format!("a ready pod of {site} was deleted"));
+            }
+            SiteWrite::DeletePod { .. } | SiteWrite::Remove { .. } => return,
+        };
+        let site = sites.iter().find(|site| site.name == *name).expect("only a site that exists is written to");
+        let image = &content.image;
+        let is_last_good =
+            [&self.last_good, good_before, &self.good_beside_failure].iter().any(|it| it.contains(image));
+        // With no last good, a new site can only be given what the others started with.
+        let is_first_install = is_new && self.last_good.is_empty() && *image == self.history.first_install;
+        let keeps_its_image = self.history.sites.get(name).and_then(|it| it.given.as_ref()).map(|it| &it.image)
+            == Some(image)
+            && !fleet.workload.is_per_node();
+
+        if is_first_install {
+            return;
+        }
+        if self.has_failed(sites, content) {
+            self.breach(Rule::GoingBack, format!("{name} was given {image}, which has failed"));
+        }
+        if self.is_forgetting && !is_new && !site.desires(image) {
+            self.breach(
+                Rule::LastGood,
+                format!("{name} was sent to {image} only because the manager forgot something"),
+            );
+        }
+        if !site.desires(image) {
+            self.check_fallback(name, image, is_last_good, is_new);
+        } else if is_new && is_last_good {
+            if self.history.tried.contains(image) && !self.history.proved.contains(image) && self.is_on_trial(image) {
+                self.breach(Rule::Evidence, format!("the new site {name} was given {image}, which is on trial"));
+            }
+        } else if !(keeps_its_image || is_last_good && self.history.proved.contains(image)) {
+            self.check_evidence(fleet, sites, site, image);
+        }
+        if !is_new {
+            self.check_holds(fleet, sites, site, content, is_last_good);
+        }
+    }
+
+    /// It is what failed, or has the image of a failure about which nothing has been done.
+    fn has_failed(&self, sites: &[Site], content: &Content) -> bool {
+        self.failed.iter().any(|(failed, places)| {
+            let still_desires =
+                |name: &String| sites.iter().any(|it| it.name == *name && it.desired.as_ref() == Some(failed));
+            failed == content || (failed.image == content.image && places.iter().all(still_desires))
+        })
+    }
+
+    /// Some site was updated to the image, and still has it.
+    fn is_on_trial(&self, image: &str) -> bool {
+        let updated = self.history.sites.values().filter(|site| site.first_image.is_none());
+        updated.filter_map(|site| site.given.as_ref()).any(|given| given.image == image)
+    }
+
+    /// An image that the spec does not ask for there can only be last good. A new pool gets that revision's tweak for
+    /// its labels, which no site may have run.
+    fn check_fallback(&mut self, name: &str, image: &str, is_last_good: bool, is_new: bool) {
+        if !is_last_good {
+            let what = format!("{name} was given {image}, which is neither desired nor last good");
+            self.breach(Rule::GoingBack, format!("{what} ({:?})", self.last_good));
+        } else if !is_new && !self.history.seen_available.contains(image) {
+            self.breach(Rule::LastGood, format!("{name} was set back to {image}, which has never been available"));
+        }
+    }
+
+    fn check_evidence(&mut self, fleet: &Fleet, sites: &[Site], site: &Site, image: &str) {
+        let (name, wave, history) = (&site.name, wave_of(fleet, site.pool()), &self.history);
+        let is_excused =
+            |name: &str| history.sites.get(name).is_some_and(|it| it.excused_from.as_deref() == Some(image));
+        let due = history.due.get(image).into_iter().flatten();
+        let waves_due = due.filter(|(name, _)| !is_excused(name)).map(|(_, wave)| *wave);
+        let skipped =
+            waves_due.filter(|due| *due < wave).find(|due| !history.proved_in.contains(&(*due, image.into())));
+        if let Some(skipped) = skipped {
+            return self.breach(Rule::Evidence, format!("{name} was given {image} before wave {skipped} proved it"));
+        }
+        if wave == 0 || history.proved.contains(image) {
+            return;
+        }
+
+        // With no canary to try it, one pool goes first.
+        let was_updated_to_it = |other: &&Site| {
+            let given = history.sites.get(&other.name).filter(|it| it.first_image.is_none());
+            given.and_then(|it| it.given.as_ref()).is_some_and(|given| given.image == image)
+        };
+        let is_canary = |other: &&Site| wave_of(fleet, other.pool()) == 0;
+        let desiring = || sites.iter().filter(|other| other.desires(image) && other.pool() != site.pool());
+        let started_with_it =
+            |other: &Site| history.sites.get(&other.name).is_none_or(|it| it.first_image.as_deref() == Some(image));
+        let objection = if !fleet.pools.keys().any(|pool| wave_of(fleet, pool) == 0) {
+            Some("no pool is in the first wave".into())
+        } else if let Some(canary) =
+            desiring().filter(is_canary).find(|it| !started_with_it(it) && !is_excused(&it.name))
+        {
+            Some(format!("{} could try it", canary.name))
+        } else {
+            desiring()
+                .filter(|other| !is_canary(other))
+                .find(was_updated_to_it)
+                .map(|first| format!("{} is still trying it", first.name))
+        };
+        if let Some(objection) = objection {
+            self.breach(Rule::Evidence, format!("{name} was given {image}, which nothing has proved, and {objection}"));
+        }
+    }
+
+    fn check_holds(&mut self, fleet: &Fleet, sites: &[Site], site: &Site, content: &Content, is_last_good: bool) {
+        let history = |site: &Site| self.history.sites.get(&site.name);
+        let may_be_going_back = is_last_good && history(site).is_none_or(|it| it.may_be_ahead || it.is_edited_by_hand);
+        let takes_the_budget = |other: &&Site| {
+            let is_updating =
+                history(other).is_some_and(|it| it.is_updating && it.given == other.live && !it.is_edited_by_hand);
+            // One that is going back takes none, and one that cannot roll has no end to wait for.
+            let is_trying = other.live == other.desired && other.has(&content.image) && !is_last_good;
+            let can_roll = other.replicas > 0 && content.strategy == Strategy::RollingUpdate;
+            let is_beside = other.pool() != site.pool() && [other, site].map(|it| wave_of(fleet, it.pool())) == [1; 2];
+            is_updating && is_trying && can_roll && is_beside && other.online
+        };
+        let hold = match () {
+            () if self.holds.paused && !self.holds.policy_missing => "the policy is paused".into(),
+            () if may_be_going_back => return,
+            () if self.holds.policy_missing => "its policy is missing".into(),
+            () if self.holds.window_closed => "the window is closed".into(),
+            () if !site.online => "it is offline".into(),
+            () => match sites.iter().find(takes_the_budget) {
+                Some(other) => format!("{} has the wave's budget", other.name),
+                None => return,
+            },
+        };
+        self.breach(Rule::Change, format!("{} was given {content:?}, although {hold}", site.name));
+    }
+
+    /// Taking a workload out of a pool that still exists.
+    pub(super) fn check_removals(&mut self, fleet: &Fleet, sites: &[Site], writes: &[SiteWrite]) {
+        let is_removed = |site: &&Site| writes.contains(&SiteWrite::Remove { site: site.name.clone() });
+        let Some(removed) = sites.iter().find(is_removed) else { return };
+        let due = sites.iter().filter(|site| site.desired.is_none() && (site.live.is_some() || is_removed(site)));
+        // A tenth of so few workloads is less than the minimum of one.
+        let objection = match due.count() {
+            _ if removed.desired.is_some() => "it is selected",
+            _ if self.holds.policy_missing => "its policy is missing",
+            _ if self.holds.paused => "the policy is paused",
+            _ if self.holds.window_closed => "the window is closed",
+            2.. => "too many removals are due",
+            _ => return,
+        };
+        let kind = fleet.workload;
+        self.breach(Rule::Change, format!("{} lost its {kind:?}, although {objection}", removed.name));
+    }
+
+    /// Replicas and going back wait for nothing, and a new pool waits only for a last good to exist.
+    pub(super) fn check_nothing_is_overdue(&mut self, fleet: &Fleet, sites: &[Site]) {
+        let per_node = fleet.workload.is_per_node();
+
+        let is_safe = |image: &String| self.history.proved.contains(image) || !self.history.tried.contains(image);
+        let has_last_good = !self.last_good.is_empty() && self.last_good.iter().all(is_safe) && self.failed.is_empty();
+
+        for site in sites.iter().filter(|site| site.desired.is_some()) {
+            let (name, replicas) = (&site.name, fleet.desired_replicas(site.pool()));
+            if site.live.is_none() {
+                if has_last_good && !per_node && !fleet.pools[name].next {
+                    self.breach(Rule::Change, format!("the new pool {name} was not given last good"));
+                }
+                continue;
+            }
+            if !per_node && replicas != Some(site.replicas) {
+                self.breach(Rule::Change, format!("{name} has {} replicas, not {replicas:?}", site.replicas));
+            }
+            let Some(history) = self.history.sites.get(name) else { continue };
+            let is_withdrawn = history.good == site.desired && site.live != site.desired && !history.is_edited_by_hand;
+            // Nodes go back within the workload's own budget.
+            let has_room = !per_node || sites.iter().all(|it| it.name == *name || it.available_image().is_some());
+            if is_withdrawn && site.online && has_room && !self.holds.paused && !self.holds.policy_missing {
+                self.breach(Rule::GoingBack, format!("{name} stays on {:?}, which was withdrawn", site.live));
+            }
+        }
+    }
+}

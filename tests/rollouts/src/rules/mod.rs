@@ -1,0 +1,73 @@
+//! One test for each case that the rules name. Unless a test says otherwise, `lab` is the canary wave, and every pool
+//! starts on `app:1`.
+
+mod changes;
+mod evidence;
+mod going_back;
+mod last_good;
+mod record_size;
+mod status;
+
+use serde_json::json;
+
+use crate::fleet::{DEADLINE, Fleet, SOAK, Workload};
+
+/// Time enough for any soak to end, and for any deadline to pass.
+const LONG: u64 = 3 * DEADLINE;
+const PER_POOL: [Workload; 3] = [Workload::Deployments, Workload::StatefulSets, Workload::AppDaemon];
+/// A DaemonSet has one template, so only its spec can take it back.
+const CAN_ROLL_BACK: [Workload; 4] =
+    [Workload::Deployments, Workload::StatefulSets, Workload::AppDaemon, Workload::StaticSet];
+
+fn lab_and_shop(workload: Workload) -> Fleet {
+    Fleet::running(workload, &["lab", "shop"])
+}
+
+fn rolling_back(mut fleet: Fleet) -> Fleet {
+    fleet.edit_policy(&json!({"onFailure": "Rollback"}));
+    fleet
+}
+
+/// The canary, then these pools, then the rest. Both waves soak.
+fn with_second_wave(mut fleet: Fleet, pools: &[&str]) -> Fleet {
+    let soak = format!("{SOAK}s");
+    let waves =
+        json!([{"name": "canary", "pools": ["lab"], "soak": soak}, {"name": "stores", "pools": pools, "soak": soak}]);
+    fleet.edit_policy(&json!({"waves": waves}));
+    fleet
+}
+
+fn complete_release(fleet: &mut Fleet, image: &str) {
+    fleet.release(image);
+    fleet.run_until(Fleet::is_complete);
+}
+
+fn release_broken(fleet: &mut Fleet) {
+    fleet.release("broken");
+    fleet.run(LONG);
+    assert_eq!(fleet.rollout()["reason"], "Failed", "{:?}", fleet.workload);
+    fleet.writes.clear();
+}
+
+/// The live images, and `state/reason`.
+#[track_caller]
+fn assert_stands(fleet: &Fleet, images: &str, state: &str) {
+    let (found, rollout) = ((fleet.images(), fleet.state()), fleet.rollout());
+    assert_eq!((found.0.as_str(), found.1.as_str()), (images, state), "{:?}: {rollout}", fleet.workload);
+}
+
+#[track_caller]
+fn assert_images(fleet: &Fleet, images: &str) {
+    assert_eq!(fleet.images(), images, "{:?}: {}", fleet.workload, fleet.rollout());
+}
+
+#[track_caller]
+fn assert_nothing_moved(fleet: &Fleet) {
+    assert_eq!(fleet.writes, [], "{:?}: {}", fleet.workload, fleet.rollout());
+}
+
+#[track_caller]
+fn assert_message_names(fleet: &Fleet, word: &str) {
+    let rollout = fleet.rollout();
+    assert!(yurt_api::json::text(&rollout["message"]).contains(word), "{word} is not in {rollout}");
+}
