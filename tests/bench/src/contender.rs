@@ -15,10 +15,8 @@ pub(crate) struct Contender {
 impl Contender {
     /// Upstream comes first, because that is the order of a takeover.
     pub(crate) fn all(cluster: &Cluster, options: &Options) -> Vec<Self> {
-        let qps = format!("--rest-config-qps={}", options.qps);
-        let burst = format!("--rest-config-burst={}", options.qps * 2);
         let common =
-            || cluster.manager().controllers(&options.controllers).flags(&["--leader-elect=false", &qps, &burst]);
+            || options.limit_rate(cluster.manager().controllers(&options.controllers)).flags(&["--leader-elect=false"]);
         let upstream = options.upstream.as_ref().zip(options.upstream_source.as_ref());
         let upstream = upstream
             .map(|(binary, source)| Self { name: UPSTREAM.into(), setup: common().upstream_from(binary, source) });

@@ -27,9 +27,8 @@ pub(crate) fn measure(cluster: &Cluster, options: &Options) -> Result<Figures> {
             clusters.create(json!({"kind": "ManagedCluster", "metadata": {"name": name, "labels": labels}}));
         }
     });
-    let rate = [format!("--rest-config-qps={}", options.qps), format!("--rest-config-burst={}", options.qps * 2)];
     let setup = cluster.manager().binary(&options.manager).controllers("envbinding");
-    let manager = setup.flags(&["--leader-elect=false", &rate[0], &rate[1]]).start();
+    let manager = options.limit_rate(setup).flags(&["--leader-elect=false"]).start();
     cluster.api("v1", "secrets").within("kube-system").wait_for("yurt-manager-envbinding", Value::is_object);
 
     let bindings = cluster.api("core.oam.dev/v1alpha1", "envbindings").within("default");

@@ -5,6 +5,7 @@ mod dock;
 mod envbinding;
 mod fleet;
 mod gateway;
+mod rollout;
 mod soak;
 mod usage;
 
@@ -12,7 +13,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
-use yurt_testbed::{Cluster, programs, terminal};
+use yurt_testbed::{Cluster, ManagerSetup, programs, terminal};
 
 use crate::contender::{Contender, OURS};
 
@@ -55,6 +56,14 @@ struct Options {
     dock: dock::Flags,
     #[command(flatten)]
     soak: soak::Flags,
+    #[command(flatten)]
+    rollout: rollout::Flags,
+}
+
+impl Options {
+    fn limit_rate(&self, setup: ManagerSetup) -> ManagerSetup {
+        setup.flags(&[&format!("--rest-config-qps={}", self.qps), &format!("--rest-config-burst={}", self.qps * 2)])
+    }
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -70,6 +79,8 @@ enum Scenario {
     Dock,
     /// Whether memory levels off while objects come and go
     Soak,
+    /// One workload under a RolloutPolicy, as its pools and its template grow
+    Rollout,
 }
 
 /// One manager's results: what was measured, and the figure.
@@ -87,21 +98,26 @@ fn bench() -> Result<()> {
     }
     ensure!(cfg!(target_os = "linux"), "memory and CPU are read from Linux's /proc");
     programs::kubernetes(None)?;
-    // No controller manager runs, so nothing would lift that taint.
-    let setup = Cluster::private().api_server_flags(&["--disable-admission-plugins=TaintNodesByCondition"]);
-    let cluster = terminal::step("Start etcd and the API server", || setup.start());
     match options.scenario {
-        Scenario::Fleet => fleet::run(&cluster, &options)?,
-        Scenario::Envbinding => print_columns(&[OURS], &[envbinding::measure(&cluster, &options)?]),
+        Scenario::Fleet => fleet::run(&start_cluster(), &options)?,
+        Scenario::Envbinding => print_columns(&[OURS], &[envbinding::measure(&start_cluster(), &options)?]),
         Scenario::Gateway => {
+            let cluster = start_cluster();
             let contenders = Contender::all(&cluster, &options);
             let names: Vec<_> = contenders.iter().map(|contender| contender.name.as_str()).collect();
             print_columns(&names, &gateway::measure(&cluster, &contenders, options.samples));
         }
-        Scenario::Dock => dock::run(&cluster, &options)?,
-        Scenario::Soak => soak::run(&cluster, &options)?,
+        Scenario::Dock => dock::run(&start_cluster(), &options)?,
+        Scenario::Soak => soak::run(&start_cluster(), &options)?,
+        Scenario::Rollout => rollout::run(&options)?,
     }
     Ok(())
+}
+
+fn start_cluster() -> Cluster {
+    // No controller manager runs, so nothing would lift that taint.
+    let setup = Cluster::private().api_server_flags(&["--disable-admission-plugins=TaintNodesByCondition"]);
+    terminal::step("Start etcd and the API server", || setup.start())
 }
 
 fn print_columns(names: &[&str], columns: &[Figures]) {
