@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
-use super::{RolloutPlanner, site::Site};
+use super::{RolloutPlanner, site::Site, waves::is_unproved};
 use crate::{
     Content, Digest, Evidence, Layout, Retained, RolloutTarget,
     progress::{Checkpoint, Purpose, Verdict},
@@ -161,7 +161,8 @@ impl RolloutPlanner<'_> {
             progress.update.iter_mut().for_each(|update| update.purpose = Purpose::CatchUp);
         }
         self.progress.passed.clear();
-        if !self.sites.iter().any(|site| site.is_held) {
+        // A site that joined a wave after it had passed may still be trying images that no other ran.
+        if !self.sites.iter().any(|site| site.is_held || (self.takes_part(site) && is_unproved(site))) {
             self.progress.checkpoint.last_good = Some(self.workload.revision.into());
         }
     }

@@ -30,7 +30,9 @@ impl Proofs<'_> {
     /// Sites may differ by their tweaks and still try the same change, but no proof covers an image that it did not run.
     pub(super) fn vouch_for(&self, site: &Site<'_>) -> bool {
         let ran_its_images = || self.images.get(site.target.images) >= Some(&site.progress.rollout);
-        self.show_content_of(site) || (self.reach(site) && (!site.target.images_change || ran_its_images()))
+        // A site on trial has its images already, and they may be the very thing that it is trying.
+        let keeps_its_images = !site.target.images_change && (site.trial().is_none() || site.target.is_idle());
+        self.show_content_of(site) || (self.reach(site) && (keeps_its_images || ran_its_images()))
     }
 }
 

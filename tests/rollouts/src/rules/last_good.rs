@@ -1,5 +1,7 @@
 //! Rule 3: last good was seen to be good, and is never a guess.
 
+use serde_json::json;
+
 use super::*;
 use crate::fleet::{Pool, Spec, TICK};
 
@@ -148,4 +150,19 @@ fn a_fix_that_is_overtaken_in_its_soak_is_not_last_good() {
         fleet.release("app:3");
         assert_eq!(fleet.rollout()["lastGoodRevision"], "", "{workload:?}");
     }
+}
+
+#[test]
+fn a_pool_that_moves_into_a_passed_wave_must_still_prove_its_own_image() {
+    let mut fleet = Fleet::running(Workload::Deployments, &["depot", "lab", "shop"]);
+    let stores = json!({"name": "stores", "pools": ["shop"], "nodepoolSelector": {"matchLabels": {"tier": "store"}}});
+    fleet.edit_policy(&json!({"waves": [{"name": "canary", "pools": ["lab"]}, stores]}));
+    fleet.relabel("depot", |pool| pool.next = true);
+    let first = fleet.rollout()["revision"].clone();
+    fleet.edit(|spec| (spec.image, spec.next_image) = ("app:2".into(), Some("broken".into())));
+    fleet.run_until(|fleet| fleet.site_in("depot").has("broken"));
+    fleet.relabel("depot", |pool| pool.store = true);
+    assert_eq!(fleet.rollout()["lastGoodRevision"], first);
+    fleet.run(LONG);
+    assert_stands(&fleet, "depot=broken lab=app:2 shop=app:2", "Halted/Failed");
 }

@@ -178,7 +178,8 @@ impl History {
             // Kubernetes recreates a daemon pod from the present template, whatever its wave.
             history.may_be_ahead |= history.live.as_ref() != Some(live);
             history.live = Some(live.clone());
-            let available = site.available_image().filter(|image| site.desires(image));
+            // A workload that is waiting to be removed goes on soaking, in case its pool is chosen again.
+            let available = site.available_image().filter(|image| site.desires(image) || site.desired.is_none());
             if history.available.as_ref().map(|(image, _)| image.as_str()) != available {
                 history.available = available.map(|image| (image.into(), 0));
             }
