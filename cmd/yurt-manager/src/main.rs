@@ -8,8 +8,8 @@ mod logging;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    // A subcommand is always the first argument.
-    let failure = commands::error_code(&std::env::args_os().nth(1).unwrap_or_default().to_string_lossy());
+    let arguments: Vec<String> = std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()).collect();
+    let failure = commands::error_code(&arguments);
     let result = match cli::command().try_get_matches() {
         Ok(matches) => commands::dispatch(&matches),
         // The manager's usage error exits 1, as upstream's does; help exits 0.

@@ -19,11 +19,16 @@ impl Key {
 
     /// Empty for a cluster-scoped object.
     pub fn namespace(&self) -> &str {
-        self.0.split_once('/').map_or("", |(namespace, _)| namespace)
+        self.slash().map_or("", |slash| &self.0[..slash])
     }
 
     pub fn name(&self) -> &str {
-        self.0.split_once('/').map_or(&self.0, |(_, name)| name)
+        self.slash().map_or(&self.0, |slash| &self.0[slash + 1..])
+    }
+
+    /// Keys are short, and `split_once` takes longer to set up its search than this takes to finish.
+    fn slash(&self) -> Option<usize> {
+        self.0.bytes().position(|byte| byte == b'/')
     }
 
     pub fn as_str(&self) -> &str {

@@ -3,14 +3,21 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smol_str::SmolStr;
 
+const FEW: usize = 16;
+
 /// Labels or annotations as one sorted slice. A `BTreeMap` spends over 500 bytes on its first entry.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Labels(Box<[(SmolStr, SmolStr)]>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&str> {
-        let position = self.0.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key)).ok()?;
-        Some(&self.0[position].1)
+        // A scan compares lengths first, and so reads few of the long keys that are stored apart.
+        let position = if self.0.len() <= FEW {
+            self.0.iter().position(|(candidate, _)| candidate == key)
+        } else {
+            self.0.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key)).ok()
+        };
+        Some(&self.0[position?].1)
     }
 
     /// The value, unless it is absent or empty.

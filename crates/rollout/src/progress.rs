@@ -64,7 +64,7 @@ pub(crate) struct Failure {
     pub(crate) content: Digest,
     pub(crate) images: Digest,
     pub(crate) spec_digest: Digest,
-    pub(crate) message: String,
+    pub(crate) cause: String,
     pub(crate) at: Option<Timestamp>,
 }
 

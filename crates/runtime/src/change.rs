@@ -107,12 +107,14 @@ pub struct Change {
     pub route: Route,
     /// Until it has run, `action` has the right verb and no content.
     pub(crate) late_body: Option<LateBody>,
+    /// See [`Self::quietly`].
+    pub(crate) is_quiet: bool,
 }
 
 impl Change {
     fn new(subject: Subject, action: Action, reason: impl Into<String>) -> Self {
         let (reason, route) = (reason.into(), Route::default());
-        Self { subject, subresource: None, action, reason, events: Vec::new(), route, late_body: None }
+        Self { subject, subresource: None, action, reason, events: Vec::new(), route, late_body: None, is_quiet: false }
     }
 
     /// `object` needs a `metadata.name`, so that a retry cannot make a twin. `apiVersion` and `kind` are filled in.
@@ -193,6 +195,11 @@ impl Change {
     /// Writes to a subresource, such as `status`.
     pub fn on(self, subresource: &'static str) -> Self {
         Self { subresource: Some(subresource), ..self }
+    }
+
+    /// For a write that would tell its own planner nothing new. It does not wake the key that made it.
+    pub fn quietly(self) -> Self {
+        Self { is_quiet: true, ..self }
     }
 
     pub fn via(self, route: &Route) -> Self {

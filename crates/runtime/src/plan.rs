@@ -1,5 +1,7 @@
 //! What a planner wants done.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
@@ -24,6 +26,8 @@ pub struct Plan {
     /// Where each site of a workload stands. Planners fill it in only if [`crate::View::is_explaining`].
     pub sites: Vec<SiteStatus>,
     pub again_at: Option<Timestamp>,
+    /// Lengthens [`crate::Reconciler::coalesce`], for a key whose plans cost more than most.
+    pub pause_after_writing: Duration,
 }
 
 impl Plan {
@@ -58,6 +62,11 @@ impl Plan {
         if !change.is_empty() {
             self.statuses.push(change);
         }
+    }
+
+    /// Makes the status writes so far [`Change::quietly`].
+    pub fn quieten_statuses(&mut self) {
+        self.statuses = self.statuses.drain(..).map(Change::quietly).collect();
     }
 
     /// Adds a write that, like a status, comes last and is made whatever happened before.

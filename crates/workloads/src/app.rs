@@ -130,8 +130,10 @@ impl App<'_> {
         if let Some(selector) = self.pool_selector {
             pools.extend(view.list::<NodePool>().into_iter().filter(|pool| selector.matches(&pool.meta.labels)));
         }
-        pools.sort_by(|a, b| a.meta.key.cmp(&b.meta.key));
-        pools.dedup_by(|a, b| a.meta.key == b.meta.key);
+        if !self.pools.is_empty() {
+            pools.sort_by(|a, b| a.meta.key.cmp(&b.meta.key));
+            pools.dedup_by(|a, b| a.meta.key == b.meta.key);
+        }
         pools
     }
 

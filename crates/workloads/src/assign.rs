@@ -1,10 +1,11 @@
 //! Which of an app's workloads serves which pool, and which are to go.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
+use foldhash::HashMap;
 use yurt_api::{Object, nodepool::NodePool, yurtappset::v1alpha1};
 use yurt_runtime::View;
 

@@ -24,10 +24,14 @@ pub(crate) struct Claim {
 /// `kind` is that of the app's workloads.
 pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Result<Claim> {
     let claimants = [app.meta.uid.to_string(), unclaimed(app.meta.namespace()).into()];
-    let mut children: Vec<Child> = claimants.iter().flat_map(|claimant| Child::find(view, kind, claimant)).collect();
+    let [mut children, mut orphans] = claimants.each_ref().map(|claimant| Child::find(view, kind, claimant));
     let mut revisions: Vec<_> = claimants.iter().flat_map(|claimant| view.find(&BY_CONTROLLER, claimant)).collect();
     let mut changes = Vec::new();
-    children.retain(|child| keeps(app, child.subject(), child.meta(), &mut changes));
+    // Nearly all are its own and stay so, which is quick to see.
+    let stays = |child: &Meta| child.namespace() == app.meta.namespace() && app.selector.matches(&child.labels);
+    children.retain(|child| stays(child.meta()) || keeps(app, child.subject(), child.meta(), &mut changes));
+    orphans.retain(|child| keeps(app, child.subject(), child.meta(), &mut changes));
+    children.append(&mut orphans);
     revisions
         .retain(|revision| !revision.workload.is_empty() && keeps(app, revision.into(), &revision.meta, &mut changes));
 

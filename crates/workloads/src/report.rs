@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Serialize;
 use yurt_api::{
     Key,
     condition::{self, Condition, Readiness},
@@ -172,17 +173,31 @@ impl Report {
         }
     }
 
-    /// Empties a plan whose writes would bring a condition into being, so that the status goes first. After a crash
-    /// between the last write and the status, nothing would show that the condition is due.
-    pub fn announce_first(&self, app: &App<'_>, conditions: &[Condition], view: &View<'_>, plan: &mut Plan) {
+    /// Ends the plan with the app's status, which has these `conditions` among others.
+    ///
+    /// If the writes would bring one of them into being, the status goes alone and first. After a crash between the last
+    /// write and the status, nothing would show that the condition is due.
+    pub fn set_status<S: Serialize>(
+        &self,
+        app: &App<'_>,
+        conditions: &[Condition],
+        (current, wanted): (&S, &S),
+        view: &View<'_>,
+        plan: &mut Plan,
+    ) {
         let is_new = |found: &Condition| condition::find(&app.status.conditions, &found.name).is_none();
         // A status that the server rejects must not hold up the workloads.
         let is_rejected = |failure: &Failure| failure.subject.kind == app.kind && failure.is_refusal();
-        if !self.under_way.is_empty()
+        let goes_first = !self.under_way.is_empty()
             && conditions.iter().any(|found| found.reason == IN_PROGRESS && is_new(found))
-            && !view.failures().iter().any(is_rejected)
-        {
+            && !view.failures().iter().any(is_rejected);
+        if goes_first {
             *plan = Plan::new();
+        }
+        plan.set_status(app.subject(), current, wanted);
+        // A failure is reported for one plan longer than it lasts.
+        if !goes_first && view.failures().is_empty() {
+            plan.quieten_statuses();
         }
     }
 }

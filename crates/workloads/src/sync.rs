@@ -1,6 +1,9 @@
 //! The plan for one app: claim, record the revision, ask the rollout, then write each pool's workload.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use anyhow::Result;
 use jiff::SignedDuration;
@@ -22,6 +25,9 @@ use crate::{
 };
 
 const RETRY_DRY_RUNS_AFTER: SignedDuration = SignedDuration::from_secs(30);
+/// A plan looks at every pool, so the more there are, the more of their reports each plan takes in at once.
+const PAUSE_PER_POOL: Duration = Duration::from_micros(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Everything but the app's status, which its controller makes from the report.
 pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan, Report)> {
@@ -53,6 +59,7 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
             desired: renderer.outline(&history.current, pool),
         })
         .collect();
+    plan.pause_after_writing = PAUSE_PER_POOL.saturating_mul(sites.len().try_into()?).min(LONGEST_PAUSE);
     if inspector.is_unsure {
         plan.look_again_at(view.now().checked_add(RETRY_DRY_RUNS_AFTER)?);
     }

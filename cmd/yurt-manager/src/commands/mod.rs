@@ -54,7 +54,13 @@ pub(crate) fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
     .map(|()| ExitCode::SUCCESS)
 }
 
-/// The exit code for an error. `plan`, `doctor` and `status` keep 1 for what they find, as `kubectl diff` does.
-pub(crate) fn error_code(subcommand: &str) -> ExitCode {
-    ExitCode::from(if [plan::NAME, doctor::NAME, status::NAME].contains(&subcommand) { 2 } else { 1 })
+/// The exit code for an error. `plan`, `doctor` and `status --fail-on` keep 1 for what they find, as `kubectl diff` does.
+pub(crate) fn error_code(arguments: &[String]) -> ExitCode {
+    // A subcommand is always the first argument.
+    let reports_findings = match arguments.first().map(String::as_str) {
+        Some(plan::NAME | doctor::NAME) => true,
+        Some(status::NAME) => arguments.iter().any(|argument| argument.starts_with("--fail-on")),
+        _ => false,
+    };
+    ExitCode::from(if reports_findings { 2 } else { 1 })
 }

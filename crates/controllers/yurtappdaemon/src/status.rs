@@ -40,12 +40,11 @@ pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>, cache: &Rend
         (daemon.status.clone(), vec![Condition::new(MANAGED, false, "Dormant", message)], readiness)
     };
     status.common.conditions.retain(|old| old.name != FAILURE || conditions.iter().any(|new| new.name == FAILURE));
-    report.announce_first(&app, &conditions, view, &mut plan);
-    for found in conditions {
+    for found in conditions.iter().cloned() {
         condition::set(&mut status.common.conditions, found, view.now());
     }
     condition::set_readiness(&mut status.common.conditions, &readiness, view.now());
-    plan.set_status(daemon, &daemon.status, &status);
+    report.set_status(&app, &conditions, (&daemon.status, &status), view, &mut plan);
     Ok(plan)
 }
 

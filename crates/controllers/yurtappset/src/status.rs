@@ -52,12 +52,11 @@ pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCach
         let outcomes = OUTCOMES.iter().filter_map(|(name, verb, reason)| report.outcome(&app, name, &[*verb], reason));
         [pool_found(&report), app_ready(&report)].into_iter().chain(outcomes).collect()
     };
-    report.announce_first(&app, &conditions, view, &mut plan);
-    for found in conditions {
+    for found in conditions.iter().cloned() {
         condition::set(&mut status.common.conditions, found, view.now());
     }
     condition::set_readiness(&mut status.common.conditions, &report.readiness(), view.now());
-    plan.set_status(set, &set.status, &status);
+    report.set_status(&app, &conditions, (&set.status, &status), view, &mut plan);
     Ok(plan)
 }
 

@@ -5,7 +5,7 @@ use crate::progress::{Failure, Verdict};
 
 /// How many failed changes are remembered, in case the spec comes back to one.
 const MAX_FAILURES: usize = 16;
-const MAX_MESSAGE: usize = 400;
+const MAX_CAUSE: usize = 400;
 
 impl RolloutPlanner<'_> {
     /// Records that the change which a site tries has failed there.
@@ -18,8 +18,6 @@ impl RolloutPlanner<'_> {
             }
             return;
         }
-        let mut message = format!("{} failed: {cause}", site.title());
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE));
         let failure = Failure {
             site: site.target.name.into(),
             wave: self.policy.waves[site.wave].name.clone(),
@@ -27,7 +25,7 @@ impl RolloutPlanner<'_> {
             at: Some(self.now),
             content,
             images,
-            message,
+            cause: cause[..cause.floor_char_boundary(MAX_CAUSE)].into(),
         };
         // A site's own tweak makes its content differ, and does not make it another change.
         let proofs = self.proofs();

@@ -55,7 +55,8 @@ impl RolloutPlanner<'_> {
             let is_finished = |own: &&Content| {
                 target.given.is_some() && !self.progress.checkpoint.unfinished_contents.contains(&own.digest)
             };
-            let by_revision = || content.as_ref().filter(|content| known.contains_key(&content.digest));
+            let has_its_own = has_good_content(target, &self.progress.checkpoint);
+            let by_revision = || content.as_ref().filter(|content| !has_its_own && known.contains_key(&content.digest));
             let good = own().filter(is_finished).or_else(by_revision).or_else(own);
             if let Some(good) = good {
                 let progress = site.edit();
@@ -190,7 +191,11 @@ impl RolloutPlanner<'_> {
         let checkpoint = &self.progress.checkpoint;
         let revisions = distinct.iter().map(|good| &good.revision).chain(&checkpoint.last_good).cloned();
         let revisions = revisions.chain([self.workload.revision.into()]).collect();
-        let digests: BTreeSet<&Digest> = distinct.iter().map(|good| &good.digest).collect();
+        // A site may be on a good content that cannot be rendered again, because its inputs were lost with the record.
+        let unrenderable =
+            self.sites.iter().filter(|it| it.last_good().is_none() && has_good_content(it.target, checkpoint));
+        let unrenderable = unrenderable.filter_map(|site| Some(site.target.given?.digest));
+        let digests: BTreeSet<&str> = distinct.iter().map(|good| good.digest.as_str()).chain(unrenderable).collect();
 
         let ahead = self.sites.iter().filter(|site| site.progress.ahead).flat_map(|site| {
             let given = site.target.given.filter(|_| !site.has_last_good()).map(|given| given.digest);
@@ -203,7 +208,7 @@ impl RolloutPlanner<'_> {
         let for_new_nodes =
             if is_in_doubt { checkpoint.last_good.clone() } else { Some(self.workload.revision.into()) };
         if !digests.is_empty() {
-            self.progress.checkpoint.good_contents = digests.into_iter().take(MAX_CONTENTS).cloned().collect();
+            self.progress.checkpoint.good_contents = digests.into_iter().take(MAX_CONTENTS).map(Digest::from).collect();
         }
         self.progress.checkpoint.unfinished_contents = unfinished;
         Retained { revisions, for_new_nodes }
@@ -218,4 +223,11 @@ fn is_ahead(target: &RolloutTarget<'_>, good: &Content, checkpoint: &Checkpoint)
         return matches!(target.evidence, Evidence::Unavailable { .. }) && failed.next().is_some();
     }
     target.has_desired() || failed.chain(&checkpoint.unfinished_contents).any(|content| target.has(content))
+}
+
+/// It has what was some site's last good content, and did not get that as a change.
+fn has_good_content(target: &RolloutTarget<'_>, checkpoint: &Checkpoint) -> bool {
+    target.given.is_some_and(|given| {
+        checkpoint.good_contents.contains(given.digest) && !checkpoint.unfinished_contents.contains(given.digest)
+    })
 }

@@ -138,7 +138,7 @@ impl<'a> RolloutPlanner<'a> {
                 Site::new(position, target, policy.wave_of(target.pool, target.pool_meta), stored, progress.rollout)
             })
             .collect();
-        sites.sort_by_key(|site| (site.wave, site.target.pool, site.target.name));
+        sites.sort_unstable_by_key(|site| (site.wave, site.target.pool, site.target.name));
         Self {
             governance,
             policy,
@@ -172,7 +172,7 @@ impl<'a> RolloutPlanner<'a> {
         let site_statuses = if explains { self.site_statuses() } else { Vec::new() };
         let next_window = self.holds().filter_map(|(_, hold)| hold.opening()).min();
         let removals = self.removal_holds.iter().enumerate().filter(|(_, hold)| hold.is_none());
-        self.sites.sort_by_key(|site| site.position);
+        self.sites.sort_unstable_by_key(|site| site.position);
         Outcome {
             moves: self.moves,
             removals: removals.map(|(position, _)| position).collect(),

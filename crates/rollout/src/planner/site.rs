@@ -93,9 +93,4 @@ impl<'a> Site<'a> {
         self.update().is_some_and(|update| update.purpose != Purpose::Immediate && is_updating(update))
             || (self.progress.queued && self.target.online)
     }
-
-    /// As a message names it.
-    pub(super) fn title(&self) -> String {
-        format!("{} {}", if self.target.name == self.target.pool { "pool" } else { "node" }, self.target.name)
-    }
 }

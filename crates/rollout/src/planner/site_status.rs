@@ -29,7 +29,7 @@ impl RolloutPlanner<'_> {
 
     pub(super) fn cause_of_failure<'s>(&'s self, site: &'s Site<'_>) -> Option<&'s str> {
         let target = site.target;
-        let recorded = || self.failure_at(site).map(|failure| failure.message.as_str());
+        let recorded = || self.failure_at(site).map(|failure| failure.cause.as_str());
         // Kubernetes' deadline speaks only where the policy's does not run.
         let overdue = || match target.evidence {
             Evidence::Unavailable { trouble, is_overdue: true }

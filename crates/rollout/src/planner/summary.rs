@@ -56,6 +56,11 @@ impl RolloutPlanner<'_> {
         (status, readiness)
     }
 
+    /// A site, as a message names it.
+    fn title(&self, name: &str) -> String {
+        format!("{} {name}", if self.workload.layout == Layout::Pools { "pool" } else { "node" })
+    }
+
     fn recreated_early(&self) -> Option<i32> {
         let is_early = |site: &&Site<'_>| site.is_affected() && site.target.has_desired() && site.trial().is_none();
         (self.workload.layout == Layout::DaemonPods && matches!(self.governance, Governance::Policy(_)))
@@ -85,7 +90,8 @@ impl RolloutPlanner<'_> {
     fn failed_change(&self) -> Option<Standing> {
         let held = || self.sites.iter().filter(|site| site.is_held);
         held().next()?;
-        let failure = self.holding_failure().map_or("this change has failed", |failure| &failure.message);
+        let failure = self.holding_failure().map(|it| format!("{} failed: {}", self.title(&it.site), it.cause));
+        let failure = failure.unwrap_or_else(|| "this change has failed".into());
         let ahead = || held().filter(|site| site.progress.ahead);
         let halted = |outcome: &str| (State::Halted, "Failed", outcome.to_owned());
         let (state, reason, outcome) = if matches!(self.governance, Governance::None) {
@@ -108,10 +114,12 @@ impl RolloutPlanner<'_> {
     /// A failure that is not a change's, such as that of a first install. It ends when the site recovers.
     fn failed_site(&self) -> Option<Standing> {
         let (site, cause) = self.sites.iter().find_map(|site| Some((site, self.cause_of_failure(site)?)))?;
-        let is_rolling_out = self.current_wave.is_some_and(|(_, hold)| hold == WaveHold::Unproved);
+        let stops_its_wave = site.target.fault.is_some() && self.has_reached(site.wave);
+        let is_rolling_out = !stops_its_wave && self.current_wave.is_some_and(|(_, hold)| hold == WaveHold::Unproved);
         let holds_others = self.holds().any(|(_, hold)| matches!(hold, Hold::FailedCatchUp(_)));
         let outcome = if holds_others { ". No other pool catches up until it recovers" } else { "" };
-        (!is_rolling_out).then(|| (State::Halted, "Failed", format!("{} failed: {cause}{outcome}", site.title())))
+        (!is_rolling_out)
+            .then(|| (State::Halted, "Failed", format!("{} failed: {cause}{outcome}", self.title(site.target.name))))
     }
 
     fn empty_wave(&self) -> Option<Standing> {
@@ -149,9 +157,11 @@ impl RolloutPlanner<'_> {
 
     fn without_evidence(&self, matters: impl Fn(&Site<'_>) -> bool) -> Option<Standing> {
         self.sites.iter().find_map(|site| match site.target.evidence {
-            Evidence::None(cause) if matters(site) => {
-                Some((State::Waiting, "NoEvidence", format!("{} proves nothing: {}", site.title(), cause.explain())))
-            }
+            Evidence::None(cause) if matters(site) => Some((
+                State::Waiting,
+                "NoEvidence",
+                format!("{} proves nothing: {}", self.title(site.target.name), cause.explain()),
+            )),
             _ => None,
         })
     }
@@ -171,9 +181,13 @@ impl RolloutPlanner<'_> {
                 Some((State::Waiting, "WaveOffline", message))
             }
             WaveHold::NoEvidence => self.without_evidence(|site| site.wave == wave && self.takes_part(site)),
-            WaveHold::EmptyWave | WaveHold::Unproved => self
-                .without_evidence(|site| site.wave == wave && site.is_busy())
-                .or_else(|| Some((State::Progressing, "Updating", format!("wave {name} has pools to update")))),
+            WaveHold::EmptyWave | WaveHold::Unproved => {
+                self.without_evidence(|site| site.wave == wave && site.is_busy()).or_else(|| {
+                    let unproved =
+                        self.sites[self.range_of(wave)].iter().filter(|it| self.takes_part(it) && is_unproved(it));
+                    Some((State::Progressing, "Updating", waiting_for(unproved).unwrap_or_default()))
+                })
+            }
         }
     }
 

@@ -70,8 +70,8 @@ impl Progress {
 
     fn failure(&self, workload: &Workload<'_>) -> Option<Failure> {
         // It reads "pool lab failed: …".
-        let message = self.failure.clone()?;
-        let site = message.split(' ').nth(1).unwrap_or_default();
+        let (place, cause) = self.failure.as_deref().map(|it| it.split_once(" failed: ").unwrap_or(("", it)))?;
+        let site = place.rsplit(' ').next().unwrap_or_default();
         let position = workload.targets.iter().position(|target| target.name == site);
         let content = position.and_then(|position| (workload.content_at)(&self.revision, position));
         let target = position.map(|position| &workload.targets[position]);
@@ -83,7 +83,7 @@ impl Progress {
             images: target.filter(|_| is_current).map(|target| target.images.clone()).unwrap_or_default(),
             spec_digest: if is_current { workload.spec_digest } else { &self.content }.into(),
             at: None,
-            message,
+            cause: cause.into(),
         })
     }
 }

@@ -61,7 +61,8 @@ impl Store<'_> {
             stored.clock.running == progress.clock.running
                 && *stored == Progress { clock: stored.clock, ..progress.clone() }
         });
-        if !is_same || shards.iter().any(|shard| shard.has_changed) {
+        let has_moved_on = !is_same || shards.iter().any(|shard| shard.has_changed);
+        if has_moved_on {
             // From the time, so that it keeps growing even if every trace of the last one is lost.
             let serial = progress.checkpoint.serial.saturating_add(1).max(progress.clock.at.as_millisecond());
             (progress.checkpoint.owner, progress.checkpoint.serial) = (self.workload.uid, serial);
@@ -75,7 +76,8 @@ impl Store<'_> {
         plan.then_all((1..shards.len()).filter_map(|number| Some(self.write(number, None, Some(text(number)?)))));
         let serials = (0..shards.len()).map(|number| listed(number).unwrap_or(serial)).collect();
         let head = Head { summary, progress: Some(progress), shards: serials, format1: None };
-        plan.then(events.into_iter().fold(self.write(0, Some(&head), text(0)), Change::announce));
+        let write = events.into_iter().fold(self.write(0, Some(&head), text(0)), Change::announce);
+        plan.then(if has_moved_on { write } else { write.quietly() });
         true
     }
 

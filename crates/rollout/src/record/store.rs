@@ -1,7 +1,8 @@
 //! Reads one workload's ConfigMaps, and judges how far they can be believed.
 
-use std::{borrow::Cow, collections::HashMap, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
+use foldhash::{HashMap, HashMapExt};
 use serde_json::json;
 use yurt_api::{Key, Kind, Meta, Object, names};
 use yurt_runtime::View;

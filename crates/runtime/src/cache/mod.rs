@@ -89,6 +89,8 @@ impl<R> From<Watch<R>> for Source {
 pub struct Transition {
     pub(crate) old: Option<Arc<Erased>>,
     pub(crate) new: Option<Arc<Erased>>,
+    /// The `resourceVersion` of `new`, if a write brought it about.
+    pub(crate) version: Option<u64>,
 }
 
 /// An object that the server holds and our record cannot.

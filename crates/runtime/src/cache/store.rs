@@ -2,7 +2,7 @@
 
 use std::{
     any::{Any, TypeId},
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, btree_map::Range},
     iter::successors,
     ops::Bound,
     sync::Arc,
@@ -110,7 +110,8 @@ impl<R: Record> Store<R> {
 
 fn changed_from<R: Record>(old: Option<Arc<Object<R>>>, new: Option<Arc<Object<R>>>) -> Observation {
     let erase = |object: Arc<Object<R>>| -> Arc<Erased> { object };
-    Observation::Changed(TypeId::of::<R>(), Transition { old: old.map(erase), new: new.map(erase) })
+    let version = new.as_ref().map(|new| new.meta.version);
+    Observation::Changed(TypeId::of::<R>(), Transition { old: old.map(erase), new: new.map(erase), version })
 }
 
 impl<R: Record> Contents<R> {
@@ -135,7 +136,15 @@ impl<R: Record> Contents<R> {
     pub(crate) fn find(&self, index: &Index<R>, value: &str) -> Option<Vec<Arc<Object<R>>>> {
         let table = self.indexes.iter().find(|table| std::ptr::eq(table.index, index))?;
         let keys = table.keys.get(value).into_iter().flatten();
-        Some(keys.filter_map(|key| self.objects.get(key)).cloned().collect())
+        // The objects of one owner are mostly neighbours, and a step is far cheaper than a search.
+        let mut onwards = Range::default();
+        let found = keys.filter_map(|key| {
+            onwards.next().filter(|(next, _)| *next == key).or_else(|| {
+                onwards = self.objects.range::<Key, _>(key..);
+                onwards.next().filter(|(next, _)| *next == key)
+            })
+        });
+        Some(found.map(|(_, object)| object.clone()).collect())
     }
 
     pub(crate) fn with_prefix(&self, prefix: &str) -> Vec<Arc<Object<R>>> {

@@ -75,7 +75,7 @@ impl Reconciler {
         records.sort_unstable();
         records.dedup();
         let woken = records.into_iter().flat_map(move |record| {
-            let appearances = cache.walk(record).map(|new| Transition { old: None, new: Some(new) });
+            let appearances = cache.walk(record).map(|new| Transition { old: None, new: Some(new), version: None });
             appearances.map(move |appeared| self.keys_for(record, &appeared, cache, now))
         });
         [self.standing_keys.clone()].into_iter().chain(woken)

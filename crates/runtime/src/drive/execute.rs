@@ -1,6 +1,6 @@
 //! Carries out a plan in its order.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use futures_util::future::join_all;
 use tokio::time::Instant;
@@ -20,6 +20,9 @@ pub(crate) trait Sink {
 #[derive(Default)]
 pub(crate) struct Report {
     pub(crate) receipts: Vec<Receipt>,
+    /// The versions that its quiet writes gave.
+    pub(crate) quiet_versions: Vec<u64>,
+    pub(crate) pause: Duration,
     pub(crate) announcements: Vec<Event>,
     pub(crate) failures: Vec<Failure>,
     /// A write lost a race, so the plan was made from an old picture.
@@ -30,7 +33,8 @@ pub(crate) struct Report {
 
 /// `gap` says why the plan's view was incomplete, if it was. Nothing is deleted then.
 pub(crate) async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sink) -> Report {
-    let mut report = Report { announcements: plan.announcements.clone(), ..Report::default() };
+    let mut report =
+        Report { announcements: plan.announcements.clone(), pause: plan.pause_after_writing, ..Report::default() };
     for stage in &mut plan.stages {
         for batch in stage.chunks_mut(WRITES_AT_ONCE) {
             report.write_all(batch, gap, sink).await;
@@ -78,6 +82,7 @@ impl Report {
         };
         if let Some(stored) = &stored {
             self.versions.insert((subject.kind, subject.key.clone()), stored.version);
+            self.quiet_versions.extend(change.is_quiet.then_some(stored.version));
         }
         // No watch of ours reports a write to another server.
         if change.route.kubeconfig.is_some() {

@@ -53,6 +53,8 @@ pub(crate) struct Worker {
     cache_progressed: Notify,
     memos: Mutex<HashMap<Key, Memo>>,
     running: Mutex<HashMap<Key, Instant>>,
+    /// For each key that is being worked on, the versions of the changes that have woken it meanwhile.
+    woken_by: Mutex<HashMap<Key, Vec<Option<u64>>>>,
     metrics: ReconcileMetrics,
     queue_metrics: QueueMetrics,
 }
@@ -74,6 +76,7 @@ impl Worker {
             cache_progressed: Notify::new(),
             memos: Mutex::default(),
             running: Mutex::default(),
+            woken_by: Mutex::default(),
             reconciler,
             cache,
             writer,
@@ -89,7 +92,10 @@ impl Worker {
     pub(crate) fn on_change(&self, record: TypeId, transition: &Transition) {
         if self.started.load(Ordering::SeqCst) {
             for key in self.reconciler.keys_for(record, transition, &self.cache, Timestamp::now()) {
-                self.queue.add(key, Priority::Change);
+                match self.woken_by.lock().get_mut(&key) {
+                    Some(versions) => versions.push(transition.version),
+                    None => self.queue.add(key, Priority::Change),
+                }
             }
         }
     }
@@ -152,6 +158,7 @@ impl Worker {
     async fn work_on(&self, key: Key, slot: OwnedSemaphorePermit) {
         let began = Instant::now();
         self.running.lock().insert(key.clone(), began);
+        self.woken_by.lock().insert(key.clone(), Vec::new());
         self.metrics.active.inc();
         let (report, again_at) = self.reconcile(&key).await;
         self.metrics.active.dec();
@@ -161,7 +168,13 @@ impl Worker {
         drop(slot);
 
         if let Some(report) = report.as_ref().filter(|report| !report.receipts.is_empty()) {
-            tokio::join!(hold(&self.cache, &report.receipts), tokio::time::sleep(self.reconciler.pause_after_writing));
+            let pause = report.pause.max(self.reconciler.pause_after_writing);
+            tokio::join!(hold(&self.cache, &report.receipts), tokio::time::sleep(pause));
+        }
+        let quiet = report.as_ref().map_or(&[][..], |report| &report.quiet_versions);
+        let woken_by = self.woken_by.lock().remove(&key).unwrap_or_default();
+        if woken_by.iter().any(|version| version.is_none_or(|version| !quiet.contains(&version))) {
+            self.queue.add(key.clone(), Priority::Change);
         }
         let delay = again_at.map(|time| time.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO));
         let (next, result) = match (report.filter(|report| report.failures.is_empty()), delay) {

@@ -141,6 +141,19 @@ fn a_relabelled_pool_still_waits_for_its_wave_when_the_record_is_lost() {
 }
 
 #[test]
+fn a_relabelled_pool_stays_when_what_it_runs_is_lost_with_the_record() {
+    let mut fleet = Fleet::running(Workload::Deployments, &["depot", "lab", "shop"]);
+    fleet.relabel("shop", |pool| pool.next = true);
+    fleet.edit(|spec| spec.next_image = Some("app:next".into()));
+    fleet.run_until(Fleet::is_complete);
+    fleet.release("app:2");
+    fleet.relabel("shop", |pool| pool.next = false);
+    fleet.lose_records();
+    fleet.restart_manager();
+    assert_images(&fleet, "depot=app:1 lab=app:2 shop=app:next");
+}
+
+#[test]
 fn a_fix_that_is_overtaken_in_its_soak_is_not_last_good() {
     for workload in Workload::ALL {
         let mut fleet = Fleet::new(workload, Spec::of("broken")).installed_in(&["lab"]);

@@ -63,6 +63,16 @@ fn a_failed_worker_stops_the_rollout_at_once_and_a_retry_starts_it_afresh() {
 }
 
 #[test]
+fn a_retry_that_a_failed_worker_holds_up_still_names_the_failure() {
+    let mut cluster = under_policy(4, "Halt");
+    Hub::edit(&mut cluster, "broken");
+    run_on(&mut cluster);
+    cluster.annotate(KIND, SET, RETRY, json!("1"));
+    assert_eq!(started(&mut cluster), NONE);
+    assert!(json::text(&cluster.rollout_status()["message"]).starts_with("node lab-0 failed: the pod is not running."));
+}
+
+#[test]
 fn rollback_restores_the_last_good_manifest_even_while_a_silent_node_holds_the_budget() {
     let mut cluster = under_policy(1, "Rollback");
     let good = manifest(&cluster, CURRENT);
