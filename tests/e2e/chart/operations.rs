@@ -9,6 +9,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use yurt_api::crd::without_status_default;
 use yurt_kubelet::{isolated, run};
 use yurt_testbed::{Cluster, condition, eventually, items, name, read, repository, scratch_dir, text, wait_until};
 
@@ -154,7 +155,7 @@ fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, pool: &str) {
         run_set(cluster, namespace, "app", pool);
     }
     let fleet = [cluster.pools(), sets(cluster, "default"), deployments(cluster, "default"), cluster.pods("default")];
-    let (before, definitions) = (fleet.each_ref().map(identities), identities(&crds(cluster)));
+    let (before, definitions) = (fleet.each_ref().map(identities), crds(cluster).list());
     let hub_rules = eventually("the hubs' rules", || multiplexer_rules(cluster), |rules| !items(rules).is_empty());
 
     // The pods outlive their roles by a few seconds.
@@ -164,7 +165,10 @@ fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, pool: &str) {
     manager_pods(cluster, HOME).wait_for_list(<[Value]>::is_empty);
     assert_eq!(PHASES.map(|phase| webhook_configuration(cluster, phase)), [Value::Null, Value::Null]);
     assert_eq!(fleet.each_ref().map(identities), before);
-    assert_eq!(identities(&crds(cluster)), definitions);
+    // They lose the default that makes a new object wait for a controller, and nothing else.
+    let content = |crd: Value| json!([name(&crd), crd["metadata"]["uid"], crd["metadata"]["labels"], crd["spec"]]);
+    let withdrawn: Vec<_> = definitions.into_iter().map(without_status_default).map(content).collect();
+    assert_eq!(crds(cluster).list().into_iter().map(content).collect::<Vec<_>>(), withdrawn);
     assert_eq!(multiplexer_rules(cluster), hub_rules);
     let old_version = cluster.api("apps.openyurt.io/v1beta1", "nodepools");
     assert!(old_version.try_get(pool).unwrap_err().message.contains("conversion webhook"));

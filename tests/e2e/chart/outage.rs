@@ -68,7 +68,7 @@ fn write_every_hooked_kind(cluster: &Cluster, state: &str) -> Duration {
         };
         let creation = timed("CREATE", &|| api.try_create(object.clone()));
         // Kubernetes edits new objects of these kinds too, and a conflict makes it call the webhooks twice.
-        if !["nodes", "deployments"].contains(&resource) {
+        if !["nodes", "deployments", "daemonsets"].contains(&resource) {
             timed("UPDATE", &|| api.try_patch(&name, json!({"metadata": {"labels": {"edited": "yes"}}})));
         }
         creation.max(timed("DELETE", &|| api.try_delete(&name)))
@@ -98,6 +98,11 @@ fn sample(resource: &str) -> Value {
             json!({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4"})
         }
         "deployments" => json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": idle}),
+        "daemonsets" => {
+            idle["template"]["spec"]["nodeSelector"] = json!({"no-node": "has-this"});
+            let spec = json!({"selector": idle["selector"], "template": idle["template"]});
+            json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "spec": spec})
+        }
         _ => panic!("{resource} have a webhook now; add a sample here"),
     }
 }

@@ -11,6 +11,7 @@ use super::workload::Generated;
 /// `9` stands for a digit, `f` for a hexadecimal one.
 const TIME: &str = "9999-99-99T99:99:99";
 const UID: &str = "ffffffff-ffff-ffff-ffff-ffffffffffff";
+const RENDERED: &str = "fleet.yurtmanager.io/rendered";
 const BOOKKEEPING: [&str; 6] = ["creationTimestamp", "generation", "managedFields", "name", "resourceVersion", "uid"];
 
 /// Every field of every object, by its path.
@@ -68,6 +69,10 @@ impl Reading<'_> {
         let leaf = match value {
             _ if self.generated.fields.iter().any(|name| name == field) => "generated".into(),
             _ if field == "observedGeneration" => if value == self.generation { "current" } else { "behind" }.into(),
+            // Its last part is the generation of the manager's write.
+            Value::String(label) if field == RENDERED => label
+                .strip_suffix(&format!(".{}", self.generation))
+                .map_or(label.clone(), |rest| format!("{rest}.current")),
             Value::Object(fields) => {
                 return fields.iter().for_each(|(key, it)| self.flatten(&format!("{path} > {key}"), key, it, state));
             }

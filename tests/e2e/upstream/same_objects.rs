@@ -66,6 +66,7 @@ fn is_chosen_difference(path: &str) -> bool {
     let is_of_pool = |ending| path.starts_with("NodePool ") && path.ends_with(ending);
     // What upstream lacks is recorded under this prefix.
     path.contains("/fleet.yurtmanager.io/")
+        || (path.starts_with("YurtAppSet ") && path.contains("/status/rollout/"))
         // yurthub v1.7 looks for its pool by this label.
         || is_of_pool("/labels/openyurt.io/pool-name")
         || is_of_pool("/status/observedGeneration")

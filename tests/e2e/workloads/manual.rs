@@ -1,7 +1,9 @@
 //! The examples in the documentation work as they are written.
 
+use std::process::Command;
+
 use serde_json::json;
-use yurt_testbed::{Cluster, documents, read, repository};
+use yurt_testbed::{Cluster, documents, manager_binary, read, repository};
 
 use super::Shop;
 
@@ -27,8 +29,12 @@ fn the_objects_and_commands_of_the_manual_work() {
             cluster.apply(&object);
         }
         for command in blocks(&page, "sh").into_iter().flat_map(str::lines) {
+            // A failure must not take as long as a real rollout may.
+            let command = command.replace("--timeout=2h", "--timeout=2m");
+            let mut program =
+                if command.starts_with("kubectl ") { cluster.kubectl() } else { Command::new(manager_binary()) };
             let arguments = command.split(' ').skip(1).chain(["--namespace", &shop.namespace]);
-            let output = cluster.kubectl().args(arguments).output().unwrap();
+            let output = program.env("KUBECONFIG", cluster.kubeconfig()).args(arguments).output().unwrap();
             let complaint = String::from_utf8_lossy(&output.stderr);
             assert!(output.status.success() && !output.stdout.is_empty(), "{command}: {complaint}");
         }

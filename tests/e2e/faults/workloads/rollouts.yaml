@@ -1,6 +1,6 @@
 controllers: yurtappset,rolloutpolicy
 compares: {NodePool: {}, RolloutPolicy: {}, YurtAppSet: {}, Deployment: {}, ControllerRevision: {}, ConfigMap: {}}
-generated: {fields: [since]}
+generated: {fields: [since, reading, serial, shards]}
 history: [ControllerRevision, ConfigMap, AppUpdated]
 given:
 - {kind: NodePool, metadata: {name: rollouts-a}, spec: {type: Edge}}

@@ -69,7 +69,7 @@ fn a_retry_that_a_failed_worker_holds_up_still_names_the_failure() {
     run_on(&mut cluster);
     cluster.annotate(KIND, SET, RETRY, json!("1"));
     assert_eq!(started(&mut cluster), NONE);
-    assert!(json::text(&cluster.rollout_status()["message"]).starts_with("node lab-0 failed: the pod is not running."));
+    assert_eq!(cluster.rollout_status()["message"], "node lab-0 failed: the pod is not running");
 }
 
 #[test]
