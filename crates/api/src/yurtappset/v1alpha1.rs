@@ -74,13 +74,13 @@ pub struct Entry {
     node_selector_term: Term,
     #[serde(skip_serializing_if = "Option::is_none")]
     replicas: Option<i64>,
-    /// Kept, and not applied: use a tweak in v1beta1.
+    /// Added to the pods' tolerations in the workloads of the entry's pools.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tolerations: Vec<Toleration>,
-    /// Kept, and not applied: use a tweak in v1beta1.
+    pub tolerations: Vec<Toleration>,
+    /// A strategic merge patch, merged into the workloads of the entry's pools.
     #[serde(skip_serializing_if = "Value::is_null")]
     #[schemars(schema_with = "crate::crd::any_json")]
-    patch: Value,
+    pub patch: Value,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -94,7 +94,7 @@ struct Term {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Toleration {
+pub struct Toleration {
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,7 +123,7 @@ impl Entry {
         }
     }
 
-    /// Whether it asks for something that rendering does not apply.
+    /// Whether it has tolerations or a patch, which no tweak shows.
     pub fn has_extras(&self) -> bool {
         !self.tolerations.is_empty() || self.patch.as_object().is_some_and(|patch| !patch.is_empty())
     }
