@@ -6,6 +6,7 @@ mod autonomy;
 mod bad_input;
 mod certificates;
 mod chart;
+mod client;
 mod conversion;
 mod demo;
 mod devices;

@@ -1,14 +1,8 @@
 //! What the user asked to see.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
-use yurt_api::{Key, Kind, json, kind, names};
-use yurt_runtime::{
-    BlindSpot, Selection,
-    client::{ApiClient, ApiError},
-};
+use yurt_api::{Key, json, kind, names};
+use yurt_runtime::{BlindSpot, Selection, client::ApiClient};
 
 use crate::{
     report::{Gap, Reach},
@@ -18,7 +12,6 @@ use crate::{
 
 /// How many namespaces an error names.
 const MAX_NAMESAKES: usize = 10;
-const RETRIES: usize = 30;
 
 /// The fleet, one kind, or one object.
 pub struct Query {
@@ -93,7 +86,7 @@ impl Query {
             Some(namespace) => (named.in_namespace(namespace), format!(" in namespace {namespace}")),
             None => (named, if kind.namespaced { " in any namespace" } else { "" }.to_owned()),
         };
-        let found = match list_patiently(api, kind, &selection).await {
+        let found = match api.list(kind, &selection, MAX_NAMESAKES).await {
             Ok(found) => found,
             Err(error) if error.code == 403 && kind.namespaced && self.namespace.is_none() => {
                 bail!("{} in all namespaces; name one with -n", Gap::new(kind, BlindSpot::Forbidden).message)
@@ -111,15 +104,4 @@ impl Query {
         }
         Ok(())
     }
-}
-
-/// A server that is busy, or is still filling its cache of a kind, asks for a second's patience.
-async fn list_patiently(api: &ApiClient, kind: &'static Kind, selection: &Selection) -> Result<Vec<Value>, ApiError> {
-    for _ in 0..RETRIES {
-        match api.list(kind, selection, MAX_NAMESAKES).await {
-            Err(error) if error.code == 429 => tokio::time::sleep(Duration::from_secs(1)).await,
-            answer => return answer,
-        }
-    }
-    api.list(kind, selection, MAX_NAMESAKES).await
 }

@@ -12,7 +12,7 @@ pub struct Route {
 }
 
 impl Route {
-    /// To the server that a kubeconfig names, which is read on first use. Grants do not apply there.
+    /// To the server that a kubeconfig names, from its first use on. Grants do not apply there.
     pub fn to_server(kubeconfig: &Path) -> Self {
         Self { kubeconfig: Some(kubeconfig.into()), user: None }
     }

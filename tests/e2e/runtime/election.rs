@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use yurt_testbed::{Cluster, Resource, Service, Signal, consistently, wait_until};
+use yurt_testbed::{Audit, Cluster, Resource, Service, Signal, consistently, text, wait_until};
 
 use super::{join, wait_for_members};
 
@@ -67,4 +67,53 @@ fn a_leader_that_was_frozen_past_its_lease_writes_nothing_and_exits() {
     leases(&cluster).patch("yurt-manager", json!({"spec": {"leaseDurationSeconds": 2}}));
     wait_until("the silent holder's replacement", || manager.is_leader());
     wait_for_members(&cluster, &pool, &["first", "second"]);
+}
+
+#[test]
+fn the_lease_is_renewed_at_the_priority_of_elections_and_under_roles_that_allow_only_patch() {
+    let cluster = Cluster::private().start();
+    let lease = json!({
+        "metadata": {"name": "yurt-manager", "labels": {"a": "b"}, "annotations": {"c": "d"}},
+        "spec": {"strategy": "OldestEmulationVersion"},
+    });
+    let created = leases(&cluster).create(lease);
+    let setup = cluster.manager().controllers("nodepool").flags(&["--leader-elect-retry-period=200ms"]);
+    let manager = setup.start();
+    let count = |audit: &Audit, verb: &str, code| {
+        let requests = audit.requests().into_iter();
+        requests.filter(|request| request.resource == "leases" && request.verb == verb && request.code == code).count()
+    };
+    let prioritized = || {
+        let series = r#"apiserver_flowcontrol_dispatched_requests_total{flow_schema="system-leader-election""#;
+        let metrics = cluster.get_path("/metrics").unwrap().body;
+        let line = text(&metrics).lines().find(|line| line.starts_with(series));
+        line.map_or(0, |line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap())
+    };
+    manager.wait_leading();
+    let (before, audit) = (prioritized(), cluster.audit());
+    wait_until("five renewals", || count(&audit, "update", 200) >= 5);
+    assert!(prioritized() >= before + 5);
+    let renewed = leases(&cluster).get("yurt-manager");
+    for kept in ["/metadata/labels", "/metadata/annotations", "/spec/strategy"] {
+        assert_eq!(renewed.pointer(kept), created.pointer(kept), "{kept}");
+    }
+
+    // A Lease that is deleted under its holder comes back.
+    leases(&cluster).delete("yurt-manager");
+    leases(&cluster)
+        .wait_for("yurt-manager", |lease| lease["spec"]["holderIdentity"] == renewed["spec"]["holderIdentity"]);
+    assert_eq!(count(&audit.since_boot(), "patch", 200), 0);
+
+    cluster.expect_forbidden();
+    cluster.api("rbac.authorization.k8s.io/v1", "roles").within("kube-system").update("yurt-manager", |role| {
+        let rules = role["rules"].as_array_mut().unwrap().iter_mut();
+        for rule in rules.filter(|rule| rule["resources"][0] == "leases") {
+            rule["verbs"].as_array_mut().unwrap().retain(|verb| verb != "update");
+        }
+    });
+    wait_until("five renewals by patch", || count(&audit, "patch", 200) >= 5);
+    assert!(manager.is_leader() && manager.log().contains("allow update on leases"));
+    assert_eq!(manager.stop(), Some(0));
+    assert_eq!(leases(&cluster).get("yurt-manager")["spec"]["holderIdentity"], "");
+    assert_eq!(count(&audit, "update", 403), 1);
 }

@@ -101,11 +101,12 @@ async fn work(options: Options) -> Result<()> {
     let election = options.leader_elect.then(|| Election::new(lease, timing));
     let limit = RateLimit { per_second: options.rest_config_qps, burst: options.rest_config_qps };
     let dock = yurt_iotdock::enable(options.dock, pool, Handle::current());
-    let manager = Manager::new(api, &mut [dock], election, limit);
+    let manager = Manager::new(api.clone(), &mut [dock], &[], election, limit);
 
     // None of these ends by itself.
     let mut services = JoinSet::new();
-    serve(&mut services, "probes", &options.health_probe_bind_address, probes::health(None, stopping.clone())).await?;
+    let health = probes::health(api, None, stopping.clone());
+    serve(&mut services, "probes", &options.health_probe_bind_address, health).await?;
     serve(&mut services, "metrics", &options.metrics_bind_address, probes::metrics(manager.clone())).await?;
     services.spawn(manager.clone().watch());
     tokio::select! {

@@ -9,22 +9,29 @@ use axum::{
 };
 use tokio_util::sync::CancellationToken;
 use yurt_api::keys;
-use yurt_runtime::{Manager, metrics};
+use yurt_runtime::{Manager, client::ApiClient, metrics};
 use yurt_webhook::Readiness;
 
 pub(super) const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
+const CANNOT_AUTHENTICATE: &str = "cannot authenticate to the API server; the log says why";
 
 /// `webhooks` is `None` if none is enabled.
-pub(super) fn health(webhooks: Option<Readiness>, stopping: CancellationToken) -> Router {
+pub(super) fn health(api: ApiClient, webhooks: Option<Readiness>, stopping: CancellationToken) -> Router {
     let has_webhooks = webhooks.is_some();
+    // An API server that is away fails no probe, since webhooks must be served when it returns.
+    let health = move || if api.cannot_authenticate() { Err(CANNOT_AUTHENTICATE.to_owned()) } else { Ok(()) };
+    let answer = |state: Result<(), String>| state.map(|()| "ok").map_err(|why| (StatusCode::SERVICE_UNAVAILABLE, why));
+    let alive = get({
+        let health = health.clone();
+        async move || answer(health())
+    });
     let ready = get(async move || {
-        let state = webhooks.map_or(Ok(()), |readiness| readiness.borrow().clone());
-        let state = if stopping.is_cancelled() { Err("shutting down".to_owned()) } else { state };
-        state.map(|()| "ok").map_err(|reason| (StatusCode::SERVICE_UNAVAILABLE, reason))
+        let state = health().and_then(|()| webhooks.map_or(Ok(()), |readiness| readiness.borrow().clone()));
+        answer(if stopping.is_cancelled() { Err("shutting down".to_owned()) } else { state })
     });
     let router = Router::new()
-        .route("/healthz", get("ok"))
-        .route("/healthz/health", get("ok"))
+        .route("/healthz", alive.clone())
+        .route("/healthz/health", alive)
         .route("/readyz", ready.clone())
         .route("/readyz/check", ready.clone());
     if has_webhooks { router.route("/readyz/webhook-ready", ready) } else { router }

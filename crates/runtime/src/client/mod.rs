@@ -1,8 +1,20 @@
-//! The connection to the API server. Every request has a deadline, and none is retried here.
+//! The connection to the API server. Every request has a deadline, and is sent again only if the server turned it away.
 
+mod authentication;
 mod connect;
+mod connection;
+mod credentials;
 mod error;
 mod feed;
+mod kubeconfig;
+mod openapi;
+mod plugin;
+mod proxy;
+mod retry;
+mod session;
+mod tls;
+mod transport;
+mod warnings;
 
 use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
@@ -13,10 +25,12 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use yurt_api::{Key, Kind, extent, json};
 
+use connection::Connection;
 pub use error::ApiError;
-pub(crate) use feed::{Feed, ListMeta, Portion};
+pub(crate) use feed::{Feed, ListMeta, Portion, WatchEnd};
+use retry::Retries;
 
-use crate::{Action, Change, Patch, Selection, admission::User, metrics};
+use crate::{Action, Change, Patch, Selection, admission::User};
 
 /// The server gives up on a request after a minute; this only covers one that it never answers.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -26,10 +40,12 @@ const JSON: &str = "application/json";
 /// Reads, and dry runs. Writes go through a [`crate::Writer`].
 #[derive(Clone)]
 pub struct ApiClient {
-    client: kube::Client,
-    host: Arc<str>,
+    connection: Arc<Connection>,
+    /// How long one request may wait, in all, where the server asks for that.
+    patience: Duration,
     /// What discovery found for the kinds that have more than one version.
     versions: Arc<Mutex<HashMap<&'static Kind, &'static str>>>,
+    openapi: Arc<openapi::Documents>,
     /// Connections to other servers, by kubeconfig.
     others: Arc<Mutex<HashMap<Arc<Path>, ApiClient>>>,
     /// Whom to impersonate.
@@ -144,7 +160,7 @@ impl ApiClient {
         accept: &str,
         body: Option<(&str, Value)>,
     ) -> Result<Response<Body>, ApiError> {
-        let mut request = Request::builder().method(&method).uri(path).header(header::ACCEPT, accept);
+        let mut request = Request::builder().method(method).uri(path).header(header::ACCEPT, accept);
         if let Some(user) = &self.user {
             // The server reads an empty name as "do not impersonate".
             if user.username.trim().is_empty() {
@@ -157,15 +173,11 @@ impl ApiClient {
         }
         let request = match body {
             Some((content_type, body)) => {
-                request.header(header::CONTENT_TYPE, content_type).body(body.to_string().into_bytes().into())
+                request.header(header::CONTENT_TYPE, content_type).body(json::to_go_text(&body).into())
             }
-            None => request.body(Body::empty()),
+            None => request.body(Bytes::new()),
         };
-        let response = self.client.send(request.map_err(|error| ApiError::new(400, error.to_string()))?).await;
-        let status = response.as_ref().ok().map(Response::status);
-        let code = status.as_ref().map_or("<error>", http::StatusCode::as_str);
-        metrics::API_REQUESTS.with_label_values(&[code, method.as_str(), &self.host]).inc();
-        let response = response.map_err(|error| ApiError::no_answer(&error))?;
+        let response = self.send(&request.map_err(|error| ApiError::new(400, error.to_string()))?).await?;
         if response.status().is_success() {
             return Ok(response);
         }
@@ -177,6 +189,18 @@ impl ApiClient {
             &body
         };
         Err(ApiError::from_status(code, status))
+    }
+
+    async fn send(&self, request: &Request<Bytes>) -> Result<Response<Body>, ApiError> {
+        let mut retries = Retries::within(self.patience);
+        loop {
+            let response = Box::pin(self.connection.send(request)).await?;
+            let Some(pause) = retries.pause(request, &response) else { return Ok(response) };
+            tracing::debug!(path = request.uri().path(), code = response.status().as_u16(), ?pause, "asked to wait");
+            // Reading to the end frees the connection, and a new one would add to the server's load.
+            drop(read(response).await);
+            tokio::time::sleep(pause).await;
+        }
     }
 }
 

@@ -4,18 +4,20 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout, timeout_at},
 };
-use yurt_api::{Key, Kind, Object, Record, kind::LEASE};
+use yurt_api::{Key, kind::LEASE};
 
-use super::{Leadership, Term};
+use super::{
+    Leadership, Term,
+    lease::{Lease, LeaseClient, Lock, LockSpec},
+};
 use crate::{
-    Change, Grant, Selection, Verb, View, Watch,
-    cache::{Cache, Source},
+    Grant, Selection, Verb, View, Watch,
+    cache::{Cache, History, Source},
     client::{ApiClient, ApiError},
     metrics,
 };
@@ -41,32 +43,13 @@ impl Timing {
     }
 }
 
-#[derive(Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct Lock {
-    spec: LockSpec,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct LockSpec {
-    holder_identity: String,
-    lease_duration_seconds: u32,
-    renew_time: Option<String>,
-    lease_transitions: i32,
-}
-
-impl Record for Lock {
-    const KIND: &'static Kind = LEASE;
-}
-
 /// One process's part in the election for a Lease.
 pub struct Election {
-    lease: Key,
+    lease: LeaseClient,
     timing: Timing,
     identity: String,
     /// The Lease as we last wrote it, while we hold it.
-    held: Option<Object<Lock>>,
+    held: Option<Lease>,
     /// Another holder's record and when we first saw it so. Clocks differ, so expiry counts from there.
     rival: Option<(LockSpec, Instant)>,
     has_led: bool,
@@ -75,23 +58,24 @@ pub struct Election {
 impl Election {
     pub fn new(lease: Key, timing: Timing) -> Self {
         let identity = format!("{}_{}", gethostname::gethostname().to_string_lossy(), uuid::Uuid::new_v4());
-        Self { lease, timing, identity, held: None, rival: None, has_led: false }
+        Self { lease: LeaseClient::new(lease), timing, identity, held: None, rival: None, has_led: false }
     }
 
-    /// The rights needed for any Lease in `namespace`.
+    /// The rights needed for any Lease in `namespace`. `patch` is for a leader of our first release, during an upgrade.
     pub fn grant(namespace: &str) -> Grant {
-        Grant::new(&[Verb::Get, Verb::List, Verb::Watch, Verb::Create, Verb::Patch], LEASE).in_namespace(namespace)
+        let verbs = &[Verb::Get, Verb::List, Verb::Watch, Verb::Create, Verb::Update, Verb::Patch];
+        Grant::new(verbs, LEASE).in_namespace(namespace)
     }
 
     /// Campaigns and renews. While the API server is away the term lapses and resumes; this returns only when another
     /// replica has taken the Lease from us.
     pub(crate) async fn run(&mut self, api: &ApiClient, leadership: &Leadership, shared: &Cache) -> Result<()> {
-        let selection = Selection::all().in_namespace(self.lease.namespace()).named(self.lease.name());
+        let selection = Selection::all().in_namespace(self.lease.key.namespace()).named(self.lease.key.name());
         let cache = Arc::new(Cache::new([&Source::from(Watch::<Lock>::only(selection))]));
         let changed_hands = Arc::new(Notify::new());
         // The watch is only a hint that makes a handover quick. Every decision rests on a fresh read or a guard.
         let observe = {
-            let (cache, changed_hands, lease) = (cache.clone(), changed_hands.clone(), self.lease.clone());
+            let (cache, changed_hands, lease) = (cache.clone(), changed_hands.clone(), self.lease.key.clone());
             let last_holder = parking_lot::Mutex::new(None);
             move |_| {
                 let lock = View::new(&cache, Timestamp::now()).get::<Lock>(&lease);
@@ -101,9 +85,11 @@ impl Election {
                 }
             }
         };
+        // A pause that the server asks for could outlast the term, so the retry period alone sets the pace.
+        let prompt = api.with_patience(Duration::ZERO);
         tokio::select! {
             () = cache.follow(api, observe) => Ok(()),
-            lost = self.campaign(api, leadership, shared, &changed_hands) => lost,
+            lost = self.campaign(&prompt, leadership, shared, &changed_hands) => lost,
         }
     }
 
@@ -117,11 +103,11 @@ impl Election {
         let mut failing = false;
         loop {
             let began = Instant::now();
-            let attempt = timeout(self.timing.renew_deadline / 2, self.attempt(api)).await;
+            let attempt = timeout(self.timing.renew_deadline / 2, self.attempt(api, shared.history())).await;
             match attempt.unwrap_or_else(|elapsed| Err(ApiError::no_answer(&elapsed))) {
                 Ok(true) => {
                     if !leadership.is_held() {
-                        tracing::info!(lease = %self.lease, identity = self.identity, "leading");
+                        tracing::info!(lease = %self.lease.key, identity = self.identity, "leading");
                         shared.note_stall();
                     }
                     (self.has_led, failing) = (true, false);
@@ -129,12 +115,12 @@ impl Election {
                 }
                 Ok(false) if self.has_led => {
                     leadership.set(Term::None);
-                    bail!("another replica has taken the Lease {}", self.lease);
+                    bail!("another replica has taken the Lease {}", self.lease.key);
                 }
                 Ok(false) => failing = false,
                 Err(error) => {
                     if error.code != 409 && !std::mem::replace(&mut failing, true) {
-                        tracing::warn!(lease = %self.lease, %error, "cannot reach the Lease; retrying");
+                        tracing::warn!(lease = %self.lease.key, %error, "cannot reach the Lease; retrying");
                     }
                 }
             }
@@ -145,16 +131,16 @@ impl Election {
     }
 
     /// Whether we hold the Lease now.
-    async fn attempt(&mut self, api: &ApiClient) -> Result<bool, ApiError> {
+    async fn attempt(&mut self, api: &ApiClient, history: &History) -> Result<bool, ApiError> {
         if let Some(held) = self.held.take() {
-            match self.claim(api, Some(&held)).await {
+            match self.claim(api, history, Some(&held)).await {
                 Err(error) if matches!(error.code, 404 | 409) => {
-                    metrics::ELECTION_SLOW_PATH.with_label_values(&[self.lease.name()]).inc();
+                    metrics::ELECTION_SLOW_PATH.with_label_values(&[self.lease.key.name()]).inc();
                 }
                 other => return other.map(|()| true),
             }
         }
-        let current = self.read(api).await?;
+        let current = history.read_lease(api, &self.lease.key).await?.map(Lease::new).transpose()?;
         let spec = current.as_ref().map(|lock| &lock.spec);
         if let Some(spec) =
             spec.filter(|spec| !spec.holder_identity.is_empty() && spec.holder_identity != self.identity)
@@ -166,19 +152,14 @@ impl Election {
                 return Ok(false);
             }
         }
-        self.claim(api, current.as_ref()).await.map(|()| true)
+        self.claim(api, history, current.as_ref()).await.map(|()| true)
     }
 
     fn rival_expiry(&self) -> Option<Instant> {
         self.rival.as_ref().map(|(spec, seen)| *seen + Duration::from_secs(spec.lease_duration_seconds.into()))
     }
 
-    async fn read(&self, api: &ApiClient) -> Result<Option<Object<Lock>>, ApiError> {
-        let lease = api.get(LEASE, &self.lease).await?;
-        lease.map(|lease| Object::from_value(&lease).map_err(ApiError::garbled)).transpose()
-    }
-
-    async fn claim(&mut self, api: &ApiClient, current: Option<&Object<Lock>>) -> Result<(), ApiError> {
+    async fn claim(&mut self, api: &ApiClient, history: &History, current: Option<&Lease>) -> Result<(), ApiError> {
         let mut spec = json!({
             "holderIdentity": self.identity,
             "leaseDurationSeconds": self.timing.lease_duration.as_secs(),
@@ -188,27 +169,26 @@ impl Election {
             spec["acquireTime"] = micro_time();
             spec["leaseTransitions"] = current.map_or(0, |lock| lock.spec.lease_transitions.saturating_add(1)).into();
         }
-        let change = if let Some(lock) = current {
-            Change::merge(lock, json!({"spec": spec}), "")
-        } else {
-            let metadata = json!({"namespace": self.lease.namespace(), "name": self.lease.name()});
-            Change::create(LEASE, json!({"metadata": metadata, "spec": spec}), "")
-        };
-        self.held = Some(serde_json::from_slice(&api.write(&change).await?).map_err(ApiError::garbled)?);
+        let held = self.held.insert(match current {
+            Some(current) => self.lease.update(api, current, &spec).await?,
+            None => self.lease.create(api, &spec).await?,
+        });
+        history.note_lease(&self.lease.key, Some(&held.whole));
         self.rival = None;
         Ok(())
     }
 
     /// Stops all writing, then frees the Lease so that a standby need not wait for it to expire.
-    pub(crate) async fn resign(&self, api: &ApiClient, leadership: &Leadership) {
+    pub(crate) async fn resign(&mut self, api: &ApiClient, leadership: &Leadership) {
         leadership.set(Term::None);
         let release = async {
             // A renewal that was cut short may still land between the read and the write.
-            while let Some(lock) = self.read(api).await?.filter(|lock| lock.spec.holder_identity == self.identity) {
+            while let Some(lock) = self.lease.read(api).await?.filter(|lock| lock.spec.holder_identity == self.identity)
+            {
                 let spec = json!({"holderIdentity": "", "leaseDurationSeconds": 1, "renewTime": micro_time()});
-                match api.write(&Change::merge(&lock, json!({"spec": spec}), "")).await {
+                match self.lease.update(api, &lock, &spec).await {
                     Err(error) if error.code == 409 => {}
-                    other => return other.map(|_| tracing::info!(lease = %self.lease, "released the Lease")),
+                    other => return other.map(|_| tracing::info!(lease = %self.lease.key, "released the Lease")),
                 }
             }
             Ok(())
@@ -216,12 +196,12 @@ impl Election {
         if let Err(error) =
             timeout(RELEASE_DEADLINE, release).await.unwrap_or_else(|late| Err(ApiError::no_answer(&late)))
         {
-            tracing::warn!(lease = %self.lease, %error, "cannot release the Lease; it will expire");
+            tracing::warn!(lease = %self.lease.key, %error, "cannot release the Lease; it will expire");
         }
     }
 
     pub(crate) fn lease_name(&self) -> &str {
-        self.lease.name()
+        self.lease.key.name()
     }
 }
 

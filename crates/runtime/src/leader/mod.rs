@@ -1,6 +1,7 @@
 //! Which replica may write.
 
 mod election;
+mod lease;
 
 use futures_util::future::poll_fn;
 use tokio::{

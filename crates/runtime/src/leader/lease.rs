@@ -1,0 +1,106 @@
+//! Reads and writes an election's Lease.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+use yurt_api::{Key, Kind, Record, json, kind::LEASE};
+
+use crate::{
+    Change, Subject,
+    client::{ApiClient, ApiError},
+};
+
+/// How long `patch` stands in for a forbidden `update`, before that is tried again.
+const PATCH_FOR: Duration = Duration::from_mins(5);
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(super) struct Lock {
+    pub(super) spec: LockSpec,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct LockSpec {
+    pub(super) holder_identity: String,
+    pub(super) lease_duration_seconds: u32,
+    renew_time: Option<String>,
+    pub(super) lease_transitions: i32,
+}
+
+impl Record for Lock {
+    const KIND: &'static Kind = LEASE;
+}
+
+/// A Lease as the server has it.
+pub(super) struct Lease {
+    pub(super) spec: LockSpec,
+    /// An update sends everything back, so what we do not know must be kept too.
+    pub(super) whole: Value,
+}
+
+impl Lease {
+    pub(super) fn new(whole: Value) -> Result<Self, ApiError> {
+        Ok(Self { spec: Lock::deserialize(&whole).map_err(ApiError::garbled)?.spec, whole })
+    }
+}
+
+pub(super) struct LeaseClient {
+    pub(super) key: Key,
+    update_forbidden_at: Option<Instant>,
+}
+
+impl LeaseClient {
+    pub(super) fn new(key: Key) -> Self {
+        Self { key, update_forbidden_at: None }
+    }
+
+    pub(super) async fn read(&self, api: &ApiClient) -> Result<Option<Lease>, ApiError> {
+        api.get(LEASE, &self.key).await?.map(Lease::new).transpose()
+    }
+
+    pub(super) async fn create(&self, api: &ApiClient, spec: &Value) -> Result<Lease, ApiError> {
+        let metadata = json!({"namespace": self.key.namespace(), "name": self.key.name()});
+        write(api, &Change::create(LEASE, json!({"metadata": metadata, "spec": spec}), "")).await
+    }
+
+    /// Sets the fields in `spec`, unless the Lease has changed since it was `current`.
+    ///
+    /// The API server's priority level for elections matches `update` and not `patch`. The roles of our first release
+    /// allow only `patch`.
+    pub(super) async fn update(&mut self, api: &ApiClient, current: &Lease, spec: &Value) -> Result<Lease, ApiError> {
+        let fields = json!({"spec": spec});
+        let patch = Change::merge(Subject::of_json(LEASE, &current.whole), fields.clone(), "");
+        if self.update_forbidden_at.is_some_and(|at| at.elapsed() < PATCH_FOR) {
+            match write(api, &patch).await {
+                Err(error) if error.code == 403 => {}
+                other => return other,
+            }
+        }
+        let mut whole = current.whole.clone();
+        json_patch::merge(&mut whole, &fields);
+        // Without them the server keeps its own.
+        json::take(&mut whole, &["metadata", "managedFields"]);
+        let refusal = match write(api, &Change::replace(LEASE, whole, "")).await {
+            Err(error) if error.code == 403 => error,
+            other => {
+                self.update_forbidden_at.take_if(|_| other.is_ok());
+                return other;
+            }
+        };
+        let lease = write(api, &patch).await.map_err(|error| if error.code == 403 { refusal } else { error })?;
+        if self.update_forbidden_at.replace(Instant::now()).is_none() {
+            tracing::warn!(
+                lease = %self.key,
+                "renewing the Lease with patch, which a busy API server may delay; allow update on leases"
+            );
+        }
+        Ok(lease)
+    }
+}
+
+async fn write(api: &ApiClient, change: &Change) -> Result<Lease, ApiError> {
+    Lease::new(serde_json::from_slice(&api.write(change).await?).map_err(ApiError::garbled)?)
+}
