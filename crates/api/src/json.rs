@@ -54,6 +54,13 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// `value` as Go spells it. The API server keeps the bytes of a ControllerRevision's `data`, and can patch the revision
+/// only if its own spelling gives the same.
+pub fn to_go_text(value: &Value) -> String {
+    let escaped = ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter();
+    escaped.fold(value.to_string(), |text, it| text.replace(it, &format!("\\u{:04x}", u32::from(it))))
+}
+
 /// For `deserialize_with`: reads `null`, which Go writes for an empty list or map, as the default.
 pub fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(input)?.unwrap_or_default())

@@ -26,6 +26,7 @@ mod planner;
 mod policy;
 mod progress;
 pub mod record;
+pub mod refusal;
 mod rollout;
 mod target;
 #[cfg(test)]

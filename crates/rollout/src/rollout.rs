@@ -3,11 +3,13 @@
 use std::{borrow::Cow, cell::LazyCell, collections::HashSet, sync::Arc};
 
 use yurt_api::{
-    Key, Kind, Meta, Object, kind,
+    Key, Kind, Meta, Object,
+    condition::Readiness,
+    kind,
     nodepool::NodePool,
     rolloutpolicy::{self, RETRY, RolloutFields, RolloutPolicy, State, WorkloadStatus},
 };
-use yurt_runtime::{Event, Plan, Subject, View};
+use yurt_runtime::{Event, Plan, Subject, Verb, View};
 
 use crate::{
     Decision, Direction, Policy, RolloutSummary, Workload,
@@ -18,6 +20,7 @@ use crate::{
     policy::Wave,
     progress::{Purpose, SiteProgress},
     record::{Recalled, RecalledSite, SiteSnapshot, Snapshot, Store},
+    refusal,
 };
 
 /// The rollout of one workload, with or without a policy.
@@ -76,7 +79,7 @@ impl<'a> Rollout<'a> {
         };
         let recalled = self.store.recall(workload);
         let stored: Vec<_> = workload.targets.iter().map(|target| recalled.site(target.name)).collect();
-        let pools = LazyCell::new(|| self.view.list::<NodePool>());
+        let pools = LazyCell::new(|| self.view.list_readable::<NodePool>());
         let inputs = Inputs {
             governance,
             workload,
@@ -98,8 +101,18 @@ impl<'a> Rollout<'a> {
         } else {
             self.store.forget(plan)
         };
-        let Outcome { moves, removals, retained, status, readiness, .. } = outcome;
+        let Outcome { moves, removals, retained, mut status, mut readiness, .. } = outcome;
+        if let Some(message) = self.refusal() {
+            (status, readiness) = (refusal::status(&message, status), Readiness::stalled(refusal::REASON, &message));
+        }
         Decision { moves, removals, retained, status, readiness, checkpoint }
+    }
+
+    /// Why the last plan could not write the record, if the API server refused. No site moves until it can.
+    pub fn refusal(&self) -> Option<String> {
+        let mut refusals = self.view.failures().iter().filter(|failure| failure.is_refusal());
+        let failure = refusals.find(|failure| failure.verb != Verb::Delete && self.store.includes(&failure.subject))?;
+        Some(format!("its progress cannot be recorded: {}", failure.message))
     }
 
     /// Instead of deciding, for a workload whose pods we do not replace. `conflict` says how to make it follow a policy.

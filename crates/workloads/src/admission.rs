@@ -9,7 +9,7 @@ use yurt_api::{
     yurtappoverrider::Entry, yurtappset::DEFAULT_HISTORY_LIMIT,
 };
 use yurt_runtime::{
-    Hook, View, Watch,
+    Hook, Pending, View, Watch,
     admission::{DryRun, Verdict},
     client::ApiError,
 };
@@ -18,11 +18,13 @@ use crate::{
     App,
     app::is_chosen,
     content,
+    create::workload_name,
     given::{Baseline, Given, RenderedDigest},
     overrider,
     render::Rendering,
     revision_template::RevisionTemplate,
-    write::{to_object, workload_name},
+    unknown_fields,
+    write::to_object,
 };
 
 /// A revision's name is the app's and eleven more characters, and it must fit in a label.
@@ -48,8 +50,14 @@ pub fn default_history_limit(app: &mut Value) {
 }
 
 /// Only what the request changes is judged, so that a broken app can be relabelled, repaired or deleted.
-pub fn judge(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Verdict {
-    let same_workload = old.is_some_and(|old| content::equal(&json!(old.workload), &json!(app.workload)));
+pub fn judge(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Result<Verdict, Pending> {
+    Ok(unknown_fields::judge_app(app, old, view)?.and_then(|| judge_values(app, old, view)))
+}
+
+fn judge_values(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Verdict {
+    let same_workload = old.is_some_and(|old| {
+        content::equal(&json!(old.workload), &json!(app.workload)) && old.topology() == app.topology()
+    });
     let same_pools = old.is_some_and(|old| old.pool_selector == app.pool_selector);
     let mut faults = Vec::new();
     if old.is_none() && app.meta.name().len() > MAX_NAME {

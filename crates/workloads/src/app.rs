@@ -14,6 +14,8 @@ use yurt_api::{
 };
 use yurt_runtime::{Subject, View};
 
+use crate::topology::{self, TopologyEntry};
+
 /// A kind that runs a workload in each of some pools.
 pub trait Application: Record {
     fn app(object: &Object<Self>) -> App<'_>;
@@ -95,6 +97,10 @@ impl App<'_> {
         template_in(&self.workload, self.is_daemon())
     }
 
+    pub(crate) fn topology(&self) -> Vec<TopologyEntry> {
+        if self.is_daemon() { Vec::new() } else { topology::entries_of(self.meta) }
+    }
+
     /// The labels that each of its workloads must have.
     pub(crate) fn selected_labels(&self) -> Labels {
         self.selector.match_labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
@@ -128,7 +134,7 @@ impl App<'_> {
     pub(crate) fn chosen_pools(&self, view: &View<'_>) -> Vec<Arc<Object<NodePool>>> {
         let mut pools: Vec<Arc<Object<NodePool>>> = self.pools.iter().filter_map(|name| view.get(name)).collect();
         if let Some(selector) = self.pool_selector {
-            pools.extend(view.list::<NodePool>().into_iter().filter(|pool| selector.matches(&pool.meta.labels)));
+            pools.extend(view.list_where::<NodePool>(|pool| selector.matches(&pool.labels)));
         }
         if !self.pools.is_empty() {
             pools.sort_by(|a, b| a.meta.key.cmp(&b.meta.key));

@@ -1,5 +1,5 @@
-//! Which workloads and revisions are an app's own: it adopts the orphans that it selects, and releases what it no
-//! longer selects.
+//! Which workloads and revisions are an app's own: it adopts the orphans that it selects, and releases the
+//! workloads that it no longer selects.
 
 use std::sync::Arc;
 
@@ -25,15 +25,21 @@ pub(crate) struct Claim {
 pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Result<Claim> {
     let claimants = [app.meta.uid.to_string(), unclaimed(app.meta.namespace()).into()];
     let [mut children, mut orphans] = claimants.each_ref().map(|claimant| Child::find(view, kind, claimant));
-    let mut revisions: Vec<_> = claimants.iter().flat_map(|claimant| view.find(&BY_CONTROLLER, claimant)).collect();
+    let concerns = |found: &Meta| found.controller().is_some() || app.selector.matches(&found.labels);
+    let mut revisions: Vec<_> =
+        claimants.iter().flat_map(|claimant| view.find_where(&BY_CONTROLLER, claimant, concerns)).collect();
     let mut changes = Vec::new();
     // Nearly all are its own and stay so, which is quick to see.
     let stays = |child: &Meta| child.namespace() == app.meta.namespace() && app.selector.matches(&child.labels);
     children.retain(|child| stays(child.meta()) || keeps(app, child.subject(), child.meta(), &mut changes));
     orphans.retain(|child| keeps(app, child.subject(), child.meta(), &mut changes));
     children.append(&mut orphans);
-    revisions
-        .retain(|revision| !revision.workload.is_empty() && keeps(app, revision.into(), &revision.meta, &mut changes));
+    // A revision stays whatever its labels. One that was released would only be made again, perhaps without end.
+    let is_own = |revision: &Meta| revision.namespace() == app.meta.namespace() && revision.is_controlled_by(app.meta);
+    revisions.retain(|revision| {
+        !revision.workload.is_empty()
+            && (is_own(&revision.meta) || keeps(app, revision.into(), &revision.meta, &mut changes))
+    });
 
     // Orphans also appear while their app is deleted with --cascade=orphan, perhaps before the cache has heard of
     // that. Adopting them then would hand them to the garbage collector.

@@ -7,8 +7,9 @@ use yurt_api::{Key, Object, kind, nodepool::NodePool, yurtappdaemon};
 use yurt_runtime::{Declaration, Delta, Grant, Plan, Reconciler, Verb, View, Wake, Watch};
 
 use crate::{
-    Application, RenderCache, overrider,
+    Application, RenderCache, leftovers, overrider,
     revision::{BY_CONTROLLER, Revision},
+    revision_writes::release_if_orphaned,
     site::is_online,
     stuck_pods, workload,
 };
@@ -21,12 +22,12 @@ type Planner<A> = fn(&Object<A>, &View<'_>, &RenderCache) -> Result<Plan>;
 
 pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Declaration {
     let cache = RenderCache::default();
-    let plan = move |key: &Key, view: &View<'_>| {
-        if let Some(app) = view.get::<A>(key).filter(|app| !app.meta.terminating) {
-            return planner(&app, view, &cache);
+    let plan = move |key: &Key, view: &View<'_>| match view.get::<A>(key) {
+        Some(app) if !app.meta.terminating => planner(&app, view, &cache),
+        leaving => {
+            cache.forget(key);
+            leaving.map_or_else(|| Ok(Plan::new()), |app| Ok(release_if_orphaned(&app.meta, view)?))
         }
-        cache.forget(key);
-        Ok(Plan::new())
     };
     let (deployments, stateful_sets) = workload::watches();
     let reconciler = Reconciler::new(name, plan)
@@ -45,6 +46,8 @@ pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Decla
         .reconciler(yurt_rollout::watch(reconciler, A::KIND))
         .reconciler(stuck_pods::reconciler(A::KIND))
         .may(Grant::new(&[Verb::List, Verb::Delete], kind::POD))
+        .may(Grant::new(&[Verb::List], leftovers::CLAIM))
+        .may(Grant::new(&[Verb::Get], kind::CONTROLLER_REVISION))
         .may(Grant::new(&[Verb::Get], A::KIND))
         .may(Grant::status(A::KIND))
         .may(Grant::owner(A::KIND))

@@ -1,6 +1,6 @@
 //! An app's revisions. One whose content equals the spec is reused under the name that it has, whoever made it.
 //!
-//! A revision's `data` is in upstream's form and cannot change, so what we add is in two annotations.
+//! A revision's `data` is in upstream's form and cannot change, so what we add is in annotations.
 
 use std::{
     cell::OnceCell,
@@ -8,19 +8,27 @@ use std::{
     sync::Arc,
 };
 
+use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use yurt_api::{Key, Object, Owner, json, kind, names, yurtappoverrider::Entry, yurtappset::DEFAULT_HISTORY_LIMIT};
 use yurt_runtime::{Change, View};
 
-use crate::{App, content, given::Label, revision::Revision, revision_template::RevisionTemplate, workload::Child};
+use crate::{
+    App, content, given::Label, revision::Revision, revision_template::RevisionTemplate, topology::TopologyEntry,
+    workload::Child,
+};
 
 /// The overrider's entries under this revision. Upstream's revisions lack it until we first use them.
 const OVERRIDES: &str = "fleet.yurtmanager.io/overrides";
+/// The same for the entries of a set's v1alpha1 topology.
+const TOPOLOGY: &str = "fleet.yurtmanager.io/topology";
 /// What the workloads that were adopted under this revision were given, by name. Adoption writes nothing to a workload.
 const ADOPTED: &str = "fleet.yurtmanager.io/adopted";
 /// Annotations may have 256 KiB in all. Further workloads get a label of their own.
 const MAX_ADOPTED: usize = 1000;
+/// A name is taken only by a revision that we made and that is no longer the app's. This ends a loop of such losses.
+const MAX_COLLISIONS: i32 = 16;
 const HASH_LABEL: &str = "controller.kubernetes.io/hash";
 const HASH_LENGTH: usize = 10;
 
@@ -49,31 +57,33 @@ impl<'a> History<'a> {
         mut revisions: Vec<Stored>,
         overrides: Option<Vec<Entry>>,
         view: &View<'_>,
-    ) -> Self {
+    ) -> Result<Self> {
         revisions.sort_by_key(|revision| (revision.number, revision.meta.created));
         let overrides = overrides.or_else(|| annotation(revisions.last()?, OVERRIDES)).unwrap_or_default();
-        let digest = content::digest(&json!(app.workload));
+        let (digest, topology) = (content::digest(&json!(app.workload)), app.topology());
         let equal = revisions.iter().filter(|revision| {
             revision.digest == digest
                 && annotation::<Vec<Entry>>(revision, OVERRIDES).is_none_or(|own| own == overrides)
+                && annotation::<Vec<TopologyEntry>>(revision, TOPOLOGY).is_none_or(|own| own == topology)
         });
         let reused = equal.max_by_key(|revision| app.status.current_revision.as_deref() == Some(revision.meta.name()));
 
         let name_after = |collisions: i32| {
-            let hash = names::digest(
-                json!([app.kind.name, app.meta.name(), digest, overrides, collisions]).to_string(),
-                HASH_LENGTH,
-            );
+            let inputs = json!([app.kind.name, app.meta.name(), digest, overrides, collisions]).to_string();
+            let entries = if topology.is_empty() { String::new() } else { json!(topology).to_string() };
+            let hash = names::digest(inputs + &entries, HASH_LENGTH);
             names::with_suffix(app.meta.name(), &hash, names::MAX_LABEL)
         };
         let is_free = |name: &str| view.get::<Revision>(Key::new(app.meta.namespace(), name)).is_none();
-        let collisions =
-            (0..i32::MAX).find(|count| reused.is_some() || is_free(&name_after(*count))).unwrap_or_default();
+        let collisions = (0..MAX_COLLISIONS).find(|count| reused.is_some() || is_free(&name_after(*count)));
+        let collisions = collisions
+            .with_context(|| format!("{} keeps losing its revisions; delete {}", app.subject(), name_after(0)))?;
         let revision = reused.map_or_else(|| name_after(collisions), |reused| reused.meta.name().into());
 
-        let current = Arc::new(RevisionTemplate::new(app, revision, app.workload.clone().into_owned(), overrides));
+        let workload = app.workload.clone().into_owned();
+        let current = Arc::new(RevisionTemplate::with_topology(app, revision, workload, overrides, topology));
         let (templates, adopted) = revisions.iter().map(|_| Default::default()).unzip();
-        Self { app, revisions, templates, adopted, current, collisions }
+        Ok(Self { app, revisions, templates, adopted, current, collisions })
     }
 
     fn position(&self, name: &str) -> Option<usize> {
@@ -92,8 +102,9 @@ impl<'a> History<'a> {
         let parse = || {
             let stored = &self.revisions[position];
             let overrides = annotation(stored, OVERRIDES).unwrap_or_else(|| self.current.overrides.clone());
+            let topology = annotation(stored, TOPOLOGY).unwrap_or_else(|| self.current.topology.clone());
             let workload = serde_json::from_str(&stored.workload).ok()?;
-            Some(Arc::new(RevisionTemplate::new(self.app, name.into(), workload, overrides)))
+            Some(Arc::new(RevisionTemplate::with_topology(self.app, name.into(), workload, overrides, topology)))
         };
         self.templates[position].get_or_init(parse).clone()
     }
@@ -111,6 +122,10 @@ impl<'a> History<'a> {
         records.max_by_key(|(label, _)| matches!(label, Label::Whole(_)))
     }
 
+    pub(crate) fn has_adopted(&self, workload: &str) -> bool {
+        (0..self.revisions.len()).any(|position| self.adopted_under(position).contains_key(workload))
+    }
+
     /// How many more adoptions the current revision can record.
     pub(crate) fn adoption_room(&self) -> usize {
         let recorded = self.position(&self.current.revision).into_iter().flat_map(|it| self.adopted_under(it).values());
@@ -124,6 +139,11 @@ impl<'a> History<'a> {
         let mut annotations = Map::new();
         if stored.is_none_or(|stored| annotation::<Vec<Entry>>(stored, OVERRIDES).is_none()) {
             annotations.insert(OVERRIDES.into(), json!(self.current.overrides).to_string().into());
+        }
+        // Even an empty topology is recorded, or an entry that is added later would look as if it had always been there.
+        let lacks_topology = stored.is_none_or(|stored| annotation::<Vec<TopologyEntry>>(stored, TOPOLOGY).is_none());
+        if lacks_topology && !self.app.is_daemon() {
+            annotations.insert(TOPOLOGY.into(), json!(self.current.topology).to_string().into());
         }
         annotations.extend(adoptions.map(|adoptions| (ADOPTED.into(), json!(adoptions).to_string().into())));
         let next = self.revisions.last().map_or(1, |newest| newest.number.saturating_add(1));

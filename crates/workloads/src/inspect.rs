@@ -62,9 +62,13 @@ impl<'a, 'r> Inspector<'a, 'r> {
             (None, None) => self.presume(child, pool).unwrap_or((RenderedDigest::unknown(), None)),
         };
         let candidates = [Some(history.current.clone()), made_from, history.template(child.revision())];
-        let content = candidates.into_iter().flatten().find(|template| gives(template, pool, &rendered));
-        let content =
-            content.map_or_else(|| rendered.joined(), |it| self.renderer.outline(&it, pool).content.digest.clone());
+        let gives_it = |template: &Arc<RevisionTemplate>| {
+            earlier_digest(template, pool).is_some_and(|digest| digest.same_content(&rendered))
+        };
+        let content = candidates.into_iter().flatten().find(gives_it).map_or_else(
+            || rendered.joined(),
+            |it| self.renderer.outline(&it, &it.inputs(pool).without_deferrable(), pool).content.digest.clone(),
+        );
 
         let room = self.adoption_room.get_or_insert_with(|| history.adoption_room());
         let source = if *room > 0 { Source::FirstSight } else { Source::Unsaved };
@@ -89,7 +93,7 @@ impl<'a, 'r> Inspector<'a, 'r> {
         let template = made_from
             .and_then(|revision| history.template(revision))
             .or_else(|| (is_legacy || spec_was_applied).then(|| history.current.clone()))?;
-        let mut rendered = RenderedDigest::of(&template.render_for(pool).ok()?);
+        let mut rendered = earlier_digest(&template, pool)?;
         if is_legacy {
             // Its revision does not hold the pools' replicas.
             rendered.replicas = Some(child.replicas().into());
@@ -101,8 +105,13 @@ impl<'a, 'r> Inspector<'a, 'r> {
     /// same write.
     fn rewrite(&mut self, child: &Child, given: &Given, pool: &Object<NodePool>) -> Option<Digest> {
         let template = self.renderer.history.template(child.revision()).filter(|_| !self.view.is_explaining());
-        let rendering = template.and_then(|template| template.render_for(pool).ok());
-        let Some(mut rendering) = rendering.filter(|it| RenderedDigest::of(it).pods == given.rendered.pods) else {
+        let rendering = template.and_then(|template| {
+            let inputs = template.inputs(pool);
+            let both = [inputs.without_deferrable(), inputs].into_iter();
+            let mut renderings = both.filter_map(|inputs| template.render(&inputs, pool.meta.name()).ok());
+            renderings.find(|rendering| RenderedDigest::of(rendering).pods == given.rendered.pods)
+        });
+        let Some(mut rendering) = rendering else {
             // It cannot be written again, so as at an adoption what is live is what counts.
             return Some(child.template_digest().clone());
         };
@@ -128,6 +137,8 @@ impl<'a, 'r> Inspector<'a, 'r> {
     }
 }
 
-fn gives(template: &RevisionTemplate, pool: &Object<NodePool>, rendered: &RenderedDigest) -> bool {
-    template.render_for(pool).is_ok_and(|rendering| RenderedDigest::of(&rendering).same_content(rendered))
+/// Of what the manager before us would have rendered.
+fn earlier_digest(template: &RevisionTemplate, pool: &Object<NodePool>) -> Option<RenderedDigest> {
+    let rendering = template.render(&template.inputs(pool).without_deferrable(), pool.meta.name());
+    rendering.ok().as_ref().map(RenderedDigest::of)
 }

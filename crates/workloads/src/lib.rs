@@ -12,24 +12,32 @@
 
 pub mod admission;
 pub mod content;
+pub mod immutable;
 pub mod overrider;
 pub mod revision;
+pub mod unknown_fields;
 
 mod app;
 mod assign;
 mod claim;
+mod create;
 mod declare;
+mod deferral;
 mod evidence;
 mod given;
 mod history;
 mod inspect;
+mod leftovers;
 mod render;
 mod renderer;
 mod report;
 mod revision_template;
+mod revision_writes;
 mod site;
+mod strategic_merge;
 mod stuck_pods;
 mod sync;
+mod topology;
 mod workload;
 mod write;
 

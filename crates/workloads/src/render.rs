@@ -4,10 +4,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use smol_str::SmolStr;
 use yurt_api::{
-    Kind, Object,
+    Kind,
     field::FieldError,
     json, keys, kind,
-    nodepool::NodePool,
     yurtappset::{Operation, POOL_ANNOTATION, POOL_LABEL, Patch, REVISION_LABEL, Template},
 };
 
@@ -18,6 +17,10 @@ use crate::{
 
 /// Stands where the revision's name goes, so that renderings compare equal across revisions. No label can be this.
 pub(crate) const ANY_REVISION: &str = "-";
+
+/// Where a workload's spec says which nodes its pods need.
+pub(crate) const REQUIRED_AFFINITY: &[&str] =
+    &["template", "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"];
 
 /// Twice the depth of a Deployment. Without it, patches could stack their values deep enough to overflow the stack.
 const MAX_PATCH_STEPS: usize = 32;
@@ -34,17 +37,16 @@ pub(crate) struct Rendering {
 }
 
 impl RevisionTemplate {
-    pub(crate) fn render_for(&self, pool: &Object<NodePool>) -> Result<Rendering, FieldError> {
-        self.render(&self.inputs(pool), pool.meta.name())
-    }
-
     /// Writes `name` wherever the pool's name goes.
     pub(crate) fn render(&self, inputs: &PoolInputs, name: &str) -> Result<Rendering, FieldError> {
         let (kind, path, template) = template_in(&self.workload, self.is_daemon)?;
         check_shape(template, &path)?;
-        let object = placed(self, kind, template, name);
+        let object = placed(self, kind, template, inputs, name);
         let mut rendering = Rendering { kind, object, origins: Vec::new(), tolerated: None };
         rendering.tolerate(&inputs.taints);
+        for entry in inputs.entries.iter().filter_map(|index| self.topology.get(*index)) {
+            entry.apply_to(&mut rendering)?;
+        }
         let chosen_tweaks =
             inputs.tweaks.iter().filter_map(|index| Some((*index, &self.workload.workload_tweaks.get(*index)?.tweaks)));
         for (index, tweaks) in chosen_tweaks.clone() {
@@ -93,8 +95,15 @@ fn check_shape(template: &Template, path: &str) -> Result<(), FieldError> {
     Ok(())
 }
 
+/// Whether a workload's spec narrows its nodes by more than their pool.
+pub(crate) fn selects_nodes(spec: &Value) -> bool {
+    let labels = spec["template"]["spec"]["nodeSelector"].as_object();
+    labels.is_some_and(|labels| labels.keys().any(|key| key != keys::NODE_POOL))
+        || spec.pointer(&json::pointer(REQUIRED_AFFINITY)).is_some_and(|required| !required.is_null())
+}
+
 /// The template, tied to one pool.
-fn placed(revision: &RevisionTemplate, kind: &Kind, template: &Template, pool: &str) -> Value {
+fn placed(revision: &RevisionTemplate, kind: &Kind, template: &Template, inputs: &PoolInputs, pool: &str) -> Value {
     let map = |value: &Value| value.as_object().cloned().unwrap_or_default();
     let identity = || [(POOL_LABEL.to_owned(), json!(pool)), (REVISION_LABEL.to_owned(), json!(ANY_REVISION))];
     let mut labels = map(&template.metadata["labels"]);
@@ -109,9 +118,8 @@ fn placed(revision: &RevisionTemplate, kind: &Kind, template: &Template, pool: &
     labels.extend(revision.selected.iter().map(|(key, value)| (key.to_owned(), json!(value))).chain(identity()));
     annotations.insert(POOL_ANNOTATION.into(), pool.into());
     json::object_at(&mut spec, &["selector", "matchLabels"]).insert(POOL_LABEL.into(), pool.into());
-    if revision.is_daemon {
-        let required = "requiredDuringSchedulingIgnoredDuringExecution";
-        json::take(&mut spec, &["template", "spec", "affinity", "nodeAffinity", required]);
+    if revision.is_daemon && !inputs.selects_nodes {
+        json::take(&mut spec, REQUIRED_AFFINITY);
         json::take(&mut spec, &["template", "spec", "nodeSelector"]);
     }
     json::object_at(&mut spec, &["template", "spec", "nodeSelector"]).insert(keys::NODE_POOL.into(), pool.into());
@@ -144,6 +152,12 @@ impl Rendering {
     pub(crate) fn set_replicas(&mut self, replicas: Option<i64>) {
         json::take(&mut self.object, &["spec", "replicas"]);
         json::object_at(&mut self.object, &["spec"]).extend(replicas.map(|count| ("replicas".into(), count.into())));
+    }
+
+    /// Names `origin` as the cause of each difference from `before`.
+    pub(crate) fn note_changes_since(&mut self, before: &Value, origin: &str) {
+        let json_patch::Patch(changes) = json_patch::diff(before, &self.object);
+        self.origins.extend(changes.iter().map(|change| (change.path().to_string(), origin.to_owned())));
     }
 
     fn tolerate(&mut self, taints: &[(SmolStr, SmolStr)]) {

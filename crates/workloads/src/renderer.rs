@@ -18,6 +18,7 @@ use crate::{
     history::History,
     render::Rendering,
     revision_template::{PoolInputs, RevisionTemplate},
+    site::SiteWorkload,
     workload::images_in,
 };
 
@@ -65,25 +66,33 @@ impl<'a> Renderer<'a> {
         cache.0.lock().insert(app.clone(), self.used.into_inner());
     }
 
-    pub(crate) fn outline(&self, template: &RevisionTemplate, pool: &Object<NodePool>) -> Arc<Outline> {
-        let inputs = template.inputs(pool);
-        let known = |outlines: &Outlines| outlines.get(&template.fingerprint)?.get(&inputs).cloned();
+    pub(crate) fn outline(
+        &self,
+        template: &RevisionTemplate,
+        inputs: &PoolInputs,
+        pool: &Object<NodePool>,
+    ) -> Arc<Outline> {
+        let known = |outlines: &Outlines| outlines.get(&template.fingerprint)?.get(inputs).cloned();
         if let Some(outline) = known(&self.used.borrow()) {
             return outline;
         }
         let for_any_pool =
-            || Some(Arc::new(Outline::of(template, &inputs, Ok(template.render(&inputs, ANY_POOL).ok()?))));
+            || Some(Arc::new(Outline::of(template, inputs, Ok(template.render(inputs, ANY_POOL).ok()?))));
         let Some(outline) = known(&self.earlier).or_else(for_any_pool) else {
             // The fault must name the pool, and a patch's path may.
-            return Arc::new(Outline::of(template, &inputs, template.render(&inputs, pool.meta.name())));
+            return Arc::new(Outline::of(template, inputs, template.render(inputs, pool.meta.name())));
         };
-        self.used.borrow_mut().entry(template.fingerprint.clone()).or_default().insert(inputs, outline.clone());
+        self.used.borrow_mut().entry(template.fingerprint.clone()).or_default().insert(inputs.clone(), outline.clone());
         outline
     }
 
     /// What a revision would give the pool now.
-    pub(crate) fn content_at(&self, revision: &str, pool: &Object<NodePool>) -> Option<Content> {
-        let outline = self.outline(&*self.history.template(revision)?, pool);
+    pub(crate) fn content_at(&self, revision: &str, site: &SiteWorkload<'_>) -> Option<Content> {
+        let template = self.history.template(revision)?;
+        let inputs = template.inputs(site.pool);
+        let partial = inputs.has_deferrable().then(|| self.outline(&template, &inputs.without_deferrable(), site.pool));
+        let partial = partial.filter(|partial| site.is_deferred || site.has(&partial.content));
+        let outline = partial.unwrap_or_else(|| self.outline(&template, &inputs, site.pool));
         outline.fault.is_none().then(|| outline.content.clone())
     }
 }

@@ -14,7 +14,7 @@ use yurt_api::{
 use yurt_rollout::{Evidence, NoEvidence};
 use yurt_runtime::{Failure, Plan, Verb, View};
 
-use crate::{App, site::SiteWorkload, workload::Child};
+use crate::{App, immutable, revision_writes::is_refused_for_spelling, site::SiteWorkload, workload::Child};
 
 const IN_PROGRESS: &str = "InProgress";
 const INVALID_SPEC: &str = "InvalidSpec";
@@ -87,8 +87,13 @@ impl Report {
     /// Starts from what the server refused in the last plan.
     pub(crate) fn new(app: &App<'_>, view: &View<'_>) -> Self {
         let mut report = Self::default();
-        for failure in view.failures().iter().filter(|failure| failure.subject.kind != app.kind) {
-            let message = format!("{}: {}", failure.subject, failure.message);
+        let is_reported = |failure: &&Failure| failure.subject.kind != app.kind && !is_refused_for_spelling(failure);
+        for failure in view.failures().iter().filter(is_reported) {
+            let message = if immutable::is_cause_of(failure) {
+                format!("{}: a field that cannot change differs from the spec; {}", failure.subject, immutable::CURE)
+            } else {
+                format!("{}: {}", failure.subject, failure.message)
+            };
             if failure.is_refusal() {
                 report.refusal.get_or_insert_with(|| message.clone());
             }

@@ -9,7 +9,7 @@ use yurt_runtime::Index;
 use crate::content;
 
 /// By the UID of their controller. Those without one are under `unclaimed`.
-pub static BY_CONTROLLER: Index<Revision> = Index::new(|revision| vec![claimant(&revision.meta)]);
+pub static BY_CONTROLLER: Index<Revision> = Index::of_metadata(|revision| vec![claimant(revision)]);
 
 /// The index value of the objects in a namespace that have no controller.
 pub(crate) fn unclaimed(namespace: &str) -> SmolStr {

@@ -8,12 +8,17 @@ use smol_str::SmolStr;
 use yurt_api::{
     Labels, Object, json, names,
     nodepool::NodePool,
+    selector::LabelSelector,
     yurtappoverrider::{Entry, Item},
     yurtappset::{Patch, Tweaks, Workload, WorkloadTweak},
 };
 use yurt_rollout::Digest;
 
-use crate::{App, content};
+use crate::{
+    App, content,
+    render::selects_nodes,
+    topology::{Additions, TopologyEntry},
+};
 
 #[derive(Debug)]
 pub(crate) struct RevisionTemplate {
@@ -22,7 +27,9 @@ pub(crate) struct RevisionTemplate {
     pub(crate) workload: Workload,
     /// The entries of the YurtAppOverrider.
     pub(crate) overrides: Vec<Entry>,
+    pub(crate) topology: Vec<TopologyEntry>,
     pub(crate) is_daemon: bool,
+    pub(crate) selector: LabelSelector,
     /// The labels that the app selects its workloads by.
     pub(crate) selected: Labels,
     /// Differs whenever a rendering could.
@@ -30,6 +37,8 @@ pub(crate) struct RevisionTemplate {
     /// The positions of the tweaks that name a pool, and of those with a selector. A fleet may have a tweak for each pool.
     tweaks_by_pool: HashMap<String, Vec<usize>>,
     selecting_tweaks: Vec<usize>,
+    entries_by_pool: HashMap<String, Vec<usize>>,
+    is_daemon_that_selects_nodes: bool,
 }
 
 /// What a pool's name, labels and taints contribute to its rendering, apart from the name itself.
@@ -44,9 +53,25 @@ pub(crate) struct PoolInputs {
     /// The key and effect of each taint to tolerate.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) taints: Vec<(SmolStr, SmolStr)>,
+    /// The positions of the topology entries that apply.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) entries: Vec<usize>,
+    /// A daemon's own node selection is kept.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) selects_nodes: bool,
 }
 
 impl PoolInputs {
+    /// See [`crate::deferral`].
+    pub(crate) fn has_deferrable(&self) -> bool {
+        self.selects_nodes || !self.entries.is_empty()
+    }
+
+    /// What earlier managers rendered from.
+    pub(crate) fn without_deferrable(&self) -> Self {
+        Self { entries: Vec::new(), selects_nodes: false, ..self.clone() }
+    }
+
     /// For [`yurt_rollout::Content::inputs`], so that a pool can go back to what it had before it was relabelled.
     pub(crate) fn to_text(&self) -> SmolStr {
         if *self == Self::default() { SmolStr::default() } else { json!(self).to_string().into() }
@@ -59,6 +84,16 @@ impl PoolInputs {
 
 impl RevisionTemplate {
     pub(crate) fn new(app: &App<'_>, revision: String, workload: Workload, overrides: Vec<Entry>) -> Self {
+        Self::with_topology(app, revision, workload, overrides, app.topology())
+    }
+
+    pub(crate) fn with_topology(
+        app: &App<'_>,
+        revision: String,
+        workload: Workload,
+        overrides: Vec<Entry>,
+        topology: Vec<TopologyEntry>,
+    ) -> Self {
         let (mut tweaks_by_pool, mut selecting_tweaks) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for (index, tweak) in workload.workload_tweaks.iter().enumerate() {
             for pool in &tweak.pools {
@@ -66,10 +101,33 @@ impl RevisionTemplate {
             }
             selecting_tweaks.extend(tweak.nodepool_selector.as_ref().map(|_| index));
         }
+        let mut entries_by_pool = HashMap::<_, Vec<_>>::new();
+        for (index, entry) in topology.iter().enumerate() {
+            for pool in entry.pools.iter().collect::<BTreeSet<_>>() {
+                entries_by_pool.entry(pool.clone()).or_default().push(index);
+            }
+        }
         let (is_daemon, selected) = (app.is_daemon(), app.selected_labels());
-        let whole = serde_json::to_vec(&(&revision, &workload, &overrides, &selected)).unwrap_or_default();
-        let fingerprint = names::digest(whole, 20).into();
-        Self { revision, workload, overrides, is_daemon, selected, fingerprint, tweaks_by_pool, selecting_tweaks }
+        let template = workload.workload_template.chosen().filter(|_| is_daemon);
+        let whole = serde_json::to_vec(&(&revision, &workload, &overrides, &topology, &selected)).unwrap_or_default();
+        Self {
+            is_daemon_that_selects_nodes: template.is_some_and(|(.., template)| selects_nodes(&template.spec)),
+            fingerprint: names::digest(whole, 20).into(),
+            selector: app.selector.clone(),
+            revision,
+            workload,
+            overrides,
+            topology,
+            is_daemon,
+            selected,
+            tweaks_by_pool,
+            selecting_tweaks,
+            entries_by_pool,
+        }
+    }
+
+    pub(crate) fn additions_for(&self, pool: &str) -> impl Iterator<Item = &Additions> {
+        self.entries_by_pool.get(pool).into_iter().flatten().map(|index| &self.topology[*index].additions)
     }
 
     pub(crate) fn inputs(&self, pool: &Object<NodePool>) -> PoolInputs {
@@ -87,6 +145,8 @@ impl RevisionTemplate {
             tweaks,
             overrides: overrides.map(|(index, _)| index).collect(),
             taints: taints.map(|taint| (taint.key.clone(), taint.effect.clone())).collect(),
+            entries: self.entries_by_pool.get(pool.meta.name()).cloned().unwrap_or_default(),
+            selects_nodes: self.is_daemon_that_selects_nodes,
         }
     }
 
@@ -121,6 +181,7 @@ impl RevisionTemplate {
         let template = self.workload.workload_template.chosen();
         let mut keys: BTreeSet<_> =
             template.iter().flat_map(|(.., template)| keys_of(&template.metadata[map])).collect();
+        keys.extend(self.topology.iter().flat_map(|entry| keys_of(&entry.additions.patch["metadata"][map])));
         let tweaked = self.workload.workload_tweaks.iter().flat_map(|tweak| &tweak.tweaks.patches);
         for patch in tweaked.chain(self.overrides.iter().flat_map(|entry| &entry.patches)) {
             let Ok(pointer) = json_patch::jsonptr::Pointer::parse(&patch.path) else { continue };

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use yurt_api::{Object, nodepool::NodePool};
-use yurt_rollout::{Evidence, NoEvidence, RolloutTarget};
+use yurt_rollout::{Content, Evidence, NoEvidence, RolloutTarget};
 
 use crate::{given::Given, renderer::Outline, workload::Child};
 
@@ -11,6 +11,8 @@ pub(crate) struct SiteWorkload<'a> {
     pub(crate) pool: &'a Object<NodePool>,
     pub(crate) running: Option<Running<'a>>,
     pub(crate) desired: Arc<Outline>,
+    /// See [`crate::deferral`].
+    pub(crate) is_deferred: bool,
 }
 
 pub(crate) struct Running<'a> {
@@ -37,12 +39,16 @@ impl SiteWorkload<'_> {
         self.pool.meta.name()
     }
 
-    /// It was given what the spec wants, replicas aside.
-    pub(crate) fn is_current(&self) -> bool {
-        self.running.as_ref().is_some_and(|running| running.given.content == self.desired.content.digest)
+    /// It was given this, replicas aside.
+    pub(crate) fn has(&self, content: &Content) -> bool {
+        self.running.as_ref().is_some_and(|running| running.given.content == content.digest)
     }
 
-    fn is_to_be_scaled(&self) -> bool {
+    pub(crate) fn is_current(&self) -> bool {
+        self.has(&self.desired.content)
+    }
+
+    pub(crate) fn is_to_be_scaled(&self) -> bool {
         let is_other = |running: &Running<'_>| running.given.rendered.replicas != self.desired.replicas;
         self.desired.fault.is_none() && self.running.as_ref().is_some_and(is_other)
     }

@@ -20,7 +20,7 @@ const LOOK_AGAIN_AFTER: SignedDuration = SignedDuration::from_secs(30);
 const MAX_PODS: usize = 1000;
 
 static BY_POOL: Index<StatefulSet> =
-    Index::new(|set| set.meta.labels.get(POOL_LABEL).map(Into::into).into_iter().collect());
+    Index::of_metadata(|set| set.labels.get(POOL_LABEL).map(Into::into).into_iter().collect());
 
 /// Its keys are the StatefulSets that apps of kind `owner` control.
 pub(crate) fn reconciler(owner: &'static Kind) -> Reconciler {

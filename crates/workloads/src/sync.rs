@@ -15,10 +15,13 @@ use crate::{
     App, RenderCache, Report, Summary,
     assign::{Assignment, assign, not_chosen},
     claim::claim,
+    deferral::{self, Deferral},
     history::History,
     inspect::Inspector,
+    leftovers::Leftovers,
     overrider,
     renderer::Renderer,
+    revision_writes,
     site::{SiteWorkload, Source},
     workload::Child,
     write,
@@ -44,19 +47,19 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
     let overrider = overrider::of(app, view);
     report.overrider = overrider.as_ref().map(|overrider| overrider.meta.name().to_owned());
     let entries = overrider.map(|overrider| overrider.entries.clone());
-    let history =
-        History::new(app, claim.revisions, entries.or_else(|| overrider::are_readable(app, view).then(Vec::new)), view);
+    let entries = entries.or_else(|| overrider::are_readable(app, view).then(Vec::new));
+    let history = History::new(app, claim.revisions, entries, view)?;
     let pools = app.chosen_pools(view);
     let assignment = assign(app, &claim.children, &pools, view);
 
     let renderer = Renderer::new(&history, cache, &app.meta.key);
-    let mut inspector = Inspector::new(app, &renderer, view);
+    let (mut inspector, mut deferral) = (Inspector::new(app, &renderer, view), Deferral::new(&renderer));
     let open = pools.iter().zip(&assignment.kept).filter(|(pool, _)| !assignment.covered.contains(pool.meta.name()));
     let sites: Vec<SiteWorkload<'_>> = open
-        .map(|(pool, child)| SiteWorkload {
-            pool,
-            running: child.map(|child| inspector.inspect(child, pool)),
-            desired: renderer.outline(&history.current, pool),
+        .map(|(pool, child)| {
+            let running = child.map(|child| inspector.inspect(child, pool));
+            let (desired, is_deferred) = deferral.desired(pool, running.as_ref());
+            SiteWorkload { pool, running, desired, is_deferred }
         })
         .collect();
     plan.pause_after_writing = PAUSE_PER_POOL.saturating_mul(sites.len().try_into()?).min(LONGEST_PAUSE);
@@ -64,8 +67,8 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
         plan.look_again_at(view.now().checked_add(RETRY_DRY_RUNS_AFTER)?);
     }
 
-    plan.then_all(claim.changes);
-    plan.then_all(history.store(adoptions(&sites, &history)));
+    revision_writes::add_stage(claim.changes, view, &mut plan)?;
+    revision_writes::add_stage(history.store(adoptions(&sites, &history)), view, &mut plan)?;
     let decision = decide(app, kind, (&sites, &assignment), &renderer, view, &mut plan);
     let changes = carry_out(app, &history, (&sites, &assignment), &decision, view, &mut report);
     report.under_way = changes.iter().filter(|change| !change.events.is_empty()).map(Change::verb).collect();
@@ -81,6 +84,7 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
     report.rollout = Some((decision.fields(), decision.readiness));
     report.warn(app, &mut plan);
     warn_of_strays(app, &assignment, &mut plan);
+    deferral::warn(app, &sites, &mut plan);
     name_workloads(&mut plan.sites, &claim.children);
     renderer.keep(cache, &app.meta.key);
     Ok((plan, report))
@@ -117,7 +121,7 @@ fn decide(
         spec_digest: &spec_digest,
         targets: &sites.iter().map(SiteWorkload::as_target).collect::<Vec<_>>(),
         leaving: &assignment.leaving.iter().map(|(pool, _)| &pool.meta).collect::<Vec<_>>(),
-        content_at: &|revision, position| renderer.content_at(revision, sites[position].pool),
+        content_at: &|revision, position| renderer.content_at(revision, &sites[position]),
         watched_since: watches[0].zip(watches[1]).map(|(workloads, pools)| workloads.max(pools)),
         was_ready: &was_ready,
     };
@@ -135,10 +139,10 @@ fn carry_out(
     report: &mut Report,
 ) -> Vec<Change> {
     let moves: BTreeMap<usize, &Content> = decision.moves.iter().map(|it| (it.target, &it.content)).collect();
-    let mut changes = Vec::new();
+    let (mut changes, leftovers) = (Vec::new(), Leftovers::new(app, history, view));
     for (position, site) in sites.iter().enumerate() {
         let content = moves.get(&position).copied();
-        match write::change_for(app, history, site, content, view) {
+        match write::change_for(app, history, site, content, &leftovers, view) {
             Ok(change) => changes.extend(change),
             Err(fault) => {
                 report.refuse(if site.running.is_some() { Verb::Patch } else { Verb::Create }, fault.to_string());

@@ -30,8 +30,8 @@ pub(crate) struct Workload<const STATEFUL: bool>(Live);
 pub(crate) type Deployment = Workload<false>;
 pub(crate) type StatefulSet = Workload<true>;
 
-static DEPLOYMENTS: Index<Deployment> = Index::new(|workload| vec![claimant(&workload.meta)]);
-static STATEFUL_SETS: Index<StatefulSet> = Index::new(|workload| vec![claimant(&workload.meta)]);
+static DEPLOYMENTS: Index<Deployment> = Index::of_metadata(|workload| vec![claimant(workload)]);
+static STATEFUL_SETS: Index<StatefulSet> = Index::of_metadata(|workload| vec![claimant(workload)]);
 
 /// Only workloads that name a pool are cached.
 pub(crate) fn watches() -> (Watch<Deployment>, Watch<StatefulSet>) {

@@ -2,35 +2,29 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use yurt_api::{
-    Key, Kind, Labels, Owner,
+    Key, Kind, Labels,
     field::FieldError,
-    json, kind, names,
+    json,
+    selector::LabelSelector,
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
 use yurt_rollout::Content;
-use yurt_runtime::{Change, Event, View};
+use yurt_runtime::{Change, Event, Failure, View};
 
 use crate::{
     App,
+    create::create,
     given::{self, Baseline, Given, RenderedDigest},
     history::History,
+    leftovers::Leftovers,
     render::{ANY_REVISION, Rendering},
     revision_template::{PoolInputs, RevisionTemplate},
     site::{Running, SiteWorkload, Source},
     workload::Child,
 };
-
-/// Kubernetes labels a StatefulSet's pods with its name and a hash of up to eleven more characters.
-const MAX_STATEFUL_SET_NAME: usize = names::MAX_LABEL - 11;
-
-/// The digest keeps app `a-b` in pool `c` apart from app `a` in pool `b-c`.
-pub(crate) fn workload_name(app: &App<'_>, kind: &Kind, pool: &str, attempt: usize) -> String {
-    let digest = names::digest(json!([app.kind.name, app.meta.name(), pool, attempt]).to_string(), 8);
-    let limit = if kind == kind::STATEFUL_SET { MAX_STATEFUL_SET_NAME } else { names::MAX_LABEL };
-    names::with_suffix(&format!("{}-{pool}", app.meta.name()).replace('.', "-"), &digest, limit)
-}
 
 /// `content` is what the pool is to move to, if it is to move. Replicas follow the spec either way.
 pub(crate) fn change_for(
@@ -38,11 +32,16 @@ pub(crate) fn change_for(
     history: &History<'_>,
     site: &SiteWorkload<'_>,
     content: Option<&Content>,
+    leftovers: &Leftovers<'_>,
     view: &View<'_>,
 ) -> Result<Option<Change>, FieldError> {
+    // An update that the server refuses, as for an immutable field, must not hold up the replicas that it carries.
+    let content = content.filter(|_| !(site.is_to_be_scaled() && was_refused(site, view)));
     match (&site.running, content) {
         (Some(running), _) if running.child.meta().terminating => Ok(None),
-        (None, Some(content)) => Ok(Some(WorkloadWrite::new(history, site, content)?.create(app, view))),
+        (None, Some(content)) => {
+            create(app, WorkloadWrite::new(history, site, content)?, site.pool, leftovers, view).map(Some)
+        }
         (Some(running), Some(content)) => {
             let write = WorkloadWrite::new(history, site, content)?;
             if write.given.rendered.same_content(&running.given.rendered) {
@@ -64,11 +63,39 @@ pub(crate) fn change_for(
     }
 }
 
+fn was_refused(site: &SiteWorkload<'_>, view: &View<'_>) -> bool {
+    let is_its_own =
+        |failure: &Failure| site.running.as_ref().is_some_and(|it| it.child.meta().uid == failure.subject.uid);
+    view.failures().iter().any(|failure| failure.is_refusal() && is_its_own(failure))
+}
+
 /// The labels by which a workload is found and judged. No patch can take them away.
 fn identity(selected: &Labels, pool: &str, revision: &str, given: &Given) -> Map<String, Value> {
     let text = given.to_text(revision);
     let own = [(POOL_LABEL, pool), (REVISION_LABEL, revision), (given::LABEL, text.as_str())];
     selected.iter().chain(own).map(|(key, value)| (key.to_owned(), value.into())).collect()
+}
+
+/// The rendering's labels and the identity. Where a patch has left a label that the app's selector does not match, the
+/// template's is put back.
+fn labels_of(template: &RevisionTemplate, rendering: &Value, pool: &str, given: &Given) -> Value {
+    let mut labels = rendering["metadata"]["labels"].clone();
+    for requirement in &template.selector.match_expressions {
+        let alone = LabelSelector { match_expressions: vec![requirement.clone()], ..LabelSelector::default() };
+        if !is_selected(&alone, &labels) {
+            let (key, chosen) = (&requirement.key, template.workload.workload_template.chosen());
+            let original = chosen.and_then(|(.., chosen)| chosen.metadata["labels"].get(key));
+            json::take(&mut labels, &[key]);
+            json::object_at(&mut labels, &[]).extend(original.map(|value| (key.clone(), value.clone())));
+        }
+    }
+    json::object_at(&mut labels, &[]).extend(identity(&template.selected, pool, &template.revision, given));
+    labels
+}
+
+fn is_selected(selector: &LabelSelector, labels: &Value) -> bool {
+    // The server refuses labels that are not text, and says which.
+    Labels::deserialize(labels).map_or(labels.is_object(), |labels| selector.matches(&labels))
 }
 
 /// The workload of this key that a rendering stands for.
@@ -83,8 +110,7 @@ pub(crate) fn to_object(
     if let Some(label) = pod_label.filter(|label| **label == ANY_REVISION) {
         *label = template.revision.as_str().into();
     }
-    let mut labels = object["metadata"]["labels"].clone();
-    json::object_at(&mut labels, &[]).extend(identity(&template.selected, pool, &template.revision, given));
+    let labels = labels_of(template, &object, pool, given);
     let annotations = &object["metadata"]["annotations"];
     let metadata =
         json!({"name": key.name(), "namespace": key.namespace(), "labels": labels, "annotations": annotations});
@@ -92,12 +118,12 @@ pub(crate) fn to_object(
 }
 
 /// Some content on its way to one pool. It holds no rendering, so a plan can have one for every pool.
-struct WorkloadWrite {
+pub(crate) struct WorkloadWrite {
     template: Arc<RevisionTemplate>,
     inputs: PoolInputs,
-    kind: &'static Kind,
+    pub(crate) kind: &'static Kind,
     pool: String,
-    given: Given,
+    pub(crate) given: Given,
 }
 
 impl WorkloadWrite {
@@ -115,35 +141,22 @@ impl WorkloadWrite {
         let generation = site.running.as_ref().map_or(0, |running| running.child.meta().generation);
         let baseline = Baseline::AtGeneration(generation.saturating_add(1));
         let given = Given { content: content.digest.clone(), rendered, baseline };
+        if !is_selected(&template.selector, &labels_of(&template, &rendering.object, pool, &given)) {
+            let problem = format!("it does not match the labels of the {} for pool {pool}", rendering.kind);
+            return Err(FieldError::new("spec.selector", problem));
+        }
         Ok(Self { template, inputs, kind: rendering.kind, pool: pool.into(), given })
     }
 
-    fn to_object(&self, key: &Key) -> Value {
-        // The same call has succeeded in `new`.
-        let Ok(mut rendering) = self.template.render(&self.inputs, &self.pool) else { return Value::Null };
+    pub(crate) fn rendering(&self) -> Result<Rendering, FieldError> {
+        let mut rendering = self.template.render(&self.inputs, &self.pool)?;
         rendering.set_replicas(self.given.rendered.replicas);
-        to_object(&self.template, rendering, (key, &self.pool), &self.given)
+        Ok(rendering)
     }
 
-    fn create(self, app: &App<'_>, view: &View<'_>) -> Change {
-        let (kind, pool) = (self.kind, &self.pool);
-        // A workload that was released keeps its name.
-        let mut keys =
-            (0..usize::MAX).map(|attempt| Key::new(app.meta.namespace(), &workload_name(app, kind, pool, attempt)));
-        let key = keys.find(|key| !Child::exists(view, kind, key)).unwrap_or_default();
-        let news = format!("created {kind} {} for pool {pool}", key.name());
-        let reason = format!("{} chooses pool {pool}", app.subject());
-        let (owner, own_key) = (Owner::controlling(app.kind, app.meta), key.clone());
-        let object = move || {
-            let mut object = self.to_object(&own_key);
-            json::object_at(&mut object, &["metadata"]).insert("ownerReferences".into(), json!([owner]));
-            object
-        };
-        Change::create_with(kind, key, object, reason).announce(Event::normal(
-            app.subject(),
-            "Successful CreateWorkload",
-            news,
-        ))
+    pub(crate) fn to_object(&self, key: &Key) -> Value {
+        // It has been rendered once in `new`.
+        self.rendering().map_or(Value::Null, |it| to_object(&self.template, it, (key, &self.pool), &self.given))
     }
 
     /// `previous` is what the workload was made from.
@@ -166,7 +179,7 @@ impl WorkloadWrite {
     /// Replaces the spec, but for the parts that must stay as they run.
     fn operations(&self, child: &Child, before: &RenderedDigest, previous: Option<&RevisionTemplate>) -> Vec<Value> {
         let mut object = self.to_object(&child.meta().key);
-        if before.replicas.is_none() && self.given.rendered.replicas.is_none() {
+        if self.given.rendered.replicas.is_none() {
             // The count is left to an autoscaler.
             json::object_at(&mut object, &["spec"]).entry("replicas").or_insert(child.replicas().into());
         }
@@ -218,25 +231,26 @@ fn updated(app: &App<'_>, child: &Child, what: &str) -> Event {
 
 /// For a workload whose content stays: brings its labels up to date, and its replicas if `given` has others.
 fn touch_up(app: &App<'_>, running: &Running<'_>, revision: &str, mut given: Given) -> Option<Change> {
-    let (child, replicas) = (running.child, given.rendered.replicas);
-    let is_scaled = running.given.rendered.replicas != replicas;
-    given.baseline = if is_scaled { baseline_after_edit(running) } else { running.given.baseline.clone() };
+    let child = running.child;
+    // Where the spec stops giving a count, the live one stays.
+    let replicas = given.rendered.replicas.filter(|count| running.given.rendered.replicas != Some(*count));
+    given.baseline = if replicas.is_some() { baseline_after_edit(running) } else { running.given.baseline.clone() };
     let is_saved =
         running.source != Source::Unsaved && !(running.source != Source::OwnLabel && app.is_legacy(child.meta()));
     if is_saved && (child.revision(), &*running.given) == (revision, &given) {
         return None;
     }
     let mut patch = json!({"metadata": {"labels": identity(&app.selected_labels(), child.pool(), revision, &given)}});
-    if !is_scaled {
+    let Some(replicas) = replicas else {
         let reason = if child.revision() == revision {
             "its labels must say what it was given".to_owned()
         } else {
             format!("it already runs what revision {revision} gives it")
         };
         return Some(Change::merge(child.subject(), patch, reason));
-    }
+    };
     json::object_at(&mut patch, &["spec"]).insert("replicas".into(), replicas.into());
-    let what = format!("is scaled to {}", replicas.unwrap_or(1));
+    let what = format!("is scaled to {replicas}");
     Some(Change::merge(child.subject(), patch, format!("it {what}")).announce(updated(app, child, &what)))
 }
 

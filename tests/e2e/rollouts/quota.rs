@@ -1,10 +1,10 @@
-//! A release whose pods are never created, while the old ones stay ready.
+//! Quotas that refuse a release's pods while the old ones stay ready, or the record of its progress.
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, condition, name};
+use yurt_testbed::{Cluster, condition, items, name, text};
 
 use super::canary::{A_WHILE, Canary, POLICY, is_observed};
-use crate::workloads::workload;
+use crate::workloads::{Shop, template, workload};
 
 #[test]
 fn a_set_is_not_ready_while_a_quota_refuses_its_new_pods() {
@@ -14,6 +14,39 @@ fn a_set_is_not_ready_while_a_quota_refuses_its_new_pods() {
 #[test]
 fn a_set_without_a_policy_is_not_ready_while_a_quota_refuses_its_new_pods() {
     release_under_a_quota(&Value::Null);
+}
+
+#[test]
+fn a_policy_names_the_quota_that_refuses_its_workloads_records() {
+    let cluster = Cluster::shared();
+    let (shop, pool) = (Shop::new(&cluster), cluster.pool("a"));
+    let (quotas, policies) =
+        (shop.api("v1", "resourcequotas"), shop.api("fleet.yurtmanager.io/v1alpha1", "rolloutpolicies"));
+    quotas.create(json!({"metadata": {"name": "no-maps"}, "spec": {"hard": {"configmaps": "0"}}}));
+    quotas.wait_for("no-maps", |quota| quota["status"]["used"].is_object());
+    policies.create(json!({"kind": "RolloutPolicy", "metadata": {"name": "careful"}, "spec": {}}));
+    let annotations = json!({POLICY: "careful", "apps.openyurt.io/update-strategy": "AdvancedRollingUpdate"});
+    let mut daemon_set = json!({"kind": "DaemonSet", "metadata": {"name": "logs", "annotations": annotations}});
+    let spec = &template("logs:1")["spec"];
+    daemon_set["spec"] =
+        json!({"selector": spec["selector"], "template": spec["template"], "updateStrategy": {"type": "OnDelete"}});
+    daemon_set["spec"]["template"]["spec"]["nodeSelector"] = json!({"apps.openyurt.io/nodepool": pool});
+    shop.api("apps/v1", "daemonsets").create(daemon_set);
+    let mut set = Shop::set(&json!({"pools": [pool], "workload": workload("web:1")}));
+    set["metadata"]["annotations"] = json!({POLICY: "careful"});
+    shop.sets.create(set);
+
+    let refused = |policy: &Value| {
+        let messages = items(&policy["status"]["workloads"]).iter().map(|workload| text(&workload["message"]));
+        messages.filter(|message| message.contains("exceeded quota: no-maps")).count()
+    };
+    let policy = policies.wait_for("careful", |policy| refused(policy) == 2);
+    assert!(text(&condition(&policy, "Healthy")["message"]).contains("no-maps"), "{policy}");
+    shop.sets.wait_for("web", |set| condition(set, "Stalled")["reason"] == "RecordRefused");
+
+    quotas.delete("no-maps");
+    policies.wait_for("careful", |policy| refused(policy) == 0 && policy["status"]["totalWorkloads"] == 2);
+    shop.api("apps/v1", "deployments").wait_for_list(|made| made.len() == 1);
 }
 
 fn release_under_a_quota(policy: &Value) {

@@ -2,8 +2,13 @@
 
 mod daemons;
 mod manual;
+mod revisions;
 mod sets;
+mod stateful_sets;
 mod takeover;
+mod topology;
+mod unknown_fields;
+mod upgrade;
 mod warnings;
 
 use std::collections::BTreeMap;

@@ -72,9 +72,9 @@ fn a_set_stored_in_v1alpha1_keeps_its_topology_and_comes_to_rest() {
     let mut spec = workload("web:1");
     (spec["selector"], spec["topology"]) = (json!({"matchLabels": {"app": "web"}}), json!({"pools": [entry]}));
     let old = shop.old_api("yurtappsets");
-    let warnings = old.try_create(Shop::set(&spec)).unwrap().warnings;
-    assert!(warnings.iter().any(|warning| warning.contains("tolerations")), "{warnings:?}");
+    old.create(Shop::set(&spec));
     shop.sets.wait_for("web", |set| condition(set, "AppDispatched")["status"] == "True");
+    assert_eq!(shop.deployments()[&pool]["spec"]["template"]["spec"]["tolerations"], entry["tolerations"]);
 
     shop.edit_workload(&json!({"workloadTweaks": [{"pools": [pool], "tweaks": {"replicas": 3}}]}));
     let status = shop.sets.wait_for("web", |set| condition(set, "AppUpdated")["status"] == "True")["status"].take();

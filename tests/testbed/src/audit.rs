@@ -96,13 +96,14 @@ impl Audit {
         self.requests().into_iter().filter(Request::is_write).collect()
     }
 
-    /// The requests answered 403 for want of a right. A namespace that is being deleted also answers so, and so does
-    /// a starting API server, which takes requests before it has read the roles.
+    /// The requests answered 403 for want of a right. A quota and a namespace that is being deleted also answer so,
+    /// and so does a starting API server, which takes requests before it has read the roles.
     pub fn forbidden(&self) -> Vec<Request> {
         let startups = self.startups.lock().clone();
         let is_forbidden = |request: &Request| {
             request.code == 403
                 && !request.message.contains("being terminated")
+                && !request.message.contains("exceeded quota")
                 && !startups.iter().any(|startup| startup.contains(&request.received))
         };
         self.requests().into_iter().filter(is_forbidden).collect()

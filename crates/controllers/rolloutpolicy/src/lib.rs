@@ -1,5 +1,6 @@
 //! RolloutPolicy: its admission, status and metrics. Each workload's own controller carries its rollout out.
 
+mod followers;
 mod status;
 #[cfg(test)]
 mod tests;

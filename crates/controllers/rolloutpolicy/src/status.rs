@@ -1,4 +1,4 @@
-//! A policy's status and the metrics, gathered from the records of its workloads.
+//! A policy's status and the metrics.
 
 use std::time::Duration;
 
@@ -7,8 +7,10 @@ use yurt_api::{
     condition::{self, Condition, Readiness},
     rolloutpolicy::{RolloutPolicy, State, Status, WorkloadStatus},
 };
-use yurt_rollout::{Policy, RolloutRecord, RolloutSummary, record};
+use yurt_rollout::Policy;
 use yurt_runtime::{Gauge, Plan, Reconciler, Sample, View, Watch};
+
+use crate::followers;
 
 const MAX_LISTED: usize = 100;
 
@@ -31,10 +33,12 @@ type Series<'s> = (Vec<&'s str>, i32);
 
 fn measure(view: &View<'_>, series: fn(&WorkloadStatus) -> Vec<Series<'_>>) -> Vec<Sample> {
     let mut samples = Vec::new();
-    for record in view.list::<RolloutRecord>() {
-        let Some(RolloutSummary { policy, status }) = record.summary() else { continue };
-        let own = [record.meta.namespace(), policy, &status.kind, &status.name];
-        samples.extend(series(status).into_iter().map(|(more, value)| Sample::new(&[&own[..], &more].concat(), value)));
+    for (policy, statuses) in followers::by_policy(view, None) {
+        for status in statuses.values() {
+            let own = [policy.namespace(), policy.name(), &status.kind, &status.name];
+            let labelled = |(more, value): Series<'_>| Sample::new(&[&own[..], &more].concat(), value);
+            samples.extend(series(status).into_iter().map(labelled));
+        }
     }
     samples
 }
@@ -53,21 +57,16 @@ fn pool_samples(status: &WorkloadStatus) -> Vec<Series<'_>> {
 }
 
 pub(crate) fn reconciler() -> Reconciler {
-    Reconciler::new("policies", |key, view| Ok(plan(key, view)))
+    followers::watch(Reconciler::new("policies", |key, view| Ok(plan(key, view))))
         .coalesce(Duration::from_millis(250))
         .watch(Watch::<RolloutPolicy>::all().wakes_itself())
-        .watch(record::watch().wakes(|delta, _, wake| {
-            if delta.changes(|record| record.summary()) {
-                wake.all(delta.both().filter_map(record::policy_of));
-            }
-        }))
 }
 
 fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(policy) = view.get::<RolloutPolicy>(key) else { return plan };
-    let mut workloads: Vec<_> =
-        view.find(&record::BY_POLICY, key).iter().filter_map(|record| Some(record.summary()?.status.clone())).collect();
+    let statuses = followers::by_policy(view, Some(key.namespace())).remove(key).unwrap_or_default();
+    let mut workloads: Vec<_> = statuses.into_values().collect();
     workloads.sort_by_key(|workload| workload.state);
     let total_workloads = workloads.len().try_into().ok();
     workloads.truncate(MAX_LISTED);

@@ -2,8 +2,8 @@ use serde_json::{Value, json};
 use yurt_api::{
     condition::Readiness,
     json::items,
-    kind::CONFIG_MAP,
-    rolloutpolicy::{KIND, Status},
+    kind::{CONFIG_MAP, DAEMON_SET},
+    rolloutpolicy::{KIND, POLICY, Status},
 };
 use yurt_runtime::{Overlay, Sample};
 
@@ -47,6 +47,19 @@ fn status_lists_a_bounded_number_of_workloads_with_the_failed_one_first() {
     assert!(cluster.measure("yurt_manager_rollout_pools").contains(&offline));
     cluster.restart();
     assert!(cluster.settle().unwrap().is_empty());
+}
+
+#[test]
+fn a_workload_that_names_the_policy_is_listed_before_it_has_a_record() {
+    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    cluster.put(KIND, policy(&json!({})));
+    let mut message_after = |annotations: Value| {
+        cluster.put(DAEMON_SET, json!({"metadata": {"name": "logs", "namespace": "shop", "annotations": annotations}}));
+        cluster.settle().unwrap();
+        cluster.get(KIND, "shop/careful").unwrap()["status"]["conditions"][0]["message"].clone()
+    };
+    assert_eq!(message_after(json!({POLICY: "careful"})), "DaemonSet logs: its controller has not started a rollout");
+    assert_eq!(message_after(json!({POLICY: "other"})), "no workload names this policy");
 }
 
 #[test]

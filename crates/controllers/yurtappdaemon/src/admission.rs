@@ -24,10 +24,14 @@ pub(crate) fn defaulting() -> Hook {
         ("mutate.apps.v1alpha1.yurtappdaemon.openyurt.io", "/mutate-apps-openyurt-io-v1alpha1-yurtappdaemon");
     Hook::new(name, path, yurtappdaemon::KIND, WRITES, |request, _| {
         // The stored spec may never have been defaulted, and filling it in is no edit by the user.
-        let old = request.old_object().map(|old| defaulted(old.body));
+        let old = request.old_object::<Value>();
+        let was_managed = old.as_ref().is_some_and(|old| old.meta.annotations.is_true(yurtappdaemon::MANAGED));
+        let old = old.map(|old| defaulted(old.body));
         request.admit_defaulted::<YurtAppDaemon>(|daemon| {
             fill_defaults(daemon);
-            if old.is_none_or(|old| !content::equal(&old["spec"], &daemon["spec"])) {
+            // Replacing it with the same file would drop the annotation.
+            let has_lost_it = was_managed && daemon["metadata"]["annotations"][yurtappdaemon::MANAGED].is_null();
+            if has_lost_it || old.is_none_or(|old| !content::equal(&old["spec"], &daemon["spec"])) {
                 json::object_at(daemon, &["metadata", "annotations"])
                     .insert(yurtappdaemon::MANAGED.into(), "true".into());
             }
@@ -60,7 +64,7 @@ pub(crate) fn validation() -> Hook {
         let daemon = with_defaults(request.object()?).unwrap_or(written);
         let old = request.old_object().and_then(with_defaults);
         let verdict =
-            admission::judge(&YurtAppDaemon::app(&daemon), old.as_ref().map(YurtAppDaemon::app).as_ref(), view);
+            admission::judge(&YurtAppDaemon::app(&daemon), old.as_ref().map(YurtAppDaemon::app).as_ref(), view)?;
         let same_template = old.as_ref().is_some_and(|old| old.spec.workload_template == daemon.spec.workload_template);
         Ok(match check(&daemon, old.as_deref()) {
             Err(fault) if verdict.refusal.is_none() && !same_template => Verdict::invalid([fault]),

@@ -7,14 +7,14 @@ use yurt_api::{
     field::FieldError,
     json,
     yurtappdaemon::YurtAppDaemon,
-    yurtappoverrider::{KIND, Subject, YurtAppOverrider},
+    yurtappoverrider::{Entry, KIND, Subject, YurtAppOverrider},
     yurtappset::YurtAppSet,
 };
 use yurt_runtime::{
     Hook, Plan, Reconciler, Selection, View,
     admission::{Operation, Request, Verdict},
 };
-use yurt_workloads::{Application, admission, overrider};
+use yurt_workloads::{Application, admission, immutable, overrider, unknown_fields};
 
 use crate::admission::WRITES;
 
@@ -57,7 +57,9 @@ pub(crate) fn defaulting() -> Hook {
             // A stored subject stays as it is: respelling it would bring an overrider to life that never had an effect.
             let typed = json::text(&overrider["subject"]["kind"]).trim();
             let kind = SUBJECTS.into_iter().find(|kind| kind.name.eq_ignore_ascii_case(typed));
-            if let Some(kind) = kind.filter(|_| request.operation == Operation::Create) {
+            let old = request.old_object::<YurtAppOverrider>();
+            let is_stored_so = |name: &str| old.as_ref().is_some_and(|old| old.subject.kind == name);
+            if let Some(kind) = kind.filter(|kind| request.operation == Operation::Create || is_stored_so(kind.name)) {
                 json::object_at(overrider, &["subject"]).insert("kind".into(), kind.name.into());
             }
         })
@@ -99,7 +101,8 @@ fn write(request: &Request, view: &View<'_>) -> Result<Verdict> {
     let this = request.object::<YurtAppOverrider>()?;
     let refuse = |path: &str, problem: &str| Ok(Verdict::invalid([FieldError::new(path, problem)]));
     let Subject { kind, name, .. } = &this.subject;
-    match request.old_object::<YurtAppOverrider>() {
+    let old = request.old_object::<YurtAppOverrider>();
+    match &old {
         Some(old) if (&old.subject.kind, &old.subject.name) != (kind, name) => {
             return refuse("subject", "its kind and name cannot change; create another overrider");
         }
@@ -118,18 +121,23 @@ fn write(request: &Request, view: &View<'_>) -> Result<Verdict> {
             }
         }
     }
-    Ok(match fetch_subject(&this, view)? {
+    let stored = old.map(|old| old.body.entries).unwrap_or_default();
+    match fetch_subject(&this, view)? {
         None => {
-            Verdict::admit().with_warnings([format!("there is no {kind} {name} yet, so the entries were not tried")])
+            let untried = format!("there is no {kind} {name} yet, so the entries were not tried");
+            Ok(unknown_fields::judge_entries(&this.entries, &stored, None, view)?.with_warnings([untried]))
         }
-        Some(subject) if kind == YurtAppSet::KIND.name => try_on::<YurtAppSet>(subject, &this, view),
-        Some(subject) => try_on::<YurtAppDaemon>(subject, &this, view),
-    })
+        Some(subject) if kind == YurtAppSet::KIND.name => try_on::<YurtAppSet>(subject, &this.entries, &stored, view),
+        Some(subject) => try_on::<YurtAppDaemon>(subject, &this.entries, &stored, view),
+    }
 }
 
-fn try_on<A: Application>(subject: &Value, overrider: &YurtAppOverrider, view: &View<'_>) -> Verdict {
-    match Object::<A>::from_value(subject) {
-        Ok(subject) => admission::judge_overrides(&A::app(&subject), overrider.entries.clone(), view),
+fn try_on<A: Application>(subject: &Value, entries: &[Entry], stored: &[Entry], view: &View<'_>) -> Result<Verdict> {
+    let subject = Object::<A>::from_value(subject);
+    let app = subject.as_ref().map(A::app);
+    Ok(unknown_fields::judge_entries(entries, stored, app.as_ref().ok(), view)?.and_then(|| match app {
+        Ok(app) => admission::judge_overrides(&app, entries.to_vec(), view)
+            .with_warnings(immutable::warning_for_overrides(&app, entries, view)),
         Err(error) => Verdict::admit().with_warnings([format!("the entries were not tried on the subject: {error}")]),
-    }
+    }))
 }

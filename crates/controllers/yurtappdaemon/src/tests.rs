@@ -19,7 +19,7 @@ fn daemon(image: &str) -> Value {
     let labels = json!({"app": "agent"});
     let pod = json!({
         "containers": [{"name": "agent", "image": image}],
-        "nodeSelector": {"replaced": "yes"},
+        "nodeSelector": {"disk": "ssd"},
         "affinity": {"podAntiAffinity": {}},
     });
     let template =
@@ -108,8 +108,66 @@ fn a_pools_new_taint_is_tolerated_in_that_pool_alone() {
         pods(&cluster)[0]["tolerations"],
         json!([{"key": "noisy", "effect": "NoSchedule", "operator": "Exists"}])
     );
-    assert_eq!(pods(&cluster)[0]["nodeSelector"], json!({"apps.openyurt.io/nodepool": "a"}));
+    assert_eq!(pods(&cluster)[0]["nodeSelector"], json!({"apps.openyurt.io/nodepool": "a", "disk": "ssd"}));
     assert_eq!(*cluster.list(DEPLOYMENT)[1], before);
+}
+
+#[test]
+fn a_new_daemon_keeps_its_required_node_affinity() {
+    let (mut cluster, mut picky) = (two_pools(), daemon("agent:1"));
+    let terms = json!([{"matchExpressions": [{"key": "gpu", "operator": "Exists"}]}]);
+    let affinity =
+        json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}});
+    let pod = &mut picky["spec"]["workloadTemplate"]["deploymentTemplate"]["spec"]["template"]["spec"];
+    (pod["affinity"], pod["nodeSelector"]) = (affinity.clone(), Value::Null);
+    apply(&mut cluster, DAEMON, picky);
+    assert_eq!(pods(&cluster)[0]["affinity"], affinity);
+}
+
+#[test]
+fn a_daemon_that_ran_without_its_node_selector_gets_it_when_its_pods_next_change() {
+    let mut cluster = left_by_upstream(&["a", "b"]);
+    let is_reported = |cluster: &Overlay| cluster.warnings().into_iter().any(|event| event.reason == "FieldsDeferred");
+    let mut same_pods = daemon("agent:1");
+    let spec = &mut same_pods["spec"]["workloadTemplate"]["deploymentTemplate"]["spec"];
+    (spec["replicas"], spec["strategy"]) = (json!(3), json!({"type": "Recreate"}));
+    apply(&mut cluster, POOL, json!({"metadata": {"name": "a"}}));
+    apply(&mut cluster, DAEMON, same_pods);
+    assert_eq!((images(&cluster), is_reported(&cluster)), (vec!["as it runs".to_owned(); 2], true));
+
+    apply(&mut cluster, DAEMON, daemon("agent:2"));
+    assert!(pods(&cluster).iter().all(|pod| pod["nodeSelector"]["disk"] == "ssd") && !is_reported(&cluster));
+}
+
+fn selecting(expressions: &Value) -> Value {
+    let mut daemon = daemon("agent:1");
+    daemon["spec"]["selector"] = json!({"matchExpressions": expressions});
+    daemon
+}
+
+#[test]
+fn no_override_of_labels_takes_a_workload_out_of_the_selector() {
+    let mut cluster = two_pools();
+    let in_app = json!({"key": "app", "operator": "In", "values": ["agent", "spare"]});
+    apply(&mut cluster, DAEMON, selecting(&json!([in_app, {"key": "retired", "operator": "DoesNotExist"}])));
+    for (labels, app) in [(json!({"retired": "yes"}), "agent"), (json!({"app": "spare"}), "spare")] {
+        let patch = json!({"operation": "replace", "path": "/metadata/labels", "value": labels});
+        apply(&mut cluster, OVERRIDER, overrider(&json!([{"pools": ["*"], "patches": [patch]}])));
+        apply(&mut cluster, POOL, json!({"metadata": {"name": "c"}}));
+        let made: Vec<_> =
+            cluster.list(DEPLOYMENT).iter().map(|made| made["metadata"]["labels"]["app"].clone()).collect();
+        assert_eq!(made, [app; 3]);
+    }
+}
+
+#[test]
+fn a_stored_daemon_that_selects_nothing_it_would_make_makes_nothing() {
+    let (mut cluster, mut stored) = (two_pools(), selecting(&json!([{"key": "absent", "operator": "Exists"}])));
+    stored["metadata"]["annotations"] = json!({MANAGED: "true"});
+    cluster.put(DAEMON, stored);
+    cluster.settle().unwrap();
+    assert_eq!([DEPLOYMENT, CONTROLLER_REVISION].map(|kind| cluster.list(kind).len()), [0, 1]);
+    assert!(status(&cluster)["conditions"].to_string().contains("spec.selector: it does not match"));
 }
 
 #[test]
@@ -267,5 +325,20 @@ fn each_fault_is_refused_with_its_path() {
     ] {
         let edited = cluster.patched(kind, key, &patch).unwrap();
         assert_eq!(refused_at(&mut cluster, kind, edited), path, "{patch}");
+    }
+}
+
+#[test]
+fn the_same_file_submitted_again_gives_the_same_object() {
+    let mut cluster = two_pools();
+    let mut lower_case = overrider(&image_in(&["a"], "agent:2"));
+    lower_case["subject"]["kind"] = "yurtappdaemon".into();
+    for (kind, key, file) in [(DAEMON, "shop/agent", daemon("agent:1")), (OVERRIDER, "shop/local", lower_case)] {
+        let [first, second] = [(); 2].map(|()| {
+            assert_eq!(cluster.submit("me", kind, file.clone()).unwrap().refusal, None);
+            let stored = cluster.get(kind, key).unwrap();
+            json!([stored["metadata"]["annotations"], stored["spec"], stored["subject"]])
+        });
+        assert_eq!(first, second);
     }
 }

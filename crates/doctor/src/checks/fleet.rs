@@ -122,6 +122,15 @@ pub(super) fn old_workloads(facts: &Facts, found: &mut Findings) -> Seen<()> {
     facts.rehearsal.is_whole()
 }
 
+pub(super) fn deferred_fields(facts: &Facts, found: &mut Findings) -> Seen<()> {
+    found.warn(
+        "These sets and daemons have fields that are not rendered yet, because that would replace their pods",
+        facts.rehearsal.explained(|reason| reason == "FieldsDeferred"),
+        "Check that you still want those fields. To apply them now, edit the pod template; an annotation is enough.",
+    );
+    facts.rehearsal.is_whole()
+}
+
 pub(super) fn dormant_daemons(facts: &Facts, found: &mut Findings) -> Seen<()> {
     // The planner warns only until it has recorded this in the condition.
     let recorded = facts.app_daemons.all()?.iter().filter(|daemon| {

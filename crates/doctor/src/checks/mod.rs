@@ -68,6 +68,7 @@ const CHECKS: &[(&str, When, Judge)] = &[
     ("pool-defaults", When::Always, fleet::pool_defaults),
     ("held-conversions", When::Always, fleet::held_conversions),
     ("old-workloads", When::Always, fleet::old_workloads),
+    ("deferred-fields", When::Always, fleet::deferred_fields),
     ("dormant-daemons", When::Always, fleet::dormant_daemons),
     ("dormant-upgrades", When::Always, fleet::dormant_upgrades),
     ("invalid-objects", When::Always, fleet::invalid_objects),

@@ -4,8 +4,8 @@ use std::{borrow::Cow, sync::Arc};
 
 use foldhash::{HashMap, HashMapExt};
 use serde_json::json;
-use yurt_api::{Key, Kind, Meta, Object, names};
-use yurt_runtime::View;
+use yurt_api::{Key, Kind, Meta, Object, kind::CONFIG_MAP, names};
+use yurt_runtime::{Subject, View};
 
 use super::{Head, RolloutRecord, RolloutSummary, shard::Shard};
 use crate::{
@@ -61,6 +61,12 @@ impl<'a> Store<'a> {
 
     pub(crate) fn head_key(&self) -> Key {
         key(self.kind, self.workload, 0)
+    }
+
+    /// Whether this is one of its ConfigMaps, stored or not.
+    pub(crate) fn includes(&self, subject: &Subject) -> bool {
+        let number = subject.key.name().trim_start_matches("rollout").split('-').next().and_then(|it| it.parse().ok());
+        subject.kind == CONFIG_MAP && subject.key == key(self.kind, self.workload, number.unwrap_or_default())
     }
 
     pub(super) fn head(&self) -> Option<&Head> {

@@ -19,7 +19,7 @@ use yurt_api::{
 };
 use yurt_nodewise::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
 use yurt_records::{node::Node, pod::Pod};
-use yurt_rollout::Rollout;
+use yurt_rollout::{Rollout, refusal};
 use yurt_runtime::{
     Change, Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
 };
@@ -115,12 +115,25 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         let patch = json!({"metadata": {"annotations": {CHECKPOINT: checkpoint}}});
         plan.finally(Change::merge(&set, patch, "a failure must be known even if the rollout's record is lost"));
     }
+    report_refusal(&set, rollout.refusal(), &mut plan);
     if strategy != Some(Strategy::Ota) {
         let doomed: HashSet<Key> = plan.changes().map(|change| change.subject.key.clone()).collect();
         let staying = pods.iter().filter(|pod| !pod.meta.terminating && !doomed.contains(&pod.meta.key));
         plan.then_all(staying.map(|pod| ConditionEdit::clear(pod).because("its DaemonSet no longer uses OTA")));
     }
     plan
+}
+
+/// The annotation is for the policy's status. It keeps its first text, since a webhook's may differ each time.
+fn report_refusal(set: &Object<DaemonSet>, message: Option<String>, plan: &mut Plan) {
+    let stored = set.meta.annotations.get(refusal::ANNOTATION);
+    if let Some(message) = &message {
+        plan.warn(set, refusal::REASON, stored.unwrap_or(message));
+    }
+    if message.is_some() != stored.is_some() {
+        let patch = json!({"metadata": {"annotations": {refusal::ANNOTATION: message}}});
+        plan.finally(Change::merge(set, patch, "its policy must say whether the rollout's record can be written"));
+    }
 }
 
 /// OTA: tells yurthub which pods are outdated, and deletes none.

@@ -1,7 +1,9 @@
 mod admission;
 mod pools;
 mod rollouts;
+mod stateful_sets;
 mod takeover;
+mod topology;
 mod updates;
 
 use std::collections::BTreeMap;

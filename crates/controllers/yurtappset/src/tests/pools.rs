@@ -128,7 +128,9 @@ fn a_broken_or_terminating_set_deletes_nothing() {
     assert_eq!(images(&cluster), "a=web:1 b=web:1");
 
     let leaving = json!({"finalizers": ["orphan"], "deletionTimestamp": "2030-01-01T00:00:00Z"});
-    assert!(edit(&mut cluster, SET, WEB, &json!({"metadata": leaving, "spec": {"nodepoolSelector": null}})).is_empty());
+    let revision = text(&status(&cluster)["currentRevision"]).to_owned();
+    let written = edit(&mut cluster, SET, WEB, &json!({"metadata": leaving, "spec": {"nodepoolSelector": null}}));
+    assert_eq!(describe(&written), [format!("patch ControllerRevision shop/{revision}")], "it only lets go of that");
 }
 
 #[test]

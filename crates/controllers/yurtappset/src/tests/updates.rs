@@ -1,7 +1,10 @@
 //! What an edit touches, and what it leaves alone.
 
 use serde_json::json;
-use yurt_api::{kind::CONTROLLER_REVISION, yurtappset::REVISION_LABEL};
+use yurt_api::{
+    kind::CONTROLLER_REVISION,
+    yurtappset::{REVISION_LABEL, SET_LABEL},
+};
 
 use super::*;
 
@@ -58,6 +61,35 @@ fn a_template_without_replicas_leaves_them_to_an_autoscaler() {
         (images(&cluster).as_str(), &workloads(&cluster)["a"]["spec"]["replicas"]),
         ("a=web:2 b=web:2", &json!(6))
     );
+}
+
+#[test]
+fn the_live_count_stays_when_the_spec_stops_giving_one() {
+    let with_new_pods = json!({"replicas": null, "template": template("web:2")["spec"]["template"]});
+    for spec in [json!({"replicas": null}), json!({"replicas": null, "minReadySeconds": 5}), with_new_pods] {
+        let mut cluster = running(set("web:1"));
+        let counts =
+            |cluster: &Overlay| json!(["a", "b"].map(|pool| workloads(cluster)[pool]["spec"]["replicas"].clone()));
+        change_template(&mut cluster, &json!({"spec": {"replicas": 8}}));
+        tweak(&mut cluster, &json!([{"pools": ["a"], "tweaks": {"replicas": 4}}]));
+        change_template(&mut cluster, &json!({"spec": spec}));
+        tweak(&mut cluster, &Value::Null);
+        turn_ready(&mut cluster);
+        assert_eq!((counts(&cluster), condition(&cluster, "AppReady").holds()), (json!([4, 8]), true), "{spec}");
+        change_template(&mut cluster, &json!({"spec": {"replicas": 8}}));
+        assert_eq!(counts(&cluster), json!([8, 8]));
+    }
+}
+
+#[test]
+fn a_pool_whose_workloads_keep_losing_their_labels_gets_no_more_than_three() {
+    let mut cluster = running(set("web:1"));
+    for _ in 0..3 {
+        let key = key_of(&workloads(&cluster)["a"]);
+        edit(&mut cluster, DEPLOYMENT, &key, &json!({"metadata": {"labels": {SET_LABEL: null}}}));
+    }
+    assert_eq!((cluster.list(DEPLOYMENT).len(), images(&cluster).as_str()), (4, "b=web:1"));
+    assert!(condition(&cluster, "Stalled").message.contains("Delete or relabel them"));
 }
 
 #[test]

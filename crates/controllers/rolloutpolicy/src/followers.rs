@@ -1,0 +1,130 @@
+//! The workloads that name a policy, and where each one's rollout stands.
+//!
+//! Their records say that. A workload speaks for itself only while it has none, or while its record cannot be written.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use yurt_api::{
+    Key, Kind, Object, Record, kind,
+    rolloutpolicy::{POLICY, State, WorkloadStatus, named_by},
+    yurtappdaemon::YurtAppDaemon,
+    yurtappset::YurtAppSet,
+    yurtstaticset::YurtStaticSet,
+};
+use yurt_rollout::{RolloutRecord, record, refusal};
+use yurt_runtime::{Reconciler, View, Watch};
+
+/// A kind that can follow a policy.
+trait Follower: Record {
+    /// What the workload itself says of its rollout, if that is blocked.
+    fn blocked(workload: &Object<Self>) -> Option<WorkloadStatus>;
+}
+
+fn if_blocked(status: Option<&WorkloadStatus>) -> Option<WorkloadStatus> {
+    status.filter(|status| status.state == State::Blocked).cloned()
+}
+
+impl Follower for YurtAppSet {
+    fn blocked(set: &Object<Self>) -> Option<WorkloadStatus> {
+        if_blocked(set.status.common.rollout.rollout.as_ref())
+    }
+}
+
+impl Follower for YurtAppDaemon {
+    fn blocked(daemon: &Object<Self>) -> Option<WorkloadStatus> {
+        if_blocked(daemon.status.common.rollout.rollout.as_ref())
+    }
+}
+
+impl Follower for YurtStaticSet {
+    fn blocked(set: &Object<Self>) -> Option<WorkloadStatus> {
+        if_blocked(set.status.rollout.rollout.as_ref())
+    }
+}
+
+/// Two of its annotations, and nothing else.
+#[derive(Debug, PartialEq, Deserialize)]
+struct DaemonSet {}
+
+impl Record for DaemonSet {
+    const KIND: &'static Kind = kind::DAEMON_SET;
+
+    fn compact(set: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
+        set.meta.annotations.retain(|key| [POLICY, refusal::ANNOTATION].contains(&key));
+        set.meta.labels.retain(|_| false);
+    }
+}
+
+impl Follower for DaemonSet {
+    fn blocked(set: &Object<Self>) -> Option<WorkloadStatus> {
+        Some(refusal::status(set.meta.annotations.get(refusal::ANNOTATION)?, WorkloadStatus::default()))
+    }
+}
+
+/// Adds the watches that [`by_policy`] reads. The reconciler's keys must be those of policies.
+pub(crate) fn watch(reconciler: Reconciler) -> Reconciler {
+    reconciler
+        .watch(record::watch().wakes(|delta, _, wake| {
+            if delta.changes(|record| record.summary()) {
+                wake.all(delta.both().filter_map(record::policy_of));
+            }
+        }))
+        .watch(watch_kind::<YurtAppSet>())
+        .watch(watch_kind::<YurtAppDaemon>())
+        .watch(watch_kind::<YurtStaticSet>())
+        .watch(watch_kind::<DaemonSet>())
+}
+
+fn watch_kind<F: Follower>() -> Watch<F> {
+    Watch::all().optional().wakes(|delta, _, wake| {
+        if delta.changes(|workload| (policy_of(workload), F::blocked(workload))) {
+            wake.all(delta.both().filter_map(policy_of));
+        }
+    })
+}
+
+fn policy_of<F>(workload: &Object<F>) -> Option<Key> {
+    named_by(&workload.meta)
+        .filter(|_| !workload.meta.terminating)
+        .map(|name| Key::new(workload.meta.namespace(), name))
+}
+
+/// By the key of the policy, and then by the workload's kind and name.
+type Statuses = BTreeMap<Key, BTreeMap<(String, String), WorkloadStatus>>;
+
+/// In one namespace, or in all.
+pub(crate) fn by_policy(view: &View<'_>, namespace: Option<&str>) -> Statuses {
+    let mut statuses = Statuses::new();
+    for record in namespace.map_or_else(|| view.list::<RolloutRecord>(), |namespace| view.list_in(namespace)) {
+        if let Some((policy, summary)) = record::policy_of(&record).zip(record.summary()) {
+            let status = summary.status.clone();
+            statuses.entry(policy).or_default().insert((status.kind.clone(), status.name.clone()), status);
+        }
+    }
+    for add in [add::<YurtAppSet>, add::<YurtAppDaemon>, add::<YurtStaticSet>, add::<DaemonSet>] {
+        add(view, namespace, &mut statuses);
+    }
+    statuses
+}
+
+fn add<F: Follower>(view: &View<'_>, namespace: Option<&str>, statuses: &mut Statuses) {
+    if !view.is_synced::<F>() {
+        return;
+    }
+    for workload in namespace.map_or_else(|| view.list::<F>(), |namespace| view.list_in(namespace)) {
+        let Some(policy) = policy_of(&workload) else { continue };
+        let (kind, name) = (F::KIND.name.to_owned(), workload.meta.name().to_owned());
+        let (recorded, key) = (statuses.entry(policy).or_default(), (kind.clone(), name.clone()));
+        let own = F::blocked(&workload);
+        if !recorded.contains_key(&key) || own.as_ref().is_some_and(|own| own.reason == refusal::REASON) {
+            recorded.insert(key, WorkloadStatus { kind, name, ..own.unwrap_or_else(not_started) });
+        }
+    }
+}
+
+fn not_started() -> WorkloadStatus {
+    let (reason, message) = ("NotStarted".into(), "its controller has not started a rollout".into());
+    WorkloadStatus { state: State::Waiting, reason, message, ..WorkloadStatus::default() }
+}
