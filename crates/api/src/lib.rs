@@ -4,11 +4,13 @@
 //! A decoded resource is an [`Object`]: common [`Meta`] plus a body that holds only what we read. Such a value is never
 //! written back whole, so a field we do not know is never dropped.
 
+pub mod address;
 pub mod condition;
 pub mod conversion;
 pub mod crd;
 pub mod extent;
 pub mod field;
+pub mod field_names;
 pub mod gateway;
 pub mod json;
 pub mod keys;
@@ -16,9 +18,11 @@ pub mod kind;
 pub mod names;
 pub mod nodebucket;
 pub mod nodepool;
+pub mod openapi;
 pub mod poolservice;
 pub mod rolloutpolicy;
 pub mod selector;
+pub mod spelling;
 pub mod taint;
 pub mod text;
 pub mod time;

@@ -2,6 +2,7 @@
 
 mod budget;
 mod conditions;
+mod footprint;
 mod offers;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -12,11 +13,12 @@ use yurt_runtime::Index;
 
 pub use budget::{Choice, Service, Slot, Upgrade};
 pub use conditions::ConditionEdit;
+pub use footprint::Footprint;
 pub use offers::{AWAITING_REQUESTS, offered_site};
 
 /// Daemon pods and upgrade workers, by the UID of their controller.
 pub static PODS_BY_CONTROLLER: Index<Pod> =
-    Index::new(|pod| pod.meta.controller().map(|owner| owner.uid.clone()).into_iter().collect());
+    Index::of_metadata(|pod| pod.controller().map(|owner| owner.uid.clone()).into_iter().collect());
 
 /// Why a workload that upgrades over the air cannot follow a RolloutPolicy.
 pub const OTA_CONFLICT: &str =

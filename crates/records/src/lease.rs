@@ -1,6 +1,6 @@
 //! Node Leases, and the one definition of how long a node has been silent.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -64,6 +64,12 @@ pub fn watch() -> Watch<Lease> {
 
 pub fn of_node(view: &View<'_>, node: &str) -> Option<Arc<Object<Lease>>> {
     view.get(Key::new(NAMESPACE, node))
+}
+
+/// How long a node may be silent: `--node-monitor-grace-period`, or else the default of the cluster's own release.
+/// A server that does not tell its version gets the longer one.
+pub fn grace_period(flag: Option<Duration>, view: &View<'_>) -> Duration {
+    flag.unwrap_or_else(|| Duration::from_secs(if matches!(view.server_minor_version(), Some(..32)) { 40 } else { 50 }))
 }
 
 /// Since when every heartbeat would have reached us. `None` while none would.

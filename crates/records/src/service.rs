@@ -29,6 +29,9 @@ pub struct Service {
     /// Its topology when this process first saw it.
     #[serde(skip)]
     pub first_topology: SmolStr,
+    /// For a load balancer: the size of its annotations that are not [`AGGREGATED`].
+    #[serde(skip)]
+    pub own_annotation_bytes: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -78,6 +81,10 @@ impl Record for Service {
 
     fn compact(service: &mut Object<Self>, previous: Option<&Object<Self>>, _: Timestamp) {
         let Object { meta, body } = service;
+        if body.is_load_balancer() {
+            let own = meta.annotations.iter().filter(|(key, _)| !key.starts_with(AGGREGATED));
+            body.own_annotation_bytes = own.map(|(key, value)| key.len() + value.len()).sum();
+        }
         let is_read = |key: &str| key.contains("openyurt.io/") || key.starts_with(AGGREGATED);
         meta.labels.retain(is_read);
         meta.annotations.retain(is_read);

@@ -8,11 +8,11 @@ use yurt_api::{
     keys::FLEET_PREFIX,
     kind::{DAEMON_SET, NODE},
     nodepool::{self, NodePool},
-    yurtappdaemon, yurtappset, yurtstaticset,
+    spelling, yurtappdaemon, yurtappset, yurtstaticset,
 };
 use yurt_runtime::Edit;
 
-use crate::{MAX_WARNINGS, spelling};
+use crate::MAX_WARNINGS;
 
 const WORKLOADS: &[&Kind] = &[yurtappset::KIND, yurtappdaemon::KIND, yurtstaticset::KIND, DAEMON_SET];
 
@@ -31,10 +31,12 @@ const SETTINGS: &[(&str, &[&Kind])] = &[
 /// The other annotations, which mostly the manager writes. A `*` stands for any ending.
 const ANNOTATIONS: &[&str] = &[
     "adopted",
+    "always-pulled",
     "author",
     "carried-topology",
     "carried-tweaks",
     "certificate-renewals",
+    "covers-all-taints",
     "delivered-topology",
     "digest",
     "displaced-attributes",
@@ -54,6 +56,11 @@ const ANNOTATIONS: &[&str] = &[
     "parked-*",
     "released",
     "rollout-checkpoint",
+    "rollout-refusal",
+    "takeover",
+    "timeouts-shortened",
+    "too-large",
+    "topology",
 ];
 
 const LABELS: &[&str] = &[

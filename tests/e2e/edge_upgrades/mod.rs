@@ -1,6 +1,8 @@
 //! Daemon pods, image preheating and static pods.
 
 mod daemon_pods;
+mod guarded_namespaces;
+mod own_files;
 mod real_node;
 mod rollouts;
 mod static_sets;

@@ -59,6 +59,20 @@ fn the_config_map_follows_the_leaders_and_goes_with_the_pool() {
 }
 
 #[test]
+fn under_another_working_namespace_yurthub_finds_the_config_map_in_either() {
+    let cluster = Cluster::private().start();
+    let _manager = cluster.manager().controllers("hubleader,hubleaderconfig").namespace("edge").start();
+    let pool = cluster.pool("hubs");
+    let nodes = cluster.site(&pool, 1);
+    elect(&cluster, &pool, 1);
+    for namespace in ["kube-system", "edge"] {
+        let selector = format!("openyurt.io/configmap-name in (yurt-hub-cfg, leader-hub-{pool})");
+        let maps = cluster.api("v1", "configmaps").within(namespace).labelled(&selector);
+        maps.wait_for_list(|maps| maps.len() == 1 && maps[0]["data"]["leaders"] == listed(nodes.iter()));
+    }
+}
+
+#[test]
 fn the_role_follows_the_pools_and_never_opens_secrets() {
     let cluster = Cluster::private().start();
     // Without the nodepool controller no webhook checks a pool, so anything can be stored.

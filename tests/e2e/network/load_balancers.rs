@@ -17,7 +17,7 @@ pub(super) struct Set {
 }
 
 impl Set {
-    fn new(cluster: &Cluster) -> Self {
+    pub(super) fn new(cluster: &Cluster) -> Self {
         Self::named(cluster, &cluster.namespace(), &unique("tier"))
     }
 
@@ -42,7 +42,7 @@ impl Set {
         self
     }
 
-    fn child(&self, pool: usize) -> String {
+    pub(super) fn child(&self, pool: usize) -> String {
         format!("web-{}", name(&self.pools[pool]))
     }
 

@@ -1,5 +1,6 @@
 //! Networking between sites: Raven's gateways, DNS and Services, service topology, and per-pool load balancers.
 
+mod bad_sites;
 mod dns;
 mod gateway_api;
 mod load_balancers;

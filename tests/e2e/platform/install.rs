@@ -31,6 +31,13 @@ fn the_sample_gets_ready_in_two_pools_and_its_dock_has_rights_in_its_namespace_a
     told.sort_by_key(ToString::to_string);
     assert_eq!(json!(told), json!(pools));
     assert_eq!(docks[0]["spec"]["serviceAccountName"], DOCK);
+    let (guarded, level) = (cluster.namespace(), json!({"pod-security.kubernetes.io/enforce": "restricted"}));
+    cluster.api("v1", "namespaces").patch(&guarded, json!({"metadata": {"labels": level}}));
+    let admits = |spec| cluster.pods(&guarded).dry_run().try_create(json!({"metadata": {"name": DOCK}, "spec": spec}));
+    let mut unconfined = docks[0]["spec"].clone();
+    unconfined["securityContext"] = json!({});
+    wait_until("Pod Security to take effect", || admits(&unconfined).is_err());
+    admits(&docks[0]["spec"]).unwrap();
     let dock = cluster.as_user(&format!("system:serviceaccount:{namespace}:{DOCK}"), &[]);
     let may_list = |path: String| dock.get_path(&path).is_ok();
     wait_until("the dock's rights", || {

@@ -78,7 +78,9 @@ pub struct Ingress {
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub struct IngressPort {
-    pub port: i32,
+    // Wider than the schema's format, which not every server enforces.
+    #[schemars(with = "i32")]
+    pub port: i64,
     pub protocol: String,
     /// What is wrong with this port, if anything.
     #[serde(skip_serializing_if = "Option::is_none")]

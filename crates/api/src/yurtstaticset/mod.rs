@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use budget::{Budget, MaxUnavailable};
-pub use pod_defaults::default_pod_spec;
+pub use pod_defaults::{default_pod_spec, default_pull_policy};
 
 use crate::{
     Kind, Record,

@@ -18,8 +18,8 @@ pub fn default_pod_spec(spec: &mut Value) {
         default_container(container);
     }
     for container in each(spec, "initContainers") {
-        let floats = container["image"].as_str().is_some_and(is_latest);
-        fill(container, "imagePullPolicy", if floats { "Always" } else { "IfNotPresent" });
+        let policy = default_pull_policy(crate::json::text(&container["image"]));
+        fill(container, "imagePullPolicy", policy);
         default_container(container);
     }
 }
@@ -81,6 +81,11 @@ fn default_field_reference(holder: &mut Value) {
     if let Some(reference) = holder.get_mut("fieldRef") {
         fill(reference, "apiVersion", "v1");
     }
+}
+
+/// The policy that Kubernetes itself gives an image that has none.
+pub fn default_pull_policy(image: &str) -> &'static str {
+    if is_latest(image) { "Always" } else { "IfNotPresent" }
 }
 
 /// An image with neither tag nor digest means `latest`.

@@ -1,6 +1,6 @@
 //! The ConfigMap from which a pool's yurthubs learn their leaders.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -21,8 +21,8 @@ use crate::scope::Resource;
 const PREFIX: &str = "leader-hub-";
 /// yurthub selects by this label, whose value is the ConfigMap's name.
 const NAME_LABEL: &str = "openyurt.io/configmap-name";
-/// Upstream wrote here whatever its working namespace was, so yurthubs may be reading here.
-const FORMER_NAMESPACE: &str = "kube-system";
+/// yurthub reads in its `--namespace`. This is the default; its chart passes the release's, which may well be ours.
+const HUB_NAMESPACE: &str = "kube-system";
 
 pub(crate) struct HubLeaderConfig;
 
@@ -35,20 +35,21 @@ impl Controller for HubLeaderConfig {
     type Flags = ();
 
     fn declare((): (), settings: &Settings) -> Result<Declaration> {
-        let namespace = settings.namespace.clone();
+        let namespaces = BTreeSet::from([HUB_NAMESPACE.to_owned(), settings.namespace.clone()]);
         let pools = Watch::<NodePool>::all().wakes(|delta, _, wake| {
             if delta.changes(|pool| data(pool)) {
                 wake.all(delta.new.map(|pool| pool.meta.key.clone()));
             }
         });
-        let reconciler = Reconciler::new(Self::NAME, move |key, view| plan(&namespace, key, view))
-            .watch(pools)
-            .watch(config_maps_in(&settings.namespace))
-            .watch(config_maps_in(FORMER_NAMESPACE));
-        Ok(Declaration::new()
-            .reconciler(reconciler)
-            .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch], CONFIG_MAP).in_namespace(&settings.namespace))
-            .may(Grant::new(&[Verb::Patch], CONFIG_MAP).in_namespace(FORMER_NAMESPACE)))
+        let planned = namespaces.clone();
+        let mut reconciler = Reconciler::new(Self::NAME, move |key, view| plan(&planned, key, view)).watch(pools);
+        let mut declaration = Declaration::new();
+        for namespace in &namespaces {
+            reconciler = reconciler.watch(config_maps_in(namespace));
+            declaration = declaration
+                .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch], CONFIG_MAP).in_namespace(namespace));
+        }
+        Ok(declaration.reconciler(reconciler))
     }
 }
 
@@ -58,7 +59,7 @@ fn config_maps_in(namespace: &str) -> Watch<ConfigMap> {
     })
 }
 
-fn plan(namespace: &str, key: &Key, view: &View<'_>) -> Result<Plan> {
+fn plan(namespaces: &BTreeSet<String>, key: &Key, view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
     let Some(pool) = view.get::<NodePool>(key).filter(|pool| !pool.meta.terminating) else { return Ok(plan) };
     let name = format!("{PREFIX}{key}");
@@ -70,18 +71,20 @@ fn plan(namespace: &str, key: &Key, view: &View<'_>) -> Result<Plan> {
         return Ok(plan);
     }
 
-    let own = Key::new(namespace, &name);
-    let change = match view.get::<ConfigMap>(&own) {
-        Some(existing) => repair(&existing, &pool),
-        // One that lost its label is not in the cache.
-        None => match view.fetch(CONFIG_MAP, &own)? {
-            Some(unlabelled) => repair(&Object::from_value(unlabelled)?, &pool),
-            None => create(&own, &pool),
-        },
-    };
-    let former = view.get::<ConfigMap>(Key::new(FORMER_NAMESPACE, &name)).filter(|former| former.meta.key != own);
-    plan.then_all(std::iter::once(change).chain(former.map(|former| repair(&former, &pool))));
+    let changes = namespaces.iter().map(|namespace| keep(&Key::new(namespace, &name), &pool, view));
+    plan.then_all(changes.collect::<Result<Vec<_>>>()?);
     Ok(plan)
+}
+
+fn keep(key: &Key, pool: &Object<NodePool>, view: &View<'_>) -> Result<Change> {
+    Ok(match view.get::<ConfigMap>(key) {
+        Some(existing) => repair(&existing, pool),
+        // One that lost its label is not in the cache.
+        None => match view.fetch(CONFIG_MAP, key)? {
+            Some(unlabelled) => repair(&Object::from_value(unlabelled)?, pool),
+            None => create(key, pool),
+        },
+    })
 }
 
 fn create(key: &Key, pool: &Object<NodePool>) -> Change {

@@ -1,10 +1,8 @@
 //! Elects each pool's leaders.
 
-use std::net::IpAddr;
-
 use anyhow::Result;
 use yurt_api::{
-    Key, Object,
+    Key, Object, address,
     condition::{self, Condition, whole_seconds},
     names,
     nodepool::{self, Leader, NodePool},
@@ -38,7 +36,7 @@ impl Controller for HubLeader {
 
 fn pools_whose_candidate_changed(delta: &Delta<'_, Node>, view: &View<'_>, wake: &mut Wake) {
     for pool in delta.both().filter_map(|node| view.get::<NodePool>(pool_of(&node.meta)?)) {
-        if pool.spec.enable_leader_election && delta.changes(|node| candidacy(&pool, node)) {
+        if pool.spec.enable_leader_election && delta.changes(|node| (candidacy(&pool, node), address_fault(node))) {
             wake.key(pool.meta.key.clone());
         }
     }
@@ -50,7 +48,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut status = pool.status.clone();
     let leaders = if pool.spec.enable_leader_election {
         let seats = usize::try_from(pool.spec.leader_replicas).unwrap_or_default().max(1);
-        let leaders = elect(&pool, seats, view);
+        let leaders = elect(&pool, seats, view, &mut plan);
         condition::set(&mut status.conditions, readiness(&pool, leaders.len(), seats), view.now());
         leaders
     } else {
@@ -70,8 +68,11 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 }
 
 /// Sitting leaders keep their seats and their order, because each change makes the pool's yurthubs reconnect.
-fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>) -> Vec<Leader> {
+fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>, plan: &mut Plan) -> Vec<Leader> {
     let members = view.find(&BY_POOL, pool.meta.name());
+    for (node, fault) in members.iter().filter_map(|node| Some((node, address_fault(node)?))) {
+        plan.warn(node, "UnusableAddress", fault);
+    }
     let mut candidates: Vec<Leader> = members.iter().filter_map(|node| candidacy(pool, node)).collect();
     candidates.sort_by_cached_key(|candidate| {
         let seat = pool.status.leader_endpoints.iter().position(|leader| leader == candidate);
@@ -86,9 +87,15 @@ fn candidacy(pool: &Object<NodePool>, node: &Object<Node>) -> Option<Leader> {
     let mut marks = pool.spec.leader_node_label_selector.iter();
     let is_marked = !elects_by_mark(pool) || marks.all(|(key, value)| node.meta.labels.get(key) == Some(value));
     // A node writes its own addresses, and this one goes into a list that every yurthub of the pool splits.
-    let address = node.addresses("InternalIP").next().filter(|address| address.parse::<IpAddr>().is_ok())?;
+    let address = node.addresses("InternalIP").next().filter(|address| address::parse_remote(address).is_ok())?;
     (pool_of(&node.meta) == Some(pool.meta.name()) && node.is_ready() && is_marked)
         .then(|| Leader { node_name: node.meta.name().to_owned(), address: address.to_owned() })
+}
+
+fn address_fault(node: &Node) -> Option<String> {
+    let text = node.addresses("InternalIP").next()?;
+    let fault = address::parse_remote(text).err()?;
+    Some(format!("It cannot be a hub leader: its InternalIP {text:?} {fault}; correct the kubelet's --node-ip"))
 }
 
 fn elects_by_mark(pool: &NodePool) -> bool {

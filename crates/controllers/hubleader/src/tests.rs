@@ -104,6 +104,17 @@ fn leaders_follow_marks_and_addresses() {
 }
 
 #[test]
+fn a_node_that_its_pool_could_not_reach_is_told_so_and_never_leads() {
+    let mut cluster = site(&electing(3));
+    for (node, address) in [("n1", "127.0.0.1"), ("n2", "0.0.0.0")] {
+        edit(&mut cluster, NODE, node, &json!({"status": {"addresses": [{"type": "InternalIP", "address": address}]}}));
+    }
+    assert_eq!(data(&cluster)["leaders"], "n3/192.0.2.3");
+    let told: Vec<_> = cluster.events().iter().map(|event| (event.reason, event.subject.key.name())).collect();
+    assert_eq!(told, [("UnusableAddress", "n1"), ("UnusableAddress", "n2")]);
+}
+
+#[test]
 fn odd_settings_still_elect() {
     for (replicas, elected, reason) in [(-1, 1, "Elected"), (0, 1, "Elected"), (i32::MAX, 3, "TooFewCandidates")] {
         let mut cluster = site(&electing(replicas));
@@ -152,7 +163,7 @@ fn the_config_map_is_restored_and_goes_with_its_pool() {
 }
 
 #[test]
-fn another_working_namespace_also_keeps_existing_config_maps_in_kube_system_current() {
+fn under_another_working_namespace_the_config_maps_are_both_there_and_in_kube_system() {
     let command = flags::add(clap::Command::new("test"), CONTROLLERS.iter().flat_map(Registration::flags));
     let (matches, mut settings) = (command.get_matches_from(["test"]), Settings::default());
     settings.namespace = "fleet".into();
@@ -166,7 +177,9 @@ fn another_working_namespace_also_keeps_existing_config_maps_in_kube_system_curr
 
     assert_eq!(data(&cluster)["pool-scoped-metadata"], "/v1/services");
     assert_eq!(&cluster.get(CONFIG_MAP, "fleet/leader-hub-site").unwrap()["data"], data(&cluster));
-    assert!(cluster.get(CONFIG_MAP, "kube-system/leader-hub-new").is_none());
+    for key in ["kube-system/leader-hub-new", "fleet/leader-hub-new"] {
+        assert_eq!(cluster.get(CONFIG_MAP, key).unwrap()["metadata"]["labels"][LABEL], "leader-hub-new");
+    }
 }
 
 #[test]

@@ -1,22 +1,16 @@
-//! What the providers report, gathered for the Service. Whatever the API server would refuse is left out with a
-//! warning, so that one pool's report never blocks another's.
+//! What the providers report, as the Service holds it.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    net::IpAddr,
-};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use yurt_api::{
-    Labels, Object,
-    json::merge_diff,
-    names,
-    poolservice::{Ingress, Status},
-};
+use yurt_api::{Labels, Object, json::merge_diff, poolservice::Ingress};
 use yurt_records::service::{AGGREGATED, Service};
 use yurt_runtime::{Change, Plan};
 
-use crate::children::Child;
+use crate::{
+    children::Child,
+    reports::{Reports, Values},
+};
 
 #[derive(Default)]
 pub(crate) struct Aggregate {
@@ -27,30 +21,20 @@ pub(crate) struct Aggregate {
 
 impl Aggregate {
     pub(crate) fn of(service: &Object<Service>, children: &[Child], plan: &mut Plan) -> Self {
-        let mut usable = |what: String, verdict: Result<(), &str>| {
-            let warn =
-                |problem: &&str| plan.warn(service, "AggregationSkipped", format!("{what} is left out: {problem}"));
-            verdict.inspect_err(warn).is_ok()
-        };
-
-        let mut labels = gather(children, |status| &status.aggregate_to_labels);
-        labels.retain(|key, value| usable(format!("Label {key}"), check_label(key, value)));
-
-        let mut annotations = gather(children, |status| &status.aggregate_to_annotations);
-        let mut room = names::MAX_ANNOTATION_BYTES;
-        annotations.retain(|key, value| {
-            let left = room.checked_sub(key.len() + value.len()).ok_or("annotations hold at most 256 KiB together");
-            usable(format!("Annotation {key}"), names::check_annotation_key(key).and(left).map(|left| room = left))
+        let Reports { mut labels, annotations, mut ingress, .. } = Reports::gather(service, children, plan);
+        labels.by_key.retain(|key, values| {
+            if values.len() > 1 {
+                let message = format!(
+                    "Label {key} is left out: the pools report several values and a label holds one; report it in \
+                     status.aggregateToAnnotations"
+                );
+                plan.warn(service, "AggregationSkipped", message);
+            }
+            values.len() == 1
         });
-
-        let mut ingress = Vec::new();
-        for child in children {
-            let reported = child.status.load_balancer.ingress.iter();
-            let what = || format!("An ingress entry of PoolService {}", child.meta.name());
-            ingress.extend(reported.filter(|entry| usable(what(), check_ingress(entry))).cloned());
-        }
-        ingress.sort_by(|a, b| (&a.ip, &a.hostname).cmp(&(&b.ip, &b.hostname)));
-        Self { labels, annotations, ingress }
+        ingress.sort_by(|(a, from_a), (b, from_b)| (&a.ip, &a.hostname, from_a).cmp(&(&b.ip, &b.hostname, from_b)));
+        let ingress = ingress.into_iter().map(|(entry, _)| entry).collect();
+        Self { labels: joined(labels), annotations: joined(annotations), ingress }
     }
 
     /// Empty if the Service already has exactly these `aggregated.` keys.
@@ -78,35 +62,8 @@ pub(crate) fn clear_ingress(service: &Object<Service>) -> Option<Change> {
     (!service.status.load_balancer.ingress.is_empty()).then_some(change)
 }
 
-/// Each reported key with the prefix, and its distinct values sorted and joined by commas.
-fn gather(children: &[Child], part: fn(&Status) -> &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    let mut reported = BTreeMap::<&str, BTreeSet<&str>>::new();
-    for (key, value) in children.iter().flat_map(|child| part(&child.status)) {
-        reported.entry(key).or_default().insert(value);
-    }
-    reported.into_iter().map(|(key, values)| (format!("{AGGREGATED}{key}"), Vec::from_iter(values).join(","))).collect()
-}
-
-fn check_label(key: &str, value: &str) -> Result<(), &'static str> {
-    if value.contains(',') {
-        return Err(
-            "the pools report several values and a label holds one; report it in status.aggregateToAnnotations",
-        );
-    }
-    names::check_key(key).and(names::check_label_value(value))
-}
-
-fn check_ingress(Ingress { ip, hostname, ip_mode, .. }: &Ingress) -> Result<(), &'static str> {
-    let is_ip = |text: &str| text.parse::<IpAddr>().is_ok();
-    if !ip.is_empty() && !is_ip(ip) {
-        Err("its ip is not an IP address")
-    } else if !hostname.is_empty() && (is_ip(hostname) || !names::is_dns_subdomain(hostname)) {
-        Err("its hostname is not a lower-case DNS name")
-    } else if !ip_mode.is_empty() && (ip.is_empty() || !["VIP", "Proxy"].contains(&ip_mode.as_str())) {
-        Err("its ipMode must be VIP or Proxy, and needs an ip")
-    } else {
-        Ok(())
-    }
+fn joined(values: Values<'_>) -> BTreeMap<String, String> {
+    values.by_key.into_iter().map(|(key, values)| (key, Vec::from_iter(values).join(","))).collect()
 }
 
 /// Newer servers fill this mode in, and older ones drop it.

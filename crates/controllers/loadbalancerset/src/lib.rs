@@ -3,6 +3,7 @@
 
 mod aggregate;
 mod children;
+mod reports;
 mod selector;
 #[cfg(test)]
 mod tests;
@@ -101,8 +102,7 @@ fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
     let mut own = children::own(service, view);
     let mut changes = match Selector::parse(selector) {
         Ok(selector) => {
-            let mut pools = view.list::<NodePool>();
-            pools.retain(|pool| !pool.meta.terminating && selector.matches(&pool.meta.labels));
+            let pools = view.list_where::<NodePool>(|pool| !pool.terminating && selector.matches(&pool.labels));
             if pools.is_empty() {
                 plan.warn(service, "NoMatchNodePool", format!("No NodePool's labels match annotation {POOL_SELECTOR}"));
             }

@@ -58,7 +58,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
             let message =
                 "The API server does not tell its version, so nothing is evicted; set --taint-eviction to on or off";
             plan.warn(&node, "EvictionUndecided", message);
-            plan.look_again_at(policy.grace_from(now));
+            plan.look_again_at(policy.grace_from(now, view));
             return Ok(plan);
         }
         _ => {}
@@ -76,7 +76,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     let fresh = view.fetch(kind::NODE, &node.meta.key)?.map(Object::<Node>::from_value).transpose()?;
     if fresh.is_none_or(|fresh| grounds(&fresh) != grounds(&node)) {
         plan.wait("the watch of nodes is behind");
-        plan.look_again_at(after(now, policy.beat()));
+        plan.look_again_at(after(now, policy.beat(view)));
         return Ok(plan);
     }
     let reason = format!("it no longer tolerates {} on {}", taint.key, node.meta.key);
@@ -110,7 +110,7 @@ fn trusted_from(policy: &Policy, view: &View<'_>, node: &Object<Node>, taint: &T
         Some(Outage::NotReady) => lease::listening_since(view),
         Some(Outage::Unreachable) => lease::silent_since(view, node),
     };
-    Some(policy.grace_from(observed_since.unwrap_or(view.now())))
+    Some(policy.grace_from(observed_since.unwrap_or(view.now()), view))
 }
 
 /// A merge patch; empty if the pod is marked already.

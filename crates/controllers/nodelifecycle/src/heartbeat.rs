@@ -29,7 +29,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key).filter(|node| !health::is_lost(node)) else { return Ok(plan) };
     let grace = match health::readiness(&node) {
-        Some(_) => policy.node_monitor_grace_period,
+        Some(_) => policy.grace(view),
         None => policy.node_startup_grace_period,
     };
     let Some(silent_since) = lease::silent_since(view, &node) else {
@@ -42,7 +42,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
         plan.look_again_at(deadline);
     } else if lease::has_unseen_renewal(view, key.name())? {
         plan.wait("the watch of Leases is behind");
-        plan.look_again_at(after(view.now(), policy.beat()));
+        plan.look_again_at(after(view.now(), policy.beat(view)));
     } else {
         // A status report that we have not seen yet makes the server refuse this.
         let reason = format!("it has been silent for {grace:?}");

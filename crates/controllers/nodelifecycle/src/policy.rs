@@ -5,13 +5,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use yurt_api::time::after;
-use yurt_runtime::flags;
+use yurt_records::lease;
+use yurt_runtime::{View, flags};
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Policy {
-    /// How long a node may be silent before it counts as lost
-    #[arg(long, value_name = "DURATION", default_value = "40s", value_parser = flags::duration)]
-    pub(crate) node_monitor_grace_period: Duration,
+    /// How long a node may be silent before it counts as lost. By default 40s, and 50s from Kubernetes 1.32
+    #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
+    node_monitor_grace_period: Option<Duration>,
     /// The same, for a node that has never reported its status
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = flags::duration)]
     pub(crate) node_startup_grace_period: Duration,
@@ -42,21 +43,26 @@ pub(crate) enum TaintEviction {
 
 impl Policy {
     pub(crate) fn check(&self) -> Result<()> {
+        let mut periods = self.node_monitor_grace_period.into_iter().chain([self.node_startup_grace_period]);
         ensure!(
-            self.node_monitor_grace_period.min(self.node_startup_grace_period) >= Duration::from_secs(1),
+            periods.all(|period| period >= Duration::from_secs(1)),
             "--node-monitor-grace-period and --node-startup-grace-period must be at least 1s, or every node would be lost"
         );
         Ok(())
     }
 
-    /// The end of a grace period that began at `start`.
-    pub(crate) fn grace_from(&self, start: Timestamp) -> Timestamp {
-        after(start, self.node_monitor_grace_period)
+    pub(crate) fn grace(&self, view: &View<'_>) -> Duration {
+        lease::grace_period(self.node_monitor_grace_period, view)
     }
 
-    /// The time between two heartbeats. Kubernetes' defaults put four in a grace period.
-    pub(crate) fn beat(&self) -> Duration {
-        self.node_monitor_grace_period / 4
+    /// The end of a grace period that began at `start`.
+    pub(crate) fn grace_from(&self, start: Timestamp, view: &View<'_>) -> Timestamp {
+        after(start, self.grace(view))
+    }
+
+    /// The most time between two heartbeats. Kubernetes' defaults put at least four in a grace period.
+    pub(crate) fn beat(&self, view: &View<'_>) -> Duration {
+        self.grace(view) / 4
     }
 }
 

@@ -37,7 +37,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Plan {
         return plan;
     }
     // A returning kubelet may report its pods before its node, so the silence must still be going on.
-    let silent_for_long = policy.grace_from(lease::silent_since(view, &node).unwrap_or(now));
+    let silent_for_long = policy.grace_from(lease::silent_since(view, &node).unwrap_or(now), view);
     let due = match Autonomy::of(&node, view).service(&node, now) {
         Service::Kept => return plan,
         Service::KeptUntil(end) => end.max(silent_for_long),

@@ -21,7 +21,7 @@ pub(crate) fn parse_image(text: &str) -> Result<String, &'static str> {
 }
 
 /// `None` for a release whose API the dock does not speak.
-pub(crate) fn entry(namespace: &str, release: Release, image: &str) -> Option<Entry> {
+pub(crate) fn entry(namespace: &str, release: Release, image: &str, server_minor: Option<u32>) -> Option<Entry> {
     let labels = json!({"app": NAME, "control-plane": "platformadmin-controller"});
     let probe = |path: &str, delay: u16, period: u16| {
         let request = json!({"path": path, "port": PROBE_PORT});
@@ -51,9 +51,14 @@ pub(crate) fn entry(namespace: &str, release: Release, image: &str) -> Option<En
             "capabilities": {"drop": ["ALL"]},
         },
     });
+    let mut security = json!({"runAsUser": 65532, "runAsNonRoot": true});
+    // Admission would refuse the field where Kubernetes lacks it.
+    if server_minor.is_none_or(|minor| minor >= 19) {
+        security["seccompProfile"] = json!({"type": "RuntimeDefault"});
+    }
     let pod = json!({
         "serviceAccountName": NAME,
-        "securityContext": {"runAsUser": 65532, "runAsNonRoot": true},
+        "securityContext": security,
         "terminationGracePeriodSeconds": 10,
         "containers": [container],
     });

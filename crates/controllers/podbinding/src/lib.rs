@@ -28,9 +28,9 @@ struct PodBinding;
 
 #[derive(clap::Args)]
 struct Flags {
-    /// How long a node may be silent before it counts as unreachable
-    #[arg(long, value_name = "DURATION", value_parser = flags::duration, default_value = "40s")]
-    node_monitor_grace_period: Duration,
+    /// How long a node may be silent before it counts as unreachable. By default 40s, and 50s from Kubernetes 1.32
+    #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
+    node_monitor_grace_period: Option<Duration>,
 }
 
 impl Controller for PodBinding {

@@ -1,6 +1,6 @@
 //! The hosts file by which the cloud resolves node names: to the proxy while it runs, otherwise to the nodes.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use serde_json::json;
@@ -22,6 +22,8 @@ const FILE: &str = "tunnel-nodes";
 /// The most that the API server stores in a ConfigMap.
 const MAX_BYTES: usize = 1024 * 1024;
 const WARN_AT_PERCENT: usize = 80;
+/// How many of the nodes that do not fit get an Event of their own.
+const MAX_TOLD: usize = 100;
 
 /// Every write carries the whole fleet, and the kubelet takes far longer than this to show it to the DNS server.
 const PAUSE_AFTER_WRITING: Duration = Duration::from_secs(3);
@@ -61,7 +63,9 @@ impl Controller for Dns {
                 name: "yurt_manager_gateway_dns_bytes",
                 help: "What Raven's hosts ConfigMap needs to hold every node. It can hold 1048576.",
                 labels: &[],
-                measure: |view| vec![Sample::new(&[], size(view.get::<ConfigMap>(key()).as_deref(), &hosts(view)))],
+                measure: |view| {
+                    vec![Sample::new(&[], size(view.get::<ConfigMap>(key()).as_deref(), &hosts(&entries(view))))]
+                },
             }))
     }
 }
@@ -70,25 +74,28 @@ fn key() -> Key {
     Key::new(NAMESPACE, MAP)
 }
 
+/// A node and its line.
+type Entry = (Arc<Object<Node>>, String);
+
 fn plan(view: &View<'_>) -> Plan {
-    let (map, hosts) = (view.get::<ConfigMap>(key()), hosts(view));
-    let size = size(map.as_deref(), &hosts);
+    let (map, mut entries) = (view.get::<ConfigMap>(key()), entries(view));
+    let left_out = split_off_excess(&mut entries, MAX_BYTES.saturating_sub(size(map.as_deref(), "")));
+    let hosts = hosts(&entries);
     let Some(map) = map else {
-        // Even when nothing fits: the DNS server mounts the map, and a warning needs an object to stand on.
-        let text = if size > MAX_BYTES { "" } else { &hosts };
-        let map = json!({"metadata": {"namespace": NAMESPACE, "name": MAP}, "data": {FILE: text}});
+        let map = json!({"metadata": {"namespace": NAMESPACE, "name": MAP}, "data": {FILE: hosts}});
         return Plan::of(Change::create(CONFIG_MAP, map, "Raven's DNS server mounts it"));
     };
 
     let mut plan = Plan::new();
     let cure = "delete Nodes that no longer exist, or give nodes shorter names";
-    if size > MAX_BYTES {
-        let message = format!("data.{FILE} no longer fits in the 1 MiB of a ConfigMap and is not updated; {cure}");
+    if !left_out.is_empty() {
+        let message = format!("data.{FILE} lacks the nodes that do not fit in the 1 MiB of a ConfigMap; {cure}");
         plan.wait(&message);
         plan.warn(&map, "HostsFileTooLarge", message);
-        return plan;
-    }
-    if size * 100 >= MAX_BYTES * WARN_AT_PERCENT {
+        for (node, _) in left_out.iter().take(MAX_TOLD) {
+            plan.warn(node, "NotInHostsFile", format!("It does not fit in Raven's ConfigMap {MAP}; {cure}"));
+        }
+    } else if size(Some(&map), &hosts) * 100 >= MAX_BYTES * WARN_AT_PERCENT {
         let message = format!("data.{FILE} fills over {WARN_AT_PERCENT}% of the 1 MiB of a ConfigMap; {cure}");
         plan.warn(&map, "HostsFileNearlyFull", message);
     }
@@ -98,11 +105,27 @@ fn plan(view: &View<'_>) -> Plan {
     plan
 }
 
-fn hosts(view: &View<'_>) -> String {
+fn entries(view: &View<'_>) -> Vec<Entry> {
     let service = view.get::<Service>(internal_service::key()).filter(|_| settings::is_on(Traffic::Proxy, view));
     let proxy = service.as_ref().map(|service| service.spec.cluster_ip.as_str()).filter(|address| is_ip(address));
     let line = |node: &Object<Node>| Some(format!("{}\t{}", proxy.or_else(|| own_address(node))?, node.meta.name()));
-    let mut lines: Vec<String> = view.list::<Node>().iter().filter_map(|node| line(node)).collect();
+    view.list::<Node>().into_iter().filter_map(|node| line(&node).map(|line| (node, line))).collect()
+}
+
+/// Takes out the entries that do not fit in `room`: those with the longest names, and of those the newest.
+fn split_off_excess(entries: &mut Vec<Entry>, room: usize) -> Vec<Entry> {
+    entries.sort_by_key(|(node, _)| (node.meta.name().len(), node.meta.created));
+    // The last line has no line break.
+    let ends = entries.iter().scan(0, |start, (_, line)| {
+        *start += line.len() + 1;
+        Some(*start - 1)
+    });
+    let fitting = ends.take_while(|end| *end <= room).count();
+    entries.split_off(fitting)
+}
+
+fn hosts(entries: &[Entry]) -> String {
+    let mut lines: Vec<&str> = entries.iter().map(|(_, line)| line.as_str()).collect();
     lines.sort_unstable();
     lines.join("\n")
 }

@@ -1,19 +1,19 @@
 //! Services without a selector, and the Endpoints that lead them to nodes.
 
-use std::{collections::BTreeSet, net::IpAddr};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use smol_str::SmolStr;
-use yurt_api::{Kind, Labels, Object, Record, json::null_as_default, kind};
+use yurt_api::{Kind, Labels, Object, Record, address, json::null_as_default, kind};
 use yurt_records::{
     node::Node,
     service::{Port, Service},
 };
-use yurt_runtime::{Change, Selection, View, Watch};
+use yurt_runtime::{Change, Plan, Selection, View, Watch};
 
-use crate::{NAMESPACE, members::internal_ip};
+use crate::NAMESPACE;
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -46,6 +46,17 @@ struct TargetPort {
     name: SmolStr,
     port: i64,
     protocol: SmolStr,
+}
+
+impl Subset {
+    /// Two sites may use one private address, and some releases store it only once.
+    fn stores(&self, wanted: &Self) -> bool {
+        let ips = |subset: &Self| subset.addresses.iter().map(|address| address.ip.clone()).collect::<BTreeSet<_>>();
+        self.ports == wanted.ports
+            && self.not_ready_addresses.is_empty()
+            && self.addresses.is_subset(&wanted.addresses)
+            && ips(self) == ips(wanted)
+    }
 }
 
 impl Record for Endpoints {
@@ -82,12 +93,13 @@ pub(crate) fn lead_to<'n>(
     nodes: impl IntoIterator<Item = &'n str>,
     labels: &Labels,
     view: &View<'_>,
+    plan: &mut Plan,
 ) -> Option<Change> {
     let target = |port: &Port| {
         Some(TargetPort { name: port.name.clone(), port: port.target_port.as_i64()?, protocol: port.protocol.clone() })
     };
     let subset = Subset {
-        addresses: nodes.into_iter().filter_map(|node| address(node, view)).collect(),
+        addresses: nodes.into_iter().filter_map(|node| address_of(node, view, plan)).collect(),
         ports: ports.iter().filter_map(target).collect(),
         ..Subset::default()
     };
@@ -99,21 +111,29 @@ pub(crate) fn lead_to<'n>(
         let endpoints = json!({"metadata": metadata, "subsets": subsets});
         return Some(Change::create(kind::ENDPOINTS, endpoints, "its Service has none"));
     };
-    let is_current =
-        live.subsets == subsets && labels.iter().all(|(key, value)| live.meta.labels.get(key) == Some(value));
+    let is_current = live.subsets.len() == subsets.len()
+        && live.subsets.iter().zip(&subsets).all(|(live, wanted)| live.stores(wanted))
+        && labels.iter().all(|(key, value)| live.meta.labels.get(key) == Some(value));
     let patch = json!({"metadata": {"labels": labels}, "subsets": subsets});
     (!is_current).then(|| Change::merge(&live, patch, "the active endpoints or their ports changed"))
 }
 
-/// `None` also for an address that the server would refuse, and every other address with it.
-fn address(node_name: &str, view: &View<'_>) -> Option<Address> {
+/// All that [`lead_to`] reads of a node.
+pub(crate) fn candidates(node: &Object<Node>) -> Vec<&str> {
+    node.addresses("InternalIP").collect()
+}
+
+/// The first that the server takes: it would refuse every other node's address along with a bad one.
+fn address_of(node_name: &str, view: &View<'_>, plan: &mut Plan) -> Option<Address> {
     let node = view.get::<Node>(node_name)?;
-    let text = internal_ip(&node)?;
-    let ip: IpAddr = text.parse().ok()?;
-    let is_link_local = match ip {
-        IpAddr::V4(ip) => ip.is_link_local(),
-        IpAddr::V6(ip) => ip.is_unicast_link_local(),
-    };
-    let is_refused = is_link_local || ip.is_loopback() || ip.is_unspecified() || ip.is_multicast();
-    (!is_refused).then(|| Address { ip: text.into(), node_name: node_name.into() })
+    let mut fault = "it has no InternalIP".to_owned();
+    for text in candidates(&node) {
+        match address::parse_endpoint(text) {
+            Ok(ip) => return Some(Address { ip: ip.to_string().into(), node_name: node_name.into() }),
+            Err(problem) => fault = format!("its InternalIP {text:?} {problem}"),
+        }
+    }
+    let message = format!("It is left out of Raven's Endpoints: {fault}; correct the kubelet's --node-ip");
+    plan.warn(&node, "UnusableAddress", message);
+    None
 }

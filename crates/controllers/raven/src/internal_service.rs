@@ -1,7 +1,10 @@
 //! The Service through which the cloud reaches the proxies. Its cluster IP is in DNS and in certificates, so it is
 //! changed in place and never replaced.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use serde_json::json;
@@ -22,11 +25,13 @@ use yurt_runtime::{
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
     endpoints::{self, Endpoints},
-    members::{gateway_of, internal_ip},
+    members::gateway_of,
     settings::{self, Listener},
 };
 
 const NAME: &str = "x-raven-proxy-internal-svc";
+/// With their field ownership, many more would not fit in one object.
+const MAX_PORTS: usize = 2000;
 
 /// The exposed gateways, all under the empty text.
 static EXPOSED: Index<Gateway> =
@@ -51,7 +56,7 @@ impl Controller for InternalService {
             }
         });
         let nodes = Watch::<Node>::all().wakes(|delta, _, wake| {
-            if delta.both().any(|node| gateway_of(&node.meta).is_some()) && delta.changes(internal_ip) {
+            if delta.both().any(|node| gateway_of(&node.meta).is_some()) && delta.changes(endpoints::candidates) {
                 wake.key(key());
             }
         });
@@ -115,30 +120,57 @@ fn plan(view: &View<'_>) -> Plan {
                 .then(|| Change::merge(service, json!({"spec": {"ports": ports}}), "the proxy's ports changed"));
             let proxies = exposed.iter().flat_map(|gateway| gateway.status.active(Traffic::Proxy));
             let nodes = proxies.map(|endpoint| endpoint.node_name.as_str());
-            let new_endpoints = endpoints::lead_to(service, &ports, nodes, &Labels::default(), view);
+            let new_endpoints = endpoints::lead_to(service, &ports, nodes, &Labels::default(), view, &mut plan);
             plan.then_all(new_ports.into_iter().chain(new_endpoints));
         }
     }
     plan
 }
 
-/// One port for each number that any gateway lists, sorted by name.
-fn wanted_ports(exposed: &[Arc<Object<Gateway>>], live: &[Port], view: &View<'_>, plan: &mut Plan) -> Vec<Port> {
+/// Each port number, with the ports that gateways want under it.
+type Claims<'g> = BTreeMap<u16, Vec<(Port, &'g Object<Gateway>)>>;
+
+/// The gateways that list the fewest ports come first, so one that lists too many loses only its own.
+fn claims<'g>(exposed: &'g [Arc<Object<Gateway>>], view: &View<'_>, plan: &mut Plan) -> Claims<'g> {
     let schemes =
         [("https", Listener::InternalHttps.port(view, plan)), ("http", Listener::InternalHttp.port(view, plan))];
-    let mut claims = BTreeMap::<u16, Vec<(Port, &Object<Gateway>)>>::new();
-    for gateway in exposed {
-        let config = &gateway.spec.proxy_config;
-        for ((scheme, target), list) in schemes.into_iter().zip([&config.https_ports, &config.http_ports]) {
-            for number in settings::entries(list).filter_map(settings::parse_port) {
-                let port = endpoints::port(&format!("{scheme}-{number}"), "TCP", number, target);
-                claims.entry(number).or_default().push((port, gateway));
+    let mut gateways: Vec<_> = exposed.iter().map(|gateway| (gateway, listed_ports(gateway))).collect();
+    gateways.sort_by_key(|(_, [https, http])| https.len() + http.len());
+
+    let mut claims = Claims::new();
+    for (gateway, lists) in gateways {
+        let mut left_out = 0;
+        for ((scheme, target), numbers) in schemes.into_iter().zip(lists) {
+            for number in numbers {
+                if claims.len() < MAX_PORTS || claims.contains_key(&number) {
+                    let port = endpoints::port(&format!("{scheme}-{number}"), "TCP", number, target);
+                    claims.entry(number).or_default().push((port, &**gateway));
+                } else {
+                    left_out += 1;
+                }
             }
         }
+        if left_out > 0 {
+            let message = format!(
+                "spec.proxyConfig: all gateways together can have {MAX_PORTS} ports, so {left_out} are left out; list fewer"
+            );
+            plan.warn(gateway, "TooManyProxyPorts", message);
+        }
     }
+    claims
+}
 
+/// For HTTPS and for HTTP.
+fn listed_ports(gateway: &Gateway) -> [BTreeSet<u16>; 2] {
+    let config = &gateway.spec.proxy_config;
+    [&config.https_ports, &config.http_ports]
+        .map(|list| settings::entries(list).filter_map(settings::parse_port).collect())
+}
+
+/// One port for each number that any gateway lists, sorted by name.
+fn wanted_ports(exposed: &[Arc<Object<Gateway>>], live: &[Port], view: &View<'_>, plan: &mut Plan) -> Vec<Port> {
     let mut ports = Vec::new();
-    for (number, claims) in claims {
+    for (number, claims) in claims(exposed, view, plan) {
         let current = live.iter().find(|port| port.port == i32::from(number) && port.protocol == "TCP");
         // If one number is listed under both schemes, the one in service stays; failing that, HTTPS wins.
         let rank =

@@ -26,7 +26,7 @@ use yurt_runtime::{
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
     endpoints::{self, Endpoints},
-    members::{gateway_of, internal_ip, wake_every_gateway, wake_gateways},
+    members::{gateway_of, wake_every_gateway, wake_gateways},
     settings::{self, Listener},
 };
 
@@ -35,8 +35,8 @@ const NODE_LABEL: &str = "raven.openyurt.io/endpoints-name";
 /// Tells yurthub to hide the Service, so that edge nodes dial its cloud address and not the cluster's.
 const HIDE_FROM_EDGE: &str = "svc.openyurt.io/discard";
 
-static SERVICES: Index<Service> = Index::new(|service| owning_gateway(&service.meta));
-static SERVICE_ENDPOINTS: Index<Endpoints> = Index::new(|endpoints| owning_gateway(&endpoints.meta));
+static SERVICES: Index<Service> = Index::of_metadata(owning_gateway);
+static SERVICE_ENDPOINTS: Index<Endpoints> = Index::of_metadata(owning_gateway);
 
 fn owning_gateway(object: &Meta) -> Vec<SmolStr> {
     let is_ours = object.namespace() == NAMESPACE
@@ -62,7 +62,7 @@ impl Controller for PublicService {
             }
         });
         let nodes = Watch::<Node>::all().wakes(|delta, _, wake| {
-            if delta.changes(internal_ip) {
+            if delta.changes(endpoints::candidates) {
                 wake_gateways(&delta, wake);
             }
         });
@@ -91,7 +91,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     for balancer in &wanted {
         if let Some(service) = balancer.adopt(&services) {
             kept.insert(&service.meta.key);
-            changes.extend(balancer.update(service, view));
+            changes.extend(balancer.update(service, view, &mut plan));
         } else {
             changes.extend(balancer.create(view));
         }
@@ -160,14 +160,14 @@ impl Balancer<'_> {
     }
 
     /// Leaves alone whatever the server, the cloud or a user added.
-    fn update(&self, service: &Object<Service>, view: &View<'_>) -> impl Iterator<Item = Change> {
+    fn update(&self, service: &Object<Service>, view: &View<'_>, plan: &mut Plan) -> Vec<Change> {
         let live = service.spec.ports.iter().find(|live| live.protocol == self.port.protocol);
         let ports = [Port { others: live.map(|live| live.others.clone()).unwrap_or_default(), ..self.port.clone() }];
         let is_current = *service.spec.ports == ports && service.spec.external_traffic_policy == "Local";
         let patch = json!({"spec": {"externalTrafficPolicy": "Local", "ports": ports}});
         let new_spec = (!is_current).then(|| Change::merge(service, patch, "its port or traffic policy differs"));
         let node = [self.endpoint.node_name.as_str()];
-        new_spec.into_iter().chain(endpoints::lead_to(service, &ports, node, &self.labels(), view))
+        new_spec.into_iter().chain(endpoints::lead_to(service, &ports, node, &self.labels(), view, plan)).collect()
     }
 
     fn create(&self, view: &View<'_>) -> Option<Change> {

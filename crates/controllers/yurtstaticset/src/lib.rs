@@ -4,7 +4,9 @@ mod config_map;
 mod fleet;
 mod likeness;
 mod manifest;
+mod mirror;
 mod plan;
+mod pull_policy;
 mod revision;
 mod rolling;
 mod spec;
@@ -19,7 +21,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, POD},
     yurtstaticset::{DEFINITION, KIND, YurtStaticSet},
 };
-use yurt_nodewise::{PODS_BY_CONTROLLER, static_set_of};
+use yurt_nodewise::{Footprint, PODS_BY_CONTROLLER, static_set_of};
 use yurt_records::{
     config_map::ConfigMap,
     node::{Node, pool_of},
@@ -65,7 +67,7 @@ impl Controller for StaticSets {
                     view.find(&pod::BY_NODE, node.meta.name()).iter().for_each(|pod| wake_set_of(pod, view, wake));
                 }
             }));
-        Ok(yurt_rollout::declare(Declaration::new())
+        Ok(yurt_rollout::declare(Footprint::declare(Declaration::new()))
             .reconciler(yurt_rollout::watch(reconciler, KIND))
             .hook(webhook::mutating())
             .hook(yurt_warnings::for_static_set(webhook::validating()))

@@ -2,81 +2,92 @@
 
 use std::{
     collections::HashMap,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
     sync::Arc,
 };
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
-use yurt_api::{Key, Object, Uid, json, kind::POD};
+use serde_json::Value;
+use yurt_api::{Key, Meta, Object, Uid, json, kind::POD};
 use yurt_records::pod::Pod;
 use yurt_runtime::{Pending, View};
 use yurt_workloads::content;
 
-use crate::manifest::{self, Template};
+use crate::{manifest::Template, mirror, pull_policy};
 
 /// Whole pods are large, so a big fleet is read over several plans.
 const FETCHES_PER_PLAN: usize = 64;
 
-/// A digest of each top-level field of a pod's spec, of its labels and of its annotations, sorted.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct Likeness(Arc<[u64]>);
+/// Where admission or a network plugin may add entries of its own to a mirror pod.
+const EXTENSIBLE: [&[&str]; 7] = [
+    &["metadata", "annotations"],
+    &["spec", "nodeSelector"],
+    &["spec", "overhead"],
+    &["spec", "priorityClassName"],
+    &["spec", "resources", "limits"],
+    &["spec", "resources", "requests"],
+    &["spec", "tolerations"],
+];
+
+/// Sorted digests of a pod's parts, which are the same for a template and for the mirror pod that is made of it.
+#[derive(Clone, Default)]
+pub(crate) struct Likeness {
+    /// One for each entry of the [`EXTENSIBLE`] fields.
+    entries: Arc<[u64]>,
+    /// One for the labels, and one for each other top-level field of the spec.
+    fields: Arc<[u64]>,
+}
 
 impl Likeness {
-    /// The same for a template and for the mirror pod that a kubelet and the API server make of it.
-    pub(crate) fn of(pod: &Value, set: &Key) -> Self {
-        let mut pod = Template::new(pod, set).pod;
-        crate::webhook::default_template(&mut pod, set);
-        manifest::default_host_ports(&mut pod);
-        manifest::containers(&mut pod).for_each(level_server_defaults);
-        json::object_at(&mut pod, &["metadata"]).retain(|field, _| matches!(field.as_str(), "labels" | "annotations"));
-        json::object_at(&mut pod, &["metadata", "annotations"])
-            .retain(|key, _| !key.starts_with("kubernetes.io/config."));
-
-        let spec = json::object_at(&mut pod, &["spec"]);
-        spec.retain(|field, value| match field.as_str() {
-            "nodeName" | "priority" | "preemptionPolicy" => false,
-            "enableServiceLinks" => *value != true,
-            _ => true,
-        });
-        if let Some(tolerations) = spec.get_mut("tolerations").and_then(Value::as_array_mut) {
-            tolerations.retain(|toleration| *toleration != json!({"operator": "Exists", "effect": "NoExecute"}));
+    fn of(pod: &Value, set: &Key) -> Self {
+        let mut pod = content::normal_form(&mirror::level(pod, set));
+        let mut entries = Vec::new();
+        for path in EXTENSIBLE {
+            match json::take(&mut pod, path) {
+                Some(Value::Object(map)) => entries.extend(map.iter().map(|(key, value)| digest((path, key), value))),
+                Some(Value::Array(items)) => entries.extend(items.iter().map(|item| digest(path, item))),
+                single => entries.extend(single.map(|value| digest(path, &value))),
+            }
         }
-
-        let normal = content::normal_form(&pod);
-        let fields = ["metadata", "spec"].into_iter().filter_map(|part| normal[part].as_object()).flatten();
-        let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let mut digests: Vec<u64> = fields.map(|(field, value)| hasher.hash_one((field, value.to_string()))).collect();
-        digests.sort_unstable();
-        Self(digests.into())
+        // Again, for the structs that are now empty.
+        let rest = content::normal_form(&pod);
+        let fields = ["metadata", "spec"].into_iter().filter_map(|part| rest[part].as_object()).flatten();
+        Self { entries: sorted(entries), fields: sorted(fields.map(|(field, value)| digest(field, value)).collect()) }
     }
 
-    /// Whether each field that `template` sets has the same value here.
-    pub(crate) fn fulfils(&self, template: &Self) -> bool {
-        template.0.iter().all(|field| self.0.binary_search(field).is_ok())
+    /// Whether everything that `template` sets has the same value here.
+    fn fulfils(&self, template: &Self) -> bool {
+        let holds = |own: &[u64], wanted: &[u64]| wanted.iter().all(|part| own.binary_search(part).is_ok());
+        holds(&self.fields, &template.fields) && holds(&self.entries, &template.entries)
     }
 }
 
-/// Evens out what the API server fills in on a pod, but no webhook does on a template.
-fn level_server_defaults(container: &mut Value) {
-    let limits = container["resources"]["limits"].as_object().cloned().unwrap_or_default();
-    let requests = json::object_at(container, &["resources", "requests"]);
-    for (resource, limit) in limits {
-        requests.entry(resource).or_insert(limit);
+fn digest(place: impl Hash, value: &Value) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one((place, value.to_string()))
+}
+
+fn sorted(mut digests: Vec<u64>) -> Arc<[u64]> {
+    digests.sort_unstable();
+    digests.into()
+}
+
+/// What a node that runs a template looks like: with the stored manifest, or with the file that its author wrote.
+pub(crate) struct Expected([Likeness; 2]);
+
+impl Expected {
+    pub(crate) fn of(template: &Template, set: &Meta) -> Self {
+        Self([&template.pod, &pull_policy::as_written(&template.pod, set)].map(|pod| Likeness::of(pod, &set.key)))
     }
-    let startup_defaults = [
-        (&["timeoutSeconds"][..], json!(1)),
-        (&["periodSeconds"], json!(10)),
-        (&["successThreshold"], json!(1)),
-        (&["failureThreshold"], json!(3)),
-        (&["httpGet", "path"], json!("/")),
-        (&["httpGet", "scheme"], json!("HTTP")),
-    ];
-    let Some(probe) = container.get_mut("startupProbe") else { return };
-    for (path, default) in startup_defaults {
-        if probe.pointer(&json::pointer(path)) == Some(&default) {
-            json::take(probe, path);
-        }
+
+    /// The pod may have top-level fields that the template lacks.
+    pub(crate) fn is_met_by(&self, pod: &Likeness) -> bool {
+        self.0.iter().any(|template| pod.fulfils(template))
+    }
+
+    /// Whether `pod`, a whole mirror pod, has nothing more than the cluster adds.
+    pub(crate) fn is_exactly(&self, pod: &Value, set: &Key) -> bool {
+        let pod = Likeness::of(pod, set);
+        self.0.iter().any(|template| pod.fulfils(template) && pod.fields == template.fields)
     }
 }
 

@@ -11,9 +11,9 @@ use yurt_api::{
     rolloutpolicy::{RolloutFields, SiteState},
     yurtstaticset::{KIND, YurtStaticSet},
 };
-use yurt_nodewise::{AWAITING_REQUESTS, Choice, ConditionEdit, OTA_CONFLICT, offered_site};
+use yurt_nodewise::{AWAITING_REQUESTS, Choice, ConditionEdit, Footprint, OTA_CONFLICT, offered_site};
 use yurt_rollout::{Retained, Rollout};
-use yurt_runtime::{Change, Plan, View};
+use yurt_runtime::{Change, Pending, Plan, View};
 
 use crate::{
     config_map::{self, Published},
@@ -64,7 +64,7 @@ impl Planner {
                 let rolling =
                     Rolling { fleet: &fleet, revisions: &revisions, halt: halt.as_ref(), rollout: &rollout, was_ready };
                 let choice = rolling.choose(budget, view, &mut plan);
-                step.send_workers(&choice, &self.worker_image, &mut plan);
+                step.send_workers(&choice, &self.worker_image, view, &mut plan)?;
                 plan.then_all(fleet.pods().map(|pod| ConditionEdit::clear(pod).because("its set no longer uses OTA")));
                 Findings {
                     fault: status::worker_trouble(&set, &fleet, halt.as_ref(), &mut plan),
@@ -122,7 +122,7 @@ impl Step<'_> {
         Findings { fault: None, delay: Some((AWAITING_REQUESTS.0, AWAITING_REQUESTS.1.into())), rollout, readiness }
     }
 
-    fn send_workers(&self, choice: &Choice, image: &str, plan: &mut Plan) {
+    fn send_workers(&self, choice: &Choice, image: &str, view: &View<'_>, plan: &mut Plan) -> Result<(), Pending> {
         let (key, retained) = (&self.set.meta.key, choice.decision.retained.as_ref());
         let needed = self.publish(retained, plan);
         let mut moves = choice.moves.clone();
@@ -132,11 +132,16 @@ impl Step<'_> {
             plan.warn(self.set, "RevisionMissing", message);
         }
         plan.then_all(rolling::retire(self.fleet, &needed, &moves, retained.is_some()));
+        if moves.is_empty() {
+            return Ok(());
+        }
+        let footprint = Footprint::allowed_in(key.namespace(), view)?;
         plan.then_all(moves.iter().map(|(node, hash)| {
             let source = retained.map_or_else(|| config_map::current_key(key), |_| config_map::revision_key(key, hash));
-            let worker = worker::render(self.set, node, hash, source.name(), image);
+            let worker = worker::render(self.set, node, hash, source.name(), image, footprint);
             Change::create(POD, worker, format!("the static pod on {node} does not run revision {hash}"))
         }));
+        Ok(())
     }
 
     /// Keeps the ConfigMaps, and returns the hashes that a worker can install.

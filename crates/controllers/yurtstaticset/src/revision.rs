@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde_json::Value;
-use yurt_api::{Key, Object, Uid, kind::POD, yurtstaticset::YurtStaticSet};
+use yurt_api::{Meta, Object, Uid, kind::POD, yurtstaticset::YurtStaticSet};
 use yurt_records::pod::{Pod, STATIC_POD_HASH};
 use yurt_runtime::{Pending, View};
 
 use crate::{
     config_map::{Inherited, Published},
     fleet::{Fleet, hash_of},
-    likeness::{Likeness, Memo},
+    likeness::{Expected, Memo},
     manifest::{Manifest, Template, is_hash},
 };
 
@@ -51,7 +51,7 @@ impl Revisions {
         }
         if is_first_sight
             && unchanged.is_none()
-            && let Some(hash) = recover(key, &template, fleet, view)?
+            && let Some(hash) = recover(&set.meta, &template, fleet, view)?
         {
             inherited.retain(|_, known| *known != hash);
             inherited.insert(template.digest.clone(), hash);
@@ -66,9 +66,9 @@ impl Revisions {
         let unhashed: Vec<_> = fleet.pods().filter(|pod| hash_of(pod).is_none()).collect();
         let Some(likenesses) = memo.recall(key, &unhashed, view)? else { return Ok(None) };
         let known = std::iter::once(&wanted).chain(&current).filter(|_| !likenesses.is_empty());
-        let known: Vec<_> = known.map(|it| (Likeness::of(&it.template.pod, key), &it.hash)).collect();
+        let known: Vec<_> = known.map(|it| (Expected::of(&it.template, &set.meta), &it.hash)).collect();
         let implied = likenesses.into_iter().filter_map(|(pod, likeness)| {
-            known.iter().find(|(template, _)| likeness.fulfils(template)).map(|(_, hash)| (pod, (*hash).clone()))
+            known.iter().find(|(expected, _)| expected.is_met_by(&likeness)).map(|(_, hash)| (pod, (*hash).clone()))
         });
         Ok(Some(Self { implied: implied.collect(), wanted, inherited }))
     }
@@ -83,7 +83,7 @@ impl Revisions {
 }
 
 /// The hash of the mirror pods that run exactly `template`.
-fn recover(set: &Key, template: &Template, fleet: &Fleet, view: &View<'_>) -> Result<Option<String>, Pending> {
+fn recover(set: &Meta, template: &Template, fleet: &Fleet, view: &View<'_>) -> Result<Option<String>, Pending> {
     let mut by_hash: BTreeMap<&str, (usize, &Object<Pod>)> = BTreeMap::new();
     for pod in fleet.pods() {
         if let Some(hash) = hash_of(pod).filter(|hash| is_hash(hash)) {
@@ -94,10 +94,10 @@ fn recover(set: &Key, template: &Template, fleet: &Fleet, view: &View<'_>) -> Re
     samples.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
     let answers: Vec<_> =
         samples.iter().take(MAX_SAMPLES).map(|(hash, (_, pod))| (hash, view.fetch(POD, &pod.meta.key))).collect();
-    let wanted = Likeness::of(&template.pod, set);
+    let wanted = Expected::of(template, set);
     for (hash, whole) in answers {
         let carries_it = |whole: &&Value| whole["metadata"]["annotations"][STATIC_POD_HASH] == **hash;
-        if whole?.filter(carries_it).is_some_and(|whole| Likeness::of(whole, set) == wanted) {
+        if whole?.filter(carries_it).is_some_and(|whole| wanted.is_exactly(whole, &set.key)) {
             return Ok(Some((*hash).to_owned()));
         }
     }

@@ -6,10 +6,11 @@ use yurt_api::{
     Key, Kind,
     field::FieldError,
     json,
+    kind::POD,
     yurtstaticset::{Budget, KIND, MaxUnavailable, Strategy, YurtStaticSet, default_pod_spec},
 };
 use yurt_runtime::{
-    Hook, View,
+    FieldCheck, Hook, View,
     admission::{DryRun, Operation, Request, Verdict},
     client::ApiError,
 };
@@ -52,6 +53,7 @@ fn mutate(request: &Request, _: &View<'_>) -> Result<Verdict> {
         None => (Strategy::parse(name) == Some(Strategy::AdvancedRollingUpdate)).then_some(Budget::DEFAULT),
     };
     request.admit_edited(|object| {
+        crate::pull_policy::record(object, &set, request.old_object().as_ref());
         let strategy = json::object_at(object, &["spec", "upgradeStrategy"]);
         strategy.insert("type".into(), name.into());
         strategy.extend(budget.map(|budget| ("maxUnavailable".into(), json!(MaxUnavailable::from(budget)))));
@@ -63,7 +65,7 @@ fn mutate(request: &Request, _: &View<'_>) -> Result<Verdict> {
     })
 }
 
-fn validate(request: &Request, _: &View<'_>) -> Result<Verdict> {
+fn validate(request: &Request, view: &View<'_>) -> Result<Verdict> {
     let set = request.object::<YurtStaticSet>()?;
     let old = request.old_object::<YurtStaticSet>();
     // A set that was stored with a fault must stay repairable one field at a time, and deletable.
@@ -74,6 +76,7 @@ fn validate(request: &Request, _: &View<'_>) -> Result<Verdict> {
     if !faults.is_empty() {
         return Ok(Verdict::invalid(faults));
     }
+    let fields = judge_fields(&set.spec.template, old.as_ref().map_or(&Value::Null, |old| &old.spec.template), view)?;
     let edited = old.is_none_or(|old| spec::differs_at(spec::TEMPLATE, &old, &set));
     let dry_run = edited.then(|| DryRun {
         kind: POD_TEMPLATE,
@@ -83,7 +86,17 @@ fn validate(request: &Request, _: &View<'_>) -> Result<Verdict> {
         }),
         blame: Box::new(blame_template),
     });
-    Ok(Verdict::admit().if_creatable(dry_run))
+    Ok(fields.if_creatable(dry_run))
+}
+
+/// By the fields of a Pod, because the template may be the whole file that a node runs.
+fn judge_fields(template: &Value, stored: &Value, view: &View<'_>) -> Result<Verdict> {
+    if template == stored {
+        return Ok(Verdict::admit());
+    }
+    let mut check = FieldCheck::new(view);
+    let names = check.names(POD)?;
+    Ok(check.verdict(&names.unknown_in(spec::TEMPLATE, template), &names.unknown_in(spec::TEMPLATE, stored)))
 }
 
 fn blame_template(error: &ApiError) -> Vec<FieldError> {

@@ -5,6 +5,7 @@ use yurt_api::{
     Object, Owner, names,
     yurtstaticset::{KIND, Strategy, YurtStaticSet},
 };
+use yurt_nodewise::Footprint;
 use yurt_records::pod::STATIC_POD_HASH;
 
 const MANIFESTS: &str = "/etc/kubernetes/manifests/";
@@ -14,7 +15,14 @@ pub(crate) fn name(set: &str, node: &str, hash: &str) -> String {
 }
 
 /// A worker that installs the manifest in `config_map`, whose hash is `hash`. No shell sees its arguments.
-pub(crate) fn render(set: &Object<YurtStaticSet>, node: &str, hash: &str, config_map: &str, image: &str) -> Value {
+pub(crate) fn render(
+    set: &Object<YurtStaticSet>,
+    node: &str,
+    hash: &str,
+    config_map: &str,
+    image: &str,
+    footprint: Footprint,
+) -> Value {
     json!({
         "metadata": {
             "name": name(set.meta.name(), node, hash),
@@ -43,6 +51,7 @@ pub(crate) fn render(set: &Object<YurtStaticSet>, node: &str, hash: &str, config
                     format!("--hash={hash}"),
                     format!("--mode={}", Strategy::AdvancedRollingUpdate.name()),
                 ],
+                "resources": footprint.beside(&set.spec.template["spec"]["containers"][0]),
                 "terminationMessagePolicy": "FallbackToLogsOnError",
                 "securityContext": {"privileged": true},
                 "volumeMounts": [

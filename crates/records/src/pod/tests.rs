@@ -89,3 +89,28 @@ fn a_change_of_tolerations_is_timed_and_the_time_is_kept() {
     pod["spec"]["tolerations"][0]["tolerationSeconds"] = json!(1);
     assert_eq!(seen(&pod, &seen(&pod, &unchanged, 20), 30).retimed_at(), Some(at(21)));
 }
+
+#[test]
+fn lt_and_gt_compare_the_taints_number_with_the_tolerations() {
+    let taint = |value: &str| yurt_api::taint::Taint { key: "sla".into(), value: value.into(), ..Default::default() };
+    for (tainted, operator, tolerated, expected) in [
+        ("950", "Gt", "900", true),
+        ("1000", "Gt", "900", true),
+        ("900", "Gt", "900", false),
+        ("850", "Gt", "900", false),
+        ("850", "Lt", "900", true),
+        ("900", "Lt", "900", false),
+        ("0", "Gt", "-1", true),
+        ("0950", "Gt", "900", false),
+        ("950", "Gt", "+900", false),
+        ("-0", "Lt", "1", false),
+        ("", "Lt", "1", false),
+        ("high", "Gt", "1", false),
+        ("9223372036854775808", "Gt", "1", false),
+    ] {
+        let toleration =
+            Toleration { key: "sla".into(), operator: operator.into(), value: tolerated.into(), ..Default::default() };
+        assert_eq!(toleration.tolerates(&taint(tainted)), expected, "{tainted} {operator} {tolerated}");
+        assert!(!Toleration { key: "other".into(), ..toleration }.tolerates(&taint(tainted)));
+    }
+}

@@ -1,6 +1,6 @@
 //! What decides how long a pod stays on a tainted node.
 
-use std::{ops::Deref, sync::Arc};
+use std::{cmp::Ordering, ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
@@ -58,15 +58,23 @@ pub struct Toleration {
 
 impl Toleration {
     pub fn tolerates(&self, taint: &Taint) -> bool {
+        let order = || Some(integer(&taint.value)?.cmp(&integer(&self.value)?));
         let value_matches = match self.operator.as_str() {
             "Exists" => true,
             "" | "Equal" => self.value == taint.value,
+            "Lt" => order() == Some(Ordering::Less),
+            "Gt" => order() == Some(Ordering::Greater),
             _ => false,
         };
         value_matches
             && (self.key.is_empty() || self.key == taint.key)
             && (self.effect.is_empty() || self.effect == taint.effect)
     }
+}
+
+/// Kubernetes compares only numbers in their plain spelling: no `+`, no leading zero and no `-0`.
+fn integer(text: &str) -> Option<i64> {
+    text.parse().ok().filter(|number: &i64| number.to_string() == text)
 }
 
 /// A pod's tolerations in the server's order, and the originals saved in its annotations. Equal ones are shared.

@@ -4,7 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Meta, Object, Owner, Record, json, kind, names};
+use yurt_nodewise::Footprint;
 use yurt_records::{node::Truth, pod::Pod};
+
+use super::puller;
 
 pub(super) const NAME_PREFIX: &str = "image-pre-pull-";
 
@@ -65,44 +68,8 @@ pub(super) fn key(pod: &Meta, version: &str) -> Key {
     Key::new(pod.namespace(), &names::shorten(&name, names::MAX_LABEL))
 }
 
-/// One container for each image of `spec`, a pod's spec.
-pub(super) fn containers(spec: &Value) -> Vec<Value> {
-    let lists = [("containers", "prepull-"), ("initContainers", "prepull-init-")];
-    let mut pullers: Vec<Value> = Vec::new();
-    for (list, prefix) in lists {
-        for container in json::items(&spec[list]) {
-            let mut name = format!("{prefix}{}", json::text(&container["name"]));
-            // A container called init-x and an init container called x would get the same name.
-            if pullers.iter().any(|puller| puller["name"] == name) {
-                name = format!("{name}-{}", pullers.len());
-            }
-            pullers.push(json!({
-                "name": names::shorten(&name, names::MAX_LABEL),
-                "image": container["image"],
-                "command": ["true"],
-                "imagePullPolicy": "Always",
-            }));
-        }
-    }
-    pullers
-}
-
 /// The Job that pulls the images of `next`, the spec that will replace that of `pod`.
-pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value) -> Value {
-    let mut spec = json!({
-        "nodeName": pod.node(),
-        // A pod that restarts is deleted when its Job fails, and with it the proof that the images arrived.
-        "restartPolicy": "Never",
-        "automountServiceAccountToken": false,
-        "containers": containers(next),
-    });
-    let copied = ["imagePullSecrets", "serviceAccountName", "hostNetwork", "tolerations"];
-    let fields = json::object_at(&mut spec, &[]);
-    fields.extend(copied.into_iter().filter_map(|field| Some((field.to_owned(), next.get(field)?.clone()))));
-    if pod.upgrade.as_ref().is_some_and(|upgrade| upgrade.is_static) {
-        // No taint keeps a static pod off its node.
-        fields.insert("tolerations".into(), json!([{"operator": "Exists"}]));
-    }
+pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value, footprint: Footprint) -> Value {
     json!({
         "metadata": {
             "name": key.name(),
@@ -113,7 +80,7 @@ pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value) -> Value {
             "activeDeadlineSeconds": 600,
             "backoffLimit": 1,
             "ttlSecondsAfterFinished": 30,
-            "template": {"spec": spec},
+            "template": {"spec": puller::spec(pod, next, footprint)},
         },
     })
 }

@@ -1,15 +1,16 @@
 //! Pulls a pod's next images onto its node when yurthub asks, so that the upgrade itself needs no download.
 
 mod job;
+mod puller;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::Value;
 use yurt_api::{
     Key, Object, json,
     kind::{DAEMON_SET, JOB, POD},
-    names, yurtstaticset,
+    yurtstaticset,
 };
-use yurt_nodewise::{ConditionEdit, static_set_of};
+use yurt_nodewise::{ConditionEdit, Footprint, static_set_of};
 use yurt_records::{
     node::Truth,
     pod::{Condition, Pod},
@@ -44,7 +45,7 @@ impl Controller for ImagePreheat {
                 wake.all(pods.map(|pod| Key::new(job.meta.namespace(), &pod.name)));
             }
         });
-        Ok(Declaration::new()
+        Ok(Footprint::declare(Declaration::new())
             .reconciler(Reconciler::new("preheat", plan).watch(pods).watch(jobs))
             .may(Grant::new(&[Verb::Get], DAEMON_SET))
             .may(Grant::new(&[Verb::Get], yurtstaticset::KIND))
@@ -79,15 +80,15 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
         return Ok(answer(false, "no DaemonSet or YurtStaticSet has a template for this pod"));
     };
     // A static pod's conditions name no version.
-    let images = || names::digest(json!(job::containers(next)).to_string(), 10);
-    let job_key = job::key(&pod.meta, &if version.is_empty() { images() } else { version.to_owned() });
+    let job_key = job::key(&pod.meta, &if version.is_empty() { puller::digest(next) } else { version.to_owned() });
 
     let Some(job) = view.get::<Job>(&job_key) else {
         let refusal = view.failures().iter().find(|it| it.verb == Verb::Create && matches!(it.code, 400 | 403 | 422));
-        return Ok(match refusal {
-            Some(refusal) => answer(false, &format!("job {} was refused: {}", job_key.name(), refusal.message)),
-            None => Plan::of(Change::create(JOB, job::render(&job_key, &pod, next), "yurthub asked for the images")),
-        });
+        if let Some(refusal) = refusal {
+            return Ok(answer(false, &format!("job {} was refused: {}", job_key.name(), refusal.message)));
+        }
+        let job = job::render(&job_key, &pod, next, Footprint::allowed_in(key.namespace(), view)?);
+        return Ok(Plan::of(Change::create(JOB, job, "yurthub asked for the images")));
     };
     let failure = job.failure();
     // The Job of an earlier pod of this name is about to be collected.

@@ -66,6 +66,24 @@ fn a_request_starts_a_job_whose_success_is_reported_with_the_version() {
 }
 
 #[test]
+fn a_puller_has_the_restrictions_of_its_workload_and_none_of_its_privileges() {
+    let mut cluster = outdated();
+    let context = json!({"privileged": true, "runAsUser": 7, "capabilities": {"add": ["NET_ADMIN"], "drop": ["ALL"]}});
+    let spec = json!({
+        "priorityClassName": "system-node-critical",
+        "securityContext": {"runAsNonRoot": true, "sysctls": [{"name": "net.core.somaxconn", "value": "1"}]},
+        "containers": [{"name": "main", "image": "v2", "securityContext": context}],
+    });
+    cluster.patch(DAEMON_SET, SET, &json!({"spec": {"template": {"spec": spec}}})).unwrap();
+    record_revision(&mut cluster);
+    ask(&mut cluster, &pod_key("n0"), "v2");
+
+    let spec = &cluster.get(JOB, JOB_KEY).unwrap()["spec"]["template"]["spec"];
+    assert_eq!((&spec["securityContext"], &spec["priorityClassName"]), (&json!({"runAsNonRoot": true}), &Value::Null));
+    assert_eq!(spec["containers"][0]["securityContext"], json!({"runAsUser": 7, "capabilities": {"drop": ["ALL"]}}));
+}
+
+#[test]
 fn a_failure_is_final_until_the_next_request() {
     let mut cluster = requested();
     fail_job(&mut cluster, "");

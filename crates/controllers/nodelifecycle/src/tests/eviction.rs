@@ -4,7 +4,7 @@ use super::*;
 
 /// The node `down` has just got its NoExecute taint. Its pod `web` tolerates that for `seconds`.
 fn draining(flags: &[&str], minor: u32, seconds: Option<i64>) -> Fleet {
-    let mut fleet = Fleet::new(flags, &["down", "live"]);
+    let mut fleet = Fleet::new(&[flags, &["--node-monitor-grace-period=40s"]].concat(), &["down", "live"]);
     fleet.set_server_minor_version(minor);
     fleet.start_pod("web", "down", seconds);
     fleet.silence(&["down"]);

@@ -1,6 +1,21 @@
 use super::*;
 
 #[test]
+fn the_grace_period_is_that_of_the_servers_release_unless_a_flag_gives_it() {
+    for (minor, flags, seconds) in
+        [(18, &[][..], 40), (31, &[], 40), (32, &[], 50), (35, &[], 50), (35, &["--node-monitor-grace-period=40s"], 40)]
+    {
+        let mut fleet = Fleet::new(flags, &["live", "plain"]);
+        fleet.set_server_minor_version(minor);
+        fleet.silence(&["plain"]);
+        fleet.run(seconds - 1);
+        assert_eq!(fleet.ready("plain"), "True", "1.{minor}");
+        fleet.run(1);
+        assert_eq!(fleet.ready("plain"), "Unknown", "1.{minor}");
+    }
+}
+
+#[test]
 fn a_silent_node_is_lost_when_its_grace_period_ends() {
     let mut fleet = Fleet::new(&[], &["live", "plain"]);
     fleet.start_pod("web", "plain", Some(300));

@@ -47,6 +47,8 @@ impl Fleet {
     fn new(flags: &[&str], nodes: &[&str]) -> Self {
         let mut fleet =
             Self { overlay: Overlay::with_flags(crate::CONTROLLERS, flags).unwrap(), live: BTreeSet::new() };
+        // The last release whose grace period is 40 s.
+        fleet.set_server_minor_version(31);
         for node in nodes {
             fleet.join(node, &json!({}));
         }

@@ -57,10 +57,10 @@ impl Failure {
 
     /// Nodes that are cut off together miss their deadlines up to one heartbeat apart, so the first waits until the
     /// zone's count holds them all. Those that were down with the whole fleet get a grace period to come back with it.
-    fn due(self, policy: &Policy, fleet_up_since: Option<Timestamp>) -> Timestamp {
+    fn due(self, policy: &Policy, fleet_up_since: Option<Timestamp>, view: &View<'_>) -> Timestamp {
         // Times are stored rounded down to the second.
-        let counted = after(after(self.since, policy.beat()), Duration::from_secs(1));
-        fleet_up_since.filter(|up| self.since <= *up).map_or(counted, |up| counted.max(policy.grace_from(up)))
+        let counted = after(after(self.since, policy.beat(view)), Duration::from_secs(1));
+        fleet_up_since.filter(|up| self.since <= *up).map_or(counted, |up| counted.max(policy.grace_from(up, view)))
     }
 }
 
@@ -84,7 +84,7 @@ fn plan(policy: &Policy, view: &View<'_>) -> Plan {
 
     let witnesses = nodes.iter().filter(|node| node.is_ready() && census::is_counted(&node.meta));
     let fleet_up_since =
-        witnesses.map(|node| ready_changed(node)).min().filter(|up| *up <= policy.grace_from(view.now()));
+        witnesses.map(|node| ready_changed(node)).min().filter(|up| *up <= policy.grace_from(view.now(), view));
     let mut by_zone = BTreeMap::<Zone<'_>, Members>::new();
     for node in &unready {
         by_zone.entry(Zone::of(&node.meta)).or_default().push(node.clone());
@@ -128,7 +128,7 @@ impl Drain<'_> {
             0
         });
         line.retain(|(_, failure)| {
-            let due = failure.due(self.policy, self.fleet_up_since);
+            let due = failure.due(self.policy, self.fleet_up_since, view);
             if now < due {
                 plan.look_again_at(due);
             }

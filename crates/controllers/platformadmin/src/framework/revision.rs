@@ -38,7 +38,7 @@ pub(crate) fn revise(found: Option<&Framework>, ledger: &Ledger<'_>, is_frozen: 
         };
         let release = framework.release().unwrap_or(user.release);
         framework.components.extend(if name == dock::NAME {
-            dock::entry(namespace, release, dock_image)
+            dock::entry(namespace, release, dock_image, ledger.view.server_minor_version())
         } else {
             catalogue::entry(name, release, &user.object.spec.image_registry)
         });

@@ -52,7 +52,7 @@ fn sites<'v>(view: &'v View<'_>) -> impl Iterator<Item = (Key, Census)> + 'v {
     pools.map(|pool| (pool.meta.key.clone(), Census::take(&pool.meta, view)))
 }
 
-pub(crate) fn reconciler(grace: Duration) -> Reconciler {
+pub(crate) fn reconciler(grace: Option<Duration>) -> Reconciler {
     let pools = Watch::<NodePool>::all().wakes(|delta, _, wake| {
         if delta.changes(|pool| (&pool.meta.annotations, condition::find(&pool.status.conditions, CONNECTED))) {
             wake.all(delta.new.map(|pool| pool.meta.key.clone()));
@@ -64,7 +64,7 @@ pub(crate) fn reconciler(grace: Duration) -> Reconciler {
             wake.all(pools.filter(|pool| autonomy::is_site(&pool.meta)).map(|pool| pool.meta.key.clone()));
         }
     });
-    Reconciler::new("siteautonomy", move |key, view| Ok(plan(key, view, grace)))
+    Reconciler::new("siteautonomy", move |key, view| Ok(plan(key, view, lease::grace_period(grace, view))))
         .watch(pools)
         .watch(nodes)
         .watch(lease::watch())

@@ -18,8 +18,8 @@ use yurt_api::{
 use yurt_records::{autonomy, lease, pod::Outage};
 use yurt_runtime::{Applied, Overlay};
 
-/// The default of `--node-monitor-grace-period`.
-pub(super) const GRACE: u64 = 40;
+/// The default of `--node-monitor-grace-period` on the overlay's release of Kubernetes.
+pub(super) const GRACE: u64 = 50;
 const HEARTBEAT: i64 = 10;
 pub(super) const HELD: [Option<i64>; 2] = [None, None];
 pub(super) const ORIGINAL: [Option<i64>; 2] = [Some(300), Some(300)];

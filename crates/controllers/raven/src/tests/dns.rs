@@ -68,5 +68,11 @@ fn a_growing_fleet_is_warned_of_long_before_the_map_is_full_and_never_overfills_
     grow_to(&mut site, 3300);
     assert_eq!((site.messages("HostsFileNearlyFull").len(), hosts(&site).lines().count()), (1, 3300));
     assert!(grow_to(&mut site, 4200) > 1 << 20);
-    assert_eq!((site.messages("HostsFileTooLarge").len(), hosts(&site).lines().count()), (1, 3300));
+    assert_eq!((site.messages("HostsFileTooLarge").len(), hosts(&site).lines().count()), (1, 4098));
+    assert_eq!(site.messages("NotInHostsFile").len(), 100);
+
+    site.add_node("elsewhere", "", 9);
+    site.set_address("a", "198.51.100.1");
+    assert!(hosts(&site).len() <= 1 << 20);
+    assert!(hosts(&site).ends_with("192.0.2.9\telsewhere\n198.51.100.1\ta"), "other sites are still served");
 }

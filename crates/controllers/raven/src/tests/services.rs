@@ -95,8 +95,36 @@ fn the_internal_endpoints_follow_the_proxy_past_empty_gateways_and_end_up_empty(
 #[test]
 fn an_address_that_the_server_would_refuse_costs_only_its_own_node() {
     let mut site = proxies(&json!({"Replicas": 2, "proxyHTTPSPort": "10250"}));
-    site.set_address("a", "127.0.0.1");
-    assert_eq!(addresses(&site, INTERNAL), ["192.0.2.2"]);
+    let refused = ["127.0.0.1", "::ffff:127.0.0.1", "169.254.7.7", "0.0.0.0", "192.0.02.1"];
+    for address in refused {
+        site.set_address("a", address);
+        assert_eq!(addresses(&site, INTERNAL), ["192.0.2.2"], "{address}");
+    }
+    let told = site.0.events().iter().filter(|event| event.reason == "UnusableAddress");
+    assert_eq!(told.map(|event| event.subject.key.name()).collect::<Vec<_>>(), refused.map(|_| "a"));
+
+    site.set_address("a", "::ffff:192.0.2.1");
+    assert_eq!(addresses(&site, INTERNAL), ["192.0.2.1", "192.0.2.2"]);
+}
+
+#[test]
+fn an_address_that_two_sites_share_may_be_stored_once() {
+    let mut site = proxies(&json!({"Replicas": 2, "proxyHTTPSPort": "10250"}));
+    site.set_address("b", "192.0.2.1");
+    let mut subsets = site.0.get(ENDPOINTS, INTERNAL).unwrap()["subsets"].clone();
+    subsets[0]["addresses"] = json!([subsets[0]["addresses"][0]]);
+    assert!(site.edit(ENDPOINTS, INTERNAL, &json!({"subsets": subsets})).is_empty());
+}
+
+#[test]
+fn a_gateway_that_lists_too_many_ports_loses_only_its_own() {
+    let all: Vec<_> = (1..=9000).map(|port: u16| port.to_string()).collect();
+    let mut site = proxies(&json!({"proxyHTTPPort": all.join(",")}));
+    site.add_gateway("modest", &[], &json!({"exposeType": "PublicIP", "proxyConfig": {"proxyHTTPSPort": "10250"}}));
+    let ports = internal_ports(&site);
+    assert_eq!((ports.len(), ports.last().unwrap().as_str()), (2000, "https-10250:10263"));
+    let told = site.0.events().iter().rfind(|event| event.reason == "TooManyProxyPorts").unwrap();
+    assert_eq!((told.subject.key.name(), told.message.contains("so 7001 are left out")), ("gw", true));
 }
 
 #[test]

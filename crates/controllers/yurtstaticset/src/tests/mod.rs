@@ -1,6 +1,7 @@
 //! The controller over the overlay, with the tests playing the kubelets and node-servant.
 
 mod admission;
+mod own_files;
 mod policy;
 mod takeover;
 mod upgrades;
