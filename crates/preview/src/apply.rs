@@ -7,6 +7,7 @@ use serde_json::Value;
 use yurt_api::{
     Key, Kind, Object,
     crd::CustomKind,
+    field_names::FieldNames,
     json,
     keys::LAST_APPLIED,
     kind::{NODE, SECRET},
@@ -20,6 +21,7 @@ use crate::{
     pods::Disruptions,
     report::{Input, Outcome, Reference},
     schema,
+    server_side::{ApplyFlags, Managers},
 };
 
 /// Only a write could ask the server who the caller is.
@@ -37,21 +39,24 @@ pub struct Namespaces<'a> {
 pub(crate) async fn apply(
     overlay: &mut Overlay,
     custom: &[&'static CustomKind],
-    Document { source, object }: Document,
+    document: Document,
     namespaces: &Namespaces<'_>,
+    flags: ApplyFlags<'_>,
     disruptions: &mut Disruptions,
 ) -> Input {
+    let (object, source) = (document.object(), document.source);
     let [api_version, kind, namespace, name] = ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
         .map(|path| object.pointer(path).map(json::text).unwrap_or_default().to_owned());
     let mut input = Input {
         source,
         object: Reference { api_version, kind, namespace, name },
+        field_manager: None,
         result: Outcome::Unchanged,
         error: None,
         warnings: Vec::new(),
         fields: Vec::new(),
     };
-    if let Err(error) = submit(overlay, custom, object, namespaces, &mut input).await {
+    if let Err(error) = submit(overlay, custom, object, namespaces, flags, &mut input).await {
         (input.result, input.error) = (Outcome::Refused, Some(format!("{} is refused: {error:#}", input.object)));
     }
     for difference in overlay.take_differences() {
@@ -72,6 +77,7 @@ async fn submit(
     custom: &[&'static CustomKind],
     mut wanted: Value,
     namespaces: &Namespaces<'_>,
+    flags: ApplyFlags<'_>,
     input: &mut Input,
 ) -> Result<()> {
     let Reference { api_version, kind, .. } = &input.object;
@@ -80,7 +86,14 @@ async fn submit(
     let custom = custom.iter().find(|custom| custom.kind == kind);
     let key = place(kind, &mut wanted, namespaces)?;
     input.object.namespace = key.namespace().into();
-    custom.map_or(Ok(()), |custom| schema::check(custom, &wanted))?;
+    match custom {
+        Some(custom) => schema::check(custom, &wanted)?,
+        None if kind.is_built_in() => match overlay.field_names(kind).await {
+            Ok(names) => schema::check_names(FieldNames(&names), &wanted)?,
+            Err(error) => input.warnings.push(format!("not everything could be checked for unknown fields: {error}")),
+        },
+        None => {}
+    }
 
     let live = overlay.fetch(kind, &key).await?;
     // Only a new Node brings its status along.
@@ -88,17 +101,22 @@ async fn submit(
         json::take(&mut wanted, &["status"]);
     }
     let convert = |object: Value, api_version: &str| match custom {
-        Some(custom) => custom.convert(object, api_version),
+        Some(custom) => Ok(custom.convert(object, api_version)?),
         None => Ok(object),
     };
     let mut merged = live.map(|live| convert(live, &input.object.api_version)).transpose()?.unwrap_or_default();
-    let mut last =
-        serde_json::from_str(json::text(&merged["metadata"]["annotations"][LAST_APPLIED])).unwrap_or_default();
-    json::take(&mut last, &["status"]);
-    drop_bookkeeping(&mut last);
-    let record = wanted.to_string();
-    json::object_at(&mut wanted, &["metadata", "annotations"]).insert(LAST_APPLIED.into(), record.into());
-    three_way_merge(kind, &mut merged, &last, &wanted);
+    let (managers, last) = (Managers::of(&merged), last_applied(&merged));
+    if let Some(manager) = managers.choose(flags, &wanted, &last) {
+        input.field_manager = Some(manager.into());
+        for conflict in managers.apply(manager, flags, (&mut merged, &wanted), convert)? {
+            ensure!(!flags.refuses_conflicts(), "{conflict}; leave it out, or add --force-conflicts");
+            input.warnings.push(format!("{conflict}, so the apply has to force conflicts"));
+        }
+    } else {
+        let record = wanted.to_string();
+        json::object_at(&mut wanted, &["metadata", "annotations"]).insert(LAST_APPLIED.into(), record.into());
+        three_way_merge(kind, &mut merged, &last, &wanted);
+    }
     // Only now, because `null` in a file removes a label.
     Object::<IgnoredAny>::from_value(&merged)?;
     if kind == SECRET {
@@ -106,7 +124,7 @@ async fn submit(
     }
 
     let verdict = overlay.propose(USER, kind, convert(merged, &kind.api_version())?).await?;
-    input.warnings = verdict.warnings;
+    input.warnings.extend(verdict.warnings);
     verdict.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
 }
 
@@ -130,6 +148,14 @@ fn place(kind: &Kind, object: &mut Value, namespaces: &Namespaces<'_>) -> Result
     let is_valid = if kind.is_built_in() { !name.contains(['/', '%']) } else { names::is_dns_subdomain(name) };
     ensure!(is_valid, "metadata.name: use lower-case letters, digits, dashes and dots");
     Ok(Key::new(json::text(&object["metadata"]["namespace"]), name))
+}
+
+/// What a client-side apply recorded.
+fn last_applied(live: &Value) -> Value {
+    let mut last = serde_json::from_str(json::text(&live["metadata"]["annotations"][LAST_APPLIED])).unwrap_or_default();
+    json::take(&mut last, &["status"]);
+    drop_bookkeeping(&mut last);
+    last
 }
 
 fn drop_bookkeeping(object: &mut Value) {

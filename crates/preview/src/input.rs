@@ -1,23 +1,35 @@
 //! The objects in the files that `-f` names.
 
 use std::{
+    collections::BTreeMap,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
+use yurt_api::extent::{Extent, MAX_VALUES};
+
+use crate::transcript::Transcript;
 
 const MAX_MEBIBYTES: usize = 32;
 const MAX_OBJECTS: usize = 100_000;
+const MAX_FILE_VALUES: usize = 2_000_000;
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
 /// One object, which has an `apiVersion`, a `kind` and a name.
 #[derive(Debug)]
 pub struct Document {
     pub(crate) source: String,
-    pub(crate) object: Value,
+    json: Box<str>,
+}
+
+impl Document {
+    pub(crate) fn object(&self) -> Value {
+        // The same call succeeded when the file was read.
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
 }
 
 /// Each path is a file, a folder of them, or `-` for standard input.
@@ -60,51 +72,69 @@ fn read(reader: impl Read) -> Result<String> {
 pub(crate) fn parse(source: &str, text: &str) -> Result<Vec<Document>> {
     let text = text.trim_start_matches('\u{feff}');
     // JSON objects may follow each other with nothing between them, which YAML does not allow.
-    let values = match serde_json::Deserializer::from_str(text).into_iter().collect() {
-        Ok(values) => values,
+    let transcripts = match serde_json::Deserializer::from_str(text).into_iter().take(MAX_OBJECTS + 1).collect() {
+        Ok(transcripts) => transcripts,
+        Err(too_large) if too_large.is_data() => bail!(too_large),
         Err(_) => parse_yaml(text)?,
     };
-    let mut documents = Vec::new();
-    for (position, value) in values.into_iter().filter(|value| !value.is_null()).enumerate() {
-        unpack(source, value, &mut documents).with_context(|| format!("document {}", position + 1))?;
+    ensure!(transcripts.len() <= MAX_OBJECTS, "it holds more than {MAX_OBJECTS} documents");
+    let mut contents = Contents { source, documents: Vec::new(), values: 0 };
+    for (position, Transcript(json)) in transcripts.into_iter().filter(|it| it.0 != "null").enumerate() {
+        contents.unpack(&json).with_context(|| format!("document {}", position + 1))?;
     }
-    Ok(documents)
+    Ok(contents.documents)
 }
 
-fn parse_yaml(text: &str) -> Result<Vec<Value>> {
+fn parse_yaml(text: &str) -> Result<Vec<Transcript>> {
     let mut options = serde_saphyr::Options::default();
     // A snippet could show a secret from a neighbouring line.
     options.with_snippet = false;
     // As kubectl reads `defaultMode: 0644`.
     options.legacy_octal_numbers = true;
     if let Some(budget) = &mut options.budget {
-        (budget.max_documents, budget.max_nodes, budget.max_events) = (MAX_OBJECTS, 4_000_000, 8_000_000);
+        // A key is a node too, and a map or list is two events.
+        (budget.max_documents, budget.max_nodes, budget.max_events) =
+            (MAX_OBJECTS, 2 * MAX_FILE_VALUES, 4 * MAX_FILE_VALUES);
     }
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| anyhow!("{error}"))
 }
 
-fn unpack(source: &str, mut object: Value, documents: &mut Vec<Document>) -> Result<()> {
-    ensure!(object.is_object(), "it is not a Kubernetes object");
-    let is_list = object["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
-    match object.get_mut("items").filter(|_| is_list).map(Value::take) {
-        Some(Value::Null) => {}
-        Some(Value::Array(items)) => {
-            for (position, item) in items.into_iter().enumerate() {
-                unpack(source, item, documents).with_context(|| format!("item {}", position + 1))?;
-            }
+/// The objects of one file.
+struct Contents<'s> {
+    source: &'s str,
+    documents: Vec<Document>,
+    values: usize,
+}
+
+impl Contents<'_> {
+    fn unpack(&mut self, json: &str) -> Result<()> {
+        let fields: BTreeMap<String, &RawValue> =
+            serde_json::from_str(json).ok().context("it is not a Kubernetes object")?;
+        let is_list = fields.get("kind").is_some_and(|kind| kind.get().ends_with("List\""));
+        let Some(items) = fields.get("items").filter(|_| is_list) else { return self.add(json) };
+        let items: Option<Vec<&RawValue>> =
+            serde_json::from_str(items.get()).ok().context("its items are not a list")?;
+        for (position, item) in items.into_iter().flatten().enumerate() {
+            self.unpack(item.get()).with_context(|| format!("item {}", position + 1))?;
         }
-        Some(_) => bail!("its items are not a list"),
-        None => {
-            for field in ["apiVersion", "kind", "metadata.name"] {
-                match field.split('.').fold(&object, |value, step| &value[step]) {
-                    Value::String(text) if !text.is_empty() => {}
-                    Value::String(_) | Value::Null => bail!("it has no {field}"),
-                    _ => bail!("its {field} must be text; put it in quotes"),
-                }
-            }
-            ensure!(documents.len() < MAX_OBJECTS, "the file holds more than {MAX_OBJECTS} objects");
-            documents.push(Document { source: source.to_owned(), object });
-        }
+        Ok(())
     }
-    Ok(())
+
+    fn add(&mut self, json: &str) -> Result<()> {
+        let values = Extent::of(json).values;
+        self.values += values;
+        ensure!(values <= MAX_VALUES, "it holds more than {MAX_VALUES} values");
+        ensure!(self.values <= MAX_FILE_VALUES, "the file holds more than {MAX_FILE_VALUES} values");
+        ensure!(self.documents.len() < MAX_OBJECTS, "the file holds more than {MAX_OBJECTS} objects");
+        let object: Value = serde_json::from_str(json)?;
+        for field in ["apiVersion", "kind", "metadata.name"] {
+            match field.split('.').fold(&object, |value, step| &value[step]) {
+                Value::String(text) if !text.is_empty() => {}
+                Value::String(_) | Value::Null => bail!("it has no {field}"),
+                _ => bail!("its {field} must be text; put it in quotes"),
+            }
+        }
+        self.documents.push(Document { source: self.source.to_owned(), json: json.into() });
+        Ok(())
+    }
 }

@@ -11,9 +11,11 @@ mod pods;
 mod report;
 mod schema;
 mod secrets;
+mod server_side;
 #[cfg(test)]
 mod tests;
 mod text;
+mod transcript;
 
 use std::collections::BTreeMap;
 
@@ -25,6 +27,7 @@ pub use self::{
     diff::{Field, changed_fields},
     input::{Document, read_documents},
     report::Report,
+    server_side::ApplyFlags,
     text::Style,
 };
 use self::{
@@ -38,13 +41,14 @@ pub async fn plan(
     custom: &[&'static CustomKind],
     documents: Vec<Document>,
     namespaces: &Namespaces<'_>,
+    flags: ApplyFlags<'_>,
 ) -> Report {
     overlay.set_defaults(defaults::restore);
     let mut disruptions = Disruptions::default();
     let mut changes = settle(&mut overlay, false, &mut disruptions).await;
     let mut inputs = Vec::new();
     for document in documents {
-        inputs.push(apply::apply(&mut overlay, custom, document, namespaces, &mut disruptions).await);
+        inputs.push(apply::apply(&mut overlay, custom, document, namespaces, flags, &mut disruptions).await);
     }
     if !inputs.is_empty() {
         changes.append(&mut settle(&mut overlay, true, &mut disruptions).await);

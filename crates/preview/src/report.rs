@@ -70,10 +70,13 @@ pub(crate) enum Outcome {
 
 /// What applying one object from a file would do to that object.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Input {
     pub(crate) source: String,
     #[serde(flatten)]
     pub(crate) object: Reference,
+    /// `None` for a client-side apply.
+    pub(crate) field_manager: Option<String>,
     pub(crate) result: Outcome,
     pub(crate) error: Option<String>,
     pub(crate) warnings: Vec<String>,

@@ -1,8 +1,8 @@
-//! The part of the API server's validation that catches typing mistakes in our kinds.
+//! The part of the API server's validation that catches typing mistakes.
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use yurt_api::{crd::CustomKind, json};
+use yurt_api::{crd::CustomKind, field_names::FieldNames, json, spelling};
 
 /// Refuses a version that `custom` lacks, an unknown field, and a value of the wrong type.
 pub(crate) fn check(custom: &CustomKind, object: &Value) -> Result<()> {
@@ -15,6 +15,11 @@ pub(crate) fn check(custom: &CustomKind, object: &Value) -> Result<()> {
     check_value("", &version["schema"]["openAPIV3Schema"], object)
 }
 
+/// Refuses an unknown field in an object of a built-in kind, as kubectl does.
+pub(crate) fn check_names(names: FieldNames<'_>, object: &Value) -> Result<()> {
+    names.unknown_in("", object).first().map_or(Ok(()), |field| Err(field.to_error().into()))
+}
+
 fn check_value(path: &str, schema: &Value, value: &Value) -> Result<()> {
     match (json::text(&schema["type"]), value) {
         ("object", Value::Object(fields)) => {
@@ -24,7 +29,11 @@ fn check_value(path: &str, schema: &Value, value: &Value) -> Result<()> {
                 match schema["properties"].get(name).or(schema.get("additionalProperties")) {
                     Some(schema) => check_value(&path, schema, inner)?,
                     None if is_open => {}
-                    None => bail!("{path}: there is no such field"),
+                    None => {
+                        let known =
+                            schema["properties"].as_object().into_iter().flatten().map(|(known, _)| known.as_str());
+                        bail!("{path}: there is no such field{}", spelling::suggestion(spelling::nearest(name, known)))
+                    }
                 }
             }
         }

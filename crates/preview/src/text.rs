@@ -122,7 +122,8 @@ impl Page {
         ] {
             let group: Vec<_> = inputs.iter().filter(|input| input.result == result).collect();
             self.some(1, &group, |page, input| {
-                page.line(1, colour, &format!("{verb} {}", input.object));
+                let way = input.field_manager.as_ref().map(|manager| format!(" (server-side, as {manager})"));
+                page.line(1, colour, &format!("{verb} {}{}", input.object, way.unwrap_or_default()));
                 input.error.iter().for_each(|error| page.line(3, RED, error));
                 page.some(3, &input.warnings, |page, warning| page.line(3, YELLOW, &format!("warning: {warning}")));
                 page.fields(&input.fields);

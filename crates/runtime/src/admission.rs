@@ -177,7 +177,13 @@ impl Request {
         self.admit_edited(fill)
     }
 
-    fn raw_object(&self) -> &str {
+    /// The text of the stored object, with all of its metadata.
+    pub fn raw_old_object(&self) -> Option<&str> {
+        self.old_object.as_deref().map(RawValue::get)
+    }
+
+    /// The text of the object as it would be stored, with all of its metadata.
+    pub fn raw_object(&self) -> &str {
         self.object.as_deref().map_or("null", RawValue::get)
     }
 
@@ -252,7 +258,8 @@ pub struct Refusal {
 
 /// An object that the API server must be willing to create for the request to be admitted.
 ///
-/// Only a 400 or 422 refuses. Any other failure, or running out of time, admits with a warning.
+/// Only a 400 or 422 refuses. Any other failure, or running out of time, admits with a warning. The server's own
+/// warnings are passed on.
 pub struct DryRun {
     pub kind: &'static Kind,
     pub object: Value,
@@ -313,6 +320,11 @@ impl Verdict {
     pub fn with_warnings(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
         self.warnings.extend(warnings.into_iter().map(cut).take(MAX_REMARKS.saturating_sub(self.warnings.len())));
         self
+    }
+
+    /// Goes on to another check, unless this one refuses. Neither may have a patch.
+    pub fn and_then(self, next: impl FnOnce() -> Self) -> Self {
+        if self.refusal.is_some() { self } else { next().with_warnings(self.warnings).if_creatable(self.dry_runs) }
     }
 
     pub fn if_creatable(mut self, dry_runs: impl IntoIterator<Item = DryRun>) -> Self {

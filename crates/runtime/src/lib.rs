@@ -20,6 +20,7 @@ mod change;
 mod declare;
 mod drive;
 mod event;
+mod field_check;
 mod inquiry;
 mod manager;
 mod onlooker;
@@ -38,8 +39,9 @@ pub use declare::{
 };
 pub use drive::{Panicked, RateLimit, Writer};
 pub use event::Event;
+pub use field_check::FieldCheck;
 pub use inquiry::Answer;
-pub use manager::Manager;
+pub use manager::{ConversionGate, Manager, OwnUser};
 pub use onlooker::{BlindSpot, Onlooker};
 pub use overlay::{Applied, Cause, Difference, Gap, Overlay, three_way_merge};
 pub use plan::{Failure, Plan};

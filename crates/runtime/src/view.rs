@@ -4,10 +4,10 @@ use std::{any::TypeId, cell::RefCell, collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use yurt_api::{Key, Kind, Object, Record};
+use yurt_api::{Key, Kind, Meta, Object, Record};
 
 use crate::{
-    Failure, Index, Route, Selection, Verb,
+    Failure, Index, Reconciler, Route, Selection, Verb,
     admission::User,
     cache::{Cache, Contents, Shard, Store, Unreadable},
     client::ApiError,
@@ -21,6 +21,8 @@ pub(crate) enum Query {
     List(&'static Kind, Selection, usize),
     /// The resources of an `apiVersion`.
     Discover(String),
+    /// The fields that a built-in kind has on this server.
+    FieldNames(&'static Kind),
     /// May the user do this in that namespace?
     Review(User, Verb, &'static Kind, String),
     /// A dry run of applying this JSON.
@@ -57,10 +59,12 @@ pub(crate) struct Notes {
 /// A read-only look at the cluster and the time.
 ///
 /// Failing to read never looks like "there is none". A decision that asks for an unreadable object or an unlisted kind
-/// is discarded and retried. One that lists a kind with an unreadable object goes ahead without its deletions.
+/// is discarded and retried. One whose listing may lack an unreadable object goes ahead without its deletions.
 pub struct View<'a> {
     cache: &'a Cache,
     now: Timestamp,
+    /// Whose plan it is for. What only others watch is hidden, so that their trouble is not its own.
+    pub(crate) reconciler: Option<&'a Reconciler>,
     pub(crate) failures: &'a [Failure],
     pub(crate) answers: Option<&'a Answers>,
     pub(crate) explaining: bool,
@@ -69,7 +73,15 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub(crate) fn new(cache: &'a Cache, now: Timestamp) -> Self {
-        Self { cache, now, failures: &[], answers: None, explaining: false, notes: RefCell::default() }
+        Self {
+            cache,
+            now,
+            reconciler: None,
+            failures: &[],
+            answers: None,
+            explaining: false,
+            notes: RefCell::default(),
+        }
     }
 
     pub fn now(&self) -> Timestamp {
@@ -88,29 +100,40 @@ impl<'a> View<'a> {
 
     /// `key` is a [`Key`], or the name of a cluster-scoped object.
     pub fn get<R: Record>(&self, key: impl AsRef<str>) -> Option<Arc<Object<R>>> {
-        let mut found = None;
-        self.read::<R>(|contents| {
-            if let Some(unreadable) = contents.unreadable.get(key.as_ref()) {
+        let (key, mut found) = (key.as_ref(), None);
+        self.read::<R>(Some(key), |contents| {
+            if let Some((_, unreadable)) = contents.unreadable.get(key) {
                 self.doubt(describe(unreadable));
             }
-            found = found.take().or_else(|| contents.objects.get(key.as_ref()).cloned());
+            found = found.take().or_else(|| contents.objects.get(key).cloned());
         });
         found
     }
 
     /// Every cached object of a kind, in key order. Prefer [`Self::find`]: cost should follow the change.
     pub fn list<R: Record>(&self) -> Vec<Arc<Object<R>>> {
-        self.collect("", |contents| contents.with_prefix(""))
+        self.collect(|_| true, |contents| contents.with_prefix(""))
     }
 
     pub fn list_in<R: Record>(&self, namespace: &str) -> Vec<Arc<Object<R>>> {
-        let prefix = format!("{namespace}/");
-        self.collect(&prefix, |contents| contents.with_prefix(&prefix))
+        self.collect(|meta| meta.namespace() == namespace, |contents| contents.with_prefix(&format!("{namespace}/")))
+    }
+
+    /// Those whose metadata `is_wanted`. An unreadable object that is not holds up no deletion.
+    pub fn list_where<R: Record>(&self, is_wanted: impl Fn(&Meta) -> bool) -> Vec<Arc<Object<R>>> {
+        let mut found = self.collect(&is_wanted, |contents| contents.with_prefix(""));
+        found.retain(|object| is_wanted(&object.meta));
+        found
+    }
+
+    /// Those that can be read, for a question on which no deletion rests.
+    pub fn list_readable<R: Record>(&self) -> Vec<Arc<Object<R>>> {
+        self.collect(|_| false, |contents| contents.with_prefix(""))
     }
 
     /// The objects that `index` files under `value`, in key order.
     pub fn find<R: Record>(&self, index: &'static Index<R>, value: impl AsRef<str>) -> Vec<Arc<Object<R>>> {
-        self.find_under("", index, value.as_ref())
+        self.find_among(index, value.as_ref(), |_| true)
     }
 
     /// The same, where all of them are in `namespace`. An unreadable object elsewhere then holds up no deletion.
@@ -120,7 +143,19 @@ impl<'a> View<'a> {
         index: &'static Index<R>,
         value: impl AsRef<str>,
     ) -> Vec<Arc<Object<R>>> {
-        self.find_under(&format!("{namespace}/"), index, value.as_ref())
+        self.find_among(index, value.as_ref(), |meta| meta.namespace() == namespace)
+    }
+
+    /// Those of them whose metadata `is_wanted`. An unreadable object that is not holds up no deletion.
+    pub fn find_where<R: Record>(
+        &self,
+        index: &'static Index<R>,
+        value: impl AsRef<str>,
+        is_wanted: impl Fn(&Meta) -> bool,
+    ) -> Vec<Arc<Object<R>>> {
+        let mut found = self.find_among(index, value.as_ref(), &is_wanted);
+        found.retain(|object| is_wanted(&object.meta));
+        found
     }
 
     /// Whether the kind has been listed whole, and every object of it in `namespace` can be read.
@@ -129,8 +164,14 @@ impl<'a> View<'a> {
         self.is_synced::<R>() && self.shards::<R>().filter_map(Shard::typed).all(is_whole)
     }
 
-    fn find_under<R: Record>(&self, prefix: &str, index: &'static Index<R>, value: &str) -> Vec<Arc<Object<R>>> {
-        self.collect(prefix, |contents| {
+    fn find_among<R: Record>(
+        &self,
+        index: &'static Index<R>,
+        value: &str,
+        matters: impl Fn(&Meta) -> bool,
+    ) -> Vec<Arc<Object<R>>> {
+        let would_miss = |meta: &Meta| matters(meta) && index.may_file(meta, value);
+        self.collect(would_miss, |contents| {
             contents.find(index, value).unwrap_or_else(|| {
                 self.doubt(format!("no watch of {} declares the index that was read", R::KIND));
                 Vec::new()
@@ -154,7 +195,7 @@ impl<'a> View<'a> {
     /// When the cache last lost an object of this kind. A missing one may have been there until then.
     pub fn last_deletion<R: Record>(&self) -> Option<Timestamp> {
         let mut latest = None;
-        self.read::<R>(|contents| latest = latest.max(contents.last_removal));
+        self.read::<R>(None, |contents| latest = latest.max(contents.last_removal));
         latest
     }
 
@@ -186,10 +227,12 @@ impl<'a> View<'a> {
     }
 
     fn shards<R: Record>(&self) -> impl Iterator<Item = &'a Shard> + use<'a, R> {
-        self.cache.shards_of(TypeId::of::<R>())
+        let reconciler = self.reconciler;
+        self.cache.shards_of(TypeId::of::<R>()).filter(move |shard| reconciler.is_none_or(|own| own.reads(shard)))
     }
 
-    fn read<R: Record>(&self, mut reader: impl FnMut(&Contents<R>)) {
+    /// With a `key`, a watch that could not hold that object need not be complete.
+    fn read<R: Record>(&self, key: Option<&str>, mut reader: impl FnMut(&Contents<R>)) {
         if self.shards::<R>().next().is_none() {
             self.doubt(format!("{} is read but not watched", R::KIND));
         }
@@ -199,20 +242,23 @@ impl<'a> View<'a> {
                 reader(&store.0.read());
             }
             // A store fills before its obstacle goes and empties after one comes, so look on both sides of the read.
-            if let Some(obstacle) = before.or(shard.obstacle()) {
+            if let Some(obstacle) = before.or(shard.obstacle())
+                && key.is_none_or(|key| shard.selection.may_select(&Key::cluster(key)))
+            {
                 self.doubt(obstacle.explain(R::KIND));
             }
         }
     }
 
+    /// `would_miss` says whether the result is incomplete without an unreadable object that has this metadata.
     fn collect<R: Record>(
         &self,
-        prefix: &str,
+        would_miss: impl Fn(&Meta) -> bool,
         select: impl Fn(&Contents<R>) -> Vec<Arc<Object<R>>>,
     ) -> Vec<Arc<Object<R>>> {
         let (mut found, mut shards) = (Vec::new(), 0);
-        self.read::<R>(|contents| {
-            if let Some((_, left_out)) = contents.unreadable.iter().find(|(key, _)| key.as_str().starts_with(prefix)) {
+        self.read::<R>(None, |contents| {
+            if let Some((_, left_out)) = contents.unreadable.values().find(|(meta, _)| would_miss(meta)) {
                 self.notes.borrow_mut().gap.get_or_insert_with(|| describe(left_out));
             }
             found.append(&mut select(contents));

@@ -9,7 +9,6 @@ mod placeholders;
 mod pool_references;
 mod removals;
 mod rollouts;
-mod spelling;
 #[cfg(test)]
 mod tests;
 

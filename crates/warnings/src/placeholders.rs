@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{
+    spelling,
     yurtappdaemon::YurtAppDaemon,
     yurtappoverrider::YurtAppOverrider,
     yurtappset::{Patch, YurtAppSet},
@@ -9,7 +10,7 @@ use yurt_api::{
 };
 use yurt_runtime::Edit;
 
-use crate::{MAX_WARNINGS, spelling};
+use crate::MAX_WARNINGS;
 
 const IN_TWEAKS: &str = "{{nodepool-name}}";
 const IN_OVERRIDERS: &str = "{{nodepool}}";

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use yurt_api::{
-    nodepool::NodePool, rolloutpolicy::RolloutPolicy, selector::LabelSelector, yurtappdaemon::YurtAppDaemon,
+    nodepool::NodePool, rolloutpolicy::RolloutPolicy, selector::LabelSelector, spelling, yurtappdaemon::YurtAppDaemon,
     yurtappoverrider::YurtAppOverrider, yurtappset::YurtAppSet,
 };
 use yurt_runtime::{Edit, View};
 
-use crate::{MAX_WARNINGS, spelling};
+use crate::MAX_WARNINGS;
 
 /// Each selector is tried on every pool, so the work must not grow with the request as well.
 const MAX_SELECTORS: usize = 500;

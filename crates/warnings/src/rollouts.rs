@@ -4,11 +4,12 @@ use serde::de::IgnoredAny;
 use yurt_api::{
     nodepool::NodePool,
     rolloutpolicy::{self, RolloutPolicy, TIME_ZONE, Wave},
+    spelling,
 };
 use yurt_rollout::Policy;
 use yurt_runtime::{Edit, View};
 
-use crate::{MAX_WARNINGS, spelling};
+use crate::MAX_WARNINGS;
 
 pub(crate) fn missing_policy(Edit { new, old }: &Edit<IgnoredAny>, view: &View<'_>) -> Vec<String> {
     let before = old.as_ref().and_then(|old| rolloutpolicy::named_by(&old.meta));

@@ -64,16 +64,18 @@ fn admission_names_the_field_at_fault() {
         (json!({"upgradeStrategy": {"maxUnavailable": 0}}), "spec.upgradeStrategy.maxUnavailable"),
         (container(json!({"name": "Not_A_Name", "image": "hub:1"})), "spec.template.spec.containers[0].name"),
         (container(json!({"name": "main", "image": "hub:1", "args": "text"})), "containers.args"),
+        (container(json!({"name": "main", "image": "hub:1", "fromTheFuture": true})), "containers[0].fromTheFuture"),
     ] {
         let ask = || fleet.static_sets().dry_run().try_patch("hub", json!({"spec": spec}));
         let refusal = eventually("a full check", ask, |answer| !answer.as_ref().is_ok_and(is_unchecked)).unwrap_err();
         assert!(refusal.code == 422 && refusal.message.contains(field), "{field}: {refusal}");
     }
-    let newer = container(json!({"name": "main", "image": "hub:1", "fromTheFuture": true}));
+    // The server knows this field, and nothing of ours does.
+    let newer = container(json!({"name": "main", "image": "hub:1", "lifecycle": {"stopSignal": "SIGUSR1"}}));
     fleet.static_sets().patch("hub", json!({"spec": newer}));
     fleet
         .config_maps()
-        .wait_for("yurt-static-set-hub", |map| text(&map["data"]["yurthub"]).contains("fromTheFuture: true"));
+        .wait_for("yurt-static-set-hub", |map| text(&map["data"]["yurthub"]).contains("stopSignal: SIGUSR1"));
 }
 
 #[test]

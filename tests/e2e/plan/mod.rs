@@ -4,6 +4,7 @@ mod files;
 mod fleet;
 mod old_versions;
 mod prediction;
+mod server_side;
 
 use std::{
     fs::File,

@@ -3,10 +3,10 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
-use clap::{ArgMatches, Args, Command, FromArgMatches};
+use clap::{ArgMatches, Args, Command, FromArgMatches, builder::NonEmptyStringValueParser};
 use yurt_api::{names, text::one_line};
 use yurt_install::Install;
-use yurt_preview::{Namespaces, Style};
+use yurt_preview::{ApplyFlags, Namespaces, Style};
 use yurt_runtime::Overlay;
 
 use super::{connect::Connection, output::Output};
@@ -17,6 +17,7 @@ pub(super) const NAME: &str = "plan";
 const EXAMPLES: &str = "Examples:
   yurt-manager plan
   yurt-manager plan -f pool.yaml -f set.yaml -n shop
+  yurt-manager plan -f set.yaml --server-side --field-manager=ci
   yurt-manager plan --controllers=nodepool,yurtappset -o json
 
 Exits 0 if there is nothing to do, 1 if there are changes, and 2 on an error.
@@ -31,6 +32,18 @@ struct Flags {
     /// The namespace of the objects in the files; otherwise that of the kubeconfig's context
     #[arg(long, short, value_name = "NAME")]
     namespace: Option<String>,
+
+    /// Apply the files server-side, or with =false client-side; otherwise each object as it was applied before
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    server_side: Option<bool>,
+
+    /// The field manager that applies the files; with --server-side the default is kubectl
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    field_manager: Option<String>,
+
+    /// With --server-side, take over the fields that other managers own
+    #[arg(long, requires = "server_side")]
+    force_conflicts: bool,
 
     /// Show every object and field, however many there are
     #[arg(long)]
@@ -61,10 +74,15 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
         eprintln!("warning: {remark}");
     }
     let documents = yurt_preview::read_documents(&flags.filename)?;
+    let apply = ApplyFlags {
+        server_side: flags.server_side,
+        field_manager: flags.field_manager.as_deref(),
+        force_conflicts: flags.force_conflicts,
+    };
     let report = flags.connection.run(options.kubeconfig().as_deref(), async |api| {
         let overlay = Overlay::load(controllers, &namespace, &kinds, &api).await?;
         let namespaces = Namespaces { given, default: api.default_namespace() };
-        Ok(yurt_preview::plan(overlay, &kinds, documents, &namespaces).await)
+        Ok(yurt_preview::plan(overlay, &kinds, documents, &namespaces, apply).await)
     })?;
     flags.output.print(&report, |colour| report.to_text(Style { colour, full: flags.full }))?;
     match report.failure() {

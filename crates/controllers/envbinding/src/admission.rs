@@ -14,7 +14,7 @@ use yurt_runtime::{
 use crate::{
     api::{self, Choice, Component, EngineName, Env, EnvBinding, Spec},
     author::{self, SigningKey},
-    patch,
+    patch, unknown_fields,
 };
 
 const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
@@ -78,15 +78,19 @@ fn attest(home: &Key, request: &Request, view: &View<'_>) -> Result<Verdict> {
     })
 }
 
-fn judge(request: &Request, _: &View<'_>) -> Result<Verdict> {
+fn judge(request: &Request, view: &View<'_>) -> Result<Verdict> {
     let new = request.object::<Raw>()?;
     if request.old_object::<Raw>().is_some_and(|old| old.spec == new.spec) {
         return Ok(Verdict::admit());
     }
     let binding = request.object::<EnvBinding<Spec>>()?;
     let errors = check(&binding.spec);
-    let warnings = if errors.is_empty() { warnings(&binding.spec) } else { Vec::new() };
-    Ok(Verdict::invalid(errors).with_warnings(warnings))
+    if !errors.is_empty() {
+        return Ok(Verdict::invalid(errors));
+    }
+    let old = request.old_object::<EnvBinding<Spec>>();
+    let verdict = unknown_fields::judge(&binding.spec, old.as_ref().map(|old| &old.spec), view)?;
+    Ok(verdict.with_warnings(warnings(&binding.spec)))
 }
 
 #[derive(Default)]

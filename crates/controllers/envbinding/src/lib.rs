@@ -20,6 +20,7 @@ mod status;
 mod step;
 #[cfg(test)]
 mod tests;
+mod unknown_fields;
 mod watches;
 
 use std::{path::PathBuf, time::Duration};

@@ -9,11 +9,13 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde_json::Value;
+use yurt_api::Key;
 
 use crate::{
-    Failure, View,
+    Failure, Plan, Reconciler, View,
     cache::Cache,
     client::{ApiClient, ApiError},
+    field_check,
     inquiry::{self, ACCESS_REVIEW, Output, Task},
     view::{Answers, Query},
 };
@@ -50,6 +52,7 @@ impl Reader for ApiClient {
             Query::Get(kind, key) => Ok(api.get(kind, key).await?.into_iter().collect()),
             Query::List(kind, selection, limit) => api.list(kind, selection, *limit).await,
             Query::Discover(api_version) => api.resources(api_version).await,
+            Query::FieldNames(kind) => field_check::read_in_time(&api, kind).await,
             Query::Review(user, verb, kind, namespace) => {
                 Ok(vec![api.dry_run(ACCESS_REVIEW, inquiry::review(user, *verb, kind, namespace)).await?])
             }
@@ -77,7 +80,30 @@ pub(crate) struct Decision<T> {
     pub(crate) gap: Option<String>,
 }
 
-pub(crate) async fn decide<T, R: Reader>(
+/// The reconciler's plan for `key`. `failures` are those of its last one.
+pub(crate) async fn plan_for(
+    reconciler: &Reconciler,
+    key: &Key,
+    cache: &Cache,
+    reader: &impl Reader,
+    now: Timestamp,
+    failures: &[Failure],
+) -> Result<Decision<Plan>> {
+    decide_as(Some(reconciler), cache, reader, now, failures, |view| (reconciler.planner)(key, view)).await
+}
+
+pub(crate) async fn decide<T>(
+    cache: &Cache,
+    reader: &impl Reader,
+    now: Timestamp,
+    failures: &[Failure],
+    function: impl Fn(&View<'_>) -> Result<T>,
+) -> Result<Decision<T>> {
+    decide_as(None, cache, reader, now, failures, function).await
+}
+
+async fn decide_as<T, R: Reader>(
+    reconciler: Option<&Reconciler>,
     cache: &Cache,
     reader: &R,
     now: Timestamp,
@@ -89,6 +115,7 @@ pub(crate) async fn decide<T, R: Reader>(
         let (mut queries, tasks) = {
             let mut view = View::new(cache, now);
             (view.failures, view.answers, view.explaining) = (failures, Some(&answers), R::EXPLAINS);
+            view.reconciler = reconciler;
             let result = catch_unwind(AssertUnwindSafe(|| function(&view))).map_err(|_| Panicked)?;
             let notes = view.notes.into_inner();
             if let Some(doubt) = notes.doubt {

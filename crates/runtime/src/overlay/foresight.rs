@@ -134,6 +134,12 @@ impl Overlay {
         Ok(served.map(|served| watched.find(|kind| kind.describes(api_version, name)).unwrap_or(served)))
     }
 
+    /// The fields that a built-in kind has in the live cluster, for [`yurt_api::field_names::FieldNames`].
+    pub async fn field_names(&self, kind: &Kind) -> Result<Value, ApiError> {
+        let Some(live) = &self.live else { return Ok(Value::Null) };
+        live.api.field_names(kind).await
+    }
+
     /// Like [`Self::get`], for an object that no controller need watch.
     pub async fn fetch(&mut self, kind: &'static Kind, key: &Key) -> Result<Option<Value>, ApiError> {
         let id = (kind, key.clone());

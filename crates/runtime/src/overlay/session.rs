@@ -122,6 +122,10 @@ impl Reader for Session<'_, '_> {
                     |kind: &&Kind| json!({"kind": kind.name, "name": kind.plural, "namespaced": kind.namespaced});
                 Ok(served.map(entry).collect())
             }
+            Query::FieldNames(kind) => match world.live {
+                Some(live) => Ok(vec![live.api.field_names(kind).await?]),
+                None => Ok(Vec::new()),
+            },
             Query::Review(user, verb, kind, namespace) => {
                 self.authorize(route, Verb::Create, ACCESS_REVIEW, None, &Key::default())?;
                 Ok(vec![json!({"status": {"allowed": world.allows(user, *verb, kind, namespace)}})])

@@ -75,8 +75,8 @@ fn every_key_that_the_product_uses_is_known() {
         collect_names(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder), &mut names);
     }
     assert!(names.contains("rollout-policy") && names.contains("edgex-name"), "{names:?}");
-    // The prefix alone, and our API group's version.
-    names.retain(|name| !["", POLICY.version].contains(&name.as_str()));
+    // The prefix alone, our API group's version, and the name of a signer.
+    names.retain(|name| !["", POLICY.version, "none"].contains(&name.as_str()));
     names.retain(|name| !Place::Label.knows(name) && !Place::Annotation.knows(name));
     assert!(names.is_empty(), "add these to the lists in fleet_keys.rs: {names:?}");
 }

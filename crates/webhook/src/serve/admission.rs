@@ -1,6 +1,7 @@
 //! AdmissionReviews, answered in the version that they came in.
 
 use std::{
+    collections::BTreeSet,
     sync::{Arc, LazyLock},
     time::Duration,
 };
@@ -12,21 +13,25 @@ use prometheus::{IntCounter, IntCounterVec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
-use yurt_api::text::one_line;
+use yurt_api::{crd::CustomKind, text::one_line};
 use yurt_runtime::{
     Hook, Panicked,
-    admission::{DryRun, Refusal, Request, Verdict},
+    admission::{DryRun, Phase, Refusal, Request, Verdict},
     cache::Cache,
     client::ApiClient,
     metrics,
 };
 
-use super::{Rejection, bad_request};
+use super::{Rejection, bad_request, conversion};
 
 /// Under the 3 s that the API server gives a hook on a built-in kind.
-const HANDLER_TIME: Duration = Duration::from_millis(2500);
+const OPEN_HANDLER_TIME: Duration = Duration::from_millis(2500);
+/// With the dry runs, under the 10 s that it gives a hook on one of ours.
+const CLOSED_HANDLER_TIME: Duration = Duration::from_secs(6);
 /// For all the dry runs of one request.
 const DRY_RUN_TIME: Duration = Duration::from_secs(3);
+/// One request that a busy server turns away must leave time for the others.
+const THROTTLED_TIME: Duration = Duration::from_secs(1);
 const DRY_RUNS_AT_ONCE: usize = 8;
 
 static PANICS: LazyLock<IntCounter> =
@@ -42,17 +47,30 @@ struct Review {
     request: Request,
 }
 
+/// What the dry runs of one request have to say, short of a refusal.
+#[derive(Default)]
+struct Remarks {
+    /// The server's. Many pools' workloads draw the same ones.
+    warnings: BTreeSet<String>,
+    /// Why one was not made.
+    unchecked: Option<String>,
+}
+
 pub(super) struct Judge {
     hook: Hook,
+    /// The kind of a validating hook, if it has several versions.
+    converted: Option<&'static CustomKind>,
     cache: Arc<Cache>,
     api: ApiClient,
 }
 
 impl Judge {
-    pub(super) fn new(hook: Hook, cache: Arc<Cache>, api: ApiClient) -> Self {
+    pub(super) fn new(hook: Hook, kinds: &[&'static CustomKind], cache: Arc<Cache>, api: &ApiClient) -> Self {
         LazyLock::force(&PANICS);
         UNDECIDED.with_label_values(&[hook.path]);
-        Self { hook, cache, api }
+        let is_converted = |custom: &&CustomKind| custom.kind == hook.kind && !custom.conversions.is_empty();
+        let converted = kinds.iter().copied().find(is_converted).filter(|_| hook.phase == Phase::Validating);
+        Self { hook, converted, cache, api: api.with_patience(THROTTLED_TIME) }
     }
 
     pub(super) async fn answer(self: Arc<Self>, body: Vec<u8>) -> Result<String, Rejection> {
@@ -67,36 +85,42 @@ impl Judge {
     }
 
     async fn judge(&self, request: &Request) -> Result<Verdict> {
-        let verdict = timeout(HANDLER_TIME, self.hook.judge(request, &self.cache, &self.api)).await;
+        let limit = if self.hook.fails_open() { OPEN_HANDLER_TIME } else { CLOSED_HANDLER_TIME };
+        let verdict = timeout(limit, self.hook.judge(request, &self.cache, &self.api)).await;
         let mut verdict = verdict.context("the API server did not answer in time")??;
-        let dry_runs = std::mem::take(&mut verdict.dry_runs);
-        if verdict.refusal.is_none() {
-            let mut unchecked = None;
-            match timeout(DRY_RUN_TIME, self.first_refusal(dry_runs, &mut unchecked)).await {
-                Ok(refusal) => verdict.refusal = refusal,
-                Err(_) => unchecked = Some(format!("there was no answer within {DRY_RUN_TIME:?}")),
-            }
-            verdict
-                .warnings
-                .extend(unchecked.map(|why| format!("not everything could be checked by a dry run: {why}")));
+        if let Some(custom) = self.converted.filter(|_| verdict.refusal.is_none()) {
+            verdict.refusal = Verdict::invalid(conversion::check_fit(custom, request)).refusal;
         }
-        Ok(verdict)
+        let dry_runs = std::mem::take(&mut verdict.dry_runs);
+        if verdict.refusal.is_some() {
+            return Ok(verdict);
+        }
+        let mut remarks = Remarks::default();
+        match timeout(DRY_RUN_TIME, self.first_refusal(dry_runs, &mut remarks)).await {
+            Ok(refusal) => verdict.refusal = refusal,
+            Err(_) => remarks.unchecked = Some(format!("there was no answer within {DRY_RUN_TIME:?}")),
+        }
+        verdict
+            .warnings
+            .extend(remarks.unchecked.map(|why| format!("not everything could be checked by a dry run: {why}")));
+        Ok(verdict.with_warnings(remarks.warnings))
     }
 
-    async fn first_refusal(&self, dry_runs: Vec<DryRun>, unchecked: &mut Option<String>) -> Option<Refusal> {
+    async fn first_refusal(&self, dry_runs: Vec<DryRun>, remarks: &mut Remarks) -> Option<Refusal> {
         let attempts = dry_runs.into_iter().map(|DryRun { kind, object, blame }| {
             let api = self.api.clone();
-            async move { api.dry_run(kind, object).await.err().map(|error| (error, blame)) }
+            async move { (api.dry_run_warnings(kind, object).await, kind, blame) }
         });
         let mut results = stream::iter(attempts.collect::<Vec<_>>()).buffered(DRY_RUNS_AT_ONCE);
-        while let Some(result) = results.next().await {
+        while let Some((result, kind, blame)) = results.next().await {
             match result {
-                Some((error, blame)) if matches!(error.code, 400 | 422) => {
+                Ok(warnings) => remarks.warnings.extend(warnings.iter().map(|text| format!("in the {kind}: {text}"))),
+                Err(error) if matches!(error.code, 400 | 422) => {
                     return Some(Refusal { code: 422, errors: blame(&error) });
                 }
                 // The server checks the name last, so an object that already exists has passed everything else.
-                Some((error, _)) if error.code != 409 => *unchecked = Some(error.message),
-                _ => {}
+                Err(error) if error.code == 409 => {}
+                Err(error) => remarks.unchecked = Some(error.message),
             }
         }
         None

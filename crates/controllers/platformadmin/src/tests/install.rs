@@ -215,3 +215,15 @@ fn the_whole_catalogue_survives_being_written_as_yaml() {
     }
     assert_eq!(framework["components"][13]["name"], "yurt-iot-dock");
 }
+
+#[test]
+fn the_dock_has_no_field_that_the_server_lacks() {
+    for (minor, has_profile) in [(18, false), (19, true)] {
+        let mut cluster = cluster();
+        cluster.set_server_minor_version(minor);
+        cluster.put(KIND, platform("a", &json!({"nodepools": ["east"], "components": components(&["yurt-iot-dock"])})));
+        cluster.settle().unwrap();
+        let security = &template(&cluster, "iot/a-yurt-iot-dock")["template"]["spec"]["securityContext"];
+        assert_eq!(security["seccompProfile"].is_object(), has_profile);
+    }
+}

@@ -1,22 +1,24 @@
 //! What a hurried person probably meant.
 
 /// The candidate that `typed` is nearest to, if it is within a slip or two. Case and surrounding spaces do not count.
-pub(crate) fn nearest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+pub fn nearest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     let typed = typed.trim().to_lowercase();
     // Two slips turn one short word into another.
     let most = if typed.len() > 5 { 2 } else { 1 };
-    let distances = candidates.into_iter().filter_map(|candidate| Some((slips(&typed, candidate, most)?, candidate)));
+    let distances = candidates
+        .into_iter()
+        .filter_map(|candidate| Some((slips(&typed, &candidate.to_lowercase(), most)?, candidate)));
     distances.min().map(|(_, candidate)| candidate)
 }
 
 /// How many letters were added, dropped, changed or swapped, if no more than `most`.
-pub(crate) fn slips(typed: &str, meant: &str, most: usize) -> Option<usize> {
+pub fn slips(typed: &str, meant: &str, most: usize) -> Option<usize> {
     // Comparing lengths first keeps a huge text cheap.
     let distance = (typed.len().abs_diff(meant.len()) <= most).then(|| strsim::osa_distance(typed, meant))?;
     (distance <= most).then_some(distance)
 }
 
-/// The end of a warning.
-pub(crate) fn suggestion(meant: Option<&str>) -> String {
+/// The end of a message.
+pub fn suggestion(meant: Option<&str>) -> String {
     meant.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default()
 }
