@@ -1,13 +1,17 @@
 //! The objects that an install needs, derived from the controllers' declarations.
 
+mod first_pool;
+mod identity;
 mod rbac;
 pub mod upgrade;
 
 use serde_json::{Value, json};
-use yurt_api::crd::CustomKind;
-use yurt_runtime::{Declaration, Enabled, Grant, Hook, Manager, Verb, admission::Phase, client::ApiClient};
+use yurt_api::{crd::CustomKind, nodepool};
+use yurt_runtime::{Declaration, Enabled, Grant, Hook, Manager, OwnUser, Verb, admission::Phase, client::ApiClient};
 use yurt_webhook::{CONVERT_PATH, Endpoint, Keeper, Storage};
 
+pub use first_pool::wait_for_webhooks;
+pub use identity::identify;
 pub use rbac::rules;
 
 use self::upgrade::{Crds, Dependents, WebhookService};
@@ -15,6 +19,8 @@ use self::upgrade::{Crds, Dependents, WebhookService};
 /// One choice of controllers, and where they run.
 pub struct Install {
     pub namespace: String,
+    /// The one that the controllers were declared with.
+    pub user: OwnUser,
     pub controllers: Vec<Enabled>,
     /// Every kind that the binary defines. Objects of a kind outlive its controller, and must still convert.
     pub kinds: Vec<&'static CustomKind>,
@@ -45,10 +51,11 @@ impl Install {
         self.base_grants().into_iter().chain(declared).collect()
     }
 
-    /// What one controller needs, applying its CRDs included.
+    /// What one controller needs, applying its CRDs and waiting for its webhooks included.
     pub fn grants_for(&self, declaration: &Declaration) -> Vec<Grant> {
         let used = self.kinds.iter().filter(|custom| uses(declaration, custom));
-        declaration.grants().chain(used.flat_map(|custom| Crds::grants(custom))).collect()
+        let waiting = declaration.hooks.iter().any(|hook| hook.kind == nodepool::KIND).then(first_pool::grant);
+        declaration.grants().chain(used.flat_map(|custom| Crds::grants(custom))).chain(waiting).collect()
     }
 
     /// The kinds of ours that the enabled controllers define, read or write.

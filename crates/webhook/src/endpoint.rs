@@ -7,6 +7,8 @@ use yurt_api::{Kind, kind};
 use yurt_runtime::{Hook, admission::Phase};
 
 pub const CONVERT_PATH: &str = "/convert";
+/// In seconds, for the hooks on built-in kinds.
+pub(crate) const FAIL_OPEN_TIMEOUT: u8 = 3;
 
 /// The webhook configuration that holds the hooks of one phase.
 pub fn configuration(phase: Phase) -> (&'static Kind, &'static str) {
@@ -48,7 +50,7 @@ impl Endpoint {
 
     /// A hook's entry in its webhook configuration.
     pub fn entry(&self, hook: &Hook) -> Value {
-        let (policy, timeout) = if hook.fails_open() { ("Ignore", 3) } else { ("Fail", 10) };
+        let (policy, timeout) = if hook.fails_open() { ("Ignore", FAIL_OPEN_TIMEOUT) } else { ("Fail", 10) };
         let versions: Vec<_> = std::iter::once(hook.kind.version).chain(hook.kind.fallback_version).collect();
         json!({
             "name": hook.name,

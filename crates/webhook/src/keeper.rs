@@ -156,9 +156,9 @@ impl Keeper {
         let name = self.publisher.endpoint.server_name();
         let ((stored, material), wrote) = writer
             .reconcile(cache, |view| {
-                let stored = self.storage.load(view)?;
-                let material = stored.renewed(&name, &Publisher::trusted(view), view.now())?;
-                Ok((self.storage.plan(view, &material), (stored, material)))
+                let loaded = self.storage.load(view)?;
+                let material = loaded.material.renewed(&name, &Publisher::trusted(view), view.now())?;
+                Ok((self.storage.plan(&loaded, &material), (loaded.material, material)))
             })
             .await?;
         if wrote || material != stored {

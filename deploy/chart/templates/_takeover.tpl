@@ -16,3 +16,16 @@
 {{- end }}
 {{- if $found }}true{{ end }}
 {{- end }}
+
+{{/*
+"true" if a release of another name or namespace has left this RBAC object. Helm would refuse to adopt it, and it
+serves as it is. Takes (list $ kind name).
+*/}}
+{{- define "yurt-manager.leftByAnother" -}}
+{{- $release := (first .).Release }}
+{{- with lookup "rbac.authorization.k8s.io/v1" (index . 1) "" (last .) }}
+  {{- $marks := .metadata.annotations | default dict }}
+  {{- $owner := list (get $marks "meta.helm.sh/release-namespace") (get $marks "meta.helm.sh/release-name") }}
+  {{- if and (compact $owner) (not (deepEqual $owner (list $release.Namespace $release.Name))) }}true{{ end }}
+{{- end }}
+{{- end }}

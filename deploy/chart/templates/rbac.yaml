@@ -5,11 +5,6 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
 
 {{- $needed := (include "yurt-manager.needs" . | fromJson).rules }}
-{{- if include "yurt-manager.takingOver" . }}
-  {{- /* Upstream's pod exits, and takes the webhooks with it, ten seconds after it last renewed its Lease. */}}
-  {{- $renew := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "update") }}
-  {{- $needed = append $needed (set $renew "namespace" .Release.Namespace) }}
-{{- end }}
 {{- $byNamespace := dict }}
 {{- range $needed }}
   {{- $namespace := .namespace | default "" }}

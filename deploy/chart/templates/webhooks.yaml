@@ -22,16 +22,34 @@ metadata:
 {{- $kind := printf "%sWebhookConfiguration" (title $phase) }}
 {{- $name := printf "yurt-manager-%s-webhook-configuration" $phase }}
 {{- $entries := get $needs $phase }}
+{{- $stored := get (lookup "admissionregistration.k8s.io/v1" $kind "" $name) "webhooks" | default list }}
 {{- if $takingOver }}
   {{- /* Upstream's pods still answer, so their list stays. The manager changes it once they are gone. */}}
-  {{- $entries = get (lookup "admissionregistration.k8s.io/v1" $kind "" $name) "webhooks" | default list }}
+  {{- $entries = $stored }}
   {{- range $entries }}{{ $_ := unset .clientConfig "caBundle" }}{{ end }}
+{{- else }}
+  {{- /* An operator's edits stay. Helm 3 would undo those of a field that is rendered here, and Helm 4 would fail. */}}
+  {{- range $entry := $entries }}
+    {{- $path := $entry.clientConfig.service.path }}
+    {{- range $stored }}
+      {{- $address := .clientConfig.url | default (dig "service" "path" "" .clientConfig) }}
+      {{- if and (eq .name $entry.name) (hasSuffix $path $address) }}
+        {{- $_ := set $entry "timeoutSeconds" .timeoutSeconds }}
+        {{- $_ := set $entry "failurePolicy" .failurePolicy }}
+        {{- $_ := omit .clientConfig "caBundle" | set $entry "clientConfig" }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
 metadata:
   {{- include "yurt-manager.metadata" (list $ $name) | nindent 2 }}
+  {{- if $takingOver }}
+  # The manager shortens upstream's timeouts once for each value.
+  annotations: {fleet.yurtmanager.io/takeover: {{ quote $.Release.Revision }}}
+  {{- end }}
 {{- with $entries }}
 webhooks: {{- toYaml . | nindent 2 }}
 {{- end }}

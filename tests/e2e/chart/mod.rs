@@ -5,6 +5,7 @@ pub(crate) mod helm;
 mod operations;
 mod outage;
 mod prometheus;
+mod releases;
 mod rendering;
 pub(crate) mod takeover;
 

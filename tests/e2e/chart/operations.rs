@@ -21,18 +21,19 @@ use super::{
 };
 
 pub(super) const HOME: &str = "fleet-system";
+const ELSEWHERE: &str = "edge-system";
 
 #[test]
 #[ignore = "needs YURT_CONDA, YURT_NAMESPACES, containerd, runc, busybox, prometheus"]
 fn the_chart_installs_restarts_fails_open_is_scraped_and_uninstalls() {
-    let helm = Helm::new(4, HOME);
+    let (helm, elsewhere) = (Helm::new(4, HOME), Helm::new(4, ELSEWHERE));
     isolated(|inside| {
         let start = Instant::now();
         let passed = |step: &str| println!("{:>4} s  {step}", start.elapsed().as_secs());
         let cluster = inside.cluster().start();
         let node = inside.node(&cluster);
         prepare(&cluster, &node);
-        let helm = helm.on(&cluster);
+        let (helm, elsewhere) = (helm.on(&cluster), elsewhere.on(&cluster));
         passed("the node is ready");
 
         installs(&cluster, &helm);
@@ -45,9 +46,9 @@ fn the_chart_installs_restarts_fails_open_is_scraped_and_uninstalls() {
         passed("frozen, and scaled to zero");
         prometheus::finds_every_metric(&cluster, &pool);
         passed("Prometheus");
-        uninstalls_and_adopts_again(&cluster, &helm, &pool);
-        passed("uninstall and reinstall");
-        helm.run("uninstall", &WAIT);
+        uninstalls_and_adopts_again(&cluster, &helm, &elsewhere, &pool);
+        passed("uninstall, and install in another namespace");
+        elsewhere.run("uninstall", &WAIT);
         the_kustomization_installs_the_same(&cluster);
         passed("kubectl apply -k");
     });
@@ -55,7 +56,6 @@ fn the_chart_installs_restarts_fails_open_is_scraped_and_uninstalls() {
 
 fn installs(cluster: &Cluster, helm: &Helm) {
     helm.ours("install", &[&WAIT[..], &["--create-namespace"]].concat());
-    wait_routed(cluster, HOME);
     let pool = json!({"kind": "NodePool", "metadata": {"name": "first"}, "spec": {"type": "Edge"}});
     let pool = cluster.pools().create(pool);
     assert_eq!(pool["metadata"]["labels"]["nodepool.openyurt.io/type"], "edge", "the mutating webhook sets it");
@@ -149,7 +149,7 @@ pub(super) fn wait_for_replicas(cluster: &Cluster, namespace: &str) {
     wait_routed(cluster, namespace);
 }
 
-fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, pool: &str) {
+fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, elsewhere: &Helm, pool: &str) {
     let (doomed, collected) = (cluster.namespace(), cluster.namespace());
     for namespace in [&doomed, &collected] {
         run_set(cluster, namespace, "app", pool);
@@ -184,8 +184,7 @@ fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, pool: &str) {
     cluster.pods(&collected).wait_for_list(<[Value]>::is_empty);
 
     let audit = cluster.audit();
-    helm.ours("install", &WAIT);
-    wait_routed(cluster, HOME);
+    elsewhere.ours("install", &[&WAIT[..], &["--create-namespace"]].concat());
     assert_eq!(name(&old_version.get(pool)), pool);
     audit.wait_quiet(Duration::from_secs(3));
     assert_eq!(audit.forbidden(), []);
@@ -206,7 +205,7 @@ fn release_finalizers_as_the_manual_says(cluster: &Cluster) {
 }
 
 fn the_kustomization_installs_the_same(cluster: &Cluster) {
-    manager_pods(cluster, HOME).wait_for_list(<[Value]>::is_empty);
+    manager_pods(cluster, ELSEWHERE).wait_for_list(<[Value]>::is_empty);
     let overlay = scratch_dir();
     std::os::unix::fs::symlink(repository("deploy/kustomize"), overlay.path().join("base")).unwrap();
     let image =

@@ -230,6 +230,6 @@ fn upstream_keeps_its_lease_and_webhooks_through_every_upgrade_that_leaves_its_p
 
     replica_sets.delete(name(&older));
     helm.ours("upgrade", &[]);
-    assert!(!may_renew());
+    assert!(may_renew(), "we renew the Lease in the same way");
     assert_ne!(webhook_entries(&cluster), older_list);
 }

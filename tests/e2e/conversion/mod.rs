@@ -1,5 +1,8 @@
 //! Node conversion. No Job controller runs here: the tests end the Jobs themselves.
 
+mod outside;
+mod refusals;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -136,7 +139,9 @@ fn a_job_of_upstream_is_adopted_and_equals_ours() {
 
     cluster.api("v1", "configmaps").within("kube-system").wait_for("yurt-manager-node-conversion", |_| true);
     set_pool(&cluster, "node-c", Some(&pool));
-    let ours = running_job(&cluster, "node-c", "convert");
+    let mut ours = running_job(&cluster, "node-c", "convert");
+    // The one difference that we chose.
+    assert_eq!(ours["spec"].as_object_mut().unwrap().remove("activeDeadlineSeconds"), Some(1800.into()));
     let comparable =
         |job: &Value, node| job["spec"].to_string().replace(node, "").replace(text(&job["metadata"]["uid"]), "");
     assert_eq!(comparable(&ours, "node-c"), comparable(&begun[0], "node-a"));

@@ -148,4 +148,28 @@ fn our_entries_are_kept_right_and_nobody_elses_are_touched() {
     manager.stop();
     let _manager = setup.spawn();
     eventually("the entry to return", node_entry, |entry| *entry == edited);
+    the_default_timeout_is_shortened_once_for_each_takeover(&cluster);
+}
+
+fn the_default_timeout_is_shortened_once_for_each_takeover(cluster: &Cluster) {
+    let is_node = |entry: &Value| entry["name"] == "mutate.core.v1.node.openyurt.io";
+    // The manager restores the CA in the write that would change the timeout.
+    let ten_becomes = |annotations: Value| {
+        configurations(cluster).update(MUTATING, |stored| {
+            let kept = yurt_api::json::object_at(stored, &["metadata", "annotations"]);
+            kept.extend(annotations.as_object().unwrap().clone());
+            kept.retain(|_, value| !value.is_null());
+            let entry = stored["webhooks"].as_array_mut().unwrap().iter_mut().find(|entry| is_node(entry)).unwrap();
+            (entry["timeoutSeconds"], entry["clientConfig"]["caBundle"]) = (10.into(), Value::Null);
+        });
+        let entry = |stored: &Value| items(&stored["webhooks"]).iter().find(|entry| is_node(entry)).cloned().unwrap();
+        let stored = configurations(cluster).wait_for(MUTATING, |it| entry(it)["clientConfig"]["caBundle"].is_string());
+        entry(&stored)["timeoutSeconds"].as_u64().unwrap()
+    };
+    let upstreams = configurations(cluster).get(MUTATING)["webhooks"].to_string();
+    assert_eq!(ten_becomes(json!({})), 10);
+    assert_eq!(ten_becomes(json!({"yurt-manager-template": upstreams})), 3);
+    assert_eq!(ten_becomes(json!({})), 10);
+    assert_eq!(ten_becomes(json!({"fleet.yurtmanager.io/takeover": "4"})), 3);
+    assert_eq!(ten_becomes(json!({"fleet.yurtmanager.io/takeover": null})), 10);
 }

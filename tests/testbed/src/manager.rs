@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     ops::Deref,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
     sync::Arc,
@@ -170,8 +171,14 @@ impl ManagerSetup {
         let run = crate::unique(account);
         let token = self.plane.account_token(&self.namespace, account);
         let kubeconfig = self.plane.write_kubeconfig_for(&self.server_url, &self.server_ca, &run, &token);
+        self.spawn_with(&kubeconfig)
+    }
+
+    /// The same with other credentials, whose requests the audit may not record.
+    #[track_caller]
+    pub fn spawn_with(&self, kubeconfig: &Path) -> Manager {
         let mut command = self.command(&[]);
-        let log = self.plane.folder().join(format!("{run}.manager.out"));
+        let log = self.plane.folder().join(format!("{}.manager.out", crate::unique("run")));
         Manager { process: Process::spawn(command.arg("--kubeconfig").arg(kubeconfig), &log), setup: self.clone() }
     }
 
@@ -193,7 +200,8 @@ impl ManagerSetup {
             format!("--health-probe-addr=127.0.0.1:{probes}"),
         ];
         if self.upstream_source.is_some() {
-            command.env("WEBHOOK_PORT", webhook.to_string());
+            // A Go program's own name becomes its name in `managedFields`.
+            command.arg0("yurt-manager").env("WEBHOOK_PORT", webhook.to_string());
         } else {
             flags.push("--webhook-bind-address=127.0.0.1".into());
         }

@@ -126,7 +126,7 @@ impl Options {
         ensure!(names::is_dns_label(&namespace), "--working-namespace: {namespace:?} cannot name a namespace");
         let chosen = selection::choose(&self.controllers, &self.disable_independent_webhooks)?;
         let names = chosen.enabled.iter().map(|registration| registration.name).collect();
-        let settings = Settings { namespace: namespace.clone(), controllers: names };
+        let settings = Settings { namespace: namespace.clone(), controllers: names, ..Settings::default() };
         let controllers = chosen.enabled.iter().map(|registration| registration.enable(matches, &settings));
 
         let mut kinds: Vec<_> = controllers::all().flat_map(|registration| registration.defines).copied().collect();
@@ -152,10 +152,8 @@ impl Options {
         } else {
             Endpoint::Service { namespace: namespace.clone(), name }
         };
-        Ok((
-            Install { namespace, controllers: controllers.collect::<Result<_>>()?, kinds, service, endpoint, storage },
-            chosen.remarks,
-        ))
+        let (controllers, user) = (controllers.collect::<Result<_>>()?, settings.user.clone());
+        Ok((Install { namespace, user, controllers, kinds, service, endpoint, storage }, chosen.remarks))
     }
 
     fn webhook_port(&self) -> Result<u16> {

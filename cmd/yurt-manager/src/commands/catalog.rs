@@ -19,7 +19,7 @@ pub(super) fn command() -> Command {
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let (install, _) = Options::from_arg_matches(matches)?.install(matches)?;
     let names = controllers::all().map(|registration| registration.name).collect();
-    let settings = Settings { namespace: install.namespace.clone(), controllers: names };
+    let settings = Settings { namespace: install.namespace.clone(), controllers: names, user: install.user.clone() };
     let mut described = Vec::new();
     for registration in controllers::all() {
         let declaration = registration.enable(matches, &settings)?.declaration;

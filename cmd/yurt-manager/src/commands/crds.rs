@@ -16,6 +16,8 @@ pub(super) const NAME: &str = "crds";
 enum Step {
     /// Create and upgrade them, keeping every stored version
     Apply,
+    /// Wait up to 4 minutes until the API server reaches the webhooks, so that a pool can be created
+    Wait,
     /// Stop serving the versions that would need the manager once it is uninstalled
     Withdraw,
     /// Store every object in its newest version; an older OpenYurt cannot be rolled back to afterwards
@@ -52,6 +54,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
                     format!("The CRDs are applied. New versions wait until pod {pod} has stopped.")
                 }
             }),
+            Step::Wait => yurt_install::wait_for_webhooks(&api).await.map(|()| "The webhooks answer.".to_owned()),
             Step::Withdraw => {
                 crds.withdraw(&install.dependents()).await.map(|()| "The CRDs no longer need the manager.".to_owned())
             }

@@ -49,17 +49,27 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
 }
 
 async fn manage(options: &Options, mut install: Install, election: Option<Election>) -> Result<()> {
-    let stopping = on_signal()?;
+    let signalled = on_signal()?;
     let api = ApiClient::connect(options.kubeconfig().as_deref(), None).await?;
-    let Some(prepared) = stopping.run_until_cancelled(prepare(options, &install, &api)).await else { return Ok(()) };
+    let Some(prepared) = signalled.run_until_cancelled(prepare(options, &install, &api)).await else { return Ok(()) };
     prepared?;
     let keeper = install.hooks().next().is_some().then(|| install.keeper());
-    let manager = Manager::new(api.clone(), &mut install.controllers, election, options.rate_limit());
+    let manager = Manager::new(api.clone(), &mut install.controllers, &install.kinds, election, options.rate_limit());
+    let stopping = CancellationToken::new();
+    tokio::spawn({
+        let (manager, stopping) = (manager.clone(), stopping.clone());
+        async move {
+            signalled.cancelled().await;
+            manager.end_converted_writes().await;
+            stopping.cancel();
+        }
+    });
 
     // None of these ends by itself.
     let mut services = JoinSet::new();
     let readiness = keeper.as_ref().map(yurt_webhook::Keeper::readiness);
-    serve(&mut services, "probes", &options.health_probe_addr, probes::health(readiness, stopping.clone())).await?;
+    let health = probes::health(api.clone(), readiness, stopping.clone());
+    serve(&mut services, "probes", &options.health_probe_addr, health).await?;
     serve(&mut services, "metrics", &options.metrics_addr, probes::metrics(manager.clone())).await?;
     services.spawn(manager.clone().watch());
 
@@ -88,6 +98,7 @@ async fn manage(options: &Options, mut install: Install, election: Option<Electi
 /// What must be in place before anything is served.
 async fn prepare(options: &Options, install: &Install, api: &ApiClient) -> Result<()> {
     upgrade::refuse_image_swap(api, &install.namespace, &install.grants()).await?;
+    yurt_install::identify(api, &install.user).await;
     if options.apply_crds {
         let crds = install.crds(api);
         let applied = crds.apply().await?;

@@ -32,6 +32,7 @@ impl Flags {
             trusted: listed.filter(|entry| !entry.is_empty()).map(user_name).collect::<Result<_>>()?,
             coordinator: issues_for_coordinators
                 .then(|| format!("{ACCOUNT_PREFIX}{}:{SERVICE_ACCOUNT}", settings.namespace)),
+            own_user: settings.user.clone(),
         })
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use yurt_runtime::OwnUser;
+
 use crate::{
     request::Open,
     shape::{NODE_PREFIX, NODES, Shape, YURTHUB},
@@ -22,8 +24,10 @@ pub(crate) struct Policy {
     pub(crate) rule: Rule,
     /// The user names of the accounts that tunnel and Raven components run as.
     pub(crate) trusted: BTreeSet<String>,
-    /// The manager's own user name, while it issues coordinators' certificates.
+    /// The user name of the manager's ServiceAccount, while it issues coordinators' certificates.
     pub(crate) coordinator: Option<String>,
+    /// Who asks for those certificates where the manager has other credentials.
+    pub(crate) own_user: OwnUser,
 }
 
 pub(crate) enum Verdict {
@@ -77,7 +81,8 @@ impl Policy {
                 (is_trusted || requester.is_node, "a node or an account in --csr-trusted-service-accounts")
             }
             Shape::YurtCoordinatorClient | Shape::PoolCoordinatorClient => {
-                (self.coordinator.as_ref() == Some(&requester.name), "the manager's own ServiceAccount")
+                let is_ours = self.coordinator.as_ref() == Some(&requester.name) || self.own_user.is(&requester.name);
+                (is_ours, "the manager itself")
             }
         }
     }

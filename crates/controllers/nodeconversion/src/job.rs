@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use smol_str::SmolStr;
-use yurt_api::{Key, Kind, Object, Record, condition::Condition, json::null_as_default, kind::JOB, names};
+use yurt_api::{Key, Kind, Object, Record, condition::Condition, json::null_as_default, kind::JOB, names, time};
 use yurt_records::node::{Node, pool_of};
-use yurt_runtime::{Change, View};
+use yurt_runtime::{Change, Plan, View};
 
 use crate::{Config, phase::Direction};
 
@@ -26,8 +26,9 @@ pub(crate) struct Job {
 }
 
 #[derive(Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Spec {
+    active_deadline_seconds: Option<i64>,
     template: Template,
 }
 
@@ -85,7 +86,8 @@ impl Job {
     /// `None` while it runs.
     pub(crate) fn outcome(&self) -> Option<Outcome<'_>> {
         let holding = |name| yurt_api::condition::find(&self.status.conditions, name).filter(|found| found.holds());
-        match holding("Failed") {
+        // `Failed` itself waits for the pods to end, which one on a silent node never does.
+        match holding("Failed").or_else(|| holding("FailureTarget")) {
             Some(failed) => Some(Outcome::Failed(Some(failed.message.as_str()).filter(|message| !message.is_empty()))),
             None => (holding("Complete").is_some() || self.status.succeeded > 0).then_some(Outcome::Succeeded),
         }
@@ -105,7 +107,22 @@ pub(crate) fn release(job: &Object<Job>) -> Option<Change> {
     Change::finalizer(job, FINALIZER, false, "its result is no longer needed")
 }
 
-pub(crate) fn create(config: &Config, node: &Object<Node>, direction: Direction) -> Result<Change> {
+/// Ends a running Job that was made without a deadline, once we have watched it for a whole one.
+pub(crate) fn enforce_deadline(config: &Config, job: &Object<Job>, view: &View<'_>, plan: &mut Plan) {
+    if job.spec.active_deadline_seconds.is_some() {
+        return;
+    }
+    let watched_since = view.watched_since::<Job>().unwrap_or(view.now());
+    let due = time::after(job.meta.created.max(watched_since), config.deadline);
+    if view.now() < due {
+        plan.look_again_at(due);
+    } else {
+        let patch = json!({"spec": {"activeDeadlineSeconds": config.deadline.as_secs()}});
+        plan.then(Change::merge(job, patch, "it has run for longer than --node-conversion-deadline"));
+    }
+}
+
+pub(crate) fn render(config: &Config, node: &Object<Node>, direction: Direction) -> Result<Value> {
     let (name, pool) = (node.meta.name(), pool_of(&node.meta));
     // Both go into a shell command, as root on the node. The API server lets no other names through.
     ensure!(
@@ -136,13 +153,13 @@ pub(crate) fn create(config: &Config, node: &Object<Node>, direction: Direction)
         "volumes": [{"name": "host-root", "hostPath": {"path": "/", "type": "Directory"}}],
         "containers": [container],
     });
-    let job = json!({
+    Ok(json!({
         "metadata": {"namespace": config.namespace, "name": name_for(name), "labels": labels, "finalizers": [FINALIZER]},
         "spec": {
+            "activeDeadlineSeconds": config.deadline.as_secs(),
             "backoffLimit": 3,
             "ttlSecondsAfterFinished": 7200,
             "template": {"metadata": {"labels": labels}, "spec": pod},
         },
-    });
-    Ok(Change::create(JOB, job, format!("node {name} awaits its {}", direction.noun())))
+    }))
 }

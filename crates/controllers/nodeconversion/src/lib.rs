@@ -1,9 +1,10 @@
 //! Installs yurthub on a node that joins an Edge pool, and removes it from one that leaves, by a Job on that node.
 //!
 //! The [`queue`] decides which nodes may start, and says so in their condition. From there each node's [`round`] runs
-//! on its own: cordon, Job, result.
+//! on its own: dry run, cordon, Job, result.
 
 mod cordon;
+mod dry_run;
 mod job;
 mod phase;
 mod queue;
@@ -12,6 +13,8 @@ mod standing;
 mod takeover;
 #[cfg(test)]
 mod tests;
+
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use yurt_api::{
@@ -24,7 +27,7 @@ use yurt_records::{
     node::{BY_POOL, Node},
 };
 use yurt_runtime::{
-    Controller, Declaration, Definitions, Grant, Reconciler, Registration, Selection, Settings, Verb, Watch,
+    Controller, Declaration, Definitions, Grant, Reconciler, Registration, Selection, Settings, Verb, Watch, flags,
 };
 
 use crate::{
@@ -44,6 +47,10 @@ struct Flags {
     /// How many nodes may be converting, reverting or stopped by a failure at once; 0 starts none
     #[arg(long, value_name = "N", default_value_t = 3)]
     max_node_conversions: usize,
+
+    /// How long a node's conversion or revert may take, pulling the image included
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = flags::duration)]
+    node_conversion_deadline: Duration,
 }
 
 #[derive(Clone)]
@@ -51,6 +58,7 @@ struct Config {
     namespace: String,
     image: String,
     limit: usize,
+    deadline: Duration,
 }
 
 struct NodeConversion;
@@ -69,7 +77,9 @@ impl Controller for NodeConversion {
             !image.is_empty(),
             "--node-servant-image is empty; name an image, or add -yurtnodeconversion to --controllers"
         );
-        let config = Config { namespace: namespace.clone(), image: image.into(), limit: flags.max_node_conversions };
+        let (limit, deadline) = (flags.max_node_conversions, flags.node_conversion_deadline);
+        ensure!(deadline.as_secs() > 0, "--node-conversion-deadline must be at least 1s");
+        let config = Config { namespace: namespace.clone(), image: image.into(), limit, deadline };
         Ok(Declaration::new()
             .reconciler(queue_reconciler(config.clone()))
             .reconciler(round_reconciler(config))
@@ -77,6 +87,7 @@ impl Controller for NodeConversion {
             .may(Grant::new(&[Verb::Get, Verb::Patch], NODE))
             .may(Grant::status(NODE))
             .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], JOB).in_namespace(namespace))
+            .may(dry_run::grant(namespace))
             .may(Grant::new(&[Verb::Create], CONFIG_MAP).in_namespace(namespace))
             .may(Grant::new(&[Verb::Patch], CONFIG_MAP).in_namespace(namespace).named(takeover::NAME)))
     }

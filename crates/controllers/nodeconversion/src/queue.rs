@@ -25,11 +25,12 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Plan {
     if eligible.len() > places {
         plan.wait(format!("{} nodes wait under --max-node-conversions={}", eligible.len() - places, config.limit));
         for node in &failed {
-            let message = format!(
-                "its failure keeps other nodes waiting; delete Job {}/{} to retry, or undo the change of its pool label",
-                config.namespace,
-                job::name_for(node.meta.name()),
-            );
+            let cure = match job::find(config, node.meta.name(), view) {
+                Some(job) => format!("delete Job {} to retry", job.meta.key),
+                None => "have its Job and pod admitted".into(),
+            };
+            let message =
+                format!("its failure keeps other nodes waiting; {cure}, or undo the change of its pool label");
             plan.warn(node, "ConversionsWaiting", message);
         }
     }

@@ -1,18 +1,23 @@
 //! One node's conversion or revert, from the moment that the queue lets it start.
 
+use std::time::Duration;
+
 use anyhow::Result;
-use yurt_api::{Key, Object, json::object_at, keys, kind::JOB};
+use yurt_api::{Key, Object, json::object_at, keys, kind::JOB, time};
 use yurt_records::node::{Node, pool_of};
 use yurt_runtime::{Change, Plan, Verb, View};
 
 use crate::{
-    Config, cordon,
+    Config, cordon, dry_run,
     job::{self, Job, Outcome},
     phase::{Direction, Phase},
     queue::is_offline,
     standing::{Standing, is_possible},
     takeover::{OPT_IN, Takeover},
 };
+
+/// Nothing that we watch says when a quota or a policy has changed.
+const AFTER_REFUSAL: Duration = Duration::from_secs(30);
 
 pub(crate) fn plan(config: &Config, key: &Key, view: &View<'_>) -> Result<Plan> {
     let job = job::find(config, key.name(), view);
@@ -62,10 +67,12 @@ impl Round<'_> {
             None if job.meta.terminating => {}
             None if is_outdated => {
                 self.plan.wait(format!("the earlier Job {} is still running", job.meta.key));
+                job::enforce_deadline(self.config, job, self.view, &mut self.plan);
                 return Ok(());
             }
             None => {
                 self.hold(Phase::Running(direction), None);
+                job::enforce_deadline(self.config, job, self.view, &mut self.plan);
                 return Ok(());
             }
             Some(_) if is_outdated => {}
@@ -73,6 +80,13 @@ impl Round<'_> {
             Some(_) if matches!(self.phase, Some(Phase::Done(_))) => {}
             Some(Outcome::Failed(_)) if self.phase == Some(Phase::Failed(direction)) => {}
             Some(Outcome::Failed(message)) => self.hold(Phase::Failed(direction), message),
+            // The node webhook may let our user change the label only while the condition says why.
+            Some(Outcome::Succeeded)
+                if self.phase != Some(Phase::Running(direction)) && !direction.is_reached_by(self.node) =>
+            {
+                self.plan.then_all(Phase::Running(direction).enter(self.node, None, self.view));
+                return Ok(());
+            }
             Some(Outcome::Succeeded) => self.finish(direction)?,
         }
         self.plan.then_all(job::release(job));
@@ -83,9 +97,16 @@ impl Round<'_> {
     }
 
     fn start(&mut self, direction: Direction) -> Result<()> {
-        let create = job::create(self.config, self.node, direction)?;
+        let job = job::render(self.config, self.node, direction)?;
+        if let Some(refusal) = dry_run::refusal(&job, self.view)? {
+            self.plan.then_all(Phase::Failed(direction).enter(self.node, Some(&refusal), self.view));
+            self.plan.warn(self.node, "ConversionJobRefused", refusal);
+            self.plan.look_again_at(time::after(self.view.now(), AFTER_REFUSAL));
+            return Ok(());
+        }
         self.hold(Phase::Running(direction), None);
-        self.plan.then(create);
+        let reason = format!("node {} awaits its {}", self.node.meta.name(), direction.noun());
+        self.plan.then(Change::create(JOB, job, reason));
         for refusal in self.view.failures().iter().filter(|it| it.subject.kind == JOB && it.verb == Verb::Create) {
             self.plan.warn(self.node, "ConversionJobRefused", format!("cannot create its Job: {}", refusal.message));
         }

@@ -295,6 +295,40 @@ fn a_refused_job_is_reported_and_can_be_called_off() {
 }
 
 #[test]
+fn a_job_has_a_deadline_and_an_adopted_one_gets_it_only_once_it_is_overdue() {
+    let deadline = |fleet: &Fleet| fleet.job("a").unwrap()["spec"]["activeDeadlineSeconds"].as_u64();
+    let mut fleet = Fleet::with_member("a");
+    assert_eq!(deadline(&fleet), Some(1800));
+
+    fleet.0.advance(Duration::from_hours(1)).unwrap();
+    fleet.0.patch(JOB, &job_key("a"), &json!({"spec": {"activeDeadlineSeconds": null}})).unwrap();
+    fleet.0.restart();
+    assert!(fleet.0.advance(Duration::from_mins(29)).unwrap().is_empty());
+    fleet.0.advance(Duration::from_mins(1)).unwrap();
+    assert_eq!(deadline(&fleet), Some(1800));
+
+    // All that Kubernetes says while the pod of a silent node is terminating.
+    fleet.end_job("a", "FailureTarget");
+    fleet.settle();
+    assert_eq!(fleet.state("a"), ("ConvertFailed", true, false));
+}
+
+#[test]
+fn a_node_that_lost_its_condition_gets_it_back_before_its_label() {
+    let mut fleet = Fleet::with_member("a");
+    fleet.0.patch(NODE, "a", &json!({"status": {"conditions": []}})).unwrap();
+    fleet.end_job("a", "Complete");
+    assert_eq!(fleet.settle()[..2], ["patch Node a (status)", "patch Node a"]);
+    assert_eq!(fleet.state("a"), CONVERTED);
+}
+
+#[test]
+fn a_deadline_under_a_second_is_refused_at_start() {
+    let error = Overlay::with_flags(CONTROLLERS, &["--node-conversion-deadline=0s"]).err().unwrap();
+    assert!(format!("{error:#}").contains("at least 1s"));
+}
+
+#[test]
 fn an_empty_image_is_refused_at_start() {
     let error = Overlay::with_flags(CONTROLLERS, &["--node-servant-image= "]).err().unwrap();
     assert!(format!("{error:#}").contains("--node-servant-image is empty"));

@@ -82,7 +82,7 @@ impl Controller for NodeWebhooks {
         let gives_attributes = flags.enable_sync_nodepool_configurations && settings.controllers.contains(&Pools::NAME);
         Ok(Declaration::new()
             .hook(node_admission::defaulting(gives_attributes))
-            .hook(node_admission::validation(&settings.namespace))
+            .hook(node_admission::validation(settings))
             .may(Grant::new(&[Verb::Get], nodepool::KIND)))
     }
 }

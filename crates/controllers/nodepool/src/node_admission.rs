@@ -12,9 +12,9 @@ use yurt_api::{
     kind::NODE,
     nodepool::{self, NodePool},
 };
-use yurt_records::node::pool_of;
+use yurt_records::node::{Node, pool_of};
 use yurt_runtime::{
-    Hook, SERVICE_ACCOUNT, View, Watch,
+    Hook, OwnUser, SERVICE_ACCOUNT, Settings, View, Watch,
     admission::{
         Operation::{Create, Update},
         Request, Verdict,
@@ -32,9 +32,28 @@ pub(crate) fn defaulting(gives_attributes: bool) -> Hook {
         .reads(Watch::<NodePool>::all())
 }
 
-pub(crate) fn validation(namespace: &str) -> Hook {
-    let converters =
+/// Who converts nodes.
+struct Converters {
+    accounts: [String; 2],
+    own_user: OwnUser,
+}
+
+impl Converters {
+    /// Outside a cluster our user may also be a person, so it counts only for a node that is being converted.
+    fn made(&self, request: &Request) -> bool {
+        let is_under_way = |node: Object<Node>| {
+            node.condition("YurtNodeConversionFailed")
+                .is_some_and(|it| matches!(&*it.reason, "Converting" | "Reverting"))
+        };
+        let user = &request.user_info.username;
+        self.accounts.contains(user) || (self.own_user.is(user) && request.old_object().is_some_and(is_under_way))
+    }
+}
+
+pub(crate) fn validation(Settings { namespace, user, .. }: &Settings) -> Hook {
+    let accounts =
         [SERVICE_ACCOUNT, UPSTREAM_CONVERTER].map(|name| format!("system:serviceaccount:{namespace}:{name}"));
+    let converters = Converters { accounts, own_user: user.clone() };
     let path = "/validate-core-openyurt-io-v1-node";
     Hook::new("validate.core.v1.node.openyurt.io", path, NODE, &[Update], move |request, _| check(request, &converters))
 }
@@ -107,7 +126,7 @@ fn find_pool(pool: &str, joining: bool, view: &View<'_>) -> Result<Option<Arc<Ob
     }
 }
 
-fn check(request: &Request, converters: &[String]) -> Result<Verdict> {
+fn check(request: &Request, converters: &Converters) -> Result<Verdict> {
     let (old, node) = old_and_new(request)?;
     let changed = |key| old.labels.get(key) != node.labels.get(key);
     let mut errors = Vec::new();
@@ -118,8 +137,7 @@ fn check(request: &Request, converters: &[String]) -> Result<Verdict> {
     if stays_in_pool && old.labels.non_empty(HOST_NETWORK).is_some() && changed(HOST_NETWORK) {
         errors.push(fault(HOST_NETWORK, "cannot change while the node is in its pool"));
     }
-    let user = &request.user_info.username;
-    if changed(EDGE_WORKER) && !user.starts_with("system:node:") && !converters.contains(user) {
+    if changed(EDGE_WORKER) && !request.user_info.username.starts_with("system:node:") && !converters.made(request) {
         errors.push(fault(EDGE_WORKER, "only the node and node conversion set this; change the pool label instead"));
     }
     Ok(Verdict::invalid(errors))

@@ -1,6 +1,6 @@
 //! Applies our CRDs. They are never part of a Helm release, whose rollback could delete them with every object.
 
-use std::{num::NonZeroU32, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -12,8 +12,8 @@ use yurt_api::{
     kind::CUSTOM_RESOURCE_DEFINITION as CRD,
 };
 use yurt_runtime::{
-    Change, Grant, Pending, Plan, RateLimit, Selection, Subject, Verb, View, Writer, cache::Cache, client::ApiClient,
-    leader::Leadership,
+    Change, ConversionGate, Grant, Pending, Plan, RateLimit, Selection, Subject, Verb, View, Writer, cache::Cache,
+    client::ApiClient, leader::Leadership,
 };
 
 use super::{
@@ -59,13 +59,9 @@ impl Crds {
         kinds.sort_by_key(|custom| custom.kind);
         kinds.dedup_by_key(|custom| custom.kind);
         let limit = RateLimit { per_second: WRITES, burst: WRITES };
-        Self {
-            kinds,
-            controllers,
-            service,
-            writer: Writer::new("crds", api.clone(), Leadership::unlimited(), limit),
-            api,
-        }
+        let gate = Arc::new(ConversionGate::new(&kinds));
+        let writer = Writer::new("crds", api.clone(), Leadership::unlimited(), limit).behind(gate);
+        Self { kinds, controllers, service, api, writer }
     }
 
     /// What applying and withdrawing one kind need, beside [`WebhookService::grants`]. Moving storage is for an admin.

@@ -2,7 +2,7 @@ use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, FromArgMatches, value_parser};
 use yurt_api::crd::CustomKind;
 
-use crate::{Declaration, flags};
+use crate::{Declaration, OwnUser, flags};
 
 /// The one ServiceAccount that the manager runs as, in [`Settings::namespace`].
 pub const SERVICE_ACCOUNT: &str = "yurt-manager";
@@ -14,11 +14,13 @@ pub struct Settings {
     pub namespace: String,
     /// The name of every enabled controller.
     pub controllers: Vec<&'static str>,
+    /// In a cluster it is [`SERVICE_ACCOUNT`].
+    pub user: OwnUser,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { namespace: "kube-system".into(), controllers: Vec::new() }
+        Self { namespace: "kube-system".into(), controllers: Vec::new(), user: OwnUser::default() }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Runs the enabled controllers against a cluster.
 
+mod conversion_gate;
+mod own_user;
 mod scrape;
 
 use std::sync::Arc;
@@ -8,7 +10,10 @@ use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use yurt_api::kind::EVENT;
+use yurt_api::{crd::CustomKind, kind::EVENT};
+
+pub use conversion_gate::ConversionGate;
+pub use own_user::OwnUser;
 
 use crate::{
     Enabled, Event, Gauge, Grant, RateLimit, Verb, Writer,
@@ -28,6 +33,7 @@ pub struct Manager {
     workers: Vec<Arc<Worker>>,
     gauges: Vec<Gauge>,
     recorder: Recorder,
+    gate: Arc<ConversionGate>,
     leadership: Leadership,
     lease_name: Option<String>,
     /// Taken by the one call to `run`.
@@ -36,11 +42,18 @@ pub struct Manager {
 
 impl Manager {
     /// Takes the reconcilers and gauges out of `controllers`; their hooks stay, for the webhook server. Without an
-    /// `election` this process always leads.
-    pub fn new(api: ApiClient, controllers: &mut [Enabled], election: Option<Election>, limit: RateLimit) -> Arc<Self> {
+    /// `election` this process always leads. Writes to `kinds` pass a [`ConversionGate`].
+    pub fn new(
+        api: ApiClient,
+        controllers: &mut [Enabled],
+        kinds: &[&'static CustomKind],
+        election: Option<Election>,
+        limit: RateLimit,
+    ) -> Arc<Self> {
         let cache = Arc::new(Cache::new(controllers.iter().flat_map(|enabled| enabled.declaration.sources())));
         let leadership = if election.is_some() { Leadership::vacant() } else { Leadership::unlimited() };
-        let writer = |name| Writer::new(name, api.clone(), leadership.clone(), limit);
+        let gate = Arc::new(ConversionGate::new(kinds));
+        let writer = |name| Writer::new(name, api.clone(), leadership.clone(), limit).behind(gate.clone());
         let (recorder, record_events) = Recorder::new(writer(RUNTIME));
         let (mut workers, mut gauges) = (Vec::new(), Vec::new());
         for Enabled { name, workers: slots, declaration, .. } in controllers {
@@ -52,7 +65,7 @@ impl Manager {
         }
         let lease_name = election.as_ref().map(|election| election.lease_name().to_owned());
         let unstarted = Mutex::new(Some((election, JoinSet::from_iter([record_events]))));
-        Arc::new(Self { api, cache, workers, gauges, recorder, leadership, lease_name, unstarted })
+        Arc::new(Self { api, cache, workers, gauges, recorder, gate, leadership, lease_name, unstarted })
     }
 
     /// The rights that the runtime itself needs.
@@ -94,6 +107,11 @@ impl Manager {
         tasks.shutdown().await;
         election.resign(&self.api, &self.leadership).await;
         Ok(())
+    }
+
+    /// Ends the writes that may need our conversion webhook. Call it before that stops taking calls.
+    pub async fn end_converted_writes(&self) {
+        self.gate.close().await;
     }
 
     fn observe(&self, observation: Observation) {

@@ -4,13 +4,14 @@ use std::{
     io::{ErrorKind, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
 use serde_json::json;
-use yurt_api::{Key, Kind, Record, json::merge_diff, kind::SECRET};
+use yurt_api::{Key, Kind, Object, Record, json::merge_diff, kind::SECRET};
 use yurt_runtime::{Change, Grant, Plan, Selection, Verb, View, Watch, cache::Source};
 
 use super::Material;
@@ -32,6 +33,13 @@ struct Secret {
 
 impl Record for Secret {
     const KIND: &'static Kind = SECRET;
+}
+
+/// What was stored at one moment.
+pub(crate) struct Loaded {
+    pub(crate) material: Material,
+    /// A write must be guarded by this one. While keys are made, the cache may learn of another replica's.
+    secret: Option<Arc<Object<Secret>>>,
 }
 
 impl Material {
@@ -68,33 +76,32 @@ impl Storage {
         vec![grant(&[Verb::List, Verb::Watch, Verb::Patch]).named(key.name()), grant(&[Verb::Create])]
     }
 
-    pub(crate) fn load(&self, view: &View<'_>) -> Result<Material> {
-        match self {
-            Self::Secret(key) => {
-                let secret = view.get::<Secret>(key);
-                Material::from_files(|name| {
-                    let bytes = secret.as_ref().and_then(|secret| BASE64_STANDARD.decode(secret.data.get(name)?).ok());
-                    Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
-                })
-            }
+    pub(crate) fn load(&self, view: &View<'_>) -> Result<Loaded> {
+        let secret = if let Self::Secret(key) = self { view.get::<Secret>(key) } else { None };
+        let material = match self {
+            Self::Secret(_) => Material::from_files(|name| {
+                let bytes = secret.as_ref().and_then(|secret| BASE64_STANDARD.decode(secret.data.get(name)?).ok());
+                Ok(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
+            }),
             Self::Folder(folder) => Material::from_files(|name| match std::fs::read(folder.join(name)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
                 other => {
                     Ok(String::from_utf8_lossy(&other.with_context(|| format!("cannot read {name}"))?).into_owned())
                 }
             }),
-        }
+        }?;
+        Ok(Loaded { material, secret })
     }
 
     /// The write that stores `material` in a Secret. It is guarded, so of two replicas one wins and both use its result.
-    pub(crate) fn plan(&self, view: &View<'_>, material: &Material) -> Plan {
+    pub(crate) fn plan(&self, loaded: &Loaded, material: &Material) -> Plan {
         let Self::Secret(key) = self else { return Plan::new() };
         let files = material.files().map(|(name, text)| (name.to_owned(), BASE64_STANDARD.encode(text)));
         let reason = "the webhook certificate is missing or due";
-        Plan::of(if let Some(secret) = view.get::<Secret>(key) {
+        Plan::of(if let Some(secret) = &loaded.secret {
             let mut data = secret.data.clone();
             data.extend(files);
-            Change::merge(&secret, merge_diff(&json!({"data": secret.data}), &json!({"data": data})), reason)
+            Change::merge(secret, merge_diff(&json!({"data": secret.data}), &json!({"data": data})), reason)
         } else {
             let metadata = json!({"namespace": key.namespace(), "name": key.name()});
             Change::create(SECRET, json!({"metadata": metadata, "data": BTreeMap::from(files)}), reason)

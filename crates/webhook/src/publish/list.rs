@@ -24,22 +24,19 @@ pub(super) fn match_list(entries: &mut Vec<Value>, parked: &mut Vec<Value>, serv
             let is_name_free = namesake.is_none_or(|namesake| alike(namesake, ours));
             entries.extend(waiting.or_else(|| is_name_free.then(|| (*ours).clone())));
         }
-        // Upstream leaves the server's default timeout on hooks that must not hold up Pods and Nodes for so long.
-        for entry in entries.iter_mut().filter(|entry| alike(entry, ours) && entry["timeoutSeconds"] == 10) {
-            json::object_at(entry, &[]).insert("timeoutSeconds".into(), ours["timeoutSeconds"].clone());
-        }
-        if namesake.is_some() {
+        if let Some(namesake) = namesake {
             let [entry, earlier] = [&*entries, &stand_ins].map(|list| list.iter().find(|entry| alike(entry, ours)));
-            still_needed.extend(stand_in(ours, entry, earlier));
+            still_needed.extend(stand_in(ours, namesake, entry, earlier));
         }
     }
     entries.extend(still_needed);
 }
 
 /// An entry for the operations of `ours` that `entry` does not send us. It has the selectors of `entry`.
-fn stand_in(ours: &Value, entry: Option<&Value>, earlier: Option<&Value>) -> Option<Value> {
-    let is_sent = |wanted: &Value| entry.into_iter().flat_map(operations).any(|sent| sent == wanted || sent == "*");
-    let missing: Vec<_> = operations(ours).filter(|wanted| !is_sent(wanted)).collect();
+fn stand_in(ours: &Value, upstreams: &Value, entry: Option<&Value>, earlier: Option<&Value>) -> Option<Value> {
+    // What upstream's chart sent us and `entry` does not, its operator has taken out.
+    let listed = || entry.into_iter().chain(alike(upstreams, ours).then_some(upstreams)).flat_map(operations);
+    let missing: Vec<_> = operations(ours).filter(|wanted| !listed().any(|it| it == *wanted || it == "*")).collect();
     let mut rule = json::items(&ours["rules"]).first().filter(|_| !missing.is_empty())?.clone();
     json::object_at(&mut rule, &[]).insert("operations".into(), json!(missing));
     // The earlier one has the server's defaults, without which it would be written again and again.
@@ -110,8 +107,11 @@ mod tests {
     }
 
     #[test]
-    fn an_entry_that_the_operator_narrowed_stays_so_where_nothing_was_taken_over() {
-        let narrowed = vec![entry("a", "/a", &["UPDATE"])];
-        assert_eq!(matched(narrowed.clone(), &entry("a", "/a", &["CREATE", "UPDATE"]), &[]), narrowed);
+    fn an_entry_stays_as_its_operator_edited_it_with_or_without_a_takeover() {
+        let (edited, upstreams) = (vec![entry("a", "/a", &["UPDATE"])], [entry("a", "/a", &["CREATE", "UPDATE"])]);
+        let mut ours = upstreams[0].clone();
+        ours["timeoutSeconds"] = 3.into();
+        assert_eq!(matched(edited.clone(), &ours, &[]), edited);
+        assert_eq!(matched(edited.clone(), &ours, &upstreams), edited);
     }
 }

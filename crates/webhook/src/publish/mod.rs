@@ -1,6 +1,7 @@
 //! Plans the writes that keep our webhook configurations and CRDs pointing at us. No other object is even watched.
 
 mod list;
+mod timeouts;
 
 use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -140,10 +141,16 @@ impl Publisher {
         };
         let was_parked = listed_in(PARKED);
         let (mut entries, mut parked) = (stored.webhooks.clone(), was_parked.clone());
+        let mut shortened = None;
         if let Some(find_upstream) = mandate.list {
-            match_list(&mut entries, &mut parked, &served, &listed_in(UPSTREAMS));
-            if entries != stored.webhooks && find_upstream(view)? {
-                (entries, parked) = (stored.webhooks.clone(), was_parked.clone());
+            let upstreams = listed_in(UPSTREAMS);
+            shortened = timeouts::due(&stored.meta.annotations).filter(|_| !upstreams.is_empty());
+            if shortened.is_some() {
+                entries.iter_mut().chain(&mut parked).for_each(timeouts::shorten);
+            }
+            match_list(&mut entries, &mut parked, &served, &upstreams);
+            if (entries != stored.webhooks || shortened.is_some()) && find_upstream(view)? {
+                (entries, parked, shortened) = (stored.webhooks.clone(), was_parked.clone(), None);
                 plan.look_again_at(view.now().checked_add(UPSTREAM_CHECK)?);
             }
         }
@@ -156,6 +163,10 @@ impl Publisher {
         if parked != was_parked {
             let text = (!parked.is_empty()).then(|| json!(parked).to_string());
             json::object_at(&mut patch, &["metadata", "annotations"]).insert(PARKED.into(), text.into());
+        }
+        if let Some(takeover) = shortened {
+            json::object_at(&mut patch, &["metadata", "annotations"])
+                .insert(timeouts::SHORTENED.into(), takeover.into());
         }
         Ok(Some(Change::merge(&stored, patch, "its webhooks must reach us")))
     }

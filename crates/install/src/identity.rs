@@ -1,0 +1,72 @@
+//! Asks the API server who we are. Outside a cluster that is seldom the ServiceAccount.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::json;
+use tokio::time::sleep;
+use yurt_api::{Kind, kind::CERTIFICATE_SIGNING_REQUEST as CSR};
+use yurt_pki::PrivateKey;
+use yurt_runtime::{
+    OwnUser,
+    client::{ApiClient, ApiError},
+};
+
+const SELF_REVIEW: &Kind = &Kind::cluster("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubjectreviews");
+const SELF_REVIEW_SINCE: u32 = 28;
+const ACCESS_REVIEW: &Kind =
+    &Kind::cluster("authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews");
+const RETRY: Duration = Duration::from_secs(1);
+
+/// Tells `user` its name. If the server is away, that goes on in the background.
+pub async fn identify(api: &ApiClient, user: &OwnUser) {
+    if !try_identify(api, user).await {
+        let (api, user) = (api.clone(), user.clone());
+        tokio::spawn(async move {
+            sleep(RETRY).await;
+            while !try_identify(&api, &user).await {
+                sleep(RETRY).await;
+            }
+        });
+    }
+}
+
+/// Whether the server has had its say.
+async fn try_identify(api: &ApiClient, user: &OwnUser) -> bool {
+    match ask(api).await {
+        Ok(Some(name)) => user.set(&name),
+        Ok(None) => {}
+        Err(error) if error.downcast_ref().is_some_and(|it: &ApiError| matches!(it.code, 400 | 404 | 422)) => {
+            tracing::warn!("cannot learn the manager's own user name: {error}");
+        }
+        Err(_) => return false,
+    }
+    true
+}
+
+async fn ask(api: &ApiClient) -> Result<Option<String>> {
+    if api.server_minor_version().await?.is_some_and(|minor| minor < SELF_REVIEW_SINCE) {
+        return ask_by_certificate_request(api).await;
+    }
+    match api.dry_run(SELF_REVIEW, json!({})).await {
+        Err(error) if matches!(error.code, 403 | 404) => ask_by_certificate_request(api).await,
+        review => Ok(review?["status"]["userInfo"]["username"].as_str().map(Into::into)),
+    }
+}
+
+/// A server without that review still writes the requester's name into a certificate request.
+async fn ask_by_certificate_request(api: &ApiClient) -> Result<Option<String>> {
+    let action = json!({"verb": "create", "group": CSR.group, "resource": CSR.plural});
+    if api.dry_run(ACCESS_REVIEW, json!({"spec": {"resourceAttributes": action}})).await?["status"]["allowed"] != true {
+        return Ok(None);
+    }
+    let request = rcgen::CertificateParams::default().serialize_request(&PrivateKey::generate()?)?.pem()?;
+    let spec = json!({
+        "signerName": "fleet.yurtmanager.io/none",
+        "usages": ["client auth"],
+        "request": BASE64_STANDARD.encode(request),
+    });
+    let stored = api.dry_run(CSR, json!({"metadata": {"generateName": "yurt-manager-"}, "spec": spec})).await?;
+    Ok(stored["spec"]["username"].as_str().map(Into::into))
+}

@@ -1,0 +1,21 @@
+{{- $pools := dict "names" (list "nodepool" "nodepool-controller") }}
+{{- if include "yurt-manager.runs" (list (include "yurt-manager.controllers" .) $pools) }}
+# The Service routes to ready pods only a moment later. This ends once the API server gets answers through it.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "yurt-manager.metadata" (list . "yurt-manager-wait") | nindent 2 }}
+  namespace: {{ quote .Release.Namespace }}
+  annotations:
+    helm.sh/hook: post-install
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 1
+  template:
+    spec:
+      {{- include "yurt-manager.pod" . | nindent 6 }}
+      restartPolicy: Never
+      containers:
+        - {{ include "yurt-manager.container" . | indent 10 | trim }}
+          args: [crds, wait]
+{{- end }}
