@@ -1,5 +1,7 @@
 //! Status conditions.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -46,6 +48,9 @@ pub fn find<'c>(conditions: &'c [Condition], name: &str) -> Option<&'c Condition
 pub fn set(conditions: &mut Vec<Condition>, mut condition: Condition, now: Timestamp) {
     let previous = find(conditions, &condition.name).filter(|previous| previous.status == condition.status);
     condition.last_transition_time = previous.map_or(Some(whole_seconds(now)), |same| same.last_transition_time);
+    // A list that was stored with a repeated type would keep a stale copy, and server-side apply refuses it.
+    let mut seen = BTreeSet::new();
+    conditions.retain(|existing| seen.insert(existing.name.clone()));
     match conditions.iter_mut().find(|existing| existing.name == condition.name) {
         Some(existing) => *existing = condition,
         None => conditions.push(condition),

@@ -100,6 +100,9 @@ impl Version {
         for (field, of_type) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
             properties.insert(field.into(), json!({"type": of_type}));
         }
+        if let Some(conditions) = schema.pointer_mut("/properties/status/properties/conditions") {
+            key_by_type(conditions);
+        }
         Self { name, schema, columns: Vec::new(), deprecated: false }
     }
 
@@ -148,6 +151,15 @@ fn make_structural(schema: &mut Schema) {
     for keyword in ["default", "nullable", "title"] {
         schema.remove(keyword);
     }
+}
+
+/// Makes a list of conditions a list map, so that server-side apply of one condition leaves the others.
+fn key_by_type(conditions: &mut Value) {
+    let list = json::object_at(conditions, &[]);
+    list.insert("x-kubernetes-list-type".into(), "map".into());
+    list.insert("x-kubernetes-list-map-keys".into(), json!(["type"]));
+    // A key must be required or have a default, and upstream's CRDs accept a condition without a type.
+    json::object_at(conditions, &["items", "properties", "type"]).insert("default".into(), "".into());
 }
 
 /// For `schema_with`: an RFC 3339 time.

@@ -16,9 +16,10 @@ fn narrower(path: &str, theirs: &Value, ours: &Value, found: &mut Vec<String>) {
     let limits = "type format default enum minimum maximum pattern maxItems maxLength x-kubernetes-validations";
     // Every integer of the API is an int64, so that format limits nothing.
     let limits = limits.split(' ').filter(|keyword| ours[keyword] != "int64");
-    // The one default that we add: it shows only until an object has a status.
+    // The two defaults that we add. One shows only until an object has a status; the other spares a required field.
     let is_unobserved_status = path.ends_with(".status") && ours["default"] == json!({"observedGeneration": -1});
-    let limits = limits.filter(|keyword| !(is_unobserved_status && *keyword == "default"));
+    let is_list_key = path.ends_with(".status.conditions[].type") && ours["default"] == "";
+    let limits = limits.filter(|keyword| !((is_unobserved_status || is_list_key) && *keyword == "default"));
     for keyword in limits.filter(|keyword| !ours[keyword].is_null() && ours[keyword] != theirs[keyword]) {
         found.push(format!("{path}: {keyword} is {}, not {}", ours[keyword], theirs[keyword]));
     }
@@ -61,4 +62,23 @@ fn our_crds_accept_whatever_upstreams_do() {
     }
     assert!(found.is_empty(), "{found:#?}");
     assert!(compared >= 9, "only {compared} versions were compared");
+}
+
+#[test]
+fn conditions_are_a_list_map_in_every_crd() {
+    let printed = Command::new(manager_binary())
+        .args(["manifests", "--controllers=*,envbinding,edgeruntime", "--only=crds"])
+        .output()
+        .unwrap();
+    let mut checked = 0;
+    for crd in documents(&String::from_utf8(printed.stdout).unwrap()) {
+        for version in items(&crd["spec"]["versions"]) {
+            let status = &version["schema"]["openAPIV3Schema"]["properties"]["status"];
+            let Some(conditions) = status["properties"].get("conditions") else { continue };
+            let keyed = (&conditions["x-kubernetes-list-type"], &conditions["x-kubernetes-list-map-keys"]);
+            assert_eq!(keyed, (&json!("map"), &json!(["type"])), "{} {}", crd["metadata"]["name"], version["name"]);
+            checked += 1;
+        }
+    }
+    assert!(checked >= 16, "only {checked} versions have conditions");
 }

@@ -1,4 +1,12 @@
 //! One binary on each supported Kubernetes: certificates, a pool, a YurtAppSet, node loss, autonomy and topology.
+//! And each served version of our kinds, under every way to write them.
+
+mod apply;
+mod conditions;
+mod fuzz;
+mod kinds;
+mod size;
+mod writes;
 
 use serde_json::json;
 use yurt_testbed::{Cluster, Manager, programs::VERSIONS, text};
@@ -49,10 +57,25 @@ fn boot(minor: u32, controller_manager: &[&str], controllers: &str) -> (Cluster,
     (cluster, manager)
 }
 
+/// A manager that serves its webhooks and never leads, so that the test makes every write.
+fn standby() -> (Cluster, Manager) {
+    let cluster = Cluster::private().start();
+    cluster.create(json!({
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"namespace": "kube-system", "name": "yurt-manager"},
+        "spec": {"holderIdentity": "another", "leaseDurationSeconds": 86_400},
+    }));
+    let manager = cluster.manager().controllers("nodepool,yurtappset,gatewaypickup,platformadmin").start();
+    (cluster, manager)
+}
+
 fn runs_a_fleet(minor: u32) {
     let (cluster, manager) = boot(minor, &["--controllers=*,-nodelifecycle"], "*");
     certificates::a_bootstrap_token_gets_a_node_its_certificates(&cluster);
     deploys_to_a_pool(&cluster);
+    conditions::another_program_applies_its_own(&cluster);
+    conditions::a_list_that_is_no_map_stays_writable(&cluster);
     assert_eq!(loss::only_autonomy_keeps_pods(&cluster), OURS);
     network::topology::a_topology_change_resends_every_target(&cluster);
 

@@ -7,6 +7,7 @@ use proptest::{
 use serde_json::{Value, json};
 
 use super::DEFINITION;
+use crate::conversion::unmarked;
 
 fn convert(gateway: &Value, version: &str) -> Value {
     DEFINITION.convert(gateway.clone(), &format!("raven.openyurt.io/{version}")).unwrap()
@@ -83,7 +84,7 @@ proptest! {
         }),
     ) {
         let original = gateway("v1alpha1", &original);
-        prop_assert_eq!(convert(&convert(&original, "v1beta1"), "v1alpha1"), original);
+        prop_assert_eq!(unmarked(convert(&convert(&original, "v1beta1"), "v1alpha1")), original);
     }
 }
 

@@ -8,12 +8,21 @@ use serde_json::{Map, Value, json};
 use super::{Member, Traffic};
 use crate::{
     condition::Condition,
-    conversion::{Conversion, take_annotation},
+    conversion::{Conversion, Marked, put_annotation, take_annotation},
     json,
     selector::LabelSelector,
 };
 
-pub(super) const CONVERSION: Conversion = Conversion { version: "v1alpha1", to_hub, from_hub };
+pub(super) const CONVERSION: Conversion = Conversion {
+    version: "v1alpha1",
+    to_hub,
+    from_hub,
+    hub_only: &[
+        Marked::field(&["spec", "proxyConfig"]),
+        Marked::field(&["spec", "tunnelConfig"]).implied_by(&["spec", "endpoints"]),
+    ],
+    old_only: &[],
+};
 
 /// The newer fields of each endpoint. They travel per endpoint, so that editing the list costs no endpoint its type.
 const NEWER_FIELDS: &str = "fleet.yurtmanager.io/endpoint-fields";
@@ -35,7 +44,7 @@ pub(super) struct Gateway {
 struct Spec {
     node_selector: Option<LabelSelector>,
     expose_type: Option<String>,
-    endpoints: Vec<Endpoint>,
+    endpoints: Option<Vec<Endpoint>>,
 }
 
 #[derive(JsonSchema)]
@@ -77,7 +86,6 @@ fn to_hub(gateway: &mut Value) {
     for config in ["proxyConfig", "tunnelConfig"] {
         spec.insert(config.into(), json!({"Replicas": 1}));
     }
-    spec.retain(|field, value| field != "endpoints" || *value != json!([]));
     for endpoint in spec.get_mut("endpoints").and_then(Value::as_array_mut).into_iter().flatten() {
         let own = carried.iter().position(|(node, _)| endpoint["nodeName"] == *node).map(|at| carried.remove(at).1);
         json::object_at(endpoint, &[]).extend(own.filter(are_storable).unwrap_or_else(plain_tunnel));
@@ -102,12 +110,11 @@ fn are_storable(fields: &Fields) -> bool {
 fn from_hub(gateway: &mut Value) {
     let spec = json::object_at(gateway, &["spec"]);
     spec.retain(|field, _| field != "proxyConfig" && field != "tunnelConfig");
-    let endpoints = spec.entry("endpoints").or_insert_with(|| json!([])).as_array_mut().into_iter().flatten();
+    let endpoints = spec.get_mut("endpoints").and_then(Value::as_array_mut).into_iter().flatten();
     let carried: Vec<(Value, Fields)> =
         endpoints.map(|endpoint| (endpoint["nodeName"].clone(), take_newer_fields(endpoint))).collect();
     if carried.iter().any(|(_, fields)| *fields != plain_tunnel()) {
-        let text = json!(carried).to_string();
-        json::object_at(gateway, &["metadata", "annotations"]).insert(NEWER_FIELDS.into(), text.into());
+        put_annotation(gateway, NEWER_FIELDS, json!(carried).to_string());
     }
 
     let active = json::take(gateway, &["status", "activeEndpoints"]);

@@ -6,11 +6,33 @@ use schemars::JsonSchema;
 use serde_json::Value;
 
 use super::{Attributes, ELECT_AT_RANDOM};
-use crate::{condition::Condition, conversion::Conversion, json, keys, selector::LabelSelector};
+use crate::{
+    condition::Condition,
+    conversion::{Conversion, Marked},
+    json, keys,
+    selector::LabelSelector,
+};
 
 pub(super) const CONVERSIONS: &[Conversion] = &[
-    Conversion { version: "v1alpha1", to_hub, from_hub: to_v1alpha1 },
-    Conversion { version: "v1beta1", to_hub, from_hub: to_v1beta1 },
+    Conversion {
+        version: "v1alpha1",
+        to_hub,
+        from_hub: to_v1alpha1,
+        hub_only: NEWER_SPEC,
+        old_only: &[Marked::field(&["spec", "selector"])],
+    },
+    Conversion { version: "v1beta1", to_hub, from_hub: to_v1beta1, hub_only: NEWER_SPEC.split_at(1).1, old_only: &[] },
+];
+
+/// The first came with v1beta1, and the others with v1beta2.
+const NEWER_SPEC: &[Marked] = &[
+    Marked::field(&["spec", "hostNetwork"]),
+    Marked::field(&["spec", "interConnectivity"]),
+    Marked::field(&["spec", "enableLeaderElection"]),
+    Marked::field(&["spec", "leaderElectionStrategy"]),
+    Marked::field(&["spec", "leaderNodeLabelSelector"]),
+    Marked::field(&["spec", "leaderReplicas"]),
+    Marked::list(&["spec", "poolScopeMetadata"]),
 ];
 
 const SHARED_SPEC: [&str; 5] = ["type", "hostNetwork", "labels", "annotations", "taints"];

@@ -6,7 +6,7 @@ use proptest::{
 use serde_json::{Value, json};
 
 use super::DEFINITION;
-use crate::{json, keys};
+use crate::{conversion::unmarked, json, keys};
 
 const VERSIONS: [&str; 3] = ["v1alpha1", "v1beta1", "v1beta2"];
 
@@ -70,7 +70,8 @@ proptest! {
         tour in prop::collection::vec(prop::sample::select(&VERSIONS), 1..4),
     ) {
         let travelled = tour.iter().fold(original.clone(), |pool, version| convert(&pool, version));
-        prop_assert_eq!(convert(&travelled, home), original);
+        let returned = convert(&travelled, home);
+        prop_assert_eq!(if home == "v1beta2" { returned } else { unmarked(returned) }, original);
     }
 }
 
@@ -109,6 +110,21 @@ fn conditions_that_a_stored_pool_has_parked_return_and_show_in_every_version_onc
     for version in VERSIONS {
         assert_eq!(convert(&hub, version)["status"], hub["status"], "{version}");
     }
+}
+
+#[test]
+fn a_spec_that_was_parked_without_marks_returns_whole() {
+    let parked = r#"[{"path":["spec","interConnectivity"],"value":true},
+        {"path":["spec","leaderNodeLabelSelector","hub"],"value":"yes"}]"#;
+    let mut stored = pool("v1beta1", &json!({}));
+    stored["metadata"]["annotations"] = json!({"fleet.yurtmanager.io/parked-v1beta2": parked});
+    let spec = json!({
+        "interConnectivity": true,
+        "leaderNodeLabelSelector": {"hub": "yes"},
+        "leaderElectionStrategy": "random",
+        "leaderReplicas": 1,
+    });
+    assert_eq!(convert(&stored, "v1beta2"), pool("v1beta2", &spec));
 }
 
 #[test]

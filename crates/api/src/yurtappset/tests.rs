@@ -5,8 +5,12 @@ use proptest::{
 };
 use serde_json::{Value, json};
 
-use super::DEFINITION;
-use crate::{json, keys};
+use super::{DEFINITION, YurtAppSet, v1alpha1::topology_of};
+use crate::{
+    Object,
+    conversion::{Fit, unmarked},
+    json, keys, names,
+};
 
 fn convert(set: &Value, version: &str) -> Value {
     DEFINITION.convert(set.clone(), &format!("apps.openyurt.io/{version}")).unwrap()
@@ -81,7 +85,7 @@ proptest! {
 
     #[test]
     fn an_old_set_survives_the_new_version(original in any_old_set()) {
-        prop_assert_eq!(convert(&convert(&original, "v1beta1"), "v1alpha1"), original);
+        prop_assert_eq!(unmarked(convert(&convert(&original, "v1beta1"), "v1alpha1")), original);
     }
 }
 
@@ -124,4 +128,64 @@ fn editing_replicas_through_the_new_version_keeps_tolerations_and_patches() {
     new["spec"]["workload"]["workloadTweaks"][0]["tweaks"]["replicas"] = json!(8);
     let old = convert(&new, "v1alpha1");
     assert_eq!(json::items(&old["spec"]["topology"]["pools"]), [entry("a", &["a"], 8), entries().remove(1)]);
+}
+
+#[test]
+fn replicas_that_are_taken_out_of_an_entry_leave_the_tweaks() {
+    let workload = json!({"workloadTemplate": template(), "workloadTweaks": tweaks()[1..]});
+    let mut old = convert(&set("v1beta1", &json!({"workload": workload, "pools": ["a", "b"]})), "v1alpha1");
+    json::take(&mut old["spec"]["topology"]["pools"][0], &["replicas"]);
+
+    let mut expected = tweaks().split_off(1);
+    expected[0]["pools"] = json!(["b"]);
+    json::take(&mut expected[1], &["tweaks", "replicas"]);
+    assert_eq!(convert(&old, "v1beta1")["spec"]["workload"]["workloadTweaks"], json!(expected));
+
+    let by_an_earlier_build = json!({"pools": ["a", "b"], "tweaks": tweaks()[1..]}).to_string();
+    old["metadata"]["annotations"] = json!({"fleet.yurtmanager.io/carried-tweaks": by_an_earlier_build});
+    assert_eq!(convert(&old, "v1beta1")["spec"]["workload"], workload);
+}
+
+fn annotation_bytes(set: &Value) -> usize {
+    let annotations = set["metadata"]["annotations"].as_object().unwrap();
+    annotations.iter().map(|(key, value)| key.len() + json::text(value).len()).sum()
+}
+
+fn with_tweaks(count: usize, text: impl Fn(usize) -> String) -> Value {
+    let patch = |index| json!({"operation": "add", "path": "/metadata/annotations/site", "value": text(index)});
+    let tweak = |index| json!({"pools": [format!("pool-{index}")], "tweaks": {"patches": [patch(index)]}});
+    let tweaks: Value = (0..count).map(tweak).collect();
+    set("v1beta1", &json!({"workload": {"workloadTemplate": template(), "workloadTweaks": tweaks}}))
+}
+
+#[test]
+fn tweaks_that_are_larger_than_an_annotation_survive_the_old_version() {
+    let original = with_tweaks(250, |index| format!("site {index}; ").repeat(200));
+    let old = convert(&original, "v1alpha1");
+    assert!(annotation_bytes(&old) <= names::MAX_ANNOTATION_BYTES);
+    assert_eq!((DEFINITION.fit(&original), convert(&old, "v1beta1")), (Fit::Roomy, original));
+}
+
+#[test]
+fn a_topology_that_is_larger_than_an_annotation_is_still_found() {
+    let mut large = entry("a", &["a"], 1);
+    large["patch"] = json!({"metadata": {"annotations": {"site": "north ".repeat(50_000)}}});
+    let old = set("v1alpha1", &json!({"workloadTemplate": template(), "topology": {"pools": [large]}}));
+    let new = convert(&old, "v1beta1");
+    assert!(annotation_bytes(&new) <= names::MAX_ANNOTATION_BYTES);
+    assert_eq!(json!(topology_of(&Object::<YurtAppSet>::from_value(&new).unwrap().meta)), json!([large]));
+}
+
+#[test]
+fn a_set_that_cannot_fit_is_shown_in_the_old_version_and_cannot_return_from_it() {
+    let noise = with_tweaks(20_000, |index| names::digest(index.to_string(), 32));
+    let mut many_keys = with_tweaks(0, |_| String::new());
+    many_keys["spec"]["nodepoolSelector"]["matchLabels"] = (0..6000).map(|index| (format!("k{index}"), "v")).collect();
+    for original in [noise, many_keys] {
+        let old = convert(&original, "v1alpha1");
+        assert!(annotation_bytes(&old) <= names::MAX_ANNOTATION_BYTES);
+        assert_eq!((DEFINITION.fit(&original), &old["spec"]["workloadTemplate"]), (Fit::Cut, &template()));
+        let error = DEFINITION.convert(old, "apps.openyurt.io/v1beta1").unwrap_err();
+        assert!(error.to_string().contains("too large"), "{error}");
+    }
 }

@@ -3,23 +3,35 @@
 //! Tweaks and topology entries each say things that the other cannot, yet both hold the pools' replicas. So each is
 //! carried whole in an annotation on the other version, and an edit made there is merged into it on the way back.
 
+mod replicas;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::replicas::{CarriedTweaks, entries_for, tweaks_for};
 use super::{CommonStatus, WorkloadTemplate};
 use crate::{
     Meta,
-    conversion::{Conversion, take_annotation},
+    conversion::{Conversion, Marked, inflated, put_annotation, take_annotation},
     crd::unobserved_status,
     json, keys,
     selector::{LabelSelector, Requirement},
     yurtappdaemon::WorkloadSummary,
 };
 
-pub(super) const CONVERSION: Conversion = Conversion { version: "v1alpha1", to_hub, from_hub };
+pub(super) const CONVERSION: Conversion = Conversion {
+    version: "v1alpha1",
+    to_hub,
+    from_hub,
+    hub_only: &[
+        Marked::field(&["spec", "nodepoolSelector"]),
+        Marked::list(&["spec", "workload", "workloadTweaks"]).implied_by(&["spec", "pools"]),
+    ],
+    old_only: &[],
+};
 
 const CARRIED_TWEAKS: &str = "fleet.yurtmanager.io/carried-tweaks";
 const CARRIED_TOPOLOGY: &str = "fleet.yurtmanager.io/carried-topology";
@@ -131,14 +143,10 @@ impl Entry {
 
 /// The topology of a set that was written in v1alpha1, if it says more than the set's pools and tweaks do.
 pub fn topology_of(set: &Meta) -> Vec<Entry> {
-    set.annotations.get(CARRIED_TOPOLOGY).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
-}
-
-#[derive(Default, Deserialize, Serialize)]
-struct CarriedTweaks {
-    /// The pools that the topology showed. Any other was added since.
-    pools: BTreeSet<String>,
-    tweaks: Vec<Value>,
+    set.annotations
+        .get(CARRIED_TOPOLOGY)
+        .and_then(|text| serde_json::from_str(&inflated(text)).ok())
+        .unwrap_or_default()
 }
 
 /// Users can edit the annotation. A broken one must not make the object unreadable.
@@ -147,7 +155,7 @@ fn unpack<T: serde::de::DeserializeOwned>(set: &mut Value, key: &str) -> Option<
 }
 
 fn carry(set: &mut Value, key: &str, load: &impl Serialize) {
-    json::object_at(set, &["metadata", "annotations"]).insert(key.into(), json!(load).to_string().into());
+    put_annotation(set, key, json!(load).to_string());
 }
 
 fn template_field(templates: &Value) -> &'static str {
@@ -156,50 +164,6 @@ fn template_field(templates: &Value) -> &'static str {
 
 fn default_replicas(templates: &Value) -> i64 {
     templates[template_field(templates)]["spec"]["replicas"].as_i64().unwrap_or_default()
-}
-
-fn sets_replicas_of(tweak: &Value, pool: &str) -> bool {
-    tweak["tweaks"]["replicas"].is_i64() && json::items(&tweak["pools"]).iter().any(|named| named == pool)
-}
-
-fn replicas_of(pool: &str, tweaks: &[Value], default: i64) -> i64 {
-    let last = tweaks.iter().rfind(|tweak| sets_replicas_of(tweak, pool));
-    last.and_then(|tweak| tweak["tweaks"]["replicas"].as_i64()).unwrap_or(default)
-}
-
-/// The carried tweaks, changed just enough to give each pool the replicas of its entry.
-fn tweaks_for(entries: &[Entry], carried: CarriedTweaks, default: i64) -> Vec<Value> {
-    let CarriedTweaks { pools: shown, mut tweaks } = carried;
-    for (entry, replicas) in entries.iter().filter_map(|entry| Some((entry, entry.replicas?))) {
-        let differs = |pool: &&String| !shown.contains(*pool) || replicas_of(pool, &tweaks, default) != replicas;
-        let edited: Vec<&String> = entry.pools().iter().filter(differs).collect();
-        let Some(first) = edited.first() else { continue };
-        let may_decide = |tweak: &Value| {
-            sets_replicas_of(tweak, first)
-                || (tweak["tweaks"]["replicas"].is_i64() && tweak["nodepoolSelector"].is_object())
-        };
-        match tweaks.iter_mut().rfind(|tweak| may_decide(tweak)) {
-            Some(own) if edited.len() == 1 && own["pools"] == json!(edited) && own["nodepoolSelector"].is_null() => {
-                json::object_at(own, &["tweaks"]).insert("replicas".into(), replicas.into());
-            }
-            _ => tweaks.push(json!({"pools": edited, "tweaks": {"replicas": replicas}})),
-        }
-    }
-    tweaks
-}
-
-/// The carried entries whose pools are all still listed, then a plain entry for each other pool.
-fn entries_for(pools: &[&str], tweaks: &[Value], mut entries: Vec<Entry>, default: i64) -> Vec<Entry> {
-    entries.retain(|entry| {
-        let replicas: BTreeSet<i64> = entry.pools().iter().map(|pool| replicas_of(pool, tweaks, default)).collect();
-        replicas.len() <= 1 && entry.pools().iter().all(|pool| pools.contains(&pool.as_str()))
-    });
-    let mut covered: BTreeSet<String> = entries.iter().flat_map(Entry::pools).cloned().collect();
-    entries.extend(pools.iter().filter(|pool| covered.insert((**pool).to_owned())).map(|pool| Entry::of_pool(pool)));
-    for entry in &mut entries {
-        entry.replicas = entry.pools().first().map(|pool| replicas_of(pool, tweaks, default)).or(entry.replicas);
-    }
-    entries
 }
 
 fn restate_status(set: &mut Value, own_fields: impl FnOnce(&Value) -> Value) {
@@ -264,14 +228,16 @@ fn from_hub(set: &mut Value) {
     let default = default_replicas(templates);
     let entries = entries_for(&pools, tweaks, carried, default);
     if tweaks != tweaks_for(&entries, CarriedTweaks::default(), default) {
-        let pools = pools.iter().map(|pool| (*pool).to_owned()).collect();
-        carry(set, CARRIED_TWEAKS, &CarriedTweaks { pools, tweaks: tweaks.to_vec() });
+        carry(set, CARRIED_TWEAKS, &CarriedTweaks::new(&pools, tweaks));
     }
     let field = template_field(templates);
     let selector = LabelSelector::deserialize(&templates[field]["spec"]["selector"]).unwrap_or_default();
     let spec = json::object_at(set, &["spec"]);
     spec.insert("selector".into(), json!(selector));
-    spec.insert("topology".into(), json!({"pools": entries}));
+    // Server-side apply would take an empty one for a sign that someone still wants the topology.
+    if !entries.is_empty() {
+        spec.insert("topology".into(), json!({"pools": entries}));
+    }
     if templates.is_object() {
         spec.insert("workloadTemplate".into(), templates.clone());
     }

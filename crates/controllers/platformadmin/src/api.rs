@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use yurt_api::{
     Kind, Record,
     condition::Condition,
-    conversion::Conversion,
+    conversion::{Conversion, Marked},
     crd::{CustomKind, Version},
     json,
 };
@@ -19,9 +19,9 @@ pub const DEFINITION: CustomKind = CustomKind {
     reporter: Some("platform-admin-controller"),
     versions,
     conversions: &[
-        Conversion { version: "v1alpha2", to_hub, from_hub },
+        Conversion { version: "v1alpha2", to_hub, from_hub, hub_only: &[], old_only: OLD_ONLY },
         // Upstream's CRD lists it and never serves it. Older API servers fill a cache for it all the same.
-        Conversion { version: "v1alpha1", to_hub, from_hub },
+        Conversion { version: "v1alpha1", to_hub, from_hub, hub_only: &[], old_only: &[] },
     ],
 };
 
@@ -30,6 +30,8 @@ pub const EDGEX: &str = "edgex";
 
 /// In v1alpha2: the pools after the first, as a JSON list.
 const MORE_POOLS: &str = "AdditionalNodepools";
+const OLD_ONLY: &[Marked] =
+    &[Marked::field(&["metadata", "annotations", MORE_POOLS]).implied_by(&["spec", "poolName"])];
 
 fn versions() -> Vec<Version> {
     let with_columns = |version: Version| {

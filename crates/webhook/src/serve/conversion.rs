@@ -4,10 +4,13 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use yurt_api::{
+    conversion::Fit,
     crd::CustomKind,
     extent::{self, Extent},
+    field::FieldError,
     json,
 };
+use yurt_runtime::admission;
 
 use super::{Rejection, bad_request};
 
@@ -81,4 +84,17 @@ fn convert(object: &str, api_version: &str, kinds: &[&CustomKind]) -> Result<Box
     let custom = kinds.iter().find(|custom| custom.kind.describes(from, name));
     let custom = custom.with_context(|| format!("{name:?} in {from:?} is not a kind that we convert"))?;
     Ok(extent::unfold(&custom.convert(object, api_version)?)?)
+}
+
+/// Objects to a write after which another version has no room for the object. One that had none may stay so.
+pub(super) fn check_fit(custom: &CustomKind, request: &admission::Request) -> Option<FieldError> {
+    let fit = |object: &str| {
+        let object = (Extent::of(object).values <= MAX_VALUES).then(|| extent::fold(object).ok()).flatten();
+        object.map_or(Fit::Roomy, |object| custom.fit(&object))
+    };
+    let new = fit(request.raw_object());
+    let problem = "too large: in another API version the fields that it lacks travel in annotations, and these \
+                   would not fit in 256 KiB even when compressed; split the object, or shorten its annotations";
+    (new > Fit::Roomy && request.raw_old_object().is_none_or(|old| new > fit(old)))
+        .then(|| FieldError::new("spec", problem))
 }

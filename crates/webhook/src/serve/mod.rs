@@ -38,13 +38,14 @@ impl Server {
         keeper: &Keeper,
     ) -> Self {
         let kinds: Arc<[_]> = kinds.into();
+        let converted = kinds.clone();
         let mut router = route(Router::new(), CONVERT_PATH, MAX_CONVERSION_BODY, move |body| {
-            let kinds = kinds.clone();
+            let kinds = converted.clone();
             async move { conversion::answer(&body, &kinds) }
         });
         for hook in hooks {
             let path = hook.path;
-            let judge = Arc::new(admission::Judge::new(hook, cache.clone(), api.clone()));
+            let judge = Arc::new(admission::Judge::new(hook, &kinds, cache.clone(), api));
             router = route(router, path, MAX_ADMISSION_BODY, move |body| judge.clone().answer(body));
         }
 

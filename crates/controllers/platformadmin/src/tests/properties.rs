@@ -2,7 +2,7 @@ use proptest::{option, prelude::*, sample, test_runner::RngSeed};
 use yurt_api::kind::SERVICE;
 
 use super::{
-    conversion::{NEW, OLD},
+    conversion::{NEW, OLD, unmarked},
     *,
 };
 use crate::api::DEFINITION;
@@ -29,7 +29,8 @@ proptest! {
                 object["metadata"]["annotations"] = json!({"AdditionalNodepools": text});
             }
             let there = DEFINITION.convert(object.clone(), to).unwrap();
-            prop_assert_eq!(DEFINITION.convert(there, from).unwrap(), object);
+            let back = DEFINITION.convert(there, from).unwrap();
+            prop_assert_eq!(if from == NEW { unmarked(back) } else { back }, object);
         }
     }
 }

@@ -1,0 +1,99 @@
+//! Keeps the replicas of topology entries and of tweaks in step.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Entry;
+use crate::json;
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CarriedTweaks {
+    /// The pools that the topology showed. Any other was added since.
+    pools: BTreeSet<String>,
+    tweaks: Vec<Value>,
+    /// A pool whose entry has lost its replicas loses them in the tweaks too. Earlier builds kept them, and a set that
+    /// they stored so must not be scaled by an upgrade.
+    #[serde(default)]
+    follows_removals: bool,
+}
+
+impl CarriedTweaks {
+    pub(super) fn new(pools: &[&str], tweaks: &[Value]) -> Self {
+        let pools = pools.iter().map(|pool| (*pool).to_owned()).collect();
+        Self { pools, tweaks: tweaks.to_vec(), follows_removals: true }
+    }
+}
+
+fn sets_replicas_of(tweak: &Value, pool: &str) -> bool {
+    tweak["tweaks"]["replicas"].is_i64() && json::items(&tweak["pools"]).iter().any(|named| named == pool)
+}
+
+fn replicas_of(pool: &str, tweaks: &[Value], default: i64) -> i64 {
+    let last = tweaks.iter().rfind(|tweak| sets_replicas_of(tweak, pool));
+    last.and_then(|tweak| tweak["tweaks"]["replicas"].as_i64()).unwrap_or(default)
+}
+
+/// The carried tweaks, changed just enough to give each pool the replicas of its entry.
+pub(super) fn tweaks_for(entries: &[Entry], carried: CarriedTweaks, default: i64) -> Vec<Value> {
+    let CarriedTweaks { pools: shown, mut tweaks, follows_removals } = carried;
+    if follows_removals {
+        let counted: BTreeSet<&String> =
+            entries.iter().filter(|entry| entry.replicas.is_some()).flat_map(Entry::pools).collect();
+        let is_released = |pool: &Value| {
+            let pool = json::text(pool).to_owned();
+            shown.contains(&pool) && !counted.contains(&pool)
+        };
+        tweaks.retain_mut(|tweak| release(tweak, is_released));
+    }
+    for (entry, replicas) in entries.iter().filter_map(|entry| Some((entry, entry.replicas?))) {
+        let differs = |pool: &&String| !shown.contains(*pool) || replicas_of(pool, &tweaks, default) != replicas;
+        let edited: Vec<&String> = entry.pools().iter().filter(differs).collect();
+        let Some(first) = edited.first() else { continue };
+        let may_decide = |tweak: &Value| {
+            sets_replicas_of(tweak, first)
+                || (tweak["tweaks"]["replicas"].is_i64() && tweak["nodepoolSelector"].is_object())
+        };
+        match tweaks.iter_mut().rfind(|tweak| may_decide(tweak)) {
+            Some(own) if edited.len() == 1 && own["pools"] == json!(edited) && own["nodepoolSelector"].is_null() => {
+                json::object_at(own, &["tweaks"]).insert("replicas".into(), replicas.into());
+            }
+            _ => tweaks.push(json!({"pools": edited, "tweaks": {"replicas": replicas}})),
+        }
+    }
+    tweaks
+}
+
+/// Stops `tweak` from giving replicas to the pools that have lost theirs, if that changes nothing else. `false` if
+/// nothing is left of it.
+fn release(tweak: &mut Value, is_released: impl Fn(&Value) -> bool) -> bool {
+    let named = json::items(&tweak["pools"]);
+    let kept: Vec<Value> = named.iter().filter(|pool| !is_released(pool)).cloned().collect();
+    if kept.len() == named.len() || !tweak["tweaks"]["replicas"].is_i64() || !tweak["nodepoolSelector"].is_null() {
+        return true;
+    }
+    let sets_more = tweak["tweaks"].as_object().is_some_and(|fields| fields.len() > 1);
+    match (sets_more, kept.is_empty()) {
+        (false, true) => return false,
+        (false, false) => drop(json::object_at(tweak, &[]).insert("pools".into(), kept.into())),
+        (true, true) => drop(json::take(tweak, &["tweaks", "replicas"])),
+        (true, false) => {}
+    }
+    true
+}
+
+/// The carried entries whose pools are all still listed, then a plain entry for each other pool.
+pub(super) fn entries_for(pools: &[&str], tweaks: &[Value], mut entries: Vec<Entry>, default: i64) -> Vec<Entry> {
+    entries.retain(|entry| {
+        let replicas: BTreeSet<i64> = entry.pools().iter().map(|pool| replicas_of(pool, tweaks, default)).collect();
+        replicas.len() <= 1 && entry.pools().iter().all(|pool| pools.contains(&pool.as_str()))
+    });
+    let mut covered: BTreeSet<String> = entries.iter().flat_map(Entry::pools).cloned().collect();
+    entries.extend(pools.iter().filter(|pool| covered.insert((**pool).to_owned())).map(|pool| Entry::of_pool(pool)));
+    for entry in &mut entries {
+        entry.replicas = entry.pools().first().map(|pool| replicas_of(pool, tweaks, default)).or(entry.replicas);
+    }
+    entries
+}
