@@ -128,6 +128,17 @@ fn a_node_joins_follows_and_leaves_with_its_own_labels_and_taints() {
 }
 
 #[test]
+fn a_taint_may_have_the_key_of_the_pool_label() {
+    let cluster = Cluster::shared();
+    let taint = json!({"key": POOL, "value": "store", "effect": "NoSchedule"});
+    let pool = create_pool(&cluster, &json!({"taints": [taint]}));
+    let node = cluster.node(&unique("node")).pool(&pool).start();
+    cluster.nodes().wait_for(node.name(), |node| items(&node["spec"]["taints"]).contains(&taint));
+    cluster.pools().patch(&pool, json!({"spec": {"taints": null}}));
+    cluster.nodes().wait_for(node.name(), |node| !items(&node["spec"]["taints"]).contains(&taint));
+}
+
+#[test]
 fn admission_puts_a_node_in_its_desired_pool_and_guards_its_labels() {
     let cluster = Cluster::shared();
     let (pool, other) = (create_pool(&cluster, &json!({"hostNetwork": true})), cluster.pool("other"));

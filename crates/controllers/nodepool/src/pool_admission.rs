@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::{Map, json};
 use yurt_api::{
     DecodeError, Object,
     field::FieldError,
@@ -10,7 +10,7 @@ use yurt_api::{
     keys,
     kind::NODE,
     names,
-    nodepool::{self, Attributes, CLOUD, EDGE, ELECT_AT_RANDOM, ELECT_BY_MARK, NodePool, Spec},
+    nodepool::{self, Attributes, CLOUD, EDGE, ELECT_AT_RANDOM, ELECT_BY_MARK, NodePool, ScopedResource},
 };
 use yurt_runtime::{
     Hook, Selection, View,
@@ -27,7 +27,7 @@ const LONGEST_NAME_WITH_LEADERS: usize = 52;
 
 pub(crate) fn defaulting() -> Hook {
     let path = "/mutate-apps-openyurt-io-v1beta2-nodepool";
-    Hook::new("m.v1beta2.nodepool.kb.io", path, nodepool::KIND, &[Create], |request, _| apply_defaults(request))
+    Hook::new("m.v1beta2.nodepool.kb.io", path, nodepool::KIND, &[Create, Update], |request, _| apply_defaults(request))
 }
 
 pub(crate) fn validation() -> Hook {
@@ -47,39 +47,64 @@ fn read(request: &Request) -> Result<Object<NodePool>, DecodeError> {
     request.object::<AttributesAlone>().and_then(|_| request.object())
 }
 
+/// An update gets only the defaults that the stored pool has. So the same file always gives the same pool, and one from
+/// before these defaults gains none: they would start leader hubs' sharing, or match another selector.
 fn apply_defaults(request: &Request) -> Result<Verdict> {
-    let pool = read(request)?;
-    let or = |given: &str, default: &str| if given.is_empty() { default } else { given }.to_owned();
-    let pool_type = or(&pool.spec.pool_type, EDGE);
-    request.admit_edited(|object| {
-        let labels = object_at(object, &["metadata", "labels"]);
-        // A type that validation is about to refuse must not fail first as a label, with a worse message.
-        if names::check_label_value(&pool_type).is_ok() {
-            labels.insert(keys::POOL_TYPE.into(), pool_type.to_lowercase().into());
-        }
-        // yurthub v1.7 watches its own pool by this label.
-        if !pool.meta.name().is_empty() && names::check_label_value(pool.meta.name()).is_ok() {
-            labels.insert(keys::BUCKET_POOL.into(), pool.meta.name().into());
-        }
+    let (pool, old) = (read(request)?, request.old_object::<NodePool>());
+    let is_due = |has: &dyn Fn(&Object<NodePool>) -> bool| old.as_ref().map_or(request.operation == Create, has);
+    let pool_type = if pool.spec.pool_type.is_empty() { EDGE } else { &pool.spec.pool_type };
 
-        let mut resources = json::items(&object["spec"]["poolScopeMetadata"]).to_vec();
-        for (group, resource) in [("", "services"), ("discovery.k8s.io", "endpointslices")] {
-            let default = json!({"group": group, "version": "v1", "resource": resource});
-            if !resources.contains(&default) {
-                resources.push(default);
-            }
+    // A type that validation is about to refuse must not fail first as a label, with a worse message. yurthub v1.7
+    // watches its own pool by the second label.
+    let mut labels = vec![(keys::POOL_TYPE, pool_type.to_lowercase()), (keys::BUCKET_POOL, pool.meta.name().into())];
+    labels.retain(|(key, value)| {
+        !value.is_empty()
+            && names::check_label_value(value).is_ok()
+            && is_due(&|old| old.meta.labels.get(key) == Some(value))
+    });
+
+    let mut fields = Map::new();
+    if pool.spec.pool_type.is_empty() && is_due(&|old| !old.spec.pool_type.is_empty()) {
+        fields.insert("type".into(), EDGE.into());
+    }
+    if pool.spec.leader_election_strategy.is_empty() && is_due(&|old| !old.spec.leader_election_strategy.is_empty()) {
+        fields.insert("leaderElectionStrategy".into(), ELECT_AT_RANDOM.into());
+    }
+    // Upstream corrects a negative number in a new pool. In an edit it is refused.
+    let lacks_replicas =
+        pool.spec.leader_replicas == 0 || (pool.spec.leader_replicas < 0 && request.operation == Create);
+    if lacks_replicas && is_due(&|old| old.spec.leader_replicas > 0) {
+        fields.insert("leaderReplicas".into(), 1.into());
+    }
+
+    let mut resources = [("", "services"), ("discovery.k8s.io", "endpointslices")]
+        .map(|(group, resource)| ScopedResource {
+            group: group.into(),
+            version: "v1".into(),
+            resource: resource.into(),
+        })
+        .to_vec();
+    resources.retain(|resource| {
+        !pool.spec.pool_scope_metadata.contains(resource)
+            && is_due(&|old| old.spec.pool_scope_metadata.contains(resource))
+    });
+    if !resources.is_empty() {
+        fields.insert("poolScopeMetadata".into(), json!([pool.spec.pool_scope_metadata.clone(), resources].concat()));
+    }
+
+    request.admit_edited(|object| {
+        for (key, value) in labels {
+            object_at(object, &["metadata", "labels"]).insert(key.into(), value.into());
         }
-        let spec = object_at(object, &["spec"]);
-        spec.insert("type".into(), pool_type.into());
-        spec.insert("leaderElectionStrategy".into(), or(&pool.spec.leader_election_strategy, ELECT_AT_RANDOM).into());
-        spec.insert("leaderReplicas".into(), pool.spec.leader_replicas.max(1).into());
-        spec.insert("poolScopeMetadata".into(), Value::Array(resources));
+        if !fields.is_empty() {
+            object_at(object, &["spec"]).extend(fields);
+        }
     })
 }
 
 fn check(request: &Request) -> Result<Verdict> {
     let pool = read(request)?;
-    let mut errors = faults(&pool.spec);
+    let mut errors = faults(&pool);
     if request.operation == Create {
         let length = pool.meta.name().len();
         if length > names::MAX_LABEL {
@@ -90,7 +115,7 @@ fn check(request: &Request) -> Result<Verdict> {
         return Ok(Verdict::invalid(errors).with_warnings((length > LONGEST_NAME_WITH_LEADERS).then(|| warning.into())));
     }
     if let Some(old) = request.old_object::<NodePool>() {
-        let known = faults(&old.spec);
+        let known = faults(&old);
         errors.retain(|error| !known.contains(error));
         // A field that is at fault may change, or the pool could never be repaired.
         let changed = [
@@ -105,8 +130,9 @@ fn check(request: &Request) -> Result<Verdict> {
     Ok(Verdict::forbidden(errors))
 }
 
-fn faults(spec: &Spec) -> Vec<FieldError> {
-    let mut errors = [rules::malformed(&spec.attributes), rules::unwise(&spec.attributes)].concat();
+fn faults(pool: &Object<NodePool>) -> Vec<FieldError> {
+    let spec = &pool.spec;
+    let mut errors = [rules::malformed(&spec.attributes), rules::unwise(pool)].concat();
     for (path, value, [first, second]) in [
         ("spec.type", &spec.pool_type, [EDGE, CLOUD]),
         ("spec.leaderElectionStrategy", &spec.leader_election_strategy, [ELECT_AT_RANDOM, ELECT_BY_MARK]),

@@ -39,6 +39,9 @@ pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration 
         .watch(watch_ledger().wakes(move |delta, view, wake| match (delta.old, delta.new) {
             (_, Some(new)) if new.meta.key != watched => {}
             (None, Some(_)) => wake.all(view.list::<Node>().iter().map(|node| node.meta.key.clone())),
+            (Some(old), Some(new)) if takeover::is_complete(old) != takeover::is_complete(new) => {
+                wake.all(view.list::<Node>().iter().map(|node| node.meta.key.clone()));
+            }
             (Some(old), Some(new)) => {
                 let edited = old.data.iter().filter(|(node, excuses)| new.data.get(*node) != Some(excuses));
                 wake.all(edited.map(|(node, _)| Key::cluster(node)));
@@ -104,6 +107,10 @@ fn plan(key: &Key, view: &View<'_>, ledger_key: &Key) -> Plan {
 
     let outfit = Outfit::of(&node);
     let wanted = pool.as_ref().map(|pool| &pool.spec.attributes);
+    if wanted.is_some_and(|wanted| !takeover::covers(&ledger, wanted)) {
+        plan.wait(format!("ConfigMap {ledger_key} is not complete yet"));
+        return plan;
+    }
     let excuses = Excuses::listed(&ledger, key.name()).among(&outfit.strays(wanted));
     if !excuses.is_empty() {
         let cure = format!("To have it put right, remove the key {key} from ConfigMap {ledger_key}.");

@@ -7,7 +7,7 @@ use yurt_api::{Labels, Object, json::object_at, keys, nodepool::Attributes, tain
 use yurt_records::node::Node;
 
 use super::{
-    rules::{DISPLACED, is_reserved},
+    rules::{DISPLACED, is_reserved_annotation, is_reserved_label, is_reserved_taint},
     takeover::Excuses,
 };
 
@@ -15,6 +15,29 @@ type Entries = BTreeMap<String, String>;
 
 /// Stands for everything that a pool left on a node that is no longer in one.
 const LEFTOVERS: &str = "the attributes of a pool that the node has left";
+
+/// One of a node's two maps.
+#[derive(Clone, Copy)]
+enum Section {
+    Labels,
+    Annotations,
+}
+
+impl Section {
+    fn reserves(self, key: &str) -> bool {
+        match self {
+            Self::Labels => is_reserved_label(key),
+            Self::Annotations => is_reserved_annotation(key),
+        }
+    }
+
+    fn entry_name(self, key: &str) -> String {
+        match self {
+            Self::Labels => format!("label {key}"),
+            Self::Annotations => format!("annotation {key}"),
+        }
+    }
+}
 
 pub(super) struct Outfit<'a> {
     node: &'a Object<Node>,
@@ -46,19 +69,26 @@ impl<'a> Outfit<'a> {
         let Some(pool) = pool else { return self.record.iter().map(|_| LEFTOVERS.to_owned()).collect() };
         let (given, meta) = (self.given(), &self.node.meta);
         let mut strays = BTreeSet::new();
-        for (noun, wanted, given, actual) in [
-            ("label", &pool.labels, &given.labels, &meta.labels),
-            ("annotation", &pool.annotations, &given.annotations, &meta.annotations),
+        for (section, wanted, given, actual) in [
+            (Section::Labels, &pool.labels, &given.labels, &meta.labels),
+            (Section::Annotations, &pool.annotations, &given.annotations, &meta.annotations),
         ] {
-            let unchanged = wanted.iter().filter(|(key, value)| !is_reserved(key) && given.get(*key) == Some(value));
+            let unchanged =
+                wanted.iter().filter(|(key, value)| !section.reserves(key) && given.get(*key) == Some(value));
             let drifted = unchanged.filter(|(key, value)| actual.get(key) != Some(value));
-            strays.extend(drifted.map(|(key, _)| entry_name(noun, key)));
+            strays.extend(drifted.map(|(key, _)| section.entry_name(key)));
         }
         let unchanged = applicable(&pool.taints).filter(|taint| given.taints.iter().any(|old| same(old, taint)));
         strays.extend(
             unchanged.filter(|taint| !self.node.spec.taints.iter().any(|has| same(has, taint))).map(taint_name),
         );
         strays
+    }
+
+    /// The pool's taints whose keys are reserved for labels or annotations. Earlier builds recorded these and set none.
+    pub(super) fn once_withheld(pool: &Attributes) -> BTreeSet<String> {
+        let withheld = |taint: &&Taint| is_reserved_label(&taint.key) || is_reserved_annotation(&taint.key);
+        pool.taints.iter().filter(withheld).map(taint_name).collect()
     }
 
     /// The merge patch that gives the node what `pool` has and takes back the rest; empty if there is nothing to do.
@@ -69,14 +99,15 @@ impl<'a> Outfit<'a> {
         }
         let (meta, given, mut displaced) = (&self.node.meta, self.given(), self.displaced.clone());
         let mut record = pool.cloned().unwrap_or_default();
-        let spared = |noun| move |key: &str| excuses.contains(&entry_name(noun, key));
-        let mut labels = edits(&meta.labels, &given.labels, &record.labels, &mut displaced.labels, spared("label"));
+        let mut labels =
+            edits(Section::Labels, &meta.labels, &given.labels, &record.labels, &mut displaced.labels, excuses);
         let mut annotations = edits(
+            Section::Annotations,
             &meta.annotations,
             &given.annotations,
             &record.annotations,
             &mut displaced.annotations,
-            spared("annotation"),
+            excuses,
         );
         let taints = self.taints(&given.taints, &mut record.taints, excuses);
 
@@ -124,21 +155,24 @@ impl<'a> Outfit<'a> {
 
 /// The edits to one map of the node. What they overwrite goes into `displaced`, and comes back from there.
 fn edits(
+    section: Section,
     actual: &Labels,
     given: &Entries,
     wanted: &Entries,
     displaced: &mut Entries,
-    excused: impl Fn(&str) -> bool,
+    excuses: &Excuses,
 ) -> Map<String, Value> {
     let mut edits = Map::new();
-    for (key, value) in given.iter().filter(|(key, _)| !wanted.contains_key(*key) && !is_reserved(key)) {
+    for (key, value) in given.iter().filter(|(key, _)| !wanted.contains_key(*key) && !section.reserves(key)) {
         let own = displaced.remove(key);
         // A value that someone has changed since is theirs.
         if actual.get(key) == Some(value) && own.as_ref() != Some(value) {
             edits.insert(key.clone(), own.into());
         }
     }
-    for (key, value) in wanted.iter().filter(|(key, _)| !is_reserved(key) && !excused(key)) {
+    for (key, value) in
+        wanted.iter().filter(|(key, _)| !section.reserves(key) && !excuses.contains(&section.entry_name(key)))
+    {
         if let Some(own) = actual.get(key).filter(|_| !given.contains_key(key)) {
             displaced.insert(key.clone(), own.to_owned());
         }
@@ -155,16 +189,12 @@ fn applicable(taints: &[Taint]) -> impl Iterator<Item = &Taint> {
     taints
         .iter()
         .enumerate()
-        .filter(move |(index, taint)| !is_reserved(&taint.key) && is_first(*index, taint))
+        .filter(move |(index, taint)| !is_reserved_taint(&taint.key) && is_first(*index, taint))
         .map(|(_, taint)| taint)
 }
 
 fn same(a: &Taint, b: &Taint) -> bool {
     a.competes_with(b) && a.value == b.value
-}
-
-fn entry_name(noun: &str, key: &str) -> String {
-    format!("{noun} {key}")
 }
 
 fn taint_name(taint: &Taint) -> String {

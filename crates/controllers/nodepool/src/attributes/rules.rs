@@ -1,24 +1,32 @@
 //! What a pool may give its nodes.
 
 use yurt_api::{
+    Object,
     field::FieldError,
     keys, names,
-    nodepool::Attributes,
+    nodepool::{Attributes, NodePool},
     taint::{NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE},
 };
 
 /// On a node: its own values for keys that the pool has overwritten, to be restored when the pool lets go.
 pub(super) const DISPLACED: &str = "fleet.yurtmanager.io/displaced-attributes";
 
-/// Keys that something else decides. A pool that set one would fight over it.
-pub(super) fn is_reserved(key: &str) -> bool {
-    let owned_by_kubernetes = key.strip_prefix("node.kubernetes.io/").is_some_and(|name| {
+// Keys that something else decides. A pool that set one would fight over it.
+
+pub(super) fn is_reserved_label(key: &str) -> bool {
+    [keys::NODE_POOL, keys::DESIRED_NODE_POOL, keys::EDGE_WORKER, keys::HOST_NETWORK, "kubernetes.io/hostname"]
+        .contains(&key)
+}
+
+pub(super) fn is_reserved_annotation(key: &str) -> bool {
+    [keys::POOL_ATTRIBUTES, DISPLACED].contains(&key)
+}
+
+pub(super) fn is_reserved_taint(key: &str) -> bool {
+    key.strip_prefix("node.kubernetes.io/").is_some_and(|name| {
         matches!(name, "not-ready" | "unreachable" | "unschedulable" | "network-unavailable")
             || name.ends_with("-pressure")
-    });
-    owned_by_kubernetes
-        || [keys::NODE_POOL, keys::DESIRED_NODE_POOL, keys::EDGE_WORKER, keys::HOST_NETWORK].contains(&key)
-        || [keys::POOL_ATTRIBUTES, DISPLACED, "kubernetes.io/hostname"].contains(&key)
+    })
 }
 
 /// What would make the API server refuse every node.
@@ -46,18 +54,25 @@ pub(crate) fn malformed(attributes: &Attributes) -> Vec<FieldError> {
 }
 
 /// What admission refuses besides. A stored pool that has it still works.
-pub(crate) fn unwise(attributes: &Attributes) -> Vec<FieldError> {
-    let Attributes { labels, annotations, taints } = attributes;
-    let reserved = |path: String, key: &str| {
-        is_reserved(key).then(|| FieldError::new(path, format!("{key} is set by the system, so a pool cannot set it")))
+pub(crate) fn unwise(pool: &Object<NodePool>) -> Vec<FieldError> {
+    let attributes @ Attributes { labels, annotations, taints } = &pool.spec.attributes;
+    let reserved =
+        |path: String, key: &str| FieldError::new(path, format!("{key} is set by the system, so a pool cannot set it"));
+    let every_member_has = |key: &str, value: &str| {
+        (key, value) == (keys::NODE_POOL, pool.meta.name())
+            || (pool.spec.host_network && (key, value) == (keys::HOST_NETWORK, "true"))
     };
     let mut errors = Vec::new();
-    errors.extend(labels.keys().filter_map(|key| reserved(format!("spec.labels[{key}]"), key)));
-    errors.extend(annotations.keys().filter_map(|key| reserved(format!("spec.annotations[{key}]"), key)));
+    for (key, _) in labels.iter().filter(|(key, value)| is_reserved_label(key) && !every_member_has(key, value)) {
+        errors.push(reserved(format!("spec.labels[{key}]"), key));
+    }
+    for key in annotations.keys().filter(|key| is_reserved_annotation(key)) {
+        errors.push(reserved(format!("spec.annotations[{key}]"), key));
+    }
     let mut identities = std::collections::BTreeSet::new();
     for (index, taint) in taints.iter().enumerate() {
         let path = format!("spec.taints[{index}].key");
-        errors.extend(reserved(path.clone(), &taint.key));
+        errors.extend(is_reserved_taint(&taint.key).then(|| reserved(path.clone(), &taint.key)));
         if !identities.insert((&taint.key, &taint.effect)) {
             errors
                 .push(FieldError::new(path, format!("an earlier taint has the key {} and the same effect", taint.key)));

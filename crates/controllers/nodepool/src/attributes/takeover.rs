@@ -10,7 +10,12 @@ use std::{
 };
 
 use serde_json::json;
-use yurt_api::{Key, Object, json::merge_diff, kind::CONFIG_MAP, nodepool::NodePool};
+use yurt_api::{
+    Key, Object,
+    json::merge_diff,
+    kind::CONFIG_MAP,
+    nodepool::{Attributes, NodePool},
+};
 use yurt_records::{
     config_map::ConfigMap,
     node::{Node, pool_of},
@@ -21,6 +26,17 @@ use super::outfit::Outfit;
 
 /// Each key is a node; each line of its value is one difference.
 pub(super) const LEDGER: &str = "yurt-manager-nodepool-takeover";
+/// On a ledger that was drawn up with the taints of [`Outfit::once_withheld`] in view.
+const COVERS_ALL_TAINTS: &str = "fleet.yurtmanager.io/covers-all-taints";
+
+/// Whether the ledger knows every difference from `pool` that is older than this build.
+pub(super) fn covers(ledger: &Object<ConfigMap>, pool: &Attributes) -> bool {
+    is_complete(ledger) || Outfit::once_withheld(pool).is_empty()
+}
+
+pub(super) fn is_complete(ledger: &Object<ConfigMap>) -> bool {
+    ledger.meta.annotations.contains(COVERS_ALL_TAINTS)
+}
 
 /// The differences on one node that are to be left alone.
 #[derive(Default)]
@@ -55,27 +71,41 @@ impl fmt::Display for Excuses {
     }
 }
 
-/// Writes the ledger if there is none, and afterwards only strikes out what no longer applies.
+/// Writes the ledger if there is none, and afterwards only strikes out what no longer applies. That of an earlier build
+/// is completed once, when a pool has a taint that it does not cover.
 pub(super) fn plan(key: &Key, view: &View<'_>) -> Plan {
     let ledger = view.get::<ConfigMap>(key);
-    let nodes = match &ledger {
+    let completes = ledger.as_ref().is_some_and(|ledger| {
+        !is_complete(ledger) && !view.list::<NodePool>().iter().all(|pool| covers(ledger, &pool.spec.attributes))
+    });
+    let nodes = match ledger.as_ref().filter(|_| !completes) {
         Some(ledger) => ledger.data.keys().filter_map(|name| view.get::<Node>(name)).collect(),
         None => view.list::<Node>(),
     };
     let entry = |node: &Object<Node>| {
         let strays = strays(node, view);
         let excuses = match &ledger {
-            Some(ledger) => Excuses::listed(ledger, node.meta.name()).among(&strays),
+            Some(ledger) => {
+                let mut listed = Excuses::listed(ledger, node.meta.name());
+                let pool = pool_of(&node.meta).filter(|_| completes).and_then(|name| view.get::<NodePool>(name));
+                listed.0.extend(pool.iter().flat_map(|pool| Outfit::once_withheld(&pool.spec.attributes)));
+                listed.among(&strays)
+            }
             None => Excuses(strays),
         };
         (!excuses.is_empty()).then(|| (node.meta.name().to_owned(), excuses.join("\n")))
     };
     let data: BTreeMap<String, String> = nodes.iter().filter_map(|node| entry(node)).collect();
-    Plan::of(if let Some(ledger) = &ledger {
+    let annotations = json!({COVERS_ALL_TAINTS: "true"});
+    Plan::of(if let Some(ledger) = ledger.as_ref().filter(|_| completes) {
+        let wanted = json!({"metadata": {"annotations": annotations}, "data": data});
+        let patch = merge_diff(&json!({"data": ledger.data}), &wanted);
+        Change::merge(ledger, patch, "a pool has a taint that an earlier build did not set")
+    } else if let Some(ledger) = &ledger {
         let patch = merge_diff(&json!({"data": ledger.data}), &json!({"data": data}));
         Change::merge(ledger, patch, "a difference found at takeover is gone")
     } else {
-        let metadata = json!({"namespace": key.namespace(), "name": key.name()});
+        let metadata = json!({"namespace": key.namespace(), "name": key.name(), "annotations": annotations});
         Change::create(CONFIG_MAP, json!({"metadata": metadata, "data": data}), "node pools are being taken over")
     })
 }

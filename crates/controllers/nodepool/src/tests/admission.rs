@@ -33,6 +33,8 @@ fn a_bad_new_pool_is_refused_with_its_field() {
         (json!({"labels": {keys::NODE_POOL: "b"}}), "spec.labels[apps.openyurt.io/nodepool]"),
         (json!({"annotations": {"big": "x".repeat(200_000)}}), "spec.annotations"),
         (json!({"taints": [{"key": "k", "effect": "noschedule"}]}), "spec.taints[0].effect"),
+        (json!({"taints": [{"key": "node.kubernetes.io/not-ready", "effect": "NoExecute"}]}), "spec.taints[0].key"),
+        (json!({"labels": {keys::HOST_NETWORK: "true"}}), "spec.labels[nodepool.openyurt.io/hostnetwork]"),
         (json!({"taints": [twice, twice]}), "spec.taints[1].key"),
         (scoped("secrets"), "spec.poolScopeMetadata[0]"),
         (scoped("*"), "spec.poolScopeMetadata[0]"),
@@ -58,6 +60,15 @@ fn an_update_is_judged_by_what_it_changes() {
     for repair in [json!({"labels": {"fine": "yes"}}), json!({"type": "Edge"})] {
         assert_eq!(refusal(&mut cluster, "admin", nodepool::KIND, "broken", &json!({"spec": repair})), None);
     }
+}
+
+#[test]
+fn an_edit_gives_no_default_to_a_pool_that_was_stored_without_it() {
+    let mut cluster = cluster(&[]);
+    cluster.put(nodepool::KIND, pool("old", &json!({"type": "Edge", "leaderElectionStrategy": "random"})));
+    let edited = cluster.patched(nodepool::KIND, "old", &json!({"spec": {"labels": {"zone": "a"}}})).unwrap();
+    let verdict = cluster.submit("admin", nodepool::KIND, edited).unwrap();
+    assert_eq!((verdict.refusal, json!(verdict.patch)), (None, json!([])));
 }
 
 #[test]

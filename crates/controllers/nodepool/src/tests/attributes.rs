@@ -162,3 +162,41 @@ fn a_label_changed_in_place_refreshes_both_pools() {
     assert_eq!(cluster.events()[0].reason, "NodePoolChanged");
     assert!(cluster.measure("yurt_manager_pool_nodes").contains(&Sample::new(&["b", "true"], 1)));
 }
+
+#[test]
+fn a_key_is_reserved_only_where_the_system_sets_it() {
+    let mut cluster = joined(&json!({}));
+    let taints = json!([taint(keys::NODE_POOL, "a")]);
+    let spec = json!({"labels": {keys::NODE_POOL: "a"}, "annotations": {keys::NODE_POOL: "a"}, "taints": taints});
+    let edited = cluster.patched(nodepool::KIND, "a", &json!({"spec": spec})).unwrap();
+    assert_eq!(cluster.submit("admin", nodepool::KIND, edited).unwrap().refusal, None);
+    cluster.settle().unwrap();
+    let [_, annotations, given] = outfit(&cluster, "n");
+    assert_eq!((&annotations[keys::NODE_POOL], given), (&json!("a"), taints));
+
+    edit_pool(&mut cluster, "a", &json!({"labels": null, "annotations": null, "taints": null}));
+    cluster.settle().unwrap();
+    let [labels, _, taints] = outfit(&cluster, "n");
+    assert_eq!((labels, taints), (json!({keys::NODE_POOL: "a"}), json!([])));
+}
+
+#[test]
+fn an_upgrade_does_not_set_a_taint_that_the_earlier_build_withheld() {
+    let mut cluster = cluster(&[]);
+    let spec = json!({"taints": [taint(keys::NODE_POOL, "a")]});
+    cluster
+        .put(CONFIG_MAP, json!({"metadata": {"namespace": "kube-system", "name": "yurt-manager-nodepool-takeover"}}));
+    cluster.put(nodepool::KIND, pool("a", &spec));
+    for name in ["running", "new"] {
+        cluster.put(NODE, node(name, "a"));
+    }
+    let recorded = json!({"metadata": {"annotations": {keys::POOL_ATTRIBUTES: spec.to_string()}}});
+    cluster.patch(NODE, "running", &recorded).unwrap();
+    cluster.settle().unwrap();
+    assert_eq!(["running", "new"].map(|name| outfit(&cluster, name)[2].clone()), [Value::Null, spec["taints"].clone()]);
+    assert_eq!(cluster.events().iter().filter(|event| event.reason == "PoolDriftKept").count(), 1);
+
+    cluster.patch(CONFIG_MAP, LEDGER, &json!({"data": null})).unwrap();
+    cluster.settle().unwrap();
+    assert_eq!(outfit(&cluster, "running")[2], spec["taints"]);
+}
