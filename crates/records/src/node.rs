@@ -12,7 +12,7 @@ use yurt_api::{
 use yurt_runtime::Index;
 
 /// The members of a pool, by its name.
-pub static BY_POOL: Index<Node> = Index::new(|node| pool_of(&node.meta).map(Into::into).into_iter().collect());
+pub static BY_POOL: Index<Node> = Index::of_metadata(|node| pool_of(node).map(Into::into).into_iter().collect());
 
 /// The pool that a node's labels put it in.
 pub fn pool_of(node: &Meta) -> Option<&str> {

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, Object, Record, Uid, json};
 
-use crate::{Event, Route, Verb};
+use crate::{Event, Route, Verb, client::ApiError};
 
 /// No stored object has this `resourceVersion`, and the server ignores it when an apply creates one.
 const ONLY_IF_ABSENT: u64 = 1;
@@ -56,7 +56,7 @@ impl fmt::Display for Subject {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Patch {
     /// RFC 7386. It replaces lists whole, so build them from everything that the object holds.
     Merge(Value),
@@ -66,7 +66,7 @@ pub enum Patch {
     Apply(Value),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Action {
     Create(Value),
     Patch(Patch),
@@ -225,6 +225,16 @@ impl Change {
             Action::Patch(Patch::Apply(_)) => self.subject.uid.is_nil(),
             _ => self.verb() == Verb::Create,
         }
+    }
+
+    /// What it was to delete is gone already.
+    pub(crate) fn is_done_despite(&self, error: &ApiError) -> bool {
+        error.code == 404 && self.action == Action::Delete
+    }
+
+    /// The object seems to have changed or gone since the planner saw it.
+    pub(crate) fn loses_race_with(&self, error: &ApiError) -> bool {
+        matches!(error.code, 404 | 409) && !self.creates()
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -75,7 +75,8 @@ impl Onlooker {
     }
 
     pub fn blind_spot(&self, source: &Source) -> Option<BlindSpot> {
-        match self.cache.obstacle_for(source) {
+        let mut obstacles = self.cache.shards_of(source.record).filter_map(Shard::obstacle);
+        match obstacles.find(|obstacle| !(source.optional && *obstacle == Obstacle::NotServed)) {
             Some(Obstacle::NotServed) => Some(BlindSpot::NotServed),
             Some(Obstacle::Forbidden) => Some(BlindSpot::Forbidden),
             Some(Obstacle::Listing) => {
@@ -96,6 +97,7 @@ impl Onlooker {
 
     /// What `reconciler` would plan for `key` now. Its sources must be among those that were started.
     pub async fn consult(&self, reconciler: &Reconciler, key: &Key, now: Timestamp) -> Result<Plan> {
+        // The watches may be narrower than the reconciler's own, so it is shown them all.
         Ok(decide(&self.cache, self, now, &[], |view| (reconciler.planner)(key, view)).await?.result)
     }
 }

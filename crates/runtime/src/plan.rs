@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 use yurt_api::{json::merge_diff, rolloutpolicy::SiteStatus};
 
-use crate::{Change, Event, Subject, Verb};
+use crate::{Change, Event, Subject, Verb, client::ApiError};
 
 /// Ordered changes, then status, Events and when to look again.
 ///
@@ -112,6 +112,10 @@ pub struct Failure {
 }
 
 impl Failure {
+    pub(crate) fn of(change: &Change, ApiError { code, message, .. }: ApiError) -> Self {
+        Self { subject: change.subject.clone(), verb: change.verb(), code, message }
+    }
+
     /// The server will say the same again, until someone acts.
     pub fn is_refusal(&self) -> bool {
         matches!(self.code, 400 | 403 | 422)

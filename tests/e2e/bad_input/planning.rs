@@ -1,7 +1,10 @@
 //! Limits and bad objects that only a planner meets.
 
 use serde_json::{Value, json};
-use yurt_api::{json, kind::SECRET};
+use yurt_api::{
+    json,
+    kind::{CONTROLLER_REVISION, DEPLOYMENT, SECRET},
+};
 use yurt_runtime::{Applied, Overlay};
 use yurt_testbed::name;
 
@@ -30,6 +33,54 @@ fn an_overrider_that_cannot_be_read_keeps_its_effect_and_holds_up_no_other_names
     cluster.patch(kind_of(&daemon), &key_of(&daemon), &no_pool).unwrap();
     cluster.settle_despite_failures().unwrap();
     assert!(cluster.list(yurt_api::kind::STATEFUL_SET).iter().all(|set| name(set).starts_with("bad")));
+}
+
+/// Whether the set `good` loses its workload when it gives up its pools, once `damage` has been done.
+fn is_emptied_despite(damage: impl FnOnce(&mut Overlay, &Value)) -> bool {
+    let World { mut cluster, .. } = World::new();
+    let kind = kind_of(&sample("YurtAppSet", "good"));
+    let no_pool =
+        json!({"pools": null, "nodepoolSelector": {"matchLabels": {"site": "none"}, "matchExpressions": null}});
+    let no_policy = json!({"fleet.yurtmanager.io/rollout-policy": null});
+    cluster.patch(kind, "default/good", &json!({"metadata": {"annotations": no_policy}})).unwrap();
+    cluster.settle().unwrap();
+    let set = cluster.get(kind, "default/good").unwrap().clone();
+    let is_owned = |child: &&Value| child["metadata"]["ownerReferences"][0]["uid"] == set["metadata"]["uid"];
+    assert!(cluster.list(DEPLOYMENT).iter().any(is_owned));
+    damage(&mut cluster, &set);
+    cluster.patch(kind, "default/good", &json!({"spec": no_pool})).unwrap();
+    cluster.settle_despite_failures().unwrap();
+    !cluster.list(DEPLOYMENT).iter().any(is_owned)
+}
+
+#[test]
+fn an_unreadable_revision_holds_up_only_its_owner() {
+    let is_emptied = |namespace: &str, owner: fn(&Value) -> Option<Value>| {
+        is_emptied_despite(|cluster, set| {
+            let reference =
+                |uid| json!([{"apiVersion": "apps/v1", "kind": "Any", "name": "a", "uid": uid, "controller": true}]);
+            let metadata =
+                json!({"namespace": namespace, "name": "deep", "ownerReferences": owner(set).map(reference)});
+            cluster.put(CONTROLLER_REVISION, json!({"metadata": metadata, "revision": 1, "data": {"a": nested(130)}}));
+        })
+    };
+    assert!(is_emptied("elsewhere", |_| None));
+    assert!(is_emptied("default", |_| None));
+    assert!(is_emptied("default", |_| Some("another".into())));
+    assert!(!is_emptied("default", |set| Some(set["metadata"]["uid"].clone())));
+}
+
+#[test]
+fn an_unreadable_pool_holds_up_only_the_sets_that_select_it() {
+    let is_emptied = |site: &str| {
+        is_emptied_despite(|cluster, _| {
+            let mut pool = sample("NodePool", "broken");
+            pool["metadata"]["labels"] = json!({"site": site});
+            pool["spec"]["leaderReplicas"] = "many".into();
+            cluster.put(kind_of(&pool), pool);
+        })
+    };
+    assert_eq!([is_emptied("another"), is_emptied("none")], [true, false]);
 }
 
 #[test]

@@ -35,7 +35,7 @@ impl Site {
 #[test]
 fn one_dock_of_each_pool_works_and_a_standby_takes_over() {
     let site = Site::with_thermostats(Edgex::simulated("v3"), &["first"]);
-    site.allow(&["get", "list", "watch", "create", "patch"], "coordination.k8s.io", "leases");
+    site.allow(&["get", "list", "watch", "create", "update"], "coordination.k8s.io", "leases");
     let has_called_edgex = |dock: &Dock| dock.metrics().contains("yurt_iot_dock_edgex_requests_total{");
     let leader = site.dock(&["--leader-elect"]);
     site.devices.wait_for("hz-first", is_synced);

@@ -58,7 +58,10 @@ fn every_workload_ends_as_it_does_without_faults() {
         Some(subject)
     });
     for (name, trial) in asked.iter().flatten().filter(|(_, trial)| is_restart(*trial)) {
-        restart_under(&subjects, &cluster, *trial, name, &report);
+        match trial {
+            Trial::Restore => restore_under(&subjects, &cluster, name, &report),
+            _ => restart_under(&subjects, &cluster, *trial, name, &report),
+        }
     }
     let failures = report.failures.into_inner().unwrap();
     assert!(failures.is_empty(), "these failed with seed {seed}: {}", failures.join(", "));
@@ -79,7 +82,7 @@ fn every_controller_has_a_workload() {
 }
 
 fn is_restart(trial: Trial) -> bool {
-    matches!(trial, Trial::ApiServerRestart | Trial::EtcdRestart)
+    matches!(trial, Trial::ApiServerRestart | Trial::EtcdRestart | Trial::Restore)
 }
 
 /// Kills a server while every manager is in the middle of its work, and starts it again.
@@ -98,6 +101,23 @@ fn restart_under(subjects: &[Subject<'_>], cluster: &Cluster, trial: Trial, name
         release();
         cluster.restart_etcd();
     }
+    side_by_side(runs, |(subject, run)| report.trial(subject.stage, name, || subject.finish(run)));
+}
+
+/// Backs etcd up after the first step and restores it after the last. The same managers then take the steps again.
+fn restore_under(subjects: &[Subject<'_>], cluster: &Cluster, name: &str, report: &Report) {
+    let runs = side_by_side(subjects, |subject| {
+        let mut run = Run::start(subject.stage, subject.seed, |_| {});
+        report.attempt(subject.stage, name, || run.take_first_step(&subject.clean), |()| "waits".into())?;
+        Some((subject, run))
+    });
+    let backup = cluster.back_up_etcd();
+    let runs = side_by_side(runs, |(subject, mut run)| {
+        report.attempt(subject.stage, name, || run.finish_and_rewind(&subject.clean), |()| "waits".into())?;
+        Some((subject, run))
+    });
+    cluster.stop_api_server();
+    cluster.restore_etcd(&backup);
     side_by_side(runs, |(subject, run)| report.trial(subject.stage, name, || subject.finish(run)));
 }
 

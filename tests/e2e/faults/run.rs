@@ -39,6 +39,8 @@ pub(super) struct Run<'a> {
     pub(super) proxy: Proxy,
     /// Those that went through an earlier proxy.
     earlier_writes: Vec<Write>,
+    /// How many of the proxy's writes were made before a restore.
+    rewound_writes: usize,
     step: usize,
     edits_done: usize,
 }
@@ -60,7 +62,16 @@ impl<'a> Run<'a> {
         let proxy = stage.proxy(seed);
         prepare(&proxy);
         let setup = stage.setup.clone().flags(flags).server(proxy.url(), stage.ca());
-        Self { stage, manager: setup.spawn(), setup, proxy, earlier_writes: Vec::new(), step: 0, edits_done: 0 }
+        Self {
+            stage,
+            manager: setup.spawn(),
+            setup,
+            proxy,
+            earlier_writes: Vec::new(),
+            rewound_writes: 0,
+            step: 0,
+            edits_done: 0,
+        }
     }
 
     /// Runs without faults. A step is over when it shows what it should, and a new manager finds nothing to write.
@@ -96,7 +107,7 @@ impl<'a> Run<'a> {
             }
             (self.step, self.edits_done) = (self.step + 1, 0);
         }
-        let writes = [self.earlier_writes.clone(), self.proxy.writes(0)].concat();
+        let writes = [self.earlier_writes.clone(), self.proxy.writes(self.rewound_writes)].concat();
         if let Some(excess) = Harm::of(&writes, &workload.generated).beyond(&clean.harm) {
             bail!(excess);
         }
@@ -107,6 +118,22 @@ impl<'a> Run<'a> {
             ensure!(repairs.is_empty(), "a new manager had to repair {repairs:?}");
         }
         Ok(Stop::Arrived)
+    }
+
+    pub(super) fn take_first_step(&mut self, clean: &Clean) -> Result<()> {
+        let workload = self.stage.workload;
+        let differs = |objects: &[Value]| State::of(objects, &workload.generated).difference_from(&clean.states[0]);
+        self.pursue(&workload.steps[0], true, differs)?;
+        (self.step, self.edits_done) = (1, 0);
+        Ok(())
+    }
+
+    /// Takes the remaining steps, and then forgets them and their writes, as a restore is about to.
+    pub(super) fn finish_and_rewind(&mut self, clean: &Clean) -> Result<()> {
+        let (step, writes) = (self.step, self.proxy.writes(0));
+        self.advance(clean, |_| {})?;
+        (self.step, self.earlier_writes, self.rewound_writes) = (step, writes, self.proxy.write_count());
+        Ok(())
     }
 
     /// The first step, then the detour, which must end where the first step did.

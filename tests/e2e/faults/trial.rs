@@ -21,9 +21,11 @@ pub(super) enum Trial {
     Detour,
     ApiServerRestart,
     EtcdRestart,
+    /// etcd goes back to how it was after the first step.
+    Restore,
 }
 
-pub(super) const TRIALS: [(&str, Trial); 13] = [
+pub(super) const TRIALS: [(&str, Trial); 14] = [
     ("crash-loop", Trial::CrashLoop),
     ("lost-reply", Trial::Proxy(Fault::LostReply, 8)),
     ("refusals", Trial::Proxy(Fault::Refusal, 10)),
@@ -37,6 +39,7 @@ pub(super) const TRIALS: [(&str, Trial); 13] = [
     ("kill", Trial::KillAfterEachInTurn),
     ("apiserver", Trial::ApiServerRestart),
     ("etcd", Trial::EtcdRestart),
+    ("restore", Trial::Restore),
 ];
 
 /// A workload, and what it must do under any fault.
@@ -85,7 +88,9 @@ impl<'a> Subject<'a> {
                 self.finish(run)
             }
             Trial::Detour => Run::start(stage, seed, |_| {}).take_detour(clean).map(|()| stage.workload.detour.len()),
-            Trial::ApiServerRestart | Trial::EtcdRestart => unreachable!("a restart is shared by all workloads"),
+            Trial::ApiServerRestart | Trial::EtcdRestart | Trial::Restore => {
+                unreachable!("a restart is shared by all workloads")
+            }
         }
     }
 

@@ -8,7 +8,7 @@ fn waiting(manager: &Manager, controller: &str, reason: &str) -> bool {
 }
 
 #[test]
-fn it_rides_out_a_long_outage_and_an_expired_watch() {
+fn it_rides_out_a_long_outage_and_lists_what_it_missed() {
     let timing =
         ["--leader-elect-lease-duration=5s", "--leader-elect-renew-deadline=4s", "--leader-elect-retry-period=500ms"];
     let (cluster, manager) = Cluster::private().start_with_manager(|manager| {
@@ -30,7 +30,7 @@ fn it_rides_out_a_long_outage_and_an_expired_watch() {
     cluster.restart_api_server();
     manager.signal(Signal::CONT);
     wait_for_members(&cluster, &pool, &["during"]);
-    assert!(manager.log().contains(r#"the watch expired; listing again resource="nodes""#));
+    assert!(!manager.log().contains("history went back"), "an outage was taken for a restore");
     join(&cluster, "later", &pool);
     wait_for_members(&cluster, &pool, &["during", "later"]);
 }

@@ -3,8 +3,11 @@
 mod certificates;
 mod election;
 mod faults;
+mod isolation;
+mod managed_fields;
 mod protobuf;
 mod quiet;
+mod restore;
 mod reviews;
 mod schemas;
 mod start;

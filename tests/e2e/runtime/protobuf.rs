@@ -86,8 +86,12 @@ fn store(cluster: &Cluster, prefix: &str) {
 }
 
 fn follow(cluster: &Cluster, runtime: &tokio::runtime::Runtime) -> Arc<Cache> {
+    follow_with(&cluster.kubeconfig(), runtime)
+}
+
+fn follow_with(kubeconfig: &std::path::Path, runtime: &tokio::runtime::Runtime) -> Arc<Cache> {
     let cache = Arc::new(Cache::new(&[Watch::<Pod>::all().into(), Watch::<Node>::all().into(), lease::watch().into()]));
-    let api = runtime.block_on(ApiClient::connect(Some(&cluster.kubeconfig()), None)).unwrap();
+    let api = runtime.block_on(ApiClient::connect(Some(kubeconfig), None)).unwrap();
     let followed = cache.clone();
     runtime.spawn(async move { followed.follow(&api, drop).await });
     wait_until("the lists", || cache.obstacle().is_none());
@@ -158,4 +162,19 @@ fn a_long_list_is_complete_in_pages_and_takes_two_requests_once_the_servers_cach
         })
     };
     eventually_eq("the requests of a list", while_a_node_changes, 2);
+
+    // A connection that breaks while the server stays up costs no list of that length.
+    let proxy = yurt_fault_proxy::Proxy::start(cluster.url(), cluster.ca(), Vec::new(), 0).unwrap();
+    let kubeconfig = cluster.folder().join("through-proxy");
+    std::fs::write(&kubeconfig, yurt_testbed::read(cluster.kubeconfig()).replace(cluster.url(), proxy.url())).unwrap();
+    let cache = follow_with(&kubeconfig, &runtime);
+    let requests_after_a_break = || {
+        let (before, beat) = (served(), unique("at"));
+        proxy.sever();
+        cluster.nodes().patch("n0", json!({"metadata": {"labels": {"beat": beat}}}));
+        let is_seen = || cache.view().get::<Node>("n0").unwrap().meta.labels.get("beat") == Some(beat.as_str());
+        wait_until("the watch to resume", is_seen);
+        served() - before
+    };
+    eventually_eq("the lists after a break", requests_after_a_break, 0);
 }

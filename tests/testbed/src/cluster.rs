@@ -18,7 +18,7 @@ use serde_json::json;
 
 use crate::{
     Audit, Client, Manager, ManagerSetup, Node, NodeSetup, Process,
-    control_plane::{API_SERVER, ControlPlane},
+    control_plane::{API_SERVER, ControlPlane, EtcdBackup},
     kubelet::Kubelets,
     unique,
 };
@@ -257,6 +257,18 @@ impl Cluster {
         self.plane.running.lock().remove("etcd");
         self.plane.start_etcd();
         self.plane.wait_ready();
+    }
+
+    pub fn back_up_etcd(&self) -> EtcdBackup {
+        assert!(self.permit.is_some(), "other tests need the shared etcd");
+        self.plane.back_up_etcd()
+    }
+
+    /// Starts etcd again on the backup's data, and the API server too if it was stopped. Waits until that is ready.
+    pub fn restore_etcd(&self, backup: &EtcdBackup) {
+        self.plane.restore_etcd(backup);
+        let is_running = self.plane.running.lock().contains_key(API_SERVER);
+        if is_running { self.plane.wait_ready() } else { self.start_api_server() }
     }
 
     /// Lends `etcd`, `kube-apiserver`, `kube-controller-manager` or `kube-scheduler`, to signal it or read its log.

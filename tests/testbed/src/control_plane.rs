@@ -13,7 +13,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{
-    Audit, Client, ClusterSetup, PATIENCE, Process,
+    Audit, Client, ClusterSetup, PATIENCE, Process, Signal,
     audit::{self, Startups},
     credentials::{Credentials, kubeconfig},
     eventually_within, free_port,
@@ -33,6 +33,14 @@ pub(crate) struct ControlPlane {
     pub(crate) etcd_url: String,
     startups: Startups,
     folder: TempDir,
+}
+
+/// A copy of etcd's data.
+pub struct EtcdBackup(TempDir);
+
+fn copy_folder(from: &Path, to: &Path) {
+    let status = Command::new("cp").arg("-R").args([from, to]).status();
+    assert!(status.is_ok_and(|status| status.success()), "cannot copy {}", from.display());
 }
 
 impl ControlPlane {
@@ -82,6 +90,22 @@ impl ControlPlane {
              --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
         );
         self.run("etcd", &flags, &[]);
+    }
+
+    /// etcd stands still meanwhile, so the copy is what a crash would leave.
+    pub(crate) fn back_up_etcd(&self) -> EtcdBackup {
+        let (backup, running) = (scratch_dir(), self.running.lock());
+        running["etcd"].signal(Signal::STOP);
+        copy_folder(&self.folder().join("etcd"), backup.path());
+        running["etcd"].signal(Signal::CONT);
+        EtcdBackup(backup)
+    }
+
+    pub(crate) fn restore_etcd(&self, backup: &EtcdBackup) {
+        self.running.lock().remove("etcd");
+        fs::remove_dir_all(self.folder().join("etcd")).expect("cannot remove etcd's data");
+        copy_folder(&backup.0.path().join("etcd"), self.folder());
+        self.start_etcd();
     }
 
     pub(crate) fn start_api_server(&self) {

@@ -37,6 +37,7 @@ use serde_json::Value;
 pub use audit::{Audit, Request};
 pub use client::{ApiError, Client, Reply, Watch};
 pub use cluster::{Cluster, ClusterSetup};
+pub use control_plane::EtcdBackup;
 pub use install::wait_in_force;
 pub use manager::{Manager, ManagerSetup};
 pub use net::{free_port, http_get};

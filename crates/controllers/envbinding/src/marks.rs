@@ -1,7 +1,7 @@
 //! How we know our own objects. Owner references cannot cross namespaces or clusters.
 
 use serde_json::{Value, json};
-use yurt_api::{Key, Meta, Object, names};
+use yurt_api::{Key, Meta, names};
 
 /// A label with a digest of the binding's key, and an annotation with the key itself.
 pub(crate) const OWNER: &str = "fleet.yurtmanager.io/envbinding";
@@ -23,8 +23,8 @@ pub(crate) fn owner<'m>(meta: &'m Meta, mark: &str) -> Option<&'m str> {
     meta.annotations.get(mark)
 }
 
-pub(crate) fn owners<R>(object: &Object<R>, mark: &str) -> Vec<smol_str::SmolStr> {
-    owner(&object.meta, mark).map(Into::into).into_iter().collect()
+pub(crate) fn owners(meta: &Meta, mark: &str) -> Vec<smol_str::SmolStr> {
+    owner(meta, mark).map(Into::into).into_iter().collect()
 }
 
 pub(crate) fn foreign(what: impl std::fmt::Display) -> String {

@@ -12,7 +12,7 @@ use crate::{api, engine::Pass, marks, step::Step};
 /// Kubernetes allows 1 MiB, keys included.
 const MAX_BYTES: usize = 1 << 20;
 
-pub(crate) static BY_OWNER: Index<Ledger> = Index::new(|ledger| marks::owners(ledger, marks::RECORD));
+pub(crate) static BY_OWNER: Index<Ledger> = Index::of_metadata(|ledger| marks::owners(ledger, marks::RECORD));
 
 #[derive(PartialEq, Eq, Deserialize)]
 pub(crate) struct Ledger {

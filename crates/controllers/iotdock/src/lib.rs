@@ -53,6 +53,7 @@ fn reconcilers<R: Mirrored>(site: &Arc<Site>, import_name: &'static str) -> [Rec
         .watch(objects())
         .starts_with(Key::cluster(R::KIND.plural));
     let mirror = Reconciler::new(R::CLASS.route(), move |key, view| Ok(mirror::plan::<R>(&for_mirror, key, view)?))
+        .even_offline()
         .watch(Watch::<Device>::only(here.clone()).index(&kinds::BY_NEED))
         .watch(objects().wakes(|delta, _, wake| {
             // Not on a change of status, or each written reading would cause another.

@@ -22,7 +22,7 @@ const MANAGED_BY: &str = "poolservice.openyurt.io/managed-by";
 pub(crate) type Child = Arc<Object<PoolService>>;
 
 pub(crate) static BY_SERVICE: Index<PoolService> =
-    Index::new(|child| labelled_parent(&child.meta).map(|key| key.as_str().into()).into_iter().collect());
+    Index::of_metadata(|child| labelled_parent(child).map(|key| key.as_str().into()).into_iter().collect());
 
 fn is_managed(child: &Meta) -> bool {
     child.labels.get(MANAGED_BY) == Some(LoadBalancerSet::NAME)

@@ -14,7 +14,7 @@ use yurt_runtime::{Change, Index, Plan, Reconciler, View, Watch};
 use crate::membership::PAUSE;
 
 static BY_POOL: Index<NodeBucket> =
-    Index::new(|bucket| bucket.meta.labels.get(keys::BUCKET_POOL).map(Into::into).into_iter().collect());
+    Index::of_metadata(|bucket| bucket.labels.get(keys::BUCKET_POOL).map(Into::into).into_iter().collect());
 
 pub(crate) fn reconciler(capacity: usize) -> Reconciler {
     Reconciler::new("node-bucket-controller", move |key, view| Ok(plan(key, view, capacity)))

@@ -11,7 +11,7 @@ use yurt_runtime::{Delta, Index, View, Wake};
 
 /// The members of a gateway, by its name.
 pub(crate) static BY_GATEWAY: Index<Node> =
-    Index::new(|node| gateway_of(&node.meta).map(Into::into).into_iter().collect());
+    Index::of_metadata(|node| gateway_of(node).map(Into::into).into_iter().collect());
 
 pub(crate) fn gateway_of(object: &Meta) -> Option<&str> {
     object.labels.non_empty(GATEWAY_LABEL)

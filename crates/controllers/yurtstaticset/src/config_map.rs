@@ -25,7 +25,7 @@ const INHERITED_HASHES: &str = "fleet.yurtmanager.io/inherited-hashes";
 const MAX_INHERITED: usize = 16;
 
 pub(crate) static BY_CONTROLLER: Index<ConfigMap> =
-    Index::new(|map| map.meta.controller().map(|owner| owner.uid.clone()).into_iter().collect());
+    Index::of_metadata(|map| map.controller().map(|owner| owner.uid.clone()).into_iter().collect());
 
 pub(crate) fn selection() -> Selection {
     Selection::all().with_label(ROLE)

@@ -42,7 +42,7 @@ pub(crate) struct Fleet {
 impl Fleet {
     pub(crate) fn of(set: &Meta, view: &View<'_>) -> Self {
         let mut members = BTreeMap::<String, Member>::new();
-        for pod in view.find(&BY_SET, &set.key) {
+        for pod in view.find_where(&BY_SET, &set.key, |pod| pod.key.as_str().starts_with(set.key.as_str())) {
             let member = members.entry(pod.node().unwrap_or_default().to_owned()).or_default();
             member.pod = Some(pod).filter(|pod| !pod.meta.terminating);
         }

@@ -1,5 +1,6 @@
 //! The shared cache: one watch for each record type and selection, with indexes.
 
+mod history;
 mod selection;
 mod shard;
 mod store;
@@ -11,24 +12,49 @@ use std::{
 };
 
 use smol_str::SmolStr;
-use yurt_api::{DecodeError, Kind, Object, Record};
+use tokio::time::Instant;
+use yurt_api::{DecodeError, Key, Kind, Meta, Object, Record};
 
+pub(crate) use history::History;
 pub use selection::Selection;
 pub use shard::Obstacle;
 pub(crate) use shard::{Receipt, Shard};
 pub(crate) use store::{Contents, Store};
 
-use crate::{Grant, Subject, Verb, View, Watch, client::ApiClient};
+use crate::{Grant, Reconciler, Subject, Verb, View, Watch, client::ApiClient};
 
 /// A way to find records of type `R` by something other than their key. Declare it as a `static`.
-pub struct Index<R> {
-    values: fn(&Object<R>) -> Vec<SmolStr>,
+pub struct Index<R>(IndexValues<R>);
+
+enum IndexValues<R> {
+    OfObject(fn(&Object<R>) -> Vec<SmolStr>),
+    OfMetadata(fn(&Meta) -> Vec<SmolStr>),
 }
 
 impl<R> Index<R> {
-    /// `values` gives the texts under which an object is found.
+    /// `values` gives the texts under which an object is found. One that cannot be read may be under any.
     pub const fn new(values: fn(&Object<R>) -> Vec<SmolStr>) -> Self {
-        Self { values }
+        Self(IndexValues::OfObject(values))
+    }
+
+    /// Prefer this where metadata is enough: an object that cannot be read then holds up only those who would find it.
+    pub const fn of_metadata(values: fn(&Meta) -> Vec<SmolStr>) -> Self {
+        Self(IndexValues::OfMetadata(values))
+    }
+
+    fn values(&self, object: &Object<R>) -> Vec<SmolStr> {
+        match self.0 {
+            IndexValues::OfObject(values) => values(object),
+            IndexValues::OfMetadata(values) => values(&object.meta),
+        }
+    }
+
+    /// Whether an object of which only the metadata is known may belong under `value`.
+    pub(crate) fn may_file(&self, meta: &Meta, value: &str) -> bool {
+        match self.0 {
+            IndexValues::OfObject(_) => true,
+            IndexValues::OfMetadata(values) => values(meta).iter().any(|found| found == value),
+        }
     }
 }
 
@@ -91,6 +117,8 @@ pub struct Transition {
     pub(crate) new: Option<Arc<Erased>>,
     /// The `resourceVersion` of `new`, if a write brought it about.
     pub(crate) version: Option<u64>,
+    /// The object's key, if it is new or its generation, labels or annotations have changed.
+    pub(crate) edited: Option<Key>,
 }
 
 /// An object that the server holds and our record cannot.
@@ -111,6 +139,7 @@ pub enum Observation {
 /// Everything that the enabled controllers watch.
 pub struct Cache {
     shards: Vec<Arc<Shard>>,
+    history: Arc<History>,
 }
 
 impl Cache {
@@ -118,16 +147,14 @@ impl Cache {
         let sources: Vec<&Source> = sources.into_iter().collect();
         let mut shards: Vec<Arc<Shard>> = Vec::new();
         for source in &sources {
-            let siblings = || sources.iter().filter(|other| other.record == source.record);
-            let selection = &source.selection;
-            let has_wider = siblings().any(|other| other.selection != *selection && other.selection.covers(selection));
-            let has_twin = shards.iter().any(|shard| shard.record == source.record && shard.selection == *selection);
-            if !has_wider && !has_twin {
-                let indexes: Vec<_> = siblings().flat_map(|other| other.indexes.iter().copied()).collect();
+            // A wider selection would do, but it needs wider rights, and one controller must not wait for another's.
+            if !shards.iter().any(|shard| shard.serves(source)) {
+                let siblings = sources.iter().filter(|other| other.record == source.record);
+                let indexes: Vec<_> = siblings.flat_map(|other| other.indexes.iter().copied()).collect();
                 shards.push(Arc::new(Shard::new(source, (source.new_store)(&indexes))));
             }
         }
-        Self { shards }
+        Self { shards, history: Arc::new(History::new()) }
     }
 
     /// Keeps the cache current until the future is dropped. `observe` runs after each change, with no lock held.
@@ -135,7 +162,7 @@ impl Cache {
         let observe = Arc::new(observe);
         let mut watchers = tokio::task::JoinSet::new();
         for shard in &self.shards {
-            watchers.spawn(watcher::follow(shard.clone(), api.clone(), observe.clone()));
+            watchers.spawn(watcher::follow(shard.clone(), self.history.clone(), api.clone(), observe.clone()));
         }
         match watchers.join_next().await {
             Some(Err(error)) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
@@ -153,10 +180,32 @@ impl Cache {
         self.shards.iter().find_map(|shard| Some((shard.kind, shard.obstacle()?)))
     }
 
-    /// The same, for the watches that `source` is read from.
+    /// The same, for the watch that `source` is read from.
     pub(crate) fn obstacle_for(&self, source: &Source) -> Option<Obstacle> {
-        let mut obstacles = self.shards_of(source.record).filter_map(Shard::obstacle);
-        obstacles.find(|obstacle| !(source.optional && *obstacle == Obstacle::NotServed))
+        self.shard_for(source)?.obstacle()
+    }
+
+    /// The watch of `source`, unless it is for an optional kind that is not served.
+    fn shard_for(&self, source: &Source) -> Option<&Shard> {
+        let is_absent = |shard: &Shard| source.optional && shard.obstacle() == Some(Obstacle::NotServed);
+        self.shards().find(|shard| shard.serves(source)).filter(|shard| !is_absent(shard))
+    }
+
+    /// The first of the reconciler's kinds that has not been followed without a break since `moment`. A restore of etcd
+    /// may lie behind any break, and a plan made from both sides of one would undo it.
+    pub(crate) fn interrupted_since(&self, reconciler: &Reconciler, moment: Instant) -> Option<&'static Kind> {
+        let trusted_since = self.history.trusted_since();
+        let is_unbroken = |shard: &&Shard| {
+            let progress = shard.progress.borrow();
+            progress.unbroken_since.is_some_and(|since| since <= moment)
+                && trusted_since.is_some_and(|since| progress.listed_at >= Some(since))
+        };
+        let mut shards = reconciler.sources().filter_map(|source| self.shard_for(source));
+        shards.find(|shard| !is_unbroken(shard)).map(|shard| shard.kind)
+    }
+
+    pub(crate) fn history(&self) -> &History {
+        &self.history
     }
 
     pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard> {
@@ -182,9 +231,10 @@ impl Cache {
         }
     }
 
-    /// Resolves once every watch that would report a write has.
-    pub(crate) async fn catch_up(&self, receipt: &Receipt) {
-        for shard in self.shards().filter(|shard| shard.kind == receipt.kind) {
+    /// Resolves once every watch that would report a write has. A reconciler does not wait for those that it never reads.
+    pub(crate) async fn catch_up(&self, receipt: &Receipt, reader: Option<&Reconciler>) {
+        let is_read = |shard: &Shard| reader.is_none_or(|reader| reader.reads(shard));
+        for shard in self.shards().filter(|shard| shard.kind == receipt.kind && is_read(shard)) {
             shard.catch_up(receipt).await;
         }
     }

@@ -1,4 +1,4 @@
-use yurt_api::Meta;
+use yurt_api::{Key, Meta};
 
 /// Which objects of a kind to ask the server for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,9 +30,14 @@ impl Selection {
         Self { label: Some((key, Some(value.to_owned()))), ..self }
     }
 
+    /// Whether it selects an object of this key that has the right labels.
+    pub(crate) fn may_select(&self, key: &Key) -> bool {
+        self.namespace.as_ref().is_none_or(|namespace| namespace == key.namespace())
+            && self.name.as_ref().is_none_or(|name| name == key.name())
+    }
+
     pub(crate) fn selects(&self, meta: &Meta) -> bool {
-        self.namespace.as_ref().is_none_or(|namespace| namespace == meta.namespace())
-            && self.name.as_ref().is_none_or(|name| name == meta.name())
+        self.may_select(&meta.key)
             && self.label.as_ref().is_none_or(|(key, wanted)| {
                 meta.labels.get(key).is_some_and(|value| wanted.as_ref().is_none_or(|wanted| wanted == value))
             })

@@ -11,7 +11,7 @@ use super::{Selection, Source, Store, store::AnyStore};
 /// Why a watch has no complete picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
-    /// The first list has not finished.
+    /// The first list has not finished. A reconciler is also told this until a broken watch has caught up.
     Listing,
     /// The cluster does not serve the kind: its CRD is missing.
     NotServed,
@@ -47,6 +47,8 @@ pub(crate) struct Progress {
     pub(crate) position: u64,
     /// When the last complete list was asked for.
     pub(crate) listed_at: Option<Instant>,
+    /// Since when the store has followed the server. `None` from a break until that has been made up for.
+    pub(crate) unbroken_since: Option<Instant>,
     /// Since when the watch has followed the server without an error.
     pub(crate) connected_since: Option<Timestamp>,
     /// The `x` of Kubernetes 1.x, as of the last list. An upgraded server makes its watchers list again.
@@ -80,6 +82,7 @@ impl Shard {
             obstacle: Some(Obstacle::Listing),
             position: 0,
             listed_at: None,
+            unbroken_since: None,
             connected_since: None,
             server_minor: None,
         };
@@ -92,6 +95,10 @@ impl Shard {
             store,
             progress: watch::Sender::new(progress),
         }
+    }
+
+    pub(crate) fn serves(&self, source: &Source) -> bool {
+        self.record == source.record && self.selection == source.selection
     }
 
     pub(crate) fn typed<R: Record>(&self) -> Option<&Store<R>> {
@@ -114,6 +121,7 @@ impl Shard {
         let reported = receipt.stored.as_ref().is_some_and(|stored| {
             progress.position >= stored.version || (cached.is_none() && !self.selection.selects(stored))
         });
-        relisted || gone || reported
+        // A watch that is held up will list before anyone reads it.
+        relisted || gone || reported || progress.obstacle.is_some()
     }
 }

@@ -12,17 +12,25 @@ use jiff::Timestamp;
 use parking_lot::RwLock;
 use serde::de::IgnoredAny;
 use smol_str::SmolStr;
-use yurt_api::{DecodeError, Key, Object, Record, Uid};
+use yurt_api::{DecodeError, Key, Meta, Object, Record, Uid};
 
 use super::{Erased, Index, Observation, Transition, Unreadable};
 use crate::Subject;
 
 const BATCH: usize = 256;
 
+/// An object that was put into a store.
+pub(crate) struct Arrival {
+    pub(crate) key: Key,
+    pub(crate) version: u64,
+    /// The store did not have it at this version.
+    pub(crate) is_news: bool,
+}
+
 /// A [`Store`] of any record type.
 pub(crate) trait AnyStore: Any + Send + Sync {
     /// Adds or replaces the object in `json`. It fails only if even the metadata cannot be read.
-    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<(Key, u64), DecodeError>;
+    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<Arrival, DecodeError>;
     fn remove(&self, key: &Key, now: Timestamp, observe: &dyn Fn(Observation));
     /// Removes every object that is not in `survivors`.
     fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(Observation));
@@ -42,7 +50,7 @@ pub(crate) struct Store<R: 'static>(pub(crate) RwLock<Contents<R>>);
 
 pub(crate) struct Contents<R: 'static> {
     pub(crate) objects: BTreeMap<Key, Arc<Object<R>>>,
-    pub(crate) unreadable: BTreeMap<Key, Unreadable>,
+    pub(crate) unreadable: BTreeMap<Key, (Meta, Unreadable)>,
     pub(crate) last_removal: Option<Timestamp>,
     indexes: Vec<IndexTable<R>>,
 }
@@ -68,7 +76,7 @@ impl<R: Record> Store<R> {
         }))
     }
 
-    fn put_readable(&self, mut object: Object<R>, now: Timestamp, observe: &dyn Fn(Observation)) -> Key {
+    fn put_readable(&self, mut object: Object<R>, now: Timestamp, observe: &dyn Fn(Observation)) -> Arrival {
         let mut contents = self.0.write();
         let old = contents.objects.get(&object.meta.key).cloned();
         if let Some(old) = &old {
@@ -78,9 +86,11 @@ impl<R: Record> Store<R> {
         let previous = old.as_deref().filter(|old| old.meta.uid == object.meta.uid);
         R::compact(&mut object, previous, now);
         let changed = old.as_ref().is_none_or(|old| old.body != object.body || !old.meta.same_content(&object.meta));
-        if !changed && previous.is_some_and(|previous| previous.meta.version == object.meta.version) {
+        let version = object.meta.version;
+        let is_news = previous.is_none_or(|previous| previous.meta.version != version);
+        if !changed && !is_news {
             // A relist. Replacing every record would leave the heap twice as large.
-            return object.meta.key;
+            return Arrival { key: object.meta.key, version, is_news };
         }
         let (key, new) = (object.meta.key.clone(), Arc::new(object));
         contents.objects.insert(key.clone(), new.clone());
@@ -90,11 +100,11 @@ impl<R: Record> Store<R> {
             drop(contents);
             observe(changed_from(old, Some(new)));
         }
-        key
+        Arrival { key, version, is_news }
     }
 
     /// Drops the object and, in the same step, notes whether it still exists in a form that we cannot read.
-    fn withdraw(&self, key: &Key, unreadable: Option<Unreadable>, observe: &dyn Fn(Observation)) {
+    fn withdraw(&self, key: &Key, unreadable: Option<(Meta, Unreadable)>, observe: &dyn Fn(Observation)) {
         let mut contents = self.0.write();
         match unreadable {
             Some(unreadable) => contents.unreadable.insert(key.clone(), unreadable),
@@ -111,13 +121,21 @@ impl<R: Record> Store<R> {
 fn changed_from<R: Record>(old: Option<Arc<Object<R>>>, new: Option<Arc<Object<R>>>) -> Observation {
     let erase = |object: Arc<Object<R>>| -> Arc<Erased> { object };
     let version = new.as_ref().map(|new| new.meta.version);
-    Observation::Changed(TypeId::of::<R>(), Transition { old: old.map(erase), new: new.map(erase), version })
+    let is_edit = |new: &&Meta| {
+        old.as_ref().is_none_or(|old| {
+            let Meta { uid, generation, labels, annotations, .. } = &old.meta;
+            (uid, generation, labels, annotations) != (&new.uid, &new.generation, &new.labels, &new.annotations)
+        })
+    };
+    let edited = new.as_ref().map(|new| &new.meta).filter(is_edit).map(|new| new.key.clone());
+    Observation::Changed(TypeId::of::<R>(), Transition { old: old.map(erase), new: new.map(erase), version, edited })
 }
 
 impl<R: Record> Contents<R> {
     fn reindex(&mut self, key: &Key, old: Option<&Object<R>>, new: Option<&Object<R>>) {
         for IndexTable { index, keys } in &mut self.indexes {
-            let [before, after] = [old, new].map(|object| object.map(index.values).unwrap_or_default());
+            let [before, after] =
+                [old, new].map(|object| object.map(|object| index.values(object)).unwrap_or_default());
             if before == after {
                 continue;
             }
@@ -154,18 +172,17 @@ impl<R: Record> Contents<R> {
 }
 
 impl<R: Record> AnyStore for Store<R> {
-    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<(Key, u64), DecodeError> {
+    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<Arrival, DecodeError> {
         match Object::<R>::from_json(json) {
-            Ok(object) => {
-                let version = object.meta.version;
-                Ok((self.put_readable(object, now, observe), version))
-            }
+            Ok(object) => Ok(self.put_readable(object, now, observe)),
             Err(error) => {
                 let meta = Object::<IgnoredAny>::from_json(json)?.meta;
                 let unreadable = Unreadable { subject: Subject::new(R::KIND, &meta), error };
-                self.withdraw(&meta.key, Some(unreadable.clone()), observe);
+                let (key, version) = (meta.key.clone(), meta.version);
+                let is_news = self.0.read().unreadable.get(&key).is_none_or(|(known, _)| known.version != version);
+                self.withdraw(&key, Some((meta, unreadable.clone())), observe);
                 observe(Observation::Unreadable(unreadable));
-                Ok((meta.key, meta.version))
+                Ok(Arrival { key, version, is_news })
             }
         }
     }
@@ -190,7 +207,7 @@ impl<R: Record> AnyStore for Store<R> {
     fn uid_of(&self, key: &Key) -> Option<Uid> {
         let contents = self.0.read();
         let readable = contents.objects.get(key).map(|object| object.meta.uid);
-        readable.or_else(|| contents.unreadable.get(key).map(|unreadable| unreadable.subject.uid))
+        readable.or_else(|| contents.unreadable.get(key).map(|(meta, _)| meta.uid))
     }
 
     fn batch_after(&self, key: &str) -> Vec<(Key, Arc<Erased>)> {
@@ -200,7 +217,7 @@ impl<R: Record> AnyStore for Store<R> {
     }
 
     fn unreadable(&self) -> Vec<Unreadable> {
-        self.0.read().unreadable.values().cloned().collect()
+        self.0.read().unreadable.values().map(|(_, unreadable)| unreadable.clone()).collect()
     }
 
     fn count(&self) -> usize {

@@ -9,8 +9,8 @@ use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 use yurt_api::{Key, Object};
 
-use super::{Observation, Obstacle, Shard};
-use crate::client::{ApiClient, ApiError, Feed, ListMeta, Portion};
+use super::{History, Observation, Obstacle, Shard};
+use crate::client::{ApiClient, ApiError, Feed, ListMeta, Portion, WatchEnd};
 
 /// A page of JSON is held whole, and an object can be several kilobytes.
 const PAGE_SIZE: usize = 250;
@@ -21,8 +21,29 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
 type Observer = dyn Fn(Observation) + Send + Sync;
 
-pub(super) async fn follow(shard: Arc<Shard>, api: ApiClient, observe: Arc<Observer>) {
-    let mut watcher = Watcher { shard: &shard, api: &api, observe: &*observe, must_list: true, complaint: None };
+pub(super) async fn follow(shard: Arc<Shard>, history: Arc<History>, api: ApiClient, observe: Arc<Observer>) {
+    loop {
+        let began = Instant::now();
+        let watcher = Watcher {
+            shard: &shard,
+            history: &history,
+            api: &api,
+            observe: &*observe,
+            must_list: true,
+            complaint: None,
+        };
+        tokio::select! {
+            biased;
+            () = history.outdates(began) => {}
+            () = keep_following(watcher) => {}
+        }
+        shard.progress.send_modify(|progress| {
+            (progress.position, progress.unbroken_since, progress.connected_since) = (0, None, None);
+        });
+    }
+}
+
+async fn keep_following(mut watcher: Watcher<'_>) {
     let mut delay = FIRST_RETRY;
     loop {
         let began = Instant::now();
@@ -37,6 +58,7 @@ pub(super) async fn follow(shard: Arc<Shard>, api: ApiClient, observe: Arc<Obser
 
 struct Watcher<'a> {
     shard: &'a Shard,
+    history: &'a History,
     api: &'a ApiClient,
     observe: &'a Observer,
     must_list: bool,
@@ -85,7 +107,7 @@ impl<'a> Watcher<'a> {
         shard.store.sweep(&listed, Timestamp::now(), observe);
         shard.progress.send_modify(|progress| {
             (progress.obstacle, progress.position, progress.listed_at) = (None, position, Some(listed_at));
-            progress.server_minor = server_minor;
+            (progress.server_minor, progress.unbroken_since) = (server_minor, Some(Instant::now()));
         });
         observe(Observation::Progressed);
         Ok(())
@@ -101,11 +123,20 @@ impl<'a> Watcher<'a> {
         if matches!(portion, Portion::Page { after: "", .. } | Portion::Whole { .. }) {
             listed.clear();
         }
+        let (position, mut has_missed) = (self.shard.progress.borrow().position, false);
         let keep = |json: &str| {
-            listed.insert(self.shard.store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?.0);
+            let arrival = self.shard.store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?;
+            has_missed |= arrival.is_news && (1..=position).contains(&arrival.version);
+            listed.insert(arrival.key);
             Ok(())
         };
-        self.feed().list(portion, buffer, keep).await
+        let meta = self.feed().list(portion, buffer, keep).await;
+        let is_behind = |meta: &ListMeta| meta.resource_version.parse().is_ok_and(|revision: u64| revision < position);
+        // In the history that we followed, neither can be: the store has every change up to its position.
+        if has_missed || meta.as_ref().is_ok_and(is_behind) {
+            self.history.went_back();
+        }
+        meta
     }
 
     async fn watch(&mut self) -> Result<(), ApiError> {
@@ -117,29 +148,41 @@ impl<'a> Watcher<'a> {
         self.shard.progress.send_modify(|progress| {
             progress.connected_since.get_or_insert_with(Timestamp::now);
         });
+        if self.shard.progress.borrow().unbroken_since.is_none() {
+            self.shard.progress.send_modify(|progress| progress.unbroken_since = Some(Instant::now()));
+            (self.observe)(Observation::Progressed);
+        }
         let apply = |verb: &str, json: &str| {
             let position = self.apply(verb, json)?;
             self.shard.progress.send_modify(|progress| progress.position = position);
             Ok(())
         };
-        events.follow(apply).await
+        let end = events.follow(apply).await?;
+        if end != WatchEnd::Due {
+            // A server would resume even from a revision that it has lost. But if it answers at once, a restore hardly
+            // fits in between, and a long list is spared. The short ones would show it.
+            self.must_list = self.shard.store.count() <= LONG_LIST;
+            self.shard.progress.send_modify(|progress| {
+                progress.unbroken_since = None;
+                progress.connected_since.take_if(|_| end == WatchEnd::Broken);
+            });
+        }
+        Ok(())
     }
 
-    fn apply(&mut self, verb: &str, json: &str) -> Result<u64, ApiError> {
+    fn apply(&self, verb: &str, json: &str) -> Result<u64, ApiError> {
         let store = &self.shard.store;
         let meta = || Object::<IgnoredAny>::from_json(json).map(|object| object.meta).map_err(ApiError::garbled);
         match verb {
-            "ADDED" | "MODIFIED" => Ok(store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?.1),
+            "ADDED" | "MODIFIED" => {
+                Ok(store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?.version)
+            }
             "DELETED" => meta().map(|meta| {
                 store.remove(&meta.key, Timestamp::now(), self.observe);
                 meta.version
             }),
             "BOOKMARK" => Ok(meta()?.version),
-            _ => {
-                // Whatever ends a watch from inside, our position can no longer be trusted.
-                self.must_list = true;
-                Err(ApiError::from_status(500, json.as_bytes()))
-            }
+            _ => Err(ApiError::from_status(500, json.as_bytes())),
         }
     }
 
@@ -150,10 +193,10 @@ impl<'a> Watcher<'a> {
             403 => Some(Obstacle::Forbidden),
             _ => None,
         };
-        // After no answer or a busy server the watch resumes where it was, which spares a large list.
-        self.must_list |= !matches!(error.code, ApiError::NO_ANSWER | 429 | 503);
+        // A server that was away may be back with another history. One that is only busy is spared the list.
+        self.must_list |= error.code != 429 || shard.store.count() <= LONG_LIST;
         shard.progress.send_modify(|progress| {
-            progress.connected_since = None;
+            (progress.connected_since, progress.unbroken_since) = (None, None);
             progress.obstacle = obstacle.or(progress.obstacle);
         });
         if error.code != ApiError::NO_ANSWER {
@@ -162,6 +205,7 @@ impl<'a> Watcher<'a> {
         }
         if obstacle == Some(Obstacle::NotServed) {
             shard.store.sweep(&HashSet::new(), Timestamp::now(), observe);
+            shard.progress.send_modify(|progress| progress.position = 0);
         }
         if obstacle.is_some() {
             observe(Observation::Progressed);

@@ -10,7 +10,10 @@ use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
-use tokio::{io::AsyncBufReadExt, time::timeout};
+use tokio::{
+    io::AsyncBufReadExt,
+    time::{Instant, timeout},
+};
 use tokio_util::io::StreamReader;
 use yurt_api::{Kind, json};
 use yurt_protobuf::{EventReader, ListReader, MEDIA_TYPE, Message, Part};
@@ -70,6 +73,18 @@ struct JsonEvent<'a> {
 pub(crate) struct Events {
     body: Body,
     protobuf: Option<Message>,
+    /// When the server was asked to end it.
+    due: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WatchEnd {
+    /// Its time was up, or we ended it for its silence.
+    Due,
+    /// The server ended it early, as one does that shuts down.
+    Early,
+    /// The connection failed.
+    Broken,
 }
 
 impl Feed<'_> {
@@ -121,7 +136,10 @@ impl Feed<'_> {
     }
 
     pub(crate) async fn watch(self, after: u64) -> Result<Events, ApiError> {
-        let (after, lifetime) = (after.to_string(), fastrand::u32(300..600).to_string());
+        let seconds = fastrand::u64(300..600);
+        let (after, lifetime) = (after.to_string(), seconds.to_string());
+        // A second is allowed for the server's clock.
+        let due = Instant::now() + Duration::from_secs(seconds - 1);
         let parameters = [
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
@@ -129,7 +147,7 @@ impl Feed<'_> {
             ("timeoutSeconds", &lifetime),
         ];
         let (body, protobuf) = within_deadline(self.open(&parameters)).await?;
-        Ok(Events { body, protobuf })
+        Ok(Events { body, protobuf, due })
     }
 
     /// The answer's body, and its schema if the server chose protobuf.
@@ -181,24 +199,31 @@ async fn stream_list(
 
 impl Events {
     /// Hands on each event's type and object, until the watch ends or falls silent.
-    pub(crate) async fn follow(self, mut each: impl FnMut(&str, &str) -> Result<(), ApiError>) -> Result<(), ApiError> {
-        let Self { mut body, protobuf } = self;
+    pub(crate) async fn follow(
+        self,
+        mut each: impl FnMut(&str, &str) -> Result<(), ApiError>,
+    ) -> Result<WatchEnd, ApiError> {
+        let Self { mut body, protobuf, due } = self;
+        let closed = || if Instant::now() < due { WatchEnd::Early } else { WatchEnd::Due };
         if let Some(schema) = protobuf {
             let mut reader = EventReader::new(schema);
-            while let Some(chunk) = timeout(SILENCE_LIMIT, next_chunk(&mut body)).await.unwrap_or(Ok(None))? {
+            while let Ok(chunk) = timeout(SILENCE_LIMIT, next_chunk(&mut body)).await {
+                let Ok(chunk) = chunk else { return Ok(WatchEnd::Broken) };
+                let Some(chunk) = chunk else { return Ok(closed()) };
                 reader.push(&chunk);
                 while let Some((verb, json)) = reader.pop().map_err(ApiError::garbled)? {
                     each(verb, json)?;
                 }
             }
-            return Ok(());
+            return Ok(WatchEnd::Due);
         }
         let mut lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)).lines();
         while let Ok(line) = timeout(SILENCE_LIMIT, lines.next_line()).await {
-            let Some(line) = line.map_err(|error| ApiError::no_answer(&error))? else { break };
+            let Ok(line) = line else { return Ok(WatchEnd::Broken) };
+            let Some(line) = line else { return Ok(closed()) };
             let event: JsonEvent<'_> = serde_json::from_str(&line).map_err(ApiError::garbled)?;
             each(&event.r#type, event.object.get())?;
         }
-        Ok(())
+        Ok(WatchEnd::Due)
     }
 }

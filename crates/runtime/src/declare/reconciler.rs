@@ -6,7 +6,7 @@ use yurt_api::{Key, Kind, Object, Record};
 
 use crate::{
     Index, Plan, Selection, View,
-    cache::{Cache, Source, Transition},
+    cache::{Cache, Shard, Source, Transition},
 };
 
 type Planner = Box<dyn Fn(&Key, &View<'_>) -> Result<Plan> + Send + Sync>;
@@ -17,6 +17,7 @@ pub struct Reconciler {
     pub(crate) name: &'static str,
     pub(crate) planner: Planner,
     pub(crate) pause_after_writing: Duration,
+    pub(crate) plans_offline: bool,
     watches: Vec<(Source, Option<Mapper>)>,
     standing_keys: Vec<Key>,
 }
@@ -28,6 +29,7 @@ impl Reconciler {
             name,
             planner: Box::new(planner),
             pause_after_writing: Duration::ZERO,
+            plans_offline: false,
             watches: Vec::new(),
             standing_keys: Vec::new(),
         }
@@ -51,8 +53,19 @@ impl Reconciler {
         Self { pause_after_writing, ..self }
     }
 
+    /// Goes on planning from what was last seen while a watch is broken, for a planner that has work outside the
+    /// cluster. Its writes still wait.
+    pub fn even_offline(self) -> Self {
+        Self { plans_offline: true, ..self }
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.watches.iter().map(|(source, _)| source)
+    }
+
+    /// Whether its plans see this watch: one of its own, or any of a record for which it has none.
+    pub(crate) fn reads(&self, shard: &Shard) -> bool {
+        self.sources().any(|source| shard.serves(source)) || self.sources().all(|source| source.record != shard.record)
     }
 
     /// The keys that a change to a record of type `record` concerns.
@@ -75,7 +88,8 @@ impl Reconciler {
         records.sort_unstable();
         records.dedup();
         let woken = records.into_iter().flat_map(move |record| {
-            let appearances = cache.walk(record).map(|new| Transition { old: None, new: Some(new), version: None });
+            let appearances =
+                cache.walk(record).map(|new| Transition { old: None, new: Some(new), version: None, edited: None });
             appearances.map(move |appeared| self.keys_for(record, &appeared, cache, now))
         });
         [self.standing_keys.clone()].into_iter().chain(woken)
@@ -84,7 +98,8 @@ impl Reconciler {
 
 /// Some objects of one kind that a reconciler or hook reads, and the keys that their changes wake.
 ///
-/// Equal selections of one record share a watch. A view shows what anyone selected, so check what you find.
+/// Equal selections of one record share a watch. A planner sees what its reconciler selected. A mapper, hook or gauge
+/// sees what anyone did, so check what you find.
 pub struct Watch<R> {
     pub(crate) source: Source,
     mapper: Option<Mapper>,

@@ -16,67 +16,93 @@ pub(crate) trait Sink {
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError>;
 }
 
+/// A [`Sink`] that may leave a change for the next plan.
+pub(crate) trait Sender {
+    /// `None` if it did, which ends this one.
+    async fn send(&self, change: &Change) -> Option<Result<Option<Meta>, ApiError>>;
+}
+
+impl<S: Sink> Sender for S {
+    async fn send(&self, change: &Change) -> Option<Result<Option<Meta>, ApiError>> {
+        Some(self.write(change).await)
+    }
+}
+
 /// What became of a plan.
 #[derive(Default)]
 pub(crate) struct Report {
     pub(crate) receipts: Vec<Receipt>,
     /// The versions that its quiet writes gave.
     pub(crate) quiet_versions: Vec<u64>,
+    /// The versions that its statuses gave.
+    pub(crate) status_versions: Vec<u64>,
     pub(crate) pause: Duration,
     pub(crate) announcements: Vec<Event>,
     pub(crate) failures: Vec<Failure>,
     /// A write lost a race, so the plan was made from an old picture.
     pub(crate) stale: bool,
+    /// It stopped between two writes, as a crash would, and no status was written.
+    pub(crate) is_unfinished: bool,
     /// The versions that this plan's own writes gave, which its later writes to the same objects must expect.
     versions: HashMap<(&'static Kind, Key), u64>,
 }
 
 /// `gap` says why the plan's view was incomplete, if it was. Nothing is deleted then.
-pub(crate) async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sink) -> Report {
+pub(crate) async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sender) -> Report {
     let mut report =
         Report { announcements: plan.announcements.clone(), pause: plan.pause_after_writing, ..Report::default() };
     for stage in &mut plan.stages {
         for batch in stage.chunks_mut(WRITES_AT_ONCE) {
             report.write_all(batch, gap, sink).await;
+            if report.is_unfinished {
+                return report;
+            }
         }
         if report.stale || !report.failures.is_empty() {
             break;
         }
     }
+    let earlier = report.receipts.len();
     for status in plan.statuses.chunks_mut(1) {
-        report.write_all(status, gap, sink).await;
+        if !report.is_unfinished {
+            report.write_all(status, gap, sink).await;
+        }
     }
+    let statuses = report.receipts.iter().skip(earlier).filter_map(|receipt| receipt.stored.as_ref());
+    report.status_versions = statuses.map(|stored| stored.version).collect();
     report
 }
 
 impl Report {
-    async fn write_all(&mut self, changes: &mut [Change], gap: Option<&str>, sink: &impl Sink) {
+    async fn write_all(&mut self, changes: &mut [Change], gap: Option<&str>, sink: &impl Sender) {
         for Change { subject, .. } in changes.iter_mut() {
             let latest = self.versions.get(&(subject.kind, subject.key.clone())).copied();
             subject.version = subject.version.map(|seen| latest.unwrap_or(seen));
         }
         let results = join_all(changes.iter().map(|change| write(change, gap, sink))).await;
         for (change, result) in changes.iter().zip(results) {
-            self.record(change, result);
+            match result {
+                Some(result) => self.record(change, result),
+                None => self.is_unfinished = true,
+            }
         }
     }
 
     fn record(&mut self, change: &Change, result: Result<Option<Meta>, ApiError>) {
         let subject = &change.subject;
         let deleted = (change.action == Action::Delete).then_some(subject.uid);
-        let creating = change.creates();
         let stored = match result {
             Ok(stored) => {
                 self.announcements.extend(change.events.iter().cloned());
                 stored
             }
-            Err(error) if error.code == 404 && deleted.is_some() => None,
-            Err(error) if matches!(error.code, 404 | 409) && !creating => {
+            Err(error) if change.is_done_despite(&error) => None,
+            Err(error) if change.loses_race_with(&error) => {
                 self.stale = true;
                 return;
             }
-            Err(ApiError { code, message, .. }) => {
-                self.failures.push(Failure { subject: subject.clone(), verb: change.verb(), code, message });
+            Err(error) => {
+                self.failures.push(Failure::of(change, error));
                 return;
             }
         };
@@ -99,11 +125,11 @@ impl Report {
     }
 }
 
-async fn write(change: &Change, gap: Option<&str>, sink: &impl Sink) -> Result<Option<Meta>, ApiError> {
+async fn write(change: &Change, gap: Option<&str>, sink: &impl Sender) -> Option<Result<Option<Meta>, ApiError>> {
     match gap {
         Some(gap) if change.action == Action::Delete => {
-            Err(ApiError::new(ApiError::NO_ANSWER, format!("nothing is deleted while {gap}")))
+            Some(Err(ApiError::new(ApiError::NO_ANSWER, format!("nothing is deleted while {gap}"))))
         }
-        _ => sink.write(change.with_late_body().as_ref().unwrap_or(change)).await,
+        _ => sink.send(change.with_late_body().as_ref().unwrap_or(change)).await,
     }
 }

@@ -86,6 +86,13 @@ impl Queue {
         }
     }
 
+    /// Whether a key waits for a worker.
+    pub(super) fn has_waiting(&self) -> bool {
+        let state = self.state.lock();
+        let is_due = state.timers.first().is_some_and(|(due, _)| *due <= Instant::now());
+        is_due || !state.changes.is_empty() || !state.replays.is_empty()
+    }
+
     pub(super) fn finish(&self, key: Key, next: &Next) {
         let state = &mut *self.state.lock();
         let mut entry = state.entries.remove(&key).unwrap_or_default();

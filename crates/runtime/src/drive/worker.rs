@@ -20,25 +20,32 @@ use tokio::{
 use yurt_api::{Key, Kind};
 
 use super::{
-    Decision, Recorder, Writer, decide,
+    Decision, Recorder, Writer,
     decide::Panicked,
     execute,
     execute::Report,
+    memo::{Memo, Wakes, may_cure},
+    plan_for,
     queue::{Next, Priority, Queue},
+    turn::Turn,
     writer::hold,
 };
 use crate::{
-    Event, Failure, Plan, Reconciler, Verb,
+    Reconciler,
     cache::{Cache, Obstacle, Transition},
     leader::Leadership,
     metrics::{QueueMetrics, ReconcileMetrics},
 };
 
-/// What the last plan for a key left behind. Losing it in a restart only delays a report.
+/// Keeps a reconciler that plans offline from spinning while its writes wait.
+const PAUSE_WHILE_INTERRUPTED: Duration = Duration::from_secs(1);
+
 #[derive(Default)]
-struct Memo {
-    failures: Vec<Failure>,
-    notices: Vec<Event>,
+struct Keys {
+    /// Those that are being worked on.
+    taken: HashMap<Key, Wakes>,
+    /// Of the others, those whose last plan left something behind.
+    memos: HashMap<Key, Memo>,
 }
 
 pub(crate) struct Worker {
@@ -51,10 +58,8 @@ pub(crate) struct Worker {
     /// A standby queues nothing; it replays the cache when it starts to lead.
     started: AtomicBool,
     cache_progressed: Notify,
-    memos: Mutex<HashMap<Key, Memo>>,
+    keys: Mutex<Keys>,
     running: Mutex<HashMap<Key, Instant>>,
-    /// For each key that is being worked on, the versions of the changes that have woken it meanwhile.
-    woken_by: Mutex<HashMap<Key, Vec<Option<u64>>>>,
     metrics: ReconcileMetrics,
     queue_metrics: QueueMetrics,
 }
@@ -74,9 +79,8 @@ impl Worker {
             slots: Arc::new(Semaphore::new(slots.into())),
             started: AtomicBool::new(false),
             cache_progressed: Notify::new(),
-            memos: Mutex::default(),
+            keys: Mutex::default(),
             running: Mutex::default(),
-            woken_by: Mutex::default(),
             reconciler,
             cache,
             writer,
@@ -92,10 +96,15 @@ impl Worker {
     pub(crate) fn on_change(&self, record: TypeId, transition: &Transition) {
         if self.started.load(Ordering::SeqCst) {
             for key in self.reconciler.keys_for(record, transition, &self.cache, Timestamp::now()) {
-                match self.woken_by.lock().get_mut(&key) {
-                    Some(versions) => versions.push(transition.version),
-                    None => self.queue.add(key, Priority::Change),
+                let keys = &mut *self.keys.lock();
+                if let Some(wakes) = keys.taken.get_mut(&key) {
+                    wakes.note(&key, transition);
+                    continue;
                 }
+                if let Some(memo) = keys.memos.get_mut(&key).filter(|_| may_cure(&key, transition)) {
+                    memo.backoff.hasten();
+                }
+                self.queue.add(key, Priority::Change);
             }
         }
     }
@@ -108,7 +117,14 @@ impl Worker {
     pub(crate) fn obstacle(&self) -> Option<(&'static Kind, Obstacle)> {
         let obstacles =
             self.reconciler.sources().filter_map(|source| Some((source.kind, self.cache.obstacle_for(source)?)));
-        obstacles.min_by_key(|(_, obstacle)| *obstacle == Obstacle::Listing)
+        let interrupted = || self.interruption().filter(|_| !self.reconciler.plans_offline);
+        let obstacle = obstacles.min_by_key(|(_, obstacle)| *obstacle == Obstacle::Listing);
+        obstacle.or_else(|| Some((interrupted()?, Obstacle::Listing)))
+    }
+
+    /// A kind whose watch has broken and not yet caught up.
+    fn interruption(&self) -> Option<&'static Kind> {
+        self.cache.interrupted_since(&self.reconciler, Instant::now())
     }
 
     /// Updates the metrics that depend on the time of the scrape.
@@ -158,9 +174,13 @@ impl Worker {
     async fn work_on(&self, key: Key, slot: OwnedSemaphorePermit) {
         let began = Instant::now();
         self.running.lock().insert(key.clone(), began);
-        self.woken_by.lock().insert(key.clone(), Vec::new());
+        let mut memo = {
+            let mut keys = self.keys.lock();
+            keys.taken.insert(key.clone(), Wakes::default());
+            keys.memos.remove(&key).unwrap_or_default()
+        };
         self.metrics.active.inc();
-        let (report, again_at) = self.reconcile(&key).await;
+        let (report, again_at) = self.reconcile(&key, &mut memo).await;
         self.metrics.active.dec();
         self.metrics.duration.observe(began.elapsed().as_secs_f64());
         self.queue_metrics.worked.observe(began.elapsed().as_secs_f64());
@@ -169,17 +189,22 @@ impl Worker {
 
         if let Some(report) = report.as_ref().filter(|report| !report.receipts.is_empty()) {
             let pause = report.pause.max(self.reconciler.pause_after_writing);
-            tokio::join!(hold(&self.cache, &report.receipts), tokio::time::sleep(pause));
+            tokio::join!(hold(&self.cache, &report.receipts, Some(&self.reconciler)), tokio::time::sleep(pause));
         }
-        let quiet = report.as_ref().map_or(&[][..], |report| &report.quiet_versions);
-        let woken_by = self.woken_by.lock().remove(&key).unwrap_or_default();
-        if woken_by.iter().any(|version| version.is_none_or(|version| !quiet.contains(&version))) {
-            self.queue.add(key.clone(), Priority::Change);
+        if report.as_ref().is_some_and(|report| report.is_unfinished) && self.interruption().is_some() {
+            tokio::time::sleep(PAUSE_WHILE_INTERRUPTED).await;
         }
-        let delay = again_at.map(|time| time.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO));
-        let (next, result) = match (report.filter(|report| report.failures.is_empty()), delay) {
-            (None, _) => (Next::Retry(delay), "error"),
-            (Some(report), _) if report.stale => (Next::Retry(delay), "requeue"),
+        let asked = again_at.map(|time| time.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO));
+        let next_round = self.put_back(&key, memo, report.as_ref().unwrap_or(&Report::default()));
+        let retry = || {
+            let round = next_round.map(|round| round.saturating_duration_since(Instant::now()));
+            Next::Retry(asked.into_iter().chain(round).min())
+        };
+        let (next, result) = match (report, asked) {
+            (None, _) => (Next::Retry(None), "error"),
+            (Some(report), _) if !report.failures.is_empty() => (retry(), "error"),
+            (Some(report), _) if report.stale => (retry(), "requeue"),
+            (Some(report), _) if report.is_unfinished => (Next::Idle, "requeue"),
             (Some(_), Some(delay)) => (Next::After(delay), "requeue_after"),
             (Some(_), None) => (Next::Idle, "success"),
         };
@@ -187,59 +212,43 @@ impl Worker {
         self.queue.finish(key, &next);
     }
 
-    /// No report means that no plan could be made.
-    async fn reconcile(&self, key: &Key) -> (Option<Report>, Option<Timestamp>) {
-        let controller = self.controller();
-        let mut memo = self.memos.lock().remove(key).unwrap_or_default();
-        let planner = |view: &crate::View<'_>| (self.reconciler.planner)(key, view);
-        let outcome = match decide(&self.cache, &*self.writer, Timestamp::now(), &memo.failures, planner).await {
-            Ok(Decision { result: mut plan, gap }) => {
-                let mut report = execute(&mut plan, gap.as_deref(), &*self.writer).await;
-                let again_at = plan.again_at;
-                memo = self.publish(key, plan, &mut report, &memo);
-                (Some(report), again_at)
-            }
-            Err(error) => {
-                if error.is::<Panicked>() {
-                    self.metrics.panics.inc();
-                }
-                tracing::warn!(controller, %key, "cannot plan: {error:#}");
-                (None, None)
-            }
-        };
-        if !memo.failures.is_empty() || !memo.notices.is_empty() {
-            self.memos.lock().insert(key.clone(), memo);
+    /// Queues the key again if there is cause. Returns when its failed writes are next due.
+    fn put_back(&self, key: &Key, mut memo: Memo, report: &Report) -> Option<Instant> {
+        let mut keys = self.keys.lock();
+        if memo.conclude(report, &keys.taken.remove(key).unwrap_or_default()) {
+            self.queue.add(key.clone(), Priority::Change);
         }
-        outcome
+        let next_round = memo.backoff.next_round();
+        if !memo.is_empty() {
+            keys.memos.insert(key.clone(), memo);
+        }
+        next_round
     }
 
-    /// Logs and records what is news since the last plan.
-    fn publish(&self, key: &Key, plan: Plan, report: &mut Report, last: &Memo) -> Memo {
-        let controller = self.controller();
-        for wait in &plan.waits {
-            tracing::debug!(controller, %key, "waiting: {wait}");
-        }
-        for event in report.announcements.drain(..) {
-            self.recorder.announce(controller, event);
-        }
-        let mut notices = plan.notices;
-        for failure in &report.failures {
-            let message = failure.to_string();
-            if !last.failures.iter().any(|known| known.message == failure.message) {
-                tracing::warn!(controller, %key, "{message}");
-            }
-            // A refusal lasts until someone acts. A refused creation has no object to carry the Event.
-            if (400..500).contains(&failure.code)
-                && failure.code != 429
-                && failure.verb != Verb::Create
-                && !failure.subject.uid.is_nil()
-            {
-                notices.push(Event::warning(failure.subject.clone(), "WriteRefused", message));
-            }
-        }
-        for notice in notices.iter().filter(|notice| !last.notices.contains(notice)) {
-            self.recorder.notice(controller, notice.clone());
-        }
-        Memo { failures: report.failures.clone(), notices }
+    /// No report means that no plan could be made.
+    async fn reconcile(&self, key: &Key, memo: &mut Memo) -> (Option<Report>, Option<Timestamp>) {
+        let Self { reconciler, cache, writer, .. } = self;
+        let (controller, planned_at) = (self.controller(), Instant::now());
+        let Decision { result: mut plan, gap } =
+            match plan_for(reconciler, key, cache, &**writer, Timestamp::now(), &memo.failures).await {
+                Ok(decision) => decision,
+                Err(error) => {
+                    if error.is::<Panicked>() {
+                        self.metrics.panics.inc();
+                    }
+                    tracing::warn!(controller, %key, "cannot plan: {error:#}");
+                    return (None, None);
+                }
+            };
+        let is_awaited =
+            || self.queue.has_waiting() || self.keys.lock().taken.get(key).is_some_and(|wakes| wakes.is_edited);
+        memo.backoff.begin_plan();
+        let turn = Turn::new(writer, cache, reconciler, planned_at, &mut memo.backoff, is_awaited);
+        let mut report = execute(&mut plan, gap.as_deref(), &turn).await;
+        memo.backoff.end_plan(!report.is_unfinished);
+        report.failures.extend(memo.backoff.lasting_races());
+        let again_at = plan.again_at;
+        memo.publish(controller, key, plan, &mut report, &self.recorder);
+        (Some(report), again_at)
     }
 }

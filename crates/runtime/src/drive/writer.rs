@@ -1,8 +1,9 @@
 //! The one place where controllers' writes leave the process.
 
-use std::{num::NonZeroU32, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
+use bytes::Bytes;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
@@ -11,7 +12,7 @@ use yurt_api::{Meta, Object};
 
 use super::{Reader, Sink, decide, decide::STALL, execute};
 use crate::{
-    Action, Change, Plan, View,
+    Action, Change, ConversionGate, Plan, Reconciler, View,
     cache::{Cache, Receipt},
     client::{ApiClient, ApiError},
     inquiry::{Output, Task},
@@ -35,13 +36,20 @@ pub struct Writer {
     pub(super) controller: &'static str,
     api: ApiClient,
     leadership: Leadership,
-    limiter: DefaultDirectRateLimiter,
+    gate: Arc<ConversionGate>,
+    /// The lock serves those who wait in their order, which the limiter alone does not.
+    limiter: tokio::sync::Mutex<DefaultDirectRateLimiter>,
 }
 
 impl Writer {
     pub fn new(controller: &'static str, api: ApiClient, leadership: Leadership, limit: RateLimit) -> Self {
-        let limiter = RateLimiter::direct(Quota::per_second(limit.per_second).allow_burst(limit.burst));
-        Self { controller, api, leadership, limiter }
+        let limiter = RateLimiter::direct(Quota::per_second(limit.per_second).allow_burst(limit.burst)).into();
+        Self { controller, api, leadership, gate: Arc::new(ConversionGate::new(&[])), limiter }
+    }
+
+    /// For a writer of kinds that have several versions.
+    pub fn behind(self, gate: Arc<ConversionGate>) -> Self {
+        Self { gate, ..self }
     }
 
     /// Plans once, writes, and waits until `cache` has seen the writes: for work that keeps its own loop. Returns what
@@ -54,7 +62,7 @@ impl Writer {
         let decision = decide(cache, self, Timestamp::now(), &[], planner).await?;
         let (mut plan, result) = decision.result;
         let report = execute(&mut plan, decision.gap.as_deref(), self).await;
-        hold(cache, &report.receipts).await;
+        hold(cache, &report.receipts, None).await;
         match report.failures.first() {
             Some(failure) => bail!("{failure}"),
             None => Ok((result, report.stale || !report.receipts.is_empty())),
@@ -80,10 +88,10 @@ impl Writer {
 }
 
 /// Waits until the cache has seen these writes, so that the next plan does not repeat them.
-pub(super) async fn hold(cache: &Cache, receipts: &[Receipt]) {
+pub(super) async fn hold(cache: &Cache, receipts: &[Receipt], reader: Option<&Reconciler>) {
     let all_seen = async {
         for receipt in receipts {
-            cache.catch_up(receipt).await;
+            cache.catch_up(receipt, reader).await;
         }
     };
     if tokio::time::timeout(LONGEST_HOLD, all_seen).await.is_err() {
@@ -93,7 +101,7 @@ pub(super) async fn hold(cache: &Cache, receipts: &[Receipt]) {
 
 impl Reader for Writer {
     async fn take_turn(&self) {
-        self.limiter.until_ready().await;
+        self.limiter.lock().await.until_ready().await;
     }
 
     async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
@@ -107,11 +115,37 @@ impl Reader for Writer {
 
 impl Sink for Writer {
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
-        let send = async {
+        let in_turn = async {
             self.take_turn().await;
-            self.api.write(change).await
+            true
         };
-        let result = self.leadership.guard(send).await.ok_or_else(|| ApiError::new(0, "this replica does not lead"))?;
+        self.write_if(change, in_turn).await.unwrap_or_else(|| Err(not_leading()))
+    }
+}
+
+fn not_leading() -> ApiError {
+    ApiError::new(ApiError::NO_ANSWER, "this replica does not lead")
+}
+
+impl Writer {
+    pub(super) fn api(&self) -> &ApiClient {
+        &self.api
+    }
+
+    /// `may_go` waits for the rate limit, and has the last word. `None` if it says no.
+    pub(super) async fn write_if(
+        &self,
+        change: &Change,
+        may_go: impl Future<Output = bool>,
+    ) -> Option<Result<Option<Meta>, ApiError>> {
+        let send = async { if may_go.await { Some(self.gate.write(&self.api, change).await) } else { None } };
+        match self.leadership.guard(send).await {
+            Some(answer) => answer.map(|result| self.account_for(change, result)),
+            None => Some(Err(not_leading())),
+        }
+    }
+
+    fn account_for(&self, change: &Change, result: Result<Bytes, ApiError>) -> Result<Option<Meta>, ApiError> {
         let outcome = match &result {
             Ok(_) => "success",
             Err(error) if error.code == 409 => "conflict",

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Failure, Plan, Reconciler,
     cache::{Observation, Obstacle},
-    drive::{Decision, decide, execute},
+    drive::{Decision, execute, plan_for},
 };
 
 /// This many plans for one key, at one instant, mean that two decisions undo each other.
@@ -139,10 +139,10 @@ impl Overlay {
         let last = self.outcomes.remove(job).unwrap_or_default();
         let world = self.world();
         let session = Session { world: &world, controller: &world.controllers[job.0] };
-        let planner = &session.controller.declaration.reconcilers[job.1].planner;
+        let reconciler = &session.controller.declaration.reconcilers[job.1];
 
         let (mut outcome, mut events, mut again) = (Outcome::default(), Vec::new(), false);
-        match decide(world.cache, &session, world.now, &last.failures, |view| planner(&job.2, view)).await {
+        match plan_for(reconciler, &job.2, world.cache, &session, world.now, &last.failures).await {
             Ok(Decision { result: mut plan, gap }) => {
                 let report = execute(&mut plan, gap.as_deref(), &session).await;
                 events = report.announcements;

@@ -1,5 +1,9 @@
 controllers: hubleader,hubleaderconfig,hubleaderrbac
-compares: {Node: {}, NodePool: {}, ConfigMap: {}, ClusterRole: {named: yurt-hub-multiplexer}}
+compares:
+  Node: {}
+  NodePool: {}
+  ConfigMap: {namespaces: [hubs, kube-system], named: leader-hub-}
+  ClusterRole: {named: yurt-hub-multiplexer}
 given:
 - {kind: Node, metadata: {name: hubs-1, labels: {apps.openyurt.io/nodepool: hubs, seat: "1"}}}
 - {kind: Node, metadata: {name: hubs-2, labels: {apps.openyurt.io/nodepool: hubs, seat: "2"}}}

@@ -40,6 +40,16 @@ fn an_offline_node_blocks_nothing_and_catches_up_when_it_returns() {
 }
 
 #[test]
+fn a_revision_that_cannot_be_read_stops_no_other_daemon_set() {
+    let mut cluster = Agent::install(&TEN[..3], "v1", 1);
+    let data = (0..130).fold(json!(0), |inner, _| json!([inner]));
+    let metadata = json!({"namespace": "default", "name": "deep"});
+    cluster.put(yurt_api::kind::CONTROLLER_REVISION, json!({"metadata": metadata, "revision": 1, "data": data}));
+    Agent::edit(&mut cluster, "v2");
+    assert_eq!(deletions(&mut cluster), ["n0"]);
+}
+
+#[test]
 fn a_returning_site_does_not_lose_all_its_pods_at_once() {
     let mut cluster = Agent::install(&TEN[..3], "v1", 1);
     for node in &TEN[..3] {

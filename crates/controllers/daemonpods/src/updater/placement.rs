@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use yurt_api::{
-    Object,
+    Meta, Object,
     taint::{PREFER_NO_SCHEDULE, Taint},
 };
 use yurt_records::{node::Node, pod::Toleration};
@@ -63,10 +63,15 @@ impl Placement {
     /// Whether Kubernetes would make a pod for `node` while it is Ready.
     pub(super) fn includes(&self, node: &Object<Node>) -> bool {
         let required = self.affinity.node_affinity.required.as_ref();
-        (self.node_name.is_empty() || self.node_name == node.meta.name())
-            && self.node_selector.iter().all(|(key, value)| node.meta.labels.get(key) == Some(value))
+        self.may_include(&node.meta)
             && required.is_none_or(|terms| terms.node_selector_terms.iter().any(|term| term.matches(node)))
             && node.spec.taints.iter().all(|taint| self.passes(taint))
+    }
+
+    /// As far as the node's name and the plain selector tell.
+    pub(super) fn may_include(&self, node: &Meta) -> bool {
+        (self.node_name.is_empty() || self.node_name == node.name())
+            && self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
     }
 
     fn passes(&self, taint: &Taint) -> bool {

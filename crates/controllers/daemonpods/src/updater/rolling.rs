@@ -48,7 +48,8 @@ impl<'a> Rolling<'a> {
         plan: &mut Plan,
     ) -> Option<String> {
         // A node that is left out would get no new pod, so its old one stays.
-        let nodes = view.list::<Node>().into_iter().filter(|node| self.set.placement.includes(node));
+        let nodes = view.list_where::<Node>(|node| self.set.placement.may_include(node));
+        let nodes = nodes.into_iter().filter(|node| self.set.placement.includes(node));
         let slots: Vec<_> = nodes.map(|node| self.slot(node, view.now(), plan)).collect();
         let (digest, revision) = (self.set.template_digest.as_str().into(), self.present.hash.as_str().into());
         let upgrade = Upgrade {

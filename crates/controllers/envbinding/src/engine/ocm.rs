@@ -21,7 +21,7 @@ use crate::{
 const CLUSTER_GROUP: &str = "cluster.open-cluster-management.io";
 pub(crate) const PLACEMENT_LABEL: &str = "cluster.open-cluster-management.io/placement";
 
-pub(crate) static BY_OWNER: Index<ManifestWork> = Index::new(|work| marks::owners(work, marks::OWNER));
+pub(crate) static BY_OWNER: Index<ManifestWork> = Index::of_metadata(|work| marks::owners(work, marks::OWNER));
 
 #[derive(PartialEq, Eq, Deserialize)]
 #[serde(from = "Value")]
@@ -198,10 +198,10 @@ impl Engine for Ocm<'_> {
             (Some(name), _) => self.decided(env, name),
             (None, Some(choice)) if !choice.name.is_empty() => Ok(vec![self.target(&choice.name)]),
             (None, Some(choice)) => {
-                let clusters = view.list::<ManagedCluster>();
-                let matches = clusters.iter().filter(|cluster| choice.matches(&cluster.meta.labels));
-                let targets =
-                    matches.map(|cluster| self.pass.cluster(cluster.meta.name(), cluster.minor, cluster.offline));
+                let clusters = view.list_where::<ManagedCluster>(|cluster| choice.matches(&cluster.labels));
+                let targets = clusters
+                    .iter()
+                    .map(|cluster| self.pass.cluster(cluster.meta.name(), cluster.minor, cluster.offline));
                 Ok(choice.limit(targets.collect(), |target| {
                     let work = view.get::<ManifestWork>(self.works.key(env, &target.name));
                     work.is_some_and(|work| self.works.is_ours(&work.meta) && !work.meta.terminating)

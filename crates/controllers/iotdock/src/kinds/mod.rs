@@ -7,7 +7,7 @@ macro_rules! common_fields {
 
         fn by_edgex_name() -> &'static yurt_runtime::Index<Self> {
             static INDEX: yurt_runtime::Index<$kind> =
-                yurt_runtime::Index::new(|object| vec![crate::names::edgex_name(&object.meta).into()]);
+                yurt_runtime::Index::of_metadata(|object| vec![crate::names::edgex_name(object).into()]);
             &INDEX
         }
 
