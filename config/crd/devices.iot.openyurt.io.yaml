@@ -117,9 +117,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               deviceProperties:
                 additionalProperties:
                   properties:

@@ -82,9 +82,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               edgeId:
                 description: Its id in EdgeX.
                 type: string

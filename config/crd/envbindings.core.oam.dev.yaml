@@ -195,9 +195,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               engines:
                 description: The engines that may still hold a delivery.
                 items:

@@ -104,8 +104,6 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
-            required:
-            - endpoints
             type: object
           status:
             default:
@@ -147,9 +145,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               nodes:
                 items:
                   properties:
@@ -357,9 +359,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               nodes:
                 description: Every member, Ready or not, sorted.
                 items:

@@ -139,9 +139,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               nodes:
                 description: Every member, sorted.
                 items:
@@ -246,9 +250,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               nodes:
                 description: Every member, sorted.
                 items:
@@ -395,9 +403,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               leaderEndpoints:
                 items:
                   properties:

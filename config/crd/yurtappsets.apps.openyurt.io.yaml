@@ -136,13 +136,13 @@ spec:
                               type: array
                           type: object
                         patch:
-                          description: "Kept, and not applied: use a tweak in v1beta1."
+                          description: A strategic merge patch, merged into the workloads of the entry's pools.
                           x-kubernetes-preserve-unknown-fields: true
                         replicas:
                           format: int64
                           type: integer
                         tolerations:
-                          description: "Kept, and not applied: use a tweak in v1beta1."
+                          description: Added to the pods' tolerations in the workloads of the entry's pools.
                           items:
                             properties:
                               effect:
@@ -208,9 +208,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               currentRevision:
                 description: The ControllerRevision that holds the present spec.
                 type: string
@@ -527,9 +531,13 @@ spec:
                       description: True, False or Unknown.
                       type: string
                     type:
+                      default: ""
                       type: string
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               currentRevision:
                 description: The ControllerRevision that holds the present spec.
                 type: string

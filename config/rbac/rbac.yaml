@@ -49,6 +49,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - limitranges
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
   - nodes
   verbs:
   - get
@@ -61,6 +67,12 @@ rules:
   - nodes/status
   verbs:
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:
@@ -90,6 +102,12 @@ rules:
   - podtemplates
   verbs:
   - create
+- apiGroups:
+  - ""
+  resources:
+  - resourcequotas
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:
@@ -192,6 +210,7 @@ rules:
   resources:
   - controllerrevisions
   verbs:
+  - get
   - list
   - watch
   - create
@@ -244,6 +263,15 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - apps.openyurt.io
+  resourceNames:
+  - yurt-manager-dry-run
+  resources:
+  - nodepools
+  verbs:
+  - create
+  - patch
 - apiGroups:
   - apps.openyurt.io
   resources:
@@ -633,6 +661,15 @@ rules:
   - list
 - apiGroups:
   - ""
+  resourceNames:
+  - node-servant-dry-run
+  resources:
+  - pods
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - ""
   resources:
   - secrets
   verbs:
@@ -695,6 +732,7 @@ rules:
   - list
   - watch
   - create
+  - update
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -22,6 +22,7 @@ webhooks:
     - v1beta2
     operations:
     - CREATE
+    - UPDATE
     resources:
     - nodepools
     scope: "*"

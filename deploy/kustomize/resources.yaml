@@ -26,6 +26,7 @@ webhooks:
       - v1beta2
       operations:
       - CREATE
+      - UPDATE
       resources:
       - nodepools
       scope: '*'
@@ -576,8 +577,10 @@ rules:
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools/status"],"verbs":["patch"]}
   - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resources":["limitranges"],"verbs":["list"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["pods/finalizers"],"verbs":["update"]}
+  - {"apiGroups":[""],"resources":["resourcequotas"],"verbs":["list"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["get"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get"]}
@@ -594,6 +597,7 @@ rules:
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch","patch"]}
   - {"apiGroups":[""],"resources":["nodes/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resourceNames":["yurt-manager-dry-run"],"resources":["nodepools"],"verbs":["create","patch"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodebuckets.apps.openyurt.io","nodepools.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodebuckets"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resourceNames":["platformadmin-framework"],"resources":["configmaps"],"verbs":["list","watch"]}
@@ -622,13 +626,19 @@ rules:
   - {"apiGroups":["raven.openyurt.io"],"resources":["gateways"],"verbs":["list","watch"]}
   - {"apiGroups":["raven.openyurt.io"],"resources":["gateways/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappdaemons.apps.openyurt.io","yurtappsets.apps.openyurt.io","yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
+  - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["list","watch"]}
   - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["endpoints"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["list"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["list","delete"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappdaemons.apps.openyurt.io","yurtappoverriders.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","patch"]}
-  - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get","list","watch"]}
@@ -704,13 +714,13 @@ rules:
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["create"]}
   - {"apiGroups":[""],"resourceNames":["yurt-manager-webhook-certs"],"resources":["secrets"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list"]}
-  - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","patch"]}
+  - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update","patch"]}
   - {"apiGroups":[""],"resourceNames":["pool-coordinator-ca-certs","pool-coordinator-dynamic-certs","pool-coordinator-monitoring-kubeconfig","pool-coordinator-static-certs","pool-coordinator-yurthub-certs","yurt-coordinator-ca-certs","yurt-coordinator-dynamic-certs","yurt-coordinator-monitoring-kubeconfig","yurt-coordinator-static-certs","yurt-coordinator-yurthub-certs"],"resources":["secrets"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create"]}
   - {"apiGroups":[""],"resourceNames":["yurt-manager-node-conversion"],"resources":["configmaps"],"verbs":["list","watch","patch"]}
+  - {"apiGroups":[""],"resourceNames":["node-servant-dry-run"],"resources":["pods"],"verbs":["create","patch"]}
   - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resourceNames":["yurt-manager-nodepool-takeover"],"resources":["configmaps"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resourceNames":["raven-cfg"],"resources":["configmaps"],"verbs":["list","watch"]}

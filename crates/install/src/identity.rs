@@ -14,7 +14,6 @@ use yurt_runtime::{
 };
 
 const SELF_REVIEW: &Kind = &Kind::cluster("authentication.k8s.io", "v1", "SelfSubjectReview", "selfsubjectreviews");
-const SELF_REVIEW_SINCE: u32 = 28;
 const ACCESS_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews");
 const RETRY: Duration = Duration::from_secs(1);
@@ -46,7 +45,7 @@ async fn try_identify(api: &ApiClient, user: &OwnUser) -> bool {
 }
 
 async fn ask(api: &ApiClient) -> Result<Option<String>> {
-    if api.server_minor_version().await?.is_some_and(|minor| minor < SELF_REVIEW_SINCE) {
+    if !may_create(api, SELF_REVIEW).await? {
         return ask_by_certificate_request(api).await;
     }
     match api.dry_run(SELF_REVIEW, json!({})).await {
@@ -55,10 +54,9 @@ async fn ask(api: &ApiClient) -> Result<Option<String>> {
     }
 }
 
-/// A server without that review still writes the requester's name into a certificate request.
+/// A server from before 1.28 has no such review, but writes the requester's name into a certificate request.
 async fn ask_by_certificate_request(api: &ApiClient) -> Result<Option<String>> {
-    let action = json!({"verb": "create", "group": CSR.group, "resource": CSR.plural});
-    if api.dry_run(ACCESS_REVIEW, json!({"spec": {"resourceAttributes": action}})).await?["status"]["allowed"] != true {
+    if !may_create(api, CSR).await? {
         return Ok(None);
     }
     let request = rcgen::CertificateParams::default().serialize_request(&PrivateKey::generate()?)?.pem()?;
@@ -69,4 +67,10 @@ async fn ask_by_certificate_request(api: &ApiClient) -> Result<Option<String>> {
     });
     let stored = api.dry_run(CSR, json!({"metadata": {"generateName": "yurt-manager-"}, "spec": spec})).await?;
     Ok(stored["spec"]["username"].as_str().map(Into::into))
+}
+
+/// Asked first, so that no start leaves a 403 in the audit log.
+async fn may_create(api: &ApiClient, kind: &Kind) -> Result<bool> {
+    let action = json!({"verb": "create", "group": kind.group, "resource": kind.plural});
+    Ok(api.dry_run(ACCESS_REVIEW, json!({"spec": {"resourceAttributes": action}})).await?["status"]["allowed"] == true)
 }

@@ -1,5 +1,15 @@
 {{- $pools := dict "names" (list "nodepool" "nodepool-controller") }}
-{{- if include "yurt-manager.runs" (list (include "yurt-manager.controllers" .) $pools) }}
+{{- $runsPools := include "yurt-manager.runs" (list (include "yurt-manager.controllers" .) $pools) }}
+{{- /* Helm waits for a hook even without --wait, which a cluster that cannot run pods yet would never end. */}}
+{{- $canStart := false }}
+{{- if and .Release.IsInstall $runsPools (int .Values.replicaCount) }}
+  {{- range (lookup "v1" "Node" "" "").items }}
+    {{- range dig "status" "conditions" list . }}
+      {{- if and (eq .type "Ready") (eq .status "True") }}{{ $canStart = true }}{{ end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- if $canStart }}
 # The Service routes to ready pods only a moment later. This ends once the API server gets answers through it.
 apiVersion: batch/v1
 kind: Job

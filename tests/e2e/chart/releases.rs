@@ -1,4 +1,4 @@
-//! What one release leaves to the next. No pod runs, so Helm's hooks are left out.
+//! What one release leaves to the next. The cluster has no node, so an install must not wait for a pod.
 
 use serde_json::{Value, json};
 use yurt_testbed::Cluster;
@@ -13,7 +13,7 @@ fn an_upgrade_keeps_edits_of_a_webhook_and_an_uninstall_makes_room_in_any_namesp
     let cluster_roles = cluster.api("rbac.authorization.k8s.io/v1", "clusterroles");
     for (major, namespace) in [(4, "first"), (3, "second"), (4, "first")] {
         let helm = Helm::new(major, namespace).on(&cluster);
-        helm.ours("install", &["--create-namespace", "--no-hooks"]);
+        helm.ours("install", &["--create-namespace"]);
         if multiplexer_rules(&cluster).is_null() {
             assert_eq!(namespace, "first");
             cluster_roles.patch("yurt-hub-multiplexer", json!({"rules": rules}));

@@ -134,11 +134,6 @@ impl Entry {
             _ => &[],
         }
     }
-
-    /// Whether it has tolerations or a patch, which no tweak shows.
-    pub fn has_extras(&self) -> bool {
-        !self.tolerations.is_empty() || self.patch.as_object().is_some_and(|patch| !patch.is_empty())
-    }
 }
 
 /// The topology of a set that was written in v1alpha1, if it says more than the set's pools and tweaks do.

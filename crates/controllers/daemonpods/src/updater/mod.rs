@@ -115,7 +115,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         let patch = json!({"metadata": {"annotations": {CHECKPOINT: checkpoint}}});
         plan.finally(Change::merge(&set, patch, "a failure must be known even if the rollout's record is lost"));
     }
-    report_refusal(&set, rollout.refusal(), &mut plan);
+    report_refusal(&set, rollout.refusal().as_deref(), &mut plan);
     if strategy != Some(Strategy::Ota) {
         let doomed: HashSet<Key> = plan.changes().map(|change| change.subject.key.clone()).collect();
         let staying = pods.iter().filter(|pod| !pod.meta.terminating && !doomed.contains(&pod.meta.key));
@@ -125,9 +125,9 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 }
 
 /// The annotation is for the policy's status. It keeps its first text, since a webhook's may differ each time.
-fn report_refusal(set: &Object<DaemonSet>, message: Option<String>, plan: &mut Plan) {
+fn report_refusal(set: &Object<DaemonSet>, message: Option<&str>, plan: &mut Plan) {
     let stored = set.meta.annotations.get(refusal::ANNOTATION);
-    if let Some(message) = &message {
+    if let Some(message) = message {
         plan.warn(set, refusal::REASON, stored.unwrap_or(message));
     }
     if message.is_some() != stored.is_some() {
