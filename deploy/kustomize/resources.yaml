@@ -717,7 +717,7 @@ rules:
   - {"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["get","list","watch","create","update","patch"]}
   - {"apiGroups":[""],"resourceNames":["pool-coordinator-ca-certs","pool-coordinator-dynamic-certs","pool-coordinator-monitoring-kubeconfig","pool-coordinator-static-certs","pool-coordinator-yurthub-certs","yurt-coordinator-ca-certs","yurt-coordinator-dynamic-certs","yurt-coordinator-monitoring-kubeconfig","yurt-coordinator-static-certs","yurt-coordinator-yurthub-certs"],"resources":["secrets"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create"]}
   - {"apiGroups":[""],"resourceNames":["yurt-manager-node-conversion"],"resources":["configmaps"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resourceNames":["node-servant-dry-run"],"resources":["pods"],"verbs":["create","patch"]}

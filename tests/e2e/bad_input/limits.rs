@@ -33,10 +33,11 @@ fn copies(count: usize, list: &Value) -> Value {
     (0..count).map(copy).collect()
 }
 
-/// A tweak whose path has this many steps. It leads into a field that the API server ignores.
+/// A tweak whose path has this many steps. It leads into a field that may hold anything, and is not sent on.
 fn long_patch(steps: usize, _: &Value) -> Value {
     let add = |path: String, value| json!({"operation": "add", "path": path, "value": value});
-    let patches = [add("/x".into(), nested(40)), add(format!("/x{}", "/0".repeat(steps - 1)), json!(1))];
+    let deep = format!("/metadata/managedFields/0/fieldsV1{}", "/0".repeat(steps - 4));
+    let patches = [add("/metadata/managedFields".into(), json!([{"fieldsV1": nested(40)}])), add(deep, json!(1))];
     json!([{"pools": ["good"], "tweaks": {"patches": patches}}])
 }
 

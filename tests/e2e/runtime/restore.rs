@@ -67,8 +67,9 @@ fn a_restore_is_noticed_without_an_election_after_the_revisions_have_grown_past_
         .start_with_manager(|manager| manager.controllers("nodepool,yurtappset").flags(&["--leader-elect=false"]));
     let loss = Loss::new(&cluster);
     loss.restore_without(&manager, true);
-    loss.assert_carries_on();
+    // First, because an edit would replace the old version of the set that gives the restore away.
     manager.wait_for_log("the cluster's history went back");
+    loss.assert_carries_on();
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn a_set_goes_back_to_a_revision_and_lets_go_of_it_however_it_is_spelled() {
     let revisions = shop.api("apps/v1", "controllerrevisions");
     let release = |image: &str| {
         shop.edit_workload(&scripted(image));
-        eventually_eq("the image", || image_of(&shop.deployments()[&pool]).to_owned(), image.to_owned());
+        eventually_eq("the image", || shop.deployments().values().map(image_of).collect::<String>(), image.to_owned());
         revisions.get(text(&shop.wait_ready()["status"]["currentRevision"]))
     };
     // Only for a revision that is not the current one, which the manager would make again at once.

@@ -46,8 +46,9 @@ impl Controller for HubLeaderConfig {
         let mut declaration = Declaration::new();
         for namespace in &namespaces {
             reconciler = reconciler.watch(config_maps_in(namespace));
-            declaration = declaration
-                .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch], CONFIG_MAP).in_namespace(namespace));
+            // Some clusters let only those who may delete an object change its owners.
+            let verbs = [Verb::Get, Verb::Create, Verb::Patch, Verb::Delete];
+            declaration = declaration.may(Grant::new(&verbs, CONFIG_MAP).in_namespace(namespace));
         }
         Ok(declaration.reconciler(reconciler))
     }

@@ -9,7 +9,7 @@ use std::{
 use tokio::time::Instant;
 use yurt_api::{Key, Kind};
 
-use crate::{Change, Failure, Route, Verb, client::ApiError};
+use crate::{Change, Failure, Route, Subject, Verb, client::ApiError};
 
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 /// Short enough that work resumes soon after a missing permission or quota is restored.
@@ -142,6 +142,18 @@ impl Backoff {
     }
 }
 
+/// The last write that was answered 404, for work that keeps its own loop and has no [`Backoff`].
+#[derive(Default)]
+pub(super) struct LastNotFound(Option<(Subject, Instant)>);
+
+impl LastNotFound {
+    /// Notes one more, and says whether a lost race no longer explains it.
+    pub(super) fn has_lasted(&mut self, subject: &Subject) -> bool {
+        self.0.take_if(|(last, _)| last != subject);
+        self.0.get_or_insert_with(|| (subject.clone(), Instant::now())).1.elapsed() >= NOT_FOUND_PATIENCE
+    }
+}
+
 fn target(change: &Change) -> Target {
     (change.subject.kind, change.subject.key.clone(), change.verb(), change.subresource, change.route.clone())
 }
@@ -164,7 +176,6 @@ mod tests {
     use yurt_api::kind::SECRET;
 
     use super::*;
-    use crate::Subject;
 
     fn creations(count: usize, image: &str) -> Vec<Change> {
         let object = |index| json!({"metadata": {"namespace": "ns", "name": format!("s{index}")}, "image": image});
@@ -192,6 +203,14 @@ mod tests {
         let delay = backoff.next_round().unwrap() - Instant::now();
         advance(delay).await;
         delay
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_404_for_the_same_object_lasts() {
+        let (mut last, changes) = (LastNotFound::default(), creations(2, "a"));
+        assert!(!last.has_lasted(&changes[0].subject));
+        advance(NOT_FOUND_PATIENCE).await;
+        assert_eq!([0, 1].map(|index| last.has_lasted(&changes[index].subject)), [true, false]);
     }
 
     #[tokio::test(start_paused = true)]

@@ -41,6 +41,8 @@ pub(crate) struct Report {
     pub(crate) failures: Vec<Failure>,
     /// A write lost a race, so the plan was made from an old picture.
     pub(crate) stale: bool,
+    /// The first such write that was answered 404.
+    pub(crate) not_found: Option<Failure>,
     /// It stopped between two writes, as a crash would, and no status was written.
     pub(crate) is_unfinished: bool,
     /// The versions that this plan's own writes gave, which its later writes to the same objects must expect.
@@ -99,6 +101,9 @@ impl Report {
             Err(error) if change.is_done_despite(&error) => None,
             Err(error) if change.loses_race_with(&error) => {
                 self.stale = true;
+                if error.code == 404 {
+                    self.not_found.get_or_insert_with(|| Failure::of(change, error));
+                }
                 return;
             }
             Err(error) => {

@@ -6,11 +6,12 @@ use anyhow::{Result, bail};
 use bytes::Bytes;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use yurt_api::{Meta, Object};
 
-use super::{Reader, Sink, decide, decide::STALL, execute};
+use super::{Reader, Sink, backoff::LastNotFound, decide, decide::STALL, execute};
 use crate::{
     Action, Change, ConversionGate, Plan, Reconciler, View,
     cache::{Cache, Receipt},
@@ -39,12 +40,14 @@ pub struct Writer {
     gate: Arc<ConversionGate>,
     /// The lock serves those who wait in their order, which the limiter alone does not.
     limiter: tokio::sync::Mutex<DefaultDirectRateLimiter>,
+    last_not_found: Mutex<LastNotFound>,
 }
 
 impl Writer {
     pub fn new(controller: &'static str, api: ApiClient, leadership: Leadership, limit: RateLimit) -> Self {
         let limiter = RateLimiter::direct(Quota::per_second(limit.per_second).allow_burst(limit.burst)).into();
-        Self { controller, api, leadership, gate: Arc::new(ConversionGate::new(&[])), limiter }
+        let gate = Arc::new(ConversionGate::new(&[]));
+        Self { controller, api, leadership, gate, limiter, last_not_found: Mutex::default() }
     }
 
     /// For a writer of kinds that have several versions.
@@ -63,7 +66,8 @@ impl Writer {
         let (mut plan, result) = decision.result;
         let report = execute(&mut plan, decision.gap.as_deref(), self).await;
         hold(cache, &report.receipts, None).await;
-        match report.failures.first() {
+        let not_found = report.not_found.filter(|failure| self.last_not_found.lock().has_lasted(&failure.subject));
+        match report.failures.first().or(not_found.as_ref()) {
             Some(failure) => bail!("{failure}"),
             None => Ok((result, report.stale || !report.receipts.is_empty())),
         }

@@ -1,6 +1,6 @@
 //! Keeps the replicas of topology entries and of tweaks in step.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -27,13 +27,33 @@ impl CarriedTweaks {
     }
 }
 
-fn sets_replicas_of(tweak: &Value, pool: &str) -> bool {
-    tweak["tweaks"]["replicas"].is_i64() && json::items(&tweak["pools"]).iter().any(|named| named == pool)
+/// The positions of the last tweaks that give replicas. A set may have a tweak for each of thousands of pools.
+#[derive(Default)]
+struct LastTweaks {
+    naming: HashMap<String, usize>,
+    with_selector: Option<usize>,
 }
 
-fn replicas_of(pool: &str, tweaks: &[Value], default: i64) -> i64 {
-    let last = tweaks.iter().rfind(|tweak| sets_replicas_of(tweak, pool));
-    last.and_then(|tweak| tweak["tweaks"]["replicas"].as_i64()).unwrap_or(default)
+impl LastTweaks {
+    fn of(tweaks: &[Value]) -> Self {
+        let mut last = Self::default();
+        for (position, tweak) in tweaks.iter().enumerate() {
+            last.note(position, tweak);
+        }
+        last
+    }
+
+    fn note(&mut self, position: usize, tweak: &Value) {
+        if tweak["tweaks"]["replicas"].is_i64() {
+            let named = json::items(&tweak["pools"]).iter().filter_map(Value::as_str);
+            self.naming.extend(named.map(|pool| (pool.to_owned(), position)));
+            self.with_selector = tweak["nodepoolSelector"].is_object().then_some(position).or(self.with_selector);
+        }
+    }
+
+    fn replicas_of(&self, pool: &str, tweaks: &[Value], default: i64) -> i64 {
+        self.naming.get(pool).and_then(|position| tweaks[*position]["tweaks"]["replicas"].as_i64()).unwrap_or(default)
+    }
 }
 
 /// The carried tweaks, changed just enough to give each pool the replicas of its entry.
@@ -48,19 +68,21 @@ pub(super) fn tweaks_for(entries: &[Entry], carried: CarriedTweaks, default: i64
         };
         tweaks.retain_mut(|tweak| release(tweak, is_released));
     }
+    let mut last = LastTweaks::of(&tweaks);
     for (entry, replicas) in entries.iter().filter_map(|entry| Some((entry, entry.replicas?))) {
-        let differs = |pool: &&String| !shown.contains(*pool) || replicas_of(pool, &tweaks, default) != replicas;
+        let differs = |pool: &&String| !shown.contains(*pool) || last.replicas_of(pool, &tweaks, default) != replicas;
         let edited: Vec<&String> = entry.pools().iter().filter(differs).collect();
         let Some(first) = edited.first() else { continue };
-        let may_decide = |tweak: &Value| {
-            sets_replicas_of(tweak, first)
-                || (tweak["tweaks"]["replicas"].is_i64() && tweak["nodepoolSelector"].is_object())
-        };
-        match tweaks.iter_mut().rfind(|tweak| may_decide(tweak)) {
+        let may_decide = last.naming.get(*first).copied().max(last.with_selector);
+        match may_decide.map(|position| &mut tweaks[position]) {
             Some(own) if edited.len() == 1 && own["pools"] == json!(edited) && own["nodepoolSelector"].is_null() => {
                 json::object_at(own, &["tweaks"]).insert("replicas".into(), replicas.into());
             }
-            _ => tweaks.push(json!({"pools": edited, "tweaks": {"replicas": replicas}})),
+            _ => {
+                let tweak = json!({"pools": edited, "tweaks": {"replicas": replicas}});
+                last.note(tweaks.len(), &tweak);
+                tweaks.push(tweak);
+            }
         }
     }
     tweaks
@@ -86,14 +108,16 @@ fn release(tweak: &mut Value, is_released: impl Fn(&Value) -> bool) -> bool {
 
 /// The carried entries whose pools are all still listed, then a plain entry for each other pool.
 pub(super) fn entries_for(pools: &[&str], tweaks: &[Value], mut entries: Vec<Entry>, default: i64) -> Vec<Entry> {
+    let (last, listed) = (LastTweaks::of(tweaks), pools.iter().copied().collect::<BTreeSet<_>>());
+    let replicas_of = |pool: &String| last.replicas_of(pool, tweaks, default);
     entries.retain(|entry| {
-        let replicas: BTreeSet<i64> = entry.pools().iter().map(|pool| replicas_of(pool, tweaks, default)).collect();
-        replicas.len() <= 1 && entry.pools().iter().all(|pool| pools.contains(&pool.as_str()))
+        let replicas: BTreeSet<i64> = entry.pools().iter().map(replicas_of).collect();
+        replicas.len() <= 1 && entry.pools().iter().all(|pool| listed.contains(pool.as_str()))
     });
     let mut covered: BTreeSet<String> = entries.iter().flat_map(Entry::pools).cloned().collect();
     entries.extend(pools.iter().filter(|pool| covered.insert((**pool).to_owned())).map(|pool| Entry::of_pool(pool)));
     for entry in &mut entries {
-        entry.replicas = entry.pools().first().map(|pool| replicas_of(pool, tweaks, default)).or(entry.replicas);
+        entry.replicas = entry.pools().first().map(replicas_of).or(entry.replicas);
     }
     entries
 }
