@@ -139,6 +139,24 @@ fn a_daemon_that_ran_without_its_node_selector_gets_it_when_its_pods_next_change
     assert!(pods(&cluster).iter().all(|pod| pod["nodeSelector"]["disk"] == "ssd") && !is_reported(&cluster));
 }
 
+#[test]
+fn a_rollback_returns_to_what_ran_without_the_node_selector() {
+    let mut cluster = left_by_upstream(&["a", "b"]);
+    let spec = json!({"waves": [{"name": "canary", "pools": ["a"]}], "onFailure": "Rollback"});
+    cluster.put(rolloutpolicy::KIND, json!({"metadata": {"name": "careful", "namespace": "shop"}, "spec": spec}));
+    let available = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1});
+    for pool in ["a", "b"] {
+        cluster.patch(DEPLOYMENT, &format!("shop/agent-{pool}"), &json!({"status": available})).unwrap();
+    }
+    cluster.patch(DAEMON, AGENT, &json!({"metadata": {"annotations": {rolloutpolicy::POLICY: "careful"}}})).unwrap();
+    cluster.settle().unwrap();
+    apply(&mut cluster, DAEMON, daemon("never ready"));
+    assert_eq!(pods(&cluster)[0]["nodeSelector"]["disk"], "ssd");
+    cluster.advance(std::time::Duration::from_mins(10)).unwrap();
+    assert_eq!(images(&cluster), ["agent:1", "as it runs"]);
+    assert_eq!(pods(&cluster)[0]["nodeSelector"], json!({"apps.openyurt.io/nodepool": "a"}));
+}
+
 fn selecting(expressions: &Value) -> Value {
     let mut daemon = daemon("agent:1");
     daemon["spec"]["selector"] = json!({"matchExpressions": expressions});
