@@ -3,8 +3,10 @@
 
 use std::{any::Any, collections::BTreeSet, sync::Arc};
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::runtime::Handle;
 use yurt_api::{Key, Kind, Uid, json};
 
 use crate::{Change, Pending, Route, Selection, Subject, Verb, View, admission::User, client::ApiError, view::Query};
@@ -13,7 +15,22 @@ pub(crate) const ACCESS_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SubjectAccessReview", "subjectaccessreviews");
 
 pub(crate) type Output = Arc<dyn Any + Send + Sync>;
-pub(crate) type Task = Box<dyn FnOnce() -> Output + Send>;
+
+/// Work that a planner waits for.
+pub(crate) enum Task {
+    Blocking(Box<dyn FnOnce() -> Output + Send>),
+    /// With the runtime that drives it where the planner has none, as in the overlay.
+    Async(BoxFuture<'static, Output>, Handle),
+}
+
+impl Task {
+    pub(crate) fn block(self) -> Output {
+        match self {
+            Self::Blocking(task) => task(),
+            Self::Async(task, runtime) => runtime.block_on(task),
+        }
+    }
+}
 
 /// What the server said, once it has.
 pub type Answer<T> = Result<Result<T, ApiError>, Pending>;
@@ -66,9 +83,24 @@ impl<'a> View<'a> {
         id: &str,
         task: impl FnOnce() -> T + Send + 'static,
     ) -> Result<Arc<T>, Pending> {
+        self.output_of(id, || Task::Blocking(Box::new(move || Arc::new(task()))))
+    }
+
+    /// The same for work that only waits, such as a request. It takes no thread. `runtime` drives it for a planner
+    /// that runs outside of one.
+    pub fn run_async<T: Any + Send + Sync, F: Future<Output = T> + Send + 'static>(
+        &self,
+        id: &str,
+        runtime: &Handle,
+        task: impl FnOnce() -> F + Send + 'static,
+    ) -> Result<Arc<T>, Pending> {
+        self.output_of(id, || Task::Async(Box::pin(async { Arc::new(task().await) as Output }), runtime.clone()))
+    }
+
+    fn output_of<T: Any + Send + Sync>(&self, id: &str, task: impl FnOnce() -> Task) -> Result<Arc<T>, Pending> {
         let known = self.answers.and_then(|answers| answers.outputs.get(id));
         known.and_then(|output| output.clone().downcast().ok()).ok_or_else(|| {
-            self.notes.borrow_mut().tasks.insert(id.to_owned(), Box::new(move || Arc::new(task())));
+            self.notes.borrow_mut().tasks.insert(id.to_owned(), task());
             Pending
         })
     }

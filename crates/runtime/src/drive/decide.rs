@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use futures_util::future::join_all;
+use futures_util::{FutureExt, future::join_all};
 use jiff::Timestamp;
 use serde_json::Value;
 use yurt_api::Key;
@@ -40,7 +40,7 @@ pub(crate) trait Reader {
 
     /// `None` if the task panicked.
     async fn perform(&self, task: Task) -> Option<Output> {
-        catch_unwind(AssertUnwindSafe(task)).ok()
+        catch_unwind(AssertUnwindSafe(|| task.block())).ok()
     }
 }
 
@@ -70,7 +70,10 @@ impl Reader for ApiClient {
     }
 
     async fn perform(&self, task: Task) -> Option<Output> {
-        tokio::task::spawn_blocking(task).await.ok()
+        match task {
+            Task::Blocking(task) => tokio::task::spawn_blocking(task).await.ok(),
+            Task::Async(task, _) => AssertUnwindSafe(task).catch_unwind().await.ok(),
+        }
     }
 }
 
