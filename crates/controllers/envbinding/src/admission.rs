@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use yurt_api::{field::FieldError, names};
 use yurt_runtime::{
     Hook, View,
@@ -12,14 +12,19 @@ use yurt_runtime::{
 };
 
 use crate::{
-    api::{self, Choice, Component, EngineName, Env, EnvBinding, Spec},
-    patch, unknown_fields,
+    api::{self, Choice, Component, ComponentPatch, EngineName, Env, EnvBinding, Spec},
+    ignored::{self, Ignored},
+    patch,
+    retained::{self, Retained},
+    unknown_fields,
 };
 
 pub(crate) const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
 const MAX_ENVS: usize = 100;
 const MAX_COMPONENTS: usize = 100;
 const MAX_TRAITS: usize = 32;
+/// How much an environment's patch may grow when its entries are copied to each component that they select.
+const MAX_COPIED_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize)]
 pub(crate) struct Raw {
@@ -38,8 +43,8 @@ pub(crate) fn validation() -> Hook {
 }
 
 fn judge(request: &Request, view: &View<'_>) -> Result<Verdict> {
-    let new = request.object::<Raw>()?;
-    if request.old_object::<Raw>().is_some_and(|old| old.spec == new.spec) {
+    let (new, old_raw) = (request.object::<Raw>()?, request.old_object::<Raw>());
+    if old_raw.as_ref().is_some_and(|old| old.spec == new.spec) {
         return Ok(Verdict::admit());
     }
     let binding = request.object::<EnvBinding<Spec>>()?;
@@ -48,13 +53,26 @@ fn judge(request: &Request, view: &View<'_>) -> Result<Verdict> {
         return Ok(Verdict::invalid(errors));
     }
     let old = request.old_object::<EnvBinding<Spec>>();
+    let requested = ignored::find(&new.spec, &binding.spec);
+    let (kept, added) = match old_raw.zip(old.as_ref()) {
+        Some((raw, old)) => ignored::split(requested, &ignored::find(&raw.spec, &old.spec)),
+        None if retained::has_ignored_fields(&binding.meta) => (requested, Vec::new()),
+        None => (Vec::new(), requested),
+    };
+    if !added.is_empty() {
+        return Ok(Verdict::invalid(added.into_iter().map(|field| field.error)));
+    }
     let verdict = unknown_fields::judge(&binding.spec, old.as_ref().map(|old| &old.spec), view)?;
-    Ok(verdict.with_warnings(warnings(&binding.spec)))
+    Ok(verdict
+        .with_warnings(kept.iter().map(Ignored::warning))
+        .with_warnings(Retained::of(&binding.meta, &binding.spec).warnings())
+        .with_warnings(unknown_selections(&binding.spec)))
 }
 
 #[derive(Default)]
 struct Faults(Vec<FieldError>);
 
+/// The controller applies this to stored bindings too, so it may not refuse what an earlier release delivered.
 pub(crate) fn check(spec: &Spec) -> Vec<FieldError> {
     let mut faults = Faults::default();
     let engine = EngineName::parse(&spec.engine);
@@ -69,7 +87,7 @@ pub(crate) fn check(spec: &Spec) -> Vec<FieldError> {
     for (index, env) in spec.envs.iter().take(MAX_ENVS).enumerate() {
         let path = format!("spec.envs[{index}]");
         faults.name(&format!("{path}.name"), &env.name);
-        faults.components(&format!("{path}.patch.components"), &env.patch.components);
+        faults.patch(&format!("{path}.patch.components"), &env.patch.components, &app.spec.components);
         if let Some(engine) = engine {
             faults.placement(&format!("{path}.placement"), env, engine);
         }
@@ -102,16 +120,52 @@ impl Faults {
         }
     }
 
+    /// A type may end in a definition's revision, as `webservice@v1` does.
+    fn type_name(&mut self, path: &str, of_type: &str) {
+        let (name, revision) = of_type.split_once('@').unwrap_or((of_type, "v1"));
+        self.name(path, if names::is_dns_subdomain(revision) { name } else { of_type });
+    }
+
+    fn traits<'t>(&mut self, path: &str, types: impl ExactSizeIterator<Item = &'t String>) {
+        self.at_most(path, types.len(), MAX_TRAITS);
+        for (index, of_type) in types.take(MAX_TRAITS).enumerate() {
+            self.type_name(&format!("{path}[{index}].type"), of_type);
+        }
+    }
+
     fn components(&mut self, path: &str, components: &[Component]) {
         self.at_most(path, components.len(), MAX_COMPONENTS);
         for (index, component) in components.iter().take(MAX_COMPONENTS).enumerate() {
             self.name(&format!("{path}[{index}].name"), &component.name);
-            self.name(&format!("{path}[{index}].type"), &component.of_type);
-            self.at_most(&format!("{path}[{index}].traits"), component.traits.len(), MAX_TRAITS);
-            for (position, addition) in component.traits.iter().take(MAX_TRAITS).enumerate() {
-                self.name(&format!("{path}[{index}].traits[{position}].type"), &addition.of_type);
+            self.type_name(&format!("{path}[{index}].type"), &component.of_type);
+            self.traits(&format!("{path}[{index}].traits"), component.traits.iter().map(|added| &added.of_type));
+        }
+    }
+
+    fn patch(&mut self, path: &str, entries: &[ComponentPatch], template: &[Component]) {
+        self.at_most(path, entries.len(), MAX_COMPONENTS);
+        for (index, entry) in entries.iter().take(MAX_COMPONENTS).enumerate() {
+            if !entry.name.is_empty() {
+                self.name(&format!("{path}[{index}].name"), &entry.name.replace('*', "x"));
+            }
+            if !entry.of_type.is_empty() {
+                self.type_name(&format!("{path}[{index}].type"), &entry.of_type);
+            }
+            self.traits(&format!("{path}[{index}].traits"), entry.traits.iter().map(|added| &added.of_type));
+        }
+        // Matching is cheap only within the limits above.
+        if !self.0.is_empty() {
+            return;
+        }
+        let mut copied = 0;
+        for (index, (entry, count)) in entries.iter().zip(patch::reach(template, entries)).enumerate() {
+            let cure = "it selects no component; correct it, or give a whole name and a type to add one";
+            self.unless(count > 0, &format!("{path}[{index}]"), cure);
+            if count > 1 {
+                copied += (count - 1) * json!(entry).to_string().len();
             }
         }
+        self.unless(copied <= MAX_COPIED_BYTES, path, "copied to each component selected, it takes more than 1 MiB");
     }
 
     fn placement(&mut self, path: &str, env: &Env, engine: EngineName) {
@@ -122,22 +176,24 @@ impl Faults {
                 self.unless(selector.is_none(), &existing, "give this or clusterSelector, not both");
             }
             (_, Some(_), _) => self.unless(false, &existing, "only the ocm engine has Placements"),
-            (EngineName::SingleCluster, ..) => {
+            (EngineName::SingleCluster, ..) | (_, _, None) => {
                 if let Some(choice) = &placement.namespace_selector {
                     self.choice(&format!("{path}.namespaceSelector"), choice);
                 }
             }
-            (_, _, choice) => {
-                self.choice(&format!("{path}.clusterSelector"), choice.as_ref().unwrap_or(&Choice::default()));
-            }
+            (_, _, Some(choice)) => self.choice(&format!("{path}.clusterSelector"), choice),
         }
+        let has_all = placement.namespace_selector.as_ref().is_some_and(|choice| choice.all);
+        self.unless(!has_all, &format!("{path}.namespaceSelector.all"), "choose namespaces by name or by labels");
     }
 
     fn choice(&mut self, path: &str, choice: &Choice) {
+        let is_narrowed = !choice.name.is_empty() || !choice.labels.is_empty();
+        self.unless(!(choice.all && is_narrowed), &format!("{path}.all"), "give only one of all, name and labels");
         if !choice.name.is_empty() {
             return self.name(&format!("{path}.name"), &choice.name);
         }
-        self.unless(!choice.labels.is_empty(), path, "give a name or at least one label");
+        self.unless(!choice.is_empty(), path, "give a name or at least one label, or leave the selector out");
         for (key, value) in &choice.labels {
             if let Err(cure) = names::check_key(key).and(names::check_label_value(value)) {
                 self.unless(false, &format!("{path}.labels[{key}]"), cure);
@@ -146,23 +202,16 @@ impl Faults {
     }
 }
 
-/// What is allowed, but has no effect.
-fn warnings(spec: &Spec) -> Vec<String> {
-    const KEPT: [&str; 5] = ["scopes", "externalRevision", "dependsOn", "inputs", "outputs"];
-    let template = &spec.app_template.spec.components;
+fn unknown_selections(spec: &Spec) -> Vec<String> {
     let mut warnings = Vec::new();
-    for component in template.iter().chain(spec.envs.iter().flat_map(|env| &env.patch.components)) {
-        let unknown = component.unread.keys().filter(|field| !KEPT.contains(&field.as_str()));
-        warnings.extend(unknown.map(|field| format!("component {} has the unknown field {field:?}", component.name)));
-    }
     for (index, env) in spec.envs.iter().enumerate() {
-        let selected = patch::components(template, env);
+        let exists = |name: &String| {
+            spec.app_template.spec.components.iter().any(|component| component.name == *name)
+                || env.patch.components.iter().any(|entry| entry.name == *name && !name.contains('*'))
+        };
         let names = env.selector.iter().flat_map(|selector| &selector.components).flatten();
-        for name in names.filter(|name| selected.iter().all(|component| component.name != **name)) {
+        for name in names.filter(|name| !exists(name)) {
             warnings.push(format!("spec.envs[{index}].selector.components: there is no component {name:?}"));
-        }
-        if env.placement.distribution.is_some() {
-            warnings.push(format!("spec.envs[{index}].placement.distribution is ignored; use the scaler trait"));
         }
     }
     warnings

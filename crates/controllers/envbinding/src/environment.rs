@@ -1,15 +1,19 @@
 //! One environment's way from the template to its destinations.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use yurt_runtime::Verb;
 
 use crate::{
     api::{EngineName, Env},
-    engine::{Engine, Outbox, Pass, Progress, State, Target},
+    engine::{Engine, Outbox, Pass, Progress, State, Target, local::Local},
     patch,
-    record::Page,
+    record::{self, Page},
     render::{Recipe, Rendered, Renderer, identity},
+    retained::Retained,
     status::{Decision, EnvStatus, Phase, Standing},
     step::{Halt, Step},
 };
@@ -25,39 +29,59 @@ pub(crate) struct Outcome {
 /// What the environments of one plan share.
 pub(crate) struct Run<'a> {
     pass: Pass<'a>,
+    retained: Retained<'a>,
+    /// The binding's engine, and the one for the environments that stay in this cluster.
+    engines: [(EngineName, &'a dyn Engine); 2],
+    /// Those of the environment at hand.
     name: EngineName,
     engine: &'a dyn Engine,
     renderer: &'a Arc<Renderer>,
     pub(crate) outbox: Outbox,
     pub(crate) decisions: Vec<Decision>,
     pub(crate) warnings: Vec<String>,
+    /// The engines that have something to write.
+    pub(crate) writers: BTreeSet<EngineName>,
     /// What earlier environments have sent to each destination.
-    sent: HashMap<String, Vec<(&'a str, Arc<Rendered>)>>,
+    sent: HashMap<(EngineName, String), Vec<Sent<'a>>>,
 }
 
+/// An environment's name and objects.
+type Sent<'a> = (&'a str, Arc<Rendered>);
+
 impl<'a> Run<'a> {
-    pub(crate) fn new(pass: Pass<'a>, name: EngineName, engine: &'a dyn Engine, renderer: &'a Arc<Renderer>) -> Self {
-        let (outbox, decisions, warnings, sent) = Default::default();
-        Self { pass, name, engine, renderer, outbox, decisions, warnings, sent }
+    pub(crate) fn new(
+        pass: Pass<'a>,
+        retained: Retained<'a>,
+        (name, engine): (EngineName, &'a dyn Engine),
+        local: &'a Local<'a>,
+        renderer: &'a Arc<Renderer>,
+    ) -> Self {
+        let (outbox, decisions, writers, sent) = Default::default();
+        let (engines, warnings) = ([(name, engine), (EngineName::SingleCluster, local)], retained.warnings().collect());
+        Self { pass, retained, engines, name, engine, renderer, outbox, decisions, warnings, writers, sent }
     }
 
     pub(crate) fn environment(&mut self, env: &'a Env) -> Outcome {
-        let targets = match self.engine.targets(env) {
-            Ok(targets) if targets.is_empty() => {
-                let what = if self.name == EngineName::SingleCluster { "namespace" } else { "cluster" };
-                return unplaced(env, &format!("placement: no {what} matches"), Page::Blank);
-            }
+        let [own, local] = self.engines;
+        (self.name, self.engine) = if self.retained.is_local(env) { local } else { own };
+        let mut targets = match self.engine.targets(env) {
+            Ok(targets) if targets.is_empty() => return self.unmatched(env),
             Ok(targets) => targets,
             Err(halt) => {
                 self.outbox.spare(&env.name);
                 return unplaced(env, &halt.message(), Page::Unchanged);
             }
         };
-        self.decisions.extend(targets.iter().map(|target| decision(self.name, env, target)));
+        let namespace = self.retained.namespace(env).filter(|_| self.name != EngineName::SingleCluster);
+        if let Some(namespace) = namespace {
+            targets.iter_mut().for_each(|target| namespace.clone_into(&mut target.site.namespace));
+        }
+        self.decisions.extend(targets.iter().map(|target| decision(self.name, env, target, namespace)));
         self.warnings.extend(targets.first().and_then(|target| self.lapsed_right(target)));
 
         let template = &self.pass.spec.app_template;
-        let recipe = Arc::new(Recipe::new(template, patch::components(&template.spec.components, env), self.pass.view));
+        let components = patch::components(&template.spec.components, env, self.retained.rules(env));
+        let recipe = Arc::new(Recipe::new(template, components, &record::earlier(self.pass), self.pass.view));
         let readable = self.may_read_definitions(&recipe);
         let (narrow, mut renderings) = (recipe.narrowing(), HashMap::new());
         let (mut standings, mut problem, mut page, mut idle) = (Vec::new(), None, None, true);
@@ -91,6 +115,18 @@ impl<'a> Run<'a> {
         Outcome { phase, status, page: page.unwrap_or(Page::Blank), idle }
     }
 
+    fn unmatched(&self, env: &Env) -> Outcome {
+        let (what, choice) = match self.name {
+            EngineName::SingleCluster => ("namespace", &env.placement.namespace_selector),
+            _ => ("cluster", &env.placement.cluster_selector),
+        };
+        if !choice.as_ref().is_some_and(|choice| choice.allow_empty) {
+            return unplaced(env, &format!("placement: no {what} matches"), Page::Blank);
+        }
+        let status = EnvStatus::new(&env.name, None, Vec::new());
+        Outcome { phase: Phase::Finished, status, page: Page::Blank, idle: true }
+    }
+
     /// Tells of a right that went with the author's groups before a write needs it. One destination stands for all.
     fn lapsed_right(&self, target: &Target) -> Option<String> {
         let advice = self.pass.author.advice().filter(|_| self.pass.spec.output_resources_to.is_none())?;
@@ -121,7 +157,12 @@ impl<'a> Run<'a> {
             return Progress::of(State::Recorded);
         }
         self.note_overlap(env, target, rendered);
-        self.engine.deliver(env, target, rendered, &mut self.outbox).unwrap_or_else(|halt: Halt| {
+        let writes = self.outbox.deliveries.len();
+        let progress = self.engine.deliver(env, target, rendered, &mut self.outbox);
+        if self.outbox.deliveries.len() > writes {
+            self.writers.insert(self.name);
+        }
+        progress.unwrap_or_else(|halt: Halt| {
             self.spare(env, target);
             Progress::failed(halt.message())
         })
@@ -135,7 +176,7 @@ impl<'a> Run<'a> {
 
     /// Two works on one cluster that hold the same object undo each other there.
     fn note_overlap(&mut self, env: &'a Env, target: &Target, rendered: &Arc<Rendered>) {
-        let earlier = self.sent.entry(target.name.clone()).or_default();
+        let earlier = self.sent.entry((self.name, target.name.clone())).or_default();
         for (other, theirs) in earlier.iter() {
             let clash = format!("environments {other} and {} both put", env.name);
             if self.warnings.iter().any(|warning| warning.starts_with(&clash)) {
@@ -153,10 +194,10 @@ fn unplaced(env: &Env, problem: &str, page: Page) -> Outcome {
     Outcome { phase: Phase::Preparing, status: EnvStatus::new(&env.name, Some(problem), Vec::new()), page, idle: false }
 }
 
-fn decision(engine: EngineName, env: &Env, target: &Target) -> Decision {
+fn decision(engine: EngineName, env: &Env, target: &Target, namespace: Option<&str>) -> Decision {
     let (env, name) = (env.name.clone(), target.name.clone());
     match engine {
         EngineName::SingleCluster => Decision { env, cluster: engine.as_str().into(), namespace: name },
-        _ => Decision { env, cluster: name, namespace: String::new() },
+        _ => Decision { env, cluster: name, namespace: namespace.unwrap_or_default().into() },
     }
 }

@@ -10,12 +10,14 @@ mod author;
 mod cue;
 mod engine;
 mod environment;
+mod ignored;
 mod marks;
 mod memo;
 mod patch;
 mod reconcile;
 mod record;
 mod render;
+mod retained;
 mod status;
 mod step;
 #[cfg(test)]

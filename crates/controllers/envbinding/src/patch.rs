@@ -2,18 +2,28 @@
 
 use serde_json::Value;
 
-use crate::api::{Component, Env, Properties};
+use crate::api::{Component, ComponentPatch, Env, Properties, Trait, TraitPatch};
 
-pub(crate) fn components(template: &[Component], env: &Env) -> Vec<Component> {
-    let mut components = template.to_vec();
-    for entry in &env.patch.components {
-        // Each entry starts from the template, so the later of two for one component wins.
-        let base = template.iter().find(|base| base.name == entry.name && base.of_type == entry.of_type);
-        let patched = base.map_or_else(|| entry.clone(), |base| patch(base, entry));
-        match components.iter_mut().find(|component| component.name == entry.name) {
-            Some(component) => *component = patched,
-            None => components.push(patched),
+/// How an environment's patch is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rules {
+    Current,
+    /// For a binding that an earlier release delivered. Of two entries with one name only the later counts, and a map
+    /// does not displace a scalar or list that holds something.
+    Earlier,
+}
+
+pub(crate) fn components(template: &[Component], env: &Env, rules: Rules) -> Vec<Component> {
+    let (mut components, entries) = (template.to_vec(), &env.patch.components);
+    for (index, entry) in entries.iter().enumerate() {
+        let is_repeated = || entries[..index].iter().any(|earlier| earlier.name == entry.name);
+        if rules == Rules::Earlier && entry.is_complete() && is_repeated() {
+            let base = template.iter().find(|base| base.name == entry.name);
+            for component in components.iter_mut().filter(|component| component.name == entry.name) {
+                *component = base.cloned().unwrap_or_else(|| ComponentPatch::empty(entry).to_component());
+            }
         }
+        apply(&mut components, entry, rules);
     }
     if let Some(names) = env.selector.as_ref().and_then(|selector| selector.components.as_ref()) {
         components.retain(|component| names.contains(&component.name));
@@ -21,25 +31,57 @@ pub(crate) fn components(template: &[Component], env: &Env) -> Vec<Component> {
     components
 }
 
-fn patch(base: &Component, entry: &Component) -> Component {
-    let mut component = base.clone();
-    merge(&mut component.properties, &entry.properties);
-    for addition in &entry.traits {
-        match base.traits.iter().position(|existing| existing.of_type == addition.of_type) {
-            Some(position) => merge(&mut component.traits[position].properties, &addition.properties),
-            None => component.traits.push(addition.clone()),
+/// How many components each entry patches, replaces or adds. Unlike [`components`], it copies no properties.
+pub(crate) fn reach(template: &[Component], entries: &[ComponentPatch]) -> Vec<usize> {
+    let mut known: Vec<(&str, &str)> = template.iter().map(|base| (&*base.name, &*base.of_type)).collect();
+    let mut counts = Vec::new();
+    for entry in entries {
+        if entry.is_complete() {
+            known.retain(|(name, _)| *name != entry.name);
+            known.push((&entry.name, &entry.of_type));
         }
+        counts.push(known.iter().filter(|(name, of_type)| entry.selects(name, of_type)).count());
     }
-    component
+    counts
 }
 
-fn merge(base: &mut Properties, patch: &Properties) {
+fn apply(components: &mut Vec<Component>, entry: &ComponentPatch, rules: Rules) {
+    let mut is_found = false;
+    for component in components.iter_mut().filter(|component| entry.selects(&component.name, &component.of_type)) {
+        merge(&mut component.properties, &entry.properties, rules);
+        patch_traits(&mut component.traits, &entry.traits, rules);
+        is_found = true;
+    }
+    if !is_found && entry.is_complete() {
+        match components.iter_mut().find(|component| component.name == entry.name) {
+            Some(of_another_type) => *of_another_type = entry.to_component(),
+            None => components.push(entry.to_component()),
+        }
+    }
+}
+
+fn patch_traits(traits: &mut Vec<Trait>, patches: &[TraitPatch], rules: Rules) {
+    // Kept apart, so that one entry can add two traits of a type.
+    let mut added: Vec<Trait> = Vec::new();
+    for patch in patches {
+        if patch.disable {
+            traits.retain(|existing| existing.of_type != patch.of_type);
+            added.retain(|existing| existing.of_type != patch.of_type);
+        } else if let Some(existing) = traits.iter_mut().find(|existing| existing.of_type == patch.of_type) {
+            merge(&mut existing.properties, &patch.properties, rules);
+        } else {
+            added.push(patch.to_trait());
+        }
+    }
+    traits.extend(added);
+}
+
+pub(crate) fn merge(base: &mut Properties, patch: &Properties, rules: Rules) {
     for (key, value) in patch {
         match (base.get_mut(key), value) {
             (_, Value::Null) => drop(base.remove(key)),
-            (Some(Value::Object(inner)), Value::Object(value)) => merge(inner, value),
-            // As in KubeVela, a map does not displace a scalar or list that holds something.
-            (Some(old), Value::Object(_)) if !is_empty(old) => {}
+            (Some(Value::Object(inner)), Value::Object(value)) => merge(inner, value, rules),
+            (Some(old), Value::Object(_)) if rules == Rules::Earlier && !is_empty(old) => {}
             _ => drop(base.insert(key.clone(), value.clone())),
         }
     }
@@ -47,4 +89,58 @@ fn merge(base: &mut Properties, patch: &Properties) {
 
 fn is_empty(value: &Value) -> bool {
     value.is_null() || *value == false || *value == 0 || *value == "" || value.as_array().is_some_and(Vec::is_empty)
+}
+
+/// Whether `pattern` matches the whole of `name`. `*` stands for any run of characters, and `same` judges the others.
+pub(crate) fn matches(pattern: &str, name: &str, same: fn(u8, u8) -> bool) -> bool {
+    let begins = |text: &[u8], part: &str| {
+        text.len() >= part.len() && part.bytes().zip(text).all(|(wanted, found)| same(wanted, *found))
+    };
+    let mut rest = name.as_bytes();
+    let Some((head, tail)) = pattern.split_once('*') else {
+        return rest.len() == pattern.len() && begins(rest, pattern);
+    };
+    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+    if !begins(rest, head) {
+        return false;
+    }
+    rest = &rest[head.len()..];
+    for part in middle.split('*') {
+        let Some(start) = (0..=rest.len()).find(|start| begins(&rest[*start..], part)) else { return false };
+        rest = &rest[start + part.len()..];
+    }
+    rest.len().checked_sub(end.len()).is_some_and(|start| begins(&rest[start..], end))
+}
+
+impl ComponentPatch {
+    /// An entry for the same component that changes nothing.
+    fn empty(like: &Self) -> Self {
+        Self { name: like.name.clone(), of_type: like.of_type.clone(), ..Self::default() }
+    }
+
+    /// Whether it names one component and its type, and so can add or replace it.
+    fn is_complete(&self) -> bool {
+        !self.name.is_empty() && !self.name.contains('*') && !self.of_type.is_empty()
+    }
+
+    pub(crate) fn selects(&self, name: &str, of_type: &str) -> bool {
+        (self.name.is_empty() || matches(&self.name, name, |wanted, found| wanted == found))
+            && (self.of_type.is_empty() || self.of_type == of_type)
+    }
+
+    pub(crate) fn to_component(&self) -> Component {
+        Component {
+            name: self.name.clone(),
+            of_type: self.of_type.clone(),
+            properties: self.properties.clone(),
+            traits: self.traits.iter().filter(|patch| !patch.disable).map(TraitPatch::to_trait).collect(),
+            unread: self.unread.clone(),
+        }
+    }
+}
+
+impl TraitPatch {
+    pub(crate) fn to_trait(&self) -> Trait {
+        Trait { of_type: self.of_type.clone(), properties: self.properties.clone() }
+    }
 }

@@ -1,6 +1,6 @@
 //! Plans for one binding.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use yurt_api::{
     Key, Object,
@@ -22,6 +22,7 @@ use crate::{
     environment::Run,
     record,
     render::Renderer,
+    retained::Retained,
     status::{EnvStatus, MAX_DECISIONS, Phase, Status},
     step::Halt,
 };
@@ -86,7 +87,10 @@ impl Planner {
     fn converge(&self, binding: &Object<EnvBinding>, pass: Pass<'_>) -> Plan {
         let name = EngineName::parse(&pass.spec.engine).unwrap_or(EngineName::Ocm);
         let engine = self.engine(name, pass);
-        let mut run = Run::new(pass, name, &*engine, &self.renderer);
+        let retained =
+            if binding.meta.terminating { Retained::default() } else { Retained::of(&binding.meta, pass.spec) };
+        let local = Local::new(pass);
+        let mut run = Run::new(pass, retained, (name, &*engine), &local, &self.renderer);
         let (mut report, mut status, mut pages) = (Report::at(Phase::Finished), Status::default(), Vec::new());
         for env in pass.spec.envs.iter().filter(|_| !binding.meta.terminating) {
             let outcome = run.environment(env);
@@ -94,14 +98,17 @@ impl Planner {
             status.environments.push(outcome.status);
             pages.push((env.name.as_str(), outcome.page));
         }
-        let Run { mut outbox, mut decisions, warnings, .. } = run;
+        let Run { mut outbox, mut decisions, mut warnings, writers, .. } = run;
+        warnings.extend_from_slice(&binding.spec.ignored);
         decisions.truncate(MAX_DECISIONS);
-        status.engines = self.withdraw(pass, name, &mut outbox, &mut report);
+        status.engines = self.withdraw(pass, &writers, &mut outbox, &mut report);
         let Outbox { mut deliveries, withdrawals, inventory, .. } = outbox;
         (status.cluster_decisions, status.inventory, report.warnings) =
             (decisions, inventory.into_iter().collect(), warnings);
 
-        let records = record::plan(pass, &binding.meta, pages);
+        let settled = (report.problems.is_empty() && !binding.meta.terminating).then_some(pass.spec);
+        status.earlier_rendering = record::earlier(pass).remaining(settled);
+        let records = record::plan(pass, &binding.meta, pages, status.earlier_rendering.as_ref());
         let writes = !(deliveries.is_empty() && withdrawals.is_empty() && records.changes.is_empty());
         report.problems.extend(records.problems);
         // A refused delivery is already told by its environment.
@@ -147,18 +154,23 @@ impl Planner {
     }
 
     /// Returns the engines that still hold, or are about to hold, a delivery.
-    fn withdraw(&self, pass: Pass<'_>, current: EngineName, outbox: &mut Outbox, report: &mut Report) -> Vec<String> {
-        let delivering = !outbox.deliveries.is_empty() || !outbox.inventory.is_empty();
+    fn withdraw(
+        &self,
+        pass: Pass<'_>,
+        writers: &BTreeSet<EngineName>,
+        outbox: &mut Outbox,
+        report: &mut Report,
+    ) -> Vec<String> {
         let mut holders = Vec::new();
         for name in EngineName::ALL {
             // Only Karmada must be asked; what the others hold is in the cache or the status.
             let listed = pass.status.engines.iter().any(|engine| engine == name.as_str());
-            let holds = (listed || name != EngineName::Karmada)
+            let holds = (listed || name != EngineName::Karmada || outbox.wants_karmada())
                 && self.engine(name, pass).withdraw(outbox).unwrap_or_else(|halt| {
                     report.problems.push(format!("cannot withdraw: {}", halt.message()));
                     true
                 });
-            holders.extend((holds || (name == current && delivering)).then(|| name.as_str().to_owned()));
+            holders.extend((holds || writers.contains(&name)).then(|| name.as_str().to_owned()));
         }
         holders
     }

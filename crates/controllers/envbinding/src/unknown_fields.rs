@@ -9,7 +9,7 @@ use yurt_api::{
 };
 use yurt_runtime::{FieldCheck, Pending, View, admission::Verdict};
 
-use crate::api::{Component, EngineName, Spec};
+use crate::api::{Component, EngineName, Properties, Spec};
 
 /// Each may cost the server two requests. Objects of further kinds are not checked.
 const MAX_KINDS: usize = 32;
@@ -37,7 +37,8 @@ pub(crate) fn judge(spec: &Spec, old: Option<&Spec>, view: &View<'_>) -> Result<
     let names = answers.into_iter().collect::<Result<BTreeMap<_, _>, Pending>>()?;
 
     // Another cluster may be newer than this one, so only a near miss of a known name is taken for a mistake there.
-    let is_local = EngineName::parse(&spec.engine) == Some(EngineName::SingleCluster);
+    let is_local = EngineName::parse(&spec.engine) == Some(EngineName::SingleCluster)
+        || (!spec.envs.is_empty() && spec.envs.iter().all(|env| env.placement.is_local()));
     let (mistakes, doubts): (Vec<_>, Vec<_>) =
         unknown_in(&requested, &names).into_iter().partition(|field| is_local || field.likely_name().is_some());
     let doubts = doubts.iter().map(|field| format!("{}: a cluster no newer than this one will drop it", field.path));
@@ -51,28 +52,33 @@ fn unknown_in<'t>(manifests: &[Manifest], names: &BTreeMap<&TypeMeta, FieldNames
 
 fn manifests(spec: &Spec) -> Vec<Manifest> {
     let template = &spec.app_template.spec.components;
-    let in_envs =
-        spec.envs.iter().enumerate().map(|(index, env)| (format!("spec.envs[{index}].patch"), &env.patch.components));
     let mut found = Vec::new();
-    for (holder, components) in std::iter::once(("spec.appTemplate.spec".to_owned(), template)).chain(in_envs) {
-        for (index, component) in components.iter().enumerate() {
-            found.extend(held_by(component, &format!("{holder}.components[{index}].properties"), template));
+    for (index, component) in template.iter().enumerate() {
+        let path = format!("spec.appTemplate.spec.components[{index}].properties");
+        found.extend(held_by(&component.of_type, &component.properties, &path, None));
+    }
+    for (position, env) in spec.envs.iter().enumerate() {
+        for (index, entry) in env.patch.components.iter().enumerate() {
+            let path = format!("spec.envs[{position}].patch.components[{index}].properties");
+            // The first component that an entry selects stands for the others.
+            let base = template.iter().find(|base| entry.selects(&base.name, &base.of_type));
+            let of_type = base.map_or(&entry.of_type, |base| &base.of_type);
+            found.extend(held_by(of_type, &entry.properties, &path, base));
         }
     }
     found
 }
 
-fn held_by(component: &Component, path: &str, template: &[Component]) -> Vec<Manifest> {
-    match component.of_type.as_str() {
+fn held_by(of_type: &str, properties: &Properties, path: &str, base: Option<&Component>) -> Vec<Manifest> {
+    match of_type.split('@').next().unwrap_or_default() {
         "raw" => {
             // A patch need not repeat what the object is.
-            let base = template.iter().find(|base| base.name == component.name && base.of_type == component.of_type);
-            let stated = |field| component.properties.get(field).or_else(|| base?.properties.get(field));
+            let stated = |field| properties.get(field).or_else(|| base?.properties.get(field));
             let of_type = ["apiVersion", "kind"].map(|field| stated(field).map(json::text).unwrap_or_default().into());
-            vec![Manifest { path: path.into(), of_type: of_type.into(), value: component.properties.clone().into() }]
+            vec![Manifest { path: path.into(), of_type: of_type.into(), value: properties.clone().into() }]
         }
         "k8s-objects" => {
-            let objects = component.properties.get("objects").into_iter().flat_map(json::items);
+            let objects = properties.get("objects").into_iter().flat_map(json::items);
             let manifest = |(index, object): (usize, &Value)| Manifest {
                 path: format!("{path}.objects[{index}]"),
                 of_type: ["apiVersion", "kind"].map(|field| json::text(&object[field]).into()).into(),

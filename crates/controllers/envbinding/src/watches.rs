@@ -12,7 +12,7 @@ use crate::{
     marks,
     reconcile::Planner,
     record,
-    render::{ComponentDefinition, SYSTEM_NAMESPACE, TraitDefinition},
+    render::{self, ComponentDefinition, DefinitionRevision, SYSTEM_NAMESPACE, TraitDefinition},
 };
 
 /// A thousand agents report at once, and their news can share a few writes of the status.
@@ -57,6 +57,7 @@ pub(crate) fn reconciler(planner: Planner) -> Reconciler {
         .watch(decisions)
         .watch(definitions::<ComponentDefinition>())
         .watch(definitions::<TraitDefinition>())
+        .watch(definitions::<DefinitionRevision>())
 }
 
 fn selects(choice: Option<&Choice>, meta: &Meta) -> bool {
@@ -97,8 +98,13 @@ fn definitions<R: Record>() -> Watch<R> {
 
 fn uses(spec: &Spec, definition: &Meta) -> bool {
     let (template, name) = (&spec.app_template, definition.name());
-    let mut components = template.spec.components.iter().chain(spec.envs.iter().flat_map(|env| &env.patch.components));
+    let in_template = template
+        .spec
+        .components
+        .iter()
+        .flat_map(|component| component.traits.iter().map(|added| &added.of_type).chain([&component.of_type]));
+    let entries = spec.envs.iter().flat_map(|env| &env.patch.components);
+    let in_patches = entries.flat_map(|entry| entry.traits.iter().map(|added| &added.of_type).chain([&entry.of_type]));
     [SYSTEM_NAMESPACE, template.metadata.namespace()].contains(&definition.namespace())
-        && components
-            .any(|component| component.of_type == name || component.traits.iter().any(|added| added.of_type == name))
+        && in_template.chain(in_patches).any(|of_type| render::concerns(name, of_type))
 }

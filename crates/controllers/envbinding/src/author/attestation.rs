@@ -28,6 +28,9 @@ struct Annotation {
     /// Earlier releases wrote none.
     signed_at: Option<Timestamp>,
     signature: String,
+    /// See [`crate::retained`]. It is not signed, so that an earlier release can still check the signature.
+    #[serde(default)]
+    retains: Vec<String>,
 }
 
 /// A signature that holds.
@@ -40,16 +43,24 @@ pub(super) struct Attestation {
 
 impl Attestation {
     /// The annotation's value. `None` if the key is empty.
-    pub(super) fn sign(key: &SigningKey, binding: &Key, digest: &str, user: &User, now: Timestamp) -> Option<String> {
+    pub(super) fn sign(
+        key: &SigningKey,
+        binding: &Key,
+        digest: &str,
+        user: &User,
+        retains: Vec<String>,
+        now: Timestamp,
+    ) -> Option<String> {
         let signed_at = Some(whole_seconds(now));
         let signature = key.sign(&statement(binding, digest, user, signed_at))?;
-        Some(json!(Annotation { user: user.clone(), signed_at, signature }).to_string())
+        Some(json!(Annotation { user: user.clone(), signed_at, signature, retains }).to_string())
     }
 
     /// `secret` is the metadata of the key's Secret.
     pub(super) fn of(binding: &Object<EnvBinding>, key: &SigningKey, secret: &Meta, now: Timestamp) -> Option<Self> {
         let meta = &binding.meta;
-        let Annotation { user, signed_at, signature } = serde_json::from_str(meta.annotations.get(ANNOTATION)?).ok()?;
+        let Annotation { user, signed_at, signature, .. } =
+            serde_json::from_str(meta.annotations.get(ANNOTATION)?).ok()?;
         if !key.has_signed(&statement(&meta.key, &binding.spec.digest, &user, signed_at), &signature) {
             return None;
         }

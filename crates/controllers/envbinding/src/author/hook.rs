@@ -13,6 +13,7 @@ use super::{ANNOTATION, Attestation, CLAIM, SigningKey};
 use crate::{
     admission::{Raw, WRITES},
     api::{self, EngineName, EnvBinding},
+    retained::{self, Before},
 };
 
 /// OpenShift limits a token to these. Kubernetes' own authorizers know no scopes.
@@ -54,7 +55,13 @@ fn attest(home: &Key, request: &Request, view: &View<'_>) -> Result<Verdict> {
         } else {
             let (binding, digest) = (Key::new(&request.namespace, new.meta.name()), api::digest(&spec));
             let key = secret.cloned().map(SigningKey::from);
-            let signed = key.and_then(|key| Attestation::sign(&key, &binding, &digest, &request.user_info, view.now()));
+            let before = Before {
+                annotation: if old_text.is_some() { stored } else { given },
+                spec: old.as_ref().map_or(&spec, |old| &old.spec),
+                has_delivered: old_text.is_some_and(has_delivered),
+            };
+            let (user, retains) = (&request.user_info, retained::carry_over(&before, &spec));
+            let signed = key.and_then(|key| Attestation::sign(&key, &binding, &digest, user, retains, view.now()));
             if signed.is_none() {
                 return forbidden("the manager has not yet made its signing key; try again");
             }
@@ -71,6 +78,11 @@ fn attest(home: &Key, request: &Request, view: &View<'_>) -> Result<Verdict> {
 
 fn annotation_of(binding: &str) -> Option<String> {
     serde_json::from_str(json::raw_at(binding, &["metadata", "annotations", ANNOTATION])?).ok()
+}
+
+fn has_delivered(binding: &str) -> bool {
+    let engines = json::raw_at(binding, &["status", "engines"]).and_then(|list| serde_json::from_str(list).ok());
+    engines.is_some_and(|engines: Vec<String>| !engines.is_empty())
 }
 
 fn is_scoped(user: &User) -> bool {

@@ -33,7 +33,7 @@ impl SigningKey {
     }
 
     /// `None` if the key is empty.
-    pub(super) fn sign(&self, statement: &Value) -> Option<String> {
+    pub(crate) fn sign(&self, statement: &Value) -> Option<String> {
         let key = (!self.0.is_empty()).then(|| hmac::Key::new(hmac::HMAC_SHA256, self.0.as_bytes()))?;
         Some(names::digest(hmac::sign(&key, statement.to_string().as_bytes()), 32))
     }

@@ -13,7 +13,7 @@ use crate::{
 
 const KEY: &str = "kube-system/yurt-manager-envbinding";
 const HOUR: Duration = Duration::from_hours(1);
-/// What commit 93544d7 signed for `binding("ocm", &[env("prod", &[])])` under `RELEASED_KEY`.
+/// What commit 93544d7 signed for [`released_binding`] under `RELEASED_KEY`.
 const RELEASED: &str = r#"{"signature":"jqljzfqmwb7xzwc5tn562svjfhhlckzw","user":{"groups":["shopkeepers","system:authenticated"],"username":"ann"}}"#;
 const RELEASED_KEY: &str = "0123456789abcdef0123456789abcdef";
 
@@ -29,6 +29,7 @@ fn claim(hub: &mut Overlay, user: &str) {
 
 fn released_binding() -> Value {
     let mut binding = stores();
+    binding["spec"]["envs"][0]["placement"]["namespaceSelector"] = json!({"labels": {"tier": "prod"}});
     binding["metadata"]["annotations"] = json!({ANNOTATION: RELEASED});
     binding
 }
@@ -48,13 +49,18 @@ fn upgraded() -> Overlay {
 #[test]
 fn groups_that_an_earlier_release_signed_count_for_thirty_days_from_the_upgrade() {
     let mut hub = upgraded();
+    let at_first = condition(&hub, "Warning")["message"].clone();
+    assert_eq!(
+        json::text(&at_first).split(" has no effect").next(),
+        Some("spec.envs[0].placement.namespaceSelector.labels")
+    );
     assert_eq!(hub.get(SECRET, KEY).unwrap()["data"]["key"], RELEASED_KEY);
     hub.advance(719 * HOUR).unwrap();
     hub.restart();
     add_cluster(&mut hub, "b", "prod");
     hub.settle().unwrap();
     assert_eq!(keys(&hub, WORK), ["a/app-prod", "b/app-prod"]);
-    assert!(condition(&hub, "Warning").is_null());
+    assert_eq!(condition(&hub, "Warning")["message"], at_first);
 
     let writes = hub.advance(2 * HOUR).unwrap();
     assert!(writes.iter().all(|write| write.change.to_string().ends_with("(status)")));
@@ -68,7 +74,7 @@ fn groups_that_an_earlier_release_signed_count_for_thirty_days_from_the_upgrade(
     hub.set_rights(|user, _, _, _| user.username == "ann");
     hub.advance(Duration::from_mins(2)).unwrap();
     assert_eq!(keys(&hub, WORK), ["a/app-prod", "c/app-prod"]);
-    assert!(condition(&hub, "Warning").is_null() && condition(&hub, "Synced")["status"] == "True");
+    assert!(condition(&hub, "Warning")["message"] == at_first && condition(&hub, "Synced")["status"] == "True");
 }
 
 #[test]
@@ -83,6 +89,7 @@ fn a_signature_does_not_revive_a_deleted_binding_while_the_webhook_is_away() {
         assert_eq!(condition(&hub, "Synced")["status"], "True");
         let (mut copy, stored) = (stores(), hub.get(KIND, BINDING).unwrap());
         copy["metadata"]["annotations"] = stored["metadata"]["annotations"].clone();
+        copy["spec"] = stored["spec"].clone();
         copy["status"] = json!({"author": stored["status"]["author"]});
         hub.delete(KIND, BINDING);
         hub.settle().unwrap();

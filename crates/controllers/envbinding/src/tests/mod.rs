@@ -3,7 +3,10 @@ mod authors;
 mod definitions;
 mod karmada;
 mod ocm;
+mod patching;
+mod placement;
 mod rendering;
+mod retained;
 mod single_cluster;
 
 use serde_json::{Value, json};
@@ -40,14 +43,19 @@ fn web(properties: &Value) -> Value {
     json!({"name": "web", "type": "worker", "properties": properties})
 }
 
-/// An environment for the clusters or namespaces whose `tier` is its name.
+/// An environment for the clusters whose `tier` is its name. A binding for single-cluster chooses namespaces instead.
 fn env(name: &str, patches: &[Value]) -> Value {
-    let choice = json!({"labels": {"tier": name}});
-    let placement = json!({"clusterSelector": choice, "namespaceSelector": choice});
+    let placement = json!({"clusterSelector": {"labels": {"tier": name}}});
     json!({"name": name, "patch": {"components": patches}, "placement": placement})
 }
 
 fn binding(engine: &str, envs: &[Value]) -> Value {
+    let mut envs = envs.to_vec();
+    for env in envs.iter_mut().filter(|_| engine == "single-cluster") {
+        if let Some(choice) = json::take(env, &["placement", "clusterSelector"]) {
+            env["placement"]["namespaceSelector"] = choice;
+        }
+    }
     let template = json!({"metadata": {"name": "app"}, "spec": {"components": [web(&json!({"image": "web:1"}))]}});
     json!({
         "metadata": {"name": "shop", "namespace": "default"},

@@ -42,9 +42,9 @@ fn labels_reach_every_match_and_only_unlabelling_withdraws() {
 }
 
 #[test]
-fn a_name_wins_over_labels_and_a_count_keeps_its_choice() {
+fn a_name_chooses_one_cluster_and_a_count_keeps_its_choice() {
     let mut hub = fleet();
-    submit(&mut hub, "admin", &placed(&json!({"clusterSelector": {"name": "t", "labels": {"tier": "prod"}}})));
+    submit(&mut hub, "admin", &placed(&json!({"clusterSelector": {"name": "t"}})));
     assert_eq!(keys(&hub, WORK), ["t/app-prod"]);
     go_offline(&mut hub, "a");
     submit(&mut hub, "admin", &placed(&json!({"clusterSelector": {"labels": {"tier": "prod"}, "count": 1}})));

@@ -6,31 +6,6 @@ fn one(of_type: &str, properties: &Value, traits: &[(&str, Value)]) -> Result<Ve
     render(&mut hub(&[]), &json!([{"name": "web", "type": of_type, "properties": properties, "traits": traits}]))
 }
 
-fn patched(template: &Value, env: Value) -> Value {
-    let template: Vec<_> = serde_json::from_value(template.clone()).unwrap();
-    json!(crate::patch::components(&template, &serde_json::from_value(env).unwrap()))
-}
-
-#[test]
-fn a_patch_merges_maps_replaces_lists_and_deletes_with_null() {
-    let base =
-        json!([web(&json!({"map": {"a": 1, "b": 2}, "list": [1, 2], "on": true, "n": 5, "gone": 1, "kept": "x"}))]);
-    let patch = web(&json!({"map": {"b": 3}, "list": [3], "on": false, "n": 0, "gone": null, "kept": {"a": 1}}));
-    let expected = json!({"map": {"a": 1, "b": 3}, "list": [3], "on": false, "n": 0, "kept": "x"});
-    assert_eq!(patched(&base, env("a", &[patch]))[0]["properties"], expected);
-}
-
-#[test]
-fn a_patch_adds_and_replaces_and_the_selector_then_filters() {
-    let named = |name: &str, of_type: &str| json!({"name": name, "type": of_type, "properties": {}, "traits": []});
-    let mut scaled = named("web", "worker");
-    scaled["traits"] = json!([{"type": "scaler", "properties": {}}]);
-    let mut env = env("a", &[named("new", "task"), scaled.clone(), named("db", "daemon")]);
-    env["selector"] = json!({"components": ["new", "db", "web"]});
-    let base = json!([named("web", "worker"), named("webhook", "worker"), named("db", "worker")]);
-    assert_eq!(patched(&base, env), json!([scaled, named("db", "daemon"), named("new", "task")]));
-}
-
 #[test]
 fn a_webservice_with_a_gateway_gives_a_deployment_two_services_and_an_ingress() {
     let properties = json!({"image": "i", "cpu": 0.5, "limit": {"cpu": "1"}, "ports": [{"port": 53, "protocol": "UDP", "expose": true}]});

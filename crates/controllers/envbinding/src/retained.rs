@@ -1,0 +1,175 @@
+//! Where an earlier release read a stored binding differently, the binding keeps that reading.
+//!
+//! Otherwise an upgrade, a new signature or an unrelated edit would move a running application. Each such place has an
+//! id. The author's annotation lists the ids that still hold, and an annotation without the list, as earlier releases
+//! wrote it, stands for all. An edit can only shorten the list.
+
+use serde::Deserialize;
+use serde_json::Value;
+use yurt_api::Meta;
+
+use crate::{
+    admission,
+    api::{DigestedSpec, EngineName, Env, Spec},
+    author,
+    patch::{self, Rules},
+};
+
+/// The id of all the fields that have no effect. It lets a backup that has some be restored.
+const IGNORED_FIELDS: &str = "ignoredFields";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reading {
+    /// `local` is the name of a managed cluster.
+    LocalIsManaged,
+    /// In another cluster, objects go to the template's namespace whatever `namespaceSelector` says.
+    TemplateNamespace,
+    /// See [`Rules::Earlier`].
+    EarlierPatchRules,
+}
+
+/// The earlier readings that hold for a binding, each with its environment's name.
+#[derive(Default)]
+pub(crate) struct Retained<'s>(Vec<(Reading, &'s Env)>);
+
+/// What the author's annotation says.
+#[derive(Deserialize)]
+struct Listed {
+    #[serde(rename = "signature")]
+    _signature: serde::de::IgnoredAny,
+    retains: Option<Vec<String>>,
+}
+
+impl Listed {
+    fn parse(annotation: Option<&str>) -> Option<Self> {
+        serde_json::from_str(annotation?).ok()
+    }
+}
+
+impl<'s> Retained<'s> {
+    /// `spec` must have passed [`admission::check`].
+    pub(crate) fn of(meta: &Meta, spec: &'s Spec) -> Self {
+        Listed::parse(meta.annotations.get(author::ANNOTATION))
+            .map_or_else(Self::default, |listed| Self::among(listed.retains.as_deref(), spec))
+    }
+
+    /// `None` stands for every id.
+    fn among(ids: Option<&[String]>, spec: &'s Spec) -> Self {
+        let mut retained = Self::default();
+        for env in &spec.envs {
+            for reading in [Reading::LocalIsManaged, Reading::TemplateNamespace, Reading::EarlierPatchRules] {
+                if ids.is_none_or(|ids| ids.contains(&reading.id(env))) && retained.matters(reading, env, spec) {
+                    retained.0.push((reading, env));
+                }
+            }
+        }
+        retained
+    }
+
+    /// Whether the environment would be delivered differently without the reading.
+    fn matters(&self, reading: Reading, env: &Env, spec: &Spec) -> bool {
+        let (placement, template) = (&env.placement, &spec.app_template.spec.components);
+        let sends_works = EngineName::parse(&spec.engine) != Some(EngineName::SingleCluster);
+        match reading {
+            Reading::LocalIsManaged => sends_works && placement.is_local() && placement.cluster_selector.is_some(),
+            Reading::TemplateNamespace => {
+                sends_works
+                    && !self.is_local(env)
+                    && placement.namespace().is_some_and(|name| name != spec.app_template.metadata.namespace())
+            }
+            Reading::EarlierPatchRules => {
+                patch::components(template, env, Rules::Earlier) != patch::components(template, env, Rules::Current)
+            }
+        }
+    }
+
+    fn has(&self, reading: Reading, env: &Env) -> bool {
+        self.0.iter().any(|(held, holder)| *held == reading && holder.name == env.name)
+    }
+
+    /// Whether the environment is delivered to this cluster, whatever the engine.
+    pub(crate) fn is_local(&self, env: &Env) -> bool {
+        env.placement.is_local() && !self.has(Reading::LocalIsManaged, env)
+    }
+
+    /// The namespace that the environment chooses in another cluster.
+    pub(crate) fn namespace<'e>(&self, env: &'e Env) -> Option<&'e str> {
+        env.placement.namespace().filter(|_| !self.has(Reading::TemplateNamespace, env))
+    }
+
+    pub(crate) fn rules(&self, env: &Env) -> Rules {
+        if self.has(Reading::EarlierPatchRules, env) { Rules::Earlier } else { Rules::Current }
+    }
+
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(reading, env)| format!("environment {}: {}", env.name, reading.advice()))
+    }
+
+    fn ids(&self) -> Vec<String> {
+        self.0.iter().map(|(reading, env)| reading.id(env)).collect()
+    }
+}
+
+impl Reading {
+    /// Ids are stored, so they may never change.
+    fn id(self, env: &Env) -> String {
+        match self {
+            Self::LocalIsManaged => format!("{}/clusterSelector", env.name),
+            Self::TemplateNamespace => {
+                format!("{}/namespaceSelector={}", env.name, env.placement.namespace().unwrap_or_default())
+            }
+            Self::EarlierPatchRules => format!("{}/patch", env.name),
+        }
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::LocalIsManaged => {
+                "local still names a managed cluster, as when it was stored; to deliver to this cluster itself, remove \
+                 its clusterSelector"
+            }
+            Self::TemplateNamespace => {
+                "it stays in the template's namespace, because its namespaceSelector had no effect when it was stored; \
+                 remove the selector, and add it again if the objects should move"
+            }
+            Self::EarlierPatchRules => {
+                "a part of its patch had no effect when it was stored, and still has none: the first of two entries for \
+                 one component, or a map in place of another value; remove that part, and add it again if it should count"
+            }
+        }
+    }
+}
+
+/// What a write starts from. For a creation, that is the object itself, which may come from a backup.
+pub(crate) struct Before<'r> {
+    pub(crate) annotation: Option<&'r str>,
+    pub(crate) spec: &'r Value,
+    /// It tells of an earlier release if the annotation is lost.
+    pub(crate) has_delivered: bool,
+}
+
+/// The ids that still hold once the binding has `spec`.
+pub(crate) fn carry_over(before: &Before<'_>, spec: &Value) -> Vec<String> {
+    let held = match Listed::parse(before.annotation) {
+        Some(Listed { retains: Some(ids), .. }) => ids,
+        None if !before.has_delivered => Vec::new(),
+        _ => ids_in(before.spec, None),
+    };
+    if held.is_empty() { held } else { ids_in(spec, Some(&held)) }
+}
+
+fn ids_in(spec: &Value, among: Option<&[String]>) -> Vec<String> {
+    let valid = DigestedSpec::try_from(spec.clone()).ok().filter(|spec| admission::check(&spec.fields).is_empty());
+    let Some(spec) = valid else { return among.unwrap_or_default().to_vec() };
+    let mut ids = Retained::among(among, &spec.fields).ids();
+    if !spec.ignored.is_empty() && among.is_none_or(|ids| ids.iter().any(|id| id == IGNORED_FIELDS)) {
+        ids.push(IGNORED_FIELDS.into());
+    }
+    ids
+}
+
+/// Whether the fields that have no effect were stored by an earlier release.
+pub(crate) fn has_ignored_fields(meta: &Meta) -> bool {
+    let ids = Listed::parse(meta.annotations.get(author::ANNOTATION)).and_then(|listed| listed.retains);
+    ids.is_some_and(|ids| ids.iter().any(|id| id == IGNORED_FIELDS))
+}
