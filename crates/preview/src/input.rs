@@ -27,7 +27,7 @@ pub struct Document {
 }
 
 impl Document {
-    pub(crate) fn object(&self) -> Value {
+    pub fn object(&self) -> Value {
         // The same call succeeded when the file was read.
         serde_json::from_str(&self.json).unwrap_or_default()
     }

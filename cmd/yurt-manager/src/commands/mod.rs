@@ -7,6 +7,7 @@ mod connect;
 mod crds;
 mod doctor;
 mod edgeruntime;
+mod envbinding;
 mod iot_dock;
 mod manifests;
 mod output;
@@ -33,6 +34,7 @@ pub(crate) fn subcommands() -> Vec<Command> {
         prepare_uninstall::command(),
         cluster::command(),
         edgeruntime::command(),
+        envbinding::command(),
         iot_dock::command(),
         completions::command(),
         catalog::command(),
@@ -49,6 +51,7 @@ pub(crate) fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
         Some((prepare_uninstall::NAME, matches)) => prepare_uninstall::run(matches),
         Some((cluster::NAME, matches)) => cluster::run(matches),
         Some((edgeruntime::NAME, matches)) => edgeruntime::run(matches),
+        Some((envbinding::NAME, matches)) => envbinding::run(matches),
         Some((iot_dock::NAME, matches)) => iot_dock::run(matches),
         Some((completions::NAME, matches)) => completions::run(matches),
         Some((catalog::NAME, matches)) => catalog::run(matches),

@@ -20,8 +20,8 @@ use crate::{
 };
 
 pub(crate) const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
-const MAX_ENVS: usize = 100;
-const MAX_COMPONENTS: usize = 100;
+pub(crate) const MAX_ENVS: usize = 100;
+pub(crate) const MAX_COMPONENTS: usize = 100;
 const MAX_TRAITS: usize = 32;
 /// How much an environment's patch may grow when its entries are copied to each component that they select.
 const MAX_COPIED_BYTES: usize = 1 << 20;

@@ -36,7 +36,7 @@ static READ: LazyLock<Value> = LazyLock::new(|| {
 });
 
 /// The annotations that direct KubeVela's controller, and why they direct nothing here.
-const DIRECTIVES: [(&str, &str); 2] = [
+pub(crate) const DIRECTIVES: [(&str, &str); 2] = [
     ("app.oam.dev/publishVersion", "a binding delivers each edit at once, without waiting for a new version"),
     ("app.oam.dev/service-account-name", "a binding acts as its author; apply it as that ServiceAccount"),
 ];
@@ -60,7 +60,7 @@ impl Ignored {
 
 /// `spec` is what `raw` was decoded to.
 pub(crate) fn find(raw: &Value, spec: &Spec) -> Vec<Ignored> {
-    let mut found = unknown(raw);
+    let mut found = unknown("spec", raw, &READ);
     let kind = json::text(&raw["appTemplate"]["kind"]);
     if !["", "Application"].contains(&kind) {
         found.push(Ignored::new("spec.appTemplate.kind", kind, "the template is read as an Application"));
@@ -89,9 +89,10 @@ pub(crate) fn split(requested: Vec<Ignored>, stored: &[Ignored]) -> (Vec<Ignored
     })
 }
 
-fn unknown(raw: &Value) -> Vec<Ignored> {
+/// `known` is a tree of the fields that may stand in `value`, which was written at `path`.
+pub(crate) fn unknown(path: &str, value: &Value, known: &Value) -> Vec<Ignored> {
     let mut found = Vec::new();
-    for field in FieldNames(&READ).unknown_in("spec", raw) {
+    for field in FieldNames(known).unknown_in(path, value) {
         let (_, name, value) = field.identity();
         // Tools write the fields that nobody set as empty ones.
         if ["[]", "{}", "\"\""].contains(&value) {

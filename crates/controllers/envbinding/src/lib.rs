@@ -11,6 +11,7 @@ mod cue;
 mod engine;
 mod environment;
 mod ignored;
+pub mod import;
 mod marks;
 mod memo;
 mod patch;

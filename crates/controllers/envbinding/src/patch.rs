@@ -60,7 +60,7 @@ fn apply(components: &mut Vec<Component>, entry: &ComponentPatch, rules: Rules) 
     }
 }
 
-fn patch_traits(traits: &mut Vec<Trait>, patches: &[TraitPatch], rules: Rules) {
+pub(crate) fn patch_traits(traits: &mut Vec<Trait>, patches: &[TraitPatch], rules: Rules) {
     // Kept apart, so that one entry can add two traits of a type.
     let mut added: Vec<Trait> = Vec::new();
     for patch in patches {

@@ -1,0 +1,90 @@
+//! `yurt-manager envbinding`.
+
+use std::{fmt::Write, path::PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
+use serde_json::{Value, json};
+use yurt_api::json;
+use yurt_envbinding::import::{self, Engine, Import, Options};
+
+pub(super) const NAME: &str = "envbinding";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Yaml,
+    Json,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Print the EnvBinding that equals a KubeVela Application, or name what has no equal; it contacts no cluster
+    #[command(after_help = "Example:\n  yurt-manager envbinding import -f app.yaml > binding.yaml")]
+    Import {
+        /// A file or folder with Applications and the Policies and Workflows that they name; - is standard input
+        #[arg(long, short, value_name = "FILE", required = true)]
+        filename: Vec<PathBuf>,
+
+        /// The namespace of the Applications that name none [default: default]
+        #[arg(long, short, value_name = "NAME")]
+        namespace: Option<String>,
+
+        /// How to reach the clusters other than this one
+        #[arg(long, value_name = "ENGINE", default_value = "ocm", ignore_case = true)]
+        engine: Engine,
+
+        /// Print the binding even if something has no equal, and leave that out
+        #[arg(long)]
+        partial: bool,
+
+        /// The format of the output
+        #[arg(long, short, value_name = "FORMAT", default_value = "yaml", ignore_case = true)]
+        output: Format,
+    },
+}
+
+pub(super) fn command() -> Command {
+    Task::augment_subcommands(Command::new(NAME))
+        .about("Work with EnvBindings")
+        .after_help("Example:\n  yurt-manager envbinding import -f app.yaml")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+}
+
+pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+    let Task::Import { filename, namespace, engine, partial, output } = Task::from_arg_matches(matches)?;
+    let objects: Vec<Value> =
+        yurt_preview::read_documents(&filename)?.iter().map(yurt_preview::Document::object).collect();
+    let imports = import::applications(&objects, &Options { engine, namespace });
+    ensure!(!imports.is_empty(), "the files hold no Application of core.oam.dev");
+    for other in objects.iter().filter(|object| !import::reads(object)) {
+        let (kind, name) = (json::text(&other["kind"]), json::text(&other["metadata"]["name"]));
+        eprintln!("note: {kind} {name} is no Application, and is not printed");
+    }
+    for import in &imports {
+        eprint!("{}", report(import));
+    }
+    // All or nothing, since what is printed may go straight to `kubectl apply`.
+    let bindings: Vec<&Value> = imports.iter().filter_map(|import| import.binding.as_ref().ok()).collect();
+    ensure!(bindings.len() == imports.len(), "nothing was imported; correct the errors above");
+    ensure!(
+        partial || imports.iter().all(|import| import.unequal.is_empty()),
+        "nothing was imported; remove what has no equal, or give --partial to leave it out"
+    );
+    super::print(&match (output, &bindings[..]) {
+        (Format::Json, [only]) => format!("{only:#}\n"),
+        (Format::Json, _) => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": bindings})),
+        (Format::Yaml, _) => bindings.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?.join("---\n"),
+    })
+}
+
+fn report(import: &Import) -> String {
+    let unequal = import.unequal.iter().map(|finding| ("no equal", finding.to_string()));
+    let error = import.binding.as_ref().err().map(|error| ("error", error.to_string()));
+    let notes = import.notes.iter().filter(|_| import.binding.is_ok()).map(|note| ("note", note.clone()));
+    let mut text = String::new();
+    for (label, line) in notes.chain(unequal).chain(error) {
+        _ = writeln!(text, "{label}: {}: {line}", import.application);
+    }
+    text
+}

@@ -1,0 +1,193 @@
+//! From deliveries to a binding's environments.
+
+use serde_json::{Value, json};
+use yurt_api::{field::FieldError, json, names};
+
+use super::{Findings, overrides::Override, policy::Place, workflow::Delivery};
+use crate::{
+    admission::{MAX_COMPONENTS, MAX_ENVS},
+    api::{Component, ComponentPatch, Env, Patch, Placement, Properties, Selector, Trait, TraitPatch},
+    patch::{self, Rules},
+};
+
+/// What one place gets from all steps.
+struct Destination {
+    place: Place,
+    components: Vec<Component>,
+    /// Those of the first step, as their author wrote them.
+    overrides: Vec<Override>,
+}
+
+/// `namespace` is the Application's.
+pub(super) fn of(
+    deliveries: Vec<Delivery>,
+    template: &[Component],
+    namespace: &str,
+    findings: &mut Findings,
+) -> Result<Vec<Env>, FieldError> {
+    let mut destinations: Vec<Destination> = Vec::new();
+    for Delivery { place, overrides, path } in deliveries {
+        let mut components = template.to_vec();
+        overrides.iter().try_for_each(|patch| patch.apply(&mut components, findings))?;
+        for component in &mut components {
+            check(&path, component, findings)?;
+            if let Some(chosen) = place.placement.namespace() {
+                move_objects(component, chosen);
+            }
+        }
+        match destinations.iter_mut().find(|known| is_same_place(&known.place.placement, &place.placement, namespace)) {
+            Some(known) => known.add(&path, components, findings),
+            None => destinations.push(Destination { place, components, overrides }),
+        }
+        if destinations.len() > MAX_ENVS {
+            let problem = format!("a binding has at most {MAX_ENVS} environments; choose clusters by labels");
+            return Err(FieldError::new(path, problem));
+        }
+    }
+    let is_delivered = |name: &str| destinations.iter().flat_map(|to| &to.components).any(|sent| sent.name == name);
+    for component in template.iter().filter(|component| !is_delivered(&component.name)) {
+        findings.note(format!("no step delivers the component {}", component.name));
+    }
+    let mut envs: Vec<Env> = Vec::new();
+    for destination in destinations {
+        let name = unused_name(&destination.place.name, &envs);
+        envs.push(destination.into_env(name, template)?);
+    }
+    Ok(envs)
+}
+
+fn check(path: &str, component: &Component, findings: &mut Findings) -> Result<(), FieldError> {
+    let name = &component.name;
+    if component.of_type.is_empty() || name.contains(['*', '^', '$']) {
+        let problem = format!("its patch of {name:?} matches no component, and KubeVela would fail to add one");
+        return Err(FieldError::new(path, problem));
+    }
+    if component.of_type == "ref-objects" {
+        let why = "ref-objects reads objects from the cluster; put them into a k8s-objects component";
+        findings.unequal(format!("component {name}"), why);
+    }
+    Ok(())
+}
+
+/// KubeVela moves every object to the chosen namespace, while a binding leaves one that names its own.
+fn move_objects(component: &mut Component, namespace: &str) {
+    let overwrite = |object: &mut Properties| {
+        let own = object.get_mut("metadata").and_then(|metadata| metadata.get_mut("namespace"));
+        own.into_iter().for_each(|own| *own = namespace.into());
+    };
+    match (component.of_type.split('@').next(), component.properties.get_mut("objects")) {
+        (Some("k8s-objects"), Some(Value::Array(objects))) => {
+            objects.iter_mut().filter_map(Value::as_object_mut).for_each(overwrite);
+        }
+        (Some("raw"), _) => overwrite(&mut component.properties),
+        _ => {}
+    }
+}
+
+fn is_same_place(one: &Placement, other: &Placement, own_namespace: &str) -> bool {
+    let is_own =
+        |placement: &Placement| placement.namespace_selector.as_ref().is_none_or(|to| to.name == own_namespace);
+    one.cluster_selector == other.cluster_selector
+        && (one.namespace_selector == other.namespace_selector || (is_own(one) && is_own(other)))
+}
+
+/// KubeVela's names may be any text.
+fn unused_name(wanted: &str, envs: &[Env]) -> String {
+    let words = wanted.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let stem = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    let stem = if stem.is_empty() { "env".into() } else { names::shorten(&stem, names::MAX_LABEL) };
+    let numbered = (2..=envs.len() + 1).map(|number| names::with_suffix(&stem, &number.to_string(), names::MAX_LABEL));
+    let mut candidates = std::iter::once(stem.clone()).chain(numbered);
+    candidates.find(|name| envs.iter().all(|env| env.name != *name)).unwrap_or_default()
+}
+
+impl Destination {
+    /// Two environments in one place would contend for its objects. In KubeVela, the later step has the last word.
+    fn add(&mut self, path: &str, components: Vec<Component>, findings: &mut Findings) {
+        for component in components {
+            match self.components.iter_mut().find(|known| known.name == component.name) {
+                Some(known) if *known == component => {}
+                Some(known) => {
+                    let why =
+                        format!("it changes {} after an earlier step; a binding has only the last state", known.name);
+                    findings.unequal(path, why);
+                    *known = component;
+                }
+                None => self.components.push(component),
+            }
+        }
+    }
+
+    /// The author's own entries are kept if a binding reads them as KubeVela does. Otherwise their result is spelt out.
+    fn into_env(self, name: String, template: &[Component]) -> Result<Env, FieldError> {
+        let Self { place, components: wanted, overrides } = self;
+        let written: Vec<_> = overrides.iter().flat_map(|patch| patch.entries.iter().cloned()).collect();
+        let is_valid = !patch::reach(template, &written).contains(&0) && written.len() <= MAX_COMPONENTS;
+        let spelt_out = wanted.iter().filter_map(|component| difference(template, component)).collect();
+        let mut env = Env { name, placement: place.placement, ..Env::default() };
+        for entries in is_valid.then_some(written).into_iter().chain([spelt_out]) {
+            env.patch = Patch { components: entries };
+            let all = patch::components(template, &env, Rules::Current);
+            if wanted.iter().all(|component| all.contains(component)) {
+                let names = wanted.iter().map(|component| component.name.clone());
+                env.selector = (all.len() > wanted.len()).then(|| Selector { components: Some(names.collect()) });
+                return Ok(env);
+            }
+        }
+        Err(FieldError::new(format!("environment {}", env.name), "no patch gives the components that KubeVela gives"))
+    }
+}
+
+/// The entry that makes `wanted` of the template, if one is needed.
+fn difference(template: &[Component], wanted: &Component) -> Option<ComponentPatch> {
+    let Some(base) = template.iter().find(|base| base.name == wanted.name && base.of_type == wanted.of_type) else {
+        return Some(ComponentPatch::adding(wanted));
+    };
+    let entry = ComponentPatch {
+        properties: changes(&base.properties, &wanted.properties),
+        traits: trait_changes(&base.traits, &wanted.traits),
+        ..ComponentPatch::adding(wanted)
+    };
+    (base != wanted).then_some(entry)
+}
+
+fn changes(base: &Properties, wanted: &Properties) -> Properties {
+    std::mem::take(json::object_at(&mut json::merge_diff(&json!(base), &json!(wanted)), &[]))
+}
+
+/// Patches each trait where it stands. If that cannot give the wanted list, all are removed and added anew.
+fn trait_changes(base: &[Trait], wanted: &[Trait]) -> Vec<TraitPatch> {
+    let disabling = |gone: &Trait| TraitPatch { of_type: gone.of_type.clone(), disable: true, ..TraitPatch::default() };
+    let gone = base.iter().filter(|old| wanted.iter().all(|new| new.of_type != old.of_type));
+    let changed = wanted.iter().filter(|new| !base.contains(new)).map(|new| {
+        let old = base.iter().find(|old| old.of_type == new.of_type);
+        let properties = old.map_or_else(|| new.properties.clone(), |old| changes(&old.properties, &new.properties));
+        TraitPatch { properties, ..TraitPatch::adding(new) }
+    });
+    let in_place: Vec<_> = gone.map(disabling).chain(changed).collect();
+    let mut result = base.to_vec();
+    patch::patch_traits(&mut result, &in_place, Rules::Current);
+    if result == wanted {
+        in_place
+    } else {
+        base.iter().map(disabling).chain(wanted.iter().map(TraitPatch::adding)).collect()
+    }
+}
+
+impl ComponentPatch {
+    pub(super) fn adding(component: &Component) -> Self {
+        Self {
+            name: component.name.clone(),
+            of_type: component.of_type.clone(),
+            properties: component.properties.clone(),
+            traits: component.traits.iter().map(TraitPatch::adding).collect(),
+            unread: Properties::new(),
+        }
+    }
+}
+
+impl TraitPatch {
+    fn adding(added: &Trait) -> Self {
+        Self { of_type: added.of_type.clone(), properties: added.properties.clone(), disable: false }
+    }
+}

@@ -1,0 +1,228 @@
+//! Turns a KubeVela Application into the EnvBinding that delivers the same components to the same places.
+//!
+//! ```text
+//! workflow and policies → deliveries (a place and its components) → environments (a placement and a patch)
+//! ```
+//!
+//! Each environment's patch is applied again by the controller's own rules, and must give the delivery's components.
+
+mod environments;
+mod overrides;
+mod policy;
+mod workflow;
+
+use std::fmt::Display;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use yurt_api::{DecodeError, Key, field::FieldError, json, keys::LAST_APPLIED};
+
+use crate::{
+    admission,
+    api::{self, ComponentPatch, EngineName, Env, Spec},
+    ignored,
+};
+
+const APPLICATION_VERSION: &str = "core.oam.dev/v1beta1";
+const TEMPLATE_PATH: &str = "spec.appTemplate.";
+
+/// The engine for the clusters other than this one.
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+pub enum Engine {
+    #[default]
+    Ocm,
+    Karmada,
+}
+
+#[derive(Debug, Default)]
+pub struct Options {
+    pub engine: Engine,
+    /// For the objects that name none. An Application that names another is an error.
+    pub namespace: Option<String>,
+}
+
+/// What became of one Application.
+#[derive(Debug)]
+pub struct Import {
+    pub application: Key,
+    /// The binding, without what is `unequal`, or why there can be none.
+    pub binding: Result<Value, FieldError>,
+    /// What the Application asks for and a binding cannot do.
+    pub unequal: Vec<FieldError>,
+    /// What else its user should know.
+    pub notes: Vec<String>,
+}
+
+#[derive(Default)]
+struct Findings {
+    unequal: Vec<FieldError>,
+    notes: Vec<String>,
+}
+
+impl Findings {
+    fn unequal(&mut self, path: impl Display, why: impl Display) {
+        let finding = FieldError::new(path, why);
+        // Several steps may use one policy.
+        if !self.unequal.contains(&finding) {
+            self.unequal.push(finding);
+        }
+    }
+
+    fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}
+
+/// The objects that came with an Application, in its namespace.
+#[derive(Clone, Copy)]
+struct Neighbours<'o> {
+    objects: &'o [Value],
+    namespace: &'o str,
+}
+
+impl<'o> Neighbours<'o> {
+    fn get(self, kind: &str, name: &str) -> Option<&'o Value> {
+        self.objects.iter().rfind(|object| {
+            let metadata = &object["metadata"];
+            is_kubevela(object, kind)
+                && metadata["name"] == name
+                && ["", self.namespace].contains(&json::text(&metadata["namespace"]))
+        })
+    }
+}
+
+fn is_kubevela(object: &Value, kind: &str) -> bool {
+    object["kind"] == kind && json::text(&object["apiVersion"]).starts_with("core.oam.dev/")
+}
+
+/// Whether [`applications`] reads the object: an Application, or a Policy or Workflow that one may refer to.
+pub fn reads(object: &Value) -> bool {
+    ["Application", "Policy", "Workflow"].iter().any(|kind| is_kubevela(object, kind))
+}
+
+/// Imports each Application among `objects`.
+pub fn applications(objects: &[Value], options: &Options) -> Vec<Import> {
+    let import = |application: &Value| {
+        let metadata = &application["metadata"];
+        let own = Some(json::text(&metadata["namespace"])).filter(|namespace| !namespace.is_empty());
+        let namespace = own.or(options.namespace.as_deref()).unwrap_or("default");
+        let mut findings = Findings::default();
+        let binding = if options.namespace.as_deref().is_some_and(|given| given != namespace) {
+            Err(FieldError::new("metadata.namespace", "it differs from --namespace"))
+        } else {
+            binding(application, Neighbours { objects, namespace }, options.engine, &mut findings)
+        };
+        let Findings { unequal, notes } = findings;
+        Import { application: Key::new(namespace, json::text(&metadata["name"])), binding, unequal, notes }
+    };
+    objects.iter().filter(|object| is_kubevela(object, "Application")).map(import).collect()
+}
+
+fn binding(
+    application: &Value,
+    neighbours: Neighbours<'_>,
+    engine: Engine,
+    findings: &mut Findings,
+) -> Result<Value, FieldError> {
+    if application["apiVersion"] != APPLICATION_VERSION {
+        return Err(FieldError::new("apiVersion", format!("only {APPLICATION_VERSION} can be imported")));
+    }
+    let mut application = application.clone();
+    if let Some(Value::Array(components)) = application.pointer_mut("/spec/components") {
+        components.retain(|component| !component.is_null());
+    }
+    json::object_at(&mut application, &["metadata"]).insert("namespace".into(), neighbours.namespace.into());
+    let mut take = |field| json::take(&mut application, &["spec", field]).unwrap_or_default();
+    let (policies, workflow) = (take("policies"), take("workflow"));
+    let mut spec = template_spec(application, findings)?;
+
+    let template = &spec.app_template.spec.components;
+    let deliveries = workflow::deliveries(&workflow, &policies, template, neighbours, findings)?;
+    spec.envs = environments::of(deliveries, template, neighbours.namespace, findings)?;
+    let engine = match engine {
+        _ if spec.envs.iter().all(|env| env.placement.is_local()) => EngineName::SingleCluster,
+        Engine::Ocm => EngineName::Ocm,
+        Engine::Karmada => EngineName::Karmada,
+    };
+    spec.engine = engine.as_str().into();
+    let binding = document(&spec);
+    let ignored = ignored::find(&binding["spec"], &spec).into_iter().map(|field| field.error);
+    match admission::check(&spec).into_iter().chain(ignored).next() {
+        Some(fault) => Err(in_environment(&fault, &spec.envs)),
+        None => Ok(binding),
+    }
+}
+
+/// A spec that has the Application as its template, less the fields that a binding refuses, and no environments.
+fn template_spec(mut application: Value, findings: &mut Findings) -> Result<Spec, FieldError> {
+    // KubeVela's controller adds its finalizer to each Application.
+    json::take(&mut application, &["metadata", "finalizers"]);
+    json::take(&mut application, &["metadata", "annotations", LAST_APPLIED]);
+    let in_application =
+        |fault: FieldError| FieldError::new(fault.path.trim_start_matches(TEMPLATE_PATH), fault.message);
+    let raw = json!({"appTemplate": application, "envs": []});
+    let mut spec: Spec = decode("spec", &raw).map_err(in_application)?;
+    if let Some(fault) = admission::check(&spec).into_iter().next() {
+        return Err(in_application(fault));
+    }
+    findings.unequal.extend(ignored::find(&raw, &spec).into_iter().map(|field| in_application(field.error)));
+    let template = &mut spec.app_template;
+    template.metadata.annotations.retain(|key, _| ignored::DIRECTIVES.iter().all(|(directive, _)| directive != key));
+    template.spec.components.iter_mut().for_each(|component| component.unread.clear());
+    Ok(spec)
+}
+
+fn document(spec: &Spec) -> Value {
+    let template = &spec.app_template;
+    let mut metadata = json!(template.metadata);
+    json::object_at(&mut metadata, &[]).retain(|_, value| *value != json!({}));
+    let components: Vec<_> = template.spec.components.iter().map(ComponentPatch::adding).collect();
+    json!({
+        "apiVersion": api::KIND.api_version(),
+        "kind": api::KIND.name,
+        "metadata": {"name": template.metadata.name, "namespace": template.metadata.namespace()},
+        "spec": {
+            "engine": spec.engine,
+            "appTemplate": {
+                "apiVersion": APPLICATION_VERSION,
+                "kind": "Application",
+                "metadata": metadata,
+                "spec": {"components": components},
+            },
+            "envs": spec.envs,
+        },
+    })
+}
+
+/// The user has not seen the binding, so an environment's name says more than its index.
+fn in_environment(fault: &FieldError, envs: &[Env]) -> FieldError {
+    let named = envs.iter().enumerate().find_map(|(index, env)| {
+        Some(format!("environment {}: {}", env.name, fault.path.strip_prefix(&format!("spec.envs[{index}]."))?))
+    });
+    FieldError::new(named.unwrap_or_else(|| format!("the binding's {}", fault.path)), &fault.message)
+}
+
+/// Reads what was written at `path`. Nothing at all counts as a map without entries.
+fn decode<T: DeserializeOwned>(path: &str, value: &Value) -> Result<T, FieldError> {
+    let empty = json!({});
+    serde_path_to_error::deserialize(if value.is_null() { &empty } else { value }).map_err(|error| {
+        let DecodeError { path: inner, problem } = error.into();
+        FieldError::new(if inner == "." { path.to_owned() } else { format!("{path}.{inner}") }, problem)
+    })
+}
+
+/// The items of the list at `path`, each with its own path.
+fn entries<'v>(path: &str, list: &'v Value) -> Result<Vec<(String, &'v Value)>, FieldError> {
+    if !list.is_null() && !list.is_array() {
+        return Err(FieldError::new(path, "expected a list"));
+    }
+    let items = json::items(list).iter().enumerate().filter(|(_, item)| !item.is_null());
+    Ok(items.map(|(index, item)| (format!("{path}[{index}]"), item)).collect())
+}
+
+/// Fails at the first field of `value` that is not in `known`, a tree as [`yurt_api::field_names::FieldNames`] reads it.
+fn refuse_unknown(path: &str, value: &Value, known: &Value) -> Result<(), FieldError> {
+    ignored::unknown(path, value, known).into_iter().next().map_or(Ok(()), |field| Err(field.error))
+}

@@ -1,0 +1,179 @@
+//! An Application's policies, in a binding's terms.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use yurt_api::{field::FieldError, json, json::null_as_default};
+
+use super::{Findings, decode, entries, overrides::Override, refuse_unknown};
+use crate::api::{Choice, ComponentPatch, Env, LOCAL_CLUSTER, Placement, Texts};
+
+pub(super) struct Policy {
+    pub(super) name: String,
+    pub(super) path: String,
+    pub(super) rule: Rule,
+}
+
+pub(super) enum Rule {
+    Topology(Vec<Place>),
+    Override(Override),
+    EnvBinding(Vec<(Place, Override)>),
+    /// A binding has nothing like it, which is already among the findings.
+    Other,
+}
+
+/// A placement, and what to call its environment.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub(super) name: String,
+    pub(super) placement: Placement,
+}
+
+impl Place {
+    /// An empty `cluster` is this one, and an empty `namespace` the Application's.
+    pub(super) fn named(name: &str, cluster: &str, namespace: &str) -> Self {
+        Self::new(name, by_name(cluster), by_name(namespace))
+    }
+
+    fn new(name: &str, clusters: Option<Choice>, namespace_selector: Option<Choice>) -> Self {
+        let cluster_selector = clusters.filter(|choice| *choice != Choice::default() && choice.name != LOCAL_CLUSTER);
+        Self { name: name.into(), placement: Placement { cluster_selector, namespace_selector, existing: None } }
+    }
+}
+
+fn by_name(name: &str) -> Option<Choice> {
+    (!name.is_empty()).then(|| Choice { name: name.into(), ..Choice::default() })
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Heading {
+    name: String,
+    #[serde(rename = "type")]
+    of_type: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Topology {
+    clusters: Option<Vec<Option<String>>>,
+    cluster_label_selector: Option<Texts>,
+    #[serde(deserialize_with = "null_as_default")]
+    allow_empty: bool,
+    #[serde(deserialize_with = "null_as_default")]
+    namespace: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OverrideProperties {
+    #[serde(deserialize_with = "null_as_default")]
+    components: Vec<Option<ComponentPatch>>,
+    selector: Option<Vec<Option<String>>>,
+}
+
+impl Policy {
+    /// The policies that an Application lists.
+    pub(super) fn listed(policies: &Value, findings: &mut Findings) -> Result<Vec<Self>, FieldError> {
+        let read = |(index, (path, policy)): (usize, (String, &Value))| {
+            refuse_unknown(&path, policy, &json!({"name": null, "type": null, "properties": null}))?;
+            let Heading { name, of_type } = decode(&path, policy)?;
+            let name = if name.is_empty() { format!("{of_type}-{index}") } else { name };
+            Self::read(name, path, policy, findings)
+        };
+        entries("spec.policies", policies)?.into_iter().enumerate().map(read).collect()
+    }
+
+    /// `policy` is an item of that list, or a Policy object.
+    pub(super) fn read(
+        name: String,
+        path: String,
+        policy: &Value,
+        findings: &mut Findings,
+    ) -> Result<Self, FieldError> {
+        let (within, properties) = (format!("{path}.properties"), &policy["properties"]);
+        let rule = match json::text(&policy["type"]) {
+            "topology" | "override" | "env-binding" if properties.is_null() => {
+                return Err(FieldError::new(within, "is required"));
+            }
+            "topology" => Rule::Topology(topology(&name, &within, properties, findings)?),
+            "override" => Rule::Override(override_policy(&within, properties, findings)?),
+            "env-binding" => Rule::EnvBinding(env_binding(&within, properties, findings)?),
+            other => {
+                let meant = yurt_api::spelling::nearest(other, ["topology", "override", "env-binding"]);
+                let hint = yurt_api::spelling::suggestion(meant);
+                findings.unequal(&path, format!("a binding has nothing like a policy of type {other:?}{hint}"));
+                Rule::Other
+            }
+        };
+        Ok(Self { name, path, rule })
+    }
+}
+
+fn topology(name: &str, path: &str, properties: &Value, findings: &mut Findings) -> Result<Vec<Place>, FieldError> {
+    if !properties["clusterSelector"].is_null() {
+        let cure = "KubeVela's releases disagree on it; call it clusterLabelSelector, or remove it";
+        return Err(FieldError::new(format!("{path}.clusterSelector"), cure));
+    }
+    let known = json!({"clusters": null, "clusterLabelSelector": null, "allowEmpty": null, "namespace": null});
+    refuse_unknown(path, properties, &known)?;
+    let Topology { clusters, cluster_label_selector, allow_empty, namespace } = decode(path, properties)?;
+    let chosen = |name: &str, choice| Place::new(name, Some(Choice { allow_empty, ..choice }), by_name(&namespace));
+    Ok(match (clusters, cluster_label_selector) {
+        (Some(clusters), labels) => {
+            if labels.is_some() {
+                findings
+                    .note(format!("{path}.clusterLabelSelector is left out, since KubeVela reads only the clusters"));
+            }
+            let place = |cluster: &String| {
+                let name = if clusters.len() == 1 { name.to_owned() } else { format!("{name}-{cluster}") };
+                Place::named(&name, cluster, &namespace)
+            };
+            clusters.iter().flatten().map(place).collect()
+        }
+        // For KubeVela, all clusters include its own.
+        (None, Some(labels)) if labels.is_empty() => vec![
+            Place::named(&format!("{name}-{LOCAL_CLUSTER}"), "", &namespace),
+            Place::new(name, Some(Choice { all: true, allow_empty: true, ..Choice::default() }), by_name(&namespace)),
+        ],
+        (None, Some(labels)) => vec![chosen(name, Choice { labels, ..Choice::default() })],
+        (None, None) => vec![Place::named(name, "", &namespace)],
+    })
+}
+
+/// The fields of KubeVela's patch entries.
+fn entry_fields() -> Value {
+    let traits = json!({"type": null, "properties": null, "disable": null});
+    json!({"name": null, "type": null, "properties": null, "traits": traits, "externalRevision": null})
+}
+
+fn override_policy(path: &str, properties: &Value, findings: &mut Findings) -> Result<Override, FieldError> {
+    refuse_unknown(path, properties, &json!({"components": entry_fields(), "selector": null}))?;
+    let OverrideProperties { components, selector } = decode(path, properties)?;
+    let selector = selector.map(|names| names.into_iter().flatten().collect());
+    Ok(Override::new(format!("{path}.components"), components.into_iter().flatten().collect(), selector, findings))
+}
+
+fn env_binding(path: &str, properties: &Value, findings: &mut Findings) -> Result<Vec<(Place, Override)>, FieldError> {
+    let choice = json!({"name": null, "labels": null});
+    let env = json!({
+        "name": null,
+        "placement": {"clusterSelector": choice, "namespaceSelector": choice},
+        "patch": {"components": entry_fields()},
+        "selector": {"components": null},
+    });
+    // `created` told KubeVela 1.1 to leave the delivery to the workflow, as later releases always do.
+    refuse_unknown(path, properties, &json!({"envs": env, "created": null}))?;
+    if !properties.is_object() {
+        return Err(FieldError::new(path, "expected a map"));
+    }
+    let read = |(path, env): (String, &Value)| {
+        let mut env = env.clone();
+        json::object_at(&mut env, &[]).retain(|_, value| !value.is_null());
+        let Env { name, placement, patch, selector } = decode(&path, &env)?;
+        let namespaces = placement.namespace_selector.filter(|choice| !choice.is_empty());
+        let selector = selector.and_then(|selector| selector.components);
+        let patch = Override::new(format!("{path}.patch.components"), patch.components, selector, findings);
+        Ok((Place::new(&name, placement.cluster_selector, namespaces), patch))
+    };
+    entries(&format!("{path}.envs"), &properties["envs"])?.into_iter().map(read).collect()
+}

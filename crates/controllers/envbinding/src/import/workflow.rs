@@ -1,0 +1,278 @@
+//! What an Application's workflow delivers where.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use yurt_api::{field::FieldError, json, json::null_as_default};
+
+use super::{
+    Findings, Neighbours, decode, entries,
+    overrides::Override,
+    policy::{Place, Policy, Rule},
+    refuse_unknown,
+};
+use crate::api::{Component, LOCAL_CLUSTER};
+
+/// Several may share an environment, of which a binding has at most 100.
+const MAX_DELIVERIES: usize = 1000;
+const NO_APPROVAL: &str = "a binding waits for no approval";
+
+/// The template's components, overridden and sent to one place.
+pub(super) struct Delivery {
+    pub(super) place: Place,
+    pub(super) overrides: Vec<Override>,
+    /// Of the step or policy that asks for it.
+    pub(super) path: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Deploy {
+    #[serde(deserialize_with = "null_as_default")]
+    policies: Vec<Option<String>>,
+    auto: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct DeployToEnv {
+    #[serde(default, deserialize_with = "null_as_default")]
+    policy: String,
+    env: String,
+}
+
+#[derive(Deserialize)]
+struct ApplyComponent {
+    component: String,
+    #[serde(default, deserialize_with = "null_as_default")]
+    cluster: String,
+    #[serde(default, deserialize_with = "null_as_default")]
+    namespace: String,
+}
+
+struct Reader<'a> {
+    template: &'a [Component],
+    neighbours: Neighbours<'a>,
+    findings: &'a mut Findings,
+    policies: Vec<Policy>,
+    /// The paths of the policies that a step used, and for `env-binding` the environment's name.
+    used: Vec<(String, String)>,
+    deliveries: Vec<Delivery>,
+    delivering_steps: usize,
+}
+
+pub(super) fn deliveries(
+    workflow: &Value,
+    policies: &Value,
+    template: &[Component],
+    neighbours: Neighbours<'_>,
+    findings: &mut Findings,
+) -> Result<Vec<Delivery>, FieldError> {
+    let policies = Policy::listed(policies, findings)?;
+    let (used, deliveries) = Default::default();
+    let mut reader = Reader { template, neighbours, findings, policies, used, deliveries, delivering_steps: 0 };
+    let steps = steps(workflow, neighbours)?;
+    if steps.is_empty() {
+        reader.implied_steps()?;
+    }
+    for (path, step) in steps {
+        reader.step(&path, step)?;
+    }
+    Ok(reader.finish())
+}
+
+/// The Application's own steps, or those of the Workflow that it refers to.
+fn steps<'v>(workflow: &'v Value, neighbours: Neighbours<'v>) -> Result<Vec<(String, &'v Value)>, FieldError> {
+    #[derive(Deserialize)]
+    struct Reference {
+        #[serde(default, rename = "ref", deserialize_with = "null_as_default")]
+        name: String,
+    }
+    if workflow.is_array() {
+        return Err(FieldError::new("spec.workflow", "expected a map; list the steps under `steps`"));
+    }
+    refuse_unknown("spec.workflow", workflow, &json!({"ref": null, "mode": null, "steps": null}))?;
+    let Reference { name } = decode("spec.workflow", workflow)?;
+    match neighbours.get("Workflow", &name) {
+        _ if name.is_empty() => entries("spec.workflow.steps", &workflow["steps"]),
+        _ if !workflow["steps"].is_null() => Err(FieldError::new("spec.workflow", "give ref or steps, not both")),
+        Some(object) => entries(&format!("Workflow {name}: steps"), &object["steps"]),
+        None => Err(FieldError::new("spec.workflow.ref", format!("give the Workflow {name} with -f too"))),
+    }
+}
+
+impl Reader<'_> {
+    /// Without a workflow, each topology gets every override. `env-binding` counts only if there is neither.
+    fn implied_steps(&mut self) -> Result<(), FieldError> {
+        let having = |is_wanted: fn(&Rule) -> bool| -> Vec<usize> {
+            (0..self.policies.len()).filter(|index| is_wanted(&self.policies[*index].rule)).collect()
+        };
+        let topologies = having(|rule| matches!(rule, Rule::Topology(_)));
+        let overrides = having(|rule| matches!(rule, Rule::Override(_)));
+        let bindings = having(|rule| matches!(rule, Rule::EnvBinding(envs) if !envs.is_empty()));
+        for topology in &topologies {
+            let path = self.policies[*topology].path.clone();
+            self.deploy(&path, LOCAL_CLUSTER, &[&overrides[..], &[*topology]].concat())?;
+        }
+        if !topologies.is_empty() {
+            Ok(())
+        } else if !overrides.is_empty() || bindings.is_empty() {
+            self.deploy("spec.components", LOCAL_CLUSTER, &overrides)
+        } else {
+            for index in bindings {
+                let (path, envs) = (self.policies[index].path.clone(), self.envs_of(index).to_vec());
+                envs.into_iter().try_for_each(|env| self.deploy_to_env(&path, index, env))?;
+            }
+            Ok(())
+        }
+    }
+
+    fn step(&mut self, path: &str, step: &Value) -> Result<(), FieldError> {
+        const CONTROLS: [(&str, &str); 5] = [
+            ("if", "a binding delivers without conditions"),
+            ("timeout", "a binding goes on trying"),
+            ("dependsOn", "a binding delivers all environments at once"),
+            ("inputs", "a binding passes no values between environments"),
+            ("outputs", "a binding passes no values between environments"),
+        ];
+        let (name, within, properties) = (json::text(&step["name"]), format!("{path}.properties"), &step["properties"]);
+        let only = |fields: &[&str]| {
+            refuse_unknown(&within, properties, &fields.iter().map(|field| (*field, Value::Null)).collect())
+        };
+        match json::text(&step["type"]) {
+            "deploy" => {
+                only(&["policies", "auto", "parallelism", "ignoreTerraformComponent"])?;
+                let Deploy { policies, auto } = decode(&within, properties)?;
+                if auto == Some(false) {
+                    self.findings.unequal(format!("{within}.auto"), NO_APPROVAL);
+                }
+                let policies = policies.iter().flatten().map(|name| self.policy(&format!("{within}.policies"), name));
+                let policies = policies.collect::<Result<Vec<_>, _>>()?;
+                self.deploy(path, name, &policies)?;
+            }
+            "deploy2env" => {
+                only(&["policy", "env", "parallel"])?;
+                let (policy, env) = self.environment(&within, &decode(&within, properties)?)?;
+                self.deploy_to_env(path, policy, env)?;
+            }
+            "apply-component" => {
+                only(&["component", "cluster", "namespace"])?;
+                let ApplyComponent { component, cluster, namespace } = decode(&within, properties)?;
+                if self.template.iter().all(|known| known.name != component) {
+                    return Err(FieldError::new(format!("{within}.component"), format!("there is no {component:?}")));
+                }
+                let name = [if cluster.is_empty() { LOCAL_CLUSTER } else { &cluster }, &namespace].join("-");
+                self.deliver(
+                    path,
+                    vec![Place::named(&name, &cluster, &namespace)],
+                    &[Override::selecting(&component)],
+                )?;
+            }
+            "apply-application" | "apply-application-in-parallel" => {
+                only(&[])?;
+                self.deploy(path, LOCAL_CLUSTER, &[])?;
+            }
+            "step-group" => {
+                let steps = entries(&format!("{path}.subSteps"), &step["subSteps"])?;
+                steps.into_iter().try_for_each(|(path, step)| self.step(&path, step))?;
+            }
+            other => {
+                let why = if other == "suspend" { NO_APPROVAL } else { "a binding runs no such step" };
+                self.findings.unequal(path, format!("its type is {other:?}, and {why}"));
+                return Ok(());
+            }
+        }
+        for (field, why) in CONTROLS {
+            if ![Value::Null, json!(""), json!([])].contains(&step[field]) {
+                self.findings.unequal(format!("{path}.{field}"), why);
+            }
+        }
+        let fields = ["name", "type", "meta", "properties", "mode", "subSteps"].into_iter();
+        let known = fields.chain(CONTROLS.map(|(field, _)| field)).map(|field| (field, Value::Null));
+        refuse_unknown(path, step, &known.collect())
+    }
+
+    /// The index of the Application's own policy of that name, or else of a Policy object.
+    fn policy(&mut self, path: &str, name: &str) -> Result<usize, FieldError> {
+        if let Some(index) = self.policies.iter().rposition(|policy| policy.name == name) {
+            return Ok(index);
+        }
+        let missing = || format!("there is no policy {name:?}; if it is a Policy object, give it with -f too");
+        let object = self.neighbours.get("Policy", name).ok_or_else(|| FieldError::new(path, missing()))?;
+        self.policies.push(Policy::read(name.into(), format!("Policy {name}"), object, self.findings)?);
+        Ok(self.policies.len() - 1)
+    }
+
+    fn envs_of(&self, policy: usize) -> &[(Place, Override)] {
+        if let Rule::EnvBinding(envs) = &self.policies[policy].rule { envs } else { &[] }
+    }
+
+    fn environment(&self, path: &str, wanted: &DeployToEnv) -> Result<(usize, (Place, Override)), FieldError> {
+        let policy = self.policies.iter().position(|policy| {
+            matches!(policy.rule, Rule::EnvBinding(_)) && (wanted.policy.is_empty() || policy.name == wanted.policy)
+        });
+        let policy =
+            policy.ok_or_else(|| FieldError::new(format!("{path}.policy"), "there is no such env-binding policy"))?;
+        let env = self.envs_of(policy).iter().rfind(|(place, _)| place.name == wanted.env);
+        let env = env.ok_or_else(|| FieldError::new(format!("{path}.env"), format!("there is no {:?}", wanted.env)))?;
+        Ok((policy, env.clone()))
+    }
+
+    fn deploy_to_env(
+        &mut self,
+        path: &str,
+        policy: usize,
+        (place, patch): (Place, Override),
+    ) -> Result<(), FieldError> {
+        self.used.push((self.policies[policy].path.clone(), place.name.clone()));
+        self.deliver(path, vec![place], &[patch])
+    }
+
+    /// `name` is for the environment in this cluster, which is where a step without a topology delivers.
+    fn deploy(&mut self, path: &str, name: &str, policies: &[usize]) -> Result<(), FieldError> {
+        let (mut places, mut overrides) = (None::<Vec<Place>>, Vec::new());
+        for policy in policies.iter().map(|index| &self.policies[*index]) {
+            match &policy.rule {
+                Rule::Topology(more) => places.get_or_insert_default().extend_from_slice(more),
+                Rule::Override(patch) => overrides.push(patch.clone()),
+                Rule::EnvBinding(_) | Rule::Other => continue,
+            }
+            self.used.push((policy.path.clone(), String::new()));
+        }
+        self.deliver(path, places.unwrap_or_else(|| vec![Place::named(name, "", "")]), &overrides)
+    }
+
+    fn deliver(&mut self, path: &str, places: Vec<Place>, overrides: &[Override]) -> Result<(), FieldError> {
+        if self.deliveries.len() + places.len() > MAX_DELIVERIES {
+            return Err(FieldError::new(
+                path,
+                format!("more than {MAX_DELIVERIES} deliveries; choose clusters by labels"),
+            ));
+        }
+        self.delivering_steps += 1;
+        let delivery = |place| Delivery { place, overrides: overrides.to_vec(), path: path.into() };
+        self.deliveries.extend(places.into_iter().map(delivery));
+        Ok(())
+    }
+
+    fn finish(self) -> Vec<Delivery> {
+        for Policy { path, rule, .. } in &self.policies {
+            let is_used = |env: &str| self.used.iter().any(|used| used.0 == *path && used.1 == env);
+            match rule {
+                Rule::Topology(_) | Rule::Override(_) if !is_used("") => {
+                    self.findings.note(format!("{path} is left out, since no step delivers with it"));
+                }
+                Rule::EnvBinding(envs) => {
+                    for (Place { name, .. }, _) in envs.iter().filter(|(place, _)| !is_used(&place.name)) {
+                        self.findings
+                            .note(format!("{path}: environment {name} is left out, since no step delivers it"));
+                    }
+                }
+                _ => {}
+            }
+        }
+        if self.delivering_steps > 1 {
+            self.findings
+                .note("KubeVela may wait for one step before the next; the binding delivers all at once".into());
+        }
+        self.deliveries
+    }
+}
