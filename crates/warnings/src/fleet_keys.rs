@@ -41,6 +41,7 @@ const ANNOTATIONS: &[&str] = &[
     "delivered-topology",
     "digest",
     "displaced-attributes",
+    "earlier-rendering",
     "edgeruntime-choices",
     "edgex-digests",
     "edgex-name",
@@ -50,6 +51,7 @@ const ANNOTATIONS: &[&str] = &[
     "envbinding",
     "envbinding-record",
     "folded",
+    "held-by",
     "inherited",
     "inherited-hashes",
     "inputs",
@@ -58,6 +60,8 @@ const ANNOTATIONS: &[&str] = &[
     "overrides",
     "parked-*",
     "released",
+    "replicas-unset",
+    "replicas-zeroed",
     "rollout-checkpoint",
     "rollout-refusal",
     "storage-class",
@@ -76,6 +80,7 @@ const LABELS: &[&str] = &[
     "manager",
     "rendered",
     "rollout-of",
+    "shared",
     "static-pod-manifest",
 ];
 

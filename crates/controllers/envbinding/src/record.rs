@@ -1,16 +1,18 @@
 //! The ConfigMap that shows what each environment gets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, Owner, Record, json, kind::CONFIG_MAP};
 use yurt_runtime::{Change, Index, Route, Verb};
 
-use crate::{api, engine::Pass, marks, step::Step};
+use crate::{api, engine::Pass, marks, render::Earlier, step::Step};
 
 /// Kubernetes allows 1 MiB, keys included.
 const MAX_BYTES: usize = 1 << 20;
+/// A copy of `status.earlierRendering`, since a restored backup has no status.
+const EARLIER: &str = "fleet.yurtmanager.io/earlier-rendering";
 
 pub(crate) static BY_OWNER: Index<Ledger> = Index::of_metadata(|ledger| marks::owners(ledger, marks::RECORD));
 
@@ -37,7 +39,23 @@ pub(crate) struct Outcome {
     pub(crate) problems: Vec<String>,
 }
 
-pub(crate) fn plan(pass: Pass<'_>, binding: &Meta, pages: Vec<(&str, Page)>) -> Outcome {
+/// What an earlier release has rendered. Such a release left deliveries or pages, and no list.
+pub(crate) fn earlier(pass: Pass<'_>) -> Earlier {
+    let ledger = pass.view.find(&BY_OWNER, pass.binding).into_iter().find(|ledger| ledger.meta.key == *pass.binding);
+    let copy = || serde_json::from_str(ledger.as_ref()?.meta.annotations.get(EARLIER)?).ok();
+    let has_rendered = !pass.status.engines.is_empty() || ledger.as_ref().is_some_and(|ledger| !ledger.data.is_empty());
+    match pass.status.earlier_rendering.clone().or_else(copy) {
+        None if has_rendered => Earlier::All,
+        ids => Earlier::Only(ids.unwrap_or_default()),
+    }
+}
+
+pub(crate) fn plan(
+    pass: Pass<'_>,
+    binding: &Meta,
+    pages: Vec<(&str, Page)>,
+    earlier: Option<&BTreeSet<String>>,
+) -> Outcome {
     let mut outcome = Outcome::default();
     let ledgers = pass.view.find(&BY_OWNER, pass.binding);
     let last = ledgers.iter().find(|ledger| ledger.meta.key == *pass.binding);
@@ -63,15 +81,22 @@ pub(crate) fn plan(pass: Pass<'_>, binding: &Meta, pages: Vec<(&str, Page)>) -> 
     let copy = pass.spec.output_resources_to.as_ref().map(api::Output::key).filter(|key| key != pass.binding);
     let wanted: Vec<Key> = [pass.binding.clone()].into_iter().chain(copy).filter(|_| !binding.terminating).collect();
     for key in &wanted {
+        let content = |data: Value, earlier: Option<&str>| {
+            let annotations: BTreeMap<_, _> =
+                earlier.filter(|_| key == pass.binding).map(|ids| (EARLIER, ids)).into_iter().collect();
+            json!({"metadata": {"annotations": annotations}, "data": data})
+        };
+        let wanted = content(json!(data), earlier.map(|ids| json!(ids).to_string()).as_deref());
         let change = match ledgers.iter().find(|ledger| ledger.meta.key == *key) {
             Some(ledger) => {
-                let patch = json::merge_diff(&json!({"data": ledger.data}), &json!({"data": data}));
+                let patch =
+                    json::merge_diff(&content(json!(ledger.data), ledger.meta.annotations.get(EARLIER)), &wanted);
                 if patch == json!({}) {
                     continue;
                 }
                 authorise(pass, key).map(|()| Change::merge(ledger, patch, "an environment's objects changed"))
             }
-            None => create(pass, binding, key, &json!(data)),
+            None => create(pass, binding, key, wanted),
         };
         match change {
             Ok(change) => outcome.changes.push(change),
@@ -93,12 +118,12 @@ fn authorise(pass: Pass<'_>, key: &Key) -> Step<()> {
     if key == pass.binding { Ok(()) } else { pass.author.require(pass.view, Verb::Create, CONFIG_MAP, key.namespace()) }
 }
 
-fn create(pass: Pass<'_>, binding: &Meta, key: &Key, data: &Value) -> Step<Change> {
+fn create(pass: Pass<'_>, binding: &Meta, key: &Key, mut ledger: Value) -> Step<Change> {
     authorise(pass, key)?;
     if pass.view.try_fetch(&Route::default(), CONFIG_MAP, key)??.is_some() {
         return Err(marks::foreign(format_args!("ConfigMap {key}")).into());
     }
-    let mut ledger = json!({"metadata": {"name": key.name(), "namespace": key.namespace()}, "data": data});
+    json_patch::merge(&mut ledger, &json!({"metadata": {"name": key.name(), "namespace": key.namespace()}}));
     marks::mark(&mut ledger, marks::RECORD, pass.binding);
     if key.namespace() == binding.namespace() {
         ledger["metadata"]["ownerReferences"] = json!([Owner::controlling(api::KIND, binding)]);

@@ -1,5 +1,7 @@
 //! What a binding reports.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,6 +29,10 @@ pub(crate) struct Status {
     pub(crate) engines: Vec<String>,
     /// What single-cluster may have made. An object is listed before it is made.
     pub(crate) inventory: Vec<Entry>,
+    /// The components, and their traits as COMPONENT/TYPE, that stay as an earlier release rendered them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<String>>")]
+    pub(crate) earlier_rendering: Option<BTreeSet<String>>,
 }
 
 /// With whose rights the binding acts.

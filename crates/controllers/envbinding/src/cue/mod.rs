@@ -1,6 +1,9 @@
 //! Evaluates users' templates with the `cue` program.
 
+mod dialect;
+mod earlier_merge;
 mod hints;
+mod merge;
 mod process;
 mod scan;
 
@@ -21,6 +24,15 @@ const DEFAULTS: &str = "output: {}\noutputs: {}\npatch: {}\npatchOutputs: {}\ner
 /// `outputs` goes as a list, to keep its order.
 const EXPORT: &str = r#"{"output": output, "outputs": [for k, v in outputs {[k, v]}], "patch": patch,
     "patchOutputs": patchOutputs, "errs": errs}"#;
+
+/// How a template is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rules {
+    /// As KubeVela 1.10 reads it.
+    Current,
+    /// As earlier releases did, for what they have delivered.
+    Earlier,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
@@ -72,6 +84,7 @@ impl Cue {
     pub(crate) fn evaluate(
         &self,
         template: &str,
+        rules: Rules,
         parameter: &Properties,
         context: &Value,
     ) -> Result<Evaluation, Fault> {
@@ -82,6 +95,7 @@ impl Cue {
             return Err(format!("its template is longer than {MAX_TEMPLATE} bytes").into());
         }
         scan::check(template)?;
+        let template = if rules == Rules::Current { &dialect::translate(template) } else { template };
         // JSON is CUE, and its strings cannot interpolate, so users' text stays text.
         let parameter = json!(parameter);
         let source = format!("{template}\n\nparameter: {parameter}\ncontext: {context}\n{DEFAULTS}\n");

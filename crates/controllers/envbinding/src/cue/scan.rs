@@ -1,5 +1,7 @@
 //! Splits CUE source into tokens, to find its imports and comments. Evaluating it is left to `cue`.
 
+use std::ops::Range;
+
 use super::Fault;
 
 /// CUE's standard library, without `tool` and its kin.
@@ -21,8 +23,12 @@ fn in_word(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '#' | '$')
 }
 
-pub(super) fn tokens(mut rest: &str) -> Vec<Token<'_>> {
-    let mut tokens = Vec::new();
+/// Stands in a trail for a `let`, whose fields end up wherever it is used.
+pub(super) const LET: &str = "(let)";
+
+/// The tokens, and where each stands.
+pub(super) fn tokens(source: &str) -> (Vec<Token<'_>>, Vec<Range<usize>>) {
+    let (mut tokens, mut spans, mut rest) = (Vec::new(), Vec::new(), source);
     while let Some(first) = rest.chars().next() {
         let length = if rest.starts_with("//") {
             let end = rest.find('\n').unwrap_or(rest.len());
@@ -39,9 +45,40 @@ pub(super) fn tokens(mut rest: &str) -> Vec<Token<'_>> {
             tokens.extend((first == '\n' || !first.is_whitespace()).then_some(Token::Mark(first)));
             first.len_utf8()
         };
+        let start = source.len() - rest.len();
+        spans.resize(tokens.len(), start..start + length);
         rest = &rest[length..];
     }
-    tokens
+    (tokens, spans)
+}
+
+/// The label that `tokens` start with, and the tokens of its value.
+pub(super) fn field<'t, 's>(tokens: &'t [Token<'s>]) -> Option<(&'s str, &'t [Token<'s>])> {
+    match tokens {
+        [Token::Word(label) | Token::Text(label), Token::Mark(':'), value @ ..]
+        | [Token::Word(label) | Token::Text(label), Token::Mark('?' | '!'), Token::Mark(':'), value @ ..] => {
+            Some((label, value))
+        }
+        _ => None,
+    }
+}
+
+/// Visits each token's index, with the labels from the top of the file down to it.
+pub(super) fn walk<'s>(tokens: &[Token<'s>], mut visit: impl FnMut(usize, &[&'s str])) {
+    // `floors` has the length of the trail at each open bracket.
+    let (mut trail, mut floors) = (Vec::new(), Vec::new());
+    for (index, token) in tokens.iter().enumerate() {
+        let opens_line = matches!(tokens[..index], [] | [.., Token::Mark('\n' | '{' | ',')]);
+        match (field(&tokens[index..]), token) {
+            (Some((label, _)), _) => trail.push(label),
+            (_, Token::Word("let")) if opens_line => trail.push(LET),
+            (_, Token::Mark('{' | '[' | '(')) => floors.push(trail.len()),
+            (_, Token::Mark('}' | ']' | ')')) => trail.truncate(floors.pop().unwrap_or_default()),
+            (_, Token::Mark('\n' | ',')) => trail.truncate(floors.last().copied().unwrap_or_default()),
+            _ => {}
+        }
+        visit(index, &trail);
+    }
 }
 
 /// The string that `source` starts with, and its length with the quotes.
@@ -76,7 +113,7 @@ pub(super) fn check(template: &str) -> Result<(), Fault> {
         return Err(format!("its template may not use {attribute}").into());
     }
     let (mut importing, mut in_group) = (false, false);
-    for token in tokens(template) {
+    for token in tokens(template).0 {
         match token {
             Token::Word("import") => importing = true,
             Token::Text(path) if importing => {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use yurt_api::json;
 
 use super::{
-    APP_LABEL, COMPONENT_LABEL, Context, Properties,
+    APP_LABEL, COMPONENT_LABEL, Context, Properties, Rules,
     network::{self, Port},
     params::{Params, Quantity, listed, tidy},
     pod::{self, block},
@@ -75,7 +75,9 @@ fn task(context: &Context<'_>, properties: &Properties) -> Result<Outputs, Strin
     let mut params = Params::new(properties);
     let spec = job_spec(context, &mut params);
     params.finish()?;
-    Ok((tidy(json!({"apiVersion": "batch/v1", "kind": "Job", "spec": spec})), Vec::new()))
+    let named = json!({"name": format!("{}-{}", context.app.name, context.name)});
+    let metadata = (context.naming == Rules::Current).then_some(named);
+    Ok((tidy(json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})), Vec::new()))
 }
 
 fn cron_task(context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {

@@ -1,27 +1,30 @@
 //! Users' own component types and traits.
 
 use serde_json::{Map, Value, json};
+use yurt_api::json;
 
-use super::{Context, Definition, components::Outputs, finish::Piece};
+use super::{Context, Definition, components::Outputs, definitions::label, finish::Piece};
 use crate::{
     api::{Component, Trait},
-    cue::{Cue, Fault, Hints},
+    cue::{Cue, Fault, Hints, Rules},
 };
 
 pub(super) fn component(
     cue: &Cue,
     definition: &Definition,
+    rules: Rules,
     component: &Component,
     context: &Context<'_>,
 ) -> Result<Outputs, Fault> {
-    let result = cue.evaluate(&definition.template, &component.properties, &facts(definition, component, context))?;
+    let facts = facts(definition, component, context);
+    let result = cue.evaluate(&definition.template, rules, &component.properties, &facts)?;
     Ok((result.output, result.outputs))
 }
 
 /// Patches `pieces`, and returns the trait's own objects.
 pub(super) fn apply(
     cue: &Cue,
-    definition: &Definition,
+    (definition, rules): (&Definition, Rules),
     addition: &Trait,
     component: &Component,
     context: &Context<'_>,
@@ -31,7 +34,7 @@ pub(super) fn apply(
     let keyed = pieces.iter().filter_map(|piece| Some((piece.origin.as_ref()?.1.clone(), piece.object.clone())));
     facts["outputs"] = keyed.collect::<Map<_, _>>().into();
     facts["output"] = json!(pieces.first().map(|workload| &workload.object));
-    let result = cue.evaluate(&definition.template, &addition.properties, &facts)?;
+    let result = cue.evaluate(&definition.template, rules, &addition.properties, &facts)?;
 
     let hints = Hints::of(&definition.template);
     for piece in pieces {
@@ -40,18 +43,33 @@ pub(super) fn apply(
             Some((_, key)) => (vec!["patchOutputs", key], result.patch_outputs.get(key)),
         };
         if let Some(patch) = patch.filter(|patch| **patch != json!({})) {
-            hints.apply(&trail, &mut piece.object, patch)?;
+            let was_whole = nameless(&piece.object).is_none();
+            hints.apply(rules, &trail, &mut piece.object, patch)?;
+            if let Some(list) = nameless(&piece.object).filter(|_| was_whole) {
+                return Err(format!("its patch adds an item without a name to the pod's {list}").into());
+            }
             piece.confined |= definition.local;
         }
     }
     Ok(result.outputs)
 }
 
+/// A list of the object's pod that has an item without the name that Kubernetes requires.
+fn nameless(object: &Value) -> Option<&'static str> {
+    let places = ["/spec/template/spec", "/spec/jobTemplate/spec/template/spec"];
+    let is_own_kind = ["apps/", "batch/"].iter().any(|group| json::text(&object["apiVersion"]).starts_with(group));
+    let pod = places.into_iter().find_map(|place| object.pointer(place)).filter(|_| is_own_kind)?;
+    let lacks = |holder: &Value, list: &str| json::items(&holder[list]).iter().any(|item| item["name"].is_null());
+    let in_containers = |list: &&str| json::items(&pod["containers"]).iter().any(|container| lacks(container, list));
+    let in_pod = ["containers", "initContainers", "volumes"].into_iter().find(|list| lacks(pod, list));
+    in_pod.or_else(|| ["env", "volumeMounts"].into_iter().find(in_containers))
+}
+
 /// The template's `context`.
 fn facts(definition: &Definition, component: &Component, context: &Context<'_>) -> Value {
     let mut facts = json!({
         "name": context.name,
-        "componentType": component.of_type,
+        "componentType": label(&component.of_type),
         "namespace": context.site.namespace,
         "appName": context.app.name,
         "appLabels": context.app.labels,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use yurt_api::{json, names};
 
-use super::{APP_LABEL, COMPONENT_LABEL, Context};
+use super::{APP_LABEL, COMPONENT_LABEL, Context, Rules, definitions::label};
 use crate::api::Component;
 
 /// Other clusters cannot be asked, so these are the kinds known to have no namespace.
@@ -15,9 +15,16 @@ const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningReq
     VolumeAttributesClass VolumeSnapshotClass";
 /// The rest of an object's metadata is the server's.
 const OWN_METADATA: [&str; 6] = ["name", "namespace", "labels", "annotations", "finalizers", "ownerReferences"];
+const LABEL_FILTER: &str = "filter.oam.dev/label-keys";
+const ANNOTATION_FILTER: &str = "filter.oam.dev/annotation-keys";
+/// The template's annotations that no object gets.
+const UNSHARED: [&str; 4] =
+    [LABEL_FILTER, ANNOTATION_FILTER, "app.oam.dev/inplace-upgrade", yurt_api::keys::LAST_APPLIED];
+/// How the names of those start under the earlier rules.
 const BOOKKEEPING: [&str; 4] = ["app.oam.dev/", "filter.oam.dev/", "oam.dev/", "kubectl.kubernetes.io/"];
 
 /// One object of a component, before it is finished.
+#[derive(Clone, PartialEq)]
 pub(super) struct Piece {
     pub(super) object: Value,
     /// The trait type and the output key. The workload has none.
@@ -35,11 +42,22 @@ impl Piece {
         }
         let text =
             |field: &str| Some(json::text(&object["metadata"][field]).to_owned()).filter(|text| !text.is_empty());
-        let keeps_name = matches!(component.of_type.as_str(), "raw" | "k8s-objects");
+        let made_by = match &origin {
+            None => json!({"workload.oam.dev/type": label(&component.of_type)}),
+            Some((of_type, key)) => json!({"trait.oam.dev/type": of_type, "trait.oam.dev/resource": key}),
+        };
+        let made_by = [made_by, json!({APP_LABEL: context.app.name, COMPONENT_LABEL: component.name})];
+        let is_current = context.naming == Rules::Current;
+        let keeps_name = is_current || matches!(component.of_type.as_str(), "raw" | "k8s-objects");
         let name = match &origin {
             None => text("name").filter(|_| keeps_name).unwrap_or_else(|| component.name.clone()),
             Some((of_type, _)) => text("name").unwrap_or_else(|| {
-                format!("{}-{}-{}", component.name, of_type.to_lowercase(), names::digest(object.to_string(), 10))
+                let suffix = if is_current {
+                    super::names::suffix(&labelled(object.clone(), &made_by))
+                } else {
+                    names::digest(object.to_string(), 10)
+                };
+                format!("{}-{}-{suffix}", component.name, of_type.to_lowercase())
             }),
         };
         let namespaced = !CLUSTER_SCOPED.split(' ').any(|kind| object["kind"] == kind);
@@ -58,16 +76,11 @@ impl Piece {
         }
 
         inherit(&mut object, context);
-        let labels = match origin {
-            None => json!({"workload.oam.dev/type": component.of_type, "app.oam.dev/resourceType": "WORKLOAD"}),
-            Some((of_type, key)) => {
-                json!({"trait.oam.dev/type": of_type, "trait.oam.dev/resource": key, "app.oam.dev/resourceType": "TRAIT"})
-            }
-        };
-        let common =
-            json!({APP_LABEL: context.app.name, COMPONENT_LABEL: component.name, "app.oam.dev/appRevision": ""});
-        json_patch::merge(&mut object, &json!({"metadata": {"name": name, "namespace": namespace, "labels": labels}}));
-        json_patch::merge(&mut object, &json!({"metadata": {"labels": common}, "status": null}));
+        let role = if origin.is_none() { "WORKLOAD" } else { "TRAIT" };
+        let mut object = labelled(object, &made_by);
+        let labels = json!({"app.oam.dev/resourceType": role, "app.oam.dev/appRevision": ""});
+        let metadata = json!({"name": name, "namespace": namespace, "labels": labels});
+        json_patch::merge(&mut object, &json!({"metadata": metadata, "status": null}));
         json::object_at(&mut object, &["metadata"]).retain(|field, value| {
             OWN_METADATA.contains(&field.as_str()) && ![json!(null), json!({}), json!([])].contains(value)
         });
@@ -75,18 +88,34 @@ impl Piece {
     }
 }
 
-/// Copies the template's labels and annotations, where the object has none of that key.
+fn labelled(mut object: Value, sets: &[Value]) -> Value {
+    for labels in sets {
+        json_patch::merge(&mut object, &json!({"metadata": {"labels": labels}}));
+    }
+    object
+}
+
+/// Copies the template's labels and annotations. Under the earlier rules the object's own win.
 fn inherit(object: &mut Value, context: &Context<'_>) {
-    let app = context.app;
-    for (field, entries, filter, ignored) in [
-        ("labels", &app.labels, "filter.oam.dev/label-keys", &[][..]),
-        ("annotations", &app.annotations, "filter.oam.dev/annotation-keys", &BOOKKEEPING[..]),
-    ] {
-        let filtered: Vec<&str> = app.annotations.get(filter).into_iter().flat_map(|keys| keys.split(',')).collect();
-        for (key, value) in entries {
-            if !filtered.iter().any(|name| name.trim() == key) && !ignored.iter().any(|start| key.starts_with(start)) {
-                json::object_at(object, &["metadata", field]).entry(key).or_insert_with(|| json!(value));
-            }
+    let (app, is_current) = (context.app, context.naming == Rules::Current);
+    let is_listed = |filter: &str, key: &str| {
+        app.annotations.get(filter).is_some_and(|keys| keys.split(',').any(|listed| listed.trim() == key))
+    };
+    let is_unshared = |key: &str| {
+        if is_current { UNSHARED.contains(&key) } else { BOOKKEEPING.iter().any(|start| key.starts_with(start)) }
+    };
+    let home = is_current.then_some(("app.oam.dev/namespace", app.namespace()));
+    let labels = app.labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).chain(home);
+    let labels = labels.filter(|(key, _)| !is_listed(LABEL_FILTER, key)).map(|entry| ("labels", entry));
+    let annotations = app.annotations.iter().map(|(key, value)| ("annotations", (key.as_str(), value.as_str())));
+    let annotations = annotations.filter(|(_, (key, _))| !is_listed(ANNOTATION_FILTER, key) && !is_unshared(key));
+    for (field, (key, value)) in labels.chain(annotations) {
+        let entries = json::object_at(object, &["metadata", field]);
+        if is_current || !entries.contains_key(key) {
+            entries.insert(key.to_owned(), json!(value));
         }
+    }
+    if let Some(Value::Object(own)) = object.pointer_mut("/metadata/annotations").filter(|_| is_current) {
+        own.retain(|key, _| !is_listed(ANNOTATION_FILTER, key) && !is_unshared(key));
     }
 }

@@ -1,14 +1,16 @@
-//! Finds the definitions that an environment needs, and renders it once for each kind of site.
+//! Gathers what an environment needs, and renders it once for each kind of site.
 
-use std::{collections::BTreeMap, sync::Arc, sync::LazyLock};
+use std::sync::{Arc, LazyLock};
 
 use prometheus::IntCounter;
-use serde::Deserialize;
-use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Record, json, names};
+use serde_json::json;
+use yurt_api::{Kind, names};
 use yurt_runtime::{View, metrics};
 
-use super::{Definition, Recipe, Rendered, Site};
+use super::{
+    Definition, Earlier, Recipe, Rendered, Site,
+    definitions::{bare, find},
+};
 use crate::{
     api::{AppTemplate, Component},
     cue::{Cue, Fault},
@@ -16,63 +18,39 @@ use crate::{
     step::Step,
 };
 
-/// Where KubeVela keeps the definitions that every namespace may use.
-pub(crate) const SYSTEM_NAMESPACE: &str = "vela-system";
-
 static RENDERS: LazyLock<IntCounter> = LazyLock::new(|| {
     metrics::plain_counter("yurt_manager_envbinding_renders_total", "Times that an environment was rendered.")
 });
 
-/// A definition's CUE source.
-#[derive(PartialEq, Eq, Deserialize)]
-#[serde(from = "Value")]
-pub(crate) struct Source<const IS_TRAIT: bool>(String);
-
-pub(crate) type ComponentDefinition = Source<false>;
-pub(crate) type TraitDefinition = Source<true>;
-
-impl<const IS_TRAIT: bool> From<Value> for Source<IS_TRAIT> {
-    fn from(body: Value) -> Self {
-        Self(json::text(&body["spec"]["schematic"]["cue"]["template"]).to_owned())
-    }
-}
-
-impl<const IS_TRAIT: bool> Record for Source<IS_TRAIT> {
-    const KIND: &'static Kind = if IS_TRAIT {
-        &Kind::namespaced("core.oam.dev", "v1beta1", "TraitDefinition", "traitdefinitions")
-    } else {
-        &Kind::namespaced("core.oam.dev", "v1beta1", "ComponentDefinition", "componentdefinitions")
-    };
-}
-
 impl Recipe {
-    pub(crate) fn new(template: &AppTemplate, components: Vec<Component>, view: &View<'_>) -> Self {
-        let namespace = template.metadata.namespace();
+    pub(crate) fn new(template: &AppTemplate, components: Vec<Component>, earlier: &Earlier, view: &View<'_>) -> Self {
+        let app = &template.metadata;
         let types = components.iter().map(|component| &component.of_type);
         let traits = components.iter().flat_map(|component| &component.traits).map(|addition| &addition.of_type);
         Self {
-            app: template.metadata.clone(),
-            component_types: definitions::<false>(types, namespace, view),
-            trait_types: definitions::<true>(traits, namespace, view),
+            app: app.clone(),
+            component_types: types.map(|name| (name.clone(), find::<false>(name, app, view))).collect(),
+            trait_types: traits.map(|name| (name.clone(), find::<true>(name, app, view))).collect(),
             components,
+            earlier: earlier.clone(),
         }
+    }
+
+    fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.component_types.values().chain(self.trait_types.values()).flatten().flatten()
     }
 
     /// The kinds of the definitions that it takes from the application's namespace.
     pub(crate) fn local_kinds(&self) -> impl Iterator<Item = &'static Kind> {
-        [(ComponentDefinition::KIND, &self.component_types), (TraitDefinition::KIND, &self.trait_types)]
-            .into_iter()
-            .filter_map(|(kind, definitions)| definitions.values().any(|definition| definition.local).then_some(kind))
+        self.definitions().filter(|definition| definition.local).map(|definition| definition.kind)
     }
 
     /// Blanks what this recipe does not read of a site, so that sites which differ only there share a rendering.
     pub(crate) fn narrowing(&self) -> impl Fn(&Site) -> Site + use<> {
-        let sources = || self.component_types.values().chain(self.trait_types.values()).map(|found| &found.template);
-        let mentions = |word| sources().any(|source| crate::cue::mentions(source, word));
+        let mentions = |word| self.definitions().any(|found| crate::cue::mentions(&found.template, word));
         let by_version = mentions("clusterVersion")
-            || self.components.iter().any(|component| {
-                component.of_type == "cron-task" || component.traits.iter().any(|added| added.of_type == "gateway")
-            });
+            || self.component_types.keys().any(|name| bare(name) == "cron-task")
+            || self.trait_types.keys().any(|name| bare(name) == "gateway");
         let by_name = mentions("cluster");
         move |site| Site {
             namespace: site.namespace.clone(),
@@ -80,23 +58,6 @@ impl Recipe {
             minor: site.minor.filter(|_| by_version),
         }
     }
-}
-
-fn definitions<'c, const IS_TRAIT: bool>(
-    types: impl Iterator<Item = &'c String>,
-    namespace: &str,
-    view: &View<'_>,
-) -> BTreeMap<String, Definition> {
-    if !view.is_synced::<Source<IS_TRAIT>>() {
-        return BTreeMap::new();
-    }
-    let find = |name: &String| {
-        let in_namespace = |namespace| view.get::<Source<IS_TRAIT>>(Key::new(namespace, name));
-        let found = in_namespace(namespace).or_else(|| in_namespace(SYSTEM_NAMESPACE))?;
-        let local = found.meta.namespace() != SYSTEM_NAMESPACE;
-        Some((name.clone(), Definition { template: found.body.0.clone(), local }))
-    };
-    types.filter_map(find).collect()
 }
 
 type Outcome = Result<Arc<Rendered>, Fault>;

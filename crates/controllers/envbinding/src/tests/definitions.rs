@@ -90,7 +90,7 @@ fn a_template_that_reaches_out_or_runs_wild_fails_alone() {
 fn a_rejected_stock_definition_falls_back_but_a_rejected_parameter_does_not() {
     let mut hub = with_cue("60s");
     let worker = of_type("worker", &json!({"image": "hunter2"}));
-    define::<ComponentDefinition>(&mut hub, "vela-system/worker", &note("[1] + [2]"));
+    define::<ComponentDefinition>(&mut hub, "vela-system/worker", &note("1 & 2"));
     assert_eq!(render(&mut hub, &worker).unwrap()[0]["kind"], "Deployment");
     assert!(json::text(&condition(&hub, "Warning")["message"]).contains("the built-in worker stands in"));
     let strict = format!("parameter: image: =~\"^ours/\"\n{}", note("parameter.image"));

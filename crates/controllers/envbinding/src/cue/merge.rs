@@ -1,0 +1,148 @@
+//! Applies a trait's patch with KubeVela's result.
+//!
+//! Where KubeVela would leave a part of the patch out, this refuses it.
+
+use serde_json::Value;
+
+use super::{dialect::EACH, hints::Hints};
+
+pub(super) struct Merge<'h, 's>(pub(super) &'h Hints<'s>);
+
+/// What the comments say of a field.
+#[derive(Clone, Copy)]
+struct Manner<'s> {
+    /// Tells the items of a list apart. It holds for every list below the comment.
+    key: Option<&'s str>,
+    /// A strategy further out lets the patch win a conflict.
+    wins: bool,
+    /// An item of this very list replaces the one with its key.
+    replaces_items: bool,
+}
+
+impl<'s> Merge<'_, 's> {
+    pub(super) fn apply(&self, trail: &[&str], object: &mut Value, patch: &Value) -> Result<(), String> {
+        let (key, wins) = (self.0.above(trail, "patchKey"), self.0.strategy(trail).is_some());
+        self.merge(&mut trail.to_vec(), object, patch, Manner { key, wins, replaces_items: false })
+    }
+
+    fn merge<'p>(
+        &self,
+        trail: &mut Vec<&'p str>,
+        base: &mut Value,
+        patch: &'p Value,
+        manner: Manner<'s>,
+    ) -> Result<(), String> {
+        match (base, patch) {
+            (Value::Object(base), Value::Object(patch)) => patch.iter().try_for_each(|(field, value)| {
+                trail.push(field);
+                let outcome = self.field(trail, base.entry(field).or_insert(Value::Null), value, manner);
+                trail.pop();
+                outcome
+            }),
+            (Value::Array(base), Value::Array(patch)) => self.list(trail, base, patch, manner),
+            (base, _) if manner.wins || base.is_null() || base == patch => {
+                *base = plain(patch);
+                Ok(())
+            }
+            _ => Err(format!("{} conflicts with the object; add // +patchStrategy=retainKeys", trail.join("."))),
+        }
+    }
+
+    fn field<'p>(
+        &self,
+        trail: &mut Vec<&'p str>,
+        base: &mut Value,
+        patch: &'p Value,
+        outer: Manner<'s>,
+    ) -> Result<(), String> {
+        let hint = |name| self.0.on(trail, name);
+        let key = hint("patchKey").or_else(|| self.0.above(trail, "patchKey")).or(outer.key);
+        let wins = outer.wins || matches!(self.0.above(trail, "patchStrategy"), Some("retainKeys" | "replace"));
+        let manner = Manner { key, wins, replaces_items: false };
+        match (hint("patchStrategy"), patch.is_array()) {
+            (Some("replace"), true) | (Some("retainKeys"), false) => *base = plain(patch),
+            (Some("replace" | "retainKeys"), replaces_items) => {
+                self.merge(trail, base, patch, Manner { key, wins: true, replaces_items })?;
+            }
+            (Some("jsonMergePatch"), _) => json_patch::merge(base, &plain(patch)),
+            (None | Some("open"), _) => self.merge(trail, base, patch, manner)?,
+            (Some(other), _) => return Err(format!("{}: patchStrategy {other} cannot be used here", trail.join("."))),
+        }
+        Ok(())
+    }
+
+    fn list<'p>(
+        &self,
+        trail: &mut Vec<&'p str>,
+        base: &mut Vec<Value>,
+        patch: &'p [Value],
+        manner: Manner<'s>,
+    ) -> Result<(), String> {
+        let (items, each) = split(patch);
+        // A key that no item of the patch has is not used.
+        if let Some(key) = manner.key.filter(|key| items.iter().any(|item| identity(item, key).is_some())) {
+            return self.by_key(trail, base, items, key, manner);
+        }
+        let (mut merged, strict) = (base.clone(), Manner { wins: false, replaces_items: false, ..manner });
+        merged.resize(base.len().max(items.len()), Value::Null);
+        let mut pairs = merged.iter_mut().zip(items.iter().chain(each.into_iter().cycle()));
+        let outcome = pairs.try_for_each(|(old, item)| self.merge(trail, old, item, strict));
+        let is_whole = each.is_none() && !items.iter().any(Value::is_object) && manner.key.is_none();
+        *base = match outcome {
+            Ok(()) if !(manner.wins && is_whole) => merged,
+            Err(conflict) if !manner.wins || each.is_some() => return Err(conflict),
+            _ => items.iter().map(plain).collect(),
+        };
+        Ok(())
+    }
+
+    fn by_key<'p>(
+        &self,
+        trail: &mut Vec<&'p str>,
+        base: &mut Vec<Value>,
+        items: &'p [Value],
+        key: &str,
+        manner: Manner<'s>,
+    ) -> Result<(), String> {
+        for (index, item) in items.iter().enumerate() {
+            let Some(id) = identity(item, key) else {
+                if item.as_object().is_some_and(serde_json::Map::is_empty) {
+                    continue;
+                }
+                return Err(format!("{}: item {index} has no {key}, and the others have", trail.join(".")));
+            };
+            let is_same = |other: &Value| identity(other, key).is_some_and(|other| other == id);
+            if items[..index].iter().any(|other| is_same(other) && other != item) {
+                return Err(format!("{}: item {index} has the {key} of an earlier one", trail.join(".")));
+            }
+            match base.iter_mut().find(|old| is_same(old)) {
+                Some(old) if manner.replaces_items => *old = plain(item),
+                Some(old) => self.merge(trail, old, item, manner)?,
+                None => base.push(plain(item)),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The values of a key such as `name`, `metadata.name` or `port,protocol`.
+fn identity<'v>(item: &'v Value, key: &str) -> Option<Vec<&'v Value>> {
+    key.split(',').map(|path| path.split('.').try_fold(item, |value, field| value.get(field))).collect()
+}
+
+/// A list's items, and what it says of every further one.
+fn split(list: &[Value]) -> (&[Value], Option<&Value>) {
+    match list {
+        [items @ .., last] if last.get(EACH).is_some() => (items, last.get(EACH)),
+        items => (items, None),
+    }
+}
+
+/// A part of a patch as it stands where the object has nothing.
+pub(super) fn plain(patch: &Value) -> Value {
+    match patch {
+        Value::Array(list) => split(list).0.iter().map(plain).collect(),
+        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), plain(value))).collect(),
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,54 @@
+//! What an earlier release has rendered stays as it is, so that an upgrade replaces no object and restarts no pod.
+//!
+//! A component keeps the names and labels of its objects, and a trait its effect, for as long as it is in the binding.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::{
+    api::{Component, Spec, Trait},
+    patch,
+};
+
+/// The components and traits that keep their earlier rendering.
+#[derive(Clone, Serialize)]
+pub(crate) enum Earlier {
+    /// Until the binding has once been planned without a problem, an older spec may be what runs.
+    All,
+    Only(BTreeSet<String>),
+}
+
+impl Earlier {
+    pub(super) fn has(&self, id: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(ids) => ids.contains(id),
+        }
+    }
+
+    /// What to store. `settled` is the spec, if all of it could be planned.
+    pub(crate) fn remaining(&self, settled: Option<&Spec>) -> Option<BTreeSet<String>> {
+        match (self, settled) {
+            (Self::All, None) => None,
+            (Self::Only(ids), _) if ids.is_empty() || settled.is_none() => Some(ids.clone()),
+            _ => settled.map(|spec| ids_in(spec).filter(|id| self.has(id)).collect()),
+        }
+    }
+}
+
+/// Ids are stored, so they may never change. A component's is its name.
+pub(super) fn trait_id(component: &Component, addition: &Trait) -> String {
+    format!("{}/{}", component.name, addition.of_type)
+}
+
+fn ids_in(spec: &Spec) -> impl Iterator<Item = String> {
+    let patched = spec.envs.iter().flat_map(|env| {
+        let rules = [patch::Rules::Earlier, patch::Rules::Current].into_iter();
+        rules.flat_map(|rules| patch::components(&spec.app_template.spec.components, env, rules))
+    });
+    patched.flat_map(|component| {
+        let traits: Vec<String> = component.traits.iter().map(|addition| trait_id(&component, addition)).collect();
+        traits.into_iter().chain([component.name])
+    })
+}
