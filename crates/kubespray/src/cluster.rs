@@ -1,7 +1,8 @@
 //! The cluster file.
 
 use std::{
-    env,
+    collections::BTreeSet,
+    env, fmt,
     fs::File,
     io::{self, Read},
     net::IpAddr,
@@ -9,9 +10,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor, value::MapAccessDeserializer},
+};
+use serde_json::{Map, Value, json};
 
-use crate::{Host, Inventory, Password, Vars, ansible::import, host::is_dns_name};
+use crate::{Host, Inventory, Password, Release, Role, Vars, ansible::import, host::is_dns_name, setting};
 
 const MOST_BYTES: u64 = 4 << 20;
 /// Keys count too. It is room for every field of the most hosts.
@@ -23,6 +28,8 @@ pub struct Cluster {
     pub inventory: Inventory,
     pub vars: Vars,
     pub warnings: Vec<String>,
+    /// The variables that earlier versions of this program did not pass on as they are written.
+    pub once_lost: BTreeSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -30,11 +37,31 @@ pub struct Cluster {
 struct Document {
     name: Option<String>,
     hosts: Option<Vec<Option<Entry>>>,
-    inventory: Option<String>,
-    vars: Option<Vars>,
+    inventory: Option<Reference>,
+    /// They follow Ansible's rules and are read apart. Here they only count towards the limits.
+    #[serde(rename = "vars")]
+    _vars: Option<IgnoredAny>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+struct PlainVars {
+    vars: Map<String, Value>,
+}
+
+/// A path alone, or a path with a login.
+struct Reference(Existing);
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Existing {
+    path: String,
+    user: Option<String>,
+    key_file: Option<String>,
+    password_env: Option<String>,
+    sudo_password_env: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Entry {
     name: String,
@@ -52,56 +79,106 @@ struct Entry {
 }
 
 impl Cluster {
+    /// Reads the file for the newest release of Kubespray.
     pub fn load(file: &Path) -> Result<Self> {
+        Self::load_for(file, &Release::default())
+    }
+
+    /// The release decides which groups, and so which variables, the hosts of an `inventory` have.
+    pub fn load_for(file: &Path, release: &Release) -> Result<Self> {
         let load = || {
             let text = io::read_to_string(File::open(file)?.take(MOST_BYTES + 1))?;
             ensure!(text.len() as u64 <= MOST_BYTES, "it is larger than {} MiB", MOST_BYTES >> 20);
-            Self::parse(&text, path::absolute(file)?.parent().unwrap_or(file))
+            Self::parse_for(&text, path::absolute(file)?.parent().unwrap_or(file), release)
         };
         load().with_context(|| file.display().to_string())
     }
 
     /// Paths in the text are relative to `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
+        Self::parse_for(text, folder, &Release::default())
+    }
+
+    fn parse_for(text: &str, folder: &Path, release: &Release) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
         ensure!(!text.trim().is_empty(), "it is empty");
         let mut options = serde_saphyr::Options::default();
         // A snippet could show a secret from a neighbouring line.
         options.with_snippet = false;
+        options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
         if let Some(budget) = &mut options.budget {
             // Hosts that share their settings use one anchor very often. The count of values still bounds what aliases add.
             (budget.enforce_alias_anchor_ratio, budget.max_merge_keys, budget.max_nodes) =
                 (false, MOST_VALUES, MOST_VALUES);
         }
-        let document: Document = serde_saphyr::from_str_with_options(text.trim_start_matches('\u{feff}'), options)
-            .map_err(|error| anyhow!("{error}"))?;
-        let (name, mut vars) =
-            (filled(document.name).context("the cluster needs a name")?, document.vars.unwrap_or_default());
+        let document: Document =
+            serde_saphyr::from_str_with_options(text, options.clone()).map_err(|error| anyhow!("{error}"))?;
+        let (name, mut vars) = (filled(document.name).context("the cluster needs a name")?, Vars::read(text)?);
+        let plainly = vars.iter().next().and_then(|_| serde_saphyr::from_str_with_options(text, options).ok());
+        let plainly: PlainVars = plainly.unwrap_or_default();
+        let mut once_lost: BTreeSet<_> = vars.once_misread(&plainly.vars).cloned().collect();
         ensure!(is_dns_name(&name), "the cluster's name {name:?} must be a lower-case DNS name");
 
-        let inventory = match (document.hosts, filled(document.inventory)) {
-            (Some(entries), None) => {
-                let hosts = entries.into_iter().flatten().map(|entry| {
-                    let name = entry.name.clone();
-                    entry.into_host(folder).with_context(|| format!("host {name}"))
-                });
-                Inventory::new(hosts.collect::<Result<_>>()?)?
-            }
-            (None, Some(source)) => {
-                let inventory = import(&locate(&source, folder)?)?;
-                let inherited = inventory.hosts().iter().find_map(|host| host.vars.get("kube_version"));
-                if let (None, Some(version)) = (vars.kube_version(), inherited) {
-                    vars.set("kube_version", version.clone())?;
-                }
-                inventory
+        let inventory = match (document.hosts, document.inventory.filter(|it| !it.0.path.trim().is_empty())) {
+            (Some(entries), None) => own_inventory(entries, &mut vars, folder)?,
+            (None, Some(Reference(Existing { path, user, key_file, password_env, sudo_password_env }))) => {
+                let login = Entry { user, key_file, password_env, sudo_password_env, ..Entry::default() };
+                import(&locate(path.trim(), folder)?, &login.into_host(folder)?, &vars, release)?
             }
             _ => bail!("it needs either hosts or inventory"),
         };
+        once_lost.extend(inventory.source().into_iter().flat_map(|source| source.once_lost.iter().cloned()));
         let warnings = vars.misspelt().map(|(name, meant)| {
             let line = text.lines().position(|line| line.contains(name)).unwrap_or_default() + 1;
             format!("{name} at line {line} is passed on as it is; did you mean {meant}?")
         });
         let warnings = warnings.collect();
-        Ok(Self { name, inventory, vars, warnings })
+        Ok(Self { name, inventory, vars, warnings, once_lost })
+    }
+}
+
+fn own_inventory(entries: Vec<Option<Entry>>, vars: &mut Vars, folder: &Path) -> Result<Inventory> {
+    let hosts = entries.into_iter().flatten().map(|entry| {
+        let name = entry.name.clone();
+        entry.into_host(folder).with_context(|| format!("host {name}"))
+    });
+    let mut hosts = hosts.collect::<Result<Vec<_>>>()?;
+    if !hosts.iter().any(|host| host.has(Role::Etcd)) {
+        setting::kubeadm_runs_etcd(&mut hosts, vars);
+    }
+    let mut inventory = Inventory::new(hosts)?;
+    ensure!(!vars.mention("inventory_file"), "vars uses inventory_file, but with hosts there is none; write the path");
+    if vars.mention("inventory_dir") {
+        // This file is the inventory. What Kubespray keeps beside one by default stays in the state folder.
+        let folder = folder.to_string_lossy();
+        ensure!(!folder.contains('{'), "vars uses inventory_dir, and Ansible would evaluate the braces in {folder}");
+        inventory.set_on_every_host("inventory_dir", &json!(folder));
+        for kind in ["credentials", "artifacts"] {
+            vars.suggest(&format!("{kind}_dir"), format!("{}/{kind}", setting::STATE_FOLDER));
+        }
+    }
+    Ok(inventory)
+}
+
+impl<'de> Deserialize<'de> for Reference {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self(Existing::default()))
+    }
+}
+
+impl<'de> Visitor<'de> for Reference {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a path, or a map with path, user and keyFile")
+    }
+
+    fn visit_str<E>(self, path: &str) -> Result<Self, E> {
+        Ok(Self(Existing { path: path.to_owned(), ..self.0 }))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
+        Existing::deserialize(MapAccessDeserializer::new(map)).map(Self)
     }
 }
 
@@ -133,7 +210,7 @@ impl Entry {
             access_ip: ip(self.access_ip)?,
             roles: roles.collect::<Result<_>>()?,
             pool: filled(self.pool),
-            vars: serde_json::Map::new(),
+            ..Host::default()
         })
     }
 }

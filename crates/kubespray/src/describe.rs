@@ -1,15 +1,11 @@
 //! What is printed instead of a run, and after one.
 
-use std::{
-    collections::BTreeSet,
-    fmt::Write,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, fmt::Write, path::Path};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::{Operation, Plan, Store, secrets};
+use crate::{Operation, Plan, Store, secrets, setting, vars::value};
 
 /// The steps with their commands, inventories and variables. Secrets are hidden.
 pub fn dry_run(plan: &Plan, store: &Store, debug: bool) -> Result<String> {
@@ -17,16 +13,21 @@ pub fn dry_run(plan: &Plan, store: &Store, debug: bool) -> Result<String> {
     writeln!(text, "Commands run in the checkout. RUN is a private folder that is removed afterwards.")?;
     let mut shown = String::new();
     for (index, step) in plan.steps.iter().enumerate() {
-        let arguments = step.arguments(&plan.release, &store.inventory(), Path::new("RUN"), debug);
+        let arguments = step.arguments(&plan.release, &store.inventory(&step.inventory), Path::new("RUN"), debug);
         let arguments: Vec<_> = arguments.iter().map(|argument| quoted(argument)).collect();
         writeln!(text, "\nStep {} of {}: {}", index + 1, plan.steps.len(), step.title)?;
         writeln!(text, "ansible-playbook {}", arguments.join(" "))?;
         let mut vars = json!(step.vars);
         secrets::hide(&mut vars);
-        writeln!(text, "vars.json: {vars:#}")?;
-        let inventory = step.inventory.to_json_without_secrets()?;
+        writeln!(text, "vars.json: {}", value::to_file(&vars))?;
+        let inventory = step.inventory.describe()?;
         if inventory != shown {
-            writeln!(text, "inventory.json: {inventory}")?;
+            let is_own = step.inventory.source().is_some();
+            writeln!(
+                text,
+                "{}: {inventory}",
+                if is_own { "The inventory in the playbooks" } else { "inventory.json" }
+            )?;
             shown = inventory;
         }
     }
@@ -45,8 +46,8 @@ pub fn next_steps(plan: &Plan, store: &Store) -> Result<String> {
     if plan.operation != Operation::Create {
         return Ok(text);
     }
-    let artifacts = plan.vars.get("artifacts_dir").and_then(Value::as_str);
-    let kubeconfig = artifacts.map_or_else(|| store.artifacts(), PathBuf::from).join("admin.conf");
+    let artifacts = plan.inventory.leader().and_then(|host| setting::folder(host, &plan.vars, "artifacts"));
+    let kubeconfig = artifacts.unwrap_or_else(|| store.artifacts()).join("admin.conf");
     if kubeconfig.is_file() {
         writeln!(text, "\nexport KUBECONFIG={}", quoted(&kubeconfig.to_string_lossy()))?;
     } else {

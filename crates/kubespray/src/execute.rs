@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Event, Operation, Plan, Playbook, RunOptions, Runner, Store, ansible, observed::Observed, safety, store::Unfinished,
+    Event, Operation, Plan, Playbook, RunOptions, Runner, Store, ansible, drift, observed::Observed, safety,
+    store::Unfinished,
 };
 
 /// Whoever watches a run.
@@ -25,6 +26,7 @@ pub async fn execute(plan: &Plan, options: &RunOptions, store: &Store, frontend:
     ansible::check_keys(&plan.inventory)?;
     let mut runner = Runner::new(options.clone(), &plan.release, store)?;
     ansible::check_version(&plan.release)?;
+    runner.hide(ansible::open_vaults(plan)?);
     frontend.note(&format!("Log: {}", runner.log().display()));
 
     let (operation, digest) = (plan.operation.to_string(), digest(plan)?);
@@ -35,6 +37,7 @@ pub async fn execute(plan: &Plan, options: &RunOptions, store: &Store, frontend:
     // After a change to the file or the flags, the finished steps no longer did what is asked now.
     let resumed = earlier.as_ref().map(|earlier| if earlier.digest == digest { earlier.done } else { 0 });
     let observed = inspect(plan, &mut runner, store, frontend, resumed).await?;
+    drift::check(plan, &observed, store.may_have_lost_vars(), &options.allowed_changes)?;
     let began_empty = earlier.map_or(observed.is_empty(), |earlier| earlier.began_empty);
     let mut progress = Unfinished { operation, digest, done: resumed.unwrap_or(0), began_empty };
     if plan.operation.is_destructive() {
@@ -45,6 +48,9 @@ pub async fn execute(plan: &Plan, options: &RunOptions, store: &Store, frontend:
         frontend.note(&format!("Resuming at step {}.", progress.done + 1));
     }
     store.remember(&progress)?;
+    if drift::configures(plan) {
+        store.note_vars_are_whole()?;
+    }
 
     let mut has_removed = false;
     for (index, step) in plan.remaining(progress.done) {
@@ -94,6 +100,9 @@ fn digest(plan: &Plan) -> Result<String> {
         let inputs =
             (step.playbook.file(&plan.release), &step.limit, &step.tags, &step.vars, step.inventory.to_json()?);
         hash.update(serde_json::to_vec(&inputs)?);
+    }
+    for host in plan.inventory.hosts().iter().filter(|_| plan.inventory.source().is_some()) {
+        hash.update(serde_json::to_vec(&host.inherited.vars)?);
     }
     let mut hex = String::new();
     for byte in hash.finalize() {

@@ -1,8 +1,9 @@
 //! One machine of a cluster.
 
-use std::{collections::BTreeSet, env, fmt, net::IpAddr, path::PathBuf, str::FromStr};
+use std::{collections::BTreeSet, env, fmt, net::IpAddr, path::PathBuf, str::FromStr, sync::Arc};
 
 use anyhow::{Context, Error, Result, bail, ensure};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,7 +68,7 @@ impl fmt::Debug for Password {
 
 #[derive(Clone, Debug, Default)]
 pub struct Host {
-    /// Becomes the name of the Node.
+    /// In lower case, it becomes the name of the Node.
     pub name: String,
     pub alias: Option<String>,
     pub address: String,
@@ -83,6 +84,23 @@ pub struct Host {
     pub pool: Option<String>,
     /// Further variables of this host, in which Ansible evaluates `{{ }}`.
     pub vars: Map<String, Value>,
+    pub inherited: Arc<Inherited>,
+}
+
+/// What an existing inventory gives a host inside Kubespray's playbooks. It is for our checks, and is not passed on.
+#[derive(Clone, Default, Deserialize)]
+pub struct Inherited {
+    pub(crate) vars: Map<String, Value>,
+    /// A few of them and of the cluster file's, evaluated. Null where only a playbook can tell.
+    pub(crate) settings: Map<String, Value>,
+    /// The names of those that an encrypted file sets.
+    pub(crate) encrypted: BTreeSet<String>,
+}
+
+impl fmt::Debug for Inherited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.vars.keys()).finish()
+    }
 }
 
 impl Host {
@@ -99,6 +117,25 @@ impl Host {
         self.has(Role::ControlPlane) || self.has(Role::Node)
     }
 
+    pub(crate) fn all_vars(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.inherited.vars.iter().chain(&self.vars)
+    }
+
+    /// A variable of this host alone, if its text is known.
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.vars.get(name).or_else(|| self.inherited.settings.get(name))?.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// The name under which Kubespray looks for the Node.
+    pub(crate) fn hostname(&self) -> &str {
+        self.text("kube_override_hostname").unwrap_or(&self.name)
+    }
+
+    /// The kubelet registers in lower case.
+    pub(crate) fn node_name(&self) -> String {
+        self.hostname().to_lowercase()
+    }
+
     /// Each password with the Ansible variable that takes it.
     pub(crate) fn passwords(&self) -> impl Iterator<Item = (&'static str, &Password)> {
         let login = self.password.as_ref().filter(|_| self.key_file.is_none());
@@ -108,7 +145,10 @@ impl Host {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        ensure!(is_dns_name(&self.name), "the name must be a lower-case DNS name");
+        ensure!(
+            self.name.is_ascii() && is_word(&self.name, "._-") && is_dns_name(&self.node_name()),
+            "the name must be a DNS name"
+        );
         ensure!(!self.roles.is_empty(), "it needs at least one role");
         ensure!(!self.address.is_empty(), "it needs an address");
         ensure!(

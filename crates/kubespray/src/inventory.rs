@@ -1,15 +1,20 @@
 //! The hosts of a cluster and their groups, in an order that never changes by accident.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use yurt_api::keys::NODE_POOL;
 
-use crate::{Host, Password, Role, secrets};
+use crate::{Host, Password, Role, secrets, vars::value::UNSAFE};
 
 pub(crate) const CLUSTER_GROUP: &str = "k8s_cluster";
+/// The roles whose hosts form that group.
+pub(crate) const NODE_ROLES: [Role; 3] = [Role::ControlPlane, Role::Node, Role::CalicoRr];
 const MOST_HOSTS: usize = 10_000;
 /// Besides the roles' groups, these mean something else in a host pattern.
 const RESERVED: [&str; 8] =
@@ -19,6 +24,19 @@ const RESERVED: [&str; 8] =
 pub struct Inventory {
     hosts: Vec<Host>,
     groups: BTreeMap<String, Vec<String>>,
+    source: Option<Source>,
+}
+
+/// The user's own inventory. Ansible reads it in every run, and our file only adjusts it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Source {
+    pub(crate) path: PathBuf,
+    /// It has no etcd hosts, and kubeadm runs etcd on the control plane.
+    pub(crate) implies_etcd: bool,
+    /// What earlier versions of this program did not pass on as it is written.
+    pub(crate) once_lost: BTreeSet<String>,
+    /// The hosts that earlier steps have removed.
+    pub(crate) gone: Vec<String>,
 }
 
 impl Inventory {
@@ -29,13 +47,22 @@ impl Inventory {
                 // Kubespray would otherwise name members by their position.
                 host.vars.entry("etcd_member_name").or_insert_with(|| json!(host.name));
             }
+            if host.name != host.node_name() {
+                // Kubespray would otherwise look for a Node with the capitals, and skip its drain.
+                let name = host.node_name();
+                host.vars.entry("kube_override_hostname").or_insert_with(|| json!(name));
+            }
         }
         let members = |role| hosts.iter().filter(|host| host.has(role)).map(|host| host.name.clone()).collect();
         let groups = Role::ALL.map(|role| (role.group().to_owned(), members(role))).into();
-        Self::with_groups(hosts, groups)
+        Self::with_groups(hosts, groups, None)
     }
 
-    pub(crate) fn with_groups(hosts: Vec<Host>, groups: BTreeMap<String, Vec<String>>) -> Result<Self> {
+    pub(crate) fn with_groups(
+        hosts: Vec<Host>,
+        groups: BTreeMap<String, Vec<String>>,
+        source: Option<Source>,
+    ) -> Result<Self> {
         ensure!(!hosts.is_empty(), "there are no hosts");
         ensure!(hosts.len() <= MOST_HOSTS, "there are more than {MOST_HOSTS} hosts");
         let (mut names, mut endpoints) = (BTreeSet::new(), BTreeMap::new());
@@ -43,7 +70,8 @@ impl Inventory {
             host.validate().with_context(|| format!("host {}", host.name))?;
             for name in [&host.name].into_iter().chain(host.alias.iter().filter(|&alias| *alias != host.name)) {
                 ensure!(names.insert(name.to_lowercase()), "host {}: the name {name} is used twice", host.name);
-                let is_group = RESERVED.contains(&name.as_str()) || groups.contains_key(name);
+                let is_role = Role::ALL.iter().any(|role| role.group().eq_ignore_ascii_case(name));
+                let is_group = is_role || RESERVED.contains(&name.to_lowercase().as_str()) || groups.contains_key(name);
                 ensure!(!is_group, "host {}: {name} is the name of a group", host.name);
             }
             if let Some(other) = endpoints.insert((&host.address, host.port.unwrap_or(22)), &host.name) {
@@ -51,8 +79,11 @@ impl Inventory {
             }
         }
         ensure!(hosts.iter().any(|host| host.has(Role::ControlPlane)), "no host has the role control-plane");
-        ensure!(hosts.iter().any(|host| host.has(Role::Etcd)), "no host has the role etcd");
-        Ok(Self { hosts, groups })
+        ensure!(
+            hosts.iter().any(|host| host.has(Role::Etcd)),
+            "no host has the role etcd, and etcd_deployment_type is not kubeadm"
+        );
+        Ok(Self { hosts, groups, source })
     }
 
     pub fn hosts(&self) -> &[Host] {
@@ -61,6 +92,20 @@ impl Inventory {
 
     pub fn members(&self, role: Role) -> &[String] {
         self.groups.get(role.group()).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn source(&self) -> Option<&Source> {
+        self.source.as_ref()
+    }
+
+    /// The first control-plane host, whose variables shape the cluster.
+    pub(crate) fn leader(&self) -> Option<&Host> {
+        self.host(self.members(Role::ControlPlane).first()?).ok()
+    }
+
+    /// Whether the user's own inventory sets this variable for any host.
+    pub(crate) fn sets(&self, variable: &str) -> bool {
+        self.hosts.iter().any(|host| host.inherited.vars.contains_key(variable))
     }
 
     /// Finds a host by its name or alias.
@@ -93,6 +138,9 @@ impl Inventory {
         for members in rest.groups.values_mut() {
             members.retain(|name| !names.contains(name));
         }
+        if let Some(source) = &mut rest.source {
+            source.gone.extend_from_slice(names);
+        }
         rest
     }
 
@@ -108,31 +156,60 @@ impl Inventory {
         }
     }
 
+    /// Gives every host these labels and its pool's, in the named variable.
+    pub(crate) fn set_labels(&mut self, variable: &str, labels: &Map<String, Value>) {
+        for host in &mut self.hosts {
+            let pool = host.pool.iter().map(|pool| (NODE_POOL.to_owned(), json!(pool)));
+            host.vars.insert(variable.to_owned(), labels.clone().into_iter().chain(pool).collect());
+        }
+    }
+
     /// Each password, with its host and the environment variable through which Ansible gets it.
     pub(crate) fn passwords(&self) -> impl Iterator<Item = (&Host, String, &Password)> {
         let hosts = self.hosts.iter();
         hosts.flat_map(|host| host.passwords().map(move |(key, password)| (host, carrier(host, key), password)))
     }
 
-    /// The file for Ansible's `--inventory`.
+    /// Ansible hands only a `.yml` file to a plugin.
+    pub(crate) fn file_name(&self) -> &'static str {
+        if self.source.is_some() { "inventory.yml" } else { "inventory.json" }
+    }
+
+    /// The file for Ansible's `--inventory`. After the user's own inventory, it holds only what we adjust.
     pub fn to_json(&self) -> Result<String> {
-        self.render(|_| {})
+        let Some(source) = &self.source else { return self.render(variables) };
+        // Kubespray makes these groups only in some playbooks, and only of the hosts within the limit.
+        let made = Role::ALL.map(Role::group).into_iter().chain([CLUSTER_GROUP]);
+        let groups = made.filter(|&group| group != "etcd" || !source.implies_etcd);
+        let groups: BTreeMap<_, _> =
+            groups.map(|it| (it, self.groups.get(it).map_or(&[][..], Vec::as_slice))).collect();
+        let added = self.hosts.iter().map(|host| (&host.name, additions(host))).filter(|(_, vars)| !vars.is_empty());
+        let adjust = json!({"groups": groups, "without": source.gone, "hosts": added.collect::<BTreeMap<_, _>>()});
+        Ok(format!("{:#}", json!({"plugin": "yurt_inventory", "adjust": adjust})))
     }
 
-    pub(crate) fn to_json_without_secrets(&self) -> Result<String> {
-        self.render(|vars| drop(secrets::hide(vars)))
+    /// The groups, and every host with all of its variables but their secrets.
+    pub(crate) fn describe(&self) -> Result<String> {
+        self.render(|host| {
+            let own = if self.source.is_some() { additions(host) } else { variables(host) };
+            let mut vars: Map<_, _> = host.inherited.vars.clone().into_iter().chain(own).collect();
+            for (name, value) in &mut vars {
+                secrets::hide_variable(host, name, value);
+            }
+            vars
+        })
     }
 
-    fn render(&self, edit: impl Fn(&mut Value)) -> Result<String> {
-        let described = self.hosts.iter().map(|host| {
-            let mut vars = Value::Object(variables(host));
-            edit(&mut vars);
-            (host.name.as_str(), vars)
-        });
+    fn render(&self, variables: impl Fn(&Host) -> Map<String, Value>) -> Result<String> {
+        let described = self.hosts.iter().map(|host| (host.name.as_str(), Value::Object(variables(host))));
         let mut groups = vec![("all", Group::Hosts(InOrder(described.collect())))];
-        groups.extend(self.groups.iter().map(|(group, members)| (group.as_str(), Group::Hosts(bare(members)))));
-        let children = [Role::ControlPlane, Role::Node, Role::CalicoRr].map(|role| (role.group(), json!({})));
-        groups.push((CLUSTER_GROUP, Group::Children(InOrder(children.into()))));
+        let is_implied = |group: &str| group == "etcd" && self.source().is_some_and(|source| source.implies_etcd);
+        let declared = self.groups.iter().filter(|(group, _)| !is_implied(group));
+        groups.extend(declared.map(|(group, members)| (group.as_str(), Group::Hosts(bare(members)))));
+        if self.source.is_none() {
+            let children = NODE_ROLES.map(|role| (role.group(), json!({})));
+            groups.push((CLUSTER_GROUP, Group::Children(InOrder(children.into()))));
+        }
         Ok(serde_json::to_string_pretty(&InOrder(groups))?)
     }
 }
@@ -156,31 +233,43 @@ fn bare(names: &[String]) -> InOrder<'_, Value> {
     InOrder(names.iter().map(|name| (name.as_str(), json!({}))).collect())
 }
 
-/// A DNS name has neither underscores nor capitals, so two hosts never share a variable.
+/// No two names differ in their capitals alone, so two hosts never share a variable.
 fn carrier(host: &Host, variable: &str) -> String {
-    format!("YURT_{}_{}", variable.to_uppercase(), host.name.replace('-', "_").replace('.', "D"))
+    let name = host.name.to_lowercase().replace('_', "U").replace('-', "_").replace('.', "D");
+    format!("YURT_{}_{name}", variable.to_uppercase())
 }
 
-fn variables(host: &Host) -> Map<String, Value> {
-    let literal = |text: &str| if text.contains('{') { json!({"__ansible_unsafe": text}) } else { json!(text) };
-    let fields = [
-        ("ansible_host", Some(json!(host.address))),
-        ("ansible_port", host.port.map(Value::from)),
+/// The login and the further variables: all that we add to a host of the user's own inventory.
+fn additions(host: &Host) -> Map<String, Value> {
+    let literal = |text: &str| if text.contains('{') { json!({UNSAFE: text}) } else { json!(text) };
+    let mut vars = present([
         ("ansible_user", host.user.as_deref().map(literal)),
         ("ansible_ssh_private_key_file", host.key_file.as_ref().map(|file| literal(&file.to_string_lossy()))),
-        ("ip", host.ip.map(|ip| json!(ip))),
-        ("access_ip", host.access_ip.map(|ip| json!(ip))),
-    ];
-    let mut vars: Map<_, _> = fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    ]);
     for (key, _) in host.passwords() {
         // Ansible never evaluates what a lookup returns, and the password stays out of every file.
         vars.insert(key.to_owned(), json!(format!("{{{{ lookup('env', '{}') | string }}}}", carrier(host, key))));
     }
     vars.extend(host.vars.clone());
+    vars
+}
+
+fn variables(host: &Host) -> Map<String, Value> {
+    let mut vars = present([
+        ("ansible_host", Some(json!(host.address))),
+        ("ansible_port", host.port.map(Value::from)),
+        ("ip", host.ip.map(|ip| json!(ip))),
+        ("access_ip", host.access_ip.map(|ip| json!(ip))),
+    ]);
+    vars.extend(additions(host));
     if let Some(pool) = &host.pool
         && let Value::Object(labels) = vars.entry("node_labels").or_insert_with(|| json!({}))
     {
         labels.insert(NODE_POOL.to_owned(), json!(pool));
     }
     vars
+}
+
+fn present<const N: usize>(fields: [(&str, Option<Value>); N]) -> Map<String, Value> {
+    fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
 }

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use crate::{Host, Outcome, Version};
 
 /// One host's answer to `inspect.yml`.
@@ -15,6 +13,11 @@ pub(crate) struct Report {
     pub(crate) is_control_plane: bool,
     pub(crate) api_version: Option<Version>,
     pub(crate) nodes: BTreeMap<String, Option<Version>>,
+    /// The container runtime of each node.
+    pub(crate) runtimes: BTreeMap<String, String>,
+    pub(crate) daemon_sets: Vec<String>,
+    /// A few fields of kubeadm's ClusterConfiguration.
+    pub(crate) kubeadm: BTreeMap<String, String>,
     pub(crate) is_etcd_healthy: bool,
     pub(crate) members: Vec<Member>,
 }
@@ -41,6 +44,15 @@ impl Report {
                         .nodes
                         .extend(rest.split_once(' ').map(|(name, it)| (name.to_owned(), Version::reported(it))));
                 }
+                "runtime" => {
+                    let found = rest.split_once("://").and_then(|(start, _)| start.split_once(' '));
+                    report.runtimes.extend(found.map(|(node, runtime)| (node.to_owned(), runtime.to_owned())));
+                }
+                "daemonset" => report.daemon_sets.push(rest.to_owned()),
+                "kubeadm" => {
+                    let field = rest.split_once(':').map(|(name, value)| (name, value.trim_matches([' ', '"', '\''])));
+                    report.kubeadm.extend(field.map(|(name, value)| (name.to_owned(), value.to_owned())));
+                }
                 "etcd-healthy" => report.is_etcd_healthy = true,
                 "member" => {
                     if let [_, _, name, peer_url, ..] = rest.split(", ").collect::<Vec<_>>()[..] {
@@ -59,7 +71,8 @@ impl Member {
     fn is(&self, host: &Host) -> bool {
         let ips = [host.ip, host.access_ip].into_iter().flatten().map(|ip| ip.to_string());
         let url = self.peer_url.replace(['[', ']'], "");
-        self.name == host.vars.get("etcd_member_name").and_then(Value::as_str).unwrap_or(&host.name)
+        self.name == host.text("etcd_member_name").unwrap_or(&host.name)
+            || self.name == host.node_name()
             || ips.chain([host.address.clone()]).any(|address| url.contains(&format!("//{address}:")))
     }
 }
@@ -100,6 +113,6 @@ impl Observed {
     }
 
     pub(crate) fn is_node(&self, host: &Host) -> bool {
-        self.api().is_some_and(|api| api.nodes.contains_key(&host.name))
+        self.api().is_some_and(|api| api.nodes.contains_key(&host.node_name()))
     }
 }

@@ -1,6 +1,11 @@
 //! What differs from one Kubespray release to the next.
 
-use std::{collections::BTreeSet, fmt, fs, ops::Range, path::Path};
+use std::{
+    collections::BTreeSet,
+    fmt, fs,
+    ops::Range,
+    path::{self, Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 
@@ -18,11 +23,18 @@ pub struct Release {
     pub ansible: Range<Version>,
     /// The versions of Kubernetes that have checksums. Empty if the checkout was not read.
     pub kubernetes: BTreeSet<Version>,
+    /// Where it was read from.
+    pub checkout: Option<PathBuf>,
 }
 
 impl Default for Release {
     fn default() -> Self {
-        Self { minor: NEWEST, ansible: Version::new(2, 18, 0)..Version::new(2, 19, 0), kubernetes: BTreeSet::new() }
+        Self {
+            minor: NEWEST,
+            ansible: Version::new(2, 18, 0)..Version::new(2, 19, 0),
+            kubernetes: BTreeSet::new(),
+            checkout: None,
+        }
     }
 }
 
@@ -53,6 +65,7 @@ impl Release {
             minor,
             ansible: bound("minimal_ansible_version")?..bound("maximal_ansible_version")?,
             kubernetes: kubelets.filter_map(Version::reported).collect(),
+            checkout: Some(path::absolute(checkout)?),
         })
     }
 
@@ -75,6 +88,11 @@ impl Release {
 
     pub(crate) fn prefixes_versions(&self) -> bool {
         self.minor < 28
+    }
+
+    /// Whether the playbooks make `k8s_cluster` from the roles' groups, and not from `k8s-cluster`.
+    pub(crate) fn derives_cluster_group(&self) -> bool {
+        self.minor >= 27
     }
 
     pub(crate) fn control_plane_tag(&self, playbook: Playbook) -> &'static str {

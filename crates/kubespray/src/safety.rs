@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::{Host, Operation, Plan, Playbook, Role, Version, observed::Observed};
+use crate::{Host, Operation, Plan, Playbook, Role, Version, drift, observed::Observed, setting::Setting};
 
 /// `resumed` is the number of finished steps, if this operation was begun before.
 pub(crate) fn check(plan: &Plan, observed: &Observed, resumed: Option<usize>) -> Result<()> {
@@ -30,10 +30,10 @@ pub(crate) fn check(plan: &Plan, observed: &Observed, resumed: Option<usize>) ->
     if plan.operation == Operation::Upgrade {
         return checks.upgrade(api_versions);
     }
-    if plan.steps.iter().any(|step| !matches!(step.playbook, Playbook::RemoveNode | Playbook::Facts)) {
-        let wanted = plan.vars.kube_version();
-        let wanted =
-            wanted.with_context(|| format!("set kube_version in vars to {running}, which the cluster runs"))?;
+    if drift::configures(plan) {
+        let wanted = plan
+            .kube_version
+            .with_context(|| format!("set kube_version in vars to {running}, which the cluster runs"))?;
         ensure!(wanted >= running, "the cluster runs {running}, so kube_version {wanted} would be a downgrade");
         ensure!(
             api_versions.iter().all(|&version| version == wanted),
@@ -98,7 +98,7 @@ impl Checks<'_> {
         // Kubespray checks this too, but not in the runs that need ignore_assert_errors.
         let least = if host.has(Role::ControlPlane) { 1500 } else { 1024 };
         if let Some(memory) = report.and_then(|report| report.memory_mib).filter(|_| host.is_node()) {
-            let is_waived = self.plan.vars.is_on("ignore_assert_errors");
+            let is_waived = Setting::of(host, &self.plan.vars, "ignore_assert_errors").is_on();
             ensure!(memory >= least || is_waived, "host {name} has {memory} MiB of memory and needs {least}");
         }
         Ok(())
@@ -164,9 +164,9 @@ impl Checks<'_> {
     }
 
     fn upgrade(&self, mut versions: BTreeSet<Version>) -> Result<()> {
-        let wanted = self.plan.vars.kube_version().context("kube_version is not set")?;
+        let wanted = self.plan.kube_version.context("kube_version is not set")?;
         if let Some(api) = self.observed.api() {
-            versions.extend(self.hosts().filter_map(|host| *api.nodes.get(&host.name)?));
+            versions.extend(self.hosts().filter_map(|host| *api.nodes.get(&host.node_name())?));
         }
         for running in versions {
             ensure!(wanted >= running, "going from {running} to {wanted} would be a downgrade");

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::{Host, vars::value::UNQUOTED_KEYS};
+
 pub(crate) const HIDDEN: &str = "********";
 
 /// Hides the values of variables that are named like secrets and the passwords in URLs, and returns them.
@@ -9,10 +11,16 @@ pub(crate) fn hide(value: &mut Value) -> Vec<String> {
     hide_within(value, false)
 }
 
+/// The same for one variable of a host. All that comes from an encrypted file is secret.
+pub(crate) fn hide_variable(host: &Host, name: &str, value: &mut Value) -> Vec<String> {
+    hide_within(value, names_a_secret(name) || host.inherited.encrypted.contains(name))
+}
+
 fn hide_within(value: &mut Value, is_secret: bool) -> Vec<String> {
     match value {
         Value::Object(entries) => {
-            entries.iter_mut().flat_map(|(key, value)| hide_within(value, is_secret || names_a_secret(key))).collect()
+            let values = entries.iter_mut().filter(|(key, _)| *key != UNQUOTED_KEYS);
+            values.flat_map(|(key, value)| hide_within(value, is_secret || names_a_secret(key))).collect()
         }
         Value::Array(items) => items.iter_mut().flat_map(|item| hide_within(item, is_secret)).collect(),
         Value::String(text) if is_secret => vec![std::mem::replace(text, HIDDEN.to_owned())],

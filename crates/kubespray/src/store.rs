@@ -11,6 +11,8 @@ use std::{
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::Inventory;
+
 #[derive(Clone, Debug)]
 pub struct Store(PathBuf);
 
@@ -36,9 +38,9 @@ impl Store {
         Ok(Self(path::absolute(root.join(cluster))?))
     }
 
-    /// Kubespray keeps `credentials` and `artifacts` beside it.
-    pub(crate) fn inventory(&self) -> PathBuf {
-        self.0.join("inventory.json")
+    /// Unless the user has an inventory of their own, Kubespray keeps `credentials` and `artifacts` beside it.
+    pub(crate) fn inventory(&self, inventory: &Inventory) -> PathBuf {
+        self.0.join(inventory.file_name())
     }
 
     pub(crate) fn artifacts(&self) -> PathBuf {
@@ -73,9 +75,26 @@ impl Store {
         self.0.join("unfinished.json")
     }
 
+    fn format(&self) -> PathBuf {
+        self.0.join("format")
+    }
+
+    /// Whether the cluster was last configured by a version of this program that lost variables.
+    pub(crate) fn may_have_lost_vars(&self) -> bool {
+        !self.format().exists()
+    }
+
+    pub(crate) fn note_vars_are_whole(&self) -> Result<()> {
+        Ok(fs::write(self.format(), "2\n")?)
+    }
+
     pub(crate) fn lock(&self) -> Result<File> {
+        let is_new = !self.0.join("logs").exists();
         let created = DirBuilder::new().recursive(true).mode(0o700).create(self.0.join("logs"));
         created.with_context(|| format!("cannot create {}", self.0.display()))?;
+        if is_new {
+            self.note_vars_are_whole()?;
+        }
         let path = self.0.join("lock");
         let file = File::options().read(true).append(true).create(true).open(&path)?;
         match file.try_lock() {

@@ -117,3 +117,41 @@ fn an_existing_inventory_keeps_its_order_and_variables() {
     let arrived = ["etcd", "labels", "kube_version", "tags"].map(|key| &record[0][key]);
     assert_eq!(json!(arrived), json!([["cpz", "cp3", "cp2"], {"a": "b"}, "1.34.3", ["etcd"]]));
 }
+
+#[test]
+#[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
+fn a_cluster_that_was_built_without_its_variables_is_not_changed_unasked() {
+    let site = Site::start();
+    let [cpz, cp2, cp3] = ["cpz", "cp2", "cp3"].map(|host| format!("{host} ansible_port={}\n", site.port(host)));
+    let groups = "[etcd:children]\nkube_control_plane\n[all:vars]\nansible_host=127.0.0.1\n";
+    site.write("old/hosts.ini", &format!("[kube_control_plane]\n{cpz}{cp2}{cp3}{groups}"));
+    let vars = "kube_version: 1.34.3\nnode_labels: {a: b}\n";
+    let others = "kube_network_plugin: cilium\nkube_pods_subnet: 10.42.0.0/16\ncontainer_manager: crio\n";
+    site.write("old/group_vars/k8s_cluster.yml", &format!("{vars}{others}"));
+    let inventory = "{path: old/hosts.ini, user: root, keyFile: key}";
+    site.write("cluster.yaml", &format!("name: shop\ninventory: {inventory}\n{}", site.vars()));
+    site.pretend("1.34.3", &["cpz", "cp2", "cp3"]);
+    // What the release left, after a removal that failed.
+    site.write("state dir/shop/logs/20260101T000000Z.log", "");
+    let unfinished = json!({"operation": "remove-node cp3", "digest": "0", "done": 1, "began_empty": false});
+    site.write("state dir/shop/unfinished.json", &unfinished.to_string());
+
+    let refusal = site.fails("remove-node cp3 --yes", "would be cilium, but the cluster runs with calico");
+    for expected in ["Set kube_pods_subnet to 10.233.64.0/18", "Set container_manager to containerd", "node_labels."] {
+        assert!(refusal.contains(expected), "{refusal}");
+    }
+    assert!(!site.path("record").exists());
+
+    site.write("old/group_vars/k8s_cluster.yml", vars);
+    for host in ["cpz", "cp2"] {
+        site.write(
+            &format!("{host}/manifests/kube-apiserver.yaml"),
+            "- --etcd-servers=https://a:2379,https://b:2379\n",
+        );
+    }
+    site.succeeds("remove-node cp3 --yes --allow-change restored-vars");
+    let (record, runs) = site.take_record();
+    assert_eq!(runs, ["remove-node cp3", "cluster cp2 cpz"]);
+    assert_eq!((&record[1]["etcd"], &record[1]["labels"]), (&json!(["cpz", "cp2"]), &json!({"a": "b"})));
+    assert!(site.path("state dir/shop/format").exists());
+}

@@ -66,7 +66,10 @@ impl Site {
             site.write(&format!("checkout/{file}.yml"), &playbook);
         }
         for (program, script) in [
-            ("kubectl", r#"case "$*" in *--raw*) cat version;; *) cat nodes;; esac"#),
+            (
+                "kubectl",
+                r#"case "$*" in *--raw*) cat version;; *daemonsets*) cat sets;; *kubeadm-config*) cat kubeadm;; *) cat nodes;; esac"#,
+            ),
             ("etcdctl", r#"case "$*" in *health) ! echo "$*" | grep -qf sick;; *) cat members;; esac"#),
             ("crictl", r#"if [ "$1" = ps ]; then echo c0ffee; else echo "$*" >>stopped; fi"#),
         ] {
@@ -128,7 +131,7 @@ impl Site {
     pub(super) fn pretend(&self, version: &str, hosts: &[&str]) {
         let (mut nodes, mut members) = (String::new(), String::new());
         for name in hosts {
-            writeln!(nodes, "{name}   v{version}").unwrap();
+            writeln!(nodes, "{name}   v{version}   containerd://2.1.5").unwrap();
             self.write(&format!("{name}/kubelet.conf"), "");
             if name.starts_with("cp") {
                 writeln!(members, "1f, started, {name}, https://{name}:2380, https://{name}:2379, false").unwrap();
@@ -138,6 +141,8 @@ impl Site {
         }
         self.write("version", &format!("{{\n  \"gitVersion\": \"v{version}\",\n  \"major\": \"1\"\n}}"));
         self.write("nodes", &nodes);
+        self.write("sets", "daemonset.apps/calico-node\ndaemonset.apps/kube-proxy\n");
+        self.write("kubeadm", "etcd:\n  external:\n    caFile: ca.pem\nnetworking:\n  podSubnet: 10.233.64.0/18\n");
         self.write("members", &members);
     }
 

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::Failure;
-use crate::{Playbook, Step, Store, describe::quoted};
+use crate::{Host, Playbook, Step, Store, describe::quoted};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub enum HostKeys {
@@ -61,7 +61,7 @@ impl HostKeys {
 
 /// Those of the step and of every host.
 fn variables(step: &Step) -> Vec<(&String, &Value)> {
-    let of_hosts = step.inventory.hosts().iter().flat_map(|host| &host.vars);
+    let of_hosts = step.inventory.hosts().iter().flat_map(Host::all_vars);
     step.vars.iter().chain(of_hosts).filter(|(_, value)| !value.is_null()).collect()
 }
 

@@ -1,104 +1,170 @@
-//! Reads an existing Kubespray inventory, with its `group_vars` and `host_vars`.
+//! Reads an existing inventory as Kubespray's playbooks will see it. Runs use the inventory itself, never a copy.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
-    process::Command,
+    sync::Arc,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use yurt_api::keys::NODE_POOL;
 
-use super::output;
-use crate::{Host, Inventory, Password, Role, inventory::CLUSTER_GROUP};
+use super::plugin::Question;
+use crate::{
+    Host, Inherited, Inventory, Release, Role, Vars,
+    inventory::{CLUSTER_GROUP, NODE_ROLES, Source},
+    setting,
+};
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Group {
-    hosts: Vec<String>,
-    children: Vec<String>,
-    hostvars: BTreeMap<String, Map<String, Value>>,
+#[derive(Deserialize)]
+struct Reading {
+    groups: BTreeMap<String, Vec<String>>,
+    hosts: BTreeMap<String, Inherited>,
+    /// What the groups that Kubespray makes at run time bring.
+    restored: Vec<Change>,
+    /// What the groups that only we would make bring.
+    unread: Vec<Change>,
 }
 
-pub(crate) fn import(source: &Path) -> Result<Inventory> {
-    ensure!(source.exists(), "the inventory {} does not exist", source.display());
-    let folder = if source.is_dir() { source } else { source.parent().unwrap_or(source) };
-    let ask = |program, arguments: &[&str]| {
-        let mut command = Command::new(program);
-        output(command.env("ANSIBLE_INVENTORY_UNPARSED_FAILED", "true").args(arguments).arg("--inventory").arg(source))
-    };
-    // Runs use a copy, for which inventory_dir is another folder.
-    let quoted_folder = json!(folder.to_string_lossy()).to_string();
-    let listing = ask("ansible-inventory", &["--list"])?;
-    let listing = listing.replace("{{ inventory_dir }}", quoted_folder.trim_matches('"'));
-    let mut listed: BTreeMap<String, Group> =
-        serde_json::from_str(&listing).context("cannot read ansible-inventory's answer")?;
-    let mut hostvars = listed.remove("_meta").unwrap_or_default().hostvars;
+#[derive(Deserialize)]
+struct Change {
+    group: String,
+    host: String,
+    names: Vec<String>,
+}
+
+/// `login` holds the user, key and passwords of the hosts that name none.
+pub(crate) fn import(path: &Path, login: &Host, vars: &Vars, release: &Release) -> Result<Inventory> {
+    ensure!(path.exists(), "the inventory {} does not exist", path.display());
+    let Reading { mut groups, hosts: mut inherited, restored, unread } = read(path, vars, release)?;
     ensure!(
-        !hostvars.contains_key("bastion"),
+        !groups.get("all").is_some_and(|hosts| hosts.iter().any(|host| host == "bastion"))
+            && groups.get("bastion").is_none_or(Vec::is_empty),
         "a bastion host is not supported; set ProxyJump in ansible_ssh_common_args"
     );
-
-    let mut groups: BTreeMap<String, Vec<String>> = Role::ALL.map(|role| (role.group().to_owned(), Vec::new())).into();
-    for name in
-        listed.keys().filter(|name| !["all", "ungrouped", CLUSTER_GROUP, "k8s-cluster"].contains(&name.as_str()))
-    {
-        let role = name.parse::<Role>().ok().filter(|_| !["master", "node", "worker"].contains(&name.as_str()));
-        let members = if matches!(role, Some(Role::ControlPlane | Role::Etcd)) {
-            // Some versions of ansible-inventory sort hosts, and here the order matters.
-            let ordered = ask("ansible", &[name, "--list-hosts"])?;
-            ordered.lines().skip(1).map(|line| line.trim().to_owned()).collect()
-        } else {
-            descendants(&listed, name)
-        };
-        let group = groups.entry(role.map_or(name.as_str(), |role| role.group()).to_owned()).or_default();
-        let fresh: Vec<_> = members.into_iter().filter(|member| !group.contains(member)).collect();
-        group.extend(fresh);
+    if let Some(Change { group, host, names }) = unread.first() {
+        bail!(
+            "Kubespray {release} does not put {host} in the group {group}, so it would not read that group's variables \
+             ({}); add the host to {group} in the inventory",
+            setting::abridged(names)
+        );
     }
+    groups.retain(|name, _| !["all", "ungrouped"].contains(&name.as_str()));
 
-    let (mut hosts, mut seen) = (Vec::new(), BTreeSet::new());
-    let members = |role: Role| groups.get(role.group()).into_iter().flatten();
-    for name in Role::ALL.into_iter().flat_map(members).filter(|&name| seen.insert(name)) {
-        let mut vars = hostvars.remove(name).unwrap_or_default();
-        vars.entry("credentials_dir").or_insert_with(|| json!(folder.join("credentials").to_string_lossy()));
-        let roles = Role::ALL.into_iter().filter(|&role| members(role).any(|member| member == name));
-        hosts.push(Host { roles: roles.collect(), ..host(name, vars) });
+    let mut source = Source { path: path.to_owned(), ..Source::default() };
+    source.once_lost.extend(restored.into_iter().flat_map(|change| change.names));
+    let members = |group: &str| groups.get(group).into_iter().flatten();
+    let roles = Role::ALL.map(|role| (role, members(role.group()).collect::<BTreeSet<_>>()));
+    let mut hosts = Vec::new();
+    for name in Role::ALL.map(Role::group).into_iter().chain([CLUSTER_GROUP]).flat_map(members) {
+        let Some(inherited) = inherited.remove(name) else { continue };
+        let mut host = host(name, inherited, login).with_context(|| format!("host {name}"))?;
+        host.roles.extend(roles.iter().filter(|(_, members)| members.contains(name)).map(|(role, _)| *role));
+        if host.roles.is_empty() {
+            // Kubespray makes a node of every host in k8s_cluster.
+            host.roles.insert(Role::Node);
+            source.once_lost.insert(format!("the host {name}"));
+        }
+        let by_place = host.inherited.vars.iter().filter(|(_, value)| once_meant_the_state_folder(value));
+        source.once_lost.extend(by_place.map(|(name, _)| name.clone()));
+        hosts.push(host);
     }
+    check_login_is_used(&hosts, login)?;
+
+    // The inventory may describe other machines too, which stay out of every limit.
+    let known: BTreeSet<_> = hosts.iter().map(|host| &host.name).collect();
     for members in groups.values_mut() {
-        members.retain(|name| hosts.iter().any(|host| host.name == *name));
+        members.retain(|name| known.contains(name));
     }
-    Inventory::with_groups(hosts, groups)
+    if groups.get("etcd").is_none_or(Vec::is_empty) && setting::kubeadm_runs_etcd(&mut hosts, vars) {
+        source.implies_etcd = true;
+        groups.insert("etcd".to_owned(), groups.get(Role::ControlPlane.group()).cloned().unwrap_or_default());
+    }
+    Inventory::with_groups(hosts, groups, Some(source))
 }
 
-/// Ansible has already refused groups that contain themselves.
-fn descendants(groups: &BTreeMap<String, Group>, name: &str) -> Vec<String> {
-    let Some(group) = groups.get(name) else { return Vec::new() };
-    group.hosts.iter().cloned().chain(group.children.iter().flat_map(|child| descendants(groups, child))).collect()
+fn read(path: &Path, vars: &Vars, release: &Release) -> Result<Reading> {
+    let nodes = NODE_ROLES.map(Role::group);
+    let question = Question::new()?;
+    let request = json!({
+        "source": path,
+        "vars": question.attach("vars.json", &vars.to_file())?,
+        "settings": setting::EVALUATED,
+        "nodes": nodes,
+        "made": {
+            "kube_control_plane": ["kube-master"],
+            "kube_node": ["kube-node"],
+            "calico_rr": ["calico-rr"],
+            "no_floating": ["no-floating"],
+            CLUSTER_GROUP: if release.derives_cluster_group() { &nodes[..] } else { &["k8s-cluster"] },
+        },
+        "spellings": {
+            "kube_control_plane": ["control-plane", "kube-control-plane", "kube-master"],
+            "etcd": ["etcd"],
+            "kube_node": ["kube-node"],
+            "calico_rr": ["calico-rr"],
+        },
+    });
+    question.ask(release, "read", &request).map_err(|error| match error.to_string().to_lowercase() {
+        text if text.contains("vault secrets") => {
+            error.context("set ANSIBLE_VAULT_PASSWORD_FILE to the vault's password file")
+        }
+        text if text.contains("no inventory was parsed") && path.is_dir() => {
+            error.context("name the file that lists the hosts, since Ansible skips .ini files in a folder")
+        }
+        _ => error,
+    })
 }
 
-/// A connection variable that is a template or comes from a vault stays a variable.
-fn host(name: &str, mut vars: Map<String, Value>) -> Host {
-    let mut take = |keys: &[&str]| {
-        keys.iter().find_map(|&key| {
-            let text = match vars.get(key)? {
-                Value::Number(number) => number.to_string(),
-                Value::String(text) if !text.contains("{{") => text.clone(),
-                other => other.get("__ansible_unsafe")?.as_str()?.to_owned(),
-            };
-            vars.remove(key);
-            Some(text)
+/// Runs once used a copy of the inventory, and corrected only the plain `{{ inventory_dir }}` in it.
+fn once_meant_the_state_folder(value: &Value) -> bool {
+    let text = value.to_string().replace("{{ inventory_dir }}", "");
+    text.contains("inventory_dir") || text.contains("inventory_file")
+}
+
+const USER: &[&str] = &["ansible_ssh_user", "ansible_user"];
+const KEY: &[&str] = &["ansible_ssh_private_key_file", "ansible_private_key_file"];
+const PASSWORD: &[&str] = &["ansible_password", "ansible_ssh_pass", "ansible_ssh_password"];
+const SUDO_PASSWORD: &[&str] = &["ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"];
+
+fn host(name: &str, inherited: Inherited, login: &Host) -> Result<Host> {
+    let text = |names: &[&str]| {
+        names.iter().find_map(|&name| match inherited.settings.get(name)? {
+            Value::String(text) => Some(text.clone()),
+            Value::Number(number) => Some(number.to_string()),
+            _ => None,
         })
     };
-    let address = take(&["ansible_host", "ansible_ssh_host"]).unwrap_or_else(|| name.to_owned());
-    let password = take(&["ansible_password", "ansible_ssh_pass", "ansible_ssh_password"]).map(Password::Text);
-    let sudo_password =
-        take(&["ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"]).map(Password::Text);
-    let port = take(&["ansible_port", "ansible_ssh_port"]).map(|port| port.parse().unwrap_or(0));
-    let ip = |key| vars.get(key)?.as_str()?.parse().ok();
-    let (ip, access_ip) = (ip("ip"), ip("access_ip"));
-    let pool = vars.get("node_labels").and_then(|labels| labels.get(NODE_POOL)?.as_str()).map(str::to_owned);
-    let pool = pool.filter(|pool| !pool.contains("{{"));
-    Host { name: name.to_owned(), address, port, password, sudo_password, ip, access_ip, pool, vars, ..Host::default() }
+    let lacks = |names: &[&str]| names.iter().all(|&name| inherited.vars.get(name).is_none_or(Value::is_null));
+    let port = text(&["ansible_ssh_port", "ansible_port"]);
+    let pool = inherited.vars.get("node_labels").and_then(|labels| labels.get(NODE_POOL)?.as_str());
+    Ok(Host {
+        name: name.to_owned(),
+        address: text(&["ansible_ssh_host", "ansible_host"]).unwrap_or_else(|| name.to_owned()),
+        port: port.map(|text| text.parse().ok().with_context(|| format!("{text:?} is not a port"))).transpose()?,
+        user: login.user.clone().filter(|_| lacks(USER)),
+        key_file: login.key_file.clone().filter(|_| lacks(KEY)),
+        password: login.password.clone().filter(|_| lacks(PASSWORD)),
+        sudo_password: login.sudo_password.clone().filter(|_| lacks(SUDO_PASSWORD)),
+        ip: text(&["ip"]).and_then(|text| text.parse().ok()),
+        access_ip: text(&["access_ip"]).and_then(|text| text.parse().ok()),
+        pool: pool.filter(|pool| !pool.contains("{{")).map(str::to_owned),
+        inherited: Arc::new(inherited),
+        ..Host::default()
+    })
+}
+
+fn check_login_is_used(hosts: &[Host], login: &Host) -> Result<()> {
+    let fields = |host: &Host| {
+        [host.user.is_some(), host.key_file.is_some(), host.password.is_some(), host.sudo_password.is_some()]
+    };
+    for (index, field) in ["user", "keyFile", "passwordEnv", "sudoPasswordEnv"].into_iter().enumerate() {
+        ensure!(
+            !fields(login)[index] || hosts.is_empty() || hosts.iter().any(|host| fields(host)[index]),
+            "{field} would have no effect, since every host of the inventory has its own; remove one of the two"
+        );
+    }
+    Ok(())
 }

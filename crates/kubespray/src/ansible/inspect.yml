@@ -1,6 +1,6 @@
 # Changes nothing. It uses raw because a new host may have no Python yet.
 - name: Inspect the hosts
-  hosts: all:!bastion
+  hosts: k8s_cluster:etcd
   gather_facts: false
   vars:
     yurt_kube: "{{ kube_config_dir | default('/etc/kubernetes') }}"
@@ -17,9 +17,15 @@
         ask() { kubectl --kubeconfig "$kube/admin.conf" --request-timeout 30s "$@"; }
         echo control-plane
         if version=$(ask get --raw /version) && nodes=$(ask get nodes --no-headers \
-          -o custom-columns=NAME:.metadata.name,VERSION:.status.nodeInfo.kubeletVersion); then
+          -o custom-columns=NAME:.metadata.name,VERSION:.status.nodeInfo.kubeletVersion,RUNTIME:.status.nodeInfo.containerRuntimeVersion) &&
+          sets=$(ask get daemonsets --all-namespaces -o name) &&
+          kubeadm=$(ask get configmap kubeadm-config --namespace kube-system --ignore-not-found \
+            -o 'jsonpath={.data.ClusterConfiguration}'); then
           echo "$version" | sed -n 's/.*"gitVersion": *"\([^"]*\)".*/api \1/p'
           echo "$nodes" | sed 's/^/node /'
+          echo "$nodes" | awk '{ print "runtime", $1, $3 }'
+          echo "$sets" | sed -n 's|^daemonset.apps/|daemonset |p'
+          echo "$kubeadm" | awk '/^  (dnsDomain|podSubnet|serviceSubnet|local|external):/ { print "kubeadm", $1, $2 }'
         fi
       fi
       if [ -e "$admin.pem" ]; then

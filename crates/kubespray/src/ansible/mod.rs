@@ -3,22 +3,30 @@
 mod events;
 mod host_keys;
 mod import;
+mod plugin;
 mod runner;
 
 use std::{
     collections::BTreeSet,
+    fs::Permissions,
+    os::unix::fs::PermissionsExt,
     process::{Command, Stdio},
 };
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 pub use self::{
     events::{Event, Failure, Outcome},
     host_keys::HostKeys,
     runner::{RunOptions, Runner},
 };
-pub(crate) use self::{host_keys::check_known, import::import};
+pub(crate) use self::{host_keys::check_known, import::import, plugin::open_vaults};
 use crate::{Inventory, Release, Version};
+
+fn private_folder() -> Result<TempDir> {
+    Ok(tempfile::Builder::new().prefix("yurt-").permissions(Permissions::from_mode(0o700)).tempdir()?)
+}
 
 /// Runs a quick, local command.
 fn output(command: &mut Command) -> Result<String> {

@@ -3,7 +3,6 @@
 use std::{
     fs::{self, File},
     io::Write,
-    os::unix::fs::PermissionsExt,
     path::{self, Path, PathBuf},
     process::Stdio,
     time::Duration,
@@ -20,8 +19,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Event, HostKeys, Outcome};
-use crate::{Playbook, Release, Step, Store, redactor::Redactor, secrets};
+use super::{Event, HostKeys, Outcome, plugin, private_folder};
+use crate::{Playbook, Release, Step, Store, redactor::Redactor, secrets, setting};
 
 /// How long Ansible may take to end before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -33,6 +32,8 @@ pub struct RunOptions {
     pub host_keys: HostKeys,
     /// The longest that one step may take.
     pub deadline: Option<Duration>,
+    /// Those of [`CHANGES`](crate::CHANGES) that the user means to make to a running cluster.
+    pub allowed_changes: Vec<String>,
     pub cancel: CancellationToken,
 }
 
@@ -45,23 +46,40 @@ pub struct Runner {
     scratch: TempDir,
     log: File,
     log_path: PathBuf,
+    secrets: Vec<String>,
+    /// Our inventory file, once it is written.
+    inventory: Option<PathBuf>,
 }
 
 impl Runner {
     pub fn new(mut options: RunOptions, release: &Release, store: &Store) -> Result<Self> {
         options.checkout = path::absolute(&options.checkout)?;
         let lock = store.lock()?;
-        let scratch =
-            tempfile::Builder::new().prefix("yurt-").permissions(fs::Permissions::from_mode(0o700)).tempdir()?;
+        let scratch = private_folder()?;
         fs::create_dir(scratch.path().join("callbacks"))?;
         fs::write(scratch.path().join("callbacks/yurt_events.py"), include_str!("yurt_events.py"))?;
         let (log, log_path) = store.new_log()?;
-        Ok(Self { options, release: release.clone(), store: store.clone(), lock, scratch, log, log_path })
+        Ok(Self {
+            options,
+            release: release.clone(),
+            store: store.clone(),
+            lock,
+            scratch,
+            log,
+            log_path,
+            secrets: Vec::new(),
+            inventory: None,
+        })
     }
 
     /// The file that gets all output, without secrets.
     pub fn log(&self) -> &Path {
         &self.log_path
+    }
+
+    /// Keeps these out of the output too.
+    pub(crate) fn hide(&mut self, secrets: Vec<String>) {
+        self.secrets.extend(secrets);
     }
 
     /// A playbook that fails is an [`Outcome`]. One that is cancelled or overdue is an error.
@@ -97,9 +115,11 @@ impl Runner {
     }
 
     fn prepare(&mut self, step: &Step) -> Result<(Command, Redactor)> {
-        let (scratch, checkout, inventory) = (self.scratch.path(), &self.options.checkout, self.store.inventory());
+        let (scratch, checkout, inventory) =
+            (self.scratch.path(), &self.options.checkout, self.store.inventory(&step.inventory));
+        self.inventory = Some(inventory.clone());
         fs::write(&inventory, step.inventory.to_json()?)?;
-        fs::write(scratch.join("vars.json"), serde_json::to_vec(&step.vars)?)?;
+        fs::write(scratch.join("vars.json"), step.vars.to_file())?;
         if let Some(source) = step.playbook.source() {
             fs::write(scratch.join(step.playbook.file(&self.release)), source)?;
         }
@@ -115,7 +135,8 @@ impl Runner {
         command.env("ANSIBLE_CALLBACK_PLUGINS", scratch.join("callbacks"));
         command.env("ANSIBLE_CACHE_PLUGIN", "jsonfile").env("ANSIBLE_CACHE_PLUGIN_CONNECTION", scratch.join("facts"));
         command.env("ANSIBLE_SSH_CONTROL_PATH_DIR", scratch.join("ssh")).env("ANSIBLE_LOCAL_TEMP", scratch.join("tmp"));
-        for flag in ["ANSIBLE_INVENTORY_UNPARSED_FAILED", "ANSIBLE_NOCOLOR", "PYTHONUNBUFFERED"] {
+        command.envs(plugin::install(scratch)?);
+        for flag in ["ANSIBLE_NOCOLOR", "PYTHONUNBUFFERED"] {
             command.env(flag, "1");
         }
         // Ansible's own log would not be redacted.
@@ -124,24 +145,36 @@ impl Runner {
             command.envs([("YURT_CAPTURE", "1"), ("ANSIBLE_TIMEOUT", "30"), ("ANSIBLE_FORKS", "25")]);
         }
 
-        let host_vars: Vec<_> = step.inventory.hosts().iter().map(|host| &host.vars).collect();
-        let mut hidden = secrets::hide(&mut json!([step.vars, host_vars]));
-        // A name such as `key` is only a hint, and blanking a short value would garble the log.
-        hidden.retain(|secret| secret.len() >= 4);
+        let mut hidden = self.secrets_of(step);
         for (host, variable, password) in step.inventory.passwords() {
             let password = password.reveal().with_context(|| format!("host {}", host.name))?;
             command.env(variable, &password);
             hidden.push(password);
         }
-        let named = host_vars.iter().map(|vars| vars.get("credentials_dir")).chain([step.vars.get("credentials_dir")]);
-        let folders = named.filter_map(|folder| Some(checkout.join(folder?.as_str()?)));
+        let folders = step.inventory.hosts().iter().filter_map(|it| setting::folder(it, &step.vars, "credentials"));
+        let folders = folders.map(|folder| checkout.join(folder));
         Ok((command, Redactor::new(&hidden, folders.chain([self.store.credentials()]).collect())))
+    }
+
+    fn secrets_of(&self, step: &Step) -> Vec<String> {
+        // A name such as `key` is only a hint, and blanking a short value would garble the log.
+        let is_long = |secret: &String| secret.len() >= 4;
+        let mut found = self.secrets.clone();
+        found.extend(secrets::hide(&mut json!(step.vars)).into_iter().filter(is_long));
+        for host in step.inventory.hosts() {
+            for (name, value) in host.all_vars() {
+                let is_password = name.starts_with("ansible_") && name.contains("pass");
+                let secrets = secrets::hide_variable(host, name, &mut value.clone());
+                found.extend(secrets.into_iter().filter(|secret| is_password || is_long(secret)));
+            }
+        }
+        found
     }
 }
 
 impl Drop for Runner {
     fn drop(&mut self) {
-        fs::remove_file(self.store.inventory()).ok();
+        self.inventory.iter().for_each(|file| drop(fs::remove_file(file)));
         // Shared connections detach from Ansible's process group.
         for socket in fs::read_dir(self.scratch.path().join("ssh")).into_iter().flatten().flatten() {
             let mut ssh = std::process::Command::new("ssh");

@@ -2,13 +2,14 @@
 
 mod operations;
 mod step;
+mod variables;
 
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use anyhow::{Result, ensure};
 
 pub use self::step::{Playbook, Step};
-use crate::{Cluster, Inventory, Release, Role, Vars, release::NEWEST};
+use crate::{Cluster, Host, Inventory, Release, Role, Vars, Version, release::NEWEST, setting::Setting};
 
 /// Hosts are given by name or alias.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,6 +67,9 @@ pub struct Plan {
     pub vars: Vars,
     pub steps: Vec<Step>,
     pub warnings: Vec<String>,
+    /// From `vars`, or else from the inventory.
+    pub(crate) kube_version: Option<Version>,
+    pub(crate) once_lost: BTreeSet<String>,
     limit: Option<BTreeSet<String>>,
     tags: Vec<String>,
 }
@@ -91,21 +95,20 @@ impl Plan {
             *hosts = inventory.names(|host| named.contains(&host.name));
         }
         if operation == Operation::Create {
-            vars.suggest("kubeconfig_localhost", true);
+            variables::ask_for_kubeconfig(&inventory, &mut vars);
         }
         hook(&mut vars)?;
         vars.spell_versions_for(release);
-        vars.check_networks()?;
-        if let Some(version) = vars.kube_version() {
+        inventory.leader().map_or(Ok(()), |host| vars.check_networks(host))?;
+        let kube_version = variables::kube_version(&inventory, &mut vars, release)?;
+        if let Some(version) = kube_version {
             release.check_kubernetes(version)?;
         }
-        // As an extra variable it would replace each host's pool label.
-        if inventory.hosts().iter().any(|host| host.pool.is_some())
-            && let Some(labels) = vars.remove("node_labels")
-        {
-            ensure!(labels.is_object(), "node_labels must be a map when hosts have a pool");
-            inventory.set_on_every_host("node_labels", &labels);
-        }
+        variables::keep_pool_labels(&mut inventory, &mut vars)?;
+        let mut once_lost = cluster.once_lost.clone();
+        once_lost.extend(variables::once_stripped(&vars, release));
+        // Its default is the only value that is moved, and that changes nothing on a host that could use it.
+        once_lost.extend(variables::propose(&mut inventory, &mut vars, release).filter(|name| name != "bin_dir"));
 
         let limit = words(&request.limit).map(|word| inventory.select(word)).collect::<Result<Vec<_>>>()?;
         let mut plan = Self {
@@ -116,6 +119,8 @@ impl Plan {
             inventory: Arc::new(inventory),
             vars,
             steps: Vec::new(),
+            kube_version,
+            once_lost,
             limit: (!limit.is_empty()).then(|| limit.into_iter().flatten().collect()),
             tags: words(&request.tags).map(str::to_owned).collect(),
         };
@@ -143,6 +148,11 @@ fn warnings(inventory: &Inventory, vars: &Vars, release: &Release) -> Vec<String
     let mut warnings: Vec<_> = unread.map(|name| format!("Kubespray {release} does not read {name}")).collect();
     if release.minor > NEWEST {
         warnings.push(format!("Kubespray {release} is newer than this program, and is treated as v2.{NEWEST}"));
+    }
+    let is_asserted = |host: &&Host| !Setting::of(host, vars, "ignore_assert_errors").is_on();
+    if let Some(host) = inventory.hosts().iter().filter(is_asserted).find(|host| host.name.contains(char::is_uppercase))
+    {
+        warnings.push(format!("Kubespray stops at the capitals in {} unless ignore_assert_errors is true", host.name));
     }
     let members = inventory.members(Role::Etcd).len();
     if members.is_multiple_of(2) {

@@ -57,9 +57,15 @@ impl Plan {
             steps.extend(rewrite.map(|step| Step { tags: vec!["nginx".to_owned(), "haproxy".to_owned()], ..step }));
             steps.extend(self.on_hosts("Restart the nodes' API server proxies", Playbook::RestartProxy, old));
         }
-        let reflectors = added(|host| !host.is_core() && host.has(Role::CalicoRr));
-        steps.extend(self.on_hosts("Join route reflectors", Playbook::Cluster, reflectors));
-        let workers = added(|host| !host.is_core() && !host.has(Role::CalicoRr));
+        // scale.yml passes over a host that is not in kube_node.
+        let is_plain =
+            |host: &Host| !host.has(Role::CalicoRr) && self.inventory.members(Role::Node).contains(&host.name);
+        let rest = self.inventory.hosts().iter().filter(|host| new.contains(&host.name) && !host.is_core());
+        let (workers, others): (Vec<_>, Vec<_>) = rest.partition(|host| is_plain(host));
+        let are_reflectors = others.iter().all(|host| host.has(Role::CalicoRr));
+        let [workers, others] = [workers, others].map(|hosts| hosts.iter().map(|host| host.name.clone()).collect());
+        let title = if are_reflectors { "Join route reflectors" } else { "Join other hosts" };
+        steps.extend(self.on_hosts(title, Playbook::Cluster, others));
         steps.extend(self.on_hosts("Join workers", Playbook::Scale, workers));
         Ok(steps)
     }
@@ -74,6 +80,7 @@ impl Plan {
             "cannot be removed while it is the first",
             "move it down the list and run create first",
         )?;
+        self.check_removable(hosts)?;
         let core = self.inventory.names(|host| host.is_core() && hosts.contains(&host.name));
         let workers: Vec<_> = hosts.iter().filter(|name| !core.contains(name)).cloned().collect();
 
@@ -103,8 +110,24 @@ impl Plan {
         Ok(steps)
     }
 
+    /// In these cases Kubespray would wipe the host, and pass over a part of its removal in silence.
+    fn check_removable(&self, hosts: &[String]) -> Result<()> {
+        for host in self.inventory.hosts().iter().filter(|host| hosts.contains(&host.name)) {
+            let (name, node) = (&host.name, host.node_name());
+            ensure!(
+                !host.has(Role::Etcd) || self.inventory.source().is_none_or(|source| !source.implies_etcd),
+                "Kubespray would leave {name} a member of etcd; first put the control-plane hosts in the group etcd"
+            );
+            ensure!(
+                !host.is_node() || host.hostname() == node,
+                "Kubespray would not drain {name}, whose Node is called {node}; first set kube_override_hostname to that"
+            );
+        }
+        Ok(())
+    }
+
     fn upgrade(&self) -> Result<Vec<Step>> {
-        ensure!(self.vars.kube_version().is_some(), "set kube_version in vars to the version to upgrade to");
+        ensure!(self.kube_version.is_some(), "set kube_version in vars to the version to upgrade to");
         let core = self.step("Upgrade the control plane and etcd", Playbook::Upgrade);
         let mut steps = vec![Step { limit: CORE.map(str::to_owned).into(), ..core }];
         if self.inventory.hosts().iter().any(|host| !host.is_core()) {
@@ -153,7 +176,9 @@ impl Plan {
     fn on_core(&self, title: &str, playbook: Playbook) -> Step {
         let mut step = Step { limit: CORE.map(str::to_owned).into(), ..self.step(title, playbook) };
         step.vars.force("ignore_assert_errors", true);
-        step.vars.suggest("etcd_retries", 20);
+        if !self.inventory.sets("etcd_retries") {
+            step.vars.suggest("etcd_retries", 20);
+        }
         step
     }
 

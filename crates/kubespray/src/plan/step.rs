@@ -58,9 +58,12 @@ pub struct Step {
 impl Step {
     /// The arguments of `ansible-playbook`, which runs in the checkout. `scratch` holds this crate's own files.
     pub fn arguments(&self, release: &Release, inventory: &Path, scratch: &Path, debug: bool) -> Vec<String> {
-        let (inventory, vars) = (inventory.display().to_string(), format!("@{}/vars.json", scratch.display()));
-        let fixed = ["--inventory", &inventory, "--extra-vars", &vars, "--become", "--become-user", "root"];
-        let mut arguments = fixed.map(str::to_owned).to_vec();
+        let own = self.inventory.source().map(|source| source.path.as_path());
+        let inventories = own.into_iter().chain([inventory]);
+        let mut arguments: Vec<_> =
+            inventories.flat_map(|it| ["--inventory".to_owned(), it.display().to_string()]).collect();
+        let vars = format!("@{}/vars.json", scratch.display());
+        arguments.extend(["--extra-vars", &vars, "--become", "--become-user", "root"].map(str::to_owned));
         for (flag, words) in [("--limit", &self.limit), ("--tags", &self.tags)] {
             if !words.is_empty() {
                 arguments.extend([flag.to_owned(), words.join(",")]);

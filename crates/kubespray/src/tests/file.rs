@@ -46,7 +46,9 @@ fn a_faulty_host_or_variable_is_named() {
         (", etcd]", "]", "no host has the role etcd"),
         ("name: w1", "name: cp1", "the name cp1 is used twice"),
         ("till", "cp1", "the name cp1 is used twice"),
-        ("name: w1", "name: W1", "host W1: the name must be a lower-case"),
+        ("name: w1", "name: w_1", "host w_1: the name must be a DNS name"),
+        ("name: w1", "name: CP1", "the name CP1 is used twice"),
+        ("name: w1", "name: ETCD", "ETCD is the name of a group"),
         ("name: w1", "name: etcd", "etcd is the name of a group"),
         ("name: w1", "name: all", "all is the name of a group"),
         ("192.0.2.21", "'{{ x }}'", "host w1: the address"),
@@ -60,12 +62,13 @@ fn a_faulty_host_or_variable_is_named() {
 }
 
 #[test]
-fn variables_get_their_types_and_unset_ones_are_absent() {
+fn known_variables_get_their_types_and_blank_ones_stay_blank() {
     let more = "  nginx_image_tag: 1.20\n  etcd_retries: '0'\n  cloud_provider: ''\n  docker_registry_mirrors: []\n  \
                 skip_downloads: no\n  kube_kubeadm_apiserver_extra_args: {v: 2}\n  other: {list: [1, '{{ x }}']}\n";
     let expected = json!({
         "kube_version": "1.34.3", "auto_renew_certificates": true, "nginx_image_tag": "1.20", "etcd_retries": 0,
-        "skip_downloads": false, "kube_kubeadm_apiserver_extra_args": {"v": "2"}, "other": {"list": [1, "{{ x }}"]},
+        "skip_downloads": false, "kube_kubeadm_apiserver_extra_args": {"v": 2}, "other": {"list": [1, "{{ x }}"]},
+        "cloud_provider": "", "docker_registry_mirrors": [],
     });
     assert_eq!(json!(parse(&format!("{SAMPLE}{more}")).unwrap().vars), expected);
 }

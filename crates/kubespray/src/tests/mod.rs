@@ -1,4 +1,6 @@
+mod drift;
 mod file;
+mod pasted;
 mod planning;
 mod refusals;
 

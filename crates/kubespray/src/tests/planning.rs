@@ -82,8 +82,10 @@ fn a_removed_worker_is_wiped_unless_it_is_offline() {
 fn etcd_members_leave_one_in_each_run() {
     let plan = plan(&FIVE, remove("cp2 cp3", false)).unwrap();
     assert_eq!(runs(&plan), ["remove-node.yml", "remove-node.yml", "cluster.yml", "check-etcd-servers.yml"]);
-    let sizes =
-        plan.steps.iter().map(|it| (it.inventory.members(Role::Etcd).len(), it.vars.is_on("ignore_assert_errors")));
+    let sizes = plan
+        .steps
+        .iter()
+        .map(|it| (it.inventory.members(Role::Etcd).len(), it.vars.get("ignore_assert_errors") == Some(&json!(true))));
     assert_eq!(sizes.collect::<Vec<_>>(), [(3, false), (2, true), (1, false), (1, false)]);
 }
 

@@ -39,10 +39,34 @@ fn known() -> impl Iterator<Item = (Kind, &'static str)> {
     KNOWN.into_iter().flat_map(|(kind, names)| names.split_whitespace().map(move |name| (kind, name)))
 }
 
+/// Kubespray's own versions that have no `v` from v2.28 on, each without its `_version`.
+const COMPONENTS: &str = "argocd aws_ebs_csi_plugin azure_csi_plugin calico calico_apiserver calico_cni calico_ctl
+    calico_policy calico_typha cephfs_provisioner cert_manager cilium cilium_cli cinder_csi_plugin cni containerd coredns
+    cri_dockerd crictl crio crun dnsautoscaler docker docker_cli docker_containerd etcd flannel flannel_cni gateway_api
+    gcp_pd_csi_plugin helm ingress_nginx kata_containers kube kube_ovn kube_router kube_vip local_path_provisioner
+    local_volume_provisioner metallb metrics_server multus nerdctl netcheck node_feature_discovery nodelocaldns pod_infra
+    prometheus_operator_crds rbd_provisioner registry runc scheduler_plugins skopeo weave youki yq";
+
+pub(super) fn is_component_version(name: &str) -> bool {
+    name.strip_suffix("_version").is_some_and(|name| COMPONENTS.split_whitespace().any(|known| known == name))
+}
+
 pub(super) fn kind(name: &str) -> Option<Kind> {
-    // As a number, an unquoted 1.20 would become 1.2.
-    let looks_numeric = name.ends_with("_version") || name.ends_with("_image_tag");
-    known().find(|&(_, known)| known == name).map(|(kind, _)| kind).or(looks_numeric.then_some(Kind::Text))
+    let listed = known().find(|&(_, known)| known == name).map(|(kind, _)| kind);
+    listed.or(is_component_version(name).then_some(Kind::Text))
+}
+
+/// As a number, an unquoted 1.20 would become 1.2.
+pub(super) fn keeps_its_digits(name: &str) -> bool {
+    name.ends_with("_version") || name.ends_with("_image_tag")
+}
+
+/// Kubespray replaces these to suit a host or a running cluster, which it could not do to an extra variable.
+pub(super) fn is_only_proposed(name: &str) -> bool {
+    const NAMES: &str = "calico_datastore cilium_encryption_enabled cilium_encryption_type docker_rh_repo_base_url
+        kube_encrypt_token kube_etcd_cacert_file kube_etcd_cert_file kube_etcd_key_file kubeadm_certificate_key
+        kubelet_flexvolumes_plugins_dir kubelet_kubelet_cgroups kubelet_runtime_cgroups sysctl_file_path";
+    NAMES.split_whitespace().any(|known| known == name)
 }
 
 /// The known variable that this one is a slip of the finger away from.

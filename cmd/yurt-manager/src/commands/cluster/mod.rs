@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
-use yurt_kubespray::{Cluster, Console, HostKeys, Operation, Plan, Release, Request, RunOptions, Store};
+use yurt_kubespray::{CHANGES, Cluster, Console, HostKeys, Operation, Plan, Release, Request, RunOptions, Store};
 
 pub(super) const NAME: &str = "cluster";
 
@@ -74,6 +74,10 @@ struct Flags {
     #[arg(short, long)]
     yes: bool,
 
+    /// Changes that a running cluster may undergo although they are refused by default, separated by commas
+    #[arg(long, value_name = "CHANGES", value_delimiter = ',', value_parser = CHANGES)]
+    allow_change: Vec<String>,
+
     /// Run Ansible with -vvv, for the log
     #[arg(long)]
     debug: bool,
@@ -108,8 +112,8 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         Action::Upgrade(flags) => (Operation::Upgrade, flags),
         Action::Reset(flags) => (Operation::Reset, flags),
     };
-    let cluster = Cluster::load(&flags.file)?;
     let release = flags.kubespray.as_deref().map(Release::detect).transpose()?.unwrap_or_default();
+    let cluster = Cluster::load_for(&flags.file, &release)?;
     let plan = Plan::new(&cluster, &release, &Request { operation, limit: flags.limit, tags: flags.tags })?;
     for warning in &plan.warnings {
         eprintln!("warning: {warning}");
@@ -123,6 +127,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         debug: flags.debug,
         host_keys: if flags.strict_host_keys { HostKeys::Strict } else { HostKeys::AcceptNew },
         deadline: flags.timeout.map(Duration::from_mins),
+        allowed_changes: flags.allow_change,
         ..RunOptions::default()
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
