@@ -43,7 +43,7 @@ spec:
           spec:
             properties:
               appTemplate:
-                description: A core.oam.dev/v1beta1 Application.
+                description: A core.oam.dev/v1beta1 Application, without policies or a workflow.
                 type: object
                 x-kubernetes-embedded-resource: true
                 x-kubernetes-preserve-unknown-fields: true
@@ -59,9 +59,11 @@ spec:
                       description: What differs from the template.
                       properties:
                         components:
+                          description: Applied in order.
                           items:
                             properties:
                               name:
+                                description: The components to patch; * stands for any run of characters. By default, all.
                                 type: string
                               properties:
                                 type: object
@@ -69,6 +71,9 @@ spec:
                               traits:
                                 items:
                                   properties:
+                                    disable:
+                                      description: Remove the component's traits of this type.
+                                      type: boolean
                                     properties:
                                       type: object
                                       x-kubernetes-preserve-unknown-fields: true
@@ -77,23 +82,30 @@ spec:
                                   required:
                                   - type
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                               type:
+                                description: >-
+                                  Patch only components of this type. With a whole name, it adds the component or
+                                  replaces one of another type.
                                 type: string
-                            required:
-                            - name
-                            - type
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           type: array
-                      required:
-                      - components
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     placement:
+                      description: Where it is delivered. By default, to the template's namespace in this cluster.
                       properties:
                         clusterSelector:
-                          description: For ocm and karmada.
+                          description: The clusters, for ocm and karmada. By default this cluster, whose name is local.
                           properties:
+                            all:
+                              description: Choose every managed cluster. Namespaces cannot be chosen this way.
+                              type: boolean
+                            allowEmpty:
+                              description: It is no failure if nothing matches.
+                              type: boolean
                             count:
                               description: Choose at most this many matches.
                               format: int32
@@ -102,22 +114,24 @@ spec:
                             labels:
                               additionalProperties:
                                 type: string
-                              description: Every match is chosen.
+                              description: Choose each that has these labels.
                               type: object
                             name:
-                              description: Wins over labels.
+                              description: Choose the one of this name.
                               type: string
                           type: object
-                        distribution:
-                          description: Accepted and not read.
-                          properties:
-                            replicas:
-                              format: int64
-                              type: integer
-                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         namespaceSelector:
-                          description: For single-cluster.
+                          description: >-
+                            The namespace, by default the template's. Labels choose namespaces in this
+                            cluster only.
                           properties:
+                            all:
+                              description: Choose every managed cluster. Namespaces cannot be chosen this way.
+                              type: boolean
+                            allowEmpty:
+                              description: It is no failure if nothing matches.
+                              type: boolean
                             count:
                               description: Choose at most this many matches.
                               format: int32
@@ -126,16 +140,18 @@ spec:
                             labels:
                               additionalProperties:
                                 type: string
-                              description: Every match is chosen.
+                              description: Choose each that has these labels.
                               type: object
                             name:
-                              description: Wins over labels.
+                              description: Choose the one of this name.
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         placementName:
                           description: "For ocm, in place of clusterSelector: an existing Placement in the binding's namespace."
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     selector:
                       properties:
                         components:
@@ -144,9 +160,11 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               outputResourcesTo:
                 description: Deliver nothing, and copy the record to this ConfigMap.
@@ -159,10 +177,12 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
             required:
             - appTemplate
             - envs
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             default:
               observedGeneration: -1
@@ -217,6 +237,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              earlierRendering:
+                description: >-
+                  The components, and their traits as COMPONENT/TYPE, that stay as an earlier
+                  release rendered them.
+                items:
+                  type: string
+                type: array
               engines:
                 description: The engines that may still hold a delivery.
                 items:

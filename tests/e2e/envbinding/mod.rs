@@ -2,9 +2,12 @@
 
 mod authors;
 mod edits;
+mod import;
 mod karmada;
+mod karmada_real;
 mod ocm;
 mod single_cluster;
+mod stored;
 
 use serde_json::{Value, json};
 use yurt_testbed::{Audit, Client, Cluster, Manager, Resource, condition, needed, programs, read, text};

@@ -1,6 +1,6 @@
 //! `yurt-manager envbinding`.
 
-use std::{fmt::Write, path::PathBuf};
+use std::{collections::HashSet, fmt::Write, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
@@ -22,7 +22,7 @@ enum Task {
     #[command(after_help = "Example:\n  yurt-manager envbinding import -f app.yaml > binding.yaml")]
     Import {
         /// A file or folder with Applications and the Policies and Workflows that they name; - is standard input
-        #[arg(long, short, value_name = "FILE", required = true)]
+        #[arg(long, short, value_name = "FILE", required = true, num_args = 1..)]
         filename: Vec<PathBuf>,
 
         /// The namespace of the Applications that name none [default: default]
@@ -57,6 +57,10 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         yurt_preview::read_documents(&filename)?.iter().map(yurt_preview::Document::object).collect();
     let imports = import::applications(&objects, &Options { engine, namespace });
     ensure!(!imports.is_empty(), "the files hold no Application of core.oam.dev");
+    let mut seen = HashSet::new();
+    for Import { application, .. } in &imports {
+        ensure!(seen.insert(application), "the Application {application} is given twice");
+    }
     for other in objects.iter().filter(|object| !import::reads(object)) {
         let (kind, name) = (json::text(&other["kind"]), json::text(&other["metadata"]["name"]));
         eprintln!("note: {kind} {name} is no Application, and is not printed");

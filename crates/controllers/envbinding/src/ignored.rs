@@ -43,6 +43,8 @@ pub(crate) const DIRECTIVES: [(&str, &str); 2] = [
 
 pub(crate) struct Ignored {
     pub(crate) error: FieldError,
+    /// Neither a binding nor KubeVela has the field.
+    pub(crate) is_unknown: bool,
     /// Equal for the same field in two states of a spec, even if the items of a list have moved.
     identity: String,
 }
@@ -50,7 +52,7 @@ pub(crate) struct Ignored {
 impl Ignored {
     fn new(path: &str, value: &str, why: &str) -> Self {
         let place = path.replace(|letter: char| letter.is_ascii_digit(), "");
-        Self { error: FieldError::new(path, why), identity: format!("{place}={value}") }
+        Self { error: FieldError::new(path, why), is_unknown: false, identity: format!("{place}={value}") }
     }
 
     pub(crate) fn warning(&self) -> String {
@@ -103,7 +105,8 @@ pub(crate) fn unknown(path: &str, value: &Value, known: &Value) -> Vec<Ignored> 
             (None, Some(meant)) => format!("there is no such field; did you mean {meant}?"),
             (None, None) => "there is no such field; check its spelling and indentation".to_owned(),
         };
-        found.push(Ignored::new(&field.path, &names::digest(value, 16), &why));
+        let is_unknown = explanation(name).is_none();
+        found.push(Ignored { is_unknown, ..Ignored::new(&field.path, &names::digest(value, 16), &why) });
     }
     found
 }

@@ -134,6 +134,7 @@ fn binding(
         components.retain(|component| !component.is_null());
     }
     json::object_at(&mut application, &["metadata"]).insert("namespace".into(), neighbours.namespace.into());
+    refuse_unknown("spec", &application["spec"], &json!({"components": null, "policies": null, "workflow": null}))?;
     let mut take = |field| json::take(&mut application, &["spec", field]).unwrap_or_default();
     let (policies, workflow) = (take("policies"), take("workflow"));
     let mut spec = template_spec(application, findings)?;
@@ -141,6 +142,9 @@ fn binding(
     let template = &spec.app_template.spec.components;
     let deliveries = workflow::deliveries(&workflow, &policies, template, neighbours, findings)?;
     spec.envs = environments::of(deliveries, template, neighbours.namespace, findings)?;
+    if spec.envs.is_empty() {
+        return Err(FieldError::new("spec", "no step delivers the components in a way that a binding can"));
+    }
     let engine = match engine {
         _ if spec.envs.iter().all(|env| env.placement.is_local()) => EngineName::SingleCluster,
         Engine::Ocm => EngineName::Ocm,
@@ -167,7 +171,12 @@ fn template_spec(mut application: Value, findings: &mut Findings) -> Result<Spec
     if let Some(fault) = admission::check(&spec).into_iter().next() {
         return Err(in_application(fault));
     }
-    findings.unequal.extend(ignored::find(&raw, &spec).into_iter().map(|field| in_application(field.error)));
+    for field in ignored::find(&raw, &spec) {
+        if field.is_unknown {
+            return Err(in_application(field.error));
+        }
+        findings.unequal.push(in_application(field.error));
+    }
     let template = &mut spec.app_template;
     template.metadata.annotations.retain(|key, _| ignored::DIRECTIVES.iter().all(|(directive, _)| directive != key));
     template.spec.components.iter_mut().for_each(|component| component.unread.clear());
@@ -206,6 +215,9 @@ fn in_environment(fault: &FieldError, envs: &[Env]) -> FieldError {
 
 /// Reads what was written at `path`. Nothing at all counts as a map without entries.
 fn decode<T: DeserializeOwned>(path: &str, value: &Value) -> Result<T, FieldError> {
+    if !value.is_null() && !value.is_object() {
+        return Err(FieldError::new(path, "expected a map"));
+    }
     let empty = json!({});
     serde_path_to_error::deserialize(if value.is_null() { &empty } else { value }).map_err(|error| {
         let DecodeError { path: inner, problem } = error.into();

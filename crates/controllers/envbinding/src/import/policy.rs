@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{field::FieldError, json, json::null_as_default};
+use yurt_api::{field::FieldError, json, json::null_as_default, spelling};
 
 use super::{Findings, decode, entries, overrides::Override, refuse_unknown};
 use crate::api::{Choice, ComponentPatch, Env, LOCAL_CLUSTER, Placement, Texts};
@@ -92,16 +92,17 @@ impl Policy {
     ) -> Result<Self, FieldError> {
         let (within, properties) = (format!("{path}.properties"), &policy["properties"]);
         let rule = match json::text(&policy["type"]) {
-            "topology" | "override" | "env-binding" if properties.is_null() => {
+            "topology" | "override" | "env-binding" | "envbinding" if properties.is_null() => {
                 return Err(FieldError::new(within, "is required"));
             }
             "topology" => Rule::Topology(topology(&name, &within, properties, findings)?),
             "override" => Rule::Override(override_policy(&within, properties, findings)?),
-            "env-binding" => Rule::EnvBinding(env_binding(&within, properties, findings)?),
+            "env-binding" | "envbinding" => Rule::EnvBinding(env_binding(&within, properties, findings)?),
             other => {
-                let meant = yurt_api::spelling::nearest(other, ["topology", "override", "env-binding"]);
-                let hint = yurt_api::spelling::suggestion(meant);
-                findings.unequal(&path, format!("a binding has nothing like a policy of type {other:?}{hint}"));
+                if let Some(meant) = spelling::nearest(other, ["topology", "override", "env-binding"]) {
+                    return Err(FieldError::new(format!("{path}.type"), format!("did you mean {meant}?")));
+                }
+                findings.unequal(&path, format!("a binding has nothing like a policy of type {other:?}"));
                 Rule::Other
             }
         };
@@ -117,6 +118,14 @@ fn topology(name: &str, path: &str, properties: &Value, findings: &mut Findings)
     let known = json!({"clusters": null, "clusterLabelSelector": null, "allowEmpty": null, "namespace": null});
     refuse_unknown(path, properties, &known)?;
     let Topology { clusters, cluster_label_selector, allow_empty, namespace } = decode(path, properties)?;
+    // Either would stand for this cluster, which is unlikely to be meant.
+    if clusters.iter().flatten().flatten().any(String::is_empty) {
+        return Err(FieldError::new(format!("{path}.clusters"), "a name is empty"));
+    }
+    let blank = ["clusters", "clusterLabelSelector"].into_iter().find(|field| properties.get(field).is_some());
+    if let Some(field) = blank.filter(|_| clusters.is_none() && cluster_label_selector.is_none()) {
+        return Err(FieldError::new(format!("{path}.{field}"), "it has no value; for this cluster, leave it out"));
+    }
     let chosen = |name: &str, choice| Place::new(name, Some(Choice { allow_empty, ..choice }), by_name(&namespace));
     Ok(match (clusters, cluster_label_selector) {
         (Some(clusters), labels) => {
@@ -168,7 +177,7 @@ fn env_binding(path: &str, properties: &Value, findings: &mut Findings) -> Resul
     }
     let read = |(path, env): (String, &Value)| {
         let mut env = env.clone();
-        json::object_at(&mut env, &[]).retain(|_, value| !value.is_null());
+        env.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         let Env { name, placement, patch, selector } = decode(&path, &env)?;
         let namespaces = placement.namespace_selector.filter(|choice| !choice.is_empty());
         let selector = selector.and_then(|selector| selector.components);

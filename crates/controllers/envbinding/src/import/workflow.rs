@@ -86,11 +86,8 @@ fn steps<'v>(workflow: &'v Value, neighbours: Neighbours<'v>) -> Result<Vec<(Str
         #[serde(default, rename = "ref", deserialize_with = "null_as_default")]
         name: String,
     }
-    if workflow.is_array() {
-        return Err(FieldError::new("spec.workflow", "expected a map; list the steps under `steps`"));
-    }
-    refuse_unknown("spec.workflow", workflow, &json!({"ref": null, "mode": null, "steps": null}))?;
     let Reference { name } = decode("spec.workflow", workflow)?;
+    refuse_unknown("spec.workflow", workflow, &json!({"ref": null, "mode": null, "steps": null}))?;
     match neighbours.get("Workflow", &name) {
         _ if name.is_empty() => entries("spec.workflow.steps", &workflow["steps"]),
         _ if !workflow["steps"].is_null() => Err(FieldError::new("spec.workflow", "give ref or steps, not both")),

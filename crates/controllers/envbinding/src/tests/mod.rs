@@ -1,7 +1,10 @@
 mod admission;
 mod authors;
 mod definitions;
+mod earlier;
+mod import;
 mod karmada;
+mod kubevela;
 mod ocm;
 mod patching;
 mod placement;
