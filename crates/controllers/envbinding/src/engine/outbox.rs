@@ -1,9 +1,10 @@
 //! What one plan wants to exist, and the writes that it takes.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use yurt_runtime::Change;
 
+use super::karmada::Wanted;
 use crate::{api::EngineName, status::Entry};
 
 #[derive(Default)]
@@ -11,6 +12,8 @@ pub(crate) struct Outbox {
     pub(crate) deliveries: Vec<Change>,
     pub(crate) withdrawals: Vec<Change>,
     pub(crate) inventory: BTreeSet<Entry>,
+    /// What is wanted of Karmada, by cluster.
+    pub(super) works: BTreeMap<String, Wanted>,
     /// The environment that wants each object.
     claims: HashMap<(EngineName, String), String>,
     /// For each environment that failed, the destinations at which it did; `None` for all.
@@ -24,6 +27,10 @@ impl Outbox {
             Some(other) => Err(format!("{object} is already delivered by environment {other}")),
             None => Ok(()),
         }
+    }
+
+    pub(crate) fn wants_karmada(&self) -> bool {
+        self.works.values().any(|wanted| !wanted.is_empty())
     }
 
     /// Keeps whatever an environment has delivered, anywhere.

@@ -1,4 +1,4 @@
-//! What OCM's ManifestWork and Karmada's Work have in common: one object that carries an environment to a cluster.
+//! A work that carries a whole environment to a cluster, as OCM's ManifestWork does.
 
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, json};
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// OCM's hub refuses more. Karmada has no limit of its own short of etcd's.
-const MAX_MANIFEST_BYTES: usize = 512_000;
+pub(super) const MAX_MANIFEST_BYTES: usize = 512_000;
 
 pub(super) struct Works<'a> {
     pub(super) pass: Pass<'a>,
@@ -81,11 +81,7 @@ impl Works<'_> {
                 });
             }
             Some(existing) if existing.digest == rendered.digest => return Ok(existing.progress),
-            Some(existing) => {
-                let mut work = authorised()?;
-                json::take(&mut work, &["metadata", "finalizers"]);
-                Change::merge(Subject::new(self.kind, existing.meta), work, reason)
-            }
+            Some(existing) => Change::merge(Subject::new(self.kind, existing.meta), authorised()?, reason),
             None => Change::create(self.kind, authorised()?, reason),
         };
         outbox.deliveries.push(change.via(&self.route));

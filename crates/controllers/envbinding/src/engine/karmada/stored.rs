@@ -1,0 +1,186 @@
+//! The Works that Karmada has, and whose they are.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+    rc::Rc,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use yurt_api::{Key, Meta, json};
+use yurt_runtime::Selection;
+
+use super::{Server, WORK, manifest};
+use crate::{marks, render::identity, step::Step};
+
+/// Karmada's webhook edits the manifests, so their digest is kept beside them.
+pub(super) const DIGEST: &str = "fleet.yurtmanager.io/digest";
+/// An annotation with a Work's [`Holder`]s. It stands in for the annotation [`marks::OWNER`], by which a release that
+/// knows only bundles would take the Work for its own and delete it.
+const HOLDERS: &str = "fleet.yurtmanager.io/held-by";
+/// A label by which a binding finds a Work that another wrote. It stays, so that no listing misses a change of hands.
+const SHARED: &str = "fleet.yurtmanager.io/shared";
+const NAMESPACE_PREFIX: &str = "karmada-es-";
+
+/// An environment that delivers an object.
+#[derive(Clone, PartialEq, Eq, Deserialize, Serialize)]
+pub(super) struct Holder {
+    pub(super) binding: String,
+    pub(super) env: String,
+}
+
+/// The labels and annotations of a Work with these holders.
+pub(super) fn metadata(holders: &[Holder]) -> Value {
+    let mut metadata = json!({"annotations": {HOLDERS: json!(holders).to_string()}});
+    if let Some(first) = holders.first() {
+        metadata["labels"][marks::OWNER] = json!(marks::label_value(&Key::cluster(&first.binding)));
+        if holders.iter().any(|holder| holder.binding != first.binding) {
+            metadata["labels"][SHARED] = json!("true");
+        }
+    }
+    metadata
+}
+
+pub(super) fn key(cluster: &str, name: &str) -> Key {
+    Key::new(&format!("{NAMESPACE_PREFIX}{cluster}"), name)
+}
+
+pub(super) struct Work<'a> {
+    pub(super) meta: Meta,
+    pub(super) body: &'a Value,
+    /// The first decides what the Work carries. One that no binding wrote has none.
+    pub(super) holders: Vec<Holder>,
+    /// It was written with a whole environment in it.
+    pub(super) is_bundle: bool,
+    /// Those of its manifests, in order.
+    identities: Vec<String>,
+}
+
+impl<'a> Work<'a> {
+    fn read(body: &'a Value) -> Step<Self> {
+        let (meta, manifests) = (super::meta(body)?, json::items(&body["spec"]["workload"]["manifests"]));
+        let annotation = |key: &str| meta.annotations.get(key).unwrap_or_default();
+        let bundler = marks::owner(&meta, marks::OWNER);
+        // A PropagationPolicy for the same object replaces the manifest and leaves our marks. The Work is then its own.
+        let is_as_written =
+            matches!(manifests, [only] if manifest::revision(only) == Some(manifest::revision_of(annotation(DIGEST))));
+        let holders = match bundler {
+            Some(binding) => vec![Holder { binding: binding.into(), env: annotation(marks::ENV).into() }],
+            None if is_as_written => serde_json::from_str(annotation(HOLDERS)).unwrap_or_default(),
+            None => Vec::new(),
+        };
+        let (is_bundle, identities) = (bundler.is_some(), manifests.iter().map(identity).collect());
+        Ok(Self { meta, body, holders, is_bundle, identities })
+    }
+
+    pub(super) fn digest(&self) -> &str {
+        self.meta.annotations.get(DIGEST).unwrap_or_default()
+    }
+
+    /// Each with its identity.
+    pub(super) fn manifests(&self) -> impl Iterator<Item = (&str, &'a Value)> {
+        self.identities.iter().map(String::as_str).zip(json::items(&self.body["spec"]["workload"]["manifests"]))
+    }
+
+    pub(super) fn manifest(&self, identity: &str) -> Option<&'a Value> {
+        self.manifests().find(|(own, _)| *own == identity).map(|(_, manifest)| manifest)
+    }
+
+    pub(super) fn is_held_by(&self, binding: &Key) -> bool {
+        self.holders.iter().any(|holder| holder.binding == binding.as_str())
+    }
+
+    fn cluster(&self) -> &str {
+        self.meta.namespace().strip_prefix(NAMESPACE_PREFIX).unwrap_or_default()
+    }
+}
+
+/// Where an object's Work is, or is to be.
+pub(super) struct Place<'a> {
+    pub(super) key: Key,
+    pub(super) work: Option<Rc<Work<'a>>>,
+}
+
+type Listing<'a> = HashMap<Key, Rc<Work<'a>>>;
+
+/// The Works as one binding sees them. Every read covers all clusters, so their number adds no request.
+pub(super) struct Works<'a> {
+    server: Server<'a>,
+    known: Listing<'a>,
+    /// Those that the binding holds, by cluster.
+    held: BTreeMap<String, Held<'a>>,
+    by_name: RefCell<HashMap<String, Step<Listing<'a>>>>,
+}
+
+#[derive(Default)]
+struct Held<'a> {
+    singles: Vec<Rc<Work<'a>>>,
+    bundles: Vec<Rc<Work<'a>>>,
+}
+
+fn list(server: Server<'_>, selection: Selection) -> Step<Listing<'_>> {
+    let entry = |body| Work::read(body).map(|work| (work.meta.key.clone(), Rc::new(work)));
+    server.list(WORK, selection)?.iter().map(entry).collect()
+}
+
+impl<'a> Works<'a> {
+    pub(super) fn read(server: Server<'a>, binding: &Key) -> Step<Self> {
+        let own = list(server, Selection::all().with_label_value(marks::OWNER, &marks::label_value(binding)));
+        let shared = list(server, Selection::all().with_label(SHARED));
+        let known: Listing<'a> = own?.into_iter().chain(shared?).collect();
+        let mut in_order: Vec<_> = known.values().filter(|work| work.is_held_by(binding)).collect();
+        in_order.sort_by_key(|work| &work.meta.key);
+        let mut held = BTreeMap::<String, Held<'a>>::new();
+        for work in in_order {
+            let Held { singles, bundles } = held.entry(work.cluster().to_owned()).or_default();
+            if work.is_bundle { bundles } else { singles }.push(work.clone());
+        }
+        Ok(Self { server, known, held, by_name: RefCell::default() })
+    }
+
+    /// Those in which the binding holds a Work.
+    pub(super) fn clusters(&self) -> impl Iterator<Item = &str> {
+        self.held.keys().map(String::as_str)
+    }
+
+    /// The binding's Works of one object each.
+    pub(super) fn singles(&self, cluster: &str) -> &[Rc<Work<'a>>] {
+        self.held.get(cluster).map_or(&[], |held| &held.singles)
+    }
+
+    pub(super) fn bundles(&self, cluster: &str) -> &[Rc<Work<'a>>] {
+        self.held.get(cluster).map_or(&[], |held| &held.bundles)
+    }
+
+    pub(super) fn held(&self, cluster: &str) -> impl Iterator<Item = &Rc<Work<'a>>> {
+        self.singles(cluster).iter().chain(self.bundles(cluster))
+    }
+
+    /// Whosever it is.
+    pub(super) fn at(&self, key: &Key) -> Step<Option<Rc<Work<'a>>>> {
+        if let Some(work) = self.known.get(key) {
+            return Ok(Some(work.clone()));
+        }
+        let mut by_name = self.by_name.borrow_mut();
+        let listing = by_name
+            .entry(key.name().to_owned())
+            .or_insert_with(|| list(self.server, Selection::all().named(key.name())));
+        Ok(listing.as_ref().map_err(Clone::clone)?.get(key).cloned())
+    }
+
+    /// `is_promised` says whether this plan gives a key to another object.
+    pub(super) fn place(&self, cluster: &str, object: &Value, is_promised: impl Fn(&Key) -> bool) -> Step<Place<'a>> {
+        let identity = identity(object);
+        let other = key(cluster, &manifest::other_work_name(&identity));
+        if let Some(name) = manifest::work_name(object).filter(|_| !self.known.contains_key(&other)) {
+            let key = key(cluster, &name);
+            let work = self.at(&key)?;
+            let carries_it = |work: &Rc<Work<'_>>| !work.is_bundle && work.manifest(&identity).is_some();
+            if work.as_ref().map_or_else(|| !is_promised(&key), carries_it) {
+                return Ok(Place { key, work });
+            }
+        }
+        Ok(Place { work: self.at(&other)?, key: other })
+    }
+}

@@ -1,0 +1,145 @@
+//! The writes that make one cluster's Works what the environments want. Each Work gets at most one.
+
+use serde_json::{Value, json};
+use yurt_api::Key;
+use yurt_runtime::{Change, Subject};
+
+use super::{
+    WORK,
+    manifest::{self, Stage},
+    stored::{self, DIGEST, Holder, Work, Works},
+    wanted::{Timing, Want, Wanted},
+};
+use crate::{api::EngineName, engine::Outbox, step::Step};
+
+/// Karmada removes a Work's object from the cluster only while this holds the Work back.
+const FINALIZER: &str = "karmada.io/execution-controller";
+
+pub(super) enum Write {
+    /// Its environment reports a refusal.
+    Delivery(Change),
+    /// The binding does.
+    Withdrawal(Change),
+}
+
+pub(super) struct Member<'m, 'a> {
+    pub(super) binding: &'m Key,
+    pub(super) name: &'m str,
+    pub(super) works: &'m Works<'a>,
+    pub(super) wanted: &'m Wanted,
+    pub(super) outbox: &'m Outbox,
+}
+
+/// A new Work, less its digest.
+pub(super) fn work(key: &Key, holders: &[Holder], manifest: &Value) -> Value {
+    let mut work = json!({
+        "apiVersion": WORK.api_version(),
+        "kind": WORK.name,
+        "metadata": {"name": key.name(), "namespace": key.namespace(), "finalizers": [FINALIZER]},
+        "spec": {"workload": {"manifests": [manifest]}},
+    });
+    json_patch::merge(&mut work["metadata"], &stored::metadata(holders));
+    work
+}
+
+impl Member<'_, '_> {
+    pub(super) fn writes(&self) -> Step<Vec<Write>> {
+        let bundles: Vec<_> = self.works.bundles(self.name).iter().map(|bundle| self.split(bundle)).collect();
+        let mut writes = Vec::new();
+        for want in self.wanted.objects.values() {
+            writes.extend(match self.works.at(&want.key)? {
+                Some(work) => self.update(&work, Some(want)),
+                None => self.create(want),
+            });
+        }
+        for work in self.works.singles(self.name) {
+            if !work.manifests().any(|(identity, _)| self.wanted.objects.contains_key(identity)) {
+                writes.extend(self.update(work, None));
+            }
+        }
+        for change in bundles {
+            writes.extend(change?.map(Write::Withdrawal));
+        }
+        Ok(writes)
+    }
+
+    fn holder(&self, env: &str) -> Holder {
+        Holder { binding: self.binding.to_string(), env: env.to_owned() }
+    }
+
+    fn reason(&self, want: &Want) -> String {
+        format!("environment {} of {} goes there", want.envs.join(", "), self.binding)
+    }
+
+    fn create(&self, want: &Want) -> Option<Write> {
+        (want.timing == Timing::Now && self.bundles_refer_to(want)).then(|| {
+            let holders: Vec<Holder> = want.envs.iter().map(|env| self.holder(env)).collect();
+            let mut work = work(&want.key, &holders, &want.manifest.for_work(&want.key));
+            work["metadata"]["annotations"][DIGEST] = json!(want.manifest.digest);
+            Write::Delivery(Change::create(WORK, work, self.reason(want)))
+        })
+    }
+
+    fn update(&self, work: &Work<'_>, want: Option<&Want>) -> Option<Write> {
+        if work.meta.terminating || work.holders.is_empty() || want.is_some_and(|want| want.timing == Timing::Later) {
+            return None;
+        }
+        let (subject, holders) = (Subject::new(WORK, &work.meta), self.holders(work, want));
+        let gone = || format!("{} no longer delivers it there", self.binding);
+        let Some(first) = holders.first() else {
+            // Another binding may have joined since the Work was read.
+            return Some(Write::Withdrawal(Change::delete_if_unchanged(subject, gone())));
+        };
+        let mut patch = json!({"metadata": stored::metadata(&holders)});
+        let decides = |want: &&Want| want.envs.iter().any(|env| self.holder(env) == *first);
+        match want.filter(decides).filter(|want| want.manifest.digest != work.digest()) {
+            Some(Want { manifest, key, .. }) => {
+                patch["metadata"]["annotations"][DIGEST] = json!(manifest.digest);
+                patch["spec"] = json!({"workload": {"manifests": [manifest.for_work(key)]}});
+            }
+            None if holders == work.holders => return None,
+            None => {}
+        }
+        Some(match want {
+            Some(want) => Write::Delivery(Change::merge(subject, patch, self.reason(want))),
+            None => Write::Withdrawal(Change::merge(subject, patch, gone())),
+        })
+    }
+
+    /// Who holds a Work from now on. Those who stay keep their order, so the content is never decided by a newcomer.
+    fn holders(&self, work: &Work<'_>, want: Option<&Want>) -> Vec<Holder> {
+        let is_in_use = want.is_none() && work.manifests().any(|(_, manifest)| self.contains_what_stays(manifest));
+        let reserver = work.manifests().find_map(|(identity, _)| self.wanted.reserved.get(identity));
+        let envs = want.map_or(&[][..], |want| &want.envs);
+        let stays = |holder: &&Holder| match want {
+            _ if holder.binding != self.binding.as_str() => true,
+            Some(_) => envs.contains(&holder.env) || self.is_spared(&holder.env),
+            None => is_in_use || self.withdraws_nothing(&holder.env),
+        };
+        let mut holders: Vec<Holder> = work.holders.iter().filter(stays).cloned().collect();
+        for env in envs.iter().chain(reserver.filter(|_| holders.is_empty() && envs.is_empty())) {
+            let holder = self.holder(env);
+            if !holders.contains(&holder) {
+                holders.push(holder);
+            }
+        }
+        holders
+    }
+
+    pub(super) fn is_spared(&self, env: &str) -> bool {
+        self.outbox.is_spared(EngineName::Karmada, env, self.name)
+    }
+
+    pub(super) fn withdraws_nothing(&self, env: &str) -> bool {
+        self.is_spared(env) || self.wanted.unfinished.contains(env)
+    }
+
+    /// Whether `object` is a Namespace or CRD that would take something with it that the binding still delivers.
+    pub(super) fn contains_what_stays(&self, object: &Value) -> bool {
+        let is_spared = |holder: &Holder| holder.binding == self.binding.as_str() && self.is_spared(&holder.env);
+        let spared = self.works.held(self.name).filter(|work| work.holders.iter().any(is_spared));
+        let wanted = self.wanted.objects.values().map(|want| &want.manifest.object);
+        let mut staying = wanted.chain(spared.flat_map(|work| work.manifests().map(|(_, manifest)| manifest)));
+        Stage::of(object) == Stage::Container && staying.any(|other| manifest::contains(object, other))
+    }
+}
