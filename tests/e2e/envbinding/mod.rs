@@ -1,6 +1,7 @@
 //! EnvBinding against real API servers.
 
 mod authors;
+mod earlier;
 mod edits;
 mod import;
 mod karmada;

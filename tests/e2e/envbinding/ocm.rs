@@ -67,6 +67,7 @@ fn without_additions(mut work: Value) -> Value {
     remove(&mut manifests[0]["spec"]["template"]["metadata"]["labels"], "app.oam.dev/name");
     for manifest in manifests {
         remove(&mut manifest["metadata"]["labels"], "app.oam.dev/resourceType");
+        remove(&mut manifest["metadata"]["labels"], "app.oam.dev/namespace");
     }
     work
 }

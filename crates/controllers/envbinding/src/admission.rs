@@ -136,7 +136,10 @@ impl Faults {
     fn components(&mut self, path: &str, components: &[Component]) {
         self.at_most(path, components.len(), MAX_COMPONENTS);
         for (index, component) in components.iter().take(MAX_COMPONENTS).enumerate() {
-            self.name(&format!("{path}[{index}].name"), &component.name);
+            // Given objects have their own names, and `vela adopt` puts their kind into the component's.
+            let is_given = matches!(component.of_type.as_str(), "k8s-objects" | "raw");
+            let name = if is_given { &component.name.to_ascii_lowercase() } else { &component.name };
+            self.name(&format!("{path}[{index}].name"), name);
             self.type_name(&format!("{path}[{index}].type"), &component.of_type);
             self.traits(&format!("{path}[{index}].traits"), component.traits.iter().map(|added| &added.of_type));
         }
@@ -145,7 +148,7 @@ impl Faults {
     fn patch(&mut self, path: &str, entries: &[ComponentPatch], template: &[Component]) {
         self.at_most(path, entries.len(), MAX_COMPONENTS);
         for (index, entry) in entries.iter().take(MAX_COMPONENTS).enumerate() {
-            if !entry.name.is_empty() {
+            if !entry.name.is_empty() && !template.iter().any(|component| component.name == entry.name) {
                 self.name(&format!("{path}[{index}].name"), &entry.name.replace('*', "x"));
             }
             if !entry.of_type.is_empty() {

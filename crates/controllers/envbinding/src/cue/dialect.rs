@@ -8,6 +8,8 @@ use super::scan::{self, Token};
 
 /// The only field of a list's last item, if that item stands for `...X`: every further item of the object's list.
 pub(super) const EACH: &str = "...";
+/// The label that stands for `[string]`: every field of the object's map.
+pub(super) const EVERY: &str = "[...]";
 
 const KEYWORDS: [&str; 4] = ["for", "in", "if", "let"];
 const SCALAR_TYPES: [&str; 7] = ["_", "bool", "bytes", "float", "int", "number", "string"];
@@ -19,7 +21,10 @@ pub(super) fn translate(template: &str) -> String {
         source.add_lists(index);
         match trail {
             ["outputs"] => source.skip_absent(index),
-            ["patch" | "patchOutputs", ..] => source.keep_open_list(index),
+            ["patch" | "patchOutputs", ..] => {
+                source.keep_open_list(index);
+                source.keep_pattern(index);
+            }
             _ => {}
         }
     });
@@ -132,6 +137,16 @@ impl Source<'_> {
         {
             self.edits.push((self.spans[dots].start..self.spans[dots + 2].end, format!("{{{EACH:?}: ")));
             self.insert(self.spans[end - 1].end, "}");
+        }
+    }
+
+    /// Likewise `[string]: {…}` for every field of the object's map.
+    fn keep_pattern(&mut self, start: usize) {
+        if let [Token::Mark('['), Token::Word("string" | "_"), Token::Mark(']'), Token::Mark(':'), value @ ..] =
+            &self.tokens[start..]
+            && (value.first() == Some(&Token::Mark('{')) || scan::field(value).is_some())
+        {
+            self.edits.push((self.spans[start].start..self.spans[start + 2].end, format!("{EVERY:?}")));
         }
     }
 

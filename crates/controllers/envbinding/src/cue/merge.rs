@@ -4,7 +4,10 @@
 
 use serde_json::Value;
 
-use super::{dialect::EACH, hints::Hints};
+use super::{
+    dialect::{EACH, EVERY},
+    hints::Hints,
+};
 
 pub(super) struct Merge<'h, 's>(pub(super) &'h Hints<'s>);
 
@@ -33,12 +36,15 @@ impl<'s> Merge<'_, 's> {
         manner: Manner<'s>,
     ) -> Result<(), String> {
         match (base, patch) {
-            (Value::Object(base), Value::Object(patch)) => patch.iter().try_for_each(|(field, value)| {
-                trail.push(field);
-                let outcome = self.field(trail, base.entry(field).or_insert(Value::Null), value, manner);
-                trail.pop();
-                outcome
-            }),
+            (Value::Object(base), Value::Object(patch)) => {
+                for (field, value) in patch.iter().filter(|(field, _)| *field != EVERY) {
+                    trail.push(field);
+                    self.field(trail, base.entry(field).or_insert(Value::Null), value, manner)?;
+                    trail.pop();
+                }
+                let Some(every) = patch.get(EVERY) else { return Ok(()) };
+                base.values_mut().try_for_each(|value| self.merge(trail, value, every, manner))
+            }
             (Value::Array(base), Value::Array(patch)) => self.list(trail, base, patch, manner),
             (base, _) if manner.wins || base.is_null() || base == patch => {
                 *base = plain(patch);
@@ -86,7 +92,7 @@ impl<'s> Merge<'_, 's> {
         let (mut merged, strict) = (base.clone(), Manner { wins: false, replaces_items: false, ..manner });
         merged.resize(base.len().max(items.len()), Value::Null);
         let mut pairs = merged.iter_mut().zip(items.iter().chain(each.into_iter().cycle()));
-        let outcome = pairs.try_for_each(|(old, item)| self.merge(trail, old, item, strict));
+        let outcome = pairs.try_for_each(|(old, item)| self.merge(&mut trail.clone(), old, item, strict));
         let is_whole = each.is_none() && !items.iter().any(Value::is_object) && manner.key.is_none();
         *base = match outcome {
             Ok(()) if !(manner.wins && is_whole) => merged,
@@ -142,7 +148,14 @@ fn split(list: &[Value]) -> (&[Value], Option<&Value>) {
 pub(super) fn plain(patch: &Value) -> Value {
     match patch {
         Value::Array(list) => split(list).0.iter().map(plain).collect(),
-        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), plain(value))).collect(),
+        Value::Object(fields) => {
+            let field = |(name, value): (&String, &Value)| {
+                let mut value = plain(value);
+                fields.get(EVERY).into_iter().for_each(|every| json_patch::merge(&mut value, &plain(every)));
+                (name.clone(), value)
+            };
+            fields.iter().filter(|(name, _)| *name != EVERY).map(field).collect()
+        }
         other => other.clone(),
     }
 }

@@ -22,8 +22,10 @@ const MAX_TEMPLATE: usize = 256 << 10;
 /// Gives each field that is exported a value, so that a template may leave it out.
 const DEFAULTS: &str = "output: {}\noutputs: {}\npatch: {}\npatchOutputs: {}\nerrs: [...]";
 /// `outputs` goes as a list, to keep its order.
-const EXPORT: &str = r#"{"output": output, "outputs": [for k, v in outputs {[k, v]}], "patch": patch,
-    "patchOutputs": patchOutputs, "errs": errs}"#;
+const EXPORT: &str = r#""output": output, "outputs": [for k, v in outputs {[k, v]}], "patch": patch,
+    "patchOutputs": patchOutputs, "errs": errs"#;
+/// Without it, a template that asks `if parameter.cpu != _|_` takes a wrong value for none.
+const CHECK: &str = "_checked: parameter";
 
 /// How a template is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,14 +97,17 @@ impl Cue {
             return Err(format!("its template is longer than {MAX_TEMPLATE} bytes").into());
         }
         scan::check(template)?;
-        let template = if rules == Rules::Current { &dialect::translate(template) } else { template };
+        let (template, expression) = match rules {
+            Rules::Current => (dialect::translate(template), format!("{{{EXPORT}, {CHECK}}}")),
+            Rules::Earlier => (template.to_owned(), format!("{{{EXPORT}}}")),
+        };
         // JSON is CUE, and its strings cannot interpolate, so users' text stays text.
         let parameter = json!(parameter);
         let source = format!("{template}\n\nparameter: {parameter}\ncontext: {context}\n{DEFAULTS}\n");
-        let id = names::digest(&source, 32);
+        let id = names::digest(format!("{expression}{source}"), 32);
         self.results.get(&id).unwrap_or_else(|| {
             let _turn = self.turn.lock();
-            let exported = process::export(&self.program, &source, EXPORT, self.time_limit);
+            let exported = process::export(&self.program, &source, &expression, self.time_limit);
             let size = exported.as_ref().map_or(0, Vec::len);
             let outcome =
                 exported.and_then(|exported| read(&exported)).map_err(|fault| redact(fault, &parameter, context));

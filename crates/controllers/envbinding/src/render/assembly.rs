@@ -61,7 +61,10 @@ impl Assembly<'_> {
         match step(Rules::Current) {
             Ok(current) if current.pieces == kept.pieces => return Ok(current),
             Ok(_) => kept.warnings.push(cure),
-            Err(_) => {}
+            Err(Fault::Input(why)) => {
+                kept.warnings.push(format!("{id} is rendered as before, in spite of this: {why}"))
+            }
+            Err(Fault::Template(_) | Fault::Limit(_)) => {}
         }
         Ok(kept)
     }

@@ -5,9 +5,11 @@ use yurt_api::json;
 
 use super::{Context, Definition, components::Outputs, definitions::label, finish::Piece};
 use crate::{
-    api::{Component, Trait},
+    api::{Component, Properties, Trait},
     cue::{Cue, Fault, Hints, Rules},
 };
+
+const AMOUNTS: [&str; 2] = ["cpu", "memory"];
 
 pub(super) fn component(
     cue: &Cue,
@@ -17,8 +19,30 @@ pub(super) fn component(
     context: &Context<'_>,
 ) -> Result<Outputs, Fault> {
     let facts = facts(definition, component, context);
-    let result = cue.evaluate(&definition.template, rules, &component.properties, &facts)?;
+    let evaluate = |properties: &Properties| cue.evaluate(&definition.template, rules, properties, &facts);
+    let result = match (evaluate(&component.properties), quote_amounts(&component.properties)) {
+        (Err(fault @ Fault::Input(_)), Some(quoted)) if rules == Rules::Current => {
+            evaluate(&quoted).map_err(|second| {
+                // Whichever complaint is not about the amounts.
+                let is_about_amounts =
+                    matches!(&second, Fault::Input(why) if AMOUNTS.iter().any(|name| why.contains(name)));
+                if is_about_amounts { fault } else { second }
+            })?
+        }
+        (outcome, _) => outcome?,
+    };
     Ok((result.output, result.outputs))
+}
+
+/// The stock types take amounts only as strings, and Kubernetes has taught users to write `cpu: 0.5`.
+fn quote_amounts(properties: &Properties) -> Option<Properties> {
+    let mut quoted = Value::from(properties.clone());
+    for place in AMOUNTS.iter().flat_map(|name| [format!("/{name}"), format!("/limit/{name}")]) {
+        if let Some(amount) = quoted.pointer_mut(&place).filter(|amount| amount.is_number()) {
+            *amount = amount.to_string().into();
+        }
+    }
+    quoted.as_object().filter(|quoted| *quoted != properties).cloned()
 }
 
 /// Patches `pieces`, and returns the trait's own objects.

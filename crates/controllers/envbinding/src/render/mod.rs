@@ -68,7 +68,7 @@ struct Context<'a> {
     app: &'a AppMeta,
     site: &'a Site,
     components: &'a [Component],
-    /// By which its objects are named and labelled.
+    /// By which its objects are named and labelled, and the built-in types fill in what does not matter.
     naming: Rules,
 }
 

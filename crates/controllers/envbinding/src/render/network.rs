@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    COMPONENT_LABEL, Context, Properties,
+    COMPONENT_LABEL, Context, Properties, Rules,
     params::{Params, listed, tidy},
 };
 
@@ -88,7 +88,10 @@ pub(super) fn expose(context: &Context<'_>, properties: &Properties) -> Added {
         params.refuse("ports", "is required");
     }
     let service_type = params.choice("type", &SERVICE_TYPES).unwrap_or("ClusterIP");
-    let ports: Vec<Value> = ports.iter().map(|port| port.of_service(service_type)).collect();
+    let mut ports: Vec<Value> = ports.iter().map(|port| port.of_service(service_type)).collect();
+    if context.naming == Rules::Current && properties.get("ports").is_none_or(Value::is_null) {
+        ports.iter_mut().for_each(|port| port["protocol"] = Value::Null);
+    }
     let mut service = service(context, context.name, &ports, Some(service_type));
     service["metadata"]["annotations"] = json!(params.get::<Texts>("annotations"));
     if let Some(selector) = params.get::<Texts>("matchLabels") {
@@ -105,8 +108,8 @@ pub(super) fn gateway(context: &Context<'_>, properties: &Properties) -> Added {
     let (name, existing) = (format!("{}{suffix}", context.name), params.get::<String>("existingServiceName"));
     let path_types = ["ImplementationSpecific", "Prefix", "Exact"];
     let path_type = params.choice("pathType", &path_types).unwrap_or(path_types[0]);
-    let rule =
-        Rule { paths: &paths, domain: domain.as_deref(), service: existing.as_ref().unwrap_or(&name), path_type };
+    let service = existing.as_ref().unwrap_or(&name);
+    let rule = Rule { paths: &paths, domain: domain.as_deref(), service, path_type: Some(path_type) };
     let mut ingress = rule.ingress(&name, context.site.is_before(19));
 
     let class = params.get("class").unwrap_or_else(|| "nginx".to_owned());
@@ -131,8 +134,8 @@ pub(super) fn gateway(context: &Context<'_>, properties: &Properties) -> Added {
 pub(super) fn ingress(context: &Context<'_>, properties: &Properties, beta: bool) -> Added {
     let mut params = Params::new(properties);
     let (paths, domain) = (params.require::<Paths>("http"), params.require::<String>("domain"));
-    let rule =
-        Rule { paths: &paths, domain: Some(&domain), service: context.name, path_type: "ImplementationSpecific" };
+    let path_type = (!beta || context.naming == Rules::Earlier).then_some("ImplementationSpecific");
+    let rule = Rule { paths: &paths, domain: Some(&domain), service: context.name, path_type };
     let mut ingress = rule.ingress(context.name, beta);
     if !beta {
         let class = params.get("class").unwrap_or_else(|| "nginx".to_owned());
@@ -143,7 +146,11 @@ pub(super) fn ingress(context: &Context<'_>, properties: &Properties, beta: bool
 }
 
 fn backend(context: &Context<'_>, name: &str, paths: &Paths, name_ports: bool) -> Value {
-    let distinct: BTreeSet<u16> = paths.values().copied().collect();
+    let mut seen = BTreeSet::new();
+    let mut distinct: Vec<u16> = paths.values().copied().filter(|port| seen.insert(*port)).collect();
+    if context.naming == Rules::Earlier {
+        distinct.sort_unstable();
+    }
     // Kubernetes refuses several ports without names.
     let named = name_ports || distinct.len() > 1;
     let port = |port: &u16| json!({"name": named.then(|| format!("port-{port}")), "port": port, "targetPort": port});
@@ -154,7 +161,7 @@ struct Rule<'a> {
     paths: &'a Paths,
     domain: Option<&'a str>,
     service: &'a str,
-    path_type: &'a str,
+    path_type: Option<&'a str>,
 }
 
 impl Rule<'_> {

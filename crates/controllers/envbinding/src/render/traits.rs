@@ -117,7 +117,10 @@ fn resource(properties: &Properties, workload: &mut Value) -> Result<(), String>
     for (path, amounts) in [("", Some(&flat)), ("requests.", requests.as_ref()), ("limits.", limits.as_ref())] {
         let Some(Quantity(memory)) = amounts.and_then(|amounts| amounts.memory.as_ref()) else { continue };
         let digits = memory.trim_end_matches(char::is_alphabetic);
-        if digits == memory || memory.ends_with(['m', 'u']) || !digits.parse::<u64>().is_ok_and(|amount| amount > 0) {
+        // A small number without a unit is bytes, and hardly meant so.
+        let is_bytes = memory.parse::<f64>().is_ok_and(|bytes| bytes >= 1e6);
+        let has_unit = digits != memory && !memory.ends_with(['m', 'u', 'n']);
+        if !(is_bytes || has_unit && digits.parse::<u64>().is_ok_and(|amount| amount > 0)) {
             params.refuse(&format!("{path}memory"), "write a positive whole number and a unit, such as 128Mi");
         }
     }

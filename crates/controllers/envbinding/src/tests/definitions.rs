@@ -3,22 +3,22 @@ use yurt_testbed::programs;
 use super::*;
 use crate::render::{ComponentDefinition, TraitDefinition};
 
-fn with_cue(timeout: &str) -> Overlay {
+pub(super) fn with_cue(timeout: &str) -> Overlay {
     let cue = programs::conda("cue", &["cue=0.16"], &["cue"]).unwrap().join("cue");
     hub(&["--cue-path", cue.to_str().unwrap(), "--cue-timeout", timeout])
 }
 
-fn define<R: Record>(hub: &mut Overlay, key: &str, template: &str) {
+pub(super) fn define<R: Record>(hub: &mut Overlay, key: &str, template: &str) {
     let (namespace, name) = key.split_once('/').unwrap();
     let spec = json!({"schematic": {"cue": {"template": template}}});
     hub.put(R::KIND, json!({"metadata": {"name": name, "namespace": namespace}, "spec": spec}));
 }
 
-fn note(text: &str) -> String {
+pub(super) fn note(text: &str) -> String {
     format!(r#"output: {{apiVersion: "v1", kind: "ConfigMap", data: text: {text}}}"#)
 }
 
-fn of_type(name: &str, properties: &Value) -> Value {
+pub(super) fn of_type(name: &str, properties: &Value) -> Value {
     json!([{"name": "web", "type": name, "properties": properties}])
 }
 
