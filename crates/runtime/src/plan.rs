@@ -1,13 +1,13 @@
 //! What a planner wants done.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 use yurt_api::{json::merge_diff, rolloutpolicy::SiteStatus};
 
-use crate::{Change, Event, Subject, Verb, client::ApiError};
+use crate::{Change, Event, Probe, Subject, Verb, client::ApiError, probe::SharedProbe};
 
 /// Ordered changes, then status, Events and when to look again.
 ///
@@ -26,6 +26,7 @@ pub struct Plan {
     /// Where each site of a workload stands. Planners fill it in only if [`crate::View::is_explaining`].
     pub sites: Vec<SiteStatus>,
     pub again_at: Option<Timestamp>,
+    pub(crate) probe: Option<SharedProbe>,
     /// Lengthens [`crate::Reconciler::coalesce`], for a key whose plans cost more than most.
     pub pause_after_writing: Duration,
 }
@@ -92,6 +93,12 @@ impl Plan {
     /// Plans again at `time`, or sooner if something changes. The earliest time given counts.
     pub fn look_again_at(&mut self, time: Timestamp) {
         self.again_at = Some(self.again_at.map_or(time, |earlier| earlier.min(time)));
+    }
+
+    /// At the time of [`Self::look_again_at`], and again and again after it, `probe` runs in place of the planner for
+    /// as long as it finds nothing changed. It takes no worker. A watch wakes the key as usual.
+    pub fn unless(&mut self, probe: impl Probe) {
+        self.probe = Some(SharedProbe(Arc::new(probe)));
     }
 
     /// Every write, in order.

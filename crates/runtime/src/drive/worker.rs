@@ -3,6 +3,7 @@
 use std::{
     any::TypeId,
     collections::HashMap,
+    panic::AssertUnwindSafe,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -10,11 +11,12 @@ use std::{
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit, Semaphore},
-    task::{JoinSet, coop::consume_budget},
+    task::{AbortHandle, JoinSet, coop::consume_budget},
     time::Instant,
 };
 use yurt_api::{Key, Kind};
@@ -35,6 +37,7 @@ use crate::{
     cache::{Cache, Obstacle, Transition},
     leader::Leadership,
     metrics::{QueueMetrics, ReconcileMetrics},
+    probe::SharedProbe,
 };
 
 /// Keeps a reconciler that plans offline from spinning while its writes wait.
@@ -46,6 +49,8 @@ struct Keys {
     taken: HashMap<Key, Wakes>,
     /// Of the others, those whose last plan left something behind.
     memos: HashMap<Key, Memo>,
+    /// And those whose last plan left a probe running.
+    probes: HashMap<Key, AbortHandle>,
 }
 
 pub(crate) struct Worker {
@@ -171,16 +176,17 @@ impl Worker {
         }
     }
 
-    async fn work_on(&self, key: Key, slot: OwnedSemaphorePermit) {
+    async fn work_on(self: &Arc<Self>, key: Key, slot: OwnedSemaphorePermit) {
         let began = Instant::now();
         self.running.lock().insert(key.clone(), began);
         let mut memo = {
             let mut keys = self.keys.lock();
             keys.taken.insert(key.clone(), Wakes::default());
+            keys.probes.remove(&key).inspect(AbortHandle::abort);
             keys.memos.remove(&key).unwrap_or_default()
         };
         self.metrics.active.inc();
-        let (report, again_at) = self.reconcile(&key, &mut memo).await;
+        let (report, again_at, probe) = self.reconcile(&key, &mut memo).await;
         self.metrics.active.dec();
         self.metrics.duration.observe(began.elapsed().as_secs_f64());
         self.queue_metrics.worked.observe(began.elapsed().as_secs_f64());
@@ -205,11 +211,26 @@ impl Worker {
             (Some(report), _) if !report.failures.is_empty() => (retry(), "error"),
             (Some(report), _) if report.stale => (retry(), "requeue"),
             (Some(report), _) if report.is_unfinished => (Next::Idle, "requeue"),
-            (Some(_), Some(delay)) => (Next::After(delay), "requeue_after"),
+            (Some(_), Some(delay)) => match probe.zip(again_at) {
+                Some((probe, due)) => (self.start_probe(&key, probe, due), "success"),
+                None => (Next::After(delay), "requeue_after"),
+            },
             (Some(_), None) => (Next::Idle, "success"),
         };
         self.metrics.count(result);
         self.queue.finish(key, &next);
+    }
+
+    /// Queues the key when `probe` finds a change. Its next plan ends the probe.
+    fn start_probe(self: &Arc<Self>, key: &Key, probe: SharedProbe, due: Timestamp) -> Next {
+        let (worker, own_key) = (self.clone(), key.clone());
+        let task = tokio::spawn(async move {
+            // After a panic, too, the key must not be left unwatched.
+            AssertUnwindSafe(probe.until_changed(due)).catch_unwind().await.ok();
+            worker.queue.add(own_key, Priority::Change);
+        });
+        self.keys.lock().probes.insert(key.clone(), task.abort_handle());
+        Next::Idle
     }
 
     /// Queues the key again if there is cause. Returns when its failed writes are next due.
@@ -226,7 +247,7 @@ impl Worker {
     }
 
     /// No report means that no plan could be made.
-    async fn reconcile(&self, key: &Key, memo: &mut Memo) -> (Option<Report>, Option<Timestamp>) {
+    async fn reconcile(&self, key: &Key, memo: &mut Memo) -> (Option<Report>, Option<Timestamp>, Option<SharedProbe>) {
         let Self { reconciler, cache, writer, .. } = self;
         let (controller, planned_at) = (self.controller(), Instant::now());
         let Decision { result: mut plan, gap } =
@@ -237,7 +258,7 @@ impl Worker {
                         self.metrics.panics.inc();
                     }
                     tracing::warn!(controller, %key, "cannot plan: {error:#}");
-                    return (None, None);
+                    return (None, None, None);
                 }
             };
         let is_awaited =
@@ -247,8 +268,8 @@ impl Worker {
         let mut report = execute(&mut plan, gap.as_deref(), &turn).await;
         memo.backoff.end_plan(!report.is_unfinished);
         report.failures.extend(memo.backoff.lasting_races());
-        let again_at = plan.again_at;
+        let (again_at, probe) = (plan.again_at, plan.probe.take());
         memo.publish(controller, key, plan, &mut report, &self.recorder);
-        (Some(report), again_at)
+        (Some(report), again_at, probe)
     }
 }

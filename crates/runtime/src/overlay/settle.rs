@@ -89,7 +89,14 @@ impl Overlay {
             let timers = self.outcomes.iter().filter_map(|(job, outcome)| Some((outcome.plan.again_at?, job)));
             let Some((due, job)) = timers.min().filter(|(due, _)| *due <= end) else { break };
             self.now = self.now.max(due);
-            self.queue.add(job.clone());
+            let job = job.clone();
+            if let Some(Outcome { plan: Plan { again_at, probe: Some(probe), .. }, .. }) = self.outcomes.get_mut(&job)
+                && probe.0.runtime().block_on(probe.0.is_unchanged())
+            {
+                *again_at = Some(probe.0.next_after(self.now));
+                continue;
+            }
+            self.queue.add(job);
             applied.append(&mut self.settle()?);
         }
         self.now = end;
