@@ -1,7 +1,7 @@
 //! An EdgeX that fails, refuses or forgets.
 
 use serde_json::{Value, json};
-use yurt_edgex_server::{Edgex, Fault};
+use yurt_edgex_server::{Edgex, Fault, Release};
 use yurt_testbed::{Cluster, Resource, condition, eventually, items, programs};
 
 use super::{Site, is_synced};
@@ -96,7 +96,7 @@ pub(super) fn a_refused_device_says_so_and_can_be_deleted(edgex: Edgex) {
 /// Without Kubernetes' controllers, so that the dock keeps its rights until it has seen the deletions.
 #[test]
 fn deleting_the_namespace_deletes_no_entry() {
-    let site = Site::on(Cluster::private().start(), Edgex::simulated("v3").with_thermostats());
+    let site = Site::on(Cluster::private().start(), Edgex::simulated(Release::Napa).with_thermostats());
     site.edgex.add("device", site.edgex.thermostat("t"));
     let _dock = site.dock(&[]);
     site.manage("hz-t", json!({}));
@@ -110,7 +110,8 @@ fn deleting_the_namespace_deletes_no_entry() {
 #[ignore = "needs YURT_CONDA"]
 fn deleting_the_crd_deletes_no_entry() {
     for version in [programs::VERSIONS[0], programs::NEWEST] {
-        let site = Site::on(Cluster::private().version(version).start(), Edgex::simulated("v3").with_thermostats());
+        let site =
+            Site::on(Cluster::private().version(version).start(), Edgex::simulated(Release::Napa).with_thermostats());
         for name in ["gone", "kept"] {
             site.edgex.add("device", site.edgex.thermostat(name));
         }

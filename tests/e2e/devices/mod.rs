@@ -1,6 +1,7 @@
-//! The device controller, under its own rights. Each scenario runs against the simulated EdgeX and the real one.
+//! The device controller, under its own rights. Each scenario runs against the simulated EdgeX and the real 3.1 and 4.0.
 
 mod faults;
+mod odessa;
 mod placement;
 mod process;
 mod syncing;
@@ -8,7 +9,7 @@ mod syncing;
 use std::{path::PathBuf, process::Command};
 
 use serde_json::{Value, json};
-use yurt_edgex_server::{Dock, Edgex};
+use yurt_edgex_server::{Dock, Edgex, Release};
 use yurt_testbed::{Cluster, Resource, condition, manager_binary};
 
 macro_rules! scenarios {
@@ -16,14 +17,21 @@ macro_rules! scenarios {
         mod simulated {$(
             #[test]
             fn $name() {
-                super::$module::$name(super::Edgex::simulated("v3"));
+                super::$module::$name(super::Edgex::simulated(super::Release::Napa));
             }
         )*}
-        mod real {$(
+        mod real_napa {$(
             #[test]
             #[ignore = "needs YURT_UPSTREAM_EDGEX, YURT_UPSTREAM_EDGEX_REDIS"]
             fn $name() {
-                super::$module::$name(super::Edgex::real());
+                super::$module::$name(super::Edgex::real(super::Release::Napa));
+            }
+        )*}
+        mod real_odessa {$(
+            #[test]
+            #[ignore = "needs YURT_UPSTREAM_EDGEX_4, YURT_UPSTREAM_EDGEX_POSTGRES, YURT_UPSTREAM_EDGEX_MOSQUITTO"]
+            fn $name() {
+                super::$module::$name(super::Edgex::real(super::Release::Odessa));
             }
         )*}
     };
@@ -34,6 +42,7 @@ scenarios![
     syncing::a_device_waits_for_its_profile_and_service,
     syncing::a_lock_is_sent_once_and_stays,
     syncing::a_desired_value_is_set_once_and_only_when_managed,
+    syncing::a_command_of_several_resources_is_read_and_set,
     syncing::profile_edits_travel_both_ways,
     syncing::odd_devices_are_imported_too,
     syncing::more_devices_than_a_page_holds_are_imported_and_stay,
@@ -47,8 +56,8 @@ scenarios![
 
 #[test]
 fn version_2_of_the_api_is_spoken_too() {
-    syncing::a_device_waits_for_its_profile_and_service(Edgex::simulated("v2"));
-    syncing::a_lock_is_sent_once_and_stays(Edgex::simulated("v2"));
+    syncing::a_device_waits_for_its_profile_and_service(Edgex::simulated(Release::Levski));
+    syncing::a_lock_is_sent_once_and_stays(Edgex::simulated(Release::Levski));
 }
 
 /// The pool `hz` in a namespace of its own.

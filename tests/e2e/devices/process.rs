@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use yurt_edgex_server::{Edgex, Part};
+use yurt_edgex_server::{Edgex, Part, Release};
 use yurt_testbed::{Cluster, Signal, documents, eventually_eq, manager_binary, needed, read, text};
 
 use super::{Site, is_synced, reading};
@@ -37,6 +37,8 @@ pub(super) fn edgex_answers_as_the_dock_assumes(edgex: Edgex) {
         json!([{"apiVersion": "v3", "device": entry}])
     };
     let id = edgex.get("device", "t")["id"].take();
+    let is_odessa = edgex.release() == Release::Odessa;
+    let lax = if is_odessa { 207 } else { 400 };
     let cases = [
         ("GET", "/device/all?limit=1025", Value::Null, 400, None),
         ("GET", "/device/all?offset=1", Value::Null, 200, None),
@@ -46,8 +48,10 @@ pub(super) fn edgex_answers_as_the_dock_assumes(edgex: Edgex) {
         ("DELETE", "/deviceservice/name/modbus", Value::Null, 409, None),
         ("POST", "/device", device(json!({"name": "t"})), 207, Some(409)),
         ("POST", "/device", device(json!({"serviceName": "none"})), 207, Some(400)),
-        ("POST", "/device", device(json!({"profileName": "none"})), 207, Some(404)),
-        ("POST", "/device", device(json!({"protocols": {}})), 400, None),
+        ("POST", "/device", device(json!({"profileName": "none"})), 207, Some(if is_odessa { 400 } else { 404 })),
+        ("POST", "/device", device(json!({"protocols": null})), 400, None),
+        ("POST", "/device", device(json!({"name": "a", "protocols": {}})), lax, is_odessa.then_some(201)),
+        ("POST", "/device", device(json!({"name": "b", "profileName": null})), lax, is_odessa.then_some(201)),
         ("POST", "/device", device(json!({"adminState": ""})), 400, None),
         ("PATCH", "/device", device(json!({})), 207, Some(404)),
         ("PATCH", "/device", device(json!({"id": id})), 207, Some(400)),
@@ -61,7 +65,7 @@ pub(super) fn edgex_answers_as_the_dock_assumes(edgex: Edgex) {
 
 #[test]
 fn the_dock_carries_on_while_the_cloud_is_away_and_catches_up() {
-    let site = Site::on(Cluster::private().start(), Edgex::simulated("v3").with_thermostats());
+    let site = Site::on(Cluster::private().start(), Edgex::simulated(Release::Napa).with_thermostats());
     site.edgex.add("device", site.edgex.thermostat("old"));
     let _dock = site.dock(&[]);
     site.manage("hz-old", json!({"deviceProperties": {"Target": {"name": "Target", "desiredValue": "21"}}}));

@@ -93,6 +93,19 @@ pub(super) fn a_desired_value_is_set_once_and_only_when_managed(edgex: Edgex) {
     assert_eq!(site.edgex.value("t", "Target"), "21");
 }
 
+pub(super) fn a_command_of_several_resources_is_read_and_set(edgex: Edgex) {
+    let site = Site::with_thermostats(edgex, &["t"]);
+    site.edgex.add_settings_command();
+    site.edgex.set_value("t", "Mode", "off");
+    let _dock = site.dock(&[]);
+    site.devices.wait_for("hz-t", |device| reading(device, "Settings") == r#"{"Mode":"off","Target":"0"}"#);
+    let wish = json!({"Settings": {"desiredValue": r#"{"Target": 21, "Mode": "heat"}"#}});
+    site.manage("hz-t", json!({"deviceProperties": wish}));
+    site.devices.wait_for("hz-t", |device| reading(device, "Target") == "21");
+    site.edgex.wait_rounds(3);
+    assert_eq!((site.sent(), site.edgex.value("t", "Mode")), (vec!["PUT".into()], "heat".into()));
+}
+
 pub(super) fn profile_edits_travel_both_ways(edgex: Edgex) {
     let site = Site::with_thermostats(edgex, &[]);
     let _dock = site.dock(&[]);

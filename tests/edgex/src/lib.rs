@@ -38,9 +38,26 @@ use self::{
     wire::{Listener, RUNTIME, Reply},
 };
 
+/// The releases of EdgeX that differ for a dock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Release {
+    /// 2.3, with version 2 of the API.
+    Levski,
+    /// 3.1.
+    Napa,
+    /// 4.0.
+    Odessa,
+}
+
+impl Release {
+    fn api(self) -> &'static str {
+        if self == Self::Levski { "v2" } else { "v3" }
+    }
+}
+
 /// core-metadata and core-command on loopback. When dropped, it fails the test if the OpenAPI files were broken.
 pub struct Edgex {
-    version: &'static str,
+    release: Release,
     front: Arc<Front>,
     field: Arc<Field>,
     metadata: Listener,
@@ -49,29 +66,29 @@ pub struct Edgex {
 }
 
 impl Edgex {
-    /// `version` is `v2` or `v3`. With `YURT_SHARED` set, every exchange is checked.
-    pub fn simulated(version: &'static str) -> Self {
-        let shared = std::env::var_os("YURT_SHARED").filter(|path| !path.is_empty());
-        Self::simulation(version, shared.map(|shared| Contract::load(shared.as_ref(), version)))
+    /// With `YURT_SHARED` set, every exchange is checked if that folder has the release's files.
+    pub fn simulated(release: Release) -> Self {
+        let shared = std::env::var_os("YURT_SHARED").filter(|path| !path.is_empty() && release != Release::Odessa);
+        Self::simulation(release, shared.map(|shared| Contract::load(shared.as_ref(), release.api())))
     }
 
-    /// A simulation of version 3 that checks nothing, for a benchmark.
+    /// A simulation that checks nothing, for a benchmark.
     pub fn unchecked() -> Self {
-        Self::simulation("v3", None)
+        Self::simulation(Release::Napa, None)
     }
 
-    /// The programs built in the checkout `YURT_UPSTREAM_EDGEX`, with the Redis `YURT_UPSTREAM_EDGEX_REDIS`.
-    pub fn real() -> Self {
+    /// The programs of napa or odessa, from where the variables in docs/iot.md say.
+    pub fn real(release: Release) -> Self {
         let field = Arc::<Field>::default();
-        Self::behind("v3", Backend::Real(Box::new(Real::start(field.clone()))), None, field)
+        Self::behind(release, Backend::Real(Box::new(Real::start(release, field.clone()))), None, field)
     }
 
-    fn simulation(version: &'static str, contract: Option<Contract>) -> Self {
+    fn simulation(release: Release, contract: Option<Contract>) -> Self {
         let field = Arc::<Field>::default();
-        Self::behind(version, Backend::Simulated(Simulation::new(version, field.clone())), contract, field)
+        Self::behind(release, Backend::Simulated(Simulation::new(release, field.clone())), contract, field)
     }
 
-    fn behind(version: &'static str, backend: Backend, contract: Option<Contract>, field: Arc<Field>) -> Self {
+    fn behind(release: Release, backend: Backend, contract: Option<Contract>, field: Arc<Field>) -> Self {
         let service_address = match &backend {
             Backend::Real(real) => real.service_address(),
             // Never called.
@@ -82,13 +99,17 @@ impl Edgex {
             let front = front.clone();
             Listener::start(part, move |call| front.clone().answer(call))
         });
-        Self { version, front, field, metadata, command, service_address }
+        Self { release, front, field, metadata, command, service_address }
+    }
+
+    pub fn release(&self) -> Release {
+        self.release
     }
 
     /// The flags that point a dock here.
     pub fn flags(&self) -> Vec<String> {
         vec![
-            format!("--version={}", if self.version == "v2" { "levski" } else { "napa" }),
+            format!("--version={:?}", self.release).to_lowercase(),
             format!("--core-metadata-address={}", self.metadata.address()),
             format!("--core-command-address={}", self.command.address()),
             format!("--core-data-address={}", self.metadata.address()),
@@ -97,7 +118,7 @@ impl Edgex {
 
     /// Where a command of a device is called.
     pub fn command_url(&self, device: &str, command: &str) -> String {
-        format!("http://{}/api/{}/device/name/{device}/{command}", self.command.address(), self.version)
+        format!("http://{}/api/{}/device/name/{device}/{command}", self.command.address(), self.release.api())
     }
 
     /// The `baseAddress` for a device service.
@@ -117,6 +138,17 @@ impl Edgex {
         self
     }
 
+    /// Gives the thermostats a `Mode`, and the command `Settings`, which reads and sets that and `Target`.
+    pub fn add_settings_command(&self) {
+        let mut profile = self.get("deviceprofile", "thermostat");
+        let properties = json!({"valueType": "String", "readWrite": "RW"});
+        let mode = json!({"name": "Mode", "isHidden": true, "properties": properties});
+        profile["deviceResources"].as_array_mut().unwrap().push(mode);
+        let operations = ["Target", "Mode"].map(|resource| json!({"deviceResource": resource}));
+        profile["deviceCommands"] = json!([{"name": "Settings", "readWrite": "RW", "resourceOperations": operations}]);
+        self.edit("deviceprofile", profile);
+    }
+
     /// The entry of a thermostat, for [`Self::add`].
     pub fn thermostat(&self, name: &str) -> Value {
         json!({
@@ -125,7 +157,7 @@ impl Edgex {
             "profileName": "thermostat",
             "adminState": "UNLOCKED",
             "operatingState": "UP",
-            "protocols": {"modbus-tcp": {"Address": "192.0.2.7", "Port": if self.version == "v2" { json!("502") } else { json!(502) }}},
+            "protocols": {"modbus-tcp": {"Address": "192.0.2.7", "Port": if self.release == Release::Levski { json!("502") } else { json!(502) }}},
         })
     }
 
@@ -156,14 +188,14 @@ impl Edgex {
         body[simulation::field_of(class)].clone()
     }
 
-    /// Forgets every entry, as a restart of Redis does.
+    /// Forgets every entry, as a database that restarts without its volume does.
     pub fn wipe(&self) {
         self.front.backend.wipe();
     }
 
     /// Any request, past the front. `path` follows the API's version.
     pub fn call(&self, part: Part, method: &str, path: &str, body: Value) -> (u16, Value) {
-        let path = format!("/api/{}{path}", self.version);
+        let path = format!("/api/{}{path}", self.release.api());
         let call = Call { part, method: method.into(), path, host: self.command.address(), body };
         let Reply { code, body } = RUNTIME.block_on(self.front.backend.answer(&call));
         (code, serde_json::from_str(&body).unwrap_or(Value::String(body)))
@@ -209,7 +241,7 @@ impl Edgex {
 
     #[track_caller]
     fn submit(&self, method: &str, class: &str, entry: Value) {
-        let mut request = json!({"apiVersion": self.version});
+        let mut request = json!({"apiVersion": self.release.api()});
         request[simulation::field_of(class)] = entry;
         let (code, body) = self.call(Part::Metadata, method, &format!("/{class}"), json!([request]));
         let is_done = |item: &Value| item["statusCode"] == 200 || item["statusCode"] == 201;

@@ -1,12 +1,17 @@
 //! core-metadata and core-command in memory, as far as a dock can tell them from the real ones.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use yurt_testbed::{items, text};
 
 use crate::{
+    Release,
     field::Field,
     wire::{Call, Part, Reply, envelope},
 };
@@ -14,19 +19,20 @@ use crate::{
 const CLASSES: [&str; 3] = ["device", "deviceservice", "deviceprofile"];
 const MAX_RESULT_COUNT: i64 = 1024;
 const DEFAULT_LIMIT: i64 = 20;
+/// How many entries EdgeX 4.0 can make in one millisecond.
+const MADE_AT_ONCE: u64 = 10;
 
 /// A status code and a message.
 type Refusal = (u16, String);
 type Rule = fn(&Value) -> bool;
 
 pub(crate) struct Simulation {
-    version: &'static str,
     field: Arc<Field>,
     store: Mutex<Store>,
 }
 
-#[derive(Default)]
 struct Store {
+    release: Release,
     /// By class, then by name.
     entries: BTreeMap<String, BTreeMap<String, Value>>,
     clock: u64,
@@ -38,8 +44,8 @@ pub(crate) fn field_of(class: &str) -> &str {
 }
 
 impl Simulation {
-    pub(crate) fn new(version: &'static str, field: Arc<Field>) -> Self {
-        Self { version, field, store: Mutex::default() }
+    pub(crate) fn new(release: Release, field: Arc<Field>) -> Self {
+        Self { field, store: Store { release, entries: BTreeMap::new(), clock: 0 }.into() }
     }
 
     pub(crate) fn wipe(&self) {
@@ -51,15 +57,15 @@ impl Simulation {
         let steps: Vec<&str> = steps.iter().map(String::as_str).collect();
         let no_route = || Reply::json(404, &json!({"message": "Not Found"}));
         let ["api", version, class, rest @ ..] = steps.as_slice() else { return no_route() };
-        if *version != self.version || !CLASSES.contains(class) {
+        let store = &mut *self.store.lock();
+        if *version != store.release.api() || !CLASSES.contains(class) {
             return no_route();
         }
-        let store = &mut *self.store.lock();
         let ok = |fields| Reply::of_edgex(version, 200, fields);
         let outcome = match (call.part, call.method.as_str(), rest) {
             (Part::Metadata, "GET", ["all"]) => store.page(class, call).map(ok),
             (Part::Metadata, "GET", ["name", name]) => {
-                store.get(class, name).map(|it| ok(json!({field_of(class): it})))
+                store.get(class, name).map(|it| ok(json!({field_of(class): store.shown(class, it)})))
             }
             (Part::Metadata, "DELETE", ["name", name]) => store.delete(class, name).map(|()| ok(json!({}))),
             (Part::Metadata, "POST" | "PATCH" | "PUT", []) => store.submit(class, version, call),
@@ -90,7 +96,17 @@ impl Store {
         self.entries.get(class).and_then(|all| all.get(name)).ok_or_else(|| (404, format!("no {class} {name}")))
     }
 
-    /// The last modified come first.
+    fn shown(&self, class: &str, entry: &Value) -> Value {
+        let mut entry = entry.clone();
+        if self.release == Release::Odessa && class == "deviceprofile" {
+            let count = self.all("device").filter(|device| device["profileName"] == entry["name"]).count();
+            entry["linkedDeviceCount"] = count.into();
+        } else if self.release == Release::Odessa && entry["properties"].is_null() {
+            entry["properties"] = json!({});
+        }
+        entry
+    }
+
     fn page(&self, class: &str, call: &Call) -> Result<Value, Refusal> {
         let limit = match call.parameter("limit").unwrap_or(DEFAULT_LIMIT) {
             -1 => MAX_RESULT_COUNT,
@@ -101,10 +117,17 @@ impl Store {
         if limit > MAX_RESULT_COUNT {
             return Err((400, "the limit is out of range".into()));
         }
-        all.sort_by_cached_key(|entry| std::cmp::Reverse(entry["modified"].as_u64()));
+        if self.release == Release::Odessa {
+            // PostgreSQL sorts by the millisecond of creation, and each query breaks ties in its own way.
+            let tie =
+                |entry: &Value| BuildHasherDefault::<DefaultHasher>::default().hash_one((offset, text(&entry["name"])));
+            all.sort_by_cached_key(|entry| (entry["created"].as_u64().map(|time| time / MADE_AT_ONCE), tie(entry)));
+        } else {
+            all.sort_by_cached_key(|entry| std::cmp::Reverse(entry["modified"].as_u64()));
+        }
         let rest =
             if all.is_empty() { &[] } else { all.get(offset..).ok_or((416, "the offset is out of range".into()))? };
-        let page = &rest[..count(limit)?.min(rest.len())];
+        let page: Value = rest.iter().take(count(limit)?).map(|entry| self.shown(class, entry)).collect();
         Ok(json!({"totalCount": all.len(), format!("{}s", field_of(class)): page}))
     }
 
@@ -121,7 +144,7 @@ impl Store {
     fn submit(&mut self, class: &str, version: &str, call: &Call) -> Result<Reply, Refusal> {
         let requests = call.body.as_array().ok_or((500, "the body is not a list".to_owned()))?;
         let entries = || requests.iter().map(|request| &request[field_of(class)]);
-        entries().try_for_each(|entry| validate(class, version, entry, call.method == "PATCH"))?;
+        entries().try_for_each(|entry| validate(class, self.release, entry, call.method == "PATCH"))?;
         let items = entries().map(|entry| match self.store(class, &call.method, entry) {
             Ok(id) if call.method == "POST" => envelope(version, 201, json!({"id": id})),
             Ok(_) => envelope(version, 200, json!({})),
@@ -152,7 +175,10 @@ impl Store {
             .retain(|field, value| field == "location" || (*value != "" && *value != json!([])));
         if class == "device" {
             self.get("deviceservice", text(&entry["serviceName"])).map_err(|(_, message)| (400, message))?;
-            self.get("deviceprofile", text(&entry["profileName"]))?;
+            if let Some(profile) = entry["profileName"].as_str() {
+                let code = if self.release == Release::Odessa { 400 } else { 404 };
+                self.get("deviceprofile", profile).map_err(|(_, message)| (code, message))?;
+            }
         }
         self.clock += 1;
         entry["modified"] = self.clock.into();
@@ -181,8 +207,12 @@ impl Store {
 
     fn describe_commands(&self, name: &str, version: &str, call: &Call) -> Result<Value, Refusal> {
         let device = self.get("device", name)?;
+        let profile = self.get("deviceprofile", text(&device["profileName"]))?;
         let commands = self.commands(device)?.into_iter().map(|(command, (access, resources))| {
-            let parameters = resources.iter().map(|resource| json!({"resourceName": resource, "valueType": "String"}));
+            let parameters = resources.iter().map(|name| {
+                let resource = items(&profile["deviceResources"]).iter().find(|resource| resource["name"] == *name);
+                json!({"resourceName": name, "valueType": resource.map(|it| &it["properties"]["valueType"])})
+            });
             json!({
                 "name": command,
                 "get": access.contains('R'),
@@ -199,16 +229,17 @@ impl Store {
     }
 }
 
-fn validate(class: &str, version: &str, entry: &Value, is_patch: bool) -> Result<(), Refusal> {
+fn validate(class: &str, release: Release, entry: &Value, is_patch: bool) -> Result<(), Refusal> {
     let is_text: Rule = |value| !text(value).trim().is_empty();
     let is_admin_state: Rule = |value| ["LOCKED", "UNLOCKED"].contains(&text(value));
+    let has_fields: Rule = |value| value.as_object().is_some_and(|fields| !fields.is_empty());
     let rules: &[(&str, Rule)] = match class {
         "device" => &[
             ("serviceName", is_text),
-            ("profileName", is_text),
+            ("profileName", if release == Release::Odessa { |_| true } else { is_text }),
             ("adminState", is_admin_state),
             ("operatingState", |value| ["UP", "DOWN", "UNKNOWN"].contains(&text(value))),
-            ("protocols", |value| value.as_object().is_some_and(|protocols| !protocols.is_empty())),
+            ("protocols", if release == Release::Odessa { Value::is_object } else { has_fields }),
         ],
         "deviceservice" => &[("adminState", is_admin_state), ("baseAddress", |value| text(value).contains(':'))],
         _ => &[],
@@ -216,7 +247,8 @@ fn validate(class: &str, version: &str, entry: &Value, is_patch: bool) -> Result
     let broken = rules.iter().find(|(field, holds)| !(is_patch && entry[field].is_null() || holds(&entry[field])));
     let is_usable = |resource: &Value| {
         let properties = &resource["properties"];
-        let is_number = |field| properties[field].is_null() || properties[field].is_number() == (version == "v3");
+        let is_number =
+            |field| properties[field].is_null() || properties[field].is_number() == (release != Release::Levski);
         is_text(&properties["valueType"])
             && ["R", "W", "RW", "WR"].contains(&text(&properties["readWrite"]))
             && ["minimum", "maximum", "scale", "offset", "base", "mask", "shift"].into_iter().all(is_number)

@@ -18,7 +18,7 @@ const LONGEST_PERIOD: Duration = Duration::from_hours(24);
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "dock")]
 pub struct Flags {
-    /// The release of EdgeX: ireland, jakarta, kamakura, levski, minnesota or napa
+    /// The release of EdgeX: ireland, jakarta, kamakura, levski, minnesota, napa or odessa
     #[arg(long = "version", value_name = "RELEASE", value_parser = Api::of_release)]
     pub(crate) api: Api,
 

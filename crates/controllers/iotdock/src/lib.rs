@@ -3,17 +3,20 @@
 //!
 //! Each kind has two reconcilers. [`import`] lists EdgeX once a round and creates the objects that are missing.
 //! [`mirror`] takes one object at a time, so a bad or slow device fails alone. Both decide in pure functions, and reach
-//! EdgeX only through [`Site::ask`].
+//! EdgeX only through [`Site::ask`]. [`rest`] spares an object its plan while nothing changes.
 
 mod config;
 mod deletions;
+mod desired;
 mod edgex;
 mod import;
 mod kinds;
 mod mirror;
 mod names;
 mod properties;
+mod readings;
 mod remainder;
+mod rest;
 mod site;
 mod step;
 mod teardown;
@@ -29,12 +32,13 @@ use yurt_devices::{Device, DeviceProfile, DeviceService};
 use yurt_runtime::{Declaration, Enabled, Grant, Reconciler, Role, Selection, Watch, leader::Leadership};
 
 pub use self::config::{Flags, own_pool};
-use self::{kinds::Mirrored, site::Site};
+use self::{kinds::Mirrored, names::edgex_name, site::Site};
 
 /// The source of its Events, the `controller` label of its metrics, and the name of its Lease.
 pub const NAME: &str = "yurt-iot-dock";
 
-/// The dock for `pool`. Its requests to EdgeX run on `runtime`, and only while `leadership` is set and held.
+/// The dock for `pool`. It calls EdgeX only while `leadership` is set and held. `runtime` drives those requests in
+/// the overlay, which has none.
 pub fn enable(flags: Flags, pool: String, runtime: Handle, leadership: Arc<OnceLock<Leadership>>) -> Enabled {
     let workers = flags.concurrent_device_workers;
     let site = Arc::new(Site::new(flags, pool, runtime, leadership));
@@ -61,10 +65,17 @@ fn reconcilers<R: Mirrored>(site: &Arc<Site>, import_name: &'static str) -> [Rec
     let mirror = Reconciler::new(R::CLASS.route(), move |key, view| Ok(mirror::plan::<R>(&for_mirror, key, view)?))
         .even_offline()
         .watch(Watch::<Device>::only(here.clone()).index(&kinds::BY_NEED))
-        .watch(objects().wakes(|delta, _, wake| {
+        .watch(objects().wakes(|delta, view, wake| {
             // Not on a change of status, or each written reading would cause another.
             if delta.changes(|object| (object.spec(), object.meta.terminating, &object.meta.finalizers)) {
                 wake.all(delta.both().map(|object| object.meta.key.clone()));
+            }
+            // Another object with the same name in EdgeX may no longer be the one that stands for the entry.
+            if delta.changes(|object| (edgex_name(&object.meta), object.pool(), object.is_synced())) {
+                for object in delta.both() {
+                    let claims = view.find(R::by_edgex_name(), edgex_name(&object.meta)).into_iter();
+                    wake.all(claims.map(|claim| claim.meta.key.clone()).filter(|key| *key != object.meta.key));
+                }
             }
         }));
     [import, mirror]

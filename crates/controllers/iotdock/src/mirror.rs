@@ -8,25 +8,27 @@ use yurt_runtime::{Change, Pending, Plan, View};
 
 use crate::{
     edgex::Result,
-    kinds::{Finding, Mirrored},
+    kinds::{Finding, Mirrored, Next},
     names::edgex_name,
+    rest::AtRest,
     site::Site,
     step::{self, Flow, Step},
     teardown,
 };
 
+/// A device that lets a read time out is asked less often, so that a few dead ones cannot hold every worker.
+const ROUNDS_AFTER_A_STALL: u32 = 6;
+
 pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, key: &Key, view: &View<'_>) -> Result<Plan, Pending> {
     let Some(object) = view.get::<R>(key).filter(|object| object.pool() == site.pool) else { return Ok(Plan::new()) };
-    let mut mirror = Mirror { site, view, object: &object, name: edgex_name(&object.meta), plan: Plan::new() };
+    let name = edgex_name(&object.meta);
+    let mut mirror = Mirror { site, view, object: &object, name, plan: Plan::new(), settled_by: None };
     if object.meta.terminating && !mirror.has_finalizer() {
         return Ok(Plan::new());
     }
     let finding = if object.meta.terminating { mirror.release()? } else { mirror.sync()? };
     let mut plan = mirror.plan;
-    let mut pause = site.flags.edge_sync_period;
-    if let Some(finding) = finding {
-        pause *= R::report(&object, &finding, site, view, &mut plan)?;
-    }
+    let next = finding.map_or(Ok(Next::Round), |finding| R::report(&object, &finding, site, view, &mut plan))?;
     for remark in object.remarks(site.flags.api) {
         plan.warn(&object, "FieldNotUnderstood", remark);
     }
@@ -35,7 +37,14 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, key: &Key, view: &View<'_>) ->
         plan = Plan::new();
         plan.wait("the API server is away");
     }
-    plan.look_again_at(view.now() + pause);
+    let rounds = if matches!(next, Next::AfterStall) { ROUNDS_AFTER_A_STALL } else { 1 };
+    if let (Next::Rest(sample), Some(entry)) = (next, mirror.settled_by)
+        && plan.changes().next().is_none()
+        && plan.waits.is_empty()
+    {
+        plan.unless(AtRest::new(site, &object, entry, sample));
+    }
+    plan.look_again_at(site.due_after(view.now(), rounds));
     Ok(plan)
 }
 
@@ -45,6 +54,8 @@ struct Mirror<'a, R> {
     object: &'a Object<R>,
     name: &'a str,
     plan: Plan,
+    /// The listed entry, if that showed that the two agree.
+    settled_by: Option<Arc<str>>,
 }
 
 impl<R: Mirrored> Mirror<'_, R> {
@@ -60,14 +71,14 @@ impl<R: Mirrored> Mirror<'_, R> {
             return Ok(Some(Finding::Duplicate(holder)));
         }
         // The listing settles the usual case, in which nothing has changed. Anything else is looked up afresh.
-        let (site, name) = (self.site.clone(), self.name.to_owned());
-        let seen = self.view.run(&format!("listing {name}"), move || site.listing_and_deletion(R::CLASS, &name))?;
+        let seen = self.site.listing_and_deletion(self.view, R::CLASS, self.name)?;
         let (listing, deleted_id) = &*seen;
         if let Some(entry) = listing.get(self.name)
             && self.has_finalizer() == is_managed
             && object.reflects(&entry)
             && step::with_entry(object, &entry, api) == Step::Rest
         {
+            self.settled_by = listing.text(self.name).cloned();
             return Ok(Some(Finding::Present { entry, refusal: None }));
         }
         let is_deleted = deleted_id.as_deref().is_some_and(|id| ["", id].contains(&object.edgex_id()));

@@ -11,13 +11,24 @@ pub(crate) const ANNOTATION: &str = "fleet.yurtmanager.io/edgex-remainder";
 /// Half of what all the annotations of an object may hold.
 const MAX_SIZE: usize = 128 << 10;
 /// EdgeX or the device service gives these to each new entry.
-const NOT_RESTORED: [&str; 8] =
-    ["apiVersion", "created", "id", "lastConnected", "lastReported", "modified", "name", "operatingState"];
+const NOT_RESTORED: [&str; 9] = [
+    "apiVersion",
+    "created",
+    "id",
+    "lastConnected",
+    "lastReported",
+    "linkedDeviceCount",
+    "modified",
+    "name",
+    "operatingState",
+];
 
 /// The annotation's value. `None` if the spec says it all, or the rest is too large.
 pub(crate) fn of<R: Mirrored>(record: &R, entry: &Value, api: Api) -> Option<String> {
     let mut fields = fields_beyond(entry.as_object()?, &record.export(&Value::Null, api));
     fields.retain(|field, _| !NOT_RESTORED.contains(&field.as_str()));
+    // EdgeX 4.0 shows this on every device and service.
+    fields.retain(|field, value| field != "properties" || *value != json!({}));
     (!fields.is_empty()).then(|| Value::Object(fields).to_string()).filter(|text| text.len() <= MAX_SIZE)
 }
 

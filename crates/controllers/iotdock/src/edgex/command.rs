@@ -3,19 +3,20 @@
 use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
-use serde_json::{Value, json};
-use yurt_api::json::{items, null_as_default, text};
+use serde_json::{Map, Value};
+use smol_str::SmolStr;
+use yurt_api::json::null_as_default;
 
 use super::{
     Address, Api, Error, Result,
+    event::EventAnswer,
     service::{Service, segment},
 };
-use crate::values::text_of;
 
 const MAX_ANSWER: usize = 4 << 20;
 
 /// The commands of the devices that have one profile.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Hash, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Commands {
     pub(crate) profile_name: String,
@@ -31,10 +32,10 @@ impl Commands {
 }
 
 /// Its `url` and `path` are not read: only the configured address is called.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Hash, Deserialize)]
 #[serde(default)]
 pub(crate) struct Command {
-    pub(crate) name: String,
+    pub(crate) name: SmolStr,
     pub(crate) get: bool,
     pub(crate) set: bool,
     #[serde(deserialize_with = "null_as_default")]
@@ -42,16 +43,35 @@ pub(crate) struct Command {
 }
 
 impl Command {
-    /// The resource whose value stands for the command's.
-    pub(crate) fn resource(&self) -> &str {
-        if let [sole] = self.parameters.as_slice() { &sole.resource_name } else { &self.name }
+    /// The resource whose value stands for the command's: its only one, or the one that it is named after.
+    pub(crate) fn resource(&self) -> Option<&str> {
+        match self.parameters.as_slice() {
+            [] => Some(&self.name),
+            [sole] => Some(&sole.resource_name),
+            _ => self.resources().find(|resource| *resource == self.name),
+        }
+    }
+
+    /// Whether its value is a JSON object, with a field for each of its resources.
+    pub(crate) fn is_compound(&self) -> bool {
+        self.resource().is_none()
+    }
+
+    pub(crate) fn resources(&self) -> impl Iterator<Item = &str> {
+        self.parameters.iter().map(|parameter| parameter.resource_name.as_str())
+    }
+
+    /// Such as `Float32`; empty for a resource that it lacks.
+    pub(crate) fn value_type(&self, resource: &str) -> &str {
+        self.parameters.iter().find(|it| it.resource_name == resource).map_or("", |it| &it.value_type)
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Parameter {
     resource_name: String,
+    value_type: String,
 }
 
 #[derive(Deserialize)]
@@ -74,20 +94,14 @@ impl CoreCommand {
         Ok(commands)
     }
 
-    /// The value as text; empty if no reading is for the command's resource.
     pub(crate) async fn read(&self, device: &str, command: &Command) -> Result<String> {
-        let answer: Value = self.0.parse(&self.0.send(Method::GET, &path(device, &command.name)?, None).await?)?;
-        let readings = answer.get("event").map(|event| items(&event["readings"])).ok_or_else(|| self.0.garbled())?;
-        let reading = readings.iter().find(|reading| reading["resourceName"] == command.resource());
-        Ok(reading.map_or_else(String::new, |reading| match text(&reading["value"]) {
-            "" if !reading["binaryValue"].is_null() => format!("{}:blob value", text(&reading["mediaType"])),
-            "" => text_of(&reading["objectValue"]),
-            value => value.to_owned(),
-        }))
+        let body = self.0.send(Method::GET, &path(device, &command.name)?, None).await?;
+        Ok(self.0.parse::<EventAnswer>(&body)?.into_text(command))
     }
 
-    pub(crate) async fn set(&self, device: &str, command: &str, resource: &str, value: &str) -> Result<()> {
-        let body = self.0.send(Method::PUT, &path(device, command)?, Some(&json!({resource: value}))).await?;
+    /// `values` is by resource.
+    pub(crate) async fn set(&self, device: &str, command: &str, values: Map<String, Value>) -> Result<()> {
+        let body = self.0.send(Method::PUT, &path(device, command)?, Some(&values.into())).await?;
         // Old device services report a failed write inside a 200.
         if String::from_utf8_lossy(&body).contains("execWriteCmd") {
             return Err(Error::unanswered("the device service could not write it"));
@@ -108,5 +122,5 @@ impl CoreCommand {
 }
 
 fn path(device: &str, command: &str) -> Result<String> {
-    Ok(format!("/device/name/{}/{}", segment(device)?, segment(command)?))
+    Ok(["/device/name/", &segment(device)?, "/", &segment(command)?].concat())
 }

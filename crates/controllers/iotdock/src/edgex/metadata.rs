@@ -33,6 +33,11 @@ impl Listing {
         self.entries.keys()
     }
 
+    /// The entry as EdgeX wrote it.
+    pub(crate) fn text(&self, name: &str) -> Option<&Arc<str>> {
+        self.entries.get(name)
+    }
+
     pub(crate) fn get(&self, name: &str) -> Option<Value> {
         serde_json::from_str(self.entries.get(name)?).ok()
     }
@@ -107,8 +112,9 @@ impl CoreMetadata {
                 return Err(self.service.garbled());
             };
             let (items, known) = (items.unwrap_or_default(), entries.len());
-            (offset, bytes) = (offset + items.len(), bytes + body.len());
-            if offset.max(total_count.unwrap_or(0)) > MAX_ENTRIES || bytes > MAX_LISTING {
+            let end = offset + items.len();
+            bytes += body.len();
+            if end.max(total_count.unwrap_or(0)) > MAX_ENTRIES || bytes > MAX_LISTING {
                 let megabytes = MAX_LISTING >> 20;
                 return Err(self.service.trouble(format_args!("lists over {MAX_ENTRIES} entries or {megabytes} MiB")));
             }
@@ -120,11 +126,14 @@ impl CoreMetadata {
                 }
             }
             totals.push(total_count);
-            let is_last = total_count.map_or(items.len() < usize::try_from(limit).unwrap_or(0), |all| offset >= all);
+            let is_last = total_count.map_or(items.len() < usize::try_from(limit).unwrap_or(0), |all| end >= all);
             if is_last || entries.len() == known {
-                let is_complete = totals.iter().all(|total| total.unwrap_or(offset) == entries.len());
+                let is_complete = totals.iter().all(|total| total.unwrap_or(end) == entries.len());
                 return Ok(Listing { entries: entries.into(), is_complete });
             }
+            // EdgeX 4.0 sorts by the millisecond of creation, and breaks ties anew for each page. Without an overlap,
+            // an entry at the end of a page could be on neither.
+            offset = end - items.len() / 8;
         }
     }
 

@@ -1,6 +1,8 @@
-//! EdgeX's REST API, versions 2 and 3.
+//! EdgeX's REST API, versions 2 and 3. EdgeX 4.0 keeps version 3.
 
 mod command;
+mod connection;
+mod event;
 mod metadata;
 mod service;
 
@@ -20,8 +22,8 @@ impl Api {
     pub(crate) fn of_release(release: &str) -> Result<Self, &'static str> {
         match release.trim().to_ascii_lowercase().as_str() {
             "ireland" | "jakarta" | "kamakura" | "levski" => Ok(Self::V2),
-            "minnesota" | "napa" => Ok(Self::V3),
-            _ => Err("use ireland, jakarta, kamakura, levski, minnesota or napa"),
+            "minnesota" | "napa" | "odessa" => Ok(Self::V3),
+            _ => Err("use ireland, jakarta, kamakura, levski, minnesota, napa or odessa"),
         }
     }
 
@@ -62,7 +64,7 @@ impl Class {
 }
 
 /// A request to EdgeX that failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{message}")]
 pub(crate) struct Error {
     /// Only if EdgeX itself gave it. A proxy's or a router's 404 says nothing about a device.

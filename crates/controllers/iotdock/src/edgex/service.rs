@@ -1,21 +1,15 @@
 //! Plain HTTP to one EdgeX service. It follows no redirect and no URL from an answer or an object.
 
-use std::{fmt, sync::LazyLock, time::Duration};
+use std::{borrow::Cow, fmt, sync::LazyLock, time::Duration};
 
-use bytes::Bytes;
-use http::{Method, Request, StatusCode, header, uri::Authority};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
-    rt::{TokioExecutor, TokioTimer},
-};
+use http::{Method, StatusCode, uri::Authority};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use prometheus::IntCounterVec;
 use serde::Deserialize;
 use serde_json::Value;
 use yurt_runtime::metrics;
 
-use super::{Api, Error, Result};
+use super::{Api, Error, Result, connection::Connections};
 
 /// EdgeX gives up on a request after 5 s by default.
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -72,22 +66,23 @@ pub(super) struct Service {
     name: &'static str,
     /// Up to and including the API's version.
     pub(super) base: String,
-    max_answer: usize,
-    client: Client<HttpConnector, Full<Bytes>>,
+    /// The path within `base`.
+    prefix: String,
+    connections: Connections,
 }
 
 impl Service {
     pub(super) fn new(name: &'static str, address: &Address, api: Api, max_answer: usize) -> Self {
-        let mut tcp = HttpConnector::new();
-        tcp.set_nodelay(true);
-        let mut builder = Client::builder(TokioExecutor::new());
-        let client = builder.pool_timer(TokioTimer::new()).http1_max_buf_size(64 * 1024).build(tcp);
-        Self { name, base: format!("http://{address}/api/{}", api.as_str()), max_answer, client }
+        let (prefix, connections) =
+            (format!("/api/{}", api.as_str()), Connections::new(address.to_string(), max_answer));
+        Self { name, base: format!("http://{address}{prefix}"), prefix, connections }
     }
 
-    /// The body of a 200 or a 207.
-    pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Bytes> {
-        let answer = tokio::time::timeout(DEADLINE, self.exchange(&method, path, body)).await;
+    /// The body of a 200 or a 207. Each name in `path` has passed [`segment`].
+    pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Vec<u8>> {
+        let body = body.map(Value::to_string).unwrap_or_default();
+        let answer = tokio::time::timeout(DEADLINE, self.connections.exchange(&method, [&self.prefix, path], &body));
+        let answer = answer.await.map(|answer| answer.map_err(|failure| self.trouble(failure)));
         let answer = answer.unwrap_or_else(|_| {
             Err(Error { is_timeout: true, ..self.trouble(format_args!("gave no answer in {DEADLINE:?}")) })
         });
@@ -104,7 +99,8 @@ impl Service {
     }
 
     pub(super) fn parse<'b, T: Deserialize<'b>>(&self, body: &'b [u8]) -> Result<T> {
-        serde_json::from_slice(body).map_err(|_| self.garbled())
+        // Checking the whole text at once is quicker than checking each string.
+        str::from_utf8(body).ok().and_then(|text| serde_json::from_str(text).ok()).ok_or_else(|| self.garbled())
     }
 
     pub(super) fn judge(&self, verdict: Verdict) -> Result<()> {
@@ -123,34 +119,12 @@ impl Service {
         let message = &message[..message.floor_char_boundary(MAX_MESSAGE)];
         Error { code: Some(status_code), ..self.trouble(format_args!("answered {status_code}: {message}")) }
     }
-
-    async fn exchange(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<(StatusCode, Bytes)> {
-        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.base));
-        if body.is_some() {
-            request = request.header(header::CONTENT_TYPE, "application/json");
-        }
-        let request = request.body(Full::from(body.map(Value::to_string).unwrap_or_default()));
-        let request = request.map_err(|error| self.unreachable(&error))?;
-        let (head, body) = self.client.request(request).await.map_err(|error| self.unreachable(&error))?.into_parts();
-        match Limited::new(body, self.max_answer).collect().await {
-            Ok(body) => Ok((head.status, body.to_bytes())),
-            Err(error) if error.is::<LengthLimitError>() => {
-                Err(self.trouble(format_args!("answered with more than {} MiB", self.max_answer >> 20)))
-            }
-            Err(error) => Err(self.unreachable(&*error)),
-        }
-    }
-
-    fn unreachable(&self, error: &(dyn std::error::Error + 'static)) -> Error {
-        let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        self.trouble(format_args!("cannot be reached: {root}"))
-    }
 }
 
 /// A name as one step of a path. Some names that EdgeX stores cannot be that.
-pub(super) fn segment(name: &str) -> Result<String> {
+pub(super) fn segment(name: &str) -> Result<Cow<'_, str>> {
     if matches!(name, "" | "." | "..") || name.contains('/') {
         return Err(Error::unanswered(format!("EdgeX has no URL for the name {name:?}")));
     }
-    Ok(utf8_percent_encode(name, ESCAPED).to_string())
+    Ok(utf8_percent_encode(name, ESCAPED).into())
 }

@@ -11,7 +11,7 @@ use yurt_devices::{
 };
 use yurt_runtime::{Pending, Plan, View};
 
-use super::{Finding, Mirrored, flow_if_managed};
+use super::{Finding, Mirrored, Next, flow_if_managed};
 use crate::{
     edgex::{Api, Class},
     properties,
@@ -25,8 +25,6 @@ use crate::{
 
 /// Present, and False, only while a command cannot be read.
 const READABLE: &str = "DeviceReadable";
-/// A device that lets a read time out is asked less often, so that a few dead ones cannot hold every worker.
-const ROUNDS_AFTER_A_STALL: u32 = 6;
 
 impl Mirrored for Device {
     const CLASS: Class = Class::Device;
@@ -53,7 +51,8 @@ impl Mirrored for Device {
     fn export(&self, entry: &Value, _: Api) -> Value {
         let (spec, mut draft) = (&self.spec, Draft::of(entry));
         draft.set("serviceName", spec.service_name.trim());
-        draft.set("profileName", spec.profile_name.trim());
+        // EdgeX 4.0 would take an empty name, and leave the device without its profile.
+        draft.set_text("profileName", Some(spec.profile_name.trim()).filter(|name| !name.is_empty()));
         draft.set_text("description", spec.description.as_deref());
         draft.set_state("adminState", &spec.admin_state, ADMIN_STATES);
         draft.set_state("operatingState", &spec.operating_state, OPERATING_STATES);
@@ -61,7 +60,8 @@ impl Mirrored for Device {
         if let Some(location) = spec.location.as_deref().filter(|location| !spells(location, &entry["location"])) {
             draft.set("location", serde_json::from_str(location).map_or_else(|_| location.into(), Value::Object));
         }
-        if !spec.protocols.is_empty() {
+        // EdgeX 4.0 takes a device with no protocol, but not one without the field.
+        if !spec.protocols.is_empty() || entry.get("protocols").is_none() {
             let protocols = spec.protocols.iter().map(|(name, properties)| {
                 let current = &entry["protocols"][name];
                 let is_same = properties.is_empty() && entry["protocols"].get(name) == Some(&Value::Null);
@@ -103,7 +103,7 @@ impl Mirrored for Device {
         site: &Arc<Site>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<u32, Pending> {
+    ) -> Result<Next, Pending> {
         let (mut status, now) = (object.status.clone(), view.now());
         status.synced = finding.is_synced(status.synced);
         let mut outcome = properties::Outcome::default();
@@ -130,12 +130,16 @@ impl Mirrored for Device {
         let is_due = object.status_changed_at.0.is_none_or(|last| now >= last + site.flags.readings_interval);
         let is_first_reading = object.status.device_properties.is_empty() && !status.device_properties.is_empty();
         let is_news = is_urgent || is_first_reading || is_due;
-        if is_news && status != object.status {
+        let is_current = status == object.status;
+        if is_news && !is_current {
             [status.last_connected, status.last_reported] =
                 finding.entry().map_or([status.last_connected, status.last_reported], activity);
             plan.set_status(object, &object.status, &status);
         }
-        Ok(if outcome.has_stalled { ROUNDS_AFTER_A_STALL } else { 1 })
+        Ok(match outcome.next {
+            Next::Rest(_) if !is_current => Next::Round,
+            next => next,
+        })
     }
 }
 

@@ -51,12 +51,25 @@ pub(crate) use self::finding::Finding;
 use crate::{
     edgex::{Api, Class},
     names::edgex_name,
+    rest::Sample,
     site::Site,
     step::{self, Flow},
 };
 
 /// An annotation with the result of [`Mirrored::agreement`].
 pub(crate) const AGREEMENT: &str = "fleet.yurtmanager.io/edgex-digests";
+
+/// What follows a look at an object.
+#[derive(Default)]
+pub(crate) enum Next {
+    /// Another plan in the next round.
+    #[default]
+    Round,
+    /// The status is current, and no value had to be set. With these readings, if any, it would be the same again.
+    Rest(Option<Sample>),
+    /// The device let a read time out.
+    AfterStall,
+}
 
 /// A kind whose objects stand for entries of EdgeX.
 pub(crate) trait Mirrored: Record {
@@ -107,14 +120,14 @@ pub(crate) trait Mirrored: Record {
     /// Whether the status already says what `entry` does.
     fn reflects(&self, entry: &Value) -> bool;
 
-    /// Plans the status, and returns the number of rounds until the next look.
+    /// Plans the status.
     fn report(
         object: &Arc<Object<Self>>,
         finding: &Finding,
         site: &Arc<Site>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<u32, Pending>;
+    ) -> Result<Next, Pending>;
 }
 
 /// The devices that EdgeX must have, under their service and their profile.

@@ -8,7 +8,7 @@ use yurt_devices::{
 };
 use yurt_runtime::{Pending, Plan, View};
 
-use super::{AGREEMENT, Finding, Mirrored};
+use super::{AGREEMENT, Finding, Mirrored, Next};
 use crate::{
     edgex::{Api, Class},
     names,
@@ -93,7 +93,7 @@ impl Mirrored for DeviceProfile {
         _: &Arc<Site>,
         _: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<u32, Pending> {
+    ) -> Result<Next, Pending> {
         let id = finding.entry().map_or_else(|| object.status.id.clone(), |entry| text(&entry["id"]));
         let status = Status { synced: finding.is_synced(object.status.synced), id };
         // Upstream's CRD has no conditions for a profile.
@@ -103,7 +103,7 @@ impl Mirrored for DeviceProfile {
             plan.warn(object, reason, message);
         }
         plan.set_status(object, &object.status, &status);
-        Ok(1)
+        Ok(Next::Rest(None))
     }
 }
 

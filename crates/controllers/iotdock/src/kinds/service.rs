@@ -5,7 +5,7 @@ use yurt_api::{Object, Record, condition};
 use yurt_devices::{DeviceService, service::Spec};
 use yurt_runtime::{Pending, Plan, View};
 
-use super::{Finding, Mirrored, flow_if_managed};
+use super::{Finding, Mirrored, Next, flow_if_managed};
 use crate::{
     edgex::{Api, Class},
     site::Site,
@@ -64,7 +64,7 @@ impl Mirrored for DeviceService {
         _: &Arc<Site>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<u32, Pending> {
+    ) -> Result<Next, Pending> {
         let mut status = object.status.clone();
         status.synced = finding.is_synced(status.synced);
         for condition in finding.conditions(Self::KIND.name, status.synced, object.spec.managed, None) {
@@ -77,6 +77,6 @@ impl Mirrored for DeviceService {
             }
         }
         plan.set_status(object, &object.status, &status);
-        Ok(1)
+        Ok(Next::Rest(None))
     }
 }

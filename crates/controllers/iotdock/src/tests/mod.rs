@@ -1,10 +1,13 @@
 //! The planners on the overlay, against the simulated EdgeX. One round is 5 s of the overlay's clock.
 
+mod compound;
 mod deletion;
 mod doubt;
 mod loss;
 mod objects;
+mod odessa;
 mod properties;
+mod rest;
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 use yurt_api::{json::items, kind::NAMESPACE};
 use yurt_devices::device;
-use yurt_edgex_server::Edgex;
+use yurt_edgex_server::{Edgex, Release};
 use yurt_runtime::{Applied, Overlay, flags, leader::Leadership};
 
 use crate::Flags;
@@ -27,7 +30,11 @@ struct Site {
 impl Site {
     /// These thermostats, imported into the pool `hz`.
     fn with(names: &[&str]) -> Self {
-        let edgex = Edgex::simulated("v3").with_thermostats();
+        Self::of(Release::Napa, names)
+    }
+
+    fn of(release: Release, names: &[&str]) -> Self {
+        let edgex = Edgex::simulated(release).with_thermostats();
         for name in names {
             edgex.add("device", edgex.thermostat(name));
         }
@@ -73,11 +80,14 @@ impl Site {
     }
 }
 
+fn flags_for(edgex: &Edgex) -> Flags {
+    let command = flags::add(Command::new("dock").no_binary_name(true), flags::of::<Flags>());
+    Flags::from_arg_matches(&command.get_matches_from(&edgex.flags()[..3])).unwrap()
+}
+
 fn cluster_with_dock(edgex: &Edgex, runtime: &Runtime) -> Overlay {
-    let command = Command::new("dock").no_binary_name(true);
-    let matches = flags::add(command, flags::of::<Flags>()).get_matches_from(&edgex.flags()[..3]);
-    let (flags, leadership) = (Flags::from_arg_matches(&matches).unwrap(), Arc::new(Leadership::unlimited().into()));
-    let dock = crate::enable(flags, "hz".into(), runtime.handle().clone(), leadership);
+    let leadership = Arc::new(Leadership::unlimited().into());
+    let dock = crate::enable(flags_for(edgex), "hz".into(), runtime.handle().clone(), leadership);
     let mut cluster = Overlay::new(vec![dock], "2030-01-01T00:00:00Z".parse().unwrap());
     cluster.put(NAMESPACE, json!({"metadata": {"name": "default"}}));
     cluster

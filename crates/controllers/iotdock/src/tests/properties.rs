@@ -41,7 +41,7 @@ fn a_device_that_times_out_is_asked_less_often() {
 
 #[test]
 fn a_bad_wish_fails_alone_and_no_other_address_is_called() {
-    let (mut site, elsewhere) = (Site::with(&["t", "u"]), Edgex::simulated("v3"));
+    let (mut site, elsewhere) = (Site::with(&["t", "u"]), Edgex::simulated(Release::Napa));
     for url in [elsewhere.command_url("t", "Target"), site.edgex.command_url("u", "Target")] {
         let wishes = json!({"Target": {"desiredValue": "21", "putURL": url}, "Colour": {"desiredValue": "red"}});
         site.manage("hz-t", json!({"deviceProperties": wishes}));

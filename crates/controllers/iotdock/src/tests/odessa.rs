@@ -1,0 +1,50 @@
+//! Where EdgeX 4.0 differs.
+
+use yurt_devices::profile;
+
+use super::*;
+use crate::{
+    edgex::{Class, CoreMetadata, Listing},
+    remainder::ANNOTATION,
+};
+
+#[test]
+fn entries_that_were_made_in_one_millisecond_are_all_listed() {
+    let site = Site::of(Release::Odessa, &[]);
+    for index in 0..600 {
+        site.edgex.add("device", site.edgex.thermostat(&format!("t{index}")));
+    }
+    let flags = flags_for(&site.edgex);
+    let metadata = CoreMetadata::new(&flags.core_metadata_address, flags.api);
+    let listing = site.runtime.block_on(metadata.list(Class::Device, &Listing::default())).unwrap();
+    assert_eq!((listing.names().len(), listing.is_complete), (600, true));
+}
+
+#[test]
+fn what_edgex_adds_by_itself_is_not_recorded() {
+    let mut site = Site::of(Release::Odessa, &["a"]);
+    let profile = |site: &Site| site.cluster.get(profile::KIND, "default/hz-thermostat").cloned();
+    let before = profile(&site);
+    let mut plain = site.edgex.thermostat("b");
+    plain["protocols"] = json!({"other": {"Address": "7"}});
+    site.edgex.add("device", plain);
+    site.rounds(2);
+    assert_eq!(profile(&site), before);
+    assert!(site.device("hz-b")["metadata"]["annotations"][ANNOTATION].is_null());
+}
+
+#[test]
+fn a_device_needs_neither_a_profile_nor_a_protocol() {
+    let mut site = Site::of(Release::Odessa, &[]);
+    let spec = json!({"nodePool": "hz", "serviceName": "modbus", "operatingState": "UP", "managed": true});
+    site.cluster.put(device::KIND, json!({"metadata": {"name": "hub", "namespace": "default"}, "spec": spec}));
+    site.rounds(4);
+    assert_eq!(site.condition("hub", "DeviceManaging")["status"], "True");
+    assert!(site.edgex.writes().len() == 1 && site.condition("hub", "DeviceReadable").is_null());
+
+    // As a device service does once it has found out what the device is.
+    site.edgex.edit("device", json!({"name": "hub", "profileName": "thermostat"}));
+    site.rounds(2);
+    assert_eq!(site.edgex.get("device", "hub")["profileName"], "thermostat");
+    assert!(site.edgex.writes().len() == 1 && site.reading("hub", "Target") == "0");
+}
