@@ -5,6 +5,10 @@ use std::fmt;
 pub(crate) const METADATA: &str = "edgex-core-metadata";
 pub(crate) const BOOTSTRAPPER: &str = "edgex-core-common-config-bootstrapper";
 
+/// It needs PostgreSQL, an MQTT broker and core-keeper, which the catalogue lacks.
+const NO_ODESSA: &str = "a PlatformAdmin cannot install odessa (EdgeX 4.0); write napa or minnesota, or install EdgeX \
+    yourself and run yurt-manager iot-dock --version=odessa beside it";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Release {
     Hanoi,
@@ -32,6 +36,9 @@ impl Release {
 
     /// The error is fit to follow the name of the field.
     pub(crate) fn named(name: &str) -> Result<Self, String> {
+        if name.trim().eq_ignore_ascii_case("odessa") {
+            return Err(NO_ODESSA.into());
+        }
         let found = RELEASES.iter().find(|(_, own, _)| *own == name).map(|(release, ..)| *release);
         found.ok_or_else(|| format!("{name:?} is not an EdgeX release; write napa or minnesota, in lower case"))
     }

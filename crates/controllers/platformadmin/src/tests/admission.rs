@@ -9,6 +9,7 @@ fn a_bad_one_is_refused_with_422_and_its_cause() {
     for (spec, cause) in [
         (json!({"platform": "EdgeX"}), "spec.platform: \"EdgeX\" is not edgex"),
         (json!({"version": "Napa"}), "spec.version: \"Napa\" is not an EdgeX release; write napa or minnesota"),
+        (json!({"version": "odessa"}), "spec.version: a PlatformAdmin cannot install odessa (EdgeX 4.0); write napa"),
         (json!({"version": "levski"}), "spec.version: levski keeps running where"),
         (json!({"security": true}), "spec.security: EdgeX's secure mode cannot be installed"),
         (json!({"nodepools": ["east", "south"]}), "spec.nodepools: there is no pool \"south\""),
