@@ -226,7 +226,9 @@ spec:
                       format: int64
                       type: integer
                     publicIP:
-                      description: The address that other sites dial. raven-agent fills it in while it is empty.
+                      description: >-
+                        The address that other sites dial. If it is empty, the status has the load
+                        balancer's, or raven-agent finds a tunnel's.
                       type: string
                     publicPort:
                       description: Written by raven-agent.
@@ -279,7 +281,7 @@ spec:
               proxyConfig:
                 properties:
                   Replicas:
-                    description: "How many proxy endpoints are active: 0 for none, negative for all."
+                    description: "How many proxy endpoints are active: 1 by default, 0 for none."
                     format: int64
                     type: integer
                   proxyHTTPPort:
@@ -288,17 +290,13 @@ spec:
                   proxyHTTPSPort:
                     description: The nodes' HTTPS ports that the proxy serves, separated by commas.
                     type: string
-                required:
-                - Replicas
                 type: object
               tunnelConfig:
                 properties:
                   Replicas:
-                    description: "How many tunnel endpoints are active: 0 or 1."
+                    description: "How many tunnel endpoints are active: 1, which is the default, or 0."
                     format: int64
                     type: integer
-                required:
-                - Replicas
                 type: object
             type: object
           status:
@@ -326,7 +324,9 @@ spec:
                       format: int64
                       type: integer
                     publicIP:
-                      description: The address that other sites dial. raven-agent fills it in while it is empty.
+                      description: >-
+                        The address that other sites dial. If it is empty, the status has the load
+                        balancer's, or raven-agent finds a tunnel's.
                       type: string
                     publicPort:
                       description: Written by raven-agent.

@@ -774,8 +774,8 @@ rules:
   - {"apiGroups":[""],"resourceNames":["yurt-manager-nodepool-takeover"],"resources":["configmaps"],"verbs":["list","watch","create","patch"]}
   - {"apiGroups":["coordination.k8s.io"],"resourceNames":["yurt-manager-podbinding"],"resources":["leases"],"verbs":["get","create","patch"]}
   - {"apiGroups":[""],"resourceNames":["raven-cfg"],"resources":["configmaps"],"verbs":["list","watch"]}
-  - {"apiGroups":[""],"resourceNames":["edge-tunnel-nodes"],"resources":["configmaps"],"verbs":["list","watch","create","patch"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["list","watch"]}
+  - {"apiGroups":[""],"resourceNames":["edge-tunnel-nodes"],"resources":["configmaps"],"verbs":["list","watch","create","patch"]}
   - {"apiGroups":[""],"resourceNames":["raven-agent-config","raven-cfg"],"resources":["configmaps"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["endpoints"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resourceNames":["x-raven-proxy-internal-svc"],"resources":["endpoints"],"verbs":["create","patch","delete"]}

@@ -12,14 +12,15 @@ fn old_gateways(cluster: &Cluster) -> Resource {
 }
 
 #[test]
-fn a_gateway_gets_default_ports_and_its_label() {
+fn a_gateway_gets_default_ports_replicas_and_its_label() {
     let cluster = Cluster::shared();
     let endpoints = json!([{"nodeName": "a", "type": "proxy"}, {"nodeName": "a", "type": "tunnel"}]);
     let reply = gateways(&cluster).dry_run().try_create(gateway(&json!({"endpoints": endpoints}))).unwrap();
     let spec = &reply.body["spec"];
     assert_eq!([&spec["endpoints"][0]["port"], &spec["endpoints"][1]["port"]], [10262, 4500]);
     assert_eq!(spec["nodeSelector"]["matchLabels"], json!({GATEWAY_LABEL: name(&reply.body)}));
-    assert!(reply.warnings.iter().any(|warning| warning.contains("spec.tunnelConfig.Replicas")), "{reply:?}");
+    assert_eq!([&spec["proxyConfig"]["Replicas"], &spec["tunnelConfig"]["Replicas"]], [1, 1]);
+    assert!(reply.warnings.is_empty(), "{reply:?}");
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod dns;
 mod gateway_api;
 mod load_balancers;
 mod pickup;
+mod real_agent;
+mod replicas;
 mod services;
 pub(crate) mod topology;
 mod upstream;

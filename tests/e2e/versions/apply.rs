@@ -118,17 +118,19 @@ fn a_gateway_loses_its_seats_and_endpoints(cluster: &Cluster) {
         json!({"apiVersion": api_version, "kind": "Gateway", "metadata": {"name": "site"}, "spec": spec})
     };
     let endpoints = json!([{"nodeName": "a", "type": "tunnel"}]);
-    let file =
+    let mut file =
         gateway("v1beta1", json!({"exposeType": "PublicIP", "tunnelConfig": {"Replicas": 1}, "endpoints": endpoints}));
     applied(cluster, &file);
     // In v1alpha1 the endpoints imply a seat.
     applied(cluster, &gateway("v1alpha1", json!({"endpoints": [{"nodeName": "a"}]})));
     assert_eq!(resource(cluster, &file).get("site")["spec"]["tunnelConfig"]["Replicas"], 1);
 
+    // Not the default, so that its removal shows.
+    file["spec"]["tunnelConfig"]["Replicas"] = 0.into();
     applied(cluster, &file);
     label_through(cluster, &file, "v1alpha1");
     let spec = applied(cluster, &gateway("v1beta1", json!({"exposeType": "PublicIP"})));
-    assert_eq!(json!([spec["tunnelConfig"]["Replicas"], spec["endpoints"]]), json!([0, null]));
+    assert_eq!(json!([spec["tunnelConfig"]["Replicas"], spec["endpoints"]]), json!([1, null]));
 }
 
 fn a_platform_loses_its_further_pools(cluster: &Cluster) {

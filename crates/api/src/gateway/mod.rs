@@ -31,6 +31,9 @@ pub const DEFINITION: CustomKind = CustomKind {
 /// On a node, and on a public Service: the gateway that it belongs to.
 pub const GATEWAY_LABEL: &str = "raven.openyurt.io/gateway";
 
+/// The condition that is present while a setting keeps listed endpoints from carrying traffic.
+pub const IDLE: &str = "EndpointsIdle";
+
 const EXPOSE_BY_PUBLIC_IP: &str = "PublicIP";
 pub const EXPOSE_BY_LOAD_BALANCER: &str = "LoadBalancer";
 
@@ -72,6 +75,14 @@ impl Traffic {
         }
     }
 
+    /// The field of the spec that holds its `Replicas`.
+    pub fn config_field(self) -> &'static str {
+        match self {
+            Self::Proxy => "proxyConfig",
+            Self::Tunnel => "tunnelConfig",
+        }
+    }
+
     pub fn default_port(self) -> u16 {
         match self {
             Self::Proxy => 10262,
@@ -110,13 +121,16 @@ impl Spec {
         [EXPOSE_BY_PUBLIC_IP, EXPOSE_BY_LOAD_BALANCER].contains(&self.expose_type.as_str())
     }
 
-    /// How many endpoints may carry `traffic` at once.
-    pub fn seats(&self, traffic: Traffic) -> usize {
-        let replicas = match traffic {
+    pub fn replicas(&self, traffic: Traffic) -> i64 {
+        match traffic {
             Traffic::Proxy => self.proxy_config.replicas,
             Traffic::Tunnel => self.tunnel_config.replicas,
-        };
-        usize::try_from(replicas).unwrap_or(usize::MAX)
+        }
+    }
+
+    /// How many endpoints may carry `traffic` at once.
+    pub fn seats(&self, traffic: Traffic) -> usize {
+        usize::try_from(self.replicas(traffic)).unwrap_or(usize::MAX)
     }
 
     pub fn candidates(&self, traffic: Traffic) -> impl Iterator<Item = &Endpoint> {
@@ -126,8 +140,8 @@ impl Spec {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct ProxyConfig {
-    /// How many proxy endpoints are active: 0 for none, negative for all.
-    #[serde(rename = "Replicas")]
+    /// How many proxy endpoints are active: 1 by default, 0 for none.
+    #[serde(default, rename = "Replicas")]
     pub replicas: i64,
     /// The nodes' plain HTTP ports that the proxy serves, separated by commas.
     #[serde(default, rename = "proxyHTTPPort")]
@@ -139,8 +153,8 @@ pub struct ProxyConfig {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct TunnelConfig {
-    /// How many tunnel endpoints are active: 0 or 1.
-    #[serde(rename = "Replicas")]
+    /// How many tunnel endpoints are active: 1, which is the default, or 0.
+    #[serde(default, rename = "Replicas")]
     pub replicas: i64,
 }
 
@@ -160,7 +174,7 @@ pub struct Endpoint {
     /// Written by raven-agent.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub nat_type: String,
-    /// The address that other sites dial. raven-agent fills it in while it is empty.
+    /// The address that other sites dial. If it is empty, the status has the load balancer's, or raven-agent finds a tunnel's.
     #[serde(default, rename = "publicIP", skip_serializing_if = "String::is_empty")]
     pub public_ip: String,
     /// Written by raven-agent.

@@ -11,7 +11,7 @@ use yurt_runtime::{
     admission::{Operation, Verdict},
 };
 
-use crate::{members::is_ip, settings};
+use crate::{members::is_ip, pickup::explain_count, replicas, settings};
 
 const OPERATIONS: &[Operation] = &[Operation::Create, Operation::Update];
 
@@ -21,7 +21,15 @@ pub(crate) fn defaulting() -> Hook {
         "/mutate-raven-openyurt-io-v1beta1-gateway",
         gateway::KIND,
         OPERATIONS,
-        |request, _| request.admit_defaulted::<Gateway>(fill_defaults),
+        |request, _| {
+            let stored: Option<Value> = request.raw_old_object().and_then(|text| serde_json::from_str(text).ok());
+            let mut warning = None;
+            let verdict = request.admit_defaulted::<Gateway>(|gateway| {
+                warning = replicas::fill(gateway, stored.as_ref());
+                fill_label_and_ports(gateway);
+            })?;
+            Ok(verdict.with_warnings(warning))
+        },
     )
 }
 
@@ -45,12 +53,9 @@ pub(crate) fn validation() -> Hook {
     )
 }
 
-fn fill_defaults(gateway: &mut Value) {
+fn fill_label_and_ports(gateway: &mut Value) {
     let name = json::text(&gateway["metadata"]["name"]).to_owned();
     json::object_at(gateway, &["spec", "nodeSelector", "matchLabels"]).insert(GATEWAY_LABEL.into(), name.into());
-    for config in ["proxyConfig", "tunnelConfig"] {
-        json::object_at(gateway, &["spec", config]).entry("Replicas").or_insert(0.into());
-    }
     for endpoint in gateway.pointer_mut("/spec/endpoints").and_then(Value::as_array_mut).into_iter().flatten() {
         if let Some(traffic) = Traffic::named(json::text(&endpoint["type"]))
             && (endpoint["port"].is_null() || endpoint["port"] == 0)
@@ -110,12 +115,8 @@ fn surprises(name: &str, spec: &Spec) -> Vec<String> {
     if name.len() > names::MAX_LABEL {
         warnings.push(format!("metadata.name: no node can join, as label {GATEWAY_LABEL} holds only 63 characters"));
     }
-    for traffic in Traffic::ALL {
-        if spec.seats(traffic) == 0 && spec.candidates(traffic).next().is_some() {
-            let traffic = traffic.name();
-            warnings.push(format!("spec.{traffic}Config.Replicas (with a capital R) is 0: no {traffic} is elected"));
-        }
-    }
+    let listed = Traffic::ALL.into_iter().filter(|traffic| spec.candidates(*traffic).next().is_some());
+    warnings.extend(listed.filter_map(|traffic| explain_count(spec, traffic)));
     let proxy = &spec.proxy_config;
     for (field, list) in [("proxyHTTPPort", &proxy.http_ports), ("proxyHTTPSPort", &proxy.https_ports)] {
         if let Some(entry) = settings::entries(list).find(|entry| settings::parse_port(entry).is_none()) {

@@ -26,7 +26,7 @@ use yurt_runtime::{
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
     endpoints::{self, Endpoints},
-    members::{gateway_of, wake_every_gateway, wake_gateways},
+    members::{gateway_of, is_ip, wake_every_gateway, wake_gateways},
     settings::{self, Listener},
 };
 
@@ -69,13 +69,42 @@ impl Controller for PublicService {
         let reconciler = Reconciler::new("gateway-public-service", |key, view| Ok(plan(key, view)))
             .watch(gateways)
             .watch(nodes)
-            .watch(endpoints::watch_services().index(&SERVICES).wakes(|delta, _, wake| wake_gateways(&delta, wake)))
+            .watch(watch_balancers())
             .watch(endpoints::watch().index(&SERVICE_ENDPOINTS).wakes(|delta, _, wake| wake_gateways(&delta, wake)))
             .watch(settings::watch(settings::SWITCHES, wake_every_gateway))
             .watch(settings::watch(settings::ADDRESSES, wake_every_gateway));
         let write = |kind| Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], kind).in_namespace(NAMESPACE);
         Ok(Declaration::new().reconciler(reconciler).may(write(SERVICE)).may(write(ENDPOINTS)))
     }
+}
+
+/// Wakes the gateway that a Service belongs to.
+pub(crate) fn watch_balancers() -> Watch<Service> {
+    endpoints::watch_services().index(&SERVICES).wakes(|delta, _, wake| wake_gateways(&delta, wake))
+}
+
+/// The IP that the cloud has given an endpoint's load balancer.
+pub(crate) fn address(gateway: &str, endpoint: &Endpoint, view: &View<'_>) -> Option<String> {
+    let services = view.find(&SERVICES, gateway);
+    let ingress = &serving(endpoint, &services)?.status.load_balancer.ingress;
+    ingress.iter().find(|entry| is_ip(&entry.ip)).map(|entry| entry.ip.to_string())
+}
+
+/// Among a gateway's `services`, the load balancer of `endpoint`. Of twins it is the one whose address is announced,
+/// then any with an address, then the oldest.
+fn serving<'s>(endpoint: &Endpoint, services: &'s [Arc<Object<Service>>]) -> Option<&'s Arc<Object<Service>>> {
+    let twins = services.iter().filter(|service| {
+        let labels = &service.meta.labels;
+        service.is_load_balancer()
+            && !service.meta.terminating
+            && labels.get(TYPE_LABEL) == Some(&endpoint.traffic_name)
+            && labels.get(NODE_LABEL) == Some(&endpoint.node_name)
+    });
+    twins.max_by_key(|service| {
+        let ingress = &service.status.load_balancer.ingress;
+        let is_announced = ingress.iter().any(|entry| !entry.ip.is_empty() && entry.ip == endpoint.public_ip);
+        (is_announced, !ingress.is_empty(), Reverse(service.meta.created))
+    })
 }
 
 fn plan(key: &Key, view: &View<'_>) -> Plan {
@@ -89,7 +118,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut changes = Vec::new();
     let mut kept: BTreeSet<&Key> = foreign.iter().map(|service| &service.meta.key).collect();
     for balancer in &wanted {
-        if let Some(service) = balancer.adopt(&services) {
+        if let Some(service) = serving(balancer.endpoint, &services) {
             kept.insert(&service.meta.key);
             changes.extend(balancer.update(service, view, &mut plan));
         } else {
@@ -144,19 +173,6 @@ impl Balancer<'_> {
     fn labels(&self) -> Labels {
         let Endpoint { traffic_name, node_name, .. } = self.endpoint;
         Labels::from_iter([(GATEWAY_LABEL, self.gateway), (TYPE_LABEL, traffic_name), (NODE_LABEL, node_name)])
-    }
-
-    /// Among twins: the one whose address is announced, then any with an address, then the oldest.
-    fn adopt<'s>(&self, services: &'s [Arc<Object<Service>>]) -> Option<&'s Arc<Object<Service>>> {
-        let labels = self.labels();
-        let twins = services.iter().filter(|service| {
-            !service.meta.terminating && labels.iter().all(|(key, value)| service.meta.labels.get(key) == Some(value))
-        });
-        twins.max_by_key(|service| {
-            let ingress = &service.status.load_balancer.ingress;
-            let is_announced = ingress.iter().any(|entry| !entry.ip.is_empty() && entry.ip == self.endpoint.public_ip);
-            (is_announced, !ingress.is_empty(), Reverse(service.meta.created))
-        })
     }
 
     /// Leaves alone whatever the server, the cloud or a user added.

@@ -37,6 +37,10 @@ pub(crate) fn is_on(traffic: Traffic, view: &View<'_>) -> bool {
         .is_some_and(|map| map.data.get(switch(traffic)).is_some_and(|value| value.trim().eq_ignore_ascii_case("true")))
 }
 
+pub(crate) fn explain_off(traffic: Traffic) -> String {
+    format!("{} is not true in ConfigMap {SWITCHES}", switch(traffic))
+}
+
 /// A port on which raven-agent listens.
 #[derive(Clone, Copy)]
 pub(crate) enum Listener {

@@ -1,7 +1,7 @@
 //! Gateways.
 
 use yurt_api::{
-    Object,
+    Object, condition,
     gateway::{self, Gateway, Traffic},
 };
 use yurt_runtime::{Plan, View};
@@ -19,7 +19,8 @@ pub(crate) fn item(gateway: &Object<Gateway>) -> Item {
         Facts::Gateway { nodes: status.nodes.len(), tunnel: active(Traffic::Tunnel), proxy: active(Traffic::Proxy) };
     let mut item = Item::new(gateway::KIND, &gateway.meta, facts);
     if status.active_endpoints.is_empty() {
-        item.find(Health::Waiting, "no endpoint is active");
+        let cause = condition::find(&status.conditions, gateway::IDLE);
+        item.find(Health::Waiting, cause.map_or("no endpoint is active", |cause| &cause.message));
     }
     item
 }

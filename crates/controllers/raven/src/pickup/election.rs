@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use yurt_api::{
     Object,
-    gateway::{Endpoint, GATEWAY_LABEL, Gateway, Traffic},
+    gateway::{EXPOSE_BY_LOAD_BALANCER, Endpoint, GATEWAY_LABEL, Gateway, Traffic},
 };
 use yurt_records::node::Node;
 use yurt_runtime::View;
 
-use crate::{members::gateway_of, settings};
+use crate::{members::gateway_of, public_service, settings};
 
 /// The winners, sorted by node and type. Each is a fresh copy of its spec entry: raven-agent writes its address and
 /// key to the spec, and reads them back from the status.
@@ -25,6 +25,10 @@ pub(super) fn elect(gateway: &Object<Gateway>, view: &View<'_>) -> Vec<Endpoint>
         for entry in staying.into_iter().chain(challengers).take(gateway.spec.seats(traffic)) {
             let mut winner = entry.clone();
             winner.config.insert(settings::switch(traffic).into(), "true".into());
+            // raven-agent watches only Gateways, and looks up no proxy's load balancer at all.
+            if winner.public_ip.is_empty() && gateway.spec.expose_type == EXPOSE_BY_LOAD_BALANCER {
+                winner.public_ip = public_service::address(gateway.meta.name(), entry, view).unwrap_or_default();
+            }
             winners.push(winner);
         }
     }
@@ -46,9 +50,7 @@ fn handicap(gateway: &Object<Gateway>, endpoint: &Endpoint, view: &View<'_>) -> 
 
 pub(super) fn explain_loss(gateway: &Object<Gateway>, lost: &Endpoint, view: &View<'_>) -> String {
     match lost.traffic() {
-        Some(traffic) if !settings::is_on(traffic, view) => {
-            format!("{} is not true in ConfigMap {}", settings::switch(traffic), settings::SWITCHES)
-        }
+        Some(traffic) if !settings::is_on(traffic, view) => settings::explain_off(traffic),
         _ if !gateway.spec.endpoints.iter().any(|entry| entry.is(lost)) => "spec.endpoints no longer lists it".into(),
         _ => handicap(gateway, lost, view).unwrap_or_else(|| "Replicas was lowered".into()),
     }

@@ -1,6 +1,7 @@
 //! Keeps `Gateway.status`: which endpoints are active, and what is routed to each member.
 
 mod election;
+mod idle;
 mod subnets;
 
 use anyhow::Result;
@@ -16,12 +17,13 @@ use yurt_runtime::{
     Change, Controller, Declaration, Definitions, Event, Gauge, Grant, Plan, Reconciler, Sample, Settings, View, Watch,
 };
 
+pub(crate) use self::idle::explain_count;
 #[cfg(test)]
 pub(crate) use self::subnets::{BLOCK_AFFINITY, EXTRA_CIDRS};
 use crate::{
     FAMILY_ALIAS, admission,
     members::{BY_GATEWAY, gateway_of, internal_ip, wake_every_gateway, wake_gateways},
-    settings,
+    public_service, settings,
 };
 
 pub(crate) struct Pickup;
@@ -45,6 +47,7 @@ impl Controller for Pickup {
             .watch(Watch::<Gateway>::all().wakes_itself())
             .watch(nodes)
             .watch(subnets::watch_calico())
+            .watch(public_service::watch_balancers())
             .watch(settings::watch(settings::SWITCHES, wake_every_gateway));
         Ok(Declaration::new()
             .reconciler(reconciler)
@@ -79,6 +82,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         .map(|traffic| election::explain_vacancy(&gateway, traffic, view))
         .collect();
     set_readiness(&mut wanted.conditions, &readiness(key, fault, &vacancies, view), view.now());
+    idle::report(&gateway, &mut wanted, view);
     for vacancy in vacancies {
         plan.wait(vacancy);
     }

@@ -29,7 +29,7 @@ fn defaulting_adds_ports_and_the_label_and_keeps_the_rest() {
 
     let mut expected = spec;
     expected["nodeSelector"]["matchLabels"][GATEWAY_LABEL] = "gw".into();
-    (expected["proxyConfig"]["Replicas"], expected["tunnelConfig"]) = (0.into(), json!({"Replicas": 0}));
+    (expected["proxyConfig"]["Replicas"], expected["tunnelConfig"]) = (1.into(), json!({"Replicas": 1}));
     (expected["endpoints"][0]["port"], expected["endpoints"][1]["port"]) = (10262.into(), 4500.into());
     assert_eq!(site.0.get(gateway::KIND, "gw").unwrap()["spec"], expected);
 }
@@ -65,7 +65,8 @@ fn a_stored_fault_blocks_no_edit_but_another_like_it_is_refused() {
 #[test]
 fn what_is_legal_but_has_no_effect_is_admitted_with_a_warning() {
     let endpoint = json!({"nodeName": "unknown", "type": "tunnel", "port": 70000});
-    let spec = json!({"endpoints": [endpoint, endpoint], "proxyConfig": {"Replicas": -1, "proxyHTTPPort": "80, ,x"}});
+    let mut spec = json!({"endpoints": [endpoint, endpoint], "tunnelConfig": {"Replicas": 0}});
+    spec["proxyConfig"] = json!({"Replicas": -1, "proxyHTTPPort": "80, ,x"});
     let verdict = submit(&mut Site::new(), &spec);
     let fields: Vec<_> = verdict.warnings.iter().filter_map(|warning| warning.split([' ', ':']).next()).collect();
     assert_eq!(verdict.refusal, None);

@@ -1,6 +1,7 @@
 mod admission;
 mod dns;
 mod pickup;
+mod replicas;
 mod services;
 
 use proptest::{

@@ -173,6 +173,33 @@ fn among_twins_the_one_with_an_address_stays_and_its_endpoints_take_its_name() {
 }
 
 #[test]
+fn an_endpoint_without_a_public_ip_is_announced_at_its_present_load_balancers() {
+    for traffic in ["proxy", "tunnel"] {
+        let mut site = Site::with_gateway(&[("a", traffic), ("b", traffic)], &json!({"exposeType": "LoadBalancer"}));
+        let announced = |site: &Site| json::text(&site.status()["activeEndpoints"][0]["publicIP"]).to_owned();
+        let provide = |site: &mut Site, ingress: Value| {
+            let service = keys(site, SERVICE).remove(0);
+            site.edit(SERVICE, &service, &json!({"status": {"loadBalancer": {"ingress": ingress}}}));
+            (announced(site), site.status().to_string().contains("NoPublicIP"))
+        };
+        let named = json!({"hostname": "lb.example.com"});
+        assert_eq!(provide(&mut site, json!([named])), (String::new(), true));
+        assert_eq!(provide(&mut site, json!([named, {"ip": "203.0.113.1"}])), ("203.0.113.1".into(), false));
+
+        // The seat returns, to a new load balancer.
+        for (node, status) in [("a", "False"), ("a", "True"), ("b", "False")] {
+            site.set_ready(node, status);
+            assert_eq!(announced(&site), "");
+        }
+        assert_eq!(provide(&mut site, json!([{"ip": "203.0.113.2"}])).0, "203.0.113.2");
+
+        let own = json!({"nodeName": "a", "type": traffic, "port": 7, "publicIP": "198.51.100.1"});
+        site.edit(gateway::KIND, "gw", &json!({"spec": {"endpoints": [own]}}));
+        assert_eq!(announced(&site), "198.51.100.1");
+    }
+}
+
+#[test]
 fn services_that_are_not_ours_are_never_touched() {
     let mut site = tunnels();
     twin(&mut site, SERVICE, "z-node-port", &json!({"spec": {"type": "NodePort"}}));

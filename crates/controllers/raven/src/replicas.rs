@@ -1,0 +1,99 @@
+//! The default of `Replicas`. A schema default cannot give it: it would also switch on the Gateways that were stored
+//! while the default was 0, the next time that their file is replaced.
+
+use serde_json::{Value, json};
+use yurt_api::{
+    crd::unobserved_status,
+    gateway::{GATEWAY_LABEL, Traffic},
+    json,
+    keys::LAST_APPLIED,
+};
+
+use crate::settings;
+
+const DEFAULT: i64 = 1;
+
+/// The types whose count was set to 0 under the present default, separated by commas. `managedFields` cannot tell:
+/// Kubernetes 1.18 shows a webhook none for the stored object.
+pub(crate) const CHOSEN_ZEROS: &str = "fleet.yurtmanager.io/replicas-zeroed";
+/// On a Gateway whose Go client sent zeros for counts that it had not set, until somebody sets a count.
+pub(crate) const UNSET_IN_GO: &str = "fleet.yurtmanager.io/replicas-unset";
+
+/// Fills in the counts that `gateway` leaves out, and returns a warning if it took zeros for that. It must see the
+/// request before the selector is defaulted.
+pub(crate) fn fill(gateway: &mut Value, stored: Option<&Value>) -> Option<String> {
+    let was_unset = stored.is_some_and(|stored| !annotation(stored, UNSET_IN_GO).is_empty());
+    let is_unset = has_zero_values(gateway)
+        && match stored {
+            None => is_created_in_go(gateway),
+            // The same program, writing its spec again. A file has no status.
+            Some(_) => was_unset && gateway["status"].is_object() && gateway["status"] != unobserved_status(),
+        };
+
+    let mut chosen_zeros = Vec::new();
+    for traffic in Traffic::ALL {
+        let keeps_former_default = match stored {
+            Some(stored) => has_former_default(stored, traffic),
+            // It is restored from a backup.
+            None => {
+                !is_written_afresh(gateway) && *count(gateway, traffic) == 0 && has_former_default(gateway, traffic)
+            }
+        };
+        if is_unset || count(gateway, traffic).is_null() {
+            let count = if keeps_former_default { 0 } else { DEFAULT };
+            json::object_at(gateway, &["spec", traffic.config_field()]).insert("Replicas".into(), count.into());
+        } else if *count(gateway, traffic) == 0 && !keeps_former_default {
+            chosen_zeros.push(traffic.name());
+        }
+    }
+
+    let is_untouched = !is_written_afresh(gateway) && Traffic::ALL.iter().all(|it| *count(gateway, *it) == DEFAULT);
+    annotate(gateway, UNSET_IN_GO, if is_unset || (was_unset && is_untouched) { "true" } else { "" });
+    annotate(gateway, CHOSEN_ZEROS, &chosen_zeros.join(","));
+    is_unset.then(|| {
+        format!(
+            "spec: both Replicas are 0, which Go's Gateway type sends when they are unset, so both are {DEFAULT}; \
+             to elect none, also put the label {GATEWAY_LABEL} in spec.nodeSelector.matchLabels"
+        )
+    })
+}
+
+fn count(gateway: &Value, traffic: Traffic) -> &Value {
+    &gateway["spec"][traffic.config_field()]["Replicas"]
+}
+
+/// Whether the count is a 0 that nobody is known to have chosen.
+fn has_former_default(gateway: &Value, traffic: Traffic) -> bool {
+    count(gateway, traffic).as_i64().unwrap_or(0) == 0
+        && !settings::entries(annotation(gateway, CHOSEN_ZEROS)).any(|chosen| chosen == traffic.name())
+}
+
+/// A spec that was read from a server, as a backup's or raven-agent's was, has the label.
+fn is_written_afresh(gateway: &Value) -> bool {
+    gateway["spec"]["nodeSelector"]["matchLabels"][GATEWAY_LABEL].is_null()
+}
+
+/// OpenYurt's Go type cannot leave a count out. A program that sets one of them knows of both.
+fn has_zero_values(gateway: &Value) -> bool {
+    is_written_afresh(gateway) && Traffic::ALL.iter().all(|traffic| *count(gateway, *traffic) == 0)
+}
+
+/// That type also cannot leave the status out. Whoever applies zeros owns them, and would put them back.
+fn is_created_in_go(gateway: &Value) -> bool {
+    let is_applied = !annotation(gateway, LAST_APPLIED).is_empty()
+        || json::items(&gateway["metadata"]["managedFields"]).iter().any(|manager| manager["operation"] == "Apply");
+    gateway["status"] == json!({}) && !is_applied
+}
+
+fn annotation<'g>(gateway: &'g Value, key: &str) -> &'g str {
+    json::text(&gateway["metadata"]["annotations"][key])
+}
+
+/// An empty value removes it.
+fn annotate(gateway: &mut Value, key: &str, value: &str) {
+    if value.is_empty() {
+        json::take(gateway, &["metadata", "annotations", key]);
+    } else {
+        json::object_at(gateway, &["metadata", "annotations"]).insert(key.into(), value.into());
+    }
+}
