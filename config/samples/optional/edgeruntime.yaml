@@ -15,6 +15,8 @@ spec:
     enabled: true
     kubeedge:
       enabled: true
+      # Without a version, a new install gets the KubeEdge that fits this Kubernetes.
+      # version: v1.23.1
       cloudCore:
         cloudHub:
           # What edge nodes dial. Leave it out to use a node's address.

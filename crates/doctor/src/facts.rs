@@ -126,8 +126,6 @@ pub struct Facts {
     pub(crate) docks: List,
     pub(crate) env_bindings: List,
     pub(crate) cloud_cores: List,
-    /// The names of the Helm releases beside CloudCore.
-    pub(crate) edge_releases: List<String>,
 
     pub(crate) rehearsal: Rehearsal,
 }

@@ -16,7 +16,7 @@ use yurt_webhook::Storage;
 
 use crate::{
     Facts, Intent, Site,
-    facts::{Conversion, List, Needs, Seen, Target, Unseen, key, label},
+    facts::{Conversion, List, Needs, Seen, Target, Unseen, key},
     kinds::{self, WEBHOOK_SECRET},
     rehearsal::Rehearsal,
 };
@@ -116,8 +116,6 @@ impl Facts {
         }
         if self.runs("edgeruntime") {
             self.cloud_cores = list(api, kind::DEPLOYMENT, within("kubeedge").named("cloudcore")).await;
-            let records = list(api, kind::SECRET, within("kubeedge").with_label_value("owner", "helm")).await.0;
-            self.edge_releases = List(records.map(|all| all.iter().map(|it| label(it, "name").to_owned()).collect()));
         }
     }
 }

@@ -56,6 +56,7 @@ const ANNOTATIONS: &[&str] = &[
     "inherited-hashes",
     "inputs",
     "last-pool",
+    "overridden-fields",
     "overridden-pods",
     "overrides",
     "parked-*",

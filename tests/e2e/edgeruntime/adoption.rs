@@ -13,7 +13,7 @@ fn workload(metadata: &Value, labels: &Value, container: &Value) -> Value {
 }
 
 /// Returns the four Secrets.
-fn helm_install(cluster: &Cluster, release: &str, version: &str) -> Vec<Value> {
+pub(super) fn modelled_install(cluster: &Cluster, release: &str, version: &str) -> Vec<Value> {
     cluster.api("v1", "namespaces").create(json!({"metadata": {"name": "kubeedge"}}));
     let (metadata, labels) = (released(release, "cloudcore"), json!({"k8s-app": "kubeedge", "kubeedge": "cloudcore"}));
     let image = format!("kubeedge/cloudcore:{version}");
@@ -62,15 +62,10 @@ fn define(cluster: &Cluster, group: &str, version: &str, kind: &str, plural: &st
     cluster.api(&format!("{group}/{version}"), plural).within("kubeedge")
 }
 
-fn switch_on(cluster: &Cluster) {
-    let spec = json!({"edgeruntime": {"enabled": true, "kubeedge": {"enabled": true}}});
-    configurations(cluster).create(json!({"kind": "ClusterConfiguration", "metadata": {"name": NAME}, "spec": spec}));
-}
-
 #[test]
 fn adopts_a_helm_install_and_upgrades_it_around_a_stored_device() {
     let cluster = Cluster::private().start();
-    let before = helm_install(&cluster, "cloudcore", "v1.13.0");
+    let before = modelled_install(&cluster, "cloudcore", "v1.13.0");
     let old_devices = define(&cluster, "devices.kubeedge.io", "v1alpha2", "Device", "devices");
     old_devices.create(json!({"kind": "Device", "metadata": {"name": "lamp"}, "spec": {"model": "led"}}));
     let versions = || definitions(&cluster).get("devices.devices.kubeedge.io")["spec"]["versions"].clone();
@@ -105,8 +100,14 @@ fn adopts_a_helm_install_and_upgrades_it_around_a_stored_device() {
 
 #[test]
 fn retires_the_older_release() {
-    let cluster = Cluster::private().version("1.21.2").start();
-    let before = helm_install(&cluster, "kubeedge", "v1.7.2");
+    let cluster = Cluster::private().version("1.18.8").start();
+    let before = modelled_install(&cluster, "kubeedge", "v1.7.2");
+    // Only this older API takes a schema without a type.
+    let schema = json!({"openAPIV3Schema": {"properties": {"spec": {"type": "object"}}}});
+    cluster.api("apiextensions.k8s.io/v1beta1", "customresourcedefinitions").create(json!({
+        "metadata": {"name": "devices.devices.kubeedge.io"},
+        "spec": {"group": "devices.kubeedge.io", "version": "v1alpha1", "validation": schema, "names": {"kind": "Device", "plural": "devices"}},
+    }));
     let (labels, container) = (json!({"app": "old"}), json!({"name": "old", "image": "old"}));
     let watcher = released("kubeedge", "edge-watcher-controller-manager");
     apps(&cluster, "deployments").create(workload(&watcher, &labels, &container));
@@ -122,6 +123,12 @@ fn retires_the_older_release() {
     switch_on(&cluster);
 
     assert_eq!(roll_out(&cluster)["version"], "v1.7.2");
+    let devices = cluster.api("devices.kubeedge.io/v1alpha2", "devices").within("kubeedge");
+    let lamp = json!({"kind": "Device", "metadata": {"name": "lamp"}, "spec": {"model": "led"}});
+    yurt_testbed::wait_until("the version that CloudCore reads", || devices.try_create(lamp.clone()).is_ok());
+    assert_eq!(devices.get("lamp")["spec"], lamp["spec"]);
+    assert!(apps(&cluster, "deployments").get("edge-watcher-controller-manager").is_object());
+    run_helpers(&cluster);
     for plural in ["iptables", "iptablesrules"] {
         definitions(&cluster).wait_gone(&format!("{plural}.kubeedge.kubesphere.io"));
     }
@@ -131,4 +138,34 @@ fn retires_the_older_release() {
     assert!(cluster.api(RBAC, "roles").within("kubeedge").names().is_empty());
     assert!(core(&cluster, "secrets").labelled("owner=helm").names().is_empty());
     assert_eq!(secrets(&cluster), before);
+}
+
+#[test]
+#[ignore = "needs YURT_CONDA"]
+fn helm_uninstall_leaves_what_was_adopted_even_after_another_revision() {
+    let (cluster, chart) = (Cluster::private().start(), yurt_testbed::scratch_dir());
+    let container = json!({"name": "cloudcore", "image": "kubeedge/cloudcore:v1.20.0"});
+    let mut deployment = workload(&json!({"name": "cloudcore"}), &json!({"app": "core"}), &container);
+    (deployment["apiVersion"], deployment["kind"]) = ("apps/v1".into(), "Deployment".into());
+    let config_map = |name: &str| {
+        let data = "data:\n  cloudcore.yaml: 'modules: {cloudHub: {advertiseAddress: [192.0.2.10]}}'";
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n{data}")
+    };
+    let objects = [deployment.to_string(), config_map("cloudcore"), config_map("other")].join("\n---\n");
+    std::fs::create_dir(chart.path().join("templates")).unwrap();
+    std::fs::write(chart.path().join("templates/all.yaml"), objects).unwrap();
+    std::fs::write(chart.path().join("Chart.yaml"), "{apiVersion: v2, name: core, version: 1.0.0}").unwrap();
+    helm_install(&cluster, 3, "cloudcore", chart.path(), &json!({}));
+    let manager = start(&cluster);
+    switch_on(&cluster);
+    assert!(roll_out(&cluster)["warnings"].is_null());
+
+    let audit = cluster.audit();
+    helm_install(&cluster, 3, "cloudcore", chart.path(), &json!({}));
+    let is_marked = || audit.writes().iter().any(|write| write.name == "sh.helm.release.v1.cloudcore.v2");
+    yurt_testbed::wait_until("the new record to be marked", is_marked);
+    manager.stop();
+    helm(&cluster, 3, &["uninstall", "cloudcore"]);
+    assert!(apps(&cluster, "deployments").get("cloudcore").is_object());
+    assert_eq!(core(&cluster, "configmaps").names(), ["cloudcore"]);
 }

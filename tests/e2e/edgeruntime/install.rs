@@ -48,7 +48,7 @@ fn installs_keeps_and_removes_cloudcore() {
             == format!("{others}edgeruntime:\n  endpoint: http://edgeservice.kubeedge.svc/api/\n")
     });
     assert_eq!(wait_status(&cluster, |status| status["conditions"][0]["reason"] == "Unavailable")["status"], "pending");
-    assert_eq!(managed(&cluster).len(), 15, "{:?}", managed(&cluster));
+    assert_eq!(managed(&cluster).len(), 16, "{:?}", managed(&cluster));
     assert_eq!(definitions(&cluster).names().iter().filter(|name| name.ends_with(".kubeedge.io")).count(), 13);
     let namespace = cluster.api("v1", "namespaces").get("kubeedge");
     assert_eq!(namespace["metadata"]["labels"]["kubesphere.io/workspace"], "system-workspace");
@@ -75,7 +75,8 @@ fn installs_keeps_and_removes_cloudcore() {
     let authority = core(&cluster, "secrets").get("casecret");
     let expected =
         format!("--cloudcore-ipport=192.168.88.6:30000 --certport=30002 --token={TOKEN} --kubeedge-version=v1.23.1");
-    assert_eq!(join_command(&cluster).unwrap(), format!("keadm join {expected}\n"));
+    let stream = "--set=modules.edgeStream.enable=true,modules.edgeStream.server=192.168.88.6:30004";
+    assert_eq!(join_command(&cluster).unwrap(), format!("keadm join {expected} {stream}\n"));
 
     let before = wait_pod(&cluster, |_| true);
     advertise(&cluster, &json!("192.0.2.99"));

@@ -2,14 +2,16 @@
 
 mod adoption;
 mod install;
+mod real_charts;
 mod real_cloudcore;
+mod upgrade;
 
-use std::process::Command;
+use std::{path::Path, process::Command};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use yurt_testbed::{
-    Audit, Cluster, Manager, Resource, documents, eventually, items, manager_binary, needed, read, text,
+    Audit, Cluster, Manager, Resource, documents, eventually, items, manager_binary, needed, programs, read, text,
 };
 
 const NAME: &str = "ks-installer";
@@ -106,7 +108,59 @@ fn join_command(cluster: &Cluster) -> Result<String, String> {
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
 
+/// Reports the helpers' pods as running.
+fn run_helpers(cluster: &Cluster) {
+    let deployment = json!({"replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
+    let daemon_set = json!({"desiredNumberScheduled": 1, "updatedNumberScheduled": 1, "numberAvailable": 1});
+    for (plural, name, mut status) in
+        [("deployments", "edgeservice", deployment), ("daemonsets", "cloud-iptables-manager", daemon_set)]
+    {
+        let workload = apps(cluster, plural).wait_for(name, Value::is_object);
+        status["observedGeneration"] = workload["metadata"]["generation"].clone();
+        apps(cluster, plural).patch_status(name, status);
+    }
+}
+
+/// The specs of all workloads and Services, and the data of all ConfigMaps.
+fn contents(cluster: &Cluster) -> Vec<Value> {
+    let kinds = [
+        apps(cluster, "deployments"),
+        apps(cluster, "daemonsets"),
+        core(cluster, "services"),
+        core(cluster, "configmaps"),
+    ];
+    kinds.iter().flat_map(Resource::list).map(|it| json!([it["metadata"]["uid"], it["spec"], it["data"]])).collect()
+}
+
 #[track_caller]
+fn assert_still_there(cluster: &Cluster, before: &[Value]) {
+    let now = contents(cluster);
+    assert_eq!(before.iter().filter(|it| !now.contains(it)).collect::<Vec<_>>(), [&Value::Null; 0]);
+}
+
+fn switch_on(cluster: &Cluster) {
+    let spec = json!({"edgeruntime": {"enabled": true, "kubeedge": {"enabled": true}}});
+    configurations(cluster).create(json!({"kind": "ClusterConfiguration", "metadata": {"name": NAME}, "spec": spec}));
+}
+
+/// Runs this major version of Helm in CloudCore's namespace.
+#[track_caller]
+fn helm(cluster: &Cluster, major: u8, arguments: &[&str]) {
+    let folder = programs::conda(&format!("helm-{major}"), &[&format!("kubernetes-helm={major}")], &["helm"]).unwrap();
+    let mut helm = Command::new(folder.join("helm"));
+    helm.env_clear().env("HOME", cluster.folder()).env("KUBECONFIG", cluster.kubeconfig());
+    let output = helm.arg("--namespace=kubeedge").args(arguments).output().unwrap();
+    assert!(output.status.success(), "helm {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[track_caller]
+fn helm_install(cluster: &Cluster, major: u8, release: &str, chart: &Path, values: &Value) {
+    let file = cluster.folder().join("values.json");
+    std::fs::write(&file, values.to_string()).unwrap();
+    let [chart, file] = [chart, &file].map(|path| path.to_str().unwrap());
+    helm(cluster, major, &["upgrade", "--install", "--create-namespace", release, chart, "--values", file]);
+}
+
 /// Its planner has come as far as KubeEdge's CRDs.
 fn has_fetched(_: &Manager, audit: &Audit) -> bool {
     audit.requests().iter().any(|request| request.name == "devices.devices.kubeedge.io")

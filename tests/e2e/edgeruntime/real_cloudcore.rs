@@ -74,6 +74,13 @@ fn token(cluster: &Cluster) -> String {
     join_command(cluster).unwrap().split_whitespace().find_map(|word| word.strip_prefix("--token=")).unwrap().to_owned()
 }
 
+/// CloudCore's requests to the API server so far.
+fn requests(cluster: &Cluster) -> Vec<Value> {
+    let log = read(cluster.folder().join("audit.jsonl"));
+    let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    events.filter(|event| text(&event["user"]["username"]).ends_with(":cloudcore")).collect()
+}
+
 fn serves_edge_nodes(variable: &str, version: &str, kubernetes: &str, rewrites_its_configuration: bool) {
     programs::kubernetes(Some(kubernetes)).unwrap();
     yurt_kubelet::isolated(|_| {
@@ -114,10 +121,7 @@ fn serves_edge_nodes(variable: &str, version: &str, kubernetes: &str, rewrites_i
         manager.assert_restart_writes_nothing(&cluster, has_fetched);
         cloudcore.assert_running();
 
-        let log = read(cluster.folder().join("audit.jsonl"));
-        let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let requests: Vec<Value> =
-            events.filter(|event| text(&event["user"]["username"]).ends_with(":cloudcore")).collect();
+        let requests = requests(&cluster);
         let answered = |code: u16| requests.iter().filter(move |event| event["responseStatus"]["code"] == code);
         assert!(answered(200).count() > 0);
         assert_eq!(answered(403).map(|event| &event["requestURI"]).collect::<Vec<_>>(), [&Value::Null; 0]);
@@ -136,4 +140,50 @@ fn the_newest_cloudcore_serves_edge_nodes() {
 #[ignore = "needs YURT_UPSTREAM_CLOUDCORE_1_8, YURT_NAMESPACES, curl"]
 fn the_oldest_cloudcore_serves_edge_nodes() {
     serves_edge_nodes("YURT_UPSTREAM_CLOUDCORE_1_8", "v1.8.2", "1.21.2", false);
+}
+
+#[test]
+#[ignore = "needs YURT_UPSTREAM_CLOUDCORE, YURT_NAMESPACES, curl"]
+fn cloudcore_has_the_rights_for_require_authorization() {
+    yurt_kubelet::isolated(|_| {
+        let (cluster, scratch) = (Cluster::private().start(), scratch_dir());
+        let _manager = start(&cluster);
+        switch_on(&cluster);
+        advertise(&cluster, &json!("192.0.2.10"));
+        roll_out(&cluster);
+        let mut file = config(&cluster);
+        file["featureGates"]["requireAuthorization"] = true.into();
+        core(&cluster, "configmaps").patch("cloudcore", json!({"data": {"cloudcore.yaml": file.to_string()}}));
+        cluster.audit().wait_quiet(std::time::Duration::from_secs(2));
+        let cloudcore = run(&cluster, &needed("YURT_UPSTREAM_CLOUDCORE"), scratch.path());
+        wait_authority(&cloudcore, scratch.path());
+
+        // It copies the rights of each account that a pod on an edge node uses.
+        let node = cluster.node("store").label("node-role.kubernetes.io/edge", "");
+        cluster.create(node.object());
+        core(&cluster, "serviceaccounts").create(json!({"metadata": {"name": "till"}}));
+        let pod =
+            json!({"nodeName": "store", "serviceAccountName": "till", "containers": [{"name": "a", "image": "a"}]});
+        core(&cluster, "pods").create(json!({"metadata": {"name": "till"}, "spec": pod}));
+        let accesses = cluster.api("policy.kubeedge.io/v1alpha1", "serviceaccountaccesses").within("kubeedge");
+        accesses.wait_for("till", |access| access["status"]["nodeList"] == json!(["store"]));
+
+        // It approves the serving certificates that it asks for on behalf of edge nodes.
+        let mut params = rcgen::CertificateParams::new(["192.0.2.20".to_owned()]).unwrap();
+        params.distinguished_name.push(rcgen::DnType::CommonName, "system:node:store");
+        params.distinguished_name.push(rcgen::DnType::OrganizationName, "system:nodes");
+        let request = params.serialize_request(&rcgen::KeyPair::generate().unwrap()).unwrap().pem().unwrap();
+        let as_cloudcore = cluster.with_token(&cluster.account_token("kubeedge", "cloudcore"));
+        let certificates = as_cloudcore.api("certificates.k8s.io/v1", "certificatesigningrequests");
+        certificates.create(json!({"metadata": {"name": "metaserver-csr-store"}, "spec": {
+            "request": BASE64_STANDARD.encode(request),
+            "signerName": "kubernetes.io/kubelet-serving",
+            "usages": ["digital signature", "key encipherment", "server auth"],
+        }}));
+        certificates.wait_for("metaserver-csr-store", |found| found["status"]["conditions"][0]["type"] == "Approved");
+
+        cloudcore.assert_running();
+        let refused = requests(&cluster).into_iter().filter(|event| event["responseStatus"]["code"] == 403);
+        assert_eq!(refused.map(|event| event["requestURI"].clone()).collect::<Vec<_>>(), [Value::Null; 0]);
+    });
 }

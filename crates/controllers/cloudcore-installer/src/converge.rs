@@ -44,7 +44,7 @@ where
 }
 
 /// The server respells quantities: `0.5` comes back as `500m`.
-fn same_amounts(a: &Value, b: &Value) -> bool {
+pub(crate) fn same_amounts(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Object(left), Value::Object(right)) => {
             left.len() == right.len() && left.iter().all(|(key, value)| same_amounts(value, &b[key]))

@@ -36,26 +36,42 @@ impl<'a> Slot<'a> {
         Subject::of_json(self.kind, self.object)
     }
 
+    /// Whether a chart's manifest means this object.
+    pub(crate) fn is_described_by(&self, manifest: &Value) -> bool {
+        manifest["kind"] == self.kind.name && manifest["metadata"]["name"] == self.key.name()
+    }
+
     /// Creates the object, or adopts it and brings it in line with `wanted`.
-    pub(crate) fn keep(&self, mut wanted: Value) -> Option<Change> {
-        json::object_at(&mut wanted, &["metadata", "labels"]).insert(MANAGED.into(), "true".into());
+    pub(crate) fn keep(&self, wanted: &Value) -> Option<Change> {
+        self.keep_whole(overlaid(self.object, wanted))
+    }
+
+    /// The same, given all that the object should hold.
+    pub(crate) fn keep_whole(&self, mut object: Value) -> Option<Change> {
+        json::object_at(&mut object, &["metadata", "labels"]).insert(MANAGED.into(), "true".into());
         if self.exists() {
-            return self.amend(&wanted, "it differs from what the ClusterConfiguration asks for");
+            return self.patch_to(&object, "it differs from what the ClusterConfiguration asks for");
         }
         let namespace = self.kind.namespaced.then(|| self.key.namespace());
         let identity = json!({"metadata": {"name": self.key.name(), "namespace": namespace}});
-        let object = overlaid(&overlaid(&Value::Null, &wanted), &identity);
-        Some(Change::create(self.kind, object, "the edge runtime needs it"))
+        Some(Change::create(self.kind, overlaid(&object, &identity), "the edge runtime needs it"))
     }
 
     pub(crate) fn amend(&self, fields: &Value, reason: &str) -> Option<Change> {
-        let after = overlaid(self.object, fields);
-        (self.exists() && after != *self.object)
-            .then(|| Change::merge(self.subject(), json::merge_diff(self.object, &after), reason))
+        self.patch_to(&overlaid(self.object, fields), reason)
+    }
+
+    fn patch_to(&self, after: &Value, reason: &str) -> Option<Change> {
+        (self.exists() && after != self.object)
+            .then(|| Change::merge(self.subject(), json::merge_diff(self.object, after), reason))
+    }
+
+    pub(crate) fn remove(&self) -> Option<Change> {
+        removal(self.kind, self.object, "it is switched off")
     }
 
     pub(crate) fn remove_if_ours(&self) -> Option<Change> {
-        self.is_ours().then(|| removal(self.kind, self.object, "it is switched off")).flatten()
+        self.remove().filter(|_| self.is_ours())
     }
 }
 

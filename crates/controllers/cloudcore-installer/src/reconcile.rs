@@ -25,6 +25,11 @@ impl Steps {
         let stage: Vec<Change> = changes.into_iter().flatten().collect();
         self.stages.extend((!stage.is_empty()).then_some(stage));
     }
+
+    /// Plans again at `time`, or sooner.
+    pub(crate) fn again_by(&mut self, time: Timestamp) {
+        self.again_at = Some(self.again_at.map_or(time, |earlier| earlier.min(time)));
+    }
 }
 
 pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {

@@ -124,15 +124,9 @@ fn is_owned_by(object: &Value, owner: &Value) -> bool {
 pub(super) fn cloud_core(facts: &Facts, found: &mut Findings) -> Seen<()> {
     let foreign = facts.cloud_cores.all()?.iter().filter(|it| label(it, "fleet.yurtmanager.io/edgeruntime").is_empty());
     found.warn(
-        "Adopting this CloudCore restarts it once",
+        "This CloudCore will be adopted when the edge runtime is switched on",
         foreign.map(|deployment| title(DEPLOYMENT, deployment)),
-        "Switch the edge runtime on when its nodes can reconnect. Its Secrets and ports are kept.",
-    );
-    let releases = facts.edge_releases.all()?.iter().filter(|name| ["cloudcore", "kubeedge"].contains(&name.as_str()));
-    found.warn(
-        "Helm still has a record of CloudCore, and `helm uninstall` would delete what was adopted",
-        releases.map(|name| format!("release kubeedge/{name}")),
-        "After the adoption, forget it: `kubectl -n kubeedge delete secret -l owner=helm,name=RELEASE`.",
+        "Run `yurt-manager plan` on the ClusterConfiguration first: a field that differs from what runs restarts it.",
     );
     Ok(())
 }

@@ -191,10 +191,7 @@ fn components_under_old_names_or_in_dropped_pools_are_named() {
 
 #[test]
 fn what_helm_or_kubevela_still_hold_is_named() {
-    finds(ours, "warning cloudcore", "restarts it once", |facts| facts.cloud_cores = one("cloudcore", &json!({})));
-    finds(ours, "warning cloudcore", "helm uninstall", |facts| {
-        facts.edge_releases = List(Ok(vec!["cloudcore".into()]));
-    });
+    finds(ours, "warning cloudcore", "will be adopted", |facts| facts.cloud_cores = one("cloudcore", &json!({})));
     let tracked = json!({"status": {"resourceTracker": {"name": "t"}}});
     finds(ours, "warning env-bindings", "home/b", |facts| facts.env_bindings = one("b", &tracked));
 }

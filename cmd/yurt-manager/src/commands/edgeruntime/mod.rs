@@ -40,7 +40,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let Task::JoinCommand { node_name, kubeconfig, connection } = Task::from_arg_matches(matches)?;
     let join = connection.run(kubeconfig.as_deref(), async |api| Join::fetch(&api, node_name.as_deref()).await)?;
     super::print(&format!("{}\n", join.command))?;
-    if let Some(advice) = join.advice {
+    for advice in join.advice {
         eprintln!("{advice}");
     }
     Ok(())

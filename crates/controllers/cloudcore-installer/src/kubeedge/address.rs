@@ -2,9 +2,12 @@
 
 use std::net::IpAddr;
 
-use yurt_api::{Object, names};
+use serde_json::Value;
+use yurt_api::{Object, json, names};
 use yurt_records::node::Node;
 use yurt_runtime::View;
+
+use super::spec::{PORTS, PerPort};
 
 pub(super) const EDGE_ROLE: &str = "node-role.kubernetes.io/edge";
 
@@ -23,6 +26,19 @@ pub(super) fn host(text: &str) -> Option<String> {
 
 pub(super) fn is_ip(host: &str) -> bool {
     host.parse::<IpAddr>().is_ok()
+}
+
+/// The ports that edge nodes dial, given those that CloudCore listens on.
+pub(super) fn dialled_ports(listening: PerPort<u16>, on_host: bool, service: &Value) -> PerPort<Option<u64>> {
+    let ports = json::items(&service["spec"]["ports"]);
+    let field = if service["spec"]["type"] == "NodePort" { "nodePort" } else { "port" };
+    std::array::from_fn(|index| {
+        if on_host {
+            return Some(listening[index].into());
+        }
+        let by_name = ports.iter().find(|port| port["name"] == PORTS[index].0);
+        by_name.or_else(|| ports.iter().find(|port| port["targetPort"] == listening[index]))?[field].as_u64()
+    })
 }
 
 /// Whether it is an edge node, and the address that it offers, with external ones sorting first.

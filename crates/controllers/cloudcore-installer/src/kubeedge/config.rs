@@ -1,10 +1,15 @@
 //! `cloudcore.yaml`. CloudCore writes its whole configuration back at start, so only our own keys are compared.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use yurt_api::json;
 
-use super::{address, settle::Install, spec::Mode};
+use super::{
+    address,
+    settle::Install,
+    spec::{Mode, PerPort},
+};
 use crate::converge::overlaid;
 
 const FILE: &str = "cloudcore.yaml";
@@ -19,7 +24,80 @@ pub(super) fn hosts(file: &Value) -> Vec<String> {
     lists.into_iter().flatten().filter_map(|entry| address::host(json::text(entry))).collect()
 }
 
-/// The keys that we keep.
+pub(super) fn requires_authorization(file: &Value) -> bool {
+    file["featureGates"]["requireAuthorization"] == true
+}
+
+/// Where the file has each port, below `modules`.
+const PORT_KEYS: PerPort<&[&str]> = [
+    &["cloudHub", "websocket", "port"],
+    &["cloudHub", "quic", "port"],
+    &["cloudHub", "https", "port"],
+    &["cloudStream", "streamPort"],
+    &["cloudStream", "tunnelPort"],
+];
+
+/// The ports that CloudCore listens on.
+pub(super) fn ports(file: &Value) -> PerPort<u16> {
+    let given = |index: usize| u16::deserialize(file["modules"].pointer(&json::pointer(PORT_KEYS[index]))?).ok();
+    [0, 1, 2, 3, 4].map(|offset| given(offset.into()).unwrap_or(10000 + offset))
+}
+
+/// All that the ClusterConfiguration can say about the file.
+#[derive(Serialize)]
+pub(super) struct Controlled {
+    /// IP addresses come first.
+    hosts: Vec<String>,
+    pub(super) node_limit: u16,
+    pub(super) ports: PerPort<u16>,
+    /// Whether the rules are written, and by whom.
+    pub(super) iptables: (bool, Mode),
+}
+
+impl Controlled {
+    pub(super) fn wanted(install: &Install) -> Self {
+        let mut hosts = install.hosts.clone();
+        hosts.sort_by_key(|host| !address::is_ip(host));
+        let iptables = (install.iptables_enabled, install.iptables_mode);
+        Self { hosts, node_limit: install.node_limit, ports: install.ports, iptables }
+    }
+
+    /// `mode` stands in where the file names none.
+    pub(super) fn read(file: &Value, mode: Mode) -> Self {
+        let (modules, mut hosts) = (&file["modules"], hosts(file));
+        hosts.sort_by_key(|host| !address::is_ip(host));
+        let iptables = &modules["iptablesManager"];
+        Self {
+            hosts,
+            node_limit: u16::deserialize(&modules["cloudHub"]["nodeLimit"]).unwrap_or(1000),
+            ports: ports(file),
+            iptables: (iptables["enable"] != false, Mode::deserialize(&iptables["mode"]).unwrap_or(mode)),
+        }
+    }
+
+    /// The keys that turn a file with the `present` values into one with these.
+    fn changes(&self, present: &Self) -> Value {
+        let mut modules = json!({});
+        if self.hosts != present.hosts {
+            let (ips, names): (Vec<_>, Vec<_>) = self.hosts.iter().partition(|host| address::is_ip(host));
+            modules["cloudHub"] = json!({"advertiseAddress": ips, "dnsNames": names});
+        }
+        if self.node_limit != present.node_limit {
+            modules["cloudHub"]["nodeLimit"] = self.node_limit.into();
+        }
+        for ((path, port), present) in PORT_KEYS.iter().zip(self.ports).zip(present.ports) {
+            if let Some((key, block)) = path.split_last().filter(|_| port != present) {
+                json::object_at(&mut modules, block).insert((*key).to_owned(), port.into());
+            }
+        }
+        if self.iptables != present.iptables {
+            modules["iptablesManager"] = json!({"enable": self.iptables.0, "mode": self.iptables.1});
+        }
+        json!({"modules": modules})
+    }
+}
+
+/// The keys that we keep in a file of our own making.
 pub(super) fn settings(install: &Install) -> Value {
     let (ips, mut names): (Vec<&str>, Vec<&str>) =
         install.hosts.iter().map(String::as_str).partition(|host| address::is_ip(host));
@@ -28,7 +106,6 @@ pub(super) fn settings(install: &Install) -> Value {
     }
     let [websocket, quic, https, stream, tunnel] = install.ports;
     let listener = |on: bool, port: u16| json!({"enable": on, "address": "0.0.0.0", "port": port});
-    let mode = if install.iptables_mode == Mode::Internal { "internal" } else { "external" };
     json!({
         "apiVersion": "cloudcore.config.kubeedge.io/v1alpha2",
         "kind": "CloudCore",
@@ -47,7 +124,7 @@ pub(super) fn settings(install: &Install) -> Value {
                 "https": listener(true, https),
             },
             "cloudStream": {"enable": true, "streamPort": stream, "tunnelPort": tunnel},
-            "iptablesManager": {"enable": install.spec.iptables_enabled, "mode": mode},
+            "iptablesManager": {"enable": install.iptables_enabled, "mode": install.iptables_mode},
         },
     })
 }
@@ -64,6 +141,14 @@ fn options(install: &Install) -> Value {
 /// The ConfigMap's `data`.
 pub(super) fn data(install: &Install, config_map: &Value) -> Result<Value> {
     let (mut current, settings) = (parse(config_map), settings(install));
+    if let Some(found) = install.memory.found.as_ref().filter(|_| current.is_object()) {
+        let unnamed_mode = if install.version == install.own_version { found.iptables.1 } else { Mode::Internal };
+        let changes = Controlled::wanted(install).changes(&Controlled::read(&current, unnamed_mode));
+        if changes["modules"] == json!({}) {
+            return Ok(json!({}));
+        }
+        return Ok(json!({FILE: serde_saphyr::to_string(&overlaid(&current, &changes))?}));
+    }
     let base = if current.is_object() { overlaid(&options(install), &current) } else { options(install) };
     // CloudCore leaves out an empty list.
     json::object_at(&mut current, &["modules", "cloudHub"]).entry("advertiseAddress").or_insert(json!([]));

@@ -14,6 +14,9 @@ const POLICY: &str = "policy.kubeedge.io";
 const RULES: &str = "rules.kubeedge.io";
 const SYNCS: &str = "reliablesyncs.kubeedge.io";
 
+pub(super) const ACCOUNT_ACCESS: Kind =
+    Kind::namespaced(POLICY, "v1alpha1", "ServiceAccountAccess", "serviceaccountaccesses");
+
 pub(super) struct Definition {
     /// In its first version.
     pub(super) kind: Kind,
@@ -38,8 +41,7 @@ pub(super) static ALL: [Definition; 13] = [
     since(11, Kind::namespaced(APPS, "v1alpha1", "EdgeApplication", "edgeapplications")).short(&["eapp"]),
     since(11, Kind::cluster(APPS, "v1alpha1", "NodeGroup", "nodegroups")).short(&["ng"]),
     since(12, Kind::cluster(OPERATIONS, "v1alpha1", "NodeUpgradeJob", "nodeupgradejobs")).then("v1alpha2", 21),
-    since(14, Kind::namespaced(POLICY, "v1alpha1", "ServiceAccountAccess", "serviceaccountaccesses"))
-        .short(&["saaccess"]),
+    since(14, ACCOUNT_ACCESS).short(&["saaccess"]),
     since(16, Kind::cluster(OPERATIONS, "v1alpha1", "ImagePrePullJob", "imageprepulljobs")).then("v1alpha2", 21),
     since(21, Kind::cluster(OPERATIONS, "v1alpha2", "ConfigUpdateJob", "configupdatejobs")),
     since(23, Kind::namespaced(DEVICES, "v1alpha2", "DeviceStatus", "devicestatuses")).then("v1beta1", 23),
@@ -74,19 +76,19 @@ impl Definition {
         }
     }
 
-    /// `current` with what `release` needs.
-    fn versions(&self, release: Version, current: &[Value]) -> Vec<Value> {
+    /// The versions of `definition`, with what `release` needs.
+    fn versions(&self, release: Version, definition: &Value) -> Vec<Value> {
         let successor = self.successor.filter(|(_, since)| *since <= release.minor).map(|(name, _)| name);
-        let mut versions = current.to_vec();
+        let mut versions = json::items(&definition["spec"]["versions"]).to_vec();
         for name in std::iter::once(self.kind.version).chain(successor) {
             if named(&versions, name).is_null() {
                 // The stored version's schema prunes every write, so the older one cannot hold the newer one's fields.
-                let stores_first = named(&versions, self.kind.version)["storage"] == true;
-                let stores = versions.is_empty() || stores_first;
+                let stored = versions.iter().find(|version| version["storage"] == true);
+                let stores = stored.is_none_or(|stored| is_older(json::text(&stored["name"]), name));
                 for older in versions.iter_mut().filter(|_| stores) {
                     json::object_at(older, &[]).insert("storage".into(), false.into());
                 }
-                versions.push(self.entry(name, stores));
+                versions.push(self.entry(name, stores, definition));
             }
             for version in versions.iter_mut().filter(|version| version["name"] == name) {
                 json::object_at(version, &[]).insert("served".into(), true.into());
@@ -95,19 +97,23 @@ impl Definition {
         versions
     }
 
-    fn entry(&self, name: &str, storage: bool) -> Value {
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    fn entry(&self, name: &str, storage: bool, definition: &Value) -> Value {
+        let mut schema = json!({"openAPIV3Schema": {"type": "object"}});
+        // Beside a schema that is not structural the server refuses the extension. It prunes nothing in such a CRD.
+        if !holds(definition, "NonStructuralSchema") {
+            schema["openAPIV3Schema"]["x-kubernetes-preserve-unknown-fields"] = true.into();
+        }
         let subresources = (![DEVICES, RULES].contains(&self.kind.group)).then(|| json!({"status": {}}));
         json!({"name": name, "storage": storage, "schema": schema, "subresources": subresources})
     }
 
     fn keep(&self, release: Version, slot: &Slot<'_>) -> Option<Change> {
-        let versions = self.versions(release, json::items(&slot.object["spec"]["versions"]));
+        let versions = self.versions(release, slot.object);
         if slot.exists() {
-            return slot.keep(json!({"spec": {"versions": versions}}));
+            return slot.keep(&json!({"spec": {"versions": versions}}));
         }
         let Kind { group, name, plural, namespaced, .. } = self.kind;
-        slot.keep(json!({"spec": {
+        slot.keep(&json!({"spec": {
             "group": group,
             "scope": if namespaced { "Namespaced" } else { "Cluster" },
             "names": {"kind": name, "plural": plural, "singular": name.to_lowercase(), "shortNames": self.short_names},
@@ -116,16 +122,23 @@ impl Definition {
     }
 }
 
+/// KubeEdge has only ever moved on from alpha versions, whose names sort by age.
+fn is_older(version: &str, other: &str) -> bool {
+    version.contains("alpha") && version < other
+}
+
+fn holds(definition: &Value, name: &str) -> bool {
+    let mut conditions = json::items(&definition["status"]["conditions"]).iter();
+    conditions.any(|condition| condition["type"] == name && condition["status"] == "True")
+}
+
 /// The writes that `release` needs, and a CRD that is not served yet, if there is one.
 pub(super) fn keep(view: &View<'_>, release: Version) -> Result<(Vec<Option<Change>>, Option<String>), Pending> {
     let needed = || ALL.iter().filter(|definition| definition.is_in(release));
     let asked: Vec<_> =
         needed().map(|needed| Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &needed.kind.resource())).collect();
     let slots: Vec<Slot<'_>> = asked.into_iter().collect::<Result<_, _>>()?;
-    let unserved = slots.iter().find(|slot| {
-        let mut conditions = json::items(&slot.object["status"]["conditions"]).iter();
-        !conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
-    });
+    let unserved = slots.iter().find(|slot| !holds(slot.object, "Established"));
     let changes = needed().zip(&slots).map(|(definition, slot)| definition.keep(release, slot)).collect();
     Ok((changes, unserved.map(|slot| slot.key.to_string())))
 }

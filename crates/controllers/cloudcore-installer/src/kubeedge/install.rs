@@ -4,20 +4,23 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use yurt_api::{
     json,
-    kind::{CONFIG_MAP, RBAC, SECRET, SERVICE},
-    names,
+    kind::{CONFIG_MAP, RBAC, SERVICE},
 };
 use yurt_runtime::{Change, Grant, View};
 
 use super::{
-    CLOUDCORE, INVALID, NAMESPACE, SERVER_SECRET, address, certificates, config, crds,
+    CLOUDCORE, INVALID, NAMESPACE, address, adopted, certificates, config, crds, helm,
+    memory::{self, MEMORY},
     objects::{Family, Objects},
-    older_release, rbac,
-    settle::{Install, MEMORY},
-    spec::{Mode, PORTS},
+    older_release::{self, OlderRelease},
+    rbac, restart,
+    settle::Install,
+    spec::{Container, Mode, PORTS},
+    version::Version,
     workloads,
 };
 use crate::{
+    converge::overlaid,
     endpoint,
     live::{MANAGED, Slot, removal},
     reconcile::Steps,
@@ -25,26 +28,27 @@ use crate::{
 };
 
 const ENDPOINT: &str = "http://edgeservice.kubeedge.svc/api/";
-const INPUTS: &str = "fleet.yurtmanager.io/inputs";
-const RENEWALS: &str = "fleet.yurtmanager.io/certificate-renewals";
-/// A CloudCore that keeps making the wrong certificate is not restarted for ever.
-const MAX_RENEWALS: u64 = 3;
+const WORKSPACE: &str = "kubesphere.io/workspace";
 
 pub(super) fn keep(view: &View<'_>, install: &Install, live: &Objects<'_>) -> Result<(Steps, Report)> {
-    let (mut steps, core) = (Steps::default(), &live.cloudcore);
-    let phase = if live.is_available() { Phase::Enabled } else { Phase::Pending };
-    let definitions = crds::keep(view, install.version);
-    steps.then([live.namespace.keep(json!({"metadata": {
-        "labels": {"kubesphere.io/workspace": "system-workspace"},
+    let (mut steps, mut warnings, core) = (Steps::default(), Vec::new(), &live.cloudcore);
+    let phase = if core.is_available() { Phase::Enabled } else { Phase::Pending };
+    let (definitions, records, older) =
+        (crds::keep(view, install.version), helm::records(view), OlderRelease::find(view));
+    let ((definitions, unserved), records, older) = (definitions?, records?, older?);
+    let workspace = live.namespace.object["metadata"]["labels"][WORKSPACE].as_str();
+    steps.then([live.namespace.keep(&json!({"metadata": {
+        "labels": {WORKSPACE: workspace.unwrap_or("system-workspace")},
         "annotations": {MEMORY: serde_json::to_string(&install.memory)?},
     }}))]);
     // The server has the last word on node ports, so nothing that runs changes before it has accepted them.
-    let service = put(core, &live.service, workloads::cloudcore_service(install, live));
+    let service = match install.memory.own.get(memory::SERVICE) {
+        Some(own) => adopted::service(install, live, own),
+        None => put(core, &live.service, workloads::cloudcore_service(install, live)),
+    };
     let refused = service.as_ref().and_then(|_| refused_port(view, install));
     let is_exposed = service.is_none();
     steps.then([service]);
-    let mut warnings = older_release::retire(view, &mut steps)?;
-    let (definitions, unserved) = definitions?;
     steps.then(definitions);
 
     let obstacle = if let Some(name) = unserved {
@@ -52,18 +56,28 @@ pub(super) fn keep(view: &View<'_>, install: &Install, live: &Objects<'_>) -> Re
     } else {
         keep_cloudcore(view, install, live, &mut steps, &mut warnings)?;
         keep_helpers(install, live, &mut steps);
-        let published =
-            endpoint::publish(&live.kubesphere_config, install.spec.edgeservice_enabled.then_some(ENDPOINT));
-        steps.then([published.map_err(|warning| warnings.push(warning)).unwrap_or_default()]);
-        if !live.is_available() {
+        let hold = older.as_ref().and_then(|_| older_release::holds(install, live));
+        // The pods' status proves nothing about a write that is yet to be made.
+        let retiring = older.as_ref().filter(|_| hold.is_none() && steps.stages.is_empty());
+        warnings.extend(hold);
+        if older.is_none() || retiring.is_some() {
+            let published =
+                endpoint::publish(&live.kubesphere_config, install.spec.edgeservice_enabled.then_some(ENDPOINT));
+            steps.then([published.map_err(|warning| warnings.push(warning)).unwrap_or_default()]);
+        }
+        match retiring {
+            Some(older) => older.retire(view, records, &mut steps)?,
+            None => warnings = [helm::protect(view, records, live, &mut steps), warnings].concat(),
+        }
+        if !core.is_available() {
             Some(("Unavailable", format!("Deployment {NAMESPACE}/{CLOUDCORE} has no available pod")))
-        } else if !steps.stages.is_empty() || !live.is_rolled_out() {
+        } else if !steps.stages.is_empty() || !core.is_rolled_out() {
             Some(("Updating", "a change is being rolled out".to_owned()))
         } else {
             None
         }
     };
-    let exposed = if install.host_network { install.ports } else { install.node_ports };
+    let exposed = address::dialled_ports(install.ports, install.host_network, live.service.object);
     let ports: Value = PORTS.iter().map(|(name, _)| *name).zip(exposed).collect();
     let facts = json!({"version": install.version.to_string(), "addresses": install.hosts, "ports": ports});
     let facts = if is_exposed { facts } else { json!({}) };
@@ -82,24 +96,37 @@ fn refused_port(view: &View<'_>, install: &Install) -> Option<String> {
     })
 }
 
+/// A label that the object has already keeps its value.
 fn put(family: &Family<'_>, slot: &Slot<'_>, mut object: Value) -> Option<Change> {
-    json::object_at(&mut object, &["metadata"]).insert("labels".into(), workloads::labels(family));
-    slot.keep(object)
+    let mut labels = workloads::labels(family);
+    if let present @ Value::Object(_) = &slot.object["metadata"]["labels"] {
+        labels = overlaid(&labels, present);
+    }
+    json::object_at(&mut object, &["metadata"]).insert("labels".into(), labels);
+    slot.keep(&object)
 }
 
-fn keep_identity(family: &Family<'_>, grants: &[Grant], steps: &mut Steps) {
+fn keep_identity(install: &Install, family: &Family<'_>, grants: &[Grant], steps: &mut Steps) {
+    let Some(identity) = &family.identity else { return };
     let role = json!({"rules": rbac::rules(grants)});
-    steps.then([put(family, &family.account, json!({})), put(family, &family.role, role)]);
+    steps.then([put(family, &identity.account, json!({})), put(family, &identity.role, role)]);
+    let account = adopted::account(install, family).unwrap_or(identity.account.key.name());
     let binding = json!({
-        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": family.role.key.name()},
-        "subjects": [{"kind": "ServiceAccount", "name": family.account.key.name(), "namespace": NAMESPACE}],
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": identity.role.key.name()},
+        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": NAMESPACE}],
     });
-    steps.then([put(family, &family.binding, binding)]);
+    steps.then([put(family, &identity.binding, binding)]);
 }
 
 fn remove_family(family: &Family<'_>, steps: &mut Steps) {
     steps.then([family.workload.remove_if_ours()]);
-    steps.then(family.identity().map(Slot::remove_if_ours));
+    let Some(identity) = &family.identity else { return };
+    // An aggregated role is filled from others, which are not ours to remove.
+    let inherited = identity.inherited.as_ref().filter(|[_, role]| role.object["aggregationRule"].is_null());
+    for slot in inherited.filter(|_| identity.role.is_ours()).into_iter().flatten() {
+        steps.then([slot.remove()]);
+    }
+    steps.then(identity.slots().map(Slot::remove_if_ours));
 }
 
 fn keep_cloudcore(
@@ -110,68 +137,78 @@ fn keep_cloudcore(
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     let core = &live.cloudcore;
-    keep_identity(core, &rbac::cloudcore(install.version), steps);
+    let mut grants = rbac::cloudcore(install.version);
+    if config::requires_authorization(&config::parse(live.config.object)) {
+        grants.extend(rbac::authorization());
+    }
+    keep_identity(install, core, &grants, steps);
     let (stream, renewal) = certificates::stream(view, live.stream_secret.object, warnings)?;
-    steps.again_at = steps.again_at.or(renewal);
+    if let Some(renewal) = renewal {
+        steps.again_by(renewal);
+    }
     let data = config::data(install, live.config.object)?;
     steps.then([
         put(core, &live.config, json!({"data": data})),
         put(core, &live.stream_secret, json!({"data": stream})),
     ]);
-
-    let inputs = names::digest(format!("{}{}", config::settings(install), stream[certificates::CERTIFICATE]), 16);
-    let running = &core.workload.object["spec"]["template"]["metadata"]["annotations"];
-    let mut renewals = json::text(&running[RENEWALS]).parse().ok().filter(|_| running[INPUTS] == inputs).unwrap_or(0);
-    if certificates::server_is_stale(live, &install.hosts) {
-        if renewals < MAX_RENEWALS {
-            renewals += 1;
-            steps.then([removal(SECRET, live.server_secret.object, "it does not name every advertised address")]);
-        } else {
-            warnings.push(format!("CloudCore keeps making a certificate in {SERVER_SECRET} that lacks an address"));
-        }
-    }
-    let annotations = json!({INPUTS: inputs, RENEWALS: renewals.to_string()});
-    steps.then([put(core, &core.workload, workloads::cloudcore(install, live, &annotations))]);
+    let annotations = restart::annotations(install, live, &stream[certificates::CERTIFICATE], steps, warnings);
+    steps.then([match install.own(core) {
+        Some(own) => adopted::cloudcore(install, live, own, &annotations),
+        None => put(core, &core.workload, workloads::cloudcore(install, live, &annotations)),
+    }]);
     Ok(())
 }
 
 fn keep_helpers(install: &Install, live: &Objects<'_>, steps: &mut Steps) {
-    let (iptables, edgeservice) = (&live.iptables, &live.edgeservice);
+    let (spec, iptables, edgeservice, broker) = (&install.spec, &live.iptables, &live.edgeservice, &live.broker);
+    let keep = |family: &Family<'_>, usual: Value, given: &Container, image: fn(Version) -> String| match install
+        .own(family)
+    {
+        Some(own) => adopted::helper(install, family, own, &usual, (given, image)),
+        None => put(family, &family.workload, usual),
+    };
     if install.runs_iptables(Mode::External) {
-        keep_identity(iptables, &rbac::iptables(install.version), steps);
-        steps.then([put(iptables, &iptables.workload, workloads::iptables(install, iptables))]);
-    } else {
+        keep_identity(install, iptables, &rbac::iptables(install.version), steps);
+        steps.then([keep(iptables, workloads::iptables(install, iptables), &spec.iptables, Version::iptables_image)]);
+    } else if spec.iptables_enabled.is_some() || spec.iptables_mode.is_some() {
         discard(iptables, None, steps);
+    } else if install.own(iptables).is_none() {
+        remove_family(iptables, steps);
     }
-    if install.spec.edgeservice_enabled {
-        keep_identity(edgeservice, &rbac::edgeservice(), steps);
+    if spec.edgeservice_enabled {
+        keep_identity(install, edgeservice, &rbac::edgeservice(), steps);
+        let (usual, service) = (workloads::edgeservice(install, edgeservice), &live.edgeservice_service);
+        // No field says anything about this Service, so an adopted one stays as it is.
+        let is_adopted = service.exists() && install.own(edgeservice).is_some();
         steps.then([
-            put(edgeservice, &edgeservice.workload, workloads::edgeservice(install, edgeservice)),
-            put(edgeservice, &live.edgeservice_service, workloads::edgeservice_service(edgeservice)),
+            keep(edgeservice, usual, &spec.edgeservice, Version::edgeservice_image),
+            put(edgeservice, service, if is_adopted { json!({}) } else { workloads::edgeservice_service(edgeservice) }),
         ]);
     } else {
         discard(edgeservice, Some(&live.edgeservice_service), steps);
+    }
+    if install.runs_broker {
+        steps.then([keep(broker, workloads::broker(install, broker), &spec.broker, workloads::broker_image)]);
+    } else {
+        discard(broker, None, steps);
     }
 }
 
 /// Removes a helper that is switched off, also if the adopted Helm release made it.
 fn discard(family: &Family<'_>, service: Option<&Slot<'_>>, steps: &mut Steps) {
-    let slots = [&family.workload].into_iter().chain(family.identity()).chain(service);
-    steps.then(slots.map(|slot| {
-        let is_released = slot.object["metadata"]["annotations"]["meta.helm.sh/release-name"] == CLOUDCORE;
-        slot.remove_if_ours().or_else(|| is_released.then(|| Change::delete(slot.subject(), "it is switched off")))
-    }));
+    let slots = family.slots().chain(service);
+    steps.then(slots.filter(|slot| slot.is_ours() || helm::release_of(slot.object).is_some()).map(Slot::remove));
 }
 
 /// The namespace, the CRDs and every Secret stay, so edge nodes come back when it is switched on again.
 pub(super) fn remove(view: &View<'_>, live: &Objects<'_>) -> (Steps, Report) {
     let (mut steps, mut warnings) = (Steps::default(), Vec::new());
     // The namespace's mark goes last, and says until then that there is something to remove.
-    if live.namespace.is_ours() || live.cloudcore.role.is_ours() {
+    if live.namespace.is_ours() || live.cloudcore.slots().any(Slot::is_ours) {
         let withdrawn = endpoint::publish(&live.kubesphere_config, None).unwrap_or_default();
         steps.then([withdrawn, removal(CONFIG_MAP, live.tunnel_ports.object, "CloudCore is switched off")]);
     }
-    for family in [&live.edgeservice, &live.iptables, &live.cloudcore] {
+    for family in live.families() {
         remove_family(family, &mut steps);
     }
     steps.then([&live.service, &live.edgeservice_service, &live.config].map(Slot::remove_if_ours));

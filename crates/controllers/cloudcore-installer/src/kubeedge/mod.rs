@@ -1,14 +1,19 @@
-//! KubeEdge: CloudCore, its iptables-manager, and KubeSphere's Edgeservice.
+//! KubeEdge: CloudCore, its iptables-manager, the edge nodes' MQTT broker, and KubeSphere's Edgeservice.
 
 mod address;
+mod adopted;
 mod certificates;
 mod config;
 mod crds;
+pub(crate) mod helm;
 mod install;
 mod join;
+mod memory;
 mod objects;
 mod older_release;
+mod own;
 mod rbac;
+mod restart;
 mod settle;
 mod spec;
 mod version;
@@ -20,6 +25,8 @@ use yurt_runtime::View;
 
 pub(crate) use address::node_facts;
 pub use join::Join;
+#[cfg(test)]
+pub(crate) use join::Sources;
 pub(crate) use rbac::grants;
 
 use crate::{
@@ -47,6 +54,6 @@ pub(crate) fn plan(view: &View<'_>, spec: &Value) -> Result<(Steps, Report)> {
         },
         Err(error) => error.into(),
     };
-    let phase = if live.is_available() { Phase::Enabled } else { Phase::Pending };
+    let phase = if live.cloudcore.is_available() { Phase::Enabled } else { Phase::Pending };
     Ok((Steps::default(), Report::blocked(phase, refusal.reason, refusal.error.to_string())))
 }

@@ -2,27 +2,58 @@
 
 use serde_json::Value;
 use yurt_api::{
-    Kind, json,
+    Kind,
     kind::{
         self, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, SECRET, SERVICE, SERVICE_ACCOUNT,
     },
 };
 use yurt_runtime::{Pending, View};
 
-use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET};
-use crate::{api, converge::named, endpoint, live::Slot};
+use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET, own};
+use crate::{api, endpoint, live::Slot};
 
 pub(super) const IPTABLES: &str = "iptables-manager";
 pub(super) const EDGESERVICE: &str = "edgeservice";
+pub(super) const BROKER: &str = "edge-eclipse-mosquitto";
+
+/// The account that a workload runs as, and its rights.
+pub(super) struct Identity<'a> {
+    pub(super) account: Slot<'a>,
+    pub(super) role: Slot<'a>,
+    pub(super) binding: Slot<'a>,
+    /// The binding and role that an adopted workload came with. They may hold rights that we cannot grant, so they
+    /// stay as they are, and ours go beside them.
+    pub(super) inherited: Option<[Slot<'a>; 2]>,
+}
+
+impl<'a> Identity<'a> {
+    fn fetch(view: &View<'a>, name: &str, account: &str) -> Result<Self, Pending> {
+        let fetch = |kind, name: &str| Slot::fetch(view, kind, NAMESPACE, name);
+        let pair = |name: &str| [CLUSTER_ROLE_BINDING, CLUSTER_ROLE].map(|kind| fetch(kind, name));
+        let (account, [binding, role], beside) =
+            (fetch(SERVICE_ACCOUNT, account), pair(name), pair(&format!("{name}-managed")));
+        let (account, binding, role) = (account?, binding?, role?);
+        let [binding_beside, role_beside] = beside;
+        let (binding_beside, role_beside) = (binding_beside?, role_beside?);
+        Ok(if role_beside.exists() || (role.exists() && !role.is_ours()) {
+            Self { account, role: role_beside, binding: binding_beside, inherited: Some([binding, role]) }
+        } else {
+            Self { account, role, binding, inherited: None }
+        })
+    }
+
+    pub(super) fn slots(&self) -> [&Slot<'a>; 3] {
+        [&self.binding, &self.role, &self.account]
+    }
+}
 
 /// A workload and its identity.
 pub(super) struct Family<'a> {
     /// Also names the container.
     pub(super) name: &'static str,
     pub(super) workload: Slot<'a>,
-    pub(super) account: Slot<'a>,
-    pub(super) role: Slot<'a>,
-    pub(super) binding: Slot<'a>,
+    /// `None` if it never calls the API server.
+    pub(super) identity: Option<Identity<'a>>,
 }
 
 impl<'a> Family<'a> {
@@ -30,32 +61,39 @@ impl<'a> Family<'a> {
         view: &View<'a>,
         name: &'static str,
         workload: (&'static Kind, &str),
-        account: &str,
+        account: Option<&str>,
     ) -> Result<Self, Pending> {
-        let fetch = |kind, name: &str| Slot::fetch(view, kind, NAMESPACE, name);
-        let (workload, account) = (fetch(workload.0, workload.1), fetch(SERVICE_ACCOUNT, account));
-        let (mut role, mut binding) = (fetch(CLUSTER_ROLE, name), fetch(CLUSTER_ROLE_BINDING, name));
-        // KubeEdge's own chart fills its role from others. That one stays as it is, and ours goes beside it.
-        if name == CLOUDCORE {
-            let beside = (fetch(CLUSTER_ROLE, "cloudcore-managed"), fetch(CLUSTER_ROLE_BINDING, "cloudcore-managed"));
-            let is_aggregated = role.as_ref().is_ok_and(|role| role.object["aggregationRule"].is_object());
-            if is_aggregated || beside.0.as_ref().is_ok_and(Slot::exists) {
-                (role, binding) = beside;
-            }
-        }
-        Ok(Self { name, workload: workload?, account: account?, role: role?, binding: binding? })
-    }
-
-    pub(super) fn pod(&self) -> &'a Value {
-        &self.workload.object["spec"]["template"]["spec"]
+        let identity = account.map(|account| Identity::fetch(view, name, account));
+        let workload = Slot::fetch(view, workload.0, NAMESPACE, workload.1)?;
+        Ok(Self { name, workload, identity: identity.transpose()? })
     }
 
     pub(super) fn container(&self) -> &'a Value {
-        named(json::items(&self.pod()["containers"]), self.name)
+        &self.workload.object["spec"]["template"]["spec"]["containers"]
+            [own::container_index(self.workload.object, self.name)]
     }
 
-    pub(super) fn identity(&self) -> [&Slot<'a>; 3] {
-        [&self.binding, &self.role, &self.account]
+    /// The workload comes first, and then every object of its identity.
+    pub(super) fn slots(&self) -> impl Iterator<Item = &Slot<'a>> {
+        let identity = self.identity.iter().flat_map(|it| it.inherited.iter().flatten().chain(it.slots()));
+        [&self.workload].into_iter().chain(identity)
+    }
+
+    pub(super) fn is_available(&self) -> bool {
+        let status = &self.workload.object["status"];
+        status["availableReplicas"].as_u64().or(status["numberAvailable"].as_u64()) > Some(0)
+    }
+
+    /// Whether it is available, and every pod is of the present template.
+    pub(super) fn is_rolled_out(&self) -> bool {
+        let (workload, status) = (self.workload.object, &self.workload.object["status"]);
+        let on_every_node = ["updatedNumberScheduled", "numberAvailable"]
+            .iter()
+            .all(|count| status[count] == status["desiredNumberScheduled"]);
+        self.is_available()
+            && status["observedGeneration"].as_u64() >= workload["metadata"]["generation"].as_u64()
+            && status["updatedReplicas"] == status["replicas"]
+            && on_every_node
     }
 }
 
@@ -64,6 +102,7 @@ pub(super) struct Objects<'a> {
     pub(super) cloudcore: Family<'a>,
     pub(super) iptables: Family<'a>,
     pub(super) edgeservice: Family<'a>,
+    pub(super) broker: Family<'a>,
     pub(super) service: Slot<'a>,
     pub(super) edgeservice_service: Slot<'a>,
     pub(super) config: Slot<'a>,
@@ -76,9 +115,11 @@ pub(super) struct Objects<'a> {
 impl<'a> Objects<'a> {
     /// Asks for everything before it gives up for want of an answer, so that the reads go out together.
     pub(super) fn fetch(view: &View<'a>) -> Result<Self, Pending> {
-        let cloudcore = Family::fetch(view, CLOUDCORE, (DEPLOYMENT, CLOUDCORE), CLOUDCORE);
-        let iptables = Family::fetch(view, IPTABLES, (DAEMON_SET, "cloud-iptables-manager"), "iptables-manager-sa");
-        let edgeservice = Family::fetch(view, EDGESERVICE, (DEPLOYMENT, EDGESERVICE), "edgeservice-sa");
+        let cloudcore = Family::fetch(view, CLOUDCORE, (DEPLOYMENT, CLOUDCORE), Some(CLOUDCORE));
+        let iptables =
+            Family::fetch(view, IPTABLES, (DAEMON_SET, "cloud-iptables-manager"), Some("iptables-manager-sa"));
+        let edgeservice = Family::fetch(view, EDGESERVICE, (DEPLOYMENT, EDGESERVICE), Some("edgeservice-sa"));
+        let broker = Family::fetch(view, BROKER, (DAEMON_SET, BROKER), None);
         let kubesphere_config = Slot::fetch(view, CONFIG_MAP, api::NAMESPACE, endpoint::CONFIG_MAP_NAME);
         let [namespace, service, edgeservice_service, config, tunnel_ports, stream_secret, server_secret] = [
             (kind::NAMESPACE, NAMESPACE),
@@ -95,6 +136,7 @@ impl<'a> Objects<'a> {
             cloudcore: cloudcore?,
             iptables: iptables?,
             edgeservice: edgeservice?,
+            broker: broker?,
             service: service?,
             edgeservice_service: edgeservice_service?,
             config: config?,
@@ -105,15 +147,13 @@ impl<'a> Objects<'a> {
         })
     }
 
-    pub(super) fn is_available(&self) -> bool {
-        self.cloudcore.workload.object["status"]["availableReplicas"].as_u64() > Some(0)
+    pub(super) fn families(&self) -> [&Family<'a>; 4] {
+        [&self.broker, &self.edgeservice, &self.iptables, &self.cloudcore]
     }
 
-    /// Whether every CloudCore pod is of the present template.
-    pub(super) fn is_rolled_out(&self) -> bool {
-        let deployment = self.cloudcore.workload.object;
-        let status = &deployment["status"];
-        status["observedGeneration"].as_u64() >= deployment["metadata"]["generation"].as_u64()
-            && status["updatedReplicas"] == status["replicas"]
+    /// Every object of the install that a chart may have made.
+    pub(super) fn installed(&self) -> Vec<&Slot<'a>> {
+        let others = [&self.service, &self.edgeservice_service, &self.config, &self.stream_secret];
+        self.families().into_iter().flat_map(Family::slots).chain(others).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Helm's records, and retiring the release `kubeedge` of KubeSphere 3.1 and 3.2.
+//! Retiring the release `kubeedge` of KubeSphere 3.1 and 3.2.
 
 use std::time::Duration;
 
@@ -12,9 +12,9 @@ use yurt_api::{
     },
     time::after,
 };
-use yurt_runtime::{Change, Route, Selection, Subject, View};
+use yurt_runtime::{Change, Pending, Route, Selection, Subject, View};
 
-use super::{CLOUDCORE, NAMESPACE};
+use super::{CLOUDCORE, NAMESPACE, helm, objects::Objects, settle::Install, spec::Mode};
 use crate::{
     live::{self, Slot, removal},
     reconcile::Steps,
@@ -35,38 +35,56 @@ fn name(object: &Value) -> &str {
     json::text(&object["metadata"]["name"])
 }
 
-/// Adds the steps that retire it, if it is there. Returns a warning for each other release that Helm could uninstall.
-pub(super) fn retire(view: &View<'_>, steps: &mut Steps) -> Result<Vec<String>> {
-    let here = || Selection::all().in_namespace(NAMESPACE);
-    let records = view.fetch_some(SECRET, here().with_label_value("owner", "helm"), MAX_OBJECTS);
-    let deployments = view.fetch_some(DEPLOYMENT, here(), MAX_OBJECTS);
-    let [first, second] = CUSTOM_KINDS.map(|kind| Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &kind.resource()));
-    let (records, definitions) = (records?, [first?, second?]);
-    let records_of =
-        |release: &'static str| records.iter().filter(move |found| found["metadata"]["labels"]["name"] == release);
+/// What is left of the release.
+pub(super) struct OlderRelease<'a> {
+    definitions: [Slot<'a>; 2],
+}
 
-    // The release's name alone proves nothing: KubeEdge's own chart may be installed under it.
-    let is_there =
-        definitions.iter().any(Slot::exists) || deployments?.iter().any(|found| name(found).starts_with(WATCHER));
-    if is_there {
+impl<'a> OlderRelease<'a> {
+    pub(super) fn find(view: &View<'a>) -> Result<Option<Self>, Pending> {
+        let deployments = view.fetch_some(DEPLOYMENT, Selection::all().in_namespace(NAMESPACE), MAX_OBJECTS);
+        let [first, second] =
+            CUSTOM_KINDS.map(|kind| Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &kind.resource()));
+        let definitions = [first?, second?];
+        // The release's name alone proves nothing: KubeEdge's own chart may be installed under it.
+        let has_watcher = deployments?.iter().any(|found| name(found).starts_with(WATCHER));
+        Ok((has_watcher || definitions.iter().any(Slot::exists)).then_some(Self { definitions }))
+    }
+
+    /// Adds the steps that remove it. Call it only when nothing [`holds`] it.
+    pub(super) fn retire(&self, view: &View<'_>, records: &[Value], steps: &mut Steps) -> Result<()> {
         let parts = parts(view)?;
-        steps.then(records_of(RELEASE).map(|record| removal(SECRET, record, REASON)));
+        let records = records.iter().filter(|record| helm::label(record, "name") == RELEASE);
+        steps.then(records.map(|record| removal(SECRET, record, REASON)));
         steps.then(parts);
-        for (kind, _) in CUSTOM_KINDS.into_iter().zip(&definitions).filter(|(_, definition)| definition.exists()) {
+        for (kind, _) in CUSTOM_KINDS.into_iter().zip(&self.definitions).filter(|(_, definition)| definition.exists()) {
             steps.then(release_finalizers(view, kind)?);
         }
-        steps.then(definitions.iter().map(|definition| removal(CUSTOM_RESOURCE_DEFINITION, definition.object, REASON)));
+        steps.then(self.definitions.iter().map(|it| removal(CUSTOM_RESOURCE_DEFINITION, it.object, REASON)));
         // Nothing watches these, and edge-watcher may put a finalizer back before its pod has stopped.
-        steps.again_at = Some(after(view.now(), Duration::from_secs(5)));
+        steps.again_by(after(view.now(), Duration::from_secs(5)));
+        Ok(())
     }
-    let remaining = [CLOUDCORE, RELEASE].into_iter().filter(|release| !(is_there && *release == RELEASE));
-    let warn = |release| {
-        format!(
-            "Helm still has a record of release {release}, and uninstalling it would delete CloudCore; forget it with: \
-             kubectl -n {NAMESPACE} delete secret -l owner=helm,name={release}"
-        )
+}
+
+/// Why the release must stay for now: something that takes its place does not run yet. edge-watcher serves KubeSphere's
+/// console, as Edgeservice does, and forwards `kubectl logs` and `exec` to edge nodes, as iptables-manager does.
+pub(super) fn holds(install: &Install, live: &Objects<'_>) -> Option<String> {
+    let is_external = install.runs_iptables(Mode::External);
+    let until = if install.iptables_enabled && !install.version.records_tunnel_ports() {
+        format!("{}.version is v1.8 or later", install.spec.path)
+    } else if install.iptables_enabled && !is_external && !install.host_network {
+        format!("{}.iptables-manager.mode is external", install.spec.path)
+    } else {
+        let needed = [
+            (&live.cloudcore, true),
+            (&live.iptables, is_external),
+            (&live.edgeservice, install.spec.edgeservice_enabled),
+        ];
+        let (family, _) = needed.into_iter().find(|(family, is_needed)| *is_needed && !family.is_rolled_out())?;
+        format!("the pods of {} are available", family.workload.key)
     };
-    Ok(remaining.filter(|release| records_of(release).next().is_some()).map(warn).collect())
+    Some(format!("edge-watcher is retired once {until}"))
 }
 
 /// Its CloudCore is adopted, not removed, and no Secret is touched.
@@ -80,9 +98,7 @@ fn parts(view: &View<'_>) -> Result<Vec<Option<Change>>> {
     let mut removals = Vec::new();
     for (kind, objects) in lists {
         let is_part = |object: &&Value| {
-            let marks = &object["metadata"]["annotations"];
-            let is_released =
-                marks["meta.helm.sh/release-name"] == RELEASE && marks["meta.helm.sh/release-namespace"] == NAMESPACE;
+            let is_released = helm::release_of(object) == Some(RELEASE);
             let is_watcher = kind.namespaced && name(object).starts_with(WATCHER);
             let is_agent = kind == DAEMON_SET && name(object) == "iptables";
             (is_released || is_watcher || is_agent) && name(object) != CLOUDCORE && !live::is_ours(object)

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 use yurt_api::{
     Kind,
     kind::{
-        CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DAEMON_SET, DEPLOYMENT, ENDPOINTS,
-        EVENT, LEASE, NAMESPACE, NODE, POD, SECRET, SERVICE, SERVICE_ACCOUNT,
+        CERTIFICATE_SIGNING_REQUEST, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION,
+        DAEMON_SET, DEPLOYMENT, ENDPOINTS, EVENT, LEASE, NAMESPACE, NODE, POD, ROLE, ROLE_BINDING, SECRET, SERVICE,
+        SERVICE_ACCOUNT,
     },
 };
 use yurt_runtime::{
     Grant,
-    Verb::{self, Create, Delete, Get, List, Patch, Update, Watch},
+    Verb::{self, Approve, Create, Delete, Get, List, Patch, Update, Watch},
 };
 
 use super::{
@@ -23,6 +24,7 @@ use super::{
 
 const VOLUME: &Kind = &Kind::cluster("", "v1", "PersistentVolume", "persistentvolumes");
 const CLAIM: &Kind = &Kind::namespaced("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims");
+const SIGNER: &Kind = &Kind::cluster("certificates.k8s.io", "v1", "Signer", "signers");
 const ISTIO: &Kind = &Kind::namespaced("networking.istio.io", "v1alpha3", "*", "*");
 
 const READ: &[Verb] = &[Get, List, Watch];
@@ -61,6 +63,22 @@ pub(super) fn cloudcore(release: Version) -> Vec<Grant> {
     grants
 }
 
+/// What CloudCore needs besides, while its feature gate `requireAuthorization` is on. It then copies each account's
+/// rights to the edge, and approves the serving certificates of edge nodes. KubeEdge's chart grants no `get` here,
+/// but v1.23.1 reads single objects, and copies nothing without it.
+pub(super) fn authorization() -> Vec<Grant> {
+    let mut grants = each(READ, &[SERVICE_ACCOUNT, ROLE, ROLE_BINDING, CLUSTER_ROLE, CLUSTER_ROLE_BINDING]);
+    let accesses = Grant::new(&[Get, List, Watch, Create, Update, Delete], &crds::ACCOUNT_ACCESS);
+    grants.extend([
+        accesses.clone().on("status"),
+        accesses,
+        Grant::new(&[Get, List, Watch, Create], CERTIFICATE_SIGNING_REQUEST),
+        Grant::new(&[Update], CERTIFICATE_SIGNING_REQUEST).on("approval"),
+        Grant::new(&[Approve], SIGNER).named("kubernetes.io/kubelet-serving"),
+    ]);
+    grants
+}
+
 pub(super) fn iptables(release: Version) -> Vec<Grant> {
     let mut grants = each(READ, &[CONFIG_MAP]);
     if release.minor > 13 {
@@ -73,14 +91,20 @@ pub(super) fn edgeservice() -> Vec<Grant> {
     each(READ, &[NODE, CONFIG_MAP, SECRET, SERVICE])
 }
 
-/// One rule for each API group and set of verbs.
+/// One rule for each API group, set of verbs and name.
 pub(super) fn rules(grants: &[Grant]) -> Vec<Value> {
     let mut rules = BTreeMap::<_, Vec<String>>::new();
     for grant in grants {
         let verbs: Vec<&str> = grant.verbs.iter().map(|verb| verb.as_str()).collect();
-        rules.entry((grant.kind.group, verbs)).or_default().push(grant.resource());
+        rules.entry((grant.kind.group, verbs, grant.name.as_deref())).or_default().push(grant.resource());
     }
-    let rule = |((group, verbs), resources)| json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+    let rule = |((group, verbs, name), resources)| {
+        let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+        if let Some(name) = name {
+            rule["resourceNames"] = json!([name]);
+        }
+        rule
+    };
     rules.into_iter().map(rule).collect()
 }
 
@@ -93,5 +117,7 @@ pub(crate) fn grants() -> impl Iterator<Item = Grant> {
         each(&[List, Delete], &older_release::ROLE_KINDS),
         each(&[List, Patch], &older_release::CUSTOM_KINDS),
     ];
-    own.into_iter().chain([cloudcore(Version::NEWEST), iptables(Version::NEWEST), edgeservice()]).flatten()
+    own.into_iter()
+        .chain([cloudcore(Version::NEWEST), authorization(), iptables(Version::NEWEST), edgeservice()])
+        .flatten()
 }

@@ -2,59 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{field::FieldError, json};
 use yurt_runtime::View;
 
 use super::{
-    INVALID, address, config,
-    objects::{Family, Objects},
+    CLOUDCORE, INVALID, address,
+    memory::{Memory, SERVICE},
+    objects::{BROKER, Family, Objects},
     spec::{Container, GivenPort, Mode, PORTS, PerPort, Spec},
     version::Version,
 };
 use crate::{converge::named, input::Read};
-
-/// On the namespace, which outlives a disabled install.
-pub(super) const MEMORY: &str = "fleet.yurtmanager.io/edgeruntime-choices";
-
-/// Choices that must not change by themselves.
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Memory {
-    version: String,
-    /// In use while the spec names no address.
-    addresses: Vec<String>,
-    /// The node whose address was picked.
-    node: Option<String>,
-    adopted: Adopted,
-}
-
-/// How an install ran before it became ours.
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Adopted {
-    host_network: bool,
-    node_limit: Option<u16>,
-    ports: PerPort<Option<u16>>,
-    node_ports: PerPort<Option<u16>>,
-    images: BTreeMap<String, String>,
-    node_selector: BTreeMap<String, String>,
-    tolerations: Vec<Value>,
-    node_terms: Vec<Value>,
-}
 
 /// An install with nothing left open.
 pub(super) struct Install {
     pub(super) spec: Spec,
     pub(super) memory: Memory,
     pub(super) version: Version,
+    /// The version of an adopted CloudCore's own image, or else the same.
+    pub(super) own_version: Version,
     pub(super) hosts: Vec<String>,
     pub(super) host_network: bool,
     pub(super) node_limit: u16,
     pub(super) ports: PerPort<u16>,
     pub(super) node_ports: PerPort<u16>,
+    pub(super) iptables_enabled: bool,
     pub(super) iptables_mode: Mode,
+    pub(super) runs_broker: bool,
 }
 
 /// Why nothing is changed.
@@ -71,7 +47,18 @@ impl From<FieldError> for Refusal {
 
 impl Install {
     pub(super) fn runs_iptables(&self, mode: Mode) -> bool {
-        self.spec.iptables_enabled && self.iptables_mode == mode
+        self.iptables_enabled && self.iptables_mode == mode
+    }
+
+    /// The own settings of a workload that we adopted.
+    pub(super) fn own(&self, family: &Family<'_>) -> Option<&Value> {
+        self.memory.own.get(family.name)
+    }
+
+    /// The port of this name, if an adopted CloudCore listened on another.
+    pub(super) fn moved_port(&self, name: &str) -> Option<u16> {
+        let index = PORTS.iter().position(|(known, _)| *known == name)?;
+        (self.memory.found.as_ref()?.ports[index] != self.ports[index]).then_some(self.ports[index])
     }
 
     /// CloudCore's node affinity, or none for the usual one. On the host's network it answers only on the node whose
@@ -92,12 +79,9 @@ impl Install {
 }
 
 pub(super) fn settle(view: &View<'_>, mut spec: Spec, live: &Objects<'_>) -> Result<Install, Refusal> {
-    let recorded = json::text(&live.namespace.object["metadata"]["annotations"][MEMORY]);
-    let mut memory: Memory = serde_json::from_str(recorded).unwrap_or_default();
-    // Only at first sight: by the time that the Deployment is adopted, the Service and ConfigMap already are.
-    if live.cloudcore.workload.exists() && !live.cloudcore.workload.is_ours() && !live.namespace.is_ours() {
-        memory = adopt(live);
-    }
+    let mut memory = Memory::recall(live);
+    let own = |name: &str| memory.own.get(name).cloned().unwrap_or_default();
+    let (own_pod, own_service) = (own(CLOUDCORE), own(SERVICE));
     // Moving an adopted CloudCore to another node could take its address away.
     if spec.node_selector.is_empty() {
         spec.node_selector.clone_from(&memory.adopted.node_selector);
@@ -106,15 +90,31 @@ pub(super) fn settle(view: &View<'_>, mut spec: Spec, live: &Objects<'_>) -> Res
         spec.tolerations.clone_from(&memory.adopted.tolerations);
     }
     let running = Version::of_image(json::text(&live.cloudcore.container()["image"]));
-    let version = version(&spec, running.or(Version::parse(&memory.version)), &live.cloudcore)?;
+    let version = version(view, &spec, running.or(Version::parse(&memory.version)), &live.cloudcore)?;
+    if memory.version.is_empty() && !live.cloudcore.workload.exists() {
+        memory.broker = version.needs_broker();
+    }
     memory.version = running.unwrap_or(version).to_string();
-    let ports = distinct(&spec.ports, &memory.adopted.ports, 10000)?;
-    let node_ports = distinct(&spec.node_ports, &memory.adopted.node_ports, 30000)?;
+    let first_version = memory.found.as_mut().map(|found| found.version.get_or_insert(memory.version.clone()));
+    let own_version =
+        Version::of_image(json::text(&own_pod["image"])).or_else(|| Version::parse(first_version?)).unwrap_or(version);
+    let found = memory.found.as_ref();
+    let ports = distinct(&spec.ports, &found.map_or(memory.adopted.ports, |found| found.ports.map(Some)), 10000)?;
+    let own_node_ports =
+        PORTS.map(|(name, _)| u16::deserialize(&named(json::items(&own_service["ports"]), name)["nodePort"]).ok());
+    let node_ports =
+        distinct(&spec.node_ports, if found.is_some() { &own_node_ports } else { &memory.adopted.node_ports }, 30000)?;
+    let node_limit = spec.node_limit.or(found.map(|found| found.node_limit)).or(memory.adopted.node_limit);
+    // CloudCore v1.8 writes the rules itself whatever it is told.
+    let usual_mode = if version.has_iptables_modes() { Mode::External } else { Mode::Internal };
+    let (iptables_enabled, iptables_mode) = found.map_or((true, usual_mode), |found| found.iptables);
+    let runs_broker = runs_broker(&spec, &memory, version)?;
 
     if !spec.hosts.is_empty() {
         (memory.addresses, memory.node) = (Vec::new(), None);
     } else if memory.addresses.is_empty() {
-        let selector = &spec.node_selector;
+        let own_selector = BTreeMap::deserialize(&own_pod["nodeSelector"]).unwrap_or_default();
+        let selector = if spec.node_selector.is_empty() { &own_selector } else { &spec.node_selector };
         let found = address::discover(view, |node| {
             selector.iter().all(|(key, value)| node.meta.labels.get(key) == Some(value.as_str()))
         });
@@ -126,52 +126,43 @@ pub(super) fn settle(view: &View<'_>, mut spec: Spec, live: &Objects<'_>) -> Res
         })?;
         (memory.addresses, memory.node) = (vec![address], Some(node));
     }
-    // CloudCore v1.8 writes the rules itself whatever it is told.
-    let usual_mode = if version.minor <= 8 { Mode::Internal } else { Mode::External };
     Ok(Install {
         version,
+        own_version,
         hosts: if spec.hosts.is_empty() { memory.addresses.clone() } else { spec.hosts.clone() },
-        host_network: spec.host_network.unwrap_or(memory.adopted.host_network),
-        node_limit: spec.node_limit.or(memory.adopted.node_limit).unwrap_or(1000),
+        host_network: spec.host_network.unwrap_or(memory.adopted.host_network || own_pod["hostNetwork"] == true),
+        node_limit: node_limit.unwrap_or(1000),
         ports,
         node_ports,
-        iptables_mode: spec.iptables_mode.unwrap_or(usual_mode),
+        iptables_enabled: spec.iptables_enabled.unwrap_or(iptables_enabled),
+        iptables_mode: spec.iptables_mode.unwrap_or(iptables_mode),
+        runs_broker,
         spec,
         memory,
     })
 }
 
-fn adopt(live: &Objects<'_>) -> Memory {
-    let number = |value: &Value| u16::deserialize(value).ok();
-    let ports = |of: &Value, field| PORTS.map(|(name, _)| number(&named(json::items(&of["ports"]), name)[field]));
-    let image = |family: &Family<'_>| Some((family.name.to_owned(), family.container()["image"].as_str()?.to_owned()));
-    let file = config::parse(live.config.object);
-    let pod = live.cloudcore.pod();
-    let required = &pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-    let adopted = Adopted {
-        host_network: pod["hostNetwork"] == true,
-        node_limit: number(&file["modules"]["cloudHub"]["nodeLimit"]),
-        ports: ports(live.cloudcore.container(), "containerPort"),
-        node_ports: ports(&live.service.object["spec"], "nodePort"),
-        node_selector: BTreeMap::deserialize(&pod["nodeSelector"]).unwrap_or_default(),
-        tolerations: json::items(&pod["tolerations"]).to_vec(),
-        node_terms: json::items(&required["nodeSelectorTerms"]).to_vec(),
-        images: [&live.cloudcore, &live.iptables].into_iter().filter_map(image).collect(),
-    };
-    Memory { addresses: config::hosts(&file), adopted, ..Memory::default() }
+fn runs_broker(spec: &Spec, memory: &Memory, version: Version) -> Read<bool> {
+    let is_adopted = memory.own.contains_key(BROKER);
+    if spec.broker_enabled == Some(true) && !version.needs_broker() && !is_adopted {
+        let problem = format!("needs v1.16 or later; with {version}, keadm starts a broker on each node");
+        return Err(FieldError::new(format!("{}.mosquitto.enabled", spec.path), problem));
+    }
+    Ok(spec.broker_enabled.unwrap_or(is_adopted || (memory.broker && version.needs_broker())))
 }
 
-fn version(spec: &Spec, present: Option<Version>, cloudcore: &Family<'_>) -> Read<Version> {
+fn version(view: &View<'_>, spec: &Spec, present: Option<Version>, cloudcore: &Family<'_>) -> Read<Version> {
     let refuse = |problem: &str| {
-        let supported = Version::SUPPORTED.map(|version| version.to_string()).join(", ");
-        FieldError::new(format!("{}.version", spec.path), format!("{problem}; give one of {supported}"))
+        let (oldest, newest) = (Version::OLDEST.minor, Version::NEWEST.minor);
+        let cure = format!("give a release of v1.{oldest} to v1.{newest}, such as {}", Version::NEWEST);
+        FieldError::new(format!("{}.version", spec.path), format!("{problem}; {cure}"))
     };
     match (spec.version, spec.cloudcore.image.as_deref().and_then(Version::of_image).or(present)) {
-        (Some(asked), found) if Version::SUPPORTED.contains(&asked) || found == Some(asked) => Ok(asked),
+        (Some(asked), found) if asked.is_supported() || found == Some(asked) => Ok(asked),
         (Some(asked), _) => Err(refuse(&format!("{asked} is not supported"))),
         (None, Some(found)) => Ok(found),
         (None, None) if cloudcore.workload.exists() => Err(refuse("the running image does not tell its version")),
-        (None, None) => Ok(Version::NEWEST),
+        (None, None) => Ok(Version::for_kubernetes(view.server_minor_version())),
     }
 }
 

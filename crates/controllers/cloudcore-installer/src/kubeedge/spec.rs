@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use yurt_api::{json, names};
 
@@ -29,7 +30,8 @@ pub(super) type PerPort<T> = [T; 5];
 /// A port as given, with its field's path.
 pub(super) type GivenPort = (String, Option<u16>);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(super) enum Mode {
     Internal,
     External,
@@ -56,10 +58,12 @@ pub(super) struct Spec {
     pub(super) tolerations: Vec<Value>,
     pub(super) cloudcore: Container,
     pub(super) iptables: Container,
-    pub(super) iptables_enabled: bool,
+    pub(super) iptables_enabled: Option<bool>,
     pub(super) iptables_mode: Option<Mode>,
     pub(super) edgeservice: Container,
     pub(super) edgeservice_enabled: bool,
+    pub(super) broker: Container,
+    pub(super) broker_enabled: Option<bool>,
 }
 
 impl Spec {
@@ -72,7 +76,7 @@ impl Spec {
         if (runtime.is_set() && !is_on(&runtime)?) || !is_on(&block)? {
             return Ok(None);
         }
-        let (core, edgeservice) = (block.at("cloudCore")?, block.at("edgeService")?);
+        let (core, edgeservice, broker) = (block.at("cloudCore")?, block.at("edgeService")?, block.at("mosquitto")?);
         let (hub, iptables) = (core.at("cloudHub")?, block.either("iptables-manager", "iptablesManager")?);
         // The shipped file has the first spelling, so a user who adds the second means it.
         let added = block.at("iptablesManager")?;
@@ -86,7 +90,7 @@ impl Spec {
             _ => None,
         };
         Ok(Some(Self {
-            version: block.at("version")?.parse("a version such as v1.23.1", Version::parse)?,
+            version: block.at("version")?.parse("a release such as v1.23.1", Version::parse_release)?,
             registry: registry(&root)?,
             hosts: hosts(&hub.at("advertiseAddress")?)?,
             ports: ports(&core, "Port")?,
@@ -97,10 +101,12 @@ impl Spec {
             tolerations: core.at("tolerations")?.items().iter().map(toleration).collect::<Read<_>>()?,
             cloudcore: container(&core.at("image")?, &core.at("resources")?)?,
             iptables: container(&of_iptables("image", "image")?, &of_iptables("resources", "resources")?)?,
-            iptables_enabled: of_iptables("enabled", "enable")?.switch()?.unwrap_or(true),
+            iptables_enabled: of_iptables("enabled", "enable")?.switch()?,
             iptables_mode: of_iptables("mode", "mode")?.parse("internal or external", mode)?,
             edgeservice: container(&edgeservice.at("image")?, &edgeservice.at("resources")?)?,
             edgeservice_enabled: edgeservice.either("enabled", "enable")?.switch()?.unwrap_or(true),
+            broker: container(&broker.at("image")?, &broker.at("resources")?)?,
+            broker_enabled: broker.either("enabled", "enable")?.switch()?,
             path: block.path,
         }))
     }

@@ -6,9 +6,10 @@ use super::{
     CLOUDCORE,
     address::EDGE_ROLE,
     certificates::{AUTHORITY, CERTIFICATE, KEY},
-    objects::{EDGESERVICE, Family, IPTABLES, Objects},
+    objects::{BROKER, EDGESERVICE, Family, IPTABLES, Objects},
     settle::Install,
     spec::{Container, Mode, PORTS},
+    version::Version,
 };
 use crate::converge::overlaid;
 
@@ -20,6 +21,7 @@ pub(super) fn labels(family: &Family<'_>) -> Value {
     match family.name {
         CLOUDCORE => json!({"k8s-app": "kubeedge", "kubeedge": CLOUDCORE}),
         IPTABLES => json!({"k8s-app": IPTABLES, "kubeedge": IPTABLES}),
+        BROKER => json!({"k8s-app": "eclipse-mosquitto", "kubeedge": "eclipse-mosquitto"}),
         other => json!({"k8s-app": other}),
     }
 }
@@ -29,7 +31,11 @@ fn protocol(port: &str) -> &'static str {
 }
 
 fn container(install: &Install, family: &Family<'_>, given: &Container, image: &str, more: &Value) -> Value {
-    let (least, most) = if family.name == CLOUDCORE { ("512Mi", "1Gi") } else { ("25Mi", "50Mi") };
+    let (least, most) = match family.name {
+        CLOUDCORE => ("512Mi", "1Gi"),
+        BROKER => ("50Mi", "100Mi"),
+        _ => ("25Mi", "50Mi"),
+    };
     let usual = json!({"requests": {"cpu": "100m", "memory": least}, "limits": {"cpu": "200m", "memory": most}});
     let common = json!({
         "name": family.name,
@@ -41,15 +47,16 @@ fn container(install: &Install, family: &Family<'_>, given: &Container, image: &
     overlaid(more, &common)
 }
 
+pub(super) fn affinity(node_terms: &[Value]) -> Value {
+    json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": node_terms}}})
+}
+
 fn workload(family: &Family<'_>, pod: &Value, mut node_terms: Vec<Value>) -> Value {
     if node_terms.is_empty() {
         node_terms.push(json!({"matchExpressions": [{"key": EDGE_ROLE, "operator": "DoesNotExist"}]}));
     }
-    let required = json!({"nodeSelectorTerms": node_terms});
-    let common = json!({
-        "serviceAccountName": family.account.key.name(),
-        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}},
-    });
+    let account = family.identity.as_ref().map(|identity| identity.account.key.name());
+    let common = json!({"serviceAccountName": account, "affinity": affinity(&node_terms)});
     let selector = family.workload.object["spec"].get("selector").cloned();
     json!({"spec": {
         "selector": selector.unwrap_or_else(|| json!({"matchLabels": labels(family)})),
@@ -120,14 +127,39 @@ pub(super) fn cloudcore_service(install: &Install, live: &Objects<'_>) -> Value 
     json!({"spec": spec})
 }
 
+/// It forwards to CloudCore's usual stream port unless it is told another.
+pub(super) fn iptables_command(install: &Install) -> Vec<String> {
+    let [.., stream, _] = install.ports;
+    let flag = if install.version.minor <= 9 { "ForwardPort" } else { "forwardport" };
+    // The one for v1.8 is KubeSphere's, whose flags are not known.
+    let port = (stream != 10003 && install.version.minor != 8).then(|| format!("--{flag}={stream}"));
+    [IPTABLES.to_owned()].into_iter().chain(port).collect()
+}
+
 pub(super) fn iptables(install: &Install, family: &Family<'_>) -> Value {
-    let own = json!({"command": [IPTABLES], "securityContext": {"capabilities": {"add": ["NET_ADMIN", "NET_RAW"]}}});
+    let own = json!({"command": iptables_command(install), "securityContext": {"capabilities": {"add": ["NET_ADMIN", "NET_RAW"]}}});
     // The rules are needed on the API server's host.
     let tolerations = ["control-plane", "master"].map(
         |role| json!({"key": format!("node-role.kubernetes.io/{role}"), "operator": "Exists", "effect": "NoSchedule"}),
     );
     let container = container(install, family, &install.spec.iptables, &install.version.iptables_image(), &own);
     workload(family, &json!({"containers": [container], "hostNetwork": true, "tolerations": tolerations}), Vec::new())
+}
+
+/// With the configuration in this image, Mosquitto 2 listens on loopback alone, which is where EdgeCore dials it.
+pub(super) fn broker_image(_: Version) -> String {
+    "eclipse-mosquitto:2.0.22".to_owned()
+}
+
+/// The MQTT broker of each edge node.
+pub(super) fn broker(install: &Install, family: &Family<'_>) -> Value {
+    let pod = json!({
+        "containers": [container(install, family, &install.spec.broker, &broker_image(install.version), &json!({}))],
+        "hostNetwork": true,
+        "automountServiceAccountToken": false,
+        "tolerations": [{"operator": "Exists"}],
+    });
+    workload(family, &pod, vec![json!({"matchExpressions": [{"key": EDGE_ROLE, "operator": "Exists"}]})])
 }
 
 pub(super) fn edgeservice(install: &Install, family: &Family<'_>) -> Value {
@@ -138,7 +170,7 @@ pub(super) fn edgeservice(install: &Install, family: &Family<'_>) -> Value {
         "env": [{"name": "REGION", "value": "zh"}, {"name": "VERSION", "value": install.version.to_string()}],
         "volumeMounts": [time_mount],
     });
-    let container = container(install, family, &install.spec.edgeservice, install.version.edgeservice_image(), &own);
+    let container = container(install, family, &install.spec.edgeservice, &install.version.edgeservice_image(), &own);
     let mut deployment = workload(family, &json!({"containers": [container], "volumes": [time_volume]}), Vec::new());
     deployment["spec"]["replicas"] = replicas(family).into();
     deployment

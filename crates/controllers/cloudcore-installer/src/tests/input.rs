@@ -84,7 +84,7 @@ fn either_spelling_removes_the_iptables_manager() {
         let mut cluster = installed(&json!({}));
         let removed = writes(&set_spec(&mut cluster, spec(&fields)));
         assert_eq!(removed.iter().filter(|write| write.starts_with("delete") && write.contains("iptables")).count(), 4);
-        assert!(cluster.list(DAEMON_SET).is_empty());
+        assert!(cluster.get(DAEMON_SET, "kubeedge/cloud-iptables-manager").is_none());
     }
 }
 

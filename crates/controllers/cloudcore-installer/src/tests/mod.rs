@@ -1,5 +1,8 @@
+mod adoption;
 mod input;
+mod join;
 mod keeping;
+mod versions;
 
 use serde_json::{Value, json};
 use yurt_api::{
