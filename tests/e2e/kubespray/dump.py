@@ -36,8 +36,9 @@ class ActionModule(ActionBase):
             return {"stdout": self._task.args["answer"]}
         variables = task_vars or {}
         seen = {name: self.evaluate(variables[name]) for name in variables if name not in OF_THE_RUN}
+        # Kubespray fills its own groups, and so the play, in the order in which the hosts answer.
+        seen["ansible_current_hosts"] = sorted(variables.get("ansible_current_hosts", []))
         for group, hosts in variables["groups"].items():
-            # Kubespray fills its own groups in the order in which the hosts answer.
             seen["groups." + group] = hosts if group == "etcd" else sorted(hosts)
         # Some releases put the hosts that match nothing in this group.
         seen.pop("groups._all", None)

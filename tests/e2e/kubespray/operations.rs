@@ -116,6 +116,12 @@ fn an_existing_inventory_keeps_its_order_and_variables() {
     assert_eq!(runs, ["cluster cp2 cp3 cpz"]);
     let arrived = ["etcd", "labels", "kube_version", "tags"].map(|key| &record[0][key]);
     assert_eq!(json!(arrived), json!([["cpz", "cp3", "cp2"], {"a": "b"}, "1.34.3", ["etcd"]]));
+
+    // A new member goes last, wherever the inventory lists it.
+    site.pretend("1.34.3", &["cpz", "cp2"]);
+    site.write("fail-facts", "");
+    site.fails("scale cp3", "the disk is full");
+    assert_eq!(site.take_record().0[0]["etcd"], json!(["cpz", "cp2", "cp3"]));
 }
 
 #[test]
