@@ -84,7 +84,9 @@ fn new_gateways_get_the_default(cluster: &Cluster) {
         zero["spec"]["tunnelConfig"] = json!({"Replicas": 0});
         // In Go that is the same request.
         if tool != Tool::Go {
-            files.extend([(&zero, [1, 0]), (&plain, [1, 1])]);
+            // Server-side apply on 1.18 leaves a field in place that the file has dropped.
+            let tunnels = i32::from(tool != Tool::ServerSideApply || cluster.minor() > 18);
+            files.extend([(&zero, [1, 0]), (&plain, [1, tunnels])]);
         }
         seen.insert(tool, files.iter().map(|(file, _)| tool.write(cluster, file)).collect::<Value>());
         expected.insert(tool, files.iter().map(|(_, counts)| json!(counts)).collect::<Value>());

@@ -104,14 +104,21 @@ fn a_takeover_and_heartbeats_change_nothing() {
     let (cluster, mut manager) = Cluster::private().start_with_manager(|manager| manager.controllers("ravenl3"));
     let site = Site::new(&cluster, 2).create("tunnel", json!({"exposeType": "LoadBalancer"}));
     eventually_eq("the hosts", || hosts(&cluster), hosts_text(&[&site], Node::address));
-    site.wait_for(|status| items(&status["nodes"]).len() == 2);
+    // As raven-agent does.
+    let edited =
+        gateways(&cluster).update(&site.name, |it| it["spec"]["endpoints"][1]["publicIP"] = "203.0.113.1".into());
+    let status = site.wait_for(|status| {
+        items(&status["nodes"]).len() == 2 && status["observedGeneration"] == edited["metadata"]["generation"]
+    });
     manager.stop();
 
     switch_on(&cluster);
     system(&cluster, "configmaps").patch("raven-cfg", json!({"data": {"enable-l7-proxy": "false"}}));
     let node = site.nodes[1].name();
-    let active = json!({"nodeName": node, "type": "tunnel", "port": 4500, "config": {"enable-l3-tunnel": "true"}});
-    gateways(&cluster).patch_status(&site.name, json!({"activeEndpoints": [active]}));
+    let mut active = edited["spec"]["endpoints"][1].clone();
+    active["config"] = json!({"enable-l3-tunnel": "true"});
+    let readiness: Vec<_> = items(&status["conditions"]).iter().filter(|it| it["type"] != "EndpointsIdle").collect();
+    gateways(&cluster).patch_status(&site.name, json!({"activeEndpoints": [active], "conditions": readiness}));
     let labels = json!({
         GATEWAY_LABEL: site.name, "raven.openyurt.io/gateway-type": "tunnel", "raven.openyurt.io/endpoints-name": node,
     });

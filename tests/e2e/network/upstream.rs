@@ -57,7 +57,7 @@ fn populate(cluster: &Cluster) -> (Set, Web) {
     let annotations = json!({"raven.openyurt.io/extra-allowed-source-cidrs": "172.16.0.0/12,10.0.0.0/16"});
     let endpoints =
         ["e1", "e0"].map(|node| json!({"nodeName": node, "type": "tunnel", "underNAT": true, "natType": "Symmetric"}));
-    let spec = json!({"tunnelConfig": {"Replicas": 1}, "endpoints": endpoints});
+    let spec = json!({"proxyConfig": {"Replicas": 1}, "tunnelConfig": {"Replicas": 1}, "endpoints": endpoints});
     gateways(cluster)
         .create(json!({"kind": "Gateway", "metadata": {"name": "edge", "annotations": annotations}, "spec": spec}));
 
