@@ -61,6 +61,8 @@ pub(super) fn edgex_answers_as_the_dock_assumes(edgex: Edgex) {
         let (answered, body) = edgex.call(Part::Metadata, method, path, request.clone());
         assert_eq!((answered, body[0]["statusCode"].as_u64()), (code, item), "{method} {path} {request}: {body}");
     }
+    edgex.edit("deviceprofile", json!({"name": "thermostat", "deviceResources": []}));
+    assert_eq!(edgex.get("deviceprofile", "thermostat")["id"].is_null(), is_odessa);
 }
 
 #[test]

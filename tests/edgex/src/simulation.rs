@@ -156,12 +156,14 @@ impl Store {
     /// Returns the id.
     fn store(&mut self, class: &str, method: &str, given: &Value) -> Result<Value, Refusal> {
         let name = text(&given["name"]);
-        if method != "POST" && self.all(class).any(|other| other["id"] == given["id"] && other["name"] != name) {
+        let has_its_id = |other: &Value| given["id"].is_string() && other["id"] == given["id"];
+        if method != "POST" && self.all(class).any(|other| has_its_id(other) && other["name"] != name) {
             return Err((400, "the id and the name disagree".into()));
         }
         let mut entry = match (method, self.get(class, name)) {
             ("POST", Ok(_)) => return Err((409, format!("{name} already exists"))),
             ("POST", Err(_)) => json!({"id": uuid::Uuid::new_v4()}),
+            ("PUT", Ok(_)) if self.release == Release::Odessa => json!({}),
             ("PUT", old) => old.map(|old| json!({"id": old["id"], "created": old["created"]}))?,
             (_, old) => old?.clone(),
         };

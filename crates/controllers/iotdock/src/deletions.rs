@@ -38,8 +38,8 @@ impl Baseline {
             // An old backup would bring back a few and lack the rest.
             count => self.listing.survivors_in(now).count() >= count,
         };
-        let identified = gone.into_iter().filter_map(|name| Some((name.clone(), self.listing.identity(name)?.id)));
-        identified.filter(|_| is_same_database).collect()
+        let id = |name| self.listing.identity(name).map(|identity| identity.id).unwrap_or_default();
+        gone.into_iter().filter(|_| is_same_database).map(|name| (name.clone(), id(name))).collect()
     }
 }
 
@@ -54,7 +54,7 @@ impl Deletions {
         self.0.extend(deleted.into_iter().map(|(name, id)| (name, (id, Instant::now()))));
     }
 
-    /// The id that the deleted entry of this name had.
+    /// The id that the deleted entry of this name had; empty if it had none.
     pub(crate) fn id_of(&self, name: &str) -> Option<SmolStr> {
         self.0.get(name).map(|(id, _)| id.clone())
     }

@@ -81,7 +81,7 @@ impl<R: Mirrored> Mirror<'_, R> {
             self.settled_by = listing.text(self.name).cloned();
             return Ok(Some(Finding::Present { entry, refusal: None }));
         }
-        let is_deleted = deleted_id.as_deref().is_some_and(|id| ["", id].contains(&object.edgex_id()));
+        let is_deleted = deleted_id.as_deref().is_some_and(|id| id.is_empty() || ["", id].contains(&object.edgex_id()));
         let if_absent = || step::without_entry(object, R::is_wanted(object, self.view), api);
         if !object.is_synced() && !is_deleted && listing.rules_out(self.name) && if_absent() == Step::Missing {
             return Ok(Some(Finding::Lost));

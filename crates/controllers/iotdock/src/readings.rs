@@ -62,6 +62,7 @@ pub(crate) fn take(
 
 /// Reads the device, and compares. What differs is left for [`take`], so that it is not read twice.
 pub(crate) async fn are_unchanged(site: &Site, device: &str, profile: &str, digest: u64) -> bool {
+    let _place = site.places_in_line.acquire().await;
     let readings = site.in_term(pin!(read(site, device, profile))).await;
     let is_same = readings.as_ref().is_ok_and(|readings| readings.digest() == digest);
     if !is_same {

@@ -37,6 +37,8 @@ pub(crate) struct Site {
     pub(crate) runtime: Handle,
     /// One for each device that may be read or set at once.
     pub(crate) turns: Semaphore,
+    /// As many again, for devices at rest that line up for a turn. Thousands of them would keep every plan waiting.
+    pub(crate) places_in_line: Semaphore,
     pub(crate) unplanned: Unplanned,
     leadership: Arc<OnceLock<Leadership>>,
     surveys: Mutex<BTreeMap<Class, Survey>>,
@@ -59,6 +61,7 @@ impl Site {
             metadata: CoreMetadata::new(&flags.core_metadata_address, flags.api),
             command: CoreCommand::new(&flags.core_command_address, flags.api),
             turns: Semaphore::new(flags.concurrent_device_workers.into()),
+            places_in_line: Semaphore::new(flags.concurrent_device_workers.into()),
             unplanned: Unplanned::default(),
             surveys: Mutex::default(),
             commands: Mutex::default(),

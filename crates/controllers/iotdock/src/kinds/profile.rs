@@ -84,7 +84,7 @@ impl Mirrored for DeviceProfile {
     }
 
     fn reflects(&self, entry: &Value) -> bool {
-        self.status.synced && entry["id"] == *self.status.id
+        self.status.synced && entry["id"].as_str().is_none_or(|id| *id == *self.status.id)
     }
 
     fn report(
@@ -94,7 +94,8 @@ impl Mirrored for DeviceProfile {
         _: &View<'_>,
         plan: &mut Plan,
     ) -> Result<Next, Pending> {
-        let id = finding.entry().map_or_else(|| object.status.id.clone(), |entry| text(&entry["id"]));
+        // In EdgeX 4.0 a profile loses its id when it is updated from a file.
+        let id = finding.entry().and_then(|entry| entry["id"].as_str()).unwrap_or(&object.status.id).into();
         let status = Status { synced: finding.is_synced(object.status.synced), id };
         // Upstream's CRD has no conditions for a profile.
         if let Some((reason, message)) = finding.trouble()

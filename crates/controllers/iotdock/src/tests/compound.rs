@@ -100,3 +100,12 @@ fn each_form_of_a_reading_is_shown() {
     let all = json!({"Temperature": "21.5", "Target": null, "List": "[1,2]", "Object": {"a": 1}, "Photo": "image/png:blob value"});
     assert_eq!(*site.reading("hz-t", "Settings"), all.to_string());
 }
+
+#[test]
+fn one_resource_is_sent_alone_through_a_put_url() {
+    let mut site = site();
+    let wish = json!({"desiredValue": "21", "putURL": site.edgex.command_url("t", "Settings")});
+    site.manage("hz-t", json!({"deviceProperties": {"Target": wish}}));
+    let sent: Vec<_> = site.edgex.writes().into_iter().map(|call| (call.path, call.body)).collect();
+    assert_eq!(sent, [("/api/v3/device/name/t/Settings".into(), json!({"Target": "21"}))]);
+}

@@ -48,3 +48,18 @@ fn a_device_needs_neither_a_profile_nor_a_protocol() {
     assert_eq!(site.edgex.get("device", "hub")["profileName"], "thermostat");
     assert!(site.edgex.writes().len() == 1 && site.reading("hub", "Target") == "0");
 }
+
+#[test]
+fn a_profile_that_an_update_left_without_an_id_is_still_followed() {
+    let mut site = Site::of(Release::Odessa, &[]);
+    let id = site.edgex.get("deviceprofile", "thermostat")["id"].take();
+    site.edgex.edit("deviceprofile", json!({"name": "thermostat", "model": "T-2"}));
+    site.rounds(2);
+    assert!(site.edgex.get("deviceprofile", "thermostat")["id"].is_null());
+    let object = site.cluster.get(profile::KIND, "default/hz-thermostat").unwrap();
+    assert_eq!((&object["spec"]["model"], &object["status"]["id"]), (&json!("T-2"), &id));
+
+    site.edgex.remove("deviceprofile", "thermostat");
+    site.rounds(2);
+    assert!(site.cluster.list(profile::KIND).is_empty());
+}

@@ -88,3 +88,22 @@ fn an_object_at_rest_gives_way_to_an_older_claim() {
     site.rounds(2);
     assert_eq!(site.condition("hz-t", "DeviceSynced")["reason"], "Duplicate");
 }
+
+#[test]
+fn devices_at_rest_do_not_keep_a_plan_waiting() {
+    let Site { edgex, .. } = Site::with(&["t"]);
+    let runtime = Builder::new_current_thread().enable_all().build().unwrap();
+    let leadership = Arc::new(Leadership::unlimited().into());
+    let site = Arc::new(crate::Site::new(flags_for(&edgex), "hz".into(), runtime.handle().clone(), leadership));
+    let before = edgex.readings();
+    runtime.block_on(async {
+        let every_turn = site.turns.acquire_many(8).await;
+        for site in std::iter::repeat_n(site.clone(), 50) {
+            tokio::spawn(async move { crate::readings::are_unchanged(&site, "t", "thermostat", 0).await });
+        }
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        drop(every_turn);
+        drop(site.turns.acquire().await);
+    });
+    assert!(edgex.readings() - before <= 2 * 8, "only those that were in line go first");
+}
