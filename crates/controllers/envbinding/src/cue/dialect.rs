@@ -11,17 +11,21 @@ pub(super) const EACH: &str = "...";
 /// The label that stands for `[string]`: every field of the object's map.
 pub(super) const EVERY: &str = "[...]";
 
+/// In tokens. A path is copied, and paths may nest.
+const MAX_PATH: usize = 32;
 const KEYWORDS: [&str; 4] = ["for", "in", "if", "let"];
 const SCALAR_TYPES: [&str; 7] = ["_", "bool", "bytes", "float", "int", "number", "string"];
 
 pub(super) fn translate(template: &str) -> String {
     let (tokens, spans) = scan::tokens(template);
-    let mut source = Source { text: template, closers: closers(&tokens), tokens: &tokens, spans, edits: Vec::new() };
+    let mut source = Source { text: template, partners: partners(&tokens), tokens: &tokens, spans, edits: Vec::new() };
     scan::walk(&tokens, |index, trail| {
         source.add_lists(index);
         match trail {
             ["outputs"] => source.skip_absent(index),
-            ["patch" | "patchOutputs", ..] => {
+            ["patch" | "patchOutputs", inner @ ..]
+                if !inner.last().is_some_and(|label| label.starts_with(['_', '#'])) =>
+            {
                 source.keep_open_list(index);
                 source.keep_pattern(index);
             }
@@ -31,24 +35,28 @@ pub(super) fn translate(template: &str) -> String {
     source.edited()
 }
 
-/// For each opening bracket, the index of the one that closes it.
-fn closers(tokens: &[Token<'_>]) -> Vec<Option<usize>> {
-    let (mut closers, mut open) = (vec![None; tokens.len()], Vec::new());
+/// For each bracket, the index of the other of its pair.
+fn partners(tokens: &[Token<'_>]) -> Vec<Option<usize>> {
+    let (mut partners, mut open) = (vec![None; tokens.len()], Vec::new());
     for (index, token) in tokens.iter().enumerate() {
         match token {
             Token::Mark('{' | '[' | '(') => open.push(index),
-            Token::Mark('}' | ']' | ')') => open.pop().into_iter().for_each(|opener| closers[opener] = Some(index)),
+            Token::Mark('}' | ']' | ')') => {
+                if let Some(opener) = open.pop() {
+                    (partners[opener], partners[index]) = (Some(index), Some(opener));
+                }
+            }
             _ => {}
         }
     }
-    closers
+    partners
 }
 
 struct Source<'s> {
     text: &'s str,
     tokens: &'s [Token<'s>],
     spans: Vec<Range<usize>>,
-    closers: Vec<Option<usize>>,
+    partners: Vec<Option<usize>>,
     edits: Vec<(Range<usize>, String)>,
 }
 
@@ -84,7 +92,7 @@ impl Source<'_> {
             return;
         }
         let is_list = |operand: &Range<usize>| {
-            self.tokens[operand.start] == Token::Mark('[') && self.closers[operand.start] == Some(operand.end - 1)
+            self.tokens[operand.start] == Token::Mark('[') && self.partners[operand.start] == Some(operand.end - 1)
         };
         let (opening, closing) = if operands.iter().any(is_list) {
             ("[for list_ in [", "] for item_ in list_ {item_}]".to_owned())
@@ -118,7 +126,7 @@ impl Source<'_> {
             let Some(path) = self.operand(start).map(|end| start..end) else { continue };
             let is_path = |token: &Token<'_>| !matches!(token, Token::Mark('(' | '{' | '+'));
             let is_named = matches!(self.tokens[start], Token::Word(_)) && self.tokens[start - 1] != Token::Mark('[');
-            if is_named && path.len() > 1 && self.tokens[path.clone()].iter().all(is_path) {
+            if is_named && (2..=MAX_PATH).contains(&path.len()) && self.tokens[path.clone()].iter().all(is_path) {
                 let path = &self.text[self.spans[start].start..self.spans[path.end - 1].end];
                 self.insert(self.spans[keyword].start, &format!("if {path} != _|_ "));
             }
@@ -132,9 +140,15 @@ impl Source<'_> {
             Token::Word(word) => !SCALAR_TYPES.contains(&word),
             token => token == Token::Mark('{'),
         };
-        if let Some(end) = self.operand(dots + 3).filter(|_| is_struct)
-            && matches!(self.tokens.get(self.skip_blanks(end)), Some(Token::Mark(']' | ',')))
-        {
+        let Some(end) = self.operand(dots + 3).filter(|_| is_struct) else { return };
+        let closer = self.skip_blanks(end + usize::from(self.tokens.get(end) == Some(&Token::Mark(','))));
+        let Some(&Some(opener)) = self.partners.get(closer).filter(|_| self.tokens[closer] == Token::Mark(']')) else {
+            return;
+        };
+        // Beside `&` or `|` it is the type of another list.
+        let is_whole_value = matches!(self.tokens[..opener], [.., Token::Mark(':')])
+            && !matches!(self.tokens.get(closer + 1), Some(Token::Mark('&' | '|' | '+')));
+        if is_whole_value {
             self.edits.push((self.spans[dots].start..self.spans[dots + 2].end, format!("{{{EACH:?}: ")));
             self.insert(self.spans[end - 1].end, "}");
         }
@@ -153,14 +167,14 @@ impl Source<'_> {
     /// Where the name, literal or bracket at `start` ends, with its selectors, indexes and arguments.
     fn operand(&self, start: usize) -> Option<usize> {
         let mut end = match *self.tokens.get(start)? {
-            Token::Mark('{' | '[' | '(') => self.closers[start]? + 1,
+            Token::Mark('{' | '[' | '(') => self.partners[start]? + 1,
             token @ (Token::Word(_) | Token::Text(_)) if ends_operand(token) => start + 1,
             _ => return None,
         };
         loop {
             end = match self.tokens[end..] {
                 [Token::Mark('.'), Token::Word(_) | Token::Text(_), ..] => end + 2,
-                [Token::Mark('[' | '('), ..] => self.closers[end]? + 1,
+                [Token::Mark('[' | '('), ..] => self.partners[end]? + 1,
                 _ => return Some(end),
             };
         }

@@ -53,6 +53,7 @@ impl<'s> Hints<'s> {
 
     /// `trail` leads to `patch` in the template.
     pub(crate) fn apply(&self, rules: Rules, trail: &[&str], object: &mut Value, patch: &Value) -> Result<(), String> {
+        merge::check(object, patch)?;
         match (self.strategy(trail), rules) {
             (Some("jsonMergePatch"), _) => {
                 json_patch::merge(object, &merge::plain(patch));

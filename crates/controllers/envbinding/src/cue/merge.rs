@@ -3,11 +3,14 @@
 //! Where KubeVela would leave a part of the patch out, this refuses it.
 
 use serde_json::Value;
+use yurt_api::json;
 
 use super::{
     dialect::{EACH, EVERY},
     hints::Hints,
 };
+
+const MAX_REPEATED: usize = 16 << 20;
 
 pub(super) struct Merge<'h, 's>(pub(super) &'h Hints<'s>);
 
@@ -129,6 +132,33 @@ impl<'s> Merge<'_, 's> {
         }
         Ok(())
     }
+}
+
+/// Refuses a patch whose `...{}` and `[string]: {}` cannot be applied, or would take too much memory.
+pub(super) fn check(object: &Value, patch: &Value) -> Result<(), String> {
+    let repeated = repeated_bytes(patch, false)?;
+    if repeated > 0 && repeated.saturating_mul(count(object) + count(patch)) > MAX_REPEATED {
+        return Err(format!("its patch repeats more than {} MiB", MAX_REPEATED >> 20));
+    }
+    Ok(())
+}
+
+fn repeated_bytes(patch: &Value, is_repeated: bool) -> Result<usize, String> {
+    let Value::Object(fields) = patch else {
+        return json::items(patch).iter().map(|item| repeated_bytes(item, is_repeated)).sum();
+    };
+    let bytes = |(name, value): (&String, &Value)| match name.as_str() {
+        EVERY if is_repeated => Err("its patch has a [string]: inside another, or inside ...{}".to_owned()),
+        EACH if fields.len() > 1 => Err("its patch gives a list both as [...{}] and with items".to_owned()),
+        EACH | EVERY => repeated_bytes(value, true).map(|_| value.to_string().len()),
+        _ => repeated_bytes(value, is_repeated),
+    };
+    fields.iter().map(bytes).sum()
+}
+
+fn count(value: &Value) -> usize {
+    let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
+    1 + fields.chain(json::items(value)).map(count).sum::<usize>()
 }
 
 /// The values of a key such as `name`, `metadata.name` or `port,protocol`.

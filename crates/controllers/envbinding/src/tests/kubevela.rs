@@ -70,6 +70,8 @@ fn a_patch_that_would_lose_an_item_or_add_one_without_a_name_is_refused() {
     for (list, complaint) in [
         (r#"[{tty: true}, {name: "log"}]"#, "containers: item 0 has no name"),
         (r#"[{name: "log", tty: true}, {name: "log", stdin: true}]"#, "item 1 has the name of an earlier one"),
+        ("[...{tty: true}], containers: [{name: \"log\"}]", "both as [...{}] and with items"),
+        ("[{[string]: {[string]: {a: 1}}}]", "inside another"),
         ("[{}, {}, {tty: true}]", "without a name to the pod's containers"),
     ] {
         let message = apply(&mut hub, &format!("{POD} {{\n// +patchKey=name\ncontainers: {list}\n}}")).unwrap_err();
