@@ -107,7 +107,14 @@ impl Cue {
         let id = names::digest(format!("{expression}{source}"), 32);
         self.results.get(&id).unwrap_or_else(|| {
             let _turn = self.turn.lock();
-            let exported = process::export(&self.program, &source, &expression, self.time_limit);
+            let export = |expression: &str| process::export(&self.program, &source, expression, self.time_limit);
+            let exported = export(&expression).map_err(|fault| match &fault {
+                // Of a hidden field, cue only counts the reasons.
+                Fault::Input(why) if why.ends_with("more errors)") => {
+                    export("parameter").err().filter(|fuller| matches!(fuller, Fault::Input(_))).unwrap_or(fault)
+                }
+                _ => fault,
+            });
             let size = exported.as_ref().map_or(0, Vec::len);
             let outcome =
                 exported.and_then(|exported| read(&exported)).map_err(|fault| redact(fault, &parameter, context));

@@ -84,7 +84,22 @@ impl Piece {
         json::object_at(&mut object, &["metadata"]).retain(|field, value| {
             OWN_METADATA.contains(&field.as_str()) && ![json!(null), json!({}), json!([])].contains(value)
         });
+        drop_zero_fractions(&mut object);
         Ok(object)
+    }
+}
+
+/// The API server stores `2.0` as `2`, and a work that differed from its rendering would be written for ever.
+fn drop_zero_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(fields) => fields.values_mut().for_each(drop_zero_fractions),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().and_then(|float| float.to_string().parse::<i64>().ok()) {
+                *value = whole.into();
+            }
+        }
+        _ => {}
     }
 }
 

@@ -88,6 +88,15 @@ pub(crate) fn identity(object: &Value) -> String {
     format!("{}{} {key}", json::text(&object["kind"]), group.unwrap_or_default())
 }
 
+/// The component's types that are not built in, each as the kind and name of its definition.
+pub(crate) fn needed_definitions(component: &Component) -> impl Iterator<Item = String> {
+    let own = components::built_in(&component.of_type)
+        .is_none()
+        .then(|| format!("ComponentDefinition {}", component.of_type));
+    let added = component.traits.iter().filter(|added| traits::built_in(&added.of_type).is_none());
+    own.into_iter().chain(added.map(|added| format!("TraitDefinition {}", added.of_type)))
+}
+
 pub(crate) fn digest(objects: &Value) -> String {
     yurt_api::names::digest(objects.to_string(), 24)
 }

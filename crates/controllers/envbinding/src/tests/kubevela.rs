@@ -104,7 +104,7 @@ fn lists_are_added_and_other_sums_stay_sums() {
 #[test]
 fn an_absent_parameter_makes_no_output_and_a_wrong_one_is_refused() {
     let template = r#"
-        parameter: {maps?: [...string], secrets?: [...string], on?: bool, cpu?: string}
+        parameter: {maps?: [...string], secrets?: [...string], on?: bool, cpu?: string, size?: *"S" | =~"^X+L$"}
         output: {apiVersion: "v1", kind: "Pod", if parameter.cpu != _|_ {cpu: parameter.cpu}}
         outputs: {
             for name_ in parameter.maps {(name_): {apiVersion: "v1", kind: "ConfigMap", metadata: name: name_}}
@@ -118,6 +118,8 @@ fn an_absent_parameter_makes_no_output_and_a_wrong_one_is_refused() {
     assert_eq!(objects[0]["cpu"], "0.5");
     let message = render(&mut hub, &of_type("own", &json!({"secrets": "a", "cpu": 1}))).unwrap_err();
     assert!(message.contains("parameter.secrets: conflicting values"), "{message}");
+    let message = render(&mut hub, &of_type("own", &json!({"size": "huge"}))).unwrap_err();
+    assert!(message.contains("parameter.size: invalid value") && message.contains("^X+L$"), "{message}");
 }
 
 #[test]
@@ -135,6 +137,7 @@ fn objects_get_kubevelas_names() {
     define::<ComponentDefinition>(&mut hub, "default/own", &format!("{}\noutput: metadata: name: \"own\"", note("1")));
     let objects = render(&mut hub, &json!([with_traits("own", &json!({}), &[("x-unnamed", json!({}))])])).unwrap();
     let names: Vec<_> = objects.iter().map(|object| json::text(&object["metadata"]["name"])).collect();
+    assert_eq!([&objects[1]["x"][1], &objects[1]["x"][9]], [&json!(0.5), &json!(2)]);
     assert_eq!(names, ["own", "web-x-unnamed-77f9f76468", "web-x-unnamed-6fc4b6f5d4"]);
 }
 
