@@ -201,6 +201,13 @@ spec:
                       Proves that the manager saw the author's signature on this object while it was
                       new.
                     type: string
+                  retains:
+                    description: >-
+                      Where the spec keeps the meaning that an earlier release gave it. A copy from
+                      the author's annotation.
+                    items:
+                      type: string
+                    type: array
                 type: object
               clusterDecisions:
                 description: The first 500 destinations.

@@ -46,6 +46,7 @@ fn it_prints_all_or_nothing_unless_a_part_is_asked_for() {
 
     let (code, _, told) = import(&format!("{application}---\n{application}"), &[]);
     assert!(code == 1 && told.contains("default/shop is given twice"), "{told}");
+    assert!(import(&both.replacen("Application", "application", 1), &["--partial"]).2.contains("did you mean"));
     assert!(import(&binding, &[]).2.contains("no Application"));
 }
 

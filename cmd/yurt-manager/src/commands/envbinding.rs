@@ -5,7 +5,7 @@ use std::{collections::HashSet, fmt::Write, path::PathBuf};
 use anyhow::{Result, ensure};
 use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
 use serde_json::{Value, json};
-use yurt_api::json;
+use yurt_api::{json, spelling};
 use yurt_envbinding::import::{self, Engine, Import, Options};
 
 pub(super) const NAME: &str = "envbinding";
@@ -55,15 +55,17 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let Task::Import { filename, namespace, engine, partial, output } = Task::from_arg_matches(matches)?;
     let objects: Vec<Value> =
         yurt_preview::read_documents(&filename)?.iter().map(yurt_preview::Document::object).collect();
+    for other in objects.iter().filter(|object| !import::reads(object)) {
+        let [version, kind, name] = [&other["apiVersion"], &other["kind"], &other["metadata"]["name"]].map(json::text);
+        let is_slip = kind != "Application" && spelling::nearest(kind, ["Application"]).is_some();
+        ensure!(!is_slip, "{name} has the kind {kind:?}; did you mean Application?");
+        eprintln!("note: {kind} {name} of {version} is no KubeVela Application, and is not printed");
+    }
     let imports = import::applications(&objects, &Options { engine, namespace });
     ensure!(!imports.is_empty(), "the files hold no Application of core.oam.dev");
     let mut seen = HashSet::new();
     for Import { application, .. } in &imports {
         ensure!(seen.insert(application), "the Application {application} is given twice");
-    }
-    for other in objects.iter().filter(|object| !import::reads(object)) {
-        let (kind, name) = (json::text(&other["kind"]), json::text(&other["metadata"]["name"]));
-        eprintln!("note: {kind} {name} is no Application, and is not printed");
     }
     for import in &imports {
         eprint!("{}", report(import));

@@ -74,7 +74,9 @@ impl<'a> Run<'a> {
         };
         let namespace = self.retained.namespace(env).filter(|_| self.name != EngineName::SingleCluster);
         if let Some(namespace) = namespace {
-            targets.iter_mut().for_each(|target| namespace.clone_into(&mut target.site.namespace));
+            for target in &mut targets {
+                namespace.clone_into(&mut target.site.namespace);
+            }
         }
         self.decisions.extend(targets.iter().map(|target| decision(self.name, env, target, namespace)));
         self.warnings.extend(targets.first().and_then(|target| self.lapsed_right(target)));

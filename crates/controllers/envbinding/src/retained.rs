@@ -13,6 +13,7 @@ use crate::{
     api::{DigestedSpec, EngineName, Env, Spec},
     author,
     patch::{self, Rules},
+    status::Status,
 };
 
 /// The id of all the fields that have no effect. It lets a backup that has some be restored.
@@ -144,17 +145,18 @@ impl Reading {
 pub(crate) struct Before<'r> {
     pub(crate) annotation: Option<&'r str>,
     pub(crate) spec: &'r Value,
-    /// It tells of an earlier release if the annotation is lost.
-    pub(crate) has_delivered: bool,
+    /// It stands in for an annotation that was lost while admission was not registered.
+    pub(crate) status: Status,
 }
 
 /// The ids that still hold once the binding has `spec`.
 pub(crate) fn carry_over(before: &Before<'_>, spec: &Value) -> Vec<String> {
-    let held = match Listed::parse(before.annotation) {
-        Some(Listed { retains: Some(ids), .. }) => ids,
-        None if !before.has_delivered => Vec::new(),
-        _ => ids_in(before.spec, None),
+    let Status { author, engines, .. } = &before.status;
+    let listed = match Listed::parse(before.annotation) {
+        Some(listed) => listed.retains,
+        None => author.retains.clone().or_else(|| engines.is_empty().then(Vec::new)),
     };
+    let held = listed.unwrap_or_else(|| ids_in(before.spec, None));
     if held.is_empty() { held } else { ids_in(spec, Some(&held)) }
 }
 
@@ -168,8 +170,12 @@ fn ids_in(spec: &Value, among: Option<&[String]>) -> Vec<String> {
     ids
 }
 
+/// The ids in the author's annotation, unless an earlier release wrote it.
+pub(crate) fn listed(meta: &Meta) -> Option<Vec<String>> {
+    Listed::parse(meta.annotations.get(author::ANNOTATION))?.retains
+}
+
 /// Whether the fields that have no effect were stored by an earlier release.
 pub(crate) fn has_ignored_fields(meta: &Meta) -> bool {
-    let ids = Listed::parse(meta.annotations.get(author::ANNOTATION)).and_then(|listed| listed.retains);
-    ids.is_some_and(|ids| ids.iter().any(|id| id == IGNORED_FIELDS))
+    listed(meta).is_some_and(|ids| ids.iter().any(|id| id == IGNORED_FIELDS))
 }

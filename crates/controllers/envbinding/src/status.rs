@@ -48,6 +48,9 @@ pub(crate) struct AuthorStatus {
     /// Proves that the manager saw the author's signature on this object while it was new.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(crate) receipt: String,
+    /// Where the spec keeps the meaning that an earlier release gave it. A copy from the author's annotation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) retains: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -14,6 +14,7 @@ use crate::{
     admission::{Raw, WRITES},
     api::{self, EngineName, EnvBinding},
     retained::{self, Before},
+    status::Status,
 };
 
 /// OpenShift limits a token to these. Kubernetes' own authorizers know no scopes.
@@ -58,7 +59,7 @@ fn attest(home: &Key, request: &Request, view: &View<'_>) -> Result<Verdict> {
             let before = Before {
                 annotation: if old_text.is_some() { stored } else { given },
                 spec: old.as_ref().map_or(&spec, |old| &old.spec),
-                has_delivered: old_text.is_some_and(has_delivered),
+                status: old_text.and_then(status_of).unwrap_or_default(),
             };
             let (user, retains) = (&request.user_info, retained::carry_over(&before, &spec));
             let signed = key.and_then(|key| Attestation::sign(&key, &binding, &digest, user, retains, view.now()));
@@ -80,9 +81,8 @@ fn annotation_of(binding: &str) -> Option<String> {
     serde_json::from_str(json::raw_at(binding, &["metadata", "annotations", ANNOTATION])?).ok()
 }
 
-fn has_delivered(binding: &str) -> bool {
-    let engines = json::raw_at(binding, &["status", "engines"]).and_then(|list| serde_json::from_str(list).ok());
-    engines.is_some_and(|engines: Vec<String>| !engines.is_empty())
+fn status_of(binding: &str) -> Option<Status> {
+    serde_json::from_str(json::raw_at(binding, &["status"])?).ok()
 }
 
 fn is_scoped(user: &User) -> bool {

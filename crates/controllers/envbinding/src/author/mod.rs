@@ -16,7 +16,7 @@ use yurt_runtime::{Route, Verb, View, admission::User};
 
 use self::attestation::Attestation;
 pub(crate) use self::{hook::hook, key::SigningKey};
-use crate::{api::EnvBinding, status::AuthorStatus, step::Step};
+use crate::{api::EnvBinding, retained, status::AuthorStatus, step::Step};
 
 pub(crate) const ANNOTATION: &str = "fleet.yurtmanager.io/author";
 /// The value with which a user takes a binding over without editing its spec.
@@ -44,10 +44,11 @@ impl Author {
         let secret = view.get::<SigningKey>(&settings.signing_key);
         let attestation = secret.and_then(|secret| Attestation::of(binding, &secret.body, &secret.meta, view.now()));
         let Some(Attestation { mut user, signed_at, receipt }) = attestation else {
+            let AuthorStatus { receipt, retains, .. } = binding.status.author.clone();
             return Self {
                 user: Err(format!("its author is not attested; edit its spec, or {}", how_to_claim()).into()),
                 // The key may only be missing for a while.
-                status: AuthorStatus { receipt: binding.status.author.receipt.clone(), ..AuthorStatus::default() },
+                status: AuthorStatus { receipt, retains, ..AuthorStatus::default() },
                 has_lost_groups: false,
                 is_in_upgrade_grace: false,
             };
@@ -65,6 +66,7 @@ impl Author {
                 name: user.username.clone(),
                 groups_expire_at: has_other_groups.then_some(expiry),
                 receipt: receipt.unwrap_or_default(),
+                retains: retained::listed(&binding.meta),
             },
             user: check_account(&user, signed_at, view).map(|()| user),
         }

@@ -1,5 +1,7 @@
 //! From deliveries to a binding's environments.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use yurt_api::{field::FieldError, json, names};
 
@@ -8,6 +10,7 @@ use crate::{
     admission::{MAX_COMPONENTS, MAX_ENVS},
     api::{Component, ComponentPatch, Env, Patch, Placement, Properties, Selector, Trait, TraitPatch},
     patch::{self, Rules},
+    render::needed_definitions,
 };
 
 /// What one place gets from all steps.
@@ -48,6 +51,11 @@ pub(super) fn of(
     for component in template.iter().filter(|component| !is_delivered(&component.name)) {
         findings.note(format!("no step delivers the component {}", component.name));
     }
+    let needed: BTreeSet<String> =
+        destinations.iter().flat_map(|to| &to.components).flat_map(needed_definitions).collect();
+    if !needed.is_empty() {
+        findings.note(format!("the cluster must have {}", needed.into_iter().collect::<Vec<_>>().join(", ")));
+    }
     let mut envs: Vec<Env> = Vec::new();
     for destination in destinations {
         let name = unused_name(&destination.place.name, &envs);
@@ -72,8 +80,9 @@ fn check(path: &str, component: &Component, findings: &mut Findings) -> Result<(
 /// KubeVela moves every object to the chosen namespace, while a binding leaves one that names its own.
 fn move_objects(component: &mut Component, namespace: &str) {
     let overwrite = |object: &mut Properties| {
-        let own = object.get_mut("metadata").and_then(|metadata| metadata.get_mut("namespace"));
-        own.into_iter().for_each(|own| *own = namespace.into());
+        if let Some(own) = object.get_mut("metadata").and_then(|metadata| metadata.get_mut("namespace")) {
+            *own = namespace.into();
+        }
     };
     match (component.of_type.split('@').next(), component.properties.get_mut("objects")) {
         (Some("k8s-objects"), Some(Value::Array(objects))) => {
@@ -128,7 +137,9 @@ impl Destination {
         for entries in is_valid.then_some(written).into_iter().chain([spelt_out]) {
             env.patch = Patch { components: entries };
             let all = patch::components(template, &env, Rules::Current);
-            if wanted.iter().all(|component| all.contains(component)) {
+            // To a binding, an entry such as `^web$` would add a component of that name.
+            let is_expected = |made: &Component| wanted.iter().chain(template).any(|known| known.name == made.name);
+            if all.iter().all(is_expected) && wanted.iter().all(|one| all.iter().any(|made| is_alike(made, one))) {
                 let names = wanted.iter().map(|component| component.name.clone());
                 env.selector = (all.len() > wanted.len()).then(|| Selector { components: Some(names.collect()) });
                 return Ok(env);
@@ -136,6 +147,17 @@ impl Destination {
         }
         Err(FieldError::new(format!("environment {}", env.name), "no patch gives the components that KubeVela gives"))
     }
+}
+
+/// A patch cannot always write a `null`, which in a component's properties says the same as nothing.
+fn is_alike(one: &Component, other: &Component) -> bool {
+    let stated = |component: &Component| {
+        let mut properties = json!({});
+        json_patch::merge(&mut properties, &json!(component.properties));
+        properties
+    };
+    (&one.name, &one.of_type, &one.traits) == (&other.name, &other.of_type, &other.traits)
+        && stated(one) == stated(other)
 }
 
 /// The entry that makes `wanted` of the template, if one is needed.

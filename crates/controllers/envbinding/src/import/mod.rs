@@ -19,8 +19,9 @@ use yurt_api::{DecodeError, Key, field::FieldError, json, keys::LAST_APPLIED};
 
 use crate::{
     admission,
-    api::{self, ComponentPatch, EngineName, Env, Spec},
+    api::{self, Component, ComponentPatch, EngineName, Env, Spec},
     ignored,
+    patch::{self, Rules},
 };
 
 const APPLICATION_VERSION: &str = "core.oam.dev/v1beta1";
@@ -151,7 +152,7 @@ fn binding(
         Engine::Karmada => EngineName::Karmada,
     };
     spec.engine = engine.as_str().into();
-    let binding = document(&spec);
+    let binding = document(&binding_name(&spec, findings), &spec);
     let ignored = ignored::find(&binding["spec"], &spec).into_iter().map(|field| field.error);
     match admission::check(&spec).into_iter().chain(ignored).next() {
         Some(fault) => Err(in_environment(&fault, &spec.envs)),
@@ -183,7 +184,40 @@ fn template_spec(mut application: Value, findings: &mut Findings) -> Result<Spec
     Ok(spec)
 }
 
-fn document(spec: &Spec) -> Value {
+/// A binding's record is a ConfigMap of the binding's name, which one of the Application's own must not have.
+fn binding_name(spec: &Spec, findings: &mut Findings) -> String {
+    let (template, name) = (&spec.app_template, &spec.app_template.metadata.name);
+    let is_at_home = |env: &&Env| {
+        env.placement.is_local() && env.placement.namespace().is_none_or(|to| to == template.metadata.namespace())
+    };
+    let delivered = |env| patch::components(&template.spec.components, env, Rules::Current);
+    if spec
+        .envs
+        .iter()
+        .filter(is_at_home)
+        .flat_map(delivered)
+        .all(|component| !config_maps(&component).contains(&name.as_str()))
+    {
+        return name.clone();
+    }
+    findings
+        .note(format!("the binding is called {name}-binding, so that its record leaves the ConfigMap {name} alone"));
+    format!("{name}-binding")
+}
+
+/// The names of the ConfigMaps that a component holds, or makes with the `storage` trait.
+fn config_maps(component: &Component) -> Vec<&str> {
+    let listed = component.properties.get("objects").into_iter().flat_map(json::items).filter_map(Value::as_object);
+    let held = listed
+        .chain([&component.properties])
+        .filter(|object| object.get("kind").is_some_and(|kind| kind == "ConfigMap"));
+    let names =
+        held.map(|object| object.get("metadata").and_then(|own| own["name"].as_str()).unwrap_or(&component.name));
+    let stored = component.traits.iter().filter_map(|added| added.properties.get("configMap")).flat_map(json::items);
+    names.chain(stored.map(|entry| json::text(&entry["name"]))).collect()
+}
+
+fn document(name: &str, spec: &Spec) -> Value {
     let template = &spec.app_template;
     let mut metadata = json!(template.metadata);
     json::object_at(&mut metadata, &[]).retain(|_, value| *value != json!({}));
@@ -191,7 +225,7 @@ fn document(spec: &Spec) -> Value {
     json!({
         "apiVersion": api::KIND.api_version(),
         "kind": api::KIND.name,
-        "metadata": {"name": template.metadata.name, "namespace": template.metadata.namespace()},
+        "metadata": {"name": name, "namespace": template.metadata.namespace()},
         "spec": {
             "engine": spec.engine,
             "appTemplate": {

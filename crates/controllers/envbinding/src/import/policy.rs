@@ -177,12 +177,14 @@ fn env_binding(path: &str, properties: &Value, findings: &mut Findings) -> Resul
     }
     let read = |(path, env): (String, &Value)| {
         let mut env = env.clone();
-        env.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if let Some(fields) = env.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         let Env { name, placement, patch, selector } = decode(&path, &env)?;
         let namespaces = placement.namespace_selector.filter(|choice| !choice.is_empty());
         let selector = selector.and_then(|selector| selector.components);
-        let patch = Override::new(format!("{path}.patch.components"), patch.components, selector, findings);
-        Ok((Place::new(&name, placement.cluster_selector, namespaces), patch))
+        let changes = Override::new(format!("{path}.patch.components"), patch.components, selector, findings);
+        Ok((Place::new(&name, placement.cluster_selector, namespaces), changes))
     };
     entries(&format!("{path}.envs"), &properties["envs"])?.into_iter().map(read).collect()
 }

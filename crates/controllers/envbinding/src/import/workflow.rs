@@ -217,10 +217,10 @@ impl Reader<'_> {
         &mut self,
         path: &str,
         policy: usize,
-        (place, patch): (Place, Override),
+        (place, changes): (Place, Override),
     ) -> Result<(), FieldError> {
         self.used.push((self.policies[policy].path.clone(), place.name.clone()));
-        self.deliver(path, vec![place], &[patch])
+        self.deliver(path, vec![place], &[changes])
     }
 
     /// `name` is for the environment in this cluster, which is where a step without a topology delivers.
@@ -229,7 +229,7 @@ impl Reader<'_> {
         for policy in policies.iter().map(|index| &self.policies[*index]) {
             match &policy.rule {
                 Rule::Topology(more) => places.get_or_insert_default().extend_from_slice(more),
-                Rule::Override(patch) => overrides.push(patch.clone()),
+                Rule::Override(changes) => overrides.push(changes.clone()),
                 Rule::EnvBinding(_) | Rule::Other => continue,
             }
             self.used.push((policy.path.clone(), String::new()));

@@ -139,9 +139,10 @@ fn where_kubevela_reads_a_patch_differently_its_result_is_spelt_out() {
         )
     );
     assert_eq!(
-        patch(overriding(similar, "[{name: '^web$', properties: {cpu: '1'}}]")),
+        patch(overriding(similar, "[{name: '^web$', type: worker, properties: {cpu: '1'}}]")),
         yaml("[{name: web, type: worker, properties: {cpu: '1'}}]")
     );
+    assert!(patch(overriding(similar, "[{name: '^web$', type: worker}]")).is_null());
     let labelled = "[{name: web, type: worker, traits: [{type: labels, properties: {a: b}}]}]";
     assert_eq!(
         patch(overriding(labelled, "[{traits: [{type: labels, properties: {a: null}}]}]"))[0]["traits"],
@@ -160,6 +161,25 @@ fn steps_that_deliver_to_one_place_share_an_environment() {
         {type: apply-component, properties: {component: web, cluster: a, namespace: default}}]}";
     let expected = "[{name: a, placement: {clusterSelector: {name: a}}}, {name: local, selector: {components: [db]}}]";
     assert_eq!(envs(steps), yaml(expected));
+}
+
+#[test]
+fn a_config_map_of_the_applications_name_is_not_taken_by_the_record() {
+    let import = import(
+        "components: [{name: shop, type: k8s-objects, properties: {objects: [{apiVersion: v1, kind: ConfigMap, data: {a: b}}]}}]",
+    );
+    let mut hub = hub(&[]);
+    hub.serve(&[kind::CONFIG_MAP]);
+    assert_eq!(hub.submit("admin", KIND, import.binding.unwrap()).unwrap().refusal, None);
+    hub.settle().unwrap();
+    assert_eq!(keys(&hub, kind::CONFIG_MAP), ["default/shop", "default/shop-binding"]);
+    assert_eq!(hub.get(kind::CONFIG_MAP, "default/shop").unwrap()["data"], json!({"a": "b"}));
+}
+
+#[test]
+fn the_definitions_that_a_binding_needs_are_named() {
+    let import = import("components: [{name: chart, type: helm, traits: [{type: scaler}, {type: mesh}]}]");
+    assert_eq!(import.notes, ["the cluster must have ComponentDefinition helm, TraitDefinition mesh"]);
 }
 
 #[test]
@@ -234,8 +254,15 @@ fn a_mistake_is_an_error_that_names_its_field() {
 }
 
 fn entry() -> impl Strategy<Value = Value> {
-    let properties =
-        || prop::sample::select(vec![json!({}), json!({"a": 1}), json!({"a": {"b": 2}}), json!({"a": null})]);
+    let properties = || {
+        prop::sample::select(vec![
+            json!({}),
+            json!({"a": 1}),
+            json!({"a": {"b": 2}}),
+            json!({"a": null}),
+            json!({"a": {"d": null}}),
+        ])
+    };
     let added = (prop::sample::select(&["x", "w", "z"][..]), properties(), prop::bool::weighted(0.3)).prop_map(
         |(of_type, properties, disable)| json!({"type": of_type, "properties": properties, "disable": disable}),
     );

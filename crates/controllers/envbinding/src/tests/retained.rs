@@ -79,15 +79,18 @@ fn a_namespace_selector_that_was_ignored_moves_nothing_until_it_is_itself_edited
 }
 
 #[test]
-fn a_binding_that_lost_its_annotation_is_known_by_its_deliveries() {
-    let mut hub = upgraded(with_field("envs[0].placement.namespaceSelector", &json!({"name": "shop"})));
-    hub.patch(KIND, BINDING, &json!({"metadata": {"annotations": null}})).unwrap();
-    hub.settle().unwrap();
-    edit(&mut hub, |spec| spec["appTemplate"]["metadata"]["labels"] = json!({"a": "b"}));
-    assert_eq!(
-        (namespace(&hub, "a/app-prod"), &condition(&hub, "Synced")["status"]),
-        ("default".into(), &json!("True"))
-    );
+fn a_binding_that_lost_its_annotation_stays_where_it_is() {
+    let binding = with_field("envs[0].placement.namespaceSelector", &json!({"name": "shop"}));
+    let mut current = hub(&[]);
+    add_cluster(&mut current, "a", "prod");
+    submit(&mut current, "admin", &binding);
+    for (mut hub, expected) in [(upgraded(binding), "default"), (current, "shop")] {
+        hub.patch(KIND, BINDING, &json!({"metadata": {"annotations": null}})).unwrap();
+        hub.settle().unwrap();
+        edit(&mut hub, |spec| spec["appTemplate"]["metadata"]["labels"] = json!({"a": "b"}));
+        assert_eq!(condition(&hub, "Synced")["status"], "True");
+        assert_eq!(namespace(&hub, "a/app-prod"), expected);
+    }
 }
 
 #[test]
