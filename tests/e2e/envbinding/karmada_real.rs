@@ -102,6 +102,7 @@ impl Federation {
         let hub = Cluster::private().start();
         let member = Cluster::private().controller_manager(&["--controllers=*,-nodelifecycle"]).scheduler().start();
         let node = member.node("box").start();
+        member.nodes().patch(node.name(), json!({"spec": {"taints": null}}));
         install_crds(&hub);
         let webhook = start_webhook(&hub);
         join(&hub, &member);
@@ -154,10 +155,7 @@ impl Federation {
     /// Leaves the shop as the released manager delivers it.
     fn deliver_as_released(&self) {
         let released = self.deliver(&self.manager().binary(&needed("YURT_RELEASED")));
-        self.works().wait_for("shop-store", |work| {
-            let report = &work["status"]["manifestStatuses"][0];
-            condition(work, "Applied")["status"] == "True" && report["health"] == "Healthy"
-        });
+        self.works().wait_for("shop-store", |work| condition(work, "Applied")["status"] == "True");
         released.stop();
         self.manager().install();
     }
@@ -204,18 +202,14 @@ impl Federation {
     }
 
     fn is_split(&self) -> bool {
-        let works = self.works().list();
-        works.len() == 6 && works.iter().all(|work| items(&work["spec"]["workload"]["manifests"]).len() == 1)
+        let mut works = self.works().list();
+        works.retain(|work| work["metadata"]["deletionTimestamp"].is_null());
+        works.len() == 6 && works.iter().all(|work| name(work) != "shop-store")
     }
 
-    /// Only a Deployment that now refers to another Work has a new generation: Kubernetes counts its annotations.
-    fn assert_generations_follow_annotations(&self, before: &BTreeMap<String, i64>) {
-        let after = self.generations();
-        eprintln!("generations of the Deployments: {before:?}, then {after:?}");
-        for (deployment, generation) in after {
-            let work = &self.deployments().get(&deployment)["metadata"]["annotations"]["work.karmada.io/name"];
-            assert_eq!(generation, before[&deployment] + i64::from(work != "shop-store"), "{deployment}");
-        }
+    /// Kubernetes counts a change of a Deployment's annotations. More than one would be two Works undoing each other.
+    fn assert_annotated_once(&self, before: BTreeMap<String, i64>) {
+        assert_eq!(self.generations(), before.into_iter().map(|(name, generation)| (name, generation + 1)).collect());
     }
 
     fn assert_deleting_the_binding_cleans_up(&self) {
@@ -291,11 +285,6 @@ fn with_one_work_the_shop_is_never_ready_and_keeps_a_dropped_component() {
 fn a_manager_that_is_killed_after_each_write_splits_the_released_work_and_restarts_nothing() {
     let federation = Federation::start();
     federation.deliver_as_released();
-    // So that the one report in the Work is about a Deployment.
-    federation.deployments().patch("till", json!({"metadata": {"labels": {"seen": "last"}}}));
-    federation
-        .works()
-        .wait_for("shop-store", |work| work["status"]["manifestStatuses"][0]["identifier"]["name"] == "till");
     let (before, generations, proxy) = (federation.contents(), federation.generations(), &federation.proxy);
     let mut kills = 0;
     while !federation.is_split() {
@@ -312,12 +301,11 @@ fn a_manager_that_is_killed_after_each_write_splits_the_released_work_and_restar
     let _manager = federation.manager().start();
     assert_eq!(federation.wait_ready("shop"), 3);
     assert_eq!(federation.contents(), before);
-    federation.assert_generations_follow_annotations(&generations);
+    federation.assert_annotated_once(generations);
 
     bindings(&federation.hub).update("shop", |shop| {
         shop["spec"]["appTemplate"]["spec"]["components"][1]["properties"]["image"] = json!("till:2");
     });
-    federation.works().wait_gone("shop-store");
     assert_eq!(federation.wait_ready("shop"), 3);
     let till = federation.deployments().get("till");
     assert_eq!(till["spec"]["template"]["spec"]["containers"][0]["image"], "till:2");
@@ -340,7 +328,7 @@ fn a_member_that_is_offline_during_the_split_comes_back_to_the_same_pods() {
     federation.wait_member("True");
     assert_eq!(federation.wait_ready("shop"), 3);
     assert_eq!(federation.contents(), before);
-    federation.assert_generations_follow_annotations(&generations);
+    federation.assert_annotated_once(generations);
     federation.drop_component("stock");
     federation.deployments().wait_gone("stock");
     federation.assert_deleting_the_binding_cleans_up();

@@ -1,4 +1,4 @@
-use std::{cell::Cell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
 use yurt_api::Key;
 use yurt_runtime::{Subject, client::ApiError};
@@ -116,6 +116,20 @@ impl Fleet {
         fleet.store(binding);
         fleet.hub.patch(KIND, BINDING, &json!({"status": {"engines": ["karmada"]}})).unwrap();
         fleet
+    }
+
+    /// Lets that many writes to Works through, and then starts a new manager.
+    fn crash_after(&mut self, writes: usize) {
+        let left = Cell::new(writes);
+        self.hub.refuse(move |change| {
+            let is_cut = change.subject.kind == WORK && left.replace(left.get().saturating_sub(1)) == 0;
+            is_cut.then(|| ApiError::new(503, "the manager is gone"))
+        });
+        for _ in 0..=writes {
+            self.hub.settle_despite_failures().unwrap();
+            self.hub.restart();
+        }
+        self.hub.refuse(|_| None);
     }
 
     fn objects(&self) -> Vec<&str> {
@@ -367,23 +381,17 @@ fn a_work_that_karmada_has_taken_over_is_never_written() {
 
 #[test]
 fn a_split_that_stops_after_any_write_loses_nothing_and_goes_on() {
-    const WRITES: usize = 5;
+    const WRITES: usize = 7;
     for (is_online, stop) in [true, false].into_iter().flat_map(|online| (0..=WRITES).map(move |stop| (online, stop))) {
         let mut fleet = Fleet::as_released(ALLOW, &shop());
-        let (before, left) = (fleet.member.clone(), Rc::new(Cell::new(stop)));
+        let before = fleet.member.clone();
         fleet.is_online = is_online;
-        fleet.hub.refuse(move |change| {
-            let is_cut = change.subject.kind == WORK && left.replace(left.get().saturating_sub(1)) == 0;
-            is_cut.then(|| ApiError::new(503, "the manager is gone"))
-        });
-        fleet.hub.settle_despite_failures().unwrap();
+        fleet.crash_after(stop);
         fleet.karmada();
         let carried = |work: &Value| json::items(&work["spec"]["workload"]["manifests"]).iter().map(identity).collect();
         let carried: Vec<Vec<String>> = fleet.hub.list(WORK).into_iter().map(carried).collect();
         assert!(before.keys().all(|object| carried.concat().contains(object)), "{carried:?}");
 
-        fleet.hub.refuse(|_| None);
-        fleet.hub.restart();
         // Objects whose Works were made before the stop may leave the bundle in a write of their own.
         let writes = fleet.run();
         assert!([WRITES, WRITES + 1].contains(&(stop + writes.len())), "stopped after {stop}: {writes:?}");
@@ -391,35 +399,19 @@ fn a_split_that_stops_after_any_write_loses_nothing_and_goes_on() {
         assert!(fleet.run().is_empty() && fleet.deleted.is_empty());
         fleet.assert_ready(BINDING);
         assert!(before.iter().all(|(object, old)| fleet.member[object]["spec"] == old["spec"]));
-        assert_eq!(fleet.member[WEB], before[WEB], "the bundle reports on it");
+        assert!(fleet.hub.get(WORK, BUNDLE).is_none());
     }
 }
 
 #[test]
 fn a_binding_that_is_deleted_during_its_split_leaves_nothing() {
-    for stop in 0..5 {
-        let (mut fleet, left) = (Fleet::as_released(ALLOW, &shop()), Cell::new(stop));
-        fleet.hub.refuse(move |change| {
-            let is_cut = change.subject.kind == WORK && left.replace(left.get().max(1) - 1) == 0;
-            is_cut.then(|| ApiError::new(503, "the manager is gone"))
-        });
-        fleet.hub.settle_despite_failures().unwrap();
-        fleet.hub.refuse(|_| None);
+    for stop in 0..7 {
+        let mut fleet = Fleet::as_released(ALLOW, &shop());
+        fleet.crash_after(stop);
         fleet.hub.delete(KIND, BINDING);
         fleet.run();
         assert!(fleet.member.is_empty() && fleet.hub.list(WORK).is_empty(), "{stop}: {:?}", fleet.objects());
     }
-}
-
-#[test]
-fn the_deployment_that_stayed_moves_when_it_changes_and_the_bundle_goes() {
-    let mut fleet = Fleet::as_released(ALLOW, &app(&[worker("web", "web:1")]));
-    assert_eq!(fleet.run(), [""; 0]);
-    fleet.assert_ready(BINDING);
-    assert_eq!(fleet.apply(&app(&[worker("web", "web:1"), worker("api", "api:1")])).len(), 1);
-    fleet.apply(&app(&[worker("web", "web:2"), worker("api", "api:1")]));
-    assert!(fleet.hub.get(WORK, BUNDLE).is_none() && fleet.image(WEB) == "web:2" && fleet.deleted.is_empty());
-    fleet.assert_ready(BINDING);
 }
 
 #[test]

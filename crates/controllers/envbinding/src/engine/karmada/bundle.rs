@@ -16,41 +16,15 @@ use serde_json::{Value, json};
 use yurt_runtime::{Change, Subject};
 
 use super::{
-    WORK,
-    manifest::{self, Manifest},
-    progress,
-    stored::{DIGEST, Holder, Work},
-    wanted::{Timing, Want},
+    WORK, manifest,
+    stored::{DIGEST, Work},
+    wanted::Want,
     writes::Member,
 };
-use crate::{render::Rendered, step::Step};
-
-/// The bundle in which an object can stay, with its manifest there.
-///
-/// A move changes an annotation, which raises a Deployment's generation. The Deployment that the bundle reports on is
-/// spared even that, until it changes anyway.
-pub(super) fn keeper<'w, 'a>(
-    bundles: &'w [Rc<Work<'a>>],
-    holder: &Holder,
-    wanted: &Manifest,
-    rendered: &Rendered,
-) -> Option<(&'w Work<'a>, &'a Value)> {
-    let mut carriers = bundles.iter().filter_map(|bundle| Some((&**bundle, bundle.manifest(&wanted.identity)?)));
-    let (bundle, stored) = carriers.next()?;
-    let stays = carriers.next().is_none()
-        && stored["kind"] == "Deployment"
-        && !bundle.meta.terminating
-        && bundle.holders.contains(holder)
-        && [rendered.digest.as_str(), wanted.digest.as_str()].contains(&bundle.digest())
-        && manifest::refers_to(stored, &bundle.meta.key)
-        && progress::report(bundle, stored).is_some();
-    stays.then_some((bundle, stored))
-}
+use crate::step::Step;
 
 /// What the next write does with one manifest of a bundle.
 enum Fate<'w> {
-    /// See [`keeper`].
-    Stays(&'w Want),
     /// The first step of a move.
     Replaced(&'w Want),
     /// For its own Work, or for an environment that has failed.
@@ -90,16 +64,11 @@ impl Member<'_, '_> {
         let next = |((_, stored), fate): ((&str, &Value), &Fate<'_>)| match fate {
             Fate::Replaced(want) => Some(want.manifest.for_work(&want.key)),
             Fate::Leaves => None,
-            Fate::Stays(_) | Fate::Waits | Fate::Unwanted => Some(stored.clone()),
+            Fate::Waits | Fate::Unwanted => Some(stored.clone()),
         };
         let manifests: Vec<Value> = bundle.manifests().zip(&fates).filter_map(next).collect();
-        let digest = fates.iter().find_map(|fate| match fate {
-            Fate::Stays(want) if manifests.len() == 1 => Some(want.manifest.digest.as_str()),
-            Fate::Stays(_) => Some(bundle.digest()),
-            _ => None,
-        });
         let patch =
-            json!({"metadata": {"annotations": {DIGEST: digest}}, "spec": {"workload": {"manifests": manifests}}});
+            json!({"metadata": {"annotations": {DIGEST: null}}, "spec": {"workload": {"manifests": manifests}}});
         Ok(Some(Change::merge(subject, patch, "each object gets a Work of its own")))
     }
 
@@ -127,7 +96,6 @@ impl Member<'_, '_> {
         let is_ours =
             |work: &Rc<Work<'_>>| work.holders.first().is_some_and(|first| first.binding == self.binding.as_str());
         Ok(match work {
-            _ if want.timing == Timing::OnChange => Fate::Stays(want),
             _ if work.as_ref().is_none_or(is_ours) && !manifest::refers_to(stored, &want.key) => Fate::Replaced(want),
             Some(work) if work.holders.is_empty() || work.is_held_by(self.binding) => Fate::Leaves,
             _ => Fate::Waits,

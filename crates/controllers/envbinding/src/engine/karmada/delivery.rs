@@ -5,16 +5,15 @@ use std::{collections::HashSet, rc::Rc};
 use yurt_api::Key;
 
 use super::{
-    Karmada, WORK, bundle,
+    Karmada, WORK,
     manifest::{Manifest, Stage},
     progress,
     stored::{Holder, Place, Work, Works},
-    wanted::{Timing, Want, Wanted},
+    wanted::{Want, Wanted},
 };
 use crate::{
     engine::{Engine, Progress, State, work::MAX_MANIFEST_BYTES},
     marks,
-    render::Rendered,
     step::Step,
 };
 
@@ -23,7 +22,6 @@ pub(super) struct Delivery<'d, 'a> {
     pub(super) works: &'d Works<'a>,
     pub(super) holder: Holder,
     pub(super) cluster: &'d str,
-    pub(super) rendered: &'d Rendered,
 }
 
 impl<'a> Delivery<'_, 'a> {
@@ -36,26 +34,18 @@ impl<'a> Delivery<'_, 'a> {
             if let Some(other) = earlier.filter(|other| other.manifest.digest != manifest.digest) {
                 return Err(differs(manifest, &format!("environment {}", other.envs.join(", "))).into());
             }
+            // What a bundle has delivered is in the cluster already.
             let bundles = self.works.bundles(self.cluster);
-            let keeper = bundle::keeper(bundles, &self.holder, manifest, self.rendered).filter(|_| work.is_none());
             let is_bundled = bundles.iter().any(|bundle| bundle.manifest(&manifest.identity).is_some());
-            let timing = match keeper {
-                Some(_) => Timing::OnChange,
-                None if manifest.stage > first_pending && !is_bundled => Timing::Later,
-                None => Timing::Now,
-            };
-            let settled = match (keeper, &work) {
-                (Some((bundle, stored)), _) => Some(progress::of(bundle, (&manifest.identity, stored))),
-                (None, Some(work)) => self.settled(manifest, work)?,
-                (None, None) => None,
-            };
+            let must_wait = manifest.stage > first_pending && !is_bundled;
+            let settled = work.map_or(Ok(None), |work| self.settled(manifest, &work))?;
             is_unfinished |= settled.is_none();
             let part = settled.map_or_else(|| self.due(manifest, &key), Ok)?;
             if part.state == State::Pending {
                 first_pending = first_pending.min(manifest.stage);
             }
             parts.push(part);
-            wants.push(Want { manifest: manifest.clone(), key, envs: vec![self.holder.env.clone()], timing });
+            wants.push(Want { manifest: manifest.clone(), key, envs: vec![self.holder.env.clone()], must_wait });
         }
         wants.into_iter().for_each(|want| wanted.add(want));
         wanted.unfinished.extend(is_unfinished.then(|| self.holder.env.clone()));

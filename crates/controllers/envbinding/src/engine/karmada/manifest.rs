@@ -8,7 +8,8 @@ use crate::render;
 /// With its namespace, this leads Karmada from an object in a member to the Work that gets its status.
 const WORK_NAME: &str = "work.karmada.io/name";
 const WORK_NAMESPACE: &str = "work.karmada.io/namespace";
-/// Since 1.11 Karmada copies this number from a workload into its report, which then says what it is about.
+/// Since 1.11 Karmada reports on no workload that lacks this number. It copies it into the report, which then says which
+/// version it is about.
 const REVISION: &str = "resourcetemplate.karmada.io/generation";
 
 /// The order of writing. Karmada applies Works in any order, so each stage waits for the one before.
@@ -35,7 +36,6 @@ impl Stage {
 pub(super) struct Manifest {
     pub(super) object: Value,
     pub(super) identity: String,
-    /// That of a rendering with nothing else in it.
     pub(super) digest: String,
     pub(super) bytes: usize,
     pub(super) stage: Stage,
@@ -43,7 +43,7 @@ pub(super) struct Manifest {
 
 impl Manifest {
     pub(super) fn new(object: &Value) -> Self {
-        let (identity, digest) = (render::identity(object), render::digest(&json!([object])));
+        let (identity, digest) = (render::identity(object), render::digest(object));
         Self { object: object.clone(), identity, digest, bytes: object.to_string().len(), stage: Stage::of(object) }
     }
 

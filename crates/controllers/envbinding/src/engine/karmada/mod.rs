@@ -173,7 +173,7 @@ impl Engine for Karmada<'_> {
             return Ok(self.observe(env, target));
         }
         let (manifests, wanted) = (self.manifests(rendered), outbox.works.entry(cluster.to_owned()).or_default());
-        Delivery { engine: self, works, holder, cluster, rendered }.plan(&manifests, wanted).inspect_err(|_| {
+        Delivery { engine: self, works, holder, cluster }.plan(&manifests, wanted).inspect_err(|_| {
             wanted.reserved.extend(manifests.iter().map(|manifest| (manifest.identity.clone(), env.name.clone())));
         })
     }

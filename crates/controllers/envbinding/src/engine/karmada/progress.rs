@@ -10,7 +10,7 @@ use crate::engine::{Progress, Replicas, State, condition, health, work};
 const RUN_NOTHING: [&str; 4] = ["Ingress", "PersistentVolumeClaim", "PodDisruptionBudget", "Service"];
 
 /// A Work has room for one report, however many manifests it has.
-pub(super) fn report<'a>(work: &Work<'a>, manifest: &Value) -> Option<&'a Value> {
+fn report<'a>(work: &Work<'a>, manifest: &Value) -> Option<&'a Value> {
     let metadata = &manifest["metadata"];
     json::items(&work.body["status"]["manifestStatuses"]).iter().find(|report| {
         let about = &report["identifier"];

@@ -23,17 +23,8 @@ pub(super) struct Want {
     pub(super) manifest: Rc<Manifest>,
     pub(super) key: Key,
     pub(super) envs: Vec<String>,
-    pub(super) timing: Timing,
-}
-
-/// When an object's Work is written, if it must be.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Timing {
-    Now,
-    /// Once an earlier stage has been applied.
-    Later,
-    /// When it changes. Until then it stays in its bundle.
-    OnChange,
+    /// An earlier stage has not been applied yet.
+    pub(super) must_wait: bool,
 }
 
 impl Wanted {
@@ -43,12 +34,7 @@ impl Wanted {
 
     pub(super) fn add(&mut self, want: Want) {
         match self.objects.get_mut(&want.manifest.identity) {
-            Some(earlier) => {
-                earlier.envs.extend(want.envs);
-                if earlier.timing == Timing::OnChange {
-                    earlier.timing = Timing::Now;
-                }
-            }
+            Some(earlier) => earlier.envs.extend(want.envs),
             None => drop(self.objects.insert(want.manifest.identity.clone(), want)),
         }
     }

@@ -8,7 +8,7 @@ use super::{
     WORK,
     manifest::{self, Stage},
     stored::{self, DIGEST, Holder, Work, Works},
-    wanted::{Timing, Want, Wanted},
+    wanted::{Want, Wanted},
 };
 use crate::{api::EngineName, engine::Outbox, step::Step};
 
@@ -72,7 +72,7 @@ impl Member<'_, '_> {
     }
 
     fn create(&self, want: &Want) -> Option<Write> {
-        (want.timing == Timing::Now && self.bundles_refer_to(want)).then(|| {
+        (!want.must_wait && self.bundles_refer_to(want)).then(|| {
             let holders: Vec<Holder> = want.envs.iter().map(|env| self.holder(env)).collect();
             let mut work = work(&want.key, &holders, &want.manifest.for_work(&want.key));
             work["metadata"]["annotations"][DIGEST] = json!(want.manifest.digest);
@@ -81,7 +81,7 @@ impl Member<'_, '_> {
     }
 
     fn update(&self, work: &Work<'_>, want: Option<&Want>) -> Option<Write> {
-        if work.meta.terminating || work.holders.is_empty() || want.is_some_and(|want| want.timing == Timing::Later) {
+        if work.meta.terminating || work.holders.is_empty() || want.is_some_and(|want| want.must_wait) {
             return None;
         }
         let (subject, holders) = (Subject::new(WORK, &work.meta), self.holders(work, want));
