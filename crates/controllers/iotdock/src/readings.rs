@@ -28,19 +28,25 @@ pub(crate) struct Readings {
     pub(crate) values: BTreeMap<SmolStr, Result<String>>,
 }
 
-/// Readings that ended a device's rest, until its plan takes them. By device, with its profile and their time.
+/// Readings that ended a device's rest, until its plan takes them. By device.
 #[derive(Default)]
-pub(crate) struct Unplanned(Mutex<HashMap<SmolStr, (SmolStr, Instant, Result<Readings>)>>);
+pub(crate) struct Unplanned(Mutex<HashMap<SmolStr, Taken>>);
+
+struct Taken {
+    profile: SmolStr,
+    at: Instant,
+    readings: Result<Readings>,
+}
 
 impl Unplanned {
     fn take(&self, device: &str, profile: &str, max_age: Duration) -> Option<Result<Readings>> {
-        let (own_profile, taken_at, readings) = self.0.lock().remove(device)?;
-        (own_profile == profile && taken_at.elapsed() < max_age).then_some(readings)
+        let taken = self.0.lock().remove(device)?;
+        (taken.profile == profile && taken.at.elapsed() < max_age).then_some(taken.readings)
     }
 
     /// Drops those that no plan came for.
     pub(crate) fn expire(&self, max_age: Duration) {
-        self.0.lock().retain(|_, (_, taken_at, _)| taken_at.elapsed() < max_age);
+        self.0.lock().retain(|_, taken| taken.at.elapsed() < max_age);
     }
 }
 
@@ -66,7 +72,7 @@ pub(crate) async fn are_unchanged(site: &Site, device: &str, profile: &str, dige
     let readings = site.in_term(pin!(read(site, device, profile))).await;
     let is_same = readings.as_ref().is_ok_and(|readings| readings.digest() == digest);
     if !is_same {
-        site.unplanned.0.lock().insert(device.into(), (profile.into(), Instant::now(), readings));
+        site.unplanned.0.lock().insert(device.into(), Taken { profile: profile.into(), at: Instant::now(), readings });
     }
     is_same
 }

@@ -98,6 +98,9 @@ impl Connections {
     }
 }
 
+/// `None` for bytes that are not HTTP. What is complete comes with its length.
+type Parsed<T> = Option<Status<(usize, T)>>;
+
 struct Head {
     status: StatusCode,
     framing: Framing,
@@ -162,7 +165,7 @@ impl Exchange {
     }
 
     /// Receives until `parse` has enough, and consumes what it took.
-    async fn next<T>(&mut self, parse: fn(&[u8]) -> Option<Status<(usize, T)>>) -> Result<T, Failure> {
+    async fn next<T>(&mut self, parse: fn(&[u8]) -> Parsed<T>) -> Result<T, Failure> {
         loop {
             if !self.received.is_empty()
                 && let Status::Complete((length, parsed)) = parse(&self.received).ok_or(Failure::Garbled)?
@@ -207,7 +210,7 @@ impl Exchange {
     }
 }
 
-fn parse_head(bytes: &[u8]) -> Option<Status<(usize, Head)>> {
+fn parse_head(bytes: &[u8]) -> Parsed<Head> {
     let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut response = httparse::Response::new(&mut headers);
     let Status::Complete(length) = response.parse(bytes).ok()? else { return Some(Status::Partial) };
@@ -227,7 +230,7 @@ fn parse_head(bytes: &[u8]) -> Option<Status<(usize, Head)>> {
     Some(Status::Complete((length, Head { status, framing, keeps_alive })))
 }
 
-fn skip_headers(bytes: &[u8]) -> Option<Status<(usize, ())>> {
+fn skip_headers(bytes: &[u8]) -> Parsed<()> {
     Some(match httparse::parse_headers(bytes, &mut [httparse::EMPTY_HEADER; MAX_HEADERS]).ok()? {
         Status::Complete((length, _)) => Status::Complete((length, ())),
         Status::Partial => Status::Partial,
