@@ -83,8 +83,8 @@ impl Definition {
         for name in std::iter::once(self.kind.version).chain(successor) {
             if named(&versions, name).is_null() {
                 // The stored version's schema prunes every write, so the older one cannot hold the newer one's fields.
-                let stored = versions.iter().find(|version| version["storage"] == true);
-                let stores = stored.is_none_or(|stored| is_older(json::text(&stored["name"]), name));
+                let current = versions.iter().find(|version| version["storage"] == true);
+                let stores = current.is_none_or(|current| is_older(json::text(&current["name"]), name));
                 for older in versions.iter_mut().filter(|_| stores) {
                     json::object_at(older, &[]).insert("storage".into(), false.into());
                 }

@@ -225,3 +225,28 @@ fn edge_watcher_stays_while_nothing_else_can_forward_logs_for_that_cloudcore() {
     assert_eq!(writes(&settle(&mut cluster)), [""; 0]);
     assert!(json::text(&status(&cluster)["warnings"][0]).ends_with("version is v1.8 or later"));
 }
+
+#[test]
+fn an_adoption_that_is_cut_short_at_any_write_loses_no_setting() {
+    let core = json!({"resources": {"limits": {"cpu": "3"}}, "service": {"tunnelNodePort": 32004}});
+    let overriding = spec(&json!({"version": "v1.19.1", "cloudCore": core}));
+    let writes_in_all = writes(&set_spec(&mut released(), overriding.clone()));
+    for stop in writes_in_all.into_iter().filter(|write| write.starts_with("patch")) {
+        let mut cluster = released();
+        let refused = stop.clone();
+        cluster.patch(KIND, CONFIGURATION, &json!({"spec": overriding})).unwrap();
+        cluster.refuse(move |change| (change.to_string() == refused).then(|| ApiError::new(500, "cut short")));
+        cluster.settle_despite_failures().unwrap();
+        establish(&mut cluster);
+        cluster.settle_despite_failures().unwrap();
+
+        cluster.refuse(|_| None);
+        cluster.restart();
+        settle(&mut cluster);
+        assert_eq!(container(&cluster, DEPLOYMENT, CLOUDCORE)["resources"]["limits"]["cpu"], "3", "{stop}");
+        set_spec(&mut cluster, spec(&json!({})));
+        let original = released();
+        assert_eq!(template(&cluster), template(&original), "{stop}");
+        assert_eq!(contents(&cluster)[1..], contents(&original)[1..], "{stop}");
+    }
+}

@@ -28,14 +28,18 @@ fn cluster() -> Overlay {
     cluster
 }
 
-/// Settles, and establishes CRDs as the server would.
-fn settle(cluster: &mut Overlay) -> Vec<Applied> {
-    let mut applied = cluster.settle().unwrap();
+/// Establishes CRDs as the server would.
+fn establish(cluster: &mut Overlay) {
     let definitions = cluster.list(CUSTOM_RESOURCE_DEFINITION).into_iter();
     for name in definitions.map(|found| yurt_testbed::name(found).to_owned()).collect::<Vec<_>>() {
         let established = json!({"status": {"conditions": [{"type": "Established", "status": "True"}]}});
         cluster.patch(CUSTOM_RESOURCE_DEFINITION, &name, &established).unwrap();
     }
+}
+
+fn settle(cluster: &mut Overlay) -> Vec<Applied> {
+    let mut applied = cluster.settle().unwrap();
+    establish(cluster);
     applied.extend(cluster.settle().unwrap());
     applied
 }
