@@ -87,7 +87,7 @@ pub(crate) fn watch_balancers() -> Watch<Service> {
 pub(crate) fn address(gateway: &str, endpoint: &Endpoint, view: &View<'_>) -> Option<String> {
     let services = view.find(&SERVICES, gateway);
     let ingress = &serving(endpoint, &services)?.status.load_balancer.ingress;
-    ingress.iter().find(|entry| is_ip(&entry.ip)).map(|entry| entry.ip.to_string())
+    ingress.iter().find(|entry| is_ip(&entry.ip)).map(|entry| entry.ip.clone())
 }
 
 /// Among a gateway's `services`, the load balancer of `endpoint`. Of twins it is the one whose address is announced,

@@ -22,7 +22,7 @@ pub(crate) const UNSET_IN_GO: &str = "fleet.yurtmanager.io/replicas-unset";
 /// Fills in the counts that `gateway` leaves out, and returns a warning if it took zeros for that. It must see the
 /// request before the selector is defaulted.
 pub(crate) fn fill(gateway: &mut Value, stored: Option<&Value>) -> Option<String> {
-    let was_unset = stored.is_some_and(|stored| !annotation(stored, UNSET_IN_GO).is_empty());
+    let was_unset = !annotation(stored.unwrap_or(gateway), UNSET_IN_GO).is_empty();
     let is_unset = has_zero_values(gateway)
         && match stored {
             None => is_created_in_go(gateway),

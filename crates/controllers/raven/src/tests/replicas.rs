@@ -120,7 +120,10 @@ fn the_zero_values_of_a_go_client_get_the_default_until_a_count_is_set() {
         let mut site = Site::new();
         let warnings = site.0.submit("admin", gateway::KIND, from_go([0, 0])).unwrap().warnings;
         assert!(matches!(&warnings[..], [only] if only.contains("so both are 1")), "{warnings:?}");
-        // As raven-agent does.
+        // It is restored from a backup, and then updated as raven-agent does.
+        let backup = site.stored();
+        site.0.delete(gateway::KIND, "gw");
+        assert_eq!(site.write(backup), [1, 1]);
         assert_eq!(site.write(site.stored()), [1, 1]);
         assert_eq!(site.write(from_go([0, 0])), [1, 1]);
 
