@@ -103,7 +103,9 @@ impl Fleet {
                 "labels": {"karmada.io/managed": "true"},
                 "annotations": {"work.karmada.io/name": name, "work.karmada.io/namespace": "karmada-es-edge"},
             }});
-            manifests.iter_mut().for_each(|manifest| json_patch::merge(manifest, &reference));
+            for manifest in &mut manifests {
+                json_patch::merge(manifest, &reference);
+            }
             let mut work = json!({
                 "metadata": {"name": name, "namespace": "karmada-es-edge", "annotations": annotations,
                     "finalizers": ["karmada.io/execution-controller"]},

@@ -47,7 +47,9 @@ impl<'a> Delivery<'_, 'a> {
             parts.push(part);
             wants.push(Want { manifest: manifest.clone(), key, envs: vec![self.holder.env.clone()], must_wait });
         }
-        wants.into_iter().for_each(|want| wanted.add(want));
+        for want in wants {
+            wanted.add(want);
+        }
         wanted.unfinished.extend(is_unfinished.then(|| self.holder.env.clone()));
         Ok(progress::total(parts))
     }
