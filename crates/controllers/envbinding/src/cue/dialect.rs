@@ -8,9 +8,6 @@ use super::scan::{self, Token};
 
 /// The only field of a list's last item, if that item stands for `...X`: every further item of the object's list.
 pub(super) const EACH: &str = "...";
-/// The label that stands for `[string]`: every field of the object's map.
-pub(super) const EVERY: &str = "[...]";
-
 /// In tokens. A path is copied, and paths may nest.
 const MAX_PATH: usize = 32;
 const KEYWORDS: [&str; 4] = ["for", "in", "if", "let"];
@@ -27,7 +24,6 @@ pub(super) fn translate(template: &str) -> String {
                 if !inner.last().is_some_and(|label| label.starts_with(['_', '#'])) =>
             {
                 source.keep_open_list(index);
-                source.keep_pattern(index);
             }
             _ => {}
         }
@@ -151,16 +147,6 @@ impl Source<'_> {
         if is_whole_value {
             self.edits.push((self.spans[dots].start..self.spans[dots + 2].end, format!("{{{EACH:?}: ")));
             self.insert(self.spans[end - 1].end, "}");
-        }
-    }
-
-    /// Likewise `[string]: {…}` for every field of the object's map.
-    fn keep_pattern(&mut self, start: usize) {
-        if let [Token::Mark('['), Token::Word("string" | "_"), Token::Mark(']'), Token::Mark(':'), value @ ..] =
-            &self.tokens[start..]
-            && (value.first() == Some(&Token::Mark('{')) || scan::field(value).is_some())
-        {
-            self.edits.push((self.spans[start].start..self.spans[start + 2].end, format!("{EVERY:?}")));
         }
     }
 

@@ -5,10 +5,7 @@
 use serde_json::Value;
 use yurt_api::json;
 
-use super::{
-    dialect::{EACH, EVERY},
-    hints::Hints,
-};
+use super::{dialect::EACH, hints::Hints};
 
 const MAX_REPEATED: usize = 16 << 20;
 
@@ -40,13 +37,12 @@ impl<'s> Merge<'_, 's> {
     ) -> Result<(), String> {
         match (base, patch) {
             (Value::Object(base), Value::Object(patch)) => {
-                for (field, value) in patch.iter().filter(|(field, _)| *field != EVERY) {
+                for (field, value) in patch {
                     trail.push(field);
                     self.field(trail, base.entry(field).or_insert(Value::Null), value, manner)?;
                     trail.pop();
                 }
-                let Some(every) = patch.get(EVERY) else { return Ok(()) };
-                base.values_mut().try_for_each(|value| self.merge(trail, value, every, manner))
+                Ok(())
             }
             (Value::Array(base), Value::Array(patch)) => self.list(trail, base, patch, manner),
             (base, _) if manner.wins || base.is_null() || base == patch => {
@@ -134,26 +130,24 @@ impl<'s> Merge<'_, 's> {
     }
 }
 
-/// Refuses a patch whose `...{}` and `[string]: {}` cannot be applied, or would take too much memory.
+/// Refuses a patch whose `...{}` cannot be applied, or would take too much memory.
 pub(super) fn check(object: &Value, patch: &Value) -> Result<(), String> {
-    let repeated = repeated_bytes(patch, false)?;
+    let repeated = repeated_bytes(patch)?;
     if repeated > 0 && repeated.saturating_mul(count(object) + count(patch)) > MAX_REPEATED {
         return Err(format!("its patch repeats more than {} MiB", MAX_REPEATED >> 20));
     }
     Ok(())
 }
 
-fn repeated_bytes(patch: &Value, is_repeated: bool) -> Result<usize, String> {
-    let Value::Object(fields) = patch else {
-        return json::items(patch).iter().map(|item| repeated_bytes(item, is_repeated)).sum();
-    };
-    let bytes = |(name, value): (&String, &Value)| match name.as_str() {
-        EVERY if is_repeated => Err("its patch has a [string]: inside another, or inside ...{}".to_owned()),
-        EACH if fields.len() > 1 => Err("its patch gives a list both as [...{}] and with items".to_owned()),
-        EACH | EVERY => repeated_bytes(value, true).map(|_| value.to_string().len()),
-        _ => repeated_bytes(value, is_repeated),
-    };
-    fields.iter().map(bytes).sum()
+fn repeated_bytes(patch: &Value) -> Result<usize, String> {
+    match patch {
+        Value::Object(fields) => match fields.get(EACH) {
+            Some(_) if fields.len() > 1 => Err("its patch gives a list both as [...{}] and with items".into()),
+            Some(each) => repeated_bytes(each).map(|_| each.to_string().len()),
+            None => fields.values().map(repeated_bytes).sum(),
+        },
+        other => json::items(other).iter().map(repeated_bytes).sum(),
+    }
 }
 
 fn count(value: &Value) -> usize {
@@ -167,8 +161,8 @@ fn identity<'v>(item: &'v Value, key: &str) -> Option<Vec<&'v Value>> {
 }
 
 /// A list's items, and what it says of every further one.
-fn split(list: &[Value]) -> (&[Value], Option<&Value>) {
-    match list {
+fn split(patch: &[Value]) -> (&[Value], Option<&Value>) {
+    match patch {
         [items @ .., last] if last.get(EACH).is_some() => (items, last.get(EACH)),
         items => (items, None),
     }
@@ -178,14 +172,7 @@ fn split(list: &[Value]) -> (&[Value], Option<&Value>) {
 pub(super) fn plain(patch: &Value) -> Value {
     match patch {
         Value::Array(list) => split(list).0.iter().map(plain).collect(),
-        Value::Object(fields) => {
-            let field = |(name, value): (&String, &Value)| {
-                let mut value = plain(value);
-                fields.get(EVERY).into_iter().for_each(|every| json_patch::merge(&mut value, &plain(every)));
-                (name.clone(), value)
-            };
-            fields.iter().filter(|(name, _)| *name != EVERY).map(field).collect()
-        }
+        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), plain(value))).collect(),
         other => other.clone(),
     }
 }

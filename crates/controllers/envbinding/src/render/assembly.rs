@@ -62,7 +62,7 @@ impl Assembly<'_> {
             Ok(current) if current.pieces == kept.pieces => return Ok(current),
             Ok(_) => kept.warnings.push(cure),
             Err(Fault::Input(why)) => {
-                kept.warnings.push(format!("{id} is rendered as before, in spite of this: {why}"))
+                kept.warnings.push(format!("{id} is rendered as before, in spite of this: {why}"));
             }
             Err(Fault::Template(_) | Fault::Limit(_)) => {}
         }

@@ -98,8 +98,8 @@ pub(super) fn find<const IS_TRAIT: bool>(
         local: namespace != SYSTEM_NAMESPACE,
         kind,
     };
-    let served = namespaces.iter().filter(|_| view.is_synced::<Source<IS_TRAIT>>());
-    let current = served.filter_map(|space| view.get::<Source<IS_TRAIT>>(Key::new(space, bare(of_type)))).next();
+    let mut served = namespaces.iter().filter(|_| view.is_synced::<Source<IS_TRAIT>>());
+    let current = served.find_map(|space| view.get::<Source<IS_TRAIT>>(Key::new(space, bare(of_type))));
     let as_it_is =
         current.as_ref().map(|found| definition(&found.template, found.meta.namespace(), Source::<IS_TRAIT>::KIND));
     let Some((_, wanted)) = of_type.split_once('@') else { return Ok(as_it_is) };

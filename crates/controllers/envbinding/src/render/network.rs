@@ -90,7 +90,9 @@ pub(super) fn expose(context: &Context<'_>, properties: &Properties) -> Added {
     let service_type = params.choice("type", &SERVICE_TYPES).unwrap_or("ClusterIP");
     let mut ports: Vec<Value> = ports.iter().map(|port| port.of_service(service_type)).collect();
     if context.naming == Rules::Current && properties.get("ports").is_none_or(Value::is_null) {
-        ports.iter_mut().for_each(|port| port["protocol"] = Value::Null);
+        for port in &mut ports {
+            port["protocol"] = Value::Null;
+        }
     }
     let mut service = service(context, context.name, &ports, Some(service_type));
     service["metadata"]["annotations"] = json!(params.get::<Texts>("annotations"));

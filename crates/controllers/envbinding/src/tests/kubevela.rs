@@ -54,7 +54,6 @@ fn a_patch_gives_kubevelas_containers() {
         ),
         ("containers: [...{tty: true}]".into(), "/1/tty", json!(true)),
         ("containers: [{stdin: true}, ...{tty: true}]".into(), "/0/tty", Value::Null),
-        ("containers: [{resources: [string]: {gpu: 1}}, ...]".into(), "/0/resources/requests/gpu", json!(1)),
     ] {
         let objects = apply(&mut hub, &format!("{POD} {{\n{patch}\n}}")).unwrap_or_else(|why| panic!("{patch}: {why}"));
         let both = containers(&objects[0]);
@@ -71,7 +70,6 @@ fn a_patch_that_would_lose_an_item_or_add_one_without_a_name_is_refused() {
         (r#"[{tty: true}, {name: "log"}]"#, "containers: item 0 has no name"),
         (r#"[{name: "log", tty: true}, {name: "log", stdin: true}]"#, "item 1 has the name of an earlier one"),
         ("[...{tty: true}], containers: [{name: \"log\"}]", "both as [...{}] and with items"),
-        ("[{[string]: {[string]: {a: 1}}}]", "inside another"),
         ("[{}, {}, {tty: true}]", "without a name to the pod's containers"),
     ] {
         let message = apply(&mut hub, &format!("{POD} {{\n// +patchKey=name\ncontainers: {list}\n}}")).unwrap_err();
@@ -276,13 +274,11 @@ fn real_applications_render_as_in_kubevela() {
         binding["spec"]["appTemplate"] = case["application"].clone();
         let refusal = hub.submit("admin", KIND, binding).unwrap().refusal.map(|why| format!("{why:?}"));
         hub.settle().unwrap();
-        match refusal.or_else(|| status(&hub)["environments"][0]["message"].as_str().map(str::to_owned)) {
-            Some(why) => refused.push(format!("{file}: {why}")),
-            None => {
-                let ours = manifests(&hub, &keys(&hub, WORK)[0]);
-                let objects = differences(ours, json::items(&case["objects"]));
-                different.extend(objects.into_iter().map(|object| format!("{file}: {object}")));
-            }
+        if let Some(why) = refusal.or_else(|| status(&hub)["environments"][0]["message"].as_str().map(str::to_owned)) {
+            refused.push(format!("{file}: {why}"));
+        } else {
+            let objects = differences(manifests(&hub, &keys(&hub, WORK)[0]), json::items(&case["objects"]));
+            different.extend(objects.into_iter().map(|object| format!("{file}: {object}")));
         }
         hub.delete(KIND, BINDING);
         hub.settle().unwrap();
