@@ -126,6 +126,9 @@ fn deliver(engine: &str, component: Value, others: &[Value]) -> String {
     spec["engine"] = engine.into();
     spec["appTemplate"]["spec"]["components"] = Value::Array(vec![component]);
     json::object_at(&mut spec["envs"][0], &[]).retain(|field, _| field == "name" || field == "placement");
+    if engine == "ocm" {
+        spec["envs"][0]["placement"]["clusterSelector"] = json!({"labels": {"site": "good"}});
+    }
     assert_eq!(hub.submit(USER, kind, binding).unwrap().refusal, None);
     hub.settle().unwrap();
     let environment = &hub.get(kind, "default/shop").unwrap()["status"]["environments"][0];

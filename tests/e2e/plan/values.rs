@@ -133,7 +133,7 @@ fn no_output_holds_a_value() {
     let _node = cluster.node("lab-0").pool("lab").start();
     let deployments = cluster.api("apps/v1", "deployments").within("default");
     let web = name(&deployments.labelled("app=web").wait_for_list(|found| found.len() == 1)[0]).to_owned();
-    cluster.api("batch/v1", "jobs").within("default").wait_for("once", Value::is_object);
+    cluster.api("batch/v1", "jobs").within("default").wait_for("shop-once", Value::is_object);
 
     let update = operator.check_plan(&edition(2), &FORMATS);
     for line in [

@@ -42,7 +42,8 @@ fn binding(engine: &str, extra: &Value) -> Value {
     let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": template_with(extra)["spec"]});
     let components = json!([{"name": "web", "type": "k8s-objects", "properties": {"objects": [deployment]}}]);
     let app = json!({"apiVersion": "core.oam.dev/v1beta1", "kind": "Application", "metadata": {"name": "shop"}, "spec": {"components": components}});
-    let envs = json!([{"name": "test", "placement": {"clusterSelector": {"name": "a"}}}]);
+    let cluster = if engine == "ocm" { "a" } else { "local" };
+    let envs = json!([{"name": "test", "placement": {"clusterSelector": {"name": cluster}}}]);
     object("v1alpha1", "EnvBinding", engine, json!({"spec": {"engine": engine, "appTemplate": app, "envs": envs}}))
 }
 
