@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt, sync::LazyLock, time::Duration};
 
+use bytes::Bytes;
 use http::{Method, StatusCode, uri::Authority};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use prometheus::IntCounterVec;
@@ -73,15 +74,14 @@ pub(super) struct Service {
 
 impl Service {
     pub(super) fn new(name: &'static str, address: &Address, api: Api, max_answer: usize) -> Self {
-        let (prefix, connections) =
-            (format!("/api/{}", api.as_str()), Connections::new(address.to_string(), max_answer));
+        let (prefix, connections) = (format!("/api/{}", api.as_str()), Connections::new(address.0.clone(), max_answer));
         Self { name, base: format!("http://{address}{prefix}"), prefix, connections }
     }
 
     /// The body of a 200 or a 207. Each name in `path` has passed [`segment`].
-    pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Vec<u8>> {
-        let body = body.map(Value::to_string).unwrap_or_default();
-        let answer = tokio::time::timeout(DEADLINE, self.connections.exchange(&method, [&self.prefix, path], &body));
+    pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Bytes> {
+        let (path, body) = ([&self.prefix, path].concat(), body.map(Value::to_string).unwrap_or_default());
+        let answer = tokio::time::timeout(DEADLINE, self.connections.exchange(&method, path, body.into()));
         let answer = answer.await.map(|answer| answer.map_err(|failure| self.trouble(failure)));
         let answer = answer.unwrap_or_else(|_| {
             Err(Error { is_timeout: true, ..self.trouble(format_args!("gave no answer in {DEADLINE:?}")) })

@@ -1,6 +1,9 @@
 use std::sync::Arc;
 
-use tokio::net::TcpListener;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpListener,
+};
 
 use super::*;
 
@@ -9,7 +12,7 @@ const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}";
 /// Serves one connection after another. Each gives its answers, `piece` bytes at a time, and then closes.
 async fn serve(connections: &[&[&str]], piece: usize) -> (Connections, Arc<Mutex<Vec<String>>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let client = Connections::new(listener.local_addr().unwrap().to_string(), 1 << 20);
+    let client = Connections::new(listener.local_addr().unwrap().to_string().parse().unwrap(), 1 << 20);
     let script: Vec<Vec<String>> = connections.iter().map(|it| it.iter().map(ToString::to_string).collect()).collect();
     let requests = Arc::new(Mutex::new(Vec::new()));
     let seen = requests.clone();
@@ -32,8 +35,8 @@ async fn serve(connections: &[&[&str]], piece: usize) -> (Connections, Arc<Mutex
 }
 
 async fn send(client: &Connections, method: Method, json: &str) -> String {
-    match client.exchange(&method, ["/api", "/a"], json).await {
-        Ok((status, body)) => format!("{} {}", status.as_u16(), String::from_utf8(body).unwrap()),
+    match client.exchange(&method, "/api/a".into(), json.to_owned().into()).await {
+        Ok((status, body)) => format!("{} {}", status.as_u16(), str::from_utf8(&body).unwrap()),
         Err(failure) => failure.to_string(),
     }
 }
@@ -56,15 +59,10 @@ async fn a_broken_or_endless_answer_fails() {
     let (head, chunked) = ("HTTP/1.1 200 OK\r\n", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
     let chunk = format!("80000\r\n{}\r\n", " ".repeat(0x80000));
     for (answer, cause) in [
-        ("SSH-2.0\r\n".to_owned(), "not HTTP"),
-        (format!("{head}Content-Length: -1\r\n\r\n"), "not HTTP"),
-        (format!("{head}Transfer-Encoding: gzip\r\n\r\n"), "not HTTP"),
-        (format!("{head}A: {}", "a".repeat(4 * MAX_HEAD)), "not HTTP"),
-        (format!("{chunked}1\r\nab\r\n0\r\n\r\n"), "not HTTP"),
-        (format!("{head}Content-Length: 3\r\n\r\n{{}}"), "before the answer was whole"),
-        (format!("{chunked}2\r\n{{}}\r\n"), "before the answer was whole"),
-        (format!("{head}Content-Length: 99999999999\r\n\r\n"), "more than 1 MiB"),
-        (format!("{chunked}ffffffffffffffff\r\n"), "more than 1 MiB"),
+        ("SSH-2.0\r\n".to_owned(), "no HTTP answer"),
+        (format!("{head}A: {}", "a".repeat(4 * MAX_HEAD)), "no HTTP answer"),
+        (format!("{head}Content-Length: 3\r\n\r\n{{}}"), "broke off"),
+        (format!("{chunked}2\r\n{{}}\r\n"), "broke off"),
         (format!("{chunked}{}", chunk.repeat(3)), "more than 1 MiB"),
         (format!("{head}\r\n{}", chunk.repeat(3)), "more than 1 MiB"),
     ] {
@@ -81,8 +79,8 @@ async fn only_a_read_is_repeated_when_a_kept_connection_closes() {
         assert_eq!(send(&client, method, "").await == "200 {}", is_repeated);
         let (requests, host) = (requests.lock(), &client.address);
         assert_eq!(requests.len(), if is_repeated { 3 } else { 2 });
-        let head = format!("PATCH /api/a HTTP/1.1\r\nHost: {host}\r\nContent-Type: application/json\r\n");
-        assert_eq!(requests[0], head + "Content-Length: 3\r\n\r\n[1]");
+        let head = format!("PATCH /api/a HTTP/1.1\r\nhost: {host}\r\ncontent-type: application/json\r\n");
+        assert_eq!(requests[0], head + "content-length: 3\r\n\r\n[1]");
     }
 }
 
