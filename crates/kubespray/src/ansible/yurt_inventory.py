@@ -43,7 +43,7 @@ class InventoryModule(BaseInventoryPlugin):
                 answer = [str(value) for value in request["decrypt"]]
         except Exception as error:
             # For any other exception, Ansible would only warn and go on without us.
-            raise SystemExit(str(error))
+            raise SystemExit(str(error)) from None
         print("\n@yurt-answer " + json.dumps(answer), flush=True)
         raise SystemExit(0)
 
