@@ -158,7 +158,10 @@ impl<'a> Run<'a> {
         if rendered.objects.is_empty() || self.pass.spec.output_resources_to.is_some() {
             return Progress::of(State::Recorded);
         }
-        self.note_overlap(env, target, rendered);
+        // Karmada's environments share an object that is equal, and fail on one that is not.
+        if self.name != EngineName::Karmada {
+            self.note_overlap(env, target, rendered);
+        }
         let writes = self.outbox.deliveries.len();
         let progress = self.engine.deliver(env, target, rendered, &mut self.outbox);
         if self.outbox.deliveries.len() > writes {

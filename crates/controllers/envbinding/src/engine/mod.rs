@@ -5,7 +5,7 @@ pub(crate) mod karmada;
 pub(crate) mod local;
 pub(crate) mod ocm;
 mod outbox;
-pub(crate) mod work;
+mod work;
 
 use serde_json::Value;
 use yurt_api::{Key, Labels, names};

@@ -84,10 +84,10 @@ pub(super) fn fields_without_effect() -> Vec<(&'static str, Value, &'static str)
 
 pub(super) fn with_field(path: &str, value: &Value) -> Value {
     let mut binding = binding("ocm", &[env("prod", &[web(&json!({}))])]);
-    let place =
-        path.split(['.', '[', ']'])
-            .filter(|step| !step.is_empty())
-            .fold(&mut binding["spec"], |place, step| if step == "0" { &mut place[0] } else { &mut place[step] });
+    let place = path
+        .split(['.', '[', ']'])
+        .filter(|step| !step.is_empty())
+        .fold(&mut binding["spec"], |place, step| if step == "0" { &mut place[0] } else { &mut place[step] });
     *place = value.clone();
     binding
 }

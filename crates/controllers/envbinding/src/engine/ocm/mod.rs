@@ -1,0 +1,190 @@
+//! Open Cluster Management: a ManifestWork in the namespace of each chosen cluster.
+
+mod kinds;
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use yurt_api::{Key, Kind, Meta, Record};
+use yurt_runtime::{Change, Subject, Verb};
+
+pub(crate) use self::kinds::{BY_OWNER, ManagedCluster, ManifestWork, PLACEMENT_LABEL, Placement, PlacementDecision};
+use super::{Engine, Outbox, Pass, Progress, State, Target, health, work::MAX_MANIFEST_BYTES};
+use crate::{
+    api::{EngineName, Env},
+    marks,
+    render::Rendered,
+    step::Step,
+};
+
+const WORK: &Kind = ManifestWork::KIND;
+
+pub(crate) struct Ocm<'a> {
+    pass: Pass<'a>,
+}
+
+impl<'a> Ocm<'a> {
+    pub(crate) fn new(pass: Pass<'a>) -> Self {
+        Self { pass }
+    }
+
+    fn work_key(&self, env: &Env, cluster: &str) -> Key {
+        Key::new(cluster, &self.pass.work_name(env))
+    }
+
+    fn is_ours(&self, work: &Meta) -> bool {
+        marks::owner(work, marks::OWNER) == Some(self.pass.binding.as_str())
+    }
+
+    fn require<R: Record>(&self) -> Step<()> {
+        let missing = || format!("the cluster does not serve {}; install Open Cluster Management", R::KIND.resource());
+        if self.pass.view.is_synced::<R>() { Ok(()) } else { Err(missing().into()) }
+    }
+
+    fn target(&self, name: &str) -> Target {
+        let cluster = self.pass.view.get::<ManagedCluster>(name);
+        self.pass.cluster(
+            name,
+            cluster.as_ref().and_then(|cluster| cluster.minor),
+            cluster.is_none_or(|cluster| cluster.offline),
+        )
+    }
+
+    fn decided(&self, env: &Env, name: &str) -> Step<Vec<Target>> {
+        self.require::<Placement>().and(self.require::<PlacementDecision>())?;
+        let (view, namespace) = (self.pass.view, self.pass.binding.namespace());
+        let placement = view.get::<Placement>(Key::new(namespace, name));
+        let placement = placement.ok_or_else(|| format!("there is no Placement {namespace}/{name}"))?;
+        let mut decisions = view.list_in::<PlacementDecision>(namespace);
+        decisions.retain(|decision| decision.meta.labels.get(PLACEMENT_LABEL) == Some(name));
+        let mut clusters: BTreeSet<String> = decisions.iter().flat_map(|decision| decision.body.0.clone()).collect();
+        // A Placement that is misconfigured, as opposed to matching nothing, says nothing about where to deliver.
+        let trouble = placement
+            .body
+            .0
+            .as_deref()
+            .filter(|why| clusters.is_empty() && !why.starts_with("NoManagedClusterMatched"));
+        if decisions.is_empty() || trouble.is_some() {
+            let why = placement.body.0.as_deref().unwrap_or("it has no PlacementDecision yet");
+            return Err(format!("Placement {name}: {why}").into());
+        }
+        // Without tolerations a cluster drops out of a Placement when it goes offline.
+        for work in view.find(&BY_OWNER, self.pass.binding) {
+            let is_offline = view.get::<ManagedCluster>(work.meta.namespace()).is_some_and(|cluster| cluster.offline);
+            if is_offline && !work.meta.terminating && work.meta.annotations.get(marks::ENV) == Some(&env.name) {
+                clusters.insert(work.meta.namespace().to_owned());
+            }
+        }
+        Ok(clusters.iter().map(|name| self.target(name)).collect())
+    }
+}
+
+impl Engine for Ocm<'_> {
+    fn targets(&self, env: &Env) -> Step<Vec<Target>> {
+        self.require::<ManagedCluster>().and(self.require::<ManifestWork>())?;
+        let (view, placement) = (self.pass.view, &env.placement);
+        match (&placement.existing, &placement.cluster_selector) {
+            (Some(name), _) => self.decided(env, name),
+            (None, Some(choice)) if !choice.name.is_empty() => Ok(vec![self.target(&choice.name)]),
+            (None, Some(choice)) => {
+                let clusters = view.list_where::<ManagedCluster>(|cluster| choice.matches(&cluster.labels));
+                let targets = clusters
+                    .iter()
+                    .map(|cluster| self.pass.cluster(cluster.meta.name(), cluster.minor, cluster.offline));
+                Ok(choice.limit(targets.collect(), |target| {
+                    let work = view.get::<ManifestWork>(self.work_key(env, &target.name));
+                    work.is_some_and(|work| self.is_ours(&work.meta) && !work.meta.terminating)
+                }))
+            }
+            (None, None) => Ok(Vec::new()),
+        }
+    }
+
+    fn package(&self, env: &Env, target: &Target, rendered: &Rendered) -> Value {
+        let feedback = |object: &Value| {
+            let (group, resource) = health::counted(object)?;
+            let (name, namespace) = (&object["metadata"]["name"], &object["metadata"]["namespace"]);
+            Some(json!({
+                "resourceIdentifier": {"group": group, "resource": resource, "name": name, "namespace": namespace},
+                "feedbackRules": [{"type": "WellKnownStatus"}],
+            }))
+        };
+        let (key, configs): (_, Vec<_>) =
+            (self.work_key(env, &target.name), rendered.objects.iter().filter_map(feedback).collect());
+        let mut work = json!({
+            "apiVersion": WORK.api_version(),
+            "kind": WORK.name,
+            "metadata": {"name": key.name(), "namespace": key.namespace(), "annotations": {marks::ENV: env.name}},
+            "spec": {"workload": {"manifests": rendered.objects}, "manifestConfigs": configs},
+        });
+        marks::mark(&mut work, marks::OWNER, self.pass.binding);
+        work
+    }
+
+    fn authorise(&self, cluster: &str) -> Step<()> {
+        let Pass { view, author, .. } = self.pass;
+        // One review settles it for an author whose right is cluster-wide.
+        if view.allows(author.user()?, Verb::Create, WORK, "")?? {
+            return Ok(());
+        }
+        author.require(view, Verb::Create, WORK, cluster)
+    }
+
+    fn deliver(&self, env: &Env, target: &Target, rendered: &Rendered, outbox: &mut Outbox) -> Step<Progress> {
+        if rendered.bytes > MAX_MANIFEST_BYTES {
+            let bytes = rendered.bytes;
+            return Err(format!(
+                "its objects take {bytes} bytes, and a work holds {MAX_MANIFEST_BYTES}; split the application"
+            )
+            .into());
+        }
+        let key = self.work_key(env, &target.name);
+        outbox.claim(EngineName::Ocm, key.as_str(), &env.name)?;
+        let wanted = || self.authorise(&target.name).map(|()| self.package(env, target, rendered));
+        let reason = format!("environment {} of {} goes there", env.name, self.pass.binding);
+        outbox.deliveries.push(match self.pass.view.get::<ManifestWork>(&key) {
+            Some(work) if !self.is_ours(&work.meta) => return Err(marks::foreign(format_args!("{WORK} {key}")).into()),
+            Some(work) if work.meta.terminating => {
+                let message = "the last work is still being deleted".into();
+                return Ok(Progress { message, ..Progress::of(State::Pending) });
+            }
+            Some(work) if work.digest == rendered.digest => return Ok(work.progress.clone()),
+            Some(work) => Change::merge(Subject::new(WORK, &work.meta), wanted()?, reason),
+            None => Change::create(WORK, wanted()?, reason),
+        });
+        Ok(self.pass.refusal(WORK, &key).unwrap_or_else(|| Progress::of(State::Pending)))
+    }
+
+    fn observe(&self, env: &Env, target: &Target) -> Progress {
+        let work = self.pass.view.get::<ManifestWork>(self.work_key(env, &target.name));
+        let ours = work.filter(|work| self.is_ours(&work.meta));
+        ours.map_or_else(|| Progress::of(State::Pending), |work| work.progress.clone())
+    }
+
+    fn withdraw(&self, outbox: &mut Outbox) -> Step<bool> {
+        // Plans wait for every kind that is served, so this one is not, and has no objects.
+        if !self.pass.view.is_synced::<ManifestWork>() {
+            return Ok(false);
+        }
+        let (mut had_any, mut refusal) = (false, None);
+        let works = self.pass.view.find(&BY_OWNER, self.pass.binding);
+        // A work that is being deleted counts as gone: its cluster may stay offline for ever.
+        for work in works.iter().map(|work| &work.meta).filter(|work| self.is_ours(work) && !work.terminating) {
+            had_any = true;
+            let (env, cluster) = (work.annotations.get(marks::ENV).unwrap_or_default(), work.namespace());
+            if outbox.is_claimed(EngineName::Ocm, work.key.to_string())
+                || outbox.is_spared(EngineName::Ocm, env, cluster)
+            {
+                continue;
+            }
+            match self.authorise(cluster) {
+                Ok(()) => {
+                    let reason = format!("{} no longer delivers there", self.pass.binding);
+                    outbox.withdrawals.push(Change::delete(Subject::new(WORK, work), reason));
+                }
+                Err(halt) => refusal = refusal.or(Some(halt)),
+            }
+        }
+        refusal.map_or(Ok(had_any), Err)
+    }
+}
