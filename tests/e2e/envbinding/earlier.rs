@@ -25,7 +25,7 @@ fn binding(name: &str) -> Value {
 }
 
 #[test]
-#[ignore = "needs YURT_RELEASED and YURT_SHARED"]
+#[ignore = "needs YURT_RELEASED, YURT_SHARED"]
 fn an_upgrade_leaves_delivered_objects_alone_and_a_new_binding_gets_kubevelas() {
     let cluster = Cluster::private().start();
     for namespace in ["vela-system", "old", "new"] {

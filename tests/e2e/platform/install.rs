@@ -67,7 +67,8 @@ fn admission_fills_in_defaults_and_refuses_with_the_cause() {
     assert_eq!(tried["spec"], json!({"version": "napa", "platform": "edgex", "nodepools": [pool]}));
     platforms(&cluster, &first).create(platform("a", &tried["spec"]));
     for (spec, cause) in [
-        (json!({"version": "odessa"}), "is not an EdgeX release"),
+        (json!({"version": "nappa"}), "is not an EdgeX release"),
+        (json!({"version": "odessa"}), "cannot install odessa"),
         (json!({"nodepools": ["no-such-pool"]}), "there is no pool"),
         (json!({"nodepools": [pool]}), "is used by another PlatformAdmin"),
         (json!({"security": true}), "secure mode cannot be installed"),

@@ -133,6 +133,9 @@ fn topology(name: &str, path: &str, properties: &Value, findings: &mut Findings)
                 findings
                     .note(format!("{path}.clusterLabelSelector is left out, since KubeVela reads only the clusters"));
             }
+            if clusters.iter().all(Option::is_none) {
+                findings.note(format!("{path}.clusters is empty, so the policy delivers nowhere"));
+            }
             let place = |cluster: &String| {
                 let name = if clusters.len() == 1 { name.to_owned() } else { format!("{name}-{cluster}") };
                 Place::named(&name, cluster, &namespace)

@@ -34,6 +34,15 @@ fn overriding(components: &str, entries: &str) -> String {
 }
 
 #[test]
+fn a_topology_without_clusters_is_named_in_a_note() {
+    let import = import(
+        "policies: [{name: none, type: topology, properties: {clusters: []}}, {name: here, type: topology, properties: {}}]",
+    );
+    assert_eq!(import.notes[0], "spec.policies[0].properties.clusters is empty, so the policy delivers nowhere");
+    assert_eq!(import.binding.unwrap()["spec"]["envs"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn the_steps_of_a_workflow_are_delivered_where_kubevela_delivers_them() {
     let import = import(
         "policies:
