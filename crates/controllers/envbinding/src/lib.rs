@@ -10,6 +10,7 @@ mod author;
 mod cue;
 mod engine;
 mod environment;
+mod fnv;
 mod ignored;
 pub mod import;
 mod marks;

@@ -4,16 +4,14 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-/// Kubernetes' alphabet for generated names, as far as a decimal digit reaches into it.
-const LETTERS: [char; 10] = ['4', '5', '6', '7', '8', '9', 'b', 'c', 'd', 'f'];
+use crate::fnv;
 
 /// The name's last part: a hash of the object as Go's `spew` prints it.
 pub(super) fn suffix(object: &Value) -> String {
     let mut text = "(unstructured.Unstructured){Object:".to_owned();
     print(object, &mut text);
     text.push('}');
-    let fnv = text.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-    fnv.to_string().bytes().map(|digit| LETTERS[usize::from(digit - b'0')]).collect()
+    fnv::suffix(&text)
 }
 
 fn print(value: &Value, text: &mut String) {

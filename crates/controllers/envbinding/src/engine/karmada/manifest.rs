@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use yurt_api::{Key, json, names};
 
-use crate::render;
+use crate::{fnv, render};
 
 /// With its namespace, this leads Karmada from an object in a member to the Work that gets its status.
 const WORK_NAME: &str = "work.karmada.io/name";
@@ -91,7 +91,7 @@ pub(super) fn revision(manifest: &Value) -> Option<i64> {
 }
 
 pub(super) fn revision_of(digest: &str) -> i64 {
-    i64::from(fnv1a(digest)) + 1
+    i64::from(fnv::sum(digest)) + 1
 }
 
 /// Whether deleting `container` from a cluster deletes `object` too.
@@ -113,20 +113,14 @@ pub(super) fn group(object: &Value) -> &str {
 /// Up to 1.18 it restores an object that is deleted in a member only from a Work of this name. And since all who deliver
 /// the object use the name, the API server lets only one of them have it.
 pub(super) fn work_name(object: &Value) -> Option<String> {
-    /// Stand for the decimal digits.
-    const LETTERS: &[u8; 10] = b"456789bcdf";
     let name = json::text(&object["metadata"]["name"]).replace(':', ".").to_lowercase();
     let namespace = object["metadata"]["namespace"].as_str().map(|namespace| format!("{namespace}-"));
-    let sum = fnv1a(&format!("{}{name}-{}", namespace.unwrap_or_default(), json::text(&object["kind"])).to_lowercase());
-    let suffix: String = sum.to_string().bytes().map(|digit| char::from(LETTERS[usize::from(digit - b'0')])).collect();
+    let suffix =
+        fnv::suffix(&format!("{}{name}-{}", namespace.unwrap_or_default(), json::text(&object["kind"])).to_lowercase());
     Some(format!("{name}-{suffix}")).filter(|name| names::is_dns_subdomain(name))
 }
 
 /// For an object whose [`work_name`] is not valid, or is taken: that name leaves out the API group.
 pub(super) fn other_work_name(identity: &str) -> String {
     format!("envbinding-{}", names::digest(identity, 24))
-}
-
-fn fnv1a(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |sum, byte| (sum ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
