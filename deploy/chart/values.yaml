@@ -56,7 +56,7 @@ podAnnotations: {}
 # lifecycle afterwards: yurt-manager or kube-controller-manager.
 handNodeLifecycleTo: ""
 
-# Who may reach the manager's ports. See "Callers" in docs/reliability.md.
+# Who may reach the manager's ports. See "Callers" in docs/design/reliability.md.
 networkPolicy:
   # The addresses or CIDRs from which the API servers call webhooks. Without any, there is no NetworkPolicy.
   apiServers: []

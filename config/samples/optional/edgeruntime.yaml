@@ -1,4 +1,4 @@
-# Installs KubeEdge's CloudCore. The manager needs `edgeruntime` in --controllers. See docs/edge-runtime.md.
+# Installs KubeEdge's CloudCore. The manager needs `edgeruntime` in --controllers. See docs/how-to/edge-runtime.md.
 # With KubeSphere, edit the ClusterConfiguration that is already there instead of applying this one.
 apiVersion: v1
 kind: Namespace

@@ -1,4 +1,4 @@
-# Runs EdgeX in the pool factory, which config/samples/fleet.yaml creates. See docs/iot.md.
+# Runs EdgeX in the pool factory, which config/samples/fleet.yaml creates. See docs/how-to/iot.md.
 apiVersion: iot.openyurt.io/v1beta1
 kind: PlatformAdmin
 metadata:

@@ -101,7 +101,7 @@
 {{- end }}
 {{- range splitList "," $controllers }}
   {{- if not (has (trimPrefix "-" .) $known) }}
-    {{- fail (printf "controllers: %q is not a known controller; docs/configure.md lists them" .) }}
+    {{- fail (printf "controllers: %q is not a known controller; docs/reference/configure.md lists them" .) }}
   {{- end }}
 {{- end }}
 {{- range $catalog.independentWebhooks }}

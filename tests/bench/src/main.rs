@@ -1,4 +1,4 @@
-//! Measures this manager and OpenYurt's in turn, on one cluster. See docs/performance.md.
+//! Measures this manager and OpenYurt's in turn, on one cluster. See docs/design/performance.md.
 
 mod contender;
 mod dock;

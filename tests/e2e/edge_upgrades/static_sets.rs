@@ -101,7 +101,7 @@ fn upstreams_samples_give_the_same_template_each_time_and_one_manifest() {
 #[test]
 fn the_manuals_examples_work() {
     let cluster = Cluster::shared();
-    let (namespace, manual) = (cluster.namespace(), read(repository("docs/upgrades.md")));
+    let (namespace, manual) = (cluster.namespace(), read(repository("docs/how-to/upgrades.md")));
     let blocks = |language| manual.split("```").filter_map(move |block: &str| block.strip_prefix(language));
     for mut example in blocks("yaml\n").flat_map(documents) {
         example["metadata"]["namespace"] = json!(namespace);

@@ -11,7 +11,7 @@ use super::{
 
 /// The YAML examples of the manual: an Application, and the binding that it becomes.
 fn examples() -> [String; 2] {
-    let page = read(repository("docs/envbinding-import.md"));
+    let page = read(repository("docs/how-to/envbinding-import.md"));
     let mut blocks = page.split("```yaml\n").skip(1).map(|block| block.split("```").next().unwrap().to_owned());
     [blocks.next().unwrap(), blocks.next().unwrap()]
 }

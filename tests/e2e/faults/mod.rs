@@ -1,4 +1,4 @@
-//! Every controller's workload, run cleanly and then under faults. See docs/reliability.md.
+//! Every controller's workload, run cleanly and then under faults. See docs/design/reliability.md.
 //!
 //! The workloads run side by side on one control plane, each with a manager and a proxy of its own.
 

@@ -157,7 +157,7 @@ fn roll_back(cluster: &Cluster, release: Release, helm: &Helm, install: &Install
     wait_until_only(cluster, release.tag());
     let mut back = install.assert_kept(cluster);
     if release > Release::V1_4 {
-        // What docs/migration.md says is left behind.
+        // What docs/how-to/migration.md says is left behind.
         back.served.retain(|served| served != "platformadmins.iot.openyurt.io v1alpha2");
     }
     assert_eq!((&back.served, &back.webhooks), (&install.served, &install.webhooks));
@@ -179,7 +179,7 @@ fn sees_new_endpoints(entries: &[Value]) -> bool {
     rules.any(|rule| rule["resources"] == json!(["endpoints"]) && items(&rule["operations"]).contains(&"CREATE".into()))
 }
 
-/// What docs/migration.md says of a rollback.
+/// What docs/how-to/migration.md says of a rollback.
 fn assert_nothing_lost(release: Release, edited: &State, back: &State) {
     let changes = edited.disturbances(back);
     println!("the rollback restarted {:?} and made these changes: {changes:#?}", edited.restarted(back));

@@ -17,7 +17,7 @@ fn the_objects_and_commands_of_the_manual_work() {
     let cluster = Cluster::shared();
     let (shop, lab) = (Shop::new(&cluster), cluster.pool("lab"));
     cluster.site(&lab, 1);
-    for page in ["docs/workloads.md", "docs/rollouts.md"].map(|path| read(repository(path))) {
+    for page in ["docs/how-to/workloads.md", "docs/how-to/rollouts.md"].map(|path| read(repository(path))) {
         let objects =
             blocks(&page, "yaml").into_iter().flat_map(|yaml| documents(&yaml.replace("[lab]", &format!("[{lab}]"))));
         for mut object in objects {

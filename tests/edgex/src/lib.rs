@@ -1,4 +1,4 @@
-//! An EdgeX for tests, which can be made to fail. See docs/iot.md.
+//! An EdgeX for tests, which can be made to fail. See docs/how-to/iot.md.
 //!
 //! The dock talks to a front, which counts its requests, injects faults and checks both directions against EdgeX's
 //! OpenAPI files. Behind the front is either a simulation or the real programs, so one test serves both.
@@ -77,7 +77,7 @@ impl Edgex {
         Self::simulation(Release::Napa, None)
     }
 
-    /// The programs of napa or odessa, from where the variables in docs/iot.md say.
+    /// The programs of napa or odessa, from where the variables in docs/how-to/iot.md say.
     pub fn real(release: Release) -> Self {
         let field = Arc::<Field>::default();
         Self::behind(release, Backend::Real(Box::new(Real::start(release, field.clone()))), None, field)

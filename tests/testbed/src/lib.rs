@@ -1,4 +1,4 @@
-//! A real control plane with simulated nodes, for tests, the demo and the benchmark. See docs/testing.md.
+//! A real control plane with simulated nodes, for tests, the demo and the benchmark. See docs/design/testing.md.
 //!
 //! It knows the manager only as a program, and objects only as JSON, so it sees what a user would see.
 

@@ -1,5 +1,5 @@
 //! The device controller that runs at a site: it mirrors one pool's EdgeX in Device, DeviceService and DeviceProfile
-//! objects, in both directions. See docs/iot.md.
+//! objects, in both directions. See docs/how-to/iot.md.
 //!
 //! Each kind has two reconcilers. [`import`] lists EdgeX once a round and creates the objects that are missing.
 //! [`mirror`] takes one object at a time, so a bad or slow device fails alone. Both decide in pure functions, and reach

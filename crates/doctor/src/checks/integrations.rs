@@ -47,7 +47,7 @@ pub(super) fn edgex_data(facts: &Facts, found: &mut Findings) -> Seen<()> {
         } else {
             "Save each pool's data, give the entry in ConfigMap platformadmin-framework a claim named like \
              `edgex-redis-{{nodepool-name}}`, which restarts the pods, and load the data again. The commands are in \
-             docs/iot.md, under \"Moving an older platform's data\"."
+             docs/how-to/iot.md, under \"Moving an older platform's data\"."
         },
     );
     Ok(())
