@@ -3,7 +3,7 @@
 use yurt_runtime::Registration;
 
 const CRATES: &[&[Registration]] = &[
-    yurt_cloudcore_installer::CONTROLLERS,
+    yurt_edgeruntime::CONTROLLERS,
     yurt_coordinator::CONTROLLERS,
     yurt_csrapprover::CONTROLLERS,
     yurt_daemonpods::CONTROLLERS,

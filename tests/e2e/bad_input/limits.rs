@@ -124,7 +124,7 @@ fn a_cluster_file_may_have_4_mib_and_10_000_hosts() {
         text.push_str(&"\n".repeat(bytes.saturating_sub(text.len())));
         let file = folder.path().join("cluster.yaml");
         fs::write(&file, text).unwrap();
-        yurt_kubespray::Cluster::load(&file)
+        yurt_cluster::Cluster::load(&file)
             .map(|cluster| cluster.inventory.hosts().len())
             .map_err(|error| format!("{error:#}"))
     };
@@ -139,6 +139,6 @@ fn aliases_cannot_blow_a_cluster_file_up() {
     for level in 1..12 {
         writeln!(text, "  a{level}: &a{level} [{}]", format!("*a{}, ", level - 1).repeat(10)).unwrap();
     }
-    let error = yurt_kubespray::Cluster::parse(&text, "/clusters".as_ref()).unwrap_err().to_string();
+    let error = yurt_cluster::Cluster::parse(&text, "/clusters".as_ref()).unwrap_err().to_string();
     assert!(error.contains("budget") || error.contains("limit"), "{error}");
 }

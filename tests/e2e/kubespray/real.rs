@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use yurt_kubespray::{Cluster, Operation, Plan, Playbook, Release, Step};
+use yurt_cluster::{Cluster, Operation, Plan, Playbook, Release, Step};
 use yurt_testbed::{documents, free_port, items, needed, read, scratch_dir};
 
 use super::site::finish;

@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use yurt_kubespray::Release;
+use yurt_cluster::Release;
 use yurt_testbed::{documents, items, needed, programs, read};
 
 use super::{

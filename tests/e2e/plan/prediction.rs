@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use yurt_preview::{Values, changed_fields};
+use yurt_plan::{Values, changed_fields};
 use yurt_testbed::{name, now};
 
 use super::{

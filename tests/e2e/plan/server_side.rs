@@ -1,6 +1,6 @@
 //! `plan -f` says what kubectl then does, however the object is applied.
 
-use yurt_preview::{Values, changed_fields};
+use yurt_plan::{Values, changed_fields};
 
 use super::*;
 use crate::workloads::{image_of, template, workload};

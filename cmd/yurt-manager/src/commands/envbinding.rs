@@ -53,8 +53,7 @@ pub(super) fn command() -> Command {
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let Task::Import { filename, namespace, engine, partial, output } = Task::from_arg_matches(matches)?;
-    let objects: Vec<Value> =
-        yurt_preview::read_documents(&filename)?.iter().map(yurt_preview::Document::object).collect();
+    let objects: Vec<Value> = yurt_plan::read_documents(&filename)?.iter().map(yurt_plan::Document::object).collect();
     for other in objects.iter().filter(|object| !import::reads(object)) {
         let [version, kind, name] = [&other["apiVersion"], &other["kind"], &other["metadata"]["name"]].map(json::text);
         let is_slip = kind != "Application" && spelling::nearest(kind, ["Application"]).is_some();

@@ -35,7 +35,7 @@ const POD_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/names
 #[derive(clap::Args)]
 struct Options {
     #[command(flatten)]
-    dock: yurt_iotdock::Flags,
+    dock: yurt_iot_dock::Flags,
 
     /// Never called
     #[arg(long, hide = true)]
@@ -102,11 +102,11 @@ async fn work(options: Options) -> Result<()> {
     let [lease_duration, renew_deadline, retry_period] = [15, 10, 2].map(Duration::from_secs);
     let timing = Timing::new(lease_duration, renew_deadline, retry_period)?;
     // The docks of other pools share the namespace, and must not wait for this one.
-    let lease = Key::new(namespace, &format!("{}-{pool}", yurt_iotdock::NAME));
+    let lease = Key::new(namespace, &format!("{}-{pool}", yurt_iot_dock::NAME));
     let election = options.leader_elect.then(|| Election::new(lease, timing));
     let limit = RateLimit { per_second: options.rest_config_qps, burst: options.rest_config_qps };
     let leadership = Arc::new(OnceLock::new());
-    let dock = yurt_iotdock::enable(options.dock, pool, Handle::current(), leadership.clone());
+    let dock = yurt_iot_dock::enable(options.dock, pool, Handle::current(), leadership.clone());
     let manager = Manager::new(api.clone(), &mut [dock], &[], election, limit);
     leadership.get_or_init(|| manager.leadership().clone());
 
@@ -124,5 +124,5 @@ async fn work(options: Options) -> Result<()> {
 
 async fn own_pool(api: &ApiClient) -> Result<String> {
     let read = |path| std::fs::read_to_string(path).with_context(|| format!("cannot read {path}"));
-    yurt_iotdock::own_pool(api, &Key::new(read(POD_NAMESPACE)?.trim(), read(POD_NAME)?.trim())).await
+    yurt_iot_dock::own_pool(api, &Key::new(read(POD_NAMESPACE)?.trim(), read(POD_NAME)?.trim())).await
 }

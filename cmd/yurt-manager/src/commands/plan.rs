@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use clap::{ArgMatches, Args, Command, FromArgMatches, builder::NonEmptyStringValueParser};
 use yurt_api::{names, text::one_line};
 use yurt_install::Install;
-use yurt_preview::{ApplyFlags, Namespaces, Style, Values};
+use yurt_plan::{ApplyFlags, Namespaces, Style, Values};
 use yurt_runtime::Overlay;
 
 use super::{connect::Connection, output::Output};
@@ -78,7 +78,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
     for remark in remarks {
         eprintln!("warning: {remark}");
     }
-    let documents = yurt_preview::read_documents(&flags.filename)?;
+    let documents = yurt_plan::read_documents(&flags.filename)?;
     let apply = ApplyFlags {
         server_side: flags.server_side,
         field_manager: flags.field_manager.as_deref(),
@@ -91,7 +91,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
         let Install { controllers, namespace, kinds, .. } = install;
         let overlay = Overlay::load(controllers, &namespace, &kinds, &api).await?;
         let namespaces = Namespaces { given, default: api.default_namespace() };
-        Ok(yurt_preview::plan(overlay, &kinds, documents, &namespaces, apply, values).await)
+        Ok(yurt_plan::plan(overlay, &kinds, documents, &namespaces, apply, values).await)
     })?;
     flags.output.print(&report, |colour| report.to_text(Style { colour, full: flags.full }))?;
     match report.failure() {

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, anyhow, bail};
 use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use tokio::time::{sleep, timeout};
-use yurt_overview::{Health, Outcome, Query, Report, Screen, Survey, printable};
+use yurt_status::{Health, Outcome, Query, Report, Screen, Survey, printable};
 
 use super::{
     connect::Connection,
@@ -174,7 +174,7 @@ mod tests {
     fn every_planner_that_it_consults_exists() {
         let matches = command().get_matches_from([NAME]);
         let (install, _) = Options::from_arg_matches(&matches).unwrap().install(&matches).unwrap();
-        for name in yurt_overview::planner_names() {
+        for name in yurt_status::planner_names() {
             assert!(Onlooker::planners(&install.controllers, name).next().is_some(), "{name}");
         }
     }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use yurt_api::{Meta, Object};
-use yurt_nodewise::{PODS_BY_CONTROLLER, static_set_of};
+use yurt_node_upgrade::{PODS_BY_CONTROLLER, static_set_of};
 use yurt_records::pod::{Phase, Pod};
 use yurt_runtime::{Index, View};
 

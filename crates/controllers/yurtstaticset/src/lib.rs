@@ -21,7 +21,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, POD},
     yurtstaticset::{DEFINITION, KIND, YurtStaticSet},
 };
-use yurt_nodewise::{Footprint, PODS_BY_CONTROLLER, static_set_of};
+use yurt_node_upgrade::{Footprint, PODS_BY_CONTROLLER, static_set_of};
 use yurt_records::{
     config_map::ConfigMap,
     node::{Node, pool_of},

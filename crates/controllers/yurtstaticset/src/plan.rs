@@ -11,7 +11,7 @@ use yurt_api::{
     rolloutpolicy::{RolloutFields, SiteState},
     yurtstaticset::{KIND, YurtStaticSet},
 };
-use yurt_nodewise::{AWAITING_REQUESTS, Choice, ConditionEdit, Footprint, OTA_CONFLICT, offered_site};
+use yurt_node_upgrade::{AWAITING_REQUESTS, Choice, ConditionEdit, Footprint, OTA_CONFLICT, offered_site};
 use yurt_rollout::{Retained, Rollout};
 use yurt_runtime::{Change, Pending, Plan, View};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use yurt_api::{Object, json, kind::POD, yurtstaticset::Budget};
-use yurt_nodewise::{Choice, Service, Slot, Upgrade};
+use yurt_node_upgrade::{Choice, Service, Slot, Upgrade};
 use yurt_records::{
     node::Node,
     pod::{Phase, Pod},

@@ -5,7 +5,7 @@ use yurt_api::{
     Object, Owner, names,
     yurtstaticset::{KIND, Strategy, YurtStaticSet},
 };
-use yurt_nodewise::Footprint;
+use yurt_node_upgrade::Footprint;
 use yurt_records::pod::STATIC_POD_HASH;
 
 const MANIFESTS: &str = "/etc/kubernetes/manifests/";

@@ -10,7 +10,7 @@ use yurt_api::{
     kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SERVICE},
     nodepool, poolservice,
 };
-use yurt_kubespray::{Cluster, Operation, Plan, Release};
+use yurt_cluster::{Cluster, Operation, Plan, Release};
 use yurt_runtime::{Overlay, flags};
 use yurt_testbed::{documents, read, repository, text};
 

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
-use yurt_kubespray::{CHANGES, Cluster, Console, HostKeys, Operation, Plan, Release, Request, RunOptions, Store};
+use yurt_cluster::{CHANGES, Cluster, Console, HostKeys, Operation, Plan, Release, Request, RunOptions, Store};
 
 pub(super) const NAME: &str = "cluster";
 
@@ -120,7 +120,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     }
     let store = Store::locate(flags.state_dir.as_deref(), &cluster.name)?;
     if flags.dry_run {
-        return super::print(&yurt_kubespray::dry_run(&plan, &store, flags.debug)?);
+        return super::print(&yurt_cluster::dry_run(&plan, &store, flags.debug)?);
     }
     let options = RunOptions {
         checkout: flags.kubespray.context("--kubespray is required")?,
@@ -132,5 +132,5 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(Console::run(&plan, &options, &store, flags.yes))?;
-    super::print(&yurt_kubespray::next_steps(&plan, &store)?)
+    super::print(&yurt_cluster::next_steps(&plan, &store)?)
 }

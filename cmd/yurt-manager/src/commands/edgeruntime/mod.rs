@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
-use yurt_cloudcore_installer::kubeedge::Join;
+use yurt_edgeruntime::kubeedge::Join;
 
 use super::connect::Connection;
 

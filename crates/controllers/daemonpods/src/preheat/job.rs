@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Meta, Object, Owner, Record, json, kind, names};
-use yurt_nodewise::Footprint;
+use yurt_node_upgrade::Footprint;
 use yurt_records::{node::Truth, pod::Pod};
 
 use super::puller;

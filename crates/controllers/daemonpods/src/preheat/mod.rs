@@ -10,7 +10,7 @@ use yurt_api::{
     kind::{DAEMON_SET, JOB, POD},
     yurtstaticset,
 };
-use yurt_nodewise::{ConditionEdit, Footprint, static_set_of};
+use yurt_node_upgrade::{ConditionEdit, Footprint, static_set_of};
 use yurt_records::{
     node::Truth,
     pod::{Condition, Pod},

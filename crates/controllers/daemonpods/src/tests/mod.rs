@@ -10,7 +10,7 @@ use yurt_api::{
     Kind, json,
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
-use yurt_nodewise::testing::{Fleet, NAMESPACE, Workload, described, is_ready, key};
+use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, described, is_ready, key};
 use yurt_runtime::{Action, Applied, Overlay};
 
 const SET: &str = "edge/agent";

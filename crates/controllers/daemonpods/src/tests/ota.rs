@@ -1,4 +1,4 @@
-use yurt_nodewise::testing::condition;
+use yurt_node_upgrade::testing::condition;
 use yurt_records::pod::{IMAGE_READY, NEED_UPGRADE};
 
 use super::*;

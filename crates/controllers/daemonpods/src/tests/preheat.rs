@@ -1,5 +1,5 @@
 use yurt_api::{kind::JOB, yurtstaticset};
-use yurt_nodewise::testing::{condition, name_of};
+use yurt_node_upgrade::testing::{condition, name_of};
 use yurt_records::pod::{IMAGE_READY, NEED_UPGRADE};
 use yurt_runtime::{Verb, client::ApiError};
 

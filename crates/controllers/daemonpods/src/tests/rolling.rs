@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use yurt_api::kind::NODE;
-use yurt_nodewise::testing::simulate;
+use yurt_node_upgrade::testing::simulate;
 use yurt_runtime::client::ApiError;
 
 use super::*;

@@ -17,7 +17,7 @@ use yurt_api::{
     rolloutpolicy::CHECKPOINT,
     yurtstaticset::Strategy,
 };
-use yurt_nodewise::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
+use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
 use yurt_records::{node::Node, pod::Pod};
 use yurt_rollout::{Rollout, refusal};
 use yurt_runtime::{

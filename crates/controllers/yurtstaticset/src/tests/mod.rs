@@ -12,7 +12,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, POD},
     yurtstaticset::KIND,
 };
-use yurt_nodewise::testing::{Fleet, NAMESPACE, Workload, condition, described, is_ready, key, name_of};
+use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, condition, described, is_ready, key, name_of};
 use yurt_records::pod::STATIC_POD_HASH;
 use yurt_runtime::{Action, Applied, Overlay};
 

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use yurt_api::rolloutpolicy::{POLICY, RETRY};
-use yurt_nodewise::testing::simulate;
+use yurt_node_upgrade::testing::simulate;
 
 use super::*;
 

@@ -1,4 +1,4 @@
-use yurt_nodewise::testing::simulate;
+use yurt_node_upgrade::testing::simulate;
 use yurt_records::pod::{IMAGE_READY, NEED_UPGRADE};
 use yurt_runtime::client::ApiError;
 

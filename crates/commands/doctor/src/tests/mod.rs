@@ -159,7 +159,7 @@ fn healthy_installs_pass_every_check_between_them() {
 
 #[test]
 fn the_manual_lists_every_check() {
-    let manual = include_str!("../../../../docs/how-to/troubleshooting.md");
+    let manual = include_str!("../../../../../docs/how-to/troubleshooting.md");
     let unlisted: Vec<_> = checks::names().filter(|name| !manual.contains(&format!("| `{name}` |"))).collect();
     assert_eq!(unlisted, [""; 0]);
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{assert_refused, parse};
 use crate::{Operation, Plan, Release, Store, Version, dry_run, redactor::Redactor};
 
-const SAMPLE: &str = include_str!("../../../../config/samples/optional/cluster.yaml");
+const SAMPLE: &str = include_str!("../../../../../config/samples/optional/cluster.yaml");
 
 fn described(text: &str) -> String {
     let plan = Plan::new(&parse(text).unwrap(), &Release::default(), &Operation::Create.into()).unwrap();

@@ -72,7 +72,7 @@ fn collect_names(path: &Path, names: &mut BTreeSet<String>) {
 fn every_key_that_the_product_uses_is_known() {
     let mut names = BTreeSet::new();
     for folder in ["cmd", "config", "crates", "deploy"] {
-        collect_names(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder), &mut names);
+        collect_names(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..").join(folder), &mut names);
     }
     assert!(names.contains("rollout-policy") && names.contains("edgex-name"), "{names:?}");
     // The prefix alone, our API group's version, and the name of a signer.

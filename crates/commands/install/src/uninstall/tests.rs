@@ -22,7 +22,7 @@ fn constants(folder: &Path, found: &mut BTreeSet<String>) {
 fn every_finalizer_that_a_controller_names_is_removed() {
     const REMOVED_BY_OTHERS: [&str; 2] = ["karmada.io/execution-controller", "orphan"];
     let mut named = BTreeSet::new();
-    constants(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/..")), &mut named);
+    constants(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")), &mut named);
     let known = FINALIZERS.iter().map(|finalizer| finalizer.name).chain(REMOVED_BY_OTHERS);
     assert_eq!(named, known.map(Into::into).collect());
 }
