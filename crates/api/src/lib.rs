@@ -20,6 +20,7 @@ pub mod nodebucket;
 pub mod nodepool;
 pub mod openapi;
 pub mod poolservice;
+pub mod protobuf;
 pub mod rolloutpolicy;
 pub mod selector;
 pub mod spelling;
@@ -31,12 +32,14 @@ pub mod yurtappoverrider;
 pub mod yurtappset;
 pub mod yurtstaticset;
 
+mod index;
 mod key;
 mod labels;
 mod meta;
 mod object;
 mod record;
 
+pub use index::Index;
 pub use key::Key;
 pub use kind::Kind;
 pub use labels::Labels;

@@ -10,7 +10,7 @@ pub trait Record: DeserializeOwned + PartialEq + Send + Sync + 'static {
     const KIND: &'static Kind;
 
     /// For a numerous built-in kind: where its fields stand in protobuf, which is then asked for in place of JSON.
-    const PROTOBUF: Option<yurt_protobuf::Message> = None;
+    const PROTOBUF: Option<crate::protobuf::Message> = None;
 
     /// Runs once on each decoded object. It may drop metadata that nobody reads, or carry over what only a run of
     /// observations can tell, such as when a heartbeat was last seen.

@@ -137,7 +137,7 @@ impl Hook {
         verdict
     }
 
-    pub(crate) async fn judge_with<R: Reader>(
+    pub async fn judge_with<R: Reader>(
         &self,
         request: &Request,
         cache: &Cache,

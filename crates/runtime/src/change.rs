@@ -77,7 +77,7 @@ pub enum Action {
 
 /// Makes the body of a write when its turn comes.
 #[derive(Clone)]
-pub(crate) struct LateBody(Arc<dyn Fn() -> Action + Send + Sync>);
+pub struct LateBody(Arc<dyn Fn() -> Action + Send + Sync>);
 
 impl fmt::Debug for LateBody {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -106,9 +106,9 @@ pub struct Change {
     pub events: Vec<Event>,
     pub route: Route,
     /// Until it has run, `action` has the right verb and no content.
-    pub(crate) late_body: Option<LateBody>,
+    pub late_body: Option<LateBody>,
     /// See [`Self::quietly`].
-    pub(crate) is_quiet: bool,
+    pub is_quiet: bool,
 }
 
 impl Change {
@@ -227,7 +227,7 @@ impl Change {
         }
     }
 
-    pub(crate) fn creates(&self) -> bool {
+    pub fn creates(&self) -> bool {
         match self.action {
             Action::Patch(Patch::Apply(_)) => self.subject.uid.is_nil(),
             _ => self.verb() == Verb::Create,

@@ -11,13 +11,13 @@ use yurt_api::{Key, Kind, Uid, json};
 
 use crate::{Change, Pending, Route, Selection, Subject, Verb, View, admission::User, client::ApiError, view::Query};
 
-pub(crate) const ACCESS_REVIEW: &Kind =
+pub const ACCESS_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SubjectAccessReview", "subjectaccessreviews");
 
 pub(crate) type Output = Arc<dyn Any + Send + Sync>;
 
 /// Work that a planner waits for.
-pub(crate) enum Task {
+pub enum Task {
     Blocking(Box<dyn FnOnce() -> Output + Send>),
     /// With the runtime that drives it where the planner has none, as in the overlay.
     Async(BoxFuture<'static, Output>, Handle),
@@ -116,26 +116,26 @@ pub(crate) fn review(user: &User, verb: Verb, kind: &Kind, namespace: &str) -> V
 }
 
 /// The write that a [`Query::Preview`] stands for. It has no guard.
-pub(crate) fn previewed(kind: &'static Kind, object: &str) -> Result<Change, ApiError> {
+pub fn previewed(kind: &'static Kind, object: &str) -> Result<Change, ApiError> {
     let mut change = Change::apply(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, None, "");
     change.subject.version = None;
     Ok(change)
 }
 
 /// The write that a [`Query::PreviewPatch`] stands for. It has no guard.
-pub(crate) fn previewed_patch(kind: &'static Kind, key: &Key, operations: &str) -> Result<Change, ApiError> {
+pub fn previewed_patch(kind: &'static Kind, key: &Key, operations: &str) -> Result<Change, ApiError> {
     let subject = Subject { kind, key: key.clone(), uid: Uid::nil(), version: None };
     Ok(Change::json_patch(subject, serde_json::from_str(operations).map_err(ApiError::garbled)?, ""))
 }
 
 /// The kind with this name among the resources that discovery lists for `api_version`.
-pub(crate) fn kind_among(resources: &[Value], api_version: &str, kind: &str) -> Option<&'static Kind> {
+pub fn kind_among(resources: &[Value], api_version: &str, kind: &str) -> Option<&'static Kind> {
     let is_it = |resource: &&Value| resource["kind"] == kind && !json::text(&resource["name"]).contains('/');
     resources.iter().find(is_it).map(|resource| intern(api_version, resource))
 }
 
 /// Kinds live as long as the process. Only ours and those that a server lists come here, and each is stored once.
-pub(crate) fn intern(api_version: &str, resource: &Value) -> &'static Kind {
+pub fn intern(api_version: &str, resource: &Value) -> &'static Kind {
     static KINDS: Mutex<BTreeSet<&'static Kind>> = Mutex::new(BTreeSet::new());
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     let texts = [group, version, json::text(&resource["kind"]), json::text(&resource["name"])];

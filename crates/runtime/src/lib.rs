@@ -12,20 +12,19 @@
 pub mod admission;
 pub mod cache;
 pub mod client;
+pub mod drive;
 pub mod flags;
+pub mod inquiry;
 pub mod installation;
 pub mod leader;
 pub mod metrics;
 
 mod change;
 mod declare;
-mod drive;
 mod event;
 mod field_check;
-mod inquiry;
 mod manager;
 mod onlooker;
-mod overlay;
 mod plan;
 mod probe;
 mod review_client;
@@ -34,7 +33,7 @@ mod view;
 mod warning;
 
 pub use admission::Hook;
-pub use cache::{Index, Selection};
+pub use cache::Selection;
 pub use change::{Action, Change, Patch, Subject};
 pub use declare::{
     Controller, Declaration, Definitions, Delta, Enabled, Gauge, Grant, Reconciler, Registration, Role,
@@ -46,10 +45,9 @@ pub use field_check::FieldCheck;
 pub use inquiry::Answer;
 pub use manager::{ConversionGate, Manager, OwnUser};
 pub use onlooker::{BlindSpot, Onlooker};
-pub use overlay::{Applied, Cause, Difference, Gap, Overlay, three_way_merge};
 pub use plan::{Failure, Plan};
-pub use probe::Probe;
+pub use probe::{Probe, SharedProbe};
 pub use review_client::{ReviewClient, Throttled};
 pub use route::Route;
-pub use view::{Pending, View};
+pub use view::{Pending, Query, View};
 pub use warning::Edit;

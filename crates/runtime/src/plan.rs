@@ -15,8 +15,8 @@ use crate::{Change, Event, Probe, Subject, Verb, client::ApiError, probe::Shared
 /// run at once. Status is written whatever happened.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
-    pub(crate) stages: Vec<Vec<Change>>,
-    pub(crate) statuses: Vec<Change>,
+    pub stages: Vec<Vec<Change>>,
+    pub statuses: Vec<Change>,
     /// Facts that hold for now. Each is recorded once, however often it is planned.
     pub notices: Vec<Event>,
     /// Recorded each time that they are planned.
@@ -26,7 +26,7 @@ pub struct Plan {
     /// Where each site of a workload stands. Planners fill it in only if [`crate::View::is_explaining`].
     pub sites: Vec<SiteStatus>,
     pub again_at: Option<Timestamp>,
-    pub(crate) probe: Option<SharedProbe>,
+    pub probe: Option<SharedProbe>,
     /// Lengthens [`crate::Reconciler::coalesce`], for a key whose plans cost more than most.
     pub pause_after_writing: Duration,
 }

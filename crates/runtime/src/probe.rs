@@ -19,7 +19,7 @@ pub trait Probe: Send + Sync + 'static {
 }
 
 #[derive(Clone)]
-pub(crate) struct SharedProbe(pub(crate) Arc<dyn Probe>);
+pub struct SharedProbe(pub Arc<dyn Probe>);
 
 impl SharedProbe {
     /// Probes from `due` on, and ends when something has changed.

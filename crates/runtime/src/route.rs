@@ -7,8 +7,8 @@ use crate::admission::User;
 /// Where a request goes and as whom. The default is our own cluster, as ourselves.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Route {
-    pub(crate) kubeconfig: Option<Arc<Path>>,
-    pub(crate) user: Option<Arc<User>>,
+    pub kubeconfig: Option<Arc<Path>>,
+    pub user: Option<Arc<User>>,
 }
 
 impl Route {

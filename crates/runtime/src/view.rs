@@ -7,16 +7,17 @@ use serde_json::Value;
 use yurt_api::{Key, Kind, Meta, Object, Record};
 
 use crate::{
-    Failure, Index, Reconciler, Route, Selection, Verb,
+    Failure, Reconciler, Route, Selection, Verb,
     admission::User,
     cache::{Cache, Contents, Shard, Store, Unreadable},
     client::ApiError,
     inquiry::{Output, Task},
 };
+use yurt_api::Index;
 
 /// A read that goes to the API server.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Query {
+pub enum Query {
     Get(&'static Kind, Key),
     List(&'static Kind, Selection, usize),
     /// The resources of an `apiVersion`.
@@ -75,7 +76,7 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub(crate) fn new(cache: &'a Cache, now: Timestamp) -> Self {
+    pub fn new(cache: &'a Cache, now: Timestamp) -> Self {
         Self {
             cache,
             now,

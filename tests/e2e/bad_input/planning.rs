@@ -5,7 +5,7 @@ use yurt_api::{
     json,
     kind::{CONTROLLER_REVISION, DEPLOYMENT, SECRET},
 };
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 use yurt_testbed::name;
 
 use super::{

@@ -11,7 +11,8 @@ use yurt_api::{
     crd::CustomKind,
     kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION as CRD, DAEMON_SET, DEPLOYMENT, JOB, SERVICE},
 };
-use yurt_runtime::{Enabled, Overlay, Registration, Settings, Subject, flags};
+use yurt_runtime::{Enabled, Registration, Settings, Subject, flags};
+use yurt_simulator::Overlay;
 use yurt_testbed::{items, name, text};
 
 use super::{raven_switches, site};

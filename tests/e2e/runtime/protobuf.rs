@@ -5,7 +5,12 @@ use std::{fmt::Debug, sync::Arc, thread, time::Duration};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Object, Record};
-use yurt_records::{lease, lease::Lease, node::Node, pod::Pod};
+use yurt_autonomy::node_lease;
+use yurt_kubernetes::cached::{
+    lease::{self, Lease},
+    node::Node,
+    pod::Pod,
+};
 use yurt_runtime::{Watch, cache::Cache, client::ApiClient};
 use yurt_testbed::{Cluster, documents, eventually, eventually_eq, name, text, unique, wait_until};
 
@@ -90,7 +95,8 @@ fn follow(cluster: &Cluster, runtime: &tokio::runtime::Runtime) -> Arc<Cache> {
 }
 
 fn follow_with(kubeconfig: &std::path::Path, runtime: &tokio::runtime::Runtime) -> Arc<Cache> {
-    let cache = Arc::new(Cache::new(&[Watch::<Pod>::all().into(), Watch::<Node>::all().into(), lease::watch().into()]));
+    let cache =
+        Arc::new(Cache::new(&[Watch::<Pod>::all().into(), Watch::<Node>::all().into(), node_lease::watch().into()]));
     let api = runtime.block_on(ApiClient::connect(Some(kubeconfig), None)).unwrap();
     let followed = cache.clone();
     runtime.spawn(async move { followed.follow(&api, drop).await });

@@ -7,7 +7,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches, builder::NonEmptyStringVal
 use yurt_api::{names, text::one_line};
 use yurt_install::Install;
 use yurt_plan::{ApplyFlags, Namespaces, Style, Values};
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 use super::{connect::Connection, output::Output};
 use crate::cli::{self, Options};

@@ -56,7 +56,7 @@ impl Facts {
         // Before the reads, so that a slow one makes nothing look late.
         self.now = Timestamp::now();
         self.leases = list(api, kind::LEASE, home.clone()).await;
-        self.node_leases = list(api, kind::LEASE, within(yurt_records::lease::NAMESPACE)).await;
+        self.node_leases = list(api, kind::LEASE, within(yurt_kubernetes::cached::lease::NAMESPACE)).await;
         self.nodes = list(api, kind::NODE, Selection::all()).await;
         if let Ok(Some(deployment)) = self.site.deployment() {
             let name = deployment["spec"]["selector"]["matchLabels"][APP_NAME].as_str();
@@ -74,7 +74,7 @@ impl Facts {
         self.crds = list_each(api, kinds.iter().map(definition)).await;
         self.conversions = List(convert_one_of_each(api, kinds, &self.crds).await);
 
-        let node_policy = |kind| (kind, Selection::all().named(yurt_records::node::SELF_EDIT_POLICY));
+        let node_policy = |kind| (kind, Selection::all().named(yurt_kubernetes::cached::node::SELF_EDIT_POLICY));
         self.node_policy =
             list_each(api, [kind::ADMISSION_POLICY, kind::ADMISSION_POLICY_BINDING].map(node_policy)).await;
 

@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde_json::Value;
 use yurt_api::{Kind, gateway, json, kind, nodebucket, nodepool, poolservice};
 use yurt_install::Install;
-use yurt_records::pod::{NEED_UPGRADE, STATIC_POD_HASH};
-use yurt_runtime::{Cause, Difference, Event, Overlay, Role, client::ApiClient};
+use yurt_kubernetes::cached::pod::{NEED_UPGRADE, STATIC_POD_HASH};
+use yurt_runtime::{Event, Role, client::ApiClient};
+use yurt_simulator::{Cause, Difference, Overlay};
 
 use crate::facts::{Seen, Unseen, annotation, condition};
 

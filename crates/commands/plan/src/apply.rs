@@ -14,7 +14,7 @@ use yurt_api::{
     names,
 };
 use yurt_redact::Values;
-use yurt_runtime::{Overlay, three_way_merge};
+use yurt_simulator::{Overlay, three_way_merge};
 
 use crate::{
     Document,

@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 
 use yurt_api::{Key, Kind, crd::CustomKind, kind::POD};
 pub use yurt_redact::Values;
-use yurt_runtime::{Cause, Difference, Gap, Overlay};
+use yurt_simulator::{Cause, Difference, Gap, Overlay};
 
 pub use self::{
     apply::Namespaces,

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use yurt_api::{Key, Kind, json, kind::SECRET};
 use yurt_redact::Values;
-use yurt_runtime::{Applied, Cause, Difference, Gap};
+use yurt_simulator::{Applied, Cause, Difference, Gap};
 
 use crate::{Field, diff::changed_fields_of, pods::Pods};
 

@@ -5,7 +5,8 @@ use yurt_api::{
     kind::{CONFIG_MAP, DAEMON_SET, DEPLOYMENT, JOB, NODE, POD, STATEFUL_SET},
     yurtstaticset,
 };
-use yurt_runtime::{Difference, Overlay, Subject};
+use yurt_runtime::Subject;
+use yurt_simulator::{Difference, Overlay};
 
 use crate::{
     Report, Style, Values, changed_fields, defaults, input,

@@ -9,7 +9,7 @@ use yurt_api::{
     yurtappset,
     yurtstaticset::{self, YurtStaticSet},
 };
-use yurt_records::node::{BY_POOL, Node};
+use yurt_kubernetes::cached::node::{BY_POOL, Node};
 use yurt_rollout::record;
 use yurt_runtime::{Plan, View, Watch, cache::Source};
 

@@ -12,7 +12,8 @@ use yurt_api::{
     kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET, SERVICE},
 };
 use yurt_pki::Certificate;
-use yurt_runtime::{Enabled, Overlay, Role};
+use yurt_runtime::{Enabled, Role};
+use yurt_simulator::Overlay;
 
 use crate::{
     CONTROLLERS, declaration,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use yurt_api::{Key, Kind, Record, json::null_as_default, kind};
-use yurt_records::config_map::ConfigMap;
+use yurt_kubernetes::cached::config_map::ConfigMap;
 use yurt_runtime::{Selection, View, Watch};
 
 use crate::host::Host;

@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 use yurt_api::{Meta, Object, keys};
-use yurt_records::{node::Node, service::Service};
+use yurt_kubernetes::cached::{node::Node, service::Service};
 
 use crate::host::Host;
 

@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use smol_str::SmolStr;
 use yurt_api::{Key, Object, names};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     service::Service,
 };

@@ -10,7 +10,7 @@ use yurt_api::{
     Key, Object,
     gateway::{Endpoint, Gateway, Traffic},
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::Node,
     service::{Service, TUNNEL_ADDRESS},
 };

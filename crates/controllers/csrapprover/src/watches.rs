@@ -1,12 +1,12 @@
 //! What a verdict rests on, so that a pending request is judged again when that changes, and only then.
 
 use smol_str::SmolStr;
-use yurt_api::{Object, Record, gateway::Gateway};
-use yurt_records::{
+use yurt_api::{Index, Object, Record, gateway::Gateway};
+use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     service::Service,
 };
-use yurt_runtime::{Delta, Index, Reconciler, View, Wake, Watch};
+use yurt_runtime::{Delta, Reconciler, View, Wake, Watch};
 
 use crate::{
     api_servers,

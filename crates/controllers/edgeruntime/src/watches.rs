@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 use yurt_api::{Kind, Record, kind, names};
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Reconciler, Selection, Watch};
 
 use crate::{

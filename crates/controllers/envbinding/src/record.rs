@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Meta, Owner, Record, json, kind::CONFIG_MAP};
-use yurt_runtime::{Change, Index, Route, Verb};
+use yurt_api::{Index, Key, Kind, Meta, Owner, Record, json, kind::CONFIG_MAP};
+use yurt_runtime::{Change, Route, Verb};
 
 use crate::{api, engine::Pass, marks, render::Earlier, step::Step};
 

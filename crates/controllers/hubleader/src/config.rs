@@ -11,7 +11,7 @@ use yurt_api::{
     names,
     nodepool::{self, NodePool},
 };
-use yurt_records::config_map::ConfigMap;
+use yurt_kubernetes::cached::config_map::ConfigMap;
 use yurt_runtime::{
     Change, Controller, Declaration, Definitions, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch,
 };

@@ -7,7 +7,7 @@ use yurt_api::{
     names,
     nodepool::{self, Leader, NodePool},
 };
-use yurt_records::node::{BY_POOL, Node, pool_of};
+use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
 use yurt_runtime::{Controller, Declaration, Definitions, Delta, Grant, Plan, Reconciler, Settings, View, Wake, Watch};
 
 const LEADER_READY: &str = "LeaderReady";

@@ -9,7 +9,8 @@ use yurt_api::{
     kind::{CLUSTER_ROLE, CONFIG_MAP, NODE},
     nodepool::KIND as POOL,
 };
-use yurt_runtime::{Overlay, Registration, Settings, flags};
+use yurt_runtime::{Registration, Settings, flags};
+use yurt_simulator::Overlay;
 
 use crate::CONTROLLERS;
 

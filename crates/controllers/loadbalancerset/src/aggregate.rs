@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use yurt_api::{Labels, Object, json::merge_diff, poolservice::Ingress};
-use yurt_records::service::{AGGREGATED, Service};
+use yurt_kubernetes::cached::service::{AGGREGATED, Service};
 use yurt_runtime::{Change, Plan};
 
 use crate::{

@@ -4,14 +4,14 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::json;
 use yurt_api::{
-    Key, Labels, Meta, Object, Owner,
+    Index, Key, Labels, Meta, Object, Owner,
     kind::SERVICE,
     names,
     nodepool::{self, NodePool},
     poolservice::{self, PoolService},
 };
-use yurt_records::service::Service;
-use yurt_runtime::{Change, Controller, Event, Index, Plan, View};
+use yurt_kubernetes::cached::service::Service;
+use yurt_runtime::{Change, Controller, Event, Plan, View};
 
 use crate::LoadBalancerSet;
 

@@ -11,15 +11,15 @@ mod tests;
 use anyhow::Result;
 use smol_str::SmolStr;
 use yurt_api::{
-    Key, Object,
+    Index, Key, Object,
     kind::SERVICE,
     nodepool::{self, NodePool},
     poolservice::{self, PoolService},
 };
-use yurt_records::service::Service;
+use yurt_kubernetes::cached::service::Service;
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Delta, Grant, Index, Plan, Reconciler, Registration, Settings, Verb,
-    View, Wake, Watch,
+    Change, Controller, Declaration, Definitions, Delta, Grant, Plan, Reconciler, Registration, Settings, Verb, View,
+    Wake, Watch,
 };
 
 use crate::{aggregate::Aggregate, selector::Selector};

@@ -7,7 +7,7 @@ use yurt_api::{
     address, names,
     poolservice::{Ingress, Status},
 };
-use yurt_records::service::{AGGREGATED, Service};
+use yurt_kubernetes::cached::service::{AGGREGATED, Service};
 use yurt_runtime::Plan;
 
 use crate::children::Child;

@@ -5,7 +5,8 @@ use proptest::{
 };
 use serde_json::{Value, json};
 use yurt_api::{json, kind::SERVICE, nodepool, poolservice};
-use yurt_runtime::{Overlay, Verb, client::ApiError};
+use yurt_runtime::{Verb, client::ApiError};
+use yurt_simulator::Overlay;
 
 use crate::{CONTROLLERS, FINALIZER, POOL_SELECTOR};
 

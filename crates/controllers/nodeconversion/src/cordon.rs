@@ -6,7 +6,7 @@ use yurt_api::{
     json::{items, object_at, text},
     kind::NODE,
 };
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Change, Pending, View};
 
 /// On a node: `true` while the cordon is ours. An administrator sets it to `false` to keep that cordon afterwards.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Object, Record, condition::Condition, json::null_as_default, kind::JOB, names, time};
-use yurt_records::node::{Node, pool_of};
+use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::{Change, Plan, View};
 
 use crate::{Config, phase::Direction};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{Object, json::object_at};
-use yurt_records::node::{LAST_POOL, Node, pool_of};
+use yurt_kubernetes::cached::node::{LAST_POOL, Node, pool_of};
 use yurt_runtime::Change;
 
 /// `None` only for a node that an earlier manager converted, and that left its pool unseen by the Node webhook.

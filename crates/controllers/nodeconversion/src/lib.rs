@@ -23,7 +23,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, JOB, NODE},
     nodepool::{self, NodePool},
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{BY_POOL, Node},
 };

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use yurt_api::{Object, condition::whole_seconds, keys};
-use yurt_records::node::{Node, Truth, pool_of};
+use yurt_kubernetes::cached::node::{Node, Truth, pool_of};
 use yurt_runtime::{Change, View};
 
 use crate::job;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use yurt_api::Object;
-use yurt_records::{autonomy, node::Node};
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Plan, View};
 
 use crate::{
@@ -56,5 +56,5 @@ fn how_to_go_on(config: &Config, failed: &Object<Node>, view: &View<'_>) -> Stri
 
 /// Such a node could not run its Job, and would keep the others waiting.
 pub(crate) fn is_offline(node: &Node) -> bool {
-    autonomy::silent_since(node).is_some()
+    yurt_autonomy::silent_since(node).is_some()
 }

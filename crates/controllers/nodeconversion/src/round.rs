@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use yurt_api::{Key, Object, json::object_at, keys, kind::JOB, time};
-use yurt_records::node::{Node, pool_of};
+use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::{Change, Plan, Verb, View};
 
 use crate::{

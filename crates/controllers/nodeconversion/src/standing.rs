@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use yurt_api::{
-    Object,
+    Index, Object,
     nodepool::{self, NodePool},
 };
-use yurt_records::node::{Node, pool_of};
-use yurt_runtime::{Gauge, Index, Sample, View};
+use yurt_kubernetes::cached::node::{Node, pool_of};
+use yurt_runtime::{Gauge, Sample, View};
 
 use crate::{
     phase::{Direction, Phase},

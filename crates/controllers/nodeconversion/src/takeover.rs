@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 use yurt_api::{Key, Meta, Object, kind::CONFIG_MAP, nodepool::NodePool};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{Node, pool_of},
 };

@@ -9,11 +9,8 @@ use yurt_api::{
     taint::{NO_SCHEDULE, Taint},
     time::after,
 };
-use yurt_records::{
-    autonomy,
-    lease::{self, Lease},
-    node::Node,
-};
+use yurt_autonomy::node_lease;
+use yurt_kubernetes::cached::{lease::Lease, node::Node};
 use yurt_runtime::{Change, Controller, Declaration, Grant, Plan, Reconciler, Settings, Verb, View, Watch};
 
 use crate::{health, patch};
@@ -35,7 +32,7 @@ impl Controller for DelegateLease {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        let leases = lease::watch().wakes(|delta, view, wake| {
+        let leases = node_lease::watch().wakes(|delta, view, wake| {
             let Some(name) = delta.both().find(|lease| lease.is_delegated()).map(|lease| lease.meta.name()) else {
                 return;
             };
@@ -45,7 +42,7 @@ impl Controller for DelegateLease {
             }
         });
         let nodes = Watch::<Node>::all().wakes(|delta, view, wake| {
-            let is_delegated = |name| lease::of_node(view, name).is_some_and(|lease| lease.is_delegated());
+            let is_delegated = |name| node_lease::of_node(view, name).is_some_and(|lease| lease.is_delegated());
             let concerned = delta.new.filter(|node| is_closed(node) || is_delegated(node.meta.name()));
             wake.all(concerned.map(|node| node.meta.key.clone()));
         });
@@ -67,7 +64,7 @@ fn is_closed(node: &Node) -> bool {
 fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
-    let Some(lease) = lease::of_node(view, key.name()).filter(|lease| lease.is_delegated()) else {
+    let Some(lease) = node_lease::of_node(view, key.name()).filter(|lease| lease.is_delegated()) else {
         return Plan::of(patch::retaint(&node, |taint| taint.key == TAINT, None, "its Lease is not delegated"));
     };
     if !has_lasted(&lease) {
@@ -79,7 +76,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         plan.then(patch::retaint(&node, |_| false, Some(taint), reason));
     }
     // Only news overrules the verdict that the node is lost, or the two controllers would undo each other for ever.
-    let is_alive = autonomy::silent_since(&node).is_some_and(|lost_at| lost_at < lease.heard_at)
+    let is_alive = yurt_autonomy::silent_since(&node).is_some_and(|lost_at| lost_at < lease.heard_at)
         && view.now() < after(lease.heard_at, RENEWAL_LASTS);
     if let Some(position) = node.status.conditions.iter().position(|it| it.name == "Ready").filter(|_| is_alive) {
         let cause = ("NodeDelegateLease", "Node disconnect with ApiServer and lease delegate.");

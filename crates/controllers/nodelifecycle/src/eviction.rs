@@ -8,8 +8,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Key, Object, condition::whole_seconds, json, kind, taint::Taint, time::after};
-use yurt_records::{
-    lease,
+use yurt_autonomy::node_lease;
+use yurt_kubernetes::cached::{
     node::{Node, Truth},
     pod::{self, Outage, Pod},
 };
@@ -29,7 +29,7 @@ const DISRUPTED: &str = "DisruptionTarget";
 pub(crate) fn reconciler(policy: Policy) -> Reconciler {
     let is_tainted = |node: &Node| node.evicting_taints().next().is_some();
     Reconciler::new("node_lifecycle_controller_eviction", move |key, view| plan(&policy, key, view))
-        .watch(lease::watch())
+        .watch(node_lease::watch())
         .watch(Watch::<Node>::all().wakes(move |delta, view, wake| {
             if let Some(node) = delta.new.filter(|node| is_tainted(node) && delta.changes(|node| grounds(node))) {
                 wake.all(view.find(&pod::BY_NODE, &node.meta.key).iter().map(|pod| pod.meta.key.clone()));
@@ -107,8 +107,8 @@ fn trusted_from(policy: &Policy, view: &View<'_>, node: &Object<Node>, taint: &T
     let observed_since = match health::evicts_for(taint) {
         None => return Some(Timestamp::MIN),
         ours if ours != health::outage(node) => return None,
-        Some(Outage::NotReady) => lease::listening_since(view),
-        Some(Outage::Unreachable) => lease::silent_since(view, node),
+        Some(Outage::NotReady) => node_lease::listening_since(view),
+        Some(Outage::Unreachable) => node_lease::silent_since(view, node),
     };
     Some(policy.grace_from(observed_since.unwrap_or(view.now()), view))
 }

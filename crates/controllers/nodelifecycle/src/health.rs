@@ -1,7 +1,7 @@
 //! What a node's Ready condition and taints say about it.
 
 use yurt_api::taint::Taint;
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::{Node, Truth},
     pod::Outage,
 };

@@ -4,10 +4,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Key, Object, condition::whole_seconds, time::after};
-use yurt_records::{
-    lease,
-    node::{Node, Truth},
-};
+use yurt_autonomy::node_lease;
+use yurt_kubernetes::cached::node::{Node, Truth};
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
 use crate::{health, patch, policy::Policy};
@@ -16,13 +14,13 @@ use crate::{health, patch, policy::Policy};
 const REPORTED: [&str; 4] = ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure"];
 
 pub(crate) fn reconciler(policy: Policy) -> Reconciler {
-    Reconciler::new("node_lifecycle_controller", move |key, view| plan(&policy, key, view)).watch(lease::watch()).watch(
-        Watch::<Node>::all().wakes(|delta, _, wake| {
+    Reconciler::new("node_lifecycle_controller", move |key, view| plan(&policy, key, view))
+        .watch(node_lease::watch())
+        .watch(Watch::<Node>::all().wakes(|delta, _, wake| {
             if delta.changes(|node| health::readiness(node)) {
                 wake.all(delta.both().map(|node| node.meta.key.clone()));
             }
-        }),
-    )
+        }))
 }
 
 fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
@@ -32,7 +30,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
         Some(_) => policy.grace(view),
         None => policy.node_startup_grace_period,
     };
-    let Some(silent_since) = lease::silent_since(view, &node) else {
+    let Some(silent_since) = node_lease::silent_since(view, &node) else {
         plan.wait("heartbeats cannot reach us while the API server is away");
         plan.look_again_at(after(view.now(), grace));
         return Ok(plan);
@@ -40,7 +38,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     let deadline = after(silent_since, grace);
     if view.now() < deadline {
         plan.look_again_at(deadline);
-    } else if lease::has_unseen_renewal(view, key.name())? {
+    } else if node_lease::has_unseen_renewal(view, key.name())? {
         plan.wait("the watch of Leases is behind");
         plan.look_again_at(after(view.now(), policy.beat(view)));
     } else {

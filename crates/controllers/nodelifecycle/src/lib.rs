@@ -22,7 +22,7 @@ mod zones;
 
 use anyhow::Result;
 use yurt_api::{kind, nodepool};
-use yurt_records::lease;
+use yurt_kubernetes::cached::lease;
 use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Settings, Verb};
 
 use crate::policy::{Policy, TaintEviction};

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Object, condition::whole_seconds, taint::Taint};
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::Change;
 
 /// JSON patch operations that give the condition at `position` a new status, and maybe a reason and message.

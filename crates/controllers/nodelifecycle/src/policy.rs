@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use yurt_api::time::after;
-use yurt_records::lease;
+use yurt_autonomy::node_lease;
 use yurt_runtime::{View, flags};
 
 #[derive(Clone, Copy, clap::Args)]
@@ -52,7 +52,7 @@ impl Policy {
     }
 
     pub(crate) fn grace(&self, view: &View<'_>) -> Duration {
-        lease::grace_period(self.node_monitor_grace_period, view)
+        node_lease::grace_period(self.node_monitor_grace_period, view)
     }
 
     /// The end of a grace period that began at `start`.

@@ -3,9 +3,8 @@
 //! A node that reports itself not Ready still reports its pods, and its kubelet would undo any word of ours.
 
 use yurt_api::Key;
-use yurt_records::{
-    autonomy::{self, Autonomy, Service},
-    lease,
+use yurt_autonomy::{Autonomy, Service, node_lease};
+use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::{self, Pod},
 };
@@ -15,10 +14,10 @@ use crate::{health, patch, policy::Policy};
 
 pub(crate) fn reconciler(policy: Policy) -> Reconciler {
     Reconciler::new("node_lifecycle_controller_pods", move |key, view| Ok(plan(&policy, key, view)))
-        .watch(lease::watch())
-        .watch(autonomy::watch_sites())
+        .watch(node_lease::watch())
+        .watch(yurt_autonomy::watch_sites())
         .watch(Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, _, wake| {
-            if delta.changes(|node| (health::is_lost(node), autonomy::inputs(node))) {
+            if delta.changes(|node| (health::is_lost(node), yurt_autonomy::inputs(node))) {
                 wake.all(delta.new.filter(|node| health::is_lost(node)).map(|node| node.meta.key.clone()));
             }
         }))
@@ -37,7 +36,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Plan {
         return plan;
     }
     // A returning kubelet may report its pods before its node, so the silence must still be going on.
-    let silent_for_long = policy.grace_from(lease::silent_since(view, &node).unwrap_or(now), view);
+    let silent_for_long = policy.grace_from(node_lease::silent_since(view, &node).unwrap_or(now), view);
     serving.retain(|pod| {
         let due = match Autonomy::of_pod(pod, &node, view).service(&node, now) {
             Service::Kept => return false,

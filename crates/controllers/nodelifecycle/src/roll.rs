@@ -1,7 +1,7 @@
 //! Tells of nodes that join and leave while we watch. Those that a start finds are not news.
 
 use yurt_api::{Key, Meta, Uid, condition::whole_seconds, kind};
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Event, Plan, Reconciler, Subject, View, Watch};
 
 pub(crate) fn reconciler() -> Reconciler {

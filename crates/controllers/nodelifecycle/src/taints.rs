@@ -7,7 +7,7 @@ use yurt_api::{
     condition::whole_seconds,
     taint::{NO_SCHEDULE, Taint},
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::{Node, Truth},
     pod::Outage,
 };

@@ -2,7 +2,7 @@
 
 use jiff::{Span, SpanRelativeTo};
 use yurt_api::{Meta, field::FieldError, nodepool::Attributes};
-use yurt_records::autonomy::{self, DURATION, UNLIMITED};
+use yurt_autonomy::{DURATION, UNLIMITED};
 
 use crate::attributes;
 
@@ -24,7 +24,7 @@ fn fault(key: &str, value: &str) -> Option<String> {
         let is_readable = ["true", "false", ""].iter().any(|word| value.trim().eq_ignore_ascii_case(word));
         return (!is_readable).then(|| format!(r#"{value:?} would give no autonomy; write "true" or "false""#));
     }
-    (key == DURATION && autonomy::parse_term(value).is_err()).then(|| {
+    (key == DURATION && yurt_autonomy::parse_term(value).is_err()).then(|| {
         let cure = respelt(value).unwrap_or_else(|| "it with the units h, m and s, like 90s, 1h30m or 24h".into());
         format!("{value:?} would give no autonomy; write {cure}")
     })
@@ -34,5 +34,5 @@ fn fault(key: &str, value: &str) -> Option<String> {
 fn respelt(value: &str) -> Option<String> {
     let span: Span = value.trim().to_lowercase().parse().ok()?;
     let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-    Some(format!("{length:#}").replace(' ', "")).filter(|text| autonomy::parse_term(text).is_ok())
+    Some(format!("{length:#}").replace(' ', "")).filter(|text| yurt_autonomy::parse_term(text).is_ok())
 }

@@ -4,12 +4,12 @@ use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
 use serde_json::{Value, json};
 use yurt_api::{
-    Key, Object, Owner, keys, names,
+    Index, Key, Object, Owner, keys, names,
     nodebucket::{self, NodeBucket},
     nodepool::{self, NodePool},
 };
-use yurt_records::node::{self, Node, pool_of};
-use yurt_runtime::{Change, Index, Plan, Reconciler, View, Watch};
+use yurt_kubernetes::cached::node::{self, Node, pool_of};
+use yurt_runtime::{Change, Plan, Reconciler, View, Watch};
 
 use crate::membership::PAUSE;
 

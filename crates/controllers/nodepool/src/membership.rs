@@ -7,7 +7,7 @@ use yurt_api::{
     condition::{self, Condition, Readiness},
     nodepool::NodePool,
 };
-use yurt_records::node::{BY_POOL, Node, pool_of};
+use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
 use yurt_runtime::{Gauge, Plan, Reconciler, Sample, View, Watch};
 
 use crate::attributes::rules;

@@ -12,7 +12,7 @@ use yurt_api::{
     kind::NODE,
     nodepool::{self, NodePool},
 };
-use yurt_records::node::{LAST_POOL, Node, pool_of};
+use yurt_kubernetes::cached::node::{LAST_POOL, Node, pool_of};
 use yurt_runtime::{
     Hook, OwnUser, SERVICE_ACCOUNT, Settings, View, Watch,
     admission::{

@@ -5,13 +5,13 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Result;
 use serde_json::json;
 use yurt_api::{
-    Key, Meta, Object, Record, json, kind::CONFIG_MAP, nodepool::NodePool, time::after, yurtappset::YurtAppSet,
+    Index, Key, Meta, Object, Record, json, kind::CONFIG_MAP, nodepool::NodePool, time::after, yurtappset::YurtAppSet,
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{self, Node},
 };
-use yurt_runtime::{Change, Index, Plan, Reconciler, Selection, View, Watch};
+use yurt_runtime::{Change, Plan, Reconciler, Selection, View, Watch};
 
 use crate::{
     api::{self, PlatformAdmin},

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use yurt_api::{Key, Object, nodepool::NodePool};
-use yurt_records::{
-    autonomy::{self, Autonomy, Term},
+use yurt_autonomy::{Autonomy, Term};
+use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::{self, Pod},
 };
@@ -13,7 +13,7 @@ use crate::{site, tolerations::Edit};
 
 pub(crate) fn reconciler() -> Reconciler {
     let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, _, wake| {
-        if delta.changes(|node| (autonomy::inputs(node), node.meta.annotations.get(autonomy::RELEASED))) {
+        if delta.changes(|node| (yurt_autonomy::inputs(node), node.meta.annotations.get(yurt_autonomy::RELEASED))) {
             wake.all(delta.new.map(|node| node.meta.key.clone()));
         }
     });
@@ -25,7 +25,7 @@ pub(crate) fn reconciler() -> Reconciler {
     Reconciler::new("podbinding", |key, view| Ok(plan(key, view)))
         .watch(nodes)
         .watch(pods)
-        .watch(autonomy::watch_sites())
+        .watch(yurt_autonomy::watch_sites())
 }
 
 /// Whether eviction could take it from its node, and has not begun to.
@@ -36,8 +36,8 @@ pub(crate) fn is_evictable(pod: &Object<Pod>) -> bool {
 fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
-    if let Err(cause) = autonomy::own_term(&node.meta) {
-        plan.warn(&node, "InvalidAutonomy", format!("annotation {} is ignored: {cause}", autonomy::DURATION));
+    if let Err(cause) = yurt_autonomy::own_term(&node.meta) {
+        plan.warn(&node, "InvalidAutonomy", format!("annotation {} is ignored: {cause}", yurt_autonomy::DURATION));
     }
     let autonomy = Autonomy::of(&node, view);
     let reason = match autonomy.term() {
@@ -63,9 +63,9 @@ pub(crate) fn retime(pod: &Object<Pod>, autonomy: Autonomy, reason: &str, plan: 
 }
 
 fn forget_release(node: &Object<Node>, view: &View<'_>) -> Option<Change> {
-    node.meta.annotations.get(autonomy::RELEASED)?;
+    node.meta.annotations.get(yurt_autonomy::RELEASED)?;
     let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
-    let applies = autonomy::is_released(node) && pool.is_some_and(|pool| autonomy::is_site(&pool.meta));
+    let applies = yurt_autonomy::is_released(node) && pool.is_some_and(|pool| yurt_autonomy::is_site(&pool.meta));
     (!applies)
         .then(|| site::mark(node, &json!(null), "its Ready condition has changed, or it is no longer part of a site"))
 }

@@ -1,6 +1,6 @@
 //! Autonomy for nodes and sites: pods outlast a lost link, and stay in service meanwhile.
 //!
-//! [`yurt_records::autonomy`] says which nodes are protected. Here `binding` makes their pods' tolerations say the
+//! [`yurt_autonomy`] says which nodes are protected. Here `binding` makes their pods' tolerations say the
 //! same, `site` decides when a site gives a node up, and `service` keeps endpoints ready. While the controller is
 //! off, `unbinding` undoes its work, unless `presence` shows that another manager runs it.
 

@@ -3,10 +3,8 @@
 //! On a running pod the API server lets us add a toleration or change its seconds, and nothing else.
 
 use serde_json::{Map, Value, json};
-use yurt_records::{
-    autonomy::{Autonomy, Term},
-    pod::{Outage, Toleration, Tolerations},
-};
+use yurt_autonomy::{Autonomy, Term};
+use yurt_kubernetes::cached::pod::{Outage, Toleration, Tolerations};
 
 pub(crate) struct Edit<'a> {
     current: &'a Tolerations,

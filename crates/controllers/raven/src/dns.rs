@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Result;
 use serde_json::json;
 use yurt_api::{Key, Object, gateway::Traffic, kind::CONFIG_MAP};
-use yurt_records::{config_map::ConfigMap, node::Node, service::Service};
+use yurt_kubernetes::cached::{config_map::ConfigMap, node::Node, service::Service};
 use yurt_runtime::{Change, Controller, Declaration, Gauge, Grant, Plan, Reconciler, Sample, Settings, View, Watch};
 
 use crate::{

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use smol_str::SmolStr;
 use yurt_api::{Kind, Labels, Object, Record, address, json::null_as_default, kind};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::Node,
     service::{Port, Service},
 };

@@ -9,17 +9,16 @@ use std::{
 use anyhow::Result;
 use serde_json::json;
 use yurt_api::{
-    Key, Labels, Object,
+    Index, Key, Labels, Object,
     gateway::{self, Gateway, Traffic},
     kind::{ENDPOINTS, SERVICE},
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::Node,
     service::{Port, Service},
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake,
-    Watch,
+    Change, Controller, Declaration, Definitions, Delta, Grant, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
 };
 
 use crate::{

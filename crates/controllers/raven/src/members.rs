@@ -3,11 +3,11 @@
 use std::net::IpAddr;
 
 use yurt_api::{
-    Key, Meta, Object,
+    Index, Key, Meta, Object,
     gateway::{GATEWAY_LABEL, Gateway},
 };
-use yurt_records::node::Node;
-use yurt_runtime::{Delta, Index, View, Wake};
+use yurt_kubernetes::cached::node::Node;
+use yurt_runtime::{Delta, View, Wake};
 
 /// The members of a gateway, by its name.
 pub(crate) static BY_GATEWAY: Index<Node> =

@@ -10,17 +10,17 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 use yurt_api::{
-    Key, Labels, Meta, Object,
+    Index, Key, Labels, Meta, Object,
     gateway::{self, EXPOSE_BY_LOAD_BALANCER, Endpoint, GATEWAY_LABEL, Gateway, Traffic},
     kind::{ENDPOINTS, SERVICE},
     names,
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::Node,
     service::{LOAD_BALANCER, Port, Service},
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Grant, Index, Plan, Reconciler, Settings, Verb, View, Watch,
+    Change, Controller, Declaration, Definitions, Grant, Plan, Reconciler, Settings, Verb, View, Watch,
 };
 
 use crate::{

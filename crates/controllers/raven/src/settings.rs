@@ -3,7 +3,7 @@
 use std::num::NonZeroU16;
 
 use yurt_api::{Key, gateway::Traffic};
-use yurt_records::config_map::ConfigMap;
+use yurt_kubernetes::cached::config_map::ConfigMap;
 use yurt_runtime::{Plan, Selection, View, Wake, Watch};
 
 use crate::NAMESPACE;

@@ -5,7 +5,8 @@ use yurt_api::{
     kind::{CONFIG_MAP, DAEMON_SET},
     rolloutpolicy::{KIND, POLICY, Status},
 };
-use yurt_runtime::{Overlay, Sample};
+use yurt_runtime::Sample;
+use yurt_simulator::Overlay;
 
 use crate::CONTROLLERS;
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 use yurt_api::{Key, Meta, Object, kind::CONFIG_MAP};
-use yurt_records::{config_map::ConfigMap, service::Service};
+use yurt_kubernetes::cached::{config_map::ConfigMap, service::Service};
 use yurt_runtime::{Change, Plan, View};
 
 use crate::recorded_form;

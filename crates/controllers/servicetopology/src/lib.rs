@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 use anyhow::Result;
 use serde_json::json;
 use yurt_api::{Key, Object, kind::CONFIG_MAP, names};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     endpoints::{EndpointSlice, Endpoints},
     service::{Service, topology_of},

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use yurt_api::{Key, Object, Record};
-use yurt_records::endpoints::{EndpointSlice, Endpoints, SERVICE_NAME};
-use yurt_runtime::{Index, View, Watch};
+use yurt_api::{Index, Key, Object, Record};
+use yurt_kubernetes::cached::endpoints::{EndpointSlice, Endpoints, SERVICE_NAME};
+use yurt_runtime::{View, Watch};
 
 /// Changing it makes the API server send the object again. Nothing reads its value.
 pub(crate) const TRIGGER: &str = "openyurt.io/update-trigger";

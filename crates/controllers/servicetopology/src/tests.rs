@@ -9,8 +9,8 @@ use yurt_api::{
     Kind,
     kind::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, SERVICE},
 };
-use yurt_records::service::TOPOLOGY;
-use yurt_runtime::Overlay;
+use yurt_kubernetes::cached::service::TOPOLOGY;
+use yurt_simulator::Overlay;
 
 use crate::{
     CONTROLLERS,

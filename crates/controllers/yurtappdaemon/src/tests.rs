@@ -9,7 +9,7 @@ use yurt_api::{
     yurtappoverrider::KIND as OVERRIDER,
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 use crate::CONTROLLERS;
 

@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::Result;
 use serde_json::{Value, json};
 use yurt_api::{
-    Key, Object, Owner,
+    Index, Key, Object, Owner,
     json::{self, merge_diff},
     kind::CONFIG_MAP,
     names,
     yurtstaticset::{KIND, YurtStaticSet},
 };
-use yurt_records::{config_map::ConfigMap, pod::STATIC_POD_HASH};
-use yurt_runtime::{Change, Index, Selection, View};
+use yurt_kubernetes::cached::{config_map::ConfigMap, pod::STATIC_POD_HASH};
+use yurt_runtime::{Change, Selection, View};
 
 use crate::manifest::{Manifest, is_hash};
 

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use yurt_api::{Meta, Object};
+use yurt_api::{Index, Meta, Object};
+use yurt_kubernetes::cached::pod::{Phase, Pod};
 use yurt_node_upgrade::{PODS_BY_CONTROLLER, static_set_of};
-use yurt_records::pod::{Phase, Pod};
-use yurt_runtime::{Index, View};
+use yurt_runtime::View;
 
 /// Mirror pods, by the key of their set.
 pub(crate) static BY_SET: Index<Pod> =

@@ -21,12 +21,12 @@ use yurt_api::{
     kind::{CONFIG_MAP, POD},
     yurtstaticset::{DEFINITION, KIND, YurtStaticSet},
 };
-use yurt_node_upgrade::{Footprint, PODS_BY_CONTROLLER, static_set_of};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{Node, pool_of},
     pod::{self, Pod},
 };
+use yurt_node_upgrade::{Footprint, PODS_BY_CONTROLLER, static_set_of};
 use yurt_runtime::{
     Controller, Declaration, Definitions, Grant, Reconciler, Registration, Settings, Verb, View, Wake, Watch,
 };

@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::Value;
 use yurt_api::{Key, Meta, Object, Uid, json, kind::POD};
-use yurt_records::pod::Pod;
+use yurt_kubernetes::cached::pod::Pod;
 use yurt_runtime::{Pending, View};
 use yurt_workloads::content;
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use yurt_api::{Key, json, names};
-use yurt_records::pod::STATIC_POD_HASH;
+use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 use yurt_workloads::content;
 
 use crate::webhook::default_template;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use serde_json::Value;
 use yurt_api::{Meta, Object, Uid, kind::POD, yurtstaticset::YurtStaticSet};
-use yurt_records::pod::{Pod, STATIC_POD_HASH};
+use yurt_kubernetes::cached::pod::{Pod, STATIC_POD_HASH};
 use yurt_runtime::{Pending, View};
 
 use crate::{

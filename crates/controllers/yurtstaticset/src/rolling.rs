@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use yurt_api::{Object, json, kind::POD, yurtstaticset::Budget};
-use yurt_node_upgrade::{Choice, Service, Slot, Upgrade};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::Node,
     pod::{Phase, Pod},
 };
+use yurt_node_upgrade::{Choice, Service, Slot, Upgrade};
 use yurt_rollout::{Content, Layout, Rollout};
 use yurt_runtime::{Change, Pending, Plan, View};
 

@@ -5,8 +5,8 @@ use yurt_api::{
     Object, Owner, names,
     yurtstaticset::{KIND, Strategy, YurtStaticSet},
 };
+use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 use yurt_node_upgrade::Footprint;
-use yurt_records::pod::STATIC_POD_HASH;
 
 const MANIFESTS: &str = "/etc/kubernetes/manifests/";
 

@@ -12,9 +12,8 @@ use std::{
     sync::Arc,
 };
 
-use smol_str::SmolStr;
 use tokio::time::Instant;
-use yurt_api::{DecodeError, Key, Kind, Meta, Object, Record};
+use yurt_api::{DecodeError, Key, Kind, Record};
 
 pub(crate) use history::History;
 pub use selection::Selection;
@@ -24,41 +23,6 @@ pub(crate) use shard::{Receipt, Shard};
 pub(crate) use store::{Contents, Store};
 
 use crate::{Grant, Reconciler, Subject, Verb, View, Watch, client::ApiClient};
-
-/// A way to find records of type `R` by something other than their key. Declare it as a `static`.
-pub struct Index<R>(IndexValues<R>);
-
-enum IndexValues<R> {
-    OfObject(fn(&Object<R>) -> Vec<SmolStr>),
-    OfMetadata(fn(&Meta) -> Vec<SmolStr>),
-}
-
-impl<R> Index<R> {
-    /// `values` gives the texts under which an object is found. One that cannot be read may be under any.
-    pub const fn new(values: fn(&Object<R>) -> Vec<SmolStr>) -> Self {
-        Self(IndexValues::OfObject(values))
-    }
-
-    /// Prefer this where metadata is enough: an object that cannot be read then holds up only those who would find it.
-    pub const fn of_metadata(values: fn(&Meta) -> Vec<SmolStr>) -> Self {
-        Self(IndexValues::OfMetadata(values))
-    }
-
-    fn values(&self, object: &Object<R>) -> Vec<SmolStr> {
-        match self.0 {
-            IndexValues::OfObject(values) => values(object),
-            IndexValues::OfMetadata(values) => values(&object.meta),
-        }
-    }
-
-    /// Whether an object of which only the metadata is known may belong under `value`.
-    pub(crate) fn may_file(&self, meta: &Meta, value: &str) -> bool {
-        match self.0 {
-            IndexValues::OfObject(_) => true,
-            IndexValues::OfMetadata(values) => values(meta).iter().any(|found| found == value),
-        }
-    }
-}
 
 /// An `Object<R>` or an `Index<R>` whose `R` only its store knows.
 type Erased = dyn Any + Send + Sync;
@@ -73,7 +37,7 @@ pub struct Source {
     pub(crate) optional: bool,
     /// It is watched only while an object of this record is cached.
     pub(crate) prerequisite: Option<TypeId>,
-    protobuf: Option<yurt_protobuf::Message>,
+    protobuf: Option<yurt_api::protobuf::Message>,
     new_store: fn(&[&'static Erased]) -> Box<dyn store::AnyStore>,
 }
 
@@ -196,7 +160,7 @@ impl Cache {
     }
 
     /// The same, for the watch that `source` is read from.
-    pub(crate) fn obstacle_for(&self, source: &Source) -> Option<Obstacle> {
+    pub fn obstacle_for(&self, source: &Source) -> Option<Obstacle> {
         self.shard_for(source)?.obstacle()
     }
 
@@ -207,7 +171,7 @@ impl Cache {
     }
 
     /// See [`crate::Declaration::only_where`].
-    pub(crate) fn is_dormant(&self, shard: &Shard) -> bool {
+    pub fn is_dormant(&self, shard: &Shard) -> bool {
         shard.prerequisite.is_some_and(|record| !dormancy::any_object(self.shards_of(record)))
     }
 
@@ -228,7 +192,7 @@ impl Cache {
         &self.history
     }
 
-    pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard> {
+    pub fn shards(&self) -> impl Iterator<Item = &Shard> {
         self.shards.iter().map(Arc::as_ref)
     }
 

@@ -3,8 +3,8 @@ use yurt_api::{Key, Meta};
 /// Which objects of a kind to ask the server for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Selection {
-    pub(crate) namespace: Option<String>,
-    pub(crate) name: Option<String>,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
     label: Option<(&'static str, Option<String>)>,
 }
 
@@ -36,7 +36,7 @@ impl Selection {
             && self.name.as_ref().is_none_or(|name| name == key.name())
     }
 
-    pub(crate) fn selects(&self, meta: &Meta) -> bool {
+    pub fn selects(&self, meta: &Meta) -> bool {
         self.may_select(&meta.key)
             && self.label.as_ref().is_none_or(|(key, wanted)| {
                 meta.labels.get(key).is_some_and(|value| wanted.as_ref().is_none_or(|wanted| wanted == value))
@@ -44,14 +44,14 @@ impl Selection {
     }
 
     /// Whether this selects everything that `other` does.
-    pub(crate) fn covers(&self, other: &Self) -> bool {
+    pub fn covers(&self, other: &Self) -> bool {
         (self.namespace.is_none() || self.namespace == other.namespace)
             && (self.name.is_none() || self.name == other.name)
             && (self.label.is_none() || self.label == other.label)
     }
 
     /// The selectors as query parameters. `None` if no object can match, which also keeps text from becoming syntax.
-    pub(crate) fn parameters(&self) -> Option<Vec<(&'static str, String)>> {
+    pub fn parameters(&self) -> Option<Vec<(&'static str, String)>> {
         let mut parameters = Vec::new();
         if let Some(name) = &self.name {
             let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");

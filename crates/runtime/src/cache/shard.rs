@@ -41,8 +41,8 @@ impl Obstacle {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Progress {
-    pub(crate) obstacle: Option<Obstacle>,
+pub struct Progress {
+    pub obstacle: Option<Obstacle>,
     /// Every change up to this `resourceVersion` is in the store.
     pub(crate) position: u64,
     /// When the last complete list was asked for.
@@ -50,9 +50,9 @@ pub(crate) struct Progress {
     /// Since when the store has followed the server. `None` from a break until that has been made up for.
     pub(crate) unbroken_since: Option<Instant>,
     /// Since when the watch has followed the server without an error.
-    pub(crate) connected_since: Option<Timestamp>,
+    pub connected_since: Option<Timestamp>,
     /// The `x` of Kubernetes 1.x, as of the last list. An upgraded server makes its watchers list again.
-    pub(crate) server_minor: Option<u32>,
+    pub server_minor: Option<u32>,
 }
 
 impl Progress {
@@ -78,14 +78,14 @@ pub(crate) struct Receipt {
     pub(crate) at: Instant,
 }
 
-pub(crate) struct Shard {
-    pub(crate) kind: &'static Kind,
+pub struct Shard {
+    pub kind: &'static Kind,
     pub(crate) record: TypeId,
-    pub(crate) selection: Selection,
+    pub selection: Selection,
     pub(super) prerequisite: Option<TypeId>,
-    pub(super) protobuf: Option<yurt_protobuf::Message>,
-    pub(crate) store: Box<dyn AnyStore>,
-    pub(crate) progress: watch::Sender<Progress>,
+    pub(super) protobuf: Option<yurt_api::protobuf::Message>,
+    pub store: Box<dyn AnyStore>,
+    pub progress: watch::Sender<Progress>,
 }
 
 impl Shard {

@@ -14,13 +14,14 @@ use serde::de::IgnoredAny;
 use smol_str::SmolStr;
 use yurt_api::{DecodeError, Key, Meta, Object, Record, Uid};
 
-use super::{Erased, Index, Observation, Transition, Unreadable};
+use super::{Erased, Observation, Transition, Unreadable};
 use crate::Subject;
+use yurt_api::Index;
 
 const BATCH: usize = 256;
 
 /// An object that was put into a store.
-pub(crate) struct Arrival {
+pub struct Arrival {
     pub(crate) key: Key,
     pub(crate) version: u64,
     /// The store did not have it at this version.
@@ -28,7 +29,7 @@ pub(crate) struct Arrival {
 }
 
 /// A [`Store`] of any record type.
-pub(crate) trait AnyStore: Any + Send + Sync {
+pub trait AnyStore: Any + Send + Sync {
     /// Adds or replaces the object in `json`. It fails only if even the metadata cannot be read.
     fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<Arrival, DecodeError>;
     fn remove(&self, key: &Key, now: Timestamp, observe: &dyn Fn(Observation));

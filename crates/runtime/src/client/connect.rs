@@ -38,7 +38,7 @@ impl ApiClient {
     }
 
     /// The client for requests along `route`.
-    pub(crate) async fn via(&self, route: &Route) -> Result<Self, ApiError> {
+    pub async fn via(&self, route: &Route) -> Result<Self, ApiError> {
         let (user, patience) = (route.user.clone(), self.patience);
         let Some(path) = &route.kubeconfig else { return Ok(Self { user, ..self.clone() }) };
         let known = self.others.lock().get(path).cloned();

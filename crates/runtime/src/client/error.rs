@@ -28,7 +28,7 @@ impl ApiError {
         Self::new(Self::NO_ANSWER, format!("no answer from the API server: {root}"))
     }
 
-    pub(crate) fn garbled(error: impl fmt::Display) -> Self {
+    pub fn garbled(error: impl fmt::Display) -> Self {
         Self::new(502, yurt_redact::message(&format!("cannot read the API server's answer: {error}")))
     }
 

@@ -15,8 +15,8 @@ use tokio::{
     time::{Instant, timeout},
 };
 use tokio_util::io::StreamReader;
-use yurt_api::{Kind, json};
-use yurt_protobuf::{EventReader, ListReader, MEDIA_TYPE, Message, Part};
+use yurt_api::{Kind, json, protobuf::Message};
+use yurt_kubernetes::protobuf::{EventReader, ListReader, MEDIA_TYPE, Part};
 
 use super::{ApiClient, ApiError, JSON, collection_path, within_deadline};
 use crate::Selection;
@@ -27,12 +27,12 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(90);
 
 /// Some objects of one kind.
 #[derive(Clone, Copy)]
-pub(crate) struct Feed<'a> {
-    pub(crate) api: &'a ApiClient,
-    pub(crate) kind: &'static Kind,
-    pub(crate) selection: &'a Selection,
+pub struct Feed<'a> {
+    pub api: &'a ApiClient,
+    pub kind: &'static Kind,
+    pub selection: &'a Selection,
     /// Asks for protobuf, and reads only these fields of it.
-    pub(crate) protobuf: Option<Message>,
+    pub protobuf: Option<Message>,
 }
 
 #[derive(Clone, Copy)]
@@ -117,7 +117,7 @@ impl Feed<'_> {
     }
 
     /// Hands on at most `limit` objects, read in pages of at most `page_size`.
-    pub(crate) async fn pages(
+    pub async fn pages(
         self,
         page_size: usize,
         mut limit: usize,
@@ -192,7 +192,7 @@ async fn stream_list(
         }
     }
     if !reader.is_complete() {
-        return Err(ApiError::garbled(yurt_protobuf::Error::Truncated));
+        return Err(ApiError::garbled(yurt_kubernetes::protobuf::Error::Truncated));
     }
     Ok(ListMeta { was_streamed: true, ..meta })
 }

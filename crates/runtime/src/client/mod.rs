@@ -29,7 +29,8 @@ use yurt_api::{Key, Kind, Meta, Object, extent, json};
 
 use connection::Connection;
 pub use error::ApiError;
-pub(crate) use feed::{Feed, ListMeta, Portion, WatchEnd};
+pub use feed::Feed;
+pub(crate) use feed::{ListMeta, Portion, WatchEnd};
 use retry::Retries;
 
 use crate::{Action, Change, Patch, Selection, Subject, admission::User};
@@ -114,7 +115,7 @@ impl ApiClient {
     }
 
     /// What discovery lists for `api_version`, which may come from a user's field.
-    pub(crate) async fn resources(&self, api_version: &str) -> Result<Vec<Value>, ApiError> {
+    pub async fn resources(&self, api_version: &str) -> Result<Vec<Value>, ApiError> {
         let path = match api_version.split_once('/') {
             Some((group, version)) => segment(group).zip(segment(version)).map(|(a, b)| format!("/apis/{a}/{b}")),
             None => segment(api_version).map(|version| format!("/api/{version}")),
@@ -215,7 +216,7 @@ impl ApiClient {
         let (code, is_protobuf) = (response.status().as_u16(), feed::is_protobuf(&response));
         let (body, mut json) = (read(response).await?, Vec::new());
         let status = if is_protobuf {
-            yurt_protobuf::status_to_json(&body, &mut json).unwrap_or_default().as_bytes()
+            yurt_kubernetes::protobuf::status_to_json(&body, &mut json).unwrap_or_default().as_bytes()
         } else {
             &body
         };

@@ -21,7 +21,7 @@ pub(super) type Documents = Mutex<HashMap<String, (Instant, OpenApi)>>;
 
 impl ApiClient {
     /// See [`OpenApi::field_names`].
-    pub(crate) async fn field_names(&self, kind: &Kind) -> Result<Value, ApiError> {
+    pub async fn field_names(&self, kind: &Kind) -> Result<Value, ApiError> {
         let version_3 = format!("/openapi/v3{}", group_path(kind, kind.version));
         let mut documents = self.openapi.lock().await;
         documents.retain(|_, (read_at, _)| read_at.elapsed() < KEPT_FOR);

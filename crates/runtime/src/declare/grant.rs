@@ -95,7 +95,7 @@ impl Grant {
         self.subresource.map_or_else(|| self.kind.plural.to_owned(), |part| format!("{}/{part}", self.kind.plural))
     }
 
-    pub(crate) fn allows(&self, verb: Verb, kind: &Kind, subresource: Option<&str>, key: &Key) -> bool {
+    pub fn allows(&self, verb: Verb, kind: &Kind, subresource: Option<&str>, key: &Key) -> bool {
         self.kind == kind
             && self.subresource == subresource
             && self.verbs.contains(&verb)

@@ -5,9 +5,10 @@ use jiff::Timestamp;
 use yurt_api::{Key, Kind, Object, Record};
 
 use crate::{
-    Index, Plan, Selection, View,
+    Plan, Selection, View,
     cache::{Cache, Shard, Source, Transition},
 };
+use yurt_api::Index;
 
 type Planner = Box<dyn Fn(&Key, &View<'_>) -> Result<Plan> + Send + Sync>;
 type Mapper = Box<dyn Fn(&Transition, &View<'_>, &mut Wake) + Send + Sync>;
@@ -73,7 +74,7 @@ impl Reconciler {
     }
 
     /// The keys that a change to a record of type `record` concerns.
-    pub(crate) fn keys_for(&self, record: TypeId, transition: &Transition, cache: &Cache, now: Timestamp) -> Vec<Key> {
+    pub fn keys_for(&self, record: TypeId, transition: &Transition, cache: &Cache, now: Timestamp) -> Vec<Key> {
         let mut wake = Wake::default();
         let watches = self.watches.iter().filter(|(source, _)| source.record == record);
         for mapper in watches.filter_map(|(_, mapper)| mapper.as_ref()) {
@@ -86,7 +87,7 @@ impl Reconciler {
     }
 
     /// The standing keys, and then those that each cached object concerns, as if it had just appeared.
-    pub(crate) fn replay(&self, cache: &Cache, now: Timestamp) -> impl Iterator<Item = Vec<Key>> + Send {
+    pub fn replay(&self, cache: &Cache, now: Timestamp) -> impl Iterator<Item = Vec<Key>> + Send {
         let mut records: Vec<TypeId> =
             self.watches.iter().filter(|(_, mapper)| mapper.is_some()).map(|(source, _)| source.record).collect();
         records.sort_unstable();

@@ -27,7 +27,8 @@ const FETCHES_AT_ONCE: usize = 8;
 pub(super) const STALL: Duration = Duration::from_secs(2);
 
 /// Answers the reads that the cache cannot.
-pub(crate) trait Reader {
+#[expect(async_fn_in_trait, reason = "callers know the implementation, and so whether it is Send")]
+pub trait Reader {
     /// See [`View::is_explaining`].
     const EXPLAINS: bool = false;
     /// See [`View::may_name_others`].
@@ -82,14 +83,14 @@ impl Reader for ApiClient {
 #[error("the decision panicked, which is a bug")]
 pub struct Panicked;
 
-pub(crate) struct Decision<T> {
-    pub(crate) result: T,
+pub struct Decision<T> {
+    pub result: T,
     /// Why the view was incomplete, if it was.
-    pub(crate) gap: Option<String>,
+    pub gap: Option<String>,
 }
 
 /// The reconciler's plan for `key`. `failures` are those of its last one.
-pub(crate) async fn plan_for(
+pub async fn plan_for(
     reconciler: &Reconciler,
     key: &Key,
     cache: &Cache,

@@ -11,13 +11,15 @@ use crate::{Action, Change, Event, Failure, Plan, cache::Receipt, client::ApiErr
 const WRITES_AT_ONCE: usize = 8;
 
 /// Where changes go.
-pub(crate) trait Sink {
+#[expect(async_fn_in_trait, reason = "callers know the implementation, and so whether it is Send")]
+pub trait Sink {
     /// Returns the object's new metadata, unless it is gone.
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError>;
 }
 
 /// A [`Sink`] that may leave a change for the next plan.
-pub(crate) trait Sender {
+#[expect(async_fn_in_trait, reason = "callers know the implementation, and so whether it is Send")]
+pub trait Sender {
     /// `None` if it did, which ends this one.
     async fn send(&self, change: &Change) -> Option<Result<Option<Meta>, ApiError>>;
 }
@@ -30,17 +32,17 @@ impl<S: Sink> Sender for S {
 
 /// What became of a plan.
 #[derive(Default)]
-pub(crate) struct Report {
+pub struct Report {
     pub(crate) receipts: Vec<Receipt>,
     /// The versions that its quiet writes gave.
     pub(crate) quiet_versions: Vec<u64>,
     /// The versions that its statuses gave.
     pub(crate) status_versions: Vec<u64>,
     pub(crate) pause: Duration,
-    pub(crate) announcements: Vec<Event>,
-    pub(crate) failures: Vec<Failure>,
+    pub announcements: Vec<Event>,
+    pub failures: Vec<Failure>,
     /// A write lost a race, so the plan was made from an old picture.
-    pub(crate) stale: bool,
+    pub stale: bool,
     /// The first such write that was answered 404.
     pub(crate) not_found: Option<Failure>,
     /// It stopped between two writes, as a crash would, and no status was written.
@@ -50,7 +52,7 @@ pub(crate) struct Report {
 }
 
 /// `gap` says why the plan's view was incomplete, if it was. Nothing is deleted then.
-pub(crate) async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sender) -> Report {
+pub async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sender) -> Report {
     let mut report =
         Report { announcements: plan.announcements.clone(), pause: plan.pause_after_writing, ..Report::default() };
     for stage in &mut plan.stages {

@@ -11,9 +11,9 @@ mod turn;
 mod worker;
 mod writer;
 
-pub use decide::Panicked;
-pub(crate) use decide::{Decision, Reader, decide, plan_for};
-pub(crate) use execute::{Sink, execute};
+pub(crate) use decide::decide;
+pub use decide::{Decision, Panicked, Reader, plan_for};
+pub use execute::{Report, Sender, Sink, execute};
 pub(crate) use recorder::Recorder;
 pub use sweep::Sweep;
 pub(crate) use worker::Worker;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use yurt_api::{Object, names, nodepool::NodePool, rolloutpolicy::State};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::Pod,
 };

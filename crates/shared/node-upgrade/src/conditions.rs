@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Object, condition};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::Truth,
     pod::{Condition, IMAGE_READY, NEED_UPGRADE, Pod},
 };

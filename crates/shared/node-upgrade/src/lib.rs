@@ -7,9 +7,8 @@ mod offers;
 #[cfg(feature = "testing")]
 pub mod testing;
 
-use yurt_api::{Key, Object};
-use yurt_records::pod::Pod;
-use yurt_runtime::Index;
+use yurt_api::{Index, Key, Object};
+use yurt_kubernetes::cached::pod::Pod;
 
 pub use budget::{Choice, Service, Slot, Upgrade};
 pub use conditions::ConditionEdit;

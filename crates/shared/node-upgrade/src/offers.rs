@@ -1,7 +1,7 @@
 //! Where a node stands under OTA, which upgrades its pod only when its site asks.
 
 use yurt_api::rolloutpolicy::{SiteState, SiteStatus};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::Pod,
 };

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use smol_str::SmolStr;
-use yurt_api::{Object, yurtappoverrider::YurtAppOverrider};
-use yurt_runtime::{Index, View, Watch};
+use yurt_api::{Index, Object, yurtappoverrider::YurtAppOverrider};
+use yurt_runtime::{View, Watch};
 
 use crate::App;
 

@@ -3,8 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
-use yurt_api::{Kind, Meta, Record, kind};
-use yurt_runtime::Index;
+use yurt_api::{Index, Kind, Meta, Record, kind};
 
 use crate::content;
 

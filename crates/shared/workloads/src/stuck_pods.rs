@@ -4,8 +4,8 @@
 use anyhow::Result;
 use jiff::SignedDuration;
 use serde_json::Value;
-use yurt_api::{Kind, Object, json, kind::POD, nodepool::NodePool, yurtappset::POOL_LABEL};
-use yurt_runtime::{Change, Event, Index, Plan, Reconciler, Selection, Subject, View, Watch};
+use yurt_api::{Index, Kind, Object, json, kind::POD, nodepool::NodePool, yurtappset::POOL_LABEL};
+use yurt_runtime::{Change, Event, Plan, Reconciler, Selection, Subject, View, Watch};
 
 use crate::{
     evidence::Status,

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use smol_str::SmolStr;
 use yurt_api::{
-    Key, Kind, Meta, Object, Record, json, kind,
+    Index, Key, Kind, Meta, Object, Record, json, kind,
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
 use yurt_rollout::{Digest, Evidence};
-use yurt_runtime::{Index, Selection, Subject, View, Watch};
+use yurt_runtime::{Selection, Subject, View, Watch};
 
 use crate::{
     content,

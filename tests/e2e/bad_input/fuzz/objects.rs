@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use yurt_api::{DecodeError, Kind};
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 use super::{
     fuzz, mutate,

@@ -11,7 +11,8 @@ use yurt_api::{
     nodepool, poolservice,
 };
 use yurt_cluster::{Cluster, Operation, Plan, Release};
-use yurt_runtime::{Overlay, flags};
+use yurt_runtime::flags;
+use yurt_simulator::Overlay;
 use yurt_testbed::{documents, read, repository, text};
 
 use super::{

@@ -15,7 +15,7 @@ use yurt_api::{
     rolloutpolicy::{self, POLICY, RETRY},
     yurtappdaemon, yurtappoverrider,
 };
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 pub(crate) use self::{
     pools::Pool,

@@ -5,7 +5,7 @@ use yurt_api::{
     json::items,
     kind::{DEPLOYMENT, POD, STATEFUL_SET},
 };
-use yurt_runtime::Applied;
+use yurt_simulator::Applied;
 
 use super::{
     Fleet, Strategy, Workload,

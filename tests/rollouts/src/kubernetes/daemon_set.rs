@@ -5,7 +5,7 @@ use yurt_api::{
     json::text,
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 use super::{NAME, NAMESPACE, REVISION_HASH, controlled_by, count, hash_of, key, new_pod};
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use yurt_api::{json::text, kind::DEPLOYMENT};
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 use super::{Kubelets, image_of, replicas_of, set_status, site_of};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use yurt_api::kind::POD;
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 use super::{holds, image_of, pool_of, site_of, static_pod};
 

@@ -15,7 +15,7 @@ use yurt_api::{
     names,
     yurtappset::POOL_LABEL,
 };
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 pub(crate) use self::kubelet::Kubelets;
 use self::{deployment::DeploymentController, stateful_set::StatefulSetController, static_pod::NodeServant};

@@ -8,7 +8,7 @@ use yurt_api::{
     json::text,
     kind::{POD, STATEFUL_SET},
 };
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 use super::{Kubelets, REVISION_HASH, count, hash_of, holds, key, name_of, new_pod, replicas_of, set_status, site_of};
 

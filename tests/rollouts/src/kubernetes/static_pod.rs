@@ -7,7 +7,7 @@ use yurt_api::{
     json::text,
     kind::{CONFIG_MAP, POD},
 };
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 use super::{NAME, image_of, key, name_of, site_of};
 

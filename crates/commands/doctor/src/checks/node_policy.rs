@@ -4,7 +4,7 @@ use yurt_api::{
     json,
     kind::{ADMISSION_POLICY, ADMISSION_POLICY_BINDING},
 };
-use yurt_records::node::SELF_EDIT_POLICY;
+use yurt_kubernetes::cached::node::SELF_EDIT_POLICY;
 
 use super::Findings;
 use crate::{Facts, facts::Seen};

@@ -6,7 +6,7 @@ use yurt_api::{
     json, keys, kind, rolloutpolicy, yurtappdaemon, yurtstaticset,
 };
 use yurt_install::upgrade;
-use yurt_records::pod::STATIC_POD_HASH;
+use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 
 use super::{Findings, crds::stored_versions};
 use crate::{

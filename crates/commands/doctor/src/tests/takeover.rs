@@ -1,6 +1,7 @@
 use yurt_api::{Key, Kind, gateway, nodebucket, poolservice, rolloutpolicy::POLICY};
-use yurt_records::pod::STATIC_POD_HASH;
-use yurt_runtime::{Difference, Event, Subject};
+use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
+use yurt_runtime::{Event, Subject};
+use yurt_simulator::Difference;
 
 use super::*;
 use crate::rehearsal::effects;

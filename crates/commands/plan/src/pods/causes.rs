@@ -9,11 +9,11 @@ use yurt_api::{
     taint::Taint,
     yurtstaticset::{self, Strategy},
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::Node,
     pod::{MIRROR, STATIC_POD_HASH, Toleration},
 };
-use yurt_runtime::Difference;
+use yurt_simulator::Difference;
 use yurt_workloads::content;
 
 use super::{Effect, Pod, is_running};

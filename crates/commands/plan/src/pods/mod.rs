@@ -11,11 +11,11 @@ use yurt_api::{
     kind::{NODE, POD},
     taint::Taint,
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::{Phase, Toleration},
 };
-use yurt_runtime::Overlay;
+use yurt_simulator::Overlay;
 
 pub(crate) use self::causes::Disruptions;
 

@@ -1,10 +1,8 @@
 //! Nodes. The fleet's report has only those in trouble that no pool speaks for.
 
 use yurt_api::{Meta, Object, condition::Condition, kind};
-use yurt_records::{
-    autonomy::{self, Term},
-    node::{Node, pool_of},
-};
+use yurt_autonomy::Term;
+use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::View;
 
 use super::pools::Pool;
@@ -27,10 +25,10 @@ pub(crate) fn items(view: &View<'_>) -> Vec<Item> {
 }
 
 pub(crate) fn item(node: &Object<Node>, pool: Option<&Meta>) -> Item {
-    let (is_released, silent_since) = (autonomy::is_released(node), autonomy::silent_since(node));
-    let own = autonomy::own_term(&node.meta);
+    let (is_released, silent_since) = (yurt_autonomy::is_released(node), yurt_autonomy::silent_since(node));
+    let own = yurt_autonomy::own_term(&node.meta);
     let autonomy = match own {
-        _ if pool.is_some_and(autonomy::is_site) && !is_released => Autonomy::Site,
+        _ if pool.is_some_and(yurt_autonomy::is_site) && !is_released => Autonomy::Site,
         Ok(Some(Term::Unlimited)) => Autonomy::Unlimited,
         Ok(Some(Term::Seconds(seconds))) => Autonomy::Limited(seconds),
         Ok(None) | Err(_) => Autonomy::None,
@@ -48,7 +46,7 @@ pub(crate) fn item(node: &Object<Node>, pool: Option<&Meta>) -> Item {
         Some(_) => {}
     }
     if let Err(problem) = own {
-        item.find(Health::Failing, format!("annotation {}: {problem}", autonomy::DURATION));
+        item.find(Health::Failing, format!("annotation {}: {problem}", yurt_autonomy::DURATION));
     }
     let conditions = node.status.conditions.iter().map(|found| Condition {
         name: found.name.to_string(),

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use yurt_api::{Kind, Object, Record, condition, names::some_of, nodepool};
-use yurt_records::{
-    autonomy,
-    node::{BY_POOL, Node},
-};
+use yurt_kubernetes::cached::node::{BY_POOL, Node};
 use yurt_runtime::View;
 
 use super::count;
@@ -40,16 +37,16 @@ pub(crate) fn item(pool: &Object<Pool>, members: Option<&[Arc<Object<Node>>]>) -
         None => (count(status.ready_node_num) + count(status.unready_node_num), count(status.ready_node_num)),
     };
     let known = members.unwrap_or_default();
-    let silences: Vec<_> = known.iter().filter_map(|node| autonomy::silent_since(node)).collect();
+    let silences: Vec<_> = known.iter().filter_map(|node| yurt_autonomy::silent_since(node)).collect();
     // The condition outlives the outage if no manager is there to clear it.
     let declared = condition::find(&status.conditions, CONNECTED)
         .filter(|connected| !connected.holds() && (members.is_none() || !silences.is_empty()));
     let all_silent_since = silences.iter().max().copied().filter(|_| silences.len() == nodes);
     let dark_since = declared.and_then(|connected| connected.last_transition_time).or(all_silent_since);
 
-    let is_autonomous = |node: &&Arc<Object<Node>>| matches!(autonomy::own_term(&node.meta), Ok(Some(_)));
+    let is_autonomous = |node: &&Arc<Object<Node>>| matches!(yurt_autonomy::own_term(&node.meta), Ok(Some(_)));
     let autonomous_nodes = members.map(|members| members.iter().filter(is_autonomous).count());
-    let site_autonomy = autonomy::is_site(&pool.meta);
+    let site_autonomy = yurt_autonomy::is_site(&pool.meta);
     let facts = Facts::Pool { nodes, ready_nodes, dark_since, site_autonomy, autonomous_nodes };
     let mut item = Item { conditions: status.conditions.clone(), ..Item::new(Pool::KIND, &pool.meta, facts) };
 

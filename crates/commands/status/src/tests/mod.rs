@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use yurt_api::Object;
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 
 use crate::{items::pools, report::Item};
 

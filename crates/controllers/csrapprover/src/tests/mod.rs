@@ -10,7 +10,8 @@ use proptest::{
 };
 use serde_json::{Value, json};
 use yurt_api::{json::text, kind::CERTIFICATE_SIGNING_REQUEST as CSR};
-use yurt_runtime::{Controller, Declaration, Event, Overlay, Registration, Sample, Settings, client::ApiError};
+use yurt_runtime::{Controller, Declaration, Event, Registration, Sample, Settings, client::ApiError};
+use yurt_simulator::Overlay;
 
 use self::fixtures::*;
 use crate::CsrApprover;

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Meta, Object, Owner, Record, json, kind, names};
+use yurt_kubernetes::cached::{node::Truth, pod::Pod};
 use yurt_node_upgrade::Footprint;
-use yurt_records::{node::Truth, pod::Pod};
 
 use super::puller;
 

@@ -10,11 +10,11 @@ use yurt_api::{
     kind::{DAEMON_SET, JOB, POD},
     yurtstaticset,
 };
-use yurt_node_upgrade::{ConditionEdit, Footprint, static_set_of};
-use yurt_records::{
+use yurt_kubernetes::cached::{
     node::Truth,
     pod::{Condition, Pod},
 };
+use yurt_node_upgrade::{ConditionEdit, Footprint, static_set_of};
 use yurt_runtime::{
     Change, Controller, Declaration, Grant, Pending, Plan, Reconciler, Selection, Settings, Verb, View, Watch,
 };

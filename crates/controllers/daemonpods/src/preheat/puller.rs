@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use yurt_api::{json, names};
+use yurt_kubernetes::cached::pod::Pod;
 use yurt_node_upgrade::Footprint;
-use yurt_records::pod::Pod;
 
 /// The fields that decide how images are pulled, and those by which Pod Security and quotas judge a pod.
 const COPIED: [&str; 9] = [

@@ -11,7 +11,8 @@ use yurt_api::{
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
 use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, described, is_ready, key};
-use yurt_runtime::{Action, Applied, Overlay};
+use yurt_runtime::Action;
+use yurt_simulator::{Applied, Overlay};
 
 const SET: &str = "edge/agent";
 const STRATEGY: &str = "apps.openyurt.io/update-strategy";

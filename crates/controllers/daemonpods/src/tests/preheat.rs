@@ -1,6 +1,6 @@
 use yurt_api::{kind::JOB, yurtstaticset};
+use yurt_kubernetes::cached::pod::{IMAGE_READY, NEED_UPGRADE};
 use yurt_node_upgrade::testing::{condition, name_of};
-use yurt_records::pod::{IMAGE_READY, NEED_UPGRADE};
 use yurt_runtime::{Verb, client::ApiError};
 
 use super::{ota::outdated, *};

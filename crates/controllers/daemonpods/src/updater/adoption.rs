@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use yurt_api::{Object, names};
-use yurt_records::{node::Truth, pod::Pod};
+use yurt_kubernetes::cached::{node::Truth, pod::Pod};
 use yurt_runtime::{Change, Plan};
 
 use super::{

@@ -12,16 +12,16 @@ use std::{collections::HashSet, sync::Arc};
 use anyhow::Result;
 use serde_json::json;
 use yurt_api::{
-    Key, Object,
+    Index, Key, Object,
     kind::{DAEMON_SET, POD},
     rolloutpolicy::CHECKPOINT,
     yurtstaticset::Strategy,
 };
+use yurt_kubernetes::cached::{node::Node, pod::Pod};
 use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
-use yurt_records::{node::Node, pod::Pod};
 use yurt_rollout::{Rollout, refusal};
 use yurt_runtime::{
-    Change, Controller, Declaration, Delta, Grant, Index, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
+    Change, Controller, Declaration, Delta, Grant, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
 };
 use yurt_workloads::revision::{self, Revision};
 

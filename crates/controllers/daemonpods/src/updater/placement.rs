@@ -9,7 +9,7 @@ use yurt_api::{
     Meta, Object,
     taint::{PREFER_NO_SCHEDULE, Taint},
 };
-use yurt_records::{node::Node, pod::Toleration};
+use yurt_kubernetes::cached::{node::Node, pod::Toleration};
 
 /// The first two come and go with an outage. Kubernetes lets every daemon pod tolerate the others.
 const IGNORED_TAINTS: [&str; 6] =

@@ -1,7 +1,7 @@
 //! The revision of a DaemonSet's present template. Its hash is never computed here: only Kubernetes' own will do.
 
 use yurt_api::Object;
-use yurt_records::pod::Pod;
+use yurt_kubernetes::cached::pod::Pod;
 use yurt_rollout::Digest;
 use yurt_runtime::View;
 use yurt_workloads::revision::BY_CONTROLLER;

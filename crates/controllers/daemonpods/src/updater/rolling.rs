@@ -4,8 +4,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use yurt_api::{Object, yurtstaticset::Budget};
+use yurt_kubernetes::cached::{node::Node, pod::Pod};
 use yurt_node_upgrade::{Service, Slot, Upgrade};
-use yurt_records::{node::Node, pod::Pod};
 use yurt_rollout::{Content, Layout, Rollout};
 use yurt_runtime::{Change, Event, Plan, Verb, View};
 

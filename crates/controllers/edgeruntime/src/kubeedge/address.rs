@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use serde_json::Value;
 use yurt_api::{Object, json, names};
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::View;
 
 use super::spec::{PORTS, PerPort};

@@ -9,7 +9,7 @@ use yurt_api::{
     Kind, json,
     kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DEPLOYMENT, NODE, SERVICE},
 };
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 use crate::api::KIND;
 

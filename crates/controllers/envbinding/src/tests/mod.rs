@@ -14,7 +14,7 @@ mod single_cluster;
 
 use serde_json::{Value, json};
 use yurt_api::{Kind, Record, json, kind};
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 use crate::{
     api::KIND,

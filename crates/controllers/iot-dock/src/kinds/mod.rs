@@ -5,9 +5,9 @@ macro_rules! common_fields {
     ($kind:ty) => {
         type Spec = Spec;
 
-        fn by_edgex_name() -> &'static yurt_runtime::Index<Self> {
-            static INDEX: yurt_runtime::Index<$kind> =
-                yurt_runtime::Index::of_metadata(|object| vec![crate::names::edgex_name(object).into()]);
+        fn by_edgex_name() -> &'static yurt_api::Index<Self> {
+            static INDEX: yurt_api::Index<$kind> =
+                yurt_api::Index::of_metadata(|object| vec![crate::names::edgex_name(object).into()]);
             &INDEX
         }
 
@@ -43,9 +43,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 use smol_str::{SmolStr, format_smolstr};
-use yurt_api::{Object, Record};
+use yurt_api::{Index, Object, Record};
 use yurt_devices::Device;
-use yurt_runtime::{Index, Pending, Plan, View};
+use yurt_runtime::{Pending, Plan, View};
 
 pub(crate) use self::finding::Finding;
 use crate::{

@@ -17,7 +17,8 @@ use tokio::runtime::{Builder, Runtime};
 use yurt_api::{json::items, kind::NAMESPACE};
 use yurt_devices::device;
 use yurt_edgex_server::{Edgex, Release};
-use yurt_runtime::{Applied, Overlay, flags, leader::Leadership};
+use yurt_runtime::{flags, leader::Leadership};
+use yurt_simulator::{Applied, Overlay};
 
 use crate::Flags;
 

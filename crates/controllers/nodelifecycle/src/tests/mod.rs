@@ -17,7 +17,7 @@ use yurt_api::{
     json::{items, text},
     kind::{LEASE, NODE, POD},
 };
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 const UNREACHABLE: [&str; 2] = ["unreachable:NoExecute", "unreachable:NoSchedule"];
 const NO_TAINTS: [&str; 0] = [];

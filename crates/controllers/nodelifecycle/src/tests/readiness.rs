@@ -1,5 +1,4 @@
 use yurt_api::{Record, keys, nodepool::NodePool};
-use yurt_records::autonomy;
 
 use super::*;
 
@@ -7,7 +6,7 @@ use super::*;
 fn after_losing(annotations: &Value, pool_annotations: &Value) -> Fleet {
     let mut fleet = Fleet::new(&[], &["live", "edge"]);
     fleet.put(NodePool::KIND, json!({"metadata": {"name": "site", "annotations": pool_annotations}, "spec": {}}));
-    let connected = json!({"status": {"conditions": [{"type": autonomy::CONNECTED, "status": "True"}]}});
+    let connected = json!({"status": {"conditions": [{"type": yurt_autonomy::CONNECTED, "status": "True"}]}});
     fleet.patch(NodePool::KIND, "site", &connected).unwrap();
     let labels = json!({keys::EDGE_WORKER: "true", keys::NODE_POOL: "site"});
     fleet.edit("edge", &json!({"metadata": {"labels": labels, "annotations": annotations}}));
@@ -19,7 +18,7 @@ fn after_losing(annotations: &Value, pool_annotations: &Value) -> Fleet {
 
 #[test]
 fn an_autonomous_node_is_tainted_and_its_pods_stay_ready() {
-    let mut fleet = after_losing(&json!({autonomy::UNLIMITED[0]: "true"}), &json!({}));
+    let mut fleet = after_losing(&json!({yurt_autonomy::UNLIMITED[0]: "true"}), &json!({}));
     fleet.run(600);
     assert_eq!(fleet.taints("edge"), UNREACHABLE);
     assert!(fleet.pod_is_ready("web"));
@@ -31,7 +30,7 @@ fn an_autonomous_node_is_tainted_and_its_pods_stay_ready() {
 
 #[test]
 fn pods_leave_service_when_autonomy_is_taken_from_a_lost_node() {
-    let mut fleet = after_losing(&json!({autonomy::UNLIMITED[1]: "true"}), &json!({}));
+    let mut fleet = after_losing(&json!({yurt_autonomy::UNLIMITED[1]: "true"}), &json!({}));
     assert!(fleet.pod_is_ready("web"));
     fleet.edit("edge", &json!({"metadata": {"annotations": null}}));
     fleet.run(0);
@@ -40,7 +39,7 @@ fn pods_leave_service_when_autonomy_is_taken_from_a_lost_node() {
 
 #[test]
 fn pods_leave_service_when_autonomy_runs_out() {
-    let mut fleet = after_losing(&json!({autonomy::DURATION: "2m"}), &json!({}));
+    let mut fleet = after_losing(&json!({yurt_autonomy::DURATION: "2m"}), &json!({}));
     fleet.run(119);
     assert!(fleet.pod_is_ready("web"));
     fleet.run(1);
@@ -53,12 +52,12 @@ fn a_sites_pods_stay_ready_until_it_releases_the_node_or_stops_being_a_tended_si
         |fleet| fleet.patch(NodePool::KIND, "site", &json!({"status": null})).unwrap(),
         |fleet| {
             let lost_at = condition(fleet.node("edge"), "Ready")["lastTransitionTime"].clone();
-            fleet.edit("edge", &json!({"metadata": {"annotations": {autonomy::RELEASED: lost_at}}}));
+            fleet.edit("edge", &json!({"metadata": {"annotations": {yurt_autonomy::RELEASED: lost_at}}}));
         },
         |fleet| fleet.patch(NodePool::KIND, "site", &json!({"metadata": {"annotations": null}})).unwrap(),
     ];
     for end in endings {
-        let mut fleet = after_losing(&json!({}), &json!({autonomy::MODE: autonomy::SITE}));
+        let mut fleet = after_losing(&json!({}), &json!({yurt_autonomy::MODE: yurt_autonomy::SITE}));
         fleet.run(120);
         assert!(fleet.pod_is_ready("web"));
         end(&mut fleet);

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use yurt_api::{Meta, Object};
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Gauge, Sample, View};
 
 use crate::policy::Policy;

@@ -8,13 +8,14 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use yurt_api::{
-    Key, Object,
+    Index, Key, Object,
     condition::whole_seconds,
     taint::{NO_SCHEDULE, Taint},
     time::after,
 };
-use yurt_records::{autonomy::ready_changed, node::Node, pod::Outage};
-use yurt_runtime::{Change, Event, Index, Plan, Reconciler, View, Watch};
+use yurt_autonomy::ready_changed;
+use yurt_kubernetes::cached::{node::Node, pod::Outage};
+use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
 pub(crate) use self::census::GAUGES;
 use self::{

@@ -13,7 +13,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, NODE},
     nodepool::{Attributes, NodePool},
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{BY_POOL, Node, pool_of},
 };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 use yurt_api::{Labels, Object, json::object_at, keys, nodepool::Attributes, taint::Taint};
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 
 use super::{
     rules::{DISPLACED, is_reserved_annotation, is_reserved_label, is_reserved_taint},

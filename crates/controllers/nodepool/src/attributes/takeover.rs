@@ -18,7 +18,7 @@ use yurt_api::{
     kind::CONFIG_MAP,
     nodepool::{Attributes, NodePool},
 };
-use yurt_records::{
+use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{Node, pool_of},
 };

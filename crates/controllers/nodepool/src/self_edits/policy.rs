@@ -13,7 +13,7 @@ use yurt_api::{
     nodepool::NodePool,
     time,
 };
-use yurt_records::node::SELF_EDIT_POLICY as NAME;
+use yurt_kubernetes::cached::node::SELF_EDIT_POLICY as NAME;
 use yurt_runtime::{
     Change, Declaration, Grant, Plan, Reconciler, Selection, View, Watch,
     admission::{Phase, configuration},

@@ -1,4 +1,4 @@
-use yurt_records::autonomy::{DURATION, UNLIMITED};
+use yurt_autonomy::{DURATION, UNLIMITED};
 
 use super::*;
 

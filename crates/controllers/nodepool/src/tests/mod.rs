@@ -7,7 +7,7 @@ mod self_edits;
 
 use serde_json::{Value, json};
 use yurt_api::{condition::Readiness, keys, kind::NODE, nodepool};
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 fn cluster(flags: &[&str]) -> Overlay {
     Overlay::with_flags(crate::CONTROLLERS, flags).unwrap()

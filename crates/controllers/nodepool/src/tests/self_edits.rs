@@ -1,5 +1,5 @@
 use yurt_api::kind::{ADMISSION_POLICY, ADMISSION_POLICY_BINDING, VALIDATING_WEBHOOKS};
-use yurt_records::node::SELF_EDIT_POLICY;
+use yurt_kubernetes::cached::node::SELF_EDIT_POLICY;
 use yurt_runtime::admission::{Phase, configuration};
 
 use super::*;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use yurt_api::{json::merge_diff, kind::CONFIG_MAP};
-use yurt_records::config_map::ConfigMap;
+use yurt_kubernetes::cached::config_map::ConfigMap;
 
 use super::{Child, Ledger, State};
 use crate::framework::Framework;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use yurt_api::{Kind, Object, Record, json, kind::SERVICE};
-use yurt_records::service::TOPOLOGY;
+use yurt_kubernetes::cached::service::TOPOLOGY;
 use yurt_workloads::content::normal_form;
 
 use super::{Child, Ledger};

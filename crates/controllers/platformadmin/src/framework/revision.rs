@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use yurt_api::{Key, yurtappset::YurtAppSet};
-use yurt_records::config_map::ConfigMap;
+use yurt_kubernetes::cached::config_map::ConfigMap;
 
 use super::{Entry, Framework, NAME, Variables};
 use crate::{

@@ -8,12 +8,12 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::{SmolStr, format_smolstr};
-use yurt_api::{Kind, Object, Record, json, taint::PREFER_NO_SCHEDULE};
-use yurt_records::{
+use yurt_api::{Index, Kind, Object, Record, json, taint::PREFER_NO_SCHEDULE};
+use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::Toleration,
 };
-use yurt_runtime::{Change, Index, View};
+use yurt_runtime::{Change, View};
 
 use super::{Claim, LABEL, Need, SIZE};
 

@@ -15,7 +15,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, NODE},
     nodepool, yurtappset,
 };
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 use crate::{api::KIND, framework::Framework};
 

@@ -2,9 +2,8 @@
 
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
-use yurt_api::{Key, Object, Record, json, kind};
-use yurt_records::endpoints::{EndpointSlice, Endpoints, Entry};
-use yurt_runtime::Index;
+use yurt_api::{Index, Key, Object, Record, json, kind};
+use yurt_kubernetes::cached::endpoints::{EndpointSlice, Endpoints, Entry};
 
 /// Whether a pod, by its name, should be ready. `None` leaves it alone.
 pub(super) type Wanted<'a> = &'a dyn Fn(&str) -> Option<bool>;

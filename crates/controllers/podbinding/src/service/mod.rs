@@ -11,8 +11,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use yurt_api::kind;
-use yurt_records::{
-    autonomy,
+use yurt_kubernetes::cached::{
     endpoints::{self, EndpointSlice, Endpoints},
     node::Node,
     pod::Pod,
@@ -61,7 +60,7 @@ fn declare<F: Form>(name: &'static str, path: &'static str) -> Declaration {
     let hook = Hook::new(name, path, F::KIND, &[Operation::Create, Operation::Update], admit::<F>)
         .reads(Watch::<Pod>::all())
         .reads(Watch::<Node>::all())
-        .reads(autonomy::watch_sites());
+        .reads(yurt_autonomy::watch_sites());
     Declaration::new()
         .hook(hook)
         .reconciler(repair::reconciler::<F>())

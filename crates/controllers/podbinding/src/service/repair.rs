@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use yurt_api::{Key, Object, json::merge_diff, nodepool::NodePool, time::after};
-use yurt_records::{
-    autonomy, endpoints,
+use yurt_kubernetes::cached::{
+    endpoints,
     node::{self, Node},
     pod::{self, Pod},
 };
@@ -30,12 +30,12 @@ pub(super) fn reconciler<F: Form>() -> Reconciler {
         }
     });
     let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, view, wake| {
-        if delta.changes(|node| (autonomy::inputs(node), node.condition("Ready"))) {
+        if delta.changes(|node| (yurt_autonomy::inputs(node), node.condition("Ready"))) {
             delta.both().take(1).for_each(|node| wake_node::<F>(node, view, wake));
         }
     });
     let pools = Watch::<NodePool>::all().optional().wakes(|delta, view, wake| {
-        for node in autonomy::members_affected(&delta, view) {
+        for node in yurt_autonomy::members_affected(&delta, view) {
             wake_node::<F>(&node, view, wake);
         }
     });

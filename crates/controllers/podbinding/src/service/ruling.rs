@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 use smol_str::SmolStr;
 use yurt_api::{Key, Object, Record, Uid, json};
-use yurt_records::{
-    autonomy::{Autonomy, Service},
+use yurt_autonomy::{Autonomy, Service};
+use yurt_kubernetes::cached::{
     endpoints::{Entry, OVERRIDDEN},
     node::Node,
     pod::Pod,

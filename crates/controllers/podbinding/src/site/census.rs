@@ -3,10 +3,7 @@
 use std::sync::Arc;
 
 use yurt_api::{Meta, Object};
-use yurt_records::{
-    autonomy,
-    node::{self, Node},
-};
+use yurt_kubernetes::cached::node::{self, Node};
 use yurt_runtime::View;
 
 /// On a pool: the site is dark while fewer than this percentage of its nodes are alive.
@@ -32,7 +29,7 @@ impl Census {
     pub(super) fn take(pool: &Meta, view: &View<'_>) -> Self {
         // A node that has only just registered says nothing about the link yet.
         let members = view.find(&node::BY_POOL, pool.name()).into_iter().filter(|it| it.condition("Ready").is_some());
-        let (silent, alive) = members.partition(|node| autonomy::silent_since(node).is_some());
+        let (silent, alive) = members.partition(|node| yurt_autonomy::silent_since(node).is_some());
         Self { percent: threshold(pool).unwrap_or(DEFAULT_PERCENT), alive, silent }
     }
 
@@ -47,15 +44,15 @@ impl Census {
 
     /// Those that report that they are not Ready.
     pub(super) fn faulty(&self) -> impl Iterator<Item = &Arc<Object<Node>>> {
-        self.alive.iter().filter(|node| autonomy::reports_fault(node))
+        self.alive.iter().filter(|node| yurt_autonomy::reports_fault(node))
     }
 
     /// Of the silent nodes, like [`Self::released`].
     pub(super) fn held(&self) -> impl Iterator<Item = &Arc<Object<Node>>> {
-        self.silent.iter().filter(|node| !autonomy::is_released(node))
+        self.silent.iter().filter(|node| !yurt_autonomy::is_released(node))
     }
 
     pub(super) fn released(&self) -> impl Iterator<Item = &Arc<Object<Node>>> {
-        self.silent.iter().filter(|node| autonomy::is_released(node))
+        self.silent.iter().filter(|node| yurt_autonomy::is_released(node))
     }
 }

@@ -14,9 +14,8 @@ use yurt_api::{
     condition::{self, Condition},
     nodepool::NodePool,
 };
-use yurt_records::{
-    autonomy::{self, CONNECTED},
-    lease,
+use yurt_autonomy::{CONNECTED, node_lease};
+use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::{self, Pod},
 };
@@ -46,7 +45,7 @@ pub(crate) const SILENT_NODES: Gauge = Gauge {
 };
 
 fn sites<'v>(view: &'v View<'_>) -> impl Iterator<Item = (Key, Census)> + 'v {
-    let pools = view.list::<NodePool>().into_iter().filter(|pool| autonomy::is_site(&pool.meta));
+    let pools = view.list::<NodePool>().into_iter().filter(|pool| yurt_autonomy::is_site(&pool.meta));
     pools.map(|pool| (pool.meta.key.clone(), Census::take(&pool.meta, view)))
 }
 
@@ -57,29 +56,31 @@ pub(crate) fn reconciler(grace: Option<Duration>) -> Reconciler {
         }
     });
     let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, view, wake| {
-        if delta.changes(|node| (node::pool_of(&node.meta), node.condition("Ready"), autonomy::is_released(node))) {
+        if delta.changes(|node| (node::pool_of(&node.meta), node.condition("Ready"), yurt_autonomy::is_released(node)))
+        {
             let pools = delta.both().filter_map(|node| view.get::<NodePool>(node::pool_of(&node.meta)?));
-            wake.all(pools.filter(|pool| autonomy::is_site(&pool.meta)).map(|pool| pool.meta.key.clone()));
+            wake.all(pools.filter(|pool| yurt_autonomy::is_site(&pool.meta)).map(|pool| pool.meta.key.clone()));
         }
     });
-    Reconciler::new("siteautonomy", move |key, view| Ok(plan(key, view, lease::grace_period(grace, view))))
+    Reconciler::new("siteautonomy", move |key, view| Ok(plan(key, view, node_lease::grace_period(grace, view))))
         .watch(pools)
         .watch(nodes)
-        .watch(lease::watch())
+        .watch(node_lease::watch())
         .watch(Watch::<Pod>::all().index(&pod::BY_NODE))
 }
 
 /// Sets the node's record of its release, or removes it with null.
 pub(crate) fn mark(node: &Object<Node>, value: &Value, reason: &str) -> Change {
-    Change::merge(node, json!({"metadata": {"annotations": {autonomy::RELEASED: value}}}), reason)
+    Change::merge(node, json!({"metadata": {"annotations": {yurt_autonomy::RELEASED: value}}}), reason)
 }
 
 fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
     let mut plan = Plan::new();
     let Some(pool) = view.get::<NodePool>(key) else { return plan };
-    if !autonomy::is_site(&pool.meta) {
-        if pool.meta.annotations.non_empty(autonomy::MODE).is_some() {
-            let message = format!("annotation {} is ignored: its only value is {}", autonomy::MODE, autonomy::SITE);
+    if !yurt_autonomy::is_site(&pool.meta) {
+        if pool.meta.annotations.non_empty(yurt_autonomy::MODE).is_some() {
+            let message =
+                format!("annotation {} is ignored: its only value is {}", yurt_autonomy::MODE, yurt_autonomy::SITE);
             plan.warn(&pool, "InvalidAutonomy", message);
         }
         plan.then_all(remove_condition(&pool, "it is no longer an autonomous site"));
@@ -93,7 +94,7 @@ fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
     }
     let mut changes = Vec::from_iter(report(&pool, &census, view.now()));
     if census.is_dark() {
-        let released = census.released().chain(census.faulty().filter(|node| autonomy::is_released(node)));
+        let released = census.released().chain(census.faulty().filter(|node| yurt_autonomy::is_released(node)));
         changes.extend(released.filter_map(|node| hold_again(node, view)));
     } else if let Some(connected) = condition::find(&pool.status.conditions, CONNECTED).filter(|it| it.holds()) {
         // The stored time, so that the members' time to report survives a change of leader.

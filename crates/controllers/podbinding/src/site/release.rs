@@ -8,7 +8,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::json;
 use yurt_api::{Object, time::after};
-use yurt_records::{autonomy, lease, node::Node};
+use yurt_autonomy::node_lease;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Change, Event, Plan, View};
 
 use super::{census::Census, mark};
@@ -31,14 +32,14 @@ pub(super) fn dead_nodes(
     let recent: Vec<Timestamp> = heartbeats.filter(|heard| after(*heard, grace) > now).collect();
 
     let mut releases = Vec::new();
-    for node in census.held().chain(census.faulty().filter(|node| !autonomy::is_released(node))) {
-        let (name, is_faulty) = (node.meta.name(), autonomy::reports_fault(node));
-        let Some(listening_since) = lease::listening_since(view) else {
+    for node in census.held().chain(census.faulty().filter(|node| !yurt_autonomy::is_released(node))) {
+        let (name, is_faulty) = (node.meta.name(), yurt_autonomy::reports_fault(node));
+        let Some(listening_since) = node_lease::listening_since(view) else {
             plan.wait("no node is released while the API server is out of reach");
             plan.look_again_at(soon);
             break;
         };
-        let since = if is_faulty { node.transitioned_at.0 } else { autonomy::ready_changed(node) };
+        let since = if is_faulty { node.transitioned_at.0 } else { yurt_autonomy::ready_changed(node) };
         let start = after(since.max(live_since), PRECISION).max(listening_since);
         let due = after(if is_faulty { start } else { start.max(last_heard(node, view)) }, grace);
         // Only from the second half of the wait: earlier ones may be a site's last, or old ones that a watch replayed.
@@ -57,7 +58,7 @@ pub(super) fn dead_nodes(
                 "it stayed silent while its site was live"
             };
             let event = Event::warning(node, "ReleasedBySite", format!("its pods may be evicted, because {reason}"));
-            releases.push(mark(node, &json!(autonomy::ready_changed(node)), reason).announce(event));
+            releases.push(mark(node, &json!(yurt_autonomy::ready_changed(node)), reason).announce(event));
         } else {
             plan.wait(format!("node {name} is held until enough of its site is heard from"));
             plan.look_again_at(soon);
@@ -69,12 +70,12 @@ pub(super) fn dead_nodes(
 /// A fault counts only if the node itself has been heard since its time ran out, and lately. Otherwise it may have
 /// recovered behind a link that has failed meanwhile.
 fn still_reports(node: &Object<Node>, due: Timestamp, grace: Duration, view: &View<'_>) -> bool {
-    let own_lease = lease::of_node(view, node.meta.name()).filter(|lease| !lease.is_delegated());
+    let own_lease = node_lease::of_node(view, node.meta.name()).filter(|lease| !lease.is_delegated());
     let heard = own_lease.map(|lease| lease.heard_at).unwrap_or_default().max(node.heard_at.0);
     heard >= due && after(heard, grace / 2) > view.now()
 }
 
 fn last_heard(node: &Object<Node>, view: &View<'_>) -> Timestamp {
-    let renewed = lease::of_node(view, node.meta.name()).map(|lease| lease.heard_at);
+    let renewed = node_lease::of_node(view, node.meta.name()).map(|lease| lease.heard_at);
     renewed.unwrap_or_default().max(node.heard_at.0)
 }

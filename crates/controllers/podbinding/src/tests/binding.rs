@@ -1,9 +1,7 @@
 use serde_json::{Value, json};
 use yurt_api::{keys, kind::NODE};
-use yurt_records::{
-    autonomy::{DURATION, UNLIMITED},
-    pod::Outage,
-};
+use yurt_autonomy::{DURATION, UNLIMITED};
+use yurt_kubernetes::cached::pod::Outage;
 use yurt_runtime::client::ApiError;
 
 use super::fleet::{Fleet, HELD, ORIGINAL, annotation, tolerations};

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use yurt_api::kind::LEASE;
-use yurt_records::lease;
+use yurt_kubernetes::cached::lease;
 
 use super::fleet::{Fleet, GRACE, HELD, ORIGINAL};
 

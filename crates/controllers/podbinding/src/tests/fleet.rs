@@ -15,8 +15,9 @@ use yurt_api::{
     kind::{ENDPOINT_SLICE, ENDPOINTS, LEASE, NODE, POD},
     nodepool,
 };
-use yurt_records::{autonomy, lease, pod::Outage};
-use yurt_runtime::{Applied, Overlay, Registration, Settings};
+use yurt_kubernetes::cached::{lease, pod::Outage};
+use yurt_runtime::{Registration, Settings};
+use yurt_simulator::{Applied, Overlay};
 
 /// The default of `--node-monitor-grace-period` on the overlay's release of Kubernetes.
 pub(super) const GRACE: u64 = 50;
@@ -76,7 +77,7 @@ impl Fleet {
     /// The autonomous site `site` with the nodes `n0`, `n1` and so on, none of which runs an agent, long settled.
     pub(super) fn site(nodes: usize) -> Self {
         let mut fleet = Self::new();
-        fleet.put(nodepool::KIND, json!({"metadata": {"name": "site", "annotations": {autonomy::MODE: "Site"}}}));
+        fleet.put(nodepool::KIND, json!({"metadata": {"name": "site", "annotations": {yurt_autonomy::MODE: "Site"}}}));
         (0..nodes).for_each(|index| fleet.add_node(&format!("n{index}"), &json!({keys::NODE_POOL: "site"})));
         fleet.run(2 * GRACE);
         fleet

@@ -1,9 +1,7 @@
 use serde_json::{Value, json};
 use yurt_api::kind::{ENDPOINT_SLICE, ENDPOINTS, POD};
-use yurt_records::{
-    autonomy::{DURATION, UNLIMITED},
-    endpoints::OVERRIDDEN,
-};
+use yurt_autonomy::{DURATION, UNLIMITED};
+use yurt_kubernetes::cached::endpoints::OVERRIDDEN;
 
 use super::fleet::{Fleet, annotation, pod_status};
 

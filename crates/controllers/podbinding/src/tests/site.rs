@@ -4,7 +4,7 @@ use yurt_api::{
     kind::{NODE, POD},
     nodepool,
 };
-use yurt_records::autonomy::{DURATION, MODE, RELEASED};
+use yurt_autonomy::{DURATION, MODE, RELEASED};
 use yurt_runtime::Sample;
 
 use super::fleet::{Fleet, GRACE, HELD, ORIGINAL, annotation, pod_status};

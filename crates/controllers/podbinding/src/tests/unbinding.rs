@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 use yurt_api::{kind::LEASE, nodepool};
-use yurt_records::{
-    autonomy::{CONNECTED, DURATION},
-    pod::Outage,
-};
+use yurt_autonomy::{CONNECTED, DURATION};
+use yurt_kubernetes::cached::pod::Outage;
 use yurt_runtime::leader::PODBINDING_LEASE;
 
 use super::fleet::{Fleet, GRACE, HELD, ORIGINAL, tolerations};

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use yurt_api::{Key, Object, time::after};
-use yurt_records::{
-    autonomy::{self, Autonomy},
+use yurt_autonomy::Autonomy;
+use yurt_kubernetes::cached::{
     node::Node,
     pod::{self, Outage, Pod},
 };
@@ -59,7 +59,7 @@ fn plan(settings: &Settings, key: &Key, view: &View<'_>) -> Plan {
 /// Why a limit could evict pods that are running well. A node's taint outlasts its outage by a moment.
 fn obstacle(node: &Node) -> Option<&'static str> {
     let has_taint = |outage: Outage| node.evicting_taints().any(|taint| outage.taint().competes_with(taint));
-    if autonomy::silent_since(node).is_some() {
+    if yurt_autonomy::silent_since(node).is_some() {
         Some("is silent")
     } else if has_taint(Outage::Unreachable) || (node.is_ready() && has_taint(Outage::NotReady)) {
         Some("has the taint of an outage that is over")

@@ -2,10 +2,8 @@
 
 use serde_json::Value;
 use yurt_api::{Key, Object, condition, nodepool::NodePool};
-use yurt_records::{
-    autonomy::{self, CONNECTED, RELEASED},
-    node::Node,
-};
+use yurt_autonomy::{CONNECTED, RELEASED};
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Plan, Reconciler, Settings, View, Watch};
 
 use super::REASON;
@@ -14,7 +12,7 @@ use crate::{presence, site};
 /// The key is the node. A release stays for as long as it is true, so that pod binding finds it if it returns. One that
 /// is over means nothing to any manager.
 pub(super) fn releases() -> Reconciler {
-    let is_over = |node: &Object<Node>| node.meta.annotations.contains(RELEASED) && !autonomy::is_released(node);
+    let is_over = |node: &Object<Node>| node.meta.annotations.contains(RELEASED) && !yurt_autonomy::is_released(node);
     let nodes = Watch::<Node>::all().wakes(move |delta, _, wake| {
         wake.all(delta.new.filter(|node| is_over(node)).map(|node| node.meta.key.clone()));
     });

@@ -6,7 +6,7 @@ use yurt_api::{
     Object,
     gateway::{EXPOSE_BY_LOAD_BALANCER, Endpoint, GATEWAY_LABEL, Gateway, Traffic},
 };
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::View;
 
 use crate::{members::gateway_of, public_service, settings};

@@ -12,7 +12,7 @@ use yurt_api::{
     gateway::{self, Endpoint, Gateway, Status, Traffic},
     json::merge_diff,
 };
-use yurt_records::node::Node;
+use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{
     Change, Controller, Declaration, Definitions, Event, Gauge, Grant, Plan, Reconciler, Sample, Settings, View, Watch,
 };

@@ -8,11 +8,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use smol_str::SmolStr;
 use yurt_api::{
-    Key, Kind, Labels, Object, Record,
+    Index, Key, Kind, Labels, Object, Record,
     gateway::{Gateway, Member},
 };
-use yurt_records::node::Node;
-use yurt_runtime::{Index, Plan, View, Watch};
+use yurt_kubernetes::cached::node::Node;
+use yurt_runtime::{Plan, View, Watch};
 
 use crate::{
     members::{BY_GATEWAY, gateway_of, internal_ip},

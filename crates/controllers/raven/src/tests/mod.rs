@@ -16,7 +16,7 @@ use yurt_api::{
     json,
     kind::{CONFIG_MAP, NODE},
 };
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 use crate::CONTROLLERS;
 

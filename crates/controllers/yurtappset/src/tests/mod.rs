@@ -16,7 +16,7 @@ use yurt_api::{
     nodepool::KIND as POOL,
     yurtappset::{KIND as SET, POOL_LABEL},
 };
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 use crate::CONTROLLERS;
 

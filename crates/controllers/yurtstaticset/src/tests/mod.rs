@@ -12,9 +12,10 @@ use yurt_api::{
     kind::{CONFIG_MAP, POD},
     yurtstaticset::KIND,
 };
+use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, condition, described, is_ready, key, name_of};
-use yurt_records::pod::STATIC_POD_HASH;
-use yurt_runtime::{Action, Applied, Overlay};
+use yurt_runtime::Action;
+use yurt_simulator::{Applied, Overlay};
 
 const SET: &str = "edge/hub";
 const CURRENT: &str = "edge/yurt-static-set-hub";

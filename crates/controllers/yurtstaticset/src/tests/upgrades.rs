@@ -1,5 +1,5 @@
+use yurt_kubernetes::cached::pod::{IMAGE_READY, NEED_UPGRADE};
 use yurt_node_upgrade::testing::simulate;
-use yurt_records::pod::{IMAGE_READY, NEED_UPGRADE};
 use yurt_runtime::client::ApiError;
 
 use super::*;

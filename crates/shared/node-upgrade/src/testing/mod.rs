@@ -10,7 +10,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, NODE, POD},
     nodepool, rolloutpolicy,
 };
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 pub use simulation::{Workload, simulate};
 

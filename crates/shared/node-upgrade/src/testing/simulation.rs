@@ -9,7 +9,7 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::json;
 use yurt_api::Kind;
-use yurt_runtime::{Applied, Overlay};
+use yurt_simulator::{Applied, Overlay};
 
 use super::{Fleet, pool_of};
 

@@ -11,8 +11,8 @@ mod store;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use yurt_api::{Key, Kind, Object, Record, kind, rolloutpolicy::WorkloadStatus};
-use yurt_runtime::{Index, Selection, Watch};
+use yurt_api::{Index, Key, Kind, Object, Record, kind, rolloutpolicy::WorkloadStatus};
+use yurt_runtime::{Selection, Watch};
 
 use self::shard::Shard;
 pub(crate) use self::{

@@ -16,9 +16,10 @@ use yurt_api::{
     yurtstaticset::KIND as STATIC_SET,
 };
 use yurt_runtime::{
-    Controller, Declaration, Hook, Overlay, Registration, Settings, Watch,
+    Controller, Declaration, Hook, Registration, Settings, Watch,
     admission::{Operation, Verdict},
 };
+use yurt_simulator::Overlay;
 
 const QUIET: [&str; 0] = [];
 

@@ -2,8 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use yurt_api::{Kind, Record, json};
-use yurt_runtime::Index;
+use yurt_api::{Index, Kind, Record, json};
 
 use crate::{
     engine::{Progress, Replicas, State, condition, minor_version, work},

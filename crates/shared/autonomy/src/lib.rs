@@ -1,0 +1,170 @@
+//! The one definition of autonomy: whether the pods of a node that is out of touch stay on it, and in service.
+//!
+//! A node has it by its own annotations, or as a member of an autonomous site. A site holds every member in advance.
+//! Pod binding alone decides that a member is dead, and records that on the node as [`RELEASED`], so every reader on
+//! every replica agrees, and a manager that is stopped or cut off releases nothing.
+
+pub mod node_lease;
+
+use std::{sync::Arc, time::Duration};
+
+use jiff::Timestamp;
+use yurt_api::{Meta, Object, condition, keys, nodepool::NodePool};
+use yurt_runtime::{Delta, View, Watch, flags};
+
+use yurt_kubernetes::cached::{
+    node::{self, Node, Truth},
+    pod::{Outage, Pod},
+};
+
+/// On an edge node: `true` for autonomy without limit.
+pub const UNLIMITED: [&str; 2] = ["node.beta.openyurt.io/autonomy", "apps.openyurt.io/binding"];
+/// On an edge node: how long its autonomy lasts. Zero or less is without limit.
+pub const DURATION: &str = "node.openyurt.io/autonomy-duration";
+/// On a pool: [`SITE`] makes it an autonomous site.
+pub const MODE: &str = "fleet.yurtmanager.io/autonomy";
+pub const SITE: &str = "Site";
+/// A site's condition: False while it is dark. It is absent while no manager runs pod binding.
+pub const CONNECTED: &str = "SiteConnected";
+/// On a node: its site no longer holds it. The value is [`ready_changed`], so it counts for one silence or fault only.
+pub const RELEASED: &str = "fleet.yurtmanager.io/released";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    Unlimited,
+    /// Whole seconds from when the node stopped being Ready.
+    Seconds(i64),
+}
+
+/// What protects the pods of one node.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Autonomy {
+    /// By its own annotations.
+    pub own: Option<Term>,
+    /// It belongs to an autonomous site that has not released it.
+    pub held_by_site: bool,
+}
+
+/// Whether the pods of a node keep getting traffic while it is not Ready.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    Withdrawn,
+    Kept,
+    /// Look again then.
+    KeptUntil(Timestamp),
+}
+
+impl Autonomy {
+    /// It reads the node's pool: see [`watch_sites`]. While pools cannot be read, a decision about a member fails.
+    pub fn of(node: &Object<Node>, view: &View<'_>) -> Self {
+        let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
+        let held_by_site = pool.is_some_and(|pool| is_site(&pool.meta)) && !is_released(node);
+        Self { own: own_term(&node.meta).ok().flatten(), held_by_site }
+    }
+
+    /// What is in force for one pod. Without pod binding a site would never release a dead node, so it then vouches
+    /// only for a pod that it still holds.
+    pub fn of_pod(pod: &Pod, node: &Object<Node>, view: &View<'_>) -> Self {
+        let autonomy = Self::of(node, view);
+        let is_held = || {
+            let toleration = pod.tolerations.governing(&Outage::Unreachable.taint());
+            pod.tolerations.saved(Outage::Unreachable).is_some() && toleration.is_some_and(|it| it.seconds.is_none())
+        };
+        let pool = || node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
+        let held_by_site = autonomy.held_by_site && (pool().is_some_and(|pool| is_tended(&pool)) || is_held());
+        Self { held_by_site, ..autonomy }
+    }
+
+    /// How long pods should tolerate the node's absence. `None` leaves that to each pod.
+    pub fn term(self) -> Option<Term> {
+        if self.held_by_site { Some(Term::Unlimited) } else { self.own }
+    }
+
+    /// For a node that is not Ready. A site vouches only for a silent node: one that reports a fault has a link.
+    pub fn service(self, node: &Node, now: Timestamp) -> Service {
+        match self.own {
+            _ if self.held_by_site && silent_since(node).is_some() => Service::Kept,
+            None => Service::Withdrawn,
+            Some(Term::Unlimited) => Service::Kept,
+            Some(Term::Seconds(seconds)) => {
+                match ready_changed(node).checked_add(Duration::from_secs(seconds.unsigned_abs())) {
+                    Ok(end) if end <= now => Service::Withdrawn,
+                    Ok(end) => Service::KeptUntil(end),
+                    Err(_) => Service::Kept,
+                }
+            }
+        }
+    }
+}
+
+/// What a node's own annotations ask for, or why its duration cannot be read.
+pub fn own_term(node: &Meta) -> Result<Option<Term>, String> {
+    if node.labels.get(keys::EDGE_WORKER) != Some("true") {
+        return Ok(None);
+    }
+    if UNLIMITED.into_iter().any(|key| node.annotations.is_true(key)) {
+        return Ok(Some(Term::Unlimited));
+    }
+    parse_term(node.annotations.get(DURATION).unwrap_or_default())
+}
+
+/// Reads a value of [`DURATION`]. An empty one asks for nothing.
+pub fn parse_term(text: &str) -> Result<Option<Term>, String> {
+    let text = text.trim();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    let length = flags::duration(text.strip_prefix('-').unwrap_or(text))?;
+    if length.is_zero() || text.starts_with('-') {
+        return Ok(Some(Term::Unlimited));
+    }
+    // Rounded up, because 0 seconds would evict at once.
+    Ok(Some(length.as_nanos().div_ceil(1_000_000_000).try_into().map_or(Term::Unlimited, Term::Seconds)))
+}
+
+pub fn is_site(pool: &Meta) -> bool {
+    pool.annotations.get(MODE).is_some_and(|mode| mode.trim().eq_ignore_ascii_case(SITE))
+}
+
+/// Whether pod binding watches over the site.
+fn is_tended(pool: &Object<NodePool>) -> bool {
+    condition::find(&pool.status.conditions, CONNECTED).is_some()
+}
+
+/// Whether the kubelet's last word was that the node is not Ready.
+pub fn reports_fault(node: &Node) -> bool {
+    node.condition("Ready").is_some_and(|ready| ready.status == Truth::False)
+}
+
+/// When a node lifecycle controller found the node silent, if it still is.
+pub fn silent_since(node: &Node) -> Option<Timestamp> {
+    node.condition("Ready").filter(|ready| ready.status == Truth::Unknown).map(|_| ready_changed(node))
+}
+
+pub fn ready_changed(node: &Node) -> Timestamp {
+    node.condition("Ready").and_then(|ready| ready.last_transition_time).unwrap_or_default()
+}
+
+pub fn is_released(node: &Object<Node>) -> bool {
+    (silent_since(node).is_some() || reports_fault(node))
+        && node.meta.annotations.get(RELEASED).and_then(|since| since.parse().ok()) == Some(ready_changed(node))
+}
+
+/// All that [`Autonomy::of`] reads of a node, for [`Delta::changes`].
+pub fn inputs(node: &Object<Node>) -> (Result<Option<Term>, String>, Option<&str>, bool) {
+    (own_term(&node.meta), node::pool_of(&node.meta), is_released(node))
+}
+
+/// The members of a pool that becomes or stops being a site, or a tended one. Watch nodes with [`node::BY_POOL`].
+pub fn members_affected(delta: &Delta<'_, NodePool>, view: &View<'_>) -> Vec<Arc<Object<Node>>> {
+    let [was, is] = [delta.old, delta.new].map(|pool| pool.filter(|pool| is_site(&pool.meta)).map(is_tended));
+    let pool = delta.both().next().filter(|_| was != is);
+    pool.map(|pool| view.find(&node::BY_POOL, pool.meta.name())).unwrap_or_default()
+}
+
+/// Wakes the keys of [`members_affected`].
+pub fn watch_sites() -> Watch<NodePool> {
+    Watch::<NodePool>::all().optional().wakes(|delta, view, wake| {
+        wake.all(members_affected(&delta, view).iter().map(|node| node.meta.key.clone()));
+    })
+}

@@ -1,0 +1,96 @@
+//! Admission in the overlay.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use yurt_api::{Key, Kind};
+
+use super::{
+    Overlay, at_once,
+    objects::Id,
+    session::{Session, World},
+};
+use yurt_runtime::{
+    Subject,
+    admission::{Operation, Phase, Request, Verdict},
+};
+
+impl Overlay {
+    /// Creates or replaces an object as `user`, through the hooks. The verdict holds any refusal, the warnings, and the
+    /// dry runs, which only a real server can answer.
+    pub fn submit(&mut self, user: &str, kind: &'static Kind, object: Value) -> Result<Verdict> {
+        at_once(self.propose(user, kind, object))?
+    }
+
+    /// The same, over a live cluster.
+    pub async fn propose(&mut self, user: &str, kind: &'static Kind, mut object: Value) -> Result<Verdict> {
+        let (id, world) = ((kind, Subject::of_json(kind, &object).key), self.world());
+        let verdict = world.admit(user, &id, world.value(&id).as_ref(), Some(&mut object)).await?;
+        if verdict.refusal.is_none() {
+            self.put(kind, object);
+        }
+        Ok(verdict)
+    }
+
+    /// Deletes an object as `user`, through the hooks.
+    pub fn submit_deletion(&mut self, user: &str, kind: &'static Kind, key: &str) -> Result<Verdict> {
+        let (id, world) = ((kind, Key::cluster(key)), self.world());
+        let verdict = at_once(world.admit(user, &id, world.value(&id).as_ref(), None))??;
+        if verdict.refusal.is_none() {
+            self.delete(kind, key);
+        }
+        Ok(verdict)
+    }
+}
+
+impl World<'_> {
+    /// Runs the hooks for a write that turns `old` into `new`, which they may edit.
+    pub(super) async fn admit(
+        &self,
+        user: &str,
+        (kind, key): &Id,
+        old: Option<&Value>,
+        mut new: Option<&mut Value>,
+    ) -> Result<Verdict> {
+        let operation = match (old, &new) {
+            (_, None) => Operation::Delete,
+            (None, Some(_)) => Operation::Create,
+            (Some(_), Some(_)) => Operation::Update,
+        };
+        let mut all = Verdict::admit();
+        for phase in [Phase::Mutating, Phase::Validating] {
+            for controller in self.controllers {
+                let hooks = controller.declaration.hooks.iter().filter(|hook| hook.subresource.is_none());
+                for hook in hooks
+                    .filter(|hook| (hook.phase, hook.kind) == (phase, *kind) && hook.operations.contains(&operation))
+                {
+                    let review = json!({
+                        "operation": operation,
+                        "name": key.name(),
+                        "namespace": key.namespace(),
+                        "userInfo": {"username": user},
+                        "object": new,
+                        "oldObject": old,
+                    });
+                    let request: Request = serde_json::from_str(&review.to_string())?;
+                    let session = Session { world: self, controller };
+                    let verdict = match hook.judge_with(&request, self.cache, &session, self.now).await {
+                        Err(_) if self.live.is_some() && hook.fails_open() => continue,
+                        other => other.with_context(|| format!("{} failed", hook.name))?,
+                    };
+                    if let Some(object) = &mut new {
+                        json_patch::patch(object, &verdict.patch)?;
+                    }
+                    all.patch.0.extend(verdict.patch.0);
+                    all = Verdict {
+                        refusal: verdict.refusal,
+                        ..all.with_warnings(verdict.warnings).if_creatable(verdict.dry_runs)
+                    };
+                    if all.refusal.is_some() {
+                        return Ok(all);
+                    }
+                }
+            }
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,199 @@
+//! An overlay over a live cluster, to see what the controllers would do there.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+use yurt_api::{Key, Kind, crd::CustomKind};
+
+use super::{Applied, Overlay, live::Live, stored::Stored};
+use yurt_runtime::{
+    Enabled, Event, Route, Selection,
+    cache::Obstacle,
+    client::{ApiClient, ApiError},
+    inquiry,
+};
+
+/// Why an overlay may differ from what will happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Cause {
+    /// A read failed.
+    Unanswered,
+    /// The caller may not read a kind.
+    Forbidden,
+    /// A controller lacks a kind that it watches.
+    Skipped,
+    /// A plan could not be made, or one of its writes was refused.
+    Failing,
+    /// A plan asked to be looked at again later.
+    Timed,
+    /// Only the API server could tell.
+    Assumed,
+    /// One of our kinds is served in older versions only.
+    Converted,
+    /// One of our kinds is not served at all.
+    MissingDefinition,
+}
+
+/// Something that could not be foreseen, or not be read as the manager would read it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Gap {
+    pub cause: Cause,
+    #[serde(skip)]
+    pub kind: Option<&'static Kind>,
+    pub message: String,
+}
+
+/// One object before and after any number of writes.
+pub struct Difference {
+    pub kind: &'static Kind,
+    pub key: Key,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+impl Overlay {
+    /// Lists what `controllers` watch; whatever else they ask for is read when they do. `namespace` is the manager's,
+    /// and `custom` is every kind of ours.
+    ///
+    /// A kind that may not be read is no error: see [`Self::gaps`]. Over a live cluster, use the asynchronous methods.
+    pub async fn load(
+        controllers: Vec<Enabled>,
+        namespace: &str,
+        custom: &[&'static CustomKind],
+        api: &ApiClient,
+    ) -> Result<Self> {
+        let mut overlay = Self::new(controllers, Timestamp::now());
+        overlay.server_minor = api.server_minor_version().await?;
+        overlay.objects.originals = Some(BTreeMap::new());
+        let live = Live::new(api.clone(), namespace, custom);
+
+        // Two records of one kind share a list.
+        let mut wanted: Vec<_> = overlay.cache.shards().map(|shard| (shard.kind, shard.selection.clone())).collect();
+        wanted.sort();
+        wanted.dedup();
+        let (objects, own) = ((&mut overlay.objects).into(), Route::default());
+        let lists = join_all(wanted.iter().map(|(kind, selection)| live.list(&own, kind, selection, &objects))).await;
+        let mut obstacles = BTreeMap::new();
+        for (watch, error) in wanted.iter().zip(lists).filter_map(|(watch, list)| Some((watch, list.err()?))) {
+            let obstacle = match error.code {
+                403 => Obstacle::Forbidden,
+                404 => Obstacle::NotServed,
+                _ => return Err(error).with_context(|| format!("cannot list {}", watch.0.resource())),
+            };
+            obstacles.insert(watch.clone(), (obstacle, error));
+        }
+
+        overlay.now = Timestamp::now();
+        overlay.restart();
+        for shard in overlay.cache.shards() {
+            let Some((obstacle, error)) = obstacles.get(&(shard.kind, shard.selection.clone())) else { continue };
+            shard.progress.send_modify(|progress| progress.obstacle = Some(*obstacle));
+            if !overlay.cache.is_dormant(shard) {
+                live.note_failure(shard.kind, error);
+            }
+        }
+        overlay.live = Some(live);
+        Ok(overlay)
+    }
+
+    /// From now on `defaults` edits each written object as the API server would. It is also given the stored one, or
+    /// `null`.
+    pub fn set_defaults(&mut self, defaults: fn(&Kind, &Value, &mut Value)) {
+        self.objects.defaults = Some(defaults);
+    }
+
+    /// Plans and applies until nothing changes, with the clock held. A key that fails becomes one of [`Self::gaps`].
+    pub async fn foresee(&mut self, on_write: impl FnMut(Applied)) {
+        let restless = self.work_off(on_write).await;
+        if let Some((live, message)) = self.live.as_ref().zip(restless) {
+            live.note(Cause::Failing, None, message);
+        }
+    }
+
+    /// The objects that were written since the last call, or that went with their owner, in order of kind and key.
+    pub fn take_differences(&mut self) -> impl Iterator<Item = Difference> {
+        let originals = self.objects.originals.as_mut().map(std::mem::take).unwrap_or_default();
+        let objects = &self.objects;
+        originals.into_iter().map(move |(id, before)| {
+            let after = objects.get(&id).map(Stored::to_value);
+            Difference { kind: id.0, key: id.1, before: before.as_ref().map(Stored::to_value), after }
+        })
+    }
+
+    /// The kind of an object with these fields, if it is ours or the cluster serves it.
+    pub async fn discover(&self, api_version: &str, name: &str) -> Result<Option<&'static Kind>, ApiError> {
+        let Some(live) = &self.live else { return Ok(None) };
+        if let Some(custom) = live.custom.iter().find(|custom| custom.kind.describes(api_version, name)) {
+            return Ok(Some(custom.kind));
+        }
+        let served = inquiry::kind_among(&live.api.resources(api_version).await?, api_version, name);
+        let mut watched = self.cache.shards().map(|shard| shard.kind);
+        Ok(served.map(|served| watched.find(|kind| kind.describes(api_version, name)).unwrap_or(served)))
+    }
+
+    /// The fields that a built-in kind has in the live cluster, for [`yurt_api::field_names::FieldNames`].
+    pub async fn field_names(&self, kind: &Kind) -> Result<Value, ApiError> {
+        let Some(live) = &self.live else { return Ok(Value::Null) };
+        live.api.field_names(kind).await
+    }
+
+    /// Like [`Self::get`], for an object that no controller need watch.
+    pub async fn fetch(&mut self, kind: &'static Kind, key: &Key) -> Result<Option<Value>, ApiError> {
+        let id = (kind, key.clone());
+        if let Some(live) = &self.live {
+            let read = live.get(&Route::default(), &id, &(&mut self.objects).into()).await;
+            read.inspect_err(|error| live.note_failure(kind, error))?;
+        }
+        Ok(self.objects.get(&id).map(Stored::to_value))
+    }
+
+    /// The JSON of every object of a kind that no controller need watch.
+    pub async fn fetch_all(&mut self, kind: &'static Kind) -> Result<impl Iterator<Item = &str>, ApiError> {
+        if let Some(live) = &self.live {
+            let read = live.list(&Route::default(), kind, &Selection::all(), &(&mut self.objects).into()).await;
+            read.inspect_err(|error| live.note_failure(kind, error))?;
+        }
+        Ok(self.objects.select(kind, &Selection::all()).map(|stored| &*stored.text))
+    }
+
+    /// The problems that the latest plans report, and the objects that cannot be read.
+    pub fn warnings(&self) -> Vec<Event> {
+        let unreadable = self.cache.shards().flat_map(|shard| shard.store.unreadable());
+        let unreadable = unreadable.map(|found| Event::warning(found.subject, "Unreadable", found.error.to_string()));
+        self.outcomes.values().flat_map(|outcome| outcome.plan.notices.iter().cloned()).chain(unreadable).collect()
+    }
+
+    /// What could not be foreseen so far, the gravest first.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let mut gaps = self.live.as_ref().map(|live| live.gaps.borrow().clone()).unwrap_or_default();
+        let mut note = |cause, kind, message| gaps.insert(Gap { cause, kind, message });
+        for Enabled { name, declaration, .. } in &self.controllers {
+            for (kind, obstacle) in declaration.reconcilers.iter().filter_map(|reconciler| self.obstacle(reconciler)) {
+                let why =
+                    if obstacle == Obstacle::Forbidden { "you may not read" } else { "the cluster does not serve" };
+                note(Cause::Skipped, Some(kind), format!("what {name} would do: {why} {}", kind.resource()));
+            }
+        }
+        let mut timers = BTreeMap::<&str, (usize, Timestamp)>::new();
+        for ((controller, _, key), outcome) in &self.outcomes {
+            let name = self.controllers[*controller].name;
+            if let Some(error) = outcome.trouble() {
+                note(Cause::Failing, None, format!("{name} fails for {key}: {error}"));
+            }
+            if let Some(time) = outcome.plan.again_at {
+                let (count, first) = timers.entry(name).or_insert((0, time));
+                (*count, *first) = (*count + 1, time.min(*first));
+            }
+        }
+        for (name, (count, first)) in timers {
+            let message = format!("what {name} decides by the clock: {count} pending, the first at {first:.0}");
+            note(Cause::Timed, None, message);
+        }
+        gaps.into_iter().collect()
+    }
+}

@@ -1,0 +1,221 @@
+//! The real planners and hooks over a cluster held in memory, on a clock that moves only when told to.
+
+mod admit;
+mod foresight;
+mod live;
+mod merge;
+mod objects;
+mod session;
+mod settle;
+mod stored;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use futures_util::FutureExt;
+use jiff::Timestamp;
+use serde_json::Value;
+use yurt_api::{Key, Kind};
+
+pub use self::{
+    foresight::{Cause, Difference, Gap},
+    merge::three_way_merge,
+};
+use self::{
+    live::Live,
+    objects::Objects,
+    session::Server,
+    settle::{Job, Outcome, Queue},
+    stored::Stored,
+};
+use yurt_runtime::{
+    Change, Enabled, Event, Registration, Sample, Selection, Settings, Verb, View, admission::User, cache::Cache,
+    client::ApiError, flags,
+};
+
+type Refuser = Box<dyn Fn(&Change) -> Option<ApiError>>;
+
+/// A write that a controller made.
+#[derive(Clone, Debug)]
+pub struct Applied {
+    pub controller: &'static str,
+    pub change: Change,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+/// Applies each plan in memory until nothing changes. Like RBAC, it refuses what a controller did not declare.
+pub struct Overlay {
+    controllers: Vec<Enabled>,
+    objects: Objects,
+    cache: Cache,
+    now: Timestamp,
+    queue: Queue,
+    outcomes: BTreeMap<Job, Outcome>,
+    events: Vec<Event>,
+    live: Option<Live>,
+    server: Server,
+    server_minor: Option<u32>,
+    watches_hang: bool,
+}
+
+impl Overlay {
+    /// An empty cluster at `now`.
+    pub fn new(controllers: Vec<Enabled>, now: Timestamp) -> Self {
+        let mut overlay = Self {
+            controllers,
+            objects: Objects::default(),
+            cache: Cache::new([]),
+            now,
+            queue: Queue::default(),
+            outcomes: BTreeMap::new(),
+            events: Vec::new(),
+            live: None,
+            server: Server::default(),
+            server_minor: Some(34),
+            watches_hang: false,
+        };
+        overlay.restart();
+        overlay
+    }
+
+    /// An empty cluster at a fixed time, with these controllers under these command-line flags.
+    pub fn with_flags(registrations: &[Registration], arguments: &[&str]) -> Result<Self> {
+        let command = clap::Command::new("overlay").no_binary_name(true);
+        let command = flags::add(command, registrations.iter().flat_map(Registration::flags));
+        let matches = command.try_get_matches_from(arguments)?;
+        let names = registrations.iter().map(|registration| registration.name).collect();
+        let settings = Settings { controllers: names, ..Settings::default() };
+        let controllers = registrations.iter().map(|registration| registration.enable(&matches, &settings));
+        Ok(Self::new(controllers.collect::<Result<_>>()?, "2030-01-01T00:00:00Z".parse()?))
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    /// Creates or replaces an object, status included, without admission.
+    pub fn put(&mut self, kind: &'static Kind, object: Value) {
+        self.objects.put(kind, object, self.now);
+        self.publish();
+    }
+
+    /// Applies a JSON merge patch, status included, without admission.
+    pub fn patch(&mut self, kind: &'static Kind, key: &str, patch: &Value) -> Result<()> {
+        self.put(kind, self.patched(kind, key, patch)?);
+        Ok(())
+    }
+
+    /// Deletes an object without admission. Finalizers hold it back, and its dependents go with it.
+    pub fn delete(&mut self, kind: &'static Kind, key: &str) {
+        self.objects.delete(&(kind, Key::cluster(key)), self.now);
+        self.publish();
+    }
+
+    /// `key` is `name` or `namespace/name`.
+    pub fn get(&self, kind: &'static Kind, key: &str) -> Option<&Value> {
+        self.objects.get(&(kind, Key::cluster(key))).map(Stored::tree)
+    }
+
+    /// An object as a JSON merge patch would leave it.
+    pub fn patched(&self, kind: &'static Kind, key: &str, patch: &Value) -> Result<Value> {
+        let mut object = self.get(kind, key).with_context(|| format!("there is no {kind} {key}"))?.clone();
+        json_patch::merge(&mut object, patch);
+        Ok(object)
+    }
+
+    /// In key order.
+    pub fn list(&self, kind: &'static Kind) -> Vec<&Value> {
+        self.objects.select(kind, &Selection::all()).map(Stored::tree).collect()
+    }
+
+    /// Every Event so far.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// What each key says that it is waiting for.
+    pub fn waits(&self) -> impl Iterator<Item = (&Key, &str)> {
+        self.waits_by_controller().map(|(_, key, wait)| (key, wait))
+    }
+
+    pub fn waits_by_controller(&self) -> impl Iterator<Item = (&'static str, &Key, &str)> {
+        self.outcomes.iter().flat_map(|((controller, _, key), outcome)| {
+            let controller = self.controllers[*controller].name;
+            outcome.plan.waits.iter().map(move |wait| (controller, key, wait.as_str()))
+        })
+    }
+
+    /// The present series of a declared gauge.
+    pub fn measure(&self, name: &str) -> Vec<Sample> {
+        let gauges = self.controllers.iter().flat_map(|enabled| &enabled.declaration.gauges);
+        let view = View::new(&self.cache, self.now);
+        gauges.filter(|gauge| gauge.name == name).flat_map(|gauge| (gauge.measure)(&view)).collect()
+    }
+
+    /// From now on, refuses each write for which `refuser` gives an error.
+    pub fn refuse(&mut self, refuser: impl Fn(&Change) -> Option<ApiError> + 'static) {
+        self.server.refuser = Some(Box::new(refuser));
+    }
+
+    /// Lists these kinds for [`View::discover`].
+    pub fn serve(&mut self, kinds: &[&'static Kind]) {
+        self.server.kinds.extend(kinds);
+    }
+
+    /// Says what users may do in a namespace, for access reviews and impersonation. Until then they may do nothing.
+    pub fn set_rights(&mut self, rights: impl Fn(&User, Verb, &Kind, &str) -> bool + 'static) {
+        self.server.rights = Some(Box::new(rights));
+    }
+
+    /// Restarts as if against Kubernetes 1.`minor`.
+    pub fn set_server_minor_version(&mut self, minor: u32) {
+        self.server_minor = Some(minor);
+        self.restart();
+    }
+
+    /// Sets what [`View::watched_since`] answers: from now, or not at all.
+    pub fn set_connected(&mut self, connected: bool) {
+        for shard in self.cache.shards() {
+            shard.progress.send_modify(|progress| progress.connected_since = connected.then_some(self.now));
+        }
+    }
+
+    /// While watches hang, the cache learns nothing; fetches and guards still see every change.
+    pub fn hang_watches(&mut self, hang: bool) {
+        self.watches_hang = hang;
+        self.publish();
+    }
+
+    /// Forgets all but the stored objects, as a new process would.
+    pub fn restart(&mut self) {
+        self.cache = Cache::new(self.controllers.iter().flat_map(|enabled| enabled.declaration.sources()));
+        for shard in self.cache.shards() {
+            for object in self.objects.select(shard.kind, &shard.selection) {
+                drop(shard.store.put(&object.text, self.now, &|_| {}));
+            }
+            shard
+                .progress
+                .send_modify(|progress| (progress.obstacle, progress.server_minor) = (None, self.server_minor));
+        }
+        self.set_connected(true);
+        self.objects.touched.clear();
+        self.watches_hang = false;
+        self.outcomes.clear();
+        self.queue = Queue::default();
+        for (controller, enabled) in self.controllers.iter().enumerate() {
+            for (position, reconciler) in enabled.declaration.reconcilers.iter().enumerate() {
+                for key in reconciler.replay(&self.cache, self.now).flatten() {
+                    self.queue.add((controller, position, key));
+                }
+            }
+        }
+    }
+}
+
+/// Nothing in memory waits, so the code shared with the real writer finishes in one poll.
+fn at_once<T>(work: impl Future<Output = T>) -> Result<T> {
+    work.now_or_never().context("work in the overlay had to wait")
+}

@@ -1,0 +1,201 @@
+//! The cluster beneath an overlay. It is only ever sent GET requests, and each object is read once.
+
+use std::{
+    cell::RefCell,
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap, HashSet},
+};
+
+use serde_json::Value;
+use yurt_api::{Key, Kind, crd::CustomKind, extent};
+
+use super::{
+    Cause, Gap,
+    objects::{Id, Objects},
+    stored::Stored,
+};
+use yurt_runtime::{
+    Route, SERVICE_ACCOUNT, Selection,
+    client::{ApiClient, ApiError, Feed},
+    inquiry,
+};
+
+const PAGE_SIZE: usize = 500;
+/// After this many requests for a kind in one namespace, one list of it spares the rest.
+const REQUESTS_BEFORE_LISTING: usize = 16;
+
+/// A kind in one namespace, or in all.
+type Scope = (&'static Kind, Option<String>);
+
+pub(super) struct Live {
+    pub(super) api: ApiClient,
+    /// The user that the manager would run as.
+    pub(super) account: String,
+    pub(super) custom: Vec<&'static CustomKind>,
+    pub(super) gaps: RefCell<BTreeSet<Gap>>,
+    known: RefCell<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    lists: HashMap<Scope, Vec<Selection>>,
+    objects: HashSet<Id>,
+    requests: HashMap<Scope, usize>,
+    /// Our kinds that the cluster has no CRD for.
+    undefined: HashSet<&'static Kind>,
+}
+
+impl Live {
+    pub(super) fn new(api: ApiClient, namespace: &str, custom: &[&'static CustomKind]) -> Self {
+        let account = format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}");
+        Self { api, account, custom: custom.to_vec(), gaps: RefCell::default(), known: RefCell::default() }
+    }
+
+    pub(super) fn note(&self, cause: Cause, kind: Option<&'static Kind>, message: String) {
+        self.gaps.borrow_mut().insert(Gap { cause, kind, message });
+    }
+
+    /// Notes why a read failed, unless it is that the kind is not served, which the manager would be told too.
+    pub(super) fn note_failure(&self, kind: &'static Kind, error: &ApiError) {
+        let resource = kind.resource();
+        match error.code {
+            400 | 404 => {}
+            403 => self.note(Cause::Forbidden, Some(kind), format!("you may not read {resource}")),
+            _ => self.note(Cause::Unanswered, Some(kind), format!("cannot read {resource}: {error}")),
+        }
+    }
+
+    /// Makes sure that `objects` has the object if the cluster does.
+    pub(super) async fn get(&self, route: &Route, id: &Id, objects: &RefCell<&mut Objects>) -> Result<(), ApiError> {
+        let (kind, key) = (id.0, &id.1);
+        let selection = only(key);
+        if objects.borrow().get(id).is_some()
+            || self.known.borrow().objects.contains(id)
+            || self.is_covered(route, kind, &selection, objects).await
+        {
+            return Ok(());
+        }
+        let api = self.reach(route).await?;
+        let found = self.in_served_version(kind, async |served| api.get(served, key).await).await?;
+        if let Some(object) = found {
+            objects.borrow_mut().adopt(kind, Stored::of(&self.to_hub(kind, object)?));
+        }
+        self.known.borrow_mut().objects.insert(id.clone());
+        Ok(())
+    }
+
+    /// Makes sure that `objects` has every selected object of the cluster.
+    pub(super) async fn list(
+        &self,
+        route: &Route,
+        kind: &'static Kind,
+        selection: &Selection,
+        objects: &RefCell<&mut Objects>,
+    ) -> Result<(), ApiError> {
+        if selection.parameters().is_none() || self.is_covered(route, kind, selection, objects).await {
+            return Ok(());
+        }
+        self.read_pages(route, kind, selection, objects).await
+    }
+
+    async fn is_covered(
+        &self,
+        route: &Route,
+        kind: &'static Kind,
+        selection: &Selection,
+        objects: &RefCell<&mut Objects>,
+    ) -> bool {
+        let scope = (kind, selection.namespace.clone());
+        let requests = {
+            let mut known = self.known.borrow_mut();
+            let lists = [&scope, &(kind, None)].map(|scope| known.lists.get(scope));
+            if lists.into_iter().flatten().flatten().any(|listed| listed.covers(selection)) {
+                return true;
+            }
+            *known.requests.entry(scope).and_modify(|requests| *requests += 1).or_insert(1)
+        };
+        requests == REQUESTS_BEFORE_LISTING
+            && self.read_pages(route, kind, &within(selection.namespace.as_deref()), objects).await.is_ok()
+    }
+
+    async fn read_pages(
+        &self,
+        route: &Route,
+        kind: &'static Kind,
+        selection: &Selection,
+        objects: &RefCell<&mut Objects>,
+    ) -> Result<(), ApiError> {
+        let api = self.reach(route).await?;
+        let read = async |served: &'static Kind| {
+            let adopt = |item: &str| {
+                let stored = if served == kind {
+                    Stored::listed(kind, item).map_err(ApiError::garbled)?
+                } else {
+                    Stored::of(&self.to_hub(kind, extent::fold(item).map_err(ApiError::garbled)?)?)
+                };
+                objects.borrow_mut().adopt(kind, stored);
+                Ok(())
+            };
+            Feed { api: &api, kind: served, selection, protobuf: None }.pages(PAGE_SIZE, usize::MAX, adopt).await
+        };
+        self.in_served_version(kind, read).await?;
+        self.known.borrow_mut().lists.entry((kind, selection.namespace.clone())).or_default().push(selection.clone());
+        Ok(())
+    }
+
+    /// Reading as another user would take the right to impersonate, so only the route's server counts.
+    async fn reach(&self, route: &Route) -> Result<ApiClient, ApiError> {
+        self.api.via(&Route { kubeconfig: route.kubeconfig.clone(), user: None }).await
+    }
+
+    /// Reads one of our kinds in the newest version that the cluster serves. If it serves none, there is no object.
+    async fn in_served_version<T: Default>(
+        &self,
+        kind: &'static Kind,
+        read: impl AsyncFn(&'static Kind) -> Result<T, ApiError>,
+    ) -> Result<T, ApiError> {
+        let Some(custom) = self.definition(kind) else { return read(kind).await };
+        if self.known.borrow().undefined.contains(kind) {
+            return Ok(T::default());
+        }
+        let mut older: Vec<&str> = custom.conversions.iter().map(|conversion| conversion.version).collect();
+        older.sort_by_key(|version| Reverse(kube::core::Version::parse(version).priority()));
+        let resource = kind.resource();
+        for served in std::iter::once(kind).chain(older.into_iter().map(|version| at_version(kind, version))) {
+            match read(served).await {
+                Err(error) if error.code == 404 => {}
+                Ok(found) if served != kind => {
+                    let message = format!("{resource} are read in {} and shown in {}", served.version, kind.version);
+                    self.note(Cause::Converted, Some(kind), message);
+                    return Ok(found);
+                }
+                other => return other,
+            }
+        }
+        self.known.borrow_mut().undefined.insert(kind);
+        self.note(Cause::MissingDefinition, Some(kind), format!("{resource} have no CRD yet, and count as empty"));
+        Ok(T::default())
+    }
+
+    fn to_hub(&self, kind: &Kind, object: Value) -> Result<Value, ApiError> {
+        let Some(custom) = self.definition(kind) else { return Ok(object) };
+        custom.convert(object, &kind.api_version()).map_err(ApiError::garbled)
+    }
+
+    fn definition(&self, kind: &Kind) -> Option<&'static CustomKind> {
+        self.custom.iter().copied().find(|custom| custom.kind == kind)
+    }
+}
+
+fn at_version(kind: &Kind, version: &str) -> &'static Kind {
+    let resource = serde_json::json!({"kind": kind.name, "name": kind.plural, "namespaced": kind.namespaced});
+    inquiry::intern(&kind.api_version_at(version), &resource)
+}
+
+fn within(namespace: Option<&str>) -> Selection {
+    namespace.map_or_else(Selection::all, |namespace| Selection::all().in_namespace(namespace))
+}
+
+fn only(key: &Key) -> Selection {
+    within(Some(key.namespace()).filter(|namespace| !namespace.is_empty())).named(key.name())
+}

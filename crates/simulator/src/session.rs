@@ -1,0 +1,193 @@
+//! One controller's access to the overlay, limited to what it declared.
+
+use std::cell::RefCell;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use yurt_api::{Key, Kind, Meta};
+
+use super::{
+    Applied, Cause, Refuser,
+    live::Live,
+    objects::{Id, Objects},
+    stored::Stored,
+};
+use yurt_runtime::{
+    Change, Enabled, Grant, Query, Route, Subject, Verb,
+    admission::User,
+    cache::Cache,
+    client::ApiError,
+    drive::{Reader, Sink},
+    inquiry::{self, ACCESS_REVIEW},
+};
+
+type Rights = Box<dyn Fn(&User, Verb, &Kind, &str) -> bool>;
+
+/// What the imagined API server knows beside its objects. It also stands in for every other server.
+#[derive(Default)]
+pub(super) struct Server {
+    pub(super) kinds: Vec<&'static Kind>,
+    pub(super) rights: Option<Rights>,
+    pub(super) refuser: Option<Refuser>,
+}
+
+/// An overlay for the time of one plan or review.
+pub(super) struct World<'a> {
+    pub(super) controllers: &'a [Enabled],
+    pub(super) cache: &'a Cache,
+    pub(super) server: &'a Server,
+    pub(super) live: Option<&'a Live>,
+    pub(super) objects: RefCell<&'a mut Objects>,
+    pub(super) now: Timestamp,
+    pub(super) applied: RefCell<Vec<Applied>>,
+}
+
+impl World<'_> {
+    pub(super) fn value(&self, id: &Id) -> Option<Value> {
+        self.objects.borrow().get(id).map(Stored::to_value)
+    }
+
+    async fn fetch(&self, route: &Route, id: &Id) -> Result<Option<Value>, ApiError> {
+        if let Some(live) = self.live {
+            live.get(route, id, &self.objects).await.inspect_err(|error| live.note_failure(id.0, error))?;
+        }
+        Ok(self.value(id))
+    }
+
+    fn allows(&self, user: &User, verb: Verb, kind: &Kind, namespace: &str) -> bool {
+        let Some(live) = self.live else {
+            return self.server.rights.as_ref().is_some_and(|rights| rights(user, verb, kind, namespace));
+        };
+        live.note(Cause::Assumed, None, "other users' rights: each is taken to have those that are needed".into());
+        true
+    }
+}
+
+pub(super) struct Session<'w, 'a> {
+    pub(super) world: &'w World<'a>,
+    pub(super) controller: &'a Enabled,
+}
+
+impl Session<'_, '_> {
+    fn authorize(
+        &self,
+        route: &Route,
+        verb: Verb,
+        kind: &Kind,
+        subresource: Option<&str>,
+        key: &Key,
+    ) -> Result<(), ApiError> {
+        let grants = || self.controller.declaration.grants();
+        if let Some(user) = &route.user {
+            let may_impersonate = Grant::impersonation().iter().all(|needed| grants().any(|grant| grant == *needed));
+            if may_impersonate && self.world.allows(user, verb, kind, key.namespace()) {
+                return Ok(());
+            }
+            return Err(ApiError::new(403, format!("{} may not {} {kind} {key}", user.username, verb.as_str())));
+        }
+        if route.kubeconfig.is_some() || grants().any(|grant| grant.allows(verb, kind, subresource, key)) {
+            return Ok(());
+        }
+        let name = self.controller.name;
+        Err(ApiError::new(403, format!("{name} does not declare that it may {} {kind} {key}", verb.as_str())))
+    }
+}
+
+impl Reader for Session<'_, '_> {
+    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+        let (world, own) = (self.world, Route::default());
+        let (route, query) = if let Query::Via(route, query) = query { (route, &**query) } else { (&own, query) };
+        match query {
+            Query::Get(kind, key) => {
+                self.authorize(route, Verb::Get, kind, None, key)?;
+                Ok(world.fetch(route, &(*kind, key.clone())).await?.into_iter().collect())
+            }
+            Query::List(kind, selection, limit) => {
+                let [namespace, name] =
+                    [&selection.namespace, &selection.name].map(|part| part.as_deref().unwrap_or_default());
+                self.authorize(route, Verb::List, kind, None, &Key::new(namespace, name))?;
+                if let Some(live) = world.live {
+                    let read = live.list(route, kind, selection, &world.objects).await;
+                    read.inspect_err(|error| live.note_failure(kind, error))?;
+                }
+                Ok(world.objects.borrow().select(kind, selection).take(*limit).map(Stored::to_value).collect())
+            }
+            Query::Discover(api_version) => {
+                if let Some(live) = world.live {
+                    return live.api.resources(api_version).await;
+                }
+                let served = world.server.kinds.iter().filter(|kind| kind.api_version() == *api_version);
+                let entry =
+                    |kind: &&Kind| json!({"kind": kind.name, "name": kind.plural, "namespaced": kind.namespaced});
+                Ok(served.map(entry).collect())
+            }
+            Query::FieldNames(kind) => match world.live {
+                Some(live) => Ok(vec![live.api.field_names(kind).await?]),
+                None => Ok(Vec::new()),
+            },
+            Query::Review(user, verb, kind, namespace) => {
+                self.authorize(route, Verb::Create, ACCESS_REVIEW, None, &Key::default())?;
+                Ok(vec![json!({"status": {"allowed": world.allows(user, *verb, kind, namespace)}})])
+            }
+            Query::Preview(kind, object) => {
+                let key = inquiry::previewed(kind, object)?.subject.key;
+                self.authorize(route, Verb::Patch, kind, None, &key)?;
+                let object = serde_json::from_str(object).map_err(ApiError::garbled)?;
+                let old = world.fetch(route, &(*kind, key)).await?.unwrap_or_default();
+                Ok(vec![world.objects.borrow().applied(kind, &old, &object)])
+            }
+            Query::PreviewCreation(kind, object) => {
+                let change = Change::create(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, "");
+                self.authorize(route, Verb::Create, kind, None, &Key::new(change.subject.key.namespace(), ""))?;
+                Ok(world.objects.borrow().outcome(&change)?.into_iter().collect())
+            }
+            Query::PreviewPatch(kind, key, operations) => {
+                self.authorize(route, Verb::Patch, kind, None, key)?;
+                let Some(old) = world.fetch(route, &(*kind, key.clone())).await? else { return Ok(Vec::new()) };
+                let subject = Subject::of_json(kind, &old);
+                let change = Change { subject, ..inquiry::previewed_patch(kind, key, operations)? };
+                let objects = world.objects.borrow();
+                let mut patched = objects.outcome(&change)?;
+                if let Some(patched) = &mut patched {
+                    objects.fill_in(kind, &old, patched);
+                }
+                Ok(patched.into_iter().collect())
+            }
+            Query::Via(..) => Err(ApiError::new(400, "a request has one route")),
+        }
+    }
+}
+
+impl Sink for Session<'_, '_> {
+    async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
+        let (world, id) = (self.world, (change.subject.kind, change.subject.key.clone()));
+        // The name of a plain creation is in its body, which RBAC does not see.
+        let in_path = if change.verb() == Verb::Create { Key::new(id.1.namespace(), "") } else { id.1.clone() };
+        self.authorize(&change.route, change.verb(), id.0, change.subresource, &in_path)?;
+        if change.creates() && change.route.user.is_none() {
+            self.authorize(&change.route, Verb::Create, id.0, None, &in_path)?;
+        }
+        if let Some(refusal) = world.server.refuser.as_ref().and_then(|refuser| refuser(change)) {
+            return Err(refusal);
+        }
+        if let Some(live) = world.live {
+            // The name may be taken by an object that no watch selects. If that cannot be read, the name counts as free.
+            drop(live.get(&change.route, &id, &world.objects).await);
+        }
+        let before = world.value(&id);
+        let mut outcome = world.objects.borrow().outcome(change)?;
+        if let Some(live) = world.live.filter(|_| change.subresource.is_none() && change.route.kubeconfig.is_none()) {
+            let verdict = world.admit(&live.account, &id, before.as_ref(), outcome.as_mut()).await;
+            if let Some(refusal) = verdict.map_err(|error| ApiError::new(500, format!("{error:#}")))?.refusal {
+                return Err(ApiError::new(refusal.code, refusal.to_string()));
+            }
+        }
+        match outcome {
+            Some(object) => world.objects.borrow_mut().put(id.0, object, world.now),
+            None => world.objects.borrow_mut().delete(&id, world.now),
+        }
+        let (controller, after) = (self.controller.name, world.value(&id));
+        world.applied.borrow_mut().push(Applied { controller, change: change.clone(), before, after });
+        Ok(world.objects.borrow().get(&id).map(|stored| stored.meta.clone()))
+    }
+}
