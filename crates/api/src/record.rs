@@ -5,7 +5,7 @@ use crate::{Kind, Object};
 
 /// What the cache keeps of one kind: the body of an [`Object`], holding only the fields that someone reads.
 ///
-/// An update that leaves the record and its metadata equal wakes nobody.
+/// An update that leaves the record and its metadata equal enqueues nothing.
 pub trait Record: DeserializeOwned + PartialEq + Send + Sync + 'static {
     const KIND: &'static Kind;
 
@@ -17,7 +17,7 @@ pub trait Record: DeserializeOwned + PartialEq + Send + Sync + 'static {
     fn compact(_object: &mut Object<Self>, _previous: Option<&Object<Self>>, _now: Timestamp) {}
 }
 
-/// A field of a record that is kept current, and whose changes wake nobody: it is equal to any other value.
+/// A field of a record that is kept current, and whose changes enqueue nothing: it is equal to any other value.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Quiet<T>(pub T);

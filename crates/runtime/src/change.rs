@@ -12,7 +12,7 @@ const ONLY_IF_ABSENT: u64 = 1;
 
 /// An object as a planner saw it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Subject {
+pub struct ObjectRef {
     pub kind: &'static Kind,
     pub key: Key,
     /// Nil for an object that is yet to be created.
@@ -21,7 +21,7 @@ pub struct Subject {
     pub version: Option<u64>,
 }
 
-impl Subject {
+impl ObjectRef {
     pub fn new(kind: &'static Kind, meta: &Meta) -> Self {
         Self { kind, key: meta.key.clone(), uid: meta.uid, version: Some(meta.version) }
     }
@@ -38,19 +38,19 @@ impl Subject {
     }
 }
 
-impl<R: Record> From<&Object<R>> for Subject {
+impl<R: Record> From<&Object<R>> for ObjectRef {
     fn from(object: &Object<R>) -> Self {
         Self::new(R::KIND, &object.meta)
     }
 }
 
-impl<R: Record> From<&Arc<Object<R>>> for Subject {
+impl<R: Record> From<&Arc<Object<R>>> for ObjectRef {
     fn from(object: &Arc<Object<R>>) -> Self {
         Self::new(R::KIND, &object.meta)
     }
 }
 
-impl fmt::Display for Subject {
+impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.kind, self.key)
     }
@@ -97,7 +97,7 @@ impl PartialEq for LateBody {
 /// the same name. The key is then planned again.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
-    pub subject: Subject,
+    pub subject: ObjectRef,
     pub subresource: Option<&'static str>,
     pub action: Action,
     /// Finishes "…, because": for logs and for showing a plan. Never put a secret in it.
@@ -112,14 +112,14 @@ pub struct Change {
 }
 
 impl Change {
-    fn new(subject: Subject, action: Action, reason: impl Into<String>) -> Self {
+    fn new(subject: ObjectRef, action: Action, reason: impl Into<String>) -> Self {
         let (reason, route) = (reason.into(), Route::default());
         Self { subject, subresource: None, action, reason, events: Vec::new(), route, late_body: None, is_quiet: false }
     }
 
     /// `object` needs a `metadata.name`, so that a retry cannot make a twin. `apiVersion` and `kind` are filled in.
     pub fn create(kind: &'static Kind, object: Value, reason: impl Into<String>) -> Self {
-        Self::new(Subject::of_json(kind, &object), Action::Create(object), reason)
+        Self::new(ObjectRef::of_json(kind, &object), Action::Create(object), reason)
     }
 
     /// Like [`Self::create`], but under [`crate::Grant::create_by_name`]. It is sent as a server-side apply.
@@ -130,12 +130,12 @@ impl Change {
     }
 
     /// A JSON merge patch; [`json::merge_diff`] makes one. A plan drops an empty patch.
-    pub fn merge(object: impl Into<Subject>, patch: Value, reason: impl Into<String>) -> Self {
+    pub fn merge(object: impl Into<ObjectRef>, patch: Value, reason: impl Into<String>) -> Self {
         Self::new(object.into(), Action::Patch(Patch::Merge(patch)), reason)
     }
 
     /// A JSON patch; [`json::pointer`] makes its paths. A plan drops an empty patch.
-    pub fn json_patch(object: impl Into<Subject>, operations: Vec<Value>, reason: impl Into<String>) -> Self {
+    pub fn json_patch(object: impl Into<ObjectRef>, operations: Vec<Value>, reason: impl Into<String>) -> Self {
         Self::new(object.into(), Action::Patch(Patch::Json(operations)), reason)
     }
 
@@ -147,13 +147,13 @@ impl Change {
         reason: impl Into<String>,
     ) -> Self {
         let late_body = Some(LateBody(Arc::new(move || Action::Create(object()))));
-        let subject = Subject { kind, key, uid: Uid::nil(), version: None };
+        let subject = ObjectRef { kind, key, uid: Uid::nil(), version: None };
         Self { late_body, ..Self::new(subject, Action::Create(Value::Null), reason) }
     }
 
     /// Like [`Self::json_patch`], but the operations are made only when they are sent.
     pub fn json_patch_with(
-        object: impl Into<Subject>,
+        object: impl Into<ObjectRef>,
         operations: impl Fn() -> Vec<Value> + Send + Sync + 'static,
         reason: impl Into<String>,
     ) -> Self {
@@ -180,22 +180,22 @@ impl Change {
 
     /// Applies `object` over `current`, as fetched. Without one it is refused if the object has appeared since.
     pub fn apply(kind: &'static Kind, object: Value, current: Option<&Value>, reason: impl Into<String>) -> Self {
-        let absent = || Subject { version: Some(ONLY_IF_ABSENT), ..Subject::of_json(kind, &object) };
-        let subject = current.map_or_else(absent, |current| Subject::of_json(kind, current));
+        let absent = || ObjectRef { version: Some(ONLY_IF_ABSENT), ..ObjectRef::of_json(kind, &object) };
+        let subject = current.map_or_else(absent, |current| ObjectRef::of_json(kind, current));
         Self::new(subject, Action::Patch(Patch::Apply(object)), reason)
     }
 
     /// Writes back a whole object from [`crate::View::fetch`], for the few endpoints that take no patch.
     pub fn replace(kind: &'static Kind, object: Value, reason: impl Into<String>) -> Self {
-        Self::new(Subject::of_json(kind, &object), Action::Replace(object), reason)
+        Self::new(ObjectRef::of_json(kind, &object), Action::Replace(object), reason)
     }
 
-    pub fn delete(object: impl Into<Subject>, reason: impl Into<String>) -> Self {
-        Self::new(Subject { version: None, ..object.into() }, Action::Delete, reason)
+    pub fn delete(object: impl Into<ObjectRef>, reason: impl Into<String>) -> Self {
+        Self::new(ObjectRef { version: None, ..object.into() }, Action::Delete, reason)
     }
 
     /// A deletion that is refused if the object changed at all since the planner saw it.
-    pub fn delete_if_unchanged(object: impl Into<Subject>, reason: impl Into<String>) -> Self {
+    pub fn delete_if_unchanged(object: impl Into<ObjectRef>, reason: impl Into<String>) -> Self {
         Self::new(object.into(), Action::Delete, reason)
     }
 
@@ -204,7 +204,7 @@ impl Change {
         Self { subresource: Some(subresource), ..self }
     }
 
-    /// For a write that would tell its own planner nothing new. It does not wake the key that made it.
+    /// For a write that would tell its own planner nothing new. It does not enqueue the key that made it.
     pub fn quietly(self) -> Self {
         Self { is_quiet: true, ..self }
     }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Key, condition::whole_seconds, names};
 
-use crate::Subject;
+use crate::ObjectRef;
 
 /// The server refuses longer messages from newer clients, and nobody reads one.
 const MAX_MESSAGE: usize = 1024;
@@ -12,7 +12,7 @@ const MAX_MESSAGE: usize = 1024;
 /// Something to tell the owner of an object, shown by `kubectl describe`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
-    pub subject: Subject,
+    pub subject: ObjectRef,
     pub warning: bool,
     /// A fixed word. It is also a metric's label.
     pub reason: &'static str,
@@ -20,13 +20,13 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn normal(subject: impl Into<Subject>, reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn normal(subject: impl Into<ObjectRef>, reason: &'static str, message: impl Into<String>) -> Self {
         let mut message = message.into();
         message.truncate(message.floor_char_boundary(MAX_MESSAGE));
-        Self { subject: Subject { version: None, ..subject.into() }, warning: false, reason, message }
+        Self { subject: ObjectRef { version: None, ..subject.into() }, warning: false, reason, message }
     }
 
-    pub fn warning(subject: impl Into<Subject>, reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn warning(subject: impl Into<ObjectRef>, reason: &'static str, message: impl Into<String>) -> Self {
         Self { warning: true, ..Self::normal(subject, reason, message) }
     }
 

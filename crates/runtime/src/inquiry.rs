@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use yurt_api::{Key, Kind, Uid, json};
 
-use crate::{Change, Pending, Route, Selection, Subject, Verb, View, admission::User, client::ApiError, view::Query};
+use crate::{Change, ObjectRef, Pending, Route, Selection, Verb, View, admission::User, client::ApiError, view::Query};
 
 pub const ACCESS_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SubjectAccessReview", "subjectaccessreviews");
@@ -19,7 +19,7 @@ pub(crate) type Output = Arc<dyn Any + Send + Sync>;
 /// Work that a planner waits for.
 pub enum Task {
     Blocking(Box<dyn FnOnce() -> Output + Send>),
-    /// With the runtime that drives it where the planner has none, as in the overlay.
+    /// With the runtime that drives it where the planner has none, as in the simulator.
     Async(BoxFuture<'static, Output>, Handle),
 }
 
@@ -124,7 +124,7 @@ pub fn previewed(kind: &'static Kind, object: &str) -> Result<Change, ApiError> 
 
 /// The write that a [`Query::PreviewPatch`] stands for. It has no guard.
 pub fn previewed_patch(kind: &'static Kind, key: &Key, operations: &str) -> Result<Change, ApiError> {
-    let subject = Subject { kind, key: key.clone(), uid: Uid::nil(), version: None };
+    let subject = ObjectRef { kind, key: key.clone(), uid: Uid::nil(), version: None };
     Ok(Change::json_patch(subject, serde_json::from_str(operations).map_err(ApiError::garbled)?, ""))
 }
 

@@ -6,7 +6,7 @@
 //!
 //! A [`Controller`] returns a [`Declaration`]: its [`Reconciler`]s, admission [`Hook`]s and the [`Grant`]s they need.
 //! A reconciler [`Watch`]es some kinds, maps each change to the keys that it concerns, and turns a key and a read-only
-//! [`View`] into a [`Plan`]. The [`Manager`] carries plans out against an API server while it leads; the [`Overlay`]
+//! [`View`] into a [`Plan`]. The [`Manager`] carries plans out against an API server while it leads; the [`Simulator`]
 //! carries the same plans out in memory.
 
 pub mod admission;
@@ -24,9 +24,9 @@ mod declare;
 mod event;
 mod field_check;
 mod manager;
-mod onlooker;
 mod plan;
 mod probe;
+mod read_only_cache;
 mod review_client;
 mod route;
 mod view;
@@ -34,19 +34,19 @@ mod warning;
 
 pub use admission::Hook;
 pub use cache::Selection;
-pub use change::{Action, Change, Patch, Subject};
+pub use change::{Action, Change, ObjectRef, Patch};
 pub use declare::{
-    Controller, Declaration, Definitions, Delta, Enabled, Gauge, Grant, Reconciler, Registration, Role,
-    SERVICE_ACCOUNT, Sample, Settings, Verb, Wake, Watch,
+    Controller, Declaration, Definitions, Delta, Enabled, Enqueue, Gauge, Grant, Reconciler, Registration, Role,
+    SERVICE_ACCOUNT, Sample, Settings, Verb, Watch,
 };
 pub use drive::{Panicked, RateLimit, Sweep, Writer};
 pub use event::Event;
 pub use field_check::FieldCheck;
 pub use inquiry::Answer;
 pub use manager::{ConversionGate, Manager, OwnUser};
-pub use onlooker::{BlindSpot, Onlooker};
-pub use plan::{Failure, Plan};
+pub use plan::{Plan, WriteFailure};
 pub use probe::{Probe, SharedProbe};
+pub use read_only_cache::{BlindSpot, ReadOnlyCache};
 pub use review_client::{ReviewClient, Throttled};
 pub use route::Route;
 pub use view::{Pending, Query, View};

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 use yurt_api::{json::merge_diff, rolloutpolicy::SiteStatus};
 
-use crate::{Change, Event, Probe, Subject, Verb, client::ApiError, probe::SharedProbe};
+use crate::{Change, Event, ObjectRef, Probe, Verb, client::ApiError, probe::SharedProbe};
 
 /// Ordered changes, then status, Events and when to look again.
 ///
@@ -25,7 +25,7 @@ pub struct Plan {
     pub waits: Vec<String>,
     /// Where each site of a workload stands. Planners fill it in only if [`crate::View::is_explaining`].
     pub sites: Vec<SiteStatus>,
-    pub again_at: Option<Timestamp>,
+    pub requeue_at: Option<Timestamp>,
     pub probe: Option<SharedProbe>,
     /// Lengthens [`crate::Reconciler::coalesce`], for a key whose plans cost more than most.
     pub pause_after_writing: Duration,
@@ -57,7 +57,7 @@ impl Plan {
     }
 
     /// Patches the fields in which `wanted` differs from `current`, and so leaves those of other controllers alone.
-    pub fn set_status<S: Serialize>(&mut self, object: impl Into<Subject>, current: &S, wanted: &S) {
+    pub fn set_status<S: Serialize>(&mut self, object: impl Into<ObjectRef>, current: &S, wanted: &S) {
         let patch = merge_diff(&json!({"status": current}), &json!({"status": wanted}));
         let change = Change::merge(object, patch, "its status changed").on("status");
         if !change.is_empty() {
@@ -76,7 +76,7 @@ impl Plan {
     }
 
     /// Reports a lasting problem with an object. Name the field and the cure, and keep the text the same while it lasts.
-    pub fn warn(&mut self, object: impl Into<Subject>, reason: &'static str, message: impl Into<String>) {
+    pub fn warn(&mut self, object: impl Into<ObjectRef>, reason: &'static str, message: impl Into<String>) {
         self.notices.push(Event::warning(object, reason, message));
     }
 
@@ -91,12 +91,12 @@ impl Plan {
     }
 
     /// Plans again at `time`, or sooner if something changes. The earliest time given counts.
-    pub fn look_again_at(&mut self, time: Timestamp) {
-        self.again_at = Some(self.again_at.map_or(time, |earlier| earlier.min(time)));
+    pub fn requeue_at(&mut self, time: Timestamp) {
+        self.requeue_at = Some(self.requeue_at.map_or(time, |earlier| earlier.min(time)));
     }
 
-    /// At the time of [`Self::look_again_at`], and again and again after it, `probe` runs in place of the planner for
-    /// as long as it finds nothing changed. It takes no worker. A watch wakes the key as usual.
+    /// At the time of [`Self::requeue_at`], and again and again after it, `probe` runs in place of the planner for
+    /// as long as it finds nothing changed. It takes no worker. A watch enqueues the key as usual.
     pub fn unless(&mut self, probe: impl Probe) {
         self.probe = Some(SharedProbe(Arc::new(probe)));
     }
@@ -110,15 +110,15 @@ impl Plan {
 /// A write that did not happen, for a reason other than a stale cache.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot {} {subject}: {message}", verb.as_str())]
-pub struct Failure {
-    pub subject: Subject,
+pub struct WriteFailure {
+    pub subject: ObjectRef,
     pub verb: Verb,
     /// The HTTP status, or 0 if the server did not answer or was not asked.
     pub code: u16,
     pub message: String,
 }
 
-impl Failure {
+impl WriteFailure {
     pub(crate) fn of(change: &Change, ApiError { code, message, .. }: ApiError) -> Self {
         Self { subject: change.subject.clone(), verb: change.verb(), code, message }
     }

@@ -14,7 +14,7 @@ pub trait Probe: Send + Sync + 'static {
     /// When to probe again, after a probe that ended at `now`.
     fn next_after(&self, now: Timestamp) -> Timestamp;
 
-    /// Drives it where the planner has no runtime, as in the overlay.
+    /// Drives it where the planner has no runtime, as in the simulator.
     fn runtime(&self) -> &Handle;
 }
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 use yurt_api::{Key, Kind, Meta, Object, Record};
 
 use crate::{
-    Failure, Reconciler, Route, Selection, Verb,
+    Reconciler, Route, Selection, Verb, WriteFailure,
     admission::User,
-    cache::{Cache, Contents, Shard, Store, Unreadable},
+    cache::{Cache, Contents, Informer, Store, Unreadable},
     client::ApiError,
     inquiry::{Output, Task},
 };
@@ -68,7 +68,7 @@ pub struct View<'a> {
     now: Timestamp,
     /// Whose plan it is for. What only others watch is hidden, so that their trouble is not its own.
     pub(crate) reconciler: Option<&'a Reconciler>,
-    pub(crate) failures: &'a [Failure],
+    pub(crate) failures: &'a [WriteFailure],
     pub(crate) answers: Option<&'a Answers>,
     pub(crate) explaining: bool,
     pub(crate) answers_anyone: bool,
@@ -105,7 +105,7 @@ impl<'a> View<'a> {
     }
 
     /// The writes that the server refused in the last plan for this key, so that status can report them.
-    pub fn failures(&self) -> &'a [Failure] {
+    pub fn failures(&self) -> &'a [WriteFailure] {
         self.failures
     }
 
@@ -172,13 +172,13 @@ impl<'a> View<'a> {
     /// Whether the kind has been listed whole, and every object of it can be read.
     pub fn is_readable<R: Record>(&self) -> bool {
         let is_whole = |store: &Store<R>| store.0.read().unreadable.is_empty();
-        self.is_synced::<R>() && self.shards::<R>().filter_map(Shard::typed).all(is_whole)
+        self.is_synced::<R>() && self.informers::<R>().filter_map(Informer::typed).all(is_whole)
     }
 
     /// Whether the kind has been listed whole, and every object of it in `namespace` can be read.
     pub fn is_readable_in<R: Record>(&self, namespace: &str) -> bool {
         let is_whole = |store: &Store<R>| store.0.read().unreadable.keys().all(|key| key.namespace() != namespace);
-        self.is_synced::<R>() && self.shards::<R>().filter_map(Shard::typed).all(is_whole)
+        self.is_synced::<R>() && self.informers::<R>().filter_map(Informer::typed).all(is_whole)
     }
 
     fn find_among<R: Record>(
@@ -198,14 +198,15 @@ impl<'a> View<'a> {
 
     /// Whether the kind has been listed whole.
     pub fn is_synced<R: Record>(&self) -> bool {
-        let mut shards = self.shards::<R>().peekable();
-        shards.peek().is_some() && shards.all(|shard| shard.obstacle().is_none())
+        let mut informers = self.informers::<R>().peekable();
+        informers.peek().is_some() && informers.all(|informer| informer.obstacle().is_none())
     }
 
     /// Since when the kind has been watched without an error; `None` while it is not. Silence from an object proves
     /// nothing about the time before that.
     pub fn watched_since<R: Record>(&self) -> Option<Timestamp> {
-        let starts: Option<Vec<_>> = self.shards::<R>().map(|shard| shard.progress.borrow().connected_since).collect();
+        let starts: Option<Vec<_>> =
+            self.informers::<R>().map(|informer| informer.progress.borrow().connected_since).collect();
         starts?.into_iter().max()
     }
 
@@ -218,7 +219,7 @@ impl<'a> View<'a> {
 
     /// The `x` of Kubernetes 1.x. `None` if the server does not tell.
     pub fn server_minor_version(&self) -> Option<u32> {
-        self.cache.shards().filter_map(|shard| shard.progress.borrow().server_minor).max()
+        self.cache.informers().filter_map(|informer| informer.progress.borrow().server_minor).max()
     }
 
     /// A whole object, fresh from the API server. It needs a `Get` grant.
@@ -243,24 +244,26 @@ impl<'a> View<'a> {
         })
     }
 
-    fn shards<R: Record>(&self) -> impl Iterator<Item = &'a Shard> + use<'a, R> {
+    fn informers<R: Record>(&self) -> impl Iterator<Item = &'a Informer> + use<'a, R> {
         let reconciler = self.reconciler;
-        self.cache.shards_of(TypeId::of::<R>()).filter(move |shard| reconciler.is_none_or(|own| own.reads(shard)))
+        self.cache
+            .informers_of(TypeId::of::<R>())
+            .filter(move |informer| reconciler.is_none_or(|own| own.reads(informer)))
     }
 
     /// With a `key`, a watch that could not hold that object need not be complete.
     fn read<R: Record>(&self, key: Option<&str>, mut reader: impl FnMut(&Contents<R>)) {
-        if self.shards::<R>().next().is_none() {
+        if self.informers::<R>().next().is_none() {
             self.doubt(format!("{} is read but not watched", R::KIND));
         }
-        for shard in self.shards::<R>() {
-            let before = shard.obstacle();
-            if let Some(store) = shard.typed::<R>() {
+        for informer in self.informers::<R>() {
+            let before = informer.obstacle();
+            if let Some(store) = informer.typed::<R>() {
                 reader(&store.0.read());
             }
             // A store fills before its obstacle goes and empties after one comes, so look on both sides of the read.
-            if let Some(obstacle) = before.or(shard.obstacle())
-                && key.is_none_or(|key| shard.selection.may_select(&Key::cluster(key)))
+            if let Some(obstacle) = before.or(informer.obstacle())
+                && key.is_none_or(|key| informer.selection.may_select(&Key::cluster(key)))
             {
                 self.doubt(obstacle.explain(R::KIND));
             }
@@ -273,15 +276,15 @@ impl<'a> View<'a> {
         would_miss: impl Fn(&Meta) -> bool,
         select: impl Fn(&Contents<R>) -> Vec<Arc<Object<R>>>,
     ) -> Vec<Arc<Object<R>>> {
-        let (mut found, mut shards) = (Vec::new(), 0);
+        let (mut found, mut informers) = (Vec::new(), 0);
         self.read::<R>(None, |contents| {
             if let Some((_, left_out)) = contents.unreadable.values().find(|(meta, _)| would_miss(meta)) {
                 self.notes.borrow_mut().gap.get_or_insert_with(|| describe(left_out));
             }
             found.append(&mut select(contents));
-            shards += 1;
+            informers += 1;
         });
-        if shards > 1 {
+        if informers > 1 {
             found.sort_by(|a, b| a.meta.key.cmp(&b.meta.key).then(b.meta.version.cmp(&a.meta.version)));
             found.dedup_by(|a, b| a.meta.key == b.meta.key);
         }

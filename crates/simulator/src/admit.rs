@@ -1,20 +1,20 @@
-//! Admission in the overlay.
+//! Admission in the simulator.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind};
 
 use super::{
-    Overlay, at_once,
+    Simulator, at_once,
     objects::Id,
     session::{Session, World},
 };
 use yurt_runtime::{
-    Subject,
+    ObjectRef,
     admission::{Operation, Phase, Request, Verdict},
 };
 
-impl Overlay {
+impl Simulator {
     /// Creates or replaces an object as `user`, through the hooks. The verdict holds any refusal, the warnings, and the
     /// dry runs, which only a real server can answer.
     pub fn submit(&mut self, user: &str, kind: &'static Kind, object: Value) -> Result<Verdict> {
@@ -23,7 +23,7 @@ impl Overlay {
 
     /// The same, over a live cluster.
     pub async fn propose(&mut self, user: &str, kind: &'static Kind, mut object: Value) -> Result<Verdict> {
-        let (id, world) = ((kind, Subject::of_json(kind, &object).key), self.world());
+        let (id, world) = ((kind, ObjectRef::of_json(kind, &object).key), self.world());
         let verdict = world.admit(user, &id, world.value(&id).as_ref(), Some(&mut object)).await?;
         if verdict.refusal.is_none() {
             self.put(kind, object);

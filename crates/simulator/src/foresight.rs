@@ -1,4 +1,4 @@
-//! An overlay over a live cluster, to see what the controllers would do there.
+//! A simulator over a live cluster, to see what the controllers would do there.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use yurt_api::{Key, Kind, crd::CustomKind};
 
-use super::{Applied, Overlay, live::Live, stored::Stored};
+use super::{Applied, Simulator, live::Live, stored::Stored};
 use yurt_runtime::{
     Enabled, Event, Route, Selection,
     cache::Obstacle,
@@ -17,7 +17,7 @@ use yurt_runtime::{
     inquiry,
 };
 
-/// Why an overlay may differ from what will happen.
+/// Why a simulator may differ from what will happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Cause {
@@ -56,7 +56,7 @@ pub struct Difference {
     pub after: Option<Value>,
 }
 
-impl Overlay {
+impl Simulator {
     /// Lists what `controllers` watch; whatever else they ask for is read when they do. `namespace` is the manager's,
     /// and `custom` is every kind of ours.
     ///
@@ -67,16 +67,17 @@ impl Overlay {
         custom: &[&'static CustomKind],
         api: &ApiClient,
     ) -> Result<Self> {
-        let mut overlay = Self::new(controllers, Timestamp::now());
-        overlay.server_minor = api.server_minor_version().await?;
-        overlay.objects.originals = Some(BTreeMap::new());
+        let mut simulator = Self::new(controllers, Timestamp::now());
+        simulator.server_minor = api.server_minor_version().await?;
+        simulator.objects.originals = Some(BTreeMap::new());
         let live = Live::new(api.clone(), namespace, custom);
 
         // Two records of one kind share a list.
-        let mut wanted: Vec<_> = overlay.cache.shards().map(|shard| (shard.kind, shard.selection.clone())).collect();
+        let mut wanted: Vec<_> =
+            simulator.cache.informers().map(|informer| (informer.kind, informer.selection.clone())).collect();
         wanted.sort();
         wanted.dedup();
-        let (objects, own) = ((&mut overlay.objects).into(), Route::default());
+        let (objects, own) = ((&mut simulator.objects).into(), Route::default());
         let lists = join_all(wanted.iter().map(|(kind, selection)| live.list(&own, kind, selection, &objects))).await;
         let mut obstacles = BTreeMap::new();
         for (watch, error) in wanted.iter().zip(lists).filter_map(|(watch, list)| Some((watch, list.err()?))) {
@@ -88,17 +89,17 @@ impl Overlay {
             obstacles.insert(watch.clone(), (obstacle, error));
         }
 
-        overlay.now = Timestamp::now();
-        overlay.restart();
-        for shard in overlay.cache.shards() {
-            let Some((obstacle, error)) = obstacles.get(&(shard.kind, shard.selection.clone())) else { continue };
-            shard.progress.send_modify(|progress| progress.obstacle = Some(*obstacle));
-            if !overlay.cache.is_dormant(shard) {
-                live.note_failure(shard.kind, error);
+        simulator.now = Timestamp::now();
+        simulator.restart();
+        for informer in simulator.cache.informers() {
+            let Some((obstacle, error)) = obstacles.get(&(informer.kind, informer.selection.clone())) else { continue };
+            informer.progress.send_modify(|progress| progress.obstacle = Some(*obstacle));
+            if !simulator.cache.is_dormant(informer) {
+                live.note_failure(informer.kind, error);
             }
         }
-        overlay.live = Some(live);
-        Ok(overlay)
+        simulator.live = Some(live);
+        Ok(simulator)
     }
 
     /// From now on `defaults` edits each written object as the API server would. It is also given the stored one, or
@@ -132,7 +133,7 @@ impl Overlay {
             return Ok(Some(custom.kind));
         }
         let served = inquiry::kind_among(&live.api.resources(api_version).await?, api_version, name);
-        let mut watched = self.cache.shards().map(|shard| shard.kind);
+        let mut watched = self.cache.informers().map(|informer| informer.kind);
         Ok(served.map(|served| watched.find(|kind| kind.describes(api_version, name)).unwrap_or(served)))
     }
 
@@ -163,7 +164,7 @@ impl Overlay {
 
     /// The problems that the latest plans report, and the objects that cannot be read.
     pub fn warnings(&self) -> Vec<Event> {
-        let unreadable = self.cache.shards().flat_map(|shard| shard.store.unreadable());
+        let unreadable = self.cache.informers().flat_map(|informer| informer.store.unreadable());
         let unreadable = unreadable.map(|found| Event::warning(found.subject, "Unreadable", found.error.to_string()));
         self.outcomes.values().flat_map(|outcome| outcome.plan.notices.iter().cloned()).chain(unreadable).collect()
     }
@@ -185,7 +186,7 @@ impl Overlay {
             if let Some(error) = outcome.trouble() {
                 note(Cause::Failing, None, format!("{name} fails for {key}: {error}"));
             }
-            if let Some(time) = outcome.plan.again_at {
+            if let Some(time) = outcome.plan.requeue_at {
                 let (count, first) = timers.entry(name).or_insert((0, time));
                 (*count, *first) = (*count + 1, time.min(*first));
             }

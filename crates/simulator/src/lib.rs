@@ -47,7 +47,7 @@ pub struct Applied {
 }
 
 /// Applies each plan in memory until nothing changes. Like RBAC, it refuses what a controller did not declare.
-pub struct Overlay {
+pub struct Simulator {
     controllers: Vec<Enabled>,
     objects: Objects,
     cache: Cache,
@@ -61,10 +61,10 @@ pub struct Overlay {
     watches_hang: bool,
 }
 
-impl Overlay {
+impl Simulator {
     /// An empty cluster at `now`.
     pub fn new(controllers: Vec<Enabled>, now: Timestamp) -> Self {
-        let mut overlay = Self {
+        let mut simulator = Self {
             controllers,
             objects: Objects::default(),
             cache: Cache::new([]),
@@ -77,13 +77,13 @@ impl Overlay {
             server_minor: Some(34),
             watches_hang: false,
         };
-        overlay.restart();
-        overlay
+        simulator.restart();
+        simulator
     }
 
     /// An empty cluster at a fixed time, with these controllers under these command-line flags.
     pub fn with_flags(registrations: &[Registration], arguments: &[&str]) -> Result<Self> {
-        let command = clap::Command::new("overlay").no_binary_name(true);
+        let command = clap::Command::new("simulator").no_binary_name(true);
         let command = flags::add(command, registrations.iter().flat_map(Registration::flags));
         let matches = command.try_get_matches_from(arguments)?;
         let names = registrations.iter().map(|registration| registration.name).collect();
@@ -178,8 +178,8 @@ impl Overlay {
 
     /// Sets what [`View::watched_since`] answers: from now, or not at all.
     pub fn set_connected(&mut self, connected: bool) {
-        for shard in self.cache.shards() {
-            shard.progress.send_modify(|progress| progress.connected_since = connected.then_some(self.now));
+        for informer in self.cache.informers() {
+            informer.progress.send_modify(|progress| progress.connected_since = connected.then_some(self.now));
         }
     }
 
@@ -192,11 +192,11 @@ impl Overlay {
     /// Forgets all but the stored objects, as a new process would.
     pub fn restart(&mut self) {
         self.cache = Cache::new(self.controllers.iter().flat_map(|enabled| enabled.declaration.sources()));
-        for shard in self.cache.shards() {
-            for object in self.objects.select(shard.kind, &shard.selection) {
-                drop(shard.store.put(&object.text, self.now, &|_| {}));
+        for informer in self.cache.informers() {
+            for object in self.objects.select(informer.kind, &informer.selection) {
+                drop(informer.store.put(&object.text, self.now, &|_| {}));
             }
-            shard
+            informer
                 .progress
                 .send_modify(|progress| (progress.obstacle, progress.server_minor) = (None, self.server_minor));
         }
@@ -217,5 +217,5 @@ impl Overlay {
 
 /// Nothing in memory waits, so the code shared with the real writer finishes in one poll.
 fn at_once<T>(work: impl Future<Output = T>) -> Result<T> {
-    work.now_or_never().context("work in the overlay had to wait")
+    work.now_or_never().context("work in the simulator had to wait")
 }

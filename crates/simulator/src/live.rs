@@ -1,4 +1,4 @@
-//! The cluster beneath an overlay. It is only ever sent GET requests, and each object is read once.
+//! The cluster beneath a simulator. It is only ever sent GET requests, and each object is read once.
 
 use std::{
     cell::RefCell,

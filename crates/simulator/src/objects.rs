@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Uid, condition::whole_seconds, json};
 
 use super::{merge, stored::Stored};
-use yurt_runtime::{Action, Change, Patch, Selection, Subject, client::ApiError};
+use yurt_runtime::{Action, Change, ObjectRef, Patch, Selection, client::ApiError};
 
 pub(super) type Id = (&'static Kind, Key);
 /// Edits what is written over an object, which is `null` if there is none.
@@ -50,7 +50,7 @@ impl Objects {
             .filter(move |object| selection.selects(&object.meta))
     }
 
-    /// Takes in an object of the live cluster, unless the overlay has its own idea of it.
+    /// Takes in an object of the live cluster, unless the simulator has its own idea of it.
     pub(super) fn adopt(&mut self, kind: &'static Kind, object: Stored) {
         let id = (kind, object.meta.key.clone());
         if !self.stored.contains_key(&id) && !self.departed.contains(&object.uid) {
@@ -61,7 +61,7 @@ impl Objects {
 
     /// Stores `object` whole, filling in what the server would. Storing an equal object changes nothing.
     pub(super) fn put(&mut self, kind: &'static Kind, mut object: Value, now: Timestamp) {
-        let id = (kind, Subject::of_json(kind, &object).key);
+        let id = (kind, ObjectRef::of_json(kind, &object).key);
         let fields = json::object_at(&mut object, &[]);
         fields.entry("apiVersion").or_insert_with(|| kind.api_version().into());
         fields.entry("kind").or_insert_with(|| kind.name.into());
@@ -125,7 +125,7 @@ impl Objects {
 
     /// The object as `change` would leave it; `None` if it asks for deletion.
     pub(super) fn outcome(&self, change: &Change) -> Result<Option<Value>, ApiError> {
-        let Subject { kind, key, uid, version } = &change.subject;
+        let ObjectRef { kind, key, uid, version } = &change.subject;
         let stored = match (&change.action, self.stored.get(&(*kind, key.clone()))) {
             (Action::Create(_), Some(_)) => {
                 return Err(ApiError::new(409, format!("{} already exists", change.subject)));

@@ -1,4 +1,4 @@
-//! One controller's access to the overlay, limited to what it declared.
+//! One controller's access to the simulator, limited to what it declared.
 
 use std::cell::RefCell;
 
@@ -13,7 +13,7 @@ use super::{
     stored::Stored,
 };
 use yurt_runtime::{
-    Change, Enabled, Grant, Query, Route, Subject, Verb,
+    Change, Enabled, Grant, ObjectRef, Query, Route, Verb,
     admission::User,
     cache::Cache,
     client::ApiError,
@@ -31,7 +31,7 @@ pub(super) struct Server {
     pub(super) refuser: Option<Refuser>,
 }
 
-/// An overlay for the time of one plan or review.
+/// A simulator for the time of one plan or review.
 pub(super) struct World<'a> {
     pub(super) controllers: &'a [Enabled],
     pub(super) cache: &'a Cache,
@@ -144,7 +144,7 @@ impl Reader for Session<'_, '_> {
             Query::PreviewPatch(kind, key, operations) => {
                 self.authorize(route, Verb::Patch, kind, None, key)?;
                 let Some(old) = world.fetch(route, &(*kind, key.clone())).await? else { return Ok(Vec::new()) };
-                let subject = Subject::of_json(kind, &old);
+                let subject = ObjectRef::of_json(kind, &old);
                 let change = Change { subject, ..inquiry::previewed_patch(kind, key, operations)? };
                 let objects = world.objects.borrow();
                 let mut patched = objects.outcome(&change)?;

@@ -10,11 +10,11 @@ use anyhow::{Result, bail};
 use yurt_api::{Key, Kind};
 
 use super::{
-    Applied, Overlay, at_once,
+    Applied, Simulator, at_once,
     session::{Session, World},
 };
 use yurt_runtime::{
-    Failure, Plan, Reconciler,
+    Plan, Reconciler, WriteFailure,
     cache::{Observation, Obstacle},
     drive::{Decision, execute, plan_for},
 };
@@ -50,7 +50,7 @@ impl Queue {
 pub(super) struct Outcome {
     /// Without its changes.
     pub(super) plan: Plan,
-    failures: Vec<Failure>,
+    failures: Vec<WriteFailure>,
     error: Option<String>,
 }
 
@@ -60,7 +60,7 @@ impl Outcome {
     }
 }
 
-impl Overlay {
+impl Simulator {
     /// Plans and applies until nothing changes, and returns the writes. A key that still fails then is an error.
     pub fn settle(&mut self) -> Result<Vec<Applied>> {
         let applied = self.settle_despite_failures()?;
@@ -86,14 +86,14 @@ impl Overlay {
         let end = self.now.checked_add(by)?;
         let mut applied = self.settle()?;
         loop {
-            let timers = self.outcomes.iter().filter_map(|(job, outcome)| Some((outcome.plan.again_at?, job)));
+            let timers = self.outcomes.iter().filter_map(|(job, outcome)| Some((outcome.plan.requeue_at?, job)));
             let Some((due, job)) = timers.min().filter(|(due, _)| *due <= end) else { break };
             self.now = self.now.max(due);
             let job = job.clone();
-            if let Some(Outcome { plan: Plan { again_at, probe: Some(probe), .. }, .. }) = self.outcomes.get_mut(&job)
+            if let Some(Outcome { plan: Plan { requeue_at, probe: Some(probe), .. }, .. }) = self.outcomes.get_mut(&job)
                 && probe.0.runtime().block_on(probe.0.is_unchanged())
             {
-                *again_at = Some(probe.0.next_after(self.now));
+                *requeue_at = Some(probe.0.next_after(self.now));
                 continue;
             }
             self.queue.add(job);
@@ -154,11 +154,12 @@ impl Overlay {
                 let report = execute(&mut plan, gap.as_deref(), &session).await;
                 events = report.announcements;
                 events.extend(plan.notices.iter().filter(|notice| !last.plan.notices.contains(notice)).cloned());
-                let reasons =
-                    |failures: &[Failure]| failures.iter().map(|failure| failure.message.clone()).collect::<Vec<_>>();
+                let reasons = |failures: &[WriteFailure]| {
+                    failures.iter().map(|failure| failure.message.clone()).collect::<Vec<_>>()
+                };
                 again = report.stale
                     || (!report.failures.is_empty() && reasons(&report.failures) != reasons(&last.failures))
-                    || plan.again_at.is_some_and(|time| time <= world.now);
+                    || plan.requeue_at.is_some_and(|time| time <= world.now);
                 outcome.plan = Plan { stages: Vec::new(), statuses: Vec::new(), ..plan };
                 outcome.failures = report.failures;
             }
@@ -174,7 +175,7 @@ impl Overlay {
         applied
     }
 
-    /// Tells the cache about the objects that changed, and queues the keys that they wake.
+    /// Tells the cache about the objects that changed, and queues the keys that they enqueue.
     pub(super) fn publish(&mut self) {
         if self.watches_hang {
             return;
@@ -191,10 +192,10 @@ impl Overlay {
             }
         };
         for id in std::mem::take(&mut self.objects.touched) {
-            for shard in self.cache.shards().filter(|shard| shard.kind == id.0) {
-                match self.objects.get(&id).filter(|object| shard.selection.selects(&object.meta)) {
-                    Some(object) => drop(shard.store.put(&object.text, self.now, &observe)),
-                    None => shard.store.remove(&id.1, self.now, &observe),
+            for informer in self.cache.informers().filter(|informer| informer.kind == id.0) {
+                match self.objects.get(&id).filter(|object| informer.selection.selects(&object.meta)) {
+                    Some(object) => drop(informer.store.put(&object.text, self.now, &observe)),
+                    None => informer.store.remove(&id.1, self.now, &observe),
                 }
             }
         }

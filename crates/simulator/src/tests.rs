@@ -12,7 +12,7 @@ use yurt_api::{
 
 use yurt_runtime::{client::ApiError, *};
 
-use crate::{Applied, Overlay};
+use crate::{Applied, Simulator};
 
 #[derive(PartialEq, Deserialize)]
 struct Original {
@@ -46,8 +46,8 @@ impl Controller for Copier {
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
         let reconciler = Reconciler::new("copies", plan)
-            .watch(Watch::<Original>::all().index(&BY_ORDER).wakes_itself())
-            .watch(Watch::<Mirror>::all().wakes_itself());
+            .watch(Watch::<Original>::all().index(&BY_ORDER).enqueues_itself())
+            .watch(Watch::<Mirror>::all().enqueues_itself());
         Ok(Declaration::new()
             .reconciler(reconciler)
             .may(Grant::new(&[Verb::Create, Verb::Delete], SECRET))
@@ -64,7 +64,7 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
         (Some((_, "panic")), _) => panic!("as ordered"),
         (Some((_, "overreach")), _) => plan.then(Change::create(SERVICE, named, "")),
         (Some((_, "later")), _) if view.now() < "2030-01-01T00:01:00Z".parse()? => {
-            plan.look_again_at("2030-01-01T00:01:00Z".parse()?);
+            plan.requeue_at("2030-01-01T00:01:00Z".parse()?);
         }
         (Some((original, _)), None) => {
             let extra = view.fetch(CONFIG_MAP, key)?.map(|whole| whole["data"]["extra"].clone());
@@ -80,8 +80,8 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
     Ok(plan)
 }
 
-fn cluster(orders: &[(&str, Value)]) -> Overlay {
-    let mut cluster = Overlay::with_flags(&[Registration::of::<Copier>()], &[]).unwrap();
+fn cluster(orders: &[(&str, Value)]) -> Simulator {
+    let mut cluster = Simulator::with_flags(&[Registration::of::<Copier>()], &[]).unwrap();
     for (name, order) in orders {
         let data = json!({"order": order, "extra": "uncached"});
         cluster.put(CONFIG_MAP, json!({"metadata": {"namespace": "ns", "name": name}, "data": data}));
@@ -138,8 +138,8 @@ fn an_unreadable_object_is_not_taken_for_a_missing_one() {
 #[test]
 fn an_index_follows_edits_and_deletions() {
     for release in [
-        |cluster: &mut Overlay| cluster.delete(CONFIG_MAP, "ns/a"),
-        |cluster: &mut Overlay| {
+        |cluster: &mut Simulator| cluster.delete(CONFIG_MAP, "ns/a"),
+        |cluster: &mut Simulator| {
             cluster.patch(CONFIG_MAP, "ns/a", &json!({"data": {"order": "copy"}})).unwrap();
         },
     ] {

@@ -5,7 +5,7 @@ use yurt_api::{
     json,
     kind::{CONTROLLER_REVISION, DEPLOYMENT, SECRET},
 };
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 use yurt_testbed::name;
 
 use super::{
@@ -36,7 +36,7 @@ fn an_overrider_that_cannot_be_read_keeps_its_effect_and_holds_up_no_other_names
 }
 
 /// Whether the set `good` loses its workload when it gives up its pools, once `damage` has been done.
-fn is_emptied_despite(damage: impl FnOnce(&mut Overlay, &Value)) -> bool {
+fn is_emptied_despite(damage: impl FnOnce(&mut Simulator, &Value)) -> bool {
     let World { mut cluster, .. } = World::new();
     let kind = kind_of(&sample("YurtAppSet", "good"));
     let no_pool =
@@ -111,7 +111,7 @@ fn cloudcore_takes_64_addresses() {
 
 /// What a binding of one component says of its environment, once `other` objects are there.
 fn deliver(engine: &str, component: Value, others: &[Value]) -> String {
-    let mut hub = Overlay::with_flags(yurt_envbinding::CONTROLLERS, &["--cue-path=/nonexistent/cue"]).unwrap();
+    let mut hub = Simulator::with_flags(yurt_envbinding::CONTROLLERS, &["--cue-path=/nonexistent/cue"]).unwrap();
     hub.set_rights(|_, _, _, _| true);
     hub.serve(&[SECRET]);
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}});

@@ -11,8 +11,8 @@ use yurt_api::{
     crd::CustomKind,
     kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION as CRD, DAEMON_SET, DEPLOYMENT, JOB, SERVICE},
 };
-use yurt_runtime::{Enabled, Registration, Settings, Subject, flags};
-use yurt_simulator::Overlay;
+use yurt_runtime::{Enabled, ObjectRef, Registration, Settings, flags};
+use yurt_simulator::Simulator;
 use yurt_testbed::{items, name, text};
 
 use super::{raven_switches, site};
@@ -62,24 +62,24 @@ pub(super) fn kind_of(object: &Value) -> &'static Kind {
 }
 
 pub(super) fn key_of(object: &Value) -> String {
-    Subject::of_json(kind_of(object), object).key.to_string()
+    ObjectRef::of_json(kind_of(object), object).key.to_string()
 }
 
 pub(super) struct World {
-    pub(super) cluster: Overlay,
+    pub(super) cluster: Simulator,
     /// The objects of `bad` as they settled, with those that the controllers made for it.
     pub(super) samples: Vec<Value>,
 }
 
 impl World {
     pub(super) fn new() -> Self {
-        let mut cluster = Overlay::new(enable_all(), "2030-01-01T00:00:00Z".parse().unwrap());
+        let mut cluster = Simulator::new(enable_all(), "2030-01-01T00:00:00Z".parse().unwrap());
         cluster.set_rights(|_, _, _, _| true);
         cluster.serve(&[DEPLOYMENT, SERVICE, DAEMON_SET, JOB]);
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}});
         cluster.put(kind_of(&namespace), namespace);
         cluster.put(CONFIG_MAP, raven_switches());
-        // The overlay takes a status only through the subresource.
+        // The simulator takes a status only through the subresource.
         let spec = json!({"versions": [{"name": "v1alpha1", "subresources": {"status": {}}}]});
         cluster.put(CRD, json!({"metadata": {"name": "clusterconfigurations.installer.kubesphere.io"}, "spec": spec}));
         cluster.settle().unwrap();

@@ -7,7 +7,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches, builder::NonEmptyStringVal
 use yurt_api::{names, text::one_line};
 use yurt_install::Install;
 use yurt_plan::{ApplyFlags, Namespaces, Style, Values};
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use super::{connect::Connection, output::Output};
 use crate::cli::{self, Options};
@@ -89,9 +89,9 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
         let (mut install, _) = options.with_lease_in_use(matches, &api).await.install(matches)?;
         install.enable_granted_stand_ins();
         let Install { controllers, namespace, kinds, .. } = install;
-        let overlay = Overlay::load(controllers, &namespace, &kinds, &api).await?;
+        let simulator = Simulator::load(controllers, &namespace, &kinds, &api).await?;
         let namespaces = Namespaces { given, default: api.default_namespace() };
-        Ok(yurt_plan::plan(overlay, &kinds, documents, &namespaces, apply, values).await)
+        Ok(yurt_plan::plan(simulator, &kinds, documents, &namespaces, apply, values).await)
     })?;
     flags.output.print(&report, |colour| report.to_text(Style { colour, full: flags.full }))?;
     match report.failure() {

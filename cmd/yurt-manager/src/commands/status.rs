@@ -166,7 +166,7 @@ impl Flags {
 
 #[cfg(test)]
 mod tests {
-    use yurt_runtime::Onlooker;
+    use yurt_runtime::ReadOnlyCache;
 
     use super::*;
 
@@ -175,7 +175,7 @@ mod tests {
         let matches = command().get_matches_from([NAME]);
         let (install, _) = Options::from_arg_matches(&matches).unwrap().install(&matches).unwrap();
         for name in yurt_status::planner_names() {
-            assert!(Onlooker::planners(&install.controllers, name).next().is_some(), "{name}");
+            assert!(ReadOnlyCache::planners(&install.controllers, name).next().is_some(), "{name}");
         }
     }
 }

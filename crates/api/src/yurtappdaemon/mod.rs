@@ -21,7 +21,7 @@ pub const DEFINITION: CustomKind = CustomKind {
     conversions: &[],
 };
 
-/// An annotation: `true` wakes a daemon that was dormant at the takeover. Admission sets it on each new spec.
+/// An annotation: `true` activates a daemon that was dormant at the takeover. Admission sets it on each new spec.
 pub const MANAGED: &str = "fleet.yurtmanager.io/managed";
 
 fn versions() -> Vec<Version> {

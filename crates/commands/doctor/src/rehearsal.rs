@@ -8,7 +8,7 @@ use yurt_api::{Kind, gateway, json, kind, nodebucket, nodepool, poolservice};
 use yurt_install::Install;
 use yurt_kubernetes::cached::pod::{NEED_UPGRADE, STATIC_POD_HASH};
 use yurt_runtime::{Event, Role, client::ApiClient};
-use yurt_simulator::{Cause, Difference, Overlay};
+use yurt_simulator::{Cause, Difference, Simulator};
 
 use crate::facts::{Seen, Unseen, annotation, condition};
 
@@ -51,13 +51,13 @@ impl Rehearsal {
         controllers.retain(|enabled| {
             enabled.role == Role::Controller && enabled.declaration.grants().all(|grant| grant.kind != kind::SECRET)
         });
-        let mut overlay = Overlay::load(controllers, &namespace, &kinds, api).await?;
-        overlay.foresee(drop).await;
-        let effects = overlay.take_differences().flat_map(|difference| effects(&difference)).collect();
+        let mut simulator = Simulator::load(controllers, &namespace, &kinds, api).await?;
+        simulator.foresee(drop).await;
+        let effects = simulator.take_differences().flat_map(|difference| effects(&difference)).collect();
         // Some are given only until a status has recorded them, and so are not among the last plans' warnings.
-        let given = overlay.events().iter().filter(|event| event.warning).cloned();
-        let warnings = given.chain(overlay.warnings()).collect();
-        let mut gaps = overlay.gaps().into_iter();
+        let given = simulator.events().iter().filter(|event| event.warning).cloned();
+        let warnings = given.chain(simulator.warnings()).collect();
+        let mut gaps = simulator.gaps().into_iter();
         let gap = gaps.find(|gap| matches!(gap.cause, Cause::Unanswered | Cause::Forbidden | Cause::Failing));
         Ok(Self { effects, warnings, gap: gap.map(|gap| Unseen(gap.message)) })
     }

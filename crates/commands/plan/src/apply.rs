@@ -1,4 +1,4 @@
-//! `kubectl apply`, in the overlay.
+//! `kubectl apply`, in the simulator.
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -14,7 +14,7 @@ use yurt_api::{
     names,
 };
 use yurt_redact::Values;
-use yurt_simulator::{Overlay, three_way_merge};
+use yurt_simulator::{Simulator, three_way_merge};
 
 use crate::{
     Document,
@@ -38,7 +38,7 @@ pub struct Namespaces<'a> {
 
 /// Like kubectl, this goes on after a refusal, which is in the result.
 pub(crate) async fn apply(
-    overlay: &mut Overlay,
+    simulator: &mut Simulator,
     custom: &[&'static CustomKind],
     document: Document,
     namespaces: &Namespaces<'_>,
@@ -58,11 +58,11 @@ pub(crate) async fn apply(
         warnings: Vec::new(),
         fields: Vec::new(),
     };
-    if let Err(error) = submit(overlay, custom, object, namespaces, flags, &mut input).await {
+    if let Err(error) = submit(simulator, custom, object, namespaces, flags, &mut input).await {
         let refusal = yurt_redact::message(&format!("{} is refused: {error:#}", input.object));
         (input.result, input.error) = (Outcome::Refused, Some(refusal));
     }
-    for difference in overlay.take_differences() {
+    for difference in simulator.take_differences() {
         disruptions.note(&difference);
         // The rest went with this object, when it lost its last finalizer.
         let Some(after) = difference.after else { continue };
@@ -76,7 +76,7 @@ pub(crate) async fn apply(
 }
 
 async fn submit(
-    overlay: &mut Overlay,
+    simulator: &mut Simulator,
     custom: &[&'static CustomKind],
     mut wanted: Value,
     namespaces: &Namespaces<'_>,
@@ -84,21 +84,21 @@ async fn submit(
     input: &mut Input,
 ) -> Result<()> {
     let Reference { api_version, kind, .. } = &input.object;
-    let kind = (overlay.discover(api_version, kind).await?)
+    let kind = (simulator.discover(api_version, kind).await?)
         .with_context(|| format!("the cluster does not serve the kind {kind} in {api_version}"))?;
     let custom = custom.iter().find(|custom| custom.kind == kind);
     let key = place(kind, &mut wanted, namespaces)?;
     input.object.namespace = key.namespace().into();
     match custom {
         Some(custom) => schema::check(custom, &wanted)?,
-        None if kind.is_built_in() => match overlay.field_names(kind).await {
+        None if kind.is_built_in() => match simulator.field_names(kind).await {
             Ok(names) => schema::check_names(FieldNames(&names), &wanted)?,
             Err(error) => input.warnings.push(format!("not everything could be checked for unknown fields: {error}")),
         },
         None => {}
     }
 
-    let live = overlay.fetch(kind, &key).await?;
+    let live = simulator.fetch(kind, &key).await?;
     // Only a new Node brings its status along.
     if live.is_some() || kind != NODE {
         json::take(&mut wanted, &["status"]);
@@ -126,7 +126,7 @@ async fn submit(
         encode_string_data(&mut merged);
     }
 
-    let verdict = overlay.propose(USER, kind, convert(merged, &kind.api_version())?).await?;
+    let verdict = simulator.propose(USER, kind, convert(merged, &kind.api_version())?).await?;
     input.warnings.extend(verdict.warnings.iter().map(|warning| yurt_redact::message(warning)));
     verdict.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
 }

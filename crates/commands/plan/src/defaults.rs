@@ -1,4 +1,4 @@
-//! The overlay knows no defaults. Here an update gets back those that the API server would put back, so that
+//! The simulator knows no defaults. Here an update gets back those that the API server would put back, so that
 //! neither the diff nor the count of pods takes their absence for a change.
 
 use serde_json::{Map, Value, json};

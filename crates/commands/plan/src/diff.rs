@@ -11,7 +11,7 @@ use yurt_redact::Values;
 pub(crate) const BOOKKEEPING: [&str; 6] =
     ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
 
-/// Starts every UID that the overlay makes up.
+/// Starts every UID that the simulator makes up.
 const MADE_UP_UID: &str = "00000000-0000-0001-";
 
 /// `null` stands for an absent field.

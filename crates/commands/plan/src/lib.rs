@@ -1,6 +1,6 @@
 //! What the controllers would do to a live cluster: the library behind `yurt-manager plan`.
 //!
-//! The real planners and hooks run on an [`Overlay`] of the cluster. What is due anyway comes first, then the objects
+//! The real planners and hooks run on a [`Simulator`] of the cluster. What is due anyway comes first, then the objects
 //! from files are applied, and then what follows from them.
 
 mod apply;
@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 
 use yurt_api::{Key, Kind, crd::CustomKind, kind::POD};
 pub use yurt_redact::Values;
-use yurt_simulator::{Cause, Difference, Gap, Overlay};
+use yurt_simulator::{Cause, Difference, Gap, Simulator};
 
 pub use self::{
     apply::Namespaces,
@@ -35,33 +35,33 @@ use self::{
     report::{Change, Remark, Totals, Write},
 };
 
-/// Foresees what `overlay`, freshly loaded, comes to with `documents` applied. `custom` is every kind of ours.
+/// Foresees what `simulator`, freshly loaded, comes to with `documents` applied. `custom` is every kind of ours.
 pub async fn plan(
-    mut overlay: Overlay,
+    mut simulator: Simulator,
     custom: &[&'static CustomKind],
     documents: Vec<Document>,
     namespaces: &Namespaces<'_>,
     flags: ApplyFlags<'_>,
     values: Values,
 ) -> Report {
-    overlay.set_defaults(defaults::restore);
+    simulator.set_defaults(defaults::restore);
     let mut disruptions = Disruptions::default();
-    let mut changes = settle(&mut overlay, false, values, &mut disruptions).await;
+    let mut changes = settle(&mut simulator, false, values, &mut disruptions).await;
     let mut inputs = Vec::new();
     for document in documents {
-        inputs.push(apply::apply(&mut overlay, custom, document, namespaces, flags, values, &mut disruptions).await);
+        inputs.push(apply::apply(&mut simulator, custom, document, namespaces, flags, values, &mut disruptions).await);
     }
     if !inputs.is_empty() {
-        changes.append(&mut settle(&mut overlay, true, values, &mut disruptions).await);
+        changes.append(&mut settle(&mut simulator, true, values, &mut disruptions).await);
     }
-    let pods = disruptions.count(&mut overlay).await;
+    let pods = disruptions.count(&mut simulator).await;
 
-    let warnings = overlay.warnings().into_iter().map(|event| Remark {
+    let warnings = simulator.warnings().into_iter().map(|event| Remark {
         controller: None,
         object: event.subject.to_string(),
         message: yurt_redact::message(&event.message),
     });
-    let waits = overlay.waits_by_controller().map(|(controller, key, wait)| Remark {
+    let waits = simulator.waits_by_controller().map(|(controller, key, wait)| Remark {
         controller: Some(controller),
         object: key.to_string(),
         message: yurt_redact::message(wait),
@@ -73,7 +73,7 @@ pub async fn plan(
         changes,
         warnings: warnings.collect(),
         waits: waits.collect(),
-        unforeseen: overlay.gaps(),
+        unforeseen: simulator.gaps(),
         values,
     };
     report.unforeseen.extend(assumptions(&report));
@@ -81,9 +81,14 @@ pub async fn plan(
 }
 
 /// Runs the planners until nothing changes, and sums their writes up object by object.
-async fn settle(overlay: &mut Overlay, from_files: bool, values: Values, disruptions: &mut Disruptions) -> Vec<Change> {
+async fn settle(
+    simulator: &mut Simulator,
+    from_files: bool,
+    values: Values,
+    disruptions: &mut Disruptions,
+) -> Vec<Change> {
     let mut writes = BTreeMap::<(&'static Kind, Key), Vec<Write>>::new();
-    overlay
+    simulator
         .foresee(|applied| {
             let (subject, write) = (&applied.change.subject, Write::of(&applied));
             let earlier = writes.entry((subject.kind, subject.key.clone())).or_default();
@@ -93,7 +98,7 @@ async fn settle(overlay: &mut Overlay, from_files: bool, values: Values, disrupt
         })
         .await;
     let mut changes = Vec::new();
-    for difference in overlay.take_differences() {
+    for difference in simulator.take_differences() {
         disruptions.note(&difference);
         let writes = writes.remove(&(difference.kind, difference.key.clone())).unwrap_or_default();
         // Pods that go with their owner are in the count of pods.
@@ -108,7 +113,7 @@ async fn settle(overlay: &mut Overlay, from_files: bool, values: Values, disrupt
     changes
 }
 
-/// What no overlay can know, where it matters to this report.
+/// What no simulator can know, where it matters to this report.
 fn assumptions(report: &Report) -> Vec<Gap> {
     let (changes, in_waves) =
         (report.has_changes(), report.waits.iter().any(|wait| wait.message.starts_with("rollout")));

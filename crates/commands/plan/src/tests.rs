@@ -5,8 +5,8 @@ use yurt_api::{
     kind::{CONFIG_MAP, DAEMON_SET, DEPLOYMENT, JOB, NODE, POD, STATEFUL_SET},
     yurtstaticset,
 };
-use yurt_runtime::Subject;
-use yurt_simulator::{Difference, Overlay};
+use yurt_runtime::ObjectRef;
+use yurt_simulator::{Difference, Simulator};
 
 use crate::{
     Report, Style, Values, changed_fields, defaults, input,
@@ -20,7 +20,7 @@ fn merged(mut object: Value, patch: &Value) -> Value {
 }
 
 fn difference(kind: &'static Kind, before: Option<&Value>, mut after: Option<Value>) -> Difference {
-    let key = Subject::of_json(kind, before.or(after.as_ref()).unwrap()).key;
+    let key = ObjectRef::of_json(kind, before.or(after.as_ref()).unwrap()).key;
     if let Some(after) = &mut after {
         defaults::restore(kind, before.unwrap_or(&Value::Null), after);
     }
@@ -64,20 +64,20 @@ fn node(name: &str) -> Value {
 
 /// Restarts and evictions among `pods`, which run on the nodes `a` and `b`, once `differences` have happened.
 fn disrupted(pods: &[Value], differences: &[Difference]) -> (usize, usize) {
-    let (mut overlay, mut disruptions) = (Overlay::with_flags(&[], &[]).unwrap(), Disruptions::default());
+    let (mut simulator, mut disruptions) = (Simulator::with_flags(&[], &[]).unwrap(), Disruptions::default());
     for (kind, object) in
         [(NODE, node("a")), (NODE, node("b"))].into_iter().chain(pods.iter().map(|pod| (POD, pod.clone())))
     {
-        overlay.put(kind, object);
+        simulator.put(kind, object);
     }
     for difference in differences {
         disruptions.note(difference);
         match &difference.after {
-            Some(after) => overlay.put(difference.kind, after.clone()),
-            None => overlay.delete(difference.kind, difference.key.as_str()),
+            Some(after) => simulator.put(difference.kind, after.clone()),
+            None => simulator.delete(difference.kind, difference.key.as_str()),
         }
     }
-    let pods = disruptions.count(&mut overlay).now_or_never().unwrap();
+    let pods = disruptions.count(&mut simulator).now_or_never().unwrap();
     (pods.restarted, pods.evicted)
 }
 

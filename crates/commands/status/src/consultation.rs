@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use yurt_api::Key;
-use yurt_runtime::{BlindSpot, Enabled, Onlooker, Plan, Reconciler, client::ApiClient};
+use yurt_runtime::{BlindSpot, Enabled, Plan, ReadOnlyCache, Reconciler, client::ApiClient};
 
 use crate::report::Gap;
 
@@ -12,23 +12,23 @@ use crate::report::Gap;
 const MAX_NAMESPACES: usize = 8;
 
 pub(crate) fn planners<'c>(controllers: &'c [Enabled], names: &'c [&str]) -> impl Iterator<Item = &'c Reconciler> {
-    names.iter().flat_map(|name| Onlooker::planners(controllers, name))
+    names.iter().flat_map(|name| ReadOnlyCache::planners(controllers, name))
 }
 
 /// Fails with a cause that can follow "because".
 pub(crate) async fn consult(
-    onlooker: &Onlooker,
+    read_only_cache: &ReadOnlyCache,
     planner: &Reconciler,
     key: &Key,
     now: Timestamp,
 ) -> Result<Plan, String> {
     for source in planner.sources() {
-        match onlooker.blind_spot(source) {
+        match read_only_cache.blind_spot(source) {
             None | Some(BlindSpot::Stale) => {}
             Some(blind_spot) => return Err(Gap::new(source.kind, blind_spot).message),
         }
     }
-    onlooker.consult(planner, key, now).await.map_err(|error| format!("{error:#}"))
+    read_only_cache.consult(planner, key, now).await.map_err(|error| format!("{error:#}"))
 }
 
 /// The watches that some planners need in some namespaces. None is opened until a workload there is in trouble, so a
@@ -36,7 +36,7 @@ pub(crate) async fn consult(
 #[derive(Default)]
 pub(crate) struct OnDemand {
     scopes: BTreeSet<(&'static str, String)>,
-    onlooker: Option<Onlooker>,
+    read_only_cache: Option<ReadOnlyCache>,
 }
 
 impl OnDemand {
@@ -46,18 +46,18 @@ impl OnDemand {
         needs: impl IntoIterator<Item = (&'static str, String)>,
         controllers: &[Enabled],
         api: &ApiClient,
-    ) -> Option<&Onlooker> {
+    ) -> Option<&ReadOnlyCache> {
         let known = self.scopes.len();
         self.scopes.extend(needs);
         if self.scopes.len() > known {
             let namespaces: BTreeSet<&String> = self.scopes.iter().map(|(_, namespace)| namespace).collect();
             let sources = self.scopes.iter().flat_map(|(name, namespace)| {
                 let namespace = Some(namespace.as_str()).filter(|_| namespaces.len() <= MAX_NAMESPACES);
-                let sources = Onlooker::planners(controllers, name).flat_map(Reconciler::sources);
+                let sources = ReadOnlyCache::planners(controllers, name).flat_map(Reconciler::sources);
                 sources.map(move |source| source.clone().within(namespace))
             });
-            self.onlooker = Some(Onlooker::start(api, sources.collect(), None).await);
+            self.read_only_cache = Some(ReadOnlyCache::start(api, sources.collect(), None).await);
         }
-        self.onlooker.as_ref()
+        self.read_only_cache.as_ref()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use yurt_api::{Key, nodepool, rolloutpolicy::SiteStatus};
-use yurt_runtime::{Enabled, Onlooker, Reconciler, cache::Source, client::ApiClient};
+use yurt_runtime::{Enabled, ReadOnlyCache, Reconciler, cache::Source, client::ApiClient};
 
 use crate::{
     Query,
@@ -20,7 +20,7 @@ use crate::{
 
 pub struct Survey {
     api: ApiClient,
-    onlooker: Onlooker,
+    read_only_cache: ReadOnlyCache,
     /// For the planners of the workloads that may be the trouble with a pool.
     on_demand: OnDemand,
     query: Query,
@@ -45,8 +45,16 @@ impl Survey {
         }
         sources.extend(query.sites.into_iter().flat_map(sites::SiteKind::sources));
         let watched = planners(&controllers, &names).flat_map(Reconciler::sources).chain(&sources).cloned().collect();
-        let onlooker = Onlooker::start(api, watched, query.namespace.as_deref()).await;
-        Ok(Self { api: api.clone(), onlooker, on_demand: OnDemand::default(), query, controllers, lease, sources })
+        let read_only_cache = ReadOnlyCache::start(api, watched, query.namespace.as_deref()).await;
+        Ok(Self {
+            api: api.clone(),
+            read_only_cache,
+            on_demand: OnDemand::default(),
+            query,
+            controllers,
+            lease,
+            sources,
+        })
     }
 
     pub fn query(&self) -> &Query {
@@ -55,14 +63,14 @@ impl Survey {
 
     /// Resolves when the next report may differ.
     pub async fn changed(&self) {
-        self.onlooker.changed().await;
+        self.read_only_cache.changed().await;
     }
 
     pub async fn report(&mut self) -> Report {
         let now = Timestamp::now();
         let (mut gaps, mut items) = (self.gaps(), Vec::new());
         for topic in topics(&self.query) {
-            let mut found = (topic.items)(&self.onlooker.view(now));
+            let mut found = (topic.items)(&self.read_only_cache.view(now));
             self.judge(topic, &mut found, &mut gaps, now).await;
             items.append(&mut found);
         }
@@ -71,8 +79,8 @@ impl Survey {
         }
         items.sort_by_key(|item| item.health);
 
-        let is_readable = self.onlooker.blind_spot(&Leader::source(&self.lease)).is_none();
-        let leader = is_readable.then(|| Leader::find(&self.lease, &self.onlooker.view(now)));
+        let is_readable = self.read_only_cache.blind_spot(&Leader::source(&self.lease)).is_none();
+        let leader = is_readable.then(|| Leader::find(&self.lease, &self.read_only_cache.view(now)));
         let mut report = Report { leader, gaps: gaps.into_iter().collect(), items, taken_at: now, ..Report::default() };
         if let Some((topic, key)) = self.query.object() {
             self.focus(&mut report, topic, &key).await;
@@ -86,8 +94,8 @@ impl Survey {
     fn gaps(&self) -> BTreeSet<Gap> {
         let mut gaps = BTreeSet::new();
         for source in &self.sources {
-            gaps.extend(self.onlooker.blind_spot(source).map(|blind_spot| Gap::new(source.kind, blind_spot)));
-            let unreadable = self.onlooker.unreadable(source);
+            gaps.extend(self.read_only_cache.blind_spot(source).map(|blind_spot| Gap::new(source.kind, blind_spot)));
+            let unreadable = self.read_only_cache.unreadable(source);
             gaps.extend(unreadable.first().map(|first| {
                 let others =
                     if unreadable.len() > 1 { format!(" (and {} more)", unreadable.len() - 1) } else { String::new() };
@@ -103,7 +111,7 @@ impl Survey {
         for planner in planners(&self.controllers, topic.planners) {
             // What is hidden and healthy, such as a certificate that was issued, needs no second opinion.
             for item in items.iter_mut().filter(|item| item.reach == Reach::Fleet || item.health != Health::Healthy) {
-                match consult(&self.onlooker, planner, &item.key(), now).await {
+                match consult(&self.read_only_cache, planner, &item.key(), now).await {
                     Ok(plan) => verdict(item, &plan),
                     Err(cause) => drop(gaps.insert(Gap::unchecked(topic.kind, "what is wrong with", &cause))),
                 }
@@ -123,12 +131,12 @@ impl Survey {
         let needs = troubled.iter().flat_map(|(position, topic)| {
             topic.planners.iter().map(|name| (*name, items[*position].namespace.clone()))
         });
-        let Some(onlooker) = self.on_demand.cover(needs, &self.controllers, &self.api).await else { return };
+        let Some(read_only_cache) = self.on_demand.cover(needs, &self.controllers, &self.api).await else { return };
         let mut findings = site_health::PoolFindings::default();
         for (position, topic) in troubled {
             let workload = &mut items[position];
             for planner in planners(&self.controllers, topic.planners) {
-                match consult(onlooker, planner, &workload.key(), Timestamp::now()).await {
+                match consult(read_only_cache, planner, &workload.key(), Timestamp::now()).await {
                     Ok(plan) => {
                         site_health::judge_workload(workload, &plan.sites);
                         findings.add(workload, &plan.sites);
@@ -151,7 +159,7 @@ impl Survey {
         let (explanation, statuses) = self.explain(topic, &subject, now).await;
         site_health::judge_workload(&mut subject, &statuses);
         let sites = self.query.sites.filter(|_| explanation.unasked.is_empty());
-        report.sites = sites.map(|kind| sites::list(kind, &subject, statuses, &self.onlooker.view(now)));
+        report.sites = sites.map(|kind| sites::list(kind, &subject, statuses, &self.read_only_cache.view(now)));
         report.explanation = Some(explanation);
         items.insert(0, subject);
     }
@@ -163,7 +171,7 @@ impl Survey {
         let group = Key::cluster(pool_of(item).unwrap_or(&item.namespace));
         let shared = planners(&self.controllers, topic.shared_planners).map(|planner| (planner, group.clone(), true));
         for (planner, key, is_shared) in own.chain(shared) {
-            match consult(&self.onlooker, planner, &key, now).await {
+            match consult(&self.read_only_cache, planner, &key, now).await {
                 Ok(mut plan) => {
                     explanation.add(item, &plan, is_shared);
                     sites.append(&mut plan.sites);

@@ -63,8 +63,8 @@ fn declaration(namespace: &str, keys: KeySource) -> Declaration {
 }
 
 fn watch<R: Record>(selection: Selection) -> Watch<R> {
-    Watch::only(selection).wakes(|delta, _, wake| {
-        wake.all(delta.both().filter_map(|object| Family::naming(object.meta.name())).map(Family::key));
+    Watch::only(selection).enqueues(|delta, _, enqueue| {
+        enqueue.all(delta.both().filter_map(|object| Family::naming(object.meta.name())).map(Family::key));
     })
 }
 

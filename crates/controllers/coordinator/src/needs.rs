@@ -146,7 +146,7 @@ impl Assessor<'_> {
         if due <= now {
             return false;
         }
-        self.plan.look_again_at(due.min(after(now, LONGEST_SLEEP)));
+        self.plan.requeue_at(due.min(after(now, LONGEST_SLEEP)));
         true
     }
 }

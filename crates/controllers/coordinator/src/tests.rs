@@ -13,7 +13,7 @@ use yurt_api::{
 };
 use yurt_pki::Certificate;
 use yurt_runtime::{Enabled, Role};
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use crate::{
     CONTROLLERS, declaration,
@@ -26,13 +26,13 @@ const DAY: Duration = Duration::from_hours(24);
 const CA_SECRET: &str = "kube-system/yurt-coordinator-ca-certs";
 
 struct Site {
-    cluster: Overlay,
+    cluster: Simulator,
     family: &'static str,
 }
 
 impl Site {
     fn empty(family: &'static str) -> Self {
-        Self { cluster: Overlay::with_flags(CONTROLLERS, &[]).unwrap(), family }
+        Self { cluster: Simulator::with_flags(CONTROLLERS, &[]).unwrap(), family }
     }
 
     fn settled(family: &'static str) -> Self {
@@ -172,7 +172,7 @@ fn a_restart_changes_no_byte_and_draws_no_key() {
     let site = Site::settled("yurt-coordinator");
     let declaration = declaration("kube-system", || anyhow::bail!("no key may be drawn"));
     let keyless = Enabled { name: "keyless", role: Role::Controller, workers: 1, declaration };
-    let mut restarted = Overlay::new(vec![keyless], site.cluster.now());
+    let mut restarted = Simulator::new(vec![keyless], site.cluster.now());
     for kind in [SERVICE, SECRET] {
         site.cluster.list(kind).into_iter().for_each(|object| restarted.put(kind, object.clone()));
     }

@@ -90,7 +90,7 @@ fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<
             // The cause goes first, because a long subject is cut off.
             plan.warn(&cached, reason, format!("Left Pending: {why}. {asked}"));
             if needs_recheck {
-                plan.look_again_at(view.now().checked_add(RECHECK)?);
+                plan.requeue_at(view.now().checked_add(RECHECK)?);
             }
         }
         // Kubernetes 1.18 takes no patch on `approval`, so the whole object is written back.

@@ -50,7 +50,7 @@ pub(crate) struct Approval {
 pub(crate) struct Refusal {
     pub(crate) reason: &'static str,
     pub(crate) why: String,
-    /// Its cause can go without a change that wakes the request.
+    /// Its cause can go without a change that enqueues the request.
     pub(crate) needs_recheck: bool,
 }
 

@@ -6,7 +6,7 @@ use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     service::Service,
 };
-use yurt_runtime::{Delta, Reconciler, View, Wake, Watch};
+use yurt_runtime::{Delta, Enqueue, Reconciler, View, Watch};
 
 use crate::{
     api_servers,
@@ -33,38 +33,39 @@ fn index_values(request: &Open) -> Vec<SmolStr> {
     values
 }
 
-/// The requests for which `is_its` holds wake their own keys.
+/// The requests for which `is_its` holds enqueue their own keys.
 pub(crate) fn requests(is_its: impl Fn(&Open) -> bool + Send + Sync + 'static) -> Watch<SigningRequest> {
-    Watch::all().index(&WAITING).wakes(move |delta, _, wake| {
+    Watch::all().index(&WAITING).enqueues(move |delta, _, enqueue| {
         let its = delta.both().filter(|request: &&Object<SigningRequest>| request.open.as_deref().is_some_and(&is_its));
-        wake.all(its.map(|request| request.meta.key.clone()));
+        enqueue.all(its.map(|request| request.meta.key.clone()));
     })
 }
 
 /// Adds everything that can own a host.
 pub(crate) fn with_owners(reconciler: Reconciler) -> Reconciler {
-    let nodes = Watch::<Node>::all().wakes(|delta, view, wake| {
+    let nodes = Watch::<Node>::all().enqueues(|delta, view, enqueue| {
         let standing = |node: &Object<Node>| (node.is_ready(), is_edge(&node.meta), is_control_plane(&node.meta));
         if delta.changes(|node| (standing(node), pool_of(&node.meta), &node.status.addresses)) {
-            wake_for(delta.both().flat_map(hosts_of), view, wake);
+            enqueue_for(delta.both().flat_map(hosts_of), view, enqueue);
         }
     });
-    let services = Watch::<Service>::all().wakes(|delta, view, wake| wake_for_change(&delta, of_service, view, wake));
-    let endpoints = api_servers::watch_endpoints().wakes(|delta, view, wake| {
-        wake_for_change(&delta, |endpoints| api_servers::advertised(endpoints).collect(), view, wake);
+    let services =
+        Watch::<Service>::all().enqueues(|delta, view, enqueue| enqueue_for_change(&delta, of_service, view, enqueue));
+    let endpoints = api_servers::watch_endpoints().enqueues(|delta, view, enqueue| {
+        enqueue_for_change(&delta, |endpoints| api_servers::advertised(endpoints).collect(), view, enqueue);
     });
-    let cluster_info = api_servers::watch_cluster_info().wakes(|delta, view, wake| {
+    let cluster_info = api_servers::watch_cluster_info().enqueues(|delta, view, enqueue| {
         if delta.both().any(|config_map| api_servers::is_cluster_info(&config_map.meta.key)) {
-            wake_for_change(&delta, |info| api_servers::published(info).collect(), view, wake);
+            enqueue_for_change(&delta, |info| api_servers::published(info).collect(), view, enqueue);
         }
     });
     reconciler.watch(nodes).watch(services).watch(endpoints).watch(cluster_info)
 }
 
 pub(crate) fn gateways() -> Watch<Gateway> {
-    Watch::<Gateway>::all().optional().wakes(|delta, view, wake| {
+    Watch::<Gateway>::all().optional().enqueues(|delta, view, enqueue| {
         if delta.changes(|gateway| tunnel::proxy_endpoints(gateway).collect::<Vec<_>>()) {
-            wake_under(TUNNEL_SERVERS, view, wake);
+            enqueue_under(TUNNEL_SERVERS, view, enqueue);
         }
     })
 }
@@ -75,22 +76,22 @@ fn of_service(service: &Object<Service>) -> Vec<Host> {
     hosts.chain(tunnel::announced_by(service)).chain([name]).collect()
 }
 
-fn wake_for_change<R: Record>(
+fn enqueue_for_change<R: Record>(
     delta: &Delta<'_, R>,
     hosts: impl Fn(&Object<R>) -> Vec<Host>,
     view: &View<'_>,
-    wake: &mut Wake,
+    enqueue: &mut Enqueue,
 ) {
     let (old, new) = (delta.old.map(&hosts), delta.new.map(&hosts));
     if old != new {
-        wake_for(old.into_iter().chain(new).flatten(), view, wake);
+        enqueue_for(old.into_iter().chain(new).flatten(), view, enqueue);
     }
 }
 
-fn wake_for(hosts: impl Iterator<Item = Host>, view: &View<'_>, wake: &mut Wake) {
-    hosts.for_each(|host| wake_under(&host.index_value(), view, wake));
+fn enqueue_for(hosts: impl Iterator<Item = Host>, view: &View<'_>, enqueue: &mut Enqueue) {
+    hosts.for_each(|host| enqueue_under(&host.index_value(), view, enqueue));
 }
 
-fn wake_under(value: &str, view: &View<'_>, wake: &mut Wake) {
-    wake.all(view.find(&WAITING, value).iter().map(|request| request.meta.key.clone()));
+fn enqueue_under(value: &str, view: &View<'_>, enqueue: &mut Enqueue) {
+    enqueue.all(view.find(&WAITING, value).iter().map(|request| request.meta.key.clone()));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, json};
-use yurt_runtime::{Change, Pending, Subject, View};
+use yurt_runtime::{Change, ObjectRef, Pending, View};
 
 use crate::converge::overlaid;
 
@@ -32,8 +32,8 @@ impl<'a> Slot<'a> {
         is_ours(self.object)
     }
 
-    pub(crate) fn subject(&self) -> Subject {
-        Subject::of_json(self.kind, self.object)
+    pub(crate) fn subject(&self) -> ObjectRef {
+        ObjectRef::of_json(self.kind, self.object)
     }
 
     /// Whether a chart's manifest means this object.
@@ -82,5 +82,5 @@ pub(crate) fn is_ours(object: &Value) -> bool {
 /// Nothing for an object that is gone or going.
 pub(crate) fn removal(kind: &'static Kind, object: &Value, reason: &str) -> Option<Change> {
     let stays = !object.is_null() && !json::is_terminating(object);
-    stays.then(|| Change::delete(Subject::of_json(kind, object), reason))
+    stays.then(|| Change::delete(ObjectRef::of_json(kind, object), reason))
 }

@@ -17,7 +17,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Steps {
     pub(crate) stages: Vec<Vec<Change>>,
-    pub(crate) again_at: Option<Timestamp>,
+    pub(crate) requeue_at: Option<Timestamp>,
 }
 
 impl Steps {
@@ -28,7 +28,7 @@ impl Steps {
 
     /// Plans again at `time`, or sooner.
     pub(crate) fn again_by(&mut self, time: Timestamp) {
-        self.again_at = Some(self.again_at.map_or(time, |earlier| earlier.min(time)));
+        self.requeue_at = Some(self.requeue_at.map_or(time, |earlier| earlier.min(time)));
     }
 }
 
@@ -44,7 +44,7 @@ pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {
     }
 
     let mut plan = Plan::new();
-    plan.again_at = steps.again_at;
+    plan.requeue_at = steps.requeue_at;
     if let Some(configuration) = configuration.filter(|found| concerns_us(&report, &found.status["edgeruntime"])) {
         let current = &configuration.status["edgeruntime"];
         let [before, after] = [current, &report.over(current, view.now())].map(|ours| json!({"edgeruntime": ours}));

@@ -1,4 +1,4 @@
-//! What wakes the one key. The planner fetches what it needs, so the cache holds only a digest of each object.
+//! What enqueues the one key. The planner fetches what it needs, so the cache holds only a digest of each object.
 
 use std::time::Duration;
 
@@ -53,7 +53,7 @@ impl<const AT: usize> Record for Digest<AT> {
 }
 
 fn any_change<R: Record>(selection: Selection) -> Watch<R> {
-    Watch::only(selection).wakes(|_, _, wake| wake.key(api::key()))
+    Watch::only(selection).enqueues(|_, _, enqueue| enqueue.key(api::key()))
 }
 
 fn managed<const AT: usize>() -> Watch<Digest<AT>> {
@@ -62,11 +62,11 @@ fn managed<const AT: usize>() -> Watch<Digest<AT>> {
 
 pub(crate) fn reconciler() -> Reconciler {
     // Nodes matter only while an address is wanted, or while those left behind are reported.
-    let nodes = Watch::<Node>::all().wakes(|delta, view, wake| {
+    let nodes = Watch::<Node>::all().enqueues(|delta, view, enqueue| {
         let status = &view.get::<ClusterConfiguration>(api::key());
         let phase = status.as_ref().and_then(|found| found.status["edgeruntime"]["status"].as_str());
         if phase.is_some_and(|phase| phase != "enabled") && delta.changes(kubeedge::node_facts) {
-            wake.key(api::key());
+            enqueue.key(api::key());
         }
     });
     Reconciler::new("edgeruntime", |_, view| reconcile::plan(view))

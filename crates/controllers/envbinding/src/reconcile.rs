@@ -61,7 +61,7 @@ impl Planner {
             let report = Report { problems: vec![problem], ..Report::at(Phase::Preparing) };
             let status = Status { author: author.status, ..binding.status.clone() };
             let mut plan = Plan::new();
-            plan.look_again_at(after(view.now(), retry_pause(&binding.status, view)));
+            plan.requeue_at(after(view.now(), retry_pause(&binding.status, view)));
             plan.set_status(&binding, &binding.status, &report.into_status(status, &binding, view));
             return plan;
         }
@@ -71,7 +71,7 @@ impl Planner {
         let (spec, status) = (&binding.spec.fields, &binding.status);
         let mut plan = self.converge(&binding, Pass { view, binding: key, spec, status, author: &author });
         if let Some(expiry) = author.status.groups_expire_at.filter(|_| !author.has_lost_groups) {
-            plan.look_again_at(expiry.min(after(view.now(), LONGEST_PAUSE)));
+            plan.requeue_at(expiry.min(after(view.now(), LONGEST_PAUSE)));
         }
         plan
     }
@@ -139,10 +139,10 @@ impl Planner {
         plan.then_all(records.changes.into_iter().chain(deliveries).chain(withdrawals));
         let unwatched = name != EngineName::Ocm || status.engines.iter().any(|engine| engine != name.as_str());
         if let Some(pause) = report.pause(unwatched, writes && pass.view.failures().is_empty()) {
-            plan.look_again_at(after(pass.view.now(), pause));
+            plan.requeue_at(after(pass.view.now(), pause));
         }
         if !report.problems.is_empty() {
-            plan.look_again_at(after(pass.view.now(), retry_pause(known, pass.view)));
+            plan.requeue_at(after(pass.view.now(), retry_pause(known, pass.view)));
         }
         for wait in report.problems.iter().chain(&report.waits) {
             plan.wait(wait);

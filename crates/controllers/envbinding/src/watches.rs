@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use yurt_api::{Key, Meta, Record};
-use yurt_runtime::{Delta, Reconciler, Selection, View, Wake, Watch};
+use yurt_runtime::{Delta, Enqueue, Reconciler, Selection, View, Watch};
 
 use crate::{
     api::{Choice, EnvBinding, Placement, Spec},
@@ -19,26 +19,26 @@ use crate::{
 const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(500);
 
 pub(crate) fn reconciler(planner: Planner) -> Reconciler {
-    let signing_key =
-        SigningKey::watch(&planner.authors.signing_key).wakes(|_, view, wake| wake_if(view, wake, |_, _| true));
+    let signing_key = SigningKey::watch(&planner.authors.signing_key)
+        .enqueues(|_, view, enqueue| enqueue_if(view, enqueue, |_, _| true));
     let ledgers = Watch::<record::Ledger>::only(Selection::all().with_label(marks::RECORD)).index(&record::BY_OWNER);
-    let clusters = Watch::<ocm::ManagedCluster>::all().optional().wakes(|delta, view, wake| {
-        wake_placed(&delta, view, wake, |placement, _, cluster| {
+    let clusters = Watch::<ocm::ManagedCluster>::all().optional().enqueues(|delta, view, enqueue| {
+        enqueue_placed(&delta, view, enqueue, |placement, _, cluster| {
             placement.existing.is_some() || selects(placement.cluster_selector.as_ref(), cluster)
         });
     });
-    let namespaces = Watch::<Namespace>::all().wakes(|delta, view, wake| {
-        wake_placed(&delta, view, wake, |placement, _, namespace| {
+    let namespaces = Watch::<Namespace>::all().enqueues(|delta, view, enqueue| {
+        enqueue_placed(&delta, view, enqueue, |placement, _, namespace| {
             selects(placement.namespace_selector.as_ref(), namespace)
         });
     });
-    let placements = Watch::<ocm::Placement>::all().optional().wakes(|delta, view, wake| {
-        wake_placed(&delta, view, wake, |placement, binding, named| {
+    let placements = Watch::<ocm::Placement>::all().optional().enqueues(|delta, view, enqueue| {
+        enqueue_placed(&delta, view, enqueue, |placement, binding, named| {
             binding.namespace() == named.namespace() && placement.existing.as_deref() == Some(named.name())
         });
     });
-    let decisions = Watch::<ocm::PlacementDecision>::all().optional().wakes(|delta, view, wake| {
-        wake_placed(&delta, view, wake, |placement, binding, decision| {
+    let decisions = Watch::<ocm::PlacementDecision>::all().optional().enqueues(|delta, view, enqueue| {
+        enqueue_placed(&delta, view, enqueue, |placement, binding, decision| {
             let decided = decision.labels.get(ocm::PLACEMENT_LABEL);
             binding.namespace() == decision.namespace() && decided.is_some() && placement.existing.as_deref() == decided
         });
@@ -47,10 +47,10 @@ pub(crate) fn reconciler(planner: Planner) -> Reconciler {
     let works = Watch::<ocm::ManifestWork>::all().optional().index(&ocm::BY_OWNER);
     Reconciler::new("bindings", move |key, view| Ok(planner.plan(key, view)))
         .coalesce(PAUSE_AFTER_WRITING)
-        .watch(Watch::<EnvBinding>::all().wakes_itself())
+        .watch(Watch::<EnvBinding>::all().enqueues_itself())
         .watch(signing_key)
-        .watch(wakes_owner(ledgers, marks::RECORD))
-        .watch(wakes_owner(works, marks::OWNER))
+        .watch(enqueues_owner(ledgers, marks::RECORD))
+        .watch(enqueues_owner(works, marks::OWNER))
         .watch(clusters)
         .watch(namespaces)
         .watch(placements)
@@ -64,35 +64,35 @@ fn selects(choice: Option<&Choice>, meta: &Meta) -> bool {
     choice.is_some_and(|choice| choice.selects(meta.name(), &meta.labels))
 }
 
-fn wake_if(view: &View<'_>, wake: &mut Wake, concerned: impl Fn(&Key, &Spec) -> bool) {
+fn enqueue_if(view: &View<'_>, enqueue: &mut Enqueue, concerned: impl Fn(&Key, &Spec) -> bool) {
     let bindings = view.list::<EnvBinding>().into_iter();
-    wake.all(
+    enqueue.all(
         bindings
             .filter(|binding| concerned(&binding.meta.key, &binding.spec.fields))
             .map(|binding| binding.meta.key.clone()),
     );
 }
 
-fn wake_placed<R>(
+fn enqueue_placed<R>(
     delta: &Delta<'_, R>,
     view: &View<'_>,
-    wake: &mut Wake,
+    enqueue: &mut Enqueue,
     concerns: fn(&Placement, &Key, &Meta) -> bool,
 ) {
-    wake_if(view, wake, |key, spec| {
+    enqueue_if(view, enqueue, |key, spec| {
         delta.both().any(|object| spec.envs.iter().any(|env| concerns(&env.placement, key, &object.meta)))
     });
 }
 
-fn wakes_owner<R: Record>(watch: Watch<R>, mark: &'static str) -> Watch<R> {
-    watch.wakes(move |delta, _, wake| {
-        wake.all(delta.both().filter_map(|object| marks::owner(&object.meta, mark)).map(Key::cluster));
+fn enqueues_owner<R: Record>(watch: Watch<R>, mark: &'static str) -> Watch<R> {
+    watch.enqueues(move |delta, _, enqueue| {
+        enqueue.all(delta.both().filter_map(|object| marks::owner(&object.meta, mark)).map(Key::cluster));
     })
 }
 
 fn definitions<R: Record>() -> Watch<R> {
-    Watch::all().optional().wakes(|delta: Delta<'_, R>, view, wake| {
-        wake_if(view, wake, |_, spec| delta.both().any(|definition| uses(spec, &definition.meta)));
+    Watch::all().optional().enqueues(|delta: Delta<'_, R>, view, enqueue| {
+        enqueue_if(view, enqueue, |_, spec| delta.both().any(|definition| uses(spec, &definition.meta)));
     })
 }
 

@@ -36,9 +36,9 @@ impl Controller for HubLeaderConfig {
 
     fn declare((): (), settings: &Settings) -> Result<Declaration> {
         let namespaces = BTreeSet::from([HUB_NAMESPACE.to_owned(), settings.namespace.clone()]);
-        let pools = Watch::<NodePool>::all().wakes(|delta, _, wake| {
+        let pools = Watch::<NodePool>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|pool| data(pool)) {
-                wake.all(delta.new.map(|pool| pool.meta.key.clone()));
+                enqueue.all(delta.new.map(|pool| pool.meta.key.clone()));
             }
         });
         let planned = namespaces.clone();
@@ -55,8 +55,8 @@ impl Controller for HubLeaderConfig {
 }
 
 fn config_maps_in(namespace: &str) -> Watch<ConfigMap> {
-    Watch::only(Selection::all().in_namespace(namespace).with_label(NAME_LABEL)).wakes(|delta, _, wake| {
-        wake.all(delta.both().filter_map(|map| map.meta.name().strip_prefix(PREFIX)).map(Key::cluster));
+    Watch::only(Selection::all().in_namespace(namespace).with_label(NAME_LABEL)).enqueues(|delta, _, enqueue| {
+        enqueue.all(delta.both().filter_map(|map| map.meta.name().strip_prefix(PREFIX)).map(Key::cluster));
     })
 }
 

@@ -8,7 +8,9 @@ use yurt_api::{
     nodepool::{self, Leader, NodePool},
 };
 use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
-use yurt_runtime::{Controller, Declaration, Definitions, Delta, Grant, Plan, Reconciler, Settings, View, Wake, Watch};
+use yurt_runtime::{
+    Controller, Declaration, Definitions, Delta, Enqueue, Grant, Plan, Reconciler, Settings, View, Watch,
+};
 
 const LEADER_READY: &str = "LeaderReady";
 
@@ -24,20 +26,20 @@ impl Controller for HubLeader {
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
         let reconciler = Reconciler::new(Self::NAME, |key, view| Ok(plan(key, view)))
-            .watch(Watch::<NodePool>::all().wakes_itself())
+            .watch(Watch::<NodePool>::all().enqueues_itself())
             .watch(
                 Watch::<Node>::all()
                     .index(&BY_POOL)
-                    .wakes(|delta, view, wake| pools_whose_candidate_changed(&delta, view, wake)),
+                    .enqueues(|delta, view, enqueue| pools_whose_candidate_changed(&delta, view, enqueue)),
             );
         Ok(Declaration::new().reconciler(reconciler).may(Grant::status(nodepool::KIND)))
     }
 }
 
-fn pools_whose_candidate_changed(delta: &Delta<'_, Node>, view: &View<'_>, wake: &mut Wake) {
+fn pools_whose_candidate_changed(delta: &Delta<'_, Node>, view: &View<'_>, enqueue: &mut Enqueue) {
     for pool in delta.both().filter_map(|node| view.get::<NodePool>(pool_of(&node.meta)?)) {
         if pool.spec.enable_leader_election && delta.changes(|node| (candidacy(&pool, node), address_fault(node))) {
-            wake.key(pool.meta.key.clone());
+            enqueue.key(pool.meta.key.clone());
         }
     }
 }

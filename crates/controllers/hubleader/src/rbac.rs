@@ -72,14 +72,14 @@ impl Controller for HubLeaderRbac {
             .filter(|entry| !entry.is_empty())
             .map(|entry| Resource::parse(&entry).map_err(|why| anyhow!("{FLAG} cannot have {entry:?}: {why}")))
             .collect::<Result<BTreeSet<_>>>()?;
-        let pools = Watch::<NodePool>::all().wakes(|delta, _, wake| {
+        let pools = Watch::<NodePool>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|pool| &pool.spec.pool_scope_metadata) {
-                wake.key(Key::cluster(ROLE));
+                enqueue.key(Key::cluster(ROLE));
             }
         });
         let reconciler = Reconciler::new(Self::NAME, move |_, view| Ok(plan(&allowed, view)))
             .watch(pools)
-            .watch(Watch::<ClusterRole>::only(Selection::all().named(ROLE)).wakes_itself());
+            .watch(Watch::<ClusterRole>::only(Selection::all().named(ROLE)).enqueues_itself());
         Ok(Declaration::new()
             .reconciler(reconciler)
             .may(Grant::create_by_name(CLUSTER_ROLE, ROLE))

@@ -10,7 +10,7 @@ use yurt_api::{
     nodepool::KIND as POOL,
 };
 use yurt_runtime::{Registration, Settings, flags};
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use crate::CONTROLLERS;
 
@@ -18,7 +18,7 @@ const MAP: &str = "kube-system/leader-hub-site";
 const ROLE: &str = "yurt-hub-multiplexer";
 const LABEL: &str = "openyurt.io/configmap-name";
 
-fn put_node(cluster: &mut Overlay, number: u8, ready: bool) {
+fn put_node(cluster: &mut Simulator, number: u8, ready: bool) {
     let status = json!({
         "conditions": [{"type": "Ready", "status": if ready { "True" } else { "Unknown" }}],
         "addresses": [{"type": "InternalIP", "address": format!("192.0.2.{number}")}],
@@ -28,8 +28,8 @@ fn put_node(cluster: &mut Overlay, number: u8, ready: bool) {
 }
 
 /// A pool of three Ready nodes, not yet settled.
-fn site(spec: &Value) -> Overlay {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+fn site(spec: &Value) -> Simulator {
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     cluster.put(POOL, json!({"metadata": {"name": "site"}, "spec": spec}));
     (1..=3).for_each(|number| put_node(&mut cluster, number, true));
     cluster
@@ -39,20 +39,20 @@ fn electing(replicas: i32) -> Value {
     json!({"enableLeaderElection": true, "leaderReplicas": replicas})
 }
 
-fn edit(cluster: &mut Overlay, kind: &'static yurt_api::Kind, key: &str, patch: &Value) -> usize {
+fn edit(cluster: &mut Simulator, kind: &'static yurt_api::Kind, key: &str, patch: &Value) -> usize {
     cluster.patch(kind, key, patch).unwrap();
     cluster.settle().unwrap().len()
 }
 
-fn status(cluster: &Overlay) -> &Value {
+fn status(cluster: &Simulator) -> &Value {
     &cluster.get(POOL, "site").unwrap()["status"]
 }
 
-fn data(cluster: &Overlay) -> &Value {
+fn data(cluster: &Simulator) -> &Value {
     &cluster.get(CONFIG_MAP, MAP).unwrap()["data"]
 }
 
-fn leaders(cluster: &Overlay) -> Vec<String> {
+fn leaders(cluster: &Simulator) -> Vec<String> {
     items(&status(cluster)["leaderEndpoints"]).iter().map(|leader| text(&leader["nodeName"]).to_owned()).collect()
 }
 
@@ -66,7 +66,7 @@ fn rule(group: &str, resources: &[&str]) -> Value {
     json!({"apiGroups": [group], "resources": resources, "verbs": ["list", "watch"]})
 }
 
-fn settled_rules(cluster: &mut Overlay) -> Value {
+fn settled_rules(cluster: &mut Simulator) -> Value {
     cluster.settle().unwrap();
     cluster.get(CLUSTER_ROLE, ROLE).unwrap()["rules"].clone()
 }
@@ -142,7 +142,7 @@ fn switching_election_off_clears_the_leaders_and_no_other_status() {
 fn the_config_map_is_restored_and_goes_with_its_pool() {
     let mut cluster = site(&electing(1));
     cluster.settle().unwrap();
-    let essentials = |cluster: &Overlay| {
+    let essentials = |cluster: &Simulator| {
         let metadata = &cluster.get(CONFIG_MAP, MAP).unwrap()["metadata"];
         json!([metadata["labels"], metadata["ownerReferences"], data(cluster)])
     };
@@ -169,7 +169,7 @@ fn under_another_working_namespace_the_config_maps_are_both_there_and_in_kube_sy
     let (matches, mut settings) = (command.get_matches_from(["test"]), Settings::default());
     settings.namespace = "fleet".into();
     let enabled = CONTROLLERS.iter().map(|controller| controller.enable(&matches, &settings).unwrap());
-    let mut cluster = Overlay::new(enabled.collect(), "2030-01-01T00:00:00Z".parse().unwrap());
+    let mut cluster = Simulator::new(enabled.collect(), "2030-01-01T00:00:00Z".parse().unwrap());
     let former = json!({"namespace": "kube-system", "name": "leader-hub-site", "labels": {LABEL: "leader-hub-site"}});
     cluster.put(CONFIG_MAP, json!({"metadata": former}));
     cluster.put(POOL, sharing("site", &[("", "services")]));
@@ -185,7 +185,7 @@ fn under_another_working_namespace_the_config_maps_are_both_there_and_in_kube_sy
 
 #[test]
 fn a_pool_whose_name_is_too_long_for_the_label_is_told_so() {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     cluster.put(POOL, sharing(&"a".repeat(52), &[]));
     cluster.put(POOL, sharing(&"a".repeat(53), &[]));
     assert_eq!(cluster.settle().unwrap().len(), 1);
@@ -194,7 +194,7 @@ fn a_pool_whose_name_is_too_long_for_the_label_is_told_so() {
 
 #[test]
 fn the_role_is_the_union_of_the_pools_and_shrinks_with_them() {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     cluster.put(POOL, sharing("a", &[("discovery.k8s.io", "endpointslices"), ("", "services")]));
     cluster.put(POOL, sharing("b", &[("", "endpoints")]));
     let union = json!([rule("", &["endpoints", "services"]), rule("discovery.k8s.io", &["endpointslices"])]);
@@ -213,14 +213,14 @@ fn whatever_a_pool_stores_only_allowed_resources_are_granted() {
         (&[][..], &["services"][..]),
         (&["--allowed-pool-scope-resources= ConfigMaps,,services"], &["configmaps", "services"]),
     ] {
-        let mut cluster = Overlay::with_flags(CONTROLLERS, flags).unwrap();
+        let mut cluster = Simulator::with_flags(CONTROLLERS, flags).unwrap();
         cluster.put(POOL, pool.clone());
         assert_eq!(settled_rules(&mut cluster), json!([rule("", granted)]));
         assert_eq!(data(&cluster)["pool-scoped-metadata"], "/v1/configmaps,/v1/services");
         assert_eq!(cluster.events().len(), refused.len() + 2 - granted.len());
     }
     for entry in ["Secrets", "secrets.", "*", "pods/exec"] {
-        let error = Overlay::with_flags(CONTROLLERS, &["--allowed-pool-scope-resources", entry]).err().unwrap();
+        let error = Simulator::with_flags(CONTROLLERS, &["--allowed-pool-scope-resources", entry]).err().unwrap();
         assert!(format!("{error:#}").contains("--allowed-pool-scope-resources cannot have"), "{entry}");
     }
 }

@@ -14,7 +14,7 @@ const IMPORTS_AT_ONCE: usize = 100;
 
 pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Plan, Pending> {
     let mut plan = Plan::new();
-    plan.look_again_at(view.now() + site.flags.edge_sync_period);
+    plan.requeue_at(view.now() + site.flags.edge_sync_period);
     let listing = site.ask(view, "list", |site| async move { site.survey(R::CLASS).await })?;
     let listing = match &*listing {
         Ok(listing) if view.watched_since::<R>().is_some() => listing,
@@ -54,7 +54,7 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Pla
         }
     }
     if has_backlog && !creations.is_empty() && refused.is_empty() {
-        plan.look_again_at(view.now());
+        plan.requeue_at(view.now());
     }
     plan.then_all(creations);
     Ok(plan)

@@ -38,7 +38,7 @@ use self::{kinds::Mirrored, names::edgex_name, site::Site};
 pub const NAME: &str = "yurt-iot-dock";
 
 /// The dock for `pool`. It calls EdgeX only while `leadership` is set and held. `runtime` drives those requests in
-/// the overlay, which has none.
+/// the simulator, which has none.
 pub fn enable(flags: Flags, pool: String, runtime: Handle, leadership: Arc<OnceLock<Leadership>>) -> Enabled {
     let workers = flags.concurrent_device_workers;
     let site = Arc::new(Site::new(flags, pool, runtime, leadership));
@@ -65,16 +65,16 @@ fn reconcilers<R: Mirrored>(site: &Arc<Site>, import_name: &'static str) -> [Rec
     let mirror = Reconciler::new(R::CLASS.route(), move |key, view| Ok(mirror::plan::<R>(&for_mirror, key, view)?))
         .even_offline()
         .watch(Watch::<Device>::only(here.clone()).index(&kinds::BY_NEED))
-        .watch(objects().wakes(|delta, view, wake| {
+        .watch(objects().enqueues(|delta, view, enqueue| {
             // Not on a change of status, or each written reading would cause another.
             if delta.changes(|object| (object.spec(), object.meta.terminating, &object.meta.finalizers)) {
-                wake.all(delta.both().map(|object| object.meta.key.clone()));
+                enqueue.all(delta.both().map(|object| object.meta.key.clone()));
             }
             // Another object with the same name in EdgeX may no longer be the one that stands for the entry.
             if delta.changes(|object| (edgex_name(&object.meta), object.pool(), object.is_synced())) {
                 for object in delta.both() {
                     let claims = view.find(R::by_edgex_name(), edgex_name(&object.meta)).into_iter();
-                    wake.all(claims.map(|claim| claim.meta.key.clone()).filter(|key| *key != object.meta.key));
+                    enqueue.all(claims.map(|claim| claim.meta.key.clone()).filter(|key| *key != object.meta.key));
                 }
             }
         }));

@@ -44,7 +44,7 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, key: &Key, view: &View<'_>) ->
     {
         plan.unless(AtRest::new(site, &object, entry, sample));
     }
-    plan.look_again_at(site.due_after(view.now(), rounds));
+    plan.requeue_at(site.due_after(view.now(), rounds));
     Ok(plan)
 }
 

@@ -18,8 +18,8 @@ use yurt_api::{
 };
 use yurt_kubernetes::cached::service::Service;
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Delta, Grant, Plan, Reconciler, Registration, Settings, Verb, View,
-    Wake, Watch,
+    Change, Controller, Declaration, Definitions, Delta, Enqueue, Grant, Plan, Reconciler, Registration, Settings,
+    Verb, View, Watch,
 };
 
 use crate::{aggregate::Aggregate, selector::Selector};
@@ -45,19 +45,22 @@ impl Controller for LoadBalancerSet {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        let services = Watch::<Service>::all().index(&QUALIFYING).wakes(|delta, _, wake| {
+        let services = Watch::<Service>::all().index(&QUALIFYING).enqueues(|delta, _, enqueue| {
             let concerned = delta
                 .both()
                 .filter(|service| selector_text(service).is_some() || service.meta.has_finalizer(FINALIZER));
-            wake.all(concerned.map(|service| service.meta.key.clone()));
+            enqueue.all(concerned.map(|service| service.meta.key.clone()));
         });
-        let pool_services = Watch::<PoolService>::all().index(&children::BY_SERVICE).wakes(|delta, _, wake| {
-            wake.all(delta.both().flat_map(|child| children::possible_parents(&child.meta)));
+        let pool_services = Watch::<PoolService>::all().index(&children::BY_SERVICE).enqueues(|delta, _, enqueue| {
+            enqueue.all(delta.both().flat_map(|child| children::possible_parents(&child.meta)));
         });
         let reconciler = Reconciler::new("load-balancer-set", |key, view| Ok(plan(key, view)))
             .watch(services)
             .watch(pool_services)
-            .watch(Watch::<NodePool>::all().wakes(|delta, view, wake| wake_selecting_services(&delta, view, wake)));
+            .watch(
+                Watch::<NodePool>::all()
+                    .enqueues(|delta, view, enqueue| enqueue_selecting_services(&delta, view, enqueue)),
+            );
         Ok(Declaration::new()
             .reconciler(reconciler)
             .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], poolservice::KIND))
@@ -75,14 +78,14 @@ fn selector_text(service: &Object<Service>) -> Option<&str> {
     service.meta.annotations.non_empty(POOL_SELECTOR).filter(|_| qualifies)
 }
 
-fn wake_selecting_services(delta: &Delta<'_, NodePool>, view: &View<'_>, wake: &mut Wake) {
+fn enqueue_selecting_services(delta: &Delta<'_, NodePool>, view: &View<'_>, enqueue: &mut Enqueue) {
     if !delta.changes(|pool| (&pool.meta.labels, pool.meta.terminating)) {
         return;
     }
     for service in view.find(&QUALIFYING, "") {
         let selector = selector_text(&service).and_then(|text| Selector::parse(text).ok());
         if selector.is_some_and(|selector| delta.both().any(|pool| selector.matches(&pool.meta.labels))) {
-            wake.key(service.meta.key.clone());
+            enqueue.key(service.meta.key.clone());
         }
     }
 }

@@ -6,25 +6,25 @@ use proptest::{
 use serde_json::{Value, json};
 use yurt_api::{json, kind::SERVICE, nodepool, poolservice};
 use yurt_runtime::{Verb, client::ApiError};
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use crate::{CONTROLLERS, FINALIZER, POOL_SELECTOR};
 
 const WEB: &str = "shop/web";
 
-fn add_pool(cluster: &mut Overlay, name: &str, tier: &str) {
+fn add_pool(cluster: &mut Simulator, name: &str, tier: &str) {
     cluster.put(nodepool::KIND, json!({"metadata": {"name": name, "labels": {"tier": tier}}}));
 }
 
-fn add_service(cluster: &mut Overlay, name: &str, selector: &str) {
+fn add_service(cluster: &mut Simulator, name: &str, selector: &str) {
     let metadata = json!({"namespace": "shop", "name": name, "annotations": {POOL_SELECTOR: selector, "keep": "me"}});
     let spec = json!({"type": "LoadBalancer", "loadBalancerClass": "example.com/lb"});
     cluster.put(SERVICE, json!({"metadata": metadata, "spec": spec}));
 }
 
 /// The Service `shop/web`, which selects pools `a` and `b` but not `c`. Nothing has been planned yet.
-fn cluster() -> Overlay {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+fn cluster() -> Simulator {
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     for (pool, tier) in [("a", "store"), ("b", "store"), ("c", "depot")] {
         add_pool(&mut cluster, pool, tier);
     }
@@ -32,38 +32,38 @@ fn cluster() -> Overlay {
     cluster
 }
 
-fn settled() -> Overlay {
+fn settled() -> Simulator {
     let mut cluster = cluster();
     cluster.settle().unwrap();
     cluster
 }
 
-fn edit(cluster: &mut Overlay, kind: &'static yurt_api::Kind, key: &str, patch: &Value) {
+fn edit(cluster: &mut Simulator, kind: &'static yurt_api::Kind, key: &str, patch: &Value) {
     cluster.patch(kind, key, patch).unwrap();
     cluster.settle().unwrap();
 }
 
-fn report(cluster: &mut Overlay, pool: &str, status: &Value) {
+fn report(cluster: &mut Simulator, pool: &str, status: &Value) {
     edit(cluster, poolservice::KIND, &format!("shop/web-{pool}"), &json!({"status": status}));
 }
 
-fn select_pools(cluster: &mut Overlay, selector: Option<&str>) {
+fn select_pools(cluster: &mut Simulator, selector: Option<&str>) {
     edit(cluster, SERVICE, WEB, &json!({"metadata": {"annotations": {POOL_SELECTOR: selector}}}));
 }
 
-fn children(cluster: &Overlay) -> Vec<&str> {
+fn children(cluster: &Simulator) -> Vec<&str> {
     cluster.list(poolservice::KIND).into_iter().map(|child| json::text(&child["metadata"]["name"])).collect()
 }
 
-fn web(cluster: &Overlay) -> &Value {
+fn web(cluster: &Simulator) -> &Value {
     cluster.get(SERVICE, WEB).unwrap()
 }
 
-fn ingress(cluster: &Overlay) -> &Value {
+fn ingress(cluster: &Simulator) -> &Value {
     &web(cluster)["status"]["loadBalancer"]["ingress"]
 }
 
-fn events(cluster: &Overlay) -> Vec<(&str, &str)> {
+fn events(cluster: &Simulator) -> Vec<(&str, &str)> {
     cluster.events().iter().map(|event| (event.reason, event.subject.key.name())).collect()
 }
 
@@ -244,13 +244,13 @@ fn an_owner_in_an_older_api_version_is_the_same_owner() {
 
 #[test]
 fn of_two_services_that_need_one_name_the_present_owner_keeps_it() {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     add_pool(&mut cluster, "c", "one");
     add_pool(&mut cluster, "b-c", "two");
     add_service(&mut cluster, "a-b", "tier=one");
     cluster.settle().unwrap();
     let owner =
-        |cluster: &Overlay| cluster.list(poolservice::KIND)[0]["metadata"]["ownerReferences"][0]["name"].clone();
+        |cluster: &Simulator| cluster.list(poolservice::KIND)[0]["metadata"]["ownerReferences"][0]["name"].clone();
 
     add_service(&mut cluster, "a", "tier=two");
     cluster.settle().unwrap();

@@ -115,7 +115,7 @@ pub(crate) fn enforce_deadline(config: &Config, job: &Object<Job>, view: &View<'
     let watched_since = view.watched_since::<Job>().unwrap_or(view.now());
     let due = time::after(job.meta.created.max(watched_since), config.deadline);
     if view.now() < due {
-        plan.look_again_at(due);
+        plan.requeue_at(due);
     } else {
         let patch = json!({"spec": {"activeDeadlineSeconds": config.deadline.as_secs()}});
         plan.then(Change::merge(job, patch, "it has run for longer than --node-conversion-deadline"));

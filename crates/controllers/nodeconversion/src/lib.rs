@@ -106,18 +106,18 @@ fn takeover_record(config: &Config) -> Watch<ConfigMap> {
 /// One key for the whole cluster, so that two plans never hand out the same place.
 fn queue_reconciler(config: Config) -> Reconciler {
     let key = || Key::cluster("queue");
-    let nodes = Watch::<Node>::all().index(&BY_STANDING).wakes(move |delta, _, wake| {
+    let nodes = Watch::<Node>::all().index(&BY_STANDING).enqueues(move |delta, _, enqueue| {
         if delta.both().any(|node| Standing::of(node).is_some()) {
-            wake.key(key());
+            enqueue.key(key());
         }
     });
-    let pools = Watch::<NodePool>::all().wakes(move |delta, _, wake| {
+    let pools = Watch::<NodePool>::all().enqueues(move |delta, _, enqueue| {
         if delta.changes(standing::terms_of) {
-            wake.key(key());
+            enqueue.key(key());
         }
     });
-    let jobs = jobs(&config).wakes(move |_, _, wake| wake.key(key()));
-    let record = takeover_record(&config).wakes(move |_, _, wake| wake.key(key()));
+    let jobs = jobs(&config).enqueues(move |_, _, enqueue| enqueue.key(key()));
+    let record = takeover_record(&config).enqueues(move |_, _, enqueue| enqueue.key(key()));
     Reconciler::new("node-conversion-queue", move |_, view| queue::plan(&config, view))
         .starts_with(key())
         .watch(nodes)
@@ -127,20 +127,21 @@ fn queue_reconciler(config: Config) -> Reconciler {
 }
 
 fn round_reconciler(config: Config) -> Reconciler {
-    let nodes = Watch::<Node>::all().index(&BY_POOL).wakes(|delta, _, wake| {
+    let nodes = Watch::<Node>::all().index(&BY_POOL).enqueues(|delta, _, enqueue| {
         let involved = delta.both().filter(|node| Direction::wanted(node).is_some() || Phase::of(node).is_some());
-        wake.all(involved.map(|node| node.meta.key.clone()));
+        enqueue.all(involved.map(|node| node.meta.key.clone()));
     });
-    let pools = Watch::<NodePool>::all().wakes(|delta, view, wake| {
+    let pools = Watch::<NodePool>::all().enqueues(|delta, view, enqueue| {
         if delta.changes(standing::terms_of) {
             let members = delta.both().flat_map(|pool| view.find(&BY_POOL, pool.meta.name()));
-            wake.all(members.filter(|node| Direction::wanted(node).is_some()).map(|node| node.meta.key.clone()));
+            enqueue.all(members.filter(|node| Direction::wanted(node).is_some()).map(|node| node.meta.key.clone()));
         }
     });
-    let jobs = jobs(&config).wakes(|delta, _, wake| wake.all(delta.both().map(|job| Key::cluster(job.node()))));
-    let record = takeover_record(&config).wakes(|delta, _, wake| {
+    let jobs =
+        jobs(&config).enqueues(|delta, _, enqueue| enqueue.all(delta.both().map(|job| Key::cluster(job.node()))));
+    let record = takeover_record(&config).enqueues(|delta, _, enqueue| {
         let appeared = delta.new.filter(|_| delta.old.is_none());
-        wake.all(appeared.into_iter().flat_map(|record| record.data.keys()).map(|node| Key::cluster(node)));
+        enqueue.all(appeared.into_iter().flat_map(|record| record.data.keys()).map(|node| Key::cluster(node)));
     });
     Reconciler::new(NodeConversion::NAME, move |key, view| round::plan(&config, key, view))
         .watch(nodes)

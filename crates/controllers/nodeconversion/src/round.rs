@@ -102,7 +102,7 @@ impl Round<'_> {
         if let Some(refusal) = dry_run::refusal(&job, self.view)? {
             self.plan.then_all(Phase::Failed(direction).enter(self.node, Some(&refusal), self.view));
             self.plan.warn(self.node, "ConversionJobRefused", refusal);
-            self.plan.look_again_at(time::after(self.view.now(), AFTER_REFUSAL));
+            self.plan.requeue_at(time::after(self.view.now(), AFTER_REFUSAL));
             return Ok(());
         }
         self.plan.then_all(last_pool::record(self.node));

@@ -32,19 +32,19 @@ impl Controller for DelegateLease {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        let leases = node_lease::watch().wakes(|delta, view, wake| {
+        let leases = node_lease::watch().enqueues(|delta, view, enqueue| {
             let Some(name) = delta.both().find(|lease| lease.is_delegated()).map(|lease| lease.meta.name()) else {
                 return;
             };
             let is_lost = || view.get::<Node>(name).is_some_and(|node| health::is_lost(&node));
             if delta.changes(|lease| (lease.is_delegated(), has_lasted(lease))) || is_lost() {
-                wake.key(Key::cluster(name));
+                enqueue.key(Key::cluster(name));
             }
         });
-        let nodes = Watch::<Node>::all().wakes(|delta, view, wake| {
+        let nodes = Watch::<Node>::all().enqueues(|delta, view, enqueue| {
             let is_delegated = |name| node_lease::of_node(view, name).is_some_and(|lease| lease.is_delegated());
             let concerned = delta.new.filter(|node| is_closed(node) || is_delegated(node.meta.name()));
-            wake.all(concerned.map(|node| node.meta.key.clone()));
+            enqueue.all(concerned.map(|node| node.meta.key.clone()));
         });
         Ok(Declaration::new()
             .reconciler(Reconciler::new(Self::NAME, |key, view| Ok(plan(key, view))).watch(leases).watch(nodes))

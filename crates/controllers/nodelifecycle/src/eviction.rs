@@ -30,15 +30,15 @@ pub(crate) fn reconciler(policy: Policy) -> Reconciler {
     let is_tainted = |node: &Node| node.evicting_taints().next().is_some();
     Reconciler::new("node_lifecycle_controller_eviction", move |key, view| plan(&policy, key, view))
         .watch(node_lease::watch())
-        .watch(Watch::<Node>::all().wakes(move |delta, view, wake| {
+        .watch(Watch::<Node>::all().enqueues(move |delta, view, enqueue| {
             if let Some(node) = delta.new.filter(|node| is_tainted(node) && delta.changes(|node| grounds(node))) {
-                wake.all(view.find(&pod::BY_NODE, &node.meta.key).iter().map(|pod| pod.meta.key.clone()));
+                enqueue.all(view.find(&pod::BY_NODE, &node.meta.key).iter().map(|pod| pod.meta.key.clone()));
             }
         }))
-        .watch(Watch::<Pod>::all().index(&pod::BY_NODE).wakes(move |delta, view, wake| {
+        .watch(Watch::<Pod>::all().index(&pod::BY_NODE).enqueues(move |delta, view, enqueue| {
             let is_exposed =
                 |pod: &Pod| pod.node().and_then(|node| view.get::<Node>(node)).is_some_and(|node| is_tainted(&node));
-            wake.all(delta.new.filter(|pod| is_exposed(pod)).map(|pod| pod.meta.key.clone()));
+            enqueue.all(delta.new.filter(|pod| is_exposed(pod)).map(|pod| pod.meta.key.clone()));
         }))
 }
 
@@ -58,7 +58,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
             let message =
                 "The API server does not tell its version, so nothing is evicted; set --taint-eviction to on or off";
             plan.warn(&node, "EvictionUndecided", message);
-            plan.look_again_at(policy.grace_from(now, view));
+            plan.requeue_at(policy.grace_from(now, view));
             return Ok(plan);
         }
         _ => {}
@@ -68,7 +68,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     });
     let Some((deadline, taint)) = deadlines.min_by_key(|(deadline, _)| *deadline) else { return Ok(plan) };
     if now < deadline {
-        plan.look_again_at(deadline);
+        plan.requeue_at(deadline);
         return Ok(plan);
     }
 
@@ -76,7 +76,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     let fresh = view.fetch(kind::NODE, &node.meta.key)?.map(Object::<Node>::from_value).transpose()?;
     if fresh.is_none_or(|fresh| grounds(&fresh) != grounds(&node)) {
         plan.wait("the watch of nodes is behind");
-        plan.look_again_at(after(now, policy.beat(view)));
+        plan.requeue_at(after(now, policy.beat(view)));
         return Ok(plan);
     }
     let reason = format!("it no longer tolerates {} on {}", taint.key, node.meta.key);

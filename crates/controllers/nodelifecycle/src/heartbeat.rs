@@ -1,4 +1,4 @@
-//! Finds the nodes that have fallen silent. Each node has its own deadline; a heartbeat moves it and wakes nothing.
+//! Finds the nodes that have fallen silent. Each node has its own deadline; a heartbeat moves it and enqueues nothing.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -16,9 +16,9 @@ const REPORTED: [&str; 4] = ["Ready", "MemoryPressure", "DiskPressure", "PIDPres
 pub(crate) fn reconciler(policy: Policy) -> Reconciler {
     Reconciler::new("node_lifecycle_controller", move |key, view| plan(&policy, key, view))
         .watch(node_lease::watch())
-        .watch(Watch::<Node>::all().wakes(|delta, _, wake| {
+        .watch(Watch::<Node>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|node| health::readiness(node)) {
-                wake.all(delta.both().map(|node| node.meta.key.clone()));
+                enqueue.all(delta.both().map(|node| node.meta.key.clone()));
             }
         }))
 }
@@ -32,15 +32,15 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     };
     let Some(silent_since) = node_lease::silent_since(view, &node) else {
         plan.wait("heartbeats cannot reach us while the API server is away");
-        plan.look_again_at(after(view.now(), grace));
+        plan.requeue_at(after(view.now(), grace));
         return Ok(plan);
     };
     let deadline = after(silent_since, grace);
     if view.now() < deadline {
-        plan.look_again_at(deadline);
+        plan.requeue_at(deadline);
     } else if node_lease::has_unseen_renewal(view, key.name())? {
         plan.wait("the watch of Leases is behind");
-        plan.look_again_at(after(view.now(), policy.beat(view)));
+        plan.requeue_at(after(view.now(), policy.beat(view)));
     } else {
         // A status report that we have not seen yet makes the server refuse this.
         let reason = format!("it has been silent for {grace:?}");

@@ -16,14 +16,14 @@ pub(crate) fn reconciler(policy: Policy) -> Reconciler {
     Reconciler::new("node_lifecycle_controller_pods", move |key, view| Ok(plan(&policy, key, view)))
         .watch(node_lease::watch())
         .watch(yurt_autonomy::watch_sites())
-        .watch(Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, _, wake| {
+        .watch(Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, _, enqueue| {
             if delta.changes(|node| (health::is_lost(node), yurt_autonomy::inputs(node))) {
-                wake.all(delta.new.filter(|node| health::is_lost(node)).map(|node| node.meta.key.clone()));
+                enqueue.all(delta.new.filter(|node| health::is_lost(node)).map(|node| node.meta.key.clone()));
             }
         }))
-        .watch(Watch::<Pod>::all().index(&pod::BY_NODE).wakes(|delta, view, wake| {
+        .watch(Watch::<Pod>::all().index(&pod::BY_NODE).enqueues(|delta, view, enqueue| {
             let host = delta.new.filter(|pod| pod.is_ready()).and_then(|pod| view.get::<Node>(pod.node()?));
-            wake.all(host.filter(|node| health::is_lost(node)).map(|node| node.meta.key.clone()));
+            enqueue.all(host.filter(|node| health::is_lost(node)).map(|node| node.meta.key.clone()));
         }))
 }
 
@@ -44,7 +44,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Plan {
             Service::Withdrawn => silent_for_long,
         };
         if now < due {
-            plan.look_again_at(due);
+            plan.requeue_at(due);
         }
         due <= now
     });

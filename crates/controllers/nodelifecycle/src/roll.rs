@@ -2,15 +2,15 @@
 
 use yurt_api::{Key, Meta, Uid, condition::whole_seconds, kind};
 use yurt_kubernetes::cached::node::Node;
-use yurt_runtime::{Event, Plan, Reconciler, Subject, View, Watch};
+use yurt_runtime::{Event, ObjectRef, Plan, Reconciler, View, Watch};
 
 pub(crate) fn reconciler() -> Reconciler {
     Reconciler::new("node_lifecycle_controller_roll", |key, view| Ok(plan(key, view))).watch(
-        Watch::<Node>::all().wakes(|delta, view, wake| {
+        Watch::<Node>::all().enqueues(|delta, view, enqueue| {
             if delta.changes(|_| ()) {
                 let watching = view.watched_since::<Node>().map(whole_seconds);
                 let joined = delta.new.filter(|node| watching.is_some_and(|since| since <= node.meta.created));
-                wake.all(delta.old.into_iter().chain(joined).map(|node| key_of(&node.meta)));
+                enqueue.all(delta.old.into_iter().chain(joined).map(|node| key_of(&node.meta)));
             }
         }),
     )
@@ -23,7 +23,7 @@ fn key_of(node: &Meta) -> Key {
 
 fn plan(key: &Key, view: &View<'_>) -> Plan {
     let (name, uid) = (key.name(), Uid::try_parse(key.namespace()).unwrap_or_default());
-    let subject = Subject { kind: kind::NODE, key: Key::cluster(name), uid, version: None };
+    let subject = ObjectRef { kind: kind::NODE, key: Key::cluster(name), uid, version: None };
     let mut plan = Plan::new();
     if view.get::<Node>(name).is_some_and(|node| node.meta.uid == uid) {
         plan.announce(Event::normal(subject, "RegisteredNode", format!("Listening for heartbeats from {name}")));

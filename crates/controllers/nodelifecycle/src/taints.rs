@@ -39,7 +39,7 @@ pub(crate) fn reconciler() -> Reconciler {
         }
         Ok(plan)
     })
-    .watch(Watch::<Node>::all().wakes_itself())
+    .watch(Watch::<Node>::all().enqueues_itself())
 }
 
 fn retaint(node: &Object<Node>, now: Timestamp) -> Change {

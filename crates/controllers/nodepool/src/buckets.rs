@@ -18,18 +18,18 @@ static BY_POOL: Index<NodeBucket> =
 
 pub(crate) fn reconciler(capacity: usize) -> Reconciler {
     Reconciler::new("node-bucket-controller", move |key, view| Ok(plan(key, view, capacity)))
-        .watch(Watch::<NodePool>::all().wakes(|delta, _, wake| {
+        .watch(Watch::<NodePool>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|_| ()) {
-                wake.all(delta.new.map(|pool| pool.meta.key.clone()));
+                enqueue.all(delta.new.map(|pool| pool.meta.key.clone()));
             }
         }))
-        .watch(Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, _, wake| {
+        .watch(Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, _, enqueue| {
             if delta.changes(|node| pool_of(&node.meta)) {
-                wake.all(delta.both().filter_map(|node| pool_of(&node.meta)).map(Key::cluster));
+                enqueue.all(delta.both().filter_map(|node| pool_of(&node.meta)).map(Key::cluster));
             }
         }))
-        .watch(Watch::<NodeBucket>::all().index(&BY_POOL).wakes(|delta, _, wake| {
-            wake.all(delta.both().filter_map(|bucket| bucket.meta.labels.get(keys::BUCKET_POOL)).map(Key::cluster));
+        .watch(Watch::<NodeBucket>::all().index(&BY_POOL).enqueues(|delta, _, enqueue| {
+            enqueue.all(delta.both().filter_map(|bucket| bucket.meta.labels.get(keys::BUCKET_POOL)).map(Key::cluster));
         }))
         .coalesce(PAUSE)
 }

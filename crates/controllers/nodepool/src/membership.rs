@@ -32,10 +32,10 @@ pub(crate) const NODES: Gauge = Gauge {
 
 pub(crate) fn reconciler() -> Reconciler {
     Reconciler::new("nodepool-controller", |key, view| Ok(plan(key, view)))
-        .watch(Watch::<NodePool>::all().wakes_itself())
-        .watch(Watch::<Node>::all().index(&BY_POOL).wakes(|delta, _, wake| {
+        .watch(Watch::<NodePool>::all().enqueues_itself())
+        .watch(Watch::<Node>::all().index(&BY_POOL).enqueues(|delta, _, enqueue| {
             if delta.changes(|node| (pool_of(&node.meta), node.is_ready())) {
-                wake.all(delta.both().filter_map(|node| pool_of(&node.meta)).map(Key::cluster));
+                enqueue.all(delta.both().filter_map(|node| pool_of(&node.meta)).map(Key::cluster));
             }
         }))
         .coalesce(PAUSE)

@@ -12,7 +12,7 @@ use yurt_api::{
     nodepool::{self, NodePool},
 };
 use yurt_runtime::{
-    Hook, Selection, Subject, View, Watch,
+    Hook, ObjectRef, Selection, View, Watch,
     admission::{
         Operation::{Create, Update},
         Request, Verdict,
@@ -142,7 +142,7 @@ fn check_pools(own: &Key, spec: &Spec, old: &Spec, view: &View<'_>) -> Result<Ve
         errors.extend(found?.is_none().then(|| fault(format!("there is no pool {pool:?}"))));
     }
     for other in others? {
-        let key = Subject::of_json(api::KIND, other).key;
+        let key = ObjectRef::of_json(api::KIND, other).key;
         let shared = json::items(&other["spec"]["nodepools"]).iter().map(json::text).find(|pool| added.contains(pool));
         let Some(pool) = shared.filter(|_| key != *own) else { continue };
         errors.push(fault(if view.may_name_others() {

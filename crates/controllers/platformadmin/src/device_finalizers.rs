@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Labels, Object, Record, json, kind::NAMESPACE, time::after};
 use yurt_devices::{device, profile, service};
-use yurt_runtime::{Change, Plan, Reconciler, Route, Selection, Subject, View, Watch};
+use yurt_runtime::{Change, ObjectRef, Plan, Reconciler, Route, Selection, View, Watch};
 
 const FINALIZERS: [(&Kind, &str); 3] =
     [(device::KIND, device::FINALIZER), (service::KIND, service::FINALIZER), (profile::KIND, profile::FINALIZER)];
@@ -27,8 +27,9 @@ impl Record for Namespace {
 }
 
 pub(crate) fn reconciler() -> Reconciler {
-    Reconciler::new("device-finalizers", plan).watch(Watch::<Namespace>::all().wakes(|delta, _, wake| {
-        wake.all(delta.new.filter(|namespace| namespace.meta.terminating).map(|namespace| namespace.meta.key.clone()));
+    Reconciler::new("device-finalizers", plan).watch(Watch::<Namespace>::all().enqueues(|delta, _, enqueue| {
+        enqueue
+            .all(delta.new.filter(|namespace| namespace.meta.terminating).map(|namespace| namespace.meta.key.clone()));
     }))
 }
 
@@ -47,15 +48,15 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
             let others: Vec<&Value> = finalizers.iter().filter(|name| *name != finalizer).collect();
             if object["metadata"]["deletionTimestamp"].is_null() {
                 // A dock that still runs would put the finalizer back.
-                plan.look_again_at(after(view.now(), CHECK));
+                plan.requeue_at(after(view.now(), CHECK));
             } else if others.len() < finalizers.len() {
                 let patch = json!({"metadata": {"finalizers": others}});
-                changes.push(Change::merge(Subject::of_json(kind, object), patch, "its namespace is being deleted"));
+                changes.push(Change::merge(ObjectRef::of_json(kind, object), patch, "its namespace is being deleted"));
             }
         }
     }
     if !changes.is_empty() {
-        plan.look_again_at(after(view.now(), CHECK));
+        plan.requeue_at(after(view.now(), CHECK));
     }
     plan.then_all(changes);
     Ok(plan)

@@ -39,8 +39,8 @@ static BY_POOL: Index<PlatformAdmin> = Index::new(|platform| platform.spec.nodep
 
 pub(crate) fn reconciler(dock_image: String) -> Reconciler {
     fn watch<R: Record>(selection: Selection, concerns: fn(&Meta) -> bool) -> Watch<R> {
-        Watch::only(selection).wakes(move |delta, _, wake| {
-            wake.all(delta.both().filter(|object| concerns(&object.meta)).map(|object| key_of(&object.meta)));
+        Watch::only(selection).enqueues(move |delta, _, enqueue| {
+            enqueue.all(delta.both().filter(|object| concerns(&object.meta)).map(|object| key_of(&object.meta)));
         })
     }
     let (all, named) = (Selection::all, |name| Selection::all().named(name));
@@ -60,18 +60,18 @@ pub(crate) fn reconciler(dock_image: String) -> Reconciler {
         .watch(
             Watch::<Volume>::only(all().with_label(storage::LABEL))
                 .index(&storage::BY_POOL)
-                .wakes(|delta, _, wake| wake.all(delta.both().map(|volume| Key::cluster(&volume.namespace)))),
+                .enqueues(|delta, _, enqueue| enqueue.all(delta.both().map(|volume| Key::cluster(&volume.namespace)))),
         )
-        .watch(Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, view, wake| {
+        .watch(Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, view, enqueue| {
             if delta.changes(|node| (&node.meta.labels, &node.spec, node.is_ready())) {
                 let pools = delta.both().filter_map(|node| node::pool_of(&node.meta));
-                wake.all(pools.flat_map(|pool| view.find(&BY_POOL, pool)).map(|platform| key_of(&platform.meta)));
+                enqueue.all(pools.flat_map(|pool| view.find(&BY_POOL, pool)).map(|platform| key_of(&platform.meta)));
             }
         }))
-        .watch(Watch::<NodePool>::all().wakes(|delta, view, wake| {
+        .watch(Watch::<NodePool>::all().enqueues(|delta, view, enqueue| {
             if delta.changes(|_| ()) {
                 let listing = delta.both().flat_map(|pool| view.find(&BY_POOL, pool.meta.name()));
-                wake.all(listing.map(|platform| key_of(&platform.meta)));
+                enqueue.all(listing.map(|platform| key_of(&platform.meta)));
             }
         }))
 }
@@ -123,7 +123,7 @@ fn plan(namespace: &str, view: &View<'_>, dock_image: &str) -> Result<Plan> {
         );
     }
     if ledger.is_obstructed {
-        plan.look_again_at(after(view.now(), OBSTRUCTION_CHECK));
+        plan.requeue_at(after(view.now(), OBSTRUCTION_CHECK));
     }
 
     let [first, last] = finalizer_changes(&roster, view);

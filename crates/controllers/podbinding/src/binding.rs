@@ -12,14 +12,14 @@ use yurt_runtime::{Change, Plan, Reconciler, View, Watch};
 use crate::{site, tolerations::Edit};
 
 pub(crate) fn reconciler() -> Reconciler {
-    let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, _, wake| {
+    let nodes = Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, _, enqueue| {
         if delta.changes(|node| (yurt_autonomy::inputs(node), node.meta.annotations.get(yurt_autonomy::RELEASED))) {
-            wake.all(delta.new.map(|node| node.meta.key.clone()));
+            enqueue.all(delta.new.map(|node| node.meta.key.clone()));
         }
     });
-    let pods = Watch::<Pod>::all().index(&pod::BY_NODE).wakes(|delta, _, wake| {
+    let pods = Watch::<Pod>::all().index(&pod::BY_NODE).enqueues(|delta, _, enqueue| {
         if delta.changes(|pod| (pod.node(), pod.tied_to_node, &pod.tolerations)) {
-            wake.all(delta.new.and_then(|pod| pod.node()).map(Key::cluster));
+            enqueue.all(delta.new.and_then(|pod| pod.node()).map(Key::cluster));
         }
     });
     Reconciler::new("podbinding", |key, view| Ok(plan(key, view)))

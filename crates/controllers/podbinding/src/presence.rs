@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::time::sleep;
 use yurt_api::{Key, Kind, Object, Record, kind::LEASE, time::after};
 use yurt_runtime::{
-    Change, Grant, Plan, RateLimit, Selection, Settings, Subject, Verb, View, Wake, Watch, Writer,
+    Change, Enqueue, Grant, ObjectRef, Plan, RateLimit, Selection, Settings, Verb, View, Watch, Writer,
     cache::Cache,
     client::ApiClient,
     leader::{Leadership, PODBINDING_LEASE},
@@ -60,7 +60,11 @@ pub async fn announce(api: ApiClient, leadership: Leadership, settings: Settings
             "renewTime": format!("{:.6}", view.now()),
         });
         let change = if let Some(stored) = view.fetch(LEASE, &key)? {
-            Change::merge(Subject { version: None, ..Subject::of_json(LEASE, stored) }, json!({"spec": spec}), reason)
+            Change::merge(
+                ObjectRef { version: None, ..ObjectRef::of_json(LEASE, stored) },
+                json!({"spec": spec}),
+                reason,
+            )
         } else {
             let metadata = json!({"namespace": key.namespace(), "name": key.name()});
             Change::create_by_name(LEASE, json!({"metadata": metadata, "spec": spec}), reason)
@@ -79,11 +83,11 @@ pub async fn announce(api: ApiClient, leadership: Leadership, settings: Settings
     }
 }
 
-/// The records of all namespaces. `wake_all` is called when one goes or changes hands.
-pub(crate) fn watch(wake_all: fn(&View<'_>, &mut Wake)) -> Watch<Presence> {
-    Watch::<Presence>::only(Selection::all().named(PODBINDING_LEASE)).wakes(move |delta, view, wake| {
+/// The records of all namespaces. `enqueue_all` is called when one goes or changes hands.
+pub(crate) fn watch(enqueue_all: fn(&View<'_>, &mut Enqueue)) -> Watch<Presence> {
+    Watch::<Presence>::only(Selection::all().named(PODBINDING_LEASE)).enqueues(move |delta, view, enqueue| {
         if delta.old.is_some() && delta.changes(|presence| &presence.spec.holder_identity) {
-            wake_all(view, wake);
+            enqueue_all(view, enqueue);
         }
     })
 }
@@ -99,6 +103,6 @@ pub(crate) fn wait_for_other(settings: &Settings, view: &View<'_>) -> Option<Pla
     let other = view.list::<Presence>().into_iter().find(|it| !is_own(it) && end(it) > view.now())?;
     let mut plan = Plan::new();
     plan.wait(format!("another manager runs podbinding, as Lease {} shows, so its holds stay", other.meta.key));
-    plan.look_again_at(end(&other));
+    plan.requeue_at(end(&other));
     Some(plan)
 }

@@ -36,21 +36,21 @@ impl Controller for Dns {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        let nodes = Watch::<Node>::all().wakes(|delta, _, wake| {
+        let nodes = Watch::<Node>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(own_address) {
-                wake.key(key());
+                enqueue.key(key());
             }
         });
-        let proxy = endpoints::watch_services().wakes(|delta, _, wake| {
+        let proxy = endpoints::watch_services().enqueues(|delta, _, enqueue| {
             if delta.both().any(|service| service.meta.key == internal_service::key()) {
-                wake.key(key());
+                enqueue.key(key());
             }
         });
         let reconciler = Reconciler::new("gateway-dns", |_, view| Ok(plan(view)))
             .watch(nodes)
             .watch(proxy)
-            .watch(settings::watch(settings::SWITCHES, |_, wake| wake.key(key())))
-            .watch(settings::watch(MAP, |_, wake| wake.key(key())))
+            .watch(settings::watch(settings::SWITCHES, |_, enqueue| enqueue.key(key())))
+            .watch(settings::watch(MAP, |_, enqueue| enqueue.key(key())))
             .starts_with(key())
             .coalesce(PAUSE_AFTER_WRITING);
         Ok(Declaration::new()

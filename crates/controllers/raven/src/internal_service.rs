@@ -18,7 +18,7 @@ use yurt_kubernetes::cached::{
     service::{Port, Service},
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Delta, Grant, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
+    Change, Controller, Declaration, Definitions, Delta, Enqueue, Grant, Plan, Reconciler, Settings, Verb, View, Watch,
 };
 
 use crate::{
@@ -47,25 +47,25 @@ impl Controller for InternalService {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        let gateways = Watch::<Gateway>::all().index(&EXPOSED).wakes(|delta, _, wake| {
+        let gateways = Watch::<Gateway>::all().index(&EXPOSED).enqueues(|delta, _, enqueue| {
             if delta.both().any(|gateway| gateway.spec.is_exposed())
                 && delta.changes(|gateway| (&gateway.spec, &gateway.status.active_endpoints))
             {
-                wake.key(key());
+                enqueue.key(key());
             }
         });
-        let nodes = Watch::<Node>::all().wakes(|delta, _, wake| {
+        let nodes = Watch::<Node>::all().enqueues(|delta, _, enqueue| {
             if delta.both().any(|node| gateway_of(&node.meta).is_some()) && delta.changes(endpoints::candidates) {
-                wake.key(key());
+                enqueue.key(key());
             }
         });
         let reconciler = Reconciler::new("gateway-internal-service", |_, view| Ok(plan(view)))
             .watch(gateways)
             .watch(nodes)
-            .watch(endpoints::watch_services().wakes(|delta, _, wake| wake_if_ours(&delta, wake)))
-            .watch(endpoints::watch().wakes(|delta, _, wake| wake_if_ours(&delta, wake)))
-            .watch(settings::watch(settings::SWITCHES, |_, wake| wake.key(key())))
-            .watch(settings::watch(settings::ADDRESSES, |_, wake| wake.key(key())));
+            .watch(endpoints::watch_services().enqueues(|delta, _, enqueue| enqueue_if_ours(&delta, enqueue)))
+            .watch(endpoints::watch().enqueues(|delta, _, enqueue| enqueue_if_ours(&delta, enqueue)))
+            .watch(settings::watch(settings::SWITCHES, |_, enqueue| enqueue.key(key())))
+            .watch(settings::watch(settings::ADDRESSES, |_, enqueue| enqueue.key(key())));
         let declaration = Declaration::new().reconciler(reconciler);
         Ok([SERVICE, ENDPOINTS].into_iter().fold(declaration, |declaration, kind| {
             declaration
@@ -79,8 +79,8 @@ pub(crate) fn key() -> Key {
     Key::new(NAMESPACE, NAME)
 }
 
-fn wake_if_ours<R>(delta: &Delta<'_, R>, wake: &mut Wake) {
-    wake.all(delta.both().map(|object| &object.meta.key).filter(|changed| **changed == key()).cloned());
+fn enqueue_if_ours<R>(delta: &Delta<'_, R>, enqueue: &mut Enqueue) {
+    enqueue.all(delta.both().map(|object| &object.meta.key).filter(|changed| **changed == key()).cloned());
 }
 
 fn plan(view: &View<'_>) -> Plan {

@@ -7,7 +7,7 @@ use yurt_api::{
     gateway::{GATEWAY_LABEL, Gateway},
 };
 use yurt_kubernetes::cached::node::Node;
-use yurt_runtime::{Delta, View, Wake};
+use yurt_runtime::{Delta, Enqueue, View};
 
 /// The members of a gateway, by its name.
 pub(crate) static BY_GATEWAY: Index<Node> =
@@ -17,13 +17,13 @@ pub(crate) fn gateway_of(object: &Meta) -> Option<&str> {
     object.labels.non_empty(GATEWAY_LABEL)
 }
 
-/// Wakes the gateways that an object's label named before and after a change.
-pub(crate) fn wake_gateways<R>(delta: &Delta<'_, R>, wake: &mut Wake) {
-    wake.all(delta.both().filter_map(|object| gateway_of(&object.meta)).map(Key::cluster));
+/// Enqueues the gateways that an object's label named before and after a change.
+pub(crate) fn enqueue_gateways<R>(delta: &Delta<'_, R>, enqueue: &mut Enqueue) {
+    enqueue.all(delta.both().filter_map(|object| gateway_of(&object.meta)).map(Key::cluster));
 }
 
-pub(crate) fn wake_every_gateway(view: &View<'_>, wake: &mut Wake) {
-    wake.all(view.list::<Gateway>().iter().map(|gateway| gateway.meta.key.clone()));
+pub(crate) fn enqueue_every_gateway(view: &View<'_>, enqueue: &mut Enqueue) {
+    enqueue.all(view.list::<Gateway>().iter().map(|gateway| gateway.meta.key.clone()));
 }
 
 pub(crate) fn is_ip(text: &str) -> bool {

@@ -26,7 +26,7 @@ use yurt_runtime::{
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
     endpoints::{self, Endpoints},
-    members::{gateway_of, is_ip, wake_every_gateway, wake_gateways},
+    members::{enqueue_every_gateway, enqueue_gateways, gateway_of, is_ip},
     settings::{self, Listener},
 };
 
@@ -56,31 +56,35 @@ impl Controller for PublicService {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        let gateways = Watch::<Gateway>::all().wakes(|delta, _, wake| {
+        let gateways = Watch::<Gateway>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|gateway| (&gateway.spec.expose_type, &gateway.status.active_endpoints)) {
-                wake.all(delta.both().map(|gateway| gateway.meta.key.clone()));
+                enqueue.all(delta.both().map(|gateway| gateway.meta.key.clone()));
             }
         });
-        let nodes = Watch::<Node>::all().wakes(|delta, _, wake| {
+        let nodes = Watch::<Node>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(endpoints::candidates) {
-                wake_gateways(&delta, wake);
+                enqueue_gateways(&delta, enqueue);
             }
         });
         let reconciler = Reconciler::new("gateway-public-service", |key, view| Ok(plan(key, view)))
             .watch(gateways)
             .watch(nodes)
             .watch(watch_balancers())
-            .watch(endpoints::watch().index(&SERVICE_ENDPOINTS).wakes(|delta, _, wake| wake_gateways(&delta, wake)))
-            .watch(settings::watch(settings::SWITCHES, wake_every_gateway))
-            .watch(settings::watch(settings::ADDRESSES, wake_every_gateway));
+            .watch(
+                endpoints::watch()
+                    .index(&SERVICE_ENDPOINTS)
+                    .enqueues(|delta, _, enqueue| enqueue_gateways(&delta, enqueue)),
+            )
+            .watch(settings::watch(settings::SWITCHES, enqueue_every_gateway))
+            .watch(settings::watch(settings::ADDRESSES, enqueue_every_gateway));
         let write = |kind| Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], kind).in_namespace(NAMESPACE);
         Ok(Declaration::new().reconciler(reconciler).may(write(SERVICE)).may(write(ENDPOINTS)))
     }
 }
 
-/// Wakes the gateway that a Service belongs to.
+/// Enqueues the gateway that a Service belongs to.
 pub(crate) fn watch_balancers() -> Watch<Service> {
-    endpoints::watch_services().index(&SERVICES).wakes(|delta, _, wake| wake_gateways(&delta, wake))
+    endpoints::watch_services().index(&SERVICES).enqueues(|delta, _, enqueue| enqueue_gateways(&delta, enqueue))
 }
 
 /// The IP that the cloud has given an endpoint's load balancer.

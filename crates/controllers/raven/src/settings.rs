@@ -4,22 +4,22 @@ use std::num::NonZeroU16;
 
 use yurt_api::{Key, gateway::Traffic};
 use yurt_kubernetes::cached::config_map::ConfigMap;
-use yurt_runtime::{Plan, Selection, View, Wake, Watch};
+use yurt_runtime::{Enqueue, Plan, Selection, View, Watch};
 
 use crate::NAMESPACE;
 
 pub(crate) const SWITCHES: &str = "raven-cfg";
 pub(crate) const ADDRESSES: &str = "raven-agent-config";
 
-/// Watches one of Raven's ConfigMaps, and calls `wake` when its data changes.
+/// Watches one of Raven's ConfigMaps, and calls `enqueue` when its data changes.
 pub(crate) fn watch(
     name: &'static str,
-    wake: impl Fn(&View<'_>, &mut Wake) + Send + Sync + 'static,
+    enqueue: impl Fn(&View<'_>, &mut Enqueue) + Send + Sync + 'static,
 ) -> Watch<ConfigMap> {
     let key = Key::new(NAMESPACE, name);
-    Watch::<ConfigMap>::only(Selection::all().in_namespace(NAMESPACE).named(name)).wakes(move |delta, view, keys| {
+    Watch::<ConfigMap>::only(Selection::all().in_namespace(NAMESPACE).named(name)).enqueues(move |delta, view, keys| {
         if delta.both().any(|map| map.meta.key == key) && delta.changes(|map| &map.data) {
-            wake(view, keys);
+            enqueue(view, keys);
         }
     })
 }

@@ -66,9 +66,9 @@ impl Follower for DaemonSet {
 /// Adds the watches that [`by_policy`] reads. The reconciler's keys must be those of policies.
 pub(crate) fn watch(reconciler: Reconciler) -> Reconciler {
     reconciler
-        .watch(record::watch().wakes(|delta, _, wake| {
+        .watch(record::watch().enqueues(|delta, _, enqueue| {
             if delta.changes(|record| record.summary()) {
-                wake.all(delta.both().filter_map(record::policy_of));
+                enqueue.all(delta.both().filter_map(record::policy_of));
             }
         }))
         .watch(watch_kind::<YurtAppSet>())
@@ -78,9 +78,9 @@ pub(crate) fn watch(reconciler: Reconciler) -> Reconciler {
 }
 
 fn watch_kind<F: Follower>() -> Watch<F> {
-    Watch::all().optional().wakes(|delta, _, wake| {
+    Watch::all().optional().enqueues(|delta, _, enqueue| {
         if delta.changes(|workload| (policy_of(workload), F::blocked(workload))) {
-            wake.all(delta.both().filter_map(policy_of));
+            enqueue.all(delta.both().filter_map(policy_of));
         }
     })
 }

@@ -59,7 +59,7 @@ fn pool_samples(status: &WorkloadStatus) -> Vec<Series<'_>> {
 pub(crate) fn reconciler() -> Reconciler {
     followers::watch(Reconciler::new("policies", |key, view| Ok(plan(key, view))))
         .coalesce(Duration::from_millis(250))
-        .watch(Watch::<RolloutPolicy>::all().wakes_itself())
+        .watch(Watch::<RolloutPolicy>::all().enqueues_itself())
 }
 
 fn plan(key: &Key, view: &View<'_>) -> Plan {

@@ -6,7 +6,7 @@ use yurt_api::{
     rolloutpolicy::{KIND, POLICY, Status},
 };
 use yurt_runtime::Sample;
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use crate::CONTROLLERS;
 
@@ -22,14 +22,14 @@ fn record(namespace: &str, workload: &str, state: &str) -> Value {
     })
 }
 
-fn readiness(cluster: &Overlay) -> Option<Readiness> {
+fn readiness(cluster: &Simulator) -> Option<Readiness> {
     let status: Status = serde_json::from_value(cluster.get(KIND, "shop/careful").unwrap()["status"].clone()).unwrap();
     Readiness::of(&status.conditions)
 }
 
 #[test]
 fn status_lists_a_bounded_number_of_workloads_with_the_failed_one_first() {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     cluster.put(KIND, policy(&json!({})));
     (0..120).for_each(|number| cluster.put(CONFIG_MAP, record("shop", &format!("app-{number}"), "Complete")));
     cluster.put(CONFIG_MAP, record("shop", "till", "Halted"));
@@ -52,7 +52,7 @@ fn status_lists_a_bounded_number_of_workloads_with_the_failed_one_first() {
 
 #[test]
 fn a_workload_that_names_the_policy_is_listed_before_it_has_a_record() {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     cluster.put(KIND, policy(&json!({})));
     let mut message_after = |annotations: Value| {
         cluster.put(DAEMON_SET, json!({"metadata": {"name": "logs", "namespace": "shop", "annotations": annotations}}));
@@ -65,7 +65,7 @@ fn a_workload_that_names_the_policy_is_listed_before_it_has_a_record() {
 
 #[test]
 fn a_faulty_policy_is_refused_and_a_stored_one_is_reported() {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     let mut faulty = policy(&json!({"onFailure": "Retry"}));
     let refusal = cluster.submit("me", KIND, faulty.clone()).unwrap().refusal.unwrap();
     assert_eq!(refusal.to_string(), "spec.onFailure: use Halt or Rollback");

@@ -41,22 +41,22 @@ impl<T: Target> Controller for Topology<T> {
         let (namespace, name) = (settings.namespace.as_str(), format!("yurt-manager-topology-{}", T::KIND.plural));
         let baseline = Key::new(namespace, &name);
 
-        let services = Watch::<Service>::all().wakes(|delta, _, wake| {
+        let services = Watch::<Service>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|service| topology_of(&service.meta)) {
-                wake.all(delta.new.map(|service| service.meta.key.clone()));
+                enqueue.all(delta.new.map(|service| service.meta.key.clone()));
             }
         });
-        let targets = T::watch().wakes(|delta, view, wake| {
+        let targets = T::watch().enqueues(|delta, view, enqueue| {
             if delta.changes(|it| (T::service(it), it.meta.annotations.get(DELIVERED), it.is_contested(view))) {
-                wake.all(delta.new.and_then(T::service));
+                enqueue.all(delta.new.and_then(T::service));
             }
         });
-        let baseline_map = Watch::<ConfigMap>::only(Selection::all().in_namespace(namespace).named(&name)).wakes({
+        let baseline_map = Watch::<ConfigMap>::only(Selection::all().in_namespace(namespace).named(&name)).enqueues({
             let baseline = baseline.clone();
-            move |delta, view, wake| {
+            move |delta, view, enqueue| {
                 if delta.both().any(|map| map.meta.key == baseline) {
-                    wake.key(baseline::work_key());
-                    wake.all(view.list::<Service>().iter().map(|service| service.meta.key.clone()));
+                    enqueue.key(baseline::work_key());
+                    enqueue.all(view.list::<Service>().iter().map(|service| service.meta.key.clone()));
                 }
             }
         });

@@ -10,7 +10,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, SERVICE},
 };
 use yurt_kubernetes::cached::service::TOPOLOGY;
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use crate::{
     CONTROLLERS,
@@ -22,14 +22,14 @@ const HOST: &str = "kubernetes.io/hostname";
 const TARGETS: [(&Kind, &str); 3] =
     [(ENDPOINTS, "shop/web"), (ENDPOINT_SLICE, "shop/web-1"), (ENDPOINT_SLICE, "shop/web-2")];
 
-fn add_slice(cluster: &mut Overlay, namespace: &str, name: &str, service: &str) {
+fn add_slice(cluster: &mut Simulator, namespace: &str, name: &str, service: &str) {
     let labels = json!({"kubernetes.io/service-name": service});
     cluster.put(ENDPOINT_SLICE, json!({"metadata": {"namespace": namespace, "name": name, "labels": labels}}));
 }
 
 /// The Service `shop/web` with its targets and two slices of other Services, before the controllers first run.
-fn cluster(topology: Option<&str>) -> Overlay {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+fn cluster(topology: Option<&str>) -> Simulator {
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     let annotations: Value = topology.map(|topology| (TOPOLOGY, topology)).into_iter().collect();
     cluster.put(SERVICE, json!({"metadata": {"namespace": "shop", "name": "web", "annotations": annotations}}));
     cluster.put(ENDPOINTS, json!({"metadata": {"namespace": "shop", "name": "web"}}));
@@ -41,25 +41,25 @@ fn cluster(topology: Option<&str>) -> Overlay {
     cluster
 }
 
-fn settled(topology: Option<&str>) -> Overlay {
+fn settled(topology: Option<&str>) -> Simulator {
     let mut cluster = cluster(topology);
     cluster.advance(Duration::from_secs(10)).unwrap();
     cluster
 }
 
-fn set_topology(cluster: &mut Overlay, topology: Option<&str>) {
+fn set_topology(cluster: &mut Simulator, topology: Option<&str>) {
     cluster.patch(SERVICE, "shop/web", &json!({"metadata": {"annotations": {TOPOLOGY: topology}}})).unwrap();
 }
 
 /// The keys of the Endpoints and slices that are written until the cluster settles.
-fn resent(cluster: &mut Overlay) -> Vec<String> {
+fn resent(cluster: &mut Simulator) -> Vec<String> {
     let subjects = cluster.settle().unwrap().into_iter().map(|write| write.change.subject);
     let mut keys: Vec<_> = subjects.filter(|it| it.kind != CONFIG_MAP).map(|it| it.key.to_string()).collect();
     keys.sort();
     keys
 }
 
-fn annotations(cluster: &Overlay, key: &str) -> [Value; 3] {
+fn annotations(cluster: &Simulator, key: &str) -> [Value; 3] {
     TARGETS.map(|(kind, name)| cluster.get(kind, name).unwrap()["metadata"]["annotations"][key].clone())
 }
 

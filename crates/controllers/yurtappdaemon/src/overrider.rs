@@ -23,7 +23,7 @@ const SUBJECTS: [&Kind; 2] = [YurtAppDaemon::KIND, YurtAppSet::KIND];
 const MAX_SEARCHED: usize = 5000;
 
 pub(crate) fn reconciler() -> Reconciler {
-    Reconciler::new("overriders", |key, view| Ok(plan(key, view))).watch(overrider::watch().wakes_itself())
+    Reconciler::new("overriders", |key, view| Ok(plan(key, view))).watch(overrider::watch().enqueues_itself())
 }
 
 fn plan(key: &Key, view: &View<'_>) -> Plan {

@@ -9,7 +9,7 @@ use yurt_api::{
     yurtappoverrider::KIND as OVERRIDER,
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use crate::CONTROLLERS;
 
@@ -39,8 +39,8 @@ fn image_in(pools: &[&str], image: &str) -> Value {
     json!([{"pools": pools, "items": [{"image": {"containerName": "agent", "imageClaim": image}}]}])
 }
 
-fn two_pools() -> Overlay {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+fn two_pools() -> Simulator {
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     for name in ["a", "b"] {
         cluster.put(POOL, json!({"metadata": {"name": name}, "status": {"readyNodeNum": 1}}));
     }
@@ -48,7 +48,7 @@ fn two_pools() -> Overlay {
 }
 
 /// Submits and settles, and checks that a restart then finds nothing to do.
-fn apply(cluster: &mut Overlay, kind: &'static Kind, mut object: Value) {
+fn apply(cluster: &mut Simulator, kind: &'static Kind, mut object: Value) {
     let key = format!("{}/{}", text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]));
     object = cluster.patched(kind, key.trim_start_matches('/'), &object).unwrap_or(object);
     assert_eq!(cluster.submit("me", kind, object).unwrap().refusal, None);
@@ -57,24 +57,24 @@ fn apply(cluster: &mut Overlay, kind: &'static Kind, mut object: Value) {
     assert_eq!(cluster.settle().unwrap().len(), 0);
 }
 
-fn refused_at(cluster: &mut Overlay, kind: &'static Kind, object: Value) -> String {
+fn refused_at(cluster: &mut Simulator, kind: &'static Kind, object: Value) -> String {
     cluster.submit("me", kind, object).unwrap().refusal.unwrap().errors.remove(0).path
 }
 
-fn pods(cluster: &Overlay) -> Vec<Value> {
+fn pods(cluster: &Simulator) -> Vec<Value> {
     cluster.list(DEPLOYMENT).iter().map(|deployment| deployment["spec"]["template"]["spec"].clone()).collect()
 }
 
-fn images(cluster: &Overlay) -> Vec<String> {
+fn images(cluster: &Simulator) -> Vec<String> {
     pods(cluster).iter().map(|pod| text(&pod["containers"][0]["image"]).to_owned()).collect()
 }
 
-fn status(cluster: &Overlay) -> &Value {
+fn status(cluster: &Simulator) -> &Value {
     &cluster.get(DAEMON, AGENT).unwrap()["status"]
 }
 
 /// A daemon that upstream brought to `agent:1` in `pools`, labelling the Deployments with an earlier revision.
-fn left_by_upstream(pools: &[&str]) -> Overlay {
+fn left_by_upstream(pools: &[&str]) -> Simulator {
     let mut made = two_pools();
     apply(&mut made, DAEMON, daemon("agent:1"));
     let mut stored = made.get(DAEMON, AGENT).unwrap().clone();
@@ -127,7 +127,8 @@ fn a_new_daemon_keeps_its_required_node_affinity() {
 #[test]
 fn a_daemon_that_ran_without_its_node_selector_gets_it_when_its_pods_next_change() {
     let mut cluster = left_by_upstream(&["a", "b"]);
-    let is_reported = |cluster: &Overlay| cluster.warnings().into_iter().any(|event| event.reason == "FieldsDeferred");
+    let is_reported =
+        |cluster: &Simulator| cluster.warnings().into_iter().any(|event| event.reason == "FieldsDeferred");
     let mut same_pods = daemon("agent:1");
     let spec = &mut same_pods["spec"]["workloadTemplate"]["deploymentTemplate"]["spec"];
     (spec["replicas"], spec["strategy"]) = (json!(3), json!({"type": "Recreate"}));
@@ -232,13 +233,13 @@ fn a_daemon_that_upstream_kept_in_step_keeps_its_pods_and_goes_on_working() {
 fn a_dormant_daemon_is_reported_and_waits_for_an_edit_or_an_opt_in() {
     let mut opt_in = daemon("agent:1");
     opt_in["metadata"]["annotations"] = json!({MANAGED: "True"});
-    for (waking, expected) in [(opt_in, ["as it runs", "agent:1"]), (daemon("agent:2"), ["agent:2"; 2])] {
+    for (enqueuing, expected) in [(opt_in, ["as it runs", "agent:1"]), (daemon("agent:2"), ["agent:2"; 2])] {
         let mut cluster = left_by_upstream(&["a", "gone"]);
         assert_eq!(cluster.settle().unwrap().len(), 1, "only its status is written");
         assert_eq!(status(&cluster)["conditions"][0]["reason"], "Dormant");
         apply(&mut cluster, DAEMON, daemon("agent:1"));
         assert_eq!(images(&cluster), ["as it runs"; 2], "applying the same file is no edit");
-        apply(&mut cluster, DAEMON, waking);
+        apply(&mut cluster, DAEMON, enqueuing);
         assert_eq!(images(&cluster), expected);
     }
 }

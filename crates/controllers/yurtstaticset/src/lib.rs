@@ -28,7 +28,7 @@ use yurt_kubernetes::cached::{
 };
 use yurt_node_upgrade::{Footprint, PODS_BY_CONTROLLER, static_set_of};
 use yurt_runtime::{
-    Controller, Declaration, Definitions, Grant, Reconciler, Registration, Settings, Verb, View, Wake, Watch,
+    Controller, Declaration, Definitions, Enqueue, Grant, Reconciler, Registration, Settings, Verb, View, Watch,
 };
 
 use self::{likeness::Memo, plan::Planner};
@@ -57,14 +57,18 @@ impl Controller for StaticSets {
         let pods = Watch::<Pod>::all().index(&fleet::BY_SET).index(&PODS_BY_CONTROLLER).index(&pod::BY_NODE);
         let config_maps = Watch::<ConfigMap>::only(config_map::selection()).index(&config_map::BY_CONTROLLER);
         let reconciler = Reconciler::new("yurtstaticsets", move |key, view| planner.plan(key, view))
-            .watch(Watch::<YurtStaticSet>::all().wakes_itself())
-            .watch(config_maps.wakes_controller(KIND))
-            .watch(pods.wakes(|delta, view, wake| delta.both().for_each(|pod| wake_set_of(pod, view, wake))))
-            .watch(Watch::<Node>::all().wakes(|delta, view, wake| {
+            .watch(Watch::<YurtStaticSet>::all().enqueues_itself())
+            .watch(config_maps.enqueues_controller(KIND))
+            .watch(
+                pods.enqueues(|delta, view, enqueue| delta.both().for_each(|pod| enqueue_set_of(pod, view, enqueue))),
+            )
+            .watch(Watch::<Node>::all().enqueues(|delta, view, enqueue| {
                 if let Some(node) =
                     delta.both().next().filter(|_| delta.changes(|it| (it.is_ready(), pool_of(&it.meta))))
                 {
-                    view.find(&pod::BY_NODE, node.meta.name()).iter().for_each(|pod| wake_set_of(pod, view, wake));
+                    view.find(&pod::BY_NODE, node.meta.name())
+                        .iter()
+                        .for_each(|pod| enqueue_set_of(pod, view, enqueue));
                 }
             }));
         Ok(yurt_rollout::declare(Footprint::declare(Declaration::new()))
@@ -82,7 +86,7 @@ impl Controller for StaticSets {
 }
 
 /// Most static pods, such as those of a control plane, have no set.
-fn wake_set_of(pod: &yurt_api::Object<Pod>, view: &View<'_>, wake: &mut Wake) {
-    wake.controller_of(&pod.meta, KIND);
-    wake.all(static_set_of(pod).filter(|set| view.get::<YurtStaticSet>(set).is_some()));
+fn enqueue_set_of(pod: &yurt_api::Object<Pod>, view: &View<'_>, enqueue: &mut Enqueue) {
+    enqueue.controller_of(&pod.meta, KIND);
+    enqueue.all(static_set_of(pod).filter(|set| view.get::<YurtStaticSet>(set).is_some()));
 }

@@ -49,7 +49,7 @@ impl Planner {
         let published = Published::read(&set, view)?;
         let Some(revisions) = Revisions::resolve(&set, &published, &fleet, &self.memo, view)? else {
             plan.wait("reading the static pods that carry no hash");
-            plan.look_again_at(view.now());
+            plan.requeue_at(view.now());
             return Ok(plan);
         };
         let rollout = Rollout::of(view, KIND, &set.meta, set.status.rollout.rollout_checkpoint.as_deref());

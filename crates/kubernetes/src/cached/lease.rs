@@ -10,7 +10,7 @@ pub const NAMESPACE: &str = "kube-node-lease";
 /// On a Lease: `true` while another node of the site renews it for a node that cannot reach the cloud.
 const DELEGATED: &str = "openyurt.io/delegate-heartbeat";
 
-/// A node's heartbeat. Every renewal is a change, so a watch must choose what it wakes.
+/// A node's heartbeat. Every renewal is a change, so a watch must choose what it enqueues.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct Lease {

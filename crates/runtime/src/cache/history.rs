@@ -10,7 +10,7 @@ use tokio::{sync::watch, time::Instant};
 use yurt_api::{Key, Object, kind::LEASE};
 
 use crate::{
-    Selection, Subject,
+    ObjectRef, Selection,
     client::{ApiClient, ApiError, Feed, Portion},
 };
 
@@ -91,7 +91,7 @@ impl History {
 
 /// 0 if there is none.
 fn version_of(lease: Option<&Value>) -> u64 {
-    lease.and_then(|lease| Subject::of_json(LEASE, lease).version).unwrap_or_default()
+    lease.and_then(|lease| ObjectRef::of_json(LEASE, lease).version).unwrap_or_default()
 }
 
 /// The Lease's version in the cache that the API server feeds watches from. 0 if it has none, or will not tell us.

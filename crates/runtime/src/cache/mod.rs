@@ -2,8 +2,8 @@
 
 mod dormancy;
 mod history;
+mod informer;
 mod selection;
-mod shard;
 mod store;
 mod watcher;
 
@@ -16,13 +16,13 @@ use tokio::time::Instant;
 use yurt_api::{DecodeError, Key, Kind, Record};
 
 pub(crate) use history::History;
+pub use informer::Obstacle;
+use informer::Progress;
+pub(crate) use informer::{Informer, Receipt};
 pub use selection::Selection;
-pub use shard::Obstacle;
-use shard::Progress;
-pub(crate) use shard::{Receipt, Shard};
 pub(crate) use store::{Contents, Store};
 
-use crate::{Grant, Reconciler, Subject, Verb, View, Watch, client::ApiClient};
+use crate::{Grant, ObjectRef, Reconciler, Verb, View, Watch, client::ApiClient};
 
 /// An `Object<R>` or an `Index<R>` whose `R` only its store knows.
 type Erased = dyn Any + Send + Sync;
@@ -93,7 +93,7 @@ pub struct Transition {
 /// An object that the server holds and our record cannot.
 #[derive(Clone, Debug)]
 pub struct Unreadable {
-    pub subject: Subject,
+    pub subject: ObjectRef,
     pub error: DecodeError,
 }
 
@@ -107,39 +107,41 @@ pub enum Observation {
 
 /// Everything that the enabled controllers watch.
 pub struct Cache {
-    shards: Vec<Arc<Shard>>,
+    informers: Vec<Arc<Informer>>,
     history: Arc<History>,
 }
 
 impl Cache {
     pub fn new<'s>(sources: impl IntoIterator<Item = &'s Source>) -> Self {
         let sources: Vec<&Source> = sources.into_iter().collect();
-        let mut shards: Vec<Arc<Shard>> = Vec::new();
+        let mut informers: Vec<Arc<Informer>> = Vec::new();
         for source in &sources {
             // A wider selection would do, but it needs wider rights, and one controller must not wait for another's.
-            if !shards.iter().any(|shard| shard.serves(source)) {
+            if !informers.iter().any(|informer| informer.serves(source)) {
                 let siblings = sources.iter().filter(|other| other.record == source.record);
                 let indexes: Vec<_> = siblings.flat_map(|other| other.indexes.iter().copied()).collect();
-                shards.push(Arc::new(Shard::new(source, (source.new_store)(&indexes))));
+                informers.push(Arc::new(Informer::new(source, (source.new_store)(&indexes))));
             }
         }
-        Self { shards, history: Arc::new(History::new()) }
+        Self { informers, history: Arc::new(History::new()) }
     }
 
     /// Keeps the cache current until the future is dropped. `observe` runs after each change, with no lock held.
     pub async fn follow(&self, api: &ApiClient, observe: impl Fn(Observation) + Send + Sync + 'static) {
         let observe = Arc::new(observe);
         let mut watchers = tokio::task::JoinSet::new();
-        for shard in &self.shards {
-            let is_prerequisite = |other: &&Arc<Shard>| Some(other.record) == shard.prerequisite;
-            let prerequisites: Vec<_> = self.shards.iter().filter(is_prerequisite).cloned().collect();
-            let (shard, history, api, observe) = (shard.clone(), self.history.clone(), api.clone(), observe.clone());
+        for informer in &self.informers {
+            let is_prerequisite = |other: &&Arc<Informer>| Some(other.record) == informer.prerequisite;
+            let prerequisites: Vec<_> = self.informers.iter().filter(is_prerequisite).cloned().collect();
+            let (informer, history, api, observe) =
+                (informer.clone(), self.history.clone(), api.clone(), observe.clone());
             watchers.spawn(async move {
-                let follow = || Box::pin(watcher::follow(shard.clone(), history.clone(), api.clone(), observe.clone()));
+                let follow =
+                    || Box::pin(watcher::follow(informer.clone(), history.clone(), api.clone(), observe.clone()));
                 if prerequisites.is_empty() {
                     follow().await;
                 } else {
-                    dormancy::follow_while_needed(&shard, &prerequisites, &*observe, follow).await;
+                    dormancy::follow_while_needed(&informer, &prerequisites, &*observe, follow).await;
                 }
             });
         }
@@ -156,60 +158,64 @@ impl Cache {
 
     /// What keeps the first incomplete watch from being complete, if any is.
     pub fn obstacle(&self) -> Option<(&'static Kind, Obstacle)> {
-        self.shards().filter(|shard| !self.is_dormant(shard)).find_map(|shard| Some((shard.kind, shard.obstacle()?)))
+        self.informers()
+            .filter(|informer| !self.is_dormant(informer))
+            .find_map(|informer| Some((informer.kind, informer.obstacle()?)))
     }
 
     /// The same, for the watch that `source` is read from.
     pub fn obstacle_for(&self, source: &Source) -> Option<Obstacle> {
-        self.shard_for(source)?.obstacle()
+        self.informer_for(source)?.obstacle()
     }
 
     /// The watch of `source`, unless it is dormant, or for an optional kind that is not served.
-    fn shard_for(&self, source: &Source) -> Option<&Shard> {
-        let is_absent = |shard: &Shard| source.optional && shard.obstacle() == Some(Obstacle::NotServed);
-        self.shards().find(|shard| shard.serves(source)).filter(|shard| !is_absent(shard) && !self.is_dormant(shard))
+    fn informer_for(&self, source: &Source) -> Option<&Informer> {
+        let is_absent = |informer: &Informer| source.optional && informer.obstacle() == Some(Obstacle::NotServed);
+        self.informers()
+            .find(|informer| informer.serves(source))
+            .filter(|informer| !is_absent(informer) && !self.is_dormant(informer))
     }
 
     /// See [`crate::Declaration::only_where`].
-    pub fn is_dormant(&self, shard: &Shard) -> bool {
-        shard.prerequisite.is_some_and(|record| !dormancy::any_object(self.shards_of(record)))
+    pub fn is_dormant(&self, informer: &Informer) -> bool {
+        informer.prerequisite.is_some_and(|record| !dormancy::any_object(self.informers_of(record)))
     }
 
     /// The first of the reconciler's kinds that has not been followed without a break since `moment`. A restore of etcd
     /// may lie behind any break, and a plan made from both sides of one would undo it.
     pub(crate) fn interrupted_since(&self, reconciler: &Reconciler, moment: Instant) -> Option<&'static Kind> {
         let trusted_since = self.history.trusted_since();
-        let is_unbroken = |shard: &&Shard| {
-            let progress = shard.progress.borrow();
+        let is_unbroken = |informer: &&Informer| {
+            let progress = informer.progress.borrow();
             progress.unbroken_since.is_some_and(|since| since <= moment)
                 && trusted_since.is_some_and(|since| progress.listed_at >= Some(since))
         };
-        let mut shards = reconciler.sources().filter_map(|source| self.shard_for(source));
-        shards.find(|shard| !is_unbroken(shard)).map(|shard| shard.kind)
+        let mut informers = reconciler.sources().filter_map(|source| self.informer_for(source));
+        informers.find(|informer| !is_unbroken(informer)).map(|informer| informer.kind)
     }
 
     pub(crate) fn history(&self) -> &History {
         &self.history
     }
 
-    pub fn shards(&self) -> impl Iterator<Item = &Shard> {
-        self.shards.iter().map(Arc::as_ref)
+    pub fn informers(&self) -> impl Iterator<Item = &Informer> {
+        self.informers.iter().map(Arc::as_ref)
     }
 
-    pub(crate) fn shards_of(&self, record: TypeId) -> impl Iterator<Item = &Shard> {
-        self.shards().filter(move |shard| shard.record == record)
+    pub(crate) fn informers_of(&self, record: TypeId) -> impl Iterator<Item = &Informer> {
+        self.informers().filter(move |informer| informer.record == record)
     }
 
     /// Every object that stays cached meanwhile, with no lock held and no copy of the whole list.
     pub(crate) fn walk(&self, record: TypeId) -> impl Iterator<Item = Arc<Erased>> + Send {
-        self.shards_of(record).flat_map(|shard| store::walk(&*shard.store))
+        self.informers_of(record).flat_map(|informer| store::walk(&*informer.store))
     }
 
     /// Notes that the server, or this process, stood still. Watches may have hung with no error, so
     /// [`crate::View::watched_since`] starts afresh.
     pub(crate) fn note_stall(&self) {
-        for shard in self.shards() {
-            shard.progress.send_modify(|progress| {
+        for informer in self.informers() {
+            informer.progress.send_modify(|progress| {
                 progress.connected_since = progress.connected_since.map(|_| jiff::Timestamp::now());
             });
         }
@@ -217,9 +223,9 @@ impl Cache {
 
     /// Resolves once every watch that would report a write has. A reconciler does not wait for those that it never reads.
     pub(crate) async fn catch_up(&self, receipt: &Receipt, reader: Option<&Reconciler>) {
-        let is_read = |shard: &Shard| reader.is_none_or(|reader| reader.reads(shard));
-        for shard in self.shards().filter(|shard| shard.kind == receipt.kind && is_read(shard)) {
-            shard.catch_up(receipt).await;
+        let is_read = |informer: &Informer| reader.is_none_or(|reader| reader.reads(informer));
+        for informer in self.informers().filter(|informer| informer.kind == receipt.kind && is_read(informer)) {
+            informer.catch_up(receipt).await;
         }
     }
 }

@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 use yurt_api::{DecodeError, Key, Meta, Object, Record, Uid};
 
 use super::{Erased, Observation, Transition, Unreadable};
-use crate::Subject;
+use crate::ObjectRef;
 use yurt_api::Index;
 
 const BATCH: usize = 256;
@@ -178,7 +178,7 @@ impl<R: Record> AnyStore for Store<R> {
             Ok(object) => Ok(self.put_readable(object, now, observe)),
             Err(error) => {
                 let meta = Object::<IgnoredAny>::from_json(json)?.meta;
-                let unreadable = Unreadable { subject: Subject::new(R::KIND, &meta), error };
+                let unreadable = Unreadable { subject: ObjectRef::new(R::KIND, &meta), error };
                 let (key, version) = (meta.key.clone(), meta.version);
                 let is_news = self.0.read().unreadable.get(&key).is_none_or(|(known, _)| known.version != version);
                 self.withdraw(&key, Some((meta, unreadable.clone())), observe);

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 use yurt_api::{Key, Object};
 
-use super::{History, Observation, Obstacle, Shard};
+use super::{History, Informer, Observation, Obstacle};
 use crate::client::{ApiClient, ApiError, Feed, ListMeta, Portion, WatchEnd};
 
 /// A page of JSON is held whole, and an object can be several kilobytes.
@@ -21,11 +21,11 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
 type Observer = dyn Fn(Observation) + Send + Sync;
 
-pub(super) async fn follow(shard: Arc<Shard>, history: Arc<History>, api: ApiClient, observe: Arc<Observer>) {
+pub(super) async fn follow(informer: Arc<Informer>, history: Arc<History>, api: ApiClient, observe: Arc<Observer>) {
     loop {
         let began = Instant::now();
         let watcher = Watcher {
-            shard: &shard,
+            informer: &informer,
             history: &history,
             api: &api,
             observe: &*observe,
@@ -37,7 +37,7 @@ pub(super) async fn follow(shard: Arc<Shard>, history: Arc<History>, api: ApiCli
             () = history.outdates(began) => {}
             () = keep_following(watcher) => {}
         }
-        shard.progress.send_modify(|progress| {
+        informer.progress.send_modify(|progress| {
             (progress.position, progress.unbroken_since, progress.connected_since) = (0, None, None);
         });
     }
@@ -57,7 +57,7 @@ async fn keep_following(mut watcher: Watcher<'_>) {
 }
 
 struct Watcher<'a> {
-    shard: &'a Shard,
+    informer: &'a Informer,
     history: &'a History,
     api: &'a ApiClient,
     observe: &'a Observer,
@@ -68,8 +68,8 @@ struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     fn feed(&self) -> Feed<'a> {
-        let Self { shard, api, .. } = *self;
-        Feed { api, kind: shard.kind, selection: &shard.selection, protobuf: shard.protobuf }
+        let Self { informer, api, .. } = *self;
+        Feed { api, kind: informer.kind, selection: &informer.selection, protobuf: informer.protobuf }
     }
 
     async fn list_and_watch(&mut self) -> Result<(), ApiError> {
@@ -81,7 +81,7 @@ impl<'a> Watcher<'a> {
     }
 
     async fn list(&self) -> Result<(), ApiError> {
-        let Self { shard, api, observe, .. } = *self;
+        let Self { informer, api, observe, .. } = *self;
         let listed_at = Instant::now();
         let server_minor = api.server_minor_version().await?;
         let (mut listed, mut buffer) = (HashSet::new(), Vec::new());
@@ -94,7 +94,7 @@ impl<'a> Watcher<'a> {
                 // The server's cache may be behind, or the list too long for one request. The store may by now be
                 // ahead of the first page, so the pages start afresh.
                 Err(error) => {
-                    tracing::debug!(resource = shard.kind.resource(), %error, "listing in pages");
+                    tracing::debug!(resource = informer.kind.resource(), %error, "listing in pages");
                     self.read(first_page, &mut buffer, &mut listed).await?
                 }
             };
@@ -104,8 +104,8 @@ impl<'a> Watcher<'a> {
                 self.read(Portion::Page { size: PAGE_SIZE, after: &last.r#continue }, &mut buffer, &mut listed).await?;
         }
         let position = last.resource_version.parse().map_err(ApiError::garbled)?;
-        shard.store.sweep(&listed, Timestamp::now(), observe);
-        shard.progress.send_modify(|progress| {
+        informer.store.sweep(&listed, Timestamp::now(), observe);
+        informer.progress.send_modify(|progress| {
             (progress.obstacle, progress.position, progress.listed_at) = (None, position, Some(listed_at));
             (progress.server_minor, progress.unbroken_since) = (server_minor, Some(Instant::now()));
         });
@@ -123,9 +123,9 @@ impl<'a> Watcher<'a> {
         if matches!(portion, Portion::Page { after: "", .. } | Portion::Whole { .. }) {
             listed.clear();
         }
-        let (position, mut has_missed) = (self.shard.progress.borrow().position, false);
+        let (position, mut has_missed) = (self.informer.progress.borrow().position, false);
         let keep = |json: &str| {
-            let arrival = self.shard.store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?;
+            let arrival = self.informer.store.put(json, Timestamp::now(), self.observe).map_err(ApiError::garbled)?;
             has_missed |= arrival.is_news && (1..=position).contains(&arrival.version);
             listed.insert(arrival.key);
             Ok(())
@@ -140,29 +140,29 @@ impl<'a> Watcher<'a> {
     }
 
     async fn watch(&mut self) -> Result<(), ApiError> {
-        let position = self.shard.progress.borrow().position;
+        let position = self.informer.progress.borrow().position;
         let events = self.feed().watch(position).await?;
         if self.complaint.take().is_some() {
-            tracing::info!(resource = self.shard.kind.resource(), "the watch is running again");
+            tracing::info!(resource = self.informer.kind.resource(), "the watch is running again");
         }
-        self.shard.progress.send_modify(|progress| {
+        self.informer.progress.send_modify(|progress| {
             progress.connected_since.get_or_insert_with(Timestamp::now);
         });
-        if self.shard.progress.borrow().unbroken_since.is_none() {
-            self.shard.progress.send_modify(|progress| progress.unbroken_since = Some(Instant::now()));
+        if self.informer.progress.borrow().unbroken_since.is_none() {
+            self.informer.progress.send_modify(|progress| progress.unbroken_since = Some(Instant::now()));
             (self.observe)(Observation::Progressed);
         }
         let apply = |verb: &str, json: &str| {
             let position = self.apply(verb, json)?;
-            self.shard.progress.send_modify(|progress| progress.position = position);
+            self.informer.progress.send_modify(|progress| progress.position = position);
             Ok(())
         };
         let end = events.follow(apply).await?;
         if end != WatchEnd::Due {
             // A server would resume even from a revision that it has lost. But if it answers at once, a restore hardly
             // fits in between, and a long list is spared. The short ones would show it.
-            self.must_list = self.shard.store.count() <= LONG_LIST;
-            self.shard.progress.send_modify(|progress| {
+            self.must_list = self.informer.store.count() <= LONG_LIST;
+            self.informer.progress.send_modify(|progress| {
                 progress.unbroken_since = None;
                 progress.connected_since.take_if(|_| end == WatchEnd::Broken);
             });
@@ -171,7 +171,7 @@ impl<'a> Watcher<'a> {
     }
 
     fn apply(&self, verb: &str, json: &str) -> Result<u64, ApiError> {
-        let store = &self.shard.store;
+        let store = &self.informer.store;
         let meta = || Object::<IgnoredAny>::from_json(json).map(|object| object.meta).map_err(ApiError::garbled);
         match verb {
             "ADDED" | "MODIFIED" => {
@@ -187,30 +187,30 @@ impl<'a> Watcher<'a> {
     }
 
     fn stumble(&mut self, error: &ApiError) {
-        let Self { shard, observe, .. } = *self;
+        let Self { informer, observe, .. } = *self;
         let obstacle = match error.code {
             404 => Some(Obstacle::NotServed),
             403 => Some(Obstacle::Forbidden),
             _ => None,
         };
         // A server that was away may be back with another history. One that is only busy is spared the list.
-        self.must_list |= error.code != 429 || shard.store.count() <= LONG_LIST;
-        shard.progress.send_modify(|progress| {
+        self.must_list |= error.code != 429 || informer.store.count() <= LONG_LIST;
+        informer.progress.send_modify(|progress| {
             (progress.connected_since, progress.unbroken_since) = (None, None);
             progress.obstacle = obstacle.or(progress.obstacle);
         });
         if error.code != ApiError::NO_ANSWER {
             // The cluster may by now serve a better version than the one that fails.
-            self.api.forget_version(shard.kind);
+            self.api.forget_version(informer.kind);
         }
         if obstacle == Some(Obstacle::NotServed) {
-            shard.store.sweep(&HashSet::new(), Timestamp::now(), observe);
-            shard.progress.send_modify(|progress| progress.position = 0);
+            informer.store.sweep(&HashSet::new(), Timestamp::now(), observe);
+            informer.progress.send_modify(|progress| progress.position = 0);
         }
         if obstacle.is_some() {
             observe(Observation::Progressed);
         }
-        let resource = shard.kind.resource();
+        let resource = informer.kind.resource();
         if error.code == 410 {
             tracing::debug!(resource, "the watch expired; listing again");
         } else if self.complaint.replace(error.code) != Some(error.code) {

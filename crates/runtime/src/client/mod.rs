@@ -33,7 +33,7 @@ pub use feed::Feed;
 pub(crate) use feed::{ListMeta, Portion, WatchEnd};
 use retry::Retries;
 
-use crate::{Action, Change, Patch, Selection, Subject, admission::User};
+use crate::{Action, Change, ObjectRef, Patch, Selection, admission::User};
 
 /// The server gives up on a request after a minute; this only covers one that it never answers.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -133,7 +133,7 @@ impl ApiClient {
         match api.submit(change, "").await {
             // Older servers create a Service by apply only without the guard. This answer shows that there is none.
             Err(error) if change.creates() && error.message.contains("resourceVersion should not be set") => {
-                let subject = Subject { version: None, ..change.subject.clone() };
+                let subject = ObjectRef { version: None, ..change.subject.clone() };
                 api.submit(&Change { subject, ..change.clone() }, "").await
             }
             answer => answer,

@@ -5,7 +5,7 @@ mod reconciler;
 mod registration;
 
 pub use grant::{Grant, Verb};
-pub use reconciler::{Delta, Reconciler, Wake, Watch};
+pub use reconciler::{Delta, Enqueue, Reconciler, Watch};
 pub use registration::{Controller, Definitions, Enabled, Registration, Role, SERVICE_ACCOUNT, Settings};
 
 use std::any::TypeId;

@@ -6,12 +6,12 @@ use yurt_api::{Key, Kind, Object, Record};
 
 use crate::{
     Plan, Selection, View,
-    cache::{Cache, Shard, Source, Transition},
+    cache::{Cache, Informer, Source, Transition},
 };
 use yurt_api::Index;
 
 type Planner = Box<dyn Fn(&Key, &View<'_>) -> Result<Plan> + Send + Sync>;
-type Mapper = Box<dyn Fn(&Transition, &View<'_>, &mut Wake) + Send + Sync>;
+type Mapper = Box<dyn Fn(&Transition, &View<'_>, &mut Enqueue) + Send + Sync>;
 
 /// One queue of keys, the watches that fill it, and the function that plans for a key.
 pub struct Reconciler {
@@ -42,7 +42,7 @@ impl Reconciler {
         self
     }
 
-    /// Plans for `key` at start even if no object wakes it: for something that must exist in an empty cluster.
+    /// Plans for `key` at start even if no object enqueues it: for something that must exist in an empty cluster.
     pub fn starts_with(mut self, key: Key) -> Self {
         self.standing_keys.push(key);
         self
@@ -69,21 +69,22 @@ impl Reconciler {
     }
 
     /// Whether its plans see this watch: one of its own, or any of a record for which it has none.
-    pub(crate) fn reads(&self, shard: &Shard) -> bool {
-        self.sources().any(|source| shard.serves(source)) || self.sources().all(|source| source.record != shard.record)
+    pub(crate) fn reads(&self, informer: &Informer) -> bool {
+        self.sources().any(|source| informer.serves(source))
+            || self.sources().all(|source| source.record != informer.record)
     }
 
     /// The keys that a change to a record of type `record` concerns.
     pub fn keys_for(&self, record: TypeId, transition: &Transition, cache: &Cache, now: Timestamp) -> Vec<Key> {
-        let mut wake = Wake::default();
+        let mut enqueue = Enqueue::default();
         let watches = self.watches.iter().filter(|(source, _)| source.record == record);
         for mapper in watches.filter_map(|(_, mapper)| mapper.as_ref()) {
-            let map = AssertUnwindSafe(|| mapper(transition, &View::new(cache, now), &mut wake));
+            let map = AssertUnwindSafe(|| mapper(transition, &View::new(cache, now), &mut enqueue));
             if std::panic::catch_unwind(map).is_err() {
                 tracing::error!(reconciler = self.name, "mapping a change to keys panicked");
             }
         }
-        wake.0
+        enqueue.0
     }
 
     /// The standing keys, and then those that each cached object concerns, as if it had just appeared.
@@ -92,16 +93,16 @@ impl Reconciler {
             self.watches.iter().filter(|(_, mapper)| mapper.is_some()).map(|(source, _)| source.record).collect();
         records.sort_unstable();
         records.dedup();
-        let woken = records.into_iter().flat_map(move |record| {
+        let enqueued = records.into_iter().flat_map(move |record| {
             let appearances =
                 cache.walk(record).map(|new| Transition { old: None, new: Some(new), version: None, edited: None });
             appearances.map(move |appeared| self.keys_for(record, &appeared, cache, now))
         });
-        [self.standing_keys.clone()].into_iter().chain(woken)
+        [self.standing_keys.clone()].into_iter().chain(enqueued)
     }
 }
 
-/// Some objects of one kind that a reconciler or hook reads, and the keys that their changes wake.
+/// Some objects of one kind that a reconciler or hook reads, and the keys that their changes enqueue.
 ///
 /// Equal selections of one record share a watch. A planner sees what its reconciler selected. A mapper, hook or gauge
 /// sees what anyone did, so check what you find.
@@ -132,24 +133,26 @@ impl<R: Record> Watch<R> {
         self
     }
 
-    /// Each change wakes the keys that `mapper` names. It runs for every change, so it must be quick.
-    pub fn wakes(self, mapper: impl Fn(Delta<'_, R>, &View<'_>, &mut Wake) + Send + Sync + 'static) -> Self {
-        let erased = move |transition: &Transition, view: &View<'_>, wake: &mut Wake| {
+    /// Each change enqueues the keys that `mapper` names. It runs for every change, so it must be quick.
+    pub fn enqueues(self, mapper: impl Fn(Delta<'_, R>, &View<'_>, &mut Enqueue) + Send + Sync + 'static) -> Self {
+        let erased = move |transition: &Transition, view: &View<'_>, enqueue: &mut Enqueue| {
             let old = transition.old.as_deref().and_then(|object| object.downcast_ref());
             let new = transition.new.as_deref().and_then(|object| object.downcast_ref());
-            mapper(Delta { old, new }, view, wake);
+            mapper(Delta { old, new }, view, enqueue);
         };
         Self { mapper: Some(Box::new(erased)), ..self }
     }
 
-    /// Each change wakes the object's own key.
-    pub fn wakes_itself(self) -> Self {
-        self.wakes(|delta, _, wake| wake.all(delta.both().map(|object| object.meta.key.clone())))
+    /// Each change enqueues the object's own key.
+    pub fn enqueues_itself(self) -> Self {
+        self.enqueues(|delta, _, enqueue| enqueue.all(delta.both().map(|object| object.meta.key.clone())))
     }
 
-    /// Each change wakes the key of the object's controller, if that is of kind `owner`.
-    pub fn wakes_controller(self, owner: &'static Kind) -> Self {
-        self.wakes(move |delta, _, wake| delta.both().for_each(|object| wake.controller_of(&object.meta, owner)))
+    /// Each change enqueues the key of the object's controller, if that is of kind `owner`.
+    pub fn enqueues_controller(self, owner: &'static Kind) -> Self {
+        self.enqueues(move |delta, _, enqueue| {
+            delta.both().for_each(|object| enqueue.controller_of(&object.meta, owner))
+        })
     }
 }
 
@@ -174,9 +177,9 @@ impl<'a, R> Delta<'a, R> {
 
 /// Collects the keys to plan for. Repeats cost nothing.
 #[derive(Default)]
-pub struct Wake(Vec<Key>);
+pub struct Enqueue(Vec<Key>);
 
-impl Wake {
+impl Enqueue {
     pub fn key(&mut self, key: Key) {
         self.0.push(key);
     }
@@ -185,7 +188,7 @@ impl Wake {
         self.0.extend(keys);
     }
 
-    /// Wakes the controller of `child`, if that is of kind `owner`.
+    /// Enqueues the controller of `child`, if that is of kind `owner`.
     pub fn controller_of(&mut self, child: &yurt_api::Meta, owner: &Kind) {
         if let Some(controller) = child.controller().filter(|controller| controller.is_a(owner)) {
             self.key(Key::new(if owner.namespaced { child.namespace() } else { "" }, &controller.name));

@@ -1,4 +1,4 @@
-//! The writes of one key that failed. Whatever wakes the key, the same write is not sent again before its time.
+//! The writes of one key that failed. Whatever enqueues the key, the same write is not sent again before its time.
 
 use std::{
     collections::BTreeMap,
@@ -9,7 +9,7 @@ use std::{
 use tokio::time::Instant;
 use yurt_api::{Key, Kind};
 
-use crate::{Change, Failure, Route, Subject, Verb, client::ApiError};
+use crate::{Change, ObjectRef, Route, Verb, WriteFailure, client::ApiError};
 
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 /// Short enough that work resumes soon after a missing permission or quota is restored.
@@ -29,7 +29,7 @@ struct FailedWrite {
     content: u64,
     error: ApiError,
     /// What to report if it only seemed to lose a race, and keeps doing so.
-    race: Option<Failure>,
+    race: Option<WriteFailure>,
     since: Instant,
     tried_at: Instant,
     worded_at: Instant,
@@ -100,7 +100,7 @@ impl Backoff {
                 (error, worded_at) = (earlier.error, earlier.worded_at);
             }
         }
-        let race = change.loses_race_with(&error).then(|| Failure::of(change, error.clone()));
+        let race = change.loses_race_with(&error).then(|| WriteFailure::of(change, error.clone()));
         self.has_failed = true;
         let write = FailedWrite {
             content,
@@ -134,7 +134,7 @@ impl Backoff {
     }
 
     /// The writes that have been answered 404 or 409 for too long to have lost a race.
-    pub(super) fn lasting_races(&self) -> impl Iterator<Item = Failure> {
+    pub(super) fn lasting_races(&self) -> impl Iterator<Item = WriteFailure> {
         let has_lasted = |write: &&FailedWrite| {
             write.tried_at - write.since >= if write.error.code == 404 { NOT_FOUND_PATIENCE } else { CONFLICT_PATIENCE }
         };
@@ -144,11 +144,11 @@ impl Backoff {
 
 /// The last write that was answered 404, for work that keeps its own loop and has no [`Backoff`].
 #[derive(Default)]
-pub(super) struct LastNotFound(Option<(Subject, Instant)>);
+pub(super) struct LastNotFound(Option<(ObjectRef, Instant)>);
 
 impl LastNotFound {
     /// Notes one more, and says whether a lost race no longer explains it.
-    pub(super) fn has_lasted(&mut self, subject: &Subject) -> bool {
+    pub(super) fn has_lasted(&mut self, subject: &ObjectRef) -> bool {
         self.0.take_if(|(last, _)| last != subject);
         self.0.get_or_insert_with(|| (subject.clone(), Instant::now())).1.elapsed() >= NOT_FOUND_PATIENCE
     }
@@ -259,7 +259,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_lost_race_is_reported_only_when_it_lasts() {
-        let subject = Subject::of_json(SECRET, &json!({"metadata": {"name": "s", "resourceVersion": "7"}}));
+        let subject = ObjectRef::of_json(SECRET, &json!({"metadata": {"name": "s", "resourceVersion": "7"}}));
         let patch = [Change::merge(subject, json!({"data": {}}), "")];
         for (code, patience) in [(404, NOT_FOUND_PATIENCE), (409, CONFLICT_PATIENCE)] {
             let (mut backoff, began) = (Backoff::default(), Instant::now());

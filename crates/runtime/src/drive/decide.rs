@@ -12,7 +12,7 @@ use serde_json::Value;
 use yurt_api::Key;
 
 use crate::{
-    Failure, Plan, Reconciler, View,
+    Plan, Reconciler, View, WriteFailure,
     cache::Cache,
     client::{ApiClient, ApiError},
     field_check,
@@ -96,7 +96,7 @@ pub async fn plan_for(
     cache: &Cache,
     reader: &impl Reader,
     now: Timestamp,
-    failures: &[Failure],
+    failures: &[WriteFailure],
 ) -> Result<Decision<Plan>> {
     decide_as(Some(reconciler), cache, reader, now, failures, |view| (reconciler.planner)(key, view)).await
 }
@@ -105,7 +105,7 @@ pub(crate) async fn decide<T>(
     cache: &Cache,
     reader: &impl Reader,
     now: Timestamp,
-    failures: &[Failure],
+    failures: &[WriteFailure],
     function: impl Fn(&View<'_>) -> Result<T>,
 ) -> Result<Decision<T>> {
     decide_as(None, cache, reader, now, failures, function).await
@@ -116,7 +116,7 @@ async fn decide_as<T, R: Reader>(
     cache: &Cache,
     reader: &R,
     now: Timestamp,
-    failures: &[Failure],
+    failures: &[WriteFailure],
     function: impl Fn(&View<'_>) -> Result<T>,
 ) -> Result<Decision<T>> {
     let mut answers = Answers::default();

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 use yurt_api::{Key, Kind, Meta};
 
-use crate::{Action, Change, Event, Failure, Plan, cache::Receipt, client::ApiError};
+use crate::{Action, Change, Event, Plan, WriteFailure, cache::Receipt, client::ApiError};
 
 const WRITES_AT_ONCE: usize = 8;
 
@@ -40,11 +40,11 @@ pub struct Report {
     pub(crate) status_versions: Vec<u64>,
     pub(crate) pause: Duration,
     pub announcements: Vec<Event>,
-    pub failures: Vec<Failure>,
+    pub failures: Vec<WriteFailure>,
     /// A write lost a race, so the plan was made from an old picture.
     pub stale: bool,
     /// The first such write that was answered 404.
-    pub(crate) not_found: Option<Failure>,
+    pub(crate) not_found: Option<WriteFailure>,
     /// It stopped between two writes, as a crash would, and no status was written.
     pub(crate) is_unfinished: bool,
     /// The versions that this plan's own writes gave, which its later writes to the same objects must expect.
@@ -104,12 +104,12 @@ impl Report {
             Err(error) if change.loses_race_with(&error) => {
                 self.stale = true;
                 if error.code == 404 {
-                    self.not_found.get_or_insert_with(|| Failure::of(change, error));
+                    self.not_found.get_or_insert_with(|| WriteFailure::of(change, error));
                 }
                 return;
             }
             Err(error) => {
-                self.failures.push(Failure::of(change, error));
+                self.failures.push(WriteFailure::of(change, error));
                 return;
             }
         };

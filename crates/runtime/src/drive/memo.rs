@@ -1,16 +1,16 @@
-//! What a worker keeps of a key between plans, and of the changes that wake it during one.
+//! What a worker keeps of a key between plans, and of the changes that enqueue it during one.
 
 use std::collections::HashSet;
 
 use yurt_api::Key;
 
 use super::{Recorder, backoff::Backoff, execute::Report};
-use crate::{Event, Failure, Plan, Verb, cache::Transition};
+use crate::{Event, Plan, Verb, WriteFailure, cache::Transition};
 
 /// What the last plan for a key left behind. Losing it in a restart only delays a report, and repeats a refused write.
 #[derive(Default)]
 pub(super) struct Memo {
-    pub(super) failures: Vec<Failure>,
+    pub(super) failures: Vec<WriteFailure>,
     pub(super) backoff: Backoff,
     notices: Vec<Event>,
     /// The last plan met failures that it was not told of, so its status does not show them.
@@ -19,16 +19,16 @@ pub(super) struct Memo {
     is_echo: bool,
 }
 
-/// The changes that have woken a key while it was worked on, by the versions that they gave.
+/// The changes that have enqueued a key while it was worked on, by the versions that they gave.
 #[derive(Default)]
-pub(super) struct Wakes {
+pub(super) struct Enqueued {
     all: Vec<Option<u64>>,
     cures: Vec<Option<u64>>,
     /// The key's own object was edited, so the plan under way is out of date.
     pub(super) is_edited: bool,
 }
 
-impl Wakes {
+impl Enqueued {
     pub(super) fn note(&mut self, key: &Key, transition: &Transition) {
         self.all.push(transition.version);
         self.cures.extend(may_cure(key, transition).then_some(transition.version));
@@ -87,15 +87,15 @@ impl Memo {
     }
 
     /// Takes in what happened during a plan, and says whether the key is to be planned again at once.
-    pub(super) fn conclude(&mut self, report: &Report, wakes: &Wakes) -> bool {
+    pub(super) fn conclude(&mut self, report: &Report, enqueues: &Enqueued) -> bool {
         let is_own = |version: u64| {
             report.receipts.iter().any(|receipt| receipt.stored.as_ref().is_some_and(|meta| meta.version == version))
         };
-        if !self.backoff.is_empty() && wakes.cures.iter().any(|version| !version.is_some_and(is_own)) {
+        if !self.backoff.is_empty() && enqueues.cures.iter().any(|version| !version.is_some_and(is_own)) {
             self.backoff.hasten();
         }
         let is_among = |versions: &[u64], version: Option<u64>| version.is_some_and(|it| versions.contains(&it));
-        let loud = || wakes.all.iter().copied().filter(|version| !is_among(&report.quiet_versions, *version));
+        let loud = || enqueues.all.iter().copied().filter(|version| !is_among(&report.quiet_versions, *version));
         let has_cause = report.is_unfinished || loud().any(|version| !is_among(&report.status_versions, version));
         // A status that tells of a failure must not bring about the next one, over and over.
         let is_circling = self.is_echo && self.backoff.has_failed();

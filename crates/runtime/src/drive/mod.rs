@@ -1,4 +1,4 @@
-//! From keys to writes. Deciding and executing are shared with the overlay; the rest serves a real cluster.
+//! From keys to writes. Deciding and executing are shared with the simulator; the rest serves a real cluster.
 
 mod backoff;
 mod decide;

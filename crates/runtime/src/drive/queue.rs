@@ -25,7 +25,7 @@ pub(super) enum Priority {
     Replay,
 }
 
-/// When a finished key is planned again, if nothing wakes it sooner.
+/// When a finished key is planned again, if nothing enqueues it sooner.
 pub(super) enum Next {
     Idle,
     After(Duration),
@@ -39,7 +39,7 @@ enum Phase {
     Resting,
     Queued(Priority, Instant),
     Taken {
-        woken: bool,
+        enqueued: bool,
     },
 }
 
@@ -96,7 +96,7 @@ impl Queue {
     pub(super) fn finish(&self, key: Key, next: &Next) {
         let state = &mut *self.state.lock();
         let mut entry = state.entries.remove(&key).unwrap_or_default();
-        let woken = matches!(std::mem::take(&mut entry.phase), Phase::Taken { woken: true });
+        let enqueued = matches!(std::mem::take(&mut entry.phase), Phase::Taken { enqueued: true });
         let delay;
         (entry.failures, delay) = match *next {
             Next::Idle => (0, None),
@@ -112,7 +112,7 @@ impl Queue {
             state.timers.insert((timer, key.clone()));
             state.entries.insert(key.clone(), entry);
         }
-        if woken {
+        if enqueued {
             self.enqueue(state, key, Priority::Change);
         }
         self.stirred.notify_one();
@@ -124,7 +124,7 @@ impl Queue {
             state.timers.remove(&(timer, key.clone()));
         }
         entry.phase = match (entry.phase, priority) {
-            (Phase::Taken { .. }, _) => return entry.phase = Phase::Taken { woken: true },
+            (Phase::Taken { .. }, _) => return entry.phase = Phase::Taken { enqueued: true },
             (Phase::Queued(Priority::Replay, since), Priority::Change) => Phase::Queued(priority, since),
             (Phase::Queued(..), _) => return,
             (Phase::Resting, _) => {
@@ -150,7 +150,7 @@ impl Queue {
             if let Some(entry) = state.entries.get_mut(&key)
                 && let Phase::Queued(_, since) = entry.phase
             {
-                entry.phase = Phase::Taken { woken: false };
+                entry.phase = Phase::Taken { enqueued: false };
                 self.metrics.depth.dec();
                 self.metrics.waited.observe((now - since).as_secs_f64());
                 return Ok(key);

@@ -10,7 +10,7 @@ use yurt_api::Key;
 
 use super::{Decision, Writer, execute, plan_for, writer::hold};
 use crate::{
-    Reconciler, Subject,
+    ObjectRef, Reconciler,
     cache::{Cache, Obstacle},
 };
 
@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(50);
 #[derive(Default)]
 pub struct Sweep {
     /// One of the objects that needed a write, if any did. Only a sweep without one shows that the work is done.
-    pub changed: Option<Subject>,
+    pub changed: Option<ObjectRef>,
     /// The plans' warnings, and what they wait for.
     pub remarks: BTreeSet<String>,
 }

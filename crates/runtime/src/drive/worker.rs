@@ -26,7 +26,7 @@ use super::{
     decide::Panicked,
     execute,
     execute::Report,
-    memo::{Memo, Wakes, may_cure},
+    memo::{Enqueued, Memo, may_cure},
     plan_for,
     queue::{Next, Priority, Queue},
     turn::Turn,
@@ -46,7 +46,7 @@ const PAUSE_WHILE_INTERRUPTED: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct Keys {
     /// Those that are being worked on.
-    taken: HashMap<Key, Wakes>,
+    taken: HashMap<Key, Enqueued>,
     /// Of the others, those whose last plan left something behind.
     memos: HashMap<Key, Memo>,
     /// And those whose last plan left a probe running.
@@ -102,8 +102,8 @@ impl Worker {
         if self.started.load(Ordering::SeqCst) {
             for key in self.reconciler.keys_for(record, transition, &self.cache, Timestamp::now()) {
                 let keys = &mut *self.keys.lock();
-                if let Some(wakes) = keys.taken.get_mut(&key) {
-                    wakes.note(&key, transition);
+                if let Some(enqueues) = keys.taken.get_mut(&key) {
+                    enqueues.note(&key, transition);
                     continue;
                 }
                 if let Some(memo) = keys.memos.get_mut(&key).filter(|_| may_cure(&key, transition)) {
@@ -181,12 +181,12 @@ impl Worker {
         self.running.lock().insert(key.clone(), began);
         let mut memo = {
             let mut keys = self.keys.lock();
-            keys.taken.insert(key.clone(), Wakes::default());
+            keys.taken.insert(key.clone(), Enqueued::default());
             keys.probes.remove(&key).inspect(AbortHandle::abort);
             keys.memos.remove(&key).unwrap_or_default()
         };
         self.metrics.active.inc();
-        let (report, again_at, probe) = self.reconcile(&key, &mut memo).await;
+        let (report, requeue_at, probe) = self.reconcile(&key, &mut memo).await;
         self.metrics.active.dec();
         self.metrics.duration.observe(began.elapsed().as_secs_f64());
         self.queue_metrics.worked.observe(began.elapsed().as_secs_f64());
@@ -200,7 +200,7 @@ impl Worker {
         if report.as_ref().is_some_and(|report| report.is_unfinished) && self.interruption().is_some() {
             tokio::time::sleep(PAUSE_WHILE_INTERRUPTED).await;
         }
-        let asked = again_at.map(|time| time.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO));
+        let asked = requeue_at.map(|time| time.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO));
         let next_round = self.put_back(&key, memo, report.as_ref().unwrap_or(&Report::default()));
         let retry = || {
             let round = next_round.map(|round| round.saturating_duration_since(Instant::now()));
@@ -211,7 +211,7 @@ impl Worker {
             (Some(report), _) if !report.failures.is_empty() => (retry(), "error"),
             (Some(report), _) if report.stale => (retry(), "requeue"),
             (Some(report), _) if report.is_unfinished => (Next::Idle, "requeue"),
-            (Some(_), Some(delay)) => match probe.zip(again_at) {
+            (Some(_), Some(delay)) => match probe.zip(requeue_at) {
                 Some((probe, due)) => (self.start_probe(&key, probe, due), "success"),
                 None => (Next::After(delay), "requeue_after"),
             },
@@ -262,14 +262,14 @@ impl Worker {
                 }
             };
         let is_awaited =
-            || self.queue.has_waiting() || self.keys.lock().taken.get(key).is_some_and(|wakes| wakes.is_edited);
+            || self.queue.has_waiting() || self.keys.lock().taken.get(key).is_some_and(|enqueues| enqueues.is_edited);
         memo.backoff.begin_plan();
         let turn = Turn::new(writer, cache, reconciler, planned_at, &mut memo.backoff, is_awaited);
         let mut report = execute(&mut plan, gap.as_deref(), &turn).await;
         memo.backoff.end_plan(!report.is_unfinished);
         report.failures.extend(memo.backoff.lasting_races());
-        let (again_at, probe) = (plan.again_at, plan.probe.take());
+        let (requeue_at, probe) = (plan.requeue_at, plan.probe.take());
         memo.publish(controller, key, plan, &mut report, &self.recorder);
-        (Some(report), again_at, probe)
+        (Some(report), requeue_at, probe)
     }
 }

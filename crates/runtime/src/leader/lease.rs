@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use yurt_api::{Key, Kind, Record, json, kind::LEASE};
 
 use crate::{
-    Action, Change, Subject,
+    Action, Change, ObjectRef,
     client::{ApiClient, ApiError},
 };
 
@@ -78,7 +78,7 @@ impl LeaseClient {
     /// allow only `patch`.
     pub(super) async fn update(&mut self, api: &ApiClient, current: &Lease, spec: &Value) -> Result<Lease, ApiError> {
         let fields = json!({"spec": spec});
-        let patch = Change::merge(Subject::of_json(LEASE, &current.whole), fields.clone(), "");
+        let patch = Change::merge(ObjectRef::of_json(LEASE, &current.whole), fields.clone(), "");
         if self.update_forbidden_at.is_some_and(|at| at.elapsed() < PATCH_FOR) {
             match write(api, &patch).await {
                 Err(error) if error.code == 403 => {}

@@ -18,7 +18,7 @@ use tokio::{
 use yurt_api::{Kind, Uid, crd::CustomKind};
 
 use crate::{
-    Action, Change, Declaration, Grant, Patch, Route, Selection, Subject, Verb,
+    Action, Change, Declaration, Grant, ObjectRef, Patch, Route, Selection, Verb,
     client::{ApiClient, ApiError},
     inquiry,
 };
@@ -92,7 +92,7 @@ impl ConversionGate {
 
     pub(crate) async fn write(&self, api: &ApiClient, change: &Change) -> Result<Bytes, ApiError> {
         let Some(custom) = self.concerned_by(change) else { return api.write(change).await };
-        let Subject { uid, version, .. } = &change.subject;
+        let ObjectRef { uid, version, .. } = &change.subject;
         let needs_none = version.is_some_and(|version| self.needing_none.lock().get(uid) == Some(&version));
         let _under_way = self.under_way.acquire().await;
         if !needs_none {
@@ -115,7 +115,7 @@ impl ConversionGate {
         custom.filter(|_| is_update && change.route == Route::default())
     }
 
-    async fn check(&self, api: &ApiClient, custom: &CustomKind, subject: &Subject) -> Result<(), ApiError> {
+    async fn check(&self, api: &ApiClient, custom: &CustomKind, subject: &ObjectRef) -> Result<(), ApiError> {
         if self.dry_run(api, subject.kind, subject).await.is_ok_and(|it| !it.metadata.managed_fields.is_empty()) {
             return Ok(());
         }
@@ -134,12 +134,12 @@ impl ConversionGate {
     }
 
     /// An empty patch of `status` is recorded like any write, and passes no admission webhook of ours.
-    async fn dry_run(&self, api: &ApiClient, kind: &'static Kind, subject: &Subject) -> Result<Stored, ApiError> {
+    async fn dry_run(&self, api: &ApiClient, kind: &'static Kind, subject: &ObjectRef) -> Result<Stored, ApiError> {
         let too_slow = || ApiError::new(ApiError::NO_ANSWER, format!("a dry run took over {DRY_RUN_TIME:?}"));
         if self.paused_until.lock().is_some_and(|end| Instant::now() < end) {
             return Err(too_slow());
         }
-        let unguarded = Subject { kind, version: None, ..subject.clone() };
+        let unguarded = ObjectRef { kind, version: None, ..subject.clone() };
         let touch = Change::merge(unguarded, json!({}), "").on("status");
         let Ok(answer) = timeout(DRY_RUN_TIME, api.rehearse(&touch)).await else {
             *self.paused_until.lock() = Some(Instant::now() + PAUSE);
@@ -163,7 +163,7 @@ impl ConversionGate {
 }
 
 /// By a list, which whoever watches the kind may make. An object that is gone has no entries.
-async fn read(api: &ApiClient, Subject { kind, key, .. }: &Subject) -> Result<Stored, ApiError> {
+async fn read(api: &ApiClient, ObjectRef { kind, key, .. }: &ObjectRef) -> Result<Stored, ApiError> {
     let named = Selection::all().named(key.name());
     let selection = if kind.namespaced { named.in_namespace(key.namespace()) } else { named };
     let found = api.list(kind, &selection, 1).await?;

@@ -98,7 +98,11 @@ impl Manager {
         let manager = self.clone();
         tasks.spawn(async move {
             manager.leadership.acquired().await;
-            manager.cache.shards().flat_map(|shard| shard.store.unreadable()).for_each(|found| manager.report(found));
+            manager
+                .cache
+                .informers()
+                .flat_map(|informer| informer.store.unreadable())
+                .for_each(|found| manager.report(found));
         });
 
         let Some(mut election) = election else {

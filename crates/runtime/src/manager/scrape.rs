@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use prometheus::{IntGaugeVec, Opts, Registry, TextEncoder};
 
 use super::Manager;
-use crate::{Sample, View, cache::Shard, metrics};
+use crate::{Sample, View, cache::Informer, metrics};
 
 impl Manager {
     /// Every metric of the process, in Prometheus' text format.
@@ -31,9 +31,9 @@ impl Manager {
             &["controller", "reason", "resource"],
             self.waiting(),
         )?;
-        let cached = self.by_resource(|shard| shard.store.count());
+        let cached = self.by_resource(|informer| informer.store.count());
         add("yurt_manager_cache_objects", "Objects in the cache.", &["resource"], cached)?;
-        let unreadable = self.by_resource(|shard| shard.store.unreadable().len());
+        let unreadable = self.by_resource(|informer| informer.store.unreadable().len());
         add("yurt_manager_cache_unreadable_objects", "Objects that do not decode.", &["resource"], unreadable)?;
         for gauge in &self.gauges {
             let view = View::new(&self.cache, Timestamp::now());
@@ -56,10 +56,10 @@ impl Manager {
         samples.collect()
     }
 
-    fn by_resource(&self, count: fn(&Shard) -> usize) -> Vec<Sample> {
+    fn by_resource(&self, count: fn(&Informer) -> usize) -> Vec<Sample> {
         let mut totals = BTreeMap::<String, usize>::new();
-        for shard in self.cache.shards() {
-            *totals.entry(shard.kind.resource()).or_default() += count(shard);
+        for informer in self.cache.informers() {
+            *totals.entry(informer.kind.resource()).or_default() += count(informer);
         }
         totals.into_iter().map(|(resource, total)| Sample::new(&[&resource], total)).collect()
     }

@@ -162,9 +162,9 @@ pub fn members_affected(delta: &Delta<'_, NodePool>, view: &View<'_>) -> Vec<Arc
     pool.map(|pool| view.find(&node::BY_POOL, pool.meta.name())).unwrap_or_default()
 }
 
-/// Wakes the keys of [`members_affected`].
+/// Enqueues the keys of [`members_affected`].
 pub fn watch_sites() -> Watch<NodePool> {
-    Watch::<NodePool>::all().optional().wakes(|delta, view, wake| {
-        wake.all(members_affected(&delta, view).iter().map(|node| node.meta.key.clone()));
+    Watch::<NodePool>::all().optional().enqueues(|delta, view, enqueue| {
+        enqueue.all(members_affected(&delta, view).iter().map(|node| node.meta.key.clone()));
     })
 }

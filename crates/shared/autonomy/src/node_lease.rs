@@ -31,7 +31,7 @@ pub fn listening_since(view: &View<'_>) -> Option<Timestamp> {
 }
 
 /// The start of the silence that we can vouch for: the node's last heartbeat, or the time since which we would have
-/// seen one, whichever is later. `None` while we are not listening. Nothing wakes a plan when that ends.
+/// seen one, whichever is later. `None` while we are not listening. Nothing enqueues a plan when that ends.
 pub fn silent_since(view: &View<'_>, node: &Object<Node>) -> Option<Timestamp> {
     // A Lease that was deleted may have been fresh, and a live kubelet makes a new one.
     let renewed_at =

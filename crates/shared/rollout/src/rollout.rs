@@ -9,7 +9,7 @@ use yurt_api::{
     nodepool::NodePool,
     rolloutpolicy::{self, RETRY, RolloutFields, RolloutPolicy, State, WorkloadStatus},
 };
-use yurt_runtime::{Event, Plan, Subject, Verb, View};
+use yurt_runtime::{Event, ObjectRef, Plan, Verb, View};
 
 use crate::{
     Decision, Direction, Policy, RolloutSummary, Workload,
@@ -140,7 +140,7 @@ impl<'a> Rollout<'a> {
             plan.wait(format!("rollout: {}", status.message));
         }
         if self.policy_name.is_none() {
-            plan.warn(Subject::new(self.kind, self.workload), "FailedRevisionHeld", &status.message);
+            plan.warn(ObjectRef::new(self.kind, self.workload), "FailedRevisionHeld", &status.message);
         }
         if timers.need_confirmation(progress.clock) && !self.view.is_explaining() {
             // The plan is made again with the answer. If that was slow to come, the watches count as broken until then.
@@ -153,7 +153,7 @@ impl<'a> Rollout<'a> {
         let stored_clock = if is_stored { progress.clock } else { before };
         let next_timer = timers.next(progress.clock, stored_clock, workload.watched_since.is_some());
         for time in [next_timer, outcome.next_window].into_iter().flatten() {
-            plan.look_again_at(time);
+            plan.requeue_at(time);
         }
     }
 
@@ -173,7 +173,7 @@ impl<'a> Rollout<'a> {
         let event = if status.state.needs_attention() { Event::warning } else { Event::normal };
         let about = format!("{} {}: {message}", self.kind, self.workload.name());
         let on_policy = self.policy.as_ref().map(|policy| event(policy.into(), reason, about));
-        [event(Subject::new(self.kind, self.workload), reason, message)].into_iter().chain(on_policy).collect()
+        [event(ObjectRef::new(self.kind, self.workload), reason, message)].into_iter().chain(on_policy).collect()
     }
 }
 

@@ -22,18 +22,18 @@ pub fn watch(reconciler: Reconciler, kind: &'static Kind) -> Reconciler {
         records.iter().filter_map(|record| record::workload_of(record, kind)).collect()
     };
     reconciler
-        .watch(record::watch().wakes(move |delta, _, wake| {
-            wake.all(delta.both().filter_map(|record| record::workload_of(record, kind)));
+        .watch(record::watch().enqueues(move |delta, _, enqueue| {
+            enqueue.all(delta.both().filter_map(|record| record::workload_of(record, kind)));
         }))
-        .watch(Watch::<RolloutPolicy>::all().optional().wakes(move |delta, view, wake| {
+        .watch(Watch::<RolloutPolicy>::all().optional().enqueues(move |delta, view, enqueue| {
             if let Some(policy) = delta.both().next().filter(|_| delta.changes(|policy| &policy.spec)) {
-                wake.all(workloads(view.find(&record::BY_POLICY, &policy.meta.key)));
+                enqueue.all(workloads(view.find(&record::BY_POLICY, &policy.meta.key)));
             }
         }))
         // Any pool may be the one that fills a wave or leaves it empty.
-        .watch(Watch::<NodePool>::all().wakes(move |delta, view, wake| {
+        .watch(Watch::<NodePool>::all().enqueues(move |delta, view, enqueue| {
             if delta.changes(|pool| (&pool.meta.labels, pool.meta.annotations.get(TIME_ZONE))) {
-                wake.all(workloads(view.list()));
+                enqueue.all(workloads(view.list()));
             }
         }))
 }

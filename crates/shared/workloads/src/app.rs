@@ -12,7 +12,7 @@ use yurt_api::{
     yurtappdaemon::{self, YurtAppDaemon},
     yurtappset::{self, CommonStatus, SET_LABEL, Template, Workload, YurtAppSet},
 };
-use yurt_runtime::{Subject, View};
+use yurt_runtime::{ObjectRef, View};
 
 use crate::topology::{self, TopologyEntry};
 
@@ -88,8 +88,8 @@ impl App<'_> {
         self.kind == yurtappdaemon::KIND
     }
 
-    pub(crate) fn subject(&self) -> Subject {
-        Subject::new(self.kind, self.meta)
+    pub(crate) fn subject(&self) -> ObjectRef {
+        ObjectRef::new(self.kind, self.meta)
     }
 
     /// The kind of its workloads, the path of the template in the object, and the template.

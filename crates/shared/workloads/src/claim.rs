@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use yurt_api::{Kind, Meta, Object, Owner, json, yurtappset::SET_LABEL};
-use yurt_runtime::{Change, Subject, View};
+use yurt_runtime::{Change, ObjectRef, View};
 
 use crate::{
     App,
@@ -46,13 +46,13 @@ pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Resu
     if !changes.is_empty() {
         let live = view.fetch(app.kind, &app.meta.key)?;
         let stays = live
-            .is_some_and(|live| Subject::of_json(app.kind, live).uid == app.meta.uid && !json::is_terminating(live));
+            .is_some_and(|live| ObjectRef::of_json(app.kind, live).uid == app.meta.uid && !json::is_terminating(live));
         ensure!(stays, "{} is being deleted", app.subject());
     }
     Ok(Claim { children, revisions, changes })
 }
 
-fn keeps(app: &App<'_>, subject: Subject, object: &Meta, changes: &mut Vec<Change>) -> bool {
+fn keeps(app: &App<'_>, subject: ObjectRef, object: &Meta, changes: &mut Vec<Change>) -> bool {
     let owned = object.is_controlled_by(app.meta);
     let adoptable = !(object.terminating || (app.is_daemon() && object.labels.contains(SET_LABEL)));
     let wanted = object.namespace() == app.meta.namespace()

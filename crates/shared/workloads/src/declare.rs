@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use yurt_api::{Key, Object, kind, nodepool::NodePool, yurtappdaemon};
-use yurt_runtime::{Declaration, Delta, Grant, Plan, Reconciler, Verb, View, Wake, Watch};
+use yurt_runtime::{Declaration, Delta, Enqueue, Grant, Plan, Reconciler, Verb, View, Watch};
 
 use crate::{
     Application, RenderCache, leftovers, overrider,
@@ -32,14 +32,14 @@ pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Decla
     let (deployments, stateful_sets) = workload::watches();
     let reconciler = Reconciler::new(name, plan)
         .coalesce(PAUSE_AFTER_WRITING)
-        .watch(Watch::<A>::all().wakes_itself())
-        .watch(deployments.wakes(wake_claimants::<A, _>))
-        .watch(stateful_sets.wakes(wake_claimants::<A, _>))
-        .watch(Watch::<Revision>::all().index(&BY_CONTROLLER).wakes(wake_claimants::<A, _>))
-        .watch(Watch::<NodePool>::all().wakes(wake_choosers::<A>))
-        .watch(overrider::watch().wakes(|delta, _, wake| {
+        .watch(Watch::<A>::all().enqueues_itself())
+        .watch(deployments.enqueues(enqueue_claimants::<A, _>))
+        .watch(stateful_sets.enqueues(enqueue_claimants::<A, _>))
+        .watch(Watch::<Revision>::all().index(&BY_CONTROLLER).enqueues(enqueue_claimants::<A, _>))
+        .watch(Watch::<NodePool>::all().enqueues(enqueue_choosers::<A>))
+        .watch(overrider::watch().enqueues(|delta, _, enqueue| {
             let ours = delta.both().filter(|overrider| overrider.subject.kind == A::KIND.name);
-            wake.all(ours.map(|overrider| Key::new(overrider.meta.namespace(), &overrider.subject.name)));
+            enqueue.all(ours.map(|overrider| Key::new(overrider.meta.namespace(), &overrider.subject.name)));
         }));
     let writes = [Verb::Create, Verb::Patch, Verb::Delete];
     yurt_rollout::declare(Declaration::new())
@@ -57,22 +57,22 @@ pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Decla
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "the signature is that of a mapper")]
-fn wake_claimants<A: Application, Child>(delta: Delta<'_, Child>, view: &View<'_>, wake: &mut Wake) {
-    delta.both().for_each(|child| wake.controller_of(&child.meta, A::KIND));
+fn enqueue_claimants<A: Application, Child>(delta: Delta<'_, Child>, view: &View<'_>, enqueue: &mut Enqueue) {
+    delta.both().for_each(|child| enqueue.controller_of(&child.meta, A::KIND));
     let orphan = delta.new.filter(|child| child.meta.controller().is_none());
     if let Some(orphan) = orphan.filter(|_| delta.changes(|child| (&child.meta.labels, &child.meta.owners))) {
         let mut apps = view.list_in::<A>(orphan.meta.namespace());
         apps.retain(|app| A::app(app).selector.matches(&orphan.meta.labels));
-        wake.all(apps.iter().map(|app| app.meta.key.clone()));
+        enqueue.all(apps.iter().map(|app| app.meta.key.clone()));
     }
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "the signature is that of a mapper")]
-fn wake_choosers<A: Application>(delta: Delta<'_, NodePool>, view: &View<'_>, wake: &mut Wake) {
+fn enqueue_choosers<A: Application>(delta: Delta<'_, NodePool>, view: &View<'_>, enqueue: &mut Enqueue) {
     let reads_taints = A::KIND == yurtappdaemon::KIND;
     if delta.changes(|pool| (&pool.meta.labels, is_online(pool), reads_taints.then_some(&pool.spec.attributes.taints)))
     {
         let apps = view.list::<A>().into_iter().filter(|app| delta.both().any(|pool| app.chooses(&pool.meta)));
-        wake.all(apps.map(|app| app.meta.key.clone()));
+        enqueue.all(apps.map(|app| app.meta.key.clone()));
     }
 }

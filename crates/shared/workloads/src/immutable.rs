@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use yurt_api::{kind::STATEFUL_SET, nodepool::NodePool, yurtappoverrider::Entry};
-use yurt_runtime::{Failure, View};
+use yurt_runtime::{View, WriteFailure};
 
 use crate::{
     App, content, overrider,
@@ -59,7 +59,7 @@ fn part(workload: &Value, field: &str) -> Value {
 }
 
 /// Whether the server refused a write for changing such a field.
-pub(crate) fn is_cause_of(failure: &Failure) -> bool {
+pub(crate) fn is_cause_of(failure: &WriteFailure) -> bool {
     failure.subject.kind == STATEFUL_SET
         && failure.message.contains("updates to statefulset spec for fields other than")
 }

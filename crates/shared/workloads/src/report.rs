@@ -12,7 +12,7 @@ use yurt_api::{
     yurtappset::CommonStatus,
 };
 use yurt_rollout::{Evidence, NoEvidence};
-use yurt_runtime::{Failure, Plan, Verb, View};
+use yurt_runtime::{Plan, Verb, View, WriteFailure};
 
 use crate::{App, immutable, revision_writes::is_refused_for_spelling, site::SiteWorkload, workload::Child};
 
@@ -87,7 +87,8 @@ impl Report {
     /// Starts from what the server refused in the last plan.
     pub(crate) fn new(app: &App<'_>, view: &View<'_>) -> Self {
         let mut report = Self::default();
-        let is_reported = |failure: &&Failure| failure.subject.kind != app.kind && !is_refused_for_spelling(failure);
+        let is_reported =
+            |failure: &&WriteFailure| failure.subject.kind != app.kind && !is_refused_for_spelling(failure);
         for failure in view.failures().iter().filter(is_reported) {
             let message = if immutable::is_cause_of(failure) {
                 format!("{}: a field that cannot change differs from the spec; {}", failure.subject, immutable::CURE)
@@ -192,7 +193,7 @@ impl Report {
     ) {
         let is_new = |found: &Condition| condition::find(&app.status.conditions, &found.name).is_none();
         // A status that the server rejects must not hold up the workloads.
-        let is_rejected = |failure: &Failure| failure.subject.kind == app.kind && failure.is_refusal();
+        let is_rejected = |failure: &WriteFailure| failure.subject.kind == app.kind && failure.is_refusal();
         let goes_first = !self.under_way.is_empty()
             && conditions.iter().any(|found| found.reason == IN_PROGRESS && is_new(found))
             && !view.failures().iter().any(is_rejected);

@@ -5,14 +5,14 @@
 
 use serde_json::{Value, json};
 use yurt_api::{Meta, json, kind::CONTROLLER_REVISION};
-use yurt_runtime::{Action, Change, Failure, Patch, Pending, Plan, Subject, Verb, View};
+use yurt_runtime::{Action, Change, ObjectRef, Patch, Pending, Plan, Verb, View, WriteFailure};
 
 use crate::revision::BY_CONTROLLER;
 
 /// The server sets it on an object that is deleted with `--cascade=orphan`.
 const ORPHAN_FINALIZER: &str = "orphan";
 
-pub(crate) fn is_refused_for_spelling(failure: &Failure) -> bool {
+pub(crate) fn is_refused_for_spelling(failure: &WriteFailure) -> bool {
     (failure.subject.kind, failure.verb, failure.code) == (CONTROLLER_REVISION, Verb::Patch, 422)
         && failure.message.contains("field is immutable")
 }
@@ -25,7 +25,8 @@ pub(crate) fn add_stage(
 ) -> Result<(), Pending> {
     let (mut stage, mut creations) = (Vec::new(), Vec::new());
     for change in changes {
-        let was_refused = |failure: &Failure| is_refused_for_spelling(failure) && failure.subject == change.subject;
+        let was_refused =
+            |failure: &WriteFailure| is_refused_for_spelling(failure) && failure.subject == change.subject;
         match &change.action {
             Action::Patch(Patch::Merge(patch)) if view.failures().iter().any(was_refused) => {
                 let Some(stored) = view.fetch(CONTROLLER_REVISION, &change.subject.key)? else { continue };
@@ -58,7 +59,7 @@ pub(crate) fn release_if_orphaned(app: &Meta, view: &View<'_>) -> Result<Plan, P
         let releases = revisions.iter().map(|revision| {
             let others: Vec<_> = revision.meta.owners.iter().filter(|owner| !owner.is(app)).collect();
             let patch = json!({"metadata": {"ownerReferences": others}});
-            Change::merge(Subject::from(revision), patch, "its owner is deleted without it")
+            Change::merge(ObjectRef::from(revision), patch, "its owner is deleted without it")
         });
         add_stage(releases, view, &mut plan)?;
     }

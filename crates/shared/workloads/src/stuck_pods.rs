@@ -5,7 +5,7 @@ use anyhow::Result;
 use jiff::SignedDuration;
 use serde_json::Value;
 use yurt_api::{Index, Kind, Object, json, kind::POD, nodepool::NodePool, yurtappset::POOL_LABEL};
-use yurt_runtime::{Change, Event, Plan, Reconciler, Selection, Subject, View, Watch};
+use yurt_runtime::{Change, Event, ObjectRef, Plan, Reconciler, Selection, View, Watch};
 
 use crate::{
     evidence::Status,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// No watch tells us of these pods, whose labels are not cached.
-const LOOK_AGAIN_AFTER: SignedDuration = SignedDuration::from_secs(30);
+const REQUEUE_AFTER: SignedDuration = SignedDuration::from_secs(30);
 /// The pods of all the workloads that one namespace has in one pool.
 const MAX_PODS: usize = 1000;
 
@@ -31,10 +31,15 @@ pub(crate) fn reconciler(owner: &'static Kind) -> Reconciler {
         Some(set) if key_of(&set).is_some() => plan(&Child::StatefulSet(set), view),
         _ => Ok(Plan::new()),
     })
-    .watch(workload::watches().1.index(&BY_POOL).wakes(move |delta, _, wake| wake.all(delta.new.and_then(key_of))))
-    .watch(Watch::<NodePool>::all().wakes(move |delta, view, wake| {
+    .watch(
+        workload::watches()
+            .1
+            .index(&BY_POOL)
+            .enqueues(move |delta, _, enqueue| enqueue.all(delta.new.and_then(key_of))),
+    )
+    .watch(Watch::<NodePool>::all().enqueues(move |delta, view, enqueue| {
         if let Some(pool) = delta.new.filter(|_| delta.changes(|pool| is_online(pool))) {
-            wake.all(view.find(&BY_POOL, pool.meta.name()).iter().filter_map(|set| key_of(set)));
+            enqueue.all(view.find(&BY_POOL, pool.meta.name()).iter().filter_map(|set| key_of(set)));
         }
     }))
 }
@@ -56,14 +61,14 @@ fn plan(set: &Child, view: &View<'_>) -> Result<Plan> {
     pods.sort_by_key(Pod::ordinal);
 
     if let Some(pod) = pods.iter().find(|pod| pod.ordinal() >= partition && is_abandoned(pod, &pods, status)) {
-        let subject = Subject::of_json(POD, pod.0);
+        let subject = ObjectRef::of_json(POD, pod.0);
         let reason = "it is not ready on an abandoned template, and Kubernetes would wait for it for ever";
         let event =
             Event::normal(set.subject(), "StuckPodDeleted", format!("deleted pod {}, because {reason}", pod.name()));
         // If it has changed, it may have turned ready.
         plan.then(Change::delete_if_unchanged(subject, reason).announce(event));
     }
-    plan.look_again_at(view.now().checked_add(LOOK_AGAIN_AFTER)?);
+    plan.requeue_at(view.now().checked_add(REQUEUE_AFTER)?);
     Ok(plan)
 }
 

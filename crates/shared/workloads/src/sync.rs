@@ -64,7 +64,7 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
         .collect();
     plan.pause_after_writing = PAUSE_PER_POOL.saturating_mul(sites.len().try_into()?).min(LONGEST_PAUSE);
     if inspector.is_unsure {
-        plan.look_again_at(view.now().checked_add(RETRY_DRY_RUNS_AFTER)?);
+        plan.requeue_at(view.now().checked_add(RETRY_DRY_RUNS_AFTER)?);
     }
 
     revision_writes::add_stage(claim.changes, view, &mut plan)?;

@@ -11,7 +11,7 @@ use yurt_api::{
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
 use yurt_rollout::{Digest, Evidence};
-use yurt_runtime::{Selection, Subject, View, Watch};
+use yurt_runtime::{ObjectRef, Selection, View, Watch};
 
 use crate::{
     content,
@@ -171,8 +171,8 @@ impl Child {
         self.parts().1
     }
 
-    pub(crate) fn subject(&self) -> Subject {
-        Subject::new(self.parts().0, self.meta())
+    pub(crate) fn subject(&self) -> ObjectRef {
+        ObjectRef::new(self.parts().0, self.meta())
     }
 
     pub(crate) fn pool(&self) -> &str {

@@ -12,7 +12,7 @@ use yurt_api::{
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
 use yurt_rollout::Content;
-use yurt_runtime::{Change, Event, Failure, View};
+use yurt_runtime::{Change, Event, View, WriteFailure};
 
 use crate::{
     App,
@@ -65,7 +65,7 @@ pub(crate) fn change_for(
 
 fn was_refused(site: &SiteWorkload<'_>, view: &View<'_>) -> bool {
     let is_its_own =
-        |failure: &Failure| site.running.as_ref().is_some_and(|it| it.child.meta().uid == failure.subject.uid);
+        |failure: &WriteFailure| site.running.as_ref().is_some_and(|it| it.child.meta().uid == failure.subject.uid);
     view.failures().iter().any(|failure| failure.is_refusal() && is_its_own(failure))
 }
 

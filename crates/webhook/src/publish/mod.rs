@@ -156,7 +156,7 @@ impl Publisher {
             match_list(&mut entries, &mut parked, &served, &upstreams);
             if (entries != stored.webhooks || shortened.is_some()) && find_upstream(view)? {
                 (entries, parked, shortened) = (stored.webhooks.clone(), was_parked.clone(), None);
-                plan.look_again_at(view.now().checked_add(UPSTREAM_CHECK)?);
+                plan.requeue_at(view.now().checked_add(UPSTREAM_CHECK)?);
             }
         }
         for entry in &mut entries {

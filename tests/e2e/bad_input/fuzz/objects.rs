@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use yurt_api::{DecodeError, Kind};
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 use super::{
     fuzz, mutate,
@@ -31,7 +31,7 @@ fn admission_names_the_field_or_defaults_once_and_for_all() {
     });
 }
 
-fn review(cluster: &mut Overlay, kind: &'static Kind, object: &Value, creating: bool) -> Result<&'static str> {
+fn review(cluster: &mut Simulator, kind: &'static Kind, object: &Value, creating: bool) -> Result<&'static str> {
     let key = key_of(object);
     // This fails if a hook's patch does not apply.
     let verdict = match cluster.submit(USER, kind, object.clone()) {

@@ -12,7 +12,7 @@ use yurt_api::{
 };
 use yurt_cluster::{Cluster, Operation, Plan, Release};
 use yurt_runtime::flags;
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 use yurt_testbed::{documents, read, repository, text};
 
 use super::{
@@ -22,7 +22,7 @@ use super::{
 use crate::bad_input::sample;
 
 /// Whether the fixture's request is approved when `user` sends it as `pem`.
-fn is_approved(cluster: &mut Overlay, user: &str, pem: &[u8]) -> Result<bool> {
+fn is_approved(cluster: &mut Simulator, user: &str, pem: &[u8]) -> Result<bool> {
     let mut request = sample(CSR.name, "request");
     request["spec"]["request"] = BASE64_STANDARD.encode(pem).into();
     request["spec"]["username"] = user.into();
@@ -32,8 +32,8 @@ fn is_approved(cluster: &mut Overlay, user: &str, pem: &[u8]) -> Result<bool> {
     Ok(!cluster.settle()?.is_empty())
 }
 
-fn approver() -> Overlay {
-    Overlay::with_flags(yurt_csrapprover::CONTROLLERS, &[]).unwrap()
+fn approver() -> Simulator {
+    Simulator::with_flags(yurt_csrapprover::CONTROLLERS, &[]).unwrap()
 }
 
 fn valid_request() -> Vec<u8> {
@@ -133,7 +133,7 @@ fn term(rng: &mut Rng) -> (String, bool) {
 #[test]
 fn a_selector_means_what_it_says_or_is_reported() {
     let start = || {
-        let mut cluster = Overlay::with_flags(yurt_loadbalancerset::CONTROLLERS, &[]).unwrap();
+        let mut cluster = Simulator::with_flags(yurt_loadbalancerset::CONTROLLERS, &[]).unwrap();
         cluster.put(nodepool::KIND, sample("NodePool", "good"));
         cluster
     };

@@ -15,7 +15,7 @@ use yurt_api::{
     rolloutpolicy::{self, POLICY, RETRY},
     yurtappdaemon, yurtappoverrider,
 };
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 pub(crate) use self::{
     pools::Pool,
@@ -34,7 +34,7 @@ pub(crate) const STARTUP: u64 = 50;
 pub(crate) const POLICY_NAME: &str = "careful";
 
 pub(crate) struct Fleet {
-    pub(crate) cluster: Overlay,
+    pub(crate) cluster: Simulator,
     pub(crate) kubernetes: Kubernetes,
     pub(crate) workload: Workload,
     pub(crate) spec: Spec,
@@ -53,7 +53,7 @@ impl Fleet {
             Workload::DaemonSet => yurt_daemonpods::CONTROLLERS,
             Workload::StaticSet => yurt_yurtstaticset::CONTROLLERS,
         };
-        let mut cluster = Overlay::with_flags(&[own, yurt_rolloutpolicy::CONTROLLERS].concat(), &[]).unwrap();
+        let mut cluster = Simulator::with_flags(&[own, yurt_rolloutpolicy::CONTROLLERS].concat(), &[]).unwrap();
         let policy = json!({
             "waves": [{"name": "canary", "pools": ["lab"], "soak": format!("{SOAK}s")}],
             "progressDeadline": format!("{DEADLINE}s"),

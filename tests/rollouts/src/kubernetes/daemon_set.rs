@@ -5,7 +5,7 @@ use yurt_api::{
     json::text,
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use super::{NAME, NAMESPACE, REVISION_HASH, controlled_by, count, hash_of, key, new_pod};
 
@@ -16,7 +16,7 @@ pub(crate) fn pod_key(node: &str) -> String {
 }
 
 /// Stores the DaemonSet as the API server would, and records its template as the controller would.
-pub(crate) fn store(cluster: &mut Overlay, mut set: Value) {
+pub(crate) fn store(cluster: &mut Simulator, mut set: Value) {
     let stored = cluster.get(DAEMON_SET, &key(NAME)).unwrap_or(&Value::Null);
     let is_edited = stored["spec"]["template"] != set["spec"]["template"];
     let generation = text(&stored["metadata"]["annotations"][TEMPLATE_GENERATION]).parse().unwrap_or(0);
@@ -30,7 +30,7 @@ pub(crate) fn store(cluster: &mut Overlay, mut set: Value) {
     cluster.patch(DAEMON_SET, &key(NAME), &observed).unwrap();
 }
 
-fn record_revision(cluster: &mut Overlay) {
+fn record_revision(cluster: &mut Simulator) {
     let set = cluster.get(DAEMON_SET, &key(NAME)).unwrap();
     let mut template = set["spec"]["template"].clone();
     let hash = hash_of(&template);
@@ -46,7 +46,7 @@ fn record_revision(cluster: &mut Overlay) {
     cluster.put(CONTROLLER_REVISION, json!({"metadata": metadata, "revision": number, "data": data}));
 }
 
-pub(super) fn place_pod(cluster: &mut Overlay, node: &str) {
+pub(super) fn place_pod(cluster: &mut Simulator, node: &str) {
     let Some(set) = cluster.get(DAEMON_SET, &key(NAME)) else { return };
     if cluster.get(POD, &pod_key(node)).is_none() {
         let template = &set["spec"]["template"];

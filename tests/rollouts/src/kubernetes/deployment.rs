@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use yurt_api::{json::text, kind::DEPLOYMENT};
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use super::{Kubelets, image_of, replicas_of, set_status, site_of};
 
@@ -37,7 +37,7 @@ impl DeploymentController {
         self.history.get(uid_of(deployment))?.iter().rfind(|template| **template != deployment["spec"]["template"])
     }
 
-    pub(super) fn step(&mut self, cluster: &mut Overlay, deployment: &Value, kubelets: &Kubelets) {
+    pub(super) fn step(&mut self, cluster: &mut Simulator, deployment: &Value, kubelets: &Kubelets) {
         let (site, template, replicas) =
             (site_of(deployment), &deployment["spec"]["template"], replicas_of(deployment));
         let history = self.history.entry(uid_of(deployment).into()).or_default();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use yurt_api::kind::POD;
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use super::{holds, image_of, pool_of, site_of, static_pod};
 
@@ -27,7 +27,7 @@ impl Kubelets {
         !image.starts_with("broken") && !is_out_of_place && !self.failing.contains(site)
     }
 
-    pub(super) fn report_pods(&self, cluster: &mut Overlay) {
+    pub(super) fn report_pods(&self, cluster: &mut Simulator) {
         let pods = cluster.list(POD).into_iter();
         let reachable = pods.filter(|pod| self.is_online(site_of(pod)) && !static_pod::is_worker(pod));
         let reports: Vec<_> = reachable.filter_map(|pod| self.report(pod, cluster)).collect();
@@ -37,7 +37,7 @@ impl Kubelets {
     }
 
     /// The pod with its new status, if that has changed.
-    fn report(&self, pod: &Value, cluster: &Overlay) -> Option<Value> {
+    fn report(&self, pod: &Value, cluster: &Simulator) -> Option<Value> {
         let ready = self.can_run(site_of(pod), image_of(pod));
         if pod["status"]["phase"] == "Running" && holds(pod, "Ready") == ready {
             return None;

@@ -15,7 +15,7 @@ use yurt_api::{
     names,
     yurtappset::POOL_LABEL,
 };
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 pub(crate) use self::kubelet::Kubelets;
 use self::{deployment::DeploymentController, stateful_set::StatefulSetController, static_pod::NodeServant};
@@ -34,7 +34,7 @@ pub(crate) struct Kubernetes {
 }
 
 impl Kubernetes {
-    pub(crate) fn step(&mut self, cluster: &mut Overlay) {
+    pub(crate) fn step(&mut self, cluster: &mut Simulator) {
         self.kubelets.report_pods(cluster);
         for deployment in copies(cluster, DEPLOYMENT) {
             self.deployments.step(cluster, &deployment, &self.kubelets);
@@ -49,7 +49,7 @@ impl Kubernetes {
     }
 }
 
-fn copies(cluster: &Overlay, kind: &'static Kind) -> Vec<Value> {
+fn copies(cluster: &Simulator, kind: &'static Kind) -> Vec<Value> {
     cluster.list(kind).into_iter().cloned().collect()
 }
 
@@ -115,7 +115,7 @@ fn new_pod(owner: &Value, template: &Value, name: &str, node: &str, revision: &s
 }
 
 /// Replaces the status, leaving out the counts that are 0 as the API server does.
-fn set_status(cluster: &mut Overlay, kind: &'static Kind, object: &Value, mut status: Value) {
+fn set_status(cluster: &mut Simulator, kind: &'static Kind, object: &Value, mut status: Value) {
     status.as_object_mut().unwrap().retain(|field, value| *value != 0 || field == "replicas");
     if object["status"] != status {
         let mut object = object.clone();

@@ -8,7 +8,7 @@ use yurt_api::{
     json::text,
     kind::{POD, STATEFUL_SET},
 };
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use super::{Kubelets, REVISION_HASH, count, hash_of, holds, key, name_of, new_pod, replicas_of, set_status, site_of};
 
@@ -33,11 +33,11 @@ fn pod_name(set: &Value, ordinal: usize) -> String {
     format!("{}-{ordinal}", name_of(set))
 }
 
-fn pod<'c>(cluster: &'c Overlay, set: &Value, ordinal: usize) -> Option<&'c Value> {
+fn pod<'c>(cluster: &'c Simulator, set: &Value, ordinal: usize) -> Option<&'c Value> {
     cluster.get(POD, &key(&pod_name(set, ordinal)))
 }
 
-pub(crate) fn pods<'c>(cluster: &'c Overlay, set: &Value) -> Vec<&'c Value> {
+pub(crate) fn pods<'c>(cluster: &'c Simulator, set: &Value) -> Vec<&'c Value> {
     (0..MAX_REPLICAS).filter_map(|ordinal| pod(cluster, set, ordinal)).collect()
 }
 
@@ -46,7 +46,7 @@ fn is_rolling(set: &Value) -> bool {
 }
 
 impl StatefulSetController {
-    pub(super) fn step(&mut self, cluster: &mut Overlay, set: &Value, kubelets: &Kubelets) {
+    pub(super) fn step(&mut self, cluster: &mut Simulator, set: &Value, kubelets: &Kubelets) {
         let (update, replicas) = (update_revision(set), replicas_of(set));
         self.templates.entry(update.clone()).or_insert_with(|| set["spec"]["template"].clone());
         let mut current = set["status"]["currentRevision"].as_str().unwrap_or(&update);
@@ -74,7 +74,7 @@ impl StatefulSetController {
         set_status(cluster, STATEFUL_SET, set, status);
     }
 
-    fn change_one_pod(&self, cluster: &mut Overlay, set: &Value, current: &str, update: &str) {
+    fn change_one_pod(&self, cluster: &mut Simulator, set: &Value, current: &str, update: &str) {
         let replicas = replicas_of(set);
         let partition = count(&set["spec"]["updateStrategy"]["rollingUpdate"]["partition"]).unwrap_or(0);
         for ordinal in 0..replicas {

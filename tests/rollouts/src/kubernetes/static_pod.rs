@@ -7,7 +7,7 @@ use yurt_api::{
     json::text,
     kind::{CONFIG_MAP, POD},
 };
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use super::{NAME, image_of, key, name_of, site_of};
 
@@ -22,34 +22,34 @@ pub(crate) fn is_worker(pod: &Value) -> bool {
 }
 
 /// The worker that has yet to finish on the node.
-pub(crate) fn worker_on<'c>(cluster: &'c Overlay, node: &str) -> Option<&'c Value> {
+pub(crate) fn worker_on<'c>(cluster: &'c Simulator, node: &str) -> Option<&'c Value> {
     let is_finished = |pod: &Value| matches!(text(&pod["status"]["phase"]), "Succeeded" | "Failed");
     cluster.list(POD).into_iter().find(|pod| is_worker(pod) && site_of(pod) == node && !is_finished(pod))
 }
 
-pub(crate) fn mirror_pod<'c>(cluster: &'c Overlay, node: &str) -> Option<&'c Value> {
+pub(crate) fn mirror_pod<'c>(cluster: &'c Simulator, node: &str) -> Option<&'c Value> {
     cluster.get(POD, &key(&format!("{NAME}-{node}")))
 }
 
 /// `None` if its ConfigMap is gone, which keeps a worker from starting.
-pub(crate) fn mounted_manifest(cluster: &Overlay, worker: &Value) -> Option<Value> {
+pub(crate) fn mounted_manifest(cluster: &Simulator, worker: &Value) -> Option<Value> {
     manifest_in(cluster, text(&worker["spec"]["volumes"][1]["configMap"]["name"]))
 }
 
-fn manifest_in(cluster: &Overlay, config_map: &str) -> Option<Value> {
+fn manifest_in(cluster: &Simulator, config_map: &str) -> Option<Value> {
     let data = cluster.get(CONFIG_MAP, &key(config_map))?["data"].as_object()?;
     Some(serde_saphyr::from_str(text(data.values().next()?)).unwrap())
 }
 
 /// Starts the set's manifest on a new node, as `yurtadm join` does, and returns it.
-pub(crate) fn join(cluster: &mut Overlay, node: &str) -> Value {
+pub(crate) fn join(cluster: &mut Simulator, node: &str) -> Value {
     let manifest = manifest_in(cluster, &format!("yurt-static-set-{NAME}")).expect("a joining node finds a manifest");
     run_manifest(cluster, node, &manifest);
     manifest
 }
 
 /// Replaces the mirror pod with what a kubelet and the API server make of `manifest`.
-fn run_manifest(cluster: &mut Overlay, node: &str, manifest: &Value) {
+fn run_manifest(cluster: &mut Simulator, node: &str, manifest: &Value) {
     let name = format!("{NAME}-{node}");
     let mut pod = manifest.clone();
     pod["metadata"]["name"] = json!(name);
@@ -66,7 +66,7 @@ fn run_manifest(cluster: &mut Overlay, node: &str, manifest: &Value) {
 impl NodeServant {
     /// A worker swaps the file in one step. In the next it succeeds, or puts the old file back and fails. It only waits
     /// for the pod to start, so it notices a `broken` image, but not a pod that starts and is never ready.
-    pub(super) fn step(&mut self, cluster: &mut Overlay, node: &str) {
+    pub(super) fn step(&mut self, cluster: &mut Simulator, node: &str) {
         let Some(mirror) = mirror_pod(cluster, node).filter(|pod| pod["metadata"]["ownerReferences"].is_null()) else {
             return;
         };

@@ -1,6 +1,6 @@
 use yurt_api::{Key, Kind, gateway, nodebucket, poolservice, rolloutpolicy::POLICY};
 use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
-use yurt_runtime::{Event, Subject};
+use yurt_runtime::{Event, ObjectRef};
 use yurt_simulator::Difference;
 
 use super::*;
@@ -20,7 +20,7 @@ fn rehearse(facts: &mut Facts, kind: &'static Kind, before: &Value, after: &Valu
 
 fn warn(facts: &mut Facts, reason: &'static str) {
     facts.rehearsal.warnings.push(Event::warning(
-        Subject::of_json(kind::NODE, &object("x", &json!({}))),
+        ObjectRef::of_json(kind::NODE, &object("x", &json!({}))),
         reason,
         "why",
     ));

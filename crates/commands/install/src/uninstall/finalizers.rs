@@ -7,7 +7,7 @@ use yurt_api::{
     crd::CustomKind,
     kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION as CRD, JOB, ROLE_BINDING, SERVICE},
 };
-use yurt_runtime::{Change, Grant, Selection, Subject, Verb, client::ApiClient};
+use yurt_runtime::{Change, Grant, ObjectRef, Selection, Verb, client::ApiClient};
 
 use crate::upgrade::{is_established, storage_version};
 
@@ -64,7 +64,7 @@ impl Finalizer {
         let found = list(api, kind, &selection, |meta| meta.has_finalizer(self.name)).await?;
         let removal = |meta: &Meta| {
             let patch = json!({"metadata": {"finalizers": meta.finalizers_with(self.name, false)}});
-            Change::merge(Subject::new(kind, meta), patch, "nothing would remove that finalizer")
+            Change::merge(ObjectRef::new(kind, meta), patch, "nothing would remove that finalizer")
         };
         Ok(found.iter().map(removal).collect())
     }
@@ -75,7 +75,7 @@ impl Finalizer {
 pub(super) async fn unbind_docks(api: &ApiClient) -> Result<Vec<Change>> {
     let is_ours = |meta: &Meta| !meta.terminating && meta.owners.iter().any(|owner| owner.is_a(PLATFORM_ADMIN));
     let bindings = list(api, ROLE_BINDING, &Selection::all().named(DOCK_BINDING), is_ours).await?;
-    let deletion = |meta| Change::delete(Subject::new(ROLE_BINDING, meta), "its dock would put finalizers back");
+    let deletion = |meta| Change::delete(ObjectRef::new(ROLE_BINDING, meta), "its dock would put finalizers back");
     Ok(bindings.iter().map(deletion).collect())
 }
 

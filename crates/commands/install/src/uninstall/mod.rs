@@ -14,7 +14,7 @@ use anyhow::{Result, anyhow, bail};
 use tokio::time::sleep;
 use yurt_api::kind::LEASE;
 use yurt_runtime::{
-    Change, Grant, Plan, RateLimit, Subject, Sweep, Verb, Writer,
+    Change, Grant, ObjectRef, Plan, RateLimit, Sweep, Verb, Writer,
     cache::Cache,
     client::ApiClient,
     leader::{Leadership, while_paused},
@@ -85,7 +85,7 @@ impl Uninstall {
     }
 
     /// Beside the sweep, one of the objects that had a dock's finalizer.
-    async fn pass(&self, api: &ApiClient, writer: &Writer, cache: &Cache) -> Result<(Sweep, Option<Subject>)> {
+    async fn pass(&self, api: &ApiClient, writer: &Writer, cache: &Cache) -> Result<(Sweep, Option<ObjectRef>)> {
         let (mut all, mut docked) = (Sweep::default(), None);
         all.changed = write(writer, finalizers::unbind_docks(api).await?).await?;
         for finalizer in FINALIZERS {
@@ -105,7 +105,7 @@ impl Uninstall {
 }
 
 /// Returns the subject of the first change.
-async fn write(writer: &Writer, changes: Vec<Change>) -> Result<Option<Subject>> {
+async fn write(writer: &Writer, changes: Vec<Change>) -> Result<Option<ObjectRef>> {
     let mut plan = Plan::new();
     plan.then_all(changes);
     writer.reconcile(&Cache::new([]), |_| Ok((plan.clone(), ()))).await?;

@@ -12,7 +12,7 @@ use yurt_api::{
     kind::CUSTOM_RESOURCE_DEFINITION as CRD,
 };
 use yurt_runtime::{
-    Change, ConversionGate, Grant, Pending, Plan, RateLimit, Selection, Subject, Verb, View, Writer, cache::Cache,
+    Change, ConversionGate, Grant, ObjectRef, Pending, Plan, RateLimit, Selection, Verb, View, Writer, cache::Cache,
     client::ApiClient, leader::Leadership,
 };
 
@@ -162,7 +162,7 @@ impl Crds {
             self.rewrite_old_objects(kind).await?;
             let forget_old_versions = |crd: &Value| {
                 let patch = json!({"status": {"storedVersions": [kind.version]}});
-                Change::merge(Subject::of_json(CRD, crd), patch, "every object was rewritten").on("status")
+                Change::merge(ObjectRef::of_json(CRD, crd), patch, "every object was rewritten").on("status")
             };
             self.settle(|view| {
                 let stale = fetch(view, kind)?.filter(|crd| definition::has_old_objects(crd));
@@ -204,7 +204,7 @@ impl Crds {
         if plan.changes().next().is_none()
             && let Some(crd) = live.iter().flatten().find(|crd| !definition::is_established(crd))
         {
-            bail!("{} is not established; its status says why", Subject::of_json(CRD, crd));
+            bail!("{} is not established; its status says why", ObjectRef::of_json(CRD, crd));
         }
         Ok((plan, applied))
     }
@@ -228,7 +228,7 @@ impl Crds {
         ensure!(objects.len() <= MOST_OBJECTS, "cannot rewrite more than {MOST_OBJECTS} {}", kind.resource());
         for object in &objects {
             // Unguarded, and a miss is fine: whoever changed or deleted the object has done the job.
-            let subject = Subject { version: None, ..Subject::of_json(kind, object) };
+            let subject = ObjectRef { version: None, ..ObjectRef::of_json(kind, object) };
             let touch =
                 Change::merge(subject, json!({"metadata": {}}), "it may be stored in an old version").on("status");
             self.writer.reconcile(&Cache::new([]), |_| Ok((Plan::of(touch.clone()), ()))).await?;
@@ -261,5 +261,5 @@ fn fetch<'v>(view: &View<'v>, kind: &Kind) -> Result<Option<&'v Value>, Pending>
 }
 
 fn patch(live: &Value, edited: &Value, reason: &str) -> Change {
-    Change::merge(Subject::of_json(CRD, live), merge_diff(live, edited), reason)
+    Change::merge(ObjectRef::of_json(CRD, live), merge_diff(live, edited), reason)
 }

@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{Kind, json};
-use yurt_runtime::{Change, Declaration, Grant, Selection, Subject, Verb};
+use yurt_runtime::{Change, Declaration, Grant, ObjectRef, Selection, Verb};
 
 /// Controllers create these, but never with an owner of ours that has several versions.
 const NEVER: [&str; 6] = [
@@ -60,6 +60,6 @@ pub(super) fn repoint(kind: &'static Kind, object: &Value, withdrawals: &[Withdr
             operations.push(json!({"op": "replace", "path": path("apiVersion"), "value": lasting}));
         }
     }
-    let subject = Subject { version: None, ..Subject::of_json(kind, object) };
+    let subject = ObjectRef { version: None, ..ObjectRef::of_json(kind, object) };
     (!operations.is_empty()).then(|| Change::json_patch(subject, operations, "its owner's version is being withdrawn"))
 }

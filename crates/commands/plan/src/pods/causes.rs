@@ -127,7 +127,7 @@ impl Disruptions {
         [workloads.len(), tainted.len(), converted.len(), retolerated.len(), reimaged.len(), deleted.len()] == [0; 6]
     }
 
-    /// The pods that the overlay no longer holds as they ran.
+    /// The pods that the simulator no longer holds as they ran.
     pub(super) fn take_deleted(&mut self) -> Vec<Object<Pod>> {
         std::mem::take(&mut self.deleted)
     }

@@ -15,7 +15,7 @@ use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::{Phase, Toleration},
 };
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 pub(crate) use self::causes::Disruptions;
 
@@ -90,12 +90,12 @@ fn is_running(pod: &Object<Pod>) -> bool {
 }
 
 impl Disruptions {
-    /// One pass over the pods. If they or the nodes cannot be read, the overlay has a gap that says so.
-    pub(crate) async fn count(mut self, overlay: &mut Overlay) -> Pods {
+    /// One pass over the pods. If they or the nodes cannot be read, the simulator has a gap that says so.
+    pub(crate) async fn count(mut self, simulator: &mut Simulator) -> Pods {
         if self.is_empty() {
             return Pods::default();
         }
-        let nodes = overlay.fetch_all(NODE).await.into_iter().flatten();
+        let nodes = simulator.fetch_all(NODE).await.into_iter().flatten();
         let hosts: HashMap<String, Host> = (nodes.filter_map(|text| Object::<Node>::from_json(text).ok()))
             .map(|node| {
                 let (pool, evicting_taints) =
@@ -106,7 +106,8 @@ impl Disruptions {
 
         let (mut pools, mut causes) = (BTreeMap::<Option<&str>, InPool>::new(), BTreeMap::<String, usize>::new());
         let (unknown, deleted) = (Host::default(), self.take_deleted());
-        let living = overlay.fetch_all(POD).await.into_iter().flatten().filter_map(|text| Object::from_json(text).ok());
+        let living =
+            simulator.fetch_all(POD).await.into_iter().flatten().filter_map(|text| Object::from_json(text).ok());
         for pod in deleted.into_iter().chain(living).filter(is_running) {
             let host = hosts.get(&pod.spec.node_name).unwrap_or(&unknown);
             let Some((effect, cause)) = self.fate(&pod, &host.evicting_taints) else { continue };

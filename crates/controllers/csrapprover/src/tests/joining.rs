@@ -77,6 +77,6 @@ fn an_administrator_lists_the_tenants_that_anyone_may_join() {
         let approved = ["shop", "lab", "bank"].map(|tenant| refusal(&mut cluster, user, &in_tenant(tenant)).is_none());
         assert_eq!(approved, [true, true, false]);
     }
-    let error = Overlay::with_flags(BOTH, &["--csr-allowed-tenants=*"]).err().unwrap();
+    let error = Simulator::with_flags(BOTH, &["--csr-allowed-tenants=*"]).err().unwrap();
     assert!(format!("{error:#}").contains(r#"write "*" as a namespace's name"#), "{error:#}");
 }

@@ -11,7 +11,7 @@ use proptest::{
 use serde_json::{Value, json};
 use yurt_api::{json::text, kind::CERTIFICATE_SIGNING_REQUEST as CSR};
 use yurt_runtime::{Controller, Declaration, Event, Registration, Sample, Settings, client::ApiError};
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use self::fixtures::*;
 use crate::CsrApprover;
@@ -46,11 +46,11 @@ impl Controller for Coordinator {
 
 const BOTH: &[Registration] = &[Registration::of::<CsrApprover>(), Registration::of::<Coordinator>()];
 
-fn cluster(flags: &[&str]) -> Overlay {
-    Overlay::with_flags(BOTH, flags).unwrap()
+fn cluster(flags: &[&str]) -> Simulator {
+    Simulator::with_flags(BOTH, flags).unwrap()
 }
 
-fn submit(cluster: &mut Overlay, (user, groups): User, request: &Value) {
+fn submit(cluster: &mut Simulator, (user, groups): User, request: &Value) {
     let mut request = request.clone();
     request["spec"]["username"] = user.into();
     request["spec"]["groups"] = groups.split(' ').chain(["system:authenticated"]).collect();
@@ -58,7 +58,7 @@ fn submit(cluster: &mut Overlay, (user, groups): User, request: &Value) {
 }
 
 /// The approval's message; or, with the request untouched, the Event's reason or [`IGNORED`].
-fn outcome_in(mut cluster: Overlay, user: User, request: &Value) -> String {
+fn outcome_in(mut cluster: Simulator, user: User, request: &Value) -> String {
     submit(&mut cluster, user, request);
     let writes = cluster.settle().unwrap();
     let outcome = match (writes.as_slice(), cluster.events()) {
@@ -84,7 +84,7 @@ fn is_approved(outcome: &str) -> bool {
 }
 
 /// Sends `request` in place of the last one. `None` if it is approved, and otherwise the Event as `reason: message`.
-fn refusal(cluster: &mut Overlay, user: User, request: &Value) -> Option<String> {
+fn refusal(cluster: &mut Simulator, user: User, request: &Value) -> Option<String> {
     cluster.delete(CSR, "csr");
     submit(cluster, user, request);
     let earlier = cluster.events().len();
@@ -95,13 +95,13 @@ fn refusal(cluster: &mut Overlay, user: User, request: &Value) -> Option<String>
 }
 
 #[track_caller]
-fn assert_refused(cluster: &mut Overlay, user: User, request: &Value, words: &str) {
+fn assert_refused(cluster: &mut Simulator, user: User, request: &Value, words: &str) {
     let refusal = refusal(cluster, user, request).unwrap_or_else(|| panic!("approved, but expected {words:?}"));
     assert!(refusal.contains(words), "{refusal}");
 }
 
 /// Whether the last request is approved once every change has had its effect.
-fn is_granted(cluster: &mut Overlay) -> bool {
+fn is_granted(cluster: &mut Simulator) -> bool {
     cluster.settle().unwrap();
     cluster.get(CSR, "csr").unwrap()["status"]["conditions"][0]["type"] == "Approved"
 }
@@ -167,7 +167,7 @@ fn trusted_accounts_are_listed_by_flag() {
         assert!(is_approved(&outcome_in(cluster(), STRANGER, &request)));
         assert_eq!(outcome_in(cluster(), RAVEN, &request), NOT_ENTITLED);
     }
-    let error = Overlay::with_flags(BOTH, &["--csr-trusted-service-accounts=raven"]).err().unwrap();
+    let error = Simulator::with_flags(BOTH, &["--csr-trusted-service-accounts=raven"]).err().unwrap();
     assert!(format!("{error:#}").contains(r#"write "raven" as namespace/name"#), "{error:#}");
 }
 
@@ -179,7 +179,7 @@ fn coordinator_certificates_go_to_the_manager_while_it_issues_them() {
         let message = format!("Auto approving {family}coordinator-apiserver client certificate");
         assert_eq!(outcome(MANAGER, &request), message);
         assert_eq!(outcome(RAVEN, &request), NOT_ENTITLED);
-        assert_eq!(outcome_in(Overlay::with_flags(&BOTH[..1], &[]).unwrap(), MANAGER, &request), UNKNOWN);
+        assert_eq!(outcome_in(Simulator::with_flags(&BOTH[..1], &[]).unwrap(), MANAGER, &request), UNKNOWN);
     }
 }
 
@@ -251,7 +251,7 @@ fn malformed_huge_and_ambiguous_requests_are_ignored() {
 #[test]
 fn a_request_that_stays_pending_is_explained_and_counted() {
     let mut cluster = cluster(&[]);
-    let pending = |cluster: &Overlay, count: u8| {
+    let pending = |cluster: &Simulator, count: u8| {
         cluster.measure("yurt_manager_pending_certificate_requests").contains(&Sample::new(&["yurthub-client"], count))
     };
     submit(&mut cluster, NODE_A, &client("system:node:b", HUB));

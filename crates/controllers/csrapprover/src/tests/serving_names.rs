@@ -13,7 +13,7 @@ const YURTHUB: &str = "kubernetes kubernetes.default kubernetes.default.svc kube
     10.96.0.1 fd00:96::1 169.254.2.1 fd00::2:1 127.0.0.1 ::1 0.0.0.0";
 
 /// Edge nodes `a` and `b`, the control plane's `master`, and two Services.
-pub(super) fn fleet(flags: &[&str]) -> Overlay {
+pub(super) fn fleet(flags: &[&str]) -> Simulator {
     let (mut cluster, mut master, mut shop) =
         (cluster(flags), node("master", "10.0.0.2"), service("shop", "db", &["10.96.0.7", "fd00:96::7"]));
     master["metadata"]["labels"] = json!({"node-role.kubernetes.io/control-plane": ""});
@@ -32,12 +32,12 @@ pub(super) fn fleet(flags: &[&str]) -> Overlay {
     cluster
 }
 
-fn ask(cluster: &mut Overlay, hosts: &str) -> Option<String> {
+fn ask(cluster: &mut Simulator, hosts: &str) -> Option<String> {
     refusal(cluster, NODE_A, &serving_for("a", hosts))
 }
 
 #[track_caller]
-fn refused(cluster: &mut Overlay, hosts: &str, words: &str) {
+fn refused(cluster: &mut Simulator, hosts: &str, words: &str) {
     assert_refused(cluster, NODE_A, &serving_for("a", hosts), words);
 }
 
@@ -143,7 +143,7 @@ fn a_flag_allows_more_but_an_api_server_only_by_an_entry_of_its_own() {
         refused(&mut cluster, host, host);
     }
     for typo in ["*", "10.0.0.0/33", "10.0.0.256", "10.0.0", "https://example.com", "a b"] {
-        let error = Overlay::with_flags(BOTH, &["--csr-allowed-serving-names", typo]).err().unwrap();
+        let error = Simulator::with_flags(BOTH, &["--csr-allowed-serving-names", typo]).err().unwrap();
         assert!(format!("{error:#}").contains(&format!("write {typo:?} as a DNS name")), "{error:#}");
     }
 }

@@ -35,13 +35,13 @@ impl Controller for ImagePreheat {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        let pods = Watch::<Pod>::all().wakes(|delta, _, wake| {
-            wake.all(delta.new.filter(|pod| open_request(pod).is_some()).map(|pod| pod.meta.key.clone()));
+        let pods = Watch::<Pod>::all().enqueues(|delta, _, enqueue| {
+            enqueue.all(delta.new.filter(|pod| open_request(pod).is_some()).map(|pod| pod.meta.key.clone()));
         });
-        let jobs = Watch::<Job>::all().wakes(|delta, _, wake| {
+        let jobs = Watch::<Job>::all().enqueues(|delta, _, enqueue| {
             for job in delta.both() {
                 let pods = job.meta.owners.iter().filter(|owner| owner.is_a(POD));
-                wake.all(pods.map(|pod| Key::new(job.meta.namespace(), &pod.name)));
+                enqueue.all(pods.map(|pod| Key::new(job.meta.namespace(), &pod.name)));
             }
         });
         Ok(Footprint::declare(Declaration::new())

@@ -1,4 +1,4 @@
-//! Both controllers over the overlay, with the tests playing kube-controller-manager and the kubelets.
+//! Both controllers over the simulator, with the tests playing kube-controller-manager and the kubelets.
 
 mod ota;
 mod policy;
@@ -12,7 +12,7 @@ use yurt_api::{
 };
 use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, described, is_ready, key};
 use yurt_runtime::Action;
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 const SET: &str = "edge/agent";
 const STRATEGY: &str = "apps.openyurt.io/update-strategy";
@@ -23,7 +23,7 @@ fn pod_key(node: &str) -> String {
     key(&format!("agent-{node}"))
 }
 
-fn pod<'c>(cluster: &'c Overlay, node: &str) -> &'c Value {
+fn pod<'c>(cluster: &'c Simulator, node: &str) -> &'c Value {
     cluster.get(POD, &pod_key(node)).unwrap_or(&Value::Null)
 }
 
@@ -31,14 +31,14 @@ fn image_in(holder: &Value) -> String {
     json::text(&holder["spec"]["containers"][0]["image"]).to_owned()
 }
 
-fn owned_by_set(cluster: &Overlay) -> Value {
+fn owned_by_set(cluster: &Simulator) -> Value {
     let uid = &cluster.get(DAEMON_SET, SET).unwrap()["metadata"]["uid"];
     json!([{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "uid": uid, "controller": true}])
 }
 
 /// A DaemonSet with a ready pod on each node, which our controllers have not looked at yet.
-fn unseen(nodes: &[&str], image: &str, annotations: &Value) -> Overlay {
-    let mut cluster = Overlay::with_flags(crate::CONTROLLERS, &[]).unwrap();
+fn unseen(nodes: &[&str], image: &str, annotations: &Value) -> Simulator {
+    let mut cluster = Simulator::with_flags(crate::CONTROLLERS, &[]).unwrap();
     cluster.add_nodes(nodes);
     let metadata = json!({"namespace": NAMESPACE, "name": "agent", "annotations": annotations});
     cluster.put(DAEMON_SET, json!({"metadata": metadata, "spec": {"updateStrategy": {"type": "OnDelete"}}}));
@@ -50,7 +50,7 @@ fn unseen(nodes: &[&str], image: &str, annotations: &Value) -> Overlay {
 }
 
 /// Edits the template as the API server would, without kube-controller-manager noticing.
-fn store_image(cluster: &mut Overlay, image: &str) {
+fn store_image(cluster: &mut Simulator, image: &str) {
     let before = json::text(&cluster.get(DAEMON_SET, SET).unwrap()["metadata"]["annotations"][GENERATION]);
     let generation = (before.parse().unwrap_or(0) + 1).to_string();
     let template = json!({"spec": {"containers": [{"name": "main", "image": image}]}});
@@ -59,7 +59,7 @@ fn store_image(cluster: &mut Overlay, image: &str) {
 }
 
 /// Records the present template. Its image serves as its hash.
-fn record_revision(cluster: &mut Overlay) {
+fn record_revision(cluster: &mut Simulator) {
     let mut template = cluster.get(DAEMON_SET, SET).unwrap()["spec"]["template"].clone();
     let hash = image_in(&template);
     template["$patch"] = json!("replace");
@@ -76,13 +76,13 @@ fn record_revision(cluster: &mut Overlay) {
 }
 
 /// Settles, and names the nodes whose pods were deleted.
-fn deletions(cluster: &mut Overlay) -> Vec<String> {
+fn deletions(cluster: &mut Simulator) -> Vec<String> {
     let writes = cluster.settle().unwrap();
     writes.iter().filter_map(|write| Agent::disturbed(cluster, write)).map(|(node, _)| node).collect()
 }
 
 /// Lets every node that is online work until nothing more happens.
-fn run_on(cluster: &mut Overlay) {
+fn run_on(cluster: &mut Simulator) {
     for _ in 0..30 {
         cluster.settle().unwrap();
         for node in cluster.node_names().iter().filter(|node| cluster.is_online(node)).cloned().collect::<Vec<_>>() {
@@ -91,7 +91,7 @@ fn run_on(cluster: &mut Overlay) {
     }
 }
 
-fn images(cluster: &Overlay) -> Vec<String> {
+fn images(cluster: &Simulator) -> Vec<String> {
     cluster.node_names().iter().map(|node| image_in(pod(cluster, node))).collect()
 }
 
@@ -101,18 +101,18 @@ impl Workload for Agent {
     const KIND: &'static Kind = DAEMON_SET;
     const KEY: &'static str = SET;
 
-    fn install(nodes: &[&str], image: &str, budget: usize) -> Overlay {
+    fn install(nodes: &[&str], image: &str, budget: usize) -> Simulator {
         let mut cluster = unseen(nodes, image, &json!({STRATEGY: "AdvancedRollingUpdate", BUDGET: budget.to_string()}));
         assert_eq!(described(&cluster.settle().unwrap()), [""; 0]);
         cluster
     }
 
-    fn edit(cluster: &mut Overlay, image: &str) {
+    fn edit(cluster: &mut Simulator, image: &str) {
         store_image(cluster, image);
         record_revision(cluster);
     }
 
-    fn step(cluster: &mut Overlay, node: &str) {
+    fn step(cluster: &mut Simulator, node: &str) {
         if !pod(cluster, node).is_null() {
             let works = !image_in(pod(cluster, node)).starts_with("broken");
             return cluster.set_ready(&pod_key(node), works);
@@ -133,18 +133,18 @@ impl Workload for Agent {
         cluster.put(POD, pod);
     }
 
-    fn serving(cluster: &Overlay, node: &str) -> Option<String> {
+    fn serving(cluster: &Simulator, node: &str) -> Option<String> {
         Some(pod(cluster, node)).filter(|pod| is_ready(pod)).map(image_in)
     }
 
-    fn disturbed(cluster: &Overlay, write: &Applied) -> Option<(String, String)> {
+    fn disturbed(cluster: &Simulator, write: &Applied) -> Option<(String, String)> {
         let node =
             write.before.as_ref()?["spec"]["nodeName"].as_str().filter(|_| write.change.action == Action::Delete)?;
         Some((node.to_owned(), image_in(&cluster.get(DAEMON_SET, SET)?["spec"]["template"])))
     }
 
     /// Kubernetes recreated it early from a broken template, and it uses budget until its wave comes.
-    fn rescue(cluster: &mut Overlay, node: &str) {
+    fn rescue(cluster: &mut Simulator, node: &str) {
         if image_in(pod(cluster, node)).starts_with("broken") {
             cluster.delete(POD, &pod_key(node));
         }

@@ -4,7 +4,7 @@ use yurt_node_upgrade::testing::condition;
 use super::*;
 
 /// Settled, with the pods of n0 and n1 on `v1` and the template on `v2`.
-pub(super) fn outdated() -> Overlay {
+pub(super) fn outdated() -> Simulator {
     let mut cluster = unseen(&["n0", "n1"], "v1", &json!({STRATEGY: "ota"}));
     cluster.settle().unwrap();
     Agent::edit(&mut cluster, "v2");
@@ -12,13 +12,13 @@ pub(super) fn outdated() -> Overlay {
     cluster
 }
 
-fn offer(cluster: &Overlay, node: &str) -> String {
+fn offer(cluster: &Simulator, node: &str) -> String {
     let offer = condition(pod(cluster, node), NEED_UPGRADE);
     format!("{} {}", json::text(&offer["status"]), json::text(&offer["message"]))
 }
 
 /// As upstream leaves it: outdated, and offered `message`.
-fn left_by_upstream(status: &str, message: &str) -> Overlay {
+fn left_by_upstream(status: &str, message: &str) -> Simulator {
     let mut cluster = unseen(&["n0"], "v1", &json!({STRATEGY: "OTA"}));
     Agent::edit(&mut cluster, "v2");
     cluster.set_condition(POD, &pod_key("n0"), json!({"type": NEED_UPGRADE, "status": status, "message": message}));
@@ -39,7 +39,7 @@ fn outdated_pods_are_marked_and_a_replaced_one_is_not() {
 #[test]
 fn the_time_of_an_offer_moves_only_with_its_status() {
     let mut cluster = outdated();
-    let time = |cluster: &Overlay| condition(pod(cluster, "n0"), NEED_UPGRADE)["lastTransitionTime"].clone();
+    let time = |cluster: &Simulator| condition(pod(cluster, "n0"), NEED_UPGRADE)["lastTransitionTime"].clone();
     let first = time(&cluster);
     for (image, expected, moved) in
         [("v3", "True controllerrevision: v3", false), ("v1", "False controllerrevision: v1", true)]

@@ -9,7 +9,7 @@ use super::*;
 const NODES: [&str; 5] = ["a-0", "a-1", "b-0", "lab-0", "loose"];
 const DEADLINE: Duration = Duration::from_mins(10);
 
-fn under_policy(budget: usize) -> Overlay {
+fn under_policy(budget: usize) -> Simulator {
     let mut cluster = Agent::install(&NODES, "v1", budget);
     let waves = json!([{"name": "canary", "pools": ["lab"]}]);
     cluster.follow_policy(DAEMON_SET, SET, json!({"waves": waves, "onFailure": "Rollback"}));

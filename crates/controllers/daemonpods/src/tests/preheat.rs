@@ -8,25 +8,25 @@ use super::{ota::outdated, *};
 const JOB_KEY: &str = "edge/image-pre-pull-agent-n0-v2";
 
 /// What yurthub does on `imagepull`.
-fn ask(cluster: &mut Overlay, pod: &str, version: &str) {
+fn ask(cluster: &mut Simulator, pod: &str, version: &str) {
     let message = format!("controllerrevision: {version}");
     cluster.set_condition(POD, pod, json!({"type": IMAGE_READY, "status": "False", "message": message}));
     cluster.settle_despite_failures().unwrap();
 }
 
-fn answer(cluster: &mut Overlay, pod: &str) -> String {
+fn answer(cluster: &mut Simulator, pod: &str) -> String {
     cluster.settle().unwrap();
     let answer = condition(cluster.get(POD, pod).unwrap(), IMAGE_READY);
     ["status", "reason", "message"].map(|field| json::text(&answer[field])).join(" | ")
 }
 
-fn requested() -> Overlay {
+fn requested() -> Simulator {
     let mut cluster = outdated();
     ask(&mut cluster, &pod_key("n0"), "v2");
     cluster
 }
 
-fn fail_job(cluster: &mut Overlay, image_id: &str) {
+fn fail_job(cluster: &mut Simulator, image_id: &str) {
     let job = cluster.get(JOB, JOB_KEY).unwrap();
     let mut puller = job["spec"]["template"].clone();
     let owner = json!({"kind": "Job", "uid": job["metadata"]["uid"], "controller": true});
@@ -115,7 +115,7 @@ fn a_request_that_cannot_be_served_is_answered() {
 
 #[test]
 fn a_static_pod_with_a_long_name_gets_the_images_of_its_set() {
-    let mut cluster = Overlay::with_flags(crate::CONTROLLERS, &[]).unwrap();
+    let mut cluster = Simulator::with_flags(crate::CONTROLLERS, &[]).unwrap();
     let node = format!("{}.example.com", "n".repeat(60));
     let mirror = key(&format!("hub-{node}"));
     let annotations = json!({"kubernetes.io/config.source": "file", "kubernetes.io/config.mirror": "x"});

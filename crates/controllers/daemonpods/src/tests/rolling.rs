@@ -162,8 +162,8 @@ fn a_refused_deletion_is_reported() {
 #[test]
 fn pods_that_upstream_left_outdated_under_auto_wait_for_an_edit_or_an_opt_in() {
     for release in [
-        |cluster: &mut Overlay| Agent::edit(cluster, "v3"),
-        |cluster: &mut Overlay| cluster.annotate(DAEMON_SET, SET, STRATEGY, json!("AdvancedRollingUpdate")),
+        |cluster: &mut Simulator| Agent::edit(cluster, "v3"),
+        |cluster: &mut Simulator| cluster.annotate(DAEMON_SET, SET, STRATEGY, json!("AdvancedRollingUpdate")),
     ] {
         let mut cluster = unseen(&TEN[..2], "v1", &json!({STRATEGY: "Auto"}));
         Agent::edit(&mut cluster, "v2");

@@ -21,7 +21,7 @@ use yurt_kubernetes::cached::{node::Node, pod::Pod};
 use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
 use yurt_rollout::{Rollout, refusal};
 use yurt_runtime::{
-    Change, Controller, Declaration, Delta, Grant, Plan, Reconciler, Settings, Verb, View, Wake, Watch,
+    Change, Controller, Declaration, Delta, Enqueue, Grant, Plan, Reconciler, Settings, Verb, View, Watch,
 };
 use yurt_workloads::revision::{self, Revision};
 
@@ -42,10 +42,10 @@ impl Controller for DaemonPodUpdater {
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
         let reconciler = Reconciler::new("daemonsets", |key, view| Ok(plan(key, view)))
-            .watch(Watch::<DaemonSet>::all().index(&BY_STRATEGY).wakes_itself())
-            .watch(Watch::<Revision>::all().index(&revision::BY_CONTROLLER).wakes_controller(DAEMON_SET))
-            .watch(Watch::<Pod>::all().index(&PODS_BY_CONTROLLER).wakes(wake_for_pod))
-            .watch(Watch::<Node>::all().wakes(wake_for_node));
+            .watch(Watch::<DaemonSet>::all().index(&BY_STRATEGY).enqueues_itself())
+            .watch(Watch::<Revision>::all().index(&revision::BY_CONTROLLER).enqueues_controller(DAEMON_SET))
+            .watch(Watch::<Pod>::all().index(&PODS_BY_CONTROLLER).enqueues(enqueue_for_pod))
+            .watch(Watch::<Node>::all().enqueues(enqueue_for_node));
         Ok(yurt_rollout::declare(Declaration::new())
             .reconciler(yurt_rollout::watch(reconciler, DAEMON_SET))
             .hook(admission::warnings())
@@ -56,25 +56,25 @@ impl Controller for DaemonPodUpdater {
 }
 
 #[allow(clippy::needless_pass_by_value, reason = "the signature of a mapper")]
-fn wake_for_pod(delta: Delta<'_, Pod>, view: &View<'_>, wake: &mut Wake) {
+fn enqueue_for_pod(delta: Delta<'_, Pod>, view: &View<'_>, enqueue: &mut Enqueue) {
     for pod in delta.both() {
         let Some(owner) = pod.meta.controller().filter(|owner| owner.is_a(DAEMON_SET)) else { continue };
         let key = Key::new(pod.meta.namespace(), &owner.name);
         let has_offer = pod.upgrade.as_ref().is_some_and(|upgrade| upgrade.need_upgrade.is_some());
         if has_offer || view.get::<DaemonSet>(&key).is_some_and(|set| matches!(daemon_set::strategy(&set), Ok(Some(_))))
         {
-            wake.key(key);
+            enqueue.key(key);
         }
     }
 }
 
 /// Even a node without a pod can hold part of a budget.
 #[allow(clippy::needless_pass_by_value, reason = "the signature of a mapper")]
-fn wake_for_node(delta: Delta<'_, Node>, view: &View<'_>, wake: &mut Wake) {
+fn enqueue_for_node(delta: Delta<'_, Node>, view: &View<'_>, enqueue: &mut Enqueue) {
     if delta.changes(|node| (node.is_ready(), &node.meta.labels, &node.spec.taints)) {
         let rolling = view.find(&BY_STRATEGY, Strategy::AdvancedRollingUpdate.name());
         let concerned = rolling.iter().filter(|set| delta.both().any(|node| set.placement.includes(node)));
-        wake.all(concerned.map(|set| set.meta.key.clone()));
+        enqueue.all(concerned.map(|set| set.meta.key.clone()));
     }
 }
 

@@ -91,7 +91,7 @@ impl<'a> Rolling<'a> {
         if let Some(time) =
             proven_at.filter(|time| service == Service::Available && !self.min_ready().is_zero() && *time > now)
         {
-            plan.look_again_at(time);
+            plan.requeue_at(time);
             service = Service::Unproven;
         }
         Slot { node, revision, service, under_way: false, failure: None }

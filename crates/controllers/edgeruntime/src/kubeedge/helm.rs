@@ -13,7 +13,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::{Value, json};
 use yurt_api::{json, kind::SECRET, time::after};
-use yurt_runtime::{Change, Pending, Selection, Subject, View};
+use yurt_runtime::{Change, ObjectRef, Pending, Selection, View};
 
 use super::{CLOUDCORE, NAMESPACE, objects::Objects};
 use crate::{converge::overlaid, live::Slot, reconcile::Steps};
@@ -78,7 +78,7 @@ fn marking(record: &Value, slots: &[&Slot<'_>]) -> Result<Option<Change>, Unread
     }
     release["manifest"] = marked.into();
     let patch = json!({"data": {"release": encode(&release).ok_or(Unreadable)?}});
-    Ok(Some(Change::merge(Subject::of_json(SECRET, record), patch, "uninstalling it would delete CloudCore")))
+    Ok(Some(Change::merge(ObjectRef::of_json(SECRET, record), patch, "uninstalling it would delete CloudCore")))
 }
 
 /// One document of a manifest, with the annotation if it is one of `slots`.

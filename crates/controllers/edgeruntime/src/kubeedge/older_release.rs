@@ -12,7 +12,7 @@ use yurt_api::{
     },
     time::after,
 };
-use yurt_runtime::{Change, Pending, Route, Selection, Subject, View};
+use yurt_runtime::{Change, ObjectRef, Pending, Route, Selection, View};
 
 use super::{CLOUDCORE, NAMESPACE, helm, objects::Objects, settle::Install, spec::Mode};
 use crate::{
@@ -116,7 +116,7 @@ fn release_finalizers(view: &View<'_>, kind: &'static Kind) -> Result<Vec<Option
     let release = |object: &Value| {
         let patch = json!({"metadata": {"finalizers": null}});
         let is_held = !json::items(&object["metadata"]["finalizers"]).is_empty();
-        is_held.then(|| Change::merge(Subject::of_json(kind, object), patch, REASON))
+        is_held.then(|| Change::merge(ObjectRef::of_json(kind, object), patch, REASON))
     };
     Ok(objects.iter().map(release).collect())
 }

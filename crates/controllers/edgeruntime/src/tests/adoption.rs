@@ -39,7 +39,7 @@ fn workload(name: &str, container: &str, image: &str, mut pod: Value) -> Value {
 }
 
 /// A release in which nothing is as we would make it.
-pub(super) fn released() -> Overlay {
+pub(super) fn released() -> Simulator {
     let mut cluster = cluster();
     let stream = get(&installed(&json!({})), SECRET)["data"].clone();
     cluster.put(SECRET, json!({"metadata": metadata("cloudcore"), "data": stream}));
@@ -61,17 +61,17 @@ pub(super) fn released() -> Overlay {
     cluster
 }
 
-fn adopted() -> Overlay {
+fn adopted() -> Simulator {
     let mut cluster = released();
     set_spec(&mut cluster, spec(&json!({})));
     cluster
 }
 
-fn contents(cluster: &Overlay) -> [Value; 5] {
+fn contents(cluster: &Simulator) -> [Value; 5] {
     TUNED.map(|(kind, key)| cluster.get(kind, key).map(|it| json!([it["spec"], it["data"], it["rules"]])).into())
 }
 
-fn container<'c>(cluster: &'c Overlay, kind: &'static Kind, key: &str) -> &'c Value {
+fn container<'c>(cluster: &'c Simulator, kind: &'static Kind, key: &str) -> &'c Value {
     &cluster.get(kind, key).unwrap()["spec"]["template"]["spec"]["containers"][0]
 }
 
@@ -175,7 +175,7 @@ fn helms_latest_record_marks_what_is_ours_as_kept() {
 }
 
 /// KubeSphere's older release, with a CloudCore of this version.
-fn older_release(version: &str) -> Overlay {
+fn older_release(version: &str) -> Simulator {
     let mut cluster = released();
     cluster.delete(DAEMON_SET, IPTABLES);
     let pod = json!({"volumes": [{"name": "conf", "configMap": {"name": "cloudcore"}}]});
@@ -184,7 +184,7 @@ fn older_release(version: &str) -> Overlay {
     cluster
 }
 
-fn make_available(cluster: &mut Overlay, kind: &'static Kind, key: &str) {
+fn make_available(cluster: &mut Simulator, kind: &'static Kind, key: &str) {
     let counts = if kind == DEPLOYMENT {
         json!({"observedGeneration": 99, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1})
     } else {

@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use super::*;
 use crate::kubeedge::{Join, Sources};
 
-fn join(cluster: &Overlay, has_broker: bool) -> Join {
+fn join(cluster: &Simulator, has_broker: bool) -> Join {
     let token = json!({"data": {"tokendata": BASE64_STANDARD.encode("a.b")}});
     let (deployment, service, config) = (get(cluster, DEPLOYMENT), get(cluster, SERVICE), get(cluster, CONFIG_MAP));
     Join::of(&Sources { deployment, service, config, token: &token, has_broker }, None).unwrap()

@@ -8,7 +8,7 @@ use super::*;
 
 const SERVER_SECRET: &str = "kubeedge/cloudcoresecret";
 
-fn put_server_certificate(cluster: &mut Overlay, host: &str) {
+fn put_server_certificate(cluster: &mut Simulator, host: &str) {
     let (now, key) = (cluster.now(), || PrivateKey::generate().unwrap());
     let authority = Authority::create("ca", key(), now, now + Duration::from_hours(24)).unwrap();
     let certificate = authority.issue(rcgen::CertificateParams::new([host.to_owned()]).unwrap(), &key(), now).unwrap();
@@ -114,7 +114,7 @@ fn an_install_by_keadm_keeps_its_image_place_address_and_aggregated_role() {
 #[test]
 fn the_endpoint_is_the_only_text_that_changes() {
     let key = "kubesphere-system/kubesphere-config";
-    let text = |cluster: &Overlay| cluster.get(CONFIG_MAP, key).unwrap()["data"]["kubesphere.yaml"].clone();
+    let text = |cluster: &Simulator| cluster.get(CONFIG_MAP, key).unwrap()["data"]["kubesphere.yaml"].clone();
     let (head, tail) = ("# ours\nredis:\n  password: 0123\n", "mode: 'on'\n");
     let older = format!("{head}kubeedge:\n  endpoint: http://edge-watcher.kubeedge.svc/api/\n{tail}");
     let mut cluster = installed(&json!({}));
@@ -135,8 +135,9 @@ fn any_change_of_spec_ends_where_a_fresh_install_would_and_stays_there() {
         json!({"iptablesManager": {"mode": "internal"}, "cloudCore": {"tunnelPort": 11004}}),
         advertising(&json!("edge.example.com")),
     ];
-    let shape =
-        |cluster: &Overlay| (template(cluster)["spec"].clone(), get(cluster, SERVICE)["spec"].clone(), config(cluster));
+    let shape = |cluster: &Simulator| {
+        (template(cluster)["spec"].clone(), get(cluster, SERVICE)["spec"].clone(), config(cluster))
+    };
     for from in &variants {
         for to in &variants {
             let mut cluster = installed(from);

@@ -9,16 +9,16 @@ use yurt_api::{
     Kind, json,
     kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DEPLOYMENT, NODE, SERVICE},
 };
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 use crate::api::KIND;
 
 const CONFIGURATION: &str = "kubesphere-system/ks-installer";
 const CLOUDCORE: &str = "kubeedge/cloudcore";
 
-/// The overlay takes a status only through the subresource, so its CRD has one.
-fn cluster() -> Overlay {
-    let mut cluster = Overlay::with_flags(crate::CONTROLLERS, &[]).unwrap();
+/// The simulator takes a status only through the subresource, so its CRD has one.
+fn cluster() -> Simulator {
+    let mut cluster = Simulator::with_flags(crate::CONTROLLERS, &[]).unwrap();
     let versions = json!([{"name": "v1alpha1", "subresources": {"status": {}}}]);
     cluster.put(
         CUSTOM_RESOURCE_DEFINITION,
@@ -29,7 +29,7 @@ fn cluster() -> Overlay {
 }
 
 /// Establishes CRDs as the server would.
-fn establish(cluster: &mut Overlay) {
+fn establish(cluster: &mut Simulator) {
     let definitions = cluster.list(CUSTOM_RESOURCE_DEFINITION).into_iter();
     for name in definitions.map(|found| yurt_testbed::name(found).to_owned()).collect::<Vec<_>>() {
         let established = json!({"status": {"conditions": [{"type": "Established", "status": "True"}]}});
@@ -37,14 +37,14 @@ fn establish(cluster: &mut Overlay) {
     }
 }
 
-fn settle(cluster: &mut Overlay) -> Vec<Applied> {
+fn settle(cluster: &mut Simulator) -> Vec<Applied> {
     let mut applied = cluster.settle().unwrap();
     establish(cluster);
     applied.extend(cluster.settle().unwrap());
     applied
 }
 
-fn set_spec(cluster: &mut Overlay, spec: Value) -> Vec<Applied> {
+fn set_spec(cluster: &mut Simulator, spec: Value) -> Vec<Applied> {
     let mut configuration = cluster.get(KIND, CONFIGURATION).unwrap().clone();
     configuration["spec"] = spec;
     cluster.put(KIND, configuration);
@@ -57,7 +57,7 @@ fn spec(fields: &Value) -> Value {
     json!({"edgeruntime": {"enabled": true, "kubeedge": crate::converge::overlaid(&usual, fields)}})
 }
 
-fn installed(fields: &Value) -> Overlay {
+fn installed(fields: &Value) -> Simulator {
     let mut cluster = cluster();
     set_spec(&mut cluster, spec(fields));
     cluster
@@ -67,38 +67,38 @@ fn advertising(addresses: &Value) -> Value {
     json!({"cloudCore": {"cloudHub": {"advertiseAddress": addresses}}})
 }
 
-fn add_node(cluster: &mut Overlay, name: &str, labels: &Value, ready: &str, (role, address): (&str, &str)) {
+fn add_node(cluster: &mut Simulator, name: &str, labels: &Value, ready: &str, (role, address): (&str, &str)) {
     let status =
         json!({"conditions": [{"type": "Ready", "status": ready}], "addresses": [{"type": role, "address": address}]});
     cluster.put(NODE, json!({"metadata": {"name": name, "labels": labels}, "status": status}));
 }
 
 #[track_caller]
-fn get<'c>(cluster: &'c Overlay, kind: &'static Kind) -> &'c Value {
+fn get<'c>(cluster: &'c Simulator, kind: &'static Kind) -> &'c Value {
     cluster.get(kind, CLOUDCORE).unwrap_or_else(|| panic!("no {kind}: {}", status(cluster)))
 }
 
-fn status(cluster: &Overlay) -> &Value {
+fn status(cluster: &Simulator) -> &Value {
     &cluster.get(KIND, CONFIGURATION).unwrap()["status"]["edgeruntime"]
 }
 
-fn complaint(cluster: &Overlay) -> &str {
+fn complaint(cluster: &Simulator) -> &str {
     json::text(&status(cluster)["conditions"][0]["message"])
 }
 
-fn template(cluster: &Overlay) -> &Value {
+fn template(cluster: &Simulator) -> &Value {
     &get(cluster, DEPLOYMENT)["spec"]["template"]
 }
 
-fn image(cluster: &Overlay) -> &Value {
+fn image(cluster: &Simulator) -> &Value {
     &template(cluster)["spec"]["containers"][0]["image"]
 }
 
-fn config(cluster: &Overlay) -> Value {
+fn config(cluster: &Simulator) -> Value {
     serde_saphyr::from_str(json::text(&get(cluster, CONFIG_MAP)["data"]["cloudcore.yaml"])).unwrap()
 }
 
-fn node_ports(cluster: &Overlay) -> Value {
+fn node_ports(cluster: &Simulator) -> Value {
     json::items(&get(cluster, SERVICE)["spec"]["ports"]).iter().map(|port| port["nodePort"].clone()).collect()
 }
 

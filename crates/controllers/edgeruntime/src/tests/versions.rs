@@ -65,7 +65,7 @@ fn nodes_that_may_have_a_broker_get_a_second_only_on_request() {
 #[test]
 fn the_rights_for_require_authorization_come_and_go_with_it() {
     let mut cluster = installed(&json!({}));
-    let rules = |cluster: &Overlay| cluster.get(CLUSTER_ROLE, "cloudcore").unwrap()["rules"].clone();
+    let rules = |cluster: &Simulator| cluster.get(CLUSTER_ROLE, "cloudcore").unwrap()["rules"].clone();
     let without = rules(&cluster);
     let mut switch = |on: bool| {
         let mut file = config(&cluster);

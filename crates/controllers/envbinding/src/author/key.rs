@@ -50,7 +50,7 @@ pub(super) fn dated_since(secret: &Meta) -> Option<Timestamp> {
 
 /// Makes the key, once.
 pub(crate) fn reconciler(home: &Key) -> Reconciler {
-    Reconciler::new("signing-key", plan).starts_with(home.clone()).watch(SigningKey::watch(home).wakes_itself())
+    Reconciler::new("signing-key", plan).starts_with(home.clone()).watch(SigningKey::watch(home).enqueues_itself())
 }
 
 fn plan(home: &Key, view: &View<'_>) -> Result<Plan> {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Record, json};
-use yurt_runtime::{Change, Route, Subject};
+use yurt_runtime::{Change, ObjectRef, Route};
 
 use super::{Engine, Outbox, Pass, Progress, Replicas, State, Target};
 use crate::{
@@ -66,7 +66,7 @@ impl<'a> Local<'a> {
         if !kind.namespaced {
             json::take(&mut wanted, &["metadata", "namespace"]);
         }
-        let key = Subject::of_json(kind, &wanted).key;
+        let key = ObjectRef::of_json(kind, &wanted).key;
         let (live, preview) = (view.try_fetch(route, kind, &key), view.preview_apply(route, kind, &wanted));
         let live = live??;
         if live.is_some_and(|live| !self.is_ours(live)) {
@@ -100,7 +100,7 @@ impl<'a> Local<'a> {
         let live = self.pass.view.try_fetch(route, kind, &key)??;
         let ours = live.filter(|live| self.is_ours(live) && !json::is_terminating(live));
         let reason = format!("{} no longer has it", self.pass.binding);
-        Ok(ours.map(|live| Change::delete(Subject::of_json(kind, live), reason).via(route)))
+        Ok(ours.map(|live| Change::delete(ObjectRef::of_json(kind, live), reason).via(route)))
     }
 }
 

@@ -117,7 +117,7 @@ fn patched_traits(traits: &[Trait], entry: &ComponentPatch) -> Vec<Trait> {
         if patch.disable {
             by_type.remove(&*patch.of_type);
         } else if let Some(existing) = by_type.get_mut(&*patch.of_type) {
-            overlay(&mut existing.properties, &patch.properties);
+            merge_into(&mut existing.properties, &patch.properties);
         } else {
             places.push(&patch.of_type);
             by_type.insert(&patch.of_type, patch.to_trait());
@@ -127,10 +127,10 @@ fn patched_traits(traits: &[Trait], entry: &ComponentPatch) -> Vec<Trait> {
 }
 
 /// Keeps a `null`, which to the `labels` and `annotations` traits means that a key is to be removed.
-fn overlay(base: &mut Properties, patch: &Properties) {
+fn merge_into(base: &mut Properties, patch: &Properties) {
     for (key, value) in patch {
         match (base.get_mut(key), value) {
-            (Some(Value::Object(inner)), Value::Object(value)) => overlay(inner, value),
+            (Some(Value::Object(inner)), Value::Object(value)) => merge_into(inner, value),
             _ => drop(base.insert(key.clone(), value.clone())),
         }
     }

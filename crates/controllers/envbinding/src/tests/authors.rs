@@ -21,7 +21,7 @@ fn stores() -> Value {
     binding("ocm", &[env("prod", &[])])
 }
 
-fn claim(hub: &mut Overlay, user: &str) {
+fn claim(hub: &mut Simulator, user: &str) {
     let claimed = hub.patched(KIND, BINDING, &json!({"metadata": {"annotations": {ANNOTATION: "me"}}})).unwrap();
     assert_eq!(hub.submit(user, KIND, claimed).unwrap().refusal, None);
     hub.settle().unwrap();
@@ -35,8 +35,8 @@ fn released_binding() -> Value {
 }
 
 /// A hub just after the upgrade, where ann has her rights through the group shopkeepers.
-fn upgraded() -> Overlay {
-    let mut hub = Overlay::with_flags(crate::CONTROLLERS, &[]).unwrap();
+fn upgraded() -> Simulator {
+    let mut hub = Simulator::with_flags(crate::CONTROLLERS, &[]).unwrap();
     hub.set_rights(|user, _, _, _| user.groups.iter().any(|group| group == "shopkeepers"));
     let metadata = json!({"name": "yurt-manager-envbinding", "namespace": "kube-system"});
     hub.put(SECRET, json!({"metadata": metadata, "data": {"key": RELEASED_KEY}}));

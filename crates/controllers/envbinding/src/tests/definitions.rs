@@ -3,12 +3,12 @@ use yurt_testbed::programs;
 use super::*;
 use crate::render::{ComponentDefinition, TraitDefinition};
 
-pub(super) fn with_cue(timeout: &str) -> Overlay {
+pub(super) fn with_cue(timeout: &str) -> Simulator {
     let cue = programs::conda("cue", &["cue=0.16"], &["cue"]).unwrap().join("cue");
     hub(&["--cue-path", cue.to_str().unwrap(), "--cue-timeout", timeout])
 }
 
-pub(super) fn define<R: Record>(hub: &mut Overlay, key: &str, template: &str) {
+pub(super) fn define<R: Record>(hub: &mut Simulator, key: &str, template: &str) {
     let (namespace, name) = key.split_once('/').unwrap();
     let spec = json!({"schematic": {"cue": {"template": template}}});
     hub.put(R::KIND, json!({"metadata": {"name": name, "namespace": namespace}, "spec": spec}));

@@ -12,7 +12,7 @@ use crate::{
 const JOB: &Kind = &Kind::namespaced("batch", "v1", "Job", "jobs");
 
 /// Leaves the record that an earlier release would have.
-fn upgraded(mut hub: Overlay) -> Overlay {
+fn upgraded(mut hub: Simulator) -> Simulator {
     let mut record = json!({"metadata": {"name": "shop", "namespace": "default"}, "data": {"prod": "{}"}});
     marks::mark(&mut record, marks::RECORD, &Key::new("default", "shop"));
     hub.put(kind::CONFIG_MAP, record);
@@ -26,7 +26,7 @@ fn tasks(engine: &str, names: &[&str]) -> Value {
     binding
 }
 
-fn jobs(hub: &Overlay) -> Vec<&str> {
+fn jobs(hub: &Simulator) -> Vec<&str> {
     let works = hub.list(WORK).into_iter().chain(hub.list(karmada::WORK));
     let held = works.flat_map(|work| json::items(&work["spec"]["workload"]["manifests"]));
     let mut names: Vec<_> = held.chain(hub.list(JOB)).map(|job| json::text(&job["metadata"]["name"])).collect();

@@ -1,7 +1,7 @@
 use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
 use yurt_api::Key;
-use yurt_runtime::{Subject, client::ApiError};
+use yurt_runtime::{ObjectRef, client::ApiError};
 
 use super::*;
 use crate::{
@@ -19,7 +19,7 @@ const REVISION: &str = "resourcetemplate.karmada.io/generation";
 
 /// A hub, the one member `edge`, and a model of Karmada's controllers between them.
 struct Fleet {
-    hub: Overlay,
+    hub: Simulator,
     /// By identity.
     member: BTreeMap<String, Value>,
     deleted: Vec<String>,
@@ -44,7 +44,7 @@ impl Fleet {
         let works: Vec<Value> = self.hub.list(WORK).into_iter().filter(|_| self.is_online).cloned().collect();
         for work in works {
             let (key, manifests) =
-                (Subject::of_json(WORK, &work).key, json::items(&work["spec"]["workload"]["manifests"]));
+                (ObjectRef::of_json(WORK, &work).key, json::items(&work["spec"]["workload"]["manifests"]));
             let mut patch = json!({"status": {"conditions": [{"type": "Applied", "status": "True"}]}});
             if json::is_terminating(&work) {
                 self.deleted
@@ -79,7 +79,7 @@ impl Fleet {
     }
 
     fn store(&mut self, binding: &Value) {
-        let key = Subject::of_json(KIND, binding).key;
+        let key = ObjectRef::of_json(KIND, binding).key;
         let mut object = self.hub.get(KIND, key.as_str()).unwrap_or(binding).clone();
         object["spec"] = binding["spec"].clone();
         assert_eq!(self.hub.submit("admin", KIND, object).unwrap().refusal, None);
@@ -213,7 +213,7 @@ fn the_allow_list_limits_who_delivers_where() {
     submit(hub, "ann", &binding("karmada", &[env("prod", &[web(&json!({}))])]));
     assert_eq!(keys(hub, WORK), [WEB_WORK]);
     assert_reports(hub, "--karmada-allow does not let ann deliver to core");
-    assert!(Overlay::with_flags(crate::CONTROLLERS, &["--karmada-allow=ann"]).is_err());
+    assert!(Simulator::with_flags(crate::CONTROLLERS, &["--karmada-allow=ann"]).is_err());
 }
 
 #[test]

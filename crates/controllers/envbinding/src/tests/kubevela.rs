@@ -13,7 +13,7 @@ fn with_traits(of_type: &str, properties: &Value, traits: &[(&str, Value)]) -> V
 }
 
 /// Applies a trait with this template to a worker that has a sidecar.
-fn apply(hub: &mut Overlay, template: &str) -> Result<Vec<Value>, String> {
+fn apply(hub: &mut Simulator, template: &str) -> Result<Vec<Value>, String> {
     define::<TraitDefinition>(hub, "default/own", template);
     let properties = json!({"image": "i", "cpu": "1", "memory": "1Gi", "env": [{"name": "A", "value": "1"}]});
     let traits = [("sidecar", json!({"name": "log", "image": "l"})), ("own", json!({}))];
@@ -184,7 +184,7 @@ fn an_amount_may_have_an_exponent() {
 #[test]
 fn a_type_with_a_revision_never_gets_another() {
     let mut hub = with_cue("60s");
-    let text = |hub: &mut Overlay, name: &str| {
+    let text = |hub: &mut Simulator, name: &str| {
         render(hub, &of_type(name, &json!({}))).map(|objects| objects[0]["data"]["text"].clone())
     };
     let built_in = render(&mut hub, &of_type("webservice@v1", &json!({"image": "i"}))).unwrap();

@@ -14,7 +14,7 @@ mod single_cluster;
 
 use serde_json::{Value, json};
 use yurt_api::{Kind, Record, json, kind};
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 use crate::{
     api::KIND,
@@ -26,15 +26,15 @@ const CLUSTER: &Kind = ManagedCluster::KIND;
 const WORK: &Kind = ManifestWork::KIND;
 
 /// The user `admin` may do anything, and any other only in the namespace of their own name.
-fn hub(flags: &[&str]) -> Overlay {
-    let mut hub = Overlay::with_flags(crate::CONTROLLERS, flags).unwrap();
+fn hub(flags: &[&str]) -> Simulator {
+    let mut hub = Simulator::with_flags(crate::CONTROLLERS, flags).unwrap();
     hub.set_rights(|user, _, _, namespace| user.username == "admin" || user.username == namespace);
     hub.serve(&[kind::DEPLOYMENT, kind::SERVICE, kind::SECRET, kind::CLUSTER_ROLE]);
     hub.settle().unwrap();
     hub
 }
 
-fn add_cluster(hub: &mut Overlay, name: &str, tier: &str) {
+fn add_cluster(hub: &mut Simulator, name: &str, tier: &str) {
     let conditions = json!([{"type": "ManagedClusterConditionAvailable", "status": "True"}]);
     hub.put(
         CLUSTER,
@@ -67,32 +67,32 @@ fn binding(engine: &str, envs: &[Value]) -> Value {
 }
 
 /// Creates the binding or replaces its spec, and settles.
-fn submit(hub: &mut Overlay, user: &str, binding: &Value) -> Vec<Applied> {
+fn submit(hub: &mut Simulator, user: &str, binding: &Value) -> Vec<Applied> {
     let mut object = hub.get(KIND, BINDING).unwrap_or(binding).clone();
     object["spec"] = binding["spec"].clone();
     assert_eq!(hub.submit(user, KIND, object).unwrap().refusal, None);
     hub.settle().unwrap()
 }
 
-fn status(hub: &Overlay) -> &Value {
+fn status(hub: &Simulator) -> &Value {
     &hub.get(KIND, BINDING).unwrap()["status"]
 }
 
-fn condition<'h>(hub: &'h Overlay, name: &str) -> &'h Value {
+fn condition<'h>(hub: &'h Simulator, name: &str) -> &'h Value {
     json::items(&status(hub)["conditions"]).iter().find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
 }
 
 #[track_caller]
-fn assert_reports(hub: &Overlay, part: &str) {
+fn assert_reports(hub: &Simulator, part: &str) {
     let synced = condition(hub, "Synced");
     assert!(synced["status"] == "False" && json::text(&synced["message"]).contains(part), "{synced}");
 }
 
-fn keys(hub: &Overlay, kind: &'static Kind) -> Vec<String> {
-    hub.list(kind).into_iter().map(|object| yurt_runtime::Subject::of_json(kind, object).key.to_string()).collect()
+fn keys(hub: &Simulator, kind: &'static Kind) -> Vec<String> {
+    hub.list(kind).into_iter().map(|object| yurt_runtime::ObjectRef::of_json(kind, object).key.to_string()).collect()
 }
 
-fn manifests<'h>(hub: &'h Overlay, work: &str) -> &'h [Value] {
+fn manifests<'h>(hub: &'h Simulator, work: &str) -> &'h [Value] {
     json::items(&hub.get(WORK, work).unwrap_or_else(|| panic!("{}", status(hub)))["spec"]["workload"]["manifests"])
 }
 
@@ -101,7 +101,7 @@ fn containers(workload: &Value) -> &Value {
 }
 
 /// Delivers these components to one cluster, and returns the objects or the complaint.
-fn render(hub: &mut Overlay, components: &Value) -> Result<Vec<Value>, String> {
+fn render(hub: &mut Simulator, components: &Value) -> Result<Vec<Value>, String> {
     if hub.get(CLUSTER, "a").is_none() {
         add_cluster(hub, "a", "prod");
     }

@@ -4,7 +4,7 @@ use yurt_api::kind::CONFIG_MAP;
 use super::*;
 use crate::engine::ocm::{PLACEMENT_LABEL, Placement, PlacementDecision};
 
-fn fleet() -> Overlay {
+fn fleet() -> Simulator {
     let mut hub = hub(&[]);
     for (name, tier) in [("a", "prod"), ("b", "prod"), ("c", "prod"), ("t", "test")] {
         add_cluster(&mut hub, name, tier);
@@ -12,7 +12,7 @@ fn fleet() -> Overlay {
     hub
 }
 
-fn go_offline(hub: &mut Overlay, cluster: &str) {
+fn go_offline(hub: &mut Simulator, cluster: &str) {
     hub.patch(CLUSTER, cluster, &json!({"status": null})).unwrap();
 }
 
@@ -20,7 +20,7 @@ fn placed(placement: &Value) -> Value {
     binding("ocm", &[json!({"name": "prod", "placement": placement})])
 }
 
-fn recorded<'h>(hub: &'h Overlay, key: &str) -> &'h Value {
+fn recorded<'h>(hub: &'h Simulator, key: &str) -> &'h Value {
     &hub.get(CONFIG_MAP, key).unwrap()["data"]
 }
 
@@ -64,7 +64,7 @@ fn a_named_placement_is_followed_except_when_it_drops_an_offline_cluster() {
     );
     submit(&mut hub, "admin", &placed(&json!({"placementName": "p"})));
     assert_reports(&hub, "NoManagedClusterSetBindings");
-    let decide = |hub: &mut Overlay, name: &str, clusters: &[&str]| {
+    let decide = |hub: &mut Simulator, name: &str, clusters: &[&str]| {
         let decisions: Value = clusters.iter().map(|cluster| json!({"clusterName": cluster})).collect();
         let metadata = json!({"name": name, "namespace": "default", "labels": {PLACEMENT_LABEL: "p"}});
         hub.put(PlacementDecision::KIND, json!({"metadata": metadata, "status": {"decisions": decisions}}));
@@ -147,7 +147,7 @@ fn a_cluster_whose_old_pod_is_ready_beside_an_unready_one_is_not_ready() {
 fn current_conditions_and_feedback_reach_the_status() {
     let mut hub = fleet();
     submit(&mut hub, "admin", &binding("ocm", &[env("prod", &[])]));
-    let report = |hub: &mut Overlay, cluster: &str, applied: &str, generation: i64| {
+    let report = |hub: &mut Simulator, cluster: &str, applied: &str, generation: i64| {
         let fact =
             |name| json!({"type": name, "status": applied, "observedGeneration": generation, "message": "quota"});
         let values = json!([{"name": "ReadyReplicas", "fieldValue": {"integer": 1}}]);

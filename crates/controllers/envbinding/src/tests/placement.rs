@@ -11,7 +11,7 @@ fn placed(name: &str, placement: &Value) -> Value {
     json!({"name": name, "placement": placement})
 }
 
-fn fleet() -> Overlay {
+fn fleet() -> Simulator {
     let mut hub = hub(&["--karmada-kubeconfig=unread", "--karmada-allow=user:admin=*"]);
     for name in ["default", "test", "stage"] {
         hub.put(Namespace::KIND, json!({"metadata": {"name": name}}));

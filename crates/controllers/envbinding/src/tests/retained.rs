@@ -6,7 +6,7 @@ use super::{admission::*, *};
 use crate::author::{ANNOTATION, SigningKey};
 
 /// A hub where `binding` stands as the release of commit 93544d7 stored it.
-fn upgraded(mut binding: Value) -> Overlay {
+fn upgraded(mut binding: Value) -> Simulator {
     let mut hub = hub(&[]);
     add_cluster(&mut hub, "a", "prod");
     let key = SigningKey::from(hub.list(SECRET)[0].clone());
@@ -18,11 +18,11 @@ fn upgraded(mut binding: Value) -> Overlay {
     hub
 }
 
-fn stored(hub: &Overlay) -> Value {
+fn stored(hub: &Simulator) -> Value {
     hub.get(KIND, BINDING).unwrap().clone()
 }
 
-fn edit(hub: &mut Overlay, change: impl FnOnce(&mut Value)) {
+fn edit(hub: &mut Simulator, change: impl FnOnce(&mut Value)) {
     let mut binding = stored(hub);
     change(&mut binding["spec"]);
     submit(hub, "admin", &binding);
@@ -30,7 +30,7 @@ fn edit(hub: &mut Overlay, change: impl FnOnce(&mut Value)) {
 
 /// Signs again, edits the template, and restores a backup. `is_kept` must hold after each.
 #[track_caller]
-fn assert_outlasts_upkeep(hub: &mut Overlay, is_kept: impl Fn(&Overlay) -> bool) {
+fn assert_outlasts_upkeep(hub: &mut Simulator, is_kept: impl Fn(&Simulator) -> bool) {
     assert!(is_kept(hub), "after the upgrade: {}", status(hub));
     let claimed = hub.patched(KIND, BINDING, &json!({"metadata": {"annotations": {ANNOTATION: "me"}}})).unwrap();
     assert_eq!(hub.submit("admin", KIND, claimed).unwrap().refusal, None);
@@ -48,11 +48,11 @@ fn assert_outlasts_upkeep(hub: &mut Overlay, is_kept: impl Fn(&Overlay) -> bool)
     assert!(is_kept(hub), "after a restore: {}", status(hub));
 }
 
-fn warns(hub: &Overlay, part: &str) -> bool {
+fn warns(hub: &Simulator, part: &str) -> bool {
     json::text(&condition(hub, "Warning")["message"]).contains(part)
 }
 
-fn namespace(hub: &Overlay, work: &str) -> String {
+fn namespace(hub: &Simulator, work: &str) -> String {
     json::text(&manifests(hub, work)[0]["metadata"]["namespace"]).to_owned()
 }
 

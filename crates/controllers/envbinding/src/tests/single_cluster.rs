@@ -5,7 +5,7 @@ use yurt_api::kind::{CLUSTER_ROLE, DEPLOYMENT};
 use super::*;
 use crate::engine::local::Namespace;
 
-fn cluster() -> Overlay {
+fn cluster() -> Simulator {
     let mut hub = hub(&[]);
     for name in ["prod", "test"] {
         hub.put(Namespace::KIND, json!({"metadata": {"name": name, "labels": {"tier": name}}}));
@@ -13,7 +13,7 @@ fn cluster() -> Overlay {
     hub
 }
 
-fn image<'h>(hub: &'h Overlay, key: &str) -> &'h Value {
+fn image<'h>(hub: &'h Simulator, key: &str) -> &'h Value {
     &containers(hub.get(DEPLOYMENT, key).unwrap())[0]["image"]
 }
 
@@ -62,7 +62,7 @@ fn changing_the_engine_withdraws_what_the_last_one_made() {
 fn a_binding_is_ready_only_once_its_new_pods_have_replaced_the_old_ones() {
     let mut hub = cluster();
     let summary =
-        |hub: &Overlay| ["Ready", "Reconciling", "Stalled"].map(|name| condition(hub, name)["status"] == "True");
+        |hub: &Simulator| ["Ready", "Reconciling", "Stalled"].map(|name| condition(hub, name)["status"] == "True");
     submit(&mut hub, "admin", &binding("single-cluster", &[env("prod", &[])]));
     for (pods, updated, is_ready) in [(1, 0, false), (2, 1, false), (1, 1, true)] {
         let counts = json!({"replicas": pods, "updatedReplicas": updated, "readyReplicas": 1});

@@ -1,4 +1,4 @@
-//! The planners on the overlay, against the simulated EdgeX. One round is 5 s of the overlay's clock.
+//! The planners on the simulator, against the simulated EdgeX. One round is 5 s of the simulator's clock.
 
 mod compound;
 mod deletion;
@@ -18,12 +18,12 @@ use yurt_api::{json::items, kind::NAMESPACE};
 use yurt_devices::device;
 use yurt_edgex_server::{Edgex, Release};
 use yurt_runtime::{flags, leader::Leadership};
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 use crate::Flags;
 
 struct Site {
-    cluster: Overlay,
+    cluster: Simulator,
     edgex: Edgex,
     runtime: Runtime,
 }
@@ -86,10 +86,10 @@ fn flags_for(edgex: &Edgex) -> Flags {
     Flags::from_arg_matches(&command.get_matches_from(&edgex.flags()[..3])).unwrap()
 }
 
-fn cluster_with_dock(edgex: &Edgex, runtime: &Runtime) -> Overlay {
+fn cluster_with_dock(edgex: &Edgex, runtime: &Runtime) -> Simulator {
     let leadership = Arc::new(Leadership::unlimited().into());
     let dock = crate::enable(flags_for(edgex), "hz".into(), runtime.handle().clone(), leadership);
-    let mut cluster = Overlay::new(vec![dock], "2030-01-01T00:00:00Z".parse().unwrap());
+    let mut cluster = Simulator::new(vec![dock], "2030-01-01T00:00:00Z".parse().unwrap());
     cluster.put(NAMESPACE, json!({"metadata": {"name": "default"}}));
     cluster
 }

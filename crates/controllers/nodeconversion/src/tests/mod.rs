@@ -14,13 +14,13 @@ use yurt_api::{
     nodepool::KIND as POOL,
 };
 use yurt_runtime::{Sample, Verb, client::ApiError};
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 use crate::{CONTROLLERS, job::name_for, takeover::OPT_IN};
 
 const RECORD: &str = "kube-system/yurt-manager-node-conversion";
 
-struct Fleet(Overlay);
+struct Fleet(Simulator);
 
 /// The condition's reason, whether the node is cordoned, and whether it has the edge label.
 type State<'a> = (&'a str, bool, bool);
@@ -32,7 +32,7 @@ const CONVERTED: State = ("Converted", false, true);
 impl Fleet {
     /// Before the manager's first plan.
     fn before_takeover() -> Self {
-        let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+        let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
         cluster.put(POOL, json!({"metadata": {"name": "site"}, "spec": {"type": "Edge"}}));
         cluster.put(POOL, json!({"metadata": {"name": "cloud"}, "spec": {"type": "Cloud"}}));
         Self(cluster)
@@ -314,13 +314,13 @@ fn a_node_that_lost_its_condition_gets_it_back_before_its_label() {
 
 #[test]
 fn a_deadline_under_a_second_is_refused_at_start() {
-    let error = Overlay::with_flags(CONTROLLERS, &["--node-conversion-deadline=0s"]).err().unwrap();
+    let error = Simulator::with_flags(CONTROLLERS, &["--node-conversion-deadline=0s"]).err().unwrap();
     assert!(format!("{error:#}").contains("at least 1s"));
 }
 
 #[test]
 fn an_empty_image_is_refused_at_start() {
-    let error = Overlay::with_flags(CONTROLLERS, &["--node-servant-image= "]).err().unwrap();
+    let error = Simulator::with_flags(CONTROLLERS, &["--node-servant-image= "]).err().unwrap();
     assert!(format!("{error:#}").contains("--node-servant-image is empty"));
 }
 

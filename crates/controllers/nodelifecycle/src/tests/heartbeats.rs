@@ -144,8 +144,8 @@ fn a_flag_that_cannot_work_is_refused_by_name() {
         ("--unhealthy-zone-threshold", "NaN"),
         ("--taint-eviction", "maybe"),
     ] {
-        let error = Overlay::with_flags(crate::CONTROLLERS, &[flag, value]).err().unwrap();
+        let error = Simulator::with_flags(crate::CONTROLLERS, &[flag, value]).err().unwrap();
         assert!(format!("{error:#}").contains(flag), "{error:#}");
     }
-    assert!(Overlay::with_flags(crate::CONTROLLERS, &["--taint-eviction=Off", "--node-eviction-rate= 1e3 "]).is_ok());
+    assert!(Simulator::with_flags(crate::CONTROLLERS, &["--taint-eviction=Off", "--node-eviction-rate= 1e3 "]).is_ok());
 }

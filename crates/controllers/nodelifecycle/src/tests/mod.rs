@@ -17,28 +17,28 @@ use yurt_api::{
     json::{items, text},
     kind::{LEASE, NODE, POD},
 };
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 const UNREACHABLE: [&str; 2] = ["unreachable:NoExecute", "unreachable:NoSchedule"];
 const NO_TAINTS: [&str; 0] = [];
 
 /// A cluster whose live nodes renew their Leases every ten seconds.
 struct Fleet {
-    overlay: Overlay,
+    simulator: Simulator,
     live: BTreeSet<String>,
 }
 
 impl Deref for Fleet {
-    type Target = Overlay;
+    type Target = Simulator;
 
-    fn deref(&self) -> &Overlay {
-        &self.overlay
+    fn deref(&self) -> &Simulator {
+        &self.simulator
     }
 }
 
 impl DerefMut for Fleet {
-    fn deref_mut(&mut self) -> &mut Overlay {
-        &mut self.overlay
+    fn deref_mut(&mut self) -> &mut Simulator {
+        &mut self.simulator
     }
 }
 
@@ -46,7 +46,7 @@ impl Fleet {
     /// Its nodes have been Ready for a minute, and have just renewed their Leases.
     fn new(flags: &[&str], nodes: &[&str]) -> Self {
         let mut fleet =
-            Self { overlay: Overlay::with_flags(crate::CONTROLLERS, flags).unwrap(), live: BTreeSet::new() };
+            Self { simulator: Simulator::with_flags(crate::CONTROLLERS, flags).unwrap(), live: BTreeSet::new() };
         // The last release whose grace period is 40 s.
         fleet.set_server_minor_version(31);
         for node in nodes {

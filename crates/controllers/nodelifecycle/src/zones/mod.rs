@@ -32,10 +32,10 @@ static UNREADY: Index<Node> = Index::new(|node| if node.is_ready() { Vec::new() 
 
 pub(crate) fn reconciler(policy: Policy) -> Reconciler {
     Reconciler::new("node_lifecycle_controller_zones", move |_, view| Ok(plan(&policy, view))).watch(
-        Watch::<Node>::all().index(&UNREADY).wakes(|delta, _, wake| {
+        Watch::<Node>::all().index(&UNREADY).enqueues(|delta, _, enqueue| {
             let moved = delta.changes(|node| (Zone::of(&node.meta), census::is_counted(&node.meta)));
             if moved || delta.changes(|node| (node.is_ready(), Failure::of(node), health::outage_taint(node))) {
-                wake.key(Key::cluster(FLEET));
+                enqueue.key(Key::cluster(FLEET));
             }
         }),
     )
@@ -125,13 +125,13 @@ impl Drain<'_> {
         let added = self.members.iter().filter_map(|node| health::outage_taint(node)?.time_added);
         let room = pace.room(added, now).unwrap_or_else(|free_at| {
             plan.wait(format!("{state}; the next is drained when the eviction rate allows"));
-            plan.look_again_at(free_at);
+            plan.requeue_at(free_at);
             0
         });
         line.retain(|(_, failure)| {
             let due = failure.due(self.policy, self.fleet_up_since, view);
             if now < due {
-                plan.look_again_at(due);
+                plan.requeue_at(due);
             }
             due <= now
         });

@@ -27,25 +27,25 @@ pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration 
 
     let (planned, watched) = (ledger.clone(), ledger.clone());
     let nodes = Reconciler::new("nodepool-attributes", move |key, view| Ok(plan(key, view, &planned)))
-        .watch(Watch::<Node>::all().index(&BY_POOL).wakes(|delta, _, wake| {
+        .watch(Watch::<Node>::all().index(&BY_POOL).enqueues(|delta, _, enqueue| {
             if delta.changes(|node| (&node.meta.labels, &node.meta.annotations, &node.spec.taints)) {
-                wake.all(delta.new.map(|node| node.meta.key.clone()));
+                enqueue.all(delta.new.map(|node| node.meta.key.clone()));
             }
         }))
-        .watch(Watch::<NodePool>::all().wakes(|delta, view, wake| {
+        .watch(Watch::<NodePool>::all().enqueues(|delta, view, enqueue| {
             if let Some(pool) = delta.new.filter(|_| delta.changes(|pool| &pool.spec.attributes)) {
-                wake.all(view.find(&BY_POOL, pool.meta.name()).iter().map(|node| node.meta.key.clone()));
+                enqueue.all(view.find(&BY_POOL, pool.meta.name()).iter().map(|node| node.meta.key.clone()));
             }
         }))
-        .watch(watch_ledger().wakes(move |delta, view, wake| match (delta.old, delta.new) {
+        .watch(watch_ledger().enqueues(move |delta, view, enqueue| match (delta.old, delta.new) {
             (_, Some(new)) if new.meta.key != watched => {}
-            (None, Some(_)) => wake.all(view.list::<Node>().iter().map(|node| node.meta.key.clone())),
+            (None, Some(_)) => enqueue.all(view.list::<Node>().iter().map(|node| node.meta.key.clone())),
             (Some(old), Some(new)) if takeover::is_complete(old) != takeover::is_complete(new) => {
-                wake.all(view.list::<Node>().iter().map(|node| node.meta.key.clone()));
+                enqueue.all(view.list::<Node>().iter().map(|node| node.meta.key.clone()));
             }
             (Some(old), Some(new)) => {
                 let edited = old.data.iter().filter(|(node, excuses)| new.data.get(*node) != Some(excuses));
-                wake.all(edited.map(|(node, _)| Key::cluster(node)));
+                enqueue.all(edited.map(|(node, _)| Key::cluster(node)));
             }
             (_, None) => {}
         }));
@@ -53,18 +53,18 @@ pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration 
     let (for_nodes, for_pools, watched) = (ledger.clone(), ledger.clone(), ledger.clone());
     let bookkeeping = Reconciler::new("nodepool-takeover", takeover::plan)
         .starts_with(ledger)
-        .watch(watch_ledger().wakes(move |delta, _, wake| {
-            wake.all(delta.both().map(|found| found.meta.key.clone()).filter(|key| *key == watched));
+        .watch(watch_ledger().enqueues(move |delta, _, enqueue| {
+            enqueue.all(delta.both().map(|found| found.meta.key.clone()).filter(|key| *key == watched));
         }))
-        .watch(Watch::<Node>::all().wakes(move |delta, view, wake| {
+        .watch(Watch::<Node>::all().enqueues(move |delta, view, enqueue| {
             let ledger = view.get::<ConfigMap>(&for_nodes);
             if ledger.is_some_and(|ledger| delta.both().any(|node| ledger.data.contains_key(node.meta.name()))) {
-                wake.key(for_nodes.clone());
+                enqueue.key(for_nodes.clone());
             }
         }))
-        .watch(Watch::<NodePool>::all().wakes(move |delta, _, wake| {
+        .watch(Watch::<NodePool>::all().enqueues(move |delta, _, enqueue| {
             if delta.changes(|pool| &pool.spec.attributes) {
-                wake.key(for_pools.clone());
+                enqueue.key(for_pools.clone());
             }
         }))
         .coalesce(Duration::from_secs(1));

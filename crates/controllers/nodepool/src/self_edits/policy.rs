@@ -47,10 +47,10 @@ impl Record for WebhookConfiguration {
 }
 
 pub(crate) fn declare(declaration: Declaration) -> Declaration {
-    let pools = Watch::<NodePool>::all().optional().wakes(|delta, _, wake| {
+    let pools = Watch::<NodePool>::all().optional().enqueues(|delta, _, enqueue| {
         let [old, new] = [delta.old, delta.new]
             .map(|pool| pool.into_iter().flat_map(|pool| label_keys_of(pool)).collect::<BTreeSet<_>>());
-        wake.all((old != new).then(|| Key::cluster(NAME)));
+        enqueue.all((old != new).then(|| Key::cluster(NAME)));
     });
     let reconciler = Reconciler::new("node-admission-policy", |_, view| plan(view))
         .watch(watch::<Policy>(NAME).optional())
@@ -65,7 +65,7 @@ pub(crate) fn declare(declaration: Declaration) -> Declaration {
 }
 
 fn watch<R: Record>(name: &str) -> Watch<R> {
-    Watch::only(Selection::all().named(name)).wakes(|_, _, wake| wake.key(Key::cluster(NAME)))
+    Watch::only(Selection::all().named(name)).enqueues(|_, _, enqueue| enqueue.key(Key::cluster(NAME)))
 }
 
 fn plan(view: &View<'_>) -> Result<Plan> {
@@ -74,7 +74,7 @@ fn plan(view: &View<'_>) -> Result<Plan> {
         return Ok(plan);
     }
     if !view.is_synced::<Policy>() || !view.is_synced::<Binding>() {
-        plan.look_again_at(time::after(view.now(), WHILE_NOT_SERVED));
+        plan.requeue_at(time::after(view.now(), WHILE_NOT_SERVED));
         return Ok(plan);
     }
     plan.then_all(keep::<false>(&expressions::policy_spec(&pool_label_keys(view)), view)?);

@@ -3,12 +3,18 @@ use yurt_api::Kind;
 use super::*;
 
 /// The refusal's code and first field, if the edit is refused.
-fn refusal(cluster: &mut Overlay, user: &str, kind: &'static Kind, key: &str, patch: &Value) -> Option<(u16, String)> {
+fn refusal(
+    cluster: &mut Simulator,
+    user: &str,
+    kind: &'static Kind,
+    key: &str,
+    patch: &Value,
+) -> Option<(u16, String)> {
     let object = cluster.patched(kind, key, patch).unwrap();
     cluster.submit(user, kind, object).unwrap().refusal.map(|refusal| (refusal.code, refusal.errors[0].path.clone()))
 }
 
-fn with_pools() -> Overlay {
+fn with_pools() -> Simulator {
     let mut cluster = cluster(&[]);
     for (name, host_network) in [("a", false), ("host", true)] {
         cluster.submit("admin", nodepool::KIND, pool(name, &json!({"hostNetwork": host_network}))).unwrap();
@@ -83,7 +89,7 @@ fn a_node_whose_pool_is_gone_can_still_be_cordoned() {
 fn the_host_network_label_comes_and_goes_with_the_pool() {
     let mut cluster = with_pools();
     cluster.submit("admin", NODE, labels(&json!({keys::DESIRED_NODE_POOL: "host"}))).unwrap();
-    let present = |cluster: &Overlay| cluster.get(NODE, "n").unwrap()["metadata"]["labels"].clone();
+    let present = |cluster: &Simulator| cluster.get(NODE, "n").unwrap()["metadata"]["labels"].clone();
     let joined = json!({keys::DESIRED_NODE_POOL: "host", keys::NODE_POOL: "host", keys::HOST_NETWORK: "true"});
     assert_eq!(present(&cluster), joined);
 

@@ -17,7 +17,7 @@ const RECORD: &str =
     r#"{"labels":{"zone":"a"},"annotations":{"note":"x"},"taints":[{"key":"site","value":"a","effect":"NoExecute"}]}"#;
 
 /// Pool `a` and its node `n`, which starts with the merge patch `own` applied.
-fn joined(own: &Value) -> Overlay {
+fn joined(own: &Value) -> Simulator {
     let mut cluster = cluster(&[]);
     cluster.put(nodepool::KIND, pool("a", &spec()));
     cluster.settle().unwrap();
@@ -28,7 +28,7 @@ fn joined(own: &Value) -> Overlay {
 }
 
 /// The node's labels, annotations and taints.
-fn outfit(cluster: &Overlay, name: &str) -> [Value; 3] {
+fn outfit(cluster: &Simulator, name: &str) -> [Value; 3] {
     let node = cluster.get(NODE, name).unwrap();
     [&node["metadata"]["labels"], &node["metadata"]["annotations"], &node["spec"]["taints"]].map(Value::clone)
 }

@@ -6,7 +6,7 @@ fn annotated(key: &str, value: &str) -> Value {
     json!({"metadata": {"name": "n", "annotations": {key: value}}})
 }
 
-fn refusal(cluster: &mut Overlay, user: &str, node: Value) -> Option<String> {
+fn refusal(cluster: &mut Simulator, user: &str, node: Value) -> Option<String> {
     cluster.submit(user, NODE, node).unwrap().refusal.map(|refusal| refusal.to_string())
 }
 

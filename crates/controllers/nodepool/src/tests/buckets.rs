@@ -2,7 +2,7 @@ use yurt_api::nodebucket;
 
 use super::*;
 
-fn with_members(count: usize) -> Overlay {
+fn with_members(count: usize) -> Simulator {
     let mut cluster = cluster(&["--max-nodes-per-bucket=3"]);
     cluster.put(nodepool::KIND, pool("a", &json!({})));
     for index in 0..count {
@@ -11,14 +11,14 @@ fn with_members(count: usize) -> Overlay {
     cluster
 }
 
-fn sizes(cluster: &Overlay) -> Vec<i64> {
+fn sizes(cluster: &Simulator) -> Vec<i64> {
     let mut sizes: Vec<_> =
         cluster.list(nodebucket::KIND).iter().map(|bucket| bucket["numNodes"].as_i64().unwrap()).collect();
     sizes.sort_unstable();
     sizes
 }
 
-fn bucket_writes(cluster: &mut Overlay) -> Vec<&'static str> {
+fn bucket_writes(cluster: &mut Simulator) -> Vec<&'static str> {
     let applied = cluster.settle().unwrap();
     applied
         .iter()
@@ -27,7 +27,7 @@ fn bucket_writes(cluster: &mut Overlay) -> Vec<&'static str> {
         .collect()
 }
 
-fn put_bucket(cluster: &mut Overlay, name: &str, members: &[&str]) {
+fn put_bucket(cluster: &mut Simulator, name: &str, members: &[&str]) {
     let nodes: Vec<_> = members.iter().map(|name| json!({"name": name})).collect();
     let metadata = json!({"name": name, "labels": {keys::BUCKET_POOL: "a"}});
     cluster.put(nodebucket::KIND, json!({"metadata": metadata, "numNodes": nodes.len(), "nodes": nodes}));

@@ -38,7 +38,7 @@ fn any_step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn take(cluster: &mut Overlay, step: Step) {
+fn take(cluster: &mut Simulator, step: Step) {
     match step {
         Step::Respecify(pool, spec) => edit_pool(cluster, pool, &spec),
         Step::Move(index, pool) => {

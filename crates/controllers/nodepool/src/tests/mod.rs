@@ -7,10 +7,10 @@ mod self_edits;
 
 use serde_json::{Value, json};
 use yurt_api::{condition::Readiness, keys, kind::NODE, nodepool};
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
-fn cluster(flags: &[&str]) -> Overlay {
-    Overlay::with_flags(crate::CONTROLLERS, flags).unwrap()
+fn cluster(flags: &[&str]) -> Simulator {
+    Simulator::with_flags(crate::CONTROLLERS, flags).unwrap()
 }
 
 fn pool(name: &str, spec: &Value) -> Value {
@@ -24,11 +24,11 @@ fn node(name: &str, pool: &str) -> Value {
     })
 }
 
-fn relabel(cluster: &mut Overlay, node: &str, labels: &Value) {
+fn relabel(cluster: &mut Simulator, node: &str, labels: &Value) {
     cluster.patch(NODE, node, &json!({"metadata": {"labels": labels}})).unwrap();
 }
 
-fn edit_pool(cluster: &mut Overlay, name: &str, spec: &Value) {
+fn edit_pool(cluster: &mut Simulator, name: &str, spec: &Value) {
     cluster.patch(nodepool::KIND, name, &json!({"spec": spec})).unwrap();
 }
 
@@ -36,7 +36,7 @@ fn writes(applied: &[Applied]) -> Vec<String> {
     applied.iter().map(|write| write.change.to_string()).collect()
 }
 
-fn readiness(cluster: &Overlay, pool: &str) -> Readiness {
+fn readiness(cluster: &Simulator, pool: &str) -> Readiness {
     let status: nodepool::Status =
         serde_json::from_value(cluster.get(nodepool::KIND, pool).unwrap()["status"].clone()).unwrap();
     Readiness::of(&status.conditions).unwrap()

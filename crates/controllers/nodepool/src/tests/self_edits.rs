@@ -4,17 +4,17 @@ use yurt_runtime::admission::{Phase, configuration};
 
 use super::*;
 
-fn installed() -> Overlay {
+fn installed() -> Simulator {
     let mut cluster = cluster(&[]);
     cluster.put(VALIDATING_WEBHOOKS, json!({"metadata": {"name": configuration(Phase::Validating).1}}));
     cluster
 }
 
-fn policy_writes(cluster: &mut Overlay) -> usize {
+fn policy_writes(cluster: &mut Simulator) -> usize {
     cluster.settle().unwrap().iter().filter(|write| write.change.subject.key.name() == SELF_EDIT_POLICY).count()
 }
 
-fn policy_text(cluster: &Overlay) -> String {
+fn policy_text(cluster: &Simulator) -> String {
     cluster.get(ADMISSION_POLICY, SELF_EDIT_POLICY).unwrap()["spec"].to_string()
 }
 

@@ -3,11 +3,11 @@ use yurt_runtime::client::ApiError;
 
 use super::*;
 
-fn counts(cluster: &Overlay) -> [usize; 4] {
+fn counts(cluster: &Simulator) -> [usize; 4] {
     [KIND, CONFIG_MAP, SERVICE, SETS].map(|kind| cluster.list(kind).len())
 }
 
-fn two() -> Overlay {
+fn two() -> Simulator {
     let mut cluster = installed(&json!({"nodepools": ["east"], "components": components(&["edgex-ui-go"])}));
     cluster.put(KIND, platform("b", &json!({"nodepools": ["west"], "components": components(&["edgex-kuiper"])})));
     cluster.settle().unwrap();

@@ -2,7 +2,7 @@ use yurt_api::kind::SERVICE;
 
 use super::*;
 
-fn ready() -> Overlay {
+fn ready() -> Simulator {
     let mut cluster = installed(&json!({"nodepools": ["east"]}));
     run_workloads(&mut cluster);
     cluster

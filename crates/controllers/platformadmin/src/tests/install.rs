@@ -43,7 +43,7 @@ fn a_pool_alone_gives_a_framework_variables_four_services_and_five_sets() {
 fn a_component_in_two_pools_counts_once_and_is_ready_only_when_both_are() {
     let mut cluster = installed(&json!({"nodepools": ["east", "west", "east"]}));
     run_workloads(&mut cluster);
-    let counts = |cluster: &Overlay| {
+    let counts = |cluster: &Simulator| {
         ["ready", "readyComponentNum", "unreadyComponentNum"].map(|field| status(cluster, "a")[field].clone())
     };
     assert_eq!(json!(counts(&cluster)), json!([true, 5, null]));

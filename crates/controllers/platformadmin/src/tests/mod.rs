@@ -15,7 +15,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, NODE},
     nodepool, yurtappset,
 };
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 use crate::{api::KIND, framework::Framework};
 
@@ -26,8 +26,9 @@ const TEMPLATE: &str = "/spec/workload/workloadTemplate/deploymentTemplate/spec"
 const IMAGE: &str = "/template/spec/containers/0/image";
 
 /// With the pools `east`, `north` and `west`, each with a node `<pool>-1`.
-fn cluster() -> Overlay {
-    let mut cluster = Overlay::with_flags(crate::CONTROLLERS, &["--iot-dock-image= example.com/manager:v9 "]).unwrap();
+fn cluster() -> Simulator {
+    let mut cluster =
+        Simulator::with_flags(crate::CONTROLLERS, &["--iot-dock-image= example.com/manager:v9 "]).unwrap();
     for pool in ["east", "north", "west"] {
         cluster.put(nodepool::KIND, json!({"metadata": {"name": pool}}));
         add_node(&mut cluster, pool, &format!("{pool}-1"));
@@ -35,7 +36,7 @@ fn cluster() -> Overlay {
     cluster
 }
 
-fn add_node(cluster: &mut Overlay, pool: &str, name: &str) {
+fn add_node(cluster: &mut Simulator, pool: &str, name: &str) {
     let metadata = json!({"name": name, "labels": {keys::NODE_POOL: pool, "kubernetes.io/hostname": name}});
     cluster.put(NODE, json!({"metadata": metadata, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}));
 }
@@ -52,19 +53,19 @@ fn components(names: &[&str]) -> Value {
 }
 
 /// With the settled PlatformAdmin `a`.
-fn installed(spec: &Value) -> Overlay {
+fn installed(spec: &Value) -> Simulator {
     let mut cluster = cluster();
     cluster.put(KIND, platform("a", spec));
     cluster.settle().unwrap();
     cluster
 }
 
-fn edit(cluster: &mut Overlay, name: &str, spec: &Value) -> Vec<String> {
+fn edit(cluster: &mut Simulator, name: &str, spec: &Value) -> Vec<String> {
     cluster.patch(KIND, &format!("iot/{name}"), &json!({"spec": spec})).unwrap();
     writes(&cluster.settle().unwrap())
 }
 
-fn framework(cluster: &Overlay) -> Value {
+fn framework(cluster: &Simulator) -> Value {
     let text = json::text(&cluster.get(CONFIG_MAP, FRAMEWORK).unwrap()["data"]["framework"]);
     json!(Framework::parse(text).unwrap().unwrap())
 }
@@ -73,57 +74,57 @@ fn entry<'f>(framework: &'f mut Value, name: &str) -> &'f mut Value {
     framework["components"].as_array_mut().unwrap().iter_mut().find(|entry| entry["name"] == name).unwrap()
 }
 
-fn write_framework(cluster: &mut Overlay, text: &str) -> Vec<String> {
+fn write_framework(cluster: &mut Simulator, text: &str) -> Vec<String> {
     cluster.patch(CONFIG_MAP, FRAMEWORK, &json!({"data": {"framework": text}})).unwrap();
     writes(&cluster.settle().unwrap())
 }
 
-fn edit_framework(cluster: &mut Overlay, edit: impl FnOnce(&mut Value)) -> Vec<String> {
+fn edit_framework(cluster: &mut Simulator, edit: impl FnOnce(&mut Value)) -> Vec<String> {
     let mut framework = framework(cluster);
     edit(&mut framework);
     write_framework(cluster, &serde_saphyr::to_string(&framework).unwrap())
 }
 
-fn set_image(cluster: &mut Overlay, component: &str, image: &str) -> Vec<String> {
+fn set_image(cluster: &mut Simulator, component: &str, image: &str) -> Vec<String> {
     edit_framework(cluster, |all| *entry(all, component)["deployment"].pointer_mut(IMAGE).unwrap() = image.into())
 }
 
-fn template<'c>(cluster: &'c Overlay, set: &str) -> &'c Value {
+fn template<'c>(cluster: &'c Simulator, set: &str) -> &'c Value {
     cluster.get(SETS, set).unwrap().pointer(TEMPLATE).unwrap()
 }
 
-fn templates(cluster: &Overlay) -> Vec<Value> {
+fn templates(cluster: &Simulator) -> Vec<Value> {
     cluster.list(SETS).iter().map(|set| set.pointer(TEMPLATE).unwrap().clone()).collect()
 }
 
-fn names(cluster: &Overlay, kind: &'static Kind) -> Vec<String> {
+fn names(cluster: &Simulator, kind: &'static Kind) -> Vec<String> {
     cluster.list(kind).iter().map(|object| json::text(&object["metadata"]["name"]).into()).collect()
 }
 
-fn owners(cluster: &Overlay, kind: &'static Kind, key: &str) -> Vec<String> {
+fn owners(cluster: &Simulator, kind: &'static Kind, key: &str) -> Vec<String> {
     let owners = json::items(&cluster.get(kind, key).unwrap()["metadata"]["ownerReferences"]);
     owners.iter().map(|owner| json::text(&owner["name"]).into()).collect()
 }
 
-fn status<'c>(cluster: &'c Overlay, name: &str) -> &'c Value {
+fn status<'c>(cluster: &'c Simulator, name: &str) -> &'c Value {
     &cluster.get(KIND, &format!("iot/{name}")).unwrap()["status"]
 }
 
 /// `<status> <reason>: <message>`, or nothing.
-fn condition(cluster: &Overlay, name: &str, wanted: &str) -> String {
+fn condition(cluster: &Simulator, name: &str, wanted: &str) -> String {
     let found = json::items(&status(cluster, name)["conditions"]).iter().find(|found| found["type"] == wanted);
     let parts = found.map(|found| ["status", "reason", "message"].map(|field| json::text(&found[field])));
     parts.map(|[status, reason, message]| format!("{status} {reason}: {message}")).unwrap_or_default()
 }
 
 #[track_caller]
-fn assert_condition(cluster: &Overlay, name: &str, wanted: &str, part: &str) {
+fn assert_condition(cluster: &Simulator, name: &str, wanted: &str, part: &str) {
     let found = condition(cluster, name, wanted);
     assert!(found.contains(part), "{wanted} is {found:?}");
 }
 
 /// Plays the controller of the sets.
-fn run_workloads(cluster: &mut Overlay) {
+fn run_workloads(cluster: &mut Simulator) {
     for mut set in cluster.list(SETS).into_iter().cloned().collect::<Vec<_>>() {
         let (total, generation) = (json::items(&set["spec"]["pools"]).len(), &set["metadata"]["generation"]);
         set["status"] = json!({"totalWorkloads": total, "readyWorkloads": total, "observedGeneration": generation});
@@ -140,7 +141,7 @@ fn writes(applied: &[Applied]) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_at_rest(cluster: &mut Overlay) {
+fn assert_at_rest(cluster: &mut Simulator) {
     cluster.restart();
     let applied: Vec<_> = cluster.settle().unwrap().into_iter().map(|write| write.change).collect();
     assert_eq!(applied, []);

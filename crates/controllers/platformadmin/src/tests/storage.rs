@@ -8,25 +8,25 @@ const CLASS: &Kind = &Kind::cluster("storage.k8s.io", "v1", "StorageClass", "sto
 const EAST: &str = "iot/edgex-redis-east";
 const FOLDER: &str = "/var/lib/yurt-manager/volumes/iot/edgex-redis-east";
 
-fn add_default_class(cluster: &mut Overlay) {
+fn add_default_class(cluster: &mut Simulator) {
     let annotations = json!({"storageclass.kubernetes.io/is-default-class": "true"});
     cluster.put(CLASS, json!({"metadata": {"name": "other"}}));
     cluster.put(CLASS, json!({"metadata": {"name": "fast", "annotations": annotations}}));
 }
 
-fn class_of<'c>(cluster: &'c Overlay, claim: &str) -> &'c Value {
+fn class_of<'c>(cluster: &'c Simulator, claim: &str) -> &'c Value {
     &cluster.get(Claim::KIND, claim).unwrap()["spec"]["storageClassName"]
 }
 
 /// `<host name>:<path>` of the volume that is meant for this very claim.
-fn folder_of(cluster: &Overlay, claim: &str) -> Option<String> {
+fn folder_of(cluster: &Simulator, claim: &str) -> Option<String> {
     let uid = &cluster.get(Claim::KIND, claim)?["metadata"]["uid"];
     let spec = &cluster.list(Volume::KIND).into_iter().find(|it| it["spec"]["claimRef"]["uid"] == *uid)?["spec"];
     let host = spec.pointer("/nodeAffinity/required/nodeSelectorTerms/0/matchExpressions/0/values/0")?;
     Some(format!("{}:{}", json::text(host), json::text(&spec["hostPath"]["path"])))
 }
 
-fn tweaks(cluster: &Overlay) -> &Value {
+fn tweaks(cluster: &Simulator) -> &Value {
     &cluster.get(SETS, REDIS).unwrap()["spec"]["workload"]["workloadTweaks"]
 }
 
@@ -121,7 +121,7 @@ fn data_stays_on_its_node_until_that_has_gone_and_the_claim_is_deleted() {
 fn the_tweak_follows_the_entry_and_an_entry_without_a_claim_gets_none() {
     let mut cluster = installed(&json!({"nodepools": ["east"]}));
     let first = tweaks(&cluster).clone();
-    let set_volumes = |cluster: &mut Overlay, volumes: Value| {
+    let set_volumes = |cluster: &mut Simulator, volumes: Value| {
         edit_framework(cluster, |all| entry(all, "edgex-redis")["deployment"]["template"]["spec"]["volumes"] = volumes);
     };
     cluster.patch(SETS, REDIS, &json!({"spec": {"workload": {"workloadTweaks": [first[1]]}}})).unwrap();

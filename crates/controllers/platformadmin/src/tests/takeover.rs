@@ -16,7 +16,7 @@ fn deployment(name: &str) -> Value {
 }
 
 /// A levski as upstream leaves it for these PlatformAdmins and their pools. `prefix` starts each set's name.
-fn upstreams(platforms: &[(&str, &str)], prefix: &str) -> Overlay {
+fn upstreams(platforms: &[(&str, &str)], prefix: &str) -> Simulator {
     let (mut cluster, mut owners) = (cluster(), Vec::new());
     for (name, pool) in platforms {
         let spec = json!({"version": "levski", "nodepools": [pool], "components": components(&["yurt-iot-dock"])});
@@ -59,7 +59,7 @@ fn upstreams(platforms: &[(&str, &str)], prefix: &str) -> Overlay {
 
 /// Settles, and checks that only metadata and status were written.
 #[track_caller]
-fn take_over(cluster: &mut Overlay) -> Vec<String> {
+fn take_over(cluster: &mut Simulator) -> Vec<String> {
     let applied = cluster.settle().unwrap();
     for write in &applied {
         let content =

@@ -9,45 +9,45 @@ use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::{self, Pod},
 };
-use yurt_runtime::{Change, Plan, Reconciler, Subject, View, Wake, Watch};
+use yurt_runtime::{Change, Enqueue, ObjectRef, Plan, Reconciler, View, Watch};
 
 use super::{
     form::Form,
     ruling::{Occasion, Ruling},
 };
 
-/// A replica whose cache is behind may undo our write in its webhook, and then no change wakes us.
+/// A replica whose cache is behind may undo our write in its webhook, and then no change enqueues us.
 const RECHECK: Duration = Duration::from_secs(5);
 
 pub(super) fn reconciler<F: Form>() -> Reconciler {
-    let listings = Watch::<F>::all().index(F::by_pod()).optional().wakes(|delta, _, wake| {
-        wake.all(delta.new.filter(|new| !new.entries().is_empty()).map(|new| new.meta.key.clone()));
+    let listings = Watch::<F>::all().index(F::by_pod()).optional().enqueues(|delta, _, enqueue| {
+        enqueue.all(delta.new.filter(|new| !new.entries().is_empty()).map(|new| new.meta.key.clone()));
     });
-    // At start the listings wake themselves, but a pod or node may also reach the cache after its listing.
-    let pods = Watch::<Pod>::all().index(&pod::BY_NODE).wakes(|delta, view, wake| {
+    // At start the listings enqueue themselves, but a pod or node may also reach the cache after its listing.
+    let pods = Watch::<Pod>::all().index(&pod::BY_NODE).enqueues(|delta, view, enqueue| {
         if delta.changes(|pod| (pod.is_ready(), pod.reported_ready, pod.is_finished(), &pod.tolerations)) {
-            delta.new.into_iter().for_each(|pod| wake_listings::<F>(pod, view, wake));
+            delta.new.into_iter().for_each(|pod| enqueue_listings::<F>(pod, view, enqueue));
         }
     });
-    let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, view, wake| {
+    let nodes = Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, view, enqueue| {
         if delta.changes(|node| (yurt_autonomy::inputs(node), node.condition("Ready"))) {
-            delta.both().take(1).for_each(|node| wake_node::<F>(node, view, wake));
+            delta.both().take(1).for_each(|node| enqueue_node::<F>(node, view, enqueue));
         }
     });
-    let pools = Watch::<NodePool>::all().optional().wakes(|delta, view, wake| {
+    let pools = Watch::<NodePool>::all().optional().enqueues(|delta, view, enqueue| {
         for node in yurt_autonomy::members_affected(&delta, view) {
-            wake_node::<F>(&node, view, wake);
+            enqueue_node::<F>(&node, view, enqueue);
         }
     });
     Reconciler::new(F::KIND.plural, plan::<F>).watch(listings).watch(pods).watch(nodes).watch(pools)
 }
 
-fn wake_node<F: Form>(node: &Object<Node>, view: &View<'_>, wake: &mut Wake) {
-    view.find(&pod::BY_NODE, &node.meta.key).iter().for_each(|pod| wake_listings::<F>(pod, view, wake));
+fn enqueue_node<F: Form>(node: &Object<Node>, view: &View<'_>, enqueue: &mut Enqueue) {
+    view.find(&pod::BY_NODE, &node.meta.key).iter().for_each(|pod| enqueue_listings::<F>(pod, view, enqueue));
 }
 
-fn wake_listings<F: Form>(pod: &Object<Pod>, view: &View<'_>, wake: &mut Wake) {
-    wake.all(view.find(F::by_pod(), &pod.meta.key).iter().map(|listing| listing.meta.key.clone()));
+fn enqueue_listings<F: Form>(pod: &Object<Pod>, view: &View<'_>, enqueue: &mut Enqueue) {
+    enqueue.all(view.find(F::by_pod(), &pod.meta.key).iter().map(|listing| listing.meta.key.clone()));
 }
 
 fn plan<F: Form>(key: &Key, view: &View<'_>) -> Result<Plan> {
@@ -60,7 +60,7 @@ fn plan<F: Form>(key: &Key, view: &View<'_>) -> Result<Plan> {
     let Some(cached) = view.get::<F>(key).filter(|listing| !listing.meta.terminating) else { return Ok(plan) };
     let (is_met, ruling) = review(&cached);
     if let Some(time) = ruling.expires {
-        plan.look_again_at(time);
+        plan.requeue_at(time);
     }
     if is_met {
         return Ok(plan);
@@ -70,8 +70,8 @@ fn plan<F: Form>(key: &Key, view: &View<'_>) -> Result<Plan> {
         let mut wanted = stored.clone();
         ruling.apply::<F>(&mut wanted);
         let reason = "autonomy has begun or ended for some of its pods";
-        plan.then(Change::merge(Subject::of_json(F::KIND, stored), merge_diff(stored, &wanted), reason));
-        plan.look_again_at(after(view.now(), RECHECK));
+        plan.then(Change::merge(ObjectRef::of_json(F::KIND, stored), merge_diff(stored, &wanted), reason));
+        plan.requeue_at(after(view.now(), RECHECK));
     }
     Ok(plan)
 }

@@ -50,16 +50,16 @@ fn sites<'v>(view: &'v View<'_>) -> impl Iterator<Item = (Key, Census)> + 'v {
 }
 
 pub(crate) fn reconciler(grace: Option<Duration>) -> Reconciler {
-    let pools = Watch::<NodePool>::all().wakes(|delta, _, wake| {
+    let pools = Watch::<NodePool>::all().enqueues(|delta, _, enqueue| {
         if delta.changes(|pool| (&pool.meta.annotations, condition::find(&pool.status.conditions, CONNECTED))) {
-            wake.all(delta.new.map(|pool| pool.meta.key.clone()));
+            enqueue.all(delta.new.map(|pool| pool.meta.key.clone()));
         }
     });
-    let nodes = Watch::<Node>::all().index(&node::BY_POOL).wakes(|delta, view, wake| {
+    let nodes = Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, view, enqueue| {
         if delta.changes(|node| (node::pool_of(&node.meta), node.condition("Ready"), yurt_autonomy::is_released(node)))
         {
             let pools = delta.both().filter_map(|node| view.get::<NodePool>(node::pool_of(&node.meta)?));
-            wake.all(pools.filter(|pool| yurt_autonomy::is_site(&pool.meta)).map(|pool| pool.meta.key.clone()));
+            enqueue.all(pools.filter(|pool| yurt_autonomy::is_site(&pool.meta)).map(|pool| pool.meta.key.clone()));
         }
     });
     Reconciler::new("siteautonomy", move |key, view| Ok(plan(key, view, node_lease::grace_period(grace, view))))

@@ -26,7 +26,7 @@ pub(super) fn dead_nodes(
     plan: &mut Plan,
 ) -> Vec<Change> {
     let now = view.now();
-    // Nothing wakes a plan for a heartbeat or a watch that is back, so evidence is polled for.
+    // Nothing enqueues a plan for a heartbeat or a watch that is back, so evidence is polled for.
     let soon = after(now, (grace / 4).max(PRECISION));
     let heartbeats = census.alive.iter().map(|node| last_heard(node, view));
     let recent: Vec<Timestamp> = heartbeats.filter(|heard| after(*heard, grace) > now).collect();
@@ -36,7 +36,7 @@ pub(super) fn dead_nodes(
         let (name, is_faulty) = (node.meta.name(), yurt_autonomy::reports_fault(node));
         let Some(listening_since) = node_lease::listening_since(view) else {
             plan.wait("no node is released while the API server is out of reach");
-            plan.look_again_at(soon);
+            plan.requeue_at(soon);
             break;
         };
         let since = if is_faulty { node.transitioned_at.0 } else { yurt_autonomy::ready_changed(node) };
@@ -47,10 +47,10 @@ pub(super) fn dead_nodes(
         if due > now {
             let (state, cure) = if is_faulty { ("not Ready", "recover") } else { ("silent", "report") };
             plan.wait(format!("node {name} is {state} and has until {due:.0} to {cure}"));
-            plan.look_again_at(due);
+            plan.requeue_at(due);
         } else if is_faulty && !still_reports(node, due, grace, view) {
             plan.wait(format!("node {name} is held until it reports again, or is found silent"));
-            plan.look_again_at(soon);
+            plan.requeue_at(soon);
         } else if census.is_quorum(witnesses) {
             let reason = if is_faulty {
                 "it kept reporting that it is not Ready while its site was live"
@@ -61,7 +61,7 @@ pub(super) fn dead_nodes(
             releases.push(mark(node, &json!(yurt_autonomy::ready_changed(node)), reason).announce(event));
         } else {
             plan.wait(format!("node {name} is held until enough of its site is heard from"));
-            plan.look_again_at(soon);
+            plan.requeue_at(soon);
         }
     }
     releases

@@ -1,4 +1,4 @@
-//! An overlay with the parts of Kubernetes that autonomy works beside: kubelets, the node controller and the endpoint
+//! A simulator with the parts of Kubernetes that autonomy works beside: kubelets, the node controller and the endpoint
 //! controllers. Each node runs one pod of the same name, and all are behind the Service `web`.
 
 use std::{
@@ -17,16 +17,16 @@ use yurt_api::{
 };
 use yurt_kubernetes::cached::{lease, pod::Outage};
 use yurt_runtime::{Registration, Settings};
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
-/// The default of `--node-monitor-grace-period` on the overlay's release of Kubernetes.
+/// The default of `--node-monitor-grace-period` on the simulator's release of Kubernetes.
 pub(super) const GRACE: u64 = 50;
 const HEARTBEAT: i64 = 10;
 pub(super) const HELD: [Option<i64>; 2] = [None, None];
 pub(super) const ORIGINAL: [Option<i64>; 2] = [Some(300), Some(300)];
 
 pub(super) struct Fleet {
-    overlay: Overlay,
+    simulator: Simulator,
     kubelets: BTreeMap<String, Kubelet>,
     /// While false, nobody marks a silent node.
     pub(super) node_controller_runs: bool,
@@ -61,8 +61,8 @@ pub(super) fn pod_status(containers_ready: bool, ready: bool) -> Value {
 
 impl Fleet {
     pub(super) fn new() -> Self {
-        let overlay = Overlay::with_flags(crate::CONTROLLERS, &[]).unwrap();
-        Self { overlay, kubelets: BTreeMap::new(), node_controller_runs: true, webhooks_answer: true }
+        let simulator = Simulator::with_flags(crate::CONTROLLERS, &[]).unwrap();
+        Self { simulator, kubelets: BTreeMap::new(), node_controller_runs: true, webhooks_answer: true }
     }
 
     /// The edge node `n` with one annotation, settled.
@@ -88,12 +88,13 @@ impl Fleet {
         let settings = Settings { lease: Some("own".into()), ..Settings::default() };
         let (podbinding, webhooks) = crate::CONTROLLERS.split_first().unwrap();
         let enable = |it: &Registration| it.enable(&clap::ArgMatches::default(), &settings).unwrap();
-        let mut overlay = Overlay::new(podbinding.stand_ins.iter().chain(webhooks).map(enable).collect(), self.now());
+        let mut simulator =
+            Simulator::new(podbinding.stand_ins.iter().chain(webhooks).map(enable).collect(), self.now());
         for kind in [nodepool::KIND, NODE, LEASE, POD, ENDPOINTS, ENDPOINT_SLICE] {
-            self.list(kind).into_iter().for_each(|object| overlay.put(kind, object.clone()));
+            self.list(kind).into_iter().for_each(|object| simulator.put(kind, object.clone()));
         }
-        overlay.restart();
-        self.overlay = overlay;
+        simulator.restart();
+        self.simulator = simulator;
         self.sync_endpoints();
     }
 
@@ -271,15 +272,15 @@ fn is_ready(pod: &Value) -> bool {
 }
 
 impl Deref for Fleet {
-    type Target = Overlay;
+    type Target = Simulator;
 
-    fn deref(&self) -> &Overlay {
-        &self.overlay
+    fn deref(&self) -> &Simulator {
+        &self.simulator
     }
 }
 
 impl DerefMut for Fleet {
-    fn deref_mut(&mut self) -> &mut Overlay {
-        &mut self.overlay
+    fn deref_mut(&mut self) -> &mut Simulator {
+        &mut self.simulator
     }
 }

@@ -14,18 +14,19 @@ use super::REASON;
 use crate::{binding::retime, presence};
 
 pub(super) fn reconciler(settings: Settings) -> Reconciler {
-    let nodes = Watch::<Node>::all().wakes(|delta, _, wake| {
+    let nodes = Watch::<Node>::all().enqueues(|delta, _, enqueue| {
         if delta.changes(|node| obstacle(node)) {
-            wake.all(delta.new.map(|node| node.meta.key.clone()));
+            enqueue.all(delta.new.map(|node| node.meta.key.clone()));
         }
     });
-    let pods = Watch::<Pod>::all().index(&pod::BY_NODE).wakes(|delta, _, wake| {
+    let pods = Watch::<Pod>::all().index(&pod::BY_NODE).enqueues(|delta, _, enqueue| {
         if delta.changes(|pod| (pod.node(), &pod.tolerations)) {
             let held = delta.new.filter(|pod| Outage::BOTH.iter().any(|it| pod.tolerations.saved(*it).is_some()));
-            wake.all(held.and_then(|pod| pod.node()).map(Key::cluster));
+            enqueue.all(held.and_then(|pod| pod.node()).map(Key::cluster));
         }
     });
-    let managers = presence::watch(|view, wake| wake.all(view.list::<Node>().iter().map(|it| it.meta.key.clone())));
+    let managers =
+        presence::watch(|view, enqueue| enqueue.all(view.list::<Node>().iter().map(|it| it.meta.key.clone())));
     Reconciler::new("pod-unbinding", move |key, view| Ok(plan(&settings, key, view)))
         .watch(nodes)
         .watch(pods)

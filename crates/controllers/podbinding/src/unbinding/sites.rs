@@ -13,8 +13,8 @@ use crate::{presence, site};
 /// is over means nothing to any manager.
 pub(super) fn releases() -> Reconciler {
     let is_over = |node: &Object<Node>| node.meta.annotations.contains(RELEASED) && !yurt_autonomy::is_released(node);
-    let nodes = Watch::<Node>::all().wakes(move |delta, _, wake| {
-        wake.all(delta.new.filter(|node| is_over(node)).map(|node| node.meta.key.clone()));
+    let nodes = Watch::<Node>::all().enqueues(move |delta, _, enqueue| {
+        enqueue.all(delta.new.filter(|node| is_over(node)).map(|node| node.meta.key.clone()));
     });
     let plan = move |key: &Key, view: &View<'_>| {
         let node = view.get::<Node>(key).filter(|node| is_over(node));
@@ -26,11 +26,12 @@ pub(super) fn releases() -> Reconciler {
 
 /// The key is the pool.
 pub(super) fn conditions(settings: Settings) -> Reconciler {
-    let pools = Watch::<NodePool>::all().optional().wakes(|delta, _, wake| {
+    let pools = Watch::<NodePool>::all().optional().enqueues(|delta, _, enqueue| {
         let tended = delta.new.filter(|pool| condition::find(&pool.status.conditions, CONNECTED).is_some());
-        wake.all(tended.map(|pool| pool.meta.key.clone()));
+        enqueue.all(tended.map(|pool| pool.meta.key.clone()));
     });
-    let managers = presence::watch(|view, wake| wake.all(view.list::<NodePool>().iter().map(|it| it.meta.key.clone())));
+    let managers =
+        presence::watch(|view, enqueue| enqueue.all(view.list::<NodePool>().iter().map(|it| it.meta.key.clone())));
     Reconciler::new("site-unbinding-pools", move |key, view| Ok(plan(&settings, key, view)))
         .watch(pools)
         .watch(managers)

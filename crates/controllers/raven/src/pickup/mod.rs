@@ -22,7 +22,7 @@ pub(crate) use self::idle::explain_count;
 pub(crate) use self::subnets::{BLOCK_AFFINITY, EXTRA_CIDRS};
 use crate::{
     FAMILY_ALIAS, admission,
-    members::{BY_GATEWAY, gateway_of, internal_ip, wake_every_gateway, wake_gateways},
+    members::{BY_GATEWAY, enqueue_every_gateway, enqueue_gateways, gateway_of, internal_ip},
     public_service, settings,
 };
 
@@ -37,18 +37,18 @@ impl Controller for Pickup {
     type Flags = ();
 
     fn declare((): (), _: &Settings) -> Result<Declaration> {
-        let nodes = Watch::<Node>::all().index(&BY_GATEWAY).wakes(|delta, _, wake| {
+        let nodes = Watch::<Node>::all().index(&BY_GATEWAY).enqueues(|delta, _, enqueue| {
             if delta.changes(|node| (gateway_of(&node.meta), node.is_ready(), internal_ip(node), subnets::source(node)))
             {
-                wake_gateways(&delta, wake);
+                enqueue_gateways(&delta, enqueue);
             }
         });
         let reconciler = Reconciler::new("gateway-pickup", |key, view| Ok(plan(key, view)))
-            .watch(Watch::<Gateway>::all().wakes_itself())
+            .watch(Watch::<Gateway>::all().enqueues_itself())
             .watch(nodes)
             .watch(subnets::watch_calico())
             .watch(public_service::watch_balancers())
-            .watch(settings::watch(settings::SWITCHES, wake_every_gateway));
+            .watch(settings::watch(settings::SWITCHES, enqueue_every_gateway));
         Ok(Declaration::new()
             .reconciler(reconciler)
             .hook(admission::defaulting())

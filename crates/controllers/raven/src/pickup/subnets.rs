@@ -25,7 +25,7 @@ pub(crate) const EXTRA_CIDRS: &str = "raven.openyurt.io/extra-allowed-source-cid
 pub(crate) const BLOCK_AFFINITY: &Kind =
     &Kind::cluster("crd.projectcalico.org", "v1", "BlockAffinity", "blockaffinities");
 
-/// The end of a kind's first listing wakes nothing, so a gateway that lacks Calico's CRD asks again.
+/// The end of a kind's first listing enqueues nothing, so a gateway that lacks Calico's CRD asks again.
 const CALICO_RECHECK: SignedDuration = SignedDuration::from_secs(5);
 
 static CONFIRMED_BY_NODE: Index<BlockAffinity> =
@@ -55,9 +55,9 @@ impl Record for BlockAffinity {
 }
 
 pub(super) fn watch_calico() -> Watch<BlockAffinity> {
-    Watch::<BlockAffinity>::all().optional().index(&CONFIRMED_BY_NODE).wakes(|delta, view, wake| {
+    Watch::<BlockAffinity>::all().optional().index(&CONFIRMED_BY_NODE).enqueues(|delta, view, enqueue| {
         let nodes = delta.both().filter_map(|block| view.get::<Node>(&block.spec.node));
-        wake.all(nodes.filter_map(|node| gateway_of(&node.meta).map(Key::cluster)));
+        enqueue.all(nodes.filter_map(|node| gateway_of(&node.meta).map(Key::cluster)));
     })
 }
 
@@ -108,7 +108,7 @@ fn pod_networks(node: &Object<Node>, view: &View<'_>, plan: &mut Plan) -> BTreeS
         return view.find(&CONFIRMED_BY_NODE, node.meta.name()).iter().map(|block| block.spec.cidr.clone()).collect();
     }
     if runs_calico {
-        plan.look_again_at(view.now() + CALICO_RECHECK);
+        plan.requeue_at(view.now() + CALICO_RECHECK);
     }
     BTreeSet::from([pod_cidr.into()])
 }

@@ -16,16 +16,16 @@ use yurt_api::{
     json,
     kind::{CONFIG_MAP, NODE},
 };
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 use crate::CONTROLLERS;
 
 /// All four controllers, with both switches on and the Ready members `a`, `b` and `c` of gateway `gw`.
-struct Site(Overlay);
+struct Site(Simulator);
 
 impl Site {
     fn new() -> Self {
-        let mut site = Self(Overlay::with_flags(CONTROLLERS, &[]).unwrap());
+        let mut site = Self(Simulator::with_flags(CONTROLLERS, &[]).unwrap());
         site.configure("raven-cfg", &json!({"enable-l7-proxy": "true", "enable-l3-tunnel": "TRUE"}));
         for (number, name) in (1..).zip(["a", "b", "c"]) {
             site.add_node(name, "gw", number);

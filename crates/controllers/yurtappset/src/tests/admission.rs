@@ -7,7 +7,7 @@ use super::*;
 const TEMPLATE: &str = "spec.workload.workloadTemplate.deploymentTemplate";
 
 /// Submits the stored set with this spec merged in.
-fn submit(cluster: &mut Overlay, spec: &Value) -> Verdict {
+fn submit(cluster: &mut Simulator, spec: &Value) -> Verdict {
     let edited = cluster.patched(SET, WEB, &json!({"spec": spec})).unwrap();
     cluster.submit("me", SET, edited).unwrap()
 }

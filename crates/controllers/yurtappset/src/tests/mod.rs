@@ -16,7 +16,7 @@ use yurt_api::{
     nodepool::KIND as POOL,
     yurtappset::{KIND as SET, POOL_LABEL},
 };
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 use crate::CONTROLLERS;
 
@@ -47,15 +47,15 @@ fn pool(name: &str, tier: &str) -> Value {
 }
 
 /// Pool `a`, the store `b`, and the pool `other` that nothing chooses.
-fn cluster() -> Overlay {
-    let mut cluster = Overlay::with_flags(CONTROLLERS, &[]).unwrap();
+fn cluster() -> Simulator {
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     for (name, tier) in [("a", "lab"), ("b", "store"), ("other", "depot")] {
         cluster.put(POOL, pool(name, tier));
     }
     cluster
 }
 
-fn running(set: Value) -> Overlay {
+fn running(set: Value) -> Simulator {
     let mut cluster = cluster();
     cluster.put(SET, set);
     cluster.settle().unwrap();
@@ -64,7 +64,7 @@ fn running(set: Value) -> Overlay {
 }
 
 /// Patches and settles, and checks that a restart then finds nothing to do.
-fn edit(cluster: &mut Overlay, kind: &'static Kind, key: &str, patch: &Value) -> Vec<Applied> {
+fn edit(cluster: &mut Simulator, kind: &'static Kind, key: &str, patch: &Value) -> Vec<Applied> {
     cluster.patch(kind, key, patch).unwrap();
     let applied = cluster.settle().unwrap();
     cluster.restart();
@@ -72,11 +72,11 @@ fn edit(cluster: &mut Overlay, kind: &'static Kind, key: &str, patch: &Value) ->
     applied
 }
 
-fn tweak(cluster: &mut Overlay, tweaks: &Value) -> Vec<Applied> {
+fn tweak(cluster: &mut Simulator, tweaks: &Value) -> Vec<Applied> {
     edit(cluster, SET, WEB, &json!({"spec": {"workload": {"workloadTweaks": tweaks}}}))
 }
 
-fn change_template(cluster: &mut Overlay, patch: &Value) -> Vec<Applied> {
+fn change_template(cluster: &mut Simulator, patch: &Value) -> Vec<Applied> {
     edit(cluster, SET, WEB, &json!({"spec": {"workload": {"workloadTemplate": {"deploymentTemplate": patch}}}}))
 }
 
@@ -85,7 +85,7 @@ fn describe(applied: &[Applied]) -> Vec<String> {
 }
 
 /// By pool.
-fn workloads(cluster: &Overlay) -> BTreeMap<String, Value> {
+fn workloads(cluster: &Simulator) -> BTreeMap<String, Value> {
     let all = cluster.list(DEPLOYMENT).into_iter().chain(cluster.list(STATEFUL_SET));
     let owned = all.filter(|workload| !items(&workload["metadata"]["ownerReferences"]).is_empty());
     owned.map(|workload| (text(&workload["metadata"]["labels"][POOL_LABEL]).into(), workload.clone())).collect()
@@ -100,13 +100,13 @@ fn image_of(workload: &Value) -> &str {
 }
 
 /// As `pool=image`.
-fn images(cluster: &Overlay) -> String {
+fn images(cluster: &Simulator) -> String {
     let images = workloads(cluster).into_iter().map(|(pool, workload)| format!("{pool}={}", image_of(&workload)));
     images.collect::<Vec<_>>().join(" ")
 }
 
 /// Plays Kubernetes once: every workload rolls out, unless its image is `broken`.
-fn turn_ready(cluster: &mut Overlay) {
+fn turn_ready(cluster: &mut Simulator) {
     for workload in workloads(cluster).into_values() {
         let (count, generation) = (&workload["spec"]["replicas"], &workload["metadata"]["generation"]);
         let ready = if image_of(&workload) == "broken" { &json!(0) } else { count };
@@ -117,11 +117,11 @@ fn turn_ready(cluster: &mut Overlay) {
     cluster.settle().unwrap();
 }
 
-fn status(cluster: &Overlay) -> &Value {
+fn status(cluster: &Simulator) -> &Value {
     &cluster.get(SET, WEB).unwrap()["status"]
 }
 
-fn condition(cluster: &Overlay, name: &str) -> condition::Condition {
+fn condition(cluster: &Simulator, name: &str) -> condition::Condition {
     let conditions: Vec<_> = serde_json::from_value(status(cluster)["conditions"].clone()).unwrap();
     condition::find(&conditions, name).cloned().unwrap_or_default()
 }

@@ -13,7 +13,7 @@ use super::*;
 const DEADLINE: Duration = Duration::from_mins(10);
 
 /// Pool `a` is the canary.
-fn under_policy(on_failure: &str) -> Overlay {
+fn under_policy(on_failure: &str) -> Simulator {
     let mut annotated = set("web:1");
     annotated["metadata"]["annotations"] = json!({POLICY: "careful"});
     annotated["spec"]["revisionHistoryLimit"] = json!(1);
@@ -23,7 +23,7 @@ fn under_policy(on_failure: &str) -> Overlay {
     cluster
 }
 
-fn last_event(cluster: &Overlay, reason: &str) -> String {
+fn last_event(cluster: &Simulator, reason: &str) -> String {
     cluster.events().iter().rfind(|event| event.reason == reason).map(|event| event.message.clone()).unwrap_or_default()
 }
 

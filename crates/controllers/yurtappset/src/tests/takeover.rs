@@ -11,7 +11,7 @@ use super::*;
 const FOREIGN: &str = "web-694bbcc68";
 
 /// Stores `set` with a revision that holds `recorded`, and one Deployment for each of `pools`.
-fn left_by_upstream(mut set: Value, version: &str, recorded: &Value, pools: &[&str]) -> Overlay {
+fn left_by_upstream(mut set: Value, version: &str, recorded: &Value, pools: &[&str]) -> Simulator {
     let mut cluster = cluster();
     set["status"] = json!({"currentRevision": FOREIGN, "observedGeneration": 1});
     cluster.put(SET, set);
@@ -46,7 +46,7 @@ fn as_go_writes_it() -> Value {
     json!({"deploymentTemplate": template})
 }
 
-fn settled_by_upstream(set: Value, pools: &[&str]) -> Overlay {
+fn settled_by_upstream(set: Value, pools: &[&str]) -> Simulator {
     left_by_upstream(
         set,
         "v1beta1",
@@ -56,7 +56,7 @@ fn settled_by_upstream(set: Value, pools: &[&str]) -> Overlay {
 }
 
 /// A set of OpenYurt v1.4, whose entries are each a name and the pools of its expression.
-fn settled_by_v1_4(entries: &[(&str, &[&str])]) -> Overlay {
+fn settled_by_v1_4(entries: &[(&str, &[&str])]) -> Simulator {
     let entry = |(name, pools): &(&str, &[&str])| {
         let term =
             json!({"matchExpressions": [{"key": "apps.openyurt.io/nodepool", "operator": "In", "values": pools}]});
@@ -69,7 +69,7 @@ fn settled_by_v1_4(entries: &[(&str, &[&str])]) -> Overlay {
     left_by_upstream(converted, "v1alpha1", &json!({"workloadTemplate": as_go_writes_it()}), &names)
 }
 
-fn specs(cluster: &Overlay) -> Vec<Value> {
+fn specs(cluster: &Simulator) -> Vec<Value> {
     cluster.list(DEPLOYMENT).iter().map(|deployment| deployment["spec"].clone()).collect()
 }
 

@@ -23,16 +23,16 @@ fn tolerating(key: &str) -> Value {
     json!({"tolerations": [{"key": key}]})
 }
 
-fn pods(cluster: &Overlay, pool: &str) -> Value {
+fn pods(cluster: &Simulator, pool: &str) -> Value {
     workloads(cluster)[pool]["spec"]["template"]["spec"].clone()
 }
 
-fn is_reported(cluster: &Overlay) -> bool {
+fn is_reported(cluster: &Simulator) -> bool {
     cluster.warnings().into_iter().any(|event| event.reason == "FieldsDeferred")
 }
 
 /// As a manager that rendered no entry's additions would have left it.
-fn never_rendered(more: &Value) -> Overlay {
+fn never_rendered(more: &Value) -> Simulator {
     let mut cluster = running(old_set("web:1", &json!({})));
     cluster.patch(SET, WEB, &old_set("web:1", more)).unwrap();
     let revision = key_of(cluster.list(CONTROLLER_REVISION)[0]);

@@ -69,7 +69,7 @@ fn the_live_count_stays_when_the_spec_stops_giving_one() {
     for spec in [json!({"replicas": null}), json!({"replicas": null, "minReadySeconds": 5}), with_new_pods] {
         let mut cluster = running(set("web:1"));
         let counts =
-            |cluster: &Overlay| json!(["a", "b"].map(|pool| workloads(cluster)[pool]["spec"]["replicas"].clone()));
+            |cluster: &Simulator| json!(["a", "b"].map(|pool| workloads(cluster)[pool]["spec"]["replicas"].clone()));
         change_template(&mut cluster, &json!({"spec": {"replicas": 8}}));
         tweak(&mut cluster, &json!([{"pools": ["a"], "tweaks": {"replicas": 4}}]));
         change_template(&mut cluster, &json!({"spec": spec}));
@@ -106,7 +106,7 @@ fn a_revert_reuses_its_revision_and_history_stays_within_the_limit() {
     let mut cluster = running(set("web:1"));
     edit(&mut cluster, SET, WEB, &json!({"spec": {"revisionHistoryLimit": 3}}));
     let first = status(&cluster)["currentRevision"].clone();
-    let numbers = |cluster: &Overlay| {
+    let numbers = |cluster: &Simulator| {
         let mut numbers: Vec<_> =
             cluster.list(CONTROLLER_REVISION).iter().map(|made| made["revision"].as_i64().unwrap()).collect();
         numbers.sort_unstable();
@@ -133,7 +133,7 @@ fn a_set_is_never_ready_for_a_spec_that_its_workloads_have_yet_to_get() {
 
 #[test]
 fn any_run_of_edits_ends_where_a_fresh_install_would() {
-    let comparable = |cluster: &Overlay| {
+    let comparable = |cluster: &Simulator| {
         let specs = workloads(cluster).into_iter().map(|(pool, mut workload)| {
             yurt_api::json::take(&mut workload, &["spec", "template", "metadata", "labels", REVISION_LABEL]);
             (pool, workload["spec"].clone(), workload["metadata"]["annotations"].clone())

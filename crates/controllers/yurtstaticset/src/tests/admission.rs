@@ -1,6 +1,6 @@
 use super::*;
 
-fn refusal(cluster: &mut Overlay, patch: &Value) -> String {
+fn refusal(cluster: &mut Simulator, patch: &Value) -> String {
     let edited = cluster.patched(KIND, SET, patch).unwrap();
     cluster.submit("admin", KIND, edited).unwrap().refusal.map(|refusal| refusal.to_string()).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! The controller over the overlay, with the tests playing the kubelets and node-servant.
+//! The controller over the simulator, with the tests playing the kubelets and node-servant.
 
 mod admission;
 mod own_files;
@@ -15,14 +15,14 @@ use yurt_api::{
 use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, condition, described, is_ready, key, name_of};
 use yurt_runtime::Action;
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 const SET: &str = "edge/hub";
 const CURRENT: &str = "edge/yurt-static-set-hub";
 const NONE: [&str; 0] = [];
 
-fn empty(nodes: &[&str]) -> Overlay {
-    let mut cluster = Overlay::with_flags(crate::CONTROLLERS, &["--node-servant-image=servant:1"]).unwrap();
+fn empty(nodes: &[&str]) -> Simulator {
+    let mut cluster = Simulator::with_flags(crate::CONTROLLERS, &["--node-servant-image=servant:1"]).unwrap();
     cluster.add_nodes(nodes);
     cluster
 }
@@ -35,11 +35,11 @@ fn set(name: &str, image: &str, strategy: &Value) -> Value {
     })
 }
 
-fn admit(cluster: &mut Overlay, set: Value) {
+fn admit(cluster: &mut Simulator, set: Value) {
     assert_eq!(cluster.submit("admin", KIND, set).unwrap().refusal, None);
 }
 
-fn change(cluster: &mut Overlay, set: &str, spec: &Value) {
+fn change(cluster: &mut Simulator, set: &str, spec: &Value) {
     admit(cluster, cluster.patched(KIND, set, &json!({"spec": spec})).unwrap());
 }
 
@@ -48,7 +48,7 @@ fn with_image(image: &str) -> Value {
 }
 
 /// The only manifest in a ConfigMap.
-fn manifest(cluster: &Overlay, config_map: &str) -> Value {
+fn manifest(cluster: &Simulator, config_map: &str) -> Value {
     let data = cluster.get(CONFIG_MAP, config_map).unwrap()["data"].as_object().unwrap();
     assert_eq!(data.len(), 1);
     serde_saphyr::from_str(json::text(data.values().next().unwrap())).unwrap()
@@ -62,12 +62,12 @@ fn hash_in(object: &Value) -> &str {
     json::text(&object["metadata"]["annotations"][STATIC_POD_HASH])
 }
 
-fn mirror<'c>(cluster: &'c Overlay, node: &str) -> &'c Value {
+fn mirror<'c>(cluster: &'c Simulator, node: &str) -> &'c Value {
     cluster.get(POD, &key(&format!("hub-{node}"))).unwrap_or(&Value::Null)
 }
 
 /// Replaces the mirror pod with what a kubelet and the API server make of `manifest`.
-fn run_manifest(cluster: &mut Overlay, node: &str, manifest: &Value, ready: bool) {
+fn run_manifest(cluster: &mut Simulator, node: &str, manifest: &Value, ready: bool) {
     let name = format!("{}-{node}", name_of(manifest));
     let mut pod = manifest.clone();
     let added = json!({
@@ -82,7 +82,7 @@ fn run_manifest(cluster: &mut Overlay, node: &str, manifest: &Value, ready: bool
 }
 
 /// Creates a set, and starts its manifest on `nodes` as yurtadm would.
-fn join(cluster: &mut Overlay, set: Value, nodes: &[&str]) {
+fn join(cluster: &mut Simulator, set: Value, nodes: &[&str]) {
     let config_map = key(&format!("yurt-static-set-{}", name_of(&set)));
     admit(cluster, set);
     cluster.settle().unwrap();
@@ -92,7 +92,7 @@ fn join(cluster: &mut Overlay, set: Value, nodes: &[&str]) {
     cluster.settle().unwrap();
 }
 
-fn workers(cluster: &Overlay) -> Vec<Value> {
+fn workers(cluster: &Simulator) -> Vec<Value> {
     cluster.list(POD).into_iter().filter(|pod| name_of(pod).starts_with("yss-upgrade-worker-")).cloned().collect()
 }
 
@@ -100,27 +100,27 @@ fn is_finished(worker: &Value) -> bool {
     matches!(json::text(&worker["status"]["phase"]), "Succeeded" | "Failed")
 }
 
-fn worker_on(cluster: &Overlay, node: &str) -> Option<Value> {
+fn worker_on(cluster: &Simulator, node: &str) -> Option<Value> {
     workers(cluster).into_iter().find(|worker| worker["spec"]["nodeName"] == node && !is_finished(worker))
 }
 
-fn mounted(cluster: &Overlay, worker: &Value) -> Value {
+fn mounted(cluster: &Simulator, worker: &Value) -> Value {
     manifest(cluster, &key(json::text(&worker["spec"]["volumes"][1]["configMap"]["name"])))
 }
 
 /// Settles, and names the nodes that got a worker.
-fn started(cluster: &mut Overlay) -> Vec<String> {
+fn started(cluster: &mut Simulator) -> Vec<String> {
     let writes = cluster.settle().unwrap();
     writes.iter().filter_map(|write| Hub::disturbed(cluster, write)).map(|(node, _)| node).collect()
 }
 
-fn finish(cluster: &mut Overlay, node: &str) {
+fn finish(cluster: &mut Simulator, node: &str) {
     Hub::step(cluster, node);
     Hub::step(cluster, node);
 }
 
 /// Lets every node that is online work until nothing more happens.
-fn run_on(cluster: &mut Overlay) {
+fn run_on(cluster: &mut Simulator) {
     let online: Vec<_> = cluster.node_names().into_iter().filter(|node| cluster.is_online(node)).collect();
     for _ in 0..10 {
         cluster.settle().unwrap();
@@ -130,19 +130,19 @@ fn run_on(cluster: &mut Overlay) {
     }
 }
 
-fn images(cluster: &Overlay) -> Vec<String> {
+fn images(cluster: &Simulator) -> Vec<String> {
     cluster.node_names().iter().map(|node| image_in(mirror(cluster, node))).collect()
 }
 
 /// Total, ready and upgraded, and the reason of the condition.
-fn status(cluster: &Overlay) -> String {
+fn status(cluster: &Simulator) -> String {
     let set = cluster.get(KIND, SET).unwrap();
     assert_eq!(set["status"]["observedGeneration"], set["metadata"]["generation"]);
     let [total, ready, upgraded] = ["totalNumber", "readyNumber", "upgradedNumber"].map(|field| &set["status"][field]);
     format!("{total} {ready} {upgraded} {}", json::text(&condition(set, "Upgraded")["reason"]))
 }
 
-fn status_message(cluster: &Overlay) -> &str {
+fn status_message(cluster: &Simulator) -> &str {
     json::text(&condition(cluster.get(KIND, SET).unwrap(), "Upgraded")["message"])
 }
 
@@ -152,18 +152,18 @@ impl Workload for Hub {
     const KIND: &'static Kind = KIND;
     const KEY: &'static str = SET;
 
-    fn install(nodes: &[&str], image: &str, budget: usize) -> Overlay {
+    fn install(nodes: &[&str], image: &str, budget: usize) -> Simulator {
         let mut cluster = empty(nodes);
         join(&mut cluster, set("hub", image, &json!({"maxUnavailable": budget})), nodes);
         cluster
     }
 
-    fn edit(cluster: &mut Overlay, image: &str) {
+    fn edit(cluster: &mut Simulator, image: &str) {
         change(cluster, SET, &with_image(image));
     }
 
     /// A worker swaps the file in one step. In the next it succeeds, or puts the old file back and fails.
-    fn step(cluster: &mut Overlay, node: &str) {
+    fn step(cluster: &mut Simulator, node: &str) {
         let Some(worker) = worker_on(cluster, node) else { return };
         let works = |pod: &Value| !image_in(pod).starts_with("broken");
         let status = if worker["status"]["phase"] != "Running" {
@@ -185,11 +185,11 @@ impl Workload for Hub {
         cluster.patch(POD, &key(&name_of(&worker)), &json!({"status": status})).unwrap();
     }
 
-    fn serving(cluster: &Overlay, node: &str) -> Option<String> {
+    fn serving(cluster: &Simulator, node: &str) -> Option<String> {
         Some(mirror(cluster, node)).filter(|pod| is_ready(pod) && worker_on(cluster, node).is_none()).map(image_in)
     }
 
-    fn disturbed(cluster: &Overlay, write: &Applied) -> Option<(String, String)> {
+    fn disturbed(cluster: &Simulator, write: &Applied) -> Option<(String, String)> {
         let Action::Create(worker) = &write.change.action else { return None };
         let node = worker["spec"]["nodeName"].as_str()?;
         assert_eq!(hash_in(&mounted(cluster, worker)), hash_in(worker));

@@ -5,7 +5,7 @@ use super::*;
 const ALWAYS_PULLED: &str = "fleet.yurtmanager.io/always-pulled";
 
 /// A set of `hub:1` without a pull policy, and one node whose mirror pod has the kubelet's. Each gets its patch.
-fn adopting(template: &Value, mirror: &Value) -> Overlay {
+fn adopting(template: &Value, mirror: &Value) -> Simulator {
     let mut cluster = empty(&["n0"]);
     let container = json!({"name": "main", "image": "hub:1", "imagePullPolicy": "IfNotPresent"});
     let file = json!({"metadata": {"namespace": NAMESPACE, "name": "hub"}, "spec": {"containers": [container]}});

@@ -8,13 +8,13 @@ use super::*;
 /// In the order of [`images`].
 const NODES: [&str; 4] = ["a-0", "b-0", "lab-0", "loose"];
 
-fn under_policy(budget: usize, on_failure: &str) -> Overlay {
+fn under_policy(budget: usize, on_failure: &str) -> Simulator {
     let mut cluster = Hub::install(&NODES, "v1", budget);
     cluster.follow_policy(KIND, SET, json!({"waves": [{"name": "canary", "pools": ["lab"]}], "onFailure": on_failure}));
     cluster
 }
 
-fn revision_images(cluster: &Overlay) -> Vec<String> {
+fn revision_images(cluster: &Simulator) -> Vec<String> {
     let names = cluster.list(CONFIG_MAP).into_iter().map(name_of).filter(|name| name.starts_with("yss-revision-"));
     let mut images: Vec<_> = names.map(|name| image_in(&manifest(cluster, &key(&name)))).collect();
     images.sort();

@@ -58,7 +58,7 @@ fn running() -> Value {
     pod
 }
 
-fn left_by_upstream(data: &Value) -> Overlay {
+fn left_by_upstream(data: &Value) -> Simulator {
     let mut cluster = empty(&["n0", "n1"]);
     admit(&mut cluster, set("hub", "v1", &json!({})));
     change(&mut cluster, SET, &written("v1"));

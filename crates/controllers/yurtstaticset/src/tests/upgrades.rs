@@ -144,7 +144,7 @@ fn only_a_mirror_pod_counts_as_a_static_pod() {
 fn ota_marks_outdated_pods_until_a_revert_or_another_strategy() {
     let mut cluster = empty(&["n0"]);
     join(&mut cluster, set("hub", "v1", &json!({"type": "ota"})), &["n0"]);
-    let offer = |cluster: &Overlay| condition(mirror(cluster, "n0"), NEED_UPGRADE).clone();
+    let offer = |cluster: &Simulator| condition(mirror(cluster, "n0"), NEED_UPGRADE).clone();
     for (image, needed, summary) in [("v2", "True", "1 1 0 AwaitingRequests"), ("v1", "False", "1 1 1 AllUpgraded")] {
         Hub::edit(&mut cluster, image);
         assert_eq!(started(&mut cluster), NONE);
@@ -165,7 +165,7 @@ fn images_that_were_pulled_for_one_template_do_not_count_for_the_next() {
     cluster.settle().unwrap();
     let pulled = json!({"type": IMAGE_READY, "status": "True", "message": "controllerrevision: "});
     cluster.set_condition(POD, "edge/hub-n0", pulled);
-    let answers = |cluster: &mut Overlay| {
+    let answers = |cluster: &mut Simulator| {
         cluster.settle().unwrap();
         ["n0", "n1"].map(|node| condition(mirror(cluster, node), IMAGE_READY)["status"].clone())
     };

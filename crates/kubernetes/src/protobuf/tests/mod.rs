@@ -1,6 +1,6 @@
 mod fuzz;
 
-use yurt_api::protobuf::{METADATA, Message, Type, many, one};
+use yurt_api::protobuf::{METADATA, Message, many, one};
 
 use serde_json::{Value, json};
 

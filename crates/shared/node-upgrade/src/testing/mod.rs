@@ -10,7 +10,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, NODE, POD},
     nodepool, rolloutpolicy,
 };
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 pub use simulation::{Workload, simulate};
 
@@ -44,7 +44,7 @@ pub fn pool_of(node: &str) -> &str {
     node.split_once('-').map_or("", |(pool, _)| pool)
 }
 
-/// What tests do to an [`Overlay`].
+/// What tests do to a [`Simulator`].
 pub trait Fleet {
     /// Adds Ready nodes and their pools; see [`pool_of`].
     fn add_nodes(&mut self, names: &[&str]);
@@ -65,7 +65,7 @@ pub trait Fleet {
     fn assert_at_rest(&mut self);
 }
 
-impl Fleet for Overlay {
+impl Fleet for Simulator {
     fn add_nodes(&mut self, names: &[&str]) {
         for name in names {
             let pool = pool_of(name);

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::json;
 use yurt_api::Kind;
-use yurt_simulator::{Applied, Overlay};
+use yurt_simulator::{Applied, Simulator};
 
 use super::{Fleet, pool_of};
 
@@ -25,16 +25,16 @@ pub trait Workload {
     const KEY: &'static str;
 
     /// A settled cluster in which each of `nodes` runs `image`.
-    fn install(nodes: &[&str], image: &str, budget: usize) -> Overlay;
-    fn edit(cluster: &mut Overlay, image: &str);
+    fn install(nodes: &[&str], image: &str, budget: usize) -> Simulator;
+    fn edit(cluster: &mut Simulator, image: &str);
     /// Lets a node that is online take one step.
-    fn step(cluster: &mut Overlay, node: &str);
+    fn step(cluster: &mut Simulator, node: &str);
     /// The image that is available on the node, unless an upgrade is under way there.
-    fn serving(cluster: &Overlay, node: &str) -> Option<String>;
+    fn serving(cluster: &Simulator, node: &str) -> Option<String>;
     /// The node that a write disturbs, and the image that it is to get.
-    fn disturbed(cluster: &Overlay, write: &Applied) -> Option<(String, String)>;
+    fn disturbed(cluster: &Simulator, write: &Applied) -> Option<(String, String)>;
     /// What the manual tells an operator to do about a node that is out of the rollout's reach.
-    fn rescue(_: &mut Overlay, _: &str) {}
+    fn rescue(_: &mut Simulator, _: &str) {}
 }
 
 fn wave_of(node: &str) -> usize {
@@ -47,7 +47,7 @@ fn wave_of(node: &str) -> usize {
 }
 
 struct Run {
-    cluster: Overlay,
+    cluster: Simulator,
     budget: usize,
     by_policy: bool,
     /// What each node has been serving without a break, and since when.

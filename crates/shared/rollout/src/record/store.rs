@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use foldhash::{HashMap, HashMapExt};
 use serde_json::json;
 use yurt_api::{Key, Kind, Meta, Object, kind::CONFIG_MAP, names};
-use yurt_runtime::{Subject, View};
+use yurt_runtime::{ObjectRef, View};
 
 use super::{Head, RolloutRecord, RolloutSummary, shard::Shard};
 use crate::{
@@ -64,7 +64,7 @@ impl<'a> Store<'a> {
     }
 
     /// Whether this is one of its ConfigMaps, stored or not.
-    pub(crate) fn includes(&self, subject: &Subject) -> bool {
+    pub(crate) fn includes(&self, subject: &ObjectRef) -> bool {
         let number = subject.key.name().trim_start_matches("rollout").split('-').next().and_then(|it| it.parse().ok());
         subject.kind == CONFIG_MAP && subject.key == key(self.kind, self.workload, number.unwrap_or_default())
     }

@@ -19,7 +19,7 @@ use yurt_runtime::{
     Controller, Declaration, Hook, Registration, Settings, Watch,
     admission::{Operation, Verdict},
 };
-use yurt_simulator::Overlay;
+use yurt_simulator::Simulator;
 
 const QUIET: [&str; 0] = [];
 
@@ -51,7 +51,7 @@ impl<const WATCHES: bool> Controller for Hooks<WATCHES> {
 }
 
 /// The pool `lab`, and `store-0` to `store-4` with the label `tier=store`.
-struct Fleet(Overlay);
+struct Fleet(Simulator);
 
 impl Fleet {
     fn new() -> Self {
@@ -59,7 +59,7 @@ impl Fleet {
     }
 
     fn served_by<C: Controller>() -> Self {
-        let mut cluster = Overlay::with_flags(&[Registration::of::<C>()], &[]).unwrap();
+        let mut cluster = Simulator::with_flags(&[Registration::of::<C>()], &[]).unwrap();
         cluster.put(POOL, json!({"metadata": {"name": "lab"}}));
         for index in 0..5 {
             cluster.put(POOL, json!({"metadata": {"name": format!("store-{index}"), "labels": {"tier": "store"}}}));

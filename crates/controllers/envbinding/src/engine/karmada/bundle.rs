@@ -13,7 +13,7 @@
 use std::rc::Rc;
 
 use serde_json::{Value, json};
-use yurt_runtime::{Change, Subject};
+use yurt_runtime::{Change, ObjectRef};
 
 use super::{
     WORK, manifest,
@@ -52,7 +52,7 @@ impl Member<'_, '_> {
         // Every read is asked for before the first is waited for.
         let fates: Vec<Step<Fate<'_>>> = bundle.manifests().map(|entry| self.fate(entry)).collect();
         let fates = fates.into_iter().collect::<Step<Vec<_>>>()?;
-        let subject = Subject::new(WORK, &bundle.meta);
+        let subject = ObjectRef::new(WORK, &bundle.meta);
         if fates.iter().all(|fate| matches!(fate, Fate::Unwanted)) {
             let is_early = bundle.holders.iter().any(|holder| self.withdraws_nothing(&holder.env));
             let reason = format!("{} delivers nothing that is left in it", self.binding);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::Key;
-use yurt_runtime::{Change, Subject};
+use yurt_runtime::{Change, ObjectRef};
 
 use super::{
     WORK,
@@ -84,7 +84,7 @@ impl Member<'_, '_> {
         if work.meta.terminating || work.holders.is_empty() || want.is_some_and(|want| want.must_wait) {
             return None;
         }
-        let (subject, holders) = (Subject::new(WORK, &work.meta), self.holders(work, want));
+        let (subject, holders) = (ObjectRef::new(WORK, &work.meta), self.holders(work, want));
         let gone = || format!("{} no longer delivers it there", self.binding);
         let Some(first) = holders.first() else {
             // Another binding may have joined since the Work was read.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, Record};
-use yurt_runtime::{Change, Subject, Verb};
+use yurt_runtime::{Change, ObjectRef, Verb};
 
 pub(crate) use self::kinds::{BY_OWNER, ManagedCluster, ManifestWork, PLACEMENT_LABEL, Placement, PlacementDecision};
 use super::{Engine, Outbox, Pass, Progress, State, Target, health, work::MAX_MANIFEST_BYTES};
@@ -149,7 +149,7 @@ impl Engine for Ocm<'_> {
                 return Ok(Progress { message, ..Progress::of(State::Pending) });
             }
             Some(work) if work.digest == rendered.digest => return Ok(work.progress.clone()),
-            Some(work) => Change::merge(Subject::new(WORK, &work.meta), wanted()?, reason),
+            Some(work) => Change::merge(ObjectRef::new(WORK, &work.meta), wanted()?, reason),
             None => Change::create(WORK, wanted()?, reason),
         });
         Ok(self.pass.refusal(WORK, &key).unwrap_or_else(|| Progress::of(State::Pending)))
@@ -180,7 +180,7 @@ impl Engine for Ocm<'_> {
             match self.authorise(cluster) {
                 Ok(()) => {
                     let reason = format!("{} no longer delivers there", self.pass.binding);
-                    outbox.withdrawals.push(Change::delete(Subject::new(WORK, work), reason));
+                    outbox.withdrawals.push(Change::delete(ObjectRef::new(WORK, work), reason));
                 }
                 Err(halt) => refusal = refusal.or(Some(halt)),
             }

@@ -78,7 +78,7 @@ pub(crate) struct Receipt {
     pub(crate) at: Instant,
 }
 
-pub struct Shard {
+pub struct Informer {
     pub kind: &'static Kind,
     pub(crate) record: TypeId,
     pub selection: Selection,
@@ -88,7 +88,7 @@ pub struct Shard {
     pub progress: watch::Sender<Progress>,
 }
 
-impl Shard {
+impl Informer {
     pub(super) fn new(source: &Source, store: Box<dyn AnyStore>) -> Self {
         let &Source { kind, record, protobuf, prerequisite, .. } = source;
         Self {

@@ -12,7 +12,7 @@ use yurt_api::{Key, Kind};
 
 use crate::{
     Enabled, Plan, Reconciler, View,
-    cache::{Cache, Obstacle, Shard, Source, Unreadable},
+    cache::{Cache, Informer, Obstacle, Source, Unreadable},
     client::{ApiClient, ApiError},
     drive::{Reader, decide},
     view::Query,
@@ -22,7 +22,7 @@ use crate::{
 const PROBE_EVERY: Duration = Duration::from_secs(2);
 const LONGEST_LIST: Duration = Duration::from_mins(5);
 
-/// Why an [`Onlooker`] cannot vouch for a kind.
+/// Why a [`ReadOnlyCache`] cannot vouch for a kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BlindSpot {
     NotServed,
@@ -34,7 +34,7 @@ pub enum BlindSpot {
 }
 
 /// A cache of its own, kept current until it is dropped.
-pub struct Onlooker {
+pub struct ReadOnlyCache {
     cache: Arc<Cache>,
     api: ApiClient,
     changed: Arc<Notify>,
@@ -42,7 +42,7 @@ pub struct Onlooker {
     _watches: AbortOnDropHandle<()>,
 }
 
-impl Onlooker {
+impl ReadOnlyCache {
     /// Returns once each source is watched or is known to be out of reach. `namespace` narrows the sources that would
     /// span all namespaces.
     pub async fn start(api: &ApiClient, sources: Vec<Source>, namespace: Option<&str>) -> Self {
@@ -52,7 +52,7 @@ impl Onlooker {
             let (cache, api, changed) = (cache.clone(), api.clone(), changed.clone());
             async move { cache.follow(&api, move |_| changed.notify_one()).await }
         }));
-        let faults = join_all(cache.shards().map(|shard| first_fault(shard, api))).await;
+        let faults = join_all(cache.informers().map(|informer| first_fault(informer, api))).await;
         let faults = faults.into_iter().flatten().collect();
         Self { cache, api: api.clone(), changed, faults, _watches: watches }
     }
@@ -75,7 +75,7 @@ impl Onlooker {
     }
 
     pub fn blind_spot(&self, source: &Source) -> Option<BlindSpot> {
-        let mut obstacles = self.cache.shards_of(source.record).filter_map(Shard::obstacle);
+        let mut obstacles = self.cache.informers_of(source.record).filter_map(Informer::obstacle);
         match obstacles.find(|obstacle| !(source.optional && *obstacle == Obstacle::NotServed)) {
             Some(Obstacle::NotServed) => Some(BlindSpot::NotServed),
             Some(Obstacle::Forbidden) => Some(BlindSpot::Forbidden),
@@ -84,15 +84,15 @@ impl Onlooker {
                 Some(BlindSpot::Failed(fault.map_or("the list has not finished", |(_, cause)| cause).into()))
             }
             None => {
-                let is_down = |shard: &Shard| shard.obstacle().is_none() && !is_connected(shard);
-                self.cache.shards_of(source.record).any(is_down).then_some(BlindSpot::Stale)
+                let is_down = |informer: &Informer| informer.obstacle().is_none() && !is_connected(informer);
+                self.cache.informers_of(source.record).any(is_down).then_some(BlindSpot::Stale)
             }
         }
     }
 
     /// The objects that do not fit the source's record.
     pub fn unreadable(&self, source: &Source) -> Vec<Unreadable> {
-        self.cache.shards_of(source.record).flat_map(|shard| shard.store.unreadable()).collect()
+        self.cache.informers_of(source.record).flat_map(|informer| informer.store.unreadable()).collect()
     }
 
     /// What `reconciler` would plan for `key` now. Its sources must be among those that were started.
@@ -102,7 +102,7 @@ impl Onlooker {
     }
 }
 
-impl Reader for Onlooker {
+impl Reader for ReadOnlyCache {
     const EXPLAINS: bool = true;
 
     async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
@@ -113,22 +113,22 @@ impl Reader for Onlooker {
     }
 }
 
-fn is_connected(shard: &Shard) -> bool {
-    shard.progress.borrow().connected_since.is_some()
+fn is_connected(informer: &Informer) -> bool {
+    informer.progress.borrow().connected_since.is_some()
 }
 
 /// Waits for a watch to open or be turned away. It retries any other error in silence, so that is asked for anew.
-async fn first_fault(shard: &Shard, api: &ApiClient) -> Option<(&'static Kind, String)> {
-    let mut progress = shard.progress.subscribe();
+async fn first_fault(informer: &Informer, api: &ApiClient) -> Option<(&'static Kind, String)> {
+    let mut progress = informer.progress.subscribe();
     let has_answer = async {
-        while !is_connected(shard) && matches!(shard.obstacle(), None | Some(Obstacle::Listing)) {
+        while !is_connected(informer) && matches!(informer.obstacle(), None | Some(Obstacle::Listing)) {
             progress.changed().await.ok();
         }
     };
     let probe = async {
         loop {
             sleep(PROBE_EVERY).await;
-            match api.list(shard.kind, &shard.selection, 1).await {
+            match api.list(informer.kind, &informer.selection, 1).await {
                 Err(error) if !matches!(error.code, 403 | 404 | 429) => break error.message,
                 _ => {}
             }
@@ -136,7 +136,7 @@ async fn first_fault(shard: &Shard, api: &ApiClient) -> Option<(&'static Kind, S
     };
     tokio::select! {
         () = has_answer => None,
-        cause = probe => Some((shard.kind, cause)),
+        cause = probe => Some((informer.kind, cause)),
         () = sleep(LONGEST_LIST) => None,
     }
 }
