@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{ConditionType, Reason};
+
 /// Messages may quote a server's error, so they are cut to this many bytes.
 const MAX_MESSAGE: usize = 2048;
 
@@ -28,7 +30,22 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub fn new(name: &str, holds: bool, reason: &str, message: impl Into<String>) -> Self {
+    pub fn new(name: ConditionType, holds: bool, reason: Reason, message: impl Into<String>) -> Self {
+        Self::relayed(name, holds, reason.name, message)
+    }
+
+    /// With a reason that was read from an object, such as a Job's own.
+    pub fn relayed(name: ConditionType, holds: bool, reason: &str, message: impl Into<String>) -> Self {
+        Self::new_untyped(name, holds, reason, message)
+    }
+
+    pub fn new_untyped(
+        name: impl AsRef<str>,
+        holds: bool,
+        reason: impl AsRef<str>,
+        message: impl Into<String>,
+    ) -> Self {
+        let (name, reason) = (name.as_ref(), reason.as_ref());
         let mut message = message.into();
         message.truncate(message.floor_char_boundary(MAX_MESSAGE));
         let status = if holds { "True" } else { "False" }.to_owned();
@@ -40,8 +57,8 @@ impl Condition {
     }
 }
 
-pub fn find<'c>(conditions: &'c [Condition], name: &str) -> Option<&'c Condition> {
-    conditions.iter().find(|condition| condition.name == name)
+pub fn find(conditions: &[Condition], name: impl AsRef<str>) -> Option<&Condition> {
+    conditions.iter().find(|condition| condition.name == name.as_ref())
 }
 
 /// Adds or replaces one condition and leaves the others alone. Its time moves only when its status does.
@@ -57,9 +74,20 @@ pub fn set(conditions: &mut Vec<Condition>, mut condition: Condition, now: Times
     }
 }
 
-pub const READY: &str = "Ready";
-pub const RECONCILING: &str = "Reconciling";
-pub const STALLED: &str = "Stalled";
+crate::reports! {
+    conditions {
+        /// Whether the object is as its spec asks. If it is not, the reason and the message say why.
+        pub READY = "Ready";
+        /// Whether the object is on its way, or waits for something that will come by itself.
+        pub RECONCILING = "Reconciling";
+        /// Whether the object needs a person before it can go on.
+        pub STALLED = "Stalled";
+    }
+    reasons {
+        /// The object is as its spec asks.
+        pub IS_READY = "Ready", Normal;
+    }
+}
 
 /// Where an object stands, as kstatus and so Helm and Flux read it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,32 +106,43 @@ pub enum Readiness {
 }
 
 impl Readiness {
-    pub fn reconciling(reason: &str, message: impl Into<String>) -> Self {
+    pub fn reconciling(reason: Reason, message: impl Into<String>) -> Self {
+        Self::Reconciling { reason: reason.name.into(), message: message.into() }
+    }
+
+    pub fn stalled(reason: Reason, message: impl Into<String>) -> Self {
+        Self::Stalled { reason: reason.name.into(), message: message.into() }
+    }
+
+    pub fn reconciling_untyped(reason: &str, message: impl Into<String>) -> Self {
         Self::Reconciling { reason: reason.into(), message: message.into() }
     }
 
-    pub fn stalled(reason: &str, message: impl Into<String>) -> Self {
+    pub fn stalled_untyped(reason: &str, message: impl Into<String>) -> Self {
         Self::Stalled { reason: reason.into(), message: message.into() }
     }
 
     /// What `conditions` say, if one of the three is True.
     pub fn of(conditions: &[Condition]) -> Option<Self> {
         let holding = |name| find(conditions, name).filter(|condition| condition.holds());
-        (holding(STALLED).map(|it| Self::stalled(&it.reason, &it.message)))
-            .or_else(|| holding(RECONCILING).map(|it| Self::reconciling(&it.reason, &it.message)))
+        (holding(STALLED).map(|it| Self::Stalled { reason: it.reason.clone(), message: it.message.clone() }))
+            .or_else(|| {
+                holding(RECONCILING)
+                    .map(|it| Self::Reconciling { reason: it.reason.clone(), message: it.message.clone() })
+            })
             .or_else(|| holding(READY).map(|_| Self::Ready))
     }
 
     /// `Ready`, `Reconciling` and `Stalled`, of which exactly one is True.
     pub fn conditions(&self) -> [Condition; 3] {
         let (holding, reason, message) = match self {
-            Self::Ready => (READY, READY, ""),
+            Self::Ready => (READY, IS_READY.name, ""),
             Self::Reconciling { reason, message } => (RECONCILING, reason.as_str(), message.as_str()),
             Self::Stalled { reason, message } => (STALLED, reason.as_str(), message.as_str()),
         };
         [READY, RECONCILING, STALLED].map(|name| {
             let explains = name == READY || name == holding;
-            Condition::new(name, name == holding, reason, if explains { message } else { "" })
+            Condition::relayed(name, name == holding, reason, if explains { message } else { "" })
         })
     }
 }
@@ -124,22 +163,28 @@ pub fn whole_seconds(time: Timestamp) -> Timestamp {
 mod tests {
     use super::*;
 
+    const SOAKING: Reason = Reason { name: "Soaking", ..IS_READY };
+    const HALTED: Reason = Reason { name: "Halted", ..IS_READY };
+
     #[test]
     fn readiness_is_read_back_from_its_conditions() {
-        for readiness in [Readiness::Ready, Readiness::reconciling("Soaking", "a"), Readiness::stalled("Halted", "b")] {
+        for readiness in [Readiness::Ready, Readiness::reconciling(SOAKING, "a"), Readiness::stalled(HALTED, "b")] {
             assert_eq!(Readiness::of(&readiness.conditions()), Some(readiness));
         }
-        assert_eq!(Readiness::of(&[Condition::new("AppReady", true, "", "")]), None);
+        assert_eq!(
+            Readiness::of(&[Condition::new(ConditionType { name: "AppReady", ..READY }, true, IS_READY, "")]),
+            None
+        );
     }
 
     #[test]
     fn the_time_moves_only_with_the_status() {
         let at = |second| Timestamp::from_second(second).unwrap();
         let mut conditions = Vec::new();
-        set(&mut conditions, Condition::new("Ready", false, "A", ""), at(1));
-        set(&mut conditions, Condition::new("Ready", false, "B", ""), at(2));
+        set(&mut conditions, Condition::relayed(READY, false, "A", ""), at(1));
+        set(&mut conditions, Condition::relayed(READY, false, "B", ""), at(2));
         assert_eq!((conditions[0].reason.as_str(), conditions[0].last_transition_time), ("B", Some(at(1))));
-        set(&mut conditions, Condition::new("Ready", true, "C", ""), at(3));
+        set(&mut conditions, Condition::relayed(READY, true, "C", ""), at(3));
         assert_eq!((conditions.len(), conditions[0].last_transition_time), (1, Some(at(3))));
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use yurt_api::{Key, condition::whole_seconds, names};
+use yurt_api::{Key, Reason, condition::whole_seconds, names};
 
 use crate::ObjectRef;
 
@@ -14,20 +14,29 @@ const MAX_MESSAGE: usize = 1024;
 pub struct Event {
     pub subject: ObjectRef,
     pub warning: bool,
-    /// A fixed word. It is also a metric's label.
-    pub reason: &'static str,
+    pub reason: Reason,
     pub message: String,
 }
 
 impl Event {
-    pub fn normal(subject: impl Into<ObjectRef>, reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn normal(subject: impl Into<ObjectRef>, reason: Reason, message: impl Into<String>) -> Self {
         let mut message = message.into();
         message.truncate(message.floor_char_boundary(MAX_MESSAGE));
         Self { subject: ObjectRef { version: None, ..subject.into() }, warning: false, reason, message }
     }
 
-    pub fn warning(subject: impl Into<ObjectRef>, reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn warning(subject: impl Into<ObjectRef>, reason: Reason, message: impl Into<String>) -> Self {
         Self { warning: true, ..Self::normal(subject, reason, message) }
+    }
+
+    pub fn normal_untyped(subject: impl Into<ObjectRef>, name: &'static str, message: impl Into<String>) -> Self {
+        Self::normal(subject, Reason { name, severity: yurt_api::Severity::Normal, about: "" }, message)
+    }
+
+    pub fn warning_untyped(subject: impl Into<ObjectRef>, name: &'static str, message: impl Into<String>) -> Self {
+        let is_invalid = name.starts_with("Invalid");
+        let severity = if is_invalid { yurt_api::Severity::Invalid } else { yurt_api::Severity::Waiting };
+        Self::warning(subject, Reason { name, severity, about: "" }, message)
     }
 
     pub(crate) fn severity(&self) -> &'static str {

@@ -44,7 +44,7 @@ pub use event::Event;
 pub use field_check::FieldCheck;
 pub use inquiry::Answer;
 pub use manager::{ConversionGate, Manager, OwnUser};
-pub use plan::{Plan, WriteFailure};
+pub use plan::{Plan, Wait, WriteFailure};
 pub use probe::{Probe, SharedProbe};
 pub use read_only_cache::{BlindSpot, ReadOnlyCache};
 pub use review_client::{ReviewClient, Throttled};

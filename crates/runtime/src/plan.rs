@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
-use yurt_api::{json::merge_diff, rolloutpolicy::SiteStatus};
+use yurt_api::{Reason, json::merge_diff, rolloutpolicy::SiteStatus};
 
 use crate::{Change, Event, ObjectRef, Probe, Verb, client::ApiError, probe::SharedProbe};
 
@@ -22,13 +22,20 @@ pub struct Plan {
     /// Recorded each time that they are planned.
     pub announcements: Vec<Event>,
     /// Why more is not being done yet.
-    pub waits: Vec<String>,
+    pub waits: Vec<Wait>,
     /// Where each site of a workload stands. Planners fill it in only if [`crate::View::is_explaining`].
     pub sites: Vec<SiteStatus>,
     pub requeue_at: Option<Timestamp>,
     pub probe: Option<SharedProbe>,
     /// Lengthens [`crate::Reconciler::coalesce`], for a key whose plans cost more than most.
     pub pause_after_writing: Duration,
+}
+
+/// Something that a key is waiting for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wait {
+    pub reason: Reason,
+    pub message: String,
 }
 
 impl Plan {
@@ -76,8 +83,12 @@ impl Plan {
     }
 
     /// Reports a lasting problem with an object. Name the field and the cure, and keep the text the same while it lasts.
-    pub fn warn(&mut self, object: impl Into<ObjectRef>, reason: &'static str, message: impl Into<String>) {
+    pub fn warn(&mut self, object: impl Into<ObjectRef>, reason: Reason, message: impl Into<String>) {
         self.notices.push(Event::warning(object, reason, message));
+    }
+
+    pub fn warn_untyped(&mut self, object: impl Into<ObjectRef>, reason: &'static str, message: impl Into<String>) {
+        self.notices.push(Event::warning_untyped(object, reason, message));
     }
 
     /// Reports something that just happened and needs no write. Take care not to plan it again, as a restart would.
@@ -86,8 +97,12 @@ impl Plan {
     }
 
     /// Says what the key is waiting for.
-    pub fn wait(&mut self, reason: impl Into<String>) {
-        self.waits.push(reason.into());
+    pub fn wait(&mut self, reason: Reason, message: impl Into<String>) {
+        self.waits.push(Wait { reason, message: message.into() });
+    }
+
+    pub fn wait_untyped(&mut self, message: impl Into<String>) {
+        self.wait(Reason { name: "Waiting", severity: yurt_api::Severity::Waiting, about: "" }, message);
     }
 
     /// Plans again at `time`, or sooner if something changes. The earliest time given counts.

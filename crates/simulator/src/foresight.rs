@@ -165,7 +165,8 @@ impl Simulator {
     /// The problems that the latest plans report, and the objects that cannot be read.
     pub fn warnings(&self) -> Vec<Event> {
         let unreadable = self.cache.informers().flat_map(|informer| informer.store.unreadable());
-        let unreadable = unreadable.map(|found| Event::warning(found.subject, "Unreadable", found.error.to_string()));
+        let unreadable =
+            unreadable.map(|found| Event::warning_untyped(found.subject, "Unreadable", found.error.to_string()));
         self.outcomes.values().flat_map(|outcome| outcome.plan.notices.iter().cloned()).chain(unreadable).collect()
     }
 

@@ -31,7 +31,7 @@ use self::{
     stored::Stored,
 };
 use yurt_runtime::{
-    Change, Enabled, Event, Registration, Sample, Selection, Settings, Verb, View, admission::User, cache::Cache,
+    Change, Enabled, Event, Registration, Sample, Selection, Settings, Verb, View, Wait, admission::User, cache::Cache,
     client::ApiError, flags,
 };
 
@@ -138,13 +138,13 @@ impl Simulator {
 
     /// What each key says that it is waiting for.
     pub fn waits(&self) -> impl Iterator<Item = (&Key, &str)> {
-        self.waits_by_controller().map(|(_, key, wait)| (key, wait))
+        self.waits_by_controller().map(|(_, key, wait)| (key, wait.message.as_str()))
     }
 
-    pub fn waits_by_controller(&self) -> impl Iterator<Item = (&'static str, &Key, &str)> {
+    pub fn waits_by_controller(&self) -> impl Iterator<Item = (&'static str, &Key, &Wait)> {
         self.outcomes.iter().flat_map(|((controller, _, key), outcome)| {
             let controller = self.controllers[*controller].name;
-            outcome.plan.waits.iter().map(move |wait| (controller, key, wait.as_str()))
+            outcome.plan.waits.iter().map(move |wait| (controller, key, wait))
         })
     }
 

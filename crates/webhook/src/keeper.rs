@@ -179,8 +179,10 @@ impl Keeper {
         let ((missing, asked_again), wrote) = writer
             .reconcile(cache, |view| {
                 let plan = self.publisher.plan(view, &material.authorities, mandate)?;
-                let remarks =
-                    (plan.waits.first().cloned(), plan.requeue_at.map(|time| time.duration_since(view.now())));
+                let remarks = (
+                    plan.waits.first().map(|wait| wait.message.clone()),
+                    plan.requeue_at.map(|time| time.duration_since(view.now())),
+                );
                 Ok((plan, remarks))
             })
             .await?;

@@ -73,7 +73,7 @@ impl Rehearsal {
 
     /// The objects that get such warnings, in the planners' words.
     pub(crate) fn explained(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
-        let wanted = self.warnings.iter().filter(move |event| is_wanted(event.reason));
+        let wanted = self.warnings.iter().filter(move |event| is_wanted(event.reason.name));
         wanted.map(|event| format!("{}: {}", event.subject, event.message))
     }
 

@@ -64,7 +64,7 @@ pub async fn plan(
     let waits = simulator.waits_by_controller().map(|(controller, key, wait)| Remark {
         controller: Some(controller),
         object: key.to_string(),
-        message: yurt_redact::message(wait),
+        message: yurt_redact::message(&wait.message),
     });
     let mut report = Report {
         pods,

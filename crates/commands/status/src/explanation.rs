@@ -27,7 +27,7 @@ impl Explanation {
     /// Takes everything from a plan for the item itself, and from a shared one only what concerns it.
     pub(crate) fn add(&mut self, item: &Item, plan: &Plan, is_shared: bool) {
         let is_item = |subject: &ObjectRef| subject.kind.name == item.kind && subject.key == item.key();
-        let waits = plan.waits.iter().filter(|wait| !is_shared || mentions(wait, &item.name));
+        let waits = plan.waits.iter().map(|wait| &wait.message).filter(|wait| !is_shared || mentions(wait, &item.name));
         self.waits.extend(waits.map(|wait| yurt_redact::message(wait)));
         for notice in &plan.notices {
             let message = yurt_redact::message(&notice.message);

@@ -61,7 +61,11 @@ impl Assessor<'_> {
         let Some(Authority { certificate: authority, .. }) = Authority::from_pem(&authority_pem, &key) else {
             // Running coordinators trust this CA, so replacing it is a person's decision.
             let cure = "restore them, or delete the Secret to replace the CA and all that it signed";
-            self.plan.warn(&secret, "UnreadableAuthority", format!("ca.crt and ca.key are no matching pair; {cure}"));
+            self.plan.warn_untyped(
+                &secret,
+                "UnreadableAuthority",
+                format!("ca.crt and ca.key are no matching pair; {cure}"),
+            );
             return Vec::new();
         };
         if !self.is_fresh(&authority) {
@@ -86,7 +90,7 @@ impl Assessor<'_> {
         let endpoint = leaf.server().and_then(|server| coordinator.endpoint(server));
         if let (Some(server), None) = (leaf.server(), &endpoint) {
             let (name, service) = (leaf.stem(coordinator.family), coordinator.family.service(server));
-            self.plan.wait(format!("{name} needs Service {service} with a cluster IP and a port"));
+            self.plan.wait_untyped(format!("{name} needs Service {service} with a cluster IP and a port"));
             return None;
         }
         let stored = match (leaf.purpose, &endpoint) {
@@ -121,14 +125,14 @@ impl Assessor<'_> {
             Some(issued) if self.coordinator.entry(leaf.vault, &certificate_entry).as_ref() == Some(&issued) => {
                 // Asking again at once could go on for ever. Kubernetes removes the request within an hour or so.
                 let message = "its certificate is already due for renewal; check the cluster CA's own expiry";
-                self.plan.warn(&request, "ShortLivedCertificate", message);
+                self.plan.warn_untyped(&request, "ShortLivedCertificate", message);
             }
             Some(certificate) => return Some(Need::Install { leaf, certificate }),
             None if request.is_refused() => {
                 let message = format!("the coordinator's {certificate_entry} waits for this; delete it to ask again");
-                self.plan.warn(&request, "RequestRefused", message);
+                self.plan.warn_untyped(&request, "RequestRefused", message);
             }
-            None => self.plan.wait(format!("CertificateSigningRequest {name} is not yet approved and issued")),
+            None => self.plan.wait_untyped(format!("CertificateSigningRequest {name} is not yet approved and issued")),
         }
         None
     }

@@ -111,7 +111,7 @@ impl Site {
     }
 
     fn reasons(&self) -> Vec<&str> {
-        self.cluster.events().iter().map(|event| event.reason).collect()
+        self.cluster.events().iter().map(|event| event.reason.name).collect()
     }
 }
 

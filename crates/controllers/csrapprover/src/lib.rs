@@ -88,7 +88,7 @@ fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<
     match policy.judge(request, cached.meta.created, view) {
         Err(Refusal { reason, why, needs_recheck }) => {
             // The cause goes first, because a long subject is cut off.
-            plan.warn(&cached, reason, format!("Left Pending: {why}. {asked}"));
+            plan.warn_untyped(&cached, reason, format!("Left Pending: {why}. {asked}"));
             if needs_recheck {
                 plan.requeue_at(view.now().checked_add(RECHECK)?);
             }
@@ -102,7 +102,7 @@ fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<
                 let mut approval = Change::replace(CSR, approved(whole, shape, view), reason).on("approval");
                 if is_node_unverified {
                     let message = format!("Approved, though its credentials do not name the pod's node. {asked}");
-                    approval = approval.announce(Event::warning(&cached, "NodeNotVerified", message));
+                    approval = approval.announce(Event::warning_untyped(&cached, "NodeNotVerified", message));
                 }
                 plan.then(approval);
             }

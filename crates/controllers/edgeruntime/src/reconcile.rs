@@ -57,13 +57,13 @@ pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {
             plan.then(Change::merge(&configuration, patch, "its status changed"));
         }
         for warning in &report.warnings {
-            plan.warn(&configuration, "NeedsAttention", warning);
+            plan.warn_untyped(&configuration, "NeedsAttention", warning);
         }
         if let Some((reason, message)) = report.obstacle.filter(|_| report.phase != Phase::Disabled) {
             if reason == kubeedge::INVALID {
-                plan.warn(&configuration, reason, &message);
+                plan.warn_untyped(&configuration, reason, &message);
             }
-            plan.wait(message);
+            plan.wait_untyped(message);
         }
     }
     for stage in steps.stages {

@@ -36,13 +36,15 @@ impl Report {
     fn conditions(&self) -> [Condition; 3] {
         let at_rest = |is_ready, reason, message| {
             [(READY, is_ready, message), (RECONCILING, false, ""), (STALLED, false, "")]
-                .map(|(name, holds, message)| Condition::new(name, holds, reason, message))
+                .map(|(name, holds, message)| Condition::new_untyped(name, holds, reason, message))
         };
         match self.obstacle.as_ref().map(|(reason, message)| (*reason, message.as_str())) {
             None => at_rest(true, "Available", ""),
             Some((DISABLED, message)) => at_rest(false, DISABLED, message),
-            Some((reason @ (INVALID | WRITE_REFUSED), message)) => Readiness::stalled(reason, message).conditions(),
-            Some((reason, message)) => Readiness::reconciling(reason, message).conditions(),
+            Some((reason @ (INVALID | WRITE_REFUSED), message)) => {
+                Readiness::stalled_untyped(reason, message).conditions()
+            }
+            Some((reason, message)) => Readiness::reconciling_untyped(reason, message).conditions(),
         }
     }
 

@@ -145,7 +145,7 @@ impl Planner {
             plan.requeue_at(after(pass.view.now(), retry_pause(known, pass.view)));
         }
         for wait in report.problems.iter().chain(&report.waits) {
-            plan.wait(wait);
+            plan.wait_untyped(wait);
         }
         status.conditions.clone_from(&known.conditions);
         status.author.clone_from(&pass.author.status);
@@ -226,16 +226,16 @@ impl Report {
         self.warnings.dedup();
         let (synced, problems) = (self.problems.is_empty(), self.problems.join("; "));
         let readiness = match (synced, self.waits.is_empty()) {
-            (false, _) => Readiness::stalled("Failed", &problems),
-            (true, false) => Readiness::reconciling("Progressing", self.waits.join("; ")),
+            (false, _) => Readiness::stalled_untyped("Failed", &problems),
+            (true, false) => Readiness::reconciling_untyped("Progressing", self.waits.join("; ")),
             (true, true) => Readiness::Ready,
         };
         let reason = if synced { "ReconcileSuccess" } else { "ReconcileError" };
-        let warning =
-            (!self.warnings.is_empty()).then(|| Condition::new("Warning", true, "Warning", self.warnings.join("; ")));
+        let warning = (!self.warnings.is_empty())
+            .then(|| Condition::new_untyped("Warning", true, "Warning", self.warnings.join("; ")));
         status.conditions.retain(|existing| existing.name != "Warning" || warning.is_some());
         condition::set_readiness(&mut status.conditions, &readiness, view.now());
-        for fact in [Condition::new("Synced", synced, reason, problems)].into_iter().chain(warning) {
+        for fact in [Condition::new_untyped("Synced", synced, reason, problems)].into_iter().chain(warning) {
             condition::set(&mut status.conditions, fact, view.now());
         }
         Status { observed_generation: binding.meta.generation, phase: self.phase.as_str().into(), ..status }

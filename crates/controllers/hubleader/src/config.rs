@@ -68,7 +68,7 @@ fn plan(namespaces: &BTreeSet<String>, key: &Key, view: &View<'_>) -> Result<Pla
         let longest = names::MAX_LABEL - PREFIX.len();
         let message =
             format!("yurthub cannot follow leaders in a pool whose metadata.name is over {longest} characters");
-        plan.warn(&pool, "NameTooLong", message);
+        plan.warn_untyped(&pool, "NameTooLong", message);
         return Ok(plan);
     }
 

@@ -73,7 +73,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>, plan: &mut Plan) -> Vec<Leader> {
     let members = view.find(&BY_POOL, pool.meta.name());
     for (node, fault) in members.iter().filter_map(|node| Some((node, address_fault(node)?))) {
-        plan.warn(node, "UnusableAddress", fault);
+        plan.warn_untyped(node, "UnusableAddress", fault);
     }
     let mut candidates: Vec<Leader> = members.iter().filter_map(|node| candidacy(pool, node)).collect();
     candidates.sort_by_cached_key(|candidate| {
@@ -107,9 +107,9 @@ fn elects_by_mark(pool: &NodePool) -> bool {
 fn readiness(pool: &NodePool, elected: usize, seats: usize) -> Condition {
     let tally = format!("{elected} of {seats} leaders are elected");
     if elected == seats {
-        return Condition::new(LEADER_READY, true, "Elected", tally);
+        return Condition::new_untyped(LEADER_READY, true, "Elected", tally);
     }
     let marks = if elects_by_mark(pool) { " and the labels in spec.leaderNodeLabelSelector" } else { "" };
     let message = format!("{tally}; a candidate is a Ready member with an InternalIP{marks}");
-    Condition::new(LEADER_READY, elected > 0, "TooFewCandidates", message)
+    Condition::new_untyped(LEADER_READY, elected > 0, "TooFewCandidates", message)
 }

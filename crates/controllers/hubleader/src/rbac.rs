@@ -100,7 +100,7 @@ fn plan(allowed: &BTreeSet<Resource>, view: &View<'_>) -> Plan {
                 Ok(resource) => format!("add {resource} to the manager's {FLAG}"),
                 Err(why) => why.to_owned(),
             };
-            plan.warn(
+            plan.warn_untyped(
                 &pool,
                 "ResourceNotAllowed",
                 format!("leaders may not read spec.poolScopeMetadata[{index}]: {why}"),
@@ -115,7 +115,11 @@ fn plan(allowed: &BTreeSet<Resource>, view: &View<'_>) -> Plan {
             plan.then(Change::create_by_name(CLUSTER_ROLE, role, "pools share resources"));
         }
         Some(role) if role.aggregation_rule.is_some() => {
-            plan.warn(&role, "Aggregated", "Kubernetes writes this role's rules; remove aggregationRule to let pools");
+            plan.warn_untyped(
+                &role,
+                "Aggregated",
+                "Kubernetes writes this role's rules; remove aggregationRule to let pools",
+            );
         }
         Some(role) if role.rules != rules => {
             plan.then(Change::merge(&role, json!({"rules": rules}), "it differs from what the pools share"));

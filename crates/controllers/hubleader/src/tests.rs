@@ -111,7 +111,7 @@ fn a_node_that_its_pool_could_not_reach_is_told_so_and_never_leads() {
         edit(&mut cluster, NODE, node, &json!({"status": {"addresses": [{"type": "InternalIP", "address": address}]}}));
     }
     assert_eq!(data(&cluster)["leaders"], "n3/192.0.2.3");
-    let told: Vec<_> = cluster.events().iter().map(|event| (event.reason, event.subject.key.name())).collect();
+    let told: Vec<_> = cluster.events().iter().map(|event| (event.reason.name, event.subject.key.name())).collect();
     assert_eq!(told, [("UnusableAddress", "n1"), ("UnusableAddress", "n2")]);
 }
 

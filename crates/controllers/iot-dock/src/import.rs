@@ -50,7 +50,7 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Pla
         if let Some(key) = keys.find(|key| view.get::<R>(key).is_none() && taken.insert(key.clone())) {
             creations.push(Change::create(R::KIND, object::<R>(&key, site, name, entry), "only EdgeX has it"));
         } else {
-            plan.wait(format!("other objects have every name that {name:?} could take"));
+            plan.wait_untyped(format!("other objects have every name that {name:?} could take"));
         }
     }
     if has_backlog && !creations.is_empty() && refused.is_empty() {
@@ -61,7 +61,7 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Pla
 }
 
 fn waiting(mut plan: Plan, reason: &str) -> Plan {
-    plan.wait(reason);
+    plan.wait_untyped(reason);
     plan
 }
 

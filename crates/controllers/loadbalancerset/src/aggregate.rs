@@ -28,7 +28,7 @@ impl Aggregate {
                     "Label {key} is left out: the pools report several values and a label holds one; report it in \
                      status.aggregateToAnnotations"
                 );
-                plan.warn(service, "AggregationSkipped", message);
+                plan.warn_untyped(service, "AggregationSkipped", message);
             }
             values.len() == 1
         });

@@ -67,7 +67,7 @@ pub(crate) fn align(
         if names::check_label_value(pool_name).is_err() {
             let message =
                 format!("NodePool {pool_name} gets no PoolService: its name must fit in the 63 characters of a label");
-            plan.warn(service, "InvalidNodePoolName", message);
+            plan.warn_untyped(service, "InvalidNodePoolName", message);
             continue;
         }
         let key = Key::new(service.meta.namespace(), &format!("{name}-{pool_name}"));
@@ -80,7 +80,7 @@ pub(crate) fn align(
                      the label {MANAGED_BY}={}",
                     LoadBalancerSet::NAME
                 );
-                plan.warn(&child, "ManagedConflict", message);
+                plan.warn_untyped(&child, "ManagedConflict", message);
             }
             Some(child) => {
                 if let Some(other) = holder(&child.meta, view).filter(|holder| *holder != service.meta.key) {
@@ -89,8 +89,8 @@ pub(crate) fn align(
                         key.name(),
                         other.name()
                     );
-                    plan.warn(&child, "ManagedConflict", &message);
-                    plan.warn(service, "ManagedConflict", message);
+                    plan.warn_untyped(&child, "ManagedConflict", &message);
+                    plan.warn_untyped(service, "ManagedConflict", message);
                 } else {
                     changes.extend(identity.restore(&child));
                     own.push(child);
@@ -148,7 +148,8 @@ impl Identity {
         let others = others.map(|owner| Owner { controller: false, ..owner.clone() });
         let owners: Vec<Owner> = self.owners.iter().cloned().chain(others).collect();
         let patch = json!({"metadata": {"labels": self.labels, "ownerReferences": owners}});
-        let event = Event::warning(child, "Modified", "Its labels or owners were changed, and have been restored");
+        let event =
+            Event::warning_untyped(child, "Modified", "Its labels or owners were changed, and have been restored");
         Some(Change::merge(child, patch, "its labels or owners were changed").announce(event))
     }
 }

@@ -107,14 +107,18 @@ fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
         Ok(selector) => {
             let pools = view.list_where::<NodePool>(|pool| !pool.terminating && selector.matches(&pool.labels));
             if pools.is_empty() {
-                plan.warn(service, "NoMatchNodePool", format!("No NodePool's labels match annotation {POOL_SELECTOR}"));
+                plan.warn_untyped(
+                    service,
+                    "NoMatchNodePool",
+                    format!("No NodePool's labels match annotation {POOL_SELECTOR}"),
+                );
             }
             children::align(service, &pools, &mut own, view, &mut plan)
         }
         Err(problem) => {
             let message =
                 format!("No PoolService is made or deleted until annotation {POOL_SELECTOR} is fixed: {problem}");
-            plan.warn(service, "InvalidNodePoolSelector", message);
+            plan.warn_untyped(service, "InvalidNodePoolSelector", message);
             Vec::new()
         }
     };
@@ -133,7 +137,7 @@ fn release(service: &Object<Service>, view: &View<'_>) -> Plan {
     if !own.is_empty() {
         let standing = own.iter().filter(|child| !child.meta.terminating);
         plan.then_all(standing.map(|child| Change::delete(child, "its Service no longer asks for it")));
-        plan.wait("its PoolServices are being deleted, which their providers may hold up");
+        plan.wait_untyped("its PoolServices are being deleted, which their providers may hold up");
     } else if service.meta.has_finalizer(FINALIZER) {
         // The finalizer goes last: it is what brings the Service back here after a crash.
         if !service.meta.terminating {

@@ -75,7 +75,7 @@ impl<'c> Reports<'c> {
         for ((field, problem), entries) in left_out {
             let entries =
                 names::some_of(entries.iter().map(|it| &it[..it.floor_char_boundary(names::MAX_SUBDOMAIN)]), 3);
-            plan.warn(child, "AggregationSkipped", format!("status.{field}: {entries} left out: {problem}"));
+            plan.warn_untyped(child, "AggregationSkipped", format!("status.{field}: {entries} left out: {problem}"));
         }
     }
 

@@ -64,7 +64,7 @@ fn ingress(cluster: &Simulator) -> &Value {
 }
 
 fn events(cluster: &Simulator) -> Vec<(&str, &str)> {
-    cluster.events().iter().map(|event| (event.reason, event.subject.key.name())).collect()
+    cluster.events().iter().map(|event| (event.reason.name, event.subject.key.name())).collect()
 }
 
 #[test]

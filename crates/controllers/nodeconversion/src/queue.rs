@@ -31,14 +31,14 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Result<Plan> {
 
     let lacks_places = next.len() > places;
     if lacks_places {
-        plan.wait(format!("{} nodes wait under --max-node-conversions={}", next.len() - places, config.limit));
+        plan.wait_untyped(format!("{} nodes wait under --max-node-conversions={}", next.len() - places, config.limit));
     }
     if !later.is_empty() {
-        plan.wait(format!("{} nodes wait for another node of their pool", later.len()));
+        plan.wait_untyped(format!("{} nodes wait for another node of their pool", later.len()));
     }
     for node in &failed {
         if lacks_places || later.iter().any(|waiting| last_pool::of(waiting) == last_pool::of(node)) {
-            plan.warn(node, "ConversionsWaiting", how_to_go_on(config, node, view));
+            plan.warn_untyped(node, "ConversionsWaiting", how_to_go_on(config, node, view));
         }
     }
     let start = |node: &Object<Node>| Phase::Running(Direction::wanted(node)?).enter(node, None, view);

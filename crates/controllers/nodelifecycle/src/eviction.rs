@@ -57,7 +57,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
         (TaintEviction::Auto, None) => {
             let message =
                 "The API server does not tell its version, so nothing is evicted; set --taint-eviction to on or off";
-            plan.warn(&node, "EvictionUndecided", message);
+            plan.warn_untyped(&node, "EvictionUndecided", message);
             plan.requeue_at(policy.grace_from(now, view));
             return Ok(plan);
         }
@@ -75,7 +75,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     // A watch may hang without an error, and a deletion cannot be taken back.
     let fresh = view.fetch(kind::NODE, &node.meta.key)?.map(Object::<Node>::from_value).transpose()?;
     if fresh.is_none_or(|fresh| grounds(&fresh) != grounds(&node)) {
-        plan.wait("the watch of nodes is behind");
+        plan.wait_untyped("the watch of nodes is behind");
         plan.requeue_at(after(now, policy.beat(view)));
         return Ok(plan);
     }
@@ -86,7 +86,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
             whole.map(|whole| Change::merge(&pod, mark_disrupted(whole, &reason, now), &reason).on("status")),
         );
     }
-    let event = Event::normal(&pod, "TaintManagerEviction", format!("Deleted, because {reason}"));
+    let event = Event::normal_untyped(&pod, "TaintManagerEviction", format!("Deleted, because {reason}"));
     plan.then(Change::delete_if_unchanged(&pod, reason).announce(event));
     Ok(plan)
 }

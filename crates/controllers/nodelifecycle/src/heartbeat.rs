@@ -31,7 +31,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
         None => policy.node_startup_grace_period,
     };
     let Some(silent_since) = node_lease::silent_since(view, &node) else {
-        plan.wait("heartbeats cannot reach us while the API server is away");
+        plan.wait_untyped("heartbeats cannot reach us while the API server is away");
         plan.requeue_at(after(view.now(), grace));
         return Ok(plan);
     };
@@ -39,15 +39,18 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     if view.now() < deadline {
         plan.requeue_at(deadline);
     } else if node_lease::has_unseen_renewal(view, key.name())? {
-        plan.wait("the watch of Leases is behind");
+        plan.wait_untyped("the watch of Leases is behind");
         plan.requeue_at(after(view.now(), policy.beat(view)));
     } else {
         // A status report that we have not seen yet makes the server refuse this.
         let reason = format!("it has been silent for {grace:?}");
         let mut change = Change::json_patch(&node, mark_unknown(&node, view.now()), reason).on("status");
         if node.is_ready() {
-            change =
-                change.announce(Event::normal(&node, "NodeNotReady", format!("No heartbeat from {key} for {grace:?}")));
+            change = change.announce(Event::normal_untyped(
+                &node,
+                "NodeNotReady",
+                format!("No heartbeat from {key} for {grace:?}"),
+            ));
         }
         plan.then(change);
     }

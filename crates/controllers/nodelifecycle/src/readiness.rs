@@ -50,7 +50,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Plan {
     });
     plan.then_all(serving.iter().filter_map(|pod| {
         let operations = patch::set_condition(pod.ready?.position.into(), "False", None, now);
-        let event = Event::warning(pod, "NodeNotReady", format!("Its node {key} has stopped reporting"));
+        let event = Event::warning_untyped(pod, "NodeNotReady", format!("Its node {key} has stopped reporting"));
         Some(Change::json_patch(pod, operations, "its node is lost").on("status").announce(event))
     }));
     plan

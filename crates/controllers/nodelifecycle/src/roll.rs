@@ -26,9 +26,13 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let subject = ObjectRef { kind: kind::NODE, key: Key::cluster(name), uid, version: None };
     let mut plan = Plan::new();
     if view.get::<Node>(name).is_some_and(|node| node.meta.uid == uid) {
-        plan.announce(Event::normal(subject, "RegisteredNode", format!("Listening for heartbeats from {name}")));
+        plan.announce(Event::normal_untyped(
+            subject,
+            "RegisteredNode",
+            format!("Listening for heartbeats from {name}"),
+        ));
     } else {
-        plan.announce(Event::normal(
+        plan.announce(Event::normal_untyped(
             subject,
             "RemovingNode",
             format!("No longer listening for {name}: it was deleted"),

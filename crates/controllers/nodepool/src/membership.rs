@@ -58,15 +58,17 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         (all, ready) if ready < all => "SomeNodesNotReady",
         _ => "AllNodesReady",
     };
-    let nodes_ready = Condition::new("NodesReady", nodes == "AllNodesReady", nodes, "");
+    let nodes_ready = Condition::new_untyped("NodesReady", nodes == "AllNodesReady", nodes, "");
     condition::set(&mut status.conditions, nodes_ready, view.now());
     let validity = match rules::malformed(&pool.spec.attributes).first() {
-        Some(error) => Condition::new("AttributesValid", false, "Invalid", format!("{error}. No node is updated.")),
-        None => Condition::new("AttributesValid", true, "Valid", ""),
+        Some(error) => {
+            Condition::new_untyped("AttributesValid", false, "Invalid", format!("{error}. No node is updated."))
+        }
+        None => Condition::new_untyped("AttributesValid", true, "Valid", ""),
     };
     // A pool is declared before its nodes join, and a dark site must not hold up a pipeline. So nodes do not count.
     let readiness =
-        if validity.holds() { Readiness::Ready } else { Readiness::stalled("InvalidSpec", &validity.message) };
+        if validity.holds() { Readiness::Ready } else { Readiness::stalled_untyped("InvalidSpec", &validity.message) };
     condition::set(&mut status.conditions, validity, view.now());
     condition::set_readiness(&mut status.conditions, &readiness, view.now());
     plan.set_status(&pool, &pool.status, &status);
@@ -75,7 +77,11 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         if let Some(node) = view.get::<Node>(departed)
             && let Some(other) = pool_of(&node.meta).filter(|other| *other != key.name())
         {
-            plan.warn(&node, "NodePoolChanged", format!("The node went straight from pool {key} to pool {other}."));
+            plan.warn_untyped(
+                &node,
+                "NodePoolChanged",
+                format!("The node went straight from pool {key} to pool {other}."),
+            );
         }
     }
     plan

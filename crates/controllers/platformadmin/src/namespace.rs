@@ -115,7 +115,7 @@ fn plan(namespace: &str, view: &View<'_>, dock_image: &str) -> Result<Plan> {
         plan.set_status(&platform.object, &platform.object.status, &status::of_active(platform, &findings));
     }
     for (platform, obstacle) in &roster.paused {
-        plan.wait(format!("PlatformAdmin {} is left as it is: {}", platform.meta.name(), obstacle.message));
+        plan.wait_untyped(format!("PlatformAdmin {} is left as it is: {}", platform.meta.name(), obstacle.message));
         plan.set_status(
             platform,
             &platform.status,

@@ -43,20 +43,25 @@ pub(crate) fn of_active(platform: &Platform, findings: &Findings<'_>) -> Status 
     let unready: Vec<&str> =
         standings.iter().filter(|(_, standing)| !standing.is_ready).map(|(name, _)| *name).collect();
     let components = match standings.iter().map(|(_, standing)| &standing.state).max() {
-        Some(State::Faulty(fault)) => Condition::new(COMPONENTS, false, "ComponentProvisioningFailed", fault),
-        _ if unready.is_empty() => Condition::new(COMPONENTS, true, "", ""),
-        _ => Condition::new(COMPONENTS, false, "ComponentProvisioning", format!("waiting for {}", unready.join(", "))),
+        Some(State::Faulty(fault)) => Condition::new_untyped(COMPONENTS, false, "ComponentProvisioningFailed", fault),
+        _ if unready.is_empty() => Condition::new_untyped(COMPONENTS, true, "", ""),
+        _ => Condition::new_untyped(
+            COMPONENTS,
+            false,
+            "ComponentProvisioning",
+            format!("waiting for {}", unready.join(", ")),
+        ),
     };
     let config_maps = match &findings.config_maps {
-        State::Settled => Condition::new(CONFIG_MAPS, true, "", ""),
-        State::Changing => Condition::new(CONFIG_MAPS, false, "ConfigmapProvisioning", ""),
-        State::Faulty(fault) => Condition::new(CONFIG_MAPS, false, "ConfigmapProvisioningFailed", fault),
+        State::Settled => Condition::new_untyped(CONFIG_MAPS, true, "", ""),
+        State::Changing => Condition::new_untyped(CONFIG_MAPS, false, "ConfigmapProvisioning", ""),
+        State::Faulty(fault) => Condition::new_untyped(CONFIG_MAPS, false, "ConfigmapProvisioningFailed", fault),
     };
     let ready = components.holds() && config_maps.holds();
     let remarks = findings.remarks(platform);
     let diverged = remarks.first().map(|first| {
         let messages: Vec<&str> = remarks.iter().map(|remark| remark.message.as_str()).collect();
-        Condition::new(DIVERGED, true, first.reason, messages.join(". "))
+        Condition::new_untyped(DIVERGED, true, first.reason, messages.join(". "))
     });
     let count = |number: usize| i32::try_from(number).ok().filter(|number| *number > 0);
     let readiness = fault(&findings.config_maps, &standings, &remarks)
@@ -74,17 +79,17 @@ pub(crate) fn of_active(platform: &Platform, findings: &Findings<'_>) -> Status 
 /// What only a person can put right.
 fn fault(config_maps: &State, standings: &[(&str, Standing)], remarks: &[Remark]) -> Option<Readiness> {
     if let State::Faulty(fault) = config_maps {
-        return Some(Readiness::stalled("ConfigmapProvisioningFailed", fault));
+        return Some(Readiness::stalled_untyped("ConfigmapProvisioningFailed", fault));
     }
     let of_component = standings.iter().find_map(|(name, standing)| match (&standing.state, &standing.readiness) {
-        (State::Faulty(fault), _) => Some(Readiness::stalled("ComponentProvisioningFailed", fault)),
+        (State::Faulty(fault), _) => Some(Readiness::stalled_untyped("ComponentProvisioningFailed", fault)),
         (State::Settled, Some(Readiness::Stalled { reason, message })) => {
-            Some(Readiness::stalled(reason, format!("{name}: {message}")))
+            Some(Readiness::stalled_untyped(reason, format!("{name}: {message}")))
         }
         _ => None,
     });
     let mismatch = remarks.iter().find(|remark| [RELEASE_MISMATCH, SECURITY_MISMATCH].contains(&remark.reason));
-    of_component.or_else(|| mismatch.map(|remark| Readiness::stalled(remark.reason, &remark.message)))
+    of_component.or_else(|| mismatch.map(|remark| Readiness::stalled_untyped(remark.reason, &remark.message)))
 }
 
 /// Unlike `status.ready`, this goes by each set's own `Ready`, which does not wait for a dark site.
@@ -93,9 +98,9 @@ fn wait(config_maps: &State, standings: &[(&str, Standing)]) -> Option<Readiness
         |standing: &Standing| standing.state == State::Settled && standing.readiness == Some(Readiness::Ready);
     let awaited: Vec<&str> = standings.iter().filter(|(_, it)| !is_done(it)).map(|(name, _)| *name).collect();
     if awaited.is_empty() {
-        (*config_maps != State::Settled).then(|| Readiness::reconciling("ConfigmapProvisioning", ""))
+        (*config_maps != State::Settled).then(|| Readiness::reconciling_untyped("ConfigmapProvisioning", ""))
     } else {
-        Some(Readiness::reconciling("ComponentProvisioning", format!("waiting for {}", awaited.join(", "))))
+        Some(Readiness::reconciling_untyped("ComponentProvisioning", format!("waiting for {}", awaited.join(", "))))
     }
 }
 
@@ -108,10 +113,10 @@ pub(crate) fn of_paused(
     let message = format!("nothing is changed; {}", obstacle.message);
     let names = is_frameworks.then_some(CONFIG_MAPS).into_iter().chain([COMPONENTS]);
     let readiness = match obstacle.reason {
-        framework::TERMINATING => Readiness::reconciling(obstacle.reason, &message),
-        reason => Readiness::stalled(reason, &message),
+        framework::TERMINATING => Readiness::reconciling_untyped(obstacle.reason, &message),
+        reason => Readiness::stalled_untyped(reason, &message),
     };
-    let unavailable = names.map(|name| Condition::new(name, false, obstacle.reason, &message));
+    let unavailable = names.map(|name| Condition::new_untyped(name, false, obstacle.reason, &message));
     unready_with(platform, unavailable.chain(readiness.conditions()).collect(), now)
 }
 

@@ -37,7 +37,11 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
     if let Err(cause) = yurt_autonomy::own_term(&node.meta) {
-        plan.warn(&node, "InvalidAutonomy", format!("annotation {} is ignored: {cause}", yurt_autonomy::DURATION));
+        plan.warn_untyped(
+            &node,
+            "InvalidAutonomy",
+            format!("annotation {} is ignored: {cause}", yurt_autonomy::DURATION),
+        );
     }
     let autonomy = Autonomy::of(&node, view);
     let reason = match autonomy.term() {
@@ -57,7 +61,7 @@ pub(crate) fn retime(pod: &Object<Pod>, autonomy: Autonomy, reason: &str, plan: 
     let edit = is_evictable(pod).then(|| Edit::new(&pod.tolerations, autonomy))?;
     for annotation in &edit.unreadable {
         let message = format!("annotation {annotation} must be whole seconds for the toleration to be restored");
-        plan.warn(pod, "InvalidOriginalToleration", message);
+        plan.warn_untyped(pod, "InvalidOriginalToleration", message);
     }
     edit.into_patch().map(|patch| Change::merge(pod, patch, reason))
 }

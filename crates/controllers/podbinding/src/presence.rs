@@ -102,7 +102,7 @@ pub(crate) fn wait_for_other(settings: &Settings, view: &View<'_>) -> Option<Pla
     };
     let other = view.list::<Presence>().into_iter().find(|it| !is_own(it) && end(it) > view.now())?;
     let mut plan = Plan::new();
-    plan.wait(format!("another manager runs podbinding, as Lease {} shows, so its holds stay", other.meta.key));
+    plan.wait_untyped(format!("another manager runs podbinding, as Lease {} shows, so its holds stay", other.meta.key));
     plan.requeue_at(end(&other));
     Some(plan)
 }

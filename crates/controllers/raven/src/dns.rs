@@ -87,14 +87,14 @@ fn plan(view: &View<'_>) -> Plan {
     let cure = "delete Nodes that no longer exist, or give nodes shorter names";
     if !left_out.is_empty() {
         let message = format!("data.{FILE} lacks the nodes that do not fit in the 1 MiB of a ConfigMap; {cure}");
-        plan.wait(&message);
-        plan.warn(&map, "HostsFileTooLarge", message);
+        plan.wait_untyped(&message);
+        plan.warn_untyped(&map, "HostsFileTooLarge", message);
         for (node, _) in left_out.iter().take(MAX_TOLD) {
-            plan.warn(node, "NotInHostsFile", format!("It does not fit in Raven's ConfigMap {MAP}; {cure}"));
+            plan.warn_untyped(node, "NotInHostsFile", format!("It does not fit in Raven's ConfigMap {MAP}; {cure}"));
         }
     } else if size(Some(&map), &hosts) * 100 >= MAX_BYTES * WARN_AT_PERCENT {
         let message = format!("data.{FILE} fills over {WARN_AT_PERCENT}% of the 1 MiB of a ConfigMap; {cure}");
-        plan.warn(&map, "HostsFileNearlyFull", message);
+        plan.warn_untyped(&map, "HostsFileNearlyFull", message);
     }
     if map.data.get(FILE) != Some(&hosts) {
         plan.then(Change::merge(&map, json!({"data": {FILE: hosts}}), "the nodes or their addresses changed"));

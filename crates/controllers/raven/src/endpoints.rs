@@ -134,6 +134,6 @@ fn address_of(node_name: &str, view: &View<'_>, plan: &mut Plan) -> Option<Addre
         }
     }
     let message = format!("It is left out of Raven's Endpoints: {fault}; correct the kubelet's --node-ip");
-    plan.warn(&node, "UnusableAddress", message);
+    plan.warn_untyped(&node, "UnusableAddress", message);
     None
 }

@@ -99,20 +99,20 @@ fn plan(view: &View<'_>) -> Plan {
     if ports.is_empty() {
         for gateway in &exposed {
             let message = "No exposed gateway lists a port for the proxy; set spec.proxyConfig.proxyHTTPSPort to 10250";
-            plan.warn(gateway, "NoProxyPorts", message);
+            plan.warn_untyped(gateway, "NoProxyPorts", message);
         }
         // A Service cannot be without ports.
         ports = live_ports.to_vec();
     }
 
     match &service {
-        None if ports.is_empty() => plan.wait("no exposed gateway lists a port for the proxy"),
+        None if ports.is_empty() => plan.wait_untyped("no exposed gateway lists a port for the proxy"),
         None => {
             let metadata = json!({"namespace": NAMESPACE, "name": NAME, "labels": {"app": "raven"}});
             let service = json!({"metadata": metadata, "spec": {"type": "ClusterIP", "ports": ports}});
             plan.then(Change::create_by_name(SERVICE, service, "a gateway is exposed"));
         }
-        Some(service) if service.meta.terminating => plan.wait("the old Service is still being deleted"),
+        Some(service) if service.meta.terminating => plan.wait_untyped("the old Service is still being deleted"),
         Some(service) => {
             let is_current = ports.len() == live_ports.len() && ports.iter().all(|port| live_ports.contains(port));
             let new_ports = (!is_current)
@@ -153,7 +153,7 @@ fn claims<'g>(exposed: &'g [Arc<Object<Gateway>>], view: &View<'_>, plan: &mut P
             let message = format!(
                 "spec.proxyConfig: all gateways together can have {MAX_PORTS} ports, so {left_out} are left out; list fewer"
             );
-            plan.warn(gateway, "TooManyProxyPorts", message);
+            plan.warn_untyped(gateway, "TooManyProxyPorts", message);
         }
     }
     claims
@@ -180,7 +180,7 @@ fn wanted_ports(exposed: &[Arc<Object<Gateway>>], live: &[Port], view: &View<'_>
                 "spec.proxyConfig: port {number} is listed for both HTTP and HTTPS, and is served as {}; list it for one",
                 winner.name
             );
-            plan.warn(*gateway, "ProxyPortConflict", message);
+            plan.warn_untyped(*gateway, "ProxyPortConflict", message);
         }
         ports.push(Port { others: current.map(|port| port.others.clone()).unwrap_or_default(), ..winner.clone() });
     }

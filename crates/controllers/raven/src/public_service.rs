@@ -138,7 +138,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
     for failure in view.failures().iter().filter(|failure| failure.verb == Verb::Delete) {
         let message = format!("Gateway {key} no longer needs it, but it cannot be deleted: {}", failure.message);
-        plan.warn(failure.subject.clone(), "DeleteServiceFail", message);
+        plan.warn_untyped(failure.subject.clone(), "DeleteServiceFail", message);
     }
     plan
 }
@@ -149,7 +149,7 @@ fn balancers<'g>(gateway: &'g Object<Gateway>, view: &View<'_>, plan: &mut Plan)
         let Some(traffic) = endpoint.traffic().filter(|traffic| settings::is_on(*traffic, view)) else { continue };
         let mut skip = |problem: &str| {
             let message = format!("The {} endpoint on node {} {problem}", traffic.name(), endpoint.node_name);
-            plan.warn(gateway, "EndpointNotExposed", message);
+            plan.warn_untyped(gateway, "EndpointNotExposed", message);
         };
         let Some(port) = u16::try_from(endpoint.port).ok().and_then(NonZeroU16::new) else {
             skip("gets no Service; set its port to a number from 1 to 65535");

@@ -62,7 +62,7 @@ impl Listener {
         let Some(address) = map.data.get(key).filter(|address| !address.trim().is_empty()) else { return default };
         port_of(address.trim()).unwrap_or_else(|| {
             let message = format!("data.{key} is not host:port, so port {default} is used; write it like :{default}");
-            plan.warn(&map, "InvalidAddress", message);
+            plan.warn_untyped(&map, "InvalidAddress", message);
             default
         })
     }

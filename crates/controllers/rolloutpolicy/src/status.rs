@@ -73,7 +73,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
     let fault = Policy::parse(&policy.spec).err().map(|fault| fault.to_string());
     // Several releases may share a policy, and one's failure must not fail the others. Each workload tells its own.
-    let readiness = fault.as_ref().map_or(Readiness::Ready, |fault| Readiness::stalled("InvalidSpec", fault));
+    let readiness = fault.as_ref().map_or(Readiness::Ready, |fault| Readiness::stalled_untyped("InvalidSpec", fault));
     let (state, reason, message) = match (fault, workloads.first()) {
         (Some(fault), _) => (State::Blocked, "Invalid", fault),
         (_, None) => (State::Complete, "Unused", "no workload names this policy".into()),
@@ -84,7 +84,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     };
     let mut conditions = policy.status.conditions.clone();
     for (name, holds) in [("Healthy", !state.needs_attention()), ("Complete", state == State::Complete)] {
-        condition::set(&mut conditions, Condition::new(name, holds, reason, &message), view.now());
+        condition::set(&mut conditions, Condition::new_untyped(name, holds, reason, &message), view.now());
     }
     condition::set_readiness(&mut conditions, &readiness, view.now());
     let status = Status { observed_generation: Some(policy.meta.generation), total_workloads, workloads, conditions };

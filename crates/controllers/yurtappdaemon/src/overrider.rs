@@ -33,11 +33,15 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     };
     let Subject { kind, name, .. } = &this.subject;
     if let Some(fault) = subject_fault(&this.subject) {
-        plan.warn(&this, "InvalidSpec", format!("{fault}. It has no effect; create it anew"));
+        plan.warn_untyped(&this, "InvalidSpec", format!("{fault}. It has no effect; create it anew"));
     } else if let Some(rival) =
         overrider::in_force(view, key.namespace(), kind, name).filter(|first| first.meta.key != *key)
     {
-        plan.warn(&this, "Ignored", format!("{} already overrides {kind} {name}; merge the two", rival.meta.name()));
+        plan.warn_untyped(
+            &this,
+            "Ignored",
+            format!("{} already overrides {kind} {name}; merge the two", rival.meta.name()),
+        );
     }
     plan
 }

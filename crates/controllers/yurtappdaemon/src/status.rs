@@ -32,12 +32,12 @@ pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>, cache: &Rend
             yurtappdaemon::MANAGED
         );
         plan = Plan::new();
-        plan.wait(&message);
+        plan.wait_untyped(&message);
         if recorded.is_none() {
-            plan.warn(daemon, "Dormant", &message);
+            plan.warn_untyped(daemon, "Dormant", &message);
         }
-        let readiness = Readiness::stalled("Dormant", &message);
-        (daemon.status.clone(), vec![Condition::new(MANAGED, false, "Dormant", message)], readiness)
+        let readiness = Readiness::stalled_untyped("Dormant", &message);
+        (daemon.status.clone(), vec![Condition::new_untyped(MANAGED, false, "Dormant", message)], readiness)
     };
     status.common.conditions.retain(|old| old.name != FAILURE || conditions.iter().any(|new| new.name == FAILURE));
     for found in conditions.iter().cloned() {
@@ -76,10 +76,10 @@ fn conditions(app: &App<'_>, report: &Report) -> Vec<Condition> {
     let write_fault = || [Verb::Create, Verb::Patch, Verb::Delete].into_iter().find_map(|verb| report.fault(verb));
     let fault = report.invalid.as_ref().map(ToString::to_string).or_else(write_fault);
     let conditions = [
-        Some(Condition::new(MANAGED, true, "Managed", "")),
+        Some(Condition::new_untyped(MANAGED, true, "Managed", "")),
         report.outcome(app, "WorkLoadProvisioned", &[Verb::Create, Verb::Delete], "Error"),
         report.outcome(app, "WorkLoadUpdated", &[Verb::Patch], "Error"),
-        fault.map(|fault| Condition::new(FAILURE, true, "Error", fault)),
+        fault.map(|fault| Condition::new_untyped(FAILURE, true, "Error", fault)),
     ];
     conditions.into_iter().flatten().collect()
 }

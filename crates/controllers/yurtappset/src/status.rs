@@ -39,7 +39,7 @@ pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCach
     let (mut plan, report) = yurt_workloads::sync(&app, view, cache)?;
     let mut status = Status { common: report.status(&app), ..set.status.clone() };
     let conditions = if let Some(fault) = &report.invalid {
-        vec![Condition::new(READY, false, "InvalidSpec", fault.to_string())]
+        vec![Condition::new_untyped(READY, false, "InvalidSpec", fault.to_string())]
     } else {
         let count = |counts: fn(&&Summary) -> bool| report.workloads.iter().filter(counts).count().try_into().ok();
         status.total_workloads = count(|_| true);
@@ -47,7 +47,7 @@ pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCach
         status.updated_workloads = count(|workload| workload.is_updated);
         let had_pools = condition::find(&set.status.common.conditions, POOL_FOUND).is_none_or(Condition::holds);
         if had_pools && report.pools.is_empty() {
-            plan.warn(set, "NoFindPools", NO_POOLS);
+            plan.warn_untyped(set, "NoFindPools", NO_POOLS);
         }
         let outcomes = OUTCOMES.iter().filter_map(|(name, verb, reason)| report.outcome(&app, name, &[*verb], reason));
         [pool_found(&report), app_ready(&report)].into_iter().chain(outcomes).collect()
@@ -62,9 +62,9 @@ pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCach
 
 fn pool_found(report: &Report) -> Condition {
     if report.pools.is_empty() {
-        return Condition::new(POOL_FOUND, false, "NoFindPools", NO_POOLS);
+        return Condition::new_untyped(POOL_FOUND, false, "NoFindPools", NO_POOLS);
     }
-    Condition::new(POOL_FOUND, true, "FindPools", some_of(report.pools.iter().map(Key::as_str), NAMED))
+    Condition::new_untyped(POOL_FOUND, true, "FindPools", some_of(report.pools.iter().map(Key::as_str), NAMED))
 }
 
 /// True only when the spec is what runs, in every pool.
@@ -79,8 +79,10 @@ fn app_ready(report: &Report) -> Condition {
         .or_else(|| those(|workload| !workload.runs_spec).map(|names| format!("not running the spec: {names}")))
         .or_else(|| (report.leaving > 0).then(|| format!("pools that are to lose their workload: {}", report.leaving)));
     match lack {
-        _ if report.workloads.is_empty() => Condition::new(READY, false, "NoWorkloadFound", "it has no workload"),
-        Some(message) => Condition::new(READY, false, "NotAllWorkloadsReady", message),
-        None => Condition::new(READY, true, "AllWorkloadsReady", ""),
+        _ if report.workloads.is_empty() => {
+            Condition::new_untyped(READY, false, "NoWorkloadFound", "it has no workload")
+        }
+        Some(message) => Condition::new_untyped(READY, false, "NotAllWorkloadsReady", message),
+        None => Condition::new_untyped(READY, true, "AllWorkloadsReady", ""),
     }
 }

@@ -48,7 +48,7 @@ impl Planner {
         };
         let published = Published::read(&set, view)?;
         let Some(revisions) = Revisions::resolve(&set, &published, &fleet, &self.memo, view)? else {
-            plan.wait("reading the static pods that carry no hash");
+            plan.wait_untyped("reading the static pods that carry no hash");
             plan.requeue_at(view.now());
             return Ok(plan);
         };
@@ -82,12 +82,12 @@ impl Planner {
 /// A set that was stored past admission. What is on the nodes and in its ConfigMap stays as it is.
 fn refuse(set: &Object<YurtStaticSet>, fleet: &Fleet, fault: &FieldError, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
-    plan.warn(set, "InvalidSpec", fault.to_string());
+    plan.warn_untyped(set, "InvalidSpec", fault.to_string());
     let findings = Findings {
         fault: Some(("InvalidSpec", fault.to_string())),
         delay: None,
         rollout: RolloutFields { rollout: None, ..set.status.rollout.clone() },
-        readiness: Readiness::stalled("InvalidSpec", fault.to_string()),
+        readiness: Readiness::stalled_untyped("InvalidSpec", fault.to_string()),
     };
     status::report(set, fleet, None, findings, view, &mut plan);
     plan
@@ -119,10 +119,12 @@ impl Step<'_> {
         let sites = self.fleet.pods().filter_map(|pod| offered_site(pod, self.revisions.is_outdated(pod), view));
         let sites: Vec<_> = sites.collect();
         let readiness = match (&rollout.rollout, sites.iter().min_by_key(|site| site.state)) {
-            (Some(conflict), _) => Readiness::stalled(&conflict.reason, &conflict.message),
-            (_, Some(site)) if site.state < SiteState::Updated => Readiness::reconciling(site.reason, &site.message),
+            (Some(conflict), _) => Readiness::stalled_untyped(&conflict.reason, &conflict.message),
+            (_, Some(site)) if site.state < SiteState::Updated => {
+                Readiness::reconciling_untyped(site.reason, &site.message)
+            }
             (_, Some(site)) if site.state == SiteState::Updated => Readiness::Ready,
-            _ => Readiness::reconciling("NoEvidence", "no site has run a pod of this spec yet"),
+            _ => Readiness::reconciling_untyped("NoEvidence", "no site has run a pod of this spec yet"),
         };
         plan.sites = if view.is_explaining() { sites } else { Vec::new() };
         Findings { fault: None, delay: Some((AWAITING_REQUESTS.0, AWAITING_REQUESTS.1.into())), rollout, readiness }
@@ -135,7 +137,7 @@ impl Step<'_> {
         moves.retain(|_, hash| needed.contains(&hash.as_str()));
         if let Some(lost) = choice.moves.values().find(|hash| !needed.contains(&hash.as_str())) {
             let message = format!("no ConfigMap holds the manifest of revision {lost}; put its template back by hand");
-            plan.warn(self.set, "RevisionMissing", message);
+            plan.warn_untyped(self.set, "RevisionMissing", message);
         }
         plan.then_all(rolling::retire(self.fleet, &needed, &moves, retained.is_some()));
         if moves.is_empty() {

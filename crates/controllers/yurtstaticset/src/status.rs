@@ -42,8 +42,8 @@ pub(crate) fn worker_trouble(
             "the upgrade failed on node {node}: {cause}; fix the template, or delete pod {} to try again",
             worker.meta.name()
         );
-        plan.warn(set, "YurtStaticSet Upgrade Failed", &message);
-        plan.wait(&message);
+        plan.warn_untyped(set, "YurtStaticSet Upgrade Failed", &message);
+        plan.wait_untyped(&message);
         return Some(("WorkerFailed", message));
     }
     let mut waiting = fleet.workers().filter(|worker| !worker.is_finished() && !worker.meta.terminating);
@@ -69,7 +69,7 @@ pub(crate) fn report(
     let refusal = view.failures().first().map(|failure| ("WriteRefused", failure.to_string()));
     let readiness = match (readiness, view.failures().iter().find(|failure| failure.is_refusal())) {
         (stalled @ Readiness::Stalled { .. }, _) => stalled,
-        (_, Some(failure)) => Readiness::stalled("WriteRefused", failure.to_string()),
+        (_, Some(failure)) => Readiness::stalled_untyped("WriteRefused", failure.to_string()),
         // Its manifest must be there before any node can join with it, so an install cannot wait for one.
         _ if fleet.members.is_empty() => Readiness::Ready,
         (readiness, None) => readiness,
@@ -77,8 +77,8 @@ pub(crate) fn report(
     let is_at_work = fleet.workers().any(|worker| !worker.is_finished() && !worker.meta.terminating);
     let unfinished = || delay.unwrap_or_else(|| ("Upgrading", format!("{upgraded} of {total} nodes are upgraded")));
     let verdict = match fault.or(refusal).or_else(|| (upgraded < total || is_at_work).then(unfinished)) {
-        Some((reason, message)) => Condition::new(UPGRADED, false, reason, message),
-        None => Condition::new(UPGRADED, true, "AllUpgraded", ""),
+        Some((reason, message)) => Condition::new_untyped(UPGRADED, false, reason, message),
+        None => Condition::new_untyped(UPGRADED, true, "AllUpgraded", ""),
     };
     let mut conditions = set.status.conditions.clone();
     condition::set(&mut conditions, verdict, view.now());

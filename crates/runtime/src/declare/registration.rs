@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, FromArgMatches, value_parser};
-use yurt_api::crd::CustomKind;
+use yurt_api::{crd::CustomKind, reason::Reports};
 
 use crate::{Declaration, OwnUser, flags};
 
@@ -52,6 +52,8 @@ pub trait Controller {
     const WORKERS: Option<(&'static str, u16)> = None;
     /// A CRD is installed for any controller that uses its kind, and its conversions are always served.
     const DEFINES: Definitions = &[];
+    /// The conditions and reasons that it reports, for the commands and the manual.
+    const REPORTS: &'static [&'static Reports] = &[];
     /// What undoes its work while it does not run. They are granted their rights if it is switched off by name, and
     /// otherwise each runs only if the process has its rights anyway. They have no flags.
     const STAND_INS: &'static [Registration] = &[];
@@ -70,6 +72,7 @@ pub struct Registration {
     pub about: &'static str,
     pub role: Role,
     pub defines: Definitions,
+    pub reports: &'static [&'static Reports],
     pub stand_ins: &'static [Self],
     workers: Option<(&'static str, u16)>,
     own_flags: fn() -> Vec<Arg>,
@@ -93,6 +96,7 @@ impl Registration {
             about: C::ABOUT,
             role: C::ROLE,
             defines: C::DEFINES,
+            reports: C::REPORTS,
             stand_ins: C::STAND_INS,
             workers: C::WORKERS,
             own_flags: flags::of::<C::Flags>,

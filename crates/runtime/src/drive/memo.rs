@@ -61,7 +61,7 @@ impl Memo {
         if report.is_unfinished {
             return;
         }
-        for wait in &plan.waits {
+        for wait in plan.waits.iter().map(|wait| &wait.message) {
             tracing::debug!(controller, %key, "waiting: {wait}");
         }
         let known: HashSet<&str> = self.failures.iter().map(|failure| failure.message.as_str()).collect();
@@ -76,7 +76,7 @@ impl Memo {
                 && failure.verb != Verb::Create
                 && !failure.subject.uid.is_nil()
             {
-                notices.push(Event::warning(failure.subject.clone(), "WriteRefused", failure.to_string()));
+                notices.push(Event::warning_untyped(failure.subject.clone(), "WriteRefused", failure.to_string()));
             }
         }
         for notice in notices.iter().filter(|notice| !self.notices.contains(notice)) {

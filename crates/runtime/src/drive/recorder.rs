@@ -26,7 +26,7 @@ impl Recorder {
         let drain = async move {
             while let Some(entry) = entries.recv().await {
                 if let Err(error) = store(&entry, &writer).await {
-                    tracing::debug!(reason = entry.event.reason, %error, "cannot record an Event");
+                    tracing::debug!(reason = entry.event.reason.name, %error, "cannot record an Event");
                 }
             }
         };
@@ -45,8 +45,8 @@ impl Recorder {
 
     fn offer(&self, entry: Entry) {
         let Entry { source, event, .. } = &entry;
-        metrics::EVENTS.with_label_values(&[source, event.severity(), event.reason]).inc();
-        tracing::info!(controller = source, object = %event.subject, reason = event.reason, "{}", event.message);
+        metrics::EVENTS.with_label_values(&[source, event.severity(), event.reason.name]).inc();
+        tracing::info!(controller = source, object = %event.subject, reason = event.reason.name, "{}", event.message);
         if self.0.try_send(entry).is_err() {
             metrics::EVENTS_DROPPED.inc();
         }
@@ -62,5 +62,5 @@ async fn store(entry: &Entry, writer: &Writer) -> Result<(), ApiError> {
         }
     }
     let object = entry.event.to_object(&key, entry.source, entry.at);
-    writer.write(&Change::create(EVENT, object, entry.event.reason)).await.map(drop)
+    writer.write(&Change::create(EVENT, object, entry.event.reason.name)).await.map(drop)
 }

@@ -47,7 +47,7 @@ impl Writer {
             failure = failure.or(failures.into_iter().next());
             sweep.changed = sweep.changed.or(plan.changes().next().map(|change| change.subject.clone()));
             sweep.remarks.extend(plan.notices.iter().map(|event| format!("{}: {}", event.subject, event.message)));
-            sweep.remarks.extend(plan.waits);
+            sweep.remarks.extend(plan.waits.into_iter().map(|wait| wait.message));
         }
         failure.map_or(Ok(sweep), |failure| Err(failure.into()))
     }

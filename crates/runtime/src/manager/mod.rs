@@ -133,6 +133,6 @@ impl Manager {
 
     fn report(&self, Unreadable { subject, error }: Unreadable) {
         let message = format!("{error}. Nothing is done for this object until that field is corrected.");
-        self.recorder.notice(RUNTIME, Event::warning(subject, "Unreadable", message));
+        self.recorder.notice(RUNTIME, Event::warning_untyped(subject, "Unreadable", message));
     }
 }

@@ -117,7 +117,7 @@ impl<'a> Upgrade<'a> {
         let hindrance = if is_held && !lacked_budget {
             Some(("RolloutPolicy", decision.status.message.clone()))
         } else {
-            self.hindrance(lacked_budget.then_some(&spent)).inspect(|(_, message)| plan.wait(message))
+            self.hindrance(lacked_budget.then_some(&spent)).inspect(|(_, message)| plan.wait_untyped(message))
         };
         Choice { moves: moves.collect(), decision, hindrance }
     }

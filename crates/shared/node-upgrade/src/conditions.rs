@@ -19,14 +19,14 @@ impl<'p> ConditionEdit<'p> {
     /// Sets `PodNeedUpgrade`.
     pub fn need_upgrade(pod: &'p Object<Pod>, holds: bool, message: &str, now: Timestamp) -> Self {
         let present = pod.upgrade.as_ref().and_then(|upgrade| upgrade.need_upgrade.as_deref());
-        Self::set(pod, present, condition::Condition::new(NEED_UPGRADE, holds, "", message), now)
+        Self::set(pod, present, condition::Condition::new_untyped(NEED_UPGRADE, holds, "", message), now)
     }
 
     /// Sets `PodImageReady`.
     pub fn image_ready(pod: &'p Object<Pod>, holds: bool, message: &str, now: Timestamp) -> Self {
         let present = pod.upgrade.as_ref().and_then(|upgrade| upgrade.image_ready.as_deref());
         let reason = if holds { "PullImageSuccess" } else { "PullImageFail" };
-        Self::set(pod, present, condition::Condition::new(IMAGE_READY, holds, reason, message), now)
+        Self::set(pod, present, condition::Condition::new_untyped(IMAGE_READY, holds, reason, message), now)
     }
 
     /// Makes yurthub refuse an upgrade until the site has asked for the images again.

@@ -103,7 +103,8 @@ impl<'a> Rollout<'a> {
         };
         let Outcome { moves, removals, retained, mut status, mut readiness, .. } = outcome;
         if let Some(message) = self.refusal() {
-            (status, readiness) = (refusal::status(&message, status), Readiness::stalled(refusal::REASON, &message));
+            (status, readiness) =
+                (refusal::status(&message, status), Readiness::stalled_untyped(refusal::REASON, &message));
         }
         Decision { moves, removals, retained, status, readiness, checkpoint }
     }
@@ -122,7 +123,7 @@ impl<'a> Rollout<'a> {
         }
         let (state, reason, message) = (State::Blocked, "Conflict".into(), conflict.into());
         let status = self.named(WorkloadStatus { state, reason, message, ..WorkloadStatus::default() });
-        plan.wait(format!("rollout: {conflict}"));
+        plan.wait_untyped(format!("rollout: {conflict}"));
         self.store.save_summary(self.summary(&status), self.events(&status), plan);
         RolloutFields { rollout: Some(status), rollout_checkpoint: self.store.checkpoint() }
     }
@@ -137,10 +138,10 @@ impl<'a> Rollout<'a> {
     ) {
         let Outcome { status, timers, progress, .. } = outcome;
         if status.state != State::Complete {
-            plan.wait(format!("rollout: {}", status.message));
+            plan.wait_untyped(format!("rollout: {}", status.message));
         }
         if self.policy_name.is_none() {
-            plan.warn(ObjectRef::new(self.kind, self.workload), "FailedRevisionHeld", &status.message);
+            plan.warn_untyped(ObjectRef::new(self.kind, self.workload), "FailedRevisionHeld", &status.message);
         }
         if timers.need_confirmation(progress.clock) && !self.view.is_explaining() {
             // The plan is made again with the answer. If that was slow to come, the watches count as broken until then.
@@ -170,7 +171,7 @@ impl<'a> Rollout<'a> {
         let Some((reason, message)) = news(self.store.summary().map(|before| &before.status), status) else {
             return Vec::new();
         };
-        let event = if status.state.needs_attention() { Event::warning } else { Event::normal };
+        let event = if status.state.needs_attention() { Event::warning_untyped } else { Event::normal_untyped };
         let about = format!("{} {}: {message}", self.kind, self.workload.name());
         let on_policy = self.policy.as_ref().map(|policy| event(policy.into(), reason, about));
         [event(ObjectRef::new(self.kind, self.workload), reason, message)].into_iter().chain(on_policy).collect()

@@ -75,6 +75,6 @@ pub(crate) fn warn(app: &App<'_>, sites: &[SiteWorkload<'_>], plan: &mut Plan) {
     };
     if !pools.is_empty() {
         let message = format!("the workloads in these pools get {fields} only when {edit}: {pools}");
-        plan.warn(app.subject(), "FieldsDeferred", message);
+        plan.warn_untyped(app.subject(), "FieldsDeferred", message);
     }
 }

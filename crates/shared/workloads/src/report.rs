@@ -130,10 +130,10 @@ impl Report {
             (Verb::Delete, "Failed DeleteWorkload"),
         ];
         for (verb, reason) in reasons.into_iter().filter(|(verb, _)| self.faults.contains_key(verb)) {
-            plan.warn(app.subject(), reason, self.fault(verb).unwrap_or_default());
+            plan.warn_untyped(app.subject(), reason, self.fault(verb).unwrap_or_default());
         }
         if let Some(fault) = &self.revision_fault {
-            plan.warn(app.subject(), "FailedRevisionProvision", fault);
+            plan.warn_untyped(app.subject(), "FailedRevisionProvision", fault);
         }
     }
 
@@ -156,11 +156,12 @@ impl Report {
 
     pub fn readiness(&self) -> Readiness {
         match (&self.rollout, &self.refusal) {
-            (None, _) => {
-                Readiness::stalled(INVALID_SPEC, self.invalid.as_ref().map(ToString::to_string).unwrap_or_default())
-            }
+            (None, _) => Readiness::stalled_untyped(
+                INVALID_SPEC,
+                self.invalid.as_ref().map(ToString::to_string).unwrap_or_default(),
+            ),
             (Some((_, stalled @ Readiness::Stalled { .. })), _) => stalled.clone(),
-            (_, Some(refusal)) => Readiness::stalled("WriteRefused", refusal),
+            (_, Some(refusal)) => Readiness::stalled_untyped("WriteRefused", refusal),
             (Some((_, readiness)), None) => readiness.clone(),
         }
     }
@@ -170,12 +171,13 @@ impl Report {
     pub fn outcome(&self, app: &App<'_>, name: &str, verbs: &[Verb], reason: &str) -> Option<Condition> {
         let before = condition::find(&app.status.conditions, name);
         if let Some(fault) = verbs.iter().find_map(|verb| self.fault(*verb)) {
-            Some(Condition::new(name, false, reason, fault))
+            Some(Condition::new_untyped(name, false, reason, fault))
         } else if verbs.iter().any(|verb| self.under_way.contains(verb)) {
-            let unknown = Condition { status: "Unknown".into(), ..Condition::new(name, false, IN_PROGRESS, "") };
+            let unknown =
+                Condition { status: "Unknown".into(), ..Condition::new_untyped(name, false, IN_PROGRESS, "") };
             before.is_none_or(Condition::holds).then_some(unknown)
         } else {
-            before.filter(|before| !before.holds()).map(|_| Condition::new(name, true, "", ""))
+            before.filter(|before| !before.holds()).map(|_| Condition::new_untyped(name, true, "", ""))
         }
     }
 

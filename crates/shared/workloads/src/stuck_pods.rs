@@ -63,8 +63,11 @@ fn plan(set: &Child, view: &View<'_>) -> Result<Plan> {
     if let Some(pod) = pods.iter().find(|pod| pod.ordinal() >= partition && is_abandoned(pod, &pods, status)) {
         let subject = ObjectRef::of_json(POD, pod.0);
         let reason = "it is not ready on an abandoned template, and Kubernetes would wait for it for ever";
-        let event =
-            Event::normal(set.subject(), "StuckPodDeleted", format!("deleted pod {}, because {reason}", pod.name()));
+        let event = Event::normal_untyped(
+            set.subject(),
+            "StuckPodDeleted",
+            format!("deleted pod {}, because {reason}", pod.name()),
+        );
         // If it has changed, it may have turned ready.
         plan.then(Change::delete_if_unchanged(subject, reason).announce(event));
     }

@@ -226,7 +226,7 @@ fn additions(map: &str, live: &Labels, wanted: &Value) -> Vec<Value> {
 
 fn updated(app: &App<'_>, child: &Child, what: &str) -> Event {
     let news = format!("{} {} in pool {} {what}", child.subject().kind, child.meta().name(), child.pool());
-    Event::normal(app.subject(), "Successful UpdateWorkload", news)
+    Event::normal_untyped(app.subject(), "Successful UpdateWorkload", news)
 }
 
 /// For a workload whose content stays: brings its labels up to date, and its replicas if `given` has others.
@@ -257,7 +257,7 @@ fn touch_up(app: &App<'_>, running: &Running<'_>, revision: &str, mut given: Giv
 pub(crate) fn delete(app: &App<'_>, child: &Child, reason: &str) -> Change {
     let news = format!("deleted {} {}, because {reason}", child.subject().kind, child.meta().name());
     // If it has changed, it may have been released or orphaned.
-    Change::delete_if_unchanged(child.subject(), reason).announce(Event::normal(
+    Change::delete_if_unchanged(child.subject(), reason).announce(Event::normal_untyped(
         app.subject(),
         "Successful DeleteWorkload",
         news,

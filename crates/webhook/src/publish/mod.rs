@@ -137,7 +137,7 @@ impl Publisher {
         let Some(stored) = Configuration::<MUTATING>::read(view) else {
             if !served.is_empty() {
                 let (kind, name) = configuration(phase);
-                plan.wait(format!("{kind} {name} does not exist; apply `yurt-manager manifests`"));
+                plan.wait_untyped(format!("{kind} {name} does not exist; apply `yurt-manager manifests`"));
             }
             return Ok(None);
         };

@@ -51,8 +51,9 @@ fn is_ours(hash: &str) -> bool {
 }
 
 pub(super) fn rollouts(facts: &Facts, found: &mut Findings) -> Seen<()> {
-    let is_unready =
-        |workload: &Value| [RECONCILING, STALLED].iter().any(|name| condition(workload, name)["status"] == "True");
+    let is_unready = |workload: &Value| {
+        [RECONCILING.name, STALLED.name].iter().any(|name| condition(workload, name)["status"] == "True")
+    };
     let (mut governed, mut unready) = (Vec::new(), Vec::new());
     for (list, kind) in [
         (&facts.app_sets, APP_SET),

@@ -19,7 +19,7 @@ fn rehearse(facts: &mut Facts, kind: &'static Kind, before: &Value, after: &Valu
 }
 
 fn warn(facts: &mut Facts, reason: &'static str) {
-    facts.rehearsal.warnings.push(Event::warning(
+    facts.rehearsal.warnings.push(Event::warning_untyped(
         ObjectRef::of_json(kind::NODE, &object("x", &json!({}))),
         reason,
         "why",

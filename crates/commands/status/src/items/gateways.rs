@@ -28,7 +28,7 @@ pub(crate) fn item(gateway: &Object<Gateway>) -> Item {
 /// The planner waits only for a seat that should be filled and cannot be.
 pub(crate) fn verdict(item: &mut Item, plan: &Plan) {
     if !plan.waits.is_empty() {
-        item.find(Health::Failing, plan.waits.join("; "));
+        item.find(Health::Failing, plan.waits.iter().map(|wait| wait.message.as_str()).collect::<Vec<_>>().join("; "));
     }
     if let Some(notice) = plan.notices.first() {
         item.find(Health::Waiting, &notice.message);

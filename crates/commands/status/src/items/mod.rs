@@ -32,8 +32,9 @@ fn complaint(Condition { name, status, reason, message, .. }: &Condition) -> Str
 impl Item {
     /// Finds what each condition complains of. `Stalled` and `Reconciling` sum the others up, so they speak first.
     fn heed<'c>(&mut self, conditions: impl IntoIterator<Item = &'c Condition>) {
-        let (summaries, details): (Vec<_>, Vec<_>) =
-            conditions.into_iter().partition(|condition| [STALLED, RECONCILING].contains(&condition.name.as_str()));
+        let (summaries, details): (Vec<_>, Vec<_>) = conditions
+            .into_iter()
+            .partition(|condition| [STALLED.name, RECONCILING.name].contains(&condition.name.as_str()));
         for summary in summaries.iter().filter(|summary| summary.holds()) {
             self.find(if summary.name == STALLED { Health::Failing } else { Health::Waiting }, complaint(summary));
         }

@@ -90,8 +90,8 @@ fn stalled_is_failing_and_reconciling_is_waiting_whatever_their_reasons_say() {
         workload::<AppSet>(&json!({"observedGeneration": 2, "conditions": readiness.conditions()}))
     };
     assert_eq!(verdict(&with(Readiness::Ready)), (Health::Healthy, ""));
-    assert_eq!(verdict(&with(Readiness::reconciling("RetryAfterFailure", "soon"))), (Health::Waiting, "soon"));
-    assert_eq!(verdict(&with(Readiness::stalled("EmptyWave", "no pool"))), (Health::Failing, "no pool"));
+    assert_eq!(verdict(&with(Readiness::reconciling_untyped("RetryAfterFailure", "soon"))), (Health::Waiting, "soon"));
+    assert_eq!(verdict(&with(Readiness::stalled_untyped("EmptyWave", "no pool"))), (Health::Failing, "no pool"));
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn text_from_the_cluster_never_becomes_a_control_code() {
     let mut report = report(vec![pool(nasty, &invalid, &["True"]), pool(nasty, &invalid, &["False"])]);
     report.leader = Some(Leader::Leading { holder: nasty.into() });
     report.gaps.push(Gap::new(kind::NODE, BlindSpot::Failed(nasty.into())));
-    let (waits, conditions) = (vec![nasty.into()], vec![Condition::new(nasty, true, nasty, nasty)]);
+    let (waits, conditions) = (vec![nasty.into()], vec![Condition::new_untyped(nasty, true, nasty, nasty)]);
     report.explanation = Some(Explanation { waits, conditions, ..Explanation::default() });
 
     let screen = Screen::default().draw(&report);

@@ -25,7 +25,8 @@ fn at(minute: u8) -> String {
 /// Healthy by its counts, and not Ready since 08:05.
 fn web() -> Item {
     let item = workloads::item::<AppSet>(&object(&json!({"metadata": {"namespace": "shop", "name": "web"}})), None);
-    let behind = Condition { last_transition_time: at(5).parse().ok(), ..Condition::new("Ready", false, "", "") };
+    let behind =
+        Condition { last_transition_time: at(5).parse().ok(), ..Condition::new_untyped("Ready", false, "", "") };
     Item { conditions: vec![behind], ..item }
 }
 

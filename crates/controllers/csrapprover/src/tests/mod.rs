@@ -63,8 +63,8 @@ fn outcome_in(mut cluster: Simulator, user: User, request: &Value) -> String {
     let writes = cluster.settle().unwrap();
     let outcome = match (writes.as_slice(), cluster.events()) {
         ([], []) => IGNORED,
-        ([], [event]) => event.reason,
-        ([write], [] | [Event { reason: "NodeNotVerified", .. }]) => {
+        ([], [event]) => event.reason.name,
+        ([write], [] | [Event { reason: yurt_api::Reason { name: "NodeNotVerified", .. }, .. }]) => {
             text(&write.after.as_ref().unwrap()["status"]["conditions"][0]["message"])
         }
         other => panic!("{other:?}"),

@@ -45,7 +45,7 @@ fn a_request_that_names_no_node_is_approved_with_an_event() {
     let reasons = tunnel_requests().map(|request| {
         let mut cluster = cluster(&[]);
         assert_eq!(refusal(&mut cluster, RAVEN, &request), None);
-        cluster.events().iter().map(|event| event.reason).collect::<String>()
+        cluster.events().iter().map(|event| event.reason.name).collect::<String>()
     });
     assert_eq!(reasons, ["NodeNotVerified", "NodeNotVerified", ""]);
 }

@@ -92,7 +92,7 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
     let is_ours = job.meta.is_owned_by(&pod.meta) && !job.meta.terminating;
     if !is_ours || (!job.has_succeeded() && failure.is_none()) {
         let mut plan = Plan::new();
-        plan.wait(format!("job {} has not finished", job_key.name()));
+        plan.wait_untyped(format!("job {} has not finished", job_key.name()));
         return Ok(plan);
     }
     let pullers = Selection::all().in_namespace(key.namespace()).with_label_value("job-name", job_key.name());

@@ -86,7 +86,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let (rollout, mut checkpoint) = (Rollout::of(view, DAEMON_SET, &set.meta, stored), stored.map(str::to_owned));
 
     let strategy = daemon_set::strategy(&set).unwrap_or_else(|problem| {
-        plan.warn(&set, "InvalidUpdateStrategy", problem);
+        plan.warn_untyped(&set, "InvalidUpdateStrategy", problem);
         None
     });
     match (strategy, Present::of(&set, view)) {
@@ -95,7 +95,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
                 format!("set the annotation {} to AdvancedRollingUpdate, with OnDelete", daemon_set::STRATEGY);
             checkpoint = rollout.stand_aside(&message, &mut plan).rollout_checkpoint;
         }
-        (Some(_), None) => plan.wait("kube-controller-manager has not recorded the present template yet"),
+        (Some(_), None) => plan.wait_untyped("kube-controller-manager has not recorded the present template yet"),
         (Some(Strategy::Ota), Some(present)) => {
             checkpoint = rollout.stand_aside(OTA_CONFLICT, &mut plan).rollout_checkpoint;
             offer(&set, &present, &pods, view, &mut plan);
@@ -103,7 +103,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         (Some(Strategy::AdvancedRollingUpdate), Some(present)) => {
             let rolling = Rolling::new(&set, &present, &pods);
             match daemon_set::budget(&set) {
-                Err(problem) => plan.warn(&set, "InvalidMaxUnavailable", problem),
+                Err(problem) => plan.warn_untyped(&set, "InvalidMaxUnavailable", problem),
                 Ok(_) if is_dormant(&set, &rolling, view, &mut plan) => {}
                 Ok(_)
                     if !(rollout.is_in_use() || view.is_explaining()) && rolling.outdated_nodes().next().is_none() => {}
@@ -128,7 +128,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 fn report_refusal(set: &Object<DaemonSet>, message: Option<&str>, plan: &mut Plan) {
     let stored = set.meta.annotations.get(refusal::ANNOTATION);
     if let Some(message) = message {
-        plan.warn(set, refusal::REASON, stored.unwrap_or(message));
+        plan.warn_untyped(set, refusal::REASON, stored.unwrap_or(message));
     }
     if message.is_some() != stored.is_some() {
         let patch = json!({"metadata": {"annotations": {refusal::ANNOTATION: message}}});
@@ -162,8 +162,8 @@ fn is_dormant(set: &Object<DaemonSet>, rolling: &Rolling<'_>, view: &View<'_>, p
              Auto to AdvancedRollingUpdate",
             daemon_set::STRATEGY
         );
-        plan.wait(&message);
-        plan.warn(set, "UpgradeNotStarted", message);
+        plan.wait_untyped(&message);
+        plan.warn_untyped(set, "UpgradeNotStarted", message);
     }
     dormant
 }

@@ -65,11 +65,16 @@ impl<'a> Rolling<'a> {
         let choice = upgrade.choose(|_| deletions.next().is_some(), view, plan);
 
         plan.then_all(choice.moves.keys().filter_map(|node| self.only_pod(node)).map(|pod| {
-            let event = Event::normal(self.set, "SuccessfulDelete", format!("Deleted pod: {}", pod.meta.name()));
+            let event =
+                Event::normal_untyped(self.set, "SuccessfulDelete", format!("Deleted pod: {}", pod.meta.name()));
             Change::delete(pod, format!("it does not run revision {}", self.present.hash)).announce(event)
         }));
         for failure in view.failures().iter().filter(|failure| failure.verb == Verb::Delete).take(1) {
-            plan.warn(self.set, "FailedDelete", format!("cannot delete {}: {}", failure.subject, failure.message));
+            plan.warn_untyped(
+                self.set,
+                "FailedDelete",
+                format!("cannot delete {}: {}", failure.subject, failure.message),
+            );
         }
         choice.decision.checkpoint
     }

@@ -122,7 +122,11 @@ impl Mirrored for Device {
             status.device_properties = actual;
             match outcome.unread {
                 Some(message) => {
-                    condition::set(&mut status.conditions, Condition::new(READABLE, false, "ReadFailed", message), now);
+                    condition::set(
+                        &mut status.conditions,
+                        Condition::new_untyped(READABLE, false, "ReadFailed", message),
+                        now,
+                    );
                 }
                 None => status.conditions.retain(|condition| condition.name != READABLE),
             }

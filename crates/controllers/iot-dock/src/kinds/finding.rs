@@ -63,7 +63,7 @@ impl Finding {
         [("Synced", self.trouble().filter(|_| !synced)), ("Managing", managing)].map(|(name, trouble)| {
             let holds = trouble.is_none();
             let (reason, message) = trouble.unwrap_or_default();
-            Condition::new(&format!("{kind}{name}"), holds, reason, message)
+            Condition::new_untyped(&format!("{kind}{name}"), holds, reason, message)
         })
     }
 }

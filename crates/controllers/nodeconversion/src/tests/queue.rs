@@ -20,7 +20,7 @@ impl Fleet {
     }
 
     fn told(&self) -> Vec<(&str, &str)> {
-        self.0.events().iter().map(|event| (event.subject.key.name(), event.reason)).collect()
+        self.0.events().iter().map(|event| (event.subject.key.name(), event.reason.name)).collect()
     }
 }
 

@@ -79,7 +79,7 @@ fn plan(policy: &Policy, view: &View<'_>) -> Plan {
         let reason = "no node is Ready, so pods have nowhere to go";
         let is_ours = |taint: &Taint| health::evicts_for(taint).is_some();
         plan.then_all(unready.iter().map(|node| patch::retaint(node, is_ours, None, reason)));
-        plan.wait(reason);
+        plan.wait_untyped(reason);
         return plan;
     }
 
@@ -119,12 +119,12 @@ impl Drain<'_> {
         let (zone, Count { nodes, unready }) = (self.zone, self.count);
         let state = format!("zone \"{zone}\" has {unready} of {nodes} nodes unready");
         let Some(pace) = Pace::of(self.count.rate(self.policy)) else {
-            plan.wait(format!("{state}; no more of them are drained"));
+            plan.wait_untyped(format!("{state}; no more of them are drained"));
             return Vec::new();
         };
         let added = self.members.iter().filter_map(|node| health::outage_taint(node)?.time_added);
         let room = pace.room(added, now).unwrap_or_else(|free_at| {
-            plan.wait(format!("{state}; the next is drained when the eviction rate allows"));
+            plan.wait_untyped(format!("{state}; the next is drained when the eviction rate allows"));
             plan.requeue_at(free_at);
             0
         });
@@ -145,9 +145,6 @@ impl Drain<'_> {
 fn taint(node: &Object<Node>, outage: Outage, now: Timestamp) -> Change {
     let taint = Taint { time_added: Some(whole_seconds(now)), ..outage.taint() };
     let message = format!("Tainted {}:NoExecute; each pod stays as long as it tolerates that", taint.key);
-    patch::retaint(node, |_| false, Some(taint), "it is not Ready, and its turn has come").announce(Event::normal(
-        node,
-        "NodeTainted",
-        message,
-    ))
+    patch::retaint(node, |_| false, Some(taint), "it is not Ready, and its turn has come")
+        .announce(Event::normal_untyped(node, "NodeTainted", message))
 }

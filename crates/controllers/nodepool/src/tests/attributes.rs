@@ -128,7 +128,10 @@ fn an_invalid_stored_pool_changes_no_node_and_says_why() {
     assert_eq!(writes(&cluster.settle().unwrap()), ["patch NodePool a (status)"]);
     let condition = &cluster.get(nodepool::KIND, "a").unwrap()["status"]["conditions"][1];
     assert!(condition["status"] == "False" && condition["message"].as_str().unwrap().starts_with("spec.labels[zone]"));
-    assert_eq!(readiness(&cluster, "a"), Readiness::stalled("InvalidSpec", condition["message"].as_str().unwrap()));
+    assert_eq!(
+        readiness(&cluster, "a"),
+        Readiness::stalled_untyped("InvalidSpec", condition["message"].as_str().unwrap())
+    );
 }
 
 #[test]

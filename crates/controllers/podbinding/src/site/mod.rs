@@ -81,7 +81,7 @@ fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
         if pool.meta.annotations.non_empty(yurt_autonomy::MODE).is_some() {
             let message =
                 format!("annotation {} is ignored: its only value is {}", yurt_autonomy::MODE, yurt_autonomy::SITE);
-            plan.warn(&pool, "InvalidAutonomy", message);
+            plan.warn_untyped(&pool, "InvalidAutonomy", message);
         }
         plan.then_all(remove_condition(&pool, "it is no longer an autonomous site"));
         return plan;
@@ -90,7 +90,7 @@ fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
     let census = Census::take(&pool.meta, view);
     if census::threshold(&pool.meta).is_none() {
         let message = format!("annotation {THRESHOLD} is ignored: write a whole percentage from 1% to 100%");
-        plan.warn(&pool, "InvalidAutonomyThreshold", message);
+        plan.warn_untyped(&pool, "InvalidAutonomyThreshold", message);
     }
     let mut changes = Vec::from_iter(report(&pool, &census, view.now()));
     if census.is_dark() {
@@ -120,11 +120,11 @@ fn report(pool: &Object<NodePool>, census: &Census, now: Timestamp) -> Option<Ch
     };
     let mut conditions = pool.status.conditions.clone();
     let was_dark = condition::find(&conditions, CONNECTED).is_some_and(|connected| !connected.holds());
-    condition::set(&mut conditions, Condition::new(CONNECTED, !dark, reason, &message), now);
+    condition::set(&mut conditions, Condition::new_untyped(CONNECTED, !dark, reason, &message), now);
     let change = write_conditions(pool, &conditions, &message)?;
     Some(match (was_dark, dark) {
-        (false, true) => change.announce(Event::warning(pool, "SiteDark", message)),
-        (true, false) => change.announce(Event::normal(pool, "SiteReturned", message)),
+        (false, true) => change.announce(Event::warning_untyped(pool, "SiteDark", message)),
+        (true, false) => change.announce(Event::normal_untyped(pool, "SiteReturned", message)),
         _ => change,
     })
 }

@@ -256,7 +256,7 @@ impl Fleet {
     }
 
     pub(super) fn event_reasons(&self) -> Vec<&str> {
-        self.events().iter().map(|event| event.reason).collect()
+        self.events().iter().map(|event| event.reason.name).collect()
     }
 
     #[track_caller]

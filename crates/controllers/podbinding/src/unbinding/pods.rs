@@ -48,9 +48,13 @@ fn plan(settings: &Settings, key: &Key, view: &View<'_>) -> Plan {
         return waiting;
     }
     if !held_anew.is_empty() {
-        plan.wait(format!("another manager has held {}, so its holds on node {key} stay", names(&held_anew)));
+        plan.wait_untyped(format!("another manager has held {}, so its holds on node {key} stay", names(&held_anew)));
     } else if let Some(obstacle) = obstacle(&node) {
-        plan.warn(&node, "PodsStayHeld", format!("these pods stay held while it {obstacle}: {}", names(&changes)));
+        plan.warn_untyped(
+            &node,
+            "PodsStayHeld",
+            format!("these pods stay held while it {obstacle}: {}", names(&changes)),
+        );
     } else {
         plan.then_all(changes);
     }

@@ -43,7 +43,7 @@ fn plan(settings: &Settings, key: &Key, view: &View<'_>) -> Plan {
     presence::wait_for_other(settings, view).unwrap_or_else(|| {
         let mut plan = Plan::new();
         if view.watched_since::<NodePool>().is_some_and(|since| connected.last_transition_time > Some(since)) {
-            plan.wait(format!("another manager has set {CONNECTED} on pool {key}, so it stays"));
+            plan.wait_untyped(format!("another manager has set {CONNECTED} on pool {key}, so it stays"));
         } else {
             plan.then_all(site::remove_condition(&pool, REASON));
         }

@@ -16,7 +16,11 @@ pub(super) fn report(gateway: &Gateway, wanted: &mut Status, view: &View<'_>) {
         listed.filter_map(|traffic| cause(gateway, wanted, traffic, view)).unzip();
     match reasons.first() {
         Some(reason) => {
-            condition::set(&mut wanted.conditions, Condition::new(IDLE, true, reason, messages.join(". ")), view.now());
+            condition::set(
+                &mut wanted.conditions,
+                Condition::new_untyped(IDLE, true, reason, messages.join(". ")),
+                view.now(),
+            );
         }
         None => wanted.conditions.retain(|condition| condition.name != IDLE),
     }

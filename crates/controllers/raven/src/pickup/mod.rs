@@ -69,7 +69,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
     let fault = admission::faults(&gateway.spec).first().map(ToString::to_string);
     if let Some(fault) = &fault {
-        plan.warn(&gateway, "InvalidSpec", fault);
+        plan.warn_untyped(&gateway, "InvalidSpec", fault);
     }
     let mut wanted = Status {
         active_endpoints: election::elect(&gateway, view),
@@ -84,7 +84,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     set_readiness(&mut wanted.conditions, &readiness(key, fault, &vacancies, view), view.now());
     idle::report(&gateway, &mut wanted, view);
     for vacancy in vacancies {
-        plan.wait(vacancy);
+        plan.wait_untyped(vacancy);
     }
     let tunnel_node = wanted.active(Traffic::Tunnel).next().map(|endpoint| endpoint.node_name.as_str());
     wanted.nodes = subnets::members(&gateway, tunnel_node, view, &mut plan);
@@ -101,9 +101,9 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 fn readiness(gateway: &Key, fault: Option<String>, vacancies: &[String], view: &View<'_>) -> Readiness {
     let is_online = || view.find(&BY_GATEWAY, gateway.name()).iter().any(|member| member.is_ready());
     match fault {
-        Some(fault) => Readiness::stalled("InvalidSpec", fault),
+        Some(fault) => Readiness::stalled_untyped("InvalidSpec", fault),
         None if !vacancies.is_empty() && is_online() => {
-            Readiness::reconciling("NoActiveEndpoint", vacancies.join("; "))
+            Readiness::reconciling_untyped("NoActiveEndpoint", vacancies.join("; "))
         }
         None => Readiness::Ready,
     }
@@ -113,10 +113,14 @@ fn readiness(gateway: &Key, fault: Option<String>, vacancies: &[String], view: &
 fn news(gateway: &Object<Gateway>, wanted: &Status, view: &View<'_>) -> impl Iterator<Item = Event> {
     let lost = only_in(&gateway.status, wanted).map(move |endpoint| {
         let cause = election::explain_loss(gateway, endpoint, view);
-        Event::warning(gateway, "ActiveEndpointLost", format!("{} is no longer active: {cause}", describe(endpoint)))
+        Event::warning_untyped(
+            gateway,
+            "ActiveEndpointLost",
+            format!("{} is no longer active: {cause}", describe(endpoint)),
+        )
     });
     let elected = only_in(wanted, &gateway.status).map(move |endpoint| {
-        Event::normal(gateway, "ActiveEndpointElected", format!("{} is active", describe(endpoint)))
+        Event::normal_untyped(gateway, "ActiveEndpointElected", format!("{} is active", describe(endpoint)))
     });
     lost.chain(elected)
 }

@@ -87,7 +87,7 @@ pub(super) fn members(
             "annotation {EXTRA_CIDRS}: write each entry like 192.0.2.0/24, and no IPv6 beside IPv4; left out: {}",
             dropped.join(", ")
         );
-        plan.warn(gateway, "InvalidExtraCIDR", message);
+        plan.warn_untyped(gateway, "InvalidExtraCIDR", message);
     }
 
     let member = |(node, own): (&std::sync::Arc<Object<Node>>, BTreeSet<SmolStr>)| {

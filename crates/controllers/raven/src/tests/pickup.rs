@@ -57,13 +57,13 @@ fn a_vacant_seat_keeps_a_gateway_from_being_ready_unless_its_site_is_dark() {
     assert_eq!(readiness(&site), Readiness::Ready);
     site.set_ready("a", "Unknown");
     let vacancy = "no tunnel endpoint can be elected: node a is not Ready";
-    assert_eq!(readiness(&site), Readiness::reconciling("NoActiveEndpoint", vacancy));
+    assert_eq!(readiness(&site), Readiness::reconciling_untyped("NoActiveEndpoint", vacancy));
     site.set_ready("b", "Unknown");
     site.set_ready("c", "Unknown");
     assert_eq!(readiness(&site), Readiness::Ready);
 
     site.edit(gateway::KIND, "gw", &json!({"spec": {"exposeType": "NodePort"}}));
-    assert_eq!(readiness(&site), Readiness::stalled("InvalidSpec", site.messages("InvalidSpec")[0]));
+    assert_eq!(readiness(&site), Readiness::stalled_untyped("InvalidSpec", site.messages("InvalidSpec")[0]));
 }
 
 #[test]

@@ -208,19 +208,22 @@ impl RolloutPlanner<'_> {
         let is_stalled =
             status.state.needs_attention() && (self.unusable_policy().is_none() || is_under_way || is_outdated());
         if is_stalled {
-            Readiness::stalled(&status.reason, &status.message)
+            Readiness::stalled_untyped(&status.reason, &status.message)
         } else if (is_under_way || lacking().next().is_some())
             && !matches!(status.state, State::Complete | State::Blocked)
         {
-            Readiness::reconciling(&status.reason, &status.message)
+            Readiness::reconciling_untyped(&status.reason, &status.message)
         } else if let Some(message) = waiting_for(lacking()) {
-            Readiness::reconciling("Unavailable", message)
+            Readiness::reconciling_untyped("Unavailable", message)
         } else if is_under_way {
-            Readiness::reconciling("Removing", "workloads are being removed from pools that are no longer chosen")
+            Readiness::reconciling_untyped(
+                "Removing",
+                "workloads are being removed from pools that are no longer chosen",
+            )
         } else if self.is_proved() {
             Readiness::Ready
         } else {
-            Readiness::reconciling("NoEvidence", "no site has run a pod of this spec yet")
+            Readiness::reconciling_untyped("NoEvidence", "no site has run a pod of this spec yet")
         }
     }
 
