@@ -5,9 +5,13 @@
 //! written back whole, so a field we do not know is never dropped.
 
 pub mod address;
+pub mod clusterconfiguration;
 pub mod condition;
 pub mod conversion;
 pub mod crd;
+pub mod device;
+pub mod deviceprofile;
+pub mod deviceservice;
 pub mod extent;
 pub mod field;
 pub mod field_names;
@@ -19,6 +23,7 @@ pub mod names;
 pub mod nodebucket;
 pub mod nodepool;
 pub mod openapi;
+pub mod platformadmin;
 pub mod poolservice;
 pub mod protobuf;
 pub mod reason;

@@ -1,6 +1,5 @@
 //! Installs and keeps the edge runtime that a ClusterConfiguration asks for. KubeEdge is the one framework so far.
 
-mod api;
 mod converge;
 mod endpoint;
 mod input;
@@ -13,7 +12,8 @@ mod tests;
 mod watches;
 
 use anyhow::Result;
-use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Role, Settings, Verb};
+use yurt_api::clusterconfiguration;
+use yurt_runtime::{Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<EdgeRuntime>()];
 
@@ -22,16 +22,16 @@ struct EdgeRuntime;
 impl Controller for EdgeRuntime {
     const NAME: &'static str = "edgeruntime";
     const ABOUT: &'static str = "Installs and keeps KubeEdge CloudCore as a ClusterConfiguration asks";
-    const ROLE: Role = Role::OptIn;
-    const DEFINES: Definitions = &[&api::DEFINITION];
+    const ROLE: ControllerRole = ControllerRole::OptIn;
+    const DEFINES: CustomKinds = &[&clusterconfiguration::DEFINITION];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         // No right is tied to a namespace, because neither namespace need exist when the RBAC is applied.
         let declaration = Declaration::new()
             .reconciler(watches::reconciler())
-            .may(Grant::new(&[Verb::Patch], api::KIND).named(api::NAME))
-            .may(Grant::status(api::KIND).named(api::NAME));
+            .may(Grant::new(&[Verb::Patch], clusterconfiguration::KIND).named(clusterconfiguration::NAME))
+            .may(Grant::status(clusterconfiguration::KIND).named(clusterconfiguration::NAME));
         Ok(kubeedge::grants().fold(declaration, Declaration::may))
     }
 }

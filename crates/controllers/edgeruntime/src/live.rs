@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, json};
-use yurt_runtime::{Change, ObjectRef, Pending, View};
+use yurt_runtime::{Change, FetchPending, ObjectRef, View};
 
 use crate::converge::overlaid;
 
@@ -19,7 +19,12 @@ pub(crate) struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    pub(crate) fn fetch(view: &View<'a>, kind: &'static Kind, namespace: &str, name: &str) -> Result<Self, Pending> {
+    pub(crate) fn fetch(
+        view: &View<'a>,
+        kind: &'static Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Self, FetchPending> {
         let key = Key::new(if kind.namespaced { namespace } else { "" }, name);
         Ok(Self { kind, object: view.fetch(kind, &key)?.unwrap_or(&Value::Null), key })
     }

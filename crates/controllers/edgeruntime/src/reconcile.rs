@@ -3,14 +3,17 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use yurt_api::{json, kind::CUSTOM_RESOURCE_DEFINITION};
 use yurt_runtime::{Change, Plan, View};
 
 use crate::{
-    api::{self, ClusterConfiguration},
     kubeedge,
     live::Slot,
     status::{Phase, Report, WRITE_REFUSED},
+};
+use yurt_api::{
+    clusterconfiguration::{self, ClusterConfiguration},
+    json,
+    kind::CUSTOM_RESOURCE_DEFINITION,
 };
 
 /// A framework's writes in order. A stage runs only if those before it succeeded.
@@ -33,8 +36,8 @@ impl Steps {
 }
 
 pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {
-    let configuration = view.get::<ClusterConfiguration>(api::key());
-    let definition = Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &api::KIND.resource());
+    let configuration = view.get::<ClusterConfiguration>(clusterconfiguration::key());
+    let definition = Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &clusterconfiguration::KIND.resource());
     let wanted = configuration.as_ref().filter(|configuration| !configuration.meta.terminating);
     let (steps, mut report) = kubeedge::plan(view, wanted.map_or(&Value::Null, |wanted| &wanted.spec))?;
     let is_explained = report.obstacle.as_ref().is_some_and(|(reason, _)| *reason == kubeedge::INVALID);

@@ -4,15 +4,14 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
-use yurt_api::{Kind, Record, kind, names};
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Reconciler, Selection, Watch};
 
-use crate::{
-    api::{self, ClusterConfiguration},
-    endpoint, kubeedge,
-    live::MANAGED,
-    reconcile,
+use crate::{endpoint, kubeedge, live::MANAGED, reconcile};
+use yurt_api::{
+    Kind, Record,
+    clusterconfiguration::{self, ClusterConfiguration},
+    kind, names,
 };
 
 /// An install makes some thirty objects, and their news can share one plan.
@@ -53,7 +52,7 @@ impl<const AT: usize> Record for Digest<AT> {
 }
 
 fn any_change<R: Record>(selection: Selection) -> Watch<R> {
-    Watch::only(selection).enqueues(|_, _, enqueue| enqueue.key(api::key()))
+    Watch::only(selection).enqueues(|_, _, enqueue| enqueue.key(clusterconfiguration::key()))
 }
 
 fn managed<const AT: usize>() -> Watch<Digest<AT>> {
@@ -63,15 +62,15 @@ fn managed<const AT: usize>() -> Watch<Digest<AT>> {
 pub(crate) fn reconciler() -> Reconciler {
     // Nodes matter only while an address is wanted, or while those left behind are reported.
     let nodes = Watch::<Node>::all().enqueues(|delta, view, enqueue| {
-        let status = &view.get::<ClusterConfiguration>(api::key());
+        let status = &view.get::<ClusterConfiguration>(clusterconfiguration::key());
         let phase = status.as_ref().and_then(|found| found.status["edgeruntime"]["status"].as_str());
         if phase.is_some_and(|phase| phase != "enabled") && delta.changes(kubeedge::node_facts) {
-            enqueue.key(api::key());
+            enqueue.key(clusterconfiguration::key());
         }
     });
     Reconciler::new("edgeruntime", |_, view| reconcile::plan(view))
         .coalesce(PAUSE_AFTER_WRITING)
-        .watch(any_change::<ClusterConfiguration>(Selection::all().named(api::NAME)))
+        .watch(any_change::<ClusterConfiguration>(Selection::all().named(clusterconfiguration::NAME)))
         .watch(any_change::<ConfigMap>(Selection::all().named(endpoint::CONFIG_MAP_NAME)))
         .watch(any_change::<Secret>(Selection::all().named(kubeedge::SERVER_SECRET)))
         .watch(any_change::<Secret>(Selection::all().with_label_value("name", kubeedge::CLOUDCORE)))

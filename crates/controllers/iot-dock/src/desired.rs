@@ -1,8 +1,10 @@
 //! What to send so that a device has a desired value. Pure.
 
 use serde_json::{Map, Value};
-use yurt_api::Object;
-use yurt_devices::{Device, device::DesiredProperty};
+use yurt_api::{
+    Object,
+    device::{DesiredProperty, Device},
+};
 
 use crate::{
     edgex::{Command, CoreCommand},

@@ -5,14 +5,14 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::{Map, Value, json};
 use yurt_api::{Key, json::object_at, names::check_label_value};
 use yurt_devices::{NAME_ANNOTATION, NAME_LABEL};
-use yurt_runtime::{Change, Pending, Plan, View};
+use yurt_runtime::{Change, FetchPending, Plan, View};
 
 use crate::{kinds::Mirrored, names::import_names, site::Site, step};
 
 /// A plan is held in memory whole.
 const IMPORTS_AT_ONCE: usize = 100;
 
-pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Plan, Pending> {
+pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Plan, FetchPending> {
     let mut plan = Plan::new();
     plan.requeue_at(view.now() + site.flags.edge_sync_period);
     let listing = site.ask(view, "list", |site| async move { site.survey(R::CLASS).await })?;

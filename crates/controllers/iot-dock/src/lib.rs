@@ -27,9 +27,10 @@ mod values;
 use std::sync::{Arc, OnceLock};
 
 use tokio::runtime::Handle;
-use yurt_api::Key;
-use yurt_devices::{Device, DeviceProfile, DeviceService};
-use yurt_runtime::{Declaration, Enabled, Grant, Reconciler, Role, Selection, Watch, leader::Leadership};
+use yurt_api::{Key, device::Device, deviceprofile::DeviceProfile, deviceservice::DeviceService};
+use yurt_runtime::{
+    ControllerRole, Declaration, EnabledController, Grant, Reconciler, Selection, Watch, leader::Leadership,
+};
 
 pub use self::config::{Flags, own_pool};
 use self::{kinds::Mirrored, names::edgex_name, site::Site};
@@ -39,7 +40,7 @@ pub const NAME: &str = "yurt-iot-dock";
 
 /// The dock for `pool`. It calls EdgeX only while `leadership` is set and held. `runtime` drives those requests in
 /// the simulator, which has none.
-pub fn enable(flags: Flags, pool: String, runtime: Handle, leadership: Arc<OnceLock<Leadership>>) -> Enabled {
+pub fn enable(flags: Flags, pool: String, runtime: Handle, leadership: Arc<OnceLock<Leadership>>) -> EnabledController {
     let workers = flags.concurrent_device_workers;
     let site = Arc::new(Site::new(flags, pool, runtime, leadership));
     let reconcilers = [
@@ -52,7 +53,7 @@ pub fn enable(flags: Flags, pool: String, runtime: Handle, leadership: Arc<OnceL
     // RBAC counts a Namespace as being within itself, and a declaration does not.
     let grants = grants.map(|grant| Grant { namespace: grant.namespace.filter(|_| grant.kind.namespaced), ..grant });
     let declaration = grants.fold(declaration, Declaration::may);
-    Enabled { name: NAME, role: Role::Controller, workers, declaration }
+    EnabledController { name: NAME, role: ControllerRole::Controller, workers, declaration }
 }
 
 fn reconcilers<R: Mirrored>(site: &Arc<Site>, import_name: &'static str) -> [Reconciler; 2] {

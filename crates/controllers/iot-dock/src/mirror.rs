@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use yurt_api::{Key, Object};
-use yurt_runtime::{Change, Pending, Plan, View};
+use yurt_runtime::{Change, FetchPending, Plan, View};
 
 use crate::{
     edgex::Result,
@@ -19,7 +19,7 @@ use crate::{
 /// A device that lets a read time out is asked less often, so that a few dead ones cannot hold every worker.
 const ROUNDS_AFTER_A_STALL: u32 = 6;
 
-pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, key: &Key, view: &View<'_>) -> Result<Plan, Pending> {
+pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, key: &Key, view: &View<'_>) -> Result<Plan, FetchPending> {
     let Some(object) = view.get::<R>(key).filter(|object| object.pool() == site.pool) else { return Ok(Plan::new()) };
     let name = edgex_name(&object.meta);
     let mut mirror = Mirror { site, view, object: &object, name, plan: Plan::new(), settled_by: None };
@@ -60,7 +60,7 @@ struct Mirror<'a, R> {
 
 impl<R: Mirrored> Mirror<'_, R> {
     /// `None` if there is nothing to report yet.
-    fn sync(&mut self) -> Result<Option<Finding>, Pending> {
+    fn sync(&mut self) -> Result<Option<Finding>, FetchPending> {
         let (object, api) = (self.object, self.site.flags.api);
         let is_managed = R::is_managed(object);
         if !is_managed && self.has_finalizer() {
@@ -110,7 +110,7 @@ impl<R: Mirrored> Mirror<'_, R> {
     }
 
     /// Creates the entry, or updates the one that there was `before`.
-    fn send(&mut self, request: Value, before: Option<Value>) -> Result<Option<Finding>, Pending> {
+    fn send(&mut self, request: Value, before: Option<Value>) -> Result<Option<Finding>, FetchPending> {
         let (id, exists, key) = (format!("send {request}"), before.is_some(), self.object.meta.key.clone());
         let sent = self.site.ask(self.view, &id, move |site| async move {
             let metadata = &site.metadata;
@@ -134,7 +134,7 @@ impl<R: Mirrored> Mirror<'_, R> {
         Ok(Some(Finding::Present { entry, refusal: None }))
     }
 
-    fn release(&mut self) -> Result<Option<Finding>, Pending> {
+    fn release(&mut self) -> Result<Option<Finding>, FetchPending> {
         // An entry that another object stands for stays.
         if R::is_managed(self.object) && self.holder().is_none() {
             // The finalizer could not be taken off, and the entry might be back by the time that it can.
@@ -150,7 +150,7 @@ impl<R: Mirrored> Mirror<'_, R> {
         Ok(None)
     }
 
-    fn delete_entry(&self) -> Result<Result<(), String>, Pending> {
+    fn delete_entry(&self) -> Result<Result<(), String>, FetchPending> {
         match teardown::is_under_way(R::KIND, &self.object.meta.key, self.view)? {
             Ok(false) => {}
             other => return Ok(other.map(drop)),
@@ -169,7 +169,7 @@ impl<R: Mirrored> Mirror<'_, R> {
         claims.iter().min_by_key(|claim| (!claim.is_synced(), claim.meta.created)).map(|claim| claim.meta.key.clone())
     }
 
-    fn look_up(&self, occasion: &str) -> Result<Arc<Result<Option<Value>>>, Pending> {
+    fn look_up(&self, occasion: &str) -> Result<Arc<Result<Option<Value>>>, FetchPending> {
         let name = self.name.to_owned();
         let id = format!("look up {name}: {occasion}");
         self.site.ask(self.view, &id, move |site| async move { site.look_up(R::CLASS, &name).await })

@@ -3,9 +3,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
-use yurt_api::{Object, json};
-use yurt_devices::{Device, Table, device::ActualProperty};
-use yurt_runtime::{Pending, View};
+use yurt_api::{
+    Object,
+    device::{ActualProperty, Device, Table},
+    json,
+};
+use yurt_runtime::{FetchPending, View};
 
 use crate::{
     desired::{self, Setting},
@@ -35,7 +38,7 @@ pub(crate) fn sync(
     entry: &Value,
     site: &Arc<Site>,
     view: &View<'_>,
-) -> Result<Outcome, Pending> {
+) -> Result<Outcome, FetchPending> {
     let (name, profile) = (edgex_name(&device.meta), json::text(&entry["profileName"]));
     let mut outcome = Outcome::default();
     if entry["adminState"] == "LOCKED" || entry["operatingState"] == "DOWN" {

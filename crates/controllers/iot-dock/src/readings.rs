@@ -10,7 +10,7 @@ use std::{
 
 use parking_lot::Mutex;
 use smol_str::SmolStr;
-use yurt_runtime::{Pending, View};
+use yurt_runtime::{FetchPending, View};
 
 use crate::{
     edgex::{Command, Commands, Error, Result},
@@ -56,7 +56,7 @@ pub(crate) fn take(
     profile: &str,
     site: &Arc<Site>,
     view: &View<'_>,
-) -> Result<Arc<Result<Readings>>, Pending> {
+) -> Result<Arc<Result<Readings>>, FetchPending> {
     let (id, device, profile) = (format!("read {device}"), SmolStr::new(device), SmolStr::new(profile));
     site.ask(view, &id, move |site| async move {
         match site.unplanned.take(&device, &profile, site.flags.edge_sync_period) {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use smol_str::SmolStr;
 use tokio::runtime::Handle;
 use yurt_api::Object;
-use yurt_runtime::Probe;
+use yurt_runtime::ChangeProbe;
 
 use crate::{kinds::Mirrored, names::edgex_name, readings, site::Site};
 
@@ -43,7 +43,7 @@ impl<R: Mirrored> AtRest<R> {
     }
 }
 
-impl<R: Mirrored> Probe for AtRest<R> {
+impl<R: Mirrored> ChangeProbe for AtRest<R> {
     fn is_unchanged(&self) -> Pin<Box<dyn Future<Output = bool> + Send + '_>> {
         Box::pin(async {
             let Self { site, object, name, entry, sample } = self;

@@ -13,7 +13,7 @@ use prometheus::IntGaugeVec;
 use serde_json::Value;
 use smol_str::SmolStr;
 use tokio::{runtime::Handle, sync::Semaphore};
-use yurt_runtime::{Pending, View, leader::Leadership, metrics};
+use yurt_runtime::{FetchPending, View, leader::Leadership, metrics};
 
 use crate::{
     Flags,
@@ -79,7 +79,7 @@ impl Site {
         view: &View<'_>,
         id: &str,
         work: impl FnOnce(Arc<Self>) -> F + Send + 'static,
-    ) -> Result<Arc<Result<T>>, Pending> {
+    ) -> Result<Arc<Result<T>>, FetchPending> {
         let site = self.clone();
         view.run_async(id, &self.runtime, move || async move { site.in_term(pin!(work(site.clone()))).await })
     }
@@ -109,7 +109,7 @@ impl Site {
         view: &View<'_>,
         class: Class,
         name: &str,
-    ) -> Result<Arc<(Listing, Option<SmolStr>)>, Pending> {
+    ) -> Result<Arc<(Listing, Option<SmolStr>)>, FetchPending> {
         let (site, name) = (self.clone(), SmolStr::new(name));
         view.run_async(&format!("listing {name}"), &self.runtime, move || async move {
             let surveys = site.surveys.lock();

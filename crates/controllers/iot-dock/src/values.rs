@@ -3,8 +3,10 @@
 use std::mem::discriminant;
 
 use serde_json::{Map, Value};
-use yurt_api::json::items;
-use yurt_devices::{Table, Text};
+use yurt_api::{
+    device::{Table, Text},
+    json::items,
+};
 
 /// A string as it is, nothing for null, and anything else as compact JSON.
 pub(crate) fn text_of(value: &Value) -> String {

@@ -3,6 +3,20 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use yurt_runtime::{
+    Hook, ObjectRef, Selection, View, Watch,
+    admission::{
+        AdmissionRequest, AdmissionResponse,
+        Operation::{Create, Update},
+    },
+};
+
+use crate::{
+    catalogue,
+    framework::{self, Framework},
+    release::Release,
+    roster::{NO_SECURE_MODE, not_in_catalogue},
+};
 use yurt_api::{
     Key,
     field::FieldError,
@@ -10,21 +24,7 @@ use yurt_api::{
     kind::CONFIG_MAP,
     names,
     nodepool::{self, NodePool},
-};
-use yurt_runtime::{
-    Hook, ObjectRef, Selection, View, Watch,
-    admission::{
-        Operation::{Create, Update},
-        Request, Verdict,
-    },
-};
-
-use crate::{
-    api::{self, EDGEX, PlatformAdmin, Spec},
-    catalogue,
-    framework::{self, Framework},
-    release::Release,
-    roster::{NO_SECURE_MODE, not_in_catalogue},
+    platformadmin::{self, EDGEX, PlatformAdmin, Spec},
 };
 
 const MAX_POOLS: usize = 5000;
@@ -35,16 +35,19 @@ const MOST_PLATFORMS: usize = 20_000;
 
 pub(crate) fn defaulting() -> Hook {
     let path = "/mutate-iot-openyurt-io-v1beta1-platformadmin";
-    Hook::new("mplatformadmin.kb.io", path, api::KIND, &[Create, Update], |request, _| apply_defaults(request))
+    Hook::new("mplatformadmin.kb.io", path, platformadmin::KIND, &[Create, Update], |request, _| {
+        apply_defaults(request)
+    })
 }
 
 pub(crate) fn validation() -> Hook {
     let path = "/validate-iot-openyurt-io-v1beta1-platformadmin";
-    Hook::new("vplatformadmin.kb.io", path, api::KIND, &[Create, Update], check).reads(Watch::<NodePool>::all())
+    Hook::new("vplatformadmin.kb.io", path, platformadmin::KIND, &[Create, Update], check)
+        .reads(Watch::<NodePool>::all())
 }
 
 /// An update keeps what was stored: giving a release to an object that had none would start an install.
-fn apply_defaults(request: &Request) -> Result<Verdict> {
+fn apply_defaults(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let spec = request.object::<PlatformAdmin>()?.body.spec;
     let defaults = match request.operation {
         Create => Spec { version: Release::DEFAULT.to_string(), platform: EDGEX.into(), ..Spec::default() },
@@ -61,7 +64,7 @@ fn apply_defaults(request: &Request) -> Result<Verdict> {
     })
 }
 
-fn check(request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn check(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let platform = request.object::<PlatformAdmin>()?;
     let (spec, old) = (&platform.spec, request.old_object::<PlatformAdmin>().unwrap_or_default().body.spec);
     let mut errors = Vec::new();
@@ -78,7 +81,7 @@ fn check(request: &Request, view: &View<'_>) -> Result<Verdict> {
         errors.extend((length > limit.max(before)).then(|| FieldError::new(path, format!("list at most {limit}"))));
     }
     if !errors.is_empty() || *spec == old {
-        return Ok(Verdict::invalid(errors));
+        return Ok(AdmissionResponse::invalid(errors));
     }
 
     let (framework, mut warnings) = (installed(request, view)?, Vec::new());
@@ -111,11 +114,11 @@ fn check(request: &Request, view: &View<'_>) -> Result<Verdict> {
     if spec.nodepools.is_empty() {
         warnings.push("spec.nodepools is empty, so nothing is started or stopped".into());
     }
-    Ok(Verdict::invalid(errors).with_warnings(warnings))
+    Ok(AdmissionResponse::invalid(errors).with_warnings(warnings))
 }
 
 /// One that cannot be read counts as an empty one. The controller reports it.
-fn installed(request: &Request, view: &View<'_>) -> Result<Option<Framework>> {
+fn installed(request: &AdmissionRequest, view: &View<'_>) -> Result<Option<Framework>> {
     let stored = view.fetch(CONFIG_MAP, &Key::new(&request.namespace, framework::NAME))?;
     let parse = |text| Framework::parse(text).unwrap_or_else(|_| Some(Framework::default()));
     Ok(stored.and_then(|stored| parse(json::text(&stored["data"][framework::KEY]))))
@@ -130,7 +133,7 @@ fn check_pools(own: &Key, spec: &Spec, old: &Spec, view: &View<'_>) -> Result<Ve
     }
     let fault = |problem: String| FieldError::new("spec.nodepools", problem);
     // Asked of the server: the cache may lack a pool or a PlatformAdmin from the same `kubectl apply`.
-    let others = view.fetch_some(api::KIND, Selection::all(), MOST_PLATFORMS);
+    let others = view.fetch_some(platformadmin::KIND, Selection::all(), MOST_PLATFORMS);
     let uncached = added.iter().filter(|pool| !view.is_synced::<NodePool>() || view.get::<NodePool>(pool).is_none());
     let look_up = |pool: &str| {
         if names::is_dns_subdomain(pool) { view.fetch(nodepool::KIND, &Key::cluster(pool)) } else { Ok(None) }
@@ -142,7 +145,7 @@ fn check_pools(own: &Key, spec: &Spec, old: &Spec, view: &View<'_>) -> Result<Ve
         errors.extend(found?.is_none().then(|| fault(format!("there is no pool {pool:?}"))));
     }
     for other in others? {
-        let key = ObjectRef::of_json(api::KIND, other).key;
+        let key = ObjectRef::of_json(platformadmin::KIND, other).key;
         let shared = json::items(&other["spec"]["nodepools"]).iter().map(json::text).find(|pool| added.contains(pool));
         let Some(pool) = shared.filter(|_| key != *own) else { continue };
         errors.push(fault(if view.may_name_others() {

@@ -6,12 +6,16 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Labels, Object, Record, json, kind::NAMESPACE, time::after};
-use yurt_devices::{device, profile, service};
-use yurt_runtime::{Change, ObjectRef, Plan, Reconciler, Route, Selection, View, Watch};
+use yurt_api::{
+    Key, Kind, Labels, Object, Record, device, deviceprofile, deviceservice, json, kind::NAMESPACE, time::after,
+};
+use yurt_runtime::{Change, ObjectRef, Plan, Reconciler, RequestRoute, Selection, View, Watch};
 
-const FINALIZERS: [(&Kind, &str); 3] =
-    [(device::KIND, device::FINALIZER), (service::KIND, service::FINALIZER), (profile::KIND, profile::FINALIZER)];
+const FINALIZERS: [(&Kind, &str); 3] = [
+    (device::KIND, device::FINALIZER),
+    (deviceservice::KIND, deviceservice::FINALIZER),
+    (deviceprofile::KIND, deviceprofile::FINALIZER),
+];
 /// The manager does not watch device objects, of which a fleet has a great many.
 const CHECK: Duration = Duration::from_secs(3);
 
@@ -39,10 +43,11 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
         return Ok(plan);
     }
     for (kind, finalizer) in FINALIZERS {
-        let objects = match view.try_fetch_all(&Route::default(), kind, Selection::all().in_namespace(key.name()))? {
-            Err(error) if error.code == 404 => &[],
-            listed => listed?,
-        };
+        let objects =
+            match view.try_fetch_all(&RequestRoute::default(), kind, Selection::all().in_namespace(key.name()))? {
+                Err(error) if error.code == 404 => &[],
+                listed => listed?,
+            };
         for object in objects {
             let finalizers = json::items(&object["metadata"]["finalizers"]);
             let others: Vec<&Value> = finalizers.iter().filter(|name| *name != finalizer).collect();

@@ -8,7 +8,6 @@
 //! is therefore rendered once, into the framework, and changes only when someone edits it there.
 
 mod admission;
-pub mod api;
 mod catalogue;
 mod children;
 mod device_finalizers;
@@ -24,12 +23,12 @@ mod tests;
 
 use anyhow::Result;
 use yurt_api::{
+    device, deviceprofile, deviceservice,
     kind::{CONFIG_MAP, SERVICE},
-    nodepool, yurtappset,
+    nodepool, platformadmin, yurtappset,
 };
-use yurt_devices::{device, profile, service};
 use yurt_runtime::{
-    Controller, Declaration, Definitions, Grant, Registration, Settings,
+    Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration,
     Verb::{Create, Delete, Get, List, Patch},
 };
 
@@ -49,21 +48,22 @@ impl Controller for Platforms {
     const ALIASES: &'static [&'static str] = &["platformadmin"];
     const ABOUT: &'static str = "Runs EdgeX Foundry in each PlatformAdmin's pools";
     const WORKERS: Option<(&'static str, u16)> = Some(("platform-administrator", 3));
-    const DEFINES: Definitions = &[&api::DEFINITION, &device::DEFINITION, &service::DEFINITION, &profile::DEFINITION];
+    const DEFINES: CustomKinds =
+        &[&platformadmin::DEFINITION, &device::DEFINITION, &deviceservice::DEFINITION, &deviceprofile::DEFINITION];
     type Flags = Flags;
 
-    fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
+    fn declare(flags: Flags, _: &ManagerSettings) -> Result<Declaration> {
         let declaration = Declaration::new()
             .reconciler(namespace::reconciler(flags.iot_dock_image))
             .reconciler(device_finalizers::reconciler())
-            .may(Grant::new(&[Patch], api::KIND))
-            .may(Grant::status(api::KIND))
+            .may(Grant::new(&[Patch], platformadmin::KIND))
+            .may(Grant::status(platformadmin::KIND))
             .may(Grant::new(&[Get, Create, Patch, Delete], CONFIG_MAP))
             .may(Grant::new(&[Get, Create, Patch, Delete], SERVICE))
             .may(Grant::new(&[Create, Patch, Delete], yurtappset::KIND))
             .hook(admission::defaulting())
             .hook(yurt_warnings::for_any_kind(admission::validation()))
-            .may(Grant::new(&[List], api::KIND))
+            .may(Grant::new(&[List], platformadmin::KIND))
             .may(Grant::new(&[Get], nodepool::KIND));
         Ok(storage::declare(children::account::declare(declaration)))
     }

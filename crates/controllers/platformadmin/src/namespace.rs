@@ -4,9 +4,6 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use serde_json::json;
-use yurt_api::{
-    Index, Key, Meta, Object, Record, json, kind::CONFIG_MAP, nodepool::NodePool, time::after, yurtappset::YurtAppSet,
-};
 use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{self, Node},
@@ -14,7 +11,6 @@ use yurt_kubernetes::cached::{
 use yurt_runtime::{Change, Plan, Reconciler, Selection, View, Watch};
 
 use crate::{
-    api::{self, PlatformAdmin},
     children::{
         self, GENERATED, Ledger, State,
         account::{self, Account, Binding, Role},
@@ -27,6 +23,14 @@ use crate::{
     roster::{Remark, Roster, Stance, uid_of},
     status::{self, Findings},
     storage::{self, Claim, Volume},
+};
+use yurt_api::{
+    Index, Key, Meta, Object, Record, json,
+    kind::CONFIG_MAP,
+    nodepool::NodePool,
+    platformadmin::{self, PlatformAdmin},
+    time::after,
+    yurtappset::YurtAppSet,
 };
 
 const FINALIZER: &str = "iot.openyurt.io";
@@ -190,7 +194,7 @@ fn finalizer_changes(roster: &Roster, view: &View<'_>) -> [Vec<Change>; 2] {
     // leaves behind is removed by the garbage collector.
     match view.failures() {
         [] => [added.collect(), removed.collect()],
-        failures if failures.iter().any(|failure| failure.subject.kind == api::KIND) => {
+        failures if failures.iter().any(|failure| failure.subject.kind == platformadmin::KIND) => {
             [Vec::new(), added.chain(removed).collect()]
         }
         _ => [added.chain(removed).collect(), Vec::new()],

@@ -6,12 +6,14 @@ use std::{
 };
 
 use serde_json::Value;
-use yurt_api::{Meta, Object, Owner, Uid, json};
 
 use crate::{
-    api::{self, PlatformAdmin},
     framework::{self, Framework},
     release::Release,
+};
+use yurt_api::{
+    Meta, Object, Owner, Uid, json,
+    platformadmin::{self, PlatformAdmin},
 };
 
 pub(crate) const NO_SECURE_MODE: &str = "EdgeX's secure mode cannot be installed: its services share secrets through \
@@ -111,7 +113,7 @@ impl Roster {
             Some(Stance::Paused) | None => true,
         });
         let new = users.iter().filter(|user| absent.contains(&user.meta().uid));
-        owners.extend(new.map(|user| Owner::new(api::KIND, user.meta())));
+        owners.extend(new.map(|user| Owner::new(platformadmin::KIND, user.meta())));
         owners
     }
 

@@ -1,15 +1,8 @@
 //! A PlatformAdmin's status.
 
 use jiff::Timestamp;
-use yurt_api::{
-    Object,
-    condition::{self, Condition, Readiness},
-    kind::SERVICE,
-    nodepool::NodePool,
-};
 
 use crate::{
-    api::{PlatformAdmin, Status},
     children::{
         Ledger, State,
         sets::{self, Standing},
@@ -18,6 +11,13 @@ use crate::{
     framework::{self, Framework},
     roster::{Platform, Remark},
     storage,
+};
+use yurt_api::{
+    Object,
+    condition::{self, Condition, Readiness},
+    kind::SERVICE,
+    nodepool::NodePool,
+    platformadmin::{PlatformAdmin, Status},
 };
 
 const CONFIG_MAPS: &str = "ConfigmapAvailable";

@@ -1,34 +1,21 @@
-//! The Device, DeviceService and DeviceProfile resources, and the rights of the dock that mirrors them.
+//! The rights of the dock, which mirrors a site's EdgeX in Device, DeviceService and DeviceProfile objects.
 //!
 //! The manager installs these CRDs and makes the dock's account; `yurt-manager iot-dock` does the work at a site.
 
-pub mod device;
-pub mod profile;
-pub mod service;
-
-mod table;
-
 use yurt_api::{
-    crd::{CustomKind, Version},
+    crd::CustomKind,
+    device, deviceprofile, deviceservice,
     kind::{EVENT, NAMESPACE},
 };
 use yurt_runtime::{Grant, Verb};
 
-pub use self::{device::Device, profile::DeviceProfile, service::DeviceService, table::Table};
-
-/// A site holds thousands of these objects, so their text carries no spare capacity.
-pub type Text = Box<str>;
-
 /// The three CRDs.
-pub const DEFINITIONS: [&CustomKind; 3] = [&device::DEFINITION, &service::DEFINITION, &profile::DEFINITION];
+pub const DEFINITIONS: [&CustomKind; 3] = [&device::DEFINITION, &deviceservice::DEFINITION, &deviceprofile::DEFINITION];
 
 /// A label with the object's name in EdgeX. Without it and [`NAME_ANNOTATION`], that is the object's own name.
 pub const NAME_LABEL: &str = "yurt-iot-dock/edgex-object.name";
 /// The same as an annotation, which can hold any name. Every import has it.
 pub const NAME_ANNOTATION: &str = "fleet.yurtmanager.io/edgex-name";
-
-const GROUP: &str = "iot.openyurt.io";
-const VERSION: &str = "v1alpha1";
 
 /// Every right of a dock that is given `--nodepool` and holds no election. All are within `namespace`.
 pub fn dock_grants(namespace: &str) -> Vec<Grant> {
@@ -38,13 +25,4 @@ pub fn dock_grants(namespace: &str) -> Vec<Grant> {
     // A Role can grant this for its own namespace only.
     let own_namespace = Grant::new(&[Verb::Get], NAMESPACE);
     mirrored.chain([events, own_namespace]).map(|grant| grant.in_namespace(namespace)).collect()
-}
-
-fn with_common_columns(version: Version) -> Version {
-    version.column("NodePool", "string", ".spec.nodePool").column("Synced", "boolean", ".status.synced")
-}
-
-/// For `skip_serializing_if`.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{Kind, json, kind::CUSTOM_RESOURCE_DEFINITION};
-use yurt_runtime::{Change, Pending, View};
+use yurt_runtime::{Change, FetchPending, View};
 
 use super::version::Version;
 use crate::{converge::named, live::Slot};
@@ -133,7 +133,7 @@ fn holds(definition: &Value, name: &str) -> bool {
 }
 
 /// The writes that `release` needs, and a CRD that is not served yet, if there is one.
-pub(super) fn keep(view: &View<'_>, release: Version) -> Result<(Vec<Option<Change>>, Option<String>), Pending> {
+pub(super) fn keep(view: &View<'_>, release: Version) -> Result<(Vec<Option<Change>>, Option<String>), FetchPending> {
     let needed = || ALL.iter().filter(|definition| definition.is_in(release));
     let asked: Vec<_> =
         needed().map(|needed| Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &needed.kind.resource())).collect();

@@ -13,7 +13,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde_json::{Value, json};
 use yurt_api::{json, kind::SECRET, time::after};
-use yurt_runtime::{Change, ObjectRef, Pending, Selection, View};
+use yurt_runtime::{Change, FetchPending, ObjectRef, Selection, View};
 
 use super::{CLOUDCORE, NAMESPACE, objects::Objects};
 use crate::{converge::overlaid, live::Slot, reconcile::Steps};
@@ -30,7 +30,7 @@ pub(super) fn release_of(object: &Value) -> Option<&str> {
 }
 
 /// Every revision of every release in our namespace.
-pub(super) fn records<'a>(view: &View<'a>) -> Result<&'a [Value], Pending> {
+pub(super) fn records<'a>(view: &View<'a>) -> Result<&'a [Value], FetchPending> {
     view.fetch_some(SECRET, Selection::all().in_namespace(NAMESPACE).with_label_value("owner", "helm"), MAX_RECORDS)
 }
 

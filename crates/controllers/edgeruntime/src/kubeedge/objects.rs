@@ -1,16 +1,16 @@
 //! What is in the cluster now.
 
 use serde_json::Value;
+use yurt_runtime::{FetchPending, View};
+
+use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET, own};
+use crate::{endpoint, live::Slot};
 use yurt_api::{
-    Kind,
+    Kind, clusterconfiguration,
     kind::{
         self, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, SECRET, SERVICE, SERVICE_ACCOUNT,
     },
 };
-use yurt_runtime::{Pending, View};
-
-use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET, own};
-use crate::{api, endpoint, live::Slot};
 
 pub(super) const IPTABLES: &str = "iptables-manager";
 pub(super) const EDGESERVICE: &str = "edgeservice";
@@ -27,7 +27,7 @@ pub(super) struct Identity<'a> {
 }
 
 impl<'a> Identity<'a> {
-    fn fetch(view: &View<'a>, name: &str, account: &str) -> Result<Self, Pending> {
+    fn fetch(view: &View<'a>, name: &str, account: &str) -> Result<Self, FetchPending> {
         let fetch = |kind, name: &str| Slot::fetch(view, kind, NAMESPACE, name);
         let pair = |name: &str| [CLUSTER_ROLE_BINDING, CLUSTER_ROLE].map(|kind| fetch(kind, name));
         let (account, [binding, role], beside) =
@@ -62,7 +62,7 @@ impl<'a> Family<'a> {
         name: &'static str,
         workload: (&'static Kind, &str),
         account: Option<&str>,
-    ) -> Result<Self, Pending> {
+    ) -> Result<Self, FetchPending> {
         let identity = account.map(|account| Identity::fetch(view, name, account));
         let workload = Slot::fetch(view, workload.0, NAMESPACE, workload.1)?;
         Ok(Self { name, workload, identity: identity.transpose()? })
@@ -114,13 +114,14 @@ pub(super) struct Objects<'a> {
 
 impl<'a> Objects<'a> {
     /// Asks for everything before it gives up for want of an answer, so that the reads go out together.
-    pub(super) fn fetch(view: &View<'a>) -> Result<Self, Pending> {
+    pub(super) fn fetch(view: &View<'a>) -> Result<Self, FetchPending> {
         let cloudcore = Family::fetch(view, CLOUDCORE, (DEPLOYMENT, CLOUDCORE), Some(CLOUDCORE));
         let iptables =
             Family::fetch(view, IPTABLES, (DAEMON_SET, "cloud-iptables-manager"), Some("iptables-manager-sa"));
         let edgeservice = Family::fetch(view, EDGESERVICE, (DEPLOYMENT, EDGESERVICE), Some("edgeservice-sa"));
         let broker = Family::fetch(view, BROKER, (DAEMON_SET, BROKER), None);
-        let kubesphere_config = Slot::fetch(view, CONFIG_MAP, api::NAMESPACE, endpoint::CONFIG_MAP_NAME);
+        let kubesphere_config =
+            Slot::fetch(view, CONFIG_MAP, clusterconfiguration::NAMESPACE, endpoint::CONFIG_MAP_NAME);
         let [namespace, service, edgeservice_service, config, tunnel_ports, stream_secret, server_secret] = [
             (kind::NAMESPACE, NAMESPACE),
             (SERVICE, CLOUDCORE),

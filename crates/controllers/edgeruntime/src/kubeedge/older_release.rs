@@ -12,7 +12,7 @@ use yurt_api::{
     },
     time::after,
 };
-use yurt_runtime::{Change, ObjectRef, Pending, Route, Selection, View};
+use yurt_runtime::{Change, FetchPending, ObjectRef, RequestRoute, Selection, View};
 
 use super::{CLOUDCORE, NAMESPACE, helm, objects::Objects, settle::Install, spec::Mode};
 use crate::{
@@ -41,7 +41,7 @@ pub(super) struct OlderRelease<'a> {
 }
 
 impl<'a> OlderRelease<'a> {
-    pub(super) fn find(view: &View<'a>) -> Result<Option<Self>, Pending> {
+    pub(super) fn find(view: &View<'a>) -> Result<Option<Self>, FetchPending> {
         let deployments = view.fetch_some(DEPLOYMENT, Selection::all().in_namespace(NAMESPACE), MAX_OBJECTS);
         let [first, second] =
             CUSTOM_KINDS.map(|kind| Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &kind.resource()));
@@ -109,7 +109,7 @@ fn parts(view: &View<'_>) -> Result<Vec<Option<Change>>> {
 }
 
 fn release_finalizers(view: &View<'_>, kind: &'static Kind) -> Result<Vec<Option<Change>>> {
-    let objects = match view.try_fetch_all(&Route::default(), kind, Selection::all())? {
+    let objects = match view.try_fetch_all(&RequestRoute::default(), kind, Selection::all())? {
         Err(error) if error.code == 404 => &[],
         other => other?,
     };

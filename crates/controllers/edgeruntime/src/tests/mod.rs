@@ -5,13 +5,14 @@ mod keeping;
 mod versions;
 
 use serde_json::{Value, json};
-use yurt_api::{
-    Kind, json,
-    kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DEPLOYMENT, NODE, SERVICE},
-};
 use yurt_simulator::{Applied, Simulator};
 
-use crate::api::KIND;
+use yurt_api::{
+    Kind,
+    clusterconfiguration::KIND,
+    json,
+    kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DEPLOYMENT, NODE, SERVICE},
+};
 
 const CONFIGURATION: &str = "kubesphere-system/ks-installer";
 const CLOUDCORE: &str = "kubeedge/cloudcore";

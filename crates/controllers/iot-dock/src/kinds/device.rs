@@ -4,12 +4,9 @@ use serde_json::{Map, Value};
 use yurt_api::{
     Object, Record,
     condition::{self, Condition},
+    device::{Device, Spec, Status},
 };
-use yurt_devices::{
-    Device,
-    device::{Spec, Status},
-};
-use yurt_runtime::{Pending, Plan, View};
+use yurt_runtime::{FetchPending, Plan, View};
 
 use super::{Finding, Mirrored, Next, flow_if_managed};
 use crate::{
@@ -28,7 +25,7 @@ const READABLE: &str = "DeviceReadable";
 
 impl Mirrored for Device {
     const CLASS: Class = Class::Device;
-    const FINALIZER: &'static str = yurt_devices::device::FINALIZER;
+    const FINALIZER: &'static str = yurt_api::device::FINALIZER;
     common_fields!(Device);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {
@@ -103,7 +100,7 @@ impl Mirrored for Device {
         site: &Arc<Site>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<Next, Pending> {
+    ) -> Result<Next, FetchPending> {
         let (mut status, now) = (object.status.clone(), view.now());
         status.synced = finding.is_synced(status.synced);
         let mut outcome = properties::Outcome::default();

@@ -43,9 +43,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 use smol_str::{SmolStr, format_smolstr};
-use yurt_api::{Index, Object, Record};
-use yurt_devices::Device;
-use yurt_runtime::{Pending, Plan, View};
+use yurt_api::{Index, Object, Record, device::Device};
+use yurt_runtime::{FetchPending, Plan, View};
 
 pub(crate) use self::finding::Finding;
 use crate::{
@@ -127,7 +126,7 @@ pub(crate) trait Mirrored: Record {
         site: &Arc<Site>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<Next, Pending>;
+    ) -> Result<Next, FetchPending>;
 }
 
 /// The devices that EdgeX must have, under their service and their profile.

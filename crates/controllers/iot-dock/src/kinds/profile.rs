@@ -1,12 +1,14 @@
 use std::sync::Arc;
 
 use serde_json::{Number, Value, json};
-use yurt_api::{Object, json::items, names::digest};
-use yurt_devices::{
-    DeviceProfile, Text,
-    profile::{Command, Operation, Properties, Resource, Spec, Status},
+use yurt_api::{
+    Object,
+    device::Text,
+    deviceprofile::{Command, DeviceProfile, Operation, Properties, Resource, Spec, Status},
+    json::items,
+    names::digest,
 };
-use yurt_runtime::{Pending, Plan, View};
+use yurt_runtime::{FetchPending, Plan, View};
 
 use super::{AGREEMENT, Finding, Mirrored, Next};
 use crate::{
@@ -19,7 +21,7 @@ use crate::{
 
 impl Mirrored for DeviceProfile {
     const CLASS: Class = Class::Profile;
-    const FINALIZER: &'static str = yurt_devices::profile::FINALIZER;
+    const FINALIZER: &'static str = yurt_api::deviceprofile::FINALIZER;
     common_fields!(DeviceProfile);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {
@@ -93,7 +95,7 @@ impl Mirrored for DeviceProfile {
         _: &Arc<Site>,
         _: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<Next, Pending> {
+    ) -> Result<Next, FetchPending> {
         // In EdgeX 4.0 a profile loses its id when it is updated from a file.
         let id = finding.entry().and_then(|entry| entry["id"].as_str()).unwrap_or(&object.status.id).into();
         let status = Status { synced: finding.is_synced(object.status.synced), id };

@@ -1,9 +1,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use yurt_api::{Object, Record, condition};
-use yurt_devices::{DeviceService, service::Spec};
-use yurt_runtime::{Pending, Plan, View};
+use yurt_api::{
+    Object, Record, condition,
+    deviceservice::{DeviceService, Spec},
+};
+use yurt_runtime::{FetchPending, Plan, View};
 
 use super::{Finding, Mirrored, Next, flow_if_managed};
 use crate::{
@@ -15,7 +17,7 @@ use crate::{
 
 impl Mirrored for DeviceService {
     const CLASS: Class = Class::Service;
-    const FINALIZER: &'static str = yurt_devices::service::FINALIZER;
+    const FINALIZER: &'static str = yurt_api::deviceservice::FINALIZER;
     common_fields!(DeviceService);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {
@@ -64,7 +66,7 @@ impl Mirrored for DeviceService {
         _: &Arc<Site>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<Next, Pending> {
+    ) -> Result<Next, FetchPending> {
         let mut status = object.status.clone();
         status.synced = finding.is_synced(status.synced);
         for condition in finding.conditions(Self::KIND.name, status.synced, object.spec.managed, None) {

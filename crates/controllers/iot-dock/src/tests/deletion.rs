@@ -1,6 +1,6 @@
 //! Which deletions of an object reach EdgeX.
 
-use yurt_devices::{profile, service};
+use yurt_api::{deviceprofile, deviceservice};
 
 use super::*;
 
@@ -9,8 +9,8 @@ fn a_deleted_import_keeps_its_entry_and_is_imported_again() {
     let mut site = Site::with(&["t"]);
     let imports = [
         (device::KIND, "default/hz-t", device::FINALIZER),
-        (service::KIND, "default/hz-modbus", service::FINALIZER),
-        (profile::KIND, "default/hz-thermostat", profile::FINALIZER),
+        (deviceservice::KIND, "default/hz-modbus", deviceservice::FINALIZER),
+        (deviceprofile::KIND, "default/hz-thermostat", deviceprofile::FINALIZER),
     ];
     // Earlier docks gave every object the finalizer.
     for has_finalizer in [false, true] {

@@ -4,8 +4,8 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use yurt_api::names::is_dns_subdomain;
-use yurt_devices::{Device, NAME_LABEL, profile};
+use yurt_api::{device::Device, deviceprofile, names::is_dns_subdomain};
+use yurt_devices::NAME_LABEL;
 use yurt_runtime::client::ApiError;
 
 use super::*;
@@ -72,9 +72,9 @@ fn a_users_profile_is_left_alone_at_first_sight_and_restored_when_lost() {
     let mut site = Site::with(&[]);
     site.edgex.add("deviceprofile", json!({"name": "pump", "model": "theirs"}));
     let spec = json!({"nodePool": "hz", "model": "ours"});
-    site.cluster.put(profile::KIND, json!({"metadata": {"name": "pump", "namespace": "default"}, "spec": spec}));
+    site.cluster.put(deviceprofile::KIND, json!({"metadata": {"name": "pump", "namespace": "default"}, "spec": spec}));
     site.rounds(2);
-    assert_eq!(site.cluster.get(profile::KIND, "default/pump").unwrap()["spec"], spec);
+    assert_eq!(site.cluster.get(deviceprofile::KIND, "default/pump").unwrap()["spec"], spec);
     assert!(site.edgex.writes().is_empty());
 
     site.edgex.wipe();

@@ -1,6 +1,6 @@
 //! Where EdgeX 4.0 differs.
 
-use yurt_devices::profile;
+use yurt_api::deviceprofile;
 
 use super::*;
 use crate::{
@@ -23,7 +23,7 @@ fn entries_that_were_made_in_one_millisecond_are_all_listed() {
 #[test]
 fn what_edgex_adds_by_itself_is_not_recorded() {
     let mut site = Site::of(Release::Odessa, &["a"]);
-    let profile = |site: &Site| site.cluster.get(profile::KIND, "default/hz-thermostat").cloned();
+    let profile = |site: &Site| site.cluster.get(deviceprofile::KIND, "default/hz-thermostat").cloned();
     let before = profile(&site);
     let mut plain = site.edgex.thermostat("b");
     plain["protocols"] = json!({"other": {"Address": "7"}});
@@ -56,10 +56,10 @@ fn a_profile_that_an_update_left_without_an_id_is_still_followed() {
     site.edgex.edit("deviceprofile", json!({"name": "thermostat", "model": "T-2"}));
     site.rounds(2);
     assert!(site.edgex.get("deviceprofile", "thermostat")["id"].is_null());
-    let object = site.cluster.get(profile::KIND, "default/hz-thermostat").unwrap();
+    let object = site.cluster.get(deviceprofile::KIND, "default/hz-thermostat").unwrap();
     assert_eq!((&object["spec"]["model"], &object["status"]["id"]), (&json!("T-2"), &id));
 
     site.edgex.remove("deviceprofile", "thermostat");
     site.rounds(2);
-    assert!(site.cluster.list(profile::KIND).is_empty());
+    assert!(site.cluster.list(deviceprofile::KIND).is_empty());
 }

@@ -8,13 +8,10 @@ pub(crate) mod sets;
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Meta, Object, Record, json};
 use yurt_runtime::{Change, View};
 
-use crate::{
-    api,
-    roster::{Platform, Roster, Stance},
-};
+use crate::roster::{Platform, Roster, Stance};
+use yurt_api::{Key, Kind, Meta, Object, Record, json, platformadmin};
 
 /// The label that marks a child. Its value is the child's [`Child::PART`].
 pub(crate) const GENERATED: &str = "iot.openyurt.io/generate";
@@ -49,7 +46,7 @@ pub(crate) fn is_child<C: Child>(meta: &Meta) -> bool {
     match meta.labels.get(GENERATED) {
         Some(part) => part == C::PART,
         // Upstream labels only what it created itself.
-        None => meta.owners.iter().any(|owner| owner.is_a(api::KIND)),
+        None => meta.owners.iter().any(|owner| owner.is_a(platformadmin::KIND)),
     }
 }
 

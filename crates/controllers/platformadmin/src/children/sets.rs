@@ -4,23 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yurt_api::{
-    Key, Meta, Object, Uid,
-    condition::Readiness,
-    json, names,
-    nodepool::NodePool,
-    yurtappset::{self, Spec, Tweaks, WorkloadTweak, YurtAppSet},
-    yurtstaticset::default_pod_spec,
-};
 use yurt_runtime::View;
 use yurt_workloads::content;
 
 use super::{Child, Ledger, State, is_child};
 use crate::{
-    api,
     framework::Framework,
     roster::{Platform, Remark, Roster, Stance},
     storage,
+};
+use yurt_api::{
+    Key, Meta, Object, Uid,
+    condition::Readiness,
+    json, names,
+    nodepool::NodePool,
+    platformadmin,
+    yurtappset::{self, Spec, Tweaks, WorkloadTweak, YurtAppSet},
+    yurtstaticset::default_pod_spec,
 };
 
 /// Marks a set that we created or adopted, and holds its [`Inheritance`].
@@ -138,7 +138,7 @@ pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Rep
 /// `a-b` with component `c` and `a` with component `b-c` would give their sets one name.
 fn is_anothers(view: &View<'_>, roster: &Roster, platform: &Platform, name: &str) -> bool {
     view.get::<YurtAppSet>(Key::new(platform.meta().namespace(), name)).is_some_and(|set| {
-        !set.meta.owners.iter().any(|owner| owner.is_a(api::KIND) && owner.is(platform.meta()))
+        !set.meta.owners.iter().any(|owner| owner.is_a(platformadmin::KIND) && owner.is(platform.meta()))
             && [Stance::Active, Stance::Paused].into_iter().any(|stance| roster.has_owner(&set.meta, stance))
     })
 }

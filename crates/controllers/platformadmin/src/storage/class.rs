@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use yurt_api::{Kind, json};
-use yurt_runtime::{Pending, Selection, View};
+use yurt_runtime::{FetchPending, Selection, View};
 
 use crate::roster::Platform;
 
@@ -15,7 +15,7 @@ const IS_DEFAULT: [&str; 2] =
 const MAX_CLASSES: usize = 10_000;
 
 /// Empty for a folder on a node. Of several defaults the newest counts, as in Kubernetes.
-pub(super) fn of<'a>(platform: &'a Platform, view: &View<'a>) -> Result<&'a str, Pending> {
+pub(super) fn of<'a>(platform: &'a Platform, view: &View<'a>) -> Result<&'a str, FetchPending> {
     if let Some(chosen) = platform.meta().annotations.get(CHOSEN) {
         return Ok(chosen.trim());
     }

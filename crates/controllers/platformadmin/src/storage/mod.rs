@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Object, Record, Uid, json, names, nodepool::NodePool};
-use yurt_runtime::{Change, Declaration, Grant, Pending, Selection, Verb};
+use yurt_runtime::{Change, Declaration, FetchPending, Grant, Selection, Verb};
 
 pub(crate) use self::node_folder::{BY_POOL, Volume};
 use self::node_folder::{Folders, selector};
@@ -81,7 +81,7 @@ struct Stuck {
     node_gone: BTreeSet<String>,
 }
 
-pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Result<Report<'a>, Pending> {
+pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Result<Report<'a>, FetchPending> {
     let (view, roster) = (ledger.view, ledger.roster);
     let (mut report, mut seen) = (Report::default(), BTreeSet::new());
     let mut claims = Claims { folders: Folders::new(view, ledger.namespace), ledger, existing: None };
@@ -115,7 +115,7 @@ struct Claims<'l, 'a> {
 }
 
 impl Claims<'_, '_> {
-    fn provide(&mut self, need: &Need<'_>, stuck: &mut Stuck) -> Result<State, Pending> {
+    fn provide(&mut self, need: &Need<'_>, stuck: &mut Stuck) -> Result<State, FetchPending> {
         match self.ledger.view.get::<Claim>(&need.key) {
             Some(claim) => Ok(self.provide_folder(need, &claim, stuck)),
             // Someone has provided it, which is how a pool gets another size or class.
@@ -124,7 +124,7 @@ impl Claims<'_, '_> {
         }
     }
 
-    fn exists(&mut self, name: &str) -> Result<bool, Pending> {
+    fn exists(&mut self, name: &str) -> Result<bool, FetchPending> {
         if self.existing.is_none() {
             let here = Selection::all().in_namespace(self.ledger.namespace);
             let all = self.ledger.view.fetch_some(Claim::KIND, here, i32::MAX as usize)?;
@@ -133,7 +133,7 @@ impl Claims<'_, '_> {
         Ok(self.existing.as_ref().is_some_and(|names| names.contains(name)))
     }
 
-    fn create_claim(&mut self, need: &Need<'_>) -> Result<State, Pending> {
+    fn create_claim(&mut self, need: &Need<'_>) -> Result<State, FetchPending> {
         // A claim that was deleted goes back to its data, whatever the default is by now.
         let class = if self.folders.has_one_for(need) { "" } else { class::of(need.platform, self.ledger.view)? };
         let mut spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": SIZE}}, "storageClassName": class});

@@ -1,5 +1,5 @@
 use super::*;
-use crate::api::DEFINITION;
+use yurt_api::platformadmin::DEFINITION;
 
 pub(super) const OLD: &str = "iot.openyurt.io/v1alpha2";
 pub(super) const NEW: &str = "iot.openyurt.io/v1beta1";

@@ -8,16 +8,18 @@ mod storage;
 mod takeover;
 
 use serde_json::{Value, json};
+use yurt_simulator::{Applied, Simulator};
+
+use crate::framework::Framework;
 use yurt_api::{
     Kind,
     condition::Readiness,
     json, keys,
     kind::{CONFIG_MAP, NODE},
-    nodepool, yurtappset,
+    nodepool,
+    platformadmin::KIND,
+    yurtappset,
 };
-use yurt_simulator::{Applied, Simulator};
-
-use crate::{api::KIND, framework::Framework};
 
 const SETS: &Kind = yurtappset::KIND;
 const FRAMEWORK: &str = "iot/platformadmin-framework";

@@ -1,11 +1,10 @@
 use proptest::{option, prelude::*, sample, test_runner::RngSeed};
-use yurt_api::kind::SERVICE;
 
 use super::{
     conversion::{NEW, OLD, unmarked},
     *,
 };
-use crate::api::DEFINITION;
+use yurt_api::{kind::SERVICE, platformadmin::DEFINITION};
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }

@@ -1,15 +1,23 @@
 //! Device: one sensor or actuator at a site.
 
+mod table;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use yurt_api::{
+
+pub use self::table::Table;
+use crate::{
     Kind, Object, Quiet, Record,
     condition::Condition,
     crd::{CustomKind, Version},
 };
 
-use crate::{GROUP, Table, Text, VERSION, is_default, with_common_columns};
+/// A site holds thousands of these objects, so their text carries no spare capacity.
+pub type Text = Box<str>;
+
+pub(crate) const GROUP: &str = "iot.openyurt.io";
+pub(crate) const VERSION: &str = "v1alpha1";
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "Device", "devices");
 
@@ -125,4 +133,13 @@ pub struct ActualProperty {
     /// Where it was read.
     #[serde(rename = "getURL", skip_serializing_if = "is_default")]
     pub get_url: Text,
+}
+
+pub(crate) fn with_common_columns(version: Version) -> Version {
+    version.column("NodePool", "string", ".spec.nodePool").column("Synced", "boolean", ".status.synced")
+}
+
+/// For `skip_serializing_if`.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yurt_api::{
+
+use crate::{
     Kind, Record,
     condition::Condition,
     conversion::{Conversion, Marked},

@@ -2,13 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use yurt_api::{
+
+use crate::{
     Kind, Record,
     condition::Condition,
     crd::{CustomKind, Version},
+    device::{GROUP, Text, VERSION, is_default, with_common_columns},
 };
-
-use crate::{GROUP, Text, VERSION, is_default, with_common_columns};
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "DeviceService", "deviceservices");
 

@@ -2,12 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use yurt_api::{
+
+use crate::{
     Kind, Record,
     crd::{CustomKind, Version},
+    device::{GROUP, Table, Text, VERSION, is_default, with_common_columns},
 };
-
-use crate::{GROUP, Table, Text, VERSION, is_default, with_common_columns};
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "DeviceProfile", "deviceprofiles");
 

@@ -3,17 +3,18 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
-use yurt_api::{
+
+use crate::{
     Key, Kind, Record,
     crd::{CustomKind, Version},
 };
 
-pub(crate) const KIND: &Kind =
+pub const KIND: &Kind =
     &Kind::namespaced("installer.kubesphere.io", "v1alpha1", "ClusterConfiguration", "clusterconfigurations");
-pub(crate) const NAMESPACE: &str = "kubesphere-system";
-pub(crate) const NAME: &str = "ks-installer";
+pub const NAMESPACE: &str = "kubesphere-system";
+pub const NAME: &str = "ks-installer";
 
-pub(crate) const DEFINITION: CustomKind = CustomKind {
+pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["cc"],
     reporter: None,
@@ -22,24 +23,24 @@ pub(crate) const DEFINITION: CustomKind = CustomKind {
 };
 
 /// The one object that counts.
-pub(crate) fn key() -> Key {
+pub fn key() -> Key {
     Key::new(NAMESPACE, NAME)
 }
 
 /// The components of a cluster. Only kubesphere-system/ks-installer is acted on.
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct ClusterConfiguration {
+pub struct ClusterConfiguration {
     #[schemars(schema_with = "open_object")]
-    pub(crate) spec: Value,
+    pub spec: Value,
     #[schemars(schema_with = "open_object")]
-    pub(crate) status: Value,
+    pub status: Value,
 }
 
 impl Record for ClusterConfiguration {
     const KIND: &'static Kind = KIND;
 }
 
-pub(crate) fn open_object(_: &mut SchemaGenerator) -> Schema {
+fn open_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }

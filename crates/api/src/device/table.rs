@@ -3,7 +3,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Text;
+use super::Text;
 
 /// A small map as one sorted slice. A device has several, and a `BTreeMap` would spend a kilobyte on each.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
