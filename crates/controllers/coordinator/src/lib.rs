@@ -8,6 +8,7 @@ mod kubeconfig;
 mod mint;
 mod needs;
 mod pair;
+mod reasons;
 mod records;
 #[cfg(test)]
 mod tests;
@@ -16,9 +17,10 @@ use anyhow::Result;
 use yurt_api::{
     Key, Record,
     kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET},
+    reason::Reports,
 };
 use yurt_runtime::{
-    Controller, Declaration, Grant, Plan, Reconciler, Registration, Selection, Settings, Verb, View, Watch,
+    Controller, Declaration, Grant, ManagerSettings, Plan, Reconciler, Registration, Selection, Verb, View, Watch,
 };
 
 use crate::{
@@ -36,9 +38,10 @@ impl Controller for CoordinatorCert {
     const ALIASES: &'static [&'static str] = &["yurtcoordinatorcert", "poolcoordinatorcert"];
     const ABOUT: &'static str = "Issues and renews a pool coordinator's certificates, once its Services exist";
     const WORKERS: Option<(&'static str, u16)> = Some(("coordinator-cert", 1));
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+    fn declare((): (), settings: &ManagerSettings) -> Result<Declaration> {
         Ok(declaration(&settings.namespace, yurt_pki::PrivateKey::generate))
     }
 }

@@ -10,7 +10,7 @@ use yurt_runtime::Plan;
 use crate::{
     catalog::{ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, LEAVES, Leaf, Purpose, Server, Vault},
     kubeconfig::Kubeconfig,
-    pair,
+    pair, reasons,
     records::{Coordinator, Endpoint, SigningRequest},
 };
 
@@ -61,9 +61,9 @@ impl Assessor<'_> {
         let Some(Authority { certificate: authority, .. }) = Authority::from_pem(&authority_pem, &key) else {
             // Running coordinators trust this CA, so replacing it is a person's decision.
             let cure = "restore them, or delete the Secret to replace the CA and all that it signed";
-            self.plan.warn_untyped(
+            self.plan.warn(
                 &secret,
-                "UnreadableAuthority",
+                reasons::UNREADABLE_AUTHORITY,
                 format!("ca.crt and ca.key are no matching pair; {cure}"),
             );
             return Vec::new();
@@ -90,7 +90,10 @@ impl Assessor<'_> {
         let endpoint = leaf.server().and_then(|server| coordinator.endpoint(server));
         if let (Some(server), None) = (leaf.server(), &endpoint) {
             let (name, service) = (leaf.stem(coordinator.family), coordinator.family.service(server));
-            self.plan.wait_untyped(format!("{name} needs Service {service} with a cluster IP and a port"));
+            self.plan.wait(
+                reasons::COORDINATOR_SERVICE_MISSING,
+                format!("{name} needs Service {service} with a cluster IP and a port"),
+            );
             return None;
         }
         let stored = match (leaf.purpose, &endpoint) {
@@ -125,14 +128,17 @@ impl Assessor<'_> {
             Some(issued) if self.coordinator.entry(leaf.vault, &certificate_entry).as_ref() == Some(&issued) => {
                 // Asking again at once could go on for ever. Kubernetes removes the request within an hour or so.
                 let message = "its certificate is already due for renewal; check the cluster CA's own expiry";
-                self.plan.warn_untyped(&request, "ShortLivedCertificate", message);
+                self.plan.warn(&request, reasons::SHORT_LIVED_CERTIFICATE, message);
             }
             Some(certificate) => return Some(Need::Install { leaf, certificate }),
             None if request.is_refused() => {
                 let message = format!("the coordinator's {certificate_entry} waits for this; delete it to ask again");
-                self.plan.warn_untyped(&request, "RequestRefused", message);
+                self.plan.warn(&request, reasons::REQUEST_REFUSED, message);
             }
-            None => self.plan.wait_untyped(format!("CertificateSigningRequest {name} is not yet approved and issued")),
+            None => self.plan.wait(
+                reasons::CERTIFICATE_PENDING,
+                format!("CertificateSigningRequest {name} is not yet approved and issued"),
+            ),
         }
         None
     }

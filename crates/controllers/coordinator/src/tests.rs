@@ -12,7 +12,7 @@ use yurt_api::{
     kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET, SERVICE},
 };
 use yurt_pki::Certificate;
-use yurt_runtime::{Enabled, Role};
+use yurt_runtime::{ControllerRole, EnabledController};
 use yurt_simulator::Simulator;
 
 use crate::{
@@ -171,7 +171,7 @@ fn both_families_get_their_five_secrets() {
 fn a_restart_changes_no_byte_and_draws_no_key() {
     let site = Site::settled("yurt-coordinator");
     let declaration = declaration("kube-system", || anyhow::bail!("no key may be drawn"));
-    let keyless = Enabled { name: "keyless", role: Role::Controller, workers: 1, declaration };
+    let keyless = EnabledController { name: "keyless", role: ControllerRole::Controller, workers: 1, declaration };
     let mut restarted = Simulator::new(vec![keyless], site.cluster.now());
     for kind in [SERVICE, SECRET] {
         site.cluster.list(kind).into_iter().for_each(|object| restarted.put(kind, object.clone()));

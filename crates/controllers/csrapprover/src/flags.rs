@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use yurt_api::names;
-use yurt_runtime::{SERVICE_ACCOUNT, Settings};
+use yurt_runtime::{ManagerSettings, SERVICE_ACCOUNT};
 
 use crate::{
     allowed::AllowedHosts,
@@ -37,7 +37,7 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
-    pub(crate) fn into_policy(self, settings: &Settings) -> Result<Policy> {
+    pub(crate) fn into_policy(self, settings: &ManagerSettings) -> Result<Policy> {
         let issues_for_coordinators = settings.controllers.contains(&COORDINATOR_CONTROLLER);
         Ok(Policy {
             rule: self.csr_approval_rule,

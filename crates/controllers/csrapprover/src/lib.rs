@@ -7,6 +7,7 @@ mod host;
 mod listings;
 mod pkcs10;
 mod policy;
+mod reasons;
 mod request;
 mod serving;
 mod shape;
@@ -19,9 +20,12 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Object, condition::whole_seconds, json, kind::CERTIFICATE_SIGNING_REQUEST as CSR};
+use yurt_api::{
+    Key, Kind, Object, condition::whole_seconds, json, kind::CERTIFICATE_SIGNING_REQUEST as CSR, reason::Reports,
+};
 use yurt_runtime::{
-    Change, Controller, Declaration, Event, Gauge, Grant, Plan, Reconciler, Registration, Sample, Settings, Verb, View,
+    Change, Controller, Declaration, Event, Gauge, GaugeSample, Grant, ManagerSettings, Plan, Reconciler, Registration,
+    Verb, View,
 };
 
 use crate::{
@@ -52,9 +56,10 @@ impl Controller for CsrApprover {
     const ALIASES: &'static [&'static str] = &["csrapprover"];
     const ABOUT: &'static str = "Approves the certificate requests of yurthub, Raven and the tunnel";
     const WORKERS: Option<(&'static str, u16)> = Some(("csr-approver", 3));
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = flags::Flags;
 
-    fn declare(flags: Self::Flags, settings: &Settings) -> Result<Declaration> {
+    fn declare(flags: Self::Flags, settings: &ManagerSettings) -> Result<Declaration> {
         let policy = Arc::new(flags.into_policy(settings)?);
         let reconciler = |name, is_for_tunnel_servers: bool| {
             let is_its = move |request: &Open| request.is_for_tunnel_server() == is_for_tunnel_servers;
@@ -88,7 +93,7 @@ fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<
     match policy.judge(request, cached.meta.created, view) {
         Err(Refusal { reason, why, needs_recheck }) => {
             // The cause goes first, because a long subject is cut off.
-            plan.warn_untyped(&cached, reason, format!("Left Pending: {why}. {asked}"));
+            plan.warn(&cached, reason, format!("Left Pending: {why}. {asked}"));
             if needs_recheck {
                 plan.requeue_at(view.now().checked_add(RECHECK)?);
             }
@@ -102,7 +107,7 @@ fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<
                 let mut approval = Change::replace(CSR, approved(whole, shape, view), reason).on("approval");
                 if is_node_unverified {
                     let message = format!("Approved, though its credentials do not name the pod's node. {asked}");
-                    approval = approval.announce(Event::warning_untyped(&cached, "NodeNotVerified", message));
+                    approval = approval.announce(Event::warning(&cached, reasons::NODE_NOT_VERIFIED, message));
                 }
                 plan.then(approval);
             }
@@ -114,9 +119,9 @@ fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<
 fn approved(whole: &Value, shape: Shape, view: &View<'_>) -> Value {
     let mut conditions = json::items(&whole["status"]["conditions"]).to_vec();
     conditions.push(json!({
-        "type": "Approved",
+        "type": reasons::APPROVED,
         "status": "True",
-        "reason": "AutoApproved",
+        "reason": reasons::AUTO_APPROVED,
         "message": format!("Auto approving {}", shape.description()),
         "lastUpdateTime": whole_seconds(view.now()),
     }));
@@ -125,11 +130,14 @@ fn approved(whole: &Value, shape: Shape, view: &View<'_>) -> Value {
     approved
 }
 
-fn count_pending(view: &View<'_>) -> Vec<Sample> {
+fn count_pending(view: &View<'_>) -> Vec<GaugeSample> {
     let requests = view.list::<SigningRequest>();
     let shapes: Vec<_> = requests.iter().filter_map(|request| request.open.as_ref()).map(|open| open.shape).collect();
     let series = Shape::ALL.map(Some).into_iter().chain([None]).map(|shape| {
-        Sample::new(&[shape.map_or("unknown", Shape::label)], shapes.iter().filter(|found| **found == shape).count())
+        GaugeSample::new(
+            &[shape.map_or("unknown", Shape::label)],
+            shapes.iter().filter(|found| **found == shape).count(),
+        )
     });
     series.collect()
 }

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
-use yurt_api::{Object, names};
+use yurt_api::{Object, Reason, names};
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{OwnUser, View};
 
 use crate::{
     allowed::AllowedHosts,
     listings::is_edge,
+    reasons,
     request::{BOOTSTRAPPERS, Open},
     serving::{self, Holder, Objection},
     shape::{NODES, Shape, TENANT_PREFIX, YURTHUB},
@@ -48,18 +49,22 @@ pub(crate) struct Approval {
 
 /// Why a request stays Pending.
 pub(crate) struct Refusal {
-    pub(crate) reason: &'static str,
+    pub(crate) reason: Reason,
     pub(crate) why: String,
     /// Its cause can go without a change that enqueues the request.
     pub(crate) needs_recheck: bool,
 }
 
-fn refuse<T>(reason: &'static str, why: impl Into<String>) -> Result<T, Refusal> {
+fn refuse<T>(reason: Reason, why: impl Into<String>) -> Result<T, Refusal> {
     Err(Refusal { reason, why: why.into(), needs_recheck: false })
 }
 
 fn require(is_entitled: bool, who: &str) -> Result<(), Refusal> {
-    if is_entitled { Ok(()) } else { refuse("RequesterNotEntitled", format!("only {who} may have this certificate")) }
+    if is_entitled {
+        Ok(())
+    } else {
+        refuse(reasons::REQUESTER_NOT_ENTITLED, format!("only {who} may have this certificate"))
+    }
 }
 
 /// A yurthub that has lost its certificate cuts its kubelet off, so its node soon stops being Ready. One that stayed
@@ -74,16 +79,16 @@ impl Policy {
     pub(crate) fn judge(&self, request: &Open, asked_at: Timestamp, view: &View<'_>) -> Result<Approval, Refusal> {
         let Open { requester, identity, shape } = request;
         let Some(shape) = *shape else {
-            return refuse("UnknownShape", "no edge component sends this signer, usages and subject together");
+            return refuse(reasons::UNKNOWN_SHAPE, "no edge component sends this signer, usages and subject together");
         };
         if matches!(shape, Shape::YurtCoordinatorClient | Shape::PoolCoordinatorClient) && self.coordinator.is_none() {
-            return refuse("UnknownShape", "coordinators' certificates are switched off by --controllers");
+            return refuse(reasons::UNKNOWN_SHAPE, "coordinators' certificates are switched off by --controllers");
         }
         if self.rule == Rule::Shape {
             return Ok(Approval { shape, is_node_unverified: false });
         }
         if identity.has_other_names {
-            return refuse("UnsafeIdentity", "alternative names may only be DNS names and IP addresses");
+            return refuse(reasons::UNSAFE_IDENTITY, "alternative names may only be DNS names and IP addresses");
         }
         match shape {
             Shape::HubClient => self.judge_hub(request, asked_at, view)?,
@@ -108,7 +113,10 @@ impl Policy {
         let (requester, groups) = (&request.requester, &request.identity.organizations);
         let has_fixed_groups = [YURTHUB, NODES].iter().all(|fixed| groups.iter().any(|group| group == fixed));
         let Some(name) = request.node_name().filter(|name| has_fixed_groups && names::is_dns_subdomain(name)) else {
-            return refuse("UnsafeIdentity", "a yurthub needs a valid node name, openyurt:yurthub and system:nodes");
+            return refuse(
+                reasons::UNSAFE_IDENTITY,
+                "a yurthub needs a valid node name, openyurt:yurthub and system:nodes",
+            );
         };
         require(request.is_for_requester() || requester.is_in(BOOTSTRAPPERS), "that node or a bootstrap token")?;
 
@@ -120,21 +128,22 @@ impl Policy {
         };
         if let Some(tenant) = groups.iter().find(|group| group.starts_with(TENANT_PREFIX) && !may_join(group)) {
             let why = format!("neither the requester nor --csr-allowed-tenants has the group {tenant:?}");
-            return refuse("TenantNotAllowed", why);
+            return refuse(reasons::TENANT_NOT_ALLOWED, why);
         }
         if !request.is_for_requester() && view.get::<Node>(name).is_some_and(|node| was_in_use(&node, asked_at)) {
             let why = format!(
                 "the node {name} is Ready and has yurthub, or was long after this request, so a bootstrap token gets \
                  its name only once it is deleted or no longer Ready"
             );
-            return refuse("NodeInUse", why);
+            return refuse(reasons::NODE_IN_USE, why);
         }
         Ok(())
     }
 
     fn judge_tunnel_server(&self, request: &Open, view: &View<'_>) -> Result<(), Refusal> {
         require(self.trusted.contains(&request.requester.name), "an account in --csr-trusted-service-accounts")?;
-        let holder = tunnel::holder(&request.requester, view).or_else(|why| refuse("RequesterNotEntitled", why))?;
+        let holder =
+            tunnel::holder(&request.requester, view).or_else(|why| refuse(reasons::REQUESTER_NOT_ENTITLED, why))?;
         if request.shape == Some(Shape::Serving) { self.judge_hosts(request, &holder, view) } else { Ok(()) }
     }
 
@@ -142,7 +151,7 @@ impl Policy {
         let objection = serving::first_objection(&request.identity.hosts, holder, &self.allowed_hosts, view);
         let Some((host, objection)) = objection else { return Ok(()) };
         Err(Refusal {
-            reason: "ServingNameNotAllowed",
+            reason: reasons::SERVING_NAME_NOT_ALLOWED,
             why: format!("{host} {objection}; if it is right, add it to --csr-allowed-serving-names"),
             needs_recheck: matches!(objection, Objection::Unreadable(_)),
         })

@@ -10,13 +10,15 @@ use yurt_api::{
     kind::CONFIG_MAP,
     names,
     nodepool::{self, NodePool},
+    reason::Reports,
 };
 use yurt_kubernetes::cached::config_map::ConfigMap;
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch,
+    Change, Controller, CustomKinds, Declaration, Grant, ManagerSettings, Plan, Reconciler, Selection, Verb, View,
+    Watch,
 };
 
-use crate::scope::Resource;
+use crate::{reasons, scope::Resource};
 
 const PREFIX: &str = "leader-hub-";
 /// yurthub selects by this label, whose value is the ConfigMap's name.
@@ -31,10 +33,11 @@ impl Controller for HubLeaderConfig {
     const ALIASES: &'static [&'static str] = &["hubleaderconfig"];
     const ABOUT: &'static str = "Tells each pool's yurthubs who their leaders are";
     const WORKERS: Option<(&'static str, u16)> = Some(("hubleaderconfig", 3));
-    const DEFINES: Definitions = &[&nodepool::DEFINITION];
+    const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+    fn declare((): (), settings: &ManagerSettings) -> Result<Declaration> {
         let namespaces = BTreeSet::from([HUB_NAMESPACE.to_owned(), settings.namespace.clone()]);
         let pools = Watch::<NodePool>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|pool| data(pool)) {
@@ -68,7 +71,7 @@ fn plan(namespaces: &BTreeSet<String>, key: &Key, view: &View<'_>) -> Result<Pla
         let longest = names::MAX_LABEL - PREFIX.len();
         let message =
             format!("yurthub cannot follow leaders in a pool whose metadata.name is over {longest} characters");
-        plan.warn_untyped(&pool, "NameTooLong", message);
+        plan.warn(&pool, reasons::NAME_TOO_LONG, message);
         return Ok(plan);
     }
 

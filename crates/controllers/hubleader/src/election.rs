@@ -6,13 +6,14 @@ use yurt_api::{
     condition::{self, Condition, whole_seconds},
     names,
     nodepool::{self, Leader, NodePool},
+    reason::Reports,
 };
 use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
 use yurt_runtime::{
-    Controller, Declaration, Definitions, Delta, Enqueue, Grant, Plan, Reconciler, Settings, View, Watch,
+    Controller, CustomKinds, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler, View, Watch,
 };
 
-const LEADER_READY: &str = "LeaderReady";
+use crate::reasons;
 
 pub(crate) struct HubLeader;
 
@@ -21,10 +22,11 @@ impl Controller for HubLeader {
     const ALIASES: &'static [&'static str] = &["hubleader"];
     const ABOUT: &'static str = "Elects the hub leaders of each pool";
     const WORKERS: Option<(&'static str, u16)> = Some(("hubleader", 3));
-    const DEFINES: Definitions = &[&nodepool::DEFINITION];
+    const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let reconciler = Reconciler::new(Self::NAME, |key, view| Ok(plan(key, view)))
             .watch(Watch::<NodePool>::all().enqueues_itself())
             .watch(
@@ -54,7 +56,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         condition::set(&mut status.conditions, readiness(&pool, leaders.len(), seats), view.now());
         leaders
     } else {
-        status.conditions.retain(|condition| condition.name != LEADER_READY);
+        status.conditions.retain(|condition| condition.name != reasons::LEADER_READY);
         Vec::new()
     };
     if leaders != status.leader_endpoints {
@@ -73,7 +75,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>, plan: &mut Plan) -> Vec<Leader> {
     let members = view.find(&BY_POOL, pool.meta.name());
     for (node, fault) in members.iter().filter_map(|node| Some((node, address_fault(node)?))) {
-        plan.warn_untyped(node, "UnusableAddress", fault);
+        plan.warn(node, reasons::UNUSABLE_ADDRESS, fault);
     }
     let mut candidates: Vec<Leader> = members.iter().filter_map(|node| candidacy(pool, node)).collect();
     candidates.sort_by_cached_key(|candidate| {
@@ -107,9 +109,9 @@ fn elects_by_mark(pool: &NodePool) -> bool {
 fn readiness(pool: &NodePool, elected: usize, seats: usize) -> Condition {
     let tally = format!("{elected} of {seats} leaders are elected");
     if elected == seats {
-        return Condition::new_untyped(LEADER_READY, true, "Elected", tally);
+        return Condition::new(reasons::LEADER_READY, true, reasons::ELECTED, tally);
     }
     let marks = if elects_by_mark(pool) { " and the labels in spec.leaderNodeLabelSelector" } else { "" };
     let message = format!("{tally}; a candidate is a Ready member with an InternalIP{marks}");
-    Condition::new_untyped(LEADER_READY, elected > 0, "TooFewCandidates", message)
+    Condition::new(reasons::LEADER_READY, elected > 0, reasons::TOO_FEW_CANDIDATES, message)
 }

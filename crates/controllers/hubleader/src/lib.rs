@@ -6,6 +6,7 @@
 mod config;
 mod election;
 mod rbac;
+mod reasons;
 mod scope;
 #[cfg(test)]
 mod tests;

@@ -10,12 +10,14 @@ use yurt_api::{
     json::null_as_default,
     kind::CLUSTER_ROLE,
     nodepool::{self, NodePool},
+    reason::Reports,
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Grant, Plan, Reconciler, Selection, Settings, Verb, View, Watch,
+    Change, Controller, CustomKinds, Declaration, Grant, ManagerSettings, Plan, Reconciler, Selection, Verb, View,
+    Watch,
 };
 
-use crate::scope::Resource;
+use crate::{reasons, scope::Resource};
 
 const ROLE: &str = "yurt-hub-multiplexer";
 const FLAG: &str = "--allowed-pool-scope-resources";
@@ -63,10 +65,11 @@ impl Controller for HubLeaderRbac {
     const ALIASES: &'static [&'static str] = &["hubleaderrbac"];
     const ABOUT: &'static str = "Lets hub leaders read the resources that their pools share";
     const WORKERS: Option<(&'static str, u16)> = Some(("hubleaderrbac", 1));
-    const DEFINES: Definitions = &[&nodepool::DEFINITION];
+    const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = Flags;
 
-    fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
+    fn declare(flags: Flags, _: &ManagerSettings) -> Result<Declaration> {
         let listed = flags.allowed_pool_scope_resources.iter().map(|entry| entry.trim().to_ascii_lowercase());
         let allowed = listed
             .filter(|entry| !entry.is_empty())
@@ -100,9 +103,9 @@ fn plan(allowed: &BTreeSet<Resource>, view: &View<'_>) -> Plan {
                 Ok(resource) => format!("add {resource} to the manager's {FLAG}"),
                 Err(why) => why.to_owned(),
             };
-            plan.warn_untyped(
+            plan.warn(
                 &pool,
-                "ResourceNotAllowed",
+                reasons::RESOURCE_NOT_ALLOWED,
                 format!("leaders may not read spec.poolScopeMetadata[{index}]: {why}"),
             );
         }
@@ -115,9 +118,9 @@ fn plan(allowed: &BTreeSet<Resource>, view: &View<'_>) -> Plan {
             plan.then(Change::create_by_name(CLUSTER_ROLE, role, "pools share resources"));
         }
         Some(role) if role.aggregation_rule.is_some() => {
-            plan.warn_untyped(
+            plan.warn(
                 &role,
-                "Aggregated",
+                reasons::AGGREGATED,
                 "Kubernetes writes this role's rules; remove aggregationRule to let pools",
             );
         }

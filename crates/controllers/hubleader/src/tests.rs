@@ -9,7 +9,7 @@ use yurt_api::{
     kind::{CLUSTER_ROLE, CONFIG_MAP, NODE},
     nodepool::KIND as POOL,
 };
-use yurt_runtime::{Registration, Settings, flags};
+use yurt_runtime::{ManagerSettings, Registration, flags};
 use yurt_simulator::Simulator;
 
 use crate::CONTROLLERS;
@@ -166,7 +166,7 @@ fn the_config_map_is_restored_and_goes_with_its_pool() {
 #[test]
 fn under_another_working_namespace_the_config_maps_are_both_there_and_in_kube_system() {
     let command = flags::add(clap::Command::new("test"), CONTROLLERS.iter().flat_map(Registration::flags));
-    let (matches, mut settings) = (command.get_matches_from(["test"]), Settings::default());
+    let (matches, mut settings) = (command.get_matches_from(["test"]), ManagerSettings::default());
     settings.namespace = "fleet".into();
     let enabled = CONTROLLERS.iter().map(|controller| controller.enable(&matches, &settings).unwrap());
     let mut cluster = Simulator::new(enabled.collect(), "2030-01-01T00:00:00Z".parse().unwrap());

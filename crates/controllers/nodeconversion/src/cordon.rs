@@ -7,7 +7,7 @@ use yurt_api::{
     kind::NODE,
 };
 use yurt_kubernetes::cached::node::Node;
-use yurt_runtime::{Change, Pending, View};
+use yurt_runtime::{Change, FetchPending, View};
 
 /// On a node: `true` while the cordon is ours. An administrator sets it to `false` to keep that cordon afterwards.
 const UNCORDON: &str = "fleet.yurtmanager.io/uncordon-after-conversion";
@@ -21,7 +21,7 @@ pub(crate) fn impose(node: &Object<Node>) -> Option<Change> {
 }
 
 /// The merge patch that ends our cordon, if there is one.
-pub(crate) fn lifted(node: &Object<Node>, view: &View<'_>) -> Result<Value, Pending> {
+pub(crate) fn lifted(node: &Object<Node>, view: &View<'_>) -> Result<Value, FetchPending> {
     let mut patch = json!({});
     if node.spec.unschedulable && is_ours(node, view)? {
         object_at(&mut patch, &["spec"]).insert("unschedulable".into(), Value::Null);
@@ -34,7 +34,7 @@ pub(crate) fn lifted(node: &Object<Node>, view: &View<'_>) -> Result<Value, Pend
 
 /// The server's record of who set the field outranks our mark: it also knows a cordon that upstream made, and one that
 /// an administrator put in place of ours.
-fn is_ours(node: &Object<Node>, view: &View<'_>) -> Result<bool, Pending> {
+fn is_ours(node: &Object<Node>, view: &View<'_>) -> Result<bool, FetchPending> {
     let is_marked = node.meta.annotations.contains(UNCORDON);
     if is_marked && !node.meta.annotations.is_true(UNCORDON) {
         return Ok(false);

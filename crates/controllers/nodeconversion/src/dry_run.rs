@@ -8,7 +8,7 @@ use yurt_api::{
     json::object_at,
     kind::{JOB, POD},
 };
-use yurt_runtime::{Grant, Route, View, client::ApiError};
+use yurt_runtime::{Grant, RequestRoute, View, client::ApiError};
 
 /// Of both objects. The node's own Job may still exist.
 const NAME: &str = "node-servant-dry-run";
@@ -33,7 +33,7 @@ pub(crate) fn refusal(job: &Value, view: &View<'_>) -> Result<Option<String>> {
         object_at(&mut object, &[]).extend(fields);
         object_at(&mut object, &["metadata"])
             .extend([("namespace".into(), namespace.clone()), ("name".into(), NAME.into())]);
-        match view.preview_apply(&Route::default(), kind, &object)? {
+        match view.preview_apply(&RequestRoute::default(), kind, &object)? {
             Ok(_) => {}
             Err(error) if is_passing(&error) => bail!("cannot try out its {noun}: {error}"),
             Err(error) => return Ok(Some(format!("its {noun} would be refused: {error}"))),

@@ -9,6 +9,7 @@ mod job;
 mod last_pool;
 mod phase;
 mod queue;
+mod reasons;
 mod round;
 mod standing;
 mod takeover;
@@ -22,14 +23,15 @@ use yurt_api::{
     Key,
     kind::{CONFIG_MAP, JOB, NODE},
     nodepool::{self, NodePool},
+    reason::Reports,
 };
 use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{BY_POOL, Node},
 };
 use yurt_runtime::{
-    Controller, Declaration, Definitions, Grant, Reconciler, Registration, Selection, Settings, Verb, Watch, flags,
-    installation,
+    Controller, CustomKinds, Declaration, Grant, ManagerSettings, Reconciler, Registration, Selection, Verb, Watch,
+    flags, installation,
 };
 
 use crate::{
@@ -70,10 +72,11 @@ impl Controller for NodeConversion {
     const ALIASES: &'static [&'static str] = &["yurtnodeconversion"];
     const ABOUT: &'static str = "Installs yurthub on nodes that join an Edge pool, and removes it when they leave";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtnodeconversion", 3));
-    const DEFINES: Definitions = &[&nodepool::DEFINITION];
+    const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = Flags;
 
-    fn declare(flags: Flags, settings: &Settings) -> Result<Declaration> {
+    fn declare(flags: Flags, settings: &ManagerSettings) -> Result<Declaration> {
         let (namespace, image) = (&settings.namespace, flags.node_servant_image.trim());
         ensure!(
             !image.is_empty(),

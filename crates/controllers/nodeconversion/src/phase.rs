@@ -1,13 +1,11 @@
 //! Where a node stands in its conversion. The node's condition is the only record of it.
 
 use serde_json::json;
-use yurt_api::{Object, condition::whole_seconds, keys};
+use yurt_api::{Object, Reason, condition::whole_seconds, keys};
 use yurt_kubernetes::cached::node::{Node, Truth, pool_of};
 use yurt_runtime::{Change, View};
 
-use crate::job;
-
-const CONDITION: &str = "YurtNodeConversionFailed";
+use crate::{job, reasons};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -43,9 +41,12 @@ pub(crate) enum Phase {
 
 impl Phase {
     pub(crate) fn of(node: &Node) -> Option<Self> {
-        let reason = &node.condition(CONDITION)?.reason;
+        let reason = &node.condition(reasons::CONVERSION_FAILED.name)?.reason;
         let each_way = |direction| [Self::Running(direction), Self::Done(direction), Self::Failed(direction)];
-        [Direction::Convert, Direction::Revert].into_iter().flat_map(each_way).find(|phase| phase.reason() == reason)
+        [Direction::Convert, Direction::Revert]
+            .into_iter()
+            .flat_map(each_way)
+            .find(|phase| phase.reason().name == reason)
     }
 
     pub(crate) fn direction(self) -> Direction {
@@ -53,14 +54,14 @@ impl Phase {
         direction
     }
 
-    pub(crate) fn reason(self) -> &'static str {
+    pub(crate) fn reason(self) -> Reason {
         match self {
-            Self::Running(Direction::Convert) => "Converting",
-            Self::Running(Direction::Revert) => "Reverting",
-            Self::Done(Direction::Convert) => "Converted",
-            Self::Done(Direction::Revert) => "Reverted",
-            Self::Failed(Direction::Convert) => "ConvertFailed",
-            Self::Failed(Direction::Revert) => "RevertFailed",
+            Self::Running(Direction::Convert) => reasons::CONVERTING,
+            Self::Running(Direction::Revert) => reasons::REVERTING,
+            Self::Done(Direction::Convert) => reasons::CONVERTED,
+            Self::Done(Direction::Revert) => reasons::REVERTED,
+            Self::Failed(Direction::Convert) => reasons::CONVERT_FAILED,
+            Self::Failed(Direction::Revert) => reasons::REVERT_FAILED,
         }
     }
 
@@ -81,9 +82,10 @@ impl Phase {
         }
         let failed = matches!(self, Self::Failed(_));
         let now = whole_seconds(view.now());
-        let same_status = node.condition(CONDITION).filter(|old| (old.status == Truth::True) == failed);
+        let same_status =
+            node.condition(reasons::CONVERSION_FAILED.name).filter(|old| (old.status == Truth::True) == failed);
         let condition = json!({
-            "type": CONDITION,
+            "type": reasons::CONVERSION_FAILED,
             "status": if failed { "True" } else { "False" },
             "reason": self.reason(),
             "message": detail.map_or_else(|| self.message(node.meta.name()), str::to_owned),
@@ -114,6 +116,7 @@ impl Phase {
 }
 
 fn path_of_condition(node: &Node) -> Option<String> {
-    let position = node.status.conditions.iter().position(|condition| condition.name == CONDITION)?;
+    let position =
+        node.status.conditions.iter().position(|condition| condition.name == reasons::CONVERSION_FAILED.name)?;
     Some(format!("/status/conditions/{position}"))
 }

@@ -10,6 +10,7 @@ use yurt_runtime::{Plan, View};
 use crate::{
     Config, job, last_pool,
     phase::{Direction, Phase},
+    reasons,
     standing::{Standing, is_possible},
     takeover::Takeover,
 };
@@ -31,14 +32,17 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Result<Plan> {
 
     let lacks_places = next.len() > places;
     if lacks_places {
-        plan.wait_untyped(format!("{} nodes wait under --max-node-conversions={}", next.len() - places, config.limit));
+        plan.wait(
+            reasons::CONVERSION_QUEUED,
+            format!("{} nodes wait under --max-node-conversions={}", next.len() - places, config.limit),
+        );
     }
     if !later.is_empty() {
-        plan.wait_untyped(format!("{} nodes wait for another node of their pool", later.len()));
+        plan.wait(reasons::CONVERSION_QUEUED, format!("{} nodes wait for another node of their pool", later.len()));
     }
     for node in &failed {
         if lacks_places || later.iter().any(|waiting| last_pool::of(waiting) == last_pool::of(node)) {
-            plan.warn_untyped(node, "ConversionsWaiting", how_to_go_on(config, node, view));
+            plan.warn(node, reasons::CONVERSIONS_WAITING, how_to_go_on(config, node, view));
         }
     }
     let start = |node: &Object<Node>| Phase::Running(Direction::wanted(node)?).enter(node, None, view);

@@ -13,6 +13,7 @@ use crate::{
     last_pool,
     phase::{Direction, Phase},
     queue::is_offline,
+    reasons,
     standing::{Standing, is_possible},
     takeover::{OPT_IN, Takeover},
 };
@@ -58,7 +59,7 @@ impl Round<'_> {
     fn follow(&mut self, job: &Object<Job>) -> Result<()> {
         let Some(direction) = job.direction().filter(|_| job.node() == self.node.meta.name()) else {
             let message = format!("Job {} neither converts nor reverts this node; delete it", job.meta.key);
-            self.plan.warn_untyped(self.node, "UnknownConversionJob", message);
+            self.plan.warn(self.node, reasons::UNKNOWN_CONVERSION_JOB, message);
             return Ok(());
         };
         // It ran on an earlier node of this name, or the node has since turned the other way.
@@ -67,7 +68,8 @@ impl Round<'_> {
         match job.outcome() {
             None if job.meta.terminating => {}
             None if is_outdated => {
-                self.plan.wait_untyped(format!("the earlier Job {} is still running", job.meta.key));
+                self.plan
+                    .wait(reasons::CONVERSION_QUEUED, format!("the earlier Job {} is still running", job.meta.key));
                 job::enforce_deadline(self.config, job, self.view, &mut self.plan);
                 return Ok(());
             }
@@ -101,7 +103,7 @@ impl Round<'_> {
         let job = job::render(self.config, self.node, direction)?;
         if let Some(refusal) = dry_run::refusal(&job, self.view)? {
             self.plan.then_all(Phase::Failed(direction).enter(self.node, Some(&refusal), self.view));
-            self.plan.warn_untyped(self.node, "ConversionJobRefused", refusal);
+            self.plan.warn(self.node, reasons::CONVERSION_JOB_REFUSED, refusal);
             self.plan.requeue_at(time::after(self.view.now(), AFTER_REFUSAL));
             return Ok(());
         }
@@ -110,9 +112,9 @@ impl Round<'_> {
         let reason = format!("node {} awaits its {}", self.node.meta.name(), direction.noun());
         self.plan.then(Change::create(JOB, job, reason));
         for refusal in self.view.failures().iter().filter(|it| it.subject.kind == JOB && it.verb == Verb::Create) {
-            self.plan.warn_untyped(
+            self.plan.warn(
                 self.node,
-                "ConversionJobRefused",
+                reasons::CONVERSION_JOB_REFUSED,
                 format!("cannot create its Job: {}", refusal.message),
             );
         }
@@ -158,7 +160,10 @@ impl Round<'_> {
         let pool = pool_of(&node.meta).unwrap_or_default();
         match Standing::of(node) {
             None if Direction::wanted(node) == Some(Direction::Revert) => {
-                self.plan.wait_untyped("it is in no pool, but keeps its yurthub, which no conversion installed");
+                self.plan.wait(
+                    reasons::CONVERSION_HELD,
+                    "it is in no pool, but keeps its yurthub, which no conversion installed",
+                );
             }
             Some(Standing::Waiting) if !is_possible(node, view) => {}
             Some(Standing::Waiting) if Takeover::find(config, view).is_some_and(|found| found.holds(node, view)) => {
@@ -166,11 +171,11 @@ impl Round<'_> {
                     "it was in Edge pool {pool} without yurthub before this manager took over; \
                      to convert it, annotate it or the pool with {OPT_IN}=true"
                 );
-                self.plan.wait_untyped(&message);
-                self.plan.warn_untyped(node, "ConversionHeld", message);
+                self.plan.wait(reasons::CONVERSION_HELD, &message);
+                self.plan.warn(node, reasons::CONVERSION_HELD, message);
             }
             Some(Standing::Waiting) if is_offline(node) => {
-                self.plan.wait_untyped("it is offline, and starts when it is back")
+                self.plan.wait(reasons::NODE_OFFLINE, "it is offline, and starts when it is back")
             }
             _ => {}
         }

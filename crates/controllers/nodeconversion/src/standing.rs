@@ -7,7 +7,7 @@ use yurt_api::{
     nodepool::{self, NodePool},
 };
 use yurt_kubernetes::cached::node::{Node, pool_of};
-use yurt_runtime::{Gauge, Sample, View};
+use yurt_runtime::{Gauge, GaugeSample, View};
 
 use crate::{
     phase::{Direction, Phase},
@@ -25,7 +25,7 @@ pub(crate) const GAUGE: Gauge = Gauge {
         let count = |standing: Standing| {
             let nodes = standing.nodes(view);
             let concerned = |node: &Object<Node>| standing != Standing::Waiting || is_possible(node, view);
-            Sample::new(&[standing.label()], nodes.iter().filter(|node| concerned(node)).count())
+            GaugeSample::new(&[standing.label()], nodes.iter().filter(|node| concerned(node)).count())
         };
         [Standing::Running, Standing::Failed, Standing::Waiting].map(count).into()
     },

@@ -6,14 +6,15 @@ use std::time::Duration;
 use anyhow::Result;
 use yurt_api::{
     Key, kind,
+    reason::Reports,
     taint::{NO_SCHEDULE, Taint},
     time::after,
 };
 use yurt_autonomy::node_lease;
 use yurt_kubernetes::cached::{lease::Lease, node::Node};
-use yurt_runtime::{Change, Controller, Declaration, Grant, Plan, Reconciler, Settings, Verb, View, Watch};
+use yurt_runtime::{Change, Controller, Declaration, Grant, ManagerSettings, Plan, Reconciler, Verb, View, Watch};
 
-use crate::{health, patch};
+use crate::{health, patch, reasons};
 
 const TAINT: &str = "node.openyurt.io/unschedulable";
 /// Fewer delegated renewals in a row than this are a passing fault.
@@ -28,10 +29,10 @@ impl Controller for DelegateLease {
     const ALIASES: &'static [&'static str] = &["delegatelease"];
     const ABOUT: &'static str = "Keeps a node Ready, and closed to new pods, while its site renews its Lease for it";
     const WORKERS: Option<(&'static str, u16)> = Some(("delegatelease", 5));
-
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let leases = node_lease::watch().enqueues(|delta, view, enqueue| {
             let Some(name) = delta.both().find(|lease| lease.is_delegated()).map(|lease| lease.meta.name()) else {
                 return;
@@ -79,7 +80,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let is_alive = yurt_autonomy::silent_since(&node).is_some_and(|lost_at| lost_at < lease.heard_at)
         && view.now() < after(lease.heard_at, RENEWAL_LASTS);
     if let Some(position) = node.status.conditions.iter().position(|it| it.name == "Ready").filter(|_| is_alive) {
-        let cause = ("NodeDelegateLease", "Node disconnect with ApiServer and lease delegate.");
+        let cause = (reasons::NODE_DELEGATE_LEASE, "Node disconnect with ApiServer and lease delegate.");
         let operations = patch::set_condition(position, "True", Some(cause), view.now());
         plan.then(Change::json_patch(&node, operations, reason).on("status"));
     }

@@ -18,13 +18,13 @@ use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 use crate::{
     health,
     policy::{Policy, TaintEviction},
+    reasons,
 };
 
 /// From this minor version on, Kubernetes evicts in a controller of its own.
 const SEPARATE_CONTROLLER_SINCE: u32 = 29;
-/// From this minor version on, Jobs tell an eviction from a failure by [`DISRUPTED`].
+/// From this minor version on, Jobs tell an eviction from a failure by [`reasons::DISRUPTION_TARGET`].
 const DISRUPTED_SINCE: u32 = 26;
-const DISRUPTED: &str = "DisruptionTarget";
 
 pub(crate) fn reconciler(policy: Policy) -> Reconciler {
     let is_tainted = |node: &Node| node.evicting_taints().next().is_some();
@@ -57,7 +57,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
         (TaintEviction::Auto, None) => {
             let message =
                 "The API server does not tell its version, so nothing is evicted; set --taint-eviction to on or off";
-            plan.warn_untyped(&node, "EvictionUndecided", message);
+            plan.warn(&node, reasons::EVICTION_UNDECIDED, message);
             plan.requeue_at(policy.grace_from(now, view));
             return Ok(plan);
         }
@@ -75,7 +75,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     // A watch may hang without an error, and a deletion cannot be taken back.
     let fresh = view.fetch(kind::NODE, &node.meta.key)?.map(Object::<Node>::from_value).transpose()?;
     if fresh.is_none_or(|fresh| grounds(&fresh) != grounds(&node)) {
-        plan.wait_untyped("the watch of nodes is behind");
+        plan.wait(reasons::WATCH_BEHIND, "the watch of nodes is behind");
         plan.requeue_at(after(now, policy.beat(view)));
         return Ok(plan);
     }
@@ -86,7 +86,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
             whole.map(|whole| Change::merge(&pod, mark_disrupted(whole, &reason, now), &reason).on("status")),
         );
     }
-    let event = Event::normal_untyped(&pod, "TaintManagerEviction", format!("Deleted, because {reason}"));
+    let event = Event::normal(&pod, reasons::TAINT_MANAGER_EVICTION, format!("Deleted, because {reason}"));
     plan.then(Change::delete_if_unchanged(&pod, reason).announce(event));
     Ok(plan)
 }
@@ -115,15 +115,17 @@ fn trusted_from(policy: &Policy, view: &View<'_>, node: &Object<Node>, taint: &T
 
 /// A merge patch; empty if the pod is marked already.
 fn mark_disrupted(pod: &Value, reason: &str, now: Timestamp) -> Value {
-    let (marks, mut conditions): (Vec<_>, Vec<_>) =
-        json::items(&pod["status"]["conditions"]).iter().cloned().partition(|condition| condition["type"] == DISRUPTED);
+    let (marks, mut conditions): (Vec<_>, Vec<_>) = json::items(&pod["status"]["conditions"])
+        .iter()
+        .cloned()
+        .partition(|condition| condition["type"] == reasons::DISRUPTION_TARGET.name);
     if marks.iter().any(|mark| mark["status"] == "True") {
         return json!({});
     }
     conditions.push(json!({
-        "type": DISRUPTED,
+        "type": reasons::DISRUPTION_TARGET,
         "status": "True",
-        "reason": "DeletionByTaintManager",
+        "reason": reasons::DELETION_BY_TAINT_MANAGER,
         "message": format!("Evicted, because {reason}"),
         "lastTransitionTime": whole_seconds(now),
     }));

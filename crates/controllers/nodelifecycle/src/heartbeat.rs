@@ -8,7 +8,7 @@ use yurt_autonomy::node_lease;
 use yurt_kubernetes::cached::node::{Node, Truth};
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
-use crate::{health, patch, policy::Policy};
+use crate::{health, patch, policy::Policy, reasons};
 
 /// The conditions that only a kubelet can know.
 const REPORTED: [&str; 4] = ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure"];
@@ -31,7 +31,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
         None => policy.node_startup_grace_period,
     };
     let Some(silent_since) = node_lease::silent_since(view, &node) else {
-        plan.wait_untyped("heartbeats cannot reach us while the API server is away");
+        plan.wait(reasons::WATCH_BEHIND, "heartbeats cannot reach us while the API server is away");
         plan.requeue_at(after(view.now(), grace));
         return Ok(plan);
     };
@@ -39,16 +39,16 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
     if view.now() < deadline {
         plan.requeue_at(deadline);
     } else if node_lease::has_unseen_renewal(view, key.name())? {
-        plan.wait_untyped("the watch of Leases is behind");
+        plan.wait(reasons::WATCH_BEHIND, "the watch of Leases is behind");
         plan.requeue_at(after(view.now(), policy.beat(view)));
     } else {
         // A status report that we have not seen yet makes the server refuse this.
         let reason = format!("it has been silent for {grace:?}");
         let mut change = Change::json_patch(&node, mark_unknown(&node, view.now()), reason).on("status");
         if node.is_ready() {
-            change = change.announce(Event::normal_untyped(
+            change = change.announce(Event::normal(
                 &node,
-                "NodeNotReady",
+                reasons::NODE_NOT_READY,
                 format!("No heartbeat from {key} for {grace:?}"),
             ));
         }
@@ -67,13 +67,13 @@ fn mark_unknown(node: &Object<Node>, now: Timestamp) -> Vec<Value> {
         match conditions.iter().enumerate().find(|(_, condition)| condition.name == name) {
             Some((_, condition)) if condition.status == Truth::Unknown => {}
             Some((position, _)) => {
-                let cause = ("NodeStatusUnknown", "Kubelet stopped posting node status.");
+                let cause = (reasons::NODE_STATUS_UNKNOWN, "Kubelet stopped posting node status.");
                 operations.extend(patch::set_condition(position, "Unknown", Some(cause), now));
             }
             None => operations.push(json!({"op": "add", "path": "/status/conditions/-", "value": {
                 "type": name,
                 "status": "Unknown",
-                "reason": "NodeStatusNeverUpdated",
+                "reason": reasons::NODE_STATUS_NEVER_UPDATED,
                 "message": "Kubelet never posted node status.",
                 "lastHeartbeatTime": node.meta.created,
                 "lastTransitionTime": whole_seconds(now),

@@ -14,6 +14,7 @@ mod heartbeat;
 mod patch;
 mod policy;
 mod readiness;
+mod reasons;
 mod roll;
 mod taints;
 #[cfg(test)]
@@ -21,9 +22,9 @@ mod tests;
 mod zones;
 
 use anyhow::Result;
-use yurt_api::{kind, nodepool};
+use yurt_api::{kind, nodepool, reason::Reports};
 use yurt_kubernetes::cached::lease;
-use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Settings, Verb};
+use yurt_runtime::{Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
 
 use crate::policy::{Policy, TaintEviction};
 
@@ -37,10 +38,11 @@ impl Controller for NodeLifecycle {
     const ALIASES: &'static [&'static str] = &["nodelifecycle"];
     const ABOUT: &'static str = "Marks, taints and drains failed nodes, in place of Kubernetes' own controller";
 
-    const DEFINES: Definitions = &[&nodepool::DEFINITION];
+    const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = Policy;
 
-    fn declare(policy: Policy, _: &Settings) -> Result<Declaration> {
+    fn declare(policy: Policy, _: &ManagerSettings) -> Result<Declaration> {
         policy.check()?;
         let declaration = Declaration::new()
             .reconciler(heartbeat::reconciler(policy))

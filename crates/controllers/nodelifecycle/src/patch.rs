@@ -2,12 +2,17 @@
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use yurt_api::{Object, condition::whole_seconds, taint::Taint};
+use yurt_api::{Object, Reason, condition::whole_seconds, taint::Taint};
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::Change;
 
 /// JSON patch operations that give the condition at `position` a new status, and maybe a reason and message.
-pub(crate) fn set_condition(position: usize, status: &str, cause: Option<(&str, &str)>, now: Timestamp) -> Vec<Value> {
+pub(crate) fn set_condition(
+    position: usize,
+    status: &str,
+    cause: Option<(Reason, &str)>,
+    now: Timestamp,
+) -> Vec<Value> {
     let cause =
         cause.into_iter().flat_map(|(reason, message)| [("reason", json!(reason)), ("message", json!(message))]);
     let fields =

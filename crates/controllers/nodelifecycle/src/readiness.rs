@@ -10,7 +10,7 @@ use yurt_kubernetes::cached::{
 };
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
-use crate::{health, patch, policy::Policy};
+use crate::{health, patch, policy::Policy, reasons};
 
 pub(crate) fn reconciler(policy: Policy) -> Reconciler {
     Reconciler::new("node_lifecycle_controller_pods", move |key, view| Ok(plan(&policy, key, view)))
@@ -50,7 +50,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Plan {
     });
     plan.then_all(serving.iter().filter_map(|pod| {
         let operations = patch::set_condition(pod.ready?.position.into(), "False", None, now);
-        let event = Event::warning_untyped(pod, "NodeNotReady", format!("Its node {key} has stopped reporting"));
+        let event = Event::warning(pod, reasons::NODE_NOT_READY, format!("Its node {key} has stopped reporting"));
         Some(Change::json_patch(pod, operations, "its node is lost").on("status").announce(event))
     }));
     plan

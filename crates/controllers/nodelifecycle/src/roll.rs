@@ -4,6 +4,8 @@ use yurt_api::{Key, Meta, Uid, condition::whole_seconds, kind};
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Event, ObjectRef, Plan, Reconciler, View, Watch};
 
+use crate::reasons;
+
 pub(crate) fn reconciler() -> Reconciler {
     Reconciler::new("node_lifecycle_controller_roll", |key, view| Ok(plan(key, view))).watch(
         Watch::<Node>::all().enqueues(|delta, view, enqueue| {
@@ -26,15 +28,15 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let subject = ObjectRef { kind: kind::NODE, key: Key::cluster(name), uid, version: None };
     let mut plan = Plan::new();
     if view.get::<Node>(name).is_some_and(|node| node.meta.uid == uid) {
-        plan.announce(Event::normal_untyped(
+        plan.announce(Event::normal(
             subject,
-            "RegisteredNode",
+            reasons::REGISTERED_NODE,
             format!("Listening for heartbeats from {name}"),
         ));
     } else {
-        plan.announce(Event::normal_untyped(
+        plan.announce(Event::normal(
             subject,
-            "RemovingNode",
+            reasons::REMOVING_NODE,
             format!("No longer listening for {name}: it was deleted"),
         ));
     }

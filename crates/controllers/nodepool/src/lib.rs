@@ -6,13 +6,14 @@ mod buckets;
 mod membership;
 mod node_admission;
 mod pool_admission;
+mod reasons;
 mod self_edits;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Result;
-use yurt_api::{kind::NODE, nodebucket, nodepool};
-use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Role, Settings, Verb};
+use yurt_api::{kind::NODE, nodebucket, nodepool, reason::Reports};
+use yurt_runtime::{Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
 
 pub const CONTROLLERS: &[Registration] =
     &[Registration::of::<Pools>(), Registration::of::<Buckets>(), Registration::of::<NodeWebhooks>()];
@@ -31,10 +32,11 @@ impl Controller for Pools {
     const ALIASES: &'static [&'static str] = &["nodepool"];
     const ABOUT: &'static str = "Counts each pool's nodes and gives them its labels, annotations and taints";
     const WORKERS: Option<(&'static str, u16)> = Some(("nodepool", 3));
-    const DEFINES: Definitions = &[&nodepool::DEFINITION];
+    const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::condition::REPORTS];
     type Flags = PoolFlags;
 
-    fn declare(flags: PoolFlags, settings: &Settings) -> Result<Declaration> {
+    fn declare(flags: PoolFlags, settings: &ManagerSettings) -> Result<Declaration> {
         let declaration = Declaration::new()
             .reconciler(membership::reconciler())
             .may(Grant::status(nodepool::KIND))
@@ -61,10 +63,10 @@ impl Controller for Buckets {
     const ALIASES: &'static [&'static str] = &["nodebucket"];
     const ABOUT: &'static str = "Lists each pool's nodes in NodeBuckets, which yurthub reads";
     const WORKERS: Option<(&'static str, u16)> = Some(("node-bucket", 3));
-    const DEFINES: Definitions = &[&nodebucket::DEFINITION];
+    const DEFINES: CustomKinds = &[&nodebucket::DEFINITION];
     type Flags = BucketFlags;
 
-    fn declare(flags: BucketFlags, _: &Settings) -> Result<Declaration> {
+    fn declare(flags: BucketFlags, _: &ManagerSettings) -> Result<Declaration> {
         Ok(Declaration::new()
             .reconciler(buckets::reconciler(flags.max_nodes_per_bucket.try_into()?))
             .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], nodebucket::KIND))
@@ -77,10 +79,10 @@ struct NodeWebhooks;
 impl Controller for NodeWebhooks {
     const NAME: &'static str = "node";
     const ABOUT: &'static str = "Admits nodes to pools, and guards the labels that record it";
-    const ROLE: Role = Role::IndependentWebhook;
+    const ROLE: ControllerRole = ControllerRole::IndependentWebhook;
     type Flags = PoolFlags;
 
-    fn declare(flags: PoolFlags, settings: &Settings) -> Result<Declaration> {
+    fn declare(flags: PoolFlags, settings: &ManagerSettings) -> Result<Declaration> {
         let gives_attributes = flags.enable_sync_nodepool_configurations && settings.controllers.contains(&Pools::NAME);
         Ok(self_edits::policy::declare(Declaration::new())
             .hook(node_admission::defaulting(settings, gives_attributes))

@@ -8,9 +8,9 @@ use yurt_api::{
     nodepool::NodePool,
 };
 use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
-use yurt_runtime::{Gauge, Plan, Reconciler, Sample, View, Watch};
+use yurt_runtime::{Gauge, GaugeSample, Plan, Reconciler, View, Watch};
 
-use crate::attributes::rules;
+use crate::{attributes::rules, reasons};
 
 /// Every yurthub of the pool receives each status, so a burst of joins shares a few.
 pub(crate) const PAUSE: Duration = Duration::from_millis(250);
@@ -24,7 +24,7 @@ pub(crate) const NODES: Gauge = Gauge {
             let members = view.find(&BY_POOL, pool.meta.name());
             let ready = members.iter().filter(|node| node.is_ready()).count();
             [("true", ready), ("false", members.len() - ready)]
-                .map(|(state, count)| Sample::new(&[pool.meta.name(), state], count))
+                .map(|(state, count)| GaugeSample::new(&[pool.meta.name(), state], count))
         });
         samples.collect()
     },
@@ -53,22 +53,22 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     status.unready_node_num = (members.len() - ready).try_into().ok();
     status.observed_generation = Some(pool.meta.generation);
     let nodes = match (members.len(), ready) {
-        (0, _) => "NoNodes",
-        (_, 0) => "NoNodeReady",
-        (all, ready) if ready < all => "SomeNodesNotReady",
-        _ => "AllNodesReady",
+        (0, _) => reasons::NO_NODES,
+        (_, 0) => reasons::NO_NODE_READY,
+        (all, ready) if ready < all => reasons::SOME_NODES_NOT_READY,
+        _ => reasons::ALL_NODES_READY,
     };
-    let nodes_ready = Condition::new_untyped("NodesReady", nodes == "AllNodesReady", nodes, "");
+    let nodes_ready = Condition::new(reasons::NODES_READY, nodes == reasons::ALL_NODES_READY, nodes, "");
     condition::set(&mut status.conditions, nodes_ready, view.now());
     let validity = match rules::malformed(&pool.spec.attributes).first() {
         Some(error) => {
-            Condition::new_untyped("AttributesValid", false, "Invalid", format!("{error}. No node is updated."))
+            Condition::new(reasons::ATTRIBUTES_VALID, false, reasons::INVALID, format!("{error}. No node is updated."))
         }
-        None => Condition::new_untyped("AttributesValid", true, "Valid", ""),
+        None => Condition::new(reasons::ATTRIBUTES_VALID, true, reasons::VALID, ""),
     };
     // A pool is declared before its nodes join, and a dark site must not hold up a pipeline. So nodes do not count.
     let readiness =
-        if validity.holds() { Readiness::Ready } else { Readiness::stalled_untyped("InvalidSpec", &validity.message) };
+        if validity.holds() { Readiness::Ready } else { Readiness::stalled(reasons::INVALID_SPEC, &validity.message) };
     condition::set(&mut status.conditions, validity, view.now());
     condition::set_readiness(&mut status.conditions, &readiness, view.now());
     plan.set_status(&pool, &pool.status, &status);
@@ -77,9 +77,9 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         if let Some(node) = view.get::<Node>(departed)
             && let Some(other) = pool_of(&node.meta).filter(|other| *other != key.name())
         {
-            plan.warn_untyped(
+            plan.warn(
                 &node,
-                "NodePoolChanged",
+                reasons::NODE_POOL_CHANGED,
                 format!("The node went straight from pool {key} to pool {other}."),
             );
         }

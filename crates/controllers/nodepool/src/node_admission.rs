@@ -14,10 +14,10 @@ use yurt_api::{
 };
 use yurt_kubernetes::cached::node::{LAST_POOL, Node, pool_of};
 use yurt_runtime::{
-    Hook, OwnUser, SERVICE_ACCOUNT, Settings, View, Watch,
+    Hook, ManagerSettings, OwnUser, SERVICE_ACCOUNT, View, Watch,
     admission::{
+        AdmissionRequest, AdmissionResponse,
         Operation::{Create, Update},
-        Request, Verdict,
     },
 };
 
@@ -27,9 +27,9 @@ use crate::{attributes, autonomy_values, self_edits};
 const UPSTREAM_CONVERTER: &str = "yurt-manager-yurt-node-conversion-controller";
 
 /// It judges too: before 1.18.18, 1.19.10 and 1.20.6, a validating webhook is shown a Node's new metadata as its old.
-pub(crate) fn defaulting(settings: &Settings, gives_attributes: bool) -> Hook {
+pub(crate) fn defaulting(settings: &ManagerSettings, gives_attributes: bool) -> Hook {
     let converters = Converters::new(settings);
-    let admit = move |request: &Request, view: &View<'_>| {
+    let admit = move |request: &AdmissionRequest, view: &View<'_>| {
         let verdict = check(request, view, &converters)?;
         // Validation would take our edits for the node's own, and refuse the whole update.
         let is_self_edit = request.operation == Update && self_edits::is_node(&request.user_info);
@@ -41,9 +41,9 @@ pub(crate) fn defaulting(settings: &Settings, gives_attributes: bool) -> Hook {
 
 /// A write to a node's status can carry labels and annotations too. This hook edits nothing, and is a mutating one only
 /// in order to see the old metadata.
-pub(crate) fn status_validation(settings: &Settings) -> Hook {
+pub(crate) fn status_validation(settings: &ManagerSettings) -> Hook {
     let (converters, path) = (Converters::new(settings), "/mutate-core-openyurt-io-v1-node-status");
-    let admit = move |request: &Request, view: &View<'_>| check(request, view, &converters);
+    let admit = move |request: &AdmissionRequest, view: &View<'_>| check(request, view, &converters);
     Hook::new("mutate.core.v1.node-status.openyurt.io", path, NODE, &[Update], admit)
         .on("status")
         .only_if(self_edits::expressions::metadata_changes())
@@ -51,9 +51,9 @@ pub(crate) fn status_validation(settings: &Settings) -> Hook {
 }
 
 /// Judges an update as all mutating webhooks have left it.
-pub(crate) fn validation(settings: &Settings) -> Hook {
+pub(crate) fn validation(settings: &ManagerSettings) -> Hook {
     let (converters, path) = (Converters::new(settings), "/validate-core-openyurt-io-v1-node");
-    let admit = move |request: &Request, view: &View<'_>| {
+    let admit = move |request: &AdmissionRequest, view: &View<'_>| {
         let host_network = check_host_network(request)?;
         Ok(check(request, view, &converters)?.and_then(|| host_network))
     };
@@ -67,26 +67,26 @@ struct Converters {
 }
 
 impl Converters {
-    fn new(Settings { namespace, user, .. }: &Settings) -> Self {
+    fn new(ManagerSettings { namespace, user, .. }: &ManagerSettings) -> Self {
         let account = |name| format!("system:serviceaccount:{namespace}:{name}");
         Self { accounts: [SERVICE_ACCOUNT, UPSTREAM_CONVERTER].map(account), own_user: user.clone() }
     }
 
     /// Outside a cluster our user may also be a person, so it counts only for a node that is being converted.
-    fn made(&self, request: &Request) -> bool {
+    fn made(&self, request: &AdmissionRequest) -> bool {
         let user = &request.user_info.username;
         self.accounts.contains(user) || (self.own_user.is(user) && was_in_phase(request, &["Converting", "Reverting"]))
     }
 }
 
 /// Whether the stored node's conversion condition has one of these reasons.
-fn was_in_phase(request: &Request, reasons: &[&str]) -> bool {
+fn was_in_phase(request: &AdmissionRequest, reasons: &[&str]) -> bool {
     request.old_object::<Node>().is_some_and(|node| {
         node.condition("YurtNodeConversionFailed").is_some_and(|condition| reasons.contains(&&*condition.reason))
     })
 }
 
-fn old_and_new(request: &Request) -> Result<(Meta, Meta)> {
+fn old_and_new(request: &AdmissionRequest) -> Result<(Meta, Meta)> {
     let old = request.old_object::<IgnoredAny>().map(|node| node.meta).unwrap_or_default();
     Ok((old, request.object::<IgnoredAny>()?.meta))
 }
@@ -95,7 +95,7 @@ fn fault(label: &str, message: impl std::fmt::Display) -> FieldError {
     FieldError::new(format!("metadata.labels.{label}"), message)
 }
 
-fn label(request: &Request, view: &View<'_>, gives_attributes: bool) -> Result<Verdict> {
+fn label(request: &AdmissionRequest, view: &View<'_>, gives_attributes: bool) -> Result<AdmissionResponse> {
     let (old, node) = old_and_new(request)?;
     let mut edits: Vec<(&str, Option<&str>)> = Vec::new();
     let (mut warning, mut first_attributes, mut last_pool) = (None, None, None);
@@ -111,10 +111,10 @@ fn label(request: &Request, view: &View<'_>, gives_attributes: bool) -> Result<V
             let joining = !asked_for || (pool_of(&node).is_some() && pool_of(&old) != Some(pool));
             match find_pool(pool, joining, view)? {
                 None if joining => {
-                    return Ok(Verdict::invalid([fault(NODE_POOL, format!("there is no NodePool {pool}"))]));
+                    return Ok(AdmissionResponse::invalid([fault(NODE_POOL, format!("there is no NodePool {pool}"))]));
                 }
                 // A node whose pool has vanished can still be cordoned, tainted and moved.
-                None => return Ok(Verdict::admit()),
+                None => return Ok(AdmissionResponse::admit()),
                 Some(found) => {
                     edits.extend(found.spec.host_network.then_some((HOST_NETWORK, Some("true"))));
                     if gives_attributes && request.operation == Create {
@@ -129,7 +129,7 @@ fn label(request: &Request, view: &View<'_>, gives_attributes: bool) -> Result<V
     }
     edits.retain(|(key, value)| node.labels.get(key) != *value);
     if edits.is_empty() && first_attributes.is_none() && last_pool.is_none() {
-        return Ok(Verdict::admit());
+        return Ok(AdmissionResponse::admit());
     }
     let verdict = request.admit_edited(|object| {
         if let Some(patch) = &first_attributes {
@@ -161,16 +161,16 @@ fn find_pool(pool: &str, joining: bool, view: &View<'_>) -> Result<Option<Arc<Ob
     }
 }
 
-fn check(request: &Request, view: &View<'_>, converters: &Converters) -> Result<Verdict> {
+fn check(request: &AdmissionRequest, view: &View<'_>, converters: &Converters) -> Result<AdmissionResponse> {
     let (old, node) = old_and_new(request)?;
     // The server is about to answer with a conflict, on which its clients read the node again.
     if request.operation == Update && ![0, old.version].contains(&node.version) {
-        return Ok(Verdict::admit());
+        return Ok(AdmissionResponse::admit());
     }
     if self_edits::is_node(&request.user_info) {
         // A node registers as it likes.
         let faults = if request.operation == Update { self_edits::faults(&old, &node, view) } else { Vec::new() };
-        return Ok(Verdict::forbidden(faults));
+        return Ok(AdmissionResponse::forbidden(faults));
     }
     let mut errors: Vec<_> = autonomy_values::in_node(&old, &node).collect();
     if pool_of(&old).zip(pool_of(&node)).is_some_and(|(old, new)| old != new) {
@@ -180,14 +180,14 @@ fn check(request: &Request, view: &View<'_>, converters: &Converters) -> Result<
     if request.operation == Update && was_edge != is_edge && !converters.made(request) {
         errors.push(fault(EDGE_WORKER, "only the node and node conversion set this; change the pool label instead"));
     }
-    Ok(Verdict::invalid(errors))
+    Ok(AdmissionResponse::invalid(errors))
 }
 
 /// For after defaulting, which puts the label back if the pool is known.
-fn check_host_network(request: &Request) -> Result<Verdict> {
+fn check_host_network(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let (old, node) = old_and_new(request)?;
     let stays_in_pool = pool_of(&old).is_some() && pool_of(&node).is_some();
     let changed = old.labels.non_empty(HOST_NETWORK).is_some_and(|value| node.labels.get(HOST_NETWORK) != Some(value));
     let error = fault(HOST_NETWORK, "cannot change while the node is in its pool");
-    Ok(Verdict::invalid((stays_in_pool && changed).then_some(error)))
+    Ok(AdmissionResponse::invalid((stays_in_pool && changed).then_some(error)))
 }

@@ -15,8 +15,8 @@ use yurt_api::{
 use yurt_runtime::{
     Hook, Selection, View,
     admission::{
+        AdmissionRequest, AdmissionResponse,
         Operation::{Create, Delete, Update},
-        Request, Verdict,
     },
 };
 
@@ -37,7 +37,7 @@ pub(crate) fn validation() -> Hook {
     })
 }
 
-fn read(request: &Request) -> Result<Object<NodePool>, DecodeError> {
+fn read(request: &AdmissionRequest) -> Result<Object<NodePool>, DecodeError> {
     #[derive(Deserialize)]
     struct AttributesAlone {
         #[serde(rename = "spec")]
@@ -49,7 +49,7 @@ fn read(request: &Request) -> Result<Object<NodePool>, DecodeError> {
 
 /// An update gets only the defaults that the stored pool has. So the same file always gives the same pool, and one from
 /// before these defaults gains none: they would start leader hubs' sharing, or match another selector.
-fn apply_defaults(request: &Request) -> Result<Verdict> {
+fn apply_defaults(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let (pool, old) = (read(request)?, request.old_object::<NodePool>());
     let is_due = |has: &dyn Fn(&Object<NodePool>) -> bool| old.as_ref().map_or(request.operation == Create, has);
     let pool_type = if pool.spec.pool_type.is_empty() { EDGE } else { &pool.spec.pool_type };
@@ -102,7 +102,7 @@ fn apply_defaults(request: &Request) -> Result<Verdict> {
     })
 }
 
-fn check(request: &Request) -> Result<Verdict> {
+fn check(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let pool = read(request)?;
     let mut errors = faults(&pool);
     if request.operation == Create {
@@ -112,7 +112,8 @@ fn check(request: &Request) -> Result<Verdict> {
                 .push(FieldError::new("metadata.name", "use at most 63 characters: nodes name their pool in a label"));
         }
         let warning = "a pool whose name is over 52 characters cannot have leader hubs";
-        return Ok(Verdict::invalid(errors).with_warnings((length > LONGEST_NAME_WITH_LEADERS).then(|| warning.into())));
+        return Ok(AdmissionResponse::invalid(errors)
+            .with_warnings((length > LONGEST_NAME_WITH_LEADERS).then(|| warning.into())));
     }
     if let Some(old) = request.old_object::<NodePool>() {
         let known = faults(&old);
@@ -127,7 +128,7 @@ fn check(request: &Request) -> Result<Verdict> {
             changed.into_iter().filter(|(path, changed)| *changed && !known.iter().any(|error| error.path == *path));
         errors.extend(frozen.map(|(path, _)| FieldError::new(path, "cannot change; create another pool instead")));
     }
-    Ok(Verdict::forbidden(errors))
+    Ok(AdmissionResponse::forbidden(errors))
 }
 
 fn faults(pool: &Object<NodePool>) -> Vec<FieldError> {
@@ -165,12 +166,12 @@ fn faults(pool: &Object<NodePool>) -> Vec<FieldError> {
     errors
 }
 
-fn check_deletion(request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn check_deletion(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     // Deleting a collection sends no name.
     let name = request.old_object::<IgnoredAny>().map_or_else(|| request.name.clone(), |pool| pool.meta.name().into());
     // Asked of the server: the cache may not have a node that joined or left a moment ago.
     let members = view.fetch_some(NODE, Selection::all().with_label_value(keys::NODE_POOL, &name), 1)?;
-    Ok(Verdict::forbidden(members.first().map(|_| {
+    Ok(AdmissionResponse::forbidden(members.first().map(|_| {
         let label = keys::NODE_POOL;
         let cure = format!("remove the label {label} from its nodes first; see kubectl get nodes -l {label}={name}");
         FieldError::new("metadata.name", format!("the pool still has nodes; {cure}"))

@@ -9,7 +9,7 @@ use yurt_kubernetes::cached::{
 };
 use yurt_runtime::{Change, Plan, Reconciler, View, Watch};
 
-use crate::{site, tolerations::Edit};
+use crate::{reasons, site, tolerations::Edit};
 
 pub(crate) fn reconciler() -> Reconciler {
     let nodes = Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, _, enqueue| {
@@ -37,9 +37,9 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
     if let Err(cause) = yurt_autonomy::own_term(&node.meta) {
-        plan.warn_untyped(
+        plan.warn(
             &node,
-            "InvalidAutonomy",
+            reasons::INVALID_AUTONOMY,
             format!("annotation {} is ignored: {cause}", yurt_autonomy::DURATION),
         );
     }
@@ -61,7 +61,7 @@ pub(crate) fn retime(pod: &Object<Pod>, autonomy: Autonomy, reason: &str, plan: 
     let edit = is_evictable(pod).then(|| Edit::new(&pod.tolerations, autonomy))?;
     for annotation in &edit.unreadable {
         let message = format!("annotation {annotation} must be whole seconds for the toleration to be restored");
-        plan.warn_untyped(pod, "InvalidOriginalToleration", message);
+        plan.warn(pod, reasons::INVALID_ORIGINAL_TOLERATION, message);
     }
     edit.into_patch().map(|patch| Change::merge(pod, patch, reason))
 }

@@ -5,8 +5,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use yurt_api::{json::object_at, keys, kind};
 use yurt_runtime::{
-    Controller, Declaration, Hook, Role, Settings,
-    admission::{Operation, Request, Verdict},
+    Controller, ControllerRole, Declaration, Hook, ManagerSettings,
+    admission::{AdmissionRequest, AdmissionResponse, Operation},
 };
 
 /// On a pod: `true` to stay out of host-network pools.
@@ -17,11 +17,11 @@ pub(crate) struct PodWebhook;
 impl Controller for PodWebhook {
     const NAME: &'static str = "pod";
     const ABOUT: &'static str = "Keeps annotated pods out of host-network pools";
-    const ROLE: Role = Role::IndependentWebhook;
+    const ROLE: ControllerRole = ControllerRole::IndependentWebhook;
 
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         Ok(Declaration::new().hook(Hook::new(
             "mutate.core.v1.pod.openyurt.io",
             "/mutate-core-openyurt-io-v1-pod",
@@ -32,10 +32,10 @@ impl Controller for PodWebhook {
     }
 }
 
-fn admit(request: &Request) -> Result<Verdict> {
+fn admit(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let pod = request.object::<IgnoredAny>()?;
     if !pod.meta.annotations.is_true(EXCLUDE) {
-        return Ok(Verdict::admit());
+        return Ok(AdmissionResponse::admit());
     }
     let exclusion = json!({"key": keys::HOST_NETWORK, "operator": "NotIn", "values": ["true"]});
     request.admit_edited(|pod| {

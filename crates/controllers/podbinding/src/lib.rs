@@ -7,6 +7,7 @@
 mod binding;
 mod host_network;
 mod presence;
+mod reasons;
 mod service;
 mod site;
 #[cfg(test)]
@@ -17,8 +18,8 @@ mod unbinding;
 use std::time::Duration;
 
 use anyhow::Result;
-use yurt_api::{kind, nodepool};
-use yurt_runtime::{Controller, Declaration, Grant, Registration, Settings, Verb, flags};
+use yurt_api::{kind, nodepool, reason::Reports};
+use yurt_runtime::{Controller, Declaration, Grant, ManagerSettings, Registration, Verb, flags};
 
 pub use self::presence::announce;
 
@@ -47,10 +48,10 @@ impl Controller for PodBinding {
     const ABOUT: &'static str = "Keeps pods on autonomous nodes and sites while their link is down";
     const WORKERS: Option<(&'static str, u16)> = Some(("podbinding", 5));
     const STAND_INS: &'static [Registration] = unbinding::STAND_INS;
-
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_autonomy::reasons::REPORTS];
     type Flags = Flags;
 
-    fn declare(flags: Flags, settings: &Settings) -> Result<Declaration> {
+    fn declare(flags: Flags, settings: &ManagerSettings) -> Result<Declaration> {
         let declaration = presence::grants(settings).into_iter().fold(Declaration::new(), Declaration::may);
         Ok(declaration
             .reconciler(binding::reconciler())

@@ -11,11 +11,13 @@ use serde_json::json;
 use tokio::time::sleep;
 use yurt_api::{Key, Kind, Object, Record, kind::LEASE, time::after};
 use yurt_runtime::{
-    Change, Enqueue, Grant, ObjectRef, Plan, RateLimit, Selection, Settings, Verb, View, Watch, Writer,
+    Change, Enqueue, Grant, ManagerSettings, ObjectRef, Plan, RateLimit, Selection, Verb, View, Watch, Writer,
     cache::Cache,
     client::ApiClient,
     leader::{Leadership, PODBINDING_LEASE},
 };
+
+use crate::reasons;
 
 /// Long enough for a manager to be restarted or moved.
 const DURATION: Duration = Duration::from_mins(15);
@@ -41,13 +43,13 @@ impl Record for Presence {
     const KIND: &'static Kind = LEASE;
 }
 
-pub(crate) fn grants(settings: &Settings) -> [Grant; 2] {
+pub(crate) fn grants(settings: &ManagerSettings) -> [Grant; 2] {
     [Grant::new(&[Verb::Get], LEASE).named(PODBINDING_LEASE), Grant::create_by_name(LEASE, PODBINDING_LEASE)]
         .map(|grant| grant.in_namespace(&settings.namespace))
 }
 
 /// Renews the record while this process leads, until the future is dropped.
-pub async fn announce(api: ApiClient, leadership: Leadership, settings: Settings) {
+pub async fn announce(api: ApiClient, leadership: Leadership, settings: ManagerSettings) {
     let limit = RateLimit { per_second: NonZeroU32::MIN.saturating_add(1), burst: NonZeroU32::MIN.saturating_add(1) };
     let writer = Writer::new(PODBINDING_LEASE, api, leadership.clone(), limit);
     let key = Key::new(&settings.namespace, PODBINDING_LEASE);
@@ -93,7 +95,7 @@ pub(crate) fn watch(enqueue_all: fn(&View<'_>, &mut Enqueue)) -> Watch<Presence>
 }
 
 /// A plan that waits, if another manager runs pod binding.
-pub(crate) fn wait_for_other(settings: &Settings, view: &View<'_>) -> Option<Plan> {
+pub(crate) fn wait_for_other(settings: &ManagerSettings, view: &View<'_>) -> Option<Plan> {
     let is_own = |it: &Object<Presence>| {
         it.meta.namespace() == settings.namespace && settings.lease.as_ref() == Some(&it.spec.holder_identity)
     };
@@ -102,7 +104,10 @@ pub(crate) fn wait_for_other(settings: &Settings, view: &View<'_>) -> Option<Pla
     };
     let other = view.list::<Presence>().into_iter().find(|it| !is_own(it) && end(it) > view.now())?;
     let mut plan = Plan::new();
-    plan.wait_untyped(format!("another manager runs podbinding, as Lease {} shows, so its holds stay", other.meta.key));
+    plan.wait(
+        reasons::BOUND_BY_OTHER_MANAGER,
+        format!("another manager runs podbinding, as Lease {} shows, so its holds stay", other.meta.key),
+    );
     plan.requeue_at(end(&other));
     Some(plan)
 }

@@ -5,6 +5,7 @@
 //! every replica agrees, and a manager that is stopped or cut off releases nothing.
 
 pub mod node_lease;
+pub mod reasons;
 
 use std::{sync::Arc, time::Duration};
 
@@ -24,8 +25,6 @@ pub const DURATION: &str = "node.openyurt.io/autonomy-duration";
 /// On a pool: [`SITE`] makes it an autonomous site.
 pub const MODE: &str = "fleet.yurtmanager.io/autonomy";
 pub const SITE: &str = "Site";
-/// A site's condition: False while it is dark. It is absent while no manager runs pod binding.
-pub const CONNECTED: &str = "SiteConnected";
 /// On a node: its site no longer holds it. The value is [`ready_changed`], so it counts for one silence or fault only.
 pub const RELEASED: &str = "fleet.yurtmanager.io/released";
 
@@ -128,7 +127,7 @@ pub fn is_site(pool: &Meta) -> bool {
 
 /// Whether pod binding watches over the site.
 fn is_tended(pool: &Object<NodePool>) -> bool {
-    condition::find(&pool.status.conditions, CONNECTED).is_some()
+    condition::find(&pool.status.conditions, reasons::SITE_CONNECTED).is_some()
 }
 
 /// Whether the kubelet's last word was that the node is not Ready.

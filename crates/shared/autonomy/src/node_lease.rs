@@ -8,7 +8,7 @@ use yurt_kubernetes::cached::{
     lease::{Lease, NAMESPACE},
     node::Node,
 };
-use yurt_runtime::{Pending, Selection, View, Watch};
+use yurt_runtime::{FetchPending, Selection, View, Watch};
 
 /// The Leases of all nodes.
 pub fn watch() -> Watch<Lease> {
@@ -41,7 +41,7 @@ pub fn silent_since(view: &View<'_>, node: &Object<Node>) -> Option<Timestamp> {
 
 /// Whether the API server holds a renewal that the cache lacks, as it does while a watch hangs. Ask before acting on
 /// silence. It needs the right to get Leases in [`NAMESPACE`].
-pub fn has_unseen_renewal(view: &View<'_>, node: &str) -> Result<bool, Pending> {
+pub fn has_unseen_renewal(view: &View<'_>, node: &str) -> Result<bool, FetchPending> {
     let fresh = view.fetch(kind::LEASE, &Key::new(NAMESPACE, node))?.map(Object::<Lease>::from_value);
     Ok(match fresh {
         Some(Ok(fresh)) => of_node(view, node).is_none_or(|cached| !cached.is_same_renewal(&fresh)),

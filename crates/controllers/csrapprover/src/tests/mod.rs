@@ -10,7 +10,7 @@ use proptest::{
 };
 use serde_json::{Value, json};
 use yurt_api::{json::text, kind::CERTIFICATE_SIGNING_REQUEST as CSR};
-use yurt_runtime::{Controller, Declaration, Event, Registration, Sample, Settings, client::ApiError};
+use yurt_runtime::{Controller, Declaration, Event, GaugeSample, ManagerSettings, Registration, client::ApiError};
 use yurt_simulator::Simulator;
 
 use self::fixtures::*;
@@ -39,7 +39,7 @@ impl Controller for Coordinator {
     const ABOUT: &'static str = "";
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         Ok(Declaration::new())
     }
 }
@@ -252,7 +252,9 @@ fn malformed_huge_and_ambiguous_requests_are_ignored() {
 fn a_request_that_stays_pending_is_explained_and_counted() {
     let mut cluster = cluster(&[]);
     let pending = |cluster: &Simulator, count: u8| {
-        cluster.measure("yurt_manager_pending_certificate_requests").contains(&Sample::new(&["yurthub-client"], count))
+        cluster
+            .measure("yurt_manager_pending_certificate_requests")
+            .contains(&GaugeSample::new(&["yurthub-client"], count))
     };
     submit(&mut cluster, NODE_A, &client("system:node:b", HUB));
     cluster.settle().unwrap();

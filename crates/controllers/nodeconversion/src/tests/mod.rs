@@ -13,7 +13,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, JOB, NODE},
     nodepool::KIND as POOL,
 };
-use yurt_runtime::{Sample, Verb, client::ApiError};
+use yurt_runtime::{GaugeSample, Verb, client::ApiError};
 use yurt_simulator::Simulator;
 
 use crate::{CONTROLLERS, job::name_for, takeover::OPT_IN};

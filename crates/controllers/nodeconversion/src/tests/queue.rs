@@ -32,7 +32,8 @@ fn a_few_nodes_convert_at_once_and_failures_keep_their_places() {
     fleet.complete("b");
     let states = ["c", "d-offline", "d-online", "e"].map(|name| fleet.state(name));
     assert_eq!(states, [CONVERTING, PLAIN, CONVERTING, PLAIN]);
-    let counts = [("running", 2), ("failed", 1), ("waiting", 2)].map(|(state, count)| Sample::new(&[state], count));
+    let counts =
+        [("running", 2), ("failed", 1), ("waiting", 2)].map(|(state, count)| GaugeSample::new(&[state], count));
     assert_eq!(fleet.0.measure("yurt_manager_node_conversions"), counts);
     assert_eq!(fleet.told(), [("a", "ConversionsWaiting")]);
 

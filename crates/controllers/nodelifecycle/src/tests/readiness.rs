@@ -6,7 +6,8 @@ use super::*;
 fn after_losing(annotations: &Value, pool_annotations: &Value) -> Fleet {
     let mut fleet = Fleet::new(&[], &["live", "edge"]);
     fleet.put(NodePool::KIND, json!({"metadata": {"name": "site", "annotations": pool_annotations}, "spec": {}}));
-    let connected = json!({"status": {"conditions": [{"type": yurt_autonomy::CONNECTED, "status": "True"}]}});
+    let connected =
+        json!({"status": {"conditions": [{"type": yurt_autonomy::reasons::SITE_CONNECTED, "status": "True"}]}});
     fleet.patch(NodePool::KIND, "site", &connected).unwrap();
     let labels = json!({keys::EDGE_WORKER: "true", keys::NODE_POOL: "site"});
     fleet.edit("edge", &json!({"metadata": {"labels": labels, "annotations": annotations}}));

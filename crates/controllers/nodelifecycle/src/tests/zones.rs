@@ -1,4 +1,4 @@
-use yurt_runtime::{Sample, client::ApiError};
+use yurt_runtime::{GaugeSample, client::ApiError};
 
 use super::*;
 
@@ -99,7 +99,7 @@ fn zones_follow_the_older_labels_first_and_leave_out_excluded_nodes() {
     fleet.silence(&["a", "excluded"]);
     fleet.run(70);
     for (gauge, east, west) in [("zone_size", 3, 1), ("unhealthy_nodes_in_zone", 1, 0), ("zone_health", 66, 100)] {
-        let expected = [Sample::new(&["east"], east), Sample::new(&["north/west"], west)];
+        let expected = [GaugeSample::new(&["east"], east), GaugeSample::new(&["north/west"], west)];
         assert_eq!(fleet.measure(&format!("node_collector_{gauge}")), expected);
     }
     assert_eq!(fleet.draining(), ["a", "excluded"]);

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use yurt_api::{Meta, Object};
 use yurt_kubernetes::cached::node::Node;
-use yurt_runtime::{Gauge, Sample, View};
+use yurt_runtime::{Gauge, GaugeSample, View};
 
 use crate::policy::Policy;
 
@@ -93,6 +93,6 @@ pub(crate) const GAUGES: [Gauge; 3] = [
     },
 ];
 
-fn measure(view: &View<'_>, value: fn(Count) -> u32) -> Vec<Sample> {
-    take(&view.list()).into_iter().map(|(zone, count)| Sample::new(&[&zone.to_string()], value(count))).collect()
+fn measure(view: &View<'_>, value: fn(Count) -> u32) -> Vec<GaugeSample> {
+    take(&view.list()).into_iter().map(|(zone, count)| GaugeSample::new(&[&zone.to_string()], value(count))).collect()
 }

@@ -22,7 +22,7 @@ use self::{
     census::{Count, Zone},
     pace::Pace,
 };
-use crate::{health, patch, policy::Policy};
+use crate::{health, patch, policy::Policy, reasons};
 
 /// The one key. Whether any zone is up concerns them all.
 const FLEET: &str = "zones";
@@ -79,7 +79,7 @@ fn plan(policy: &Policy, view: &View<'_>) -> Plan {
         let reason = "no node is Ready, so pods have nowhere to go";
         let is_ours = |taint: &Taint| health::evicts_for(taint).is_some();
         plan.then_all(unready.iter().map(|node| patch::retaint(node, is_ours, None, reason)));
-        plan.wait_untyped(reason);
+        plan.wait(reasons::EVICTION_LIMITED, reason);
         return plan;
     }
 
@@ -119,12 +119,12 @@ impl Drain<'_> {
         let (zone, Count { nodes, unready }) = (self.zone, self.count);
         let state = format!("zone \"{zone}\" has {unready} of {nodes} nodes unready");
         let Some(pace) = Pace::of(self.count.rate(self.policy)) else {
-            plan.wait_untyped(format!("{state}; no more of them are drained"));
+            plan.wait(reasons::EVICTION_LIMITED, format!("{state}; no more of them are drained"));
             return Vec::new();
         };
         let added = self.members.iter().filter_map(|node| health::outage_taint(node)?.time_added);
         let room = pace.room(added, now).unwrap_or_else(|free_at| {
-            plan.wait_untyped(format!("{state}; the next is drained when the eviction rate allows"));
+            plan.wait(reasons::EVICTION_LIMITED, format!("{state}; the next is drained when the eviction rate allows"));
             plan.requeue_at(free_at);
             0
         });
@@ -145,6 +145,9 @@ impl Drain<'_> {
 fn taint(node: &Object<Node>, outage: Outage, now: Timestamp) -> Change {
     let taint = Taint { time_added: Some(whole_seconds(now)), ..outage.taint() };
     let message = format!("Tainted {}:NoExecute; each pod stays as long as it tolerates that", taint.key);
-    patch::retaint(node, |_| false, Some(taint), "it is not Ready, and its turn has come")
-        .announce(Event::normal_untyped(node, "NodeTainted", message))
+    patch::retaint(node, |_| false, Some(taint), "it is not Ready, and its turn has come").announce(Event::normal(
+        node,
+        reasons::NODE_TAINTED,
+        message,
+    ))
 }

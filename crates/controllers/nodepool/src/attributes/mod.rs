@@ -20,6 +20,7 @@ use yurt_kubernetes::cached::{
 use yurt_runtime::{Change, Declaration, Event, Grant, Plan, Reconciler, Selection, Verb, View, Watch, installation};
 
 use self::{outfit::Outfit, takeover::Excuses};
+use crate::reasons;
 
 pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration {
     let ledger = Key::new(namespace, takeover::LEDGER);
@@ -102,14 +103,14 @@ fn plan(key: &Key, view: &View<'_>, ledger_key: &Key) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
     let Some(ledger) = view.get::<ConfigMap>(ledger_key) else {
-        plan.wait_untyped(format!("ConfigMap {ledger_key} does not exist yet"));
+        plan.wait(reasons::TAKEOVER_PENDING, format!("ConfigMap {ledger_key} does not exist yet"));
         return plan;
     };
     let pool = match pool_of(&node.meta).map(|name| (name, view.get::<NodePool>(name))) {
         None => None,
         Some((_, Some(pool))) if rules::malformed(&pool.spec.attributes).is_empty() => Some(pool),
         Some((name, _)) => {
-            plan.wait_untyped(format!("pool {name} is missing or invalid"));
+            plan.wait(reasons::POOL_UNAVAILABLE, format!("pool {name} is missing or invalid"));
             return plan;
         }
     };
@@ -117,13 +118,13 @@ fn plan(key: &Key, view: &View<'_>, ledger_key: &Key) -> Plan {
     let outfit = Outfit::of(&node);
     let wanted = pool.as_ref().map(|pool| &pool.spec.attributes);
     if wanted.is_some_and(|wanted| !takeover::covers(&ledger, wanted)) {
-        plan.wait_untyped(format!("ConfigMap {ledger_key} is not complete yet"));
+        plan.wait(reasons::TAKEOVER_PENDING, format!("ConfigMap {ledger_key} is not complete yet"));
         return plan;
     }
     let excuses = Excuses::listed(&ledger, key.name()).among(&outfit.strays(wanted));
     if !excuses.is_empty() {
         let cure = format!("To have it put right, remove the key {key} from ConfigMap {ledger_key}.");
-        plan.warn_untyped(&node, "PoolDriftKept", format!("Left as it was found at takeover: {excuses}. {cure}"));
+        plan.warn(&node, reasons::POOL_DRIFT_KEPT, format!("Left as it was found at takeover: {excuses}. {cure}"));
     }
     let reason =
         pool.as_ref().map_or_else(|| "it left its pool".into(), |pool| format!("it is in pool {}", pool.meta.key));
@@ -131,7 +132,7 @@ fn plan(key: &Key, view: &View<'_>, ledger_key: &Key) -> Plan {
     if outfit.is_corrupt() {
         let message =
             "The record of what the pool gave this node was not valid JSON. It was read as empty and replaced.";
-        change = change.announce(Event::warning_untyped(&node, "CorruptPoolRecord", message));
+        change = change.announce(Event::warning(&node, reasons::CORRUPT_POOL_RECORD, message));
     }
     plan.then(change);
     plan

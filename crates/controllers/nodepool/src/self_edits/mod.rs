@@ -9,7 +9,7 @@ pub(crate) mod policy;
 use std::collections::BTreeSet;
 
 use yurt_api::{Labels, Meta, field::FieldError, keys::EDGE_WORKER, names, nodepool::NodePool};
-use yurt_runtime::{View, admission::User};
+use yurt_runtime::{View, admission::UserInfo};
 
 /// A kubelet and its yurthub have the same user name and group.
 const NODE_USER_PREFIX: &str = "system:node:";
@@ -37,7 +37,7 @@ const KUBELET_LABELS: [&str; 12] = [
 
 const REFUSAL: &str = "a node cannot change this after it has registered; an administrator can";
 
-pub(crate) fn is_node(user: &User) -> bool {
+pub(crate) fn is_node(user: &UserInfo) -> bool {
     user.username.starts_with(NODE_USER_PREFIX) || user.groups.iter().any(|group| group == NODE_GROUP)
 }
 

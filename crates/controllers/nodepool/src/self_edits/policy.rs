@@ -16,7 +16,7 @@ use yurt_api::{
 use yurt_kubernetes::cached::node::SELF_EDIT_POLICY as NAME;
 use yurt_runtime::{
     Change, Declaration, Grant, Plan, Reconciler, Selection, View, Watch,
-    admission::{Phase, configuration},
+    admission::{AdmissionPhase, configuration},
     installation,
 };
 
@@ -55,7 +55,7 @@ pub(crate) fn declare(declaration: Declaration) -> Declaration {
     let reconciler = Reconciler::new("node-admission-policy", |_, view| plan(view))
         .watch(watch::<Policy>(NAME).optional())
         .watch(watch::<Binding>(NAME).optional())
-        .watch(watch::<WebhookConfiguration>(configuration(Phase::Validating).1))
+        .watch(watch::<WebhookConfiguration>(configuration(AdmissionPhase::Validating).1))
         .watch(pools);
     declaration
         .reconciler(reconciler)
@@ -70,7 +70,7 @@ fn watch<R: Record>(name: &str) -> Watch<R> {
 
 fn plan(view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
-    if view.get::<WebhookConfiguration>(configuration(Phase::Validating).1).is_none() {
+    if view.get::<WebhookConfiguration>(configuration(AdmissionPhase::Validating).1).is_none() {
         return Ok(plan);
     }
     if !view.is_synced::<Policy>() || !view.is_synced::<Binding>() {

@@ -1,5 +1,5 @@
 use yurt_api::kind::CONFIG_MAP;
-use yurt_runtime::Sample;
+use yurt_runtime::GaugeSample;
 
 use super::*;
 
@@ -130,7 +130,7 @@ fn an_invalid_stored_pool_changes_no_node_and_says_why() {
     assert!(condition["status"] == "False" && condition["message"].as_str().unwrap().starts_with("spec.labels[zone]"));
     assert_eq!(
         readiness(&cluster, "a"),
-        Readiness::stalled_untyped("InvalidSpec", condition["message"].as_str().unwrap())
+        Readiness::stalled(crate::reasons::INVALID_SPEC, condition["message"].as_str().unwrap())
     );
 }
 
@@ -163,7 +163,7 @@ fn a_label_changed_in_place_refreshes_both_pools() {
     let counts = ["a", "b"].map(|name| cluster.get(nodepool::KIND, name).unwrap()["status"]["readyNodeNum"].clone());
     assert_eq!(counts, [0, 1]);
     assert_eq!(cluster.events()[0].reason, "NodePoolChanged");
-    assert!(cluster.measure("yurt_manager_pool_nodes").contains(&Sample::new(&["b", "true"], 1)));
+    assert!(cluster.measure("yurt_manager_pool_nodes").contains(&GaugeSample::new(&["b", "true"], 1)));
 }
 
 #[test]

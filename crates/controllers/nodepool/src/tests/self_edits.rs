@@ -1,12 +1,12 @@
 use yurt_api::kind::{ADMISSION_POLICY, ADMISSION_POLICY_BINDING, VALIDATING_WEBHOOKS};
 use yurt_kubernetes::cached::node::SELF_EDIT_POLICY;
-use yurt_runtime::admission::{Phase, configuration};
+use yurt_runtime::admission::{AdmissionPhase, configuration};
 
 use super::*;
 
 fn installed() -> Simulator {
     let mut cluster = cluster(&[]);
-    cluster.put(VALIDATING_WEBHOOKS, json!({"metadata": {"name": configuration(Phase::Validating).1}}));
+    cluster.put(VALIDATING_WEBHOOKS, json!({"metadata": {"name": configuration(AdmissionPhase::Validating).1}}));
     cluster
 }
 

@@ -17,8 +17,8 @@ use yurt_kubernetes::cached::{
     pod::Pod,
 };
 use yurt_runtime::{
-    Controller, Declaration, Grant, Hook, Role, Settings, Verb, View, Watch,
-    admission::{Operation, Request, Verdict},
+    Controller, ControllerRole, Declaration, Grant, Hook, ManagerSettings, Verb, View, Watch,
+    admission::{AdmissionRequest, AdmissionResponse, Operation},
 };
 
 use self::{
@@ -31,11 +31,11 @@ pub(crate) struct EndpointsWebhook;
 impl Controller for EndpointsWebhook {
     const NAME: &'static str = "endpoints";
     const ABOUT: &'static str = "Keeps the pods of disconnected autonomous nodes ready in Endpoints";
-    const ROLE: Role = Role::IndependentWebhook;
+    const ROLE: ControllerRole = ControllerRole::IndependentWebhook;
 
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let name = "mutate.core.v1.endpoints.openyurt.io";
         Ok(declare::<Endpoints>(name, "/mutate-core-openyurt-io-v1-endpoints"))
     }
@@ -46,11 +46,11 @@ pub(crate) struct EndpointSliceWebhook;
 impl Controller for EndpointSliceWebhook {
     const NAME: &'static str = "endpointslice";
     const ABOUT: &'static str = "Keeps the pods of disconnected autonomous nodes ready in EndpointSlices";
-    const ROLE: Role = Role::IndependentWebhook;
+    const ROLE: ControllerRole = ControllerRole::IndependentWebhook;
 
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let name = "mutate.discovery.v1.endpointslice.k8s.io";
         Ok(declare::<EndpointSlice>(name, "/mutate-discovery-k8s-io-v1-endpointslice"))
     }
@@ -69,7 +69,7 @@ fn declare<F: Form>(name: &'static str, path: &'static str) -> Declaration {
         .may(Grant::new(&[Verb::Get], kind::NODE))
 }
 
-fn admit<F: Form>(request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn admit<F: Form>(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let (new, old) = (request.object::<F>()?, request.old_object::<F>());
     let unready = old.iter().flat_map(|old| old.entries()).filter(|entry| !entry.ready);
     let was_unready: BTreeSet<&str> = unready.map(|entry| entry.pod.as_str()).collect();
@@ -78,7 +78,7 @@ fn admit<F: Form>(request: &Request, view: &View<'_>) -> Result<Verdict> {
     let occasion = Occasion::Write { was_unready: &was_unready };
     let ruling = Ruling::on(&request.namespace, new.entries(), &overridden, occasion, view);
     if ruling.is_empty() && !new.meta.annotations.contains(endpoints::OVERRIDDEN) {
-        return Ok(Verdict::admit());
+        return Ok(AdmissionResponse::admit());
     }
     request.admit_edited(|object| ruling.apply::<F>(object))
 }

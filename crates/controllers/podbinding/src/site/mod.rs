@@ -14,21 +14,24 @@ use yurt_api::{
     condition::{self, Condition},
     nodepool::NodePool,
 };
-use yurt_autonomy::{CONNECTED, node_lease};
+use yurt_autonomy::{
+    node_lease,
+    reasons::{LINK_DOWN, NODES_ALIVE, SITE_CONNECTED},
+};
 use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::{self, Pod},
 };
-use yurt_runtime::{Change, Event, Gauge, Plan, Reconciler, Sample, View, Watch};
+use yurt_runtime::{Change, Event, Gauge, GaugeSample, Plan, Reconciler, View, Watch};
 
 use self::census::{Census, THRESHOLD};
-use crate::binding::is_evictable;
+use crate::{binding::is_evictable, reasons};
 
 pub(crate) const DARK: Gauge = Gauge {
     name: "yurt_manager_site_dark",
     help: "1 while too few nodes of an autonomous site are alive, else 0.",
     labels: &["pool"],
-    measure: |view| sites(view).map(|(pool, census)| Sample::new(&[pool.name()], census.is_dark())).collect(),
+    measure: |view| sites(view).map(|(pool, census)| GaugeSample::new(&[pool.name()], census.is_dark())).collect(),
 };
 
 pub(crate) const SILENT_NODES: Gauge = Gauge {
@@ -38,7 +41,7 @@ pub(crate) const SILENT_NODES: Gauge = Gauge {
     measure: |view| {
         let samples = sites(view).flat_map(|(pool, census)| {
             [("held", census.held().count()), ("released", census.released().count())]
-                .map(|(state, count)| Sample::new(&[pool.name(), state], count))
+                .map(|(state, count)| GaugeSample::new(&[pool.name(), state], count))
         });
         samples.collect()
     },
@@ -51,7 +54,7 @@ fn sites<'v>(view: &'v View<'_>) -> impl Iterator<Item = (Key, Census)> + 'v {
 
 pub(crate) fn reconciler(grace: Option<Duration>) -> Reconciler {
     let pools = Watch::<NodePool>::all().enqueues(|delta, _, enqueue| {
-        if delta.changes(|pool| (&pool.meta.annotations, condition::find(&pool.status.conditions, CONNECTED))) {
+        if delta.changes(|pool| (&pool.meta.annotations, condition::find(&pool.status.conditions, SITE_CONNECTED))) {
             enqueue.all(delta.new.map(|pool| pool.meta.key.clone()));
         }
     });
@@ -81,7 +84,7 @@ fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
         if pool.meta.annotations.non_empty(yurt_autonomy::MODE).is_some() {
             let message =
                 format!("annotation {} is ignored: its only value is {}", yurt_autonomy::MODE, yurt_autonomy::SITE);
-            plan.warn_untyped(&pool, "InvalidAutonomy", message);
+            plan.warn(&pool, reasons::INVALID_AUTONOMY, message);
         }
         plan.then_all(remove_condition(&pool, "it is no longer an autonomous site"));
         return plan;
@@ -90,13 +93,13 @@ fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
     let census = Census::take(&pool.meta, view);
     if census::threshold(&pool.meta).is_none() {
         let message = format!("annotation {THRESHOLD} is ignored: write a whole percentage from 1% to 100%");
-        plan.warn_untyped(&pool, "InvalidAutonomyThreshold", message);
+        plan.warn(&pool, reasons::INVALID_AUTONOMY_THRESHOLD, message);
     }
     let mut changes = Vec::from_iter(report(&pool, &census, view.now()));
     if census.is_dark() {
         let released = census.released().chain(census.faulty().filter(|node| yurt_autonomy::is_released(node)));
         changes.extend(released.filter_map(|node| hold_again(node, view)));
-    } else if let Some(connected) = condition::find(&pool.status.conditions, CONNECTED).filter(|it| it.holds()) {
+    } else if let Some(connected) = condition::find(&pool.status.conditions, SITE_CONNECTED).filter(|it| it.holds()) {
         // The stored time, so that the members' time to report survives a change of leader.
         let live_since = connected.last_transition_time.unwrap_or_default();
         changes.extend(release::dead_nodes(&census, live_since, grace, view, &mut plan));
@@ -114,23 +117,23 @@ fn hold_again(node: &Object<Node>, view: &View<'_>) -> Option<Change> {
 fn report(pool: &Object<NodePool>, census: &Census, now: Timestamp) -> Option<Change> {
     let (dark, percent) = (census.is_dark(), census.percent);
     let (reason, message) = if dark {
-        ("LinkDown", format!("fewer than {percent}% of the nodes are alive; pods are held and stay in service"))
+        (LINK_DOWN, format!("fewer than {percent}% of the nodes are alive; pods are held and stay in service"))
     } else {
-        ("NodesAlive", format!("at least {percent}% of the nodes are alive"))
+        (NODES_ALIVE, format!("at least {percent}% of the nodes are alive"))
     };
     let mut conditions = pool.status.conditions.clone();
-    let was_dark = condition::find(&conditions, CONNECTED).is_some_and(|connected| !connected.holds());
-    condition::set(&mut conditions, Condition::new_untyped(CONNECTED, !dark, reason, &message), now);
+    let was_dark = condition::find(&conditions, SITE_CONNECTED).is_some_and(|connected| !connected.holds());
+    condition::set(&mut conditions, Condition::new(SITE_CONNECTED, !dark, reason, &message), now);
     let change = write_conditions(pool, &conditions, &message)?;
     Some(match (was_dark, dark) {
-        (false, true) => change.announce(Event::warning_untyped(pool, "SiteDark", message)),
-        (true, false) => change.announce(Event::normal_untyped(pool, "SiteReturned", message)),
+        (false, true) => change.announce(Event::warning(pool, reasons::SITE_DARK, message)),
+        (true, false) => change.announce(Event::normal(pool, reasons::SITE_RETURNED, message)),
         _ => change,
     })
 }
 
 pub(crate) fn remove_condition(pool: &Object<NodePool>, reason: &str) -> Option<Change> {
-    let others = pool.status.conditions.iter().filter(|other| other.name != CONNECTED).cloned();
+    let others = pool.status.conditions.iter().filter(|other| other.name != SITE_CONNECTED).cloned();
     write_conditions(pool, &others.collect::<Vec<_>>(), reason)
 }
 

@@ -13,6 +13,7 @@ use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Change, Event, Plan, View};
 
 use super::{census::Census, mark};
+use crate::reasons;
 
 /// Stored times are rounded down to this.
 const PRECISION: Duration = Duration::from_secs(1);
@@ -35,7 +36,7 @@ pub(super) fn dead_nodes(
     for node in census.held().chain(census.faulty().filter(|node| !yurt_autonomy::is_released(node))) {
         let (name, is_faulty) = (node.meta.name(), yurt_autonomy::reports_fault(node));
         let Some(listening_since) = node_lease::listening_since(view) else {
-            plan.wait_untyped("no node is released while the API server is out of reach");
+            plan.wait(reasons::HELD_BY_SITE, "no node is released while the API server is out of reach");
             plan.requeue_at(soon);
             break;
         };
@@ -46,10 +47,10 @@ pub(super) fn dead_nodes(
         let witnesses = recent.iter().filter(|heard| **heard > after(start, grace / 2)).count();
         if due > now {
             let (state, cure) = if is_faulty { ("not Ready", "recover") } else { ("silent", "report") };
-            plan.wait_untyped(format!("node {name} is {state} and has until {due:.0} to {cure}"));
+            plan.wait(reasons::HELD_BY_SITE, format!("node {name} is {state} and has until {due:.0} to {cure}"));
             plan.requeue_at(due);
         } else if is_faulty && !still_reports(node, due, grace, view) {
-            plan.wait_untyped(format!("node {name} is held until it reports again, or is found silent"));
+            plan.wait(reasons::HELD_BY_SITE, format!("node {name} is held until it reports again, or is found silent"));
             plan.requeue_at(soon);
         } else if census.is_quorum(witnesses) {
             let reason = if is_faulty {
@@ -58,10 +59,10 @@ pub(super) fn dead_nodes(
                 "it stayed silent while its site was live"
             };
             let event =
-                Event::warning_untyped(node, "ReleasedBySite", format!("its pods may be evicted, because {reason}"));
+                Event::warning(node, reasons::RELEASED_BY_SITE, format!("its pods may be evicted, because {reason}"));
             releases.push(mark(node, &json!(yurt_autonomy::ready_changed(node)), reason).announce(event));
         } else {
-            plan.wait_untyped(format!("node {name} is held until enough of its site is heard from"));
+            plan.wait(reasons::HELD_BY_SITE, format!("node {name} is held until enough of its site is heard from"));
             plan.requeue_at(soon);
         }
     }

@@ -16,7 +16,7 @@ use yurt_api::{
     nodepool,
 };
 use yurt_kubernetes::cached::{lease, pod::Outage};
-use yurt_runtime::{Registration, Settings};
+use yurt_runtime::{ManagerSettings, Registration};
 use yurt_simulator::{Applied, Simulator};
 
 /// The default of `--node-monitor-grace-period` on the simulator's release of Kubernetes.
@@ -85,7 +85,7 @@ impl Fleet {
 
     /// Restarts the manager with the stand-ins of `podbinding` in its place. It is elected through the Lease `own`.
     pub(super) fn switch_off(&mut self) {
-        let settings = Settings { lease: Some("own".into()), ..Settings::default() };
+        let settings = ManagerSettings { lease: Some("own".into()), ..ManagerSettings::default() };
         let (podbinding, webhooks) = crate::CONTROLLERS.split_first().unwrap();
         let enable = |it: &Registration| it.enable(&clap::ArgMatches::default(), &settings).unwrap();
         let mut simulator =

@@ -5,7 +5,7 @@ use yurt_api::{
     nodepool,
 };
 use yurt_autonomy::{DURATION, MODE, RELEASED};
-use yurt_runtime::Sample;
+use yurt_runtime::GaugeSample;
 
 use super::fleet::{Fleet, GRACE, HELD, ORIGINAL, annotation, pod_status};
 
@@ -80,8 +80,8 @@ fn the_pool_says_since_when_it_is_dark_and_keeps_other_conditions() {
     fleet.silence(&ALL);
     fleet.assert_restart_writes_nothing();
     assert_eq!((&fleet.connected()["status"], &fleet.connected()["lastTransitionTime"]), (&json!("False"), &since));
-    assert_eq!(fleet.measure("yurt_manager_site_dark"), [Sample::new(&["site"], 1)]);
-    let silent = [Sample::new(&["site", "held"], 5), Sample::new(&["site", "released"], 0)];
+    assert_eq!(fleet.measure("yurt_manager_site_dark"), [GaugeSample::new(&["site"], 1)]);
+    let silent = [GaugeSample::new(&["site", "held"], 5), GaugeSample::new(&["site", "released"], 0)];
     assert_eq!(fleet.measure("yurt_manager_site_silent_nodes"), silent);
 
     fleet.edit_pool(&annotation(MODE, Value::Null));

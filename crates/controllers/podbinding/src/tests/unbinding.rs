@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{kind::LEASE, nodepool};
-use yurt_autonomy::{CONNECTED, DURATION};
+use yurt_autonomy::{DURATION, reasons::SITE_CONNECTED};
 use yurt_kubernetes::cached::pod::Outage;
 use yurt_runtime::leader::PODBINDING_LEASE;
 
@@ -110,7 +110,7 @@ fn what_an_unannounced_manager_puts_back_is_left_alone() {
     assert_eq!(fleet.seconds("n0"), ORIGINAL);
     fleet
         .edit_pod("n0", &json!({"metadata": {"annotations": annotations}, "spec": {"tolerations": tolerations(HELD)}}));
-    let connected = json!({"type": CONNECTED, "status": "True", "lastTransitionTime": fleet.now()});
+    let connected = json!({"type": SITE_CONNECTED, "status": "True", "lastTransitionTime": fleet.now()});
     fleet.edit_pool(&json!({"status": {"conditions": [connected]}}));
     assert!(fleet.run(GRACE).is_empty());
 }

@@ -9,7 +9,7 @@ mod sites;
 
 use anyhow::Result;
 use yurt_api::{kind, nodepool};
-use yurt_runtime::{Controller, Declaration, Grant, Registration, Settings, Verb};
+use yurt_runtime::{Controller, Declaration, Grant, ManagerSettings, Registration, Verb};
 
 pub(crate) const STAND_INS: &[Registration] = &[Registration::of::<Pods>(), Registration::of::<Sites>()];
 
@@ -23,7 +23,7 @@ impl Controller for Pods {
 
     type Flags = ();
 
-    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+    fn declare((): (), settings: &ManagerSettings) -> Result<Declaration> {
         Ok(Declaration::new().reconciler(pods::reconciler(settings.clone())).may(Grant::new(&[Verb::Patch], kind::POD)))
     }
 }
@@ -36,7 +36,7 @@ impl Controller for Sites {
 
     type Flags = ();
 
-    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+    fn declare((): (), settings: &ManagerSettings) -> Result<Declaration> {
         Ok(Declaration::new()
             .reconciler(sites::releases())
             .reconciler(sites::conditions(settings.clone()))

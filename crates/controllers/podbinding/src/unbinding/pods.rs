@@ -8,12 +8,12 @@ use yurt_kubernetes::cached::{
     node::Node,
     pod::{self, Outage, Pod},
 };
-use yurt_runtime::{Change, Plan, Reconciler, Settings, View, Watch};
+use yurt_runtime::{Change, ManagerSettings, Plan, Reconciler, View, Watch};
 
 use super::REASON;
-use crate::{binding::retime, presence};
+use crate::{binding::retime, presence, reasons};
 
-pub(super) fn reconciler(settings: Settings) -> Reconciler {
+pub(super) fn reconciler(settings: ManagerSettings) -> Reconciler {
     let nodes = Watch::<Node>::all().enqueues(|delta, _, enqueue| {
         if delta.changes(|node| obstacle(node)) {
             enqueue.all(delta.new.map(|node| node.meta.key.clone()));
@@ -33,7 +33,7 @@ pub(super) fn reconciler(settings: Settings) -> Reconciler {
         .watch(managers)
 }
 
-fn plan(settings: &Settings, key: &Key, view: &View<'_>) -> Plan {
+fn plan(settings: &ManagerSettings, key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
     let (mut changes, mut held_anew) = (Vec::new(), Vec::new());
@@ -48,11 +48,14 @@ fn plan(settings: &Settings, key: &Key, view: &View<'_>) -> Plan {
         return waiting;
     }
     if !held_anew.is_empty() {
-        plan.wait_untyped(format!("another manager has held {}, so its holds on node {key} stay", names(&held_anew)));
+        plan.wait(
+            reasons::BOUND_BY_OTHER_MANAGER,
+            format!("another manager has held {}, so its holds on node {key} stay", names(&held_anew)),
+        );
     } else if let Some(obstacle) = obstacle(&node) {
-        plan.warn_untyped(
+        plan.warn(
             &node,
-            "PodsStayHeld",
+            reasons::PODS_STAY_HELD,
             format!("these pods stay held while it {obstacle}: {}", names(&changes)),
         );
     } else {

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 use yurt_api::{Key, Object, condition, nodepool::NodePool};
-use yurt_autonomy::{CONNECTED, RELEASED};
+use yurt_autonomy::{RELEASED, reasons::SITE_CONNECTED};
 use yurt_kubernetes::cached::node::Node;
-use yurt_runtime::{Plan, Reconciler, Settings, View, Watch};
+use yurt_runtime::{ManagerSettings, Plan, Reconciler, View, Watch};
 
 use super::REASON;
-use crate::{presence, site};
+use crate::{presence, reasons, site};
 
 /// The key is the node. A release stays for as long as it is true, so that pod binding finds it if it returns. One that
 /// is over means nothing to any manager.
@@ -25,9 +25,9 @@ pub(super) fn releases() -> Reconciler {
 }
 
 /// The key is the pool.
-pub(super) fn conditions(settings: Settings) -> Reconciler {
+pub(super) fn conditions(settings: ManagerSettings) -> Reconciler {
     let pools = Watch::<NodePool>::all().optional().enqueues(|delta, _, enqueue| {
-        let tended = delta.new.filter(|pool| condition::find(&pool.status.conditions, CONNECTED).is_some());
+        let tended = delta.new.filter(|pool| condition::find(&pool.status.conditions, SITE_CONNECTED).is_some());
         enqueue.all(tended.map(|pool| pool.meta.key.clone()));
     });
     let managers =
@@ -37,13 +37,16 @@ pub(super) fn conditions(settings: Settings) -> Reconciler {
         .watch(managers)
 }
 
-fn plan(settings: &Settings, key: &Key, view: &View<'_>) -> Plan {
+fn plan(settings: &ManagerSettings, key: &Key, view: &View<'_>) -> Plan {
     let Some(pool) = view.get::<NodePool>(key) else { return Plan::new() };
-    let Some(connected) = condition::find(&pool.status.conditions, CONNECTED) else { return Plan::new() };
+    let Some(connected) = condition::find(&pool.status.conditions, SITE_CONNECTED) else { return Plan::new() };
     presence::wait_for_other(settings, view).unwrap_or_else(|| {
         let mut plan = Plan::new();
         if view.watched_since::<NodePool>().is_some_and(|since| connected.last_transition_time > Some(since)) {
-            plan.wait_untyped(format!("another manager has set {CONNECTED} on pool {key}, so it stays"));
+            plan.wait(
+                reasons::BOUND_BY_OTHER_MANAGER,
+                format!("another manager has set {SITE_CONNECTED} on pool {key}, so it stays"),
+            );
         } else {
             plan.then_all(site::remove_condition(&pool, REASON));
         }
