@@ -1,9 +1,9 @@
 use std::{collections::BTreeSet, fs, path::Path};
 
-use yurt_api::keys::FLEET_PREFIX;
+use yurt_api::keys::{FLEET_PREFIX, KeyUsage};
 
 use super::*;
-use crate::fleet_keys::Place;
+use crate::fleet_keys::known;
 
 /// `~` stands for our prefix.
 fn warnings(kind: &'static Kind, field: &str, key: &str) -> String {
@@ -77,6 +77,6 @@ fn every_key_that_the_product_uses_is_known() {
     assert!(names.contains("rollout-policy") && names.contains("edgex-name"), "{names:?}");
     // The prefix alone, our API group's version, and the name of a signer.
     names.retain(|name| !["", POLICY.version, "none"].contains(&name.as_str()));
-    names.retain(|name| !Place::Label.knows(name) && !Place::Annotation.knows(name));
-    assert!(names.is_empty(), "add these to the lists in fleet_keys.rs: {names:?}");
+    names.retain(|name| known(KeyUsage::Label, name).or(known(KeyUsage::Annotation, name)).is_none());
+    assert!(names.is_empty(), "declare these in crates/api/src/keys: {names:?}");
 }
