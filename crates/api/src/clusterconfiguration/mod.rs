@@ -27,12 +27,17 @@ pub fn key() -> Key {
     Key::new(NAMESPACE, NAME)
 }
 
-/// The components of a cluster. Only kubesphere-system/ks-installer is acted on.
+/// A ClusterConfiguration switches KubeEdge's CloudCore on and configures it. The kind comes from KubeSphere, which
+/// need not be installed. Only the one named `ks-installer` in the namespace `kubesphere-system` is acted on.
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ClusterConfiguration {
+    /// The settings of the cluster's components. The manager reads `edgeruntime`, or else the older `kubeedge`, and
+    /// also `local_registry` and `zone`. Other programs keep their own keys here, so it has no schema.
     #[schemars(schema_with = "open_object")]
     pub spec: Value,
+    /// What each component reports. The manager writes only `edgeruntime`, which holds CloudCore's state, version,
+    /// addresses, ports, warnings and conditions.
     #[schemars(schema_with = "open_object")]
     pub status: Value,
 }

@@ -7,7 +7,7 @@ use crate::{
     Kind, Record,
     condition::Condition,
     crd::{CustomKind, Version},
-    device::{GROUP, Text, VERSION, is_default, with_common_columns},
+    device::{BoxedStr, GROUP, VERSION, is_default, with_common_columns},
 };
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "DeviceService", "deviceservices");
@@ -22,11 +22,14 @@ fn versions() -> Vec<Version> {
     vec![with_common_columns(Version::of::<DeviceService>(VERSION)).column("Managed", "boolean", ".spec.managed")]
 }
 
-/// A device service in the EdgeX of one pool.
+/// A DeviceService is a program in the EdgeX of one node pool that talks to devices in their own protocol, such as
+/// Modbus. The object holds its registration in EdgeX, and does not run the program.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct DeviceService {
+    /// How the service is registered in EdgeX.
     pub spec: Spec,
+    /// What the dock, a program that runs at the site, last found in EdgeX.
     pub status: Status,
 }
 
@@ -37,38 +40,46 @@ impl Record for DeviceService {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    /// The pool whose EdgeX has this service.
-    pub node_pool: Text,
-    /// Whether EdgeX follows this spec. Otherwise the spec follows EdgeX.
+    /// The name of the node pool whose EdgeX has this service. Only the dock of that pool acts on the object.
+    pub node_pool: BoxedStr,
+    /// If true, EdgeX follows this spec, and deleting the object deletes the service in EdgeX. If false, which is the
+    /// default, the spec follows EdgeX.
     pub managed: bool,
-    /// The URL at which EdgeX calls the service.
-    pub base_address: Text,
+    /// The URL at which EdgeX calls the service, such as `http://edgex-device-rest:59986`.
+    pub base_address: BoxedStr,
+    /// Free text about the service. If it is left out, EdgeX keeps the description that it has.
     #[serde(skip_serializing_if = "is_default")]
-    pub description: Option<Text>,
-    /// LOCKED or UNLOCKED.
+    pub description: Option<BoxedStr>,
+    /// `LOCKED` takes the service out of use, and `UNLOCKED` allows it. If it is left out, EdgeX keeps its state, and a
+    /// new service is `UNLOCKED`.
     #[serde(skip_serializing_if = "is_default")]
-    pub admin_state: Text,
-    /// Labels in EdgeX.
+    pub admin_state: BoxedStr,
+    /// The labels of the service in EdgeX, which are plain words and not Kubernetes labels. If it is left out, EdgeX
+    /// keeps its labels.
     #[serde(skip_serializing_if = "is_default")]
-    pub labels: Option<Vec<Text>>,
+    pub labels: Option<Vec<BoxedStr>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
-    /// Whether EdgeX has this service.
+    /// True if EdgeX has this service. It keeps its value while EdgeX cannot be reached.
     pub synced: bool,
-    /// Its id in EdgeX.
+    /// The id that EdgeX gave the service.
     #[serde(skip_serializing_if = "is_default")]
-    pub edge_id: Text,
+    pub edge_id: BoxedStr,
+    /// Whether the service is `LOCKED` or `UNLOCKED` in EdgeX.
     #[serde(skip_serializing_if = "is_default")]
-    pub admin_state: Text,
-    /// Milliseconds since 1970, as of the last change to this status. EdgeX 2 only.
+    pub admin_state: BoxedStr,
+    /// When the service last connected, in milliseconds since 1970. Only EdgeX 2 reports it, and it is updated only
+    /// along with another change of this status.
     #[serde(skip_serializing_if = "is_default")]
     pub last_connected: i64,
-    /// Milliseconds since 1970, as of the last change to this status. EdgeX 2 only.
+    /// When the service last sent data, in milliseconds since 1970. Only EdgeX 2 reports it, and it is updated only
+    /// along with another change of this status.
     #[serde(skip_serializing_if = "is_default")]
     pub last_reported: i64,
+    /// Whether EdgeX has the service, and whether it follows the spec.
     #[serde(skip_serializing_if = "is_default")]
     pub conditions: Vec<Condition>,
 }

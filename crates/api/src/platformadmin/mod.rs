@@ -44,11 +44,14 @@ fn versions() -> Vec<Version> {
     [Version::of::<V1alpha2>("v1alpha2").deprecated(), Version::of::<PlatformAdmin>("v1beta1")].map(with_columns).into()
 }
 
-/// Runs EdgeX Foundry in some pools.
+/// A PlatformAdmin installs EdgeX Foundry, a platform that talks to sensors and other devices, in each of the node
+/// pools that it lists. Every pool gets an EdgeX of its own.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct PlatformAdmin {
+    /// Which EdgeX to run, and where.
     pub spec: Spec,
+    /// How far the components have come. The manager writes it.
     pub status: Status,
 }
 
@@ -59,49 +62,66 @@ impl Record for PlatformAdmin {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    /// The EdgeX release: napa, the default, or minnesota. An older one keeps running where it is installed.
+    /// The EdgeX release to install, in lower case: `napa` (3.1), which is the default, or `minnesota` (3.0). The older
+    /// releases `hanoi` to `levski` keep running where they are installed already. Changing this field does not upgrade
+    /// an EdgeX that runs.
     pub version: String,
-    /// edgex.
+    /// The IoT platform to run. The only value is `edgex`, which is the default.
     pub platform: String,
-    /// Each pool gets an EdgeX of its own. A pool can be in one PlatformAdmin only.
+    /// The names of the node pools that each get an EdgeX, at most 5,000. Each pool must exist and be in no other
+    /// PlatformAdmin. While the list is empty, nothing is started or stopped.
     pub nodepools: Vec<String>,
-    /// What to run beside the release's required components.
-    pub components: Vec<Component>,
-    /// EdgeX's secure mode. It keeps running where it is installed, and cannot be installed anew.
+    /// The components to run beside those that the release requires, at most 200. Add `yurt-iot-dock` to manage the
+    /// site's devices as Kubernetes objects.
+    pub components: Vec<PlatformComponent>,
+    /// Whether EdgeX runs in its secure mode. The default is false. It can be true only in a namespace that runs the
+    /// secure mode already, because that mode cannot be installed anew.
     pub security: bool,
-    /// Replaces openyurt in the images of the components that are added from now on.
+    /// The registry and path that replace `openyurt` in the images of EdgeX components that are added from now on.
+    /// Components that run already keep their images.
     pub image_registry: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-pub struct Component {
-    /// A name from the catalogue, or of an entry in the ConfigMap platformadmin-framework.
+pub struct PlatformComponent {
+    /// The name of a component that the manager knows, such as `edgex-core-data`, or of an entry that you wrote in the
+    /// ConfigMap `platformadmin-framework`.
     pub name: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
+    /// The `metadata.generation` that this status describes. It is -1 until the manager has seen the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// True once the manager has looked at this PlatformAdmin.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub initialized: bool,
-    /// Every component is ready in every pool.
+    /// True when every component is ready in every listed pool that exists. Unlike the condition `Ready`, this also
+    /// waits for sites that are offline.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ready: bool,
+    /// How many components are ready in every pool. It is left out when there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_component_num: Option<i32>,
+    /// How many components are not ready in at least one pool. It is left out when there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unready_component_num: Option<i32>,
+    /// Whether the components and their ConfigMaps are available, and whether anything runs otherwise than the spec
+    /// says.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
 
-/// Runs EdgeX Foundry in a pool.
+/// A PlatformAdmin installs EdgeX Foundry, a platform that talks to sensors and other devices, in a node pool. This
+/// version is deprecated. Use v1beta1, which takes a list of pools.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "it only gives the version its schema")]
 struct V1alpha2 {
+    /// Which EdgeX to run, and where.
     spec: Option<V1alpha2Spec>,
+    /// How far the components have come. The manager writes it.
     status: Option<Status>,
 }
 
@@ -109,12 +129,23 @@ struct V1alpha2 {
 #[serde(rename_all = "camelCase")]
 #[expect(dead_code, reason = "it only gives the version its schema")]
 struct V1alpha2Spec {
+    /// The EdgeX release to install, in lower case: `napa` (3.1), which is the default, or `minnesota` (3.0). The older
+    /// releases `hanoi` to `levski` keep running where they are installed already. Changing this field does not upgrade
+    /// an EdgeX that runs.
     version: Option<String>,
+    /// The IoT platform to run. The only value is `edgex`, which is the default.
     platform: Option<String>,
-    /// The first pool. Any others are in the annotation AdditionalNodepools, as a JSON list.
+    /// The name of the first node pool that gets an EdgeX. Any further pools are in the annotation
+    /// `AdditionalNodepools`, as a JSON list.
     pool_name: Option<String>,
-    components: Option<Vec<Component>>,
+    /// The components to run beside those that the release requires, at most 200. Add `yurt-iot-dock` to manage the
+    /// site's devices as Kubernetes objects.
+    components: Option<Vec<PlatformComponent>>,
+    /// Whether EdgeX runs in its secure mode. The default is false. It can be true only in a namespace that runs the
+    /// secure mode already, because that mode cannot be installed anew.
     security: Option<bool>,
+    /// The registry and path that replace `openyurt` in the images of EdgeX components that are added from now on.
+    /// Components that run already keep their images.
     image_registry: Option<String>,
 }
 

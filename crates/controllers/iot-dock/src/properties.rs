@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::Value;
 use yurt_api::{
     Object,
-    device::{ActualProperty, Device, Table},
+    device::{ActualProperty, Device, SortedMap},
     json,
 };
 use yurt_runtime::{FetchPending, View};
@@ -24,7 +24,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Outcome {
     /// `None` if the device was not asked.
-    pub(crate) actual: Option<Table<ActualProperty>>,
+    pub(crate) actual: Option<SortedMap<ActualProperty>>,
     /// Why a reading is missing or old.
     pub(crate) unread: Option<String>,
     /// Why desired values are not in force.

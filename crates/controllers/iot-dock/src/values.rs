@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use serde_json::{Map, Value};
 use yurt_api::{
-    device::{Table, Text},
+    device::{BoxedStr, SortedMap},
     json::items,
 };
 
@@ -17,23 +17,23 @@ pub(crate) fn text_of(value: &Value) -> String {
     }
 }
 
-pub(crate) fn text(value: &Value) -> Text {
+pub(crate) fn text(value: &Value) -> BoxedStr {
     text_of(value).into()
 }
 
-pub(crate) fn optional_text(value: &Value) -> Option<Text> {
+pub(crate) fn optional_text(value: &Value) -> Option<BoxedStr> {
     Some(text(value)).filter(|text| !text.is_empty())
 }
 
-pub(crate) fn texts(list: &Value) -> Vec<Text> {
+pub(crate) fn texts(list: &Value) -> Vec<BoxedStr> {
     items(list).iter().map(text).collect()
 }
 
-pub(crate) fn optional_texts(list: &Value) -> Option<Vec<Text>> {
+pub(crate) fn optional_texts(list: &Value) -> Option<Vec<BoxedStr>> {
     Some(texts(list)).filter(|texts| !texts.is_empty())
 }
 
-pub(crate) fn table<V>(object: &Value, convert: impl Fn(&Value) -> V) -> Table<V> {
+pub(crate) fn table<V>(object: &Value, convert: impl Fn(&Value) -> V) -> SortedMap<V> {
     object.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), convert(value))).collect()
 }
 
@@ -54,7 +54,7 @@ pub(crate) fn in_place_of(text: &str, current: &Value) -> Value {
 }
 
 /// The same for a map. Upstream's imports lack booleans and objects, so only strings are removed by leaving them out.
-pub(crate) fn table_in_place_of(table: &Table<Text>, current: &Value) -> Value {
+pub(crate) fn table_in_place_of(table: &SortedMap<BoxedStr>, current: &Value) -> Value {
     let mut fields = current.as_object().cloned().unwrap_or_default();
     fields.retain(|_, value| !value.is_string());
     let value = |key, text| current.get(key).map_or_else(|| Value::from(text), |old| in_place_of(text, old));
@@ -90,7 +90,7 @@ impl Draft {
     }
 
     /// `None` leaves the field to EdgeX.
-    pub(crate) fn set_list(&mut self, field: &str, list: Option<&[Text]>) {
+    pub(crate) fn set_list(&mut self, field: &str, list: Option<&[BoxedStr]>) {
         if let Some(list) = list.filter(|list| *list != texts(self.get(field))) {
             self.set(field, list.iter().map(|text| &**text).collect::<Value>());
         }

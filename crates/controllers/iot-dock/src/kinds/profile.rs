@@ -3,8 +3,10 @@ use std::sync::Arc;
 use serde_json::{Number, Value, json};
 use yurt_api::{
     Object,
-    device::Text,
-    deviceprofile::{Command, DeviceProfile, Operation, Properties, Resource, Spec, Status},
+    device::BoxedStr,
+    deviceprofile::{
+        DeviceCommand, DeviceProfile, DeviceResource, ResourceOperation, ResourceProperties, Spec, Status,
+    },
     json::items,
     names::digest,
 };
@@ -42,9 +44,9 @@ impl Mirrored for DeviceProfile {
         draft.set_text("manufacturer", Some(&spec.manufacturer));
         draft.set_text("model", Some(&spec.model));
         draft.set_list("labels", Some(&spec.labels));
-        let resource = |it: &Resource| export_resource(it, named(&entry["deviceResources"], &it.name), api);
+        let resource = |it: &DeviceResource| export_resource(it, named(&entry["deviceResources"], &it.name), api);
         draft.set("deviceResources", spec.device_resources.iter().map(resource).collect::<Value>());
-        let command = |it: &Command| export_command(it, named(&entry["deviceCommands"], &it.name));
+        let command = |it: &DeviceCommand| export_command(it, named(&entry["deviceCommands"], &it.name));
         draft.set("deviceCommands", spec.device_commands.iter().map(command).collect::<Value>());
         draft.finish()
     }
@@ -118,14 +120,14 @@ fn named<'v>(list: &'v Value, name: &str) -> &'v Value {
     items(list).iter().find(|item| item["name"] == name).unwrap_or(&Value::Null)
 }
 
-fn import_resource(spec: &Spec, resource: &Value) -> Resource {
+fn import_resource(spec: &Spec, resource: &Value) -> DeviceResource {
     let (name, property) = (text(&resource["name"]), |field: &str| text(&resource["properties"][field]));
-    Resource {
+    DeviceResource {
         description: text(&resource["description"]),
         is_hidden: resource["isHidden"] == true,
         tag: spec.device_resources.iter().find(|old| old.name == name).map(|old| old.tag.clone()).unwrap_or_default(),
         attributes: table(&resource["attributes"], text),
-        properties: Properties {
+        properties: ResourceProperties {
             value_type: property("valueType"),
             read_write: property("readWrite"),
             units: property("units"),
@@ -144,13 +146,13 @@ fn import_resource(spec: &Spec, resource: &Value) -> Resource {
     }
 }
 
-fn import_command(command: &Value) -> Command {
-    let operation = |operation: &Value| Operation {
+fn import_command(command: &Value) -> DeviceCommand {
+    let operation = |operation: &Value| ResourceOperation {
         device_resource: text(&operation["deviceResource"]),
         default_value: text(&operation["defaultValue"]),
         mappings: table(&operation["mappings"], text),
     };
-    Command {
+    DeviceCommand {
         name: text(&command["name"]),
         is_hidden: command["isHidden"] == true,
         read_write: text(&command["readWrite"]),
@@ -158,7 +160,7 @@ fn import_command(command: &Value) -> Command {
     }
 }
 
-fn export_resource(resource: &Resource, current: &Value, api: Api) -> Value {
+fn export_resource(resource: &DeviceResource, current: &Value, api: Api) -> Value {
     let (wanted, mut properties) = (&resource.properties, Draft::of(&current["properties"]));
     properties.set("valueType", wanted.value_type.trim());
     properties.set("readWrite", wanted.read_write.trim().to_ascii_uppercase());
@@ -182,7 +184,7 @@ fn export_resource(resource: &Resource, current: &Value, api: Api) -> Value {
     draft.finish()
 }
 
-fn export_command(command: &Command, current: &Value) -> Value {
+fn export_command(command: &DeviceCommand, current: &Value) -> Value {
     let mut draft = Draft::of(current);
     draft.set("name", &*command.name);
     draft.set("isHidden", command.is_hidden);
@@ -191,8 +193,8 @@ fn export_command(command: &Command, current: &Value) -> Value {
     draft.finish()
 }
 
-fn numeric_fields(properties: &Properties) -> [(&'static str, &Text); 7] {
-    let Properties { minimum, maximum, scale, offset, base, mask, shift, .. } = properties;
+fn numeric_fields(properties: &ResourceProperties) -> [(&'static str, &BoxedStr); 7] {
+    let ResourceProperties { minimum, maximum, scale, offset, base, mask, shift, .. } = properties;
     [
         ("minimum", minimum),
         ("maximum", maximum),
