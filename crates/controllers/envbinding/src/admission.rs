@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use yurt_api::{field::FieldError, names};
 use yurt_runtime::{
     Hook, View,
-    admission::{Operation, Request, Verdict},
+    admission::{AdmissionRequest, AdmissionResponse, Operation},
 };
 
 use crate::{
@@ -42,15 +42,15 @@ pub(crate) fn validation() -> Hook {
     )
 }
 
-fn judge(request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn judge(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let (new, old_raw) = (request.object::<Raw>()?, request.old_object::<Raw>());
     if old_raw.as_ref().is_some_and(|old| old.spec == new.spec) {
-        return Ok(Verdict::admit());
+        return Ok(AdmissionResponse::admit());
     }
     let binding = request.object::<EnvBinding<Spec>>()?;
     let errors = check(&binding.spec);
     if !errors.is_empty() {
-        return Ok(Verdict::invalid(errors));
+        return Ok(AdmissionResponse::invalid(errors));
     }
     let old = request.old_object::<EnvBinding<Spec>>();
     let requested = ignored::find(&new.spec, &binding.spec);
@@ -60,7 +60,7 @@ fn judge(request: &Request, view: &View<'_>) -> Result<Verdict> {
         None => (Vec::new(), requested),
     };
     if !added.is_empty() {
-        return Ok(Verdict::invalid(added.into_iter().map(|field| field.error)));
+        return Ok(AdmissionResponse::invalid(added.into_iter().map(|field| field.error)));
     }
     let verdict = unknown_fields::judge(&binding.spec, old.as_ref().map(|old| &old.spec), view)?;
     Ok(verdict

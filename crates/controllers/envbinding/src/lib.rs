@@ -16,6 +16,7 @@ pub mod import;
 mod marks;
 mod memo;
 mod patch;
+mod reasons;
 mod reconcile;
 mod record;
 mod render;
@@ -33,8 +34,12 @@ use anyhow::{Result, anyhow};
 use yurt_api::{
     Key, Record,
     kind::{CONFIG_MAP, SECRET, SERVICE_ACCOUNT},
+    reason::Reports,
 };
-use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Role, Route, Settings, Verb, flags};
+use yurt_runtime::{
+    Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, RequestRoute, Verb,
+    flags,
+};
 
 use crate::{
     cue::Cue,
@@ -69,20 +74,24 @@ struct Flags {
 impl Controller for Bindings {
     const NAME: &'static str = "envbinding";
     const ABOUT: &'static str = "Patches an application for each environment and delivers it to clusters or namespaces";
-    const ROLE: Role = Role::OptIn;
+    const ROLE: ControllerRole = ControllerRole::OptIn;
     const WORKERS: Option<(&'static str, u16)> = Some(("envbinding", 4));
-    const DEFINES: Definitions = &[&api::DEFINITION];
+    const DEFINES: CustomKinds = &[&api::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::condition::REPORTS];
     type Flags = Flags;
 
-    fn declare(flags: Flags, settings: &Settings) -> Result<Declaration> {
+    fn declare(flags: Flags, settings: &ManagerSettings) -> Result<Declaration> {
         let entries = flags.karmada_allow.iter().filter(|entry| !entry.trim().is_empty());
         let permits = entries.map(|entry| entry.parse().map_err(|cure| anyhow!("--karmada-allow={entry}: {cure}")));
-        let server = flags.karmada_kubeconfig.as_deref().map(Route::to_server);
+        let server = flags.karmada_kubeconfig.as_deref().map(RequestRoute::to_server);
         let signing_key = Key::new(&settings.namespace, author::key::SECRET_NAME);
         let planner = Planner {
-            authors: author::Settings { signing_key: signing_key.clone(), groups_ttl: flags.envbinding_groups_ttl },
+            authors: author::AuthorSettings {
+                signing_key: signing_key.clone(),
+                groups_ttl: flags.envbinding_groups_ttl,
+            },
             renderer: Renderer::new(Cue::new(flags.cue_path, flags.cue_timeout)),
-            karmada: karmada::Settings { server, permits: permits.collect::<Result<_>>()? },
+            karmada: karmada::KarmadaSettings { server, permits: permits.collect::<Result<_>>()? },
         };
         let declaration = Declaration::new()
             .reconciler(author::key::reconciler(&signing_key))

@@ -20,7 +20,7 @@ use crate::{
         ocm::Ocm,
     },
     environment::Run,
-    record,
+    reasons, record,
     render::Renderer,
     retained::Retained,
     status::{EnvStatus, MAX_DECISIONS, Phase, Status},
@@ -36,9 +36,9 @@ const LOOK_AFTER_WRITING: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_hours(24);
 
 pub(crate) struct Planner {
-    pub(crate) authors: author::Settings,
+    pub(crate) authors: author::AuthorSettings,
     pub(crate) renderer: Arc<Renderer>,
-    pub(crate) karmada: karmada::Settings,
+    pub(crate) karmada: karmada::KarmadaSettings,
 }
 
 /// Where a binding stands, before that is put into conditions.
@@ -144,8 +144,11 @@ impl Planner {
         if !report.problems.is_empty() {
             plan.requeue_at(after(pass.view.now(), retry_pause(known, pass.view)));
         }
-        for wait in report.problems.iter().chain(&report.waits) {
-            plan.wait_untyped(wait);
+        for problem in &report.problems {
+            plan.wait(reasons::FAILED, problem);
+        }
+        for wait in &report.waits {
+            plan.wait(reasons::PROGRESSING, wait);
         }
         status.conditions.clone_from(&known.conditions);
         status.author.clone_from(&pass.author.status);
@@ -191,7 +194,7 @@ fn how_to_finish() -> String {
 
 /// A problem may be one failed read, which no watch will report the end of. The pause grows with the problem's age.
 fn retry_pause(status: &Status, view: &View<'_>) -> Duration {
-    let failing = condition::find(&status.conditions, "Synced").filter(|synced| !synced.holds());
+    let failing = condition::find(&status.conditions, reasons::SYNCED).filter(|synced| !synced.holds());
     let age = failing.and_then(|synced| view.now().duration_since(synced.last_transition_time?).try_into().ok());
     age.unwrap_or(Duration::ZERO).clamp(LOOK_AFTER_WRITING, LOOK_AT_REST)
 }
@@ -226,16 +229,16 @@ impl Report {
         self.warnings.dedup();
         let (synced, problems) = (self.problems.is_empty(), self.problems.join("; "));
         let readiness = match (synced, self.waits.is_empty()) {
-            (false, _) => Readiness::stalled_untyped("Failed", &problems),
-            (true, false) => Readiness::reconciling_untyped("Progressing", self.waits.join("; ")),
+            (false, _) => Readiness::stalled(reasons::FAILED, &problems),
+            (true, false) => Readiness::reconciling(reasons::PROGRESSING, self.waits.join("; ")),
             (true, true) => Readiness::Ready,
         };
-        let reason = if synced { "ReconcileSuccess" } else { "ReconcileError" };
+        let reason = if synced { reasons::RECONCILE_SUCCESS } else { reasons::RECONCILE_ERROR };
         let warning = (!self.warnings.is_empty())
-            .then(|| Condition::new_untyped("Warning", true, "Warning", self.warnings.join("; ")));
-        status.conditions.retain(|existing| existing.name != "Warning" || warning.is_some());
+            .then(|| Condition::new(reasons::WARNING, true, reasons::HAS_WARNINGS, self.warnings.join("; ")));
+        status.conditions.retain(|existing| existing.name != reasons::WARNING || warning.is_some());
         condition::set_readiness(&mut status.conditions, &readiness, view.now());
-        for fact in [Condition::new_untyped("Synced", synced, reason, problems)].into_iter().chain(warning) {
+        for fact in [Condition::new(reasons::SYNCED, synced, reason, problems)].into_iter().chain(warning) {
             condition::set(&mut status.conditions, fact, view.now());
         }
         Status { observed_generation: binding.meta.generation, phase: self.phase.as_str().into(), ..status }

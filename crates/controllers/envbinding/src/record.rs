@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{Index, Key, Kind, Meta, Owner, Record, json, kind::CONFIG_MAP};
-use yurt_runtime::{Change, Route, Verb};
+use yurt_runtime::{Change, RequestRoute, Verb};
 
 use crate::{api, engine::Pass, marks, render::Earlier, step::Step};
 
@@ -120,7 +120,7 @@ fn authorise(pass: Pass<'_>, key: &Key) -> Step<()> {
 
 fn create(pass: Pass<'_>, binding: &Meta, key: &Key, mut ledger: Value) -> Step<Change> {
     authorise(pass, key)?;
-    if pass.view.try_fetch(&Route::default(), CONFIG_MAP, key)??.is_some() {
+    if pass.view.try_fetch(&RequestRoute::default(), CONFIG_MAP, key)??.is_some() {
         return Err(marks::foreign(format_args!("ConfigMap {key}")).into());
     }
     json_patch::merge(&mut ledger, &json!({"metadata": {"name": key.name(), "namespace": key.namespace()}}));

@@ -1,6 +1,6 @@
 //! Why one part of a plan could not be finished.
 
-use yurt_runtime::{Pending, client::ApiError};
+use yurt_runtime::{FetchPending, client::ApiError};
 
 use crate::cue::Fault;
 
@@ -17,14 +17,14 @@ impl Halt {
     /// A plan made while an answer is pending is discarded, so the rest of it may go on and ask for more.
     pub(crate) fn message(self) -> String {
         match self {
-            Self::Pending => Pending.to_string(),
+            Self::Pending => FetchPending.to_string(),
             Self::Problem(message) => message,
         }
     }
 }
 
-impl From<Pending> for Halt {
-    fn from(_: Pending) -> Self {
+impl From<FetchPending> for Halt {
+    fn from(_: FetchPending) -> Self {
         Self::Pending
     }
 }

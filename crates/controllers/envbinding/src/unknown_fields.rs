@@ -7,7 +7,7 @@ use yurt_api::{
     field_names::{FieldNames, UnknownField},
     json,
 };
-use yurt_runtime::{FieldCheck, Pending, View, admission::Verdict};
+use yurt_runtime::{FetchPending, FieldCheck, View, admission::AdmissionResponse};
 
 use crate::api::{Component, EngineName, Properties, Spec};
 
@@ -24,7 +24,7 @@ struct Manifest {
     value: Value,
 }
 
-pub(crate) fn judge(spec: &Spec, old: Option<&Spec>, view: &View<'_>) -> Result<Verdict, Pending> {
+pub(crate) fn judge(spec: &Spec, old: Option<&Spec>, view: &View<'_>) -> Result<AdmissionResponse, FetchPending> {
     let (requested, stored) = (manifests(spec), old.map(manifests).unwrap_or_default());
     let types: BTreeSet<&TypeMeta> = requested.iter().map(|manifest| &manifest.of_type).collect();
     let mut check = FieldCheck::new(view);
@@ -34,7 +34,7 @@ pub(crate) fn judge(spec: &Spec, old: Option<&Spec>, view: &View<'_>) -> Result<
     };
     // All are asked for before the first is awaited.
     let answers: Vec<_> = types.into_iter().take(MAX_KINDS).map(|of_type| Ok((of_type, look_up(of_type)?))).collect();
-    let names = answers.into_iter().collect::<Result<BTreeMap<_, _>, Pending>>()?;
+    let names = answers.into_iter().collect::<Result<BTreeMap<_, _>, FetchPending>>()?;
 
     // Another cluster may be newer than this one, so only a near miss of a known name is taken for a mistake there.
     let is_local = EngineName::parse(&spec.engine) == Some(EngineName::SingleCluster)

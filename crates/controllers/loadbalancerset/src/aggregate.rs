@@ -9,6 +9,7 @@ use yurt_runtime::{Change, Plan};
 
 use crate::{
     children::Child,
+    reasons,
     reports::{Reports, Values},
 };
 
@@ -28,7 +29,7 @@ impl Aggregate {
                     "Label {key} is left out: the pools report several values and a label holds one; report it in \
                      status.aggregateToAnnotations"
                 );
-                plan.warn_untyped(service, "AggregationSkipped", message);
+                plan.warn(service, reasons::AGGREGATION_SKIPPED, message);
             }
             values.len() == 1
         });

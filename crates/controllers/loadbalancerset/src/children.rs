@@ -13,7 +13,7 @@ use yurt_api::{
 use yurt_kubernetes::cached::service::Service;
 use yurt_runtime::{Change, Controller, Event, Plan, View};
 
-use crate::LoadBalancerSet;
+use crate::{LoadBalancerSet, reasons};
 
 const SERVICE_LABEL: &str = "openyurt.io/service-name";
 const POOL_LABEL: &str = "openyurt.io/pool-name";
@@ -67,7 +67,7 @@ pub(crate) fn align(
         if names::check_label_value(pool_name).is_err() {
             let message =
                 format!("NodePool {pool_name} gets no PoolService: its name must fit in the 63 characters of a label");
-            plan.warn_untyped(service, "InvalidNodePoolName", message);
+            plan.warn(service, reasons::INVALID_NODE_POOL_NAME, message);
             continue;
         }
         let key = Key::new(service.meta.namespace(), &format!("{name}-{pool_name}"));
@@ -80,7 +80,7 @@ pub(crate) fn align(
                      the label {MANAGED_BY}={}",
                     LoadBalancerSet::NAME
                 );
-                plan.warn_untyped(&child, "ManagedConflict", message);
+                plan.warn(&child, reasons::MANAGED_CONFLICT, message);
             }
             Some(child) => {
                 if let Some(other) = holder(&child.meta, view).filter(|holder| *holder != service.meta.key) {
@@ -89,8 +89,8 @@ pub(crate) fn align(
                         key.name(),
                         other.name()
                     );
-                    plan.warn_untyped(&child, "ManagedConflict", &message);
-                    plan.warn_untyped(service, "ManagedConflict", message);
+                    plan.warn(&child, reasons::MANAGED_CONFLICT, &message);
+                    plan.warn(service, reasons::MANAGED_CONFLICT, message);
                 } else {
                     changes.extend(identity.restore(&child));
                     own.push(child);
@@ -149,7 +149,7 @@ impl Identity {
         let owners: Vec<Owner> = self.owners.iter().cloned().chain(others).collect();
         let patch = json!({"metadata": {"labels": self.labels, "ownerReferences": owners}});
         let event =
-            Event::warning_untyped(child, "Modified", "Its labels or owners were changed, and have been restored");
+            Event::warning(child, reasons::MODIFIED, "Its labels or owners were changed, and have been restored");
         Some(Change::merge(child, patch, "its labels or owners were changed").announce(event))
     }
 }

@@ -3,6 +3,7 @@
 
 mod aggregate;
 mod children;
+mod reasons;
 mod reports;
 mod selector;
 #[cfg(test)]
@@ -15,11 +16,12 @@ use yurt_api::{
     kind::SERVICE,
     nodepool::{self, NodePool},
     poolservice::{self, PoolService},
+    reason::Reports,
 };
 use yurt_kubernetes::cached::service::Service;
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Delta, Enqueue, Grant, Plan, Reconciler, Registration, Settings,
-    Verb, View, Watch,
+    Change, Controller, CustomKinds, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler,
+    Registration, Verb, View, Watch,
 };
 
 use crate::{aggregate::Aggregate, selector::Selector};
@@ -41,10 +43,11 @@ impl Controller for LoadBalancerSet {
     const ALIASES: &'static [&'static str] = &["loadbalancerset"];
     const ABOUT: &'static str = "Gives a LoadBalancer Service one PoolService for each pool that it selects";
     const WORKERS: Option<(&'static str, u16)> = Some(("load-balancer-set", 3));
-    const DEFINES: Definitions = &[&poolservice::DEFINITION, &nodepool::DEFINITION];
+    const DEFINES: CustomKinds = &[&poolservice::DEFINITION, &nodepool::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let services = Watch::<Service>::all().index(&QUALIFYING).enqueues(|delta, _, enqueue| {
             let concerned = delta
                 .both()
@@ -107,9 +110,9 @@ fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
         Ok(selector) => {
             let pools = view.list_where::<NodePool>(|pool| !pool.terminating && selector.matches(&pool.labels));
             if pools.is_empty() {
-                plan.warn_untyped(
+                plan.warn(
                     service,
-                    "NoMatchNodePool",
+                    reasons::NO_MATCH_NODE_POOL,
                     format!("No NodePool's labels match annotation {POOL_SELECTOR}"),
                 );
             }
@@ -118,7 +121,7 @@ fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
         Err(problem) => {
             let message =
                 format!("No PoolService is made or deleted until annotation {POOL_SELECTOR} is fixed: {problem}");
-            plan.warn_untyped(service, "InvalidNodePoolSelector", message);
+            plan.warn(service, reasons::INVALID_NODE_POOL_SELECTOR, message);
             Vec::new()
         }
     };
@@ -137,7 +140,10 @@ fn release(service: &Object<Service>, view: &View<'_>) -> Plan {
     if !own.is_empty() {
         let standing = own.iter().filter(|child| !child.meta.terminating);
         plan.then_all(standing.map(|child| Change::delete(child, "its Service no longer asks for it")));
-        plan.wait_untyped("its PoolServices are being deleted, which their providers may hold up");
+        plan.wait(
+            reasons::POOL_SERVICES_TERMINATING,
+            "its PoolServices are being deleted, which their providers may hold up",
+        );
     } else if service.meta.has_finalizer(FINALIZER) {
         // The finalizer goes last: it is what brings the Service back here after a crash.
         if !service.meta.terminating {

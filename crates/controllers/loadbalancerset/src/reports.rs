@@ -10,7 +10,7 @@ use yurt_api::{
 use yurt_kubernetes::cached::service::{AGGREGATED, Service};
 use yurt_runtime::Plan;
 
-use crate::children::Child;
+use crate::{children::Child, reasons};
 
 /// With 256 KiB of annotations and the record of who owns each key, the Service stays within etcd's 1.5 MiB.
 const MAX_LABEL_BYTES: usize = 64 * 1024;
@@ -75,7 +75,7 @@ impl<'c> Reports<'c> {
         for ((field, problem), entries) in left_out {
             let entries =
                 names::some_of(entries.iter().map(|it| &it[..it.floor_char_boundary(names::MAX_SUBDOMAIN)]), 3);
-            plan.warn_untyped(child, "AggregationSkipped", format!("status.{field}: {entries} left out: {problem}"));
+            plan.warn(child, reasons::AGGREGATION_SKIPPED, format!("status.{field}: {entries} left out: {problem}"));
         }
     }
 

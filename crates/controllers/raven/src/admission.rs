@@ -8,7 +8,7 @@ use yurt_api::{
 };
 use yurt_runtime::{
     Hook,
-    admission::{Operation, Verdict},
+    admission::{AdmissionResponse, Operation},
 };
 
 use crate::{members::is_ip, pickup::explain_count, replicas, settings};
@@ -48,7 +48,7 @@ pub(crate) fn validation() -> Hook {
                 let known = stored.iter().position(|known| known.message == fault.message);
                 known.map(|position| stored.swap_remove(position)).is_none()
             });
-            Ok(Verdict::invalid(fresh).with_warnings(surprises(gateway.meta.name(), &gateway.spec)))
+            Ok(AdmissionResponse::invalid(fresh).with_warnings(surprises(gateway.meta.name(), &gateway.spec)))
         },
     )
 }

@@ -4,14 +4,16 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use serde_json::json;
-use yurt_api::{Key, Object, gateway::Traffic, kind::CONFIG_MAP};
+use yurt_api::{Key, Object, gateway::Traffic, kind::CONFIG_MAP, reason::Reports};
 use yurt_kubernetes::cached::{config_map::ConfigMap, node::Node, service::Service};
-use yurt_runtime::{Change, Controller, Declaration, Gauge, Grant, Plan, Reconciler, Sample, Settings, View, Watch};
+use yurt_runtime::{
+    Change, Controller, Declaration, Gauge, GaugeSample, Grant, ManagerSettings, Plan, Reconciler, View, Watch,
+};
 
 use crate::{
     FAMILY_ALIAS, NAMESPACE, endpoints, internal_service,
     members::{internal_ip, is_ip},
-    settings,
+    reasons, settings,
 };
 
 const MAP: &str = "edge-tunnel-nodes";
@@ -33,9 +35,10 @@ impl Controller for Dns {
     const ALIASES: &'static [&'static str] = &["gatewaydns", FAMILY_ALIAS];
     const ABOUT: &'static str = "Writes the hosts file that sends requests for nodes through Raven's proxy";
     const WORKERS: Option<(&'static str, u16)> = Some(("gateway-dns", 1));
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let nodes = Watch::<Node>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(own_address) {
                 enqueue.key(key());
@@ -61,7 +64,7 @@ impl Controller for Dns {
                 help: "What Raven's hosts ConfigMap needs to hold every node. It can hold 1048576.",
                 labels: &[],
                 measure: |view| {
-                    vec![Sample::new(&[], size(view.get::<ConfigMap>(key()).as_deref(), &hosts(&entries(view))))]
+                    vec![GaugeSample::new(&[], size(view.get::<ConfigMap>(key()).as_deref(), &hosts(&entries(view))))]
                 },
             }))
     }
@@ -87,14 +90,14 @@ fn plan(view: &View<'_>) -> Plan {
     let cure = "delete Nodes that no longer exist, or give nodes shorter names";
     if !left_out.is_empty() {
         let message = format!("data.{FILE} lacks the nodes that do not fit in the 1 MiB of a ConfigMap; {cure}");
-        plan.wait_untyped(&message);
-        plan.warn_untyped(&map, "HostsFileTooLarge", message);
+        plan.wait(reasons::HOSTS_FILE_TOO_LARGE, &message);
+        plan.warn(&map, reasons::HOSTS_FILE_TOO_LARGE, message);
         for (node, _) in left_out.iter().take(MAX_TOLD) {
-            plan.warn_untyped(node, "NotInHostsFile", format!("It does not fit in Raven's ConfigMap {MAP}; {cure}"));
+            plan.warn(node, reasons::NOT_IN_HOSTS_FILE, format!("It does not fit in Raven's ConfigMap {MAP}; {cure}"));
         }
     } else if size(Some(&map), &hosts) * 100 >= MAX_BYTES * WARN_AT_PERCENT {
         let message = format!("data.{FILE} fills over {WARN_AT_PERCENT}% of the 1 MiB of a ConfigMap; {cure}");
-        plan.warn_untyped(&map, "HostsFileNearlyFull", message);
+        plan.warn(&map, reasons::HOSTS_FILE_NEARLY_FULL, message);
     }
     if map.data.get(FILE) != Some(&hosts) {
         plan.then(Change::merge(&map, json!({"data": {FILE: hosts}}), "the nodes or their addresses changed"));

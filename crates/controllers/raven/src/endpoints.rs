@@ -13,7 +13,7 @@ use yurt_kubernetes::cached::{
 };
 use yurt_runtime::{Change, Plan, Selection, View, Watch};
 
-use crate::NAMESPACE;
+use crate::{NAMESPACE, reasons};
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -134,6 +134,6 @@ fn address_of(node_name: &str, view: &View<'_>, plan: &mut Plan) -> Option<Addre
         }
     }
     let message = format!("It is left out of Raven's Endpoints: {fault}; correct the kubelet's --node-ip");
-    plan.warn_untyped(&node, "UnusableAddress", message);
+    plan.warn(&node, reasons::UNUSABLE_ADDRESS, message);
     None
 }

@@ -12,19 +12,22 @@ use yurt_api::{
     Index, Key, Labels, Object,
     gateway::{self, Gateway, Traffic},
     kind::{ENDPOINTS, SERVICE},
+    reason::Reports,
 };
 use yurt_kubernetes::cached::{
     node::Node,
     service::{Port, Service},
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Delta, Enqueue, Grant, Plan, Reconciler, Settings, Verb, View, Watch,
+    Change, Controller, CustomKinds, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler, Verb, View,
+    Watch,
 };
 
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
     endpoints::{self, Endpoints},
     members::gateway_of,
+    reasons,
     settings::{self, Listener},
 };
 
@@ -43,10 +46,11 @@ impl Controller for InternalService {
     const ALIASES: &'static [&'static str] = &["gatewayinternalservice", FAMILY_ALIAS];
     const ABOUT: &'static str = "Keeps the Service through which the cloud reaches Raven's proxies";
     const WORKERS: Option<(&'static str, u16)> = Some(("gateway-internal-svc", 1));
-    const DEFINES: Definitions = &[&gateway::DEFINITION];
+    const DEFINES: CustomKinds = &[&gateway::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let gateways = Watch::<Gateway>::all().index(&EXPOSED).enqueues(|delta, _, enqueue| {
             if delta.both().any(|gateway| gateway.spec.is_exposed())
                 && delta.changes(|gateway| (&gateway.spec, &gateway.status.active_endpoints))
@@ -99,20 +103,22 @@ fn plan(view: &View<'_>) -> Plan {
     if ports.is_empty() {
         for gateway in &exposed {
             let message = "No exposed gateway lists a port for the proxy; set spec.proxyConfig.proxyHTTPSPort to 10250";
-            plan.warn_untyped(gateway, "NoProxyPorts", message);
+            plan.warn(gateway, reasons::NO_PROXY_PORTS, message);
         }
         // A Service cannot be without ports.
         ports = live_ports.to_vec();
     }
 
     match &service {
-        None if ports.is_empty() => plan.wait_untyped("no exposed gateway lists a port for the proxy"),
+        None if ports.is_empty() => plan.wait(reasons::NO_PROXY_PORTS, "no exposed gateway lists a port for the proxy"),
         None => {
             let metadata = json!({"namespace": NAMESPACE, "name": NAME, "labels": {"app": "raven"}});
             let service = json!({"metadata": metadata, "spec": {"type": "ClusterIP", "ports": ports}});
             plan.then(Change::create_by_name(SERVICE, service, "a gateway is exposed"));
         }
-        Some(service) if service.meta.terminating => plan.wait_untyped("the old Service is still being deleted"),
+        Some(service) if service.meta.terminating => {
+            plan.wait(reasons::PROXY_SERVICE_TERMINATING, "the old Service is still being deleted")
+        }
         Some(service) => {
             let is_current = ports.len() == live_ports.len() && ports.iter().all(|port| live_ports.contains(port));
             let new_ports = (!is_current)
@@ -153,7 +159,7 @@ fn claims<'g>(exposed: &'g [Arc<Object<Gateway>>], view: &View<'_>, plan: &mut P
             let message = format!(
                 "spec.proxyConfig: all gateways together can have {MAX_PORTS} ports, so {left_out} are left out; list fewer"
             );
-            plan.warn_untyped(gateway, "TooManyProxyPorts", message);
+            plan.warn(gateway, reasons::TOO_MANY_PROXY_PORTS, message);
         }
     }
     claims
@@ -180,7 +186,7 @@ fn wanted_ports(exposed: &[Arc<Object<Gateway>>], live: &[Port], view: &View<'_>
                 "spec.proxyConfig: port {number} is listed for both HTTP and HTTPS, and is served as {}; list it for one",
                 winner.name
             );
-            plan.warn_untyped(*gateway, "ProxyPortConflict", message);
+            plan.warn(*gateway, reasons::PROXY_PORT_CONFLICT, message);
         }
         ports.push(Port { others: current.map(|port| port.others.clone()).unwrap_or_default(), ..winner.clone() });
     }

@@ -14,6 +14,7 @@ mod internal_service;
 mod members;
 mod pickup;
 mod public_service;
+mod reasons;
 mod replicas;
 mod settings;
 #[cfg(test)]

@@ -14,19 +14,21 @@ use yurt_api::{
     gateway::{self, EXPOSE_BY_LOAD_BALANCER, Endpoint, GATEWAY_LABEL, Gateway, Traffic},
     kind::{ENDPOINTS, SERVICE},
     names,
+    reason::Reports,
 };
 use yurt_kubernetes::cached::{
     node::Node,
     service::{LOAD_BALANCER, Port, Service},
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Grant, Plan, Reconciler, Settings, Verb, View, Watch,
+    Change, Controller, CustomKinds, Declaration, Grant, ManagerSettings, Plan, Reconciler, Verb, View, Watch,
 };
 
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
     endpoints::{self, Endpoints},
     members::{enqueue_every_gateway, enqueue_gateways, gateway_of, is_ip},
+    reasons,
     settings::{self, Listener},
 };
 
@@ -52,10 +54,11 @@ impl Controller for PublicService {
     const ALIASES: &'static [&'static str] = &["gatewaypublicservice", FAMILY_ALIAS];
     const ABOUT: &'static str = "Gives each active endpoint of a LoadBalancer Gateway its Service";
     const WORKERS: Option<(&'static str, u16)> = Some(("gateway-public-svc", 1));
-    const DEFINES: Definitions = &[&gateway::DEFINITION];
+    const DEFINES: CustomKinds = &[&gateway::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let gateways = Watch::<Gateway>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|gateway| (&gateway.spec.expose_type, &gateway.status.active_endpoints)) {
                 enqueue.all(delta.both().map(|gateway| gateway.meta.key.clone()));
@@ -138,7 +141,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
     for failure in view.failures().iter().filter(|failure| failure.verb == Verb::Delete) {
         let message = format!("Gateway {key} no longer needs it, but it cannot be deleted: {}", failure.message);
-        plan.warn_untyped(failure.subject.clone(), "DeleteServiceFail", message);
+        plan.warn(failure.subject.clone(), reasons::DELETE_SERVICE_FAIL, message);
     }
     plan
 }
@@ -149,7 +152,7 @@ fn balancers<'g>(gateway: &'g Object<Gateway>, view: &View<'_>, plan: &mut Plan)
         let Some(traffic) = endpoint.traffic().filter(|traffic| settings::is_on(*traffic, view)) else { continue };
         let mut skip = |problem: &str| {
             let message = format!("The {} endpoint on node {} {problem}", traffic.name(), endpoint.node_name);
-            plan.warn_untyped(gateway, "EndpointNotExposed", message);
+            plan.warn(gateway, reasons::ENDPOINT_NOT_EXPOSED, message);
         };
         let Some(port) = u16::try_from(endpoint.port).ok().and_then(NonZeroU16::new) else {
             skip("gets no Service; set its port to a number from 1 to 65535");

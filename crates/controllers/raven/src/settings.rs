@@ -6,7 +6,7 @@ use yurt_api::{Key, gateway::Traffic};
 use yurt_kubernetes::cached::config_map::ConfigMap;
 use yurt_runtime::{Enqueue, Plan, Selection, View, Watch};
 
-use crate::NAMESPACE;
+use crate::{NAMESPACE, reasons};
 
 pub(crate) const SWITCHES: &str = "raven-cfg";
 pub(crate) const ADDRESSES: &str = "raven-agent-config";
@@ -62,7 +62,7 @@ impl Listener {
         let Some(address) = map.data.get(key).filter(|address| !address.trim().is_empty()) else { return default };
         port_of(address.trim()).unwrap_or_else(|| {
             let message = format!("data.{key} is not host:port, so port {default} is used; write it like :{default}");
-            plan.warn_untyped(&map, "InvalidAddress", message);
+            plan.warn(&map, reasons::INVALID_ADDRESS, message);
             default
         })
     }

@@ -20,7 +20,8 @@ use yurt_kubernetes::cached::{
     service::{Service, topology_of},
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Grant, Plan, Reconciler, Registration, Selection, Settings, Verb, View, Watch,
+    Change, Controller, Declaration, Grant, ManagerSettings, Plan, Reconciler, Registration, Selection, Verb, View,
+    Watch,
 };
 
 use crate::target::{DELIVERED, TRIGGER, Target};
@@ -37,7 +38,7 @@ impl<T: Target> Controller for Topology<T> {
     const WORKERS: Option<(&'static str, u16)> = Some((T::WORKERS, 3));
     type Flags = ();
 
-    fn declare((): (), settings: &Settings) -> Result<Declaration> {
+    fn declare((): (), settings: &ManagerSettings) -> Result<Declaration> {
         let (namespace, name) = (settings.namespace.as_str(), format!("yurt-manager-topology-{}", T::KIND.plural));
         let baseline = Key::new(namespace, &name);
 

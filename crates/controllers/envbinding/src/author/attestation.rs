@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use yurt_api::{Key, Meta, Object, condition::whole_seconds, time::after};
-use yurt_runtime::admission::User;
+use yurt_runtime::admission::UserInfo;
 
 use super::{
     ANNOTATION,
@@ -24,7 +24,7 @@ const ACCEPTED_FOR: Duration = Duration::from_mins(15);
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Annotation {
-    user: User,
+    user: UserInfo,
     /// Earlier releases wrote none.
     signed_at: Option<Timestamp>,
     signature: String,
@@ -35,7 +35,7 @@ struct Annotation {
 
 /// A signature that holds.
 pub(super) struct Attestation {
-    pub(super) user: User,
+    pub(super) user: UserInfo,
     pub(super) signed_at: Timestamp,
     /// `None` for a signature of an earlier release.
     pub(super) receipt: Option<String>,
@@ -47,7 +47,7 @@ impl Attestation {
         key: &SigningKey,
         binding: &Key,
         digest: &str,
-        user: &User,
+        user: &UserInfo,
         retains: Vec<String>,
         now: Timestamp,
     ) -> Option<String> {
@@ -67,7 +67,7 @@ impl Attestation {
         let Some(signed_at) = signed_at else {
             // The replicas of the earlier release go on signing until they are replaced.
             let upgraded = key::dated_since(secret).unwrap_or(whole_seconds(now));
-            let user = User { uid: String::new(), ..user };
+            let user = UserInfo { uid: String::new(), ..user };
             return (meta.created <= after(upgraded, ACCEPTED_FOR)).then_some(Self {
                 user,
                 signed_at: upgraded,
@@ -80,7 +80,7 @@ impl Attestation {
     }
 
     /// Whether signing again as `user` would change nothing but the time, and the time does not matter.
-    pub(super) fn stands_for(&self, user: &User) -> bool {
+    pub(super) fn stands_for(&self, user: &UserInfo) -> bool {
         let signer = &self.user;
         self.receipt.is_some()
             && !user.uid.is_empty()
@@ -89,7 +89,7 @@ impl Attestation {
     }
 }
 
-fn statement(binding: &Key, spec_digest: &str, user: &User, signed_at: Option<Timestamp>) -> Value {
+fn statement(binding: &Key, spec_digest: &str, user: &UserInfo, signed_at: Option<Timestamp>) -> Value {
     match signed_at {
         Some(time) => json!([binding.as_str(), spec_digest, user.username, user.groups, user.uid, time]),
         None => json!([binding.as_str(), spec_digest, user.username, user.groups]),

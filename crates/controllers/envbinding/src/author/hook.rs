@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use yurt_api::{Key, Meta, field::FieldError, json, kind::SECRET};
 use yurt_runtime::{
     Hook, View,
-    admission::{Request, User, Verdict},
+    admission::{AdmissionRequest, AdmissionResponse, UserInfo},
 };
 
 use super::{ANNOTATION, Attestation, CLAIM, SigningKey};
@@ -22,12 +22,12 @@ const SCOPES: &str = "scopes.authorization.openshift.io";
 const FULL_SCOPE: &str = "user:full";
 
 pub(crate) fn hook(home: Key) -> Hook {
-    let handler = move |request: &Request, view: &View<'_>| attest(&home, request, view);
+    let handler = move |request: &AdmissionRequest, view: &View<'_>| attest(&home, request, view);
     let path = "/mutate-core-oam-dev-v1alpha1-envbinding";
     Hook::new("menvbinding.fleet.yurtmanager.io", path, api::KIND, WRITES, handler).guards(ANNOTATION)
 }
 
-fn attest(home: &Key, request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let (new, old) = (request.object::<Raw>()?, request.old_object::<Raw>());
     // The stored object may be too large to read. Whoever trims its metadata, as the garbage collector does, is no author.
     let old_text = request.raw_old_object();
@@ -41,12 +41,15 @@ fn attest(home: &Key, request: &Request, view: &View<'_>) -> Result<Verdict> {
     let given = new.meta.annotations.get(ANNOTATION);
     let stored = old_text.and_then(annotation_of);
     let stored = stored.as_deref();
-    let forbidden = |cure: &str| Ok(Verdict::forbidden([FieldError::new("spec", cure)]));
+    let forbidden = |cure: &str| Ok(AdmissionResponse::forbidden([FieldError::new("spec", cure)]));
     let annotation = if unchanged(&spec) && (given != Some(CLAIM) || stored == Some(CLAIM)) {
         // A claim that was stored unsigned is not that of whoever next edits a label or a finalizer.
         stored.filter(|stored| *stored != CLAIM).map(str::to_owned)
     } else if new.meta.name().is_empty() {
-        return Ok(Verdict::invalid([FieldError::new("metadata.name", "is required; generateName is not supported")]));
+        return Ok(AdmissionResponse::invalid([FieldError::new(
+            "metadata.name",
+            "is required; generateName is not supported",
+        )]));
     } else if is_scoped(&request.user_info) {
         return forbidden("a binding acts with all of its author's rights, and this token has only some; use another");
     } else {
@@ -85,13 +88,13 @@ fn status_of(binding: &str) -> Option<Status> {
     serde_json::from_str(json::raw_at(binding, &["status"])?).ok()
 }
 
-fn is_scoped(user: &User) -> bool {
+fn is_scoped(user: &UserInfo) -> bool {
     let scopes = user.extra.get(SCOPES).and_then(Option::as_deref).unwrap_or_default();
     !scopes.is_empty() && !scopes.iter().any(|scope| scope == FULL_SCOPE)
 }
 
 /// A GitOps tool applies the claim in its file again and again, and would see a new time as drift.
-fn is_signed_already(request: &Request, secret: &Value, view: &View<'_>) -> bool {
+fn is_signed_already(request: &AdmissionRequest, secret: &Value, view: &View<'_>) -> bool {
     let attestation = || {
         let (key, meta) = (SigningKey::from(secret.clone()), Meta::deserialize(&secret["metadata"]).ok()?);
         Attestation::of(&request.old_object::<EnvBinding>()?, &key, &meta, view.now())

@@ -12,7 +12,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 use yurt_api::{Key, Kind, Meta, Object, kind::SERVICE_ACCOUNT, time::after};
-use yurt_runtime::{Route, Verb, View, admission::User};
+use yurt_runtime::{RequestRoute, Verb, View, admission::UserInfo};
 
 use self::attestation::Attestation;
 pub(crate) use self::{hook::hook, key::SigningKey};
@@ -24,14 +24,14 @@ pub(crate) const CLAIM: &str = "me";
 /// How far the API server's clock may be ahead of ours.
 const CLOCK_SKEW: Duration = Duration::from_mins(1);
 
-pub(crate) struct Settings {
+pub(crate) struct AuthorSettings {
     pub(crate) signing_key: Key,
     pub(crate) groups_ttl: Duration,
 }
 
 pub(crate) struct Author {
     /// With the groups that still count.
-    user: Step<User>,
+    user: Step<UserInfo>,
     pub(crate) status: AuthorStatus,
     /// The time of the groups is over, and some were dropped.
     pub(crate) has_lost_groups: bool,
@@ -40,7 +40,7 @@ pub(crate) struct Author {
 }
 
 impl Author {
-    pub(crate) fn of(binding: &Object<EnvBinding>, settings: &Settings, view: &View<'_>) -> Self {
+    pub(crate) fn of(binding: &Object<EnvBinding>, settings: &AuthorSettings, view: &View<'_>) -> Self {
         let secret = view.get::<SigningKey>(&settings.signing_key);
         let attestation = secret.and_then(|secret| Attestation::of(binding, &secret.body, &secret.meta, view.now()));
         let Some(Attestation { mut user, signed_at, receipt }) = attestation else {
@@ -73,7 +73,7 @@ impl Author {
     }
 
     /// Fails if the binding has nobody to act as.
-    pub(crate) fn user(&self) -> Step<&User> {
+    pub(crate) fn user(&self) -> Step<&UserInfo> {
         self.user.as_ref().map_err(Clone::clone)
     }
 
@@ -101,13 +101,13 @@ pub(crate) fn how_to_claim() -> String {
     format!("annotate it {ANNOTATION}={CLAIM} with --overwrite")
 }
 
-fn service_account(user: &User) -> Option<Key> {
+fn service_account(user: &UserInfo) -> Option<Key> {
     let (namespace, name) = user.username.strip_prefix("system:serviceaccount:")?.split_once(':')?;
     Some(Key::new(namespace, name))
 }
 
 /// Whether the group follows from the user's name, so that they cannot leave it.
-fn is_inherent(user: &User, group: &str) -> bool {
+fn is_inherent(user: &UserInfo, group: &str) -> bool {
     group == "system:authenticated"
         || service_account(user).is_some_and(|account| {
             group == "system:serviceaccounts"
@@ -116,9 +116,9 @@ fn is_inherent(user: &User, group: &str) -> bool {
 }
 
 /// A ServiceAccount's tokens end with it, and a new one of the same name does not revive them. Nor does it a binding.
-fn check_account(user: &User, signed_at: Timestamp, view: &View<'_>) -> Step<()> {
+fn check_account(user: &UserInfo, signed_at: Timestamp, view: &View<'_>) -> Step<()> {
     let Some(key) = service_account(user) else { return Ok(()) };
-    let account = view.try_fetch(&Route::default(), SERVICE_ACCOUNT, &key)??;
+    let account = view.try_fetch(&RequestRoute::default(), SERVICE_ACCOUNT, &key)??;
     let is_the_signer = account.and_then(|account| Meta::deserialize(&account["metadata"]).ok()).is_some_and(|meta| {
         // No UID is known of an account that was impersonated, or that an earlier release recorded.
         if user.uid.is_empty() {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Record, json};
-use yurt_runtime::{Change, ObjectRef, Route};
+use yurt_runtime::{Change, ObjectRef, RequestRoute};
 
 use super::{Engine, Outbox, Pass, Progress, Replicas, State, Target};
 use crate::{
@@ -27,7 +27,7 @@ impl Record for Namespace {
 
 pub(crate) struct Local<'a> {
     pass: Pass<'a>,
-    route: Step<Route>,
+    route: Step<RequestRoute>,
 }
 
 /// What one object needs.
@@ -40,10 +40,10 @@ enum Need {
 
 impl<'a> Local<'a> {
     pub(crate) fn new(pass: Pass<'a>) -> Self {
-        Self { pass, route: pass.author.user().cloned().map(Route::as_user) }
+        Self { pass, route: pass.author.user().cloned().map(RequestRoute::as_user) }
     }
 
-    fn route(&self) -> Step<&Route> {
+    fn route(&self) -> Step<&RequestRoute> {
         self.route.as_ref().map_err(Clone::clone)
     }
 

@@ -2,44 +2,45 @@
 //! a condition of its own and leaves the Gateway `Ready`.
 
 use yurt_api::{
+    Reason,
     condition::{self, Condition},
-    gateway::{EXPOSE_BY_LOAD_BALANCER, Gateway, IDLE, Spec, Status, Traffic},
+    gateway::{EXPOSE_BY_LOAD_BALANCER, Gateway, Spec, Status, Traffic},
 };
 use yurt_runtime::View;
 
-use crate::settings;
+use crate::{reasons, settings};
 
 /// Sets the condition in `wanted`, whose endpoints are elected, or removes it.
 pub(super) fn report(gateway: &Gateway, wanted: &mut Status, view: &View<'_>) {
     let listed = Traffic::ALL.into_iter().filter(|traffic| gateway.spec.candidates(*traffic).next().is_some());
-    let (reasons, messages): (Vec<_>, Vec<_>) =
+    let (causes, messages): (Vec<_>, Vec<_>) =
         listed.filter_map(|traffic| cause(gateway, wanted, traffic, view)).unzip();
-    match reasons.first() {
+    match causes.first() {
         Some(reason) => {
             condition::set(
                 &mut wanted.conditions,
-                Condition::new_untyped(IDLE, true, reason, messages.join(". ")),
+                Condition::new(reasons::ENDPOINTS_IDLE, true, *reason, messages.join(". ")),
                 view.now(),
             );
         }
-        None => wanted.conditions.retain(|condition| condition.name != IDLE),
+        None => wanted.conditions.retain(|condition| condition.name != reasons::ENDPOINTS_IDLE),
     }
 }
 
-fn cause(gateway: &Gateway, wanted: &Status, traffic: Traffic, view: &View<'_>) -> Option<(&'static str, String)> {
+fn cause(gateway: &Gateway, wanted: &Status, traffic: Traffic, view: &View<'_>) -> Option<(Reason, String)> {
     let name = traffic.name();
     if let Some(message) = explain_count(&gateway.spec, traffic) {
-        return Some(("NoReplicas", message));
+        return Some((reasons::NO_REPLICAS, message));
     }
     if !settings::is_on(traffic, view) {
-        return Some(("SwitchedOff", format!("{}, so no {name} is elected", settings::explain_off(traffic))));
+        return Some((reasons::SWITCHED_OFF, format!("{}, so no {name} is elected", settings::explain_off(traffic))));
     }
     // Without a load balancer, raven-agent finds a tunnel's address by itself.
     let is_balanced = gateway.spec.expose_type == EXPOSE_BY_LOAD_BALANCER;
     let needs_address = is_balanced || (traffic == Traffic::Proxy && gateway.spec.is_exposed());
     let node = &wanted.active(traffic).find(|endpoint| needs_address && endpoint.public_ip.is_empty())?.node_name;
     let balancer = if is_balanced { " and its load balancer has no IP" } else { "" };
-    Some(("NoPublicIP", format!("the {name} on node {node} has no publicIP{balancer}, so no site dials it")))
+    Some((reasons::NO_PUBLIC_IP, format!("the {name} on node {node} has no publicIP{balancer}, so no site dials it")))
 }
 
 /// What is wrong with a count with which raven-agent runs nothing.

@@ -11,10 +11,12 @@ use yurt_api::{
     condition::{Readiness, set_readiness},
     gateway::{self, Endpoint, Gateway, Status, Traffic},
     json::merge_diff,
+    reason::Reports,
 };
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{
-    Change, Controller, Declaration, Definitions, Event, Gauge, Grant, Plan, Reconciler, Sample, Settings, View, Watch,
+    Change, Controller, CustomKinds, Declaration, Event, Gauge, GaugeSample, Grant, ManagerSettings, Plan, Reconciler,
+    View, Watch,
 };
 
 pub(crate) use self::idle::explain_count;
@@ -23,7 +25,7 @@ pub(crate) use self::subnets::{BLOCK_AFFINITY, EXTRA_CIDRS};
 use crate::{
     FAMILY_ALIAS, admission,
     members::{BY_GATEWAY, enqueue_every_gateway, enqueue_gateways, gateway_of, internal_ip},
-    public_service, settings,
+    public_service, reasons, settings,
 };
 
 pub(crate) struct Pickup;
@@ -33,10 +35,11 @@ impl Controller for Pickup {
     const ALIASES: &'static [&'static str] = &["gatewaypickup", FAMILY_ALIAS];
     const ABOUT: &'static str = "Elects each Gateway's active endpoints and lists its members' subnets";
     const WORKERS: Option<(&'static str, u16)> = Some(("gateway-pickup", 1));
-    const DEFINES: Definitions = &[&gateway::DEFINITION];
+    const DEFINES: CustomKinds = &[&gateway::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::condition::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let nodes = Watch::<Node>::all().index(&BY_GATEWAY).enqueues(|delta, _, enqueue| {
             if delta.changes(|node| (gateway_of(&node.meta), node.is_ready(), internal_ip(node), subnets::source(node)))
             {
@@ -69,7 +72,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
     let fault = admission::faults(&gateway.spec).first().map(ToString::to_string);
     if let Some(fault) = &fault {
-        plan.warn_untyped(&gateway, "InvalidSpec", fault);
+        plan.warn(&gateway, reasons::INVALID_SPEC, fault);
     }
     let mut wanted = Status {
         active_endpoints: election::elect(&gateway, view),
@@ -84,7 +87,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     set_readiness(&mut wanted.conditions, &readiness(key, fault, &vacancies, view), view.now());
     idle::report(&gateway, &mut wanted, view);
     for vacancy in vacancies {
-        plan.wait_untyped(vacancy);
+        plan.wait(reasons::NO_ACTIVE_ENDPOINT, vacancy);
     }
     let tunnel_node = wanted.active(Traffic::Tunnel).next().map(|endpoint| endpoint.node_name.as_str());
     wanted.nodes = subnets::members(&gateway, tunnel_node, view, &mut plan);
@@ -101,9 +104,9 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 fn readiness(gateway: &Key, fault: Option<String>, vacancies: &[String], view: &View<'_>) -> Readiness {
     let is_online = || view.find(&BY_GATEWAY, gateway.name()).iter().any(|member| member.is_ready());
     match fault {
-        Some(fault) => Readiness::stalled_untyped("InvalidSpec", fault),
+        Some(fault) => Readiness::stalled(reasons::INVALID_SPEC, fault),
         None if !vacancies.is_empty() && is_online() => {
-            Readiness::reconciling_untyped("NoActiveEndpoint", vacancies.join("; "))
+            Readiness::reconciling(reasons::NO_ACTIVE_ENDPOINT, vacancies.join("; "))
         }
         None => Readiness::Ready,
     }
@@ -113,14 +116,14 @@ fn readiness(gateway: &Key, fault: Option<String>, vacancies: &[String], view: &
 fn news(gateway: &Object<Gateway>, wanted: &Status, view: &View<'_>) -> impl Iterator<Item = Event> {
     let lost = only_in(&gateway.status, wanted).map(move |endpoint| {
         let cause = election::explain_loss(gateway, endpoint, view);
-        Event::warning_untyped(
+        Event::warning(
             gateway,
-            "ActiveEndpointLost",
+            reasons::ACTIVE_ENDPOINT_LOST,
             format!("{} is no longer active: {cause}", describe(endpoint)),
         )
     });
     let elected = only_in(wanted, &gateway.status).map(move |endpoint| {
-        Event::normal_untyped(gateway, "ActiveEndpointElected", format!("{} is active", describe(endpoint)))
+        Event::normal(gateway, reasons::ACTIVE_ENDPOINT_ELECTED, format!("{} is active", describe(endpoint)))
     });
     lost.chain(elected)
 }
@@ -142,11 +145,12 @@ fn is_expected(gateway: &Gateway, traffic: Traffic, view: &View<'_>) -> bool {
         && (spec.endpoints.is_empty() || spec.candidates(traffic).next().is_some())
 }
 
-fn count_active(view: &View<'_>) -> Vec<Sample> {
+fn count_active(view: &View<'_>) -> Vec<GaugeSample> {
     let mut samples = Vec::new();
     for gateway in view.list::<Gateway>() {
         for traffic in Traffic::ALL.into_iter().filter(|traffic| is_expected(&gateway, *traffic, view)) {
-            samples.push(Sample::new(&[gateway.meta.name(), traffic.name()], gateway.status.active(traffic).count()));
+            samples
+                .push(GaugeSample::new(&[gateway.meta.name(), traffic.name()], gateway.status.active(traffic).count()));
         }
     }
     samples

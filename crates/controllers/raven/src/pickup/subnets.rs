@@ -16,7 +16,7 @@ use yurt_runtime::{Plan, View, Watch};
 
 use crate::{
     members::{BY_GATEWAY, gateway_of, internal_ip},
-    settings,
+    reasons, settings,
 };
 
 /// On a gateway: further networks that lie behind its active tunnel endpoint.
@@ -87,7 +87,7 @@ pub(super) fn members(
             "annotation {EXTRA_CIDRS}: write each entry like 192.0.2.0/24, and no IPv6 beside IPv4; left out: {}",
             dropped.join(", ")
         );
-        plan.warn_untyped(gateway, "InvalidExtraCIDR", message);
+        plan.warn(gateway, reasons::INVALID_EXTRA_CIDR, message);
     }
 
     let member = |(node, own): (&std::sync::Arc<Object<Node>>, BTreeSet<SmolStr>)| {

@@ -1,14 +1,14 @@
 use serde_json::{Value, json};
 use yurt_api::gateway::{self, GATEWAY_LABEL};
-use yurt_runtime::admission::Verdict;
+use yurt_runtime::admission::AdmissionResponse;
 
 use super::Site;
 
-fn submit(site: &mut Site, spec: &Value) -> Verdict {
+fn submit(site: &mut Site, spec: &Value) -> AdmissionResponse {
     site.0.submit("admin", gateway::KIND, json!({"metadata": {"name": "gw"}, "spec": spec})).unwrap()
 }
 
-fn refusal(verdict: Verdict) -> Vec<String> {
+fn refusal(verdict: AdmissionResponse) -> Vec<String> {
     verdict.refusal.map(|refusal| refusal.errors).unwrap_or_default().iter().map(ToString::to_string).collect()
 }
 

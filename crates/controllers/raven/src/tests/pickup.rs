@@ -5,10 +5,13 @@ use yurt_api::{
     json,
     kind::{CONFIG_MAP, NODE},
 };
-use yurt_runtime::Sample;
+use yurt_runtime::GaugeSample;
 
 use super::Site;
-use crate::pickup::{BLOCK_AFFINITY, EXTRA_CIDRS};
+use crate::{
+    pickup::{BLOCK_AFFINITY, EXTRA_CIDRS},
+    reasons,
+};
 
 fn two_tunnels() -> Site {
     Site::with_gateway(&[("a", "tunnel"), ("b", "tunnel")], &json!({}))
@@ -57,13 +60,13 @@ fn a_vacant_seat_keeps_a_gateway_from_being_ready_unless_its_site_is_dark() {
     assert_eq!(readiness(&site), Readiness::Ready);
     site.set_ready("a", "Unknown");
     let vacancy = "no tunnel endpoint can be elected: node a is not Ready";
-    assert_eq!(readiness(&site), Readiness::reconciling_untyped("NoActiveEndpoint", vacancy));
+    assert_eq!(readiness(&site), Readiness::reconciling(reasons::NO_ACTIVE_ENDPOINT, vacancy));
     site.set_ready("b", "Unknown");
     site.set_ready("c", "Unknown");
     assert_eq!(readiness(&site), Readiness::Ready);
 
     site.edit(gateway::KIND, "gw", &json!({"spec": {"exposeType": "NodePort"}}));
-    assert_eq!(readiness(&site), Readiness::stalled_untyped("InvalidSpec", site.messages("InvalidSpec")[0]));
+    assert_eq!(readiness(&site), Readiness::stalled(reasons::INVALID_SPEC, site.messages("InvalidSpec")[0]));
 }
 
 #[test]
@@ -107,11 +110,11 @@ fn taints_and_cordons_do_not_count_but_membership_does() {
 fn an_empty_seat_is_measured_and_explained() {
     let mut site = two_tunnels();
     let measure = |site: &Site| site.0.measure("yurt_manager_gateway_active_endpoints");
-    assert_eq!(measure(&site), [Sample::new(&["gw", "tunnel"], 1)]);
+    assert_eq!(measure(&site), [GaugeSample::new(&["gw", "tunnel"], 1)]);
 
     site.0.delete(NODE, "b");
     site.set_ready("a", "False");
-    assert_eq!(measure(&site), [Sample::new(&["gw", "tunnel"], 0)]);
+    assert_eq!(measure(&site), [GaugeSample::new(&["gw", "tunnel"], 0)]);
     let waits: Vec<_> = site.0.waits().map(|(_, wait)| wait).collect();
     assert_eq!(waits, ["no tunnel endpoint can be elected: node a is not Ready, node b does not exist"]);
 

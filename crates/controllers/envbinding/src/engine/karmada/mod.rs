@@ -21,7 +21,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta};
-use yurt_runtime::{Route, Selection, View};
+use yurt_runtime::{RequestRoute, Selection, View};
 
 pub(crate) use self::permit::Permit;
 pub(super) use self::wanted::Wanted;
@@ -41,8 +41,8 @@ use crate::{
 pub(crate) const CLUSTER: &Kind = &Kind::cluster("cluster.karmada.io", "v1alpha1", "Cluster", "clusters");
 pub(crate) const WORK: &Kind = &Kind::namespaced("work.karmada.io", "v1alpha1", "Work", "works");
 
-pub(crate) struct Settings {
-    pub(crate) server: Option<Route>,
+pub(crate) struct KarmadaSettings {
+    pub(crate) server: Option<RequestRoute>,
     pub(crate) permits: Vec<Permit>,
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Settings {
 #[derive(Clone, Copy)]
 struct Server<'a> {
     view: &'a View<'a>,
-    route: &'a Route,
+    route: &'a RequestRoute,
 }
 
 impl<'a> Server<'a> {
@@ -69,7 +69,7 @@ type Clusters<'a> = BTreeMap<String, (Meta, &'a Value)>;
 
 pub(crate) struct Karmada<'a> {
     pass: Pass<'a>,
-    settings: &'a Settings,
+    settings: &'a KarmadaSettings,
     clusters: OnceCell<Step<Clusters<'a>>>,
     works: OnceCell<Step<Works<'a>>>,
     /// By the digest of their rendering, which many clusters share.
@@ -78,7 +78,7 @@ pub(crate) struct Karmada<'a> {
 }
 
 impl<'a> Karmada<'a> {
-    pub(crate) fn new(pass: Pass<'a>, settings: &'a Settings) -> Self {
+    pub(crate) fn new(pass: Pass<'a>, settings: &'a KarmadaSettings) -> Self {
         // A conflict means that another binding made the Work first, which the next listing shows.
         let refused = pass.view.failures().iter().filter(|failure| failure.subject.kind == WORK && failure.code != 409);
         let refusals = refused.map(|failure| (&failure.subject.key, failure.message.as_str())).collect();

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use yurt_runtime::admission::User;
+use yurt_runtime::admission::UserInfo;
 
 /// One entry of the operator's allow-list.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ impl FromStr for Permit {
 }
 
 impl Permit {
-    pub(super) fn covers(&self, user: &User, cluster: &str) -> bool {
+    pub(super) fn covers(&self, user: &UserInfo, cluster: &str) -> bool {
         let is_subject =
             if self.is_group { user.groups.contains(&self.subject) } else { user.username == self.subject };
         is_subject && self.clusters.strip_suffix('*').map_or(self.clusters == cluster, |stem| cluster.starts_with(stem))
