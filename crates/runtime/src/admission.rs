@@ -15,10 +15,10 @@ use yurt_api::{
 
 use crate::{
     ReviewClient, View, Watch,
-    cache::{Cache, Source},
+    cache::{Cache, WatchSource},
     client::ApiError,
-    drive::{self, Reader},
-    warning::{Edit, WarningCheck},
+    drive::{self, QueryReader},
+    warning::{ObjectEdit, WarningCheck},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -30,24 +30,24 @@ pub enum Operation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
+pub enum AdmissionPhase {
     Mutating,
     Validating,
 }
 
 /// The webhook configuration that holds the hooks of one phase.
-pub fn configuration(phase: Phase) -> (&'static Kind, &'static str) {
+pub fn configuration(phase: AdmissionPhase) -> (&'static Kind, &'static str) {
     match phase {
-        Phase::Mutating => (kind::MUTATING_WEBHOOKS, "yurt-manager-mutating-webhook-configuration"),
-        Phase::Validating => (kind::VALIDATING_WEBHOOKS, "yurt-manager-validating-webhook-configuration"),
+        AdmissionPhase::Mutating => (kind::MUTATING_WEBHOOKS, "yurt-manager-mutating-webhook-configuration"),
+        AdmissionPhase::Validating => (kind::VALIDATING_WEBHOOKS, "yurt-manager-validating-webhook-configuration"),
     }
 }
 
-type Handler = Box<dyn Fn(&Request, &View<'_>) -> Result<Verdict> + Send + Sync>;
+type Handler = Box<dyn Fn(&AdmissionRequest, &View<'_>) -> Result<AdmissionResponse> + Send + Sync>;
 
 /// One entry of a webhook configuration, and the function behind it.
 pub struct Hook {
-    pub phase: Phase,
+    pub phase: AdmissionPhase,
     pub name: &'static str,
     pub path: &'static str,
     pub kind: &'static Kind,
@@ -56,7 +56,7 @@ pub struct Hook {
     pub subresource: Option<&'static str>,
     /// CEL that is true for the requests that are worth a call. Only newer API servers are given it.
     pub match_condition: Option<String>,
-    pub(crate) sources: Vec<Source>,
+    pub(crate) sources: Vec<WatchSource>,
     handler: Handler,
     warning_checks: Vec<WarningCheck>,
     guarded_annotation: Option<&'static str>,
@@ -69,9 +69,9 @@ impl Hook {
         path: &'static str,
         kind: &'static Kind,
         operations: &'static [Operation],
-        handler: impl Fn(&Request, &View<'_>) -> Result<Verdict> + Send + Sync + 'static,
+        handler: impl Fn(&AdmissionRequest, &View<'_>) -> Result<AdmissionResponse> + Send + Sync + 'static,
     ) -> Self {
-        let phase = if path.starts_with("/mutate-") { Phase::Mutating } else { Phase::Validating };
+        let phase = if path.starts_with("/mutate-") { AdmissionPhase::Mutating } else { AdmissionPhase::Validating };
         let handler = Box::new(handler);
         let (sources, warning_checks) = (Vec::new(), Vec::new());
         Self {
@@ -107,7 +107,7 @@ impl Hook {
     /// it reads a kind that is not cached whole.
     pub fn warns<B: DeserializeOwned>(
         mut self,
-        check: impl Fn(&Edit<B>, &View<'_>) -> Vec<String> + Send + Sync + 'static,
+        check: impl Fn(&ObjectEdit<B>, &View<'_>) -> Vec<String> + Send + Sync + 'static,
     ) -> Self {
         self.warning_checks.push(WarningCheck::new(check));
         self
@@ -130,20 +130,25 @@ impl Hook {
     }
 
     /// Runs the handler for a caller of the webhook port, fetching what it asks for. Dry runs are left to the server.
-    pub async fn judge(&self, request: &Request, cache: &Cache, client: &ReviewClient) -> Result<Verdict> {
+    pub async fn judge(
+        &self,
+        request: &AdmissionRequest,
+        cache: &Cache,
+        client: &ReviewClient,
+    ) -> Result<AdmissionResponse> {
         let reader = client.reader();
         let verdict = self.judge_with(request, cache, &reader, jiff::Timestamp::now()).await;
         reader.finish()?;
         verdict
     }
 
-    pub async fn judge_with<R: Reader>(
+    pub async fn judge_with<R: QueryReader>(
         &self,
-        request: &Request,
+        request: &AdmissionRequest,
         cache: &Cache,
         reader: &R,
         now: jiff::Timestamp,
-    ) -> Result<Verdict> {
+    ) -> Result<AdmissionResponse> {
         let decision = match request.check_extent() {
             Ok(()) => drive::decide(cache, reader, now, &[], |view| (self.handler)(request, view)).await,
             Err(excess) => Err(excess.into()),
@@ -165,9 +170,9 @@ impl Hook {
             Err(error) => error.downcast::<DecodeError>().map(|unreadable| {
                 // An object that was stored unreadable must be able to lose its finalizers.
                 if request.keeps_body() && self.guarded_annotation.is_none_or(|key| request.keeps_annotation(key)) {
-                    Verdict::admit().with_warnings([unreadable.to_string()])
+                    AdmissionResponse::admit().with_warnings([unreadable.to_string()])
                 } else {
-                    Verdict::invalid([unreadable.into()])
+                    AdmissionResponse::invalid([unreadable.into()])
                 }
             }),
         }
@@ -176,7 +181,7 @@ impl Hook {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default)]
-pub struct User {
+pub struct UserInfo {
     pub username: String,
     pub groups: Vec<String>,
     /// Empty unless the authenticator knows one, as it does for a ServiceAccount's token.
@@ -190,7 +195,7 @@ pub struct User {
 /// The `request` of an AdmissionReview, which is the same in v1 and v1beta1.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Request {
+pub struct AdmissionRequest {
     #[serde(default)]
     pub uid: String,
     pub operation: Operation,
@@ -199,12 +204,12 @@ pub struct Request {
     #[serde(default)]
     pub namespace: String,
     #[serde(default)]
-    pub user_info: User,
+    pub user_info: UserInfo,
     object: Option<Box<RawValue>>,
     old_object: Option<Box<RawValue>>,
 }
 
-impl Request {
+impl AdmissionRequest {
     /// The object as it would be stored. Passing the error up refuses one of our kinds with the field's path.
     pub fn object<B: DeserializeOwned>(&self) -> Result<Object<B>, DecodeError> {
         Object::from_json(self.raw_object())
@@ -217,16 +222,16 @@ impl Request {
     }
 
     /// Admits the object as `edit` leaves it. The patch names only what `edit` changed.
-    pub fn admit_edited(&self, edit: impl FnOnce(&mut Value)) -> Result<Verdict> {
+    pub fn admit_edited(&self, edit: impl FnOnce(&mut Value)) -> Result<AdmissionResponse> {
         let original: Value = serde_json::from_str(self.raw_object())?;
         let mut edited = original.clone();
         edit(&mut edited);
-        Ok(Verdict { patch: json_patch::diff(&original, &edited), ..Verdict::admit() })
+        Ok(AdmissionResponse { patch: json_patch::diff(&original, &edited), ..AdmissionResponse::admit() })
     }
 
     /// Like [`Self::admit_edited`], but an object that was stored unreadable gets no defaults when only its metadata
     /// changes. They would turn that into an edit, which validation refuses.
-    pub fn admit_defaulted<B: DeserializeOwned>(&self, fill: impl FnOnce(&mut Value)) -> Result<Verdict> {
+    pub fn admit_defaulted<B: DeserializeOwned>(&self, fill: impl FnOnce(&mut Value)) -> Result<AdmissionResponse> {
         if self.keeps_body() {
             self.object::<B>()?;
         }
@@ -311,7 +316,7 @@ fn body(object: &str) -> BTreeMap<String, &str> {
 /// Why a request is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
-pub struct Refusal {
+pub struct AdmissionDenial {
     /// 422 or 403.
     pub code: u16,
     pub errors: Vec<FieldError>,
@@ -325,10 +330,10 @@ pub struct DryRun {
     pub kind: &'static Kind,
     pub object: Value,
     /// Restates the server's complaint in terms of the admitted object.
-    pub blame: Blame,
+    pub blame: DryRunErrorMapper,
 }
 
-pub type Blame = Box<dyn Fn(&ApiError) -> Vec<FieldError> + Send + Sync>;
+pub type DryRunErrorMapper = Box<dyn Fn(&ApiError) -> Vec<FieldError> + Send + Sync>;
 
 /// An answer names this many faults, and as many warnings. They quote the object, which may be huge.
 const MAX_REMARKS: usize = 100;
@@ -346,14 +351,14 @@ fn cut(remark: String) -> String {
 
 /// A hook's answer. See [`View::may_name_others`] for what it may tell.
 #[derive(Default)]
-pub struct Verdict {
-    pub refusal: Option<Refusal>,
+pub struct AdmissionResponse {
+    pub refusal: Option<AdmissionDenial>,
     pub patch: json_patch::Patch,
     pub warnings: Vec<String>,
     pub dry_runs: Vec<DryRun>,
 }
 
-impl Verdict {
+impl AdmissionResponse {
     pub fn admit() -> Self {
         Self::default()
     }
@@ -374,7 +379,7 @@ impl Verdict {
             .take(MAX_REMARKS)
             .map(|FieldError { path, message }| FieldError { path: cut(path), message: cut(message) })
             .collect();
-        Self { refusal: (!errors.is_empty()).then_some(Refusal { code, errors }), ..Self::default() }
+        Self { refusal: (!errors.is_empty()).then_some(AdmissionDenial { code, errors }), ..Self::default() }
     }
 
     /// Adds lines that kubectl shows to the user.
@@ -402,7 +407,7 @@ mod tests {
 
     fn shape_fault(written: &Value, defaulted: Value) -> Option<String> {
         let request = json!({"operation": "CREATE", "object": written}).to_string();
-        let request: Request = serde_json::from_str(&request).unwrap();
+        let request: AdmissionRequest = serde_json::from_str(&request).unwrap();
         let patch = request.admit_edited(|object| *object = defaulted).unwrap().patch;
         request.check_shapes(&patch).err().map(|fault| fault.to_string())
     }

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, Object, Record, Uid, json};
 
-use crate::{Event, Route, Verb, client::ApiError};
+use crate::{Event, RequestRoute, Verb, client::ApiError};
 
 /// No stored object has this `resourceVersion`, and the server ignores it when an apply creates one.
 const ONLY_IF_ABSENT: u64 = 1;
@@ -67,7 +67,7 @@ pub enum Patch {
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
-pub enum Action {
+pub enum WriteAction {
     Create(Value),
     Patch(Patch),
     Replace(Value),
@@ -77,7 +77,7 @@ pub enum Action {
 
 /// Makes the body of a write when its turn comes.
 #[derive(Clone)]
-pub struct LateBody(Arc<dyn Fn() -> Action + Send + Sync>);
+pub struct LateBody(Arc<dyn Fn() -> WriteAction + Send + Sync>);
 
 impl fmt::Debug for LateBody {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -99,12 +99,12 @@ impl PartialEq for LateBody {
 pub struct Change {
     pub subject: ObjectRef,
     pub subresource: Option<&'static str>,
-    pub action: Action,
+    pub action: WriteAction,
     /// Finishes "…, because": for logs and for showing a plan. Never put a secret in it.
     pub reason: String,
     /// Recorded once the write has succeeded.
     pub events: Vec<Event>,
-    pub route: Route,
+    pub route: RequestRoute,
     /// Until it has run, `action` has the right verb and no content.
     pub late_body: Option<LateBody>,
     /// See [`Self::quietly`].
@@ -112,14 +112,14 @@ pub struct Change {
 }
 
 impl Change {
-    fn new(subject: ObjectRef, action: Action, reason: impl Into<String>) -> Self {
-        let (reason, route) = (reason.into(), Route::default());
+    fn new(subject: ObjectRef, action: WriteAction, reason: impl Into<String>) -> Self {
+        let (reason, route) = (reason.into(), RequestRoute::default());
         Self { subject, subresource: None, action, reason, events: Vec::new(), route, late_body: None, is_quiet: false }
     }
 
     /// `object` needs a `metadata.name`, so that a retry cannot make a twin. `apiVersion` and `kind` are filled in.
     pub fn create(kind: &'static Kind, object: Value, reason: impl Into<String>) -> Self {
-        Self::new(ObjectRef::of_json(kind, &object), Action::Create(object), reason)
+        Self::new(ObjectRef::of_json(kind, &object), WriteAction::Create(object), reason)
     }
 
     /// Like [`Self::create`], but under [`crate::Grant::create_by_name`]. It is sent as a server-side apply.
@@ -131,12 +131,12 @@ impl Change {
 
     /// A JSON merge patch; [`json::merge_diff`] makes one. A plan drops an empty patch.
     pub fn merge(object: impl Into<ObjectRef>, patch: Value, reason: impl Into<String>) -> Self {
-        Self::new(object.into(), Action::Patch(Patch::Merge(patch)), reason)
+        Self::new(object.into(), WriteAction::Patch(Patch::Merge(patch)), reason)
     }
 
     /// A JSON patch; [`json::pointer`] makes its paths. A plan drops an empty patch.
     pub fn json_patch(object: impl Into<ObjectRef>, operations: Vec<Value>, reason: impl Into<String>) -> Self {
-        Self::new(object.into(), Action::Patch(Patch::Json(operations)), reason)
+        Self::new(object.into(), WriteAction::Patch(Patch::Json(operations)), reason)
     }
 
     /// Like [`Self::create`], but the object is made only when it is sent, so a plan can hold any number of large ones.
@@ -146,9 +146,9 @@ impl Change {
         object: impl Fn() -> Value + Send + Sync + 'static,
         reason: impl Into<String>,
     ) -> Self {
-        let late_body = Some(LateBody(Arc::new(move || Action::Create(object()))));
+        let late_body = Some(LateBody(Arc::new(move || WriteAction::Create(object()))));
         let subject = ObjectRef { kind, key, uid: Uid::nil(), version: None };
-        Self { late_body, ..Self::new(subject, Action::Create(Value::Null), reason) }
+        Self { late_body, ..Self::new(subject, WriteAction::Create(Value::Null), reason) }
     }
 
     /// Like [`Self::json_patch`], but the operations are made only when they are sent.
@@ -157,7 +157,7 @@ impl Change {
         operations: impl Fn() -> Vec<Value> + Send + Sync + 'static,
         reason: impl Into<String>,
     ) -> Self {
-        let late_body = Some(LateBody(Arc::new(move || Action::Patch(Patch::Json(operations())))));
+        let late_body = Some(LateBody(Arc::new(move || WriteAction::Patch(Patch::Json(operations())))));
         Self { late_body, ..Self::json_patch(object, Vec::new(), reason) }
     }
 
@@ -182,21 +182,21 @@ impl Change {
     pub fn apply(kind: &'static Kind, object: Value, current: Option<&Value>, reason: impl Into<String>) -> Self {
         let absent = || ObjectRef { version: Some(ONLY_IF_ABSENT), ..ObjectRef::of_json(kind, &object) };
         let subject = current.map_or_else(absent, |current| ObjectRef::of_json(kind, current));
-        Self::new(subject, Action::Patch(Patch::Apply(object)), reason)
+        Self::new(subject, WriteAction::Patch(Patch::Apply(object)), reason)
     }
 
     /// Writes back a whole object from [`crate::View::fetch`], for the few endpoints that take no patch.
     pub fn replace(kind: &'static Kind, object: Value, reason: impl Into<String>) -> Self {
-        Self::new(ObjectRef::of_json(kind, &object), Action::Replace(object), reason)
+        Self::new(ObjectRef::of_json(kind, &object), WriteAction::Replace(object), reason)
     }
 
     pub fn delete(object: impl Into<ObjectRef>, reason: impl Into<String>) -> Self {
-        Self::new(ObjectRef { version: None, ..object.into() }, Action::Delete, reason)
+        Self::new(ObjectRef { version: None, ..object.into() }, WriteAction::Delete, reason)
     }
 
     /// A deletion that is refused if the object changed at all since the planner saw it.
     pub fn delete_if_unchanged(object: impl Into<ObjectRef>, reason: impl Into<String>) -> Self {
-        Self::new(object.into(), Action::Delete, reason)
+        Self::new(object.into(), WriteAction::Delete, reason)
     }
 
     /// Writes to a subresource, such as `status`.
@@ -209,7 +209,7 @@ impl Change {
         Self { is_quiet: true, ..self }
     }
 
-    pub fn via(self, route: &Route) -> Self {
+    pub fn via(self, route: &RequestRoute) -> Self {
         Self { route: route.clone(), ..self }
     }
 
@@ -220,23 +220,23 @@ impl Change {
 
     pub fn verb(&self) -> Verb {
         match self.action {
-            Action::Create(_) => Verb::Create,
-            Action::Patch(_) => Verb::Patch,
-            Action::Replace(_) => Verb::Update,
-            Action::Delete => Verb::Delete,
+            WriteAction::Create(_) => Verb::Create,
+            WriteAction::Patch(_) => Verb::Patch,
+            WriteAction::Replace(_) => Verb::Update,
+            WriteAction::Delete => Verb::Delete,
         }
     }
 
     pub fn creates(&self) -> bool {
         match self.action {
-            Action::Patch(Patch::Apply(_)) => self.subject.uid.is_nil(),
+            WriteAction::Patch(Patch::Apply(_)) => self.subject.uid.is_nil(),
             _ => self.verb() == Verb::Create,
         }
     }
 
     /// What it was to delete is gone already.
     pub(crate) fn is_done_despite(&self, error: &ApiError) -> bool {
-        error.code == 404 && self.action == Action::Delete
+        error.code == 404 && self.action == WriteAction::Delete
     }
 
     /// The object seems to have changed or gone since the planner saw it.
@@ -246,8 +246,8 @@ impl Change {
 
     pub(crate) fn is_empty(&self) -> bool {
         match &self.action {
-            Action::Patch(Patch::Merge(patch)) => patch.as_object().is_some_and(serde_json::Map::is_empty),
-            Action::Patch(Patch::Json(operations)) => operations.is_empty() && self.late_body.is_none(),
+            WriteAction::Patch(Patch::Merge(patch)) => patch.as_object().is_some_and(serde_json::Map::is_empty),
+            WriteAction::Patch(Patch::Json(operations)) => operations.is_empty() && self.late_body.is_none(),
             _ => false,
         }
     }
@@ -262,21 +262,21 @@ impl Change {
             object
         };
         match &self.action {
-            Action::Create(object) | Action::Replace(object) => {
+            WriteAction::Create(object) | WriteAction::Replace(object) => {
                 let mut object = guarded(object);
                 let fields = json::object_at(&mut object, &[]);
                 fields.insert("apiVersion".into(), api_version.into());
                 fields.insert("kind".into(), self.subject.kind.name.into());
                 ("application/json", object)
             }
-            Action::Patch(Patch::Merge(patch)) => ("application/merge-patch+json", guarded(patch)),
-            Action::Patch(Patch::Apply(object)) => ("application/apply-patch+yaml", guarded(object)),
-            Action::Patch(Patch::Json(operations)) => {
+            WriteAction::Patch(Patch::Merge(patch)) => ("application/merge-patch+json", guarded(patch)),
+            WriteAction::Patch(Patch::Apply(object)) => ("application/apply-patch+yaml", guarded(object)),
+            WriteAction::Patch(Patch::Json(operations)) => {
                 let guard =
                     version.map(|value| json!({"op": "add", "path": "/metadata/resourceVersion", "value": value}));
                 ("application/json-patch+json", operations.iter().cloned().chain(guard).collect())
             }
-            Action::Delete => {
+            WriteAction::Delete => {
                 let preconditions = json!({"uid": self.subject.uid, "resourceVersion": version});
                 ("application/json", json!({"propagationPolicy": "Background", "preconditions": preconditions}))
             }

@@ -12,10 +12,10 @@ use yurt_api::{
 };
 
 use crate::{
-    Pending, Route, View,
-    admission::Verdict,
+    FetchPending, RequestRoute, View,
+    admission::AdmissionResponse,
     client::{ApiClient, ApiError},
-    view::Query,
+    view::ApiQuery,
 };
 
 /// How long a webhook waits for the document. After that it admits with a warning.
@@ -32,14 +32,14 @@ impl<'v, 'a> FieldCheck<'v, 'a> {
     }
 
     /// The fields of a built-in kind. If the server does not tell, all are allowed.
-    pub fn names(&mut self, kind: &'static Kind) -> Result<FieldNames<'a>, Pending> {
-        let answer = self.view.answer(Query::Via(Route::default(), Box::new(Query::FieldNames(kind))))?;
+    pub fn names(&mut self, kind: &'static Kind) -> Result<FieldNames<'a>, FetchPending> {
+        let answer = self.view.answer(ApiQuery::Via(RequestRoute::default(), Box::new(ApiQuery::FieldNames(kind))))?;
         self.failure = self.failure.or(answer.as_ref().err());
         Ok(answer.iter().flatten().next().map_or(FieldNames::ANY, FieldNames))
     }
 
     /// Refuses what the request adds. What was `stored` only draws a warning, so that the object can still be edited.
-    pub fn verdict(self, requested: &[UnknownField<'_>], stored: &[UnknownField<'_>]) -> Verdict {
+    pub fn verdict(self, requested: &[UnknownField<'_>], stored: &[UnknownField<'_>]) -> AdmissionResponse {
         let mut allowance = HashMap::<_, usize>::new();
         for field in stored {
             *allowance.entry(field.identity()).or_default() += 1;
@@ -49,7 +49,7 @@ impl<'v, 'a> FieldCheck<'v, 'a> {
             left.map(|left| *left -= 1).is_some()
         });
         let kept = kept.iter().map(|field| field.to_error());
-        Verdict::invalid(added.iter().map(|field| field.to_error()))
+        AdmissionResponse::invalid(added.iter().map(|field| field.to_error()))
             .with_warnings(
                 self.failure.map(|error| format!("not everything could be checked for unknown fields: {error}")),
             )
@@ -57,7 +57,7 @@ impl<'v, 'a> FieldCheck<'v, 'a> {
     }
 }
 
-/// Answers [`Query::FieldNames`] while a request is held up.
+/// Answers [`ApiQuery::FieldNames`] while a request is held up.
 pub(crate) async fn read_in_time(api: &ApiClient, kind: &Kind) -> Result<Vec<Value>, ApiError> {
     let names = tokio::time::timeout(PATIENCE, api.field_names(kind)).await;
     Ok(vec![names.map_err(|elapsed| ApiError::no_answer(&elapsed))??])

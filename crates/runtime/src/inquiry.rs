@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use yurt_api::{Key, Kind, Uid, json};
 
-use crate::{Change, ObjectRef, Pending, Route, Selection, Verb, View, admission::User, client::ApiError, view::Query};
+use crate::{
+    Change, FetchPending, ObjectRef, RequestRoute, Selection, Verb, View, admission::UserInfo, client::ApiError,
+    view::ApiQuery,
+};
 
 pub const ACCESS_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SubjectAccessReview", "subjectaccessreviews");
@@ -17,13 +20,13 @@ pub const ACCESS_REVIEW: &Kind =
 pub(crate) type Output = Arc<dyn Any + Send + Sync>;
 
 /// Work that a planner waits for.
-pub enum Task {
+pub enum PlannerTask {
     Blocking(Box<dyn FnOnce() -> Output + Send>),
     /// With the runtime that drives it where the planner has none, as in the simulator.
     Async(BoxFuture<'static, Output>, Handle),
 }
 
-impl Task {
+impl PlannerTask {
     pub(crate) fn block(self) -> Output {
         match self {
             Self::Blocking(task) => task(),
@@ -33,46 +36,57 @@ impl Task {
 }
 
 /// What the server said, once it has.
-pub type Answer<T> = Result<Result<T, ApiError>, Pending>;
+pub type FetchResult<T> = Result<Result<T, ApiError>, FetchPending>;
 
 impl<'a> View<'a> {
     /// A whole object, fresh from the server.
-    pub fn try_fetch(&self, route: &Route, kind: &'static Kind, key: &Key) -> Answer<Option<&'a Value>> {
-        Ok(self.inquire(route, Query::Get(kind, key.clone()))?.map(<[Value]>::first))
+    pub fn try_fetch(&self, route: &RequestRoute, kind: &'static Kind, key: &Key) -> FetchResult<Option<&'a Value>> {
+        Ok(self.inquire(route, ApiQuery::Get(kind, key.clone()))?.map(<[Value]>::first))
     }
 
     /// Every selected object, fresh from the server.
-    pub fn try_fetch_all(&self, route: &Route, kind: &'static Kind, selection: Selection) -> Answer<&'a [Value]> {
-        self.inquire(route, Query::List(kind, selection, i32::MAX as usize))
+    pub fn try_fetch_all(
+        &self,
+        route: &RequestRoute,
+        kind: &'static Kind,
+        selection: Selection,
+    ) -> FetchResult<&'a [Value]> {
+        self.inquire(route, ApiQuery::List(kind, selection, i32::MAX as usize))
     }
 
     /// The object as [`Change::apply`] would leave it, from a dry run.
-    pub fn preview_apply(&self, route: &Route, kind: &'static Kind, object: &Value) -> Answer<Option<&'a Value>> {
-        Ok(self.inquire(route, Query::Preview(kind, object.to_string()))?.map(<[Value]>::first))
+    pub fn preview_apply(
+        &self,
+        route: &RequestRoute,
+        kind: &'static Kind,
+        object: &Value,
+    ) -> FetchResult<Option<&'a Value>> {
+        Ok(self.inquire(route, ApiQuery::Preview(kind, object.to_string()))?.map(<[Value]>::first))
     }
 
     /// The object as [`Change::create`] would leave it, from a dry run.
-    pub fn preview_creation(&self, kind: &'static Kind, object: &Value) -> Answer<Option<&'a Value>> {
-        let query = Query::PreviewCreation(kind, object.to_string());
-        Ok(self.inquire(&Route::default(), query)?.map(<[Value]>::first))
+    pub fn preview_creation(&self, kind: &'static Kind, object: &Value) -> FetchResult<Option<&'a Value>> {
+        let query = ApiQuery::PreviewCreation(kind, object.to_string());
+        Ok(self.inquire(&RequestRoute::default(), query)?.map(<[Value]>::first))
     }
 
     /// The object as these JSON patch operations would leave it, from a dry run.
-    pub fn preview_patch(&self, kind: &'static Kind, key: &Key, operations: &Value) -> Answer<Option<&'a Value>> {
-        let query = Query::PreviewPatch(kind, key.clone(), operations.to_string());
-        Ok(self.inquire(&Route::default(), query)?.map(<[Value]>::first))
+    pub fn preview_patch(&self, kind: &'static Kind, key: &Key, operations: &Value) -> FetchResult<Option<&'a Value>> {
+        let query = ApiQuery::PreviewPatch(kind, key.clone(), operations.to_string());
+        Ok(self.inquire(&RequestRoute::default(), query)?.map(<[Value]>::first))
     }
 
     /// The kind of an object with these fields; `None` if our cluster does not serve it.
-    pub fn discover(&self, api_version: &str, kind: &str) -> Answer<Option<&'static Kind>> {
-        let served = self.inquire(&Route::default(), Query::Discover(api_version.to_owned()))?;
+    pub fn discover(&self, api_version: &str, kind: &str) -> FetchResult<Option<&'static Kind>> {
+        let served = self.inquire(&RequestRoute::default(), ApiQuery::Discover(api_version.to_owned()))?;
         Ok(served.map(|resources| kind_among(resources, api_version, kind)))
     }
 
     /// Whether `user` may do this in `namespace`, or everywhere if that is empty. It needs
     /// [`crate::Grant::access_reviews`].
-    pub fn allows(&self, user: &User, verb: Verb, kind: &'static Kind, namespace: &str) -> Answer<bool> {
-        let review = self.inquire(&Route::default(), Query::Review(user.clone(), verb, kind, namespace.to_owned()))?;
+    pub fn allows(&self, user: &UserInfo, verb: Verb, kind: &'static Kind, namespace: &str) -> FetchResult<bool> {
+        let review =
+            self.inquire(&RequestRoute::default(), ApiQuery::Review(user.clone(), verb, kind, namespace.to_owned()))?;
         Ok(review.map(|reviews| reviews.iter().any(|review| review["status"]["allowed"] == true)))
     }
 
@@ -82,8 +96,8 @@ impl<'a> View<'a> {
         &self,
         id: &str,
         task: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<Arc<T>, Pending> {
-        self.output_of(id, || Task::Blocking(Box::new(move || Arc::new(task()))))
+    ) -> Result<Arc<T>, FetchPending> {
+        self.output_of(id, || PlannerTask::Blocking(Box::new(move || Arc::new(task()))))
     }
 
     /// The same for work that only waits, such as a request. It takes no thread. `runtime` drives it for a planner
@@ -93,36 +107,40 @@ impl<'a> View<'a> {
         id: &str,
         runtime: &Handle,
         task: impl FnOnce() -> F + Send + 'static,
-    ) -> Result<Arc<T>, Pending> {
-        self.output_of(id, || Task::Async(Box::pin(async { Arc::new(task().await) as Output }), runtime.clone()))
+    ) -> Result<Arc<T>, FetchPending> {
+        self.output_of(id, || PlannerTask::Async(Box::pin(async { Arc::new(task().await) as Output }), runtime.clone()))
     }
 
-    fn output_of<T: Any + Send + Sync>(&self, id: &str, task: impl FnOnce() -> Task) -> Result<Arc<T>, Pending> {
+    fn output_of<T: Any + Send + Sync>(
+        &self,
+        id: &str,
+        task: impl FnOnce() -> PlannerTask,
+    ) -> Result<Arc<T>, FetchPending> {
         let known = self.answers.and_then(|answers| answers.outputs.get(id));
         known.and_then(|output| output.clone().downcast().ok()).ok_or_else(|| {
             self.notes.borrow_mut().tasks.insert(id.to_owned(), task());
-            Pending
+            FetchPending
         })
     }
 
-    fn inquire(&self, route: &Route, query: Query) -> Answer<&'a [Value]> {
-        Ok(self.answer(Query::Via(route.clone(), Box::new(query)))?.as_deref().map_err(Clone::clone))
+    fn inquire(&self, route: &RequestRoute, query: ApiQuery) -> FetchResult<&'a [Value]> {
+        Ok(self.answer(ApiQuery::Via(route.clone(), Box::new(query)))?.as_deref().map_err(Clone::clone))
     }
 }
 
-pub(crate) fn review(user: &User, verb: Verb, kind: &Kind, namespace: &str) -> Value {
+pub(crate) fn review(user: &UserInfo, verb: Verb, kind: &Kind, namespace: &str) -> Value {
     let action = json!({"verb": verb.as_str(), "group": kind.group, "resource": kind.plural, "namespace": namespace});
     json!({"spec": {"user": user.username, "groups": user.groups, "resourceAttributes": action}})
 }
 
-/// The write that a [`Query::Preview`] stands for. It has no guard.
+/// The write that a [`ApiQuery::Preview`] stands for. It has no guard.
 pub fn previewed(kind: &'static Kind, object: &str) -> Result<Change, ApiError> {
     let mut change = Change::apply(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, None, "");
     change.subject.version = None;
     Ok(change)
 }
 
-/// The write that a [`Query::PreviewPatch`] stands for. It has no guard.
+/// The write that a [`ApiQuery::PreviewPatch`] stands for. It has no guard.
 pub fn previewed_patch(kind: &'static Kind, key: &Key, operations: &str) -> Result<Change, ApiError> {
     let subject = ObjectRef { kind, key: key.clone(), uid: Uid::nil(), version: None };
     Ok(Change::json_patch(subject, serde_json::from_str(operations).map_err(ApiError::garbled)?, ""))

@@ -12,12 +12,14 @@
 pub mod admission;
 pub mod cache;
 pub mod client;
+pub mod diagnostics;
 pub mod drive;
 pub mod flags;
 pub mod inquiry;
 pub mod installation;
 pub mod leader;
 pub mod metrics;
+pub mod reasons;
 
 mod change;
 mod declare;
@@ -34,20 +36,20 @@ mod warning;
 
 pub use admission::Hook;
 pub use cache::Selection;
-pub use change::{Action, Change, ObjectRef, Patch};
+pub use change::{Change, ObjectRef, Patch, WriteAction};
 pub use declare::{
-    Controller, Declaration, Definitions, Delta, Enabled, Enqueue, Gauge, Grant, Reconciler, Registration, Role,
-    SERVICE_ACCOUNT, Sample, Settings, Verb, Watch,
+    Controller, ControllerRole, CustomKinds, Declaration, Delta, EnabledController, Enqueue, Gauge, GaugeSample, Grant,
+    ManagerSettings, Reconciler, Registration, SERVICE_ACCOUNT, Verb, Watch, checks, status_rows,
 };
-pub use drive::{Panicked, RateLimit, Sweep, Writer};
+pub use drive::{Panicked, RateLimit, SweepSummary, Writer};
 pub use event::Event;
 pub use field_check::FieldCheck;
-pub use inquiry::Answer;
+pub use inquiry::FetchResult;
 pub use manager::{ConversionGate, Manager, OwnUser};
 pub use plan::{Plan, Wait, WriteFailure};
-pub use probe::{Probe, SharedProbe};
-pub use read_only_cache::{BlindSpot, ReadOnlyCache};
+pub use probe::{ChangeProbe, SharedChangeProbe};
+pub use read_only_cache::{CacheOutage, ReadOnlyCache};
 pub use review_client::{ReviewClient, Throttled};
-pub use route::Route;
-pub use view::{Pending, Query, View};
-pub use warning::Edit;
+pub use route::RequestRoute;
+pub use view::{ApiQuery, FetchPending, View};
+pub use warning::ObjectEdit;

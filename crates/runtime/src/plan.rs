@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 use yurt_api::{Reason, json::merge_diff, rolloutpolicy::SiteStatus};
 
-use crate::{Change, Event, ObjectRef, Probe, Verb, client::ApiError, probe::SharedProbe};
+use crate::{Change, ChangeProbe, Event, ObjectRef, Verb, client::ApiError, probe::SharedChangeProbe};
 
 /// Ordered changes, then status, Events and when to look again.
 ///
@@ -26,7 +26,7 @@ pub struct Plan {
     /// Where each site of a workload stands. Planners fill it in only if [`crate::View::is_explaining`].
     pub sites: Vec<SiteStatus>,
     pub requeue_at: Option<Timestamp>,
-    pub probe: Option<SharedProbe>,
+    pub probe: Option<SharedChangeProbe>,
     /// Lengthens [`crate::Reconciler::coalesce`], for a key whose plans cost more than most.
     pub pause_after_writing: Duration,
 }
@@ -36,6 +36,8 @@ pub struct Plan {
 pub struct Wait {
     pub reason: Reason,
     pub message: String,
+    /// The one object that waits, where a key stands for several.
+    pub subject: Option<ObjectRef>,
 }
 
 impl Plan {
@@ -98,7 +100,13 @@ impl Plan {
 
     /// Says what the key is waiting for.
     pub fn wait(&mut self, reason: Reason, message: impl Into<String>) {
-        self.waits.push(Wait { reason, message: message.into() });
+        self.waits.push(Wait { reason, message: message.into(), subject: None });
+    }
+
+    /// Says what one object is waiting for, where the key stands for several, such as the nodes of a pool.
+    pub fn object_waits(&mut self, object: impl Into<ObjectRef>, reason: Reason, message: impl Into<String>) {
+        let subject = Some(ObjectRef { version: None, ..object.into() });
+        self.waits.push(Wait { reason, message: message.into(), subject });
     }
 
     pub fn wait_untyped(&mut self, message: impl Into<String>) {
@@ -112,8 +120,8 @@ impl Plan {
 
     /// At the time of [`Self::requeue_at`], and again and again after it, `probe` runs in place of the planner for
     /// as long as it finds nothing changed. It takes no worker. A watch enqueues the key as usual.
-    pub fn unless(&mut self, probe: impl Probe) {
-        self.probe = Some(SharedProbe(Arc::new(probe)));
+    pub fn unless(&mut self, probe: impl ChangeProbe) {
+        self.probe = Some(SharedChangeProbe(Arc::new(probe)));
     }
 
     /// Every write, in order.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tokio::runtime::Handle;
 
 /// For a controller that must poll many keys, most of which need nothing. See [`crate::Plan::unless`].
-pub trait Probe: Send + Sync + 'static {
+pub trait ChangeProbe: Send + Sync + 'static {
     /// Whether the last plan still stands. It may be dropped halfway, so it must change nothing.
     fn is_unchanged(&self) -> BoxFuture<'_, bool>;
 
@@ -19,9 +19,9 @@ pub trait Probe: Send + Sync + 'static {
 }
 
 #[derive(Clone)]
-pub struct SharedProbe(pub Arc<dyn Probe>);
+pub struct SharedChangeProbe(pub Arc<dyn ChangeProbe>);
 
-impl SharedProbe {
+impl SharedChangeProbe {
     /// Probes from `due` on, and ends when something has changed.
     pub(crate) async fn until_changed(self, mut due: Timestamp) {
         let mut now = Timestamp::now();
@@ -36,13 +36,13 @@ impl SharedProbe {
     }
 }
 
-impl PartialEq for SharedProbe {
+impl PartialEq for SharedChangeProbe {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-impl fmt::Debug for SharedProbe {
+impl fmt::Debug for SharedChangeProbe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Probe")
     }

@@ -11,11 +11,11 @@ use tokio_util::task::AbortOnDropHandle;
 use yurt_api::{Key, Kind};
 
 use crate::{
-    Enabled, Plan, Reconciler, View,
-    cache::{Cache, Informer, Obstacle, Source, Unreadable},
+    EnabledController, Plan, Reconciler, View,
+    cache::{Cache, Informer, SyncObstacle, UnreadableObject, WatchSource},
     client::{ApiClient, ApiError},
-    drive::{Reader, decide},
-    view::Query,
+    drive::{QueryReader, decide},
+    view::ApiQuery,
 };
 
 /// How often a list that has not finished is checked for being stuck on an error.
@@ -24,7 +24,7 @@ const LONGEST_LIST: Duration = Duration::from_mins(5);
 
 /// Why a [`ReadOnlyCache`] cannot vouch for a kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum BlindSpot {
+pub enum CacheOutage {
     NotServed,
     Forbidden,
     /// It was never listed, for this cause.
@@ -45,8 +45,8 @@ pub struct ReadOnlyCache {
 impl ReadOnlyCache {
     /// Returns once each source is watched or is known to be out of reach. `namespace` narrows the sources that would
     /// span all namespaces.
-    pub async fn start(api: &ApiClient, sources: Vec<Source>, namespace: Option<&str>) -> Self {
-        let sources: Vec<Source> = sources.into_iter().map(|source| source.within(namespace)).collect();
+    pub async fn start(api: &ApiClient, sources: Vec<WatchSource>, namespace: Option<&str>) -> Self {
+        let sources: Vec<WatchSource> = sources.into_iter().map(|source| source.within(namespace)).collect();
         let (cache, changed) = (Arc::new(Cache::new(&sources)), Arc::new(Notify::new()));
         let watches = AbortOnDropHandle::new(tokio::spawn({
             let (cache, api, changed) = (cache.clone(), api.clone(), changed.clone());
@@ -58,7 +58,7 @@ impl ReadOnlyCache {
     }
 
     /// The reconcilers called `name`, or all those of the controller that is.
-    pub fn planners<'c>(controllers: &'c [Enabled], name: &'c str) -> impl Iterator<Item = &'c Reconciler> {
+    pub fn planners<'c>(controllers: &'c [EnabledController], name: &'c str) -> impl Iterator<Item = &'c Reconciler> {
         controllers.iter().flat_map(move |controller| {
             let reconcilers = controller.declaration.reconcilers.iter();
             reconcilers.filter(move |reconciler| reconciler.name == name || controller.name == name)
@@ -74,24 +74,24 @@ impl ReadOnlyCache {
         View::new(&self.cache, now)
     }
 
-    pub fn blind_spot(&self, source: &Source) -> Option<BlindSpot> {
+    pub fn blind_spot(&self, source: &WatchSource) -> Option<CacheOutage> {
         let mut obstacles = self.cache.informers_of(source.record).filter_map(Informer::obstacle);
-        match obstacles.find(|obstacle| !(source.optional && *obstacle == Obstacle::NotServed)) {
-            Some(Obstacle::NotServed) => Some(BlindSpot::NotServed),
-            Some(Obstacle::Forbidden) => Some(BlindSpot::Forbidden),
-            Some(Obstacle::Listing) => {
+        match obstacles.find(|obstacle| !(source.optional && *obstacle == SyncObstacle::NotServed)) {
+            Some(SyncObstacle::NotServed) => Some(CacheOutage::NotServed),
+            Some(SyncObstacle::Forbidden) => Some(CacheOutage::Forbidden),
+            Some(SyncObstacle::Listing) => {
                 let fault = self.faults.iter().find(|(kind, _)| *kind == source.kind);
-                Some(BlindSpot::Failed(fault.map_or("the list has not finished", |(_, cause)| cause).into()))
+                Some(CacheOutage::Failed(fault.map_or("the list has not finished", |(_, cause)| cause).into()))
             }
             None => {
                 let is_down = |informer: &Informer| informer.obstacle().is_none() && !is_connected(informer);
-                self.cache.informers_of(source.record).any(is_down).then_some(BlindSpot::Stale)
+                self.cache.informers_of(source.record).any(is_down).then_some(CacheOutage::Stale)
             }
         }
     }
 
     /// The objects that do not fit the source's record.
-    pub fn unreadable(&self, source: &Source) -> Vec<Unreadable> {
+    pub fn unreadable(&self, source: &WatchSource) -> Vec<UnreadableObject> {
         self.cache.informers_of(source.record).flat_map(|informer| informer.store.unreadable()).collect()
     }
 
@@ -102,12 +102,12 @@ impl ReadOnlyCache {
     }
 }
 
-impl Reader for ReadOnlyCache {
+impl QueryReader for ReadOnlyCache {
     const EXPLAINS: bool = true;
 
-    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+    async fn read(&self, query: &ApiQuery) -> Result<Vec<Value>, ApiError> {
         match query {
-            Query::Get(..) | Query::List(..) | Query::Discover(_) => self.api.read(query).await,
+            ApiQuery::Get(..) | ApiQuery::List(..) | ApiQuery::Discover(_) => self.api.read(query).await,
             _ => Err(ApiError::new(400, "the planner needs more than plain reads")),
         }
     }
@@ -121,7 +121,7 @@ fn is_connected(informer: &Informer) -> bool {
 async fn first_fault(informer: &Informer, api: &ApiClient) -> Option<(&'static Kind, String)> {
     let mut progress = informer.progress.subscribe();
     let has_answer = async {
-        while !is_connected(informer) && matches!(informer.obstacle(), None | Some(Obstacle::Listing)) {
+        while !is_connected(informer) && matches!(informer.obstacle(), None | Some(SyncObstacle::Listing)) {
             progress.changed().await.ok();
         }
     };

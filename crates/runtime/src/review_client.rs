@@ -15,9 +15,9 @@ use tokio::{
 
 use crate::{
     client::{ApiClient, ApiError},
-    drive::Reader,
-    inquiry::{Output, Task},
-    view::Query,
+    drive::QueryReader,
+    inquiry::{Output, PlannerTask},
+    view::ApiQuery,
 };
 
 /// How many seconds' worth of requests may be sent at once, as when a repository is synced.
@@ -77,7 +77,7 @@ impl ReviewReader<'_> {
     }
 }
 
-impl Reader for ReviewReader<'_> {
+impl QueryReader for ReviewReader<'_> {
     const ANSWERS_ANYONE: bool = true;
 
     async fn take_turn(&self) {
@@ -86,12 +86,12 @@ impl Reader for ReviewReader<'_> {
         }
     }
 
-    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+    async fn read(&self, query: &ApiQuery) -> Result<Vec<Value>, ApiError> {
         self.finish().map_err(|throttled| ApiError::new(429, throttled.to_string()))?;
         self.client.api.read(query).await
     }
 
-    async fn perform(&self, task: Task) -> Option<Output> {
+    async fn perform(&self, task: PlannerTask) -> Option<Output> {
         self.client.api.perform(task).await
     }
 }

@@ -7,17 +7,17 @@ use serde_json::Value;
 use yurt_api::{Key, Kind, Meta, Object, Record};
 
 use crate::{
-    Reconciler, Route, Selection, Verb, WriteFailure,
-    admission::User,
-    cache::{Cache, Contents, Informer, Store, Unreadable},
+    Reconciler, RequestRoute, Selection, Verb, WriteFailure,
+    admission::UserInfo,
+    cache::{Cache, Contents, Informer, Store, UnreadableObject},
     client::ApiError,
-    inquiry::{Output, Task},
+    inquiry::{Output, PlannerTask},
 };
 use yurt_api::Index;
 
 /// A read that goes to the API server.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Query {
+pub enum ApiQuery {
     Get(&'static Kind, Key),
     List(&'static Kind, Selection, usize),
     /// The resources of an `apiVersion`.
@@ -25,7 +25,7 @@ pub enum Query {
     /// The fields that a built-in kind has on this server.
     FieldNames(&'static Kind),
     /// May the user do this in that namespace?
-    Review(User, Verb, &'static Kind, String),
+    Review(UserInfo, Verb, &'static Kind, String),
     /// A dry run of applying this JSON.
     Preview(&'static Kind, String),
     /// A dry run of creating this JSON.
@@ -33,12 +33,12 @@ pub enum Query {
     /// A dry run of this JSON patch.
     PreviewPatch(&'static Kind, Key, String),
     /// One of the others, whose failure the planner handles.
-    Via(Route, Box<Query>),
+    Via(RequestRoute, Box<ApiQuery>),
 }
 
 #[derive(Default)]
 pub(crate) struct Answers {
-    pub(crate) reads: BTreeMap<Query, Result<Vec<Value>, ApiError>>,
+    pub(crate) reads: BTreeMap<ApiQuery, Result<Vec<Value>, ApiError>>,
     pub(crate) outputs: BTreeMap<String, Output>,
 }
 
@@ -46,13 +46,13 @@ pub(crate) struct Answers {
 /// result is discarded and the function runs again with the answers.
 #[derive(Debug, thiserror::Error)]
 #[error("waiting for an answer from the API server")]
-pub struct Pending;
+pub struct FetchPending;
 
 /// What came up while a view was read.
 #[derive(Default)]
 pub(crate) struct Notes {
-    pub(crate) queries: Vec<Query>,
-    pub(crate) tasks: BTreeMap<String, Task>,
+    pub(crate) queries: Vec<ApiQuery>,
+    pub(crate) tasks: BTreeMap<String, PlannerTask>,
     /// A lookup could not be answered, so the result must not be used.
     pub(crate) doubt: Option<String>,
     /// A listing left an unreadable object out, so nothing may be deleted.
@@ -223,24 +223,29 @@ impl<'a> View<'a> {
     }
 
     /// A whole object, fresh from the API server. It needs a `Get` grant.
-    pub fn fetch(&self, kind: &'static Kind, key: &Key) -> Result<Option<&'a Value>, Pending> {
-        self.ask(Query::Get(kind, key.clone())).map(<[Value]>::first)
+    pub fn fetch(&self, kind: &'static Kind, key: &Key) -> Result<Option<&'a Value>, FetchPending> {
+        self.ask(ApiQuery::Get(kind, key.clone())).map(<[Value]>::first)
     }
 
     /// At most `limit` whole objects, fresh from the API server. It needs a `List` grant.
-    pub fn fetch_some(&self, kind: &'static Kind, selection: Selection, limit: usize) -> Result<&'a [Value], Pending> {
-        self.ask(Query::List(kind, selection, limit))
+    pub fn fetch_some(
+        &self,
+        kind: &'static Kind,
+        selection: Selection,
+        limit: usize,
+    ) -> Result<&'a [Value], FetchPending> {
+        self.ask(ApiQuery::List(kind, selection, limit))
     }
 
-    fn ask(&self, query: Query) -> Result<&'a [Value], Pending> {
+    fn ask(&self, query: ApiQuery) -> Result<&'a [Value], FetchPending> {
         // A plain read that fails ends the decision, so no error is ever stored for one.
-        self.answer(query)?.as_deref().map_err(|_| Pending)
+        self.answer(query)?.as_deref().map_err(|_| FetchPending)
     }
 
-    pub(crate) fn answer(&self, query: Query) -> Result<&'a Result<Vec<Value>, ApiError>, Pending> {
+    pub(crate) fn answer(&self, query: ApiQuery) -> Result<&'a Result<Vec<Value>, ApiError>, FetchPending> {
         self.answers.and_then(|answers| answers.reads.get(&query)).ok_or_else(|| {
             self.notes.borrow_mut().queries.push(query);
-            Pending
+            FetchPending
         })
     }
 
@@ -296,6 +301,6 @@ impl<'a> View<'a> {
     }
 }
 
-fn describe(unreadable: &Unreadable) -> String {
+fn describe(unreadable: &UnreadableObject) -> String {
     format!("{} cannot be read: {}", unreadable.subject, unreadable.error)
 }

@@ -11,18 +11,18 @@ use super::{
 };
 use yurt_runtime::{
     ObjectRef,
-    admission::{Operation, Phase, Request, Verdict},
+    admission::{AdmissionPhase, AdmissionRequest, AdmissionResponse, Operation},
 };
 
 impl Simulator {
     /// Creates or replaces an object as `user`, through the hooks. The verdict holds any refusal, the warnings, and the
     /// dry runs, which only a real server can answer.
-    pub fn submit(&mut self, user: &str, kind: &'static Kind, object: Value) -> Result<Verdict> {
+    pub fn submit(&mut self, user: &str, kind: &'static Kind, object: Value) -> Result<AdmissionResponse> {
         at_once(self.propose(user, kind, object))?
     }
 
     /// The same, over a live cluster.
-    pub async fn propose(&mut self, user: &str, kind: &'static Kind, mut object: Value) -> Result<Verdict> {
+    pub async fn propose(&mut self, user: &str, kind: &'static Kind, mut object: Value) -> Result<AdmissionResponse> {
         let (id, world) = ((kind, ObjectRef::of_json(kind, &object).key), self.world());
         let verdict = world.admit(user, &id, world.value(&id).as_ref(), Some(&mut object)).await?;
         if verdict.refusal.is_none() {
@@ -32,7 +32,7 @@ impl Simulator {
     }
 
     /// Deletes an object as `user`, through the hooks.
-    pub fn submit_deletion(&mut self, user: &str, kind: &'static Kind, key: &str) -> Result<Verdict> {
+    pub fn submit_deletion(&mut self, user: &str, kind: &'static Kind, key: &str) -> Result<AdmissionResponse> {
         let (id, world) = ((kind, Key::cluster(key)), self.world());
         let verdict = at_once(world.admit(user, &id, world.value(&id).as_ref(), None))??;
         if verdict.refusal.is_none() {
@@ -50,14 +50,14 @@ impl World<'_> {
         (kind, key): &Id,
         old: Option<&Value>,
         mut new: Option<&mut Value>,
-    ) -> Result<Verdict> {
+    ) -> Result<AdmissionResponse> {
         let operation = match (old, &new) {
             (_, None) => Operation::Delete,
             (None, Some(_)) => Operation::Create,
             (Some(_), Some(_)) => Operation::Update,
         };
-        let mut all = Verdict::admit();
-        for phase in [Phase::Mutating, Phase::Validating] {
+        let mut all = AdmissionResponse::admit();
+        for phase in [AdmissionPhase::Mutating, AdmissionPhase::Validating] {
             for controller in self.controllers {
                 let hooks = controller.declaration.hooks.iter().filter(|hook| hook.subresource.is_none());
                 for hook in hooks
@@ -71,7 +71,7 @@ impl World<'_> {
                         "object": new,
                         "oldObject": old,
                     });
-                    let request: Request = serde_json::from_str(&review.to_string())?;
+                    let request: AdmissionRequest = serde_json::from_str(&review.to_string())?;
                     let session = Session { world: self, controller };
                     let verdict = match hook.judge_with(&request, self.cache, &session, self.now).await {
                         Err(_) if self.live.is_some() && hook.fails_open() => continue,
@@ -81,7 +81,7 @@ impl World<'_> {
                         json_patch::patch(object, &verdict.patch)?;
                     }
                     all.patch.0.extend(verdict.patch.0);
-                    all = Verdict {
+                    all = AdmissionResponse {
                         refusal: verdict.refusal,
                         ..all.with_warnings(verdict.warnings).if_creatable(verdict.dry_runs)
                     };

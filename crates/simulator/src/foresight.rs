@@ -11,8 +11,8 @@ use yurt_api::{Key, Kind, crd::CustomKind};
 
 use super::{Applied, Simulator, live::Live, stored::Stored};
 use yurt_runtime::{
-    Enabled, Event, Route, Selection,
-    cache::Obstacle,
+    EnabledController, Event, RequestRoute, Selection,
+    cache::SyncObstacle,
     client::{ApiClient, ApiError},
     inquiry,
 };
@@ -62,7 +62,7 @@ impl Simulator {
     ///
     /// A kind that may not be read is no error: see [`Self::gaps`]. Over a live cluster, use the asynchronous methods.
     pub async fn load(
-        controllers: Vec<Enabled>,
+        controllers: Vec<EnabledController>,
         namespace: &str,
         custom: &[&'static CustomKind],
         api: &ApiClient,
@@ -77,13 +77,13 @@ impl Simulator {
             simulator.cache.informers().map(|informer| (informer.kind, informer.selection.clone())).collect();
         wanted.sort();
         wanted.dedup();
-        let (objects, own) = ((&mut simulator.objects).into(), Route::default());
+        let (objects, own) = ((&mut simulator.objects).into(), RequestRoute::default());
         let lists = join_all(wanted.iter().map(|(kind, selection)| live.list(&own, kind, selection, &objects))).await;
         let mut obstacles = BTreeMap::new();
         for (watch, error) in wanted.iter().zip(lists).filter_map(|(watch, list)| Some((watch, list.err()?))) {
             let obstacle = match error.code {
-                403 => Obstacle::Forbidden,
-                404 => Obstacle::NotServed,
+                403 => SyncObstacle::Forbidden,
+                404 => SyncObstacle::NotServed,
                 _ => return Err(error).with_context(|| format!("cannot list {}", watch.0.resource())),
             };
             obstacles.insert(watch.clone(), (obstacle, error));
@@ -147,7 +147,7 @@ impl Simulator {
     pub async fn fetch(&mut self, kind: &'static Kind, key: &Key) -> Result<Option<Value>, ApiError> {
         let id = (kind, key.clone());
         if let Some(live) = &self.live {
-            let read = live.get(&Route::default(), &id, &(&mut self.objects).into()).await;
+            let read = live.get(&RequestRoute::default(), &id, &(&mut self.objects).into()).await;
             read.inspect_err(|error| live.note_failure(kind, error))?;
         }
         Ok(self.objects.get(&id).map(Stored::to_value))
@@ -156,7 +156,7 @@ impl Simulator {
     /// The JSON of every object of a kind that no controller need watch.
     pub async fn fetch_all(&mut self, kind: &'static Kind) -> Result<impl Iterator<Item = &str>, ApiError> {
         if let Some(live) = &self.live {
-            let read = live.list(&Route::default(), kind, &Selection::all(), &(&mut self.objects).into()).await;
+            let read = live.list(&RequestRoute::default(), kind, &Selection::all(), &(&mut self.objects).into()).await;
             read.inspect_err(|error| live.note_failure(kind, error))?;
         }
         Ok(self.objects.select(kind, &Selection::all()).map(|stored| &*stored.text))
@@ -174,10 +174,10 @@ impl Simulator {
     pub fn gaps(&self) -> Vec<Gap> {
         let mut gaps = self.live.as_ref().map(|live| live.gaps.borrow().clone()).unwrap_or_default();
         let mut note = |cause, kind, message| gaps.insert(Gap { cause, kind, message });
-        for Enabled { name, declaration, .. } in &self.controllers {
+        for EnabledController { name, declaration, .. } in &self.controllers {
             for (kind, obstacle) in declaration.reconcilers.iter().filter_map(|reconciler| self.obstacle(reconciler)) {
                 let why =
-                    if obstacle == Obstacle::Forbidden { "you may not read" } else { "the cluster does not serve" };
+                    if obstacle == SyncObstacle::Forbidden { "you may not read" } else { "the cluster does not serve" };
                 note(Cause::Skipped, Some(kind), format!("what {name} would do: {why} {}", kind.resource()));
             }
         }

@@ -15,8 +15,8 @@ use super::{
     stored::Stored,
 };
 use yurt_runtime::{
-    Route, SERVICE_ACCOUNT, Selection,
-    client::{ApiClient, ApiError, Feed},
+    RequestRoute, SERVICE_ACCOUNT, Selection,
+    client::{ApiClient, ApiError, ListWatch},
     inquiry,
 };
 
@@ -66,7 +66,12 @@ impl Live {
     }
 
     /// Makes sure that `objects` has the object if the cluster does.
-    pub(super) async fn get(&self, route: &Route, id: &Id, objects: &RefCell<&mut Objects>) -> Result<(), ApiError> {
+    pub(super) async fn get(
+        &self,
+        route: &RequestRoute,
+        id: &Id,
+        objects: &RefCell<&mut Objects>,
+    ) -> Result<(), ApiError> {
         let (kind, key) = (id.0, &id.1);
         let selection = only(key);
         if objects.borrow().get(id).is_some()
@@ -87,7 +92,7 @@ impl Live {
     /// Makes sure that `objects` has every selected object of the cluster.
     pub(super) async fn list(
         &self,
-        route: &Route,
+        route: &RequestRoute,
         kind: &'static Kind,
         selection: &Selection,
         objects: &RefCell<&mut Objects>,
@@ -100,7 +105,7 @@ impl Live {
 
     async fn is_covered(
         &self,
-        route: &Route,
+        route: &RequestRoute,
         kind: &'static Kind,
         selection: &Selection,
         objects: &RefCell<&mut Objects>,
@@ -120,7 +125,7 @@ impl Live {
 
     async fn read_pages(
         &self,
-        route: &Route,
+        route: &RequestRoute,
         kind: &'static Kind,
         selection: &Selection,
         objects: &RefCell<&mut Objects>,
@@ -136,7 +141,7 @@ impl Live {
                 objects.borrow_mut().adopt(kind, stored);
                 Ok(())
             };
-            Feed { api: &api, kind: served, selection, protobuf: None }.pages(PAGE_SIZE, usize::MAX, adopt).await
+            ListWatch { api: &api, kind: served, selection, protobuf: None }.pages(PAGE_SIZE, usize::MAX, adopt).await
         };
         self.in_served_version(kind, read).await?;
         self.known.borrow_mut().lists.entry((kind, selection.namespace.clone())).or_default().push(selection.clone());
@@ -144,8 +149,8 @@ impl Live {
     }
 
     /// Reading as another user would take the right to impersonate, so only the route's server counts.
-    async fn reach(&self, route: &Route) -> Result<ApiClient, ApiError> {
-        self.api.via(&Route { kubeconfig: route.kubeconfig.clone(), user: None }).await
+    async fn reach(&self, route: &RequestRoute) -> Result<ApiClient, ApiError> {
+        self.api.via(&RequestRoute { kubeconfig: route.kubeconfig.clone(), user: None }).await
     }
 
     /// Reads one of our kinds in the newest version that the cluster serves. If it serves none, there is no object.

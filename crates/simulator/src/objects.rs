@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Uid, condition::whole_seconds, json};
 
 use super::{merge, stored::Stored};
-use yurt_runtime::{Action, Change, ObjectRef, Patch, Selection, client::ApiError};
+use yurt_runtime::{Change, ObjectRef, Patch, Selection, WriteAction, client::ApiError};
 
 pub(super) type Id = (&'static Kind, Key);
 /// Edits what is written over an object, which is `null` if there is none.
@@ -127,10 +127,10 @@ impl Objects {
     pub(super) fn outcome(&self, change: &Change) -> Result<Option<Value>, ApiError> {
         let ObjectRef { kind, key, uid, version } = &change.subject;
         let stored = match (&change.action, self.stored.get(&(*kind, key.clone()))) {
-            (Action::Create(_), Some(_)) => {
+            (WriteAction::Create(_), Some(_)) => {
                 return Err(ApiError::new(409, format!("{} already exists", change.subject)));
             }
-            (Action::Create(object) | Action::Patch(Patch::Apply(object)), None) => {
+            (WriteAction::Create(object) | WriteAction::Patch(Patch::Apply(object)), None) => {
                 let mut object = object.clone();
                 json::take(&mut object, &["status"]);
                 return Ok(Some(object));
@@ -144,11 +144,11 @@ impl Objects {
         let old = &*stored.value();
         let mut written = old.clone();
         match &change.action {
-            Action::Delete => return Ok(None),
-            Action::Create(object) | Action::Replace(object) => written = object.clone(),
-            Action::Patch(Patch::Apply(object)) => written = self.applied(kind, old, object),
-            Action::Patch(Patch::Merge(patch)) => json_patch::merge(&mut written, patch),
-            Action::Patch(Patch::Json(operations)) => {
+            WriteAction::Delete => return Ok(None),
+            WriteAction::Create(object) | WriteAction::Replace(object) => written = object.clone(),
+            WriteAction::Patch(Patch::Apply(object)) => written = self.applied(kind, old, object),
+            WriteAction::Patch(Patch::Merge(patch)) => json_patch::merge(&mut written, patch),
+            WriteAction::Patch(Patch::Json(operations)) => {
                 let invalid = |error: &dyn std::fmt::Display| ApiError::new(422, error.to_string());
                 let patch = json_patch::Patch::deserialize(json!(operations)).map_err(|error| invalid(&error))?;
                 json_patch::patch(&mut written, &patch).map_err(|error| invalid(&error))?;

@@ -13,15 +13,15 @@ use super::{
     stored::Stored,
 };
 use yurt_runtime::{
-    Change, Enabled, Grant, ObjectRef, Query, Route, Verb,
-    admission::User,
+    ApiQuery, Change, EnabledController, Grant, ObjectRef, RequestRoute, Verb,
+    admission::UserInfo,
     cache::Cache,
     client::ApiError,
-    drive::{Reader, Sink},
+    drive::{ChangeSink, QueryReader},
     inquiry::{self, ACCESS_REVIEW},
 };
 
-type Rights = Box<dyn Fn(&User, Verb, &Kind, &str) -> bool>;
+type Rights = Box<dyn Fn(&UserInfo, Verb, &Kind, &str) -> bool>;
 
 /// What the imagined API server knows beside its objects. It also stands in for every other server.
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub(super) struct Server {
 
 /// A simulator for the time of one plan or review.
 pub(super) struct World<'a> {
-    pub(super) controllers: &'a [Enabled],
+    pub(super) controllers: &'a [EnabledController],
     pub(super) cache: &'a Cache,
     pub(super) server: &'a Server,
     pub(super) live: Option<&'a Live>,
@@ -47,14 +47,14 @@ impl World<'_> {
         self.objects.borrow().get(id).map(Stored::to_value)
     }
 
-    async fn fetch(&self, route: &Route, id: &Id) -> Result<Option<Value>, ApiError> {
+    async fn fetch(&self, route: &RequestRoute, id: &Id) -> Result<Option<Value>, ApiError> {
         if let Some(live) = self.live {
             live.get(route, id, &self.objects).await.inspect_err(|error| live.note_failure(id.0, error))?;
         }
         Ok(self.value(id))
     }
 
-    fn allows(&self, user: &User, verb: Verb, kind: &Kind, namespace: &str) -> bool {
+    fn allows(&self, user: &UserInfo, verb: Verb, kind: &Kind, namespace: &str) -> bool {
         let Some(live) = self.live else {
             return self.server.rights.as_ref().is_some_and(|rights| rights(user, verb, kind, namespace));
         };
@@ -65,13 +65,13 @@ impl World<'_> {
 
 pub(super) struct Session<'w, 'a> {
     pub(super) world: &'w World<'a>,
-    pub(super) controller: &'a Enabled,
+    pub(super) controller: &'a EnabledController,
 }
 
 impl Session<'_, '_> {
     fn authorize(
         &self,
-        route: &Route,
+        route: &RequestRoute,
         verb: Verb,
         kind: &Kind,
         subresource: Option<&str>,
@@ -93,16 +93,16 @@ impl Session<'_, '_> {
     }
 }
 
-impl Reader for Session<'_, '_> {
-    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
-        let (world, own) = (self.world, Route::default());
-        let (route, query) = if let Query::Via(route, query) = query { (route, &**query) } else { (&own, query) };
+impl QueryReader for Session<'_, '_> {
+    async fn read(&self, query: &ApiQuery) -> Result<Vec<Value>, ApiError> {
+        let (world, own) = (self.world, RequestRoute::default());
+        let (route, query) = if let ApiQuery::Via(route, query) = query { (route, &**query) } else { (&own, query) };
         match query {
-            Query::Get(kind, key) => {
+            ApiQuery::Get(kind, key) => {
                 self.authorize(route, Verb::Get, kind, None, key)?;
                 Ok(world.fetch(route, &(*kind, key.clone())).await?.into_iter().collect())
             }
-            Query::List(kind, selection, limit) => {
+            ApiQuery::List(kind, selection, limit) => {
                 let [namespace, name] =
                     [&selection.namespace, &selection.name].map(|part| part.as_deref().unwrap_or_default());
                 self.authorize(route, Verb::List, kind, None, &Key::new(namespace, name))?;
@@ -112,7 +112,7 @@ impl Reader for Session<'_, '_> {
                 }
                 Ok(world.objects.borrow().select(kind, selection).take(*limit).map(Stored::to_value).collect())
             }
-            Query::Discover(api_version) => {
+            ApiQuery::Discover(api_version) => {
                 if let Some(live) = world.live {
                     return live.api.resources(api_version).await;
                 }
@@ -121,27 +121,27 @@ impl Reader for Session<'_, '_> {
                     |kind: &&Kind| json!({"kind": kind.name, "name": kind.plural, "namespaced": kind.namespaced});
                 Ok(served.map(entry).collect())
             }
-            Query::FieldNames(kind) => match world.live {
+            ApiQuery::FieldNames(kind) => match world.live {
                 Some(live) => Ok(vec![live.api.field_names(kind).await?]),
                 None => Ok(Vec::new()),
             },
-            Query::Review(user, verb, kind, namespace) => {
+            ApiQuery::Review(user, verb, kind, namespace) => {
                 self.authorize(route, Verb::Create, ACCESS_REVIEW, None, &Key::default())?;
                 Ok(vec![json!({"status": {"allowed": world.allows(user, *verb, kind, namespace)}})])
             }
-            Query::Preview(kind, object) => {
+            ApiQuery::Preview(kind, object) => {
                 let key = inquiry::previewed(kind, object)?.subject.key;
                 self.authorize(route, Verb::Patch, kind, None, &key)?;
                 let object = serde_json::from_str(object).map_err(ApiError::garbled)?;
                 let old = world.fetch(route, &(*kind, key)).await?.unwrap_or_default();
                 Ok(vec![world.objects.borrow().applied(kind, &old, &object)])
             }
-            Query::PreviewCreation(kind, object) => {
+            ApiQuery::PreviewCreation(kind, object) => {
                 let change = Change::create(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, "");
                 self.authorize(route, Verb::Create, kind, None, &Key::new(change.subject.key.namespace(), ""))?;
                 Ok(world.objects.borrow().outcome(&change)?.into_iter().collect())
             }
-            Query::PreviewPatch(kind, key, operations) => {
+            ApiQuery::PreviewPatch(kind, key, operations) => {
                 self.authorize(route, Verb::Patch, kind, None, key)?;
                 let Some(old) = world.fetch(route, &(*kind, key.clone())).await? else { return Ok(Vec::new()) };
                 let subject = ObjectRef::of_json(kind, &old);
@@ -153,12 +153,12 @@ impl Reader for Session<'_, '_> {
                 }
                 Ok(patched.into_iter().collect())
             }
-            Query::Via(..) => Err(ApiError::new(400, "a request has one route")),
+            ApiQuery::Via(..) => Err(ApiError::new(400, "a request has one route")),
         }
     }
 }
 
-impl Sink for Session<'_, '_> {
+impl ChangeSink for Session<'_, '_> {
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
         let (world, id) = (self.world, (change.subject.kind, change.subject.key.clone()));
         // The name of a plain creation is in its body, which RBAC does not see.

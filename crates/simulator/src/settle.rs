@@ -15,7 +15,7 @@ use super::{
 };
 use yurt_runtime::{
     Plan, Reconciler, WriteFailure,
-    cache::{Observation, Obstacle},
+    cache::{CacheEvent, SyncObstacle},
     drive::{Decision, execute, plan_for},
 };
 
@@ -126,7 +126,7 @@ impl Simulator {
     }
 
     /// The first kind that `reconciler` must watch and cannot.
-    pub(super) fn obstacle(&self, reconciler: &Reconciler) -> Option<(&'static Kind, Obstacle)> {
+    pub(super) fn obstacle(&self, reconciler: &Reconciler) -> Option<(&'static Kind, SyncObstacle)> {
         reconciler.sources().find_map(|source| Some((source.kind, self.cache.obstacle_for(source)?)))
     }
 
@@ -182,7 +182,7 @@ impl Simulator {
         }
         let queue = RefCell::new(&mut self.queue);
         let observe = |observation| {
-            let Observation::Changed(record, transition) = observation else { return };
+            let CacheEvent::Changed(record, transition) = observation else { return };
             for (controller, enabled) in self.controllers.iter().enumerate() {
                 for (position, reconciler) in enabled.declaration.reconcilers.iter().enumerate() {
                     for key in reconciler.keys_for(record, &transition, &self.cache, self.now) {

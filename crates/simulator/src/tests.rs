@@ -44,7 +44,7 @@ impl Controller for Copier {
     const ABOUT: &'static str = "";
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let reconciler = Reconciler::new("copies", plan)
             .watch(Watch::<Original>::all().index(&BY_ORDER).enqueues_itself())
             .watch(Watch::<Mirror>::all().enqueues_itself());

@@ -20,8 +20,9 @@ use yurt_api::crd::CustomKind;
 use yurt_pki::Certificate;
 use yurt_runtime::{
     Grant, Hook, RateLimit, Writer,
-    cache::{Cache, Obstacle},
+    cache::{Cache, SyncObstacle},
     client::ApiClient,
+    diagnostics::LoopTracker,
     leader::Leadership,
     metrics,
 };
@@ -112,17 +113,25 @@ impl Keeper {
     /// webhooks, and only once upstream has gone.
     pub async fn run(self, api: ApiClient, limit: RateLimit, leadership: Leadership, find_upstream: Box<FindUpstream>) {
         LazyLock::force(&ERRORS);
-        let cache = Cache::new(self.publisher.sources().iter().chain(&self.storage.source()));
+        let cache = Arc::new(Cache::new(self.publisher.sources().iter().chain(&self.storage.source())));
+        let tracker = LoopTracker::register("webhook-controller", cache.clone());
         let writer = Writer::new("webhook-controller", api.clone(), Leadership::unlimited(), limit);
         let changed = Arc::new(Notify::new());
-        let notifier = changed.clone();
+        let on_change = {
+            let (tracker, changed) = (tracker.clone(), changed.clone());
+            move |_| {
+                tracker.note_change();
+                changed.notify_one();
+            }
+        };
         let keep = async {
             let (mut progress, mut complaint) = (Progress::default(), String::new());
             loop {
                 let leading = leadership.is_held();
+                let input = tracker.input(leading);
                 let list = leading.then_some(&*find_upstream);
                 let outcome = match cache.obstacle() {
-                    Some((_, Obstacle::Listing)) => Ok(RECHECK),
+                    Some((_, SyncObstacle::Listing)) => Ok(RECHECK),
                     Some((kind, obstacle)) => Err(anyhow::anyhow!(obstacle.explain(kind))),
                     None => self.step(&cache, &writer, list, &mut progress).await,
                 };
@@ -130,6 +139,9 @@ impl Keeper {
                     self.complain(&mut complaint, format!("{error:#}"));
                     RETRY
                 });
+                if !pause.is_zero() {
+                    tracker.settle(input);
+                }
                 tokio::select! {
                     () = sleep(pause) => {}
                     () = changed.notified() => {}
@@ -137,7 +149,7 @@ impl Keeper {
                 }
             }
         };
-        tokio::join!(cache.follow(&api, move |_| notifier.notify_one()), keep);
+        tokio::join!(cache.follow(&api, on_change), keep);
     }
 
     fn complain(&self, last: &mut String, message: String) {

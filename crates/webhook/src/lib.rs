@@ -3,6 +3,8 @@
 //! [`Server`] answers reviews. [`Keeper`] gives it a certificate, and keeps that certificate's CA and our address in
 //! our webhook configurations and CRDs.
 
+pub mod reasons;
+
 mod certificates;
 mod endpoint;
 mod keeper;

@@ -11,7 +11,7 @@ use yurt_api::{
     crd::CustomKind,
     kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION as CRD, DAEMON_SET, DEPLOYMENT, JOB, SERVICE},
 };
-use yurt_runtime::{Enabled, ObjectRef, Registration, Settings, flags};
+use yurt_runtime::{EnabledController, ManagerSettings, ObjectRef, Registration, flags};
 use yurt_simulator::Simulator;
 use yurt_testbed::{items, name, text};
 
@@ -23,9 +23,9 @@ mod controllers;
 
 pub(super) const USER: &str = "admin";
 
-fn enable_all() -> Vec<Enabled> {
+fn enable_all() -> Vec<EnabledController> {
     let command = flags::add(clap::Command::new("fuzz"), controllers::all().flat_map(Registration::flags));
-    let (matches, settings) = (command.get_matches_from(["fuzz"]), Settings::default());
+    let (matches, settings) = (command.get_matches_from(["fuzz"]), ManagerSettings::default());
     controllers::all().map(|registration| registration.enable(&matches, &settings).unwrap()).collect()
 }
 
@@ -41,7 +41,7 @@ pub(super) struct Catalog {
 
 pub(super) static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     let mut catalog = Catalog::default();
-    for Enabled { declaration, .. } in enable_all() {
+    for EnabledController { declaration, .. } in enable_all() {
         catalog.kinds.extend(declaration.sources().map(|source| source.kind));
         catalog.admitted.extend(declaration.hooks.iter().map(|hook| hook.kind));
         catalog.custom.extend(declaration.kinds);

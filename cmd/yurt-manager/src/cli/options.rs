@@ -12,8 +12,8 @@ use clap::ArgMatches;
 use yurt_api::{Key, names};
 use yurt_install::{Install, upgrade::WebhookService};
 use yurt_runtime::{
-    RateLimit, Registration, Settings, flags,
-    leader::{Election, Timing},
+    ManagerSettings, RateLimit, Registration, flags,
+    leader::{Election, ElectionTiming},
 };
 use yurt_webhook::{Access, Endpoint, Storage, TrustedCallers};
 
@@ -174,9 +174,9 @@ impl Options {
         ))
     }
 
-    pub(crate) fn settings(&self, controllers: Vec<&'static str>) -> Settings {
+    pub(crate) fn settings(&self, controllers: Vec<&'static str>) -> ManagerSettings {
         let lease = (self.leader_elect && self.enable_leader_election).then(|| self.leader_elect_resource_name.clone());
-        Settings { namespace: self.working_namespace.clone(), controllers, lease, ..Settings::default() }
+        ManagerSettings { namespace: self.working_namespace.clone(), controllers, lease, ..ManagerSettings::default() }
     }
 
     fn webhook_port(&self) -> Result<u16> {
@@ -216,7 +216,7 @@ impl Options {
         let name = &self.leader_elect_resource_name;
         ensure!(names::is_dns_subdomain(name), "--leader-elect-resource-name: {name:?} cannot name a Lease");
         let or = |given: Duration, seconds| if given.is_zero() { Duration::from_secs(seconds) } else { given };
-        let timing = Timing::new(
+        let timing = ElectionTiming::new(
             or(self.leader_elect_lease_duration, 15),
             or(self.leader_elect_renew_deadline, 10),
             or(self.leader_elect_retry_period, 2),

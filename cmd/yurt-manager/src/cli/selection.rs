@@ -1,7 +1,7 @@
 //! Which controllers and independent webhooks run.
 
 use anyhow::{Result, bail};
-use yurt_runtime::{Registration, Role};
+use yurt_runtime::{ControllerRole, Registration};
 
 use crate::controllers;
 
@@ -27,7 +27,7 @@ pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -
         list = DEFAULT.split(',').collect();
     }
     let (webhooks, controllers): (Vec<&Registration>, Vec<&Registration>) =
-        controllers::all().partition(|found| found.role == Role::IndependentWebhook);
+        controllers::all().partition(|found| found.role == ControllerRole::IndependentWebhook);
     let known: Vec<&str> = controllers.iter().flat_map(|found| found.names()).collect();
     for name in list.iter().filter(|item| **item != "*").map(|item| item.strip_prefix('-').unwrap_or(item)) {
         if !known.contains(&name) {
@@ -36,15 +36,15 @@ pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -
         }
     }
 
-    let is_on = |names: &[&str], role: Role| {
+    let is_on = |names: &[&str], role: ControllerRole| {
         let first_mention = list.iter().find(|item| names.contains(&item.strip_prefix('-').unwrap_or(item)));
-        first_mention.map_or(role == Role::Controller && list.contains(&"*"), |item| !item.starts_with('-'))
+        first_mention.map_or(role == ControllerRole::Controller && list.contains(&"*"), |item| !item.starts_with('-'))
     };
     let unknown =
         disabled.iter().filter(|name| **name != "*" && !webhooks.iter().any(|webhook| webhook.name == **name));
     let remarks = unknown.map(|name| format!("--disable-independent-webhooks: there is no webhook {name:?}")).collect();
 
-    let is_named = |found: &&&Registration| is_on(&found.names().collect::<Vec<_>>(), Role::OptIn);
+    let is_named = |found: &&&Registration| is_on(&found.names().collect::<Vec<_>>(), ControllerRole::OptIn);
     let named = controllers.iter().filter(is_named).map(|found| found.name).collect();
     let (mut granted_stand_ins, mut other_stand_ins) = (Vec::new(), Vec::new());
     for off in controllers.iter().filter(|found| !is_on(&found.names().collect::<Vec<_>>(), found.role)) {

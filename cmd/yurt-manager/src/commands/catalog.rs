@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
 use serde_json::{Value, json};
-use yurt_runtime::{Grant, Settings, admission::Phase, cache::Source, flags};
+use yurt_runtime::{Grant, ManagerSettings, admission::AdmissionPhase, cache::WatchSource, flags};
 
 use crate::{
     cli::{self, Options},
@@ -20,11 +20,11 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let options = Options::from_arg_matches(matches)?;
     let (install, _) = options.install(matches)?;
     let names = controllers::all().map(|registration| registration.name).collect();
-    let settings = Settings { user: install.user.clone(), ..options.settings(names) };
+    let settings = ManagerSettings { user: install.user.clone(), ..options.settings(names) };
     let mut described = Vec::new();
     for registration in controllers::all() {
         let declaration = registration.enable(matches, &settings)?.declaration;
-        let entries = |phase: Phase| -> Vec<Value> {
+        let entries = |phase: AdmissionPhase| -> Vec<Value> {
             let hooks = declaration.hooks.iter().filter(|hook| hook.phase == phase);
             hooks.map(|hook| install.endpoint.entry(hook)).collect()
         };
@@ -46,8 +46,8 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
             "idleRbac": rules(&install.idle_grants_for(&declaration)),
             "prerequisites": declaration.prerequisites().map(object_of).collect::<Vec<_>>(),
             "offRbac": rules(&when_off),
-            "mutating": entries(Phase::Mutating),
-            "validating": entries(Phase::Validating),
+            "mutating": entries(AdmissionPhase::Mutating),
+            "validating": entries(AdmissionPhase::Validating),
             "gauges": gauges.collect::<Vec<_>>(),
         }));
     }
@@ -60,7 +60,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     super::print(&format!("{catalog:#}\n"))
 }
 
-fn object_of(source: &Source) -> Value {
+fn object_of(source: &WatchSource) -> Value {
     let Grant { kind, namespace, name, .. } = source.grant();
     json!({"apiVersion": kind.api_version(), "kind": kind.name, "namespace": namespace, "name": name})
 }

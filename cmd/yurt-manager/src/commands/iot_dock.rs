@@ -15,7 +15,7 @@ use yurt_runtime::{
     Manager, RateLimit,
     client::ApiClient,
     flags,
-    leader::{Election, Timing},
+    leader::{Election, ElectionTiming},
 };
 
 use super::{
@@ -100,7 +100,7 @@ async fn work(options: Options) -> Result<()> {
     let namespace = &options.dock.namespace;
     tracing::info!(pool, namespace, version = probes::VERSION, "starting");
     let [lease_duration, renew_deadline, retry_period] = [15, 10, 2].map(Duration::from_secs);
-    let timing = Timing::new(lease_duration, renew_deadline, retry_period)?;
+    let timing = ElectionTiming::new(lease_duration, renew_deadline, retry_period)?;
     // The docks of other pools share the namespace, and must not wait for this one.
     let lease = Key::new(namespace, &format!("{}-{pool}", yurt_iot_dock::NAME));
     let election = options.leader_elect.then(|| Election::new(lease, timing));

@@ -6,7 +6,7 @@ use serde_json::Value;
 use yurt_api::{Key, Kind, crd::CustomKind, json};
 use yurt_install::upgrade::{self, OURS};
 use yurt_pki::Certificate;
-use yurt_runtime::{Grant, SERVICE_ACCOUNT, admission::Phase};
+use yurt_runtime::{Grant, SERVICE_ACCOUNT, admission::AdmissionPhase};
 
 use crate::{Site, rehearsal::Rehearsal};
 
@@ -55,7 +55,7 @@ pub(crate) struct Needs {
     pub(crate) used_kinds: Vec<&'static CustomKind>,
     pub(crate) grants: Vec<Grant>,
     /// The path of each admission webhook.
-    pub(crate) hooks: Vec<(Phase, &'static str)>,
+    pub(crate) hooks: Vec<(AdmissionPhase, &'static str)>,
 }
 
 impl Needs {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use yurt_api::{Kind, gateway, json, kind, nodebucket, nodepool, poolservice};
 use yurt_install::Install;
 use yurt_kubernetes::cached::pod::{NEED_UPGRADE, STATIC_POD_HASH};
-use yurt_runtime::{Event, Role, client::ApiClient};
+use yurt_runtime::{ControllerRole, Event, client::ApiClient};
 use yurt_simulator::{Cause, Difference, Simulator};
 
 use crate::facts::{Seen, Unseen, annotation, condition};
@@ -49,7 +49,8 @@ impl Rehearsal {
         controllers.append(&mut stand_ins);
         // The others have checks of their own or none, and would need Secrets or other clusters.
         controllers.retain(|enabled| {
-            enabled.role == Role::Controller && enabled.declaration.grants().all(|grant| grant.kind != kind::SECRET)
+            enabled.role == ControllerRole::Controller
+                && enabled.declaration.grants().all(|grant| grant.kind != kind::SECRET)
         });
         let mut simulator = Simulator::load(controllers, &namespace, &kinds, api).await?;
         simulator.foresee(drop).await;

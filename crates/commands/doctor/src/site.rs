@@ -5,7 +5,7 @@ use serde_json::Value;
 use yurt_api::{json, kind::DEPLOYMENT};
 use yurt_runtime::{
     Selection,
-    admission::Phase,
+    admission::AdmissionPhase,
     client::{ApiClient, ApiError},
 };
 
@@ -34,7 +34,7 @@ impl Site {
             Err(error) if error.code != 403 => bail!("the API server does not work: {error}"),
             _ => {}
         }
-        let wanted = [Phase::Mutating, Phase::Validating].map(yurt_webhook::configuration);
+        let wanted = [AdmissionPhase::Mutating, AdmissionPhase::Validating].map(yurt_webhook::configuration);
         let configurations = list_each(api, wanted.map(|(kind, name)| (kind, Selection::all().named(name)))).await;
         let mut entries = configurations.0.iter().flatten().flat_map(|found| json::items(&found["webhooks"]));
         let called = entries.find_map(|entry| entry["clientConfig"]["service"]["namespace"].as_str());

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 use yurt_api::{Kind, nodepool};
 use yurt_runtime::{
-    Grant, Plan, RateLimit, Route, View, Writer,
+    Grant, Plan, RateLimit, RequestRoute, View, Writer,
     cache::Cache,
     client::{ApiClient, ApiError},
     leader::Leadership,
@@ -48,7 +48,7 @@ fn attempt(view: &View<'_>) -> Result<(Plan, ())> {
     for kind in VERSIONS {
         let (metadata, spec) = (json!({"name": NAME}), json!({"type": nodepool::EDGE}));
         let pool = json!({"apiVersion": kind.api_version(), "kind": kind.name, "metadata": metadata, "spec": spec});
-        match view.preview_apply(&Route::default(), kind, &pool)? {
+        match view.preview_apply(&RequestRoute::default(), kind, &pool)? {
             Err(error) if !is_verdict(&error) => return Err(error.into()),
             _ => {}
         }

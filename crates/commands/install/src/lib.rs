@@ -10,8 +10,8 @@ pub mod upgrade;
 use serde_json::{Value, json};
 use yurt_api::{Key, crd::CustomKind, nodepool};
 use yurt_runtime::{
-    ConversionGate, Declaration, Enabled, Grant, Hook, Manager, OwnUser, Verb, admission::Phase, cache::Source,
-    client::ApiClient,
+    ConversionGate, Declaration, EnabledController, Grant, Hook, Manager, OwnUser, Verb, admission::AdmissionPhase,
+    cache::WatchSource, client::ApiClient,
 };
 use yurt_webhook::{CONVERT_PATH, Endpoint, Keeper, Storage};
 
@@ -27,9 +27,9 @@ pub struct Install {
     pub namespace: String,
     /// The one that the controllers were declared with.
     pub user: OwnUser,
-    pub controllers: Vec<Enabled>,
+    pub controllers: Vec<EnabledController>,
     /// Those of the controllers that are merely not named. They are granted nothing, and do not run until enabled.
-    pub stand_ins: Vec<Enabled>,
+    pub stand_ins: Vec<EnabledController>,
     /// Those that get all their rights, whether or not [their prerequisites](Declaration::only_where) exist.
     pub in_use: Vec<&'static str>,
     /// Every kind that the binary defines. Objects of a kind outlive its controller, and must still convert.
@@ -58,7 +58,7 @@ impl Install {
 
     /// Every right that the process needs.
     pub fn grants(&self) -> Vec<Grant> {
-        let declared = self.controllers.iter().flat_map(|Enabled { name, declaration, .. }| {
+        let declared = self.controllers.iter().flat_map(|EnabledController { name, declaration, .. }| {
             if self.in_use.contains(name) { self.grants_for(declaration) } else { self.idle_grants_for(declaration) }
         });
         self.base_grants().into_iter().chain(declared).collect()
@@ -66,7 +66,7 @@ impl Install {
 
     /// What one controller needs until it is in use.
     pub fn idle_grants_for(&self, declaration: &Declaration) -> Vec<Grant> {
-        let waiting: Vec<Grant> = declaration.prerequisites().map(Source::grant).collect();
+        let waiting: Vec<Grant> = declaration.prerequisites().map(WatchSource::grant).collect();
         if waiting.is_empty() { self.grants_for(declaration) } else { waiting }
     }
 
@@ -125,7 +125,7 @@ impl Install {
 
     /// Both configurations, without a `caBundle`: the running manager adds that.
     pub fn webhook_configurations(&self) -> Vec<Value> {
-        let configurations = [Phase::Mutating, Phase::Validating].map(|phase| {
+        let configurations = [AdmissionPhase::Mutating, AdmissionPhase::Validating].map(|phase| {
             let (kind, name) = yurt_webhook::configuration(phase);
             let hooks = self.hooks().filter(|hook| hook.phase == phase);
             let entries: Vec<Value> = hooks.map(|hook| self.endpoint.entry(hook)).collect();

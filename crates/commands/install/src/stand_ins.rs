@@ -2,7 +2,7 @@
 
 use yurt_api::kind::LEASE;
 use yurt_runtime::{
-    Enabled, Grant, Verb,
+    EnabledController, Grant, Verb,
     client::{ApiClient, ApiError},
     leader::PODBINDING_LEASE,
 };
@@ -35,7 +35,7 @@ impl Install {
     }
 }
 
-async fn is_allowed(api: &ApiClient, stand_in: &Enabled) -> Result<bool, ApiError> {
+async fn is_allowed(api: &ApiClient, stand_in: &EnabledController) -> Result<bool, ApiError> {
     // The writes are last, and the likeliest to be missing.
     for (grant, verb) in rights(stand_in).into_iter().rev() {
         if !identity::may(api, verb, &grant).await? {
@@ -45,7 +45,7 @@ async fn is_allowed(api: &ApiClient, stand_in: &Enabled) -> Result<bool, ApiErro
     Ok(true)
 }
 
-fn rights(stand_in: &Enabled) -> Vec<(Grant, Verb)> {
+fn rights(stand_in: &EnabledController) -> Vec<(Grant, Verb)> {
     let each_verb = |grant: Grant| grant.verbs.clone().into_iter().map(move |verb| (grant.clone(), verb));
     stand_in.declaration.grants().flat_map(each_verb).collect()
 }

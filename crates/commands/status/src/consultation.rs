@@ -4,14 +4,17 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use yurt_api::Key;
-use yurt_runtime::{BlindSpot, Enabled, Plan, ReadOnlyCache, Reconciler, client::ApiClient};
+use yurt_runtime::{CacheOutage, EnabledController, Plan, ReadOnlyCache, Reconciler, client::ApiClient};
 
 use crate::report::Gap;
 
 /// Beyond this many, one watch of all namespaces costs less than one of each.
 const MAX_NAMESPACES: usize = 8;
 
-pub(crate) fn planners<'c>(controllers: &'c [Enabled], names: &'c [&str]) -> impl Iterator<Item = &'c Reconciler> {
+pub(crate) fn planners<'c>(
+    controllers: &'c [EnabledController],
+    names: &'c [&str],
+) -> impl Iterator<Item = &'c Reconciler> {
     names.iter().flat_map(|name| ReadOnlyCache::planners(controllers, name))
 }
 
@@ -24,7 +27,7 @@ pub(crate) async fn consult(
 ) -> Result<Plan, String> {
     for source in planner.sources() {
         match read_only_cache.blind_spot(source) {
-            None | Some(BlindSpot::Stale) => {}
+            None | Some(CacheOutage::Stale) => {}
             Some(blind_spot) => return Err(Gap::new(source.kind, blind_spot).message),
         }
     }
@@ -44,7 +47,7 @@ impl OnDemand {
     pub(crate) async fn cover(
         &mut self,
         needs: impl IntoIterator<Item = (&'static str, String)>,
-        controllers: &[Enabled],
+        controllers: &[EnabledController],
         api: &ApiClient,
     ) -> Option<&ReadOnlyCache> {
         let known = self.scopes.len();

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use yurt_api::{Key, Kind, Record, kind};
-use yurt_runtime::{Selection, View, Watch, cache::Source, leader::CHART_LEASE};
+use yurt_runtime::{Selection, View, Watch, cache::WatchSource, leader::CHART_LEASE};
 
 /// This machine's clock may differ from the leader's.
 const CLOCK_MARGIN: i64 = 60;
@@ -36,7 +36,7 @@ impl Record for Lease {
 }
 
 impl Leader {
-    pub(crate) fn source(lease: &Key) -> Source {
+    pub(crate) fn source(lease: &Key) -> WatchSource {
         Watch::<Lease>::only(Selection::all().in_namespace(lease.namespace())).into()
     }
 

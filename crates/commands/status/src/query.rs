@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use yurt_api::{Key, json, kind, names};
-use yurt_runtime::{BlindSpot, Selection, client::ApiClient};
+use yurt_runtime::{CacheOutage, Selection, client::ApiClient};
 
 use crate::{
     report::{Gap, Reach},
@@ -89,12 +89,12 @@ impl Query {
         let found = match api.list(kind, &selection, MAX_NAMESAKES).await {
             Ok(found) => found,
             Err(error) if error.code == 403 && kind.namespaced && self.namespace.is_none() => {
-                bail!("{} in all namespaces; name one with -n", Gap::new(kind, BlindSpot::Forbidden).message)
+                bail!("{} in all namespaces; name one with -n", Gap::new(kind, CacheOutage::Forbidden).message)
             }
             Err(error) => bail!(match error.code {
-                403 => Gap::new(kind, BlindSpot::Forbidden).message + &place,
-                404 => Gap::new(kind, BlindSpot::NotServed).message,
-                _ => Gap::new(kind, BlindSpot::Failed(error.message)).message,
+                403 => Gap::new(kind, CacheOutage::Forbidden).message + &place,
+                404 => Gap::new(kind, CacheOutage::NotServed).message,
+                _ => Gap::new(kind, CacheOutage::Failed(error.message)).message,
             }),
         };
         match found.iter().map(|object| json::text(&object["metadata"]["namespace"])).collect::<Vec<_>>()[..] {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta, condition::Condition, rolloutpolicy::WorkloadStatus};
-use yurt_runtime::BlindSpot;
+use yurt_runtime::CacheOutage;
 
 use crate::{explanation::Explanation, leader::Leader, printable, sites::Site};
 
@@ -61,13 +61,13 @@ pub(crate) enum GapReason {
 }
 
 impl Gap {
-    pub(crate) fn new(kind: &Kind, blind_spot: BlindSpot) -> Self {
+    pub(crate) fn new(kind: &Kind, blind_spot: CacheOutage) -> Self {
         let resource = kind.resource();
         let (reason, message) = match blind_spot {
-            BlindSpot::Forbidden => (GapReason::Forbidden, format!("you may not list and watch {resource}")),
-            BlindSpot::Failed(cause) => (GapReason::Failed, format!("cannot list {resource}: {cause}")),
-            BlindSpot::Stale => (GapReason::Stale, format!("the watch of {resource} is down")),
-            BlindSpot::NotServed => {
+            CacheOutage::Forbidden => (GapReason::Forbidden, format!("you may not list and watch {resource}")),
+            CacheOutage::Failed(cause) => (GapReason::Failed, format!("cannot list {resource}: {cause}")),
+            CacheOutage::Stale => (GapReason::Stale, format!("the watch of {resource} is down")),
+            CacheOutage::NotServed => {
                 (GapReason::NotServed, format!("the cluster does not serve {resource} in {}", kind.version))
             }
         };

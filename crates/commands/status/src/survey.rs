@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use yurt_api::{Key, nodepool, rolloutpolicy::SiteStatus};
-use yurt_runtime::{Enabled, ReadOnlyCache, Reconciler, cache::Source, client::ApiClient};
+use yurt_runtime::{EnabledController, ReadOnlyCache, Reconciler, cache::WatchSource, client::ApiClient};
 
 use crate::{
     Query,
@@ -24,15 +24,20 @@ pub struct Survey {
     /// For the planners of the workloads that may be the trouble with a pool.
     on_demand: OnDemand,
     query: Query,
-    controllers: Vec<Enabled>,
+    controllers: Vec<EnabledController>,
     lease: Key,
     /// What the report would be incomplete without. A planner that lacks a kind only loses its say.
-    sources: Vec<Source>,
+    sources: Vec<WatchSource>,
 }
 
 impl Survey {
     /// `lease` is the one that managers compete for.
-    pub async fn start(api: &ApiClient, mut query: Query, controllers: Vec<Enabled>, lease: Key) -> Result<Self> {
+    pub async fn start(
+        api: &ApiClient,
+        mut query: Query,
+        controllers: Vec<EnabledController>,
+        lease: Key,
+    ) -> Result<Self> {
         api.server_minor_version().await.context("cannot reach the cluster")?;
         query.locate(api).await?;
         let (mut sources, mut names) = (vec![Leader::source(&lease)], Vec::new());

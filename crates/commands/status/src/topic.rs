@@ -11,7 +11,7 @@ use yurt_api::{
 };
 use yurt_kubernetes::cached::node::{BY_POOL, Node};
 use yurt_rollout::record;
-use yurt_runtime::{Plan, View, Watch, cache::Source};
+use yurt_runtime::{Plan, View, Watch, cache::WatchSource};
 
 use crate::{
     items::{
@@ -29,7 +29,7 @@ pub(crate) struct Topic {
     pub(crate) kind: &'static Kind,
     /// What users type, besides the kind and its plural.
     pub(crate) aliases: &'static [&'static str],
-    pub(crate) sources: fn() -> Vec<Source>,
+    pub(crate) sources: fn() -> Vec<WatchSource>,
     pub(crate) items: fn(&View<'_>) -> Vec<Item>,
     /// The controllers or reconcilers whose key is an object of this kind.
     pub(crate) planners: &'static [&'static str],
@@ -44,11 +44,11 @@ pub(crate) struct Topic {
     pub(crate) sites: Option<SiteKind>,
 }
 
-fn all<R: Record>() -> Source {
+fn all<R: Record>() -> WatchSource {
     Watch::<R>::all().into()
 }
 
-fn pools_and_nodes() -> Vec<Source> {
+fn pools_and_nodes() -> Vec<WatchSource> {
     vec![all::<Pool>(), Watch::<Node>::all().index(&BY_POOL).into()]
 }
 
@@ -56,7 +56,7 @@ impl Topic {
     const fn new(
         kind: &'static Kind,
         aliases: &'static [&'static str],
-        sources: fn() -> Vec<Source>,
+        sources: fn() -> Vec<WatchSource>,
         items: fn(&View<'_>) -> Vec<Item>,
     ) -> Self {
         Self {

@@ -5,7 +5,7 @@ use yurt_api::{
     kind::{CONFIG_MAP, DAEMON_SET},
     rolloutpolicy::{KIND, POLICY, Status},
 };
-use yurt_runtime::Sample;
+use yurt_runtime::GaugeSample;
 use yurt_simulator::Simulator;
 
 use crate::CONTROLLERS;
@@ -44,7 +44,7 @@ fn status_lists_a_bounded_number_of_workloads_with_the_failed_one_first() {
         ["False", "Halted", "YurtAppSet till: why"]
     );
     assert_eq!(readiness(&cluster), Some(Readiness::Ready), "the policy itself is sound");
-    let offline = Sample::new(&["shop", "careful", "YurtAppSet", "till", "offline"], 3);
+    let offline = GaugeSample::new(&["shop", "careful", "YurtAppSet", "till", "offline"], 3);
     assert!(cluster.measure("yurt_manager_rollout_pools").contains(&offline));
     cluster.restart();
     assert!(cluster.settle().unwrap().is_empty());

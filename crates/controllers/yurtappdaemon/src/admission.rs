@@ -11,7 +11,7 @@ use yurt_api::{
 };
 use yurt_runtime::{
     Hook,
-    admission::{Operation, Verdict},
+    admission::{AdmissionResponse, Operation},
 };
 use yurt_workloads::{Application, admission, content};
 
@@ -67,7 +67,7 @@ pub(crate) fn validation() -> Hook {
             admission::judge(&YurtAppDaemon::app(&daemon), old.as_ref().map(YurtAppDaemon::app).as_ref(), view)?;
         let same_template = old.as_ref().is_some_and(|old| old.spec.workload_template == daemon.spec.workload_template);
         Ok(match check(&daemon, old.as_deref()) {
-            Err(fault) if verdict.refusal.is_none() && !same_template => Verdict::invalid([fault]),
+            Err(fault) if verdict.refusal.is_none() && !same_template => AdmissionResponse::invalid([fault]),
             _ => verdict,
         })
     }))

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use yurt_api::{Key, Meta, Object, Uid, json, kind::POD};
 use yurt_kubernetes::cached::pod::Pod;
-use yurt_runtime::{Pending, View};
+use yurt_runtime::{FetchPending, View};
 use yurt_workloads::content;
 
 use crate::{manifest::Template, mirror, pull_policy};
@@ -100,7 +100,12 @@ pub(crate) struct Memo(Mutex<HashMap<Key, ByPod>>);
 
 impl Memo {
     /// The likeness of each of `pods`; `None` until they have all been read.
-    pub(crate) fn recall(&self, set: &Key, pods: &[&Object<Pod>], view: &View<'_>) -> Result<Option<ByPod>, Pending> {
+    pub(crate) fn recall(
+        &self,
+        set: &Key,
+        pods: &[&Object<Pod>],
+        view: &View<'_>,
+    ) -> Result<Option<ByPod>, FetchPending> {
         let before = self.0.lock().get(set).cloned().unwrap_or_default();
         let mut known: ByPod = pods.iter().filter_map(|pod| before.get_key_value(&pod.meta.uid)).map(own).collect();
         let unread: Vec<_> = pods.iter().filter(|pod| !known.contains_key(&pod.meta.uid)).collect();

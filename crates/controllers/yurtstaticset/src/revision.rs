@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 use yurt_api::{Meta, Object, Uid, kind::POD, yurtstaticset::YurtStaticSet};
 use yurt_kubernetes::cached::pod::{Pod, STATIC_POD_HASH};
-use yurt_runtime::{Pending, View};
+use yurt_runtime::{FetchPending, View};
 
 use crate::{
     config_map::{Inherited, Published},
@@ -83,7 +83,7 @@ impl Revisions {
 }
 
 /// The hash of the mirror pods that run exactly `template`.
-fn recover(set: &Meta, template: &Template, fleet: &Fleet, view: &View<'_>) -> Result<Option<String>, Pending> {
+fn recover(set: &Meta, template: &Template, fleet: &Fleet, view: &View<'_>) -> Result<Option<String>, FetchPending> {
     let mut by_hash: BTreeMap<&str, (usize, &Object<Pod>)> = BTreeMap::new();
     for pod in fleet.pods() {
         if let Some(hash) = hash_of(pod).filter(|hash| is_hash(hash)) {

@@ -9,7 +9,7 @@ use yurt_kubernetes::cached::{
 };
 use yurt_node_upgrade::{Choice, Service, Slot, Upgrade};
 use yurt_rollout::{Content, Layout, Rollout};
-use yurt_runtime::{Change, Pending, Plan, View};
+use yurt_runtime::{Change, FetchPending, Plan, View};
 
 use crate::{
     fleet::{Fleet, Member, hash_of},
@@ -26,7 +26,7 @@ pub(crate) struct Halt<'f> {
 }
 
 impl<'f> Halt<'f> {
-    pub(crate) fn find(fleet: &'f Fleet, hash: &str, view: &View<'_>) -> Result<Option<Self>, Pending> {
+    pub(crate) fn find(fleet: &'f Fleet, hash: &str, view: &View<'_>) -> Result<Option<Self>, FetchPending> {
         let failed = fleet.members.iter().find_map(|(node, member)| Some((node, member.failed_worker(hash)?)));
         let Some((node, worker)) = failed else { return Ok(None) };
         // The cache has the start of the worker's last words, and node-servant gives the cause at their end.

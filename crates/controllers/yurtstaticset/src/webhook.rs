@@ -11,7 +11,7 @@ use yurt_api::{
 };
 use yurt_runtime::{
     FieldCheck, Hook, View,
-    admission::{DryRun, Operation, Request, Verdict},
+    admission::{AdmissionRequest, AdmissionResponse, DryRun, Operation},
     client::ApiError,
 };
 
@@ -42,7 +42,7 @@ pub(crate) fn default_template(template: &mut Value, key: &Key) {
     }
 }
 
-fn mutate(request: &Request, _: &View<'_>) -> Result<Verdict> {
+fn mutate(request: &AdmissionRequest, _: &View<'_>) -> Result<AdmissionResponse> {
     let set = request.object::<YurtStaticSet>()?;
     let written = &set.spec.upgrade_strategy;
     let name = Some(written.name.trim()).filter(|name| !name.is_empty());
@@ -65,7 +65,7 @@ fn mutate(request: &Request, _: &View<'_>) -> Result<Verdict> {
     })
 }
 
-fn validate(request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn validate(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let set = request.object::<YurtStaticSet>()?;
     let old = request.old_object::<YurtStaticSet>();
     // A set that was stored with a fault must stay repairable one field at a time, and deletable.
@@ -74,7 +74,7 @@ fn validate(request: &Request, view: &View<'_>) -> Result<Verdict> {
     };
     let faults: Vec<_> = spec::faults(&set).into_iter().filter(|fault| !inherited(fault)).collect();
     if !faults.is_empty() {
-        return Ok(Verdict::invalid(faults));
+        return Ok(AdmissionResponse::invalid(faults));
     }
     let fields = judge_fields(&set.spec.template, old.as_ref().map_or(&Value::Null, |old| &old.spec.template), view)?;
     let edited = old.is_none_or(|old| spec::differs_at(spec::TEMPLATE, &old, &set));
@@ -90,9 +90,9 @@ fn validate(request: &Request, view: &View<'_>) -> Result<Verdict> {
 }
 
 /// By the fields of a Pod, because the template may be the whole file that a node runs.
-fn judge_fields(template: &Value, stored: &Value, view: &View<'_>) -> Result<Verdict> {
+fn judge_fields(template: &Value, stored: &Value, view: &View<'_>) -> Result<AdmissionResponse> {
     if template == stored {
-        return Ok(Verdict::admit());
+        return Ok(AdmissionResponse::admit());
     }
     let mut check = FieldCheck::new(view);
     let names = check.names(POD)?;

@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use futures_util::future::select_all;
 use jiff::Timestamp;
 
-use super::{Informer, Observation, Progress};
+use super::{CacheEvent, Informer, InformerProgress};
 
 pub(super) fn any_object<'s>(informers: impl IntoIterator<Item = &'s Informer>) -> bool {
     informers.into_iter().any(|informer| informer.store.count() > 0)
@@ -15,7 +15,7 @@ pub(super) fn any_object<'s>(informers: impl IntoIterator<Item = &'s Informer>) 
 pub(super) async fn follow_while_needed<F: Future<Output = ()>>(
     informer: &Informer,
     prerequisites: &[Arc<Informer>],
-    observe: &(dyn Fn(Observation) + Send + Sync),
+    observe: &(dyn Fn(CacheEvent) + Send + Sync),
     follow: impl Fn() -> F,
 ) {
     loop {
@@ -24,9 +24,9 @@ pub(super) async fn follow_while_needed<F: Future<Output = ()>>(
             () = follow() => {}
             () = until_needed_is(false, prerequisites) => {}
         }
-        informer.progress.send_replace(Progress::UNLISTED);
+        informer.progress.send_replace(InformerProgress::UNLISTED);
         informer.store.sweep(&HashSet::new(), Timestamp::now(), observe);
-        observe(Observation::Progressed);
+        observe(CacheEvent::Progressed);
     }
 }
 

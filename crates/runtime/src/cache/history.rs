@@ -11,7 +11,7 @@ use yurt_api::{Key, Object, kind::LEASE};
 
 use crate::{
     ObjectRef, Selection,
-    client::{ApiClient, ApiError, Feed, Portion},
+    client::{ApiClient, ApiError, ListWatch, Portion},
 };
 
 const STALE_SERVER: &str = "etcd went back in time, and the API server's cache did not; restart every kube-apiserver. Nothing is written until then";
@@ -101,8 +101,8 @@ async fn cached_version(api: &ApiClient, lease: &Key) -> Result<u64, ApiError> {
         version = Object::<IgnoredAny>::from_json(json).map_err(ApiError::garbled)?.meta.version;
         Ok(())
     };
-    let feed = Feed { api, kind: LEASE, selection: &selection, protobuf: None };
-    match feed.list(Portion::Whole { not_older_than: "0" }, &mut Vec::new(), note).await {
+    let list_watch = ListWatch { api, kind: LEASE, selection: &selection, protobuf: None };
+    match list_watch.list(Portion::Whole { not_older_than: "0" }, &mut Vec::new(), note).await {
         Err(error) if error.code != 403 => Err(error),
         _ => Ok(version),
     }

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use tokio::{sync::watch, time::Instant};
 use yurt_api::{Key, Kind, Meta, Record, Uid};
 
-use super::{Selection, Source, Store, store::AnyStore};
+use super::{Selection, Store, WatchSource, store::AnyStore};
 
 /// Why a watch has no complete picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Obstacle {
+pub enum SyncObstacle {
     /// The first list has not finished. A reconciler is also told this until a broken watch has caught up.
     Listing,
     /// The cluster does not serve the kind: its CRD is missing.
@@ -19,7 +19,7 @@ pub enum Obstacle {
     Forbidden,
 }
 
-impl Obstacle {
+impl SyncObstacle {
     /// A metric's label.
     pub fn reason(self) -> &'static str {
         match self {
@@ -41,10 +41,12 @@ impl Obstacle {
 }
 
 #[derive(Clone, Copy)]
-pub struct Progress {
-    pub obstacle: Option<Obstacle>,
+pub struct InformerProgress {
+    pub obstacle: Option<SyncObstacle>,
     /// Every change up to this `resourceVersion` is in the store.
     pub(crate) position: u64,
+    /// How many readable objects the store had at that position.
+    pub(crate) objects: usize,
     /// When the last complete list was asked for.
     pub(crate) listed_at: Option<Instant>,
     /// Since when the store has followed the server. `None` from a break until that has been made up for.
@@ -55,10 +57,11 @@ pub struct Progress {
     pub server_minor: Option<u32>,
 }
 
-impl Progress {
+impl InformerProgress {
     pub(super) const UNLISTED: Self = Self {
-        obstacle: Some(Obstacle::Listing),
+        obstacle: Some(SyncObstacle::Listing),
         position: 0,
+        objects: 0,
         listed_at: None,
         unbroken_since: None,
         connected_since: None,
@@ -85,12 +88,12 @@ pub struct Informer {
     pub(super) prerequisite: Option<TypeId>,
     pub(super) protobuf: Option<yurt_api::protobuf::Message>,
     pub store: Box<dyn AnyStore>,
-    pub progress: watch::Sender<Progress>,
+    pub progress: watch::Sender<InformerProgress>,
 }
 
 impl Informer {
-    pub(super) fn new(source: &Source, store: Box<dyn AnyStore>) -> Self {
-        let &Source { kind, record, protobuf, prerequisite, .. } = source;
+    pub(super) fn new(source: &WatchSource, store: Box<dyn AnyStore>) -> Self {
+        let &WatchSource { kind, record, protobuf, prerequisite, .. } = source;
         Self {
             kind,
             record,
@@ -98,11 +101,11 @@ impl Informer {
             prerequisite,
             protobuf,
             store,
-            progress: watch::Sender::new(Progress::UNLISTED),
+            progress: watch::Sender::new(InformerProgress::UNLISTED),
         }
     }
 
-    pub(crate) fn serves(&self, source: &Source) -> bool {
+    pub(crate) fn serves(&self, source: &WatchSource) -> bool {
         self.record == source.record && self.selection == source.selection
     }
 
@@ -110,7 +113,7 @@ impl Informer {
         (self.store.as_ref() as &dyn Any).downcast_ref()
     }
 
-    pub(crate) fn obstacle(&self) -> Option<Obstacle> {
+    pub(crate) fn obstacle(&self) -> Option<SyncObstacle> {
         self.progress.borrow().obstacle
     }
 
@@ -119,7 +122,7 @@ impl Informer {
         drop(self.progress.subscribe().wait_for(|progress| self.has_seen(receipt, progress)).await);
     }
 
-    fn has_seen(&self, receipt: &Receipt, progress: &Progress) -> bool {
+    fn has_seen(&self, receipt: &Receipt, progress: &InformerProgress) -> bool {
         let cached = self.store.uid_of(&receipt.key);
         let relisted = progress.listed_at.is_some_and(|listed_at| listed_at > receipt.at);
         let gone = receipt.deleted.is_some_and(|deleted| cached != Some(deleted));

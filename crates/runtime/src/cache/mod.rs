@@ -16,8 +16,8 @@ use tokio::time::Instant;
 use yurt_api::{DecodeError, Key, Kind, Record};
 
 pub(crate) use history::History;
-pub use informer::Obstacle;
-use informer::Progress;
+use informer::InformerProgress;
+pub use informer::SyncObstacle;
 pub(crate) use informer::{Informer, Receipt};
 pub use selection::Selection;
 pub(crate) use store::{Contents, Store};
@@ -29,7 +29,7 @@ type Erased = dyn Any + Send + Sync;
 
 /// A request to cache some objects as one record type.
 #[derive(Clone)]
-pub struct Source {
+pub struct WatchSource {
     pub kind: &'static Kind,
     pub(crate) record: TypeId,
     pub(crate) selection: Selection,
@@ -41,7 +41,7 @@ pub struct Source {
     new_store: fn(&[&'static Erased]) -> Box<dyn store::AnyStore>,
 }
 
-impl Source {
+impl WatchSource {
     pub(crate) fn of<R: Record>(selection: Selection) -> Self {
         Self {
             kind: R::KIND,
@@ -74,14 +74,14 @@ impl Source {
     }
 }
 
-impl<R> From<Watch<R>> for Source {
+impl<R> From<Watch<R>> for WatchSource {
     fn from(watch: Watch<R>) -> Self {
         watch.source
     }
 }
 
 /// One object before and after a change.
-pub struct Transition {
+pub struct CacheChange {
     pub(crate) old: Option<Arc<Erased>>,
     pub(crate) new: Option<Arc<Erased>>,
     /// The `resourceVersion` of `new`, if a write brought it about.
@@ -92,15 +92,15 @@ pub struct Transition {
 
 /// An object that the server holds and our record cannot.
 #[derive(Clone, Debug)]
-pub struct Unreadable {
+pub struct UnreadableObject {
     pub subject: ObjectRef,
     pub error: DecodeError,
 }
 
 /// Something that happened in the cache.
-pub enum Observation {
-    Changed(TypeId, Transition),
-    Unreadable(Unreadable),
+pub enum CacheEvent {
+    Changed(TypeId, CacheChange),
+    Unreadable(UnreadableObject),
     /// A watch was listed, or met or left an obstacle.
     Progressed,
 }
@@ -112,8 +112,8 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new<'s>(sources: impl IntoIterator<Item = &'s Source>) -> Self {
-        let sources: Vec<&Source> = sources.into_iter().collect();
+    pub fn new<'s>(sources: impl IntoIterator<Item = &'s WatchSource>) -> Self {
+        let sources: Vec<&WatchSource> = sources.into_iter().collect();
         let mut informers: Vec<Arc<Informer>> = Vec::new();
         for source in &sources {
             // A wider selection would do, but it needs wider rights, and one controller must not wait for another's.
@@ -127,7 +127,7 @@ impl Cache {
     }
 
     /// Keeps the cache current until the future is dropped. `observe` runs after each change, with no lock held.
-    pub async fn follow(&self, api: &ApiClient, observe: impl Fn(Observation) + Send + Sync + 'static) {
+    pub async fn follow(&self, api: &ApiClient, observe: impl Fn(CacheEvent) + Send + Sync + 'static) {
         let observe = Arc::new(observe);
         let mut watchers = tokio::task::JoinSet::new();
         for informer in &self.informers {
@@ -157,20 +157,20 @@ impl Cache {
     }
 
     /// What keeps the first incomplete watch from being complete, if any is.
-    pub fn obstacle(&self) -> Option<(&'static Kind, Obstacle)> {
+    pub fn obstacle(&self) -> Option<(&'static Kind, SyncObstacle)> {
         self.informers()
             .filter(|informer| !self.is_dormant(informer))
             .find_map(|informer| Some((informer.kind, informer.obstacle()?)))
     }
 
     /// The same, for the watch that `source` is read from.
-    pub fn obstacle_for(&self, source: &Source) -> Option<Obstacle> {
+    pub fn obstacle_for(&self, source: &WatchSource) -> Option<SyncObstacle> {
         self.informer_for(source)?.obstacle()
     }
 
     /// The watch of `source`, unless it is dormant, or for an optional kind that is not served.
-    fn informer_for(&self, source: &Source) -> Option<&Informer> {
-        let is_absent = |informer: &Informer| source.optional && informer.obstacle() == Some(Obstacle::NotServed);
+    fn informer_for(&self, source: &WatchSource) -> Option<&Informer> {
+        let is_absent = |informer: &Informer| source.optional && informer.obstacle() == Some(SyncObstacle::NotServed);
         self.informers()
             .find(|informer| informer.serves(source))
             .filter(|informer| !is_absent(informer) && !self.is_dormant(informer))

@@ -14,14 +14,14 @@ use serde::de::IgnoredAny;
 use smol_str::SmolStr;
 use yurt_api::{DecodeError, Key, Meta, Object, Record, Uid};
 
-use super::{Erased, Observation, Transition, Unreadable};
+use super::{CacheChange, CacheEvent, Erased, UnreadableObject};
 use crate::ObjectRef;
 use yurt_api::Index;
 
 const BATCH: usize = 256;
 
 /// An object that was put into a store.
-pub struct Arrival {
+pub struct StoredVersion {
     pub(crate) key: Key,
     pub(crate) version: u64,
     /// The store did not have it at this version.
@@ -31,14 +31,14 @@ pub struct Arrival {
 /// A [`Store`] of any record type.
 pub trait AnyStore: Any + Send + Sync {
     /// Adds or replaces the object in `json`. It fails only if even the metadata cannot be read.
-    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<Arrival, DecodeError>;
-    fn remove(&self, key: &Key, now: Timestamp, observe: &dyn Fn(Observation));
+    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(CacheEvent)) -> Result<StoredVersion, DecodeError>;
+    fn remove(&self, key: &Key, now: Timestamp, observe: &dyn Fn(CacheEvent));
     /// Removes every object that is not in `survivors`.
-    fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(Observation));
+    fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(CacheEvent));
     fn uid_of(&self, key: &Key) -> Option<Uid>;
     /// The next few objects in key order.
     fn batch_after(&self, key: &str) -> Vec<(Key, Arc<Erased>)>;
-    fn unreadable(&self) -> Vec<Unreadable>;
+    fn unreadable(&self) -> Vec<UnreadableObject>;
     fn count(&self) -> usize;
 }
 
@@ -51,7 +51,7 @@ pub(crate) struct Store<R: 'static>(pub(crate) RwLock<Contents<R>>);
 
 pub(crate) struct Contents<R: 'static> {
     pub(crate) objects: BTreeMap<Key, Arc<Object<R>>>,
-    pub(crate) unreadable: BTreeMap<Key, (Meta, Unreadable)>,
+    pub(crate) unreadable: BTreeMap<Key, (Meta, UnreadableObject)>,
     pub(crate) last_removal: Option<Timestamp>,
     indexes: Vec<IndexTable<R>>,
 }
@@ -77,7 +77,7 @@ impl<R: Record> Store<R> {
         }))
     }
 
-    fn put_readable(&self, mut object: Object<R>, now: Timestamp, observe: &dyn Fn(Observation)) -> Arrival {
+    fn put_readable(&self, mut object: Object<R>, now: Timestamp, observe: &dyn Fn(CacheEvent)) -> StoredVersion {
         let mut contents = self.0.write();
         let old = contents.objects.get(&object.meta.key).cloned();
         if let Some(old) = &old {
@@ -91,7 +91,7 @@ impl<R: Record> Store<R> {
         let is_news = previous.is_none_or(|previous| previous.meta.version != version);
         if !changed && !is_news {
             // A relist. Replacing every record would leave the heap twice as large.
-            return Arrival { key: object.meta.key, version, is_news };
+            return StoredVersion { key: object.meta.key, version, is_news };
         }
         let (key, new) = (object.meta.key.clone(), Arc::new(object));
         contents.objects.insert(key.clone(), new.clone());
@@ -101,11 +101,11 @@ impl<R: Record> Store<R> {
             drop(contents);
             observe(changed_from(old, Some(new)));
         }
-        Arrival { key, version, is_news }
+        StoredVersion { key, version, is_news }
     }
 
     /// Drops the object and, in the same step, notes whether it still exists in a form that we cannot read.
-    fn withdraw(&self, key: &Key, unreadable: Option<(Meta, Unreadable)>, observe: &dyn Fn(Observation)) {
+    fn withdraw(&self, key: &Key, unreadable: Option<(Meta, UnreadableObject)>, observe: &dyn Fn(CacheEvent)) {
         let mut contents = self.0.write();
         match unreadable {
             Some(unreadable) => contents.unreadable.insert(key.clone(), unreadable),
@@ -119,7 +119,7 @@ impl<R: Record> Store<R> {
     }
 }
 
-fn changed_from<R: Record>(old: Option<Arc<Object<R>>>, new: Option<Arc<Object<R>>>) -> Observation {
+fn changed_from<R: Record>(old: Option<Arc<Object<R>>>, new: Option<Arc<Object<R>>>) -> CacheEvent {
     let erase = |object: Arc<Object<R>>| -> Arc<Erased> { object };
     let version = new.as_ref().map(|new| new.meta.version);
     let is_edit = |new: &&Meta| {
@@ -129,7 +129,7 @@ fn changed_from<R: Record>(old: Option<Arc<Object<R>>>, new: Option<Arc<Object<R
         })
     };
     let edited = new.as_ref().map(|new| &new.meta).filter(is_edit).map(|new| new.key.clone());
-    Observation::Changed(TypeId::of::<R>(), Transition { old: old.map(erase), new: new.map(erase), version, edited })
+    CacheEvent::Changed(TypeId::of::<R>(), CacheChange { old: old.map(erase), new: new.map(erase), version, edited })
 }
 
 impl<R: Record> Contents<R> {
@@ -173,29 +173,29 @@ impl<R: Record> Contents<R> {
 }
 
 impl<R: Record> AnyStore for Store<R> {
-    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(Observation)) -> Result<Arrival, DecodeError> {
+    fn put(&self, json: &str, now: Timestamp, observe: &dyn Fn(CacheEvent)) -> Result<StoredVersion, DecodeError> {
         match Object::<R>::from_json(json) {
             Ok(object) => Ok(self.put_readable(object, now, observe)),
             Err(error) => {
                 let meta = Object::<IgnoredAny>::from_json(json)?.meta;
-                let unreadable = Unreadable { subject: ObjectRef::new(R::KIND, &meta), error };
+                let unreadable = UnreadableObject { subject: ObjectRef::new(R::KIND, &meta), error };
                 let (key, version) = (meta.key.clone(), meta.version);
                 let is_news = self.0.read().unreadable.get(&key).is_none_or(|(known, _)| known.version != version);
                 self.withdraw(&key, Some((meta, unreadable.clone())), observe);
-                observe(Observation::Unreadable(unreadable));
-                Ok(Arrival { key, version, is_news })
+                observe(CacheEvent::Unreadable(unreadable));
+                Ok(StoredVersion { key, version, is_news })
             }
         }
     }
 
-    fn remove(&self, key: &Key, now: Timestamp, observe: &dyn Fn(Observation)) {
+    fn remove(&self, key: &Key, now: Timestamp, observe: &dyn Fn(CacheEvent)) {
         if self.uid_of(key).is_some() {
             self.0.write().last_removal = Some(now);
             self.withdraw(key, None, observe);
         }
     }
 
-    fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(Observation)) {
+    fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(CacheEvent)) {
         let contents = self.0.read();
         let held = contents.objects.keys().chain(contents.unreadable.keys());
         let gone: Vec<Key> = held.filter(|key| !survivors.contains(*key)).cloned().collect();
@@ -217,7 +217,7 @@ impl<R: Record> AnyStore for Store<R> {
         onwards.take(BATCH).map(|(key, object)| (key.clone(), Arc::clone(object) as Arc<Erased>)).collect()
     }
 
-    fn unreadable(&self) -> Vec<Unreadable> {
+    fn unreadable(&self) -> Vec<UnreadableObject> {
         self.0.read().unreadable.values().map(|(_, unreadable)| unreadable.clone()).collect()
     }
 

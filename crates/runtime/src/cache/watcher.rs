@@ -9,8 +9,8 @@ use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 use yurt_api::{Key, Object};
 
-use super::{History, Informer, Observation, Obstacle};
-use crate::client::{ApiClient, ApiError, Feed, ListMeta, Portion, WatchEnd};
+use super::{CacheEvent, History, Informer, SyncObstacle};
+use crate::client::{ApiClient, ApiError, ListMeta, ListWatch, Portion, WatchEnd};
 
 /// A page of JSON is held whole, and an object can be several kilobytes.
 const PAGE_SIZE: usize = 250;
@@ -19,7 +19,7 @@ const LONG_LIST: usize = 4 * PAGE_SIZE;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
-type Observer = dyn Fn(Observation) + Send + Sync;
+type Observer = dyn Fn(CacheEvent) + Send + Sync;
 
 pub(super) async fn follow(informer: Arc<Informer>, history: Arc<History>, api: ApiClient, observe: Arc<Observer>) {
     loop {
@@ -67,9 +67,9 @@ struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    fn feed(&self) -> Feed<'a> {
+    fn list_watch(&self) -> ListWatch<'a> {
         let Self { informer, api, .. } = *self;
-        Feed { api, kind: informer.kind, selection: &informer.selection, protobuf: informer.protobuf }
+        ListWatch { api, kind: informer.kind, selection: &informer.selection, protobuf: informer.protobuf }
     }
 
     async fn list_and_watch(&mut self) -> Result<(), ApiError> {
@@ -105,11 +105,13 @@ impl<'a> Watcher<'a> {
         }
         let position = last.resource_version.parse().map_err(ApiError::garbled)?;
         informer.store.sweep(&listed, Timestamp::now(), observe);
+        let objects = informer.store.count();
         informer.progress.send_modify(|progress| {
+            progress.objects = objects;
             (progress.obstacle, progress.position, progress.listed_at) = (None, position, Some(listed_at));
             (progress.server_minor, progress.unbroken_since) = (server_minor, Some(Instant::now()));
         });
-        observe(Observation::Progressed);
+        observe(CacheEvent::Progressed);
         Ok(())
     }
 
@@ -130,7 +132,7 @@ impl<'a> Watcher<'a> {
             listed.insert(arrival.key);
             Ok(())
         };
-        let meta = self.feed().list(portion, buffer, keep).await;
+        let meta = self.list_watch().list(portion, buffer, keep).await;
         let is_behind = |meta: &ListMeta| meta.resource_version.parse().is_ok_and(|revision: u64| revision < position);
         // In the history that we followed, neither can be: the store has every change up to its position.
         if has_missed || meta.as_ref().is_ok_and(is_behind) {
@@ -141,7 +143,7 @@ impl<'a> Watcher<'a> {
 
     async fn watch(&mut self) -> Result<(), ApiError> {
         let position = self.informer.progress.borrow().position;
-        let events = self.feed().watch(position).await?;
+        let events = self.list_watch().watch(position).await?;
         if self.complaint.take().is_some() {
             tracing::info!(resource = self.informer.kind.resource(), "the watch is running again");
         }
@@ -150,11 +152,12 @@ impl<'a> Watcher<'a> {
         });
         if self.informer.progress.borrow().unbroken_since.is_none() {
             self.informer.progress.send_modify(|progress| progress.unbroken_since = Some(Instant::now()));
-            (self.observe)(Observation::Progressed);
+            (self.observe)(CacheEvent::Progressed);
         }
         let apply = |verb: &str, json: &str| {
             let position = self.apply(verb, json)?;
-            self.informer.progress.send_modify(|progress| progress.position = position);
+            let objects = self.informer.store.count();
+            self.informer.progress.send_modify(|progress| (progress.position, progress.objects) = (position, objects));
             Ok(())
         };
         let end = events.follow(apply).await?;
@@ -189,8 +192,8 @@ impl<'a> Watcher<'a> {
     fn stumble(&mut self, error: &ApiError) {
         let Self { informer, observe, .. } = *self;
         let obstacle = match error.code {
-            404 => Some(Obstacle::NotServed),
-            403 => Some(Obstacle::Forbidden),
+            404 => Some(SyncObstacle::NotServed),
+            403 => Some(SyncObstacle::Forbidden),
             _ => None,
         };
         // A server that was away may be back with another history. One that is only busy is spared the list.
@@ -203,12 +206,12 @@ impl<'a> Watcher<'a> {
             // The cluster may by now serve a better version than the one that fails.
             self.api.forget_version(informer.kind);
         }
-        if obstacle == Some(Obstacle::NotServed) {
+        if obstacle == Some(SyncObstacle::NotServed) {
             informer.store.sweep(&HashSet::new(), Timestamp::now(), observe);
             informer.progress.send_modify(|progress| progress.position = 0);
         }
         if obstacle.is_some() {
-            observe(Observation::Progressed);
+            observe(CacheEvent::Progressed);
         }
         let resource = informer.kind.resource();
         if error.code == 410 {

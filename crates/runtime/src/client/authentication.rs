@@ -19,11 +19,11 @@ static FAILING: LazyLock<IntGaugeVec> = LazyLock::new(|| {
 pub(super) struct Authentication {
     host: String,
     gauge: IntGauge,
-    failure: Mutex<Option<Failure>>,
+    failure: Mutex<Option<AuthenticationFailure>>,
 }
 
 /// Failures with no success between them.
-struct Failure {
+struct AuthenticationFailure {
     first: Instant,
     last: Instant,
     cause: String,
@@ -48,7 +48,7 @@ impl Authentication {
             tracing::error!(host = self.host, "cannot authenticate: {cause}");
         }
         let first = failure.as_ref().map_or(now, |known| known.first);
-        *failure = Some(Failure { first, last: now, cause: cause.into() });
+        *failure = Some(AuthenticationFailure { first, last: now, cause: cause.into() });
         self.gauge.set(1);
     }
 

@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 use anyhow::Result;
 
 use super::{ApiClient, ApiError, connection::Connection, retry};
-use crate::Route;
+use crate::RequestRoute;
 
 impl ApiClient {
     /// Takes credentials from the first of `kubeconfig`, `$KUBECONFIG`, the pod's account and `~/.kube/config`.
@@ -38,7 +38,7 @@ impl ApiClient {
     }
 
     /// The client for requests along `route`.
-    pub async fn via(&self, route: &Route) -> Result<Self, ApiError> {
+    pub async fn via(&self, route: &RequestRoute) -> Result<Self, ApiError> {
         let (user, patience) = (route.user.clone(), self.patience);
         let Some(path) = &route.kubeconfig else { return Ok(Self { user, ..self.clone() }) };
         let known = self.others.lock().get(path).cloned();

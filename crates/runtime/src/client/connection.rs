@@ -8,7 +8,7 @@ use http::{Request, Response, StatusCode, Uri};
 use kube::client::Body;
 use tokio::sync::Mutex;
 
-use super::{ApiError, authentication::Authentication, kubeconfig::Source, session::Session, tls};
+use super::{ApiError, authentication::Authentication, kubeconfig::ConfigSource, session::Session, tls};
 use crate::metrics;
 
 const REFUSED: &str = "the API server refuses the credentials";
@@ -23,7 +23,7 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) async fn open(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self> {
-        let (source, settings) = Source::find(kubeconfig, context)?;
+        let (source, settings) = ConfigSource::find(kubeconfig, context)?;
         let host = settings.config.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
         let default_namespace = settings.config.default_namespace.clone();
         let proxy = settings.proxy.as_ref().map(|proxy| proxy.address.clone());

@@ -8,7 +8,7 @@ use yurt_api::{
 };
 
 use super::{ApiClient, ApiError};
-use crate::{Action, Change, Selection};
+use crate::{Change, Selection, WriteAction};
 
 /// The kinds with values that a write of ours may leave as they are.
 const WITH_VALUES: [&Kind; 7] = [CONFIG_MAP, DAEMON_SET, DEPLOYMENT, JOB, POD, STATEFUL_SET, yurtappset::KIND];
@@ -21,7 +21,7 @@ impl ApiClient {
         }
         let (kind, key) = (change.subject.kind, &change.subject.key);
         let (_, sent) = change.body(&kind.api_version());
-        let seen = if matches!(change.action, Action::Create(_)) || !WITH_VALUES.contains(&kind) {
+        let seen = if matches!(change.action, WriteAction::Create(_)) || !WITH_VALUES.contains(&kind) {
             Some(sent)
         } else {
             // Whoever watches a kind may list it, and may not always get it.

@@ -14,7 +14,7 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use super::proxy::Proxy;
 
 /// Where the settings come from.
-pub(super) enum Source {
+pub(super) enum ConfigSource {
     Pod,
     /// The context is fixed at the first reading, so `kubectl config use-context` cannot move a running process.
     Files {
@@ -24,14 +24,14 @@ pub(super) enum Source {
 }
 
 #[derive(Clone)]
-pub(super) struct Settings {
+pub(super) struct ConnectionConfig {
     pub(super) config: Config,
     pub(super) proxy: Option<Proxy>,
 }
 
-impl Source {
+impl ConfigSource {
     /// The first of `kubeconfig`, `$KUBECONFIG`, the pod's account and `~/.kube/config`.
-    pub(super) fn find(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<(Self, Settings)> {
+    pub(super) fn find(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<(Self, ConnectionConfig)> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let paths: Vec<PathBuf> = if let Some(path) = kubeconfig {
             vec![path.into()]
@@ -54,7 +54,7 @@ impl Source {
     }
 
     /// `known`, with the user and the authorities that the source has now.
-    pub(super) fn read_again(&self, known: &Settings) -> Result<Settings> {
+    pub(super) fn read_again(&self, known: &ConnectionConfig) -> Result<ConnectionConfig> {
         let fresh = match self {
             Self::Pod => of_pod()?.config,
             // A pipe can be read only once.
@@ -99,8 +99,8 @@ fn is_same_cluster(known: &Config, fresh: &Config) -> bool {
         }
 }
 
-fn of_pod() -> Result<Settings> {
-    Ok(Settings { config: Config::incluster().context(UNUSABLE_ACCOUNT)?, proxy: None })
+fn of_pod() -> Result<ConnectionConfig> {
+    Ok(ConnectionConfig { config: Config::incluster().context(UNUSABLE_ACCOUNT)?, proxy: None })
 }
 
 fn merge(paths: &[PathBuf]) -> Result<Kubeconfig> {
@@ -129,7 +129,7 @@ fn drop_empty_fields(file: &mut Kubeconfig, path: &Path) {
 }
 
 /// kube's own loader is not used, because it reads the proxy variables differently from kubectl.
-fn of_context(file: &Kubeconfig, name: &str) -> Result<Settings> {
+fn of_context(file: &Kubeconfig, name: &str) -> Result<ConnectionConfig> {
     let context = file.contexts.iter().find(|entry| entry.name == name).and_then(|entry| entry.context.as_ref());
     let context = context.with_context(|| format!("it has no context {name:?}"))?;
     let cluster = file.clusters.iter().find(|entry| entry.name == context.cluster);
@@ -148,7 +148,7 @@ fn of_context(file: &Kubeconfig, name: &str) -> Result<Settings> {
     config.tls_server_name = given(cluster.tls_server_name.as_deref()).map(Into::into);
     given(context.namespace.as_deref()).unwrap_or("default").clone_into(&mut config.default_namespace);
     let proxy = Proxy::choose(&config.cluster_url, cluster.proxy_url.as_deref(), |name| std::env::var(name).ok())?;
-    Ok(Settings { config, proxy })
+    Ok(ConnectionConfig { config, proxy })
 }
 
 fn server(cluster: &Cluster) -> Result<Uri> {

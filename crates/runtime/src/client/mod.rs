@@ -6,8 +6,8 @@ mod connection;
 mod credentials;
 mod denial;
 mod error;
-mod feed;
 mod kubeconfig;
+mod list_watch;
 mod openapi;
 mod plugin;
 mod proxy;
@@ -29,11 +29,11 @@ use yurt_api::{Key, Kind, Meta, Object, extent, json};
 
 use connection::Connection;
 pub use error::ApiError;
-pub use feed::Feed;
-pub(crate) use feed::{ListMeta, Portion, WatchEnd};
+pub use list_watch::ListWatch;
+pub(crate) use list_watch::{ListMeta, Portion, WatchEnd};
 use retry::Retries;
 
-use crate::{Action, Change, ObjectRef, Patch, Selection, admission::User};
+use crate::{Change, ObjectRef, Patch, Selection, WriteAction, admission::UserInfo};
 
 /// The server gives up on a request after a minute; this only covers one that it never answers.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -52,7 +52,7 @@ pub struct ApiClient {
     /// Connections to other servers, by kubeconfig.
     others: Arc<Mutex<HashMap<Arc<Path>, ApiClient>>>,
     /// Whom to impersonate.
-    user: Option<Arc<User>>,
+    user: Option<Arc<UserInfo>>,
 }
 
 impl ApiClient {
@@ -72,7 +72,7 @@ impl ApiClient {
         if selection.parameters().is_some() {
             // One object that nests too deeply must not hide the others.
             let keep = |json: &str| extent::fold(json).map(|object| found.push(object)).map_err(ApiError::garbled);
-            Feed { api: self, kind, selection, protobuf: None }.pages(limit, limit, keep).await?;
+            ListWatch { api: self, kind, selection, protobuf: None }.pages(limit, limit, keep).await?;
         }
         Ok(found)
     }
@@ -91,7 +91,7 @@ impl ApiClient {
             found.extend(Some(meta).filter(&is_wanted));
             Ok(())
         };
-        Feed { api: self, kind, selection, protobuf: None }.pages(PAGE_SIZE, usize::MAX, keep).await?;
+        ListWatch { api: self, kind, selection, protobuf: None }.pages(PAGE_SIZE, usize::MAX, keep).await?;
         Ok(found)
     }
 
@@ -144,16 +144,16 @@ impl ApiClient {
         let (kind, key) = (change.subject.kind, &change.subject.key);
         let version = self.version(kind).await?;
         let (method, path) = match change.action {
-            Action::Create(_) => (Method::POST, collection_path(kind, version, key.namespace())),
-            Action::Patch(_) => (Method::PATCH, object_path(kind, version, key)),
-            Action::Replace(_) => (Method::PUT, object_path(kind, version, key)),
-            Action::Delete => (Method::DELETE, object_path(kind, version, key)),
+            WriteAction::Create(_) => (Method::POST, collection_path(kind, version, key.namespace())),
+            WriteAction::Patch(_) => (Method::PATCH, object_path(kind, version, key)),
+            WriteAction::Replace(_) => (Method::PUT, object_path(kind, version, key)),
+            WriteAction::Delete => (Method::DELETE, object_path(kind, version, key)),
         };
         let path = path.ok_or_else(|| ApiError::new(400, format!("{key:?} cannot name an object")))?;
         let subresource = change.subresource.map(|part| format!("/{part}")).unwrap_or_default();
         let body = change.body(&kind.api_version_at(version));
         let mut uri = format!("{path}{subresource}{query}");
-        if matches!(change.action, Action::Patch(Patch::Apply(_))) {
+        if matches!(change.action, WriteAction::Patch(Patch::Apply(_))) {
             uri.push(if query.is_empty() { '?' } else { '&' });
             uri.push_str("fieldManager=yurt-manager&force=true");
         }
@@ -213,7 +213,7 @@ impl ApiClient {
         if response.status().is_success() {
             return Ok(response);
         }
-        let (code, is_protobuf) = (response.status().as_u16(), feed::is_protobuf(&response));
+        let (code, is_protobuf) = (response.status().as_u16(), list_watch::is_protobuf(&response));
         let (body, mut json) = (read(response).await?, Vec::new());
         let status = if is_protobuf {
             yurt_kubernetes::protobuf::status_to_json(&body, &mut json).unwrap_or_default().as_bytes()

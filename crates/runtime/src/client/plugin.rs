@@ -18,12 +18,12 @@ const MAX_OUTPUT: u64 = 1 << 20;
 
 #[derive(Deserialize)]
 struct ExecCredential {
-    status: Status,
+    status: ExecCredentialStatus,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Status {
+struct ExecCredentialStatus {
     token: Option<String>,
     client_certificate_data: Option<String>,
     client_key_data: Option<String>,

@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout};
 
 use super::{
     credentials::Credentials,
-    kubeconfig::{Settings, Source},
+    kubeconfig::{ConfigSource, ConnectionConfig},
     plugin, transport,
 };
 
@@ -20,8 +20,8 @@ const PLUGIN_DEADLINE: Duration = Duration::from_secs(30);
 
 /// The credentials in use, and the client that shows them.
 pub(super) struct Session {
-    source: Source,
-    settings: Settings,
+    source: ConfigSource,
+    settings: ConnectionConfig,
     credentials: Credentials,
     /// Replaced when the credentials change, since a pooled connection would go on showing the old certificate.
     pub(super) client: Arc<kube::Client>,
@@ -34,7 +34,7 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) async fn begin(source: Source, settings: Settings) -> Result<Self> {
+    pub(super) async fn begin(source: ConfigSource, settings: ConnectionConfig) -> Result<Self> {
         let open = async {
             let user = &settings.config.auth_info;
             let mut credentials = Credentials::read(user)?;
@@ -91,7 +91,7 @@ impl Session {
     }
 
     /// A kubeconfig that has become unusable does not keep the files that it named from being rotated.
-    fn current_settings(&mut self) -> Settings {
+    fn current_settings(&mut self) -> ConnectionConfig {
         let fresh = self.source.read_again(&self.settings);
         let was_outdated = std::mem::replace(&mut self.is_outdated, fresh.is_err());
         fresh.unwrap_or_else(|error| {

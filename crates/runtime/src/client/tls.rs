@@ -28,7 +28,7 @@ pub(super) fn client_config(config: &Config, certificate: Option<&ClientCertific
     (server.root_cert, server.accept_invalid_certs) = (config.root_cert.clone(), config.accept_invalid_certs);
     let mut tls = server.rustls_client_config()?;
     if let Some(authorities) = server.root_cert.filter(|_| !config.accept_invalid_certs) {
-        let verifier = Verifier::new(authorities, tls.crypto_provider().clone())?;
+        let verifier = ServerVerifier::new(authorities, tls.crypto_provider().clone())?;
         tls.dangerous().set_certificate_verifier(Arc::new(verifier));
     }
     if let Some(certificate) = certificate {
@@ -56,12 +56,12 @@ fn certified_key(ClientCertificate { chain, key }: &ClientCertificate) -> Result
 /// As in Go, a certificate that is itself listed among the authorities needs no issuer. All else is checked alike: its
 /// dates, its name, its purpose, and that the server has its key.
 #[derive(Debug)]
-struct Verifier {
+struct ServerVerifier {
     authorities: Vec<Vec<u8>>,
     standard: Arc<WebPkiServerVerifier>,
 }
 
-impl Verifier {
+impl ServerVerifier {
     fn new(authorities: Vec<Vec<u8>>, provider: Arc<CryptoProvider>) -> Result<Self> {
         let mut roots = RootCertStore::empty();
         for authority in &authorities {
@@ -72,7 +72,7 @@ impl Verifier {
     }
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for ServerVerifier {
     fn verify_server_cert(
         &self,
         leaf: &CertificateDer<'_>,

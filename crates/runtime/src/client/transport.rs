@@ -21,12 +21,12 @@ use tower::{BoxError, Service, ServiceBuilder};
 
 use super::{
     credentials::Credentials,
-    kubeconfig::Settings,
+    kubeconfig::ConnectionConfig,
     proxy::{Protocol, Proxy},
     tls,
 };
 
-pub(super) fn build(settings: &Settings, credentials: &Credentials) -> Result<kube::Client> {
+pub(super) fn build(settings: &ConnectionConfig, credentials: &Credentials) -> Result<kube::Client> {
     let mut config = settings.config.clone();
     config.headers.push((header::USER_AGENT, HeaderValue::from_static("yurt-manager")));
     // kube is left the headers for a token, a password, an `auth-provider` and impersonation.

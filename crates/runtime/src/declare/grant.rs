@@ -68,7 +68,7 @@ impl Grant {
         Self::new(&[Verb::Update], kind).on("finalizers")
     }
 
-    /// The rights behind [`crate::Route::as_user`]. They amount to those of the cluster's administrator.
+    /// The rights behind [`crate::RequestRoute::as_user`]. They amount to those of the cluster's administrator.
     pub fn impersonation() -> [Self; 3] {
         IDENTITIES.map(|kind| Self::new(&[Verb::Impersonate], kind))
     }

@@ -1,4 +1,8 @@
-//! How a controller describes itself. Flags, watches, RBAC and webhook configurations all derive from this.
+//! How a controller describes itself. Flags, watches, RBAC, webhook configurations, and what `status` and `doctor`
+//! say of it all derive from this.
+
+pub mod checks;
+pub mod status_rows;
 
 mod grant;
 mod reconciler;
@@ -6,19 +10,21 @@ mod registration;
 
 pub use grant::{Grant, Verb};
 pub use reconciler::{Delta, Enqueue, Reconciler, Watch};
-pub use registration::{Controller, Definitions, Enabled, Registration, Role, SERVICE_ACCOUNT, Settings};
+pub use registration::{
+    Controller, ControllerRole, CustomKinds, EnabledController, ManagerSettings, Registration, SERVICE_ACCOUNT,
+};
 
 use std::any::TypeId;
 
 use yurt_api::Record;
 
-use crate::{Hook, View, cache::Source};
+use crate::{Hook, View, cache::WatchSource};
 
 /// Everything that one controller does and needs.
 #[derive(Default)]
 pub struct Declaration {
     /// Filled in from [`Controller::DEFINES`].
-    pub kinds: Definitions,
+    pub kinds: CustomKinds,
     pub reconcilers: Vec<Reconciler>,
     pub hooks: Vec<Hook>,
     pub gauges: Vec<Gauge>,
@@ -63,19 +69,19 @@ impl Declaration {
     }
 
     /// The watches that [`Self::only_where`] keeps open.
-    pub fn prerequisites(&self) -> impl Iterator<Item = &Source> {
+    pub fn prerequisites(&self) -> impl Iterator<Item = &WatchSource> {
         self.sources().filter(|source| Some(source.record) == self.prerequisite)
     }
 
     /// What must be cached for it.
-    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+    pub fn sources(&self) -> impl Iterator<Item = &WatchSource> {
         let watched = self.reconcilers.iter().flat_map(Reconciler::sources);
         watched.chain(self.hooks.iter().flat_map(|hook| &hook.sources))
     }
 
     /// Every right that it needs, apart from Events.
     pub fn grants(&self) -> impl Iterator<Item = Grant> {
-        self.sources().map(Source::grant).chain(self.grants.iter().cloned())
+        self.sources().map(WatchSource::grant).chain(self.grants.iter().cloned())
     }
 }
 
@@ -86,17 +92,17 @@ pub struct Gauge {
     pub name: &'static str,
     pub help: &'static str,
     pub labels: &'static [&'static str],
-    pub measure: fn(&View<'_>) -> Vec<Sample>,
+    pub measure: fn(&View<'_>) -> Vec<GaugeSample>,
 }
 
 /// One series of a [`Gauge`].
 #[derive(Debug, PartialEq, Eq)]
-pub struct Sample {
+pub struct GaugeSample {
     pub labels: Vec<String>,
     pub value: i64,
 }
 
-impl Sample {
+impl GaugeSample {
     pub fn new(labels: &[&str], value: impl TryInto<i64>) -> Self {
         Self {
             labels: labels.iter().map(|label| (*label).to_owned()).collect(),

@@ -4,14 +4,15 @@ use anyhow::Result;
 use jiff::Timestamp;
 use yurt_api::{Key, Kind, Object, Record};
 
+use super::status_rows::Explains;
 use crate::{
     Plan, Selection, View,
-    cache::{Cache, Informer, Source, Transition},
+    cache::{Cache, CacheChange, Informer, WatchSource},
 };
 use yurt_api::Index;
 
 type Planner = Box<dyn Fn(&Key, &View<'_>) -> Result<Plan> + Send + Sync>;
-type Mapper = Box<dyn Fn(&Transition, &View<'_>, &mut Enqueue) + Send + Sync>;
+type Mapper = Box<dyn Fn(&CacheChange, &View<'_>, &mut Enqueue) + Send + Sync>;
 
 /// One queue of keys, the watches that fill it, and the function that plans for a key.
 pub struct Reconciler {
@@ -19,8 +20,9 @@ pub struct Reconciler {
     pub(crate) planner: Planner,
     pub(crate) pause_after_writing: Duration,
     pub(crate) plans_offline: bool,
-    watches: Vec<(Source, Option<Mapper>)>,
+    watches: Vec<(WatchSource, Option<Mapper>)>,
     standing_keys: Vec<Key>,
+    explained: Vec<Explains>,
 }
 
 impl Reconciler {
@@ -33,6 +35,7 @@ impl Reconciler {
             plans_offline: false,
             watches: Vec::new(),
             standing_keys: Vec::new(),
+            explained: Vec::new(),
         }
     }
 
@@ -60,11 +63,22 @@ impl Reconciler {
         Self { plans_offline: true, ..self }
     }
 
-    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+    /// Lets `yurt-manager status` run the planner to say why an object waits. It may then need only plain reads.
+    pub fn explains(mut self, objects: Explains) -> Self {
+        self.explained.push(objects);
+        self
+    }
+
+    /// What was declared with [`Self::explains`].
+    pub fn explained(&self) -> &[Explains] {
+        &self.explained
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &WatchSource> {
         self.watches.iter().map(|(source, _)| source)
     }
 
-    pub(super) fn sources_mut(&mut self) -> impl Iterator<Item = &mut Source> {
+    pub(super) fn sources_mut(&mut self) -> impl Iterator<Item = &mut WatchSource> {
         self.watches.iter_mut().map(|(source, _)| source)
     }
 
@@ -75,7 +89,7 @@ impl Reconciler {
     }
 
     /// The keys that a change to a record of type `record` concerns.
-    pub fn keys_for(&self, record: TypeId, transition: &Transition, cache: &Cache, now: Timestamp) -> Vec<Key> {
+    pub fn keys_for(&self, record: TypeId, transition: &CacheChange, cache: &Cache, now: Timestamp) -> Vec<Key> {
         let mut enqueue = Enqueue::default();
         let watches = self.watches.iter().filter(|(source, _)| source.record == record);
         for mapper in watches.filter_map(|(_, mapper)| mapper.as_ref()) {
@@ -95,7 +109,7 @@ impl Reconciler {
         records.dedup();
         let enqueued = records.into_iter().flat_map(move |record| {
             let appearances =
-                cache.walk(record).map(|new| Transition { old: None, new: Some(new), version: None, edited: None });
+                cache.walk(record).map(|new| CacheChange { old: None, new: Some(new), version: None, edited: None });
             appearances.map(move |appeared| self.keys_for(record, &appeared, cache, now))
         });
         [self.standing_keys.clone()].into_iter().chain(enqueued)
@@ -107,7 +121,7 @@ impl Reconciler {
 /// Equal selections of one record share a watch. A planner sees what its reconciler selected. A mapper, hook or gauge
 /// sees what anyone did, so check what you find.
 pub struct Watch<R> {
-    pub(crate) source: Source,
+    pub(crate) source: WatchSource,
     mapper: Option<Mapper>,
     record: PhantomData<R>,
 }
@@ -118,7 +132,7 @@ impl<R: Record> Watch<R> {
     }
 
     pub fn only(selection: Selection) -> Self {
-        Self { source: Source::of::<R>(selection), mapper: None, record: PhantomData }
+        Self { source: WatchSource::of::<R>(selection), mapper: None, record: PhantomData }
     }
 
     /// Keeps `index` for [`View::find`].
@@ -135,7 +149,7 @@ impl<R: Record> Watch<R> {
 
     /// Each change enqueues the keys that `mapper` names. It runs for every change, so it must be quick.
     pub fn enqueues(self, mapper: impl Fn(Delta<'_, R>, &View<'_>, &mut Enqueue) + Send + Sync + 'static) -> Self {
-        let erased = move |transition: &Transition, view: &View<'_>, enqueue: &mut Enqueue| {
+        let erased = move |transition: &CacheChange, view: &View<'_>, enqueue: &mut Enqueue| {
             let old = transition.old.as_deref().and_then(|object| object.downcast_ref());
             let new = transition.new.as_deref().and_then(|object| object.downcast_ref());
             mapper(Delta { old, new }, view, enqueue);

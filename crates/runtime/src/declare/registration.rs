@@ -2,14 +2,15 @@ use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, FromArgMatches, value_parser};
 use yurt_api::{crd::CustomKind, reason::Reports};
 
+use super::{checks::Check, status_rows::StatusKind};
 use crate::{Declaration, OwnUser, flags};
 
-/// The one ServiceAccount that the manager runs as, in [`Settings::namespace`].
+/// The one ServiceAccount that the manager runs as, in [`ManagerSettings::namespace`].
 pub const SERVICE_ACCOUNT: &str = "yurt-manager";
 
 /// What every controller may need to know about the process.
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct ManagerSettings {
     /// `--working-namespace`.
     pub namespace: String,
     /// The name of every enabled controller.
@@ -20,7 +21,7 @@ pub struct Settings {
     pub lease: Option<String>,
 }
 
-impl Default for Settings {
+impl Default for ManagerSettings {
     fn default() -> Self {
         Self { namespace: "kube-system".into(), controllers: Vec::new(), user: OwnUser::default(), lease: None }
     }
@@ -28,7 +29,7 @@ impl Default for Settings {
 
 /// How a [`Controller`] is switched on and off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum ControllerRole {
     /// By `--controllers`, where `*` includes it.
     Controller,
     /// By `--controllers`, only when named.
@@ -38,7 +39,7 @@ pub enum Role {
 }
 
 /// The CRDs that a controller brings.
-pub type Definitions = &'static [&'static CustomKind];
+pub type CustomKinds = &'static [&'static CustomKind];
 
 /// A unit that an operator can switch on: a controller with its webhooks, or a webhook on a core kind.
 pub trait Controller {
@@ -47,13 +48,17 @@ pub trait Controller {
     const ALIASES: &'static [&'static str] = &[];
     /// One line for `--help` and the reference page.
     const ABOUT: &'static str;
-    const ROLE: Role = Role::Controller;
+    const ROLE: ControllerRole = ControllerRole::Controller;
     /// `x` and the default of `--concurrent-x-workers`. Without the flag it has one worker.
     const WORKERS: Option<(&'static str, u16)> = None;
     /// A CRD is installed for any controller that uses its kind, and its conversions are always served.
-    const DEFINES: Definitions = &[];
+    const DEFINES: CustomKinds = &[];
     /// The conditions and reasons that it reports, for the commands and the manual.
     const REPORTS: &'static [&'static Reports] = &[];
+    /// What `yurt-manager doctor` checks for it.
+    const CHECKS: &'static [Check] = &[];
+    /// The kinds that `yurt-manager status` lists for it.
+    const STATUS_KINDS: &'static [StatusKind] = &[];
     /// What undoes its work while it does not run. They are granted their rights if it is switched off by name, and
     /// otherwise each runs only if the process has its rights anyway. They have no flags.
     const STAND_INS: &'static [Registration] = &[];
@@ -61,7 +66,7 @@ pub trait Controller {
     /// Its own flags, or `()`.
     type Flags: clap::Args;
 
-    fn declare(flags: Self::Flags, settings: &Settings) -> Result<Declaration>;
+    fn declare(flags: Self::Flags, settings: &ManagerSettings) -> Result<Declaration>;
 }
 
 /// A [`Controller`] as a value, for the list of them.
@@ -70,19 +75,21 @@ pub struct Registration {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
     pub about: &'static str,
-    pub role: Role,
-    pub defines: Definitions,
+    pub role: ControllerRole,
+    pub defines: CustomKinds,
     pub reports: &'static [&'static Reports],
+    pub checks: &'static [Check],
+    pub status_kinds: &'static [StatusKind],
     pub stand_ins: &'static [Self],
     workers: Option<(&'static str, u16)>,
     own_flags: fn() -> Vec<Arg>,
-    declare: fn(&ArgMatches, &Settings) -> Result<Declaration>,
+    declare: fn(&ArgMatches, &ManagerSettings) -> Result<Declaration>,
 }
 
 /// A controller with its flags applied.
-pub struct Enabled {
+pub struct EnabledController {
     pub name: &'static str,
-    pub role: Role,
+    pub role: ControllerRole,
     /// How many keys each of its reconcilers may work on at once.
     pub workers: u16,
     pub declaration: Declaration,
@@ -97,6 +104,8 @@ impl Registration {
             role: C::ROLE,
             defines: C::DEFINES,
             reports: C::REPORTS,
+            checks: C::CHECKS,
+            status_kinds: C::STATUS_KINDS,
             stand_ins: C::STAND_INS,
             workers: C::WORKERS,
             own_flags: flags::of::<C::Flags>,
@@ -122,14 +131,14 @@ impl Registration {
     }
 
     /// `matches` must come from a command that has [`Self::flags`].
-    pub fn enable(&self, matches: &ArgMatches, settings: &Settings) -> Result<Enabled> {
+    pub fn enable(&self, matches: &ArgMatches, settings: &ManagerSettings) -> Result<EnabledController> {
         let asked = self.workers.and_then(|(infix, _)| matches.get_one::<i32>(&workers_flag(infix)).copied());
         // Upstream reads a count below 1 as 1.
         let workers = u16::try_from(asked.unwrap_or(1).max(1)).unwrap_or(u16::MAX);
         let mut declaration =
             (self.declare)(matches, settings).with_context(|| format!("cannot set up {}", self.name))?;
         declaration.kinds = self.defines;
-        Ok(Enabled { name: self.name, role: self.role, workers, declaration })
+        Ok(EnabledController { name: self.name, role: self.role, workers, declaration })
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 use tokio::time::Instant;
 use yurt_api::{Key, Kind};
 
-use crate::{Change, ObjectRef, Route, Verb, WriteFailure, client::ApiError};
+use crate::{Change, ObjectRef, RequestRoute, Verb, WriteFailure, client::ApiError};
 
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 /// Short enough that work resumes soon after a missing permission or quota is restored.
@@ -22,7 +22,7 @@ const WORDING_LASTS: Duration = Duration::from_mins(10);
 const NOT_FOUND_PATIENCE: Duration = Duration::from_secs(5);
 const CONFLICT_PATIENCE: Duration = Duration::from_mins(2);
 
-type Target = (&'static Kind, Key, Verb, Option<&'static str>, Route);
+type Target = (&'static Kind, Key, Verb, Option<&'static str>, RequestRoute);
 
 struct FailedWrite {
     /// A digest of the request.

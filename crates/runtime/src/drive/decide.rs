@@ -16,8 +16,8 @@ use crate::{
     cache::Cache,
     client::{ApiClient, ApiError},
     field_check,
-    inquiry::{self, ACCESS_REVIEW, Output, Task},
-    view::{Answers, Query},
+    inquiry::{self, ACCESS_REVIEW, Output, PlannerTask},
+    view::{Answers, ApiQuery},
 };
 
 /// How many times one answer may lead to a further question.
@@ -28,7 +28,7 @@ pub(super) const STALL: Duration = Duration::from_secs(2);
 
 /// Answers the reads that the cache cannot.
 #[expect(async_fn_in_trait, reason = "callers know the implementation, and so whether it is Send")]
-pub trait Reader {
+pub trait QueryReader {
     /// See [`View::is_explaining`].
     const EXPLAINS: bool = false;
     /// See [`View::may_name_others`].
@@ -37,43 +37,43 @@ pub trait Reader {
     /// Waits until the rate limit allows one more read.
     async fn take_turn(&self) {}
 
-    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError>;
+    async fn read(&self, query: &ApiQuery) -> Result<Vec<Value>, ApiError>;
 
     /// `None` if the task panicked.
-    async fn perform(&self, task: Task) -> Option<Output> {
+    async fn perform(&self, task: PlannerTask) -> Option<Output> {
         catch_unwind(AssertUnwindSafe(|| task.block())).ok()
     }
 }
 
-impl Reader for ApiClient {
-    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+impl QueryReader for ApiClient {
+    async fn read(&self, query: &ApiQuery) -> Result<Vec<Value>, ApiError> {
         let (api, query) = match query {
-            Query::Via(route, query) => (self.via(route).await?, &**query),
+            ApiQuery::Via(route, query) => (self.via(route).await?, &**query),
             plain => (self.clone(), plain),
         };
         match query {
-            Query::Get(kind, key) => Ok(api.get(kind, key).await?.into_iter().collect()),
-            Query::List(kind, selection, limit) => api.list(kind, selection, *limit).await,
-            Query::Discover(api_version) => api.resources(api_version).await,
-            Query::FieldNames(kind) => field_check::read_in_time(&api, kind).await,
-            Query::Review(user, verb, kind, namespace) => {
+            ApiQuery::Get(kind, key) => Ok(api.get(kind, key).await?.into_iter().collect()),
+            ApiQuery::List(kind, selection, limit) => api.list(kind, selection, *limit).await,
+            ApiQuery::Discover(api_version) => api.resources(api_version).await,
+            ApiQuery::FieldNames(kind) => field_check::read_in_time(&api, kind).await,
+            ApiQuery::Review(user, verb, kind, namespace) => {
                 Ok(vec![api.dry_run(ACCESS_REVIEW, inquiry::review(user, *verb, kind, namespace)).await?])
             }
-            Query::Preview(kind, object) => Ok(vec![api.rehearse(&inquiry::previewed(kind, object)?).await?]),
-            Query::PreviewCreation(kind, object) => {
+            ApiQuery::Preview(kind, object) => Ok(vec![api.rehearse(&inquiry::previewed(kind, object)?).await?]),
+            ApiQuery::PreviewCreation(kind, object) => {
                 Ok(vec![api.dry_run(kind, serde_json::from_str(object).map_err(ApiError::garbled)?).await?])
             }
-            Query::PreviewPatch(kind, key, operations) => {
+            ApiQuery::PreviewPatch(kind, key, operations) => {
                 Ok(vec![api.rehearse(&inquiry::previewed_patch(kind, key, operations)?).await?])
             }
-            Query::Via(..) => Err(ApiError::new(400, "a request has one route")),
+            ApiQuery::Via(..) => Err(ApiError::new(400, "a request has one route")),
         }
     }
 
-    async fn perform(&self, task: Task) -> Option<Output> {
+    async fn perform(&self, task: PlannerTask) -> Option<Output> {
         match task {
-            Task::Blocking(task) => tokio::task::spawn_blocking(task).await.ok(),
-            Task::Async(task, _) => AssertUnwindSafe(task).catch_unwind().await.ok(),
+            PlannerTask::Blocking(task) => tokio::task::spawn_blocking(task).await.ok(),
+            PlannerTask::Async(task, _) => AssertUnwindSafe(task).catch_unwind().await.ok(),
         }
     }
 }
@@ -94,7 +94,7 @@ pub async fn plan_for(
     reconciler: &Reconciler,
     key: &Key,
     cache: &Cache,
-    reader: &impl Reader,
+    reader: &impl QueryReader,
     now: Timestamp,
     failures: &[WriteFailure],
 ) -> Result<Decision<Plan>> {
@@ -103,7 +103,7 @@ pub async fn plan_for(
 
 pub(crate) async fn decide<T>(
     cache: &Cache,
-    reader: &impl Reader,
+    reader: &impl QueryReader,
     now: Timestamp,
     failures: &[WriteFailure],
     function: impl Fn(&View<'_>) -> Result<T>,
@@ -111,7 +111,7 @@ pub(crate) async fn decide<T>(
     decide_as(None, cache, reader, now, failures, function).await
 }
 
-async fn decide_as<T, R: Reader>(
+async fn decide_as<T, R: QueryReader>(
     reconciler: Option<&Reconciler>,
     cache: &Cache,
     reader: &R,
@@ -147,7 +147,7 @@ async fn decide_as<T, R: Reader>(
             let began = Instant::now();
             let found = join_all(batch.iter().map(|query| reader.read(query))).await;
             // What a planner handles itself may concern another server, or a slow webhook.
-            let plain = || batch.iter().zip(&found).filter(|(query, _)| !matches!(query, Query::Via(..)));
+            let plain = || batch.iter().zip(&found).filter(|(query, _)| !matches!(query, ApiQuery::Via(..)));
             let error = plain().find_map(|(_, answer)| answer.as_ref().err()).cloned();
             let unwell = error.as_ref().is_some_and(|error| !(400..500).contains(&error.code));
             if unwell || (began.elapsed() > STALL && plain().next().is_some()) {

@@ -6,25 +6,25 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 use yurt_api::{Key, Kind, Meta};
 
-use crate::{Action, Change, Event, Plan, WriteFailure, cache::Receipt, client::ApiError};
+use crate::{Change, Event, Plan, WriteAction, WriteFailure, cache::Receipt, client::ApiError};
 
 const WRITES_AT_ONCE: usize = 8;
 
 /// Where changes go.
 #[expect(async_fn_in_trait, reason = "callers know the implementation, and so whether it is Send")]
-pub trait Sink {
+pub trait ChangeSink {
     /// Returns the object's new metadata, unless it is gone.
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError>;
 }
 
-/// A [`Sink`] that may leave a change for the next plan.
+/// A [`ChangeSink`] that may leave a change for the next plan.
 #[expect(async_fn_in_trait, reason = "callers know the implementation, and so whether it is Send")]
-pub trait Sender {
+pub trait ChangeSender {
     /// `None` if it did, which ends this one.
     async fn send(&self, change: &Change) -> Option<Result<Option<Meta>, ApiError>>;
 }
 
-impl<S: Sink> Sender for S {
+impl<S: ChangeSink> ChangeSender for S {
     async fn send(&self, change: &Change) -> Option<Result<Option<Meta>, ApiError>> {
         Some(self.write(change).await)
     }
@@ -32,7 +32,7 @@ impl<S: Sink> Sender for S {
 
 /// What became of a plan.
 #[derive(Default)]
-pub struct Report {
+pub struct ExecutionReport {
     pub(crate) receipts: Vec<Receipt>,
     /// The versions that its quiet writes gave.
     pub(crate) quiet_versions: Vec<u64>,
@@ -52,9 +52,12 @@ pub struct Report {
 }
 
 /// `gap` says why the plan's view was incomplete, if it was. Nothing is deleted then.
-pub async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sender) -> Report {
-    let mut report =
-        Report { announcements: plan.announcements.clone(), pause: plan.pause_after_writing, ..Report::default() };
+pub async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl ChangeSender) -> ExecutionReport {
+    let mut report = ExecutionReport {
+        announcements: plan.announcements.clone(),
+        pause: plan.pause_after_writing,
+        ..ExecutionReport::default()
+    };
     for stage in &mut plan.stages {
         for batch in stage.chunks_mut(WRITES_AT_ONCE) {
             report.write_all(batch, gap, sink).await;
@@ -77,8 +80,8 @@ pub async fn execute(plan: &mut Plan, gap: Option<&str>, sink: &impl Sender) -> 
     report
 }
 
-impl Report {
-    async fn write_all(&mut self, changes: &mut [Change], gap: Option<&str>, sink: &impl Sender) {
+impl ExecutionReport {
+    async fn write_all(&mut self, changes: &mut [Change], gap: Option<&str>, sink: &impl ChangeSender) {
         for Change { subject, .. } in changes.iter_mut() {
             let latest = self.versions.get(&(subject.kind, subject.key.clone())).copied();
             subject.version = subject.version.map(|seen| latest.unwrap_or(seen));
@@ -94,7 +97,7 @@ impl Report {
 
     fn record(&mut self, change: &Change, result: Result<Option<Meta>, ApiError>) {
         let subject = &change.subject;
-        let deleted = (change.action == Action::Delete).then_some(subject.uid);
+        let deleted = (change.action == WriteAction::Delete).then_some(subject.uid);
         let stored = match result {
             Ok(stored) => {
                 self.announcements.extend(change.events.iter().cloned());
@@ -132,9 +135,9 @@ impl Report {
     }
 }
 
-async fn write(change: &Change, gap: Option<&str>, sink: &impl Sender) -> Option<Result<Option<Meta>, ApiError>> {
+async fn write(change: &Change, gap: Option<&str>, sink: &impl ChangeSender) -> Option<Result<Option<Meta>, ApiError>> {
     match gap {
-        Some(gap) if change.action == Action::Delete => {
+        Some(gap) if change.action == WriteAction::Delete => {
             Some(Err(ApiError::new(ApiError::NO_ANSWER, format!("nothing is deleted while {gap}"))))
         }
         _ => sink.send(change.with_late_body().as_ref().unwrap_or(change)).await,

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use yurt_api::Key;
 
-use super::{Recorder, backoff::Backoff, execute::Report};
-use crate::{Event, Plan, Verb, WriteFailure, cache::Transition};
+use super::{Recorder, backoff::Backoff, execute::ExecutionReport};
+use crate::{Event, Plan, Verb, WriteFailure, cache::CacheChange, reasons::WRITE_REFUSED};
 
 /// What the last plan for a key left behind. Losing it in a restart only delays a report, and repeats a refused write.
 #[derive(Default)]
@@ -29,7 +29,7 @@ pub(super) struct Enqueued {
 }
 
 impl Enqueued {
-    pub(super) fn note(&mut self, key: &Key, transition: &Transition) {
+    pub(super) fn note(&mut self, key: &Key, transition: &CacheChange) {
         self.all.push(transition.version);
         self.cures.extend(may_cure(key, transition).then_some(transition.version));
         self.is_edited |= transition.edited.as_ref() == Some(key);
@@ -37,7 +37,7 @@ impl Enqueued {
 }
 
 /// An edit of the key's own object asks for another try, and a deletion may free a name, a port or a quota.
-pub(super) fn may_cure(key: &Key, transition: &Transition) -> bool {
+pub(super) fn may_cure(key: &Key, transition: &CacheChange) -> bool {
     transition.new.is_none() || transition.edited.as_ref() == Some(key)
 }
 
@@ -52,7 +52,7 @@ impl Memo {
         controller: &'static str,
         key: &Key,
         plan: Plan,
-        report: &mut Report,
+        report: &mut ExecutionReport,
         recorder: &Recorder,
     ) {
         for event in report.announcements.drain(..) {
@@ -76,7 +76,7 @@ impl Memo {
                 && failure.verb != Verb::Create
                 && !failure.subject.uid.is_nil()
             {
-                notices.push(Event::warning_untyped(failure.subject.clone(), "WriteRefused", failure.to_string()));
+                notices.push(Event::warning(failure.subject.clone(), WRITE_REFUSED, failure.to_string()));
             }
         }
         for notice in notices.iter().filter(|notice| !self.notices.contains(notice)) {
@@ -87,7 +87,7 @@ impl Memo {
     }
 
     /// Takes in what happened during a plan, and says whether the key is to be planned again at once.
-    pub(super) fn conclude(&mut self, report: &Report, enqueues: &Enqueued) -> bool {
+    pub(super) fn conclude(&mut self, report: &ExecutionReport, enqueues: &Enqueued) -> bool {
         let is_own = |version: u64| {
             report.receipts.iter().any(|receipt| receipt.stored.as_ref().is_some_and(|meta| meta.version == version))
         };

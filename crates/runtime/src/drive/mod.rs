@@ -12,9 +12,9 @@ mod worker;
 mod writer;
 
 pub(crate) use decide::decide;
-pub use decide::{Decision, Panicked, Reader, plan_for};
-pub use execute::{Report, Sender, Sink, execute};
+pub use decide::{Decision, Panicked, QueryReader, plan_for};
+pub use execute::{ChangeSender, ChangeSink, ExecutionReport, execute};
 pub(crate) use recorder::Recorder;
-pub use sweep::Sweep;
+pub use sweep::SweepSummary;
 pub(crate) use worker::Worker;
 pub use writer::{RateLimit, Writer};

@@ -12,7 +12,7 @@ use tokio::{
 };
 use yurt_api::Key;
 
-use crate::metrics::QueueMetrics;
+use crate::{diagnostics::KeyCounts, metrics::QueueMetrics};
 
 const FIRST_RETRY: Duration = Duration::from_millis(10);
 /// Short enough that work resumes soon after a missing permission or quota is restored.
@@ -26,7 +26,7 @@ pub(super) enum Priority {
 }
 
 /// When a finished key is planned again, if nothing enqueues it sooner.
-pub(super) enum Next {
+pub(super) enum Requeue {
     Idle,
     After(Duration),
     /// After a delay that doubles with each failure in a row, or after the given time if that is sooner.
@@ -34,7 +34,7 @@ pub(super) enum Next {
 }
 
 #[derive(Clone, Copy, Default)]
-enum Phase {
+enum KeyPhase {
     #[default]
     Resting,
     Queued(Priority, Instant),
@@ -44,15 +44,15 @@ enum Phase {
 }
 
 #[derive(Default)]
-struct Entry {
-    phase: Phase,
+struct QueuedKey {
+    phase: KeyPhase,
     failures: u32,
     timer: Option<Instant>,
 }
 
 #[derive(Default)]
-struct State {
-    entries: HashMap<Key, Entry>,
+struct QueueState {
+    entries: HashMap<Key, QueuedKey>,
     changes: VecDeque<Key>,
     /// May hold keys that a change has since moved ahead; those are skipped.
     replays: VecDeque<Key>,
@@ -60,7 +60,7 @@ struct State {
 }
 
 pub(super) struct Queue {
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
     stirred: Notify,
     metrics: QueueMetrics,
 }
@@ -93,15 +93,32 @@ impl Queue {
         is_due || !state.changes.is_empty() || !state.replays.is_empty()
     }
 
-    pub(super) fn finish(&self, key: Key, next: &Next) {
+    pub(super) fn counts(&self) -> KeyCounts {
+        let (state, now, mut counts) = (self.state.lock(), Instant::now(), KeyCounts::default());
+        for key in state.entries.values() {
+            match (key.phase, key.timer.filter(|due| *due > now)) {
+                (KeyPhase::Taken { .. }, _) => counts.active += 1,
+                (KeyPhase::Queued(..), _) | (KeyPhase::Resting, None) => counts.queued += 1,
+                (KeyPhase::Resting, Some(_)) if key.failures == 0 => counts.scheduled += 1,
+                (KeyPhase::Resting, Some(due)) => {
+                    let seconds = (due - now).as_secs_f64();
+                    counts.retrying += 1;
+                    counts.next_retry_seconds = Some(counts.next_retry_seconds.map_or(seconds, |it| it.min(seconds)));
+                }
+            }
+        }
+        counts
+    }
+
+    pub(super) fn finish(&self, key: Key, next: &Requeue) {
         let state = &mut *self.state.lock();
         let mut entry = state.entries.remove(&key).unwrap_or_default();
-        let enqueued = matches!(std::mem::take(&mut entry.phase), Phase::Taken { enqueued: true });
+        let enqueued = matches!(std::mem::take(&mut entry.phase), KeyPhase::Taken { enqueued: true });
         let delay;
         (entry.failures, delay) = match *next {
-            Next::Idle => (0, None),
-            Next::After(delay) => (0, Some(delay)),
-            Next::Retry(latest) => {
+            Requeue::Idle => (0, None),
+            Requeue::After(delay) => (0, Some(delay)),
+            Requeue::Retry(latest) => {
                 self.metrics.retries.inc();
                 let backoff = FIRST_RETRY.saturating_mul(2u32.saturating_pow(entry.failures)).min(SLOWEST_RETRY);
                 (entry.failures.saturating_add(1), Some(latest.map_or(backoff, |latest| latest.min(backoff))))
@@ -118,19 +135,19 @@ impl Queue {
         self.stirred.notify_one();
     }
 
-    fn enqueue(&self, state: &mut State, key: Key, priority: Priority) {
+    fn enqueue(&self, state: &mut QueueState, key: Key, priority: Priority) {
         let entry = state.entries.entry(key.clone()).or_default();
         if let Some(timer) = entry.timer.take() {
             state.timers.remove(&(timer, key.clone()));
         }
         entry.phase = match (entry.phase, priority) {
-            (Phase::Taken { .. }, _) => return entry.phase = Phase::Taken { enqueued: true },
-            (Phase::Queued(Priority::Replay, since), Priority::Change) => Phase::Queued(priority, since),
-            (Phase::Queued(..), _) => return,
-            (Phase::Resting, _) => {
+            (KeyPhase::Taken { .. }, _) => return entry.phase = KeyPhase::Taken { enqueued: true },
+            (KeyPhase::Queued(Priority::Replay, since), Priority::Change) => KeyPhase::Queued(priority, since),
+            (KeyPhase::Queued(..), _) => return,
+            (KeyPhase::Resting, _) => {
                 self.metrics.adds.inc();
                 self.metrics.depth.inc();
-                Phase::Queued(priority, Instant::now())
+                KeyPhase::Queued(priority, Instant::now())
             }
         };
         match priority {
@@ -148,9 +165,9 @@ impl Queue {
         }
         while let Some(key) = state.changes.pop_front().or_else(|| state.replays.pop_front()) {
             if let Some(entry) = state.entries.get_mut(&key)
-                && let Phase::Queued(_, since) = entry.phase
+                && let KeyPhase::Queued(_, since) = entry.phase
             {
-                entry.phase = Phase::Taken { enqueued: false };
+                entry.phase = KeyPhase::Taken { enqueued: false };
                 self.metrics.depth.dec();
                 self.metrics.waited.observe((now - since).as_secs_f64());
                 return Ok(key);
@@ -197,10 +214,25 @@ mod tests {
         queue.add(key.clone(), Priority::Change);
         queue.add(key.clone(), Priority::Change);
         assert!(ready(&queue).is_empty());
-        queue.finish(key.clone(), &Next::Idle);
+        queue.finish(key.clone(), &Requeue::Idle);
         assert_eq!(ready(&queue), ["a"]);
-        queue.finish(key, &Next::Idle);
+        queue.finish(key, &Requeue::Idle);
         assert!(queue.state.lock().entries.is_empty());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn keys_are_counted_by_what_they_wait_for() {
+        let queue = queue();
+        for name in ["later", "failed", "active", "queued"] {
+            queue.add(Key::cluster(name), Priority::Change);
+        }
+        queue.finish(queue.take().await, &Requeue::After(Duration::from_secs(5)));
+        queue.finish(queue.take().await, &Requeue::Retry(None));
+        queue.take().await;
+        let next_retry_seconds = Some(FIRST_RETRY.as_secs_f64());
+        assert_eq!(queue.counts(), KeyCounts { queued: 1, active: 1, scheduled: 1, retrying: 1, next_retry_seconds });
+        tokio::time::advance(Duration::from_secs(5)).await;
+        assert_eq!(queue.counts(), KeyCounts { queued: 3, active: 1, ..KeyCounts::default() });
     }
 
     #[tokio::test(start_paused = true)]
@@ -208,7 +240,7 @@ mod tests {
         let queue = queue();
         queue.add(Key::cluster("a"), Priority::Change);
         let key = queue.take().await;
-        let wait_after = async |next: Next| {
+        let wait_after = async |next: Requeue| {
             let began = Instant::now();
             queue.finish(key.clone(), &next);
             queue.take().await;
@@ -216,11 +248,11 @@ mod tests {
         };
         let mut waits = Vec::new();
         for _ in 0..40 {
-            waits.push(wait_after(Next::Retry(None)).await);
+            waits.push(wait_after(Requeue::Retry(None)).await);
         }
         assert_eq!((&waits[..3], waits[39]), ([10, 20, 40].as_slice(), 60_000));
-        assert_eq!(wait_after(Next::Retry(Some(Duration::from_secs(2)))).await, 2000);
-        assert_eq!(wait_after(Next::After(Duration::from_secs(5))).await, 5000);
-        assert_eq!(wait_after(Next::Retry(None)).await, 10);
+        assert_eq!(wait_after(Requeue::Retry(Some(Duration::from_secs(2)))).await, 2000);
+        assert_eq!(wait_after(Requeue::After(Duration::from_secs(5))).await, 5000);
+        assert_eq!(wait_after(Requeue::Retry(None)).await, 10);
     }
 }

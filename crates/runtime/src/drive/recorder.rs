@@ -1,15 +1,20 @@
 //! Writes Events from a bounded queue, so that they never hold up the work that they describe.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 use yurt_api::kind::EVENT;
 
-use super::{Reader, Sink, Writer};
-use crate::{Change, Event, client::ApiError, metrics, view::Query};
+use super::{ChangeSink, QueryReader, Writer};
+use crate::{Change, Event, client::ApiError, metrics, view::ApiQuery};
 
 const CAPACITY: usize = 1024;
 
-struct Entry {
+struct QueuedEvent {
     source: &'static str,
     event: Event,
     at: Timestamp,
@@ -17,47 +22,61 @@ struct Entry {
 }
 
 #[derive(Clone)]
-pub(crate) struct Recorder(mpsc::Sender<Entry>);
+pub(crate) struct Recorder {
+    queue: mpsc::Sender<QueuedEvent>,
+    /// Those in the queue, and the one that is being written.
+    pending: Arc<AtomicUsize>,
+}
 
 impl Recorder {
     /// The future writes the Events.
     pub(crate) fn new(writer: Writer) -> (Self, impl Future<Output = ()>) {
-        let (sender, mut entries) = mpsc::channel::<Entry>(CAPACITY);
+        let (sender, mut entries) = mpsc::channel::<QueuedEvent>(CAPACITY);
+        let pending = Arc::new(AtomicUsize::new(0));
+        let recorder = Self { queue: sender, pending: pending.clone() };
         let drain = async move {
             while let Some(entry) = entries.recv().await {
                 if let Err(error) = store(&entry, &writer).await {
                     tracing::debug!(reason = entry.event.reason.name, %error, "cannot record an Event");
                 }
+                pending.fetch_sub(1, Ordering::SeqCst);
             }
         };
-        (Self(sender), drain)
+        (recorder, drain)
+    }
+
+    /// How many Events are not yet written.
+    pub(crate) fn pending(&self) -> usize {
+        self.pending.load(Ordering::SeqCst)
     }
 
     /// Records something that just happened.
     pub(crate) fn announce(&self, source: &'static str, event: Event) {
-        self.offer(Entry { source, event, at: Timestamp::now(), lasting: false });
+        self.offer(QueuedEvent { source, event, at: Timestamp::now(), lasting: false });
     }
 
     /// Records a lasting fact, unless the cluster already has it from before a restart.
     pub(crate) fn notice(&self, source: &'static str, event: Event) {
-        self.offer(Entry { source, event, at: Timestamp::now(), lasting: true });
+        self.offer(QueuedEvent { source, event, at: Timestamp::now(), lasting: true });
     }
 
-    fn offer(&self, entry: Entry) {
-        let Entry { source, event, .. } = &entry;
+    fn offer(&self, entry: QueuedEvent) {
+        let QueuedEvent { source, event, .. } = &entry;
         metrics::EVENTS.with_label_values(&[source, event.severity(), event.reason.name]).inc();
         tracing::info!(controller = source, object = %event.subject, reason = event.reason.name, "{}", event.message);
-        if self.0.try_send(entry).is_err() {
+        self.pending.fetch_add(1, Ordering::SeqCst);
+        if self.queue.try_send(entry).is_err() {
+            self.pending.fetch_sub(1, Ordering::SeqCst);
             metrics::EVENTS_DROPPED.inc();
         }
     }
 }
 
-async fn store(entry: &Entry, writer: &Writer) -> Result<(), ApiError> {
+async fn store(entry: &QueuedEvent, writer: &Writer) -> Result<(), ApiError> {
     let key = entry.event.key(&if entry.lasting { String::new() } else { entry.at.to_string() });
     if entry.lasting {
         writer.take_turn().await;
-        if !writer.read(&Query::Get(EVENT, key.clone())).await?.is_empty() {
+        if !writer.read(&ApiQuery::Get(EVENT, key.clone())).await?.is_empty() {
             return Ok(());
         }
     }

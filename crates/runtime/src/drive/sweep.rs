@@ -11,7 +11,7 @@ use yurt_api::Key;
 use super::{Decision, Writer, execute, plan_for, writer::hold};
 use crate::{
     ObjectRef, Reconciler,
-    cache::{Cache, Obstacle},
+    cache::{Cache, SyncObstacle},
 };
 
 const KEYS_AT_ONCE: usize = 8;
@@ -20,7 +20,7 @@ const POLL: Duration = Duration::from_millis(50);
 
 /// What became of the plans of one sweep.
 #[derive(Default)]
-pub struct Sweep {
+pub struct SweepSummary {
     /// One of the objects that needed a write, if any did. Only a sweep without one shows that the work is done.
     pub changed: Option<ObjectRef>,
     /// The plans' warnings, and what they wait for.
@@ -30,7 +30,7 @@ pub struct Sweep {
 impl Writer {
     /// `cache` must be following the reconciler's sources. It records no Event. If a write is refused, the other keys
     /// still have their turn.
-    pub async fn sweep(&self, reconciler: &Reconciler, cache: &Cache) -> Result<Sweep> {
+    pub async fn sweep(&self, reconciler: &Reconciler, cache: &Cache) -> Result<SweepSummary> {
         until_listed(reconciler, cache).await?;
         let mut keys = BTreeSet::<Key>::new();
         keys.extend(reconciler.replay(cache, Timestamp::now()).flatten());
@@ -42,7 +42,7 @@ impl Writer {
             anyhow::Ok((plan, report.failures))
         };
         let mut outcomes = std::pin::pin!(stream::iter(keys).map(work_on).buffer_unordered(KEYS_AT_ONCE));
-        let (mut sweep, mut failure) = (Sweep::default(), None);
+        let (mut sweep, mut failure) = (SweepSummary::default(), None);
         while let Some((plan, failures)) = outcomes.try_next().await? {
             failure = failure.or(failures.into_iter().next());
             sweep.changed = sweep.changed.or(plan.changes().next().map(|change| change.subject.clone()));
@@ -58,7 +58,9 @@ async fn until_listed(reconciler: &Reconciler, cache: &Cache) -> Result<()> {
     loop {
         match reconciler.sources().find_map(|source| Some((source.kind, cache.obstacle_for(source)?))) {
             None => return Ok(()),
-            Some((kind, Obstacle::Listing)) => ensure!(Instant::now() < deadline, "cannot list {}", kind.resource()),
+            Some((kind, SyncObstacle::Listing)) => {
+                ensure!(Instant::now() < deadline, "cannot list {}", kind.resource())
+            }
             Some((kind, obstacle)) => bail!(obstacle.explain(kind)),
         }
         sleep(POLL).await;

@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 use tokio::{sync::OnceCell, time::Instant};
 use yurt_api::Meta;
 
-use super::{Reader, Writer, backoff::Backoff, execute::Sender};
-use crate::{Action, Change, Reconciler, cache::Cache, client::ApiError};
+use super::{QueryReader, Writer, backoff::Backoff, execute::ChangeSender};
+use crate::{Change, Reconciler, WriteAction, cache::Cache, client::ApiError};
 
 /// A plan gives way to a waiting key once it has sent this many writes, and has been at it for this long.
 const SHORTEST_TURN: (usize, Duration) = (8, Duration::from_millis(500));
@@ -58,13 +58,13 @@ impl<'a, F: Fn() -> bool> Turn<'a, F> {
     }
 }
 
-impl<F: Fn() -> bool> Sender for Turn<'_, F> {
+impl<F: Fn() -> bool> ChangeSender for Turn<'_, F> {
     async fn send(&self, change: &Change) -> Option<Result<Option<Meta>, ApiError>> {
         if let Some(error) = self.backoff.lock().recall(change) {
             return Some(Err(error));
         }
         // The UID that guards a deletion is the same in a restored object.
-        if change.action == Action::Delete
+        if change.action == WriteAction::Delete
             && let Err(error) = self.history.get_or_init(|| self.cache.history().verify(self.writer.api())).await
         {
             let cause = format!("nothing is deleted while the Lease cannot be read: {error}");

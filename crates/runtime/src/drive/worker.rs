@@ -25,19 +25,20 @@ use super::{
     Decision, Recorder, Writer,
     decide::Panicked,
     execute,
-    execute::Report,
+    execute::ExecutionReport,
     memo::{Enqueued, Memo, may_cure},
     plan_for,
-    queue::{Next, Priority, Queue},
+    queue::{Priority, Queue, Requeue},
     turn::Turn,
     writer::hold,
 };
 use crate::{
     Reconciler,
-    cache::{Cache, Obstacle, Transition},
+    cache::{Cache, CacheChange, SyncObstacle},
+    diagnostics::QueueDiagnostics,
     leader::Leadership,
     metrics::{QueueMetrics, ReconcileMetrics},
-    probe::SharedProbe,
+    probe::SharedChangeProbe,
 };
 
 /// Keeps a reconciler that plans offline from spinning while its writes wait.
@@ -62,6 +63,7 @@ pub(crate) struct Worker {
     slots: Arc<Semaphore>,
     /// A standby queues nothing; it replays the cache when it starts to lead.
     started: AtomicBool,
+    has_replayed: AtomicBool,
     cache_progressed: Notify,
     keys: Mutex<Keys>,
     running: Mutex<HashMap<Key, Instant>>,
@@ -83,6 +85,7 @@ impl Worker {
             queue: Queue::new(queue_metrics.clone()),
             slots: Arc::new(Semaphore::new(slots.into())),
             started: AtomicBool::new(false),
+            has_replayed: AtomicBool::new(false),
             cache_progressed: Notify::new(),
             keys: Mutex::default(),
             running: Mutex::default(),
@@ -98,7 +101,7 @@ impl Worker {
         self.writer.controller
     }
 
-    pub(crate) fn on_change(&self, record: TypeId, transition: &Transition) {
+    pub(crate) fn on_change(&self, record: TypeId, transition: &CacheChange) {
         if self.started.load(Ordering::SeqCst) {
             for key in self.reconciler.keys_for(record, transition, &self.cache, Timestamp::now()) {
                 let keys = &mut *self.keys.lock();
@@ -119,17 +122,26 @@ impl Worker {
     }
 
     /// What it waits for, if anything. A cause that needs a person goes first.
-    pub(crate) fn obstacle(&self) -> Option<(&'static Kind, Obstacle)> {
+    pub(crate) fn obstacle(&self) -> Option<(&'static Kind, SyncObstacle)> {
         let obstacles =
             self.reconciler.sources().filter_map(|source| Some((source.kind, self.cache.obstacle_for(source)?)));
         let interrupted = || self.interruption().filter(|_| !self.reconciler.plans_offline);
-        let obstacle = obstacles.min_by_key(|(_, obstacle)| *obstacle == Obstacle::Listing);
-        obstacle.or_else(|| Some((interrupted()?, Obstacle::Listing)))
+        let obstacle = obstacles.min_by_key(|(_, obstacle)| *obstacle == SyncObstacle::Listing);
+        obstacle.or_else(|| Some((interrupted()?, SyncObstacle::Listing)))
     }
 
     /// A kind whose watch has broken and not yet caught up.
     fn interruption(&self) -> Option<&'static Kind> {
         self.cache.interrupted_since(&self.reconciler, Instant::now())
+    }
+
+    pub(crate) fn diagnostics(&self) -> QueueDiagnostics {
+        let state = match self.obstacle() {
+            Some((_, obstacle)) => obstacle.reason(),
+            None if self.has_replayed.load(Ordering::SeqCst) => "Running",
+            None => "Starting",
+        };
+        QueueDiagnostics { controller: self.controller(), name: self.reconciler.name, state, keys: self.queue.counts() }
     }
 
     /// Updates the metrics that depend on the time of the scrape.
@@ -150,6 +162,7 @@ impl Worker {
             // A pass over every pod must not hold up webhooks, the Lease and the reconcilers that are done with theirs.
             consume_budget().await;
         }
+        self.has_replayed.store(true, Ordering::SeqCst);
         tracing::info!(controller = self.controller(), reconciler = self.reconciler.name, "started");
 
         let mut tasks = JoinSet::new();
@@ -169,7 +182,7 @@ impl Worker {
         loop {
             leadership.acquired().await;
             let Some((kind, obstacle)) = self.obstacle() else { return };
-            if obstacle != Obstacle::Listing && reported.replace((kind, obstacle)) != Some((kind, obstacle)) {
+            if obstacle != SyncObstacle::Listing && reported.replace((kind, obstacle)) != Some((kind, obstacle)) {
                 tracing::warn!(controller = self.controller(), "waiting: {}", obstacle.explain(kind));
             }
             self.cache_progressed.notified().await;
@@ -201,28 +214,28 @@ impl Worker {
             tokio::time::sleep(PAUSE_WHILE_INTERRUPTED).await;
         }
         let asked = requeue_at.map(|time| time.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO));
-        let next_round = self.put_back(&key, memo, report.as_ref().unwrap_or(&Report::default()));
+        let next_round = self.put_back(&key, memo, report.as_ref().unwrap_or(&ExecutionReport::default()));
         let retry = || {
             let round = next_round.map(|round| round.saturating_duration_since(Instant::now()));
-            Next::Retry(asked.into_iter().chain(round).min())
+            Requeue::Retry(asked.into_iter().chain(round).min())
         };
         let (next, result) = match (report, asked) {
-            (None, _) => (Next::Retry(None), "error"),
+            (None, _) => (Requeue::Retry(None), "error"),
             (Some(report), _) if !report.failures.is_empty() => (retry(), "error"),
             (Some(report), _) if report.stale => (retry(), "requeue"),
-            (Some(report), _) if report.is_unfinished => (Next::Idle, "requeue"),
+            (Some(report), _) if report.is_unfinished => (Requeue::Idle, "requeue"),
             (Some(_), Some(delay)) => match probe.zip(requeue_at) {
                 Some((probe, due)) => (self.start_probe(&key, probe, due), "success"),
-                None => (Next::After(delay), "requeue_after"),
+                None => (Requeue::After(delay), "requeue_after"),
             },
-            (Some(_), None) => (Next::Idle, "success"),
+            (Some(_), None) => (Requeue::Idle, "success"),
         };
         self.metrics.count(result);
         self.queue.finish(key, &next);
     }
 
     /// Queues the key when `probe` finds a change. Its next plan ends the probe.
-    fn start_probe(self: &Arc<Self>, key: &Key, probe: SharedProbe, due: Timestamp) -> Next {
+    fn start_probe(self: &Arc<Self>, key: &Key, probe: SharedChangeProbe, due: Timestamp) -> Requeue {
         let (worker, own_key) = (self.clone(), key.clone());
         let task = tokio::spawn(async move {
             // After a panic, too, the key must not be left unwatched.
@@ -230,11 +243,11 @@ impl Worker {
             worker.queue.add(own_key, Priority::Change);
         });
         self.keys.lock().probes.insert(key.clone(), task.abort_handle());
-        Next::Idle
+        Requeue::Idle
     }
 
     /// Queues the key again if there is cause. Returns when its failed writes are next due.
-    fn put_back(&self, key: &Key, mut memo: Memo, report: &Report) -> Option<Instant> {
+    fn put_back(&self, key: &Key, mut memo: Memo, report: &ExecutionReport) -> Option<Instant> {
         let mut keys = self.keys.lock();
         if memo.conclude(report, &keys.taken.remove(key).unwrap_or_default()) {
             self.queue.add(key.clone(), Priority::Change);
@@ -247,7 +260,11 @@ impl Worker {
     }
 
     /// No report means that no plan could be made.
-    async fn reconcile(&self, key: &Key, memo: &mut Memo) -> (Option<Report>, Option<Timestamp>, Option<SharedProbe>) {
+    async fn reconcile(
+        &self,
+        key: &Key,
+        memo: &mut Memo,
+    ) -> (Option<ExecutionReport>, Option<Timestamp>, Option<SharedChangeProbe>) {
         let Self { reconciler, cache, writer, .. } = self;
         let (controller, planned_at) = (self.controller(), Instant::now());
         let Decision { result: mut plan, gap } =

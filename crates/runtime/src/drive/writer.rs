@@ -11,15 +11,15 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use yurt_api::{Meta, Object};
 
-use super::{Reader, Sink, backoff::LastNotFound, decide, decide::STALL, execute};
+use super::{ChangeSink, QueryReader, backoff::LastNotFound, decide, decide::STALL, execute};
 use crate::{
-    Action, Change, ConversionGate, Plan, Reconciler, View,
+    Change, ConversionGate, Plan, Reconciler, View, WriteAction,
     cache::{Cache, Receipt},
     client::{ApiClient, ApiError},
-    inquiry::{Output, Task},
+    inquiry::{Output, PlannerTask},
     leader::Leadership,
     metrics,
-    view::Query,
+    view::ApiQuery,
 };
 
 /// A watch that has not reported our own write by then is far behind. Guards and fixed names keep a new plan safe.
@@ -103,21 +103,21 @@ pub(super) async fn hold(cache: &Cache, receipts: &[Receipt], reader: Option<&Re
     }
 }
 
-impl Reader for Writer {
+impl QueryReader for Writer {
     async fn take_turn(&self) {
         self.limiter.lock().await.until_ready().await;
     }
 
-    async fn read(&self, query: &Query) -> Result<Vec<Value>, ApiError> {
+    async fn read(&self, query: &ApiQuery) -> Result<Vec<Value>, ApiError> {
         self.api.read(query).await
     }
 
-    async fn perform(&self, task: Task) -> Option<Output> {
+    async fn perform(&self, task: PlannerTask) -> Option<Output> {
         self.api.perform(task).await
     }
 }
 
-impl Sink for Writer {
+impl ChangeSink for Writer {
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
         let in_turn = async {
             self.take_turn().await;
@@ -160,6 +160,6 @@ impl Writer {
 
         let meta = serde_json::from_slice::<Object<IgnoredAny>>(&result?).map_err(ApiError::garbled)?.meta;
         // A deletion answers with a Status or the last state; only a terminating object lives on.
-        Ok((change.action != Action::Delete || meta.terminating).then_some(meta))
+        Ok((change.action != WriteAction::Delete || meta.terminating).then_some(meta))
     }
 }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Grant, Selection, Verb, View, Watch,
-    cache::{Cache, History, Source},
+    cache::{Cache, History, WatchSource},
     client::{ApiClient, ApiError},
     metrics,
 };
@@ -27,13 +27,13 @@ use crate::{
 const RELEASE_DEADLINE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Timing {
+pub struct ElectionTiming {
     lease_duration: Duration,
     renew_deadline: Duration,
     retry_period: Duration,
 }
 
-impl Timing {
+impl ElectionTiming {
     pub fn new(lease_duration: Duration, renew_deadline: Duration, retry_period: Duration) -> Result<Self> {
         // A Lease holds whole seconds.
         let lease_duration = Duration::from_secs(lease_duration.as_secs());
@@ -47,7 +47,7 @@ impl Timing {
 /// One process's part in the election for a Lease.
 pub struct Election {
     lease: LeaseClient,
-    timing: Timing,
+    timing: ElectionTiming,
     identity: String,
     /// The Lease as we last wrote it, while we hold it.
     held: Option<Lease>,
@@ -58,7 +58,7 @@ pub struct Election {
 }
 
 impl Election {
-    pub fn new(lease: Key, timing: Timing) -> Self {
+    pub fn new(lease: Key, timing: ElectionTiming) -> Self {
         let identity = format!("{}_{}", gethostname::gethostname().to_string_lossy(), uuid::Uuid::new_v4());
         let (lease, resumed) = (LeaseClient::new(lease), Arc::default());
         Self { lease, timing, identity, held: None, rival: None, has_led: false, resumed }
@@ -79,7 +79,7 @@ impl Election {
     /// replica has taken the Lease from us.
     pub(crate) async fn run(&mut self, api: &ApiClient, leadership: &Leadership, shared: &Cache) -> Result<()> {
         let selection = Selection::all().in_namespace(self.lease.key.namespace()).named(self.lease.key.name());
-        let cache = Arc::new(Cache::new([&Source::from(Watch::<Lock>::only(selection))]));
+        let cache = Arc::new(Cache::new([&WatchSource::from(Watch::<Lock>::only(selection))]));
         let changed_hands = Arc::new(Notify::new());
         // The watch is only a hint that makes a handover quick. Every decision rests on a fresh read or a guard.
         let observe = {

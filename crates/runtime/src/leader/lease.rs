@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use yurt_api::{Key, Kind, Record, json, kind::LEASE};
 
 use crate::{
-    Action, Change, ObjectRef,
+    Change, ObjectRef, WriteAction,
     client::{ApiClient, ApiError},
 };
 
@@ -66,7 +66,7 @@ impl LeaseClient {
         let metadata = json!({"namespace": self.key.namespace(), "name": self.key.name()});
         let lease = json!({"metadata": metadata, "spec": spec});
         let by_patch = Change::create_by_name(LEASE, lease.clone(), "");
-        match write(api, &Change { action: Action::Replace(lease), ..by_patch.clone() }).await {
+        match write(api, &Change { action: WriteAction::Replace(lease), ..by_patch.clone() }).await {
             Err(error) if error.code == 403 => write(api, &by_patch).await,
             other => other,
         }

@@ -10,7 +10,7 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-pub use election::{Election, Timing};
+pub use election::{Election, ElectionTiming};
 pub use pause::{PAUSE_AFTERWARDS, while_paused};
 
 /// The default of `--leader-elect-resource-name`.

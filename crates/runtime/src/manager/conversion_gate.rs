@@ -18,7 +18,7 @@ use tokio::{
 use yurt_api::{Kind, Uid, crd::CustomKind};
 
 use crate::{
-    Action, Change, Declaration, Grant, ObjectRef, Patch, Route, Selection, Verb,
+    Change, Declaration, Grant, ObjectRef, Patch, RequestRoute, Selection, Verb, WriteAction,
     client::{ApiClient, ApiError},
     inquiry,
 };
@@ -44,25 +44,25 @@ pub struct ConversionGate {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Stored {
-    metadata: Metadata,
+struct ManagedObject {
+    metadata: ManagedMetadata,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Metadata {
+struct ManagedMetadata {
     uid: Uid,
     resource_version: SmolStr,
-    managed_fields: Vec<Entry>,
+    managed_fields: Vec<ManagedFieldsEntry>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Entry {
+struct ManagedFieldsEntry {
     api_version: SmolStr,
 }
 
-impl Stored {
+impl ManagedObject {
     /// A version that its entries name and that we convert to. For any other, no wait would help.
     fn other_version(&self, custom: &CustomKind) -> Option<String> {
         let mut versions = custom.conversions.iter().map(|conversion| custom.kind.api_version_at(conversion.version));
@@ -110,9 +110,10 @@ impl ConversionGate {
 
     fn concerned_by(&self, change: &Change) -> Option<&'static CustomKind> {
         // A new object has no entries yet, and an apply fails where these go on.
-        let is_update = matches!(change.action, Action::Patch(Patch::Merge(_) | Patch::Json(_)) | Action::Replace(_));
+        let is_update =
+            matches!(change.action, WriteAction::Patch(Patch::Merge(_) | Patch::Json(_)) | WriteAction::Replace(_));
         let custom = self.kinds.iter().copied().find(|custom| custom.kind == change.subject.kind);
-        custom.filter(|_| is_update && change.route == Route::default())
+        custom.filter(|_| is_update && change.route == RequestRoute::default())
     }
 
     async fn check(&self, api: &ApiClient, custom: &CustomKind, subject: &ObjectRef) -> Result<(), ApiError> {
@@ -134,7 +135,12 @@ impl ConversionGate {
     }
 
     /// An empty patch of `status` is recorded like any write, and passes no admission webhook of ours.
-    async fn dry_run(&self, api: &ApiClient, kind: &'static Kind, subject: &ObjectRef) -> Result<Stored, ApiError> {
+    async fn dry_run(
+        &self,
+        api: &ApiClient,
+        kind: &'static Kind,
+        subject: &ObjectRef,
+    ) -> Result<ManagedObject, ApiError> {
         let too_slow = || ApiError::new(ApiError::NO_ANSWER, format!("a dry run took over {DRY_RUN_TIME:?}"));
         if self.paused_until.lock().is_some_and(|end| Instant::now() < end) {
             return Err(too_slow());
@@ -145,12 +151,13 @@ impl ConversionGate {
             *self.paused_until.lock() = Some(Instant::now() + PAUSE);
             return Err(too_slow());
         };
-        Stored::deserialize(&answer?).map_err(ApiError::garbled)
+        ManagedObject::deserialize(&answer?).map_err(ApiError::garbled)
     }
 
     fn remember(&self, custom: &CustomKind, answer: &[u8]) {
-        let stored = serde_json::from_slice::<Stored>(answer).ok().filter(|it| it.other_version(custom).is_none());
-        if let Some(Stored { metadata }) = stored
+        let stored =
+            serde_json::from_slice::<ManagedObject>(answer).ok().filter(|it| it.other_version(custom).is_none());
+        if let Some(ManagedObject { metadata }) = stored
             && let Ok(version) = metadata.resource_version.parse()
         {
             let mut known = self.needing_none.lock();
@@ -163,9 +170,9 @@ impl ConversionGate {
 }
 
 /// By a list, which whoever watches the kind may make. An object that is gone has no entries.
-async fn read(api: &ApiClient, ObjectRef { kind, key, .. }: &ObjectRef) -> Result<Stored, ApiError> {
+async fn read(api: &ApiClient, ObjectRef { kind, key, .. }: &ObjectRef) -> Result<ManagedObject, ApiError> {
     let named = Selection::all().named(key.name());
     let selection = if kind.namespaced { named.in_namespace(key.namespace()) } else { named };
     let found = api.list(kind, &selection, 1).await?;
-    found.first().map_or_else(|| Ok(Stored::default()), Stored::deserialize).map_err(ApiError::garbled)
+    found.first().map_or_else(|| Ok(ManagedObject::default()), ManagedObject::deserialize).map_err(ApiError::garbled)
 }

@@ -16,11 +16,13 @@ pub use conversion_gate::ConversionGate;
 pub use own_user::OwnUser;
 
 use crate::{
-    Enabled, Event, Gauge, Grant, RateLimit, Verb, Writer,
-    cache::{Cache, Observation, Unreadable},
+    EnabledController, Event, Gauge, Grant, RateLimit, Verb, Writer,
+    cache::{Cache, CacheEvent, UnreadableObject},
     client::ApiClient,
+    diagnostics::Diagnostics,
     drive::{Recorder, Worker},
     leader::{CHART_LEASE, DEFAULT_LEASE, Election, Leadership},
+    reasons::UNREADABLE,
 };
 
 /// The source of Events, and the writer, that belong to no controller.
@@ -45,7 +47,7 @@ impl Manager {
     /// `election` this process always leads. Writes to `kinds` pass a [`ConversionGate`].
     pub fn new(
         api: ApiClient,
-        controllers: &mut [Enabled],
+        controllers: &mut [EnabledController],
         kinds: &[&'static CustomKind],
         election: Option<Election>,
         limit: RateLimit,
@@ -56,7 +58,7 @@ impl Manager {
         let writer = |name| Writer::new(name, api.clone(), leadership.clone(), limit).behind(gate.clone());
         let (recorder, record_events) = Recorder::new(writer(RUNTIME));
         let (mut workers, mut gauges) = (Vec::new(), Vec::new());
-        for Enabled { name, workers: slots, declaration, .. } in controllers {
+        for EnabledController { name, workers: slots, declaration, .. } in controllers {
             let writer = Arc::new(writer(name));
             workers.extend(declaration.reconcilers.drain(..).map(|reconciler| {
                 Arc::new(Worker::new(reconciler, *slots, cache.clone(), writer.clone(), recorder.clone()))
@@ -81,6 +83,10 @@ impl Manager {
 
     pub fn cache(&self) -> &Arc<Cache> {
         &self.cache
+    }
+
+    pub fn diagnostics(&self) -> Diagnostics {
+        Diagnostics::gather(&self.leadership, &self.cache, &self.workers, &self.recorder)
     }
 
     /// Keeps the cache current, on a standby too, until the future is dropped. Webhooks need it after `run` has ended.
@@ -120,19 +126,19 @@ impl Manager {
         self.gate.close().await;
     }
 
-    fn observe(&self, observation: Observation) {
+    fn observe(&self, observation: CacheEvent) {
         match observation {
-            Observation::Changed(record, transition) => {
+            CacheEvent::Changed(record, transition) => {
                 self.workers.iter().for_each(|worker| worker.on_change(record, &transition));
             }
-            Observation::Progressed => self.workers.iter().for_each(|worker| worker.on_progress()),
-            Observation::Unreadable(unreadable) if self.leadership.is_held() => self.report(unreadable),
-            Observation::Unreadable(_) => {}
+            CacheEvent::Progressed => self.workers.iter().for_each(|worker| worker.on_progress()),
+            CacheEvent::Unreadable(unreadable) if self.leadership.is_held() => self.report(unreadable),
+            CacheEvent::Unreadable(_) => {}
         }
     }
 
-    fn report(&self, Unreadable { subject, error }: Unreadable) {
+    fn report(&self, UnreadableObject { subject, error }: UnreadableObject) {
         let message = format!("{error}. Nothing is done for this object until that field is corrected.");
-        self.recorder.notice(RUNTIME, Event::warning_untyped(subject, "Unreadable", message));
+        self.recorder.notice(RUNTIME, Event::warning(subject, UNREADABLE, message));
     }
 }

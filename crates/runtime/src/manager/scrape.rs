@@ -7,22 +7,22 @@ use jiff::Timestamp;
 use prometheus::{IntGaugeVec, Opts, Registry, TextEncoder};
 
 use super::Manager;
-use crate::{Sample, View, cache::Informer, metrics};
+use crate::{GaugeSample, View, cache::Informer, metrics};
 
 impl Manager {
     /// Every metric of the process, in Prometheus' text format.
     pub fn scrape(&self) -> Result<String> {
         let present = Registry::new();
-        let add = |name: &str, help: &str, labels: &[&str], samples: Vec<Sample>| -> Result<()> {
+        let add = |name: &str, help: &str, labels: &[&str], samples: Vec<GaugeSample>| -> Result<()> {
             let family = IntGaugeVec::new(Opts::new(name, help), labels)?;
-            for Sample { labels, value } in samples {
+            for GaugeSample { labels, value } in samples {
                 family.get_metric_with_label_values(&labels)?.set(value);
             }
             Ok(present.register(Box::new(family))?)
         };
         if let Some(lease) = &self.lease_name {
             metrics::ELECTION_SLOW_PATH.with_label_values(&[lease]);
-            let leading = vec![Sample::new(&[lease], self.leadership.is_held())];
+            let leading = vec![GaugeSample::new(&[lease], self.leadership.is_held())];
             add("leader_election_master_status", "1 while this replica leads.", &["name"], leading)?;
         }
         add(
@@ -48,19 +48,19 @@ impl Manager {
         Ok(TextEncoder::new().encode_to_string(&[prometheus::gather(), present.gather()].concat())?)
     }
 
-    fn waiting(&self) -> Vec<Sample> {
+    fn waiting(&self) -> Vec<GaugeSample> {
         let samples = self.workers.iter().filter_map(|worker| {
             let (kind, obstacle) = worker.obstacle()?;
-            Some(Sample::new(&[worker.controller(), obstacle.reason(), &kind.resource()], 1))
+            Some(GaugeSample::new(&[worker.controller(), obstacle.reason(), &kind.resource()], 1))
         });
         samples.collect()
     }
 
-    fn by_resource(&self, count: fn(&Informer) -> usize) -> Vec<Sample> {
+    fn by_resource(&self, count: fn(&Informer) -> usize) -> Vec<GaugeSample> {
         let mut totals = BTreeMap::<String, usize>::new();
         for informer in self.cache.informers() {
             *totals.entry(informer.kind.resource()).or_default() += count(informer);
         }
-        totals.into_iter().map(|(resource, total)| Sample::new(&[&resource], total)).collect()
+        totals.into_iter().map(|(resource, total)| GaugeSample::new(&[&resource], total)).collect()
     }
 }

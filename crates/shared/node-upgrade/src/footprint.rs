@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{Kind, json};
-use yurt_runtime::{Declaration, Grant, Pending, Selection, Verb, View};
+use yurt_runtime::{Declaration, FetchPending, Grant, Selection, Verb, View};
 
 const LIMIT_RANGE: &Kind = &Kind::namespaced("", "v1", "LimitRange", "limitranges");
 const RESOURCE_QUOTA: &Kind = &Kind::namespaced("", "v1", "ResourceQuota", "resourcequotas");
@@ -24,7 +24,7 @@ impl Footprint {
         declaration.may(Grant::new(&[Verb::List], LIMIT_RANGE)).may(Grant::new(&[Verb::List], RESOURCE_QUOTA))
     }
 
-    pub fn allowed_in(namespace: &str, view: &View<'_>) -> Result<Self, Pending> {
+    pub fn allowed_in(namespace: &str, view: &View<'_>) -> Result<Self, FetchPending> {
         let [ranges, quotas] = [LIMIT_RANGE, RESOURCE_QUOTA]
             .map(|kind| view.fetch_some(kind, Selection::all().in_namespace(namespace), MAX_RULES));
         let has_floor = ranges?.iter().any(sets_a_floor) || quotas?.iter().any(rations_best_effort);

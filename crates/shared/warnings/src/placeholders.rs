@@ -9,7 +9,7 @@ use yurt_api::{
     yurtappset::{Patch, YurtAppSet},
     yurtstaticset::YurtStaticSet,
 };
-use yurt_runtime::Edit;
+use yurt_runtime::ObjectEdit;
 
 use crate::MAX_WARNINGS;
 
@@ -30,7 +30,7 @@ pub(crate) struct Unfilled {
     findings: Vec<(String, String)>,
 }
 
-pub(crate) fn unfilled<B>(edit: &Edit<B>, search: fn(&B) -> Unfilled) -> Vec<String> {
+pub(crate) fn unfilled<B>(edit: &ObjectEdit<B>, search: fn(&B) -> Unfilled) -> Vec<String> {
     let Unfilled { advice, findings } = search(&edit.new);
     let stored = edit.old.as_deref().filter(|_| !findings.is_empty()).map(|old| search(old).findings);
     let written = findings.iter().filter(|finding| stored.as_ref().is_none_or(|stored| !stored.contains(finding)));

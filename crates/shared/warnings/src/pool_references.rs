@@ -7,7 +7,7 @@ use yurt_api::{
     nodepool::NodePool, rolloutpolicy::RolloutPolicy, selector::LabelSelector, yurtappdaemon::YurtAppDaemon,
     yurtappoverrider::YurtAppOverrider, yurtappset::YurtAppSet,
 };
-use yurt_runtime::{Edit, View};
+use yurt_runtime::{ObjectEdit, View};
 
 use crate::{MAX_WARNINGS, correction};
 
@@ -56,7 +56,11 @@ pub(crate) fn of_policy(policy: &RolloutPolicy) -> Vec<PoolChoice<'_>> {
 }
 
 /// Warns once of each name and selector that the stored object does not have.
-pub(crate) fn unmatched<B>(edit: &Edit<B>, view: &View<'_>, choices: fn(&B) -> Vec<PoolChoice<'_>>) -> Vec<String> {
+pub(crate) fn unmatched<B>(
+    edit: &ObjectEdit<B>,
+    view: &View<'_>,
+    choices: fn(&B) -> Vec<PoolChoice<'_>>,
+) -> Vec<String> {
     let (new, old) = (choices(&edit.new), edit.old.as_deref().map(choices).unwrap_or_default());
     let pools = view.list::<NodePool>();
     let existing: BTreeSet<&str> = pools.iter().map(|pool| pool.meta.name()).collect();

@@ -6,11 +6,11 @@ use yurt_api::{
     rolloutpolicy::{self, RolloutPolicy, TIME_ZONE, Wave},
 };
 use yurt_rollout::Policy;
-use yurt_runtime::{Edit, View};
+use yurt_runtime::{ObjectEdit, View};
 
 use crate::{MAX_WARNINGS, correction};
 
-pub(crate) fn missing_policy(Edit { new, old }: &Edit<IgnoredAny>, view: &View<'_>) -> Vec<String> {
+pub(crate) fn missing_policy(ObjectEdit { new, old }: &ObjectEdit<IgnoredAny>, view: &View<'_>) -> Vec<String> {
     let before = old.as_ref().and_then(|old| rolloutpolicy::named_by(&old.meta));
     let Some(name) = rolloutpolicy::named_by(&new.meta).filter(|name| before != Some(name)) else { return Vec::new() };
     let policies = view.list_in::<RolloutPolicy>(new.meta.namespace());
@@ -22,7 +22,7 @@ pub(crate) fn missing_policy(Edit { new, old }: &Edit<IgnoredAny>, view: &View<'
     vec![format!("this namespace has no RolloutPolicy {name:?}, and updates are blocked until it does{meant}")]
 }
 
-pub(crate) fn empty_waves(Edit { new, old }: &Edit<RolloutPolicy>, view: &View<'_>) -> Vec<String> {
+pub(crate) fn empty_waves(ObjectEdit { new, old }: &ObjectEdit<RolloutPolicy>, view: &View<'_>) -> Vec<String> {
     let Ok(policy) = Policy::parse(&new.spec) else { return Vec::new() };
     let is_unchanged = |name: &str| old.as_deref().is_some_and(|old| choice_of(old, name) == choice_of(new, name));
     let pools = view.list::<NodePool>();
@@ -39,7 +39,7 @@ fn choice_of<'p>(policy: &'p RolloutPolicy, wave: &str) -> Option<impl PartialEq
     Some((pools, nodepool_selector, optional))
 }
 
-pub(crate) fn unknown_time_zone(Edit { new, old }: &Edit<IgnoredAny>) -> Vec<String> {
+pub(crate) fn unknown_time_zone(ObjectEdit { new, old }: &ObjectEdit<IgnoredAny>) -> Vec<String> {
     let before = old.as_ref().and_then(|old| old.meta.annotations.get(TIME_ZONE));
     let written = new.meta.annotations.non_empty(TIME_ZONE).filter(|zone| before != Some(zone));
     let problem = written.and_then(|zone| yurt_rollout::time_zone(zone).err());

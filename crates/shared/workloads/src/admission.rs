@@ -9,8 +9,8 @@ use yurt_api::{
     yurtappoverrider::Entry, yurtappset::DEFAULT_HISTORY_LIMIT,
 };
 use yurt_runtime::{
-    Hook, Pending, View, Watch,
-    admission::{DryRun, Verdict},
+    FetchPending, Hook, View, Watch,
+    admission::{AdmissionResponse, DryRun},
     client::ApiError,
 };
 
@@ -51,11 +51,11 @@ pub fn default_history_limit(app: &mut Value) {
 }
 
 /// Only what the request changes is judged, so that a broken app can be relabelled, repaired or deleted.
-pub fn judge(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Result<Verdict, Pending> {
+pub fn judge(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Result<AdmissionResponse, FetchPending> {
     Ok(unknown_fields::judge_app(app, old, view)?.and_then(|| judge_values(app, old, view)))
 }
 
-fn judge_values(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Verdict {
+fn judge_values(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> AdmissionResponse {
     let same_workload = old.is_some_and(|old| {
         content::equal(&json!(old.workload), &json!(app.workload)) && old.topology() == app.topology()
     });
@@ -75,7 +75,7 @@ fn judge_values(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Verdic
         faults.extend(app.check_pool_selector().err());
     }
     if same_workload || !faults.is_empty() {
-        return Verdict::invalid(faults);
+        return AdmissionResponse::invalid(faults);
     }
     let overrides = overrider::of(app, view).map_or_else(Vec::new, |overrider| overrider.entries.clone());
     judge_renderings(app, overrides, Written::App, view)
@@ -105,12 +105,12 @@ fn check_identity(app: &App<'_>, old: Option<&App<'_>>) -> Result<(), FieldError
 }
 
 /// Judges an overrider's entries by what they make of the stored app.
-pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) -> Verdict {
+pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) -> AdmissionResponse {
     judge_renderings(app, overrides, Written::Overrider, view)
 }
 
 /// Renders the app with these overrides, and asks for one dry run of each rendering that differs in more than its pool.
-fn judge_renderings(app: &App<'_>, overrides: Vec<Entry>, written: Written, view: &View<'_>) -> Verdict {
+fn judge_renderings(app: &App<'_>, overrides: Vec<Entry>, written: Written, view: &View<'_>) -> AdmissionResponse {
     let revision = RevisionTemplate::new(app, "dry-run".into(), app.workload.clone().into_owned(), overrides);
     let wording = Wording { app, overrides: &revision.overrides, written, may_name_others: view.may_name_others() };
     let (mut seen, mut dry_runs) = (BTreeSet::new(), Vec::new());
@@ -137,7 +137,7 @@ fn judge_renderings(app: &App<'_>, overrides: Vec<Entry>, written: Written, view
         let pool = pool.meta.name();
         match revision.render(&inputs, pool) {
             Err(fault) | Ok(Rendering { tolerated: Some(fault), .. }) => {
-                return Verdict::invalid([wording.fault(fault, pool)]);
+                return AdmissionResponse::invalid([wording.fault(fault, pool)]);
             }
             Ok(rendering) if dry_runs.len() < MAX_DRY_RUNS => {
                 dry_runs.push(dry_run(&wording, &revision, pool, rendering));
@@ -149,7 +149,7 @@ fn judge_renderings(app: &App<'_>, overrides: Vec<Entry>, written: Written, view
         .then(|| format!("the API server was asked about only {MAX_DRY_RUNS} of {} different workloads", seen.len()));
     let untried =
         is_partial.then(|| "it is too large to try on every pool; a fault will show in its status".to_owned());
-    Verdict::admit().with_warnings(unchecked.into_iter().chain(untried)).if_creatable(dry_runs)
+    AdmissionResponse::admit().with_warnings(unchecked.into_iter().chain(untried)).if_creatable(dry_runs)
 }
 
 /// The chosen pools, and imagined ones for every name, tweak and override that none of those would put to the test.

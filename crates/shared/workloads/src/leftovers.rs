@@ -13,7 +13,7 @@ use yurt_api::{
     nodepool::NodePool,
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
-use yurt_runtime::{Route, Selection, View};
+use yurt_runtime::{RequestRoute, Selection, View};
 
 use crate::{
     App,
@@ -155,13 +155,14 @@ impl<'a> Leftovers<'a> {
         let by_pool = cell.get_or_init(|| {
             let selection = Selection::all().in_namespace(self.app.meta.namespace()).with_label(POOL_LABEL);
             // While the answer is pending, the plan is only a draft.
-            let all =
-                self.view.try_fetch_all(&Route::default(), kind, selection).unwrap_or(Ok(&[])).map_err(|error| {
+            let all = self.view.try_fetch_all(&RequestRoute::default(), kind, selection).unwrap_or(Ok(&[])).map_err(
+                |error| {
                     FieldError::new(
                         "spec",
                         format!("cannot tell whether an earlier StatefulSet left any {kind}: {error}"),
                     )
-                })?;
+                },
+            )?;
             Ok(group(all.iter(), |object| object["metadata"]["labels"][POOL_LABEL].as_str()))
         });
         Ok(by_pool.as_ref().map_err(Clone::clone)?.get(pool).map_or(&[], Vec::as_slice))

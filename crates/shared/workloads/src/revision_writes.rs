@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{Meta, json, kind::CONTROLLER_REVISION};
-use yurt_runtime::{Action, Change, ObjectRef, Patch, Pending, Plan, Verb, View, WriteFailure};
+use yurt_runtime::{Change, FetchPending, ObjectRef, Patch, Plan, Verb, View, WriteAction, WriteFailure};
 
 use crate::revision::BY_CONTROLLER;
 
@@ -22,13 +22,13 @@ pub(crate) fn add_stage(
     changes: impl IntoIterator<Item = Change>,
     view: &View<'_>,
     plan: &mut Plan,
-) -> Result<(), Pending> {
+) -> Result<(), FetchPending> {
     let (mut stage, mut creations) = (Vec::new(), Vec::new());
     for change in changes {
         let was_refused =
             |failure: &WriteFailure| is_refused_for_spelling(failure) && failure.subject == change.subject;
         match &change.action {
-            Action::Patch(Patch::Merge(patch)) if view.failures().iter().any(was_refused) => {
+            WriteAction::Patch(Patch::Merge(patch)) if view.failures().iter().any(was_refused) => {
                 let Some(stored) = view.fetch(CONTROLLER_REVISION, &change.subject.key)? else { continue };
                 let reason = "the server refuses to patch it as it is spelled";
                 stage.push(Change::delete_if_unchanged(change.subject.clone(), reason));
@@ -52,7 +52,7 @@ fn patched_copy(stored: &Value, patch: &Value) -> Value {
 }
 
 /// For an app that is being deleted. If the garbage collector cannot patch a revision free, the deletion never ends.
-pub(crate) fn release_if_orphaned(app: &Meta, view: &View<'_>) -> Result<Plan, Pending> {
+pub(crate) fn release_if_orphaned(app: &Meta, view: &View<'_>) -> Result<Plan, FetchPending> {
     let mut plan = Plan::new();
     if app.has_finalizer(ORPHAN_FINALIZER) {
         let revisions = view.find_in(app.namespace(), &BY_CONTROLLER, app.uid.to_string());

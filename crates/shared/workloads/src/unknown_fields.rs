@@ -6,15 +6,19 @@ use yurt_api::{
     yurtappoverrider::Entry,
     yurtappset::{Operation, Patch, v1alpha1},
 };
-use yurt_runtime::{FieldCheck, Pending, View, admission::Verdict};
+use yurt_runtime::{FetchPending, FieldCheck, View, admission::AdmissionResponse};
 
 use crate::{App, app::tweak_path};
 
 /// Judges the template, the tweaks and the topology. An app that has no template is refused elsewhere.
-pub(crate) fn judge_app(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Result<Verdict, Pending> {
+pub(crate) fn judge_app(
+    app: &App<'_>,
+    old: Option<&App<'_>>,
+    view: &View<'_>,
+) -> Result<AdmissionResponse, FetchPending> {
     let is_unchanged =
         old.is_some_and(|old| old.workload == app.workload && written_topology(old) == written_topology(app));
-    let Some((kind, ..)) = app.template().ok().filter(|_| !is_unchanged) else { return Ok(Verdict::admit()) };
+    let Some((kind, ..)) = app.template().ok().filter(|_| !is_unchanged) else { return Ok(AdmissionResponse::admit()) };
     let mut check = FieldCheck::new(view);
     let names = check.names(kind)?;
     Ok(check.verdict(&in_app(app, names), &old.map(|old| in_app(old, names)).unwrap_or_default()))
@@ -26,7 +30,7 @@ pub fn judge_entries(
     stored: &[Entry],
     subject: Option<&App<'_>>,
     view: &View<'_>,
-) -> Result<Verdict, Pending> {
+) -> Result<AdmissionResponse, FetchPending> {
     let mut check = FieldCheck::new(view);
     let names = if let Some((kind, ..)) = subject.and_then(|subject| subject.template().ok()) {
         check.names(kind)?

@@ -7,7 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
 use serde_json::json;
 use yurt_api::{Key, Kind, Object, Record, json::merge_diff, kind::SECRET};
-use yurt_runtime::{Change, Grant, Plan, Selection, Watch, cache::Source};
+use yurt_runtime::{Change, Grant, Plan, Selection, Watch, cache::WatchSource};
 
 use super::Material;
 
@@ -21,7 +21,7 @@ impl Record for Secret {
     const KIND: &'static Kind = SECRET;
 }
 
-pub(super) fn source(key: &Key) -> Source {
+pub(super) fn source(key: &Key) -> WatchSource {
     Watch::<Secret>::only(Selection::all().in_namespace(key.namespace()).named(key.name())).into()
 }
 

@@ -2,7 +2,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use yurt_api::{Key, Object};
-use yurt_runtime::{Grant, Plan, View, cache::Source};
+use yurt_runtime::{Grant, Plan, View, cache::WatchSource};
 
 use super::{
     Material, folder,
@@ -48,7 +48,7 @@ impl Material {
 }
 
 impl Storage {
-    pub(crate) fn source(&self) -> Option<Source> {
+    pub(crate) fn source(&self) -> Option<WatchSource> {
         let Self::Secret(key) = self else { return None };
         Some(secret::source(key))
     }

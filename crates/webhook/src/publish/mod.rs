@@ -8,10 +8,12 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{Kind, Object, Record, json, kind};
-use yurt_runtime::{Change, Grant, Pending, Plan, Selection, Verb, View, Watch, admission::Phase, cache::Source};
+use yurt_runtime::{
+    Change, FetchPending, Grant, Plan, Selection, Verb, View, Watch, admission::AdmissionPhase, cache::WatchSource,
+};
 
 use self::list::{match_list, path_of};
-use crate::{CONVERT_PATH, Endpoint, configuration};
+use crate::{CONVERT_PATH, Endpoint, configuration, reasons::WEBHOOK_CONFIGURATION_MISSING};
 
 /// Entries that are switched off wait here, with any edits. Upstream's own annotation is never written, so after a
 /// rollback it still rebuilds upstream's list.
@@ -26,13 +28,13 @@ struct Configuration<const MUTATING: bool> {
 }
 
 impl<const MUTATING: bool> Configuration<MUTATING> {
-    const PHASE: Phase = if MUTATING { Phase::Mutating } else { Phase::Validating };
+    const PHASE: AdmissionPhase = if MUTATING { AdmissionPhase::Mutating } else { AdmissionPhase::Validating };
 
     fn read(view: &View<'_>) -> Option<std::sync::Arc<Object<Self>>> {
         view.get(configuration(Self::PHASE).1)
     }
 
-    fn source() -> Source {
+    fn source() -> WatchSource {
         Watch::<Self>::only(Selection::all().named(configuration(Self::PHASE).1)).into()
     }
 }
@@ -65,7 +67,7 @@ pub(crate) struct Mandate<'a> {
 }
 
 /// Whether upstream's manager still answers beside us. It would undo any edit of the list.
-pub type FindUpstream = dyn Fn(&View<'_>) -> Result<bool, Pending> + Send + Sync;
+pub type FindUpstream = dyn Fn(&View<'_>) -> Result<bool, FetchPending> + Send + Sync;
 
 const UPSTREAM_CHECK: jiff::SignedDuration = jiff::SignedDuration::from_secs(3);
 /// The first Kubernetes minor version that always stores `matchConditions`. Older ones refuse a manifest with them, and
@@ -75,7 +77,7 @@ const MATCH_CONDITIONS_SINCE: u32 = 30;
 pub(crate) struct Publisher {
     pub(crate) endpoint: Endpoint,
     /// The entry of each hook that we serve.
-    pub(crate) entries: Vec<(Phase, Value)>,
+    pub(crate) entries: Vec<(AdmissionPhase, Value)>,
     /// The match condition of each hook that has one, by its path.
     pub(crate) conditions: Vec<(&'static str, String)>,
     /// The CRDs whose conversions we serve.
@@ -83,7 +85,7 @@ pub(crate) struct Publisher {
 }
 
 impl Publisher {
-    pub(crate) fn sources(&self) -> Vec<Source> {
+    pub(crate) fn sources(&self) -> Vec<WatchSource> {
         let definitions =
             self.definitions.iter().map(|name| Watch::<Definition>::only(Selection::all().named(name)).into());
         [Configuration::<true>::source(), Configuration::<false>::source()].into_iter().chain(definitions).collect()
@@ -137,7 +139,8 @@ impl Publisher {
         let Some(stored) = Configuration::<MUTATING>::read(view) else {
             if !served.is_empty() {
                 let (kind, name) = configuration(phase);
-                plan.wait_untyped(format!("{kind} {name} does not exist; apply `yurt-manager manifests`"));
+                let message = format!("{kind} {name} does not exist; apply `yurt-manager manifests`");
+                plan.wait(WEBHOOK_CONFIGURATION_MISSING, message);
             }
             return Ok(None);
         };

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use yurt_api::{crd::CustomKind, text::one_line};
 use yurt_runtime::{
     Hook, Panicked, ReviewClient, Throttled,
-    admission::{Phase, Request, Verdict},
+    admission::{AdmissionPhase, AdmissionRequest, AdmissionResponse},
     cache::Cache,
     client::ApiClient,
     metrics,
@@ -42,7 +42,7 @@ static UNDECIDED: LazyLock<IntCounterVec> = LazyLock::new(|| {
 #[serde(rename_all = "camelCase")]
 struct Review {
     api_version: String,
-    request: Request,
+    request: AdmissionRequest,
 }
 
 pub(super) struct Judge {
@@ -65,7 +65,7 @@ impl Judge {
         LazyLock::force(&PANICS);
         UNDECIDED.with_label_values(&[hook.path]);
         let is_converted = |custom: &&CustomKind| custom.kind == hook.kind && !custom.conversions.is_empty();
-        let converted = kinds.iter().copied().find(is_converted).filter(|_| hook.phase == Phase::Validating);
+        let converted = kinds.iter().copied().find(is_converted).filter(|_| hook.phase == AdmissionPhase::Validating);
         let client = ReviewClient::new(api.with_patience(THROTTLED_TIME), qps);
         Self { hook, converted, cache, client, log: SparseLog::default() }
     }
@@ -81,12 +81,12 @@ impl Judge {
         Ok(json!({"apiVersion": api_version, "kind": "AdmissionReview", "response": response}).to_string())
     }
 
-    async fn judge(&self, request: &Request) -> Result<Verdict> {
+    async fn judge(&self, request: &AdmissionRequest) -> Result<AdmissionResponse> {
         let limit = if self.hook.fails_open() { OPEN_HANDLER_TIME } else { CLOSED_HANDLER_TIME };
         let verdict = timeout(limit, self.hook.judge(request, &self.cache, &self.client)).await;
         let mut verdict = verdict.context("the API server did not answer in time")??;
         if let Some(custom) = self.converted.filter(|_| verdict.refusal.is_none()) {
-            verdict.refusal = Verdict::invalid(conversion::check_fit(custom, request)).refusal;
+            verdict.refusal = AdmissionResponse::invalid(conversion::check_fit(custom, request)).refusal;
         }
         if verdict.refusal.is_some() {
             return Ok(verdict);
@@ -95,7 +95,7 @@ impl Judge {
         Ok(dry_runs::complete(verdict, request, api).await)
     }
 
-    fn response(&self, request: &Request, verdict: &Verdict) -> Value {
+    fn response(&self, request: &AdmissionRequest, verdict: &AdmissionResponse) -> Value {
         // A warning travels in a header, where a control character would get it dropped.
         let warnings: Vec<String> = verdict.warnings.iter().map(|warning| one_line(warning)).collect();
         let mut response = json!({"allowed": verdict.refusal.is_none(), "warnings": warnings});

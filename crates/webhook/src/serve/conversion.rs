@@ -87,7 +87,7 @@ fn convert(object: &str, api_version: &str, kinds: &[&CustomKind]) -> Result<Box
 }
 
 /// Objects to a write after which another version has no room for the object. One that had none may stay so.
-pub(super) fn check_fit(custom: &CustomKind, request: &admission::Request) -> Option<FieldError> {
+pub(super) fn check_fit(custom: &CustomKind, request: &admission::AdmissionRequest) -> Option<FieldError> {
     let fit = |object: &str| {
         let object = (Extent::of(object).values <= MAX_VALUES).then(|| extent::fold(object).ok()).flatten();
         object.map_or(Fit::Roomy, |object| custom.fit(&object))

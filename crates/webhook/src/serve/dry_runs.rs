@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use futures_util::{StreamExt, stream};
 use tokio::time::timeout;
 use yurt_runtime::{
-    admission::{DryRun, Refusal, Request, Verdict},
+    admission::{AdmissionDenial, AdmissionRequest, AdmissionResponse, DryRun},
     client::ApiClient,
 };
 
@@ -25,7 +25,11 @@ struct Remarks {
 }
 
 /// Adds the outcome of the verdict's dry runs to it.
-pub(super) async fn complete(mut verdict: Verdict, request: &Request, api: &ApiClient) -> Verdict {
+pub(super) async fn complete(
+    mut verdict: AdmissionResponse,
+    request: &AdmissionRequest,
+    api: &ApiClient,
+) -> AdmissionResponse {
     let (dry_runs, mut remarks) = (std::mem::take(&mut verdict.dry_runs), Remarks::default());
     match timeout(TIME, first_refusal(dry_runs, request, api, &mut remarks)).await {
         Ok(refusal) => verdict.refusal = refusal,
@@ -38,10 +42,10 @@ pub(super) async fn complete(mut verdict: Verdict, request: &Request, api: &ApiC
 
 async fn first_refusal(
     dry_runs: Vec<DryRun>,
-    request: &Request,
+    request: &AdmissionRequest,
     api: &ApiClient,
     remarks: &mut Remarks,
-) -> Option<Refusal> {
+) -> Option<AdmissionDenial> {
     let attempts = dry_runs.into_iter().map(|run| {
         let api = api.clone();
         async move { (api.dry_run_warnings(run.kind, run.object.clone()).await, run) }
@@ -55,7 +59,7 @@ async fn first_refusal(
                 remarks.warnings.extend(warnings.iter().map(|text| format!("in the {kind}: {text}")));
             }
             Err(error) if matches!(error.code, 400 | 422) => {
-                return Some(Refusal { code: 422, errors: blame(&redaction.refusal(error)) });
+                return Some(AdmissionDenial { code: 422, errors: blame(&redaction.refusal(error)) });
             }
             // The server checks the name last, so an object that already exists has passed everything else.
             Err(error) if error.code == 409 => {}

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use serde_json::Value;
 use yurt_api::json;
 use yurt_pki::Certificate;
-use yurt_runtime::admission::Phase;
+use yurt_runtime::admission::AdmissionPhase;
 
 use super::Findings;
 use crate::{
@@ -20,7 +20,7 @@ const REPUBLISH: &str =
 
 pub(super) fn entries(facts: &Facts, found: &mut Findings) -> Seen<()> {
     let (mut absent, mut missing, mut unserved) = (Vec::new(), Vec::new(), Vec::new());
-    for phase in [Phase::Mutating, Phase::Validating] {
+    for phase in [AdmissionPhase::Mutating, AdmissionPhase::Validating] {
         let (kind, name) = yurt_webhook::configuration(phase);
         let served: Vec<&str> =
             facts.needs.hooks.iter().filter(|(of, _)| *of == phase).map(|(_, path)| *path).collect();

@@ -90,8 +90,12 @@ fn a_failed_conversion_is_quoted() {
 
 #[test]
 fn the_webhook_list_must_match_the_flags() {
-    finds(ours, "error webhook-entries", "is missing", |facts| facts.needs.hooks.push((Phase::Mutating, "/more")));
-    finds(ours, "warning webhook-entries", "/more", |facts| facts.needs.hooks.push((Phase::Validating, "/more")));
+    finds(ours, "error webhook-entries", "is missing", |facts| {
+        facts.needs.hooks.push((AdmissionPhase::Mutating, "/more"))
+    });
+    finds(ours, "warning webhook-entries", "/more", |facts| {
+        facts.needs.hooks.push((AdmissionPhase::Validating, "/more"))
+    });
     finds(ours, "error webhook-entries", "refuse every request", |facts| facts.needs.hooks.clear());
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use yurt_api::{kind, nodepool};
 use yurt_install::upgrade::OURS;
 use yurt_pki::{Authority, Certificate, PrivateKey};
-use yurt_runtime::{Grant, Verb, admission::Phase};
+use yurt_runtime::{Grant, Verb, admission::AdmissionPhase};
 
 use crate::{
     Facts, Intent, Site, checks, diagnose,
@@ -65,7 +65,8 @@ fn set_certificate(facts: &mut Facts, host: &str, days_left: i64) {
     let (bundle, leaf) = certificate(host, days_left);
     let config = json!({"service": {"namespace": "home", "name": "hooks", "path": "/check"}, "caBundle": bundle});
     let entry = json!({"name": "check", "failurePolicy": "Fail", "clientConfig": config});
-    facts.site.configurations = one(yurt_webhook::configuration(Phase::Validating).1, &json!({"webhooks": [entry]}));
+    facts.site.configurations =
+        one(yurt_webhook::configuration(AdmissionPhase::Validating).1, &json!({"webhooks": [entry]}));
     facts.served = List(Ok(vec![leaf]));
 }
 
@@ -94,7 +95,7 @@ fn ours() -> Facts {
             controllers: vec!["edgeruntime", "envbinding", "pod-binding-controller"],
             used_kinds: vec![&nodepool::DEFINITION],
             grants: vec![Grant::new(&[Verb::List], kind::NODE), Grant::status(kind::NODE)],
-            hooks: vec![(Phase::Validating, "/check")],
+            hooks: vec![(AdmissionPhase::Validating, "/check")],
         },
         now: days(0),
         server_minor: Some(34),

@@ -14,7 +14,7 @@ use anyhow::{Result, anyhow, bail};
 use tokio::time::sleep;
 use yurt_api::kind::LEASE;
 use yurt_runtime::{
-    Change, Grant, ObjectRef, Plan, RateLimit, Sweep, Verb, Writer,
+    Change, Grant, ObjectRef, Plan, RateLimit, SweepSummary, Verb, Writer,
     cache::Cache,
     client::ApiClient,
     leader::{Leadership, while_paused},
@@ -75,7 +75,7 @@ impl Uninstall {
             sleep(BETWEEN_PASSES).await;
             outcome = self.pass(api, writer, cache).await;
         }
-        let (Sweep { changed, mut remarks }, docked) = outcome?;
+        let (SweepSummary { changed, mut remarks }, docked) = outcome?;
         if let Some(subject) = changed {
             bail!("something keeps changing {subject} back; is a manager running under another Lease?");
         }
@@ -85,8 +85,8 @@ impl Uninstall {
     }
 
     /// Beside the sweep, one of the objects that had a dock's finalizer.
-    async fn pass(&self, api: &ApiClient, writer: &Writer, cache: &Cache) -> Result<(Sweep, Option<ObjectRef>)> {
-        let (mut all, mut docked) = (Sweep::default(), None);
+    async fn pass(&self, api: &ApiClient, writer: &Writer, cache: &Cache) -> Result<(SweepSummary, Option<ObjectRef>)> {
+        let (mut all, mut docked) = (SweepSummary::default(), None);
         all.changed = write(writer, finalizers::unbind_docks(api).await?).await?;
         for finalizer in FINALIZERS {
             let changed = write(writer, finalizer.removals(api, &self.0.kinds).await?).await?;
@@ -96,7 +96,7 @@ impl Uninstall {
             }
         }
         for reconciler in self.0.stand_ins.iter().flat_map(|stand_in| &stand_in.declaration.reconcilers) {
-            let Sweep { changed, remarks } = writer.sweep(reconciler, cache).await?;
+            let SweepSummary { changed, remarks } = writer.sweep(reconciler, cache).await?;
             all.changed = all.changed.or(changed);
             all.remarks.extend(remarks);
         }

@@ -5,17 +5,17 @@ use anyhow::{Result, bail, ensure};
 use yurt_api::{Key, json, kind::LEASE};
 use yurt_runtime::{
     Grant, Verb,
-    admission::{Phase, configuration},
+    admission::{AdmissionPhase, configuration},
     client::ApiClient,
 };
 
 pub(super) fn grant() -> Grant {
-    let (kind, name) = configuration(Phase::Validating);
+    let (kind, name) = configuration(AdmissionPhase::Validating);
     Grant::new(&[Verb::Get], kind).named(name)
 }
 
 pub(super) async fn check(api: &ApiClient, lease: &Key) -> Result<()> {
-    let (kind, name) = configuration(Phase::Validating);
+    let (kind, name) = configuration(AdmissionPhase::Validating);
     let Some(installed) = api.get(kind, &Key::cluster(name)).await? else { return Ok(()) };
     let clients = || json::items(&installed["webhooks"]).iter().map(|entry| &entry["clientConfig"]);
     let mut namespaces = clients().filter_map(|client| client["service"]["namespace"].as_str());

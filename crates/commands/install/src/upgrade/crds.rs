@@ -12,8 +12,8 @@ use yurt_api::{
     kind::CUSTOM_RESOURCE_DEFINITION as CRD,
 };
 use yurt_runtime::{
-    Change, ConversionGate, Grant, ObjectRef, Pending, Plan, RateLimit, Selection, Verb, View, Writer, cache::Cache,
-    client::ApiClient, leader::Leadership,
+    Change, ConversionGate, FetchPending, Grant, ObjectRef, Plan, RateLimit, Selection, Verb, View, Writer,
+    cache::Cache, client::ApiClient, leader::Leadership,
 };
 
 use super::{
@@ -256,7 +256,7 @@ fn creation(crd: Value, server_minor: Option<u32>) -> Change {
     Change::create_by_name(CRD, if is_old { definition::without_deprecations(crd) } else { crd }, "it is missing")
 }
 
-fn fetch<'v>(view: &View<'v>, kind: &Kind) -> Result<Option<&'v Value>, Pending> {
+fn fetch<'v>(view: &View<'v>, kind: &Kind) -> Result<Option<&'v Value>, FetchPending> {
     view.fetch(CRD, &Key::new("", &kind.resource()))
 }
 

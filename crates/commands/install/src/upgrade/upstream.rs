@@ -6,7 +6,7 @@ use yurt_api::{
     json,
     kind::{POD, SERVICE},
 };
-use yurt_runtime::{Grant, Pending, Selection, Verb, View};
+use yurt_runtime::{FetchPending, Grant, Selection, Verb, View};
 use yurt_webhook::{CONVERT_PATH, Endpoint};
 
 /// The chart and the kustomization put it on our pods.
@@ -29,7 +29,7 @@ impl WebhookService {
     }
 
     /// A pod behind the Service that is not ours, if there is one. It costs two requests, so ask only before a write.
-    pub fn upstream_pod<'v>(&self, view: &View<'v>) -> Result<Option<&'v str>, Pending> {
+    pub fn upstream_pod<'v>(&self, view: &View<'v>) -> Result<Option<&'v str>, FetchPending> {
         let here = Selection::all().in_namespace(&self.namespace);
         let [service] = view.fetch_some(SERVICE, here.clone().named(&self.name), 1)? else { return Ok(None) };
         let selector = &service["spec"]["selector"];

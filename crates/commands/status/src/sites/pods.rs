@@ -10,7 +10,7 @@ use yurt_api::{
     yurtappset::POOL_LABEL,
     yurtstaticset,
 };
-use yurt_runtime::{Selection, Watch, cache::Source};
+use yurt_runtime::{Selection, Watch, cache::WatchSource};
 
 use super::SiteKind;
 
@@ -72,7 +72,7 @@ impl Record for Pod {
     }
 }
 
-pub(super) fn source(kind: SiteKind) -> Source {
+pub(super) fn source(kind: SiteKind) -> WatchSource {
     let selection = match kind {
         SiteKind::PoolWorkload => Selection::all().with_label(POOL_LABEL),
         SiteKind::DaemonPod => Selection::all().with_label(REVISION_HASH),

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use jiff::Timestamp;
 use serde::Deserialize;
 use yurt_api::{Kind, Object, Record, kind};
-use yurt_runtime::{Watch, cache::Source};
+use yurt_runtime::{Watch, cache::WatchSource};
 
 use super::{
     SiteKind,
@@ -52,7 +52,7 @@ struct Creator {
     name: String,
 }
 
-pub(super) fn source() -> Source {
+pub(super) fn source() -> WatchSource {
     Watch::<Event>::all().into()
 }
 

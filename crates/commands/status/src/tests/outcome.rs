@@ -1,6 +1,6 @@
 use serde_json::json;
 use yurt_api::{gateway, kind};
-use yurt_runtime::BlindSpot;
+use yurt_runtime::CacheOutage;
 
 use super::pool;
 use crate::{
@@ -49,13 +49,13 @@ fn an_incomplete_report_never_passes() {
         Outcome::Found(found) => panic!("{found}"),
         outcome => outcome == Outcome::Passed,
     };
-    for blind_spot in [BlindSpot::Forbidden, BlindSpot::Stale, BlindSpot::Failed("no".into())] {
+    for blind_spot in [CacheOutage::Forbidden, CacheOutage::Stale, CacheOutage::Failed("no".into())] {
         assert!(!passes(&Report { gaps: vec![Gap::new(kind::NODE, blind_spot)], ..report(&[]) }, ""));
     }
     let explanation = Some(Explanation { unasked: vec!["no".into()], ..Explanation::default() });
     assert!(!passes(&Report { explanation, ..report(&[&["True"]]) }, "np/p0"));
 
-    let uninstalled = Report { gaps: vec![Gap::new(gateway::KIND, BlindSpot::NotServed)], ..report(&[]) };
+    let uninstalled = Report { gaps: vec![Gap::new(gateway::KIND, CacheOutage::NotServed)], ..report(&[]) };
     assert!(passes(&uninstalled, "") && !passes(&uninstalled, "gw"));
 
     let mistyped = Query::parse(&[], Some("shpo")).unwrap();

@@ -1,6 +1,6 @@
 use serde_json::json;
 use yurt_api::{condition::Condition, kind, rolloutpolicy};
-use yurt_runtime::BlindSpot;
+use yurt_runtime::CacheOutage;
 
 use super::{object, pool};
 use crate::{
@@ -86,7 +86,7 @@ fn text_from_the_cluster_never_becomes_a_control_code() {
     let invalid = json!([{"type": nasty, "status": "False", "reason": nasty, "message": nasty}]);
     let mut report = report(vec![pool(nasty, &invalid, &["True"]), pool(nasty, &invalid, &["False"])]);
     report.leader = Some(Leader::Leading { holder: nasty.into() });
-    report.gaps.push(Gap::new(kind::NODE, BlindSpot::Failed(nasty.into())));
+    report.gaps.push(Gap::new(kind::NODE, CacheOutage::Failed(nasty.into())));
     let (waits, conditions) = (vec![nasty.into()], vec![Condition::new_untyped(nasty, true, nasty, nasty)]);
     report.explanation = Some(Explanation { waits, conditions, ..Explanation::default() });
 
@@ -103,14 +103,14 @@ fn text_from_the_cluster_never_becomes_a_control_code() {
 fn what_could_not_be_read_is_never_called_empty() {
     let mut report = report(Vec::new());
     assert_eq!(Screen::default().draw(&report), "Nothing to show\n");
-    report.gaps.push(Gap::new(kind::NODE, BlindSpot::Forbidden));
+    report.gaps.push(Gap::new(kind::NODE, CacheOutage::Forbidden));
     assert_eq!(Screen::default().draw(&report), "Not shown: you may not list and watch nodes\n");
 }
 
 #[test]
 fn the_json_keeps_its_fields() {
     let mut report = report(vec![pool("mine", &json!([]), &["Unknown"]), rolling(3, 2, 5)]);
-    report.gaps.push(Gap::new(kind::NODE, BlindSpot::Stale));
+    report.gaps.push(Gap::new(kind::NODE, CacheOutage::Stale));
     let rollout = json!({
         "policy": "careful", "state": "Progressing", "wave": "stores", "reason": "", "message": "waiting for b",
         "kind": "", "name": "", "revision": "", "lastGoodRevision": "",

@@ -11,7 +11,7 @@ use yurt_api::{
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
 use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, described, is_ready, key};
-use yurt_runtime::Action;
+use yurt_runtime::WriteAction;
 use yurt_simulator::{Applied, Simulator};
 
 const SET: &str = "edge/agent";
@@ -138,8 +138,9 @@ impl Workload for Agent {
     }
 
     fn disturbed(cluster: &Simulator, write: &Applied) -> Option<(String, String)> {
-        let node =
-            write.before.as_ref()?["spec"]["nodeName"].as_str().filter(|_| write.change.action == Action::Delete)?;
+        let node = write.before.as_ref()?["spec"]["nodeName"]
+            .as_str()
+            .filter(|_| write.change.action == WriteAction::Delete)?;
         Some((node.to_owned(), image_in(&cluster.get(DAEMON_SET, SET)?["spec"]["template"])))
     }
 

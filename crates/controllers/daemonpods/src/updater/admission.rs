@@ -3,7 +3,7 @@
 use yurt_api::kind::DAEMON_SET;
 use yurt_runtime::{
     Hook,
-    admission::{Operation, Verdict},
+    admission::{AdmissionResponse, Operation},
 };
 
 pub(super) fn warnings() -> Hook {
@@ -12,6 +12,6 @@ pub(super) fn warnings() -> Hook {
         "/validate-apps-v1-daemonset",
         DAEMON_SET,
         &[Operation::Create, Operation::Update],
-        |_, _| Ok(Verdict::admit()),
+        |_, _| Ok(AdmissionResponse::admit()),
     ))
 }

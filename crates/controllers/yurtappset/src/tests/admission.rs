@@ -1,13 +1,13 @@
 use serde_json::json;
 use yurt_api::field::FieldError;
-use yurt_runtime::{admission::Verdict, client::ApiError};
+use yurt_runtime::{admission::AdmissionResponse, client::ApiError};
 
 use super::*;
 
 const TEMPLATE: &str = "spec.workload.workloadTemplate.deploymentTemplate";
 
 /// Submits the stored set with this spec merged in.
-fn submit(cluster: &mut Simulator, spec: &Value) -> Verdict {
+fn submit(cluster: &mut Simulator, spec: &Value) -> AdmissionResponse {
     let edited = cluster.patched(SET, WEB, &json!({"spec": spec})).unwrap();
     cluster.submit("me", SET, edited).unwrap()
 }

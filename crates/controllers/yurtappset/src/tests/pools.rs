@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use yurt_api::{kind::CONTROLLER_REVISION, yurtappset::SET_LABEL};
-use yurt_runtime::{Sample, client::ApiError};
+use yurt_runtime::{GaugeSample, client::ApiError};
 
 use super::*;
 
@@ -96,7 +96,7 @@ fn stateful_sets_are_counted_and_zero_replicas_are_ready() {
         [2, 2, 2]
     );
     assert!(condition(&cluster, "AppReady").holds());
-    assert!(cluster.measure("yurt_manager_appset_workloads").contains(&Sample::new(&["shop", "web", "ready"], 2)));
+    assert!(cluster.measure("yurt_manager_appset_workloads").contains(&GaugeSample::new(&["shop", "web", "ready"], 2)));
     assert_eq!(cluster.list(STATEFUL_SET)[0]["spec"]["template"]["metadata"]["labels"]["team"], "data");
     assert!(edit(&mut cluster, POOL, "a", &json!({"status": {"readyNodeNum": 7}})).is_empty());
 }

@@ -14,7 +14,7 @@ use yurt_api::{
 };
 use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, condition, described, is_ready, key, name_of};
-use yurt_runtime::Action;
+use yurt_runtime::WriteAction;
 use yurt_simulator::{Applied, Simulator};
 
 const SET: &str = "edge/hub";
@@ -190,7 +190,7 @@ impl Workload for Hub {
     }
 
     fn disturbed(cluster: &Simulator, write: &Applied) -> Option<(String, String)> {
-        let Action::Create(worker) = &write.change.action else { return None };
+        let WriteAction::Create(worker) = &write.change.action else { return None };
         let node = worker["spec"]["nodeName"].as_str()?;
         assert_eq!(hash_in(&mounted(cluster, worker)), hash_in(worker));
         Some((node.to_owned(), image_in(&mounted(cluster, worker))))

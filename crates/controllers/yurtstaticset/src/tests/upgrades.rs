@@ -118,7 +118,7 @@ fn a_failed_worker_halts_only_its_own_revision_of_its_own_set() {
 fn a_worker_that_is_refused_or_cannot_start_shows_in_the_status() {
     let mut cluster = Hub::install(&NODES[..1], "v1", 1);
     cluster.refuse(|change| {
-        matches!(change.action, Action::Create(_)).then(|| ApiError::new(403, "violates PodSecurity"))
+        matches!(change.action, WriteAction::Create(_)).then(|| ApiError::new(403, "violates PodSecurity"))
     });
     Hub::edit(&mut cluster, "v2");
     cluster.settle_despite_failures().unwrap();

@@ -16,8 +16,8 @@ use yurt_api::{
     yurtstaticset::KIND as STATIC_SET,
 };
 use yurt_runtime::{
-    Controller, Declaration, Hook, Registration, Settings, Watch,
-    admission::{Operation, Verdict},
+    Controller, Declaration, Hook, ManagerSettings, Registration, Watch,
+    admission::{AdmissionResponse, Operation},
 };
 use yurt_simulator::Simulator;
 
@@ -31,9 +31,9 @@ impl<const WATCHES: bool> Controller for Hooks<WATCHES> {
     const ABOUT: &'static str = "";
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let operations = &[Operation::Create, Operation::Update];
-        let hook = |kind| Hook::new("admit", "/validate-all", kind, operations, |_, _| Ok(Verdict::admit()));
+        let hook = |kind| Hook::new("admit", "/validate-all", kind, operations, |_, _| Ok(AdmissionResponse::admit()));
         let mut pools = crate::for_pool(hook(POOL));
         if WATCHES {
             pools = pools.reads(Watch::<YurtAppSet>::all()).reads(Watch::<YurtAppDaemon>::all());

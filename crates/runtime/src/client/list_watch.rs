@@ -27,7 +27,7 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(90);
 
 /// Some objects of one kind.
 #[derive(Clone, Copy)]
-pub struct Feed<'a> {
+pub struct ListWatch<'a> {
     pub api: &'a ApiClient,
     pub kind: &'static Kind,
     pub selection: &'a Selection,
@@ -70,7 +70,7 @@ struct JsonEvent<'a> {
 }
 
 /// An open watch.
-pub(crate) struct Events {
+pub(crate) struct WatchStream {
     body: Body,
     protobuf: Option<Message>,
     /// When the server was asked to end it.
@@ -87,7 +87,7 @@ pub(crate) enum WatchEnd {
     Broken,
 }
 
-impl Feed<'_> {
+impl ListWatch<'_> {
     /// A JSON page is held whole in `buffer`. One buffer for a whole list leaves no holes between records.
     pub(crate) async fn list(
         self,
@@ -135,7 +135,7 @@ impl Feed<'_> {
         Ok(())
     }
 
-    pub(crate) async fn watch(self, after: u64) -> Result<Events, ApiError> {
+    pub(crate) async fn watch(self, after: u64) -> Result<WatchStream, ApiError> {
         let seconds = fastrand::u64(300..600);
         let (after, lifetime) = (after.to_string(), seconds.to_string());
         // A second is allowed for the server's clock.
@@ -147,7 +147,7 @@ impl Feed<'_> {
             ("timeoutSeconds", &lifetime),
         ];
         let (body, protobuf) = within_deadline(self.open(&parameters)).await?;
-        Ok(Events { body, protobuf, due })
+        Ok(WatchStream { body, protobuf, due })
     }
 
     /// The answer's body, and its schema if the server chose protobuf.
@@ -197,7 +197,7 @@ async fn stream_list(
     Ok(ListMeta { was_streamed: true, ..meta })
 }
 
-impl Events {
+impl WatchStream {
     /// Hands on each event's type and object, until the watch ends or falls silent.
     pub(crate) async fn follow(
         self,
