@@ -1,4 +1,4 @@
-//! `/healthz`, `/readyz` and `/metrics`, in plain HTTP.
+//! `/healthz`, `/readyz`, `/metrics` and `/debug/controllers`, in plain HTTP.
 
 use std::sync::Arc;
 
@@ -55,9 +55,13 @@ pub(super) fn metrics(manager: Arc<Manager>) -> Router {
         .with_label_values(&values)
         .set(1);
 
+    let diagnostics = get({
+        let manager = manager.clone();
+        async move || ([(CONTENT_TYPE, "application/json")], serde_json::json!(manager.diagnostics()).to_string())
+    });
     let scrape = async move || match manager.scrape() {
         Ok(text) => Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)),
         Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}"))),
     };
-    Router::new().route("/metrics", get(scrape))
+    Router::new().route("/metrics", get(scrape)).route("/debug/controllers", diagnostics)
 }
