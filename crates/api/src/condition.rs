@@ -11,19 +11,22 @@ use crate::{ConditionType, Reason};
 /// Messages may quote a server's error, so they are cut to this many bytes.
 const MAX_MESSAGE: usize = 2048;
 
-/// One fact about an object, in the form that `kubectl wait` reads.
+/// A condition states one fact about an object, in the form that `kubectl wait` reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
+    /// This names the fact, such as `Ready`. An object has at most one condition of each type.
     #[serde(rename = "type")]
     pub name: String,
-    /// True, False or Unknown.
+    /// This says whether the fact holds. It is `True`, `False` or `Unknown`.
     pub status: String,
+    /// This is the cause of the present status, as one word that programs can rely on.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
+    /// This explains the present status to a person. Its wording may change between releases.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
-    /// When the status last changed.
+    /// This is the time at which the status last changed. A new reason or message alone does not move it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "crate::crd::date_time")]
     pub last_transition_time: Option<Timestamp>,
@@ -32,6 +35,11 @@ pub struct Condition {
 impl Condition {
     pub fn new(name: ConditionType, holds: bool, reason: Reason, message: impl Into<String>) -> Self {
         Self::relayed(name, holds, reason.name, message)
+    }
+
+    /// For a condition whose status says all that there is to say.
+    pub fn without_reason(name: ConditionType, holds: bool, message: impl Into<String>) -> Self {
+        Self::relayed(name, holds, "", message)
     }
 
     /// With a reason that was read from an object, such as a Job's own.

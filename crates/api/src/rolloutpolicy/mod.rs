@@ -59,12 +59,15 @@ fn versions() -> Vec<Version> {
     ]
 }
 
-/// Takes each new revision of a workload through the pools in waves. A workload opts in with the annotation
-/// fleet.yurtmanager.io/rollout-policy.
+/// A RolloutPolicy takes each change to a workload through the pools in waves, and stops when a pool fails. A
+/// YurtAppSet, YurtAppDaemon, YurtStaticSet or DaemonSet in the same namespace follows it by naming it in the
+/// annotation fleet.yurtmanager.io/rollout-policy.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RolloutPolicy {
+    /// The order and pace of updates, and what to do when one fails.
     pub spec: Spec,
+    /// Where the rollouts of the workloads that follow this policy stand.
     pub status: Status,
 }
 
@@ -75,59 +78,73 @@ impl Record for RolloutPolicy {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    /// In order. A pool belongs to the first wave that names or selects it; the others form a last wave.
+    /// The groups of pools that are updated one after another, at most 50. A pool belongs to the first wave that names
+    /// or selects it. The remaining pools form a last wave.
     pub waves: Vec<Wave>,
-    /// How long a pool may be unready or silent after its update starts; 10m by default.
+    /// How long a site may be unready or offline after its update starts before it counts as failed. Write a duration
+    /// from 1s to 8760h. The default is 10m.
     pub progress_deadline: String,
-    /// Halt (the default), or Rollback to return the updated pools to the last good revision.
+    /// What happens when a site fails. Halt, the default, updates no further site. Rollback also returns the updated
+    /// sites to their last good version, except for a DaemonSet, where it acts as Halt.
     pub on_failure: String,
-    /// Updates start only within one of these. None means at any time.
+    /// The times at which an update may start, at most 20. By default an update may start at any time. A rollback does
+    /// not wait for a window.
     pub windows: Vec<Window>,
-    /// Starts no update.
+    /// While this is true, no update, rollback or removal starts. The default is false.
     pub paused: bool,
-    /// If more workloads than this are due to be taken out of pools that still exist, none is. A number, or a
-    /// percentage of the workloads rounded down; 10%, and at least 1, by default.
+    /// How many existing pools may lose their workload at once. If more are due to, none does. Give a number, or a
+    /// percentage of the workloads, which is rounded down but allows at least 1 unless it is 0%. The default is 10%.
     pub max_removed_pools: Option<MaxUnavailable>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Wave {
+    /// The name of the wave in status and Events. It is required, and must be unique in the policy and valid as a label
+    /// value.
     pub name: String,
+    /// The names of the NodePools in this wave. Give these, a nodepoolSelector or both.
     pub pools: Vec<String>,
+    /// Chooses further pools for this wave by their labels.
     pub nodepool_selector: Option<LabelSelector>,
-    /// How long each pool must stay healthy before the next wave starts, such as 10m; 0 by default.
+    /// How long each updated site must stay healthy before the next wave starts. Write a duration such as 10m. The
+    /// default is 0s.
     pub soak: String,
-    /// A number, or a percentage of the wave's pools rounded up; all at once by default.
+    /// How many of the wave's pools may be updating at once. Give a number from 1, or a percentage of the wave's pools,
+    /// which is rounded up. The default is all of them.
     pub max_concurrent_pools: Option<MaxUnavailable>,
-    /// Skips the wave while no NodePool matches it. Otherwise such a wave blocks the rollout.
+    /// If this is true, the wave is skipped while no NodePool matches it. By default such a wave blocks the rollout,
+    /// because it may be a typo.
     pub optional: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Window {
-    /// The days on which it opens, such as Sat; every day by default.
+    /// The days on which the window opens, such as Sat or Saturday. The default is every day.
     pub days: Vec<String>,
-    /// The local time at which it opens, such as "02:00".
+    /// The local time at which the window opens, on a 24-hour clock, such as "02:00". It is required.
     pub start: String,
-    /// How long it stays open, such as 3h.
+    /// How long the window stays open, from 1s to 168h. It is required.
     pub duration: String,
-    /// Such as Europe/Berlin; UTC by default. A pool's annotation fleet.yurtmanager.io/time-zone goes first.
+    /// The time zone of days and start, such as Europe/Berlin. The default is UTC. A pool's annotation
+    /// fleet.yurtmanager.io/time-zone overrides it for that pool.
     pub time_zone: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
+    /// The metadata.generation that this status describes. It is -1 until the manager has seen the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
     /// How many workloads follow the policy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_workloads: Option<i32>,
-    /// At most 100 of them, those that need attention first.
+    /// The rollout of each workload, with those that need attention first. At most 100 are listed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub workloads: Vec<WorkloadStatus>,
+    /// Whether the policy is valid, and whether its rollouts are healthy and complete.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -136,26 +153,39 @@ pub struct Status {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkloadStatus {
+    /// The kind of the workload, such as YurtAppSet.
     pub kind: String,
+    /// The name of the workload.
     pub name: String,
+    /// The revision that the workload's spec asks for.
     pub revision: String,
+    /// The last revision that is known to work, because it passed every wave or was running healthily before a change.
+    /// It is empty without a policy.
     pub last_good_revision: String,
+    /// The state of the rollout: Progressing, Waiting, Complete, Blocked, Halted or RolledBack. The last three need
+    /// someone to act.
     pub state: State,
-    /// The wave that it has reached; absent once complete.
+    /// The wave that the rollout has reached. It is absent once the rollout is complete.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub wave: String,
+    /// How many pools run the revision.
     pub updated: i32,
+    /// How many pools have begun their update and are not ready yet.
     pub updating: i32,
+    /// How many pools are held back from their update, or from the removal of their workload.
     pub waiting: i32,
+    /// How many pools are offline and are not known to run the revision.
     pub offline: i32,
+    /// How many pools have failed.
     pub failed: i32,
-    /// The pools whose pod template was edited by hand.
+    /// How many pools have a pod template that was edited by hand.
     pub drifted: i32,
-    /// The pods of a DaemonSet that Kubernetes recreated from the new template before their wave.
+    /// For a DaemonSet, how many pods Kubernetes recreated from the new template before their wave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recreated_early: Option<i32>,
-    /// One word for what it is doing or waiting for.
+    /// One word for what the rollout is doing or waiting for, such as Soaking.
     pub reason: String,
+    /// What the rollout is doing or waiting for, and what to do if it needs you.
     pub message: String,
 }
 
@@ -163,9 +193,11 @@ pub struct WorkloadStatus {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RolloutFields {
+    /// Where the rollout of the current spec stands, with each pool in exactly one count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<WorkloadStatus>,
-    /// For the manager: what it must still know if the rollout's record is lost, or replaced by an older one.
+    /// The manager's own copy of the rollout's failures and last good revision, in case the ConfigMap that records them
+    /// is lost. Do not edit it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout_checkpoint: Option<String>,
 }

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::Reason;
+
 /// One pool's workload, or one node's pod.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SiteStatus {
@@ -15,8 +17,8 @@ pub struct SiteStatus {
     pub state: SiteState,
     /// When it entered that state, if the rollout knows.
     pub since: Option<Timestamp>,
-    /// One word for why. Empty if there is nothing to explain.
-    pub reason: &'static str,
+    /// `None` if there is nothing to explain.
+    pub reason: Option<Reason>,
     pub message: String,
     /// The name of its Deployment or StatefulSet, if it has one.
     pub workload: Option<String>,

@@ -30,11 +30,14 @@ fn versions() -> Vec<Version> {
     vec![rolloutpolicy::with_columns(version.column("Updated", "integer", ".status.rollout.updated"))]
 }
 
-/// Runs the same Deployment or StatefulSet in every selected pool.
+/// A YurtAppDaemon runs the same Deployment or StatefulSet in every selected NodePool, as a DaemonSet runs a pod on
+/// every node. Its pods tolerate their pool's taints. Use a YurtAppOverrider to vary it from pool to pool.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct YurtAppDaemon {
+    /// What to run, and in which pools.
     pub spec: Spec,
+    /// What the manager last saw of the daemon's workloads.
     pub status: Status,
 }
 
@@ -45,12 +48,16 @@ impl Record for YurtAppDaemon {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    /// Selects the workloads and their pods. It cannot change.
+    /// Selects the workloads and their pods, so it must match the labels of the template and of its pods. It is
+    /// required, and cannot change.
     pub selector: LabelSelector,
-    /// The pools to run in; {} selects all.
+    /// Chooses the pools to run in by their labels. It is required, and {} chooses all.
     pub nodepool_selector: Option<LabelSelector>,
+    /// The Deployment or StatefulSet that each pool gets. Give exactly one of the two templates. Its kind cannot change
+    /// later.
     pub workload_template: WorkloadTemplate,
-    /// How many revisions to keep; 10 by default.
+    /// How many revisions of the spec to keep, as ControllerRevisions. The default is 10. A revision that a site still
+    /// runs or may go back to is kept beyond this limit.
     pub revision_history_limit: Option<i32>,
 }
 
@@ -59,16 +66,16 @@ pub struct Spec {
 pub struct Status {
     #[serde(flatten)]
     pub common: CommonStatus,
-    /// Deployment or StatefulSet.
+    /// The kind of the workloads, which is Deployment or StatefulSet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template_type: Option<String>,
-    /// The selected pools, sorted; at most 1,000.
+    /// The names of the selected pools, sorted. At most 1,000 are listed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nodepools: Vec<String>,
-    /// The YurtAppOverrider that applies.
+    /// The name of the YurtAppOverrider that applies to this daemon, if there is one.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub overrider_ref: String,
-    /// At most 1,000 workloads. Those that are ready are left out first.
+    /// The state of each workload. At most 1,000 are listed, and those that are ready are left out first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub workload_summary: Vec<WorkloadSummary>,
 }
@@ -76,9 +83,12 @@ pub struct Status {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkloadSummary {
+    /// The name of the Deployment or StatefulSet.
     pub workload_name: String,
+    /// How many pods the workload asks for.
     pub replicas: i32,
+    /// How many of its pods are ready.
     pub ready_replicas: i32,
-    /// True once all its pods are ready.
+    /// This is True while all its pods are ready, and False otherwise.
     pub available_condition: String,
 }

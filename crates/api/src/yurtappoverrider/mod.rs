@@ -19,12 +19,15 @@ fn versions() -> Vec<Version> {
     vec![version.column("Name", "string", ".subject.name")]
 }
 
-/// Changes the workloads of one YurtAppDaemon or YurtAppSet, pool by pool.
+/// A YurtAppOverrider changes the workloads of one YurtAppDaemon or YurtAppSet in some pools, without an edit to that
+/// object. Each of those can have one overrider.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct YurtAppOverrider {
+    /// The YurtAppDaemon or YurtAppSet to change, which must be in the same namespace. Its kind and name cannot change
+    /// later.
     pub subject: Subject,
-    /// Applied in order, after a set's own tweaks.
+    /// The changes, each with the pools that get it. They apply in order, after a YurtAppSet's own tweaks.
     pub entries: Vec<Entry>,
 }
 
@@ -36,20 +39,26 @@ impl Record for YurtAppOverrider {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Subject {
+    /// The API version of the subject, such as apps.openyurt.io/v1alpha1. The subject is found by its kind and name,
+    /// whichever version is given.
     pub api_version: String,
-    /// YurtAppDaemon or YurtAppSet.
+    /// The kind of the subject, which is YurtAppDaemon or YurtAppSet.
     pub kind: String,
+    /// The name of the subject.
     pub name: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Entry {
-    /// Pool names; * for all, and -name to leave one out.
+    /// The names of the pools that get these changes. Write * for every pool, and a name with a leading - to leave that
+    /// pool out.
     pub pools: Vec<String>,
+    /// Changes to the number of pods or to a container's image. They apply in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<Item>,
-    /// Applied after the items. {{nodepool}} in a value becomes the pool's name.
+    /// JSON Patch operations on each pool's Deployment or StatefulSet. They apply after the items. The text
+    /// {{nodepool}} in a value becomes the pool's name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub patches: Vec<Patch>,
 }
@@ -64,8 +73,10 @@ impl Entry {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Item {
+    /// The number of pods in each of these pools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
+    /// Another image for one container.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<Image>,
 }
@@ -73,6 +84,8 @@ pub struct Item {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
+    /// The name of a container or init container in the subject's template.
     pub container_name: String,
+    /// The image that the container runs in these pools.
     pub image_claim: String,
 }

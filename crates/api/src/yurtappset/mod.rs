@@ -53,11 +53,14 @@ fn versions() -> Vec<Version> {
     ]
 }
 
-/// Runs one Deployment or StatefulSet in each chosen pool.
+/// A YurtAppSet runs an application at many sites. It creates one Deployment or StatefulSet in each chosen NodePool
+/// from a single template, and can vary the replicas, the images or any other field from pool to pool.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct YurtAppSet {
+    /// What to run, and in which pools.
     pub spec: Spec,
+    /// What the manager last saw of the set's workloads.
     pub status: Status,
 }
 
@@ -68,12 +71,14 @@ impl Record for YurtAppSet {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
+    /// The template of the workloads, and the differences between pools. Each change here makes a new revision.
     pub workload: Workload,
-    /// Pools by name. A name that no pool has is skipped.
+    /// The names of NodePools that get a workload. A name that no pool has is skipped until that pool exists.
     pub pools: Vec<String>,
-    /// Further pools, by their labels. Absent selects none; {} selects all.
+    /// Chooses pools by their labels, in addition to those in pools. Leaving it out chooses none, and {} chooses all.
     pub nodepool_selector: Option<LabelSelector>,
-    /// How many revisions to keep; 10 by default.
+    /// How many revisions of the spec to keep, as ControllerRevisions. The default is 10. A revision that a site still
+    /// runs or may go back to is kept beyond this limit.
     pub revision_history_limit: Option<i32>,
 }
 
@@ -81,8 +86,10 @@ pub struct Spec {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Workload {
+    /// The Deployment or StatefulSet that each pool gets. Give exactly one of the two templates. Its kind cannot change
+    /// later.
     pub workload_template: WorkloadTemplate,
-    /// Differences between pools, applied in order.
+    /// Changes to the template for some of the pools. They apply in order, so a later tweak wins.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub workload_tweaks: Vec<WorkloadTweak>,
 }
@@ -91,8 +98,10 @@ pub struct Workload {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkloadTemplate {
+    /// The template of a Deployment for each pool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deployment_template: Option<Template>,
+    /// The template of a StatefulSet for each pool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stateful_set_template: Option<Template>,
 }
@@ -111,36 +120,42 @@ impl WorkloadTemplate {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Template {
-    /// Labels and annotations for each workload.
+    /// The labels and annotations of each workload. The manager chooses the name.
     #[serde(skip_serializing_if = "Value::is_null")]
     #[schemars(schema_with = "crate::crd::any_json")]
     pub metadata: Value,
-    /// The spec of the Deployment or StatefulSet.
+    /// The spec of the Deployment or StatefulSet, as Kubernetes defines it. The manager adds the pool to its selector,
+    /// its pods' labels and its nodeSelector. Leave replicas out to let an autoscaler set the count.
     #[serde(skip_serializing_if = "Value::is_null")]
     #[schemars(schema_with = "crate::crd::any_json")]
     pub spec: Value,
 }
 
-/// Changes for the pools that are named or selected.
+/// One set of changes, and the pools that get it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct WorkloadTweak {
+    /// The names of the pools that get these changes. Naming a pool here does not make the set run in it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pools: Vec<String>,
+    /// Chooses further pools for these changes by their labels. Leaving it out chooses none, and {} chooses all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nodepool_selector: Option<LabelSelector>,
+    /// What to change in those pools' workloads.
     pub tweaks: Tweaks,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Tweaks {
+    /// The number of pods in each of these pools. The default is the template's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
-    /// Images for containers and init containers, by name.
+    /// Other images for the template's containers and init containers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub container_images: Vec<ContainerImage>,
-    /// Applied after the replicas and images of every tweak. {{nodepool-name}} in a value becomes the pool's name.
+    /// JSON Patch operations on each pool's Deployment or StatefulSet. They apply after the replicas and images of
+    /// every tweak. The text {{nodepool-name}} in a value becomes the pool's name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub patches: Vec<Patch>,
 }
@@ -148,16 +163,22 @@ pub struct Tweaks {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ContainerImage {
+    /// The name of a container or init container in the template.
     pub name: String,
+    /// The image that the container runs in these pools.
     pub target_image: String,
 }
 
-/// One JSON Patch operation on the whole workload.
+/// One JSON Patch operation on a pool's Deployment or StatefulSet.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Patch {
+    /// What to do at the path: add, remove or replace. The field must exist for remove and replace, and its parent must
+    /// exist for add.
     pub operation: Operation,
-    /// A JSON pointer, such as /spec/template/spec/containers/0/args.
+    /// The field to change, as a JSON pointer of at most 32 steps, such as /spec/template/spec/containers/0/args. End
+    /// it with /- to add to the end of a list.
     pub path: String,
+    /// The new value for add and replace. It may be any JSON.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     #[schemars(schema_with = "crate::crd::any_json")]
     pub value: Value,
@@ -176,12 +197,13 @@ pub enum Operation {
 pub struct Status {
     #[serde(flatten)]
     pub common: CommonStatus,
+    /// How many workloads the set has in its chosen pools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_workloads: Option<i32>,
-    /// The workloads whose pods are all ready.
+    /// How many of those workloads have all their pods ready.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_workloads: Option<i32>,
-    /// The workloads whose pods all follow the current revision.
+    /// How many of those workloads have all their pods on the current revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub updated_workloads: Option<i32>,
 }
@@ -190,14 +212,16 @@ pub struct Status {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CommonStatus {
+    /// The metadata.generation that this status describes. It is -1 until the manager has seen the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    /// The ControllerRevision that holds the present spec.
+    /// The name of the ControllerRevision that holds the current spec.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current_revision: Option<String>,
-    /// How many names were already taken when a revision was made.
+    /// How many names were already taken when a revision was made. It is normally 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub collision_count: Option<i32>,
+    /// Whether the application is ready, and why not if it is not.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     #[serde(flatten)]

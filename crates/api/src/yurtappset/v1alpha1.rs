@@ -38,11 +38,14 @@ const CARRIED_TOPOLOGY: &str = "fleet.yurtmanager.io/carried-topology";
 const SHARED_STATUS: [&str; 6] =
     ["observedGeneration", "collisionCount", "currentRevision", "conditions", "rollout", "rolloutCheckpoint"];
 
-/// Runs one Deployment or StatefulSet in each pool of a topology.
+/// A YurtAppSet runs an application at many sites, with one Deployment or StatefulSet in each NodePool of its topology.
+/// This version is deprecated, so write new sets in v1beta1.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "it only gives the version its schema")]
 pub(super) struct YurtAppSet {
+    /// What to run, and in which pools.
     spec: Option<Spec>,
+    /// What the manager last saw of the set's workloads.
     status: Option<Status>,
 }
 
@@ -50,16 +53,22 @@ pub(super) struct YurtAppSet {
 #[serde(rename_all = "camelCase")]
 #[expect(dead_code, reason = "it only gives the version its schema")]
 struct Spec {
-    /// Selects the pods, unless the template has its own selector.
+    /// Selects the pods of the workloads. It is used only if the template has no selector of its own.
     selector: Option<LabelSelector>,
+    /// The Deployment or StatefulSet that each pool gets. Give exactly one of the two templates. Its kind cannot change
+    /// later.
     workload_template: Option<WorkloadTemplate>,
+    /// The pools to run in, and what differs between them.
     topology: Option<Topology>,
+    /// How many revisions of the spec to keep, as ControllerRevisions. The default is 10. A revision that a site still
+    /// runs or may go back to is kept beyond this limit.
     revision_history_limit: Option<i32>,
 }
 
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "it only gives the version its schema")]
 struct Topology {
+    /// The entries that choose pools. Each pool that an entry names gets one workload.
     pools: Option<Vec<Entry>>,
 }
 
@@ -69,27 +78,37 @@ struct Topology {
 struct Status {
     #[serde(flatten)]
     common: CommonStatus,
+    /// The kind of the workloads, which is Deployment or StatefulSet.
     template_type: Option<String>,
+    /// OpenYurt's manager named the set's YurtAppOverrider here. This manager leaves it empty.
     overrider_ref: Option<String>,
+    /// The number of workloads times the template's replicas. It is an estimate, because pools may have other counts.
     replicas: Option<i32>,
+    /// The number of ready workloads times the template's replicas. It is an estimate, because pools may have other
+    /// counts.
     ready_replicas: Option<i32>,
+    /// The replicas that each entry of the topology asks for, by the entry's name.
     pool_replicas: Option<BTreeMap<String, i32>>,
+    /// OpenYurt's manager listed the workloads here. This manager leaves it empty.
     workload_summary: Option<Vec<WorkloadSummary>>,
 }
 
-/// One workload of the topology.
+/// One or more pools, and how their workloads differ from the template.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
+    /// The name of the entry, which is usually that of its pool.
     pub name: String,
-    /// The values of its first expression name the pools.
+    /// The nodes to run on. The values of its first expression name the pools, and any further requirements are added
+    /// to the pods' node affinity.
     node_selector_term: Term,
+    /// The number of pods in each of the entry's pools. The default is the template's.
     #[serde(skip_serializing_if = "Option::is_none")]
     replicas: Option<i64>,
-    /// Added to the pods' tolerations in the workloads of the entry's pools.
+    /// Tolerations that are added to the pods in the entry's pools.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
-    /// A strategic merge patch, merged into the workloads of the entry's pools.
+    /// A strategic merge patch that is applied to the workloads in the entry's pools.
     #[serde(skip_serializing_if = "Value::is_null")]
     #[schemars(schema_with = "crate::crd::any_json")]
     pub patch: Value,
@@ -98,8 +117,11 @@ pub struct Entry {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct Term {
+    /// Requirements on a node's labels. Write the first with the key apps.openyurt.io/nodepool, the operator In and the
+    /// pools' names as its values.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     match_expressions: Vec<Requirement>,
+    /// Requirements on a node's fields, such as metadata.name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     match_fields: Vec<Requirement>,
 }
@@ -107,14 +129,19 @@ struct Term {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Toleration {
+    /// The key of the taint to tolerate. Leave it empty, with the operator Exists, to tolerate every taint.
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
+    /// Equal, the default, tolerates a taint with this value. Exists tolerates any value.
     #[serde(skip_serializing_if = "Option::is_none")]
     operator: Option<String>,
+    /// The value that the taint must have when the operator is Equal.
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<String>,
+    /// The effect to tolerate: NoSchedule, PreferNoSchedule or NoExecute. Leave it empty to tolerate all three.
     #[serde(skip_serializing_if = "Option::is_none")]
     effect: Option<String>,
+    /// How many seconds a pod may stay on a node after a NoExecute taint appears. The default is no limit.
     #[serde(rename = "tolerationSeconds", skip_serializing_if = "Option::is_none")]
     seconds: Option<i64>,
 }

@@ -1,7 +1,6 @@
 //! YurtStaticSet: one static pod, such as yurthub, kept at the same revision on every node that runs it.
 
 mod budget;
-mod pod_defaults;
 #[cfg(test)]
 mod tests;
 
@@ -10,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use budget::{Budget, MaxUnavailable};
-pub use pod_defaults::{default_pod_spec, default_pull_policy};
 
 use crate::{
     Kind, Record,
@@ -60,11 +58,15 @@ impl Strategy {
     }
 }
 
-/// The manifest of a static pod, and how to bring it to the nodes that already run that pod.
+/// A YurtStaticSet upgrades a static pod, such as yurthub, on every node that already runs it. A static pod is one that
+/// the kubelet runs from a manifest file on the node. The set must have the name and namespace that the file gives the
+/// pod.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct YurtStaticSet {
+    /// The manifest that the nodes should have, and how to bring it to them.
     pub spec: Spec,
+    /// What the manager last saw of the static pods.
     pub status: Status,
 }
 
@@ -75,41 +77,45 @@ impl Record for YurtStaticSet {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    /// The manifest's file name on the nodes, without .yaml.
+    /// The name of the manifest file in /etc/kubernetes/manifests on the nodes, without .yaml. It is required.
     pub static_pod_manifest: String,
-    /// The pod's metadata and spec. Its name and namespace are always those of the set.
+    /// The metadata and spec of the pod, in at most 256 KiB. Its name and namespace are always those of the set.
     #[schemars(schema_with = "crate::crd::any_json")]
     pub template: Value,
+    /// Who starts the upgrade of a node, and how many nodes may be upgraded at once.
     pub upgrade_strategy: UpgradeStrategy,
-    /// Accepted for compatibility. It has no effect.
+    /// This field is accepted for compatibility with OpenYurt, and has no effect. The default is 10.
     pub revision_history_limit: Option<i32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct UpgradeStrategy {
-    /// AdvancedRollingUpdate (the default) or OTA.
+    /// With AdvancedRollingUpdate, the default, the manager upgrades the nodes that are online, in batches. With OTA, a
+    /// node is upgraded only when someone at the site asks its yurthub.
     #[serde(rename = "type")]
     pub name: String,
-    /// For AdvancedRollingUpdate: how many nodes may lack a ready pod, as a number or a percentage; 10% by default.
+    /// How many nodes may lack a ready pod during an AdvancedRollingUpdate. Give a number from 1, or a percentage of
+    /// the nodes, which is rounded up. The default is 10%.
     pub max_unavailable: Option<MaxUnavailable>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
-    /// The nodes that have the static pod or a worker.
+    /// How many nodes have the static pod, or a worker pod that is upgrading it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_number: Option<i32>,
-    /// The static pods that are Ready.
+    /// How many of the static pods are ready.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_number: Option<i32>,
-    /// The static pods that run the present template.
+    /// How many of the static pods run the current template.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub upgraded_number: Option<i32>,
-    /// The generation that this status describes.
+    /// The metadata.generation that this status describes. It is -1 until the manager has seen the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// Whether the static pods are upgraded and ready, and why not if they are not.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
     #[serde(flatten)]

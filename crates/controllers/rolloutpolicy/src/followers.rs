@@ -13,8 +13,10 @@ use yurt_api::{
     yurtappset::YurtAppSet,
     yurtstaticset::YurtStaticSet,
 };
-use yurt_rollout::{RolloutRecord, record, refusal};
+use yurt_rollout::{RolloutRecord, reasons::RECORD_REFUSED, record, refusal};
 use yurt_runtime::{Reconciler, View, Watch};
+
+use crate::reasons;
 
 /// A kind that can follow a policy.
 trait Follower: Record {
@@ -118,13 +120,13 @@ fn add<F: Follower>(view: &View<'_>, namespace: Option<&str>, statuses: &mut Sta
         let (kind, name) = (F::KIND.name.to_owned(), workload.meta.name().to_owned());
         let (recorded, key) = (statuses.entry(policy).or_default(), (kind.clone(), name.clone()));
         let own = F::blocked(&workload);
-        if !recorded.contains_key(&key) || own.as_ref().is_some_and(|own| own.reason == refusal::REASON) {
+        if !recorded.contains_key(&key) || own.as_ref().is_some_and(|own| own.reason == RECORD_REFUSED) {
             recorded.insert(key, WorkloadStatus { kind, name, ..own.unwrap_or_else(not_started) });
         }
     }
 }
 
 fn not_started() -> WorkloadStatus {
-    let (reason, message) = ("NotStarted".into(), "its controller has not started a rollout".into());
+    let (reason, message) = (reasons::NOT_STARTED.to_string(), "its controller has not started a rollout".into());
     WorkloadStatus { state: State::Waiting, reason, message, ..WorkloadStatus::default() }
 }

@@ -1,16 +1,20 @@
 //! RolloutPolicy: its admission, status and metrics. Each workload's own controller carries its rollout out.
 
 mod followers;
+mod reasons;
 mod status;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Result;
-use yurt_api::rolloutpolicy::{self, RolloutPolicy};
+use yurt_api::{
+    reason::Reports,
+    rolloutpolicy::{self, RolloutPolicy},
+};
 use yurt_rollout::Policy;
 use yurt_runtime::{
-    Controller, Declaration, Definitions, Grant, Hook, Registration, Settings,
-    admission::{Operation, Verdict},
+    Controller, CustomKinds, Declaration, Grant, Hook, ManagerSettings, Registration,
+    admission::{AdmissionResponse, Operation},
 };
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<Policies>()];
@@ -21,10 +25,12 @@ impl Controller for Policies {
     const NAME: &'static str = "rollout-policy-controller";
     const ALIASES: &'static [&'static str] = &["rolloutpolicy"];
     const ABOUT: &'static str = "Checks RolloutPolicies, and reports how their rollouts stand";
-    const DEFINES: Definitions = &[&rolloutpolicy::DEFINITION];
+    const DEFINES: CustomKinds = &[&rolloutpolicy::DEFINITION];
+    const REPORTS: &'static [&'static Reports] =
+        &[reasons::REPORTS, yurt_rollout::reasons::REPORTS, yurt_api::condition::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         Ok(Declaration::new()
             .reconciler(status::reconciler())
             .may(Grant::status(rolloutpolicy::KIND))
@@ -43,7 +49,7 @@ fn validation() -> Hook {
         |request, _| {
             let policy = request.object::<RolloutPolicy>()?;
             let changed = request.old_object::<RolloutPolicy>().is_none_or(|old| old.spec != policy.spec);
-            Ok(Verdict::invalid(Policy::parse(&policy.spec).err().filter(|_| changed)))
+            Ok(AdmissionResponse::invalid(Policy::parse(&policy.spec).err().filter(|_| changed)))
         },
     )
 }

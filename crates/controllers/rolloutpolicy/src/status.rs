@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use yurt_api::{
-    Key,
+    Key, Reason,
     condition::{self, Condition, Readiness},
     rolloutpolicy::{RolloutPolicy, State, Status, WorkloadStatus},
 };
 use yurt_rollout::Policy;
-use yurt_runtime::{Gauge, Plan, Reconciler, Sample, View, Watch};
+use yurt_runtime::{Gauge, GaugeSample, Plan, Reconciler, View, Watch};
 
-use crate::followers;
+use crate::{followers, reasons};
 
 const MAX_LISTED: usize = 100;
 
@@ -31,12 +31,12 @@ pub(crate) const STATE: Gauge = Gauge {
 /// The labels that follow a workload's own, and the value.
 type Series<'s> = (Vec<&'s str>, i32);
 
-fn measure(view: &View<'_>, series: fn(&WorkloadStatus) -> Vec<Series<'_>>) -> Vec<Sample> {
+fn measure(view: &View<'_>, series: fn(&WorkloadStatus) -> Vec<Series<'_>>) -> Vec<GaugeSample> {
     let mut samples = Vec::new();
     for (policy, statuses) in followers::by_policy(view, None) {
         for status in statuses.values() {
             let own = [policy.namespace(), policy.name(), &status.kind, &status.name];
-            let labelled = |(more, value): Series<'_>| Sample::new(&[&own[..], &more].concat(), value);
+            let labelled = |(more, value): Series<'_>| GaugeSample::new(&[&own[..], &more].concat(), value);
             samples.extend(series(status).into_iter().map(labelled));
         }
     }
@@ -73,21 +73,32 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
     let fault = Policy::parse(&policy.spec).err().map(|fault| fault.to_string());
     // Several releases may share a policy, and one's failure must not fail the others. Each workload tells its own.
-    let readiness = fault.as_ref().map_or(Readiness::Ready, |fault| Readiness::stalled_untyped("InvalidSpec", fault));
+    let readiness = fault.as_ref().map_or(Readiness::Ready, |fault| Readiness::stalled(reasons::INVALID_SPEC, fault));
     let (state, reason, message) = match (fault, workloads.first()) {
-        (Some(fault), _) => (State::Blocked, "Invalid", fault),
-        (_, None) => (State::Complete, "Unused", "no workload names this policy".into()),
-        (_, Some(first)) if first.state == State::Complete => (State::Complete, "Complete", String::new()),
+        (Some(fault), _) => (State::Blocked, reasons::INVALID, fault),
+        (_, None) => (State::Complete, reasons::UNUSED, "no workload names this policy".into()),
+        (_, Some(first)) if first.state == State::Complete => (State::Complete, reason_of(first.state), String::new()),
         (_, Some(first)) => {
-            (first.state, first.state.as_str(), format!("{} {}: {}", first.kind, first.name, first.message))
+            (first.state, reason_of(first.state), format!("{} {}: {}", first.kind, first.name, first.message))
         }
     };
     let mut conditions = policy.status.conditions.clone();
-    for (name, holds) in [("Healthy", !state.needs_attention()), ("Complete", state == State::Complete)] {
-        condition::set(&mut conditions, Condition::new_untyped(name, holds, reason, &message), view.now());
+    for (name, holds) in [(reasons::HEALTHY, !state.needs_attention()), (reasons::COMPLETE, state == State::Complete)] {
+        condition::set(&mut conditions, Condition::new(name, holds, reason, &message), view.now());
     }
     condition::set_readiness(&mut conditions, &readiness, view.now());
     let status = Status { observed_generation: Some(policy.meta.generation), total_workloads, workloads, conditions };
     plan.set_status(&policy, &policy.status, &status);
     plan
+}
+
+fn reason_of(state: State) -> Reason {
+    match state {
+        State::Halted => reasons::HALTED,
+        State::RolledBack => yurt_rollout::reasons::ROLLED_BACK,
+        State::Blocked => reasons::BLOCKED,
+        State::Waiting => reasons::WAITING,
+        State::Progressing => reasons::PROGRESSING,
+        State::Complete => yurt_rollout::reasons::COMPLETE,
+    }
 }

@@ -2,13 +2,14 @@
 
 mod admission;
 mod overrider;
+mod reasons;
 mod status;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Result;
-use yurt_api::{kind, yurtappdaemon, yurtappoverrider, yurtappset};
-use yurt_runtime::{Controller, Declaration, Definitions, Grant, Registration, Settings, Verb};
+use yurt_api::{kind, reason::Reports, yurtappdaemon, yurtappoverrider, yurtappset};
+use yurt_runtime::{Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<Daemons>(), Registration::of::<Overriders>()];
 
@@ -19,10 +20,16 @@ impl Controller for Daemons {
     const ALIASES: &'static [&'static str] = &["yurtappdaemon"];
     const ABOUT: &'static str = "Runs each YurtAppDaemon's Deployment or StatefulSet in every pool that it selects";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtappdaemon", 3));
-    const DEFINES: Definitions = &[&yurtappdaemon::DEFINITION];
+    const DEFINES: CustomKinds = &[&yurtappdaemon::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[
+        reasons::REPORTS,
+        yurt_workloads::reasons::REPORTS,
+        yurt_rollout::reasons::REPORTS,
+        yurt_api::condition::REPORTS,
+    ];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         Ok(yurt_workloads::declare("daemons", status::plan)
             .hook(admission::defaulting())
             .hook(yurt_warnings::for_daemon(admission::validation())))
@@ -36,10 +43,11 @@ impl Controller for Overriders {
     const ALIASES: &'static [&'static str] = &["yurtappoverrider"];
     const ABOUT: &'static str = "Checks YurtAppOverriders, which change an app's workloads pool by pool";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtappoverrider", 3));
-    const DEFINES: Definitions = &[&yurtappoverrider::DEFINITION];
+    const DEFINES: CustomKinds = &[&yurtappoverrider::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[overrider::reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         Ok(Declaration::new()
             .reconciler(overrider::reconciler())
             .hook(overrider::defaulting())

@@ -1,5 +1,7 @@
 //! An overrider's webhooks, and a warning for one that has no effect. Its subject's controller applies it.
 
+pub(crate) mod reasons;
+
 use anyhow::Result;
 use serde_json::Value;
 use yurt_api::{
@@ -12,7 +14,7 @@ use yurt_api::{
 };
 use yurt_runtime::{
     Hook, Plan, Reconciler, Selection, View,
-    admission::{Operation, Request, Verdict},
+    admission::{AdmissionRequest, AdmissionResponse, Operation},
 };
 use yurt_workloads::{Application, admission, immutable, overrider, unknown_fields};
 
@@ -33,13 +35,13 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     };
     let Subject { kind, name, .. } = &this.subject;
     if let Some(fault) = subject_fault(&this.subject) {
-        plan.warn_untyped(&this, "InvalidSpec", format!("{fault}. It has no effect; create it anew"));
+        plan.warn(&this, reasons::INVALID_SPEC, format!("{fault}. It has no effect; create it anew"));
     } else if let Some(rival) =
         overrider::in_force(view, key.namespace(), kind, name).filter(|first| first.meta.key != *key)
     {
-        plan.warn_untyped(
+        plan.warn(
             &this,
-            "Ignored",
+            reasons::IGNORED,
             format!("{} already overrides {kind} {name}; merge the two", rival.meta.name()),
         );
     }
@@ -91,30 +93,30 @@ fn fetch_subject<'v>(overrider: &Object<YurtAppOverrider>, view: &View<'v>) -> R
 }
 
 /// Deleting it would change every pool at a stroke, so its entries have to be emptied first, or its subject deleted.
-fn deletion(request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn deletion(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let Some(old) = request.old_object::<YurtAppOverrider>().filter(|old| !old.entries.is_empty()) else {
-        return Ok(Verdict::admit());
+        return Ok(AdmissionResponse::admit());
     };
     let in_use = fetch_subject(&old, view)?.is_some_and(|subject| !json::is_terminating(subject));
     let Subject { kind, name, .. } = &old.subject;
     let problem = format!("{kind} {name} still exists; delete it first, or empty this overrider's entries");
-    Ok(Verdict::forbidden(in_use.then(|| FieldError::new("subject", problem))))
+    Ok(AdmissionResponse::forbidden(in_use.then(|| FieldError::new("subject", problem))))
 }
 
-fn write(request: &Request, view: &View<'_>) -> Result<Verdict> {
+fn write(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let this = request.object::<YurtAppOverrider>()?;
-    let refuse = |path: &str, problem: &str| Ok(Verdict::invalid([FieldError::new(path, problem)]));
+    let refuse = |path: &str, problem: &str| Ok(AdmissionResponse::invalid([FieldError::new(path, problem)]));
     let Subject { kind, name, .. } = &this.subject;
     let old = request.old_object::<YurtAppOverrider>();
     match &old {
         Some(old) if (&old.subject.kind, &old.subject.name) != (kind, name) => {
             return refuse("subject", "its kind and name cannot change; create another overrider");
         }
-        Some(old) if old.entries == this.entries => return Ok(Verdict::admit()),
+        Some(old) if old.entries == this.entries => return Ok(AdmissionResponse::admit()),
         Some(_) => {}
         None => {
             if let Some(fault) = subject_fault(&this.subject) {
-                return Ok(Verdict::invalid([fault]));
+                return Ok(AdmissionResponse::invalid([fault]));
             }
             // Asked of the server, because the cache may not have seen a rival from the same `kubectl apply` yet.
             let others = view.fetch_some(KIND, Selection::all().in_namespace(this.meta.namespace()), MAX_SEARCHED)?;
@@ -142,7 +144,12 @@ fn write(request: &Request, view: &View<'_>) -> Result<Verdict> {
     }
 }
 
-fn try_on<A: Application>(subject: &Value, entries: &[Entry], stored: &[Entry], view: &View<'_>) -> Result<Verdict> {
+fn try_on<A: Application>(
+    subject: &Value,
+    entries: &[Entry],
+    stored: &[Entry],
+    view: &View<'_>,
+) -> Result<AdmissionResponse> {
     let subject = Object::<A>::from_value(subject);
     let app = subject.as_ref().map(A::app);
     Ok(unknown_fields::judge_entries(entries, stored, app.as_ref().ok(), view)?.and_then(|| match app {
@@ -151,7 +158,7 @@ fn try_on<A: Application>(subject: &Value, entries: &[Entry], stored: &[Entry], 
         Err(error) => {
             let why =
                 if view.may_name_others() { error.to_string() } else { "it cannot be read; see its Events".into() };
-            Verdict::admit().with_warnings([format!("the entries were not tried on the subject: {why}")])
+            AdmissionResponse::admit().with_warnings([format!("the entries were not tried on the subject: {why}")])
         }
     }))
 }

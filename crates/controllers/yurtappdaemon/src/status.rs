@@ -9,9 +9,8 @@ use yurt_api::{
 use yurt_runtime::{Plan, Verb, View};
 use yurt_workloads::{App, Application, RenderCache, Report, Summary};
 
-/// The record of the takeover: whether this daemon is acted on.
-const MANAGED: &str = "Managed";
-const FAILURE: &str = "WorkLoadFailure";
+use crate::reasons;
+
 /// How many pools and workloads the status lists, so that it stays small in any fleet.
 const MAX_LISTED: usize = 1000;
 
@@ -19,7 +18,7 @@ pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>, cache: &Rend
     let app = YurtAppDaemon::app(daemon);
     let (mut plan, report) = yurt_workloads::sync(&app, view, cache)?;
     let asked = daemon.meta.annotations.is_true(yurtappdaemon::MANAGED);
-    let recorded = condition::find(&daemon.status.common.conditions, MANAGED);
+    let recorded = condition::find(&daemon.status.common.conditions, reasons::MANAGED);
     // Upstream's later releases keep the kind and ignore it. Only a daemon that is in step can have been looked after.
     let in_step = report.is_in_step && daemon.status.common.observed_generation == Some(daemon.meta.generation);
 
@@ -32,14 +31,16 @@ pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>, cache: &Rend
             yurtappdaemon::MANAGED
         );
         plan = Plan::new();
-        plan.wait_untyped(&message);
+        plan.wait(reasons::DORMANT, &message);
         if recorded.is_none() {
-            plan.warn_untyped(daemon, "Dormant", &message);
+            plan.warn(daemon, reasons::DORMANT, &message);
         }
-        let readiness = Readiness::stalled_untyped("Dormant", &message);
-        (daemon.status.clone(), vec![Condition::new_untyped(MANAGED, false, "Dormant", message)], readiness)
+        let readiness = Readiness::stalled(reasons::DORMANT, &message);
+        (daemon.status.clone(), vec![Condition::new(reasons::MANAGED, false, reasons::DORMANT, message)], readiness)
     };
-    status.common.conditions.retain(|old| old.name != FAILURE || conditions.iter().any(|new| new.name == FAILURE));
+    status.common.conditions.retain(|old| {
+        old.name != reasons::WORKLOAD_FAILURE || conditions.iter().any(|new| new.name == reasons::WORKLOAD_FAILURE)
+    });
     for found in conditions.iter().cloned() {
         condition::set(&mut status.common.conditions, found, view.now());
     }
@@ -76,10 +77,10 @@ fn conditions(app: &App<'_>, report: &Report) -> Vec<Condition> {
     let write_fault = || [Verb::Create, Verb::Patch, Verb::Delete].into_iter().find_map(|verb| report.fault(verb));
     let fault = report.invalid.as_ref().map(ToString::to_string).or_else(write_fault);
     let conditions = [
-        Some(Condition::new_untyped(MANAGED, true, "Managed", "")),
-        report.outcome(app, "WorkLoadProvisioned", &[Verb::Create, Verb::Delete], "Error"),
-        report.outcome(app, "WorkLoadUpdated", &[Verb::Patch], "Error"),
-        fault.map(|fault| Condition::new_untyped(FAILURE, true, "Error", fault)),
+        Some(Condition::new(reasons::MANAGED, true, reasons::IS_MANAGED, "")),
+        report.outcome(app, reasons::WORKLOAD_PROVISIONED, &[Verb::Create, Verb::Delete], reasons::ERROR),
+        report.outcome(app, reasons::WORKLOAD_UPDATED, &[Verb::Patch], reasons::ERROR),
+        fault.map(|fault| Condition::new(reasons::WORKLOAD_FAILURE, true, reasons::ERROR, fault)),
     ];
     conditions.into_iter().flatten().collect()
 }

@@ -1,13 +1,14 @@
 //! YurtAppSet: a tweaked workload in each pool. Rendering, revisions and rollouts are in `yurt-workloads`.
 
 mod admission;
+mod reasons;
 mod status;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Result;
-use yurt_api::yurtappset;
-use yurt_runtime::{Controller, Declaration, Definitions, Registration, Settings};
+use yurt_api::{reason::Reports, yurtappset};
+use yurt_runtime::{Controller, CustomKinds, Declaration, ManagerSettings, Registration};
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<Sets>()];
 
@@ -18,10 +19,16 @@ impl Controller for Sets {
     const ALIASES: &'static [&'static str] = &["yurtappset"];
     const ABOUT: &'static str = "Runs each YurtAppSet's Deployment or StatefulSet in its pools";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtappset", 3));
-    const DEFINES: Definitions = &[&yurtappset::DEFINITION];
+    const DEFINES: CustomKinds = &[&yurtappset::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[
+        reasons::REPORTS,
+        yurt_workloads::reasons::REPORTS,
+        yurt_rollout::reasons::REPORTS,
+        yurt_api::condition::REPORTS,
+    ];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         Ok(yurt_workloads::declare("sets", status::plan)
             .gauge(status::WORKLOADS)
             .hook(admission::defaulting())

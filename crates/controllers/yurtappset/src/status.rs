@@ -2,20 +2,20 @@
 
 use anyhow::Result;
 use yurt_api::{
-    Key, Object,
+    ConditionType, Key, Object, Reason,
     condition::{self, Condition},
     names::some_of,
     yurtappset::{Status, YurtAppSet},
 };
-use yurt_runtime::{Gauge, Plan, Sample, Verb, View};
-use yurt_workloads::{Application, RenderCache, Report, Summary};
+use yurt_runtime::{Gauge, GaugeSample, Plan, Verb, View};
+use yurt_workloads::{Application, RenderCache, Report, Summary, reasons::INVALID_SPEC};
 
-const POOL_FOUND: &str = "PoolFound";
-const READY: &str = "AppReady";
-const OUTCOMES: [(&str, Verb, &str); 3] = [
-    ("AppDispatched", Verb::Create, "CreateWorkloadError"),
-    ("AppDeleted", Verb::Delete, "DeleteWorkloadError"),
-    ("AppUpdated", Verb::Patch, "UpdateWorkloadError"),
+use crate::reasons;
+
+const OUTCOMES: [(ConditionType, Verb, Reason); 3] = [
+    (reasons::APP_DISPATCHED, Verb::Create, reasons::CREATE_WORKLOAD_ERROR),
+    (reasons::APP_DELETED, Verb::Delete, reasons::DELETE_WORKLOAD_ERROR),
+    (reasons::APP_UPDATED, Verb::Patch, reasons::UPDATE_WORKLOAD_ERROR),
 ];
 const NO_POOLS: &str = "no pool is named in spec.pools or matches spec.nodepoolSelector";
 /// How many pools or workloads a message names.
@@ -28,10 +28,11 @@ pub(crate) const WORKLOADS: Gauge = Gauge {
     measure: |view| view.list::<YurtAppSet>().iter().flat_map(|set| samples(set)).collect(),
 };
 
-fn samples(set: &Object<YurtAppSet>) -> [Sample; 3] {
+fn samples(set: &Object<YurtAppSet>) -> [GaugeSample; 3] {
     let Status { total_workloads, ready_workloads, updated_workloads, .. } = set.status;
-    [("total", total_workloads), ("ready", ready_workloads), ("updated", updated_workloads)]
-        .map(|(state, count)| Sample::new(&[set.meta.namespace(), set.meta.name(), state], count.unwrap_or_default()))
+    [("total", total_workloads), ("ready", ready_workloads), ("updated", updated_workloads)].map(|(state, count)| {
+        GaugeSample::new(&[set.meta.namespace(), set.meta.name(), state], count.unwrap_or_default())
+    })
 }
 
 pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCache) -> Result<Plan> {
@@ -39,17 +40,19 @@ pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCach
     let (mut plan, report) = yurt_workloads::sync(&app, view, cache)?;
     let mut status = Status { common: report.status(&app), ..set.status.clone() };
     let conditions = if let Some(fault) = &report.invalid {
-        vec![Condition::new_untyped(READY, false, "InvalidSpec", fault.to_string())]
+        vec![Condition::new(reasons::APP_READY, false, INVALID_SPEC, fault.to_string())]
     } else {
         let count = |counts: fn(&&Summary) -> bool| report.workloads.iter().filter(counts).count().try_into().ok();
         status.total_workloads = count(|_| true);
         status.ready_workloads = count(|workload| workload.is_ready);
         status.updated_workloads = count(|workload| workload.is_updated);
-        let had_pools = condition::find(&set.status.common.conditions, POOL_FOUND).is_none_or(Condition::holds);
+        let had_pools =
+            condition::find(&set.status.common.conditions, reasons::POOL_FOUND).is_none_or(Condition::holds);
         if had_pools && report.pools.is_empty() {
-            plan.warn_untyped(set, "NoFindPools", NO_POOLS);
+            plan.warn(set, reasons::NO_FIND_POOLS, NO_POOLS);
         }
-        let outcomes = OUTCOMES.iter().filter_map(|(name, verb, reason)| report.outcome(&app, name, &[*verb], reason));
+        let outcomes =
+            OUTCOMES.iter().filter_map(|(name, verb, reason)| report.outcome(&app, *name, &[*verb], *reason));
         [pool_found(&report), app_ready(&report)].into_iter().chain(outcomes).collect()
     };
     for found in conditions.iter().cloned() {
@@ -62,9 +65,9 @@ pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCach
 
 fn pool_found(report: &Report) -> Condition {
     if report.pools.is_empty() {
-        return Condition::new_untyped(POOL_FOUND, false, "NoFindPools", NO_POOLS);
+        return Condition::new(reasons::POOL_FOUND, false, reasons::NO_FIND_POOLS, NO_POOLS);
     }
-    Condition::new_untyped(POOL_FOUND, true, "FindPools", some_of(report.pools.iter().map(Key::as_str), NAMED))
+    Condition::new(reasons::POOL_FOUND, true, reasons::FIND_POOLS, some_of(report.pools.iter().map(Key::as_str), NAMED))
 }
 
 /// True only when the spec is what runs, in every pool.
@@ -80,9 +83,9 @@ fn app_ready(report: &Report) -> Condition {
         .or_else(|| (report.leaving > 0).then(|| format!("pools that are to lose their workload: {}", report.leaving)));
     match lack {
         _ if report.workloads.is_empty() => {
-            Condition::new_untyped(READY, false, "NoWorkloadFound", "it has no workload")
+            Condition::new(reasons::APP_READY, false, reasons::NO_WORKLOAD_FOUND, "it has no workload")
         }
-        Some(message) => Condition::new_untyped(READY, false, "NotAllWorkloadsReady", message),
-        None => Condition::new_untyped(READY, true, "AllWorkloadsReady", ""),
+        Some(message) => Condition::new(reasons::APP_READY, false, reasons::NOT_ALL_WORKLOADS_READY, message),
+        None => Condition::new(reasons::APP_READY, true, reasons::ALL_WORKLOADS_READY, ""),
     }
 }

@@ -7,6 +7,7 @@ mod manifest;
 mod mirror;
 mod plan;
 mod pull_policy;
+mod reasons;
 mod revision;
 mod rolling;
 mod spec;
@@ -19,6 +20,7 @@ mod worker;
 use anyhow::Result;
 use yurt_api::{
     kind::{CONFIG_MAP, POD},
+    reason::Reports,
     yurtstaticset::{DEFINITION, KIND, YurtStaticSet},
 };
 use yurt_kubernetes::cached::{
@@ -28,7 +30,7 @@ use yurt_kubernetes::cached::{
 };
 use yurt_node_upgrade::{Footprint, PODS_BY_CONTROLLER, static_set_of};
 use yurt_runtime::{
-    Controller, Declaration, Definitions, Enqueue, Grant, Reconciler, Registration, Settings, Verb, View, Watch,
+    Controller, CustomKinds, Declaration, Enqueue, Grant, ManagerSettings, Reconciler, Registration, Verb, View, Watch,
 };
 
 use self::{likeness::Memo, plan::Planner};
@@ -49,10 +51,16 @@ impl Controller for StaticSets {
     const ALIASES: &'static [&'static str] = &["yurtstaticset"];
     const ABOUT: &'static str = "Upgrades static pods, such as yurthub, on every node that runs them";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtstaticset", 3));
-    const DEFINES: Definitions = &[&DEFINITION];
+    const DEFINES: CustomKinds = &[&DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[
+        reasons::REPORTS,
+        yurt_node_upgrade::reasons::REPORTS,
+        yurt_rollout::reasons::REPORTS,
+        yurt_api::condition::REPORTS,
+    ];
     type Flags = Flags;
 
-    fn declare(flags: Flags, _: &Settings) -> Result<Declaration> {
+    fn declare(flags: Flags, _: &ManagerSettings) -> Result<Declaration> {
         let planner = Planner { worker_image: flags.node_servant_image.trim().to_owned(), memo: Memo::default() };
         let pods = Watch::<Pod>::all().index(&fleet::BY_SET).index(&PODS_BY_CONTROLLER).index(&pod::BY_NODE);
         let config_maps = Watch::<ConfigMap>::only(config_map::selection()).index(&config_map::BY_CONTROLLER);

@@ -8,17 +8,21 @@ use yurt_api::{
     condition::Readiness,
     field::FieldError,
     kind::POD,
-    rolloutpolicy::{RolloutFields, SiteState},
+    rolloutpolicy::{RolloutFields, SiteState, SiteStatus},
     yurtstaticset::{KIND, YurtStaticSet},
 };
 use yurt_node_upgrade::{AWAITING_REQUESTS, Choice, ConditionEdit, Footprint, OTA_CONFLICT, offered_site};
-use yurt_rollout::{Retained, Rollout};
-use yurt_runtime::{Change, Pending, Plan, View};
+use yurt_rollout::{
+    Retained, Rollout,
+    reasons::{CONFLICT, NO_EVIDENCE},
+};
+use yurt_runtime::{Change, FetchPending, Plan, View};
 
 use crate::{
     config_map::{self, Published},
     fleet::{Fleet, hash_of},
     likeness::Memo,
+    reasons,
     revision::Revisions,
     rolling::{self, Halt, Rolling},
     spec::{self, Mode},
@@ -48,7 +52,7 @@ impl Planner {
         };
         let published = Published::read(&set, view)?;
         let Some(revisions) = Revisions::resolve(&set, &published, &fleet, &self.memo, view)? else {
-            plan.wait_untyped("reading the static pods that carry no hash");
+            plan.wait(reasons::READING_PODS, "reading the static pods that carry no hash");
             plan.requeue_at(view.now());
             return Ok(plan);
         };
@@ -82,12 +86,12 @@ impl Planner {
 /// A set that was stored past admission. What is on the nodes and in its ConfigMap stays as it is.
 fn refuse(set: &Object<YurtStaticSet>, fleet: &Fleet, fault: &FieldError, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
-    plan.warn_untyped(set, "InvalidSpec", fault.to_string());
+    plan.warn(set, reasons::INVALID_SPEC, fault.to_string());
     let findings = Findings {
-        fault: Some(("InvalidSpec", fault.to_string())),
+        fault: Some((reasons::INVALID_SPEC, fault.to_string())),
         delay: None,
         rollout: RolloutFields { rollout: None, ..set.status.rollout.clone() },
-        readiness: Readiness::stalled_untyped("InvalidSpec", fault.to_string()),
+        readiness: Readiness::stalled(reasons::INVALID_SPEC, fault.to_string()),
     };
     status::report(set, fleet, None, findings, view, &mut plan);
     plan
@@ -119,25 +123,25 @@ impl Step<'_> {
         let sites = self.fleet.pods().filter_map(|pod| offered_site(pod, self.revisions.is_outdated(pod), view));
         let sites: Vec<_> = sites.collect();
         let readiness = match (&rollout.rollout, sites.iter().min_by_key(|site| site.state)) {
-            (Some(conflict), _) => Readiness::stalled_untyped(&conflict.reason, &conflict.message),
-            (_, Some(site)) if site.state < SiteState::Updated => {
-                Readiness::reconciling_untyped(site.reason, &site.message)
+            (Some(conflict), _) => Readiness::stalled(CONFLICT, &conflict.message),
+            (_, Some(SiteStatus { state, reason: Some(reason), message, .. })) if *state < SiteState::Updated => {
+                Readiness::reconciling(*reason, message)
             }
             (_, Some(site)) if site.state == SiteState::Updated => Readiness::Ready,
-            _ => Readiness::reconciling_untyped("NoEvidence", "no site has run a pod of this spec yet"),
+            _ => Readiness::reconciling(NO_EVIDENCE, "no site has run a pod of this spec yet"),
         };
         plan.sites = if view.is_explaining() { sites } else { Vec::new() };
         Findings { fault: None, delay: Some((AWAITING_REQUESTS.0, AWAITING_REQUESTS.1.into())), rollout, readiness }
     }
 
-    fn send_workers(&self, choice: &Choice, image: &str, view: &View<'_>, plan: &mut Plan) -> Result<(), Pending> {
+    fn send_workers(&self, choice: &Choice, image: &str, view: &View<'_>, plan: &mut Plan) -> Result<(), FetchPending> {
         let (key, retained) = (&self.set.meta.key, choice.decision.retained.as_ref());
         let needed = self.publish(retained, plan);
         let mut moves = choice.moves.clone();
         moves.retain(|_, hash| needed.contains(&hash.as_str()));
         if let Some(lost) = choice.moves.values().find(|hash| !needed.contains(&hash.as_str())) {
             let message = format!("no ConfigMap holds the manifest of revision {lost}; put its template back by hand");
-            plan.warn_untyped(self.set, "RevisionMissing", message);
+            plan.warn(self.set, reasons::REVISION_MISSING, message);
         }
         plan.then_all(rolling::retire(self.fleet, &needed, &moves, retained.is_some()));
         if moves.is_empty() {

@@ -1,7 +1,7 @@
 //! A set's status.
 
 use yurt_api::{
-    Object,
+    Object, Reason,
     condition::{self, Condition, Readiness},
     rolloutpolicy::RolloutFields,
     yurtstaticset::{Status, YurtStaticSet},
@@ -10,15 +10,13 @@ use yurt_runtime::{Plan, View};
 
 use crate::{
     fleet::Fleet,
+    reasons,
     revision::Revisions,
     rolling::{Halt, trouble_of},
 };
 
-/// True when every static pod runs the present template, and no worker could still put an older one back.
-const UPGRADED: &str = "Upgraded";
-
 /// The reason and message of an `Upgraded` condition that is False.
-pub(crate) type Hindrance = (&'static str, String);
+pub(crate) type Hindrance = (Reason, String);
 
 /// What a plan found, for the set's status.
 pub(crate) struct Findings {
@@ -42,13 +40,13 @@ pub(crate) fn worker_trouble(
             "the upgrade failed on node {node}: {cause}; fix the template, or delete pod {} to try again",
             worker.meta.name()
         );
-        plan.warn_untyped(set, "YurtStaticSet Upgrade Failed", &message);
-        plan.wait_untyped(&message);
-        return Some(("WorkerFailed", message));
+        plan.warn(set, reasons::UPGRADE_FAILED, &message);
+        plan.wait(reasons::WORKER_FAILED, &message);
+        return Some((reasons::WORKER_FAILED, message));
     }
     let mut waiting = fleet.workers().filter(|worker| !worker.is_finished() && !worker.meta.terminating);
     let (node, trouble) = waiting.find_map(|worker| Some((worker.node()?, trouble_of(worker)?)))?;
-    Some(("WorkerStuck", format!("the worker on node {node} cannot start: {trouble}")))
+    Some((reasons::WORKER_STUCK, format!("the worker on node {node} cannot start: {trouble}")))
 }
 
 /// Without `revisions` the count of upgraded pods is unknown, and stays as it was.
@@ -66,19 +64,20 @@ pub(crate) fn report(
         Some(revisions) => number(fleet.pods().filter(|pod| !revisions.is_outdated(pod)).count()),
         None => set.status.upgraded_number.unwrap_or_default(),
     };
-    let refusal = view.failures().first().map(|failure| ("WriteRefused", failure.to_string()));
+    let refusal = view.failures().first().map(|failure| (reasons::WRITE_REFUSED, failure.to_string()));
     let readiness = match (readiness, view.failures().iter().find(|failure| failure.is_refusal())) {
         (stalled @ Readiness::Stalled { .. }, _) => stalled,
-        (_, Some(failure)) => Readiness::stalled_untyped("WriteRefused", failure.to_string()),
+        (_, Some(failure)) => Readiness::stalled(reasons::WRITE_REFUSED, failure.to_string()),
         // Its manifest must be there before any node can join with it, so an install cannot wait for one.
         _ if fleet.members.is_empty() => Readiness::Ready,
         (readiness, None) => readiness,
     };
     let is_at_work = fleet.workers().any(|worker| !worker.is_finished() && !worker.meta.terminating);
-    let unfinished = || delay.unwrap_or_else(|| ("Upgrading", format!("{upgraded} of {total} nodes are upgraded")));
+    let unfinished =
+        || delay.unwrap_or_else(|| (reasons::UPGRADING, format!("{upgraded} of {total} nodes are upgraded")));
     let verdict = match fault.or(refusal).or_else(|| (upgraded < total || is_at_work).then(unfinished)) {
-        Some((reason, message)) => Condition::new_untyped(UPGRADED, false, reason, message),
-        None => Condition::new_untyped(UPGRADED, true, "AllUpgraded", ""),
+        Some((reason, message)) => Condition::new(reasons::UPGRADED, false, reason, message),
+        None => Condition::new(reasons::UPGRADED, true, reasons::ALL_UPGRADED, ""),
     };
     let mut conditions = set.status.conditions.clone();
     condition::set(&mut conditions, verdict, view.now());

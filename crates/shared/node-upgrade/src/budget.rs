@@ -5,13 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use yurt_api::{Object, names, nodepool::NodePool, rolloutpolicy::State};
+use yurt_api::{Object, Reason, names, nodepool::NodePool, rolloutpolicy::State};
 use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::Pod,
 };
 use yurt_rollout::{Content, Decision, Digest, Direction, Evidence, Given, Layout, Rollout, RolloutTarget, Workload};
 use yurt_runtime::{Plan, View};
+
+use crate::reasons;
 
 /// What a node's pod does for the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,7 +80,7 @@ pub struct Choice {
     pub moves: BTreeMap<String, String>,
     pub decision: Decision,
     /// Why a node that is outdated does not move, if one does not.
-    pub hindrance: Option<(&'static str, String)>,
+    pub hindrance: Option<(Reason, String)>,
 }
 
 /// The nodes that count against the budget.
@@ -115,9 +117,9 @@ impl<'a> Upgrade<'a> {
         let moves = decision.moves.iter().map(|it| (slots[it.target].name().into(), it.content.revision.to_string()));
         let is_held = decision.retained.is_some() && decision.status.state != State::Complete;
         let hindrance = if is_held && !lacked_budget {
-            Some(("RolloutPolicy", decision.status.message.clone()))
+            Some((reasons::ROLLOUT_POLICY, decision.status.message.clone()))
         } else {
-            self.hindrance(lacked_budget.then_some(&spent)).inspect(|(_, message)| plan.wait_untyped(message))
+            self.hindrance(lacked_budget.then_some(&spent)).inspect(|(reason, message)| plan.wait(*reason, message))
         };
         Choice { moves: moves.collect(), decision, hindrance }
     }
@@ -200,13 +202,13 @@ impl<'a> Upgrade<'a> {
         spent
     }
 
-    fn hindrance(&self, exhausted: Option<&Spent<'_>>) -> Option<(&'static str, String)> {
+    fn hindrance(&self, exhausted: Option<&Spent<'_>>) -> Option<(Reason, String)> {
         if let Some(Spent { down, unproven, silent }) = exhausted {
             let holders = some_of(silent.iter().chain(down).chain(unproven).copied())?;
-            return Some(("BudgetUsed", format!("the budget of {} is used by {holders}", self.budget)));
+            return Some((reasons::BUDGET_USED, format!("the budget of {} is used by {holders}", self.budget)));
         }
         let offline = some_of(self.outdated().filter(|slot| !slot.node.is_ready()).map(Slot::name))?;
-        Some(("NodesOffline", format!("offline, and upgraded on return: {offline}")))
+        Some((reasons::NODES_OFFLINE, format!("offline, and upgraded on return: {offline}")))
     }
 }
 

@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 use yurt_api::{Object, condition};
 use yurt_kubernetes::cached::{
     node::Truth,
-    pod::{Condition, IMAGE_READY, NEED_UPGRADE, Pod},
+    pod::{Condition, Pod},
 };
 use yurt_runtime::Change;
+
+use crate::reasons;
 
 /// One write to a pod's conditions. It is empty if they are already as wanted.
 pub struct ConditionEdit<'p> {
@@ -19,14 +21,14 @@ impl<'p> ConditionEdit<'p> {
     /// Sets `PodNeedUpgrade`.
     pub fn need_upgrade(pod: &'p Object<Pod>, holds: bool, message: &str, now: Timestamp) -> Self {
         let present = pod.upgrade.as_ref().and_then(|upgrade| upgrade.need_upgrade.as_deref());
-        Self::set(pod, present, condition::Condition::new_untyped(NEED_UPGRADE, holds, "", message), now)
+        Self::set(pod, present, condition::Condition::without_reason(reasons::POD_NEED_UPGRADE, holds, message), now)
     }
 
     /// Sets `PodImageReady`.
     pub fn image_ready(pod: &'p Object<Pod>, holds: bool, message: &str, now: Timestamp) -> Self {
         let present = pod.upgrade.as_ref().and_then(|upgrade| upgrade.image_ready.as_deref());
-        let reason = if holds { "PullImageSuccess" } else { "PullImageFail" };
-        Self::set(pod, present, condition::Condition::new_untyped(IMAGE_READY, holds, reason, message), now)
+        let reason = if holds { reasons::PULL_IMAGE_SUCCESS } else { reasons::PULL_IMAGE_FAIL };
+        Self::set(pod, present, condition::Condition::new(reasons::POD_IMAGE_READY, holds, reason, message), now)
     }
 
     /// Makes yurthub refuse an upgrade until the site has asked for the images again.

@@ -4,6 +4,7 @@ mod budget;
 mod conditions;
 mod footprint;
 mod offers;
+pub mod reasons;
 #[cfg(feature = "testing")]
 pub mod testing;
 

@@ -3,7 +3,12 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use yurt_api::rolloutpolicy::{POLICY, RETRY, State};
+use yurt_api::{
+    Reason,
+    rolloutpolicy::{POLICY, RETRY, State},
+};
+
+use crate::reasons;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Hold<'a> {
@@ -34,20 +39,20 @@ pub(crate) enum Hold<'a> {
 }
 
 impl Hold<'_> {
-    pub(crate) fn reason(&self) -> &'static str {
+    pub(crate) fn reason(&self) -> Reason {
         match self {
-            Self::PolicyMissing(_) => "PolicyMissing",
-            Self::PolicyInvalid(_) => "PolicyInvalid",
-            Self::EmptyWave(_) => "EmptyWave",
-            Self::Failure | Self::FailedCatchUp(_) => "Failed",
-            Self::Paused => "Paused",
-            Self::EarlierWave(_) => "EarlierWave",
-            Self::Offline => "Offline",
-            Self::Canary(_) => "Canary",
-            Self::WaveBudget | Self::OwnBudget => "NoBudget",
-            Self::Window(_) => "OutsideWindow",
-            Self::InvalidTimeZone(_) => "InvalidTimeZone",
-            Self::TooManyRemovals { .. } => "TooManyRemovals",
+            Self::PolicyMissing(_) => reasons::POLICY_MISSING,
+            Self::PolicyInvalid(_) => reasons::POLICY_INVALID,
+            Self::EmptyWave(_) => reasons::EMPTY_WAVE,
+            Self::Failure | Self::FailedCatchUp(_) => reasons::FAILED,
+            Self::Paused => reasons::PAUSED,
+            Self::EarlierWave(_) => reasons::EARLIER_WAVE,
+            Self::Offline => reasons::OFFLINE,
+            Self::Canary(_) => reasons::CANARY,
+            Self::WaveBudget | Self::OwnBudget => reasons::NO_BUDGET,
+            Self::Window(_) => reasons::OUTSIDE_WINDOW,
+            Self::InvalidTimeZone(_) => reasons::INVALID_TIME_ZONE,
+            Self::TooManyRemovals { .. } => reasons::TOO_MANY_REMOVALS,
         }
     }
 

@@ -25,6 +25,7 @@ mod hold;
 mod planner;
 mod policy;
 mod progress;
+pub mod reasons;
 pub mod record;
 pub mod refusal;
 mod rollout;

@@ -2,12 +2,17 @@
 
 use yurt_api::rolloutpolicy::{State, WorkloadStatus};
 
-/// The reason in `status.rollout`, and of the condition `Stalled`.
-pub const REASON: &str = "RecordRefused";
+use crate::reasons;
+
 /// An annotation on a DaemonSet, whose status is not ours: the message.
 pub const ANNOTATION: &str = "fleet.yurtmanager.io/rollout-refusal";
 
 /// `status`, blocked by a refusal.
 pub fn status(message: &str, status: WorkloadStatus) -> WorkloadStatus {
-    WorkloadStatus { state: State::Blocked, reason: REASON.into(), message: message.into(), ..status }
+    WorkloadStatus {
+        state: State::Blocked,
+        reason: reasons::RECORD_REFUSED.to_string(),
+        message: message.into(),
+        ..status
+    }
 }

@@ -19,6 +19,7 @@ use crate::{
     planner::{self, Governance, Inputs, Outcome},
     policy::Wave,
     progress::{Purpose, SiteProgress},
+    reasons,
     record::{Recalled, RecalledSite, SiteSnapshot, Snapshot, Store},
     refusal,
 };
@@ -104,7 +105,7 @@ impl<'a> Rollout<'a> {
         let Outcome { moves, removals, retained, mut status, mut readiness, .. } = outcome;
         if let Some(message) = self.refusal() {
             (status, readiness) =
-                (refusal::status(&message, status), Readiness::stalled_untyped(refusal::REASON, &message));
+                (refusal::status(&message, status), Readiness::stalled(reasons::RECORD_REFUSED, &message));
         }
         Decision { moves, removals, retained, status, readiness, checkpoint }
     }
@@ -121,9 +122,9 @@ impl<'a> Rollout<'a> {
         if self.policy_name.is_none() {
             return RolloutFields { rollout: None, rollout_checkpoint: self.store.forget(plan) };
         }
-        let (state, reason, message) = (State::Blocked, "Conflict".into(), conflict.into());
+        let (state, reason, message) = (State::Blocked, reasons::CONFLICT.to_string(), conflict.into());
         let status = self.named(WorkloadStatus { state, reason, message, ..WorkloadStatus::default() });
-        plan.wait_untyped(format!("rollout: {conflict}"));
+        plan.wait(reasons::CONFLICT, format!("rollout: {conflict}"));
         self.store.save_summary(self.summary(&status), self.events(&status), plan);
         RolloutFields { rollout: Some(status), rollout_checkpoint: self.store.checkpoint() }
     }
@@ -136,12 +137,12 @@ impl<'a> Rollout<'a> {
         before: Clock,
         plan: &mut Plan,
     ) {
-        let Outcome { status, timers, progress, .. } = outcome;
+        let Outcome { status, reason, timers, progress, .. } = outcome;
         if status.state != State::Complete {
-            plan.wait_untyped(format!("rollout: {}", status.message));
+            plan.wait(*reason, format!("rollout: {}", status.message));
         }
         if self.policy_name.is_none() {
-            plan.warn_untyped(ObjectRef::new(self.kind, self.workload), "FailedRevisionHeld", &status.message);
+            plan.warn(ObjectRef::new(self.kind, self.workload), reasons::FAILED_REVISION_HELD, &status.message);
         }
         if timers.need_confirmation(progress.clock) && !self.view.is_explaining() {
             // The plan is made again with the answer. If that was slow to come, the watches count as broken until then.
@@ -171,7 +172,7 @@ impl<'a> Rollout<'a> {
         let Some((reason, message)) = news(self.store.summary().map(|before| &before.status), status) else {
             return Vec::new();
         };
-        let event = if status.state.needs_attention() { Event::warning_untyped } else { Event::normal_untyped };
+        let event = if status.state.needs_attention() { Event::warning } else { Event::normal };
         let about = format!("{} {}: {message}", self.kind, self.workload.name());
         let on_policy = self.policy.as_ref().map(|policy| event(policy.into(), reason, about));
         [event(ObjectRef::new(self.kind, self.workload), reason, message)].into_iter().chain(on_policy).collect()

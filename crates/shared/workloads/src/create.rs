@@ -10,6 +10,7 @@ use crate::{
     App,
     given::Baseline,
     leftovers::{Leftovers, Predecessor},
+    reasons,
     workload::{Child, template_digest},
     write::WorkloadWrite,
 };
@@ -71,7 +72,7 @@ pub(crate) fn create(
     };
     let news = format!("created {kind} {name} for pool {pool}");
     let change = Change::create_with(kind, key, object, format!("{} chooses pool {pool}", app.subject()));
-    Ok(change.announce(Event::normal_untyped(app.subject(), "Successful CreateWorkload", news)))
+    Ok(change.announce(Event::normal(app.subject(), reasons::WORKLOAD_CREATED, news)))
 }
 
 fn keep_pods_of(Predecessor { pod_revision, template, replicas, .. }: &Predecessor, workload: &mut Value) {

@@ -13,6 +13,7 @@ use yurt_runtime::Plan;
 use crate::{
     App,
     given::RenderedDigest,
+    reasons,
     renderer::{Outline, Renderer},
     revision_template::PoolInputs,
     site::{Running, SiteWorkload},
@@ -75,6 +76,6 @@ pub(crate) fn warn(app: &App<'_>, sites: &[SiteWorkload<'_>], plan: &mut Plan) {
     };
     if !pools.is_empty() {
         let message = format!("the workloads in these pools get {fields} only when {edit}: {pools}");
-        plan.warn_untyped(app.subject(), "FieldsDeferred", message);
+        plan.warn(app.subject(), reasons::FIELDS_DEFERRED, message);
     }
 }

@@ -8,12 +8,12 @@
 //! says what it was last given, and only a difference from that is written. Of its live pod template only a digest is
 //! cached, which tells whether it has drifted.
 //!
-//! [`content`] and [`revision`] also serve the controllers of DaemonSets and static pods.
+//! [`revision`] also serves the controllers of DaemonSets and static pods.
 
 pub mod admission;
-pub mod content;
 pub mod immutable;
 pub mod overrider;
+pub mod reasons;
 pub mod revision;
 pub mod unknown_fields;
 
@@ -34,7 +34,6 @@ mod report;
 mod revision_template;
 mod revision_writes;
 mod site;
-mod strategic_merge;
 mod stuck_pods;
 mod sync;
 mod topology;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use yurt_api::{
-    Key,
+    ConditionType, Key, Reason,
     condition::{self, Condition, Readiness},
     field::FieldError,
     kind,
@@ -14,10 +14,7 @@ use yurt_api::{
 use yurt_rollout::{Evidence, NoEvidence};
 use yurt_runtime::{Plan, Verb, View, WriteFailure};
 
-use crate::{App, immutable, revision_writes::is_refused_for_spelling, site::SiteWorkload, workload::Child};
-
-const IN_PROGRESS: &str = "InProgress";
-const INVALID_SPEC: &str = "InvalidSpec";
+use crate::{App, immutable, reasons, revision_writes::is_refused_for_spelling, site::SiteWorkload, workload::Child};
 
 #[derive(Default)]
 pub struct Report {
@@ -124,16 +121,16 @@ impl Report {
     }
 
     pub(crate) fn warn(&self, app: &App<'_>, plan: &mut Plan) {
-        let reasons = [
-            (Verb::Create, "Failed CreateWorkload"),
-            (Verb::Patch, "Failed UpdateWorkload"),
-            (Verb::Delete, "Failed DeleteWorkload"),
+        let by_verb = [
+            (Verb::Create, reasons::CREATE_FAILED),
+            (Verb::Patch, reasons::UPDATE_FAILED),
+            (Verb::Delete, reasons::DELETE_FAILED),
         ];
-        for (verb, reason) in reasons.into_iter().filter(|(verb, _)| self.faults.contains_key(verb)) {
-            plan.warn_untyped(app.subject(), reason, self.fault(verb).unwrap_or_default());
+        for (verb, reason) in by_verb.into_iter().filter(|(verb, _)| self.faults.contains_key(verb)) {
+            plan.warn(app.subject(), reason, self.fault(verb).unwrap_or_default());
         }
         if let Some(fault) = &self.revision_fault {
-            plan.warn_untyped(app.subject(), "FailedRevisionProvision", fault);
+            plan.warn(app.subject(), reasons::FAILED_REVISION_PROVISION, fault);
         }
     }
 
@@ -142,7 +139,7 @@ impl Report {
         let before = app.status;
         let mut rollout = self.rollout.as_ref().map_or(&before.rollout, |(fields, _)| fields).clone();
         if let Some(fault) = &self.invalid {
-            let (state, reason, message) = (State::Blocked, INVALID_SPEC.into(), fault.to_string());
+            let (state, reason, message) = (State::Blocked, reasons::INVALID_SPEC.to_string(), fault.to_string());
             rollout.rollout = Some(WorkloadStatus { state, reason, message, ..rollout.rollout.unwrap_or_default() });
         }
         CommonStatus {
@@ -156,28 +153,28 @@ impl Report {
 
     pub fn readiness(&self) -> Readiness {
         match (&self.rollout, &self.refusal) {
-            (None, _) => Readiness::stalled_untyped(
-                INVALID_SPEC,
+            (None, _) => Readiness::stalled(
+                reasons::INVALID_SPEC,
                 self.invalid.as_ref().map(ToString::to_string).unwrap_or_default(),
             ),
             (Some((_, stalled @ Readiness::Stalled { .. })), _) => stalled.clone(),
-            (_, Some(refusal)) => Readiness::stalled_untyped("WriteRefused", refusal),
+            (_, Some(refusal)) => Readiness::stalled(reasons::WRITE_REFUSED, refusal),
             (Some((_, readiness)), None) => readiness.clone(),
         }
     }
 
     /// The condition `name`, which says how the last writes with these verbs went. It first appears with such a write,
     /// and is Unknown until they have been seen to succeed. `None` leaves it as it is.
-    pub fn outcome(&self, app: &App<'_>, name: &str, verbs: &[Verb], reason: &str) -> Option<Condition> {
+    pub fn outcome(&self, app: &App<'_>, name: ConditionType, verbs: &[Verb], reason: Reason) -> Option<Condition> {
         let before = condition::find(&app.status.conditions, name);
         if let Some(fault) = verbs.iter().find_map(|verb| self.fault(*verb)) {
-            Some(Condition::new_untyped(name, false, reason, fault))
+            Some(Condition::new(name, false, reason, fault))
         } else if verbs.iter().any(|verb| self.under_way.contains(verb)) {
             let unknown =
-                Condition { status: "Unknown".into(), ..Condition::new_untyped(name, false, IN_PROGRESS, "") };
+                Condition { status: "Unknown".into(), ..Condition::new(name, false, reasons::IN_PROGRESS, "") };
             before.is_none_or(Condition::holds).then_some(unknown)
         } else {
-            before.filter(|before| !before.holds()).map(|_| Condition::new_untyped(name, true, "", ""))
+            before.filter(|before| !before.holds()).map(|_| Condition::without_reason(name, true, ""))
         }
     }
 
@@ -197,7 +194,7 @@ impl Report {
         // A status that the server rejects must not hold up the workloads.
         let is_rejected = |failure: &WriteFailure| failure.subject.kind == app.kind && failure.is_refusal();
         let goes_first = !self.under_way.is_empty()
-            && conditions.iter().any(|found| found.reason == IN_PROGRESS && is_new(found))
+            && conditions.iter().any(|found| found.reason == reasons::IN_PROGRESS && is_new(found))
             && !view.failures().iter().any(is_rejected);
         if goes_first {
             *plan = Plan::new();

@@ -10,6 +10,7 @@ use yurt_runtime::{Change, Event, ObjectRef, Plan, Reconciler, Selection, View, 
 use crate::{
     evidence::Status,
     given::Label,
+    reasons,
     site::is_online,
     workload::{self, Child, StatefulSet},
 };
@@ -63,9 +64,9 @@ fn plan(set: &Child, view: &View<'_>) -> Result<Plan> {
     if let Some(pod) = pods.iter().find(|pod| pod.ordinal() >= partition && is_abandoned(pod, &pods, status)) {
         let subject = ObjectRef::of_json(POD, pod.0);
         let reason = "it is not ready on an abandoned template, and Kubernetes would wait for it for ever";
-        let event = Event::normal_untyped(
+        let event = Event::normal(
             set.subject(),
-            "StuckPodDeleted",
+            reasons::STUCK_POD_DELETED,
             format!("deleted pod {}, because {reason}", pod.name()),
         );
         // If it has changed, it may have turned ready.

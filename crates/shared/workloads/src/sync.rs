@@ -19,7 +19,7 @@ use crate::{
     history::History,
     inspect::Inspector,
     leftovers::Leftovers,
-    overrider,
+    overrider, reasons,
     renderer::Renderer,
     revision_writes,
     site::{SiteWorkload, Source},
@@ -38,7 +38,7 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
     let kind = match app.check().and_then(|()| app.template()) {
         Ok((kind, ..)) => kind,
         Err(fault) => {
-            plan.warn_untyped(app.subject(), "InvalidSpec", format!("{fault}. Its workloads stay as they are"));
+            plan.warn(app.subject(), reasons::INVALID_SPEC, format!("{fault}. Its workloads stay as they are"));
             report.invalid = Some(fault);
             return Ok((plan, report));
         }
@@ -177,7 +177,7 @@ fn warn_of_strays(app: &App<'_>, assignment: &Assignment<'_>, plan: &mut Plan) {
     if let Some(stray) = assignment.strays.first() {
         let fact = "was made for a v1alpha1 topology entry that is not one existing pool, and is left alone";
         let message = format!("{} {fact}. Delete it to have one made for each listed pool", stray.subject());
-        plan.warn_untyped(app.subject(), "WorkloadLeftAlone", message);
+        plan.warn(app.subject(), reasons::WORKLOAD_LEFT_ALONE, message);
     }
 }
 

@@ -11,6 +11,7 @@ use yurt_api::{
     selector::LabelSelector,
     yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
+use yurt_kubernetes::selector::Selector;
 use yurt_rollout::Content;
 use yurt_runtime::{Change, Event, View, WriteFailure};
 
@@ -20,6 +21,7 @@ use crate::{
     given::{self, Baseline, Given, RenderedDigest},
     history::History,
     leftovers::Leftovers,
+    reasons,
     render::{ANY_REVISION, Rendering},
     revision_template::{PoolInputs, RevisionTemplate},
     site::{Running, SiteWorkload, Source},
@@ -226,7 +228,7 @@ fn additions(map: &str, live: &Labels, wanted: &Value) -> Vec<Value> {
 
 fn updated(app: &App<'_>, child: &Child, what: &str) -> Event {
     let news = format!("{} {} in pool {} {what}", child.subject().kind, child.meta().name(), child.pool());
-    Event::normal_untyped(app.subject(), "Successful UpdateWorkload", news)
+    Event::normal(app.subject(), reasons::WORKLOAD_UPDATED, news)
 }
 
 /// For a workload whose content stays: brings its labels up to date, and its replicas if `given` has others.
@@ -257,9 +259,9 @@ fn touch_up(app: &App<'_>, running: &Running<'_>, revision: &str, mut given: Giv
 pub(crate) fn delete(app: &App<'_>, child: &Child, reason: &str) -> Change {
     let news = format!("deleted {} {}, because {reason}", child.subject().kind, child.meta().name());
     // If it has changed, it may have been released or orphaned.
-    Change::delete_if_unchanged(child.subject(), reason).announce(Event::normal_untyped(
+    Change::delete_if_unchanged(child.subject(), reason).announce(Event::normal(
         app.subject(),
-        "Successful DeleteWorkload",
+        reasons::WORKLOAD_DELETED,
         news,
     ))
 }

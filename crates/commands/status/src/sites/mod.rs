@@ -11,7 +11,7 @@ use yurt_api::{
     Object, condition,
     rolloutpolicy::{SiteState, SiteStatus},
 };
-use yurt_runtime::{View, cache::Source};
+use yurt_runtime::{View, cache::WatchSource};
 
 use self::{
     pods::{Pod, PodProblem},
@@ -30,7 +30,7 @@ pub(crate) enum SiteKind {
 
 impl SiteKind {
     /// One watch of each, however many sites there are.
-    pub(crate) fn sources(self) -> [Source; 2] {
+    pub(crate) fn sources(self) -> [WatchSource; 2] {
         [pods::source(self), refusals::source()]
     }
 }
@@ -90,6 +90,7 @@ pub(crate) fn combine(
         let since = since.map(condition::whole_seconds).or_else(|| estimate_since(state, pods, behind_since));
         let pod_problem = gravest_problem(state, pods, refusal);
         let message = yurt_redact::message(&message);
+        let reason = reason.map_or("", |reason| reason.name);
         Site { pool, node, workload, wave, images, state, since, reason, message, pod_problem }
     };
     let mut sites: Vec<Site> = statuses.into_iter().map(complete).collect();

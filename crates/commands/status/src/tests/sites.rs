@@ -187,7 +187,10 @@ fn the_rollouts_time_goes_before_one_from_the_pods() {
 #[test]
 fn sites_are_shown_with_trouble_first_and_keep_their_fields() {
     let in_wave = |wave: &str, site| SiteStatus { wave: wave.into(), ..site };
-    let held = SiteStatus { reason: "Halted", ..in_wave("stores", in_pool("depot", SiteState::Waiting)) };
+    let held = SiteStatus {
+        reason: Some(yurt_api::Reason { name: "Halted", ..yurt_rollout::reasons::CONFLICT }),
+        ..in_wave("stores", in_pool("depot", SiteState::Waiting))
+    };
     let failed = SiteStatus { message: "too late".into(), ..in_wave("canary", in_pool("lab", SiteState::Failed)) };
     let pods = [in_lab(&waiting("ErrImagePull", "no\u{1b}[2J"))];
     let report = Report {

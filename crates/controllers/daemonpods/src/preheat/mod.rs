@@ -2,12 +2,14 @@
 
 mod job;
 mod puller;
+mod reasons;
 
 use anyhow::Result;
 use serde_json::Value;
 use yurt_api::{
     Key, Object, json,
     kind::{DAEMON_SET, JOB, POD},
+    reason::Reports,
     yurtstaticset,
 };
 use yurt_kubernetes::cached::{
@@ -16,7 +18,8 @@ use yurt_kubernetes::cached::{
 };
 use yurt_node_upgrade::{ConditionEdit, Footprint, static_set_of};
 use yurt_runtime::{
-    Change, Controller, Declaration, Grant, Pending, Plan, Reconciler, Selection, Settings, Verb, View, Watch,
+    Change, Controller, Declaration, FetchPending, Grant, ManagerSettings, Plan, Reconciler, Selection, Verb, View,
+    Watch,
 };
 
 use self::job::Job;
@@ -32,9 +35,10 @@ impl Controller for ImagePreheat {
     const NAME: &'static str = "image-preheat-controller";
     const ALIASES: &'static [&'static str] = &["imagepreheat"];
     const ABOUT: &'static str = "Pulls a pod's next images onto its node when yurthub asks";
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_node_upgrade::reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let pods = Watch::<Pod>::all().enqueues(|delta, _, enqueue| {
             enqueue.all(delta.new.filter(|pod| open_request(pod).is_some()).map(|pod| pod.meta.key.clone()));
         });
@@ -92,7 +96,7 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
     let is_ours = job.meta.is_owned_by(&pod.meta) && !job.meta.terminating;
     if !is_ours || (!job.has_succeeded() && failure.is_none()) {
         let mut plan = Plan::new();
-        plan.wait_untyped(format!("job {} has not finished", job_key.name()));
+        plan.wait(reasons::PULLING_IMAGES, format!("job {} has not finished", job_key.name()));
         return Ok(plan);
     }
     let pullers = Selection::all().in_namespace(key.namespace()).with_label_value("job-name", job_key.name());
@@ -107,7 +111,7 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
 }
 
 /// The spec that the pod will have once it is upgraded.
-fn next_spec<'v>(pod: &Object<Pod>, view: &View<'v>) -> Result<Option<&'v Value>, Pending> {
+fn next_spec<'v>(pod: &Object<Pod>, view: &View<'v>) -> Result<Option<&'v Value>, FetchPending> {
     let owner = match (pod.meta.controller().filter(|owner| owner.is_a(DAEMON_SET)), static_set_of(pod)) {
         (Some(owner), _) => view
             .fetch(DAEMON_SET, &Key::new(pod.meta.namespace(), &owner.name))?

@@ -3,8 +3,8 @@
 mod admission;
 mod adoption;
 mod daemon_set;
-mod placement;
 mod present;
+mod reasons;
 mod rolling;
 
 use std::{collections::HashSet, sync::Arc};
@@ -14,14 +14,15 @@ use serde_json::json;
 use yurt_api::{
     Index, Key, Object,
     kind::{DAEMON_SET, POD},
+    reason::Reports,
     rolloutpolicy::CHECKPOINT,
     yurtstaticset::Strategy,
 };
 use yurt_kubernetes::cached::{node::Node, pod::Pod};
 use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
-use yurt_rollout::{Rollout, refusal};
+use yurt_rollout::{Rollout, reasons::RECORD_REFUSED, refusal};
 use yurt_runtime::{
-    Change, Controller, Declaration, Delta, Enqueue, Grant, Plan, Reconciler, Settings, Verb, View, Watch,
+    Change, Controller, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler, Verb, View, Watch,
 };
 use yurt_workloads::revision::{self, Revision};
 
@@ -38,9 +39,11 @@ impl Controller for DaemonPodUpdater {
     const ALIASES: &'static [&'static str] = &["daemonpodupdater"];
     const ABOUT: &'static str = "Upgrades daemon pods past offline nodes, or when a site asks";
     const WORKERS: Option<(&'static str, u16)> = Some(("daemonpod-updater", 3));
+    const REPORTS: &'static [&'static Reports] =
+        &[reasons::REPORTS, yurt_node_upgrade::reasons::REPORTS, yurt_rollout::reasons::REPORTS];
     type Flags = ();
 
-    fn declare((): (), _: &Settings) -> Result<Declaration> {
+    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let reconciler = Reconciler::new("daemonsets", |key, view| Ok(plan(key, view)))
             .watch(Watch::<DaemonSet>::all().index(&BY_STRATEGY).enqueues_itself())
             .watch(Watch::<Revision>::all().index(&revision::BY_CONTROLLER).enqueues_controller(DAEMON_SET))
@@ -86,7 +89,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let (rollout, mut checkpoint) = (Rollout::of(view, DAEMON_SET, &set.meta, stored), stored.map(str::to_owned));
 
     let strategy = daemon_set::strategy(&set).unwrap_or_else(|problem| {
-        plan.warn_untyped(&set, "InvalidUpdateStrategy", problem);
+        plan.warn(&set, reasons::INVALID_UPDATE_STRATEGY, problem);
         None
     });
     match (strategy, Present::of(&set, view)) {
@@ -95,7 +98,8 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
                 format!("set the annotation {} to AdvancedRollingUpdate, with OnDelete", daemon_set::STRATEGY);
             checkpoint = rollout.stand_aside(&message, &mut plan).rollout_checkpoint;
         }
-        (Some(_), None) => plan.wait_untyped("kube-controller-manager has not recorded the present template yet"),
+        (Some(_), None) => plan
+            .wait(reasons::TEMPLATE_NOT_RECORDED, "kube-controller-manager has not recorded the present template yet"),
         (Some(Strategy::Ota), Some(present)) => {
             checkpoint = rollout.stand_aside(OTA_CONFLICT, &mut plan).rollout_checkpoint;
             offer(&set, &present, &pods, view, &mut plan);
@@ -103,7 +107,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         (Some(Strategy::AdvancedRollingUpdate), Some(present)) => {
             let rolling = Rolling::new(&set, &present, &pods);
             match daemon_set::budget(&set) {
-                Err(problem) => plan.warn_untyped(&set, "InvalidMaxUnavailable", problem),
+                Err(problem) => plan.warn(&set, reasons::INVALID_MAX_UNAVAILABLE, problem),
                 Ok(_) if is_dormant(&set, &rolling, view, &mut plan) => {}
                 Ok(_)
                     if !(rollout.is_in_use() || view.is_explaining()) && rolling.outdated_nodes().next().is_none() => {}
@@ -128,7 +132,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 fn report_refusal(set: &Object<DaemonSet>, message: Option<&str>, plan: &mut Plan) {
     let stored = set.meta.annotations.get(refusal::ANNOTATION);
     if let Some(message) = message {
-        plan.warn_untyped(set, refusal::REASON, stored.unwrap_or(message));
+        plan.warn(set, RECORD_REFUSED, stored.unwrap_or(message));
     }
     if message.is_some() != stored.is_some() {
         let patch = json!({"metadata": {"annotations": {refusal::ANNOTATION: message}}});
@@ -162,8 +166,8 @@ fn is_dormant(set: &Object<DaemonSet>, rolling: &Rolling<'_>, view: &View<'_>, p
              Auto to AdvancedRollingUpdate",
             daemon_set::STRATEGY
         );
-        plan.wait_untyped(&message);
-        plan.warn_untyped(set, "UpgradeNotStarted", message);
+        plan.wait(reasons::UPGRADE_NOT_STARTED, &message);
+        plan.warn(set, reasons::UPGRADE_NOT_STARTED, message);
     }
     dormant
 }

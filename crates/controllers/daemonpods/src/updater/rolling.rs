@@ -9,7 +9,7 @@ use yurt_node_upgrade::{Service, Slot, Upgrade};
 use yurt_rollout::{Content, Layout, Rollout};
 use yurt_runtime::{Change, Event, Plan, Verb, View};
 
-use super::{daemon_set::DaemonSet, present::Present};
+use super::{daemon_set::DaemonSet, present::Present, reasons};
 
 /// The next plan follows as soon as these have been seen.
 const MAX_DELETIONS: usize = 250;
@@ -66,13 +66,13 @@ impl<'a> Rolling<'a> {
 
         plan.then_all(choice.moves.keys().filter_map(|node| self.only_pod(node)).map(|pod| {
             let event =
-                Event::normal_untyped(self.set, "SuccessfulDelete", format!("Deleted pod: {}", pod.meta.name()));
+                Event::normal(self.set, reasons::SUCCESSFUL_DELETE, format!("Deleted pod: {}", pod.meta.name()));
             Change::delete(pod, format!("it does not run revision {}", self.present.hash)).announce(event)
         }));
         for failure in view.failures().iter().filter(|failure| failure.verb == Verb::Delete).take(1) {
-            plan.warn_untyped(
+            plan.warn(
                 self.set,
-                "FailedDelete",
+                reasons::FAILED_DELETE,
                 format!("cannot delete {}: {}", failure.subject, failure.message),
             );
         }

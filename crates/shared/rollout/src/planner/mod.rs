@@ -17,6 +17,7 @@ use std::{borrow::Cow, ops::Range};
 
 use jiff::Timestamp;
 use yurt_api::{
+    Reason,
     condition::Readiness,
     rolloutpolicy::{SiteStatus, WorkloadStatus},
 };
@@ -65,6 +66,8 @@ pub(crate) struct Outcome<'a> {
     /// In the order of the targets. One that is borrowed has not changed.
     pub(crate) sites: Vec<Cow<'a, SiteProgress>>,
     pub(crate) status: WorkloadStatus,
+    /// The reason that `status` holds as text.
+    pub(crate) reason: Reason,
     pub(crate) readiness: Readiness,
     pub(crate) site_statuses: Vec<SiteStatus>,
     pub(crate) timers: Timers,
@@ -168,7 +171,7 @@ impl<'a> RolloutPlanner<'a> {
 
     fn finish(mut self, explains: bool) -> Outcome<'a> {
         let retained = self.is_governed().then(|| self.retain_last_good());
-        let (status, readiness) = self.summarize();
+        let (status, reason, readiness) = self.summarize();
         let site_statuses = if explains { self.site_statuses() } else { Vec::new() };
         let next_window = self.holds().filter_map(|(_, hold)| hold.opening()).min();
         let removals = self.removal_holds.iter().enumerate().filter(|(_, hold)| hold.is_none());
@@ -180,6 +183,7 @@ impl<'a> RolloutPlanner<'a> {
             progress: self.progress,
             sites: self.sites.into_iter().map(|site| site.progress).collect(),
             status,
+            reason,
             readiness,
             site_statuses,
             timers: self.timers,

@@ -1,10 +1,13 @@
 //! Where each site stands, and why.
 
 use jiff::Timestamp;
-use yurt_api::rolloutpolicy::{SiteState, SiteStatus};
+use yurt_api::{
+    Reason,
+    rolloutpolicy::{SiteState, SiteStatus},
+};
 
 use super::{Governance, RolloutPlanner, site::Site};
-use crate::{Evidence, Layout, NoEvidence, progress::Phase};
+use crate::{Evidence, Layout, NoEvidence, progress::Phase, reasons};
 
 impl RolloutPlanner<'_> {
     pub(super) fn state_of(&self, site: &Site<'_>) -> SiteState {
@@ -49,7 +52,7 @@ impl RolloutPlanner<'_> {
         };
         let staying = self.sites.iter().map(|site| {
             let (target, state) = (site.target, self.state_of(site));
-            let (reason, message) = self.explain(site, state);
+            let (reason, message) = self.explain(site, state).unzip();
             SiteStatus {
                 pool: target.pool.into(),
                 node: (self.workload.layout != Layout::Pools).then(|| target.name.into()),
@@ -57,7 +60,7 @@ impl RolloutPlanner<'_> {
                 since: self.since(site, state),
                 state,
                 reason,
-                message,
+                message: message.unwrap_or_default(),
                 ..SiteStatus::default()
             }
         });
@@ -66,7 +69,7 @@ impl RolloutPlanner<'_> {
                 pool: pool.name().into(),
                 wave: wave_name(self.policy.wave_of(pool.name(), Some(pool))),
                 state: SiteState::Waiting,
-                reason: hold.as_ref()?.reason(),
+                reason: Some(hold.as_ref()?.reason()),
                 message: format!("its workload is to be removed, but {}", hold.as_ref()?),
                 ..SiteStatus::default()
             })
@@ -74,21 +77,21 @@ impl RolloutPlanner<'_> {
         staying.chain(leaving).collect()
     }
 
-    fn explain(&self, site: &Site<'_>, state: SiteState) -> (&'static str, String) {
+    fn explain(&self, site: &Site<'_>, state: SiteState) -> Option<(Reason, String)> {
         if let Some(cause) = self.cause_of_failure(site) {
-            return ("Failed", cause.into());
+            return Some((reasons::FAILED, cause.into()));
         }
-        match (&site.hold, site.target.evidence) {
-            (_, Evidence::None(NoEvidence::Drifted)) => ("Drifted", NoEvidence::Drifted.explain().into()),
+        Some(match (&site.hold, site.target.evidence) {
+            (_, Evidence::None(NoEvidence::Drifted)) => (reasons::DRIFTED, NoEvidence::Drifted.explain().into()),
             (Some(hold), _) => (hold.reason(), hold.to_string()),
-            _ if !site.target.online => ("Offline", "it is offline".into()),
-            (_, Evidence::None(cause)) => ("NoEvidence", cause.explain().into()),
+            _ if !site.target.online => (reasons::OFFLINE, "it is offline".into()),
+            (_, Evidence::None(cause)) => (reasons::NO_EVIDENCE, cause.explain().into()),
             (_, Evidence::Unavailable { trouble, .. }) => {
-                ("Unavailable", trouble.unwrap_or("not all of its pods are available").into())
+                (reasons::UNAVAILABLE, trouble.unwrap_or("not all of its pods are available").into())
             }
-            _ if state == SiteState::Soaking => ("Soaking", "it must stay available until its soak ends".into()),
-            _ => ("", String::new()),
-        }
+            _ if state == SiteState::Soaking => (reasons::SOAKING, "it must stay available until its soak ends".into()),
+            _ => return None,
+        })
     }
 
     fn since(&self, site: &Site<'_>, state: SiteState) -> Option<Timestamp> {

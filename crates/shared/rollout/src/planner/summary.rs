@@ -1,6 +1,7 @@
 //! Says where a rollout stands and why. The text holds no running clock, so it changes only when the facts do.
 
 use yurt_api::{
+    Reason,
     condition::Readiness,
     names,
     rolloutpolicy::{RETRY, SiteState, State, WorkloadStatus},
@@ -11,17 +12,17 @@ use super::{
     site::Site,
     waves::{WaveHold, is_unproved},
 };
-use crate::{Evidence, Layout, NoEvidence, hold::Hold, progress::Phase};
+use crate::{Evidence, Layout, NoEvidence, hold::Hold, progress::Phase, reasons};
 
-/// A state, one word for its cause, and a message.
-type Standing = (State, &'static str, String);
+/// A state, its reason, and a message.
+type Standing = (State, Reason, String);
 
 fn count(number: usize) -> i32 {
     number.try_into().unwrap_or(i32::MAX)
 }
 
 impl RolloutPlanner<'_> {
-    pub(super) fn summarize(&self) -> (WorkloadStatus, Readiness) {
+    pub(super) fn summarize(&self) -> (WorkloadStatus, Reason, Readiness) {
         let (state, reason, message) = self.standing();
         let failed_wave = || self.holding_failure().map(|failure| failure.wave.clone());
         let wave = self.current_wave.map(|(wave, _)| self.policy.waves[wave].name.clone()).or_else(failed_wave);
@@ -31,7 +32,7 @@ impl RolloutPlanner<'_> {
             wave: wave.unwrap_or_default(),
             waiting: count(self.removal_holds.iter().flatten().count()),
             recreated_early: self.recreated_early(),
-            reason: reason.into(),
+            reason: reason.to_string(),
             state,
             message,
             ..WorkloadStatus::default()
@@ -52,8 +53,8 @@ impl RolloutPlanner<'_> {
                 SiteState::Offline => &mut status.offline,
             } += 1;
         }
-        let readiness = self.readiness(&status);
-        (status, readiness)
+        let readiness = self.readiness(&status, reason);
+        (status, reason, readiness)
     }
 
     /// A site, as a message names it.
@@ -84,7 +85,9 @@ impl RolloutPlanner<'_> {
             .or_else(|| self.soaking())
             .or_else(|| self.unprovable_wave())
             .or_else(|| self.without_evidence(|site| site.target.online && !site.target.is_idle()))
-            .unwrap_or_else(|| (State::Complete, "Complete", "every pool that is online runs this revision".into()))
+            .unwrap_or_else(|| {
+                (State::Complete, reasons::COMPLETE, "every pool that is online runs this revision".into())
+            })
     }
 
     fn failed_change(&self) -> Option<Standing> {
@@ -93,7 +96,7 @@ impl RolloutPlanner<'_> {
         let failure = self.holding_failure().map(|it| format!("{} failed: {}", self.title(&it.site), it.cause));
         let failure = failure.unwrap_or_else(|| "this change has failed".into());
         let ahead = || held().filter(|site| site.progress.ahead);
-        let halted = |outcome: &str| (State::Halted, "Failed", outcome.to_owned());
+        let halted = |outcome: &str| (State::Halted, reasons::FAILED, outcome.to_owned());
         let (state, reason, outcome) = if matches!(self.governance, Governance::None) {
             halted("It stays held, although the workload names no policy any more")
         } else if !self.policy.rolls_back {
@@ -102,11 +105,11 @@ impl RolloutPlanner<'_> {
             halted("Rollback acts as Halt, because a DaemonSet has only one template")
         } else if let Some(site) = ahead().find(|site| site.last_good().is_some()) {
             let pause = if site.hold == Some(Hold::Paused) { " when the policy is no longer paused" } else { "" };
-            (State::Halted, "RollingBack", format!("Updated pools return to their last good content{pause}"))
+            (State::Halted, reasons::ROLLING_BACK, format!("Updated pools return to their last good content{pause}"))
         } else if held().any(|site| site.last_good().is_none() && site.target.given.is_some()) {
             halted("No further pool is updated, and no earlier content is known to be good")
         } else {
-            (State::RolledBack, "Failed", "Every updated pool is back on its last good content".into())
+            (State::RolledBack, reasons::FAILED, "Every updated pool is back on its last good content".into())
         };
         Some((state, reason, format!("{failure}. {outcome}. Fix the spec, or change the annotation {RETRY}")))
     }
@@ -118,8 +121,9 @@ impl RolloutPlanner<'_> {
         let is_rolling_out = !stops_its_wave && self.current_wave.is_some_and(|(_, hold)| hold == WaveHold::Unproved);
         let holds_others = self.holds().any(|(_, hold)| matches!(hold, Hold::FailedCatchUp(_)));
         let outcome = if holds_others { ". No other pool catches up until it recovers" } else { "" };
-        (!is_rolling_out)
-            .then(|| (State::Halted, "Failed", format!("{} failed: {cause}{outcome}", self.title(site.target.name))))
+        (!is_rolling_out).then(|| {
+            (State::Halted, reasons::FAILED, format!("{} failed: {cause}{outcome}", self.title(site.target.name)))
+        })
     }
 
     fn empty_wave(&self) -> Option<Standing> {
@@ -152,14 +156,14 @@ impl RolloutPlanner<'_> {
                 || (site.has_soaked() && is_unavailable && is_unproved(site))
         };
         let updating = self.sites.iter().filter(is_updating).filter(|site| site.failure.is_none());
-        waiting_for(updating).map(|message| (State::Progressing, "Updating", message))
+        waiting_for(updating).map(|message| (State::Progressing, reasons::UPDATING, message))
     }
 
     fn without_evidence(&self, matters: impl Fn(&Site<'_>) -> bool) -> Option<Standing> {
         self.sites.iter().find_map(|site| match site.target.evidence {
             Evidence::None(cause) if matters(site) => Some((
                 State::Waiting,
-                "NoEvidence",
+                reasons::NO_EVIDENCE,
                 format!("{} proves nothing: {}", self.title(site.target.name), cause.explain()),
             )),
             _ => None,
@@ -169,7 +173,7 @@ impl RolloutPlanner<'_> {
     fn soaking(&self) -> Option<Standing> {
         let is_soaking = |site: &&Site<'_>| site.trial().is_some_and(|it| it.phase == Phase::Available && !it.soaked);
         let wave = &self.policy.waves[self.sites.iter().find(is_soaking)?.wave].name;
-        Some((State::Progressing, "Soaking", format!("wave {wave} must stay healthy until its soak ends")))
+        Some((State::Progressing, reasons::SOAKING, format!("wave {wave} must stay healthy until its soak ends")))
     }
 
     fn unprovable_wave(&self) -> Option<Standing> {
@@ -178,21 +182,21 @@ impl RolloutPlanner<'_> {
         match hold {
             WaveHold::Offline => {
                 let message = format!("wave {name} proves nothing while every pool that it has to update is offline");
-                Some((State::Waiting, "WaveOffline", message))
+                Some((State::Waiting, reasons::WAVE_OFFLINE, message))
             }
             WaveHold::NoEvidence => self.without_evidence(|site| site.wave == wave && self.takes_part(site)),
             WaveHold::EmptyWave | WaveHold::Unproved => {
                 self.without_evidence(|site| site.wave == wave && site.is_busy()).or_else(|| {
                     let unproved =
                         self.sites[self.range_of(wave)].iter().filter(|it| self.takes_part(it) && is_unproved(it));
-                    Some((State::Progressing, "Updating", waiting_for(unproved).unwrap_or_default()))
+                    Some((State::Progressing, reasons::UPDATING, waiting_for(unproved).unwrap_or_default()))
                 })
             }
         }
     }
 
     /// Ready when every online site runs the spec, and at least one has proved it.
-    fn readiness(&self, status: &WorkloadStatus) -> Readiness {
+    fn readiness(&self, status: &WorkloadStatus, reason: Reason) -> Readiness {
         let runs_spec = |site: &Site<'_>| {
             site.target.has_desired()
                 && matches!(site.target.evidence, Evidence::Available | Evidence::None(NoEvidence::NoReplicas))
@@ -208,22 +212,22 @@ impl RolloutPlanner<'_> {
         let is_stalled =
             status.state.needs_attention() && (self.unusable_policy().is_none() || is_under_way || is_outdated());
         if is_stalled {
-            Readiness::stalled_untyped(&status.reason, &status.message)
+            Readiness::stalled(reason, &status.message)
         } else if (is_under_way || lacking().next().is_some())
             && !matches!(status.state, State::Complete | State::Blocked)
         {
-            Readiness::reconciling_untyped(&status.reason, &status.message)
+            Readiness::reconciling(reason, &status.message)
         } else if let Some(message) = waiting_for(lacking()) {
-            Readiness::reconciling_untyped("Unavailable", message)
+            Readiness::reconciling(reasons::UNAVAILABLE, message)
         } else if is_under_way {
-            Readiness::reconciling_untyped(
-                "Removing",
+            Readiness::reconciling(
+                reasons::REMOVING,
                 "workloads are being removed from pools that are no longer chosen",
             )
         } else if self.is_proved() {
             Readiness::Ready
         } else {
-            Readiness::reconciling_untyped("NoEvidence", "no site has run a pod of this spec yet")
+            Readiness::reconciling(reasons::NO_EVIDENCE, "no site has run a pod of this spec yet")
         }
     }
 
