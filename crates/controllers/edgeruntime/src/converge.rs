@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use yurt_api::json;
+use yurt_kubernetes::quantity::Quantity;
 
 /// `current` with the fields of `wanted`. A null removes a field, and lists of named items are matched by name.
 pub(crate) fn overlaid(current: &Value, wanted: &Value) -> Value {
@@ -45,25 +46,11 @@ where
 
 /// The server respells quantities: `0.5` comes back as `500m`.
 pub(crate) fn same_amounts(a: &Value, b: &Value) -> bool {
+    let amount = |value| Quantity::parse(json::text(value));
     match (a, b) {
         (Value::Object(left), Value::Object(right)) => {
             left.len() == right.len() && left.iter().all(|(key, value)| same_amounts(value, &b[key]))
         }
-        _ => amount(json::text(a)).zip(amount(json::text(b))).is_some_and(|(a, b)| (a - b).abs() < 0.001 - 1e-9),
+        _ => amount(a).zip(amount(b)).is_some_and(|(a, b)| a.is_close_to(b)),
     }
-}
-
-/// The value of a Kubernetes quantity.
-pub(crate) fn amount(text: &str) -> Option<f64> {
-    let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let power = |suffixes: [&str; 5]| (1..).zip(suffixes).find(|(_, known)| *known == suffix).map(|(power, _)| power);
-    let scale = match suffix {
-        "" => Some(1.0),
-        "m" => Some(0.001),
-        _ => power(["k", "M", "G", "T", "P"])
-            .map(|power| 1000_f64.powi(power))
-            .or_else(|| power(["Ki", "Mi", "Gi", "Ti", "Pi"]).map(|power| 1024_f64.powi(power)))
-            .or_else(|| Some(10_f64.powi(suffix.strip_prefix(['e', 'E'])?.parse().ok()?))),
-    };
-    Some(number.parse::<f64>().ok()? * scale?)
 }

@@ -5,6 +5,7 @@ mod endpoint;
 mod input;
 pub mod kubeedge;
 mod live;
+mod reasons;
 mod reconcile;
 mod status;
 #[cfg(test)]
@@ -12,7 +13,7 @@ mod tests;
 mod watches;
 
 use anyhow::Result;
-use yurt_api::clusterconfiguration;
+use yurt_api::{clusterconfiguration, condition, reason::Reports};
 use yurt_runtime::{Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<EdgeRuntime>()];
@@ -24,6 +25,7 @@ impl Controller for EdgeRuntime {
     const ABOUT: &'static str = "Installs and keeps KubeEdge CloudCore as a ClusterConfiguration asks";
     const ROLE: ControllerRole = ControllerRole::OptIn;
     const DEFINES: CustomKinds = &[&clusterconfiguration::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, condition::REPORTS];
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {

@@ -3,12 +3,13 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use yurt_runtime::{Change, Plan, View};
+use yurt_runtime::{Change, Plan, View, reasons::WRITE_REFUSED};
 
 use crate::{
     kubeedge,
     live::Slot,
-    status::{Phase, Report, WRITE_REFUSED},
+    reasons::{INVALID_SPEC, NEEDS_ATTENTION},
+    status::{Phase, Report},
 };
 use yurt_api::{
     clusterconfiguration::{self, ClusterConfiguration},
@@ -40,7 +41,7 @@ pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {
     let definition = Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &clusterconfiguration::KIND.resource());
     let wanted = configuration.as_ref().filter(|configuration| !configuration.meta.terminating);
     let (steps, mut report) = kubeedge::plan(view, wanted.map_or(&Value::Null, |wanted| &wanted.spec))?;
-    let is_explained = report.obstacle.as_ref().is_some_and(|(reason, _)| *reason == kubeedge::INVALID);
+    let is_explained = report.obstacle.as_ref().is_some_and(|(reason, _)| *reason == INVALID_SPEC);
     if let Some(failure) = view.failures().first().filter(|_| !steps.stages.is_empty() && !is_explained) {
         let message = failure.to_string();
         report.obstacle = Some((WRITE_REFUSED, message));
@@ -60,13 +61,13 @@ pub(crate) fn plan(view: &View<'_>) -> Result<Plan> {
             plan.then(Change::merge(&configuration, patch, "its status changed"));
         }
         for warning in &report.warnings {
-            plan.warn_untyped(&configuration, "NeedsAttention", warning);
+            plan.warn(&configuration, NEEDS_ATTENTION, warning);
         }
         if let Some((reason, message)) = report.obstacle.filter(|_| report.phase != Phase::Disabled) {
-            if reason == kubeedge::INVALID {
-                plan.warn_untyped(&configuration, reason, &message);
+            if reason == INVALID_SPEC {
+                plan.warn(&configuration, reason, &message);
             }
-            plan.wait_untyped(message);
+            plan.wait(reason, message);
         }
     }
     for stage in steps.stages {

@@ -3,12 +3,16 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yurt_api::condition::{self, Condition, READY, RECONCILING, Readiness, STALLED, whole_seconds};
+use yurt_api::{
+    Reason,
+    condition::{self, Condition, READY, RECONCILING, Readiness, STALLED, whole_seconds},
+};
+use yurt_runtime::reasons::WRITE_REFUSED;
 
-use crate::{converge::overlaid, kubeedge::INVALID};
-
-pub(crate) const DISABLED: &str = "Disabled";
-pub(crate) const WRITE_REFUSED: &str = "WriteRefused";
+use crate::{
+    converge::overlaid,
+    reasons::{AVAILABLE, DISABLED, INVALID_SPEC},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,30 +25,30 @@ pub(crate) enum Phase {
 /// What a framework says about its install.
 pub(crate) struct Report {
     pub(crate) phase: Phase,
-    /// Why it is not ready, as a fixed word and a sentence.
-    pub(crate) obstacle: Option<(&'static str, String)>,
+    /// Why it is not ready.
+    pub(crate) obstacle: Option<(Reason, String)>,
     /// Further fields of the status. One that is left out stays as it is, and a null one goes.
     pub(crate) facts: Value,
     pub(crate) warnings: Vec<String>,
 }
 
 impl Report {
-    pub(crate) fn blocked(phase: Phase, reason: &'static str, message: String) -> Self {
+    pub(crate) fn blocked(phase: Phase, reason: Reason, message: String) -> Self {
         Self { phase, obstacle: Some((reason, message)), facts: json!({}), warnings: Vec::new() }
     }
 
     fn conditions(&self) -> [Condition; 3] {
         let at_rest = |is_ready, reason, message| {
             [(READY, is_ready, message), (RECONCILING, false, ""), (STALLED, false, "")]
-                .map(|(name, holds, message)| Condition::new_untyped(name, holds, reason, message))
+                .map(|(name, holds, message)| Condition::new(name, holds, reason, message))
         };
         match self.obstacle.as_ref().map(|(reason, message)| (*reason, message.as_str())) {
-            None => at_rest(true, "Available", ""),
+            None => at_rest(true, AVAILABLE, ""),
             Some((DISABLED, message)) => at_rest(false, DISABLED, message),
-            Some((reason @ (INVALID | WRITE_REFUSED), message)) => {
-                Readiness::stalled_untyped(reason, message).conditions()
+            Some((reason @ (INVALID_SPEC | WRITE_REFUSED), message)) => {
+                Readiness::stalled(reason, message).conditions()
             }
-            Some((reason, message)) => Readiness::reconciling_untyped(reason, message).conditions(),
+            Some((reason, message)) => Readiness::reconciling(reason, message).conditions(),
         }
     }
 

@@ -3,11 +3,11 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde_json::{Map, Value, json};
-use yurt_api::{Key, json::object_at, names::check_label_value};
+use yurt_api::{Key, Reason, json::object_at, names::check_label_value};
 use yurt_devices::{NAME_ANNOTATION, NAME_LABEL};
 use yurt_runtime::{Change, FetchPending, Plan, View};
 
-use crate::{kinds::Mirrored, names::import_names, site::Site, step};
+use crate::{kinds::Mirrored, names::import_names, reasons, site::Site, step};
 
 /// A plan is held in memory whole.
 const IMPORTS_AT_ONCE: usize = 100;
@@ -18,8 +18,8 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Pla
     let listing = site.ask(view, "list", |site| async move { site.survey(R::CLASS).await })?;
     let listing = match &*listing {
         Ok(listing) if view.watched_since::<R>().is_some() => listing,
-        Ok(_) => return Ok(waiting(plan, "the API server is away")),
-        Err(error) => return Ok(waiting(plan, &error.message)),
+        Ok(_) => return Ok(waiting(plan, reasons::API_SERVER_UNAVAILABLE, "the API server is away")),
+        Err(error) => return Ok(waiting(plan, reasons::EDGEX_UNAVAILABLE, &error.message)),
     };
     let is_missing = |name: &str| !view.find(R::by_edgex_name(), name).iter().any(|object| object.pool() == site.pool);
     let mut missing: Vec<_> = listing.names().filter(|name| is_missing(name)).cloned().collect();
@@ -50,7 +50,7 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Pla
         if let Some(key) = keys.find(|key| view.get::<R>(key).is_none() && taken.insert(key.clone())) {
             creations.push(Change::create(R::KIND, object::<R>(&key, site, name, entry), "only EdgeX has it"));
         } else {
-            plan.wait_untyped(format!("other objects have every name that {name:?} could take"));
+            plan.wait(reasons::IMPORT_NAME_TAKEN, format!("other objects have every name that {name:?} could take"));
         }
     }
     if has_backlog && !creations.is_empty() && refused.is_empty() {
@@ -60,8 +60,8 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, view: &View<'_>) -> Result<Pla
     Ok(plan)
 }
 
-fn waiting(mut plan: Plan, reason: &str) -> Plan {
-    plan.wait_untyped(reason);
+fn waiting(mut plan: Plan, reason: Reason, message: &str) -> Plan {
+    plan.wait(reason, message);
     plan
 }
 

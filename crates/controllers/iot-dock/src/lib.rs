@@ -15,6 +15,7 @@ mod mirror;
 mod names;
 mod properties;
 mod readings;
+pub mod reasons;
 mod remainder;
 mod rest;
 mod site;

@@ -10,6 +10,7 @@ use crate::{
     edgex::Result,
     kinds::{Finding, Mirrored, Next},
     names::edgex_name,
+    reasons,
     rest::AtRest,
     site::Site,
     step::{self, Flow, Step},
@@ -30,12 +31,12 @@ pub(crate) fn plan<R: Mirrored>(site: &Arc<Site>, key: &Key, view: &View<'_>) ->
     let mut plan = mirror.plan;
     let next = finding.map_or(Ok(Next::Round), |finding| R::report(&object, &finding, site, view, &mut plan))?;
     for remark in object.remarks(site.flags.api) {
-        plan.warn_untyped(&object, "FieldNotUnderstood", remark);
+        plan.warn(&object, reasons::FIELD_NOT_UNDERSTOOD, remark);
     }
     // While the cloud is away EdgeX is still held to the last known spec. Writes would only tie workers up.
     if view.watched_since::<R>().is_none() {
         plan = Plan::new();
-        plan.wait_untyped("the API server is away");
+        plan.wait(reasons::API_SERVER_UNAVAILABLE, "the API server is away");
     }
     let rounds = if matches!(next, Next::AfterStall) { ROUNDS_AFTER_A_STALL } else { 1 };
     if let (Next::Rest(sample), Some(entry)) = (next, mirror.settled_by)
@@ -92,7 +93,7 @@ impl<R: Mirrored> Mirror<'_, R> {
         };
         match entry.as_ref().map_or_else(if_absent, |entry| step::with_entry(object, entry, api)) {
             Step::Missing if !listing.rules_out(self.name) => {
-                self.plan.wait_untyped("a complete listing must also lack it")
+                self.plan.wait(reasons::LISTING_INCOMPLETE, "a complete listing must also lack it");
             }
             Step::Missing if is_deleted => {
                 self.plan.then(Change::delete_if_unchanged(object, "it was deleted in EdgeX"));
@@ -142,7 +143,7 @@ impl<R: Mirrored> Mirror<'_, R> {
                 return Ok(None);
             }
             if let Err(cause) = self.delete_entry()? {
-                self.plan.warn_untyped(self.object, "DeletionWaits", format!("cannot delete it in EdgeX yet: {cause}"));
+                self.plan.warn(self.object, reasons::DELETION_WAITS, format!("cannot delete it in EdgeX yet: {cause}"));
                 return Ok(None);
             }
         }

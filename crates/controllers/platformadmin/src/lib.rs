@@ -14,6 +14,7 @@ mod device_finalizers;
 mod dock;
 mod framework;
 mod namespace;
+mod reasons;
 mod release;
 mod roster;
 mod status;
@@ -23,9 +24,11 @@ mod tests;
 
 use anyhow::Result;
 use yurt_api::{
-    device, deviceprofile, deviceservice,
+    condition, device, deviceprofile, deviceservice,
     kind::{CONFIG_MAP, SERVICE},
-    nodepool, platformadmin, yurtappset,
+    nodepool, platformadmin,
+    reason::Reports,
+    yurtappset,
 };
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration,
@@ -50,6 +53,7 @@ impl Controller for Platforms {
     const WORKERS: Option<(&'static str, u16)> = Some(("platform-administrator", 3));
     const DEFINES: CustomKinds =
         &[&platformadmin::DEFINITION, &device::DEFINITION, &deviceservice::DEFINITION, &deviceprofile::DEFINITION];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, condition::REPORTS];
     type Flags = Flags;
 
     fn declare(flags: Flags, _: &ManagerSettings) -> Result<Declaration> {

@@ -20,6 +20,7 @@ use crate::{
     },
     dock,
     framework::{self, Framework, revise},
+    reasons,
     roster::{Remark, Roster, Stance, uid_of},
     status::{self, Findings},
     storage::{self, Claim, Volume},
@@ -119,7 +120,10 @@ fn plan(namespace: &str, view: &View<'_>, dock_image: &str) -> Result<Plan> {
         plan.set_status(&platform.object, &platform.object.status, &status::of_active(platform, &findings));
     }
     for (platform, obstacle) in &roster.paused {
-        plan.wait_untyped(format!("PlatformAdmin {} is left as it is: {}", platform.meta.name(), obstacle.message));
+        plan.wait(
+            obstacle.reason,
+            format!("PlatformAdmin {} is left as it is: {}", platform.meta.name(), obstacle.message),
+        );
         plan.set_status(
             platform,
             &platform.status,
@@ -148,10 +152,14 @@ fn read(
     let (meta, name) = (&stored.meta, framework::NAME);
     let is_user = |platform: &Meta| !platform.terminating && meta.is_owned_by(platform);
     if meta.terminating && !platforms.iter().any(|platform| is_user(&platform.meta)) {
-        return Err(Remark::new(framework::TERMINATING, format!("an earlier ConfigMap {name} is still being deleted")));
+        return Err(Remark::new(
+            reasons::FRAMEWORK_TERMINATING,
+            format!("an earlier ConfigMap {name} is still being deleted"),
+        ));
     }
     let parsed = stored.data.get(framework::KEY).map_or(Ok(None), |text| Framework::parse(text));
-    parsed.map_err(|problem| Remark::new("InvalidFramework", format!("correct the ConfigMap {name}: {problem}")))
+    parsed
+        .map_err(|problem| Remark::new(reasons::INVALID_FRAMEWORK, format!("correct the ConfigMap {name}: {problem}")))
 }
 
 fn keep_framework(

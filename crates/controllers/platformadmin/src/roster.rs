@@ -9,10 +9,11 @@ use serde_json::Value;
 
 use crate::{
     framework::{self, Framework},
+    reasons,
     release::Release,
 };
 use yurt_api::{
-    Meta, Object, Owner, Uid, json,
+    Meta, Object, Owner, Reason, Uid, json,
     platformadmin::{self, PlatformAdmin},
 };
 
@@ -26,12 +27,12 @@ pub(crate) fn not_in_catalogue(release: Release) -> String {
 /// Something to tell a PlatformAdmin's owner.
 #[derive(Clone, Debug)]
 pub(crate) struct Remark {
-    pub(crate) reason: &'static str,
+    pub(crate) reason: Reason,
     pub(crate) message: String,
 }
 
 impl Remark {
-    pub(crate) fn new(reason: &'static str, message: impl Into<String>) -> Self {
+    pub(crate) fn new(reason: Reason, message: impl Into<String>) -> Self {
         Self { reason, message: message.into() }
     }
 }
@@ -133,7 +134,7 @@ impl Platform {
         is_running: bool,
     ) -> Result<Self, Remark> {
         let (spec, framework) = (&object.spec, framework.map_err(Remark::clone)?);
-        let invalid = |field: &str, problem: &str| Remark::new("InvalidSpec", format!("{field}: {problem}"));
+        let invalid = |field: &str, problem: &str| Remark::new(reasons::INVALID_SPEC, format!("{field}: {problem}"));
         let release = Release::named(&spec.version).map_err(|problem| invalid("spec.version", &problem))?;
         let mut seen = BTreeSet::new();
         let pools: Vec<String> =

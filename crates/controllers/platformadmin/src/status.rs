@@ -9,23 +9,17 @@ use crate::{
     },
     dock,
     framework::{self, Framework},
+    reasons::{self, COMPONENT_AVAILABLE, CONFIGMAP_AVAILABLE, DIVERGED, RELEASE_MISMATCH, SECURITY_MISMATCH},
     roster::{Platform, Remark},
     storage,
 };
 use yurt_api::{
-    Object,
+    ConditionType, Object,
     condition::{self, Condition, Readiness},
     kind::SERVICE,
     nodepool::NodePool,
     platformadmin::{PlatformAdmin, Status},
 };
-
-const CONFIG_MAPS: &str = "ConfigmapAvailable";
-const COMPONENTS: &str = "ComponentAvailable";
-/// True while something runs otherwise than the spec says and is left so, and absent the rest of the time.
-const DIVERGED: &str = "Diverged";
-const RELEASE_MISMATCH: &str = "ReleaseMismatch";
-const SECURITY_MISMATCH: &str = "SecurityMismatch";
 
 /// What planning a namespace found.
 pub(crate) struct Findings<'a> {
@@ -43,25 +37,29 @@ pub(crate) fn of_active(platform: &Platform, findings: &Findings<'_>) -> Status 
     let unready: Vec<&str> =
         standings.iter().filter(|(_, standing)| !standing.is_ready).map(|(name, _)| *name).collect();
     let components = match standings.iter().map(|(_, standing)| &standing.state).max() {
-        Some(State::Faulty(fault)) => Condition::new_untyped(COMPONENTS, false, "ComponentProvisioningFailed", fault),
-        _ if unready.is_empty() => Condition::new_untyped(COMPONENTS, true, "", ""),
-        _ => Condition::new_untyped(
-            COMPONENTS,
+        Some(State::Faulty(fault)) => {
+            Condition::new(COMPONENT_AVAILABLE, false, reasons::COMPONENT_PROVISIONING_FAILED, fault)
+        }
+        _ if unready.is_empty() => available(COMPONENT_AVAILABLE),
+        _ => Condition::new(
+            COMPONENT_AVAILABLE,
             false,
-            "ComponentProvisioning",
+            reasons::COMPONENT_PROVISIONING,
             format!("waiting for {}", unready.join(", ")),
         ),
     };
     let config_maps = match &findings.config_maps {
-        State::Settled => Condition::new_untyped(CONFIG_MAPS, true, "", ""),
-        State::Changing => Condition::new_untyped(CONFIG_MAPS, false, "ConfigmapProvisioning", ""),
-        State::Faulty(fault) => Condition::new_untyped(CONFIG_MAPS, false, "ConfigmapProvisioningFailed", fault),
+        State::Settled => available(CONFIGMAP_AVAILABLE),
+        State::Changing => Condition::new(CONFIGMAP_AVAILABLE, false, reasons::CONFIGMAP_PROVISIONING, ""),
+        State::Faulty(fault) => {
+            Condition::new(CONFIGMAP_AVAILABLE, false, reasons::CONFIGMAP_PROVISIONING_FAILED, fault)
+        }
     };
     let ready = components.holds() && config_maps.holds();
     let remarks = findings.remarks(platform);
     let diverged = remarks.first().map(|first| {
         let messages: Vec<&str> = remarks.iter().map(|remark| remark.message.as_str()).collect();
-        Condition::new_untyped(DIVERGED, true, first.reason, messages.join(". "))
+        Condition::new(DIVERGED, true, first.reason, messages.join(". "))
     });
     let count = |number: usize| i32::try_from(number).ok().filter(|number| *number > 0);
     let readiness = fault(&findings.config_maps, &standings, &remarks)
@@ -76,20 +74,25 @@ pub(crate) fn of_active(platform: &Platform, findings: &Findings<'_>) -> Status 
     }
 }
 
+/// As in OpenYurt, these two conditions have no reason while they are True.
+fn available(condition: ConditionType) -> Condition {
+    Condition { name: condition.name.into(), status: "True".into(), ..Condition::default() }
+}
+
 /// What only a person can put right.
 fn fault(config_maps: &State, standings: &[(&str, Standing)], remarks: &[Remark]) -> Option<Readiness> {
     if let State::Faulty(fault) = config_maps {
-        return Some(Readiness::stalled_untyped("ConfigmapProvisioningFailed", fault));
+        return Some(Readiness::stalled(reasons::CONFIGMAP_PROVISIONING_FAILED, fault));
     }
     let of_component = standings.iter().find_map(|(name, standing)| match (&standing.state, &standing.readiness) {
-        (State::Faulty(fault), _) => Some(Readiness::stalled_untyped("ComponentProvisioningFailed", fault)),
+        (State::Faulty(fault), _) => Some(Readiness::stalled(reasons::COMPONENT_PROVISIONING_FAILED, fault)),
         (State::Settled, Some(Readiness::Stalled { reason, message })) => {
-            Some(Readiness::stalled_untyped(reason, format!("{name}: {message}")))
+            Some(Readiness::Stalled { reason: reason.clone(), message: format!("{name}: {message}") })
         }
         _ => None,
     });
     let mismatch = remarks.iter().find(|remark| [RELEASE_MISMATCH, SECURITY_MISMATCH].contains(&remark.reason));
-    of_component.or_else(|| mismatch.map(|remark| Readiness::stalled_untyped(remark.reason, &remark.message)))
+    of_component.or_else(|| mismatch.map(|remark| Readiness::stalled(remark.reason, &remark.message)))
 }
 
 /// Unlike `status.ready`, this goes by each set's own `Ready`, which does not wait for a dark site.
@@ -98,9 +101,9 @@ fn wait(config_maps: &State, standings: &[(&str, Standing)]) -> Option<Readiness
         |standing: &Standing| standing.state == State::Settled && standing.readiness == Some(Readiness::Ready);
     let awaited: Vec<&str> = standings.iter().filter(|(_, it)| !is_done(it)).map(|(name, _)| *name).collect();
     if awaited.is_empty() {
-        (*config_maps != State::Settled).then(|| Readiness::reconciling_untyped("ConfigmapProvisioning", ""))
+        (*config_maps != State::Settled).then(|| Readiness::reconciling(reasons::CONFIGMAP_PROVISIONING, ""))
     } else {
-        Some(Readiness::reconciling_untyped("ComponentProvisioning", format!("waiting for {}", awaited.join(", "))))
+        Some(Readiness::reconciling(reasons::COMPONENT_PROVISIONING, format!("waiting for {}", awaited.join(", "))))
     }
 }
 
@@ -111,20 +114,20 @@ pub(crate) fn of_paused(
     now: Timestamp,
 ) -> Status {
     let message = format!("nothing is changed; {}", obstacle.message);
-    let names = is_frameworks.then_some(CONFIG_MAPS).into_iter().chain([COMPONENTS]);
+    let names = is_frameworks.then_some(CONFIGMAP_AVAILABLE).into_iter().chain([COMPONENT_AVAILABLE]);
     let readiness = match obstacle.reason {
-        framework::TERMINATING => Readiness::reconciling_untyped(obstacle.reason, &message),
-        reason => Readiness::stalled_untyped(reason, &message),
+        reasons::FRAMEWORK_TERMINATING => Readiness::reconciling(obstacle.reason, &message),
+        reason => Readiness::stalled(reason, &message),
     };
-    let unavailable = names.map(|name| Condition::new_untyped(name, false, obstacle.reason, &message));
+    let unavailable = names.map(|name| Condition::new(name, false, obstacle.reason, &message));
     unready_with(platform, unavailable.chain(readiness.conditions()).collect(), now)
 }
 
 /// Conditions of other programs stay.
 fn unready_with(platform: &Object<PlatformAdmin>, ours: Vec<Condition>, now: Timestamp) -> Status {
     let mut conditions = platform.status.conditions.clone();
-    conditions
-        .retain(|old| ![CONFIG_MAPS, DIVERGED].contains(&&*old.name) || condition::find(&ours, &old.name).is_some());
+    let is_transient = |old: &Condition| old.name == CONFIGMAP_AVAILABLE || old.name == DIVERGED;
+    conditions.retain(|old| !is_transient(old) || condition::find(&ours, &old.name).is_some());
     for new in ours {
         condition::set(&mut conditions, new, now);
     }
@@ -160,8 +163,9 @@ impl Findings<'_> {
             remarks.push(Remark::new(SECURITY_MISMATCH, message));
         }
         let missing = platform.pools.iter().filter(|pool| self.ledger.view.get::<NodePool>(pool).is_none());
-        remarks
-            .extend(missing.map(|pool| Remark::new("PoolMissing", format!("spec.nodepools: there is no pool {pool}"))));
+        remarks.extend(
+            missing.map(|pool| Remark::new(reasons::POOL_MISSING, format!("spec.nodepools: there is no pool {pool}"))),
+        );
         for found in [&self.storage.remarks, &self.sets.remarks] {
             remarks.extend(found.get(&platform.meta().uid).into_iter().flatten().cloned());
         }

@@ -9,7 +9,7 @@ use yurt_api::{
 use yurt_runtime::{Change, Grant, View};
 
 use super::{
-    CLOUDCORE, INVALID, NAMESPACE, address, adopted, certificates, config, crds, helm,
+    CLOUDCORE, NAMESPACE, address, adopted, certificates, config, crds, helm,
     memory::{self, MEMORY},
     objects::{Family, Objects},
     older_release::{self, OlderRelease},
@@ -23,8 +23,9 @@ use crate::{
     converge::overlaid,
     endpoint,
     live::{MANAGED, Slot, removal},
+    reasons::{DISABLED, INSTALLING, INVALID_SPEC, UNAVAILABLE, UPDATING},
     reconcile::Steps,
-    status::{DISABLED, Phase, Report},
+    status::{Phase, Report},
 };
 
 const ENDPOINT: &str = "http://edgeservice.kubeedge.svc/api/";
@@ -37,9 +38,10 @@ pub(super) fn keep(view: &View<'_>, install: &Install, live: &Objects<'_>) -> Re
         (crds::keep(view, install.version), helm::records(view), OlderRelease::find(view));
     let ((definitions, unserved), records, older) = (definitions?, records?, older?);
     let workspace = live.namespace.object["metadata"]["labels"][WORKSPACE].as_str();
+    let (record, choices) = MEMORY.annotation(&install.memory);
     steps.then([live.namespace.keep(&json!({"metadata": {
         "labels": {WORKSPACE: workspace.unwrap_or("system-workspace")},
-        "annotations": {MEMORY: serde_json::to_string(&install.memory)?},
+        "annotations": {record: choices},
     }}))]);
     // The server has the last word on node ports, so nothing that runs changes before it has accepted them.
     let service = match install.memory.own.get(memory::SERVICE) {
@@ -52,7 +54,7 @@ pub(super) fn keep(view: &View<'_>, install: &Install, live: &Objects<'_>) -> Re
     steps.then(definitions);
 
     let obstacle = if let Some(name) = unserved {
-        Some(("Installing", format!("waiting for CRD {name} to be established")))
+        Some((INSTALLING, format!("waiting for CRD {name} to be established")))
     } else {
         keep_cloudcore(view, install, live, &mut steps, &mut warnings)?;
         keep_helpers(install, live, &mut steps);
@@ -70,9 +72,9 @@ pub(super) fn keep(view: &View<'_>, install: &Install, live: &Objects<'_>) -> Re
             None => warnings = [helm::protect(view, records, live, &mut steps), warnings].concat(),
         }
         if !core.is_available() {
-            Some(("Unavailable", format!("Deployment {NAMESPACE}/{CLOUDCORE} has no available pod")))
+            Some((UNAVAILABLE, format!("Deployment {NAMESPACE}/{CLOUDCORE} has no available pod")))
         } else if !steps.stages.is_empty() || !core.is_rolled_out() {
-            Some(("Updating", "a change is being rolled out".to_owned()))
+            Some((UPDATING, "a change is being rolled out".to_owned()))
         } else {
             None
         }
@@ -82,7 +84,7 @@ pub(super) fn keep(view: &View<'_>, install: &Install, live: &Objects<'_>) -> Re
     let facts = json!({"version": install.version.to_string(), "addresses": install.hosts, "ports": ports});
     let facts = if is_exposed { facts } else { json!({}) };
     if let Some(complaint) = refused {
-        return Ok((steps, Report { warnings, ..Report::blocked(phase, INVALID, complaint) }));
+        return Ok((steps, Report { warnings, ..Report::blocked(phase, INVALID_SPEC, complaint) }));
     }
     Ok((steps, Report { phase, obstacle, facts, warnings }))
 }

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, ops::Not};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yurt_api::json;
+use yurt_api::{json, keys};
+use yurt_takeover::AnnotationRecord;
 
 use super::{
     CLOUDCORE, certificates,
@@ -18,7 +19,7 @@ use super::{
 };
 
 /// On the namespace, which outlives a disabled install.
-pub(super) const MEMORY: &str = "fleet.yurtmanager.io/edgeruntime-choices";
+pub(super) const MEMORY: AnnotationRecord<Memory> = AnnotationRecord::json_in_field_order(keys::EDGERUNTIME_CHOICES);
 /// The key of CloudCore's Service in [`Memory::own`]. A workload's is its name.
 pub(super) const SERVICE: &str = "service";
 
@@ -71,8 +72,7 @@ pub(super) struct Found {
 impl Memory {
     /// What is recorded, brought up to date with the objects that we adopt.
     pub(super) fn recall(live: &Objects<'_>) -> Self {
-        let recorded = json::text(&live.namespace.object["metadata"]["annotations"][MEMORY]);
-        let mut memory: Self = serde_json::from_str(recorded).unwrap_or_default();
+        let mut memory = MEMORY.read_json(live.namespace.object).unwrap_or_default();
         let core = &live.cloudcore.workload;
         let is_foreign = core.exists() && !core.is_ours();
         let is_rendered = core.object["spec"]["template"]["metadata"]["annotations"][INPUTS].is_string();

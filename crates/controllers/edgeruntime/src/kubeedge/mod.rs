@@ -41,7 +41,6 @@ const NAMESPACE: &str = "kubeedge";
 pub(crate) const CLOUDCORE: &str = "cloudcore";
 /// The server certificate that CloudCore makes for itself.
 pub(crate) const SERVER_SECRET: &str = "cloudcoresecret";
-pub(crate) const INVALID: &str = "InvalidSpec";
 
 /// `spec` is that of the ClusterConfiguration, or null if there is none.
 pub(crate) fn plan(view: &View<'_>, spec: &Value) -> Result<(Steps, Report)> {

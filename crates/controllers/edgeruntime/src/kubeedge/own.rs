@@ -4,13 +4,14 @@
 //! ClusterConfiguration stops overriding it, or when the object has to be made again.
 
 use serde_json::Value;
-use yurt_api::json;
+use yurt_api::{json, keys};
 use yurt_runtime::Change;
+use yurt_takeover::AnnotationRecord;
 
 use crate::{converge::same_amounts, live::Slot};
 
 /// On every adopted object. It names the settings that are not the object's own, and is written together with them.
-const OVERRIDDEN: &str = "fleet.yurtmanager.io/overridden-fields";
+const OVERRIDDEN: AnnotationRecord<Vec<String>> = AnnotationRecord::list(keys::OVERRIDDEN_FIELDS);
 
 // The record is on the namespace, which many may read, so `env` and `args` are not among these.
 const OF_SERVICE: &[&str] = &["type", "ports", "selector"];
@@ -28,7 +29,7 @@ const OF_POD: &[&str] = &[
 const OF_CONTAINER: &[&str] = &["image", "imagePullPolicy", "ports", "resources", "securityContext"];
 
 pub(super) fn is_adopted(slot: &Slot<'_>) -> bool {
-    slot.object["metadata"]["annotations"][OVERRIDDEN].is_string()
+    OVERRIDDEN.read_json(slot.object).is_some()
 }
 
 /// The position of the container of this name, or else of the first.
@@ -57,9 +58,9 @@ pub(super) fn settings(slot: &Slot<'_>, container: &str, recorded: &Value) -> Va
     if !slot.exists() {
         return recorded.clone();
     }
-    let overridden = json::text(&slot.object["metadata"]["annotations"][OVERRIDDEN]);
+    let overridden = OVERRIDDEN.read_json(slot.object).unwrap_or_default();
     let read = |(block, name): (String, &'static str)| {
-        let is_overridden = recorded.is_object() && overridden.split(',').any(|listed| listed == name);
+        let is_overridden = recorded.is_object() && overridden.iter().any(|listed| listed == name);
         let holder = if is_overridden { recorded } else { slot.object.pointer(&block)? };
         Some((name, holder.get(name)?.clone()))
     };
@@ -71,7 +72,7 @@ pub(super) fn keep(slot: &Slot<'_>, container: &str, mut object: Value, own: &Va
     let mut overridden = Vec::new();
     for (block, name) in places(&object, container) {
         if wanted[name] != own[name] {
-            overridden.push(name);
+            overridden.push(name.to_owned());
         }
         let Some(block) = object.pointer_mut(&block).and_then(Value::as_object_mut) else { continue };
         match &wanted[name] {
@@ -80,6 +81,6 @@ pub(super) fn keep(slot: &Slot<'_>, container: &str, mut object: Value, own: &Va
             value => drop(block.insert(name.to_owned(), value.clone())),
         }
     }
-    json::object_at(&mut object, &["metadata", "annotations"]).insert(OVERRIDDEN.into(), overridden.join(",").into());
+    OVERRIDDEN.write(&mut object, &overridden);
     slot.keep_whole(object)
 }

@@ -10,6 +10,7 @@ use yurt_api::{
         DAEMON_SET, DEPLOYMENT, ENDPOINTS, EVENT, LEASE, NAMESPACE, NODE, POD, ROLE, ROLE_BINDING, SECRET, SERVICE,
         SERVICE_ACCOUNT,
     },
+    kind::{PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM},
 };
 use yurt_runtime::{
     Grant,
@@ -22,8 +23,6 @@ use super::{
     version::Version,
 };
 
-const VOLUME: &Kind = &Kind::cluster("", "v1", "PersistentVolume", "persistentvolumes");
-const CLAIM: &Kind = &Kind::namespaced("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 const SIGNER: &Kind = &Kind::cluster("certificates.k8s.io", "v1", "Signer", "signers");
 const ISTIO: &Kind = &Kind::namespaced("networking.istio.io", "v1alpha3", "*", "*");
 
@@ -36,7 +35,10 @@ fn each(verbs: &[Verb], kinds: &[&'static Kind]) -> Vec<Grant> {
 }
 
 pub(super) fn cloudcore(release: Version) -> Vec<Grant> {
-    let mut grants = each(WRITE, &[NODE, CONFIG_MAP, POD, SECRET, ENDPOINTS, SERVICE, VOLUME, CLAIM, LEASE]);
+    let mut grants = each(
+        WRITE,
+        &[NODE, CONFIG_MAP, POD, SECRET, ENDPOINTS, SERVICE, PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, LEASE],
+    );
     grants.extend([
         Grant::new(WRITE, NODE).on("status"),
         Grant::new(WRITE, POD).on("status"),

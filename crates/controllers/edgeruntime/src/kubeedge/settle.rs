@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{field::FieldError, json};
+use yurt_api::{Reason, field::FieldError, json};
 use yurt_runtime::View;
 
 use super::{
-    CLOUDCORE, INVALID, address,
+    CLOUDCORE, address,
     memory::{Memory, SERVICE},
     objects::{BROKER, Family, Objects},
     spec::{Container, GivenPort, Mode, PORTS, PerPort, Spec},
     version::Version,
 };
-use crate::{converge::named, input::Read};
+use crate::{
+    converge::named,
+    input::Read,
+    reasons::{INVALID_SPEC, NO_ADDRESS},
+};
 
 /// An install with nothing left open.
 pub(super) struct Install {
@@ -35,13 +39,13 @@ pub(super) struct Install {
 
 /// Why nothing is changed.
 pub(super) struct Refusal {
-    pub(super) reason: &'static str,
+    pub(super) reason: Reason,
     pub(super) error: FieldError,
 }
 
 impl From<FieldError> for Refusal {
     fn from(error: FieldError) -> Self {
-        Self { reason: INVALID, error }
+        Self { reason: INVALID_SPEC, error }
     }
 }
 
@@ -122,7 +126,7 @@ pub(super) fn settle(view: &View<'_>, mut spec: Spec, live: &Objects<'_>) -> Res
             let cure =
                 "is empty, and no ready node that may run CloudCore has an address; give one, or add such a node";
             let error = FieldError::new(format!("{}.cloudCore.cloudHub.advertiseAddress", spec.path), cure);
-            Refusal { reason: "NoAddress", error }
+            Refusal { reason: NO_ADDRESS, error }
         })?;
         (memory.addresses, memory.node) = (vec![address], Some(node));
     }

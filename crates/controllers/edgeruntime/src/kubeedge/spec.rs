@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use yurt_api::{json, names};
+use yurt_kubernetes::quantity;
 
 use super::{address, version::Version};
-use crate::{
-    converge::amount,
-    input::{Field, Read},
-};
+use crate::input::{Field, Read};
 
 const MAX_ADDRESSES: usize = 64;
 const CHINA_REGISTRY: &str = "registry.cn-beijing.aliyuncs.com";
@@ -181,7 +179,8 @@ fn container(image: &Field<'_>, resources: &Field<'_>) -> Read<Container> {
     let mut amounts = json!({});
     for side in ["requests", "limits"] {
         for (name, field) in resources.at(side)?.entries()? {
-            let quantity = field.parse("a quantity such as 500m or 1Gi", |text| amount(text).map(|_| json!(text)))?;
+            let quantity =
+                field.parse("a quantity such as 500m or 1Gi", |text| quantity::is_valid(text).then(|| json!(text)))?;
             if let Some(quantity) = quantity {
                 json::object_at(&mut amounts, &[side]).insert(name.to_owned(), quantity);
             }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use yurt_api::{
-    Object, Record,
+    Object,
     condition::{self, Condition},
     device::{Device, Spec, Status},
 };
@@ -11,7 +11,7 @@ use yurt_runtime::{FetchPending, Plan, View};
 use super::{Finding, Mirrored, Next, flow_if_managed};
 use crate::{
     edgex::{Api, Class},
-    properties,
+    properties, reasons,
     site::Site,
     step::Flow,
     values::{
@@ -19,9 +19,6 @@ use crate::{
         table_in_place_of, text,
     },
 };
-
-/// Present, and False, only while a command cannot be read.
-const READABLE: &str = "DeviceReadable";
 
 impl Mirrored for Device {
     const CLASS: Class = Class::Device;
@@ -109,8 +106,13 @@ impl Mirrored for Device {
             (status.admin_state, status.operating_state) = (text(&entry["adminState"]), text(&entry["operatingState"]));
             outcome = properties::sync(object, entry, site, view)?;
         }
-        let unset = (!outcome.unset.is_empty()).then(|| ("PropertyNotSet", outcome.unset.join("; ")));
-        for condition in finding.conditions(Self::KIND.name, status.synced, object.spec.managed, unset) {
+        let unset = (!outcome.unset.is_empty()).then(|| (reasons::PROPERTY_NOT_SET, outcome.unset.join("; ")));
+        for condition in finding.conditions(
+            [reasons::DEVICE_SYNCED, reasons::DEVICE_MANAGING],
+            status.synced,
+            object.spec.managed,
+            unset,
+        ) {
             condition::set(&mut status.conditions, condition, now);
         }
         let is_urgent = outcome.has_set || differs_in_substance(&object.status, &status);
@@ -121,11 +123,11 @@ impl Mirrored for Device {
                 Some(message) => {
                     condition::set(
                         &mut status.conditions,
-                        Condition::new_untyped(READABLE, false, "ReadFailed", message),
+                        Condition::new(reasons::DEVICE_READABLE, false, reasons::READ_FAILED, message),
                         now,
                     );
                 }
-                None => status.conditions.retain(|condition| condition.name != READABLE),
+                None => status.conditions.retain(|condition| condition.name != reasons::DEVICE_READABLE),
             }
         }
         let is_due = object.status_changed_at.0.is_none_or(|last| now >= last + site.flags.readings_interval);

@@ -1,9 +1,9 @@
 //! What a round found out about one object, and the conditions that say so.
 
 use serde_json::Value;
-use yurt_api::{Key, condition::Condition};
+use yurt_api::{ConditionType, Key, Reason, condition::Condition};
 
-use crate::edgex::Error;
+use crate::{edgex::Error, reasons};
 
 const LOST: &str = "EdgeX no longer has it, so this may be the last copy. Set spec.managed on a device to put that back \
     with its service and profile, or delete what is not needed";
@@ -23,7 +23,7 @@ pub(crate) enum Finding {
 }
 
 /// A condition's reason and message.
-pub(super) type Trouble = (&'static str, String);
+pub(super) type Trouble = (Reason, String);
 
 impl Finding {
     pub(super) fn entry(&self) -> Option<&Value> {
@@ -41,29 +41,31 @@ impl Finding {
 
     pub(super) fn trouble(&self) -> Option<Trouble> {
         match self {
-            Self::Present { refusal, .. } => refusal.as_ref().map(|error| ("UpdateFailed", error.to_string())),
-            Self::Absent(error) => Some(("CreateFailed", error.to_string())),
-            Self::Lost => Some(("Lost", LOST.into())),
-            Self::Unknown(error) => Some(("EdgeXUnavailable", error.to_string())),
-            Self::Duplicate(holder) => {
-                Some(("Duplicate", format!("{} has the same name in EdgeX; delete one of the two", holder.name())))
-            }
+            Self::Present { refusal, .. } => refusal.as_ref().map(|error| (reasons::UPDATE_FAILED, error.to_string())),
+            Self::Absent(error) => Some((reasons::CREATE_FAILED, error.to_string())),
+            Self::Lost => Some((reasons::LOST, LOST.into())),
+            Self::Unknown(error) => Some((reasons::EDGEX_UNAVAILABLE, error.to_string())),
+            Self::Duplicate(holder) => Some((
+                reasons::DUPLICATE,
+                format!("{} has the same name in EdgeX; delete one of the two", holder.name()),
+            )),
         }
     }
 
     /// `<kind>Synced` and `<kind>Managing`. `further` counts if nothing else keeps the object from being managed.
     pub(super) fn conditions(
         &self,
-        kind: &str,
+        [synced_type, managing_type]: [ConditionType; 2],
         synced: bool,
         managed: bool,
         further: Option<Trouble>,
     ) -> [Condition; 2] {
-        let managing = if managed { self.trouble().or(further) } else { Some(("NotManaged", String::new())) };
-        [("Synced", self.trouble().filter(|_| !synced)), ("Managing", managing)].map(|(name, trouble)| {
-            let holds = trouble.is_none();
-            let (reason, message) = trouble.unwrap_or_default();
-            Condition::new_untyped(&format!("{kind}{name}"), holds, reason, message)
+        let managing = if managed { self.trouble().or(further) } else { Some((reasons::NOT_MANAGED, String::new())) };
+        [(synced_type, self.trouble().filter(|_| !synced)), (managing_type, managing)].map(|(name, trouble)| {
+            match trouble {
+                Some((reason, message)) => Condition::new(name, false, reason, message),
+                None => Condition { name: name.name.into(), status: "True".into(), ..Condition::default() },
+            }
         })
     }
 }

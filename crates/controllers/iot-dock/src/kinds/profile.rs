@@ -105,7 +105,7 @@ impl Mirrored for DeviceProfile {
         if let Some((reason, message)) = finding.trouble()
             && !(status.synced && matches!(finding, Finding::Unknown(_)))
         {
-            plan.warn_untyped(object, reason, message);
+            plan.warn(object, reason, message);
         }
         plan.set_status(object, &object.status, &status);
         Ok(Next::Rest(None))

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use yurt_api::{
-    Object, Record, condition,
+    Object, condition,
     deviceservice::{DeviceService, Spec},
 };
 use yurt_runtime::{FetchPending, Plan, View};
@@ -10,6 +10,7 @@ use yurt_runtime::{FetchPending, Plan, View};
 use super::{Finding, Mirrored, Next, flow_if_managed};
 use crate::{
     edgex::{Api, Class},
+    reasons,
     site::Site,
     step::Flow,
     values::{ADMIN_STATES, Draft, check_state, optional_text, optional_texts, text},
@@ -69,7 +70,12 @@ impl Mirrored for DeviceService {
     ) -> Result<Next, FetchPending> {
         let mut status = object.status.clone();
         status.synced = finding.is_synced(status.synced);
-        for condition in finding.conditions(Self::KIND.name, status.synced, object.spec.managed, None) {
+        for condition in finding.conditions(
+            [reasons::DEVICE_SERVICE_SYNCED, reasons::DEVICE_SERVICE_MANAGING],
+            status.synced,
+            object.spec.managed,
+            None,
+        ) {
             condition::set(&mut status.conditions, condition, view.now());
         }
         if let Some(entry) = finding.entry() {

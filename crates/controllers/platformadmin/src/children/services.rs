@@ -3,28 +3,26 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use yurt_api::{Kind, Object, Record, json, kind::SERVICE};
-use yurt_kubernetes::cached::service::TOPOLOGY;
-use yurt_workloads::content::normal_form;
+use yurt_kubernetes::{cached::service::TOPOLOGY, content::normal_form, defaults};
 
 use super::{Child, Ledger};
 use crate::framework::Framework;
 
 const WITHIN_POOL: &str = "openyurt.io/nodepool";
 
-/// The fields that follow the framework, each with the value that means the same as its absence. Any other, such as
-/// `clusterIP`, belongs to the server once the Service exists.
-const FOLLOWED: &[(&str, Option<&str>)] = &[
-    ("externalIPs", None),
-    ("externalName", None),
-    ("externalTrafficPolicy", Some("Cluster")),
-    ("internalTrafficPolicy", Some("Cluster")),
-    ("loadBalancerIP", None),
-    ("loadBalancerSourceRanges", None),
-    ("ports", None),
-    ("publishNotReadyAddresses", None),
-    ("selector", None),
-    ("sessionAffinity", Some("None")),
-    ("type", Some("ClusterIP")),
+/// The fields that follow the framework. Any other, such as `clusterIP`, belongs to the server once the Service exists.
+const FOLLOWED: &[&str] = &[
+    "externalIPs",
+    "externalName",
+    "externalTrafficPolicy",
+    "internalTrafficPolicy",
+    "loadBalancerIP",
+    "loadBalancerSourceRanges",
+    "ports",
+    "publishNotReadyAddresses",
+    "selector",
+    "sessionAffinity",
+    "type",
 ];
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -82,22 +80,19 @@ fn amendment(found: &Object<Service>, spec: &Value) -> Value {
 /// The followed fields, spelled the same whether or not the server has filled in its defaults.
 fn essence(spec: &Value) -> Map<String, Value> {
     let normal = normal_form(spec);
-    let followed = FOLLOWED.iter().filter_map(|(field, default)| {
+    let followed = FOLLOWED.iter().filter_map(|field| {
         let value = match *field {
             // A label may be empty, which the normal form would drop.
             "selector" => spec.get(field).filter(|selector| selector.as_object().is_some_and(|map| !map.is_empty()))?,
             _ => normal.get(field)?,
         };
-        let is_default = *value == false || default.is_some_and(|default| value == default);
+        let is_default = *value == false || defaults::is_service_default(field, value);
         (!is_default).then(|| ((*field).to_owned(), value.clone()))
     });
     let mut essence: Map<String, Value> = followed.collect();
     for port in essence.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
-        let number = port["port"].clone();
-        let port = json::object_at(port, &[]);
-        port.retain(|_, value| *value != 0);
-        port.entry("protocol").or_insert_with(|| "TCP".into());
-        port.entry("targetPort").or_insert(number);
+        json::object_at(port, &[]).retain(|_, value| *value != 0);
+        defaults::default_service_port(port);
     }
     essence
 }

@@ -4,27 +4,29 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use yurt_kubernetes::content;
 use yurt_runtime::View;
-use yurt_workloads::content;
 
 use super::{Child, Ledger, State, is_child};
 use crate::{
     framework::Framework,
+    reasons,
     roster::{Platform, Remark, Roster, Stance},
     storage,
 };
 use yurt_api::{
     Key, Meta, Object, Uid,
     condition::Readiness,
-    json, names,
+    json, keys, names,
     nodepool::NodePool,
     platformadmin,
     yurtappset::{self, Spec, Tweaks, WorkloadTweak, YurtAppSet},
-    yurtstaticset::default_pod_spec,
 };
+use yurt_kubernetes::defaults::default_pod_spec;
+use yurt_takeover::AnnotationRecord;
 
 /// Marks a set that we created or adopted, and holds its [`Inheritance`].
-const INHERITED: &str = "fleet.yurtmanager.io/inherited";
+const INHERITED: AnnotationRecord<Inheritance> = AnnotationRecord::json(keys::INHERITED);
 
 impl Child for YurtAppSet {
     const PART: &'static str = "Deployment";
@@ -123,13 +125,13 @@ pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Rep
         }
     }
 
-    let is_left_over = |set: &Meta| !wanted.contains_key(set.name()) && !set.annotations.contains(INHERITED);
+    let is_left_over = |set: &Meta| !wanted.contains_key(set.name()) && !INHERITED.exists(set);
     ledger.release_others::<YurtAppSet>(|set| wanted.contains_key(set.meta.name()) || is_left_over(&set.meta));
     for set in super::list::<YurtAppSet>(view, ledger.namespace).iter().filter(|set| is_left_over(&set.meta)) {
         let message =
             format!("YurtAppSet {} predates the takeover and nothing asks for it; delete it", set.meta.name());
         for uid in set.meta.owners.iter().filter_map(crate::roster::uid_of) {
-            report.remarks.entry(uid).or_default().push(Remark::new("LeftoverSet", &message));
+            report.remarks.entry(uid).or_default().push(Remark::new(reasons::LEFTOVER_SET, &message));
         }
     }
     report
@@ -152,8 +154,9 @@ fn fresh(set: &Wanted<'_>, deployment: &Value) -> Value {
     let template = json!({"metadata": {"labels": {"app": set.component}}, "spec": deployment});
     let tweaks: Vec<_> =
         storage::template::tweak(deployment).into_iter().chain([one_replica_in(pools.clone())]).collect();
+    let (record, nothing) = INHERITED.annotation(&Inheritance::default());
     json!({
-        "metadata": {"annotations": {INHERITED: "{}"}},
+        "metadata": {"annotations": {record: nothing}},
         "spec": {
             "pools": pools,
             "workload": {"workloadTemplate": {"deploymentTemplate": template}, "workloadTweaks": tweaks},
@@ -180,8 +183,7 @@ fn amendment(
     let unfollowed =
         (template != deployment && !content::equal(template, deployment)).then(|| content::digest(deployment));
 
-    let recorded: Option<Inheritance> =
-        found.meta.annotations.get(INHERITED).and_then(|text| serde_json::from_str(text).ok());
+    let recorded = INHERITED.read(&found.meta);
     let is_given_up = |pool: &String| roster.leaving.iter().any(|leaver| leaver.spec.nodepools.contains(pool));
     let stays = |pool: &&String| recorded.as_ref().map_or_else(|| !is_given_up(pool), |old| old.pools.contains(*pool));
     let inherited = Inheritance {
@@ -203,19 +205,18 @@ fn amendment(
     let mut patch =
         if spec == found.spec { json!({}) } else { json::merge_diff(&as_json(&found.spec), &as_json(&spec)) };
     if recorded.as_ref() != Some(&inherited) {
-        let record = json!(inherited).to_string();
-        json::object_at(&mut patch, &["metadata", "annotations"]).insert(INHERITED.into(), record.into());
+        INHERITED.write(&mut patch, &inherited);
     }
 
     if !inherited.pools.is_empty() {
         let pools = inherited.pools.into_iter().collect::<Vec<_>>().join(", ");
         let cure = "add that to spec.nodepools, or take it out of the set's pools";
-        remarks.push(Remark::new("StalePools", format!("YurtAppSet {name} also runs in {pools}; {cure}")));
+        remarks.push(Remark::new(reasons::STALE_POOLS, format!("YurtAppSet {name} also runs in {pools}; {cure}")));
     }
     if inherited.entry.is_some() && !content::equal(&with_defaults(template), &with_defaults(deployment)) {
         let cure = "it follows the entry's next edit, which restarts its pods";
         remarks.push(Remark::new(
-            "EntryNotApplied",
+            reasons::ENTRY_NOT_APPLIED,
             format!("YurtAppSet {name} differs from its framework entry; {cure}"),
         ));
     }

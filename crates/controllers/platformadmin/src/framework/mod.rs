@@ -23,8 +23,6 @@ use crate::{
 pub(crate) const NAME: &str = "platformadmin-framework";
 /// Its key in that ConfigMap.
 pub(crate) const KEY: &str = "framework";
-/// The reason that a PlatformAdmin gives while an earlier framework is being deleted.
-pub(crate) const TERMINATING: &str = "FrameworkTerminating";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", expecting = "a map with components and configMaps")]

@@ -24,6 +24,7 @@ use self::node_folder::{Folders, selector};
 use crate::{
     children::{Ledger, State},
     framework::Framework,
+    reasons,
     roster::{Platform, Remark},
 };
 
@@ -48,7 +49,7 @@ struct ClaimSpec {
 }
 
 impl Record for Claim {
-    const KIND: &'static Kind = &Kind::namespaced("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims");
+    const KIND: &'static Kind = yurt_api::kind::PERSISTENT_VOLUME_CLAIM;
 }
 
 pub(crate) fn declare(declaration: Declaration) -> Declaration {
@@ -177,7 +178,10 @@ impl Stuck {
         let gone = "the node that holds a claim's data has left the pool; bring it back, or delete the claim to start \
             empty on another";
         let waiting = "a claim waits for a ready node in its pool that can take the pod";
-        let all = [remark("DataNodeGone", &self.node_gone, gone), remark("NoNodeForData", &self.without_node, waiting)];
+        let all = [
+            remark(reasons::DATA_NODE_GONE, &self.node_gone, gone),
+            remark(reasons::NO_NODE_FOR_DATA, &self.without_node, waiting),
+        ];
         all.into_iter().flatten().collect()
     }
 }

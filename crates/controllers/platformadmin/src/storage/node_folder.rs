@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::{SmolStr, format_smolstr};
 use yurt_api::{Index, Kind, Object, Record, json, taint::PREFER_NO_SCHEDULE};
-use yurt_kubernetes::cached::{
-    node::{self, Node},
-    pod::Toleration,
+use yurt_kubernetes::{
+    cached::node::{self, Node},
+    toleration::Toleration,
 };
 use yurt_runtime::{Change, View};
 
@@ -54,7 +54,7 @@ impl From<Wire> for Volume {
 }
 
 impl Record for Volume {
-    const KIND: &'static Kind = &Kind::cluster("", "v1", "PersistentVolume", "persistentvolumes");
+    const KIND: &'static Kind = yurt_api::kind::PERSISTENT_VOLUME;
 }
 
 impl Volume {

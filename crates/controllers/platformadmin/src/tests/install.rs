@@ -66,8 +66,8 @@ fn a_component_in_two_pools_counts_once_and_is_ready_only_when_both_are() {
 fn readiness_follows_the_sets_and_not_their_counts() {
     let mut cluster = installed(&json!({"nodepools": ["east", "west"]}));
     assert_condition(&cluster, "a", "Reconciling", "True ComponentProvisioning: waiting for edgex-");
-    let soaking = Readiness::reconciling_untyped("Soaking", "").conditions();
-    let halted = Readiness::stalled_untyped("Halted", "east is not ready").conditions();
+    let soaking = Readiness::Reconciling { reason: "Soaking".into(), message: String::new() }.conditions();
+    let halted = Readiness::Stalled { reason: "Halted".into(), message: "east is not ready".into() }.conditions();
     let waiting = "False ComponentProvisioning: waiting for edgex-redis";
     for (of_redis, ready, is_stalled) in [
         // One pool is dark.

@@ -1,4 +1,5 @@
-use yurt_api::{Record, kind::SERVICE, yurtstaticset::default_pod_spec};
+use yurt_api::{Record, kind::SERVICE};
+use yurt_kubernetes::defaults::default_pod_spec;
 
 use super::*;
 use crate::children::account::Account;
