@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 use yurt_api::{
-    Key, Kind, Object, Record, kind,
-    rolloutpolicy::{POLICY, State, WorkloadStatus, named_by},
+    Key, Kind, Object, Record,
+    keys::{ROLLOUT_POLICY, ROLLOUT_REFUSAL},
+    kind,
+    rolloutpolicy::{State, WorkloadStatus, named_by},
     yurtappdaemon::YurtAppDaemon,
     yurtappset::YurtAppSet,
     yurtstaticset::YurtStaticSet,
@@ -54,14 +56,14 @@ impl Record for DaemonSet {
     const KIND: &'static Kind = kind::DAEMON_SET;
 
     fn compact(set: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
-        set.meta.annotations.retain(|key| [POLICY, refusal::ANNOTATION].contains(&key));
+        set.meta.annotations.retain(|key| [ROLLOUT_POLICY, ROLLOUT_REFUSAL].contains(&key));
         set.meta.labels.retain(|_| false);
     }
 }
 
 impl Follower for DaemonSet {
     fn blocked(set: &Object<Self>) -> Option<WorkloadStatus> {
-        Some(refusal::status(set.meta.annotations.get(refusal::ANNOTATION)?, WorkloadStatus::default()))
+        Some(refusal::status(set.meta.annotations.get(ROLLOUT_REFUSAL)?, WorkloadStatus::default()))
     }
 }
 

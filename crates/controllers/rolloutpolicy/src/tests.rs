@@ -2,8 +2,9 @@ use serde_json::{Value, json};
 use yurt_api::{
     condition::Readiness,
     json::items,
+    keys::ROLLOUT_POLICY,
     kind::{CONFIG_MAP, DAEMON_SET},
-    rolloutpolicy::{KIND, POLICY, Status},
+    rolloutpolicy::{KIND, Status},
 };
 use yurt_runtime::GaugeSample;
 use yurt_simulator::Simulator;
@@ -59,8 +60,11 @@ fn a_workload_that_names_the_policy_is_listed_before_it_has_a_record() {
         cluster.settle().unwrap();
         cluster.get(KIND, "shop/careful").unwrap()["status"]["conditions"][0]["message"].clone()
     };
-    assert_eq!(message_after(json!({POLICY: "careful"})), "DaemonSet logs: its controller has not started a rollout");
-    assert_eq!(message_after(json!({POLICY: "other"})), "no workload names this policy");
+    assert_eq!(
+        message_after(json!({ROLLOUT_POLICY: "careful"})),
+        "DaemonSet logs: its controller has not started a rollout"
+    );
+    assert_eq!(message_after(json!({ROLLOUT_POLICY: "other"})), "no workload names this policy");
 }
 
 #[test]

@@ -2,12 +2,12 @@ use serde_json::{Value, json};
 use yurt_api::{
     Kind,
     json::{items, text},
+    keys::{self, CONTROLLER_REVISION_HASH, MANAGED, WORKLOAD_POOL},
     kind::{CONTROLLER_REVISION, DEPLOYMENT, STATEFUL_SET},
     nodepool::KIND as POOL,
     rolloutpolicy,
-    yurtappdaemon::{KIND as DAEMON, MANAGED},
+    yurtappdaemon::KIND as DAEMON,
     yurtappoverrider::KIND as OVERRIDER,
-    yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
 use yurt_simulator::Simulator;
 
@@ -89,7 +89,7 @@ fn left_by_upstream(pools: &[&str]) -> Simulator {
     let revision = json!({"metadata": metadata("agent-second", json!({"app": "agent"})), "revision": 2, "data": data});
     cluster.put(CONTROLLER_REVISION, revision);
     for pool in pools {
-        let labels = json!({"app": "agent", POOL_LABEL: pool, REVISION_LABEL: "agent-first"});
+        let labels = json!({"app": "agent", WORKLOAD_POOL: pool, CONTROLLER_REVISION_HASH: "agent-first"});
         let spec = json!({"selector": {}, "template": {"spec": {"containers": [{"image": "as it runs"}]}}});
         cluster.put(DEPLOYMENT, json!({"metadata": metadata(&format!("agent-{pool}"), labels), "spec": spec}));
     }
@@ -149,7 +149,7 @@ fn a_rollback_returns_to_what_ran_without_the_node_selector() {
     for pool in ["a", "b"] {
         cluster.patch(DEPLOYMENT, &format!("shop/agent-{pool}"), &json!({"status": available})).unwrap();
     }
-    cluster.patch(DAEMON, AGENT, &json!({"metadata": {"annotations": {rolloutpolicy::POLICY: "careful"}}})).unwrap();
+    cluster.patch(DAEMON, AGENT, &json!({"metadata": {"annotations": {keys::ROLLOUT_POLICY: "careful"}}})).unwrap();
     cluster.settle().unwrap();
     apply(&mut cluster, DAEMON, daemon("never ready"));
     assert_eq!(pods(&cluster)[0]["nodeSelector"]["disk"], "ssd");
@@ -280,7 +280,7 @@ fn a_bad_override_is_rolled_back_under_a_policy() {
     let spec = json!({"waves": [{"name": "canary", "pools": ["a"]}], "onFailure": "Rollback"});
     cluster.put(rolloutpolicy::KIND, json!({"metadata": {"name": "careful", "namespace": "shop"}, "spec": spec}));
     let mut careful = daemon("agent:1");
-    careful["metadata"]["annotations"] = json!({rolloutpolicy::POLICY: "careful"});
+    careful["metadata"]["annotations"] = json!({keys::ROLLOUT_POLICY: "careful"});
     apply(&mut cluster, DAEMON, careful);
     // Only what was seen to be available is gone back to.
     for mut deployment in cluster.list(DEPLOYMENT).into_iter().cloned().collect::<Vec<_>>() {

@@ -7,28 +7,28 @@ use serde_json::{Value, json};
 use yurt_api::{
     Index, Key, Object, Owner,
     json::{self, merge_diff},
+    keys::{self, STATIC_POD_HASH, STATIC_POD_MANIFEST},
     kind::CONFIG_MAP,
     names,
     yurtstaticset::{KIND, YurtStaticSet},
 };
-use yurt_kubernetes::cached::{config_map::ConfigMap, pod::STATIC_POD_HASH};
+use yurt_kubernetes::cached::config_map::ConfigMap;
 use yurt_runtime::{Change, Selection, View};
+use yurt_takeover::AnnotationRecord;
 
 use crate::manifest::{Manifest, is_hash};
 
 /// With the set's name, the ConfigMap that yurthub and yurtadm look for.
 pub(crate) const PREFIX: &str = "yurt-static-set-";
-/// The label that our watch selects. Its value is `current` or `revision`.
-const ROLE: &str = "fleet.yurtmanager.io/static-pod-manifest";
 /// A JSON map from the digests of templates to the hashes that they had before we came. Others need no record.
-const INHERITED_HASHES: &str = "fleet.yurtmanager.io/inherited-hashes";
+const INHERITED_HASHES: AnnotationRecord<Inherited> = AnnotationRecord::json(keys::INHERITED_HASHES);
 const MAX_INHERITED: usize = 16;
 
 pub(crate) static BY_CONTROLLER: Index<ConfigMap> =
     Index::of_metadata(|map| map.controller().map(|owner| owner.uid.clone()).into_iter().collect());
 
 pub(crate) fn selection() -> Selection {
-    Selection::all().with_label(ROLE)
+    Selection::all().with_label(STATIC_POD_MANIFEST)
 }
 
 pub(crate) fn current_key(set: &Key) -> Key {
@@ -59,7 +59,7 @@ impl<'s> Published<'s> {
             None => view.fetch(CONFIG_MAP, &key)?.map(Object::from_value).transpose()?.map(Arc::new),
         };
         let mut revisions = view.find(&BY_CONTROLLER, set.meta.uid.to_string());
-        revisions.retain(|map| map.meta.labels.get(ROLE) == Some("revision"));
+        revisions.retain(|map| map.meta.labels.get(STATIC_POD_MANIFEST) == Some("revision"));
         Ok(Self { set, current, revisions })
     }
 
@@ -78,8 +78,7 @@ impl<'s> Published<'s> {
 
     /// `None` until we have adopted the ConfigMap.
     pub(crate) fn inherited(&self) -> Option<Inherited> {
-        let mut inherited: Inherited =
-            serde_json::from_str(self.current.as_ref()?.meta.annotations.get(INHERITED_HASHES)?).ok()?;
+        let mut inherited = INHERITED_HASHES.read(&self.current.as_ref()?.meta)?;
         inherited.retain(|_, hash| is_hash(hash));
         Some(inherited)
     }
@@ -92,8 +91,9 @@ impl<'s> Published<'s> {
     }
 
     pub(crate) fn keep_current(&self, manifest: &Manifest, inherited: &Inherited) -> Change {
-        let recent: BTreeMap<_, _> = inherited.iter().take(MAX_INHERITED).collect();
-        let annotations = json!({STATIC_POD_HASH: manifest.hash, INHERITED_HASHES: json!(recent).to_string()});
+        let (record, recent) =
+            INHERITED_HASHES.annotation(&inherited.clone().into_iter().take(MAX_INHERITED).collect());
+        let annotations = json!({STATIC_POD_HASH: manifest.hash, record: recent});
         self.keep(&current_key(&self.set.meta.key), self.current.as_deref(), "current", &annotations, manifest)
     }
 
@@ -138,7 +138,7 @@ impl<'s> Published<'s> {
         let others = existing.iter().flat_map(|map| &map.meta.owners).filter(|owner| !owner.controller);
         let owners: Vec<_> = others.cloned().chain([Owner::controlling(KIND, &self.set.meta)]).collect();
         let mut wanted = json!({
-            "metadata": {"labels": {ROLE: role}, "annotations": annotations, "ownerReferences": owners},
+            "metadata": {"labels": {STATIC_POD_MANIFEST: role}, "annotations": annotations, "ownerReferences": owners},
             "data": {&self.set.spec.static_pod_manifest: manifest.yaml},
         });
         let Some(map) = existing else {
@@ -147,7 +147,7 @@ impl<'s> Published<'s> {
             return Change::create(CONFIG_MAP, wanted, reason);
         };
         let (mut labels, mut notes) = (map.meta.labels.clone(), map.meta.annotations.clone());
-        labels.retain(|key| key == ROLE);
+        labels.retain(|key| key == STATIC_POD_MANIFEST);
         notes.retain(|key| annotations.get(key).is_some());
         let metadata = json!({"labels": labels, "annotations": notes, "ownerReferences": map.meta.owners});
         Change::merge(map, merge_diff(&json!({"metadata": metadata, "data": map.data}), &wanted), reason)

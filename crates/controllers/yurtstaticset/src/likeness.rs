@@ -9,9 +9,8 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::Value;
 use yurt_api::{Key, Meta, Object, Uid, json, kind::POD};
-use yurt_kubernetes::cached::pod::Pod;
+use yurt_kubernetes::{cached::pod::Pod, content};
 use yurt_runtime::{FetchPending, View};
-use yurt_workloads::content;
 
 use crate::{manifest::Template, mirror, pull_policy};
 

@@ -2,9 +2,8 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use yurt_api::{Key, json, names};
-use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
-use yurt_workloads::content;
+use yurt_api::{Key, json, keys::STATIC_POD_HASH, names};
+use yurt_kubernetes::content;
 
 use crate::webhook::default_template;
 

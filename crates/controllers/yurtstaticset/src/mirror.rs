@@ -1,7 +1,8 @@
 //! Evens out what the kubelet and the API server do to a manifest on its way to a mirror pod.
 
 use serde_json::{Value, json};
-use yurt_api::{Key, json, yurtstaticset::default_pull_policy};
+use yurt_api::{Key, json};
+use yurt_kubernetes::defaults::{default_pull_policy, drop_remaining_pod_defaults};
 
 use crate::{
     manifest::{self, Template},
@@ -11,28 +12,6 @@ use crate::{
 /// The server copies these from the node: under the first prefix from Kubernetes 1.34, under the second in 1.33.
 const TOPOLOGY_LABELS: [&str; 4] =
     ["topology.kubernetes.io/zone", "topology.kubernetes.io/region", "topology.k8s.io/zone", "topology.k8s.io/region"];
-
-/// What the server fills in on a container, and no webhook of ours does.
-const CONTAINER_DEFAULTS: [(&[&str], u8); 4] = [
-    (&["startupProbe", "timeoutSeconds"], 1),
-    (&["startupProbe", "periodSeconds"], 10),
-    (&["startupProbe", "successThreshold"], 1),
-    (&["startupProbe", "failureThreshold"], 3),
-];
-
-/// The same on a volume.
-const VOLUME_DEFAULTS: [(&[&str], &str); 10] = [
-    (&["azureDisk", "cachingMode"], "ReadWrite"),
-    (&["azureDisk", "fsType"], "ext4"),
-    (&["azureDisk", "kind"], "Shared"),
-    (&["ephemeral", "volumeClaimTemplate", "spec", "volumeMode"], "Filesystem"),
-    (&["iscsi", "iscsiInterface"], "default"),
-    (&["rbd", "keyring"], "/etc/ceph/keyring"),
-    (&["rbd", "pool"], "rbd"),
-    (&["rbd", "user"], "admin"),
-    (&["scaleIO", "fsType"], "xfs"),
-    (&["scaleIO", "storageMode"], "ThinProvisioned"),
-];
 
 /// `pod`, a template or a mirror pod, in the form that the two share. It is only fit for comparing.
 pub(crate) fn level(pod: &Value, set: &Key) -> Value {
@@ -56,7 +35,7 @@ fn level_spec(spec: &mut Value) {
     for field in ["nodeName", "priority", "preemptionPolicy"] {
         json::take(spec, &[field]);
     }
-    drop_default(spec, &["enableServiceLinks"], true);
+    drop_remaining_pod_defaults(spec);
     if let Some(account) = json::take(spec, &["serviceAccount"]) {
         json::object_at(spec, &[]).entry("serviceAccountName").or_insert(account);
     }
@@ -64,13 +43,6 @@ fn level_spec(spec: &mut Value) {
     retain(spec, "tolerations", |it| {
         !(json::text(&it["key"]).is_empty() && it["operator"] == "Exists" && it["effect"] == "NoExecute")
     });
-    for volume in each(spec, "volumes") {
-        for (path, default) in VOLUME_DEFAULTS {
-            drop_default(volume, path, default);
-        }
-        let policy = default_pull_policy(json::text(&volume["image"]["reference"]));
-        drop_default(volume, &["image", "pullPolicy"], policy);
-    }
     for field in ["affinity", "topologySpreadConstraints"] {
         spec.get_mut(field).into_iter().for_each(undo_label_keys);
     }
@@ -85,15 +57,6 @@ fn level_container(container: &mut Value) {
     let requests = json::object_at(container, &["resources", "requests"]);
     for (resource, limit) in limits {
         requests.entry(resource).or_insert(limit);
-    }
-    for (path, default) in CONTAINER_DEFAULTS {
-        drop_default(container, path, default);
-    }
-    drop_default(container, &["startupProbe", "httpGet", "path"], "/");
-    drop_default(container, &["startupProbe", "httpGet", "scheme"], "HTTP");
-    retain(container, "resizePolicy", |policy| policy["restartPolicy"] != "NotRequired");
-    for variable in each(container, "env") {
-        drop_default(variable, &["valueFrom", "fileKeyRef", "optional"], false);
     }
 }
 
@@ -152,16 +115,6 @@ fn undo_label_keys(value: &mut Value) {
     } else if let Some(items) = value.as_array_mut() {
         items.iter_mut().for_each(undo_label_keys);
     }
-}
-
-fn drop_default(holder: &mut Value, path: &[&str], default: impl Into<Value>) {
-    if holder.pointer(&json::pointer(path)) == Some(&default.into()) {
-        json::take(holder, path);
-    }
-}
-
-fn each<'v>(holder: &'v mut Value, list: &str) -> impl Iterator<Item = &'v mut Value> + use<'v> {
-    holder.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
 fn retain(holder: &mut Value, list: &str, keep: impl FnMut(&Value) -> bool) {

@@ -4,13 +4,9 @@
 //! on a node, and is stored with another as a template. The two are still the same pod.
 
 use serde_json::Value;
-use yurt_api::{
-    Meta, Object, json,
-    yurtstaticset::{YurtStaticSet, default_pod_spec},
-};
+use yurt_api::{Meta, Object, json, keys::ALWAYS_PULLED, yurtstaticset::YurtStaticSet};
+use yurt_kubernetes::defaults::default_pod_spec;
 
-/// On a set: the containers, separated by commas, whose author asked for `Always`.
-const ALWAYS_PULLED: &str = "fleet.yurtmanager.io/always-pulled";
 const POLICY: &str = "imagePullPolicy";
 
 /// Brings the annotation of `object` up to date. `written` is that object before its defaults.

@@ -29,8 +29,5 @@ yurt_api::reports! {
         pub(crate) REVISION_MISSING = "RevisionMissing", Invalid;
         /// The spec cannot be acted on, so what runs is left as it is. Correct the field that the message names.
         pub(crate) INVALID_SPEC = "InvalidSpec", Invalid;
-        /// The API server refuses one of the objects that the spec calls for. Correct the spec, or lift the quota or
-        /// admission rule that the message names.
-        pub(crate) WRITE_REFUSED = "WriteRefused", Failing;
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde_json::Value;
-use yurt_api::{Meta, Object, Uid, kind::POD, yurtstaticset::YurtStaticSet};
-use yurt_kubernetes::cached::pod::{Pod, STATIC_POD_HASH};
+use yurt_api::{Meta, Object, Uid, keys::STATIC_POD_HASH, kind::POD, yurtstaticset::YurtStaticSet};
+use yurt_kubernetes::cached::pod::Pod;
 use yurt_runtime::{FetchPending, View};
 
 use crate::{

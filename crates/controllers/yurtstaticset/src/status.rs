@@ -6,7 +6,7 @@ use yurt_api::{
     rolloutpolicy::RolloutFields,
     yurtstaticset::{Status, YurtStaticSet},
 };
-use yurt_runtime::{Plan, View};
+use yurt_runtime::{Plan, View, reasons::WRITE_REFUSED};
 
 use crate::{
     fleet::Fleet,
@@ -64,10 +64,10 @@ pub(crate) fn report(
         Some(revisions) => number(fleet.pods().filter(|pod| !revisions.is_outdated(pod)).count()),
         None => set.status.upgraded_number.unwrap_or_default(),
     };
-    let refusal = view.failures().first().map(|failure| (reasons::WRITE_REFUSED, failure.to_string()));
+    let refusal = view.failures().first().map(|failure| (WRITE_REFUSED, failure.to_string()));
     let readiness = match (readiness, view.failures().iter().find(|failure| failure.is_refusal())) {
         (stalled @ Readiness::Stalled { .. }, _) => stalled,
-        (_, Some(failure)) => Readiness::stalled(reasons::WRITE_REFUSED, failure.to_string()),
+        (_, Some(failure)) => Readiness::stalled(WRITE_REFUSED, failure.to_string()),
         // Its manifest must be there before any node can join with it, so an install cannot wait for one.
         _ if fleet.members.is_empty() => Readiness::Ready,
         (readiness, None) => readiness,

@@ -7,8 +7,9 @@ use yurt_api::{
     field::FieldError,
     json,
     kind::POD,
-    yurtstaticset::{Budget, KIND, MaxUnavailable, Strategy, YurtStaticSet, default_pod_spec},
+    yurtstaticset::{Budget, KIND, MaxUnavailable, Strategy, YurtStaticSet},
 };
+use yurt_kubernetes::defaults::default_pod_spec;
 use yurt_runtime::{
     FieldCheck, Hook, View,
     admission::{AdmissionRequest, AdmissionResponse, DryRun, Operation},

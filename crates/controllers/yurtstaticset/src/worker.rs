@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 use yurt_api::{
-    Object, Owner, names,
+    Object, Owner,
+    keys::STATIC_POD_HASH,
+    names,
     yurtstaticset::{KIND, Strategy, YurtStaticSet},
 };
-use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 use yurt_node_upgrade::Footprint;
 
 const MANIFESTS: &str = "/etc/kubernetes/manifests/";

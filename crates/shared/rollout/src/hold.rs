@@ -5,7 +5,8 @@ use std::fmt;
 use jiff::Timestamp;
 use yurt_api::{
     Reason,
-    rolloutpolicy::{POLICY, RETRY, State},
+    keys::{ROLLOUT_POLICY, ROLLOUT_RETRY},
+    rolloutpolicy::State,
 };
 
 use crate::reasons;
@@ -80,13 +81,18 @@ impl fmt::Display for Hold<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::PolicyMissing(name) => {
-                write!(f, "this namespace has no RolloutPolicy {name:?}; create it, or correct the annotation {POLICY}")
+                write!(
+                    f,
+                    "this namespace has no RolloutPolicy {name:?}; create it, or correct the annotation {ROLLOUT_POLICY}"
+                )
             }
             Self::PolicyInvalid(fault) => f.write_str(fault),
             Self::EmptyWave(wave) => {
                 write!(f, "no NodePool matches wave {wave}; correct its pools or selector, or give it optional: true")
             }
-            Self::Failure => write!(f, "this change has failed; fix the spec, or change the annotation {RETRY}"),
+            Self::Failure => {
+                write!(f, "this change has failed; fix the spec, or change the annotation {ROLLOUT_RETRY}")
+            }
             Self::Paused => f.write_str("the policy is paused"),
             Self::EarlierWave(wave) => write!(f, "wave {wave} has not passed yet"),
             Self::Offline => f.write_str("it is offline, and is updated when it returns"),

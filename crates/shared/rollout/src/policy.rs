@@ -9,12 +9,14 @@ use jiff::Timestamp;
 use yurt_api::{
     Meta, Object,
     field::FieldError,
+    keys::TIME_ZONE,
     names,
     nodepool::NodePool,
-    rolloutpolicy::{self, Spec, TIME_ZONE},
+    rolloutpolicy::{self, Spec},
     selector::LabelSelector,
     yurtstaticset::{Budget, MaxUnavailable},
 };
+use yurt_kubernetes::selector::Selector;
 
 use crate::{
     clock::{Millis, SECOND},

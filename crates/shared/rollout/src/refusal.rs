@@ -4,9 +4,6 @@ use yurt_api::rolloutpolicy::{State, WorkloadStatus};
 
 use crate::reasons;
 
-/// An annotation on a DaemonSet, whose status is not ours: the message.
-pub const ANNOTATION: &str = "fleet.yurtmanager.io/rollout-refusal";
-
 /// `status`, blocked by a refusal.
 pub fn status(message: &str, status: WorkloadStatus) -> WorkloadStatus {
     WorkloadStatus {

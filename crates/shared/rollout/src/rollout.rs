@@ -5,9 +5,10 @@ use std::{borrow::Cow, cell::LazyCell, collections::HashSet, sync::Arc};
 use yurt_api::{
     Key, Kind, Meta, Object,
     condition::Readiness,
+    keys::ROLLOUT_RETRY,
     kind,
     nodepool::NodePool,
-    rolloutpolicy::{self, RETRY, RolloutFields, RolloutPolicy, State, WorkloadStatus},
+    rolloutpolicy::{self, RolloutFields, RolloutPolicy, State, WorkloadStatus},
 };
 use yurt_runtime::{Event, ObjectRef, Plan, Verb, View};
 
@@ -86,7 +87,7 @@ impl<'a> Rollout<'a> {
             workload,
             progress: recalled.progress.clone(),
             sites: stored.iter().map(|stored| stored.map(|site| site.progress)).collect(),
-            attempt: self.workload.annotations.get(RETRY).unwrap_or_default(),
+            attempt: self.workload.annotations.get(ROLLOUT_RETRY).unwrap_or_default(),
             matches_a_pool: &|wave: &Wave| wave.matches_any(&pools),
             now: self.view.now(),
             explains: self.view.is_explaining(),

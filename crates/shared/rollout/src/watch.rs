@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use yurt_api::{
-    Key, Kind, Object, kind,
-    nodepool::NodePool,
-    rolloutpolicy::{RolloutPolicy, TIME_ZONE},
-};
+use yurt_api::{Key, Kind, Object, keys::TIME_ZONE, kind, nodepool::NodePool, rolloutpolicy::RolloutPolicy};
 use yurt_runtime::{Declaration, Grant, Reconciler, Verb, Watch};
 
 use crate::{RolloutRecord, record};

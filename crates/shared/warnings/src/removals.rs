@@ -1,6 +1,6 @@
 //! Edits that take workloads out of pools.
 
-use yurt_api::{Meta, names::some_of, nodepool::NodePool, rolloutpolicy, yurtappset::POOL_LABEL};
+use yurt_api::{Meta, keys::WORKLOAD_POOL, names::some_of, nodepool::NodePool, rolloutpolicy};
 use yurt_runtime::{ObjectEdit, View};
 use yurt_workloads::Application;
 
@@ -42,7 +42,7 @@ pub(crate) fn by_pool_edit<A: Application>(
     vec![if view.may_name_others() {
         format!("these labels remove {removed} from the pool, {owners}")
     } else {
-        let listing = format!("kubectl get deployments,statefulsets -A -l {POOL_LABEL}={}", new.meta.name());
+        let listing = format!("kubectl get deployments,statefulsets -A -l {WORKLOAD_POOL}={}", new.meta.name());
         format!("these labels remove {removed} of {kind}s from the pool; see {listing}")
     }]
 }

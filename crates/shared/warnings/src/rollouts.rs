@@ -2,8 +2,9 @@
 
 use serde::de::IgnoredAny;
 use yurt_api::{
+    keys::TIME_ZONE,
     nodepool::NodePool,
-    rolloutpolicy::{self, RolloutPolicy, TIME_ZONE, Wave},
+    rolloutpolicy::{self, RolloutPolicy, Wave},
 };
 use yurt_rollout::Policy;
 use yurt_runtime::{ObjectEdit, View};

@@ -7,11 +7,13 @@ use yurt_api::{
     Kind, Labels, Meta, Object, Record,
     field::FieldError,
     json,
+    keys::{REF_YURTAPPSET, RENDERED},
     nodepool::NodePool,
     selector::LabelSelector,
     yurtappdaemon::{self, YurtAppDaemon},
-    yurtappset::{self, CommonStatus, SET_LABEL, Template, Workload, YurtAppSet},
+    yurtappset::{self, CommonStatus, Template, Workload, YurtAppSet},
 };
+use yurt_kubernetes::selector::Selector;
 use yurt_runtime::{ObjectRef, View};
 
 use crate::topology::{self, TopologyEntry};
@@ -41,7 +43,7 @@ pub(crate) fn is_chosen(names: &[String], selector: Option<&LabelSelector>, pool
 
 impl Application for YurtAppSet {
     fn app(set: &Object<Self>) -> App<'_> {
-        let match_labels = [(SET_LABEL.to_owned(), set.meta.name().to_owned())].into();
+        let match_labels = [(REF_YURTAPPSET.to_owned(), set.meta.name().to_owned())].into();
         App {
             kind: Self::KIND,
             meta: &set.meta,
@@ -147,8 +149,8 @@ impl App<'_> {
     pub(crate) fn is_legacy(&self, child: &Meta) -> bool {
         let old_version = yurtappset::KIND.api_version_at("v1alpha1");
         !self.is_daemon()
-            && !child.labels.contains(SET_LABEL)
-            && !child.labels.contains(crate::given::LABEL)
+            && !child.labels.contains(REF_YURTAPPSET)
+            && !child.labels.contains(RENDERED)
             && child.controller().is_some_and(|owner| owner.api_version == old_version)
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use yurt_api::{Kind, Meta, Object, Owner, json, yurtappset::SET_LABEL};
+use yurt_api::{Kind, Meta, Object, Owner, json, keys::REF_YURTAPPSET};
+use yurt_kubernetes::selector::Selector;
 use yurt_runtime::{Change, ObjectRef, View};
 
 use crate::{
@@ -54,7 +55,7 @@ pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Resu
 
 fn keeps(app: &App<'_>, subject: ObjectRef, object: &Meta, changes: &mut Vec<Change>) -> bool {
     let owned = object.is_controlled_by(app.meta);
-    let adoptable = !(object.terminating || (app.is_daemon() && object.labels.contains(SET_LABEL)));
+    let adoptable = !(object.terminating || (app.is_daemon() && object.labels.contains(REF_YURTAPPSET)));
     let wanted = object.namespace() == app.meta.namespace()
         && (app.selector.matches(&object.labels) || app.is_legacy(object))
         && (owned || adoptable);

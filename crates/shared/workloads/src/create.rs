@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use yurt_api::{
-    Key, Kind, Object, Owner, field::FieldError, json, kind, names, nodepool::NodePool, yurtappset::REVISION_LABEL,
+    Key, Kind, Object, Owner, field::FieldError, json, keys::CONTROLLER_REVISION_HASH, kind, names, nodepool::NodePool,
 };
 use yurt_runtime::{Change, Event, View};
 
@@ -76,7 +76,7 @@ pub(crate) fn create(
 }
 
 fn keep_pods_of(Predecessor { pod_revision, template, replicas, .. }: &Predecessor, workload: &mut Value) {
-    let label = json::pointer(&["spec", "template", "metadata", "labels", REVISION_LABEL]);
+    let label = json::pointer(&["spec", "template", "metadata", "labels", CONTROLLER_REVISION_HASH]);
     if let Some((label, revision)) = workload.pointer_mut(&label).zip(pod_revision.as_deref()) {
         *label = revision.into();
     }

@@ -8,9 +8,8 @@ use serde_json::json;
 use yurt_api::{json, names};
 use yurt_rollout::Digest;
 
-use crate::{content, render::Rendering};
-
-pub(crate) const LABEL: &str = "fleet.yurtmanager.io/rendered";
+use crate::render::Rendering;
+use yurt_kubernetes::content;
 
 /// Stands for a part that is absent or not known. No digest is equal to it.
 const NOTHING: &str = "x";
@@ -72,7 +71,7 @@ pub(crate) struct Given {
     pub(crate) baseline: Baseline,
 }
 
-/// The text of [`LABEL`].
+/// The text of the label [`yurt_api::keys::RENDERED`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Label {
     Whole(Given),

@@ -11,20 +11,24 @@ use std::{
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use yurt_api::{Key, Object, Owner, json, kind, names, yurtappoverrider::Entry, yurtappset::DEFAULT_HISTORY_LIMIT};
+use yurt_api::{
+    Key, Object, Owner, json,
+    keys::{self, OVERRIDES, TOPOLOGY},
+    kind, names,
+    yurtappoverrider::Entry,
+    yurtappset::DEFAULT_HISTORY_LIMIT,
+};
 use yurt_runtime::{Change, View};
+use yurt_takeover::AnnotationRecord;
 
 use crate::{
-    App, content, given::Label, revision::Revision, revision_template::RevisionTemplate, topology::TopologyEntry,
+    App, given::Label, revision::Revision, revision_template::RevisionTemplate, topology::TopologyEntry,
     workload::Child,
 };
+use yurt_kubernetes::content;
 
-/// The overrider's entries under this revision. Upstream's revisions lack it until we first use them.
-const OVERRIDES: &str = "fleet.yurtmanager.io/overrides";
-/// The same for the entries of a set's v1alpha1 topology.
-const TOPOLOGY: &str = "fleet.yurtmanager.io/topology";
 /// What the workloads that were adopted under this revision were given, by name. Adoption writes nothing to a workload.
-const ADOPTED: &str = "fleet.yurtmanager.io/adopted";
+const ADOPTED: AnnotationRecord<BTreeMap<String, String>> = AnnotationRecord::json(keys::ADOPTED);
 /// Annotations may have 256 KiB in all. Further workloads get a label of their own.
 const MAX_ADOPTED: usize = 1000;
 /// A name is taken only by a revision that we made and that is no longer the app's. This ends a loop of such losses.
@@ -110,7 +114,7 @@ impl<'a> History<'a> {
     }
 
     fn adopted_under(&self, position: usize) -> &BTreeMap<String, String> {
-        self.adopted[position].get_or_init(|| annotation(&self.revisions[position], ADOPTED).unwrap_or_default())
+        self.adopted[position].get_or_init(|| ADOPTED.read(&self.revisions[position].meta).unwrap_or_default())
     }
 
     /// What was recorded when `child` was last adopted, and the revision that holds it.
@@ -145,7 +149,8 @@ impl<'a> History<'a> {
         if lacks_topology && !self.app.is_daemon() {
             annotations.insert(TOPOLOGY.into(), json!(self.current.topology).to_string().into());
         }
-        annotations.extend(adoptions.map(|adoptions| (ADOPTED.into(), json!(adoptions).to_string().into())));
+        annotations
+            .extend(adoptions.map(|adoptions| ADOPTED.annotation(&adoptions)).map(|(key, text)| (key, text.into())));
         let next = self.revisions.last().map_or(1, |newest| newest.number.saturating_add(1));
         let Some(stored) = stored else {
             let object = self.to_object(next, &annotations);

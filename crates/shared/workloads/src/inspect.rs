@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use serde_json::{Value, json};
-use yurt_api::{Object, json, nodepool::NodePool, yurtappset::REVISION_LABEL};
+use yurt_api::{Object, json, keys::CONTROLLER_REVISION_HASH, nodepool::NodePool};
 use yurt_rollout::Digest;
 use yurt_runtime::View;
 
@@ -116,7 +116,7 @@ impl<'a, 'r> Inspector<'a, 'r> {
             return Some(child.template_digest().clone());
         };
         self.dry_runs += 1;
-        let label = json::pointer(&["metadata", "labels", REVISION_LABEL]);
+        let label = json::pointer(&["metadata", "labels", CONTROLLER_REVISION_HASH]);
         let pods = json::take(&mut rendering.object, &["spec", "template"]).unwrap_or_default();
         let keep_label =
             json!({"op": "copy", "from": format!("/live{label}"), "path": format!("/spec/template{label}")});

@@ -9,9 +9,10 @@ use yurt_api::{
     Key, Kind, Object,
     field::FieldError,
     json,
+    keys::{CONTROLLER_REVISION_HASH, WORKLOAD_POOL},
+    kind::PERSISTENT_VOLUME_CLAIM,
     kind::{CONTROLLER_REVISION, POD, STATEFUL_SET},
     nodepool::NodePool,
-    yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
 use yurt_runtime::{RequestRoute, Selection, View};
 
@@ -25,7 +26,6 @@ use crate::{
     workload::{Child, images_in},
 };
 
-pub(crate) const CLAIM: &Kind = &Kind::namespaced("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 /// The server cuts a `generateName` to this length, and adds five characters.
 const GENERATED_STEM: usize = 58;
 const GENERATED_SUFFIX: usize = 5;
@@ -88,7 +88,7 @@ impl<'a> Leftovers<'a> {
     fn last_revision(&self, pool: &str) -> Option<(&str, &Object<Revision>)> {
         let by_pool = self.revisions.get_or_init(|| {
             let all = self.view.list_in::<Revision>(self.app.meta.namespace());
-            group(all.into_iter().filter(|it| it.workload.is_empty()), |it| it.meta.labels.get(POOL_LABEL))
+            group(all.into_iter().filter(|it| it.workload.is_empty()), |it| it.meta.labels.get(WORKLOAD_POOL))
         });
         let named = by_pool.get(pool)?.iter().filter_map(|it| Some((it.meta.name().rsplit_once('-')?.0, &**it)));
         let candidates: Vec<_> = named.filter(|(name, _)| self.is_vacant(name, pool)).collect();
@@ -106,7 +106,7 @@ impl<'a> Leftovers<'a> {
         let stored = self.view.fetch(CONTROLLER_REVISION, &revision.meta.key).ok().flatten();
         let mut template = stored.map(|stored| stored["data"]["spec"]["template"].clone()).unwrap_or_default();
         json::take(&mut template, &["$patch"]);
-        let pod_revision = template["metadata"]["labels"][REVISION_LABEL].as_str().map(str::to_owned);
+        let pod_revision = template["metadata"]["labels"][CONTROLLER_REVISION_HASH].as_str().map(str::to_owned);
         let made_from = pod_revision.as_deref().and_then(|revision| self.history.template(revision));
         let wants_same_pods = made_from.map(|made_from| {
             let before = made_from.render(&made_from.inputs(pool), pool.meta.name());
@@ -141,7 +141,7 @@ impl<'a> Leftovers<'a> {
             let mut names = prefixes.filter_map(|prefix| stem.strip_prefix(prefix)?.strip_prefix('-'));
             Some((json::text(&claim["metadata"]["creationTimestamp"]), names.find(|name| self.is_vacant(name, pool))?))
         };
-        let claims = self.listed(&self.claims, CLAIM, pool)?;
+        let claims = self.listed(&self.claims, PERSISTENT_VOLUME_CLAIM, pool)?;
         Ok(claims.iter().copied().filter_map(name_in).max().map(|(_, name)| name))
     }
 
@@ -153,7 +153,7 @@ impl<'a> Leftovers<'a> {
         pool: &str,
     ) -> Result<&'s [&'a Value], FieldError> {
         let by_pool = cell.get_or_init(|| {
-            let selection = Selection::all().in_namespace(self.app.meta.namespace()).with_label(POOL_LABEL);
+            let selection = Selection::all().in_namespace(self.app.meta.namespace()).with_label(WORKLOAD_POOL);
             // While the answer is pending, the plan is only a draft.
             let all = self.view.try_fetch_all(&RequestRoute::default(), kind, selection).unwrap_or(Ok(&[])).map_err(
                 |error| {
@@ -163,7 +163,7 @@ impl<'a> Leftovers<'a> {
                     )
                 },
             )?;
-            Ok(group(all.iter(), |object| object["metadata"]["labels"][POOL_LABEL].as_str()))
+            Ok(group(all.iter(), |object| object["metadata"]["labels"][WORKLOAD_POOL].as_str()))
         });
         Ok(by_pool.as_ref().map_err(Clone::clone)?.get(pool).map_or(&[], Vec::as_slice))
     }

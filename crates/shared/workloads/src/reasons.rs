@@ -4,9 +4,6 @@ yurt_api::reports! {
     reasons {
         /// The spec cannot be acted on, so what runs is left as it is. Correct the field that the message names.
         pub INVALID_SPEC = "InvalidSpec", Invalid;
-        /// The API server refuses one of the objects that the spec calls for. Correct the spec, or lift the quota or
-        /// admission rule that the message names.
-        pub(crate) WRITE_REFUSED = "WriteRefused", Failing;
         /// Workloads are being created, updated or deleted, and the result is not known yet.
         pub(crate) IN_PROGRESS = "InProgress", Waiting;
         /// A Deployment or StatefulSet was created for a pool.

@@ -6,8 +6,10 @@ use smol_str::SmolStr;
 use yurt_api::{
     Kind,
     field::FieldError,
-    json, keys, kind,
-    yurtappset::{Operation, POOL_ANNOTATION, POOL_LABEL, Patch, REVISION_LABEL, Template},
+    json,
+    keys::{self, CONTROLLER_REVISION_HASH, REF_NODEPOOL, WORKLOAD_POOL},
+    kind,
+    yurtappset::{Operation, Patch, Template},
 };
 
 use crate::{
@@ -105,7 +107,8 @@ pub(crate) fn selects_nodes(spec: &Value) -> bool {
 /// The template, tied to one pool.
 fn placed(revision: &RevisionTemplate, kind: &Kind, template: &Template, inputs: &PoolInputs, pool: &str) -> Value {
     let map = |value: &Value| value.as_object().cloned().unwrap_or_default();
-    let identity = || [(POOL_LABEL.to_owned(), json!(pool)), (REVISION_LABEL.to_owned(), json!(ANY_REVISION))];
+    let identity =
+        || [(WORKLOAD_POOL.to_owned(), json!(pool)), (CONTROLLER_REVISION_HASH.to_owned(), json!(ANY_REVISION))];
     let mut labels = map(&template.metadata["labels"]);
     let mut annotations = map(&template.metadata["annotations"]);
     let mut spec = template.spec.clone();
@@ -116,8 +119,8 @@ fn placed(revision: &RevisionTemplate, kind: &Kind, template: &Template, inputs:
     }
     pod_labels.extend(identity());
     labels.extend(revision.selected.iter().map(|(key, value)| (key.to_owned(), json!(value))).chain(identity()));
-    annotations.insert(POOL_ANNOTATION.into(), pool.into());
-    json::object_at(&mut spec, &["selector", "matchLabels"]).insert(POOL_LABEL.into(), pool.into());
+    annotations.insert(REF_NODEPOOL.into(), pool.into());
+    json::object_at(&mut spec, &["selector", "matchLabels"]).insert(WORKLOAD_POOL.into(), pool.into());
     if revision.is_daemon && !inputs.selects_nodes {
         json::take(&mut spec, REQUIRED_AFFINITY);
         json::take(&mut spec, &["template", "spec", "nodeSelector"]);

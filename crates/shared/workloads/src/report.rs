@@ -12,7 +12,7 @@ use yurt_api::{
     yurtappset::CommonStatus,
 };
 use yurt_rollout::{Evidence, NoEvidence};
-use yurt_runtime::{Plan, Verb, View, WriteFailure};
+use yurt_runtime::{Plan, Verb, View, WriteFailure, reasons::WRITE_REFUSED};
 
 use crate::{App, immutable, reasons, revision_writes::is_refused_for_spelling, site::SiteWorkload, workload::Child};
 
@@ -158,7 +158,7 @@ impl Report {
                 self.invalid.as_ref().map(ToString::to_string).unwrap_or_default(),
             ),
             (Some((_, stalled @ Readiness::Stalled { .. })), _) => stalled.clone(),
-            (_, Some(refusal)) => Readiness::stalled(reasons::WRITE_REFUSED, refusal),
+            (_, Some(refusal)) => Readiness::stalled(WRITE_REFUSED, refusal),
             (Some((_, readiness)), None) => readiness.clone(),
         }
     }

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use jiff::SignedDuration;
 use serde_json::Value;
-use yurt_api::{Index, Kind, Object, json, kind::POD, nodepool::NodePool, yurtappset::POOL_LABEL};
+use yurt_api::{Index, Kind, Object, json, keys::WORKLOAD_POOL, kind::POD, nodepool::NodePool};
 use yurt_runtime::{Change, Event, ObjectRef, Plan, Reconciler, Selection, View, Watch};
 
 use crate::{
@@ -21,7 +21,7 @@ const REQUEUE_AFTER: SignedDuration = SignedDuration::from_secs(30);
 const MAX_PODS: usize = 1000;
 
 static BY_POOL: Index<StatefulSet> =
-    Index::of_metadata(|set| set.labels.get(POOL_LABEL).map(Into::into).into_iter().collect());
+    Index::of_metadata(|set| set.labels.get(WORKLOAD_POOL).map(Into::into).into_iter().collect());
 
 /// Its keys are the StatefulSets that apps of kind `owner` control.
 pub(crate) fn reconciler(owner: &'static Kind) -> Reconciler {
@@ -54,7 +54,7 @@ fn plan(set: &Child, view: &View<'_>) -> Result<Plan> {
     if !has_our_template(set) || !view.get::<NodePool>(set.pool()).is_some_and(|pool| is_online(&pool)) {
         return Ok(plan);
     }
-    let selection = Selection::all().in_namespace(set.meta().namespace()).with_label_value(POOL_LABEL, set.pool());
+    let selection = Selection::all().in_namespace(set.meta().namespace()).with_label_value(WORKLOAD_POOL, set.pool());
     let uid = set.meta().uid.to_string();
     let is_its_own = |pod: &&Value| json::items(&pod["metadata"]["ownerReferences"]).iter().any(|it| it["uid"] == uid);
     let mut pods: Vec<Pod<'_>> =

@@ -7,18 +7,19 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use smol_str::SmolStr;
 use yurt_api::{
-    Index, Key, Kind, Meta, Object, Record, json, kind,
-    yurtappset::{POOL_LABEL, REVISION_LABEL},
+    Index, Key, Kind, Meta, Object, Record, json,
+    keys::{CONTROLLER_REVISION_HASH, RENDERED, WORKLOAD_POOL},
+    kind,
 };
 use yurt_rollout::{Digest, Evidence};
 use yurt_runtime::{ObjectRef, Selection, View, Watch};
 
 use crate::{
-    content,
     evidence::{self, Spec, Status},
-    given::{self, Baseline, Given, Label},
+    given::{Baseline, Given, Label},
     revision::claimant,
 };
+use yurt_kubernetes::content;
 
 /// `kubectl rollout restart` sets it. The pods that it makes run the same content.
 const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
@@ -35,7 +36,7 @@ static STATEFUL_SETS: Index<StatefulSet> = Index::of_metadata(|workload| vec![cl
 
 /// Only workloads that name a pool are cached.
 pub(crate) fn watches() -> (Watch<Deployment>, Watch<StatefulSet>) {
-    let in_a_pool = || Selection::all().with_label(POOL_LABEL);
+    let in_a_pool = || Selection::all().with_label(WORKLOAD_POOL);
     (Watch::only(in_a_pool()).index(&DEPLOYMENTS), Watch::only(in_a_pool()).index(&STATEFUL_SETS))
 }
 
@@ -100,9 +101,9 @@ impl<const STATEFUL: bool> Record for Workload<STATEFUL> {
         let text = live.undigested.take().unwrap_or_default();
         let unchanged = previous.filter(|previous| previous.meta.generation == meta.generation);
         live.template = unchanged.map_or_else(|| Template::parse(&text), |same| same.0.template.clone());
-        live.pool = meta.labels.get(POOL_LABEL).unwrap_or_default().into();
-        live.revision = meta.labels.get(REVISION_LABEL).unwrap_or_default().into();
-        live.label = meta.labels.get(given::LABEL).and_then(|text| Label::parse(text, &live.revision));
+        live.pool = meta.labels.get(WORKLOAD_POOL).unwrap_or_default().into();
+        live.revision = meta.labels.get(CONTROLLER_REVISION_HASH).unwrap_or_default().into();
+        live.label = meta.labels.get(RENDERED).and_then(|text| Label::parse(text, &live.revision));
         if let Some(Label::Whole(Given { baseline: Baseline::AtGeneration(written), .. })) = live.label {
             let seen = previous.filter(|previous| previous.0.label == live.label).and_then(|it| it.0.returned.clone());
             // A write that turned out to change nothing leaves the generation short of the label's.

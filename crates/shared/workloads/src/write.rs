@@ -8,8 +8,8 @@ use yurt_api::{
     Key, Kind, Labels,
     field::FieldError,
     json,
+    keys::{CONTROLLER_REVISION_HASH, RENDERED, WORKLOAD_POOL},
     selector::LabelSelector,
-    yurtappset::{POOL_LABEL, REVISION_LABEL},
 };
 use yurt_kubernetes::selector::Selector;
 use yurt_rollout::Content;
@@ -18,7 +18,7 @@ use yurt_runtime::{Change, Event, View, WriteFailure};
 use crate::{
     App,
     create::create,
-    given::{self, Baseline, Given, RenderedDigest},
+    given::{Baseline, Given, RenderedDigest},
     history::History,
     leftovers::Leftovers,
     reasons,
@@ -74,7 +74,7 @@ fn was_refused(site: &SiteWorkload<'_>, view: &View<'_>) -> bool {
 /// The labels by which a workload is found and judged. No patch can take them away.
 fn identity(selected: &Labels, pool: &str, revision: &str, given: &Given) -> Map<String, Value> {
     let text = given.to_text(revision);
-    let own = [(POOL_LABEL, pool), (REVISION_LABEL, revision), (given::LABEL, text.as_str())];
+    let own = [(WORKLOAD_POOL, pool), (CONTROLLER_REVISION_HASH, revision), (RENDERED, text.as_str())];
     selected.iter().chain(own).map(|(key, value)| (key.to_owned(), value.into())).collect()
 }
 
@@ -108,7 +108,7 @@ pub(crate) fn to_object(
     given: &Given,
 ) -> Value {
     let mut spec = json::take(&mut object, &["spec"]).unwrap_or_default();
-    let pod_label = spec.pointer_mut(&json::pointer(&["template", "metadata", "labels", REVISION_LABEL]));
+    let pod_label = spec.pointer_mut(&json::pointer(&["template", "metadata", "labels", CONTROLLER_REVISION_HASH]));
     if let Some(label) = pod_label.filter(|label| **label == ANY_REVISION) {
         *label = template.revision.as_str().into();
     }

@@ -11,9 +11,9 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde_json::{Value, json};
 use yurt_api::{
-    keys,
-    rolloutpolicy::{self, POLICY, RETRY},
-    yurtappdaemon, yurtappoverrider,
+    keys::{self, ROLLOUT_POLICY, ROLLOUT_RETRY},
+    rolloutpolicy::{self},
+    yurtappoverrider,
 };
 use yurt_simulator::{Applied, Simulator};
 
@@ -129,7 +129,7 @@ impl Fleet {
 
     pub(crate) fn retry(&mut self) {
         self.retries += 1;
-        self.annotate(RETRY, Some(&self.retries.to_string()));
+        self.annotate(ROLLOUT_RETRY, Some(&self.retries.to_string()));
     }
 
     pub(crate) fn restart_manager(&mut self) {
@@ -195,13 +195,13 @@ impl Fleet {
     /// Keeps the status and the annotations, as `kubectl apply` does.
     fn store_spec(&mut self) {
         let kind = self.workload.kind();
-        let new = || json!({"metadata": {"namespace": NAMESPACE, "name": NAME, "annotations": {POLICY: POLICY_NAME}}});
+        let new = || json!({"metadata": {"namespace": NAMESPACE, "name": NAME, "annotations": {ROLLOUT_POLICY: POLICY_NAME}}});
         let mut object = self.cluster.get(kind, &key(NAME)).cloned().unwrap_or_else(new);
         object["spec"] = self.spec.to_json(self.workload);
         match self.workload {
             Workload::Deployments | Workload::StatefulSets => self.cluster.put(kind, object),
             Workload::AppDaemon => {
-                object["metadata"]["annotations"][yurtappdaemon::MANAGED] = json!("true");
+                object["metadata"]["annotations"][keys::MANAGED] = json!("true");
                 self.cluster.put(kind, object);
                 self.store_overrider();
             }

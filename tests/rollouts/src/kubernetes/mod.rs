@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use yurt_api::{
     Kind,
     json::{items, text},
+    keys::WORKLOAD_POOL,
     kind::{DEPLOYMENT, NODE, STATEFUL_SET},
     names,
-    yurtappset::POOL_LABEL,
 };
 use yurt_simulator::Simulator;
 
@@ -68,7 +68,7 @@ pub(crate) fn pool_of(site: &str) -> &str {
 
 /// The site of a workload or a pod.
 pub(crate) fn site_of(object: &Value) -> &str {
-    object["metadata"]["labels"][POOL_LABEL].as_str().unwrap_or_else(|| text(&object["spec"]["nodeName"]))
+    object["metadata"]["labels"][WORKLOAD_POOL].as_str().unwrap_or_else(|| text(&object["spec"]["nodeName"]))
 }
 
 /// Of a pod or a pod template.

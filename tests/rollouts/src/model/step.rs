@@ -1,7 +1,7 @@
 //! The things that can happen next.
 
 use fastrand::Rng;
-use yurt_api::rolloutpolicy::POLICY;
+use yurt_api::keys::ROLLOUT_POLICY;
 
 use super::{POOLS, Run, pool_named};
 use crate::fleet::{DEADLINE, POLICY_NAME, Pool, Spec, Strategy, TICK, Workload};
@@ -190,7 +190,9 @@ impl Step {
 
             Self::Paused(paused) => fleet.set_paused(paused),
             Self::WindowOpen(open) => fleet.set_window_open(open),
-            Self::PolicyMisspelt(wrong) => fleet.annotate(POLICY, Some(if wrong { "carefull" } else { POLICY_NAME })),
+            Self::PolicyMisspelt(wrong) => {
+                fleet.annotate(ROLLOUT_POLICY, Some(if wrong { "carefull" } else { POLICY_NAME }))
+            }
 
             Self::AddPool(name, next) => fleet.add_pool(name, Pool { next, ..pool_named(name) }),
             Self::RemovePool(name) => fleet.remove_pool(name),

@@ -1,9 +1,8 @@
 //! Rule 4: a failed or withdrawn change goes nowhere, and going back is immediate.
 
-use yurt_api::rolloutpolicy::POLICY;
-
 use super::*;
 use crate::fleet::{Pool, STARTUP, SiteWrite, TICK};
+use yurt_api::keys::ROLLOUT_POLICY;
 
 #[test]
 fn a_withdrawn_change_reaches_neither_a_new_pool_nor_one_that_returns() {
@@ -113,7 +112,7 @@ fn halted_and_annotated(workload: Workload, policy: Option<&str>) -> Fleet {
     fleet.set_failing("lab", false);
     fleet.writes.clear();
     let told = fleet.cluster.events().len();
-    fleet.annotate(POLICY, policy);
+    fleet.annotate(ROLLOUT_POLICY, policy);
     fleet.run(LONG);
     fleet.restart_manager();
     assert_nothing_moved(&fleet);
@@ -149,7 +148,7 @@ fn without_its_policy_annotation_a_halted_workload_takes_a_new_revision() {
 fn a_misspelt_policy_name_releases_no_failed_revision() {
     for workload in Workload::ALL {
         let mut fleet = halted_and_annotated(workload, Some("carefull"));
-        fleet.annotate(POLICY, Some(crate::fleet::POLICY_NAME));
+        fleet.annotate(ROLLOUT_POLICY, Some(crate::fleet::POLICY_NAME));
         fleet.run(LONG);
         assert_stands(&fleet, "lab=app:2 shop=app:1", "Halted/Failed");
     }

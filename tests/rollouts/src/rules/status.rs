@@ -58,7 +58,7 @@ fn app_ready_is_false_while_a_quota_refuses_every_new_pod() {
     for has_policy in [true, false] {
         let mut fleet = lab_and_shop(Workload::Deployments);
         if !has_policy {
-            fleet.annotate(yurt_api::rolloutpolicy::POLICY, None);
+            fleet.annotate(yurt_api::keys::ROLLOUT_POLICY, None);
         }
         fleet.kubernetes.deployments.quota_is_spent = true;
         fleet.release("app:2");

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use yurt_api::rolloutpolicy;
+use yurt_api::{keys};
 use yurt_node_upgrade::testing::simulate;
 
 use super::*;
@@ -69,7 +69,7 @@ fn a_revision_that_silences_its_nodes_stops_after_one_budget() {
 #[test]
 fn a_missing_policy_holds_the_upgrade_and_ota_conflicts_with_one() {
     let mut cluster = under_policy(5);
-    cluster.annotate(DAEMON_SET, SET, rolloutpolicy::POLICY, json!("other"));
+    cluster.annotate(DAEMON_SET, SET, keys::ROLLOUT_POLICY, json!("other"));
     Agent::edit(&mut cluster, "v2");
     for (strategy, reason) in
         [(json!("AdvancedRollingUpdate"), "PolicyMissing"), (json!("OTA"), "Conflict"), (json!(null), "Conflict")]

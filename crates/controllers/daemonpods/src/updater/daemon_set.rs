@@ -5,15 +5,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use smol_str::SmolStr;
 use yurt_api::{
-    Kind, Object, Record, keys, kind,
+    Kind, Object, Record,
+    keys::{FLEET_PREFIX, MAX_UNAVAILABLE, UPDATE_STRATEGY},
+    kind,
     yurtstaticset::{Budget, Strategy},
 };
-use yurt_workloads::content;
+use yurt_kubernetes::{content, placement::DaemonPlacement};
 
-use super::placement::Placement;
-
-pub(super) const STRATEGY: &str = keys::UPDATE_STRATEGY;
-const BUDGET: &str = "apps.openyurt.io/max-unavailable";
 /// The API server counts the template's edits here.
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
@@ -24,7 +22,7 @@ pub(super) struct DaemonSet {
     on_delete: bool,
     pub(super) min_ready_seconds: i64,
     pub(super) template_digest: String,
-    pub(super) placement: Placement,
+    pub(super) placement: DaemonPlacement,
     observed_generation: Option<i64>,
     /// We saw its template or strategy change.
     pub(super) edited: bool,
@@ -61,7 +59,7 @@ impl From<Wire> for DaemonSet {
             min_ready_seconds: spec.min_ready_seconds,
             template_digest: content::digest(&spec.template),
             // The API server has checked these fields. If they were unreadable, counting every node errs on the safe side.
-            placement: Placement::deserialize(&spec.template["spec"]).unwrap_or_default(),
+            placement: DaemonPlacement::deserialize(&spec.template["spec"]).unwrap_or_default(),
             observed_generation: status.observed_generation,
             edited: false,
         }
@@ -72,34 +70,39 @@ impl Record for DaemonSet {
     const KIND: &'static Kind = kind::DAEMON_SET;
 
     fn compact(set: &mut Object<Self>, previous: Option<&Object<Self>>, _: Timestamp) {
-        let is_read = |key: &str| [STRATEGY, BUDGET, TEMPLATE_GENERATION].contains(&key);
-        set.meta.annotations.retain(|key| is_read(key) || key.starts_with(keys::FLEET_PREFIX));
+        let is_read = |key: &str| [UPDATE_STRATEGY, MAX_UNAVAILABLE, TEMPLATE_GENERATION].contains(&key);
+        set.meta.annotations.retain(|key| is_read(key) || key.starts_with(FLEET_PREFIX));
         set.meta.labels = yurt_api::Labels::default();
-        let intent =
-            |set: &Object<Self>| (template_generation(set), set.meta.annotations.get(STRATEGY).map(SmolStr::new));
+        let intent = |set: &Object<Self>| {
+            (template_generation(set), set.meta.annotations.get(UPDATE_STRATEGY).map(SmolStr::new))
+        };
         set.body.edited = previous.is_some_and(|previous| previous.edited || intent(previous) != intent(set));
     }
 }
 
 /// `Ok(None)` if the DaemonSet does not ask for us.
 pub(super) fn strategy(set: &Object<DaemonSet>) -> Result<Option<Strategy>, String> {
-    let Some(name) = set.meta.annotations.get(STRATEGY).filter(|name| !name.trim().is_empty()) else { return Ok(None) };
+    let Some(name) = set.meta.annotations.get(UPDATE_STRATEGY).filter(|name| !name.trim().is_empty()) else {
+        return Ok(None);
+    };
     match Strategy::parse(name).or(is_auto(set).then_some(Strategy::AdvancedRollingUpdate)) {
-        None => Err(format!("annotation {STRATEGY}: use AdvancedRollingUpdate or OTA")),
-        Some(_) if !set.on_delete => Err(format!("annotation {STRATEGY} needs spec.updateStrategy.type OnDelete")),
+        None => Err(format!("annotation {UPDATE_STRATEGY}: use AdvancedRollingUpdate or OTA")),
+        Some(_) if !set.on_delete => {
+            Err(format!("annotation {UPDATE_STRATEGY} needs spec.updateStrategy.type OnDelete"))
+        }
         known => Ok(known),
     }
 }
 
 /// The old name of AdvancedRollingUpdate.
 pub(super) fn is_auto(set: &Object<DaemonSet>) -> bool {
-    set.meta.annotations.get(STRATEGY).is_some_and(|name| name.trim().eq_ignore_ascii_case("Auto"))
+    set.meta.annotations.get(UPDATE_STRATEGY).is_some_and(|name| name.trim().eq_ignore_ascii_case("Auto"))
 }
 
 pub(super) fn budget(set: &Object<DaemonSet>) -> Result<Budget, String> {
-    match set.meta.annotations.get(BUDGET).filter(|text| !text.trim().is_empty()).map(str::parse::<Budget>) {
+    match set.meta.annotations.get(MAX_UNAVAILABLE).filter(|text| !text.trim().is_empty()).map(str::parse::<Budget>) {
         Some(Ok(budget)) if !budget.is_zero() => Ok(budget),
-        Some(Err(problem)) => Err(format!("annotation {BUDGET}: {problem}")),
+        Some(Err(problem)) => Err(format!("annotation {MAX_UNAVAILABLE}: {problem}")),
         _ => Ok(Budget::DEFAULT),
     }
 }

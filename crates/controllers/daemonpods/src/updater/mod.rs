@@ -13,14 +13,14 @@ use anyhow::Result;
 use serde_json::json;
 use yurt_api::{
     Index, Key, Object,
+    keys::{ROLLOUT_CHECKPOINT, ROLLOUT_REFUSAL, UPDATE_STRATEGY},
     kind::{DAEMON_SET, POD},
     reason::Reports,
-    rolloutpolicy::CHECKPOINT,
     yurtstaticset::Strategy,
 };
 use yurt_kubernetes::cached::{node::Node, pod::Pod};
 use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
-use yurt_rollout::{Rollout, reasons::RECORD_REFUSED, refusal};
+use yurt_rollout::{Rollout, reasons::RECORD_REFUSED};
 use yurt_runtime::{
     Change, Controller, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler, Verb, View, Watch,
 };
@@ -85,7 +85,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(set) = view.get::<DaemonSet>(key).filter(|set| !set.meta.terminating) else { return plan };
     let pods = view.find(&PODS_BY_CONTROLLER, set.meta.uid.to_string());
-    let stored = set.meta.annotations.get(CHECKPOINT);
+    let stored = set.meta.annotations.get(ROLLOUT_CHECKPOINT);
     let (rollout, mut checkpoint) = (Rollout::of(view, DAEMON_SET, &set.meta, stored), stored.map(str::to_owned));
 
     let strategy = daemon_set::strategy(&set).unwrap_or_else(|problem| {
@@ -94,8 +94,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     });
     match (strategy, Present::of(&set, view)) {
         (None, _) => {
-            let message =
-                format!("set the annotation {} to AdvancedRollingUpdate, with OnDelete", daemon_set::STRATEGY);
+            let message = format!("set the annotation {} to AdvancedRollingUpdate, with OnDelete", UPDATE_STRATEGY);
             checkpoint = rollout.stand_aside(&message, &mut plan).rollout_checkpoint;
         }
         (Some(_), None) => plan
@@ -116,7 +115,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         }
     }
     if checkpoint.as_deref() != stored {
-        let patch = json!({"metadata": {"annotations": {CHECKPOINT: checkpoint}}});
+        let patch = json!({"metadata": {"annotations": {ROLLOUT_CHECKPOINT: checkpoint}}});
         plan.finally(Change::merge(&set, patch, "a failure must be known even if the rollout's record is lost"));
     }
     report_refusal(&set, rollout.refusal().as_deref(), &mut plan);
@@ -130,12 +129,12 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
 /// The annotation is for the policy's status. It keeps its first text, since a webhook's may differ each time.
 fn report_refusal(set: &Object<DaemonSet>, message: Option<&str>, plan: &mut Plan) {
-    let stored = set.meta.annotations.get(refusal::ANNOTATION);
+    let stored = set.meta.annotations.get(ROLLOUT_REFUSAL);
     if let Some(message) = message {
         plan.warn(set, RECORD_REFUSED, stored.unwrap_or(message));
     }
     if message.is_some() != stored.is_some() {
-        let patch = json!({"metadata": {"annotations": {refusal::ANNOTATION: message}}});
+        let patch = json!({"metadata": {"annotations": {ROLLOUT_REFUSAL: message}}});
         plan.finally(Change::merge(set, patch, "its policy must say whether the rollout's record can be written"));
     }
 }
@@ -164,7 +163,7 @@ fn is_dormant(set: &Object<DaemonSet>, rolling: &Rolling<'_>, view: &View<'_>, p
         let message = format!(
             "its pods were already outdated when this manager took over; to upgrade them, change the annotation {} from \
              Auto to AdvancedRollingUpdate",
-            daemon_set::STRATEGY
+            UPDATE_STRATEGY
         );
         plan.wait(reasons::UPGRADE_NOT_STARTED, &message);
         plan.warn(set, reasons::UPGRADE_NOT_STARTED, message);

@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 use yurt_api::{
     Kind, condition,
     json::{items, text},
+    keys::WORKLOAD_POOL,
     kind::{DEPLOYMENT, STATEFUL_SET},
     nodepool::KIND as POOL,
-    yurtappset::{KIND as SET, POOL_LABEL},
+    yurtappset::KIND as SET,
 };
 use yurt_simulator::{Applied, Simulator};
 
@@ -88,7 +89,7 @@ fn describe(applied: &[Applied]) -> Vec<String> {
 fn workloads(cluster: &Simulator) -> BTreeMap<String, Value> {
     let all = cluster.list(DEPLOYMENT).into_iter().chain(cluster.list(STATEFUL_SET));
     let owned = all.filter(|workload| !items(&workload["metadata"]["ownerReferences"]).is_empty());
-    owned.map(|workload| (text(&workload["metadata"]["labels"][POOL_LABEL]).into(), workload.clone())).collect()
+    owned.map(|workload| (text(&workload["metadata"]["labels"][WORKLOAD_POOL]).into(), workload.clone())).collect()
 }
 
 fn key_of(object: &Value) -> String {

@@ -1,7 +1,7 @@
 //! Which pools get a workload, what it looks like, and what status says.
 
 use serde_json::json;
-use yurt_api::{kind::CONTROLLER_REVISION, yurtappset::SET_LABEL};
+use yurt_api::{keys::REF_YURTAPPSET, kind::CONTROLLER_REVISION};
 use yurt_runtime::{GaugeSample, client::ApiError};
 
 use super::*;
@@ -14,15 +14,15 @@ fn each_named_or_selected_pool_gets_one_deployment() {
     let mut metadata = b["metadata"].clone();
     yurt_api::json::take(&mut metadata, &["labels", "fleet.yurtmanager.io/rendered"]).unwrap();
     let hash = "apps.openyurt.io/controller-revision-hash";
-    assert_eq!(metadata["labels"], json!({POOL_LABEL: "b", hash: revision, SET_LABEL: "web"}));
+    assert_eq!(metadata["labels"], json!({WORKLOAD_POOL: "b", hash: revision, REF_YURTAPPSET: "web"}));
     assert_eq!(metadata["annotations"], json!({"apps.openyurt.io/ref-nodepool": "b"}));
     let owner = json!({
         "apiVersion": "apps.openyurt.io/v1beta1", "kind": "YurtAppSet", "name": "web", "controller": true,
         "blockOwnerDeletion": true, "uid": cluster.get(SET, WEB).unwrap()["metadata"]["uid"],
     });
     assert_eq!(metadata["ownerReferences"], json!([owner]));
-    assert_eq!(b["spec"]["selector"], json!({"matchLabels": {"app": "web", POOL_LABEL: "b"}}));
-    assert_eq!(b["spec"]["template"]["metadata"]["labels"], json!({"app": "web", POOL_LABEL: "b", hash: revision}));
+    assert_eq!(b["spec"]["selector"], json!({"matchLabels": {"app": "web", WORKLOAD_POOL: "b"}}));
+    assert_eq!(b["spec"]["template"]["metadata"]["labels"], json!({"app": "web", WORKLOAD_POOL: "b", hash: revision}));
     assert_eq!(b["spec"]["template"]["spec"]["nodeSelector"], json!({"apps.openyurt.io/nodepool": "b"}));
     assert!(condition(&cluster, "AppDispatched").holds());
     assert_eq!(cluster.events().iter().filter(|event| event.reason == "Successful CreateWorkload").count(), 2);
@@ -166,7 +166,7 @@ fn orphans_are_adopted_and_relabelled_workloads_are_released() {
         let applied = edit(&mut cluster, kind, key, &json!({"metadata": {"ownerReferences": null}}));
         assert_eq!(describe(&applied), [format!("patch {kind} {key}")]);
     }
-    edit(&mut cluster, DEPLOYMENT, &a, &json!({"metadata": {"labels": {SET_LABEL: null}}}));
+    edit(&mut cluster, DEPLOYMENT, &a, &json!({"metadata": {"labels": {REF_YURTAPPSET: null}}}));
     assert_eq!(cluster.list(DEPLOYMENT).len(), 3);
     assert_ne!(key_of(&workloads(&cluster)["a"]), a);
 }

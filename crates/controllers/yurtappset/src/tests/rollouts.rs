@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use yurt_api::{
+    keys::ROLLOUT_POLICY,
     kind::{CONFIG_MAP, CONTROLLER_REVISION},
-    rolloutpolicy::{self, POLICY},
+    rolloutpolicy::{self},
 };
 
 use super::*;
@@ -15,7 +16,7 @@ const DEADLINE: Duration = Duration::from_mins(10);
 /// Pool `a` is the canary.
 fn under_policy(on_failure: &str) -> Simulator {
     let mut annotated = set("web:1");
-    annotated["metadata"]["annotations"] = json!({POLICY: "careful"});
+    annotated["metadata"]["annotations"] = json!({ROLLOUT_POLICY: "careful"});
     annotated["spec"]["revisionHistoryLimit"] = json!(1);
     let mut cluster = running(annotated);
     let spec = json!({"waves": [{"name": "canary", "pools": ["a"]}], "onFailure": on_failure});
@@ -99,7 +100,7 @@ fn an_edit_that_does_not_concern_an_offline_canary_does_not_wait_for_it() {
 fn a_missing_policy_holds_the_rollout_until_the_annotation_goes() {
     let mut cluster = running(set("web:1"));
     let mut opted_in = set("web:2");
-    opted_in["metadata"]["annotations"] = json!({POLICY: "absent"});
+    opted_in["metadata"]["annotations"] = json!({ROLLOUT_POLICY: "absent"});
     edit(&mut cluster, SET, WEB, &opted_in);
     assert_eq!(images(&cluster), "a=web:1 b=web:1");
     assert!(last_event(&cluster, "RolloutBlocked").contains(r#"no RolloutPolicy "absent""#));

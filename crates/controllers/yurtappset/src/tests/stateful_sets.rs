@@ -1,10 +1,9 @@
 //! StatefulSets: the fields that cannot change, and the name that their claims depend on.
 
 use serde_json::json;
+use yurt_api::kind::PERSISTENT_VOLUME_CLAIM;
 
 use super::*;
-
-const CLAIM: &Kind = &Kind::namespaced("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 
 fn database() -> Value {
     let mut stateful = template("db:1");
@@ -44,9 +43,9 @@ fn a_new_stateful_set_takes_the_name_that_the_apps_newest_claims_in_its_pool_bea
         ("data-till-a-x7k2p-0", "a", 2022),
         ("data-web-b-b-x7k2p-0", "b", 2022),
     ] {
-        let (labels, created) = (json!({POOL_LABEL: pool}), format!("{year}-01-01T00:00:00Z"));
+        let (labels, created) = (json!({WORKLOAD_POOL: pool}), format!("{year}-01-01T00:00:00Z"));
         let metadata = json!({"name": name, "namespace": "shop", "labels": labels, "creationTimestamp": created});
-        cluster.put(CLAIM, json!({"metadata": metadata}));
+        cluster.put(PERSISTENT_VOLUME_CLAIM, json!({"metadata": metadata}));
     }
     cluster.put(SET, database());
     cluster.settle().unwrap();

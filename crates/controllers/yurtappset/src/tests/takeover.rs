@@ -2,8 +2,9 @@
 
 use serde_json::json;
 use yurt_api::{
+    keys::{CONTROLLER_REVISION_HASH, REF_YURTAPPSET},
     kind::CONTROLLER_REVISION,
-    yurtappset::{DEFINITION, REVISION_LABEL, SET_LABEL},
+    yurtappset::DEFINITION,
 };
 
 use super::*;
@@ -21,7 +22,7 @@ fn left_by_upstream(mut set: Value, version: &str, recorded: &Value, pools: &[&s
         let owner =
             json!({"apiVersion": api_version, "kind": "YurtAppSet", "name": "web", "uid": uid, "controller": true});
         if version == "v1beta1" {
-            labels[SET_LABEL] = json!("web");
+            labels[REF_YURTAPPSET] = json!("web");
         }
         json!({"name": name, "namespace": "shop", "labels": labels, "ownerReferences": [owner]})
     };
@@ -30,7 +31,7 @@ fn left_by_upstream(mut set: Value, version: &str, recorded: &Value, pools: &[&s
     for (number, pool) in pools.iter().enumerate() {
         let mut deployment = template("web:1");
         deployment["metadata"] =
-            metadata(&format!("web-{pool}-{number}"), json!({POOL_LABEL: pool, REVISION_LABEL: FOREIGN}));
+            metadata(&format!("web-{pool}-{number}"), json!({WORKLOAD_POOL: pool, CONTROLLER_REVISION_HASH: FOREIGN}));
         deployment["spec"]["template"]["spec"]["tolerations"] = json!([{"key": "not-in-our-rendering"}]);
         cluster.put(DEPLOYMENT, deployment);
     }
@@ -128,7 +129,7 @@ fn workloads_of_v1_4_get_labels_and_keep_their_pods_until_the_template_changes()
     let before = specs(&cluster);
     edit(&mut cluster, SET, WEB, &json!({}));
     assert_eq!(specs(&cluster), before);
-    assert_eq!(workloads(&cluster)["a"]["metadata"]["labels"][SET_LABEL], "web");
+    assert_eq!(workloads(&cluster)["a"]["metadata"]["labels"][REF_YURTAPPSET], "web");
     change_template(&mut cluster, &template("web:2"));
     assert_eq!(images(&cluster), "a=web:2 b=web:2");
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use yurt_api::{
+    keys::{CONTROLLER_REVISION_HASH, REF_YURTAPPSET},
     kind::CONTROLLER_REVISION,
-    yurtappset::{REVISION_LABEL, SET_LABEL},
 };
 
 use super::*;
@@ -19,8 +19,8 @@ fn changing_one_pools_replicas_touches_no_pod_template() {
     let (after, mut expected) = (workloads(&cluster), before["a"]["spec"].clone());
     expected["replicas"] = json!(4);
     assert_eq!((&after["a"]["spec"], &after["b"]["spec"]), (&expected, &before["b"]["spec"]));
-    assert_eq!(after["b"]["metadata"]["labels"][REVISION_LABEL], status(&cluster)["currentRevision"]);
-    assert_ne!(before["b"]["metadata"]["labels"][REVISION_LABEL], status(&cluster)["currentRevision"]);
+    assert_eq!(after["b"]["metadata"]["labels"][CONTROLLER_REVISION_HASH], status(&cluster)["currentRevision"]);
+    assert_ne!(before["b"]["metadata"]["labels"][CONTROLLER_REVISION_HASH], status(&cluster)["currentRevision"]);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_pool_whose_workloads_keep_losing_their_labels_gets_no_more_than_three() {
     let mut cluster = running(set("web:1"));
     for _ in 0..3 {
         let key = key_of(&workloads(&cluster)["a"]);
-        edit(&mut cluster, DEPLOYMENT, &key, &json!({"metadata": {"labels": {SET_LABEL: null}}}));
+        edit(&mut cluster, DEPLOYMENT, &key, &json!({"metadata": {"labels": {REF_YURTAPPSET: null}}}));
     }
     assert_eq!((cluster.list(DEPLOYMENT).len(), images(&cluster).as_str()), (4, "b=web:1"));
     assert!(condition(&cluster, "Stalled").message.contains("Delete or relabel them"));
@@ -135,7 +135,7 @@ fn a_set_is_never_ready_for_a_spec_that_its_workloads_have_yet_to_get() {
 fn any_run_of_edits_ends_where_a_fresh_install_would() {
     let comparable = |cluster: &Simulator| {
         let specs = workloads(cluster).into_iter().map(|(pool, mut workload)| {
-            yurt_api::json::take(&mut workload, &["spec", "template", "metadata", "labels", REVISION_LABEL]);
+            yurt_api::json::take(&mut workload, &["spec", "template", "metadata", "labels", CONTROLLER_REVISION_HASH]);
             (pool, workload["spec"].clone(), workload["metadata"]["annotations"].clone())
         });
         specs.collect::<Vec<_>>()

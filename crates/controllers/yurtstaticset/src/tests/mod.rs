@@ -9,10 +9,10 @@ mod upgrades;
 use serde_json::{Value, json};
 use yurt_api::{
     Kind, json,
+    keys::STATIC_POD_HASH,
     kind::{CONFIG_MAP, POD},
     yurtstaticset::KIND,
 };
-use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, condition, described, is_ready, key, name_of};
 use yurt_runtime::WriteAction;
 use yurt_simulator::{Applied, Simulator};

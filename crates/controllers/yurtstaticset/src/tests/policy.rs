@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use yurt_api::rolloutpolicy::{POLICY, RETRY};
+use yurt_api::keys::{ROLLOUT_POLICY, ROLLOUT_RETRY};
 use yurt_node_upgrade::testing::simulate;
 
 use super::*;
@@ -43,7 +43,7 @@ fn workers_mount_their_revision_and_the_sets_config_map_advances_last() {
     );
     assert_eq!(status(&cluster), "4 4 4 AllUpgraded");
 
-    cluster.annotate(KIND, SET, POLICY, json!(null));
+    cluster.annotate(KIND, SET, ROLLOUT_POLICY, json!(null));
     cluster.settle().unwrap();
     assert_eq!(cluster.list(CONFIG_MAP).len(), 1);
 }
@@ -58,7 +58,7 @@ fn a_failed_worker_stops_the_rollout_at_once_and_a_retry_starts_it_afresh() {
 
     cluster.delete(POD, &key(&name_of(&workers(&cluster)[0])));
     assert_eq!(started(&mut cluster), NONE);
-    cluster.annotate(KIND, SET, RETRY, json!("1"));
+    cluster.annotate(KIND, SET, ROLLOUT_RETRY, json!("1"));
     assert_eq!(started(&mut cluster), ["lab-0"]);
 }
 
@@ -67,7 +67,7 @@ fn a_retry_that_a_failed_worker_holds_up_still_names_the_failure() {
     let mut cluster = under_policy(4, "Halt");
     Hub::edit(&mut cluster, "broken");
     run_on(&mut cluster);
-    cluster.annotate(KIND, SET, RETRY, json!("1"));
+    cluster.annotate(KIND, SET, ROLLOUT_RETRY, json!("1"));
     assert_eq!(started(&mut cluster), NONE);
     assert_eq!(cluster.rollout_status()["message"], "node lab-0 failed: the pod is not running");
 }
@@ -102,7 +102,7 @@ fn rollback_restores_the_last_good_manifest_even_while_a_silent_node_holds_the_b
 fn a_first_install_is_not_held_back_and_ota_conflicts_with_a_policy() {
     let mut cluster = empty(&NODES);
     let mut first = set("hub", "v1", &json!({}));
-    first["metadata"]["annotations"] = json!({POLICY: "missing"});
+    first["metadata"]["annotations"] = json!({ROLLOUT_POLICY: "missing"});
     join(&mut cluster, first, &NODES);
     Hub::edit(&mut cluster, "v2");
     assert_eq!(started(&mut cluster), NONE);

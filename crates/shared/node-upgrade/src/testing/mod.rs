@@ -110,7 +110,7 @@ impl Fleet for Simulator {
 
     fn follow_policy(&mut self, kind: &'static Kind, key: &str, spec: Value) {
         self.put(rolloutpolicy::KIND, json!({"metadata": {"namespace": NAMESPACE, "name": "careful"}, "spec": spec}));
-        self.annotate(kind, key, rolloutpolicy::POLICY, json!("careful"));
+        self.annotate(kind, key, keys::ROLLOUT_POLICY, json!("careful"));
         self.settle().unwrap();
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use yurt_api::{Meta, rolloutpolicy::TIME_ZONE};
+use yurt_api::{Meta, keys::TIME_ZONE};
 
 use super::{Governance, RolloutPlanner, proofs::Proofs, site::Site};
 use crate::{Digest, hold::Hold, progress::Purpose};

@@ -3,8 +3,9 @@
 use yurt_api::{
     Reason,
     condition::Readiness,
+    keys::ROLLOUT_RETRY,
     names,
-    rolloutpolicy::{RETRY, SiteState, State, WorkloadStatus},
+    rolloutpolicy::{SiteState, State, WorkloadStatus},
 };
 
 use super::{
@@ -111,7 +112,7 @@ impl RolloutPlanner<'_> {
         } else {
             (State::RolledBack, reasons::FAILED, "Every updated pool is back on its last good content".into())
         };
-        Some((state, reason, format!("{failure}. {outcome}. Fix the spec, or change the annotation {RETRY}")))
+        Some((state, reason, format!("{failure}. {outcome}. Fix the spec, or change the annotation {ROLLOUT_RETRY}")))
     }
 
     /// A failure that is not a change's, such as that of a first install. It ends when the site recovers.

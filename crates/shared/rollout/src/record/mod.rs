@@ -11,7 +11,7 @@ mod store;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use yurt_api::{Index, Key, Kind, Object, Record, kind, rolloutpolicy::WorkloadStatus};
+use yurt_api::{Index, Key, Kind, Object, Record, keys::ROLLOUT_OF, kind, rolloutpolicy::WorkloadStatus};
 use yurt_runtime::{Selection, Watch};
 
 use self::shard::Shard;
@@ -21,8 +21,6 @@ pub(crate) use self::{
 };
 use crate::progress::Progress;
 
-/// On each of the ConfigMaps: the kind of their workload.
-const LABEL: &str = "fleet.yurtmanager.io/rollout-of";
 const HEAD_KEY: &str = "rollout.json";
 const SHARD_KEY: &str = "sites.json";
 
@@ -87,7 +85,7 @@ impl RolloutRecord {
 }
 
 pub fn watch() -> Watch<RolloutRecord> {
-    Watch::only(Selection::all().with_label(LABEL)).index(&BY_POLICY)
+    Watch::only(Selection::all().with_label(ROLLOUT_OF)).index(&BY_POLICY)
 }
 
 pub fn policy_of(record: &Object<RolloutRecord>) -> Option<Key> {

@@ -1,11 +1,11 @@
 //! Writes what has changed of one workload's record.
 
 use serde_json::{Map, json};
-use yurt_api::{Owner, kind};
+use yurt_api::{Owner, keys::ROLLOUT_OF, kind};
 use yurt_runtime::{Change, Event, Plan};
 
 use super::{
-    HEAD_KEY, Head, LABEL, RolloutSummary, SHARD_KEY, Store,
+    HEAD_KEY, Head, RolloutSummary, SHARD_KEY, Store,
     shard::{CAPACITY, Shard},
     store::{ended, key},
 };
@@ -115,7 +115,7 @@ impl Store<'_> {
             "metadata": {
                 "name": key.name(),
                 "namespace": key.namespace(),
-                "labels": {LABEL: self.kind.name},
+                "labels": {ROLLOUT_OF: self.kind.name},
                 "ownerReferences": [Owner::new(self.kind, self.workload)],
             },
             "data": data,

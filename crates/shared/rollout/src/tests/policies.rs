@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use yurt_api::{Meta, rolloutpolicy::TIME_ZONE};
+use yurt_api::{Meta, keys::TIME_ZONE};
 
 use super::{Fleet, policy};
 use crate::Policy;

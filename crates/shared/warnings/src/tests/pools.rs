@@ -1,4 +1,4 @@
-use yurt_api::rolloutpolicy;
+use yurt_api::keys;
 
 use super::*;
 
@@ -58,7 +58,7 @@ fn an_edit_says_how_many_workloads_it_removes() {
 
     fleet.apply(POLICY, "careful", &json!({}));
     fleet.apply(DAEMON, "agent", &json!({"spec": {"nodepoolSelector": {}}}));
-    let mut narrowed = annotated(rolloutpolicy::POLICY, "careful");
+    let mut narrowed = annotated(keys::ROLLOUT_POLICY, "careful");
     narrowed["spec"] = json!({"nodepoolSelector": tier("store")});
     let expected = r#"this edit removes 1 of 6 workloads, from lab, unless RolloutPolicy "careful" holds that"#;
     assert_eq!(fleet.apply(DAEMON, "agent", &narrowed), [expected]);

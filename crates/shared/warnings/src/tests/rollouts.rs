@@ -1,4 +1,4 @@
-use yurt_api::rolloutpolicy;
+use yurt_api::keys;
 
 use super::*;
 
@@ -10,7 +10,7 @@ fn a_policy_must_be_in_the_workloads_own_namespace() {
     let missing =
         |name| format!(r#"this namespace has no RolloutPolicy "{name}", and updates are blocked until it does"#);
     for kind in [SET, DAEMON, STATIC_SET, DAEMON_SET] {
-        let mut follow = |policy| fleet.apply(kind, "web", &annotated(rolloutpolicy::POLICY, policy));
+        let mut follow = |policy| fleet.apply(kind, "web", &annotated(keys::ROLLOUT_POLICY, policy));
         assert_eq!(follow("carefull"), [missing("carefull") + "; did you mean careful?"]);
         assert_eq!(follow("nightly"), [missing("nightly")]);
         assert_eq!(follow(" careful"), QUIET);
@@ -20,7 +20,7 @@ fn a_policy_must_be_in_the_workloads_own_namespace() {
 
 #[test]
 fn policies_that_are_not_cached_silence_that_warning_alone() {
-    let mut set = annotated(rolloutpolicy::POLICY, "careful");
+    let mut set = annotated(keys::ROLLOUT_POLICY, "careful");
     set["spec"] = json!({"pools": ["depot"]});
     let warnings = Fleet::served_by::<Hooks<false>>().apply(SET, "web", &set);
     assert_eq!(warnings, [r#"spec.pools: there is no NodePool "depot""#]);
@@ -48,9 +48,9 @@ fn a_wave_without_a_pool_blocks_unless_it_is_optional() {
 #[test]
 fn a_pools_time_zone_must_be_known() {
     let mut fleet = Fleet::new();
-    let mut move_to = |zone| fleet.apply(POOL, "lab", &annotated(rolloutpolicy::TIME_ZONE, zone));
+    let mut move_to = |zone| fleet.apply(POOL, "lab", &annotated(keys::TIME_ZONE, zone));
     let problem = r#""Berlin" is not a time zone; use a name such as Europe/Berlin or UTC"#;
-    assert_eq!(move_to("Berlin"), [format!("annotation {}: {problem}", rolloutpolicy::TIME_ZONE)]);
+    assert_eq!(move_to("Berlin"), [format!("annotation {}: {problem}", keys::TIME_ZONE)]);
     assert_eq!(move_to("Europe/Berlin"), QUIET);
     assert_eq!(move_to(""), QUIET);
 }
