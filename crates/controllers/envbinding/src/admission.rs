@@ -5,14 +5,17 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{field::FieldError, names};
+use yurt_api::{
+    envbinding::{self, Choice, Component, ComponentPatch, EngineName, Env, EnvBinding, Spec},
+    field::FieldError,
+    names,
+};
 use yurt_runtime::{
     Hook, View,
     admission::{AdmissionRequest, AdmissionResponse, Operation},
 };
 
 use crate::{
-    api::{self, Choice, Component, ComponentPatch, EngineName, Env, EnvBinding, Spec},
     ignored::{self, Ignored},
     patch,
     retained::{self, Retained},
@@ -36,7 +39,7 @@ pub(crate) fn validation() -> Hook {
     Hook::new(
         "venvbinding.fleet.yurtmanager.io",
         "/validate-core-oam-dev-v1alpha1-envbinding",
-        api::KIND,
+        envbinding::KIND,
         WRITES,
         judge,
     )
@@ -47,12 +50,12 @@ fn judge(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionRespons
     if old_raw.as_ref().is_some_and(|old| old.spec == new.spec) {
         return Ok(AdmissionResponse::admit());
     }
-    let binding = request.object::<EnvBinding<Spec>>()?;
+    let binding = request.object::<EnvBinding>()?;
     let errors = check(&binding.spec);
     if !errors.is_empty() {
         return Ok(AdmissionResponse::invalid(errors));
     }
-    let old = request.old_object::<EnvBinding<Spec>>();
+    let old = request.old_object::<EnvBinding>();
     let requested = ignored::find(&new.spec, &binding.spec);
     let (kept, added) = match old_raw.zip(old.as_ref()) {
         Some((raw, old)) => ignored::split(requested, &ignored::find(&raw.spec, &old.spec)),
@@ -92,7 +95,7 @@ pub(crate) fn check(spec: &Spec) -> Vec<FieldError> {
             faults.placement(&format!("{path}.placement"), env, engine);
         }
     }
-    if let Some(key) = spec.output_resources_to.as_ref().map(api::Output::key) {
+    if let Some(key) = spec.output_resources_to.as_ref().map(envbinding::Output::key) {
         faults.unless(names::is_dns_subdomain(key.name()), "spec.outputResourcesTo.name", "use a ConfigMap's name");
         faults.name("spec.outputResourcesTo.namespace", key.namespace());
     }

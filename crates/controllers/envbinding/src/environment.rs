@@ -5,16 +5,16 @@ use std::{
     sync::Arc,
 };
 
+use yurt_api::envbinding::{Decision, EngineName, Env, EnvStatus, Phase};
 use yurt_runtime::Verb;
 
 use crate::{
-    api::{EngineName, Env},
     engine::{Engine, Outbox, Pass, Progress, State, Target, local::Local},
     patch,
     record::{self, Page},
     render::{Recipe, Rendered, Renderer, identity},
     retained::Retained,
-    status::{Decision, EnvStatus, Phase, Standing},
+    status::{self, Standing},
     step::{Halt, Step},
 };
 
@@ -108,7 +108,7 @@ impl<'a> Run<'a> {
         }
         self.warnings.extend(renderings.values().flatten().flat_map(|rendered| rendered.warnings.clone()));
 
-        let status = EnvStatus::new(&env.name, problem.as_deref(), standings);
+        let status = status::of_environment(&env.name, problem.as_deref(), standings);
         let phase = match problem {
             Some(_) => Phase::Rendering,
             None if status.failed > 0 => Phase::Scheduling,
@@ -125,7 +125,7 @@ impl<'a> Run<'a> {
         if !choice.as_ref().is_some_and(|choice| choice.allow_empty) {
             return unplaced(env, &format!("placement: no {what} matches"), Page::Blank);
         }
-        let status = EnvStatus::new(&env.name, None, Vec::new());
+        let status = status::of_environment(&env.name, None, Vec::new());
         Outcome { phase: Phase::Finished, status, page: Page::Blank, idle: true }
     }
 
@@ -196,7 +196,12 @@ impl<'a> Run<'a> {
 }
 
 fn unplaced(env: &Env, problem: &str, page: Page) -> Outcome {
-    Outcome { phase: Phase::Preparing, status: EnvStatus::new(&env.name, Some(problem), Vec::new()), page, idle: false }
+    Outcome {
+        phase: Phase::Preparing,
+        status: status::of_environment(&env.name, Some(problem), Vec::new()),
+        page,
+        idle: false,
+    }
 }
 
 fn decision(engine: EngineName, env: &Env, target: &Target, namespace: Option<&str>) -> Decision {

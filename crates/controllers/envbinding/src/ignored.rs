@@ -3,9 +3,12 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use serde_json::{Value, json};
-use yurt_api::{field::FieldError, field_names::FieldNames, json, names};
-
-use crate::api::{Choice, EngineName, Placement, Spec};
+use yurt_api::{
+    envbinding::{Choice, EngineName, Placement, Spec},
+    field::FieldError,
+    field_names::FieldNames,
+    json, names,
+};
 
 /// The fields of a spec that are read. `null` allows anything.
 static READ: LazyLock<Value> = LazyLock::new(|| {

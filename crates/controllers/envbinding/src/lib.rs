@@ -5,8 +5,8 @@
 //! ```
 
 mod admission;
-mod api;
 mod author;
+mod cached;
 mod cue;
 mod engine;
 mod environment;
@@ -32,7 +32,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, anyhow};
 use yurt_api::{
-    Key, Record,
+    Key, Record, envbinding,
     kind::{CONFIG_MAP, SECRET, SERVICE_ACCOUNT},
     reason::Reports,
 };
@@ -76,7 +76,7 @@ impl Controller for Bindings {
     const ABOUT: &'static str = "Patches an application for each environment and delivers it to clusters or namespaces";
     const ROLE: ControllerRole = ControllerRole::OptIn;
     const WORKERS: Option<(&'static str, u16)> = Some(("envbinding", 4));
-    const DEFINES: CustomKinds = &[&api::DEFINITION];
+    const DEFINES: CustomKinds = &[&envbinding::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::condition::REPORTS];
     type Flags = Flags;
 
@@ -100,9 +100,9 @@ impl Controller for Bindings {
             .may(Grant::new(&[Verb::Get], SECRET).in_namespace(&settings.namespace).named(author::key::SECRET_NAME))
             .hook(yurt_warnings::for_any_kind(admission::validation()))
             .reconciler(watches::reconciler(planner))
-            .may(Grant::new(&[Verb::Patch], api::KIND))
-            .may(Grant::status(api::KIND))
-            .may(Grant::owner(api::KIND))
+            .may(Grant::new(&[Verb::Patch], envbinding::KIND))
+            .may(Grant::status(envbinding::KIND))
+            .may(Grant::owner(envbinding::KIND))
             .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch, Verb::Delete], CONFIG_MAP))
             .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], ManifestWork::KIND))
             .may(Grant::new(&[Verb::Get], SERVICE_ACCOUNT))

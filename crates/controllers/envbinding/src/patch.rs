@@ -1,8 +1,7 @@
 //! An environment's components: the template's, patched and then selected.
 
 use serde_json::Value;
-
-use crate::api::{Component, ComponentPatch, Env, Properties, Trait, TraitPatch};
+use yurt_api::envbinding::{Component, ComponentPatch, Env, Properties, Trait, TraitPatch};
 
 /// How an environment's patch is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,7 +19,7 @@ pub(crate) fn components(template: &[Component], env: &Env, rules: Rules) -> Vec
         if rules == Rules::Earlier && entry.is_complete() && is_repeated() {
             let base = template.iter().find(|base| base.name == entry.name);
             for component in components.iter_mut().filter(|component| component.name == entry.name) {
-                *component = base.cloned().unwrap_or_else(|| ComponentPatch::empty(entry).to_component());
+                *component = base.cloned().unwrap_or_else(|| empty(entry).to_component());
             }
         }
         apply(&mut components, entry, rules);
@@ -40,14 +39,14 @@ pub(crate) fn reach(template: &[Component], entries: &[ComponentPatch]) -> Vec<u
             known.retain(|(name, _)| *name != entry.name);
             known.push((&entry.name, &entry.of_type));
         }
-        counts.push(known.iter().filter(|(name, of_type)| entry.selects(name, of_type)).count());
+        counts.push(known.iter().filter(|(name, of_type)| selects(entry, name, of_type)).count());
     }
     counts
 }
 
 fn apply(components: &mut Vec<Component>, entry: &ComponentPatch, rules: Rules) {
     let mut is_found = false;
-    for component in components.iter_mut().filter(|component| entry.selects(&component.name, &component.of_type)) {
+    for component in components.iter_mut().filter(|component| selects(entry, &component.name, &component.of_type)) {
         merge(&mut component.properties, &entry.properties, rules);
         patch_traits(&mut component.traits, &entry.traits, rules);
         is_found = true;
@@ -112,35 +111,12 @@ pub(crate) fn matches(pattern: &str, name: &str, same: fn(u8, u8) -> bool) -> bo
     rest.len().checked_sub(end.len()).is_some_and(|start| begins(&rest[start..], end))
 }
 
-impl ComponentPatch {
-    /// An entry for the same component that changes nothing.
-    fn empty(like: &Self) -> Self {
-        Self { name: like.name.clone(), of_type: like.of_type.clone(), ..Self::default() }
-    }
-
-    /// Whether it names one component and its type, and so can add or replace it.
-    fn is_complete(&self) -> bool {
-        !self.name.is_empty() && !self.name.contains('*') && !self.of_type.is_empty()
-    }
-
-    pub(crate) fn selects(&self, name: &str, of_type: &str) -> bool {
-        (self.name.is_empty() || matches(&self.name, name, |wanted, found| wanted == found))
-            && (self.of_type.is_empty() || self.of_type == of_type)
-    }
-
-    pub(crate) fn to_component(&self) -> Component {
-        Component {
-            name: self.name.clone(),
-            of_type: self.of_type.clone(),
-            properties: self.properties.clone(),
-            traits: self.traits.iter().filter(|patch| !patch.disable).map(TraitPatch::to_trait).collect(),
-            unread: self.unread.clone(),
-        }
-    }
+/// An entry for the same component that changes nothing.
+fn empty(like: &ComponentPatch) -> ComponentPatch {
+    ComponentPatch { name: like.name.clone(), of_type: like.of_type.clone(), ..ComponentPatch::default() }
 }
 
-impl TraitPatch {
-    pub(crate) fn to_trait(&self) -> Trait {
-        Trait { of_type: self.of_type.clone(), properties: self.properties.clone() }
-    }
+pub(crate) fn selects(entry: &ComponentPatch, name: &str, of_type: &str) -> bool {
+    (entry.name.is_empty() || matches(&entry.name, name, |wanted, found| wanted == found))
+        && (entry.of_type.is_empty() || entry.of_type == of_type)
 }

@@ -5,14 +5,15 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use yurt_api::{
     Key, Object,
     condition::{self, Condition, Readiness},
+    envbinding::{EngineName, EnvStatus, Phase, Status},
     time::after,
 };
 use yurt_runtime::{Change, Plan, View};
 
 use crate::{
     admission,
-    api::{EngineName, EnvBinding},
     author::{self, Author},
+    cached::CachedBinding,
     engine::{
         Engine, Outbox, Pass,
         karmada::{self, Karmada},
@@ -23,7 +24,7 @@ use crate::{
     reasons, record,
     render::Renderer,
     retained::Retained,
-    status::{EnvStatus, MAX_DECISIONS, Phase, Status},
+    status::MAX_DECISIONS,
     step::Halt,
 };
 
@@ -51,7 +52,7 @@ struct Report {
 
 impl Planner {
     pub(crate) fn plan(&self, key: &Key, view: &View<'_>) -> Plan {
-        let Some(binding) = view.get::<EnvBinding>(key) else { return Plan::new() };
+        let Some(binding) = view.get::<CachedBinding>(key) else { return Plan::new() };
         let held = binding.meta.has_finalizer(FINALIZER);
         if binding.meta.terminating && !held {
             return Plan::new();
@@ -84,7 +85,7 @@ impl Planner {
         }
     }
 
-    fn converge(&self, binding: &Object<EnvBinding>, pass: Pass<'_>) -> Plan {
+    fn converge(&self, binding: &Object<CachedBinding>, pass: Pass<'_>) -> Plan {
         let name = EngineName::parse(&pass.spec.engine).unwrap_or(EngineName::Ocm);
         let engine = self.engine(name, pass);
         let retained =
@@ -180,7 +181,7 @@ impl Planner {
 }
 
 /// What keeps us from acting on a binding at all. One that is being deleted needs an author only for what it withdraws.
-fn obstacle(binding: &Object<EnvBinding>, author: &Author) -> Option<String> {
+fn obstacle(binding: &Object<CachedBinding>, author: &Author) -> Option<String> {
     let invalid = || admission::check(&binding.spec.fields).first().map(ToString::to_string);
     if binding.meta.terminating { None } else { invalid().or_else(|| author.user().err().map(Halt::message)) }
 }
@@ -199,7 +200,7 @@ fn retry_pause(status: &Status, view: &View<'_>) -> Duration {
     age.unwrap_or(Duration::ZERO).clamp(LOOK_AFTER_WRITING, LOOK_AT_REST)
 }
 
-fn set_finalizer(binding: &Object<EnvBinding>, hold: bool) -> Plan {
+fn set_finalizer(binding: &Object<CachedBinding>, hold: bool) -> Plan {
     let reason = if hold { "its deliveries must go when it does" } else { "its deliveries are withdrawn" };
     Change::finalizer(binding, FINALIZER, hold, reason).map(Plan::of).unwrap_or_default()
 }
@@ -224,7 +225,7 @@ impl Report {
         unwatched.then_some(if wrote { LOOK_AFTER_WRITING } else { idle })
     }
 
-    fn into_status(mut self, mut status: Status, binding: &Object<EnvBinding>, view: &View<'_>) -> Status {
+    fn into_status(mut self, mut status: Status, binding: &Object<CachedBinding>, view: &View<'_>) -> Status {
         self.warnings.sort();
         self.warnings.dedup();
         let (synced, problems) = (self.problems.is_empty(), self.problems.join("; "));

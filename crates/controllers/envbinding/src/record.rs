@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Index, Key, Kind, Meta, Owner, Record, json, kind::CONFIG_MAP};
+use yurt_api::{Index, Key, Kind, Meta, Owner, Record, envbinding, json, kind::CONFIG_MAP};
 use yurt_runtime::{Change, RequestRoute, Verb};
 
-use crate::{api, engine::Pass, marks, render::Earlier, step::Step};
+use crate::{engine::Pass, marks, render::Earlier, step::Step};
 
 /// Kubernetes allows 1 MiB, keys included.
 const MAX_BYTES: usize = 1 << 20;
@@ -78,7 +78,7 @@ pub(crate) fn plan(
         }
     }
 
-    let copy = pass.spec.output_resources_to.as_ref().map(api::Output::key).filter(|key| key != pass.binding);
+    let copy = pass.spec.output_resources_to.as_ref().map(envbinding::Output::key).filter(|key| key != pass.binding);
     let wanted: Vec<Key> = [pass.binding.clone()].into_iter().chain(copy).filter(|_| !binding.terminating).collect();
     for key in &wanted {
         let content = |data: Value, earlier: Option<&str>| {
@@ -126,7 +126,7 @@ fn create(pass: Pass<'_>, binding: &Meta, key: &Key, mut ledger: Value) -> Step<
     json_patch::merge(&mut ledger, &json!({"metadata": {"name": key.name(), "namespace": key.namespace()}}));
     marks::mark(&mut ledger, marks::RECORD, pass.binding);
     if key.namespace() == binding.namespace() {
-        ledger["metadata"]["ownerReferences"] = json!([Owner::controlling(api::KIND, binding)]);
+        ledger["metadata"]["ownerReferences"] = json!([Owner::controlling(envbinding::KIND, binding)]);
     }
     Ok(Change::create(CONFIG_MAP, ledger, "a binding records what it renders"))
 }

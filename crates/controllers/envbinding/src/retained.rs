@@ -6,14 +6,15 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use yurt_api::Meta;
+use yurt_api::{
+    Meta,
+    envbinding::{EngineName, Env, Spec, Status},
+};
 
 use crate::{
-    admission,
-    api::{DigestedSpec, EngineName, Env, Spec},
-    author,
+    admission, author,
+    cached::DigestedSpec,
     patch::{self, Rules},
-    status::Status,
 };
 
 /// The id of all the fields that have no effect. It lets a backup that has some be restored.

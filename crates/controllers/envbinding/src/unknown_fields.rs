@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use yurt_api::{
+    envbinding::{Component, EngineName, Properties, Spec},
     field_names::{FieldNames, UnknownField},
     json,
 };
 use yurt_runtime::{FetchPending, FieldCheck, View, admission::AdmissionResponse};
 
-use crate::api::{Component, EngineName, Properties, Spec};
+use crate::patch;
 
 /// Each may cost the server two requests. Objects of further kinds are not checked.
 const MAX_KINDS: usize = 32;
@@ -61,7 +62,7 @@ fn manifests(spec: &Spec) -> Vec<Manifest> {
         for (index, entry) in env.patch.components.iter().enumerate() {
             let path = format!("spec.envs[{position}].patch.components[{index}].properties");
             // The first component that an entry selects stands for the others.
-            let base = template.iter().find(|base| entry.selects(&base.name, &base.of_type));
+            let base = template.iter().find(|base| patch::selects(entry, &base.name, &base.of_type));
             let of_type = base.map_or(&entry.of_type, |base| &base.of_type);
             found.extend(held_by(of_type, &entry.properties, &path, base));
         }

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use yurt_api::{Key, Meta, Record};
+use yurt_api::{
+    Key, Meta, Record,
+    envbinding::{Choice, Placement, Spec},
+};
 use yurt_runtime::{Delta, Enqueue, Reconciler, Selection, View, Watch};
 
 use crate::{
-    api::{Choice, EnvBinding, Placement, Spec},
     author::SigningKey,
+    cached::CachedBinding,
     engine::{local::Namespace, ocm},
     marks,
     reconcile::Planner,
@@ -47,7 +50,7 @@ pub(crate) fn reconciler(planner: Planner) -> Reconciler {
     let works = Watch::<ocm::ManifestWork>::all().optional().index(&ocm::BY_OWNER);
     Reconciler::new("bindings", move |key, view| Ok(planner.plan(key, view)))
         .coalesce(PAUSE_AFTER_WRITING)
-        .watch(Watch::<EnvBinding>::all().enqueues_itself())
+        .watch(Watch::<CachedBinding>::all().enqueues_itself())
         .watch(signing_key)
         .watch(enqueues_owner(ledgers, marks::RECORD))
         .watch(enqueues_owner(works, marks::OWNER))
@@ -65,7 +68,7 @@ fn selects(choice: Option<&Choice>, meta: &Meta) -> bool {
 }
 
 fn enqueue_if(view: &View<'_>, enqueue: &mut Enqueue, concerned: impl Fn(&Key, &Spec) -> bool) {
-    let bindings = view.list::<EnvBinding>().into_iter();
+    let bindings = view.list::<CachedBinding>().into_iter();
     enqueue.all(
         bindings
             .filter(|binding| concerned(&binding.meta.key, &binding.spec.fields))

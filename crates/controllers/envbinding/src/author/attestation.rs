@@ -16,7 +16,7 @@ use super::{
     ANNOTATION,
     key::{self, SigningKey},
 };
-use crate::api::EnvBinding;
+use crate::cached::CachedBinding;
 
 /// How long the controller may take to see a new signature.
 const ACCEPTED_FOR: Duration = Duration::from_mins(15);
@@ -57,7 +57,7 @@ impl Attestation {
     }
 
     /// `secret` is the metadata of the key's Secret.
-    pub(super) fn of(binding: &Object<EnvBinding>, key: &SigningKey, secret: &Meta, now: Timestamp) -> Option<Self> {
+    pub(super) fn of(binding: &Object<CachedBinding>, key: &SigningKey, secret: &Meta, now: Timestamp) -> Option<Self> {
         let meta = &binding.meta;
         let Annotation { user, signed_at, signature, .. } =
             serde_json::from_str(meta.annotations.get(ANNOTATION)?).ok()?;

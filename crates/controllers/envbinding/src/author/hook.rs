@@ -3,7 +3,13 @@
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Key, Meta, field::FieldError, json, kind::SECRET};
+use yurt_api::{
+    Key, Meta,
+    envbinding::{self, EngineName, Status},
+    field::FieldError,
+    json,
+    kind::SECRET,
+};
 use yurt_runtime::{
     Hook, View,
     admission::{AdmissionRequest, AdmissionResponse, UserInfo},
@@ -12,9 +18,8 @@ use yurt_runtime::{
 use super::{ANNOTATION, Attestation, CLAIM, SigningKey};
 use crate::{
     admission::{Raw, WRITES},
-    api::{self, EngineName, EnvBinding},
+    cached::CachedBinding,
     retained::{self, Before},
-    status::Status,
 };
 
 /// OpenShift limits a token to these. Kubernetes' own authorizers know no scopes.
@@ -24,7 +29,7 @@ const FULL_SCOPE: &str = "user:full";
 pub(crate) fn hook(home: Key) -> Hook {
     let handler = move |request: &AdmissionRequest, view: &View<'_>| attest(&home, request, view);
     let path = "/mutate-core-oam-dev-v1alpha1-envbinding";
-    Hook::new("menvbinding.fleet.yurtmanager.io", path, api::KIND, WRITES, handler).guards(ANNOTATION)
+    Hook::new("menvbinding.fleet.yurtmanager.io", path, envbinding::KIND, WRITES, handler).guards(ANNOTATION)
 }
 
 fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
@@ -57,7 +62,7 @@ fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<Adm
         if unchanged(&spec) && secret.is_some_and(|secret| is_signed_already(request, secret, view)) {
             stored.map(str::to_owned)
         } else {
-            let (binding, digest) = (Key::new(&request.namespace, new.meta.name()), api::digest(&spec));
+            let (binding, digest) = (Key::new(&request.namespace, new.meta.name()), crate::cached::digest(&spec));
             let key = secret.cloned().map(SigningKey::from);
             let before = Before {
                 annotation: if old_text.is_some() { stored } else { given },
@@ -97,7 +102,7 @@ fn is_scoped(user: &UserInfo) -> bool {
 fn is_signed_already(request: &AdmissionRequest, secret: &Value, view: &View<'_>) -> bool {
     let attestation = || {
         let (key, meta) = (SigningKey::from(secret.clone()), Meta::deserialize(&secret["metadata"]).ok()?);
-        Attestation::of(&request.old_object::<EnvBinding>()?, &key, &meta, view.now())
+        Attestation::of(&request.old_object::<CachedBinding>()?, &key, &meta, view.now())
     };
     attestation().is_some_and(|attestation| attestation.stands_for(&request.user_info))
 }

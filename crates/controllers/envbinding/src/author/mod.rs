@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use yurt_api::{Key, Kind, Meta, Object, kind::SERVICE_ACCOUNT, time::after};
+use yurt_api::{Key, Kind, Meta, Object, envbinding::AuthorStatus, kind::SERVICE_ACCOUNT, time::after};
 use yurt_runtime::{RequestRoute, Verb, View, admission::UserInfo};
 
 use self::attestation::Attestation;
 pub(crate) use self::{hook::hook, key::SigningKey};
-use crate::{api::EnvBinding, retained, status::AuthorStatus, step::Step};
+use crate::{cached::CachedBinding, retained, step::Step};
 
 pub(crate) const ANNOTATION: &str = "fleet.yurtmanager.io/author";
 /// The value with which a user takes a binding over without editing its spec.
@@ -40,7 +40,7 @@ pub(crate) struct Author {
 }
 
 impl Author {
-    pub(crate) fn of(binding: &Object<EnvBinding>, settings: &AuthorSettings, view: &View<'_>) -> Self {
+    pub(crate) fn of(binding: &Object<CachedBinding>, settings: &AuthorSettings, view: &View<'_>) -> Self {
         let secret = view.get::<SigningKey>(&settings.signing_key);
         let attestation = secret.and_then(|secret| Attestation::of(binding, &secret.body, &secret.meta, view.now()));
         let Some(Attestation { mut user, signed_at, receipt }) = attestation else {

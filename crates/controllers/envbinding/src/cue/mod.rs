@@ -12,11 +12,11 @@ use std::{path::PathBuf, time::Duration};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use yurt_api::names;
+use yurt_api::{envbinding::Properties, names};
 use yurt_redact::KnownValues;
 
 pub(crate) use self::{hints::Hints, scan::mentions};
-use crate::{api::Properties, memo::Memo};
+use crate::memo::Memo;
 
 const MAX_TEMPLATE: usize = 256 << 10;
 /// Gives each field that is exported a value, so that a template may leave it out.

@@ -2,15 +2,17 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Record, json};
+use yurt_api::{
+    Key, Kind, Record,
+    envbinding::{EngineName, Entry, Env},
+    json,
+};
 use yurt_runtime::{Change, ObjectRef, RequestRoute};
 
 use super::{Engine, Outbox, Pass, Progress, Replicas, State, Target};
 use crate::{
-    api::{EngineName, Env},
     marks,
     render::{Rendered, Site, identity},
-    status::Entry,
     step::{Halt, Step},
 };
 
@@ -114,11 +116,9 @@ fn content(object: &Value) -> Value {
     content
 }
 
-impl Entry {
-    fn identity(&self) -> String {
-        let metadata = json!({"name": self.name, "namespace": self.namespace});
-        identity(&json!({"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata}))
-    }
+fn identity_of(entry: &Entry) -> String {
+    let metadata = json!({"name": entry.name, "namespace": entry.namespace});
+    identity(&json!({"apiVersion": entry.api_version, "kind": entry.kind, "metadata": metadata}))
 }
 
 impl Engine for Local<'_> {
@@ -136,7 +136,7 @@ impl Engine for Local<'_> {
                 let namespaces = view.list::<Namespace>();
                 let matches =
                     namespaces.iter().filter(|found| !found.meta.terminating && choice.matches(&found.meta.labels));
-                Ok(choice.limit(matches.map(|found| target(found.meta.name())).collect(), |target| {
+                Ok(super::limit(choice, matches.map(|found| target(found.meta.name())).collect(), |target| {
                     status.inventory.iter().any(|entry| entry.env == env.name && entry.destination == target.name)
                 }))
             }
@@ -183,8 +183,8 @@ impl Engine for Local<'_> {
 
     fn withdraw(&self, outbox: &mut Outbox) -> Step<bool> {
         let mut problem: Option<Halt> = None;
-        let listed: std::collections::HashSet<String> = outbox.inventory.iter().map(Entry::identity).collect();
-        for entry in self.pass.status.inventory.iter().filter(|entry| !listed.contains(&entry.identity())) {
+        let listed: std::collections::HashSet<String> = outbox.inventory.iter().map(identity_of).collect();
+        for entry in self.pass.status.inventory.iter().filter(|entry| !listed.contains(&identity_of(entry))) {
             if !outbox.is_spared(ENGINE, &entry.env, &entry.destination) {
                 match self.deletion(entry) {
                     Ok(None) => continue,

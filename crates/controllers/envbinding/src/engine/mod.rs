@@ -8,15 +8,17 @@ mod outbox;
 mod work;
 
 use serde_json::Value;
-use yurt_api::{Key, Labels, names};
+use yurt_api::{
+    Key,
+    envbinding::{Choice, Env, Spec, Status},
+    names,
+};
 use yurt_runtime::View;
 
 pub(crate) use self::{health::Replicas, outbox::Outbox};
 use crate::{
-    api::{Choice, Env, Spec},
     author::Author,
     render::{Rendered, Site},
-    status::Status,
     step::Step,
 };
 
@@ -112,20 +114,14 @@ impl Pass<'_> {
     }
 }
 
-impl Choice {
-    pub(crate) fn selects(&self, name: &str, labels: &Labels) -> bool {
-        if self.name.is_empty() { self.matches(labels) } else { self.name == name }
+/// Applies the count. Targets that already have the delivery keep it, and the rest are taken online ones first.
+fn limit(choice: &Choice, mut matches: Vec<Target>, is_served: impl Fn(&Target) -> bool) -> Vec<Target> {
+    if let Some(count) = choice.count.and_then(|count| usize::try_from(count).ok()) {
+        matches.sort_by_cached_key(|target| (!is_served(target), target.offline, target.name.clone()));
+        matches.truncate(count);
     }
-
-    /// Applies the count. Targets that already have the delivery keep it, and the rest are taken online ones first.
-    fn limit(&self, mut matches: Vec<Target>, is_served: impl Fn(&Target) -> bool) -> Vec<Target> {
-        if let Some(count) = self.count.and_then(|count| usize::try_from(count).ok()) {
-            matches.sort_by_cached_key(|target| (!is_served(target), target.offline, target.name.clone()));
-            matches.truncate(count);
-        }
-        matches.sort_by(|a, b| a.name.cmp(&b.name));
-        matches
-    }
+    matches.sort_by(|a, b| a.name.cmp(&b.name));
+    matches
 }
 
 /// The 20 of `v1.20.2`.

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use yurt_api::envbinding::{EngineName, Entry};
 use yurt_runtime::Change;
 
 use super::karmada::Wanted;
-use crate::{api::EngineName, status::Entry};
 
 #[derive(Default)]
 pub(crate) struct Outbox {

@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use yurt_api::{field::FieldError, json, names};
+use yurt_api::{
+    envbinding::{Component, ComponentPatch, Env, Patch, Placement, Properties, Selector, Trait, TraitPatch},
+    field::FieldError,
+    json, names,
+};
 
 use super::{Findings, overrides::Override, policy::Place, workflow::Delivery};
 use crate::{
     admission::{MAX_COMPONENTS, MAX_ENVS},
-    api::{Component, ComponentPatch, Env, Patch, Placement, Properties, Selector, Trait, TraitPatch},
     patch::{self, Rules},
     render::needed_definitions,
 };
@@ -193,23 +196,5 @@ fn trait_changes(base: &[Trait], wanted: &[Trait]) -> Vec<TraitPatch> {
         in_place
     } else {
         base.iter().map(disabling).chain(wanted.iter().map(TraitPatch::adding)).collect()
-    }
-}
-
-impl ComponentPatch {
-    pub(super) fn adding(component: &Component) -> Self {
-        Self {
-            name: component.name.clone(),
-            of_type: component.of_type.clone(),
-            properties: component.properties.clone(),
-            traits: component.traits.iter().map(TraitPatch::adding).collect(),
-            unread: Properties::new(),
-        }
-    }
-}
-
-impl TraitPatch {
-    fn adding(added: &Trait) -> Self {
-        Self { of_type: added.of_type.clone(), properties: added.properties.clone(), disable: false }
     }
 }

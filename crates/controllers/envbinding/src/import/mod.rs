@@ -15,12 +15,16 @@ use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use yurt_api::{DecodeError, Key, field::FieldError, json, keys::LAST_APPLIED};
+use yurt_api::{
+    DecodeError, Key,
+    envbinding::{self, Component, ComponentPatch, EngineName, Env, Spec},
+    field::FieldError,
+    json,
+    keys::LAST_APPLIED,
+};
 
 use crate::{
-    admission,
-    api::{self, Component, ComponentPatch, EngineName, Env, Spec},
-    ignored,
+    admission, ignored,
     patch::{self, Rules},
 };
 
@@ -223,8 +227,8 @@ fn document(name: &str, spec: &Spec) -> Value {
     json::object_at(&mut metadata, &[]).retain(|_, value| *value != json!({}));
     let components: Vec<_> = template.spec.components.iter().map(ComponentPatch::adding).collect();
     json!({
-        "apiVersion": api::KIND.api_version(),
-        "kind": api::KIND.name,
+        "apiVersion": envbinding::KIND.api_version(),
+        "kind": envbinding::KIND.name,
         "metadata": {"name": name, "namespace": template.metadata.namespace()},
         "spec": {
             "engine": spec.engine,

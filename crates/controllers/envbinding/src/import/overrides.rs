@@ -6,12 +6,14 @@
 use std::{collections::HashMap, rc::Rc};
 
 use serde_json::Value;
-use yurt_api::field::FieldError;
+use yurt_api::{
+    envbinding::{Component, ComponentPatch, Properties, Trait},
+    field::FieldError,
+};
 
 use super::Findings;
 use crate::{
     admission::MAX_COMPONENTS,
-    api::{Component, ComponentPatch, Properties, Trait},
     patch::{self, Rules},
 };
 

@@ -2,10 +2,15 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{field::FieldError, json, json::null_as_default, spelling};
+use yurt_api::{
+    envbinding::{Choice, ComponentPatch, Env, LOCAL_CLUSTER, Placement, Texts},
+    field::FieldError,
+    json,
+    json::null_as_default,
+    spelling,
+};
 
 use super::{Findings, decode, entries, overrides::Override, refuse_unknown};
-use crate::api::{Choice, ComponentPatch, Env, LOCAL_CLUSTER, Placement, Texts};
 
 pub(super) struct Policy {
     pub(super) name: String,

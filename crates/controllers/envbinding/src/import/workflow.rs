@@ -2,7 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{field::FieldError, json, json::null_as_default};
+use yurt_api::{
+    envbinding::{Component, LOCAL_CLUSTER},
+    field::FieldError,
+    json,
+    json::null_as_default,
+};
 
 use super::{
     Findings, Neighbours, decode, entries,
@@ -10,7 +15,6 @@ use super::{
     policy::{Place, Policy, Rule},
     refuse_unknown,
 };
-use crate::api::{Component, LOCAL_CLUSTER};
 
 /// Several may share an environment, of which a binding has at most 100.
 const MAX_DELIVERIES: usize = 1000;

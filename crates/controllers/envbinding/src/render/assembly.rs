@@ -1,5 +1,7 @@
 //! One component's objects: those of its type, and then what each trait makes of them.
 
+use yurt_api::envbinding::{Component, Trait};
+
 use super::{
     Context, Definition, Recipe, SYSTEM_NAMESPACE, Types, components, defined,
     definitions::{bare, label},
@@ -7,10 +9,7 @@ use super::{
     finish::Piece,
     traits,
 };
-use crate::{
-    api::{Component, Trait},
-    cue::{Cue, Fault, Rules},
-};
+use crate::cue::{Cue, Fault, Rules};
 
 pub(super) struct Assembly<'a> {
     pub(super) recipe: &'a Recipe,

@@ -1,13 +1,13 @@
 //! Users' own component types and traits.
 
 use serde_json::{Map, Value, json};
-use yurt_api::json;
+use yurt_api::{
+    envbinding::{Component, Properties, Trait},
+    json,
+};
 
 use super::{Context, Definition, components::Outputs, definitions::label, finish::Piece};
-use crate::{
-    api::{Component, Properties, Trait},
-    cue::{Cue, Fault, Hints, Rules},
-};
+use crate::cue::{Cue, Fault, Hints, Rules};
 
 const AMOUNTS: [&str; 2] = ["cpu", "memory"];
 

@@ -2,10 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use yurt_api::{Key, Kind, Record, json};
+use yurt_api::{Key, Kind, Record, envbinding::AppMeta, json};
 use yurt_runtime::View;
-
-use crate::api::AppMeta;
 
 /// Where KubeVela keeps the definitions that every namespace may use.
 pub(crate) const SYSTEM_NAMESPACE: &str = "vela-system";

@@ -5,11 +5,9 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use yurt_api::envbinding::{Component, Spec, Trait};
 
-use crate::{
-    api::{Component, Spec, Trait},
-    patch,
-};
+use crate::patch;
 
 /// The components and traits that keep their earlier rendering.
 #[derive(Clone, Serialize)]

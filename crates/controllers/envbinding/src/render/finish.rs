@@ -1,10 +1,9 @@
 //! Gives rendered objects their names, namespaces and labels.
 
 use serde_json::{Value, json};
-use yurt_api::{json, names};
+use yurt_api::{envbinding::Component, json, names};
 
 use super::{APP_LABEL, COMPONENT_LABEL, Context, Rules, definitions::label};
-use crate::api::Component;
 
 /// Other clusters cannot be asked, so these are the kinds known to have no namespace.
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterIssuer ClusterRole \

@@ -18,7 +18,10 @@ use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 
 use serde::Serialize;
 use serde_json::Value;
-use yurt_api::json;
+use yurt_api::{
+    envbinding::{AppMeta, Component, Properties},
+    json,
+};
 
 use self::{assembly::Assembly, definitions::Definition};
 pub(crate) use self::{
@@ -26,10 +29,7 @@ pub(crate) use self::{
     earlier::Earlier,
     renderer::Renderer,
 };
-use crate::{
-    api::{AppMeta, Component, Properties},
-    cue::{Cue, Fault, Rules},
-};
+use crate::cue::{Cue, Fault, Rules};
 
 const APP_LABEL: &str = "app.oam.dev/name";
 const COMPONENT_LABEL: &str = "app.oam.dev/component";

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use yurt_api::DecodeError;
+use yurt_kubernetes::quantity;
 
 /// Faults wait for [`Self::finish`], so that a misspelt name is reported before the gap that it leaves.
 pub(super) struct Params<'a> {
@@ -76,12 +77,8 @@ impl TryFrom<Value> for Quantity {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        const UNITS: [&str; 16] = ["", "n", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "u"];
-        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-        let (amount, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-        let is_exponent = unit.strip_prefix(['e', 'E']).is_some_and(|exponent| exponent.parse::<i8>().is_ok());
-        let valid = amount.parse::<f64>().is_ok() && (UNITS.contains(&unit) || is_exponent);
-        if valid { Ok(Self(text)) } else { Err("write an amount such as 0.5, 250m or 128Mi") }
+        let text = quantity::text_of(&value);
+        if quantity::is_valid(&text) { Ok(Self(text)) } else { Err("write an amount such as 0.5, 250m or 128Mi") }
     }
 }
 

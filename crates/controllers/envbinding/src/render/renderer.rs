@@ -4,7 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use prometheus::IntCounter;
 use serde_json::json;
-use yurt_api::{Kind, names};
+use yurt_api::{
+    Kind,
+    envbinding::{AppTemplate, Component},
+    names,
+};
 use yurt_runtime::{View, metrics};
 
 use super::{
@@ -12,7 +16,6 @@ use super::{
     definitions::{bare, find},
 };
 use crate::{
-    api::{AppTemplate, Component},
     cue::{Cue, Fault},
     memo::Memo,
     step::Step,

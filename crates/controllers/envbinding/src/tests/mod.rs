@@ -13,13 +13,10 @@ mod retained;
 mod single_cluster;
 
 use serde_json::{Value, json};
-use yurt_api::{Kind, Record, json, kind};
+use yurt_api::{Kind, Record, envbinding::KIND, json, kind};
 use yurt_simulator::{Applied, Simulator};
 
-use crate::{
-    api::KIND,
-    engine::ocm::{ManagedCluster, ManifestWork},
-};
+use crate::engine::ocm::{ManagedCluster, ManifestWork};
 
 const BINDING: &str = "default/shop";
 const CLUSTER: &Kind = ManagedCluster::KIND;

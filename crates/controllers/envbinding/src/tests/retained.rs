@@ -10,7 +10,7 @@ fn upgraded(mut binding: Value) -> Simulator {
     let mut hub = hub(&[]);
     add_cluster(&mut hub, "a", "prod");
     let key = SigningKey::from(hub.list(SECRET)[0].clone());
-    let signature = key.sign(&json!([BINDING, crate::api::digest(&binding["spec"]), "admin", []])).unwrap();
+    let signature = key.sign(&json!([BINDING, crate::cached::digest(&binding["spec"]), "admin", []])).unwrap();
     let annotation = json!({"user": {"username": "admin", "groups": []}, "signature": signature});
     binding["metadata"]["annotations"] = json!({ANNOTATION: annotation.to_string()});
     hub.put(KIND, binding);

@@ -20,7 +20,10 @@ use std::{
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Meta};
+use yurt_api::{
+    Key, Kind, Meta,
+    envbinding::{EngineName, Env},
+};
 use yurt_runtime::{RequestRoute, Selection, View};
 
 pub(crate) use self::permit::Permit;
@@ -33,7 +36,6 @@ use self::{
 };
 use super::{Engine, Outbox, Pass, Progress, Target, condition, minor_version};
 use crate::{
-    api::{EngineName, Env},
     render::{Rendered, identity},
     step::Step,
 };
@@ -140,8 +142,9 @@ impl Engine for Karmada<'_> {
             let offline = condition(cluster, "Ready")["status"] != "True";
             self.pass.cluster(meta.name(), minor_version(&cluster["status"]["kubernetesVersion"]), offline)
         });
-        Ok(choice
-            .limit(targets.collect(), |target| works.held(&target.name).any(|work| work.holders.contains(&holder))))
+        Ok(super::limit(choice, targets.collect(), |target| {
+            works.held(&target.name).any(|work| work.holders.contains(&holder))
+        }))
     }
 
     /// It has no digests, from which a reader could guess a Secret.

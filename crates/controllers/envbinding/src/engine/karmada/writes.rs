@@ -1,7 +1,7 @@
 //! The writes that make one cluster's Works what the environments want. Each Work gets at most one.
 
 use serde_json::{Value, json};
-use yurt_api::Key;
+use yurt_api::{Key, envbinding::EngineName};
 use yurt_runtime::{Change, ObjectRef};
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
     stored::{self, DIGEST, Holder, Work, Works},
     wanted::{Want, Wanted},
 };
-use crate::{api::EngineName, engine::Outbox, step::Step};
+use crate::{engine::Outbox, step::Step};
 
 /// Karmada removes a Work's object from the cluster only while this holds the Work back.
 const FINALIZER: &str = "karmada.io/execution-controller";

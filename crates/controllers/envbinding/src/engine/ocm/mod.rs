@@ -5,17 +5,15 @@ mod kinds;
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Meta, Record};
+use yurt_api::{
+    Key, Kind, Meta, Record,
+    envbinding::{EngineName, Env},
+};
 use yurt_runtime::{Change, ObjectRef, Verb};
 
 pub(crate) use self::kinds::{BY_OWNER, ManagedCluster, ManifestWork, PLACEMENT_LABEL, Placement, PlacementDecision};
 use super::{Engine, Outbox, Pass, Progress, State, Target, health, work::MAX_MANIFEST_BYTES};
-use crate::{
-    api::{EngineName, Env},
-    marks,
-    render::Rendered,
-    step::Step,
-};
+use crate::{marks, render::Rendered, step::Step};
 
 const WORK: &Kind = ManifestWork::KIND;
 
@@ -91,7 +89,7 @@ impl Engine for Ocm<'_> {
                 let targets = clusters
                     .iter()
                     .map(|cluster| self.pass.cluster(cluster.meta.name(), cluster.minor, cluster.offline));
-                Ok(choice.limit(targets.collect(), |target| {
+                Ok(super::limit(choice, targets.collect(), |target| {
                     let work = view.get::<ManifestWork>(self.work_key(env, &target.name));
                     work.is_some_and(|work| self.is_ours(&work.meta) && !work.meta.terminating)
                 }))
