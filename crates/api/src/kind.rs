@@ -69,6 +69,9 @@ pub const ENDPOINTS: &Kind = &Kind::namespaced("", "v1", "Endpoints", "endpoints
 pub const EVENT: &Kind = &Kind::namespaced("", "v1", "Event", "events");
 pub const NAMESPACE: &Kind = &Kind::cluster("", "v1", "Namespace", "namespaces");
 pub const NODE: &Kind = &Kind::cluster("", "v1", "Node", "nodes");
+pub const PERSISTENT_VOLUME: &Kind = &Kind::cluster("", "v1", "PersistentVolume", "persistentvolumes");
+pub const PERSISTENT_VOLUME_CLAIM: &Kind =
+    &Kind::namespaced("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 pub const POD: &Kind = &Kind::namespaced("", "v1", "Pod", "pods");
 pub const SECRET: &Kind = &Kind::namespaced("", "v1", "Secret", "secrets");
 pub const SERVICE: &Kind = &Kind::namespaced("", "v1", "Service", "services");

@@ -1,43 +1,40 @@
-//! Label selectors.
+//! Label selectors as custom resources hold them. `yurt_kubernetes::selector` matches them against labels.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Labels, field::FieldError, names};
+use crate::{field::FieldError, names};
 
-/// Selects the objects whose labels meet every requirement. An empty selector selects all.
+/// A label selector chooses the objects whose labels meet all of its requirements. An empty selector chooses every
+/// object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
 pub struct LabelSelector {
-    /// Labels that must be present with these values.
+    /// An object must have each of these labels, with exactly the value given here.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub match_labels: BTreeMap<String, String>,
-    /// Further requirements.
+    /// An object must also meet each of these requirements, which can allow several values or rule values out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub match_expressions: Vec<Requirement>,
+    pub match_expressions: Vec<LabelSelectorRequirement>,
 }
 
-/// A test of one label.
+/// A requirement tests one label of an object.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-pub struct Requirement {
+pub struct LabelSelectorRequirement {
+    /// This is the key of the label to test.
     pub key: String,
-    /// In, NotIn, Exists or DoesNotExist.
+    /// This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+    /// or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
     pub operator: String,
-    /// Needed by In and NotIn; not allowed otherwise.
+    /// These are the values for `In` and `NotIn`, which need at least one. Leave them out for the other operators.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<String>,
 }
 
 impl LabelSelector {
-    /// A malformed selector matches nothing. [`Self::check`] it before reading that as "none is wanted".
-    pub fn matches(&self, labels: &Labels) -> bool {
-        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.match_expressions.iter().all(|requirement| requirement.matches(labels))
-    }
-
     /// The first fault of the selector that stands at `path`.
     pub fn check(&self, path: &str) -> Result<(), FieldError> {
         for (key, value) in &self.match_labels {
@@ -54,19 +51,7 @@ impl LabelSelector {
     }
 }
 
-impl Requirement {
-    fn matches(&self, labels: &Labels) -> bool {
-        let value = labels.get(&self.key);
-        let listed = value.is_some_and(|value| self.values.iter().any(|candidate| candidate == value));
-        match (self.operator.as_str(), self.values.is_empty()) {
-            ("In", false) => listed,
-            ("NotIn", false) => !listed,
-            ("Exists", true) => value.is_some(),
-            ("DoesNotExist", true) => value.is_none(),
-            _ => false,
-        }
-    }
-
+impl LabelSelectorRequirement {
     fn check(&self) -> Result<(), (&'static str, &'static str)> {
         names::check_key(&self.key).map_err(|problem| ("key", problem))?;
         match (self.operator.as_str(), self.values.is_empty()) {
@@ -76,41 +61,6 @@ impl Requirement {
                 self.values.iter().try_for_each(|value| names::check_label_value(value).map_err(|why| ("values", why)))
             }
             _ => Err(("operator", "use In, NotIn, Exists or DoesNotExist, in this letter case")),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-
-    fn expression(operator: &str, values: &[&str]) -> LabelSelector {
-        let requirement: Value = json!({"key": "tier", "operator": operator, "values": values});
-        serde_json::from_value(json!({"matchExpressions": [requirement]})).unwrap()
-    }
-
-    #[test]
-    fn operators_treat_a_missing_label_as_kubernetes_does() {
-        let (store, bare) = (Labels::from_iter([("tier", "store")]), Labels::default());
-        for (selector, on_store, on_bare) in [
-            (expression("In", &["store"]), true, false),
-            (expression("NotIn", &["store"]), false, true),
-            (expression("Exists", &[]), true, false),
-            (expression("DoesNotExist", &[]), false, true),
-            (LabelSelector::default(), true, true),
-        ] {
-            assert_eq!((selector.matches(&store), selector.matches(&bare)), (on_store, on_bare), "{selector:?}");
-            assert_eq!(selector.check("s"), Ok(()));
-        }
-    }
-
-    #[test]
-    fn a_malformed_selector_names_its_field_and_matches_nothing() {
-        for (selector, field) in [(expression("in", &["a"]), "operator"), (expression("NotIn", &[]), "values")] {
-            assert_eq!(selector.check("s").unwrap_err().path, format!("s.matchExpressions[0].{field}"));
-            assert!(!selector.matches(&Labels::default()));
         }
     }
 }

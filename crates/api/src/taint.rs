@@ -9,18 +9,23 @@ pub const NO_SCHEDULE: &str = "NoSchedule";
 pub const PREFER_NO_SCHEDULE: &str = "PreferNoSchedule";
 pub const NO_EXECUTE: &str = "NoExecute";
 
-/// Keeps pods that do not tolerate it off a node.
+/// A taint keeps the pods that do not tolerate it off a node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Taint {
+    /// The taint's key, which has the form of a label's key.
     #[schemars(with = "String")]
     pub key: SmolStr,
+    /// The taint's value, which has the form of a label's value. It may be left out.
     #[serde(default, skip_serializing_if = "SmolStr::is_empty")]
     #[schemars(with = "String")]
     pub value: SmolStr,
-    /// NoSchedule, PreferNoSchedule or NoExecute.
+    /// This says what happens to a pod that does not tolerate the taint. With `NoSchedule` it is not scheduled to the
+    /// node, with `PreferNoSchedule` it is scheduled there only as a last resort, and with `NoExecute` it is also
+    /// evicted.
     #[schemars(with = "String")]
     pub effect: SmolStr,
+    /// The time at which a `NoExecute` taint was added. Leave it out in a NodePool.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "crate::crd::date_time")]
     pub time_added: Option<Timestamp>,

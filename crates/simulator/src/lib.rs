@@ -1,9 +1,9 @@
 //! The real planners and hooks over a cluster held in memory, on a clock that moves only when told to.
 
 mod admit;
+mod check_fixture;
 mod foresight;
 mod live;
-mod merge;
 mod objects;
 mod session;
 mod settle;
@@ -20,8 +20,8 @@ use serde_json::Value;
 use yurt_api::{Key, Kind};
 
 pub use self::{
+    check_fixture::CheckFixture,
     foresight::{Cause, Difference, Gap},
-    merge::three_way_merge,
 };
 use self::{
     live::Live,
@@ -31,8 +31,8 @@ use self::{
     stored::Stored,
 };
 use yurt_runtime::{
-    Change, Enabled, Event, Registration, Sample, Selection, Settings, Verb, View, Wait, admission::User, cache::Cache,
-    client::ApiError, flags,
+    Change, EnabledController, Event, GaugeSample, ManagerSettings, Registration, Selection, Verb, View, Wait,
+    admission::UserInfo, cache::Cache, client::ApiError, flags,
 };
 
 type Refuser = Box<dyn Fn(&Change) -> Option<ApiError>>;
@@ -48,7 +48,7 @@ pub struct Applied {
 
 /// Applies each plan in memory until nothing changes. Like RBAC, it refuses what a controller did not declare.
 pub struct Simulator {
-    controllers: Vec<Enabled>,
+    controllers: Vec<EnabledController>,
     objects: Objects,
     cache: Cache,
     now: Timestamp,
@@ -63,7 +63,7 @@ pub struct Simulator {
 
 impl Simulator {
     /// An empty cluster at `now`.
-    pub fn new(controllers: Vec<Enabled>, now: Timestamp) -> Self {
+    pub fn new(controllers: Vec<EnabledController>, now: Timestamp) -> Self {
         let mut simulator = Self {
             controllers,
             objects: Objects::default(),
@@ -87,7 +87,7 @@ impl Simulator {
         let command = flags::add(command, registrations.iter().flat_map(Registration::flags));
         let matches = command.try_get_matches_from(arguments)?;
         let names = registrations.iter().map(|registration| registration.name).collect();
-        let settings = Settings { controllers: names, ..Settings::default() };
+        let settings = ManagerSettings { controllers: names, ..ManagerSettings::default() };
         let controllers = registrations.iter().map(|registration| registration.enable(&matches, &settings));
         Ok(Self::new(controllers.collect::<Result<_>>()?, "2030-01-01T00:00:00Z".parse()?))
     }
@@ -149,7 +149,7 @@ impl Simulator {
     }
 
     /// The present series of a declared gauge.
-    pub fn measure(&self, name: &str) -> Vec<Sample> {
+    pub fn measure(&self, name: &str) -> Vec<GaugeSample> {
         let gauges = self.controllers.iter().flat_map(|enabled| &enabled.declaration.gauges);
         let view = View::new(&self.cache, self.now);
         gauges.filter(|gauge| gauge.name == name).flat_map(|gauge| (gauge.measure)(&view)).collect()
@@ -166,7 +166,7 @@ impl Simulator {
     }
 
     /// Says what users may do in a namespace, for access reviews and impersonation. Until then they may do nothing.
-    pub fn set_rights(&mut self, rights: impl Fn(&User, Verb, &Kind, &str) -> bool + 'static) {
+    pub fn set_rights(&mut self, rights: impl Fn(&UserInfo, Verb, &Kind, &str) -> bool + 'static) {
         self.server.rights = Some(Box::new(rights));
     }
 

@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Uid, condition::whole_seconds, json};
+use yurt_kubernetes::merge;
 
-use super::{merge, stored::Stored};
+use super::stored::Stored;
 use yurt_runtime::{Change, ObjectRef, Patch, Selection, WriteAction, client::ApiError};
 
 pub(super) type Id = (&'static Kind, Key);
@@ -167,8 +168,7 @@ impl Objects {
 
     /// Server-side apply. Only a live cluster tells who owns a field.
     pub(super) fn applied(&self, kind: &Kind, old: &Value, object: &Value) -> Value {
-        let mut result =
-            if self.is_live() { merge::apply_shared(kind, old, object) } else { merge::apply_alone(old, object) };
+        let mut result = if self.is_live() { merge::reapply(kind, old, object) } else { apply_alone(old, object) };
         self.fill_in(kind, old, &mut result);
         result
     }
@@ -212,4 +212,15 @@ impl Objects {
 fn specification(object: &Value) -> Vec<(&String, &Value)> {
     let fields = object.as_object().into_iter().flatten();
     fields.filter(|(name, _)| !matches!(name.as_str(), "metadata" | "status")).collect()
+}
+
+/// Server-side apply where nobody else owns a field but the status and the server's metadata.
+fn apply_alone(old: &Value, object: &Value) -> Value {
+    let mut result = object.clone();
+    let kept = |from: &Value, field: &str| from.get(field).map(|value| (field.to_owned(), value.clone()));
+    json::object_at(&mut result, &[]).extend(kept(old, "status"));
+    for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
+        json::object_at(&mut result, &["metadata"]).extend(kept(&old["metadata"], field));
+    }
+    result
 }

@@ -44,7 +44,7 @@ fn long_patch(steps: usize, _: &Value) -> Value {
 /// A pod template of this many bytes.
 fn template(bytes: usize, template: &Value) -> Value {
     let mut template = template.clone();
-    yurt_api::yurtstaticset::default_pod_spec(&mut template["spec"]);
+    yurt_kubernetes::defaults::default_pod_spec(&mut template["spec"]);
     template["spec"]["containers"][0]["args"] = json!([""]);
     template["spec"]["containers"][0]["args"][0] = letters(bytes - template.to_string().len(), &template);
     template

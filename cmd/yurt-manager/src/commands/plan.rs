@@ -6,7 +6,8 @@ use anyhow::{Result, bail, ensure};
 use clap::{ArgMatches, Args, Command, FromArgMatches, builder::NonEmptyStringValueParser};
 use yurt_api::{names, text::one_line};
 use yurt_install::Install;
-use yurt_plan::{ApplyFlags, Namespaces, Style, Values};
+use yurt_kubernetes::merge::ApplyFlags;
+use yurt_plan::{Namespaces, Style, Values};
 use yurt_simulator::Simulator;
 
 use super::{connect::Connection, output::Output};
@@ -65,7 +66,7 @@ pub(super) fn command() -> Command {
     let command = Flags::augment_args(Command::new(NAME))
         .about("Show the writes that the controllers would make, and make none")
         .after_help(EXAMPLES);
-    cli::with_manager_flags(command, true)
+    cli::with_manager_flags(cli::with_all_namespaces(command), &["kubeconfig", "controllers"])
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {

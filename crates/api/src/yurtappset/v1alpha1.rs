@@ -18,7 +18,7 @@ use crate::{
     conversion::{Conversion, Marked, inflated, put_annotation, take_annotation},
     crd::unobserved_status,
     json, keys,
-    selector::{LabelSelector, Requirement},
+    selector::{LabelSelector, LabelSelectorRequirement},
     yurtappdaemon::WorkloadSummary,
 };
 
@@ -120,10 +120,10 @@ struct Term {
     /// Requirements on a node's labels. Write the first with the key apps.openyurt.io/nodepool, the operator In and the
     /// pools' names as its values.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    match_expressions: Vec<Requirement>,
+    match_expressions: Vec<LabelSelectorRequirement>,
     /// Requirements on a node's fields, such as metadata.name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    match_fields: Vec<Requirement>,
+    match_fields: Vec<LabelSelectorRequirement>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -148,7 +148,8 @@ pub struct Toleration {
 
 impl Entry {
     fn of_pool(pool: &str) -> Self {
-        let in_pool = Requirement { key: keys::NODE_POOL.into(), operator: "In".into(), values: vec![pool.into()] };
+        let in_pool =
+            LabelSelectorRequirement { key: keys::NODE_POOL.into(), operator: "In".into(), values: vec![pool.into()] };
         let node_selector_term = Term { match_expressions: vec![in_pool], ..Term::default() };
         Self { name: pool.into(), node_selector_term, ..Self::default() }
     }

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::Value;
-use yurt_api::{Kind, gateway, json, kind, nodebucket, nodepool, poolservice};
+use yurt_api::{Kind, gateway, json, kind, nodebucket, nodepool, poolservice, yurtstaticset};
 use yurt_install::Install;
-use yurt_kubernetes::cached::pod::{NEED_UPGRADE, STATIC_POD_HASH};
+use yurt_kubernetes::{
+    cached::pod::NEED_UPGRADE,
+    disruption::{self, Disruption},
+};
 use yurt_runtime::{ControllerRole, Event, client::ApiClient};
 use yurt_simulator::{Cause, Difference, Simulator};
 
 use crate::facts::{Seen, Unseen, annotation, condition};
-
-const RUN_PODS: [&Kind; 4] = [kind::POD, kind::JOB, kind::DEPLOYMENT, kind::STATEFUL_SET];
 
 /// A way in which a write is felt at a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,20 +86,32 @@ impl Rehearsal {
 
 /// How one object's change would be felt. It names fields and never quotes them.
 pub(crate) fn effects(Difference { kind: of, key, before, after }: &Difference) -> Vec<(Effect, String)> {
-    let runs_pods = RUN_PODS.contains(of);
     let is_balancer = [kind::SERVICE, poolservice::KIND].contains(of);
     let is_present = |object: &&Value| !json::is_terminating(object);
     let felt = match (before.as_ref().filter(is_present), after.as_ref().filter(is_present)) {
-        (None, Some(_)) if runs_pods && before.is_none() => vec![(Effect::Pods, "created")],
-        // Its pod has ended.
-        (Some(_), None) if *of == kind::JOB => Vec::new(),
-        (Some(_), None) if runs_pods => vec![(Effect::Pods, "deleted")],
         (Some(_), None) if is_balancer => vec![(Effect::Balancer, "deleted")],
         (Some(_), None) if *of == nodebucket::KIND => vec![(Effect::Hubs, "deleted")],
         (Some(had), Some(has)) => effects_of_edit(of, had, has),
         _ => Vec::new(),
     };
-    felt.into_iter().map(|(effect, how)| (effect, format!("{of} {key}: {how}"))).collect()
+    let disruptions = disruption::classify(of, before.as_ref(), after.as_ref());
+    let on_pods = disruptions.iter().filter_map(|disruption| effect_on_pods(of, disruption));
+    on_pods.chain(felt).map(|(effect, how)| (effect, format!("{of} {key}: {how}"))).collect()
+}
+
+fn effect_on_pods(of: &Kind, disruption: &Disruption) -> Option<(Effect, &'static str)> {
+    Some(match disruption {
+        Disruption::Created => (Effect::Pods, "created"),
+        Disruption::Deleted => (Effect::Pods, "deleted"),
+        // A static set's template is reported once it has become a manifest, and a taint with the node's other changes.
+        Disruption::NewTemplate { .. } if of == yurtstaticset::KIND => return None,
+        Disruption::NewEvictingTaint { .. } => return None,
+        Disruption::NewTemplate { .. } => (Effect::Pods, "its pod template changes"),
+        Disruption::Scaled { .. } => (Effect::Pods, "its replicas change"),
+        Disruption::NewImages => (Effect::Pods, "its images change"),
+        Disruption::NewStaticManifest => (Effect::Pods, "its static pods get a new manifest"),
+        Disruption::NewTolerations => (Effect::Tolerations, "its tolerations change"),
+    })
 }
 
 fn effects_of_edit(of: &Kind, had: &Value, has: &Value) -> Vec<(Effect, &'static str)> {
@@ -110,11 +123,7 @@ fn effects_of_edit(of: &Kind, had: &Value, has: &Value) -> Vec<(Effect, &'static
     let changes = |key| annotation(had, key) != annotation(has, key);
     let is_node = of == kind::NODE;
     let tests = [
-        (RUN_PODS.contains(&of) && differs("/spec/template"), Effect::Pods, "its pod template changes"),
-        (RUN_PODS.contains(&of) && differs("/spec/replicas"), Effect::Pods, "its replicas change"),
-        (changes(STATIC_POD_HASH), Effect::Pods, "its static pods get a new manifest"),
         (is_reoffered, Effect::Offer, "its offer changes"),
-        (differs("/spec/tolerations"), Effect::Tolerations, "its tolerations change"),
         (is_node && differs("/metadata/labels"), Effect::Node, "its labels change"),
         (is_node && differs("/spec/taints"), Effect::Node, "its taints change"),
         (is_node && differs("/spec/unschedulable"), Effect::Node, "its cordon changes"),

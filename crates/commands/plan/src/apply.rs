@@ -13,8 +13,9 @@ use yurt_api::{
     kind::{NODE, SECRET},
     names,
 };
+use yurt_kubernetes::merge::{ApplyFlags, ManagedFields, client_side_apply};
 use yurt_redact::Values;
-use yurt_simulator::{Simulator, three_way_merge};
+use yurt_simulator::Simulator;
 
 use crate::{
     Document,
@@ -22,7 +23,6 @@ use crate::{
     pods::Disruptions,
     report::{Input, Outcome, Reference},
     schema,
-    server_side::{ApplyFlags, Managers},
 };
 
 /// Only a write could ask the server who the caller is.
@@ -104,11 +104,11 @@ async fn submit(
         json::take(&mut wanted, &["status"]);
     }
     let convert = |object: Value, api_version: &str| match custom {
-        Some(custom) => Ok(custom.convert(object, api_version)?),
+        Some(custom) => custom.convert(object, api_version),
         None => Ok(object),
     };
     let mut merged = live.map(|live| convert(live, &input.object.api_version)).transpose()?.unwrap_or_default();
-    let (managers, last) = (Managers::of(&merged), last_applied(&merged));
+    let (managers, last) = (ManagedFields::of(&merged), last_applied(&merged));
     if let Some(manager) = managers.choose(flags, &wanted, &last) {
         input.field_manager = Some(manager.into());
         for conflict in managers.apply(manager, flags, (&mut merged, &wanted), convert)? {
@@ -118,7 +118,7 @@ async fn submit(
     } else {
         let record = wanted.to_string();
         json::object_at(&mut wanted, &["metadata", "annotations"]).insert(LAST_APPLIED.into(), record.into());
-        three_way_merge(kind, &mut merged, &last, &wanted);
+        client_side_apply(kind, &mut merged, &last, &wanted);
     }
     // Only now, because `null` in a file removes a label.
     Object::<IgnoredAny>::from_value(&merged)?;

@@ -4,13 +4,11 @@
 //! from files are applied, and then what follows from them.
 
 mod apply;
-mod defaults;
 mod diff;
 mod input;
 mod pods;
 mod report;
 mod schema;
-mod server_side;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -19,6 +17,7 @@ mod transcript;
 use std::collections::BTreeMap;
 
 use yurt_api::{Key, Kind, crd::CustomKind, kind::POD};
+use yurt_kubernetes::{defaults, merge::ApplyFlags};
 pub use yurt_redact::Values;
 use yurt_simulator::{Cause, Difference, Gap, Simulator};
 
@@ -27,7 +26,6 @@ pub use self::{
     diff::{Field, changed_fields},
     input::{Document, read_documents},
     report::Report,
-    server_side::ApplyFlags,
     text::Style,
 };
 use self::{

@@ -5,11 +5,12 @@ use yurt_api::{
     kind::{CONFIG_MAP, DAEMON_SET, DEPLOYMENT, JOB, NODE, POD, STATEFUL_SET},
     yurtstaticset,
 };
+use yurt_kubernetes::defaults;
 use yurt_runtime::ObjectRef;
 use yurt_simulator::{Difference, Simulator};
 
 use crate::{
-    Report, Style, Values, changed_fields, defaults, input,
+    Report, Style, Values, changed_fields, input,
     pods::Disruptions,
     report::{Change, Remark},
 };

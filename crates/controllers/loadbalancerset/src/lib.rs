@@ -3,9 +3,8 @@
 
 mod aggregate;
 mod children;
+mod provider_reports;
 mod reasons;
-mod reports;
-mod selector;
 #[cfg(test)]
 mod tests;
 
@@ -18,13 +17,16 @@ use yurt_api::{
     poolservice::{self, PoolService},
     reason::Reports,
 };
-use yurt_kubernetes::cached::service::Service;
+use yurt_kubernetes::{
+    cached::service::Service,
+    selector::{Selector, TextSelector},
+};
 use yurt_runtime::{
     Change, Controller, CustomKinds, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler,
     Registration, Verb, View, Watch,
 };
 
-use crate::{aggregate::Aggregate, selector::Selector};
+use crate::aggregate::AggregatedReports;
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<LoadBalancerSet>()];
 
@@ -86,7 +88,7 @@ fn enqueue_selecting_services(delta: &Delta<'_, NodePool>, view: &View<'_>, enqu
         return;
     }
     for service in view.find(&QUALIFYING, "") {
-        let selector = selector_text(&service).and_then(|text| Selector::parse(text).ok());
+        let selector = selector_text(&service).and_then(|text| TextSelector::parse(text).ok());
         if selector.is_some_and(|selector| delta.both().any(|pool| selector.matches(&pool.meta.labels))) {
             enqueue.key(service.meta.key.clone());
         }
@@ -106,7 +108,7 @@ fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
     plan.then_all(Change::finalizer(service, FINALIZER, true, "its PoolServices must go before it does"));
 
     let mut own = children::own(service, view);
-    let mut changes = match Selector::parse(selector) {
+    let mut changes = match TextSelector::parse(selector) {
         Ok(selector) => {
             let pools = view.list_where::<NodePool>(|pool| !pool.terminating && selector.matches(&pool.labels));
             if pools.is_empty() {
@@ -126,7 +128,7 @@ fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
         }
     };
 
-    let aggregate = Aggregate::of(service, &own, &mut plan);
+    let aggregate = AggregatedReports::of(service, &own, &mut plan);
     changes.push(aggregate.write_metadata(service));
     plan.then_all(changes);
     aggregate.write_ingress(service, &mut plan);
@@ -148,7 +150,7 @@ fn release(service: &Object<Service>, view: &View<'_>) -> Plan {
         // The finalizer goes last: it is what brings the Service back here after a crash.
         if !service.meta.terminating {
             plan.then_all(aggregate::clear_ingress(service));
-            plan.then(Aggregate::default().write_metadata(service));
+            plan.then(AggregatedReports::default().write_metadata(service));
         }
         plan.then_all(Change::finalizer(service, FINALIZER, false, "its PoolServices are gone"));
     }

@@ -7,13 +7,15 @@ use yurt_api::{
     field::FieldError,
     json,
     yurtappdaemon::{self, YurtAppDaemon},
-    yurtstaticset::default_pod_spec,
 };
+use yurt_kubernetes::{content, defaults::default_pod_spec, selector::Selector};
 use yurt_runtime::{
     Hook,
     admission::{AdmissionResponse, Operation},
 };
-use yurt_workloads::{Application, admission, content};
+use yurt_workloads::{AppKind, admission};
+
+use crate::status::OPT_IN;
 
 pub(crate) const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
 /// The fields of the template's spec that an update may change. The selector has a rule of its own.
@@ -25,15 +27,14 @@ pub(crate) fn defaulting() -> Hook {
     Hook::new(name, path, yurtappdaemon::KIND, WRITES, |request, _| {
         // The stored spec may never have been defaulted, and filling it in is no edit by the user.
         let old = request.old_object::<Value>();
-        let was_managed = old.as_ref().is_some_and(|old| old.meta.annotations.is_true(yurtappdaemon::MANAGED));
+        let was_managed = old.as_ref().is_some_and(|old| OPT_IN.is_given(&old.meta));
         let old = old.map(|old| defaulted(old.body));
         request.admit_defaulted::<YurtAppDaemon>(|daemon| {
             fill_defaults(daemon);
             // Replacing it with the same file would drop the annotation.
-            let has_lost_it = was_managed && daemon["metadata"]["annotations"][yurtappdaemon::MANAGED].is_null();
+            let has_lost_it = was_managed && OPT_IN.is_missing(daemon);
             if has_lost_it || old.is_none_or(|old| !content::equal(&old["spec"], &daemon["spec"])) {
-                json::object_at(daemon, &["metadata", "annotations"])
-                    .insert(yurtappdaemon::MANAGED.into(), "true".into());
+                OPT_IN.give(daemon);
             }
         })
     })

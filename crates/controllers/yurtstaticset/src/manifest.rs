@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 use yurt_api::{Key, json, keys::STATIC_POD_HASH, names};
 use yurt_kubernetes::content;
 
-use crate::webhook::default_template;
+use crate::admission::default_template;
 
 /// As long as upstream's hashes.
 const HASH_LENGTH: usize = 10;
 
 /// A pod's metadata and spec, with a digest that is equal for equal content however it is spelled.
 #[derive(Clone)]
-pub(crate) struct Template {
+pub(crate) struct StaticPodTemplate {
     pub(crate) pod: Value,
     pub(crate) digest: String,
 }
 
-impl Template {
+impl StaticPodTemplate {
     pub(crate) fn new(written: &Value, set: &Key) -> Self {
         let mut pod = json!({"metadata": written["metadata"], "spec": written["spec"]});
         json::take(&mut pod, &["metadata", "annotations", STATIC_POD_HASH]);
@@ -46,21 +46,21 @@ impl Template {
 
 /// A manifest, and the hash that pods made from it carry.
 #[derive(Clone)]
-pub(crate) struct Manifest {
+pub(crate) struct StaticPodManifest {
     pub(crate) yaml: String,
     pub(crate) hash: String,
-    pub(crate) template: Template,
+    pub(crate) template: StaticPodTemplate,
 }
 
-impl Manifest {
-    pub(crate) fn new(template: Template, hash: &str) -> Result<Self> {
+impl StaticPodManifest {
+    pub(crate) fn new(template: StaticPodTemplate, hash: &str) -> Result<Self> {
         Ok(Self { yaml: template.to_yaml(hash)?, hash: hash.to_owned(), template })
     }
 
     /// `None` unless it is YAML and has a usable hash, its own or else `fallback`.
     pub(crate) fn parse(yaml: &str, fallback: Option<&str>, set: &Key) -> Option<Self> {
         let pod: Value = serde_saphyr::from_str(yaml).ok()?;
-        let template = Template::new(&pod, set);
+        let template = StaticPodTemplate::new(&pod, set);
         match pod["metadata"]["annotations"][STATIC_POD_HASH].as_str().filter(|hash| is_hash(hash)) {
             Some(hash) => Some(Self { yaml: yaml.to_owned(), hash: hash.to_owned(), template }),
             None => Self::new(template, fallback.filter(|hash| is_hash(hash))?).ok(),

@@ -5,8 +5,8 @@ use yurt_api::{Key, json};
 use yurt_kubernetes::defaults::{default_pull_policy, drop_remaining_pod_defaults};
 
 use crate::{
-    manifest::{self, Template},
-    webhook::default_template,
+    admission::default_template,
+    manifest::{self, StaticPodTemplate},
 };
 
 /// The server copies these from the node: under the first prefix from Kubernetes 1.34, under the second in 1.33.
@@ -15,7 +15,7 @@ const TOPOLOGY_LABELS: [&str; 4] =
 
 /// `pod`, a template or a mirror pod, in the form that the two share. It is only fit for comparing.
 pub(crate) fn level(pod: &Value, set: &Key) -> Value {
-    let mut pod = Template::new(pod, set).pod;
+    let mut pod = StaticPodTemplate::new(pod, set).pod;
     let annotations = pod["metadata"]["annotations"].clone();
     undo_limit_range(&mut pod, json::text(&annotations["kubernetes.io/limit-ranger"]));
     // First, because the webhook's pull policy is not the kubelet's.

@@ -20,7 +20,7 @@ use yurt_kubernetes::selector::Selector;
 
 use crate::{
     clock::{Millis, SECOND},
-    window::{Window, time_zone},
+    window::{MaintenanceWindow, time_zone},
 };
 
 const MAX_WAVES: usize = 50;
@@ -34,18 +34,18 @@ const OTHER_POOLS: &str = "(other pools)";
 const NO_POOL: &str = "(no pool)";
 
 #[derive(Debug)]
-pub struct Policy {
+pub struct ParsedPolicy {
     /// The listed waves, then one for the other pools and one for nodes in no pool.
-    pub(crate) waves: Vec<Wave>,
+    pub(crate) waves: Vec<ParsedWave>,
     pub(crate) deadline: Millis,
     pub(crate) rolls_back: bool,
     pub(crate) paused: bool,
-    windows: Vec<Window>,
+    windows: Vec<MaintenanceWindow>,
     max_removed: Option<Budget>,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Wave {
+pub(crate) struct ParsedWave {
     pub(crate) name: String,
     pub(crate) soak: Millis,
     optional: bool,
@@ -55,14 +55,14 @@ pub(crate) struct Wave {
 }
 
 /// The waves that every policy ends with.
-fn last_waves() -> [Wave; 2] {
-    [OTHER_POOLS, NO_POOL].map(|name| Wave { name: name.into(), ..Wave::default() })
+fn last_waves() -> [ParsedWave; 2] {
+    [OTHER_POOLS, NO_POOL].map(|name| ParsedWave { name: name.into(), ..ParsedWave::default() })
 }
 
-impl Policy {
+impl ParsedPolicy {
     /// Stands in where a workload has no policy to follow.
     pub(crate) fn unrestricted() -> &'static Self {
-        static POLICY: LazyLock<Policy> = LazyLock::new(|| Policy {
+        static POLICY: LazyLock<ParsedPolicy> = LazyLock::new(|| ParsedPolicy {
             waves: last_waves().into(),
             deadline: DEFAULT_DEADLINE * SECOND,
             rolls_back: false,
@@ -82,10 +82,10 @@ impl Policy {
                 return Err(FieldError::new(format!("spec.{field}"), format!("list at most {most}")));
             }
         }
-        let mut waves: Vec<Wave> = Vec::new();
+        let mut waves: Vec<ParsedWave> = Vec::new();
         for (index, wave) in spec.waves.iter().enumerate() {
             let path = format!("spec.waves[{index}]");
-            let wave = Wave::parse(wave, &path)?;
+            let wave = ParsedWave::parse(wave, &path)?;
             if waves.iter().any(|earlier| earlier.name == wave.name) {
                 return Err(FieldError::new(format!("{path}.name"), "an earlier wave has this name"));
             }
@@ -101,7 +101,8 @@ impl Policy {
             _ => return Err(FieldError::new("spec.onFailure", "use Halt or Rollback")),
         };
         let windows = spec.windows.iter().enumerate();
-        let windows = windows.map(|(index, window)| Window::parse(window, &format!("spec.windows[{index}]")));
+        let windows =
+            windows.map(|(index, window)| MaintenanceWindow::parse(window, &format!("spec.windows[{index}]")));
         let windows = windows.collect::<Result<_, _>>()?;
         let max_removed = match spec.max_removed_pools.as_ref().map(MaxUnavailable::budget) {
             None => None,
@@ -128,7 +129,7 @@ impl Policy {
     /// The position of a pool's wave. `object` is the NodePool, if it exists.
     pub(crate) fn wave_of(&self, pool: &str, object: Option<&Meta>) -> usize {
         let last = self.waves.len() - 1;
-        let takes = |wave: &Wave| wave.matches(pool, object);
+        let takes = |wave: &ParsedWave| wave.matches(pool, object);
         if pool.is_empty() { last } else { self.waves.iter().position(takes).unwrap_or(last - 1) }
     }
 
@@ -144,7 +145,7 @@ impl Policy {
     }
 }
 
-impl Wave {
+impl ParsedWave {
     fn parse(wave: &rolloutpolicy::Wave, path: &str) -> Result<Self, FieldError> {
         let fault = |field: &str, problem: &str| FieldError::new(format!("{path}.{field}"), problem);
         let name = wave.name.trim();

@@ -7,6 +7,7 @@ use yurt_api::{
     nodepool::NodePool, rolloutpolicy::RolloutPolicy, selector::LabelSelector, yurtappdaemon::YurtAppDaemon,
     yurtappoverrider::YurtAppOverrider, yurtappset::YurtAppSet,
 };
+use yurt_kubernetes::selector::Selector;
 use yurt_runtime::{ObjectEdit, View};
 
 use crate::{MAX_WARNINGS, correction};

@@ -17,16 +17,16 @@ use yurt_runtime::{
 use crate::{
     App,
     app::is_chosen,
-    content,
     create::workload_name,
-    given::{Baseline, Given, RenderedDigest},
+    last_applied::{DriftBaseline, LastApplied, RenderedDigest},
     overrider,
+    refusal_wording::{ObjectInRequest, RefusalWording},
     render::Rendering,
     revision_template::RevisionTemplate,
     unknown_fields,
-    wording::{Wording, Written},
     write::to_object,
 };
+use yurt_kubernetes::content;
 
 /// A revision's name is the app's and eleven more characters, and it must fit in a label.
 pub const MAX_NAME: usize = names::MAX_LABEL - 11;
@@ -78,7 +78,7 @@ fn judge_values(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Admiss
         return AdmissionResponse::invalid(faults);
     }
     let overrides = overrider::of(app, view).map_or_else(Vec::new, |overrider| overrider.entries.clone());
-    judge_renderings(app, overrides, Written::App, view)
+    judge_renderings(app, overrides, ObjectInRequest::App, view)
 }
 
 /// Checks the two things that no workload can change once it exists.
@@ -106,13 +106,19 @@ fn check_identity(app: &App<'_>, old: Option<&App<'_>>) -> Result<(), FieldError
 
 /// Judges an overrider's entries by what they make of the stored app.
 pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) -> AdmissionResponse {
-    judge_renderings(app, overrides, Written::Overrider, view)
+    judge_renderings(app, overrides, ObjectInRequest::Overrider, view)
 }
 
 /// Renders the app with these overrides, and asks for one dry run of each rendering that differs in more than its pool.
-fn judge_renderings(app: &App<'_>, overrides: Vec<Entry>, written: Written, view: &View<'_>) -> AdmissionResponse {
+fn judge_renderings(
+    app: &App<'_>,
+    overrides: Vec<Entry>,
+    written: ObjectInRequest,
+    view: &View<'_>,
+) -> AdmissionResponse {
     let revision = RevisionTemplate::new(app, "dry-run".into(), app.workload.clone().into_owned(), overrides);
-    let wording = Wording { app, overrides: &revision.overrides, written, may_name_others: view.may_name_others() };
+    let wording =
+        RefusalWording { app, overrides: &revision.overrides, written, may_name_others: view.may_name_others() };
     let (mut seen, mut dry_runs) = (BTreeSet::new(), Vec::new());
     let mut tried = BTreeSet::new();
     let (pools, mut is_partial) = pools_to_try(app, &revision, view);
@@ -187,13 +193,13 @@ fn imagine<'s>(name: &str, selectors: impl Iterator<Item = &'s LabelSelector>) -
     Arc::new(Object { meta, body: NodePool::default() })
 }
 
-fn dry_run(wording: &Wording<'_>, revision: &RevisionTemplate, pool: &str, rendering: Rendering) -> DryRun {
+fn dry_run(wording: &RefusalWording<'_>, revision: &RevisionTemplate, pool: &str, rendering: Rendering) -> DryRun {
     let (app, kind, origins) = (wording.app, rendering.kind, rendering.origins.clone());
     let rendered = RenderedDigest::unknown();
-    let given = Given { content: rendered.joined(), rendered, baseline: Baseline::AtGeneration(1) };
+    let applied = LastApplied { content: rendered.joined(), rendered, baseline: DriftBaseline::AtGeneration(1) };
     // No real workload has this name, so the server has no conflict to report.
     let key = Key::new(app.meta.namespace(), &workload_name(app, kind, pool, usize::MAX));
-    let mut object = to_object(revision, rendering, (&key, pool), &given);
+    let mut object = to_object(revision, rendering, (&key, pool), &applied);
     json::object_at(&mut object, &[])
         .extend([("apiVersion".into(), kind.api_version().into()), ("kind".into(), kind.name.into())]);
     let template = app.template().map(|(_, path, _)| path).unwrap_or_default();

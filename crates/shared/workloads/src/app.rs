@@ -19,7 +19,7 @@ use yurt_runtime::{ObjectRef, View};
 use crate::topology::{self, TopologyEntry};
 
 /// A kind that runs a workload in each of some pools.
-pub trait Application: Record {
+pub trait AppKind: Record {
     fn app(object: &Object<Self>) -> App<'_>;
     /// Whether it wants a workload in this pool.
     fn chooses(&self, pool: &Meta) -> bool;
@@ -41,7 +41,7 @@ pub(crate) fn is_chosen(names: &[String], selector: Option<&LabelSelector>, pool
     names.iter().any(|name| name == pool.name()) || selector.is_some_and(|selector| selector.matches(&pool.labels))
 }
 
-impl Application for YurtAppSet {
+impl AppKind for YurtAppSet {
     fn app(set: &Object<Self>) -> App<'_> {
         let match_labels = [(REF_YURTAPPSET.to_owned(), set.meta.name().to_owned())].into();
         App {
@@ -61,7 +61,7 @@ impl Application for YurtAppSet {
     }
 }
 
-impl Application for YurtAppDaemon {
+impl AppKind for YurtAppDaemon {
     fn app(daemon: &Object<Self>) -> App<'_> {
         let mut templates = daemon.spec.workload_template.clone();
         // Admission copies it too, but a daemon may have been stored while no webhook served it.

@@ -11,21 +11,21 @@ use yurt_runtime::{Change, ObjectRef, View};
 
 use crate::{
     App,
-    revision::{BY_CONTROLLER, Revision, unclaimed},
-    workload::Child,
+    revision::{BY_CONTROLLER, CachedRevision, unclaimed},
+    workload::ChildWorkload,
 };
 
-pub(crate) struct Claim {
-    pub(crate) children: Vec<Child>,
-    pub(crate) revisions: Vec<Arc<Object<Revision>>>,
+pub(crate) struct ClaimedObjects {
+    pub(crate) children: Vec<ChildWorkload>,
+    pub(crate) revisions: Vec<Arc<Object<CachedRevision>>>,
     /// The writes that make it so.
     pub(crate) changes: Vec<Change>,
 }
 
 /// `kind` is that of the app's workloads.
-pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Result<Claim> {
+pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Result<ClaimedObjects> {
     let claimants = [app.meta.uid.to_string(), unclaimed(app.meta.namespace()).into()];
-    let [mut children, mut orphans] = claimants.each_ref().map(|claimant| Child::find(view, kind, claimant));
+    let [mut children, mut orphans] = claimants.each_ref().map(|claimant| ChildWorkload::find(view, kind, claimant));
     let concerns = |found: &Meta| found.controller().is_some() || app.selector.matches(&found.labels);
     let mut revisions: Vec<_> =
         claimants.iter().flat_map(|claimant| view.find_where(&BY_CONTROLLER, claimant, concerns)).collect();
@@ -50,7 +50,7 @@ pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Resu
             .is_some_and(|live| ObjectRef::of_json(app.kind, live).uid == app.meta.uid && !json::is_terminating(live));
         ensure!(stays, "{} is being deleted", app.subject());
     }
-    Ok(Claim { children, revisions, changes })
+    Ok(ClaimedObjects { children, revisions, changes })
 }
 
 fn keeps(app: &App<'_>, subject: ObjectRef, object: &Meta, changes: &mut Vec<Change>) -> bool {

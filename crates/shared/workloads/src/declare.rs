@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use yurt_api::{Key, Object, kind, nodepool::NodePool, yurtappdaemon};
+use yurt_api::{Key, Object, kind, kind::PERSISTENT_VOLUME_CLAIM, nodepool::NodePool, yurtappdaemon};
+use yurt_kubernetes::selector::Selector;
 use yurt_runtime::{Declaration, Delta, Enqueue, Grant, Plan, Reconciler, Verb, View, Watch};
 
 use crate::{
-    Application, RenderCache, leftovers, overrider,
-    revision::{BY_CONTROLLER, Revision},
+    AppKind, RenderCache, overrider,
+    revision::{BY_CONTROLLER, CachedRevision},
     revision_writes::release_if_orphaned,
-    site::is_online,
+    site_workload::is_online,
     stuck_pods, workload,
 };
 
@@ -18,9 +19,9 @@ use crate::{
 const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(100);
 
 /// Plans for an app that is not being deleted. It hands the cache on to [`crate::sync`].
-type Planner<A> = fn(&Object<A>, &View<'_>, &RenderCache) -> Result<Plan>;
+type AppPlanner<A> = fn(&Object<A>, &View<'_>, &RenderCache) -> Result<Plan>;
 
-pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Declaration {
+pub fn declare<A: AppKind>(name: &'static str, planner: AppPlanner<A>) -> Declaration {
     let cache = RenderCache::default();
     let plan = move |key: &Key, view: &View<'_>| match view.get::<A>(key) {
         Some(app) if !app.meta.terminating => planner(&app, view, &cache),
@@ -35,7 +36,7 @@ pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Decla
         .watch(Watch::<A>::all().enqueues_itself())
         .watch(deployments.enqueues(enqueue_claimants::<A, _>))
         .watch(stateful_sets.enqueues(enqueue_claimants::<A, _>))
-        .watch(Watch::<Revision>::all().index(&BY_CONTROLLER).enqueues(enqueue_claimants::<A, _>))
+        .watch(Watch::<CachedRevision>::all().index(&BY_CONTROLLER).enqueues(enqueue_claimants::<A, _>))
         .watch(Watch::<NodePool>::all().enqueues(enqueue_choosers::<A>))
         .watch(overrider::watch().enqueues(|delta, _, enqueue| {
             let ours = delta.both().filter(|overrider| overrider.subject.kind == A::KIND.name);
@@ -46,7 +47,7 @@ pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Decla
         .reconciler(yurt_rollout::watch(reconciler, A::KIND))
         .reconciler(stuck_pods::reconciler(A::KIND))
         .may(Grant::new(&[Verb::List, Verb::Delete], kind::POD))
-        .may(Grant::new(&[Verb::List], leftovers::CLAIM))
+        .may(Grant::new(&[Verb::List], PERSISTENT_VOLUME_CLAIM))
         .may(Grant::new(&[Verb::Get], kind::CONTROLLER_REVISION))
         .may(Grant::new(&[Verb::Get], A::KIND))
         .may(Grant::status(A::KIND))
@@ -57,7 +58,7 @@ pub fn declare<A: Application>(name: &'static str, planner: Planner<A>) -> Decla
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "the signature is that of a mapper")]
-fn enqueue_claimants<A: Application, Child>(delta: Delta<'_, Child>, view: &View<'_>, enqueue: &mut Enqueue) {
+fn enqueue_claimants<A: AppKind, Child>(delta: Delta<'_, Child>, view: &View<'_>, enqueue: &mut Enqueue) {
     delta.both().for_each(|child| enqueue.controller_of(&child.meta, A::KIND));
     let orphan = delta.new.filter(|child| child.meta.controller().is_none());
     if let Some(orphan) = orphan.filter(|_| delta.changes(|child| (&child.meta.labels, &child.meta.owners))) {
@@ -68,7 +69,7 @@ fn enqueue_claimants<A: Application, Child>(delta: Delta<'_, Child>, view: &View
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "the signature is that of a mapper")]
-fn enqueue_choosers<A: Application>(delta: Delta<'_, NodePool>, view: &View<'_>, enqueue: &mut Enqueue) {
+fn enqueue_choosers<A: AppKind>(delta: Delta<'_, NodePool>, view: &View<'_>, enqueue: &mut Enqueue) {
     let reads_taints = A::KIND == yurtappdaemon::KIND;
     if delta.changes(|pool| (&pool.meta.labels, is_online(pool), reads_taints.then_some(&pool.spec.attributes.taints)))
     {

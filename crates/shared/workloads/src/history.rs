@@ -22,8 +22,8 @@ use yurt_runtime::{Change, View};
 use yurt_takeover::AnnotationRecord;
 
 use crate::{
-    App, given::Label, revision::Revision, revision_template::RevisionTemplate, topology::TopologyEntry,
-    workload::Child,
+    App, last_applied::RenderedLabel, revision::CachedRevision, revision_template::RevisionTemplate,
+    topology::TopologyEntry, workload::ChildWorkload,
 };
 use yurt_kubernetes::content;
 
@@ -36,12 +36,12 @@ const MAX_COLLISIONS: i32 = 16;
 const HASH_LABEL: &str = "controller.kubernetes.io/hash";
 const HASH_LENGTH: usize = 10;
 
-type Stored = Arc<Object<Revision>>;
+type StoredRevision = Arc<Object<CachedRevision>>;
 
-pub(crate) struct History<'a> {
+pub(crate) struct RevisionHistory<'a> {
     app: &'a App<'a>,
     /// Oldest first.
-    revisions: Vec<Stored>,
+    revisions: Vec<StoredRevision>,
     /// What each of them holds, and what [`ADOPTED`] does on it. Most plans read neither.
     templates: Vec<OnceCell<Option<Arc<RevisionTemplate>>>>,
     adopted: Vec<OnceCell<BTreeMap<String, String>>>,
@@ -50,15 +50,15 @@ pub(crate) struct History<'a> {
     pub(crate) collisions: i32,
 }
 
-fn annotation<T: DeserializeOwned>(revision: &Stored, key: &str) -> Option<T> {
+fn annotation<T: DeserializeOwned>(revision: &StoredRevision, key: &str) -> Option<T> {
     serde_json::from_str(revision.meta.annotations.get(key)?).ok()
 }
 
-impl<'a> History<'a> {
+impl<'a> RevisionHistory<'a> {
     /// `overrides` is `None` if overriders cannot be read. Those of the newest revision then stay in force.
     pub(crate) fn new(
         app: &'a App<'a>,
-        mut revisions: Vec<Stored>,
+        mut revisions: Vec<StoredRevision>,
         overrides: Option<Vec<Entry>>,
         view: &View<'_>,
     ) -> Result<Self> {
@@ -78,7 +78,7 @@ impl<'a> History<'a> {
             let hash = names::digest(inputs + &entries, HASH_LENGTH);
             names::with_suffix(app.meta.name(), &hash, names::MAX_LABEL)
         };
-        let is_free = |name: &str| view.get::<Revision>(Key::new(app.meta.namespace(), name)).is_none();
+        let is_free = |name: &str| view.get::<CachedRevision>(Key::new(app.meta.namespace(), name)).is_none();
         let collisions = (0..MAX_COLLISIONS).find(|count| reused.is_some() || is_free(&name_after(*count)));
         let collisions = collisions
             .with_context(|| format!("{} keeps losing its revisions; delete {}", app.subject(), name_after(0)))?;
@@ -118,12 +118,12 @@ impl<'a> History<'a> {
     }
 
     /// What was recorded when `child` was last adopted, and the revision that holds it.
-    pub(crate) fn adopted_as(&self, child: &Child) -> Option<(Label, &str)> {
+    pub(crate) fn adopted_as(&self, child: &ChildWorkload) -> Option<(RenderedLabel, &str)> {
         let records = self.revisions.iter().enumerate().filter_map(|(position, revision)| {
             let text = self.adopted_under(position).get(child.meta().name())?;
-            Some((Label::parse(text, child.revision())?, revision.meta.name()))
+            Some((RenderedLabel::parse(text, child.revision())?, revision.meta.name()))
         });
-        records.max_by_key(|(label, _)| matches!(label, Label::Whole(_)))
+        records.max_by_key(|(label, _)| matches!(label, RenderedLabel::Whole(_)))
     }
 
     pub(crate) fn has_adopted(&self, workload: &str) -> bool {
@@ -133,7 +133,7 @@ impl<'a> History<'a> {
     /// How many more adoptions the current revision can record.
     pub(crate) fn adoption_room(&self) -> usize {
         let recorded = self.position(&self.current.revision).into_iter().flat_map(|it| self.adopted_under(it).values());
-        MAX_ADOPTED.saturating_sub(recorded.filter(|text| Label::is_whole(text)).count())
+        MAX_ADOPTED.saturating_sub(recorded.filter(|text| RenderedLabel::is_whole(text)).count())
     }
 
     /// The one write, if any, that makes the current revision exist, be the newest, and record `adoptions`.

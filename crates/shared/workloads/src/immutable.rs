@@ -7,9 +7,10 @@ use yurt_api::{kind::STATEFUL_SET, nodepool::NodePool, yurtappoverrider::Entry};
 use yurt_runtime::{View, WriteFailure};
 
 use crate::{
-    App, content, overrider,
+    App, overrider,
     revision_template::{PoolInputs, RevisionTemplate},
 };
+use yurt_kubernetes::content;
 
 pub(crate) const CURE: &str = "delete each with --cascade=orphan to have it made anew, with its name, claims and pods";
 const FIELDS: [&str; 3] = ["serviceName", "podManagementPolicy", "volumeClaimTemplates"];
@@ -17,7 +18,7 @@ const FIELDS: [&str; 3] = ["serviceName", "podManagementPolicy", "volumeClaimTem
 const MAX_TRIED: usize = 64;
 
 /// An app, and the entries of its overrider.
-type Overridden<'a> = (&'a App<'a>, &'a [Entry]);
+type AppWithOverrides<'a> = (&'a App<'a>, &'a [Entry]);
 
 /// For an edit of an app that changes such a field in some pool, whether by the template or a tweak.
 pub fn warning_for_app(before: &App<'_>, after: &App<'_>, view: &View<'_>) -> Option<String> {
@@ -34,7 +35,7 @@ fn overrides_of(app: &App<'_>, view: &View<'_>) -> Vec<Entry> {
     overrider::of(app, view).map(|overrider| overrider.entries.clone()).unwrap_or_default()
 }
 
-fn warning(before: Overridden<'_>, after: Overridden<'_>, view: &View<'_>) -> Option<String> {
+fn warning(before: AppWithOverrides<'_>, after: AppWithOverrides<'_>, view: &View<'_>) -> Option<String> {
     let app = after.0;
     app.template().ok().filter(|(kind, ..)| *kind == STATEFUL_SET)?;
     let templates = [before, after].map(|(app, overrides)| {

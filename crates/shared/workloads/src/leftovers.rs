@@ -19,11 +19,11 @@ use yurt_runtime::{RequestRoute, Selection, View};
 use crate::{
     App,
     create::own_names,
-    given::RenderedDigest,
-    history::History,
+    history::RevisionHistory,
+    last_applied::RenderedDigest,
     render::Rendering,
-    revision::Revision,
-    workload::{Child, images_in},
+    revision::CachedRevision,
+    workload::{ChildWorkload, images_in},
 };
 
 /// The server cuts a `generateName` to this length, and adds five characters.
@@ -31,7 +31,7 @@ const GENERATED_STEM: usize = 58;
 const GENERATED_SUFFIX: usize = 5;
 
 /// The StatefulSet that a new one takes the place of.
-pub(crate) struct Predecessor {
+pub(crate) struct DeletedStatefulSet {
     pub(crate) name: String,
     /// The revision that its pods are labelled with, unless the spec wants other pods.
     pub(crate) pod_revision: Option<String>,
@@ -44,17 +44,17 @@ pub(crate) struct Predecessor {
 type ByPool<T> = HashMap<String, Vec<T>>;
 
 /// For the time of one plan. It reads nothing until a StatefulSet is to be created.
-pub(crate) struct Leftovers<'a> {
+pub(crate) struct StatefulSetLeftovers<'a> {
     app: &'a App<'a>,
-    history: &'a History<'a>,
+    history: &'a RevisionHistory<'a>,
     view: &'a View<'a>,
-    revisions: OnceCell<ByPool<Arc<Object<Revision>>>>,
+    revisions: OnceCell<ByPool<Arc<Object<CachedRevision>>>>,
     claims: OnceCell<Result<ByPool<&'a Value>, FieldError>>,
     pods: OnceCell<Result<ByPool<&'a Value>, FieldError>>,
 }
 
-impl<'a> Leftovers<'a> {
-    pub(crate) fn new(app: &'a App<'a>, history: &'a History<'a>, view: &'a View<'a>) -> Self {
+impl<'a> StatefulSetLeftovers<'a> {
+    pub(crate) fn new(app: &'a App<'a>, history: &'a RevisionHistory<'a>, view: &'a View<'a>) -> Self {
         Self { app, history, view, revisions: OnceCell::new(), claims: OnceCell::new(), pods: OnceCell::new() }
     }
 
@@ -63,7 +63,7 @@ impl<'a> Leftovers<'a> {
         &self,
         pool: &Object<NodePool>,
         rendering: &Rendering,
-    ) -> Result<Option<Predecessor>, FieldError> {
+    ) -> Result<Option<DeletedStatefulSet>, FieldError> {
         if self.view.is_explaining() {
             return Ok(None);
         }
@@ -71,7 +71,12 @@ impl<'a> Leftovers<'a> {
             return self.orphaned(name, revision, pool, rendering).map(Some);
         }
         let name = self.name_in_claims(pool.meta.name(), rendering)?;
-        Ok(name.map(|name| Predecessor { name: name.into(), pod_revision: None, template: None, replicas: None }))
+        Ok(name.map(|name| DeletedStatefulSet {
+            name: name.into(),
+            pod_revision: None,
+            template: None,
+            replicas: None,
+        }))
     }
 
     /// Whether this is the name of a StatefulSet that served the app in this pool and is gone.
@@ -81,13 +86,13 @@ impl<'a> Leftovers<'a> {
         let was_ours = suffix.is_some_and(|suffix| suffix.len() == GENERATED_SUFFIX && !suffix.contains('-'))
             || self.history.has_adopted(name)
             || own_names(self.app, STATEFUL_SET, pool).any(|own| own == name);
-        was_ours && !Child::exists(self.view, STATEFUL_SET, &Key::new(self.app.meta.namespace(), name))
+        was_ours && !ChildWorkload::exists(self.view, STATEFUL_SET, &Key::new(self.app.meta.namespace(), name))
     }
 
     /// Kubernetes names a StatefulSet's revisions after it, and gives them its pods' labels.
-    fn last_revision(&self, pool: &str) -> Option<(&str, &Object<Revision>)> {
+    fn last_revision(&self, pool: &str) -> Option<(&str, &Object<CachedRevision>)> {
         let by_pool = self.revisions.get_or_init(|| {
-            let all = self.view.list_in::<Revision>(self.app.meta.namespace());
+            let all = self.view.list_in::<CachedRevision>(self.app.meta.namespace());
             group(all.into_iter().filter(|it| it.workload.is_empty()), |it| it.meta.labels.get(WORKLOAD_POOL))
         });
         let named = by_pool.get(pool)?.iter().filter_map(|it| Some((it.meta.name().rsplit_once('-')?.0, &**it)));
@@ -99,10 +104,10 @@ impl<'a> Leftovers<'a> {
     fn orphaned(
         &self,
         name: &str,
-        revision: &Object<Revision>,
+        revision: &Object<CachedRevision>,
         pool: &Object<NodePool>,
         rendering: &Rendering,
-    ) -> Result<Predecessor, FieldError> {
+    ) -> Result<DeletedStatefulSet, FieldError> {
         let stored = self.view.fetch(CONTROLLER_REVISION, &revision.meta.key).ok().flatten();
         let mut template = stored.map(|stored| stored["data"]["spec"]["template"].clone()).unwrap_or_default();
         json::take(&mut template, &["$patch"]);
@@ -121,7 +126,7 @@ impl<'a> Leftovers<'a> {
             let last = pods.filter(|(owner, _)| *owner == name).map(|(_, ordinal)| i64::from(ordinal)).max();
             replicas = last.map(|last| (last + 1).saturating_sub(first).max(1));
         }
-        Ok(Predecessor {
+        Ok(DeletedStatefulSet {
             name: name.into(),
             pod_revision: pod_revision.filter(|_| wants_same_pods != Some(false)),
             template: (wants_same_pods == Some(true)).then_some(template),

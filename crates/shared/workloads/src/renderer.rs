@@ -10,25 +10,25 @@ use std::{
 use parking_lot::Mutex;
 use smol_str::SmolStr;
 use yurt_api::{Key, Object, field::FieldError, names, nodepool::NodePool};
-use yurt_rollout::{Content, Digest};
+use yurt_rollout::{Digest, SiteContent};
 
 use crate::{
-    content,
-    given::RenderedDigest,
-    history::History,
+    history::RevisionHistory,
+    last_applied::RenderedDigest,
     render::Rendering,
     revision_template::{PoolInputs, RevisionTemplate},
-    site::SiteWorkload,
+    site_workload::SiteWorkload,
     workload::images_in,
 };
+use yurt_kubernetes::content;
 
 /// Stands where a pool's name goes. No text that a user can write is equal to it.
 const ANY_POOL: &str = "\0";
 
 /// What is kept of a rendering.
 #[derive(Debug)]
-pub(crate) struct Outline {
-    pub(crate) content: Content,
+pub(crate) struct RenderSummary {
+    pub(crate) content: SiteContent,
     pub(crate) replicas: Option<i64>,
     /// See [`images_in`].
     pub(crate) images: SmolStr,
@@ -38,11 +38,11 @@ pub(crate) struct Outline {
 }
 
 /// By the fingerprint of a revision, and then by what a pool adds to it.
-type Outlines = BTreeMap<Digest, BTreeMap<PoolInputs, Arc<Outline>>>;
+type RenderSummaries = BTreeMap<Digest, BTreeMap<PoolInputs, Arc<RenderSummary>>>;
 
 /// The outlines that the last plan for each app used. Losing them changes no decision.
 #[derive(Default)]
-pub struct RenderCache(Mutex<HashMap<Key, Outlines>>);
+pub struct RenderCache(Mutex<HashMap<Key, RenderSummaries>>);
 
 impl RenderCache {
     pub(crate) fn forget(&self, app: &Key) {
@@ -52,13 +52,13 @@ impl RenderCache {
 
 /// For the time of one plan.
 pub(crate) struct Renderer<'a> {
-    pub(crate) history: &'a History<'a>,
-    earlier: Outlines,
-    used: RefCell<Outlines>,
+    pub(crate) history: &'a RevisionHistory<'a>,
+    earlier: RenderSummaries,
+    used: RefCell<RenderSummaries>,
 }
 
 impl<'a> Renderer<'a> {
-    pub(crate) fn new(history: &'a History<'a>, cache: &RenderCache, app: &Key) -> Self {
+    pub(crate) fn new(history: &'a RevisionHistory<'a>, cache: &RenderCache, app: &Key) -> Self {
         Self { history, earlier: cache.0.lock().remove(app).unwrap_or_default(), used: RefCell::default() }
     }
 
@@ -66,38 +66,38 @@ impl<'a> Renderer<'a> {
         cache.0.lock().insert(app.clone(), self.used.into_inner());
     }
 
-    pub(crate) fn outline(
+    pub(crate) fn summary(
         &self,
         template: &RevisionTemplate,
         inputs: &PoolInputs,
         pool: &Object<NodePool>,
-    ) -> Arc<Outline> {
-        let known = |outlines: &Outlines| outlines.get(&template.fingerprint)?.get(inputs).cloned();
-        if let Some(outline) = known(&self.used.borrow()) {
-            return outline;
+    ) -> Arc<RenderSummary> {
+        let known = |summaries: &RenderSummaries| summaries.get(&template.fingerprint)?.get(inputs).cloned();
+        if let Some(summary) = known(&self.used.borrow()) {
+            return summary;
         }
         let for_any_pool =
-            || Some(Arc::new(Outline::of(template, inputs, Ok(template.render(inputs, ANY_POOL).ok()?))));
-        let Some(outline) = known(&self.earlier).or_else(for_any_pool) else {
+            || Some(Arc::new(RenderSummary::of(template, inputs, Ok(template.render(inputs, ANY_POOL).ok()?))));
+        let Some(summary) = known(&self.earlier).or_else(for_any_pool) else {
             // The fault must name the pool, and a patch's path may.
-            return Arc::new(Outline::of(template, inputs, template.render(inputs, pool.meta.name())));
+            return Arc::new(RenderSummary::of(template, inputs, template.render(inputs, pool.meta.name())));
         };
-        self.used.borrow_mut().entry(template.fingerprint.clone()).or_default().insert(inputs.clone(), outline.clone());
-        outline
+        self.used.borrow_mut().entry(template.fingerprint.clone()).or_default().insert(inputs.clone(), summary.clone());
+        summary
     }
 
     /// What a revision would give the pool now.
-    pub(crate) fn content_at(&self, revision: &str, site: &SiteWorkload<'_>) -> Option<Content> {
+    pub(crate) fn content_at(&self, revision: &str, site: &SiteWorkload<'_>) -> Option<SiteContent> {
         let template = self.history.template(revision)?;
         let inputs = template.inputs(site.pool);
-        let partial = inputs.has_deferrable().then(|| self.outline(&template, &inputs.without_deferrable(), site.pool));
+        let partial = inputs.has_deferrable().then(|| self.summary(&template, &inputs.without_deferrable(), site.pool));
         let partial = partial.filter(|partial| site.is_deferred || site.has(&partial.content));
-        let outline = partial.unwrap_or_else(|| self.outline(&template, &inputs, site.pool));
-        outline.fault.is_none().then(|| outline.content.clone())
+        let summary = partial.unwrap_or_else(|| self.summary(&template, &inputs, site.pool));
+        summary.fault.is_none().then(|| summary.content.clone())
     }
 }
 
-impl Outline {
+impl RenderSummary {
     fn of(template: &RevisionTemplate, inputs: &PoolInputs, rendering: Result<Rendering, FieldError>) -> Self {
         let digest_of = |text: &str| Digest::from(names::digest(text, content::DIGEST_LENGTH));
         let (digest, replicas, images, fault) = match rendering {
@@ -110,7 +110,7 @@ impl Outline {
                 (digest_of(&message), None, SmolStr::default(), Some((fault, message)))
             }
         };
-        let content = Content { digest, revision: template.revision.as_str().into(), inputs: inputs.to_text() };
+        let content = SiteContent { digest, revision: template.revision.as_str().into(), inputs: inputs.to_text() };
         Self { content, replicas, images_digest: digest_of(&images), images, fault }
     }
 }

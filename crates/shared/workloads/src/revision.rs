@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Index, Kind, Meta, Record, kind};
 
-use crate::content;
+use yurt_kubernetes::content;
 
 /// By the UID of their controller. Those without one are under `unclaimed`.
-pub static BY_CONTROLLER: Index<Revision> = Index::of_metadata(|revision| vec![claimant(revision)]);
+pub static BY_CONTROLLER: Index<CachedRevision> = Index::of_metadata(|revision| vec![claimant(revision)]);
 
 /// The index value of the objects in a namespace that have no controller.
 pub(crate) fn unclaimed(namespace: &str) -> SmolStr {
@@ -20,8 +20,8 @@ pub(crate) fn claimant(object: &Meta) -> SmolStr {
 }
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "Wire")]
-pub struct Revision {
+#[serde(from = "WireRevision")]
+pub struct CachedRevision {
     pub number: i64,
     /// The [`content::digest`] of what it records: a DaemonSet's or StatefulSet's pod template, or a set's workload.
     pub digest: SmolStr,
@@ -31,13 +31,13 @@ pub struct Revision {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Wire {
+struct WireRevision {
     revision: i64,
     data: Value,
 }
 
-impl From<Wire> for Revision {
-    fn from(wire: Wire) -> Self {
+impl From<WireRevision> for CachedRevision {
+    fn from(wire: WireRevision) -> Self {
         let spec = &wire.data["spec"];
         let bare = spec.get("workloadTemplate").map(|template| json!({"workloadTemplate": template}));
         let workload = spec.get("workload").or(bare.as_ref());
@@ -49,6 +49,6 @@ impl From<Wire> for Revision {
     }
 }
 
-impl Record for Revision {
+impl Record for CachedRevision {
     const KIND: &'static Kind = kind::CONTROLLER_REVISION;
 }

@@ -12,13 +12,15 @@ use yurt_api::{
     yurtappoverrider::{Entry, Item},
     yurtappset::{Patch, Tweaks, Workload, WorkloadTweak},
 };
+use yurt_kubernetes::selector::Selector;
 use yurt_rollout::Digest;
 
 use crate::{
-    App, content,
+    App,
     render::selects_nodes,
-    topology::{Additions, TopologyEntry},
+    topology::{TopologyAdditions, TopologyEntry},
 };
+use yurt_kubernetes::content;
 
 #[derive(Debug)]
 pub(crate) struct RevisionTemplate {
@@ -72,7 +74,7 @@ impl PoolInputs {
         Self { entries: Vec::new(), selects_nodes: false, ..self.clone() }
     }
 
-    /// For [`yurt_rollout::Content::inputs`], so that a pool can go back to what it had before it was relabelled.
+    /// For [`yurt_rollout::SiteContent::inputs`], so that a pool can go back to what it had before it was relabelled.
     pub(crate) fn to_text(&self) -> SmolStr {
         if *self == Self::default() { SmolStr::default() } else { json!(self).to_string().into() }
     }
@@ -126,7 +128,7 @@ impl RevisionTemplate {
         }
     }
 
-    pub(crate) fn additions_for(&self, pool: &str) -> impl Iterator<Item = &Additions> {
+    pub(crate) fn additions_for(&self, pool: &str) -> impl Iterator<Item = &TopologyAdditions> {
         self.entries_by_pool.get(pool).into_iter().flatten().map(|index| &self.topology[*index].additions)
     }
 

@@ -3,23 +3,21 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use yurt_api::{Meta, field::FieldError, json, yurtappset::v1alpha1};
+use yurt_kubernetes::merge::strategic_patch;
 
-use crate::{
-    render::{REQUIRED_AFFINITY, Rendering},
-    strategic_merge,
-};
+use crate::render::{REQUIRED_AFFINITY, Rendering};
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub(crate) struct TopologyEntry {
     pub(crate) name: String,
     pub(crate) pools: Vec<String>,
     #[serde(flatten)]
-    pub(crate) additions: Additions,
+    pub(crate) additions: TopologyAdditions,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Additions {
+pub(crate) struct TopologyAdditions {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tolerations: Vec<Value>,
     /// Those after the first, which names the pools.
@@ -36,7 +34,7 @@ pub(crate) fn entries_of(set: &Meta) -> Vec<TopologyEntry> {
     let entries = v1alpha1::topology_of(set).into_iter().map(|entry| {
         let written = json!(entry);
         let term = &written["nodeSelectorTerm"];
-        let additions = Additions {
+        let additions = TopologyAdditions {
             tolerations: json::items(&written["tolerations"]).to_vec(),
             match_expressions: json::items(&term["matchExpressions"]).iter().skip(1).cloned().collect(),
             match_fields: json::items(&term["matchFields"]).to_vec(),
@@ -44,12 +42,12 @@ pub(crate) fn entries_of(set: &Meta) -> Vec<TopologyEntry> {
         };
         TopologyEntry { pools: entry.pools().to_vec(), name: entry.name, additions }
     });
-    entries.filter(|entry| entry.additions != Additions::default()).collect()
+    entries.filter(|entry| entry.additions != TopologyAdditions::default()).collect()
 }
 
 impl TopologyEntry {
     pub(crate) fn apply_to(&self, rendering: &mut Rendering) -> Result<(), FieldError> {
-        let Additions { tolerations, match_expressions, match_fields, patch } = &self.additions;
+        let TopologyAdditions { tolerations, match_expressions, match_fields, patch } = &self.additions;
         let origin = |field: &str| format!("spec.topology.pools[{}].{field}", self.name);
         let before = rendering.object.clone();
         append(&mut rendering.object, &["spec", "template", "spec", "tolerations"], tolerations);
@@ -71,8 +69,7 @@ impl TopologyEntry {
         }
         if !patch.is_null() {
             let before = rendering.object.clone();
-            strategic_merge::merge(&mut rendering.object, patch)
-                .map_err(|why| FieldError::new(origin("patch"), why))?;
+            strategic_patch(&mut rendering.object, patch).map_err(|why| FieldError::new(origin("patch"), why))?;
             rendering.note_changes_since(&before, &origin("patch"));
         }
         Ok(())

@@ -15,8 +15,8 @@ use yurt_rollout::{Digest, Evidence};
 use yurt_runtime::{ObjectRef, Selection, View, Watch};
 
 use crate::{
-    evidence::{self, Spec, Status},
-    given::{Baseline, Given, Label},
+    evidence::{self, CachedSpec, CachedStatus},
+    last_applied::{DriftBaseline, LastApplied, RenderedLabel},
     revision::claimant,
 };
 use yurt_kubernetes::content;
@@ -26,10 +26,10 @@ const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Workload<const STATEFUL: bool>(Live);
+pub(crate) struct CachedWorkload<const STATEFUL: bool>(LiveWorkload);
 
-pub(crate) type Deployment = Workload<false>;
-pub(crate) type StatefulSet = Workload<true>;
+pub(crate) type Deployment = CachedWorkload<false>;
+pub(crate) type StatefulSet = CachedWorkload<true>;
 
 static DEPLOYMENTS: Index<Deployment> = Index::of_metadata(|workload| vec![claimant(workload)]);
 static STATEFUL_SETS: Index<StatefulSet> = Index::of_metadata(|workload| vec![claimant(workload)]);
@@ -41,28 +41,28 @@ pub(crate) fn watches() -> (Watch<Deployment>, Watch<StatefulSet>) {
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(try_from = "Wire")]
-struct Live {
-    spec: Spec,
-    status: Status,
-    template: Template,
+#[serde(try_from = "WireWorkload")]
+struct LiveWorkload {
+    spec: CachedSpec,
+    status: CachedStatus,
+    template: TemplateSummary,
     /// The template's JSON, until the record is compacted. Most updates are of the status, and need not parse it.
     undigested: Option<Box<str>>,
     /// Every plan reads these three labels of every workload.
     pool: SmolStr,
     revision: SmolStr,
-    label: Option<Label>,
+    label: Option<RenderedLabel>,
     /// The digest of the template at the generation that the label names, if we saw it.
     returned: Option<Digest>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Template {
+struct TemplateSummary {
     digest: Digest,
     images: SmolStr,
 }
 
-impl Template {
+impl TemplateSummary {
     fn parse(text: &str) -> Self {
         let template: Value = serde_json::from_str(text).unwrap_or_default();
         Self { images: images_in(&template), digest: template_digest(template) }
@@ -70,10 +70,10 @@ impl Template {
 }
 
 #[derive(Deserialize)]
-struct Wire {
+struct WireWorkload {
     spec: Option<Box<RawValue>>,
     #[serde(default)]
-    status: Status,
+    status: CachedStatus,
 }
 
 #[derive(Deserialize)]
@@ -82,10 +82,10 @@ struct WireSpec<'a> {
     template: Option<&'a RawValue>,
 }
 
-impl TryFrom<Wire> for Live {
+impl TryFrom<WireWorkload> for LiveWorkload {
     type Error = serde_json::Error;
 
-    fn try_from(Wire { spec, mut status }: Wire) -> Result<Self, Self::Error> {
+    fn try_from(WireWorkload { spec, mut status }: WireWorkload) -> Result<Self, Self::Error> {
         let spec = spec.as_deref().map_or("{}", RawValue::get);
         let template = serde_json::from_str::<WireSpec<'_>>(spec)?.template.map(RawValue::get);
         status.redact(template.unwrap_or("{}"));
@@ -94,17 +94,19 @@ impl TryFrom<Wire> for Live {
     }
 }
 
-impl<const STATEFUL: bool> Record for Workload<STATEFUL> {
+impl<const STATEFUL: bool> Record for CachedWorkload<STATEFUL> {
     const KIND: &'static Kind = if STATEFUL { kind::STATEFUL_SET } else { kind::DEPLOYMENT };
 
     fn compact(Object { meta, body: Self(live) }: &mut Object<Self>, previous: Option<&Object<Self>>, _: Timestamp) {
         let text = live.undigested.take().unwrap_or_default();
         let unchanged = previous.filter(|previous| previous.meta.generation == meta.generation);
-        live.template = unchanged.map_or_else(|| Template::parse(&text), |same| same.0.template.clone());
+        live.template = unchanged.map_or_else(|| TemplateSummary::parse(&text), |same| same.0.template.clone());
         live.pool = meta.labels.get(WORKLOAD_POOL).unwrap_or_default().into();
         live.revision = meta.labels.get(CONTROLLER_REVISION_HASH).unwrap_or_default().into();
-        live.label = meta.labels.get(RENDERED).and_then(|text| Label::parse(text, &live.revision));
-        if let Some(Label::Whole(Given { baseline: Baseline::AtGeneration(written), .. })) = live.label {
+        live.label = meta.labels.get(RENDERED).and_then(|text| RenderedLabel::parse(text, &live.revision));
+        if let Some(RenderedLabel::Whole(LastApplied { baseline: DriftBaseline::AtGeneration(written), .. })) =
+            live.label
+        {
             let seen = previous.filter(|previous| previous.0.label == live.label).and_then(|it| it.0.returned.clone());
             // A write that turned out to change nothing leaves the generation short of the label's.
             live.returned = seen.or_else(|| (meta.generation <= written).then(|| live.template.digest.clone()));
@@ -126,12 +128,12 @@ pub(crate) fn images_in(template: &Value) -> SmolStr {
 
 /// A workload of either kind.
 #[derive(Clone)]
-pub(crate) enum Child {
+pub(crate) enum ChildWorkload {
     Deployment(Arc<Object<Deployment>>),
     StatefulSet(Arc<Object<StatefulSet>>),
 }
 
-impl Child {
+impl ChildWorkload {
     /// `claimant` is a value of [`claimant`].
     pub(crate) fn find(view: &View<'_>, kind: &Kind, claimant: &str) -> Vec<Self> {
         if kind == kind::STATEFUL_SET {
@@ -157,14 +159,14 @@ impl Child {
         }
     }
 
-    fn parts(&self) -> (&'static Kind, &Meta, &Live) {
+    fn parts(&self) -> (&'static Kind, &Meta, &LiveWorkload) {
         match self {
             Self::Deployment(object) => (Deployment::KIND, &object.meta, &object.0),
             Self::StatefulSet(object) => (StatefulSet::KIND, &object.meta, &object.0),
         }
     }
 
-    fn live(&self) -> &Live {
+    fn live(&self) -> &LiveWorkload {
         self.parts().2
     }
 
@@ -184,7 +186,7 @@ impl Child {
         &self.live().revision
     }
 
-    pub(crate) fn label(&self) -> Option<&Label> {
+    pub(crate) fn label(&self) -> Option<&RenderedLabel> {
         self.live().label.as_ref()
     }
 
@@ -193,10 +195,10 @@ impl Child {
     }
 
     /// The digest of the template that is not drift. `None` if the generation moved on while no manager watched.
-    pub(crate) fn baseline_digest<'s>(&'s self, baseline: &'s Baseline) -> Option<&'s Digest> {
+    pub(crate) fn baseline_digest<'s>(&'s self, baseline: &'s DriftBaseline) -> Option<&'s Digest> {
         match baseline {
-            Baseline::Digest(digest) => Some(digest),
-            Baseline::AtGeneration(_) => self.live().returned.as_ref(),
+            DriftBaseline::Digest(digest) => Some(digest),
+            DriftBaseline::AtGeneration(_) => self.live().returned.as_ref(),
         }
     }
 
@@ -205,7 +207,7 @@ impl Child {
         &self.live().template.images
     }
 
-    pub(crate) fn spec(&self) -> &Spec {
+    pub(crate) fn spec(&self) -> &CachedSpec {
         &self.live().spec
     }
 
@@ -218,7 +220,7 @@ impl Child {
     }
 
     /// Its status, unless that describes an earlier spec.
-    pub(crate) fn status(&self) -> Option<&Status> {
+    pub(crate) fn status(&self) -> Option<&CachedStatus> {
         Some(&self.live().status).filter(|status| status.observed_generation >= self.meta().generation)
     }
 

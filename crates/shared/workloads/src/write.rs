@@ -12,29 +12,29 @@ use yurt_api::{
     selector::LabelSelector,
 };
 use yurt_kubernetes::selector::Selector;
-use yurt_rollout::Content;
+use yurt_rollout::SiteContent;
 use yurt_runtime::{Change, Event, View, WriteFailure};
 
 use crate::{
     App,
     create::create,
-    given::{Baseline, Given, RenderedDigest},
-    history::History,
-    leftovers::Leftovers,
+    history::RevisionHistory,
+    last_applied::{DriftBaseline, LastApplied, RenderedDigest},
+    leftovers::StatefulSetLeftovers,
     reasons,
     render::{ANY_REVISION, Rendering},
     revision_template::{PoolInputs, RevisionTemplate},
-    site::{Running, SiteWorkload, Source},
-    workload::Child,
+    site_workload::{LastAppliedSource, RunningWorkload, SiteWorkload},
+    workload::ChildWorkload,
 };
 
 /// `content` is what the pool is to move to, if it is to move. Replicas follow the spec either way.
 pub(crate) fn change_for(
     app: &App<'_>,
-    history: &History<'_>,
+    history: &RevisionHistory<'_>,
     site: &SiteWorkload<'_>,
-    content: Option<&Content>,
-    leftovers: &Leftovers<'_>,
+    content: Option<&SiteContent>,
+    leftovers: &StatefulSetLeftovers<'_>,
     view: &View<'_>,
 ) -> Result<Option<Change>, FieldError> {
     // An update that the server refuses, as for an immutable field, must not hold up the replicas that it carries.
@@ -46,8 +46,8 @@ pub(crate) fn change_for(
         }
         (Some(running), Some(content)) => {
             let write = WorkloadWrite::new(history, site, content)?;
-            if write.given.rendered.same_content(&running.given.rendered) {
-                return Ok(touch_up(app, running, &content.revision, write.given));
+            if write.applied.rendered.same_content(&running.applied.rendered) {
+                return Ok(relabel_and_scale(app, running, &content.revision, write.applied));
             }
             Ok(Some(write.update(app, running, history.template(running.child.revision()))))
         }
@@ -57,9 +57,9 @@ pub(crate) fn change_for(
             }
             Ok(running.as_ref().and_then(|running| {
                 let revision = if site.is_current() { &history.current.revision } else { running.child.revision() };
-                let mut given = running.given.clone().into_owned();
-                given.rendered.replicas = site.desired.replicas;
-                touch_up(app, running, revision, given)
+                let mut applied = running.applied.clone().into_owned();
+                applied.rendered.replicas = site.desired.replicas;
+                relabel_and_scale(app, running, revision, applied)
             }))
         }
     }
@@ -72,15 +72,15 @@ fn was_refused(site: &SiteWorkload<'_>, view: &View<'_>) -> bool {
 }
 
 /// The labels by which a workload is found and judged. No patch can take them away.
-fn identity(selected: &Labels, pool: &str, revision: &str, given: &Given) -> Map<String, Value> {
-    let text = given.to_text(revision);
+fn identity(selected: &Labels, pool: &str, revision: &str, applied: &LastApplied) -> Map<String, Value> {
+    let text = applied.to_text(revision);
     let own = [(WORKLOAD_POOL, pool), (CONTROLLER_REVISION_HASH, revision), (RENDERED, text.as_str())];
     selected.iter().chain(own).map(|(key, value)| (key.to_owned(), value.into())).collect()
 }
 
 /// The rendering's labels and the identity. Where a patch has left a label that the app's selector does not match, the
 /// template's is put back.
-fn labels_of(template: &RevisionTemplate, rendering: &Value, pool: &str, given: &Given) -> Value {
+fn labels_of(template: &RevisionTemplate, rendering: &Value, pool: &str, applied: &LastApplied) -> Value {
     let mut labels = rendering["metadata"]["labels"].clone();
     for requirement in &template.selector.match_expressions {
         let alone = LabelSelector { match_expressions: vec![requirement.clone()], ..LabelSelector::default() };
@@ -91,7 +91,7 @@ fn labels_of(template: &RevisionTemplate, rendering: &Value, pool: &str, given: 
             json::object_at(&mut labels, &[]).extend(original.map(|value| (key.clone(), value.clone())));
         }
     }
-    json::object_at(&mut labels, &[]).extend(identity(&template.selected, pool, &template.revision, given));
+    json::object_at(&mut labels, &[]).extend(identity(&template.selected, pool, &template.revision, applied));
     labels
 }
 
@@ -105,14 +105,14 @@ pub(crate) fn to_object(
     template: &RevisionTemplate,
     Rendering { mut object, .. }: Rendering,
     (key, pool): (&Key, &str),
-    given: &Given,
+    applied: &LastApplied,
 ) -> Value {
     let mut spec = json::take(&mut object, &["spec"]).unwrap_or_default();
     let pod_label = spec.pointer_mut(&json::pointer(&["template", "metadata", "labels", CONTROLLER_REVISION_HASH]));
     if let Some(label) = pod_label.filter(|label| **label == ANY_REVISION) {
         *label = template.revision.as_str().into();
     }
-    let labels = labels_of(template, &object, pool, given);
+    let labels = labels_of(template, &object, pool, applied);
     let annotations = &object["metadata"]["annotations"];
     let metadata =
         json!({"name": key.name(), "namespace": key.namespace(), "labels": labels, "annotations": annotations});
@@ -125,11 +125,11 @@ pub(crate) struct WorkloadWrite {
     inputs: PoolInputs,
     pub(crate) kind: &'static Kind,
     pool: String,
-    pub(crate) given: Given,
+    pub(crate) applied: LastApplied,
 }
 
 impl WorkloadWrite {
-    fn new(history: &History<'_>, site: &SiteWorkload<'_>, content: &Content) -> Result<Self, FieldError> {
+    fn new(history: &RevisionHistory<'_>, site: &SiteWorkload<'_>, content: &SiteContent) -> Result<Self, FieldError> {
         let (pool, revision) = (site.name(), &content.revision);
         let template = history.template(revision).ok_or_else(|| {
             FieldError::new("spec", format!("pool {pool} cannot go to revision {revision}, which has been deleted"))
@@ -141,32 +141,37 @@ impl WorkloadWrite {
             rendered.replicas = site.desired.replicas;
         }
         let generation = site.running.as_ref().map_or(0, |running| running.child.meta().generation);
-        let baseline = Baseline::AtGeneration(generation.saturating_add(1));
-        let given = Given { content: content.digest.clone(), rendered, baseline };
-        if !is_selected(&template.selector, &labels_of(&template, &rendering.object, pool, &given)) {
+        let baseline = DriftBaseline::AtGeneration(generation.saturating_add(1));
+        let applied = LastApplied { content: content.digest.clone(), rendered, baseline };
+        if !is_selected(&template.selector, &labels_of(&template, &rendering.object, pool, &applied)) {
             let problem = format!("it does not match the labels of the {} for pool {pool}", rendering.kind);
             return Err(FieldError::new("spec.selector", problem));
         }
-        Ok(Self { template, inputs, kind: rendering.kind, pool: pool.into(), given })
+        Ok(Self { template, inputs, kind: rendering.kind, pool: pool.into(), applied })
     }
 
     pub(crate) fn rendering(&self) -> Result<Rendering, FieldError> {
         let mut rendering = self.template.render(&self.inputs, &self.pool)?;
-        rendering.set_replicas(self.given.rendered.replicas);
+        rendering.set_replicas(self.applied.rendered.replicas);
         Ok(rendering)
     }
 
     pub(crate) fn to_object(&self, key: &Key) -> Value {
         // It has been rendered once in `new`.
-        self.rendering().map_or(Value::Null, |it| to_object(&self.template, it, (key, &self.pool), &self.given))
+        self.rendering().map_or(Value::Null, |it| to_object(&self.template, it, (key, &self.pool), &self.applied))
     }
 
     /// `previous` is what the workload was made from.
-    fn update(mut self, app: &App<'_>, running: &Running<'_>, previous: Option<Arc<RevisionTemplate>>) -> Change {
-        let (child, before) = (running.child.clone(), running.given.rendered.clone());
-        let same_pods = before.pods == self.given.rendered.pods;
+    fn update(
+        mut self,
+        app: &App<'_>,
+        running: &RunningWorkload<'_>,
+        previous: Option<Arc<RevisionTemplate>>,
+    ) -> Change {
+        let (child, before) = (running.child.clone(), running.applied.rendered.clone());
+        let same_pods = before.pods == self.applied.rendered.pods;
         if same_pods {
-            self.given.baseline = baseline_after_edit(running);
+            self.applied.baseline = baseline_after_edit(running);
         }
         let effect = if same_pods { "its pods stay" } else { "its pods are replaced" };
         let what = format!("goes to revision {}, and {effect}", self.template.revision);
@@ -179,22 +184,27 @@ impl WorkloadWrite {
     }
 
     /// Replaces the spec, but for the parts that must stay as they run.
-    fn operations(&self, child: &Child, before: &RenderedDigest, previous: Option<&RevisionTemplate>) -> Vec<Value> {
+    fn operations(
+        &self,
+        child: &ChildWorkload,
+        before: &RenderedDigest,
+        previous: Option<&RevisionTemplate>,
+    ) -> Vec<Value> {
         let mut object = self.to_object(&child.meta().key);
-        if self.given.rendered.replicas.is_none() {
+        if self.applied.rendered.replicas.is_none() {
             // The count is left to an autoscaler.
             json::object_at(&mut object, &["spec"]).entry("replicas").or_insert(child.replicas().into());
         }
         let mut operations = Vec::new();
         for (map, live) in [("labels", &child.meta().labels), ("annotations", &child.meta().annotations)] {
-            let given_before = previous.map(|previous| previous.keys_in(map)).unwrap_or_default();
+            let applied_before = previous.map(|previous| previous.keys_in(map)).unwrap_or_default();
             let dropped =
-                given_before.iter().filter(|key| live.contains(key) && object["metadata"][map][*key].is_null());
+                applied_before.iter().filter(|key| live.contains(key) && object["metadata"][map][*key].is_null());
             operations
                 .extend(dropped.map(|key| json!({"op": "remove", "path": json::pointer(&["metadata", map, key])})));
             operations.extend(additions(map, live, &object["metadata"][map]));
         }
-        let same_pods = before.pods == self.given.rendered.pods;
+        let same_pods = before.pods == self.applied.rendered.pods;
         let kept: &[&str] = if same_pods { &["selector", "template"] } else { &["selector"] };
         let shift = |from: &str, to: &str| {
             let step =
@@ -209,11 +219,11 @@ impl WorkloadWrite {
 }
 
 /// For a write that changes the spec and leaves the pod template. It must not make a hand edit ours.
-fn baseline_after_edit(running: &Running<'_>) -> Baseline {
+fn baseline_after_edit(running: &RunningWorkload<'_>) -> DriftBaseline {
     if running.has_drifted {
-        running.given.baseline.clone()
+        running.applied.baseline.clone()
     } else {
-        Baseline::AtGeneration(running.child.meta().generation.saturating_add(1))
+        DriftBaseline::AtGeneration(running.child.meta().generation.saturating_add(1))
     }
 }
 
@@ -226,23 +236,28 @@ fn additions(map: &str, live: &Labels, wanted: &Value) -> Vec<Value> {
     changed.map(|(key, value)| add(&["metadata", map, key], value)).collect()
 }
 
-fn updated(app: &App<'_>, child: &Child, what: &str) -> Event {
-    let news = format!("{} {} in pool {} {what}", child.subject().kind, child.meta().name(), child.pool());
-    Event::normal(app.subject(), reasons::WORKLOAD_UPDATED, news)
+fn updated(app: &App<'_>, child: &ChildWorkload, what: &str) -> Event {
+    let message = format!("{} {} in pool {} {what}", child.subject().kind, child.meta().name(), child.pool());
+    Event::normal(app.subject(), reasons::WORKLOAD_UPDATED, message)
 }
 
-/// For a workload whose content stays: brings its labels up to date, and its replicas if `given` has others.
-fn touch_up(app: &App<'_>, running: &Running<'_>, revision: &str, mut given: Given) -> Option<Change> {
+/// For a workload whose content stays: brings its labels up to date, and its replicas if `applied` has others.
+fn relabel_and_scale(
+    app: &App<'_>,
+    running: &RunningWorkload<'_>,
+    revision: &str,
+    mut applied: LastApplied,
+) -> Option<Change> {
     let child = running.child;
     // Where the spec stops giving a count, the live one stays.
-    let replicas = given.rendered.replicas.filter(|count| running.given.rendered.replicas != Some(*count));
-    given.baseline = if replicas.is_some() { baseline_after_edit(running) } else { running.given.baseline.clone() };
-    let is_saved =
-        running.source != Source::Unsaved && !(running.source != Source::OwnLabel && app.is_legacy(child.meta()));
-    if is_saved && (child.revision(), &*running.given) == (revision, &given) {
+    let replicas = applied.rendered.replicas.filter(|count| running.applied.rendered.replicas != Some(*count));
+    applied.baseline = if replicas.is_some() { baseline_after_edit(running) } else { running.applied.baseline.clone() };
+    let is_saved = running.source != LastAppliedSource::Unsaved
+        && !(running.source != LastAppliedSource::OwnLabel && app.is_legacy(child.meta()));
+    if is_saved && (child.revision(), &*running.applied) == (revision, &applied) {
         return None;
     }
-    let mut patch = json!({"metadata": {"labels": identity(&app.selected_labels(), child.pool(), revision, &given)}});
+    let mut patch = json!({"metadata": {"labels": identity(&app.selected_labels(), child.pool(), revision, &applied)}});
     let Some(replicas) = replicas else {
         let reason = if child.revision() == revision {
             "its labels must say what it was given".to_owned()
@@ -256,12 +271,12 @@ fn touch_up(app: &App<'_>, running: &Running<'_>, revision: &str, mut given: Giv
     Some(Change::merge(child.subject(), patch, format!("it {what}")).announce(updated(app, child, &what)))
 }
 
-pub(crate) fn delete(app: &App<'_>, child: &Child, reason: &str) -> Change {
-    let news = format!("deleted {} {}, because {reason}", child.subject().kind, child.meta().name());
+pub(crate) fn delete(app: &App<'_>, child: &ChildWorkload, reason: &str) -> Change {
+    let message = format!("deleted {} {}, because {reason}", child.subject().kind, child.meta().name());
     // If it has changed, it may have been released or orphaned.
     Change::delete_if_unchanged(child.subject(), reason).announce(Event::normal(
         app.subject(),
         reasons::WORKLOAD_DELETED,
-        news,
+        message,
     ))
 }

@@ -5,20 +5,19 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 use yurt_api::{
     Key, Object, json, keys,
-    kind::{DAEMON_SET, DEPLOYMENT, JOB, NODE, POD, STATEFUL_SET},
+    kind::{DAEMON_SET, DEPLOYMENT, JOB, POD, STATEFUL_SET},
     taint::Taint,
-    yurtstaticset::{self, Strategy},
+    yurtstaticset,
 };
-use yurt_kubernetes::cached::{
-    node::Node,
-    pod::{MIRROR, STATIC_POD_HASH, Toleration},
+use yurt_kubernetes::{
+    cached::pod::MIRROR,
+    disruption::{self, Disruption},
+    toleration::{Toleration, first_evicting},
 };
 use yurt_simulator::Difference;
-use yurt_workloads::content;
 
 use super::{Effect, Pod, is_running};
 
-const CONVERSION_JOB: &str = "openyurt.io/conversion-node";
 const DAEMON_REVISION: &str = "controller-revision-hash";
 
 /// The name of a kind, and a key.
@@ -56,65 +55,73 @@ pub(crate) struct Disruptions {
 
 impl Disruptions {
     pub(crate) fn note(&mut self, Difference { kind, key, before, after }: &Difference) {
+        let disruptions = disruption::classify(kind, before.as_ref(), after.as_ref());
         let [before, after] = [before, after].map(|object| object.as_ref().unwrap_or(&Value::Null));
-        if *kind == POD {
-            self.note_pod(key, before, after);
-        } else if *kind == NODE {
-            let taints = |node| Object::<Node>::from_value(node).map(|node| node.evicting_taints().cloned().collect());
-            let [old, new]: [Vec<Taint>; 2] = [before, after].map(|node| taints(node).unwrap_or_default());
-            if new.iter().any(|taint| !old.contains(taint)) {
-                self.tainted.entry(key.to_string()).or_insert(old);
+        for disruption in disruptions {
+            match disruption {
+                Disruption::NewEvictingTaint { earlier } => {
+                    self.tainted.entry(key.to_string()).or_insert(earlier);
+                }
+                Disruption::Created if *kind == JOB => self.note_conversion(after),
+                Disruption::Created if *kind == POD => self.note_upgrade_worker(after),
+                _ if *kind == POD => self.note_pod(&disruption, before),
+                _ => self.note_workload((kind.name, key.clone()), &disruption),
             }
-        } else if *kind == JOB {
-            if is_replaced(before, after) && after["metadata"]["labels"][CONVERSION_JOB].is_string() {
-                self.converted.insert(json::text(&after["spec"]["template"]["spec"]["nodeName"]).into());
-            }
-        } else if [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, yurtstaticset::KIND].contains(kind) && !before.is_null() {
-            self.note_workload((kind.name, key.clone()), before, after);
         }
     }
 
-    fn note_workload(&mut self, workload: Workload, before: &Value, after: &Value) {
-        let (old, new) = (&before["spec"], &after["spec"]);
-        let replicas = |spec: &Value| spec["replicas"].as_u64().unwrap_or(1);
-        // Static pods outlive their set.
-        let deleted = is_replaced(before, after) && workload.0 != yurtstaticset::KIND.name;
-        let surplus = replicas(old).saturating_sub(replicas(new));
-        let outdated =
-            !after.is_null() && rolls(workload.0, after) && !content::equal(&old["template"], &new["template"]);
-        if deleted || outdated || surplus > 0 {
-            let partition = new["updateStrategy"]["rollingUpdate"]["partition"].as_u64().unwrap_or_default();
-            let fate = self.workloads.entry(workload).or_default();
-            (fate.deleted, fate.surplus) = (fate.deleted || deleted, fate.surplus + surplus);
-            fate.outdated = outdated.then_some(Outdated::FromOrdinal(partition)).or(fate.outdated.take());
+    fn note_workload(&mut self, workload: Workload, disruption: &Disruption) {
+        match *disruption {
+            Disruption::Deleted => self.workloads.entry(workload).or_default().deleted = true,
+            Disruption::Scaled { from, to } if from > to => {
+                self.workloads.entry(workload).or_default().surplus += from - to;
+            }
+            Disruption::NewTemplate { rolls: true, partition } => {
+                self.workloads.entry(workload).or_default().outdated = Some(Outdated::FromOrdinal(partition));
+            }
+            _ => {}
         }
     }
 
-    fn note_pod(&mut self, key: &Key, before: &Value, after: &Value) {
-        if let Ok(new) = Object::<Pod>::from_value(after)
-            && is_replaced(before, after)
-            && let Some(set) = new.meta.controller().filter(|owner| owner.is_a(yurtstaticset::KIND))
+    /// A Job that converts or reverts a node restarts every pod there.
+    fn note_conversion(&mut self, job: &Value) {
+        if job["metadata"]["labels"][keys::CONVERSION_NODE].is_string() {
+            self.converted.insert(json::text(&job["spec"]["template"]["spec"]["nodeName"]).into());
+        }
+    }
+
+    /// The first upgrade worker of a YurtStaticSet shows that each of its outdated pods will get one.
+    fn note_upgrade_worker(&mut self, pod: &Value) {
+        if let Ok(Object { meta, .. }) = Object::<Pod>::from_value(pod)
+            && let Some(set) = meta.controller().filter(|owner| owner.is_a(yurtstaticset::KIND))
         {
-            let hash = new.meta.annotations.get(STATIC_POD_HASH).unwrap_or_default();
-            self.outdate(
-                (yurtstaticset::KIND.name, Key::new(key.namespace(), &set.name)),
-                Outdated::UnlessHash(hash.into()),
-            );
+            let hash = meta.annotations.get(keys::STATIC_POD_HASH).unwrap_or_default();
+            let workload = (yurtstaticset::KIND.name, Key::new(meta.namespace(), &set.name));
+            self.outdate(workload, Outdated::UnlessHash(hash.into()));
         }
+    }
+
+    fn note_pod(&mut self, disruption: &Disruption, before: &Value) {
         let Some(old) = Object::<Pod>::from_value(before).ok().filter(is_running) else { return };
-        if is_replaced(before, after) {
-            // Only an upgrade deletes a daemon pod. The rest of its revision follows, one budget at a time.
-            if let Some((set, revision)) = workload_of(&old).zip(old.meta.labels.get(DAEMON_REVISION))
-                && set.0 == DAEMON_SET.name
-            {
-                self.outdate(set, Outdated::Revision(revision.into()));
+        let key = old.meta.key.clone();
+        match disruption {
+            Disruption::Deleted => {
+                // Only an upgrade deletes a daemon pod. The rest of its revision follows, one budget at a time.
+                if let Some((set, revision)) = workload_of(&old).zip(old.meta.labels.get(DAEMON_REVISION))
+                    && set.0 == DAEMON_SET.name
+                {
+                    self.outdate(set, Outdated::Revision(revision.into()));
+                }
+                self.deleted_keys.insert(key);
+                self.deleted.push(old);
             }
-            self.deleted_keys.insert(key.clone());
-            self.deleted.push(old);
-        } else if images(before).ne(images(after)) {
-            self.reimaged.insert(key.clone());
-        } else if before["spec"]["tolerations"] != after["spec"]["tolerations"] {
-            self.retolerated.entry(key.clone()).or_insert(old.body.spec.tolerations);
+            Disruption::NewImages => {
+                self.reimaged.insert(key);
+            }
+            Disruption::NewTolerations => {
+                self.retolerated.entry(key).or_insert(old.body.spec.tolerations);
+            }
+            _ => {}
         }
     }
 
@@ -179,36 +186,10 @@ impl Fate {
                 (meta.labels.get(DAEMON_REVISION) == Some(old)).then_some((effect, "is upgraded"))
             }
             Outdated::UnlessHash(new) => {
-                (meta.annotations.get(STATIC_POD_HASH) != Some(new)).then_some((effect, "is upgraded"))
+                (meta.annotations.get(keys::STATIC_POD_HASH) != Some(new)).then_some((effect, "is upgraded"))
             }
         }
     }
-}
-
-/// Whether `after` is something other than `before` living on.
-fn is_replaced(before: &Value, after: &Value) -> bool {
-    ["uid", "deletionTimestamp"].iter().any(|field| before["metadata"][field] != after["metadata"][field])
-}
-
-/// Whether a new template reaches the pods without anyone asking.
-fn rolls(kind: &str, workload: &Value) -> bool {
-    let spec = &workload["spec"];
-    if kind == yurtstaticset::KIND.name {
-        return Strategy::parse(json::text(&spec["upgradeStrategy"]["type"])) != Some(Strategy::Ota);
-    }
-    let ours = json::text(&workload["metadata"]["annotations"][keys::UPDATE_STRATEGY]);
-    let by_us =
-        Strategy::parse(ours) == Some(Strategy::AdvancedRollingUpdate) || ours.trim().eq_ignore_ascii_case("Auto");
-    spec["paused"] != true && (spec["updateStrategy"]["type"] != "OnDelete" || by_us)
-}
-
-fn images(pod: &Value) -> impl Iterator<Item = &Value> {
-    json::items(&pod["spec"]["containers"]).iter().map(|container| &container["image"])
-}
-
-/// Like Kubernetes, this goes by the first toleration that matches.
-fn first_evicting<'t>(taints: &'t [Taint], tolerations: &[Toleration]) -> Option<&'t Taint> {
-    taints.iter().find(|taint| tolerations.iter().find(|it| it.tolerates(taint)).is_none_or(|it| it.seconds.is_some()))
 }
 
 /// By names alone, which spares reading the ReplicaSets.

@@ -11,9 +11,12 @@ use yurt_api::{
     kind::{NODE, POD},
     taint::Taint,
 };
-use yurt_kubernetes::cached::{
-    node::{Node, pool_of},
-    pod::{Phase, Toleration},
+use yurt_kubernetes::{
+    cached::{
+        node::{Node, pool_of},
+        pod::Phase,
+    },
+    toleration::Toleration,
 };
 use yurt_simulator::Simulator;
 

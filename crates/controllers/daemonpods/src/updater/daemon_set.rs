@@ -16,7 +16,7 @@ use yurt_kubernetes::{content, placement::DaemonPlacement};
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "Wire")]
+#[serde(from = "WireDaemonSet")]
 pub(super) struct DaemonSet {
     /// Kubernetes replaces none of its pods.
     on_delete: bool,
@@ -30,7 +30,7 @@ pub(super) struct DaemonSet {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Wire {
+struct WireDaemonSet {
     spec: Spec,
     status: Status,
 }
@@ -49,8 +49,8 @@ struct Status {
     observed_generation: Option<i64>,
 }
 
-impl From<Wire> for DaemonSet {
-    fn from(Wire { spec, status }: Wire) -> Self {
+impl From<WireDaemonSet> for DaemonSet {
+    fn from(WireDaemonSet { spec, status }: WireDaemonSet) -> Self {
         if spec.update_strategy["type"] != "OnDelete" {
             return Self::default();
         }

@@ -2,8 +2,8 @@
 
 mod admission;
 mod adoption;
+mod current_revision;
 mod daemon_set;
-mod present;
 mod reasons;
 mod rolling;
 
@@ -19,14 +19,16 @@ use yurt_api::{
     yurtstaticset::Strategy,
 };
 use yurt_kubernetes::cached::{node::Node, pod::Pod};
-use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, offered_site};
+use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, ota_site_status};
 use yurt_rollout::{Rollout, reasons::RECORD_REFUSED};
 use yurt_runtime::{
     Change, Controller, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler, Verb, View, Watch,
 };
-use yurt_workloads::revision::{self, Revision};
+use yurt_workloads::revision::{self, CachedRevision};
 
-use self::{adoption::Adoption, daemon_set::DaemonSet, present::Present, rolling::Rolling};
+use self::{
+    adoption::Adoption, current_revision::CurrentRevision, daemon_set::DaemonSet, rolling::DaemonRollingUpdate,
+};
 use crate::VERSION_PREFIX;
 
 static BY_STRATEGY: Index<DaemonSet> =
@@ -46,7 +48,7 @@ impl Controller for DaemonPodUpdater {
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let reconciler = Reconciler::new("daemonsets", |key, view| Ok(plan(key, view)))
             .watch(Watch::<DaemonSet>::all().index(&BY_STRATEGY).enqueues_itself())
-            .watch(Watch::<Revision>::all().index(&revision::BY_CONTROLLER).enqueues_controller(DAEMON_SET))
+            .watch(Watch::<CachedRevision>::all().index(&revision::BY_CONTROLLER).enqueues_controller(DAEMON_SET))
             .watch(Watch::<Pod>::all().index(&PODS_BY_CONTROLLER).enqueues(enqueue_for_pod))
             .watch(Watch::<Node>::all().enqueues(enqueue_for_node));
         Ok(yurt_rollout::declare(Declaration::new())
@@ -92,19 +94,19 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         plan.warn(&set, reasons::INVALID_UPDATE_STRATEGY, problem);
         None
     });
-    match (strategy, Present::of(&set, view)) {
+    match (strategy, CurrentRevision::of(&set, view)) {
         (None, _) => {
             let message = format!("set the annotation {} to AdvancedRollingUpdate, with OnDelete", UPDATE_STRATEGY);
             checkpoint = rollout.stand_aside(&message, &mut plan).rollout_checkpoint;
         }
         (Some(_), None) => plan
             .wait(reasons::TEMPLATE_NOT_RECORDED, "kube-controller-manager has not recorded the present template yet"),
-        (Some(Strategy::Ota), Some(present)) => {
+        (Some(Strategy::Ota), Some(current)) => {
             checkpoint = rollout.stand_aside(OTA_CONFLICT, &mut plan).rollout_checkpoint;
-            offer(&set, &present, &pods, view, &mut plan);
+            offer(&set, &current, &pods, view, &mut plan);
         }
-        (Some(Strategy::AdvancedRollingUpdate), Some(present)) => {
-            let rolling = Rolling::new(&set, &present, &pods);
+        (Some(Strategy::AdvancedRollingUpdate), Some(current)) => {
+            let rolling = DaemonRollingUpdate::new(&set, &current, &pods);
             match daemon_set::budget(&set) {
                 Err(problem) => plan.warn(&set, reasons::INVALID_MAX_UNAVAILABLE, problem),
                 Ok(_) if is_dormant(&set, &rolling, view, &mut plan) => {}
@@ -140,20 +142,26 @@ fn report_refusal(set: &Object<DaemonSet>, message: Option<&str>, plan: &mut Pla
 }
 
 /// OTA: tells yurthub which pods are outdated, and deletes none.
-fn offer(set: &Object<DaemonSet>, present: &Present, pods: &[Arc<Object<Pod>>], view: &View<'_>, plan: &mut Plan) {
-    let adoption = Adoption::recall(set, |found| found.version = adoption::offered_version(pods, present), plan);
-    let message = format!("{VERSION_PREFIX}{}", adoption.version.as_ref().unwrap_or(&present.hash));
+fn offer(
+    set: &Object<DaemonSet>,
+    current: &CurrentRevision,
+    pods: &[Arc<Object<Pod>>],
+    view: &View<'_>,
+    plan: &mut Plan,
+) {
+    let adoption = Adoption::recall(set, |found| found.version = adoption::offered_version(pods, current), plan);
+    let message = format!("{VERSION_PREFIX}{}", adoption.version.as_ref().unwrap_or(&current.hash));
     plan.then_all(pods.iter().filter(|pod| !pod.meta.terminating).map(|pod| {
-        let edit = ConditionEdit::need_upgrade(pod, !present.is_run_by(pod), &message, view.now());
+        let edit = ConditionEdit::need_upgrade(pod, !current.is_run_by(pod), &message, view.now());
         edit.because("yurthub must know whether it is outdated")
     }));
     if view.is_explaining() {
-        plan.sites = pods.iter().filter_map(|pod| offered_site(pod, !present.is_run_by(pod), view)).collect();
+        plan.sites = pods.iter().filter_map(|pod| ota_site_status(pod, !current.is_run_by(pod), view)).collect();
     }
 }
 
 /// Pods that upstream left outdated stay so until somebody asks again.
-fn is_dormant(set: &Object<DaemonSet>, rolling: &Rolling<'_>, view: &View<'_>, plan: &mut Plan) -> bool {
+fn is_dormant(set: &Object<DaemonSet>, rolling: &DaemonRollingUpdate<'_>, view: &View<'_>, plan: &mut Plan) -> bool {
     if !daemon_set::is_auto(set) {
         return false;
     }

@@ -18,9 +18,9 @@ use yurt_runtime::{
 };
 
 use super::{
-    crds::{self, Use},
+    crds::{self, CloudCoreAccess},
     older_release,
-    version::Version,
+    version::KubeEdgeVersion,
 };
 
 const SIGNER: &Kind = &Kind::cluster("certificates.k8s.io", "v1", "Signer", "signers");
@@ -34,7 +34,7 @@ fn each(verbs: &[Verb], kinds: &[&'static Kind]) -> Vec<Grant> {
     kinds.iter().map(|kind| Grant::new(verbs, kind)).collect()
 }
 
-pub(super) fn cloudcore(release: Version) -> Vec<Grant> {
+pub(super) fn cloudcore(release: KubeEdgeVersion) -> Vec<Grant> {
     let mut grants = each(
         WRITE,
         &[NODE, CONFIG_MAP, POD, SECRET, ENDPOINTS, SERVICE, PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, LEASE],
@@ -55,10 +55,10 @@ pub(super) fn cloudcore(release: Version) -> Vec<Grant> {
         grants.extend([Grant::new(&[Create, Update, Patch], EVENT), Grant::new(&[Delete], CONFIG_MAP)]);
     }
     for definition in crds::ALL.iter().filter(|definition| definition.is_in(release)) {
-        let grant = match definition.used() {
-            Use::Owns => Grant::new(ALL, &definition.kind),
-            Use::Runs => Grant::new(&[Get, List, Watch, Update, Patch], &definition.kind),
-            Use::Nothing => continue,
+        let grant = match definition.cloudcore_access() {
+            CloudCoreAccess::Owns => Grant::new(ALL, &definition.kind),
+            CloudCoreAccess::Runs => Grant::new(&[Get, List, Watch, Update, Patch], &definition.kind),
+            CloudCoreAccess::Nothing => continue,
         };
         grants.extend([grant.clone().on("status"), grant]);
     }
@@ -81,7 +81,7 @@ pub(super) fn authorization() -> Vec<Grant> {
     grants
 }
 
-pub(super) fn iptables(release: Version) -> Vec<Grant> {
+pub(super) fn iptables(release: KubeEdgeVersion) -> Vec<Grant> {
     let mut grants = each(READ, &[CONFIG_MAP]);
     if release.minor > 13 {
         grants.extend([Grant::new(&[Update], CONFIG_MAP), Grant::new(READ, POD)]);
@@ -120,6 +120,6 @@ pub(crate) fn grants() -> impl Iterator<Item = Grant> {
         each(&[List, Patch], &older_release::CUSTOM_KINDS),
     ];
     own.into_iter()
-        .chain([cloudcore(Version::NEWEST), authorization(), iptables(Version::NEWEST), edgeservice()])
+        .chain([cloudcore(KubeEdgeVersion::NEWEST), authorization(), iptables(KubeEdgeVersion::NEWEST), edgeservice()])
         .flatten()
 }

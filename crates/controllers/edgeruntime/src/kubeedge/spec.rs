@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use yurt_api::{json, names};
 use yurt_kubernetes::quantity;
 
-use super::{address, version::Version};
-use crate::input::{Field, Read};
+use super::{address, version::KubeEdgeVersion};
+use crate::input::{FieldResult, SpecField};
 
 const MAX_ADDRESSES: usize = 64;
 const CHINA_REGISTRY: &str = "registry.cn-beijing.aliyuncs.com";
@@ -30,13 +30,13 @@ pub(super) type GivenPort = (String, Option<u16>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Mode {
+pub(super) enum IptablesMode {
     Internal,
     External,
 }
 
 #[derive(Clone)]
-pub(super) struct Container {
+pub(super) struct ContainerOverrides {
     pub(super) image: Option<String>,
     pub(super) resources: Option<Value>,
 }
@@ -45,7 +45,7 @@ pub(super) struct Container {
 pub(super) struct Spec {
     /// Of the block itself.
     pub(super) path: String,
-    pub(super) version: Option<Version>,
+    pub(super) version: Option<KubeEdgeVersion>,
     registry: Option<String>,
     pub(super) hosts: Vec<String>,
     pub(super) ports: Vec<GivenPort>,
@@ -54,23 +54,23 @@ pub(super) struct Spec {
     pub(super) node_limit: Option<u16>,
     pub(super) node_selector: BTreeMap<String, String>,
     pub(super) tolerations: Vec<Value>,
-    pub(super) cloudcore: Container,
-    pub(super) iptables: Container,
+    pub(super) cloudcore: ContainerOverrides,
+    pub(super) iptables: ContainerOverrides,
     pub(super) iptables_enabled: Option<bool>,
-    pub(super) iptables_mode: Option<Mode>,
-    pub(super) edgeservice: Container,
+    pub(super) iptables_mode: Option<IptablesMode>,
+    pub(super) edgeservice: ContainerOverrides,
     pub(super) edgeservice_enabled: bool,
-    pub(super) broker: Container,
+    pub(super) broker: ContainerOverrides,
     pub(super) broker_enabled: Option<bool>,
 }
 
 impl Spec {
     /// `None` unless it is switched on.
-    pub(super) fn read(spec: &Value) -> Read<Option<Self>> {
-        let root = Field::spec(spec);
+    pub(super) fn read(spec: &Value) -> FieldResult<Option<Self>> {
+        let root = SpecField::spec(spec);
         let runtime = root.at("edgeruntime")?;
         let block = if runtime.is_set() { &runtime } else { &root }.at("kubeedge")?;
-        let is_on = |block: &Field<'_>| block.at("enabled")?.switch().map(|on| on == Some(true));
+        let is_on = |block: &SpecField<'_>| block.at("enabled")?.switch().map(|on| on == Some(true));
         if (runtime.is_set() && !is_on(&runtime)?) || !is_on(&block)? {
             return Ok(None);
         }
@@ -83,12 +83,12 @@ impl Spec {
             if field.is_set() { Ok(field) } else { iptables.either(name, other) }
         };
         let mode = |text: &str| match text.to_ascii_lowercase().as_str() {
-            "internal" => Some(Mode::Internal),
-            "external" => Some(Mode::External),
+            "internal" => Some(IptablesMode::Internal),
+            "external" => Some(IptablesMode::External),
             _ => None,
         };
         Ok(Some(Self {
-            version: block.at("version")?.parse("a release such as v1.23.1", Version::parse_release)?,
+            version: block.at("version")?.parse("a release such as v1.23.1", KubeEdgeVersion::parse_release)?,
             registry: registry(&root)?,
             hosts: hosts(&hub.at("advertiseAddress")?)?,
             ports: ports(&core, "Port")?,
@@ -96,7 +96,7 @@ impl Spec {
             host_network: core.at("hostNetWork")?.switch()?,
             node_limit: hub.at("nodeLimit")?.number(1..=u16::MAX)?,
             node_selector: node_selector(&core.at("nodeSelector")?)?,
-            tolerations: core.at("tolerations")?.items().iter().map(toleration).collect::<Read<_>>()?,
+            tolerations: core.at("tolerations")?.items().iter().map(toleration).collect::<FieldResult<_>>()?,
             cloudcore: container(&core.at("image")?, &core.at("resources")?)?,
             iptables: container(&of_iptables("image", "image")?, &of_iptables("resources", "resources")?)?,
             iptables_enabled: of_iptables("enabled", "enable")?.switch()?,
@@ -123,13 +123,13 @@ fn reference(text: &str) -> Option<String> {
     is_plain.then(|| text.trim_end_matches('/').to_owned())
 }
 
-fn registry(root: &Field<'_>) -> Read<Option<String>> {
+fn registry(root: &SpecField<'_>) -> FieldResult<Option<String>> {
     let in_china = root.at("zone")?.text()?.is_some_and(|zone| zone.eq_ignore_ascii_case("cn"));
     let given = root.at("local_registry")?.parse("a registry's host and path, without a scheme", reference)?;
     Ok(if in_china { Some(CHINA_REGISTRY.to_owned()) } else { given })
 }
 
-fn hosts(field: &Field<'_>) -> Read<Vec<String>> {
+fn hosts(field: &SpecField<'_>) -> FieldResult<Vec<String>> {
     let mut hosts = Vec::new();
     for item in field.items() {
         let text = item.text()?.unwrap_or_default();
@@ -147,7 +147,7 @@ fn hosts(field: &Field<'_>) -> Read<Vec<String>> {
     Ok(hosts)
 }
 
-fn ports(block: &Field<'_>, suffix: &str) -> Read<Vec<GivenPort>> {
+fn ports(block: &SpecField<'_>, suffix: &str) -> FieldResult<Vec<GivenPort>> {
     let read = |(_, stem): &(&str, &str)| {
         let field = block.at(&format!("{stem}{suffix}"))?;
         field.number(1..=u16::MAX).map(|port| (field.path, port))
@@ -155,8 +155,8 @@ fn ports(block: &Field<'_>, suffix: &str) -> Read<Vec<GivenPort>> {
     PORTS.iter().map(read).collect()
 }
 
-fn node_selector(field: &Field<'_>) -> Read<BTreeMap<String, String>> {
-    let read = |(key, entry): (&str, Field<'_>)| {
+fn node_selector(field: &SpecField<'_>) -> FieldResult<BTreeMap<String, String>> {
+    let read = |(key, entry): (&str, SpecField<'_>)| {
         let value = entry.text()?.unwrap_or_default();
         names::check_key(key).and_then(|()| names::check_label_value(&value)).map_err(|cure| entry.error(cure))?;
         Ok((key.to_owned(), value))
@@ -165,7 +165,7 @@ fn node_selector(field: &Field<'_>) -> Read<BTreeMap<String, String>> {
 }
 
 /// In the form that the server stores: without blank or unknown fields.
-fn toleration(field: &Field<'_>) -> Read<Value> {
+fn toleration(field: &SpecField<'_>) -> FieldResult<Value> {
     let mut toleration = Map::new();
     for name in ["key", "operator", "value", "effect"] {
         toleration.extend(field.at(name)?.text()?.map(|text| (name.to_owned(), text.into())));
@@ -175,7 +175,7 @@ fn toleration(field: &Field<'_>) -> Read<Value> {
     Ok(toleration.into())
 }
 
-fn container(image: &Field<'_>, resources: &Field<'_>) -> Read<Container> {
+fn container(image: &SpecField<'_>, resources: &SpecField<'_>) -> FieldResult<ContainerOverrides> {
     let mut amounts = json!({});
     for side in ["requests", "limits"] {
         for (name, field) in resources.at(side)?.entries()? {
@@ -187,5 +187,5 @@ fn container(image: &Field<'_>, resources: &Field<'_>) -> Read<Container> {
         }
     }
     let image = image.parse("an image such as example.com/cloudcore:v1.23.1", reference)?;
-    Ok(Container { image, resources: resources.is_set().then_some(amounts) })
+    Ok(ContainerOverrides { image, resources: resources.is_set().then_some(amounts) })
 }

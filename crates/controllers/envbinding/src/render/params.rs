@@ -83,12 +83,14 @@ impl TryFrom<Value> for Quantity {
 }
 
 /// Drops every null, so that an omitted parameter yields no field.
-pub(super) fn tidy(value: Value) -> Value {
+pub(super) fn without_nulls(value: Value) -> Value {
     match value {
-        Value::Object(fields) => {
-            fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, tidy(value))).collect()
-        }
-        Value::Array(items) => items.into_iter().map(tidy).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name, without_nulls(value)))
+            .collect(),
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
         other => other,
     }
 }

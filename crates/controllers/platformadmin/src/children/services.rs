@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use yurt_api::{Kind, Object, Record, json, kind::SERVICE};
-use yurt_kubernetes::{cached::service::TOPOLOGY, content::normal_form, defaults};
+use yurt_api::{Kind, Object, Record, json, keys::TOPOLOGY_KEYS, kind::SERVICE};
+use yurt_kubernetes::{content::normal_form, defaults};
 
-use super::{Child, Ledger};
+use super::{Child, ChildPlanner};
 use crate::framework::Framework;
 
 const WITHIN_POOL: &str = "openyurt.io/nodepool";
@@ -36,31 +36,31 @@ impl Record for Service {
 }
 
 impl Child for Service {
-    const PART: &'static str = "Service";
+    const LABEL_VALUE: &'static str = "Service";
     const IS_WATCHED_BY_LABEL: bool = true;
 }
 
 impl Service {
     /// Its spec as a framework would state it.
     pub(crate) fn stated_spec(&self) -> Value {
-        essence(&self.spec).into()
+        followed_fields(&self.spec).into()
     }
 }
 
-pub(crate) fn sync(ledger: &mut Ledger<'_>, framework: &Framework) {
-    let roster = ledger.roster;
+pub(crate) fn sync(planner: &mut ChildPlanner<'_>, framework: &Framework) {
+    let platforms = planner.platforms;
     for entry in &framework.components {
-        let users = roster.users_of(&entry.name);
+        let users = platforms.users_of(&entry.name);
         if let Some(spec) = entry.service.as_ref().filter(|_| !users.is_empty()) {
-            let fresh = || json!({"metadata": {"annotations": {TOPOLOGY: WITHIN_POOL}}, "spec": spec});
-            ledger.keep::<Service>(&entry.name, &users, fresh, |found| amendment(found, spec));
+            let fresh = || json!({"metadata": {"annotations": {TOPOLOGY_KEYS: WITHIN_POOL}}, "spec": spec});
+            planner.keep::<Service>(&entry.name, &users, fresh, |found| patch_for(found, spec));
         }
     }
-    ledger.release_others::<Service>(|found| !roster.users_of(found.meta.name()).is_empty());
+    planner.release_others::<Service>(|found| !platforms.users_of(found.meta.name()).is_empty());
 }
 
-fn amendment(found: &Object<Service>, spec: &Value) -> Value {
-    let (mut current, wanted) = (essence(&found.spec), essence(spec));
+fn patch_for(found: &Object<Service>, spec: &Value) -> Value {
+    let (mut current, wanted) = (followed_fields(&found.spec), followed_fields(spec));
     // A node port that the server chose is no difference, as long as the type still has node ports.
     if current.get("type") == wanted.get("type") {
         let ports = current.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten();
@@ -71,14 +71,14 @@ fn amendment(found: &Object<Service>, spec: &Value) -> Value {
         }
     }
     let mut patch = json::merge_diff(&json!({"spec": current}), &json!({"spec": wanted}));
-    if !found.meta.annotations.contains(TOPOLOGY) {
-        json::object_at(&mut patch, &["metadata", "annotations"]).insert(TOPOLOGY.into(), WITHIN_POOL.into());
+    if !found.meta.annotations.contains(TOPOLOGY_KEYS) {
+        json::object_at(&mut patch, &["metadata", "annotations"]).insert(TOPOLOGY_KEYS.into(), WITHIN_POOL.into());
     }
     patch
 }
 
 /// The followed fields, spelled the same whether or not the server has filled in its defaults.
-fn essence(spec: &Value) -> Map<String, Value> {
+fn followed_fields(spec: &Value) -> Map<String, Value> {
     let normal = normal_form(spec);
     let followed = FOLLOWED.iter().filter_map(|field| {
         let value = match *field {
@@ -89,10 +89,10 @@ fn essence(spec: &Value) -> Map<String, Value> {
         let is_default = *value == false || defaults::is_service_default(field, value);
         (!is_default).then(|| ((*field).to_owned(), value.clone()))
     });
-    let mut essence: Map<String, Value> = followed.collect();
-    for port in essence.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
+    let mut followed_fields: Map<String, Value> = followed.collect();
+    for port in followed_fields.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
         json::object_at(port, &[]).retain(|_, value| *value != 0);
         defaults::default_service_port(port);
     }
-    essence
+    followed_fields
 }

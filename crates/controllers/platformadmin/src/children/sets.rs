@@ -4,15 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yurt_kubernetes::content;
 use yurt_runtime::View;
 
-use super::{Child, Ledger, State, is_child};
+use super::{Child, ChildPlanner, ChildState, is_child};
 use crate::{
     framework::Framework,
-    reasons,
-    roster::{Platform, Remark, Roster, Stance},
-    storage,
+    platforms::{ActivePlatform, NamespacePlatforms, PlatformPhase, PlatformProblem},
+    reasons, storage,
 };
 use yurt_api::{
     Key, Meta, Object, Uid,
@@ -22,20 +20,20 @@ use yurt_api::{
     platformadmin,
     yurtappset::{self, Spec, Tweaks, WorkloadTweak, YurtAppSet},
 };
-use yurt_kubernetes::defaults::default_pod_spec;
+use yurt_kubernetes::{content, defaults::default_pod_spec};
 use yurt_takeover::AnnotationRecord;
 
-/// Marks a set that we created or adopted, and holds its [`Inheritance`].
-const INHERITED: AnnotationRecord<Inheritance> = AnnotationRecord::json(keys::INHERITED);
+/// Marks a set that we created or adopted, and holds its [`InheritedDrift`].
+const INHERITED: AnnotationRecord<InheritedDrift> = AnnotationRecord::json(keys::INHERITED);
 
 impl Child for YurtAppSet {
-    const PART: &'static str = "Deployment";
+    const LABEL_VALUE: &'static str = "Deployment";
 }
 
 /// Where a set differed from what was asked for when we adopted it. Putting that right would have stopped pods.
 #[derive(Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
-struct Inheritance {
+struct InheritedDrift {
     /// Pools that no PlatformAdmin listed.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pools: BTreeSet<String>,
@@ -46,8 +44,8 @@ struct Inheritance {
 
 /// How one component of one PlatformAdmin stands.
 #[derive(Clone, Default)]
-pub(crate) struct Standing {
-    pub(crate) state: State,
+pub(crate) struct ComponentState {
+    pub(crate) state: ChildState,
     /// In every pool, dark ones too.
     pub(crate) is_ready: bool,
     /// What its set says of its present spec, if it has said anything yet.
@@ -55,10 +53,10 @@ pub(crate) struct Standing {
 }
 
 #[derive(Default)]
-pub(crate) struct Report<'f> {
+pub(crate) struct SetStates<'f> {
     /// By PlatformAdmin and component, for the components that have a Deployment.
-    pub(crate) standings: BTreeMap<(Uid, &'f str), Standing>,
-    pub(crate) remarks: BTreeMap<Uid, Vec<Remark>>,
+    pub(crate) component_states: BTreeMap<(Uid, &'f str), ComponentState>,
+    pub(crate) problems: BTreeMap<Uid, Vec<PlatformProblem>>,
 }
 
 /// Before OpenYurt v1.6 a set was named after its component alone, and shared. Such a set keeps its name.
@@ -84,64 +82,72 @@ pub(crate) fn component_of(set: &YurtAppSet) -> Option<&str> {
     set.spec.workload.workload_template.deployment_template.as_ref()?.metadata["labels"]["app"].as_str()
 }
 
-struct Wanted<'a> {
+struct WantedSet<'a> {
     component: &'a str,
     /// `None` leaves the set as it is: a misspelt field must not stop a component.
     deployment: Option<&'a Value>,
-    users: Vec<&'a Platform>,
+    users: Vec<&'a ActivePlatform>,
 }
 
-pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Report<'a> {
-    let (view, roster) = (ledger.view, ledger.roster);
-    let (mut report, mut wanted) = (Report::default(), BTreeMap::<String, Wanted<'a>>::new());
-    for platform in &roster.active {
+pub(crate) fn sync<'a>(planner: &mut ChildPlanner<'a>, framework: &'a Framework) -> SetStates<'a> {
+    let (view, platforms) = (planner.view, planner.platforms);
+    let (mut states, mut wanted) = (SetStates::default(), BTreeMap::<String, WantedSet<'a>>::new());
+    for platform in &platforms.active {
         for component in &platform.components {
             let name = name_of(view, platform.meta(), component);
             let deployment = framework.entry(component).and_then(|entry| entry.deployment.as_ref());
             let is_taken = wanted.get(&name).is_some_and(|other| other.component != component)
-                || is_anothers(view, roster, platform, &name);
+                || is_anothers(view, platforms, platform, &name);
             if is_taken {
                 let state =
-                    State::Faulty(format!("YurtAppSet {name} belongs to another PlatformAdmin; rename this one"));
-                report.standings.insert((platform.meta().uid, component), Standing { state, ..Standing::default() });
+                    ChildState::Failed(format!("YurtAppSet {name} belongs to another PlatformAdmin; rename this one"));
+                states
+                    .component_states
+                    .insert((platform.meta().uid, component), ComponentState { state, ..ComponentState::default() });
             } else {
-                wanted.entry(name).or_insert(Wanted { component, deployment, users: Vec::new() }).users.push(platform);
+                wanted
+                    .entry(name)
+                    .or_insert(WantedSet { component, deployment, users: Vec::new() })
+                    .users
+                    .push(platform);
             }
         }
     }
     for (name, set) in &wanted {
         let Some(deployment) = set.deployment else { continue };
-        let mut remarks = Vec::new();
+        let mut problems = Vec::new();
         let fresh = || fresh(set, deployment);
-        ledger.keep(name, &set.users, fresh, |found| amendment(found, set, deployment, roster, &mut remarks));
-        let state = ledger.state(yurtappset::KIND, name);
-        let found = view.get::<YurtAppSet>(Key::new(ledger.namespace, name));
+        planner.keep(name, &set.users, fresh, |found| patch_for(found, set, deployment, platforms, &mut problems));
+        let state = planner.state(yurtappset::KIND, name);
+        let found = view.get::<YurtAppSet>(Key::new(planner.namespace, name));
         let readiness = found.as_deref().and_then(readiness);
-        let is_ready = state == State::Settled && found.is_some_and(|found| is_ready(&found, view));
-        let standing = Standing { state, is_ready, readiness };
+        let is_ready = state == ChildState::Settled && found.is_some_and(|found| is_ready(&found, view));
+        let component_state = ComponentState { state, is_ready, readiness };
         for uid in set.users.iter().map(|user| user.meta().uid) {
-            report.standings.insert((uid, set.component), standing.clone());
-            report.remarks.entry(uid).or_default().extend(remarks.iter().cloned());
+            states.component_states.insert((uid, set.component), component_state.clone());
+            states.problems.entry(uid).or_default().extend(problems.iter().cloned());
         }
     }
 
     let is_left_over = |set: &Meta| !wanted.contains_key(set.name()) && !INHERITED.exists(set);
-    ledger.release_others::<YurtAppSet>(|set| wanted.contains_key(set.meta.name()) || is_left_over(&set.meta));
-    for set in super::list::<YurtAppSet>(view, ledger.namespace).iter().filter(|set| is_left_over(&set.meta)) {
+    planner.release_others::<YurtAppSet>(|set| wanted.contains_key(set.meta.name()) || is_left_over(&set.meta));
+    for set in super::list::<YurtAppSet>(view, planner.namespace).iter().filter(|set| is_left_over(&set.meta)) {
         let message =
             format!("YurtAppSet {} predates the takeover and nothing asks for it; delete it", set.meta.name());
-        for uid in set.meta.owners.iter().filter_map(crate::roster::uid_of) {
-            report.remarks.entry(uid).or_default().push(Remark::new(reasons::LEFTOVER_SET, &message));
+        for uid in set.meta.owners.iter().filter_map(crate::platforms::uid_of) {
+            states.problems.entry(uid).or_default().push(PlatformProblem::new(reasons::LEFTOVER_SET, &message));
         }
     }
-    report
+    states
 }
 
 /// `a-b` with component `c` and `a` with component `b-c` would give their sets one name.
-fn is_anothers(view: &View<'_>, roster: &Roster, platform: &Platform, name: &str) -> bool {
+fn is_anothers(view: &View<'_>, platforms: &NamespacePlatforms, platform: &ActivePlatform, name: &str) -> bool {
     view.get::<YurtAppSet>(Key::new(platform.meta().namespace(), name)).is_some_and(|set| {
         !set.meta.owners.iter().any(|owner| owner.is_a(platformadmin::KIND) && owner.is(platform.meta()))
-            && [Stance::Active, Stance::Paused].into_iter().any(|stance| roster.has_owner(&set.meta, stance))
+            && [PlatformPhase::Active, PlatformPhase::Paused]
+                .into_iter()
+                .any(|phase| platforms.has_owner(&set.meta, phase))
     })
 }
 
@@ -149,12 +155,12 @@ fn one_replica_in(pools: Vec<String>) -> WorkloadTweak {
     WorkloadTweak { pools, tweaks: Tweaks { replicas: Some(1), ..Tweaks::default() }, nodepool_selector: None }
 }
 
-fn fresh(set: &Wanted<'_>, deployment: &Value) -> Value {
+fn fresh(set: &WantedSet<'_>, deployment: &Value) -> Value {
     let pools: Vec<String> = set.users.iter().flat_map(|user| &user.pools).cloned().collect();
     let template = json!({"metadata": {"labels": {"app": set.component}}, "spec": deployment});
     let tweaks: Vec<_> =
         storage::template::tweak(deployment).into_iter().chain([one_replica_in(pools.clone())]).collect();
-    let (record, nothing) = INHERITED.annotation(&Inheritance::default());
+    let (record, nothing) = INHERITED.annotation(&InheritedDrift::default());
     json!({
         "metadata": {"annotations": {record: nothing}},
         "spec": {
@@ -164,19 +170,19 @@ fn fresh(set: &Wanted<'_>, deployment: &Value) -> Value {
     })
 }
 
-fn amendment(
+fn patch_for(
     found: &Object<YurtAppSet>,
-    wanted: &Wanted<'_>,
+    wanted: &WantedSet<'_>,
     deployment: &Value,
-    roster: &Roster,
-    remarks: &mut Vec<Remark>,
+    platforms: &NamespacePlatforms,
+    problems: &mut Vec<PlatformProblem>,
 ) -> Value {
     let (name, template) = (found.meta.name(), template_of(found).unwrap_or(&Value::Null));
     let listed: Vec<&String> = wanted.users.iter().flat_map(|user| &user.pools).collect();
     let is_listed: BTreeSet<&String> = listed.iter().copied().collect();
     let mut unlisted: BTreeSet<String> =
         found.spec.pools.iter().filter(|pool| !is_listed.contains(pool)).cloned().collect();
-    if roster.has_owner(&found.meta, Stance::Paused) {
+    if platforms.has_owner(&found.meta, PlatformPhase::Paused) {
         // Any of them may be that owner's.
         unlisted.clear();
     }
@@ -184,9 +190,9 @@ fn amendment(
         (template != deployment && !content::equal(template, deployment)).then(|| content::digest(deployment));
 
     let recorded = INHERITED.read(&found.meta);
-    let is_given_up = |pool: &String| roster.leaving.iter().any(|leaver| leaver.spec.nodepools.contains(pool));
+    let is_given_up = |pool: &String| platforms.leaving.iter().any(|leaver| leaver.spec.nodepools.contains(pool));
     let stays = |pool: &&String| recorded.as_ref().map_or_else(|| !is_given_up(pool), |old| old.pools.contains(*pool));
-    let inherited = Inheritance {
+    let inherited = InheritedDrift {
         pools: unlisted.iter().filter(stays).cloned().collect(),
         entry: unfollowed
             .clone()
@@ -211,11 +217,14 @@ fn amendment(
     if !inherited.pools.is_empty() {
         let pools = inherited.pools.into_iter().collect::<Vec<_>>().join(", ");
         let cure = "add that to spec.nodepools, or take it out of the set's pools";
-        remarks.push(Remark::new(reasons::STALE_POOLS, format!("YurtAppSet {name} also runs in {pools}; {cure}")));
+        problems.push(PlatformProblem::new(
+            reasons::STALE_POOLS,
+            format!("YurtAppSet {name} also runs in {pools}; {cure}"),
+        ));
     }
     if inherited.entry.is_some() && !content::equal(&with_defaults(template), &with_defaults(deployment)) {
         let cure = "it follows the entry's next edit, which restarts its pods";
-        remarks.push(Remark::new(
+        problems.push(PlatformProblem::new(
             reasons::ENTRY_NOT_APPLIED,
             format!("YurtAppSet {name} differs from its framework entry; {cure}"),
         ));

@@ -16,28 +16,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
-use yurt_api::{Key, Kind, Object, Record, Uid, json, names, nodepool::NodePool};
+use yurt_api::{Key, Kind, Object, Record, Uid, json, keys::EDGEX_POOL, names, nodepool::NodePool};
 use yurt_runtime::{Change, Declaration, FetchPending, Grant, Selection, Verb};
 
-pub(crate) use self::node_folder::{BY_POOL, Volume};
-use self::node_folder::{Folders, selector};
+pub(crate) use self::node_folder::{BY_POOL, PersistentVolume};
+use self::node_folder::{NodeFolderPlanner, selector};
 use crate::{
-    children::{Ledger, State},
+    children::{ChildPlanner, ChildState},
     framework::Framework,
+    platforms::{ActivePlatform, PlatformProblem},
     reasons,
-    roster::{Platform, Remark},
 };
-
-/// Marks the claims and volumes that we made. Its value is their pool.
-pub(crate) const LABEL: &str = "fleet.yurtmanager.io/edgex-pool";
 
 /// Redis holds its data in memory too, so this is ample. Nothing enforces it on a node's folder.
 const SIZE: &str = "2Gi";
-const NAMED_IN_A_REMARK: usize = 5;
+const NAMED_IN_A_MESSAGE: usize = 5;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub(crate) struct Claim {
+pub(crate) struct PersistentVolumeClaim {
     spec: ClaimSpec,
 }
 
@@ -48,27 +45,27 @@ struct ClaimSpec {
     volume_name: SmolStr,
 }
 
-impl Record for Claim {
+impl Record for PersistentVolumeClaim {
     const KIND: &'static Kind = yurt_api::kind::PERSISTENT_VOLUME_CLAIM;
 }
 
 pub(crate) fn declare(declaration: Declaration) -> Declaration {
     declaration
-        .may(Grant::new(&[Verb::Create], Claim::KIND))
-        .may(Grant::new(&[Verb::Create], Volume::KIND))
+        .may(Grant::new(&[Verb::Create], PersistentVolumeClaim::KIND))
+        .may(Grant::new(&[Verb::Create], PersistentVolume::KIND))
         .may(Grant::new(&[Verb::List], class::KIND))
 }
 
 #[derive(Default)]
-pub(crate) struct Report<'f> {
+pub(crate) struct ClaimStates<'f> {
     /// By PlatformAdmin and component, the worst of its claims.
-    pub(crate) states: BTreeMap<(Uid, &'f str), State>,
-    pub(crate) remarks: BTreeMap<Uid, Vec<Remark>>,
+    pub(crate) states: BTreeMap<(Uid, &'f str), ChildState>,
+    pub(crate) problems: BTreeMap<Uid, Vec<PlatformProblem>>,
 }
 
 /// One claim that a component needs.
-struct Need<'a> {
-    platform: &'a Platform,
+struct NeededClaim<'a> {
+    platform: &'a ActivePlatform,
     pool: &'a str,
     key: Key,
     /// The spec of the component's pods.
@@ -77,110 +74,121 @@ struct Need<'a> {
 
 /// The claims of one PlatformAdmin that no pod can use.
 #[derive(Default)]
-struct Stuck {
+struct UnusableClaims {
     without_node: BTreeSet<String>,
     node_gone: BTreeSet<String>,
 }
 
-pub(crate) fn sync<'a>(ledger: &mut Ledger<'a>, framework: &'a Framework) -> Result<Report<'a>, FetchPending> {
-    let (view, roster) = (ledger.view, ledger.roster);
-    let (mut report, mut seen) = (Report::default(), BTreeSet::new());
-    let mut claims = Claims { folders: Folders::new(view, ledger.namespace), ledger, existing: None };
-    for platform in &roster.active {
-        let mut stuck = Stuck::default();
+pub(crate) fn sync<'a>(
+    planner: &mut ChildPlanner<'a>,
+    framework: &'a Framework,
+) -> Result<ClaimStates<'a>, FetchPending> {
+    let (view, platforms) = (planner.view, planner.platforms);
+    let (mut found, mut seen) = (ClaimStates::default(), BTreeSet::new());
+    let mut claims = ClaimPlanner { folders: NodeFolderPlanner::new(view, planner.namespace), planner, existing: None };
+    for platform in &platforms.active {
+        let mut unusable = UnusableClaims::default();
         for component in &platform.components {
             let Some(deployment) = framework.entry(component).and_then(|entry| entry.deployment.as_ref()) else {
                 continue;
             };
-            let worst = report.states.entry((platform.meta().uid, component)).or_default();
+            let worst = found.states.entry((platform.meta().uid, component)).or_default();
             for (_, pattern) in template::claims(deployment) {
                 for pool in platform.pools.iter().filter(|pool| view.get::<NodePool>(pool).is_some()) {
                     let key = Key::new(platform.meta().namespace(), &pattern.replace(template::POOL, pool));
                     if seen.insert(key.clone()) {
-                        let need = Need { platform, pool, key, pod: &deployment["template"]["spec"] };
-                        *worst = claims.provide(&need, &mut stuck)?.max(std::mem::take(worst));
+                        let need = NeededClaim { platform, pool, key, pod: &deployment["template"]["spec"] };
+                        *worst = claims.provide(&need, &mut unusable)?.max(std::mem::take(worst));
                     }
                 }
             }
         }
-        report.remarks.insert(platform.meta().uid, stuck.remarks());
+        found.problems.insert(platform.meta().uid, unusable.problems());
     }
-    Ok(report)
+    Ok(found)
 }
 
-struct Claims<'l, 'a> {
-    ledger: &'l mut Ledger<'a>,
-    folders: Folders<'a>,
+struct ClaimPlanner<'l, 'a> {
+    planner: &'l mut ChildPlanner<'a>,
+    folders: NodeFolderPlanner<'a>,
     /// The names of all claims in the namespace, once one of ours is missed.
     existing: Option<BTreeSet<&'a str>>,
 }
 
-impl Claims<'_, '_> {
-    fn provide(&mut self, need: &Need<'_>, stuck: &mut Stuck) -> Result<State, FetchPending> {
-        match self.ledger.view.get::<Claim>(&need.key) {
-            Some(claim) => Ok(self.provide_folder(need, &claim, stuck)),
+impl ClaimPlanner<'_, '_> {
+    fn provide(&mut self, need: &NeededClaim<'_>, unusable: &mut UnusableClaims) -> Result<ChildState, FetchPending> {
+        match self.planner.view.get::<PersistentVolumeClaim>(&need.key) {
+            Some(claim) => Ok(self.provide_folder(need, &claim, unusable)),
             // Someone has provided it, which is how a pool gets another size or class.
-            None if self.exists(need.key.name())? => Ok(State::Settled),
+            None if self.exists(need.key.name())? => Ok(ChildState::Settled),
             None => self.create_claim(need),
         }
     }
 
     fn exists(&mut self, name: &str) -> Result<bool, FetchPending> {
         if self.existing.is_none() {
-            let here = Selection::all().in_namespace(self.ledger.namespace);
-            let all = self.ledger.view.fetch_some(Claim::KIND, here, i32::MAX as usize)?;
+            let here = Selection::all().in_namespace(self.planner.namespace);
+            let all = self.planner.view.fetch_some(PersistentVolumeClaim::KIND, here, i32::MAX as usize)?;
             self.existing = Some(all.iter().map(|claim| json::text(&claim["metadata"]["name"])).collect());
         }
         Ok(self.existing.as_ref().is_some_and(|names| names.contains(name)))
     }
 
-    fn create_claim(&mut self, need: &Need<'_>) -> Result<State, FetchPending> {
+    fn create_claim(&mut self, need: &NeededClaim<'_>) -> Result<ChildState, FetchPending> {
         // A claim that was deleted goes back to its data, whatever the default is by now.
-        let class = if self.folders.has_one_for(need) { "" } else { class::of(need.platform, self.ledger.view)? };
+        let class = if self.folders.has_one_for(need) { "" } else { class::of(need.platform, self.planner.view)? };
         let mut spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": SIZE}}, "storageClassName": class});
         if class.is_empty() {
             spec["selector"] = selector(need.pool);
         }
         let metadata =
-            json!({"name": need.key.name(), "namespace": need.key.namespace(), "labels": {LABEL: need.pool}});
+            json!({"name": need.key.name(), "namespace": need.key.namespace(), "labels": {EDGEX_POOL: need.pool}});
         let claim = json!({"metadata": metadata, "spec": spec});
-        Ok(self.ledger.write(Change::create(Claim::KIND, claim, "a pool's data must outlive its pod"), State::Changing))
+        Ok(self.planner.write(
+            Change::create(PersistentVolumeClaim::KIND, claim, "a pool's data must outlive its pod"),
+            ChildState::Changing,
+        ))
     }
 
-    fn provide_folder(&mut self, need: &Need<'_>, claim: &Object<Claim>, stuck: &mut Stuck) -> State {
+    fn provide_folder(
+        &mut self,
+        need: &NeededClaim<'_>,
+        claim: &Object<PersistentVolumeClaim>,
+        unusable: &mut UnusableClaims,
+    ) -> ChildState {
         if claim.spec.storage_class_name.as_deref() != Some("") || claim.meta.terminating {
-            return State::Settled;
+            return ChildState::Settled;
         }
         let volume = match claim.spec.volume_name.as_str() {
             "" => node_folder::volume_name(claim),
             bound => bound.to_owned(),
         };
-        if let Some(volume) = self.ledger.view.get::<Volume>(&volume) {
+        if let Some(volume) = self.planner.view.get::<PersistentVolume>(&volume) {
             if !self.folders.is_in_pool(volume.hostname(), need.pool) {
-                stuck.node_gone.insert(format!("{} (on {})", need.key.name(), volume.hostname()));
+                unusable.node_gone.insert(format!("{} (on {})", need.key.name(), volume.hostname()));
             }
         } else if claim.spec.volume_name.is_empty() {
             match self.folders.create(need, claim) {
-                Some(change) => return self.ledger.write(change, State::Changing),
-                None => _ = stuck.without_node.insert(need.key.name().into()),
+                Some(change) => return self.planner.write(change, ChildState::Changing),
+                None => _ = unusable.without_node.insert(need.key.name().into()),
             }
         }
-        State::Settled
+        ChildState::Settled
     }
 }
 
-impl Stuck {
-    fn remarks(&self) -> Vec<Remark> {
-        let remark = |reason, claims: &BTreeSet<String>, problem: &str| {
-            let named = names::some_of(claims.iter().map(String::as_str), NAMED_IN_A_REMARK);
-            (!claims.is_empty()).then(|| Remark::new(reason, format!("{problem}: {named}")))
+impl UnusableClaims {
+    fn problems(&self) -> Vec<PlatformProblem> {
+        let problem = |reason, claims: &BTreeSet<String>, text: &str| {
+            let named = names::some_of(claims.iter().map(String::as_str), NAMED_IN_A_MESSAGE);
+            (!claims.is_empty()).then(|| PlatformProblem::new(reason, format!("{text}: {named}")))
         };
         let gone = "the node that holds a claim's data has left the pool; bring it back, or delete the claim to start \
             empty on another";
         let waiting = "a claim waits for a ready node in its pool that can take the pod";
         let all = [
-            remark(reasons::DATA_NODE_GONE, &self.node_gone, gone),
-            remark(reasons::NO_NODE_FOR_DATA, &self.without_node, waiting),
+            problem(reasons::DATA_NODE_GONE, &self.node_gone, gone),
+            problem(reasons::NO_NODE_FOR_DATA, &self.without_node, waiting),
         ];
         all.into_iter().flatten().collect()
     }

@@ -8,28 +8,28 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::{SmolStr, format_smolstr};
-use yurt_api::{Index, Kind, Object, Record, json, taint::PREFER_NO_SCHEDULE};
+use yurt_api::{Index, Kind, Object, Record, json, keys::EDGEX_POOL, taint::PREFER_NO_SCHEDULE};
 use yurt_kubernetes::{
     cached::node::{self, Node},
     toleration::Toleration,
 };
 use yurt_runtime::{Change, View};
 
-use super::{Claim, LABEL, Need, SIZE};
+use super::{NeededClaim, PersistentVolumeClaim, SIZE};
 
 const ROOT: &str = "/var/lib/yurt-manager/volumes";
 /// A volume's affinity is matched against a node's labels alone, so its name cannot serve.
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
 /// By `<namespace>/<pool>`.
-pub(crate) static BY_POOL: Index<Volume> = Index::new(|volume| {
-    volume.meta.labels.get(LABEL).map(|pool| format_smolstr!("{}/{pool}", volume.namespace)).into_iter().collect()
+pub(crate) static BY_POOL: Index<PersistentVolume> = Index::new(|volume| {
+    volume.meta.labels.get(EDGEX_POOL).map(|pool| format_smolstr!("{}/{pool}", volume.namespace)).into_iter().collect()
 });
 
 /// One of our PersistentVolumes.
 #[derive(Debug, PartialEq, Deserialize)]
-#[serde(from = "Wire")]
-pub(crate) struct Volume {
+#[serde(from = "VolumeFields")]
+pub(crate) struct PersistentVolume {
     /// Of its claim.
     pub(crate) namespace: SmolStr,
     claim: SmolStr,
@@ -37,13 +37,13 @@ pub(crate) struct Volume {
 }
 
 #[derive(Deserialize)]
-struct Wire {
+struct VolumeFields {
     #[serde(default)]
     spec: Value,
 }
 
-impl From<Wire> for Volume {
-    fn from(Wire { spec }: Wire) -> Self {
+impl From<VolumeFields> for PersistentVolume {
+    fn from(VolumeFields { spec }: VolumeFields) -> Self {
         let term = &spec["nodeAffinity"]["required"]["nodeSelectorTerms"][0];
         Self {
             namespace: json::text(&spec["claimRef"]["namespace"]).into(),
@@ -53,11 +53,11 @@ impl From<Wire> for Volume {
     }
 }
 
-impl Record for Volume {
+impl Record for PersistentVolume {
     const KIND: &'static Kind = yurt_api::kind::PERSISTENT_VOLUME;
 }
 
-impl Volume {
+impl PersistentVolume {
     pub(super) fn hostname(&self) -> &str {
         &self.hostname
     }
@@ -65,23 +65,23 @@ impl Volume {
 
 /// A claim without a class would otherwise take any free volume, at any site.
 pub(super) fn selector(pool: &str) -> Value {
-    json!({"matchLabels": {LABEL: pool}})
+    json!({"matchLabels": {EDGEX_POOL: pool}})
 }
 
 /// A released volume never binds again, so a claim that is made anew needs another.
-pub(super) fn volume_name(claim: &Object<Claim>) -> String {
+pub(super) fn volume_name(claim: &Object<PersistentVolumeClaim>) -> String {
     format!("edgex-{}", claim.meta.uid)
 }
 
 /// Chooses the nodes for one namespace's claims.
-pub(super) struct Folders<'a> {
+pub(super) struct NodeFolderPlanner<'a> {
     view: &'a View<'a>,
     namespace: &'a str,
     /// By pool, the host name that this plan has chosen.
     chosen: BTreeMap<String, String>,
 }
 
-impl<'a> Folders<'a> {
+impl<'a> NodeFolderPlanner<'a> {
     pub(super) fn new(view: &'a View<'a>, namespace: &'a str) -> Self {
         Self { view, namespace, chosen: BTreeMap::new() }
     }
@@ -91,45 +91,45 @@ impl<'a> Folders<'a> {
     }
 
     /// Whether an earlier claim of this name left a folder on a node that the pool still has.
-    pub(super) fn has_one_for(&self, need: &Need<'_>) -> bool {
+    pub(super) fn has_one_for(&self, need: &NeededClaim<'_>) -> bool {
         self.earlier_host(need).is_some()
     }
 
     /// `None` while no node will do.
-    pub(super) fn create(&mut self, need: &Need<'_>, claim: &Object<Claim>) -> Option<Change> {
+    pub(super) fn create(&mut self, need: &NeededClaim<'_>, claim: &Object<PersistentVolumeClaim>) -> Option<Change> {
         let hostname = self.earlier_host(need).or_else(|| self.new_host(need))?;
         let (namespace, name) = (self.namespace, claim.meta.name());
         let term = json!({"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [hostname]}]});
         let volume = json!({
-            "metadata": {"name": volume_name(claim), "labels": {LABEL: need.pool}},
+            "metadata": {"name": volume_name(claim), "labels": {EDGEX_POOL: need.pool}},
             "spec": {
                 "accessModes": ["ReadWriteOnce"],
                 "capacity": {"storage": SIZE},
-                "claimRef": {"apiVersion": "v1", "kind": Claim::KIND.name, "namespace": namespace, "name": name, "uid": claim.meta.uid},
+                "claimRef": {"apiVersion": "v1", "kind": PersistentVolumeClaim::KIND.name, "namespace": namespace, "name": name, "uid": claim.meta.uid},
                 "hostPath": {"path": format!("{ROOT}/{namespace}/{name}"), "type": "DirectoryOrCreate"},
                 "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
                 "persistentVolumeReclaimPolicy": "Retain",
             },
         });
         self.chosen.insert(need.pool.into(), hostname);
-        Some(Change::create(Volume::KIND, volume, "its claim has no StorageClass"))
+        Some(Change::create(PersistentVolume::KIND, volume, "its claim has no StorageClass"))
     }
 
-    fn volumes_in(&self, pool: &str) -> Vec<Arc<Object<Volume>>> {
+    fn volumes_in(&self, pool: &str) -> Vec<Arc<Object<PersistentVolume>>> {
         let mut volumes = self.view.find(&BY_POOL, format!("{}/{pool}", self.namespace));
         volumes.retain(|volume| !volume.meta.terminating);
         volumes
     }
 
     /// Ready or not: waiting for a node is better than starting empty beside it.
-    fn earlier_host(&self, need: &Need<'_>) -> Option<String> {
+    fn earlier_host(&self, need: &NeededClaim<'_>) -> Option<String> {
         let mut own = self.volumes_in(need.pool);
         own.retain(|volume| volume.claim == need.key.name() && self.is_in_pool(&volume.hostname, need.pool));
         own.iter().max_by_key(|volume| volume.meta.created).map(|volume| volume.hostname.to_string())
     }
 
     /// The pool's data stays together where it can, because one pod may need two claims.
-    fn new_host(&self, need: &Need<'_>) -> Option<String> {
+    fn new_host(&self, need: &NeededClaim<'_>) -> Option<String> {
         let (nodes, volumes) = (self.view.find(&node::BY_POOL, need.pool), self.volumes_in(need.pool));
         let holds_data = |hostname: &str| {
             self.chosen.get(need.pool).is_some_and(|chosen| chosen == hostname)

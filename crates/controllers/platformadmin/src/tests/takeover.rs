@@ -2,7 +2,7 @@ use yurt_api::{Record, kind::SERVICE};
 use yurt_kubernetes::defaults::default_pod_spec;
 
 use super::*;
-use crate::children::account::Account;
+use crate::children::account::ServiceAccount;
 
 const LEVSKI: [&str; 5] =
     ["edgex-core-command", "edgex-core-consul", "edgex-core-metadata", "edgex-redis", "yurt-iot-dock"];
@@ -76,7 +76,7 @@ fn a_levski_with_edits_is_adopted_by_annotating_its_sets() {
     let mut cluster = upstreams(&[("a", "east")], "a-");
     assert_eq!(take_over(&mut cluster), LEVSKI.map(|name| format!("patch YurtAppSet iot/a-{name}")));
     assert_eq!((&status(&cluster, "a")["ready"], condition(&cluster, "a", "Diverged")), (&json!(true), String::new()));
-    assert!(cluster.list(Account::KIND).is_empty(), "upstream's dock runs under the default account");
+    assert!(cluster.list(ServiceAccount::KIND).is_empty(), "upstream's dock runs under the default account");
 
     edit(&mut cluster, "a", &json!({"components": components(&["yurt-iot-dock", "edgex-ui-go"])}));
     assert_condition(&cluster, "a", "ComponentAvailable", "the catalogue has no edgex-ui-go for this EdgeX");

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use smol_str::SmolStr;
 use yurt_api::{Index, Kind, Labels, Object, Record, kind};
 
-pub use tolerations::{Outage, Toleration, Tolerations};
+pub use tolerations::{Outage, Tolerations};
 pub use upgrade::{Condition, IMAGE_READY, NEED_UPGRADE, STATIC_POD_HASH, Upgrade};
 
 use crate::cached::node::Truth;

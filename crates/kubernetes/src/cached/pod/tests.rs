@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::toleration::Toleration;
 
 fn cached(pod: &Value) -> Object<Pod> {
     let mut pod = Object::from_json(&pod.to_string()).unwrap();

@@ -1,8 +1,7 @@
 //! What decides how long a pod stays on a tainted node.
 
-use std::{cmp::Ordering, ops::Deref, sync::Arc};
+use std::{ops::Deref, sync::Arc};
 
-use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 use yurt_api::{
     Labels,
@@ -10,6 +9,7 @@ use yurt_api::{
 };
 
 use super::intern::Interner;
+use crate::toleration::{self, Toleration};
 
 /// The two ways in which a node stops being Ready, each with its own taint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,44 +39,6 @@ impl Outage {
     }
 }
 
-/// Whole, so that a patch of the list loses nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
-#[serde(default)]
-pub struct Toleration {
-    #[serde(skip_serializing_if = "SmolStr::is_empty")]
-    pub key: SmolStr,
-    #[serde(skip_serializing_if = "SmolStr::is_empty")]
-    pub operator: SmolStr,
-    #[serde(skip_serializing_if = "SmolStr::is_empty")]
-    pub value: SmolStr,
-    #[serde(skip_serializing_if = "SmolStr::is_empty")]
-    pub effect: SmolStr,
-    /// `None` is without limit.
-    #[serde(rename = "tolerationSeconds", skip_serializing_if = "Option::is_none")]
-    pub seconds: Option<i64>,
-}
-
-impl Toleration {
-    pub fn tolerates(&self, taint: &Taint) -> bool {
-        let order = || Some(integer(&taint.value)?.cmp(&integer(&self.value)?));
-        let value_matches = match self.operator.as_str() {
-            "Exists" => true,
-            "" | "Equal" => self.value == taint.value,
-            "Lt" => order() == Some(Ordering::Less),
-            "Gt" => order() == Some(Ordering::Greater),
-            _ => false,
-        };
-        value_matches
-            && (self.key.is_empty() || self.key == taint.key)
-            && (self.effect.is_empty() || self.effect == taint.effect)
-    }
-}
-
-/// Kubernetes compares only numbers in their plain spelling: no `+`, no leading zero and no `-0`.
-fn integer(text: &str) -> Option<i64> {
-    text.parse().ok().filter(|number: &i64| number.to_string() == text)
-}
-
 /// A pod's tolerations in the server's order, and the originals saved in its annotations. Equal ones are shared.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tolerations(Arc<Shared>);
@@ -99,9 +61,9 @@ impl Tolerations {
         self.0 = KNOWN.share(self.0.clone());
     }
 
-    /// The one that eviction goes by: like Kubernetes, the first that matches.
+    /// See [`toleration::governing`].
     pub fn governing(&self, taint: &Taint) -> Option<&Toleration> {
-        self.iter().find(|toleration| toleration.tolerates(taint))
+        toleration::governing(self, taint)
     }
 
     /// The text of [`Outage::annotation`].

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use smol_str::SmolStr;
 use yurt_api::json::null_as_default;
 
-use super::{IMAGE_READY, NEED_UPGRADE, Phase, Ready, Toleration, Tolerations, Upgrade};
-use crate::cached::node::Truth;
+use super::{IMAGE_READY, NEED_UPGRADE, Phase, Ready, Tolerations, Upgrade};
+use crate::{cached::node::Truth, toleration::Toleration};
 
 /// A container's last words can fill kilobytes.
 const MAX_FAILURE: usize = 256;

@@ -1,7 +1,7 @@
 //! A change that has failed goes nowhere until a retry.
 
-use super::{RolloutPlanner, site::Site};
-use crate::progress::{Failure, Verdict};
+use super::{RolloutPlanner, site::PlannedSite};
+use crate::progress::{ChangeFailure, ChangeState};
 
 /// How many failed changes are remembered, in case the spec comes back to one.
 const MAX_FAILURES: usize = 16;
@@ -13,12 +13,12 @@ impl RolloutPlanner<'_> {
         let site = &self.sites[index];
         let (content, images) = (site.target.desired.digest.clone(), site.target.images.clone());
         if site.is_held {
-            if site.progress.verdict != Verdict::Failed {
-                self.sites[index].edit().verdict = Verdict::Failed;
+            if site.progress.change_state != ChangeState::Failed {
+                self.sites[index].edit().change_state = ChangeState::Failed;
             }
             return;
         }
-        let failure = Failure {
+        let failure = ChangeFailure {
             site: site.target.name.into(),
             wave: self.policy.waves[site.wave].name.clone(),
             spec_digest: self.workload.spec_digest.into(),
@@ -30,9 +30,10 @@ impl RolloutPlanner<'_> {
         // A site's own tweak makes its content differ, and does not make it another change.
         let proofs = self.proofs();
         for site in self.sites.iter_mut().filter(|site| !site.desires_last_good()) {
-            let is_alike = site.is_affected() && *site.target.images == failure.images && !proofs.show_content_of(site);
+            let is_alike =
+                site.is_affected() && *site.target.images == failure.images && !proofs.include_content_of(site);
             if is_alike || site.target.desired.digest == failure.content {
-                site.edit().verdict = Verdict::Failed;
+                site.edit().change_state = ChangeState::Failed;
             }
         }
         let failures = &mut self.progress.checkpoint.failures;
@@ -43,21 +44,21 @@ impl RolloutPlanner<'_> {
 
     pub(super) fn hold_failed_changes(&mut self) {
         let failures = &self.progress.checkpoint.failures;
-        let standing: Vec<&Failure> = failures.iter().filter(|failure| self.stands(failure)).collect();
+        let unresolved: Vec<&ChangeFailure> = failures.iter().filter(|failure| self.is_unresolved(failure)).collect();
         let spec_digest = self.workload.spec_digest;
         for site in &mut self.sites {
             let target = site.target;
             site.is_held = site.is_affected()
-                && (site.progress.verdict == Verdict::Failed
+                && (site.progress.change_state == ChangeState::Failed
                     || failures.iter().any(|failure| failure.content == target.desired.digest)
-                    || standing
+                    || unresolved
                         .iter()
                         .any(|failure| failure.spec_digest == spec_digest || failure.images == *target.images));
         }
     }
 
     /// Nothing has been done about it: its site is still to get that content, or was only dropped.
-    fn stands(&self, failure: &Failure) -> bool {
+    fn is_unresolved(&self, failure: &ChangeFailure) -> bool {
         match self.sites.iter().find(|site| site.target.name == failure.site) {
             Some(site) => site.target.desired.digest == failure.content && site.is_affected(),
             None => failure.spec_digest == self.workload.spec_digest,
@@ -65,21 +66,21 @@ impl RolloutPlanner<'_> {
     }
 
     /// The failure to tell of, if a site is held.
-    pub(super) fn holding_failure(&self) -> Option<&Failure> {
+    pub(super) fn holding_failure(&self) -> Option<&ChangeFailure> {
         let failures = &self.progress.checkpoint.failures;
         let held = self.sites.iter().find(|site| site.is_held)?;
         let own = || failures.iter().rfind(|failure| failure.content == held.target.desired.digest);
-        failures.iter().rfind(|failure| self.stands(failure)).or_else(own).or(failures.last())
+        failures.iter().rfind(|failure| self.is_unresolved(failure)).or_else(own).or(failures.last())
     }
 
     /// The failure that happened at this site, while it holds it.
-    pub(super) fn failure_at(&self, site: &Site<'_>) -> Option<&Failure> {
+    pub(super) fn failure_at(&self, site: &PlannedSite<'_>) -> Option<&ChangeFailure> {
         let mut failures = self.progress.checkpoint.failures.iter().filter(|_| site.is_held);
         failures.rfind(|failure| failure.site == site.target.name && failure.content == site.target.desired.digest)
     }
 
     /// The site has content that failed, there or elsewhere.
-    pub(super) fn has_failed_content(&self, site: &Site<'_>) -> bool {
+    pub(super) fn has_failed_content(&self, site: &PlannedSite<'_>) -> bool {
         self.progress.checkpoint.failures.iter().any(|failure| site.target.has(&failure.content))
             && !site.has_last_good()
     }

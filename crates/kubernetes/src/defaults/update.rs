@@ -1,55 +1,42 @@
-//! The simulator knows no defaults. Here an update gets back those that the API server would put back, so that
-//! neither the diff nor the count of pods takes their absence for a change.
+//! Puts back the defaults that the API server would put back into an update. The simulator knows no defaults, and
+//! would otherwise take their absence for a change.
 
 use serde_json::{Map, Value, json};
 use yurt_api::{Kind, json};
-use yurt_workloads::content;
 
-/// By the field's name, wherever it stands in the spec of a built-in kind.
-const TEXTS: &[(&str, &str)] = &[
-    ("apiVersion", "v1"),
-    ("dnsPolicy", "ClusterFirst"),
-    ("kind", "PersistentVolumeClaim"),
-    ("maxSurge", "25%"),
-    ("maxUnavailable", "25%"),
-    ("path", "/"),
-    ("phase", "Pending"),
-    ("podManagementPolicy", "OrderedReady"),
-    ("protocol", "TCP"),
-    ("restartPolicy", "Always"),
-    ("schedulerName", "default-scheduler"),
-    ("scheme", "HTTP"),
-    ("sessionAffinity", "None"),
-    ("terminationMessagePath", "/dev/termination-log"),
-    ("terminationMessagePolicy", "File"),
-    ("type", "ClusterIP"),
-    ("type", "RollingUpdate"),
-    ("volumeMode", "Filesystem"),
-    ("whenDeleted", "Retain"),
-    ("whenScaled", "Retain"),
+use super::{
+    default_pull_policy,
+    table::{self, FieldDefaults},
+};
+use crate::content;
+
+/// These are looked up by the field's name, wherever it stands in the spec of a built-in kind.
+const RESTORED: &[FieldDefaults] = &[
+    table::POD_SPEC,
+    table::POD_TERMINATION,
+    table::CONTAINER,
+    table::PORT,
+    table::PROBE,
+    table::HTTP_GET,
+    table::FIELD_REF,
+    table::FILES_VOLUME,
+    table::SERVICE_ACCOUNT_TOKEN,
+    table::CLAIM_SPEC,
+    table::CLAIM_TEMPLATE,
+    table::WORKLOAD,
+    table::DEPLOYMENT,
+    table::DAEMON_SET,
+    table::STATEFUL_SET,
+    table::SERVICE_SPEC,
 ];
-const NUMBERS: &[(&str, i64)] = &[
-    ("defaultMode", 0o644),
-    ("expirationSeconds", 3600),
-    ("failureThreshold", 3),
-    ("maxSurge", 0),
-    ("maxUnavailable", 1),
-    ("partition", 0),
-    ("periodSeconds", 10),
-    ("progressDeadlineSeconds", 600),
-    ("replicas", 1),
-    ("revisionHistoryLimit", 10),
-    ("successThreshold", 1),
-    ("terminationGracePeriodSeconds", 30),
-    ("timeoutSeconds", 1),
-];
-/// The server makes these, and then fills them.
+/// The server makes these structs if they are absent, and then fills them.
 const STRUCTS: &[&str] = &["persistentVolumeClaimRetentionPolicy", "status", "strategy", "updateStrategy"];
-/// Their keys are the user's.
+/// Maps whose keys are the user's, and so are no field names.
 const TEXT_MAPS: &[&str] = &["annotations", "labels", "matchLabels", "nodeSelector", "selector"];
 
-/// `before` is `null` for a new object, which only loses what the server would not store.
-pub(crate) fn restore(kind: &Kind, before: &Value, after: &mut Value) {
+/// Edits `after`, which replaces `before`. For a new object `before` is `null`, and `after` only loses what the server
+/// would not store.
+pub fn restore(kind: &Kind, before: &Value, after: &mut Value) {
     if !kind.is_built_in() {
         return;
     }
@@ -106,19 +93,14 @@ fn is_default(name: &str, value: &Value, holder: &Map<String, Value>) -> bool {
         "nodePort" => true,
         "rollingUpdate" => matches!(json::text(sibling("type")), "" | "RollingUpdate") && holds_defaults(),
         _ if STRUCTS.contains(&name) => holds_defaults(),
-        _ => {
-            value.as_str().is_some_and(|text| TEXTS.contains(&(name, text)))
-                || value.as_i64().is_some_and(|number| NUMBERS.contains(&(name, number)))
-        }
+        _ => table::contains(RESTORED, name, value),
     }
 }
 
 /// A default that follows from another field of `holder`.
 fn derived(name: &str, holder: &Map<String, Value>) -> Option<Value> {
     match name {
-        "imagePullPolicy" => {
-            Some(if floats(holder.get("image")?.as_str()?) { "Always" } else { "IfNotPresent" }.into())
-        }
+        "imagePullPolicy" => Some(default_pull_policy(holder.get("image")?.as_str()?).into()),
         "serviceAccount" => holder.get("serviceAccountName").cloned(),
         "targetPort" => holder.get("port").cloned(),
         _ => None,
@@ -126,16 +108,12 @@ fn derived(name: &str, holder: &Map<String, Value>) -> Option<Value> {
 }
 
 fn fill_probe(probe: &mut Value) {
-    let mut filled = json!({"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3});
+    let mut filled = json!({});
+    table::fill_absent(&mut filled, table::PROBE);
     if probe["httpGet"].is_object() {
-        filled["httpGet"] = json!({"path": "/", "scheme": "HTTP"});
+        filled["httpGet"] = json!({});
+        table::fill_absent(&mut filled["httpGet"], table::HTTP_GET);
     }
     json_patch::merge(&mut filled, probe);
     *probe = filled;
-}
-
-/// Whether an image is the `latest`, by name or for want of a tag and digest.
-fn floats(image: &str) -> bool {
-    let last_part = image.rsplit('/').next().unwrap_or(image);
-    last_part.split('@').next().is_some_and(|name| name.ends_with(":latest")) || !last_part.contains(':')
 }

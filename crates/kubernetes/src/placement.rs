@@ -1,6 +1,7 @@
 //! Which nodes should run a DaemonSet's pod.
 //!
-//! The DaemonSet's own count will not do: it lags, and leaves out an offline node only once that is tainted.
+//! The count in a DaemonSet's status cannot be used for this. It lags, and it drops an offline node once that node is
+//! tainted.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,12 @@ use yurt_api::{
     Meta, Object,
     taint::{PREFER_NO_SCHEDULE, Taint},
 };
-use yurt_kubernetes::cached::{node::Node, pod::Toleration};
+
+use crate::{
+    cached::node::Node,
+    selector::{self, NodeSelector},
+    toleration::Toleration,
+};
 
 /// The first two come and go with an outage. Kubernetes lets every daemon pod tolerate the others.
 const IGNORED_TAINTS: [&str; 6] =
@@ -18,7 +24,7 @@ const IGNORED_TAINTS: [&str; 6] =
 /// The part of a pod's spec that chooses nodes.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Placement {
+pub struct DaemonPlacement {
     node_name: String,
     node_selector: BTreeMap<String, String>,
     affinity: Affinity,
@@ -35,43 +41,22 @@ struct Affinity {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 struct NodeAffinity {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
-    required: Option<Terms>,
+    required: Option<NodeSelector>,
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Terms {
-    node_selector_terms: Vec<Term>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Term {
-    match_expressions: Vec<Requirement>,
-    match_fields: Vec<Requirement>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct Requirement {
-    key: String,
-    operator: String,
-    values: Vec<String>,
-}
-
-impl Placement {
+impl DaemonPlacement {
     /// Whether Kubernetes would make a pod for `node` while it is Ready.
-    pub(super) fn includes(&self, node: &Object<Node>) -> bool {
+    pub fn includes(&self, node: &Object<Node>) -> bool {
         let required = self.affinity.node_affinity.required.as_ref();
         self.may_include(&node.meta)
-            && required.is_none_or(|terms| terms.node_selector_terms.iter().any(|term| term.matches(node)))
+            && required.is_none_or(|selector| selector.matches(&node.meta))
             && node.spec.taints.iter().all(|taint| self.passes(taint))
     }
 
-    /// As far as the node's name and the plain selector tell.
-    pub(super) fn may_include(&self, node: &Meta) -> bool {
+    /// Whether `nodeName` and `nodeSelector` allow the node. This needs only the node's metadata.
+    pub fn may_include(&self, node: &Meta) -> bool {
         (self.node_name.is_empty() || self.node_name == node.name())
-            && self.node_selector.iter().all(|(key, value)| node.labels.get(key) == Some(value))
+            && selector::has_all(&node.labels, &self.node_selector)
     }
 
     fn passes(&self, taint: &Taint) -> bool {
@@ -83,31 +68,6 @@ impl Placement {
     }
 }
 
-impl Term {
-    /// An empty term matches no node. The only field that one can name is `metadata.name`.
-    fn matches(&self, node: &Object<Node>) -> bool {
-        !(self.match_expressions.is_empty() && self.match_fields.is_empty())
-            && self.match_expressions.iter().all(|label| label.accepts(node.meta.labels.get(&label.key)))
-            && self.match_fields.iter().all(|field| field.accepts(Some(node.meta.name())))
-    }
-}
-
-impl Requirement {
-    fn accepts(&self, value: Option<&str>) -> bool {
-        let listed = || value.is_some_and(|value| self.values.iter().any(|candidate| candidate == value));
-        let order = || Some(value?.parse::<i64>().ok()?.cmp(&self.values.first()?.parse().ok()?));
-        match self.operator.as_str() {
-            "In" => listed(),
-            "NotIn" => !listed(),
-            "Exists" => value.is_some(),
-            "DoesNotExist" => value.is_none(),
-            "Gt" => order().is_some_and(std::cmp::Ordering::is_gt),
-            "Lt" => order().is_some_and(std::cmp::Ordering::is_lt),
-            _ => false,
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -116,7 +76,7 @@ mod tests {
 
     fn includes(spec: &Value, taints: &Value) -> bool {
         let node = json!({"metadata": {"name": "n", "labels": {"cores": "4"}}, "spec": {"taints": taints}});
-        Placement::deserialize(spec).unwrap().includes(&Object::from_value(&node).unwrap())
+        DaemonPlacement::deserialize(spec).unwrap().includes(&Object::from_value(&node).unwrap())
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use yurt_api::json;
 
-use super::field_set::{FieldSet, ListType, Step};
+use super::field_set::{FieldSet, ListType, PathElement};
 
 /// Removes what the manager `owned` and no longer sends, unless `others` own it too.
 pub(super) fn prune(live: &mut Value, wanted: &Value, owned: &FieldSet, others: &FieldSet) {
@@ -16,10 +16,11 @@ pub(super) fn prune(live: &mut Value, wanted: &Value, owned: &FieldSet, others: 
             owned.is_empty() || !others.is_empty() || wanted.get(name).is_some()
         }),
         (Value::Array(items), Some(list)) => {
-            let wishes: BTreeMap<_, _> = json::items(wanted).iter().map(|wish| (list.step_to(wish), wish)).collect();
+            let wishes: BTreeMap<_, _> =
+                json::items(wanted).iter().map(|wish| (list.element_for(wish), wish)).collect();
             items.retain_mut(|item| {
-                let step = list.step_to(item);
-                let (wish, owned, others) = (wishes.get(&step).copied(), owned.at(&step), others.at(&step));
+                let element = list.element_for(item);
+                let (wish, owned, others) = (wishes.get(&element).copied(), owned.at(&element), others.at(&element));
                 prune(item, wish.unwrap_or(&Value::Null), owned, others);
                 !owned.is_member || others.is_member || wish.is_some()
             });
@@ -29,22 +30,28 @@ pub(super) fn prune(live: &mut Value, wanted: &Value, owned: &FieldSet, others: 
 }
 
 /// Sets what is `wanted`, and returns the way to each value that this replaces. `known` is what any manager owns.
-pub(super) fn merge(live: &mut Value, wanted: &Value, known: &FieldSet) -> Vec<Vec<Step>> {
+pub(super) fn merge(live: &mut Value, wanted: &Value, known: &FieldSet) -> Vec<Vec<PathElement>> {
     let mut replaced = Vec::new();
     merge_at(&[], live, wanted, known, &mut replaced);
     replaced
 }
 
-fn merge_at(path: &[Step], live: &mut Value, wanted: &Value, known: &FieldSet, replaced: &mut Vec<Vec<Step>>) {
-    let mut descend = |step: Step, live: &mut Value, wish: &Value| {
-        let known = known.at(&step);
-        merge_at(&[path, &[step]].concat(), live, wish, known, replaced);
+fn merge_at(
+    path: &[PathElement],
+    live: &mut Value,
+    wanted: &Value,
+    known: &FieldSet,
+    replaced: &mut Vec<Vec<PathElement>>,
+) {
+    let mut descend = |element: PathElement, live: &mut Value, wish: &Value| {
+        let known = known.at(&element);
+        merge_at(&[path, &[element]].concat(), live, wish, known, replaced);
     };
     let is_atomic = known.is_member && known.children.is_empty();
     match (live, wanted, known.list_type()) {
         (Value::Object(fields), Value::Object(wishes), _) if !is_atomic || fields.is_empty() => {
             for (name, wish) in wishes {
-                descend(Step::Field(name.clone()), fields.entry(name).or_insert(Value::Null), wish);
+                descend(PathElement::Field(name.clone()), fields.entry(name).or_insert(Value::Null), wish);
             }
             fields.retain(|name, value| !value.is_null() || !wishes.contains_key(name));
         }
@@ -65,21 +72,21 @@ fn merge_items(
     items: &[Value],
     wishes: &[Value],
     list: &ListType,
-    mut merge_item: impl FnMut(Step, &mut Value, &Value),
+    mut merge_item: impl FnMut(PathElement, &mut Value, &Value),
 ) -> Vec<Value> {
-    let stored: BTreeMap<Step, &Value> = items.iter().map(|item| (list.step_to(item), item)).collect();
-    let wanted: BTreeSet<Step> = wishes.iter().map(|wish| list.step_to(wish)).collect();
+    let stored: BTreeMap<PathElement, &Value> = items.iter().map(|item| (list.element_for(item), item)).collect();
+    let wanted: BTreeSet<PathElement> = wishes.iter().map(|wish| list.element_for(wish)).collect();
     let mut rest = items.iter().peekable();
     let mut merged = Vec::new();
     for wish in wishes {
-        merged.extend(std::iter::from_fn(|| rest.next_if(|item| !wanted.contains(&list.step_to(item)))).cloned());
-        let step = list.step_to(wish);
-        let mut item = stored.get(&step).copied().cloned().unwrap_or_default();
+        merged.extend(std::iter::from_fn(|| rest.next_if(|item| !wanted.contains(&list.element_for(item)))).cloned());
+        let element = list.element_for(wish);
+        let mut item = stored.get(&element).copied().cloned().unwrap_or_default();
         // A new item takes no stored one's place.
         rest.next_if(|_| !item.is_null());
-        merge_item(step, &mut item, wish);
+        merge_item(element, &mut item, wish);
         merged.push(item);
     }
-    merged.extend(rest.filter(|item| !wanted.contains(&list.step_to(item))).cloned());
+    merged.extend(rest.filter(|item| !wanted.contains(&list.element_for(item))).cloned());
     merged
 }

@@ -7,7 +7,10 @@
 use serde_json::{Map, Value};
 use yurt_api::names;
 
-pub(crate) const DIGEST_LENGTH: usize = 10;
+use crate::quantity::Quantity;
+
+/// The length of a [`digest`].
+pub const DIGEST_LENGTH: usize = 10;
 
 /// Fields that mean the same when they are `{}` as when they are absent.
 const EMPTY_STRUCTS: &[&str] =
@@ -83,27 +86,8 @@ fn normal_patch(patch: &Value) -> Value {
 
 /// What is not a quantity stays as it is.
 fn normal_quantity(quantity: &Value) -> Value {
-    let text = quantity.as_str().map_or_else(|| quantity.to_string(), |text| text.trim().to_owned());
-    billionths(&text).map_or_else(|| quantity.clone(), |amount| format!("{amount}n").into())
-}
-
-/// Rounded up, as Kubernetes does.
-fn billionths(quantity: &str) -> Option<u128> {
-    let (number, suffix) = quantity.split_at(quantity.find(char::is_alphabetic).unwrap_or(quantity.len()));
-    let power = |units: &[&str]| u32::try_from(units.iter().position(|unit| *unit == suffix)?).ok();
-    let (binary, decimal) = match (
-        power(&["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]),
-        power(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]),
-    ) {
-        (Some(power), _) => (power, 9),
-        (_, Some(power)) => (0, i64::from(power) * 3),
-        _ => (0, i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?) + 9),
-    };
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let digits = format!("{whole}{fraction}").parse::<u128>().ok()?.checked_mul(1024_u128.pow(binary))?;
-    let shift = decimal - i64::try_from(fraction.len()).ok()?;
-    let scale = 10_u128.checked_pow(shift.unsigned_abs().try_into().ok()?)?;
-    if shift < 0 { Some(digits.div_ceil(scale)) } else { digits.checked_mul(scale) }
+    let nanos = Quantity::from_json(quantity).and_then(Quantity::nanos);
+    nanos.map_or_else(|| quantity.clone(), |nanos| format!("{nanos}n").into())
 }
 
 #[cfg(test)]

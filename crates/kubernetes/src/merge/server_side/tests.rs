@@ -20,13 +20,17 @@ fn the_latest_to_apply_most_of_the_file_is_followed() {
         (json!([client_side(1), label]), &file, None),
         (json!([client_side(1), flux]), &file, Some("flux")),
         (json!([client_side(6), flux]), &file, None),
-        (json!([entry("editor", "Update", 1, &whole), entry(OURSELVES, "Apply", 1, &whole)]), &Value::Null, None),
+        (
+            json!([entry("editor", "Update", 1, &whole), entry(OUR_FIELD_MANAGER, "Apply", 1, &whole)]),
+            &Value::Null,
+            None,
+        ),
     ] {
-        let managers = Managers::of(&json!({"metadata": {"managedFields": entries}}));
+        let managers = ManagedFields::of(&json!({"metadata": {"managedFields": entries}}));
         assert_eq!(managers.choose(ApplyFlags::default(), &file, last), expected, "{entries}");
     }
 
-    let managers = Managers::of(&json!({"metadata": {"managedFields": [flux, label]}}));
+    let managers = ManagedFields::of(&json!({"metadata": {"managedFields": [flux, label]}}));
     for (server_side, field_manager, expected) in [
         (Some(false), Some("flux"), None),
         (Some(true), None, Some(KUBECTL)),

@@ -3,26 +3,13 @@
 use serde_json::{Map, Value};
 use yurt_api::json;
 
-/// The lists that are merged item by item, and the field that tells their items apart. Any other is replaced whole.
-const MERGE_KEYS: &[(&str, &str)] = &[
-    ("containers", "name"),
-    ("env", "name"),
-    ("hostAliases", "ip"),
-    ("imagePullSecrets", "name"),
-    ("initContainers", "name"),
-    ("ports", "containerPort"),
-    ("resourceClaims", "name"),
-    ("schedulingGates", "name"),
-    ("topologySpreadConstraints", "topologyKey"),
-    ("volumeDevices", "devicePath"),
-    ("volumeMounts", "mountPath"),
-    ("volumes", "name"),
-];
+use super::POD_MERGE_KEYS;
+
 const DIRECTIVE: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";
 
-/// The error says what is wrong with the patch.
-pub(crate) fn merge(object: &mut Value, patch: &Value) -> Result<(), String> {
+/// Applies `patch` to `object`. The error says what is wrong with the patch.
+pub fn strategic_patch(object: &mut Value, patch: &Value) -> Result<(), String> {
     let patch = patch.as_object().ok_or("write a map, such as {spec: {template: …}}")?;
     merge_fields(json::object_at(object, &[]), patch)
 }
@@ -45,7 +32,7 @@ fn merge_fields(fields: &mut Map<String, Value>, patch: &Map<String, Value>) -> 
             return Err(format!("{name} is not supported; use {DIRECTIVE} or {RETAIN_KEYS}"));
         }
         let mut field = fields.remove(name).unwrap_or_default();
-        match (change, MERGE_KEYS.iter().find(|(list, _)| list == name)) {
+        match (change, POD_MERGE_KEYS.iter().find(|(list, _)| list == name)) {
             (Value::Null, _) => continue,
             (Value::Object(changes), _) => merge_fields(json::object_at(&mut field, &[]), changes)?,
             (Value::Array(changes), Some((_, key))) => field = merge_items(json::items(&field), changes, name, key)?,
@@ -56,8 +43,8 @@ fn merge_fields(fields: &mut Map<String, Value>, patch: &Map<String, Value>) -> 
     Ok(())
 }
 
-/// The order matters, as to variables that refer to each other: the patch's items keep theirs, and an item that the
-/// patch leaves out goes before one of them only if it stood before it.
+/// The order matters, because variables can refer to earlier ones. The patch's items keep their order, and an item that
+/// the patch leaves out goes before one of them only if it stood before it.
 fn merge_items(items: &[Value], changes: &[Value], list: &str, key: &str) -> Result<Value, String> {
     let replaces_list = |change: &Value| change[DIRECTIVE] == "replace";
     let items = if changes.iter().any(replaces_list) { &[] } else { items };
@@ -76,7 +63,7 @@ fn merge_items(items: &[Value], changes: &[Value], list: &str, key: &str) -> Res
             merged.push(earlier.clone());
         }
         let mut item = position.map(|position| items[position].clone()).unwrap_or_default();
-        merge(&mut item, change)?;
+        strategic_patch(&mut item, change)?;
         merged.push(item);
     }
     Ok(merged.into_iter().chain(left_out.map(|(_, item)| item.clone())).collect())
@@ -96,7 +83,7 @@ mod tests {
             (json!({"spec": {"$patch": "Replace"}}), "use replace or delete"),
             (json!({"$setElementOrder/containers": []}), "not supported"),
         ] {
-            assert!(merge(&mut json!({}), &patch).unwrap_err().contains(cause), "{patch}");
+            assert!(strategic_patch(&mut json!({}), &patch).unwrap_err().contains(cause), "{patch}");
         }
     }
 }

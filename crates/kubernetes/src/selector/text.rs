@@ -2,26 +2,25 @@
 
 use yurt_api::{Labels, names};
 
+use super::{Operator, Selector};
+
 const SPACES: [char; 4] = [' ', '\t', '\r', '\n'];
 const SYMBOLS: [char; 7] = ['=', '!', '(', ')', ',', '<', '>'];
 
-/// Selects the objects whose labels pass every test. Text of only spaces selects all.
+/// Selects the objects whose labels meet every requirement. Text of only spaces selects all.
 #[derive(Debug)]
-pub(crate) struct Selector<'t>(Vec<(&'t str, Test<'t>)>);
+pub struct TextSelector<'t>(Vec<TextRequirement<'t>>);
 
 #[derive(Debug)]
-enum Test<'t> {
-    Present,
-    Absent,
-    In(Vec<&'t str>),
-    NotIn(Vec<&'t str>),
-    Above(i64),
-    Below(i64),
+struct TextRequirement<'t> {
+    key: &'t str,
+    operator: Operator,
+    values: Vec<&'t str>,
 }
 
-impl<'t> Selector<'t> {
+impl<'t> TextSelector<'t> {
     /// The error quotes the term at fault.
-    pub(crate) fn parse(text: &'t str) -> Result<Self, String> {
+    pub fn parse(text: &'t str) -> Result<Self, String> {
         if text.trim_matches(SPACES).is_empty() {
             return Ok(Self(Vec::new()));
         }
@@ -33,54 +32,49 @@ impl<'t> Selector<'t> {
         let parsed = terms.map(|term| parse_term(term).map_err(|problem| format!("{problem}, in {:?}", term.trim())));
         parsed.collect::<Result<_, _>>().map(Self)
     }
+}
 
-    pub(crate) fn matches(&self, labels: &Labels) -> bool {
-        self.0.iter().all(|(key, test)| {
-            let value = labels.get(key);
-            let number = || value.and_then(|value| value.parse::<i64>().ok());
-            match test {
-                Test::Present => value.is_some(),
-                Test::Absent => value.is_none(),
-                Test::In(values) => value.is_some_and(|value| values.contains(&value)),
-                Test::NotIn(values) => value.is_none_or(|value| !values.contains(&value)),
-                Test::Above(bound) => number().is_some_and(|number| number > *bound),
-                Test::Below(bound) => number().is_some_and(|number| number < *bound),
-            }
-        })
+impl Selector for TextSelector<'_> {
+    fn matches(&self, labels: &Labels) -> bool {
+        self.0.iter().all(|TextRequirement { key, operator, values }| operator.accepts(values, labels.get(key)))
     }
 }
 
-fn parse_term(term: &str) -> Result<(&str, Test<'_>), &'static str> {
+fn parse_term(term: &str) -> Result<TextRequirement<'_>, &'static str> {
     let term = term.trim_matches(SPACES);
     if term.is_empty() {
         return Err("a comma has no term on one side");
     }
     if let Some(key) = term.strip_prefix('!').map(|key| key.trim_matches(SPACES)) {
-        return names::check_key(key).map(|()| (key, Test::Absent));
+        return names::check_key(key).map(|()| TextRequirement {
+            key,
+            operator: Operator::DoesNotExist,
+            values: Vec::new(),
+        });
     }
     let key_end = term.find(|character| SPACES.contains(&character) || SYMBOLS.contains(&character));
     let (key, rest) = term.split_at(key_end.unwrap_or(term.len()));
     names::check_key(key)?;
     let rest = rest.trim_matches(SPACES);
 
-    let test = if rest.is_empty() {
-        Test::Present
+    let (operator, values) = if rest.is_empty() {
+        (Operator::Exists, Vec::new())
     } else if let Some(text) = rest.strip_prefix("==").or(rest.strip_prefix('=')) {
-        Test::In(vec![value(text)?])
+        (Operator::In, vec![value(text)?])
     } else if let Some(text) = rest.strip_prefix("!=") {
-        Test::NotIn(vec![value(text)?])
+        (Operator::NotIn, vec![value(text)?])
     } else if let Some(text) = rest.strip_prefix("in") {
-        Test::In(list(text)?)
+        (Operator::In, list(text)?)
     } else if let Some(text) = rest.strip_prefix("notin") {
-        Test::NotIn(list(text)?)
+        (Operator::NotIn, list(text)?)
     } else if let Some(text) = rest.strip_prefix('>') {
-        Test::Above(number(text)?)
+        (Operator::Gt, vec![number(text)?])
     } else if let Some(text) = rest.strip_prefix('<') {
-        Test::Below(number(text)?)
+        (Operator::Lt, vec![number(text)?])
     } else {
         return Err("follow the key with =, !=, in, notin, < or >, in lower case");
     };
-    Ok((key, test))
+    Ok(TextRequirement { key, operator, values })
 }
 
 fn value(text: &str) -> Result<&str, &'static str> {
@@ -88,8 +82,9 @@ fn value(text: &str) -> Result<&str, &'static str> {
     names::check_label_value(value).map(|()| value)
 }
 
-fn number(text: &str) -> Result<i64, &'static str> {
-    value(text)?.parse().map_err(|_| "< and > need a whole number")
+fn number(text: &str) -> Result<&str, &'static str> {
+    let number = value(text)?;
+    number.parse::<i64>().map(|_| number).map_err(|_| "< and > need a whole number")
 }
 
 fn list(text: &str) -> Result<Vec<&str>, &'static str> {
@@ -104,7 +99,7 @@ mod tests {
     #[test]
     fn every_operator_reads_as_it_does_in_kubectl() {
         let labels = Labels::from_iter([("app", "web"), ("example.com/tier", "3"), ("blank", "")]);
-        let selects = |text| Selector::parse(text).unwrap().matches(&labels);
+        let selects = |text| TextSelector::parse(text).unwrap().matches(&labels);
         for text in [
             " ",
             "app=web",
@@ -142,8 +137,8 @@ mod tests {
             "!a=b",
             "é",
         ] {
-            assert!(Selector::parse(text).is_err(), "{text}");
+            assert!(TextSelector::parse(text).is_err(), "{text}");
         }
-        assert_eq!(Selector::parse("a=b, c>x").unwrap_err(), r#"< and > need a whole number, in "c>x""#);
+        assert_eq!(TextSelector::parse("a=b, c>x").unwrap_err(), r#"< and > need a whole number, in "c>x""#);
     }
 }

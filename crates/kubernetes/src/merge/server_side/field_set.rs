@@ -8,11 +8,11 @@ use serde_json::{Map, Value};
 pub(super) struct FieldSet {
     /// Whether the value itself is owned, and not only something within it.
     pub(super) is_member: bool,
-    pub(super) children: BTreeMap<Step, Self>,
+    pub(super) children: BTreeMap<PathElement, Self>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Step {
+pub(super) enum PathElement {
     Field(String),
     /// The item of a list that has these values in its key fields, as JSON.
     Key(String),
@@ -34,13 +34,13 @@ impl FieldSet {
         // Go escapes more characters than we do.
         let respelt = |json: &str| Some(serde_json::from_str::<Value>(json).ok()?.to_string());
         let child = |(entry, inner): (&String, &Value)| {
-            let step = match entry.split_once(':')? {
-                ("f", name) => Step::Field(name.into()),
-                ("k", key) => Step::Key(respelt(key)?),
-                ("v", value) => Step::Value(respelt(value)?),
+            let element = match entry.split_once(':')? {
+                ("f", name) => PathElement::Field(name.into()),
+                ("k", key) => PathElement::Key(respelt(key)?),
+                ("v", value) => PathElement::Value(respelt(value)?),
                 _ => return None,
             };
-            Some((step, Self::parse(inner)))
+            Some((element, Self::parse(inner)))
         };
         let children: BTreeMap<_, _> = fields.as_object().into_iter().flatten().filter_map(child).collect();
         Self { is_member: children.is_empty() || fields.get(".").is_some(), children }
@@ -51,7 +51,7 @@ impl FieldSet {
         let fields = value.as_object().into_iter().flatten();
         Self {
             is_member: true,
-            children: fields.map(|(name, inner)| (Step::Field(name.clone()), Self::of(inner))).collect(),
+            children: fields.map(|(name, inner)| (PathElement::Field(name.clone()), Self::of(inner))).collect(),
         }
     }
 
@@ -63,17 +63,17 @@ impl FieldSet {
 
     fn add(&mut self, other: &Self) {
         self.is_member |= other.is_member;
-        for (step, inner) in &other.children {
-            self.children.entry(step.clone()).or_default().add(inner);
+        for (element, inner) in &other.children {
+            self.children.entry(element.clone()).or_default().add(inner);
         }
     }
 
-    pub(super) fn at(&self, step: &Step) -> &Self {
-        self.children.get(step).unwrap_or(Self::EMPTY)
+    pub(super) fn at(&self, element: &PathElement) -> &Self {
+        self.children.get(element).unwrap_or(Self::EMPTY)
     }
 
     pub(super) fn field(&self, name: &str) -> &Self {
-        self.at(&Step::Field(name.into()))
+        self.at(&PathElement::Field(name.into()))
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -86,23 +86,40 @@ impl FieldSet {
         fields.filter(|(set, _)| !set.is_empty()).map(|(set, inner)| 1 + set.overlap(inner)).sum()
     }
 
+    /// A value that has just these fields and list items. Only the key fields of an item have their values.
+    pub(super) fn outline(&self) -> Value {
+        let (mut fields, mut items) = (Map::new(), Vec::new());
+        for (element, inner) in &self.children {
+            match element {
+                PathElement::Field(name) => drop(fields.insert(name.clone(), inner.outline())),
+                PathElement::Key(key) => {
+                    let mut item = inner.outline();
+                    json_patch::merge(&mut item, &serde_json::from_str(key).unwrap_or_default());
+                    items.push(item);
+                }
+                PathElement::Value(_) => {}
+            }
+        }
+        if items.is_empty() { fields.into() } else { items.into() }
+    }
+
     pub(super) fn list_type(&self) -> Option<ListType> {
         match self.children.keys().next()? {
-            Step::Field(_) => None,
-            Step::Key(key) => {
+            PathElement::Field(_) => None,
+            PathElement::Key(key) => {
                 let key: Map<String, Value> = serde_json::from_str(key).ok()?;
                 Some(ListType::Map(key.into_iter().map(|(name, _)| name).collect()))
             }
-            Step::Value(_) => Some(ListType::Set),
+            PathElement::Value(_) => Some(ListType::Set),
         }
     }
 }
 
 impl ListType {
-    pub(super) fn step_to(&self, item: &Value) -> Step {
-        let Self::Map(names) = self else { return Step::Value(item.to_string()) };
-        // A port's is the one key field that has a default.
+    pub(super) fn element_for(&self, item: &Value) -> PathElement {
+        let Self::Map(names) = self else { return PathElement::Value(item.to_string()) };
+        // The protocol of a port is the only key field that has a default.
         let value = |name: &String| item.get(name).cloned().or_else(|| (name == "protocol").then(|| "TCP".into()));
-        Step::Key(names.iter().filter_map(|name| Some((name, value(name)?))).collect::<Value>().to_string())
+        PathElement::Key(names.iter().filter_map(|name| Some((name, value(name)?))).collect::<Value>().to_string())
     }
 }
