@@ -54,4 +54,4 @@ pub use labels::Labels;
 pub use meta::{Meta, Owner, Uid};
 pub use object::{DecodeError, Object};
 pub use reason::{ConditionType, Reason, Severity};
-pub use record::{Quiet, Record};
+pub use record::{NotCompared, Record};

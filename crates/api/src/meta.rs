@@ -1,4 +1,5 @@
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
@@ -107,6 +108,20 @@ impl Owner {
 
     pub fn is_a(&self, kind: &Kind) -> bool {
         kind.describes(&self.api_version, &self.kind)
+    }
+}
+
+/// Both serialize to the same JSON.
+impl From<Owner> for OwnerReference {
+    fn from(owner: Owner) -> Self {
+        Self {
+            api_version: owner.api_version.into(),
+            kind: owner.kind.into(),
+            name: owner.name.into(),
+            uid: owner.uid.into(),
+            controller: owner.controller.then_some(true),
+            block_owner_deletion: owner.block_owner_deletion.then_some(true),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Kind, Record,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
 };
 
 pub const KIND: &Kind = &Kind::cluster("apps.openyurt.io", "v1alpha1", "NodeBucket", "nodebuckets");
@@ -14,18 +14,20 @@ pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["nb"],
     reporter: None,
-    versions: || vec![Version::of::<NodeBucket>("v1alpha1").column("Num-Nodes", "integer", ".numNodes")],
+    versions: || vec![ServedVersion::of::<NodeBucket>("v1alpha1").column("Num-Nodes", "integer", ".numNodes")],
     conversions: &[],
 };
 
-/// Some of the members of the pool that the label openyurt.io/pool-name names.
+/// A NodeBucket lists some of the nodes of one NodePool, which its label `openyurt.io/pool-name` names. The manager
+/// writes buckets and yurthub reads them, so that a site is sent one small object when a node joins. Do not edit them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeBucket {
-    /// The length of `nodes`.
+    /// The number of entries in `nodes`.
     pub num_nodes: i32,
-    /// In no meaningful order.
-    pub nodes: Vec<Member>,
+    /// The nodes in this bucket, in no particular order. The manager puts at most `--max-nodes-per-bucket` in each,
+    /// which is 100 by default.
+    pub nodes: Vec<BucketMember>,
 }
 
 impl Record for NodeBucket {
@@ -34,7 +36,7 @@ impl Record for NodeBucket {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
-pub struct Member {
-    /// The node's name.
+pub struct BucketMember {
+    /// The name of the node.
     pub name: String,
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Attributes, ELECT_AT_RANDOM};
 use crate::{
     condition::Condition,
-    conversion::{Conversion, Marked},
+    conversion::{Conversion, MarkedField},
     json, keys,
     selector::LabelSelector,
 };
@@ -19,20 +19,20 @@ pub(super) const CONVERSIONS: &[Conversion] = &[
         to_hub,
         from_hub: to_v1alpha1,
         hub_only: NEWER_SPEC,
-        old_only: &[Marked::field(&["spec", "selector"])],
+        old_only: &[MarkedField::field(&["spec", "selector"])],
     },
     Conversion { version: "v1beta1", to_hub, from_hub: to_v1beta1, hub_only: NEWER_SPEC.split_at(1).1, old_only: &[] },
 ];
 
 /// The first came with v1beta1, and the others with v1beta2.
-const NEWER_SPEC: &[Marked] = &[
-    Marked::field(&["spec", "hostNetwork"]),
-    Marked::field(&["spec", "interConnectivity"]),
-    Marked::field(&["spec", "enableLeaderElection"]),
-    Marked::field(&["spec", "leaderElectionStrategy"]),
-    Marked::field(&["spec", "leaderNodeLabelSelector"]),
-    Marked::field(&["spec", "leaderReplicas"]),
-    Marked::list(&["spec", "poolScopeMetadata"]),
+const NEWER_SPEC: &[MarkedField] = &[
+    MarkedField::field(&["spec", "hostNetwork"]),
+    MarkedField::field(&["spec", "interConnectivity"]),
+    MarkedField::field(&["spec", "enableLeaderElection"]),
+    MarkedField::field(&["spec", "leaderElectionStrategy"]),
+    MarkedField::field(&["spec", "leaderNodeLabelSelector"]),
+    MarkedField::field(&["spec", "leaderReplicas"]),
+    MarkedField::list(&["spec", "poolScopeMetadata"]),
 ];
 
 const SHARED_SPEC: [&str; 5] = ["type", "hostNetwork", "labels", "annotations", "taints"];
@@ -70,10 +70,14 @@ fn to_v1alpha1(pool: &mut Value) {
     json::take(pool, &["spec", "hostNetwork"]);
 }
 
-/// The nodes whose label apps.openyurt.io/nodepool names this pool.
+/// A NodePool is the nodes of one site, such as a shop or a factory. It gives them labels, annotations and taints, and
+/// workloads are placed by it. A node joins the pool when its label `apps.openyurt.io/nodepool` has the pool's name.
+/// This is an older version, which lacks the fields for hub leaders.
 #[derive(JsonSchema)]
 pub(super) struct Pool<Spec> {
+    /// What the pool is, and what it gives to its nodes.
     spec: Option<Spec>,
+    /// What the manager last saw of the pool's nodes.
     status: Option<Status>,
 }
 
@@ -82,9 +86,10 @@ pub(super) type V1beta1 = Pool<V1beta1Spec>;
 
 #[derive(JsonSchema)]
 pub(super) struct V1alpha1Spec {
-    /// Edge or Cloud.
+    /// The type is `Edge`, the default, for nodes at a remote site, or `Cloud` for nodes beside the control plane. A
+    /// node that joins an Edge pool gets yurthub, the agent that lets it work offline. The type cannot change.
     r#type: Option<String>,
-    /// Kept, and never acted on.
+    /// This selector is stored but has no effect. A node joins a pool by its label `apps.openyurt.io/nodepool` alone.
     selector: Option<LabelSelector>,
     #[serde(flatten)]
     attributes: Attributes,
@@ -93,9 +98,12 @@ pub(super) struct V1alpha1Spec {
 #[derive(JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct V1beta1Spec {
-    /// Edge or Cloud.
+    /// The type is `Edge`, the default, for nodes at a remote site, or `Cloud` for nodes beside the control plane. A
+    /// node that joins an Edge pool gets yurthub, the agent that lets it work offline. The type cannot change.
     r#type: Option<String>,
-    /// The pool has no pod network.
+    /// Set this to true if the site has no pod network, so that only pods on the host network can run there. Its nodes
+    /// then get the label `nodepool.openyurt.io/hostnetwork=true`. The default is false. It cannot change, and a Cloud
+    /// pool cannot have it.
     host_network: Option<bool>,
     #[serde(flatten)]
     attributes: Attributes,
@@ -104,11 +112,15 @@ pub(super) struct V1beta1Spec {
 #[derive(JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Status {
+    /// The number of the pool's nodes that are Ready.
     ready_node_num: Option<i32>,
+    /// The number of the pool's nodes that are not Ready, offline ones included.
     unready_node_num: Option<i32>,
-    /// Every member, sorted.
+    /// The names of the pool's nodes, in alphabetical order.
     nodes: Option<Vec<String>>,
-    /// The generation that the conditions describe.
+    /// The `metadata.generation` of the pool that this status describes. It is -1 until the manager has seen the pool.
     observed_generation: Option<i64>,
+    /// The conditions say whether the pool is in order and its nodes are Ready. A pool with site autonomy also has
+    /// `SiteConnected`, and one that elects hub leaders has `LeaderReady`.
     conditions: Option<Vec<Condition>>,
 }

@@ -5,7 +5,7 @@ use yurt_api::{
     Key, Object, address,
     condition::{self, Condition, whole_seconds},
     names,
-    nodepool::{self, Leader, NodePool},
+    nodepool::{self, LeaderEndpoint, NodePool},
     reason::Reports,
 };
 use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
@@ -72,12 +72,12 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 }
 
 /// Sitting leaders keep their seats and their order, because each change makes the pool's yurthubs reconnect.
-fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>, plan: &mut Plan) -> Vec<Leader> {
+fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>, plan: &mut Plan) -> Vec<LeaderEndpoint> {
     let members = view.find(&BY_POOL, pool.meta.name());
     for (node, fault) in members.iter().filter_map(|node| Some((node, address_fault(node)?))) {
         plan.warn(node, reasons::UNUSABLE_ADDRESS, fault);
     }
-    let mut candidates: Vec<Leader> = members.iter().filter_map(|node| candidacy(pool, node)).collect();
+    let mut candidates: Vec<LeaderEndpoint> = members.iter().filter_map(|node| candidacy(pool, node)).collect();
     candidates.sort_by_cached_key(|candidate| {
         let seat = pool.status.leader_endpoints.iter().position(|leader| leader == candidate);
         // The digest spreads leaders as chance would, and a repeated plan still picks the same ones.
@@ -87,13 +87,13 @@ fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>, plan: &mut Plan
     candidates
 }
 
-fn candidacy(pool: &Object<NodePool>, node: &Object<Node>) -> Option<Leader> {
+fn candidacy(pool: &Object<NodePool>, node: &Object<Node>) -> Option<LeaderEndpoint> {
     let mut marks = pool.spec.leader_node_label_selector.iter();
     let is_marked = !elects_by_mark(pool) || marks.all(|(key, value)| node.meta.labels.get(key) == Some(value));
     // A node writes its own addresses, and this one goes into a list that every yurthub of the pool splits.
     let address = node.addresses("InternalIP").next().filter(|address| address::parse_remote(address).is_ok())?;
     (pool_of(&node.meta) == Some(pool.meta.name()) && node.is_ready() && is_marked)
-        .then(|| Leader { node_name: node.meta.name().to_owned(), address: address.to_owned() })
+        .then(|| LeaderEndpoint { node_name: node.meta.name().to_owned(), address: address.to_owned() })
 }
 
 fn address_fault(node: &Node) -> Option<String> {

@@ -1,11 +1,16 @@
 //! Where a node stands in its conversion. The node's condition is the only record of it.
 
 use serde_json::json;
-use yurt_api::{Object, Reason, condition::whole_seconds, keys};
-use yurt_kubernetes::cached::node::{Node, Truth, pool_of};
+use yurt_api::{
+    Object, Reason,
+    condition::whole_seconds,
+    keys,
+    node_conversion::{self, CONVERSION_FAILED},
+};
+use yurt_kubernetes::cached::node::{ConditionStatus, Node, pool_of};
 use yurt_runtime::{Change, View};
 
-use crate::{job, reasons};
+use crate::job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -41,7 +46,7 @@ pub(crate) enum Phase {
 
 impl Phase {
     pub(crate) fn of(node: &Node) -> Option<Self> {
-        let reason = &node.condition(reasons::CONVERSION_FAILED.name)?.reason;
+        let reason = &node.condition(CONVERSION_FAILED.name)?.reason;
         let each_way = |direction| [Self::Running(direction), Self::Done(direction), Self::Failed(direction)];
         [Direction::Convert, Direction::Revert]
             .into_iter()
@@ -56,12 +61,12 @@ impl Phase {
 
     pub(crate) fn reason(self) -> Reason {
         match self {
-            Self::Running(Direction::Convert) => reasons::CONVERTING,
-            Self::Running(Direction::Revert) => reasons::REVERTING,
-            Self::Done(Direction::Convert) => reasons::CONVERTED,
-            Self::Done(Direction::Revert) => reasons::REVERTED,
-            Self::Failed(Direction::Convert) => reasons::CONVERT_FAILED,
-            Self::Failed(Direction::Revert) => reasons::REVERT_FAILED,
+            Self::Running(Direction::Convert) => node_conversion::CONVERTING,
+            Self::Running(Direction::Revert) => node_conversion::REVERTING,
+            Self::Done(Direction::Convert) => node_conversion::CONVERTED,
+            Self::Done(Direction::Revert) => node_conversion::REVERTED,
+            Self::Failed(Direction::Convert) => node_conversion::CONVERT_FAILED,
+            Self::Failed(Direction::Revert) => node_conversion::REVERT_FAILED,
         }
     }
 
@@ -83,9 +88,9 @@ impl Phase {
         let failed = matches!(self, Self::Failed(_));
         let now = whole_seconds(view.now());
         let same_status =
-            node.condition(reasons::CONVERSION_FAILED.name).filter(|old| (old.status == Truth::True) == failed);
+            node.condition(CONVERSION_FAILED.name).filter(|old| (old.status == ConditionStatus::True) == failed);
         let condition = json!({
-            "type": reasons::CONVERSION_FAILED,
+            "type": CONVERSION_FAILED,
             "status": if failed { "True" } else { "False" },
             "reason": self.reason(),
             "message": detail.map_or_else(|| self.message(node.meta.name()), str::to_owned),
@@ -116,7 +121,6 @@ impl Phase {
 }
 
 fn path_of_condition(node: &Node) -> Option<String> {
-    let position =
-        node.status.conditions.iter().position(|condition| condition.name == reasons::CONVERSION_FAILED.name)?;
+    let position = node.status.conditions.iter().position(|condition| condition.name == CONVERSION_FAILED.name)?;
     Some(format!("/status/conditions/{position}"))
 }

@@ -1,26 +1,7 @@
-//! The conditions and reasons that node conversion reports.
+//! The reasons of node conversion's Events and waits. Those of its condition are in [`yurt_api::node_conversion`].
 
 yurt_api::reports! {
-    conditions {
-        /// Whether the last Job that installed or removed yurthub on this node failed. The reason says which of the two
-        /// it was, and how far it got.
-        pub(crate) CONVERSION_FAILED = "YurtNodeConversionFailed";
-    }
     reasons {
-        /// A Job is installing yurthub on the node, which is cordoned meanwhile.
-        pub(crate) CONVERTING = "Converting", Waiting;
-        /// A Job is removing yurthub from the node, which is cordoned meanwhile.
-        pub(crate) REVERTING = "Reverting", Waiting;
-        /// The Job installed yurthub, and the node is now an edge node.
-        pub(crate) CONVERTED = "Converted", Normal;
-        /// The Job removed yurthub, and the node is no longer an edge node.
-        pub(crate) REVERTED = "Reverted", Normal;
-        /// The Job that installs yurthub failed or was refused. Read its pod's log, repair the cause, and delete the
-        /// Job to try again.
-        pub(crate) CONVERT_FAILED = "ConvertFailed", Failing;
-        /// The Job that removes yurthub failed or was refused. Read its pod's log, repair the cause, and delete the Job
-        /// to try again.
-        pub(crate) REVERT_FAILED = "RevertFailed", Failing;
         /// Nodes wait for their turn to be converted or reverted. One node of a pool is changed at a time, and no more
         /// than `--max-node-conversions` in the whole cluster.
         pub(crate) CONVERSION_QUEUED = "ConversionQueued", Waiting;

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::de::IgnoredAny;
 use yurt_api::{
-    Key, Meta, Object,
+    Key, Meta, Object, Reason,
     field::FieldError,
     json::object_at,
-    keys::{DESIRED_NODE_POOL, EDGE_WORKER, HOST_NETWORK, NODE_POOL},
+    keys::{DESIRED_NODE_POOL, EDGE_WORKER, HOST_NETWORK, LAST_POOL, NODE_POOL},
     kind::NODE,
+    node_conversion::{CONVERSION_FAILED, CONVERTED, CONVERTING, REVERTING},
     nodepool::{self, NodePool},
 };
-use yurt_kubernetes::cached::node::{LAST_POOL, Node, pool_of};
+use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::{
     Hook, ManagerSettings, OwnUser, SERVICE_ACCOUNT, View, Watch,
     admission::{
@@ -75,14 +76,15 @@ impl Converters {
     /// Outside a cluster our user may also be a person, so it counts only for a node that is being converted.
     fn made(&self, request: &AdmissionRequest) -> bool {
         let user = &request.user_info.username;
-        self.accounts.contains(user) || (self.own_user.is(user) && was_in_phase(request, &["Converting", "Reverting"]))
+        self.accounts.contains(user) || (self.own_user.is(user) && was_in_phase(request, &[CONVERTING, REVERTING]))
     }
 }
 
 /// Whether the stored node's conversion condition has one of these reasons.
-fn was_in_phase(request: &AdmissionRequest, reasons: &[&str]) -> bool {
+fn was_in_phase(request: &AdmissionRequest, reasons: &[Reason]) -> bool {
     request.old_object::<Node>().is_some_and(|node| {
-        node.condition("YurtNodeConversionFailed").is_some_and(|condition| reasons.contains(&&*condition.reason))
+        node.condition(CONVERSION_FAILED.name)
+            .is_some_and(|condition| reasons.iter().any(|reason| reason.name == condition.reason))
     })
 }
 
@@ -103,7 +105,7 @@ fn label(request: &AdmissionRequest, view: &View<'_>, gives_attributes: bool) ->
         None if pool_of(&old).is_some() => {
             edits.push((HOST_NETWORK, None));
             // The revert that follows takes turns with the pool's other nodes.
-            last_pool = pool_of(&old).filter(|_| was_in_phase(request, &["Converting", "Converted"]));
+            last_pool = pool_of(&old).filter(|_| was_in_phase(request, &[CONVERTING, CONVERTED]));
         }
         None => {}
         Some(pool) => {
