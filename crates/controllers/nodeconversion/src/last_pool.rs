@@ -1,8 +1,8 @@
 //! Which pool a node counts for. One that reverts has lost its label, but still runs that pool's pods.
 
 use serde_json::{Value, json};
-use yurt_api::{Object, json::object_at};
-use yurt_kubernetes::cached::node::{LAST_POOL, Node, pool_of};
+use yurt_api::{Object, json::object_at, keys::LAST_POOL};
+use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::Change;
 
 /// `None` only for a node that an earlier manager converted, and that left its pool unseen by the Node webhook.

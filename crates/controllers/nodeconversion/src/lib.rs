@@ -21,18 +21,16 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use yurt_api::{
     Key,
-    kind::{CONFIG_MAP, JOB, NODE},
+    kind::{JOB, NODE},
     nodepool::{self, NodePool},
     reason::Reports,
 };
-use yurt_kubernetes::cached::{
-    config_map::ConfigMap,
-    node::{BY_POOL, Node},
-};
+use yurt_kubernetes::cached::node::{BY_POOL, Node};
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Grant, ManagerSettings, Reconciler, Registration, Selection, Verb, Watch,
-    flags, installation,
+    flags,
 };
+use yurt_takeover::ConfigMapRecord;
 
 use crate::{
     job::Job,
@@ -63,6 +61,7 @@ struct Config {
     image: String,
     limit: usize,
     deadline: Duration,
+    takeover: ConfigMapRecord,
 }
 
 struct NodeConversion;
@@ -73,7 +72,7 @@ impl Controller for NodeConversion {
     const ABOUT: &'static str = "Installs yurthub on nodes that join an Edge pool, and removes it when they leave";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtnodeconversion", 3));
     const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
-    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
+    const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::node_conversion::REPORTS];
     type Flags = Flags;
 
     fn declare(flags: Flags, settings: &ManagerSettings) -> Result<Declaration> {
@@ -84,26 +83,24 @@ impl Controller for NodeConversion {
         );
         let (limit, deadline) = (flags.max_node_conversions, flags.node_conversion_deadline);
         ensure!(deadline.as_secs() > 0, "--node-conversion-deadline must be at least 1s");
-        let config = Config { namespace: namespace.clone(), image: image.into(), limit, deadline };
-        Ok(Declaration::new()
-            .reconciler(queue_reconciler(config.clone()))
-            .reconciler(round_reconciler(config))
-            .gauge(standing::GAUGE)
-            .may(Grant::new(&[Verb::Get, Verb::Patch], NODE))
-            .may(Grant::status(NODE))
-            .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], JOB).in_namespace(namespace))
-            .may(installation::grant())
-            .may(dry_run::grant(namespace))
-            .may(Grant::create_by_name(CONFIG_MAP, takeover::NAME).in_namespace(namespace)))
+        let takeover = takeover::record(namespace);
+        let config =
+            Config { namespace: namespace.clone(), image: image.into(), limit, deadline, takeover: takeover.clone() };
+        Ok(takeover.grant(
+            Declaration::new()
+                .reconciler(queue_reconciler(config.clone()))
+                .reconciler(round_reconciler(config))
+                .gauge(standing::GAUGE)
+                .may(Grant::new(&[Verb::Get, Verb::Patch], NODE))
+                .may(Grant::status(NODE))
+                .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], JOB).in_namespace(namespace))
+                .may(dry_run::grant(namespace)),
+        ))
     }
 }
 
 fn jobs(config: &Config) -> Watch<Job> {
     Watch::only(Selection::all().in_namespace(&config.namespace).with_label(job::NODE_LABEL))
-}
-
-fn takeover_record(config: &Config) -> Watch<ConfigMap> {
-    Watch::only(Selection::all().in_namespace(&config.namespace).named(takeover::NAME))
 }
 
 /// One key for the whole cluster, so that two plans never hand out the same place.
@@ -120,7 +117,7 @@ fn queue_reconciler(config: Config) -> Reconciler {
         }
     });
     let jobs = jobs(&config).enqueues(move |_, _, enqueue| enqueue.key(key()));
-    let record = takeover_record(&config).enqueues(move |_, _, enqueue| enqueue.key(key()));
+    let record = config.takeover.watch().enqueues(move |_, _, enqueue| enqueue.key(key()));
     Reconciler::new("node-conversion-queue", move |_, view| queue::plan(&config, view))
         .starts_with(key())
         .watch(nodes)
@@ -142,7 +139,7 @@ fn round_reconciler(config: Config) -> Reconciler {
     });
     let jobs =
         jobs(&config).enqueues(|delta, _, enqueue| enqueue.all(delta.both().map(|job| Key::cluster(job.node()))));
-    let record = takeover_record(&config).enqueues(|delta, _, enqueue| {
+    let record = config.takeover.watch().enqueues(|delta, _, enqueue| {
         let appeared = delta.new.filter(|_| delta.old.is_none());
         enqueue.all(appeared.into_iter().flat_map(|record| record.data.keys()).map(|node| Key::cluster(node)));
     });

@@ -12,11 +12,13 @@ use crate::{
     phase::{Direction, Phase},
     reasons,
     standing::{Standing, is_possible},
-    takeover::Takeover,
+    takeover::{self, UnconvertedNodes},
 };
 
 pub(crate) fn plan(config: &Config, view: &View<'_>) -> Result<Plan> {
-    let Some(takeover) = Takeover::find(config, view) else { return Takeover::record(config, view).map(Plan::of) };
+    let Some(unconverted) = UnconvertedNodes::read(config, view) else {
+        return takeover::adopt(config, view).map(Plan::of);
+    };
     let mut plan = Plan::new();
     let (running, failed) = (Standing::Running.nodes(view), Standing::Failed.nodes(view));
     let places = config.limit.saturating_sub(running.len() + failed.len());
@@ -24,7 +26,7 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Result<Plan> {
     let mut eligible = Standing::Waiting.nodes(view);
     eligible.retain(|node| {
         let busy = job::find(config, node.meta.name(), view).is_some_and(|job| job.outcome().is_none());
-        is_possible(node, view) && !takeover.holds(node, view) && !is_offline(node) && !busy
+        is_possible(node, view) && !unconverted.holds(node, view) && !is_offline(node) && !busy
     });
     // Nodes whose pool is unknown may all be of one, so they take turns too.
     let mut busy_pools: BTreeSet<_> = running.iter().chain(&failed).map(|node| last_pool::of(node)).collect();
@@ -46,7 +48,7 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Result<Plan> {
         }
     }
     let start = |node: &Object<Node>| Phase::Running(Direction::wanted(node)?).enter(node, None, view);
-    plan.then_all(next.iter().take(places).filter_map(|node| start(node)).chain(takeover.prune(view)));
+    plan.then_all(next.iter().take(places).filter_map(|node| start(node)).chain([unconverted.prune(view)]));
     Ok(plan)
 }
 

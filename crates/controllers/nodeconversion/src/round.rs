@@ -15,7 +15,7 @@ use crate::{
     queue::is_offline,
     reasons,
     standing::{Standing, is_possible},
-    takeover::{OPT_IN, Takeover},
+    takeover::{OPT_IN, UnconvertedNodes},
 };
 
 /// Nothing that we watch says when a quota or a policy has changed.
@@ -166,10 +166,12 @@ impl Round<'_> {
                 );
             }
             Some(Standing::Waiting) if !is_possible(node, view) => {}
-            Some(Standing::Waiting) if Takeover::find(config, view).is_some_and(|found| found.holds(node, view)) => {
+            Some(Standing::Waiting)
+                if UnconvertedNodes::read(config, view).is_some_and(|found| found.holds(node, view)) =>
+            {
                 let message = format!(
                     "it was in Edge pool {pool} without yurthub before this manager took over; \
-                     to convert it, annotate it or the pool with {OPT_IN}=true"
+                     to convert it, annotate it or the pool with {OPT_IN}"
                 );
                 self.plan.wait(reasons::CONVERSION_HELD, &message);
                 self.plan.warn(node, reasons::CONVERSION_HELD, message);

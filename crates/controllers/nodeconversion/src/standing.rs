@@ -76,5 +76,5 @@ pub(crate) fn is_possible(node: &Object<Node>, view: &View<'_>) -> bool {
 
 /// All that conversion reads of a pool.
 pub(crate) fn terms_of(pool: &Object<NodePool>) -> (&str, bool) {
-    (&pool.spec.pool_type, takeover::opts_in(&pool.meta))
+    (&pool.spec.pool_type, takeover::OPT_IN.is_given(&pool.meta))
 }

@@ -3,12 +3,11 @@
 //! Nodes already have those. Noting them once, in one ConfigMap, spares a takeover from sending every endpoint to every
 //! node, and lets each later start tell a new topology from an old one.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
-use yurt_api::{Key, Meta, Object, kind::CONFIG_MAP};
+use anyhow::Result;
+use yurt_api::{Key, Meta, Object};
 use yurt_kubernetes::cached::{config_map::ConfigMap, service::Service};
-use yurt_runtime::{Change, Plan, View};
+use yurt_runtime::{Plan, View};
+use yurt_takeover::{ConfigMapRecord, RecordEntries};
 
 use crate::recorded_form;
 
@@ -20,11 +19,11 @@ pub(crate) fn work_key() -> Key {
     Key::cluster("baseline")
 }
 
-pub(crate) fn plan(baseline: &Key, view: &View<'_>) -> Plan {
-    if view.get::<ConfigMap>(baseline).is_some() {
-        return Plan::new();
+pub(crate) fn plan(baseline: &ConfigMapRecord, view: &View<'_>) -> Result<Plan> {
+    if baseline.read(view).is_some() {
+        return Ok(Plan::new());
     }
-    let (mut data, mut bytes) = (BTreeMap::new(), 0);
+    let (mut data, mut bytes) = (RecordEntries::new(), 0);
     // A change that this process saw while it waited to lead is still to be delivered.
     for service in view.list::<Service>().iter().filter(|service| !service.first_topology.is_empty()) {
         let (entry, topology) = (entry(&service.meta.key), recorded_form(&service.first_topology));
@@ -34,8 +33,7 @@ pub(crate) fn plan(baseline: &Key, view: &View<'_>) -> Plan {
         }
         data.insert(entry, topology);
     }
-    let map = json!({"metadata": {"namespace": baseline.namespace(), "name": baseline.name()}, "data": data});
-    Plan::of(Change::create_by_name(CONFIG_MAP, map, "it records the topologies that nodes already have"))
+    baseline.create(data, "it records the topologies that nodes already have", view).map(Plan::of)
 }
 
 /// The topology that nodes have for `target`, if the baseline knows it.

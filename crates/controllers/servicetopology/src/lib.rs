@@ -5,7 +5,7 @@
 //! restart, and never twice.
 
 mod baseline;
-mod target;
+mod filtered_kind;
 #[cfg(test)]
 mod tests;
 
@@ -13,25 +13,24 @@ use std::marker::PhantomData;
 
 use anyhow::Result;
 use serde_json::json;
-use yurt_api::{Key, Object, kind::CONFIG_MAP, names};
+use yurt_api::{Key, Object, names};
 use yurt_kubernetes::cached::{
-    config_map::ConfigMap,
     endpoints::{EndpointSlice, Endpoints},
     service::{Service, topology_of},
 };
 use yurt_runtime::{
-    Change, Controller, Declaration, Grant, ManagerSettings, Plan, Reconciler, Registration, Selection, Verb, View,
-    Watch,
+    Change, Controller, Declaration, Grant, ManagerSettings, Plan, Reconciler, Registration, Verb, View, Watch,
 };
+use yurt_takeover::ConfigMapRecord;
 
-use crate::target::{DELIVERED, TRIGGER, Target};
+use crate::filtered_kind::{DELIVERED, FilteredKind, TRIGGER};
 
 pub const CONTROLLERS: &[Registration] =
-    &[Registration::of::<Topology<Endpoints>>(), Registration::of::<Topology<EndpointSlice>>()];
+    &[Registration::of::<TopologyController<Endpoints>>(), Registration::of::<TopologyController<EndpointSlice>>()];
 
-struct Topology<T>(PhantomData<T>);
+struct TopologyController<T>(PhantomData<T>);
 
-impl<T: Target> Controller for Topology<T> {
+impl<T: FilteredKind> Controller for TopologyController<T> {
     const NAME: &'static str = T::CONTROLLER;
     const ALIASES: &'static [&'static str] = &[T::ALIAS, "servicetopology"];
     const ABOUT: &'static str = T::ABOUT;
@@ -39,8 +38,7 @@ impl<T: Target> Controller for Topology<T> {
     type Flags = ();
 
     fn declare((): (), settings: &ManagerSettings) -> Result<Declaration> {
-        let (namespace, name) = (settings.namespace.as_str(), format!("yurt-manager-topology-{}", T::KIND.plural));
-        let baseline = Key::new(namespace, &name);
+        let baseline = ConfigMapRecord::new(&settings.namespace, &format!("yurt-manager-topology-{}", T::KIND.plural));
 
         let services = Watch::<Service>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|service| topology_of(&service.meta)) {
@@ -52,8 +50,8 @@ impl<T: Target> Controller for Topology<T> {
                 enqueue.all(delta.new.and_then(T::service));
             }
         });
-        let baseline_map = Watch::<ConfigMap>::only(Selection::all().in_namespace(namespace).named(&name)).enqueues({
-            let baseline = baseline.clone();
+        let baseline_map = baseline.watch().enqueues({
+            let baseline = baseline.key().clone();
             move |delta, view, enqueue| {
                 if delta.both().any(|map| map.meta.key == baseline) {
                     enqueue.key(baseline::work_key());
@@ -61,28 +59,22 @@ impl<T: Target> Controller for Topology<T> {
                 }
             }
         });
+        let record = baseline.clone();
         let planner = move |key: &Key, view: &View<'_>| {
-            Ok(if *key == baseline::work_key() {
-                baseline::plan(&baseline, view)
-            } else {
-                plan::<T>(key, &baseline, view)
-            })
+            if *key == baseline::work_key() { baseline::plan(&record, view) } else { Ok(plan::<T>(key, &record, view)) }
         };
         let reconciler = Reconciler::new(T::ALIAS, planner)
             .watch(services)
             .watch(targets)
             .watch(baseline_map)
             .starts_with(baseline::work_key());
-        Ok(Declaration::new()
-            .reconciler(reconciler)
-            .may(Grant::new(&[Verb::Patch], T::KIND))
-            .may(Grant::create_by_name(CONFIG_MAP, &name).in_namespace(namespace)))
+        Ok(baseline.grant(Declaration::new().reconciler(reconciler).may(Grant::new(&[Verb::Patch], T::KIND))))
     }
 }
 
-fn plan<T: Target>(key: &Key, baseline: &Key, view: &View<'_>) -> Plan {
+fn plan<T: FilteredKind>(key: &Key, baseline: &ConfigMapRecord, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
-    let (Some(service), Some(baseline)) = (view.get::<Service>(key), view.get::<ConfigMap>(baseline)) else {
+    let (Some(service), Some(baseline)) = (view.get::<Service>(key), baseline.read(view)) else {
         return plan;
     };
     let topology = recorded_form(topology_of(&service.meta));
@@ -109,7 +101,7 @@ fn recorded_form(topology: &str) -> String {
     names::shorten(topology, names::MAX_LABEL)
 }
 
-fn resend<T: Target>(target: &Object<T>, topology: &str, view: &View<'_>) -> Change {
+fn resend<T: FilteredKind>(target: &Object<T>, topology: &str, view: &View<'_>) -> Change {
     // The Unix time, but never the same twice.
     let last = target.meta.annotations.get(TRIGGER).and_then(|text| text.parse::<i64>().ok());
     let trigger = last.and_then(|last| last.checked_add(1)).unwrap_or_default().max(view.now().as_second());

@@ -16,12 +16,12 @@ use yurt_kubernetes::cached::config_map::ConfigMap;
 use yurt_runtime::{Change, Selection, View};
 use yurt_takeover::AnnotationRecord;
 
-use crate::manifest::{Manifest, is_hash};
+use crate::manifest::{StaticPodManifest, is_hash};
 
 /// With the set's name, the ConfigMap that yurthub and yurtadm look for.
 pub(crate) const PREFIX: &str = "yurt-static-set-";
 /// A JSON map from the digests of templates to the hashes that they had before we came. Others need no record.
-const INHERITED_HASHES: AnnotationRecord<Inherited> = AnnotationRecord::json(keys::INHERITED_HASHES);
+const INHERITED_HASHES: AnnotationRecord<InheritedHashes> = AnnotationRecord::json(keys::INHERITED_HASHES);
 const MAX_INHERITED: usize = 16;
 
 pub(crate) static BY_CONTROLLER: Index<ConfigMap> =
@@ -41,16 +41,16 @@ pub(crate) fn revision_key(set: &Key, hash: &str) -> Key {
 }
 
 /// The hashes that templates had under another manager, by digest.
-pub(crate) type Inherited = BTreeMap<String, String>;
+pub(crate) type InheritedHashes = BTreeMap<String, String>;
 
 /// A set's ConfigMaps as they are.
-pub(crate) struct Published<'s> {
+pub(crate) struct ManifestConfigMaps<'s> {
     set: &'s Object<YurtStaticSet>,
     current: Option<Arc<Object<ConfigMap>>>,
     revisions: Vec<Arc<Object<ConfigMap>>>,
 }
 
-impl<'s> Published<'s> {
+impl<'s> ManifestConfigMaps<'s> {
     pub(crate) fn read(set: &'s Object<YurtStaticSet>, view: &View<'_>) -> Result<Self> {
         let key = current_key(&set.meta.key);
         let current = match view.get::<ConfigMap>(&key) {
@@ -64,12 +64,12 @@ impl<'s> Published<'s> {
     }
 
     /// What a node that joins now gets.
-    pub(crate) fn current(&self) -> Option<Manifest> {
+    pub(crate) fn current(&self) -> Option<StaticPodManifest> {
         self.manifest_in(self.current.as_ref()?)
     }
 
     /// The manifest with this hash, wherever it is kept.
-    pub(crate) fn find(&self, hash: &str) -> Option<Manifest> {
+    pub(crate) fn find(&self, hash: &str) -> Option<StaticPodManifest> {
         let named = |map: &&Arc<Object<ConfigMap>>| map.meta.annotations.get(STATIC_POD_HASH) == Some(hash);
         let mut manifests =
             self.revisions.iter().chain(&self.current).filter(named).filter_map(|map| self.manifest_in(map));
@@ -77,27 +77,27 @@ impl<'s> Published<'s> {
     }
 
     /// `None` until we have adopted the ConfigMap.
-    pub(crate) fn inherited(&self) -> Option<Inherited> {
+    pub(crate) fn inherited(&self) -> Option<InheritedHashes> {
         let mut inherited = INHERITED_HASHES.read(&self.current.as_ref()?.meta)?;
         inherited.retain(|_, hash| is_hash(hash));
         Some(inherited)
     }
 
     /// After a rename upstream leaves two keys, of which the annotation names the newer.
-    fn manifest_in(&self, map: &Object<ConfigMap>) -> Option<Manifest> {
+    fn manifest_in(&self, map: &Object<ConfigMap>) -> Option<StaticPodManifest> {
         let named = map.meta.annotations.get(STATIC_POD_HASH);
-        let manifests = map.data.values().filter_map(|yaml| Manifest::parse(yaml, named, &self.set.meta.key));
+        let manifests = map.data.values().filter_map(|yaml| StaticPodManifest::parse(yaml, named, &self.set.meta.key));
         manifests.max_by_key(|manifest| named == Some(&manifest.hash))
     }
 
-    pub(crate) fn keep_current(&self, manifest: &Manifest, inherited: &Inherited) -> Change {
+    pub(crate) fn keep_current(&self, manifest: &StaticPodManifest, inherited: &InheritedHashes) -> Change {
         let (record, recent) =
             INHERITED_HASHES.annotation(&inherited.clone().into_iter().take(MAX_INHERITED).collect());
         let annotations = json!({STATIC_POD_HASH: manifest.hash, record: recent});
         self.keep(&current_key(&self.set.meta.key), self.current.as_deref(), "current", &annotations, manifest)
     }
 
-    pub(crate) fn keep_revision(&self, manifest: &Manifest) -> Change {
+    pub(crate) fn keep_revision(&self, manifest: &StaticPodManifest) -> Change {
         let key = revision_key(&self.set.meta.key, &manifest.hash);
         let existing = self.revisions.iter().find(|map| map.meta.key == key).map(Arc::as_ref);
         self.keep(&key, existing, "revision", &json!({STATIC_POD_HASH: manifest.hash}), manifest)
@@ -132,7 +132,7 @@ impl<'s> Published<'s> {
         existing: Option<&Object<ConfigMap>>,
         role: &str,
         annotations: &Value,
-        manifest: &Manifest,
+        manifest: &StaticPodManifest,
     ) -> Change {
         let reason = format!("it must hold the manifest with hash {}", manifest.hash);
         let others = existing.iter().flat_map(|map| &map.meta.owners).filter(|owner| !owner.controller);

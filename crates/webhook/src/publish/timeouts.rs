@@ -1,4 +1,6 @@
 //! Shortens upstream's timeouts, once for each takeover. After that an entry's timeout is its operator's.
+//!
+//! This is the one takeover record that does not go through `yurt-takeover`, because that crate lies above this one.
 
 use serde_json::Value;
 use yurt_api::{Labels, json};

@@ -16,7 +16,7 @@ use yurt_api::{
 use yurt_runtime::{GaugeSample, Verb, client::ApiError};
 use yurt_simulator::Simulator;
 
-use crate::{CONTROLLERS, job::name_for, takeover::OPT_IN};
+use crate::{CONTROLLERS, job::name_for};
 
 const RECORD: &str = "kube-system/yurt-manager-node-conversion";
 
@@ -176,7 +176,7 @@ fn a_node_from_before_the_takeover_is_converted_only_when_asked() {
     fleet.0.restart();
     assert!(fleet.settle().is_empty());
 
-    let opt_in = json!({"metadata": {"annotations": {OPT_IN: "True"}}});
+    let opt_in = json!({"metadata": {"annotations": {yurt_api::keys::CONVERT: "True"}}});
     fleet.edit("annotated", &opt_in);
     fleet.complete("annotated");
     fleet.set_pool("relabelled", None);

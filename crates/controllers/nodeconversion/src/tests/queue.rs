@@ -1,6 +1,6 @@
 //! Which nodes start, and when.
 
-use yurt_kubernetes::cached::node::LAST_POOL;
+use yurt_api::keys::LAST_POOL;
 
 use super::*;
 

@@ -10,24 +10,26 @@ use serde_json::Value;
 use yurt_api::{
     Key, Meta, Object,
     keys::POOL_ATTRIBUTES,
-    kind::{CONFIG_MAP, NODE},
+    kind::NODE,
     nodepool::{Attributes, NodePool},
 };
-use yurt_kubernetes::cached::{
-    config_map::ConfigMap,
-    node::{BY_POOL, Node, pool_of},
-};
-use yurt_runtime::{Change, Declaration, Event, Grant, Plan, Reconciler, Selection, Verb, View, Watch, installation};
+use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
+use yurt_runtime::{Change, Declaration, Event, Grant, Plan, Reconciler, Verb, View, Watch};
+use yurt_takeover::ConfigMapRecord;
 
 use self::{outfit::Outfit, takeover::Excuses};
 use crate::reasons;
 
 pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration {
-    let ledger = Key::new(namespace, takeover::LEDGER);
-    let watch_ledger = || Watch::<ConfigMap>::only(Selection::all().in_namespace(namespace).named(takeover::LEDGER));
+    let record = takeover::record(namespace);
+    let declaration = declaration.reconciler(node_reconciler(&record)).reconciler(takeover_reconciler(&record));
+    record.grant(declaration.may(Grant::new(&[Verb::Patch], NODE)))
+}
 
-    let (planned, watched) = (ledger.clone(), ledger.clone());
-    let nodes = Reconciler::new("nodepool-attributes", move |key, view| Ok(plan(key, view, &planned)))
+/// The key is the node.
+fn node_reconciler(record: &ConfigMapRecord) -> Reconciler {
+    let (planned, watched) = (record.clone(), record.clone());
+    Reconciler::new("nodepool-attributes", move |key, view| Ok(plan(key, view, &planned)))
         .watch(Watch::<Node>::all().index(&BY_POOL).enqueues(|delta, _, enqueue| {
             if delta.changes(|node| (&node.meta.labels, &node.meta.annotations, &node.spec.taints)) {
                 enqueue.all(delta.new.map(|node| node.meta.key.clone()));
@@ -38,29 +40,32 @@ pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration 
                 enqueue.all(view.find(&BY_POOL, pool.meta.name()).iter().map(|node| node.meta.key.clone()));
             }
         }))
-        .watch(watch_ledger().enqueues(move |delta, view, enqueue| match (delta.old, delta.new) {
-            (_, Some(new)) if new.meta.key != watched => {}
-            (None, Some(_)) => enqueue.all(view.list::<Node>().iter().map(|node| node.meta.key.clone())),
-            (Some(old), Some(new)) if takeover::is_complete(old) != takeover::is_complete(new) => {
-                enqueue.all(view.list::<Node>().iter().map(|node| node.meta.key.clone()));
-            }
-            (Some(old), Some(new)) => {
+        .watch(record.watch().enqueues(move |delta, view, enqueue| {
+            let Some(new) = delta.new.filter(|new| new.meta.key == *watched.key()) else { return };
+            if let Some(old) =
+                delta.old.filter(|old| watched.has_current_format(old) == watched.has_current_format(new))
+            {
                 let edited = old.data.iter().filter(|(node, excuses)| new.data.get(*node) != Some(excuses));
                 enqueue.all(edited.map(|(node, _)| Key::cluster(node)));
+            } else {
+                enqueue.all(view.list::<Node>().iter().map(|node| node.meta.key.clone()));
             }
-            (_, None) => {}
-        }));
+        }))
+}
 
-    let (for_nodes, for_pools, watched) = (ledger.clone(), ledger.clone(), ledger.clone());
-    let bookkeeping = Reconciler::new("nodepool-takeover", takeover::plan)
-        .starts_with(ledger)
-        .watch(watch_ledger().enqueues(move |delta, _, enqueue| {
+/// Its only key is the record.
+fn takeover_reconciler(record: &ConfigMapRecord) -> Reconciler {
+    let (planned, for_nodes) = (record.clone(), record.clone());
+    let (watched, for_pools) = (record.key().clone(), record.key().clone());
+    Reconciler::new("nodepool-takeover", move |_, view| takeover::plan(&planned, view))
+        .starts_with(record.key().clone())
+        .watch(record.watch().enqueues(move |delta, _, enqueue| {
             enqueue.all(delta.both().map(|found| found.meta.key.clone()).filter(|key| *key == watched));
         }))
         .watch(Watch::<Node>::all().enqueues(move |delta, view, enqueue| {
-            let ledger = view.get::<ConfigMap>(&for_nodes);
-            if ledger.is_some_and(|ledger| delta.both().any(|node| ledger.data.contains_key(node.meta.name()))) {
-                enqueue.key(for_nodes.clone());
+            let stored = for_nodes.read(view);
+            if stored.is_some_and(|stored| delta.both().any(|node| stored.data.contains_key(node.meta.name()))) {
+                enqueue.key(for_nodes.key().clone());
             }
         }))
         .watch(Watch::<NodePool>::all().enqueues(move |delta, _, enqueue| {
@@ -68,14 +73,7 @@ pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration 
                 enqueue.key(for_pools.clone());
             }
         }))
-        .coalesce(Duration::from_secs(1));
-
-    declaration
-        .reconciler(nodes)
-        .reconciler(bookkeeping)
-        .may(Grant::new(&[Verb::Patch], NODE))
-        .may(installation::grant())
-        .may(Grant::create_by_name(CONFIG_MAP, takeover::LEDGER).in_namespace(namespace))
+        .coalesce(Duration::from_secs(1))
 }
 
 /// The merge patch for a node that is being created, so that it is never seen without its pool's taints. `None` leaves
@@ -99,11 +97,11 @@ pub(crate) fn is_pools_doing(old: &Meta, new: &Meta, key: &str) -> bool {
         .any(|record| record.annotations.get(key).map(String::as_str) == new.annotations.get(key))
 }
 
-fn plan(key: &Key, view: &View<'_>, ledger_key: &Key) -> Plan {
-    let mut plan = Plan::new();
+fn plan(key: &Key, view: &View<'_>, record: &ConfigMapRecord) -> Plan {
+    let (mut plan, record_key) = (Plan::new(), record.key());
     let Some(node) = view.get::<Node>(key) else { return plan };
-    let Some(ledger) = view.get::<ConfigMap>(ledger_key) else {
-        plan.wait(reasons::TAKEOVER_PENDING, format!("ConfigMap {ledger_key} does not exist yet"));
+    let Some(stored) = record.read(view) else {
+        plan.wait(reasons::TAKEOVER_PENDING, format!("ConfigMap {record_key} does not exist yet"));
         return plan;
     };
     let pool = match pool_of(&node.meta).map(|name| (name, view.get::<NodePool>(name))) {
@@ -117,13 +115,13 @@ fn plan(key: &Key, view: &View<'_>, ledger_key: &Key) -> Plan {
 
     let outfit = Outfit::of(&node);
     let wanted = pool.as_ref().map(|pool| &pool.spec.attributes);
-    if wanted.is_some_and(|wanted| !takeover::covers(&ledger, wanted)) {
-        plan.wait(reasons::TAKEOVER_PENDING, format!("ConfigMap {ledger_key} is not complete yet"));
+    if wanted.is_some_and(|wanted| !takeover::covers(record, &stored, wanted)) {
+        plan.wait(reasons::TAKEOVER_PENDING, format!("ConfigMap {record_key} is not complete yet"));
         return plan;
     }
-    let excuses = Excuses::listed(&ledger, key.name()).among(&outfit.strays(wanted));
+    let excuses = Excuses::listed(&stored, key.name()).among(&outfit.strays(wanted));
     if !excuses.is_empty() {
-        let cure = format!("To have it put right, remove the key {key} from ConfigMap {ledger_key}.");
+        let cure = format!("To have it put right, remove the key {key} from ConfigMap {record_key}.");
         plan.warn(&node, reasons::POOL_DRIFT_KEPT, format!("Left as it was found at takeover: {excuses}. {cure}"));
     }
     let reason =

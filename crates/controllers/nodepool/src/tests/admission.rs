@@ -129,10 +129,7 @@ fn a_converted_node_that_leaves_is_marked_with_its_pool_for_the_revert() {
         stored["status"]["conditions"] = json!([{"type": "YurtNodeConversionFailed", "reason": reason}]);
         cluster.put(NODE, stored);
         assert_eq!(refusal(&mut cluster, "admin", NODE, "n", &labels(&json!({keys::NODE_POOL: null}))), None);
-        assert_eq!(
-            cluster.get(NODE, "n").unwrap()["metadata"]["annotations"][yurt_kubernetes::cached::node::LAST_POOL],
-            marked
-        );
+        assert_eq!(cluster.get(NODE, "n").unwrap()["metadata"]["annotations"][yurt_api::keys::LAST_POOL], marked);
     }
 }
 

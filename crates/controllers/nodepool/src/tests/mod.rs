@@ -7,7 +7,7 @@ mod self_edits;
 
 use serde_json::{Value, json};
 use yurt_api::{condition::Readiness, keys, kind::NODE, nodepool};
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 fn cluster(flags: &[&str]) -> Simulator {
     Simulator::with_flags(crate::CONTROLLERS, flags).unwrap()
@@ -32,7 +32,7 @@ fn edit_pool(cluster: &mut Simulator, name: &str, spec: &Value) {
     cluster.patch(nodepool::KIND, name, &json!({"spec": spec})).unwrap();
 }
 
-fn writes(applied: &[Applied]) -> Vec<String> {
+fn writes(applied: &[AppliedWrite]) -> Vec<String> {
     applied.iter().map(|write| write.change.to_string()).collect()
 }
 
