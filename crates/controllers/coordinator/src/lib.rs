@@ -16,6 +16,7 @@ mod tests;
 use anyhow::Result;
 use yurt_api::{
     Key, Record,
+    keys::COORDINATOR,
     kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET},
     reason::Reports,
 };
@@ -26,7 +27,7 @@ use yurt_runtime::{
 use crate::{
     catalog::{FAMILIES, Family, Server, Vault},
     mint::{KeySource, Mint},
-    records::{Coordinator, FAMILY_LABEL, Secret, Service, SigningRequest},
+    records::{Coordinator, Secret, Service, SigningRequest},
 };
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<CoordinatorCert>()];
@@ -50,7 +51,7 @@ fn declaration(namespace: &str, keys: KeySource) -> Declaration {
     let here = Selection::all().in_namespace(namespace);
     let home = namespace.to_owned();
     let mut reconciler = Reconciler::new(CoordinatorCert::NAME, move |key, view| plan(&home, keys, key, view))
-        .watch(watch::<SigningRequest>(Selection::all().with_label(FAMILY_LABEL)));
+        .watch(watch::<SigningRequest>(Selection::all().with_label(COORDINATOR)));
     let mut declaration = Declaration::new().may(Grant::new(&[Verb::Create], CSR));
     for family in FAMILIES {
         for name in Server::ALL.map(|server| family.service(server)) {

@@ -11,7 +11,10 @@ use rcgen::{
 use serde_json::{Map, Value, json};
 use time::OffsetDateTime;
 use x509_parser::{asn1_rs::Tag, certificate::X509Certificate, extensions::ParsedExtension, parse_x509_certificate};
-use yurt_api::kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET};
+use yurt_api::{
+    keys::COORDINATOR,
+    kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET},
+};
 use yurt_pki::{Authority, CLOCK_SKEW, PrivateKey};
 use yurt_runtime::Change;
 
@@ -19,7 +22,7 @@ use crate::{
     catalog::{ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, Leaf, Purpose, Vault},
     kubeconfig::Kubeconfig,
     needs::Need,
-    records::{Coordinator, Endpoint, FAMILY_LABEL},
+    records::{Coordinator, Endpoint},
 };
 
 const AUTHORITY_LIFE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24);
@@ -150,7 +153,7 @@ impl Mint<'_> {
             "usages": ["digital signature", "key encipherment", "client auth"],
             "request": STANDARD.encode(self.leaf_params(leaf, &[])?.serialize_request(&key)?.pem()?),
         });
-        let metadata = json!({"name": name, "labels": {FAMILY_LABEL: self.coordinator.family.0}});
+        let metadata = json!({"name": name, "labels": {COORDINATOR: self.coordinator.family.0}});
         let reason = "the coordinator needs a client certificate from the cluster";
         Ok(Change::create(CSR, json!({"metadata": metadata, "spec": spec}), reason))
     }

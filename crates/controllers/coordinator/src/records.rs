@@ -13,9 +13,6 @@ use yurt_runtime::View;
 
 use crate::catalog::{Family, Server, Vault};
 
-/// On our CertificateSigningRequests.
-pub(crate) const FAMILY_LABEL: &str = "fleet.yurtmanager.io/coordinator";
-
 // No `Debug`, so that it cannot end up in a log.
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]

@@ -9,11 +9,9 @@ use smol_str::SmolStr;
 use yurt_api::{
     Key, Object,
     gateway::{Endpoint, Gateway, Traffic},
+    keys::{PUBLIC_SERVICE_EXTERNAL_DNS_NAME, PUBLIC_SERVICE_EXTERNAL_IP, TUNNEL_ADDRESS},
 };
-use yurt_kubernetes::cached::{
-    node::Node,
-    service::{Service, TUNNEL_ADDRESS},
-};
+use yurt_kubernetes::cached::{node::Node, service::Service};
 use yurt_runtime::View;
 
 use crate::{
@@ -28,8 +26,7 @@ const OLD_SERVER_ACCOUNT: &str = ":yurt-tunnel-server";
 const NAMESPACE: &str = "kube-system";
 const SERVICE_PREFIXES: [&str; 2] = ["x-raven-proxy-", "x-tunnel-server-"];
 /// raven-agent adds what these list, separated by commas, to its request.
-const RAVEN_ANNOTATIONS: [&str; 2] =
-    ["raven.openyurt.io/public-service-external-ip", "raven.openyurt.io/public-service-external-dns-name"];
+const RAVEN_ANNOTATIONS: [&str; 2] = [PUBLIC_SERVICE_EXTERNAL_IP, PUBLIC_SERVICE_EXTERNAL_DNS_NAME];
 
 /// The server that a trusted account's request stands for, or where its pod would have to run.
 pub(crate) fn holder(requester: &Requester, view: &View<'_>) -> Result<Holder, String> {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use yurt_api::{
     Key, Object, Owner,
     json::merge_diff,
+    keys::CONFIGMAP_NAME,
     kind::CONFIG_MAP,
     names,
     nodepool::{self, NodePool},
@@ -21,8 +22,6 @@ use yurt_runtime::{
 use crate::{reasons, scope::Resource};
 
 const PREFIX: &str = "leader-hub-";
-/// yurthub selects by this label, whose value is the ConfigMap's name.
-const NAME_LABEL: &str = "openyurt.io/configmap-name";
 /// yurthub reads in its `--namespace`. This is the default; its chart passes the release's, which may well be ours.
 const HUB_NAMESPACE: &str = "kube-system";
 
@@ -58,7 +57,7 @@ impl Controller for HubLeaderConfig {
 }
 
 fn config_maps_in(namespace: &str) -> Watch<ConfigMap> {
-    Watch::only(Selection::all().in_namespace(namespace).with_label(NAME_LABEL)).enqueues(|delta, _, enqueue| {
+    Watch::only(Selection::all().in_namespace(namespace).with_label(CONFIGMAP_NAME)).enqueues(|delta, _, enqueue| {
         enqueue.all(delta.both().filter_map(|map| map.meta.name().strip_prefix(PREFIX)).map(Key::cluster));
     })
 }
@@ -95,7 +94,7 @@ fn create(key: &Key, pool: &Object<NodePool>) -> Change {
     let metadata = json!({
         "namespace": key.namespace(),
         "name": key.name(),
-        "labels": {NAME_LABEL: key.name()},
+        "labels": {CONFIGMAP_NAME: key.name()},
         "ownerReferences": [Owner::new(nodepool::KIND, &pool.meta)],
     });
     Change::create(CONFIG_MAP, json!({"metadata": metadata, "data": data(pool)}), "the pool has none")
@@ -107,8 +106,8 @@ fn repair(existing: &Object<ConfigMap>, pool: &Object<NodePool>) -> Change {
         owners.retain(|owner| !owner.is_a(nodepool::KIND));
         owners.push(Owner::new(nodepool::KIND, &pool.meta));
     }
-    let managed = |label: Option<&str>, owners: &[Owner], data: Value| json!({"metadata": {"labels": {NAME_LABEL: label}, "ownerReferences": owners}, "data": data});
-    let before = managed(existing.meta.labels.get(NAME_LABEL), &existing.meta.owners, json!(existing.data));
+    let managed = |label: Option<&str>, owners: &[Owner], data: Value| json!({"metadata": {"labels": {CONFIGMAP_NAME: label}, "ownerReferences": owners}, "data": data});
+    let before = managed(existing.meta.labels.get(CONFIGMAP_NAME), &existing.meta.owners, json!(existing.data));
     let after = managed(Some(existing.meta.name()), &owners, json!(data(pool)));
     Change::merge(existing, merge_diff(&before, &after), "it differs from its pool")
 }

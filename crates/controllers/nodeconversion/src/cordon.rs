@@ -4,19 +4,19 @@ use serde_json::{Value, json};
 use yurt_api::{
     Object,
     json::{items, object_at, text},
+    keys::UNCORDON_AFTER_CONVERSION,
     kind::NODE,
 };
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Change, FetchPending, View};
 
-/// On a node: `true` while the cordon is ours. An administrator sets it to `false` to keep that cordon afterwards.
-const UNCORDON: &str = "fleet.yurtmanager.io/uncordon-after-conversion";
 /// How this program and upstream's both appear in `managedFields`.
 const FIELD_MANAGER: &str = "yurt-manager";
 
 pub(crate) fn impose(node: &Object<Node>) -> Option<Change> {
-    let mark = node.meta.annotations.get(UNCORDON).unwrap_or("true");
-    let patch = json!({"metadata": {"annotations": {UNCORDON: mark}}, "spec": {"unschedulable": true}});
+    let mark = node.meta.annotations.get(UNCORDON_AFTER_CONVERSION).unwrap_or("true");
+    let patch =
+        json!({"metadata": {"annotations": {UNCORDON_AFTER_CONVERSION: mark}}, "spec": {"unschedulable": true}});
     (!node.spec.unschedulable).then(|| Change::merge(node, patch, "a Job is about to change its kubelet's setup"))
 }
 
@@ -26,8 +26,8 @@ pub(crate) fn lifted(node: &Object<Node>, view: &View<'_>) -> Result<Value, Fetc
     if node.spec.unschedulable && is_ours(node, view)? {
         object_at(&mut patch, &["spec"]).insert("unschedulable".into(), Value::Null);
     }
-    if node.meta.annotations.contains(UNCORDON) {
-        object_at(&mut patch, &["metadata", "annotations"]).insert(UNCORDON.into(), Value::Null);
+    if node.meta.annotations.contains(UNCORDON_AFTER_CONVERSION) {
+        object_at(&mut patch, &["metadata", "annotations"]).insert(UNCORDON_AFTER_CONVERSION.into(), Value::Null);
     }
     Ok(patch)
 }
@@ -35,8 +35,8 @@ pub(crate) fn lifted(node: &Object<Node>, view: &View<'_>) -> Result<Value, Fetc
 /// The server's record of who set the field outranks our mark: it also knows a cordon that upstream made, and one that
 /// an administrator put in place of ours.
 fn is_ours(node: &Object<Node>, view: &View<'_>) -> Result<bool, FetchPending> {
-    let is_marked = node.meta.annotations.contains(UNCORDON);
-    if is_marked && !node.meta.annotations.is_true(UNCORDON) {
+    let is_marked = node.meta.annotations.contains(UNCORDON_AFTER_CONVERSION);
+    if is_marked && !node.meta.annotations.is_true(UNCORDON_AFTER_CONVERSION) {
         return Ok(false);
     }
     let entries = view.fetch(NODE, &node.meta.key)?.map_or(&[][..], |whole| items(&whole["metadata"]["managedFields"]));

@@ -6,15 +6,19 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
-use yurt_api::{Key, Kind, Object, Record, condition::Condition, json::null_as_default, kind::JOB, names, time};
+use yurt_api::{
+    Key, Kind, Object, Record,
+    condition::Condition,
+    json::null_as_default,
+    keys::{CONVERSION_FINALIZER, CONVERSION_NODE},
+    kind::JOB,
+    names, time,
+};
 use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::{Change, Plan, View};
 
 use crate::{Config, phase::Direction};
 
-pub(crate) const NODE_LABEL: &str = "openyurt.io/conversion-node";
-/// Keeps a finished Job until its result is on the node.
-const FINALIZER: &str = "openyurt.io/node-conversion";
 const CONVERT: &str = "/usr/local/bin/entry.sh convert";
 const REVERT: &str = "/usr/local/bin/entry.sh revert";
 
@@ -104,7 +108,7 @@ pub(crate) fn find(config: &Config, node: &str, view: &View<'_>) -> Option<Arc<O
 }
 
 pub(crate) fn release(job: &Object<Job>) -> Option<Change> {
-    Change::finalizer(job, FINALIZER, false, "its result is no longer needed")
+    Change::finalizer(job, CONVERSION_FINALIZER, false, "its result is no longer needed")
 }
 
 /// Ends a running Job that was made without a deadline, once we have watched it for a whole one.
@@ -133,7 +137,7 @@ pub(crate) fn render(config: &Config, node: &Object<Node>, direction: Direction)
         Direction::Convert => format!("{CONVERT} --node-name={name} --nodepool-name={}", pool.unwrap_or_default()),
         Direction::Revert => format!("{REVERT} --node-name={name}"),
     };
-    let labels = json!({NODE_LABEL: names::shorten(name, names::MAX_LABEL)});
+    let labels = json!({CONVERSION_NODE: names::shorten(name, names::MAX_LABEL)});
     let container = json!({
         "name": "node-servant",
         "image": config.image,
@@ -154,7 +158,7 @@ pub(crate) fn render(config: &Config, node: &Object<Node>, direction: Direction)
         "containers": [container],
     });
     Ok(json!({
-        "metadata": {"namespace": config.namespace, "name": name_for(name), "labels": labels, "finalizers": [FINALIZER]},
+        "metadata": {"namespace": config.namespace, "name": name_for(name), "labels": labels, "finalizers": [CONVERSION_FINALIZER]},
         "spec": {
             "activeDeadlineSeconds": config.deadline.as_secs(),
             "backoffLimit": 3,

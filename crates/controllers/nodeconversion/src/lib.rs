@@ -21,6 +21,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use yurt_api::{
     Key,
+    keys::CONVERSION_NODE,
     kind::{JOB, NODE},
     nodepool::{self, NodePool},
     reason::Reports,
@@ -100,7 +101,7 @@ impl Controller for NodeConversion {
 }
 
 fn jobs(config: &Config) -> Watch<Job> {
-    Watch::only(Selection::all().in_namespace(&config.namespace).with_label(job::NODE_LABEL))
+    Watch::only(Selection::all().in_namespace(&config.namespace).with_label(CONVERSION_NODE))
 }
 
 /// One key for the whole cluster, so that two plans never hand out the same place.

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use yurt_api::{
-    Key, kind,
+    Key,
+    keys::DELEGATED_TAINT,
+    kind,
     reason::Reports,
     taint::{NO_SCHEDULE, Taint},
     time::after,
@@ -16,7 +18,6 @@ use yurt_runtime::{Change, Controller, Declaration, Grant, ManagerSettings, Plan
 
 use crate::{health, patch, reasons};
 
-const TAINT: &str = "node.openyurt.io/unschedulable";
 /// Fewer delegated renewals in a row than this are a passing fault.
 const LASTING: u8 = 4;
 /// How long one renewal shows that the node is alive.
@@ -59,21 +60,27 @@ fn has_lasted(lease: &Lease) -> bool {
 }
 
 fn is_closed(node: &Node) -> bool {
-    node.spec.taints.iter().any(|taint| taint.key == TAINT)
+    node.spec.taints.iter().any(|taint| taint.key == DELEGATED_TAINT)
 }
 
 fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
     let Some(lease) = node_lease::of_node(view, key.name()).filter(|lease| lease.is_delegated()) else {
-        return Plan::of(patch::retaint(&node, |taint| taint.key == TAINT, None, "its Lease is not delegated"));
+        return Plan::of(patch::retaint(
+            &node,
+            |taint| taint.key == DELEGATED_TAINT,
+            None,
+            "its Lease is not delegated",
+        ));
     };
     if !has_lasted(&lease) {
         return plan;
     }
     let reason = "its site renews its Lease for it";
     if !is_closed(&node) {
-        let taint = Taint { key: TAINT.into(), value: "true".into(), effect: NO_SCHEDULE.into(), time_added: None };
+        let taint =
+            Taint { key: DELEGATED_TAINT.into(), value: "true".into(), effect: NO_SCHEDULE.into(), time_added: None };
         plan.then(patch::retaint(&node, |_| false, Some(taint), reason));
     }
     // Only news overrules the verdict that the node is lost, or the two controllers would undo each other for ever.

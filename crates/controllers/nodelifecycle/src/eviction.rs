@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use yurt_api::{Key, Object, condition::whole_seconds, json, kind, taint::Taint, time::after};
 use yurt_autonomy::node_lease;
 use yurt_kubernetes::cached::{
-    node::{Node, Truth},
+    node::{ConditionStatus, Node},
     pod::{self, Outage, Pod},
 };
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
@@ -43,7 +43,7 @@ pub(crate) fn reconciler(policy: Policy) -> Reconciler {
 }
 
 /// All that an eviction rests on, of a node.
-fn grounds(node: &Node) -> (Option<Truth>, Vec<&Taint>) {
+fn grounds(node: &Node) -> (Option<ConditionStatus>, Vec<&Taint>) {
     (health::readiness(node), node.evicting_taints().collect())
 }
 

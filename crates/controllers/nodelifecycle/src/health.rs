@@ -2,24 +2,24 @@
 
 use yurt_api::taint::Taint;
 use yurt_kubernetes::cached::{
-    node::{Node, Truth},
+    node::{ConditionStatus, Node},
     pod::Outage,
 };
 
 /// `None` until somebody has written the condition.
-pub(crate) fn readiness(node: &Node) -> Option<Truth> {
+pub(crate) fn readiness(node: &Node) -> Option<ConditionStatus> {
     node.condition("Ready").map(|ready| ready.status)
 }
 
 pub(crate) fn is_lost(node: &Node) -> bool {
-    readiness(node) == Some(Truth::Unknown)
+    readiness(node) == Some(ConditionStatus::Unknown)
 }
 
 pub(crate) fn outage(node: &Node) -> Option<Outage> {
     match readiness(node)? {
-        Truth::True => None,
-        Truth::False => Some(Outage::NotReady),
-        Truth::Unknown => Some(Outage::Unreachable),
+        ConditionStatus::True => None,
+        ConditionStatus::False => Some(Outage::NotReady),
+        ConditionStatus::Unknown => Some(Outage::Unreachable),
     }
 }
 

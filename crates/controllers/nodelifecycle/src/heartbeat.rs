@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Key, Object, condition::whole_seconds, time::after};
 use yurt_autonomy::node_lease;
-use yurt_kubernetes::cached::node::{Node, Truth};
+use yurt_kubernetes::cached::node::{ConditionStatus, Node};
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
 use crate::{health, patch, policy::Policy, reasons};
@@ -65,7 +65,7 @@ fn mark_unknown(node: &Object<Node>, now: Timestamp) -> Vec<Value> {
     }
     for name in REPORTED {
         match conditions.iter().enumerate().find(|(_, condition)| condition.name == name) {
-            Some((_, condition)) if condition.status == Truth::Unknown => {}
+            Some((_, condition)) if condition.status == ConditionStatus::Unknown => {}
             Some((position, _)) => {
                 let cause = (reasons::NODE_STATUS_UNKNOWN, "Kubelet stopped posting node status.");
                 operations.extend(patch::set_condition(position, "Unknown", Some(cause), now));

@@ -8,7 +8,7 @@ use yurt_api::{
     taint::{NO_SCHEDULE, Taint},
 };
 use yurt_kubernetes::cached::{
-    node::{Node, Truth},
+    node::{ConditionStatus, Node},
     pod::Outage,
 };
 use yurt_runtime::{Change, Plan, Reconciler, Watch};
@@ -16,13 +16,13 @@ use yurt_runtime::{Change, Plan, Reconciler, Watch};
 use crate::{health, patch};
 
 /// Each taint, and the condition and status that call for it.
-const BY_CONDITION: [(&str, &str, Truth); 6] = [
-    ("node.kubernetes.io/not-ready", "Ready", Truth::False),
-    ("node.kubernetes.io/unreachable", "Ready", Truth::Unknown),
-    ("node.kubernetes.io/memory-pressure", "MemoryPressure", Truth::True),
-    ("node.kubernetes.io/disk-pressure", "DiskPressure", Truth::True),
-    ("node.kubernetes.io/pid-pressure", "PIDPressure", Truth::True),
-    ("node.kubernetes.io/network-unavailable", "NetworkUnavailable", Truth::True),
+const BY_CONDITION: [(&str, &str, ConditionStatus); 6] = [
+    ("node.kubernetes.io/not-ready", "Ready", ConditionStatus::False),
+    ("node.kubernetes.io/unreachable", "Ready", ConditionStatus::Unknown),
+    ("node.kubernetes.io/memory-pressure", "MemoryPressure", ConditionStatus::True),
+    ("node.kubernetes.io/disk-pressure", "DiskPressure", ConditionStatus::True),
+    ("node.kubernetes.io/pid-pressure", "PIDPressure", ConditionStatus::True),
+    ("node.kubernetes.io/network-unavailable", "NetworkUnavailable", ConditionStatus::True),
 ];
 const CORDONED: &str = "node.kubernetes.io/unschedulable";
 

@@ -1,8 +1,8 @@
 //! Annotations that ask for autonomy in words that cannot be read, and so would give none.
 
 use jiff::{Span, SpanRelativeTo};
-use yurt_api::{Meta, field::FieldError, nodepool::Attributes};
-use yurt_autonomy::{DURATION, UNLIMITED};
+use yurt_api::{Meta, field::FieldError, keys::AUTONOMY_DURATION, nodepool::Attributes};
+use yurt_autonomy::UNLIMITED;
 
 use crate::attributes;
 
@@ -24,7 +24,7 @@ fn fault(key: &str, value: &str) -> Option<String> {
         let is_readable = ["true", "false", ""].iter().any(|word| value.trim().eq_ignore_ascii_case(word));
         return (!is_readable).then(|| format!(r#"{value:?} would give no autonomy; write "true" or "false""#));
     }
-    (key == DURATION && yurt_autonomy::parse_term(value).is_err()).then(|| {
+    (key == AUTONOMY_DURATION && yurt_autonomy::parse_term(value).is_err()).then(|| {
         let cure = respelt(value).unwrap_or_else(|| "it with the units h, m and s, like 90s, 1h30m or 24h".into());
         format!("{value:?} would give no autonomy; write {cure}")
     })

@@ -1,7 +1,11 @@
 //! Brings the tolerations of a node's pods in line with its autonomy. The key is the node.
 
 use serde_json::json;
-use yurt_api::{Key, Object, nodepool::NodePool};
+use yurt_api::{
+    Key, Object,
+    keys::{AUTONOMY_DURATION, RELEASED},
+    nodepool::NodePool,
+};
 use yurt_autonomy::{Autonomy, Term};
 use yurt_kubernetes::cached::{
     node::{self, Node},
@@ -13,7 +17,7 @@ use crate::{reasons, site, tolerations::Edit};
 
 pub(crate) fn reconciler() -> Reconciler {
     let nodes = Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, _, enqueue| {
-        if delta.changes(|node| (yurt_autonomy::inputs(node), node.meta.annotations.get(yurt_autonomy::RELEASED))) {
+        if delta.changes(|node| (yurt_autonomy::inputs(node), node.meta.annotations.get(RELEASED))) {
             enqueue.all(delta.new.map(|node| node.meta.key.clone()));
         }
     });
@@ -37,11 +41,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
     if let Err(cause) = yurt_autonomy::own_term(&node.meta) {
-        plan.warn(
-            &node,
-            reasons::INVALID_AUTONOMY,
-            format!("annotation {} is ignored: {cause}", yurt_autonomy::DURATION),
-        );
+        plan.warn(&node, reasons::INVALID_AUTONOMY, format!("annotation {AUTONOMY_DURATION} is ignored: {cause}"));
     }
     let autonomy = Autonomy::of(&node, view);
     let reason = match autonomy.term() {
@@ -67,7 +67,7 @@ pub(crate) fn retime(pod: &Object<Pod>, autonomy: Autonomy, reason: &str, plan: 
 }
 
 fn forget_release(node: &Object<Node>, view: &View<'_>) -> Option<Change> {
-    node.meta.annotations.get(yurt_autonomy::RELEASED)?;
+    node.meta.annotations.get(RELEASED)?;
     let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
     let applies = yurt_autonomy::is_released(node) && pool.is_some_and(|pool| yurt_autonomy::is_site(&pool.meta));
     (!applies)

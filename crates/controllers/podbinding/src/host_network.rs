@@ -3,14 +3,15 @@
 use anyhow::Result;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use yurt_api::{json::object_at, keys, kind};
+use yurt_api::{
+    json::object_at,
+    keys::{self, EXCLUDE_HOST_NETWORK_POOL},
+    kind,
+};
 use yurt_runtime::{
     Controller, ControllerRole, Declaration, Hook, ManagerSettings,
     admission::{AdmissionRequest, AdmissionResponse, Operation},
 };
-
-/// On a pod: `true` to stay out of host-network pools.
-const EXCLUDE: &str = "apps.openyurt.io/exclude-host-network-pool";
 
 pub(crate) struct PodWebhook;
 
@@ -34,7 +35,7 @@ impl Controller for PodWebhook {
 
 fn admit(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let pod = request.object::<IgnoredAny>()?;
-    if !pod.meta.annotations.is_true(EXCLUDE) {
+    if !pod.meta.annotations.is_true(EXCLUDE_HOST_NETWORK_POOL) {
         return Ok(AdmissionResponse::admit());
     }
     let exclusion = json!({"key": keys::HOST_NETWORK, "operator": "NotIn", "values": ["true"]});

@@ -4,7 +4,10 @@
 
 use serde_json::{Map, Value, json};
 use yurt_autonomy::{Autonomy, Term};
-use yurt_kubernetes::cached::pod::{Outage, Toleration, Tolerations};
+use yurt_kubernetes::{
+    cached::pod::{Outage, Tolerations},
+    toleration::Toleration,
+};
 
 pub(crate) struct Edit<'a> {
     current: &'a Tolerations,

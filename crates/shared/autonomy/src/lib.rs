@@ -10,23 +10,22 @@ pub mod reasons;
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use yurt_api::{Meta, Object, condition, keys, nodepool::NodePool};
+use yurt_api::{
+    Meta, Object, condition,
+    keys::{self, AUTONOMY_DURATION, POOL_AUTONOMY, RELEASED},
+    nodepool::NodePool,
+};
 use yurt_runtime::{Delta, View, Watch, flags};
 
 use yurt_kubernetes::cached::{
-    node::{self, Node, Truth},
+    node::{self, ConditionStatus, Node},
     pod::{Outage, Pod},
 };
 
 /// On an edge node: `true` for autonomy without limit.
-pub const UNLIMITED: [&str; 2] = ["node.beta.openyurt.io/autonomy", "apps.openyurt.io/binding"];
-/// On an edge node: how long its autonomy lasts. Zero or less is without limit.
-pub const DURATION: &str = "node.openyurt.io/autonomy-duration";
-/// On a pool: [`SITE`] makes it an autonomous site.
-pub const MODE: &str = "fleet.yurtmanager.io/autonomy";
+pub const UNLIMITED: [&str; 2] = [keys::NODE_AUTONOMY, keys::NODE_BINDING];
+/// The value of [`POOL_AUTONOMY`] that makes a pool an autonomous site.
 pub const SITE: &str = "Site";
-/// On a node: its site no longer holds it. The value is [`ready_changed`], so it counts for one silence or fault only.
-pub const RELEASED: &str = "fleet.yurtmanager.io/released";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Term {
@@ -104,10 +103,10 @@ pub fn own_term(node: &Meta) -> Result<Option<Term>, String> {
     if UNLIMITED.into_iter().any(|key| node.annotations.is_true(key)) {
         return Ok(Some(Term::Unlimited));
     }
-    parse_term(node.annotations.get(DURATION).unwrap_or_default())
+    parse_term(node.annotations.get(AUTONOMY_DURATION).unwrap_or_default())
 }
 
-/// Reads a value of [`DURATION`]. An empty one asks for nothing.
+/// Reads a value of [`AUTONOMY_DURATION`]. An empty one asks for nothing.
 pub fn parse_term(text: &str) -> Result<Option<Term>, String> {
     let text = text.trim();
     if text.is_empty() {
@@ -122,7 +121,7 @@ pub fn parse_term(text: &str) -> Result<Option<Term>, String> {
 }
 
 pub fn is_site(pool: &Meta) -> bool {
-    pool.annotations.get(MODE).is_some_and(|mode| mode.trim().eq_ignore_ascii_case(SITE))
+    pool.annotations.get(POOL_AUTONOMY).is_some_and(|mode| mode.trim().eq_ignore_ascii_case(SITE))
 }
 
 /// Whether pod binding watches over the site.
@@ -132,12 +131,12 @@ fn is_tended(pool: &Object<NodePool>) -> bool {
 
 /// Whether the kubelet's last word was that the node is not Ready.
 pub fn reports_fault(node: &Node) -> bool {
-    node.condition("Ready").is_some_and(|ready| ready.status == Truth::False)
+    node.condition("Ready").is_some_and(|ready| ready.status == ConditionStatus::False)
 }
 
 /// When a node lifecycle controller found the node silent, if it still is.
 pub fn silent_since(node: &Node) -> Option<Timestamp> {
-    node.condition("Ready").filter(|ready| ready.status == Truth::Unknown).map(|_| ready_changed(node))
+    node.condition("Ready").filter(|ready| ready.status == ConditionStatus::Unknown).map(|_| ready_changed(node))
 }
 
 pub fn ready_changed(node: &Node) -> Timestamp {

@@ -46,7 +46,7 @@ pub(crate) fn item(node: &Object<Node>, pool: Option<&Meta>) -> Item {
         Some(_) => {}
     }
     if let Err(problem) = own {
-        item.find(Health::Failing, format!("annotation {}: {problem}", yurt_autonomy::DURATION));
+        item.find(Health::Failing, format!("annotation {}: {problem}", yurt_api::keys::AUTONOMY_DURATION));
     }
     let conditions = node.status.conditions.iter().map(|found| Condition {
         name: found.name.to_string(),

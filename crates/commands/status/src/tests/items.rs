@@ -48,11 +48,11 @@ fn a_pool_whose_nodes_cannot_be_read_goes_by_its_status() {
 
 #[test]
 fn a_released_node_loses_its_sites_autonomy() {
-    let site = object::<Value>(&json!({"metadata": {"annotations": {yurt_autonomy::MODE: "Site"}}})).meta;
+    let site = object::<Value>(&json!({"metadata": {"annotations": {yurt_api::keys::POOL_AUTONOMY: "Site"}}})).meta;
     let mut member = (*node("a", "Unknown", SILENT_AT)).clone();
     let held = nodes::item(&member, Some(&site));
     assert_eq!((held.health, &json!(held)["autonomy"]), (Health::Offline, &json!({"type": "Site"})));
-    member.meta.annotations = [(yurt_autonomy::RELEASED, SILENT_AT)].into_iter().collect();
+    member.meta.annotations = [(yurt_api::keys::RELEASED, SILENT_AT)].into_iter().collect();
     let released = nodes::item(&member, Some(&site));
     assert_eq!((released.health, &json!(released)["autonomy"]), (Health::Failing, &json!({"type": "None"})));
 }

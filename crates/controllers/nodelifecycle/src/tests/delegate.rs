@@ -3,7 +3,7 @@ use super::*;
 const CLOSED: [&str; 1] = ["unschedulable:NoSchedule"];
 
 /// The site renews the Lease of `cut` this many times, ten seconds apart.
-fn delegate(fleet: &mut Fleet, renewals: usize) -> Vec<Applied> {
+fn delegate(fleet: &mut Fleet, renewals: usize) -> Vec<AppliedWrite> {
     fleet.silence(&["cut"]);
     let mut applied = Vec::new();
     for _ in 0..renewals {

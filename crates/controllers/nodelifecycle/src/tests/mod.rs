@@ -17,7 +17,7 @@ use yurt_api::{
     json::{items, text},
     kind::{LEASE, NODE, POD},
 };
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 const UNREACHABLE: [&str; 2] = ["unreachable:NoExecute", "unreachable:NoSchedule"];
 const NO_TAINTS: [&str; 0] = [];
@@ -86,7 +86,7 @@ impl Fleet {
         self.patch(NODE, node, patch).unwrap();
     }
 
-    fn run(&mut self, seconds: u64) -> Vec<Applied> {
+    fn run(&mut self, seconds: u64) -> Vec<AppliedWrite> {
         let mut applied = self.settle().unwrap();
         for _ in 0..seconds {
             applied.append(&mut self.advance(Duration::from_secs(1)).unwrap());

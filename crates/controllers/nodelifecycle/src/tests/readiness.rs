@@ -1,4 +1,8 @@
-use yurt_api::{Record, keys, nodepool::NodePool};
+use yurt_api::{
+    Record,
+    keys::{self, AUTONOMY_DURATION, POOL_AUTONOMY, RELEASED},
+    nodepool::NodePool,
+};
 
 use super::*;
 
@@ -40,7 +44,7 @@ fn pods_leave_service_when_autonomy_is_taken_from_a_lost_node() {
 
 #[test]
 fn pods_leave_service_when_autonomy_runs_out() {
-    let mut fleet = after_losing(&json!({yurt_autonomy::DURATION: "2m"}), &json!({}));
+    let mut fleet = after_losing(&json!({AUTONOMY_DURATION: "2m"}), &json!({}));
     fleet.run(119);
     assert!(fleet.pod_is_ready("web"));
     fleet.run(1);
@@ -53,12 +57,12 @@ fn a_sites_pods_stay_ready_until_it_releases_the_node_or_stops_being_a_tended_si
         |fleet| fleet.patch(NodePool::KIND, "site", &json!({"status": null})).unwrap(),
         |fleet| {
             let lost_at = condition(fleet.node("edge"), "Ready")["lastTransitionTime"].clone();
-            fleet.edit("edge", &json!({"metadata": {"annotations": {yurt_autonomy::RELEASED: lost_at}}}));
+            fleet.edit("edge", &json!({"metadata": {"annotations": {RELEASED: lost_at}}}));
         },
         |fleet| fleet.patch(NodePool::KIND, "site", &json!({"metadata": {"annotations": null}})).unwrap(),
     ];
     for end in endings {
-        let mut fleet = after_losing(&json!({}), &json!({yurt_autonomy::MODE: yurt_autonomy::SITE}));
+        let mut fleet = after_losing(&json!({}), &json!({POOL_AUTONOMY: yurt_autonomy::SITE}));
         fleet.run(120);
         assert!(fleet.pod_is_ready("web"));
         end(&mut fleet);

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::Value;
 use yurt_api::{
     Key, Meta, Object,
-    keys::POOL_ATTRIBUTES,
+    keys::{DISPLACED_ATTRIBUTES, POOL_ATTRIBUTES},
     kind::NODE,
     nodepool::{Attributes, NodePool},
 };
@@ -91,7 +91,7 @@ pub(crate) fn at_creation(node: &Object<Node>, pool: &Attributes) -> Option<Valu
 
 /// Whether a node has its new value of this annotation because a pool gave it, or handed back the node's own.
 pub(crate) fn is_pools_doing(old: &Meta, new: &Meta, key: &str) -> bool {
-    [new.annotations.get(POOL_ATTRIBUTES), old.annotations.get(rules::DISPLACED)]
+    [new.annotations.get(POOL_ATTRIBUTES), old.annotations.get(DISPLACED_ATTRIBUTES)]
         .into_iter()
         .filter_map(|record| serde_json::from_str::<Attributes>(record?).ok())
         .any(|record| record.annotations.get(key).map(String::as_str) == new.annotations.get(key))

@@ -3,11 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
-use yurt_api::{Labels, Object, json::object_at, keys, nodepool::Attributes, taint::Taint};
+use yurt_api::{
+    Labels, Object,
+    json::object_at,
+    keys::{self, DISPLACED_ATTRIBUTES},
+    nodepool::Attributes,
+    taint::Taint,
+};
 use yurt_kubernetes::cached::node::Node;
 
 use super::{
-    rules::{DISPLACED, is_reserved_annotation, is_reserved_label, is_reserved_taint},
+    rules::{is_reserved_annotation, is_reserved_label, is_reserved_taint},
     takeover::Excuses,
 };
 
@@ -52,7 +58,7 @@ impl<'a> Outfit<'a> {
         Self {
             node,
             record: read(keys::POOL_ATTRIBUTES),
-            displaced: read(DISPLACED).and_then(Result::ok).unwrap_or_default(),
+            displaced: read(DISPLACED_ATTRIBUTES).and_then(Result::ok).unwrap_or_default(),
         }
     }
 
@@ -120,7 +126,7 @@ impl<'a> Outfit<'a> {
         }
         if displaced != self.displaced {
             let value = if displaced == Attributes::default() { Value::Null } else { text(&displaced) };
-            annotations.insert(DISPLACED.into(), value);
+            annotations.insert(DISPLACED_ATTRIBUTES.into(), value);
         }
 
         for (field, edits) in [("labels", labels), ("annotations", annotations)] {

@@ -3,13 +3,11 @@
 use yurt_api::{
     Object,
     field::FieldError,
-    keys, names,
+    keys::{self, DISPLACED_ATTRIBUTES},
+    names,
     nodepool::{Attributes, NodePool},
     taint::{NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE},
 };
-
-/// On a node: its own values for keys that the pool has overwritten, to be restored when the pool lets go.
-pub(super) const DISPLACED: &str = "fleet.yurtmanager.io/displaced-attributes";
 
 // Keys that something else decides. A pool that set one would fight over it.
 
@@ -19,7 +17,7 @@ pub(super) fn is_reserved_label(key: &str) -> bool {
 }
 
 pub(super) fn is_reserved_annotation(key: &str) -> bool {
-    [keys::POOL_ATTRIBUTES, DISPLACED].contains(&key)
+    [keys::POOL_ATTRIBUTES, DISPLACED_ATTRIBUTES].contains(&key)
 }
 
 pub(super) fn is_reserved_taint(key: &str) -> bool {

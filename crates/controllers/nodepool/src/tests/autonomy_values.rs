@@ -1,4 +1,5 @@
-use yurt_autonomy::{DURATION, UNLIMITED};
+use yurt_api::keys::AUTONOMY_DURATION;
+use yurt_autonomy::UNLIMITED;
 
 use super::*;
 
@@ -13,12 +14,12 @@ fn refusal(cluster: &mut Simulator, user: &str, node: Value) -> Option<String> {
 #[test]
 fn an_unreadable_value_is_refused_on_a_node_and_in_a_pool_with_a_spelling_that_works() {
     for (key, value, cure) in [
-        (DURATION, "1d", "write 24h"),
-        (DURATION, "2 Weeks", "write 336h"),
-        (DURATION, "1d30m", "write 24h30m"),
-        (DURATION, "48H", "write 48h"),
-        (DURATION, "300", "or 24h"),
-        (DURATION, "1 year", "or 24h"),
+        (AUTONOMY_DURATION, "1d", "write 24h"),
+        (AUTONOMY_DURATION, "2 Weeks", "write 336h"),
+        (AUTONOMY_DURATION, "1d30m", "write 24h30m"),
+        (AUTONOMY_DURATION, "48H", "write 48h"),
+        (AUTONOMY_DURATION, "300", "or 24h"),
+        (AUTONOMY_DURATION, "1 year", "or 24h"),
         (UNLIMITED[0], "yes", r#"write "true" or "false""#),
     ] {
         let mut cluster = cluster(&[]);
@@ -30,8 +31,13 @@ fn an_unreadable_value_is_refused_on_a_node_and_in_a_pool_with_a_spelling_that_w
             assert!(said.as_ref().is_some_and(|said| said.contains(key) && said.ends_with(cure)), "{value}: {said:?}");
         }
     }
-    for (key, value) in [(DURATION, "24h"), (DURATION, "-1s"), (DURATION, "0"), (DURATION, ""), (UNLIMITED[1], "True")]
-    {
+    for (key, value) in [
+        (AUTONOMY_DURATION, "24h"),
+        (AUTONOMY_DURATION, "-1s"),
+        (AUTONOMY_DURATION, "0"),
+        (AUTONOMY_DURATION, ""),
+        (UNLIMITED[1], "True"),
+    ] {
         assert_eq!(refusal(&mut cluster(&[]), "admin", annotated(key, value)), None);
     }
 }
@@ -39,12 +45,12 @@ fn an_unreadable_value_is_refused_on_a_node_and_in_a_pool_with_a_spelling_that_w
 #[test]
 fn a_stored_value_blocks_nothing_and_a_kubelet_registers_with_any() {
     let mut cluster = cluster(&[]);
-    assert_eq!(refusal(&mut cluster, "system:node:n", annotated(DURATION, "1d")), None);
+    assert_eq!(refusal(&mut cluster, "system:node:n", annotated(AUTONOMY_DURATION, "1d")), None);
     for user in ["admin", "system:node:n"] {
         let edited = cluster.patched(NODE, "n", &json!({"metadata": {"annotations": {"by": user}}})).unwrap();
         assert_eq!(refusal(&mut cluster, user, edited), None);
     }
-    cluster.put(nodepool::KIND, pool("a", &json!({"type": "Edge", "annotations": {DURATION: "2d"}})));
+    cluster.put(nodepool::KIND, pool("a", &json!({"type": "Edge", "annotations": {AUTONOMY_DURATION: "2d"}})));
     let edited = cluster.patched(nodepool::KIND, "a", &json!({"spec": {"labels": {"tier": "store"}}})).unwrap();
     assert_eq!(cluster.submit("admin", nodepool::KIND, edited).unwrap().refusal, None);
     assert_eq!(refusal(&mut cluster, "admin", node("new", "a")), None);
@@ -55,7 +61,7 @@ fn a_stored_value_blocks_nothing_and_a_kubelet_registers_with_any() {
         let before = cluster.get(NODE, "n").unwrap().clone();
         cluster.settle().unwrap();
         let after = cluster.get(NODE, "n").unwrap().clone();
-        assert_eq!(after["metadata"]["annotations"][DURATION], value);
+        assert_eq!(after["metadata"]["annotations"][AUTONOMY_DURATION], value);
         cluster.put(NODE, before);
         assert_eq!(refusal(&mut cluster, "manager", after), None);
     }

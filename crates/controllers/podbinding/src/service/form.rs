@@ -3,20 +3,20 @@
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 use yurt_api::{Index, Key, Object, Record, json, kind};
-use yurt_kubernetes::cached::endpoints::{EndpointSlice, Endpoints, Entry};
+use yurt_kubernetes::cached::endpoints::{EndpointPod, EndpointSlice, Endpoints};
 
 /// Whether a pod, by its name, should be ready. `None` leaves it alone.
 pub(super) type Wanted<'a> = &'a dyn Fn(&str) -> Option<bool>;
 
 pub(super) trait Form: Record {
-    fn entries(&self) -> &[Entry];
+    fn entries(&self) -> &[EndpointPod];
     /// By the key of each pod whose readiness is in question.
     fn by_pod() -> &'static Index<Self>;
     fn set_readiness(object: &mut Value, wanted: Wanted<'_>);
 }
 
 impl Form for Endpoints {
-    fn entries(&self) -> &[Entry] {
+    fn entries(&self) -> &[EndpointPod] {
         &self.0
     }
 
@@ -34,7 +34,7 @@ impl Form for Endpoints {
 }
 
 impl Form for EndpointSlice {
-    fn entries(&self) -> &[Entry] {
+    fn entries(&self) -> &[EndpointPod] {
         &self.entries
     }
 

@@ -10,7 +10,7 @@ mod ruling;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use yurt_api::kind;
+use yurt_api::{keys::OVERRIDDEN_PODS, kind};
 use yurt_kubernetes::cached::{
     endpoints::{self, EndpointSlice, Endpoints},
     node::Node,
@@ -77,7 +77,7 @@ fn admit<F: Form>(request: &AdmissionRequest, view: &View<'_>) -> Result<Admissi
     let overridden = old.as_ref().map(|old| endpoints::overridden(&old.meta)).unwrap_or_default();
     let occasion = Occasion::Write { was_unready: &was_unready };
     let ruling = Ruling::on(&request.namespace, new.entries(), &overridden, occasion, view);
-    if ruling.is_empty() && !new.meta.annotations.contains(endpoints::OVERRIDDEN) {
+    if ruling.is_empty() && !new.meta.annotations.contains(OVERRIDDEN_PODS) {
         return Ok(AdmissionResponse::admit());
     }
     request.admit_edited(|object| ruling.apply::<F>(object))

@@ -1,6 +1,6 @@
 //! Which entries of one Endpoints or EndpointSlice autonomy decides, and how.
 //!
-//! An override is recorded on the object, in [`OVERRIDDEN`], and lasts until the pod is Ready again. The record lets it
+//! An override is recorded on the object, in [`OVERRIDDEN_PODS`], and lasts until the pod is Ready again. The record lets it
 //! outlive the node's return by the moment that a kubelet needs to report its pods, and lets it be taken back.
 
 use std::{
@@ -11,13 +11,9 @@ use std::{
 use jiff::Timestamp;
 use serde_json::Value;
 use smol_str::SmolStr;
-use yurt_api::{Key, Object, Record, Uid, json};
+use yurt_api::{Key, Object, Record, Uid, json, keys::OVERRIDDEN_PODS};
 use yurt_autonomy::{Autonomy, Service};
-use yurt_kubernetes::cached::{
-    endpoints::{Entry, OVERRIDDEN},
-    node::Node,
-    pod::Pod,
-};
+use yurt_kubernetes::cached::{endpoints::EndpointPod, node::Node, pod::Pod};
 use yurt_runtime::View;
 
 use super::form::Form;
@@ -44,7 +40,7 @@ pub(super) struct Ruling {
 impl Ruling {
     pub(super) fn on(
         namespace: &str,
-        entries: &[Entry],
+        entries: &[EndpointPod],
         overridden: &BTreeSet<&str>,
         occasion: Occasion<'_>,
         view: &View<'_>,
@@ -80,7 +76,7 @@ impl Ruling {
         self.ready.is_empty()
     }
 
-    pub(super) fn is_met_by(&self, entries: &[Entry]) -> bool {
+    pub(super) fn is_met_by(&self, entries: &[EndpointPod]) -> bool {
         entries.iter().all(|entry| self.ready.get(&entry.pod).is_none_or(|ready| *ready == entry.ready))
     }
 
@@ -93,9 +89,9 @@ impl Ruling {
         });
         let record = fitting.collect::<Vec<_>>().join(",");
         if record.is_empty() {
-            json::take(object, &["metadata", "annotations", OVERRIDDEN]);
+            json::take(object, &["metadata", "annotations", OVERRIDDEN_PODS]);
         } else {
-            json::object_at(object, &["metadata", "annotations"]).insert(OVERRIDDEN.into(), record.into());
+            json::object_at(object, &["metadata", "annotations"]).insert(OVERRIDDEN_PODS.into(), record.into());
         }
     }
 }
@@ -108,7 +104,7 @@ struct Case {
 }
 
 impl Case {
-    fn cached(namespace: &str, entry: &Entry, recorded: bool, view: &View<'_>) -> Option<Self> {
+    fn cached(namespace: &str, entry: &EndpointPod, recorded: bool, view: &View<'_>) -> Option<Self> {
         let pod = view.get::<Pod>(Key::new(namespace, &entry.pod)).filter(|pod| !pod.meta.terminating)?;
         let is_named = entry.uid.is_empty() || Uid::try_parse(&entry.uid) == Ok(pod.meta.uid);
         let node = pod.node().and_then(|node| view.get(node));

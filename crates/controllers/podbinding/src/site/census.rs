@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use yurt_api::{Meta, Object};
+use yurt_api::{Meta, Object, keys::AUTONOMY_THRESHOLD};
 use yurt_kubernetes::cached::node::{self, Node};
 use yurt_runtime::View;
 
-/// On a pool: the site is dark while fewer than this percentage of its nodes are alive.
-pub(super) const THRESHOLD: &str = "fleet.yurtmanager.io/autonomy-threshold";
 const DEFAULT_PERCENT: usize = 35;
 
 /// `None` if the annotation cannot be used.
 pub(super) fn threshold(pool: &Meta) -> Option<usize> {
-    match pool.annotations.get(THRESHOLD).map(str::trim) {
+    match pool.annotations.get(AUTONOMY_THRESHOLD).map(str::trim) {
         None | Some("") => Some(DEFAULT_PERCENT),
         Some(text) => text.trim_end_matches('%').trim_end().parse().ok().filter(|it| (1..=100).contains(it)),
     }

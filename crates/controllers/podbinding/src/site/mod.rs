@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use yurt_api::{
     Key, Object,
     condition::{self, Condition},
+    keys::{AUTONOMY_THRESHOLD, POOL_AUTONOMY, RELEASED},
     nodepool::NodePool,
 };
 use yurt_autonomy::{
@@ -24,7 +25,7 @@ use yurt_kubernetes::cached::{
 };
 use yurt_runtime::{Change, Event, Gauge, GaugeSample, Plan, Reconciler, View, Watch};
 
-use self::census::{Census, THRESHOLD};
+use self::census::Census;
 use crate::{binding::is_evictable, reasons};
 
 pub(crate) const DARK: Gauge = Gauge {
@@ -74,16 +75,15 @@ pub(crate) fn reconciler(grace: Option<Duration>) -> Reconciler {
 
 /// Sets the node's record of its release, or removes it with null.
 pub(crate) fn mark(node: &Object<Node>, value: &Value, reason: &str) -> Change {
-    Change::merge(node, json!({"metadata": {"annotations": {yurt_autonomy::RELEASED: value}}}), reason)
+    Change::merge(node, json!({"metadata": {"annotations": {RELEASED: value}}}), reason)
 }
 
 fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
     let mut plan = Plan::new();
     let Some(pool) = view.get::<NodePool>(key) else { return plan };
     if !yurt_autonomy::is_site(&pool.meta) {
-        if pool.meta.annotations.non_empty(yurt_autonomy::MODE).is_some() {
-            let message =
-                format!("annotation {} is ignored: its only value is {}", yurt_autonomy::MODE, yurt_autonomy::SITE);
+        if pool.meta.annotations.non_empty(POOL_AUTONOMY).is_some() {
+            let message = format!("annotation {POOL_AUTONOMY} is ignored: its only value is {}", yurt_autonomy::SITE);
             plan.warn(&pool, reasons::INVALID_AUTONOMY, message);
         }
         plan.then_all(remove_condition(&pool, "it is no longer an autonomous site"));
@@ -92,7 +92,7 @@ fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
 
     let census = Census::take(&pool.meta, view);
     if census::threshold(&pool.meta).is_none() {
-        let message = format!("annotation {THRESHOLD} is ignored: write a whole percentage from 1% to 100%");
+        let message = format!("annotation {AUTONOMY_THRESHOLD} is ignored: write a whole percentage from 1% to 100%");
         plan.warn(&pool, reasons::INVALID_AUTONOMY_THRESHOLD, message);
     }
     let mut changes = Vec::from_iter(report(&pool, &census, view.now()));

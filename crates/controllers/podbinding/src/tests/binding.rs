@@ -1,6 +1,9 @@
 use serde_json::{Value, json};
-use yurt_api::{keys, kind::NODE};
-use yurt_autonomy::{DURATION, UNLIMITED};
+use yurt_api::{
+    keys::{self, AUTONOMY_DURATION},
+    kind::NODE,
+};
+use yurt_autonomy::UNLIMITED;
 use yurt_kubernetes::cached::pod::Outage;
 use yurt_runtime::client::ApiError;
 
@@ -29,13 +32,13 @@ fn a_duration_sets_the_seconds_rounded_up() {
     for (duration, seconds) in
         [("10m", Some(600)), ("500ms", Some(1)), (" 1h ", Some(3600)), ("0", None), ("-1s", None)]
     {
-        assert_eq!(Fleet::edge(DURATION, duration).seconds("n"), [seconds; 2], "{duration}");
+        assert_eq!(Fleet::edge(AUTONOMY_DURATION, duration).seconds("n"), [seconds; 2], "{duration}");
     }
 }
 
 #[test]
 fn a_switch_overrides_the_duration_and_the_first_original_survives() {
-    let mut fleet = Fleet::edge(DURATION, "10m");
+    let mut fleet = Fleet::edge(AUTONOMY_DURATION, "10m");
     fleet.edit_node("n", &annotation(UNLIMITED[0], "true"));
     fleet.step();
     assert_eq!((fleet.seconds("n"), fleet.saved("n")), (HELD, [Some("300"); 2]));
@@ -44,9 +47,10 @@ fn a_switch_overrides_the_duration_and_the_first_original_survives() {
 #[test]
 fn the_end_of_autonomy_restores_the_seconds_and_leaves_later_edits_alone() {
     let unlabelled = json!({"metadata": {"labels": {keys::EDGE_WORKER: null}}});
-    for (duration, end) in [("10m", annotation(DURATION, Value::Null)), ("10m", unlabelled.clone()), ("5m", unlabelled)]
+    for (duration, end) in
+        [("10m", annotation(AUTONOMY_DURATION, Value::Null)), ("10m", unlabelled.clone()), ("5m", unlabelled)]
     {
-        let mut fleet = Fleet::edge(DURATION, duration);
+        let mut fleet = Fleet::edge(AUTONOMY_DURATION, duration);
         fleet.edit_node("n", &end);
         fleet.step();
         assert_eq!((fleet.seconds("n"), fleet.saved("n")), (ORIGINAL, [None; 2]));
@@ -58,7 +62,7 @@ fn the_end_of_autonomy_restores_the_seconds_and_leaves_later_edits_alone() {
 #[test]
 fn a_bad_duration_is_reported_and_protects_neither_pods_nor_endpoints() {
     for duration in ["1d", "600", "-x", "1e999h"] {
-        let mut fleet = Fleet::edge(DURATION, duration);
+        let mut fleet = Fleet::edge(AUTONOMY_DURATION, duration);
         fleet.mark_silent("n");
         fleet.sync_endpoints();
         assert!(fleet.step().is_empty() && fleet.in_service().is_empty());
@@ -90,7 +94,7 @@ fn a_takeover_writes_no_pod() {
         ("", left_with(HELD, None)),
     ];
     for (duration, pod) in cases {
-        let mut fleet = Fleet::edge(DURATION, duration);
+        let mut fleet = Fleet::edge(AUTONOMY_DURATION, duration);
         fleet.add_pod("bound", "n", &pod);
         fleet.assert_restart_writes_nothing();
     }
@@ -98,7 +102,7 @@ fn a_takeover_writes_no_pod() {
 
 #[test]
 fn an_unlimited_toleration_does_not_keep_the_other_from_being_extended() {
-    let mut fleet = Fleet::edge(DURATION, "10m");
+    let mut fleet = Fleet::edge(AUTONOMY_DURATION, "10m");
     fleet.add_pod("half", "n", &left_with([None, Some(30)], None));
     fleet.step();
     assert_eq!((fleet.seconds("half"), fleet.saved("half")), ([None, Some(600)], [None, Some("30")]));
@@ -106,7 +110,7 @@ fn an_unlimited_toleration_does_not_keep_the_other_from_being_extended() {
 
 #[test]
 fn an_unreadable_original_is_reported_and_shortens_nothing() {
-    let mut fleet = Fleet::edge(DURATION, "");
+    let mut fleet = Fleet::edge(AUTONOMY_DURATION, "");
     fleet.add_pod("odd", "n", &left_with(HELD, Some("5m")));
     assert!(fleet.step().is_empty());
     assert_eq!(fleet.event_reasons(), ["InvalidOriginalToleration"; 2]);

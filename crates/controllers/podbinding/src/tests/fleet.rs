@@ -11,13 +11,13 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{
     json::{items, text},
-    keys,
+    keys::{self, POOL_AUTONOMY},
     kind::{ENDPOINT_SLICE, ENDPOINTS, LEASE, NODE, POD},
     nodepool,
 };
 use yurt_kubernetes::cached::{lease, pod::Outage};
 use yurt_runtime::{ManagerSettings, Registration};
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 /// The default of `--node-monitor-grace-period` on the simulator's release of Kubernetes.
 pub(super) const GRACE: u64 = 50;
@@ -77,7 +77,7 @@ impl Fleet {
     /// The autonomous site `site` with the nodes `n0`, `n1` and so on, none of which runs an agent, long settled.
     pub(super) fn site(nodes: usize) -> Self {
         let mut fleet = Self::new();
-        fleet.put(nodepool::KIND, json!({"metadata": {"name": "site", "annotations": {yurt_autonomy::MODE: "Site"}}}));
+        fleet.put(nodepool::KIND, json!({"metadata": {"name": "site", "annotations": {POOL_AUTONOMY: "Site"}}}));
         (0..nodes).for_each(|index| fleet.add_node(&format!("n{index}"), &json!({keys::NODE_POOL: "site"})));
         fleet.run(2 * GRACE);
         fleet
@@ -156,12 +156,12 @@ impl Fleet {
     }
 
     /// Lets so many seconds pass, and returns the manager's writes.
-    pub(super) fn run(&mut self, seconds: u64) -> Vec<Applied> {
+    pub(super) fn run(&mut self, seconds: u64) -> Vec<AppliedWrite> {
         (0..seconds).flat_map(|_| self.step()).collect()
     }
 
     /// One second.
-    pub(super) fn step(&mut self) -> Vec<Applied> {
+    pub(super) fn step(&mut self) -> Vec<AppliedWrite> {
         let now = self.now();
         let states = self.kubelets.iter().map(|(name, it)| (name.clone(), it.linked, now.duration_since(it.renewed)));
         let mut pods_changed = self.get(ENDPOINTS, "app/web").is_none();

@@ -1,7 +1,9 @@
 use serde_json::{Value, json};
-use yurt_api::kind::{ENDPOINT_SLICE, ENDPOINTS, POD};
-use yurt_autonomy::{DURATION, UNLIMITED};
-use yurt_kubernetes::cached::endpoints::OVERRIDDEN;
+use yurt_api::{
+    keys::{AUTONOMY_DURATION, OVERRIDDEN_PODS},
+    kind::{ENDPOINT_SLICE, ENDPOINTS, POD},
+};
+use yurt_autonomy::UNLIMITED;
 
 use super::fleet::{Fleet, annotation, pod_status};
 
@@ -14,7 +16,7 @@ fn cut_off(key: &str, value: &str) -> Fleet {
 }
 
 fn record(fleet: &Fleet) -> &Value {
-    &fleet.get(ENDPOINT_SLICE, "app/web").unwrap()["metadata"]["annotations"][OVERRIDDEN]
+    &fleet.get(ENDPOINT_SLICE, "app/web").unwrap()["metadata"]["annotations"][OVERRIDDEN_PODS]
 }
 
 #[test]
@@ -83,7 +85,7 @@ fn only_an_entry_for_a_live_pod_is_overridden_and_no_field_is_added() {
 
 #[test]
 fn service_ends_with_the_duration_though_nobody_writes() {
-    let mut fleet = cut_off(DURATION, "1m");
+    let mut fleet = cut_off(AUTONOMY_DURATION, "1m");
     fleet.run(59);
     assert_eq!(fleet.in_service(), ["n"]);
     fleet.run(1);
@@ -131,7 +133,7 @@ fn a_returned_nodes_pod_stays_in_service_until_its_kubelet_reports_it() {
 
 #[test]
 fn a_withdrawal_that_crossed_the_pods_recovery_is_undone() {
-    let mut fleet = cut_off(DURATION, "1s");
+    let mut fleet = cut_off(AUTONOMY_DURATION, "1s");
     fleet.run(2);
     assert!(fleet.in_service().is_empty());
     // The endpoint controllers saw the pod listed as ready and had nothing to write.
@@ -143,7 +145,7 @@ fn a_withdrawal_that_crossed_the_pods_recovery_is_undone() {
 
 #[test]
 fn a_service_that_publishes_unready_pods_is_not_fought() {
-    let mut fleet = cut_off(DURATION, "1s");
+    let mut fleet = cut_off(AUTONOMY_DURATION, "1s");
     fleet.run(2);
     let mut slice = fleet.get(ENDPOINT_SLICE, "app/web").unwrap().clone();
     slice["endpoints"][0]["conditions"]["ready"] = true.into();

@@ -1,15 +1,13 @@
 use serde_json::{Value, json};
 use yurt_api::{
-    keys,
+    keys::{self, AUTONOMY_DURATION, AUTONOMY_THRESHOLD, POOL_AUTONOMY, RELEASED},
     kind::{NODE, POD},
     nodepool,
 };
-use yurt_autonomy::{DURATION, MODE, RELEASED};
 use yurt_runtime::GaugeSample;
 
 use super::fleet::{Fleet, GRACE, HELD, ORIGINAL, annotation, pod_status};
 
-const THRESHOLD: &str = "fleet.yurtmanager.io/autonomy-threshold";
 const ALL: [&str; 5] = ["n0", "n1", "n2", "n3", "n4"];
 
 impl Fleet {
@@ -84,7 +82,7 @@ fn the_pool_says_since_when_it_is_dark_and_keeps_other_conditions() {
     let silent = [GaugeSample::new(&["site", "held"], 5), GaugeSample::new(&["site", "released"], 0)];
     assert_eq!(fleet.measure("yurt_manager_site_silent_nodes"), silent);
 
-    fleet.edit_pool(&annotation(MODE, Value::Null));
+    fleet.edit_pool(&annotation(POOL_AUTONOMY, Value::Null));
     fleet.step();
     assert_eq!(fleet.get(nodepool::KIND, "site").unwrap()["status"]["conditions"], json!([foreign]));
     assert_eq!((fleet.exposed().len(), fleet.in_service().len()), (5, 0));
@@ -204,7 +202,7 @@ fn the_threshold_is_the_pools_to_set() {
         [("", 2, false), ("", 1, true), ("40", 2, false), (" 41 % ", 2, true), ("100%", 4, true), ("1", 0, true)];
     for (threshold, alive, dark) in cases {
         let mut fleet = Fleet::site(5);
-        fleet.edit_pool(&annotation(THRESHOLD, threshold));
+        fleet.edit_pool(&annotation(AUTONOMY_THRESHOLD, threshold));
         fleet.silence(&ALL[alive..]);
         fleet.run(GRACE + 1);
         assert_eq!((fleet.connected()["status"] == "False", fleet.exposed().is_empty()), (dark, dark), "{threshold}");
@@ -215,14 +213,14 @@ fn the_threshold_is_the_pools_to_set() {
 fn a_bad_setting_is_reported() {
     for threshold in ["0.5", "0", "101%", "half"] {
         let mut fleet = Fleet::site(1);
-        fleet.edit_pool(&annotation(THRESHOLD, threshold));
+        fleet.edit_pool(&annotation(AUTONOMY_THRESHOLD, threshold));
         assert!(fleet.step().is_empty());
         assert_eq!(fleet.event_reasons(), ["InvalidAutonomyThreshold"]);
     }
     let mut fleet = Fleet::site(1);
-    fleet.edit_pool(&annotation(MODE, " site\n"));
+    fleet.edit_pool(&annotation(POOL_AUTONOMY, " site\n"));
     assert!(fleet.step().is_empty());
-    fleet.edit_pool(&annotation(MODE, "true"));
+    fleet.edit_pool(&annotation(POOL_AUTONOMY, "true"));
     fleet.step();
     assert_eq!(fleet.event_reasons(), ["InvalidAutonomy"]);
 }
@@ -259,7 +257,7 @@ fn a_pod_that_lacks_the_tolerations_is_given_them_and_later_tolerates_what_it_di
 fn a_released_node_falls_back_on_its_own_autonomy() {
     let mut fleet = Fleet::site(5);
     fleet.edit_node("n0", &json!({"metadata": {"labels": {keys::EDGE_WORKER: "true"}}}));
-    fleet.edit_node("n0", &annotation(DURATION, "1h"));
+    fleet.edit_node("n0", &annotation(AUTONOMY_DURATION, "1h"));
     fleet.silence(&["n0"]);
     fleet.run_unharmed(GRACE);
     fleet.step();

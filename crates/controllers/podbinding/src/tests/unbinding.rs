@@ -1,8 +1,8 @@
 //! The manager runs with `podbinding` switched off.
 
 use serde_json::{Value, json};
-use yurt_api::{kind::LEASE, nodepool};
-use yurt_autonomy::{DURATION, reasons::SITE_CONNECTED};
+use yurt_api::{keys::AUTONOMY_DURATION, kind::LEASE, nodepool};
+use yurt_autonomy::reasons::SITE_CONNECTED;
 use yurt_kubernetes::cached::pod::Outage;
 use yurt_runtime::leader::PODBINDING_LEASE;
 
@@ -21,7 +21,7 @@ impl Fleet {
 
 #[test]
 fn pods_get_their_tolerations_back_and_the_site_its_condition_removed() {
-    for (mut fleet, pod) in [(Fleet::site(2), "n0"), (Fleet::edge(DURATION, "1h"), "n")] {
+    for (mut fleet, pod) in [(Fleet::site(2), "n0"), (Fleet::edge(AUTONOMY_DURATION, "1h"), "n")] {
         fleet.announce("kube-system", "own");
         fleet.switch_off();
         fleet.step();

@@ -1,8 +1,8 @@
 //! Removes the records that only pod binding would keep true.
 
 use serde_json::Value;
-use yurt_api::{Key, Object, condition, nodepool::NodePool};
-use yurt_autonomy::{RELEASED, reasons::SITE_CONNECTED};
+use yurt_api::{Key, Object, condition, keys::RELEASED, nodepool::NodePool};
+use yurt_autonomy::reasons::SITE_CONNECTED;
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{ManagerSettings, Plan, Reconciler, View, Watch};
 
