@@ -17,7 +17,7 @@ pub struct CustomKind {
     /// The controller that sets `Ready`, `Reconciling`, `Stalled` and `observedGeneration`, if the kind has them.
     pub reporter: Option<&'static str>,
     /// Every served version. The kind's preferred version is the stored one.
-    pub versions: fn() -> Vec<Version>,
+    pub versions: fn() -> Vec<ServedVersion>,
     /// How each other version maps to and from the preferred one.
     pub conversions: &'static [Conversion],
 }
@@ -80,14 +80,14 @@ pub fn without_status_default(mut crd: Value) -> Value {
 }
 
 /// One served version of a kind.
-pub struct Version {
+pub struct ServedVersion {
     name: &'static str,
     schema: Value,
     columns: Vec<Value>,
     deprecated: bool,
 }
 
-impl Version {
+impl ServedVersion {
     /// A version whose fields, other than `apiVersion`, `kind` and `metadata`, are those of `Body`.
     pub fn of<Body: JsonSchema>(name: &'static str) -> Self {
         let settings = SchemaSettings::openapi3().with(|settings| {

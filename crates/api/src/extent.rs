@@ -6,6 +6,8 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json, value::RawValue};
 
+use crate::keys::FOLDED;
+
 /// How many maps and lists may lie within each other in one top-level field of an object.
 pub const MAX_DEPTH: usize = 100;
 /// How many values, at all levels together, an object may hold.
@@ -13,27 +15,25 @@ pub const MAX_VALUES: usize = 100_000;
 
 /// Between [`MAX_DEPTH`] and the parser's limit, with room for a conversion to move a field.
 const FOLD_DEPTH: usize = 112;
-/// The only key of a map that stands for a folded part.
-const FOLDED: &str = "fleet.yurtmanager.io/folded";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extent {
+pub struct JsonExtent {
     pub depth: usize,
     /// An empty map or list counts twice.
     pub values: usize,
 }
 
-impl Extent {
+impl JsonExtent {
     pub fn of(json: &str) -> Self {
-        marks(json).fold(Self { depth: 0, values: 1 }, |extent, (_, mark, depth)| Self {
+        punctuation(json).fold(Self { depth: 0, values: 1 }, |extent, (_, sign, depth)| Self {
             depth: extent.depth.max(depth),
-            values: extent.values + usize::from(!matches!(mark, b']' | b'}')),
+            values: extent.values + usize::from(!matches!(sign, b']' | b'}')),
         })
     }
 }
 
 /// The brackets and commas outside strings: each one's position, itself, and the depth of its map or list.
-fn marks(json: &str) -> impl Iterator<Item = (usize, u8, usize)> {
+fn punctuation(json: &str) -> impl Iterator<Item = (usize, u8, usize)> {
     let (mut quoted, mut escaped, mut depth) = (false, false, 0_usize);
     json.bytes().enumerate().filter_map(move |(position, byte)| {
         match byte {
@@ -55,11 +55,12 @@ fn marks(json: &str) -> impl Iterator<Item = (usize, u8, usize)> {
     })
 }
 
-/// Parses JSON of any depth. What lies too deep for a tree stays text, and [`unfold`] puts it back.
+/// Parses JSON of any depth. What lies too deep for a tree stays text, in a map whose only key is
+/// [`FOLDED`], and [`unfold`] puts it back.
 pub fn fold(json: &str) -> serde_json::Result<Value> {
     let (mut shallow, mut copied) = (String::new(), 0);
-    for (position, mark, _) in marks(json).filter(|(_, mark, depth)| *depth == FOLD_DEPTH && *mark != b',') {
-        if matches!(mark, b'[' | b'{') {
+    for (position, sign, _) in punctuation(json).filter(|(_, sign, depth)| *depth == FOLD_DEPTH && *sign != b',') {
+        if matches!(sign, b'[' | b'{') {
             shallow.push_str(&json[copied..position]);
             copied = position;
         } else {
@@ -105,7 +106,7 @@ mod tests {
 
     #[test]
     fn marks_in_strings_do_not_count() {
-        assert_eq!(Extent::of(r#"{"a\"[[":["],\\",2,{"b":3}]}"#), Extent { depth: 3, values: 6 });
+        assert_eq!(JsonExtent::of(r#"{"a\"[[":["],\\",2,{"b":3}]}"#), JsonExtent { depth: 3, values: 6 });
     }
 
     #[test]

@@ -20,7 +20,7 @@ pub enum Type {
     /// `Time` or `MicroTime`.
     Time,
     /// One entry of a map from text to text.
-    Entry,
+    MapEntry,
     Object(Message),
 }
 
@@ -32,7 +32,7 @@ pub const fn many(number: u64, name: &'static str, holds: Type) -> Field {
     Field { number, name, holds, repeated: true }
 }
 
-use Type::{Entry, Flag, Integer, Object, Text, Time};
+use Type::{Flag, Integer, MapEntry, Object, Text, Time};
 
 const OWNER: Message = &[
     one(1, "kind", Text),
@@ -55,8 +55,8 @@ pub const METADATA: Field = one(
         one(7, "generation", Integer),
         one(8, "creationTimestamp", Time),
         one(9, "deletionTimestamp", Time),
-        many(11, "labels", Entry),
-        many(12, "annotations", Entry),
+        many(11, "labels", MapEntry),
+        many(12, "annotations", MapEntry),
         many(13, "ownerReferences", Object(OWNER)),
         many(14, "finalizers", Text),
     ]),

@@ -20,9 +20,9 @@ pub trait Record: DeserializeOwned + PartialEq + Send + Sync + 'static {
 /// A field of a record that is kept current, and whose changes enqueue nothing: it is equal to any other value.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(transparent)]
-pub struct Quiet<T>(pub T);
+pub struct NotCompared<T>(pub T);
 
-impl<T> PartialEq for Quiet<T> {
+impl<T> PartialEq for NotCompared<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }

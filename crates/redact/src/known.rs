@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, ops::Range};
 
 use serde_json::Value;
 
-use crate::{HIDDEN, Values, mask::take_values, place::Place};
+use crate::{HIDDEN, ValueVisibility, mask::take_values, text_role::TextRole};
 
 /// The values of one object, in the spellings that a message may give them.
 pub struct KnownValues(BTreeSet<String>);
@@ -12,21 +12,22 @@ pub struct KnownValues(BTreeSet<String>);
 impl KnownValues {
     /// Those that [`crate::mask`] hides in an object, or in a part or a patch of one.
     pub fn of(object: &Value) -> Self {
-        Self::at([(object, Place::Plain)])
+        Self::at([(object, TextRole::Plain)])
     }
 
     /// Every one of a template's `parameters`, and the values of the objects in its `context`.
     pub fn of_parameters(parameters: &Value, context: &Value) -> Self {
-        Self::at([(parameters, Place::Value), (context, Place::Plain)])
+        Self::at([(parameters, TextRole::Value), (context, TextRole::Plain)])
     }
 
-    fn at<'v>(parts: impl IntoIterator<Item = (&'v Value, Place)>) -> Self {
+    fn at<'v>(parts: impl IntoIterator<Item = (&'v Value, TextRole)>) -> Self {
         let spellings = |value: String| {
             let quoted = Value::from(value.as_str()).to_string();
             let assigned = value.split_once('=').map(|(_, assigned)| assigned.to_owned());
             [quoted[1..quoted.len() - 1].to_owned(), value].into_iter().chain(assigned)
         };
-        let values = parts.into_iter().flat_map(|(part, place)| take_values(&mut part.clone(), place, Values::Hidden));
+        let values =
+            parts.into_iter().flat_map(|(part, role)| take_values(&mut part.clone(), role, ValueVisibility::Hidden));
         let values = values.flat_map(spellings);
         Self(values.filter(|value| value.contains(char::is_alphanumeric)).collect())
     }

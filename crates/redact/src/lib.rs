@@ -10,10 +10,10 @@
 mod known;
 mod mask;
 mod message;
-mod place;
-mod suspicion;
+mod passwords;
 #[cfg(test)]
 mod tests;
+mod text_role;
 
 pub use self::{
     known::KnownValues,
@@ -26,7 +26,7 @@ pub const HIDDEN: &str = "(hidden)";
 
 /// Whether the user has asked to see values. Secrets are hidden either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Values {
+pub enum ValueVisibility {
     #[default]
     Hidden,
     Shown,

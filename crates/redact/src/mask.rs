@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 use yurt_api::json;
 
-use crate::{HIDDEN, Values, message, place::Place, suspicion};
+use crate::{HIDDEN, ValueVisibility, message, passwords, text_role::TextRole};
 
 /// Starts the text that stands in for a value.
 const MASK: char = '\0';
@@ -21,14 +21,14 @@ static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 /// Replaces each value by a stand-in, which is equal for equal values. `object` should have its `apiVersion` and `kind`.
 ///
 /// A text that embeds a document with something to hide is replaced by that document, parsed and masked.
-pub fn mask(object: &mut Value, values: Values) {
-    take_values(object, Place::Plain, values);
+pub fn mask(object: &mut Value, values: ValueVisibility) {
+    take_values(object, TextRole::Plain, values);
 }
 
 /// Masks, and returns what was taken out.
-pub(crate) fn take_values(value: &mut Value, place: Place, values: Values) -> Vec<String> {
+pub(crate) fn take_values(value: &mut Value, role: TextRole, values: ValueVisibility) -> Vec<String> {
     let mut masker = Masker { values, taken: Vec::new(), embedding: 0 };
-    masker.visit(value, place);
+    masker.visit(value, role);
     masker.taken
 }
 
@@ -47,54 +47,58 @@ pub fn shown(masked: &Value) -> Value {
 }
 
 struct Masker {
-    values: Values,
+    values: ValueVisibility,
     taken: Vec<String>,
     embedding: usize,
 }
 
 impl Masker {
-    fn visit(&mut self, value: &mut Value, place: Place) {
+    fn visit(&mut self, value: &mut Value, role: TextRole) {
         match value {
             Value::Null => {}
-            Value::Array(items) => items.iter_mut().for_each(|item| self.visit(item, place.item())),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.visit(item, role.item())),
             Value::Object(fields) => {
-                let place_of = |name: &String| match place.of_field(fields, name) {
-                    Place::Plain | Place::Application if suspicion::is_named_as_secret(fields, name) => Place::Value,
+                let role_of = |name: &String| match role.of_field(fields, name) {
+                    TextRole::Plain | TextRole::Application if passwords::is_named_as_secret(fields, name) => {
+                        TextRole::Value
+                    }
                     inner => inner,
                 };
-                let places: Vec<Place> = fields.keys().map(place_of).collect();
-                fields.values_mut().zip(places).for_each(|(inner, place)| self.visit(inner, place));
+                let roles: Vec<TextRole> = fields.keys().map(role_of).collect();
+                fields.values_mut().zip(roles).for_each(|(inner, role)| self.visit(inner, role));
             }
-            scalar => self.visit_scalar(scalar, place),
+            scalar => self.visit_scalar(scalar, role),
         }
     }
 
-    fn visit_scalar(&mut self, scalar: &mut Value, place: Place) {
+    fn visit_scalar(&mut self, scalar: &mut Value, role: TextRole) {
         let text = json::text(scalar);
-        if place == Place::Secret || text.contains("PRIVATE KEY-----") {
+        if role == TextRole::Secret || text.contains("PRIVATE KEY-----") {
             return self.hide(scalar);
         }
-        match (self.values, place) {
-            (_, Place::Public) => {}
-            (_, Place::Report) if text.starts_with('{') => self.open(scalar, place),
-            (Values::Shown, _) if is_document(text) && text.contains("Secret") => self.open(scalar, Place::Plain),
-            (Values::Shown, _) => {}
-            (_, Place::Report) if scalar.is_string() => *scalar = message(text).into(),
-            (_, Place::Manifests) => self.open_yaml(scalar, Place::Plain),
-            (_, Place::Settings) => self.open_yaml(scalar, Place::Unknown),
-            _ if place.holds_value(text) => self.hide(scalar),
-            _ if is_document(text) => self.open(scalar, Place::Plain),
-            _ if suspicion::carries_secret(text) => self.hide(scalar),
+        match (self.values, role) {
+            (_, TextRole::Public) => {}
+            (_, TextRole::Report) if text.starts_with('{') => self.open(scalar, role),
+            (ValueVisibility::Shown, _) if is_document(text) && text.contains("Secret") => {
+                self.open(scalar, TextRole::Plain)
+            }
+            (ValueVisibility::Shown, _) => {}
+            (_, TextRole::Report) if scalar.is_string() => *scalar = message(text).into(),
+            (_, TextRole::Manifests) => self.open_yaml(scalar, TextRole::Plain),
+            (_, TextRole::Settings) => self.open_yaml(scalar, TextRole::Unknown),
+            _ if role.holds_value(text) => self.hide(scalar),
+            _ if is_document(text) => self.open(scalar, TextRole::Plain),
+            _ if passwords::carries_secret(text) => self.hide(scalar),
             _ => {}
         }
     }
 
     /// Leaves the text as it is if it has nothing to hide. Free text may be anything, such as a script.
-    fn open(&mut self, text: &mut Value, place: Place) {
+    fn open(&mut self, text: &mut Value, role: TextRole) {
         let source = json::text(text);
-        let yaml = || parse_yaml(source).filter(|_| self.values == Values::Shown);
+        let yaml = || parse_yaml(source).filter(|_| self.values == ValueVisibility::Shown);
         let Some(document) = serde_json::from_str(source).ok().or_else(yaml) else { return self.hide(text) };
-        match self.masked(document.clone(), place) {
+        match self.masked(document.clone(), role) {
             Some(masked) if masked == document => {}
             Some(masked) => *text = masked,
             None => self.hide(text),
@@ -102,10 +106,10 @@ impl Masker {
     }
 
     /// Never leaves the text, whose comments may hold earlier values.
-    fn open_yaml(&mut self, text: &mut Value, place: Place) {
+    fn open_yaml(&mut self, text: &mut Value, role: TextRole) {
         let source = json::text(text);
         let stand_in = stand_in(&comments(source).into());
-        match parse_yaml(source).and_then(|document| self.masked(document, place)) {
+        match parse_yaml(source).and_then(|document| self.masked(document, role)) {
             Some(Value::Object(mut fields)) => {
                 // So that a change to them still shows.
                 fields.extend(source.contains('#').then(|| ("(comments)".to_owned(), stand_in)));
@@ -115,12 +119,12 @@ impl Masker {
         }
     }
 
-    fn masked(&mut self, mut document: Value, place: Place) -> Option<Value> {
+    fn masked(&mut self, mut document: Value, role: TextRole) -> Option<Value> {
         if self.embedding == MAX_EMBEDDING {
             return None;
         }
         self.embedding += 1;
-        self.visit(&mut document, place);
+        self.visit(&mut document, role);
         self.embedding -= 1;
         Some(document)
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{HIDDEN, KnownValues, place::Place};
+use crate::{HIDDEN, KnownValues, text_role::TextRole};
 
 /// In Kubernetes' validation, each of these stands between a field's path and its value.
 const FIELD_ERRORS: [&str; 4] = [": Invalid value: ", ": Unsupported value: ", ": Duplicate value: ", ": Not found: "];
@@ -114,11 +114,11 @@ fn without_diff(text: &str) -> &str {
 
 fn is_readable(path: &str, value: &str) -> bool {
     let steps: Vec<&str> = path.split(['.', '[', ']']).filter(|step| !step.is_empty()).collect();
-    let place = Place::Application.along(&steps);
+    let role = TextRole::Application.along(&steps);
     // The server calls the whole patched object `patch`, and a patch's value could land anywhere.
     let is_patch = steps.is_empty() || steps.iter().any(|step| matches!(*step, "patch" | "value"));
     let is_compound = value.contains(['{', '[']);
-    value == "\"\"" || (!is_patch && !place.holds_value(value) && (!is_compound || place == Place::Public))
+    value == "\"\"" || (!is_patch && !role.holds_value(value) && (!is_compound || role == TextRole::Public))
 }
 
 /// The length of the Go or JSON value that `text` starts with. If its end is in doubt, that of the whole text.

@@ -6,8 +6,8 @@ use yurt_api::{Key, Kind};
 
 use super::{
     Simulator, at_once,
-    objects::Id,
-    session::{Session, World},
+    controller_client::{ControllerClient, SimulatedCluster},
+    object_store::ObjectId,
 };
 use yurt_runtime::{
     ObjectRef,
@@ -23,31 +23,31 @@ impl Simulator {
 
     /// The same, over a live cluster.
     pub async fn propose(&mut self, user: &str, kind: &'static Kind, mut object: Value) -> Result<AdmissionResponse> {
-        let (id, world) = ((kind, ObjectRef::of_json(kind, &object).key), self.world());
-        let verdict = world.admit(user, &id, world.value(&id).as_ref(), Some(&mut object)).await?;
-        if verdict.refusal.is_none() {
+        let (id, cluster) = ((kind, ObjectRef::of_json(kind, &object).key), self.cluster());
+        let response = cluster.admit(user, &id, cluster.value(&id).as_ref(), Some(&mut object)).await?;
+        if response.refusal.is_none() {
             self.put(kind, object);
         }
-        Ok(verdict)
+        Ok(response)
     }
 
     /// Deletes an object as `user`, through the hooks.
     pub fn submit_deletion(&mut self, user: &str, kind: &'static Kind, key: &str) -> Result<AdmissionResponse> {
-        let (id, world) = ((kind, Key::cluster(key)), self.world());
-        let verdict = at_once(world.admit(user, &id, world.value(&id).as_ref(), None))??;
-        if verdict.refusal.is_none() {
+        let (id, cluster) = ((kind, Key::cluster(key)), self.cluster());
+        let response = at_once(cluster.admit(user, &id, cluster.value(&id).as_ref(), None))??;
+        if response.refusal.is_none() {
             self.delete(kind, key);
         }
-        Ok(verdict)
+        Ok(response)
     }
 }
 
-impl World<'_> {
+impl SimulatedCluster<'_> {
     /// Runs the hooks for a write that turns `old` into `new`, which they may edit.
     pub(super) async fn admit(
         &self,
         user: &str,
-        (kind, key): &Id,
+        (kind, key): &ObjectId,
         old: Option<&Value>,
         mut new: Option<&mut Value>,
     ) -> Result<AdmissionResponse> {
@@ -72,18 +72,18 @@ impl World<'_> {
                         "oldObject": old,
                     });
                     let request: AdmissionRequest = serde_json::from_str(&review.to_string())?;
-                    let session = Session { world: self, controller };
-                    let verdict = match hook.judge_with(&request, self.cache, &session, self.now).await {
+                    let client = ControllerClient { cluster: self, controller };
+                    let response = match hook.judge_with(&request, self.cache, &client, self.now).await {
                         Err(_) if self.live.is_some() && hook.fails_open() => continue,
                         other => other.with_context(|| format!("{} failed", hook.name))?,
                     };
                     if let Some(object) = &mut new {
-                        json_patch::patch(object, &verdict.patch)?;
+                        json_patch::patch(object, &response.patch)?;
                     }
-                    all.patch.0.extend(verdict.patch.0);
+                    all.patch.0.extend(response.patch.0);
                     all = AdmissionResponse {
-                        refusal: verdict.refusal,
-                        ..all.with_warnings(verdict.warnings).if_creatable(verdict.dry_runs)
+                        refusal: response.refusal,
+                        ..all.with_warnings(response.warnings).if_creatable(response.dry_runs)
                     };
                     if all.refusal.is_some() {
                         return Ok(all);

@@ -2,12 +2,12 @@
 
 mod admit;
 mod check_fixture;
-mod foresight;
-mod live;
-mod objects;
-mod session;
+mod controller_client;
+mod forecast;
+mod live_cluster;
+mod object_store;
 mod settle;
-mod stored;
+mod stored_object;
 #[cfg(test)]
 mod tests;
 
@@ -21,25 +21,25 @@ use yurt_api::{Key, Kind};
 
 pub use self::{
     check_fixture::CheckFixture,
-    foresight::{Cause, Difference, Gap},
+    forecast::{ForecastGap, GapCause, ObjectChange},
 };
 use self::{
-    live::Live,
-    objects::Objects,
-    session::Server,
-    settle::{Job, Outcome, Queue},
-    stored::Stored,
+    controller_client::SimulatedServer,
+    live_cluster::LiveCluster,
+    object_store::ObjectStore,
+    settle::{LastPlan, ReconcileKey, ReconcileQueue},
+    stored_object::StoredObject,
 };
 use yurt_runtime::{
     Change, EnabledController, Event, GaugeSample, ManagerSettings, Registration, Selection, Verb, View, Wait,
     admission::UserInfo, cache::Cache, client::ApiError, flags,
 };
 
-type Refuser = Box<dyn Fn(&Change) -> Option<ApiError>>;
+type WriteRefuser = Box<dyn Fn(&Change) -> Option<ApiError>>;
 
 /// A write that a controller made.
 #[derive(Clone, Debug)]
-pub struct Applied {
+pub struct AppliedWrite {
     pub controller: &'static str,
     pub change: Change,
     pub before: Option<Value>,
@@ -49,14 +49,14 @@ pub struct Applied {
 /// Applies each plan in memory until nothing changes. Like RBAC, it refuses what a controller did not declare.
 pub struct Simulator {
     controllers: Vec<EnabledController>,
-    objects: Objects,
+    objects: ObjectStore,
     cache: Cache,
     now: Timestamp,
-    queue: Queue,
-    outcomes: BTreeMap<Job, Outcome>,
+    queue: ReconcileQueue,
+    last_plans: BTreeMap<ReconcileKey, LastPlan>,
     events: Vec<Event>,
-    live: Option<Live>,
-    server: Server,
+    live: Option<LiveCluster>,
+    server: SimulatedServer,
     server_minor: Option<u32>,
     watches_hang: bool,
 }
@@ -66,14 +66,14 @@ impl Simulator {
     pub fn new(controllers: Vec<EnabledController>, now: Timestamp) -> Self {
         let mut simulator = Self {
             controllers,
-            objects: Objects::default(),
+            objects: ObjectStore::default(),
             cache: Cache::new([]),
             now,
-            queue: Queue::default(),
-            outcomes: BTreeMap::new(),
+            queue: ReconcileQueue::default(),
+            last_plans: BTreeMap::new(),
             events: Vec::new(),
             live: None,
-            server: Server::default(),
+            server: SimulatedServer::default(),
             server_minor: Some(34),
             watches_hang: false,
         };
@@ -116,7 +116,7 @@ impl Simulator {
 
     /// `key` is `name` or `namespace/name`.
     pub fn get(&self, kind: &'static Kind, key: &str) -> Option<&Value> {
-        self.objects.get(&(kind, Key::cluster(key))).map(Stored::tree)
+        self.objects.get(&(kind, Key::cluster(key))).map(StoredObject::tree)
     }
 
     /// An object as a JSON merge patch would leave it.
@@ -128,7 +128,7 @@ impl Simulator {
 
     /// In key order.
     pub fn list(&self, kind: &'static Kind) -> Vec<&Value> {
-        self.objects.select(kind, &Selection::all()).map(Stored::tree).collect()
+        self.objects.select(kind, &Selection::all()).map(StoredObject::tree).collect()
     }
 
     /// Every Event so far.
@@ -142,9 +142,9 @@ impl Simulator {
     }
 
     pub fn waits_by_controller(&self) -> impl Iterator<Item = (&'static str, &Key, &Wait)> {
-        self.outcomes.iter().flat_map(|((controller, _, key), outcome)| {
+        self.last_plans.iter().flat_map(|((controller, _, key), last_plan)| {
             let controller = self.controllers[*controller].name;
-            outcome.plan.waits.iter().map(move |wait| (controller, key, wait))
+            last_plan.plan.waits.iter().map(move |wait| (controller, key, wait))
         })
     }
 
@@ -203,8 +203,8 @@ impl Simulator {
         self.set_connected(true);
         self.objects.touched.clear();
         self.watches_hang = false;
-        self.outcomes.clear();
-        self.queue = Queue::default();
+        self.last_plans.clear();
+        self.queue = ReconcileQueue::default();
         for (controller, enabled) in self.controllers.iter().enumerate() {
             for (position, reconciler) in enabled.declaration.reconcilers.iter().enumerate() {
                 for key in reconciler.replay(&self.cache, self.now).flatten() {

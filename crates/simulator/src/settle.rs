@@ -10,62 +10,62 @@ use anyhow::{Result, bail};
 use yurt_api::{Key, Kind};
 
 use super::{
-    Applied, Simulator, at_once,
-    session::{Session, World},
+    AppliedWrite, Simulator, at_once,
+    controller_client::{ControllerClient, SimulatedCluster},
 };
 use yurt_runtime::{
     Plan, Reconciler, WriteFailure,
-    cache::{CacheEvent, SyncObstacle},
-    drive::{Decision, execute, plan_for},
+    cache::SyncObstacle,
+    simulation::{CacheEvent, Decision, execute, plan_for},
 };
 
 /// This many plans for one key, at one instant, mean that two decisions undo each other.
 const MAX_PLANS_PER_KEY: usize = 1000;
 
 /// A key of one reconciler, by the positions of the controller and the reconciler.
-pub(super) type Job = (usize, usize, Key);
+pub(super) type ReconcileKey = (usize, usize, Key);
 
 /// First in, first out, with each job at most once.
 #[derive(Default)]
-pub(super) struct Queue {
-    order: VecDeque<Job>,
-    members: HashSet<Job>,
+pub(super) struct ReconcileQueue {
+    order: VecDeque<ReconcileKey>,
+    members: HashSet<ReconcileKey>,
 }
 
-impl Queue {
-    pub(super) fn add(&mut self, job: Job) {
-        if self.members.insert(job.clone()) {
-            self.order.push_back(job);
+impl ReconcileQueue {
+    pub(super) fn add(&mut self, item: ReconcileKey) {
+        if self.members.insert(item.clone()) {
+            self.order.push_back(item);
         }
     }
 
-    fn take(&mut self) -> Option<Job> {
-        let job = self.order.pop_front()?;
-        self.members.take(&job)
+    fn take(&mut self) -> Option<ReconcileKey> {
+        let item = self.order.pop_front()?;
+        self.members.take(&item)
     }
 }
 
 /// What the last plan for a key left.
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(super) struct LastPlan {
     /// Without its changes.
     pub(super) plan: Plan,
     failures: Vec<WriteFailure>,
     error: Option<String>,
 }
 
-impl Outcome {
-    pub(super) fn trouble(&self) -> Option<&String> {
+impl LastPlan {
+    pub(super) fn failure(&self) -> Option<&String> {
         self.error.as_ref().or(self.failures.first().map(|failure| &failure.message))
     }
 }
 
 impl Simulator {
     /// Plans and applies until nothing changes, and returns the writes. A key that still fails then is an error.
-    pub fn settle(&mut self) -> Result<Vec<Applied>> {
+    pub fn settle(&mut self) -> Result<Vec<AppliedWrite>> {
         let applied = self.settle_despite_failures()?;
-        for ((.., key), outcome) in &self.outcomes {
-            if let Some(error) = outcome.trouble() {
+        for ((.., key), last_plan) in &self.last_plans {
+            if let Some(error) = last_plan.failure() {
                 bail!("{key} fails: {error}");
             }
         }
@@ -73,30 +73,32 @@ impl Simulator {
     }
 
     /// The same, but a failing key is left alone once it has failed the same way twice.
-    pub fn settle_despite_failures(&mut self) -> Result<Vec<Applied>> {
+    pub fn settle_despite_failures(&mut self) -> Result<Vec<AppliedWrite>> {
         let mut applied = Vec::new();
-        match at_once(self.work_off(|write| applied.push(write)))? {
-            Some(restless) => bail!(restless),
+        match at_once(self.drain_queue(|write| applied.push(write)))? {
+            Some(unsettled) => bail!(unsettled),
             None => Ok(applied),
         }
     }
 
     /// Moves the clock, settling at the start and at each time that a plan asked to be looked at again.
-    pub fn advance(&mut self, by: Duration) -> Result<Vec<Applied>> {
+    pub fn advance(&mut self, by: Duration) -> Result<Vec<AppliedWrite>> {
         let end = self.now.checked_add(by)?;
         let mut applied = self.settle()?;
         loop {
-            let timers = self.outcomes.iter().filter_map(|(job, outcome)| Some((outcome.plan.requeue_at?, job)));
-            let Some((due, job)) = timers.min().filter(|(due, _)| *due <= end) else { break };
+            let timers =
+                self.last_plans.iter().filter_map(|(item, last_plan)| Some((last_plan.plan.requeue_at?, item)));
+            let Some((due, item)) = timers.min().filter(|(due, _)| *due <= end) else { break };
             self.now = self.now.max(due);
-            let job = job.clone();
-            if let Some(Outcome { plan: Plan { requeue_at, probe: Some(probe), .. }, .. }) = self.outcomes.get_mut(&job)
+            let item = item.clone();
+            if let Some(LastPlan { plan: Plan { requeue_at, probe: Some(probe), .. }, .. }) =
+                self.last_plans.get_mut(&item)
                 && probe.0.runtime().block_on(probe.0.is_unchanged())
             {
                 *requeue_at = Some(probe.0.next_after(self.now));
                 continue;
             }
-            self.queue.add(job);
+            self.queue.add(item);
             applied.append(&mut self.settle()?);
         }
         self.now = end;
@@ -104,25 +106,25 @@ impl Simulator {
     }
 
     /// Empties the queue. If a key never settles, it is given up, and the result says so.
-    pub(super) async fn work_off(&mut self, mut on_write: impl FnMut(Applied)) -> Option<String> {
-        for (job, _) in self.outcomes.iter().filter(|(_, outcome)| outcome.trouble().is_some()) {
-            self.queue.add(job.clone());
+    pub(super) async fn drain_queue(&mut self, mut on_write: impl FnMut(AppliedWrite)) -> Option<String> {
+        for (item, _) in self.last_plans.iter().filter(|(_, last_plan)| last_plan.failure().is_some()) {
+            self.queue.add(item.clone());
         }
-        let (mut rounds, mut restless) = (HashMap::<Job, usize>::new(), None);
-        while let Some(job) = self.queue.take() {
-            let round = *rounds.entry(job.clone()).and_modify(|round| *round += 1).or_insert(1);
-            let reconciler = &self.controllers[job.0].declaration.reconcilers[job.1];
+        let (mut rounds, mut unsettled) = (HashMap::<ReconcileKey, usize>::new(), None);
+        while let Some(item) = self.queue.take() {
+            let round = *rounds.entry(item.clone()).and_modify(|round| *round += 1).or_insert(1);
+            let reconciler = &self.controllers[item.0].declaration.reconcilers[item.1];
             if round > MAX_PLANS_PER_KEY || self.obstacle(reconciler).is_some() {
                 continue;
             }
-            let applied = self.work_on(&job).await;
+            let applied = self.reconcile(&item).await;
             if round == MAX_PLANS_PER_KEY {
                 let last = applied.last().map(|last| format!("{}, because {}", last.change, last.change.reason));
-                restless.get_or_insert(format!("{} never settles; its last write: {last:?}", job.2));
+                unsettled.get_or_insert(format!("{} never settles; its last write: {last:?}", item.2));
             }
             applied.into_iter().for_each(&mut on_write);
         }
-        restless
+        unsettled
     }
 
     /// The first kind that `reconciler` must watch and cannot.
@@ -130,8 +132,8 @@ impl Simulator {
         reconciler.sources().find_map(|source| Some((source.kind, self.cache.obstacle_for(source)?)))
     }
 
-    pub(super) fn world(&mut self) -> World<'_> {
-        World {
+    pub(super) fn cluster(&mut self) -> SimulatedCluster<'_> {
+        SimulatedCluster {
             controllers: &self.controllers,
             cache: &self.cache,
             server: &self.server,
@@ -142,16 +144,16 @@ impl Simulator {
         }
     }
 
-    async fn work_on(&mut self, job: &Job) -> Vec<Applied> {
-        let last = self.outcomes.remove(job).unwrap_or_default();
-        let world = self.world();
-        let session = Session { world: &world, controller: &world.controllers[job.0] };
-        let reconciler = &session.controller.declaration.reconcilers[job.1];
+    async fn reconcile(&mut self, item: &ReconcileKey) -> Vec<AppliedWrite> {
+        let last = self.last_plans.remove(item).unwrap_or_default();
+        let cluster = self.cluster();
+        let client = ControllerClient { cluster: &cluster, controller: &cluster.controllers[item.0] };
+        let reconciler = &client.controller.declaration.reconcilers[item.1];
 
-        let (mut outcome, mut events, mut again) = (Outcome::default(), Vec::new(), false);
-        match plan_for(reconciler, &job.2, world.cache, &session, world.now, &last.failures).await {
+        let (mut last_plan, mut events, mut again) = (LastPlan::default(), Vec::new(), false);
+        match plan_for(reconciler, &item.2, cluster.cache, &client, cluster.now, &last.failures).await {
             Ok(Decision { result: mut plan, gap }) => {
-                let report = execute(&mut plan, gap.as_deref(), &session).await;
+                let report = execute(&mut plan, gap.as_deref(), &client).await;
                 events = report.announcements;
                 events.extend(plan.notices.iter().filter(|notice| !last.plan.notices.contains(notice)).cloned());
                 let reasons = |failures: &[WriteFailure]| {
@@ -159,18 +161,18 @@ impl Simulator {
                 };
                 again = report.stale
                     || (!report.failures.is_empty() && reasons(&report.failures) != reasons(&last.failures))
-                    || plan.requeue_at.is_some_and(|time| time <= world.now);
-                outcome.plan = Plan { stages: Vec::new(), statuses: Vec::new(), ..plan };
-                outcome.failures = report.failures;
+                    || plan.requeue_at.is_some_and(|time| time <= cluster.now);
+                last_plan.plan = Plan { stages: Vec::new(), statuses: Vec::new(), ..plan };
+                last_plan.failures = report.failures;
             }
-            Err(error) => outcome.error = Some(format!("{error:#}")),
+            Err(error) => last_plan.error = Some(format!("{error:#}")),
         }
-        let applied = world.applied.into_inner();
+        let applied = cluster.applied.into_inner();
         self.events.append(&mut events);
-        self.outcomes.insert(job.clone(), outcome);
+        self.last_plans.insert(item.clone(), last_plan);
         self.publish();
         if again {
-            self.queue.add(job.clone());
+            self.queue.add(item.clone());
         }
         applied
     }

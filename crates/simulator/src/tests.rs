@@ -12,7 +12,7 @@ use yurt_api::{
 
 use yurt_runtime::{client::ApiError, *};
 
-use crate::{Applied, Simulator};
+use crate::{AppliedWrite, Simulator};
 
 #[derive(PartialEq, Deserialize)]
 struct Original {
@@ -89,7 +89,7 @@ fn cluster(orders: &[(&str, Value)]) -> Simulator {
     cluster
 }
 
-fn writes(applied: &[Applied]) -> Vec<String> {
+fn writes(applied: &[AppliedWrite]) -> Vec<String> {
     applied.iter().map(|write| write.change.to_string()).collect()
 }
 

@@ -5,7 +5,7 @@ use yurt_api::{
     json,
     kind::{CONTROLLER_REVISION, DEPLOYMENT, SECRET},
 };
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 use yurt_testbed::name;
 
 use super::{
@@ -21,7 +21,7 @@ fn an_overrider_that_cannot_be_read_keeps_its_effect_and_holds_up_no_other_names
     overrider["entries"][0]["patches"][0]["value"] = nested(200);
     let readable = cluster.get(kind, "default/good").unwrap().clone();
     cluster.put(kind, overrider.clone());
-    for Applied { change, .. } in cluster.settle_despite_failures().unwrap() {
+    for AppliedWrite { change, .. } in cluster.settle_despite_failures().unwrap() {
         assert_eq!(change.subresource, Some("status"), "{change}");
     }
 

@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use yurt_plan::{Values, changed_fields};
+use yurt_plan::changed_fields;
+use yurt_redact::ValueVisibility;
 use yurt_testbed::{name, now};
 
 use super::{
@@ -68,7 +69,7 @@ fn comes_true(foreseen: &Value, real: &Value) -> bool {
 
 /// How the foreseen fields differ from what became of an object. A new one may have more fields, which are defaults.
 fn compare_fields(foreseen: &Value, before: &Value, after: &Value) -> Vec<String> {
-    let real: BTreeMap<_, _> = changed_fields(before.clone(), after.clone(), Values::Shown)
+    let real: BTreeMap<_, _> = changed_fields(before.clone(), after.clone(), ValueVisibility::Shown)
         .into_iter()
         .map(|it| (it.path, it.after))
         .collect();

@@ -1,6 +1,7 @@
 //! `plan -f` says what kubectl then does, however the object is applied.
 
-use yurt_plan::{Values, changed_fields};
+use yurt_plan::changed_fields;
+use yurt_redact::ValueVisibility;
 
 use super::*;
 use crate::workloads::{image_of, template, workload};
@@ -23,7 +24,7 @@ impl Rehearsal<'_> {
         assert_eq!(run.code == 2, applied.is_err(), "{run:?} {applied:?}");
         let report = run.json();
         if let Ok(after) = applied {
-            let mut changed = changed_fields(before, after, Values::Hidden);
+            let mut changed = changed_fields(before, after, ValueVisibility::Hidden);
             changed.retain(|field| !field.path.starts_with("status"));
             assert_eq!(report["inputs"][0]["fields"], json!(changed));
         }

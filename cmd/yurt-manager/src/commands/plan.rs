@@ -7,7 +7,8 @@ use clap::{ArgMatches, Args, Command, FromArgMatches, builder::NonEmptyStringVal
 use yurt_api::{names, text::one_line};
 use yurt_install::Install;
 use yurt_kubernetes::merge::ApplyFlags;
-use yurt_plan::{Namespaces, Style, Values};
+use yurt_plan::{NamespaceChoice, TextStyle};
+use yurt_redact::ValueVisibility;
 use yurt_simulator::Simulator;
 
 use super::{connect::Connection, output::Output};
@@ -85,16 +86,16 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
         field_manager: flags.field_manager.as_deref(),
         force_conflicts: flags.force_conflicts,
     };
-    let values = if flags.show_values { Values::Shown } else { Values::Hidden };
+    let values = if flags.show_values { ValueVisibility::Shown } else { ValueVisibility::Hidden };
     let report = flags.connection.run(options.kubeconfig().as_deref(), async |api| {
         let (mut install, _) = options.with_lease_in_use(matches, &api).await.install(matches)?;
         install.enable_granted_stand_ins();
         let Install { controllers, namespace, kinds, .. } = install;
         let simulator = Simulator::load(controllers, &namespace, &kinds, &api).await?;
-        let namespaces = Namespaces { given, default: api.default_namespace() };
+        let namespaces = NamespaceChoice { given, default: api.default_namespace() };
         Ok(yurt_plan::plan(simulator, &kinds, documents, &namespaces, apply, values).await)
     })?;
-    flags.output.print(&report, |colour| report.to_text(Style { colour, full: flags.full }))?;
+    flags.output.print(&report, |colour| report.to_text(TextStyle { colour, full: flags.full }))?;
     match report.failure() {
         Some(failure) => bail!(one_line(&failure)),
         None => Ok(ExitCode::from(u8::from(report.has_changes()))),

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     Key, Kind, Record,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
 };
 
 pub const KIND: &Kind =
@@ -18,7 +18,7 @@ pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["cc"],
     reporter: None,
-    versions: || vec![Version::of::<ClusterConfiguration>("v1alpha1")],
+    versions: || vec![ServedVersion::of::<ClusterConfiguration>("v1alpha1")],
     conversions: &[],
 };
 

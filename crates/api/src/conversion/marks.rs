@@ -17,39 +17,39 @@ use serde_json::{Value, json};
 use super::{parking, put_annotation, take_annotation};
 use crate::{json, names};
 
-type Path = &'static [&'static str];
+type FieldPath = &'static [&'static str];
 
 /// A field, with all that lies within it, whose presence the other version must record.
-pub struct Marked {
-    path: Path,
-    companion: Option<Path>,
+pub struct MarkedField {
+    path: FieldPath,
+    companion: Option<FieldPath>,
     is_list: bool,
 }
 
-impl Marked {
-    pub const fn field(path: Path) -> Self {
+impl MarkedField {
+    pub const fn field(path: FieldPath) -> Self {
         Self { path, companion: None, is_list: false }
     }
 
-    pub const fn list(path: Path) -> Self {
+    pub const fn list(path: FieldPath) -> Self {
         Self { is_list: true, ..Self::field(path) }
     }
 
     /// For a field that the other version implies in its form of `companion`. Whoever owns that owns both.
-    pub const fn implied_by(self, companion: Path) -> Self {
+    pub const fn implied_by(self, companion: FieldPath) -> Self {
         Self { companion: Some(companion), ..self }
     }
 }
 
 /// The marks of one version's fields, each a digest of a path.
 #[derive(Default)]
-pub(super) struct Marks {
+pub(super) struct FieldMarks {
     listed: BTreeSet<String>,
     present: BTreeSet<String>,
 }
 
-impl Marks {
-    pub(super) fn of(object: &Value, fields: &[Marked]) -> Self {
+impl FieldMarks {
+    pub(super) fn of(object: &Value, fields: &[MarkedField]) -> Self {
         let companions = fields.iter().filter_map(|field| field.companion).filter(|path| at(object, path).is_some());
         let own = fields.iter().flat_map(|field| ownable(object, field.path));
         let listed: BTreeSet<_> = own.map(|path| mark(&path)).chain(companions.map(mark)).collect();
@@ -80,7 +80,7 @@ impl Marks {
     }
 
     /// Makes the `fields` of `object` come and go as their marks did. Without a missing mark it changes nothing.
-    pub(super) fn follow(&self, object: &mut Value, fields: &[Marked]) {
+    pub(super) fn follow(&self, object: &mut Value, fields: &[MarkedField]) {
         let is_gone = |mark: String| self.listed.contains(&mark) && !self.present.contains(&mark);
         for field in fields {
             match field.companion.filter(|companion| is_gone(mark(companion))) {
@@ -121,7 +121,7 @@ fn at<'v>(object: &'v Value, path: &[&str]) -> Option<&'v Value> {
 }
 
 /// What a manager can own at or within `path`: each map, and each of its keys. A list is owned whole.
-fn ownable(object: &Value, path: Path) -> Vec<Vec<String>> {
+fn ownable(object: &Value, path: FieldPath) -> Vec<Vec<String>> {
     fn within(value: &Value, path: &[String]) -> Vec<Vec<String>> {
         let fields = value.as_object().into_iter().flatten();
         let inner = fields.flat_map(|(key, value)| within(value, &[path, std::slice::from_ref(key)].concat()));

@@ -12,23 +12,23 @@ mod size;
 
 use serde_json::Value;
 
-use self::marks::Marks;
+use self::marks::FieldMarks;
 pub(crate) use self::size::inflated;
-pub use self::{marks::Marked, size::Fit};
+pub use self::{marks::MarkedField, size::AnnotationFit};
 use crate::{crd::CustomKind, json};
 
 /// Rewrites an object in place. It sees stored data and server-side apply's fragments, so it must accept any shape.
-pub type Mapping = fn(&mut Value);
+pub type VersionMapping = fn(&mut Value);
 
 /// How one version maps to and from the kind's preferred version, the hub.
 pub struct Conversion {
     pub version: &'static str,
-    pub to_hub: Mapping,
-    pub from_hub: Mapping,
+    pub to_hub: VersionMapping,
+    pub from_hub: VersionMapping,
     /// The hub's fields that have no field of their own in this version.
-    pub hub_only: &'static [Marked],
+    pub hub_only: &'static [MarkedField],
     /// This version's fields that have no field of their own in the hub.
-    pub old_only: &'static [Marked],
+    pub old_only: &'static [MarkedField],
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -44,19 +44,19 @@ pub enum Error {
 
 /// One end of a conversion.
 #[derive(Clone, Copy)]
-struct Side {
+struct ConversionSide {
     version: &'static str,
     /// Maps an object to this side.
-    mapping: Mapping,
-    marked: &'static [Marked],
+    mapping: VersionMapping,
+    marked: &'static [MarkedField],
 }
 
 impl Conversion {
     /// The old side and the hub's.
-    fn sides(&self, hub: &'static str) -> (Side, Side) {
+    fn sides(&self, hub: &'static str) -> (ConversionSide, ConversionSide) {
         (
-            Side { version: self.version, mapping: self.from_hub, marked: self.old_only },
-            Side { version: hub, mapping: self.to_hub, marked: self.hub_only },
+            ConversionSide { version: self.version, mapping: self.from_hub, marked: self.old_only },
+            ConversionSide { version: hub, mapping: self.to_hub, marked: self.hub_only },
         )
     }
 }
@@ -69,16 +69,16 @@ impl CustomKind {
         if from == api_version {
             return Ok(object);
         }
-        if Fit::of(&object) == Fit::Cut {
+        if AnnotationFit::of(&object) == AnnotationFit::Cut {
             let name = json::text(&object["metadata"]["name"]).to_owned();
             return Err(Error::Cut { kind: self.kind.name, name, api_version: from.to_owned() });
         }
         size::unpack(&mut object);
         if let Some((old, hub)) = source.map(|old| old.sides(self.kind.version)) {
-            object = cross(object, old, hub);
+            object = convert_between(object, old, hub);
         }
         if let Some((old, hub)) = target.map(|old| old.sides(self.kind.version)) {
-            object = cross(object, hub, old);
+            object = convert_between(object, hub, old);
         }
         size::pack(&mut object);
         // The server wants metadata in the answer, even for a fragment that it sent without any.
@@ -88,12 +88,12 @@ impl CustomKind {
     }
 
     /// How well an object fits in the version that has the least room for it.
-    pub fn fit(&self, object: &Value) -> Fit {
+    pub fn fit(&self, object: &Value) -> AnnotationFit {
         let fit_in = |old: &Conversion| match self.convert(object.clone(), &self.kind.api_version_at(old.version)) {
-            Ok(converted) => Fit::of(&converted),
-            Err(_) => Fit::of(object),
+            Ok(converted) => AnnotationFit::of(&converted),
+            Err(_) => AnnotationFit::of(object),
         };
-        self.conversions.iter().map(fit_in).max().unwrap_or(Fit::Roomy)
+        self.conversions.iter().map(fit_in).max().unwrap_or(AnnotationFit::Roomy)
     }
 
     /// `None` for the hub.
@@ -106,10 +106,10 @@ impl CustomKind {
     }
 }
 
-fn cross(mut source: Value, from: Side, to: Side) -> Value {
-    let (waiting, marks) = (parking::take(&mut source, to.version), Marks::take(&mut source, to.version));
+fn convert_between(mut source: Value, from: ConversionSide, to: ConversionSide) -> Value {
+    let (waiting, marks) = (parking::take(&mut source, to.version), FieldMarks::take(&mut source, to.version));
     parking::take(&mut source, from.version);
-    Marks::take(&mut source, from.version);
+    FieldMarks::take(&mut source, from.version);
 
     let mut target = source.clone();
     (to.mapping)(&mut target);
@@ -119,7 +119,7 @@ fn cross(mut source: Value, from: Side, to: Side) -> Value {
     let mut returned = target.clone();
     (from.mapping)(&mut returned);
     let lost = parking::losses(&source, &returned);
-    let marks = Marks::of(&source, from.marked);
+    let marks = FieldMarks::of(&source, from.marked);
     // An empty list of marks must be there too, or the parked fields would pass for unmarked ones and all come back.
     if !from.marked.is_empty() && (!marks.is_empty() || !lost.is_empty()) {
         marks.put(&mut target, from.version);
@@ -144,7 +144,7 @@ pub(crate) fn take_annotation(object: &mut Value, key: &str) -> Option<Value> {
 #[cfg(test)]
 pub(crate) fn unmarked(mut object: Value) -> Value {
     for version in ["v1alpha1", "v1beta1", "v1beta2"] {
-        Marks::take(&mut object, version);
+        FieldMarks::take(&mut object, version);
     }
     object
 }

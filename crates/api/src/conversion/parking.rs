@@ -8,7 +8,7 @@ use crate::{json, keys, names};
 
 /// A field that the other version cannot show truly.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Parked {
+pub(super) struct ParkedField {
     path: Vec<String>,
     /// `None` if the field was absent.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
@@ -30,20 +30,20 @@ pub(super) fn annotation(version: &str) -> String {
     format!("{}parked-{version}", keys::FLEET_PREFIX)
 }
 
-pub(super) fn put(object: &mut Value, version: &str, fields: &[Parked]) {
+pub(super) fn put(object: &mut Value, version: &str, fields: &[ParkedField]) {
     if !fields.is_empty() {
         put_annotation(object, annotation(version), serde_json::json!(fields).to_string());
     }
 }
 
 /// Users can edit the annotation. A broken one must not make the object unreadable.
-pub(super) fn take(object: &mut Value, version: &str) -> Vec<Parked> {
+pub(super) fn take(object: &mut Value, version: &str) -> Vec<ParkedField> {
     let text = take_annotation(object, &annotation(version));
     text.and_then(|text| serde_json::from_str(json::text(&text)).ok()).unwrap_or_default()
 }
 
 /// Where `returned` differs from `original`.
-pub(super) fn losses(original: &Value, returned: &Value) -> Vec<Parked> {
+pub(super) fn losses(original: &Value, returned: &Value) -> Vec<ParkedField> {
     let mut lost = Vec::new();
     find_losses(&mut Vec::new(), Some(original), Some(returned), &mut lost);
     lost
@@ -54,7 +54,12 @@ fn is_carried(path: &[String]) -> bool {
     matches!(path, [metadata, _, key] if metadata == "metadata" && carries(key))
 }
 
-fn find_losses(path: &mut Vec<String>, original: Option<&Value>, returned: Option<&Value>, lost: &mut Vec<Parked>) {
+fn find_losses(
+    path: &mut Vec<String>,
+    original: Option<&Value>,
+    returned: Option<&Value>,
+    lost: &mut Vec<ParkedField>,
+) {
     if original == returned || is_carried(path) {
         return;
     }
@@ -65,7 +70,11 @@ fn find_losses(path: &mut Vec<String>, original: Option<&Value>, returned: Optio
         (Some(Value::Object(left)), None) if !left.is_empty() => (left, &none),
         (None, Some(Value::Object(right))) if path == &["metadata", "annotations"] => (&none, right),
         _ => {
-            lost.push(Parked { path: path.clone(), value: original.cloned(), unedited: returned.map(fingerprint) });
+            lost.push(ParkedField {
+                path: path.clone(),
+                value: original.cloned(),
+                unedited: returned.map(fingerprint),
+            });
             return;
         }
     };
@@ -76,13 +85,13 @@ fn find_losses(path: &mut Vec<String>, original: Option<&Value>, returned: Optio
     }
 }
 
-pub(super) fn restore(object: &mut Value, fields: Vec<Parked>) {
+pub(super) fn restore(object: &mut Value, fields: Vec<ParkedField>) {
     for field in fields {
         restore_field(object, field);
     }
 }
 
-fn restore_field(object: &mut Value, field: Parked) {
+fn restore_field(object: &mut Value, field: ParkedField) {
     /// Far deeper than any schema. It bounds the nesting that a forged annotation can build.
     const MAX_DEPTH: usize = 64;
 

@@ -1,7 +1,8 @@
 //! Keeps a converted object's annotations within the API server's limit, past which it fails the whole list.
 //!
-//! What a conversion put there is compressed. If that is not enough the largest values are cut: such an object can be
-//! read, and cannot be converted back.
+//! What a conversion put there is compressed. If that is not enough the largest values are replaced by the text
+//! [`keys::TOO_LARGE`]. Their keys stay, so that server-side apply sees this too. Such an object can be read, but it cannot
+//! be converted back.
 
 use std::borrow::Cow;
 
@@ -11,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::marks;
 use crate::{
-    extent::{Extent, MAX_VALUES},
+    extent::{JsonExtent, MAX_VALUES},
     json, keys,
     names::MAX_ANNOTATION_BYTES,
 };
@@ -23,21 +24,19 @@ const MAX_INFLATED_BYTES: usize = 4 << 20;
 const COMPRESSION_LEVEL: u8 = 6;
 /// Begins a compressed value.
 const DEFLATED: &str = "deflate:";
-/// Stands for a value that was cut. Its key stays, so that server-side apply meets it too.
-const CUT: &str = "fleet.yurtmanager.io/too-large";
 
 /// How an object's annotations fit within the limit, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
+pub enum AnnotationFit {
     Roomy,
     Tight,
     Cut,
 }
 
-impl Fit {
+impl AnnotationFit {
     pub(super) fn of(object: &Value) -> Self {
         match object["metadata"]["annotations"].as_object() {
-            Some(annotations) if annotations.values().any(|value| value == CUT) => Self::Cut,
+            Some(annotations) if annotations.values().any(|value| value == keys::TOO_LARGE) => Self::Cut,
             Some(annotations) if bytes(annotations) > ROOMY_BYTES => Self::Tight,
             _ => Self::Roomy,
         }
@@ -54,8 +53,10 @@ fn annotations(object: &mut Value) -> Option<&mut Map<String, Value>> {
 
 /// The values of the annotations that conversions write.
 fn converted_values(annotations: &mut Map<String, Value>) -> impl Iterator<Item = &mut Value> {
-    let is_ours = |name: &str| name.starts_with("parked-") || name.starts_with("carried-") || name == "endpoint-fields";
-    let ours = annotations.iter_mut().filter(move |(key, _)| key.strip_prefix(keys::FLEET_PREFIX).is_some_and(is_ours));
+    let is_parked_or_carried = |name: &str| name.starts_with("parked-") || name.starts_with("carried-");
+    let ours = annotations.iter_mut().filter(move |(key, _)| {
+        *key == keys::ENDPOINT_FIELDS || key.strip_prefix(keys::FLEET_PREFIX).is_some_and(is_parked_or_carried)
+    });
     ours.map(|(_, value)| value)
 }
 
@@ -74,16 +75,16 @@ pub(super) fn pack(object: &mut Value) {
     values.sort_by_key(|value| json::text(value).len());
     while excess > 0
         && let Some(value) = values.pop()
-        && let Some(saved) = json::text(value).len().checked_sub(CUT.len())
+        && let Some(saved) = json::text(value).len().checked_sub(keys::TOO_LARGE.len())
     {
         excess = excess.saturating_sub(saved);
-        *value = CUT.into();
+        *value = keys::TOO_LARGE.into();
     }
     // The keys alone are too many. A list of marks is in every fragment too, so server-side apply meets it.
     if excess > 0 {
         annotations.retain(|key, _| marks::is_list(key));
-        annotations.values_mut().for_each(|value| *value = CUT.into());
-        annotations.insert(format!("{}parked-rest", keys::FLEET_PREFIX), CUT.into());
+        annotations.values_mut().for_each(|value| *value = keys::TOO_LARGE.into());
+        annotations.insert(format!("{}parked-rest", keys::FLEET_PREFIX), keys::TOO_LARGE.into());
     }
 }
 
@@ -96,7 +97,7 @@ pub(super) fn unpack(object: &mut Value) {
 }
 
 fn can_be_inflated(text: &str) -> bool {
-    text.len() <= MAX_INFLATED_BYTES && Extent::of(text).values <= 2 * MAX_VALUES
+    text.len() <= MAX_INFLATED_BYTES && JsonExtent::of(text).values <= 2 * MAX_VALUES
 }
 
 /// The text of an annotation that a conversion wrote. Users can edit it, so a broken one is left as it is.

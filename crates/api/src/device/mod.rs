@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::sorted_map::SortedMap;
 use crate::{
-    Kind, Object, Quiet, Record,
+    Kind, NotCompared, Object, Record,
     condition::Condition,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
 };
 
 /// A site holds thousands of these objects, so their text carries no spare capacity.
@@ -27,8 +27,8 @@ pub const FINALIZER: &str = "iot.openyurt.io/device";
 pub const DEFINITION: CustomKind =
     CustomKind { kind: KIND, short_names: &["dev"], reporter: None, versions, conversions: &[] };
 
-fn versions() -> Vec<Version> {
-    vec![with_common_columns(Version::of::<Device>(VERSION)).column("Managed", "boolean", ".spec.managed")]
+fn versions() -> Vec<ServedVersion> {
+    vec![with_common_columns(ServedVersion::of::<Device>(VERSION)).column("Managed", "boolean", ".spec.managed")]
 }
 
 /// A Device is a sensor or an actuator in the EdgeX of one node pool. The dock, a program that runs at the site,
@@ -42,7 +42,7 @@ pub struct Device {
     pub status: Status,
     /// When this process last saw the status change.
     #[serde(skip)]
-    pub status_changed_at: Quiet<Option<Timestamp>>,
+    pub status_changed_at: NotCompared<Option<Timestamp>>,
 }
 
 impl Record for Device {
@@ -157,7 +157,7 @@ pub struct ActualProperty {
     pub get_url: BoxedStr,
 }
 
-pub(crate) fn with_common_columns(version: Version) -> Version {
+pub(crate) fn with_common_columns(version: ServedVersion) -> ServedVersion {
     version.column("NodePool", "string", ".spec.nodePool").column("Synced", "boolean", ".status.synced")
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Kind, Record,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     device::{BoxedStr, GROUP, SortedMap, VERSION, is_default, with_common_columns},
 };
 
@@ -18,7 +18,7 @@ pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["dp"],
     reporter: None,
-    versions: || vec![with_common_columns(Version::of::<DeviceProfile>(VERSION))],
+    versions: || vec![with_common_columns(ServedVersion::of::<DeviceProfile>(VERSION))],
     conversions: &[],
 };
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Kind, Record,
     condition::Condition,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     device::{BoxedStr, GROUP, VERSION, is_default, with_common_columns},
 };
 
@@ -18,8 +18,8 @@ pub const FINALIZER: &str = "iot.openyurt.io/deviceservice";
 pub const DEFINITION: CustomKind =
     CustomKind { kind: KIND, short_names: &["dsvc"], reporter: None, versions, conversions: &[] };
 
-fn versions() -> Vec<Version> {
-    vec![with_common_columns(Version::of::<DeviceService>(VERSION)).column("Managed", "boolean", ".spec.managed")]
+fn versions() -> Vec<ServedVersion> {
+    vec![with_common_columns(ServedVersion::of::<DeviceService>(VERSION)).column("Managed", "boolean", ".spec.managed")]
 }
 
 /// A DeviceService is a program in the EdgeX of one node pool that talks to devices in their own protocol, such as

@@ -11,10 +11,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::status::{AuthorStatus, Decision, Detail, Entry, EnvStatus, Phase, Status};
+pub use self::status::{
+    AuthorStatus, BindingPhase, ClusterDecision, DestinationStatus, EnvironmentStatus, InventoryEntry, Status,
+};
 use crate::{
     Key, Kind, Labels, Record,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     json::null_as_default,
 };
 
@@ -25,7 +27,7 @@ pub const DEFINITION: CustomKind = CustomKind {
     short_names: &["envbind"],
     reporter: Some("envbinding"),
     versions: || {
-        let version = Version::of::<EnvBinding>("v1alpha1")
+        let version = ServedVersion::of::<EnvBinding>("v1alpha1")
             .column("Engine", "string", ".spec.engine")
             .column("Phase", "string", ".status.phase")
             .column("Ready", "string", r#".status.conditions[?(@.type=="Ready")].status"#);
@@ -38,7 +40,7 @@ pub const DEFINITION: CustomKind = CustomKind {
 pub const LOCAL_CLUSTER: &str = "local";
 
 pub type Properties = Map<String, Value>;
-pub type Texts = BTreeMap<String, String>;
+pub type StringMap = BTreeMap<String, String>;
 
 /// One application, patched for each environment and delivered there.
 #[derive(PartialEq, Deserialize, JsonSchema)]
@@ -62,9 +64,9 @@ pub struct Spec {
     /// A core.oam.dev/v1beta1 Application, without policies or a workflow.
     #[schemars(schema_with = "embedded_object")]
     pub app_template: AppTemplate,
-    pub envs: Vec<Env>,
+    pub envs: Vec<Environment>,
     /// Deliver nothing, and copy the record to this ConfigMap.
-    pub output_resources_to: Option<Output>,
+    pub output_resources_to: Option<OutputConfigMap>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,22 +98,22 @@ impl EngineName {
 #[derive(PartialEq, Deserialize)]
 pub struct AppTemplate {
     #[serde(default)]
-    pub metadata: AppMeta,
-    pub spec: Components,
+    pub metadata: ApplicationMeta,
+    pub spec: ApplicationSpec,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
-pub struct AppMeta {
+pub struct ApplicationMeta {
     pub name: String,
     namespace: String,
     #[serde(deserialize_with = "null_as_default")]
-    pub labels: Texts,
+    pub labels: StringMap,
     #[serde(deserialize_with = "null_as_default")]
-    pub annotations: Texts,
+    pub annotations: StringMap,
 }
 
-impl AppMeta {
+impl ApplicationMeta {
     pub fn namespace(&self) -> &str {
         or_default(&self.namespace)
     }
@@ -122,27 +124,27 @@ fn or_default(namespace: &str) -> &str {
 }
 
 #[derive(PartialEq, Deserialize)]
-pub struct Components {
-    pub components: Vec<Component>,
+pub struct ApplicationSpec {
+    pub components: Vec<ApplicationComponent>,
 }
 
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Component {
+pub struct ApplicationComponent {
     pub name: String,
     #[serde(rename = "type")]
     pub of_type: String,
     #[serde(default, deserialize_with = "null_as_default")]
     pub properties: Properties,
     #[serde(default, deserialize_with = "null_as_default")]
-    pub traits: Vec<Trait>,
+    pub traits: Vec<ComponentTrait>,
     /// Admission refuses these, but a stored binding may have some, and a definition sees them in its context.
     #[serde(flatten)]
-    pub unread: Properties,
+    pub unknown_fields: Properties,
 }
 
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
-pub struct Trait {
+pub struct ComponentTrait {
     #[serde(rename = "type")]
     pub of_type: String,
     #[serde(default, deserialize_with = "null_as_default")]
@@ -151,21 +153,21 @@ pub struct Trait {
 
 #[derive(Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct Env {
+pub struct Environment {
     pub name: String,
     /// Where it is delivered. By default, to the template's namespace in this cluster.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub placement: Placement,
+    pub placement: EnvironmentPlacement,
     /// What differs from the template.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub patch: Patch,
+    pub patch: EnvironmentPatch,
     #[serde(skip_serializing_if = "is_default")]
-    pub selector: Option<Selector>,
+    pub selector: Option<ComponentSelector>,
 }
 
 #[derive(Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct Patch {
+pub struct EnvironmentPatch {
     /// Applied in order.
     #[serde(default, deserialize_with = "null_as_default")]
     pub components: Vec<ComponentPatch>,
@@ -188,17 +190,17 @@ pub struct ComponentPatch {
     pub traits: Vec<TraitPatch>,
     #[serde(flatten)]
     #[schemars(skip)]
-    pub unread: Properties,
+    pub unknown_fields: Properties,
 }
 
 impl ComponentPatch {
-    pub fn adding(component: &Component) -> Self {
+    pub fn adding(component: &ApplicationComponent) -> Self {
         Self {
             name: component.name.clone(),
             of_type: component.of_type.clone(),
             properties: component.properties.clone(),
             traits: component.traits.iter().map(TraitPatch::adding).collect(),
-            unread: Properties::new(),
+            unknown_fields: Properties::new(),
         }
     }
 
@@ -207,13 +209,13 @@ impl ComponentPatch {
         !self.name.is_empty() && !self.name.contains('*') && !self.of_type.is_empty()
     }
 
-    pub fn to_component(&self) -> Component {
-        Component {
+    pub fn to_component(&self) -> ApplicationComponent {
+        ApplicationComponent {
             name: self.name.clone(),
             of_type: self.of_type.clone(),
             properties: self.properties.clone(),
             traits: self.traits.iter().filter(|patch| !patch.disable).map(TraitPatch::to_trait).collect(),
-            unread: self.unread.clone(),
+            unknown_fields: self.unknown_fields.clone(),
         }
     }
 }
@@ -232,18 +234,18 @@ pub struct TraitPatch {
 }
 
 impl TraitPatch {
-    pub fn adding(added: &Trait) -> Self {
+    pub fn adding(added: &ComponentTrait) -> Self {
         Self { of_type: added.of_type.clone(), properties: added.properties.clone(), disable: false }
     }
 
-    pub fn to_trait(&self) -> Trait {
-        Trait { of_type: self.of_type.clone(), properties: self.properties.clone() }
+    pub fn to_trait(&self) -> ComponentTrait {
+        ComponentTrait { of_type: self.of_type.clone(), properties: self.properties.clone() }
     }
 }
 
 #[derive(PartialEq, Deserialize, Serialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct Selector {
+pub struct ComponentSelector {
     /// Deliver only these components.
     pub components: Option<Vec<String>>,
 }
@@ -251,22 +253,23 @@ pub struct Selector {
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct Placement {
+pub struct EnvironmentPlacement {
     /// The clusters, for ocm and karmada. By default this cluster, whose name is local.
     #[serde(skip_serializing_if = "is_default")]
-    pub cluster_selector: Option<Choice>,
+    pub cluster_selector: Option<DestinationSelector>,
     /// The namespace, by default the template's. Labels choose namespaces in this cluster only.
     #[serde(skip_serializing_if = "is_default")]
-    pub namespace_selector: Option<Choice>,
+    pub namespace_selector: Option<DestinationSelector>,
     /// For ocm, in place of clusterSelector: an existing Placement in the binding's namespace.
-    #[serde(rename = "placementName", skip_serializing_if = "is_default")]
-    pub existing: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub placement_name: Option<String>,
 }
 
-impl Placement {
+impl EnvironmentPlacement {
     /// Whether it names no cluster, or this one.
     pub fn is_local(&self) -> bool {
-        self.existing.is_none() && self.cluster_selector.as_ref().is_none_or(|choice| choice.name == LOCAL_CLUSTER)
+        self.placement_name.is_none()
+            && self.cluster_selector.as_ref().is_none_or(|choice| choice.name == LOCAL_CLUSTER)
     }
 
     /// The namespace that it names.
@@ -278,13 +281,13 @@ impl Placement {
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct Choice {
+pub struct DestinationSelector {
     /// Choose the one of this name.
     #[serde(skip_serializing_if = "is_default")]
     pub name: String,
     /// Choose each that has these labels.
     #[serde(skip_serializing_if = "is_default")]
-    pub labels: Texts,
+    pub labels: StringMap,
     /// Choose every managed cluster. Namespaces cannot be chosen this way.
     #[serde(skip_serializing_if = "is_default")]
     pub all: bool,
@@ -297,7 +300,7 @@ pub struct Choice {
     pub allow_empty: bool,
 }
 
-impl Choice {
+impl DestinationSelector {
     pub fn is_empty(&self) -> bool {
         self.name.is_empty() && self.labels.is_empty() && !self.all
     }
@@ -317,14 +320,14 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct Output {
+pub struct OutputConfigMap {
     pub name: String,
     /// By default, default.
     #[serde(default)]
     namespace: String,
 }
 
-impl Output {
+impl OutputConfigMap {
     pub fn key(&self) -> Key {
         Key::new(or_default(&self.namespace), &self.name)
     }

@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::{
     Kind, Record,
     condition::Condition,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     json::null_as_default,
     selector::LabelSelector,
 };
@@ -37,15 +37,15 @@ pub const IDLE: &str = "EndpointsIdle";
 const EXPOSE_BY_PUBLIC_IP: &str = "PublicIP";
 pub const EXPOSE_BY_LOAD_BALANCER: &str = "LoadBalancer";
 
-fn versions() -> Vec<Version> {
+fn versions() -> Vec<ServedVersion> {
     let active = |traffic: Traffic| format!(r#".status.activeEndpoints[?(@.type=="{}")].nodeName"#, traffic.name());
     vec![
-        Version::of::<v1alpha1::Gateway>("v1alpha1").column(
+        ServedVersion::of::<v1alpha1::Gateway>("v1alpha1").column(
             "ActiveEndpoint",
             "string",
             ".status.activeEndpoint.nodeName",
         ),
-        Version::of::<Gateway>("v1beta1")
+        ServedVersion::of::<Gateway>("v1beta1")
             .column("Expose", "string", ".spec.exposeType")
             .column("Tunnel", "string", &active(Traffic::Tunnel))
             .column("Proxy", "string", &active(Traffic::Proxy)),
@@ -129,7 +129,7 @@ impl Spec {
     }
 
     /// How many endpoints may carry `traffic` at once.
-    pub fn seats(&self, traffic: Traffic) -> usize {
+    pub fn max_active(&self, traffic: Traffic) -> usize {
         usize::try_from(self.replicas(traffic)).unwrap_or(usize::MAX)
     }
 
@@ -213,7 +213,7 @@ pub struct Status {
     pub active_endpoints: Vec<Endpoint>,
     /// Every member, Ready or not, sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub nodes: Vec<Member>,
+    pub nodes: Vec<GatewayMember>,
     /// The generation that this status describes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
@@ -229,7 +229,7 @@ impl Status {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Member {
+pub struct GatewayMember {
     pub node_name: String,
     /// The node's InternalIP.
     #[serde(rename = "privateIP")]

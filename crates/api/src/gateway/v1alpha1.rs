@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde_json::{Map, Value, json};
 
-use super::{Member, Traffic};
+use super::{GatewayMember, Traffic};
 use crate::{
     condition::Condition,
-    conversion::{Conversion, Marked, put_annotation, take_annotation},
+    conversion::{Conversion, MarkedField, put_annotation, take_annotation},
     json,
     selector::LabelSelector,
 };
@@ -18,8 +18,8 @@ pub(super) const CONVERSION: Conversion = Conversion {
     to_hub,
     from_hub,
     hub_only: &[
-        Marked::field(&["spec", "proxyConfig"]),
-        Marked::field(&["spec", "tunnelConfig"]).implied_by(&["spec", "endpoints"]),
+        MarkedField::field(&["spec", "proxyConfig"]),
+        MarkedField::field(&["spec", "tunnelConfig"]).implied_by(&["spec", "endpoints"]),
     ],
     old_only: &[],
 };
@@ -52,7 +52,7 @@ struct Spec {
 #[expect(dead_code, reason = "it only describes the schema")]
 struct Status {
     active_endpoint: Option<Endpoint>,
-    nodes: Option<Vec<Member>>,
+    nodes: Option<Vec<GatewayMember>>,
     observed_generation: Option<i64>,
     conditions: Option<Vec<Condition>>,
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::{
     Kind, Record,
     condition::Condition,
-    conversion::{Conversion, Marked},
-    crd::{CustomKind, Version},
+    conversion::{Conversion, MarkedField},
+    crd::{CustomKind, ServedVersion},
     json,
 };
 
@@ -31,17 +31,19 @@ pub const EDGEX: &str = "edgex";
 
 /// In v1alpha2: the pools after the first, as a JSON list.
 const MORE_POOLS: &str = "AdditionalNodepools";
-const OLD_ONLY: &[Marked] =
-    &[Marked::field(&["metadata", "annotations", MORE_POOLS]).implied_by(&["spec", "poolName"])];
+const OLD_ONLY: &[MarkedField] =
+    &[MarkedField::field(&["metadata", "annotations", MORE_POOLS]).implied_by(&["spec", "poolName"])];
 
-fn versions() -> Vec<Version> {
-    let with_columns = |version: Version| {
+fn versions() -> Vec<ServedVersion> {
+    let with_columns = |version: ServedVersion| {
         version
             .column("Ready", "boolean", ".status.ready")
             .column("ReadyComponentNum", "integer", ".status.readyComponentNum")
             .column("UnreadyComponentNum", "integer", ".status.unreadyComponentNum")
     };
-    [Version::of::<V1alpha2>("v1alpha2").deprecated(), Version::of::<PlatformAdmin>("v1beta1")].map(with_columns).into()
+    [ServedVersion::of::<V1alpha2>("v1alpha2").deprecated(), ServedVersion::of::<PlatformAdmin>("v1beta1")]
+        .map(with_columns)
+        .into()
 }
 
 /// A PlatformAdmin installs EdgeX Foundry, a platform that talks to sensors and other devices, in each of the node

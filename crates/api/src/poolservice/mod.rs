@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Kind, Object, Record,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
 };
 
 pub const KIND: &Kind = &Kind::namespaced("network.openyurt.io", "v1alpha1", "PoolService", "poolservices");
@@ -16,8 +16,8 @@ pub const KIND: &Kind = &Kind::namespaced("network.openyurt.io", "v1alpha1", "Po
 pub const DEFINITION: CustomKind =
     CustomKind { kind: KIND, short_names: &["ps"], reporter: None, versions, conversions: &[] };
 
-fn versions() -> Vec<Version> {
-    let version = Version::of::<PoolService>("v1alpha1").column("Class", "string", ".spec.loadBalancerClass");
+fn versions() -> Vec<ServedVersion> {
+    let version = ServedVersion::of::<PoolService>("v1alpha1").column("Class", "string", ".spec.loadBalancerClass");
     vec![version.column("Address", "string", ".status.loadBalancer.ingress[0].ip")]
 }
 
@@ -59,12 +59,12 @@ pub struct Status {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LoadBalancer {
-    pub ingress: Vec<Ingress>,
+    pub ingress: Vec<LoadBalancerIngress>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Ingress {
+pub struct LoadBalancerIngress {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub ip: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -73,11 +73,11 @@ pub struct Ingress {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub ip_mode: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub ports: Vec<IngressPort>,
+    pub ports: Vec<PortStatus>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
-pub struct IngressPort {
+pub struct PortStatus {
     // Wider than the schema's format, which not every server enforces.
     #[schemars(with = "i32")]
     pub port: i64,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Kind, Meta, Record,
     condition::Condition,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     selector::LabelSelector,
     yurtstaticset::MaxUnavailable,
 };
@@ -40,7 +40,7 @@ pub fn named_by(workload: &Meta) -> Option<&str> {
 }
 
 /// Adds the columns that show a workload's `status.rollout`.
-pub(crate) fn with_columns(version: Version) -> Version {
+pub(crate) fn with_columns(version: ServedVersion) -> ServedVersion {
     version
         .column("Rollout", "string", ".status.rollout.state")
         .column("Reason", "string", ".status.rollout.reason")
@@ -49,10 +49,10 @@ pub(crate) fn with_columns(version: Version) -> Version {
         .column("Failed", "integer", ".status.rollout.failed")
 }
 
-fn versions() -> Vec<Version> {
+fn versions() -> Vec<ServedVersion> {
     let healthy = |field: &str| format!(".status.conditions[?(@.type==\"Healthy\")].{field}");
     vec![
-        Version::of::<RolloutPolicy>("v1alpha1")
+        ServedVersion::of::<RolloutPolicy>("v1alpha1")
             .column("Workloads", "integer", ".status.totalWorkloads")
             .column("State", "string", &healthy("reason"))
             .column("Detail", "string", &healthy("message")),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Kind, Record,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     rolloutpolicy,
     selector::LabelSelector,
     yurtappset::{CommonStatus, WorkloadTemplate},
@@ -24,8 +24,9 @@ pub const DEFINITION: CustomKind = CustomKind {
 /// An annotation: `true` activates a daemon that was dormant at the takeover. Admission sets it on each new spec.
 pub const MANAGED: &str = "fleet.yurtmanager.io/managed";
 
-fn versions() -> Vec<Version> {
-    let version = Version::of::<YurtAppDaemon>("v1alpha1").column("WorkloadTemplate", "string", ".status.templateType");
+fn versions() -> Vec<ServedVersion> {
+    let version =
+        ServedVersion::of::<YurtAppDaemon>("v1alpha1").column("WorkloadTemplate", "string", ".status.templateType");
     let version = version.column("OverriderRef", "string", ".status.overriderRef");
     vec![rolloutpolicy::with_columns(version.column("Updated", "integer", ".status.rollout.updated"))]
 }

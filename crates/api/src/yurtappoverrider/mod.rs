@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Kind, Record,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     yurtappset::Patch,
 };
 
@@ -14,8 +14,8 @@ pub const KIND: &Kind = &Kind::namespaced("apps.openyurt.io", "v1alpha1", "YurtA
 pub const DEFINITION: CustomKind =
     CustomKind { kind: KIND, short_names: &["yao"], reporter: None, versions, conversions: &[] };
 
-fn versions() -> Vec<Version> {
-    let version = Version::of::<YurtAppOverrider>("v1alpha1").column("Subject", "string", ".subject.kind");
+fn versions() -> Vec<ServedVersion> {
+    let version = ServedVersion::of::<YurtAppOverrider>("v1alpha1").column("Subject", "string", ".subject.kind");
     vec![version.column("Name", "string", ".subject.name")]
 }
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::{
     Kind, Record,
     condition::Condition,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     kind,
     rolloutpolicy::{self, RolloutFields},
     selector::LabelSelector,
@@ -38,14 +38,14 @@ pub const POOL_ANNOTATION: &str = "apps.openyurt.io/ref-nodepool";
 
 pub const DEFAULT_HISTORY_LIMIT: i32 = 10;
 
-fn versions() -> Vec<Version> {
+fn versions() -> Vec<ServedVersion> {
     vec![
-        Version::of::<v1alpha1::YurtAppSet>("v1alpha1")
+        ServedVersion::of::<v1alpha1::YurtAppSet>("v1alpha1")
             .column("Ready", "integer", ".status.readyReplicas")
             .column("WorkloadTemplate", "string", ".status.templateType")
             .deprecated(),
         rolloutpolicy::with_columns(
-            Version::of::<YurtAppSet>("v1beta1")
+            ServedVersion::of::<YurtAppSet>("v1beta1")
                 .column("Total", "integer", ".status.totalWorkloads")
                 .column("Ready", "integer", ".status.readyWorkloads")
                 .column("Updated", "integer", ".status.updatedWorkloads"),

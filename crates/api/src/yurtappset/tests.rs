@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{DEFINITION, YurtAppSet, v1alpha1::topology_of};
 use crate::{
     Object,
-    conversion::{Fit, unmarked},
+    conversion::{AnnotationFit, unmarked},
     json, keys, names,
 };
 
@@ -163,7 +163,7 @@ fn tweaks_that_are_larger_than_an_annotation_survive_the_old_version() {
     let original = with_tweaks(250, |index| format!("site {index}; ").repeat(200));
     let old = convert(&original, "v1alpha1");
     assert!(annotation_bytes(&old) <= names::MAX_ANNOTATION_BYTES);
-    assert_eq!((DEFINITION.fit(&original), convert(&old, "v1beta1")), (Fit::Roomy, original));
+    assert_eq!((DEFINITION.fit(&original), convert(&old, "v1beta1")), (AnnotationFit::Roomy, original));
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn a_set_that_cannot_fit_is_shown_in_the_old_version_and_cannot_return_from_it()
     for original in [noise, many_keys] {
         let old = convert(&original, "v1alpha1");
         assert!(annotation_bytes(&old) <= names::MAX_ANNOTATION_BYTES);
-        assert_eq!((DEFINITION.fit(&original), &old["spec"]["workloadTemplate"]), (Fit::Cut, &template()));
+        assert_eq!((DEFINITION.fit(&original), &old["spec"]["workloadTemplate"]), (AnnotationFit::Cut, &template()));
         let error = DEFINITION.convert(old, "apps.openyurt.io/v1beta1").unwrap_err();
         assert!(error.to_string().contains("too large"), "{error}");
     }

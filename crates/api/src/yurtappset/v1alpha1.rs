@@ -15,7 +15,7 @@ use self::replicas::{CarriedTweaks, entries_for, tweaks_for};
 use super::{CommonStatus, WorkloadTemplate};
 use crate::{
     Meta,
-    conversion::{Conversion, Marked, inflated, put_annotation, take_annotation},
+    conversion::{Conversion, MarkedField, inflated, put_annotation, take_annotation},
     crd::unobserved_status,
     json, keys,
     selector::{LabelSelector, LabelSelectorRequirement},
@@ -27,8 +27,8 @@ pub(super) const CONVERSION: Conversion = Conversion {
     to_hub,
     from_hub,
     hub_only: &[
-        Marked::field(&["spec", "nodepoolSelector"]),
-        Marked::list(&["spec", "workload", "workloadTweaks"]).implied_by(&["spec", "pools"]),
+        MarkedField::field(&["spec", "nodepoolSelector"]),
+        MarkedField::list(&["spec", "workload", "workloadTweaks"]).implied_by(&["spec", "pools"]),
     ],
     old_only: &[],
 };

@@ -13,7 +13,7 @@ pub use budget::{Budget, MaxUnavailable};
 use crate::{
     Kind, Record,
     condition::Condition,
-    crd::{CustomKind, Version},
+    crd::{CustomKind, ServedVersion},
     rolloutpolicy::{self, RolloutFields},
 };
 
@@ -24,7 +24,7 @@ pub const DEFINITION: CustomKind = CustomKind {
     short_names: &["yss"],
     reporter: Some("yurt-static-set-controller"),
     versions: || {
-        let version = Version::of::<YurtStaticSet>("v1alpha1")
+        let version = ServedVersion::of::<YurtStaticSet>("v1alpha1")
             .column("Total", "integer", ".status.totalNumber")
             .column("Ready", "integer", ".status.readyNumber")
             .column("Upgraded", "integer", ".status.upgradedNumber");

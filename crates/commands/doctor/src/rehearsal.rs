@@ -11,7 +11,7 @@ use yurt_kubernetes::{
     disruption::{self, Disruption},
 };
 use yurt_runtime::{ControllerRole, Event, client::ApiClient};
-use yurt_simulator::{Cause, Difference, Simulator};
+use yurt_simulator::{GapCause, ObjectChange, Simulator};
 
 use crate::facts::{Seen, Unseen, annotation, condition};
 
@@ -60,7 +60,7 @@ impl Rehearsal {
         let given = simulator.events().iter().filter(|event| event.warning).cloned();
         let warnings = given.chain(simulator.warnings()).collect();
         let mut gaps = simulator.gaps().into_iter();
-        let gap = gaps.find(|gap| matches!(gap.cause, Cause::Unanswered | Cause::Forbidden | Cause::Failing));
+        let gap = gaps.find(|gap| matches!(gap.cause, GapCause::Unanswered | GapCause::Forbidden | GapCause::Failing));
         Ok(Self { effects, warnings, gap: gap.map(|gap| Unseen(gap.message)) })
     }
 
@@ -85,7 +85,7 @@ impl Rehearsal {
 }
 
 /// How one object's change would be felt. It names fields and never quotes them.
-pub(crate) fn effects(Difference { kind: of, key, before, after }: &Difference) -> Vec<(Effect, String)> {
+pub(crate) fn effects(ObjectChange { kind: of, key, before, after }: &ObjectChange) -> Vec<(Effect, String)> {
     let is_balancer = [kind::SERVICE, poolservice::KIND].contains(of);
     let is_present = |object: &&Value| !json::is_terminating(object);
     let felt = match (before.as_ref().filter(is_present), after.as_ref().filter(is_present)) {

@@ -14,14 +14,14 @@ use yurt_api::{
     names,
 };
 use yurt_kubernetes::merge::{ApplyFlags, ManagedFields, client_side_apply};
-use yurt_redact::Values;
+use yurt_redact::ValueVisibility;
 use yurt_simulator::Simulator;
 
 use crate::{
-    Document,
+    InputDocument,
     diff::{BOOKKEEPING, changed_fields_of},
-    pods::Disruptions,
-    report::{Input, Outcome, Reference},
+    pods::PendingDisruptions,
+    report::{AppliedDocument, ApplyResult, ReportedObject},
     schema,
 };
 
@@ -29,7 +29,7 @@ use crate::{
 const USER: &str = "yurt-manager:plan";
 
 /// Where an object goes that names no namespace.
-pub struct Namespaces<'a> {
+pub struct NamespaceChoice<'a> {
     /// `--namespace`. No object may name another.
     pub given: Option<&'a str>,
     /// That of the kubeconfig's context.
@@ -40,27 +40,27 @@ pub struct Namespaces<'a> {
 pub(crate) async fn apply(
     simulator: &mut Simulator,
     custom: &[&'static CustomKind],
-    document: Document,
-    namespaces: &Namespaces<'_>,
+    document: InputDocument,
+    namespaces: &NamespaceChoice<'_>,
     flags: ApplyFlags<'_>,
-    values: Values,
-    disruptions: &mut Disruptions,
-) -> Input {
+    values: ValueVisibility,
+    disruptions: &mut PendingDisruptions,
+) -> AppliedDocument {
     let (object, source) = (document.object(), document.source);
     let [api_version, kind, namespace, name] = ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
         .map(|path| object.pointer(path).map(json::text).unwrap_or_default().to_owned());
-    let mut input = Input {
+    let mut input = AppliedDocument {
         source,
-        object: Reference { api_version, kind, namespace, name },
+        object: ReportedObject { api_version, kind, namespace, name },
         field_manager: None,
-        result: Outcome::Unchanged,
+        result: ApplyResult::Unchanged,
         error: None,
         warnings: Vec::new(),
         fields: Vec::new(),
     };
     if let Err(error) = submit(simulator, custom, object, namespaces, flags, &mut input).await {
         let refusal = yurt_redact::message(&format!("{} is refused: {error:#}", input.object));
-        (input.result, input.error) = (Outcome::Refused, Some(refusal));
+        (input.result, input.error) = (ApplyResult::Refused, Some(refusal));
     }
     for difference in simulator.take_differences() {
         disruptions.note(&difference);
@@ -69,7 +69,7 @@ pub(crate) async fn apply(
         let is_new = difference.before.is_none();
         input.fields = changed_fields_of(difference.kind, difference.before, after, values);
         if is_new || !input.fields.is_empty() {
-            input.result = if is_new { Outcome::Created } else { Outcome::Configured };
+            input.result = if is_new { ApplyResult::Created } else { ApplyResult::Configured };
         }
     }
     input
@@ -79,11 +79,11 @@ async fn submit(
     simulator: &mut Simulator,
     custom: &[&'static CustomKind],
     mut wanted: Value,
-    namespaces: &Namespaces<'_>,
+    namespaces: &NamespaceChoice<'_>,
     flags: ApplyFlags<'_>,
-    input: &mut Input,
+    input: &mut AppliedDocument,
 ) -> Result<()> {
-    let Reference { api_version, kind, .. } = &input.object;
+    let ReportedObject { api_version, kind, .. } = &input.object;
     let kind = (simulator.discover(api_version, kind).await?)
         .with_context(|| format!("the cluster does not serve the kind {kind} in {api_version}"))?;
     let custom = custom.iter().find(|custom| custom.kind == kind);
@@ -132,7 +132,7 @@ async fn submit(
 }
 
 /// Settles the object's namespace, and drops what only the server may set.
-fn place(kind: &Kind, object: &mut Value, namespaces: &Namespaces<'_>) -> Result<Key> {
+fn place(kind: &Kind, object: &mut Value, namespaces: &NamespaceChoice<'_>) -> Result<Key> {
     drop_bookkeeping(object);
     json::take(object, &["metadata", "annotations", LAST_APPLIED]);
     let stated = json::take(object, &["metadata", "namespace"]).unwrap_or_default();

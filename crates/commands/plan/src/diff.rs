@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::Serialize;
 use serde_json::Value;
 use yurt_api::{Kind, json, keys::LAST_APPLIED};
-use yurt_redact::Values;
+use yurt_redact::ValueVisibility;
 
 /// What the API server keeps for itself.
 pub(crate) const BOOKKEEPING: [&str; 6] =
@@ -16,7 +16,7 @@ const MADE_UP_UID: &str = "00000000-0000-0001-";
 
 /// `null` stands for an absent field.
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Field {
+pub struct FieldChange {
     /// Such as `spec.containers[web].image` or `metadata.labels["example.com/city"]`.
     pub path: String,
     pub before: Value,
@@ -33,8 +33,8 @@ pub(crate) fn changed_fields_of(
     kind: &Kind,
     mut before: Option<Value>,
     mut after: Value,
-    values: Values,
-) -> Vec<Field> {
+    values: ValueVisibility,
+) -> Vec<FieldChange> {
     for object in before.iter_mut().chain([&mut after]) {
         json::object_at(object, &[])
             .extend([("apiVersion".into(), kind.api_version().into()), ("kind".into(), kind.name.into())]);
@@ -43,7 +43,7 @@ pub(crate) fn changed_fields_of(
 }
 
 /// With Secrets hidden, and `values` as asked. `before` is `null` for a new object.
-pub fn changed_fields(mut before: Value, mut after: Value, values: Values) -> Vec<Field> {
+pub fn changed_fields(mut before: Value, mut after: Value, values: ValueVisibility) -> Vec<FieldChange> {
     for object in [&mut before, &mut after] {
         json::take(object, &["metadata", "annotations", LAST_APPLIED]);
         json::take(object, &["metadata", "managedFields"]);
@@ -61,7 +61,7 @@ pub fn changed_fields(mut before: Value, mut after: Value, values: Values) -> Ve
     fields
 }
 
-fn compare(path: &str, before: &Value, after: &Value, fields: &mut Vec<Field>) {
+fn compare(path: &str, before: &Value, after: &Value, fields: &mut Vec<FieldChange>) {
     match (before, after) {
         _ if before == after => {}
         (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) if names(before, after).next().is_some() => {
@@ -83,13 +83,19 @@ fn compare(path: &str, before: &Value, after: &Value, fields: &mut Vec<Field>) {
     }
 }
 
-fn field(path: String, before: &Value, after: &Value) -> Field {
+fn field(path: String, before: &Value, after: &Value) -> FieldChange {
     let (old, new) = (parts(before), parts(after));
     let only_in = |these: &[Value], those: &[Value]| {
         let those: HashSet<&Value> = those.iter().collect();
         these.iter().filter(|part| !those.is_empty() && !those.contains(part)).map(shown).collect()
     };
-    Field { path, before: shown(before), after: shown(after), removed: only_in(&old, &new), added: only_in(&new, &old) }
+    FieldChange {
+        path,
+        before: shown(before),
+        after: shown(after),
+        removed: only_in(&old, &new),
+        added: only_in(&new, &old),
+    }
 }
 
 /// The items of a list or the lines of a text, which are compared one by one. None for any other value.

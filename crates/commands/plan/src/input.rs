@@ -10,9 +10,9 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, value::RawValue};
 use serde_saphyr::Error as YamlError;
-use yurt_api::extent::{Extent, MAX_VALUES};
+use yurt_api::extent::{JsonExtent, MAX_VALUES};
 
-use crate::transcript::Transcript;
+use crate::json_document::JsonDocument;
 
 const MAX_MEBIBYTES: usize = 32;
 const MAX_OBJECTS: usize = 100_000;
@@ -21,12 +21,12 @@ const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 
 /// One object, which has an `apiVersion`, a `kind` and a name.
 #[derive(Debug)]
-pub struct Document {
+pub struct InputDocument {
     pub(crate) source: String,
     json: Box<str>,
 }
 
-impl Document {
+impl InputDocument {
     pub fn object(&self) -> Value {
         // The same call succeeded when the file was read.
         serde_json::from_str(&self.json).unwrap_or_default()
@@ -34,7 +34,7 @@ impl Document {
 }
 
 /// Each path is a file, a folder of them, or `-` for standard input.
-pub fn read_documents(paths: &[PathBuf]) -> Result<Vec<Document>> {
+pub fn read_documents(paths: &[PathBuf]) -> Result<Vec<InputDocument>> {
     let mut documents = Vec::new();
     for path in paths {
         for file in files_at(path).with_context(|| format!("cannot read {}", path.display()))? {
@@ -70,23 +70,23 @@ fn read(reader: impl Read) -> Result<String> {
     String::from_utf8(bytes).map_err(|_| anyhow!("it is not UTF-8 text"))
 }
 
-pub(crate) fn parse(source: &str, text: &str) -> Result<Vec<Document>> {
+pub(crate) fn parse(source: &str, text: &str) -> Result<Vec<InputDocument>> {
     let text = text.trim_start_matches('\u{feff}');
     // JSON objects may follow each other with nothing between them, which YAML does not allow.
-    let transcripts = match serde_json::Deserializer::from_str(text).into_iter().take(MAX_OBJECTS + 1).collect() {
-        Ok(transcripts) => transcripts,
+    let documents = match serde_json::Deserializer::from_str(text).into_iter().take(MAX_OBJECTS + 1).collect() {
+        Ok(documents) => documents,
         Err(too_large) if too_large.is_data() => bail!(too_large),
         Err(_) => parse_yaml(text)?,
     };
-    ensure!(transcripts.len() <= MAX_OBJECTS, "it holds more than {MAX_OBJECTS} documents");
-    let mut contents = Contents { source, documents: Vec::new(), values: 0 };
-    for (position, Transcript(json)) in transcripts.into_iter().filter(|it| it.0 != "null").enumerate() {
+    ensure!(documents.len() <= MAX_OBJECTS, "it holds more than {MAX_OBJECTS} documents");
+    let mut contents = FileObjects { source, documents: Vec::new(), values: 0 };
+    for (position, JsonDocument(json)) in documents.into_iter().filter(|it| it.0 != "null").enumerate() {
         contents.unpack(&json).with_context(|| format!("document {}", position + 1))?;
     }
     Ok(contents.documents)
 }
 
-fn parse_yaml(text: &str) -> Result<Vec<Transcript>> {
+fn parse_yaml(text: &str) -> Result<Vec<JsonDocument>> {
     let mut options = serde_saphyr::Options::default();
     // A snippet could show a secret from a neighbouring line.
     options.with_snippet = false;
@@ -116,13 +116,13 @@ fn describe(error: &YamlError) -> String {
 }
 
 /// The objects of one file.
-struct Contents<'s> {
+struct FileObjects<'s> {
     source: &'s str,
-    documents: Vec<Document>,
+    documents: Vec<InputDocument>,
     values: usize,
 }
 
-impl Contents<'_> {
+impl FileObjects<'_> {
     fn unpack(&mut self, json: &str) -> Result<()> {
         let fields: BTreeMap<String, &RawValue> =
             serde_json::from_str(json).ok().context("it is not a Kubernetes object")?;
@@ -137,7 +137,7 @@ impl Contents<'_> {
     }
 
     fn add(&mut self, json: &str) -> Result<()> {
-        let values = Extent::of(json).values;
+        let values = JsonExtent::of(json).values;
         self.values += values;
         ensure!(values <= MAX_VALUES, "it holds more than {MAX_VALUES} values");
         ensure!(self.values <= MAX_FILE_VALUES, "the file holds more than {MAX_FILE_VALUES} values");
@@ -150,7 +150,7 @@ impl Contents<'_> {
                 _ => bail!("its {field} must be text; put it in quotes"),
             }
         }
-        self.documents.push(Document { source: self.source.to_owned(), json: json.into() });
+        self.documents.push(InputDocument { source: self.source.to_owned(), json: json.into() });
         Ok(())
     }
 }

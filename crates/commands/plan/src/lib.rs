@@ -6,44 +6,44 @@
 mod apply;
 mod diff;
 mod input;
+mod json_document;
 mod pods;
 mod report;
 mod schema;
 #[cfg(test)]
 mod tests;
 mod text;
-mod transcript;
 
 use std::collections::BTreeMap;
 
 use yurt_api::{Key, Kind, crd::CustomKind, kind::POD};
 use yurt_kubernetes::{defaults, merge::ApplyFlags};
-pub use yurt_redact::Values;
-use yurt_simulator::{Cause, Difference, Gap, Simulator};
+use yurt_redact::ValueVisibility;
+use yurt_simulator::{ForecastGap, GapCause, ObjectChange, Simulator};
 
 pub use self::{
-    apply::Namespaces,
-    diff::{Field, changed_fields},
-    input::{Document, read_documents},
-    report::Report,
-    text::Style,
+    apply::NamespaceChoice,
+    diff::{FieldChange, changed_fields},
+    input::{InputDocument, read_documents},
+    report::PlanReport,
+    text::TextStyle,
 };
 use self::{
-    pods::Disruptions,
-    report::{Change, Remark, Totals, Write},
+    pods::PendingDisruptions,
+    report::{ChangeTotals, ObjectMessage, PlannedChange, PlannedWrite},
 };
 
 /// Foresees what `simulator`, freshly loaded, comes to with `documents` applied. `custom` is every kind of ours.
 pub async fn plan(
     mut simulator: Simulator,
     custom: &[&'static CustomKind],
-    documents: Vec<Document>,
-    namespaces: &Namespaces<'_>,
+    documents: Vec<InputDocument>,
+    namespaces: &NamespaceChoice<'_>,
     flags: ApplyFlags<'_>,
-    values: Values,
-) -> Report {
+    values: ValueVisibility,
+) -> PlanReport {
     simulator.set_defaults(defaults::restore);
-    let mut disruptions = Disruptions::default();
+    let mut disruptions = PendingDisruptions::default();
     let mut changes = settle(&mut simulator, false, values, &mut disruptions).await;
     let mut inputs = Vec::new();
     for document in documents {
@@ -54,19 +54,19 @@ pub async fn plan(
     }
     let pods = disruptions.count(&mut simulator).await;
 
-    let warnings = simulator.warnings().into_iter().map(|event| Remark {
+    let warnings = simulator.warnings().into_iter().map(|event| ObjectMessage {
         controller: None,
         object: event.subject.to_string(),
         message: yurt_redact::message(&event.message),
     });
-    let waits = simulator.waits_by_controller().map(|(controller, key, wait)| Remark {
+    let waits = simulator.waits_by_controller().map(|(controller, key, wait)| ObjectMessage {
         controller: Some(controller),
         object: key.to_string(),
         message: yurt_redact::message(&wait.message),
     });
-    let mut report = Report {
+    let mut report = PlanReport {
         pods,
-        totals: Totals::of(&changes),
+        totals: ChangeTotals::of(&changes),
         inputs,
         changes,
         warnings: warnings.collect(),
@@ -82,13 +82,13 @@ pub async fn plan(
 async fn settle(
     simulator: &mut Simulator,
     from_files: bool,
-    values: Values,
-    disruptions: &mut Disruptions,
-) -> Vec<Change> {
-    let mut writes = BTreeMap::<(&'static Kind, Key), Vec<Write>>::new();
+    values: ValueVisibility,
+    disruptions: &mut PendingDisruptions,
+) -> Vec<PlannedChange> {
+    let mut writes = BTreeMap::<(&'static Kind, Key), Vec<PlannedWrite>>::new();
     simulator
         .foresee(|applied| {
-            let (subject, write) = (&applied.change.subject, Write::of(&applied));
+            let (subject, write) = (&applied.change.subject, PlannedWrite::of(&applied));
             let earlier = writes.entry((subject.kind, subject.key.clone())).or_default();
             if !earlier.contains(&write) {
                 earlier.push(write);
@@ -101,26 +101,26 @@ async fn settle(
         let writes = writes.remove(&(difference.kind, difference.key.clone())).unwrap_or_default();
         // Pods that go with their owner are in the count of pods.
         if difference.kind != POD || !writes.is_empty() {
-            changes.push(Change::new(difference, writes, from_files, values));
+            changes.push(PlannedChange::new(difference, writes, from_files, values));
         }
     }
     let without_effect = writes.into_iter().map(|((kind, key), writes)| {
-        Change::new(Difference { kind, key, before: None, after: None }, writes, from_files, values)
+        PlannedChange::new(ObjectChange { kind, key, before: None, after: None }, writes, from_files, values)
     });
     changes.extend(without_effect);
     changes
 }
 
 /// What no simulator can know, where it matters to this report.
-fn assumptions(report: &Report) -> Vec<Gap> {
+fn assumptions(report: &PlanReport) -> Vec<ForecastGap> {
     let (changes, in_waves) =
         (report.has_changes(), report.waits.iter().any(|wait| wait.message.starts_with("rollout")));
     let all = [
-        (in_waves, Cause::Timed, "a rollout's later waves, and the pods of Deployments and StatefulSets in them"),
-        (changes, Cause::Assumed, "the API server's validation and quotas, and other programs' webhooks"),
-        (changes, Cause::Assumed, "generated values, such as UIDs, times, addresses and keys"),
-        (changes, Cause::Assumed, "what follows once Kubernetes' own controllers and the kubelets react"),
+        (in_waves, GapCause::Timed, "a rollout's later waves, and the pods of Deployments and StatefulSets in them"),
+        (changes, GapCause::Assumed, "the API server's validation and quotas, and other programs' webhooks"),
+        (changes, GapCause::Assumed, "generated values, such as UIDs, times, addresses and keys"),
+        (changes, GapCause::Assumed, "what follows once Kubernetes' own controllers and the kubelets react"),
     ];
     let relevant = all.into_iter().filter(|(matters, ..)| *matters);
-    relevant.map(|(_, cause, message)| Gap { cause, kind: None, message: message.into() }).collect()
+    relevant.map(|(_, cause, message)| ForecastGap { cause, kind: None, message: message.into() }).collect()
 }

@@ -7,12 +7,12 @@ use yurt_api::{
 };
 use yurt_kubernetes::defaults;
 use yurt_runtime::ObjectRef;
-use yurt_simulator::{Difference, Simulator};
+use yurt_simulator::{ObjectChange, Simulator};
 
 use crate::{
-    Report, Style, Values, changed_fields, input,
-    pods::Disruptions,
-    report::{Change, Remark},
+    PlanReport, TextStyle, ValueVisibility, changed_fields, input,
+    pods::PendingDisruptions,
+    report::{ObjectMessage, PlannedChange},
 };
 
 fn merged(mut object: Value, patch: &Value) -> Value {
@@ -20,16 +20,16 @@ fn merged(mut object: Value, patch: &Value) -> Value {
     object
 }
 
-fn difference(kind: &'static Kind, before: Option<&Value>, mut after: Option<Value>) -> Difference {
+fn difference(kind: &'static Kind, before: Option<&Value>, mut after: Option<Value>) -> ObjectChange {
     let key = ObjectRef::of_json(kind, before.or(after.as_ref()).unwrap()).key;
     if let Some(after) = &mut after {
         defaults::restore(kind, before.unwrap_or(&Value::Null), after);
     }
-    Difference { kind, key, before: before.cloned(), after }
+    ObjectChange { kind, key, before: before.cloned(), after }
 }
 
 fn paths(before: &Value, after: &Value) -> Vec<String> {
-    changed_fields(before.clone(), after.clone(), Values::Hidden).into_iter().map(|field| field.path).collect()
+    changed_fields(before.clone(), after.clone(), ValueVisibility::Hidden).into_iter().map(|field| field.path).collect()
 }
 
 fn workload(name: &str, spec: &Value) -> Value {
@@ -64,8 +64,8 @@ fn node(name: &str) -> Value {
 }
 
 /// Restarts and evictions among `pods`, which run on the nodes `a` and `b`, once `differences` have happened.
-fn disrupted(pods: &[Value], differences: &[Difference]) -> (usize, usize) {
-    let (mut simulator, mut disruptions) = (Simulator::with_flags(&[], &[]).unwrap(), Disruptions::default());
+fn disrupted(pods: &[Value], differences: &[ObjectChange]) -> (usize, usize) {
+    let (mut simulator, mut disruptions) = (Simulator::with_flags(&[], &[]).unwrap(), PendingDisruptions::default());
     for (kind, object) in
         [(NODE, node("a")), (NODE, node("b"))].into_iter().chain(pods.iter().map(|pod| (POD, pod.clone())))
     {
@@ -231,13 +231,13 @@ fn a_changed_secret_shows_that_it_changed_and_no_more() {
     };
     for (old, new) in carriers("hunter1").into_iter().zip(carriers("hunter2")) {
         for before in [old, Value::Null] {
-            let shown = json!(changed_fields(before, new.clone(), Values::Hidden)).to_string();
+            let shown = json!(changed_fields(before, new.clone(), ValueVisibility::Hidden)).to_string();
             assert!(shown.contains("(hidden)") && !shown.contains("hunter"), "{shown}");
         }
         assert_eq!(paths(&new, &new), [""; 0]);
     }
     let pointers = json!({"secretName": "db", "image": "external-secrets:1"});
-    assert!(!json!(changed_fields(Value::Null, pointers, Values::Hidden)).to_string().contains("(hidden)"));
+    assert!(!json!(changed_fields(Value::Null, pointers, ValueVisibility::Hidden)).to_string().contains("(hidden)"));
 }
 
 #[test]
@@ -250,10 +250,11 @@ fn the_text_tells_of_a_hidden_change_beside_a_visible_one() {
         let patch = |path: &str, value: &str| json!({"path": path, "value": value});
         let before = map("hub:1", "hunter1", json!([patch("/args/0", "hunter1")]));
         let after = map("hub:2", "hunter2", json!([patch("/args/0", "hunter2"), patch("/image", "hub:3")]));
-        let change = Change::new(difference(CONFIG_MAP, Some(&before), Some(after)), Vec::new(), false, values);
-        Report { changes: vec![change], values, ..Report::default() }.to_text(Style { colour: false, full: true })
+        let change = PlannedChange::new(difference(CONFIG_MAP, Some(&before), Some(after)), Vec::new(), false, values);
+        PlanReport { changes: vec![change], values, ..PlanReport::default() }
+            .to_text(TextStyle { colour: false, full: true })
     };
-    let (hidden, shown) = (text(Values::Hidden), text(Values::Shown));
+    let (hidden, shown) = (text(ValueVisibility::Hidden), text(ValueVisibility::Shown));
     for line in [
         r#"~ data.hub.spec.containers[hub].image: "hub:1" → "hub:2""#,
         r#"+ data.hub.spec.containers[hub].args: "(hidden)""#,
@@ -319,11 +320,16 @@ fn reading_stops_at_the_first_object_that_is_too_large() {
 #[test]
 fn a_large_fleet_stays_readable_and_text_stays_text() {
     let change = |index| {
-        Change::new(difference(NODE, None, Some(node(&format!("n{index}")))), Vec::new(), false, Values::Hidden)
+        PlannedChange::new(
+            difference(NODE, None, Some(node(&format!("n{index}")))),
+            Vec::new(),
+            false,
+            ValueVisibility::Hidden,
+        )
     };
-    let warnings = vec![Remark { controller: None, object: "a".into(), message: "\x1b[2Jgone".into() }];
-    let report = Report { changes: (0..5000).map(change).collect(), warnings, ..Report::default() };
-    let [short, full] = [false, true].map(|full| report.to_text(Style { colour: false, full }));
+    let warnings = vec![ObjectMessage { controller: None, object: "a".into(), message: "\x1b[2Jgone".into() }];
+    let report = PlanReport { changes: (0..5000).map(change).collect(), warnings, ..PlanReport::default() };
+    let [short, full] = [false, true].map(|full| report.to_text(TextStyle { colour: false, full }));
     assert!(short.lines().count() < 50 && short.contains("4990 more") && !short.contains('\x1b'), "{short}");
     assert!(full.contains("Node n4999"));
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 use yurt_api::text::one_line;
-use yurt_redact::{HIDDEN, Values};
+use yurt_redact::{HIDDEN, ValueVisibility};
 
 use crate::{
-    Field, Report,
-    report::{Change, Input, Outcome, Remark, Verb},
+    FieldChange, PlanReport,
+    report::{AppliedDocument, ApplyResult, ChangeVerb, ObjectMessage, PlannedChange},
 };
 
 const BOLD: &str = "1";
@@ -18,35 +18,35 @@ const GREEN: &str = "32";
 const YELLOW: &str = "33";
 const PLAIN: &str = "";
 
-/// Without [`Style::full`]: how many objects of one kind and verb, entries of a section, and lines of one diff.
+/// Without [`TextStyle::full`]: how many objects of one kind and verb, entries of a section, and lines of one diff.
 const MOST_SHOWN: usize = 10;
 const MOST_CHARACTERS: usize = 100;
 
 #[derive(Clone, Copy)]
-pub struct Style {
+pub struct TextStyle {
     pub colour: bool,
     /// Nothing is left out or cut short.
     pub full: bool,
 }
 
-struct Page {
-    style: Style,
+struct ReportWriter {
+    style: TextStyle,
     text: String,
 }
 
-impl Report {
-    pub fn to_text(&self, style: Style) -> String {
-        let mut page = Page { style, text: String::new() };
+impl PlanReport {
+    pub fn to_text(&self, style: TextStyle) -> String {
+        let mut page = ReportWriter { style, text: String::new() };
         let (caused, due): (Vec<_>, Vec<_>) = self.changes.iter().partition(|change| change.from_files);
         page.changes(if self.inputs.is_empty() { "Changes" } else { "Due with or without the files" }, &due);
         page.inputs(&self.inputs);
         page.changes("Follow-on changes", &caused);
-        if self.values == Values::Hidden && page.text.contains(HIDDEN) {
+        if self.values == ValueVisibility::Hidden && page.text.contains(HIDDEN) {
             page.text.push('\n');
             page.line(0, DIM, "--show-values shows what is hidden, except for Secrets.");
         }
-        page.section("Warnings", &self.warnings, Page::remark);
-        page.section("Waiting", &self.waits, Page::remark);
+        page.section("Warnings", &self.warnings, ReportWriter::object_message);
+        page.section("Waiting", &self.waits, ReportWriter::object_message);
         // Each is a limit of the whole answer, so none may be left out.
         page.heading("Not foreseen", !self.unforeseen.is_empty());
         for gaps in self.unforeseen.chunk_by(|left, right| left.cause == right.cause) {
@@ -57,7 +57,7 @@ impl Report {
     }
 }
 
-impl Page {
+impl ReportWriter {
     /// Text from the cluster never reaches the terminal as a control sequence.
     fn line(&mut self, depth: usize, colour: &str, text: &str) {
         let text = one_line(text);
@@ -88,9 +88,9 @@ impl Page {
         }
     }
 
-    fn changes(&mut self, title: &str, changes: &[&Change]) {
+    fn changes(&mut self, title: &str, changes: &[&PlannedChange]) {
         self.heading(title, !changes.is_empty());
-        let mut groups = BTreeMap::<_, Vec<&Change>>::new();
+        let mut groups = BTreeMap::<_, Vec<&PlannedChange>>::new();
         for change in changes {
             groups.entry((&change.object.kind, change.verb)).or_default().push(change);
         }
@@ -99,12 +99,12 @@ impl Page {
         }
     }
 
-    fn change(&mut self, change: &Change) {
+    fn change(&mut self, change: &PlannedChange) {
         let (colour, verb) = match change.verb {
-            Verb::Create => (GREEN, "+ create"),
-            Verb::Update => (YELLOW, "~ update"),
-            Verb::Replace => (RED, "! replace"),
-            Verb::Delete => (RED, "- delete"),
+            ChangeVerb::Create => (GREEN, "+ create"),
+            ChangeVerb::Update => (YELLOW, "~ update"),
+            ChangeVerb::Replace => (RED, "! replace"),
+            ChangeVerb::Delete => (RED, "- delete"),
         };
         self.line(1, colour, &format!("{verb} {}", change.object));
         let mut reasons: Vec<_> =
@@ -117,13 +117,13 @@ impl Page {
         self.fields(&change.fields);
     }
 
-    fn inputs(&mut self, inputs: &[Input]) {
+    fn inputs(&mut self, inputs: &[AppliedDocument]) {
         self.heading("From the files", !inputs.is_empty());
         for (result, colour, verb) in [
-            (Outcome::Refused, RED, "x refuse"),
-            (Outcome::Created, GREEN, "+ create"),
-            (Outcome::Configured, YELLOW, "~ update"),
-            (Outcome::Unchanged, DIM, "= keep"),
+            (ApplyResult::Refused, RED, "x refuse"),
+            (ApplyResult::Created, GREEN, "+ create"),
+            (ApplyResult::Configured, YELLOW, "~ update"),
+            (ApplyResult::Unchanged, DIM, "= keep"),
         ] {
             let group: Vec<_> = inputs.iter().filter(|input| input.result == result).collect();
             self.some(1, &group, |page, input| {
@@ -136,7 +136,7 @@ impl Page {
         }
     }
 
-    fn fields(&mut self, fields: &[Field]) {
+    fn fields(&mut self, fields: &[FieldChange]) {
         let mut lines: Vec<_> = fields.iter().map(|field| (field.path.starts_with("metadata"), field)).collect();
         // What an object is for comes before its labels, in case the rest is cut.
         lines.sort_by_key(|(is_metadata, _)| *is_metadata);
@@ -144,8 +144,8 @@ impl Page {
         self.some(3, &lines, |page, (colour, line)| page.line(3, colour, line));
     }
 
-    fn describe(&self, field: &Field) -> Vec<(&'static str, String)> {
-        let Field { path, before, after, .. } = field;
+    fn describe(&self, field: &FieldChange) -> Vec<(&'static str, String)> {
+        let FieldChange { path, before, after, .. } = field;
         let removed = |value: &Value| (RED, format!("- {path}: {}", self.short(value)));
         let added = |value: &Value| (GREEN, format!("+ {path}: {}", self.short(value)));
         let by_part: Vec<_> = field.removed.iter().map(removed).chain(field.added.iter().map(added)).collect();
@@ -165,12 +165,12 @@ impl Page {
         }
     }
 
-    fn remark(&mut self, Remark { controller, object, message }: &Remark) {
+    fn object_message(&mut self, ObjectMessage { controller, object, message }: &ObjectMessage) {
         let controller = controller.map(|name| format!(" ({name})")).unwrap_or_default();
         self.line(1, PLAIN, &format!("{object}{controller}: {message}"));
     }
 
-    fn totals(&mut self, report: &Report) {
+    fn totals(&mut self, report: &PlanReport) {
         let (pods, totals) = (&report.pods, &report.totals);
         if !report.has_changes() {
             let is_whole = report.failure().is_none();

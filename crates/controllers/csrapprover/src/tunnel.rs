@@ -15,10 +15,10 @@ use yurt_kubernetes::cached::{node::Node, service::Service};
 use yurt_runtime::View;
 
 use crate::{
-    host::Host,
-    listings::{self, is_edge},
+    claimed_hosts::{self, is_edge},
+    host::ServingHost,
     request::Requester,
-    serving::Holder,
+    serving::ServingIdentity,
 };
 
 const OLD_SERVER_ACCOUNT: &str = ":yurt-tunnel-server";
@@ -29,7 +29,7 @@ const SERVICE_PREFIXES: [&str; 2] = ["x-raven-proxy-", "x-tunnel-server-"];
 const RAVEN_ANNOTATIONS: [&str; 2] = [PUBLIC_SERVICE_EXTERNAL_IP, PUBLIC_SERVICE_EXTERNAL_DNS_NAME];
 
 /// The server that a trusted account's request stands for, or where its pod would have to run.
-pub(crate) fn holder(requester: &Requester, view: &View<'_>) -> Result<Holder, String> {
+pub(crate) fn holder(requester: &Requester, view: &View<'_>) -> Result<ServingIdentity, String> {
     // Without the CRD there is no Gateway. One that cannot be read entitles nobody.
     let gateways = if view.is_synced::<Gateway>() { view.list_readable::<Gateway>() } else { Vec::new() };
     let may_be_its_node = |name: &str| requester.node.as_deref().is_none_or(|node| node == name);
@@ -49,10 +49,10 @@ pub(crate) fn holder(requester: &Requester, view: &View<'_>) -> Result<Holder, S
 
     // A Gateway's server asks for the public addresses of all its proxy endpoints.
     let own = gateways.iter().filter(|gateway| proxy_endpoints(gateway).any(|it| may_be_its_node(&it.node_name)));
-    let public = own.flat_map(|gateway| proxy_endpoints(gateway)).map(|endpoint| Host::new(&endpoint.public_ip));
-    let mut announced: BTreeSet<Host> = public.collect();
+    let public = own.flat_map(|gateway| proxy_endpoints(gateway)).map(|endpoint| ServingHost::new(&endpoint.public_ip));
+    let mut announced: BTreeSet<ServingHost> = public.collect();
     announced.extend(view.list_in::<Service>(NAMESPACE).iter().flat_map(|service| announced_by(service)));
-    Ok(Holder { nodes, announced: Some(announced) })
+    Ok(ServingIdentity { nodes, announced: Some(announced) })
 }
 
 pub(crate) fn proxy_endpoints(gateway: &Gateway) -> impl Iterator<Item = &Endpoint> {
@@ -72,15 +72,15 @@ pub(crate) fn is_service_name(name: &str) -> bool {
 }
 
 /// The hosts outside the cluster at which a Service says that a tunnel server is reached.
-pub(crate) fn announced_by(service: &Object<Service>) -> Vec<Host> {
+pub(crate) fn announced_by(service: &Object<Service>) -> Vec<ServingHost> {
     if !owns(&service.meta.key) {
         return Vec::new();
     }
     let annotations = &service.meta.annotations;
     let lists = RAVEN_ANNOTATIONS.iter().filter_map(|key| annotations.get(key));
-    let annotated = lists.flat_map(|list| list.split(',')).map(|entry| Host::new(entry.trim()));
-    listings::external_hosts(service)
+    let annotated = lists.flat_map(|list| list.split(',')).map(|entry| ServingHost::new(entry.trim()));
+    claimed_hosts::external_hosts(service)
         .chain(annotated)
-        .chain(annotations.get(TUNNEL_ADDRESS).map(Host::of_authority))
+        .chain(annotations.get(TUNNEL_ADDRESS).map(ServingHost::of_authority))
         .collect()
 }

@@ -16,9 +16,8 @@ use yurt_kubernetes::cached::{
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
 use crate::{
-    health,
-    policy::{Policy, TaintEviction},
-    reasons,
+    flags::{Flags, TaintEviction},
+    health, reasons,
 };
 
 /// From this minor version on, Kubernetes evicts in a controller of its own.
@@ -26,12 +25,13 @@ const SEPARATE_CONTROLLER_SINCE: u32 = 29;
 /// From this minor version on, Jobs tell an eviction from a failure by [`reasons::DISRUPTION_TARGET`].
 const DISRUPTED_SINCE: u32 = 26;
 
-pub(crate) fn reconciler(policy: Policy) -> Reconciler {
+pub(crate) fn reconciler(flags: Flags) -> Reconciler {
     let is_tainted = |node: &Node| node.evicting_taints().next().is_some();
-    Reconciler::new("node_lifecycle_controller_eviction", move |key, view| plan(&policy, key, view))
+    Reconciler::new("node_lifecycle_controller_eviction", move |key, view| plan(&flags, key, view))
         .watch(node_lease::watch())
         .watch(Watch::<Node>::all().enqueues(move |delta, view, enqueue| {
-            if let Some(node) = delta.new.filter(|node| is_tainted(node) && delta.changes(|node| grounds(node))) {
+            if let Some(node) = delta.new.filter(|node| is_tainted(node) && delta.changes(|node| eviction_inputs(node)))
+            {
                 enqueue.all(view.find(&pod::BY_NODE, &node.meta.key).iter().map(|pod| pod.meta.key.clone()));
             }
         }))
@@ -43,28 +43,28 @@ pub(crate) fn reconciler(policy: Policy) -> Reconciler {
 }
 
 /// All that an eviction rests on, of a node.
-fn grounds(node: &Node) -> (Option<ConditionStatus>, Vec<&Taint>) {
+fn eviction_inputs(node: &Node) -> (Option<ConditionStatus>, Vec<&Taint>) {
     (health::readiness(node), node.evicting_taints().collect())
 }
 
-fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
+fn plan(flags: &Flags, key: &Key, view: &View<'_>) -> Result<Plan> {
     let (mut plan, now) = (Plan::new(), view.now());
     let Some(pod) = view.get::<Pod>(key).filter(|pod| !pod.meta.terminating) else { return Ok(plan) };
     let Some(node) = pod.node().and_then(|node| view.get::<Node>(node)) else { return Ok(plan) };
     let version = view.server_minor_version();
-    match (policy.taint_eviction, version) {
+    match (flags.taint_eviction, version) {
         (TaintEviction::Auto, Some(SEPARATE_CONTROLLER_SINCE..)) => return Ok(plan),
         (TaintEviction::Auto, None) => {
             let message =
                 "The API server does not tell its version, so nothing is evicted; set --taint-eviction to on or off";
             plan.warn(&node, reasons::EVICTION_UNDECIDED, message);
-            plan.requeue_at(policy.grace_from(now, view));
+            plan.requeue_at(flags.grace_from(now, view));
             return Ok(plan);
         }
         _ => {}
     }
     let deadlines = node.evicting_taints().filter_map(|taint| {
-        Some((tolerated_until(&pod, &node, taint)?.max(trusted_from(policy, view, &node, taint)?), taint))
+        Some((tolerated_until(&pod, &node, taint)?.max(trusted_from(flags, view, &node, taint)?), taint))
     });
     let Some((deadline, taint)) = deadlines.min_by_key(|(deadline, _)| *deadline) else { return Ok(plan) };
     if now < deadline {
@@ -74,9 +74,9 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
 
     // A watch may hang without an error, and a deletion cannot be taken back.
     let fresh = view.fetch(kind::NODE, &node.meta.key)?.map(Object::<Node>::from_value).transpose()?;
-    if fresh.is_none_or(|fresh| grounds(&fresh) != grounds(&node)) {
+    if fresh.is_none_or(|fresh| eviction_inputs(&fresh) != eviction_inputs(&node)) {
         plan.wait(reasons::WATCH_BEHIND, "the watch of nodes is behind");
-        plan.requeue_at(after(now, policy.beat(view)));
+        plan.requeue_at(after(now, flags.heartbeat_interval(view)));
         return Ok(plan);
     }
     let reason = format!("it no longer tolerates {} on {}", taint.key, node.meta.key);
@@ -103,14 +103,14 @@ fn tolerated_until(pod: &Object<Pod>, node: &Node, taint: &Taint) -> Option<Time
 
 /// From when a taint is grounds for eviction. One of ours needs its outage to last, and to have lasted for a grace
 /// period in which we would have heard of its end.
-fn trusted_from(policy: &Policy, view: &View<'_>, node: &Object<Node>, taint: &Taint) -> Option<Timestamp> {
+fn trusted_from(flags: &Flags, view: &View<'_>, node: &Object<Node>, taint: &Taint) -> Option<Timestamp> {
     let observed_since = match health::evicts_for(taint) {
         None => return Some(Timestamp::MIN),
         ours if ours != health::outage(node) => return None,
         Some(Outage::NotReady) => node_lease::listening_since(view),
         Some(Outage::Unreachable) => node_lease::silent_since(view, node),
     };
-    Some(policy.grace_from(observed_since.unwrap_or(view.now()), view))
+    Some(flags.grace_from(observed_since.unwrap_or(view.now()), view))
 }
 
 /// A merge patch; empty if the pod is marked already.

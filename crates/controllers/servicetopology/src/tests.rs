@@ -7,14 +7,14 @@ use proptest::{
 use serde_json::{Value, json};
 use yurt_api::{
     Kind,
+    keys::TOPOLOGY_KEYS,
     kind::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, SERVICE},
 };
-use yurt_kubernetes::cached::service::TOPOLOGY;
 use yurt_simulator::Simulator;
 
 use crate::{
     CONTROLLERS,
-    target::{DELIVERED, TRIGGER},
+    filtered_kind::{DELIVERED, TRIGGER},
 };
 
 const POOL: &str = "openyurt.io/nodepool";
@@ -30,7 +30,7 @@ fn add_slice(cluster: &mut Simulator, namespace: &str, name: &str, service: &str
 /// The Service `shop/web` with its targets and two slices of other Services, before the controllers first run.
 fn cluster(topology: Option<&str>) -> Simulator {
     let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
-    let annotations: Value = topology.map(|topology| (TOPOLOGY, topology)).into_iter().collect();
+    let annotations: Value = topology.map(|topology| (TOPOLOGY_KEYS, topology)).into_iter().collect();
     cluster.put(SERVICE, json!({"metadata": {"namespace": "shop", "name": "web", "annotations": annotations}}));
     cluster.put(ENDPOINTS, json!({"metadata": {"namespace": "shop", "name": "web"}}));
     for (namespace, name, service) in
@@ -48,7 +48,7 @@ fn settled(topology: Option<&str>) -> Simulator {
 }
 
 fn set_topology(cluster: &mut Simulator, topology: Option<&str>) {
-    cluster.patch(SERVICE, "shop/web", &json!({"metadata": {"annotations": {TOPOLOGY: topology}}})).unwrap();
+    cluster.patch(SERVICE, "shop/web", &json!({"metadata": {"annotations": {TOPOLOGY_KEYS: topology}}})).unwrap();
 }
 
 /// The keys of the Endpoints and slices that are written until the cluster settles.

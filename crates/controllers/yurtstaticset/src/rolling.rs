@@ -5,29 +5,29 @@ use std::collections::BTreeMap;
 use yurt_api::{Object, json, kind::POD, yurtstaticset::Budget};
 use yurt_kubernetes::cached::{
     node::Node,
-    pod::{Phase, Pod},
+    pod::{Pod, PodPhase},
 };
-use yurt_node_upgrade::{Choice, Service, Slot, Upgrade};
-use yurt_rollout::{Content, Layout, Rollout};
+use yurt_node_upgrade::{NodeUpgrade, PodAvailability, UpgradeDecision, UpgradeTarget};
+use yurt_rollout::{Rollout, SiteContent, WorkloadLayout};
 use yurt_runtime::{Change, FetchPending, Plan, View};
 
 use crate::{
-    fleet::{Fleet, Member, hash_of},
-    revision::{Revisions, UNKNOWN},
+    node_pods::{NodePods, StaticSetPods, hash_of},
+    revision::{ResolvedRevisions, UNKNOWN},
 };
 
 const MAX_CAUSE: usize = 300;
 
 /// A worker that failed to install the wanted manifest. No other is started until it is gone.
-pub(crate) struct Halt<'f> {
+pub(crate) struct FailedWorker<'f> {
     pub(crate) node: &'f str,
     pub(crate) worker: &'f Object<Pod>,
     pub(crate) cause: String,
 }
 
-impl<'f> Halt<'f> {
-    pub(crate) fn find(fleet: &'f Fleet, hash: &str, view: &View<'_>) -> Result<Option<Self>, FetchPending> {
-        let failed = fleet.members.iter().find_map(|(node, member)| Some((node, member.failed_worker(hash)?)));
+impl<'f> FailedWorker<'f> {
+    pub(crate) fn find(set_pods: &'f StaticSetPods, hash: &str, view: &View<'_>) -> Result<Option<Self>, FetchPending> {
+        let failed = set_pods.by_node.iter().find_map(|(node, on_node)| Some((node, on_node.failed_worker(hash)?)));
         let Some((node, worker)) = failed else { return Ok(None) };
         // The cache has the start of the worker's last words, and node-servant gives the cause at their end.
         let end = view.fetch(POD, &worker.meta.key)?.map(|whole| &whole["status"]["containerStatuses"][0]["state"]);
@@ -45,78 +45,83 @@ pub(crate) fn trouble_of(worker: &Pod) -> Option<&str> {
     worker.upgrade.as_ref()?.failure.as_deref()
 }
 
-pub(crate) struct Rolling<'a> {
-    pub(crate) fleet: &'a Fleet,
-    pub(crate) revisions: &'a Revisions,
-    pub(crate) halt: Option<&'a Halt<'a>>,
+pub(crate) struct StaticRollingUpdate<'a> {
+    pub(crate) set_pods: &'a StaticSetPods,
+    pub(crate) revisions: &'a ResolvedRevisions,
+    pub(crate) failed_worker: Option<&'a FailedWorker<'a>>,
     pub(crate) rollout: &'a Rollout<'a>,
     pub(crate) was_ready: bool,
 }
 
-impl Rolling<'_> {
+impl StaticRollingUpdate<'_> {
     /// The nodes that get a worker now, each with the hash to install.
-    pub(crate) fn choose(&self, budget: Budget, view: &View<'_>, plan: &mut Plan) -> Choice {
+    pub(crate) fn choose(&self, budget: Budget, view: &View<'_>, plan: &mut Plan) -> UpgradeDecision {
         let wanted = self.revisions.wanted.hash.as_str();
-        let members = &self.fleet.members;
-        let slots: Vec<_> = members.iter().filter_map(|(node, member)| self.slot(node, member, view)).collect();
-        let is_working = |slot: &Slot| members[slot.name()].unfinished().next().is_some();
-        let batch_is_open = slots.iter().any(|slot| slot.node.is_ready() && is_working(slot));
-        let budget = budget.of(self.fleet.total());
+        let by_node = &self.set_pods.by_node;
+        let targets: Vec<_> = by_node.iter().filter_map(|(node, on_node)| self.target(node, on_node, view)).collect();
+        let is_working = |target: &UpgradeTarget| by_node[target.name()].unfinished().next().is_some();
+        let batch_is_open = targets.iter().any(|target| target.node.is_ready() && is_working(target));
+        let budget = budget.of(self.set_pods.total());
         let mut batch = 0..budget;
 
-        let may_start = |slot: &Slot| {
-            let halted = self.halt.is_some() && slot.revision.as_deref() != Some(wanted);
+        let may_start = |target: &UpgradeTarget| {
+            let halted = self.failed_worker.is_some() && target.revision.as_deref() != Some(wanted);
             // A node that another revision's worker has disturbed is finished first, and takes no further place.
-            !halted && (is_working(slot) || (!batch_is_open && batch.next().is_some()))
+            !halted && (is_working(target) || (!batch_is_open && batch.next().is_some()))
         };
-        let upgrade = Upgrade {
-            slots: &slots,
-            layout: Layout::StaticPods,
+        let upgrade = NodeUpgrade {
+            targets: &targets,
+            layout: WorkloadLayout::StaticPods,
             // A hash is made only for new content, so it serves as the digest.
-            desired: Content { digest: wanted.into(), revision: wanted.into(), ..Content::default() },
+            desired: SiteContent { digest: wanted.into(), revision: wanted.into(), ..SiteContent::default() },
             digest_of: &|hash| (hash != UNKNOWN).then(|| hash.into()),
             budget,
             rollout: self.rollout,
             was_ready: self.was_ready,
         };
         let mut choice = upgrade.choose(may_start, view, plan);
-        choice.moves.retain(|node, hash| !members[node].has_worker_for(hash));
+        choice.moves.retain(|node, hash| !by_node[node].has_worker_for(hash));
         choice
     }
 
-    fn slot(&self, node: &str, member: &Member, view: &View<'_>) -> Option<Slot> {
+    fn target(&self, node: &str, on_node: &NodePods, view: &View<'_>) -> Option<UpgradeTarget> {
         let (node, wanted) = (view.get::<Node>(node)?, self.revisions.wanted.hash.as_str());
-        let mut at_work = member.unfinished().filter(|worker| !worker.meta.terminating).peekable();
+        let mut at_work = on_node.unfinished().filter(|worker| !worker.meta.terminating).peekable();
         let under_way = at_work.peek().is_some();
-        let running = member.pod.as_ref().map(|pod| self.revisions.run_by(pod));
+        let running = on_node.pod.as_ref().map(|pod| self.revisions.run_by(pod));
         // After a quick revert the mirror pod may not show yet what a worker has already installed.
-        let arriving = at_work.find(|worker| worker.phase == Phase::Running).and_then(|worker| hash_of(worker));
+        let arriving = at_work.find(|worker| worker.phase == PodPhase::Running).and_then(|worker| hash_of(worker));
         let revision = running.map(|running| arriving.filter(|_| running == wanted).unwrap_or(running).to_owned());
-        let service = match &member.pod {
-            Some(pod) if member.unfinished().next().is_none() => Service::of(pod, &node),
-            _ => Service::Down,
+        let availability = match &on_node.pod {
+            Some(pod) if on_node.unfinished().next().is_none() => PodAvailability::of(pod, &node),
+            _ => PodAvailability::Down,
         };
-        let failure = member.failed_worker(wanted).map(|worker| match self.halt {
-            Some(halt) if halt.node == node.meta.name() => halt.cause.clone(),
+        let failure = on_node.failed_worker(wanted).map(|worker| match self.failed_worker {
+            Some(failed_worker) if failed_worker.node == node.meta.name() => failed_worker.cause.clone(),
             _ => trouble_of(worker).unwrap_or("its worker failed").to_owned(),
         });
-        Some(Slot { node, revision, service, under_way, failure })
+        Some(UpgradeTarget { node, revision, availability, under_way, failure })
     }
 }
 
 /// The workers to delete. `needed` are the hashes that a node may still be sent to; a failure of one stays on show.
-pub(crate) fn retire(fleet: &Fleet, needed: &[&str], moves: &BTreeMap<String, String>, by_policy: bool) -> Vec<Change> {
-    let verdict = |worker: &Object<Pod>| {
+pub(crate) fn retire(
+    set_pods: &StaticSetPods,
+    needed: &[&str],
+    moves: &BTreeMap<String, String>,
+    by_policy: bool,
+) -> Vec<Change> {
+    let why_deleted = |worker: &Object<Pod>| {
         let is_needed = hash_of(worker).is_some_and(|hash| needed.contains(&hash));
         let is_replaced = worker.node().is_some_and(|node| moves.contains_key(node));
         match worker.phase {
-            Phase::Succeeded => Some("it has finished"),
+            PodPhase::Succeeded => Some("it has finished"),
             _ if is_replaced && !worker.is_finished() => Some("a worker for another revision takes its place"),
             // The policy lets no other worker onto its node yet, so it is left to finish or to restore the old file.
-            Phase::Running if by_policy => None,
+            PodPhase::Running if by_policy => None,
             _ => (!is_needed).then_some("it installs an outdated manifest"),
         }
     };
-    let living = fleet.workers().filter(|worker| !worker.meta.terminating);
-    living.filter_map(|worker| Some(Change::delete(worker, verdict(worker)?))).collect()
+    let living = set_pods.workers().filter(|worker| !worker.meta.terminating);
+    living.filter_map(|worker| Some(Change::delete(worker, why_deleted(worker)?))).collect()
 }

@@ -9,12 +9,10 @@ use yurt_api::{Kind, Meta, Object, Record, json::null_as_default, keys, kind};
 
 /// On an EndpointSlice: the Service that it belongs to.
 pub const SERVICE_NAME: &str = "kubernetes.io/service-name";
-/// The pods, separated by commas, whose readiness in this object comes from autonomy rather than from Kubernetes.
-pub const OVERRIDDEN: &str = "fleet.yurtmanager.io/overridden-pods";
 
 /// A pod as one of these objects lists it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct EndpointPod {
     pub pod: SmolStr,
     /// Empty if the writer left it out.
     pub uid: SmolStr,
@@ -23,13 +21,13 @@ pub struct Entry {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "WireEndpoints")]
-pub struct Endpoints(pub Box<[Entry]>);
+pub struct Endpoints(pub Box<[EndpointPod]>);
 
 /// In v1 or v1beta1. Terminating endpoints are left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "WireSlice")]
 pub struct EndpointSlice {
-    pub entries: Box<[Entry]>,
+    pub entries: Box<[EndpointPod]>,
     is_empty: bool,
 }
 
@@ -40,9 +38,9 @@ impl EndpointSlice {
     }
 }
 
-/// The names in [`OVERRIDDEN`].
+/// The names in [`keys::OVERRIDDEN_PODS`].
 pub fn overridden(meta: &Meta) -> BTreeSet<&str> {
-    meta.annotations.non_empty(OVERRIDDEN).into_iter().flat_map(|names| names.split(',')).collect()
+    meta.annotations.non_empty(keys::OVERRIDDEN_PODS).into_iter().flat_map(|names| names.split(',')).collect()
 }
 
 impl Record for Endpoints {
@@ -61,7 +59,7 @@ impl Record for EndpointSlice {
     }
 }
 
-fn compact(meta: &mut Meta, entries: &mut Box<[Entry]>) {
+fn compact(meta: &mut Meta, entries: &mut Box<[EndpointPod]>) {
     let overridden = overridden(meta);
     *entries = entries.iter().filter(|entry| !entry.ready || overridden.contains(&*entry.pod)).cloned().collect();
     meta.labels.retain(|key| key == SERVICE_NAME);
@@ -96,13 +94,13 @@ struct WireSlice {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Address {
-    target_ref: Option<Target>,
+    target_ref: Option<TargetRef>,
     conditions: Conditions,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Target {
+struct TargetRef {
     kind: SmolStr,
     name: SmolStr,
     uid: SmolStr,
@@ -116,9 +114,9 @@ struct Conditions {
 }
 
 impl Address {
-    fn entry(&self, ready: bool) -> Option<Entry> {
+    fn entry(&self, ready: bool) -> Option<EndpointPod> {
         let target = self.target_ref.as_ref().filter(|target| target.kind == kind::POD.name)?;
-        Some(Entry { pod: target.name.clone(), uid: target.uid.clone(), ready })
+        Some(EndpointPod { pod: target.name.clone(), uid: target.uid.clone(), ready })
     }
 }
 

@@ -108,7 +108,7 @@ mod tests {
         fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
             let Self(field, lacking) = self;
             match field.holds {
-                Type::Entry => visitor.visit_map(MapDeserializer::new([("a", "b")].into_iter())),
+                Type::MapEntry => visitor.visit_map(MapDeserializer::new([("a", "b")].into_iter())),
                 _ if field.repeated => {
                     let item = Self(Field { repeated: false, ..field }, lacking);
                     visitor.visit_seq(SeqDeserializer::new([item].into_iter()))

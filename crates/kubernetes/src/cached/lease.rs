@@ -2,13 +2,10 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use yurt_api::{Kind, Meta, Object, Record, kind};
+use yurt_api::{Kind, Meta, Object, Record, keys, kind};
 
 /// Where kubelets keep their Leases, each under its node's name.
 pub const NAMESPACE: &str = "kube-node-lease";
-
-/// On a Lease: `true` while another node of the site renews it for a node that cannot reach the cloud.
-const DELEGATED: &str = "openyurt.io/delegate-heartbeat";
 
 /// A node's heartbeat. Every renewal is a change, so a watch must choose what it enqueues.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -47,7 +44,7 @@ impl Record for Lease {
         // Any other time counts, not only a later one: a node whose clock was set back is still alive.
         let unrenewed = previous.filter(|previous| previous.spec == lease.spec);
         lease.body.heard_at = unrenewed.map_or(now, |previous| previous.heard_at);
-        if lease.meta.annotations.get(DELEGATED) == Some("true") {
+        if lease.meta.annotations.get(keys::DELEGATE_HEARTBEAT) == Some("true") {
             let earlier = previous.map_or(0, |previous| previous.delegated_renewals);
             lease.body.delegated_renewals = earlier.saturating_add(unrenewed.is_none().into()).max(1);
         }

@@ -4,14 +4,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use smol_str::SmolStr;
 use yurt_api::{
-    Index, Kind, Meta, Object, Quiet, Record,
+    Index, Kind, Meta, NotCompared, Object, Record,
     json::null_as_default,
     keys, kind,
     taint::{NO_EXECUTE, Taint},
 };
 
-/// On a converted node: the pool that its revert counts for, once its label is gone.
-pub const LAST_POOL: &str = "fleet.yurtmanager.io/last-pool";
 /// The ValidatingAdmissionPolicy, and its binding, that limit what a node may change with its own credentials.
 pub const SELF_EDIT_POLICY: &str = "yurt-manager-node-self-edits";
 
@@ -31,13 +29,13 @@ pub struct Node {
     pub status: Status,
     /// By our clock: when we first saw the node, or last saw the heartbeat time of its Ready condition change.
     #[serde(skip)]
-    pub heard_at: Quiet<Timestamp>,
+    pub heard_at: NotCompared<Timestamp>,
     /// By our clock: since when its Ready condition has had its present status. A node's own clock may be wrong.
     #[serde(skip)]
-    pub transitioned_at: Quiet<Timestamp>,
+    pub transitioned_at: NotCompared<Timestamp>,
     /// By our clock: since when the node has had its present NoExecute taints. Not every taint has a `timeAdded`.
     #[serde(skip)]
-    pub tainted_at: Quiet<Timestamp>,
+    pub tainted_at: NotCompared<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -63,7 +61,7 @@ pub struct Status {
 
 /// The status of a Kubernetes condition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-pub enum Truth {
+pub enum ConditionStatus {
     True,
     False,
     #[default]
@@ -76,10 +74,10 @@ pub enum Truth {
 pub struct Condition {
     #[serde(rename = "type")]
     pub name: SmolStr,
-    pub status: Truth,
+    pub status: ConditionStatus,
     pub reason: SmolStr,
     pub last_transition_time: Option<Timestamp>,
-    pub last_heartbeat_time: Quiet<Option<Timestamp>>,
+    pub last_heartbeat_time: NotCompared<Option<Timestamp>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -97,7 +95,7 @@ impl Node {
 
     /// A node with no Ready condition is not ready.
     pub fn is_ready(&self) -> bool {
-        self.condition("Ready").is_some_and(|ready| ready.status == Truth::True)
+        self.condition("Ready").is_some_and(|ready| ready.status == ConditionStatus::True)
     }
 
     pub fn evicting_taints(&self) -> impl Iterator<Item = &Taint> {
@@ -117,12 +115,12 @@ impl Record for Node {
     fn compact(node: &mut Object<Self>, previous: Option<&Object<Self>>, now: Timestamp) {
         let heartbeat = |node: &Self| node.condition("Ready").and_then(|ready| ready.last_heartbeat_time.0);
         let unchanged = previous.filter(|previous| heartbeat(previous) == heartbeat(node));
-        node.body.heard_at = unchanged.map_or(Quiet(now), |previous| previous.heard_at);
+        node.body.heard_at = unchanged.map_or(NotCompared(now), |previous| previous.heard_at);
         let status = |node: &Self| node.condition("Ready").map(|ready| ready.status);
         let unchanged = previous.filter(|previous| status(previous) == status(node));
-        node.body.transitioned_at = unchanged.map_or(Quiet(now), |previous| previous.transitioned_at);
+        node.body.transitioned_at = unchanged.map_or(NotCompared(now), |previous| previous.transitioned_at);
         let unchanged = previous.filter(|previous| previous.evicting_taints().eq(node.evicting_taints()));
-        node.body.tainted_at = unchanged.map_or(Quiet(now), |previous| previous.tainted_at);
+        node.body.tainted_at = unchanged.map_or(NotCompared(now), |previous| previous.tainted_at);
         node.meta.owners = Box::default();
     }
 }

@@ -6,20 +6,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use smol_str::SmolStr;
-use yurt_api::{Kind, Meta, Object, Record, json::null_as_default, kind, poolservice::LoadBalancer};
+use yurt_api::{Kind, Meta, Object, Record, json::null_as_default, keys, kind, poolservice::LoadBalancer};
 
 /// The type of a Service that asks for a load balancer.
 pub const LOAD_BALANCER: &str = "LoadBalancer";
 /// The prefix of the labels and annotations that a Service gets from its PoolServices.
 pub const AGGREGATED: &str = "aggregated.";
-/// The annotation by which yurthub chooses the endpoints that a node sees.
-pub const TOPOLOGY: &str = "openyurt.io/topologyKeys";
-/// The annotation that gives yurt-tunnel-server's public host and port.
-pub const TUNNEL_ADDRESS: &str = "x-tunnel-server-external-addr";
 
 /// A Service's topology; empty if it has none.
 pub fn topology_of(service: &Meta) -> &str {
-    service.annotations.get(TOPOLOGY).unwrap_or_default()
+    service.annotations.get(keys::TOPOLOGY_KEYS).unwrap_or_default()
 }
 
 /// A Service with only OpenYurt's labels and annotations.
@@ -92,7 +88,8 @@ impl Record for Service {
             let own = meta.annotations.iter().filter(|(key, _)| !key.starts_with(AGGREGATED));
             body.own_annotation_bytes = own.map(|(key, value)| key.len() + value.len()).sum();
         }
-        let is_read = |key: &str| key.contains("openyurt.io/") || key.starts_with(AGGREGATED) || key == TUNNEL_ADDRESS;
+        let is_read =
+            |key: &str| key.contains("openyurt.io/") || key.starts_with(AGGREGATED) || key == keys::TUNNEL_ADDRESS;
         meta.labels.retain(is_read);
         meta.annotations.retain(is_read);
         meta.owners = Box::default();

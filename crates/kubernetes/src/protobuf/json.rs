@@ -52,7 +52,7 @@ fn is_unset(field: &Field, value: Value<'_>) -> bool {
 
 fn brackets(field: &Field) -> [&'static [u8]; 2] {
     match field.holds {
-        Type::Entry => [b"{", b"}"],
+        Type::MapEntry => [b"{", b"}"],
         _ if field.repeated => [b"[", b"]"],
         _ => [b"", b""],
     }
@@ -72,7 +72,7 @@ fn write_value(holds: Type, value: Option<Value<'_>>, out: &mut Vec<u8>) -> Resu
                 Err(_) => write!(out, "\"out of range\""),
             }
         }
-        Type::Entry => {
+        Type::MapEntry => {
             let [key, value] = first_two(bytes(value)?)?;
             write_value(Type::Text, key, out)?;
             out.push(b':');

@@ -11,7 +11,7 @@ mod tests;
 mod wire;
 
 pub use json::to_json;
-pub use stream::{EventReader, ListReader, Part, status_to_json};
+pub use stream::{EventReader, ListPart, ListReader, status_to_json};
 
 pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
 

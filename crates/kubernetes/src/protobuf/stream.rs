@@ -31,12 +31,12 @@ pub fn status_to_json<'b>(body: &[u8], buffer: &'b mut Vec<u8>) -> Result<&'b st
 
 /// What has arrived and was not yet read.
 #[derive(Default)]
-struct Backlog {
+struct ReadBuffer {
     bytes: Vec<u8>,
     read: usize,
 }
 
-impl Backlog {
+impl ReadBuffer {
     fn push(&mut self, chunk: &[u8]) {
         self.bytes.drain(..std::mem::take(&mut self.read));
         self.bytes.extend_from_slice(chunk);
@@ -64,14 +64,14 @@ impl Backlog {
 
 /// A part of a list, as JSON.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Part<'a> {
+pub enum ListPart<'a> {
     Metadata(&'a str),
     Item(&'a str),
 }
 
 pub struct ListReader {
     schema: Message,
-    backlog: Backlog,
+    buffer: ReadBuffer,
     json: Vec<u8>,
     /// How much of the list is still to be read. `None` until its envelope has told.
     left: Option<u64>,
@@ -79,26 +79,28 @@ pub struct ListReader {
 
 impl ListReader {
     pub fn new(schema: Message) -> Self {
-        Self { schema, backlog: Backlog::default(), json: Vec::new(), left: None }
+        Self { schema, buffer: ReadBuffer::default(), json: Vec::new(), left: None }
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
         if !self.is_complete() {
-            self.backlog.push(chunk);
+            self.buffer.push(chunk);
         }
     }
 
     /// `None` once all that was pushed is read.
-    pub fn pop(&mut self) -> Result<Option<Part<'_>>, Error> {
+    pub fn pop(&mut self) -> Result<Option<ListPart<'_>>, Error> {
         if self.left.is_none() {
-            self.left = self.backlog.take(take_envelope_head)?.map(|(length, _)| length);
+            self.left = self.buffer.take(take_envelope_head)?.map(|(length, _)| length);
         }
         while let Some(left @ 1..) = self.left {
-            let Some((field, length)) = self.backlog.take(take_field)? else { break };
+            let Some((field, length)) = self.buffer.take(take_field)? else { break };
             self.left = Some(left.checked_sub(length as u64).ok_or(Error::Malformed)?);
             match field {
-                (1, Value::Bytes(it)) => return Ok(Some(Part::Metadata(to_json(LIST_METADATA, it, &mut self.json)?))),
-                (2, Value::Bytes(it)) => return Ok(Some(Part::Item(to_json(self.schema, it, &mut self.json)?))),
+                (1, Value::Bytes(it)) => {
+                    return Ok(Some(ListPart::Metadata(to_json(LIST_METADATA, it, &mut self.json)?)));
+                }
+                (2, Value::Bytes(it)) => return Ok(Some(ListPart::Item(to_json(self.schema, it, &mut self.json)?))),
                 _ => {}
             }
         }
@@ -122,22 +124,22 @@ fn take_envelope_head(input: &mut &[u8]) -> Result<u64, Error> {
 
 pub struct EventReader {
     schema: Message,
-    backlog: Backlog,
+    buffer: ReadBuffer,
     json: Vec<u8>,
 }
 
 impl EventReader {
     pub fn new(schema: Message) -> Self {
-        Self { schema, backlog: Backlog::default(), json: Vec::new() }
+        Self { schema, buffer: ReadBuffer::default(), json: Vec::new() }
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
-        self.backlog.push(chunk);
+        self.buffer.push(chunk);
     }
 
     /// An event's type, and its object as JSON. `None` once all that was pushed is read.
     pub fn pop(&mut self) -> Result<Option<(&str, &str)>, Error> {
-        let Some((frame, _)) = self.backlog.take(take_frame)? else { return Ok(None) };
+        let Some((frame, _)) = self.buffer.take(take_frame)? else { return Ok(None) };
         let [verb, extension] = first_two(frame)?.map(bytes);
         let verb = str::from_utf8(verb?).map_err(|_| Error::Malformed)?;
         let object = unwrap_envelope(bytes(first_two(extension?)?[0])?)?;

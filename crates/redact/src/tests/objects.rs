@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
-use crate::{HIDDEN, Values, mask, shown};
+use crate::{HIDDEN, ValueVisibility, mask, shown};
 
-fn masked(mut object: Value, values: Values) -> Value {
+fn masked(mut object: Value, values: ValueVisibility) -> Value {
     mask(&mut object, values);
     object
 }
@@ -110,7 +110,7 @@ fn secret_carriers(word: &str) -> Vec<Value> {
 }
 
 #[track_caller]
-fn assert_hides_and_tells_apart(carriers: fn(&str) -> Vec<Value>, values: Values) {
+fn assert_hides_and_tells_apart(carriers: fn(&str) -> Vec<Value>, values: ValueVisibility) {
     for (old, new) in carriers("hunter1").into_iter().zip(carriers("hunter2")) {
         let [old, again, printed] = [old, new.clone(), new.clone()].map(|object| masked(object, values));
         let text = shown(&printed).to_string();
@@ -121,16 +121,16 @@ fn assert_hides_and_tells_apart(carriers: fn(&str) -> Vec<Value>, values: Values
 
 #[test]
 fn a_value_is_hidden_wherever_it_stands_unless_it_is_asked_for() {
-    assert_hides_and_tells_apart(value_carriers, Values::Hidden);
+    assert_hides_and_tells_apart(value_carriers, ValueVisibility::Hidden);
     for carrier in value_carriers("hunter2") {
-        assert_eq!(masked(carrier.clone(), Values::Shown), carrier);
+        assert_eq!(masked(carrier.clone(), ValueVisibility::Shown), carrier);
     }
 }
 
 #[test]
 fn a_secret_is_hidden_even_then() {
-    assert_hides_and_tells_apart(secret_carriers, Values::Hidden);
-    assert_hides_and_tells_apart(secret_carriers, Values::Shown);
+    assert_hides_and_tells_apart(secret_carriers, ValueVisibility::Hidden);
+    assert_hides_and_tells_apart(secret_carriers, ValueVisibility::Shown);
 }
 
 #[test]
@@ -153,11 +153,11 @@ fn what_holds_no_value_stays_as_it_is() {
         binding("own", &json!({"image": "web:1", "replicas": 2})),
         object("example.com/v1", "Database", "db", json!({"metadata": {"labels": labels}})),
     ] {
-        assert_eq!(masked(plain.clone(), Values::Hidden), plain);
+        assert_eq!(masked(plain.clone(), ValueVisibility::Hidden), plain);
     }
     let manifest = config_map("yurt-static-set-hub", "spec:\n  containers:\n  - {image: 'hub:1', args: [a]}\n");
     let expected = json!({"spec": {"containers": [{"image": "hub:1", "args": [HIDDEN]}]}});
-    assert_eq!(shown(&masked(manifest, Values::Hidden))["data"]["a"], expected);
+    assert_eq!(shown(&masked(manifest, ValueVisibility::Hidden))["data"]["a"], expected);
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn a_stored_message_loses_what_it_quotes() {
     let mut record = config_map("web", &json!({"failures": [{"cause": cause}]}).to_string());
     record["metadata"]["labels"] = json!({"fleet.yurtmanager.io/rollout-of": "YurtAppSet"});
     for carrier in [json!({"status": {"conditions": [{"message": cause}]}}), record] {
-        let text = masked(carrier, Values::Hidden).to_string();
+        let text = masked(carrier, ValueVisibility::Hidden).to_string();
         assert!(text.contains("args[0]: Invalid value: (hidden): no"), "{text}");
     }
 }

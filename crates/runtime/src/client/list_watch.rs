@@ -16,7 +16,7 @@ use tokio::{
 };
 use tokio_util::io::StreamReader;
 use yurt_api::{Kind, json, protobuf::Message};
-use yurt_kubernetes::protobuf::{EventReader, ListReader, MEDIA_TYPE, Part};
+use yurt_kubernetes::protobuf::{EventReader, ListPart, ListReader, MEDIA_TYPE};
 
 use super::{ApiClient, ApiError, JSON, collection_path, within_deadline};
 use crate::Selection;
@@ -36,7 +36,7 @@ pub struct ListWatch<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Portion<'a> {
+pub(crate) enum ListPortion<'a> {
     /// `after` is empty for the first page, which is read from etcd or is as fresh.
     Page { size: usize, after: &'a str },
     /// Everything, from the API server's own cache.
@@ -91,16 +91,16 @@ impl ListWatch<'_> {
     /// A JSON page is held whole in `buffer`. One buffer for a whole list leaves no holes between records.
     pub(crate) async fn list(
         self,
-        portion: Portion<'_>,
+        portion: ListPortion<'_>,
         buffer: &mut Vec<u8>,
         mut each: impl FnMut(&str) -> Result<(), ApiError>,
     ) -> Result<ListMeta, ApiError> {
         within_deadline(async {
             let (mut body, protobuf) = match portion {
-                Portion::Page { size, after } => {
+                ListPortion::Page { size, after } => {
                     self.open(&[("limit", &size.to_string()), ("continue", after)]).await?
                 }
-                Portion::Whole { not_older_than } => self.open(&[("resourceVersion", not_older_than)]).await?,
+                ListPortion::Whole { not_older_than } => self.open(&[("resourceVersion", not_older_than)]).await?,
             };
             if let Some(schema) = protobuf {
                 return stream_list(body, schema, each).await;
@@ -125,7 +125,7 @@ impl ListWatch<'_> {
     ) -> Result<(), ApiError> {
         let (mut after, mut buffer) = (String::new(), Vec::new());
         while limit > 0 {
-            let page = Portion::Page { size: page_size.min(limit), after: &after };
+            let page = ListPortion::Page { size: page_size.min(limit), after: &after };
             let count = |json: &str| each(json).map(|()| limit = limit.saturating_sub(1));
             after = self.list(page, &mut buffer, count).await?.r#continue;
             if after.is_empty() {
@@ -186,8 +186,8 @@ async fn stream_list(
         reader.push(&chunk);
         while let Some(part) = reader.pop().map_err(ApiError::garbled)? {
             match part {
-                Part::Metadata(json) => meta = serde_json::from_str(json).map_err(ApiError::garbled)?,
-                Part::Item(json) => each(json)?,
+                ListPart::Metadata(json) => meta = serde_json::from_str(json).map_err(ApiError::garbled)?,
+                ListPart::Item(json) => each(json)?,
             }
         }
     }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Object, condition};
 use yurt_kubernetes::cached::{
-    node::Truth,
+    node::ConditionStatus,
     pod::{Condition, Pod},
 };
 use yurt_runtime::Change;
@@ -51,7 +51,7 @@ impl<'p> ConditionEdit<'p> {
         mut wanted: condition::Condition,
         now: Timestamp,
     ) -> Self {
-        let status = if wanted.holds() { Truth::True } else { Truth::False };
+        let status = if wanted.holds() { ConditionStatus::True } else { ConditionStatus::False };
         let same_status = present.filter(|present| present.status == status);
         if same_status.is_some_and(|present| present.reason == wanted.reason && present.message == wanted.message) {
             return Self { pod, operations: Vec::new() };

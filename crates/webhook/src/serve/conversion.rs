@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use yurt_api::{
-    conversion::Fit,
+    conversion::AnnotationFit,
     crd::CustomKind,
-    extent::{self, Extent},
+    extent::{self, JsonExtent},
     field::FieldError,
     json,
 };
@@ -78,7 +78,7 @@ pub(super) fn answer(body: &[u8], kinds: &[&CustomKind]) -> Result<String, Rejec
 }
 
 fn convert(object: &str, api_version: &str, kinds: &[&CustomKind]) -> Result<Box<RawValue>> {
-    ensure!(Extent::of(object).values <= MAX_VALUES, "an object holds more than {MAX_VALUES} values");
+    ensure!(JsonExtent::of(object).values <= MAX_VALUES, "an object holds more than {MAX_VALUES} values");
     let object = extent::fold(object)?;
     let (from, name) = (json::text(&object["apiVersion"]), json::text(&object["kind"]));
     let custom = kinds.iter().find(|custom| custom.kind.describes(from, name));
@@ -89,12 +89,12 @@ fn convert(object: &str, api_version: &str, kinds: &[&CustomKind]) -> Result<Box
 /// Objects to a write after which another version has no room for the object. One that had none may stay so.
 pub(super) fn check_fit(custom: &CustomKind, request: &admission::AdmissionRequest) -> Option<FieldError> {
     let fit = |object: &str| {
-        let object = (Extent::of(object).values <= MAX_VALUES).then(|| extent::fold(object).ok()).flatten();
-        object.map_or(Fit::Roomy, |object| custom.fit(&object))
+        let object = (JsonExtent::of(object).values <= MAX_VALUES).then(|| extent::fold(object).ok()).flatten();
+        object.map_or(AnnotationFit::Roomy, |object| custom.fit(&object))
     };
     let new = fit(request.raw_object());
     let problem = "too large: in another API version the fields that it lacks travel in annotations, and these \
                    would not fit in 256 KiB even when compressed; split the object, or shorten its annotations";
-    (new > Fit::Roomy && request.raw_old_object().is_none_or(|old| new > fit(old)))
+    (new > AnnotationFit::Roomy && request.raw_old_object().is_none_or(|old| new > fit(old)))
         .then(|| FieldError::new("spec", problem))
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use yurt_api::{DecodeError, Kind};
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 use super::{
     fuzz, mutate,
@@ -120,7 +120,7 @@ fn store(World { cluster, samples }: &mut World, rng: &mut Rng, input: &mut Stri
     })
 }
 
-fn spares_neighbour(writes: &[Applied]) -> Result<()> {
+fn spares_neighbour(writes: &[AppliedWrite]) -> Result<()> {
     let harm = writes.iter().find(|write| write.change.subject.key.name().starts_with("good"));
-    harm.map_or(Ok(()), |Applied { change, .. }| anyhow::bail!("it causes {change}, because {}", change.reason))
+    harm.map_or(Ok(()), |AppliedWrite { change, .. }| anyhow::bail!("it causes {change}, because {}", change.reason))
 }

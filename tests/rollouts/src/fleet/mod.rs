@@ -15,15 +15,15 @@ use yurt_api::{
     rolloutpolicy::{self},
     yurtappoverrider,
 };
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 pub(crate) use self::{
-    pools::Pool,
-    site::{Content, Site, SiteWrite},
-    spec::{Spec, Strategy, Workload},
+    pools::PoolSetup,
+    site::{ObservedSite, PodContent, SiteWrite},
+    spec::{DesiredSpec, StatefulSetStrategy, WorkloadKind},
     status::state_in,
 };
-use crate::kubernetes::{Kubernetes, NAME, NAMESPACE, daemon_set, key};
+use crate::kubernetes::{NAME, NAMESPACE, SimulatedKubernetes, daemon_set, key};
 
 /// Times are in seconds. Kubernetes takes one step in each tick.
 pub(crate) const TICK: u64 = 10;
@@ -33,25 +33,25 @@ pub(crate) const DEADLINE: u64 = 150;
 pub(crate) const STARTUP: u64 = 50;
 pub(crate) const POLICY_NAME: &str = "careful";
 
-pub(crate) struct Fleet {
+pub(crate) struct SimulatedFleet {
     pub(crate) cluster: Simulator,
-    pub(crate) kubernetes: Kubernetes,
-    pub(crate) workload: Workload,
-    pub(crate) spec: Spec,
-    pub(crate) pools: BTreeMap<String, Pool>,
+    pub(crate) kubernetes: SimulatedKubernetes,
+    pub(crate) workload: WorkloadKind,
+    pub(crate) spec: DesiredSpec,
+    pub(crate) pools: BTreeMap<String, PoolSetup>,
     /// What the manager has done to sites since this was last taken.
     pub(crate) writes: Vec<SiteWrite>,
     retries: u32,
 }
 
-impl Fleet {
+impl SimulatedFleet {
     /// A cluster with no pool and no workload yet, and a policy whose one wave is the pool `lab`.
-    pub(crate) fn new(workload: Workload, spec: Spec) -> Self {
+    pub(crate) fn new(workload: WorkloadKind, spec: DesiredSpec) -> Self {
         let own = match workload {
-            Workload::Deployments | Workload::StatefulSets => yurt_yurtappset::CONTROLLERS,
-            Workload::AppDaemon => yurt_yurtappdaemon::CONTROLLERS,
-            Workload::DaemonSet => yurt_daemonpods::CONTROLLERS,
-            Workload::StaticSet => yurt_yurtstaticset::CONTROLLERS,
+            WorkloadKind::Deployments | WorkloadKind::StatefulSets => yurt_yurtappset::CONTROLLERS,
+            WorkloadKind::AppDaemon => yurt_yurtappdaemon::CONTROLLERS,
+            WorkloadKind::DaemonSet => yurt_daemonpods::CONTROLLERS,
+            WorkloadKind::StaticSet => yurt_yurtstaticset::CONTROLLERS,
         };
         let mut cluster = Simulator::with_flags(&[own, yurt_rolloutpolicy::CONTROLLERS].concat(), &[]).unwrap();
         let policy = json!({
@@ -65,19 +65,19 @@ impl Fleet {
     }
 
     /// These pools, all available on `app:1`.
-    pub(crate) fn running(workload: Workload, pools: &[&str]) -> Self {
-        Self::new(workload, Spec::of("app:1")).installed_in(pools)
+    pub(crate) fn running(workload: WorkloadKind, pools: &[&str]) -> Self {
+        Self::new(workload, DesiredSpec::of("app:1")).installed_in(pools)
     }
 
     pub(crate) fn installed_in(mut self, pools: &[&str]) -> Self {
-        self.install(pools.iter().map(|name| (*name, Pool::default())));
+        self.install(pools.iter().map(|name| (*name, PoolSetup::default())));
         self.run(STARTUP);
         self.writes.clear();
         self
     }
 
     /// Creates the pools, and then the workload.
-    pub(crate) fn install<'n>(&mut self, pools: impl IntoIterator<Item = (&'n str, Pool)>) {
+    pub(crate) fn install<'n>(&mut self, pools: impl IntoIterator<Item = (&'n str, PoolSetup)>) {
         for (name, pool) in pools {
             self.register_pool(name, pool);
         }
@@ -89,7 +89,7 @@ impl Fleet {
         self.settle();
     }
 
-    pub(crate) fn edit(&mut self, edit: impl FnOnce(&mut Spec)) {
+    pub(crate) fn edit(&mut self, edit: impl FnOnce(&mut DesiredSpec)) {
         let tolerant_before = self.spec.tolerant_pool.clone();
         edit(&mut self.spec);
         for pool in [tolerant_before, self.spec.tolerant_pool.clone()].iter().flatten() {
@@ -187,7 +187,7 @@ impl Fleet {
         self.note(&applied);
     }
 
-    fn note(&mut self, applied: &[Applied]) {
+    fn note(&mut self, applied: &[AppliedWrite]) {
         let writes: Vec<_> = applied.iter().filter_map(|write| self.site_write(write)).collect();
         self.writes.extend(writes);
     }
@@ -199,20 +199,20 @@ impl Fleet {
         let mut object = self.cluster.get(kind, &key(NAME)).cloned().unwrap_or_else(new);
         object["spec"] = self.spec.to_json(self.workload);
         match self.workload {
-            Workload::Deployments | Workload::StatefulSets => self.cluster.put(kind, object),
-            Workload::AppDaemon => {
+            WorkloadKind::Deployments | WorkloadKind::StatefulSets => self.cluster.put(kind, object),
+            WorkloadKind::AppDaemon => {
                 object["metadata"]["annotations"][keys::MANAGED] = json!("true");
                 self.cluster.put(kind, object);
                 self.store_overrider();
             }
-            Workload::DaemonSet => {
+            WorkloadKind::DaemonSet => {
                 let annotations = &mut object["metadata"]["annotations"];
                 annotations[keys::UPDATE_STRATEGY] = json!("AdvancedRollingUpdate");
                 annotations["apps.openyurt.io/max-unavailable"] = json!(self.spec.max_unavailable);
                 daemon_set::store(&mut self.cluster, object);
             }
             // Its webhook fills in defaults.
-            Workload::StaticSet => assert_eq!(self.cluster.submit("operator", kind, object).unwrap().refusal, None),
+            WorkloadKind::StaticSet => assert_eq!(self.cluster.submit("operator", kind, object).unwrap().refusal, None),
         }
     }
 

@@ -5,26 +5,26 @@ use yurt_api::{
     json::items,
     kind::{DEPLOYMENT, POD, STATEFUL_SET},
 };
-use yurt_simulator::Applied;
+use yurt_simulator::AppliedWrite;
 
 use super::{
-    Fleet, Strategy, Workload,
+    SimulatedFleet, StatefulSetStrategy, WorkloadKind,
     spec::{SELECTED, TAINT},
 };
 use crate::kubernetes::{daemon_set, holds, image_of, pool_of, replicas_of, site_of, stateful_set, static_pod};
 
 /// All that the tests vary in what a site is given, apart from replicas.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Content {
+pub(crate) struct PodContent {
     pub(crate) image: String,
     pub(crate) tolerant: bool,
-    pub(crate) strategy: Strategy,
+    pub(crate) strategy: StatefulSetStrategy,
 }
 
-impl Content {
+impl PodContent {
     pub(super) fn of_pod(pod: &Value) -> Self {
         let tolerant = items(&pod["spec"]["tolerations"]).iter().any(|toleration| toleration["key"] == TAINT);
-        Self { image: image_of(pod).into(), tolerant, strategy: Strategy::RollingUpdate }
+        Self { image: image_of(pod).into(), tolerant, strategy: StatefulSetStrategy::RollingUpdate }
     }
 
     pub(crate) fn has_same_pods(&self, other: &Self) -> bool {
@@ -33,9 +33,9 @@ impl Content {
 
     fn of_workload(workload: &Value) -> Self {
         let strategy = match &workload["spec"]["updateStrategy"] {
-            strategy if strategy["type"] == "OnDelete" => Strategy::OnDelete,
-            strategy if strategy["rollingUpdate"]["partition"] == 1 => Strategy::Partition,
-            _ => Strategy::RollingUpdate,
+            strategy if strategy["type"] == "OnDelete" => StatefulSetStrategy::OnDelete,
+            strategy if strategy["rollingUpdate"]["partition"] == 1 => StatefulSetStrategy::Partition,
+            _ => StatefulSetStrategy::RollingUpdate,
         };
         Self { strategy, ..Self::of_pod(&workload["spec"]["template"]) }
     }
@@ -43,20 +43,20 @@ impl Content {
 
 /// One pool's workload or one node's pod, as it is now.
 #[derive(Clone, Debug)]
-pub(crate) struct Site {
+pub(crate) struct ObservedSite {
     pub(crate) name: String,
     pub(crate) online: bool,
     /// `None` if the workload does not select its pool.
-    pub(crate) desired: Option<Content>,
+    pub(crate) desired: Option<PodContent>,
     /// The live template, or what a worker is installing. `None` if there is no workload or pod.
-    pub(crate) live: Option<Content>,
+    pub(crate) live: Option<PodContent>,
     pub(crate) replicas: usize,
     pub(crate) pod_images: Vec<String>,
     /// It has as many pods as it asks for, all of the live template and ready.
     pub(crate) rolled_out: bool,
 }
 
-impl Site {
+impl ObservedSite {
     pub(crate) fn pool(&self) -> &str {
         pool_of(&self.name)
     }
@@ -81,11 +81,11 @@ pub(crate) enum SiteWrite {
     /// A site that ran nothing gets its first content.
     Create {
         site: String,
-        content: Content,
+        content: PodContent,
     },
     Update {
         site: String,
-        content: Content,
+        content: PodContent,
     },
     Remove {
         site: String,
@@ -97,13 +97,13 @@ pub(crate) enum SiteWrite {
     },
 }
 
-impl Fleet {
-    pub(crate) fn sites(&self) -> Vec<Site> {
+impl SimulatedFleet {
+    pub(crate) fn sites(&self) -> Vec<ObservedSite> {
         self.pools.keys().flat_map(|pool| self.sites_in(pool)).map(|name| self.site(&name)).collect()
     }
 
     /// The first site of a pool.
-    pub(crate) fn site_in(&self, pool: &str) -> Site {
+    pub(crate) fn site_in(&self, pool: &str) -> ObservedSite {
         self.site(&self.sites_in(pool)[0])
     }
 
@@ -122,9 +122,9 @@ impl Fleet {
         self.spec.lab_replicas.filter(|_| pool == "lab").or(self.spec.replicas)
     }
 
-    fn desired(&self, name: &str) -> Option<Content> {
+    fn desired(&self, name: &str) -> Option<PodContent> {
         let (pool, spec) = (&self.pools[name], &self.spec);
-        let content = Content {
+        let content = PodContent {
             image: spec.next_image.as_ref().filter(|_| pool.next).unwrap_or(&spec.image).clone(),
             tolerant: spec.tolerant_pool.as_deref() == Some(name),
             strategy: spec.strategy,
@@ -132,19 +132,19 @@ impl Fleet {
         (self.workload.is_per_node() || (pool.selected && spec.selector == SELECTED)).then_some(content)
     }
 
-    fn site(&self, name: &str) -> Site {
+    fn site(&self, name: &str) -> ObservedSite {
         let (mut live, mut replicas) = (None, 1);
         // Each pod's image, and whether it is of the live template and ready.
         let mut pods: Vec<(&str, bool)> = Vec::new();
         if self.workload.is_per_node() {
             let pod = self.cluster.get(POD, &daemon_set::pod_key(name));
-            let worker = (self.workload == Workload::StaticSet).then(|| static_pod::worker_on(&self.cluster, name));
+            let worker = (self.workload == WorkloadKind::StaticSet).then(|| static_pod::worker_on(&self.cluster, name));
             let arriving = worker.flatten().and_then(|worker| static_pod::mounted_manifest(&self.cluster, worker));
-            live = arriving.as_ref().or(pod).map(Content::of_pod);
+            live = arriving.as_ref().or(pod).map(PodContent::of_pod);
             pods.extend(pod.map(|pod| (image_of(pod), holds(pod, "Ready") && arriving.is_none())));
         } else if let Some(workload) = self.workload_in(name) {
-            (live, replicas) = (Some(Content::of_workload(workload)), replicas_of(workload));
-            if self.workload == Workload::StatefulSets {
+            (live, replicas) = (Some(PodContent::of_workload(workload)), replicas_of(workload));
+            if self.workload == WorkloadKind::StatefulSets {
                 let revision = stateful_set::update_revision(workload);
                 let is_good = |pod: &Value| holds(pod, "Ready") && stateful_set::revision_of(pod) == revision;
                 let all = stateful_set::pods(&self.cluster, workload);
@@ -154,7 +154,7 @@ impl Fleet {
                 pods.extend(all.iter().map(|pod| (image_of(&pod.template), pod.ready && pod.template == *template)));
             }
         }
-        Site {
+        ObservedSite {
             name: name.into(),
             online: self.kubernetes.kubelets.is_online(name),
             desired: self.desired(pool_of(name)),
@@ -166,11 +166,11 @@ impl Fleet {
     }
 
     /// What a write of the manager means for a site, if anything.
-    pub(super) fn site_write(&self, write: &Applied) -> Option<SiteWrite> {
+    pub(super) fn site_write(&self, write: &AppliedWrite) -> Option<SiteWrite> {
         let (kind, before, after) = (write.change.subject.kind, write.before.as_ref(), write.after.as_ref());
         let site = site_of(after.or(before)?).to_owned();
         if kind == DEPLOYMENT || kind == STATEFUL_SET {
-            return match (before.map(Content::of_workload), after.map(Content::of_workload)) {
+            return match (before.map(PodContent::of_workload), after.map(PodContent::of_workload)) {
                 (_, None) => Some(SiteWrite::Remove { site }),
                 (None, Some(content)) => Some(SiteWrite::Create { site, content }),
                 (Some(old), Some(content)) => (old != content).then_some(SiteWrite::Update { site, content }),
@@ -178,15 +178,15 @@ impl Fleet {
         }
         match (self.workload, before, after) {
             _ if kind != POD => None,
-            (Workload::StatefulSets, Some(pod), None) => {
+            (WorkloadKind::StatefulSets, Some(pod), None) => {
                 Some(SiteWrite::DeletePod { site, was_ready: holds(pod, "Ready") })
             }
-            (Workload::DaemonSet, Some(_), None) => {
-                Some(SiteWrite::Update { site, content: Content::of_pod(&self.object()["spec"]["template"]) })
+            (WorkloadKind::DaemonSet, Some(_), None) => {
+                Some(SiteWrite::Update { site, content: PodContent::of_pod(&self.object()["spec"]["template"]) })
             }
-            (Workload::StaticSet, None, Some(worker)) => {
+            (WorkloadKind::StaticSet, None, Some(worker)) => {
                 let manifest = static_pod::mounted_manifest(&self.cluster, worker).expect("a worker has a manifest");
-                Some(SiteWrite::Update { site, content: Content::of_pod(&manifest) })
+                Some(SiteWrite::Update { site, content: PodContent::of_pod(&manifest) })
             }
             _ => None,
         }

@@ -3,10 +3,11 @@
 use serde_json::Value;
 use yurt_api::{
     condition::{RECONCILING, STALLED},
-    json, keys, kind, rolloutpolicy, yurtappdaemon, yurtstaticset,
+    json,
+    keys::{self, STATIC_POD_HASH},
+    kind, rolloutpolicy, yurtappdaemon, yurtstaticset,
 };
 use yurt_install::upgrade;
-use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
 
 use super::{Findings, crds::stored_versions};
 use crate::{

@@ -1,7 +1,6 @@
-use yurt_api::{Key, Kind, gateway, nodebucket, poolservice, rolloutpolicy::POLICY};
-use yurt_kubernetes::cached::pod::STATIC_POD_HASH;
+use yurt_api::{Key, Kind, gateway, keys::STATIC_POD_HASH, nodebucket, poolservice, rolloutpolicy::POLICY};
 use yurt_runtime::{Event, ObjectRef};
-use yurt_simulator::Difference;
+use yurt_simulator::ObjectChange;
 
 use super::*;
 use crate::rehearsal::effects;
@@ -15,7 +14,7 @@ fn annotated(key: &str, value: &str) -> Value {
 /// Null stands for no object.
 fn rehearse(facts: &mut Facts, kind: &'static Kind, before: &Value, after: &Value) {
     let [before, after] = [before, after].map(|object| Some(object.clone()).filter(|object| !object.is_null()));
-    facts.rehearsal.effects = effects(&Difference { kind, key: Key::cluster("x"), before, after });
+    facts.rehearsal.effects = effects(&ObjectChange { kind, key: Key::cluster("x"), before, after });
 }
 
 fn warn(facts: &mut Facts, reason: &'static str) {

@@ -14,17 +14,17 @@ use yurt_kubernetes::{
     disruption::{self, Disruption},
     toleration::{Toleration, first_evicting},
 };
-use yurt_simulator::Difference;
+use yurt_simulator::ObjectChange;
 
-use super::{Effect, Pod, is_running};
+use super::{Pod, PodEffect, is_running};
 
 const DAEMON_REVISION: &str = "controller-revision-hash";
 
 /// The name of a kind, and a key.
-type Workload = (&'static str, Key);
+type WorkloadKey = (&'static str, Key);
 
 /// Which of a workload's pods get a new template.
-enum Outdated {
+enum OutdatedPods {
     /// A StatefulSet's partition; 0 for all pods.
     FromOrdinal(u64),
     /// Daemon pods of this revision, one of which is being replaced.
@@ -34,15 +34,15 @@ enum Outdated {
 }
 
 #[derive(Default)]
-struct Fate {
+struct WorkloadDisruption {
     deleted: bool,
     surplus: u64,
-    outdated: Option<Outdated>,
+    outdated: Option<OutdatedPods>,
 }
 
 #[derive(Default)]
-pub(crate) struct Disruptions {
-    workloads: HashMap<Workload, Fate>,
+pub(crate) struct PendingDisruptions {
+    workloads: HashMap<WorkloadKey, WorkloadDisruption>,
     /// The NoExecute taints that nodes had before they got more.
     tainted: HashMap<String, Vec<Taint>>,
     converted: HashSet<String>,
@@ -53,8 +53,8 @@ pub(crate) struct Disruptions {
     deleted_keys: HashSet<Key>,
 }
 
-impl Disruptions {
-    pub(crate) fn note(&mut self, Difference { kind, key, before, after }: &Difference) {
+impl PendingDisruptions {
+    pub(crate) fn note(&mut self, ObjectChange { kind, key, before, after }: &ObjectChange) {
         let disruptions = disruption::classify(kind, before.as_ref(), after.as_ref());
         let [before, after] = [before, after].map(|object| object.as_ref().unwrap_or(&Value::Null));
         for disruption in disruptions {
@@ -70,14 +70,14 @@ impl Disruptions {
         }
     }
 
-    fn note_workload(&mut self, workload: Workload, disruption: &Disruption) {
+    fn note_workload(&mut self, workload: WorkloadKey, disruption: &Disruption) {
         match *disruption {
             Disruption::Deleted => self.workloads.entry(workload).or_default().deleted = true,
             Disruption::Scaled { from, to } if from > to => {
                 self.workloads.entry(workload).or_default().surplus += from - to;
             }
             Disruption::NewTemplate { rolls: true, partition } => {
-                self.workloads.entry(workload).or_default().outdated = Some(Outdated::FromOrdinal(partition));
+                self.workloads.entry(workload).or_default().outdated = Some(OutdatedPods::FromOrdinal(partition));
             }
             _ => {}
         }
@@ -97,7 +97,7 @@ impl Disruptions {
         {
             let hash = meta.annotations.get(keys::STATIC_POD_HASH).unwrap_or_default();
             let workload = (yurtstaticset::KIND.name, Key::new(meta.namespace(), &set.name));
-            self.outdate(workload, Outdated::UnlessHash(hash.into()));
+            self.outdate(workload, OutdatedPods::UnlessHash(hash.into()));
         }
     }
 
@@ -110,7 +110,7 @@ impl Disruptions {
                 if let Some((set, revision)) = workload_of(&old).zip(old.meta.labels.get(DAEMON_REVISION))
                     && set.0 == DAEMON_SET.name
                 {
-                    self.outdate(set, Outdated::Revision(revision.into()));
+                    self.outdate(set, OutdatedPods::Revision(revision.into()));
                 }
                 self.deleted_keys.insert(key);
                 self.deleted.push(old);
@@ -125,7 +125,7 @@ impl Disruptions {
         }
     }
 
-    fn outdate(&mut self, workload: Workload, which: Outdated) {
+    fn outdate(&mut self, workload: WorkloadKey, which: OutdatedPods) {
         self.workloads.entry(workload).or_default().outdated.get_or_insert(which);
     }
 
@@ -140,7 +140,7 @@ impl Disruptions {
     }
 
     /// The worst that happens to a pod whose node ends up with `taints`, and why.
-    pub(super) fn fate(&mut self, pod: &Object<Pod>, taints: &[Taint]) -> Option<(Effect, String)> {
+    pub(super) fn effect_on(&mut self, pod: &Object<Pod>, taints: &[Taint]) -> Option<(PodEffect, String)> {
         let (key, node) = (&pod.meta.key, &pod.spec.node_name);
         let old_taints = self.tainted.get(node).map_or(taints, Vec::as_slice);
         let old_tolerations = self.retolerated.get(key).unwrap_or(&pod.spec.tolerations);
@@ -150,42 +150,42 @@ impl Disruptions {
             && !pod.meta.annotations.contains(MIRROR)
         {
             return Some((
-                Effect::Eviction,
+                PodEffect::Eviction,
                 format!("the taint {}:{} is not tolerated for good", taint.key, taint.effect),
             ));
         }
         let of_workload = workload_of(pod).and_then(|workload| {
-            let (effect, what) = self.workloads.get_mut(&workload)?.strike(pod)?;
+            let (effect, what) = self.workloads.get_mut(&workload)?.effect_on(pod)?;
             Some((effect, format!("{} {} {what}", workload.0, workload.1)))
         });
         let own = [
-            (self.deleted_keys.contains(key), Effect::Eviction, "the manager deletes them"),
-            (self.reimaged.contains(key), Effect::Restart, "they get a new image"),
-            (self.converted.contains(node), Effect::Restart, "their node is converted or reverted"),
+            (self.deleted_keys.contains(key), PodEffect::Eviction, "the manager deletes them"),
+            (self.reimaged.contains(key), PodEffect::Restart, "they get a new image"),
+            (self.converted.contains(node), PodEffect::Restart, "their node is converted or reverted"),
         ];
         of_workload.or_else(|| own.iter().find(|(holds, ..)| *holds).map(|(_, effect, why)| (*effect, (*why).into())))
     }
 }
 
-impl Fate {
-    fn strike(&mut self, pod: &Object<Pod>) -> Option<(Effect, &'static str)> {
+impl WorkloadDisruption {
+    fn effect_on(&mut self, pod: &Object<Pod>) -> Option<(PodEffect, &'static str)> {
         if self.deleted {
-            return Some((Effect::Eviction, "is deleted"));
+            return Some((PodEffect::Eviction, "is deleted"));
         }
         if self.surplus > 0 {
             self.surplus -= 1;
-            return Some((Effect::Eviction, "is scaled down"));
+            return Some((PodEffect::Eviction, "is scaled down"));
         }
-        let (effect, meta) = (Effect::Restart, &pod.meta);
+        let (effect, meta) = (PodEffect::Restart, &pod.meta);
         match self.outdated.as_ref()? {
-            Outdated::FromOrdinal(partition) => {
+            OutdatedPods::FromOrdinal(partition) => {
                 let ordinal = meta.name().rsplit('-').next().and_then(|number| number.parse::<u64>().ok());
                 ordinal.is_none_or(|ordinal| ordinal >= *partition).then_some((effect, "gets a new pod template"))
             }
-            Outdated::Revision(old) => {
+            OutdatedPods::Revision(old) => {
                 (meta.labels.get(DAEMON_REVISION) == Some(old)).then_some((effect, "is upgraded"))
             }
-            Outdated::UnlessHash(new) => {
+            OutdatedPods::UnlessHash(new) => {
                 (meta.annotations.get(keys::STATIC_POD_HASH) != Some(new)).then_some((effect, "is upgraded"))
             }
         }
@@ -193,7 +193,7 @@ impl Fate {
 }
 
 /// By names alone, which spares reading the ReplicaSets.
-fn workload_of(pod: &Object<Pod>) -> Option<Workload> {
+fn workload_of(pod: &Object<Pod>) -> Option<WorkloadKey> {
     fn stem<'n>(name: &'n str, suffix: &str) -> Option<&'n str> {
         name.strip_suffix(suffix)?.strip_suffix('-')
     }

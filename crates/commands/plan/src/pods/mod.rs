@@ -14,16 +14,16 @@ use yurt_api::{
 use yurt_kubernetes::{
     cached::{
         node::{Node, pool_of},
-        pod::Phase,
+        pod::PodPhase,
     },
     toleration::Toleration,
 };
 use yurt_simulator::Simulator;
 
-pub(crate) use self::causes::Disruptions;
+pub(crate) use self::causes::PendingDisruptions;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Effect {
+enum PodEffect {
     /// It is replaced by a new one, or its containers start again.
     Restart,
     /// It is removed from its node.
@@ -31,17 +31,17 @@ enum Effect {
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
-pub(crate) struct Pods {
+pub(crate) struct DisruptedPods {
     pub(crate) total: usize,
     pub(crate) restarted: usize,
     pub(crate) evicted: usize,
     /// The worst hit first.
-    pub(crate) pools: Vec<InPool>,
-    pub(crate) causes: Vec<ByCause>,
+    pub(crate) pools: Vec<PodsInPool>,
+    pub(crate) causes: Vec<PodsByCause>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
-pub(crate) struct InPool {
+pub(crate) struct PodsInPool {
     /// `None` for nodes outside any pool.
     pub(crate) pool: Option<String>,
     pub(crate) restarted: usize,
@@ -49,7 +49,7 @@ pub(crate) struct InPool {
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
-pub(crate) struct ByCause {
+pub(crate) struct PodsByCause {
     pub(crate) cause: String,
     pub(crate) pods: usize,
 }
@@ -58,13 +58,13 @@ pub(crate) struct ByCause {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Pod {
-    spec: Spec,
-    status: Status,
+    spec: PodSpec,
+    status: PodStatus,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+struct PodSpec {
     node_name: String,
     #[serde(deserialize_with = "null_as_default")]
     tolerations: Vec<Toleration>,
@@ -72,14 +72,14 @@ struct Spec {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status {
+struct PodStatus {
     /// `None` for a pod that the plan itself creates.
-    phase: Option<Phase>,
+    phase: Option<PodPhase>,
 }
 
 /// What matters of a pod's node.
 #[derive(Default)]
-struct Host {
+struct HostNode {
     pool: Option<String>,
     evicting_taints: Vec<Taint>,
 }
@@ -88,44 +88,44 @@ struct Host {
 fn is_running(pod: &Object<Pod>) -> bool {
     !pod.spec.node_name.is_empty()
         && !pod.meta.terminating
-        && pod.status.phase.is_some_and(|phase| !matches!(phase, Phase::Succeeded | Phase::Failed))
+        && pod.status.phase.is_some_and(|phase| !matches!(phase, PodPhase::Succeeded | PodPhase::Failed))
         && pod.meta.controller().is_none_or(|owner| owner.kind != "YurtStaticSet")
 }
 
-impl Disruptions {
+impl PendingDisruptions {
     /// One pass over the pods. If they or the nodes cannot be read, the simulator has a gap that says so.
-    pub(crate) async fn count(mut self, simulator: &mut Simulator) -> Pods {
+    pub(crate) async fn count(mut self, simulator: &mut Simulator) -> DisruptedPods {
         if self.is_empty() {
-            return Pods::default();
+            return DisruptedPods::default();
         }
         let nodes = simulator.fetch_all(NODE).await.into_iter().flatten();
-        let hosts: HashMap<String, Host> = (nodes.filter_map(|text| Object::<Node>::from_json(text).ok()))
+        let hosts: HashMap<String, HostNode> = (nodes.filter_map(|text| Object::<Node>::from_json(text).ok()))
             .map(|node| {
                 let (pool, evicting_taints) =
                     (pool_of(&node.meta).map(Into::into), node.evicting_taints().cloned().collect());
-                (node.meta.name().to_owned(), Host { pool, evicting_taints })
+                (node.meta.name().to_owned(), HostNode { pool, evicting_taints })
             })
             .collect();
 
-        let (mut pools, mut causes) = (BTreeMap::<Option<&str>, InPool>::new(), BTreeMap::<String, usize>::new());
-        let (unknown, deleted) = (Host::default(), self.take_deleted());
+        let (mut pools, mut causes) = (BTreeMap::<Option<&str>, PodsInPool>::new(), BTreeMap::<String, usize>::new());
+        let (unknown, deleted) = (HostNode::default(), self.take_deleted());
         let living =
             simulator.fetch_all(POD).await.into_iter().flatten().filter_map(|text| Object::from_json(text).ok());
         for pod in deleted.into_iter().chain(living).filter(is_running) {
             let host = hosts.get(&pod.spec.node_name).unwrap_or(&unknown);
-            let Some((effect, cause)) = self.fate(&pod, &host.evicting_taints) else { continue };
+            let Some((effect, cause)) = self.effect_on(&pod, &host.evicting_taints) else { continue };
             let in_pool = pools.entry(host.pool.as_deref()).or_default();
-            *if effect == Effect::Restart { &mut in_pool.restarted } else { &mut in_pool.evicted } += 1;
+            *if effect == PodEffect::Restart { &mut in_pool.restarted } else { &mut in_pool.evicted } += 1;
             *causes.entry(cause).or_default() += 1;
         }
 
         let mut pools: Vec<_> =
-            pools.into_iter().map(|(pool, counts)| InPool { pool: pool.map(Into::into), ..counts }).collect();
+            pools.into_iter().map(|(pool, counts)| PodsInPool { pool: pool.map(Into::into), ..counts }).collect();
         pools.sort_by_key(|pool| std::cmp::Reverse(pool.restarted + pool.evicted));
-        let mut causes: Vec<_> = causes.into_iter().map(|(cause, pods)| ByCause { cause, pods }).collect();
+        let mut causes: Vec<_> = causes.into_iter().map(|(cause, pods)| PodsByCause { cause, pods }).collect();
         causes.sort_by_key(|cause| std::cmp::Reverse(cause.pods));
         let restarted = pools.iter().map(|pool| pool.restarted).sum();
         let evicted = pools.iter().map(|pool| pool.evicted).sum();
-        Pods { total: restarted + evicted, restarted, evicted, pools, causes }
+        DisruptedPods { total: restarted + evicted, restarted, evicted, pools, causes }
     }
 }

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Meta, Object, Owner, Record, json, kind, names};
-use yurt_kubernetes::cached::{node::Truth, pod::Pod};
-use yurt_node_upgrade::Footprint;
+use yurt_kubernetes::cached::{node::ConditionStatus, pod::Pod};
+use yurt_node_upgrade::HelperPodResources;
 
 use super::puller;
 
@@ -14,29 +14,29 @@ pub(super) const NAME_PREFIX: &str = "image-pre-pull-";
 /// How a Job ended.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub(super) struct Job {
-    status: Status,
+pub(super) struct CachedJob {
+    status: JobStatus,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Status {
+struct JobStatus {
     succeeded: u32,
     failed: u32,
     #[serde(deserialize_with = "json::null_as_default")]
-    conditions: Vec<Condition>,
+    conditions: Vec<JobCondition>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Condition {
+struct JobCondition {
     #[serde(rename = "type")]
     name: SmolStr,
-    status: Truth,
+    status: ConditionStatus,
     reason: SmolStr,
 }
 
-impl Record for Job {
+impl Record for CachedJob {
     const KIND: &'static Kind = kind::JOB;
 
     fn compact(job: &mut Object<Self>, _: Option<&Object<Self>>, _: jiff::Timestamp) {
@@ -49,15 +49,15 @@ impl Record for Job {
     }
 }
 
-impl Job {
+impl CachedJob {
     pub(super) fn has_succeeded(&self) -> bool {
         self.status.succeeded > 0
     }
 
     /// Why it failed, if it did.
     pub(super) fn failure(&self) -> Option<&str> {
-        let verdict = self.status.conditions.iter().find(|it| it.name == "Failed" && it.status == Truth::True);
-        verdict.map(|verdict| verdict.reason.as_str()).or((self.status.failed > 0).then_some("its pod failed"))
+        let failed = self.status.conditions.iter().find(|it| it.name == "Failed" && it.status == ConditionStatus::True);
+        failed.map(|failed| failed.reason.as_str()).or((self.status.failed > 0).then_some("its pod failed"))
     }
 }
 
@@ -69,7 +69,7 @@ pub(super) fn key(pod: &Meta, version: &str) -> Key {
 }
 
 /// The Job that pulls the images of `next`, the spec that will replace that of `pod`.
-pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value, footprint: Footprint) -> Value {
+pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value, resources: HelperPodResources) -> Value {
     json!({
         "metadata": {
             "name": key.name(),
@@ -80,7 +80,7 @@ pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value, footprint: Foot
             "activeDeadlineSeconds": 600,
             "backoffLimit": 1,
             "ttlSecondsAfterFinished": 30,
-            "template": {"spec": puller::spec(pod, next, footprint)},
+            "template": {"spec": puller::spec(pod, next, resources)},
         },
     })
 }

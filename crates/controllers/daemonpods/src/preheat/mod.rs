@@ -13,16 +13,16 @@ use yurt_api::{
     yurtstaticset,
 };
 use yurt_kubernetes::cached::{
-    node::Truth,
+    node::ConditionStatus,
     pod::{Condition, Pod},
 };
-use yurt_node_upgrade::{ConditionEdit, Footprint, static_set_of};
+use yurt_node_upgrade::{ConditionEdit, HelperPodResources, static_set_of};
 use yurt_runtime::{
     Change, Controller, Declaration, FetchPending, Grant, ManagerSettings, Plan, Reconciler, Selection, Verb, View,
     Watch,
 };
 
-use self::job::Job;
+use self::job::CachedJob;
 use crate::{VERSION_PREFIX, version_in};
 
 const ASKED: &str = "yurthub asked for its next images";
@@ -42,13 +42,13 @@ impl Controller for ImagePreheat {
         let pods = Watch::<Pod>::all().enqueues(|delta, _, enqueue| {
             enqueue.all(delta.new.filter(|pod| open_request(pod).is_some()).map(|pod| pod.meta.key.clone()));
         });
-        let jobs = Watch::<Job>::all().enqueues(|delta, _, enqueue| {
+        let jobs = Watch::<CachedJob>::all().enqueues(|delta, _, enqueue| {
             for job in delta.both() {
                 let pods = job.meta.owners.iter().filter(|owner| owner.is_a(POD));
                 enqueue.all(pods.map(|pod| Key::new(job.meta.namespace(), &pod.name)));
             }
         });
-        Ok(Footprint::declare(Declaration::new())
+        Ok(HelperPodResources::declare(Declaration::new())
             .reconciler(Reconciler::new("preheat", plan).watch(pods).watch(jobs))
             .may(Grant::new(&[Verb::Get], DAEMON_SET))
             .may(Grant::new(&[Verb::Get], yurtstaticset::KIND))
@@ -61,7 +61,7 @@ impl Controller for ImagePreheat {
 /// yurthub's request. An answer of failure no longer starts with the prefix, which is what stops retries.
 fn open_request(pod: &Object<Pod>) -> Option<&Condition> {
     let request = pod.upgrade.as_ref()?.image_ready.as_deref()?;
-    let open = request.status == Truth::False && request.message.starts_with(VERSION_PREFIX.trim_end());
+    let open = request.status == ConditionStatus::False && request.message.starts_with(VERSION_PREFIX.trim_end());
     (open && !pod.meta.terminating).then_some(request)
 }
 
@@ -74,7 +74,7 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
 
     let version = version_in(&request.message);
     let offer = pod.upgrade.as_ref().and_then(|upgrade| upgrade.need_upgrade.as_deref());
-    if offer.is_none_or(|offer| offer.status != Truth::True || version_in(&offer.message) != version) {
+    if offer.is_none_or(|offer| offer.status != ConditionStatus::True || version_in(&offer.message) != version) {
         return Ok(Plan::of(ConditionEdit::images_outdated(&pod, view.now()).because(ASKED)));
     }
     let Some(next) = next_spec(&pod, view)? else {
@@ -83,12 +83,12 @@ fn plan(key: &Key, view: &View<'_>) -> Result<Plan> {
     // A static pod's conditions name no version.
     let job_key = job::key(&pod.meta, &if version.is_empty() { puller::digest(next) } else { version.to_owned() });
 
-    let Some(job) = view.get::<Job>(&job_key) else {
+    let Some(job) = view.get::<CachedJob>(&job_key) else {
         let refusal = view.failures().iter().find(|it| it.verb == Verb::Create && matches!(it.code, 400 | 403 | 422));
         if let Some(refusal) = refusal {
             return Ok(answer(false, &format!("job {} was refused: {}", job_key.name(), refusal.message)));
         }
-        let job = job::render(&job_key, &pod, next, Footprint::allowed_in(key.namespace(), view)?);
+        let job = job::render(&job_key, &pod, next, HelperPodResources::allowed_in(key.namespace(), view)?);
         return Ok(Plan::of(Change::create(JOB, job, "yurthub asked for the images")));
     };
     let failure = job.failure();

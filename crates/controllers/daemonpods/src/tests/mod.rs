@@ -10,9 +10,9 @@ use yurt_api::{
     Kind, json,
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
-use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, described, is_ready, key};
+use yurt_node_upgrade::testing::{NAMESPACE, PerNodeWorkload, SimulatedNodes, described, is_ready, key};
 use yurt_runtime::WriteAction;
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 const SET: &str = "edge/agent";
 const STRATEGY: &str = "apps.openyurt.io/update-strategy";
@@ -97,7 +97,7 @@ fn images(cluster: &Simulator) -> Vec<String> {
 
 struct Agent;
 
-impl Workload for Agent {
+impl PerNodeWorkload for Agent {
     const KIND: &'static Kind = DAEMON_SET;
     const KEY: &'static str = SET;
 
@@ -137,7 +137,7 @@ impl Workload for Agent {
         Some(pod(cluster, node)).filter(|pod| is_ready(pod)).map(image_in)
     }
 
-    fn disturbed(cluster: &Simulator, write: &Applied) -> Option<(String, String)> {
+    fn disturbed(cluster: &Simulator, write: &AppliedWrite) -> Option<(String, String)> {
         let node = write.before.as_ref()?["spec"]["nodeName"]
             .as_str()
             .filter(|_| write.change.action == WriteAction::Delete)?;

@@ -5,7 +5,7 @@ mod keeping;
 mod versions;
 
 use serde_json::{Value, json};
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 use yurt_api::{
     Kind,
@@ -38,14 +38,14 @@ fn establish(cluster: &mut Simulator) {
     }
 }
 
-fn settle(cluster: &mut Simulator) -> Vec<Applied> {
+fn settle(cluster: &mut Simulator) -> Vec<AppliedWrite> {
     let mut applied = cluster.settle().unwrap();
     establish(cluster);
     applied.extend(cluster.settle().unwrap());
     applied
 }
 
-fn set_spec(cluster: &mut Simulator, spec: Value) -> Vec<Applied> {
+fn set_spec(cluster: &mut Simulator, spec: Value) -> Vec<AppliedWrite> {
     let mut configuration = cluster.get(KIND, CONFIGURATION).unwrap().clone();
     configuration["spec"] = spec;
     cluster.put(KIND, configuration);
@@ -55,7 +55,7 @@ fn set_spec(cluster: &mut Simulator, spec: Value) -> Vec<Applied> {
 /// A spec that is switched on and has an address, with these fields under `kubeedge`.
 fn spec(fields: &Value) -> Value {
     let usual = json!({"enabled": true, "cloudCore": {"cloudHub": {"advertiseAddress": ["192.0.2.10"]}}});
-    json!({"edgeruntime": {"enabled": true, "kubeedge": crate::converge::overlaid(&usual, fields)}})
+    json!({"edgeruntime": {"enabled": true, "kubeedge": crate::overlay::overlaid(&usual, fields)}})
 }
 
 fn installed(fields: &Value) -> Simulator {
@@ -103,6 +103,6 @@ fn node_ports(cluster: &Simulator) -> Value {
     json::items(&get(cluster, SERVICE)["spec"]["ports"]).iter().map(|port| port["nodePort"].clone()).collect()
 }
 
-fn writes(applied: &[Applied]) -> Vec<String> {
+fn writes(applied: &[AppliedWrite]) -> Vec<String> {
     applied.iter().filter(|write| write.change.subject.kind != KIND).map(|write| write.change.to_string()).collect()
 }

@@ -14,7 +14,7 @@ mod single_cluster;
 
 use serde_json::{Value, json};
 use yurt_api::{Kind, Record, envbinding::KIND, json, kind};
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 use crate::engine::ocm::{ManagedCluster, ManifestWork};
 
@@ -64,7 +64,7 @@ fn binding(engine: &str, envs: &[Value]) -> Value {
 }
 
 /// Creates the binding or replaces its spec, and settles.
-fn submit(hub: &mut Simulator, user: &str, binding: &Value) -> Vec<Applied> {
+fn submit(hub: &mut Simulator, user: &str, binding: &Value) -> Vec<AppliedWrite> {
     let mut object = hub.get(KIND, BINDING).unwrap_or(binding).clone();
     object["spec"] = binding["spec"].clone();
     assert_eq!(hub.submit(user, KIND, object).unwrap().refusal, None);

@@ -17,17 +17,17 @@ use tokio::runtime::{Builder, Runtime};
 use yurt_api::{device, json::items, kind::NAMESPACE};
 use yurt_edgex_server::{Edgex, Release};
 use yurt_runtime::{flags, leader::Leadership};
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 use crate::Flags;
 
-struct Site {
+struct DockFixture {
     cluster: Simulator,
     edgex: Edgex,
     runtime: Runtime,
 }
 
-impl Site {
+impl DockFixture {
     /// These thermostats, imported into the pool `hz`.
     fn with(names: &[&str]) -> Self {
         Self::of(Release::Napa, names)
@@ -56,7 +56,7 @@ impl Site {
         yurt_devices::DEFINITIONS.iter().map(|custom| self.cluster.list(custom.kind).len()).sum()
     }
 
-    fn rounds(&mut self, count: u64) -> Vec<Applied> {
+    fn rounds(&mut self, count: u64) -> Vec<AppliedWrite> {
         self.cluster.advance(Duration::from_secs(5 * count)).unwrap()
     }
 

@@ -8,7 +8,7 @@ mod storage;
 mod takeover;
 
 use serde_json::{Value, json};
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 use crate::framework::Framework;
 use yurt_api::{
@@ -137,7 +137,7 @@ fn run_workloads(cluster: &mut Simulator) {
 }
 
 /// Without those of a status.
-fn writes(applied: &[Applied]) -> Vec<String> {
+fn writes(applied: &[AppliedWrite]) -> Vec<String> {
     let changes = applied.iter().map(|write| &write.change).filter(|change| change.subresource.is_none());
     changes.map(ToString::to_string).collect()
 }

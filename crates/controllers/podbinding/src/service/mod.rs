@@ -3,9 +3,9 @@
 //! A webhook overrides the endpoint controllers' writes. Those controllers do not write again when autonomy ends, or
 //! when the webhook was away at the wrong moment, so a reconciler applies the same ruling in those cases.
 
-mod form;
+mod listing;
+mod overrides;
 mod repair;
-mod ruling;
 
 use std::collections::BTreeSet;
 
@@ -22,8 +22,8 @@ use yurt_runtime::{
 };
 
 use self::{
-    form::Form,
-    ruling::{Occasion, Ruling},
+    listing::EndpointListing,
+    overrides::{OverrideTrigger, ReadinessOverrides},
 };
 
 pub(crate) struct EndpointsWebhook;
@@ -56,7 +56,7 @@ impl Controller for EndpointSliceWebhook {
     }
 }
 
-fn declare<F: Form>(name: &'static str, path: &'static str) -> Declaration {
+fn declare<F: EndpointListing>(name: &'static str, path: &'static str) -> Declaration {
     let hook = Hook::new(name, path, F::KIND, &[Operation::Create, Operation::Update], admit::<F>)
         .reads(Watch::<Pod>::all())
         .reads(Watch::<Node>::all())
@@ -69,16 +69,16 @@ fn declare<F: Form>(name: &'static str, path: &'static str) -> Declaration {
         .may(Grant::new(&[Verb::Get], kind::NODE))
 }
 
-fn admit<F: Form>(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
+fn admit<F: EndpointListing>(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let (new, old) = (request.object::<F>()?, request.old_object::<F>());
     let unready = old.iter().flat_map(|old| old.entries()).filter(|entry| !entry.ready);
     let was_unready: BTreeSet<&str> = unready.map(|entry| entry.pod.as_str()).collect();
     // The stored record counts, because a writer may build its object afresh.
     let overridden = old.as_ref().map(|old| endpoints::overridden(&old.meta)).unwrap_or_default();
-    let occasion = Occasion::Write { was_unready: &was_unready };
-    let ruling = Ruling::on(&request.namespace, new.entries(), &overridden, occasion, view);
-    if ruling.is_empty() && !new.meta.annotations.contains(OVERRIDDEN_PODS) {
+    let trigger = OverrideTrigger::Write { was_unready: &was_unready };
+    let overrides = ReadinessOverrides::on(&request.namespace, new.entries(), &overridden, trigger, view);
+    if overrides.is_empty() && !new.meta.annotations.contains(OVERRIDDEN_PODS) {
         return Ok(AdmissionResponse::admit());
     }
-    request.admit_edited(|object| ruling.apply::<F>(object))
+    request.admit_edited(|object| overrides.apply::<F>(object))
 }

@@ -16,14 +16,14 @@ use yurt_api::{
     json,
     kind::{CONFIG_MAP, NODE},
 };
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 use crate::CONTROLLERS;
 
 /// All four controllers, with both switches on and the Ready members `a`, `b` and `c` of gateway `gw`.
-struct Site(Simulator);
+struct GatewayFixture(Simulator);
 
-impl Site {
+impl GatewayFixture {
     fn new() -> Self {
         let mut site = Self(Simulator::with_flags(CONTROLLERS, &[]).unwrap());
         site.configure("raven-cfg", &json!({"enable-l7-proxy": "true", "enable-l3-tunnel": "TRUE"}));
@@ -67,24 +67,24 @@ impl Site {
         self.edit(gateway::KIND, name, &json!({"spec": spec}));
     }
 
-    fn settle(&mut self) -> Vec<Applied> {
+    fn settle(&mut self) -> Vec<AppliedWrite> {
         self.0.settle().unwrap()
     }
 
-    fn edit(&mut self, kind: &'static Kind, key: &str, patch: &Value) -> Vec<Applied> {
+    fn edit(&mut self, kind: &'static Kind, key: &str, patch: &Value) -> Vec<AppliedWrite> {
         self.0.patch(kind, key, patch).unwrap();
         self.settle()
     }
 
-    fn set_ready(&mut self, node: &str, status: &str) -> Vec<Applied> {
+    fn set_ready(&mut self, node: &str, status: &str) -> Vec<AppliedWrite> {
         self.edit(NODE, node, &json!({"status": {"conditions": [{"type": "Ready", "status": status}]}}))
     }
 
-    fn set_address(&mut self, node: &str, address: &str) -> Vec<Applied> {
+    fn set_address(&mut self, node: &str, address: &str) -> Vec<AppliedWrite> {
         self.edit(NODE, node, &json!({"status": {"addresses": [{"type": "InternalIP", "address": address}]}}))
     }
 
-    fn switch(&mut self, key: &str, value: &str) -> Vec<Applied> {
+    fn switch(&mut self, key: &str, value: &str) -> Vec<AppliedWrite> {
         self.edit(CONFIG_MAP, "kube-system/raven-cfg", &json!({"data": {key: value}}))
     }
 
@@ -106,7 +106,7 @@ impl Site {
 #[test]
 fn heartbeats_cause_no_write_and_no_event() {
     let spec = json!({"exposeType": "LoadBalancer", "proxyConfig": {"proxyHTTPSPort": "10250"}});
-    let mut site = Site::with_gateway(&[("a", "proxy"), ("a", "tunnel")], &spec);
+    let mut site = GatewayFixture::with_gateway(&[("a", "proxy"), ("a", "tunnel")], &spec);
     let events = site.0.events().len();
     for second in 0..60 {
         let ready =
@@ -126,7 +126,7 @@ proptest! {
         steps in prop::collection::vec((0..6, select(&["a", "b", "c"]), any::<bool>()), 1..12),
     ) {
         let endpoints = [("a", "tunnel"), ("b", "tunnel"), ("c", "tunnel"), ("b", "proxy"), ("c", "proxy")];
-        let mut site = Site::with_gateway(&endpoints, &json!({"proxyConfig": {"proxyHTTPSPort": "10250"}}));
+        let mut site = GatewayFixture::with_gateway(&endpoints, &json!({"proxyConfig": {"proxyHTTPSPort": "10250"}}));
         for (step, (action, node, on)) in steps.into_iter().enumerate() {
             let holder = site.active().into_iter().find(|seat| seat.ends_with("tunnel"));
             let pick = |yes, no| if on { yes } else { no };

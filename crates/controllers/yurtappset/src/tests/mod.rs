@@ -17,7 +17,7 @@ use yurt_api::{
     nodepool::KIND as POOL,
     yurtappset::KIND as SET,
 };
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 use crate::CONTROLLERS;
 
@@ -65,7 +65,7 @@ fn running(set: Value) -> Simulator {
 }
 
 /// Patches and settles, and checks that a restart then finds nothing to do.
-fn edit(cluster: &mut Simulator, kind: &'static Kind, key: &str, patch: &Value) -> Vec<Applied> {
+fn edit(cluster: &mut Simulator, kind: &'static Kind, key: &str, patch: &Value) -> Vec<AppliedWrite> {
     cluster.patch(kind, key, patch).unwrap();
     let applied = cluster.settle().unwrap();
     cluster.restart();
@@ -73,15 +73,15 @@ fn edit(cluster: &mut Simulator, kind: &'static Kind, key: &str, patch: &Value) 
     applied
 }
 
-fn tweak(cluster: &mut Simulator, tweaks: &Value) -> Vec<Applied> {
+fn tweak(cluster: &mut Simulator, tweaks: &Value) -> Vec<AppliedWrite> {
     edit(cluster, SET, WEB, &json!({"spec": {"workload": {"workloadTweaks": tweaks}}}))
 }
 
-fn change_template(cluster: &mut Simulator, patch: &Value) -> Vec<Applied> {
+fn change_template(cluster: &mut Simulator, patch: &Value) -> Vec<AppliedWrite> {
     edit(cluster, SET, WEB, &json!({"spec": {"workload": {"workloadTemplate": {"deploymentTemplate": patch}}}}))
 }
 
-fn describe(applied: &[Applied]) -> Vec<String> {
+fn describe(applied: &[AppliedWrite]) -> Vec<String> {
     applied.iter().map(|write| write.change.to_string()).collect()
 }
 

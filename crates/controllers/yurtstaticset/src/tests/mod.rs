@@ -13,9 +13,11 @@ use yurt_api::{
     kind::{CONFIG_MAP, POD},
     yurtstaticset::KIND,
 };
-use yurt_node_upgrade::testing::{Fleet, NAMESPACE, Workload, condition, described, is_ready, key, name_of};
+use yurt_node_upgrade::testing::{
+    NAMESPACE, PerNodeWorkload, SimulatedNodes, condition, described, is_ready, key, name_of,
+};
 use yurt_runtime::WriteAction;
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
 const SET: &str = "edge/hub";
 const CURRENT: &str = "edge/yurt-static-set-hub";
@@ -148,7 +150,7 @@ fn status_message(cluster: &Simulator) -> &str {
 
 struct Hub;
 
-impl Workload for Hub {
+impl PerNodeWorkload for Hub {
     const KIND: &'static Kind = KIND;
     const KEY: &'static str = SET;
 
@@ -189,7 +191,7 @@ impl Workload for Hub {
         Some(mirror(cluster, node)).filter(|pod| is_ready(pod) && worker_on(cluster, node).is_none()).map(image_in)
     }
 
-    fn disturbed(cluster: &Simulator, write: &Applied) -> Option<(String, String)> {
+    fn disturbed(cluster: &Simulator, write: &AppliedWrite) -> Option<(String, String)> {
         let WriteAction::Create(worker) = &write.change.action else { return None };
         let node = worker["spec"]["nodeName"].as_str()?;
         assert_eq!(hash_in(&mounted(cluster, worker)), hash_in(worker));

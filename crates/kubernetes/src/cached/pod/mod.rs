@@ -15,9 +15,9 @@ use smol_str::SmolStr;
 use yurt_api::{Index, Kind, Labels, Object, Record, kind};
 
 pub use tolerations::{Outage, Tolerations};
-pub use upgrade::{Condition, IMAGE_READY, NEED_UPGRADE, STATIC_POD_HASH, Upgrade};
+pub use upgrade::{Condition, IMAGE_READY, NEED_UPGRADE, UpgradeState};
 
-use crate::cached::node::Truth;
+use crate::cached::node::ConditionStatus;
 
 /// The pods bound to a node, by its name.
 pub static BY_NODE: Index<Pod> = Index::new(|pod| pod.node().map(|_| pod.node.clone()).into_iter().collect());
@@ -25,13 +25,13 @@ pub static BY_NODE: Index<Pod> = Index::new(|pod| pod.node().map(|_| pod.node.cl
 /// The annotation by which the API knows a static pod's mirror.
 pub const MIRROR: &str = "kubernetes.io/config.mirror";
 
-/// A pod without its containers, labels, annotations and finalizers. Only one with an [`Upgrade`] keeps its owners.
+/// A pod without its containers, labels, annotations and finalizers. Only one with an [`UpgradeState`] keeps its owners.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "wire::Pod")]
 pub struct Pod {
     node: SmolStr,
-    pub phase: Phase,
-    pub ready: Option<Ready>,
+    pub phase: PodPhase,
+    pub ready: Option<ReadyCondition>,
     /// The kubelet's last word was that the pod can serve. Unlike `ready`, no node controller overwrites this.
     pub reported_ready: bool,
     /// A DaemonSet's pod or a mirror pod: it has nowhere else to go.
@@ -40,11 +40,11 @@ pub struct Pod {
     /// Unix seconds, in a quarter of the room of a `Timestamp`.
     retimed_at: Option<NonZeroU32>,
     /// Present on the pods of a DaemonSet or YurtStaticSet, and on static pods.
-    pub upgrade: Option<Box<Upgrade>>,
+    pub upgrade: Option<Box<UpgradeState>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-pub enum Phase {
+pub enum PodPhase {
     #[default]
     Pending,
     Running,
@@ -56,8 +56,8 @@ pub enum Phase {
 
 /// The Ready condition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ready {
-    pub status: Truth,
+pub struct ReadyCondition {
+    pub status: ConditionStatus,
     /// Its place in `status.conditions`, for a JSON patch.
     pub position: u16,
 }
@@ -69,7 +69,7 @@ impl Pod {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.ready.is_some_and(|ready| ready.status == Truth::True)
+        self.ready.is_some_and(|ready| ready.status == ConditionStatus::True)
     }
 
     /// When we saw it bound or its tolerations change, which starts an eviction's count afresh. Rounded up.
@@ -79,7 +79,7 @@ impl Pod {
 
     /// Its containers have ended for good.
     pub fn is_finished(&self) -> bool {
-        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+        matches!(self.phase, PodPhase::Succeeded | PodPhase::Failed)
     }
 }
 

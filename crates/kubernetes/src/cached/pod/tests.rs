@@ -42,7 +42,10 @@ fn an_ordinary_pod_owns_no_memory_but_its_record_and_key() {
 #[test]
 fn the_kubelets_last_word_outlives_a_node_controllers() {
     let pod = cached(&running());
-    assert_eq!((pod.reported_ready, pod.ready), (true, Some(Ready { status: Truth::False, position: 1 })));
+    assert_eq!(
+        (pod.reported_ready, pod.ready),
+        (true, Some(ReadyCondition { status: ConditionStatus::False, position: 1 }))
+    );
     for (part, field, value) in [
         ("status", "containerStatuses", json!([{"ready": true}, {"ready": false}])),
         ("status", "containerStatuses", json!([{"ready": true, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}])),
@@ -72,7 +75,7 @@ fn a_daemon_sets_pod_keeps_what_an_upgrade_needs() {
     let upgrade = pod.upgrade.as_ref().unwrap();
     assert_eq!((pod.node(), pod.tied_to_node, pod.meta.owners.len()), (None, true, 1));
     assert_eq!((upgrade.node.as_str(), upgrade.revision.as_deref()), ("n", Some("h")));
-    assert_eq!(upgrade.need_upgrade.as_ref().map(|it| (it.status, it.position)), Some((Truth::True, 1)));
+    assert_eq!(upgrade.need_upgrade.as_ref().map(|it| (it.status, it.position)), Some((ConditionStatus::True, 1)));
     assert_eq!(upgrade.failure.as_deref(), Some("Error (exit code 2): no"));
 }
 

@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use smol_str::SmolStr;
 use yurt_api::{
-    Labels,
+    Labels, keys,
     taint::{NO_EXECUTE, Taint},
 };
 
@@ -33,18 +33,18 @@ impl Outage {
     /// The pod annotation that holds the toleration's original seconds. Upstream reads it too.
     pub fn annotation(self) -> &'static str {
         match self {
-            Self::NotReady => "apps.openyurt.io/original-not-ready-toleration-duration",
-            Self::Unreachable => "apps.openyurt.io/original-unreachable-toleration-duration",
+            Self::NotReady => keys::ORIGINAL_NOT_READY_TOLERATION,
+            Self::Unreachable => keys::ORIGINAL_UNREACHABLE_TOLERATION,
         }
     }
 }
 
 /// A pod's tolerations in the server's order, and the originals saved in its annotations. Equal ones are shared.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tolerations(Arc<Shared>);
+pub struct Tolerations(Arc<SharedTolerations>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-struct Shared {
+struct SharedTolerations {
     /// Not a boxed slice: shrinking one for each pod leaves holes in the heap that nothing fills.
     list: Vec<Toleration>,
     saved: [Option<SmolStr>; 2],
@@ -52,11 +52,11 @@ struct Shared {
 
 impl Tolerations {
     pub(super) fn new(list: Vec<Toleration>) -> Self {
-        Self(Arc::new(Shared { list, saved: Default::default() }))
+        Self(Arc::new(SharedTolerations { list, saved: Default::default() }))
     }
 
     pub(super) fn share(&mut self, annotations: &Labels) {
-        static KNOWN: Interner<Shared> = Interner::new();
+        static KNOWN: Interner<SharedTolerations> = Interner::new();
         Arc::make_mut(&mut self.0).saved = Outage::BOTH.map(|it| annotations.get(it.annotation()).map(Into::into));
         self.0 = KNOWN.share(self.0.clone());
     }

@@ -2,26 +2,24 @@
 
 use jiff::Timestamp;
 use smol_str::SmolStr;
-use yurt_api::Meta;
+use yurt_api::{Meta, keys};
 
-use crate::cached::node::Truth;
+use crate::cached::node::ConditionStatus;
 
 /// The condition that tells yurthub that a pod is outdated.
 pub const NEED_UPGRADE: &str = "PodNeedUpgrade";
 /// The condition by which yurthub asks for a pod's next images, and learns that they are there.
 pub const IMAGE_READY: &str = "PodImageReady";
-/// The annotation that names the template of a static pod, its ConfigMap or its upgrade worker.
-pub const STATIC_POD_HASH: &str = "openyurt.io/static-pod-hash";
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Upgrade {
+pub struct UpgradeState {
     /// `spec.nodeName`, or else the one node that its affinity requires. Empty if there is neither.
     pub node: SmolStr,
     /// The label `controller-revision-hash`.
     pub revision: Option<SmolStr>,
     /// The label `pod-template-generation`.
     pub template_generation: Option<SmolStr>,
-    /// The annotation [`STATIC_POD_HASH`].
+    /// The annotation [`keys::STATIC_POD_HASH`].
     pub static_pod_hash: Option<SmolStr>,
     /// The kubelet runs it from a file or a URL.
     pub is_static: bool,
@@ -37,7 +35,7 @@ pub struct Upgrade {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
-    pub status: Truth,
+    pub status: ConditionStatus,
     pub reason: SmolStr,
     pub message: SmolStr,
     pub last_transition_time: Option<Timestamp>,
@@ -45,10 +43,10 @@ pub struct Condition {
     pub position: usize,
 }
 
-impl Upgrade {
+impl UpgradeState {
     /// Whether [`IMAGE_READY`] holds.
     pub fn has_next_images(&self) -> bool {
-        self.image_ready.as_ref().is_some_and(|condition| condition.status == Truth::True)
+        self.image_ready.as_ref().is_some_and(|condition| condition.status == ConditionStatus::True)
     }
 
     /// Adds what the metadata says. `None` for an ordinary pod.
@@ -59,7 +57,7 @@ impl Upgrade {
         }
         self.revision = meta.labels.get("controller-revision-hash").map(Into::into);
         self.template_generation = meta.labels.get("pod-template-generation").map(Into::into);
-        self.static_pod_hash = meta.annotations.get(STATIC_POD_HASH).map(Into::into);
+        self.static_pod_hash = meta.annotations.get(keys::STATIC_POD_HASH).map(Into::into);
         Some(self)
     }
 }

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use smol_str::SmolStr;
 use yurt_api::json::null_as_default;
 
-use super::{IMAGE_READY, NEED_UPGRADE, Phase, Ready, Tolerations, Upgrade};
-use crate::{cached::node::Truth, toleration::Toleration};
+use super::{IMAGE_READY, NEED_UPGRADE, PodPhase, ReadyCondition, Tolerations, UpgradeState};
+use crate::{cached::node::ConditionStatus, toleration::Toleration};
 
 /// A container's last words can fill kilobytes.
 const MAX_FAILURE: usize = 256;
@@ -25,13 +25,13 @@ struct Spec {
     #[serde(deserialize_with = "null_as_default")]
     tolerations: Vec<Toleration>,
     #[serde(deserialize_with = "null_as_default")]
-    readiness_gates: Vec<Gate>,
+    readiness_gates: Vec<ReadinessGate>,
     affinity: Option<Affinity>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Gate {
+struct ReadinessGate {
     condition_type: SmolStr,
 }
 
@@ -50,18 +50,18 @@ struct NodeAffinity {
 #[derive(Deserialize)]
 struct NodeSelector {
     #[serde(rename = "nodeSelectorTerms")]
-    terms: Option<Vec<Term>>,
+    terms: Option<Vec<NodeSelectorTerm>>,
 }
 
 #[derive(Deserialize)]
-struct Term {
+struct NodeSelectorTerm {
     #[serde(rename = "matchFields")]
-    fields: Option<Vec<Requirement>>,
+    fields: Option<Vec<NodeSelectorRequirement>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Requirement {
+struct NodeSelectorRequirement {
     key: SmolStr,
     operator: SmolStr,
     #[serde(deserialize_with = "null_as_default")]
@@ -71,13 +71,13 @@ struct Requirement {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
-    phase: Phase,
+    phase: PodPhase,
     reason: SmolStr,
     message: SmolStr,
     #[serde(deserialize_with = "null_as_default")]
     conditions: Vec<Condition>,
     #[serde(rename = "containerStatuses", deserialize_with = "null_as_default")]
-    containers: Vec<Container>,
+    containers: Vec<ContainerStatus>,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,7 +85,7 @@ struct Status {
 struct Condition {
     #[serde(rename = "type")]
     name: SmolStr,
-    status: Truth,
+    status: ConditionStatus,
     reason: SmolStr,
     message: SmolStr,
     last_transition_time: Option<Timestamp>,
@@ -93,28 +93,28 @@ struct Condition {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Container {
+struct ContainerStatus {
     ready: bool,
-    state: State,
+    state: ContainerState,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct State {
-    waiting: Option<Wait>,
-    terminated: Option<End>,
+struct ContainerState {
+    waiting: Option<ContainerStateWaiting>,
+    terminated: Option<ContainerStateTerminated>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Wait {
+struct ContainerStateWaiting {
     reason: SmolStr,
     message: SmolStr,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct End {
+struct ContainerStateTerminated {
     reason: SmolStr,
     message: SmolStr,
     exit_code: i32,
@@ -149,8 +149,8 @@ impl Status {
     }
 
     /// What the kubelet makes the Ready condition from.
-    fn reported_ready(&self, gates: &[Gate]) -> bool {
-        let holds = |name: &str| self.condition(name).map(|(_, condition)| condition.status == Truth::True);
+    fn reported_ready(&self, gates: &[ReadinessGate]) -> bool {
+        let holds = |name: &str| self.condition(name).map(|(_, condition)| condition.status == ConditionStatus::True);
         holds("ContainersReady").unwrap_or(!self.containers.is_empty())
             && self.containers.iter().all(|container| container.ready && container.state.waiting.is_none())
             && gates.iter().all(|gate| holds(&gate.condition_type) == Some(true))
@@ -163,7 +163,7 @@ impl Status {
             .filter_map(|state| state.waiting.as_ref())
             .find(|wait| !matches!(wait.reason.as_str(), "" | "ContainerCreating" | "PodInitializing"));
         let (reason, message) = match (exited, stuck) {
-            _ if self.phase == Phase::Failed && !self.reason.is_empty() => (self.reason.to_string(), &self.message),
+            _ if self.phase == PodPhase::Failed && !self.reason.is_empty() => (self.reason.to_string(), &self.message),
             (Some(end), _) => (format!("{} (exit code {})", end.reason, end.exit_code), &end.message),
             (None, Some(wait)) => (wait.reason.to_string(), &wait.message),
             (None, None) => return None,
@@ -178,18 +178,19 @@ impl From<Pod> for super::Pod {
         let ready = status.condition("Ready");
         let bound = Some(&spec.node_name).filter(|node| !node.is_empty());
         // Only the metadata can tell whether this is wanted, and that is not at hand until the pod is compacted.
-        let upgrade = Upgrade {
+        let upgrade = UpgradeState {
             node: bound.or_else(|| spec.required_node()).cloned().unwrap_or_default(),
             ready_changed: ready.and_then(|(_, ready)| ready.last_transition_time),
             has_conditions: !status.conditions.is_empty(),
             need_upgrade: status.kept_condition(NEED_UPGRADE),
             image_ready: status.kept_condition(IMAGE_READY),
             failure: status.failure(),
-            ..Upgrade::default()
+            ..UpgradeState::default()
         };
         Self {
             phase: status.phase,
-            ready: ready.and_then(|(at, ready)| Some(Ready { status: ready.status, position: at.try_into().ok()? })),
+            ready: ready
+                .and_then(|(at, ready)| Some(ReadyCondition { status: ready.status, position: at.try_into().ok()? })),
             reported_ready: status.reported_ready(&spec.readiness_gates),
             tied_to_node: false,
             retimed_at: None,

@@ -66,7 +66,7 @@ fn read_list(body: &[u8], chunk: usize) -> Result<(Vec<Value>, bool), Error> {
     let (mut reader, mut parts) = (ListReader::new(THING), Vec::new());
     for chunk in body.chunks(chunk) {
         reader.push(chunk);
-        while let Some(Part::Metadata(json) | Part::Item(json)) = reader.pop()? {
+        while let Some(ListPart::Metadata(json) | ListPart::Item(json)) = reader.pop()? {
             parts.push(parse(json));
         }
     }

@@ -10,9 +10,9 @@ use yurt_api::{
     kind::{CONFIG_MAP, NODE, POD},
     nodepool, rolloutpolicy,
 };
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
-pub use simulation::{Workload, simulate};
+pub use simulation::{PerNodeWorkload, simulate};
 
 /// The namespace of every workload.
 pub const NAMESPACE: &str = "edge";
@@ -35,7 +35,7 @@ pub fn is_ready(object: &Value) -> bool {
 }
 
 /// Each write as `verb Kind key`.
-pub fn described(writes: &[Applied]) -> Vec<String> {
+pub fn described(writes: &[AppliedWrite]) -> Vec<String> {
     writes.iter().map(|write| write.change.to_string()).collect()
 }
 
@@ -45,7 +45,7 @@ pub fn pool_of(node: &str) -> &str {
 }
 
 /// What tests do to a [`Simulator`].
-pub trait Fleet {
+pub trait SimulatedNodes {
     /// Adds Ready nodes and their pools; see [`pool_of`].
     fn add_nodes(&mut self, names: &[&str]);
     fn node_names(&self) -> Vec<String>;
@@ -65,7 +65,7 @@ pub trait Fleet {
     fn assert_at_rest(&mut self);
 }
 
-impl Fleet for Simulator {
+impl SimulatedNodes for Simulator {
     fn add_nodes(&mut self, names: &[&str]) {
         for name in names {
             let pool = pool_of(name);

@@ -9,9 +9,9 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use serde_json::json;
 use yurt_api::Kind;
-use yurt_simulator::{Applied, Simulator};
+use yurt_simulator::{AppliedWrite, Simulator};
 
-use super::{Fleet, pool_of};
+use super::{SimulatedNodes, pool_of};
 
 const NODES: [&str; 9] = ["lab-0", "lab-1", "a-0", "a-1", "b-0", "b-1", "c-0", "rest-0", "loose"];
 const TICK: Duration = Duration::from_secs(10);
@@ -20,7 +20,7 @@ const FIRST_IMAGE: &str = "first";
 
 /// A workload with one pod on each node, and the parts of Kubernetes that run it. An image whose name starts with
 /// `broken` never gets ready.
-pub trait Workload {
+pub trait PerNodeWorkload {
     const KIND: &'static Kind;
     const KEY: &'static str;
 
@@ -32,7 +32,7 @@ pub trait Workload {
     /// The image that is available on the node, unless an upgrade is under way there.
     fn serving(cluster: &Simulator, node: &str) -> Option<String>;
     /// The node that a write disturbs, and the image that it is to get.
-    fn disturbed(cluster: &Simulator, write: &Applied) -> Option<(String, String)>;
+    fn disturbed(cluster: &Simulator, write: &AppliedWrite) -> Option<(String, String)>;
     /// What the manual tells an operator to do about a node that is out of the rollout's reach.
     fn rescue(_: &mut Simulator, _: &str) {}
 }
@@ -46,7 +46,7 @@ fn wave_of(node: &str) -> usize {
     }
 }
 
-struct Run {
+struct SimulationRun {
     cluster: Simulator,
     budget: usize,
     by_policy: bool,
@@ -62,7 +62,7 @@ struct Run {
 
 /// Checks every write against the budget and the waves, and then that a good image reaches every node. Returns how many
 /// times a node was disturbed.
-pub fn simulate<W: Workload>(seed: u64, by_policy: bool) -> usize {
+pub fn simulate<W: PerNodeWorkload>(seed: u64, by_policy: bool) -> usize {
     let mut random = Rng::with_seed(seed);
     let budget = random.usize(1..=3);
     let mut cluster = W::install(&NODES, FIRST_IMAGE, budget);
@@ -79,7 +79,8 @@ pub fn simulate<W: Workload>(seed: u64, by_policy: bool) -> usize {
         );
     }
     let (healthy, proven, in_flight) = Default::default();
-    let mut run = Run { cluster, budget, by_policy, healthy, proven, in_flight, newest: FIRST_IMAGE.into(), moves: 0 };
+    let mut run =
+        SimulationRun { cluster, budget, by_policy, healthy, proven, in_flight, newest: FIRST_IMAGE.into(), moves: 0 };
 
     for tick in 0..120 {
         let node = NODES[random.usize(..NODES.len())];
@@ -113,18 +114,18 @@ pub fn simulate<W: Workload>(seed: u64, by_policy: bool) -> usize {
     run.moves
 }
 
-impl Run {
-    fn edit<W: Workload>(&mut self, image: &str) {
+impl SimulationRun {
+    fn edit<W: PerNodeWorkload>(&mut self, image: &str) {
         W::edit(&mut self.cluster, image);
         image.clone_into(&mut self.newest);
         self.in_flight.clear();
     }
 
-    fn serving<W: Workload>(&self, node: &str) -> Option<String> {
+    fn serving<W: PerNodeWorkload>(&self, node: &str) -> Option<String> {
         W::serving(&self.cluster, node).filter(|_| self.cluster.is_online(node))
     }
 
-    fn tick<W: Workload>(&mut self, seed: u64, mut is_quick: impl FnMut() -> bool) {
+    fn tick<W: PerNodeWorkload>(&mut self, seed: u64, mut is_quick: impl FnMut() -> bool) {
         for node in NODES {
             if self.cluster.is_online(node) && is_quick() {
                 W::step(&mut self.cluster, node);
@@ -165,7 +166,7 @@ impl Run {
         }
     }
 
-    fn observe<W: Workload>(&mut self) {
+    fn observe<W: PerNodeWorkload>(&mut self) {
         for node in NODES {
             let Some(image) = self.serving::<W>(node) else {
                 self.healthy.remove(node);

@@ -9,18 +9,18 @@ use serde::Serialize;
 use serde_json::Value;
 use yurt_api::{Key, Kind, crd::CustomKind};
 
-use super::{Applied, Simulator, live::Live, stored::Stored};
+use super::{AppliedWrite, Simulator, live_cluster::LiveCluster, stored_object::StoredObject};
 use yurt_runtime::{
     EnabledController, Event, RequestRoute, Selection,
     cache::SyncObstacle,
     client::{ApiClient, ApiError},
-    inquiry,
+    discovery,
 };
 
 /// Why a simulator may differ from what will happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Cause {
+pub enum GapCause {
     /// A read failed.
     Unanswered,
     /// The caller may not read a kind.
@@ -41,15 +41,15 @@ pub enum Cause {
 
 /// Something that could not be foreseen, or not be read as the manager would read it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Gap {
-    pub cause: Cause,
+pub struct ForecastGap {
+    pub cause: GapCause,
     #[serde(skip)]
     pub kind: Option<&'static Kind>,
     pub message: String,
 }
 
 /// One object before and after any number of writes.
-pub struct Difference {
+pub struct ObjectChange {
     pub kind: &'static Kind,
     pub key: Key,
     pub before: Option<Value>,
@@ -70,7 +70,7 @@ impl Simulator {
         let mut simulator = Self::new(controllers, Timestamp::now());
         simulator.server_minor = api.server_minor_version().await?;
         simulator.objects.originals = Some(BTreeMap::new());
-        let live = Live::new(api.clone(), namespace, custom);
+        let live = LiveCluster::new(api.clone(), namespace, custom);
 
         // Two records of one kind share a list.
         let mut wanted: Vec<_> =
@@ -109,20 +109,20 @@ impl Simulator {
     }
 
     /// Plans and applies until nothing changes, with the clock held. A key that fails becomes one of [`Self::gaps`].
-    pub async fn foresee(&mut self, on_write: impl FnMut(Applied)) {
-        let restless = self.work_off(on_write).await;
-        if let Some((live, message)) = self.live.as_ref().zip(restless) {
-            live.note(Cause::Failing, None, message);
+    pub async fn foresee(&mut self, on_write: impl FnMut(AppliedWrite)) {
+        let unsettled = self.drain_queue(on_write).await;
+        if let Some((live, message)) = self.live.as_ref().zip(unsettled) {
+            live.note(GapCause::Failing, None, message);
         }
     }
 
     /// The objects that were written since the last call, or that went with their owner, in order of kind and key.
-    pub fn take_differences(&mut self) -> impl Iterator<Item = Difference> {
+    pub fn take_differences(&mut self) -> impl Iterator<Item = ObjectChange> {
         let originals = self.objects.originals.as_mut().map(std::mem::take).unwrap_or_default();
         let objects = &self.objects;
         originals.into_iter().map(move |(id, before)| {
-            let after = objects.get(&id).map(Stored::to_value);
-            Difference { kind: id.0, key: id.1, before: before.as_ref().map(Stored::to_value), after }
+            let after = objects.get(&id).map(StoredObject::to_value);
+            ObjectChange { kind: id.0, key: id.1, before: before.as_ref().map(StoredObject::to_value), after }
         })
     }
 
@@ -132,7 +132,7 @@ impl Simulator {
         if let Some(custom) = live.custom.iter().find(|custom| custom.kind.describes(api_version, name)) {
             return Ok(Some(custom.kind));
         }
-        let served = inquiry::kind_among(&live.api.resources(api_version).await?, api_version, name);
+        let served = discovery::find_kind(&live.api.resources(api_version).await?, api_version, name);
         let mut watched = self.cache.informers().map(|informer| informer.kind);
         Ok(served.map(|served| watched.find(|kind| kind.describes(api_version, name)).unwrap_or(served)))
     }
@@ -150,7 +150,7 @@ impl Simulator {
             let read = live.get(&RequestRoute::default(), &id, &(&mut self.objects).into()).await;
             read.inspect_err(|error| live.note_failure(kind, error))?;
         }
-        Ok(self.objects.get(&id).map(Stored::to_value))
+        Ok(self.objects.get(&id).map(StoredObject::to_value))
     }
 
     /// The JSON of every object of a kind that no controller need watch.
@@ -167,34 +167,38 @@ impl Simulator {
         let unreadable = self.cache.informers().flat_map(|informer| informer.store.unreadable());
         let unreadable =
             unreadable.map(|found| Event::warning_untyped(found.subject, "Unreadable", found.error.to_string()));
-        self.outcomes.values().flat_map(|outcome| outcome.plan.notices.iter().cloned()).chain(unreadable).collect()
+        self.last_plans
+            .values()
+            .flat_map(|last_plan| last_plan.plan.notices.iter().cloned())
+            .chain(unreadable)
+            .collect()
     }
 
     /// What could not be foreseen so far, the gravest first.
-    pub fn gaps(&self) -> Vec<Gap> {
+    pub fn gaps(&self) -> Vec<ForecastGap> {
         let mut gaps = self.live.as_ref().map(|live| live.gaps.borrow().clone()).unwrap_or_default();
-        let mut note = |cause, kind, message| gaps.insert(Gap { cause, kind, message });
+        let mut note = |cause, kind, message| gaps.insert(ForecastGap { cause, kind, message });
         for EnabledController { name, declaration, .. } in &self.controllers {
             for (kind, obstacle) in declaration.reconcilers.iter().filter_map(|reconciler| self.obstacle(reconciler)) {
                 let why =
                     if obstacle == SyncObstacle::Forbidden { "you may not read" } else { "the cluster does not serve" };
-                note(Cause::Skipped, Some(kind), format!("what {name} would do: {why} {}", kind.resource()));
+                note(GapCause::Skipped, Some(kind), format!("what {name} would do: {why} {}", kind.resource()));
             }
         }
         let mut timers = BTreeMap::<&str, (usize, Timestamp)>::new();
-        for ((controller, _, key), outcome) in &self.outcomes {
+        for ((controller, _, key), last_plan) in &self.last_plans {
             let name = self.controllers[*controller].name;
-            if let Some(error) = outcome.trouble() {
-                note(Cause::Failing, None, format!("{name} fails for {key}: {error}"));
+            if let Some(error) = last_plan.failure() {
+                note(GapCause::Failing, None, format!("{name} fails for {key}: {error}"));
             }
-            if let Some(time) = outcome.plan.requeue_at {
+            if let Some(time) = last_plan.plan.requeue_at {
                 let (count, first) = timers.entry(name).or_insert((0, time));
                 (*count, *first) = (*count + 1, time.min(*first));
             }
         }
         for (name, (count, first)) in timers {
             let message = format!("what {name} decides by the clock: {count} pending, the first at {first:.0}");
-            note(Cause::Timed, None, message);
+            note(GapCause::Timed, None, message);
         }
         gaps.into_iter().collect()
     }

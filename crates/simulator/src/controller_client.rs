@@ -7,47 +7,46 @@ use serde_json::{Value, json};
 use yurt_api::{Key, Kind, Meta};
 
 use super::{
-    Applied, Cause, Refuser,
-    live::Live,
-    objects::{Id, Objects},
-    stored::Stored,
+    AppliedWrite, GapCause, WriteRefuser,
+    live_cluster::LiveCluster,
+    object_store::{ObjectId, ObjectStore},
+    stored_object::StoredObject,
 };
 use yurt_runtime::{
-    ApiQuery, Change, EnabledController, Grant, ObjectRef, RequestRoute, Verb,
+    Change, EnabledController, Grant, ObjectRef, RequestRoute, Verb,
     admission::UserInfo,
     cache::Cache,
     client::ApiError,
-    drive::{ChangeSink, QueryReader},
-    inquiry::{self, ACCESS_REVIEW},
+    simulation::{ACCESS_REVIEW, ApiQuery, ChangeSink, QueryReader, previewed_apply, previewed_patch},
 };
 
-type Rights = Box<dyn Fn(&UserInfo, Verb, &Kind, &str) -> bool>;
+type Authorizer = Box<dyn Fn(&UserInfo, Verb, &Kind, &str) -> bool>;
 
 /// What the imagined API server knows beside its objects. It also stands in for every other server.
 #[derive(Default)]
-pub(super) struct Server {
+pub(super) struct SimulatedServer {
     pub(super) kinds: Vec<&'static Kind>,
-    pub(super) rights: Option<Rights>,
-    pub(super) refuser: Option<Refuser>,
+    pub(super) rights: Option<Authorizer>,
+    pub(super) refuser: Option<WriteRefuser>,
 }
 
 /// A simulator for the time of one plan or review.
-pub(super) struct World<'a> {
+pub(super) struct SimulatedCluster<'a> {
     pub(super) controllers: &'a [EnabledController],
     pub(super) cache: &'a Cache,
-    pub(super) server: &'a Server,
-    pub(super) live: Option<&'a Live>,
-    pub(super) objects: RefCell<&'a mut Objects>,
+    pub(super) server: &'a SimulatedServer,
+    pub(super) live: Option<&'a LiveCluster>,
+    pub(super) objects: RefCell<&'a mut ObjectStore>,
     pub(super) now: Timestamp,
-    pub(super) applied: RefCell<Vec<Applied>>,
+    pub(super) applied: RefCell<Vec<AppliedWrite>>,
 }
 
-impl World<'_> {
-    pub(super) fn value(&self, id: &Id) -> Option<Value> {
-        self.objects.borrow().get(id).map(Stored::to_value)
+impl SimulatedCluster<'_> {
+    pub(super) fn value(&self, id: &ObjectId) -> Option<Value> {
+        self.objects.borrow().get(id).map(StoredObject::to_value)
     }
 
-    async fn fetch(&self, route: &RequestRoute, id: &Id) -> Result<Option<Value>, ApiError> {
+    async fn fetch(&self, route: &RequestRoute, id: &ObjectId) -> Result<Option<Value>, ApiError> {
         if let Some(live) = self.live {
             live.get(route, id, &self.objects).await.inspect_err(|error| live.note_failure(id.0, error))?;
         }
@@ -58,17 +57,17 @@ impl World<'_> {
         let Some(live) = self.live else {
             return self.server.rights.as_ref().is_some_and(|rights| rights(user, verb, kind, namespace));
         };
-        live.note(Cause::Assumed, None, "other users' rights: each is taken to have those that are needed".into());
+        live.note(GapCause::Assumed, None, "other users' rights: each is taken to have those that are needed".into());
         true
     }
 }
 
-pub(super) struct Session<'w, 'a> {
-    pub(super) world: &'w World<'a>,
+pub(super) struct ControllerClient<'w, 'a> {
+    pub(super) cluster: &'w SimulatedCluster<'a>,
     pub(super) controller: &'a EnabledController,
 }
 
-impl Session<'_, '_> {
+impl ControllerClient<'_, '_> {
     fn authorize(
         &self,
         route: &RequestRoute,
@@ -80,7 +79,7 @@ impl Session<'_, '_> {
         let grants = || self.controller.declaration.grants();
         if let Some(user) = &route.user {
             let may_impersonate = Grant::impersonation().iter().all(|needed| grants().any(|grant| grant == *needed));
-            if may_impersonate && self.world.allows(user, verb, kind, key.namespace()) {
+            if may_impersonate && self.cluster.allows(user, verb, kind, key.namespace()) {
                 return Ok(());
             }
             return Err(ApiError::new(403, format!("{} may not {} {kind} {key}", user.username, verb.as_str())));
@@ -93,60 +92,60 @@ impl Session<'_, '_> {
     }
 }
 
-impl QueryReader for Session<'_, '_> {
+impl QueryReader for ControllerClient<'_, '_> {
     async fn read(&self, query: &ApiQuery) -> Result<Vec<Value>, ApiError> {
-        let (world, own) = (self.world, RequestRoute::default());
+        let (cluster, own) = (self.cluster, RequestRoute::default());
         let (route, query) = if let ApiQuery::Via(route, query) = query { (route, &**query) } else { (&own, query) };
         match query {
             ApiQuery::Get(kind, key) => {
                 self.authorize(route, Verb::Get, kind, None, key)?;
-                Ok(world.fetch(route, &(*kind, key.clone())).await?.into_iter().collect())
+                Ok(cluster.fetch(route, &(*kind, key.clone())).await?.into_iter().collect())
             }
             ApiQuery::List(kind, selection, limit) => {
                 let [namespace, name] =
                     [&selection.namespace, &selection.name].map(|part| part.as_deref().unwrap_or_default());
                 self.authorize(route, Verb::List, kind, None, &Key::new(namespace, name))?;
-                if let Some(live) = world.live {
-                    let read = live.list(route, kind, selection, &world.objects).await;
+                if let Some(live) = cluster.live {
+                    let read = live.list(route, kind, selection, &cluster.objects).await;
                     read.inspect_err(|error| live.note_failure(kind, error))?;
                 }
-                Ok(world.objects.borrow().select(kind, selection).take(*limit).map(Stored::to_value).collect())
+                Ok(cluster.objects.borrow().select(kind, selection).take(*limit).map(StoredObject::to_value).collect())
             }
             ApiQuery::Discover(api_version) => {
-                if let Some(live) = world.live {
+                if let Some(live) = cluster.live {
                     return live.api.resources(api_version).await;
                 }
-                let served = world.server.kinds.iter().filter(|kind| kind.api_version() == *api_version);
+                let served = cluster.server.kinds.iter().filter(|kind| kind.api_version() == *api_version);
                 let entry =
                     |kind: &&Kind| json!({"kind": kind.name, "name": kind.plural, "namespaced": kind.namespaced});
                 Ok(served.map(entry).collect())
             }
-            ApiQuery::FieldNames(kind) => match world.live {
+            ApiQuery::FieldNames(kind) => match cluster.live {
                 Some(live) => Ok(vec![live.api.field_names(kind).await?]),
                 None => Ok(Vec::new()),
             },
             ApiQuery::Review(user, verb, kind, namespace) => {
                 self.authorize(route, Verb::Create, ACCESS_REVIEW, None, &Key::default())?;
-                Ok(vec![json!({"status": {"allowed": world.allows(user, *verb, kind, namespace)}})])
+                Ok(vec![json!({"status": {"allowed": cluster.allows(user, *verb, kind, namespace)}})])
             }
             ApiQuery::Preview(kind, object) => {
-                let key = inquiry::previewed(kind, object)?.subject.key;
+                let key = previewed_apply(kind, object)?.subject.key;
                 self.authorize(route, Verb::Patch, kind, None, &key)?;
                 let object = serde_json::from_str(object).map_err(ApiError::garbled)?;
-                let old = world.fetch(route, &(*kind, key)).await?.unwrap_or_default();
-                Ok(vec![world.objects.borrow().applied(kind, &old, &object)])
+                let old = cluster.fetch(route, &(*kind, key)).await?.unwrap_or_default();
+                Ok(vec![cluster.objects.borrow().applied(kind, &old, &object)])
             }
             ApiQuery::PreviewCreation(kind, object) => {
                 let change = Change::create(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, "");
                 self.authorize(route, Verb::Create, kind, None, &Key::new(change.subject.key.namespace(), ""))?;
-                Ok(world.objects.borrow().outcome(&change)?.into_iter().collect())
+                Ok(cluster.objects.borrow().outcome(&change)?.into_iter().collect())
             }
             ApiQuery::PreviewPatch(kind, key, operations) => {
                 self.authorize(route, Verb::Patch, kind, None, key)?;
-                let Some(old) = world.fetch(route, &(*kind, key.clone())).await? else { return Ok(Vec::new()) };
+                let Some(old) = cluster.fetch(route, &(*kind, key.clone())).await? else { return Ok(Vec::new()) };
                 let subject = ObjectRef::of_json(kind, &old);
-                let change = Change { subject, ..inquiry::previewed_patch(kind, key, operations)? };
-                let objects = world.objects.borrow();
+                let change = Change { subject, ..previewed_patch(kind, key, operations)? };
+                let objects = cluster.objects.borrow();
                 let mut patched = objects.outcome(&change)?;
                 if let Some(patched) = &mut patched {
                     objects.fill_in(kind, &old, patched);
@@ -158,36 +157,36 @@ impl QueryReader for Session<'_, '_> {
     }
 }
 
-impl ChangeSink for Session<'_, '_> {
+impl ChangeSink for ControllerClient<'_, '_> {
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
-        let (world, id) = (self.world, (change.subject.kind, change.subject.key.clone()));
+        let (cluster, id) = (self.cluster, (change.subject.kind, change.subject.key.clone()));
         // The name of a plain creation is in its body, which RBAC does not see.
         let in_path = if change.verb() == Verb::Create { Key::new(id.1.namespace(), "") } else { id.1.clone() };
         self.authorize(&change.route, change.verb(), id.0, change.subresource, &in_path)?;
         if change.creates() && change.route.user.is_none() {
             self.authorize(&change.route, Verb::Create, id.0, None, &in_path)?;
         }
-        if let Some(refusal) = world.server.refuser.as_ref().and_then(|refuser| refuser(change)) {
+        if let Some(refusal) = cluster.server.refuser.as_ref().and_then(|refuser| refuser(change)) {
             return Err(refusal);
         }
-        if let Some(live) = world.live {
+        if let Some(live) = cluster.live {
             // The name may be taken by an object that no watch selects. If that cannot be read, the name counts as free.
-            drop(live.get(&change.route, &id, &world.objects).await);
+            drop(live.get(&change.route, &id, &cluster.objects).await);
         }
-        let before = world.value(&id);
-        let mut outcome = world.objects.borrow().outcome(change)?;
-        if let Some(live) = world.live.filter(|_| change.subresource.is_none() && change.route.kubeconfig.is_none()) {
-            let verdict = world.admit(&live.account, &id, before.as_ref(), outcome.as_mut()).await;
-            if let Some(refusal) = verdict.map_err(|error| ApiError::new(500, format!("{error:#}")))?.refusal {
+        let before = cluster.value(&id);
+        let mut outcome = cluster.objects.borrow().outcome(change)?;
+        if let Some(live) = cluster.live.filter(|_| change.subresource.is_none() && change.route.kubeconfig.is_none()) {
+            let response = cluster.admit(&live.account, &id, before.as_ref(), outcome.as_mut()).await;
+            if let Some(refusal) = response.map_err(|error| ApiError::new(500, format!("{error:#}")))?.refusal {
                 return Err(ApiError::new(refusal.code, refusal.to_string()));
             }
         }
         match outcome {
-            Some(object) => world.objects.borrow_mut().put(id.0, object, world.now),
-            None => world.objects.borrow_mut().delete(&id, world.now),
+            Some(object) => cluster.objects.borrow_mut().put(id.0, object, cluster.now),
+            None => cluster.objects.borrow_mut().delete(&id, cluster.now),
         }
-        let (controller, after) = (self.controller.name, world.value(&id));
-        world.applied.borrow_mut().push(Applied { controller, change: change.clone(), before, after });
-        Ok(world.objects.borrow().get(&id).map(|stored| stored.meta.clone()))
+        let (controller, after) = (self.controller.name, cluster.value(&id));
+        cluster.applied.borrow_mut().push(AppliedWrite { controller, change: change.clone(), before, after });
+        Ok(cluster.objects.borrow().get(&id).map(|stored| stored.meta.clone()))
     }
 }

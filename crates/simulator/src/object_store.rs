@@ -10,30 +10,30 @@ use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Uid, condition::whole_seconds, json};
 use yurt_kubernetes::merge;
 
-use super::stored::Stored;
+use super::stored_object::StoredObject;
 use yurt_runtime::{Change, ObjectRef, Patch, Selection, WriteAction, client::ApiError};
 
-pub(super) type Id = (&'static Kind, Key);
+pub(super) type ObjectId = (&'static Kind, Key);
 /// Edits what is written over an object, which is `null` if there is none.
-pub(super) type Defaults = fn(&Kind, &Value, &mut Value);
+pub(super) type Defaulter = fn(&Kind, &Value, &mut Value);
 
 #[derive(Default)]
-pub(super) struct Objects {
-    stored: BTreeMap<Id, Stored>,
+pub(super) struct ObjectStore {
+    stored: BTreeMap<ObjectId, StoredObject>,
     /// The objects written since the cache was last told.
-    pub(super) touched: Vec<Id>,
+    pub(super) touched: Vec<ObjectId>,
     /// What each written object was before. Only kept over a live cluster.
-    pub(super) originals: Option<BTreeMap<Id, Option<Stored>>>,
-    pub(super) defaults: Option<Defaults>,
+    pub(super) originals: Option<BTreeMap<ObjectId, Option<StoredObject>>>,
+    pub(super) defaults: Option<Defaulter>,
     /// By the UID of an owner.
-    dependents: HashMap<SmolStr, BTreeSet<Id>>,
+    dependents: HashMap<SmolStr, BTreeSet<ObjectId>>,
     /// The UIDs of the objects that were removed.
-    departed: HashSet<SmolStr>,
+    deleted_uids: HashSet<SmolStr>,
     last_version: u64,
 }
 
-impl Objects {
-    pub(super) fn get(&self, id: &Id) -> Option<&Stored> {
+impl ObjectStore {
+    pub(super) fn get(&self, id: &ObjectId) -> Option<&StoredObject> {
         self.stored.get(id)
     }
 
@@ -42,7 +42,7 @@ impl Objects {
         &'s self,
         kind: &'static Kind,
         selection: &Selection,
-    ) -> impl Iterator<Item = &'s Stored> + use<'s> {
+    ) -> impl Iterator<Item = &'s StoredObject> + use<'s> {
         let prefix = selection.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
         let selection = selection.clone();
         (self.stored.range((kind, Key::cluster(&prefix))..))
@@ -52,9 +52,9 @@ impl Objects {
     }
 
     /// Takes in an object of the live cluster, unless the simulator has its own idea of it.
-    pub(super) fn adopt(&mut self, kind: &'static Kind, object: Stored) {
+    pub(super) fn adopt(&mut self, kind: &'static Kind, object: StoredObject) {
         let id = (kind, object.meta.key.clone());
-        if !self.stored.contains_key(&id) && !self.departed.contains(&object.uid) {
+        if !self.stored.contains_key(&id) && !self.deleted_uids.contains(&object.uid) {
             self.last_version = self.last_version.max(object.meta.version);
             self.exchange(&id, Some(object));
         }
@@ -67,7 +67,7 @@ impl Objects {
         fields.entry("apiVersion").or_insert_with(|| kind.api_version().into());
         fields.entry("kind").or_insert_with(|| kind.name.into());
 
-        let old = self.stored.get(&id).map(Stored::value);
+        let old = self.stored.get(&id).map(StoredObject::value);
         let old = old.as_deref();
         self.fill_in(kind, old.unwrap_or(&Value::Null), &mut object);
         let fresh = json!({
@@ -95,9 +95,9 @@ impl Objects {
         self.last_version += 1;
         object["metadata"]["resourceVersion"] = self.last_version.to_string().into();
         let held = self.stored.get(&id).is_some_and(|old| !old.meta.finalizers.is_empty());
-        let stored = Stored::of(&object);
+        let stored = StoredObject::of(&object);
         let released = held && stored.meta.terminating && stored.meta.finalizers.is_empty();
-        self.departed.remove(&stored.uid);
+        self.deleted_uids.remove(&stored.uid);
         self.write(&id, Some(if self.is_live() { stored } else { stored.with_tree(object) }));
         if released {
             self.delete(&id, now);
@@ -105,7 +105,7 @@ impl Objects {
     }
 
     /// Marks an object that has finalizers. Removes any other, and then the dependents that it leaves without an owner.
-    pub(super) fn delete(&mut self, id: &Id, now: Timestamp) {
+    pub(super) fn delete(&mut self, id: &ObjectId, now: Timestamp) {
         let Some(stored) = self.stored.get(id) else { return };
         if !stored.meta.finalizers.is_empty() {
             let mut object = stored.to_value();
@@ -115,9 +115,10 @@ impl Objects {
         let uid = stored.uid.clone();
         self.write(id, None);
         let dependents = self.dependents.remove(&uid).unwrap_or_default();
-        self.departed.insert(uid);
+        self.deleted_uids.insert(uid);
         for dependent in dependents {
-            let orphaned = |child: &Stored| child.meta.owners.iter().all(|owner| self.departed.contains(&owner.uid));
+            let orphaned =
+                |child: &StoredObject| child.meta.owners.iter().all(|owner| self.deleted_uids.contains(&owner.uid));
             if self.stored.get(&dependent).is_some_and(orphaned) {
                 self.delete(&dependent, now);
             }
@@ -183,7 +184,7 @@ impl Objects {
         self.originals.is_some()
     }
 
-    fn write(&mut self, id: &Id, object: Option<Stored>) {
+    fn write(&mut self, id: &ObjectId, object: Option<StoredObject>) {
         let old = self.exchange(id, object);
         self.touched.push(id.clone());
         if let Some(originals) = &mut self.originals {
@@ -191,7 +192,7 @@ impl Objects {
         }
     }
 
-    fn exchange(&mut self, id: &Id, object: Option<Stored>) -> Option<Stored> {
+    fn exchange(&mut self, id: &ObjectId, object: Option<StoredObject>) -> Option<StoredObject> {
         let old = self.stored.remove(id);
         for owner in old.iter().flat_map(|old| &old.meta.owners) {
             if let Some(dependents) = self.dependents.get_mut(&owner.uid) {

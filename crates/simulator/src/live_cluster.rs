@@ -10,14 +10,14 @@ use serde_json::Value;
 use yurt_api::{Key, Kind, crd::CustomKind, extent};
 
 use super::{
-    Cause, Gap,
-    objects::{Id, Objects},
-    stored::Stored,
+    ForecastGap, GapCause,
+    object_store::{ObjectId, ObjectStore},
+    stored_object::StoredObject,
 };
 use yurt_runtime::{
     RequestRoute, SERVICE_ACCOUNT, Selection,
     client::{ApiClient, ApiError, ListWatch},
-    inquiry,
+    discovery,
 };
 
 const PAGE_SIZE: usize = 500;
@@ -25,34 +25,34 @@ const PAGE_SIZE: usize = 500;
 const REQUESTS_BEFORE_LISTING: usize = 16;
 
 /// A kind in one namespace, or in all.
-type Scope = (&'static Kind, Option<String>);
+type ListScope = (&'static Kind, Option<String>);
 
-pub(super) struct Live {
+pub(super) struct LiveCluster {
     pub(super) api: ApiClient,
     /// The user that the manager would run as.
     pub(super) account: String,
     pub(super) custom: Vec<&'static CustomKind>,
-    pub(super) gaps: RefCell<BTreeSet<Gap>>,
-    known: RefCell<Known>,
+    pub(super) gaps: RefCell<BTreeSet<ForecastGap>>,
+    known: RefCell<CompletedReads>,
 }
 
 #[derive(Default)]
-struct Known {
-    lists: HashMap<Scope, Vec<Selection>>,
-    objects: HashSet<Id>,
-    requests: HashMap<Scope, usize>,
+struct CompletedReads {
+    lists: HashMap<ListScope, Vec<Selection>>,
+    objects: HashSet<ObjectId>,
+    requests: HashMap<ListScope, usize>,
     /// Our kinds that the cluster has no CRD for.
     undefined: HashSet<&'static Kind>,
 }
 
-impl Live {
+impl LiveCluster {
     pub(super) fn new(api: ApiClient, namespace: &str, custom: &[&'static CustomKind]) -> Self {
         let account = format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}");
         Self { api, account, custom: custom.to_vec(), gaps: RefCell::default(), known: RefCell::default() }
     }
 
-    pub(super) fn note(&self, cause: Cause, kind: Option<&'static Kind>, message: String) {
-        self.gaps.borrow_mut().insert(Gap { cause, kind, message });
+    pub(super) fn note(&self, cause: GapCause, kind: Option<&'static Kind>, message: String) {
+        self.gaps.borrow_mut().insert(ForecastGap { cause, kind, message });
     }
 
     /// Notes why a read failed, unless it is that the kind is not served, which the manager would be told too.
@@ -60,8 +60,8 @@ impl Live {
         let resource = kind.resource();
         match error.code {
             400 | 404 => {}
-            403 => self.note(Cause::Forbidden, Some(kind), format!("you may not read {resource}")),
-            _ => self.note(Cause::Unanswered, Some(kind), format!("cannot read {resource}: {error}")),
+            403 => self.note(GapCause::Forbidden, Some(kind), format!("you may not read {resource}")),
+            _ => self.note(GapCause::Unanswered, Some(kind), format!("cannot read {resource}: {error}")),
         }
     }
 
@@ -69,8 +69,8 @@ impl Live {
     pub(super) async fn get(
         &self,
         route: &RequestRoute,
-        id: &Id,
-        objects: &RefCell<&mut Objects>,
+        id: &ObjectId,
+        objects: &RefCell<&mut ObjectStore>,
     ) -> Result<(), ApiError> {
         let (kind, key) = (id.0, &id.1);
         let selection = only(key);
@@ -83,7 +83,7 @@ impl Live {
         let api = self.reach(route).await?;
         let found = self.in_served_version(kind, async |served| api.get(served, key).await).await?;
         if let Some(object) = found {
-            objects.borrow_mut().adopt(kind, Stored::of(&self.to_hub(kind, object)?));
+            objects.borrow_mut().adopt(kind, StoredObject::of(&self.to_hub(kind, object)?));
         }
         self.known.borrow_mut().objects.insert(id.clone());
         Ok(())
@@ -95,7 +95,7 @@ impl Live {
         route: &RequestRoute,
         kind: &'static Kind,
         selection: &Selection,
-        objects: &RefCell<&mut Objects>,
+        objects: &RefCell<&mut ObjectStore>,
     ) -> Result<(), ApiError> {
         if selection.parameters().is_none() || self.is_covered(route, kind, selection, objects).await {
             return Ok(());
@@ -108,7 +108,7 @@ impl Live {
         route: &RequestRoute,
         kind: &'static Kind,
         selection: &Selection,
-        objects: &RefCell<&mut Objects>,
+        objects: &RefCell<&mut ObjectStore>,
     ) -> bool {
         let scope = (kind, selection.namespace.clone());
         let requests = {
@@ -128,15 +128,15 @@ impl Live {
         route: &RequestRoute,
         kind: &'static Kind,
         selection: &Selection,
-        objects: &RefCell<&mut Objects>,
+        objects: &RefCell<&mut ObjectStore>,
     ) -> Result<(), ApiError> {
         let api = self.reach(route).await?;
         let read = async |served: &'static Kind| {
             let adopt = |item: &str| {
                 let stored = if served == kind {
-                    Stored::listed(kind, item).map_err(ApiError::garbled)?
+                    StoredObject::listed(kind, item).map_err(ApiError::garbled)?
                 } else {
-                    Stored::of(&self.to_hub(kind, extent::fold(item).map_err(ApiError::garbled)?)?)
+                    StoredObject::of(&self.to_hub(kind, extent::fold(item).map_err(ApiError::garbled)?)?)
                 };
                 objects.borrow_mut().adopt(kind, stored);
                 Ok(())
@@ -171,14 +171,14 @@ impl Live {
                 Err(error) if error.code == 404 => {}
                 Ok(found) if served != kind => {
                     let message = format!("{resource} are read in {} and shown in {}", served.version, kind.version);
-                    self.note(Cause::Converted, Some(kind), message);
+                    self.note(GapCause::Converted, Some(kind), message);
                     return Ok(found);
                 }
                 other => return other,
             }
         }
         self.known.borrow_mut().undefined.insert(kind);
-        self.note(Cause::MissingDefinition, Some(kind), format!("{resource} have no CRD yet, and count as empty"));
+        self.note(GapCause::MissingDefinition, Some(kind), format!("{resource} have no CRD yet, and count as empty"));
         Ok(T::default())
     }
 
@@ -194,7 +194,7 @@ impl Live {
 
 fn at_version(kind: &Kind, version: &str) -> &'static Kind {
     let resource = serde_json::json!({"kind": kind.name, "name": kind.plural, "namespaced": kind.namespaced});
-    inquiry::intern(&kind.api_version_at(version), &resource)
+    discovery::intern_kind(&kind.api_version_at(version), &resource)
 }
 
 fn within(namespace: Option<&str>) -> Selection {

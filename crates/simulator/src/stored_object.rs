@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 use smol_str::SmolStr;
 use yurt_api::{Kind, Labels, Meta, extent, json, kind::POD};
 
-pub(super) struct Stored {
+pub(super) struct StoredObject {
     /// Without annotations.
     pub(super) meta: Meta,
     /// As text, like that of an owner reference.
@@ -16,7 +16,7 @@ pub(super) struct Stored {
     tree: OnceCell<Value>,
 }
 
-impl Stored {
+impl StoredObject {
     pub(super) fn of(object: &Value) -> Self {
         let meta = Meta::deserialize(&object["metadata"]).unwrap_or_default();
         Self::new(meta, json::text(&object["metadata"]["uid"]).into(), object.to_string())
@@ -25,23 +25,26 @@ impl Stored {
     /// From an item of the server's list.
     pub(super) fn listed(kind: &Kind, item: &str) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
-        struct Outline<'a> {
+        struct ListItem<'a> {
             kind: Option<SmolStr>,
             #[serde(borrow)]
             metadata: &'a RawValue,
         }
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Bulk<'a> {
+        struct ManagedFieldsText<'a> {
             #[serde(borrow)]
             managed_fields: Option<&'a RawValue>,
         }
 
-        let outline: Outline<'_> = serde_json::from_str(item)?;
+        let outline: ListItem<'_> = serde_json::from_str(item)?;
         let meta: Meta = serde_json::from_str(outline.metadata.get())?;
         // They are half of a pod, and no planner reads a pod's.
-        let bulk =
-            if kind == POD { serde_json::from_str::<Bulk<'_>>(outline.metadata.get())?.managed_fields } else { None };
+        let bulk = if kind == POD {
+            serde_json::from_str::<ManagedFieldsText<'_>>(outline.metadata.get())?.managed_fields
+        } else {
+            None
+        };
         let item = bulk.map_or(Cow::Borrowed(item), |bulk| item.replacen(bulk.get(), "null", 1).into());
         // The items of a built-in kind do not say what they are.
         let text = match item.strip_prefix('{').filter(|_| outline.kind.is_none()) {

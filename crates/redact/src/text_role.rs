@@ -1,10 +1,13 @@
 //! What the text at each place in an object is for.
 
 use serde_json::{Map, Value};
-use yurt_api::{json, keys::FLEET_PREFIX};
+use yurt_api::{
+    json,
+    keys::{self, FLEET_PREFIX},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum TextRole {
     /// In a kind whose schema we know, outside all that follows.
     Plain,
     /// The same in an OAM kind, where `properties` are parameters.
@@ -57,7 +60,7 @@ fn lists(words: &str, word: &str) -> bool {
     words.split(' ').any(|listed| listed == word)
 }
 
-impl Place {
+impl TextRole {
     /// Whether a number or a text that stands right here is a value.
     pub(crate) fn holds_value(self, text: &str) -> bool {
         match self {
@@ -73,9 +76,9 @@ impl Place {
 
     /// Follows the fields and indexes of a path.
     pub(crate) fn along(self, steps: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        steps.into_iter().fold(self, |place, step| match step.as_ref() {
-            index if index == "-" || index.parse::<usize>().is_ok() => place.item(),
-            name => place.field(name),
+        steps.into_iter().fold(self, |role, step| match step.as_ref() {
+            index if index == "-" || index.parse::<usize>().is_ok() => role.item(),
+            name => role.field(name),
         })
     }
 
@@ -156,10 +159,10 @@ impl Place {
     }
 
     fn in_config_map(metadata: &Value) -> Self {
-        let is_labelled = |key: &str| !metadata["labels"][format!("{FLEET_PREFIX}{key}")].is_null();
+        let is_labelled = |key: &str| !metadata["labels"][key].is_null();
         match json::text(&metadata["name"]) {
-            _ if is_labelled("rollout-of") => Self::Report,
-            _ if is_labelled("envbinding-record") => Self::Manifests,
+            _ if is_labelled(keys::ROLLOUT_OF) => Self::Report,
+            _ if is_labelled(keys::ENV_BINDING_RECORD) => Self::Manifests,
             name if name == "platformadmin-framework" || name.starts_with("yurt-static-set-") => Self::Manifests,
             name if name.starts_with("leader-hub-") || lists(PUBLIC_CONFIG_MAPS, name) => Self::Public,
             "cloudcore" => Self::Settings,
@@ -170,7 +173,7 @@ impl Place {
     fn of_annotation(key: &str) -> Self {
         match key.strip_prefix(FLEET_PREFIX) {
             // A signature, and digests that cover Secrets.
-            Some("author" | "digest" | "inputs") => Self::Secret,
+            _ if [keys::AUTHOR, keys::WORK_DIGEST, keys::INPUTS].contains(&key) => Self::Secret,
             // Pieces of a spec, which may be compressed.
             Some(name) if name.starts_with("parked-") || name.starts_with("carried-") => Self::Value,
             // The command line of `kubectl --record`.

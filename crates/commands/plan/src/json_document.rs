@@ -9,18 +9,18 @@ use serde_json::Value;
 use yurt_api::extent::MAX_VALUES;
 
 /// One YAML or JSON document, as JSON.
-pub(crate) struct Transcript(pub(crate) String);
+pub(crate) struct JsonDocument(pub(crate) String);
 
-impl<'de> Deserialize<'de> for Transcript {
+impl<'de> Deserialize<'de> for JsonDocument {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let mut json = String::new();
-        Scribe { json: &mut json, values: &mut 0, place: Place::Document }.deserialize(input)?;
+        JsonWriter { json: &mut json, values: &mut 0, nesting: Nesting::Document }.deserialize(input)?;
         Ok(Self(json))
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Nesting {
     Document,
     /// A List's `items`. Each counts as one value of the List, and has a count of its own.
     Items,
@@ -28,14 +28,14 @@ enum Place {
 }
 
 /// Writes one value.
-struct Scribe<'s> {
+struct JsonWriter<'s> {
     json: &'s mut String,
     /// How many the present object has had.
     values: &'s mut usize,
-    place: Place,
+    nesting: Nesting,
 }
 
-impl Scribe<'_> {
+impl JsonWriter<'_> {
     fn count<E: de::Error>(&mut self) -> Result<(), E> {
         *self.values += 1;
         if *self.values > MAX_VALUES {
@@ -54,7 +54,7 @@ impl Scribe<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Scribe<'_> {
+impl<'de> DeserializeSeed<'de> for JsonWriter<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(mut self, input: D) -> Result<(), D::Error> {
@@ -72,7 +72,7 @@ macro_rules! visit_scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for Scribe<'_> {
+impl<'de> Visitor<'de> for JsonWriter<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -92,10 +92,10 @@ impl<'de> Visitor<'de> for Scribe<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
         self.json.push('[');
-        let are_objects = self.place == Place::Items;
+        let are_objects = self.nesting == Nesting::Items;
         loop {
             let values = if are_objects { &mut 0 } else { &mut *self.values };
-            if items.next_element_seed(Scribe { json: self.json, values, place: Place::Inner })?.is_none() {
+            if items.next_element_seed(JsonWriter { json: self.json, values, nesting: Nesting::Inner })?.is_none() {
                 break;
             }
             if are_objects {
@@ -110,10 +110,11 @@ impl<'de> Visitor<'de> for Scribe<'_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<(), A::Error> {
         self.json.push('{');
         while let Some(name) = fields.next_key::<String>()? {
-            let place = if self.place == Place::Document && name == "items" { Place::Items } else { Place::Inner };
+            let nesting =
+                if self.nesting == Nesting::Document && name == "items" { Nesting::Items } else { Nesting::Inner };
             self.write(name);
             self.json.push(':');
-            fields.next_value_seed(Scribe { json: self.json, values: self.values, place })?;
+            fields.next_value_seed(JsonWriter { json: self.json, values: self.values, nesting })?;
             self.json.push(',');
         }
         self.close('}');
