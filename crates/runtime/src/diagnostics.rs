@@ -16,8 +16,8 @@ use serde::Serialize;
 
 use crate::{
     cache::{Cache, Informer, SyncObstacle},
-    drive::{Recorder, Worker},
     leader::Leadership,
+    reconcile::{Recorder, Worker},
 };
 
 /// What the process is doing now.

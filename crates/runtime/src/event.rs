@@ -1,8 +1,12 @@
 //! Kubernetes Events.
 
 use jiff::Timestamp;
+use k8s_openapi::{
+    api::core::v1 as corev1,
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
+};
 use serde_json::{Value, json};
-use yurt_api::{Key, Reason, condition::whole_seconds, names};
+use yurt_api::{Key, Reason, names};
 
 use crate::ObjectRef;
 
@@ -55,22 +59,26 @@ impl Event {
     /// As a core/v1 Event, which every supported server has.
     pub(crate) fn to_object(&self, key: &Key, source: &str, now: Timestamp) -> Value {
         let subject = &self.subject;
-        json!({
-            "metadata": {"name": key.name(), "namespace": key.namespace()},
-            "involvedObject": {
-                "apiVersion": subject.kind.api_version(),
-                "kind": subject.kind.name,
-                "namespace": subject.key.namespace(),
-                "name": subject.key.name(),
-                "uid": subject.uid,
+        let metadata =
+            ObjectMeta { name: Some(key.name().into()), namespace: Some(key.namespace().into()), ..Default::default() };
+        json!(corev1::Event {
+            metadata,
+            involved_object: corev1::ObjectReference {
+                api_version: Some(subject.kind.api_version()),
+                kind: Some(subject.kind.name.into()),
+                namespace: Some(subject.key.namespace().into()),
+                name: Some(subject.key.name().into()),
+                uid: Some(subject.uid.to_string()),
+                ..Default::default()
             },
-            "type": self.severity(),
-            "reason": self.reason,
-            "message": self.message,
-            "source": {"component": source},
-            "count": 1,
-            "firstTimestamp": whole_seconds(now),
-            "lastTimestamp": whole_seconds(now),
+            type_: Some(self.severity().into()),
+            reason: Some(self.reason.name.into()),
+            message: Some(self.message.clone()),
+            source: Some(corev1::EventSource { component: Some(source.into()), host: None }),
+            count: Some(1),
+            first_timestamp: Some(Time(now)),
+            last_timestamp: Some(Time(now)),
+            ..Default::default()
         })
     }
 }

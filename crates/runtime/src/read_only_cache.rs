@@ -14,8 +14,8 @@ use crate::{
     EnabledController, Plan, Reconciler, View,
     cache::{Cache, Informer, SyncObstacle, UnreadableObject, WatchSource},
     client::{ApiClient, ApiError},
-    drive::{QueryReader, decide},
-    view::ApiQuery,
+    fetch::ApiQuery,
+    reconcile::{QueryReader, decide},
 };
 
 /// How often a list that has not finished is checked for being stuck on an error.

@@ -4,53 +4,18 @@ use std::{any::TypeId, cell::RefCell, collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use yurt_api::{Key, Kind, Meta, Object, Record};
+use yurt_api::{Index, Key, Kind, Meta, Object, Record};
 
 use crate::{
-    Reconciler, RequestRoute, Selection, Verb, WriteFailure,
-    admission::UserInfo,
-    cache::{Cache, Contents, Informer, Store, UnreadableObject},
+    Reconciler, Selection, WriteFailure,
+    cache::{Cache, Informer, Store, StoreContents, UnreadableObject},
     client::ApiError,
-    inquiry::{Output, PlannerTask},
+    fetch::{ApiQuery, FetchPending, FetchedAnswers, PlannerTask},
 };
-use yurt_api::Index;
-
-/// A read that goes to the API server.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ApiQuery {
-    Get(&'static Kind, Key),
-    List(&'static Kind, Selection, usize),
-    /// The resources of an `apiVersion`.
-    Discover(String),
-    /// The fields that a built-in kind has on this server.
-    FieldNames(&'static Kind),
-    /// May the user do this in that namespace?
-    Review(UserInfo, Verb, &'static Kind, String),
-    /// A dry run of applying this JSON.
-    Preview(&'static Kind, String),
-    /// A dry run of creating this JSON.
-    PreviewCreation(&'static Kind, String),
-    /// A dry run of this JSON patch.
-    PreviewPatch(&'static Kind, Key, String),
-    /// One of the others, whose failure the planner handles.
-    Via(RequestRoute, Box<ApiQuery>),
-}
-
-#[derive(Default)]
-pub(crate) struct Answers {
-    pub(crate) reads: BTreeMap<ApiQuery, Result<Vec<Value>, ApiError>>,
-    pub(crate) outputs: BTreeMap<String, Output>,
-}
-
-/// The answer to a [`View::fetch`] is not here yet. Pass it up with `?`, or go on to ask for more; either way the
-/// result is discarded and the function runs again with the answers.
-#[derive(Debug, thiserror::Error)]
-#[error("waiting for an answer from the API server")]
-pub struct FetchPending;
 
 /// What came up while a view was read.
 #[derive(Default)]
-pub(crate) struct Notes {
+pub(crate) struct ViewNotes {
     pub(crate) queries: Vec<ApiQuery>,
     pub(crate) tasks: BTreeMap<String, PlannerTask>,
     /// A lookup could not be answered, so the result must not be used.
@@ -69,10 +34,10 @@ pub struct View<'a> {
     /// Whose plan it is for. What only others watch is hidden, so that their trouble is not its own.
     pub(crate) reconciler: Option<&'a Reconciler>,
     pub(crate) failures: &'a [WriteFailure],
-    pub(crate) answers: Option<&'a Answers>,
+    pub(crate) answers: Option<&'a FetchedAnswers>,
     pub(crate) explaining: bool,
     pub(crate) answers_anyone: bool,
-    pub(crate) notes: RefCell<Notes>,
+    pub(crate) notes: RefCell<ViewNotes>,
 }
 
 impl<'a> View<'a> {
@@ -257,7 +222,7 @@ impl<'a> View<'a> {
     }
 
     /// With a `key`, a watch that could not hold that object need not be complete.
-    fn read<R: Record>(&self, key: Option<&str>, mut reader: impl FnMut(&Contents<R>)) {
+    fn read<R: Record>(&self, key: Option<&str>, mut reader: impl FnMut(&StoreContents<R>)) {
         if self.informers::<R>().next().is_none() {
             self.doubt(format!("{} is read but not watched", R::KIND));
         }
@@ -279,7 +244,7 @@ impl<'a> View<'a> {
     fn collect<R: Record>(
         &self,
         would_miss: impl Fn(&Meta) -> bool,
-        select: impl Fn(&Contents<R>) -> Vec<Arc<Object<R>>>,
+        select: impl Fn(&StoreContents<R>) -> Vec<Arc<Object<R>>>,
     ) -> Vec<Arc<Object<R>>> {
         let (mut found, mut informers) = (Vec::new(), 0);
         self.read::<R>(None, |contents| {

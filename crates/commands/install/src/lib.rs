@@ -74,8 +74,10 @@ impl Install {
     pub fn grants_for(&self, declaration: &Declaration) -> Vec<Grant> {
         let used = self.kinds.iter().filter(|custom| uses(declaration, custom));
         let waiting = declaration.hooks.iter().any(|hook| hook.kind == nodepool::KIND).then(first_pool::grant);
-        let for_kinds =
-            used.flat_map(|custom| Crds::grants(custom).into_iter().chain(ConversionGate::grants(custom, declaration)));
+        let for_kinds = used.flat_map(|custom| {
+            let patches = declaration.grants().any(|it| it.kind == custom.kind && it.verbs.contains(&Verb::Patch));
+            Crds::grants(custom).into_iter().chain(if patches { ConversionGate::grants(custom) } else { Vec::new() })
+        });
         declaration.grants().chain(for_kinds).chain(waiting).collect()
     }
 

@@ -11,21 +11,21 @@ use yurt_api::{Key, Object, kind::LEASE};
 
 use crate::{
     ObjectRef, Selection,
-    client::{ApiClient, ApiError, ListWatch, Portion},
+    client::{ApiClient, ApiError, ListPortion, ListWatch},
 };
 
 const STALE_SERVER: &str = "etcd went back in time, and the API server's cache did not; restart every kube-apiserver. Nothing is written until then";
 
-pub(crate) struct History {
+pub(crate) struct ClusterHistory {
     /// Lists that began before this may hold what never happened. `None` while the API server's own cache does.
     trusted_since: watch::Sender<Option<Instant>>,
     /// The Lease, and the latest version that it was seen to have.
-    witness: Mutex<Option<(Key, u64)>>,
+    last_seen_lease: Mutex<Option<(Key, u64)>>,
 }
 
-impl History {
+impl ClusterHistory {
     pub(super) fn new() -> Self {
-        Self { trusted_since: watch::Sender::new(Some(Instant::now())), witness: Mutex::default() }
+        Self { trusted_since: watch::Sender::new(Some(Instant::now())), last_seen_lease: Mutex::default() }
     }
 
     pub(super) fn trusted_since(&self) -> Option<Instant> {
@@ -52,7 +52,7 @@ impl History {
 
     /// Notes the Lease as a server that can be trusted has just returned it.
     pub(crate) fn note_lease(&self, lease: &Key, found: Option<&Value>) {
-        *self.witness.lock() = Some((lease.clone(), version_of(found)));
+        *self.last_seen_lease.lock() = Some((lease.clone(), version_of(found)));
         if self.trusted_since().is_none() {
             self.start_over();
         }
@@ -62,7 +62,7 @@ impl History {
     ///
     /// This fails while the API server serves the lost history. Nobody renews the Lease then, so the proof lasts.
     pub(crate) async fn read_lease(&self, api: &ApiClient, lease: &Key) -> Result<Option<Value>, ApiError> {
-        let known = self.witness.lock().as_ref().map(|(_, version)| *version);
+        let known = self.last_seen_lease.lock().as_ref().map(|(_, version)| *version);
         let mut found = api.get(LEASE, lease).await?;
         if known.is_some_and(|known| version_of(found.as_ref()) < known) {
             self.trusted_since.send_replace(None);
@@ -76,7 +76,7 @@ impl History {
                 return Err(ApiError::new(503, STALE_SERVER));
             }
             self.note_lease(lease, found.as_ref());
-        } else if let Some((_, latest)) = &mut *self.witness.lock() {
+        } else if let Some((_, latest)) = &mut *self.last_seen_lease.lock() {
             *latest = version_of(found.as_ref()).max(*latest);
         }
         Ok(found)
@@ -84,7 +84,7 @@ impl History {
 
     /// Looks now, where the next renewal would be too late. Without an election there is nothing to look at.
     pub(crate) async fn verify(&self, api: &ApiClient) -> Result<(), ApiError> {
-        let Some((lease, _)) = self.witness.lock().clone() else { return Ok(()) };
+        let Some((lease, _)) = self.last_seen_lease.lock().clone() else { return Ok(()) };
         self.read_lease(api, &lease).await.map(drop)
     }
 }
@@ -102,7 +102,7 @@ async fn cached_version(api: &ApiClient, lease: &Key) -> Result<u64, ApiError> {
         Ok(())
     };
     let list_watch = ListWatch { api, kind: LEASE, selection: &selection, protobuf: None };
-    match list_watch.list(Portion::Whole { not_older_than: "0" }, &mut Vec::new(), note).await {
+    match list_watch.list(ListPortion::Whole { not_older_than: "0" }, &mut Vec::new(), note).await {
         Err(error) if error.code != 403 => Err(error),
         _ => Ok(version),
     }

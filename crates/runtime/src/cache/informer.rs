@@ -71,7 +71,7 @@ impl InformerProgress {
 
 /// Proof of one write, to wait for in the cache.
 #[derive(Debug)]
-pub(crate) struct Receipt {
+pub(crate) struct WriteReceipt {
     pub(crate) kind: &'static Kind,
     pub(crate) key: Key,
     /// The object as the server returned it, if it lives on.
@@ -117,12 +117,12 @@ impl Informer {
         self.progress.borrow().obstacle
     }
 
-    pub(super) async fn catch_up(&self, receipt: &Receipt) {
+    pub(super) async fn catch_up(&self, receipt: &WriteReceipt) {
         // The sender lives as long as `self`, so this cannot fail.
         drop(self.progress.subscribe().wait_for(|progress| self.has_seen(receipt, progress)).await);
     }
 
-    fn has_seen(&self, receipt: &Receipt, progress: &InformerProgress) -> bool {
+    fn has_seen(&self, receipt: &WriteReceipt, progress: &InformerProgress) -> bool {
         let cached = self.store.uid_of(&receipt.key);
         let relisted = progress.listed_at.is_some_and(|listed_at| listed_at > receipt.at);
         let gone = receipt.deleted.is_some_and(|deleted| cached != Some(deleted));

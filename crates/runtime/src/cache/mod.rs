@@ -1,10 +1,11 @@
 //! The shared cache: one watch for each record type and selection, with indexes.
 
 mod dormancy;
+pub(crate) mod event;
 mod history;
-mod informer;
+pub(crate) mod informer;
 mod selection;
-mod store;
+pub(crate) mod store;
 mod watcher;
 
 use std::{
@@ -13,14 +14,15 @@ use std::{
 };
 
 use tokio::time::Instant;
-use yurt_api::{DecodeError, Key, Kind, Record};
+use yurt_api::{DecodeError, Kind, Record};
 
-pub(crate) use history::History;
+pub(crate) use event::{CacheChange, CacheEvent};
+pub(crate) use history::ClusterHistory;
 use informer::InformerProgress;
 pub use informer::SyncObstacle;
-pub(crate) use informer::{Informer, Receipt};
+pub(crate) use informer::{Informer, WriteReceipt};
 pub use selection::Selection;
-pub(crate) use store::{Contents, Store};
+pub(crate) use store::{Store, StoreContents};
 
 use crate::{Grant, ObjectRef, Reconciler, Verb, View, Watch, client::ApiClient};
 
@@ -80,16 +82,6 @@ impl<R> From<Watch<R>> for WatchSource {
     }
 }
 
-/// One object before and after a change.
-pub struct CacheChange {
-    pub(crate) old: Option<Arc<Erased>>,
-    pub(crate) new: Option<Arc<Erased>>,
-    /// The `resourceVersion` of `new`, if a write brought it about.
-    pub(crate) version: Option<u64>,
-    /// The object's key, if it is new or its generation, labels or annotations have changed.
-    pub(crate) edited: Option<Key>,
-}
-
 /// An object that the server holds and our record cannot.
 #[derive(Clone, Debug)]
 pub struct UnreadableObject {
@@ -97,18 +89,10 @@ pub struct UnreadableObject {
     pub error: DecodeError,
 }
 
-/// Something that happened in the cache.
-pub enum CacheEvent {
-    Changed(TypeId, CacheChange),
-    Unreadable(UnreadableObject),
-    /// A watch was listed, or met or left an obstacle.
-    Progressed,
-}
-
 /// Everything that the enabled controllers watch.
 pub struct Cache {
     informers: Vec<Arc<Informer>>,
-    history: Arc<History>,
+    history: Arc<ClusterHistory>,
 }
 
 impl Cache {
@@ -123,7 +107,7 @@ impl Cache {
                 informers.push(Arc::new(Informer::new(source, (source.new_store)(&indexes))));
             }
         }
-        Self { informers, history: Arc::new(History::new()) }
+        Self { informers, history: Arc::new(ClusterHistory::new()) }
     }
 
     /// Keeps the cache current until the future is dropped. `observe` runs after each change, with no lock held.
@@ -194,7 +178,7 @@ impl Cache {
         informers.find(|informer| !is_unbroken(informer)).map(|informer| informer.kind)
     }
 
-    pub(crate) fn history(&self) -> &History {
+    pub(crate) fn history(&self) -> &ClusterHistory {
         &self.history
     }
 
@@ -222,7 +206,7 @@ impl Cache {
     }
 
     /// Resolves once every watch that would report a write has. A reconciler does not wait for those that it never reads.
-    pub(crate) async fn catch_up(&self, receipt: &Receipt, reader: Option<&Reconciler>) {
+    pub(crate) async fn catch_up(&self, receipt: &WriteReceipt, reader: Option<&Reconciler>) {
         let is_read = |informer: &Informer| reader.is_none_or(|reader| reader.reads(informer));
         for informer in self.informers().filter(|informer| informer.kind == receipt.kind && is_read(informer)) {
             informer.catch_up(receipt).await;

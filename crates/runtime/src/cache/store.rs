@@ -47,9 +47,9 @@ pub(super) fn walk(store: &dyn AnyStore) -> impl Iterator<Item = Arc<Erased>> + 
     batches.flatten().map(|(_, object)| object)
 }
 
-pub(crate) struct Store<R: 'static>(pub(crate) RwLock<Contents<R>>);
+pub(crate) struct Store<R: 'static>(pub(crate) RwLock<StoreContents<R>>);
 
-pub(crate) struct Contents<R: 'static> {
+pub(crate) struct StoreContents<R: 'static> {
     pub(crate) objects: BTreeMap<Key, Arc<Object<R>>>,
     pub(crate) unreadable: BTreeMap<Key, (Meta, UnreadableObject)>,
     pub(crate) last_removal: Option<Timestamp>,
@@ -69,7 +69,7 @@ impl<R: Record> Store<R> {
                 indexes.push(IndexTable { index, keys: HashMap::new() });
             }
         }
-        Self(RwLock::new(Contents {
+        Self(RwLock::new(StoreContents {
             objects: BTreeMap::new(),
             unreadable: BTreeMap::new(),
             last_removal: None,
@@ -132,7 +132,7 @@ fn changed_from<R: Record>(old: Option<Arc<Object<R>>>, new: Option<Arc<Object<R
     CacheEvent::Changed(TypeId::of::<R>(), CacheChange { old: old.map(erase), new: new.map(erase), version, edited })
 }
 
-impl<R: Record> Contents<R> {
+impl<R: Record> StoreContents<R> {
     fn reindex(&mut self, key: &Key, old: Option<&Object<R>>, new: Option<&Object<R>>) {
         for IndexTable { index, keys } in &mut self.indexes {
             let [before, after] =

@@ -9,8 +9,8 @@ use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 use yurt_api::{Key, Object};
 
-use super::{CacheEvent, History, Informer, SyncObstacle};
-use crate::client::{ApiClient, ApiError, ListMeta, ListWatch, Portion, WatchEnd};
+use super::{CacheEvent, ClusterHistory, Informer, SyncObstacle};
+use crate::client::{ApiClient, ApiError, ListMeta, ListPortion, ListWatch, WatchEnd};
 
 /// A page of JSON is held whole, and an object can be several kilobytes.
 const PAGE_SIZE: usize = 250;
@@ -21,7 +21,12 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
 type Observer = dyn Fn(CacheEvent) + Send + Sync;
 
-pub(super) async fn follow(informer: Arc<Informer>, history: Arc<History>, api: ApiClient, observe: Arc<Observer>) {
+pub(super) async fn follow(
+    informer: Arc<Informer>,
+    history: Arc<ClusterHistory>,
+    api: ApiClient,
+    observe: Arc<Observer>,
+) {
     loop {
         let began = Instant::now();
         let watcher = Watcher {
@@ -48,7 +53,7 @@ async fn keep_following(mut watcher: Watcher<'_>) {
     loop {
         let began = Instant::now();
         if let Err(error) = watcher.list_and_watch().await {
-            watcher.stumble(&error);
+            watcher.note_error(&error);
         }
         // Only a round that lasted shows that the trouble is over.
         delay = if began.elapsed() > SLOWEST_RETRY * 2 { FIRST_RETRY } else { (delay * 2).min(SLOWEST_RETRY) };
@@ -58,7 +63,7 @@ async fn keep_following(mut watcher: Watcher<'_>) {
 
 struct Watcher<'a> {
     informer: &'a Informer,
-    history: &'a History,
+    history: &'a ClusterHistory,
     api: &'a ApiClient,
     observe: &'a Observer,
     must_list: bool,
@@ -85,10 +90,10 @@ impl<'a> Watcher<'a> {
         let listed_at = Instant::now();
         let server_minor = api.server_minor_version().await?;
         let (mut listed, mut buffer) = (HashSet::new(), Vec::new());
-        let first_page = Portion::Page { size: PAGE_SIZE, after: "" };
+        let first_page = ListPortion::Page { size: PAGE_SIZE, after: "" };
         let mut last = self.read(first_page, &mut buffer, &mut listed).await?;
         if last.was_streamed && last.remaining_item_count > LONG_LIST {
-            let whole = Portion::Whole { not_older_than: &last.resource_version };
+            let whole = ListPortion::Whole { not_older_than: &last.resource_version };
             last = match self.read(whole, &mut buffer, &mut listed).await {
                 Ok(whole) => whole,
                 // The server's cache may be behind, or the list too long for one request. The store may by now be
@@ -100,8 +105,9 @@ impl<'a> Watcher<'a> {
             };
         }
         while !last.r#continue.is_empty() {
-            last =
-                self.read(Portion::Page { size: PAGE_SIZE, after: &last.r#continue }, &mut buffer, &mut listed).await?;
+            last = self
+                .read(ListPortion::Page { size: PAGE_SIZE, after: &last.r#continue }, &mut buffer, &mut listed)
+                .await?;
         }
         let position = last.resource_version.parse().map_err(ApiError::garbled)?;
         informer.store.sweep(&listed, Timestamp::now(), observe);
@@ -118,11 +124,11 @@ impl<'a> Watcher<'a> {
     /// Stores a portion of a list, and keeps in `listed` the keys of that list alone.
     async fn read(
         &self,
-        portion: Portion<'_>,
+        portion: ListPortion<'_>,
         buffer: &mut Vec<u8>,
         listed: &mut HashSet<Key>,
     ) -> Result<ListMeta, ApiError> {
-        if matches!(portion, Portion::Page { after: "", .. } | Portion::Whole { .. }) {
+        if matches!(portion, ListPortion::Page { after: "", .. } | ListPortion::Whole { .. }) {
             listed.clear();
         }
         let (position, mut has_missed) = (self.informer.progress.borrow().position, false);
@@ -162,8 +168,8 @@ impl<'a> Watcher<'a> {
         };
         let end = events.follow(apply).await?;
         if end != WatchEnd::Due {
-            // A server would resume even from a revision that it has lost. But if it answers at once, a restore hardly
-            // fits in between, and a long list is spared. The short ones would show it.
+            // After a restore of etcd, a server resumes a watch even from a revision that it has lost, so a watch that
+            // ended early lists again. A long list is skipped, because the short lists would reveal a restore too.
             self.must_list = self.informer.store.count() <= LONG_LIST;
             self.informer.progress.send_modify(|progress| {
                 progress.unbroken_since = None;
@@ -189,7 +195,7 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    fn stumble(&mut self, error: &ApiError) {
+    fn note_error(&mut self, error: &ApiError) {
         let Self { informer, observe, .. } = *self;
         let obstacle = match error.code {
             404 => Some(SyncObstacle::NotServed),

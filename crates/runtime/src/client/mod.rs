@@ -30,7 +30,7 @@ use yurt_api::{Key, Kind, Meta, Object, extent, json};
 use connection::Connection;
 pub use error::ApiError;
 pub use list_watch::ListWatch;
-pub(crate) use list_watch::{ListMeta, Portion, WatchEnd};
+pub(crate) use list_watch::{ListMeta, ListPortion, WatchEnd};
 use retry::Retries;
 
 use crate::{Change, ObjectRef, Patch, Selection, WriteAction, admission::UserInfo};
@@ -107,10 +107,10 @@ impl ApiClient {
 
     /// Asks whether the server would create `object`, and returns it as it would be stored.
     pub async fn dry_run(&self, kind: &'static Kind, object: Value) -> Result<Value, ApiError> {
-        self.rehearse(&Change::create(kind, object, "")).await
+        self.dry_run_change(&Change::create(kind, object, "")).await
     }
 
-    pub(crate) async fn rehearse(&self, change: &Change) -> Result<Value, ApiError> {
+    pub(crate) async fn dry_run_change(&self, change: &Change) -> Result<Value, ApiError> {
         parse(&self.submit(change, "?dryRun=All").await?)
     }
 

@@ -1,6 +1,6 @@
 use yurt_api::{Key, Kind, kind};
 
-use crate::inquiry::ACCESS_REVIEW;
+use crate::fetch::ACCESS_REVIEW;
 
 const IDENTITIES: [&Kind; 3] =
     [&Kind::cluster("", "v1", "User", "users"), &Kind::cluster("", "v1", "Group", "groups"), kind::SERVICE_ACCOUNT];

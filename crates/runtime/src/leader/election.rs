@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout, timeout_at},
@@ -13,12 +12,12 @@ use yurt_api::{Key, kind::LEASE};
 
 use super::{
     Leadership, Term,
-    lease::{Lease, LeaseClient, Lock, LockSpec},
+    lease::{LeaseClient, LeaseRecord, LeaseRecordSpec, StoredLease, renewed_spec},
     pause,
 };
 use crate::{
     Grant, Selection, Verb, View, Watch,
-    cache::{Cache, History, WatchSource},
+    cache::{Cache, ClusterHistory, WatchSource},
     client::{ApiClient, ApiError},
     metrics,
 };
@@ -50,9 +49,9 @@ pub struct Election {
     timing: ElectionTiming,
     identity: String,
     /// The Lease as we last wrote it, while we hold it.
-    held: Option<Lease>,
+    held: Option<StoredLease>,
     /// Another holder's record and when it expires. Clocks differ, so that counts from when we first saw it so.
-    rival: Option<(LockSpec, Instant)>,
+    rival: Option<(LeaseRecordSpec, Instant)>,
     has_led: bool,
     resumed: Arc<Notify>,
 }
@@ -79,14 +78,14 @@ impl Election {
     /// replica has taken the Lease from us.
     pub(crate) async fn run(&mut self, api: &ApiClient, leadership: &Leadership, shared: &Cache) -> Result<()> {
         let selection = Selection::all().in_namespace(self.lease.key.namespace()).named(self.lease.key.name());
-        let cache = Arc::new(Cache::new([&WatchSource::from(Watch::<Lock>::only(selection))]));
+        let cache = Arc::new(Cache::new([&WatchSource::from(Watch::<LeaseRecord>::only(selection))]));
         let changed_hands = Arc::new(Notify::new());
         // The watch is only a hint that makes a handover quick. Every decision rests on a fresh read or a guard.
         let observe = {
             let (cache, changed_hands, lease) = (cache.clone(), changed_hands.clone(), self.lease.key.clone());
             let last_holder = parking_lot::Mutex::new(None);
             move |_| {
-                let lock = View::new(&cache, Timestamp::now()).get::<Lock>(&lease);
+                let lock = View::new(&cache, Timestamp::now()).get::<LeaseRecord>(&lease);
                 let holder = lock.map(|lock| lock.spec.holder_identity.clone());
                 if std::mem::replace(&mut *last_holder.lock(), holder.clone()) != holder {
                     changed_hands.notify_one();
@@ -149,7 +148,7 @@ impl Election {
     }
 
     /// Whether we hold the Lease now.
-    async fn attempt(&mut self, api: &ApiClient, history: &History) -> Result<bool, ApiError> {
+    async fn attempt(&mut self, api: &ApiClient, history: &ClusterHistory) -> Result<bool, ApiError> {
         if let Some(held) = self.held.take() {
             match self.claim(api, history, Some(&held)).await {
                 Err(error) if matches!(error.code, 404 | 409) => {
@@ -158,7 +157,7 @@ impl Election {
                 other => return other.map(|()| true),
             }
         }
-        let current = history.read_lease(api, &self.lease.key).await?.map(Lease::new).transpose()?;
+        let current = history.read_lease(api, &self.lease.key).await?.map(StoredLease::new).transpose()?;
         let spec = current.as_ref().map(|lock| &lock.spec);
         if let Some(spec) =
             spec.filter(|spec| !spec.holder_identity.is_empty() && spec.holder_identity != self.identity)
@@ -187,19 +186,20 @@ impl Election {
         self.rival.as_ref().is_some_and(|(spec, _)| spec.holder_identity == pause::HOLDER)
     }
 
-    async fn claim(&mut self, api: &ApiClient, history: &History, current: Option<&Lease>) -> Result<(), ApiError> {
-        let mut spec = json!({
-            "holderIdentity": self.identity,
-            "leaseDurationSeconds": self.timing.lease_duration.as_secs(),
-            "renewTime": micro_time(),
-        });
+    async fn claim(
+        &mut self,
+        api: &ApiClient,
+        history: &ClusterHistory,
+        current: Option<&StoredLease>,
+    ) -> Result<(), ApiError> {
+        let mut spec = renewed_spec(&self.identity, self.timing.lease_duration);
         if current.is_none_or(|lock| lock.spec.holder_identity != self.identity) {
-            spec["acquireTime"] = micro_time();
-            spec["leaseTransitions"] = current.map_or(0, |lock| lock.spec.lease_transitions.saturating_add(1)).into();
+            spec.acquire_time.clone_from(&spec.renew_time);
+            spec.lease_transitions = Some(current.map_or(0, |lock| lock.spec.lease_transitions.saturating_add(1)));
         }
         let held = self.held.insert(match current {
             Some(current) => self.lease.update(api, current, &spec).await?,
-            None => self.lease.create(api, &spec).await?,
+            None => self.lease.create(api, spec).await?,
         });
         history.note_lease(&self.lease.key, Some(&held.whole));
         self.rival = None;
@@ -213,7 +213,7 @@ impl Election {
             // A renewal that was cut short may still land between the read and the write.
             while let Some(lock) = self.lease.read(api).await?.filter(|lock| lock.spec.holder_identity == self.identity)
             {
-                let spec = json!({"holderIdentity": "", "leaseDurationSeconds": 1, "renewTime": micro_time()});
+                let spec = renewed_spec("", Duration::from_secs(1));
                 match self.lease.update(api, &lock, &spec).await {
                     Err(error) if error.code == 409 => {}
                     other => return other.map(|_| tracing::info!(lease = %self.lease.key, "released the Lease")),
@@ -231,8 +231,4 @@ impl Election {
     pub(crate) fn lease_name(&self) -> &str {
         self.lease.key.name()
     }
-}
-
-pub(super) fn micro_time() -> Value {
-    format!("{:.6}", Timestamp::now()).into()
 }

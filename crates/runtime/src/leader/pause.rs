@@ -5,11 +5,10 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use serde_json::json;
 use tokio::time::sleep;
 use yurt_api::Key;
 
-use super::{election::micro_time, lease::LeaseClient};
+use super::lease::{LeaseClient, renewed_spec};
 use crate::client::{ApiClient, ApiError};
 
 /// A leader that loses its Lease to this holder waits, where it would otherwise exit.
@@ -29,7 +28,7 @@ const ATTEMPTS: usize = 10;
 /// Does `work` while no replica leads. Without a Lease there is no manager to pause.
 pub async fn while_paused<T>(api: &ApiClient, lease: Key, work: impl Future<Output = Result<T>>) -> Result<T> {
     let mut pause = Pause { api, lease: LeaseClient::new(lease) };
-    let taken = pause.hold(WHILE_WORKING, Holder::Anyone).await;
+    let taken = pause.hold(WHILE_WORKING, TakeFrom::Anyone).await;
     if !taken.with_context(|| format!("cannot take the Lease {}", pause.lease.key))? {
         return work.await;
     }
@@ -41,7 +40,7 @@ pub async fn while_paused<T>(api: &ApiClient, lease: Key, work: impl Future<Outp
         outcome = after_notice => outcome,
         () = pause.renew() => Err(anyhow!(RESUMED)),
     };
-    let held = pause.hold(if outcome.is_ok() { PAUSE_AFTERWARDS } else { RENEWAL }, Holder::Us).await;
+    let held = pause.hold(if outcome.is_ok() { PAUSE_AFTERWARDS } else { RENEWAL }, TakeFrom::Us).await;
     let result = outcome?;
     ensure!(held?, RESUMED);
     Ok(result)
@@ -51,7 +50,7 @@ const RESUMED: &str = "the manager took its Lease back too early; run this again
 
 /// Whom the Lease may be taken from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Holder {
+enum TakeFrom {
     Anyone,
     Us,
 }
@@ -64,20 +63,20 @@ struct Pause<'a> {
 impl Pause<'_> {
     /// Returns when the Lease is lost. A failed request is tried again at the next renewal.
     async fn renew(&mut self) {
-        while self.hold(WHILE_WORKING, Holder::Us).await != Ok(false) {
+        while self.hold(WHILE_WORKING, TakeFrom::Us).await != Ok(false) {
             sleep(RENEWAL).await;
         }
     }
 
     /// Whether the Lease is ours for `length` from now.
-    async fn hold(&mut self, length: Duration, from: Holder) -> Result<bool, ApiError> {
+    async fn hold(&mut self, length: Duration, from: TakeFrom) -> Result<bool, ApiError> {
         for _ in 0..ATTEMPTS {
             let current = self.lease.read(self.api).await?;
-            let Some(current) = current.filter(|it| from == Holder::Anyone || it.spec.holder_identity == HOLDER) else {
+            let Some(current) = current.filter(|it| from == TakeFrom::Anyone || it.spec.holder_identity == HOLDER)
+            else {
                 return Ok(false);
             };
-            let spec =
-                json!({"holderIdentity": HOLDER, "leaseDurationSeconds": length.as_secs(), "renewTime": micro_time()});
+            let spec = renewed_spec(HOLDER, length);
             match self.lease.update(self.api, &current, &spec).await {
                 Err(error) if error.code == 409 => {}
                 other => return other.map(|_| true),

@@ -18,9 +18,9 @@ use tokio::{
 use yurt_api::{Kind, Uid, crd::CustomKind};
 
 use crate::{
-    Change, Declaration, Grant, ObjectRef, Patch, RequestRoute, Selection, Verb, WriteAction,
+    Change, Grant, ObjectRef, Patch, RequestRoute, Selection, Verb, WriteAction,
     client::{ApiClient, ApiError},
-    inquiry,
+    discovery,
 };
 
 /// The server waits 30 s for a webhook that drops its packets, and the worker has other keys.
@@ -81,10 +81,9 @@ impl ConversionGate {
         }
     }
 
-    /// What its checks need, if `declaration` changes objects of that kind.
-    pub fn grants(custom: &CustomKind, declaration: &Declaration) -> Vec<Grant> {
-        let changes = |grant: Grant| grant.kind == custom.kind && grant.verbs.contains(&Verb::Patch);
-        if custom.conversions.is_empty() || !declaration.grants().any(changes) {
+    /// The rights that its checks need, for whoever changes objects of this kind.
+    pub fn grants(custom: &CustomKind) -> Vec<Grant> {
+        if custom.conversions.is_empty() {
             return Vec::new();
         }
         vec![Grant::new(&[Verb::List], custom.kind), Grant::status(custom.kind)]
@@ -123,7 +122,7 @@ impl ConversionGate {
         let Some(version) = read(api, subject).await?.other_version(custom) else { return Ok(()) };
         // Entries also go if the object does not fit a schema. Asked in that version, the server names the cause.
         let Kind { name, plural, namespaced, .. } = custom.kind;
-        let other = inquiry::intern(&version, &json!({"kind": name, "name": plural, "namespaced": namespaced}));
+        let other = discovery::intern_kind(&version, &json!({"kind": name, "name": plural, "namespaced": namespaced}));
         match self.dry_run(api, other, subject).await {
             // Validation comes after conversion.
             Err(error) if error.code != 422 => {
@@ -147,7 +146,7 @@ impl ConversionGate {
         }
         let unguarded = ObjectRef { kind, version: None, ..subject.clone() };
         let touch = Change::merge(unguarded, json!({}), "").on("status");
-        let Ok(answer) = timeout(DRY_RUN_TIME, api.rehearse(&touch)).await else {
+        let Ok(answer) = timeout(DRY_RUN_TIME, api.dry_run_change(&touch)).await else {
             *self.paused_until.lock() = Some(Instant::now() + PAUSE);
             return Err(too_slow());
         };

@@ -20,9 +20,9 @@ use crate::{
     cache::{Cache, CacheEvent, UnreadableObject},
     client::ApiClient,
     diagnostics::Diagnostics,
-    drive::{Recorder, Worker},
     leader::{CHART_LEASE, DEFAULT_LEASE, Election, Leadership},
     reasons::UNREADABLE,
+    reconcile::{Recorder, Worker},
 };
 
 /// The source of Events, and the writer, that belong to no controller.

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use yurt_api::{crd::CustomKind, text::one_line};
 use yurt_runtime::{
-    Hook, Panicked, ReviewClient, Throttled,
-    admission::{AdmissionPhase, AdmissionRequest, AdmissionResponse},
+    Hook, Panicked,
+    admission::{AdmissionPhase, AdmissionRequest, AdmissionResponse, ReviewClient, Throttled},
     cache::Cache,
     client::ApiClient,
     metrics,

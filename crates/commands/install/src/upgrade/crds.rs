@@ -4,7 +4,7 @@ use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
-use tokio::{sync::Notify, time::sleep};
+use tokio::{runtime::Handle, sync::Notify, time::sleep};
 use yurt_api::{
     Key, Kind,
     crd::{CustomKind, without_status_default},
@@ -74,11 +74,9 @@ impl Crds {
 
     /// What [withdrawing](Self::withdraw) one kind needs, beside the rights over its dependents.
     pub fn withdrawal_grants(custom: &CustomKind) -> Vec<Grant> {
-        let mut grants = vec![Grant::new(&[Verb::Get, Verb::Patch], CRD).named(&custom.kind.resource())];
-        if !custom.conversions.is_empty() {
-            grants.extend([Grant::new(&[Verb::List], custom.kind), Grant::status(custom.kind)]);
-        }
-        grants
+        let crd = Grant::new(&[Verb::Get, Verb::Patch], CRD).named(&custom.kind.resource());
+        // Rewriting old objects takes the same rights as the gate that those writes pass.
+        [vec![crd], ConversionGate::grants(custom)].concat()
     }
 
     /// Creates and upgrades the CRDs, and waits until they are established.
@@ -178,14 +176,14 @@ impl Crds {
     }
 
     async fn upgrade(&self) -> Result<Applied> {
-        // A server that is away for a moment must not end the start.
-        let server_minor = self.api.server_minor_version().await.ok().flatten();
-        self.settle(|view| self.plan_upgrade(server_minor, view)).await.context("cannot apply the CRDs")
+        self.settle(|view| self.plan_upgrade(view)).await.context("cannot apply the CRDs")
     }
 
-    fn plan_upgrade(&self, server_minor: Option<u32>, view: &View<'_>) -> Result<(Plan, Applied)> {
+    fn plan_upgrade(&self, view: &View<'_>) -> Result<(Plan, Applied)> {
         let fetched: Vec<_> = self.kinds.iter().map(|custom| fetch(view, custom.kind)).collect();
         let live = fetched.into_iter().collect::<Result<Vec<_>, _>>()?;
+        // Only a CRD that is to be created depends on the server's version.
+        let server_minor = if live.contains(&None) { self.server_minor_version(view)? } else { None };
         let changes = |new_versions| {
             let mut plan = Plan::new();
             plan.then_all(self.kinds.iter().zip(&live).map(|(custom, live)| {
@@ -207,6 +205,13 @@ impl Crds {
             bail!("{} is not established; its status says why", ObjectRef::of_json(CRD, crd));
         }
         Ok((plan, applied))
+    }
+
+    /// `None` if the server does not tell, since one that is away for a moment must not end the start.
+    fn server_minor_version(&self, view: &View<'_>) -> Result<Option<u32>, FetchPending> {
+        let api = self.api.clone();
+        let ask = move || async move { api.server_minor_version().await.ok().flatten() };
+        view.run_async("server version", &Handle::current(), ask).map(|minor| *minor)
     }
 
     async fn edit(&self, kind: &Kind, edit: impl Fn(&Value) -> Value, reason: &str) -> Result<()> {

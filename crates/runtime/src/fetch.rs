@@ -1,23 +1,55 @@
-//! More that a planner may ask for before it decides. As with [`View::fetch`], it runs again with the answer. Unlike
-//! there, a failed request is an answer too, so one part of a plan can fail alone.
+//! What a planner may ask for beyond the cache: fresh objects, dry runs, discovery, access reviews and impure work.
+//!
+//! The view notes the query, and the planner is run again with the answer. A failed [`View::fetch`] fails the whole
+//! plan. The methods here hand the error to the planner instead, so that one part of a plan can fail alone.
 
-use std::{any::Any, collections::BTreeSet, sync::Arc};
+use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
+use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
-use yurt_api::{Key, Kind, Uid, json};
+use yurt_api::{Key, Kind, Uid};
 
-use crate::{
-    Change, FetchPending, ObjectRef, RequestRoute, Selection, Verb, View, admission::UserInfo, client::ApiError,
-    view::ApiQuery,
-};
+use crate::{Change, ObjectRef, RequestRoute, Selection, Verb, View, admission::UserInfo, client::ApiError, discovery};
 
 pub const ACCESS_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SubjectAccessReview", "subjectaccessreviews");
 
 pub(crate) type Output = Arc<dyn Any + Send + Sync>;
+
+/// A read that goes to the API server.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ApiQuery {
+    Get(&'static Kind, Key),
+    List(&'static Kind, Selection, usize),
+    /// The resources of an `apiVersion`.
+    Discover(String),
+    /// The fields that a built-in kind has on this server.
+    FieldNames(&'static Kind),
+    /// May the user do this in that namespace?
+    Review(UserInfo, Verb, &'static Kind, String),
+    /// A dry run of applying this JSON.
+    Preview(&'static Kind, String),
+    /// A dry run of creating this JSON.
+    PreviewCreation(&'static Kind, String),
+    /// A dry run of this JSON patch.
+    PreviewPatch(&'static Kind, Key, String),
+    /// One of the others, whose failure the planner handles.
+    Via(RequestRoute, Box<ApiQuery>),
+}
+
+#[derive(Default)]
+pub(crate) struct FetchedAnswers {
+    pub(crate) reads: BTreeMap<ApiQuery, Result<Vec<Value>, ApiError>>,
+    pub(crate) outputs: BTreeMap<String, Output>,
+}
+
+/// The answer to a [`View::fetch`] is not here yet. Pass it up with `?`, or go on to ask for more; either way the
+/// result is discarded and the function runs again with the answers.
+#[derive(Debug, thiserror::Error)]
+#[error("waiting for an answer from the API server")]
+pub struct FetchPending;
 
 /// Work that a planner waits for.
 pub enum PlannerTask {
@@ -79,7 +111,7 @@ impl<'a> View<'a> {
     /// The kind of an object with these fields; `None` if our cluster does not serve it.
     pub fn discover(&self, api_version: &str, kind: &str) -> FetchResult<Option<&'static Kind>> {
         let served = self.inquire(&RequestRoute::default(), ApiQuery::Discover(api_version.to_owned()))?;
-        Ok(served.map(|resources| kind_among(resources, api_version, kind)))
+        Ok(served.map(|resources| discovery::find_kind(resources, api_version, kind)))
     }
 
     /// Whether `user` may do this in `namespace`, or everywhere if that is empty. It needs
@@ -129,12 +161,24 @@ impl<'a> View<'a> {
 }
 
 pub(crate) fn review(user: &UserInfo, verb: Verb, kind: &Kind, namespace: &str) -> Value {
-    let action = json!({"verb": verb.as_str(), "group": kind.group, "resource": kind.plural, "namespace": namespace});
-    json!({"spec": {"user": user.username, "groups": user.groups, "resourceAttributes": action}})
+    let action = ResourceAttributes {
+        verb: Some(verb.as_str().into()),
+        group: Some(kind.group.into()),
+        resource: Some(kind.plural.into()),
+        namespace: Some(namespace.into()),
+        ..Default::default()
+    };
+    let spec = SubjectAccessReviewSpec {
+        user: Some(user.username.clone()),
+        groups: Some(user.groups.clone()),
+        resource_attributes: Some(action),
+        ..Default::default()
+    };
+    json!(SubjectAccessReview { spec, ..Default::default() })
 }
 
 /// The write that a [`ApiQuery::Preview`] stands for. It has no guard.
-pub fn previewed(kind: &'static Kind, object: &str) -> Result<Change, ApiError> {
+pub fn previewed_apply(kind: &'static Kind, object: &str) -> Result<Change, ApiError> {
     let mut change = Change::apply(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, None, "");
     change.subject.version = None;
     Ok(change)
@@ -144,28 +188,4 @@ pub fn previewed(kind: &'static Kind, object: &str) -> Result<Change, ApiError> 
 pub fn previewed_patch(kind: &'static Kind, key: &Key, operations: &str) -> Result<Change, ApiError> {
     let subject = ObjectRef { kind, key: key.clone(), uid: Uid::nil(), version: None };
     Ok(Change::json_patch(subject, serde_json::from_str(operations).map_err(ApiError::garbled)?, ""))
-}
-
-/// The kind with this name among the resources that discovery lists for `api_version`.
-pub fn kind_among(resources: &[Value], api_version: &str, kind: &str) -> Option<&'static Kind> {
-    let is_it = |resource: &&Value| resource["kind"] == kind && !json::text(&resource["name"]).contains('/');
-    resources.iter().find(is_it).map(|resource| intern(api_version, resource))
-}
-
-/// Kinds live as long as the process. Only ours and those that a server lists come here, and each is stored once.
-pub fn intern(api_version: &str, resource: &Value) -> &'static Kind {
-    static KINDS: Mutex<BTreeSet<&'static Kind>> = Mutex::new(BTreeSet::new());
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    let texts = [group, version, json::text(&resource["kind"]), json::text(&resource["name"])];
-    let namespaced = resource["namespaced"] == true;
-    let mut kinds = KINDS.lock();
-    let is_same =
-        |kind: &&Kind| [kind.group, kind.version, kind.name, kind.plural] == texts && kind.namespaced == namespaced;
-    kinds.iter().copied().find(is_same).unwrap_or_else(|| {
-        let [group, version, name, plural] = texts.map(|text| &*text.to_owned().leak());
-        let kind: &'static Kind =
-            Box::leak(Box::new(Kind { namespaced, ..Kind::cluster(group, version, name, plural) }));
-        kinds.insert(kind);
-        kind
-    })
 }

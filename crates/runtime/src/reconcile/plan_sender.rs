@@ -1,4 +1,4 @@
-//! One plan's share of a worker and of the writer.
+//! Sends one plan's writes, and stops early so that a long plan does not keep other keys waiting.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::{Change, Reconciler, WriteAction, cache::Cache, client::ApiError};
 const SHORTEST_TURN: (usize, Duration) = (8, Duration::from_millis(500));
 
 /// Sends a plan's writes until its turn is over or the cache that it was made from is in doubt.
-pub(super) struct Turn<'a, F> {
+pub(super) struct PlanSender<'a, F> {
     writer: &'a Writer,
     cache: &'a Cache,
     reconciler: &'a Reconciler,
@@ -26,7 +26,7 @@ pub(super) struct Turn<'a, F> {
     history: OnceCell<Result<(), ApiError>>,
 }
 
-impl<'a, F: Fn() -> bool> Turn<'a, F> {
+impl<'a, F: Fn() -> bool> PlanSender<'a, F> {
     /// `is_awaited` says whether other work needs the worker.
     pub(super) fn new(
         writer: &'a Writer,
@@ -58,7 +58,7 @@ impl<'a, F: Fn() -> bool> Turn<'a, F> {
     }
 }
 
-impl<F: Fn() -> bool> ChangeSender for Turn<'_, F> {
+impl<F: Fn() -> bool> ChangeSender for PlanSender<'_, F> {
     async fn send(&self, change: &Change) -> Option<Result<Option<Meta>, ApiError>> {
         if let Some(error) = self.backoff.lock().recall(change) {
             return Some(Err(error));

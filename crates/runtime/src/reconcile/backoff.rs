@@ -22,7 +22,7 @@ const WORDING_LASTS: Duration = Duration::from_mins(10);
 const NOT_FOUND_PATIENCE: Duration = Duration::from_secs(5);
 const CONFLICT_PATIENCE: Duration = Duration::from_mins(2);
 
-type Target = (&'static Kind, Key, Verb, Option<&'static str>, RequestRoute);
+type WriteTarget = (&'static Kind, Key, Verb, Option<&'static str>, RequestRoute);
 
 struct FailedWrite {
     /// A digest of the request.
@@ -39,7 +39,7 @@ struct FailedWrite {
 
 #[derive(Default)]
 pub(super) struct Backoff {
-    writes: BTreeMap<Target, FailedWrite>,
+    writes: BTreeMap<WriteTarget, FailedWrite>,
     rounds: u32,
     next_round: Option<Instant>,
     /// In the present plan, a write that had failed got through.
@@ -96,7 +96,9 @@ impl Backoff {
         // A conflict over another version of the object is another race.
         if let Some(earlier) = earlier.filter(|earlier| error.code != 409 || earlier.content == content) {
             since = earlier.since;
-            if now - earlier.worded_at < WORDING_LASTS && gist(&earlier.error.message).eq(gist(&error.message)) {
+            if now - earlier.worded_at < WORDING_LASTS
+                && words_without_digits(&earlier.error.message).eq(words_without_digits(&error.message))
+            {
                 (error, worded_at) = (earlier.error, earlier.worded_at);
             }
         }
@@ -154,7 +156,7 @@ impl LastNotFound {
     }
 }
 
-fn target(change: &Change) -> Target {
+fn target(change: &Change) -> WriteTarget {
     (change.subject.kind, change.subject.key.clone(), change.verb(), change.subresource, change.route.clone())
 }
 
@@ -165,7 +167,7 @@ fn content(change: &Change) -> u64 {
 }
 
 /// The words without a digit.
-fn gist(message: &str) -> impl Iterator<Item = &str> {
+fn words_without_digits(message: &str) -> impl Iterator<Item = &str> {
     message.split_whitespace().filter(|word| !word.contains(|letter: char| letter.is_ascii_digit()))
 }
 

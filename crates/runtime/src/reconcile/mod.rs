@@ -1,13 +1,14 @@
-//! From keys to writes. Deciding and executing are shared with the simulator; the rest serves a real cluster.
+//! From keys to writes. A `worker` takes a key from its `queue`, has `decide` run the planner, and has `execute` send the
+//! plan through the `writer`. Deciding and executing are shared with the simulator; the rest serves a real cluster.
 
 mod backoff;
 mod decide;
 mod execute;
-mod memo;
+mod last_plan;
+mod plan_sender;
 mod queue;
 mod recorder;
 mod sweep;
-mod turn;
 mod worker;
 mod writer;
 

@@ -26,10 +26,10 @@ use super::{
     decide::Panicked,
     execute,
     execute::ExecutionReport,
-    memo::{Enqueued, Memo, may_cure},
+    last_plan::{ChangesDuringPlan, LastPlan, may_cure},
     plan_for,
+    plan_sender::PlanSender,
     queue::{Priority, Queue, Requeue},
-    turn::Turn,
     writer::hold,
 };
 use crate::{
@@ -45,11 +45,11 @@ use crate::{
 const PAUSE_WHILE_INTERRUPTED: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-struct Keys {
+struct KeyStates {
     /// Those that are being worked on.
-    taken: HashMap<Key, Enqueued>,
+    taken: HashMap<Key, ChangesDuringPlan>,
     /// Of the others, those whose last plan left something behind.
-    memos: HashMap<Key, Memo>,
+    last_plans: HashMap<Key, LastPlan>,
     /// And those whose last plan left a probe running.
     probes: HashMap<Key, AbortHandle>,
 }
@@ -65,7 +65,7 @@ pub(crate) struct Worker {
     started: AtomicBool,
     has_replayed: AtomicBool,
     cache_progressed: Notify,
-    keys: Mutex<Keys>,
+    keys: Mutex<KeyStates>,
     running: Mutex<HashMap<Key, Instant>>,
     metrics: ReconcileMetrics,
     queue_metrics: QueueMetrics,
@@ -109,8 +109,8 @@ impl Worker {
                     enqueues.note(&key, transition);
                     continue;
                 }
-                if let Some(memo) = keys.memos.get_mut(&key).filter(|_| may_cure(&key, transition)) {
-                    memo.backoff.hasten();
+                if let Some(last_plan) = keys.last_plans.get_mut(&key).filter(|_| may_cure(&key, transition)) {
+                    last_plan.backoff.hasten();
                 }
                 self.queue.add(key, Priority::Change);
             }
@@ -192,14 +192,14 @@ impl Worker {
     async fn work_on(self: &Arc<Self>, key: Key, slot: OwnedSemaphorePermit) {
         let began = Instant::now();
         self.running.lock().insert(key.clone(), began);
-        let mut memo = {
+        let mut last_plan = {
             let mut keys = self.keys.lock();
-            keys.taken.insert(key.clone(), Enqueued::default());
+            keys.taken.insert(key.clone(), ChangesDuringPlan::default());
             keys.probes.remove(&key).inspect(AbortHandle::abort);
-            keys.memos.remove(&key).unwrap_or_default()
+            keys.last_plans.remove(&key).unwrap_or_default()
         };
         self.metrics.active.inc();
-        let (report, requeue_at, probe) = self.reconcile(&key, &mut memo).await;
+        let (report, requeue_at, probe) = self.reconcile(&key, &mut last_plan).await;
         self.metrics.active.dec();
         self.metrics.duration.observe(began.elapsed().as_secs_f64());
         self.queue_metrics.worked.observe(began.elapsed().as_secs_f64());
@@ -214,7 +214,7 @@ impl Worker {
             tokio::time::sleep(PAUSE_WHILE_INTERRUPTED).await;
         }
         let asked = requeue_at.map(|time| time.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::ZERO));
-        let next_round = self.put_back(&key, memo, report.as_ref().unwrap_or(&ExecutionReport::default()));
+        let next_round = self.put_back(&key, last_plan, report.as_ref().unwrap_or(&ExecutionReport::default()));
         let retry = || {
             let round = next_round.map(|round| round.saturating_duration_since(Instant::now()));
             Requeue::Retry(asked.into_iter().chain(round).min())
@@ -247,14 +247,14 @@ impl Worker {
     }
 
     /// Queues the key again if there is cause. Returns when its failed writes are next due.
-    fn put_back(&self, key: &Key, mut memo: Memo, report: &ExecutionReport) -> Option<Instant> {
+    fn put_back(&self, key: &Key, mut last_plan: LastPlan, report: &ExecutionReport) -> Option<Instant> {
         let mut keys = self.keys.lock();
-        if memo.conclude(report, &keys.taken.remove(key).unwrap_or_default()) {
+        if last_plan.conclude(report, &keys.taken.remove(key).unwrap_or_default()) {
             self.queue.add(key.clone(), Priority::Change);
         }
-        let next_round = memo.backoff.next_round();
-        if !memo.is_empty() {
-            keys.memos.insert(key.clone(), memo);
+        let next_round = last_plan.backoff.next_round();
+        if !last_plan.is_empty() {
+            keys.last_plans.insert(key.clone(), last_plan);
         }
         next_round
     }
@@ -263,12 +263,12 @@ impl Worker {
     async fn reconcile(
         &self,
         key: &Key,
-        memo: &mut Memo,
+        last_plan: &mut LastPlan,
     ) -> (Option<ExecutionReport>, Option<Timestamp>, Option<SharedChangeProbe>) {
         let Self { reconciler, cache, writer, .. } = self;
         let (controller, planned_at) = (self.controller(), Instant::now());
         let Decision { result: mut plan, gap } =
-            match plan_for(reconciler, key, cache, &**writer, Timestamp::now(), &memo.failures).await {
+            match plan_for(reconciler, key, cache, &**writer, Timestamp::now(), &last_plan.failures).await {
                 Ok(decision) => decision,
                 Err(error) => {
                     if error.is::<Panicked>() {
@@ -280,13 +280,13 @@ impl Worker {
             };
         let is_awaited =
             || self.queue.has_waiting() || self.keys.lock().taken.get(key).is_some_and(|enqueues| enqueues.is_edited);
-        memo.backoff.begin_plan();
-        let turn = Turn::new(writer, cache, reconciler, planned_at, &mut memo.backoff, is_awaited);
+        last_plan.backoff.begin_plan();
+        let turn = PlanSender::new(writer, cache, reconciler, planned_at, &mut last_plan.backoff, is_awaited);
         let mut report = execute(&mut plan, gap.as_deref(), &turn).await;
-        memo.backoff.end_plan(!report.is_unfinished);
-        report.failures.extend(memo.backoff.lasting_races());
+        last_plan.backoff.end_plan(!report.is_unfinished);
+        report.failures.extend(last_plan.backoff.lasting_races());
         let (requeue_at, probe) = (plan.requeue_at, plan.probe.take());
-        memo.publish(controller, key, plan, &mut report, &self.recorder);
+        last_plan.publish(controller, key, plan, &mut report, &self.recorder);
         (Some(report), requeue_at, probe)
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use yurt_api::kind::EVENT;
 
 use super::{ChangeSink, QueryReader, Writer};
-use crate::{Change, Event, client::ApiError, metrics, view::ApiQuery};
+use crate::{Change, Event, client::ApiError, fetch::ApiQuery, metrics};
 
 const CAPACITY: usize = 1024;
 

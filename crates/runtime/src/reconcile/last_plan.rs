@@ -9,26 +9,26 @@ use crate::{Event, Plan, Verb, WriteFailure, cache::CacheChange, reasons::WRITE_
 
 /// What the last plan for a key left behind. Losing it in a restart only delays a report, and repeats a refused write.
 #[derive(Default)]
-pub(super) struct Memo {
+pub(super) struct LastPlan {
     pub(super) failures: Vec<WriteFailure>,
     pub(super) backoff: Backoff,
     notices: Vec<Event>,
     /// The last plan met failures that it was not told of, so its status does not show them.
     has_news: bool,
-    /// The key is queued for no other reason than its own status or failures.
+    /// The key is queued only because its last plan wrote a status or met new failures.
     is_echo: bool,
 }
 
 /// The changes that have enqueued a key while it was worked on, by the versions that they gave.
 #[derive(Default)]
-pub(super) struct Enqueued {
+pub(super) struct ChangesDuringPlan {
     all: Vec<Option<u64>>,
     cures: Vec<Option<u64>>,
     /// The key's own object was edited, so the plan under way is out of date.
     pub(super) is_edited: bool,
 }
 
-impl Enqueued {
+impl ChangesDuringPlan {
     pub(super) fn note(&mut self, key: &Key, transition: &CacheChange) {
         self.all.push(transition.version);
         self.cures.extend(may_cure(key, transition).then_some(transition.version));
@@ -41,7 +41,7 @@ pub(super) fn may_cure(key: &Key, transition: &CacheChange) -> bool {
     transition.new.is_none() || transition.edited.as_ref() == Some(key)
 }
 
-impl Memo {
+impl LastPlan {
     pub(super) fn is_empty(&self) -> bool {
         self.failures.is_empty() && self.notices.is_empty() && self.backoff.is_empty()
     }
@@ -87,7 +87,7 @@ impl Memo {
     }
 
     /// Takes in what happened during a plan, and says whether the key is to be planned again at once.
-    pub(super) fn conclude(&mut self, report: &ExecutionReport, enqueues: &Enqueued) -> bool {
+    pub(super) fn conclude(&mut self, report: &ExecutionReport, enqueues: &ChangesDuringPlan) -> bool {
         let is_own = |version: u64| {
             report.receipts.iter().any(|receipt| receipt.stored.as_ref().is_some_and(|meta| meta.version == version))
         };
@@ -97,7 +97,7 @@ impl Memo {
         let is_among = |versions: &[u64], version: Option<u64>| version.is_some_and(|it| versions.contains(&it));
         let loud = || enqueues.all.iter().copied().filter(|version| !is_among(&report.quiet_versions, *version));
         let has_cause = report.is_unfinished || loud().any(|version| !is_among(&report.status_versions, version));
-        // A status that tells of a failure must not bring about the next one, over and over.
+        // Writing a failure into the status enqueues the key, which would fail and write the status again without end.
         let is_circling = self.is_echo && self.backoff.has_failed();
         let has_news = std::mem::take(&mut self.has_news);
         self.is_echo = !has_cause && !is_circling && (has_news || loud().next().is_some());

@@ -13,11 +13,10 @@ use yurt_api::Key;
 
 use crate::{
     Plan, Reconciler, View, WriteFailure,
+    admission::field_check,
     cache::Cache,
     client::{ApiClient, ApiError},
-    field_check,
-    inquiry::{self, ACCESS_REVIEW, Output, PlannerTask},
-    view::{Answers, ApiQuery},
+    fetch::{self, ACCESS_REVIEW, ApiQuery, FetchedAnswers, Output, PlannerTask},
 };
 
 /// How many times one answer may lead to a further question.
@@ -57,14 +56,16 @@ impl QueryReader for ApiClient {
             ApiQuery::Discover(api_version) => api.resources(api_version).await,
             ApiQuery::FieldNames(kind) => field_check::read_in_time(&api, kind).await,
             ApiQuery::Review(user, verb, kind, namespace) => {
-                Ok(vec![api.dry_run(ACCESS_REVIEW, inquiry::review(user, *verb, kind, namespace)).await?])
+                Ok(vec![api.dry_run(ACCESS_REVIEW, fetch::review(user, *verb, kind, namespace)).await?])
             }
-            ApiQuery::Preview(kind, object) => Ok(vec![api.rehearse(&inquiry::previewed(kind, object)?).await?]),
+            ApiQuery::Preview(kind, object) => {
+                Ok(vec![api.dry_run_change(&fetch::previewed_apply(kind, object)?).await?])
+            }
             ApiQuery::PreviewCreation(kind, object) => {
                 Ok(vec![api.dry_run(kind, serde_json::from_str(object).map_err(ApiError::garbled)?).await?])
             }
             ApiQuery::PreviewPatch(kind, key, operations) => {
-                Ok(vec![api.rehearse(&inquiry::previewed_patch(kind, key, operations)?).await?])
+                Ok(vec![api.dry_run_change(&fetch::previewed_patch(kind, key, operations)?).await?])
             }
             ApiQuery::Via(..) => Err(ApiError::new(400, "a request has one route")),
         }
@@ -119,7 +120,7 @@ async fn decide_as<T, R: QueryReader>(
     failures: &[WriteFailure],
     function: impl Fn(&View<'_>) -> Result<T>,
 ) -> Result<Decision<T>> {
-    let mut answers = Answers::default();
+    let mut answers = FetchedAnswers::default();
     for _ in 0..MAX_ROUNDS {
         let (mut queries, tasks) = {
             let mut view = View::new(cache, now);

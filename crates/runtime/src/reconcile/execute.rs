@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 use yurt_api::{Key, Kind, Meta};
 
-use crate::{Change, Event, Plan, WriteAction, WriteFailure, cache::Receipt, client::ApiError};
+use crate::{Change, Event, Plan, WriteAction, WriteFailure, cache::WriteReceipt, client::ApiError};
 
 const WRITES_AT_ONCE: usize = 8;
 
@@ -33,7 +33,7 @@ impl<S: ChangeSink> ChangeSender for S {
 /// What became of a plan.
 #[derive(Default)]
 pub struct ExecutionReport {
-    pub(crate) receipts: Vec<Receipt>,
+    pub(crate) receipts: Vec<WriteReceipt>,
     /// The versions that its quiet writes gave.
     pub(crate) quiet_versions: Vec<u64>,
     /// The versions that its statuses gave.
@@ -125,7 +125,7 @@ impl ExecutionReport {
             return;
         }
         let deleted = deleted.or(stored.is_none().then_some(subject.uid));
-        self.receipts.push(Receipt {
+        self.receipts.push(WriteReceipt {
             kind: subject.kind,
             key: subject.key.clone(),
             stored,

@@ -15,7 +15,7 @@ use crate::{
     FetchPending, RequestRoute, View,
     admission::AdmissionResponse,
     client::{ApiClient, ApiError},
-    view::ApiQuery,
+    fetch::ApiQuery,
 };
 
 /// How long a webhook waits for the document. After that it admits with a warning.

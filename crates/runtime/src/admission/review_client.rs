@@ -15,9 +15,8 @@ use tokio::{
 
 use crate::{
     client::{ApiClient, ApiError},
-    drive::QueryReader,
-    inquiry::{Output, PlannerTask},
-    view::ApiQuery,
+    fetch::{ApiQuery, Output, PlannerTask},
+    reconcile::QueryReader,
 };
 
 /// How many seconds' worth of requests may be sent at once, as when a repository is synced.

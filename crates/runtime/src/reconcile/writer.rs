@@ -14,12 +14,11 @@ use yurt_api::{Meta, Object};
 use super::{ChangeSink, QueryReader, backoff::LastNotFound, decide, decide::STALL, execute};
 use crate::{
     Change, ConversionGate, Plan, Reconciler, View, WriteAction,
-    cache::{Cache, Receipt},
+    cache::{Cache, WriteReceipt},
     client::{ApiClient, ApiError},
-    inquiry::{Output, PlannerTask},
+    fetch::{ApiQuery, Output, PlannerTask},
     leader::Leadership,
     metrics,
-    view::ApiQuery,
 };
 
 /// A watch that has not reported our own write by then is far behind. Guards and fixed names keep a new plan safe.
@@ -92,7 +91,7 @@ impl Writer {
 }
 
 /// Waits until the cache has seen these writes, so that the next plan does not repeat them.
-pub(super) async fn hold(cache: &Cache, receipts: &[Receipt], reader: Option<&Reconciler>) {
+pub(super) async fn hold(cache: &Cache, receipts: &[WriteReceipt], reader: Option<&Reconciler>) {
     let all_seen = async {
         for receipt in receipts {
             cache.catch_up(receipt, reader).await;
