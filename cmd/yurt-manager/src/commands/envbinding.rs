@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
 use serde_json::{Value, json};
 use yurt_api::{json, spelling};
-use yurt_envbinding::import::{self, Engine, Import, Options};
+use yurt_envbinding::import::{self, ImportOptions, ImportedApplication, RemoteEngine};
 
 pub(super) const NAME: &str = "envbinding";
 
@@ -31,7 +31,7 @@ enum Task {
 
         /// How to reach the clusters other than this one
         #[arg(long, value_name = "ENGINE", default_value = "ocm", ignore_case = true)]
-        engine: Engine,
+        engine: RemoteEngine,
 
         /// Print the binding even if something has no equal, and leave that out
         #[arg(long)]
@@ -53,17 +53,18 @@ pub(super) fn command() -> Command {
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let Task::Import { filename, namespace, engine, partial, output } = Task::from_arg_matches(matches)?;
-    let objects: Vec<Value> = yurt_plan::read_documents(&filename)?.iter().map(yurt_plan::Document::object).collect();
+    let objects: Vec<Value> =
+        yurt_plan::read_documents(&filename)?.iter().map(yurt_plan::InputDocument::object).collect();
     for other in objects.iter().filter(|object| !import::reads(object)) {
         let [version, kind, name] = [&other["apiVersion"], &other["kind"], &other["metadata"]["name"]].map(json::text);
         let is_slip = kind != "Application" && spelling::nearest(kind, ["Application"]).is_some();
         ensure!(!is_slip, "{name} has the kind {kind:?}; did you mean Application?");
         eprintln!("note: {kind} {name} of {version} is no KubeVela Application, and is not printed");
     }
-    let imports = import::applications(&objects, &Options { engine, namespace });
+    let imports = import::applications(&objects, &ImportOptions { engine, namespace });
     ensure!(!imports.is_empty(), "the files hold no Application of core.oam.dev");
     let mut seen = HashSet::new();
-    for Import { application, .. } in &imports {
+    for ImportedApplication { application, .. } in &imports {
         ensure!(seen.insert(application), "the Application {application} is given twice");
     }
     for import in &imports {
@@ -83,7 +84,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     })
 }
 
-fn report(import: &Import) -> String {
+fn report(import: &ImportedApplication) -> String {
     let unequal = import.unequal.iter().map(|finding| ("no equal", finding.to_string()));
     let error = import.binding.as_ref().err().map(|error| ("error", error.to_string()));
     let notes = import.notes.iter().filter(|_| import.binding.is_ok()).map(|note| ("note", note.clone()));

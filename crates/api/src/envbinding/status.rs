@@ -17,12 +17,12 @@ pub struct Status {
     pub conditions: Vec<Condition>,
     pub author: AuthorStatus,
     /// The first 500 destinations.
-    pub cluster_decisions: Vec<Decision>,
-    pub environments: Vec<EnvStatus>,
+    pub cluster_decisions: Vec<ClusterDecision>,
+    pub environments: Vec<EnvironmentStatus>,
     /// The engines that may still hold a delivery.
     pub engines: Vec<String>,
     /// What single-cluster may have made. An object is listed before it is made.
-    pub inventory: Vec<Entry>,
+    pub inventory: Vec<InventoryEntry>,
     /// The components, and their traits as COMPONENT/TYPE, that stay as an earlier release rendered them.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<String>>")]
@@ -48,14 +48,14 @@ pub struct AuthorStatus {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Phase {
+pub enum BindingPhase {
     Preparing,
     Rendering,
     Scheduling,
     Finished,
 }
 
-impl Phase {
+impl BindingPhase {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Preparing => "preparing",
@@ -68,7 +68,7 @@ impl Phase {
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
-pub struct Decision {
+pub struct ClusterDecision {
     pub env: String,
     pub cluster: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -77,7 +77,7 @@ pub struct Decision {
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Entry {
+pub struct InventoryEntry {
     pub api_version: String,
     pub kind: String,
     pub namespace: String,
@@ -90,7 +90,7 @@ pub struct Entry {
 /// Destinations are clusters, or namespaces for single-cluster.
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
-pub struct EnvStatus {
+pub struct EnvironmentStatus {
     pub name: String,
     /// How many destinations were chosen.
     pub clusters: i32,
@@ -102,12 +102,12 @@ pub struct EnvStatus {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub message: String,
     /// At most 20 destinations, those that need attention first.
-    pub details: Vec<Detail>,
+    pub details: Vec<DestinationStatus>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Detail {
+pub struct DestinationStatus {
     pub name: String,
     /// Failed, Pending, Applied, Offline, Ready or Recorded.
     pub state: String,
@@ -117,7 +117,7 @@ pub struct Detail {
     pub message: String,
 }
 
-impl EnvStatus {
+impl EnvironmentStatus {
     /// An offline cluster does not hold the others back, but one cluster at least must be ready.
     pub fn is_ready(&self) -> bool {
         self.ready > 0 && self.ready + self.offline == self.clusters

@@ -6,7 +6,9 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
-    envbinding::{self, Choice, Component, ComponentPatch, EngineName, Env, EnvBinding, Spec},
+    envbinding::{
+        self, ApplicationComponent, ComponentPatch, DestinationSelector, EngineName, EnvBinding, Environment, Spec,
+    },
     field::FieldError,
     names,
 };
@@ -16,10 +18,9 @@ use yurt_runtime::{
 };
 
 use crate::{
-    ignored::{self, Ignored},
-    patch,
-    retained::{self, Retained},
-    unknown_fields,
+    earlier_release::readings::{self, EarlierReadings},
+    ignored::{self, IgnoredField},
+    patch, unknown_fields,
 };
 
 pub(crate) const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
@@ -30,7 +31,7 @@ const MAX_TRAITS: usize = 32;
 const MAX_COPIED_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize)]
-pub(crate) struct Raw {
+pub(crate) struct RawBinding {
     #[serde(default)]
     pub(crate) spec: Value,
 }
@@ -41,12 +42,12 @@ pub(crate) fn validation() -> Hook {
         "/validate-core-oam-dev-v1alpha1-envbinding",
         envbinding::KIND,
         WRITES,
-        judge,
+        validate,
     )
 }
 
-fn judge(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
-    let (new, old_raw) = (request.object::<Raw>()?, request.old_object::<Raw>());
+fn validate(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
+    let (new, old_raw) = (request.object::<RawBinding>()?, request.old_object::<RawBinding>());
     if old_raw.as_ref().is_some_and(|old| old.spec == new.spec) {
         return Ok(AdmissionResponse::admit());
     }
@@ -59,50 +60,50 @@ fn judge(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionRespons
     let requested = ignored::find(&new.spec, &binding.spec);
     let (kept, added) = match old_raw.zip(old.as_ref()) {
         Some((raw, old)) => ignored::split(requested, &ignored::find(&raw.spec, &old.spec)),
-        None if retained::has_ignored_fields(&binding.meta) => (requested, Vec::new()),
+        None if readings::has_ignored_fields(&binding.meta) => (requested, Vec::new()),
         None => (Vec::new(), requested),
     };
     if !added.is_empty() {
         return Ok(AdmissionResponse::invalid(added.into_iter().map(|field| field.error)));
     }
-    let verdict = unknown_fields::judge(&binding.spec, old.as_ref().map(|old| &old.spec), view)?;
+    let verdict = unknown_fields::validate(&binding.spec, old.as_ref().map(|old| &old.spec), view)?;
     Ok(verdict
-        .with_warnings(kept.iter().map(Ignored::warning))
-        .with_warnings(Retained::of(&binding.meta, &binding.spec).warnings())
+        .with_warnings(kept.iter().map(IgnoredField::warning))
+        .with_warnings(EarlierReadings::of(&binding.meta, &binding.spec).warnings())
         .with_warnings(unknown_selections(&binding.spec)))
 }
 
 #[derive(Default)]
-struct Faults(Vec<FieldError>);
+struct SpecErrors(Vec<FieldError>);
 
 /// The controller applies this to stored bindings too, so it may not refuse what an earlier release delivered.
 pub(crate) fn check(spec: &Spec) -> Vec<FieldError> {
-    let mut faults = Faults::default();
+    let mut errors = SpecErrors::default();
     let engine = EngineName::parse(&spec.engine);
-    faults.unless(engine.is_some(), "spec.engine", "use ocm, single-cluster or karmada");
+    errors.unless(engine.is_some(), "spec.engine", "use ocm, single-cluster or karmada");
     let app = &spec.app_template;
-    faults.name("spec.appTemplate.metadata.name", &app.metadata.name);
-    faults.name("spec.appTemplate.metadata.namespace", app.metadata.namespace());
-    faults.components("spec.appTemplate.spec.components", &app.spec.components);
-    faults.distinct("spec.appTemplate.spec.components", app.spec.components.iter().map(|component| &component.name));
-    faults.at_most("spec.envs", spec.envs.len(), MAX_ENVS);
-    faults.distinct("spec.envs", spec.envs.iter().take(MAX_ENVS).map(|env| &env.name));
+    errors.name("spec.appTemplate.metadata.name", &app.metadata.name);
+    errors.name("spec.appTemplate.metadata.namespace", app.metadata.namespace());
+    errors.components("spec.appTemplate.spec.components", &app.spec.components);
+    errors.distinct("spec.appTemplate.spec.components", app.spec.components.iter().map(|component| &component.name));
+    errors.at_most("spec.envs", spec.envs.len(), MAX_ENVS);
+    errors.distinct("spec.envs", spec.envs.iter().take(MAX_ENVS).map(|env| &env.name));
     for (index, env) in spec.envs.iter().take(MAX_ENVS).enumerate() {
         let path = format!("spec.envs[{index}]");
-        faults.name(&format!("{path}.name"), &env.name);
-        faults.patch(&format!("{path}.patch.components"), &env.patch.components, &app.spec.components);
+        errors.name(&format!("{path}.name"), &env.name);
+        errors.patch(&format!("{path}.patch.components"), &env.patch.components, &app.spec.components);
         if let Some(engine) = engine {
-            faults.placement(&format!("{path}.placement"), env, engine);
+            errors.placement(&format!("{path}.placement"), env, engine);
         }
     }
-    if let Some(key) = spec.output_resources_to.as_ref().map(envbinding::Output::key) {
-        faults.unless(names::is_dns_subdomain(key.name()), "spec.outputResourcesTo.name", "use a ConfigMap's name");
-        faults.name("spec.outputResourcesTo.namespace", key.namespace());
+    if let Some(key) = spec.output_resources_to.as_ref().map(envbinding::OutputConfigMap::key) {
+        errors.unless(names::is_dns_subdomain(key.name()), "spec.outputResourcesTo.name", "use a ConfigMap's name");
+        errors.name("spec.outputResourcesTo.namespace", key.namespace());
     }
-    faults.0
+    errors.0
 }
 
-impl Faults {
+impl SpecErrors {
     fn unless(&mut self, holds: bool, path: &str, cure: &str) {
         self.0.extend((!holds).then(|| FieldError::new(path, cure)));
     }
@@ -136,7 +137,7 @@ impl Faults {
         }
     }
 
-    fn components(&mut self, path: &str, components: &[Component]) {
+    fn components(&mut self, path: &str, components: &[ApplicationComponent]) {
         self.at_most(path, components.len(), MAX_COMPONENTS);
         for (index, component) in components.iter().take(MAX_COMPONENTS).enumerate() {
             // Given objects have their own names, and `vela adopt` puts their kind into the component's.
@@ -148,7 +149,7 @@ impl Faults {
         }
     }
 
-    fn patch(&mut self, path: &str, entries: &[ComponentPatch], template: &[Component]) {
+    fn patch(&mut self, path: &str, entries: &[ComponentPatch], template: &[ApplicationComponent]) {
         self.at_most(path, entries.len(), MAX_COMPONENTS);
         for (index, entry) in entries.iter().take(MAX_COMPONENTS).enumerate() {
             if !entry.name.is_empty() && !template.iter().any(|component| component.name == entry.name) {
@@ -174,9 +175,9 @@ impl Faults {
         self.unless(copied <= MAX_COPIED_BYTES, path, "copied to each component selected, it takes more than 1 MiB");
     }
 
-    fn placement(&mut self, path: &str, env: &Env, engine: EngineName) {
+    fn placement(&mut self, path: &str, env: &Environment, engine: EngineName) {
         let (placement, existing) = (&env.placement, format!("{path}.placementName"));
-        match (engine, &placement.existing, &placement.cluster_selector) {
+        match (engine, &placement.placement_name, &placement.cluster_selector) {
             (EngineName::Ocm, Some(name), selector) => {
                 self.name(&existing, name);
                 self.unless(selector.is_none(), &existing, "give this or clusterSelector, not both");
@@ -193,7 +194,7 @@ impl Faults {
         self.unless(!has_all, &format!("{path}.namespaceSelector.all"), "choose namespaces by name or by labels");
     }
 
-    fn choice(&mut self, path: &str, choice: &Choice) {
+    fn choice(&mut self, path: &str, choice: &DestinationSelector) {
         let is_narrowed = !choice.name.is_empty() || !choice.labels.is_empty();
         self.unless(!(choice.all && is_narrowed), &format!("{path}.all"), "give only one of all, name and labels");
         if !choice.name.is_empty() {

@@ -5,182 +5,190 @@ use std::{
     sync::Arc,
 };
 
-use yurt_api::envbinding::{Decision, EngineName, Env, EnvStatus, Phase};
+use yurt_api::envbinding::{BindingPhase, ClusterDecision, EngineName, Environment, EnvironmentStatus};
 use yurt_runtime::Verb;
 
 use crate::{
-    engine::{Engine, Outbox, Pass, Progress, State, Target, local::Local},
+    earlier_release::readings::EarlierReadings,
+    engine::{
+        BindingContext, DeliveryEngine, DeliveryProgress, DeliveryState, Destination, PlannedWrites,
+        single_cluster::SingleClusterEngine,
+    },
+    error::{PlanError, PlanResult},
     patch,
-    record::{self, Page},
-    render::{Recipe, Rendered, Renderer, identity},
-    retained::Retained,
-    status::{self, Standing},
-    step::{Halt, Step},
+    record::{self, RecordEntry},
+    render::{RenderInput, RenderedObjects, Renderer, identity},
+    status::{self, DestinationProgress},
 };
 
-pub(crate) struct Outcome {
-    pub(crate) phase: Phase,
-    pub(crate) status: EnvStatus,
-    pub(crate) page: Page,
+pub(crate) struct EnvironmentPlan {
+    pub(crate) phase: BindingPhase,
+    pub(crate) status: EnvironmentStatus,
+    pub(crate) record_entry: RecordEntry,
     /// It has nothing to deliver, or is only recorded.
     pub(crate) idle: bool,
 }
 
 /// What the environments of one plan share.
-pub(crate) struct Run<'a> {
-    pass: Pass<'a>,
-    retained: Retained<'a>,
+pub(crate) struct EnvironmentPlanner<'a> {
+    context: BindingContext<'a>,
+    retained: EarlierReadings<'a>,
     /// The binding's engine, and the one for the environments that stay in this cluster.
-    engines: [(EngineName, &'a dyn Engine); 2],
+    engines: [(EngineName, &'a dyn DeliveryEngine); 2],
     /// Those of the environment at hand.
     name: EngineName,
-    engine: &'a dyn Engine,
+    engine: &'a dyn DeliveryEngine,
     renderer: &'a Arc<Renderer>,
-    pub(crate) outbox: Outbox,
-    pub(crate) decisions: Vec<Decision>,
+    pub(crate) planned: PlannedWrites,
+    pub(crate) decisions: Vec<ClusterDecision>,
     pub(crate) warnings: Vec<String>,
     /// The engines that have something to write.
     pub(crate) writers: BTreeSet<EngineName>,
     /// What earlier environments have sent to each destination.
-    sent: HashMap<(EngineName, String), Vec<Sent<'a>>>,
+    sent: HashMap<(EngineName, String), Vec<SentObjects<'a>>>,
 }
 
 /// An environment's name and objects.
-type Sent<'a> = (&'a str, Arc<Rendered>);
+type SentObjects<'a> = (&'a str, Arc<RenderedObjects>);
 
-impl<'a> Run<'a> {
+impl<'a> EnvironmentPlanner<'a> {
     pub(crate) fn new(
-        pass: Pass<'a>,
-        retained: Retained<'a>,
-        (name, engine): (EngineName, &'a dyn Engine),
-        local: &'a Local<'a>,
+        context: BindingContext<'a>,
+        retained: EarlierReadings<'a>,
+        (name, engine): (EngineName, &'a dyn DeliveryEngine),
+        local: &'a SingleClusterEngine<'a>,
         renderer: &'a Arc<Renderer>,
     ) -> Self {
-        let (outbox, decisions, writers, sent) = Default::default();
+        let (planned, decisions, writers, sent) = Default::default();
         let (engines, warnings) = ([(name, engine), (EngineName::SingleCluster, local)], retained.warnings().collect());
-        Self { pass, retained, engines, name, engine, renderer, outbox, decisions, warnings, writers, sent }
+        Self { context, retained, engines, name, engine, renderer, planned, decisions, warnings, writers, sent }
     }
 
-    pub(crate) fn environment(&mut self, env: &'a Env) -> Outcome {
+    pub(crate) fn environment(&mut self, env: &'a Environment) -> EnvironmentPlan {
         let [own, local] = self.engines;
         (self.name, self.engine) = if self.retained.is_local(env) { local } else { own };
         let mut targets = match self.engine.targets(env) {
             Ok(targets) if targets.is_empty() => return self.unmatched(env),
             Ok(targets) => targets,
-            Err(halt) => {
-                self.outbox.spare(&env.name);
-                return unplaced(env, &halt.message(), Page::Unchanged);
+            Err(error) => {
+                self.planned.keep(&env.name);
+                return unplaced(env, &error.message(), RecordEntry::Unchanged);
             }
         };
         let namespace = self.retained.namespace(env).filter(|_| self.name != EngineName::SingleCluster);
         if let Some(namespace) = namespace {
             for target in &mut targets {
-                namespace.clone_into(&mut target.site.namespace);
+                namespace.clone_into(&mut target.render_target.namespace);
             }
         }
         self.decisions.extend(targets.iter().map(|target| decision(self.name, env, target, namespace)));
         self.warnings.extend(targets.first().and_then(|target| self.lapsed_right(target)));
 
-        let template = &self.pass.spec.app_template;
+        let template = &self.context.spec.app_template;
         let components = patch::components(&template.spec.components, env, self.retained.rules(env));
-        let recipe = Arc::new(Recipe::new(template, components, &record::earlier(self.pass), self.pass.view));
-        let readable = self.may_read_definitions(&recipe);
-        let (narrow, mut renderings) = (recipe.narrowing(), HashMap::new());
-        let (mut standings, mut problem, mut page, mut idle) = (Vec::new(), None, None, true);
+        let input = Arc::new(RenderInput::new(template, components, &record::earlier(self.context), self.context.view));
+        let readable = self.may_read_definitions(&input);
+        let (narrow, mut renderings) = (input.narrowing(), HashMap::new());
+        let (mut destinations, mut problem, mut record_entry, mut idle) = (Vec::new(), None, None, true);
         for target in targets {
-            let rendering = renderings.entry(narrow(&target.site)).or_insert_with_key(|site| {
-                readable.clone().and_then(|()| self.renderer.render(&recipe, site.clone(), self.pass.view))
+            let rendering = renderings.entry(narrow(&target.render_target)).or_insert_with_key(|render_target| {
+                readable.clone().and_then(|()| self.renderer.render(&input, render_target.clone(), self.context.view))
             });
             let progress = match rendering {
                 Ok(rendered) => {
-                    page.get_or_insert_with(|| self.page(env, &target, rendered));
+                    record_entry.get_or_insert_with(|| self.record_entry(env, &target, rendered));
                     self.deliver(env, &target, rendered)
                 }
-                Err(halt) => {
-                    page.get_or_insert(Page::Unchanged);
-                    problem.get_or_insert_with(|| halt.clone().message());
-                    self.spare(env, &target);
+                Err(error) => {
+                    record_entry.get_or_insert(RecordEntry::Unchanged);
+                    problem.get_or_insert_with(|| error.clone().message());
+                    self.keep(env, &target);
                     self.engine.observe(env, &target)
                 }
             };
-            idle &= progress.state == State::Recorded;
-            standings.push(Standing { name: target.name, offline: target.offline, progress });
+            idle &= progress.state == DeliveryState::Recorded;
+            destinations.push(DestinationProgress { name: target.name, offline: target.offline, progress });
         }
         self.warnings.extend(renderings.values().flatten().flat_map(|rendered| rendered.warnings.clone()));
 
-        let status = status::of_environment(&env.name, problem.as_deref(), standings);
+        let status = status::of_environment(&env.name, problem.as_deref(), destinations);
         let phase = match problem {
-            Some(_) => Phase::Rendering,
-            None if status.failed > 0 => Phase::Scheduling,
-            None => Phase::Finished,
+            Some(_) => BindingPhase::Rendering,
+            None if status.failed > 0 => BindingPhase::Scheduling,
+            None => BindingPhase::Finished,
         };
-        Outcome { phase, status, page: page.unwrap_or(Page::Blank), idle }
+        EnvironmentPlan { phase, status, record_entry: record_entry.unwrap_or(RecordEntry::Blank), idle }
     }
 
-    fn unmatched(&self, env: &Env) -> Outcome {
+    fn unmatched(&self, env: &Environment) -> EnvironmentPlan {
         let (what, choice) = match self.name {
             EngineName::SingleCluster => ("namespace", &env.placement.namespace_selector),
             _ => ("cluster", &env.placement.cluster_selector),
         };
         if !choice.as_ref().is_some_and(|choice| choice.allow_empty) {
-            return unplaced(env, &format!("placement: no {what} matches"), Page::Blank);
+            return unplaced(env, &format!("placement: no {what} matches"), RecordEntry::Blank);
         }
         let status = status::of_environment(&env.name, None, Vec::new());
-        Outcome { phase: Phase::Finished, status, page: Page::Blank, idle: true }
+        EnvironmentPlan { phase: BindingPhase::Finished, status, record_entry: RecordEntry::Blank, idle: true }
     }
 
     /// Tells of a right that went with the author's groups before a write needs it. One destination stands for all.
-    fn lapsed_right(&self, target: &Target) -> Option<String> {
-        let advice = self.pass.author.advice().filter(|_| self.pass.spec.output_resources_to.is_none())?;
+    fn lapsed_right(&self, target: &Destination) -> Option<String> {
+        let advice = self.context.author.advice().filter(|_| self.context.spec.output_resources_to.is_none())?;
         let refusal = self.engine.authorise(&target.name).err()?;
         Some(format!("{}: {advice}", refusal.message()))
     }
 
     /// What a definition renders shows what it holds, so one of another namespace needs the right to read it.
-    fn may_read_definitions(&self, recipe: &Recipe) -> Step<()> {
-        let Pass { view, binding, spec, author, .. } = self.pass;
+    fn may_read_definitions(&self, input: &RenderInput) -> PlanResult<()> {
+        let BindingContext { view, binding, spec, author, .. } = self.context;
         let namespace = spec.app_template.metadata.namespace();
         if namespace == binding.namespace() || author.is_in_upgrade_grace {
             return Ok(());
         }
-        recipe.local_kinds().try_for_each(|kind| author.require(view, Verb::Get, kind, namespace))
+        input.local_kinds().try_for_each(|kind| author.require(view, Verb::Get, kind, namespace))
     }
 
-    fn page(&self, env: &Env, target: &Target, rendered: &Rendered) -> Page {
+    fn record_entry(&self, env: &Environment, target: &Destination, rendered: &RenderedObjects) -> RecordEntry {
         if rendered.objects.is_empty() {
-            Page::Blank
+            RecordEntry::Blank
         } else {
-            Page::Delivery(self.engine.package(env, target, rendered))
+            RecordEntry::Delivery(self.engine.package(env, target, rendered))
         }
     }
 
-    fn deliver(&mut self, env: &'a Env, target: &Target, rendered: &Arc<Rendered>) -> Progress {
-        if rendered.objects.is_empty() || self.pass.spec.output_resources_to.is_some() {
-            return Progress::of(State::Recorded);
+    fn deliver(
+        &mut self,
+        env: &'a Environment,
+        target: &Destination,
+        rendered: &Arc<RenderedObjects>,
+    ) -> DeliveryProgress {
+        if rendered.objects.is_empty() || self.context.spec.output_resources_to.is_some() {
+            return DeliveryProgress::of(DeliveryState::Recorded);
         }
         // Karmada's environments share an object that is equal, and fail on one that is not.
         if self.name != EngineName::Karmada {
             self.note_overlap(env, target, rendered);
         }
-        let writes = self.outbox.deliveries.len();
-        let progress = self.engine.deliver(env, target, rendered, &mut self.outbox);
-        if self.outbox.deliveries.len() > writes {
+        let writes = self.planned.deliveries.len();
+        let progress = self.engine.deliver(env, target, rendered, &mut self.planned);
+        if self.planned.deliveries.len() > writes {
             self.writers.insert(self.name);
         }
-        progress.unwrap_or_else(|halt: Halt| {
-            self.spare(env, target);
-            Progress::failed(halt.message())
+        progress.unwrap_or_else(|error: PlanError| {
+            self.keep(env, target);
+            DeliveryProgress::failed(error.message())
         })
     }
 
-    fn spare(&mut self, env: &Env, target: &Target) {
-        if self.pass.spec.output_resources_to.is_none() {
-            self.outbox.spare_at(&env.name, self.name, &target.name);
+    fn keep(&mut self, env: &Environment, target: &Destination) {
+        if self.context.spec.output_resources_to.is_none() {
+            self.planned.keep_at(&env.name, self.name, &target.name);
         }
     }
 
     /// Two works on one cluster that hold the same object undo each other there.
-    fn note_overlap(&mut self, env: &'a Env, target: &Target, rendered: &Arc<Rendered>) {
+    fn note_overlap(&mut self, env: &'a Environment, target: &Destination, rendered: &Arc<RenderedObjects>) {
         let earlier = self.sent.entry((self.name, target.name.clone())).or_default();
         for (other, theirs) in earlier.iter() {
             let clash = format!("environments {other} and {} both put", env.name);
@@ -195,19 +203,19 @@ impl<'a> Run<'a> {
     }
 }
 
-fn unplaced(env: &Env, problem: &str, page: Page) -> Outcome {
-    Outcome {
-        phase: Phase::Preparing,
+fn unplaced(env: &Environment, problem: &str, record_entry: RecordEntry) -> EnvironmentPlan {
+    EnvironmentPlan {
+        phase: BindingPhase::Preparing,
         status: status::of_environment(&env.name, Some(problem), Vec::new()),
-        page,
+        record_entry,
         idle: false,
     }
 }
 
-fn decision(engine: EngineName, env: &Env, target: &Target, namespace: Option<&str>) -> Decision {
+fn decision(engine: EngineName, env: &Environment, target: &Destination, namespace: Option<&str>) -> ClusterDecision {
     let (env, name) = (env.name.clone(), target.name.clone());
     match engine {
-        EngineName::SingleCluster => Decision { env, cluster: engine.as_str().into(), namespace: name },
-        _ => Decision { env, cluster: name, namespace: namespace.unwrap_or_default().into() },
+        EngineName::SingleCluster => ClusterDecision { env, cluster: engine.as_str().into(), namespace: name },
+        _ => ClusterDecision { env, cluster: name, namespace: namespace.unwrap_or_default().into() },
     }
 }

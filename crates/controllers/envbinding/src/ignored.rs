@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::LazyLock};
 
 use serde_json::{Value, json};
 use yurt_api::{
-    envbinding::{Choice, EngineName, Placement, Spec},
+    envbinding::{DestinationSelector, EngineName, EnvironmentPlacement, Spec},
     field::FieldError,
     field_names::FieldNames,
     json, names,
@@ -44,7 +44,7 @@ pub(crate) const DIRECTIVES: [(&str, &str); 2] = [
     ("app.oam.dev/service-account-name", "a binding acts as its author; apply it as that ServiceAccount"),
 ];
 
-pub(crate) struct Ignored {
+pub(crate) struct IgnoredField {
     pub(crate) error: FieldError,
     /// Neither a binding nor KubeVela has the field.
     pub(crate) is_unknown: bool,
@@ -52,7 +52,7 @@ pub(crate) struct Ignored {
     identity: String,
 }
 
-impl Ignored {
+impl IgnoredField {
     fn new(path: &str, value: &str, why: &str) -> Self {
         let place = path.replace(|letter: char| letter.is_ascii_digit(), "");
         Self { error: FieldError::new(path, why), is_unknown: false, identity: format!("{place}={value}") }
@@ -64,26 +64,27 @@ impl Ignored {
 }
 
 /// `spec` is what `raw` was decoded to.
-pub(crate) fn find(raw: &Value, spec: &Spec) -> Vec<Ignored> {
+pub(crate) fn find(raw: &Value, spec: &Spec) -> Vec<IgnoredField> {
     let mut found = unknown("spec", raw, &READ);
     let kind = json::text(&raw["appTemplate"]["kind"]);
     if !["", "Application"].contains(&kind) {
-        found.push(Ignored::new("spec.appTemplate.kind", kind, "the template is read as an Application"));
+        found.push(IgnoredField::new("spec.appTemplate.kind", kind, "the template is read as an Application"));
     }
     for (key, why) in DIRECTIVES.iter().filter(|(key, _)| spec.app_template.metadata.annotations.contains_key(*key)) {
-        found.push(Ignored::new(&format!("spec.appTemplate.metadata.annotations[{key}]"), "", why));
+        found.push(IgnoredField::new(&format!("spec.appTemplate.metadata.annotations[{key}]"), "", why));
     }
     let is_single_cluster = EngineName::parse(&spec.engine) == Some(EngineName::SingleCluster);
     for (index, env) in spec.envs.iter().enumerate() {
         let faults = in_placement(&env.placement, is_single_cluster).into_iter();
-        found
-            .extend(faults.map(|(field, why)| Ignored::new(&format!("spec.envs[{index}].placement.{field}"), "", why)));
+        found.extend(
+            faults.map(|(field, why)| IgnoredField::new(&format!("spec.envs[{index}].placement.{field}"), "", why)),
+        );
     }
     found
 }
 
 /// Splits `requested` into what was `stored` already and what is new.
-pub(crate) fn split(requested: Vec<Ignored>, stored: &[Ignored]) -> (Vec<Ignored>, Vec<Ignored>) {
+pub(crate) fn split(requested: Vec<IgnoredField>, stored: &[IgnoredField]) -> (Vec<IgnoredField>, Vec<IgnoredField>) {
     let mut allowance = HashMap::<&str, usize>::new();
     for field in stored {
         *allowance.entry(&field.identity).or_default() += 1;
@@ -95,7 +96,7 @@ pub(crate) fn split(requested: Vec<Ignored>, stored: &[Ignored]) -> (Vec<Ignored
 }
 
 /// `known` is a tree of the fields that may stand in `value`, which was written at `path`.
-pub(crate) fn unknown(path: &str, value: &Value, known: &Value) -> Vec<Ignored> {
+pub(crate) fn unknown(path: &str, value: &Value, known: &Value) -> Vec<IgnoredField> {
     let mut found = Vec::new();
     for field in FieldNames(known).unknown_in(path, value) {
         let (_, name, value) = field.identity();
@@ -109,7 +110,7 @@ pub(crate) fn unknown(path: &str, value: &Value, known: &Value) -> Vec<Ignored> 
             (None, None) => "there is no such field; check its spelling and indentation".to_owned(),
         };
         let is_unknown = explanation(name).is_none();
-        found.push(Ignored { is_unknown, ..Ignored::new(&field.path, &names::digest(value, 16), &why) });
+        found.push(IgnoredField { is_unknown, ..IgnoredField::new(&field.path, &names::digest(value, 16), &why) });
     }
     found
 }
@@ -130,9 +131,9 @@ fn explanation(field: &str) -> Option<&'static str> {
 }
 
 /// Each field, and why it has no effect.
-fn in_placement(placement: &Placement, is_single_cluster: bool) -> Vec<(&'static str, &'static str)> {
+fn in_placement(placement: &EnvironmentPlacement, is_single_cluster: bool) -> Vec<(&'static str, &'static str)> {
     const NAME_WINS: &str = "give a name or labels, not both";
-    let has_both = |choice: &Choice| !choice.name.is_empty() && !choice.labels.is_empty();
+    let has_both = |choice: &DestinationSelector| !choice.name.is_empty() && !choice.labels.is_empty();
     let mut found = Vec::new();
     match &placement.cluster_selector {
         Some(choice) if is_single_cluster && !choice.is_empty() && !placement.is_local() => found.push((

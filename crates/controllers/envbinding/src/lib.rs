@@ -8,21 +8,21 @@ mod admission;
 mod author;
 mod cached;
 mod cue;
+mod earlier_release;
 mod engine;
 mod environment;
+mod error;
 mod fnv;
 mod ignored;
 pub mod import;
-mod marks;
-mod memo;
+mod ownership;
 mod patch;
 mod reasons;
 mod reconcile;
 mod record;
 mod render;
-mod retained;
+mod result_cache;
 mod status;
-mod step;
 #[cfg(test)]
 mod tests;
 mod unknown_fields;
@@ -44,13 +44,13 @@ use yurt_runtime::{
 use crate::{
     cue::Cue,
     engine::{karmada, ocm::ManifestWork},
-    reconcile::Planner,
+    reconcile::BindingPlanner,
     render::Renderer,
 };
 
-pub const CONTROLLERS: &[Registration] = &[Registration::of::<Bindings>()];
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<EnvBindingController>()];
 
-struct Bindings;
+struct EnvBindingController;
 
 #[derive(clap::Args)]
 struct Flags {
@@ -71,7 +71,7 @@ struct Flags {
     karmada_allow: Vec<String>,
 }
 
-impl Controller for Bindings {
+impl Controller for EnvBindingController {
     const NAME: &'static str = "envbinding";
     const ABOUT: &'static str = "Patches an application for each environment and delivers it to clusters or namespaces";
     const ROLE: ControllerRole = ControllerRole::OptIn;
@@ -82,16 +82,16 @@ impl Controller for Bindings {
 
     fn declare(flags: Flags, settings: &ManagerSettings) -> Result<Declaration> {
         let entries = flags.karmada_allow.iter().filter(|entry| !entry.trim().is_empty());
-        let permits = entries.map(|entry| entry.parse().map_err(|cure| anyhow!("--karmada-allow={entry}: {cure}")));
+        let allow_rules = entries.map(|entry| entry.parse().map_err(|cure| anyhow!("--karmada-allow={entry}: {cure}")));
         let server = flags.karmada_kubeconfig.as_deref().map(RequestRoute::to_server);
         let signing_key = Key::new(&settings.namespace, author::key::SECRET_NAME);
-        let planner = Planner {
+        let planner = BindingPlanner {
             authors: author::AuthorSettings {
                 signing_key: signing_key.clone(),
                 groups_ttl: flags.envbinding_groups_ttl,
             },
             renderer: Renderer::new(Cue::new(flags.cue_path, flags.cue_timeout)),
-            karmada: karmada::KarmadaSettings { server, permits: permits.collect::<Result<_>>()? },
+            karmada: karmada::KarmadaSettings { server, allow_rules: allow_rules.collect::<Result<_>>()? },
         };
         let declaration = Declaration::new()
             .reconciler(author::key::reconciler(&signing_key))

@@ -1,22 +1,19 @@
 //! An environment's components: the template's, patched and then selected.
 
 use serde_json::Value;
-use yurt_api::envbinding::{Component, ComponentPatch, Env, Properties, Trait, TraitPatch};
+use yurt_api::envbinding::{ApplicationComponent, ComponentPatch, ComponentTrait, Environment, Properties, TraitPatch};
 
-/// How an environment's patch is read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Rules {
-    Current,
-    /// For a binding that an earlier release delivered. Of two entries with one name only the later counts, and a map
-    /// does not displace a scalar or list that holds something.
-    Earlier,
-}
+use crate::earlier_release::ReleaseRules;
 
-pub(crate) fn components(template: &[Component], env: &Env, rules: Rules) -> Vec<Component> {
+pub(crate) fn components(
+    template: &[ApplicationComponent],
+    env: &Environment,
+    rules: ReleaseRules,
+) -> Vec<ApplicationComponent> {
     let (mut components, entries) = (template.to_vec(), &env.patch.components);
     for (index, entry) in entries.iter().enumerate() {
         let is_repeated = || entries[..index].iter().any(|earlier| earlier.name == entry.name);
-        if rules == Rules::Earlier && entry.is_complete() && is_repeated() {
+        if rules == ReleaseRules::Earlier && entry.is_complete() && is_repeated() {
             let base = template.iter().find(|base| base.name == entry.name);
             for component in components.iter_mut().filter(|component| component.name == entry.name) {
                 *component = base.cloned().unwrap_or_else(|| empty(entry).to_component());
@@ -31,7 +28,7 @@ pub(crate) fn components(template: &[Component], env: &Env, rules: Rules) -> Vec
 }
 
 /// How many components each entry patches, replaces or adds. Unlike [`components`], it copies no properties.
-pub(crate) fn reach(template: &[Component], entries: &[ComponentPatch]) -> Vec<usize> {
+pub(crate) fn reach(template: &[ApplicationComponent], entries: &[ComponentPatch]) -> Vec<usize> {
     let mut known: Vec<(&str, &str)> = template.iter().map(|base| (&*base.name, &*base.of_type)).collect();
     let mut counts = Vec::new();
     for entry in entries {
@@ -44,7 +41,7 @@ pub(crate) fn reach(template: &[Component], entries: &[ComponentPatch]) -> Vec<u
     counts
 }
 
-fn apply(components: &mut Vec<Component>, entry: &ComponentPatch, rules: Rules) {
+fn apply(components: &mut Vec<ApplicationComponent>, entry: &ComponentPatch, rules: ReleaseRules) {
     let mut is_found = false;
     for component in components.iter_mut().filter(|component| selects(entry, &component.name, &component.of_type)) {
         merge(&mut component.properties, &entry.properties, rules);
@@ -59,9 +56,9 @@ fn apply(components: &mut Vec<Component>, entry: &ComponentPatch, rules: Rules) 
     }
 }
 
-pub(crate) fn patch_traits(traits: &mut Vec<Trait>, patches: &[TraitPatch], rules: Rules) {
+pub(crate) fn patch_traits(traits: &mut Vec<ComponentTrait>, patches: &[TraitPatch], rules: ReleaseRules) {
     // Kept apart, so that one entry can add two traits of a type.
-    let mut added: Vec<Trait> = Vec::new();
+    let mut added: Vec<ComponentTrait> = Vec::new();
     for patch in patches {
         if patch.disable {
             traits.retain(|existing| existing.of_type != patch.of_type);
@@ -75,12 +72,12 @@ pub(crate) fn patch_traits(traits: &mut Vec<Trait>, patches: &[TraitPatch], rule
     traits.extend(added);
 }
 
-pub(crate) fn merge(base: &mut Properties, patch: &Properties, rules: Rules) {
+pub(crate) fn merge(base: &mut Properties, patch: &Properties, rules: ReleaseRules) {
     for (key, value) in patch {
         match (base.get_mut(key), value) {
             (_, Value::Null) => drop(base.remove(key)),
             (Some(Value::Object(inner)), Value::Object(value)) => merge(inner, value, rules),
-            (Some(old), Value::Object(_)) if rules == Rules::Earlier && !is_empty(old) => {}
+            (Some(old), Value::Object(_)) if rules == ReleaseRules::Earlier && !is_empty(old) => {}
             _ => drop(base.insert(key.clone(), value.clone())),
         }
     }

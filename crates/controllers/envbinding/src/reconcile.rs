@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use yurt_api::{
     Key, Object,
     condition::{self, Condition, Readiness},
-    envbinding::{EngineName, EnvStatus, Phase, Status},
+    envbinding::{BindingPhase, EngineName, EnvironmentStatus, Status},
     time::after,
 };
 use yurt_runtime::{Change, Plan, View};
@@ -14,18 +14,18 @@ use crate::{
     admission,
     author::{self, Author},
     cached::CachedBinding,
+    earlier_release::readings::EarlierReadings,
     engine::{
-        Engine, Outbox, Pass,
-        karmada::{self, Karmada},
-        local::Local,
-        ocm::Ocm,
+        BindingContext, DeliveryEngine, PlannedWrites,
+        karmada::{self, KarmadaEngine},
+        ocm::OcmEngine,
+        single_cluster::SingleClusterEngine,
     },
-    environment::Run,
+    environment::EnvironmentPlanner,
+    error::PlanError,
     reasons, record,
     render::Renderer,
-    retained::Retained,
     status::MAX_DECISIONS,
-    step::Halt,
 };
 
 pub(crate) const FINALIZER: &str = "envbinding.oam.dev/resource-tracker-finalizer";
@@ -36,21 +36,21 @@ const LOOK_WHILE_UNREADY: Duration = Duration::from_secs(10);
 const LOOK_AFTER_WRITING: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_hours(24);
 
-pub(crate) struct Planner {
+pub(crate) struct BindingPlanner {
     pub(crate) authors: author::AuthorSettings,
     pub(crate) renderer: Arc<Renderer>,
     pub(crate) karmada: karmada::KarmadaSettings,
 }
 
 /// Where a binding stands, before that is put into conditions.
-struct Report {
-    phase: Phase,
+struct BindingSummary {
+    phase: BindingPhase,
     problems: Vec<String>,
     waits: Vec<String>,
     warnings: Vec<String>,
 }
 
-impl Planner {
+impl BindingPlanner {
     pub(crate) fn plan(&self, key: &Key, view: &View<'_>) -> Plan {
         let Some(binding) = view.get::<CachedBinding>(key) else { return Plan::new() };
         let held = binding.meta.has_finalizer(FINALIZER);
@@ -59,78 +59,82 @@ impl Planner {
         }
         let author = Author::of(&binding, &self.authors, view);
         if let Some(problem) = obstacle(&binding, &author) {
-            let report = Report { problems: vec![problem], ..Report::at(Phase::Preparing) };
+            let summary = BindingSummary { problems: vec![problem], ..BindingSummary::at(BindingPhase::Preparing) };
             let status = Status { author: author.status, ..binding.status.clone() };
             let mut plan = Plan::new();
             plan.requeue_at(after(view.now(), retry_pause(&binding.status, view)));
-            plan.set_status(&binding, &binding.status, &report.into_status(status, &binding, view));
+            plan.set_status(&binding, &binding.status, &summary.into_status(status, &binding, view));
             return plan;
         }
         if !held {
             return set_finalizer(&binding, true);
         }
         let (spec, status) = (&binding.spec.fields, &binding.status);
-        let mut plan = self.converge(&binding, Pass { view, binding: key, spec, status, author: &author });
+        let mut plan = self.converge(&binding, BindingContext { view, binding: key, spec, status, author: &author });
         if let Some(expiry) = author.status.groups_expire_at.filter(|_| !author.has_lost_groups) {
             plan.requeue_at(expiry.min(after(view.now(), LONGEST_PAUSE)));
         }
         plan
     }
 
-    fn engine<'a>(&'a self, name: EngineName, pass: Pass<'a>) -> Box<dyn Engine + 'a> {
+    fn engine<'a>(&'a self, name: EngineName, context: BindingContext<'a>) -> Box<dyn DeliveryEngine + 'a> {
         match name {
-            EngineName::Ocm => Box::new(Ocm::new(pass)),
-            EngineName::SingleCluster => Box::new(Local::new(pass)),
-            EngineName::Karmada => Box::new(Karmada::new(pass, &self.karmada)),
+            EngineName::Ocm => Box::new(OcmEngine::new(context)),
+            EngineName::SingleCluster => Box::new(SingleClusterEngine::new(context)),
+            EngineName::Karmada => Box::new(KarmadaEngine::new(context, &self.karmada)),
         }
     }
 
-    fn converge(&self, binding: &Object<CachedBinding>, pass: Pass<'_>) -> Plan {
-        let name = EngineName::parse(&pass.spec.engine).unwrap_or(EngineName::Ocm);
-        let engine = self.engine(name, pass);
-        let retained =
-            if binding.meta.terminating { Retained::default() } else { Retained::of(&binding.meta, pass.spec) };
-        let local = Local::new(pass);
-        let mut run = Run::new(pass, retained, (name, &*engine), &local, &self.renderer);
-        let (mut report, mut status, mut pages) = (Report::at(Phase::Finished), Status::default(), Vec::new());
-        for env in pass.spec.envs.iter().filter(|_| !binding.meta.terminating) {
-            let outcome = run.environment(env);
-            report.add(&outcome.status, outcome.phase, outcome.idle);
-            status.environments.push(outcome.status);
-            pages.push((env.name.as_str(), outcome.page));
+    fn converge(&self, binding: &Object<CachedBinding>, context: BindingContext<'_>) -> Plan {
+        let name = EngineName::parse(&context.spec.engine).unwrap_or(EngineName::Ocm);
+        let engine = self.engine(name, context);
+        let retained = if binding.meta.terminating {
+            EarlierReadings::default()
+        } else {
+            EarlierReadings::of(&binding.meta, context.spec)
+        };
+        let local = SingleClusterEngine::new(context);
+        let mut environments = EnvironmentPlanner::new(context, retained, (name, &*engine), &local, &self.renderer);
+        let (mut summary, mut status, mut record_entries) =
+            (BindingSummary::at(BindingPhase::Finished), Status::default(), Vec::new());
+        for env in context.spec.envs.iter().filter(|_| !binding.meta.terminating) {
+            let env_plan = environments.environment(env);
+            summary.add(&env_plan.status, env_plan.phase, env_plan.idle);
+            status.environments.push(env_plan.status);
+            record_entries.push((env.name.as_str(), env_plan.record_entry));
         }
-        let Run { mut outbox, mut decisions, mut warnings, writers, .. } = run;
+        let EnvironmentPlanner { mut planned, mut decisions, mut warnings, writers, .. } = environments;
         warnings.extend_from_slice(&binding.spec.ignored);
         decisions.truncate(MAX_DECISIONS);
-        status.engines = self.withdraw(pass, &writers, &mut outbox, &mut report);
-        let Outbox { mut deliveries, withdrawals, inventory, .. } = outbox;
-        (status.cluster_decisions, status.inventory, report.warnings) =
+        status.engines = self.withdraw(context, &writers, &mut planned, &mut summary);
+        let PlannedWrites { mut deliveries, withdrawals, inventory, .. } = planned;
+        (status.cluster_decisions, status.inventory, summary.warnings) =
             (decisions, inventory.into_iter().collect(), warnings);
 
-        let settled = (report.problems.is_empty() && !binding.meta.terminating).then_some(pass.spec);
-        status.earlier_rendering = record::earlier(pass).remaining(settled);
-        let records = record::plan(pass, &binding.meta, pages, status.earlier_rendering.as_ref());
+        let settled = (summary.problems.is_empty() && !binding.meta.terminating).then_some(context.spec);
+        status.earlier_rendering = record::earlier(context).remaining(settled);
+        let records = record::plan(context, &binding.meta, record_entries, status.earlier_rendering.as_ref());
         let writes = !(deliveries.is_empty() && withdrawals.is_empty() && records.changes.is_empty());
-        report.problems.extend(records.problems);
+        summary.problems.extend(records.problems);
         // A refused delivery is already told by its environment.
-        let refused = pass.view.failures().iter().filter(|failure| {
+        let refused = context.view.failures().iter().filter(|failure| {
             withdrawals.iter().chain(&records.changes).any(|change| change.subject.key == failure.subject.key)
         });
-        report.problems.extend(refused.map(|failure| failure.message.clone()).take(1));
-        if binding.meta.terminating && !writes && report.problems.is_empty() {
+        summary.problems.extend(refused.map(|failure| failure.message.clone()).take(1));
+        if binding.meta.terminating && !writes && summary.problems.is_empty() {
             return set_finalizer(binding, false);
         }
-        if !report.problems.is_empty() {
-            report.problems.extend(pass.author.advice());
-            report.problems.extend(binding.meta.terminating.then(how_to_finish));
+        if !summary.problems.is_empty() {
+            summary.problems.extend(context.author.advice());
+            summary.problems.extend(binding.meta.terminating.then(how_to_finish));
         }
-        if writes || !report.problems.is_empty() {
-            report.phase = report.phase.min(Phase::Scheduling);
+        if writes || !summary.problems.is_empty() {
+            summary.phase = summary.phase.min(BindingPhase::Scheduling);
         }
-        report.waits.extend(writes.then(|| "changes are being written".to_owned()));
+        summary.waits.extend(writes.then(|| "changes are being written".to_owned()));
 
         // After a crash, only the status says where to look for deliveries. So it is written first.
-        let known = pass.status;
+        let known = context.status;
         if !status.engines.iter().all(|engine| known.engines.contains(engine))
             || !status.inventory.iter().all(|entry| known.inventory.binary_search(entry).is_ok())
         {
@@ -139,39 +143,39 @@ impl Planner {
         let mut plan = Plan::new();
         plan.then_all(records.changes.into_iter().chain(deliveries).chain(withdrawals));
         let unwatched = name != EngineName::Ocm || status.engines.iter().any(|engine| engine != name.as_str());
-        if let Some(pause) = report.pause(unwatched, writes && pass.view.failures().is_empty()) {
-            plan.requeue_at(after(pass.view.now(), pause));
+        if let Some(pause) = summary.pause(unwatched, writes && context.view.failures().is_empty()) {
+            plan.requeue_at(after(context.view.now(), pause));
         }
-        if !report.problems.is_empty() {
-            plan.requeue_at(after(pass.view.now(), retry_pause(known, pass.view)));
+        if !summary.problems.is_empty() {
+            plan.requeue_at(after(context.view.now(), retry_pause(known, context.view)));
         }
-        for problem in &report.problems {
+        for problem in &summary.problems {
             plan.wait(reasons::FAILED, problem);
         }
-        for wait in &report.waits {
+        for wait in &summary.waits {
             plan.wait(reasons::PROGRESSING, wait);
         }
         status.conditions.clone_from(&known.conditions);
-        status.author.clone_from(&pass.author.status);
-        plan.set_status(binding, known, &report.into_status(status, binding, pass.view));
+        status.author.clone_from(&context.author.status);
+        plan.set_status(binding, known, &summary.into_status(status, binding, context.view));
         plan
     }
 
     /// Returns the engines that still hold, or are about to hold, a delivery.
     fn withdraw(
         &self,
-        pass: Pass<'_>,
+        context: BindingContext<'_>,
         writers: &BTreeSet<EngineName>,
-        outbox: &mut Outbox,
-        report: &mut Report,
+        planned: &mut PlannedWrites,
+        summary: &mut BindingSummary,
     ) -> Vec<String> {
         let mut holders = Vec::new();
         for name in EngineName::ALL {
             // Only Karmada must be asked; what the others hold is in the cache or the status.
-            let listed = pass.status.engines.iter().any(|engine| engine == name.as_str());
-            let holds = (listed || name != EngineName::Karmada || outbox.wants_karmada())
-                && self.engine(name, pass).withdraw(outbox).unwrap_or_else(|halt| {
-                    report.problems.push(format!("cannot withdraw: {}", halt.message()));
+            let listed = context.status.engines.iter().any(|engine| engine == name.as_str());
+            let holds = (listed || name != EngineName::Karmada || planned.wants_karmada())
+                && self.engine(name, context).withdraw(planned).unwrap_or_else(|error| {
+                    summary.problems.push(format!("cannot withdraw: {}", error.message()));
                     true
                 });
             holders.extend((holds || writers.contains(&name)).then(|| name.as_str().to_owned()));
@@ -183,7 +187,7 @@ impl Planner {
 /// What keeps us from acting on a binding at all. One that is being deleted needs an author only for what it withdraws.
 fn obstacle(binding: &Object<CachedBinding>, author: &Author) -> Option<String> {
     let invalid = || admission::check(&binding.spec.fields).first().map(ToString::to_string);
-    if binding.meta.terminating { None } else { invalid().or_else(|| author.user().err().map(Halt::message)) }
+    if binding.meta.terminating { None } else { invalid().or_else(|| author.user().err().map(PlanError::message)) }
 }
 
 fn how_to_finish() -> String {
@@ -205,13 +209,13 @@ fn set_finalizer(binding: &Object<CachedBinding>, hold: bool) -> Plan {
     Change::finalizer(binding, FINALIZER, hold, reason).map(Plan::of).unwrap_or_default()
 }
 
-impl Report {
-    fn at(phase: Phase) -> Self {
+impl BindingSummary {
+    fn at(phase: BindingPhase) -> Self {
         Self { phase, problems: Vec::new(), waits: Vec::new(), warnings: Vec::new() }
     }
 
-    fn add(&mut self, env: &EnvStatus, phase: Phase, idle: bool) {
-        let EnvStatus { name, message, ready, clusters, offline, .. } = env;
+    fn add(&mut self, env: &EnvironmentStatus, phase: BindingPhase, idle: bool) {
+        let EnvironmentStatus { name, message, ready, clusters, offline, .. } = env;
         self.phase = self.phase.min(phase);
         if !message.is_empty() {
             self.problems.push(format!("environment {name}: {message}"));

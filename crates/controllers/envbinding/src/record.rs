@@ -7,26 +7,27 @@ use serde_json::{Value, json};
 use yurt_api::{Index, Key, Kind, Meta, Owner, Record, envbinding, json, kind::CONFIG_MAP};
 use yurt_runtime::{Change, RequestRoute, Verb};
 
-use crate::{engine::Pass, marks, render::Earlier, step::Step};
+use crate::{earlier_release::rendering::EarlierRendering, engine::BindingContext, error::PlanResult, ownership};
 
 /// Kubernetes allows 1 MiB, keys included.
 const MAX_BYTES: usize = 1 << 20;
 /// A copy of `status.earlierRendering`, since a restored backup has no status.
 const EARLIER: &str = "fleet.yurtmanager.io/earlier-rendering";
 
-pub(crate) static BY_OWNER: Index<Ledger> = Index::of_metadata(|ledger| marks::owners(ledger, marks::RECORD));
+pub(crate) static BY_OWNER: Index<RecordConfigMap> =
+    Index::of_metadata(|config_map| ownership::owners(config_map, ownership::RECORD));
 
 #[derive(PartialEq, Eq, Deserialize)]
-pub(crate) struct Ledger {
+pub(crate) struct RecordConfigMap {
     #[serde(default)]
     data: BTreeMap<String, String>,
 }
 
-impl Record for Ledger {
+impl Record for RecordConfigMap {
     const KIND: &'static Kind = CONFIG_MAP;
 }
 
-pub(crate) enum Page {
+pub(crate) enum RecordEntry {
     Delivery(Value),
     /// The environment failed, and its last good delivery stands.
     Unchanged,
@@ -34,101 +35,118 @@ pub(crate) enum Page {
 }
 
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct RecordPlan {
     pub(crate) changes: Vec<Change>,
     pub(crate) problems: Vec<String>,
 }
 
 /// What an earlier release has rendered. Such a release left deliveries or pages, and no list.
-pub(crate) fn earlier(pass: Pass<'_>) -> Earlier {
-    let ledger = pass.view.find(&BY_OWNER, pass.binding).into_iter().find(|ledger| ledger.meta.key == *pass.binding);
-    let copy = || serde_json::from_str(ledger.as_ref()?.meta.annotations.get(EARLIER)?).ok();
-    let has_rendered = !pass.status.engines.is_empty() || ledger.as_ref().is_some_and(|ledger| !ledger.data.is_empty());
-    match pass.status.earlier_rendering.clone().or_else(copy) {
-        None if has_rendered => Earlier::All,
-        ids => Earlier::Only(ids.unwrap_or_default()),
+pub(crate) fn earlier(context: BindingContext<'_>) -> EarlierRendering {
+    let config_map = context
+        .view
+        .find(&BY_OWNER, context.binding)
+        .into_iter()
+        .find(|config_map| config_map.meta.key == *context.binding);
+    let copy = || serde_json::from_str(config_map.as_ref()?.meta.annotations.get(EARLIER)?).ok();
+    let has_rendered =
+        !context.status.engines.is_empty() || config_map.as_ref().is_some_and(|config_map| !config_map.data.is_empty());
+    match context.status.earlier_rendering.clone().or_else(copy) {
+        None if has_rendered => EarlierRendering::All,
+        ids => EarlierRendering::Only(ids.unwrap_or_default()),
     }
 }
 
 pub(crate) fn plan(
-    pass: Pass<'_>,
+    context: BindingContext<'_>,
     binding: &Meta,
-    pages: Vec<(&str, Page)>,
+    record_entries: Vec<(&str, RecordEntry)>,
     earlier: Option<&BTreeSet<String>>,
-) -> Outcome {
-    let mut outcome = Outcome::default();
-    let ledgers = pass.view.find(&BY_OWNER, pass.binding);
-    let last = ledgers.iter().find(|ledger| ledger.meta.key == *pass.binding);
+) -> RecordPlan {
+    let mut planned = RecordPlan::default();
+    let config_maps = context.view.find(&BY_OWNER, context.binding);
+    let last = config_maps.iter().find(|config_map| config_map.meta.key == *context.binding);
     let (mut data, mut room) = (BTreeMap::new(), MAX_BYTES);
-    for (env, page) in pages {
-        let text = match page {
-            Page::Delivery(mut package) => {
+    for (env, record_entry) in record_entries {
+        let text = match record_entry {
+            RecordEntry::Delivery(mut package) => {
                 redact(&mut package);
                 serde_saphyr::to_string(&package).ok()
             }
-            Page::Unchanged => last.and_then(|last| last.data.get(env)).cloned(),
-            Page::Blank => None,
+            RecordEntry::Unchanged => last.and_then(|last| last.data.get(env)).cloned(),
+            RecordEntry::Blank => None,
         };
         let Some(text) = text else { continue };
         if let Some(left) = room.checked_sub(env.len() + text.len()) {
             room = left;
             data.insert(env, text);
         } else {
-            outcome.problems.push(format!("environment {env} is not recorded: a ConfigMap holds at most 1 MiB"));
+            planned.problems.push(format!("environment {env} is not recorded: a ConfigMap holds at most 1 MiB"));
         }
     }
 
-    let copy = pass.spec.output_resources_to.as_ref().map(envbinding::Output::key).filter(|key| key != pass.binding);
-    let wanted: Vec<Key> = [pass.binding.clone()].into_iter().chain(copy).filter(|_| !binding.terminating).collect();
+    let copy = context
+        .spec
+        .output_resources_to
+        .as_ref()
+        .map(envbinding::OutputConfigMap::key)
+        .filter(|key| key != context.binding);
+    let wanted: Vec<Key> = [context.binding.clone()].into_iter().chain(copy).filter(|_| !binding.terminating).collect();
     for key in &wanted {
         let content = |data: Value, earlier: Option<&str>| {
             let annotations: BTreeMap<_, _> =
-                earlier.filter(|_| key == pass.binding).map(|ids| (EARLIER, ids)).into_iter().collect();
+                earlier.filter(|_| key == context.binding).map(|ids| (EARLIER, ids)).into_iter().collect();
             json!({"metadata": {"annotations": annotations}, "data": data})
         };
         let wanted = content(json!(data), earlier.map(|ids| json!(ids).to_string()).as_deref());
-        let change = match ledgers.iter().find(|ledger| ledger.meta.key == *key) {
-            Some(ledger) => {
-                let patch =
-                    json::merge_diff(&content(json!(ledger.data), ledger.meta.annotations.get(EARLIER)), &wanted);
+        let change = match config_maps.iter().find(|config_map| config_map.meta.key == *key) {
+            Some(config_map) => {
+                let patch = json::merge_diff(
+                    &content(json!(config_map.data), config_map.meta.annotations.get(EARLIER)),
+                    &wanted,
+                );
                 if patch == json!({}) {
                     continue;
                 }
-                authorise(pass, key).map(|()| Change::merge(ledger, patch, "an environment's objects changed"))
+                authorise(context, key).map(|()| Change::merge(config_map, patch, "an environment's objects changed"))
             }
-            None => create(pass, binding, key, wanted),
+            None => create(context, binding, key, wanted),
         };
         match change {
-            Ok(change) => outcome.changes.push(change),
-            Err(halt) => outcome.problems.push(halt.message()),
+            Ok(change) => planned.changes.push(change),
+            Err(error) => planned.problems.push(error.message()),
         }
     }
-    let stale = ledgers.iter().filter(|ledger| !wanted.contains(&ledger.meta.key) && !ledger.meta.terminating);
-    for ledger in stale {
-        match authorise(pass, &ledger.meta.key) {
-            Ok(()) => outcome.changes.push(Change::delete(ledger, "its binding no longer records there")),
-            Err(halt) => outcome.problems.push(halt.message()),
+    let stale =
+        config_maps.iter().filter(|config_map| !wanted.contains(&config_map.meta.key) && !config_map.meta.terminating);
+    for config_map in stale {
+        match authorise(context, &config_map.meta.key) {
+            Ok(()) => planned.changes.push(Change::delete(config_map, "its binding no longer records there")),
+            Err(error) => planned.problems.push(error.message()),
         }
     }
-    outcome
+    planned
 }
 
 /// The ConfigMap named as the binding comes with it. Any other is the author's doing.
-fn authorise(pass: Pass<'_>, key: &Key) -> Step<()> {
-    if key == pass.binding { Ok(()) } else { pass.author.require(pass.view, Verb::Create, CONFIG_MAP, key.namespace()) }
+fn authorise(context: BindingContext<'_>, key: &Key) -> PlanResult<()> {
+    if key == context.binding {
+        Ok(())
+    } else {
+        context.author.require(context.view, Verb::Create, CONFIG_MAP, key.namespace())
+    }
 }
 
-fn create(pass: Pass<'_>, binding: &Meta, key: &Key, mut ledger: Value) -> Step<Change> {
-    authorise(pass, key)?;
-    if pass.view.try_fetch(&RequestRoute::default(), CONFIG_MAP, key)??.is_some() {
-        return Err(marks::foreign(format_args!("ConfigMap {key}")).into());
+fn create(context: BindingContext<'_>, binding: &Meta, key: &Key, mut config_map: Value) -> PlanResult<Change> {
+    authorise(context, key)?;
+    if context.view.try_fetch(&RequestRoute::default(), CONFIG_MAP, key)??.is_some() {
+        return Err(ownership::foreign(format_args!("ConfigMap {key}")).into());
     }
-    json_patch::merge(&mut ledger, &json!({"metadata": {"name": key.name(), "namespace": key.namespace()}}));
-    marks::mark(&mut ledger, marks::RECORD, pass.binding);
+    json_patch::merge(&mut config_map, &json!({"metadata": {"name": key.name(), "namespace": key.namespace()}}));
+    ownership::set_owner(&mut config_map, ownership::RECORD, context.binding);
     if key.namespace() == binding.namespace() {
-        ledger["metadata"]["ownerReferences"] = json!([Owner::controlling(envbinding::KIND, binding)]);
+        config_map["metadata"]["ownerReferences"] = json!([Owner::controlling(envbinding::KIND, binding)]);
     }
-    Ok(Change::create(CONFIG_MAP, ledger, "a binding records what it renders"))
+    Ok(Change::create(CONFIG_MAP, config_map, "a binding records what it renders"))
 }
 
 /// Empties every Secret, however deep it lies. One with a misspelt kind or field is never stored, but is recorded.

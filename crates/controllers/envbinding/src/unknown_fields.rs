@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use yurt_api::{
-    envbinding::{Component, EngineName, Properties, Spec},
+    envbinding::{ApplicationComponent, EngineName, Properties, Spec},
     field_names::{FieldNames, UnknownField},
     json,
 };
@@ -19,14 +19,14 @@ const MAX_KINDS: usize = 32;
 type TypeMeta = (String, String);
 
 /// An object, or an environment's patch of one.
-struct Manifest {
+struct EmbeddedObject {
     path: String,
     of_type: TypeMeta,
     value: Value,
 }
 
-pub(crate) fn judge(spec: &Spec, old: Option<&Spec>, view: &View<'_>) -> Result<AdmissionResponse, FetchPending> {
-    let (requested, stored) = (manifests(spec), old.map(manifests).unwrap_or_default());
+pub(crate) fn validate(spec: &Spec, old: Option<&Spec>, view: &View<'_>) -> Result<AdmissionResponse, FetchPending> {
+    let (requested, stored) = (embedded_objects(spec), old.map(embedded_objects).unwrap_or_default());
     let types: BTreeSet<&TypeMeta> = requested.iter().map(|manifest| &manifest.of_type).collect();
     let mut check = FieldCheck::new(view);
     let mut look_up = |(api_version, kind): &TypeMeta| match view.discover(api_version, kind)? {
@@ -46,12 +46,16 @@ pub(crate) fn judge(spec: &Spec, old: Option<&Spec>, view: &View<'_>) -> Result<
     Ok(check.verdict(&mistakes, &unknown_in(&stored, &names)).with_warnings(doubts))
 }
 
-fn unknown_in<'t>(manifests: &[Manifest], names: &BTreeMap<&TypeMeta, FieldNames<'t>>) -> Vec<UnknownField<'t>> {
-    let search = |Manifest { path, of_type, value }: &Manifest| Some(names.get(of_type)?.unknown_in(path, value));
-    manifests.iter().filter_map(search).flatten().collect()
+fn unknown_in<'t>(
+    embedded_objects: &[EmbeddedObject],
+    names: &BTreeMap<&TypeMeta, FieldNames<'t>>,
+) -> Vec<UnknownField<'t>> {
+    let search =
+        |EmbeddedObject { path, of_type, value }: &EmbeddedObject| Some(names.get(of_type)?.unknown_in(path, value));
+    embedded_objects.iter().filter_map(search).flatten().collect()
 }
 
-fn manifests(spec: &Spec) -> Vec<Manifest> {
+fn embedded_objects(spec: &Spec) -> Vec<EmbeddedObject> {
     let template = &spec.app_template.spec.components;
     let mut found = Vec::new();
     for (index, component) in template.iter().enumerate() {
@@ -70,17 +74,22 @@ fn manifests(spec: &Spec) -> Vec<Manifest> {
     found
 }
 
-fn held_by(of_type: &str, properties: &Properties, path: &str, base: Option<&Component>) -> Vec<Manifest> {
+fn held_by(
+    of_type: &str,
+    properties: &Properties,
+    path: &str,
+    base: Option<&ApplicationComponent>,
+) -> Vec<EmbeddedObject> {
     match of_type.split('@').next().unwrap_or_default() {
         "raw" => {
             // A patch need not repeat what the object is.
             let stated = |field| properties.get(field).or_else(|| base?.properties.get(field));
             let of_type = ["apiVersion", "kind"].map(|field| stated(field).map(json::text).unwrap_or_default().into());
-            vec![Manifest { path: path.into(), of_type: of_type.into(), value: properties.clone().into() }]
+            vec![EmbeddedObject { path: path.into(), of_type: of_type.into(), value: properties.clone().into() }]
         }
         "k8s-objects" => {
             let objects = properties.get("objects").into_iter().flat_map(json::items);
-            let manifest = |(index, object): (usize, &Value)| Manifest {
+            let manifest = |(index, object): (usize, &Value)| EmbeddedObject {
                 path: format!("{path}.objects[{index}]"),
                 of_type: ["apiVersion", "kind"].map(|field| json::text(&object[field]).into()).into(),
                 value: object.clone(),

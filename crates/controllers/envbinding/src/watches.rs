@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use yurt_api::{
     Key, Meta, Record,
-    envbinding::{Choice, Placement, Spec},
+    envbinding::{DestinationSelector, EnvironmentPlacement, Spec},
 };
 use yurt_runtime::{Delta, Enqueue, Reconciler, Selection, View, Watch};
 
 use crate::{
     author::SigningKey,
     cached::CachedBinding,
-    engine::{local::Namespace, ocm},
-    marks,
-    reconcile::Planner,
+    engine::{ocm, single_cluster::Namespace},
+    ownership,
+    reconcile::BindingPlanner,
     record,
     render::{self, ComponentDefinition, DefinitionRevision, SYSTEM_NAMESPACE, TraitDefinition},
 };
@@ -21,13 +21,14 @@ use crate::{
 /// A thousand agents report at once, and their news can share a few writes of the status.
 const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(500);
 
-pub(crate) fn reconciler(planner: Planner) -> Reconciler {
+pub(crate) fn reconciler(planner: BindingPlanner) -> Reconciler {
     let signing_key = SigningKey::watch(&planner.authors.signing_key)
         .enqueues(|_, view, enqueue| enqueue_if(view, enqueue, |_, _| true));
-    let ledgers = Watch::<record::Ledger>::only(Selection::all().with_label(marks::RECORD)).index(&record::BY_OWNER);
+    let records =
+        Watch::<record::RecordConfigMap>::only(Selection::all().with_label(ownership::RECORD)).index(&record::BY_OWNER);
     let clusters = Watch::<ocm::ManagedCluster>::all().optional().enqueues(|delta, view, enqueue| {
         enqueue_placed(&delta, view, enqueue, |placement, _, cluster| {
-            placement.existing.is_some() || selects(placement.cluster_selector.as_ref(), cluster)
+            placement.placement_name.is_some() || selects(placement.cluster_selector.as_ref(), cluster)
         });
     });
     let namespaces = Watch::<Namespace>::all().enqueues(|delta, view, enqueue| {
@@ -37,13 +38,15 @@ pub(crate) fn reconciler(planner: Planner) -> Reconciler {
     });
     let placements = Watch::<ocm::Placement>::all().optional().enqueues(|delta, view, enqueue| {
         enqueue_placed(&delta, view, enqueue, |placement, binding, named| {
-            binding.namespace() == named.namespace() && placement.existing.as_deref() == Some(named.name())
+            binding.namespace() == named.namespace() && placement.placement_name.as_deref() == Some(named.name())
         });
     });
     let decisions = Watch::<ocm::PlacementDecision>::all().optional().enqueues(|delta, view, enqueue| {
         enqueue_placed(&delta, view, enqueue, |placement, binding, decision| {
             let decided = decision.labels.get(ocm::PLACEMENT_LABEL);
-            binding.namespace() == decision.namespace() && decided.is_some() && placement.existing.as_deref() == decided
+            binding.namespace() == decision.namespace()
+                && decided.is_some()
+                && placement.placement_name.as_deref() == decided
         });
     });
     // Every work is watched, so that a foreign one is known without asking.
@@ -52,8 +55,8 @@ pub(crate) fn reconciler(planner: Planner) -> Reconciler {
         .coalesce(PAUSE_AFTER_WRITING)
         .watch(Watch::<CachedBinding>::all().enqueues_itself())
         .watch(signing_key)
-        .watch(enqueues_owner(ledgers, marks::RECORD))
-        .watch(enqueues_owner(works, marks::OWNER))
+        .watch(enqueues_owner(records, ownership::RECORD))
+        .watch(enqueues_owner(works, ownership::OWNER))
         .watch(clusters)
         .watch(namespaces)
         .watch(placements)
@@ -63,7 +66,7 @@ pub(crate) fn reconciler(planner: Planner) -> Reconciler {
         .watch(definitions::<DefinitionRevision>())
 }
 
-fn selects(choice: Option<&Choice>, meta: &Meta) -> bool {
+fn selects(choice: Option<&DestinationSelector>, meta: &Meta) -> bool {
     choice.is_some_and(|choice| choice.selects(meta.name(), &meta.labels))
 }
 
@@ -80,7 +83,7 @@ fn enqueue_placed<R>(
     delta: &Delta<'_, R>,
     view: &View<'_>,
     enqueue: &mut Enqueue,
-    concerns: fn(&Placement, &Key, &Meta) -> bool,
+    concerns: fn(&EnvironmentPlacement, &Key, &Meta) -> bool,
 ) {
     enqueue_if(view, enqueue, |key, spec| {
         delta.both().any(|object| spec.envs.iter().any(|env| concerns(&env.placement, key, &object.meta)))
@@ -89,7 +92,7 @@ fn enqueue_placed<R>(
 
 fn enqueues_owner<R: Record>(watch: Watch<R>, mark: &'static str) -> Watch<R> {
     watch.enqueues(move |delta, _, enqueue| {
-        enqueue.all(delta.both().filter_map(|object| marks::owner(&object.meta, mark)).map(Key::cluster));
+        enqueue.all(delta.both().filter_map(|object| ownership::owner(&object.meta, mark)).map(Key::cluster));
     })
 }
 

@@ -3,26 +3,27 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use yurt_api::{Labels, Object, json::merge_diff, poolservice::Ingress};
+use yurt_api::{Labels, Object, json::merge_diff, poolservice::LoadBalancerIngress};
 use yurt_kubernetes::cached::service::{AGGREGATED, Service};
 use yurt_runtime::{Change, Plan};
 
 use crate::{
-    children::Child,
+    children::CachedPoolService,
+    provider_reports::{ProviderReports, ReportedValues},
     reasons,
-    reports::{Reports, Values},
 };
 
 #[derive(Default)]
-pub(crate) struct Aggregate {
+pub(crate) struct AggregatedReports {
     labels: BTreeMap<String, String>,
     annotations: BTreeMap<String, String>,
-    ingress: Vec<Ingress>,
+    ingress: Vec<LoadBalancerIngress>,
 }
 
-impl Aggregate {
-    pub(crate) fn of(service: &Object<Service>, children: &[Child], plan: &mut Plan) -> Self {
-        let Reports { mut labels, annotations, mut ingress, .. } = Reports::gather(service, children, plan);
+impl AggregatedReports {
+    pub(crate) fn of(service: &Object<Service>, children: &[CachedPoolService], plan: &mut Plan) -> Self {
+        let ProviderReports { mut labels, annotations, mut ingress, .. } =
+            ProviderReports::gather(service, children, plan);
         labels.by_key.retain(|key, values| {
             if values.len() > 1 {
                 let message = format!(
@@ -51,7 +52,7 @@ impl Aggregate {
     pub(crate) fn write_ingress(&self, service: &Object<Service>, plan: &mut Plan) {
         let live = &service.status.load_balancer.ingress;
         if !live.iter().map(without_default_mode).eq(self.ingress.iter().map(without_default_mode)) {
-            let status = |ingress: &[Ingress]| json!({"loadBalancer": {"ingress": ingress}});
+            let status = |ingress: &[LoadBalancerIngress]| json!({"loadBalancer": {"ingress": ingress}});
             plan.set_status(service, &status(live), &status(&self.ingress));
         }
     }
@@ -63,12 +64,12 @@ pub(crate) fn clear_ingress(service: &Object<Service>) -> Option<Change> {
     (!service.status.load_balancer.ingress.is_empty()).then_some(change)
 }
 
-fn joined(values: Values<'_>) -> BTreeMap<String, String> {
+fn joined(values: ReportedValues<'_>) -> BTreeMap<String, String> {
     values.by_key.into_iter().map(|(key, values)| (key, Vec::from_iter(values).join(","))).collect()
 }
 
 /// Newer servers fill this mode in, and older ones drop it.
-fn without_default_mode(entry: &Ingress) -> Ingress {
+fn without_default_mode(entry: &LoadBalancerIngress) -> LoadBalancerIngress {
     let mut entry = entry.clone();
     if entry.ip_mode == "VIP" {
         entry.ip_mode.clear();

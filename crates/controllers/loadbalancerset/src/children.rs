@@ -19,7 +19,7 @@ const SERVICE_LABEL: &str = "openyurt.io/service-name";
 const POOL_LABEL: &str = "openyurt.io/pool-name";
 const MANAGED_BY: &str = "poolservice.openyurt.io/managed-by";
 
-pub(crate) type Child = Arc<Object<PoolService>>;
+pub(crate) type CachedPoolService = Arc<Object<PoolService>>;
 
 pub(crate) static BY_SERVICE: Index<PoolService> =
     Index::of_metadata(|child| labelled_parent(child).map(|key| key.as_str().into()).into_iter().collect());
@@ -47,7 +47,7 @@ fn holder(child: &Meta, view: &View<'_>) -> Option<Key> {
     by_uid.or_else(|| view.get::<Service>(labelled_parent(child)?)).map(|service| service.meta.key.clone())
 }
 
-pub(crate) fn own(service: &Object<Service>, view: &View<'_>) -> Vec<Child> {
+pub(crate) fn own(service: &Object<Service>, view: &View<'_>) -> Vec<CachedPoolService> {
     let mut children = view.find_in(service.meta.namespace(), &BY_SERVICE, &service.meta.key);
     children.retain(|child| holder(&child.meta, view).as_ref() == Some(&service.meta.key));
     children
@@ -57,7 +57,7 @@ pub(crate) fn own(service: &Object<Service>, view: &View<'_>) -> Vec<Child> {
 pub(crate) fn align(
     service: &Object<Service>,
     pools: &[Arc<Object<NodePool>>],
-    own: &mut Vec<Child>,
+    own: &mut Vec<CachedPoolService>,
     view: &View<'_>,
     plan: &mut Plan,
 ) -> Vec<Change> {
@@ -71,9 +71,9 @@ pub(crate) fn align(
             continue;
         }
         let key = Key::new(service.meta.namespace(), &format!("{name}-{pool_name}"));
-        let identity = Identity::new(service, pool);
+        let ownership = PoolServiceOwnership::new(service, pool);
         match view.get::<PoolService>(&key) {
-            None => changes.push(identity.create(&key, service)),
+            None => changes.push(ownership.create(&key, service)),
             Some(child) if !is_managed(&child.meta) => {
                 let message = format!(
                     "Service {name} needs this name for pool {pool_name}; delete this PoolService, or hand it over with \
@@ -92,7 +92,7 @@ pub(crate) fn align(
                     plan.warn(&child, reasons::MANAGED_CONFLICT, &message);
                     plan.warn(service, reasons::MANAGED_CONFLICT, message);
                 } else {
-                    changes.extend(identity.restore(&child));
+                    changes.extend(ownership.restore(&child));
                     own.push(child);
                 }
             }
@@ -108,12 +108,12 @@ pub(crate) fn align(
 }
 
 /// What ties a PoolService to its Service and pool.
-struct Identity {
+struct PoolServiceOwnership {
     labels: Labels,
     owners: [Owner; 2],
 }
 
-impl Identity {
+impl PoolServiceOwnership {
     fn new(service: &Object<Service>, pool: &Object<NodePool>) -> Self {
         Self {
             labels: Labels::from_iter([
@@ -136,7 +136,7 @@ impl Identity {
         Change::create(poolservice::KIND, child, "its Service selects its pool")
     }
 
-    fn restore(&self, child: &Child) -> Option<Change> {
+    fn restore(&self, child: &CachedPoolService) -> Option<Change> {
         let live = &child.meta;
         let is_intact = self.labels.iter().all(|(key, value)| live.labels.get(key) == Some(value))
             && self.owners.iter().all(|wanted| live.owners.iter().any(|owner| owner.uid == wanted.uid));

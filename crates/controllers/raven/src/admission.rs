@@ -48,7 +48,7 @@ pub(crate) fn validation() -> Hook {
                 let known = stored.iter().position(|known| known.message == fault.message);
                 known.map(|position| stored.swap_remove(position)).is_none()
             });
-            Ok(AdmissionResponse::invalid(fresh).with_warnings(surprises(gateway.meta.name(), &gateway.spec)))
+            Ok(AdmissionResponse::invalid(fresh).with_warnings(spec_warnings(gateway.meta.name(), &gateway.spec)))
         },
     )
 }
@@ -77,7 +77,7 @@ pub(crate) fn faults(spec: &Spec) -> Vec<FieldError> {
         faults.push(FieldError::new("spec.tunnelConfig.Replicas", message));
     }
     let (proxies, listed) = (spec.proxy_config.replicas, spec.candidates(Traffic::Proxy).count());
-    if proxies > 1 && spec.seats(Traffic::Proxy) > listed {
+    if proxies > 1 && spec.max_active(Traffic::Proxy) > listed {
         let message = format!("proxyConfig.Replicas is {proxies}; list that many proxy endpoints, or lower it");
         faults.push(FieldError::new("spec.endpoints", message));
     }
@@ -110,7 +110,7 @@ fn endpoint_faults(endpoint: &Endpoint, spec: &Spec) -> Vec<(&'static str, Strin
 }
 
 /// What is legal, but will not do what its author expects.
-fn surprises(name: &str, spec: &Spec) -> Vec<String> {
+fn spec_warnings(name: &str, spec: &Spec) -> Vec<String> {
     let mut warnings = Vec::new();
     if name.len() > names::MAX_LABEL {
         warnings.push(format!("metadata.name: no node can join, as label {GATEWAY_LABEL} holds only 63 characters"));

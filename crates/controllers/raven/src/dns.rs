@@ -64,7 +64,7 @@ impl Controller for Dns {
                 help: "What Raven's hosts ConfigMap needs to hold every node. It can hold 1048576.",
                 labels: &[],
                 measure: |view| {
-                    vec![GaugeSample::new(&[], size(view.get::<ConfigMap>(key()).as_deref(), &hosts(&entries(view))))]
+                    vec![GaugeSample::new(&[], size(view.get::<ConfigMap>(key()).as_deref(), &hosts(&lines(view))))]
                 },
             }))
     }
@@ -75,12 +75,12 @@ fn key() -> Key {
 }
 
 /// A node and its line.
-type Entry = (Arc<Object<Node>>, String);
+type HostsLine = (Arc<Object<Node>>, String);
 
 fn plan(view: &View<'_>) -> Plan {
-    let (map, mut entries) = (view.get::<ConfigMap>(key()), entries(view));
-    let left_out = split_off_excess(&mut entries, MAX_BYTES.saturating_sub(size(map.as_deref(), "")));
-    let hosts = hosts(&entries);
+    let (map, mut lines) = (view.get::<ConfigMap>(key()), lines(view));
+    let left_out = split_off_excess(&mut lines, MAX_BYTES.saturating_sub(size(map.as_deref(), "")));
+    let hosts = hosts(&lines);
     let Some(map) = map else {
         let map = json!({"metadata": {"namespace": NAMESPACE, "name": MAP}, "data": {FILE: hosts}});
         return Plan::of(Change::create_by_name(CONFIG_MAP, map, "Raven's DNS server mounts it"));
@@ -105,7 +105,7 @@ fn plan(view: &View<'_>) -> Plan {
     plan
 }
 
-fn entries(view: &View<'_>) -> Vec<Entry> {
+fn lines(view: &View<'_>) -> Vec<HostsLine> {
     let service = view.get::<Service>(internal_service::key()).filter(|_| settings::is_on(Traffic::Proxy, view));
     let proxy = service.as_ref().map(|service| service.spec.cluster_ip.as_str()).filter(|address| is_ip(address));
     let line = |node: &Object<Node>| Some(format!("{}\t{}", proxy.or_else(|| own_address(node))?, node.meta.name()));
@@ -113,19 +113,19 @@ fn entries(view: &View<'_>) -> Vec<Entry> {
 }
 
 /// Takes out the entries that do not fit in `room`: those with the longest names, and of those the newest.
-fn split_off_excess(entries: &mut Vec<Entry>, room: usize) -> Vec<Entry> {
-    entries.sort_by_key(|(node, _)| (node.meta.name().len(), node.meta.created));
+fn split_off_excess(lines: &mut Vec<HostsLine>, room: usize) -> Vec<HostsLine> {
+    lines.sort_by_key(|(node, _)| (node.meta.name().len(), node.meta.created));
     // The last line has no line break.
-    let ends = entries.iter().scan(0, |start, (_, line)| {
+    let ends = lines.iter().scan(0, |start, (_, line)| {
         *start += line.len() + 1;
         Some(*start - 1)
     });
     let fitting = ends.take_while(|end| *end <= room).count();
-    entries.split_off(fitting)
+    lines.split_off(fitting)
 }
 
-fn hosts(entries: &[Entry]) -> String {
-    let mut lines: Vec<&str> = entries.iter().map(|(_, line)| line.as_str()).collect();
+fn hosts(lines: &[HostsLine]) -> String {
+    let mut lines: Vec<&str> = lines.iter().map(|(_, line)| line.as_str()).collect();
     lines.sort_unstable();
     lines.join("\n")
 }

@@ -19,36 +19,36 @@ use crate::{NAMESPACE, reasons};
 #[serde(default)]
 pub(crate) struct Endpoints {
     #[serde(deserialize_with = "null_as_default")]
-    subsets: Vec<Subset>,
+    subsets: Vec<CachedSubset>,
 }
 
 /// Sets, because the order means nothing.
 #[derive(Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Subset {
-    addresses: BTreeSet<Address>,
+struct CachedSubset {
+    addresses: BTreeSet<CachedAddress>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    not_ready_addresses: BTreeSet<Address>,
-    ports: BTreeSet<TargetPort>,
+    not_ready_addresses: BTreeSet<CachedAddress>,
+    ports: BTreeSet<CachedPort>,
 }
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Address {
+struct CachedAddress {
     ip: SmolStr,
     node_name: SmolStr,
 }
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default)]
-struct TargetPort {
+struct CachedPort {
     #[serde(skip_serializing_if = "SmolStr::is_empty")]
     name: SmolStr,
     port: i64,
     protocol: SmolStr,
 }
 
-impl Subset {
+impl CachedSubset {
     /// Two sites may use one private address, and some releases store it only once.
     fn stores(&self, wanted: &Self) -> bool {
         let ips = |subset: &Self| subset.addresses.iter().map(|address| address.ip.clone()).collect::<BTreeSet<_>>();
@@ -87,7 +87,7 @@ pub(crate) fn port(name: &str, protocol: &str, port: u16, target: u16) -> Port {
 }
 
 /// The write that leads `service` to `nodes` on the targets of `ports`, unless it already does.
-pub(crate) fn lead_to<'n>(
+pub(crate) fn route_to<'n>(
     service: &Object<Service>,
     ports: &[Port],
     nodes: impl IntoIterator<Item = &'n str>,
@@ -96,12 +96,12 @@ pub(crate) fn lead_to<'n>(
     plan: &mut Plan,
 ) -> Option<Change> {
     let target = |port: &Port| {
-        Some(TargetPort { name: port.name.clone(), port: port.target_port.as_i64()?, protocol: port.protocol.clone() })
+        Some(CachedPort { name: port.name.clone(), port: port.target_port.as_i64()?, protocol: port.protocol.clone() })
     };
-    let subset = Subset {
+    let subset = CachedSubset {
         addresses: nodes.into_iter().filter_map(|node| address_of(node, view, plan)).collect(),
         ports: ports.iter().filter_map(target).collect(),
-        ..Subset::default()
+        ..CachedSubset::default()
     };
     // The server refuses a subset without an address.
     let subsets = if subset.addresses.is_empty() { Vec::new() } else { vec![subset] };
@@ -118,18 +118,18 @@ pub(crate) fn lead_to<'n>(
     (!is_current).then(|| Change::merge(&live, patch, "the active endpoints or their ports changed"))
 }
 
-/// All that [`lead_to`] reads of a node.
+/// All that [`route_to`] reads of a node.
 pub(crate) fn candidates(node: &Object<Node>) -> Vec<&str> {
     node.addresses("InternalIP").collect()
 }
 
 /// The first that the server takes: it would refuse every other node's address along with a bad one.
-fn address_of(node_name: &str, view: &View<'_>, plan: &mut Plan) -> Option<Address> {
+fn address_of(node_name: &str, view: &View<'_>, plan: &mut Plan) -> Option<CachedAddress> {
     let node = view.get::<Node>(node_name)?;
     let mut fault = "it has no InternalIP".to_owned();
     for text in candidates(&node) {
         match address::parse_endpoint(text) {
-            Ok(ip) => return Some(Address { ip: ip.to_string().into(), node_name: node_name.into() }),
+            Ok(ip) => return Some(CachedAddress { ip: ip.to_string().into(), node_name: node_name.into() }),
             Err(problem) => fault = format!("its InternalIP {text:?} {problem}"),
         }
     }

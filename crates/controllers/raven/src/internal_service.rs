@@ -28,7 +28,7 @@ use crate::{
     endpoints::{self, Endpoints},
     members::gateway_of,
     reasons,
-    settings::{self, Listener},
+    settings::{self, AgentListener},
 };
 
 const NAME: &str = "x-raven-proxy-internal-svc";
@@ -125,7 +125,7 @@ fn plan(view: &View<'_>) -> Plan {
                 .then(|| Change::merge(service, json!({"spec": {"ports": ports}}), "the proxy's ports changed"));
             let proxies = exposed.iter().flat_map(|gateway| gateway.status.active(Traffic::Proxy));
             let nodes = proxies.map(|endpoint| endpoint.node_name.as_str());
-            let new_endpoints = endpoints::lead_to(service, &ports, nodes, &Labels::default(), view, &mut plan);
+            let new_endpoints = endpoints::route_to(service, &ports, nodes, &Labels::default(), view, &mut plan);
             plan.then_all(new_ports.into_iter().chain(new_endpoints));
         }
     }
@@ -133,23 +133,25 @@ fn plan(view: &View<'_>) -> Plan {
 }
 
 /// Each port number, with the ports that gateways want under it.
-type Claims<'g> = BTreeMap<u16, Vec<(Port, &'g Object<Gateway>)>>;
+type PortRequests<'g> = BTreeMap<u16, Vec<(Port, &'g Object<Gateway>)>>;
 
 /// The gateways that list the fewest ports come first, so one that lists too many loses only its own.
-fn claims<'g>(exposed: &'g [Arc<Object<Gateway>>], view: &View<'_>, plan: &mut Plan) -> Claims<'g> {
-    let schemes =
-        [("https", Listener::InternalHttps.port(view, plan)), ("http", Listener::InternalHttp.port(view, plan))];
+fn port_requests<'g>(exposed: &'g [Arc<Object<Gateway>>], view: &View<'_>, plan: &mut Plan) -> PortRequests<'g> {
+    let schemes = [
+        ("https", AgentListener::InternalHttps.port(view, plan)),
+        ("http", AgentListener::InternalHttp.port(view, plan)),
+    ];
     let mut gateways: Vec<_> = exposed.iter().map(|gateway| (gateway, listed_ports(gateway))).collect();
     gateways.sort_by_key(|(_, [https, http])| https.len() + http.len());
 
-    let mut claims = Claims::new();
+    let mut port_requests = PortRequests::new();
     for (gateway, lists) in gateways {
         let mut left_out = 0;
         for ((scheme, target), numbers) in schemes.into_iter().zip(lists) {
             for number in numbers {
-                if claims.len() < MAX_PORTS || claims.contains_key(&number) {
+                if port_requests.len() < MAX_PORTS || port_requests.contains_key(&number) {
                     let port = endpoints::port(&format!("{scheme}-{number}"), "TCP", number, target);
-                    claims.entry(number).or_default().push((port, &**gateway));
+                    port_requests.entry(number).or_default().push((port, &**gateway));
                 } else {
                     left_out += 1;
                 }
@@ -162,7 +164,7 @@ fn claims<'g>(exposed: &'g [Arc<Object<Gateway>>], view: &View<'_>, plan: &mut P
             plan.warn(gateway, reasons::TOO_MANY_PROXY_PORTS, message);
         }
     }
-    claims
+    port_requests
 }
 
 /// For HTTPS and for HTTP.
@@ -175,13 +177,13 @@ fn listed_ports(gateway: &Gateway) -> [BTreeSet<u16>; 2] {
 /// One port for each number that any gateway lists, sorted by name.
 fn wanted_ports(exposed: &[Arc<Object<Gateway>>], live: &[Port], view: &View<'_>, plan: &mut Plan) -> Vec<Port> {
     let mut ports = Vec::new();
-    for (number, claims) in claims(exposed, view, plan) {
+    for (number, port_requests) in port_requests(exposed, view, plan) {
         let current = live.iter().find(|port| port.port == i32::from(number) && port.protocol == "TCP");
         // If one number is listed under both schemes, the one in service stays; failing that, HTTPS wins.
         let rank =
             |port: &&Port| (current.is_some_and(|current| current.name == port.name), port.name.starts_with("https"));
-        let Some(winner) = claims.iter().map(|(port, _)| port).max_by_key(rank) else { continue };
-        for (_, gateway) in claims.iter().filter(|(port, _)| port.name != winner.name) {
+        let Some(winner) = port_requests.iter().map(|(port, _)| port).max_by_key(rank) else { continue };
+        for (_, gateway) in port_requests.iter().filter(|(port, _)| port.name != winner.name) {
             let message = format!(
                 "spec.proxyConfig: port {number} is listed for both HTTP and HTTPS, and is served as {}; list it for one",
                 winner.name

@@ -29,7 +29,7 @@ use crate::{
     endpoints::{self, Endpoints},
     members::{enqueue_every_gateway, enqueue_gateways, gateway_of, is_ip},
     reasons,
-    settings::{self, Listener},
+    settings::{self, AgentListener},
 };
 
 const TYPE_LABEL: &str = "raven.openyurt.io/gateway-type";
@@ -146,8 +146,8 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     plan
 }
 
-fn balancers<'g>(gateway: &'g Object<Gateway>, view: &View<'_>, plan: &mut Plan) -> Vec<Balancer<'g>> {
-    let mut balancers: Vec<Balancer<'g>> = Vec::new();
+fn balancers<'g>(gateway: &'g Object<Gateway>, view: &View<'_>, plan: &mut Plan) -> Vec<PublicLoadBalancer<'g>> {
+    let mut balancers: Vec<PublicLoadBalancer<'g>> = Vec::new();
     for endpoint in &gateway.status.active_endpoints {
         let Some(traffic) = endpoint.traffic().filter(|traffic| settings::is_on(*traffic, view)) else { continue };
         let mut skip = |problem: &str| {
@@ -162,21 +162,21 @@ fn balancers<'g>(gateway: &'g Object<Gateway>, view: &View<'_>, plan: &mut Plan)
             skip("gets no Service; choose a node whose name fits in the 63 characters of a label");
         } else if !balancers.iter().any(|earlier| earlier.endpoint.is(endpoint)) {
             let protocol = if traffic == Traffic::Tunnel { "UDP" } else { "TCP" };
-            let port = endpoints::port("", protocol, port.get(), Listener::Public(traffic).port(view, plan));
-            balancers.push(Balancer { gateway: gateway.meta.name(), endpoint, port });
+            let port = endpoints::port("", protocol, port.get(), AgentListener::Public(traffic).port(view, plan));
+            balancers.push(PublicLoadBalancer { gateway: gateway.meta.name(), endpoint, port });
         }
     }
     balancers
 }
 
 /// The Service that one active endpoint needs.
-struct Balancer<'g> {
+struct PublicLoadBalancer<'g> {
     gateway: &'g str,
     endpoint: &'g Endpoint,
     port: Port,
 }
 
-impl Balancer<'_> {
+impl PublicLoadBalancer<'_> {
     fn labels(&self) -> Labels {
         let Endpoint { traffic_name, node_name, .. } = self.endpoint;
         Labels::from_iter([(GATEWAY_LABEL, self.gateway), (TYPE_LABEL, traffic_name), (NODE_LABEL, node_name)])
@@ -190,7 +190,7 @@ impl Balancer<'_> {
         let patch = json!({"spec": {"externalTrafficPolicy": "Local", "ports": ports}});
         let new_spec = (!is_current).then(|| Change::merge(service, patch, "its port or traffic policy differs"));
         let node = [self.endpoint.node_name.as_str()];
-        new_spec.into_iter().chain(endpoints::lead_to(service, &ports, node, &self.labels(), view, plan)).collect()
+        new_spec.into_iter().chain(endpoints::route_to(service, &ports, node, &self.labels(), view, plan)).collect()
     }
 
     fn create(&self, view: &View<'_>) -> Option<Change> {

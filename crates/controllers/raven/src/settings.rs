@@ -43,13 +43,13 @@ pub(crate) fn explain_off(traffic: Traffic) -> String {
 
 /// A port on which raven-agent listens.
 #[derive(Clone, Copy)]
-pub(crate) enum Listener {
+pub(crate) enum AgentListener {
     InternalHttp,
     InternalHttps,
     Public(Traffic),
 }
 
-impl Listener {
+impl AgentListener {
     /// The configured port. An address that cannot be read gives the default and a warning.
     pub(crate) fn port(self, view: &View<'_>, plan: &mut Plan) -> u16 {
         let (key, default) = match self {

@@ -23,12 +23,12 @@ const ACCEPTED_FOR: Duration = Duration::from_mins(15);
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Annotation {
+struct AuthorAnnotation {
     user: UserInfo,
     /// Earlier releases wrote none.
     signed_at: Option<Timestamp>,
     signature: String,
-    /// See [`crate::retained`]. It is not signed, so that an earlier release can still check the signature.
+    /// See [`crate::earlier_release::readings`]. It is not signed, so that an earlier release can still check the signature.
     #[serde(default)]
     retains: Vec<String>,
 }
@@ -53,13 +53,13 @@ impl Attestation {
     ) -> Option<String> {
         let signed_at = Some(whole_seconds(now));
         let signature = key.sign(&statement(binding, digest, user, signed_at))?;
-        Some(json!(Annotation { user: user.clone(), signed_at, signature, retains }).to_string())
+        Some(json!(AuthorAnnotation { user: user.clone(), signed_at, signature, retains }).to_string())
     }
 
     /// `secret` is the metadata of the key's Secret.
     pub(super) fn of(binding: &Object<CachedBinding>, key: &SigningKey, secret: &Meta, now: Timestamp) -> Option<Self> {
         let meta = &binding.meta;
-        let Annotation { user, signed_at, signature, .. } =
+        let AuthorAnnotation { user, signed_at, signature, .. } =
             serde_json::from_str(meta.annotations.get(ANNOTATION)?).ok()?;
         if !key.has_signed(&statement(&meta.key, &binding.spec.digest, &user, signed_at), &signature) {
             return None;

@@ -17,9 +17,9 @@ use yurt_runtime::{
 
 use super::{ANNOTATION, Attestation, CLAIM, SigningKey};
 use crate::{
-    admission::{Raw, WRITES},
+    admission::{RawBinding, WRITES},
     cached::CachedBinding,
-    retained::{self, Before},
+    earlier_release::readings::{self, StateBeforeWrite},
 };
 
 /// OpenShift limits a token to these. Kubernetes' own authorizers know no scopes.
@@ -33,7 +33,7 @@ pub(crate) fn hook(home: Key) -> Hook {
 }
 
 fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
-    let (new, old) = (request.object::<Raw>()?, request.old_object::<Raw>());
+    let (new, old) = (request.object::<RawBinding>()?, request.old_object::<RawBinding>());
     // The stored object may be too large to read. Whoever trims its metadata, as the garbage collector does, is no author.
     let old_text = request.raw_old_object();
     let keeps_text =
@@ -64,12 +64,12 @@ fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<Adm
         } else {
             let (binding, digest) = (Key::new(&request.namespace, new.meta.name()), crate::cached::digest(&spec));
             let key = secret.cloned().map(SigningKey::from);
-            let before = Before {
+            let before = StateBeforeWrite {
                 annotation: if old_text.is_some() { stored } else { given },
                 spec: old.as_ref().map_or(&spec, |old| &old.spec),
                 status: old_text.and_then(status_of).unwrap_or_default(),
             };
-            let (user, retains) = (&request.user_info, retained::carry_over(&before, &spec));
+            let (user, retains) = (&request.user_info, readings::carry_over(&before, &spec));
             let signed = key.and_then(|key| Attestation::sign(&key, &binding, &digest, user, retains, view.now()));
             if signed.is_none() {
                 return forbidden("the manager has not yet made its signing key; try again");

@@ -16,7 +16,7 @@ use yurt_runtime::{RequestRoute, Verb, View, admission::UserInfo};
 
 use self::attestation::Attestation;
 pub(crate) use self::{hook::hook, key::SigningKey};
-use crate::{cached::CachedBinding, retained, step::Step};
+use crate::{cached::CachedBinding, earlier_release::readings, error::PlanResult};
 
 pub(crate) const ANNOTATION: &str = "fleet.yurtmanager.io/author";
 /// The value with which a user takes a binding over without editing its spec.
@@ -31,7 +31,7 @@ pub(crate) struct AuthorSettings {
 
 pub(crate) struct Author {
     /// With the groups that still count.
-    user: Step<UserInfo>,
+    user: PlanResult<UserInfo>,
     pub(crate) status: AuthorStatus,
     /// The time of the groups is over, and some were dropped.
     pub(crate) has_lost_groups: bool,
@@ -66,19 +66,19 @@ impl Author {
                 name: user.username.clone(),
                 groups_expire_at: has_other_groups.then_some(expiry),
                 receipt: receipt.unwrap_or_default(),
-                retains: retained::listed(&binding.meta),
+                retains: readings::listed(&binding.meta),
             },
             user: check_account(&user, signed_at, view).map(|()| user),
         }
     }
 
     /// Fails if the binding has nobody to act as.
-    pub(crate) fn user(&self) -> Step<&UserInfo> {
+    pub(crate) fn user(&self) -> PlanResult<&UserInfo> {
         self.user.as_ref().map_err(Clone::clone)
     }
 
     /// Asks the API server, each time.
-    pub(crate) fn require(&self, view: &View<'_>, verb: Verb, kind: &'static Kind, namespace: &str) -> Step<()> {
+    pub(crate) fn require(&self, view: &View<'_>, verb: Verb, kind: &'static Kind, namespace: &str) -> PlanResult<()> {
         let user = self.user()?;
         if view.allows(user, verb, kind, namespace)?? {
             return Ok(());
@@ -116,7 +116,7 @@ fn is_inherent(user: &UserInfo, group: &str) -> bool {
 }
 
 /// A ServiceAccount's tokens end with it, and a new one of the same name does not revive them. Nor does it a binding.
-fn check_account(user: &UserInfo, signed_at: Timestamp, view: &View<'_>) -> Step<()> {
+fn check_account(user: &UserInfo, signed_at: Timestamp, view: &View<'_>) -> PlanResult<()> {
     let Some(key) = service_account(user) else { return Ok(()) };
     let account = view.try_fetch(&RequestRoute::default(), SERVICE_ACCOUNT, &key)??;
     let is_the_signer = account.and_then(|account| Meta::deserialize(&account["metadata"]).ok()).is_some_and(|meta| {

@@ -15,7 +15,8 @@ const SCALAR_TYPES: [&str; 7] = ["_", "bool", "bytes", "float", "int", "number",
 
 pub(super) fn translate(template: &str) -> String {
     let (tokens, spans) = scan::tokens(template);
-    let mut source = Source { text: template, partners: partners(&tokens), tokens: &tokens, spans, edits: Vec::new() };
+    let mut source =
+        TemplateEditor { text: template, partners: partners(&tokens), tokens: &tokens, spans, edits: Vec::new() };
     scan::walk(&tokens, |index, trail| {
         source.add_lists(index);
         match trail {
@@ -36,8 +37,8 @@ fn partners(tokens: &[Token<'_>]) -> Vec<Option<usize>> {
     let (mut partners, mut open) = (vec![None; tokens.len()], Vec::new());
     for (index, token) in tokens.iter().enumerate() {
         match token {
-            Token::Mark('{' | '[' | '(') => open.push(index),
-            Token::Mark('}' | ']' | ')') => {
+            Token::Symbol('{' | '[' | '(') => open.push(index),
+            Token::Symbol('}' | ']' | ')') => {
                 if let Some(opener) = open.pop() {
                     (partners[opener], partners[index]) = (Some(index), Some(opener));
                 }
@@ -48,7 +49,7 @@ fn partners(tokens: &[Token<'_>]) -> Vec<Option<usize>> {
     partners
 }
 
-struct Source<'s> {
+struct TemplateEditor<'s> {
     text: &'s str,
     tokens: &'s [Token<'s>],
     spans: Vec<Range<usize>>,
@@ -56,15 +57,15 @@ struct Source<'s> {
     edits: Vec<(Range<usize>, String)>,
 }
 
-impl Source<'_> {
+impl TemplateEditor<'_> {
     /// `a + b` joined two lists until CUE 0.11.
     fn add_lists(&mut self, start: usize) {
         let before = self.tokens[..start].last();
-        if before.is_some_and(|before| ends_operand(*before) || matches!(before, Token::Mark('.')))
+        if before.is_some_and(|before| ends_operand(*before) || matches!(before, Token::Symbol('.')))
             || self.operand(start).is_none()
             || matches!(
                 self.tokens[..start].iter().rfind(|token| !is_blank(**token)),
-                Some(Token::Mark('+' | '-' | '*' | '/'))
+                Some(Token::Symbol('+' | '-' | '*' | '/'))
             )
         {
             return;
@@ -74,8 +75,8 @@ impl Source<'_> {
             let Some(end) = self.operand(at) else { return };
             operands.push(at..end);
             match self.tokens.get(end) {
-                Some(Token::Mark('+')) => at = self.skip_blanks(end + 1),
-                Some(Token::Mark('-' | '*' | '/')) => return,
+                Some(Token::Symbol('+')) => at = self.skip_blanks(end + 1),
+                Some(Token::Symbol('-' | '*' | '/')) => return,
                 _ => break,
             }
         }
@@ -88,7 +89,7 @@ impl Source<'_> {
             return;
         }
         let is_list = |operand: &Range<usize>| {
-            self.tokens[operand.start] == Token::Mark('[') && self.partners[operand.start] == Some(operand.end - 1)
+            self.tokens[operand.start] == Token::Symbol('[') && self.partners[operand.start] == Some(operand.end - 1)
         };
         let (opening, closing) = if operands.iter().any(is_list) {
             ("[for list_ in [", "] for item_ in list_ {item_}]".to_owned())
@@ -110,18 +111,18 @@ impl Source<'_> {
         {
             return;
         }
-        let ends = |token: &Token<'_>| matches!(token, Token::Mark('{' | '\n') | Token::Word("for" | "if" | "let"));
+        let ends = |token: &Token<'_>| matches!(token, Token::Symbol('{' | '\n') | Token::Word("for" | "if" | "let"));
         let clause =
             keyword + 1..keyword + 1 + self.tokens[keyword + 1..].iter().take_while(|token| !ends(token)).count();
         // A clause that mentions `_|_` asks for itself what is there.
-        let asks = self.tokens[clause.clone()].windows(2).any(|pair| pair == [Token::Word("_"), Token::Mark('|')]);
-        if asks || matches!(self.tokens[..keyword], [.., Token::Mark('.')]) {
+        let asks = self.tokens[clause.clone()].windows(2).any(|pair| pair == [Token::Word("_"), Token::Symbol('|')]);
+        if asks || matches!(self.tokens[..keyword], [.., Token::Symbol('.')]) {
             return;
         }
-        for start in clause.filter(|at| self.tokens[at - 1] != Token::Mark('.')).collect::<Vec<_>>() {
+        for start in clause.filter(|at| self.tokens[at - 1] != Token::Symbol('.')).collect::<Vec<_>>() {
             let Some(path) = self.operand(start).map(|end| start..end) else { continue };
-            let is_path = |token: &Token<'_>| !matches!(token, Token::Mark('(' | '{' | '+'));
-            let is_named = matches!(self.tokens[start], Token::Word(_)) && self.tokens[start - 1] != Token::Mark('[');
+            let is_path = |token: &Token<'_>| !matches!(token, Token::Symbol('(' | '{' | '+'));
+            let is_named = matches!(self.tokens[start], Token::Word(_)) && self.tokens[start - 1] != Token::Symbol('[');
             if is_named && (2..=MAX_PATH).contains(&path.len()) && self.tokens[path.clone()].iter().all(is_path) {
                 let path = &self.text[self.spans[start].start..self.spans[path.end - 1].end];
                 self.insert(self.spans[keyword].start, &format!("if {path} != _|_ "));
@@ -131,19 +132,22 @@ impl Source<'_> {
 
     /// In a patch, `[...X]` gives `X` to every item of the object's list. An export would lose it.
     fn keep_open_list(&mut self, dots: usize) {
-        let [Token::Mark('.'), Token::Mark('.'), Token::Mark('.'), first, ..] = self.tokens[dots..] else { return };
+        let [Token::Symbol('.'), Token::Symbol('.'), Token::Symbol('.'), first, ..] = self.tokens[dots..] else {
+            return;
+        };
         let is_struct = match first {
             Token::Word(word) => !SCALAR_TYPES.contains(&word),
-            token => token == Token::Mark('{'),
+            token => token == Token::Symbol('{'),
         };
         let Some(end) = self.operand(dots + 3).filter(|_| is_struct) else { return };
-        let closer = self.skip_blanks(end + usize::from(self.tokens.get(end) == Some(&Token::Mark(','))));
-        let Some(&Some(opener)) = self.partners.get(closer).filter(|_| self.tokens[closer] == Token::Mark(']')) else {
+        let closer = self.skip_blanks(end + usize::from(self.tokens.get(end) == Some(&Token::Symbol(','))));
+        let Some(&Some(opener)) = self.partners.get(closer).filter(|_| self.tokens[closer] == Token::Symbol(']'))
+        else {
             return;
         };
         // Beside `&` or `|` it is the type of another list.
-        let is_whole_value = matches!(self.tokens[..opener], [.., Token::Mark(':')])
-            && !matches!(self.tokens.get(closer + 1), Some(Token::Mark('&' | '|' | '+')));
+        let is_whole_value = matches!(self.tokens[..opener], [.., Token::Symbol(':')])
+            && !matches!(self.tokens.get(closer + 1), Some(Token::Symbol('&' | '|' | '+')));
         if is_whole_value {
             self.edits.push((self.spans[dots].start..self.spans[dots + 2].end, format!("{{{EACH:?}: ")));
             self.insert(self.spans[end - 1].end, "}");
@@ -153,14 +157,14 @@ impl Source<'_> {
     /// Where the name, literal or bracket at `start` ends, with its selectors, indexes and arguments.
     fn operand(&self, start: usize) -> Option<usize> {
         let mut end = match *self.tokens.get(start)? {
-            Token::Mark('{' | '[' | '(') => self.partners[start]? + 1,
+            Token::Symbol('{' | '[' | '(') => self.partners[start]? + 1,
             token @ (Token::Word(_) | Token::Text(_)) if ends_operand(token) => start + 1,
             _ => return None,
         };
         loop {
             end = match self.tokens[end..] {
-                [Token::Mark('.'), Token::Word(_) | Token::Text(_), ..] => end + 2,
-                [Token::Mark('[' | '('), ..] => self.partners[end]? + 1,
+                [Token::Symbol('.'), Token::Word(_) | Token::Text(_), ..] => end + 2,
+                [Token::Symbol('[' | '('), ..] => self.partners[end]? + 1,
                 _ => return Some(end),
             };
         }
@@ -186,13 +190,13 @@ impl Source<'_> {
 }
 
 fn is_blank(token: Token<'_>) -> bool {
-    matches!(token, Token::Mark('\n') | Token::Comment(_))
+    matches!(token, Token::Symbol('\n') | Token::Comment(_))
 }
 
 fn ends_operand(token: Token<'_>) -> bool {
     match token {
         Token::Word(word) => !KEYWORDS.contains(&word),
-        Token::Text(_) | Token::Mark('}' | ']' | ')') => true,
-        Token::Comment(_) | Token::Mark(_) => false,
+        Token::Text(_) | Token::Symbol('}' | ']' | ')') => true,
+        Token::Comment(_) | Token::Symbol(_) => false,
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Rules, earlier_merge, merge,
+    ReleaseRules, earlier_merge, merge,
     scan::{self, LET, Token},
 };
 
@@ -52,7 +52,13 @@ impl<'s> Hints<'s> {
     }
 
     /// `trail` leads to `patch` in the template.
-    pub(crate) fn apply(&self, rules: Rules, trail: &[&str], object: &mut Value, patch: &Value) -> Result<(), String> {
+    pub(crate) fn apply(
+        &self,
+        rules: ReleaseRules,
+        trail: &[&str],
+        object: &mut Value,
+        patch: &Value,
+    ) -> Result<(), String> {
         merge::check(object, patch)?;
         match (self.strategy(trail), rules) {
             (Some("jsonMergePatch"), _) => {
@@ -64,8 +70,8 @@ impl<'s> Hints<'s> {
                     .map_err(|_| "patch.operations is not a JSON patch".to_owned())?;
                 json_patch::patch(object, &lenient(operations, object)).map_err(|error| error.to_string())
             }
-            (_, Rules::Current) => merge::Merge(self).apply(trail, object, patch),
-            (_, Rules::Earlier) => earlier_merge::Merge(self).apply(trail, object, patch),
+            (_, ReleaseRules::Current) => merge::Merge(self).apply(trail, object, patch),
+            (_, ReleaseRules::Earlier) => earlier_merge::Merge(self).apply(trail, object, patch),
         }
     }
 

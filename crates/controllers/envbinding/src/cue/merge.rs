@@ -13,7 +13,7 @@ pub(super) struct Merge<'h, 's>(pub(super) &'h Hints<'s>);
 
 /// What the comments say of a field.
 #[derive(Clone, Copy)]
-struct Manner<'s> {
+struct MergeOptions<'s> {
     /// Tells the items of a list apart. It holds for every list below the comment.
     key: Option<&'s str>,
     /// A strategy further out lets the patch win a conflict.
@@ -25,7 +25,7 @@ struct Manner<'s> {
 impl<'s> Merge<'_, 's> {
     pub(super) fn apply(&self, trail: &[&str], object: &mut Value, patch: &Value) -> Result<(), String> {
         let (key, wins) = (self.0.above(trail, "patchKey"), self.0.strategy(trail).is_some());
-        self.merge(&mut trail.to_vec(), object, patch, Manner { key, wins, replaces_items: false })
+        self.merge(&mut trail.to_vec(), object, patch, MergeOptions { key, wins, replaces_items: false })
     }
 
     fn merge<'p>(
@@ -33,19 +33,19 @@ impl<'s> Merge<'_, 's> {
         trail: &mut Vec<&'p str>,
         base: &mut Value,
         patch: &'p Value,
-        manner: Manner<'s>,
+        options: MergeOptions<'s>,
     ) -> Result<(), String> {
         match (base, patch) {
             (Value::Object(base), Value::Object(patch)) => {
                 for (field, value) in patch {
                     trail.push(field);
-                    self.field(trail, base.entry(field).or_insert(Value::Null), value, manner)?;
+                    self.field(trail, base.entry(field).or_insert(Value::Null), value, options)?;
                     trail.pop();
                 }
                 Ok(())
             }
-            (Value::Array(base), Value::Array(patch)) => self.list(trail, base, patch, manner),
-            (base, _) if manner.wins || base.is_null() || base == patch => {
+            (Value::Array(base), Value::Array(patch)) => self.list(trail, base, patch, options),
+            (base, _) if options.wins || base.is_null() || base == patch => {
                 *base = plain(patch);
                 Ok(())
             }
@@ -58,19 +58,19 @@ impl<'s> Merge<'_, 's> {
         trail: &mut Vec<&'p str>,
         base: &mut Value,
         patch: &'p Value,
-        outer: Manner<'s>,
+        outer: MergeOptions<'s>,
     ) -> Result<(), String> {
         let hint = |name| self.0.on(trail, name);
         let key = hint("patchKey").or_else(|| self.0.above(trail, "patchKey")).or(outer.key);
         let wins = outer.wins || matches!(self.0.above(trail, "patchStrategy"), Some("retainKeys" | "replace"));
-        let manner = Manner { key, wins, replaces_items: false };
+        let options = MergeOptions { key, wins, replaces_items: false };
         match (hint("patchStrategy"), patch.is_array()) {
             (Some("replace"), true) | (Some("retainKeys"), false) => *base = plain(patch),
             (Some("replace" | "retainKeys"), replaces_items) => {
-                self.merge(trail, base, patch, Manner { key, wins: true, replaces_items })?;
+                self.merge(trail, base, patch, MergeOptions { key, wins: true, replaces_items })?;
             }
             (Some("jsonMergePatch"), _) => json_patch::merge(base, &plain(patch)),
-            (None | Some("open"), _) => self.merge(trail, base, patch, manner)?,
+            (None | Some("open"), _) => self.merge(trail, base, patch, options)?,
             (Some(other), _) => return Err(format!("{}: patchStrategy {other} cannot be used here", trail.join("."))),
         }
         Ok(())
@@ -81,21 +81,21 @@ impl<'s> Merge<'_, 's> {
         trail: &mut Vec<&'p str>,
         base: &mut Vec<Value>,
         patch: &'p [Value],
-        manner: Manner<'s>,
+        options: MergeOptions<'s>,
     ) -> Result<(), String> {
         let (items, each) = split(patch);
         // A key that no item of the patch has is not used.
-        if let Some(key) = manner.key.filter(|key| items.iter().any(|item| identity(item, key).is_some())) {
-            return self.by_key(trail, base, items, key, manner);
+        if let Some(key) = options.key.filter(|key| items.iter().any(|item| identity(item, key).is_some())) {
+            return self.by_key(trail, base, items, key, options);
         }
-        let (mut merged, strict) = (base.clone(), Manner { wins: false, replaces_items: false, ..manner });
+        let (mut merged, strict) = (base.clone(), MergeOptions { wins: false, replaces_items: false, ..options });
         merged.resize(base.len().max(items.len()), Value::Null);
         let mut pairs = merged.iter_mut().zip(items.iter().chain(each.into_iter().cycle()));
         let outcome = pairs.try_for_each(|(old, item)| self.merge(&mut trail.clone(), old, item, strict));
-        let is_whole = each.is_none() && !items.iter().any(Value::is_object) && manner.key.is_none();
+        let is_whole = each.is_none() && !items.iter().any(Value::is_object) && options.key.is_none();
         *base = match outcome {
-            Ok(()) if !(manner.wins && is_whole) => merged,
-            Err(conflict) if !manner.wins || each.is_some() => return Err(conflict),
+            Ok(()) if !(options.wins && is_whole) => merged,
+            Err(conflict) if !options.wins || each.is_some() => return Err(conflict),
             _ => items.iter().map(plain).collect(),
         };
         Ok(())
@@ -107,7 +107,7 @@ impl<'s> Merge<'_, 's> {
         base: &mut Vec<Value>,
         items: &'p [Value],
         key: &str,
-        manner: Manner<'s>,
+        options: MergeOptions<'s>,
     ) -> Result<(), String> {
         for (index, item) in items.iter().enumerate() {
             let Some(id) = identity(item, key) else {
@@ -121,8 +121,8 @@ impl<'s> Merge<'_, 's> {
                 return Err(format!("{}: item {index} has the {key} of an earlier one", trail.join(".")));
             }
             match base.iter_mut().find(|old| is_same(old)) {
-                Some(old) if manner.replaces_items => *old = plain(item),
-                Some(old) => self.merge(trail, old, item, manner)?,
+                Some(old) if options.replaces_items => *old = plain(item),
+                Some(old) => self.merge(trail, old, item, options)?,
                 None => base.push(plain(item)),
             }
         }

@@ -16,7 +16,7 @@ use yurt_api::{envbinding::Properties, names};
 use yurt_redact::KnownValues;
 
 pub(crate) use self::{hints::Hints, scan::mentions};
-use crate::memo::Memo;
+use crate::{earlier_release::ReleaseRules, result_cache::ResultCache};
 
 const MAX_TEMPLATE: usize = 256 << 10;
 /// Gives each field that is exported a value, so that a template may leave it out.
@@ -27,17 +27,8 @@ const EXPORT: &str = r#""output": output, "outputs": [for k, v in outputs {[k, v
 /// Without it, a template that asks `if parameter.cpu != _|_` takes a wrong value for none.
 const CHECK: &str = "_checked: parameter";
 
-/// How a template is read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Rules {
-    /// As KubeVela 1.10 reads it.
-    Current,
-    /// As earlier releases did, for what they have delivered.
-    Earlier,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
+pub(crate) enum RenderError {
     /// The parameters are wrong, or the template does what it may not.
     Input(String),
     /// The template cannot be evaluated here.
@@ -46,13 +37,13 @@ pub(crate) enum Fault {
     Limit(String),
 }
 
-impl From<String> for Fault {
+impl From<String> for RenderError {
     fn from(message: String) -> Self {
         Self::Input(message)
     }
 }
 
-impl Fault {
+impl RenderError {
     pub(crate) fn within(mut self, place: &str) -> Self {
         let (Self::Input(message) | Self::Template(message) | Self::Limit(message)) = &mut self;
         *message = format!("{place}: {message}");
@@ -62,7 +53,7 @@ impl Fault {
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Evaluation {
+pub(crate) struct TemplateResult {
     pub(crate) output: Value,
     pub(crate) outputs: Vec<(String, Value)>,
     pub(crate) patch: Value,
@@ -74,32 +65,32 @@ pub(crate) struct Cue {
     program: PathBuf,
     time_limit: Duration,
     turn: Mutex<()>,
-    results: Memo<Result<Evaluation, Fault>>,
+    results: ResultCache<Result<TemplateResult, RenderError>>,
 }
 
 impl Cue {
     pub(crate) fn new(program: PathBuf, time_limit: Duration) -> Self {
-        Self { program, time_limit, turn: Mutex::new(()), results: Memo::default() }
+        Self { program, time_limit, turn: Mutex::new(()), results: ResultCache::default() }
     }
 
     /// Blocks, and runs one evaluation at a time.
     pub(crate) fn evaluate(
         &self,
         template: &str,
-        rules: Rules,
+        rules: ReleaseRules,
         parameter: &Properties,
         context: &Value,
-    ) -> Result<Evaluation, Fault> {
+    ) -> Result<TemplateResult, RenderError> {
         if template.trim().is_empty() {
-            return Err(Fault::Template("its definition has no spec.schematic.cue.template".into()));
+            return Err(RenderError::Template("its definition has no spec.schematic.cue.template".into()));
         }
         if template.len() > MAX_TEMPLATE {
             return Err(format!("its template is longer than {MAX_TEMPLATE} bytes").into());
         }
         scan::check(template)?;
         let (template, expression) = match rules {
-            Rules::Current => (dialect::translate(template), format!("{{{EXPORT}, {CHECK}}}")),
-            Rules::Earlier => (template.to_owned(), format!("{{{EXPORT}}}")),
+            ReleaseRules::Current => (dialect::translate(template), format!("{{{EXPORT}, {CHECK}}}")),
+            ReleaseRules::Earlier => (template.to_owned(), format!("{{{EXPORT}}}")),
         };
         // JSON is CUE, and its strings cannot interpolate, so users' text stays text.
         let parameter = json!(parameter);
@@ -110,30 +101,30 @@ impl Cue {
             let export = |expression: &str| process::export(&self.program, &source, expression, self.time_limit);
             let exported = export(&expression).map_err(|fault| match &fault {
                 // Of a hidden field, cue only counts the reasons.
-                Fault::Input(why) if why.ends_with("more errors)") => {
-                    export("parameter").err().filter(|fuller| matches!(fuller, Fault::Input(_))).unwrap_or(fault)
+                RenderError::Input(why) if why.ends_with("more errors)") => {
+                    export("parameter").err().filter(|fuller| matches!(fuller, RenderError::Input(_))).unwrap_or(fault)
                 }
                 _ => fault,
             });
             let size = exported.as_ref().map_or(0, Vec::len);
             let outcome =
                 exported.and_then(|exported| read(&exported)).map_err(|fault| redact(fault, &parameter, context));
-            self.results.put(id, outcome.clone(), size, matches!(outcome, Err(Fault::Limit(_))));
+            self.results.put(id, outcome.clone(), size, matches!(outcome, Err(RenderError::Limit(_))));
             outcome
         })
     }
 }
 
-fn read(exported: &[u8]) -> Result<Evaluation, Fault> {
-    let evaluation: Evaluation =
-        serde_json::from_slice(exported).map_err(|_| Fault::Template("its result has the wrong shape".into()))?;
+fn read(exported: &[u8]) -> Result<TemplateResult, RenderError> {
+    let evaluation: TemplateResult =
+        serde_json::from_slice(exported).map_err(|_| RenderError::Template("its result has the wrong shape".into()))?;
     let errors: Vec<&str> = evaluation.errs.iter().map(String::as_str).filter(|error| !error.is_empty()).collect();
     if errors.is_empty() { Ok(evaluation) } else { Err(errors.join("; ").into()) }
 }
 
 /// A template's `errs` and cue's numbers have no quotes by which to find a value.
-fn redact(mut fault: Fault, parameter: &Value, context: &Value) -> Fault {
-    if let Fault::Input(message) | Fault::Template(message) = &mut fault {
+fn redact(mut fault: RenderError, parameter: &Value, context: &Value) -> RenderError {
+    if let RenderError::Input(message) | RenderError::Template(message) = &mut fault {
         *message = KnownValues::of_parameters(parameter, context).strike(message);
     }
     fault

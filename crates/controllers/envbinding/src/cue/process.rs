@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Fault;
+use super::RenderError;
 
 const MAX_MEMORY: u64 = 512 << 20;
 const MAX_OUTPUT: u64 = 4 << 20;
@@ -18,15 +18,17 @@ const MAX_COMPLAINT: usize = 400;
 /// In cue's complaints, a quoted text after one of these is a label, a pattern or a name. Any other may be a value.
 const BEFORE_NAMES: [&str; 5] = [".", "=~", "!~", "reference ", "package "];
 
-pub(super) fn export(program: &Path, source: &str, expression: &str, limit: Duration) -> Result<Vec<u8>, Fault> {
+pub(super) fn export(program: &Path, source: &str, expression: &str, limit: Duration) -> Result<Vec<u8>, RenderError> {
     let program = locate(program).ok_or_else(|| {
-        Fault::Template(
+        RenderError::Template(
             "its definition needs the cue program; use the image variant with cue, or set --cue-path".into(),
         )
     })?;
     let (status, output, complaint) = run(&program, source, expression, limit)
-        .map_err(|error| Fault::Limit(format!("cannot run cue: {}", error.kind())))?;
-    let Some(status) = status else { return Err(Fault::Limit(format!("its template ran for more than {limit:?}"))) };
+        .map_err(|error| RenderError::Limit(format!("cannot run cue: {}", error.kind())))?;
+    let Some(status) = status else {
+        return Err(RenderError::Limit(format!("its template ran for more than {limit:?}")));
+    };
     let complaint = yurt_redact::without_literals(&String::from_utf8_lossy(&complaint), &BEFORE_NAMES);
     if status.success() {
         return Ok(output);
@@ -34,7 +36,7 @@ pub(super) fn export(program: &Path, source: &str, expression: &str, limit: Dura
     // cue exits with 1 when it rejects its input. Anything else is Go's runtime giving up.
     if status.code() != Some(1) || output.len() as u64 >= MAX_OUTPUT {
         let (memory, output) = (MAX_MEMORY >> 20, MAX_OUTPUT >> 20);
-        return Err(Fault::Limit(format!(
+        return Err(RenderError::Limit(format!(
             "its template needs more than {memory} MiB of memory or {output} MiB of output"
         )));
     }
@@ -42,7 +44,11 @@ pub(super) fn export(program: &Path, source: &str, expression: &str, limit: Dura
     // Whole lines only: a value that is cut in two could not be redacted.
     let summary = sentences.filter(|line| line.len() <= MAX_COMPLAINT).take(3).collect::<Vec<_>>().join("; ");
     let blames_input = complaint.starts_with("parameter.");
-    Err(if blames_input { Fault::Input(summary) } else { Fault::Template(format!("cue rejects it: {summary}")) })
+    Err(if blames_input {
+        RenderError::Input(summary)
+    } else {
+        RenderError::Template(format!("cue rejects it: {summary}"))
+    })
 }
 
 /// The child has no `PATH` and another folder, so its program is found here.

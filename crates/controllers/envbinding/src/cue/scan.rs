@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Fault;
+use super::RenderError;
 
 /// CUE's standard library, without `tool` and its kin.
 const STANDARD: &str = "crypto/ed25519 crypto/hmac crypto/md5 crypto/sha1 crypto/sha256 crypto/sha512 \
@@ -16,7 +16,7 @@ pub(super) enum Token<'s> {
     Text(&'s str),
     Comment(&'s str),
     /// Any other character, a line's end included.
-    Mark(char),
+    Symbol(char),
 }
 
 fn in_word(c: char) -> bool {
@@ -42,7 +42,7 @@ pub(super) fn tokens(source: &str) -> (Vec<Token<'_>>, Vec<Range<usize>>) {
             tokens.push(Token::Word(&rest[..end]));
             end
         } else {
-            tokens.extend((first == '\n' || !first.is_whitespace()).then_some(Token::Mark(first)));
+            tokens.extend((first == '\n' || !first.is_whitespace()).then_some(Token::Symbol(first)));
             first.len_utf8()
         };
         let start = source.len() - rest.len();
@@ -55,8 +55,8 @@ pub(super) fn tokens(source: &str) -> (Vec<Token<'_>>, Vec<Range<usize>>) {
 /// The label that `tokens` start with, and the tokens of its value.
 pub(super) fn field<'t, 's>(tokens: &'t [Token<'s>]) -> Option<(&'s str, &'t [Token<'s>])> {
     match tokens {
-        [Token::Word(label) | Token::Text(label), Token::Mark(':'), value @ ..]
-        | [Token::Word(label) | Token::Text(label), Token::Mark('?' | '!'), Token::Mark(':'), value @ ..] => {
+        [Token::Word(label) | Token::Text(label), Token::Symbol(':'), value @ ..]
+        | [Token::Word(label) | Token::Text(label), Token::Symbol('?' | '!'), Token::Symbol(':'), value @ ..] => {
             Some((label, value))
         }
         _ => None,
@@ -68,13 +68,13 @@ pub(super) fn walk<'s>(tokens: &[Token<'s>], mut visit: impl FnMut(usize, &[&'s 
     // `floors` has the length of the trail at each open bracket.
     let (mut trail, mut floors) = (Vec::new(), Vec::new());
     for (index, token) in tokens.iter().enumerate() {
-        let opens_line = matches!(tokens[..index], [] | [.., Token::Mark('\n' | '{' | ',')]);
+        let opens_line = matches!(tokens[..index], [] | [.., Token::Symbol('\n' | '{' | ',')]);
         match (field(&tokens[index..]), token) {
             (Some((label, _)), _) => trail.push(label),
             (_, Token::Word("let")) if opens_line => trail.push(LET),
-            (_, Token::Mark('{' | '[' | '(')) => floors.push(trail.len()),
-            (_, Token::Mark('}' | ']' | ')')) => trail.truncate(floors.pop().unwrap_or_default()),
-            (_, Token::Mark('\n' | ',')) => trail.truncate(floors.last().copied().unwrap_or_default()),
+            (_, Token::Symbol('{' | '[' | '(')) => floors.push(trail.len()),
+            (_, Token::Symbol('}' | ']' | ')')) => trail.truncate(floors.pop().unwrap_or_default()),
+            (_, Token::Symbol('\n' | ',')) => trail.truncate(floors.last().copied().unwrap_or_default()),
             _ => {}
         }
         visit(index, &trail);
@@ -108,7 +108,7 @@ fn string(source: &str, depth: u8) -> Option<(&str, usize)> {
 }
 
 /// Refuses a template that reaches outside itself.
-pub(super) fn check(template: &str) -> Result<(), Fault> {
+pub(super) fn check(template: &str) -> Result<(), RenderError> {
     if let Some(attribute) = ["@extern", "@embed"].into_iter().find(|attribute| template.contains(attribute)) {
         return Err(format!("its template may not use {attribute}").into());
     }
@@ -125,9 +125,9 @@ pub(super) fn check(template: &str) -> Result<(), Fault> {
                 }
                 importing = in_group;
             }
-            Token::Mark('(') if importing => in_group = true,
-            Token::Mark('\n' | ',') | Token::Word(_) | Token::Text(_) | Token::Comment(_) => {}
-            Token::Mark(_) => (importing, in_group) = (false, false),
+            Token::Symbol('(') if importing => in_group = true,
+            Token::Symbol('\n' | ',') | Token::Word(_) | Token::Text(_) | Token::Comment(_) => {}
+            Token::Symbol(_) => (importing, in_group) = (false, false),
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use serde_json::Value;
 use yurt_api::json;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Replicas {
+pub(crate) struct ReplicaCounts {
     pub(crate) wanted: i64,
     pub(crate) ready: i64,
     /// Some workload has fewer ready than it wants, has not finished an update, or has not reported.
@@ -23,7 +23,7 @@ pub(super) fn counted(object: &Value) -> Option<(&'static str, &'static str)> {
     }
 }
 
-impl Replicas {
+impl ReplicaCounts {
     /// `reported` gives a figure by its name in OCM's feedback and its field in the workload's status.
     pub(super) fn of(object: &Value, reported: impl Fn(&str, &str) -> Option<i64>) -> Self {
         let specified = |field: &str| object["spec"][field].as_i64();
@@ -57,7 +57,7 @@ impl Replicas {
     }
 }
 
-impl Sum for Replicas {
+impl Sum for ReplicaCounts {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::default(), |total, part| Self {
             wanted: total.wanted.saturating_add(part.wanted),

@@ -2,29 +2,29 @@
 
 mod health;
 pub(crate) mod karmada;
-pub(crate) mod local;
 pub(crate) mod ocm;
-mod outbox;
+mod planned_writes;
+pub(crate) mod single_cluster;
 mod work;
 
 use serde_json::Value;
 use yurt_api::{
     Key,
-    envbinding::{Choice, Env, Spec, Status},
+    envbinding::{DestinationSelector, Environment, Spec, Status},
     names,
 };
 use yurt_runtime::View;
 
-pub(crate) use self::{health::Replicas, outbox::Outbox};
+pub(crate) use self::{health::ReplicaCounts, planned_writes::PlannedWrites};
 use crate::{
     author::Author,
-    render::{Rendered, Site},
-    step::Step,
+    error::PlanResult,
+    render::{RenderTarget, RenderedObjects},
 };
 
 /// What every engine works from during one plan.
 #[derive(Clone, Copy)]
-pub(crate) struct Pass<'a> {
+pub(crate) struct BindingContext<'a> {
     pub(crate) view: &'a View<'a>,
     pub(crate) binding: &'a Key,
     pub(crate) spec: &'a Spec,
@@ -32,40 +32,46 @@ pub(crate) struct Pass<'a> {
     pub(crate) author: &'a Author,
 }
 
-pub(crate) trait Engine {
+pub(crate) trait DeliveryEngine {
     /// Where an environment goes, by name. An error means that this is not known, so nothing may be withdrawn.
-    fn targets(&self, env: &Env) -> Step<Vec<Target>>;
+    fn targets(&self, env: &Environment) -> PlanResult<Vec<Destination>>;
 
     /// What would be delivered, for the record.
-    fn package(&self, env: &Env, target: &Target, rendered: &Rendered) -> Value;
+    fn package(&self, env: &Environment, target: &Destination, rendered: &RenderedObjects) -> Value;
 
     /// Whether the author may write at a destination now. An engine that writes as the author leaves it to the server.
-    fn authorise(&self, _destination: &str) -> Step<()> {
+    fn authorise(&self, _destination: &str) -> PlanResult<()> {
         Ok(())
     }
 
     /// Claims the objects of this delivery, and adds the writes that they need.
-    fn deliver(&self, env: &Env, target: &Target, rendered: &Rendered, outbox: &mut Outbox) -> Step<Progress>;
+    fn deliver(
+        &self,
+        env: &Environment,
+        target: &Destination,
+        rendered: &RenderedObjects,
+        planned: &mut PlannedWrites,
+    ) -> PlanResult<DeliveryProgress>;
 
     /// How the last delivery is doing, where that can be told without rendering it.
-    fn observe(&self, _env: &Env, _target: &Target) -> Progress {
-        Progress::of(State::Pending)
+    fn observe(&self, _env: &Environment, _target: &Destination) -> DeliveryProgress {
+        DeliveryProgress::of(DeliveryState::Pending)
     }
 
     /// Deletes what this engine delivered and the outbox no longer wants. Returns whether it had anything.
-    fn withdraw(&self, outbox: &mut Outbox) -> Step<bool>;
+    fn withdraw(&self, planned: &mut PlannedWrites) -> PlanResult<bool>;
 }
 
 /// A cluster, or for single-cluster a namespace.
-pub(crate) struct Target {
+pub(crate) struct Destination {
     pub(crate) name: String,
-    pub(crate) site: Site,
+    pub(crate) render_target: RenderTarget,
     pub(crate) offline: bool,
 }
 
 /// In the order in which they need attention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum State {
+pub(crate) enum DeliveryState {
     Failed,
     Pending,
     Applied,
@@ -75,47 +81,55 @@ pub(crate) enum State {
 }
 
 #[derive(Clone, PartialEq)]
-pub(crate) struct Progress {
-    pub(crate) state: State,
-    pub(crate) replicas: Replicas,
+pub(crate) struct DeliveryProgress {
+    pub(crate) state: DeliveryState,
+    pub(crate) replicas: ReplicaCounts,
     pub(crate) message: String,
 }
 
-impl Progress {
-    pub(crate) fn of(state: State) -> Self {
-        Self { state, replicas: Replicas::default(), message: String::new() }
+impl DeliveryProgress {
+    pub(crate) fn of(state: DeliveryState) -> Self {
+        Self { state, replicas: ReplicaCounts::default(), message: String::new() }
     }
 
     pub(crate) fn failed(message: String) -> Self {
-        Self { message, ..Self::of(State::Failed) }
+        Self { message, ..Self::of(DeliveryState::Failed) }
     }
 
-    fn applied(replicas: Replicas) -> Self {
-        Self { replicas, ..Self::of(if replicas.lagging { State::Applied } else { State::Ready }) }
+    fn applied(replicas: ReplicaCounts) -> Self {
+        Self { replicas, ..Self::of(if replicas.lagging { DeliveryState::Applied } else { DeliveryState::Ready }) }
     }
 }
 
-impl Pass<'_> {
+impl BindingContext<'_> {
     /// The work agent puts 65 characters before this name.
-    fn work_name(&self, env: &Env) -> String {
+    fn work_name(&self, env: &Environment) -> String {
         names::shorten(&format!("{}-{}", self.spec.app_template.metadata.name, env.name), 180)
     }
 
-    fn cluster(&self, name: &str, minor: Option<u32>, offline: bool) -> Target {
+    fn cluster(&self, name: &str, minor: Option<u32>, offline: bool) -> Destination {
         let namespace = self.spec.app_template.metadata.namespace().to_owned();
-        Target { name: name.to_owned(), site: Site { namespace, cluster: name.to_owned(), minor }, offline }
+        Destination {
+            name: name.to_owned(),
+            render_target: RenderTarget { namespace, cluster: name.to_owned(), minor },
+            offline,
+        }
     }
 
     /// Fails with the server's reason if it refused the last write of this object.
-    fn refusal(&self, kind: &yurt_api::Kind, key: &Key) -> Option<Progress> {
+    fn refusal(&self, kind: &yurt_api::Kind, key: &Key) -> Option<DeliveryProgress> {
         let mut failures = self.view.failures().iter();
         let failure = failures.find(|failure| failure.subject.kind == kind && failure.subject.key == *key)?;
-        Some(Progress::failed(failure.message.clone()))
+        Some(DeliveryProgress::failed(failure.message.clone()))
     }
 }
 
 /// Applies the count. Targets that already have the delivery keep it, and the rest are taken online ones first.
-fn limit(choice: &Choice, mut matches: Vec<Target>, is_served: impl Fn(&Target) -> bool) -> Vec<Target> {
+fn limit(
+    choice: &DestinationSelector,
+    mut matches: Vec<Destination>,
+    is_served: impl Fn(&Destination) -> bool,
+) -> Vec<Destination> {
     if let Some(count) = choice.count.and_then(|count| usize::try_from(count).ok()) {
         matches.sort_by_cached_key(|target| (!is_served(target), target.offline, target.name.clone()));
         matches.truncate(count);

@@ -4,46 +4,50 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use yurt_api::{
-    envbinding::{Component, ComponentPatch, Env, Patch, Placement, Properties, Selector, Trait, TraitPatch},
+    envbinding::{
+        ApplicationComponent, ComponentPatch, ComponentSelector, ComponentTrait, Environment, EnvironmentPatch,
+        EnvironmentPlacement, Properties, TraitPatch,
+    },
     field::FieldError,
     json, names,
 };
 
-use super::{Findings, overrides::Override, policy::Place, workflow::Delivery};
+use super::{ImportMessages, overrides::Override, policy::NamedPlacement, workflow::StepDelivery};
 use crate::{
     admission::{MAX_COMPONENTS, MAX_ENVS},
-    patch::{self, Rules},
+    earlier_release::ReleaseRules,
+    patch,
     render::needed_definitions,
 };
 
 /// What one place gets from all steps.
-struct Destination {
-    place: Place,
-    components: Vec<Component>,
+struct ImportedEnvironment {
+    place: NamedPlacement,
+    components: Vec<ApplicationComponent>,
     /// Those of the first step, as their author wrote them.
     overrides: Vec<Override>,
 }
 
 /// `namespace` is the Application's.
 pub(super) fn of(
-    deliveries: Vec<Delivery>,
-    template: &[Component],
+    deliveries: Vec<StepDelivery>,
+    template: &[ApplicationComponent],
     namespace: &str,
-    findings: &mut Findings,
-) -> Result<Vec<Env>, FieldError> {
-    let mut destinations: Vec<Destination> = Vec::new();
-    for Delivery { place, overrides, path } in deliveries {
+    messages: &mut ImportMessages,
+) -> Result<Vec<Environment>, FieldError> {
+    let mut destinations: Vec<ImportedEnvironment> = Vec::new();
+    for StepDelivery { place, overrides, path } in deliveries {
         let mut components = template.to_vec();
-        overrides.iter().try_for_each(|patch| patch.apply(&mut components, findings))?;
+        overrides.iter().try_for_each(|patch| patch.apply(&mut components, messages))?;
         for component in &mut components {
-            check(&path, component, findings)?;
+            check(&path, component, messages)?;
             if let Some(chosen) = place.placement.namespace() {
                 move_objects(component, chosen);
             }
         }
         match destinations.iter_mut().find(|known| is_same_place(&known.place.placement, &place.placement, namespace)) {
-            Some(known) => known.add(&path, components, findings),
-            None => destinations.push(Destination { place, components, overrides }),
+            Some(known) => known.add(&path, components, messages),
+            None => destinations.push(ImportedEnvironment { place, components, overrides }),
         }
         if destinations.len() > MAX_ENVS {
             let problem = format!("a binding has at most {MAX_ENVS} environments; choose clusters by labels");
@@ -52,14 +56,14 @@ pub(super) fn of(
     }
     let is_delivered = |name: &str| destinations.iter().flat_map(|to| &to.components).any(|sent| sent.name == name);
     for component in template.iter().filter(|component| !is_delivered(&component.name)) {
-        findings.note(format!("no step delivers the component {}", component.name));
+        messages.note(format!("no step delivers the component {}", component.name));
     }
     let needed: BTreeSet<String> =
         destinations.iter().flat_map(|to| &to.components).flat_map(needed_definitions).collect();
     if !needed.is_empty() {
-        findings.note(format!("the cluster must have {}", needed.into_iter().collect::<Vec<_>>().join(", ")));
+        messages.note(format!("the cluster must have {}", needed.into_iter().collect::<Vec<_>>().join(", ")));
     }
-    let mut envs: Vec<Env> = Vec::new();
+    let mut envs: Vec<Environment> = Vec::new();
     for destination in destinations {
         let name = unused_name(&destination.place.name, &envs);
         envs.push(destination.into_env(name, template)?);
@@ -67,7 +71,7 @@ pub(super) fn of(
     Ok(envs)
 }
 
-fn check(path: &str, component: &Component, findings: &mut Findings) -> Result<(), FieldError> {
+fn check(path: &str, component: &ApplicationComponent, messages: &mut ImportMessages) -> Result<(), FieldError> {
     let name = &component.name;
     if component.of_type.is_empty() || name.contains(['*', '^', '$']) {
         let problem = format!("its patch of {name:?} matches no component, and KubeVela would fail to add one");
@@ -75,13 +79,13 @@ fn check(path: &str, component: &Component, findings: &mut Findings) -> Result<(
     }
     if component.of_type == "ref-objects" {
         let why = "ref-objects reads objects from the cluster; put them into a k8s-objects component";
-        findings.unequal(format!("component {name}"), why);
+        messages.unequal(format!("component {name}"), why);
     }
     Ok(())
 }
 
 /// KubeVela moves every object to the chosen namespace, while a binding leaves one that names its own.
-fn move_objects(component: &mut Component, namespace: &str) {
+fn move_objects(component: &mut ApplicationComponent, namespace: &str) {
     let overwrite = |object: &mut Properties| {
         if let Some(own) = object.get_mut("metadata").and_then(|metadata| metadata.get_mut("namespace")) {
             *own = namespace.into();
@@ -96,15 +100,16 @@ fn move_objects(component: &mut Component, namespace: &str) {
     }
 }
 
-fn is_same_place(one: &Placement, other: &Placement, own_namespace: &str) -> bool {
-    let is_own =
-        |placement: &Placement| placement.namespace_selector.as_ref().is_none_or(|to| to.name == own_namespace);
+fn is_same_place(one: &EnvironmentPlacement, other: &EnvironmentPlacement, own_namespace: &str) -> bool {
+    let is_own = |placement: &EnvironmentPlacement| {
+        placement.namespace_selector.as_ref().is_none_or(|to| to.name == own_namespace)
+    };
     one.cluster_selector == other.cluster_selector
         && (one.namespace_selector == other.namespace_selector || (is_own(one) && is_own(other)))
 }
 
 /// KubeVela's names may be any text.
-fn unused_name(wanted: &str, envs: &[Env]) -> String {
+fn unused_name(wanted: &str, envs: &[Environment]) -> String {
     let words = wanted.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let stem = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
     let stem = if stem.is_empty() { "env".into() } else { names::shorten(&stem, names::MAX_LABEL) };
@@ -113,16 +118,16 @@ fn unused_name(wanted: &str, envs: &[Env]) -> String {
     candidates.find(|name| envs.iter().all(|env| env.name != *name)).unwrap_or_default()
 }
 
-impl Destination {
+impl ImportedEnvironment {
     /// Two environments in one place would contend for its objects. In KubeVela, the later step has the last word.
-    fn add(&mut self, path: &str, components: Vec<Component>, findings: &mut Findings) {
+    fn add(&mut self, path: &str, components: Vec<ApplicationComponent>, messages: &mut ImportMessages) {
         for component in components {
             match self.components.iter_mut().find(|known| known.name == component.name) {
                 Some(known) if *known == component => {}
                 Some(known) => {
                     let why =
                         format!("it changes {} after an earlier step; a binding has only the last state", known.name);
-                    findings.unequal(path, why);
+                    messages.unequal(path, why);
                     *known = component;
                 }
                 None => self.components.push(component),
@@ -131,20 +136,22 @@ impl Destination {
     }
 
     /// The author's own entries are kept if a binding reads them as KubeVela does. Otherwise their result is spelt out.
-    fn into_env(self, name: String, template: &[Component]) -> Result<Env, FieldError> {
+    fn into_env(self, name: String, template: &[ApplicationComponent]) -> Result<Environment, FieldError> {
         let Self { place, components: wanted, overrides } = self;
         let written: Vec<_> = overrides.iter().flat_map(|patch| patch.entries.iter().cloned()).collect();
         let is_valid = !patch::reach(template, &written).contains(&0) && written.len() <= MAX_COMPONENTS;
         let spelt_out = wanted.iter().filter_map(|component| difference(template, component)).collect();
-        let mut env = Env { name, placement: place.placement, ..Env::default() };
+        let mut env = Environment { name, placement: place.placement, ..Environment::default() };
         for entries in is_valid.then_some(written).into_iter().chain([spelt_out]) {
-            env.patch = Patch { components: entries };
-            let all = patch::components(template, &env, Rules::Current);
+            env.patch = EnvironmentPatch { components: entries };
+            let all = patch::components(template, &env, ReleaseRules::Current);
             // To a binding, an entry such as `^web$` would add a component of that name.
-            let is_expected = |made: &Component| wanted.iter().chain(template).any(|known| known.name == made.name);
+            let is_expected =
+                |made: &ApplicationComponent| wanted.iter().chain(template).any(|known| known.name == made.name);
             if all.iter().all(is_expected) && wanted.iter().all(|one| all.iter().any(|made| is_alike(made, one))) {
                 let names = wanted.iter().map(|component| component.name.clone());
-                env.selector = (all.len() > wanted.len()).then(|| Selector { components: Some(names.collect()) });
+                env.selector =
+                    (all.len() > wanted.len()).then(|| ComponentSelector { components: Some(names.collect()) });
                 return Ok(env);
             }
         }
@@ -153,8 +160,8 @@ impl Destination {
 }
 
 /// A patch cannot always write a `null`, which in a component's properties says the same as nothing.
-fn is_alike(one: &Component, other: &Component) -> bool {
-    let stated = |component: &Component| {
+fn is_alike(one: &ApplicationComponent, other: &ApplicationComponent) -> bool {
+    let stated = |component: &ApplicationComponent| {
         let mut properties = json!({});
         json_patch::merge(&mut properties, &json!(component.properties));
         properties
@@ -164,7 +171,7 @@ fn is_alike(one: &Component, other: &Component) -> bool {
 }
 
 /// The entry that makes `wanted` of the template, if one is needed.
-fn difference(template: &[Component], wanted: &Component) -> Option<ComponentPatch> {
+fn difference(template: &[ApplicationComponent], wanted: &ApplicationComponent) -> Option<ComponentPatch> {
     let Some(base) = template.iter().find(|base| base.name == wanted.name && base.of_type == wanted.of_type) else {
         return Some(ComponentPatch::adding(wanted));
     };
@@ -181,8 +188,9 @@ fn changes(base: &Properties, wanted: &Properties) -> Properties {
 }
 
 /// Patches each trait where it stands. If that cannot give the wanted list, all are removed and added anew.
-fn trait_changes(base: &[Trait], wanted: &[Trait]) -> Vec<TraitPatch> {
-    let disabling = |gone: &Trait| TraitPatch { of_type: gone.of_type.clone(), disable: true, ..TraitPatch::default() };
+fn trait_changes(base: &[ComponentTrait], wanted: &[ComponentTrait]) -> Vec<TraitPatch> {
+    let disabling =
+        |gone: &ComponentTrait| TraitPatch { of_type: gone.of_type.clone(), disable: true, ..TraitPatch::default() };
     let gone = base.iter().filter(|old| wanted.iter().all(|new| new.of_type != old.of_type));
     let changed = wanted.iter().filter(|new| !base.contains(new)).map(|new| {
         let old = base.iter().find(|old| old.of_type == new.of_type);
@@ -191,7 +199,7 @@ fn trait_changes(base: &[Trait], wanted: &[Trait]) -> Vec<TraitPatch> {
     });
     let in_place: Vec<_> = gone.map(disabling).chain(changed).collect();
     let mut result = base.to_vec();
-    patch::patch_traits(&mut result, &in_place, Rules::Current);
+    patch::patch_traits(&mut result, &in_place, ReleaseRules::Current);
     if result == wanted {
         in_place
     } else {

@@ -17,38 +17,35 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use yurt_api::{
     DecodeError, Key,
-    envbinding::{self, Component, ComponentPatch, EngineName, Env, Spec},
+    envbinding::{self, ApplicationComponent, ComponentPatch, EngineName, Environment, Spec},
     field::FieldError,
     json,
     keys::LAST_APPLIED,
 };
 
-use crate::{
-    admission, ignored,
-    patch::{self, Rules},
-};
+use crate::{admission, earlier_release::ReleaseRules, ignored, patch};
 
 const APPLICATION_VERSION: &str = "core.oam.dev/v1beta1";
 const TEMPLATE_PATH: &str = "spec.appTemplate.";
 
 /// The engine for the clusters other than this one.
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
-pub enum Engine {
+pub enum RemoteEngine {
     #[default]
     Ocm,
     Karmada,
 }
 
 #[derive(Debug, Default)]
-pub struct Options {
-    pub engine: Engine,
+pub struct ImportOptions {
+    pub engine: RemoteEngine,
     /// For the objects that name none. An Application that names another is an error.
     pub namespace: Option<String>,
 }
 
 /// What became of one Application.
 #[derive(Debug)]
-pub struct Import {
+pub struct ImportedApplication {
     pub application: Key,
     /// The binding, without what is `unequal`, or why there can be none.
     pub binding: Result<Value, FieldError>,
@@ -59,12 +56,12 @@ pub struct Import {
 }
 
 #[derive(Default)]
-struct Findings {
+struct ImportMessages {
     unequal: Vec<FieldError>,
     notes: Vec<String>,
 }
 
-impl Findings {
+impl ImportMessages {
     fn unequal(&mut self, path: impl Display, why: impl Display) {
         let finding = FieldError::new(path, why);
         // Several steps may use one policy.
@@ -82,12 +79,12 @@ impl Findings {
 
 /// The objects that came with an Application, in its namespace.
 #[derive(Clone, Copy)]
-struct Neighbours<'o> {
+struct RelatedObjects<'o> {
     objects: &'o [Value],
     namespace: &'o str,
 }
 
-impl<'o> Neighbours<'o> {
+impl<'o> RelatedObjects<'o> {
     fn get(self, kind: &str, name: &str) -> Option<&'o Value> {
         self.objects.iter().rfind(|object| {
             let metadata = &object["metadata"];
@@ -108,28 +105,28 @@ pub fn reads(object: &Value) -> bool {
 }
 
 /// Imports each Application among `objects`.
-pub fn applications(objects: &[Value], options: &Options) -> Vec<Import> {
+pub fn applications(objects: &[Value], options: &ImportOptions) -> Vec<ImportedApplication> {
     let import = |application: &Value| {
         let metadata = &application["metadata"];
         let own = Some(json::text(&metadata["namespace"])).filter(|namespace| !namespace.is_empty());
         let namespace = own.or(options.namespace.as_deref()).unwrap_or("default");
-        let mut findings = Findings::default();
+        let mut messages = ImportMessages::default();
         let binding = if options.namespace.as_deref().is_some_and(|given| given != namespace) {
             Err(FieldError::new("metadata.namespace", "it differs from --namespace"))
         } else {
-            binding(application, Neighbours { objects, namespace }, options.engine, &mut findings)
+            binding(application, RelatedObjects { objects, namespace }, options.engine, &mut messages)
         };
-        let Findings { unequal, notes } = findings;
-        Import { application: Key::new(namespace, json::text(&metadata["name"])), binding, unequal, notes }
+        let ImportMessages { unequal, notes } = messages;
+        ImportedApplication { application: Key::new(namespace, json::text(&metadata["name"])), binding, unequal, notes }
     };
     objects.iter().filter(|object| is_kubevela(object, "Application")).map(import).collect()
 }
 
 fn binding(
     application: &Value,
-    neighbours: Neighbours<'_>,
-    engine: Engine,
-    findings: &mut Findings,
+    related: RelatedObjects<'_>,
+    engine: RemoteEngine,
+    messages: &mut ImportMessages,
 ) -> Result<Value, FieldError> {
     if application["apiVersion"] != APPLICATION_VERSION {
         return Err(FieldError::new("apiVersion", format!("only {APPLICATION_VERSION} can be imported")));
@@ -138,25 +135,25 @@ fn binding(
     if let Some(Value::Array(components)) = application.pointer_mut("/spec/components") {
         components.retain(|component| !component.is_null());
     }
-    json::object_at(&mut application, &["metadata"]).insert("namespace".into(), neighbours.namespace.into());
+    json::object_at(&mut application, &["metadata"]).insert("namespace".into(), related.namespace.into());
     refuse_unknown("spec", &application["spec"], &json!({"components": null, "policies": null, "workflow": null}))?;
     let mut take = |field| json::take(&mut application, &["spec", field]).unwrap_or_default();
     let (policies, workflow) = (take("policies"), take("workflow"));
-    let mut spec = template_spec(application, findings)?;
+    let mut spec = template_spec(application, messages)?;
 
     let template = &spec.app_template.spec.components;
-    let deliveries = workflow::deliveries(&workflow, &policies, template, neighbours, findings)?;
-    spec.envs = environments::of(deliveries, template, neighbours.namespace, findings)?;
+    let deliveries = workflow::deliveries(&workflow, &policies, template, related, messages)?;
+    spec.envs = environments::of(deliveries, template, related.namespace, messages)?;
     if spec.envs.is_empty() {
         return Err(FieldError::new("spec", "no step delivers the components in a way that a binding can"));
     }
     let engine = match engine {
         _ if spec.envs.iter().all(|env| env.placement.is_local()) => EngineName::SingleCluster,
-        Engine::Ocm => EngineName::Ocm,
-        Engine::Karmada => EngineName::Karmada,
+        RemoteEngine::Ocm => EngineName::Ocm,
+        RemoteEngine::Karmada => EngineName::Karmada,
     };
     spec.engine = engine.as_str().into();
-    let binding = document(&binding_name(&spec, findings), &spec);
+    let binding = document(&binding_name(&spec, messages), &spec);
     let ignored = ignored::find(&binding["spec"], &spec).into_iter().map(|field| field.error);
     match admission::check(&spec).into_iter().chain(ignored).next() {
         Some(fault) => Err(in_environment(&fault, &spec.envs)),
@@ -165,7 +162,7 @@ fn binding(
 }
 
 /// A spec that has the Application as its template, less the fields that a binding refuses, and no environments.
-fn template_spec(mut application: Value, findings: &mut Findings) -> Result<Spec, FieldError> {
+fn template_spec(mut application: Value, messages: &mut ImportMessages) -> Result<Spec, FieldError> {
     // KubeVela's controller adds its finalizer to each Application.
     json::take(&mut application, &["metadata", "finalizers"]);
     json::take(&mut application, &["metadata", "annotations", LAST_APPLIED]);
@@ -180,21 +177,21 @@ fn template_spec(mut application: Value, findings: &mut Findings) -> Result<Spec
         if field.is_unknown {
             return Err(in_application(field.error));
         }
-        findings.unequal.push(in_application(field.error));
+        messages.unequal.push(in_application(field.error));
     }
     let template = &mut spec.app_template;
     template.metadata.annotations.retain(|key, _| ignored::DIRECTIVES.iter().all(|(directive, _)| directive != key));
-    template.spec.components.iter_mut().for_each(|component| component.unread.clear());
+    template.spec.components.iter_mut().for_each(|component| component.unknown_fields.clear());
     Ok(spec)
 }
 
 /// A binding's record is a ConfigMap of the binding's name, which one of the Application's own must not have.
-fn binding_name(spec: &Spec, findings: &mut Findings) -> String {
+fn binding_name(spec: &Spec, messages: &mut ImportMessages) -> String {
     let (template, name) = (&spec.app_template, &spec.app_template.metadata.name);
-    let is_at_home = |env: &&Env| {
+    let is_at_home = |env: &&Environment| {
         env.placement.is_local() && env.placement.namespace().is_none_or(|to| to == template.metadata.namespace())
     };
-    let delivered = |env| patch::components(&template.spec.components, env, Rules::Current);
+    let delivered = |env| patch::components(&template.spec.components, env, ReleaseRules::Current);
     if spec
         .envs
         .iter()
@@ -204,13 +201,13 @@ fn binding_name(spec: &Spec, findings: &mut Findings) -> String {
     {
         return name.clone();
     }
-    findings
+    messages
         .note(format!("the binding is called {name}-binding, so that its record leaves the ConfigMap {name} alone"));
     format!("{name}-binding")
 }
 
 /// The names of the ConfigMaps that a component holds, or makes with the `storage` trait.
-fn config_maps(component: &Component) -> Vec<&str> {
+fn config_maps(component: &ApplicationComponent) -> Vec<&str> {
     let listed = component.properties.get("objects").into_iter().flat_map(json::items).filter_map(Value::as_object);
     let held = listed
         .chain([&component.properties])
@@ -244,7 +241,7 @@ fn document(name: &str, spec: &Spec) -> Value {
 }
 
 /// The user has not seen the binding, so an environment's name says more than its index.
-fn in_environment(fault: &FieldError, envs: &[Env]) -> FieldError {
+fn in_environment(fault: &FieldError, envs: &[Environment]) -> FieldError {
     let named = envs.iter().enumerate().find_map(|(index, env)| {
         Some(format!("environment {}: {}", env.name, fault.path.strip_prefix(&format!("spec.envs[{index}]."))?))
     });

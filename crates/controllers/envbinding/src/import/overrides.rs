@@ -7,15 +7,12 @@ use std::{collections::HashMap, rc::Rc};
 
 use serde_json::Value;
 use yurt_api::{
-    envbinding::{Component, ComponentPatch, Properties, Trait},
+    envbinding::{ApplicationComponent, ComponentPatch, ComponentTrait, Properties},
     field::FieldError,
 };
 
-use super::Findings;
-use crate::{
-    admission::MAX_COMPONENTS,
-    patch::{self, Rules},
-};
+use super::ImportMessages;
+use crate::{admission::MAX_COMPONENTS, earlier_release::ReleaseRules, patch};
 
 /// An `override` policy, or the patch and selector of an environment.
 #[derive(Clone)]
@@ -31,12 +28,12 @@ impl Override {
         path: String,
         mut entries: Vec<ComponentPatch>,
         selector: Option<Vec<String>>,
-        findings: &mut Findings,
+        messages: &mut ImportMessages,
     ) -> Self {
         for (index, entry) in entries.iter_mut().enumerate() {
-            let revision = std::mem::take(&mut entry.unread).remove("externalRevision");
+            let revision = std::mem::take(&mut entry.unknown_fields).remove("externalRevision");
             if revision.is_some_and(|revision| !revision.is_null() && revision != "") {
-                findings
+                messages
                     .unequal(format!("{path}[{index}].externalRevision"), "a binding keeps no revisions of components");
             }
         }
@@ -48,13 +45,17 @@ impl Override {
         Self { path: String::new(), entries: Rc::default(), selector: Some(vec![component.into()]) }
     }
 
-    pub(super) fn apply(&self, components: &mut Vec<Component>, findings: &mut Findings) -> Result<(), FieldError> {
+    pub(super) fn apply(
+        &self,
+        components: &mut Vec<ApplicationComponent>,
+        messages: &mut ImportMessages,
+    ) -> Result<(), FieldError> {
         if self.entries.len() > MAX_COMPONENTS {
             return Err(FieldError::new(&self.path, format!("list at most {MAX_COMPONENTS}")));
         }
         for (index, entry) in self.entries.iter().enumerate() {
             let path = format!("{}[{index}]", self.path);
-            apply_entry(&path, entry, components, findings)?;
+            apply_entry(&path, entry, components, messages)?;
         }
         if let Some(names) = &self.selector {
             components.retain(|component| names.contains(&component.name));
@@ -66,14 +67,14 @@ impl Override {
 fn apply_entry(
     path: &str,
     entry: &ComponentPatch,
-    components: &mut Vec<Component>,
-    findings: &mut Findings,
+    components: &mut Vec<ApplicationComponent>,
+    messages: &mut ImportMessages,
 ) -> Result<(), FieldError> {
     let pattern = whole_name_pattern(&entry.name).ok_or_else(|| {
         FieldError::new(format!("{path}.name"), "of a regular expression, only * . ^ and $ can be imported")
     })?;
-    let has_type = |component: &Component| entry.of_type.is_empty() || entry.of_type == component.of_type;
-    let is_selected = |component: &Component| {
+    let has_type = |component: &ApplicationComponent| entry.of_type.is_empty() || entry.of_type == component.of_type;
+    let is_selected = |component: &ApplicationComponent| {
         patch::matches(&pattern, &component.name, |wanted, found| wanted == b'.' || wanted == found)
             && (!entry.name.is_empty() || has_type(component))
     };
@@ -83,9 +84,9 @@ fn apply_entry(
         let name = &component.name;
         if has_type(component) {
             if !entry.name.contains(['*', '^', '$']) && !entry.name.is_empty() && entry.name != *name {
-                findings.note(format!("{path} also patches {name}, since KubeVela matches a part of a name"));
+                messages.note(format!("{path} also patches {name}, since KubeVela matches a part of a name"));
             }
-            patch::merge(&mut component.properties, &entry.properties, Rules::Current);
+            patch::merge(&mut component.properties, &entry.properties, ReleaseRules::Current);
             component.traits = patched_traits(&component.traits, entry);
         } else if entry.name == *name {
             *component = entry.to_component();
@@ -95,7 +96,7 @@ fn apply_entry(
         }
     }
     if !is_found && entry.name.is_empty() {
-        findings.note(format!("{path} is left out where no component has its type"));
+        messages.note(format!("{path} is left out where no component has its type"));
     } else if !is_found {
         components.push(entry.to_component());
     }
@@ -111,9 +112,9 @@ fn whole_name_pattern(name: &str) -> Option<String> {
 }
 
 /// Each place in the list gets the one trait that its type ends up with, so the last of a type displaces the others.
-fn patched_traits(traits: &[Trait], entry: &ComponentPatch) -> Vec<Trait> {
+fn patched_traits(traits: &[ComponentTrait], entry: &ComponentPatch) -> Vec<ComponentTrait> {
     let mut places: Vec<&str> = traits.iter().map(|existing| &*existing.of_type).collect();
-    let mut by_type: HashMap<&str, Trait> =
+    let mut by_type: HashMap<&str, ComponentTrait> =
         traits.iter().map(|existing| (&*existing.of_type, existing.clone())).collect();
     for patch in &entry.traits {
         if patch.disable {

@@ -3,16 +3,16 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
-    envbinding::{Component, LOCAL_CLUSTER},
+    envbinding::{ApplicationComponent, LOCAL_CLUSTER},
     field::FieldError,
     json,
     json::null_as_default,
 };
 
 use super::{
-    Findings, Neighbours, decode, entries,
+    ImportMessages, RelatedObjects, decode, entries,
     overrides::Override,
-    policy::{Place, Policy, Rule},
+    policy::{ApplicationPolicy, NamedPlacement, PolicyEffect},
     refuse_unknown,
 };
 
@@ -21,8 +21,8 @@ const MAX_DELIVERIES: usize = 1000;
 const NO_APPROVAL: &str = "a binding waits for no approval";
 
 /// The template's components, overridden and sent to one place.
-pub(super) struct Delivery {
-    pub(super) place: Place,
+pub(super) struct StepDelivery {
+    pub(super) place: NamedPlacement,
     pub(super) overrides: Vec<Override>,
     /// Of the step or policy that asks for it.
     pub(super) path: String,
@@ -30,21 +30,21 @@ pub(super) struct Delivery {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Deploy {
+struct DeployProperties {
     #[serde(deserialize_with = "null_as_default")]
     policies: Vec<Option<String>>,
     auto: Option<bool>,
 }
 
 #[derive(Deserialize)]
-struct DeployToEnv {
+struct DeployToEnvProperties {
     #[serde(default, deserialize_with = "null_as_default")]
     policy: String,
     env: String,
 }
 
 #[derive(Deserialize)]
-struct ApplyComponent {
+struct ApplyComponentProperties {
     component: String,
     #[serde(default, deserialize_with = "null_as_default")]
     cluster: String,
@@ -52,28 +52,28 @@ struct ApplyComponent {
     namespace: String,
 }
 
-struct Reader<'a> {
-    template: &'a [Component],
-    neighbours: Neighbours<'a>,
-    findings: &'a mut Findings,
-    policies: Vec<Policy>,
+struct WorkflowReader<'a> {
+    template: &'a [ApplicationComponent],
+    related: RelatedObjects<'a>,
+    messages: &'a mut ImportMessages,
+    policies: Vec<ApplicationPolicy>,
     /// The paths of the policies that a step used, and for `env-binding` the environment's name.
     used: Vec<(String, String)>,
-    deliveries: Vec<Delivery>,
+    deliveries: Vec<StepDelivery>,
     delivering_steps: usize,
 }
 
 pub(super) fn deliveries(
     workflow: &Value,
     policies: &Value,
-    template: &[Component],
-    neighbours: Neighbours<'_>,
-    findings: &mut Findings,
-) -> Result<Vec<Delivery>, FieldError> {
-    let policies = Policy::listed(policies, findings)?;
+    template: &[ApplicationComponent],
+    related: RelatedObjects<'_>,
+    messages: &mut ImportMessages,
+) -> Result<Vec<StepDelivery>, FieldError> {
+    let policies = ApplicationPolicy::listed(policies, messages)?;
     let (used, deliveries) = Default::default();
-    let mut reader = Reader { template, neighbours, findings, policies, used, deliveries, delivering_steps: 0 };
-    let steps = steps(workflow, neighbours)?;
+    let mut reader = WorkflowReader { template, related, messages, policies, used, deliveries, delivering_steps: 0 };
+    let steps = steps(workflow, related)?;
     if steps.is_empty() {
         reader.implied_steps()?;
     }
@@ -84,7 +84,7 @@ pub(super) fn deliveries(
 }
 
 /// The Application's own steps, or those of the Workflow that it refers to.
-fn steps<'v>(workflow: &'v Value, neighbours: Neighbours<'v>) -> Result<Vec<(String, &'v Value)>, FieldError> {
+fn steps<'v>(workflow: &'v Value, related: RelatedObjects<'v>) -> Result<Vec<(String, &'v Value)>, FieldError> {
     #[derive(Deserialize)]
     struct Reference {
         #[serde(default, rename = "ref", deserialize_with = "null_as_default")]
@@ -92,7 +92,7 @@ fn steps<'v>(workflow: &'v Value, neighbours: Neighbours<'v>) -> Result<Vec<(Str
     }
     let Reference { name } = decode("spec.workflow", workflow)?;
     refuse_unknown("spec.workflow", workflow, &json!({"ref": null, "mode": null, "steps": null}))?;
-    match neighbours.get("Workflow", &name) {
+    match related.get("Workflow", &name) {
         _ if name.is_empty() => entries("spec.workflow.steps", &workflow["steps"]),
         _ if !workflow["steps"].is_null() => Err(FieldError::new("spec.workflow", "give ref or steps, not both")),
         Some(object) => entries(&format!("Workflow {name}: steps"), &object["steps"]),
@@ -100,15 +100,15 @@ fn steps<'v>(workflow: &'v Value, neighbours: Neighbours<'v>) -> Result<Vec<(Str
     }
 }
 
-impl Reader<'_> {
+impl WorkflowReader<'_> {
     /// Without a workflow, each topology gets every override. `env-binding` counts only if there is neither.
     fn implied_steps(&mut self) -> Result<(), FieldError> {
-        let having = |is_wanted: fn(&Rule) -> bool| -> Vec<usize> {
-            (0..self.policies.len()).filter(|index| is_wanted(&self.policies[*index].rule)).collect()
+        let having = |is_wanted: fn(&PolicyEffect) -> bool| -> Vec<usize> {
+            (0..self.policies.len()).filter(|index| is_wanted(&self.policies[*index].effect)).collect()
         };
-        let topologies = having(|rule| matches!(rule, Rule::Topology(_)));
-        let overrides = having(|rule| matches!(rule, Rule::Override(_)));
-        let bindings = having(|rule| matches!(rule, Rule::EnvBinding(envs) if !envs.is_empty()));
+        let topologies = having(|effect| matches!(effect, PolicyEffect::Topology(_)));
+        let overrides = having(|effect| matches!(effect, PolicyEffect::Override(_)));
+        let bindings = having(|effect| matches!(effect, PolicyEffect::EnvBinding(envs) if !envs.is_empty()));
         for topology in &topologies {
             let path = self.policies[*topology].path.clone();
             self.deploy(&path, LOCAL_CLUSTER, &[&overrides[..], &[*topology]].concat())?;
@@ -141,9 +141,9 @@ impl Reader<'_> {
         match json::text(&step["type"]) {
             "deploy" => {
                 only(&["policies", "auto", "parallelism", "ignoreTerraformComponent"])?;
-                let Deploy { policies, auto } = decode(&within, properties)?;
+                let DeployProperties { policies, auto } = decode(&within, properties)?;
                 if auto == Some(false) {
-                    self.findings.unequal(format!("{within}.auto"), NO_APPROVAL);
+                    self.messages.unequal(format!("{within}.auto"), NO_APPROVAL);
                 }
                 let policies = policies.iter().flatten().map(|name| self.policy(&format!("{within}.policies"), name));
                 let policies = policies.collect::<Result<Vec<_>, _>>()?;
@@ -156,14 +156,14 @@ impl Reader<'_> {
             }
             "apply-component" => {
                 only(&["component", "cluster", "namespace"])?;
-                let ApplyComponent { component, cluster, namespace } = decode(&within, properties)?;
+                let ApplyComponentProperties { component, cluster, namespace } = decode(&within, properties)?;
                 if self.template.iter().all(|known| known.name != component) {
                     return Err(FieldError::new(format!("{within}.component"), format!("there is no {component:?}")));
                 }
                 let name = [if cluster.is_empty() { LOCAL_CLUSTER } else { &cluster }, &namespace].join("-");
                 self.deliver(
                     path,
-                    vec![Place::named(&name, &cluster, &namespace)],
+                    vec![NamedPlacement::named(&name, &cluster, &namespace)],
                     &[Override::selecting(&component)],
                 )?;
             }
@@ -177,13 +177,13 @@ impl Reader<'_> {
             }
             other => {
                 let why = if other == "suspend" { NO_APPROVAL } else { "a binding runs no such step" };
-                self.findings.unequal(path, format!("its type is {other:?}, and {why}"));
+                self.messages.unequal(path, format!("its type is {other:?}, and {why}"));
                 return Ok(());
             }
         }
         for (field, why) in CONTROLS {
             if ![Value::Null, json!(""), json!([])].contains(&step[field]) {
-                self.findings.unequal(format!("{path}.{field}"), why);
+                self.messages.unequal(format!("{path}.{field}"), why);
             }
         }
         let fields = ["name", "type", "meta", "properties", "mode", "subSteps"].into_iter();
@@ -197,18 +197,23 @@ impl Reader<'_> {
             return Ok(index);
         }
         let missing = || format!("there is no policy {name:?}; if it is a Policy object, give it with -f too");
-        let object = self.neighbours.get("Policy", name).ok_or_else(|| FieldError::new(path, missing()))?;
-        self.policies.push(Policy::read(name.into(), format!("Policy {name}"), object, self.findings)?);
+        let object = self.related.get("Policy", name).ok_or_else(|| FieldError::new(path, missing()))?;
+        self.policies.push(ApplicationPolicy::read(name.into(), format!("Policy {name}"), object, self.messages)?);
         Ok(self.policies.len() - 1)
     }
 
-    fn envs_of(&self, policy: usize) -> &[(Place, Override)] {
-        if let Rule::EnvBinding(envs) = &self.policies[policy].rule { envs } else { &[] }
+    fn envs_of(&self, policy: usize) -> &[(NamedPlacement, Override)] {
+        if let PolicyEffect::EnvBinding(envs) = &self.policies[policy].effect { envs } else { &[] }
     }
 
-    fn environment(&self, path: &str, wanted: &DeployToEnv) -> Result<(usize, (Place, Override)), FieldError> {
+    fn environment(
+        &self,
+        path: &str,
+        wanted: &DeployToEnvProperties,
+    ) -> Result<(usize, (NamedPlacement, Override)), FieldError> {
         let policy = self.policies.iter().position(|policy| {
-            matches!(policy.rule, Rule::EnvBinding(_)) && (wanted.policy.is_empty() || policy.name == wanted.policy)
+            matches!(policy.effect, PolicyEffect::EnvBinding(_))
+                && (wanted.policy.is_empty() || policy.name == wanted.policy)
         });
         let policy =
             policy.ok_or_else(|| FieldError::new(format!("{path}.policy"), "there is no such env-binding policy"))?;
@@ -221,7 +226,7 @@ impl Reader<'_> {
         &mut self,
         path: &str,
         policy: usize,
-        (place, changes): (Place, Override),
+        (place, changes): (NamedPlacement, Override),
     ) -> Result<(), FieldError> {
         self.used.push((self.policies[policy].path.clone(), place.name.clone()));
         self.deliver(path, vec![place], &[changes])
@@ -229,19 +234,19 @@ impl Reader<'_> {
 
     /// `name` is for the environment in this cluster, which is where a step without a topology delivers.
     fn deploy(&mut self, path: &str, name: &str, policies: &[usize]) -> Result<(), FieldError> {
-        let (mut places, mut overrides) = (None::<Vec<Place>>, Vec::new());
+        let (mut places, mut overrides) = (None::<Vec<NamedPlacement>>, Vec::new());
         for policy in policies.iter().map(|index| &self.policies[*index]) {
-            match &policy.rule {
-                Rule::Topology(more) => places.get_or_insert_default().extend_from_slice(more),
-                Rule::Override(changes) => overrides.push(changes.clone()),
-                Rule::EnvBinding(_) | Rule::Other => continue,
+            match &policy.effect {
+                PolicyEffect::Topology(more) => places.get_or_insert_default().extend_from_slice(more),
+                PolicyEffect::Override(changes) => overrides.push(changes.clone()),
+                PolicyEffect::EnvBinding(_) | PolicyEffect::Other => continue,
             }
             self.used.push((policy.path.clone(), String::new()));
         }
-        self.deliver(path, places.unwrap_or_else(|| vec![Place::named(name, "", "")]), &overrides)
+        self.deliver(path, places.unwrap_or_else(|| vec![NamedPlacement::named(name, "", "")]), &overrides)
     }
 
-    fn deliver(&mut self, path: &str, places: Vec<Place>, overrides: &[Override]) -> Result<(), FieldError> {
+    fn deliver(&mut self, path: &str, places: Vec<NamedPlacement>, overrides: &[Override]) -> Result<(), FieldError> {
         if self.deliveries.len() + places.len() > MAX_DELIVERIES {
             return Err(FieldError::new(
                 path,
@@ -249,21 +254,21 @@ impl Reader<'_> {
             ));
         }
         self.delivering_steps += 1;
-        let delivery = |place| Delivery { place, overrides: overrides.to_vec(), path: path.into() };
+        let delivery = |place| StepDelivery { place, overrides: overrides.to_vec(), path: path.into() };
         self.deliveries.extend(places.into_iter().map(delivery));
         Ok(())
     }
 
-    fn finish(self) -> Vec<Delivery> {
-        for Policy { path, rule, .. } in &self.policies {
+    fn finish(self) -> Vec<StepDelivery> {
+        for ApplicationPolicy { path, effect, .. } in &self.policies {
             let is_used = |env: &str| self.used.iter().any(|used| used.0 == *path && used.1 == env);
-            match rule {
-                Rule::Topology(_) | Rule::Override(_) if !is_used("") => {
-                    self.findings.note(format!("{path} is left out, since no step delivers with it"));
+            match effect {
+                PolicyEffect::Topology(_) | PolicyEffect::Override(_) if !is_used("") => {
+                    self.messages.note(format!("{path} is left out, since no step delivers with it"));
                 }
-                Rule::EnvBinding(envs) => {
-                    for (Place { name, .. }, _) in envs.iter().filter(|(place, _)| !is_used(&place.name)) {
-                        self.findings
+                PolicyEffect::EnvBinding(envs) => {
+                    for (NamedPlacement { name, .. }, _) in envs.iter().filter(|(place, _)| !is_used(&place.name)) {
+                        self.messages
                             .note(format!("{path}: environment {name} is left out, since no step delivers it"));
                     }
                 }
@@ -271,7 +276,7 @@ impl Reader<'_> {
             }
         }
         if self.delivering_steps > 1 {
-            self.findings
+            self.messages
                 .note("KubeVela may wait for one step before the next; the binding delivers all at once".into());
         }
         self.deliveries

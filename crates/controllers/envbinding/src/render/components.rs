@@ -7,19 +7,19 @@ use serde_json::{Map, Value, json};
 use yurt_api::json;
 
 use super::{
-    APP_LABEL, COMPONENT_LABEL, Context, Properties, Rules,
-    network::{self, Port},
-    params::{Params, Quantity, listed, tidy},
-    pod::{self, block},
+    APP_LABEL, COMPONENT_LABEL, ComponentContext, Properties, ReleaseRules,
+    network::{self, PortParams},
+    params::{Params, Quantity, listed, without_nulls},
+    pod::{self, param_struct},
 };
 
 /// The workload, and further objects by key.
-pub(super) type Outputs = (Value, Vec<(String, Value)>);
-pub(super) type Builder = fn(&Context<'_>, &Properties) -> Result<Outputs, String>;
+pub(super) type ComponentOutputs = (Value, Vec<(String, Value)>);
+pub(super) type ComponentBuilder = fn(&ComponentContext<'_>, &Properties) -> Result<ComponentOutputs, String>;
 
-block!(Limit { cpu: Option<Quantity>, memory: Option<Quantity> });
+param_struct!(ResourceLimits { cpu: Option<Quantity>, memory: Option<Quantity> });
 
-pub(super) fn built_in(name: &str) -> Option<Builder> {
+pub(super) fn built_in(name: &str) -> Option<ComponentBuilder> {
     Some(match name {
         "worker" => worker,
         "webservice" => |context, properties| server("Deployment", context, properties),
@@ -32,30 +32,30 @@ pub(super) fn built_in(name: &str) -> Option<Builder> {
     })
 }
 
-fn worker(context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+fn worker(context: &ComponentContext<'_>, properties: &Properties) -> Result<ComponentOutputs, String> {
     let mut params = Params::new(properties);
     let template = json!({"metadata": {"labels": own_labels(context)}, "spec": pod::spec(context.name, &mut params)});
     params.finish()?;
     Ok((replicated("Deployment", context, &template), Vec::new()))
 }
 
-fn server(kind: &str, context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+fn server(kind: &str, context: &ComponentContext<'_>, properties: &Properties) -> Result<ComponentOutputs, String> {
     let mut params = Params::new(properties);
     let mut template = template(context, &mut params);
     template["spec"]["hostAliases"] = pod::host_aliases(&mut params);
     if params.or_empty("addRevisionLabel") {
         template["metadata"]["labels"]["app.oam.dev/revision"] = json!("");
     }
-    let (ports, single) = (params.get::<Vec<Port>>("ports"), params.get::<u16>("port"));
+    let (ports, single) = (params.get::<Vec<PortParams>>("ports"), params.get::<u16>("port"));
     let container = &mut template["spec"]["containers"][0];
     container["ports"] = match &ports {
-        Some(ports) => listed(ports.iter().map(Port::of_container)),
+        Some(ports) => listed(ports.iter().map(PortParams::of_container)),
         None => listed(single.map(|port| json!({"containerPort": port}))),
     };
     let mut types = network::SERVICE_TYPES.to_vec();
     if kind == "Deployment" {
         container["args"] = json!(params.get::<Vec<String>>("args"));
-        if let Value::Object(limits) = tidy(json!(params.get::<Limit>("limit"))) {
+        if let Value::Object(limits) = without_nulls(json!(params.get::<ResourceLimits>("limit"))) {
             json::object_at(container, &["resources", "limits"]).extend(limits);
         }
     } else {
@@ -71,16 +71,19 @@ fn server(kind: &str, context: &Context<'_>, properties: &Properties) -> Result<
     Ok((replicated(kind, context, &template), extras.into_iter().collect()))
 }
 
-fn task(context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+fn task(context: &ComponentContext<'_>, properties: &Properties) -> Result<ComponentOutputs, String> {
     let mut params = Params::new(properties);
     let spec = job_spec(context, &mut params);
     params.finish()?;
     let named = json!({"name": format!("{}-{}", context.app.name, context.name)});
-    let metadata = (context.naming == Rules::Current).then_some(named);
-    Ok((tidy(json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})), Vec::new()))
+    let metadata = (context.naming == ReleaseRules::Current).then_some(named);
+    Ok((
+        without_nulls(json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})),
+        Vec::new(),
+    ))
 }
 
-fn cron_task(context: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+fn cron_task(context: &ComponentContext<'_>, properties: &Properties) -> Result<ComponentOutputs, String> {
     let mut params = Params::new(properties);
     let mut job = job_spec(context, &mut params);
     job["template"]["spec"]["hostAliases"] = pod::host_aliases(&mut params);
@@ -98,11 +101,11 @@ fn cron_task(context: &Context<'_>, properties: &Properties) -> Result<Outputs, 
         "jobTemplate": {"metadata": job["template"]["metadata"], "spec": job},
     });
     params.finish()?;
-    let api_version = if context.site.is_before(25) { "batch/v1beta1" } else { "batch/v1" };
-    Ok((tidy(json!({"apiVersion": api_version, "kind": "CronJob", "spec": spec})), Vec::new()))
+    let api_version = if context.render_target.is_before(25) { "batch/v1beta1" } else { "batch/v1" };
+    Ok((without_nulls(json!({"apiVersion": api_version, "kind": "CronJob", "spec": spec})), Vec::new()))
 }
 
-fn objects(_: &Context<'_>, properties: &Properties) -> Result<Outputs, String> {
+fn objects(_: &ComponentContext<'_>, properties: &Properties) -> Result<ComponentOutputs, String> {
     let mut params = Params::new(properties);
     let mut objects = params.require::<Vec<Map<String, Value>>>("objects").into_iter().map(Value::Object);
     params.finish()?;
@@ -110,25 +113,25 @@ fn objects(_: &Context<'_>, properties: &Properties) -> Result<Outputs, String> 
     Ok((workload, objects.zip(1..).map(|(object, index)| (format!("objects-{index}"), object)).collect()))
 }
 
-fn own_labels(context: &Context<'_>) -> BTreeMap<String, String> {
+fn own_labels(context: &ComponentContext<'_>) -> BTreeMap<String, String> {
     [(COMPONENT_LABEL.into(), context.name.into()), (APP_LABEL.into(), context.app.name.clone())].into()
 }
 
-fn template(context: &Context<'_>, params: &mut Params<'_>) -> Value {
+fn template(context: &ComponentContext<'_>, params: &mut Params<'_>) -> Value {
     let mut labels: BTreeMap<String, String> = params.or_empty("labels");
     labels.extend(own_labels(context));
     let annotations = params.get::<BTreeMap<String, String>>("annotations");
     json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": pod::spec(context.name, params)})
 }
 
-fn job_spec(context: &Context<'_>, params: &mut Params<'_>) -> Value {
+fn job_spec(context: &ComponentContext<'_>, params: &mut Params<'_>) -> Value {
     let mut template = template(context, params);
     template["spec"]["restartPolicy"] = json!(params.choice("restart", &["Never", "OnFailure"]).unwrap_or("Never"));
     let count = params.get::<u32>("count").unwrap_or(1);
     json!({"parallelism": count, "completions": count, "template": template})
 }
 
-fn replicated(kind: &str, context: &Context<'_>, template: &Value) -> Value {
+fn replicated(kind: &str, context: &ComponentContext<'_>, template: &Value) -> Value {
     let selector = json!({"matchLabels": {COMPONENT_LABEL: context.name}});
-    tidy(json!({"apiVersion": "apps/v1", "kind": kind, "spec": {"selector": selector, "template": template}}))
+    without_nulls(json!({"apiVersion": "apps/v1", "kind": kind, "spec": {"selector": selector, "template": template}}))
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use yurt_api::{Key, Kind, Record, envbinding::AppMeta, json};
+use yurt_api::{Key, Kind, Record, envbinding::ApplicationMeta, json};
 use yurt_runtime::View;
 
 /// Where KubeVela keeps the definitions that every namespace may use.
@@ -14,21 +14,21 @@ const REVISION_NAME: &str = "definitionrevision.oam.dev/name";
 
 #[derive(PartialEq, Eq, Deserialize)]
 #[serde(from = "Value")]
-pub(crate) struct Source<const IS_TRAIT: bool> {
+pub(crate) struct TypeDefinition<const IS_TRAIT: bool> {
     template: String,
     version: String,
 }
 
-pub(crate) type ComponentDefinition = Source<false>;
-pub(crate) type TraitDefinition = Source<true>;
+pub(crate) type ComponentDefinition = TypeDefinition<false>;
+pub(crate) type TraitDefinition = TypeDefinition<true>;
 
-impl<const IS_TRAIT: bool> From<Value> for Source<IS_TRAIT> {
+impl<const IS_TRAIT: bool> From<Value> for TypeDefinition<IS_TRAIT> {
     fn from(body: Value) -> Self {
         Self { template: template_of(&body), version: json::text(&body["spec"]["version"]).to_owned() }
     }
 }
 
-impl<const IS_TRAIT: bool> Record for Source<IS_TRAIT> {
+impl<const IS_TRAIT: bool> Record for TypeDefinition<IS_TRAIT> {
     const KIND: &'static Kind = if IS_TRAIT {
         &Kind::namespaced("core.oam.dev", "v1beta1", "TraitDefinition", "traitdefinitions")
     } else {
@@ -61,7 +61,7 @@ fn template_of(definition: &Value) -> String {
 }
 
 #[derive(Serialize)]
-pub(super) struct Definition {
+pub(super) struct ResolvedDefinition {
     pub(super) template: String,
     /// From the application's namespace, where more people may write than in `vela-system`.
     pub(super) local: bool,
@@ -87,19 +87,20 @@ pub(crate) fn concerns(name: &str, of_type: &str) -> bool {
 /// `None` leaves the type to the built-in one.
 pub(super) fn find<const IS_TRAIT: bool>(
     of_type: &str,
-    app: &AppMeta,
+    app: &ApplicationMeta,
     view: &View<'_>,
-) -> Result<Option<Definition>, String> {
+) -> Result<Option<ResolvedDefinition>, String> {
     let namespaces = [app.namespace(), SYSTEM_NAMESPACE];
-    let definition = |template: &str, namespace: &str, kind| Definition {
+    let definition = |template: &str, namespace: &str, kind| ResolvedDefinition {
         template: template.to_owned(),
         local: namespace != SYSTEM_NAMESPACE,
         kind,
     };
-    let mut served = namespaces.iter().filter(|_| view.is_synced::<Source<IS_TRAIT>>());
-    let current = served.find_map(|space| view.get::<Source<IS_TRAIT>>(Key::new(space, bare(of_type))));
-    let as_it_is =
-        current.as_ref().map(|found| definition(&found.template, found.meta.namespace(), Source::<IS_TRAIT>::KIND));
+    let mut served = namespaces.iter().filter(|_| view.is_synced::<TypeDefinition<IS_TRAIT>>());
+    let current = served.find_map(|space| view.get::<TypeDefinition<IS_TRAIT>>(Key::new(space, bare(of_type))));
+    let as_it_is = current
+        .as_ref()
+        .map(|found| definition(&found.template, found.meta.namespace(), TypeDefinition::<IS_TRAIT>::KIND));
     let Some((_, wanted)) = of_type.split_once('@') else { return Ok(as_it_is) };
 
     let follows = app.annotations.get(AUTO_UPDATE).is_some_and(|value| value == "true");

@@ -1,79 +1,80 @@
 //! From patched components to Kubernetes objects.
 
-mod assembly;
+mod component_renderer;
 mod components;
-mod defined;
+mod custom_types;
 mod definitions;
-mod earlier;
-mod finish;
-mod names;
+mod duplicates;
+mod metadata;
 mod network;
+mod output_name;
 mod params;
 mod pod;
 mod renderer;
 mod traits;
-mod twins;
 
 use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 
 use serde::Serialize;
 use serde_json::Value;
 use yurt_api::{
-    envbinding::{AppMeta, Component, Properties},
+    envbinding::{ApplicationComponent, ApplicationMeta, Properties},
     json,
 };
 
-use self::{assembly::Assembly, definitions::Definition};
+use self::{component_renderer::ComponentRenderer, definitions::ResolvedDefinition};
 pub(crate) use self::{
     definitions::{ComponentDefinition, DefinitionRevision, SYSTEM_NAMESPACE, TraitDefinition, concerns},
-    earlier::Earlier,
     renderer::Renderer,
 };
-use crate::cue::{Cue, Fault, Rules};
+use crate::{
+    cue::{Cue, RenderError},
+    earlier_release::{ReleaseRules, rendering::EarlierRendering},
+};
 
 const APP_LABEL: &str = "app.oam.dev/name";
 const COMPONENT_LABEL: &str = "app.oam.dev/component";
 
 /// What a rendering may depend on of its destination.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
-pub(crate) struct Site {
+pub(crate) struct RenderTarget {
     pub(crate) namespace: String,
     pub(crate) cluster: String,
     /// The `x` of Kubernetes 1.x. Unknown counts as recent.
     pub(crate) minor: Option<u32>,
 }
 
-impl Site {
+impl RenderTarget {
     fn is_before(&self, minor: u32) -> bool {
         self.minor.is_some_and(|own| own < minor)
     }
 }
 
 /// For each type, its definition if it has one, or why the revision that it names cannot be had.
-type Types = BTreeMap<String, Result<Option<Definition>, String>>;
+type DefinitionsByType = BTreeMap<String, Result<Option<ResolvedDefinition>, String>>;
 
 /// Everything that one environment's objects depend on, apart from the site.
 #[derive(Serialize)]
-pub(crate) struct Recipe {
-    app: AppMeta,
-    components: Vec<Component>,
-    component_types: Types,
-    trait_types: Types,
-    earlier: Earlier,
+pub(crate) struct RenderInput {
+    app: ApplicationMeta,
+    components: Vec<ApplicationComponent>,
+    component_types: DefinitionsByType,
+    trait_types: DefinitionsByType,
+    earlier: EarlierRendering,
 }
 
-struct Context<'a> {
+struct ComponentContext<'a> {
     /// The component's.
     name: &'a str,
-    app: &'a AppMeta,
-    site: &'a Site,
-    components: &'a [Component],
+    app: &'a ApplicationMeta,
+    render_target: &'a RenderTarget,
+    components: &'a [ApplicationComponent],
     /// By which its objects are named and labelled, and the built-in types fill in what does not matter.
-    naming: Rules,
+    naming: ReleaseRules,
 }
 
 #[derive(Default)]
-pub(crate) struct Rendered {
+pub(crate) struct RenderedObjects {
     pub(crate) objects: Vec<Value>,
     /// Of the objects as a JSON list.
     pub(crate) digest: String,
@@ -89,7 +90,7 @@ pub(crate) fn identity(object: &Value) -> String {
 }
 
 /// The component's types that are not built in, each as the kind and name of its definition.
-pub(crate) fn needed_definitions(component: &Component) -> impl Iterator<Item = String> {
+pub(crate) fn needed_definitions(component: &ApplicationComponent) -> impl Iterator<Item = String> {
     let own = components::built_in(&component.of_type)
         .is_none()
         .then(|| format!("ComponentDefinition {}", component.of_type));
@@ -101,21 +102,27 @@ pub(crate) fn digest(objects: &Value) -> String {
     yurt_api::names::digest(objects.to_string(), 24)
 }
 
-impl Recipe {
-    fn render(&self, site: &Site, cue: &Cue) -> Result<Rendered, Fault> {
+impl RenderInput {
+    fn render(&self, render_target: &RenderTarget, cue: &Cue) -> Result<RenderedObjects, RenderError> {
         let (mut objects, mut places, mut warnings) = (Vec::new(), HashMap::new(), Vec::new());
         for component in &self.components {
-            let naming = if self.earlier.has(&component.name) { Rules::Earlier } else { Rules::Current };
-            let context = Context { name: &component.name, app: &self.app, site, components: &self.components, naming };
-            let blame = |fault: Fault| fault.within(&format!("component {}", component.name));
-            let draft = Assembly { recipe: self, cue, component, context: &context }.draft().map_err(blame)?;
+            let naming = if self.earlier.has(&component.name) { ReleaseRules::Earlier } else { ReleaseRules::Current };
+            let context = ComponentContext {
+                name: &component.name,
+                app: &self.app,
+                render_target,
+                components: &self.components,
+                naming,
+            };
+            let blame = |fault: RenderError| fault.within(&format!("component {}", component.name));
+            let draft = ComponentRenderer { input: self, cue, component, context: &context }.draft().map_err(blame)?;
             warnings.extend(draft.warnings);
-            for piece in draft.pieces {
-                let object = piece.finish(component, &context).map_err(|problem| blame(problem.into()))?;
+            for part in draft.parts {
+                let object = part.finish(component, &context).map_err(|problem| blame(problem.into()))?;
                 match places.entry(identity(&object)) {
                     Entry::Occupied(place) => {
-                        let twin = &mut objects[*place.get()];
-                        *twin = twins::join(twin, object).map_err(|problem| blame(problem.into()))?;
+                        let duplicate = &mut objects[*place.get()];
+                        *duplicate = duplicates::join(duplicate, object).map_err(|problem| blame(problem.into()))?;
                     }
                     Entry::Vacant(place) => {
                         place.insert(objects.len());
@@ -125,6 +132,6 @@ impl Recipe {
             }
         }
         let list = Value::from(objects.as_slice());
-        Ok(Rendered { digest: digest(&list), bytes: list.to_string().len(), objects, warnings })
+        Ok(RenderedObjects { digest: digest(&list), bytes: list.to_string().len(), objects, warnings })
     }
 }

@@ -7,7 +7,7 @@ use yurt_api::json;
 use super::params::{Params, Quantity, listed};
 
 /// Declares a strict parameter block.
-macro_rules! block {
+macro_rules! param_struct {
     ($name:ident { $($(#[$note:meta])* $field:ident: $type:ty),* $(,)? }) => {
         #[derive(Deserialize, Serialize)]
         #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -15,14 +15,14 @@ macro_rules! block {
         struct $name { $($(#[$note])* $field: $type),* }
     };
 }
-pub(super) use block;
+pub(super) use param_struct;
 
-block!(Variable { name: String, value: Option<String>, value_from: Option<Source> });
-block!(Source { secret_key_ref: Option<KeyRef>, config_map_key_ref: Option<KeyRef>, field_ref: Option<FieldRef> });
-block!(KeyRef { name: String, key: String });
-block!(FieldRef { field_path: String });
+param_struct!(Variable { name: String, value: Option<String>, value_from: Option<VariableSource> });
+param_struct!(VariableSource { secret_key_ref: Option<KeyRef>, config_map_key_ref: Option<KeyRef>, field_ref: Option<FieldRef> });
+param_struct!(KeyRef { name: String, key: String });
+param_struct!(FieldRef { field_path: String });
 
-block!(Probe {
+param_struct!(ProbeParams {
     exec: Option<Exec>,
     http_get: Option<HttpGet>,
     tcp_socket: Option<TcpSocket>,
@@ -32,20 +32,20 @@ block!(Probe {
     success_threshold: Option<u32>,
     failure_threshold: Option<u32>,
 });
-block!(Exec { command: Vec<String> });
-block!(HttpGet { path: String, port: u16, host: Option<String>, scheme: Option<String>, http_headers: Option<Vec<Header>> });
-block!(Header { name: String, value: String });
-block!(TcpSocket { port: u16 });
-block!(HostAlias { ip: String, hostnames: Vec<String> });
+param_struct!(Exec { command: Vec<String> });
+param_struct!(HttpGet { path: String, port: u16, host: Option<String>, scheme: Option<String>, http_headers: Option<Vec<Header>> });
+param_struct!(Header { name: String, value: String });
+param_struct!(TcpSocket { port: u16 });
+param_struct!(HostAlias { ip: String, hostnames: Vec<String> });
 
-block!(Mounts {
-    pvc: Option<Vec<Mount>>,
-    config_map: Option<Vec<Mount>>,
-    secret: Option<Vec<Mount>>,
-    empty_dir: Option<Vec<Mount>>,
-    host_path: Option<Vec<Mount>>,
+param_struct!(MountsByType {
+    pvc: Option<Vec<MountParams>>,
+    config_map: Option<Vec<MountParams>>,
+    secret: Option<Vec<MountParams>>,
+    empty_dir: Option<Vec<MountParams>>,
+    host_path: Option<Vec<MountParams>>,
 });
-block!(Mount {
+param_struct!(MountParams {
     name: String,
     mount_path: String,
     sub_path: Option<String>,
@@ -56,11 +56,11 @@ block!(Mount {
     cm_name: Option<String>,
     secret_name: Option<String>,
     default_mode: Option<u32>,
-    items: Option<Vec<Item>>,
+    items: Option<Vec<KeyToPath>>,
     medium: Option<String>,
     path: Option<String>,
 });
-block!(Item { key: String, path: String, mode: Option<u32> });
+param_struct!(KeyToPath { key: String, path: String, mode: Option<u32> });
 
 /// What every container has.
 pub(super) fn container(name: &str, params: &mut Params<'_>) -> Value {
@@ -74,8 +74,8 @@ pub(super) fn container(name: &str, params: &mut Params<'_>) -> Value {
     })
 }
 
-fn probe(given: Probe) -> Probe {
-    Probe {
+fn probe(given: ProbeParams) -> ProbeParams {
+    ProbeParams {
         initial_delay_seconds: given.initial_delay_seconds.or(Some(0)),
         period_seconds: given.period_seconds.or(Some(10)),
         timeout_seconds: given.timeout_seconds.or(Some(1)),
@@ -121,24 +121,24 @@ pub(super) fn spec(name: &str, params: &mut Params<'_>) -> Value {
 }
 
 /// Each mount with its path among the parameters and its kind.
-fn mounted(params: &mut Params<'_>) -> Vec<(String, String, Mount)> {
-    let older = params.or_empty::<Vec<Mount>>("volumes").into_iter().enumerate();
-    let Some(Mounts { pvc, config_map, secret, empty_dir, host_path }) = params.get("volumeMounts") else {
-        let kind = |mount: &Mount| mount.r#type.clone().unwrap_or_else(|| "emptyDir".into());
+fn mounted(params: &mut Params<'_>) -> Vec<(String, String, MountParams)> {
+    let older = params.or_empty::<Vec<MountParams>>("volumes").into_iter().enumerate();
+    let Some(MountsByType { pvc, config_map, secret, empty_dir, host_path }) = params.get("volumeMounts") else {
+        let kind = |mount: &MountParams| mount.r#type.clone().unwrap_or_else(|| "emptyDir".into());
         return older.map(|(index, mount)| (format!("volumes[{index}]"), kind(&mount), mount)).collect();
     };
     let kinds =
         [("pvc", pvc), ("configMap", config_map), ("secret", secret), ("emptyDir", empty_dir), ("hostPath", host_path)];
-    let of_kind = |(kind, mounts): (&'static str, Option<Vec<Mount>>)| {
+    let of_kind = |(kind, mounts): (&'static str, Option<Vec<MountParams>>)| {
         let numbered = mounts.into_iter().flatten().enumerate();
         numbered.map(move |(index, mount)| (format!("volumeMounts.{kind}[{index}]"), kind.to_owned(), mount))
     };
     kinds.into_iter().flat_map(of_kind).collect()
 }
 
-fn volume(kind: &str, mount: &Mount) -> Result<Value, (&'static str, &'static str)> {
+fn volume(kind: &str, mount: &MountParams) -> Result<Value, (&'static str, &'static str)> {
     let needed = |field, value: &Option<String>| value.clone().ok_or((field, "is required"));
-    let item = |item: &Item| json!({"key": item.key, "path": item.path, "mode": item.mode.unwrap_or(0o777)});
+    let item = |item: &KeyToPath| json!({"key": item.key, "path": item.path, "mode": item.mode.unwrap_or(0o777)});
     let (mode, items) = (mount.default_mode.unwrap_or(0o644), listed(mount.items.iter().flatten().map(item)));
     let mut volume = match kind {
         "pvc" => json!({"persistentVolumeClaim": {"claimName": needed("claimName", &mount.claim_name)?}}),

@@ -6,27 +6,33 @@ use prometheus::IntCounter;
 use serde_json::json;
 use yurt_api::{
     Kind,
-    envbinding::{AppTemplate, Component},
+    envbinding::{AppTemplate, ApplicationComponent},
     names,
 };
 use yurt_runtime::{View, metrics};
 
 use super::{
-    Definition, Earlier, Recipe, Rendered, Site,
+    RenderInput, RenderTarget, RenderedObjects, ResolvedDefinition,
     definitions::{bare, find},
 };
 use crate::{
-    cue::{Cue, Fault},
-    memo::Memo,
-    step::Step,
+    cue::{Cue, RenderError},
+    earlier_release::rendering::EarlierRendering,
+    error::PlanResult,
+    result_cache::ResultCache,
 };
 
 static RENDERS: LazyLock<IntCounter> = LazyLock::new(|| {
     metrics::plain_counter("yurt_manager_envbinding_renders_total", "Times that an environment was rendered.")
 });
 
-impl Recipe {
-    pub(crate) fn new(template: &AppTemplate, components: Vec<Component>, earlier: &Earlier, view: &View<'_>) -> Self {
+impl RenderInput {
+    pub(crate) fn new(
+        template: &AppTemplate,
+        components: Vec<ApplicationComponent>,
+        earlier: &EarlierRendering,
+        view: &View<'_>,
+    ) -> Self {
         let app = &template.metadata;
         let types = components.iter().map(|component| &component.of_type);
         let traits = components.iter().flat_map(|component| &component.traits).map(|addition| &addition.of_type);
@@ -39,7 +45,7 @@ impl Recipe {
         }
     }
 
-    fn definitions(&self) -> impl Iterator<Item = &Definition> {
+    fn definitions(&self) -> impl Iterator<Item = &ResolvedDefinition> {
         self.component_types.values().chain(self.trait_types.values()).flatten().flatten()
     }
 
@@ -49,46 +55,51 @@ impl Recipe {
     }
 
     /// Blanks what this recipe does not read of a site, so that sites which differ only there share a rendering.
-    pub(crate) fn narrowing(&self) -> impl Fn(&Site) -> Site + use<> {
+    pub(crate) fn narrowing(&self) -> impl Fn(&RenderTarget) -> RenderTarget + use<> {
         let mentions = |word| self.definitions().any(|found| crate::cue::mentions(&found.template, word));
         let by_version = mentions("clusterVersion")
             || self.component_types.keys().any(|name| bare(name) == "cron-task")
             || self.trait_types.keys().any(|name| bare(name) == "gateway");
         let by_name = mentions("cluster");
-        move |site| Site {
-            namespace: site.namespace.clone(),
-            cluster: if by_name { site.cluster.clone() } else { String::new() },
-            minor: site.minor.filter(|_| by_version),
+        move |render_target| RenderTarget {
+            namespace: render_target.namespace.clone(),
+            cluster: if by_name { render_target.cluster.clone() } else { String::new() },
+            minor: render_target.minor.filter(|_| by_version),
         }
     }
 }
 
-type Outcome = Result<Arc<Rendered>, Fault>;
+type RenderResult = Result<Arc<RenderedObjects>, RenderError>;
 
 /// Renders outside the planner, and remembers the results.
 pub(crate) struct Renderer {
     cue: Cue,
-    results: Memo<Outcome>,
+    results: ResultCache<RenderResult>,
 }
 
 impl Renderer {
     pub(crate) fn new(cue: Cue) -> Arc<Self> {
-        Arc::new(Self { cue, results: Memo::default() })
+        Arc::new(Self { cue, results: ResultCache::default() })
     }
 
-    pub(crate) fn render(self: &Arc<Self>, recipe: &Arc<Recipe>, site: Site, view: &View<'_>) -> Step<Arc<Rendered>> {
-        let id = names::digest(json!([recipe, site]).to_string(), 32);
+    pub(crate) fn render(
+        self: &Arc<Self>,
+        input: &Arc<RenderInput>,
+        render_target: RenderTarget,
+        view: &View<'_>,
+    ) -> PlanResult<Arc<RenderedObjects>> {
+        let id = names::digest(json!([input, render_target]).to_string(), 32);
         if let Some(known) = self.results.get(&id) {
             return Ok(known?);
         }
-        let (this, recipe, key) = (self.clone(), recipe.clone(), id.clone());
+        let (this, input, key) = (self.clone(), input.clone(), id.clone());
         let outcome = view.run(&id, move || {
             RENDERS.inc();
-            let outcome: Outcome = recipe.render(&site, &this.cue).map(Arc::new);
+            let outcome: RenderResult = input.render(&render_target, &this.cue).map(Arc::new);
             let bytes = outcome.as_ref().map_or(0, |rendered| rendered.bytes);
-            this.results.put(key, outcome.clone(), bytes, matches!(outcome, Err(Fault::Limit(_))));
+            this.results.put(key, outcome.clone(), bytes, matches!(outcome, Err(RenderError::Limit(_))));
             outcome
         })?;
-        Ok(Outcome::clone(&outcome)?)
+        Ok(RenderResult::clone(&outcome)?)
     }
 }

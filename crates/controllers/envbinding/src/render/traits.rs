@@ -7,15 +7,16 @@ use serde_json::{Value, json};
 use yurt_api::json;
 
 use super::{
-    Context, Properties, network,
-    params::{Params, Quantity, listed, tidy},
-    pod::{self, block},
+    ComponentContext, Properties, network,
+    params::{Params, Quantity, listed, without_nulls},
+    pod::{self, param_struct},
 };
 
 /// Changes the workload, and returns further objects by key.
-pub(super) type Applier = fn(&Context<'_>, &Properties, &mut Value) -> Result<Vec<(String, Value)>, String>;
+pub(super) type TraitApplier =
+    fn(&ComponentContext<'_>, &Properties, &mut Value) -> Result<Vec<(String, Value)>, String>;
 
-block!(EnvEdit {
+param_struct!(EnvEdit {
     container_name: Option<String>,
     #[serde(default)]
     env: BTreeMap<String, String>,
@@ -24,14 +25,16 @@ block!(EnvEdit {
     #[serde(default)]
     unset: Vec<String>,
 });
-block!(SharedVolume { name: String, path: String });
-block!(Amounts { cpu: Option<Quantity>, memory: Option<Quantity> });
+param_struct!(SharedVolume { name: String, path: String });
+param_struct!(Amounts { cpu: Option<Quantity>, memory: Option<Quantity> });
 
-pub(super) fn built_in(name: &str) -> Option<Applier> {
+pub(super) fn built_in(name: &str) -> Option<TraitApplier> {
     Some(match name {
         "scaler" => |_, properties, workload| scale(properties, workload).map(|()| Vec::new()),
-        "labels" => |_, properties, workload| mark("labels", properties, workload).map(|()| Vec::new()),
-        "annotations" => |_, properties, workload| mark("annotations", properties, workload).map(|()| Vec::new()),
+        "labels" => |_, properties, workload| set_metadata("labels", properties, workload).map(|()| Vec::new()),
+        "annotations" => {
+            |_, properties, workload| set_metadata("annotations", properties, workload).map(|()| Vec::new())
+        }
         "env" => |context, properties, workload| env(context, properties, workload).map(|()| Vec::new()),
         "sidecar" => |_, properties, workload| sidecar(properties, workload).map(|()| Vec::new()),
         "resource" => |_, properties, workload| resource(properties, workload).map(|()| Vec::new()),
@@ -50,7 +53,7 @@ fn scale(properties: &Properties, workload: &mut Value) -> Result<(), String> {
     params.finish()
 }
 
-fn mark(field: &str, properties: &Properties, workload: &mut Value) -> Result<(), String> {
+fn set_metadata(field: &str, properties: &Properties, workload: &mut Value) -> Result<(), String> {
     if let Some((key, _)) = properties.iter().find(|(_, value)| !value.is_string() && !value.is_null()) {
         return Err(format!("properties.{key}: expected a string or null; quote the value"));
     }
@@ -69,7 +72,7 @@ fn containers(workload: &mut Value) -> Result<&mut Vec<Value>, String> {
     workload.pointer_mut(place).and_then(Value::as_array_mut).ok_or_else(|| "the workload has no containers".into())
 }
 
-fn env(context: &Context<'_>, properties: &Properties, workload: &mut Value) -> Result<(), String> {
+fn env(context: &ComponentContext<'_>, properties: &Properties, workload: &mut Value) -> Result<(), String> {
     let mut params = Params::new(properties);
     let edits = params.get::<Vec<EnvEdit>>("containers").unwrap_or_else(|| {
         vec![EnvEdit {
@@ -102,7 +105,7 @@ fn sidecar(properties: &Properties, workload: &mut Value) -> Result<(), String> 
     let volumes = params.or_empty::<Vec<SharedVolume>>("volumes").into_iter();
     sidecar["volumeMounts"] = listed(volumes.map(|volume| json!({"name": volume.name, "mountPath": volume.path})));
     params.finish()?;
-    put_by_name(containers(workload)?, tidy(sidecar), |old, new| json_patch::merge(old, &new));
+    put_by_name(containers(workload)?, without_nulls(sidecar), |old, new| json_patch::merge(old, &new));
     Ok(())
 }
 
@@ -131,7 +134,7 @@ fn resource(properties: &Properties, workload: &mut Value) -> Result<(), String>
         json!({"requests": flat, "limits": flat})
     };
     let first = containers(workload)?.first_mut().ok_or("the workload has no containers")?;
-    json_patch::merge(first, &tidy(json!({"resources": resources})));
+    json_patch::merge(first, &without_nulls(json!({"resources": resources})));
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use yurt_api::kind::{CONFIG_MAP, DEPLOYMENT, SECRET, SERVICE_ACCOUNT};
 use super::*;
 use crate::{
     author::ANNOTATION,
-    engine::{karmada, local::Namespace},
+    engine::{karmada, single_cluster::Namespace},
     render::ComponentDefinition,
 };
 

@@ -5,7 +5,7 @@ use yurt_api::Key;
 use super::{definitions::*, *};
 use crate::{
     engine::karmada,
-    marks,
+    ownership,
     render::{ComponentDefinition, TraitDefinition},
 };
 
@@ -14,7 +14,7 @@ const JOB: &Kind = &Kind::namespaced("batch", "v1", "Job", "jobs");
 /// Leaves the record that an earlier release would have.
 fn upgraded(mut hub: Simulator) -> Simulator {
     let mut record = json!({"metadata": {"name": "shop", "namespace": "default"}, "data": {"prod": "{}"}});
-    marks::mark(&mut record, marks::RECORD, &Key::new("default", "shop"));
+    ownership::set_owner(&mut record, ownership::RECORD, &Key::new("default", "shop"));
     hub.put(kind::CONFIG_MAP, record);
     hub
 }

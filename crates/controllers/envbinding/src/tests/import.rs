@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use yurt_api::kind::DEPLOYMENT;
 
 use super::*;
-use crate::import::{self, Engine, Import, Options};
+use crate::import::{self, ImportOptions, ImportedApplication, RemoteEngine};
 
 fn application(spec: &str) -> Value {
     let mut spec: Value = serde_saphyr::from_str(spec).unwrap();
@@ -14,8 +14,8 @@ fn application(spec: &str) -> Value {
     json!({"apiVersion": "core.oam.dev/v1beta1", "kind": "Application", "metadata": {"name": "shop"}, "spec": spec})
 }
 
-fn import(spec: &str) -> Import {
-    import::applications(&[application(spec)], &Options::default()).remove(0)
+fn import(spec: &str) -> ImportedApplication {
+    import::applications(&[application(spec)], &ImportOptions::default()).remove(0)
 }
 
 #[track_caller]
@@ -101,12 +101,12 @@ fn without_a_workflow_the_policies_decide() {
 
 #[test]
 fn the_engine_and_namespace_follow_the_options() {
-    let options = Options { engine: Engine::Karmada, namespace: Some("team".into()) };
+    let options = ImportOptions { engine: RemoteEngine::Karmada, namespace: Some("team".into()) };
     let mut other = application("{}");
     other["metadata"]["namespace"] = json!("other");
     let remote = application("policies: [{type: topology, properties: {clusters: [a]}}]");
     let bindings = import::applications(&[application("{}"), remote, other], &options);
-    let summary = |import: &Import| match &import.binding {
+    let summary = |import: &ImportedApplication| match &import.binding {
         Ok(binding) => {
             let spec = &binding["spec"];
             [&spec["engine"], &binding["metadata"]["namespace"], &spec["appTemplate"]["metadata"]["namespace"]]
@@ -127,7 +127,7 @@ fn policy_and_workflow_objects_are_read_from_the_same_files() {
         object("Workflow", "metadata: {name: release}, steps: [{type: deploy, properties: {policies: [east]}}]"),
         object("Policy", "metadata: {name: east}, type: topology, properties: {clusters: [a]}"),
     ];
-    let result = |objects: &[Value]| import::applications(objects, &Options::default()).remove(0).binding;
+    let result = |objects: &[Value]| import::applications(objects, &ImportOptions::default()).remove(0).binding;
     assert_eq!(
         result(&objects).unwrap()["spec"]["envs"],
         yaml("[{name: east, placement: {clusterSelector: {name: a}}}]")

@@ -6,7 +6,7 @@ use yurt_runtime::{ObjectRef, client::ApiError};
 use super::*;
 use crate::{
     engine::karmada::{CLUSTER, WORK},
-    marks,
+    ownership,
     render::{digest, identity},
 };
 
@@ -98,7 +98,7 @@ impl Fleet {
             let name = format!("app-{}", json::text(&env["name"]));
             let mut manifests = manifests(&ocm, &format!("edge/{name}")).to_vec();
             let annotations =
-                json!({marks::ENV: env["name"], "fleet.yurtmanager.io/digest": digest(&json!(manifests))});
+                json!({ownership::ENV: env["name"], "fleet.yurtmanager.io/digest": digest(&json!(manifests))});
             let reference = json!({"metadata": {
                 "labels": {"karmada.io/managed": "true"},
                 "annotations": {"work.karmada.io/name": name, "work.karmada.io/namespace": "karmada-es-edge"},
@@ -111,7 +111,7 @@ impl Fleet {
                     "finalizers": ["karmada.io/execution-controller"]},
                 "spec": {"workload": {"manifests": manifests}},
             });
-            marks::mark(&mut work, marks::OWNER, &Key::cluster(BINDING));
+            ownership::set_owner(&mut work, ownership::OWNER, &Key::cluster(BINDING));
             fleet.hub.put(WORK, work);
         }
         fleet.karmada();

@@ -4,7 +4,11 @@ use super::*;
 
 fn patched(template: &Value, env: Value) -> Value {
     let template: Vec<_> = serde_json::from_value(template.clone()).unwrap();
-    json!(crate::patch::components(&template, &serde_json::from_value(env).unwrap(), crate::patch::Rules::Current))
+    json!(crate::patch::components(
+        &template,
+        &serde_json::from_value(env).unwrap(),
+        crate::earlier_release::ReleaseRules::Current
+    ))
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use yurt_api::kind::DEPLOYMENT;
 
 use super::*;
-use crate::engine::{karmada, local::Namespace};
+use crate::engine::{karmada, single_cluster::Namespace};
 
 fn placed(name: &str, placement: &Value) -> Value {
     json!({"name": name, "placement": placement})

@@ -3,7 +3,7 @@ use std::time::Duration;
 use yurt_api::kind::{CLUSTER_ROLE, DEPLOYMENT};
 
 use super::*;
-use crate::engine::local::Namespace;
+use crate::engine::single_cluster::Namespace;
 
 fn cluster() -> Simulator {
     let mut hub = hub(&[]);

@@ -16,13 +16,13 @@ use crate::{members::gateway_of, public_service, settings};
 pub(super) fn elect(gateway: &Object<Gateway>, view: &View<'_>) -> Vec<Endpoint> {
     let mut winners = Vec::new();
     for traffic in Traffic::ALL.into_iter().filter(|traffic| settings::is_on(*traffic, view)) {
-        let incumbents: BTreeSet<&str> = gateway.status.active(traffic).map(|held| held.node_name.as_str()).collect();
+        let active_nodes: BTreeSet<&str> = gateway.status.active(traffic).map(|held| held.node_name.as_str()).collect();
         // Of two entries for one node the first counts, because raven-agent writes to that one.
         let mut seen = BTreeSet::new();
-        let (staying, challengers): (Vec<_>, Vec<_>) = (gateway.spec.candidates(traffic))
-            .filter(|entry| seen.insert(entry.node_name.as_str()) && handicap(gateway, entry, view).is_none())
-            .partition(|entry| incumbents.contains(entry.node_name.as_str()));
-        for entry in staying.into_iter().chain(challengers).take(gateway.spec.seats(traffic)) {
+        let (staying, standbys): (Vec<_>, Vec<_>) = (gateway.spec.candidates(traffic))
+            .filter(|entry| seen.insert(entry.node_name.as_str()) && why_ineligible(gateway, entry, view).is_none())
+            .partition(|entry| active_nodes.contains(entry.node_name.as_str()));
+        for entry in staying.into_iter().chain(standbys).take(gateway.spec.max_active(traffic)) {
             let mut winner = entry.clone();
             winner.config.insert(settings::switch(traffic).into(), "true".into());
             // raven-agent watches only Gateways, and looks up no proxy's load balancer at all.
@@ -37,7 +37,7 @@ pub(super) fn elect(gateway: &Object<Gateway>, view: &View<'_>) -> Vec<Endpoint>
 }
 
 /// Why an endpoint's node cannot be elected, if it cannot.
-fn handicap(gateway: &Object<Gateway>, endpoint: &Endpoint, view: &View<'_>) -> Option<String> {
+fn why_ineligible(gateway: &Object<Gateway>, endpoint: &Endpoint, view: &View<'_>) -> Option<String> {
     let (name, node) = (gateway.meta.name(), &endpoint.node_name);
     match view.get::<Node>(node) {
         None => Some(format!("node {node} does not exist")),
@@ -52,12 +52,13 @@ pub(super) fn explain_loss(gateway: &Object<Gateway>, lost: &Endpoint, view: &Vi
     match lost.traffic() {
         Some(traffic) if !settings::is_on(traffic, view) => settings::explain_off(traffic),
         _ if !gateway.spec.endpoints.iter().any(|entry| entry.is(lost)) => "spec.endpoints no longer lists it".into(),
-        _ => handicap(gateway, lost, view).unwrap_or_else(|| "Replicas was lowered".into()),
+        _ => why_ineligible(gateway, lost, view).unwrap_or_else(|| "Replicas was lowered".into()),
     }
 }
 
-pub(super) fn explain_vacancy(gateway: &Object<Gateway>, traffic: Traffic, view: &View<'_>) -> String {
-    let causes: Vec<_> = gateway.spec.candidates(traffic).filter_map(|entry| handicap(gateway, entry, view)).collect();
+pub(super) fn explain_no_endpoint(gateway: &Object<Gateway>, traffic: Traffic, view: &View<'_>) -> String {
+    let causes: Vec<_> =
+        gateway.spec.candidates(traffic).filter_map(|entry| why_ineligible(gateway, entry, view)).collect();
     let cause = if causes.is_empty() { "spec.endpoints lists none".into() } else { causes.join(", ") };
     format!("no {} endpoint can be elected: {cause}", traffic.name())
 }

@@ -80,14 +80,14 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         observed_generation: Some(gateway.meta.generation),
         conditions: gateway.status.conditions.clone(),
     };
-    let vacancies: Vec<String> = (Traffic::ALL.into_iter())
+    let missing: Vec<String> = (Traffic::ALL.into_iter())
         .filter(|traffic| is_expected(&gateway, *traffic, view) && wanted.active(*traffic).next().is_none())
-        .map(|traffic| election::explain_vacancy(&gateway, traffic, view))
+        .map(|traffic| election::explain_no_endpoint(&gateway, traffic, view))
         .collect();
-    set_readiness(&mut wanted.conditions, &readiness(key, fault, &vacancies, view), view.now());
+    set_readiness(&mut wanted.conditions, &readiness(key, fault, &missing, view), view.now());
     idle::report(&gateway, &mut wanted, view);
-    for vacancy in vacancies {
-        plan.wait(reasons::NO_ACTIVE_ENDPOINT, vacancy);
+    for no_endpoint in missing {
+        plan.wait(reasons::NO_ACTIVE_ENDPOINT, no_endpoint);
     }
     let tunnel_node = wanted.active(Traffic::Tunnel).next().map(|endpoint| endpoint.node_name.as_str());
     wanted.nodes = subnets::members(&gateway, tunnel_node, view, &mut plan);
@@ -95,25 +95,25 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     if wanted != gateway.status {
         let patch = json!({"status": merge_diff(&json!(gateway.status), &json!(wanted))});
         let change = Change::merge(&gateway, patch, "its members, active endpoints or conditions changed").on("status");
-        plan.then(news(&gateway, &wanted, view).fold(change, Change::announce));
+        plan.then(election_events(&gateway, &wanted, view).fold(change, Change::announce));
     }
     plan
 }
 
 /// As with a pool, a site that has no node yet or is dark must not hold up a pipeline.
-fn readiness(gateway: &Key, fault: Option<String>, vacancies: &[String], view: &View<'_>) -> Readiness {
+fn readiness(gateway: &Key, fault: Option<String>, missing: &[String], view: &View<'_>) -> Readiness {
     let is_online = || view.find(&BY_GATEWAY, gateway.name()).iter().any(|member| member.is_ready());
     match fault {
         Some(fault) => Readiness::stalled(reasons::INVALID_SPEC, fault),
-        None if !vacancies.is_empty() && is_online() => {
-            Readiness::reconciling(reasons::NO_ACTIVE_ENDPOINT, vacancies.join("; "))
+        None if !missing.is_empty() && is_online() => {
+            Readiness::reconciling(reasons::NO_ACTIVE_ENDPOINT, missing.join("; "))
         }
         None => Readiness::Ready,
     }
 }
 
 /// One Event for each seat that is really lost or gained.
-fn news(gateway: &Object<Gateway>, wanted: &Status, view: &View<'_>) -> impl Iterator<Item = Event> {
+fn election_events(gateway: &Object<Gateway>, wanted: &Status, view: &View<'_>) -> impl Iterator<Item = Event> {
     let lost = only_in(&gateway.status, wanted).map(move |endpoint| {
         let cause = election::explain_loss(gateway, endpoint, view);
         Event::warning(
@@ -141,7 +141,7 @@ fn describe(endpoint: &Endpoint) -> String {
 fn is_expected(gateway: &Gateway, traffic: Traffic, view: &View<'_>) -> bool {
     let spec = &gateway.spec;
     settings::is_on(traffic, view)
-        && spec.seats(traffic) > 0
+        && spec.max_active(traffic) > 0
         && (spec.endpoints.is_empty() || spec.candidates(traffic).next().is_some())
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use smol_str::SmolStr;
 use yurt_api::{
     Index, Key, Kind, Labels, Object, Record,
-    gateway::{Gateway, Member},
+    gateway::{Gateway, GatewayMember},
 };
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Plan, View, Watch};
@@ -35,12 +35,12 @@ static CONFIRMED_BY_NODE: Index<BlockAffinity> =
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub(super) struct BlockAffinity {
-    spec: Block,
+    spec: BlockAffinitySpec,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Block {
+struct BlockAffinitySpec {
     node: SmolStr,
     cidr: SmolStr,
     state: SmolStr,
@@ -72,7 +72,7 @@ pub(super) fn members(
     tunnel_node: Option<&str>,
     view: &View<'_>,
     plan: &mut Plan,
-) -> Vec<Member> {
+) -> Vec<GatewayMember> {
     let nodes = view.find(&BY_GATEWAY, gateway.meta.name());
     let own: Vec<_> = nodes.iter().map(|node| pod_networks(node, view, plan)).collect();
     let listed: Vec<_> = settings::entries(gateway.meta.annotations.get(EXTRA_CIDRS).unwrap_or_default()).collect();
@@ -97,7 +97,7 @@ pub(super) fn members(
         if tunnel_node == Some(name) {
             subnets.extend(extra.iter().map(ToString::to_string));
         }
-        Member { node_name: name.into(), private_ip: internal_ip(node).unwrap_or_default().into(), subnets }
+        GatewayMember { node_name: name.into(), private_ip: internal_ip(node).unwrap_or_default().into(), subnets }
     };
     nodes.iter().zip(own).map(member).collect()
 }

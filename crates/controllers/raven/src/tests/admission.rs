@@ -2,9 +2,9 @@ use serde_json::{Value, json};
 use yurt_api::gateway::{self, GATEWAY_LABEL};
 use yurt_runtime::admission::AdmissionResponse;
 
-use super::Site;
+use super::GatewayFixture;
 
-fn submit(site: &mut Site, spec: &Value) -> AdmissionResponse {
+fn submit(site: &mut GatewayFixture, spec: &Value) -> AdmissionResponse {
     site.0.submit("admin", gateway::KIND, json!({"metadata": {"name": "gw"}, "spec": spec})).unwrap()
 }
 
@@ -14,7 +14,7 @@ fn refusal(verdict: AdmissionResponse) -> Vec<String> {
 
 #[test]
 fn defaulting_adds_ports_and_the_label_and_keeps_the_rest() {
-    let mut site = Site::new();
+    let mut site = GatewayFixture::new();
     let terms = json!([{"key": "disk", "operator": "Exists"}]);
     let spec = json!({
         "nodeSelector": {"matchLabels": {"zone": "a", GATEWAY_LABEL: "wrong"}, "matchExpressions": terms},
@@ -38,7 +38,7 @@ fn defaulting_adds_ports_and_the_label_and_keeps_the_rest() {
 fn every_fault_is_reported_at_once_and_replica_faults_quote_the_count() {
     let spec = json!({"exposeType": "publicip", "tunnelConfig": {"Replicas": 7}, "proxyConfig": {"Replicas": 9}});
     assert_eq!(
-        refusal(submit(&mut Site::new(), &spec)),
+        refusal(submit(&mut GatewayFixture::new(), &spec)),
         [
             r#"spec.exposeType: "publicip" is unknown; use PublicIP or LoadBalancer, in this letter case"#,
             "spec.tunnelConfig.Replicas: 7 is too many; only 1 tunnel endpoint can be active",
@@ -49,13 +49,13 @@ fn every_fault_is_reported_at_once_and_replica_faults_quote_the_count() {
 
 #[test]
 fn a_quoted_number_is_refused_with_its_field() {
-    let errors = refusal(submit(&mut Site::new(), &json!({"tunnelConfig": {"Replicas": "1"}})));
+    let errors = refusal(submit(&mut GatewayFixture::new(), &json!({"tunnelConfig": {"Replicas": "1"}})));
     assert_eq!(errors, ["spec.tunnelConfig.Replicas: expected i64"]);
 }
 
 #[test]
 fn a_stored_fault_blocks_no_edit_but_another_like_it_is_refused() {
-    let mut site = Site::new();
+    let mut site = GatewayFixture::new();
     let [broken, good] = ["nowhere", "192.0.2.1"].map(|ip| json!({"nodeName": "a", "type": "proxy", "publicIP": ip}));
     site.0.put(gateway::KIND, json!({"metadata": {"name": "gw"}, "spec": {"endpoints": [broken]}}));
     assert_eq!(submit(&mut site, &json!({"endpoints": [good, broken]})).refusal, None);
@@ -67,7 +67,7 @@ fn what_is_legal_but_has_no_effect_is_admitted_with_a_warning() {
     let endpoint = json!({"nodeName": "unknown", "type": "tunnel", "port": 70000});
     let mut spec = json!({"endpoints": [endpoint, endpoint], "tunnelConfig": {"Replicas": 0}});
     spec["proxyConfig"] = json!({"Replicas": -1, "proxyHTTPPort": "80, ,x"});
-    let verdict = submit(&mut Site::new(), &spec);
+    let verdict = submit(&mut GatewayFixture::new(), &spec);
     let fields: Vec<_> = verdict.warnings.iter().filter_map(|warning| warning.split([' ', ':']).next()).collect();
     assert_eq!(verdict.refusal, None);
     assert_eq!(

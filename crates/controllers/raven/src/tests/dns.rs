@@ -4,18 +4,18 @@ use yurt_api::{
     kind::{CONFIG_MAP, NODE, SERVICE},
 };
 
-use super::Site;
+use super::GatewayFixture;
 
 const MAP: &str = "kube-system/edge-tunnel-nodes";
 const OWN_ADDRESSES: &str = "192.0.2.1\ta\n192.0.2.2\tb\n192.0.2.3\tc";
 
-fn hosts(site: &Site) -> &str {
+fn hosts(site: &GatewayFixture) -> &str {
     json::text(&site.0.get(CONFIG_MAP, MAP).unwrap()["data"]["tunnel-nodes"])
 }
 
 #[test]
 fn a_node_resolves_to_its_first_internal_or_last_external_address() {
-    let mut site = Site::new();
+    let mut site = GatewayFixture::new();
     let address = |role: &str, address: &str| json!({"type": role, "address": address});
     let external =
         [address("InternalIP", "junk"), address("ExternalIP", "192.0.2.7"), address("ExternalIP", "203.0.113.8")];
@@ -26,7 +26,8 @@ fn a_node_resolves_to_its_first_internal_or_last_external_address() {
 
 #[test]
 fn the_proxy_is_used_only_while_it_is_on_and_has_an_address() {
-    let mut site = Site::with_gateway(&[], &json!({"exposeType": "PublicIP", "proxyConfig": {"proxyHTTPPort": "80"}}));
+    let mut site =
+        GatewayFixture::with_gateway(&[], &json!({"exposeType": "PublicIP", "proxyConfig": {"proxyHTTPPort": "80"}}));
     let service = "kube-system/x-raven-proxy-internal-svc";
     site.edit(SERVICE, service, &json!({"spec": {"clusterIP": "None"}}));
     assert_eq!(hosts(&site), OWN_ADDRESSES);
@@ -42,7 +43,7 @@ fn the_proxy_is_used_only_while_it_is_on_and_has_an_address() {
 
 #[test]
 fn an_edited_emptied_or_deleted_map_is_repaired_and_its_other_keys_are_kept() {
-    let mut site = Site::new();
+    let mut site = GatewayFixture::new();
     site.settle();
     site.edit(CONFIG_MAP, MAP, &json!({"data": null}));
     site.edit(CONFIG_MAP, MAP, &json!({"data": {"tunnel-nodes": "edited", "other": "kept"}}));
@@ -54,8 +55,8 @@ fn an_edited_emptied_or_deleted_map_is_repaired_and_its_other_keys_are_kept() {
 
 #[test]
 fn a_growing_fleet_is_warned_of_long_before_the_map_is_full_and_never_overfills_it() {
-    let mut site = Site::new();
-    let grow_to = |site: &mut Site, count: usize| {
+    let mut site = GatewayFixture::new();
+    let grow_to = |site: &mut GatewayFixture, count: usize| {
         for index in site.0.list(NODE).len()..count {
             site.add_node(&format!("{index:0>245}"), "", 1);
         }

@@ -7,27 +7,27 @@ use yurt_api::{
 };
 use yurt_runtime::GaugeSample;
 
-use super::Site;
+use super::GatewayFixture;
 use crate::{
     pickup::{BLOCK_AFFINITY, EXTRA_CIDRS},
     reasons,
 };
 
-fn two_tunnels() -> Site {
-    Site::with_gateway(&[("a", "tunnel"), ("b", "tunnel")], &json!({}))
+fn two_tunnels() -> GatewayFixture {
+    GatewayFixture::with_gateway(&[("a", "tunnel"), ("b", "tunnel")], &json!({}))
 }
 
-fn subnets(site: &Site) -> Value {
+fn subnets(site: &GatewayFixture) -> Value {
     json::items(&site.status()["nodes"]).iter().map(|member| member["subnets"].clone()).collect()
 }
 
-fn add_block(site: &mut Site, cidr: &str, state: &str) {
+fn add_block(site: &mut GatewayFixture, cidr: &str, state: &str) {
     let spec = json!({"node": "a", "cidr": cidr, "state": state});
     site.0.put(BLOCK_AFFINITY, json!({"metadata": {"name": cidr.replace(['/', ':'], "-")}, "spec": spec}));
     site.settle();
 }
 
-fn run_calico(site: &mut Site) {
+fn run_calico(site: &mut GatewayFixture) {
     site.edit(NODE, "a", &json!({"metadata": {"annotations": {"projectcalico.org/IPv4Address": "192.0.2.1/24"}}}));
 }
 
@@ -50,17 +50,17 @@ fn a_flapping_node_never_takes_the_seat_back() {
 
 #[test]
 fn a_vacant_seat_keeps_a_gateway_from_being_ready_unless_its_site_is_dark() {
-    let readiness = |site: &Site| {
+    let readiness = |site: &GatewayFixture| {
         let status: gateway::Status = serde_json::from_value(site.status().clone()).unwrap();
         let generation = site.0.get(gateway::KIND, "gw").unwrap()["metadata"]["generation"].as_i64();
         assert_eq!(status.observed_generation, generation);
         Readiness::of(&status.conditions).unwrap()
     };
-    let mut site = Site::with_gateway(&[("a", "tunnel")], &json!({}));
+    let mut site = GatewayFixture::with_gateway(&[("a", "tunnel")], &json!({}));
     assert_eq!(readiness(&site), Readiness::Ready);
     site.set_ready("a", "Unknown");
-    let vacancy = "no tunnel endpoint can be elected: node a is not Ready";
-    assert_eq!(readiness(&site), Readiness::reconciling(reasons::NO_ACTIVE_ENDPOINT, vacancy));
+    let no_endpoint = "no tunnel endpoint can be elected: node a is not Ready";
+    assert_eq!(readiness(&site), Readiness::reconciling(reasons::NO_ACTIVE_ENDPOINT, no_endpoint));
     site.set_ready("b", "Unknown");
     site.set_ready("c", "Unknown");
     assert_eq!(readiness(&site), Readiness::Ready);
@@ -90,7 +90,10 @@ fn replicas_count_distinct_nodes_and_a_negative_count_elects_all() {
         (2, vec!["b/proxy", "b/tunnel", "c/proxy"]),
         (-1, vec!["a/proxy", "b/proxy", "b/tunnel", "c/proxy"]),
     ] {
-        assert_eq!(Site::with_gateway(&endpoints, &json!({"proxyConfig": {"Replicas": replicas}})).active(), expected);
+        assert_eq!(
+            GatewayFixture::with_gateway(&endpoints, &json!({"proxyConfig": {"Replicas": replicas}})).active(),
+            expected
+        );
     }
 }
 
@@ -109,7 +112,7 @@ fn taints_and_cordons_do_not_count_but_membership_does() {
 #[test]
 fn an_empty_seat_is_measured_and_explained() {
     let mut site = two_tunnels();
-    let measure = |site: &Site| site.0.measure("yurt_manager_gateway_active_endpoints");
+    let measure = |site: &GatewayFixture| site.0.measure("yurt_manager_gateway_active_endpoints");
     assert_eq!(measure(&site), [GaugeSample::new(&["gw", "tunnel"], 1)]);
 
     site.0.delete(NODE, "b");
@@ -124,7 +127,7 @@ fn an_empty_seat_is_measured_and_explained() {
 
 #[test]
 fn only_a_missing_config_map_means_off_not_an_unreadable_one() {
-    let mut site = Site::with_gateway(&[("a", "tunnel")], &json!({"exposeType": "LoadBalancer"}));
+    let mut site = GatewayFixture::with_gateway(&[("a", "tunnel")], &json!({"exposeType": "LoadBalancer"}));
     site.configure("raven-cfg", &json!("not a map"));
     assert!(site.0.settle_despite_failures().unwrap().is_empty());
 

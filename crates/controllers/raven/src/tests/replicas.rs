@@ -8,7 +8,7 @@ use yurt_api::{
     keys::LAST_APPLIED,
 };
 
-use super::Site;
+use super::GatewayFixture;
 use crate::replicas::{CHOSEN_ZEROS, UNSET_IN_GO};
 
 /// A file with both kinds of endpoint, as the webhook gets it.
@@ -33,7 +33,7 @@ fn with(mut gateway: Value, patch: &Value) -> Value {
     gateway
 }
 
-impl Site {
+impl GatewayFixture {
     fn stored(&self) -> Value {
         self.0.get(gateway::KIND, "gw").unwrap().clone()
     }
@@ -56,14 +56,14 @@ impl Site {
 #[test]
 fn a_new_gateway_elects_one_of_each_type_unless_it_says_0_however_often_it_is_written() {
     let blank = json!({"proxyConfig": {"Replicas": null}, "tunnelConfig": null, "endpoints": []});
-    assert_eq!(Site::new().write(json!({"metadata": {"name": "gw"}, "spec": blank})), [1, 1]);
+    assert_eq!(GatewayFixture::new().write(json!({"metadata": {"name": "gw"}, "spec": blank})), [1, 1]);
     for (given, stored, active) in [
         ([None, None], [1, 1], vec!["a/proxy", "a/tunnel"]),
         ([Some(0), None], [0, 1], vec!["a/tunnel"]),
         ([None, Some(0)], [1, 0], vec!["a/proxy"]),
         ([Some(0), Some(0)], [0, 0], vec![]),
     ] {
-        let mut site = Site::new();
+        let mut site = GatewayFixture::new();
         for _ in 0..2 {
             assert_eq!(site.write(file(given)), stored);
             assert_eq!(site.active(), active);
@@ -74,7 +74,7 @@ fn a_new_gateway_elects_one_of_each_type_unless_it_says_0_however_often_it_is_wr
 #[test]
 fn a_gateway_stored_under_the_former_default_elects_none_and_says_why() {
     for stored in [[Some(0), Some(0)], [None, None]] {
-        let mut site = Site::new();
+        let mut site = GatewayFixture::new();
         site.0.put(gateway::KIND, file(stored));
         assert_eq!(site.write(file([None, None])), [0, 0]);
         assert_eq!(site.write(from_go([0, 0])), [0, 0]);
@@ -91,7 +91,7 @@ fn a_gateway_stored_under_the_former_default_elects_none_and_says_why() {
 
 #[test]
 fn a_count_that_somebody_wrote_and_takes_out_again_returns_to_the_default() {
-    let mut site = Site::new();
+    let mut site = GatewayFixture::new();
     for counts in [[Some(0), Some(0)], [Some(-1), Some(0)], [Some(0), None]] {
         site.write(file(counts));
         site.write(file(counts));
@@ -102,11 +102,11 @@ fn a_count_that_somebody_wrote_and_takes_out_again_returns_to_the_default() {
 
 #[test]
 fn a_backup_keeps_apart_a_chosen_0_and_the_former_default() {
-    let mut site = Site::new();
+    let mut site = GatewayFixture::new();
     site.0.put(gateway::KIND, file([Some(0), Some(1)]));
     assert_eq!(site.write(file([None, Some(0)])), [0, 0]);
 
-    let mut restored = Site::new();
+    let mut restored = GatewayFixture::new();
     assert_eq!(restored.write(site.stored()), [0, 0]);
     assert_eq!(restored.write(file([None, None])), [0, 1]);
 }
@@ -114,10 +114,10 @@ fn a_backup_keeps_apart_a_chosen_0_and_the_former_default() {
 #[test]
 fn the_zero_values_of_a_go_client_get_the_default_until_a_count_is_set() {
     let zeros = json!({"spec": {"proxyConfig": {"Replicas": 0}, "tunnelConfig": {"Replicas": 0}}});
-    let choices: [&dyn Fn(&Site) -> Value; 3] =
+    let choices: [&dyn Fn(&GatewayFixture) -> Value; 3] =
         [&|site| with(site.stored(), &zeros), &|_| file([Some(0), Some(0)]), &|_| from_go([1, 1])];
     for (choose, chosen) in choices.into_iter().zip([[0, 0], [0, 0], [1, 1]]) {
-        let mut site = Site::new();
+        let mut site = GatewayFixture::new();
         let warnings = site.0.submit("admin", gateway::KIND, from_go([0, 0])).unwrap().warnings;
         assert!(matches!(&warnings[..], [only] if only.contains("so both are 1")), "{warnings:?}");
         // It is restored from a backup, and then updated as raven-agent does.
@@ -135,19 +135,19 @@ fn the_zero_values_of_a_go_client_get_the_default_until_a_count_is_set() {
 
 #[test]
 fn zeros_that_were_chosen_restored_or_applied_stay() {
-    assert_eq!(Site::new().write(from_go([0, 1])), [0, 1]);
+    assert_eq!(GatewayFixture::new().write(from_go([0, 1])), [0, 1]);
     for sign in [
         json!({"spec": {"nodeSelector": {"matchLabels": {GATEWAY_LABEL: "gw"}}}}),
         json!({"metadata": {"annotations": {LAST_APPLIED: "{}"}}}),
         json!({"metadata": {"managedFields": [{"manager": "operator", "operation": "Apply"}]}}),
     ] {
-        assert_eq!(Site::new().write(with(from_go([0, 0]), &sign)), [0, 0], "{sign}");
+        assert_eq!(GatewayFixture::new().write(with(from_go([0, 0]), &sign)), [0, 0], "{sign}");
     }
 }
 
 #[test]
 fn each_setting_that_idles_a_listed_endpoint_is_named_until_it_is_changed() {
-    let mut site = Site::with_gateway(&[("a", "proxy")], &json!({"tunnelConfig": {"Replicas": 0}}));
+    let mut site = GatewayFixture::with_gateway(&[("a", "proxy")], &json!({"tunnelConfig": {"Replicas": 0}}));
     assert_eq!(site.idle(), None);
     site.switch("enable-l7-proxy", "false");
     let off = "SwitchedOff: enable-l7-proxy is not true in ConfigMap raven-cfg, so no proxy is elected";

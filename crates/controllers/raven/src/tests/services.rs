@@ -8,35 +8,38 @@ use yurt_api::{
 };
 use yurt_runtime::{Verb, client::ApiError};
 
-use super::Site;
+use super::GatewayFixture;
 
 const INTERNAL: &str = "kube-system/x-raven-proxy-internal-svc";
 
-fn proxies(ports: &Value) -> Site {
-    Site::with_gateway(&[("a", "proxy"), ("b", "proxy")], &json!({"exposeType": "PublicIP", "proxyConfig": ports}))
+fn proxies(ports: &Value) -> GatewayFixture {
+    GatewayFixture::with_gateway(
+        &[("a", "proxy"), ("b", "proxy")],
+        &json!({"exposeType": "PublicIP", "proxyConfig": ports}),
+    )
 }
 
-fn tunnels() -> Site {
-    Site::with_gateway(&[("a", "tunnel"), ("b", "tunnel")], &json!({"exposeType": "LoadBalancer"}))
+fn tunnels() -> GatewayFixture {
+    GatewayFixture::with_gateway(&[("a", "tunnel"), ("b", "tunnel")], &json!({"exposeType": "LoadBalancer"}))
 }
 
 /// `name:target` for each port of the internal Service.
-fn internal_ports(site: &Site) -> Vec<String> {
+fn internal_ports(site: &GatewayFixture) -> Vec<String> {
     let ports = json::items(&site.0.get(SERVICE, INTERNAL).unwrap()["spec"]["ports"]);
     ports.iter().map(|port| format!("{}:{}", json::text(&port["name"]), port["targetPort"])).collect()
 }
 
-fn addresses<'s>(site: &'s Site, key: &str) -> Vec<&'s str> {
+fn addresses<'s>(site: &'s GatewayFixture, key: &str) -> Vec<&'s str> {
     let subset = &site.0.get(ENDPOINTS, key).unwrap()["subsets"][0];
     json::items(&subset["addresses"]).iter().map(|address| json::text(&address["ip"])).collect()
 }
 
-fn keys(site: &Site, kind: &'static Kind) -> Vec<String> {
+fn keys(site: &GatewayFixture, kind: &'static Kind) -> Vec<String> {
     site.0.list(kind).iter().map(|object| format!("kube-system/{}", json::text(&object["metadata"]["name"]))).collect()
 }
 
 /// A copy of the first public object of this kind, under another name.
-fn twin(site: &mut Site, kind: &'static Kind, name: &str, patch: &Value) {
+fn twin(site: &mut GatewayFixture, kind: &'static Kind, name: &str, patch: &Value) {
     let mut copy = site.0.list(kind)[0].clone();
     copy["metadata"] = json!({"namespace": "kube-system", "name": name, "labels": copy["metadata"]["labels"]});
     site.0.put(kind, copy);
@@ -175,9 +178,10 @@ fn among_twins_the_one_with_an_address_stays_and_its_endpoints_take_its_name() {
 #[test]
 fn an_endpoint_without_a_public_ip_is_announced_at_its_present_load_balancers() {
     for traffic in ["proxy", "tunnel"] {
-        let mut site = Site::with_gateway(&[("a", traffic), ("b", traffic)], &json!({"exposeType": "LoadBalancer"}));
-        let announced = |site: &Site| json::text(&site.status()["activeEndpoints"][0]["publicIP"]).to_owned();
-        let provide = |site: &mut Site, ingress: Value| {
+        let mut site =
+            GatewayFixture::with_gateway(&[("a", traffic), ("b", traffic)], &json!({"exposeType": "LoadBalancer"}));
+        let announced = |site: &GatewayFixture| json::text(&site.status()["activeEndpoints"][0]["publicIP"]).to_owned();
+        let provide = |site: &mut GatewayFixture, ingress: Value| {
             let service = keys(site, SERVICE).remove(0);
             site.edit(SERVICE, &service, &json!({"status": {"loadBalancer": {"ingress": ingress}}}));
             (announced(site), site.status().to_string().contains("NoPublicIP"))

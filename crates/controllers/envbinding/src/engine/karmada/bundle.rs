@@ -17,16 +17,16 @@ use yurt_runtime::{Change, ObjectRef};
 
 use super::{
     WORK, manifest,
-    stored::{DIGEST, Work},
-    wanted::Want,
-    writes::Member,
+    stored::{DIGEST, StoredWork},
+    wanted::WantedObject,
+    writes::MemberCluster,
 };
-use crate::step::Step;
+use crate::error::PlanResult;
 
 /// What the next write does with one manifest of a bundle.
-enum Fate<'w> {
+enum ManifestAction<'w> {
     /// The first step of a move.
-    Replaced(&'w Want),
+    Replaced(&'w WantedObject),
     /// For its own Work, or for an environment that has failed.
     Waits,
     /// It is taken out, and the object is left in the member.
@@ -35,9 +35,9 @@ enum Fate<'w> {
     Unwanted,
 }
 
-impl Member<'_, '_> {
+impl MemberCluster<'_, '_> {
     /// Whether the first step is done, for an object that is in a bundle.
-    pub(super) fn bundles_refer_to(&self, want: &Want) -> bool {
+    pub(super) fn bundles_refer_to(&self, want: &WantedObject) -> bool {
         self.works.bundles(self.name).iter().all(|bundle| {
             let stored = bundle.manifest(&want.manifest.identity);
             stored.is_none_or(|stored| !bundle.meta.terminating && manifest::refers_to(stored, &want.key))
@@ -45,28 +45,28 @@ impl Member<'_, '_> {
     }
 
     /// The next write to a bundle.
-    pub(super) fn split(&self, bundle: &Work<'_>) -> Step<Option<Change>> {
+    pub(super) fn split(&self, bundle: &StoredWork<'_>) -> PlanResult<Option<Change>> {
         if bundle.meta.terminating || self.is_frozen(bundle) {
             return Ok(None);
         }
         // Every read is asked for before the first is waited for.
-        let fates: Vec<Step<Fate<'_>>> = bundle.manifests().map(|entry| self.fate(entry)).collect();
-        let fates = fates.into_iter().collect::<Step<Vec<_>>>()?;
+        let actions: Vec<PlanResult<ManifestAction<'_>>> = bundle.manifests().map(|entry| self.action(entry)).collect();
+        let actions = actions.into_iter().collect::<PlanResult<Vec<_>>>()?;
         let subject = ObjectRef::new(WORK, &bundle.meta);
-        if fates.iter().all(|fate| matches!(fate, Fate::Unwanted)) {
+        if actions.iter().all(|action| matches!(action, ManifestAction::Unwanted)) {
             let is_early = bundle.holders.iter().any(|holder| self.withdraws_nothing(&holder.env));
             let reason = format!("{} delivers nothing that is left in it", self.binding);
             return Ok((!is_early).then(|| Change::delete_if_unchanged(subject, reason)));
         }
-        if !fates.iter().any(|fate| matches!(fate, Fate::Replaced(_) | Fate::Leaves)) {
+        if !actions.iter().any(|action| matches!(action, ManifestAction::Replaced(_) | ManifestAction::Leaves)) {
             return Ok(None);
         }
-        let next = |((_, stored), fate): ((&str, &Value), &Fate<'_>)| match fate {
-            Fate::Replaced(want) => Some(want.manifest.for_work(&want.key)),
-            Fate::Leaves => None,
-            Fate::Waits | Fate::Unwanted => Some(stored.clone()),
+        let next = |((_, stored), action): ((&str, &Value), &ManifestAction<'_>)| match action {
+            ManifestAction::Replaced(want) => Some(want.manifest.for_work(&want.key)),
+            ManifestAction::Leaves => None,
+            ManifestAction::Waits | ManifestAction::Unwanted => Some(stored.clone()),
         };
-        let manifests: Vec<Value> = bundle.manifests().zip(&fates).filter_map(next).collect();
+        let manifests: Vec<Value> = bundle.manifests().zip(&actions).filter_map(next).collect();
         let patch =
             json!({"metadata": {"annotations": {DIGEST: null}}, "spec": {"workload": {"manifests": manifests}}});
         Ok(Some(Change::merge(subject, patch, "each object gets a Work of its own")))
@@ -74,31 +74,34 @@ impl Member<'_, '_> {
 
     /// A failed environment's bundle is left alone. So is one that has an object in common with it, since any write
     /// makes Karmada apply every manifest again, and the member may be running the other's.
-    fn is_frozen(&self, bundle: &Work<'_>) -> bool {
+    fn is_frozen(&self, bundle: &StoredWork<'_>) -> bool {
         let bundles = self.works.bundles(self.name).iter().filter(|other| !other.meta.terminating);
-        bundles.filter(|other| other.holders.iter().any(|holder| self.is_spared(&holder.env))).any(|spared| {
-            spared.meta.key == bundle.meta.key
-                || bundle.manifests().any(|(identity, _)| spared.manifest(identity).is_some())
+        bundles.filter(|other| other.holders.iter().any(|holder| self.is_kept(&holder.env))).any(|kept| {
+            kept.meta.key == bundle.meta.key
+                || bundle.manifests().any(|(identity, _)| kept.manifest(identity).is_some())
         })
     }
 
-    fn fate(&self, (identity, stored): (&str, &Value)) -> Step<Fate<'_>> {
-        let is_live = |work: &Rc<Work<'_>>| !work.meta.terminating;
+    fn action(&self, (identity, stored): (&str, &Value)) -> PlanResult<ManifestAction<'_>> {
+        let is_live = |work: &Rc<StoredWork<'_>>| !work.meta.terminating;
         let Some(want) = self.wanted.objects.get(identity) else {
-            let has_work = self.works.place(self.name, stored, |_| false)?.work.is_some_and(|work| is_live(&work));
+            let has_work = self.works.locate(self.name, stored, |_| false)?.work.is_some_and(|work| is_live(&work));
             return Ok(match has_work {
-                false if self.wanted.reserved.contains_key(identity) => Fate::Waits,
-                false if !self.contains_what_stays(stored) => Fate::Unwanted,
-                _ => Fate::Leaves,
+                false if self.wanted.reserved.contains_key(identity) => ManifestAction::Waits,
+                false if !self.contains_what_stays(stored) => ManifestAction::Unwanted,
+                _ => ManifestAction::Leaves,
             });
         };
         let work = self.works.at(&want.key)?.filter(is_live);
-        let is_ours =
-            |work: &Rc<Work<'_>>| work.holders.first().is_some_and(|first| first.binding == self.binding.as_str());
+        let is_ours = |work: &Rc<StoredWork<'_>>| {
+            work.holders.first().is_some_and(|first| first.binding == self.binding.as_str())
+        };
         Ok(match work {
-            _ if work.as_ref().is_none_or(is_ours) && !manifest::refers_to(stored, &want.key) => Fate::Replaced(want),
-            Some(work) if work.holders.is_empty() || work.is_held_by(self.binding) => Fate::Leaves,
-            _ => Fate::Waits,
+            _ if work.as_ref().is_none_or(is_ours) && !manifest::refers_to(stored, &want.key) => {
+                ManifestAction::Replaced(want)
+            }
+            Some(work) if work.holders.is_empty() || work.is_held_by(self.binding) => ManifestAction::Leaves,
+            _ => ManifestAction::Waits,
         })
     }
 }

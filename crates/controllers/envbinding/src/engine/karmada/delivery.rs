@@ -5,31 +5,35 @@ use std::{collections::HashSet, rc::Rc};
 use yurt_api::Key;
 
 use super::{
-    Karmada, WORK,
-    manifest::{Manifest, Stage},
+    KarmadaEngine, WORK,
+    manifest::{ApplyStage, WorkManifest},
     progress,
-    stored::{Holder, Place, Work, Works},
-    wanted::{Want, Wanted},
+    stored::{StoredWork, StoredWorks, WorkHolder, WorkLocation},
+    wanted::{WantedObject, WantedObjects},
 };
 use crate::{
-    engine::{Engine, Progress, State, work::MAX_MANIFEST_BYTES},
-    marks,
-    step::Step,
+    engine::{DeliveryEngine, DeliveryProgress, DeliveryState, work::MAX_MANIFEST_BYTES},
+    error::PlanResult,
+    ownership,
 };
 
-pub(super) struct Delivery<'d, 'a> {
-    pub(super) engine: &'d Karmada<'a>,
-    pub(super) works: &'d Works<'a>,
-    pub(super) holder: Holder,
+pub(super) struct ClusterDelivery<'d, 'a> {
+    pub(super) engine: &'d KarmadaEngine<'a>,
+    pub(super) works: &'d StoredWorks<'a>,
+    pub(super) holder: WorkHolder,
     pub(super) cluster: &'d str,
 }
 
-impl<'a> Delivery<'_, 'a> {
+impl<'a> ClusterDelivery<'_, 'a> {
     /// Adds all of `manifests`, which are in the order of their stages, to `wanted`; or on an error none.
-    pub(super) fn plan(&self, manifests: &[Rc<Manifest>], wanted: &mut Wanted) -> Step<Progress> {
+    pub(super) fn plan(
+        &self,
+        manifests: &[Rc<WorkManifest>],
+        wanted: &mut WantedObjects,
+    ) -> PlanResult<DeliveryProgress> {
         let (mut wants, mut parts) = (Vec::new(), Vec::new());
-        let (mut first_pending, mut is_unfinished) = (Stage::Rest, false);
-        for (manifest, Place { key, work }) in manifests.iter().zip(self.places(manifests, wanted)?) {
+        let (mut first_pending, mut is_unfinished) = (ApplyStage::Rest, false);
+        for (manifest, WorkLocation { key, work }) in manifests.iter().zip(self.locations(manifests, wanted)?) {
             let earlier = wanted.objects.get(&manifest.identity);
             if let Some(other) = earlier.filter(|other| other.manifest.digest != manifest.digest) {
                 return Err(differs(manifest, &format!("environment {}", other.envs.join(", "))).into());
@@ -41,11 +45,16 @@ impl<'a> Delivery<'_, 'a> {
             let settled = work.map_or(Ok(None), |work| self.settled(manifest, &work))?;
             is_unfinished |= settled.is_none();
             let part = settled.map_or_else(|| self.due(manifest, &key), Ok)?;
-            if part.state == State::Pending {
+            if part.state == DeliveryState::Pending {
                 first_pending = first_pending.min(manifest.stage);
             }
             parts.push(part);
-            wants.push(Want { manifest: manifest.clone(), key, envs: vec![self.holder.env.clone()], must_wait });
+            wants.push(WantedObject {
+                manifest: manifest.clone(),
+                key,
+                envs: vec![self.holder.env.clone()],
+                must_wait,
+            });
         }
         for want in wants {
             wanted.add(want);
@@ -54,24 +63,24 @@ impl<'a> Delivery<'_, 'a> {
         Ok(progress::total(parts))
     }
 
-    fn places(&self, manifests: &[Rc<Manifest>], wanted: &Wanted) -> Step<Vec<Place<'a>>> {
+    fn locations(&self, manifests: &[Rc<WorkManifest>], wanted: &WantedObjects) -> PlanResult<Vec<WorkLocation<'a>>> {
         let mut promised: HashSet<Key> = wanted.objects.values().map(|want| want.key.clone()).collect();
-        let place = |manifest: &Rc<Manifest>| {
-            if let Some(Want { key, .. }) = wanted.objects.get(&manifest.identity) {
-                return Ok(Place { key: key.clone(), work: self.works.at(key)? });
+        let locate = |manifest: &Rc<WorkManifest>| {
+            if let Some(WantedObject { key, .. }) = wanted.objects.get(&manifest.identity) {
+                return Ok(WorkLocation { key: key.clone(), work: self.works.at(key)? });
             }
-            let place = self.works.place(self.cluster, &manifest.object, |key| promised.contains(key))?;
-            promised.insert(place.key.clone());
-            Ok(place)
+            let location = self.works.locate(self.cluster, &manifest.object, |key| promised.contains(key))?;
+            promised.insert(location.key.clone());
+            Ok(location)
         };
         // Every read is asked for before the first is waited for.
-        let places: Vec<Step<Place<'a>>> = manifests.iter().map(place).collect();
-        places.into_iter().collect()
+        let locations: Vec<PlanResult<WorkLocation<'a>>> = manifests.iter().map(locate).collect();
+        locations.into_iter().collect()
     }
 
     /// How the object is doing, or `None` if its Work must be written.
-    fn settled(&self, manifest: &Manifest, work: &Work<'_>) -> Step<Option<Progress>> {
-        let foreign = || marks::foreign(format_args!("{WORK} {}, for {},", work.meta.key, manifest.identity));
+    fn settled(&self, manifest: &WorkManifest, work: &StoredWork<'_>) -> PlanResult<Option<DeliveryProgress>> {
+        let foreign = || ownership::foreign(format_args!("{WORK} {}, for {},", work.meta.key, manifest.identity));
         let stored = work.manifest(&manifest.identity).ok_or_else(foreign)?;
         let (is_holder, is_same) = (work.holders.contains(&self.holder), work.digest() == manifest.digest);
         let first = work.holders.iter().find(|holder| **holder == self.holder || self.may_still_want(holder));
@@ -91,20 +100,23 @@ impl<'a> Delivery<'_, 'a> {
     }
 
     /// An environment that is gone, or no longer selects the cluster, gives way in this very plan.
-    fn may_still_want(&self, holder: &Holder) -> bool {
+    fn may_still_want(&self, holder: &WorkHolder) -> bool {
         holder.binding != self.holder.binding || self.engine.selects(&holder.env, self.cluster)
     }
 
-    fn due(&self, manifest: &Manifest, key: &Key) -> Step<Progress> {
+    fn due(&self, manifest: &WorkManifest, key: &Key) -> PlanResult<DeliveryProgress> {
         self.engine.authorise(self.cluster)?;
         if manifest.bytes > MAX_MANIFEST_BYTES {
-            let Manifest { identity, bytes, .. } = manifest;
+            let WorkManifest { identity, bytes, .. } = manifest;
             return Err(format!("{identity} takes {bytes} bytes, and a work holds {MAX_MANIFEST_BYTES}").into());
         }
-        Ok(self.engine.refusal(key).map_or_else(|| Progress::of(State::Pending), Progress::failed))
+        Ok(self
+            .engine
+            .refusal(key)
+            .map_or_else(|| DeliveryProgress::of(DeliveryState::Pending), DeliveryProgress::failed))
     }
 }
 
-fn differs(manifest: &Manifest, rival: &str) -> String {
+fn differs(manifest: &WorkManifest, rival: &str) -> String {
     format!("{rival} delivers {} with other content; make the two equal or rename one", manifest.identity)
 }

@@ -14,7 +14,7 @@ const REVISION: &str = "resourcetemplate.karmada.io/generation";
 
 /// The order of writing. Karmada applies Works in any order, so each stage waits for the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stage {
+pub(super) enum ApplyStage {
     /// Other objects cannot exist without it, and are deleted with it.
     Container,
     /// Pods read it when they start.
@@ -22,7 +22,7 @@ pub(super) enum Stage {
     Rest,
 }
 
-impl Stage {
+impl ApplyStage {
     pub(super) fn of(object: &Value) -> Self {
         match (group(object), json::text(&object["kind"])) {
             ("", "Namespace") | ("apiextensions.k8s.io", "CustomResourceDefinition") => Self::Container,
@@ -33,18 +33,24 @@ impl Stage {
 }
 
 /// A rendered object.
-pub(super) struct Manifest {
+pub(super) struct WorkManifest {
     pub(super) object: Value,
     pub(super) identity: String,
     pub(super) digest: String,
     pub(super) bytes: usize,
-    pub(super) stage: Stage,
+    pub(super) stage: ApplyStage,
 }
 
-impl Manifest {
+impl WorkManifest {
     pub(super) fn new(object: &Value) -> Self {
         let (identity, digest) = (render::identity(object), render::digest(object));
-        Self { object: object.clone(), identity, digest, bytes: object.to_string().len(), stage: Stage::of(object) }
+        Self {
+            object: object.clone(),
+            identity,
+            digest,
+            bytes: object.to_string().len(),
+            stage: ApplyStage::of(object),
+        }
     }
 
     /// As the Work at `key` carries it.
@@ -98,7 +104,7 @@ pub(super) fn revision_of(digest: &str) -> i64 {
 pub(super) fn contains(container: &Value, object: &Value) -> bool {
     let spec = &container["spec"];
     match json::text(&container["kind"]) {
-        _ if Stage::of(container) != Stage::Container => false,
+        _ if ApplyStage::of(container) != ApplyStage::Container => false,
         "Namespace" => container["metadata"]["name"] == object["metadata"]["namespace"],
         _ => spec["group"] == group(object) && spec["names"]["kind"] == object["kind"],
     }

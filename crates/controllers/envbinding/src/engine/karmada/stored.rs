@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use yurt_api::{Key, Meta, json};
 use yurt_runtime::Selection;
 
-use super::{Server, WORK, manifest};
-use crate::{marks, render::identity, step::Step};
+use super::{KarmadaServer, WORK, manifest};
+use crate::{error::PlanResult, ownership, render::identity};
 
 /// Karmada's webhook edits the manifests, so their digest is kept beside them.
 pub(super) const DIGEST: &str = "fleet.yurtmanager.io/digest";
-/// An annotation with a Work's [`Holder`]s. It stands in for the annotation [`marks::OWNER`], by which a release that
+/// An annotation with a Work's [`WorkHolder`]s. It stands in for the annotation [`ownership::OWNER`], by which a release that
 /// knows only bundles would take the Work for its own and delete it.
 const HOLDERS: &str = "fleet.yurtmanager.io/held-by";
 /// A label by which a binding finds a Work that another wrote. It stays, so that no listing misses a change of hands.
@@ -25,16 +25,16 @@ const NAMESPACE_PREFIX: &str = "karmada-es-";
 
 /// An environment that delivers an object.
 #[derive(Clone, PartialEq, Eq, Deserialize, Serialize)]
-pub(super) struct Holder {
+pub(super) struct WorkHolder {
     pub(super) binding: String,
     pub(super) env: String,
 }
 
 /// The labels and annotations of a Work with these holders.
-pub(super) fn metadata(holders: &[Holder]) -> Value {
+pub(super) fn metadata(holders: &[WorkHolder]) -> Value {
     let mut metadata = json!({"annotations": {HOLDERS: json!(holders).to_string()}});
     if let Some(first) = holders.first() {
-        metadata["labels"][marks::OWNER] = json!(marks::label_value(&Key::cluster(&first.binding)));
+        metadata["labels"][ownership::OWNER] = json!(ownership::label_value(&Key::cluster(&first.binding)));
         if holders.iter().any(|holder| holder.binding != first.binding) {
             metadata["labels"][SHARED] = json!("true");
         }
@@ -46,27 +46,27 @@ pub(super) fn key(cluster: &str, name: &str) -> Key {
     Key::new(&format!("{NAMESPACE_PREFIX}{cluster}"), name)
 }
 
-pub(super) struct Work<'a> {
+pub(super) struct StoredWork<'a> {
     pub(super) meta: Meta,
     pub(super) body: &'a Value,
     /// The first decides what the Work carries. One that no binding wrote has none.
-    pub(super) holders: Vec<Holder>,
+    pub(super) holders: Vec<WorkHolder>,
     /// It was written with a whole environment in it.
     pub(super) is_bundle: bool,
     /// Those of its manifests, in order.
     identities: Vec<String>,
 }
 
-impl<'a> Work<'a> {
-    fn read(body: &'a Value) -> Step<Self> {
+impl<'a> StoredWork<'a> {
+    fn read(body: &'a Value) -> PlanResult<Self> {
         let (meta, manifests) = (super::meta(body)?, json::items(&body["spec"]["workload"]["manifests"]));
         let annotation = |key: &str| meta.annotations.get(key).unwrap_or_default();
-        let bundler = marks::owner(&meta, marks::OWNER);
+        let bundler = ownership::owner(&meta, ownership::OWNER);
         // A PropagationPolicy for the same object replaces the manifest and leaves our marks. The Work is then its own.
         let is_as_written =
             matches!(manifests, [only] if manifest::revision(only) == Some(manifest::revision_of(annotation(DIGEST))));
         let holders = match bundler {
-            Some(binding) => vec![Holder { binding: binding.into(), env: annotation(marks::ENV).into() }],
+            Some(binding) => vec![WorkHolder { binding: binding.into(), env: annotation(ownership::ENV).into() }],
             None if is_as_written => serde_json::from_str(annotation(HOLDERS)).unwrap_or_default(),
             None => Vec::new(),
         };
@@ -97,43 +97,43 @@ impl<'a> Work<'a> {
 }
 
 /// Where an object's Work is, or is to be.
-pub(super) struct Place<'a> {
+pub(super) struct WorkLocation<'a> {
     pub(super) key: Key,
-    pub(super) work: Option<Rc<Work<'a>>>,
+    pub(super) work: Option<Rc<StoredWork<'a>>>,
 }
 
-type Listing<'a> = HashMap<Key, Rc<Work<'a>>>;
+type WorksByKey<'a> = HashMap<Key, Rc<StoredWork<'a>>>;
 
 /// The Works as one binding sees them. Every read covers all clusters, so their number adds no request.
-pub(super) struct Works<'a> {
-    server: Server<'a>,
-    known: Listing<'a>,
+pub(super) struct StoredWorks<'a> {
+    server: KarmadaServer<'a>,
+    known: WorksByKey<'a>,
     /// Those that the binding holds, by cluster.
-    held: BTreeMap<String, Held<'a>>,
-    by_name: RefCell<HashMap<String, Step<Listing<'a>>>>,
+    held: BTreeMap<String, HeldWorks<'a>>,
+    by_name: RefCell<HashMap<String, PlanResult<WorksByKey<'a>>>>,
 }
 
 #[derive(Default)]
-struct Held<'a> {
-    singles: Vec<Rc<Work<'a>>>,
-    bundles: Vec<Rc<Work<'a>>>,
+struct HeldWorks<'a> {
+    singles: Vec<Rc<StoredWork<'a>>>,
+    bundles: Vec<Rc<StoredWork<'a>>>,
 }
 
-fn list(server: Server<'_>, selection: Selection) -> Step<Listing<'_>> {
-    let entry = |body| Work::read(body).map(|work| (work.meta.key.clone(), Rc::new(work)));
+fn list(server: KarmadaServer<'_>, selection: Selection) -> PlanResult<WorksByKey<'_>> {
+    let entry = |body| StoredWork::read(body).map(|work| (work.meta.key.clone(), Rc::new(work)));
     server.list(WORK, selection)?.iter().map(entry).collect()
 }
 
-impl<'a> Works<'a> {
-    pub(super) fn read(server: Server<'a>, binding: &Key) -> Step<Self> {
-        let own = list(server, Selection::all().with_label_value(marks::OWNER, &marks::label_value(binding)));
+impl<'a> StoredWorks<'a> {
+    pub(super) fn read(server: KarmadaServer<'a>, binding: &Key) -> PlanResult<Self> {
+        let own = list(server, Selection::all().with_label_value(ownership::OWNER, &ownership::label_value(binding)));
         let shared = list(server, Selection::all().with_label(SHARED));
-        let known: Listing<'a> = own?.into_iter().chain(shared?).collect();
+        let known: WorksByKey<'a> = own?.into_iter().chain(shared?).collect();
         let mut in_order: Vec<_> = known.values().filter(|work| work.is_held_by(binding)).collect();
         in_order.sort_by_key(|work| &work.meta.key);
-        let mut held = BTreeMap::<String, Held<'a>>::new();
+        let mut held = BTreeMap::<String, HeldWorks<'a>>::new();
         for work in in_order {
-            let Held { singles, bundles } = held.entry(work.cluster().to_owned()).or_default();
+            let HeldWorks { singles, bundles } = held.entry(work.cluster().to_owned()).or_default();
             if work.is_bundle { bundles } else { singles }.push(work.clone());
         }
         Ok(Self { server, known, held, by_name: RefCell::default() })
@@ -145,20 +145,20 @@ impl<'a> Works<'a> {
     }
 
     /// The binding's Works of one object each.
-    pub(super) fn singles(&self, cluster: &str) -> &[Rc<Work<'a>>] {
+    pub(super) fn singles(&self, cluster: &str) -> &[Rc<StoredWork<'a>>] {
         self.held.get(cluster).map_or(&[], |held| &held.singles)
     }
 
-    pub(super) fn bundles(&self, cluster: &str) -> &[Rc<Work<'a>>] {
+    pub(super) fn bundles(&self, cluster: &str) -> &[Rc<StoredWork<'a>>] {
         self.held.get(cluster).map_or(&[], |held| &held.bundles)
     }
 
-    pub(super) fn held(&self, cluster: &str) -> impl Iterator<Item = &Rc<Work<'a>>> {
+    pub(super) fn held(&self, cluster: &str) -> impl Iterator<Item = &Rc<StoredWork<'a>>> {
         self.singles(cluster).iter().chain(self.bundles(cluster))
     }
 
     /// Whosever it is.
-    pub(super) fn at(&self, key: &Key) -> Step<Option<Rc<Work<'a>>>> {
+    pub(super) fn at(&self, key: &Key) -> PlanResult<Option<Rc<StoredWork<'a>>>> {
         if let Some(work) = self.known.get(key) {
             return Ok(Some(work.clone()));
         }
@@ -170,17 +170,22 @@ impl<'a> Works<'a> {
     }
 
     /// `is_promised` says whether this plan gives a key to another object.
-    pub(super) fn place(&self, cluster: &str, object: &Value, is_promised: impl Fn(&Key) -> bool) -> Step<Place<'a>> {
+    pub(super) fn locate(
+        &self,
+        cluster: &str,
+        object: &Value,
+        is_promised: impl Fn(&Key) -> bool,
+    ) -> PlanResult<WorkLocation<'a>> {
         let identity = identity(object);
         let other = key(cluster, &manifest::other_work_name(&identity));
         if let Some(name) = manifest::work_name(object).filter(|_| !self.known.contains_key(&other)) {
             let key = key(cluster, &name);
             let work = self.at(&key)?;
-            let carries_it = |work: &Rc<Work<'_>>| !work.is_bundle && work.manifest(&identity).is_some();
+            let carries_it = |work: &Rc<StoredWork<'_>>| !work.is_bundle && work.manifest(&identity).is_some();
             if work.as_ref().map_or_else(|| !is_promised(&key), carries_it) {
-                return Ok(Place { key, work });
+                return Ok(WorkLocation { key, work });
             }
         }
-        Ok(Place { work: self.at(&other)?, key: other })
+        Ok(WorkLocation { work: self.at(&other)?, key: other })
     }
 }

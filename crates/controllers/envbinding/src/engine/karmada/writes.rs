@@ -6,32 +6,32 @@ use yurt_runtime::{Change, ObjectRef};
 
 use super::{
     WORK,
-    manifest::{self, Stage},
-    stored::{self, DIGEST, Holder, Work, Works},
-    wanted::{Want, Wanted},
+    manifest::{self, ApplyStage},
+    stored::{self, DIGEST, StoredWork, StoredWorks, WorkHolder},
+    wanted::{WantedObject, WantedObjects},
 };
-use crate::{engine::Outbox, step::Step};
+use crate::{engine::PlannedWrites, error::PlanResult};
 
 /// Karmada removes a Work's object from the cluster only while this holds the Work back.
 const FINALIZER: &str = "karmada.io/execution-controller";
 
-pub(super) enum Write {
+pub(super) enum WorkWrite {
     /// Its environment reports a refusal.
     Delivery(Change),
     /// The binding does.
     Withdrawal(Change),
 }
 
-pub(super) struct Member<'m, 'a> {
+pub(super) struct MemberCluster<'m, 'a> {
     pub(super) binding: &'m Key,
     pub(super) name: &'m str,
-    pub(super) works: &'m Works<'a>,
-    pub(super) wanted: &'m Wanted,
-    pub(super) outbox: &'m Outbox,
+    pub(super) works: &'m StoredWorks<'a>,
+    pub(super) wanted: &'m WantedObjects,
+    pub(super) planned: &'m PlannedWrites,
 }
 
 /// A new Work, less its digest.
-pub(super) fn work(key: &Key, holders: &[Holder], manifest: &Value) -> Value {
+pub(super) fn work(key: &Key, holders: &[WorkHolder], manifest: &Value) -> Value {
     let mut work = json!({
         "apiVersion": WORK.api_version(),
         "kind": WORK.name,
@@ -42,8 +42,8 @@ pub(super) fn work(key: &Key, holders: &[Holder], manifest: &Value) -> Value {
     work
 }
 
-impl Member<'_, '_> {
-    pub(super) fn writes(&self) -> Step<Vec<Write>> {
+impl MemberCluster<'_, '_> {
+    pub(super) fn writes(&self) -> PlanResult<Vec<WorkWrite>> {
         let bundles: Vec<_> = self.works.bundles(self.name).iter().map(|bundle| self.split(bundle)).collect();
         let mut writes = Vec::new();
         for want in self.wanted.objects.values() {
@@ -58,29 +58,29 @@ impl Member<'_, '_> {
             }
         }
         for change in bundles {
-            writes.extend(change?.map(Write::Withdrawal));
+            writes.extend(change?.map(WorkWrite::Withdrawal));
         }
         Ok(writes)
     }
 
-    fn holder(&self, env: &str) -> Holder {
-        Holder { binding: self.binding.to_string(), env: env.to_owned() }
+    fn holder(&self, env: &str) -> WorkHolder {
+        WorkHolder { binding: self.binding.to_string(), env: env.to_owned() }
     }
 
-    fn reason(&self, want: &Want) -> String {
+    fn reason(&self, want: &WantedObject) -> String {
         format!("environment {} of {} goes there", want.envs.join(", "), self.binding)
     }
 
-    fn create(&self, want: &Want) -> Option<Write> {
+    fn create(&self, want: &WantedObject) -> Option<WorkWrite> {
         (!want.must_wait && self.bundles_refer_to(want)).then(|| {
-            let holders: Vec<Holder> = want.envs.iter().map(|env| self.holder(env)).collect();
+            let holders: Vec<WorkHolder> = want.envs.iter().map(|env| self.holder(env)).collect();
             let mut work = work(&want.key, &holders, &want.manifest.for_work(&want.key));
             work["metadata"]["annotations"][DIGEST] = json!(want.manifest.digest);
-            Write::Delivery(Change::create(WORK, work, self.reason(want)))
+            WorkWrite::Delivery(Change::create(WORK, work, self.reason(want)))
         })
     }
 
-    fn update(&self, work: &Work<'_>, want: Option<&Want>) -> Option<Write> {
+    fn update(&self, work: &StoredWork<'_>, want: Option<&WantedObject>) -> Option<WorkWrite> {
         if work.meta.terminating || work.holders.is_empty() || want.is_some_and(|want| want.must_wait) {
             return None;
         }
@@ -88,12 +88,12 @@ impl Member<'_, '_> {
         let gone = || format!("{} no longer delivers it there", self.binding);
         let Some(first) = holders.first() else {
             // Another binding may have joined since the Work was read.
-            return Some(Write::Withdrawal(Change::delete_if_unchanged(subject, gone())));
+            return Some(WorkWrite::Withdrawal(Change::delete_if_unchanged(subject, gone())));
         };
         let mut patch = json!({"metadata": stored::metadata(&holders)});
-        let decides = |want: &&Want| want.envs.iter().any(|env| self.holder(env) == *first);
+        let decides = |want: &&WantedObject| want.envs.iter().any(|env| self.holder(env) == *first);
         match want.filter(decides).filter(|want| want.manifest.digest != work.digest()) {
-            Some(Want { manifest, key, .. }) => {
+            Some(WantedObject { manifest, key, .. }) => {
                 patch["metadata"]["annotations"][DIGEST] = json!(manifest.digest);
                 patch["spec"] = json!({"workload": {"manifests": [manifest.for_work(key)]}});
             }
@@ -101,22 +101,22 @@ impl Member<'_, '_> {
             None => {}
         }
         Some(match want {
-            Some(want) => Write::Delivery(Change::merge(subject, patch, self.reason(want))),
-            None => Write::Withdrawal(Change::merge(subject, patch, gone())),
+            Some(want) => WorkWrite::Delivery(Change::merge(subject, patch, self.reason(want))),
+            None => WorkWrite::Withdrawal(Change::merge(subject, patch, gone())),
         })
     }
 
     /// Who holds a Work from now on. Those who stay keep their order, so the content is never decided by a newcomer.
-    fn holders(&self, work: &Work<'_>, want: Option<&Want>) -> Vec<Holder> {
+    fn holders(&self, work: &StoredWork<'_>, want: Option<&WantedObject>) -> Vec<WorkHolder> {
         let is_in_use = want.is_none() && work.manifests().any(|(_, manifest)| self.contains_what_stays(manifest));
         let reserver = work.manifests().find_map(|(identity, _)| self.wanted.reserved.get(identity));
         let envs = want.map_or(&[][..], |want| &want.envs);
-        let stays = |holder: &&Holder| match want {
+        let stays = |holder: &&WorkHolder| match want {
             _ if holder.binding != self.binding.as_str() => true,
-            Some(_) => envs.contains(&holder.env) || self.is_spared(&holder.env),
+            Some(_) => envs.contains(&holder.env) || self.is_kept(&holder.env),
             None => is_in_use || self.withdraws_nothing(&holder.env),
         };
-        let mut holders: Vec<Holder> = work.holders.iter().filter(stays).cloned().collect();
+        let mut holders: Vec<WorkHolder> = work.holders.iter().filter(stays).cloned().collect();
         for env in envs.iter().chain(reserver.filter(|_| holders.is_empty() && envs.is_empty())) {
             let holder = self.holder(env);
             if !holders.contains(&holder) {
@@ -126,20 +126,20 @@ impl Member<'_, '_> {
         holders
     }
 
-    pub(super) fn is_spared(&self, env: &str) -> bool {
-        self.outbox.is_spared(EngineName::Karmada, env, self.name)
+    pub(super) fn is_kept(&self, env: &str) -> bool {
+        self.planned.is_kept(EngineName::Karmada, env, self.name)
     }
 
     pub(super) fn withdraws_nothing(&self, env: &str) -> bool {
-        self.is_spared(env) || self.wanted.unfinished.contains(env)
+        self.is_kept(env) || self.wanted.unfinished.contains(env)
     }
 
     /// Whether `object` is a Namespace or CRD that would take something with it that the binding still delivers.
     pub(super) fn contains_what_stays(&self, object: &Value) -> bool {
-        let is_spared = |holder: &Holder| holder.binding == self.binding.as_str() && self.is_spared(&holder.env);
-        let spared = self.works.held(self.name).filter(|work| work.holders.iter().any(is_spared));
+        let is_kept = |holder: &WorkHolder| holder.binding == self.binding.as_str() && self.is_kept(&holder.env);
+        let kept = self.works.held(self.name).filter(|work| work.holders.iter().any(is_kept));
         let wanted = self.wanted.objects.values().map(|want| &want.manifest.object);
-        let mut staying = wanted.chain(spared.flat_map(|work| work.manifests().map(|(_, manifest)| manifest)));
-        Stage::of(object) == Stage::Container && staying.any(|other| manifest::contains(object, other))
+        let mut staying = wanted.chain(kept.flat_map(|work| work.manifests().map(|(_, manifest)| manifest)));
+        ApplyStage::of(object) == ApplyStage::Container && staying.any(|other| manifest::contains(object, other))
     }
 }

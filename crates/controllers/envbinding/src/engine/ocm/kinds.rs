@@ -5,14 +5,14 @@ use serde_json::Value;
 use yurt_api::{Index, Kind, Record, json};
 
 use crate::{
-    engine::{Progress, Replicas, State, condition, minor_version, work},
-    marks, render,
+    engine::{DeliveryProgress, DeliveryState, ReplicaCounts, condition, minor_version, work},
+    ownership, render,
 };
 
 const CLUSTER_GROUP: &str = "cluster.open-cluster-management.io";
 pub(crate) const PLACEMENT_LABEL: &str = "cluster.open-cluster-management.io/placement";
 
-pub(crate) static BY_OWNER: Index<ManifestWork> = Index::of_metadata(|work| marks::owners(work, marks::OWNER));
+pub(crate) static BY_OWNER: Index<ManifestWork> = Index::of_metadata(|work| ownership::owners(work, ownership::OWNER));
 
 #[derive(PartialEq, Eq, Deserialize)]
 #[serde(from = "Value")]
@@ -70,7 +70,7 @@ impl Record for PlacementDecision {
 #[serde(from = "Value")]
 pub(crate) struct ManifestWork {
     pub(super) digest: String,
-    pub(super) progress: Progress,
+    pub(super) progress: DeliveryProgress,
     /// The generation that `progress` speaks of.
     observed: Option<i64>,
 }
@@ -83,7 +83,7 @@ impl From<Value> for ManifestWork {
             let report =
                 reports.iter().find(|report| report["resourceMeta"]["ordinal"].as_i64().unwrap_or(0) == ordinal);
             let values = report.map_or(&[][..], |report| json::items(&report["statusFeedback"]["values"]));
-            Replicas::of(manifest, |name, _| {
+            ReplicaCounts::of(manifest, |name, _| {
                 values.iter().find(|value| value["name"] == name)?["fieldValue"]["integer"].as_i64()
             })
         });
@@ -93,12 +93,15 @@ impl From<Value> for ManifestWork {
         let complaint = work::complaint(&body, "Applied", "False")
             .or_else(|| work::complaint(&body, "Degraded", "True").filter(|_| is_current("Degraded")));
         let progress = match complaint {
-            Some(complaint) => Progress::failed(complaint),
+            Some(complaint) => DeliveryProgress::failed(complaint),
             None if holds("Applied") => {
-                let replicas: Replicas = replicas.sum();
-                Progress::applied(Replicas { lagging: replicas.lagging || !holds("Available"), ..replicas })
+                let replicas: ReplicaCounts = replicas.sum();
+                DeliveryProgress::applied(ReplicaCounts {
+                    lagging: replicas.lagging || !holds("Available"),
+                    ..replicas
+                })
             }
-            None => Progress::of(State::Pending),
+            None => DeliveryProgress::of(DeliveryState::Pending),
         };
         Self { digest: render::digest(manifests), progress, observed }
     }
@@ -110,7 +113,7 @@ impl Record for ManifestWork {
 
     fn compact(work: &mut yurt_api::Object<Self>, _: Option<&yurt_api::Object<Self>>, _: jiff::Timestamp) {
         if work.observed != Some(work.meta.generation) {
-            work.body.progress = Progress::of(State::Pending);
+            work.body.progress = DeliveryProgress::of(DeliveryState::Pending);
         }
     }
 }

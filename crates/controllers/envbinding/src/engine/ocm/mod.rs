@@ -7,50 +7,53 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use yurt_api::{
     Key, Kind, Meta, Record,
-    envbinding::{EngineName, Env},
+    envbinding::{EngineName, Environment},
 };
 use yurt_runtime::{Change, ObjectRef, Verb};
 
 pub(crate) use self::kinds::{BY_OWNER, ManagedCluster, ManifestWork, PLACEMENT_LABEL, Placement, PlacementDecision};
-use super::{Engine, Outbox, Pass, Progress, State, Target, health, work::MAX_MANIFEST_BYTES};
-use crate::{marks, render::Rendered, step::Step};
+use super::{
+    BindingContext, DeliveryEngine, DeliveryProgress, DeliveryState, Destination, PlannedWrites, health,
+    work::MAX_MANIFEST_BYTES,
+};
+use crate::{error::PlanResult, ownership, render::RenderedObjects};
 
 const WORK: &Kind = ManifestWork::KIND;
 
-pub(crate) struct Ocm<'a> {
-    pass: Pass<'a>,
+pub(crate) struct OcmEngine<'a> {
+    context: BindingContext<'a>,
 }
 
-impl<'a> Ocm<'a> {
-    pub(crate) fn new(pass: Pass<'a>) -> Self {
-        Self { pass }
+impl<'a> OcmEngine<'a> {
+    pub(crate) fn new(context: BindingContext<'a>) -> Self {
+        Self { context }
     }
 
-    fn work_key(&self, env: &Env, cluster: &str) -> Key {
-        Key::new(cluster, &self.pass.work_name(env))
+    fn work_key(&self, env: &Environment, cluster: &str) -> Key {
+        Key::new(cluster, &self.context.work_name(env))
     }
 
     fn is_ours(&self, work: &Meta) -> bool {
-        marks::owner(work, marks::OWNER) == Some(self.pass.binding.as_str())
+        ownership::owner(work, ownership::OWNER) == Some(self.context.binding.as_str())
     }
 
-    fn require<R: Record>(&self) -> Step<()> {
+    fn require<R: Record>(&self) -> PlanResult<()> {
         let missing = || format!("the cluster does not serve {}; install Open Cluster Management", R::KIND.resource());
-        if self.pass.view.is_synced::<R>() { Ok(()) } else { Err(missing().into()) }
+        if self.context.view.is_synced::<R>() { Ok(()) } else { Err(missing().into()) }
     }
 
-    fn target(&self, name: &str) -> Target {
-        let cluster = self.pass.view.get::<ManagedCluster>(name);
-        self.pass.cluster(
+    fn target(&self, name: &str) -> Destination {
+        let cluster = self.context.view.get::<ManagedCluster>(name);
+        self.context.cluster(
             name,
             cluster.as_ref().and_then(|cluster| cluster.minor),
             cluster.is_none_or(|cluster| cluster.offline),
         )
     }
 
-    fn decided(&self, env: &Env, name: &str) -> Step<Vec<Target>> {
+    fn decided(&self, env: &Environment, name: &str) -> PlanResult<Vec<Destination>> {
         self.require::<Placement>().and(self.require::<PlacementDecision>())?;
-        let (view, namespace) = (self.pass.view, self.pass.binding.namespace());
+        let (view, namespace) = (self.context.view, self.context.binding.namespace());
         let placement = view.get::<Placement>(Key::new(namespace, name));
         let placement = placement.ok_or_else(|| format!("there is no Placement {namespace}/{name}"))?;
         let mut decisions = view.list_in::<PlacementDecision>(namespace);
@@ -67,9 +70,9 @@ impl<'a> Ocm<'a> {
             return Err(format!("Placement {name}: {why}").into());
         }
         // Without tolerations a cluster drops out of a Placement when it goes offline.
-        for work in view.find(&BY_OWNER, self.pass.binding) {
+        for work in view.find(&BY_OWNER, self.context.binding) {
             let is_offline = view.get::<ManagedCluster>(work.meta.namespace()).is_some_and(|cluster| cluster.offline);
-            if is_offline && !work.meta.terminating && work.meta.annotations.get(marks::ENV) == Some(&env.name) {
+            if is_offline && !work.meta.terminating && work.meta.annotations.get(ownership::ENV) == Some(&env.name) {
                 clusters.insert(work.meta.namespace().to_owned());
             }
         }
@@ -77,18 +80,18 @@ impl<'a> Ocm<'a> {
     }
 }
 
-impl Engine for Ocm<'_> {
-    fn targets(&self, env: &Env) -> Step<Vec<Target>> {
+impl DeliveryEngine for OcmEngine<'_> {
+    fn targets(&self, env: &Environment) -> PlanResult<Vec<Destination>> {
         self.require::<ManagedCluster>().and(self.require::<ManifestWork>())?;
-        let (view, placement) = (self.pass.view, &env.placement);
-        match (&placement.existing, &placement.cluster_selector) {
+        let (view, placement) = (self.context.view, &env.placement);
+        match (&placement.placement_name, &placement.cluster_selector) {
             (Some(name), _) => self.decided(env, name),
             (None, Some(choice)) if !choice.name.is_empty() => Ok(vec![self.target(&choice.name)]),
             (None, Some(choice)) => {
                 let clusters = view.list_where::<ManagedCluster>(|cluster| choice.matches(&cluster.labels));
                 let targets = clusters
                     .iter()
-                    .map(|cluster| self.pass.cluster(cluster.meta.name(), cluster.minor, cluster.offline));
+                    .map(|cluster| self.context.cluster(cluster.meta.name(), cluster.minor, cluster.offline));
                 Ok(super::limit(choice, targets.collect(), |target| {
                     let work = view.get::<ManifestWork>(self.work_key(env, &target.name));
                     work.is_some_and(|work| self.is_ours(&work.meta) && !work.meta.terminating)
@@ -98,7 +101,7 @@ impl Engine for Ocm<'_> {
         }
     }
 
-    fn package(&self, env: &Env, target: &Target, rendered: &Rendered) -> Value {
+    fn package(&self, env: &Environment, target: &Destination, rendered: &RenderedObjects) -> Value {
         let feedback = |object: &Value| {
             let (group, resource) = health::counted(object)?;
             let (name, namespace) = (&object["metadata"]["name"], &object["metadata"]["namespace"]);
@@ -112,15 +115,15 @@ impl Engine for Ocm<'_> {
         let mut work = json!({
             "apiVersion": WORK.api_version(),
             "kind": WORK.name,
-            "metadata": {"name": key.name(), "namespace": key.namespace(), "annotations": {marks::ENV: env.name}},
+            "metadata": {"name": key.name(), "namespace": key.namespace(), "annotations": {ownership::ENV: env.name}},
             "spec": {"workload": {"manifests": rendered.objects}, "manifestConfigs": configs},
         });
-        marks::mark(&mut work, marks::OWNER, self.pass.binding);
+        ownership::set_owner(&mut work, ownership::OWNER, self.context.binding);
         work
     }
 
-    fn authorise(&self, cluster: &str) -> Step<()> {
-        let Pass { view, author, .. } = self.pass;
+    fn authorise(&self, cluster: &str) -> PlanResult<()> {
+        let BindingContext { view, author, .. } = self.context;
         // One review settles it for an author whose right is cluster-wide.
         if view.allows(author.user()?, Verb::Create, WORK, "")?? {
             return Ok(());
@@ -128,7 +131,13 @@ impl Engine for Ocm<'_> {
         author.require(view, Verb::Create, WORK, cluster)
     }
 
-    fn deliver(&self, env: &Env, target: &Target, rendered: &Rendered, outbox: &mut Outbox) -> Step<Progress> {
+    fn deliver(
+        &self,
+        env: &Environment,
+        target: &Destination,
+        rendered: &RenderedObjects,
+        planned: &mut PlannedWrites,
+    ) -> PlanResult<DeliveryProgress> {
         if rendered.bytes > MAX_MANIFEST_BYTES {
             let bytes = rendered.bytes;
             return Err(format!(
@@ -137,50 +146,52 @@ impl Engine for Ocm<'_> {
             .into());
         }
         let key = self.work_key(env, &target.name);
-        outbox.claim(EngineName::Ocm, key.as_str(), &env.name)?;
+        planned.claim(EngineName::Ocm, key.as_str(), &env.name)?;
         let wanted = || self.authorise(&target.name).map(|()| self.package(env, target, rendered));
-        let reason = format!("environment {} of {} goes there", env.name, self.pass.binding);
-        outbox.deliveries.push(match self.pass.view.get::<ManifestWork>(&key) {
-            Some(work) if !self.is_ours(&work.meta) => return Err(marks::foreign(format_args!("{WORK} {key}")).into()),
+        let reason = format!("environment {} of {} goes there", env.name, self.context.binding);
+        planned.deliveries.push(match self.context.view.get::<ManifestWork>(&key) {
+            Some(work) if !self.is_ours(&work.meta) => {
+                return Err(ownership::foreign(format_args!("{WORK} {key}")).into());
+            }
             Some(work) if work.meta.terminating => {
                 let message = "the last work is still being deleted".into();
-                return Ok(Progress { message, ..Progress::of(State::Pending) });
+                return Ok(DeliveryProgress { message, ..DeliveryProgress::of(DeliveryState::Pending) });
             }
             Some(work) if work.digest == rendered.digest => return Ok(work.progress.clone()),
             Some(work) => Change::merge(ObjectRef::new(WORK, &work.meta), wanted()?, reason),
             None => Change::create(WORK, wanted()?, reason),
         });
-        Ok(self.pass.refusal(WORK, &key).unwrap_or_else(|| Progress::of(State::Pending)))
+        Ok(self.context.refusal(WORK, &key).unwrap_or_else(|| DeliveryProgress::of(DeliveryState::Pending)))
     }
 
-    fn observe(&self, env: &Env, target: &Target) -> Progress {
-        let work = self.pass.view.get::<ManifestWork>(self.work_key(env, &target.name));
+    fn observe(&self, env: &Environment, target: &Destination) -> DeliveryProgress {
+        let work = self.context.view.get::<ManifestWork>(self.work_key(env, &target.name));
         let ours = work.filter(|work| self.is_ours(&work.meta));
-        ours.map_or_else(|| Progress::of(State::Pending), |work| work.progress.clone())
+        ours.map_or_else(|| DeliveryProgress::of(DeliveryState::Pending), |work| work.progress.clone())
     }
 
-    fn withdraw(&self, outbox: &mut Outbox) -> Step<bool> {
+    fn withdraw(&self, planned: &mut PlannedWrites) -> PlanResult<bool> {
         // Plans wait for every kind that is served, so this one is not, and has no objects.
-        if !self.pass.view.is_synced::<ManifestWork>() {
+        if !self.context.view.is_synced::<ManifestWork>() {
             return Ok(false);
         }
         let (mut had_any, mut refusal) = (false, None);
-        let works = self.pass.view.find(&BY_OWNER, self.pass.binding);
+        let works = self.context.view.find(&BY_OWNER, self.context.binding);
         // A work that is being deleted counts as gone: its cluster may stay offline for ever.
         for work in works.iter().map(|work| &work.meta).filter(|work| self.is_ours(work) && !work.terminating) {
             had_any = true;
-            let (env, cluster) = (work.annotations.get(marks::ENV).unwrap_or_default(), work.namespace());
-            if outbox.is_claimed(EngineName::Ocm, work.key.to_string())
-                || outbox.is_spared(EngineName::Ocm, env, cluster)
+            let (env, cluster) = (work.annotations.get(ownership::ENV).unwrap_or_default(), work.namespace());
+            if planned.is_claimed(EngineName::Ocm, work.key.to_string())
+                || planned.is_kept(EngineName::Ocm, env, cluster)
             {
                 continue;
             }
             match self.authorise(cluster) {
                 Ok(()) => {
-                    let reason = format!("{} no longer delivers there", self.pass.binding);
-                    outbox.withdrawals.push(Change::delete(ObjectRef::new(WORK, work), reason));
+                    let reason = format!("{} no longer delivers there", self.context.binding);
+                    planned.withdrawals.push(Change::delete(ObjectRef::new(WORK, work), reason));
                 }
-                Err(halt) => refusal = refusal.or(Some(halt)),
+                Err(error) => refusal = refusal.or(Some(error)),
             }
         }
         refusal.map_or(Ok(had_any), Err)

@@ -8,50 +8,46 @@ use serde::Deserialize;
 use serde_json::Value;
 use yurt_api::{
     Meta,
-    envbinding::{EngineName, Env, Spec, Status},
+    envbinding::{EngineName, Environment, Spec, Status},
 };
 
-use crate::{
-    admission, author,
-    cached::DigestedSpec,
-    patch::{self, Rules},
-};
+use crate::{admission, author, cached::DigestedSpec, earlier_release::ReleaseRules, patch};
 
 /// The id of all the fields that have no effect. It lets a backup that has some be restored.
 const IGNORED_FIELDS: &str = "ignoredFields";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reading {
+pub(crate) enum EarlierReading {
     /// `local` is the name of a managed cluster.
     LocalIsManaged,
     /// In another cluster, objects go to the template's namespace whatever `namespaceSelector` says.
     TemplateNamespace,
-    /// See [`Rules::Earlier`].
+    /// See [`ReleaseRules::Earlier`].
     EarlierPatchRules,
 }
 
 /// The earlier readings that hold for a binding, each with its environment's name.
 #[derive(Default)]
-pub(crate) struct Retained<'s>(Vec<(Reading, &'s Env)>);
+pub(crate) struct EarlierReadings<'s>(Vec<(EarlierReading, &'s Environment)>);
 
 /// What the author's annotation says.
 #[derive(Deserialize)]
-struct Listed {
+struct RetainedIds {
     #[serde(rename = "signature")]
     _signature: serde::de::IgnoredAny,
     retains: Option<Vec<String>>,
 }
 
-impl Listed {
+impl RetainedIds {
     fn parse(annotation: Option<&str>) -> Option<Self> {
         serde_json::from_str(annotation?).ok()
     }
 }
 
-impl<'s> Retained<'s> {
+impl<'s> EarlierReadings<'s> {
     /// `spec` must have passed [`admission::check`].
     pub(crate) fn of(meta: &Meta, spec: &'s Spec) -> Self {
-        Listed::parse(meta.annotations.get(author::ANNOTATION))
+        RetainedIds::parse(meta.annotations.get(author::ANNOTATION))
             .map_or_else(Self::default, |listed| Self::among(listed.retains.as_deref(), spec))
     }
 
@@ -59,7 +55,9 @@ impl<'s> Retained<'s> {
     fn among(ids: Option<&[String]>, spec: &'s Spec) -> Self {
         let mut retained = Self::default();
         for env in &spec.envs {
-            for reading in [Reading::LocalIsManaged, Reading::TemplateNamespace, Reading::EarlierPatchRules] {
+            for reading in
+                [EarlierReading::LocalIsManaged, EarlierReading::TemplateNamespace, EarlierReading::EarlierPatchRules]
+            {
                 if ids.is_none_or(|ids| ids.contains(&reading.id(env))) && retained.matters(reading, env, spec) {
                     retained.0.push((reading, env));
                 }
@@ -69,38 +67,41 @@ impl<'s> Retained<'s> {
     }
 
     /// Whether the environment would be delivered differently without the reading.
-    fn matters(&self, reading: Reading, env: &Env, spec: &Spec) -> bool {
+    fn matters(&self, reading: EarlierReading, env: &Environment, spec: &Spec) -> bool {
         let (placement, template) = (&env.placement, &spec.app_template.spec.components);
         let sends_works = EngineName::parse(&spec.engine) != Some(EngineName::SingleCluster);
         match reading {
-            Reading::LocalIsManaged => sends_works && placement.is_local() && placement.cluster_selector.is_some(),
-            Reading::TemplateNamespace => {
+            EarlierReading::LocalIsManaged => {
+                sends_works && placement.is_local() && placement.cluster_selector.is_some()
+            }
+            EarlierReading::TemplateNamespace => {
                 sends_works
                     && !self.is_local(env)
                     && placement.namespace().is_some_and(|name| name != spec.app_template.metadata.namespace())
             }
-            Reading::EarlierPatchRules => {
-                patch::components(template, env, Rules::Earlier) != patch::components(template, env, Rules::Current)
+            EarlierReading::EarlierPatchRules => {
+                patch::components(template, env, ReleaseRules::Earlier)
+                    != patch::components(template, env, ReleaseRules::Current)
             }
         }
     }
 
-    fn has(&self, reading: Reading, env: &Env) -> bool {
+    fn has(&self, reading: EarlierReading, env: &Environment) -> bool {
         self.0.iter().any(|(held, holder)| *held == reading && holder.name == env.name)
     }
 
     /// Whether the environment is delivered to this cluster, whatever the engine.
-    pub(crate) fn is_local(&self, env: &Env) -> bool {
-        env.placement.is_local() && !self.has(Reading::LocalIsManaged, env)
+    pub(crate) fn is_local(&self, env: &Environment) -> bool {
+        env.placement.is_local() && !self.has(EarlierReading::LocalIsManaged, env)
     }
 
     /// The namespace that the environment chooses in another cluster.
-    pub(crate) fn namespace<'e>(&self, env: &'e Env) -> Option<&'e str> {
-        env.placement.namespace().filter(|_| !self.has(Reading::TemplateNamespace, env))
+    pub(crate) fn namespace<'e>(&self, env: &'e Environment) -> Option<&'e str> {
+        env.placement.namespace().filter(|_| !self.has(EarlierReading::TemplateNamespace, env))
     }
 
-    pub(crate) fn rules(&self, env: &Env) -> Rules {
-        if self.has(Reading::EarlierPatchRules, env) { Rules::Earlier } else { Rules::Current }
+    pub(crate) fn rules(&self, env: &Environment) -> ReleaseRules {
+        if self.has(EarlierReading::EarlierPatchRules, env) { ReleaseRules::Earlier } else { ReleaseRules::Current }
     }
 
     pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
@@ -112,9 +113,9 @@ impl<'s> Retained<'s> {
     }
 }
 
-impl Reading {
+impl EarlierReading {
     /// Ids are stored, so they may never change.
-    fn id(self, env: &Env) -> String {
+    fn id(self, env: &Environment) -> String {
         match self {
             Self::LocalIsManaged => format!("{}/clusterSelector", env.name),
             Self::TemplateNamespace => {
@@ -143,7 +144,7 @@ impl Reading {
 }
 
 /// What a write starts from. For a creation, that is the object itself, which may come from a backup.
-pub(crate) struct Before<'r> {
+pub(crate) struct StateBeforeWrite<'r> {
     pub(crate) annotation: Option<&'r str>,
     pub(crate) spec: &'r Value,
     /// It stands in for an annotation that was lost while admission was not registered.
@@ -151,9 +152,9 @@ pub(crate) struct Before<'r> {
 }
 
 /// The ids that still hold once the binding has `spec`.
-pub(crate) fn carry_over(before: &Before<'_>, spec: &Value) -> Vec<String> {
+pub(crate) fn carry_over(before: &StateBeforeWrite<'_>, spec: &Value) -> Vec<String> {
     let Status { author, engines, .. } = &before.status;
-    let listed = match Listed::parse(before.annotation) {
+    let listed = match RetainedIds::parse(before.annotation) {
         Some(listed) => listed.retains,
         None => author.retains.clone().or_else(|| engines.is_empty().then(Vec::new)),
     };
@@ -164,7 +165,7 @@ pub(crate) fn carry_over(before: &Before<'_>, spec: &Value) -> Vec<String> {
 fn ids_in(spec: &Value, among: Option<&[String]>) -> Vec<String> {
     let valid = DigestedSpec::try_from(spec.clone()).ok().filter(|spec| admission::check(&spec.fields).is_empty());
     let Some(spec) = valid else { return among.unwrap_or_default().to_vec() };
-    let mut ids = Retained::among(among, &spec.fields).ids();
+    let mut ids = EarlierReadings::among(among, &spec.fields).ids();
     if !spec.ignored.is_empty() && among.is_none_or(|ids| ids.iter().any(|id| id == IGNORED_FIELDS)) {
         ids.push(IGNORED_FIELDS.into());
     }
@@ -173,7 +174,7 @@ fn ids_in(spec: &Value, among: Option<&[String]>) -> Vec<String> {
 
 /// The ids in the author's annotation, unless an earlier release wrote it.
 pub(crate) fn listed(meta: &Meta) -> Option<Vec<String>> {
-    Listed::parse(meta.annotations.get(author::ANNOTATION))?.retains
+    RetainedIds::parse(meta.annotations.get(author::ANNOTATION))?.retains
 }
 
 /// Whether the fields that have no effect were stored by an earlier release.

@@ -11,7 +11,7 @@ pub(crate) const TRIGGER: &str = "openyurt.io/update-trigger";
 /// The topology under which the object was last sent.
 pub(crate) const DELIVERED: &str = "fleet.yurtmanager.io/delivered-topology";
 
-pub(crate) trait Target: Record {
+pub(crate) trait FilteredKind: Record {
     const CONTROLLER: &'static str;
     const ALIAS: &'static str;
     const ABOUT: &'static str;
@@ -27,7 +27,7 @@ pub(crate) trait Target: Record {
     }
 }
 
-impl Target for Endpoints {
+impl FilteredKind for Endpoints {
     const CONTROLLER: &'static str = "service-topology-endpoints-controller";
     const ALIAS: &'static str = "servicetopologyendpoints";
     const ABOUT: &'static str = "Sends a Service's Endpoints to the nodes again when its topology changes";
@@ -46,10 +46,11 @@ impl Target for Endpoints {
     }
 }
 
-static SLICES_BY_SERVICE: Index<EndpointSlice> =
-    Index::new(|slice| <EndpointSlice as Target>::service(slice).map(|key| key.as_str().into()).into_iter().collect());
+static SLICES_BY_SERVICE: Index<EndpointSlice> = Index::new(|slice| {
+    <EndpointSlice as FilteredKind>::service(slice).map(|key| key.as_str().into()).into_iter().collect()
+});
 
-impl Target for EndpointSlice {
+impl FilteredKind for EndpointSlice {
     const CONTROLLER: &'static str = "service-topology-endpointslice-controller";
     const ALIAS: &'static str = "servicetopologyendpointslices";
     const ABOUT: &'static str = "Sends a Service's EndpointSlices to the nodes again when its topology changes";

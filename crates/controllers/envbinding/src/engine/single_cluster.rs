@@ -4,16 +4,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
     Key, Kind, Record,
-    envbinding::{EngineName, Entry, Env},
+    envbinding::{EngineName, Environment, InventoryEntry},
     json,
 };
 use yurt_runtime::{Change, ObjectRef, RequestRoute};
 
-use super::{Engine, Outbox, Pass, Progress, Replicas, State, Target};
+use super::{
+    BindingContext, DeliveryEngine, DeliveryProgress, DeliveryState, Destination, PlannedWrites, ReplicaCounts,
+};
 use crate::{
-    marks,
-    render::{Rendered, Site, identity},
-    step::{Halt, Step},
+    error::{PlanError, PlanResult},
+    ownership,
+    render::{RenderTarget, RenderedObjects, identity},
 };
 
 const ENGINE: EngineName = EngineName::SingleCluster;
@@ -27,44 +29,44 @@ impl Record for Namespace {
     const KIND: &'static Kind = yurt_api::kind::NAMESPACE;
 }
 
-pub(crate) struct Local<'a> {
-    pass: Pass<'a>,
-    route: Step<RequestRoute>,
+pub(crate) struct SingleClusterEngine<'a> {
+    context: BindingContext<'a>,
+    route: PlanResult<RequestRoute>,
 }
 
 /// What one object needs.
-enum Need {
-    Nothing(Replicas),
+enum ObjectAction {
+    Nothing(ReplicaCounts),
     Write(Box<Change>),
     /// Its CRD may be among the other objects.
     Kind(String),
 }
 
-impl<'a> Local<'a> {
-    pub(crate) fn new(pass: Pass<'a>) -> Self {
-        Self { pass, route: pass.author.user().cloned().map(RequestRoute::as_user) }
+impl<'a> SingleClusterEngine<'a> {
+    pub(crate) fn new(context: BindingContext<'a>) -> Self {
+        Self { context, route: context.author.user().cloned().map(RequestRoute::as_user) }
     }
 
-    fn route(&self) -> Step<&RequestRoute> {
+    fn route(&self) -> PlanResult<&RequestRoute> {
         self.route.as_ref().map_err(Clone::clone)
     }
 
     fn is_ours(&self, object: &Value) -> bool {
-        object["metadata"]["annotations"][marks::OWNER] == self.pass.binding.as_str()
+        object["metadata"]["annotations"][ownership::OWNER] == self.context.binding.as_str()
     }
 
     fn is_usable(&self, namespace: &str) -> bool {
-        self.pass.view.get::<Namespace>(namespace).is_some_and(|namespace| !namespace.meta.terminating)
+        self.context.view.get::<Namespace>(namespace).is_some_and(|namespace| !namespace.meta.terminating)
     }
 
-    fn need(&self, env: &Env, object: &Value) -> Step<Need> {
-        let (view, route) = (self.pass.view, self.route()?);
+    fn action(&self, env: &Environment, object: &Value) -> PlanResult<ObjectAction> {
+        let (view, route) = (self.context.view, self.route()?);
         let (api_version, kind) = (json::text(&object["apiVersion"]), json::text(&object["kind"]));
         let Some(kind) = view.discover(api_version, kind)?? else {
-            return Ok(Need::Kind(format!("this cluster does not serve {kind} in {api_version}")));
+            return Ok(ObjectAction::Kind(format!("this cluster does not serve {kind} in {api_version}")));
         };
         let mut wanted = object.clone();
-        marks::mark(&mut wanted, marks::OWNER, self.pass.binding);
+        ownership::set_owner(&mut wanted, ownership::OWNER, self.context.binding);
         if !kind.namespaced {
             json::take(&mut wanted, &["metadata", "namespace"]);
         }
@@ -72,11 +74,11 @@ impl<'a> Local<'a> {
         let (live, preview) = (view.try_fetch(route, kind, &key), view.preview_apply(route, kind, &wanted));
         let live = live??;
         if live.is_some_and(|live| !self.is_ours(live)) {
-            return Err(marks::foreign(identity(&wanted)).into());
+            return Err(ownership::foreign(identity(&wanted)).into());
         }
         match (live, preview?) {
             (Some(live), Ok(Some(preview))) if content(live) == content(preview) => {
-                return Ok(Need::Nothing(Replicas::of_live(live)));
+                return Ok(ObjectAction::Nothing(ReplicaCounts::of_live(live)));
             }
             // A missing namespace may be among the other objects.
             (_, Err(error)) if error.code == 404 => {}
@@ -86,22 +88,22 @@ impl<'a> Local<'a> {
             }
             (_, preview) => drop(preview?),
         }
-        let reason = format!("environment {} of {} has it", env.name, self.pass.binding);
-        Ok(Need::Write(Box::new(Change::apply(kind, wanted, live, reason).via(route))))
+        let reason = format!("environment {} of {} has it", env.name, self.context.binding);
+        Ok(ObjectAction::Write(Box::new(Change::apply(kind, wanted, live, reason).via(route))))
     }
 
     /// `None` if the object is gone, going or no longer ours.
-    fn deletion(&self, entry: &Entry) -> Step<Option<Change>> {
-        let Some(kind) = self.pass.view.discover(&entry.api_version, &entry.kind)?? else { return Ok(None) };
+    fn deletion(&self, entry: &InventoryEntry) -> PlanResult<Option<Change>> {
+        let Some(kind) = self.context.view.discover(&entry.api_version, &entry.kind)?? else { return Ok(None) };
         // A namespace takes its objects with it, and often the author's rights first.
         if kind.namespaced && !self.is_usable(&entry.namespace) {
             return Ok(None);
         }
         let key = Key::new(if kind.namespaced { &entry.namespace } else { "" }, &entry.name);
         let route = self.route()?;
-        let live = self.pass.view.try_fetch(route, kind, &key)??;
+        let live = self.context.view.try_fetch(route, kind, &key)??;
         let ours = live.filter(|live| self.is_ours(live) && !json::is_terminating(live));
-        let reason = format!("{} no longer has it", self.pass.binding);
+        let reason = format!("{} no longer has it", self.context.binding);
         Ok(ours.map(|live| Change::delete(ObjectRef::of_json(kind, live), reason).via(route)))
     }
 }
@@ -116,18 +118,21 @@ fn content(object: &Value) -> Value {
     content
 }
 
-fn identity_of(entry: &Entry) -> String {
+fn identity_of(entry: &InventoryEntry) -> String {
     let metadata = json!({"name": entry.name, "namespace": entry.namespace});
     identity(&json!({"apiVersion": entry.api_version, "kind": entry.kind, "metadata": metadata}))
 }
 
-impl Engine for Local<'_> {
-    fn targets(&self, env: &Env) -> Step<Vec<Target>> {
-        let Pass { view, spec, status, .. } = self.pass;
+impl DeliveryEngine for SingleClusterEngine<'_> {
+    fn targets(&self, env: &Environment) -> PlanResult<Vec<Destination>> {
+        let BindingContext { view, spec, status, .. } = self.context;
         let target = |namespace: &str| {
-            let site =
-                Site { namespace: namespace.into(), cluster: "local".into(), minor: view.server_minor_version() };
-            Target { name: namespace.into(), site, offline: false }
+            let render_target = RenderTarget {
+                namespace: namespace.into(),
+                cluster: "local".into(),
+                minor: view.server_minor_version(),
+            };
+            Destination { name: namespace.into(), render_target, offline: false }
         };
         match &env.placement.namespace_selector {
             None => Ok(vec![target(spec.app_template.metadata.namespace())]),
@@ -143,21 +148,28 @@ impl Engine for Local<'_> {
         }
     }
 
-    fn package(&self, _: &Env, _: &Target, rendered: &Rendered) -> Value {
+    fn package(&self, _: &Environment, _: &Destination, rendered: &RenderedObjects) -> Value {
         json!({"apiVersion": "v1", "kind": "List", "items": rendered.objects})
     }
 
-    fn deliver(&self, env: &Env, target: &Target, rendered: &Rendered, outbox: &mut Outbox) -> Step<Progress> {
-        if outbox.inventory.len() + rendered.objects.len() > MAX_OBJECTS {
+    fn deliver(
+        &self,
+        env: &Environment,
+        target: &Destination,
+        rendered: &RenderedObjects,
+        planned: &mut PlannedWrites,
+    ) -> PlanResult<DeliveryProgress> {
+        if planned.inventory.len() + rendered.objects.len() > MAX_OBJECTS {
             return Err(format!("a binding may make at most {MAX_OBJECTS} objects in this cluster").into());
         }
         // Every object is asked about before any answer is judged, and nothing is written unless all would be taken.
-        let needs: Vec<Step<Need>> = rendered.objects.iter().map(|object| self.need(env, object)).collect();
-        let needs: Vec<Need> = needs.into_iter().collect::<Step<_>>()?;
+        let actions: Vec<PlanResult<ObjectAction>> =
+            rendered.objects.iter().map(|object| self.action(env, object)).collect();
+        let actions: Vec<ObjectAction> = actions.into_iter().collect::<PlanResult<_>>()?;
         for object in &rendered.objects {
-            outbox.claim(ENGINE, &identity(object), &env.name)?;
+            planned.claim(ENGINE, &identity(object), &env.name)?;
         }
-        outbox.inventory.extend(rendered.objects.iter().map(|object| Entry {
+        planned.inventory.extend(rendered.objects.iter().map(|object| InventoryEntry {
             api_version: json::text(&object["apiVersion"]).into(),
             kind: json::text(&object["kind"]).into(),
             namespace: json::text(&object["metadata"]["namespace"]).into(),
@@ -166,34 +178,34 @@ impl Engine for Local<'_> {
             destination: target.name.clone(),
         }));
         let (mut running, mut unfinished) = (Vec::new(), Vec::new());
-        for need in needs {
-            match need {
-                Need::Nothing(replicas) => running.push(replicas),
-                Need::Kind(problem) => unfinished.push(Progress::failed(problem)),
-                Need::Write(change) => {
-                    let refusal = self.pass.refusal(change.subject.kind, &change.subject.key);
-                    unfinished.push(refusal.unwrap_or_else(|| Progress::of(State::Pending)));
-                    outbox.deliveries.push(*change);
+        for action in actions {
+            match action {
+                ObjectAction::Nothing(replicas) => running.push(replicas),
+                ObjectAction::Kind(problem) => unfinished.push(DeliveryProgress::failed(problem)),
+                ObjectAction::Write(change) => {
+                    let refusal = self.context.refusal(change.subject.kind, &change.subject.key);
+                    unfinished.push(refusal.unwrap_or_else(|| DeliveryProgress::of(DeliveryState::Pending)));
+                    planned.deliveries.push(*change);
                 }
             }
         }
         let worst = unfinished.into_iter().min_by_key(|progress| progress.state);
-        Ok(worst.unwrap_or_else(|| Progress::applied(running.into_iter().sum())))
+        Ok(worst.unwrap_or_else(|| DeliveryProgress::applied(running.into_iter().sum())))
     }
 
-    fn withdraw(&self, outbox: &mut Outbox) -> Step<bool> {
-        let mut problem: Option<Halt> = None;
-        let listed: std::collections::HashSet<String> = outbox.inventory.iter().map(identity_of).collect();
-        for entry in self.pass.status.inventory.iter().filter(|entry| !listed.contains(&identity_of(entry))) {
-            if !outbox.is_spared(ENGINE, &entry.env, &entry.destination) {
+    fn withdraw(&self, planned: &mut PlannedWrites) -> PlanResult<bool> {
+        let mut problem: Option<PlanError> = None;
+        let listed: std::collections::HashSet<String> = planned.inventory.iter().map(identity_of).collect();
+        for entry in self.context.status.inventory.iter().filter(|entry| !listed.contains(&identity_of(entry))) {
+            if !planned.is_kept(ENGINE, &entry.env, &entry.destination) {
                 match self.deletion(entry) {
                     Ok(None) => continue,
-                    Ok(Some(deletion)) => outbox.withdrawals.push(deletion),
-                    Err(halt) => problem = problem.or(Some(halt)),
+                    Ok(Some(deletion)) => planned.withdrawals.push(deletion),
+                    Err(error) => problem = problem.or(Some(error)),
                 }
             }
-            outbox.inventory.insert(entry.clone());
+            planned.inventory.insert(entry.clone());
         }
-        problem.map_or(Ok(!outbox.inventory.is_empty()), Err)
+        problem.map_or(Ok(!planned.inventory.is_empty()), Err)
     }
 }

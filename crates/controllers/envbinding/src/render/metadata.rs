@@ -1,9 +1,9 @@
 //! Gives rendered objects their names, namespaces and labels.
 
 use serde_json::{Value, json};
-use yurt_api::{envbinding::Component, json, names};
+use yurt_api::{envbinding::ApplicationComponent, json, names};
 
-use super::{APP_LABEL, COMPONENT_LABEL, Context, Rules, definitions::label};
+use super::{APP_LABEL, COMPONENT_LABEL, ComponentContext, ReleaseRules, definitions::label};
 
 /// Other clusters cannot be asked, so these are the kinds known to have no namespace.
 const CLUSTER_SCOPED: &str = "APIService CSIDriver CSINode CertificateSigningRequest ClusterIssuer ClusterRole \
@@ -24,7 +24,7 @@ const BOOKKEEPING: [&str; 4] = ["app.oam.dev/", "filter.oam.dev/", "oam.dev/", "
 
 /// One object of a component, before it is finished.
 #[derive(Clone, PartialEq)]
-pub(super) struct Piece {
+pub(super) struct ComponentObject {
     pub(super) object: Value,
     /// The trait type and the output key. The workload has none.
     pub(super) origin: Option<(String, String)>,
@@ -32,8 +32,12 @@ pub(super) struct Piece {
     pub(super) confined: bool,
 }
 
-impl Piece {
-    pub(super) fn finish(self, component: &Component, context: &Context<'_>) -> Result<Value, String> {
+impl ComponentObject {
+    pub(super) fn finish(
+        self,
+        component: &ApplicationComponent,
+        context: &ComponentContext<'_>,
+    ) -> Result<Value, String> {
         let Self { mut object, origin, confined } = self;
         let what = origin.as_ref().map_or_else(|| "the workload".to_owned(), |(_, key)| format!("output {key}"));
         if ["apiVersion", "kind"].iter().any(|field| json::text(&object[field]).is_empty()) {
@@ -46,13 +50,13 @@ impl Piece {
             Some((of_type, key)) => json!({"trait.oam.dev/type": of_type, "trait.oam.dev/resource": key}),
         };
         let made_by = [made_by, json!({APP_LABEL: context.app.name, COMPONENT_LABEL: component.name})];
-        let is_current = context.naming == Rules::Current;
+        let is_current = context.naming == ReleaseRules::Current;
         let keeps_name = is_current || matches!(component.of_type.as_str(), "raw" | "k8s-objects");
         let name = match &origin {
             None => text("name").filter(|_| keeps_name).unwrap_or_else(|| component.name.clone()),
             Some((of_type, _)) => text("name").unwrap_or_else(|| {
                 let suffix = if is_current {
-                    super::names::suffix(&labelled(object.clone(), &made_by))
+                    super::output_name::suffix(&labelled(object.clone(), &made_by))
                 } else {
                     names::digest(object.to_string(), 10)
                 };
@@ -60,17 +64,18 @@ impl Piece {
             }),
         };
         let namespaced = !CLUSTER_SCOPED.split(' ').any(|kind| object["kind"] == kind);
-        let namespace = namespaced.then(|| text("namespace").unwrap_or_else(|| context.site.namespace.clone()));
+        let namespace =
+            namespaced.then(|| text("namespace").unwrap_or_else(|| context.render_target.namespace.clone()));
         if name.contains(['/', '%']) || namespace.as_deref().is_some_and(|namespace| !names::is_dns_label(namespace)) {
             return Err(format!("{what} has a name or namespace that Kubernetes does not allow"));
         }
         // Whoever may edit such a definition must not borrow the rights of the binding's author.
         let grants_rights = json::text(&object["apiVersion"]).starts_with("rbac.authorization.k8s.io/");
-        if confined && (grants_rights || namespace.as_ref() != Some(&context.site.namespace)) {
+        if confined && (grants_rights || namespace.as_ref() != Some(&context.render_target.namespace)) {
             return Err(format!(
                 "{what} is a {}, but only a definition in vela-system may grant rights or reach outside namespace {}",
                 json::text(&object["kind"]),
-                context.site.namespace
+                context.render_target.namespace
             ));
         }
 
@@ -110,8 +115,8 @@ fn labelled(mut object: Value, sets: &[Value]) -> Value {
 }
 
 /// Copies the template's labels and annotations. Under the earlier rules the object's own win.
-fn inherit(object: &mut Value, context: &Context<'_>) {
-    let (app, is_current) = (context.app, context.naming == Rules::Current);
+fn inherit(object: &mut Value, context: &ComponentContext<'_>) {
+    let (app, is_current) = (context.app, context.naming == ReleaseRules::Current);
     let is_listed = |filter: &str, key: &str| {
         app.annotations.get(filter).is_some_and(|keys| keys.split(',').any(|listed| listed.trim() == key))
     };

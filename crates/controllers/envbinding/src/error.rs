@@ -2,18 +2,18 @@
 
 use yurt_runtime::{FetchPending, client::ApiError};
 
-use crate::cue::Fault;
+use crate::cue::RenderError;
 
 #[derive(Clone)]
-pub(crate) enum Halt {
+pub(crate) enum PlanError {
     /// An answer is on its way, and the planner will run again.
     Pending,
     Problem(String),
 }
 
-pub(crate) type Step<T> = Result<T, Halt>;
+pub(crate) type PlanResult<T> = Result<T, PlanError>;
 
-impl Halt {
+impl PlanError {
     /// A plan made while an answer is pending is discarded, so the rest of it may go on and ask for more.
     pub(crate) fn message(self) -> String {
         match self {
@@ -23,27 +23,27 @@ impl Halt {
     }
 }
 
-impl From<FetchPending> for Halt {
+impl From<FetchPending> for PlanError {
     fn from(_: FetchPending) -> Self {
         Self::Pending
     }
 }
 
-impl From<String> for Halt {
+impl From<String> for PlanError {
     fn from(message: String) -> Self {
         Self::Problem(message)
     }
 }
 
-impl From<ApiError> for Halt {
+impl From<ApiError> for PlanError {
     fn from(error: ApiError) -> Self {
         Self::Problem(error.message)
     }
 }
 
-impl From<Fault> for Halt {
-    fn from(fault: Fault) -> Self {
-        let (Fault::Input(message) | Fault::Template(message) | Fault::Limit(message)) = fault;
+impl From<RenderError> for PlanError {
+    fn from(fault: RenderError) -> Self {
+        let (RenderError::Input(message) | RenderError::Template(message) | RenderError::Limit(message)) = fault;
         Self::Problem(message)
     }
 }

@@ -5,37 +5,37 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use yurt_api::{
     address, names,
-    poolservice::{Ingress, Status},
+    poolservice::{LoadBalancerIngress, Status},
 };
 use yurt_kubernetes::cached::service::{AGGREGATED, Service};
 use yurt_runtime::Plan;
 
-use crate::{children::Child, reasons};
+use crate::{children::CachedPoolService, reasons};
 
 /// With 256 KiB of annotations and the record of who owns each key, the Service stays within etcd's 1.5 MiB.
 const MAX_LABEL_BYTES: usize = 64 * 1024;
 const MAX_INGRESS_BYTES: usize = 512 * 1024;
 const NO_ROOM: &str = "the Service has no room left, and smaller reports come first";
 
-type Verdict = Result<(), &'static str>;
+type EntryCheck = Result<(), &'static str>;
 
-pub(crate) struct Reports<'c> {
-    pub(crate) labels: Values<'c>,
-    pub(crate) annotations: Values<'c>,
+pub(crate) struct ProviderReports<'c> {
+    pub(crate) labels: ReportedValues<'c>,
+    pub(crate) annotations: ReportedValues<'c>,
     /// Each with the name of its PoolService.
-    pub(crate) ingress: Vec<(Ingress, &'c str)>,
+    pub(crate) ingress: Vec<(LoadBalancerIngress, &'c str)>,
     ingress_room: usize,
 }
 
 /// Each reported key with the prefix, and its distinct values.
-pub(crate) struct Values<'c> {
+pub(crate) struct ReportedValues<'c> {
     pub(crate) by_key: BTreeMap<String, BTreeSet<&'c str>>,
     room: usize,
 }
 
-impl<'c> Reports<'c> {
-    pub(crate) fn gather(service: &Service, children: &'c [Child], plan: &mut Plan) -> Self {
-        let values = |room| Values { by_key: BTreeMap::new(), room };
+impl<'c> ProviderReports<'c> {
+    pub(crate) fn gather(service: &Service, children: &'c [CachedPoolService], plan: &mut Plan) -> Self {
+        let values = |room| ReportedValues { by_key: BTreeMap::new(), room };
         let mut reports = Self {
             labels: values(MAX_LABEL_BYTES),
             annotations: values(names::MAX_ANNOTATION_BYTES.saturating_sub(service.own_annotation_bytes)),
@@ -43,7 +43,7 @@ impl<'c> Reports<'c> {
             ingress_room: MAX_INGRESS_BYTES,
         };
         // A report that is too large then costs only itself.
-        let mut children: Vec<&Child> = children.iter().collect();
+        let mut children: Vec<&CachedPoolService> = children.iter().collect();
         children.sort_by_cached_key(|child| size(&child.status));
         for child in children {
             reports.add(child, plan);
@@ -51,22 +51,22 @@ impl<'c> Reports<'c> {
         reports
     }
 
-    fn add(&mut self, child: &'c Child, plan: &mut Plan) {
+    fn add(&mut self, child: &'c CachedPoolService, plan: &mut Plan) {
         let mut left_out = BTreeMap::<_, Vec<&str>>::new();
-        let mut note = |field: &'static str, entry: &'c str, verdict: Verdict| {
-            if let Err(problem) = verdict {
+        let mut note = |field: &'static str, entry: &'c str, check: EntryCheck| {
+            if let Err(problem) = check {
                 left_out.entry((field, problem)).or_default().push(entry);
             }
         };
         for (key, value) in &child.status.aggregate_to_labels {
             let full = format!("{AGGREGATED}{key}");
-            let verdict = names::check_key(&full).and(names::check_label_value(value));
-            note("aggregateToLabels", key, verdict.and_then(|()| self.labels.add(full, value)));
+            let check = names::check_key(&full).and(names::check_label_value(value));
+            note("aggregateToLabels", key, check.and_then(|()| self.labels.add(full, value)));
         }
         for (key, value) in &child.status.aggregate_to_annotations {
             let full = format!("{AGGREGATED}{key}");
-            let verdict = names::check_annotation_key(&full);
-            note("aggregateToAnnotations", key, verdict.and_then(|()| self.annotations.add(full, value)));
+            let check = names::check_annotation_key(&full);
+            note("aggregateToAnnotations", key, check.and_then(|()| self.annotations.add(full, value)));
         }
         for entry in &child.status.load_balancer.ingress {
             let name = if entry.ip.is_empty() { &entry.hostname } else { &entry.ip };
@@ -79,7 +79,7 @@ impl<'c> Reports<'c> {
         }
     }
 
-    fn add_ingress(&mut self, entry: &Ingress, child: &'c str) -> Verdict {
+    fn add_ingress(&mut self, entry: &LoadBalancerIngress, child: &'c str) -> EntryCheck {
         let entry = checked(entry)?;
         self.ingress_room = self.ingress_room.checked_sub(ingress_size(&entry)).ok_or(NO_ROOM)?;
         self.ingress.push((entry, child));
@@ -87,8 +87,8 @@ impl<'c> Reports<'c> {
     }
 }
 
-impl<'c> Values<'c> {
-    fn add(&mut self, key: String, value: &'c str) -> Verdict {
+impl<'c> ReportedValues<'c> {
+    fn add(&mut self, key: String, value: &'c str) -> EntryCheck {
         let cost = match self.by_key.get(&key) {
             Some(values) if values.contains(value) => 0,
             Some(_) => ",".len() + value.len(),
@@ -105,13 +105,13 @@ fn size(status: &Status) -> usize {
     pairs.map(|(key, value)| key.len() + value.len()).chain(status.load_balancer.ingress.iter().map(ingress_size)).sum()
 }
 
-fn ingress_size(entry: &Ingress) -> usize {
+fn ingress_size(entry: &LoadBalancerIngress) -> usize {
     serde_json::to_string(entry).map_or(0, |text| text.len())
 }
 
 /// The entry as every release of Kubernetes takes it.
-fn checked(entry: &Ingress) -> Result<Ingress, &'static str> {
-    let Ingress { ip, hostname, ip_mode, ports } = entry;
+fn checked(entry: &LoadBalancerIngress) -> Result<LoadBalancerIngress, &'static str> {
+    let LoadBalancerIngress { ip, hostname, ip_mode, ports } = entry;
     let mut checked = entry.clone();
     if !ip.is_empty() {
         checked.ip = address::parse(ip).ok_or("its ip is not an IP address without leading zeros")?.to_string();

@@ -13,7 +13,7 @@ pub(crate) fn label_value(binding: &Key) -> String {
     names::digest(binding.as_str(), 24)
 }
 
-pub(crate) fn mark(object: &mut Value, mark: &str, binding: &Key) {
+pub(crate) fn set_owner(object: &mut Value, mark: &str, binding: &Key) {
     let metadata = json!({"labels": {mark: label_value(binding)}, "annotations": {mark: binding.as_str()}});
     json_patch::merge(object, &json!({"metadata": metadata}));
 }

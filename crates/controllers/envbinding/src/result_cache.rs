@@ -15,22 +15,22 @@ const DOUBTFUL_FOR: Duration = Duration::from_mins(5);
 /// Nothing says when a binding is deleted or edited, so its results go once they have been unused for this long.
 const KEPT_FOR: Duration = Duration::from_mins(5);
 
-struct Entry<T> {
+struct CachedResult<T> {
     value: T,
     size: usize,
     used: Instant,
     expires: Option<Instant>,
 }
 
-pub(crate) struct Memo<T>(Mutex<HashMap<String, Entry<T>>>);
+pub(crate) struct ResultCache<T>(Mutex<HashMap<String, CachedResult<T>>>);
 
-impl<T> Default for Memo<T> {
+impl<T> Default for ResultCache<T> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T: Clone> Memo<T> {
+impl<T: Clone> ResultCache<T> {
     pub(crate) fn get(&self, id: &str) -> Option<T> {
         let (mut entries, now) = (self.0.lock(), Instant::now());
         let entry = entries.get_mut(id).filter(|entry| entry.expires.is_none_or(|expires| now < expires))?;
@@ -47,7 +47,7 @@ impl<T: Clone> Memo<T> {
         entries.retain(|_, entry| now.duration_since(entry.used) < KEPT_FOR);
         entries.insert(
             id,
-            Entry { value, size: size + OVERHEAD, used: now, expires: doubtful.then(|| now + DOUBTFUL_FOR) },
+            CachedResult { value, size: size + OVERHEAD, used: now, expires: doubtful.then(|| now + DOUBTFUL_FOR) },
         );
         let mut total: usize = entries.values().map(|entry| entry.size).sum();
         while total > CAPACITY {
@@ -64,11 +64,11 @@ mod tests {
 
     #[test]
     fn results_that_nobody_asks_for_do_not_pile_up() {
-        let (memo, start) = (Memo::default(), Instant::now());
+        let (cache, start) = (ResultCache::default(), Instant::now());
         for minute in 0..60 {
-            memo.put_at(start + Duration::from_mins(minute), minute.to_string(), minute, 1, false);
+            cache.put_at(start + Duration::from_mins(minute), minute.to_string(), minute, 1, false);
         }
-        assert_eq!(memo.0.lock().len(), 5);
-        assert_eq!((memo.get("54"), memo.get("55")), (None, Some(55)));
+        assert_eq!(cache.0.lock().len(), 5);
+        assert_eq!((cache.get("54"), cache.get("55")), (None, Some(55)));
     }
 }

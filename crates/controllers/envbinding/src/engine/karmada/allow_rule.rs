@@ -6,14 +6,14 @@ use yurt_runtime::admission::UserInfo;
 
 /// One entry of the operator's allow-list.
 #[derive(Clone)]
-pub(crate) struct Permit {
+pub(crate) struct AllowRule {
     is_group: bool,
     subject: String,
     /// A name, or the start of one and `*`.
     clusters: String,
 }
 
-impl FromStr for Permit {
+impl FromStr for AllowRule {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -33,7 +33,7 @@ impl FromStr for Permit {
     }
 }
 
-impl Permit {
+impl AllowRule {
     pub(super) fn covers(&self, user: &UserInfo, cluster: &str) -> bool {
         let is_subject =
             if self.is_group { user.groups.contains(&self.subject) } else { user.username == self.subject };

@@ -2,30 +2,35 @@
 
 use serde_json::{Map, Value, json};
 use yurt_api::{
-    envbinding::{Component, Properties, Trait},
+    envbinding::{ApplicationComponent, ComponentTrait, Properties},
     json,
 };
 
-use super::{Context, Definition, components::Outputs, definitions::label, finish::Piece};
-use crate::cue::{Cue, Fault, Hints, Rules};
+use super::{
+    ComponentContext, ResolvedDefinition, components::ComponentOutputs, definitions::label, metadata::ComponentObject,
+};
+use crate::{
+    cue::{Cue, Hints, RenderError},
+    earlier_release::ReleaseRules,
+};
 
 const AMOUNTS: [&str; 2] = ["cpu", "memory"];
 
 pub(super) fn component(
     cue: &Cue,
-    definition: &Definition,
-    rules: Rules,
-    component: &Component,
-    context: &Context<'_>,
-) -> Result<Outputs, Fault> {
-    let facts = facts(definition, component, context);
-    let evaluate = |properties: &Properties| cue.evaluate(&definition.template, rules, properties, &facts);
+    definition: &ResolvedDefinition,
+    rules: ReleaseRules,
+    component: &ApplicationComponent,
+    context: &ComponentContext<'_>,
+) -> Result<ComponentOutputs, RenderError> {
+    let template_context = template_context(definition, component, context);
+    let evaluate = |properties: &Properties| cue.evaluate(&definition.template, rules, properties, &template_context);
     let result = match (evaluate(&component.properties), quote_amounts(&component.properties)) {
-        (Err(fault @ Fault::Input(_)), Some(quoted)) if rules == Rules::Current => {
+        (Err(fault @ RenderError::Input(_)), Some(quoted)) if rules == ReleaseRules::Current => {
             evaluate(&quoted).map_err(|second| {
                 // Whichever complaint is not about the amounts.
                 let is_about_amounts =
-                    matches!(&second, Fault::Input(why) if AMOUNTS.iter().any(|name| why.contains(name)));
+                    matches!(&second, RenderError::Input(why) if AMOUNTS.iter().any(|name| why.contains(name)));
                 if is_about_amounts { fault } else { second }
             })?
         }
@@ -48,31 +53,31 @@ fn quote_amounts(properties: &Properties) -> Option<Properties> {
 /// Patches `pieces`, and returns the trait's own objects.
 pub(super) fn apply(
     cue: &Cue,
-    (definition, rules): (&Definition, Rules),
-    addition: &Trait,
-    component: &Component,
-    context: &Context<'_>,
-    pieces: &mut [Piece],
-) -> Result<Vec<(String, Value)>, Fault> {
-    let mut facts = facts(definition, component, context);
-    let keyed = pieces.iter().filter_map(|piece| Some((piece.origin.as_ref()?.1.clone(), piece.object.clone())));
-    facts["outputs"] = keyed.collect::<Map<_, _>>().into();
-    facts["output"] = json!(pieces.first().map(|workload| &workload.object));
-    let result = cue.evaluate(&definition.template, rules, &addition.properties, &facts)?;
+    (definition, rules): (&ResolvedDefinition, ReleaseRules),
+    addition: &ComponentTrait,
+    component: &ApplicationComponent,
+    context: &ComponentContext<'_>,
+    parts: &mut [ComponentObject],
+) -> Result<Vec<(String, Value)>, RenderError> {
+    let mut template_context = template_context(definition, component, context);
+    let keyed = parts.iter().filter_map(|part| Some((part.origin.as_ref()?.1.clone(), part.object.clone())));
+    template_context["outputs"] = keyed.collect::<Map<_, _>>().into();
+    template_context["output"] = json!(parts.first().map(|workload| &workload.object));
+    let result = cue.evaluate(&definition.template, rules, &addition.properties, &template_context)?;
 
     let hints = Hints::of(&definition.template);
-    for piece in pieces {
-        let (trail, patch) = match &piece.origin {
+    for part in parts {
+        let (trail, patch) = match &part.origin {
             None => (vec!["patch"], Some(&result.patch)),
             Some((_, key)) => (vec!["patchOutputs", key], result.patch_outputs.get(key)),
         };
         if let Some(patch) = patch.filter(|patch| **patch != json!({})) {
-            let was_whole = nameless(&piece.object).is_none();
-            hints.apply(rules, &trail, &mut piece.object, patch)?;
-            if let Some(list) = nameless(&piece.object).filter(|_| was_whole) {
+            let was_whole = nameless(&part.object).is_none();
+            hints.apply(rules, &trail, &mut part.object, patch)?;
+            if let Some(list) = nameless(&part.object).filter(|_| was_whole) {
                 return Err(format!("its patch adds an item without a name to the pod's {list}").into());
             }
-            piece.confined |= definition.local;
+            part.confined |= definition.local;
         }
     }
     Ok(result.outputs)
@@ -90,23 +95,27 @@ fn nameless(object: &Value) -> Option<&'static str> {
 }
 
 /// The template's `context`.
-fn facts(definition: &Definition, component: &Component, context: &Context<'_>) -> Value {
-    let mut facts = json!({
+fn template_context(
+    definition: &ResolvedDefinition,
+    component: &ApplicationComponent,
+    context: &ComponentContext<'_>,
+) -> Value {
+    let mut template_context = json!({
         "name": context.name,
         "componentType": label(&component.of_type),
-        "namespace": context.site.namespace,
+        "namespace": context.render_target.namespace,
         "appName": context.app.name,
         "appLabels": context.app.labels,
         "appAnnotations": context.app.annotations,
         "appRevision": "",
         "appRevisionNum": 0,
         "revision": "",
-        "cluster": context.site.cluster,
-        "clusterVersion": {"major": "1", "minor": context.site.minor.unwrap_or(34)},
+        "cluster": context.render_target.cluster,
+        "clusterVersion": {"major": "1", "minor": context.render_target.minor.unwrap_or(34)},
     });
     // Left out unless read, so that an edit to one component does not evaluate all the others again.
     if definition.template.contains("components") {
-        facts["components"] = json!(context.components);
+        template_context["components"] = json!(context.components);
     }
-    facts
+    template_context
 }

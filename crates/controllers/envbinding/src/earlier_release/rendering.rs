@@ -5,20 +5,21 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use yurt_api::envbinding::{Component, Spec, Trait};
+use yurt_api::envbinding::{ApplicationComponent, ComponentTrait, Spec};
 
+use super::ReleaseRules;
 use crate::patch;
 
 /// The components and traits that keep their earlier rendering.
 #[derive(Clone, Serialize)]
-pub(crate) enum Earlier {
+pub(crate) enum EarlierRendering {
     /// Until the binding has once been planned without a problem, an older spec may be what runs.
     All,
     Only(BTreeSet<String>),
 }
 
-impl Earlier {
-    pub(super) fn has(&self, id: &str) -> bool {
+impl EarlierRendering {
+    pub(crate) fn has(&self, id: &str) -> bool {
         match self {
             Self::All => true,
             Self::Only(ids) => ids.contains(id),
@@ -36,13 +37,13 @@ impl Earlier {
 }
 
 /// Ids are stored, so they may never change. A component's is its name.
-pub(super) fn trait_id(component: &Component, addition: &Trait) -> String {
+pub(crate) fn trait_id(component: &ApplicationComponent, addition: &ComponentTrait) -> String {
     format!("{}/{}", component.name, addition.of_type)
 }
 
 fn ids_in(spec: &Spec) -> impl Iterator<Item = String> {
     let patched = spec.envs.iter().flat_map(|env| {
-        let rules = [patch::Rules::Earlier, patch::Rules::Current].into_iter();
+        let rules = [ReleaseRules::Earlier, ReleaseRules::Current].into_iter();
         rules.flat_map(|rules| patch::components(&spec.app_template.spec.components, env, rules))
     });
     patched.flat_map(|component| {
