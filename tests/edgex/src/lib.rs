@@ -1,7 +1,7 @@
 //! An EdgeX for tests, which can be made to fail. See docs/how-to/iot.md.
 //!
-//! The dock talks to a front, which counts its requests, injects faults and checks both directions against EdgeX's
-//! OpenAPI files. Behind the front is either a simulation or the real programs, so one test serves both.
+//! The dock talks to a proxy, which counts its requests, injects faults and checks both directions against EdgeX's
+//! OpenAPI files. Behind the proxy is either a simulation or the real programs, so one test serves both.
 
 #![allow(
     clippy::expect_used,
@@ -11,31 +11,31 @@
     reason = "a test fails by panicking"
 )]
 
+mod device_values;
 mod dock;
-mod field;
-mod front;
+mod loopback;
 mod openapi;
+mod proxy;
 mod real;
 mod simulation;
-mod wire;
 
 use std::{sync::Arc, thread};
 
 use serde_json::{Value, json};
 use yurt_testbed::{eventually, items};
 
+use self::{
+    device_values::DeviceValues,
+    loopback::{HttpReply, LoopbackServer, RUNTIME},
+    openapi::OpenApiContract,
+    proxy::{EdgexBackend, FaultProxy},
+    real::RealEdgex,
+    simulation::SimulatedEdgex,
+};
 pub use self::{
     dock::Dock,
-    front::Fault,
-    wire::{Call, Part},
-};
-use self::{
-    field::Field,
-    front::{Backend, Front},
-    openapi::Contract,
-    real::Real,
-    simulation::Simulation,
-    wire::{Listener, RUNTIME, Reply},
+    loopback::{Call, Part},
+    proxy::Fault,
 };
 
 /// The releases of EdgeX that differ for a dock.
@@ -58,10 +58,10 @@ impl Release {
 /// core-metadata and core-command on loopback. When dropped, it fails the test if the OpenAPI files were broken.
 pub struct Edgex {
     release: Release,
-    front: Arc<Front>,
-    field: Arc<Field>,
-    metadata: Listener,
-    command: Listener,
+    proxy: Arc<FaultProxy>,
+    device_values: Arc<DeviceValues>,
+    metadata: LoopbackServer,
+    command: LoopbackServer,
     service_address: String,
 }
 
@@ -69,7 +69,7 @@ impl Edgex {
     /// With `YURT_SHARED` set, every exchange is checked if that folder has the release's files.
     pub fn simulated(release: Release) -> Self {
         let shared = std::env::var_os("YURT_SHARED").filter(|path| !path.is_empty() && release != Release::Odessa);
-        Self::simulation(release, shared.map(|shared| Contract::load(shared.as_ref(), release.api())))
+        Self::simulation(release, shared.map(|shared| OpenApiContract::load(shared.as_ref(), release.api())))
     }
 
     /// A simulation that checks nothing, for a benchmark.
@@ -79,27 +79,42 @@ impl Edgex {
 
     /// The programs of napa or odessa, from where the variables in docs/how-to/iot.md say.
     pub fn real(release: Release) -> Self {
-        let field = Arc::<Field>::default();
-        Self::behind(release, Backend::Real(Box::new(Real::start(release, field.clone()))), None, field)
+        let device_values = Arc::<DeviceValues>::default();
+        Self::behind(
+            release,
+            EdgexBackend::RealEdgex(Box::new(RealEdgex::start(release, device_values.clone()))),
+            None,
+            device_values,
+        )
     }
 
-    fn simulation(release: Release, contract: Option<Contract>) -> Self {
-        let field = Arc::<Field>::default();
-        Self::behind(release, Backend::Simulated(Simulation::new(release, field.clone())), contract, field)
+    fn simulation(release: Release, contract: Option<OpenApiContract>) -> Self {
+        let device_values = Arc::<DeviceValues>::default();
+        Self::behind(
+            release,
+            EdgexBackend::Simulated(SimulatedEdgex::new(release, device_values.clone())),
+            contract,
+            device_values,
+        )
     }
 
-    fn behind(release: Release, backend: Backend, contract: Option<Contract>, field: Arc<Field>) -> Self {
+    fn behind(
+        release: Release,
+        backend: EdgexBackend,
+        contract: Option<OpenApiContract>,
+        device_values: Arc<DeviceValues>,
+    ) -> Self {
         let service_address = match &backend {
-            Backend::Real(real) => real.service_address(),
+            EdgexBackend::RealEdgex(real) => real.service_address(),
             // Never called.
-            Backend::Simulated(_) => "http://device-service.invalid:59900".to_owned(),
+            EdgexBackend::Simulated(_) => "http://device-service.invalid:59900".to_owned(),
         };
-        let front = Arc::new(Front::new(backend, contract));
+        let proxy = Arc::new(FaultProxy::new(backend, contract));
         let [metadata, command] = [Part::Metadata, Part::Command].map(|part| {
-            let front = front.clone();
-            Listener::start(part, move |call| front.clone().answer(call))
+            let proxy = proxy.clone();
+            LoopbackServer::start(part, move |call| proxy.clone().answer(call))
         });
-        Self { release, front, field, metadata, command, service_address }
+        Self { release, proxy, device_values, metadata, command, service_address }
     }
 
     pub fn release(&self) -> Release {
@@ -161,7 +176,7 @@ impl Edgex {
         })
     }
 
-    /// `class` is `device`, `deviceservice` or `deviceprofile`. Like the other edits, this passes the front by.
+    /// `class` is `device`, `deviceservice` or `deviceprofile`. Like the other edits, this bypasses the proxy.
     #[track_caller]
     pub fn add(&self, class: &str, entry: Value) {
         self.submit("POST", class, entry);
@@ -176,43 +191,43 @@ impl Edgex {
     #[track_caller]
     pub fn remove(&self, class: &str, name: &str) {
         let (code, body) =
-            self.call(Part::Metadata, "DELETE", &format!("/{class}/name/{}", wire::escape(name)), Value::Null);
+            self.call(Part::Metadata, "DELETE", &format!("/{class}/name/{}", loopback::escape(name)), Value::Null);
         assert_eq!(code, 200, "{body}");
     }
 
     /// Null if there is none.
     pub fn get(&self, class: &str, name: &str) -> Value {
         let (code, body) =
-            self.call(Part::Metadata, "GET", &format!("/{class}/name/{}", wire::escape(name)), Value::Null);
+            self.call(Part::Metadata, "GET", &format!("/{class}/name/{}", loopback::escape(name)), Value::Null);
         assert!(matches!(code, 200 | 404), "{body}");
         body[simulation::field_of(class)].clone()
     }
 
     /// Forgets every entry, as a database that restarts without its volume does.
     pub fn wipe(&self) {
-        self.front.backend.wipe();
+        self.proxy.backend.wipe();
     }
 
-    /// Any request, past the front. `path` follows the API's version.
+    /// Any request, past the proxy. `path` follows the API's version.
     pub fn call(&self, part: Part, method: &str, path: &str, body: Value) -> (u16, Value) {
         let path = format!("/api/{}{path}", self.release.api());
         let call = Call { part, method: method.into(), path, host: self.command.address(), body };
-        let Reply { code, body } = RUNTIME.block_on(self.front.backend.answer(&call));
+        let HttpReply { code, body } = RUNTIME.block_on(self.proxy.backend.answer(&call));
         (code, serde_json::from_str(&body).unwrap_or(Value::String(body)))
     }
 
     /// What a device has in a resource. It starts as `0`.
     pub fn value(&self, device: &str, resource: &str) -> String {
-        self.field.value(device, resource)
+        self.device_values.value(device, resource)
     }
 
     pub fn set_value(&self, device: &str, resource: &str, value: &str) {
-        self.field.set(device, resource, value);
+        self.device_values.set(device, resource, value);
     }
 
     /// From now on, spoils each request for which `choose` gives a fault.
     pub fn fail(&self, choose: impl Fn(&Call) -> Option<Fault> + Send + Sync + 'static) {
-        *self.front.faults.lock() = Arc::new(choose);
+        *self.proxy.faults.lock() = Arc::new(choose);
     }
 
     pub fn heal(&self) {
@@ -221,18 +236,18 @@ impl Edgex {
 
     /// Every request so far but GETs.
     pub fn writes(&self) -> Vec<Call> {
-        self.front.log.lock().writes.clone()
+        self.proxy.log.lock().writes.clone()
     }
 
     /// How many readings were asked for.
     pub fn readings(&self) -> usize {
-        self.front.log.lock().readings
+        self.proxy.log.lock().readings
     }
 
     /// Waits until the dock has begun so many more listings of the devices.
     #[track_caller]
     pub fn wait_rounds(&self, rounds: usize) {
-        let count = || self.front.log.lock().rounds;
+        let count = || self.proxy.log.lock().rounds;
         let start = count();
         for round in 1..=rounds {
             eventually("the dock to list the devices", count, |count| *count >= start + round);
@@ -251,7 +266,7 @@ impl Edgex {
 
 impl Drop for Edgex {
     fn drop(&mut self) {
-        let log = self.front.log.lock();
+        let log = self.proxy.log.lock();
         if thread::panicking() {
             eprintln!("the last writes to EdgeX: {:#?}", &log.writes[log.writes.len().saturating_sub(5)..]);
         } else {

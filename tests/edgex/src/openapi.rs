@@ -5,17 +5,17 @@ use std::path::Path;
 use serde_json::Value;
 use yurt_testbed::{documents, items, read, text};
 
-use crate::wire::{Call, Part, Reply};
+use crate::loopback::{Call, HttpReply, Part};
 
 /// Fields that the files give one type and the real programs take with any, as the tests against those show.
 const UNTYPED: [&str; 3] = ["location", "protocols", "attributes"];
 
-pub(crate) struct Contract {
+pub(crate) struct OpenApiContract {
     metadata: Value,
     command: Value,
 }
 
-impl Contract {
+impl OpenApiContract {
     pub(crate) fn load(shared: &Path, version: &str) -> Self {
         let release = if version == "v2" { "v2.3.0" } else { "v3.1.1" };
         let [metadata, command] = ["metadata", "command"]
@@ -24,8 +24,8 @@ impl Contract {
     }
 
     /// What is wrong with either side. A request that was refused as malformed is a test's own doing.
-    pub(crate) fn check(&self, call: &Call, reply: &Reply) -> Vec<String> {
-        let file = File(if call.part == Part::Metadata { &self.metadata } else { &self.command });
+    pub(crate) fn check(&self, call: &Call, reply: &HttpReply) -> Vec<String> {
+        let file = OpenApiFile(if call.part == Part::Metadata { &self.metadata } else { &self.command });
         let what = format!("{} {}", call.method, call.path);
         let Some((route, operation)) = file.operation(call) else { return vec![format!("{what}: no such operation")] };
         let mut problems = Vec::new();
@@ -51,9 +51,9 @@ impl Contract {
 }
 
 #[derive(Clone, Copy)]
-struct File<'f>(&'f Value);
+struct OpenApiFile<'f>(&'f Value);
 
-impl<'f> File<'f> {
+impl<'f> OpenApiFile<'f> {
     fn operation(self, call: &Call) -> Option<(&'f Value, &'f Value)> {
         let steps = call.steps();
         let steps = steps.get(2..)?;
@@ -112,7 +112,7 @@ mod tests {
     #[test]
     #[ignore = "needs YURT_SHARED"]
     fn a_wrong_request_and_a_wrong_reply_are_both_noticed() {
-        let contract = Contract::load(&yurt_testbed::needed("YURT_SHARED"), "v3");
+        let contract = OpenApiContract::load(&yurt_testbed::needed("YURT_SHARED"), "v3");
         let service = json!({"name": "a", "adminState": "OPEN"});
         let call = Call {
             part: Part::Metadata,
@@ -121,7 +121,7 @@ mod tests {
             host: String::new(),
             body: json!([{"apiVersion": "v3", "service": service}]),
         };
-        let problems = contract.check(&call, &Reply::json(207, &json!({}))).join("\n");
+        let problems = contract.check(&call, &HttpReply::json(207, &json!({}))).join("\n");
         for expected in ["no parameter force", "lacks \"baseAddress\"", "cannot be \"OPEN\"", "reply cannot be {}"] {
             assert!(problems.contains(expected), "{problems}");
         }

@@ -12,8 +12,8 @@ use yurt_testbed::{items, text};
 
 use crate::{
     Release,
-    field::Field,
-    wire::{Call, Part, Reply, envelope},
+    device_values::DeviceValues,
+    loopback::{Call, HttpReply, Part, envelope},
 };
 
 const CLASSES: [&str; 3] = ["device", "deviceservice", "deviceprofile"];
@@ -24,14 +24,14 @@ const MADE_AT_ONCE: u64 = 10;
 
 /// A status code and a message.
 type Refusal = (u16, String);
-type Rule = fn(&Value) -> bool;
+type FieldCheck = fn(&Value) -> bool;
 
-pub(crate) struct Simulation {
-    field: Arc<Field>,
-    store: Mutex<Store>,
+pub(crate) struct SimulatedEdgex {
+    device_values: Arc<DeviceValues>,
+    store: Mutex<EntryStore>,
 }
 
-struct Store {
+struct EntryStore {
     release: Release,
     /// By class, then by name.
     entries: BTreeMap<String, BTreeMap<String, Value>>,
@@ -43,25 +43,25 @@ pub(crate) fn field_of(class: &str) -> &str {
     class.strip_prefix("device").filter(|rest| !rest.is_empty()).unwrap_or(class)
 }
 
-impl Simulation {
-    pub(crate) fn new(release: Release, field: Arc<Field>) -> Self {
-        Self { field, store: Store { release, entries: BTreeMap::new(), clock: 0 }.into() }
+impl SimulatedEdgex {
+    pub(crate) fn new(release: Release, device_values: Arc<DeviceValues>) -> Self {
+        Self { device_values, store: EntryStore { release, entries: BTreeMap::new(), clock: 0 }.into() }
     }
 
     pub(crate) fn wipe(&self) {
         self.store.lock().entries.clear();
     }
 
-    pub(crate) fn answer(&self, call: &Call) -> Reply {
+    pub(crate) fn answer(&self, call: &Call) -> HttpReply {
         let steps = call.steps();
         let steps: Vec<&str> = steps.iter().map(String::as_str).collect();
-        let no_route = || Reply::json(404, &json!({"message": "Not Found"}));
+        let no_route = || HttpReply::json(404, &json!({"message": "Not Found"}));
         let ["api", version, class, rest @ ..] = steps.as_slice() else { return no_route() };
         let store = &mut *self.store.lock();
         if *version != store.release.api() || !CLASSES.contains(class) {
             return no_route();
         }
-        let ok = |fields| Reply::of_edgex(version, 200, fields);
+        let ok = |fields| HttpReply::of_edgex(version, 200, fields);
         let outcome = match (call.part, call.method.as_str(), rest) {
             (Part::Metadata, "GET", ["all"]) => store.page(class, call).map(ok),
             (Part::Metadata, "GET", ["name", name]) => {
@@ -73,21 +73,21 @@ impl Simulation {
             (Part::Command, "GET" | "PUT", ["name", name, command]) => self.run(store, name, command, call),
             _ => return no_route(),
         };
-        outcome.unwrap_or_else(|(code, message)| Reply::of_edgex(version, code, json!({"message": message})))
+        outcome.unwrap_or_else(|(code, message)| HttpReply::of_edgex(version, code, json!({"message": message})))
     }
 
-    fn run(&self, store: &Store, name: &str, command: &str, call: &Call) -> Result<Reply, Refusal> {
+    fn run(&self, store: &EntryStore, name: &str, command: &str, call: &Call) -> Result<HttpReply, Refusal> {
         let device = store.get("device", name)?;
         if device["adminState"] == "LOCKED" || device["operatingState"] == "DOWN" {
             return Err((423, format!("{name} is locked or down")));
         }
         let commands = store.commands(device)?;
         let (_, resources) = commands.get(command).ok_or((404, format!("no command {command}")))?;
-        Ok(self.field.answer(call, resources))
+        Ok(self.device_values.answer(call, resources))
     }
 }
 
-impl Store {
+impl EntryStore {
     fn all(&self, class: &str) -> impl Iterator<Item = &Value> + use<'_> {
         self.entries.get(class).into_iter().flat_map(BTreeMap::values)
     }
@@ -141,7 +141,7 @@ impl Store {
     }
 
     /// An entry that is not well formed fails the whole request; anything else fails its own item.
-    fn submit(&mut self, class: &str, version: &str, call: &Call) -> Result<Reply, Refusal> {
+    fn submit(&mut self, class: &str, version: &str, call: &Call) -> Result<HttpReply, Refusal> {
         let requests = call.body.as_array().ok_or((500, "the body is not a list".to_owned()))?;
         let entries = || requests.iter().map(|request| &request[field_of(class)]);
         entries().try_for_each(|entry| validate(class, self.release, entry, call.method == "PATCH"))?;
@@ -150,7 +150,7 @@ impl Store {
             Ok(_) => envelope(version, 200, json!({})),
             Err((code, message)) => envelope(version, code, json!({"message": message})),
         });
-        Ok(Reply::json(207, &items.collect()))
+        Ok(HttpReply::json(207, &items.collect()))
     }
 
     /// Returns the id.
@@ -232,10 +232,10 @@ impl Store {
 }
 
 fn validate(class: &str, release: Release, entry: &Value, is_patch: bool) -> Result<(), Refusal> {
-    let is_text: Rule = |value| !text(value).trim().is_empty();
-    let is_admin_state: Rule = |value| ["LOCKED", "UNLOCKED"].contains(&text(value));
-    let has_fields: Rule = |value| value.as_object().is_some_and(|fields| !fields.is_empty());
-    let rules: &[(&str, Rule)] = match class {
+    let is_text: FieldCheck = |value| !text(value).trim().is_empty();
+    let is_admin_state: FieldCheck = |value| ["LOCKED", "UNLOCKED"].contains(&text(value));
+    let has_fields: FieldCheck = |value| value.as_object().is_some_and(|fields| !fields.is_empty());
+    let rules: &[(&str, FieldCheck)] = match class {
         "device" => &[
             ("serviceName", is_text),
             ("profileName", if release == Release::Odessa { |_| true } else { is_text }),

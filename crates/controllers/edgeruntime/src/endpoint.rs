@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use yurt_api::json;
 use yurt_runtime::Change;
 
-use crate::live::Slot;
+use crate::live::LiveObject;
 
 pub(crate) const CONFIG_MAP_NAME: &str = "kubesphere-config";
 const FILE: &str = "kubesphere.yaml";
@@ -12,7 +12,7 @@ const FILE: &str = "kubesphere.yaml";
 const BLOCKS: [&str; 2] = ["edgeruntime", "kubeedge"];
 
 /// Sets or removes the endpoint, and drops the older one. The error is a warning for the user.
-pub(crate) fn publish(config: &Slot<'_>, endpoint: Option<&str>) -> Result<Option<Change>, String> {
+pub(crate) fn publish(config: &LiveObject<'_>, endpoint: Option<&str>) -> Result<Option<Change>, String> {
     let Some(text) = config.object["data"][FILE].as_str() else { return Ok(None) };
     // The parser's own error would quote the document, which holds passwords.
     let unreadable = || format!("{FILE} in ConfigMap {} is not a YAML mapping, so it is left alone", config.key);

@@ -5,16 +5,16 @@ use std::{fmt::Display, ops::RangeInclusive};
 use serde_json::Value;
 use yurt_api::field::FieldError;
 
-pub(crate) type Read<T> = Result<T, FieldError>;
+pub(crate) type FieldResult<T> = Result<T, FieldError>;
 
 /// A place in the spec. What is missing, null or blank reads as `None`.
 #[derive(Clone)]
-pub(crate) struct Field<'v> {
+pub(crate) struct SpecField<'v> {
     pub(crate) path: String,
     pub(crate) value: &'v Value,
 }
 
-impl<'v> Field<'v> {
+impl<'v> SpecField<'v> {
     pub(crate) fn spec(value: &'v Value) -> Self {
         Self { path: "spec".into(), value }
     }
@@ -28,19 +28,19 @@ impl<'v> Field<'v> {
     }
 
     /// The field of this name, in any letter case.
-    pub(crate) fn at(&self, name: &str) -> Read<Self> {
+    pub(crate) fn at(&self, name: &str) -> FieldResult<Self> {
         let found = self.entries()?.into_iter().filter(|(key, _)| key.eq_ignore_ascii_case(name));
         let absent = || Self { path: format!("{}.{name}", self.path), value: &Value::Null };
         Ok(found.max_by_key(|(key, _)| *key == name).map_or_else(absent, |(_, field)| field))
     }
 
     /// The first of these fields that is set.
-    pub(crate) fn either(&self, name: &str, other: &str) -> Read<Self> {
+    pub(crate) fn either(&self, name: &str, other: &str) -> FieldResult<Self> {
         let (first, second) = (self.at(name)?, self.at(other)?);
         Ok(if second.is_set() && !first.is_set() { second } else { first })
     }
 
-    pub(crate) fn entries(&self) -> Read<Vec<(&'v str, Self)>> {
+    pub(crate) fn entries(&self) -> FieldResult<Vec<(&'v str, Self)>> {
         if self.is_set() && !self.value.is_object() {
             return Err(self.error("must be a block of keys and values"));
         }
@@ -57,7 +57,7 @@ impl<'v> Field<'v> {
         items
     }
 
-    pub(crate) fn text(&self) -> Read<Option<String>> {
+    pub(crate) fn text(&self) -> FieldResult<Option<String>> {
         match self.value {
             _ if !self.is_set() => Ok(None),
             Value::String(text) => Ok(Some(text.trim().to_owned())),
@@ -66,12 +66,12 @@ impl<'v> Field<'v> {
         }
     }
 
-    pub(crate) fn parse<T>(&self, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Read<Option<T>> {
+    pub(crate) fn parse<T>(&self, expected: &str, parse: impl Fn(&str) -> Option<T>) -> FieldResult<Option<T>> {
         let refuse = |text: &str| self.error(format!("must be {expected}, not \"{text:.80}\""));
         self.text()?.map(|text| parse(&text).ok_or_else(|| refuse(&text))).transpose()
     }
 
-    pub(crate) fn switch(&self) -> Read<Option<bool>> {
+    pub(crate) fn switch(&self) -> FieldResult<Option<bool>> {
         self.parse("true or false", |text| match text.to_ascii_lowercase().as_str() {
             "true" | "yes" | "on" => Some(true),
             "false" | "no" | "off" => Some(false),
@@ -79,7 +79,7 @@ impl<'v> Field<'v> {
         })
     }
 
-    pub(crate) fn number(&self, range: RangeInclusive<u16>) -> Read<Option<u16>> {
+    pub(crate) fn number(&self, range: RangeInclusive<u16>) -> FieldResult<Option<u16>> {
         let expected = format!("a number from {} to {}", range.start(), range.end());
         self.parse(&expected, |text| text.parse().ok().filter(|number| range.contains(number)))
     }

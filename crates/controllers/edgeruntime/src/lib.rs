@@ -1,10 +1,10 @@
 //! Installs and keeps the edge runtime that a ClusterConfiguration asks for. KubeEdge is the one framework so far.
 
-mod converge;
 mod endpoint;
 mod input;
 pub mod kubeedge;
 mod live;
+mod overlay;
 mod reasons;
 mod reconcile;
 mod status;
@@ -16,11 +16,11 @@ use anyhow::Result;
 use yurt_api::{clusterconfiguration, condition, reason::Reports};
 use yurt_runtime::{Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
 
-pub const CONTROLLERS: &[Registration] = &[Registration::of::<EdgeRuntime>()];
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<EdgeRuntimeController>()];
 
-struct EdgeRuntime;
+struct EdgeRuntimeController;
 
-impl Controller for EdgeRuntime {
+impl Controller for EdgeRuntimeController {
     const NAME: &'static str = "edgeruntime";
     const ABOUT: &'static str = "Installs and keeps KubeEdge CloudCore as a ClusterConfiguration asks";
     const ROLE: ControllerRole = ControllerRole::OptIn;

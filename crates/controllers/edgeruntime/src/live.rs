@@ -1,24 +1,21 @@
 //! The objects that make up an install, read whole and written by patch.
 
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, json};
+use yurt_api::{Key, Kind, json, keys::EDGERUNTIME};
 use yurt_runtime::{Change, FetchPending, ObjectRef, View};
 
-use crate::converge::overlaid;
-
-/// On everything that we keep. Only what has it is watched, or removed on disabling.
-pub(crate) const MANAGED: &str = "fleet.yurtmanager.io/edgeruntime";
+use crate::overlay::overlaid;
 
 /// One object of an install, which may not exist.
 #[derive(Clone)]
-pub(crate) struct Slot<'a> {
+pub(crate) struct LiveObject<'a> {
     kind: &'static Kind,
     pub(crate) key: Key,
     /// Null if it does not exist.
     pub(crate) object: &'a Value,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> LiveObject<'a> {
     pub(crate) fn fetch(
         view: &View<'a>,
         kind: &'static Kind,
@@ -53,13 +50,13 @@ impl<'a> Slot<'a> {
 
     /// The same, given all that the object should hold.
     pub(crate) fn keep_whole(&self, mut object: Value) -> Option<Change> {
-        json::object_at(&mut object, &["metadata", "labels"]).insert(MANAGED.into(), "true".into());
+        json::object_at(&mut object, &["metadata", "labels"]).insert(EDGERUNTIME.into(), "true".into());
         if self.exists() {
             return self.patch_to(&object, "it differs from what the ClusterConfiguration asks for");
         }
         let namespace = self.kind.namespaced.then(|| self.key.namespace());
-        let identity = json!({"metadata": {"name": self.key.name(), "namespace": namespace}});
-        Some(Change::create(self.kind, overlaid(&object, &identity), "the edge runtime needs it"))
+        let name = json!({"metadata": {"name": self.key.name(), "namespace": namespace}});
+        Some(Change::create(self.kind, overlaid(&object, &name), "the edge runtime needs it"))
     }
 
     pub(crate) fn amend(&self, fields: &Value, reason: &str) -> Option<Change> {
@@ -81,7 +78,7 @@ impl<'a> Slot<'a> {
 }
 
 pub(crate) fn is_ours(object: &Value) -> bool {
-    object["metadata"]["labels"][MANAGED].is_string()
+    object["metadata"]["labels"][EDGERUNTIME].is_string()
 }
 
 /// Nothing for an object that is gone or going.

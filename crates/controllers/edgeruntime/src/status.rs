@@ -10,31 +10,31 @@ use yurt_api::{
 use yurt_runtime::reasons::WRITE_REFUSED;
 
 use crate::{
-    converge::overlaid,
+    overlay::overlaid,
     reasons::{AVAILABLE, DISABLED, INVALID_SPEC},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Phase {
+pub(crate) enum RuntimePhase {
     Enabled,
     Pending,
     Disabled,
 }
 
 /// What a framework says about its install.
-pub(crate) struct Report {
-    pub(crate) phase: Phase,
+pub(crate) struct RuntimeStatus {
+    pub(crate) phase: RuntimePhase,
     /// Why it is not ready.
-    pub(crate) obstacle: Option<(Reason, String)>,
+    pub(crate) not_ready: Option<(Reason, String)>,
     /// Further fields of the status. One that is left out stays as it is, and a null one goes.
-    pub(crate) facts: Value,
+    pub(crate) details: Value,
     pub(crate) warnings: Vec<String>,
 }
 
-impl Report {
-    pub(crate) fn blocked(phase: Phase, reason: Reason, message: String) -> Self {
-        Self { phase, obstacle: Some((reason, message)), facts: json!({}), warnings: Vec::new() }
+impl RuntimeStatus {
+    pub(crate) fn blocked(phase: RuntimePhase, reason: Reason, message: String) -> Self {
+        Self { phase, not_ready: Some((reason, message)), details: json!({}), warnings: Vec::new() }
     }
 
     fn conditions(&self) -> [Condition; 3] {
@@ -42,7 +42,7 @@ impl Report {
             [(READY, is_ready, message), (RECONCILING, false, ""), (STALLED, false, "")]
                 .map(|(name, holds, message)| Condition::new(name, holds, reason, message))
         };
-        match self.obstacle.as_ref().map(|(reason, message)| (*reason, message.as_str())) {
+        match self.not_ready.as_ref().map(|(reason, message)| (*reason, message.as_str())) {
             None => at_rest(true, AVAILABLE, ""),
             Some((DISABLED, message)) => at_rest(false, DISABLED, message),
             Some((reason @ (INVALID_SPEC | WRITE_REFUSED), message)) => {
@@ -59,13 +59,13 @@ impl Report {
             condition::set(&mut conditions, condition, now);
         }
         let enabled_time = match (self.phase, &current["enabledTime"]) {
-            (Phase::Disabled, _) => Value::Null,
-            (Phase::Enabled, Value::Null) => json!(whole_seconds(now)),
+            (RuntimePhase::Disabled, _) => Value::Null,
+            (RuntimePhase::Enabled, Value::Null) => json!(whole_seconds(now)),
             (_, known) => known.clone(),
         };
         let warnings = (!self.warnings.is_empty()).then_some(&self.warnings);
         let own =
             json!({"status": self.phase, "enabledTime": enabled_time, "conditions": conditions, "warnings": warnings});
-        overlaid(&overlaid(current, &self.facts), &own)
+        overlaid(&overlaid(current, &self.details), &own)
     }
 }

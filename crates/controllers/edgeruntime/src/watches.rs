@@ -7,10 +7,11 @@ use serde_json::Value;
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Reconciler, Selection, Watch};
 
-use crate::{endpoint, kubeedge, live::MANAGED, reconcile};
+use crate::{endpoint, kubeedge, reconcile};
 use yurt_api::{
     Kind, Record,
     clusterconfiguration::{self, ClusterConfiguration},
+    keys::EDGERUNTIME,
     kind, names,
 };
 
@@ -33,12 +34,12 @@ const KINDS: [&Kind; 10] = [
 /// The content of an object of the kind at this position in [`KINDS`].
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Value")]
-struct Digest<const AT: usize>(String);
+struct ContentDigest<const AT: usize>(String);
 
-type ConfigMap = Digest<0>;
-type Secret = Digest<1>;
+type ConfigMap = ContentDigest<0>;
+type Secret = ContentDigest<1>;
 
-impl<const AT: usize> From<Value> for Digest<AT> {
+impl<const AT: usize> From<Value> for ContentDigest<AT> {
     fn from(body: Value) -> Self {
         // The items of a list come without their kind.
         let mut fields = body.as_object().cloned().unwrap_or_default();
@@ -47,7 +48,7 @@ impl<const AT: usize> From<Value> for Digest<AT> {
     }
 }
 
-impl<const AT: usize> Record for Digest<AT> {
+impl<const AT: usize> Record for ContentDigest<AT> {
     const KIND: &'static Kind = KINDS[AT];
 }
 
@@ -55,8 +56,8 @@ fn any_change<R: Record>(selection: Selection) -> Watch<R> {
     Watch::only(selection).enqueues(|_, _, enqueue| enqueue.key(clusterconfiguration::key()))
 }
 
-fn managed<const AT: usize>() -> Watch<Digest<AT>> {
-    any_change(Selection::all().with_label(MANAGED))
+fn managed<const AT: usize>() -> Watch<ContentDigest<AT>> {
+    any_change(Selection::all().with_label(EDGERUNTIME))
 }
 
 pub(crate) fn reconciler() -> Reconciler {
@@ -64,7 +65,7 @@ pub(crate) fn reconciler() -> Reconciler {
     let nodes = Watch::<Node>::all().enqueues(|delta, view, enqueue| {
         let status = &view.get::<ClusterConfiguration>(clusterconfiguration::key());
         let phase = status.as_ref().and_then(|found| found.status["edgeruntime"]["status"].as_str());
-        if phase.is_some_and(|phase| phase != "enabled") && delta.changes(kubeedge::node_facts) {
+        if phase.is_some_and(|phase| phase != "enabled") && delta.changes(kubeedge::role_and_address) {
             enqueue.key(clusterconfiguration::key());
         }
     });

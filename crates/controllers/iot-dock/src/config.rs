@@ -10,7 +10,7 @@ use yurt_api::{
 };
 use yurt_runtime::{client::ApiClient, flags};
 
-use crate::edgex::{Address, Api};
+use crate::edgex::{EdgexApi, ServiceAddress};
 
 const SHORTEST_PERIOD: Duration = Duration::from_millis(100);
 const LONGEST_PERIOD: Duration = Duration::from_hours(24);
@@ -19,8 +19,8 @@ const LONGEST_PERIOD: Duration = Duration::from_hours(24);
 #[group(id = "dock")]
 pub struct Flags {
     /// The release of EdgeX: ireland, jakarta, kamakura, levski, minnesota, napa or odessa
-    #[arg(long = "version", value_name = "RELEASE", value_parser = Api::of_release)]
-    pub(crate) api: Api,
+    #[arg(long = "version", value_name = "RELEASE", value_parser = EdgexApi::of_release)]
+    pub(crate) api: EdgexApi,
 
     /// The namespace of the mirrored objects
     #[arg(long, short, value_name = "NAME", default_value = "default", value_parser = namespace)]
@@ -31,12 +31,12 @@ pub struct Flags {
     pub nodepool: String,
 
     /// Where EdgeX's core-metadata listens
-    #[arg(long, value_name = "HOST:PORT", default_value = "edgex-core-metadata:59881", value_parser = Address::parse)]
-    pub(crate) core_metadata_address: Address,
+    #[arg(long, value_name = "HOST:PORT", default_value = "edgex-core-metadata:59881", value_parser = ServiceAddress::parse)]
+    pub(crate) core_metadata_address: ServiceAddress,
 
     /// Where EdgeX's core-command listens
-    #[arg(long, value_name = "HOST:PORT", default_value = "edgex-core-command:59882", value_parser = Address::parse)]
-    pub(crate) core_command_address: Address,
+    #[arg(long, value_name = "HOST:PORT", default_value = "edgex-core-command:59882", value_parser = ServiceAddress::parse)]
+    pub(crate) core_command_address: ServiceAddress,
 
     /// The time between two looks at EdgeX, in seconds or like 500ms
     #[arg(long, value_name = "DURATION", default_value = "5", value_parser = period)]

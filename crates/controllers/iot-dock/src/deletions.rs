@@ -9,30 +9,30 @@ use std::{
 
 use smol_str::SmolStr;
 
-use crate::edgex::{Class, CoreMetadata, Listing};
+use crate::edgex::{CoreMetadata, EntryClass, EntryListing};
 
 /// Ample for the object to follow its entry.
 const REMEMBERED_FOR: Duration = Duration::from_hours(1);
 
 /// What the next complete listing of a class is compared with.
 #[derive(Clone)]
-pub(crate) struct Baseline {
+pub(crate) struct ListingBaseline {
     /// Complete, and no attempt since has failed, as one would while Redis restarts.
-    pub(crate) listing: Listing,
+    pub(crate) listing: EntryListing,
     /// Taken before `listing`, so nothing in it can stem from a later database.
-    pub(crate) services: Listing,
+    pub(crate) services: EntryListing,
 }
 
-impl Baseline {
+impl ListingBaseline {
     /// The name and id of each entry that was deleted between this and the complete listing `now`.
-    pub(crate) async fn deleted_until(&self, now: &Listing, metadata: &CoreMetadata) -> Vec<(SmolStr, SmolStr)> {
+    pub(crate) async fn deleted_until(&self, now: &EntryListing, metadata: &CoreMetadata) -> Vec<(SmolStr, SmolStr)> {
         let gone: Vec<_> = self.listing.names().filter(|name| now.rules_out(name)).collect();
         let is_same_database = match gone.len() {
             0 => return Vec::new(),
             // The last entry of a class has no neighbour to vouch for the database.
             1 => {
                 self.listing.survivors_in(now).next().is_some()
-                    || (metadata.list(Class::Service, &self.services).await)
+                    || (metadata.list(EntryClass::Service, &self.services).await)
                         .is_ok_and(|services| self.services.survivors_in(&services).next().is_some())
             }
             // An old backup would bring back a few and lack the rest.
@@ -45,11 +45,11 @@ impl Baseline {
 
 /// The recent deletions of one class.
 #[derive(Default)]
-pub(crate) struct Deletions(BTreeMap<SmolStr, (SmolStr, Instant)>);
+pub(crate) struct RecentDeletions(BTreeMap<SmolStr, (SmolStr, Instant)>);
 
-impl Deletions {
+impl RecentDeletions {
     /// Adds `deleted`, and forgets those that are old or that `listing` has again.
-    pub(crate) fn update(&mut self, deleted: Vec<(SmolStr, SmolStr)>, listing: &Listing) {
+    pub(crate) fn update(&mut self, deleted: Vec<(SmolStr, SmolStr)>, listing: &EntryListing) {
         self.0.retain(|name, (_, noticed)| noticed.elapsed() < REMEMBERED_FOR && !listing.has(name));
         self.0.extend(deleted.into_iter().map(|(name, id)| (name, (id, Instant::now()))));
     }

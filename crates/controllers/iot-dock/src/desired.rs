@@ -7,7 +7,7 @@ use yurt_api::{
 };
 
 use crate::{
-    edgex::{Command, CoreCommand},
+    edgex::{CoreCommand, EdgexCommand},
     names::edgex_name,
     readings::Readings,
     values::text_of,
@@ -15,7 +15,7 @@ use crate::{
 
 /// One PUT.
 #[derive(Clone, Debug)]
-pub(crate) struct Setting {
+pub(crate) struct PropertyWrite {
     pub(crate) property: String,
     pub(crate) command: String,
     /// By resource.
@@ -28,19 +28,19 @@ pub(crate) struct Setting {
 pub(crate) fn setting(
     device: &Object<Device>,
     property: &str,
-    wish: &DesiredProperty,
+    desired: &DesiredProperty,
     readings: &Readings,
     core: &CoreCommand,
-) -> Result<Option<Setting>, String> {
+) -> Result<Option<PropertyWrite>, String> {
     let name = edgex_name(&device.meta);
     let settable = |command: &str| {
         let found = readings.commands.named(command).filter(|command| command.set);
         found.ok_or_else(|| format!("the device's profile has no command {command} that sets"))
     };
-    let (command, resource) = if wish.put_url.is_empty() {
+    let (command, resource) = if desired.put_url.is_empty() {
         settable(property).map(|command| (command, command.resource()))?
     } else {
-        let command = core.command_at(name, &wish.put_url);
+        let command = core.command_at(name, &desired.put_url);
         let command = settable(&command.ok_or_else(|| format!("putURL must be like {}", core.url(name, property)))?)?;
         (command, (!command.is_compound() || command.resources().any(|it| it == property)).then_some(property))
     };
@@ -49,7 +49,7 @@ pub(crate) fn setting(
         Some(Err(error)) => return Err(format!("it is not set while it cannot be read: {error}")),
         None => device.status.device_properties.get(property).map(|last| &*last.actual_value),
     };
-    let desired = &*wish.desired_value;
+    let desired = &*desired.desired_value;
     let (values, shown, is_set) = if let Some(resource) = resource {
         let is_set = present.is_some_and(|present| is_same_value(desired, present, command.value_type(resource)));
         (Map::from_iter([(resource.to_owned(), desired.into())]), desired.to_owned(), is_set)
@@ -62,11 +62,16 @@ pub(crate) fn setting(
         });
         (values.clone(), Value::Object(values).to_string(), is_set)
     };
-    Ok((!is_set).then(|| Setting { property: property.to_owned(), command: command.name.to_string(), values, shown }))
+    Ok((!is_set).then(|| PropertyWrite {
+        property: property.to_owned(),
+        command: command.name.to_string(),
+        values,
+        shown,
+    }))
 }
 
 /// A device service writes the default value to each resource that a request leaves out, so none may be.
-fn value_for_each_resource(command: &Command, desired: &str) -> Result<Map<String, Value>, String> {
+fn value_for_each_resource(command: &EdgexCommand, desired: &str) -> Result<Map<String, Value>, String> {
     let problem = |what: String| {
         let fields: Vec<_> =
             command.resources().map(|resource| format!("{}: \"...\"", Value::from(resource))).collect();

@@ -3,8 +3,9 @@
 //!
 //! Each kind has two reconcilers. [`import`] lists EdgeX once a round and creates the objects that are missing.
 //! [`mirror`] takes one object at a time, so a bad or slow device fails alone. Both decide in pure functions, and reach
-//! EdgeX only through [`Site::ask`]. [`rest`] spares an object its plan while nothing changes.
+//! EdgeX only through [`EdgexClient::ask`]. [`rest`] spares an object its plan while nothing changes.
 
+mod client;
 mod config;
 mod deletions;
 mod desired;
@@ -18,8 +19,7 @@ mod readings;
 pub mod reasons;
 mod remainder;
 mod rest;
-mod site;
-mod step;
+mod sync_action;
 mod teardown;
 #[cfg(test)]
 mod tests;
@@ -34,7 +34,7 @@ use yurt_runtime::{
 };
 
 pub use self::config::{Flags, own_pool};
-use self::{kinds::Mirrored, names::edgex_name, site::Site};
+use self::{client::EdgexClient, kinds::MirroredKind, names::edgex_name};
 
 /// The source of its Events, the `controller` label of its metrics, and the name of its Lease.
 pub const NAME: &str = "yurt-iot-dock";
@@ -43,24 +43,24 @@ pub const NAME: &str = "yurt-iot-dock";
 /// the simulator, which has none.
 pub fn enable(flags: Flags, pool: String, runtime: Handle, leadership: Arc<OnceLock<Leadership>>) -> EnabledController {
     let workers = flags.concurrent_device_workers;
-    let site = Arc::new(Site::new(flags, pool, runtime, leadership));
+    let client = Arc::new(EdgexClient::new(flags, pool, runtime, leadership));
     let reconcilers = [
-        reconcilers::<DeviceService>(&site, "deviceservice-import"),
-        reconcilers::<DeviceProfile>(&site, "deviceprofile-import"),
-        reconcilers::<Device>(&site, "device-import"),
+        reconcilers::<DeviceService>(&client, "deviceservice-import"),
+        reconcilers::<DeviceProfile>(&client, "deviceprofile-import"),
+        reconcilers::<Device>(&client, "device-import"),
     ];
     let declaration = reconcilers.into_iter().flatten().fold(Declaration::new(), Declaration::reconciler);
-    let grants = yurt_devices::dock_grants(&site.flags.namespace).into_iter();
+    let grants = yurt_devices::dock_grants(&client.flags.namespace).into_iter();
     // RBAC counts a Namespace as being within itself, and a declaration does not.
     let grants = grants.map(|grant| Grant { namespace: grant.namespace.filter(|_| grant.kind.namespaced), ..grant });
     let declaration = grants.fold(declaration, Declaration::may);
     EnabledController { name: NAME, role: ControllerRole::Controller, workers, declaration }
 }
 
-fn reconcilers<R: Mirrored>(site: &Arc<Site>, import_name: &'static str) -> [Reconciler; 2] {
-    let here = Selection::all().in_namespace(&site.flags.namespace);
+fn reconcilers<R: MirroredKind>(client: &Arc<EdgexClient>, import_name: &'static str) -> [Reconciler; 2] {
+    let here = Selection::all().in_namespace(&client.flags.namespace);
     let objects = || Watch::<R>::only(here.clone()).index(R::by_edgex_name());
-    let (for_import, for_mirror) = (site.clone(), site.clone());
+    let (for_import, for_mirror) = (client.clone(), client.clone());
     let import = Reconciler::new(import_name, move |_, view| Ok(import::plan::<R>(&for_import, view)?))
         .watch(objects())
         .starts_with(Key::cluster(R::KIND.plural));

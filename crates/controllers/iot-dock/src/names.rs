@@ -1,10 +1,13 @@
 //! Which object stands for which entry of EdgeX. These names are stored in clusters, so the rules may never change.
 
-use yurt_api::{Meta, names};
-use yurt_devices::{NAME_ANNOTATION, NAME_LABEL};
+use yurt_api::{
+    Meta,
+    keys::{EDGEX_NAME, EDGEX_NAME_LABEL},
+    names,
+};
 
 pub(crate) fn edgex_name(meta: &Meta) -> &str {
-    meta.labels.non_empty(NAME_LABEL).or(meta.annotations.non_empty(NAME_ANNOTATION)).unwrap_or(meta.name())
+    meta.labels.non_empty(EDGEX_NAME_LABEL).or(meta.annotations.non_empty(EDGEX_NAME)).unwrap_or(meta.name())
 }
 
 /// The names that an import may take, the better first.
@@ -23,5 +26,5 @@ pub(crate) fn is_import(pool: &str, meta: &Meta) -> bool {
 
 /// Whether a dock made the object from an entry, even if it has not yet marked it synced.
 pub(crate) fn came_from_edgex(pool: &str, meta: &Meta) -> bool {
-    meta.annotations.contains(NAME_ANNOTATION) && is_import(pool, meta)
+    meta.annotations.contains(EDGEX_NAME) && is_import(pool, meta)
 }

@@ -11,18 +11,18 @@ use yurt_api::{
 use yurt_runtime::{FetchPending, View};
 
 use crate::{
-    desired::{self, Setting},
+    client::EdgexClient,
+    desired::{self, PropertyWrite},
     edgex::{CoreCommand, Result},
-    kinds::Next,
+    kinds::NextRound,
     names::edgex_name,
     readings::{self, Readings},
-    rest::Sample,
-    site::Site,
+    rest::ReadingsDigest,
 };
 
 /// What became of a device's properties in one round.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct PropertyResults {
     /// `None` if the device was not asked.
     pub(crate) actual: Option<SortedMap<ActualProperty>>,
     /// Why a reading is missing or old.
@@ -30,35 +30,35 @@ pub(crate) struct Outcome {
     /// Why desired values are not in force.
     pub(crate) unset: Vec<String>,
     pub(crate) has_set: bool,
-    pub(crate) next: Next,
+    pub(crate) next: NextRound,
 }
 
 pub(crate) fn sync(
     device: &Object<Device>,
     entry: &Value,
-    site: &Arc<Site>,
+    client: &Arc<EdgexClient>,
     view: &View<'_>,
-) -> Result<Outcome, FetchPending> {
+) -> Result<PropertyResults, FetchPending> {
     let (name, profile) = (edgex_name(&device.meta), json::text(&entry["profileName"]));
-    let mut outcome = Outcome::default();
+    let mut outcome = PropertyResults::default();
     if entry["adminState"] == "LOCKED" || entry["operatingState"] == "DOWN" {
-        return Ok(Outcome { next: Next::Rest(None), ..outcome });
+        return Ok(PropertyResults { next: NextRound::Rest(None), ..outcome });
     }
-    let readings = readings::take(name, profile, site, view)?;
-    let wishes = device.spec.device_properties.iter().filter(|(_, wish)| !wish.desired_value.is_empty());
-    let mut wishes = wishes.filter(|_| device.spec.managed).peekable();
+    let readings = readings::take(name, profile, client, view)?;
+    let desired_values = device.spec.device_properties.iter().filter(|(_, desired)| !desired.desired_value.is_empty());
+    let mut desired_values = desired_values.filter(|_| device.spec.managed).peekable();
     let readings = match &*readings {
         Ok(readings) => readings,
         Err(error) => {
-            outcome.unset.extend(wishes.peek().map(|_| error.to_string()));
+            outcome.unset.extend(desired_values.peek().map(|_| error.to_string()));
             return Ok(outcome);
         }
     };
 
     let mut settings = Vec::new();
-    for (key, wish) in wishes {
-        let property = if wish.name.is_empty() { key } else { &wish.name };
-        match desired::setting(device, property, wish, readings, &site.command) {
+    for (key, desired) in desired_values {
+        let property = if desired.name.is_empty() { key } else { &desired.name };
+        match desired::setting(device, property, desired, readings, &client.command) {
             Ok(Some(_)) if entry["operatingState"] != "UP" => {
                 outcome.unset.push(format!("{key}: the device is not UP"));
             }
@@ -68,11 +68,11 @@ pub(crate) fn sync(
             Err(problem) => outcome.unset.push(format!("{key}: {problem}")),
         }
     }
-    let mut actual = actual_properties(device, readings, &site.command);
+    let mut actual = actual_properties(device, readings, &client.command);
     if !settings.is_empty() {
         let (id, owned, requests) = (format!("set {name} {settings:?}"), name.to_owned(), settings.clone());
-        let results = site.ask(view, &id, move |site| async move { Ok(set(&site, &owned, requests).await) })?;
-        for (Setting { property, shown: value, .. }, result) in settings.iter().zip((*results).iter().flatten()) {
+        let results = client.ask(view, &id, move |client| async move { Ok(set(&client, &owned, requests).await) })?;
+        for (PropertyWrite { property, shown: value, .. }, result) in settings.iter().zip((*results).iter().flatten()) {
             if let Err(error) = result {
                 outcome.unset.push(format!("{property}: {error}"));
                 continue;
@@ -86,18 +86,18 @@ pub(crate) fn sync(
     }
     outcome.unread = readings.problem();
     if readings.has_stalled() {
-        outcome.next = Next::AfterStall;
+        outcome.next = NextRound::AfterStall;
     } else if settings.is_empty() {
-        outcome.next = Next::Rest(Some(Sample { profile: profile.into(), digest: readings.digest() }));
+        outcome.next = NextRound::Rest(Some(ReadingsDigest { profile: profile.into(), digest: readings.digest() }));
     }
     outcome.actual = Some(actual.into_iter().collect());
     Ok(outcome)
 }
 
-async fn set(site: &Site, device: &str, settings: Vec<Setting>) -> Vec<Result<()>> {
-    let (_turn, mut results) = (site.turns.acquire().await, Vec::new());
-    for Setting { command, values, .. } in settings {
-        let result = site.command.set(device, &command, values).await;
+async fn set(client: &EdgexClient, device: &str, settings: Vec<PropertyWrite>) -> Vec<Result<()>> {
+    let (_turn, mut results) = (client.device_permits.acquire().await, Vec::new());
+    for PropertyWrite { command, values, .. } in settings {
+        let result = client.command.set(device, &command, values).await;
         tracing::debug!(device, command, ?result, "set a value");
         results.push(result);
     }

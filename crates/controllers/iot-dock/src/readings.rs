@@ -13,8 +13,8 @@ use smol_str::SmolStr;
 use yurt_runtime::{FetchPending, View};
 
 use crate::{
-    edgex::{Command, Commands, Error, Result},
-    site::Site,
+    client::EdgexClient,
+    edgex::{EdgexCommand, Error, ProfileCommands, Result},
 };
 
 /// With [`MAX_VALUE`], this keeps a status well within what the API server stores.
@@ -23,22 +23,22 @@ const MAX_VALUE: usize = 1024;
 
 #[derive(Hash)]
 pub(crate) struct Readings {
-    pub(crate) commands: Arc<Commands>,
+    pub(crate) commands: Arc<ProfileCommands>,
     /// By command.
     pub(crate) values: BTreeMap<SmolStr, Result<String>>,
 }
 
 /// Readings that ended a device's rest, until its plan takes them. By device.
 #[derive(Default)]
-pub(crate) struct Unplanned(Mutex<HashMap<SmolStr, Taken>>);
+pub(crate) struct ProbedReadings(Mutex<HashMap<SmolStr, TimedReadings>>);
 
-struct Taken {
+struct TimedReadings {
     profile: SmolStr,
     at: Instant,
     readings: Result<Readings>,
 }
 
-impl Unplanned {
+impl ProbedReadings {
     fn take(&self, device: &str, profile: &str, max_age: Duration) -> Option<Result<Readings>> {
         let taken = self.0.lock().remove(device)?;
         (taken.profile == profile && taken.at.elapsed() < max_age).then_some(taken.readings)
@@ -54,37 +54,41 @@ impl Unplanned {
 pub(crate) fn take(
     device: &str,
     profile: &str,
-    site: &Arc<Site>,
+    client: &Arc<EdgexClient>,
     view: &View<'_>,
 ) -> Result<Arc<Result<Readings>>, FetchPending> {
     let (id, device, profile) = (format!("read {device}"), SmolStr::new(device), SmolStr::new(profile));
-    site.ask(view, &id, move |site| async move {
-        match site.unplanned.take(&device, &profile, site.flags.edge_sync_period) {
+    client.ask(view, &id, move |client| async move {
+        match client.probed.take(&device, &profile, client.flags.edge_sync_period) {
             Some(readings) => readings,
-            None => read(&site, &device, &profile).await,
+            None => read(&client, &device, &profile).await,
         }
     })
 }
 
 /// Reads the device, and compares. What differs is left for [`take`], so that it is not read twice.
-pub(crate) async fn are_unchanged(site: &Site, device: &str, profile: &str, digest: u64) -> bool {
-    let _place = site.places_in_line.acquire().await;
-    let readings = site.in_term(pin!(read(site, device, profile))).await;
+pub(crate) async fn are_unchanged(client: &EdgexClient, device: &str, profile: &str, digest: u64) -> bool {
+    let _place = client.probe_permits.acquire().await;
+    let readings = client.in_term(pin!(read(client, device, profile))).await;
     let is_same = readings.as_ref().is_ok_and(|readings| readings.digest() == digest);
     if !is_same {
-        site.unplanned.0.lock().insert(device.into(), Taken { profile: profile.into(), at: Instant::now(), readings });
+        client
+            .probed
+            .0
+            .lock()
+            .insert(device.into(), TimedReadings { profile: profile.into(), at: Instant::now(), readings });
     }
     is_same
 }
 
-async fn read(site: &Site, device: &str, profile: &str) -> Result<Readings> {
-    let _turn = site.turns.acquire().await;
-    let commands = site.commands_of(device, profile).await?;
+async fn read(client: &EdgexClient, device: &str, profile: &str) -> Result<Readings> {
+    let _turn = client.device_permits.acquire().await;
+    let commands = client.commands_of(device, profile).await?;
     let (mut values, mut stall) = (BTreeMap::new(), None::<Error>);
     for command in commands.all.iter().filter(|command| command.get).take(MAX_COMMANDS) {
         let value = match stall.clone() {
             Some(error) => Err(error),
-            None => site.command.read(device, command).await,
+            None => client.command.read(device, command).await,
         };
         // After a timeout, the device's other commands would only wait as long.
         stall = value.as_ref().err().filter(|error| error.is_timeout).cloned();
@@ -119,7 +123,8 @@ impl Readings {
         let share = MAX_COMMANDS * MAX_VALUE / self.values.len().max(1);
         self.values.iter().filter_map(move |(name, value)| {
             let value = value.as_ref().ok()?;
-            let limit = if self.commands.named(name).is_some_and(Command::is_compound) { share } else { MAX_VALUE };
+            let limit =
+                if self.commands.named(name).is_some_and(EdgexCommand::is_compound) { share } else { MAX_VALUE };
             Some((name.as_str(), &value[..value.floor_char_boundary(limit)]))
         })
     }

@@ -2,11 +2,9 @@
 //! it, so that a restored entry is whole.
 
 use serde_json::{Map, Value, json};
-use yurt_api::Meta;
+use yurt_api::{Meta, keys::EDGEX_REMAINDER};
 
-use crate::{edgex::Api, kinds::Mirrored};
-
-pub(crate) const ANNOTATION: &str = "fleet.yurtmanager.io/edgex-remainder";
+use crate::{edgex::EdgexApi, kinds::MirroredKind};
 
 /// Half of what all the annotations of an object may hold.
 const MAX_SIZE: usize = 128 << 10;
@@ -24,7 +22,7 @@ const NOT_RESTORED: [&str; 9] = [
 ];
 
 /// The annotation's value. `None` if the spec says it all, or the rest is too large.
-pub(crate) fn of<R: Mirrored>(record: &R, entry: &Value, api: Api) -> Option<String> {
+pub(crate) fn of<R: MirroredKind>(record: &R, entry: &Value, api: EdgexApi) -> Option<String> {
     let mut fields = fields_beyond(entry.as_object()?, &record.export(&Value::Null, api));
     fields.retain(|field, _| !NOT_RESTORED.contains(&field.as_str()));
     // EdgeX 4.0 shows this on every device and service.
@@ -34,7 +32,7 @@ pub(crate) fn of<R: Mirrored>(record: &R, entry: &Value, api: Api) -> Option<Str
 
 /// What a new entry of this name starts from, before the spec is laid over it.
 pub(crate) fn stored(meta: &Meta, name: &str) -> Value {
-    let parsed = meta.annotations.get(ANNOTATION).and_then(|text| serde_json::from_str(text).ok());
+    let parsed = meta.annotations.get(EDGEX_REMAINDER).and_then(|text| serde_json::from_str(text).ok());
     let mut fields: Map<String, Value> = parsed.unwrap_or_default();
     fields.retain(|field, _| !NOT_RESTORED.contains(&field.as_str()));
     fields.insert("name".into(), name.into());

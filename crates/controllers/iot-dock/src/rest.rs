@@ -12,54 +12,59 @@ use tokio::runtime::Handle;
 use yurt_api::Object;
 use yurt_runtime::ChangeProbe;
 
-use crate::{kinds::Mirrored, names::edgex_name, readings, site::Site};
+use crate::{client::EdgexClient, kinds::MirroredKind, names::edgex_name, readings};
 
 /// What a device answered, in short.
-pub(crate) struct Sample {
+pub(crate) struct ReadingsDigest {
     pub(crate) profile: SmolStr,
     pub(crate) digest: u64,
 }
 
 /// The inputs of a plan that had nothing to do.
-pub(crate) struct AtRest<R> {
-    site: Arc<Site>,
+pub(crate) struct UnchangedProbe<R> {
+    client: Arc<EdgexClient>,
     /// The cache lets go of an object when it changes.
     object: Weak<Object<R>>,
     name: SmolStr,
     entry: Arc<str>,
     /// `None` if nothing was read.
-    sample: Option<Sample>,
+    readings_digest: Option<ReadingsDigest>,
 }
 
-impl<R: Mirrored> AtRest<R> {
-    pub(crate) fn new(site: &Arc<Site>, object: &Arc<Object<R>>, entry: Arc<str>, sample: Option<Sample>) -> Self {
+impl<R: MirroredKind> UnchangedProbe<R> {
+    pub(crate) fn new(
+        client: &Arc<EdgexClient>,
+        object: &Arc<Object<R>>,
+        entry: Arc<str>,
+        readings_digest: Option<ReadingsDigest>,
+    ) -> Self {
         Self {
-            site: site.clone(),
+            client: client.clone(),
             object: Arc::downgrade(object),
             name: edgex_name(&object.meta).into(),
             entry,
-            sample,
+            readings_digest,
         }
     }
 }
 
-impl<R: Mirrored> ChangeProbe for AtRest<R> {
+impl<R: MirroredKind> ChangeProbe for UnchangedProbe<R> {
     fn is_unchanged(&self) -> Pin<Box<dyn Future<Output = bool> + Send + '_>> {
         Box::pin(async {
-            let Self { site, object, name, entry, sample } = self;
-            if object.strong_count() == 0 || site.listing(R::CLASS).text(name) != Some(entry) {
+            let Self { client, object, name, entry, readings_digest } = self;
+            if object.strong_count() == 0 || client.listing(R::CLASS).text(name) != Some(entry) {
                 return false;
             }
-            let Some(Sample { profile, digest }) = sample else { return true };
-            readings::are_unchanged(site, name, profile, *digest).await
+            let Some(ReadingsDigest { profile, digest }) = readings_digest else { return true };
+            readings::are_unchanged(client, name, profile, *digest).await
         })
     }
 
     fn next_after(&self, now: Timestamp) -> Timestamp {
-        self.site.due_after(now, 1)
+        self.client.due_after(now, 1)
     }
 
     fn runtime(&self) -> &Handle {
-        &self.site.runtime
+        &self.client.runtime
     }
 }

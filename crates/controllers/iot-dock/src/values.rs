@@ -63,9 +63,9 @@ pub(crate) fn table_in_place_of(table: &SortedMap<BoxedStr>, current: &Value) ->
 }
 
 /// An entry of EdgeX, or a part of one, under edit. A field is touched only if it differs.
-pub(crate) struct Draft(Map<String, Value>);
+pub(crate) struct EntryDraft(Map<String, Value>);
 
-impl Draft {
+impl EntryDraft {
     pub(crate) fn of(current: &Value) -> Self {
         Self(current.as_object().cloned().unwrap_or_default())
     }

@@ -14,8 +14,8 @@ use yurt_runtime::{
 use crate::{
     catalogue,
     framework::{self, Framework},
-    release::Release,
-    roster::{NO_SECURE_MODE, not_in_catalogue},
+    platforms::{NO_SECURE_MODE, not_in_catalogue},
+    release::EdgexRelease,
 };
 use yurt_api::{
     Key,
@@ -50,7 +50,7 @@ pub(crate) fn validation() -> Hook {
 fn apply_defaults(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let spec = request.object::<PlatformAdmin>()?.body.spec;
     let defaults = match request.operation {
-        Create => Spec { version: Release::DEFAULT.to_string(), platform: EDGEX.into(), ..Spec::default() },
+        Create => Spec { version: EdgexRelease::DEFAULT.to_string(), platform: EDGEX.into(), ..Spec::default() },
         _ => request.old_object::<PlatformAdmin>().unwrap_or_default().body.spec,
     };
     request.admit_edited(|object| {
@@ -72,7 +72,7 @@ fn check(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionRespons
         errors
             .push(FieldError::new("spec.platform", format!("{:?} is not {EDGEX}; letter case matters", spec.platform)));
     }
-    let release = (spec.version != old.version).then(|| Release::named(&spec.version)).transpose();
+    let release = (spec.version != old.version).then(|| EdgexRelease::named(&spec.version)).transpose();
     errors.extend(release.as_ref().err().map(|problem| FieldError::new("spec.version", problem)));
     for (path, length, before, limit) in [
         ("spec.nodepools", spec.nodepools.len(), old.nodepools.len(), MAX_POOLS),

@@ -5,8 +5,8 @@ use yurt_api::keys::NODE_POOL;
 
 use crate::{
     dock,
-    framework::Entry,
-    release::{BOOTSTRAPPER, METADATA, Release},
+    framework::ComponentEntry,
+    release::{BOOTSTRAPPER, EdgexRelease, METADATA},
     storage::template::POOL,
 };
 
@@ -18,7 +18,7 @@ pub(crate) const SECRET_STORE: &str = "EDGEX_SECURITY_SECRET_STORE";
 const DEFAULT_REGISTRY: &str = "openyurt";
 
 #[derive(Clone, Copy)]
-struct Component {
+struct CatalogueComponent {
     name: &'static str,
     image: &'static str,
     /// For napa and for minnesota.
@@ -28,8 +28,8 @@ struct Component {
     is_service: bool,
     env: &'static [(&'static str, &'static str)],
     args: &'static [&'static str],
-    folders: &'static [Folder],
-    napa_folders: &'static [Folder],
+    folders: &'static [DataFolder],
+    napa_folders: &'static [DataFolder],
     /// The user that the image runs as, if it cannot take a new volume over by itself.
     owner: Option<&'static str>,
     /// In napa it follows the node's time zone.
@@ -37,23 +37,23 @@ struct Component {
 }
 
 #[derive(Clone, Copy)]
-struct Folder {
+struct DataFolder {
     name: &'static str,
     path: &'static str,
     /// The start of its claims' names. Without one it is empty in each new pod.
     claim: Option<&'static str>,
 }
 
-const fn scratch(name: &'static str, path: &'static str) -> Folder {
-    Folder { name, path, claim: None }
+const fn scratch(name: &'static str, path: &'static str) -> DataFolder {
+    DataFolder { name, path, claim: None }
 }
 
-const fn kept(name: &'static str, path: &'static str, claim: &'static str) -> Folder {
-    Folder { name, path, claim: Some(claim) }
+const fn kept(name: &'static str, path: &'static str, claim: &'static str) -> DataFolder {
+    DataFolder { name, path, claim: Some(claim) }
 }
 
-const fn service(name: &'static str, image: &'static str, port: u16) -> Component {
-    Component {
+const fn service(name: &'static str, image: &'static str, port: u16) -> CatalogueComponent {
+    CatalogueComponent {
         name,
         image,
         tags: ["3.1.1", "3.0.0"],
@@ -68,8 +68,8 @@ const fn service(name: &'static str, image: &'static str, port: u16) -> Componen
     }
 }
 
-const COMPONENTS: &[Component] = &[
-    Component {
+const COMPONENTS: &[CatalogueComponent] = &[
+    CatalogueComponent {
         tags: ["7.0.15-alpine", "7.0.11-alpine"],
         is_service: false,
         // By default Redis saves a lone change only after an hour, or when it is stopped in good order.
@@ -78,7 +78,7 @@ const COMPONENTS: &[Component] = &[
         uses_local_time: false,
         ..service("edgex-redis", "redis", 6379)
     },
-    Component {
+    CatalogueComponent {
         tags: ["1.16.6", "1.15.2"],
         is_service: false,
         // The image runs Consul in memory. It holds copies of the settings, which EdgeX's services bring along.
@@ -87,11 +87,11 @@ const COMPONENTS: &[Component] = &[
         ..service("edgex-core-consul", "consul", 8500)
     },
     service(METADATA, "core-metadata", 59881),
-    Component {
+    CatalogueComponent {
         env: &[("EXTERNALMQTT_URL", "tcp://edgex-mqtt-broker:1883")],
         ..service("edgex-core-command", "core-command", 59882)
     },
-    Component {
+    CatalogueComponent {
         port: None,
         is_service: false,
         env: &[
@@ -106,22 +106,22 @@ const COMPONENTS: &[Component] = &[
     },
     service("edgex-core-data", "core-data", 59880),
     service("edgex-support-notifications", "support-notifications", 59860),
-    Component {
+    CatalogueComponent {
         env: &[
             ("INTERVALACTIONS_SCRUBAGED_HOST", "edgex-core-data"),
             ("INTERVALACTIONS_SCRUBPUSHED_HOST", "edgex-core-data"),
         ],
         ..service("edgex-support-scheduler", "support-scheduler", 59861)
     },
-    Component {
+    CatalogueComponent {
         tags: ["3.1.1", "3.0.1"],
         env: &[("EDGEX_PROFILE", "rules-engine")],
         ..service("edgex-app-rules-engine", "app-service-configurable", 59701)
     },
     service("edgex-device-rest", "device-rest", 59986),
     service("edgex-device-virtual", "device-virtual", 59900),
-    Component { tags: ["3.1.0", "3.0.0"], ..service("edgex-ui-go", "edgex-ui", 4000) },
-    Component {
+    CatalogueComponent { tags: ["3.1.0", "3.0.0"], ..service("edgex-ui-go", "edgex-ui", 4000) },
+    CatalogueComponent {
         tags: ["1.11.5-alpine", "1.9.2-alpine"],
         is_service: false,
         env: &[
@@ -157,14 +157,14 @@ pub(crate) fn knows(name: &str) -> bool {
 }
 
 /// A new framework entry for one of EdgeX's own components. A blank `registry` means the default one.
-pub(crate) fn entry(name: &str, release: Release, registry: &str) -> Option<Entry> {
+pub(crate) fn entry(name: &str, release: EdgexRelease, registry: &str) -> Option<ComponentEntry> {
     let component = COMPONENTS.iter().find(|component| component.name == name && release.is_in_catalogue())?;
     let registry = Some(registry.trim().trim_end_matches('/')).filter(|registry| !registry.is_empty());
-    let deployment = component.deployment(release == Release::Napa, registry.unwrap_or(DEFAULT_REGISTRY));
-    Some(Entry::new(name, component.service(), Some(deployment)))
+    let deployment = component.deployment(release == EdgexRelease::Napa, registry.unwrap_or(DEFAULT_REGISTRY));
+    Some(ComponentEntry::new(name, component.service(), Some(deployment)))
 }
 
-impl Component {
+impl CatalogueComponent {
     fn service(&self) -> Option<Value> {
         let port = self.port?;
         let ports = json!([{"name": format!("tcp-{port}"), "protocol": "TCP", "port": port, "targetPort": port}]);
@@ -173,7 +173,7 @@ impl Component {
 
     fn deployment(&self, is_napa: bool, registry: &str) -> Value {
         let folders = self.folders.iter().chain(self.napa_folders.iter().filter(|_| is_napa));
-        let kept: Vec<&Folder> = folders.clone().filter(|folder| folder.claim.is_some()).collect();
+        let kept: Vec<&DataFolder> = folders.clone().filter(|folder| folder.claim.is_some()).collect();
         let (mut volumes, mut mounts): (Vec<Value>, Vec<Value>) =
             folders.map(|folder| (folder.volume(), folder.mount())).unzip();
         if is_napa && self.uses_local_time {
@@ -218,7 +218,7 @@ impl Component {
     }
 }
 
-impl Folder {
+impl DataFolder {
     fn volume(&self) -> Value {
         match self.claim {
             Some(claim) => {
@@ -234,7 +234,7 @@ impl Folder {
 }
 
 /// An init container that gives the folders to `owner`. A new one belongs to root, and `fsGroup` skips a node's folder.
-fn handing_over(folders: &[&Folder], owner: &str, image: &str) -> Value {
+fn handing_over(folders: &[&DataFolder], owner: &str, image: &str) -> Value {
     let paths: Vec<&str> = folders.iter().map(|folder| folder.path).collect();
     json!({
         "name": "own-data",

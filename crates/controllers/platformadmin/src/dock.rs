@@ -1,9 +1,9 @@
 //! The component that runs `yurt-manager iot-dock` at a site.
 
 use serde_json::{Value, json};
-use yurt_api::{json, yurtappset::POOL_LABEL};
+use yurt_api::{json, keys::WORKLOAD_POOL};
 
-use crate::{framework::Entry, release::Release};
+use crate::{framework::ComponentEntry, release::EdgexRelease};
 
 /// Of the component, and of its ServiceAccount, Role and RoleBinding.
 pub(crate) const NAME: &str = "yurt-iot-dock";
@@ -21,13 +21,18 @@ pub(crate) fn parse_image(text: &str) -> Result<String, &'static str> {
 }
 
 /// `None` for a release whose API the dock does not speak.
-pub(crate) fn entry(namespace: &str, release: Release, image: &str, server_minor: Option<u32>) -> Option<Entry> {
+pub(crate) fn entry(
+    namespace: &str,
+    release: EdgexRelease,
+    image: &str,
+    server_minor: Option<u32>,
+) -> Option<ComponentEntry> {
     let labels = json!({"app": NAME, "control-plane": "platformadmin-controller"});
     let probe = |path: &str, delay: u16, period: u16| {
         let request = json!({"path": path, "port": PROBE_PORT});
         json!({"httpGet": request, "initialDelaySeconds": delay, "periodSeconds": period})
     };
-    let pool = json!({"fieldRef": {"fieldPath": format!("metadata.labels['{POOL_LABEL}']")}});
+    let pool = json!({"fieldRef": {"fieldPath": format!("metadata.labels['{WORKLOAD_POOL}']")}});
     let container = json!({
         "name": NAME,
         "image": image,
@@ -68,7 +73,7 @@ pub(crate) fn entry(namespace: &str, release: Release, image: &str, server_minor
         "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0}},
         "template": {"metadata": {"labels": labels, "namespace": namespace}, "spec": pod},
     });
-    (release > Release::Hanoi).then(|| Entry::new(NAME, None, Some(deployment)))
+    (release > EdgexRelease::Hanoi).then(|| ComponentEntry::new(NAME, None, Some(deployment)))
 }
 
 /// Whether this Deployment spec runs under the account that we keep. Upstream's dock runs under the default one.

@@ -14,9 +14,9 @@ mod device_finalizers;
 mod dock;
 mod framework;
 mod namespace;
+mod platforms;
 mod reasons;
 mod release;
-mod roster;
 mod status;
 mod storage;
 #[cfg(test)]
@@ -35,9 +35,9 @@ use yurt_runtime::{
     Verb::{Create, Delete, Get, List, Patch},
 };
 
-pub const CONTROLLERS: &[Registration] = &[Registration::of::<Platforms>()];
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<PlatformAdminController>()];
 
-struct Platforms;
+struct PlatformAdminController;
 
 #[derive(clap::Args)]
 struct Flags {
@@ -46,7 +46,7 @@ struct Flags {
     iot_dock_image: String,
 }
 
-impl Controller for Platforms {
+impl Controller for PlatformAdminController {
     const NAME: &'static str = "platform-admin-controller";
     const ALIASES: &'static [&'static str] = &["platformadmin"];
     const ABOUT: &'static str = "Runs EdgeX Foundry in each PlatformAdmin's pools";

@@ -12,21 +12,22 @@ use yurt_runtime::{Change, Plan, Reconciler, Selection, View, Watch};
 
 use crate::{
     children::{
-        self, GENERATED, Ledger, State,
-        account::{self, Account, Binding, Role},
+        self, ChildPlanner, ChildState,
+        account::{self, Role, RoleBinding, ServiceAccount},
         config_maps,
         services::{self, Service},
         sets,
     },
     dock,
     framework::{self, Framework, revise},
+    platforms::{NamespacePlatforms, PlatformPhase, PlatformProblem, uid_of},
     reasons,
-    roster::{Remark, Roster, Stance, uid_of},
-    status::{self, Findings},
-    storage::{self, Claim, Volume},
+    status::{self, NamespaceState},
+    storage::{self, PersistentVolume, PersistentVolumeClaim},
 };
 use yurt_api::{
     Index, Key, Meta, Object, Record, json,
+    keys::{EDGEX_POOL, IOT_GENERATED},
     kind::CONFIG_MAP,
     nodepool::NodePool,
     platformadmin::{self, PlatformAdmin},
@@ -37,8 +38,8 @@ use yurt_api::{
 const FINALIZER: &str = "iot.openyurt.io";
 /// It keeps the framework, with its edits, for as long as a PlatformAdmin uses it.
 const FRAMEWORK_FINALIZER: &str = "kubernetes.io/platformadmin-framework";
-const FRAMEWORK_PART: &str = "Framework";
-const OBSTRUCTION_CHECK: Duration = Duration::from_secs(30);
+const FRAMEWORK_LABEL_VALUE: &str = "Framework";
+const NAME_CONFLICT_CHECK: Duration = Duration::from_secs(30);
 
 static BY_POOL: Index<PlatformAdmin> = Index::new(|platform| platform.spec.nodepools.iter().map(Into::into).collect());
 
@@ -53,17 +54,17 @@ pub(crate) fn reconciler(dock_image: String) -> Reconciler {
         .watch(watch::<PlatformAdmin>(all(), |_| true).index(&BY_POOL))
         // By name, because a framework that a user wrote or replaced may lack the label.
         .watch(Watch::<ConfigMap>::only(named(framework::NAME)))
-        .watch(watch::<ConfigMap>(all().with_label(GENERATED), |meta| {
-            meta.name() == framework::NAME || meta.labels.contains(GENERATED)
+        .watch(watch::<ConfigMap>(all().with_label(IOT_GENERATED), |meta| {
+            meta.name() == framework::NAME || meta.labels.contains(IOT_GENERATED)
         }))
-        .watch(watch::<Service>(all().with_label(GENERATED), |_| true))
+        .watch(watch::<Service>(all().with_label(IOT_GENERATED), |_| true))
         .watch(watch::<YurtAppSet>(all(), children::is_child::<YurtAppSet>))
-        .watch(watch::<Account>(named(dock::NAME), |_| true))
+        .watch(watch::<ServiceAccount>(named(dock::NAME), |_| true))
         .watch(watch::<Role>(named(dock::NAME), |_| true))
-        .watch(watch::<Binding>(named(dock::NAME), |_| true))
-        .watch(watch::<Claim>(all().with_label(storage::LABEL), |_| true))
+        .watch(watch::<RoleBinding>(named(dock::NAME), |_| true))
+        .watch(watch::<PersistentVolumeClaim>(all().with_label(EDGEX_POOL), |_| true))
         .watch(
-            Watch::<Volume>::only(all().with_label(storage::LABEL))
+            Watch::<PersistentVolume>::only(all().with_label(EDGEX_POOL))
                 .index(&storage::BY_POOL)
                 .enqueues(|delta, _, enqueue| enqueue.all(delta.both().map(|volume| Key::cluster(&volume.namespace)))),
         )
@@ -87,59 +88,59 @@ fn key_of(object: &Meta) -> Key {
 
 fn plan(namespace: &str, view: &View<'_>, dock_image: &str) -> Result<Plan> {
     let stored = view.get::<ConfigMap>(Key::new(namespace, framework::NAME));
-    let platforms = view.list_in::<PlatformAdmin>(namespace);
-    let found = read(stored.as_deref(), &platforms);
+    let all = view.list_in::<PlatformAdmin>(namespace);
+    let found = read(stored.as_deref(), &all);
     let all_sets = children::list::<YurtAppSet>(view, namespace);
     let running = all_sets.iter().flat_map(|set| &set.meta.owners).filter_map(uid_of).collect();
-    let roster = Roster::new(platforms, found.as_ref().map(Option::as_ref), &running);
-    let (found, unreadable) = found.map_or_else(|remark| (None, Some(remark)), |found| (found, None));
+    let platforms = NamespacePlatforms::new(all, found.as_ref().map(Option::as_ref), &running);
+    let (found, unreadable) = found.map_or_else(|problem| (None, Some(problem)), |found| (found, None));
 
-    let mut ledger = Ledger::new(view, namespace, &roster);
-    let is_frozen = stored.as_ref().is_some_and(|stored| roster.has_owner(&stored.meta, Stance::Paused));
-    let framework = revise(found.as_ref(), &ledger, is_frozen, dock_image);
+    let mut planner = ChildPlanner::new(view, namespace, &platforms);
+    let is_frozen = stored.as_ref().is_some_and(|stored| platforms.has_owner(&stored.meta, PlatformPhase::Paused));
+    let framework = revise(found.as_ref(), &planner, is_frozen, dock_image);
     let edited = (found.as_ref() != Some(&framework)).then_some(&framework);
     let framework_state = match stored.as_deref() {
-        Some(stored) if roster.active.is_empty() => {
-            give_up_framework(&mut ledger, stored, is_frozen);
-            State::Settled
+        Some(stored) if platforms.active.is_empty() => {
+            give_up_framework(&mut planner, stored, is_frozen);
+            ChildState::Settled
         }
-        _ if roster.active.is_empty() => State::Settled,
-        stored => keep_framework(&mut ledger, stored, edited)?,
+        _ if platforms.active.is_empty() => ChildState::Settled,
+        stored => keep_framework(&mut planner, stored, edited)?,
     };
-    let framework_changes = std::mem::take(&mut ledger.changes);
+    let framework_changes = std::mem::take(&mut planner.changes);
 
-    let config_maps = config_maps::sync(&mut ledger, &framework).max(framework_state);
-    services::sync(&mut ledger, &framework);
-    let account = account::sync(&mut ledger, &framework);
-    let storage = storage::sync(&mut ledger, &framework)?;
-    let sets = sets::sync(&mut ledger, &framework);
+    let config_maps = config_maps::sync(&mut planner, &framework).max(framework_state);
+    services::sync(&mut planner, &framework);
+    let account = account::sync(&mut planner, &framework);
+    let storage = storage::sync(&mut planner, &framework)?;
+    let sets = sets::sync(&mut planner, &framework);
 
     let mut plan = Plan::new();
-    let findings = Findings { ledger: &ledger, framework: &framework, config_maps, account, storage, sets };
-    for platform in &roster.active {
-        plan.set_status(&platform.object, &platform.object.status, &status::of_active(platform, &findings));
+    let state = NamespaceState { planner: &planner, framework: &framework, config_maps, account, storage, sets };
+    for platform in &platforms.active {
+        plan.set_status(&platform.object, &platform.object.status, &status::of_active(platform, &state));
     }
-    for (platform, obstacle) in &roster.paused {
+    for (platform, problem) in &platforms.paused {
         plan.wait(
-            obstacle.reason,
-            format!("PlatformAdmin {} is left as it is: {}", platform.meta.name(), obstacle.message),
+            problem.reason,
+            format!("PlatformAdmin {} is left as it is: {}", platform.meta.name(), problem.message),
         );
         plan.set_status(
             platform,
             &platform.status,
-            &status::of_paused(platform, obstacle, unreadable.is_some(), view.now()),
+            &status::of_paused(platform, problem, unreadable.is_some(), view.now()),
         );
     }
-    if ledger.is_obstructed {
-        plan.requeue_at(after(view.now(), OBSTRUCTION_CHECK));
+    if planner.has_name_conflict {
+        plan.requeue_at(after(view.now(), NAME_CONFLICT_CHECK));
     }
 
-    let [first, last] = finalizer_changes(&roster, view);
+    let [first, last] = finalizer_changes(&platforms, view);
     plan.then_all(first);
     for change in framework_changes {
         plan.then(change);
     }
-    plan.then_all(ledger.changes);
+    plan.then_all(planner.changes);
     plan.then_all(last);
     Ok(plan)
 }
@@ -147,27 +148,28 @@ fn plan(namespace: &str, view: &View<'_>, dock_image: &str) -> Result<Plan> {
 fn read(
     stored: Option<&Object<ConfigMap>>,
     platforms: &[Arc<Object<PlatformAdmin>>],
-) -> Result<Option<Framework>, Remark> {
+) -> Result<Option<Framework>, PlatformProblem> {
     let Some(stored) = stored else { return Ok(None) };
     let (meta, name) = (&stored.meta, framework::NAME);
     let is_user = |platform: &Meta| !platform.terminating && meta.is_owned_by(platform);
     if meta.terminating && !platforms.iter().any(|platform| is_user(&platform.meta)) {
-        return Err(Remark::new(
+        return Err(PlatformProblem::new(
             reasons::FRAMEWORK_TERMINATING,
             format!("an earlier ConfigMap {name} is still being deleted"),
         ));
     }
     let parsed = stored.data.get(framework::KEY).map_or(Ok(None), |text| Framework::parse(text));
-    parsed
-        .map_err(|problem| Remark::new(reasons::INVALID_FRAMEWORK, format!("correct the ConfigMap {name}: {problem}")))
+    parsed.map_err(|problem| {
+        PlatformProblem::new(reasons::INVALID_FRAMEWORK, format!("correct the ConfigMap {name}: {problem}"))
+    })
 }
 
 fn keep_framework(
-    ledger: &mut Ledger<'_>,
+    planner: &mut ChildPlanner<'_>,
     stored: Option<&Object<ConfigMap>>,
     edited: Option<&Framework>,
-) -> Result<State> {
-    let users: Vec<_> = ledger.roster.active.iter().collect();
+) -> Result<ChildState> {
+    let users: Vec<_> = planner.platforms.active.iter().collect();
     let mut body = json!({});
     if let Some(framework) = edited {
         json::object_at(&mut body, &["data"]).insert(framework::KEY.into(), framework.to_yaml()?.into());
@@ -178,26 +180,26 @@ fn keep_framework(
         json::object_at(&mut body, &["metadata"]).insert("finalizers".into(), finalizers.into());
     }
     Ok(match stored {
-        Some(stored) => ledger.amend(stored, FRAMEWORK_PART, &users, body),
-        None => ledger.create(CONFIG_MAP, framework::NAME, FRAMEWORK_PART, &users, body),
+        Some(stored) => planner.amend(stored, FRAMEWORK_LABEL_VALUE, &users, body),
+        None => planner.create(CONFIG_MAP, framework::NAME, FRAMEWORK_LABEL_VALUE, &users, body),
     })
 }
 
 /// This also frees a framework whose owners went without doing so.
-fn give_up_framework(ledger: &mut Ledger<'_>, stored: &Object<ConfigMap>, is_frozen: bool) {
+fn give_up_framework(planner: &mut ChildPlanner<'_>, stored: &Object<ConfigMap>, is_frozen: bool) {
     if !is_frozen {
-        ledger.changes.extend(Change::finalizer(stored, FRAMEWORK_FINALIZER, false, "no PlatformAdmin uses it"));
+        planner.changes.extend(Change::finalizer(stored, FRAMEWORK_FINALIZER, false, "no PlatformAdmin uses it"));
     }
-    ledger.release(stored);
+    planner.release(stored);
 }
 
 /// Those to make before the children's changes, and those to make after them.
-fn finalizer_changes(roster: &Roster, view: &View<'_>) -> [Vec<Change>; 2] {
+fn finalizer_changes(platforms: &NamespacePlatforms, view: &View<'_>) -> [Vec<Change>; 2] {
     let change =
         |platform: &Object<PlatformAdmin>, is_wanted, reason| Change::finalizer(platform, FINALIZER, is_wanted, reason);
     let added =
-        roster.active.iter().filter_map(|platform| change(&platform.object, true, "it is about to own objects"));
-    let removed = roster.leaving.iter().filter_map(|platform| change(platform, false, "it is being deleted"));
+        platforms.active.iter().filter_map(|platform| change(&platform.object, true, "it is about to own objects"));
+    let removed = platforms.leaving.iter().filter_map(|platform| change(platform, false, "it is being deleted"));
     // A refused write holds up the stages after it, and must not hold up another PlatformAdmin. What one that goes early
     // leaves behind is removed by the garbage collector.
     match view.failures() {

@@ -10,7 +10,7 @@ const NO_ODESSA: &str = "a PlatformAdmin cannot install odessa (EdgeX 4.0); writ
     yourself and run yurt-manager iot-dock --version=odessa beside it";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Release {
+pub(crate) enum EdgexRelease {
     Hanoi,
     Ireland,
     Jakarta,
@@ -21,17 +21,17 @@ pub(crate) enum Release {
 }
 
 /// Each with its name and the start of its version number.
-const RELEASES: [(Release, &str, &str); 7] = [
-    (Release::Hanoi, "hanoi", "1.3."),
-    (Release::Ireland, "ireland", "2.0."),
-    (Release::Jakarta, "jakarta", "2.1."),
-    (Release::Kamakura, "kamakura", "2.2."),
-    (Release::Levski, "levski", "2.3."),
-    (Release::Minnesota, "minnesota", "3.0."),
-    (Release::Napa, "napa", "3.1."),
+const RELEASES: [(EdgexRelease, &str, &str); 7] = [
+    (EdgexRelease::Hanoi, "hanoi", "1.3."),
+    (EdgexRelease::Ireland, "ireland", "2.0."),
+    (EdgexRelease::Jakarta, "jakarta", "2.1."),
+    (EdgexRelease::Kamakura, "kamakura", "2.2."),
+    (EdgexRelease::Levski, "levski", "2.3."),
+    (EdgexRelease::Minnesota, "minnesota", "3.0."),
+    (EdgexRelease::Napa, "napa", "3.1."),
 ];
 
-impl Release {
+impl EdgexRelease {
     pub(crate) const DEFAULT: Self = Self::Napa;
 
     /// The error is fit to follow the name of the field.
@@ -60,7 +60,7 @@ impl Release {
     }
 }
 
-impl fmt::Display for Release {
+impl fmt::Display for EdgexRelease {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         RELEASES.iter().filter(|(release, ..)| release == self).try_for_each(|(_, name, _)| f.write_str(name))
     }

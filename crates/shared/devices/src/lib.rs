@@ -12,11 +12,6 @@ use yurt_runtime::{Grant, Verb};
 /// The three CRDs.
 pub const DEFINITIONS: [&CustomKind; 3] = [&device::DEFINITION, &deviceservice::DEFINITION, &deviceprofile::DEFINITION];
 
-/// A label with the object's name in EdgeX. Without it and [`NAME_ANNOTATION`], that is the object's own name.
-pub const NAME_LABEL: &str = "yurt-iot-dock/edgex-object.name";
-/// The same as an annotation, which can hold any name. Every import has it.
-pub const NAME_ANNOTATION: &str = "fleet.yurtmanager.io/edgex-name";
-
 /// Every right of a dock that is given `--nodepool` and holds no election. All are within `namespace`.
 pub fn dock_grants(namespace: &str) -> Vec<Grant> {
     let verbs = [Verb::List, Verb::Watch, Verb::Create, Verb::Patch, Verb::Delete];

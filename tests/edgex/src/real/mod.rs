@@ -12,25 +12,25 @@ use yurt_testbed::{Process, documents, free_port, http_get, items, needed, read,
 
 use crate::{
     Release,
-    field::Field,
-    wire::{Call, Listener, Part, Reply, escape, forward},
+    device_values::DeviceValues,
+    loopback::{Call, HttpReply, LoopbackServer, Part, escape, forward},
 };
 
 const LOOPBACK: &str = "127.0.0.1";
 
-pub(crate) struct Real {
+pub(crate) struct RealEdgex {
     release: Release,
     database_port: u16,
     metadata_port: u16,
     command_port: u16,
-    device_service: Listener,
+    device_service: LoopbackServer,
     _programs: [Process; 2],
     _stores: Vec<Process>,
     _folder: TempDir,
 }
 
-impl Real {
-    pub(crate) fn start(release: Release, field: Arc<Field>) -> Self {
+impl RealEdgex {
+    pub(crate) fn start(release: Release, device_values: Arc<DeviceValues>) -> Self {
         let folder = scratch_dir();
         let [database_port, broker_port, metadata_port, command_port] = [(); 4].map(|()| free_port());
         let (checkout, bus_port, stores) = if release == Release::Odessa {
@@ -67,7 +67,7 @@ impl Real {
         };
         let programs = [start("core-metadata", metadata_port), start("core-command", command_port)];
         let device_service =
-            Listener::start(Part::Command, move |call| run_command(call, field.clone(), metadata_port));
+            LoopbackServer::start(Part::Command, move |call| run_command(call, device_values.clone(), metadata_port));
         Self {
             release,
             database_port,
@@ -84,9 +84,9 @@ impl Real {
         format!("http://{}", self.device_service.address())
     }
 
-    pub(crate) async fn answer(&self, call: &Call) -> Reply {
+    pub(crate) async fn answer(&self, call: &Call) -> HttpReply {
         let port = if call.part == Part::Metadata { self.metadata_port } else { self.command_port };
-        forward(call, port).await.unwrap_or(Reply { code: 502, body: "<html>no answer</html>".into() })
+        forward(call, port).await.unwrap_or(HttpReply { code: 502, body: "<html>no answer</html>".into() })
     }
 
     pub(crate) fn wipe(&self) {
@@ -99,7 +99,7 @@ impl Real {
 }
 
 /// As a device service does: the device's profile says which resources the command stands for.
-async fn run_command(call: Call, field: Arc<Field>, metadata_port: u16) -> Reply {
+async fn run_command(call: Call, device_values: Arc<DeviceValues>, metadata_port: u16) -> HttpReply {
     let get = async |class: &str, name: &str| {
         let path = format!("/api/v3/{class}/name/{}", escape(name));
         let reply =
@@ -107,13 +107,13 @@ async fn run_command(call: Call, field: Arc<Field>, metadata_port: u16) -> Reply
         reply.and_then(|reply| serde_json::from_str::<Value>(&reply.body).ok()).unwrap_or_default()
     };
     let steps = call.steps();
-    let [.., device, command] = steps.as_slice() else { return Reply::json(404, &json!({})) };
+    let [.., device, command] = steps.as_slice() else { return HttpReply::json(404, &json!({})) };
     let profile = get("deviceprofile", text(&get("device", device).await["device"]["profileName"])).await;
     let resources = match items(&profile["profile"]["deviceCommands"]).iter().find(|it| it["name"] == **command) {
         Some(command) => items(&command["resourceOperations"]).iter().map(|it| text(&it["deviceResource"])).collect(),
         None => vec![command.as_str()],
     };
-    field.answer(&call, &resources)
+    device_values.answer(&call, &resources)
 }
 
 /// core-metadata takes a device only once its service has approved it over the message bus. Returns the topic and the

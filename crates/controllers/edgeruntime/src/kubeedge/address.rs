@@ -42,7 +42,7 @@ pub(super) fn dialled_ports(listening: PerPort<u16>, on_host: bool, service: &Va
 }
 
 /// Whether it is an edge node, and the address that it offers, with external ones sorting first.
-pub(crate) fn node_facts(node: &Object<Node>) -> (bool, Option<(usize, String)>) {
+pub(crate) fn role_and_address(node: &Object<Node>) -> (bool, Option<(usize, String)>) {
     let is_edge = node.meta.labels.contains(EDGE_ROLE);
     let mut offers = ["ExternalIP", "InternalIP"].into_iter().enumerate();
     let offer = offers.find_map(|(rank, role)| Some((rank, node.addresses(role).find_map(host)?)));
@@ -52,7 +52,7 @@ pub(crate) fn node_facts(node: &Object<Node>) -> (bool, Option<(usize, String)>)
 /// The best node's name and address.
 pub(super) fn discover(view: &View<'_>, suits: impl Fn(&Object<Node>) -> bool) -> Option<(String, String)> {
     let nodes = view.list::<Node>();
-    let offers = nodes.iter().filter(|node| suits(node)).filter_map(|node| Some((node, node_facts(node).1?)));
+    let offers = nodes.iter().filter(|node| suits(node)).filter_map(|node| Some((node, role_and_address(node).1?)));
     let (node, (_, address)) = offers.min_by_key(|(node, (rank, _))| (node.spec.unschedulable, *rank))?;
     Some((node.meta.name().to_owned(), address))
 }

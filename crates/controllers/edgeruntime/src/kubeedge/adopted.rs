@@ -6,21 +6,21 @@ use yurt_runtime::Change;
 
 use super::{
     CLOUDCORE,
-    objects::{Family, IPTABLES, Objects},
-    own,
-    settle::Install,
-    spec::{Container, Mode, PORTS},
-    version::Version,
+    objects::{IPTABLES, LiveComponent, LiveObjects},
+    own_settings,
+    resolve::ResolvedInstall,
+    spec::{ContainerOverrides, IptablesMode, PORTS},
+    version::KubeEdgeVersion,
     workloads,
 };
 use crate::{
-    converge::{named, overlaid},
-    live::Slot,
+    live::LiveObject,
+    overlay::{named, overlaid},
 };
 
 /// The live object, or `usual` if it has to be made again.
-fn base(slot: &Slot<'_>, usual: &Value) -> Value {
-    if slot.exists() { slot.object.clone() } else { overlaid(&Value::Null, usual) }
+fn base(live_object: &LiveObject<'_>, usual: &Value) -> Value {
+    if live_object.exists() { live_object.object.clone() } else { overlaid(&Value::Null, usual) }
 }
 
 fn repository(image: &str) -> &str {
@@ -29,7 +29,7 @@ fn repository(image: &str) -> &str {
 }
 
 /// Another version changes only the tag of an image that the user chose, such as a private or an nftables one.
-fn image(install: &Install, own: &str, public: fn(Version) -> String) -> String {
+fn image(install: &ResolvedInstall, own: &str, public: fn(KubeEdgeVersion) -> String) -> String {
     let (was, usual) = (public(install.own_version), public(install.version));
     let image = if was == usual {
         own.to_owned()
@@ -44,7 +44,12 @@ fn image(install: &Install, own: &str, public: fn(Version) -> String) -> String 
 }
 
 /// `own` with the fields that every workload has.
-fn with_container(install: &Install, own: &Value, given: &Container, public: fn(Version) -> String) -> Value {
+fn with_container(
+    install: &ResolvedInstall,
+    own: &Value,
+    given: &ContainerOverrides,
+    public: fn(KubeEdgeVersion) -> String,
+) -> Value {
     let mut wanted = own.clone();
     wanted["image"] = given.image.clone().unwrap_or_else(|| image(install, json::text(&own["image"]), public)).into();
     if let Some(resources) = &given.resources {
@@ -54,36 +59,42 @@ fn with_container(install: &Install, own: &Value, given: &Container, public: fn(
 }
 
 /// The ServiceAccount that an adopted workload runs as, if it has one.
-pub(super) fn account<'i>(install: &'i Install, family: &Family<'_>) -> Option<&'i str> {
-    install.own(family)?["serviceAccountName"].as_str().filter(|name| *name != "default")
+pub(super) fn account<'i>(install: &'i ResolvedInstall, component: &LiveComponent<'_>) -> Option<&'i str> {
+    install.own(component)?["serviceAccountName"].as_str().filter(|name| *name != "default")
 }
 
 /// `usual` is the workload as we would make it.
 pub(super) fn helper(
-    install: &Install,
-    family: &Family<'_>,
+    install: &ResolvedInstall,
+    component: &LiveComponent<'_>,
     own: &Value,
     usual: &Value,
-    (given, public): (&Container, fn(Version) -> String),
+    (given, public): (&ContainerOverrides, fn(KubeEdgeVersion) -> String),
 ) -> Option<Change> {
     let mut wanted = with_container(install, own, given, public);
-    if account(install, family).is_none() && family.identity.is_some() {
+    if account(install, component).is_none() && component.rbac.is_some() {
         wanted["serviceAccountName"] = usual["spec"]["template"]["spec"]["serviceAccountName"].clone();
     }
-    let mut object = base(&family.workload, usual);
-    let names_port = json::text(&family.container()["command"][1]).to_ascii_lowercase().starts_with("--forwardport=");
-    if family.name == IPTABLES && (names_port || install.moved_port("cloudstream").is_some()) {
+    let mut object = base(&component.workload, usual);
+    let names_port =
+        json::text(&component.container()["command"][1]).to_ascii_lowercase().starts_with("--forwardport=");
+    if component.name == IPTABLES && (names_port || install.moved_port("cloudstream").is_some()) {
         let container = json!({"name": IPTABLES, "command": workloads::iptables_command(install)});
         object = overlaid(&object, &json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
     }
-    own::keep(&family.workload, family.name, object, own, &wanted)
+    own_settings::keep(&component.workload, component.name, object, own, &wanted)
 }
 
 /// `annotations`, if any, restart the pod when they change.
-pub(super) fn cloudcore(install: &Install, live: &Objects<'_>, own: &Value, annotations: &Value) -> Option<Change> {
-    let (family, spec, on_host) = (&live.cloudcore, &install.spec, install.host_network);
-    let mut wanted = with_container(install, own, &spec.cloudcore, Version::cloudcore_image);
-    if account(install, family).is_none() {
+pub(super) fn cloudcore(
+    install: &ResolvedInstall,
+    live: &LiveObjects<'_>,
+    own: &Value,
+    annotations: &Value,
+) -> Option<Change> {
+    let (component, spec, on_host) = (&live.cloudcore, &install.spec, install.host_network);
+    let mut wanted = with_container(install, own, &spec.cloudcore, KubeEdgeVersion::cloudcore_image);
+    if account(install, component).is_none() {
         wanted["serviceAccountName"] = CLOUDCORE.into();
     }
     if !spec.node_selector.is_empty() {
@@ -95,8 +106,9 @@ pub(super) fn cloudcore(install: &Install, live: &Objects<'_>, own: &Value, anno
     if let terms @ [_, ..] = install.node_terms().as_slice() {
         wanted["affinity"] = overlaid(&own["affinity"], &workloads::affinity(terms));
     }
-    let was_internal = install.memory.found.as_ref().is_some_and(|found| found.iptables == (true, Mode::Internal));
-    if install.runs_iptables(Mode::Internal) && !was_internal {
+    let was_internal =
+        install.record.found.as_ref().is_some_and(|found| found.iptables == (true, IptablesMode::Internal));
+    if install.runs_iptables(IptablesMode::Internal) && !was_internal {
         wanted["securityContext"] = overlaid(&own["securityContext"], &json!({"privileged": true}));
     }
     let changes_network = on_host != (own["hostNetwork"] == true);
@@ -115,11 +127,11 @@ pub(super) fn cloudcore(install: &Install, live: &Objects<'_>, own: &Value, anno
     }
 
     let usual = workloads::cloudcore(install, live, &json!({}));
-    let mut object = base(&family.workload, &usual);
+    let mut object = base(&component.workload, &usual);
     let volumes = json::items(&object["spec"]["template"]["spec"]["volumes"]);
     if !volumes.iter().any(|volume| volume["configMap"]["name"] == CLOUDCORE) {
         // Without our files, no field that goes into the configuration would have any effect.
-        let (pod, name) = (&usual["spec"]["template"]["spec"], &family.container()["name"]);
+        let (pod, name) = (&usual["spec"]["template"]["spec"], &component.container()["name"]);
         let container = json!({"name": name, "volumeMounts": pod["containers"][0]["volumeMounts"]});
         let files = json!({"volumes": pod["volumes"], "containers": [container]});
         object = overlaid(&object, &json!({"spec": {"template": {"spec": files}}}));
@@ -135,10 +147,10 @@ pub(super) fn cloudcore(install: &Install, live: &Objects<'_>, own: &Value, anno
     if on_host && is_changed && !stops_first && own["replicas"].as_u64() <= Some(1) {
         wanted["strategy"] = json!({"type": "Recreate"});
     }
-    own::keep(&family.workload, family.name, object, own, &wanted)
+    own_settings::keep(&component.workload, component.name, object, own, &wanted)
 }
 
-fn service_settings(install: &Install, live: &Objects<'_>, own: &Value) -> Value {
+fn service_settings(install: &ResolvedInstall, live: &LiveObjects<'_>, own: &Value) -> Value {
     let was_on_host = install.own(&live.cloudcore).is_some_and(|own| own["hostNetwork"] == true);
     let has_node_ports = install.spec.node_ports.iter().any(|(_, port)| port.is_some());
     let service_type = match own["type"].as_str().unwrap_or("ClusterIP") {
@@ -172,11 +184,11 @@ fn service_settings(install: &Install, live: &Objects<'_>, own: &Value) -> Value
     json!({"type": service_type, "ports": ports, "selector": own["selector"]})
 }
 
-pub(super) fn service(install: &Install, live: &Objects<'_>, own: &Value) -> Option<Change> {
+pub(super) fn service(install: &ResolvedInstall, live: &LiveObjects<'_>, own: &Value) -> Option<Change> {
     let wanted = service_settings(install, live, own);
     let mut object = base(&live.service, &workloads::cloudcore_service(install, live));
     if wanted["type"] == "ClusterIP" && object["spec"]["type"] != "ClusterIP" {
         json::take(&mut object, &["spec", "externalTrafficPolicy"]);
     }
-    own::keep(&live.service, CLOUDCORE, object, own, &wanted)
+    own_settings::keep(&live.service, CLOUDCORE, object, own, &wanted)
 }

@@ -9,7 +9,7 @@ use yurt_api::json;
 use yurt_pki::{Authority, Certificate, PrivateKey};
 use yurt_runtime::View;
 
-use super::{CLOUDCORE, NAMESPACE, config, objects::Objects};
+use super::{CLOUDCORE, NAMESPACE, config, objects::LiveObjects};
 
 const LIFETIME: SignedDuration = SignedDuration::from_hours(365 * 24);
 const RENEW_BEFORE: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -63,7 +63,7 @@ fn issue(now: Timestamp) -> Result<Value> {
 }
 
 /// Whether CloudCore's certificate lacks one of `hosts`. CloudCore reuses it for as long as its Secret exists.
-pub(super) fn server_is_stale(live: &Objects<'_>, hosts: &[String]) -> bool {
+pub(super) fn server_is_stale(live: &LiveObjects<'_>, hosts: &[String]) -> bool {
     let der = json::text(&live.server_secret.object["data"]["cloudcoredata"]);
     let pem = format!("-----BEGIN CERTIFICATE-----\n{der}\n-----END CERTIFICATE-----\n");
     if let Some(certificate) = Certificate::all_in(&pem).first() {

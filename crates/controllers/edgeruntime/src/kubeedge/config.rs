@@ -7,10 +7,10 @@ use yurt_api::json;
 
 use super::{
     address,
-    settle::Install,
-    spec::{Mode, PerPort},
+    resolve::ResolvedInstall,
+    spec::{IptablesMode, PerPort},
 };
-use crate::converge::overlaid;
+use crate::overlay::overlaid;
 
 const FILE: &str = "cloudcore.yaml";
 
@@ -45,17 +45,17 @@ pub(super) fn ports(file: &Value) -> PerPort<u16> {
 
 /// All that the ClusterConfiguration can say about the file.
 #[derive(Serialize)]
-pub(super) struct Controlled {
+pub(super) struct ControlledConfig {
     /// IP addresses come first.
     hosts: Vec<String>,
     pub(super) node_limit: u16,
     pub(super) ports: PerPort<u16>,
     /// Whether the rules are written, and by whom.
-    pub(super) iptables: (bool, Mode),
+    pub(super) iptables: (bool, IptablesMode),
 }
 
-impl Controlled {
-    pub(super) fn wanted(install: &Install) -> Self {
+impl ControlledConfig {
+    pub(super) fn wanted(install: &ResolvedInstall) -> Self {
         let mut hosts = install.hosts.clone();
         hosts.sort_by_key(|host| !address::is_ip(host));
         let iptables = (install.iptables_enabled, install.iptables_mode);
@@ -63,7 +63,7 @@ impl Controlled {
     }
 
     /// `mode` stands in where the file names none.
-    pub(super) fn read(file: &Value, mode: Mode) -> Self {
+    pub(super) fn read(file: &Value, mode: IptablesMode) -> Self {
         let (modules, mut hosts) = (&file["modules"], hosts(file));
         hosts.sort_by_key(|host| !address::is_ip(host));
         let iptables = &modules["iptablesManager"];
@@ -71,7 +71,7 @@ impl Controlled {
             hosts,
             node_limit: u16::deserialize(&modules["cloudHub"]["nodeLimit"]).unwrap_or(1000),
             ports: ports(file),
-            iptables: (iptables["enable"] != false, Mode::deserialize(&iptables["mode"]).unwrap_or(mode)),
+            iptables: (iptables["enable"] != false, IptablesMode::deserialize(&iptables["mode"]).unwrap_or(mode)),
         }
     }
 
@@ -98,7 +98,7 @@ impl Controlled {
 }
 
 /// The keys that we keep in a file of our own making.
-pub(super) fn settings(install: &Install) -> Value {
+pub(super) fn settings(install: &ResolvedInstall) -> Value {
     let (ips, mut names): (Vec<&str>, Vec<&str>) =
         install.hosts.iter().map(String::as_str).partition(|host| address::is_ip(host));
     if names.is_empty() {
@@ -130,7 +130,7 @@ pub(super) fn settings(install: &Install) -> Value {
 }
 
 /// Features that the ClusterConfiguration has no field for. They start off, and stay as a user sets them.
-fn options(install: &Install) -> Value {
+fn options(install: &ResolvedInstall) -> Value {
     let off = json!({"enable": false});
     let quic = json!({"enable": false, "maxIncomingStreams": 10000});
     let options = json!({"modules": {"cloudHub": {"quic": quic}, "dynamicController": off, "router": off}});
@@ -139,11 +139,12 @@ fn options(install: &Install) -> Value {
 }
 
 /// The ConfigMap's `data`.
-pub(super) fn data(install: &Install, config_map: &Value) -> Result<Value> {
+pub(super) fn data(install: &ResolvedInstall, config_map: &Value) -> Result<Value> {
     let (mut current, settings) = (parse(config_map), settings(install));
-    if let Some(found) = install.memory.found.as_ref().filter(|_| current.is_object()) {
-        let unnamed_mode = if install.version == install.own_version { found.iptables.1 } else { Mode::Internal };
-        let changes = Controlled::wanted(install).changes(&Controlled::read(&current, unnamed_mode));
+    if let Some(found) = install.record.found.as_ref().filter(|_| current.is_object()) {
+        let unnamed_mode =
+            if install.version == install.own_version { found.iptables.1 } else { IptablesMode::Internal };
+        let changes = ControlledConfig::wanted(install).changes(&ControlledConfig::read(&current, unnamed_mode));
         if changes["modules"] == json!({}) {
             return Ok(json!({}));
         }

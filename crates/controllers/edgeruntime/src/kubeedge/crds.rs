@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use yurt_api::{Kind, json, kind::CUSTOM_RESOURCE_DEFINITION};
 use yurt_runtime::{Change, FetchPending, View};
 
-use super::version::Version;
-use crate::{converge::named, live::Slot};
+use super::version::KubeEdgeVersion;
+use crate::{live::LiveObject, overlay::named};
 
 const APPS: &str = "apps.kubeedge.io";
 const DEVICES: &str = "devices.kubeedge.io";
@@ -17,7 +17,7 @@ const SYNCS: &str = "reliablesyncs.kubeedge.io";
 pub(super) const ACCOUNT_ACCESS: Kind =
     Kind::namespaced(POLICY, "v1alpha1", "ServiceAccountAccess", "serviceaccountaccesses");
 
-pub(super) struct Definition {
+pub(super) struct KubeEdgeCrd {
     /// In its first version.
     pub(super) kind: Kind,
     /// The minor release of KubeEdge that brought it.
@@ -27,11 +27,11 @@ pub(super) struct Definition {
     short_names: &'static [&'static str],
 }
 
-const fn since(since: u16, kind: Kind) -> Definition {
-    Definition { kind, since, successor: None, short_names: &[] }
+const fn since(since: u16, kind: Kind) -> KubeEdgeCrd {
+    KubeEdgeCrd { kind, since, successor: None, short_names: &[] }
 }
 
-pub(super) static ALL: [Definition; 13] = [
+pub(super) static ALL: [KubeEdgeCrd; 13] = [
     since(0, Kind::namespaced(SYNCS, "v1alpha1", "ObjectSync", "objectsyncs")),
     since(0, Kind::cluster(SYNCS, "v1alpha1", "ClusterObjectSync", "clusterobjectsyncs")),
     since(0, Kind::namespaced(DEVICES, "v1alpha2", "Device", "devices")).then("v1beta1", 15),
@@ -49,13 +49,13 @@ pub(super) static ALL: [Definition; 13] = [
 
 /// What CloudCore does with a custom kind.
 #[derive(PartialEq, Eq)]
-pub(super) enum Use {
+pub(super) enum CloudCoreAccess {
     Owns,
     Runs,
     Nothing,
 }
 
-impl Definition {
+impl KubeEdgeCrd {
     const fn then(self, version: &'static str, since: u16) -> Self {
         Self { successor: Some((version, since)), ..self }
     }
@@ -64,20 +64,20 @@ impl Definition {
         Self { short_names, ..self }
     }
 
-    pub(super) fn is_in(&self, release: Version) -> bool {
+    pub(super) fn is_in(&self, release: KubeEdgeVersion) -> bool {
         self.since <= release.minor
     }
 
-    pub(super) fn used(&self) -> Use {
+    pub(super) fn cloudcore_access(&self) -> CloudCoreAccess {
         match self.kind.group {
-            DEVICES | RULES | SYNCS => Use::Owns,
-            OPERATIONS => Use::Runs,
-            _ => Use::Nothing,
+            DEVICES | RULES | SYNCS => CloudCoreAccess::Owns,
+            OPERATIONS => CloudCoreAccess::Runs,
+            _ => CloudCoreAccess::Nothing,
         }
     }
 
     /// The versions of `definition`, with what `release` needs.
-    fn versions(&self, release: Version, definition: &Value) -> Vec<Value> {
+    fn versions(&self, release: KubeEdgeVersion, definition: &Value) -> Vec<Value> {
         let successor = self.successor.filter(|(_, since)| *since <= release.minor).map(|(name, _)| name);
         let mut versions = json::items(&definition["spec"]["versions"]).to_vec();
         for name in std::iter::once(self.kind.version).chain(successor) {
@@ -107,13 +107,13 @@ impl Definition {
         json!({"name": name, "storage": storage, "schema": schema, "subresources": subresources})
     }
 
-    fn keep(&self, release: Version, slot: &Slot<'_>) -> Option<Change> {
-        let versions = self.versions(release, slot.object);
-        if slot.exists() {
-            return slot.keep(&json!({"spec": {"versions": versions}}));
+    fn keep(&self, release: KubeEdgeVersion, live_object: &LiveObject<'_>) -> Option<Change> {
+        let versions = self.versions(release, live_object.object);
+        if live_object.exists() {
+            return live_object.keep(&json!({"spec": {"versions": versions}}));
         }
         let Kind { group, name, plural, namespaced, .. } = self.kind;
-        slot.keep(&json!({"spec": {
+        live_object.keep(&json!({"spec": {
             "group": group,
             "scope": if namespaced { "Namespaced" } else { "Cluster" },
             "names": {"kind": name, "plural": plural, "singular": name.to_lowercase(), "shortNames": self.short_names},
@@ -133,12 +133,17 @@ fn holds(definition: &Value, name: &str) -> bool {
 }
 
 /// The writes that `release` needs, and a CRD that is not served yet, if there is one.
-pub(super) fn keep(view: &View<'_>, release: Version) -> Result<(Vec<Option<Change>>, Option<String>), FetchPending> {
+pub(super) fn keep(
+    view: &View<'_>,
+    release: KubeEdgeVersion,
+) -> Result<(Vec<Option<Change>>, Option<String>), FetchPending> {
     let needed = || ALL.iter().filter(|definition| definition.is_in(release));
-    let asked: Vec<_> =
-        needed().map(|needed| Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &needed.kind.resource())).collect();
-    let slots: Vec<Slot<'_>> = asked.into_iter().collect::<Result<_, _>>()?;
-    let unserved = slots.iter().find(|slot| !holds(slot.object, "Established"));
-    let changes = needed().zip(&slots).map(|(definition, slot)| definition.keep(release, slot)).collect();
-    Ok((changes, unserved.map(|slot| slot.key.to_string())))
+    let asked: Vec<_> = needed()
+        .map(|needed| LiveObject::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &needed.kind.resource()))
+        .collect();
+    let live_objects: Vec<LiveObject<'_>> = asked.into_iter().collect::<Result<_, _>>()?;
+    let unserved = live_objects.iter().find(|live_object| !holds(live_object.object, "Established"));
+    let changes =
+        needed().zip(&live_objects).map(|(definition, live_object)| definition.keep(release, live_object)).collect();
+    Ok((changes, unserved.map(|live_object| live_object.key.to_string())))
 }

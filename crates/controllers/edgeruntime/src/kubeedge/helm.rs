@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 use yurt_api::{json, kind::SECRET, time::after};
 use yurt_runtime::{Change, FetchPending, ObjectRef, Selection, View};
 
-use super::{CLOUDCORE, NAMESPACE, objects::Objects};
-use crate::{converge::overlaid, live::Slot, reconcile::Steps};
+use super::{CLOUDCORE, NAMESPACE, objects::LiveObjects};
+use crate::{live::LiveObject, overlay::overlaid, reconcile::StagedWrites};
 
 const POLICY: &str = "helm.sh/resource-policy";
 const MAX_RECORDS: usize = 5000;
@@ -39,24 +39,30 @@ pub(super) fn label<'v>(record: &'v Value, name: &str) -> &'v str {
 }
 
 /// Adds the step that keeps `helm uninstall` from deleting our objects. Returns a warning where that cannot be done.
-pub(super) fn protect(view: &View<'_>, records: &[Value], live: &Objects<'_>, steps: &mut Steps) -> Vec<String> {
-    let (slots, mut warnings) = (live.installed(), Vec::new());
-    for release in slots.iter().filter_map(|slot| release_of(slot.object)).collect::<BTreeSet<_>>() {
+pub(super) fn protect(
+    view: &View<'_>,
+    records: &[Value],
+    live: &LiveObjects<'_>,
+    writes: &mut StagedWrites,
+) -> Vec<String> {
+    let (live_objects, mut warnings) = (live.installed(), Vec::new());
+    for release in live_objects.iter().filter_map(|live_object| release_of(live_object.object)).collect::<BTreeSet<_>>()
+    {
         let revisions = records.iter().filter(|record| label(record, "name") == release);
         let Some(record) = revisions.max_by_key(|record| label(record, "version").parse::<u64>().ok()) else {
             continue;
         };
         // Only the records of the usual release are watched, and `helm upgrade` writes a new one.
         if release != CLOUDCORE {
-            steps.again_by(after(view.now(), UNWATCHED_INTERVAL));
+            writes.requeue_at(after(view.now(), UNWATCHED_INTERVAL));
         }
         // Helm writes the record again when it has finished.
         if ["pending-", "uninstall"].iter().any(|status| label(record, "status").starts_with(status)) {
             continue;
         }
-        match marking(record, &slots) {
-            Ok(change) => steps.then([change]),
-            Err(Unreadable) => warnings.push(format!(
+        match marking(record, &live_objects) {
+            Ok(change) => writes.then([change]),
+            Err(UnreadableRelease) => warnings.push(format!(
                 "Helm still has a record of release {release} that cannot be read, and uninstalling it would delete \
                  CloudCore; forget it with: kubectl -n {NAMESPACE} delete secret -l owner=helm,name={release}"
             )),
@@ -66,27 +72,27 @@ pub(super) fn protect(view: &View<'_>, records: &[Value], live: &Objects<'_>, st
 }
 
 /// It has no cause, because a parser would quote the record, which holds keys.
-struct Unreadable;
+struct UnreadableRelease;
 
-fn marking(record: &Value, slots: &[&Slot<'_>]) -> Result<Option<Change>, Unreadable> {
-    let mut release = decode(json::text(&record["data"]["release"])).ok_or(Unreadable)?;
-    let manifest = release["manifest"].as_str().ok_or(Unreadable)?;
-    let documents: Option<Vec<String>> = manifest.split("\n---\n").map(|text| marked(text, slots)).collect();
-    let marked = documents.ok_or(Unreadable)?.join("\n---\n");
+fn marking(record: &Value, live_objects: &[&LiveObject<'_>]) -> Result<Option<Change>, UnreadableRelease> {
+    let mut release = decode(json::text(&record["data"]["release"])).ok_or(UnreadableRelease)?;
+    let manifest = release["manifest"].as_str().ok_or(UnreadableRelease)?;
+    let documents: Option<Vec<String>> = manifest.split("\n---\n").map(|text| marked(text, live_objects)).collect();
+    let marked = documents.ok_or(UnreadableRelease)?.join("\n---\n");
     if marked == manifest {
         return Ok(None);
     }
     release["manifest"] = marked.into();
-    let patch = json!({"data": {"release": encode(&release).ok_or(Unreadable)?}});
+    let patch = json!({"data": {"release": encode(&release).ok_or(UnreadableRelease)?}});
     Ok(Some(Change::merge(ObjectRef::of_json(SECRET, record), patch, "uninstalling it would delete CloudCore")))
 }
 
 /// One document of a manifest, with the annotation if it is one of `slots`.
-fn marked(text: &str, slots: &[&Slot<'_>]) -> Option<String> {
+fn marked(text: &str, live_objects: &[&LiveObject<'_>]) -> Option<String> {
     let parse = |text: &str| serde_saphyr::from_str::<Value>(text).ok();
     let object = parse(text)?;
     let wanted = overlaid(&object, &json!({"metadata": {"annotations": {POLICY: "keep"}}}));
-    if wanted == object || !slots.iter().any(|slot| slot.is_described_by(&object)) {
+    if wanted == object || !live_objects.iter().any(|live_object| live_object.is_described_by(&object)) {
         return Some(text.to_owned());
     }
     // The chart's own text stays wherever it can, so that `helm get manifest` still reads as the chart does.

@@ -9,12 +9,14 @@ use yurt_api::{
 };
 use yurt_runtime::client::ApiClient;
 
-use super::{CLOUDCORE, NAMESPACE, address, certificates, config, objects::BROKER, own, version::Version};
+use super::{
+    CLOUDCORE, NAMESPACE, address, certificates, config, objects::BROKER, own_settings, version::KubeEdgeVersion,
+};
 
 const EDGECORE_FILE: &str = "/etc/kubeedge/config/edgecore.yaml";
 
 /// How to join a node. It has no `Debug`, because it holds the token.
-pub struct Join {
+pub struct JoinCommand {
     /// One line for a shell.
     pub command: String,
     /// What will not work on the node, and the cure.
@@ -22,7 +24,7 @@ pub struct Join {
 }
 
 /// The objects that say how to join.
-pub(crate) struct Sources<'a> {
+pub(crate) struct JoinSources<'a> {
     pub(crate) deployment: &'a Value,
     pub(crate) service: &'a Value,
     pub(crate) config: &'a Value,
@@ -30,7 +32,7 @@ pub(crate) struct Sources<'a> {
     pub(crate) has_broker: bool,
 }
 
-impl Join {
+impl JoinCommand {
     pub async fn fetch(api: &ApiClient, node_name: Option<&str>) -> Result<Self> {
         ensure!(node_name.is_none_or(names::is_dns_subdomain), "a node's name has only a-z, 0-9, dashes and dots");
         let get = async |kind: &'static Kind, name: &str, cure: &str| -> Result<Value> {
@@ -39,7 +41,7 @@ impl Join {
             found.with_context(|| format!("there is no {kind} {key}; {cure}"))
         };
         let switch_on = "switch on spec.edgeruntime in the ClusterConfiguration, and see its status.edgeruntime";
-        let sources = Sources {
+        let sources = JoinSources {
             deployment: &get(DEPLOYMENT, CLOUDCORE, switch_on).await?,
             service: &get(SERVICE, CLOUDCORE, switch_on).await?,
             config: &get(CONFIG_MAP, CLOUDCORE, switch_on).await?,
@@ -50,15 +52,15 @@ impl Join {
         Self::of(&sources, node_name)
     }
 
-    pub(crate) fn of(sources: &Sources<'_>, node_name: Option<&str>) -> Result<Self> {
+    pub(crate) fn of(sources: &JoinSources<'_>, node_name: Option<&str>) -> Result<Self> {
         let token = certificates::decoded(sources.token, "tokendata");
         let token = token.trim();
         let is_token = !token.is_empty() && token.chars().all(|c| c.is_ascii_alphanumeric() || "._-=".contains(c));
         ensure!(is_token, "Secret {NAMESPACE}/tokensecret holds no token; restart CloudCore to get one");
 
         let (file, pod) = (config::parse(sources.config), &sources.deployment["spec"]["template"]["spec"]);
-        let image = &pod["containers"][own::container_index(sources.deployment, CLOUDCORE)]["image"];
-        let version = Version::of_image(json::text(image));
+        let image = &pod["containers"][own_settings::container_index(sources.deployment, CLOUDCORE)]["image"];
+        let version = KubeEdgeVersion::of_image(json::text(image));
         let host = config::hosts(&file).into_iter().next().context("CloudCore advertises no address")?;
         let [websocket, quic, https, _, tunnel] =
             address::dialled_ports(config::ports(&file), pod["hostNetwork"] == true, sources.service);
@@ -108,7 +110,7 @@ impl Join {
                 "kubectl logs and exec will not work: modules.cloudStream is off in ConfigMap {NAMESPACE}/{CLOUDCORE}."
             ));
         }
-        if !sources.has_broker && version.is_some_and(Version::needs_broker) {
+        if !sources.has_broker && version.is_some_and(KubeEdgeVersion::needs_broker) {
             advice.push(
                 "EdgeCore expects an MQTT broker at 127.0.0.1:1883. Run one on the node, or set \
                  spec.edgeruntime.kubeedge.mosquitto.enabled in the ClusterConfiguration."

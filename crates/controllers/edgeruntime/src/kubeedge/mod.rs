@@ -8,13 +8,13 @@ mod crds;
 pub(crate) mod helm;
 mod install;
 mod join;
-mod memory;
 mod objects;
 mod older_release;
-mod own;
+mod own_settings;
 mod rbac;
+mod record;
+mod resolve;
 mod restart;
-mod settle;
 mod spec;
 mod version;
 mod workloads;
@@ -23,17 +23,17 @@ use anyhow::Result;
 use serde_json::Value;
 use yurt_runtime::View;
 
-pub(crate) use address::node_facts;
-pub use join::Join;
+pub(crate) use address::role_and_address;
+pub use join::JoinCommand;
 #[cfg(test)]
-pub(crate) use join::Sources;
+pub(crate) use join::JoinSources;
 pub(crate) use rbac::grants;
 
 use crate::{
-    reconcile::Steps,
-    status::{Phase, Report},
+    reconcile::StagedWrites,
+    status::{RuntimePhase, RuntimeStatus},
 };
-use objects::Objects;
+use objects::LiveObjects;
 use spec::Spec;
 
 const NAMESPACE: &str = "kubeedge";
@@ -43,16 +43,16 @@ pub(crate) const CLOUDCORE: &str = "cloudcore";
 pub(crate) const SERVER_SECRET: &str = "cloudcoresecret";
 
 /// `spec` is that of the ClusterConfiguration, or null if there is none.
-pub(crate) fn plan(view: &View<'_>, spec: &Value) -> Result<(Steps, Report)> {
-    let live = Objects::fetch(view)?;
+pub(crate) fn plan(view: &View<'_>, spec: &Value) -> Result<(StagedWrites, RuntimeStatus)> {
+    let live = LiveObjects::fetch(view)?;
     let refusal = match Spec::read(spec) {
         Ok(None) => return Ok(install::remove(view, &live)),
-        Ok(Some(spec)) => match settle::settle(view, spec, &live) {
+        Ok(Some(spec)) => match resolve::resolve(view, spec, &live) {
             Ok(wanted) => return install::keep(view, &wanted, &live),
             Err(refusal) => refusal,
         },
         Err(error) => error.into(),
     };
-    let phase = if live.cloudcore.is_available() { Phase::Enabled } else { Phase::Pending };
-    Ok((Steps::default(), Report::blocked(phase, refusal.reason, refusal.error.to_string())))
+    let phase = if live.cloudcore.is_available() { RuntimePhase::Enabled } else { RuntimePhase::Pending };
+    Ok((StagedWrites::default(), RuntimeStatus::blocked(phase, refusal.reason, refusal.error.to_string())))
 }

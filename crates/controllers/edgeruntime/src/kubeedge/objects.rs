@@ -3,8 +3,8 @@
 use serde_json::Value;
 use yurt_runtime::{FetchPending, View};
 
-use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET, own};
-use crate::{endpoint, live::Slot};
+use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET, own_settings};
+use crate::{endpoint, live::LiveObject};
 use yurt_api::{
     Kind, clusterconfiguration,
     kind::{
@@ -17,18 +17,18 @@ pub(super) const EDGESERVICE: &str = "edgeservice";
 pub(super) const BROKER: &str = "edge-eclipse-mosquitto";
 
 /// The account that a workload runs as, and its rights.
-pub(super) struct Identity<'a> {
-    pub(super) account: Slot<'a>,
-    pub(super) role: Slot<'a>,
-    pub(super) binding: Slot<'a>,
+pub(super) struct ComponentRbac<'a> {
+    pub(super) account: LiveObject<'a>,
+    pub(super) role: LiveObject<'a>,
+    pub(super) binding: LiveObject<'a>,
     /// The binding and role that an adopted workload came with. They may hold rights that we cannot grant, so they
     /// stay as they are, and ours go beside them.
-    pub(super) inherited: Option<[Slot<'a>; 2]>,
+    pub(super) inherited: Option<[LiveObject<'a>; 2]>,
 }
 
-impl<'a> Identity<'a> {
+impl<'a> ComponentRbac<'a> {
     fn fetch(view: &View<'a>, name: &str, account: &str) -> Result<Self, FetchPending> {
-        let fetch = |kind, name: &str| Slot::fetch(view, kind, NAMESPACE, name);
+        let fetch = |kind, name: &str| LiveObject::fetch(view, kind, NAMESPACE, name);
         let pair = |name: &str| [CLUSTER_ROLE_BINDING, CLUSTER_ROLE].map(|kind| fetch(kind, name));
         let (account, [binding, role], beside) =
             (fetch(SERVICE_ACCOUNT, account), pair(name), pair(&format!("{name}-managed")));
@@ -42,41 +42,41 @@ impl<'a> Identity<'a> {
         })
     }
 
-    pub(super) fn slots(&self) -> [&Slot<'a>; 3] {
+    pub(super) fn live_objects(&self) -> [&LiveObject<'a>; 3] {
         [&self.binding, &self.role, &self.account]
     }
 }
 
 /// A workload and its identity.
-pub(super) struct Family<'a> {
+pub(super) struct LiveComponent<'a> {
     /// Also names the container.
     pub(super) name: &'static str,
-    pub(super) workload: Slot<'a>,
+    pub(super) workload: LiveObject<'a>,
     /// `None` if it never calls the API server.
-    pub(super) identity: Option<Identity<'a>>,
+    pub(super) rbac: Option<ComponentRbac<'a>>,
 }
 
-impl<'a> Family<'a> {
+impl<'a> LiveComponent<'a> {
     fn fetch(
         view: &View<'a>,
         name: &'static str,
         workload: (&'static Kind, &str),
         account: Option<&str>,
     ) -> Result<Self, FetchPending> {
-        let identity = account.map(|account| Identity::fetch(view, name, account));
-        let workload = Slot::fetch(view, workload.0, NAMESPACE, workload.1)?;
-        Ok(Self { name, workload, identity: identity.transpose()? })
+        let rbac = account.map(|account| ComponentRbac::fetch(view, name, account));
+        let workload = LiveObject::fetch(view, workload.0, NAMESPACE, workload.1)?;
+        Ok(Self { name, workload, rbac: rbac.transpose()? })
     }
 
     pub(super) fn container(&self) -> &'a Value {
         &self.workload.object["spec"]["template"]["spec"]["containers"]
-            [own::container_index(self.workload.object, self.name)]
+            [own_settings::container_index(self.workload.object, self.name)]
     }
 
     /// The workload comes first, and then every object of its identity.
-    pub(super) fn slots(&self) -> impl Iterator<Item = &Slot<'a>> {
-        let identity = self.identity.iter().flat_map(|it| it.inherited.iter().flatten().chain(it.slots()));
-        [&self.workload].into_iter().chain(identity)
+    pub(super) fn live_objects(&self) -> impl Iterator<Item = &LiveObject<'a>> {
+        let rbac = self.rbac.iter().flat_map(|it| it.inherited.iter().flatten().chain(it.live_objects()));
+        [&self.workload].into_iter().chain(rbac)
     }
 
     pub(super) fn is_available(&self) -> bool {
@@ -97,31 +97,31 @@ impl<'a> Family<'a> {
     }
 }
 
-pub(super) struct Objects<'a> {
-    pub(super) namespace: Slot<'a>,
-    pub(super) cloudcore: Family<'a>,
-    pub(super) iptables: Family<'a>,
-    pub(super) edgeservice: Family<'a>,
-    pub(super) broker: Family<'a>,
-    pub(super) service: Slot<'a>,
-    pub(super) edgeservice_service: Slot<'a>,
-    pub(super) config: Slot<'a>,
-    pub(super) tunnel_ports: Slot<'a>,
-    pub(super) stream_secret: Slot<'a>,
-    pub(super) server_secret: Slot<'a>,
-    pub(super) kubesphere_config: Slot<'a>,
+pub(super) struct LiveObjects<'a> {
+    pub(super) namespace: LiveObject<'a>,
+    pub(super) cloudcore: LiveComponent<'a>,
+    pub(super) iptables: LiveComponent<'a>,
+    pub(super) edgeservice: LiveComponent<'a>,
+    pub(super) broker: LiveComponent<'a>,
+    pub(super) service: LiveObject<'a>,
+    pub(super) edgeservice_service: LiveObject<'a>,
+    pub(super) config: LiveObject<'a>,
+    pub(super) tunnel_ports: LiveObject<'a>,
+    pub(super) stream_secret: LiveObject<'a>,
+    pub(super) server_secret: LiveObject<'a>,
+    pub(super) kubesphere_config: LiveObject<'a>,
 }
 
-impl<'a> Objects<'a> {
+impl<'a> LiveObjects<'a> {
     /// Asks for everything before it gives up for want of an answer, so that the reads go out together.
     pub(super) fn fetch(view: &View<'a>) -> Result<Self, FetchPending> {
-        let cloudcore = Family::fetch(view, CLOUDCORE, (DEPLOYMENT, CLOUDCORE), Some(CLOUDCORE));
+        let cloudcore = LiveComponent::fetch(view, CLOUDCORE, (DEPLOYMENT, CLOUDCORE), Some(CLOUDCORE));
         let iptables =
-            Family::fetch(view, IPTABLES, (DAEMON_SET, "cloud-iptables-manager"), Some("iptables-manager-sa"));
-        let edgeservice = Family::fetch(view, EDGESERVICE, (DEPLOYMENT, EDGESERVICE), Some("edgeservice-sa"));
-        let broker = Family::fetch(view, BROKER, (DAEMON_SET, BROKER), None);
+            LiveComponent::fetch(view, IPTABLES, (DAEMON_SET, "cloud-iptables-manager"), Some("iptables-manager-sa"));
+        let edgeservice = LiveComponent::fetch(view, EDGESERVICE, (DEPLOYMENT, EDGESERVICE), Some("edgeservice-sa"));
+        let broker = LiveComponent::fetch(view, BROKER, (DAEMON_SET, BROKER), None);
         let kubesphere_config =
-            Slot::fetch(view, CONFIG_MAP, clusterconfiguration::NAMESPACE, endpoint::CONFIG_MAP_NAME);
+            LiveObject::fetch(view, CONFIG_MAP, clusterconfiguration::NAMESPACE, endpoint::CONFIG_MAP_NAME);
         let [namespace, service, edgeservice_service, config, tunnel_ports, stream_secret, server_secret] = [
             (kind::NAMESPACE, NAMESPACE),
             (SERVICE, CLOUDCORE),
@@ -131,7 +131,7 @@ impl<'a> Objects<'a> {
             (SECRET, CLOUDCORE),
             (SECRET, SERVER_SECRET),
         ]
-        .map(|(kind, name)| Slot::fetch(view, kind, NAMESPACE, name));
+        .map(|(kind, name)| LiveObject::fetch(view, kind, NAMESPACE, name));
         Ok(Self {
             namespace: namespace?,
             cloudcore: cloudcore?,
@@ -148,13 +148,13 @@ impl<'a> Objects<'a> {
         })
     }
 
-    pub(super) fn families(&self) -> [&Family<'a>; 4] {
+    pub(super) fn components(&self) -> [&LiveComponent<'a>; 4] {
         [&self.broker, &self.edgeservice, &self.iptables, &self.cloudcore]
     }
 
     /// Every object of the install that a chart may have made.
-    pub(super) fn installed(&self) -> Vec<&Slot<'a>> {
+    pub(super) fn installed(&self) -> Vec<&LiveObject<'a>> {
         let others = [&self.service, &self.edgeservice_service, &self.config, &self.stream_secret];
-        self.families().into_iter().flat_map(Family::slots).chain(others).collect()
+        self.components().into_iter().flat_map(LiveComponent::live_objects).chain(others).collect()
     }
 }

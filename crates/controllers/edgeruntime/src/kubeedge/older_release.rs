@@ -14,10 +14,10 @@ use yurt_api::{
 };
 use yurt_runtime::{Change, FetchPending, ObjectRef, RequestRoute, Selection, View};
 
-use super::{CLOUDCORE, NAMESPACE, helm, objects::Objects, settle::Install, spec::Mode};
+use super::{CLOUDCORE, NAMESPACE, helm, objects::LiveObjects, resolve::ResolvedInstall, spec::IptablesMode};
 use crate::{
-    live::{self, Slot, removal},
-    reconcile::Steps,
+    live::{self, LiveObject, removal},
+    reconcile::StagedWrites,
 };
 
 const RELEASE: &str = "kubeedge";
@@ -37,40 +37,40 @@ fn name(object: &Value) -> &str {
 
 /// What is left of the release.
 pub(super) struct OlderRelease<'a> {
-    definitions: [Slot<'a>; 2],
+    definitions: [LiveObject<'a>; 2],
 }
 
 impl<'a> OlderRelease<'a> {
     pub(super) fn find(view: &View<'a>) -> Result<Option<Self>, FetchPending> {
         let deployments = view.fetch_some(DEPLOYMENT, Selection::all().in_namespace(NAMESPACE), MAX_OBJECTS);
         let [first, second] =
-            CUSTOM_KINDS.map(|kind| Slot::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &kind.resource()));
+            CUSTOM_KINDS.map(|kind| LiveObject::fetch(view, CUSTOM_RESOURCE_DEFINITION, "", &kind.resource()));
         let definitions = [first?, second?];
         // The release's name alone proves nothing: KubeEdge's own chart may be installed under it.
         let has_watcher = deployments?.iter().any(|found| name(found).starts_with(WATCHER));
-        Ok((has_watcher || definitions.iter().any(Slot::exists)).then_some(Self { definitions }))
+        Ok((has_watcher || definitions.iter().any(LiveObject::exists)).then_some(Self { definitions }))
     }
 
     /// Adds the steps that remove it. Call it only when nothing [`holds`] it.
-    pub(super) fn retire(&self, view: &View<'_>, records: &[Value], steps: &mut Steps) -> Result<()> {
+    pub(super) fn retire(&self, view: &View<'_>, records: &[Value], writes: &mut StagedWrites) -> Result<()> {
         let parts = parts(view)?;
         let records = records.iter().filter(|record| helm::label(record, "name") == RELEASE);
-        steps.then(records.map(|record| removal(SECRET, record, REASON)));
-        steps.then(parts);
+        writes.then(records.map(|record| removal(SECRET, record, REASON)));
+        writes.then(parts);
         for (kind, _) in CUSTOM_KINDS.into_iter().zip(&self.definitions).filter(|(_, definition)| definition.exists()) {
-            steps.then(release_finalizers(view, kind)?);
+            writes.then(release_finalizers(view, kind)?);
         }
-        steps.then(self.definitions.iter().map(|it| removal(CUSTOM_RESOURCE_DEFINITION, it.object, REASON)));
+        writes.then(self.definitions.iter().map(|it| removal(CUSTOM_RESOURCE_DEFINITION, it.object, REASON)));
         // Nothing watches these, and edge-watcher may put a finalizer back before its pod has stopped.
-        steps.again_by(after(view.now(), Duration::from_secs(5)));
+        writes.requeue_at(after(view.now(), Duration::from_secs(5)));
         Ok(())
     }
 }
 
 /// Why the release must stay for now: something that takes its place does not run yet. edge-watcher serves KubeSphere's
 /// console, as Edgeservice does, and forwards `kubectl logs` and `exec` to edge nodes, as iptables-manager does.
-pub(super) fn holds(install: &Install, live: &Objects<'_>) -> Option<String> {
-    let is_external = install.runs_iptables(Mode::External);
+pub(super) fn holds(install: &ResolvedInstall, live: &LiveObjects<'_>) -> Option<String> {
+    let is_external = install.runs_iptables(IptablesMode::External);
     let until = if install.iptables_enabled && !install.version.records_tunnel_ports() {
         format!("{}.version is v1.8 or later", install.spec.path)
     } else if install.iptables_enabled && !is_external && !install.host_network {
@@ -81,8 +81,9 @@ pub(super) fn holds(install: &Install, live: &Objects<'_>) -> Option<String> {
             (&live.iptables, is_external),
             (&live.edgeservice, install.spec.edgeservice_enabled),
         ];
-        let (family, _) = needed.into_iter().find(|(family, is_needed)| *is_needed && !family.is_rolled_out())?;
-        format!("the pods of {} are available", family.workload.key)
+        let (component, _) =
+            needed.into_iter().find(|(component, is_needed)| *is_needed && !component.is_rolled_out())?;
+        format!("the pods of {} are available", component.workload.key)
     };
     Some(format!("edge-watcher is retired once {until}"))
 }

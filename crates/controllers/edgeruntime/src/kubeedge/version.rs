@@ -3,12 +3,12 @@
 use std::{fmt, ops::RangeInclusive};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Version {
+pub(super) struct KubeEdgeVersion {
     pub(super) minor: u16,
     patch: u16,
 }
 
-impl Version {
+impl KubeEdgeVersion {
     pub(super) const NEWEST: Self = Self::new(23, 1);
     pub(super) const OLDEST: Self = Self::new(8, 0);
     const SUPPORTED_MINORS: RangeInclusive<u16> = Self::OLDEST.minor..=Self::NEWEST.minor;
@@ -93,7 +93,7 @@ impl Version {
     }
 }
 
-impl fmt::Display for Version {
+impl fmt::Display for KubeEdgeVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "v1.{}.{}", self.minor, self.patch)
     }

@@ -3,12 +3,12 @@ use std::{fs, process::Command};
 use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::*;
-use crate::kubeedge::{Join, Sources};
+use crate::kubeedge::{JoinCommand, JoinSources};
 
-fn join(cluster: &Simulator, has_broker: bool) -> Join {
+fn join(cluster: &Simulator, has_broker: bool) -> JoinCommand {
     let token = json!({"data": {"tokendata": BASE64_STANDARD.encode("a.b")}});
     let (deployment, service, config) = (get(cluster, DEPLOYMENT), get(cluster, SERVICE), get(cluster, CONFIG_MAP));
-    Join::of(&Sources { deployment, service, config, token: &token, has_broker }, None).unwrap()
+    JoinCommand::of(&JoinSources { deployment, service, config, token: &token, has_broker }, None).unwrap()
 }
 
 #[test]

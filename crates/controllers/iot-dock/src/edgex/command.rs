@@ -8,9 +8,9 @@ use smol_str::SmolStr;
 use yurt_api::json::null_as_default;
 
 use super::{
-    Address, Api, Error, Result,
+    EdgexApi, Error, Result, ServiceAddress,
     event::EventAnswer,
-    service::{Service, segment},
+    service::{ServiceClient, segment},
 };
 
 const MAX_ANSWER: usize = 4 << 20;
@@ -18,15 +18,15 @@ const MAX_ANSWER: usize = 4 << 20;
 /// The commands of the devices that have one profile.
 #[derive(Debug, Default, Hash, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Commands {
+pub(crate) struct ProfileCommands {
     pub(crate) profile_name: String,
     /// By name.
     #[serde(rename = "coreCommands", default, deserialize_with = "null_as_default")]
-    pub(crate) all: Vec<Command>,
+    pub(crate) all: Vec<EdgexCommand>,
 }
 
-impl Commands {
-    pub(crate) fn named(&self, name: &str) -> Option<&Command> {
+impl ProfileCommands {
+    pub(crate) fn named(&self, name: &str) -> Option<&EdgexCommand> {
         self.all.iter().find(|command| command.name == name)
     }
 }
@@ -34,15 +34,15 @@ impl Commands {
 /// Its `url` and `path` are not read: only the configured address is called.
 #[derive(Debug, Default, Hash, Deserialize)]
 #[serde(default)]
-pub(crate) struct Command {
+pub(crate) struct EdgexCommand {
     pub(crate) name: SmolStr,
     pub(crate) get: bool,
     pub(crate) set: bool,
     #[serde(deserialize_with = "null_as_default")]
-    parameters: Vec<Parameter>,
+    parameters: Vec<CommandParameter>,
 }
 
-impl Command {
+impl EdgexCommand {
     /// The resource whose value stands for the command's: its only one, or the one that it is named after.
     pub(crate) fn resource(&self) -> Option<&str> {
         match self.parameters.as_slice() {
@@ -69,7 +69,7 @@ impl Command {
 
 #[derive(Debug, Default, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Parameter {
+struct CommandParameter {
     resource_name: String,
     value_type: String,
 }
@@ -77,24 +77,24 @@ struct Parameter {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CommandsAnswer {
-    device_core_command: Commands,
+    device_core_command: ProfileCommands,
 }
 
-pub(crate) struct CoreCommand(Service);
+pub(crate) struct CoreCommand(ServiceClient);
 
 impl CoreCommand {
-    pub(crate) fn new(address: &Address, api: Api) -> Self {
-        Self(Service::new("core-command", address, api, MAX_ANSWER))
+    pub(crate) fn new(address: &ServiceAddress, api: EdgexApi) -> Self {
+        Self(ServiceClient::new("core-command", address, api, MAX_ANSWER))
     }
 
-    pub(crate) async fn commands(&self, device: &str) -> Result<Commands> {
+    pub(crate) async fn commands(&self, device: &str) -> Result<ProfileCommands> {
         let body = self.0.send(Method::GET, &format!("/device/name/{}", segment(device)?), None).await?;
         let mut commands = self.0.parse::<CommandsAnswer>(&body)?.device_core_command;
         commands.all.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(commands)
     }
 
-    pub(crate) async fn read(&self, device: &str, command: &Command) -> Result<String> {
+    pub(crate) async fn read(&self, device: &str, command: &EdgexCommand) -> Result<String> {
         let body = self.0.send(Method::GET, &path(device, &command.name)?, None).await?;
         Ok(self.0.parse::<EventAnswer>(&body)?.into_text(command))
     }
@@ -106,7 +106,7 @@ impl CoreCommand {
         if String::from_utf8_lossy(&body).contains("execWriteCmd") {
             return Err(Error::unanswered("the device service could not write it"));
         }
-        self.0.judge(self.0.parse(&body)?)
+        self.0.check(self.0.parse(&body)?)
     }
 
     pub(crate) fn url(&self, device: &str, command: &str) -> String {

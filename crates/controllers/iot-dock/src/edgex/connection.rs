@@ -23,7 +23,7 @@ const MAX_IDLE: Duration = Duration::from_secs(90);
 const MAX_HEAD: usize = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum ExchangeError {
     #[error("cannot be asked: {0}")]
     Request(#[from] http::Error),
     #[error("cannot be reached: {0}")]
@@ -36,15 +36,15 @@ pub(super) enum Failure {
     TooLarge(usize),
 }
 
-pub(super) struct Connections {
+pub(super) struct ConnectionPool {
     address: Authority,
     max_body: usize,
     /// With the time of their last use. A connection comes back only after a whole answer, so a request that is given
     /// up cannot leave its answer to the next.
-    idle: Mutex<Vec<(Box<Connection>, Instant)>>,
+    idle: Mutex<Vec<(Box<HttpConnection>, Instant)>>,
 }
 
-impl Connections {
+impl ConnectionPool {
     pub(super) fn new(address: Authority, max_body: usize) -> Self {
         Self { address, max_body, idle: Mutex::default() }
     }
@@ -55,41 +55,41 @@ impl Connections {
         method: &Method,
         path: String,
         json: Bytes,
-    ) -> Result<(StatusCode, Bytes), Failure> {
+    ) -> Result<(StatusCode, Bytes), ExchangeError> {
         let (uri, mut kept) = (Uri::try_from(path).map_err(http::Error::from)?, self.take_idle());
         loop {
             // The server may close a kept connection just as it is used. Only a read is safe to send twice.
             let may_repeat = kept.is_some() && method == Method::GET;
             let mut connection = match kept.take() {
                 Some(connection) => connection,
-                None => Box::pin(Connection::open(&self.address)).await?,
+                None => Box::pin(HttpConnection::open(&self.address)).await?,
             };
             let mut request = Request::builder().method(method).uri(&uri).header(header::HOST, self.address.as_str());
             if !json.is_empty() {
                 request = request.header(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
             }
             match connection.exchange(request.body(Full::new(json.clone()))?, self.max_body).await {
-                Err(Failure::Head(_)) if may_repeat => {}
+                Err(ExchangeError::Head(_)) if may_repeat => {}
                 answer => return answer.inspect(|_| self.idle.lock().push((connection, Instant::now()))),
             }
         }
     }
 
-    fn take_idle(&self) -> Option<Box<Connection>> {
+    fn take_idle(&self) -> Option<Box<HttpConnection>> {
         let mut idle = self.idle.lock();
         std::iter::from_fn(|| idle.pop())
             .find_map(|(mut kept, used)| (used.elapsed() < MAX_IDLE && kept.is_usable()).then_some(kept))
     }
 }
 
-struct Connection {
+struct HttpConnection {
     sender: http1::SendRequest<Full<Bytes>>,
     /// `None` once the connection has ended.
     driver: Option<http1::Connection<TokioIo<TcpStream>, Full<Bytes>>>,
 }
 
-impl Connection {
-    async fn open(address: &Authority) -> Result<Box<Self>, Failure> {
+impl HttpConnection {
+    async fn open(address: &Authority) -> Result<Box<Self>, ExchangeError> {
         let stream = TcpStream::connect(address.as_str()).await?;
         stream.set_nodelay(true)?;
         let (sender, driver) = http1::Builder::new().max_buf_size(MAX_HEAD).handshake(TokioIo::new(stream)).await?;
@@ -110,14 +110,14 @@ impl Connection {
         &mut self,
         request: Request<Full<Bytes>>,
         max_body: usize,
-    ) -> Result<(StatusCode, Bytes), Failure> {
+    ) -> Result<(StatusCode, Bytes), ExchangeError> {
         let response = self.sender.send_request(request);
         let mut answer = pin!(async {
             let (head, body) = response.await?.into_parts();
             match Limited::new(body, max_body).collect().await {
                 Ok(body) => Ok((head.status, body.to_bytes())),
-                Err(error) if error.is::<LengthLimitError>() => Err(Failure::TooLarge(max_body)),
-                Err(_) => Err(Failure::Body),
+                Err(error) if error.is::<LengthLimitError>() => Err(ExchangeError::TooLarge(max_body)),
+                Err(_) => Err(ExchangeError::Body),
             }
         });
         std::future::poll_fn(|context| {

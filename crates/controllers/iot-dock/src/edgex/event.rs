@@ -5,17 +5,17 @@ use serde_json::{Map, Value};
 use smol_str::SmolStr;
 use yurt_api::json::null_as_default;
 
-use super::Command;
+use super::EdgexCommand;
 use crate::values::text_of;
 
 #[derive(Deserialize)]
 pub(super) struct EventAnswer {
     #[serde(deserialize_with = "null_as_default")]
-    event: Event,
+    event: ReadingEvent,
 }
 
 #[derive(Default, Deserialize)]
-struct Event {
+struct ReadingEvent {
     #[serde(default, deserialize_with = "null_as_default")]
     readings: Vec<Reading>,
 }
@@ -34,7 +34,7 @@ struct Reading {
 impl EventAnswer {
     /// The value of the command's resource, which is empty without one. For a compound command, a JSON object with the
     /// value of each resource.
-    pub(super) fn into_text(self, command: &Command) -> String {
+    pub(super) fn into_text(self, command: &EdgexCommand) -> String {
         let mut readings = self.event.readings.into_iter();
         let value = if let Some(resource) = command.resource() {
             readings.find(|reading| reading.resource_name == resource).map(Reading::into_value).unwrap_or_default()

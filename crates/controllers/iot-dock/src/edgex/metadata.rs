@@ -9,8 +9,8 @@ use serde_json::{Value, json, value::RawValue};
 use smol_str::SmolStr;
 
 use super::{
-    Address, Api, Class, Result,
-    service::{Service, Verdict, segment},
+    EdgexApi, EntryClass, Result, ServiceAddress,
+    service::{ResponseStatus, ServiceClient, segment},
 };
 
 const PAGE_SIZE: i32 = 256;
@@ -22,13 +22,13 @@ const MAX_ENTRIES: usize = 50_000;
 
 /// The entries of one class, by name.
 #[derive(Clone, Default)]
-pub(crate) struct Listing {
+pub(crate) struct EntryListing {
     entries: Arc<BTreeMap<SmolStr, Arc<str>>>,
     /// It has as many entries as EdgeX counted on every page, and no later attempt has failed.
     pub(crate) is_complete: bool,
 }
 
-impl Listing {
+impl EntryListing {
     pub(crate) fn names(&self) -> impl ExactSizeIterator<Item = &SmolStr> {
         self.entries.keys()
     }
@@ -51,7 +51,7 @@ impl Listing {
         self.entries.contains_key(name)
     }
 
-    pub(crate) fn identity(&self, name: &str) -> Option<Identity> {
+    pub(crate) fn identity(&self, name: &str) -> Option<EntryIdentity> {
         serde_json::from_str(self.entries.get(name)?).ok()
     }
 
@@ -63,14 +63,14 @@ impl Listing {
 
 /// Tells an entry from a later one of the same name. The id would not do alone, because a client may choose it.
 #[derive(PartialEq, Deserialize)]
-pub(crate) struct Identity {
+pub(crate) struct EntryIdentity {
     pub(crate) id: SmolStr,
     created: Option<i64>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Page<'a> {
+struct ListingPage<'a> {
     #[serde(rename = "statusCode")]
     code: u16,
     /// EdgeX 2.0 does not count.
@@ -80,35 +80,35 @@ struct Page<'a> {
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct NamedEntry {
     name: SmolStr,
 }
 
 pub(crate) struct CoreMetadata {
-    service: Service,
-    api: Api,
+    service: ServiceClient,
+    api: EdgexApi,
 }
 
 impl CoreMetadata {
-    pub(crate) fn new(address: &Address, api: Api) -> Self {
-        Self { service: Service::new("core-metadata", address, api, MAX_ANSWER), api }
+    pub(crate) fn new(address: &ServiceAddress, api: EdgexApi) -> Self {
+        Self { service: ServiceClient::new("core-metadata", address, api, MAX_ANSWER), api }
     }
 
     /// Entries that are the same in `previous` share its memory.
-    pub(crate) async fn list(&self, class: Class, previous: &Listing) -> Result<Listing> {
+    pub(crate) async fn list(&self, class: EntryClass, previous: &EntryListing) -> Result<EntryListing> {
         match self.list_by(class, PAGE_SIZE, previous).await {
             Err(error) if error.code == Some(400) => self.list_by(class, SERVERS_LIMIT, previous).await,
             other => other,
         }
     }
 
-    async fn list_by(&self, class: Class, limit: i32, previous: &Listing) -> Result<Listing> {
+    async fn list_by(&self, class: EntryClass, limit: i32, previous: &EntryListing) -> Result<EntryListing> {
         let mut entries = BTreeMap::new();
         let (mut offset, mut bytes, mut totals) = (0, 0, Vec::new());
         loop {
             let path = format!("/{}/all?offset={offset}&limit={limit}", class.route());
             let body = self.service.send(Method::GET, &path, None).await?;
-            let Page { code: 200, total_count, devices: items } = self.service.parse(&body)? else {
+            let ListingPage { code: 200, total_count, devices: items } = self.service.parse(&body)? else {
                 return Err(self.service.garbled());
             };
             let (items, known) = (items.unwrap_or_default(), entries.len());
@@ -116,11 +116,11 @@ impl CoreMetadata {
             bytes += body.len();
             if end.max(total_count.unwrap_or(0)) > MAX_ENTRIES || bytes > MAX_LISTING {
                 let megabytes = MAX_LISTING >> 20;
-                return Err(self.service.trouble(format_args!("lists over {MAX_ENTRIES} entries or {megabytes} MiB")));
+                return Err(self.service.error(format_args!("lists over {MAX_ENTRIES} entries or {megabytes} MiB")));
             }
             for item in items.iter().map(|item| item.get()) {
                 // An entry without a name leaves the listing short, and so incomplete.
-                if let Ok(Named { name }) = serde_json::from_str(item) {
+                if let Ok(NamedEntry { name }) = serde_json::from_str(item) {
                     let same = previous.entries.get(&name).filter(|old| ***old == *item);
                     entries.insert(name, same.cloned().unwrap_or_else(|| item.into()));
                 }
@@ -129,7 +129,7 @@ impl CoreMetadata {
             let is_last = total_count.map_or(items.len() < usize::try_from(limit).unwrap_or(0), |all| end >= all);
             if is_last || entries.len() == known {
                 let is_complete = totals.iter().all(|total| total.unwrap_or(end) == entries.len());
-                return Ok(Listing { entries: entries.into(), is_complete });
+                return Ok(EntryListing { entries: entries.into(), is_complete });
             }
             // EdgeX 4.0 sorts by the millisecond of creation, and breaks ties anew for each page. Without an overlap,
             // an entry at the end of a page could be on neither.
@@ -138,7 +138,7 @@ impl CoreMetadata {
     }
 
     /// `None` only if EdgeX itself says that there is none. `listing` answers for a name that fits in no URL.
-    pub(crate) async fn get(&self, class: Class, name: &str, listing: &Listing) -> Result<Option<Value>> {
+    pub(crate) async fn get(&self, class: EntryClass, name: &str, listing: &EntryListing) -> Result<Option<Value>> {
         let path = match entry_path(class, name) {
             Ok(path) => path,
             Err(_) if listing.is_complete => return Ok(listing.get(name)),
@@ -152,35 +152,35 @@ impl CoreMetadata {
         entry.filter(|entry| entry["name"] == name).map(Some).ok_or_else(|| self.service.garbled())
     }
 
-    pub(crate) async fn create(&self, class: Class, entry: &Value) -> Result<()> {
+    pub(crate) async fn create(&self, class: EntryClass, entry: &Value) -> Result<()> {
         self.submit(Method::POST, class, entry).await
     }
 
     /// `entry` is a whole profile, or the name and the changed fields of anything else.
-    pub(crate) async fn update(&self, class: Class, entry: &Value) -> Result<()> {
-        self.submit(if class == Class::Profile { Method::PUT } else { Method::PATCH }, class, entry).await
+    pub(crate) async fn update(&self, class: EntryClass, entry: &Value) -> Result<()> {
+        self.submit(if class == EntryClass::Profile { Method::PUT } else { Method::PATCH }, class, entry).await
     }
 
     /// Succeeds if there is none afterwards.
-    pub(crate) async fn delete(&self, class: Class, name: &str, listing: &Listing) -> Result<()> {
+    pub(crate) async fn delete(&self, class: EntryClass, name: &str, listing: &EntryListing) -> Result<()> {
         let path = match entry_path(class, name) {
             Err(_) if listing.rules_out(name) => return Ok(()),
             other => other?,
         };
         match self.service.send(Method::DELETE, &path, None).await {
             Err(error) if error.is_not_found() => Ok(()),
-            other => self.service.judge(self.service.parse(&other?)?),
+            other => self.service.check(self.service.parse(&other?)?),
         }
     }
 
-    async fn submit(&self, method: Method, class: Class, entry: &Value) -> Result<()> {
+    async fn submit(&self, method: Method, class: EntryClass, entry: &Value) -> Result<()> {
         let request = json!([{"apiVersion": self.api.as_str(), class.field(): entry}]);
         let body = self.service.send(method, &format!("/{}", class.route()), Some(&request)).await?;
-        let [verdict]: [Verdict; 1] = self.service.parse(&body)?;
-        self.service.judge(verdict)
+        let [reported]: [ResponseStatus; 1] = self.service.parse(&body)?;
+        self.service.check(reported)
     }
 }
 
-fn entry_path(class: Class, name: &str) -> Result<String> {
+fn entry_path(class: EntryClass, name: &str) -> Result<String> {
     Ok(format!("/{}/name/{}", class.route(), segment(name)?))
 }

@@ -7,18 +7,18 @@ mod metadata;
 mod service;
 
 pub(crate) use self::{
-    command::{Command, Commands, CoreCommand},
-    metadata::{CoreMetadata, Listing},
-    service::Address,
+    command::{CoreCommand, EdgexCommand, ProfileCommands},
+    metadata::{CoreMetadata, EntryListing},
+    service::ServiceAddress,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Api {
+pub(crate) enum EdgexApi {
     V2,
     V3,
 }
 
-impl Api {
+impl EdgexApi {
     pub(crate) fn of_release(release: &str) -> Result<Self, &'static str> {
         match release.trim().to_ascii_lowercase().as_str() {
             "ireland" | "jakarta" | "kamakura" | "levski" => Ok(Self::V2),
@@ -37,13 +37,13 @@ impl Api {
 
 /// What core-metadata keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Class {
+pub(crate) enum EntryClass {
     Device,
     Service,
     Profile,
 }
 
-impl Class {
+impl EntryClass {
     /// Its name in paths.
     pub(crate) fn route(self) -> &'static str {
         match self {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use yurt_runtime::metrics;
 
-use super::{Api, Error, Result, connection::Connections};
+use super::{EdgexApi, Error, Result, connection::ConnectionPool};
 
 /// EdgeX gives up on a request after 5 s by default.
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -37,9 +37,9 @@ static REQUESTS: LazyLock<IntCounterVec> = LazyLock::new(|| {
 
 /// `host:port`.
 #[derive(Clone, Debug)]
-pub(crate) struct Address(Authority);
+pub(crate) struct ServiceAddress(Authority);
 
-impl Address {
+impl ServiceAddress {
     pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
         let text = text.trim().to_ascii_lowercase();
         let authority = text.strip_prefix("http://").unwrap_or(&text).trim_end_matches('/').parse::<Authority>().ok();
@@ -48,7 +48,7 @@ impl Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for ServiceAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
@@ -57,24 +57,25 @@ impl fmt::Display for Address {
 /// What every answer of EdgeX has, and every item of a 207.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Verdict {
+pub(super) struct ResponseStatus {
     status_code: u16,
     #[serde(default)]
     message: String,
 }
 
-pub(super) struct Service {
+pub(super) struct ServiceClient {
     name: &'static str,
     /// Up to and including the API's version.
     pub(super) base: String,
     /// The path within `base`.
     prefix: String,
-    connections: Connections,
+    connections: ConnectionPool,
 }
 
-impl Service {
-    pub(super) fn new(name: &'static str, address: &Address, api: Api, max_answer: usize) -> Self {
-        let (prefix, connections) = (format!("/api/{}", api.as_str()), Connections::new(address.0.clone(), max_answer));
+impl ServiceClient {
+    pub(super) fn new(name: &'static str, address: &ServiceAddress, api: EdgexApi, max_answer: usize) -> Self {
+        let (prefix, connections) =
+            (format!("/api/{}", api.as_str()), ConnectionPool::new(address.0.clone(), max_answer));
         Self { name, base: format!("http://{address}{prefix}"), prefix, connections }
     }
 
@@ -82,9 +83,9 @@ impl Service {
     pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Bytes> {
         let (path, body) = ([&self.prefix, path].concat(), body.map(Value::to_string).unwrap_or_default());
         let answer = tokio::time::timeout(DEADLINE, self.connections.exchange(&method, path, body.into()));
-        let answer = answer.await.map(|answer| answer.map_err(|failure| self.trouble(failure)));
+        let answer = answer.await.map(|answer| answer.map_err(|failure| self.error(failure)));
         let answer = answer.unwrap_or_else(|_| {
-            Err(Error { is_timeout: true, ..self.trouble(format_args!("gave no answer in {DEADLINE:?}")) })
+            Err(Error { is_timeout: true, ..self.error(format_args!("gave no answer in {DEADLINE:?}")) })
         });
         let code = answer.as_ref().map_or("<error>", |(status, _)| status.as_str());
         REQUESTS.with_label_values(&[self.name, method.as_str(), code]).inc();
@@ -92,8 +93,9 @@ impl Service {
         if matches!(status, StatusCode::OK | StatusCode::MULTI_STATUS) {
             return Ok(body);
         }
-        let verdict = serde_json::from_slice::<Verdict>(&body).ok().filter(|it| it.status_code == status.as_u16());
-        let error = verdict.map_or_else(|| self.trouble(format_args!("answered {status}")), |it| self.refusal(it));
+        let reported =
+            serde_json::from_slice::<ResponseStatus>(&body).ok().filter(|it| it.status_code == status.as_u16());
+        let error = reported.map_or_else(|| self.error(format_args!("answered {status}")), |it| self.refusal(it));
         // That is how EdgeX reports its own timeout.
         Err(Error { is_timeout: status == StatusCode::SERVICE_UNAVAILABLE, ..error })
     }
@@ -103,21 +105,21 @@ impl Service {
         str::from_utf8(body).ok().and_then(|text| serde_json::from_str(text).ok()).ok_or_else(|| self.garbled())
     }
 
-    pub(super) fn judge(&self, verdict: Verdict) -> Result<()> {
-        if (200..300).contains(&verdict.status_code) { Ok(()) } else { Err(self.refusal(verdict)) }
+    pub(super) fn check(&self, reported: ResponseStatus) -> Result<()> {
+        if (200..300).contains(&reported.status_code) { Ok(()) } else { Err(self.refusal(reported)) }
     }
 
     pub(super) fn garbled(&self) -> Error {
-        self.trouble("answered with something that is not EdgeX's JSON")
+        self.error("answered with something that is not EdgeX's JSON")
     }
 
-    pub(super) fn trouble(&self, what: impl fmt::Display) -> Error {
+    pub(super) fn error(&self, what: impl fmt::Display) -> Error {
         Error::unanswered(format!("{} {what}", self.name))
     }
 
-    fn refusal(&self, Verdict { status_code, message }: Verdict) -> Error {
+    fn refusal(&self, ResponseStatus { status_code, message }: ResponseStatus) -> Error {
         let message = &message[..message.floor_char_boundary(MAX_MESSAGE)];
-        Error { code: Some(status_code), ..self.trouble(format_args!("answered {status_code}: {message}")) }
+        Error { code: Some(status_code), ..self.error(format_args!("answered {status_code}: {message}")) }
     }
 }
 

@@ -8,20 +8,20 @@ use yurt_api::{
 };
 use yurt_runtime::{FetchPending, Plan, View};
 
-use super::{Finding, Mirrored, Next, flow_if_managed};
+use super::{EntryState, MirroredKind, NextRound, direction_if_managed};
 use crate::{
-    edgex::{Api, Class},
+    client::EdgexClient,
+    edgex::{EdgexApi, EntryClass},
     properties, reasons,
-    site::Site,
-    step::Flow,
+    sync_action::SyncDirection,
     values::{
-        ADMIN_STATES, Draft, OPERATING_STATES, check_state, optional_text, optional_texts, spells, table,
+        ADMIN_STATES, EntryDraft, OPERATING_STATES, check_state, optional_text, optional_texts, spells, table,
         table_in_place_of, text,
     },
 };
 
-impl Mirrored for Device {
-    const CLASS: Class = Class::Device;
+impl MirroredKind for Device {
+    const CLASS: EntryClass = EntryClass::Device;
     const FINALIZER: &'static str = yurt_api::device::FINALIZER;
     common_fields!(Device);
 
@@ -42,8 +42,8 @@ impl Mirrored for Device {
         }
     }
 
-    fn export(&self, entry: &Value, _: Api) -> Value {
-        let (spec, mut draft) = (&self.spec, Draft::of(entry));
+    fn export(&self, entry: &Value, _: EdgexApi) -> Value {
+        let (spec, mut draft) = (&self.spec, EntryDraft::of(entry));
         draft.set("serviceName", spec.service_name.trim());
         // EdgeX 4.0 would take an empty name, and leave the device without its profile.
         draft.set_text("profileName", Some(spec.profile_name.trim()).filter(|name| !name.is_empty()));
@@ -66,13 +66,13 @@ impl Mirrored for Device {
         draft.finish()
     }
 
-    fn remarks(&self, _: Api) -> Vec<String> {
+    fn field_warnings(&self, _: EdgexApi) -> Vec<String> {
         let admin = check_state("adminState", &self.spec.admin_state, ADMIN_STATES);
         admin.into_iter().chain(check_state("operatingState", &self.spec.operating_state, OPERATING_STATES)).collect()
     }
 
-    fn flow(object: &Object<Self>, _: &Value) -> Flow {
-        flow_if_managed(object.spec.managed)
+    fn direction(object: &Object<Self>, _: &Value) -> SyncDirection {
+        direction_if_managed(object.spec.managed)
     }
 
     fn is_managed(object: &Object<Self>) -> bool {
@@ -93,21 +93,21 @@ impl Mirrored for Device {
 
     fn report(
         object: &Arc<Object<Self>>,
-        finding: &Finding,
-        site: &Arc<Site>,
+        entry_state: &EntryState,
+        client: &Arc<EdgexClient>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<Next, FetchPending> {
+    ) -> Result<NextRound, FetchPending> {
         let (mut status, now) = (object.status.clone(), view.now());
-        status.synced = finding.is_synced(status.synced);
-        let mut outcome = properties::Outcome::default();
-        if let Some(entry) = finding.entry() {
+        status.synced = entry_state.is_synced(status.synced);
+        let mut outcome = properties::PropertyResults::default();
+        if let Some(entry) = entry_state.entry() {
             status.edge_id = text(&entry["id"]);
             (status.admin_state, status.operating_state) = (text(&entry["adminState"]), text(&entry["operatingState"]));
-            outcome = properties::sync(object, entry, site, view)?;
+            outcome = properties::sync(object, entry, client, view)?;
         }
         let unset = (!outcome.unset.is_empty()).then(|| (reasons::PROPERTY_NOT_SET, outcome.unset.join("; ")));
-        for condition in finding.conditions(
+        for condition in entry_state.conditions(
             [reasons::DEVICE_SYNCED, reasons::DEVICE_MANAGING],
             status.synced,
             object.spec.managed,
@@ -130,17 +130,17 @@ impl Mirrored for Device {
                 None => status.conditions.retain(|condition| condition.name != reasons::DEVICE_READABLE),
             }
         }
-        let is_due = object.status_changed_at.0.is_none_or(|last| now >= last + site.flags.readings_interval);
+        let is_due = object.status_changed_at.0.is_none_or(|last| now >= last + client.flags.readings_interval);
         let is_first_reading = object.status.device_properties.is_empty() && !status.device_properties.is_empty();
         let is_news = is_urgent || is_first_reading || is_due;
         let is_current = status == object.status;
         if is_news && !is_current {
             [status.last_connected, status.last_reported] =
-                finding.entry().map_or([status.last_connected, status.last_reported], activity);
+                entry_state.entry().map_or([status.last_connected, status.last_reported], activity);
             plan.set_status(object, &object.status, &status);
         }
         Ok(match outcome.next {
-            Next::Rest(_) if !is_current => Next::Round,
+            NextRound::Rest(_) if !is_current => NextRound::Round,
             next => next,
         })
     }

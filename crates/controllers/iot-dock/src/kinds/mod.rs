@@ -1,6 +1,6 @@
 //! What differs between the three mirrored kinds.
 
-/// The part of [`Mirrored`] that reads the fields which every kind has.
+/// The part of [`MirroredKind`] that reads the fields which every kind has.
 macro_rules! common_fields {
     ($kind:ty) => {
         type Spec = Spec;
@@ -34,7 +34,7 @@ macro_rules! common_fields {
 }
 
 mod device;
-mod finding;
+mod entry_state;
 mod profile;
 mod service;
 
@@ -46,33 +46,30 @@ use smol_str::{SmolStr, format_smolstr};
 use yurt_api::{Index, Object, Record, device::Device};
 use yurt_runtime::{FetchPending, Plan, View};
 
-pub(crate) use self::finding::Finding;
+pub(crate) use self::entry_state::EntryState;
 use crate::{
-    edgex::{Api, Class},
+    client::EdgexClient,
+    edgex::{EdgexApi, EntryClass},
     names::edgex_name,
-    rest::Sample,
-    site::Site,
-    step::{self, Flow},
+    rest::ReadingsDigest,
+    sync_action::{self, SyncDirection},
 };
-
-/// An annotation with the result of [`Mirrored::agreement`].
-pub(crate) const AGREEMENT: &str = "fleet.yurtmanager.io/edgex-digests";
 
 /// What follows a look at an object.
 #[derive(Default)]
-pub(crate) enum Next {
+pub(crate) enum NextRound {
     /// Another plan in the next round.
     #[default]
     Round,
     /// The status is current, and no value had to be set. With these readings, if any, it would be the same again.
-    Rest(Option<Sample>),
+    Rest(Option<ReadingsDigest>),
     /// The device let a read time out.
     AfterStall,
 }
 
 /// A kind whose objects stand for entries of EdgeX.
-pub(crate) trait Mirrored: Record {
-    const CLASS: Class;
+pub(crate) trait MirroredKind: Record {
+    const CLASS: EntryClass;
     const FINALIZER: &'static str;
     type Spec: Serialize + PartialEq;
 
@@ -99,12 +96,12 @@ pub(crate) trait Mirrored: Record {
     fn import(spec: &Self::Spec, entry: &Value) -> Self::Spec;
 
     /// `entry` with the fields that the spec sets taken from it.
-    fn export(&self, entry: &Value, api: Api) -> Value;
+    fn export(&self, entry: &Value, api: EdgexApi) -> Value;
 
     /// The fields that [`Self::export`] could not take as they are written.
-    fn remarks(&self, api: Api) -> Vec<String>;
+    fn field_warnings(&self, api: EdgexApi) -> Vec<String>;
 
-    fn flow(object: &Object<Self>, entry: &Value) -> Flow;
+    fn direction(object: &Object<Self>, entry: &Value) -> SyncDirection;
 
     /// For a kind that both sides may edit: a record of both as they are now, to tell later which one changed.
     fn agreement(_spec: &Self::Spec, _entry: &Value) -> Option<String> {
@@ -122,31 +119,31 @@ pub(crate) trait Mirrored: Record {
     /// Plans the status.
     fn report(
         object: &Arc<Object<Self>>,
-        finding: &Finding,
-        site: &Arc<Site>,
+        entry_state: &EntryState,
+        client: &Arc<EdgexClient>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<Next, FetchPending>;
+    ) -> Result<NextRound, FetchPending>;
 }
 
 /// The devices that EdgeX must have, under their service and their profile.
 pub(crate) static BY_NEED: Index<Device> = Index::new(|device| {
     let spec = &device.spec;
-    if device.meta.terminating || (!spec.managed && step::was_in_edgex(device)) {
+    if device.meta.terminating || (!spec.managed && sync_action::was_in_edgex(device)) {
         return Vec::new();
     }
-    let needs = [(Class::Service, &spec.service_name), (Class::Profile, &spec.profile_name)];
+    let needs = [(EntryClass::Service, &spec.service_name), (EntryClass::Profile, &spec.profile_name)];
     needs.map(|(class, name)| need(&spec.node_pool, class, name.trim())).into()
 });
 
-fn need(pool: &str, class: Class, name: &str) -> SmolStr {
+fn need(pool: &str, class: EntryClass, name: &str) -> SmolStr {
     format_smolstr!("{pool}/{}/{name}", class.route())
 }
 
-fn is_needed_by_a_device<R: Mirrored>(object: &Object<R>, view: &View<'_>) -> bool {
+fn is_needed_by_a_device<R: MirroredKind>(object: &Object<R>, view: &View<'_>) -> bool {
     !view.find(&BY_NEED, need(object.pool(), R::CLASS, edgex_name(&object.meta))).is_empty()
 }
 
-fn flow_if_managed(managed: bool) -> Flow {
-    if managed { Flow::ToEdgex } else { Flow::FromEdgex }
+fn direction_if_managed(managed: bool) -> SyncDirection {
+    if managed { SyncDirection::ToEdgex } else { SyncDirection::FromEdgex }
 }

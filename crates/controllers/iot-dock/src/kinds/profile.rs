@@ -8,21 +8,22 @@ use yurt_api::{
         DeviceCommand, DeviceProfile, DeviceResource, ResourceOperation, ResourceProperties, Spec, Status,
     },
     json::items,
+    keys::EDGEX_DIGESTS,
     names::digest,
 };
 use yurt_runtime::{FetchPending, Plan, View};
 
-use super::{AGREEMENT, Finding, Mirrored, Next};
+use super::{EntryState, MirroredKind, NextRound};
 use crate::{
-    edgex::{Api, Class},
+    client::EdgexClient,
+    edgex::{EdgexApi, EntryClass},
     names,
-    site::Site,
-    step::Flow,
-    values::{Draft, table, table_in_place_of, text, texts},
+    sync_action::SyncDirection,
+    values::{EntryDraft, table, table_in_place_of, text, texts},
 };
 
-impl Mirrored for DeviceProfile {
-    const CLASS: Class = Class::Profile;
+impl MirroredKind for DeviceProfile {
+    const CLASS: EntryClass = EntryClass::Profile;
     const FINALIZER: &'static str = yurt_api::deviceprofile::FINALIZER;
     common_fields!(DeviceProfile);
 
@@ -38,8 +39,8 @@ impl Mirrored for DeviceProfile {
         }
     }
 
-    fn export(&self, entry: &Value, api: Api) -> Value {
-        let (spec, mut draft) = (&self.spec, Draft::of(entry));
+    fn export(&self, entry: &Value, api: EdgexApi) -> Value {
+        let (spec, mut draft) = (&self.spec, EntryDraft::of(entry));
         draft.set_text("description", Some(&spec.description));
         draft.set_text("manufacturer", Some(&spec.manufacturer));
         draft.set_text("model", Some(&spec.model));
@@ -51,26 +52,27 @@ impl Mirrored for DeviceProfile {
         draft.finish()
     }
 
-    fn remarks(&self, api: Api) -> Vec<String> {
-        let mut remarks = Vec::new();
-        for resource in self.spec.device_resources.iter().filter(|_| api == Api::V3) {
+    fn field_warnings(&self, api: EdgexApi) -> Vec<String> {
+        let mut field_warnings = Vec::new();
+        for resource in self.spec.device_resources.iter().filter(|_| api == EdgexApi::V3) {
             for (field, text) in numeric_fields(&resource.properties) {
                 if !text.trim().is_empty() && number(field, text).is_none() {
-                    remarks.push(format!("the {field} of {} is left out: {text:?} is no such number", resource.name));
+                    field_warnings
+                        .push(format!("the {field} of {} is left out: {text:?} is no such number", resource.name));
                 }
             }
         }
-        remarks
+        field_warnings
     }
 
     /// The side that changed since the two last agreed wins; the cloud, if both did.
-    fn flow(object: &Object<Self>, entry: &Value) -> Flow {
-        match object.meta.annotations.get(AGREEMENT).and_then(|agreement| agreement.split_once('.')) {
-            Some((spec, _)) if spec != digest_of(&object.spec) => Flow::ToEdgex,
-            Some((_, edge)) if edge != digest_of(&Self::import(&Spec::default(), entry)) => Flow::FromEdgex,
+    fn direction(object: &Object<Self>, entry: &Value) -> SyncDirection {
+        match object.meta.annotations.get(EDGEX_DIGESTS).and_then(|agreement| agreement.split_once('.')) {
+            Some((spec, _)) if spec != digest_of(&object.spec) => SyncDirection::ToEdgex,
+            Some((_, edge)) if edge != digest_of(&Self::import(&Spec::default(), entry)) => SyncDirection::FromEdgex,
             // At first sight nothing tells who changed. What a user wrote is neither pushed nor overwritten then.
-            None if names::is_import(object.pool(), &object.meta) => Flow::FromEdgex,
-            _ => Flow::Neither,
+            None if names::is_import(object.pool(), &object.meta) => SyncDirection::FromEdgex,
+            _ => SyncDirection::Neither,
         }
     }
 
@@ -93,22 +95,22 @@ impl Mirrored for DeviceProfile {
 
     fn report(
         object: &Arc<Object<Self>>,
-        finding: &Finding,
-        _: &Arc<Site>,
+        entry_state: &EntryState,
+        _: &Arc<EdgexClient>,
         _: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<Next, FetchPending> {
+    ) -> Result<NextRound, FetchPending> {
         // In EdgeX 4.0 a profile loses its id when it is updated from a file.
-        let id = finding.entry().and_then(|entry| entry["id"].as_str()).unwrap_or(&object.status.id).into();
-        let status = Status { synced: finding.is_synced(object.status.synced), id };
+        let id = entry_state.entry().and_then(|entry| entry["id"].as_str()).unwrap_or(&object.status.id).into();
+        let status = Status { synced: entry_state.is_synced(object.status.synced), id };
         // Upstream's CRD has no conditions for a profile.
-        if let Some((reason, message)) = finding.trouble()
-            && !(status.synced && matches!(finding, Finding::Unknown(_)))
+        if let Some((reason, message)) = entry_state.problem()
+            && !(status.synced && matches!(entry_state, EntryState::Unknown(_)))
         {
             plan.warn(object, reason, message);
         }
         plan.set_status(object, &object.status, &status);
-        Ok(Next::Rest(None))
+        Ok(NextRound::Rest(None))
     }
 }
 
@@ -160,8 +162,8 @@ fn import_command(command: &Value) -> DeviceCommand {
     }
 }
 
-fn export_resource(resource: &DeviceResource, current: &Value, api: Api) -> Value {
-    let (wanted, mut properties) = (&resource.properties, Draft::of(&current["properties"]));
+fn export_resource(resource: &DeviceResource, current: &Value, api: EdgexApi) -> Value {
+    let (wanted, mut properties) = (&resource.properties, EntryDraft::of(&current["properties"]));
     properties.set("valueType", wanted.value_type.trim());
     properties.set("readWrite", wanted.read_write.trim().to_ascii_uppercase());
     properties.set_text("units", Some(&wanted.units));
@@ -170,12 +172,12 @@ fn export_resource(resource: &DeviceResource, current: &Value, api: Api) -> Valu
     properties.set_text("mediaType", Some(&wanted.media_type));
     for (field, text) in numeric_fields(wanted) {
         match (api, number(field, text)) {
-            (Api::V2, _) => properties.set_text(field, Some(text.trim())),
-            (Api::V3, Some(number)) => properties.set(field, number),
-            (Api::V3, None) => properties.remove(field),
+            (EdgexApi::V2, _) => properties.set_text(field, Some(text.trim())),
+            (EdgexApi::V3, Some(number)) => properties.set(field, number),
+            (EdgexApi::V3, None) => properties.remove(field),
         }
     }
-    let mut draft = Draft::of(current);
+    let mut draft = EntryDraft::of(current);
     draft.set("name", &*resource.name);
     draft.set_text("description", Some(&resource.description));
     draft.set("isHidden", resource.is_hidden);
@@ -185,7 +187,7 @@ fn export_resource(resource: &DeviceResource, current: &Value, api: Api) -> Valu
 }
 
 fn export_command(command: &DeviceCommand, current: &Value) -> Value {
-    let mut draft = Draft::of(current);
+    let mut draft = EntryDraft::of(current);
     draft.set("name", &*command.name);
     draft.set("isHidden", command.is_hidden);
     draft.set("readWrite", command.read_write.trim().to_ascii_uppercase());

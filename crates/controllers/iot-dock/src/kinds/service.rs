@@ -7,17 +7,17 @@ use yurt_api::{
 };
 use yurt_runtime::{FetchPending, Plan, View};
 
-use super::{Finding, Mirrored, Next, flow_if_managed};
+use super::{EntryState, MirroredKind, NextRound, direction_if_managed};
 use crate::{
-    edgex::{Api, Class},
+    client::EdgexClient,
+    edgex::{EdgexApi, EntryClass},
     reasons,
-    site::Site,
-    step::Flow,
-    values::{ADMIN_STATES, Draft, check_state, optional_text, optional_texts, text},
+    sync_action::SyncDirection,
+    values::{ADMIN_STATES, EntryDraft, check_state, optional_text, optional_texts, text},
 };
 
-impl Mirrored for DeviceService {
-    const CLASS: Class = Class::Service;
+impl MirroredKind for DeviceService {
+    const CLASS: EntryClass = EntryClass::Service;
     const FINALIZER: &'static str = yurt_api::deviceservice::FINALIZER;
     common_fields!(DeviceService);
 
@@ -32,8 +32,8 @@ impl Mirrored for DeviceService {
         }
     }
 
-    fn export(&self, entry: &Value, _: Api) -> Value {
-        let (spec, mut draft) = (&self.spec, Draft::of(entry));
+    fn export(&self, entry: &Value, _: EdgexApi) -> Value {
+        let (spec, mut draft) = (&self.spec, EntryDraft::of(entry));
         draft.set("baseAddress", spec.base_address.trim());
         draft.set_text("description", spec.description.as_deref());
         draft.set_state("adminState", &spec.admin_state, ADMIN_STATES);
@@ -41,12 +41,12 @@ impl Mirrored for DeviceService {
         draft.finish()
     }
 
-    fn remarks(&self, _: Api) -> Vec<String> {
+    fn field_warnings(&self, _: EdgexApi) -> Vec<String> {
         check_state("adminState", &self.spec.admin_state, ADMIN_STATES).into_iter().collect()
     }
 
-    fn flow(object: &Object<Self>, _: &Value) -> Flow {
-        flow_if_managed(object.spec.managed)
+    fn direction(object: &Object<Self>, _: &Value) -> SyncDirection {
+        direction_if_managed(object.spec.managed)
     }
 
     fn is_managed(object: &Object<Self>) -> bool {
@@ -63,14 +63,14 @@ impl Mirrored for DeviceService {
 
     fn report(
         object: &Arc<Object<Self>>,
-        finding: &Finding,
-        _: &Arc<Site>,
+        entry_state: &EntryState,
+        _: &Arc<EdgexClient>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Result<Next, FetchPending> {
+    ) -> Result<NextRound, FetchPending> {
         let mut status = object.status.clone();
-        status.synced = finding.is_synced(status.synced);
-        for condition in finding.conditions(
+        status.synced = entry_state.is_synced(status.synced);
+        for condition in entry_state.conditions(
             [reasons::DEVICE_SERVICE_SYNCED, reasons::DEVICE_SERVICE_MANAGING],
             status.synced,
             object.spec.managed,
@@ -78,13 +78,13 @@ impl Mirrored for DeviceService {
         ) {
             condition::set(&mut status.conditions, condition, view.now());
         }
-        if let Some(entry) = finding.entry() {
+        if let Some(entry) = entry_state.entry() {
             (status.edge_id, status.admin_state) = (text(&entry["id"]), text(&entry["adminState"]));
             if status != object.status {
                 [status.last_connected, status.last_reported] = super::device::activity(entry);
             }
         }
         plan.set_status(object, &object.status, &status);
-        Ok(Next::Rest(None))
+        Ok(NextRound::Rest(None))
     }
 }

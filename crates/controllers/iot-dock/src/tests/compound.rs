@@ -4,19 +4,19 @@ use yurt_edgex_server::Fault;
 
 use super::*;
 
-fn site() -> Site {
-    let mut site = Site::with(&["t"]);
+fn site() -> DockFixture {
+    let mut site = DockFixture::with(&["t"]);
     site.edgex.add_settings_command();
     site.edgex.set_value("t", "Mode", "off");
     site.rounds(7);
     site
 }
 
-fn wish(site: &mut Site, command: &str, value: &str) {
+fn desired(site: &mut DockFixture, command: &str, value: &str) {
     site.manage("hz-t", json!({"deviceProperties": {command: {"desiredValue": value}}}));
 }
 
-fn edit_command(site: &mut Site, field: &str, value: &str) {
+fn edit_command(site: &mut DockFixture, field: &str, value: &str) {
     let mut profile = site.edgex.get("deviceprofile", "thermostat");
     profile["deviceCommands"][0][field] = value.into();
     site.edgex.edit("deviceprofile", profile);
@@ -27,7 +27,7 @@ fn edit_command(site: &mut Site, field: &str, value: &str) {
 fn every_resource_is_shown_and_set_in_one_request() {
     let mut site = site();
     assert_eq!(site.reading("hz-t", "Settings"), r#"{"Mode":"off","Target":"0"}"#);
-    wish(&mut site, "Settings", "{\"Target\": 1000000,\r\n \"Mode\": \"heat\"}\n");
+    desired(&mut site, "Settings", "{\"Target\": 1000000,\r\n \"Mode\": \"heat\"}\n");
     assert!(site.rounds(12).len() <= 1, "at most the reading of Target follows");
     let bodies: Vec<_> = site.edgex.writes().into_iter().map(|call| call.body).collect();
     assert_eq!(bodies, [json!({"Mode": "heat", "Target": "1000000"})]);
@@ -49,7 +49,7 @@ fn a_wish_that_would_leave_a_resource_to_its_default_is_refused() {
         (r#"{"Target": 21, "mode": "heat"}"#, r#"names the unknown resource "mode""#),
         (&"[".repeat(10_000), "is not a JSON object"),
     ] {
-        wish(&mut site, "Settings", value);
+        desired(&mut site, "Settings", value);
         site.rounds(6);
         let message = site.condition("hz-t", "DeviceManaging")["message"].as_str().unwrap();
         assert!(message.contains(cause) && message.contains(r#"{"Target": "...", "Mode": "..."}"#), "{message}");
@@ -61,7 +61,7 @@ fn a_wish_that_would_leave_a_resource_to_its_default_is_refused() {
 fn one_that_cannot_be_read_back_is_set_once() {
     let mut site = site();
     edit_command(&mut site, "readWrite", "W");
-    wish(&mut site, "Settings", r#"{"Target": 21, "Mode": "heat"}"#);
+    desired(&mut site, "Settings", r#"{"Target": 21, "Mode": "heat"}"#);
     site.replace_dock();
     site.rounds(8);
     assert_eq!((site.edgex.writes().len(), site.edgex.value("t", "Mode")), (1, "heat".into()));
@@ -72,7 +72,7 @@ fn one_that_is_named_after_a_resource_stands_for_that_resource() {
     let mut site = site();
     edit_command(&mut site, "name", "Mode");
     assert_eq!(site.reading("hz-t", "Mode"), "off");
-    wish(&mut site, "Mode", "heat");
+    desired(&mut site, "Mode", "heat");
     assert_eq!(site.edgex.writes()[0].body, json!({"Mode": "heat"}));
 }
 
@@ -104,8 +104,8 @@ fn each_form_of_a_reading_is_shown() {
 #[test]
 fn one_resource_is_sent_alone_through_a_put_url() {
     let mut site = site();
-    let wish = json!({"desiredValue": "21", "putURL": site.edgex.command_url("t", "Settings")});
-    site.manage("hz-t", json!({"deviceProperties": {"Target": wish}}));
+    let desired = json!({"desiredValue": "21", "putURL": site.edgex.command_url("t", "Settings")});
+    site.manage("hz-t", json!({"deviceProperties": {"Target": desired}}));
     let sent: Vec<_> = site.edgex.writes().into_iter().map(|call| (call.path, call.body)).collect();
     assert_eq!(sent, [("/api/v3/device/name/t/Settings".into(), json!({"Target": "21"}))]);
 }

@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn a_deleted_import_keeps_its_entry_and_is_imported_again() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     let imports = [
         (device::KIND, "default/hz-t", device::FINALIZER),
         (deviceservice::KIND, "default/hz-modbus", deviceservice::FINALIZER),
@@ -32,7 +32,7 @@ fn a_deleted_import_keeps_its_entry_and_is_imported_again() {
 
 #[test]
 fn the_finalizer_and_the_deletion_go_with_being_managed() {
-    let mut site = Site::with(&["freed", "held"]);
+    let mut site = DockFixture::with(&["freed", "held"]);
     for name in ["hz-freed", "hz-held"] {
         site.manage(name, json!({}));
         assert_eq!(site.device(name)["metadata"]["finalizers"], json!([device::FINALIZER]));

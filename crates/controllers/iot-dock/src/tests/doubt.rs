@@ -15,7 +15,7 @@ fn an_absence_needs_both_a_whole_listing_and_a_404() {
         |call| (!call.is_listing()).then_some(Fault::Refusal(500)),
     ];
     for (case, doubt) in doubts.into_iter().enumerate() {
-        let mut site = Site::with(&["gone", "stays"]);
+        let mut site = DockFixture::with(&["gone", "stays"]);
         site.edgex.remove("device", "gone");
         site.edgex.fail(doubt);
         site.rounds(2);
@@ -30,21 +30,21 @@ fn an_absence_needs_both_a_whole_listing_and_a_404() {
 
 #[test]
 fn a_listing_that_wrongly_claims_to_be_empty_deletes_nothing() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     site.edgex.fail(|call| call.is_listing().then_some(Fault::Body(r#"{"statusCode": 200, "totalCount": 0}"#)));
     assert!(site.rounds(3).is_empty());
 }
 
 #[test]
 fn an_outage_of_edgex_costs_no_write() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     site.edgex.fail(|call| (call.is_listing() || !call.path.contains("/t/")).then_some(Fault::Refusal(500)));
     assert!(site.rounds(12).is_empty());
 }
 
 #[test]
 fn a_silent_edgex_is_given_up_on() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     let once = std::sync::atomic::AtomicBool::new(true);
     site.edgex.fail(move |call| {
         (call.is_listing() && once.swap(false, std::sync::atomic::Ordering::Relaxed)).then_some(Fault::Silence)
@@ -54,7 +54,7 @@ fn a_silent_edgex_is_given_up_on() {
 
 #[test]
 fn a_server_with_a_small_limit_is_listed_too() {
-    let mut site = Site::with(&[]);
+    let mut site = DockFixture::with(&[]);
     site.edgex.fail(|call| call.path.ends_with("limit=256").then_some(Fault::Refusal(400)));
     site.edgex.add("device", site.edgex.thermostat("t"));
     site.rounds(1);
@@ -63,7 +63,7 @@ fn a_server_with_a_small_limit_is_listed_too() {
 
 #[test]
 fn the_code_of_an_item_is_read() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     site.edgex.fail(|call| (call.method == "PATCH").then_some(Fault::Item(400)));
     site.manage("hz-t", json!({"adminState": "locked "}));
     assert_eq!(site.condition("hz-t", "DeviceManaging")["reason"], "UpdateFailed");

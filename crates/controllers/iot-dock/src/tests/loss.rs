@@ -1,8 +1,9 @@
 //! An EdgeX that has lost its database, beside one in which someone deleted an entry.
 
 use super::*;
+use yurt_api::keys::EDGEX_REMAINDER;
 
-impl Site {
+impl DockFixture {
     /// As a device service does when it starts.
     fn register_again(&self, entries: &[(&str, Value)]) {
         for (class, entry) in entries {
@@ -31,7 +32,7 @@ fn without(fields: &[&str], mut entries: [(&'static str, Value); 3]) -> [(&'stat
 fn an_emptied_edgex_deletes_no_object_however_it_is_refilled() {
     for (refilled, keeps_ids) in [(0, false), (2, false), (3, false), (3, true)] {
         for is_dock_replaced in [false, true] {
-            let mut site = Site::with(&["back", "lost"]);
+            let mut site = DockFixture::with(&["back", "lost"]);
             let entries = without(if keeps_ids { &[] } else { &["id"] }, site.entries("back"));
             site.edgex.wipe();
             site.register_again(&entries[..refilled]);
@@ -52,7 +53,7 @@ fn an_emptied_edgex_deletes_no_object_however_it_is_refilled() {
 
 #[test]
 fn a_deletion_in_edgex_is_followed_down_to_the_last_device() {
-    let mut site = Site::with(&["a", "b", "c", "d"]);
+    let mut site = DockFixture::with(&["a", "b", "c", "d"]);
     for (names, left) in [(&["a", "b"][..], 2), (&["c"], 1), (&["d"], 0)] {
         for name in names {
             site.edgex.remove("device", name);
@@ -67,7 +68,7 @@ fn a_deletion_in_edgex_is_followed_down_to_the_last_device() {
 
 #[test]
 fn what_goes_unwatched_or_with_most_others_is_kept() {
-    let mut site = Site::with(&["a", "b", "c", "d"]);
+    let mut site = DockFixture::with(&["a", "b", "c", "d"]);
     site.edgex.remove("device", "a");
     site.replace_dock();
     site.rounds(2);
@@ -85,7 +86,7 @@ fn what_goes_unwatched_or_with_most_others_is_kept() {
 
 #[test]
 fn an_unmanaged_object_that_a_user_wrote_is_created_once() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     let spec = site.device("hz-t")["spec"].clone();
     site.cluster.put(device::KIND, json!({"metadata": {"name": "own", "namespace": "default"}, "spec": spec}));
     site.rounds(2);
@@ -96,12 +97,12 @@ fn an_unmanaged_object_that_a_user_wrote_is_created_once() {
 
 #[test]
 fn a_lost_device_comes_back_whole_once_it_is_managed() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     let events = json!([{"interval": "10s", "onChange": true, "sourceName": "Temperature"}]);
     let protocols = json!({"modbus-tcp": {"Address": "192.0.2.7", "Port": 502, "Secure": true}});
     site.edgex.edit("device", json!({"name": "t", "autoEvents": events, "tags": {"line": 4}, "protocols": protocols}));
     site.rounds(2);
-    let content = |site: &Site| without(&["id", "created", "modified"], site.entries("t"));
+    let content = |site: &DockFixture| without(&["id", "created", "modified"], site.entries("t"));
     let mut before = content(&site);
     site.edgex.wipe();
     site.replace_dock();
@@ -121,9 +122,9 @@ fn a_lost_device_comes_back_whole_once_it_is_managed() {
 #[test]
 fn a_spoilt_remainder_does_not_stop_a_restore() {
     for text in ["{", "[1]", r#"{"name": "other", "protocols": 7}"#] {
-        let mut site = Site::with(&["t"]);
+        let mut site = DockFixture::with(&["t"]);
         site.edgex.wipe();
-        let metadata = json!({"annotations": {crate::remainder::ANNOTATION: text}});
+        let metadata = json!({"annotations": {EDGEX_REMAINDER: text}});
         site.cluster.patch(device::KIND, "default/hz-t", &json!({"metadata": metadata})).unwrap();
         site.manage("hz-t", json!({}));
         assert_eq!(site.edgex.get("device", "t")["serviceName"], "modbus", "{text}");

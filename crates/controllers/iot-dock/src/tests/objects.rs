@@ -4,21 +4,20 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use yurt_api::{device::Device, deviceprofile, names::is_dns_subdomain};
-use yurt_devices::NAME_LABEL;
+use yurt_api::{device::Device, deviceprofile, keys::EDGEX_NAME_LABEL, names::is_dns_subdomain};
 use yurt_runtime::client::ApiError;
 
 use super::*;
-use crate::{edgex::Api, kinds::Mirrored, names::import_names};
+use crate::{edgex::EdgexApi, kinds::MirroredKind, names::import_names};
 
-fn twin(site: &Site, of: &str, name: &str, edgex_name: &str) -> Value {
-    let metadata = json!({"name": name, "namespace": "default", "labels": {NAME_LABEL: edgex_name}});
+fn twin(site: &DockFixture, of: &str, name: &str, edgex_name: &str) -> Value {
+    let metadata = json!({"name": name, "namespace": "default", "labels": {EDGEX_NAME_LABEL: edgex_name}});
     json!({"metadata": metadata, "spec": site.device(of)["spec"]})
 }
 
 #[test]
 fn nothing_is_written_at_rest_or_on_a_restart() {
-    let mut site = Site::with(&["a", "b", "in/out"]);
+    let mut site = DockFixture::with(&["a", "b", "in/out"]);
     site.manage("hz-b", json!({"deviceProperties": {"Target": {"desiredValue": "21"}}}));
     assert_eq!(site.cluster.list(device::KIND).len(), 3);
     assert!(site.rounds(12).is_empty());
@@ -29,7 +28,7 @@ fn nothing_is_written_at_rest_or_on_a_restart() {
 
 #[test]
 fn a_second_object_for_one_entry_neither_steers_nor_deletes_it() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     site.cluster.put(device::KIND, twin(&site, "hz-t", "copy", "t"));
     site.manage("copy", json!({"adminState": "LOCKED"}));
     assert_eq!(site.condition("copy", "DeviceSynced")["reason"], "Duplicate");
@@ -40,7 +39,7 @@ fn a_second_object_for_one_entry_neither_steers_nor_deletes_it() {
 
 #[test]
 fn an_import_whose_entry_went_before_it_was_synced_is_not_created() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     site.cluster.patch(device::KIND, "default/hz-t", &json!({"status": null})).unwrap();
     site.edgex.remove("device", "t");
     site.rounds(2);
@@ -49,7 +48,7 @@ fn an_import_whose_entry_went_before_it_was_synced_is_not_created() {
 
 #[test]
 fn a_refused_import_fails_alone() {
-    let mut site = Site::with(&[]);
+    let mut site = DockFixture::with(&[]);
     site.cluster.refuse(|change| (change.subject.key.name() == "hz-a").then(|| ApiError::new(413, "too large")));
     for name in ["a", "b"] {
         site.edgex.add("device", site.edgex.thermostat(name));
@@ -61,7 +60,7 @@ fn a_refused_import_fails_alone() {
 
 #[test]
 fn what_upstream_imported_is_managed_without_a_write_to_edgex() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     site.edgex.edit("device", json!({"name": "t", "protocols": {"p": {"Port": 502, "Secure": true}}}));
     site.manage("hz-t", json!({"protocols": {"modbus-tcp": null, "p": {"Port": "502.000000"}}}));
     assert!(site.edgex.writes().is_empty());
@@ -69,7 +68,7 @@ fn what_upstream_imported_is_managed_without_a_write_to_edgex() {
 
 #[test]
 fn a_users_profile_is_left_alone_at_first_sight_and_restored_when_lost() {
-    let mut site = Site::with(&[]);
+    let mut site = DockFixture::with(&[]);
     site.edgex.add("deviceprofile", json!({"name": "pump", "model": "theirs"}));
     let spec = json!({"nodePool": "hz", "model": "ours"});
     site.cluster.put(deviceprofile::KIND, json!({"metadata": {"name": "pump", "namespace": "default"}, "spec": spec}));
@@ -117,6 +116,6 @@ proptest! {
             "autoEvents": [{"interval": "1s"}],
         });
         let device = Device { spec: Device::import(&Device::spec_in("hz"), &entry), ..Device::default() };
-        prop_assert_eq!(device.export(&entry, Api::V3), entry);
+        prop_assert_eq!(device.export(&entry, EdgexApi::V3), entry);
     }
 }

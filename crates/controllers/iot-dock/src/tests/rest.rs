@@ -1,11 +1,12 @@
 //! An object at rest is not planned for, and yet nothing that concerns it goes unnoticed.
 
+use yurt_api::keys::EDGEX_NAME_LABEL;
 use yurt_edgex_server::Fault;
 
 use super::*;
 
-fn site() -> Site {
-    let mut site = Site::with(&["t"]);
+fn site() -> DockFixture {
+    let mut site = DockFixture::with(&["t"]);
     site.manage("hz-t", json!({"description": "ours", "deviceProperties": {"Target": {"desiredValue": "21"}}}));
     site.rounds(8);
     site
@@ -69,7 +70,7 @@ fn a_value_that_was_refused_is_sent_again() {
 
 #[test]
 fn a_device_that_was_locked_in_edgex_is_no_longer_read() {
-    let mut site = Site::with(&["t"]);
+    let mut site = DockFixture::with(&["t"]);
     site.rounds(2);
     site.edgex.edit("device", json!({"name": "t", "adminState": "LOCKED"}));
     site.rounds(2);
@@ -80,10 +81,10 @@ fn a_device_that_was_locked_in_edgex_is_no_longer_read() {
 
 #[test]
 fn an_object_at_rest_gives_way_to_an_older_claim() {
-    let mut site = Site::with(&["old"]);
+    let mut site = DockFixture::with(&["old"]);
     site.edgex.add("device", site.edgex.thermostat("t"));
     site.rounds(8);
-    let labels = json!({yurt_devices::NAME_LABEL: "t"});
+    let labels = json!({EDGEX_NAME_LABEL: "t"});
     site.cluster.patch(device::KIND, "default/hz-old", &json!({"metadata": {"labels": labels}})).unwrap();
     site.rounds(2);
     assert_eq!(site.condition("hz-t", "DeviceSynced")["reason"], "Duplicate");
@@ -91,19 +92,19 @@ fn an_object_at_rest_gives_way_to_an_older_claim() {
 
 #[test]
 fn devices_at_rest_do_not_keep_a_plan_waiting() {
-    let Site { edgex, .. } = Site::with(&["t"]);
+    let DockFixture { edgex, .. } = DockFixture::with(&["t"]);
     let runtime = Builder::new_current_thread().enable_all().build().unwrap();
     let leadership = Arc::new(Leadership::unlimited().into());
-    let site = Arc::new(crate::Site::new(flags_for(&edgex), "hz".into(), runtime.handle().clone(), leadership));
+    let site = Arc::new(crate::EdgexClient::new(flags_for(&edgex), "hz".into(), runtime.handle().clone(), leadership));
     let before = edgex.readings();
     runtime.block_on(async {
-        let every_turn = site.turns.acquire_many(8).await;
+        let every_turn = site.device_permits.acquire_many(8).await;
         for site in std::iter::repeat_n(site.clone(), 50) {
             tokio::spawn(async move { crate::readings::are_unchanged(&site, "t", "thermostat", 0).await });
         }
         tokio::time::sleep(Duration::from_millis(1)).await;
         drop(every_turn);
-        drop(site.turns.acquire().await);
+        drop(site.device_permits.acquire().await);
     });
     assert!(edgex.readings() - before <= 2 * 8, "only those that were in line go first");
 }

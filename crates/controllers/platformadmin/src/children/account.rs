@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 use yurt_api::{Kind, Record, json::merge_diff, kind};
 use yurt_runtime::{Declaration, Grant, Verb};
 
-use super::{Child, Ledger, State};
+use super::{Child, ChildPlanner, ChildState};
 use crate::{dock, framework::Framework};
 
-pub(super) const KINDS: [&Kind; 3] = [Account::KIND, Role::KIND, Binding::KIND];
+pub(super) const KINDS: [&Kind; 3] = [ServiceAccount::KIND, Role::KIND, RoleBinding::KIND];
 
 #[derive(Debug, PartialEq, Deserialize)]
-pub(crate) struct Account {}
+pub(crate) struct ServiceAccount {}
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -21,11 +21,11 @@ pub(crate) struct Role {
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub(crate) struct Binding {
+pub(crate) struct RoleBinding {
     subjects: Value,
 }
 
-impl Record for Account {
+impl Record for ServiceAccount {
     const KIND: &'static Kind = kind::SERVICE_ACCOUNT;
 }
 
@@ -33,20 +33,20 @@ impl Record for Role {
     const KIND: &'static Kind = kind::ROLE;
 }
 
-impl Record for Binding {
+impl Record for RoleBinding {
     const KIND: &'static Kind = kind::ROLE_BINDING;
 }
 
-impl Child for Account {
-    const PART: &'static str = "ServiceAccount";
+impl Child for ServiceAccount {
+    const LABEL_VALUE: &'static str = "ServiceAccount";
 }
 
 impl Child for Role {
-    const PART: &'static str = "Role";
+    const LABEL_VALUE: &'static str = "Role";
 }
 
-impl Child for Binding {
-    const PART: &'static str = "RoleBinding";
+impl Child for RoleBinding {
+    const LABEL_VALUE: &'static str = "RoleBinding";
 }
 
 /// Kubernetes lets an account hand out only the rights that it holds. So the manager holds the dock's, and needs neither
@@ -60,23 +60,23 @@ pub(crate) fn declare(declaration: Declaration) -> Declaration {
 }
 
 /// Returns the worst of the three objects' states.
-pub(crate) fn sync(ledger: &mut Ledger<'_>, framework: &Framework) -> State {
-    let users = ledger.roster.users_of(dock::NAME);
+pub(crate) fn sync(planner: &mut ChildPlanner<'_>, framework: &Framework) -> ChildState {
+    let users = planner.platforms.users_of(dock::NAME);
     let deployment = framework.entry(dock::NAME).and_then(|entry| entry.deployment.as_ref());
     if !users.is_empty() && deployment.is_some_and(dock::uses_account) {
-        let rules = json!({"rules": yurt_devices::dock_grants(ledger.namespace).iter().map(rule).collect::<Vec<_>>()});
-        let subjects = json!([{"kind": Account::KIND.name, "name": dock::NAME, "namespace": ledger.namespace}]);
-        ledger.keep::<Account>(dock::NAME, &users, || json!({}), |_| json!({}));
-        ledger.keep::<Role>(
+        let rules = json!({"rules": yurt_devices::dock_grants(planner.namespace).iter().map(rule).collect::<Vec<_>>()});
+        let subjects = json!([{"kind": ServiceAccount::KIND.name, "name": dock::NAME, "namespace": planner.namespace}]);
+        planner.keep::<ServiceAccount>(dock::NAME, &users, || json!({}), |_| json!({}));
+        planner.keep::<Role>(
             dock::NAME,
             &users,
             || rules.clone(),
             |role| merge_diff(&json!({"rules": role.rules}), &rules),
         );
         // The server checks a binding against its Role, so that must exist, and be ours, first.
-        if ledger.state(Role::KIND, dock::NAME) == State::Settled {
+        if planner.state(Role::KIND, dock::NAME) == ChildState::Settled {
             let role = json!({"apiGroup": kind::RBAC, "kind": Role::KIND.name, "name": dock::NAME});
-            ledger.keep::<Binding>(
+            planner.keep::<RoleBinding>(
                 dock::NAME,
                 &users,
                 || json!({"roleRef": role, "subjects": subjects}),
@@ -84,11 +84,11 @@ pub(crate) fn sync(ledger: &mut Ledger<'_>, framework: &Framework) -> State {
             );
         }
     } else {
-        ledger.release_others::<Account>(|_| !users.is_empty());
-        ledger.release_others::<Role>(|_| !users.is_empty());
-        ledger.release_others::<Binding>(|_| !users.is_empty());
+        planner.release_others::<ServiceAccount>(|_| !users.is_empty());
+        planner.release_others::<Role>(|_| !users.is_empty());
+        planner.release_others::<RoleBinding>(|_| !users.is_empty());
     }
-    KINDS.into_iter().map(|kind| ledger.state(kind, dock::NAME)).max().unwrap_or_default()
+    KINDS.into_iter().map(|kind| planner.state(kind, dock::NAME)).max().unwrap_or_default()
 }
 
 fn rule(grant: &Grant) -> Value {

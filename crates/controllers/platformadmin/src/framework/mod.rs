@@ -16,7 +16,7 @@ use yurt_api::{
 pub(crate) use self::revision::revise;
 use crate::{
     catalogue::{COMMON_VARIABLES, SECRET_STORE},
-    release::{METADATA, Release},
+    release::{EdgexRelease, METADATA},
 };
 
 /// The ConfigMap that holds it.
@@ -28,16 +28,16 @@ pub(crate) const KEY: &str = "framework";
 #[serde(rename_all = "camelCase", expecting = "a map with components and configMaps")]
 pub(crate) struct Framework {
     #[serde(default, deserialize_with = "null_as_default")]
-    pub(crate) components: Vec<Entry>,
+    pub(crate) components: Vec<ComponentEntry>,
     #[serde(default, deserialize_with = "null_as_default")]
-    pub(crate) config_maps: Vec<Variables>,
+    pub(crate) config_maps: Vec<ConfigMapEntry>,
     #[serde(flatten)]
     others: Map<String, Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(expecting = "a map with name, service and deployment")]
-pub(crate) struct Entry {
+pub(crate) struct ComponentEntry {
     pub(crate) name: String,
     /// The spec of a Service.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +52,7 @@ pub(crate) struct Entry {
 /// A whole ConfigMap.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(expecting = "a ConfigMap")]
-pub(crate) struct Variables {
+pub(crate) struct ConfigMapEntry {
     metadata: Value,
     #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) data: BTreeMap<String, String>,
@@ -100,14 +100,14 @@ impl Framework {
         Ok(serde_saphyr::to_string(&json!(self))?)
     }
 
-    pub(crate) fn entry(&self, name: &str) -> Option<&Entry> {
+    pub(crate) fn entry(&self, name: &str) -> Option<&ComponentEntry> {
         self.components.iter().find(|entry| entry.name == name)
     }
 
     /// It records no release, so the image of core-metadata has to tell.
-    pub(crate) fn release(&self) -> Option<Release> {
+    pub(crate) fn release(&self) -> Option<EdgexRelease> {
         let deployment = self.entry(METADATA)?.deployment.as_ref()?;
-        Release::of_image(json::text(&deployment["template"]["spec"]["containers"][0]["image"]))
+        EdgexRelease::of_image(json::text(&deployment["template"]["spec"]["containers"][0]["image"]))
     }
 
     pub(crate) fn is_secure(&self) -> bool {
@@ -128,13 +128,13 @@ impl Framework {
     }
 }
 
-impl Entry {
+impl ComponentEntry {
     pub(crate) fn new(name: &str, service: Option<Value>, deployment: Option<Value>) -> Self {
         Self { name: name.into(), service, deployment, others: Map::new() }
     }
 }
 
-impl Variables {
+impl ConfigMapEntry {
     pub(crate) fn new(name: &str, data: BTreeMap<String, String>) -> Self {
         Self { metadata: json!({"name": name}), data, others: Map::new() }
     }

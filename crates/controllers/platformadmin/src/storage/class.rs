@@ -1,22 +1,20 @@
 //! The StorageClass of a new claim.
 
 use serde_json::Value;
-use yurt_api::{Kind, json};
+use yurt_api::{Kind, json, keys::STORAGE_CLASS};
 use yurt_runtime::{FetchPending, Selection, View};
 
-use crate::roster::Platform;
+use crate::platforms::ActivePlatform;
 
 pub(crate) const KIND: &Kind = &Kind::cluster("storage.k8s.io", "v1", "StorageClass", "storageclasses");
 
-/// On a PlatformAdmin, for a cluster whose default class does not reach its sites.
-const CHOSEN: &str = "fleet.yurtmanager.io/storage-class";
 const IS_DEFAULT: [&str; 2] =
     ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
 const MAX_CLASSES: usize = 10_000;
 
 /// Empty for a folder on a node. Of several defaults the newest counts, as in Kubernetes.
-pub(super) fn of<'a>(platform: &'a Platform, view: &View<'a>) -> Result<&'a str, FetchPending> {
-    if let Some(chosen) = platform.meta().annotations.get(CHOSEN) {
+pub(super) fn of<'a>(platform: &'a ActivePlatform, view: &View<'a>) -> Result<&'a str, FetchPending> {
+    if let Some(chosen) = platform.meta().annotations.get(STORAGE_CLASS) {
         return Ok(chosen.trim());
     }
     let classes = view.fetch_some(KIND, Selection::all(), MAX_CLASSES)?.iter().map(|class| &class["metadata"]);

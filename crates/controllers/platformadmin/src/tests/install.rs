@@ -4,7 +4,7 @@ use yurt_runtime::{Verb, client::ApiError};
 use super::*;
 use crate::{
     catalogue,
-    children::account::{Account, Binding, Role},
+    children::account::{Role, RoleBinding, ServiceAccount},
 };
 
 #[test]
@@ -97,7 +97,7 @@ fn the_dock_comes_with_its_own_account_and_no_service_and_goes_with_it() {
         --namespace=iot --version=napa";
     assert_eq!(pod["containers"][0]["args"], json!(args.split(' ').collect::<Vec<_>>()));
     assert_eq!(pod["containers"][0]["image"], "example.com/manager:v9");
-    assert_eq!(pod["serviceAccountName"], names(&cluster, Account::KIND)[0]);
+    assert_eq!(pod["serviceAccountName"], names(&cluster, ServiceAccount::KIND)[0]);
     assert_at_rest(&mut cluster);
 
     let rules = cluster.get(Role::KIND, "iot/yurt-iot-dock").unwrap()["rules"].clone();
@@ -106,7 +106,10 @@ fn the_dock_comes_with_its_own_account_and_no_service_and_goes_with_it() {
     assert_eq!(cluster.get(Role::KIND, "iot/yurt-iot-dock").unwrap()["rules"], rules);
 
     edit(&mut cluster, "a", &json!({"components": null}));
-    assert_eq!([SETS, Account::KIND, Role::KIND, Binding::KIND].map(|kind| cluster.list(kind).len()), [5, 0, 0, 0]);
+    assert_eq!(
+        [SETS, ServiceAccount::KIND, Role::KIND, RoleBinding::KIND].map(|kind| cluster.list(kind).len()),
+        [5, 0, 0, 0]
+    );
     assert_eq!(json::items(&framework(&cluster)["components"]).len(), 5);
 }
 
@@ -116,7 +119,7 @@ fn a_strangers_role_is_never_bound_to_the_dock() {
     cluster.put(Role::KIND, json!({"metadata": {"name": "yurt-iot-dock", "namespace": "iot"}, "rules": []}));
     cluster.put(KIND, platform("a", &json!({"nodepools": ["east"], "components": components(&["yurt-iot-dock"])})));
     cluster.settle().unwrap();
-    assert!(cluster.list(Binding::KIND).is_empty());
+    assert!(cluster.list(RoleBinding::KIND).is_empty());
     assert_condition(&cluster, "a", "ComponentAvailable", "Role yurt-iot-dock exists and is not ours");
 }
 
@@ -211,7 +214,7 @@ fn the_whole_catalogue_survives_being_written_as_yaml() {
     let cluster = installed(&json!({"nodepools": ["east"], "components": components(&all)}));
     let mut framework = framework(&cluster);
     for name in &all[..13] {
-        assert_eq!(*entry(&mut framework, name), json!(catalogue::entry(name, crate::release::Release::Napa, "")));
+        assert_eq!(*entry(&mut framework, name), json!(catalogue::entry(name, crate::release::EdgexRelease::Napa, "")));
     }
     assert_eq!(framework["components"][13]["name"], "yurt-iot-dock");
 }

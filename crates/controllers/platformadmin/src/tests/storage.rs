@@ -2,7 +2,7 @@ use yurt_api::Record;
 use yurt_runtime::client::ApiError;
 
 use super::*;
-use crate::storage::{Claim, Volume};
+use crate::storage::{PersistentVolume, PersistentVolumeClaim};
 
 const CLASS: &Kind = &Kind::cluster("storage.k8s.io", "v1", "StorageClass", "storageclasses");
 const EAST: &str = "iot/edgex-redis-east";
@@ -15,13 +15,14 @@ fn add_default_class(cluster: &mut Simulator) {
 }
 
 fn class_of<'c>(cluster: &'c Simulator, claim: &str) -> &'c Value {
-    &cluster.get(Claim::KIND, claim).unwrap()["spec"]["storageClassName"]
+    &cluster.get(PersistentVolumeClaim::KIND, claim).unwrap()["spec"]["storageClassName"]
 }
 
 /// `<host name>:<path>` of the volume that is meant for this very claim.
 fn folder_of(cluster: &Simulator, claim: &str) -> Option<String> {
-    let uid = &cluster.get(Claim::KIND, claim)?["metadata"]["uid"];
-    let spec = &cluster.list(Volume::KIND).into_iter().find(|it| it["spec"]["claimRef"]["uid"] == *uid)?["spec"];
+    let uid = &cluster.get(PersistentVolumeClaim::KIND, claim)?["metadata"]["uid"];
+    let spec =
+        &cluster.list(PersistentVolume::KIND).into_iter().find(|it| it["spec"]["claimRef"]["uid"] == *uid)?["spec"];
     let host = spec.pointer("/nodeAffinity/required/nodeSelectorTerms/0/matchExpressions/0/values/0")?;
     Some(format!("{}:{}", json::text(host), json::text(&spec["hostPath"]["path"])))
 }
@@ -44,7 +45,7 @@ fn each_pool_keeps_the_storage_that_it_first_got() {
 
     cluster.delete(KIND, "iot/a");
     cluster.settle().unwrap();
-    assert_eq!([Claim::KIND, Volume::KIND].map(|kind| cluster.list(kind).len()), [2, 1]);
+    assert_eq!([PersistentVolumeClaim::KIND, PersistentVolume::KIND].map(|kind| cluster.list(kind).len()), [2, 1]);
 }
 
 #[test]
@@ -65,12 +66,12 @@ fn an_annotation_or_a_users_own_claim_overrides_the_default_class() {
     let mut cluster = cluster();
     add_default_class(&mut cluster);
     let own = json!({"metadata": {"name": "edgex-redis-west", "namespace": "iot"}, "spec": {"storageClassName": ""}});
-    cluster.put(Claim::KIND, own);
+    cluster.put(PersistentVolumeClaim::KIND, own);
     let mut platform = platform("a", &json!({"nodepools": ["east", "west"]}));
     platform["metadata"]["annotations"] = json!({"fleet.yurtmanager.io/storage-class": ""});
     cluster.put(KIND, platform);
     cluster.settle().unwrap();
-    assert!(folder_of(&cluster, EAST).is_some() && cluster.list(Volume::KIND).len() == 1);
+    assert!(folder_of(&cluster, EAST).is_some() && cluster.list(PersistentVolume::KIND).len() == 1);
     assert_at_rest(&mut cluster);
 }
 
@@ -103,7 +104,7 @@ fn data_stays_on_its_node_until_that_has_gone_and_the_claim_is_deleted() {
     add_node(&mut cluster, "east", "east-0");
     add_default_class(&mut cluster);
     cluster.patch(NODE, "east-1", &json!({"status": {"conditions": []}})).unwrap();
-    cluster.delete(Claim::KIND, EAST);
+    cluster.delete(PersistentVolumeClaim::KIND, EAST);
     cluster.settle().unwrap();
     assert_eq!(folder_of(&cluster, EAST).unwrap(), format!("east-1:{FOLDER}"));
 
@@ -111,7 +112,7 @@ fn data_stays_on_its_node_until_that_has_gone_and_the_claim_is_deleted() {
     cluster.delete(NODE, "east-1");
     assert_eq!(writes(&cluster.settle().unwrap()), [""; 0]);
     assert_condition(&cluster, "a", "Diverged", "edgex-redis-east (on east-1)");
-    cluster.delete(Claim::KIND, EAST);
+    cluster.delete(PersistentVolumeClaim::KIND, EAST);
     cluster.settle().unwrap();
     assert_eq!(folder_of(&cluster, EAST).unwrap(), format!("east-0:{FOLDER}"));
     assert_eq!(condition(&cluster, "a", "Diverged"), "");
@@ -135,13 +136,15 @@ fn the_tweak_follows_the_entry_and_an_entry_without_a_claim_gets_none() {
     set_volumes(&mut cluster, json!([scratch]));
     assert_eq!(*tweaks(&cluster), json!([first[1]]));
     edit(&mut cluster, "a", &json!({"nodepools": ["east", "west"]}));
-    assert_eq!(names(&cluster, Claim::KIND), ["edgex-redis-east"]);
+    assert_eq!(names(&cluster, PersistentVolumeClaim::KIND), ["edgex-redis-east"]);
 }
 
 #[test]
 fn a_refused_claim_is_reported() {
     let mut cluster = cluster();
-    cluster.refuse(|change| (change.subject.kind == Claim::KIND).then(|| ApiError::new(403, "over quota")));
+    cluster.refuse(|change| {
+        (change.subject.kind == PersistentVolumeClaim::KIND).then(|| ApiError::new(403, "over quota"))
+    });
     cluster.put(KIND, platform("a", &json!({"nodepools": ["east"]})));
     cluster.settle_despite_failures().unwrap();
     assert_condition(&cluster, "a", "Stalled", "PersistentVolumeClaim edgex-redis-east: over quota");

@@ -10,9 +10,9 @@ use super::*;
 const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}";
 
 /// Serves one connection after another. Each gives its answers, `piece` bytes at a time, and then closes.
-async fn serve(connections: &[&[&str]], piece: usize) -> (Connections, Arc<Mutex<Vec<String>>>) {
+async fn serve(connections: &[&[&str]], piece: usize) -> (ConnectionPool, Arc<Mutex<Vec<String>>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let client = Connections::new(listener.local_addr().unwrap().to_string().parse().unwrap(), 1 << 20);
+    let client = ConnectionPool::new(listener.local_addr().unwrap().to_string().parse().unwrap(), 1 << 20);
     let script: Vec<Vec<String>> = connections.iter().map(|it| it.iter().map(ToString::to_string).collect()).collect();
     let requests = Arc::new(Mutex::new(Vec::new()));
     let seen = requests.clone();
@@ -34,7 +34,7 @@ async fn serve(connections: &[&[&str]], piece: usize) -> (Connections, Arc<Mutex
     (client, requests)
 }
 
-async fn send(client: &Connections, method: Method, json: &str) -> String {
+async fn send(client: &ConnectionPool, method: Method, json: &str) -> String {
     match client.exchange(&method, "/api/a".into(), json.to_owned().into()).await {
         Ok((status, body)) => format!("{} {}", status.as_u16(), str::from_utf8(&body).unwrap()),
         Err(failure) => failure.to_string(),
