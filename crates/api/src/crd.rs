@@ -139,7 +139,8 @@ impl ServedVersion {
     }
 }
 
-/// The server would store a default in objects that never had the field, and a nullable field keeps its nulls.
+/// Makes a schema structural, as a CRD must be. Defaults are removed because the server would store them in objects
+/// that never had the field, and `nullable` because the server would then keep nulls.
 fn make_structural(schema: &mut Schema) {
     // An `Option` of a type without a single `type` comes as "that, or null", which the server refuses.
     if let Some([Value::Object(inner), null]) = schema.get("anyOf").map(json::items).map(<[Value]>::to_vec).as_deref()

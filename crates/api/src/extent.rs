@@ -19,7 +19,7 @@ const FOLD_DEPTH: usize = 112;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct JsonExtent {
     pub depth: usize,
-    /// An empty map or list counts twice.
+    /// The number of values at all levels. An empty map or list counts twice.
     pub values: usize,
 }
 
@@ -88,7 +88,8 @@ impl Serialize for Unfolded<'_> {
         match self.value {
             Value::Array(items) => serializer.collect_seq(items.iter().map(inner)),
             Value::Object(fields) => {
-                // Nearer the top the key is a user's own, such as a label.
+                // Nearer the top this key cannot come from `fold`. There it is a key that a user wrote, such as a
+                // label.
                 let text = fields.get(FOLDED).filter(|_| self.depth > MAX_DEPTH).and_then(Value::as_str);
                 match text.and_then(|text| serde_json::from_str::<&RawValue>(text).ok()) {
                     Some(folded) => folded.serialize(serializer),

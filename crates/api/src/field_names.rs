@@ -26,14 +26,14 @@ impl<'t> FieldNames<'t> {
         Self(&self.0[field])
     }
 
-    /// `value` is a part of an object, or a merge patch of one, and was written at `path`.
+    /// The unknown fields in `value`, which is a part of an object or a merge patch of one, and was written at `path`.
     pub fn unknown_in(self, path: &str, value: &Value) -> Vec<UnknownField<'t>> {
         let mut found = Vec::new();
         self.search(path, value, &mut found);
         found
     }
 
-    /// For the JSON patch operation that was written at `path`, and puts `value` at `pointer`.
+    /// The unknown fields of the JSON patch operation that was written at `path` and puts `value` at `pointer`.
     pub fn unknown_in_operation(self, path: &str, pointer: &str, value: &Value) -> Vec<UnknownField<'t>> {
         let Ok(pointer) = Pointer::parse(pointer) else { return Vec::new() };
         let mut names = self;
@@ -80,7 +80,7 @@ impl<'t> FieldNames<'t> {
 }
 
 impl UnknownField<'_> {
-    /// The known field that it is within a slip or two of.
+    /// The known field that was probably meant, if one is spelt nearly the same.
     pub fn likely_name(&self) -> Option<&str> {
         spelling::nearest(&self.name, self.known.0.as_object()?.keys().map(String::as_str))
     }

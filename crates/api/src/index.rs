@@ -11,12 +11,14 @@ enum IndexValues<R> {
 }
 
 impl<R> Index<R> {
-    /// `values` gives the texts under which an object is found. One that cannot be read may be under any.
+    /// `values` gives the texts under which an object is found. An object that cannot be read may belong under any of
+    /// them.
     pub const fn new(values: fn(&Object<R>) -> Vec<SmolStr>) -> Self {
         Self(IndexValues::OfObject(values))
     }
 
-    /// Prefer this where metadata is enough: an object that cannot be read then holds up only those who would find it.
+    /// Prefer this where metadata is enough. An object whose body cannot be read then holds up only the plans that
+    /// would have found it.
     pub const fn of_metadata(values: fn(&Meta) -> Vec<SmolStr>) -> Self {
         Self(IndexValues::OfMetadata(values))
     }

@@ -3,6 +3,9 @@
 //!
 //! A decoded resource is an [`Object`]: common [`Meta`] plus a body that holds only what we read. Such a value is never
 //! written back whole, so a field we do not know is never dropped.
+//!
+//! Each custom resource has a module named for its kind. [`crd`] builds its definition, and [`conversion`] moves it
+//! between versions. [`keys`] lists the labels and annotations, and [`reason`] the causes that conditions and Events name.
 
 pub mod address;
 pub mod clusterconfiguration;

@@ -101,7 +101,7 @@ impl Owner {
         Self { controller: true, block_owner_deletion: true, ..Self::new(kind, owner) }
     }
 
-    /// Judged by UID alone: older releases name older API versions.
+    /// Whether this refers to `owner`. Only the UID is compared, because older releases name older API versions.
     pub fn is(&self, owner: &Meta) -> bool {
         Uid::try_parse(&self.uid).is_ok_and(|uid| uid == owner.uid)
     }

@@ -1,9 +1,10 @@
-//! What a hurried person probably meant.
+//! Finds the word that a misspelt one probably meant.
 
-/// The candidate that `typed` is nearest to, if it is within a slip or two. Case and surrounding spaces do not count.
+/// The candidate that `typed` is nearest to, if it is within one or two typing mistakes. Case and surrounding spaces do
+/// not count.
 pub fn nearest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     let typed = typed.trim().to_lowercase();
-    // Two slips turn one short word into another.
+    // Two mistakes would turn one short word into another.
     let most = if typed.len() > 5 { 2 } else { 1 };
     let distances = candidates
         .into_iter()
@@ -18,7 +19,7 @@ pub fn slips(typed: &str, meant: &str, most: usize) -> Option<usize> {
     (distance <= most).then_some(distance)
 }
 
-/// The end of a message.
+/// The end of an error message that suggests `meant`; empty if there is no suggestion.
 pub fn suggestion(meant: Option<&str>) -> String {
     meant.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default()
 }

@@ -17,7 +17,8 @@ use crate::{
     toleration::Toleration,
 };
 
-/// The first two come and go with an outage. Kubernetes lets every daemon pod tolerate the others.
+/// The taints under `node.kubernetes.io/` that never exclude a node. The first two come and go with an outage, and
+/// Kubernetes lets every daemon pod tolerate the others.
 const IGNORED_TAINTS: [&str; 6] =
     ["not-ready", "unreachable", "disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"];
 

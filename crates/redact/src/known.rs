@@ -10,7 +10,7 @@ use crate::{HIDDEN, ValueVisibility, mask::take_values, text_role::TextRole};
 pub struct KnownValues(BTreeSet<String>);
 
 impl KnownValues {
-    /// Those that [`crate::mask`] hides in an object, or in a part or a patch of one.
+    /// The values that [`crate::mask`] hides in an object, or in a part or a patch of one.
     pub fn of(object: &Value) -> Self {
         Self::at([(object, TextRole::Plain)])
     }
@@ -32,7 +32,8 @@ impl KnownValues {
         Self(values.filter(|value| value.contains(char::is_alphanumeric)).collect())
     }
 
-    /// Only where one is not part of a longer word, or a value such as `1` would leave nothing readable.
+    /// Hides each known value in `text`, unless it is part of a longer word. Otherwise a value such as `1` would leave
+    /// nothing readable.
     pub fn strike(&self, text: &str) -> String {
         let splits_word =
             |at: usize| text[..at].ends_with(char::is_alphanumeric) && text[at..].starts_with(char::is_alphanumeric);

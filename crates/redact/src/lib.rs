@@ -6,6 +6,8 @@
 //!
 //! - To show objects or their differences, [`mask`] them, compare them, and print what [`shown`] gives.
 //! - To repeat what another program said, pass it through [`message`], [`refusal`] or [`container_message`].
+//!
+//! `text_role` decides what the text at each place in an object is for, and `passwords` catches secrets in other places.
 
 mod known;
 mod mask;

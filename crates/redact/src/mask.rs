@@ -15,7 +15,7 @@ const MASK: char = '\0';
 /// A document within more documents than this is hidden whole.
 const MAX_EMBEDDING: usize = 3;
 
-/// It lasts as long as the process, so not even a stand-in that gets out lets a value be guessed.
+/// The key of the stand-ins. It is random for each process, so a stand-in that leaks cannot be used to guess a value.
 static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 
 /// Replaces each value by a stand-in, which is equal for equal values. `object` should have its `apiVersion` and `kind`.
@@ -93,7 +93,8 @@ impl Masker {
         }
     }
 
-    /// Leaves the text as it is if it has nothing to hide. Free text may be anything, such as a script.
+    /// Parses an embedded document and masks it, or leaves the text as it is if it has nothing to hide. Text that
+    /// cannot be parsed is hidden whole, because it may be anything, such as a script.
     fn open(&mut self, text: &mut Value, role: TextRole) {
         let source = json::text(text);
         let yaml = || parse_yaml(source).filter(|_| self.values == ValueVisibility::Shown);
@@ -105,13 +106,13 @@ impl Masker {
         }
     }
 
-    /// Never leaves the text, whose comments may hold earlier values.
+    /// Like [`Self::open`], but it always replaces the text, because comments in YAML may hold earlier values.
     fn open_yaml(&mut self, text: &mut Value, role: TextRole) {
         let source = json::text(text);
         let stand_in = stand_in(&comments(source).into());
         match parse_yaml(source).and_then(|document| self.masked(document, role)) {
             Some(Value::Object(mut fields)) => {
-                // So that a change to them still shows.
+                // A stand-in for the comments lets a change to them still show.
                 fields.extend(source.contains('#').then(|| ("(comments)".to_owned(), stand_in)));
                 *text = fields.into();
             }
@@ -142,7 +143,7 @@ fn stand_in(scalar: &Value) -> Value {
     format!("{MASK}{:x}", KEY.hash_one(scalar)).into()
 }
 
-/// Several lines, or JSON. `{{` begins a placeholder and `[::1]` is an address.
+/// Whether the text has several lines or looks like JSON. `{{` begins a placeholder and `[::1]` is an address.
 fn is_document(text: &str) -> bool {
     let text = text.trim();
     let is_map = text.starts_with('{') && !text.starts_with("{{");
@@ -159,7 +160,7 @@ fn parse_yaml(text: &str) -> Option<Value> {
     }
 }
 
-/// All that could be a comment.
+/// Everything that could be a comment.
 fn comments(yaml: &str) -> String {
     yaml.lines().filter_map(|line| Some(line.split_once('#')?.1)).collect()
 }

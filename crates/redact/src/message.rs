@@ -46,7 +46,8 @@ const START_FAILURES: [&str; 7] = [
     "no space left on device",
 ];
 
-/// A message of the API server or of a decoder, or one that holds such a message. A second pass changes nothing.
+/// Hides the values in a message of the API server or of a decoder, or in a text that holds such a message. A second
+/// pass changes nothing.
 pub fn message(text: &str) -> String {
     let (mut kept, mut rest) = (String::new(), without_diff(text));
     while let Some((start, end)) = find_any(rest, &FIELD_ERRORS)
@@ -64,12 +65,13 @@ pub fn message(text: &str) -> String {
     without_rejected(&kept)
 }
 
-/// Whether an admission webhook or policy speaks in it.
+/// Whether the text holds a refusal by an admission webhook or policy.
 pub fn is_denial(text: &str) -> bool {
     find_any(text, &DENIALS).is_some()
 }
 
-/// Why `object` was refused. Without the object, nothing tells which of a webhook's or a policy's words are values.
+/// Hides the values in the refusal of `object`. Without the object, all of a webhook's or a policy's words are hidden,
+/// because nothing tells which of them are values.
 pub fn refusal(text: &str, object: Option<&Value>) -> String {
     let Some((_, end)) = find_any(text, &DENIALS) else { return message(text) };
     let words =
@@ -77,7 +79,8 @@ pub fn refusal(text: &str, object: Option<&Value>) -> String {
     message(&text[..end]) + &words
 }
 
-/// What a kubelet says of a waiting container. A runtime or a hook that fails quotes the command, and its output.
+/// The part of a waiting container's message that may be shown. A runtime or a hook that fails quotes the command and
+/// its output, so only a known cause is kept.
 pub fn container_message<'t>(reason: &str, text: &'t str) -> &'t str {
     if HARMLESS_REASONS.contains(&reason) {
         return text;
@@ -141,7 +144,7 @@ fn value_length(text: &str) -> usize {
     if text[..at].contains('…') { text.len() } else { at }
 }
 
-/// Of the literal that `text` starts with, in single or tripled quotes. `None` if it does not end.
+/// The length of the literal that `text` starts with, in single or tripled quotes. `None` if it does not end.
 fn quoted_length(text: &str) -> Option<usize> {
     let quote = ["\"\"\"", "'''"].into_iter().find(|triple| text.starts_with(triple)).or(text.get(..1))?;
     let mut letters = text.char_indices().skip(quote.len());

@@ -15,13 +15,13 @@ use yurt_runtime::{
 };
 
 impl Simulator {
-    /// Creates or replaces an object as `user`, through the hooks. The verdict holds any refusal, the warnings, and the
+    /// Creates or replaces an object as `user`, through the hooks. The response holds any refusal, the warnings, and the
     /// dry runs, which only a real server can answer.
     pub fn submit(&mut self, user: &str, kind: &'static Kind, object: Value) -> Result<AdmissionResponse> {
         at_once(self.propose(user, kind, object))?
     }
 
-    /// The same, over a live cluster.
+    /// Like [`Self::submit`], for a simulator that lies over a live cluster.
     pub async fn propose(&mut self, user: &str, kind: &'static Kind, mut object: Value) -> Result<AdmissionResponse> {
         let (id, cluster) = ((kind, ObjectRef::of_json(kind, &object).key), self.cluster());
         let response = cluster.admit(user, &id, cluster.value(&id).as_ref(), Some(&mut object)).await?;

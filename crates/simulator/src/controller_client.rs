@@ -22,7 +22,7 @@ use yurt_runtime::{
 
 type Authorizer = Box<dyn Fn(&UserInfo, Verb, &Kind, &str) -> bool>;
 
-/// What the imagined API server knows beside its objects. It also stands in for every other server.
+/// What the simulated API server knows besides its objects. It also stands in for the API servers of other clusters.
 #[derive(Default)]
 pub(super) struct SimulatedServer {
     pub(super) kinds: Vec<&'static Kind>,
@@ -30,7 +30,7 @@ pub(super) struct SimulatedServer {
     pub(super) refuser: Option<WriteRefuser>,
 }
 
-/// A simulator for the time of one plan or review.
+/// The parts of a simulator that one plan or one admission review works on.
 pub(super) struct SimulatedCluster<'a> {
     pub(super) controllers: &'a [EnabledController],
     pub(super) cache: &'a Cache,
@@ -68,6 +68,18 @@ pub(super) struct ControllerClient<'w, 'a> {
 }
 
 impl ControllerClient<'_, '_> {
+    fn authorize_write(&self, change: &Change) -> Result<(), ApiError> {
+        let ObjectRef { kind, key, .. } = &change.subject;
+        // The name of a plain creation is in its body, which RBAC does not see.
+        let in_path = if change.verb() == Verb::Create { Key::new(key.namespace(), "") } else { key.clone() };
+        self.authorize(&change.route, change.verb(), kind, change.subresource, &in_path)?;
+        // A server-side apply may create the object, and then needs that right too.
+        if change.creates() && change.route.user.is_none() {
+            self.authorize(&change.route, Verb::Create, kind, None, &in_path)?;
+        }
+        Ok(())
+    }
+
     fn authorize(
         &self,
         route: &RequestRoute,
@@ -136,8 +148,9 @@ impl QueryReader for ControllerClient<'_, '_> {
                 Ok(vec![cluster.objects.borrow().applied(kind, &old, &object)])
             }
             ApiQuery::PreviewCreation(kind, object) => {
-                let change = Change::create(kind, serde_json::from_str(object).map_err(ApiError::garbled)?, "");
-                self.authorize(route, Verb::Create, kind, None, &Key::new(change.subject.key.namespace(), ""))?;
+                let object = serde_json::from_str(object).map_err(ApiError::garbled)?;
+                let change = Change { route: route.clone(), ..Change::create(kind, object, "") };
+                self.authorize_write(&change)?;
                 Ok(cluster.objects.borrow().outcome(&change)?.into_iter().collect())
             }
             ApiQuery::PreviewPatch(kind, key, operations) => {
@@ -160,12 +173,7 @@ impl QueryReader for ControllerClient<'_, '_> {
 impl ChangeSink for ControllerClient<'_, '_> {
     async fn write(&self, change: &Change) -> Result<Option<Meta>, ApiError> {
         let (cluster, id) = (self.cluster, (change.subject.kind, change.subject.key.clone()));
-        // The name of a plain creation is in its body, which RBAC does not see.
-        let in_path = if change.verb() == Verb::Create { Key::new(id.1.namespace(), "") } else { id.1.clone() };
-        self.authorize(&change.route, change.verb(), id.0, change.subresource, &in_path)?;
-        if change.creates() && change.route.user.is_none() {
-            self.authorize(&change.route, Verb::Create, id.0, None, &in_path)?;
-        }
+        self.authorize_write(change)?;
         if let Some(refusal) = cluster.server.refuser.as_ref().and_then(|refuser| refuser(change)) {
             return Err(refusal);
         }

@@ -15,9 +15,10 @@ use yurt_runtime::{
     cache::SyncObstacle,
     client::{ApiClient, ApiError},
     discovery,
+    reasons::UNREADABLE,
 };
 
-/// Why a simulator may differ from what will happen.
+/// Why a forecast may differ from what will happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum GapCause {
@@ -165,8 +166,7 @@ impl Simulator {
     /// The problems that the latest plans report, and the objects that cannot be read.
     pub fn warnings(&self) -> Vec<Event> {
         let unreadable = self.cache.informers().flat_map(|informer| informer.store.unreadable());
-        let unreadable =
-            unreadable.map(|found| Event::warning_untyped(found.subject, "Unreadable", found.error.to_string()));
+        let unreadable = unreadable.map(|found| Event::warning(found.subject, UNREADABLE, found.error.to_string()));
         self.last_plans
             .values()
             .flat_map(|last_plan| last_plan.plan.notices.iter().cloned())
@@ -174,7 +174,7 @@ impl Simulator {
             .collect()
     }
 
-    /// What could not be foreseen so far, the gravest first.
+    /// What could not be foreseen so far, with the most serious first.
     pub fn gaps(&self) -> Vec<ForecastGap> {
         let mut gaps = self.live.as_ref().map(|live| live.gaps.borrow().clone()).unwrap_or_default();
         let mut note = |cause, kind, message| gaps.insert(ForecastGap { cause, kind, message });

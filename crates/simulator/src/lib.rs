@@ -1,4 +1,9 @@
-//! The real planners and hooks over a cluster held in memory, on a clock that moves only when told to.
+//! Runs the real planners and admission hooks over a cluster that is held in memory, on a clock that moves only when
+//! it is told to. Tests start with an empty cluster. `plan` and `doctor` lay the simulator over a live one.
+//!
+//! `object_store` plays the API server's storage, and `admit` its admission. `settle` plans and applies until nothing
+//! changes, and each controller reads and writes through a `controller_client` that plays RBAC. `forecast` loads a live
+//! cluster, which `live_cluster` reads on demand, and reports what could not be foreseen.
 
 mod admit;
 mod check_fixture;
@@ -189,7 +194,7 @@ impl Simulator {
         self.publish();
     }
 
-    /// Forgets all but the stored objects, as a new process would.
+    /// Forgets everything but the stored objects, as a new process would.
     pub fn restart(&mut self) {
         self.cache = Cache::new(self.controllers.iter().flat_map(|enabled| enabled.declaration.sources()));
         for informer in self.cache.informers() {
@@ -215,7 +220,8 @@ impl Simulator {
     }
 }
 
-/// Nothing in memory waits, so the code shared with the real writer finishes in one poll.
+/// Runs a future that must be ready at once. Nothing in memory waits, so the code that is shared with the real writer
+/// finishes in one poll.
 fn at_once<T>(work: impl Future<Output = T>) -> Result<T> {
     work.now_or_never().context("work in the simulator had to wait")
 }

@@ -103,6 +103,7 @@ impl LiveCluster {
         self.read_pages(route, kind, selection, objects).await
     }
 
+    /// Whether a list has already read the selected objects. It makes that list once a kind has been asked for often.
     async fn is_covered(
         &self,
         route: &RequestRoute,
@@ -148,7 +149,8 @@ impl LiveCluster {
         Ok(())
     }
 
-    /// Reading as another user would take the right to impersonate, so only the route's server counts.
+    /// The client for the route's API server. The route's user is ignored, because reading as another user would need
+    /// the right to impersonate.
     async fn reach(&self, route: &RequestRoute) -> Result<ApiClient, ApiError> {
         self.api.via(&RequestRoute { kubeconfig: route.kubeconfig.clone(), user: None }).await
     }

@@ -14,7 +14,7 @@ use super::stored_object::StoredObject;
 use yurt_runtime::{Change, ObjectRef, Patch, Selection, WriteAction, client::ApiError};
 
 pub(super) type ObjectId = (&'static Kind, Key);
-/// Edits what is written over an object, which is `null` if there is none.
+/// Fills the defaults into a written object. Its second argument is the stored object, or `null` if there is none.
 pub(super) type Defaulter = fn(&Kind, &Value, &mut Value);
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub(super) struct ObjectStore {
     /// What each written object was before. Only kept over a live cluster.
     pub(super) originals: Option<BTreeMap<ObjectId, Option<StoredObject>>>,
     pub(super) defaults: Option<Defaulter>,
-    /// By the UID of an owner.
+    /// The objects that name an owner, by the UID of that owner.
     dependents: HashMap<SmolStr, BTreeSet<ObjectId>>,
     /// The UIDs of the objects that were removed.
     deleted_uids: HashSet<SmolStr>,
@@ -51,7 +51,7 @@ impl ObjectStore {
             .filter(move |object| selection.selects(&object.meta))
     }
 
-    /// Takes in an object of the live cluster, unless the simulator has its own idea of it.
+    /// Stores an object that was read from the live cluster, unless the simulation has already stored or deleted it.
     pub(super) fn adopt(&mut self, kind: &'static Kind, object: StoredObject) {
         let id = (kind, object.meta.key.clone());
         if !self.stored.contains_key(&id) && !self.deleted_uids.contains(&object.uid) {
@@ -104,7 +104,8 @@ impl ObjectStore {
         }
     }
 
-    /// Marks an object that has finalizers. Removes any other, and then the dependents that it leaves without an owner.
+    /// Gives an object that has finalizers a deletion time. Any other is removed, and so are the dependents that it
+    /// leaves without an owner.
     pub(super) fn delete(&mut self, id: &ObjectId, now: Timestamp) {
         let Some(stored) = self.stored.get(id) else { return };
         if !stored.meta.finalizers.is_empty() {
@@ -167,7 +168,7 @@ impl ObjectStore {
         Ok(Some(result))
     }
 
-    /// Server-side apply. Only a live cluster tells who owns a field.
+    /// What a server-side apply of `object` makes of `old`. Only a live cluster's objects say who owns each field.
     pub(super) fn applied(&self, kind: &Kind, old: &Value, object: &Value) -> Value {
         let mut result = if self.is_live() { merge::reapply(kind, old, object) } else { apply_alone(old, object) };
         self.fill_in(kind, old, &mut result);

@@ -25,7 +25,7 @@ const MAX_PLANS_PER_KEY: usize = 1000;
 /// A key of one reconciler, by the positions of the controller and the reconciler.
 pub(super) type ReconcileKey = (usize, usize, Key);
 
-/// First in, first out, with each job at most once.
+/// First in, first out, with each key at most once.
 #[derive(Default)]
 pub(super) struct ReconcileQueue {
     order: VecDeque<ReconcileKey>,
@@ -48,7 +48,7 @@ impl ReconcileQueue {
 /// What the last plan for a key left.
 #[derive(Default)]
 pub(super) struct LastPlan {
-    /// Without its changes.
+    /// The plan, without the changes that were applied.
     pub(super) plan: Plan,
     failures: Vec<WriteFailure>,
     error: Option<String>,
@@ -72,7 +72,7 @@ impl Simulator {
         Ok(applied)
     }
 
-    /// The same, but a failing key is left alone once it has failed the same way twice.
+    /// Like [`Self::settle`], but a failing key is left alone once it has failed the same way twice.
     pub fn settle_despite_failures(&mut self) -> Result<Vec<AppliedWrite>> {
         let mut applied = Vec::new();
         match at_once(self.drain_queue(|write| applied.push(write)))? {

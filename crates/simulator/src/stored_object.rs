@@ -1,4 +1,4 @@
-//! One whole object, kept as text: a tree takes about ten times the room.
+//! One whole object. It is kept as text, because a parsed tree takes about ten times the room.
 
 use std::{borrow::Cow, cell::OnceCell};
 
@@ -8,9 +8,9 @@ use smol_str::SmolStr;
 use yurt_api::{Kind, Labels, Meta, extent, json, kind::POD};
 
 pub(super) struct StoredObject {
-    /// Without annotations.
+    /// Its annotations are left out, to save room.
     pub(super) meta: Meta,
-    /// As text, like that of an owner reference.
+    /// The UID as text, which is how owner references hold it.
     pub(super) uid: SmolStr,
     pub(super) text: Box<str>,
     tree: OnceCell<Value>,
@@ -39,7 +39,7 @@ impl StoredObject {
 
         let outline: ListItem<'_> = serde_json::from_str(item)?;
         let meta: Meta = serde_json::from_str(outline.metadata.get())?;
-        // They are half of a pod, and no planner reads a pod's.
+        // `managedFields` are half of a pod's size, and no planner reads them.
         let bulk = if kind == POD {
             serde_json::from_str::<ManagedFieldsText<'_>>(outline.metadata.get())?.managed_fields
         } else {

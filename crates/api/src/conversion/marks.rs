@@ -35,7 +35,8 @@ impl MarkedField {
         Self { is_list: true, ..Self::field(path) }
     }
 
-    /// For a field that the other version implies in its form of `companion`. Whoever owns that owns both.
+    /// For a field that the other version expresses as a part of `companion`. The field manager that owns the companion
+    /// owns both.
     pub const fn implied_by(self, companion: FieldPath) -> Self {
         Self { companion: Some(companion), ..self }
     }
@@ -79,7 +80,7 @@ impl FieldMarks {
         Self { listed: json::text(&list).split_whitespace().map(str::to_owned).collect(), present }
     }
 
-    /// Makes the `fields` of `object` come and go as their marks did. Without a missing mark it changes nothing.
+    /// Removes from `object` each of the `fields` whose mark was removed. If no mark is missing, it changes nothing.
     pub(super) fn follow(&self, object: &mut Value, fields: &[MarkedField]) {
         let is_gone = |mark: String| self.listed.contains(&mark) && !self.present.contains(&mark);
         for field in fields {

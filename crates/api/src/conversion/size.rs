@@ -80,7 +80,8 @@ pub(super) fn pack(object: &mut Value) {
         excess = excess.saturating_sub(saved);
         *value = keys::TOO_LARGE.into();
     }
-    // The keys alone are too many. A list of marks is in every fragment too, so server-side apply meets it.
+    // Even the keys are too large, so they go too. The lists of marks stay, because they are in every fragment that
+    // server-side apply sends, and so it sees that the object was cut.
     if excess > 0 {
         annotations.retain(|key, _| marks::is_list(key));
         annotations.values_mut().for_each(|value| *value = keys::TOO_LARGE.into());

@@ -25,7 +25,7 @@ use crate::{
     schema,
 };
 
-/// Only a write could ask the server who the caller is.
+/// The user name that our hooks see. The caller's real name is unknown, because asking the server for it takes a POST.
 const USER: &str = "yurt-manager:plan";
 
 /// Where an object goes that names no namespace.
@@ -64,7 +64,7 @@ pub(crate) async fn apply(
     }
     for difference in simulator.take_differences() {
         disruptions.note(&difference);
-        // The rest went with this object, when it lost its last finalizer.
+        // An object without an `after` was garbage collected when this apply removed a last finalizer.
         let Some(after) = difference.after else { continue };
         let is_new = difference.before.is_none();
         input.fields = changed_fields_of(difference.kind, difference.before, after, values);
@@ -87,7 +87,7 @@ async fn submit(
     let kind = (simulator.discover(api_version, kind).await?)
         .with_context(|| format!("the cluster does not serve the kind {kind} in {api_version}"))?;
     let custom = custom.iter().find(|custom| custom.kind == kind);
-    let key = place(kind, &mut wanted, namespaces)?;
+    let key = normalize_metadata(kind, &mut wanted, namespaces)?;
     input.object.namespace = key.namespace().into();
     match custom {
         Some(custom) => schema::check(custom, &wanted)?,
@@ -120,19 +120,19 @@ async fn submit(
         json::object_at(&mut wanted, &["metadata", "annotations"]).insert(LAST_APPLIED.into(), record.into());
         client_side_apply(kind, &mut merged, &last, &wanted);
     }
-    // Only now, because `null` in a file removes a label.
+    // The metadata is checked after the merge, because until then a label may be `null` to ask for its removal.
     Object::<IgnoredAny>::from_value(&merged)?;
     if kind == SECRET {
         encode_string_data(&mut merged);
     }
 
-    let verdict = simulator.propose(USER, kind, convert(merged, &kind.api_version())?).await?;
-    input.warnings.extend(verdict.warnings.iter().map(|warning| yurt_redact::message(warning)));
-    verdict.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
+    let response = simulator.propose(USER, kind, convert(merged, &kind.api_version())?).await?;
+    input.warnings.extend(response.warnings.iter().map(|warning| yurt_redact::message(warning)));
+    response.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
 }
 
-/// Settles the object's namespace, and drops what only the server may set.
-fn place(kind: &Kind, object: &mut Value, namespaces: &NamespaceChoice<'_>) -> Result<Key> {
+/// Decides the object's namespace, drops the fields that only the server may set, and returns its key.
+fn normalize_metadata(kind: &Kind, object: &mut Value, namespaces: &NamespaceChoice<'_>) -> Result<Key> {
     drop_bookkeeping(object);
     json::take(object, &["metadata", "annotations", LAST_APPLIED]);
     let stated = json::take(object, &["metadata", "namespace"]).unwrap_or_default();

@@ -7,28 +7,29 @@ use serde_json::Value;
 use yurt_api::{Kind, json, keys::LAST_APPLIED};
 use yurt_redact::ValueVisibility;
 
-/// What the API server keeps for itself.
+/// The fields of `metadata` that only the API server sets.
 pub(crate) const BOOKKEEPING: [&str; 6] =
     ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
 
 /// Starts every UID that the simulator makes up.
 const MADE_UP_UID: &str = "00000000-0000-0001-";
 
-/// `null` stands for an absent field.
+/// One field that differs. `null` stands for an absent field.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct FieldChange {
     /// Such as `spec.containers[web].image` or `metadata.labels["example.com/city"]`.
     pub path: String,
     pub before: Value,
     pub after: Value,
-    /// Of two lists or two texts of several lines, the items or lines that only one has. Once hidden, all look alike.
+    /// For two lists or two texts of several lines, these hold the items or lines that only one side has. They are
+    /// found before hiding, after which all values look alike.
     #[serde(skip)]
     pub(crate) removed: Vec<Value>,
     #[serde(skip)]
     pub(crate) added: Vec<Value>,
 }
 
-/// For objects that may not say what they are, although what is hidden depends on that.
+/// Like [`changed_fields`], for objects that may lack `apiVersion` and `kind`. What is hidden depends on those.
 pub(crate) fn changed_fields_of(
     kind: &Kind,
     mut before: Option<Value>,
@@ -42,7 +43,8 @@ pub(crate) fn changed_fields_of(
     changed_fields(before.unwrap_or_default(), after, values)
 }
 
-/// With Secrets hidden, and `values` as asked. `before` is `null` for a new object.
+/// The fields that differ. A Secret's data is always hidden, and other values are as `values` says. `before` is `null`
+/// for a new object.
 pub fn changed_fields(mut before: Value, mut after: Value, values: ValueVisibility) -> Vec<FieldChange> {
     for object in [&mut before, &mut after] {
         json::take(object, &["metadata", "annotations", LAST_APPLIED]);

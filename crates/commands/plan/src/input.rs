@@ -100,7 +100,8 @@ fn parse_yaml(text: &str) -> Result<Vec<JsonDocument>> {
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| anyhow!(describe(&error)))
 }
 
-/// Without the text that it quotes. To YAML, a password that begins with `!` is a tag.
+/// Describes the error without quoting the file, because the value at fault may be a password, such as one that begins
+/// with `!` and so is read as a YAML tag.
 fn describe(error: &YamlError) -> String {
     match error {
         YamlError::AliasError { error, .. } => describe(error),

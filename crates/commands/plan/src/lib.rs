@@ -2,6 +2,10 @@
 //!
 //! The real planners and hooks run on a [`Simulator`] of the cluster. What is due anyway comes first, then the objects
 //! from files are applied, and then what follows from them.
+//!
+//! `input` reads the files, and `apply` submits each object as kubectl would, after `schema` has looked for typing
+//! mistakes. `diff` finds the fields that changed and `pods` counts the pods that would feel it. `report` holds the
+//! result, which is also the JSON output, and `text` prints it for people.
 
 mod apply;
 mod diff;
@@ -19,6 +23,7 @@ use std::collections::BTreeMap;
 use yurt_api::{Key, Kind, crd::CustomKind, kind::POD};
 use yurt_kubernetes::{defaults, merge::ApplyFlags};
 use yurt_redact::ValueVisibility;
+use yurt_rollout::reasons::is_from_rollout;
 use yurt_simulator::{ForecastGap, GapCause, ObjectChange, Simulator};
 
 pub use self::{
@@ -33,7 +38,8 @@ use self::{
     report::{ChangeTotals, ObjectMessage, PlannedChange, PlannedWrite},
 };
 
-/// Foresees what `simulator`, freshly loaded, comes to with `documents` applied. `custom` is every kind of ours.
+/// Works out what the controllers in `simulator`, which is freshly loaded, would do before and after `documents` are
+/// applied. `custom` lists all our custom resources.
 pub async fn plan(
     mut simulator: Simulator,
     custom: &[&'static CustomKind],
@@ -64,6 +70,7 @@ pub async fn plan(
         object: key.to_string(),
         message: yurt_redact::message(&wait.message),
     });
+    let has_rollout_waits = simulator.waits_by_controller().any(|(.., wait)| is_from_rollout(wait.reason));
     let mut report = PlanReport {
         pods,
         totals: ChangeTotals::of(&changes),
@@ -74,7 +81,7 @@ pub async fn plan(
         unforeseen: simulator.gaps(),
         values,
     };
-    report.unforeseen.extend(assumptions(&report));
+    report.unforeseen.extend(assumptions(report.has_changes(), has_rollout_waits));
     report
 }
 
@@ -111,15 +118,17 @@ async fn settle(
     changes
 }
 
-/// What no simulator can know, where it matters to this report.
-fn assumptions(report: &PlanReport) -> Vec<ForecastGap> {
-    let (changes, in_waves) =
-        (report.has_changes(), report.waits.iter().any(|wait| wait.message.starts_with("rollout")));
+/// The gaps that every simulation has, if they matter to this report.
+fn assumptions(has_changes: bool, has_rollout_waits: bool) -> Vec<ForecastGap> {
     let all = [
-        (in_waves, GapCause::Timed, "a rollout's later waves, and the pods of Deployments and StatefulSets in them"),
-        (changes, GapCause::Assumed, "the API server's validation and quotas, and other programs' webhooks"),
-        (changes, GapCause::Assumed, "generated values, such as UIDs, times, addresses and keys"),
-        (changes, GapCause::Assumed, "what follows once Kubernetes' own controllers and the kubelets react"),
+        (
+            has_rollout_waits,
+            GapCause::Timed,
+            "a rollout's later waves, and the pods of Deployments and StatefulSets in them",
+        ),
+        (has_changes, GapCause::Assumed, "the API server's validation and quotas, and other programs' webhooks"),
+        (has_changes, GapCause::Assumed, "generated values, such as UIDs, times, addresses and keys"),
+        (has_changes, GapCause::Assumed, "what follows once Kubernetes' own controllers and the kubelets react"),
     ];
     let relevant = all.into_iter().filter(|(matters, ..)| *matters);
     relevant.map(|(_, cause, message)| ForecastGap { cause, kind: None, message: message.into() }).collect()

@@ -27,7 +27,8 @@ impl PlanReport {
         !self.changes.is_empty() || self.inputs.iter().any(changes)
     }
 
-    /// Why the report is no answer, if it is none. Read-only roles often lack Secrets, so that alone is only noted.
+    /// Why the report cannot be trusted, if it cannot. Read-only roles often lack the right to read Secrets, so that
+    /// gap alone is no failure.
     pub fn failure(&self) -> Option<String> {
         let is_fatal = |gap: &&ForecastGap| {
             gap.cause == GapCause::Unanswered || (gap.cause == GapCause::Forbidden && gap.kind != Some(SECRET))
@@ -107,7 +108,7 @@ pub(crate) struct PlannedChange {
     resource: &'static str,
     pub(crate) owner: Option<String>,
     pub(crate) from_files: bool,
-    /// None for an object that goes with its owner.
+    /// This is empty for an object that is garbage collected with its owner.
     pub(crate) writes: Vec<PlannedWrite>,
     pub(crate) fields: Vec<FieldChange>,
 }

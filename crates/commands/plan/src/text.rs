@@ -47,7 +47,7 @@ impl PlanReport {
         }
         page.section("Warnings", &self.warnings, ReportWriter::object_message);
         page.section("Waiting", &self.waits, ReportWriter::object_message);
-        // Each is a limit of the whole answer, so none may be left out.
+        // Each cause limits the whole answer, so the list is cut short within a cause and never drops one.
         page.heading("Not foreseen", !self.unforeseen.is_empty());
         for gaps in self.unforeseen.chunk_by(|left, right| left.cause == right.cause) {
             page.some(1, gaps, |page, gap| page.line(1, PLAIN, &gap.message));
@@ -78,7 +78,7 @@ impl ReportWriter {
     }
 
     fn some<T>(&mut self, depth: usize, entries: &[T], show: impl Fn(&mut Self, &T)) {
-        // The line about the rest would take the place of a single entry.
+        // A single further entry is shown too, because the line that counts the rest would take the same room.
         let shown = if self.style.full || entries.len() <= MOST_SHOWN + 1 { entries.len() } else { MOST_SHOWN };
         for entry in &entries[..shown] {
             show(self, entry);
@@ -138,7 +138,7 @@ impl ReportWriter {
 
     fn fields(&mut self, fields: &[FieldChange]) {
         let mut lines: Vec<_> = fields.iter().map(|field| (field.path.starts_with("metadata"), field)).collect();
-        // What an object is for comes before its labels, in case the rest is cut.
+        // The spec comes before the metadata, because a long list is cut short.
         lines.sort_by_key(|(is_metadata, _)| *is_metadata);
         let lines: Vec<_> = lines.into_iter().flat_map(|(_, field)| self.describe(field)).collect();
         self.some(3, &lines, |page, (colour, line)| page.line(3, colour, line));

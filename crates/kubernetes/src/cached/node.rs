@@ -41,7 +41,7 @@ pub struct Node {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Spec {
-    /// Whole, so that a patch of the list loses nothing.
+    /// Each taint has all its fields, so that writing the list back loses nothing.
     #[serde(deserialize_with = "null_as_default")]
     pub taints: Box<[Taint]>,
     pub unschedulable: bool,

@@ -52,7 +52,7 @@ pub struct Spec {
     pub ports: Box<[Port]>,
 }
 
-/// Whole, so that a patch of the list loses nothing.
+/// It keeps every field, so that writing the list of ports back loses nothing.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Port {

@@ -1,4 +1,4 @@
-//! Which changes reach running pods, and what each does to one.
+//! Collects the disruptions of all changes, and then says which of them reaches a given pod.
 
 use std::collections::{HashMap, HashSet};
 
@@ -20,12 +20,12 @@ use super::{Pod, PodEffect, is_running};
 
 const DAEMON_REVISION: &str = "controller-revision-hash";
 
-/// The name of a kind, and a key.
+/// A workload's kind and key.
 type WorkloadKey = (&'static str, Key);
 
 /// Which of a workload's pods get a new template.
 enum OutdatedPods {
-    /// A StatefulSet's partition; 0 for all pods.
+    /// The pods from a StatefulSet's partition on. With 0 it is every pod.
     FromOrdinal(u64),
     /// Daemon pods of this revision, one of which is being replaced.
     Revision(String),
@@ -33,9 +33,11 @@ enum OutdatedPods {
     UnlessHash(String),
 }
 
+/// What all changes to one workload come to.
 #[derive(Default)]
 struct WorkloadDisruption {
     deleted: bool,
+    /// How many of the pods that a scale-down removes have yet to be counted.
     surplus: u64,
     outdated: Option<OutdatedPods>,
 }
@@ -45,9 +47,11 @@ pub(crate) struct PendingDisruptions {
     workloads: HashMap<WorkloadKey, WorkloadDisruption>,
     /// The NoExecute taints that nodes had before they got more.
     tainted: HashMap<String, Vec<Taint>>,
+    /// The nodes that get a conversion Job.
     converted: HashSet<String>,
     /// What pods tolerated before that changed.
     retolerated: HashMap<Key, Vec<Toleration>>,
+    /// The pods that get a new image in place.
     reimaged: HashSet<Key>,
     deleted: Vec<Object<Pod>>,
     deleted_keys: HashSet<Key>,
@@ -134,7 +138,7 @@ impl PendingDisruptions {
         [workloads.len(), tainted.len(), converted.len(), retolerated.len(), reimaged.len(), deleted.len()] == [0; 6]
     }
 
-    /// The pods that the simulator no longer holds as they ran.
+    /// The pods that the plan deletes, as they were while they ran. The simulator no longer has them.
     pub(super) fn take_deleted(&mut self) -> Vec<Object<Pod>> {
         std::mem::take(&mut self.deleted)
     }
@@ -192,7 +196,7 @@ impl WorkloadDisruption {
     }
 }
 
-/// By names alone, which spares reading the ReplicaSets.
+/// The workload that a pod belongs to. It is worked out from names alone, so that no ReplicaSet has to be read.
 fn workload_of(pod: &Object<Pod>) -> Option<WorkloadKey> {
     fn stem<'n>(name: &'n str, suffix: &str) -> Option<&'n str> {
         name.strip_suffix(suffix)?.strip_suffix('-')

@@ -35,7 +35,7 @@ pub(crate) struct DisruptedPods {
     pub(crate) total: usize,
     pub(crate) restarted: usize,
     pub(crate) evicted: usize,
-    /// The worst hit first.
+    /// The pool with the most disrupted pods comes first.
     pub(crate) pools: Vec<PodsInPool>,
     pub(crate) causes: Vec<PodsByCause>,
 }
@@ -84,7 +84,8 @@ struct HostNode {
     evicting_taints: Vec<Taint>,
 }
 
-/// Bound, and neither ended nor on its way out. An upgrade worker is no workload.
+/// Whether the pod is bound to a node and has neither ended nor begun to terminate. A YurtStaticSet's upgrade worker
+/// does not count, because it is not one of the user's pods.
 fn is_running(pod: &Object<Pod>) -> bool {
     !pod.spec.node_name.is_empty()
         && !pod.meta.terminating
@@ -93,7 +94,7 @@ fn is_running(pod: &Object<Pod>) -> bool {
 }
 
 impl PendingDisruptions {
-    /// One pass over the pods. If they or the nodes cannot be read, the simulator has a gap that says so.
+    /// Counts the pods that are hit. If the pods or the nodes cannot be read, the simulator has a gap that says so.
     pub(crate) async fn count(mut self, simulator: &mut Simulator) -> DisruptedPods {
         if self.is_empty() {
             return DisruptedPods::default();

@@ -32,7 +32,7 @@ pub struct Pod {
     node: SmolStr,
     pub phase: PodPhase,
     pub ready: Option<ReadyCondition>,
-    /// The kubelet's last word was that the pod can serve. Unlike `ready`, no node controller overwrites this.
+    /// Whether the kubelet last reported that the pod can serve. Unlike `ready`, no node controller overwrites this.
     pub reported_ready: bool,
     /// A DaemonSet's pod or a mirror pod: it has nowhere else to go.
     pub tied_to_node: bool,
@@ -72,7 +72,8 @@ impl Pod {
         self.ready.is_some_and(|ready| ready.status == ConditionStatus::True)
     }
 
-    /// When we saw it bound or its tolerations change, which starts an eviction's count afresh. Rounded up.
+    /// When we saw the pod get its node or other tolerations, rounded up to a second. The time until an eviction counts
+    /// from then.
     pub fn retimed_at(&self) -> Option<Timestamp> {
         Timestamp::from_second(self.retimed_at?.get().into()).ok()
     }

@@ -25,7 +25,7 @@ pub struct UpgradeState {
     pub is_static: bool,
     /// When the Ready condition last changed.
     pub ready_changed: Option<Timestamp>,
-    /// With none, a JSON patch must add the list rather than append to it.
+    /// Whether it has any condition. If not, a JSON patch must add the list rather than append to it.
     pub has_conditions: bool,
     pub need_upgrade: Option<Box<Condition>>,
     pub image_ready: Option<Box<Condition>>,

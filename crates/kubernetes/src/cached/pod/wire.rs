@@ -8,7 +8,7 @@ use yurt_api::json::null_as_default;
 use super::{IMAGE_READY, NEED_UPGRADE, PodPhase, ReadyCondition, Tolerations, UpgradeState};
 use crate::{cached::node::ConditionStatus, toleration::Toleration};
 
-/// A container's last words can fill kilobytes.
+/// A container's termination message can be kilobytes long, so only this many bytes are kept.
 const MAX_FAILURE: usize = 256;
 
 #[derive(Default, Deserialize)]
