@@ -4,32 +4,32 @@ use yurt_api::Key;
 
 /// The name that one range of releases gave the coordinator. Every object's name starts with it.
 #[derive(Clone, Copy)]
-pub(crate) struct Family(pub(crate) &'static str);
+pub(crate) struct NamePrefix(pub(crate) &'static str);
 
-pub(crate) const FAMILIES: [Family; 2] = [Family("yurt-coordinator"), Family("pool-coordinator")];
+pub(crate) const NAME_PREFIXES: [NamePrefix; 2] = [NamePrefix("yurt-coordinator"), NamePrefix("pool-coordinator")];
 
-impl Family {
+impl NamePrefix {
     pub(crate) fn naming(object: &str) -> Option<Self> {
-        FAMILIES.into_iter().find(|family| object.starts_with(family.0))
+        NAME_PREFIXES.into_iter().find(|prefix| object.starts_with(prefix.0))
     }
 
     pub(crate) fn key(self) -> Key {
         Key::cluster(self.0)
     }
 
-    pub(crate) fn secret(self, vault: Vault) -> String {
-        let suffix = match vault {
-            Vault::Authority => "ca-certs",
-            Vault::Static => "static-certs",
-            Vault::Dynamic => "dynamic-certs",
-            Vault::Yurthub => "yurthub-certs",
-            Vault::Monitoring => "monitoring-kubeconfig",
+    pub(crate) fn secret(self, role: SecretRole) -> String {
+        let suffix = match role {
+            SecretRole::Authority => "ca-certs",
+            SecretRole::Static => "static-certs",
+            SecretRole::Dynamic => "dynamic-certs",
+            SecretRole::Yurthub => "yurthub-certs",
+            SecretRole::Monitoring => "monitoring-kubeconfig",
         };
         format!("{}-{suffix}", self.0)
     }
 
-    pub(crate) fn service(self, server: Server) -> String {
-        format!("{}-{}", self.0, if server == Server::Api { "apiserver" } else { "etcd" })
+    pub(crate) fn service(self, server: CoordinatorServer) -> String {
+        format!("{}-{}", self.0, if server == CoordinatorServer::Api { "apiserver" } else { "etcd" })
     }
 
     pub(crate) fn organization(self) -> String {
@@ -39,7 +39,7 @@ impl Family {
 
 /// One of the five Secrets.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Vault {
+pub(crate) enum SecretRole {
     /// The only one that no pod mounts and no yurthub reads.
     Authority,
     Static,
@@ -48,7 +48,7 @@ pub(crate) enum Vault {
     Monitoring,
 }
 
-impl Vault {
+impl SecretRole {
     pub(crate) const ALL: [Self; 5] = [Self::Authority, Self::Static, Self::Dynamic, Self::Yurthub, Self::Monitoring];
 }
 
@@ -59,86 +59,91 @@ pub(crate) const ACCOUNT_KEY: &str = "sa.key";
 pub(crate) const ACCOUNT_PUBLIC_KEY: &str = "sa.pub";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Server {
+pub(crate) enum CoordinatorServer {
     Api,
     Etcd,
 }
 
-impl Server {
+impl CoordinatorServer {
     pub(crate) const ALL: [Self; 2] = [Self::Api, Self::Etcd];
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum CertificateUsage {
     /// A client of the coordinator.
     Client,
     /// A client of the coordinator's API server, stored as one kubeconfig.
     Kubeconfig,
-    Serving(Server),
+    Serving(CoordinatorServer),
     /// A client of the cluster, so signed by the cluster's CA.
     ClusterClient,
 }
 
 #[derive(Clone, Copy)]
-enum Holder {
+enum CertificateSubject {
     Administrator,
     Component(&'static str),
 }
 
-pub(crate) struct Leaf {
-    pub(crate) vault: Vault,
+pub(crate) struct LeafCertificate {
+    pub(crate) role: SecretRole,
     stem: &'static str,
-    holder: Holder,
-    pub(crate) purpose: Purpose,
+    subject: CertificateSubject,
+    pub(crate) usage: CertificateUsage,
 }
 
-pub(crate) const LEAVES: [Leaf; 8] = {
-    use Holder::{Administrator, Component};
-    use Purpose::{Client, ClusterClient, Kubeconfig, Serving};
-    const fn leaf(vault: Vault, stem: &'static str, holder: Holder, purpose: Purpose) -> Leaf {
-        Leaf { vault, stem, holder, purpose }
+pub(crate) const LEAVES: [LeafCertificate; 8] = {
+    use CertificateSubject::{Administrator, Component};
+    use CertificateUsage::{Client, ClusterClient, Kubeconfig, Serving};
+    const fn leaf(
+        role: SecretRole,
+        stem: &'static str,
+        subject: CertificateSubject,
+        usage: CertificateUsage,
+    ) -> LeafCertificate {
+        LeafCertificate { role, stem, subject, usage }
     }
     [
-        leaf(Vault::Static, "apiserver-etcd-client", Component("etcd"), Client),
-        leaf(Vault::Static, "apiserver-kubelet-client", Component("apiserver"), ClusterClient),
-        leaf(Vault::Static, "admin.conf", Administrator, Kubeconfig),
-        leaf(Vault::Dynamic, "apiserver", Component("apiserver"), Serving(Server::Api)),
-        leaf(Vault::Dynamic, "etcd-server", Component("etcd"), Serving(Server::Etcd)),
-        leaf(Vault::Yurthub, "{family}-yurthub-client", Administrator, Client),
-        leaf(Vault::Yurthub, "node-lease-proxy-client", Component("node-lease-proxy-client"), ClusterClient),
-        leaf(Vault::Monitoring, "kubeconfig", Component("monitoring"), Kubeconfig),
+        leaf(SecretRole::Static, "apiserver-etcd-client", Component("etcd"), Client),
+        leaf(SecretRole::Static, "apiserver-kubelet-client", Component("apiserver"), ClusterClient),
+        leaf(SecretRole::Static, "admin.conf", Administrator, Kubeconfig),
+        leaf(SecretRole::Dynamic, "apiserver", Component("apiserver"), Serving(CoordinatorServer::Api)),
+        leaf(SecretRole::Dynamic, "etcd-server", Component("etcd"), Serving(CoordinatorServer::Etcd)),
+        leaf(SecretRole::Yurthub, "{prefix}-yurthub-client", Administrator, Client),
+        leaf(SecretRole::Yurthub, "node-lease-proxy-client", Component("node-lease-proxy-client"), ClusterClient),
+        leaf(SecretRole::Monitoring, "kubeconfig", Component("monitoring"), Kubeconfig),
     ]
 };
 
-impl Leaf {
+impl LeafCertificate {
     /// A kubeconfig's entry in its Secret; for the others, what comes before `.crt` and `.key`.
-    pub(crate) fn stem(&self, family: Family) -> String {
-        self.stem.replace("{family}", family.0)
+    pub(crate) fn stem(&self, prefix: NamePrefix) -> String {
+        self.stem.replace("{prefix}", prefix.0)
     }
 
-    pub(crate) fn pair_entries(&self, family: Family) -> [String; 2] {
-        ["crt", "key"].map(|extension| format!("{}.{extension}", self.stem(family)))
+    pub(crate) fn pair_entries(&self, prefix: NamePrefix) -> [String; 2] {
+        ["crt", "key"].map(|extension| format!("{}.{extension}", self.stem(prefix)))
     }
 
-    /// Where its next key waits, in [`Vault::Authority`], until the cluster has signed for it.
+    /// Where its next key waits, in [`SecretRole::Authority`], until the cluster has signed for it.
     pub(crate) fn next_key_entry(&self) -> String {
         format!("{}.next-key", self.stem)
     }
 
     /// Its common name and organization.
-    pub(crate) fn subject(&self, family: Family) -> (String, String) {
-        match self.holder {
-            Holder::Administrator => ("cluster-admin".into(), "system:masters".into()),
-            Holder::Component(name) => (format!("{}:{name}", family.organization()), family.organization()),
+    pub(crate) fn subject(&self, prefix: NamePrefix) -> (String, String) {
+        match self.subject {
+            CertificateSubject::Administrator => ("cluster-admin".into(), "system:masters".into()),
+            CertificateSubject::Component(name) => (format!("{}:{name}", prefix.organization()), prefix.organization()),
         }
     }
 
     /// The server whose addresses it carries.
-    pub(crate) fn server(&self) -> Option<Server> {
-        match self.purpose {
-            Purpose::Serving(server) => Some(server),
-            Purpose::Kubeconfig => Some(Server::Api),
-            Purpose::Client | Purpose::ClusterClient => None,
+    pub(crate) fn server(&self) -> Option<CoordinatorServer> {
+        match self.usage {
+            CertificateUsage::Serving(server) => Some(server),
+            CertificateUsage::Kubeconfig => Some(CoordinatorServer::Api),
+            CertificateUsage::Client | CertificateUsage::ClusterClient => None,
         }
     }
 }

@@ -5,16 +5,16 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 use yurt_api::json::text;
 
-use crate::records::decode;
+use crate::objects::decode;
 
-pub(crate) struct Kubeconfig {
+pub(crate) struct EmbeddedKubeconfig {
     pub(crate) server: String,
     pub(crate) authority: String,
     pub(crate) certificate: String,
     pub(crate) key: String,
 }
 
-impl Kubeconfig {
+impl EmbeddedKubeconfig {
     pub(crate) fn parse(yaml: &str) -> Option<Self> {
         let file: Value = serde_saphyr::from_str(yaml).ok()?;
         let (cluster, user) = (&file["clusters"][0]["cluster"], &file["users"][0]["user"]);

@@ -1,15 +1,15 @@
 //! Keeps the certificates of a pool coordinator: the small API server and etcd that older releases ran at each site.
 //!
-//! [`needs`] decides what is missing or stale, from the cluster and the time alone. [`mint`] makes it, and is the only
+//! [`tasks`] decides what is missing or stale, from the cluster and the time alone. [`issuer`] makes it, and is the only
 //! part that uses randomness.
 
 mod catalog;
+mod issuer;
 mod kubeconfig;
-mod mint;
-mod needs;
+mod objects;
 mod pair;
 mod reasons;
-mod records;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
@@ -25,9 +25,9 @@ use yurt_runtime::{
 };
 
 use crate::{
-    catalog::{FAMILIES, Family, Server, Vault},
-    mint::{KeySource, Mint},
-    records::{Coordinator, Secret, Service, SigningRequest},
+    catalog::{CoordinatorServer, NAME_PREFIXES, NamePrefix, SecretRole},
+    issuer::{Issuer, KeySource},
+    objects::{CertificateSigningRequest, CoordinatorObjects, Secret, Service},
 };
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<CoordinatorCert>()];
@@ -51,14 +51,14 @@ fn declaration(namespace: &str, keys: KeySource) -> Declaration {
     let here = Selection::all().in_namespace(namespace);
     let home = namespace.to_owned();
     let mut reconciler = Reconciler::new(CoordinatorCert::NAME, move |key, view| plan(&home, keys, key, view))
-        .watch(watch::<SigningRequest>(Selection::all().with_label(COORDINATOR)));
+        .watch(watch::<CertificateSigningRequest>(Selection::all().with_label(COORDINATOR)));
     let mut declaration = Declaration::new().may(Grant::new(&[Verb::Create], CSR));
-    for family in FAMILIES {
-        for name in Server::ALL.map(|server| family.service(server)) {
+    for prefix in NAME_PREFIXES {
+        for name in CoordinatorServer::ALL.map(|server| prefix.service(server)) {
             reconciler = reconciler.watch(watch::<Service>(here.clone().named(&name)));
         }
         // A watch for each name, because one for the namespace would need the right to read all its Secrets.
-        for name in Vault::ALL.map(|vault| family.secret(vault)) {
+        for name in SecretRole::ALL.map(|role| prefix.secret(role)) {
             reconciler = reconciler.watch(watch::<Secret>(here.clone().named(&name)));
             declaration = declaration.may(Grant::create_by_name(SECRET, &name).in_namespace(namespace));
         }
@@ -68,16 +68,16 @@ fn declaration(namespace: &str, keys: KeySource) -> Declaration {
 
 fn watch<R: Record>(selection: Selection) -> Watch<R> {
     Watch::only(selection).enqueues(|delta, _, enqueue| {
-        enqueue.all(delta.both().filter_map(|object| Family::naming(object.meta.name())).map(Family::key));
+        enqueue.all(delta.both().filter_map(|object| NamePrefix::naming(object.meta.name())).map(NamePrefix::key));
     })
 }
 
 fn plan(namespace: &str, keys: KeySource, key: &Key, view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
-    let Some(family) = Family::naming(key.name()) else { return Ok(plan) };
-    let coordinator = Coordinator { family, namespace, view };
-    let needs = needs::assess(&coordinator, &mut plan);
-    let changes = Mint { coordinator: &coordinator, keys }.fulfil(&needs)?;
+    let Some(prefix) = NamePrefix::naming(key.name()) else { return Ok(plan) };
+    let coordinator = CoordinatorObjects { prefix, namespace, view };
+    let tasks = tasks::find(&coordinator, &mut plan);
+    let changes = Issuer { coordinator: &coordinator, keys }.fulfil(&tasks)?;
     plan.then_all(changes);
     Ok(plan)
 }

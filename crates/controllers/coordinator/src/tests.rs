@@ -17,26 +17,26 @@ use yurt_simulator::Simulator;
 
 use crate::{
     CONTROLLERS, declaration,
-    kubeconfig::Kubeconfig,
+    kubeconfig::EmbeddedKubeconfig,
+    objects::decode,
     pair::{matching, renewal_time},
-    records::decode,
 };
 
 const DAY: Duration = Duration::from_hours(24);
 const CA_SECRET: &str = "kube-system/yurt-coordinator-ca-certs";
 
-struct Site {
+struct CoordinatorCluster {
     cluster: Simulator,
-    family: &'static str,
+    prefix: &'static str,
 }
 
-impl Site {
-    fn empty(family: &'static str) -> Self {
-        Self { cluster: Simulator::with_flags(CONTROLLERS, &[]).unwrap(), family }
+impl CoordinatorCluster {
+    fn empty(prefix: &'static str) -> Self {
+        Self { cluster: Simulator::with_flags(CONTROLLERS, &[]).unwrap(), prefix }
     }
 
-    fn settled(family: &'static str) -> Self {
-        let mut site = Self::empty(family);
+    fn settled(prefix: &'static str) -> Self {
+        let mut site = Self::empty(prefix);
         site.complete();
         site
     }
@@ -49,7 +49,7 @@ impl Site {
     }
 
     fn put_service(&mut self, server: &str, address: &str) {
-        let metadata = json!({"namespace": "kube-system", "name": format!("{}-{server}", self.family)});
+        let metadata = json!({"namespace": "kube-system", "name": format!("{}-{server}", self.prefix)});
         self.cluster
             .put(SERVICE, json!({"metadata": metadata, "spec": {"clusterIP": address, "ports": [{"port": 443}]}}));
     }
@@ -89,7 +89,7 @@ impl Site {
     }
 
     fn key(&self, secret: &str) -> String {
-        format!("kube-system/{}-{secret}", self.family)
+        format!("kube-system/{}-{secret}", self.prefix)
     }
 
     fn data(&self, secret: &str) -> &Value {
@@ -117,7 +117,7 @@ impl Site {
 
 #[test]
 fn nothing_is_made_until_a_service_appears() {
-    let mut site = Site::empty("yurt-coordinator");
+    let mut site = CoordinatorCluster::empty("yurt-coordinator");
     site.put_service("dashboard", "10.96.0.9");
     assert!(site.settle().is_empty());
     site.put_service("etcd", "10.96.0.8");
@@ -127,17 +127,17 @@ fn nothing_is_made_until_a_service_appears() {
 
 #[test]
 fn both_families_get_their_five_secrets() {
-    for family in ["yurt-coordinator", "pool-coordinator"] {
-        let site = Site::settled(family);
+    for prefix in ["yurt-coordinator", "pool-coordinator"] {
+        let site = CoordinatorCluster::settled(prefix);
         let sizes = ["ca-certs", "static-certs", "dynamic-certs", "yurthub-certs", "monitoring-kubeconfig"]
             .map(|secret| site.data(secret).as_object().unwrap().len());
         assert_eq!(sizes, [2, 8, 4, 5, 1]);
 
         let authority = site.pair("ca-certs", "ca");
-        let own = |name: &str| format!("CN=openyurt:{family}:{name}, O=openyurt:{family}");
+        let own = |name: &str| format!("CN=openyurt:{prefix}:{name}, O=openyurt:{prefix}");
         let administrator = "CN=cluster-admin, O=system:masters";
         let in_file = |secret, name| {
-            let file = Kubeconfig::parse(&site.entry(secret, name)).unwrap();
+            let file = EmbeddedKubeconfig::parse(&site.entry(secret, name)).unwrap();
             assert_eq!(file.server, "https://10.96.0.7:443");
             matching(&file.certificate, &file.key).unwrap()
         };
@@ -147,7 +147,7 @@ fn both_families_get_their_five_secrets() {
             (in_file("static-certs", "admin.conf"), administrator.into(), true, false),
             (site.pair("dynamic-certs", "apiserver"), own("apiserver"), true, true),
             (site.pair("dynamic-certs", "etcd-server"), own("etcd"), true, true),
-            (site.pair("yurthub-certs", &format!("{family}-yurthub-client")), administrator.into(), true, false),
+            (site.pair("yurthub-certs", &format!("{prefix}-yurthub-client")), administrator.into(), true, false),
             (site.pair("yurthub-certs", "node-lease-proxy-client"), own("node-lease-proxy-client"), false, false),
             (in_file("monitoring-kubeconfig", "kubeconfig"), own("monitoring"), true, false),
         ] {
@@ -161,7 +161,7 @@ fn both_families_get_their_five_secrets() {
         }
         let etcd = site.pair("dynamic-certs", "etcd-server");
         assert!(
-            ["127.0.0.1", "10.96.0.8", &format!("{family}-etcd.kube-system.svc")].iter().all(|host| etcd.is_for(host))
+            ["127.0.0.1", "10.96.0.8", &format!("{prefix}-etcd.kube-system.svc")].iter().all(|host| etcd.is_for(host))
         );
         assert!(!site.pair("dynamic-certs", "apiserver").is_for("127.0.0.1"));
     }
@@ -169,7 +169,7 @@ fn both_families_get_their_five_secrets() {
 
 #[test]
 fn a_restart_changes_no_byte_and_draws_no_key() {
-    let site = Site::settled("yurt-coordinator");
+    let site = CoordinatorCluster::settled("yurt-coordinator");
     let declaration = declaration("kube-system", || anyhow::bail!("no key may be drawn"));
     let keyless = EnabledController { name: "keyless", role: ControllerRole::Controller, workers: 1, declaration };
     let mut restarted = Simulator::new(vec![keyless], site.cluster.now());
@@ -181,7 +181,7 @@ fn a_restart_changes_no_byte_and_draws_no_key() {
 
 #[test]
 fn a_restart_resumes_the_open_requests() {
-    let mut site = Site::empty("yurt-coordinator");
+    let mut site = CoordinatorCluster::empty("yurt-coordinator");
     site.put_service("etcd", "10.96.0.8");
     site.settle();
     site.cluster.restart();
@@ -191,10 +191,13 @@ fn a_restart_resumes_the_open_requests() {
 
 #[test]
 fn only_what_is_stale_is_made_again() {
-    let mut site = Site::settled("yurt-coordinator");
+    let mut site = CoordinatorCluster::settled("yurt-coordinator");
     site.put_service("apiserver", "fd00::7");
     assert_eq!(site.settle(), ["admin.conf", "apiserver.crt", "apiserver.key", "kubeconfig"]);
-    assert_eq!(Kubeconfig::parse(&site.entry("static-certs", "admin.conf")).unwrap().server, "https://[fd00::7]:443");
+    assert_eq!(
+        EmbeddedKubeconfig::parse(&site.entry("static-certs", "admin.conf")).unwrap().server,
+        "https://[fd00::7]:443"
+    );
 
     site.set("dynamic-certs", "etcd-server.key", Some(&KeyPair::generate().unwrap().serialize_pem()));
     site.set("static-certs", "sa.pub", None);
@@ -204,7 +207,7 @@ fn only_what_is_stale_is_made_again() {
 
 #[test]
 fn an_unreadable_authority_is_replaced_only_when_a_person_deletes_it() {
-    let mut site = Site::settled("yurt-coordinator");
+    let mut site = CoordinatorCluster::settled("yurt-coordinator");
     site.set("ca-certs", "ca.key", Some("damaged"));
     assert!(site.settle().is_empty());
     assert_eq!(site.reasons(), ["UnreadableAuthority"]);
@@ -216,7 +219,7 @@ fn an_unreadable_authority_is_replaced_only_when_a_person_deletes_it() {
 
 #[test]
 fn certificates_from_the_cluster_are_renewed_and_serve_until_then() {
-    let mut site = Site::settled("yurt-coordinator");
+    let mut site = CoordinatorCluster::settled("yurt-coordinator");
     let first = site.entry("yurthub-certs", "node-lease-proxy-client.crt");
     assert!(site.cluster.advance(DAY * 290).unwrap().is_empty());
     site.cluster.advance(DAY * 5).unwrap();
@@ -227,7 +230,7 @@ fn certificates_from_the_cluster_are_renewed_and_serve_until_then() {
 
 #[test]
 fn a_denial_or_a_certificate_that_is_due_at_once_is_reported_and_not_asked_for_again() {
-    let mut site = Site::empty("yurt-coordinator");
+    let mut site = CoordinatorCluster::empty("yurt-coordinator");
     site.put_service("etcd", "10.96.0.8");
     site.settle();
     let denied = text(&site.cluster.list(CSR)[0]["metadata"]["name"]).to_owned();
@@ -248,7 +251,7 @@ fn an_ageing_authority_is_extended_and_what_it_signed_stays_valid() {
     params.is_ca = IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     (params.not_before, params.not_after) = (rcgen::date_time_ymd(2022, 2, 1), rcgen::date_time_ymd(2032, 2, 1));
     let key = KeyPair::generate().unwrap();
-    let mut site = Site::empty("yurt-coordinator");
+    let mut site = CoordinatorCluster::empty("yurt-coordinator");
     site.cluster.put(SECRET, json!({"metadata": {"namespace": "kube-system", "name": "yurt-coordinator-ca-certs"}}));
     site.set("ca-certs", "ca.crt", Some(&params.self_signed(&key).unwrap().pem()));
     site.set("ca-certs", "ca.key", Some(&key.serialize_pem()));

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use ipnet::IpNet;
 use yurt_api::names;
 
-use crate::host::Host;
+use crate::host::ServingHost;
 
 #[derive(Default)]
 pub(crate) struct AllowedHosts {
-    exact: BTreeSet<Host>,
+    exact: BTreeSet<ServingHost>,
     /// Each with its leading dot.
     domains: Vec<String>,
     ranges: Vec<IpNet>,
@@ -24,8 +24,8 @@ impl AllowedHosts {
                 allowed.ranges.push(range);
                 continue;
             }
-            let host = Host::new(entry);
-            if let Host::Name(name) = &host {
+            let host = ServingHost::new(entry);
+            if let ServingHost::Name(name) = &host {
                 let domain = name.strip_prefix("*.");
                 let plain = domain.unwrap_or(name);
                 // Digits and dots alone are a mistyped address.
@@ -42,17 +42,17 @@ impl AllowedHosts {
     }
 
     /// Whether an entry is this very host.
-    pub(crate) fn lists(&self, host: &Host) -> bool {
+    pub(crate) fn lists(&self, host: &ServingHost) -> bool {
         self.exact.contains(host)
     }
 
     /// Whether it lies in a listed domain or range.
-    pub(crate) fn covers(&self, host: &Host) -> bool {
+    pub(crate) fn covers(&self, host: &ServingHost) -> bool {
         match host {
-            Host::Name(name) => {
+            ServingHost::Name(name) => {
                 names::is_dns_subdomain(name) && self.domains.iter().any(|domain| name.ends_with(domain))
             }
-            Host::Address(address) => self.ranges.iter().any(|range| range.contains(address)),
+            ServingHost::Address(address) => self.ranges.iter().any(|range| range.contains(address)),
         }
     }
 }

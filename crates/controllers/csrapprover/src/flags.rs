@@ -4,7 +4,7 @@ use yurt_runtime::{ManagerSettings, SERVICE_ACCOUNT};
 
 use crate::{
     allowed::AllowedHosts,
-    policy::{Policy, Rule},
+    policy::{ApprovalPolicy, ApprovalRule},
     shape::TENANT_PREFIX,
 };
 
@@ -16,7 +16,7 @@ const COORDINATOR_CONTROLLER: &str = "yurt-coordinator-cert-controller";
 pub(crate) struct Flags {
     /// What a certificate request must satisfy to be approved
     #[arg(long, value_name = "RULE", value_enum, ignore_case = true, default_value = "requester")]
-    csr_approval_rule: Rule,
+    csr_approval_rule: ApprovalRule,
 
     /// The ServiceAccounts that may have tunnel and Raven certificates, as namespace/name
     #[arg(
@@ -37,9 +37,9 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
-    pub(crate) fn into_policy(self, settings: &ManagerSettings) -> Result<Policy> {
+    pub(crate) fn into_policy(self, settings: &ManagerSettings) -> Result<ApprovalPolicy> {
         let issues_for_coordinators = settings.controllers.contains(&COORDINATOR_CONTROLLER);
-        Ok(Policy {
+        Ok(ApprovalPolicy {
             rule: self.csr_approval_rule,
             trusted: entries(&self.csr_trusted_service_accounts).map(user_name).collect::<Result<_>>()?,
             allowed_hosts: AllowedHosts::parse(entries(&self.csr_allowed_serving_names))?,

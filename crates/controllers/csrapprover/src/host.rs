@@ -13,12 +13,12 @@ const HUB_DUMMY_V6: [u16; 8] = [0xfd00, 0, 0, 0, 0, 0, 2, 1];
 
 /// In canonical form, so that two spellings which a TLS client takes for the same are equal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Host {
+pub(crate) enum ServingHost {
     Name(SmolStr),
     Address(IpAddr),
 }
 
-impl Host {
+impl ServingHost {
     pub(crate) fn new(text: &str) -> Self {
         let text = text.strip_suffix('.').unwrap_or(text);
         address::parse(text).map_or_else(|| Self::Name(text.to_ascii_lowercase_smolstr()), Self::Address)
@@ -55,7 +55,7 @@ impl Host {
     }
 }
 
-impl fmt::Display for Host {
+impl fmt::Display for ServingHost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             // A requester chose the text, so it is escaped.

@@ -2,15 +2,16 @@
 
 mod allowed;
 mod api_servers;
+mod claimed_hosts;
 mod flags;
 mod host;
-mod listings;
 mod pkcs10;
 mod policy;
 mod reasons;
 mod request;
 mod serving;
 mod shape;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 mod tunnel;
@@ -25,13 +26,13 @@ use yurt_api::{
 };
 use yurt_runtime::{
     Change, Controller, Declaration, Event, Gauge, GaugeSample, Grant, ManagerSettings, Plan, Reconciler, Registration,
-    Verb, View,
+    Verb, View, status_rows::Explains, status_rows::StatusKind,
 };
 
 use crate::{
-    policy::{Approval, Policy, Refusal, Rule},
-    request::{Open, SigningRequest},
-    shape::{CLIENT_SIGNER, SERVING_SIGNER, Shape},
+    policy::{Approval, ApprovalPolicy, ApprovalRule, PendingCause},
+    request::{CertificateSigningRequest, PendingRequest},
+    shape::{CLIENT_SIGNER, RequestShape, SERVING_SIGNER},
 };
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<CsrApprover>()];
@@ -57,19 +58,23 @@ impl Controller for CsrApprover {
     const ABOUT: &'static str = "Approves the certificate requests of yurthub, Raven and the tunnel";
     const WORKERS: Option<(&'static str, u16)> = Some(("csr-approver", 3));
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
+    const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
     type Flags = flags::Flags;
 
     fn declare(flags: Self::Flags, settings: &ManagerSettings) -> Result<Declaration> {
         let policy = Arc::new(flags.into_policy(settings)?);
         let reconciler = |name, is_for_tunnel_servers: bool| {
-            let is_its = move |request: &Open| request.is_for_tunnel_server() == is_for_tunnel_servers;
+            let is_its = move |request: &PendingRequest| request.is_for_tunnel_server() == is_for_tunnel_servers;
             let own = policy.clone();
-            let reconciler =
-                Reconciler::new(name, move |key, view| plan(&own, is_its, key, view)).watch(watches::requests(is_its));
+            let reconciler = Reconciler::new(name, move |key, view| plan(&own, is_its, key, view))
+                .explains(Explains::Object(yurt_api::kind::CERTIFICATE_SIGNING_REQUEST))
+                .watch(watches::requests(is_its));
             match policy.rule {
-                Rule::Shape => reconciler,
-                Rule::Requester if is_for_tunnel_servers => watches::with_owners(reconciler).watch(watches::gateways()),
-                Rule::Requester => watches::with_owners(reconciler),
+                ApprovalRule::Shape => reconciler,
+                ApprovalRule::Requester if is_for_tunnel_servers => {
+                    watches::with_owners(reconciler).watch(watches::gateways())
+                }
+                ApprovalRule::Requester => watches::with_owners(reconciler),
             }
         };
         Ok(Declaration::new()
@@ -84,14 +89,14 @@ impl Controller for CsrApprover {
     }
 }
 
-fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<'_>) -> Result<Plan> {
+fn plan(policy: &ApprovalPolicy, is_its: impl Fn(&PendingRequest) -> bool, key: &Key, view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
-    let Some(cached) = view.get::<SigningRequest>(key) else { return Ok(plan) };
-    let Some(request) = cached.open.as_deref().filter(|request| is_its(request)) else { return Ok(plan) };
+    let Some(cached) = view.get::<CertificateSigningRequest>(key) else { return Ok(plan) };
+    let Some(request) = cached.pending.as_deref().filter(|request| is_its(request)) else { return Ok(plan) };
     let (who, identity) = (&request.requester.name, &request.identity);
     let asked = format!("{who:?} asked for {:?} in {:?}", identity.common_name, identity.organizations);
     match policy.judge(request, cached.meta.created, view) {
-        Err(Refusal { reason, why, needs_recheck }) => {
+        Err(PendingCause { reason, why, needs_recheck }) => {
             // The cause goes first, because a long subject is cut off.
             plan.warn(&cached, reason, format!("Left Pending: {why}. {asked}"));
             if needs_recheck {
@@ -102,7 +107,7 @@ fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<
         Ok(Approval { shape, is_node_unverified }) => {
             let Some(whole) = view.fetch(CSR, key)? else { return Ok(plan) };
             // Another request may have taken the name since the cache looked. Its own event will bring it here.
-            if Object::<SigningRequest>::from_value(whole)?.body == cached.body {
+            if Object::<CertificateSigningRequest>::from_value(whole)?.body == cached.body {
                 let reason = format!("its requester may have the {}", shape.description());
                 let mut approval = Change::replace(CSR, approved(whole, shape, view), reason).on("approval");
                 if is_node_unverified {
@@ -116,7 +121,7 @@ fn plan(policy: &Policy, is_its: impl Fn(&Open) -> bool, key: &Key, view: &View<
     Ok(plan)
 }
 
-fn approved(whole: &Value, shape: Shape, view: &View<'_>) -> Value {
+fn approved(whole: &Value, shape: RequestShape, view: &View<'_>) -> Value {
     let mut conditions = json::items(&whole["status"]["conditions"]).to_vec();
     conditions.push(json!({
         "type": reasons::APPROVED,
@@ -131,11 +136,12 @@ fn approved(whole: &Value, shape: Shape, view: &View<'_>) -> Value {
 }
 
 fn count_pending(view: &View<'_>) -> Vec<GaugeSample> {
-    let requests = view.list::<SigningRequest>();
-    let shapes: Vec<_> = requests.iter().filter_map(|request| request.open.as_ref()).map(|open| open.shape).collect();
-    let series = Shape::ALL.map(Some).into_iter().chain([None]).map(|shape| {
+    let requests = view.list::<CertificateSigningRequest>();
+    let shapes: Vec<_> =
+        requests.iter().filter_map(|request| request.pending.as_ref()).map(|pending| pending.shape).collect();
+    let series = RequestShape::ALL.map(Some).into_iter().chain([None]).map(|shape| {
         GaugeSample::new(
-            &[shape.map_or("unknown", Shape::label)],
+            &[shape.map_or("unknown", RequestShape::label)],
             shapes.iter().filter(|found| **found == shape).count(),
         )
     });

@@ -14,22 +14,22 @@ use x509_parser::{
     x509::{AttributeTypeAndValue, X509Name},
 };
 
-use crate::host::Host;
+use crate::host::ServingHost;
 
 /// In base64, as the API carries it. A request with a 4096-bit key and a hundred names takes a quarter of this.
 const MAX_REQUEST: usize = 32 * 1024;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Identity {
+pub(crate) struct RequestedIdentity {
     pub(crate) common_name: String,
     pub(crate) organizations: Vec<String>,
     /// The DNS names and IP addresses among its alternative names.
-    pub(crate) hosts: BTreeSet<Host>,
+    pub(crate) hosts: BTreeSet<ServingHost>,
     /// It has an alternative name of another type, such as an e-mail address or a URI.
     pub(crate) has_other_names: bool,
 }
 
-impl Identity {
+impl RequestedIdentity {
     /// From a CSR's `spec.request`. `None` if that is too large, malformed or ambiguous.
     pub(crate) fn read(request: &str) -> Option<Self> {
         if request.len() > MAX_REQUEST {
@@ -45,8 +45,8 @@ impl Identity {
         let (mut hosts, mut has_other_names) = (BTreeSet::new(), false);
         for name in alternative_names(&request)? {
             match name {
-                GeneralName::DNSName(name) => hosts.extend([Host::new(name)]),
-                GeneralName::IPAddress(octets) => hosts.extend([Host::of_octets(octets)?]),
+                GeneralName::DNSName(name) => hosts.extend([ServingHost::new(name)]),
+                GeneralName::IPAddress(octets) => hosts.extend([ServingHost::of_octets(octets)?]),
                 _ => has_other_names = true,
             }
         }

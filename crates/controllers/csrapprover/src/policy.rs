@@ -9,11 +9,11 @@ use yurt_runtime::{OwnUser, View};
 
 use crate::{
     allowed::AllowedHosts,
-    listings::is_edge,
+    claimed_hosts::is_edge,
     reasons,
-    request::{BOOTSTRAPPERS, Open},
-    serving::{self, Holder, Objection},
-    shape::{NODES, Shape, TENANT_PREFIX, YURTHUB},
+    request::{BOOTSTRAPPERS, PendingRequest},
+    serving::{self, HostObjection, ServingIdentity},
+    shape::{NODES, RequestShape, TENANT_PREFIX, YURTHUB},
     tunnel,
 };
 
@@ -21,15 +21,15 @@ use crate::{
 const TIME_TO_FALL_SILENT: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Rule {
+pub(crate) enum ApprovalRule {
     /// A known shape, from a requester that is entitled to the identity
     Requester,
     /// A known shape, from anyone
     Shape,
 }
 
-pub(crate) struct Policy {
-    pub(crate) rule: Rule,
+pub(crate) struct ApprovalPolicy {
+    pub(crate) rule: ApprovalRule,
     /// The user names of the accounts that tunnel and Raven components run as.
     pub(crate) trusted: BTreeSet<String>,
     pub(crate) allowed_hosts: AllowedHosts,
@@ -42,24 +42,24 @@ pub(crate) struct Policy {
 }
 
 pub(crate) struct Approval {
-    pub(crate) shape: Shape,
+    pub(crate) shape: RequestShape,
     /// It is for a tunnel server, and the API server did not say on which node the requester runs.
     pub(crate) is_node_unverified: bool,
 }
 
 /// Why a request stays Pending.
-pub(crate) struct Refusal {
+pub(crate) struct PendingCause {
     pub(crate) reason: Reason,
     pub(crate) why: String,
     /// Its cause can go without a change that enqueues the request.
     pub(crate) needs_recheck: bool,
 }
 
-fn refuse<T>(reason: Reason, why: impl Into<String>) -> Result<T, Refusal> {
-    Err(Refusal { reason, why: why.into(), needs_recheck: false })
+fn refuse<T>(reason: Reason, why: impl Into<String>) -> Result<T, PendingCause> {
+    Err(PendingCause { reason, why: why.into(), needs_recheck: false })
 }
 
-fn require(is_entitled: bool, who: &str) -> Result<(), Refusal> {
+fn require(is_entitled: bool, who: &str) -> Result<(), PendingCause> {
     if is_entitled {
         Ok(())
     } else {
@@ -75,33 +75,40 @@ fn was_in_use(node: &Object<Node>, asked_at: Timestamp) -> bool {
         && (node.is_ready() || ready_until.is_some_and(|end| end.duration_since(asked_at) > TIME_TO_FALL_SILENT))
 }
 
-impl Policy {
-    pub(crate) fn judge(&self, request: &Open, asked_at: Timestamp, view: &View<'_>) -> Result<Approval, Refusal> {
-        let Open { requester, identity, shape } = request;
+impl ApprovalPolicy {
+    pub(crate) fn judge(
+        &self,
+        request: &PendingRequest,
+        asked_at: Timestamp,
+        view: &View<'_>,
+    ) -> Result<Approval, PendingCause> {
+        let PendingRequest { requester, identity, shape } = request;
         let Some(shape) = *shape else {
             return refuse(reasons::UNKNOWN_SHAPE, "no edge component sends this signer, usages and subject together");
         };
-        if matches!(shape, Shape::YurtCoordinatorClient | Shape::PoolCoordinatorClient) && self.coordinator.is_none() {
+        if matches!(shape, RequestShape::YurtCoordinatorClient | RequestShape::PoolCoordinatorClient)
+            && self.coordinator.is_none()
+        {
             return refuse(reasons::UNKNOWN_SHAPE, "coordinators' certificates are switched off by --controllers");
         }
-        if self.rule == Rule::Shape {
+        if self.rule == ApprovalRule::Shape {
             return Ok(Approval { shape, is_node_unverified: false });
         }
         if identity.has_other_names {
             return refuse(reasons::UNSAFE_IDENTITY, "alternative names may only be DNS names and IP addresses");
         }
         match shape {
-            Shape::HubClient => self.judge_hub(request, asked_at, view)?,
-            Shape::Serving if !request.is_for_tunnel_server() => {
+            RequestShape::HubClient => self.judge_hub(request, asked_at, view)?,
+            RequestShape::Serving if !request.is_for_tunnel_server() => {
                 require(request.is_for_requester(), "that node")?;
-                self.judge_hosts(request, &Holder::node(request.node_name().unwrap_or_default()), view)?;
+                self.judge_hosts(request, &ServingIdentity::node(request.node_name().unwrap_or_default()), view)?;
             }
-            Shape::Serving | Shape::TunnelProxyClient => self.judge_tunnel_server(request, view)?,
-            Shape::TunnelAgentClient => require(
+            RequestShape::Serving | RequestShape::TunnelProxyClient => self.judge_tunnel_server(request, view)?,
+            RequestShape::TunnelAgentClient => require(
                 self.trusted.contains(&requester.name) || requester.is_in(NODES),
                 "a node or an account in --csr-trusted-service-accounts",
             )?,
-            Shape::YurtCoordinatorClient | Shape::PoolCoordinatorClient => require(
+            RequestShape::YurtCoordinatorClient | RequestShape::PoolCoordinatorClient => require(
                 self.coordinator.as_ref() == Some(&requester.name) || self.own_user.is(&requester.name),
                 "the manager itself",
             )?,
@@ -109,7 +116,7 @@ impl Policy {
         Ok(Approval { shape, is_node_unverified: request.is_for_tunnel_server() && requester.node.is_none() })
     }
 
-    fn judge_hub(&self, request: &Open, asked_at: Timestamp, view: &View<'_>) -> Result<(), Refusal> {
+    fn judge_hub(&self, request: &PendingRequest, asked_at: Timestamp, view: &View<'_>) -> Result<(), PendingCause> {
         let (requester, groups) = (&request.requester, &request.identity.organizations);
         let has_fixed_groups = [YURTHUB, NODES].iter().all(|fixed| groups.iter().any(|group| group == fixed));
         let Some(name) = request.node_name().filter(|name| has_fixed_groups && names::is_dns_subdomain(name)) else {
@@ -140,20 +147,25 @@ impl Policy {
         Ok(())
     }
 
-    fn judge_tunnel_server(&self, request: &Open, view: &View<'_>) -> Result<(), Refusal> {
+    fn judge_tunnel_server(&self, request: &PendingRequest, view: &View<'_>) -> Result<(), PendingCause> {
         require(self.trusted.contains(&request.requester.name), "an account in --csr-trusted-service-accounts")?;
         let holder =
             tunnel::holder(&request.requester, view).or_else(|why| refuse(reasons::REQUESTER_NOT_ENTITLED, why))?;
-        if request.shape == Some(Shape::Serving) { self.judge_hosts(request, &holder, view) } else { Ok(()) }
+        if request.shape == Some(RequestShape::Serving) { self.judge_hosts(request, &holder, view) } else { Ok(()) }
     }
 
-    fn judge_hosts(&self, request: &Open, holder: &Holder, view: &View<'_>) -> Result<(), Refusal> {
+    fn judge_hosts(
+        &self,
+        request: &PendingRequest,
+        holder: &ServingIdentity,
+        view: &View<'_>,
+    ) -> Result<(), PendingCause> {
         let objection = serving::first_objection(&request.identity.hosts, holder, &self.allowed_hosts, view);
         let Some((host, objection)) = objection else { return Ok(()) };
-        Err(Refusal {
+        Err(PendingCause {
             reason: reasons::SERVING_NAME_NOT_ALLOWED,
             why: format!("{host} {objection}; if it is right, add it to --csr-allowed-serving-names"),
-            needs_recheck: matches!(objection, Objection::Unreadable(_)),
+            needs_recheck: matches!(objection, HostObjection::Unreadable(_)),
         })
     }
 }

@@ -5,8 +5,8 @@ use smol_str::SmolStr;
 use yurt_api::{Kind, Record, json::null_as_default, kind};
 
 use crate::{
-    pkcs10::Identity,
-    shape::{CLIENT_SIGNER, NODE_PREFIX, SERVING_SIGNER, Shape},
+    pkcs10::RequestedIdentity,
+    shape::{CLIENT_SIGNER, NODE_PREFIX, RequestShape, SERVING_SIGNER},
 };
 
 pub(crate) const BOOTSTRAPPERS: &str = "system:bootstrappers";
@@ -14,24 +14,24 @@ pub(crate) const BOOTSTRAPPERS: &str = "system:bootstrappers";
 const TUNNEL_SERVERS: [&str; 2] = ["tunnel-server", "tunnel-proxy-server"];
 
 #[derive(Debug, PartialEq, Deserialize)]
-#[serde(from = "Wire")]
-pub(crate) struct SigningRequest {
+#[serde(from = "StoredRequest")]
+pub(crate) struct CertificateSigningRequest {
     /// `None` once it is decided, and for one that is unreadable or another approver's business.
-    pub(crate) open: Option<Box<Open>>,
+    pub(crate) pending: Option<Box<PendingRequest>>,
 }
 
-impl Record for SigningRequest {
+impl Record for CertificateSigningRequest {
     const KIND: &'static Kind = kind::CERTIFICATE_SIGNING_REQUEST;
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct Open {
+pub(crate) struct PendingRequest {
     pub(crate) requester: Requester,
-    pub(crate) identity: Identity,
-    pub(crate) shape: Option<Shape>,
+    pub(crate) identity: RequestedIdentity,
+    pub(crate) shape: Option<RequestShape>,
 }
 
-impl Open {
+impl PendingRequest {
     /// The node that its common name stands for.
     pub(crate) fn node_name(&self) -> Option<&str> {
         self.identity.common_name.strip_prefix(NODE_PREFIX)
@@ -44,8 +44,8 @@ impl Open {
     /// A real node that happens to have a tunnel server's name is a node like any other.
     pub(crate) fn is_for_tunnel_server(&self) -> bool {
         let has_servers_name = self.node_name().is_some_and(|name| TUNNEL_SERVERS.contains(&name));
-        self.shape == Some(Shape::TunnelProxyClient)
-            || (self.shape == Some(Shape::Serving) && has_servers_name && !self.is_for_requester())
+        self.shape == Some(RequestShape::TunnelProxyClient)
+            || (self.shape == Some(RequestShape::Serving) && has_servers_name && !self.is_for_requester())
     }
 }
 
@@ -66,7 +66,7 @@ impl Requester {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Wire {
+struct StoredRequest {
     spec: Spec,
     status: Status,
 }
@@ -108,23 +108,23 @@ struct Condition {
     r#type: String,
 }
 
-impl From<Wire> for SigningRequest {
-    fn from(Wire { spec, status }: Wire) -> Self {
+impl From<StoredRequest> for CertificateSigningRequest {
+    fn from(StoredRequest { spec, status }: StoredRequest) -> Self {
         let decided = status.conditions.iter().any(|found| matches!(found.r#type.as_str(), "Approved" | "Denied"));
-        Self { open: if decided { None } else { spec.into_open().map(Box::new) } }
+        Self { pending: if decided { None } else { spec.into_pending().map(Box::new) } }
     }
 }
 
 impl Spec {
-    fn into_open(self) -> Option<Open> {
-        let identity = Identity::read(&self.request)?;
-        let shape = Shape::of(&self.signer_name, &self.usages, &identity);
+    fn into_pending(self) -> Option<PendingRequest> {
+        let identity = RequestedIdentity::read(&self.request)?;
+        let shape = RequestShape::of(&self.signer_name, &self.usages, &identity);
         let requester =
             Requester { name: self.username, groups: self.groups, node: self.extra.node_name.into_iter().next() };
         // Near misses are kept so that they can be explained. Kubelets' and people's requests are left in silence.
         let concerns_us = shape.is_some()
             || identity.organizations.iter().any(|organization| organization.starts_with("openyurt:"))
             || (requester.is_in(BOOTSTRAPPERS) && [CLIENT_SIGNER, SERVING_SIGNER].contains(&self.signer_name.as_str()));
-        concerns_us.then_some(Open { requester, identity, shape })
+        concerns_us.then_some(PendingRequest { requester, identity, shape })
     }
 }

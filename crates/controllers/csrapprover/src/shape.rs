@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::pkcs10::Identity;
+use crate::pkcs10::RequestedIdentity;
 
 pub(crate) const CLIENT_SIGNER: &str = "kubernetes.io/kube-apiserver-client";
 pub(crate) const SERVING_SIGNER: &str = "kubernetes.io/kubelet-serving";
@@ -14,7 +14,7 @@ pub(crate) const TENANT_PREFIX: &str = "openyurt:tenant:";
 const TUNNEL: &str = "openyurt:yurttunnel";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum RequestShape {
     HubClient,
     Serving,
     TunnelProxyClient,
@@ -23,7 +23,7 @@ pub(crate) enum Shape {
     PoolCoordinatorClient,
 }
 
-impl Shape {
+impl RequestShape {
     pub(crate) const ALL: [Self; 6] = [
         Self::HubClient,
         Self::Serving,
@@ -33,7 +33,7 @@ impl Shape {
         Self::PoolCoordinatorClient,
     ];
 
-    pub(crate) fn of(signer: &str, usages: &[String], identity: &Identity) -> Option<Self> {
+    pub(crate) fn of(signer: &str, usages: &[String], identity: &RequestedIdentity) -> Option<Self> {
         // Only an RSA key has a use for key encipherment, and newer clients leave it out.
         let usages: BTreeSet<&str> = usages.iter().map(String::as_str).filter(|it| *it != "key encipherment").collect();
         let is_for = |purpose| usages == BTreeSet::from(["digital signature", purpose]);
@@ -47,7 +47,7 @@ impl Shape {
         }
     }
 
-    fn of_client(identity: &Identity) -> Option<Self> {
+    fn of_client(identity: &RequestedIdentity) -> Option<Self> {
         let organizations: Vec<&str> = identity.organizations.iter().map(String::as_str).collect();
         let suits_a_hub = |group: &&str| [YURTHUB, NODES].contains(group) || group.starts_with(TENANT_PREFIX);
         match (organizations.as_slice(), identity.common_name.as_str()) {

@@ -10,21 +10,21 @@ use yurt_runtime::{Delta, Enqueue, Reconciler, View, Watch};
 
 use crate::{
     api_servers,
-    host::Host,
-    listings::{self, hosts_of, is_control_plane, is_edge},
-    request::{Open, SigningRequest},
+    claimed_hosts::{self, hosts_of, is_control_plane, is_edge},
+    host::ServingHost,
+    request::{CertificateSigningRequest, PendingRequest},
     tunnel,
 };
 
 /// Open requests, by the nodes and hosts that they name. A decided one is under nothing.
-static WAITING: Index<SigningRequest> =
-    Index::new(|request| request.open.as_deref().map(index_values).unwrap_or_default());
+static WAITING: Index<CertificateSigningRequest> =
+    Index::new(|request| request.pending.as_deref().map(index_values).unwrap_or_default());
 
 /// What every tunnel server's request is also found under. No host is spelled like it.
 const TUNNEL_SERVERS: &str = "tunnel servers";
 
-fn index_values(request: &Open) -> Vec<SmolStr> {
-    let nodes = request.node_name().into_iter().chain(request.requester.node.as_deref()).map(Host::new);
+fn index_values(request: &PendingRequest) -> Vec<SmolStr> {
+    let nodes = request.node_name().into_iter().chain(request.requester.node.as_deref()).map(ServingHost::new);
     let hosts = request.identity.hosts.iter().filter(|host| !host.is_common()).cloned();
     let mut values: Vec<_> = nodes.chain(hosts).map(|host| host.index_value()).collect();
     values.extend(request.is_for_tunnel_server().then(|| TUNNEL_SERVERS.into()));
@@ -34,9 +34,13 @@ fn index_values(request: &Open) -> Vec<SmolStr> {
 }
 
 /// The requests for which `is_its` holds enqueue their own keys.
-pub(crate) fn requests(is_its: impl Fn(&Open) -> bool + Send + Sync + 'static) -> Watch<SigningRequest> {
+pub(crate) fn requests(
+    is_its: impl Fn(&PendingRequest) -> bool + Send + Sync + 'static,
+) -> Watch<CertificateSigningRequest> {
     Watch::all().index(&WAITING).enqueues(move |delta, _, enqueue| {
-        let its = delta.both().filter(|request: &&Object<SigningRequest>| request.open.as_deref().is_some_and(&is_its));
+        let its = delta
+            .both()
+            .filter(|request: &&Object<CertificateSigningRequest>| request.pending.as_deref().is_some_and(&is_its));
         enqueue.all(its.map(|request| request.meta.key.clone()));
     })
 }
@@ -44,8 +48,8 @@ pub(crate) fn requests(is_its: impl Fn(&Open) -> bool + Send + Sync + 'static) -
 /// Adds everything that can own a host.
 pub(crate) fn with_owners(reconciler: Reconciler) -> Reconciler {
     let nodes = Watch::<Node>::all().enqueues(|delta, view, enqueue| {
-        let standing = |node: &Object<Node>| (node.is_ready(), is_edge(&node.meta), is_control_plane(&node.meta));
-        if delta.changes(|node| (standing(node), pool_of(&node.meta), &node.status.addresses)) {
+        let role = |node: &Object<Node>| (node.is_ready(), is_edge(&node.meta), is_control_plane(&node.meta));
+        if delta.changes(|node| (role(node), pool_of(&node.meta), &node.status.addresses)) {
             enqueue_for(delta.both().flat_map(hosts_of), view, enqueue);
         }
     });
@@ -70,15 +74,15 @@ pub(crate) fn gateways() -> Watch<Gateway> {
     })
 }
 
-fn of_service(service: &Object<Service>) -> Vec<Host> {
-    let name = Host::new(&format!("{}.{}", service.meta.name(), service.meta.namespace()));
-    let hosts = listings::cluster_addresses(service).chain(listings::external_hosts(service));
+fn of_service(service: &Object<Service>) -> Vec<ServingHost> {
+    let name = ServingHost::new(&format!("{}.{}", service.meta.name(), service.meta.namespace()));
+    let hosts = claimed_hosts::cluster_addresses(service).chain(claimed_hosts::external_hosts(service));
     hosts.chain(tunnel::announced_by(service)).chain([name]).collect()
 }
 
 fn enqueue_for_change<R: Record>(
     delta: &Delta<'_, R>,
-    hosts: impl Fn(&Object<R>) -> Vec<Host>,
+    hosts: impl Fn(&Object<R>) -> Vec<ServingHost>,
     view: &View<'_>,
     enqueue: &mut Enqueue,
 ) {
@@ -88,7 +92,7 @@ fn enqueue_for_change<R: Record>(
     }
 }
 
-fn enqueue_for(hosts: impl Iterator<Item = Host>, view: &View<'_>, enqueue: &mut Enqueue) {
+fn enqueue_for(hosts: impl Iterator<Item = ServingHost>, view: &View<'_>, enqueue: &mut Enqueue) {
     hosts.for_each(|host| enqueue_under(&host.index_value(), view, enqueue));
 }
 

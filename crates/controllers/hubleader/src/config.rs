@@ -19,7 +19,7 @@ use yurt_runtime::{
     Watch,
 };
 
-use crate::{reasons, scope::Resource};
+use crate::{reasons, scope::SharedResource};
 
 const PREFIX: &str = "leader-hub-";
 /// yurthub reads in its `--namespace`. This is the default; its chart passes the release's, which may well be ours.
@@ -114,7 +114,7 @@ fn repair(existing: &Object<ConfigMap>, pool: &Object<NodePool>) -> Change {
 
 fn data(pool: &NodePool) -> BTreeMap<&'static str, String> {
     let leaders = pool.status.leader_endpoints.iter().map(|leader| format!("{}/{}", leader.node_name, leader.address));
-    let shareable = pool.spec.pool_scope_metadata.iter().filter(|scoped| Resource::of(scoped).is_ok());
+    let shareable = pool.spec.pool_scope_metadata.iter().filter(|scoped| SharedResource::of(scoped).is_ok());
     let resources = shareable.map(|scoped| format!("{}/{}/{}", scoped.group, scoped.version, scoped.resource));
     BTreeMap::from([
         ("leaders", sorted_list(leaders)),

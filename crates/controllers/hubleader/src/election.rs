@@ -11,6 +11,7 @@ use yurt_api::{
 use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler, View, Watch,
+    checks::Check, status_rows::Explains,
 };
 
 use crate::reasons;
@@ -24,10 +25,12 @@ impl Controller for HubLeader {
     const WORKERS: Option<(&'static str, u16)> = Some(("hubleader", 3));
     const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
+    const CHECKS: &'static [Check] = crate::checks::CHECKS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let reconciler = Reconciler::new(Self::NAME, |key, view| Ok(plan(key, view)))
+            .explains(Explains::AlsoObject(nodepool::KIND))
             .watch(Watch::<NodePool>::all().enqueues_itself())
             .watch(
                 Watch::<Node>::all()
@@ -40,7 +43,7 @@ impl Controller for HubLeader {
 
 fn pools_whose_candidate_changed(delta: &Delta<'_, Node>, view: &View<'_>, enqueue: &mut Enqueue) {
     for pool in delta.both().filter_map(|node| view.get::<NodePool>(pool_of(&node.meta)?)) {
-        if pool.spec.enable_leader_election && delta.changes(|node| (candidacy(&pool, node), address_fault(node))) {
+        if pool.spec.enable_leader_election && delta.changes(|node| (as_candidate(&pool, node), address_fault(node))) {
             enqueue.key(pool.meta.key.clone());
         }
     }
@@ -51,9 +54,9 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let Some(pool) = view.get::<NodePool>(key).filter(|pool| !pool.meta.terminating) else { return plan };
     let mut status = pool.status.clone();
     let leaders = if pool.spec.enable_leader_election {
-        let seats = usize::try_from(pool.spec.leader_replicas).unwrap_or_default().max(1);
-        let leaders = elect(&pool, seats, view, &mut plan);
-        condition::set(&mut status.conditions, readiness(&pool, leaders.len(), seats), view.now());
+        let replicas = usize::try_from(pool.spec.leader_replicas).unwrap_or_default().max(1);
+        let leaders = elect(&pool, replicas, view, &mut plan);
+        condition::set(&mut status.conditions, readiness(&pool, leaders.len(), replicas), view.now());
         leaders
     } else {
         status.conditions.retain(|condition| condition.name != reasons::LEADER_READY);
@@ -72,22 +75,22 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 }
 
 /// Sitting leaders keep their seats and their order, because each change makes the pool's yurthubs reconnect.
-fn elect(pool: &Object<NodePool>, seats: usize, view: &View<'_>, plan: &mut Plan) -> Vec<LeaderEndpoint> {
+fn elect(pool: &Object<NodePool>, replicas: usize, view: &View<'_>, plan: &mut Plan) -> Vec<LeaderEndpoint> {
     let members = view.find(&BY_POOL, pool.meta.name());
     for (node, fault) in members.iter().filter_map(|node| Some((node, address_fault(node)?))) {
         plan.warn(node, reasons::UNUSABLE_ADDRESS, fault);
     }
-    let mut candidates: Vec<LeaderEndpoint> = members.iter().filter_map(|node| candidacy(pool, node)).collect();
+    let mut candidates: Vec<LeaderEndpoint> = members.iter().filter_map(|node| as_candidate(pool, node)).collect();
     candidates.sort_by_cached_key(|candidate| {
-        let seat = pool.status.leader_endpoints.iter().position(|leader| leader == candidate);
+        let position = pool.status.leader_endpoints.iter().position(|leader| leader == candidate);
         // The digest spreads leaders as chance would, and a repeated plan still picks the same ones.
-        seat.ok_or_else(|| names::digest(format!("{}/{}", pool.meta.uid, candidate.node_name), 8))
+        position.ok_or_else(|| names::digest(format!("{}/{}", pool.meta.uid, candidate.node_name), 8))
     });
-    candidates.truncate(seats);
+    candidates.truncate(replicas);
     candidates
 }
 
-fn candidacy(pool: &Object<NodePool>, node: &Object<Node>) -> Option<LeaderEndpoint> {
+fn as_candidate(pool: &Object<NodePool>, node: &Object<Node>) -> Option<LeaderEndpoint> {
     let mut marks = pool.spec.leader_node_label_selector.iter();
     let is_marked = !elects_by_mark(pool) || marks.all(|(key, value)| node.meta.labels.get(key) == Some(value));
     // A node writes its own addresses, and this one goes into a list that every yurthub of the pool splits.
@@ -106,9 +109,9 @@ fn elects_by_mark(pool: &NodePool) -> bool {
     pool.spec.leader_election_strategy == nodepool::ELECT_BY_MARK
 }
 
-fn readiness(pool: &NodePool, elected: usize, seats: usize) -> Condition {
-    let tally = format!("{elected} of {seats} leaders are elected");
-    if elected == seats {
+fn readiness(pool: &NodePool, elected: usize, replicas: usize) -> Condition {
+    let tally = format!("{elected} of {replicas} leaders are elected");
+    if elected == replicas {
         return Condition::new(reasons::LEADER_READY, true, reasons::ELECTED, tally);
     }
     let marks = if elects_by_mark(pool) { " and the labels in spec.leaderNodeLabelSelector" } else { "" };

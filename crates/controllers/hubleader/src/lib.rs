@@ -3,6 +3,7 @@
 //! One controller elects them, one tells each pool's yurthubs through a ConfigMap, and one keeps the ClusterRole that
 //! lets leaders read those resources.
 
+mod checks;
 mod config;
 mod election;
 mod rbac;

@@ -17,7 +17,7 @@ use yurt_runtime::{
     Watch,
 };
 
-use crate::{reasons, scope::Resource};
+use crate::{reasons, scope::SharedResource};
 
 const ROLE: &str = "yurt-hub-multiplexer";
 const FLAG: &str = "--allowed-pool-scope-resources";
@@ -39,7 +39,7 @@ pub(crate) struct Flags {
 #[serde(default, rename_all = "camelCase")]
 struct ClusterRole {
     #[serde(deserialize_with = "null_as_default")]
-    rules: BTreeSet<Rule>,
+    rules: BTreeSet<PolicyRule>,
     aggregation_rule: Option<Value>,
 }
 
@@ -50,7 +50,7 @@ impl Record for ClusterRole {
 /// Sets throughout, so that order is never a reason to write.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Rule {
+struct PolicyRule {
     api_groups: BTreeSet<String>,
     resources: BTreeSet<String>,
     verbs: BTreeSet<String>,
@@ -73,7 +73,7 @@ impl Controller for HubLeaderRbac {
         let listed = flags.allowed_pool_scope_resources.iter().map(|entry| entry.trim().to_ascii_lowercase());
         let allowed = listed
             .filter(|entry| !entry.is_empty())
-            .map(|entry| Resource::parse(&entry).map_err(|why| anyhow!("{FLAG} cannot have {entry:?}: {why}")))
+            .map(|entry| SharedResource::parse(&entry).map_err(|why| anyhow!("{FLAG} cannot have {entry:?}: {why}")))
             .collect::<Result<BTreeSet<_>>>()?;
         let pools = Watch::<NodePool>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|pool| &pool.spec.pool_scope_metadata) {
@@ -90,12 +90,12 @@ impl Controller for HubLeaderRbac {
     }
 }
 
-fn plan(allowed: &BTreeSet<Resource>, view: &View<'_>) -> Plan {
+fn plan(allowed: &BTreeSet<SharedResource>, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let mut by_group = BTreeMap::<String, BTreeSet<String>>::new();
     for pool in view.list::<NodePool>() {
         for (index, scoped) in pool.spec.pool_scope_metadata.iter().enumerate() {
-            let why = match Resource::of(scoped) {
+            let why = match SharedResource::of(scoped) {
                 Ok(resource) if allowed.contains(&resource) => {
                     by_group.entry(resource.group).or_default().insert(resource.plural);
                     continue;
@@ -110,7 +110,8 @@ fn plan(allowed: &BTreeSet<Resource>, view: &View<'_>) -> Plan {
             );
         }
     }
-    let rules: BTreeSet<Rule> = by_group.into_iter().map(|(group, resources)| read_only(group, resources)).collect();
+    let rules: BTreeSet<PolicyRule> =
+        by_group.into_iter().map(|(group, resources)| read_only(group, resources)).collect();
 
     match view.get::<ClusterRole>(ROLE) {
         None if !rules.is_empty() => {
@@ -132,6 +133,11 @@ fn plan(allowed: &BTreeSet<Resource>, view: &View<'_>) -> Plan {
     plan
 }
 
-fn read_only(group: String, resources: BTreeSet<String>) -> Rule {
-    Rule { api_groups: [group].into(), resources, verbs: ["list", "watch"].map(String::from).into(), ..Rule::default() }
+fn read_only(group: String, resources: BTreeSet<String>) -> PolicyRule {
+    PolicyRule {
+        api_groups: [group].into(),
+        resources,
+        verbs: ["list", "watch"].map(String::from).into(),
+        ..PolicyRule::default()
+    }
 }

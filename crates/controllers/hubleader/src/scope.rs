@@ -6,12 +6,12 @@ use yurt_api::{names, nodepool::ScopedResource};
 
 /// A resource as RBAC sees it, without a version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Resource {
+pub(crate) struct SharedResource {
     pub(crate) group: String,
     pub(crate) plural: String,
 }
 
-impl Resource {
+impl SharedResource {
     /// Refuses what no pool may ever share, whatever the flags say.
     fn new(group: &str, plural: &str) -> Result<Self, &'static str> {
         if !names::is_dns_label(plural) || !(group.is_empty() || names::is_dns_subdomain(group)) {
@@ -37,7 +37,7 @@ impl Resource {
     }
 }
 
-impl fmt::Display for Resource {
+impl fmt::Display for SharedResource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dot = if self.group.is_empty() { "" } else { "." };
         write!(f, "{}{dot}{}", self.plural, self.group)

@@ -17,7 +17,7 @@ use yurt_api::{
 use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::{Change, Plan, View};
 
-use crate::{Config, phase::Direction};
+use crate::{ConversionSettings, phase::ConversionDirection};
 
 const CONVERT: &str = "/usr/local/bin/entry.sh convert";
 const REVERT: &str = "/usr/local/bin/entry.sh revert";
@@ -33,12 +33,12 @@ pub(crate) struct Job {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     active_deadline_seconds: Option<i64>,
-    template: Template,
+    template: PodTemplateSpec,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Template {
+struct PodTemplateSpec {
     spec: PodSpec,
 }
 
@@ -70,7 +70,7 @@ impl Record for Job {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Outcome<'j> {
+pub(crate) enum JobResult<'j> {
     Succeeded,
     /// With the Job's own message, if it has one.
     Failed(Option<&'j str>),
@@ -81,19 +81,21 @@ impl Job {
         &self.spec.template.spec.node_name
     }
 
-    pub(crate) fn direction(&self) -> Option<Direction> {
+    pub(crate) fn direction(&self) -> Option<ConversionDirection> {
         let command = self.spec.template.spec.containers.first()?.args.first()?.trim_start();
-        let known = [(CONVERT, Direction::Convert), (REVERT, Direction::Revert)];
+        let known = [(CONVERT, ConversionDirection::Convert), (REVERT, ConversionDirection::Revert)];
         known.into_iter().find(|(start, _)| command.starts_with(start)).map(|(_, direction)| direction)
     }
 
     /// `None` while it runs.
-    pub(crate) fn outcome(&self) -> Option<Outcome<'_>> {
+    pub(crate) fn result(&self) -> Option<JobResult<'_>> {
         let holding = |name| yurt_api::condition::find(&self.status.conditions, name).filter(|found| found.holds());
         // `Failed` itself waits for the pods to end, which one on a silent node never does.
         match holding("Failed").or_else(|| holding("FailureTarget")) {
-            Some(failed) => Some(Outcome::Failed(Some(failed.message.as_str()).filter(|message| !message.is_empty()))),
-            None => (holding("Complete").is_some() || self.status.succeeded > 0).then_some(Outcome::Succeeded),
+            Some(failed) => {
+                Some(JobResult::Failed(Some(failed.message.as_str()).filter(|message| !message.is_empty())))
+            }
+            None => (holding("Complete").is_some() || self.status.succeeded > 0).then_some(JobResult::Succeeded),
         }
     }
 }
@@ -103,8 +105,8 @@ pub(crate) fn name_for(node: &str) -> String {
     names::shorten(&format!("node-servant-conversion-{node}"), names::MAX_LABEL)
 }
 
-pub(crate) fn find(config: &Config, node: &str, view: &View<'_>) -> Option<Arc<Object<Job>>> {
-    view.get(Key::new(&config.namespace, &name_for(node)))
+pub(crate) fn find(settings: &ConversionSettings, node: &str, view: &View<'_>) -> Option<Arc<Object<Job>>> {
+    view.get(Key::new(&settings.namespace, &name_for(node)))
 }
 
 pub(crate) fn release(job: &Object<Job>) -> Option<Change> {
@@ -112,21 +114,25 @@ pub(crate) fn release(job: &Object<Job>) -> Option<Change> {
 }
 
 /// Ends a running Job that was made without a deadline, once we have watched it for a whole one.
-pub(crate) fn enforce_deadline(config: &Config, job: &Object<Job>, view: &View<'_>, plan: &mut Plan) {
+pub(crate) fn enforce_deadline(settings: &ConversionSettings, job: &Object<Job>, view: &View<'_>, plan: &mut Plan) {
     if job.spec.active_deadline_seconds.is_some() {
         return;
     }
     let watched_since = view.watched_since::<Job>().unwrap_or(view.now());
-    let due = time::after(job.meta.created.max(watched_since), config.deadline);
+    let due = time::after(job.meta.created.max(watched_since), settings.deadline);
     if view.now() < due {
         plan.requeue_at(due);
     } else {
-        let patch = json!({"spec": {"activeDeadlineSeconds": config.deadline.as_secs()}});
+        let patch = json!({"spec": {"activeDeadlineSeconds": settings.deadline.as_secs()}});
         plan.then(Change::merge(job, patch, "it has run for longer than --node-conversion-deadline"));
     }
 }
 
-pub(crate) fn render(config: &Config, node: &Object<Node>, direction: Direction) -> Result<Value> {
+pub(crate) fn render(
+    settings: &ConversionSettings,
+    node: &Object<Node>,
+    direction: ConversionDirection,
+) -> Result<Value> {
     let (name, pool) = (node.meta.name(), pool_of(&node.meta));
     // Both go into a shell command, as root on the node. The API server lets no other names through.
     ensure!(
@@ -134,13 +140,15 @@ pub(crate) fn render(config: &Config, node: &Object<Node>, direction: Direction)
         "its name or pool is no DNS name"
     );
     let command = match direction {
-        Direction::Convert => format!("{CONVERT} --node-name={name} --nodepool-name={}", pool.unwrap_or_default()),
-        Direction::Revert => format!("{REVERT} --node-name={name}"),
+        ConversionDirection::Convert => {
+            format!("{CONVERT} --node-name={name} --nodepool-name={}", pool.unwrap_or_default())
+        }
+        ConversionDirection::Revert => format!("{REVERT} --node-name={name}"),
     };
     let labels = json!({CONVERSION_NODE: names::shorten(name, names::MAX_LABEL)});
     let container = json!({
         "name": "node-servant",
-        "image": config.image,
+        "image": settings.image,
         "imagePullPolicy": "IfNotPresent",
         "command": ["/bin/sh", "-c"],
         "args": [command],
@@ -158,9 +166,9 @@ pub(crate) fn render(config: &Config, node: &Object<Node>, direction: Direction)
         "containers": [container],
     });
     Ok(json!({
-        "metadata": {"namespace": config.namespace, "name": name_for(name), "labels": labels, "finalizers": [CONVERSION_FINALIZER]},
+        "metadata": {"namespace": settings.namespace, "name": name_for(name), "labels": labels, "finalizers": [CONVERSION_FINALIZER]},
         "spec": {
-            "activeDeadlineSeconds": config.deadline.as_secs(),
+            "activeDeadlineSeconds": settings.deadline.as_secs(),
             "backoffLimit": 3,
             "ttlSecondsAfterFinished": 7200,
             "template": {"metadata": {"labels": labels}, "spec": pod},

@@ -1,17 +1,18 @@
 //! Installs yurthub on a node that joins an Edge pool, and removes it from one that leaves, by a Job on that node.
 //!
-//! The [`queue`] decides which nodes may start, and says so in their condition. From there each node's [`round`] runs
+//! The [`queue`] decides which nodes may start, and says so in their condition. From there each node's [`node_planner`] runs
 //! on its own: dry run, cordon, Job, result.
 
+mod checks;
 mod cordon;
 mod dry_run;
 mod job;
 mod last_pool;
+mod node_planner;
 mod phase;
 mod queue;
+mod queue_state;
 mod reasons;
-mod round;
-mod standing;
 mod takeover;
 #[cfg(test)]
 mod tests;
@@ -29,14 +30,14 @@ use yurt_api::{
 use yurt_kubernetes::cached::node::{BY_POOL, Node};
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Grant, ManagerSettings, Reconciler, Registration, Selection, Verb, Watch,
-    flags,
+    checks::Check, flags, status_rows::Explains,
 };
 use yurt_takeover::ConfigMapRecord;
 
 use crate::{
     job::Job,
-    phase::{Direction, Phase},
-    standing::{BY_STANDING, Standing},
+    phase::{ConversionDirection, ConversionPhase},
+    queue_state::{BY_QUEUE_STATE, QueueState},
 };
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<NodeConversion>()];
@@ -57,7 +58,7 @@ struct Flags {
 }
 
 #[derive(Clone)]
-struct Config {
+struct ConversionSettings {
     namespace: String,
     image: String,
     limit: usize,
@@ -74,6 +75,7 @@ impl Controller for NodeConversion {
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtnodeconversion", 3));
     const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::node_conversion::REPORTS];
+    const CHECKS: &'static [Check] = checks::CHECKS;
     type Flags = Flags;
 
     fn declare(flags: Flags, settings: &ManagerSettings) -> Result<Declaration> {
@@ -85,13 +87,18 @@ impl Controller for NodeConversion {
         let (limit, deadline) = (flags.max_node_conversions, flags.node_conversion_deadline);
         ensure!(deadline.as_secs() > 0, "--node-conversion-deadline must be at least 1s");
         let takeover = takeover::record(namespace);
-        let config =
-            Config { namespace: namespace.clone(), image: image.into(), limit, deadline, takeover: takeover.clone() };
+        let conversion = ConversionSettings {
+            namespace: namespace.clone(),
+            image: image.into(),
+            limit,
+            deadline,
+            takeover: takeover.clone(),
+        };
         Ok(takeover.grant(
             Declaration::new()
-                .reconciler(queue_reconciler(config.clone()))
-                .reconciler(round_reconciler(config))
-                .gauge(standing::GAUGE)
+                .reconciler(queue_reconciler(conversion.clone()))
+                .reconciler(node_reconciler(conversion))
+                .gauge(queue_state::GAUGE)
                 .may(Grant::new(&[Verb::Get, Verb::Patch], NODE))
                 .may(Grant::status(NODE))
                 .may(Grant::new(&[Verb::Create, Verb::Patch, Verb::Delete], JOB).in_namespace(namespace))
@@ -100,26 +107,27 @@ impl Controller for NodeConversion {
     }
 }
 
-fn jobs(config: &Config) -> Watch<Job> {
-    Watch::only(Selection::all().in_namespace(&config.namespace).with_label(CONVERSION_NODE))
+fn jobs(settings: &ConversionSettings) -> Watch<Job> {
+    Watch::only(Selection::all().in_namespace(&settings.namespace).with_label(CONVERSION_NODE))
 }
 
 /// One key for the whole cluster, so that two plans never hand out the same place.
-fn queue_reconciler(config: Config) -> Reconciler {
+fn queue_reconciler(settings: ConversionSettings) -> Reconciler {
     let key = || Key::cluster("queue");
-    let nodes = Watch::<Node>::all().index(&BY_STANDING).enqueues(move |delta, _, enqueue| {
-        if delta.both().any(|node| Standing::of(node).is_some()) {
+    let nodes = Watch::<Node>::all().index(&BY_QUEUE_STATE).enqueues(move |delta, _, enqueue| {
+        if delta.both().any(|node| QueueState::of(node).is_some()) {
             enqueue.key(key());
         }
     });
     let pools = Watch::<NodePool>::all().enqueues(move |delta, _, enqueue| {
-        if delta.changes(standing::terms_of) {
+        if delta.changes(queue_state::pool_inputs) {
             enqueue.key(key());
         }
     });
-    let jobs = jobs(&config).enqueues(move |_, _, enqueue| enqueue.key(key()));
-    let record = config.takeover.watch().enqueues(move |_, _, enqueue| enqueue.key(key()));
-    Reconciler::new("node-conversion-queue", move |_, view| queue::plan(&config, view))
+    let jobs = jobs(&settings).enqueues(move |_, _, enqueue| enqueue.key(key()));
+    let record = settings.takeover.watch().enqueues(move |_, _, enqueue| enqueue.key(key()));
+    Reconciler::new("node-conversion-queue", move |_, view| queue::plan(&settings, view))
+        .explains(Explains::AlsoObject(yurt_api::kind::NODE))
         .starts_with(key())
         .watch(nodes)
         .watch(pools)
@@ -127,24 +135,29 @@ fn queue_reconciler(config: Config) -> Reconciler {
         .watch(record)
 }
 
-fn round_reconciler(config: Config) -> Reconciler {
+fn node_reconciler(settings: ConversionSettings) -> Reconciler {
     let nodes = Watch::<Node>::all().index(&BY_POOL).enqueues(|delta, _, enqueue| {
-        let involved = delta.both().filter(|node| Direction::wanted(node).is_some() || Phase::of(node).is_some());
+        let involved = delta
+            .both()
+            .filter(|node| ConversionDirection::wanted(node).is_some() || ConversionPhase::of(node).is_some());
         enqueue.all(involved.map(|node| node.meta.key.clone()));
     });
     let pools = Watch::<NodePool>::all().enqueues(|delta, view, enqueue| {
-        if delta.changes(standing::terms_of) {
+        if delta.changes(queue_state::pool_inputs) {
             let members = delta.both().flat_map(|pool| view.find(&BY_POOL, pool.meta.name()));
-            enqueue.all(members.filter(|node| Direction::wanted(node).is_some()).map(|node| node.meta.key.clone()));
+            enqueue.all(
+                members.filter(|node| ConversionDirection::wanted(node).is_some()).map(|node| node.meta.key.clone()),
+            );
         }
     });
     let jobs =
-        jobs(&config).enqueues(|delta, _, enqueue| enqueue.all(delta.both().map(|job| Key::cluster(job.node()))));
-    let record = config.takeover.watch().enqueues(|delta, _, enqueue| {
+        jobs(&settings).enqueues(|delta, _, enqueue| enqueue.all(delta.both().map(|job| Key::cluster(job.node()))));
+    let record = settings.takeover.watch().enqueues(|delta, _, enqueue| {
         let appeared = delta.new.filter(|_| delta.old.is_none());
         enqueue.all(appeared.into_iter().flat_map(|record| record.data.keys()).map(|node| Key::cluster(node)));
     });
-    Reconciler::new(NodeConversion::NAME, move |key, view| round::plan(&config, key, view))
+    Reconciler::new(NodeConversion::NAME, move |key, view| node_planner::plan(&settings, key, view))
+        .explains(Explains::AlsoObject(yurt_api::kind::NODE))
         .watch(nodes)
         .watch(pools)
         .watch(jobs)

@@ -13,12 +13,12 @@ use yurt_runtime::{Change, View};
 use crate::job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
+pub(crate) enum ConversionDirection {
     Convert,
     Revert,
 }
 
-impl Direction {
+impl ConversionDirection {
     /// What the node's labels ask for.
     pub(crate) fn wanted(node: &Object<Node>) -> Option<Self> {
         let direction = if pool_of(&node.meta).is_some() { Self::Convert } else { Self::Revert };
@@ -38,35 +38,35 @@ impl Direction {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Running(Direction),
-    Done(Direction),
-    Failed(Direction),
+pub(crate) enum ConversionPhase {
+    Running(ConversionDirection),
+    Done(ConversionDirection),
+    Failed(ConversionDirection),
 }
 
-impl Phase {
+impl ConversionPhase {
     pub(crate) fn of(node: &Node) -> Option<Self> {
         let reason = &node.condition(CONVERSION_FAILED.name)?.reason;
         let each_way = |direction| [Self::Running(direction), Self::Done(direction), Self::Failed(direction)];
-        [Direction::Convert, Direction::Revert]
+        [ConversionDirection::Convert, ConversionDirection::Revert]
             .into_iter()
             .flat_map(each_way)
             .find(|phase| phase.reason().name == reason)
     }
 
-    pub(crate) fn direction(self) -> Direction {
+    pub(crate) fn direction(self) -> ConversionDirection {
         let (Self::Running(direction) | Self::Done(direction) | Self::Failed(direction)) = self;
         direction
     }
 
     pub(crate) fn reason(self) -> Reason {
         match self {
-            Self::Running(Direction::Convert) => node_conversion::CONVERTING,
-            Self::Running(Direction::Revert) => node_conversion::REVERTING,
-            Self::Done(Direction::Convert) => node_conversion::CONVERTED,
-            Self::Done(Direction::Revert) => node_conversion::REVERTED,
-            Self::Failed(Direction::Convert) => node_conversion::CONVERT_FAILED,
-            Self::Failed(Direction::Revert) => node_conversion::REVERT_FAILED,
+            Self::Running(ConversionDirection::Convert) => node_conversion::CONVERTING,
+            Self::Running(ConversionDirection::Revert) => node_conversion::REVERTING,
+            Self::Done(ConversionDirection::Convert) => node_conversion::CONVERTED,
+            Self::Done(ConversionDirection::Revert) => node_conversion::REVERTED,
+            Self::Failed(ConversionDirection::Convert) => node_conversion::CONVERT_FAILED,
+            Self::Failed(ConversionDirection::Revert) => node_conversion::REVERT_FAILED,
         }
     }
 
@@ -75,8 +75,8 @@ impl Phase {
         match self {
             Self::Running(_) => format!("{job} is running"),
             Self::Failed(_) => format!("{job} failed"),
-            Self::Done(Direction::Convert) => "YurtHub installed and node converted successfully".into(),
-            Self::Done(Direction::Revert) => "YurtHub uninstalled and node reverted successfully".into(),
+            Self::Done(ConversionDirection::Convert) => "YurtHub installed and node converted successfully".into(),
+            Self::Done(ConversionDirection::Revert) => "YurtHub uninstalled and node reverted successfully".into(),
         }
     }
 

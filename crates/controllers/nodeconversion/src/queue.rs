@@ -8,24 +8,24 @@ use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Plan, View};
 
 use crate::{
-    Config, job, last_pool,
-    phase::{Direction, Phase},
+    ConversionSettings, job, last_pool,
+    phase::{ConversionDirection, ConversionPhase},
+    queue_state::{QueueState, is_possible},
     reasons,
-    standing::{Standing, is_possible},
     takeover::{self, UnconvertedNodes},
 };
 
-pub(crate) fn plan(config: &Config, view: &View<'_>) -> Result<Plan> {
-    let Some(unconverted) = UnconvertedNodes::read(config, view) else {
-        return takeover::adopt(config, view).map(Plan::of);
+pub(crate) fn plan(settings: &ConversionSettings, view: &View<'_>) -> Result<Plan> {
+    let Some(unconverted) = UnconvertedNodes::read(settings, view) else {
+        return takeover::adopt(settings, view).map(Plan::of);
     };
     let mut plan = Plan::new();
-    let (running, failed) = (Standing::Running.nodes(view), Standing::Failed.nodes(view));
-    let places = config.limit.saturating_sub(running.len() + failed.len());
+    let (running, failed) = (QueueState::Running.nodes(view), QueueState::Failed.nodes(view));
+    let places = settings.limit.saturating_sub(running.len() + failed.len());
 
-    let mut eligible = Standing::Waiting.nodes(view);
+    let mut eligible = QueueState::Waiting.nodes(view);
     eligible.retain(|node| {
-        let busy = job::find(config, node.meta.name(), view).is_some_and(|job| job.outcome().is_none());
+        let busy = job::find(settings, node.meta.name(), view).is_some_and(|job| job.result().is_none());
         is_possible(node, view) && !unconverted.holds(node, view) && !is_offline(node) && !busy
     });
     // Nodes whose pool is unknown may all be of one, so they take turns too.
@@ -36,7 +36,7 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Result<Plan> {
     if lacks_places {
         plan.wait(
             reasons::CONVERSION_QUEUED,
-            format!("{} nodes wait under --max-node-conversions={}", next.len() - places, config.limit),
+            format!("{} nodes wait under --max-node-conversions={}", next.len() - places, settings.limit),
         );
     }
     if !later.is_empty() {
@@ -44,16 +44,17 @@ pub(crate) fn plan(config: &Config, view: &View<'_>) -> Result<Plan> {
     }
     for node in &failed {
         if lacks_places || later.iter().any(|waiting| last_pool::of(waiting) == last_pool::of(node)) {
-            plan.warn(node, reasons::CONVERSIONS_WAITING, how_to_go_on(config, node, view));
+            plan.warn(node, reasons::CONVERSIONS_WAITING, how_to_go_on(settings, node, view));
         }
     }
-    let start = |node: &Object<Node>| Phase::Running(Direction::wanted(node)?).enter(node, None, view);
+    let start =
+        |node: &Object<Node>| ConversionPhase::Running(ConversionDirection::wanted(node)?).enter(node, None, view);
     plan.then_all(next.iter().take(places).filter_map(|node| start(node)).chain([unconverted.prune(view)]));
     Ok(plan)
 }
 
-fn how_to_go_on(config: &Config, failed: &Object<Node>, view: &View<'_>) -> String {
-    let cure = match job::find(config, failed.meta.name(), view) {
+fn how_to_go_on(settings: &ConversionSettings, failed: &Object<Node>, view: &View<'_>) -> String {
+    let cure = match job::find(settings, failed.meta.name(), view) {
         Some(job) => format!("delete Job {} to retry", job.meta.key),
         None => "have its Job and pod admitted".into(),
     };

@@ -14,7 +14,7 @@ use yurt_kubernetes::cached::{
 use yurt_runtime::{Change, View};
 use yurt_takeover::{ConfigMapRecord, OptIn};
 
-use crate::{Config, standing::Standing};
+use crate::{ConversionSettings, queue_state::QueueState};
 
 /// On a node or its pool, it converts a node that the record holds back.
 pub(crate) const OPT_IN: OptIn = OptIn::new(keys::CONVERT);
@@ -24,10 +24,10 @@ pub(crate) fn record(namespace: &str) -> ConfigMapRecord {
 }
 
 /// Records the nodes that await conversion at first sight.
-pub(crate) fn adopt(config: &Config, view: &View<'_>) -> Result<Change> {
+pub(crate) fn adopt(settings: &ConversionSettings, view: &View<'_>) -> Result<Change> {
     let entry = |node: &Arc<Object<Node>>| Some((node.meta.name().to_owned(), pool_of(&node.meta)?.to_owned()));
-    let entries = Standing::Waiting.nodes(view).iter().filter_map(entry).collect();
-    config.takeover.create(entries, "nodes that await conversion from before must not be converted unasked", view)
+    let entries = QueueState::Waiting.nodes(view).iter().filter_map(entry).collect();
+    settings.takeover.create(entries, "nodes that await conversion from before must not be converted unasked", view)
 }
 
 /// The nodes that the record lists.
@@ -35,8 +35,8 @@ pub(crate) struct UnconvertedNodes(Arc<Object<ConfigMap>>);
 
 impl UnconvertedNodes {
     /// `None` at first sight.
-    pub(crate) fn read(config: &Config, view: &View<'_>) -> Option<Self> {
-        config.takeover.read(view).map(Self)
+    pub(crate) fn read(settings: &ConversionSettings, view: &View<'_>) -> Option<Self> {
+        settings.takeover.read(view).map(Self)
     }
 
     pub(crate) fn holds(&self, node: &Object<Node>, view: &View<'_>) -> bool {
@@ -53,6 +53,7 @@ impl UnconvertedNodes {
 
     fn lists(&self, node: &Object<Node>) -> bool {
         let listed = self.0.data.get(node.meta.name());
-        listed.is_some_and(|pool| pool_of(&node.meta) == Some(pool)) && Standing::of(node) == Some(Standing::Waiting)
+        listed.is_some_and(|pool| pool_of(&node.meta) == Some(pool))
+            && QueueState::of(node) == Some(QueueState::Waiting)
     }
 }

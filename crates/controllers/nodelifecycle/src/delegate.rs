@@ -19,7 +19,7 @@ use yurt_runtime::{Change, Controller, Declaration, Grant, ManagerSettings, Plan
 use crate::{health, patch, reasons};
 
 /// Fewer delegated renewals in a row than this are a passing fault.
-const LASTING: u8 = 4;
+const MIN_DELEGATED_RENEWALS: u8 = 4;
 /// How long one renewal shows that the node is alive.
 const RENEWAL_LASTS: Duration = Duration::from_secs(40);
 
@@ -45,7 +45,7 @@ impl Controller for DelegateLease {
         });
         let nodes = Watch::<Node>::all().enqueues(|delta, view, enqueue| {
             let is_delegated = |name| node_lease::of_node(view, name).is_some_and(|lease| lease.is_delegated());
-            let concerned = delta.new.filter(|node| is_closed(node) || is_delegated(node.meta.name()));
+            let concerned = delta.new.filter(|node| has_delegated_taint(node) || is_delegated(node.meta.name()));
             enqueue.all(concerned.map(|node| node.meta.key.clone()));
         });
         Ok(Declaration::new()
@@ -56,10 +56,10 @@ impl Controller for DelegateLease {
 }
 
 fn has_lasted(lease: &Lease) -> bool {
-    lease.delegated_renewals >= LASTING
+    lease.delegated_renewals >= MIN_DELEGATED_RENEWALS
 }
 
-fn is_closed(node: &Node) -> bool {
+fn has_delegated_taint(node: &Node) -> bool {
     node.spec.taints.iter().any(|taint| taint.key == DELEGATED_TAINT)
 }
 
@@ -78,7 +78,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         return plan;
     }
     let reason = "its site renews its Lease for it";
-    if !is_closed(&node) {
+    if !has_delegated_taint(&node) {
         let taint =
             Taint { key: DELEGATED_TAINT.into(), value: "true".into(), effect: NO_SCHEDULE.into(), time_added: None };
         plan.then(patch::retaint(&node, |_| false, Some(taint), reason));

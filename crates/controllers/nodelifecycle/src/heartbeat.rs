@@ -8,13 +8,13 @@ use yurt_autonomy::node_lease;
 use yurt_kubernetes::cached::node::{ConditionStatus, Node};
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
-use crate::{health, patch, policy::Policy, reasons};
+use crate::{flags::Flags, health, patch, reasons};
 
 /// The conditions that only a kubelet can know.
 const REPORTED: [&str; 4] = ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure"];
 
-pub(crate) fn reconciler(policy: Policy) -> Reconciler {
-    Reconciler::new("node_lifecycle_controller", move |key, view| plan(&policy, key, view))
+pub(crate) fn reconciler(flags: Flags) -> Reconciler {
+    Reconciler::new("node_lifecycle_controller", move |key, view| plan(&flags, key, view))
         .watch(node_lease::watch())
         .watch(Watch::<Node>::all().enqueues(|delta, _, enqueue| {
             if delta.changes(|node| health::readiness(node)) {
@@ -23,12 +23,12 @@ pub(crate) fn reconciler(policy: Policy) -> Reconciler {
         }))
 }
 
-fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
+fn plan(flags: &Flags, key: &Key, view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key).filter(|node| !health::is_lost(node)) else { return Ok(plan) };
     let grace = match health::readiness(&node) {
-        Some(_) => policy.grace(view),
-        None => policy.node_startup_grace_period,
+        Some(_) => flags.grace(view),
+        None => flags.node_startup_grace_period,
     };
     let Some(silent_since) = node_lease::silent_since(view, &node) else {
         plan.wait(reasons::WATCH_BEHIND, "heartbeats cannot reach us while the API server is away");
@@ -40,7 +40,7 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Result<Plan> {
         plan.requeue_at(deadline);
     } else if node_lease::has_unseen_renewal(view, key.name())? {
         plan.wait(reasons::WATCH_BEHIND, "the watch of Leases is behind");
-        plan.requeue_at(after(view.now(), policy.beat(view)));
+        plan.requeue_at(after(view.now(), flags.heartbeat_interval(view)));
     } else {
         // A status report that we have not seen yet makes the server refuse this.
         let reason = format!("it has been silent for {grace:?}");

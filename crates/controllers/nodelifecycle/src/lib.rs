@@ -7,15 +7,16 @@
 //!                                     └→ readiness: the node's pods leave service
 //! ```
 
+mod checks;
 mod delegate;
 mod eviction;
+mod flags;
 mod health;
 mod heartbeat;
 mod patch;
-mod policy;
 mod readiness;
 mod reasons;
-mod roll;
+mod registration;
 mod taints;
 #[cfg(test)]
 mod tests;
@@ -24,9 +25,9 @@ mod zones;
 use anyhow::Result;
 use yurt_api::{kind, nodepool, reason::Reports};
 use yurt_kubernetes::cached::lease;
-use yurt_runtime::{Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
+use yurt_runtime::{Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb, checks::Check};
 
-use crate::policy::{Policy, TaintEviction};
+use crate::flags::{Flags, TaintEviction};
 
 pub const CONTROLLERS: &[Registration] =
     &[Registration::of::<NodeLifecycle>(), Registration::of::<delegate::DelegateLease>()];
@@ -40,26 +41,27 @@ impl Controller for NodeLifecycle {
 
     const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
-    type Flags = Policy;
+    const CHECKS: &'static [Check] = checks::CHECKS;
+    type Flags = Flags;
 
-    fn declare(policy: Policy, _: &ManagerSettings) -> Result<Declaration> {
-        policy.check()?;
+    fn declare(flags: Flags, _: &ManagerSettings) -> Result<Declaration> {
+        flags.check()?;
         let declaration = Declaration::new()
-            .reconciler(heartbeat::reconciler(policy))
+            .reconciler(heartbeat::reconciler(flags))
             .reconciler(taints::reconciler())
-            .reconciler(zones::reconciler(policy))
-            .reconciler(readiness::reconciler(policy))
-            .reconciler(roll::reconciler())
+            .reconciler(zones::reconciler(flags))
+            .reconciler(readiness::reconciler(flags))
+            .reconciler(registration::reconciler())
             .may(Grant::new(&[Verb::Get], kind::LEASE).in_namespace(lease::NAMESPACE))
             .may(Grant::new(&[Verb::Patch], kind::NODE))
             .may(Grant::status(kind::NODE))
             .may(Grant::status(kind::POD));
         let declaration = zones::GAUGES.into_iter().fold(declaration, Declaration::gauge);
-        if policy.taint_eviction == TaintEviction::Off {
+        if flags.taint_eviction == TaintEviction::Off {
             return Ok(declaration);
         }
         Ok(declaration
-            .reconciler(eviction::reconciler(policy))
+            .reconciler(eviction::reconciler(flags))
             .may(Grant::new(&[Verb::Get], kind::NODE))
             .may(Grant::new(&[Verb::Get, Verb::Delete], kind::POD)))
     }

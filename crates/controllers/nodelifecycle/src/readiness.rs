@@ -3,17 +3,17 @@
 //! A node that reports itself not Ready still reports its pods, and its kubelet would undo any word of ours.
 
 use yurt_api::Key;
-use yurt_autonomy::{Autonomy, Service, node_lease};
+use yurt_autonomy::{Autonomy, EndpointRetention, node_lease};
 use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::{self, Pod},
 };
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
-use crate::{health, patch, policy::Policy, reasons};
+use crate::{flags::Flags, health, patch, reasons};
 
-pub(crate) fn reconciler(policy: Policy) -> Reconciler {
-    Reconciler::new("node_lifecycle_controller_pods", move |key, view| Ok(plan(&policy, key, view)))
+pub(crate) fn reconciler(flags: Flags) -> Reconciler {
+    Reconciler::new("node_lifecycle_controller_pods", move |key, view| Ok(plan(&flags, key, view)))
         .watch(node_lease::watch())
         .watch(yurt_autonomy::watch_sites())
         .watch(Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, _, enqueue| {
@@ -27,7 +27,7 @@ pub(crate) fn reconciler(policy: Policy) -> Reconciler {
         }))
 }
 
-fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Plan {
+fn plan(flags: &Flags, key: &Key, view: &View<'_>) -> Plan {
     let (mut plan, now) = (Plan::new(), view.now());
     let Some(node) = view.get::<Node>(key).filter(|node| health::is_lost(node)) else { return plan };
     let mut serving = view.find(&pod::BY_NODE, key);
@@ -36,12 +36,12 @@ fn plan(policy: &Policy, key: &Key, view: &View<'_>) -> Plan {
         return plan;
     }
     // A returning kubelet may report its pods before its node, so the silence must still be going on.
-    let silent_for_long = policy.grace_from(node_lease::silent_since(view, &node).unwrap_or(now), view);
+    let silent_for_long = flags.grace_from(node_lease::silent_since(view, &node).unwrap_or(now), view);
     serving.retain(|pod| {
-        let due = match Autonomy::of_pod(pod, &node, view).service(&node, now) {
-            Service::Kept => return false,
-            Service::KeptUntil(end) => end.max(silent_for_long),
-            Service::Withdrawn => silent_for_long,
+        let due = match Autonomy::of_pod(pod, &node, view).endpoint_retention(&node, now) {
+            EndpointRetention::Kept => return false,
+            EndpointRetention::KeptUntil(end) => end.max(silent_for_long),
+            EndpointRetention::Withdrawn => silent_for_long,
         };
         if now < due {
             plan.requeue_at(due);

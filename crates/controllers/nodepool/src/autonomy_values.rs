@@ -2,7 +2,7 @@
 
 use jiff::{Span, SpanRelativeTo};
 use yurt_api::{Meta, field::FieldError, keys::AUTONOMY_DURATION, nodepool::Attributes};
-use yurt_autonomy::UNLIMITED;
+use yurt_autonomy::UNLIMITED_ANNOTATIONS;
 
 use crate::attributes;
 
@@ -14,25 +14,26 @@ pub(crate) fn in_pool(attributes: &Attributes) -> impl Iterator<Item = FieldErro
 /// Judges new values only. One that a stored pool gives or hands back is not new, and must not hold up the pool's taints.
 pub(crate) fn in_node<'m>(old: &'m Meta, new: &'m Meta) -> impl Iterator<Item = FieldError> {
     new.annotations.iter().filter(|(key, value)| old.annotations.get(key) != Some(value)).filter_map(|(key, value)| {
-        let fault = fault(key, value).filter(|_| !attributes::is_pools_doing(old, new, key))?;
+        let fault = fault(key, value).filter(|_| !attributes::is_set_by_pool(old, new, key))?;
         Some(FieldError::new(format!("metadata.annotations.{key}"), fault))
     })
 }
 
 fn fault(key: &str, value: &str) -> Option<String> {
-    if UNLIMITED.contains(&key) {
+    if UNLIMITED_ANNOTATIONS.contains(&key) {
         let is_readable = ["true", "false", ""].iter().any(|word| value.trim().eq_ignore_ascii_case(word));
         return (!is_readable).then(|| format!(r#"{value:?} would give no autonomy; write "true" or "false""#));
     }
-    (key == AUTONOMY_DURATION && yurt_autonomy::parse_term(value).is_err()).then(|| {
-        let cure = respelt(value).unwrap_or_else(|| "it with the units h, m and s, like 90s, 1h30m or 24h".into());
+    (key == AUTONOMY_DURATION && yurt_autonomy::parse_duration(value).is_err()).then(|| {
+        let cure =
+            suggested_spelling(value).unwrap_or_else(|| "it with the units h, m and s, like 90s, 1h30m or 24h".into());
         format!("{value:?} would give no autonomy; write {cure}")
     })
 }
 
 /// `1d`, `2 weeks` or `90 MIN` in the units that are read.
-fn respelt(value: &str) -> Option<String> {
+fn suggested_spelling(value: &str) -> Option<String> {
     let span: Span = value.trim().to_lowercase().parse().ok()?;
     let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-    Some(format!("{length:#}").replace(' ', "")).filter(|text| yurt_autonomy::parse_term(text).is_ok())
+    Some(format!("{length:#}").replace(' ', "")).filter(|text| yurt_autonomy::parse_duration(text).is_ok())
 }

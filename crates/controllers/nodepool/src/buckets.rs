@@ -11,7 +11,7 @@ use yurt_api::{
 use yurt_kubernetes::cached::node::{self, Node, pool_of};
 use yurt_runtime::{Change, Plan, Reconciler, View, Watch};
 
-use crate::membership::PAUSE;
+use crate::membership::COALESCE_PERIOD;
 
 static BY_POOL: Index<NodeBucket> =
     Index::of_metadata(|bucket| bucket.labels.get(keys::BUCKET_POOL).map(Into::into).into_iter().collect());
@@ -31,16 +31,16 @@ pub(crate) fn reconciler(capacity: usize) -> Reconciler {
         .watch(Watch::<NodeBucket>::all().index(&BY_POOL).enqueues(|delta, _, enqueue| {
             enqueue.all(delta.both().filter_map(|bucket| bucket.meta.labels.get(keys::BUCKET_POOL)).map(Key::cluster));
         }))
-        .coalesce(PAUSE)
+        .coalesce(COALESCE_PERIOD)
 }
 
 /// A bucket, and the names that it should hold.
-struct Packing<'a> {
+struct BucketContents<'a> {
     stored: &'a Object<NodeBucket>,
     names: Vec<&'a str>,
 }
 
-impl Packing<'_> {
+impl BucketContents<'_> {
     fn is_changed(&self) -> bool {
         let stored = self.stored.nodes.iter().map(|member| member.name.as_str());
         !stored.eq(self.names.iter().copied()) || usize::try_from(self.stored.num_nodes) != Ok(self.names.len())
@@ -56,8 +56,8 @@ fn plan(key: &Key, view: &View<'_>, capacity: usize) -> Plan {
     buckets
         .retain(|bucket| !bucket.meta.terminating && bucket.meta.controller().is_none_or(|owner| owner.is(&pool.meta)));
 
-    let (packings, overflow) = pack(&members, &buckets, capacity);
-    let (emptied, kept): (Vec<_>, Vec<_>) = packings.into_iter().partition(|packing| packing.names.is_empty());
+    let (planned, overflow) = pack(&members, &buckets, capacity);
+    let (emptied, kept): (Vec<_>, Vec<_>) = planned.into_iter().partition(|bucket| bucket.names.is_empty());
     let owners = json!([Owner::controlling(nodepool::KIND, &pool.meta)]);
     let created = overflow.chunks(capacity).zip(unused_names(&pool, view)).map(|(names, name)| {
         let mut bucket = contents(names);
@@ -65,11 +65,11 @@ fn plan(key: &Key, view: &View<'_>, capacity: usize) -> Plan {
             json!({"name": name, "labels": {keys::BUCKET_POOL: key.name()}, "ownerReferences": owners});
         Change::create(nodebucket::KIND, bucket, "the pool's other buckets have no room")
     });
-    let rewritten = kept.iter().filter(|packing| packing.is_changed());
-    let rewritten = rewritten.map(|packing| Change::merge(packing.stored, contents(&packing.names), "members changed"));
+    let rewritten = kept.iter().filter(|bucket| bucket.is_changed());
+    let rewritten = rewritten.map(|bucket| Change::merge(bucket.stored, contents(&bucket.names), "members changed"));
     // yurthub joins all buckets, so a name that moves must arrive before it leaves.
     plan.then_all(created.chain(rewritten));
-    plan.then_all(emptied.iter().map(|packing| Change::delete(packing.stored, "no member is left in it")));
+    plan.then_all(emptied.iter().map(|bucket| Change::delete(bucket.stored, "no member is left in it")));
     plan
 }
 
@@ -78,39 +78,39 @@ fn pack<'a>(
     members: &'a [Arc<Object<Node>>],
     buckets: &'a [Arc<Object<NodeBucket>>],
     capacity: usize,
-) -> (Vec<Packing<'a>>, Vec<&'a str>) {
+) -> (Vec<BucketContents<'a>>, Vec<&'a str>) {
     let mut unplaced: BTreeSet<&str> = members.iter().map(|node| node.meta.name()).collect();
-    let mut packings: Vec<Packing<'a>> = buckets
+    let mut planned: Vec<BucketContents<'a>> = buckets
         .iter()
         .map(|stored| {
             let listed = stored.nodes.iter().map(|member| member.name.as_str());
-            Packing { stored, names: listed.filter(|name| unplaced.remove(name)).collect() }
+            BucketContents { stored, names: listed.filter(|name| unplaced.remove(name)).collect() }
         })
         .collect();
     let mut unplaced: Vec<&str> = unplaced.into_iter().collect();
-    packings.sort_by_key(|packing| Reverse(packing.names.len()));
+    planned.sort_by_key(|bucket| Reverse(bucket.names.len()));
 
     // A bucket that must be written anyway takes members for free.
-    for packing in packings.iter_mut().filter(|packing| packing.is_changed()) {
-        let room = capacity.saturating_sub(packing.names.len()).min(unplaced.len());
-        packing.names.extend(unplaced.drain(..room));
+    for bucket in planned.iter_mut().filter(|bucket| bucket.is_changed()) {
+        let room = capacity.saturating_sub(bucket.names.len()).min(unplaced.len());
+        bucket.names.extend(unplaced.drain(..room));
     }
     let remainder = unplaced.len() % capacity;
-    if let Some(packing) = packings.iter_mut().find(|packing| packing.names.len() + remainder <= capacity) {
-        packing.names.extend(unplaced.drain(unplaced.len() - remainder..));
+    if let Some(bucket) = planned.iter_mut().find(|bucket| bucket.names.len() + remainder <= capacity) {
+        bucket.names.extend(unplaced.drain(unplaced.len() - remainder..));
     }
 
     // Thin buckets are merged only along with another change, so a settled pool is never written.
-    let in_use = packings.iter().filter(|packing| !packing.names.is_empty()).count();
-    if in_use > 2 * members.len().div_ceil(capacity) && packings.iter().any(Packing::is_changed) {
-        packings.sort_by_key(|packing| packing.names.len());
-        if let [thinnest, next, ..] = &mut packings[buckets.len() - in_use..]
+    let in_use = planned.iter().filter(|bucket| !bucket.names.is_empty()).count();
+    if in_use > 2 * members.len().div_ceil(capacity) && planned.iter().any(BucketContents::is_changed) {
+        planned.sort_by_key(|bucket| bucket.names.len());
+        if let [thinnest, next, ..] = &mut planned[buckets.len() - in_use..]
             && thinnest.names.len() + next.names.len() <= capacity
         {
             next.names.append(&mut thinnest.names);
         }
     }
-    (packings, unplaced)
+    (planned, unplaced)
 }
 
 fn contents(names: &[&str]) -> Value {

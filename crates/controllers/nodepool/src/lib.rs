@@ -3,17 +3,22 @@
 mod attributes;
 mod autonomy_values;
 mod buckets;
+mod checks;
 mod membership;
 mod node_admission;
 mod pool_admission;
 mod reasons;
 mod self_edits;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Result;
 use yurt_api::{kind::NODE, nodebucket, nodepool, reason::Reports};
-use yurt_runtime::{Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
+use yurt_runtime::{
+    Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb, checks::Check,
+    status_rows::StatusKind,
+};
 
 pub const CONTROLLERS: &[Registration] =
     &[Registration::of::<Pools>(), Registration::of::<Buckets>(), Registration::of::<NodeWebhooks>()];
@@ -34,6 +39,8 @@ impl Controller for Pools {
     const WORKERS: Option<(&'static str, u16)> = Some(("nodepool", 3));
     const DEFINES: CustomKinds = &[&nodepool::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::condition::REPORTS];
+    const CHECKS: &'static [Check] = checks::POOL_CHECKS;
+    const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
     type Flags = PoolFlags;
 
     fn declare(flags: PoolFlags, settings: &ManagerSettings) -> Result<Declaration> {
@@ -80,6 +87,7 @@ impl Controller for NodeWebhooks {
     const NAME: &'static str = "node";
     const ABOUT: &'static str = "Admits nodes to pools, and guards the labels that record it";
     const ROLE: ControllerRole = ControllerRole::IndependentWebhook;
+    const CHECKS: &'static [Check] = checks::NODE_CHECKS;
     type Flags = PoolFlags;
 
     fn declare(flags: PoolFlags, settings: &ManagerSettings) -> Result<Declaration> {

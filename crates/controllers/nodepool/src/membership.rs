@@ -13,7 +13,7 @@ use yurt_runtime::{Gauge, GaugeSample, Plan, Reconciler, View, Watch};
 use crate::{attributes::rules, reasons};
 
 /// Every yurthub of the pool receives each status, so a burst of joins shares a few.
-pub(crate) const PAUSE: Duration = Duration::from_millis(250);
+pub(crate) const COALESCE_PERIOD: Duration = Duration::from_millis(250);
 
 pub(crate) const NODES: Gauge = Gauge {
     name: "yurt_manager_pool_nodes",
@@ -38,7 +38,7 @@ pub(crate) fn reconciler() -> Reconciler {
                 enqueue.all(delta.both().filter_map(|node| pool_of(&node.meta)).map(Key::cluster));
             }
         }))
-        .coalesce(PAUSE)
+        .coalesce(COALESCE_PERIOD)
 }
 
 fn plan(key: &Key, view: &View<'_>) -> Plan {

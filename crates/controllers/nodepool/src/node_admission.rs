@@ -29,9 +29,9 @@ const UPSTREAM_CONVERTER: &str = "yurt-manager-yurt-node-conversion-controller";
 
 /// It judges too: before 1.18.18, 1.19.10 and 1.20.6, a validating webhook is shown a Node's new metadata as its old.
 pub(crate) fn defaulting(settings: &ManagerSettings, gives_attributes: bool) -> Hook {
-    let converters = Converters::new(settings);
+    let conversion_users = ConversionUsers::new(settings);
     let admit = move |request: &AdmissionRequest, view: &View<'_>| {
-        let verdict = check(request, view, &converters)?;
+        let verdict = check(request, view, &conversion_users)?;
         // Validation would take our edits for the node's own, and refuse the whole update.
         let is_self_edit = request.operation == Update && self_edits::is_node(&request.user_info);
         if verdict.refusal.is_some() || is_self_edit { Ok(verdict) } else { label(request, view, gives_attributes) }
@@ -43,8 +43,8 @@ pub(crate) fn defaulting(settings: &ManagerSettings, gives_attributes: bool) -> 
 /// A write to a node's status can carry labels and annotations too. This hook edits nothing, and is a mutating one only
 /// in order to see the old metadata.
 pub(crate) fn status_validation(settings: &ManagerSettings) -> Hook {
-    let (converters, path) = (Converters::new(settings), "/mutate-core-openyurt-io-v1-node-status");
-    let admit = move |request: &AdmissionRequest, view: &View<'_>| check(request, view, &converters);
+    let (conversion_users, path) = (ConversionUsers::new(settings), "/mutate-core-openyurt-io-v1-node-status");
+    let admit = move |request: &AdmissionRequest, view: &View<'_>| check(request, view, &conversion_users);
     Hook::new("mutate.core.v1.node-status.openyurt.io", path, NODE, &[Update], admit)
         .on("status")
         .only_if(self_edits::expressions::metadata_changes())
@@ -53,21 +53,21 @@ pub(crate) fn status_validation(settings: &ManagerSettings) -> Hook {
 
 /// Judges an update as all mutating webhooks have left it.
 pub(crate) fn validation(settings: &ManagerSettings) -> Hook {
-    let (converters, path) = (Converters::new(settings), "/validate-core-openyurt-io-v1-node");
+    let (conversion_users, path) = (ConversionUsers::new(settings), "/validate-core-openyurt-io-v1-node");
     let admit = move |request: &AdmissionRequest, view: &View<'_>| {
         let host_network = check_host_network(request)?;
-        Ok(check(request, view, &converters)?.and_then(|| host_network))
+        Ok(check(request, view, &conversion_users)?.and_then(|| host_network))
     };
     Hook::new("validate.core.v1.node.openyurt.io", path, NODE, &[Update], admit).reads(Watch::<NodePool>::all())
 }
 
 /// Who converts nodes.
-struct Converters {
+struct ConversionUsers {
     accounts: [String; 2],
     own_user: OwnUser,
 }
 
-impl Converters {
+impl ConversionUsers {
     fn new(ManagerSettings { namespace, user, .. }: &ManagerSettings) -> Self {
         let account = |name| format!("system:serviceaccount:{namespace}:{name}");
         Self { accounts: [SERVICE_ACCOUNT, UPSTREAM_CONVERTER].map(account), own_user: user.clone() }
@@ -163,7 +163,7 @@ fn find_pool(pool: &str, joining: bool, view: &View<'_>) -> Result<Option<Arc<Ob
     }
 }
 
-fn check(request: &AdmissionRequest, view: &View<'_>, converters: &Converters) -> Result<AdmissionResponse> {
+fn check(request: &AdmissionRequest, view: &View<'_>, conversion_users: &ConversionUsers) -> Result<AdmissionResponse> {
     let (old, node) = old_and_new(request)?;
     // The server is about to answer with a conflict, on which its clients read the node again.
     if request.operation == Update && ![0, old.version].contains(&node.version) {
@@ -179,7 +179,7 @@ fn check(request: &AdmissionRequest, view: &View<'_>, converters: &Converters) -
         errors.push(fault(NODE_POOL, "a node cannot go straight to another pool; remove the label, then set it"));
     }
     let [was_edge, is_edge] = [&old, &node].map(|meta| meta.labels.get(EDGE_WORKER) == Some("true"));
-    if request.operation == Update && was_edge != is_edge && !converters.made(request) {
+    if request.operation == Update && was_edge != is_edge && !conversion_users.made(request) {
         errors.push(fault(EDGE_WORKER, "only the node and node conversion set this; change the pool label instead"));
     }
     Ok(AdmissionResponse::invalid(errors))

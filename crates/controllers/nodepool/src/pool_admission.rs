@@ -133,7 +133,7 @@ fn check(request: &AdmissionRequest) -> Result<AdmissionResponse> {
 
 fn faults(pool: &Object<NodePool>) -> Vec<FieldError> {
     let spec = &pool.spec;
-    let mut errors = [rules::malformed(&spec.attributes), rules::unwise(pool)].concat();
+    let mut errors = [rules::malformed(&spec.attributes), rules::disallowed(pool)].concat();
     errors.extend(autonomy_values::in_pool(&spec.attributes));
     for (path, value, [first, second]) in [
         ("spec.type", &spec.pool_type, [EDGE, CLOUD]),

@@ -6,14 +6,14 @@ use yurt_api::{
     keys::{AUTONOMY_DURATION, RELEASED},
     nodepool::NodePool,
 };
-use yurt_autonomy::{Autonomy, Term};
+use yurt_autonomy::{Autonomy, AutonomyDuration};
 use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::{self, Pod},
 };
 use yurt_runtime::{Change, Plan, Reconciler, View, Watch};
 
-use crate::{reasons, site, tolerations::Edit};
+use crate::{reasons, site, tolerations::TolerationEdit};
 
 pub(crate) fn reconciler() -> Reconciler {
     let nodes = Watch::<Node>::all().index(&node::BY_POOL).enqueues(|delta, _, enqueue| {
@@ -40,14 +40,14 @@ pub(crate) fn is_evictable(pod: &Object<Pod>) -> bool {
 fn plan(key: &Key, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let Some(node) = view.get::<Node>(key) else { return plan };
-    if let Err(cause) = yurt_autonomy::own_term(&node.meta) {
+    if let Err(cause) = yurt_autonomy::own_duration(&node.meta) {
         plan.warn(&node, reasons::INVALID_AUTONOMY, format!("annotation {AUTONOMY_DURATION} is ignored: {cause}"));
     }
     let autonomy = Autonomy::of(&node, view);
-    let reason = match autonomy.term() {
+    let reason = match autonomy.duration() {
         _ if autonomy.held_by_site => format!("node {key} belongs to an autonomous site"),
-        Some(Term::Unlimited) => format!("node {key} is autonomous"),
-        Some(Term::Seconds(seconds)) => format!("node {key} is autonomous for {seconds}s"),
+        Some(AutonomyDuration::Unlimited) => format!("node {key} is autonomous"),
+        Some(AutonomyDuration::Seconds(seconds)) => format!("node {key} is autonomous for {seconds}s"),
         None => format!("node {key} is no longer autonomous"),
     };
     let mut changes = Vec::from_iter(forget_release(&node, view));
@@ -58,7 +58,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
 /// The write that gives a pod the tolerations of `autonomy`, if it needs one. `plan` gets the warnings.
 pub(crate) fn retime(pod: &Object<Pod>, autonomy: Autonomy, reason: &str, plan: &mut Plan) -> Option<Change> {
-    let edit = is_evictable(pod).then(|| Edit::new(&pod.tolerations, autonomy))?;
+    let edit = is_evictable(pod).then(|| TolerationEdit::new(&pod.tolerations, autonomy))?;
     for annotation in &edit.unreadable {
         let message = format!("annotation {annotation} must be whole seconds for the toleration to be restored");
         plan.warn(pod, reasons::INVALID_ORIGINAL_TOLERATION, message);
@@ -70,6 +70,7 @@ fn forget_release(node: &Object<Node>, view: &View<'_>) -> Option<Change> {
     node.meta.annotations.get(RELEASED)?;
     let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
     let applies = yurt_autonomy::is_released(node) && pool.is_some_and(|pool| yurt_autonomy::is_site(&pool.meta));
-    (!applies)
-        .then(|| site::mark(node, &json!(null), "its Ready condition has changed, or it is no longer part of a site"))
+    (!applies).then(|| {
+        site::set_released(node, &json!(null), "its Ready condition has changed, or it is no longer part of a site")
+    })
 }

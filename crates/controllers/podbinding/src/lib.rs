@@ -5,8 +5,9 @@
 //! off, `unbinding` undoes its work, unless `presence` shows that another manager runs it.
 
 mod binding;
+mod checks;
 mod host_network;
-mod presence;
+mod lease;
 mod reasons;
 mod service;
 mod site;
@@ -19,9 +20,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use yurt_api::{kind, nodepool, reason::Reports};
-use yurt_runtime::{Controller, Declaration, Grant, ManagerSettings, Registration, Verb, flags};
+use yurt_runtime::{Controller, Declaration, Grant, ManagerSettings, Registration, Verb, checks::Check, flags};
 
-pub use self::presence::announce;
+pub use self::lease::announce;
 
 /// The name of the controller `podbinding`.
 pub const NAME: &str = "pod-binding-controller";
@@ -49,10 +50,11 @@ impl Controller for PodBinding {
     const WORKERS: Option<(&'static str, u16)> = Some(("podbinding", 5));
     const STAND_INS: &'static [Registration] = unbinding::STAND_INS;
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_autonomy::reasons::REPORTS];
+    const CHECKS: &'static [Check] = checks::CHECKS;
     type Flags = Flags;
 
     fn declare(flags: Flags, settings: &ManagerSettings) -> Result<Declaration> {
-        let declaration = presence::grants(settings).into_iter().fold(Declaration::new(), Declaration::may);
+        let declaration = lease::grants(settings).into_iter().fold(Declaration::new(), Declaration::may);
         Ok(declaration
             .reconciler(binding::reconciler())
             .reconciler(site::reconciler(flags.node_monitor_grace_period))

@@ -3,13 +3,13 @@
 //! On a running pod the API server lets us add a toleration or change its seconds, and nothing else.
 
 use serde_json::{Map, Value, json};
-use yurt_autonomy::{Autonomy, Term};
+use yurt_autonomy::{Autonomy, AutonomyDuration};
 use yurt_kubernetes::{
     cached::pod::{Outage, Tolerations},
     toleration::Toleration,
 };
 
-pub(crate) struct Edit<'a> {
+pub(crate) struct TolerationEdit<'a> {
     current: &'a Tolerations,
     wanted: Vec<Toleration>,
     annotations: Map<String, Value>,
@@ -17,13 +17,13 @@ pub(crate) struct Edit<'a> {
     pub(crate) unreadable: Vec<&'static str>,
 }
 
-impl<'a> Edit<'a> {
+impl<'a> TolerationEdit<'a> {
     pub(crate) fn new(current: &'a Tolerations, autonomy: Autonomy) -> Self {
         let mut edit = Self { current, wanted: current.to_vec(), annotations: Map::new(), unreadable: Vec::new() };
         for outage in Outage::BOTH {
             let added = autonomy.held_by_site && edit.add_if_lacking(outage);
             if !added {
-                edit.retime(outage, autonomy.term());
+                edit.retime(outage, autonomy.duration());
             }
         }
         edit
@@ -52,21 +52,21 @@ impl<'a> Edit<'a> {
         true
     }
 
-    fn retime(&mut self, outage: Outage, term: Option<Term>) {
+    fn retime(&mut self, outage: Outage, duration: Option<AutonomyDuration>) {
         let taint = outage.taint();
         let is_for_taint = |it: &&mut Toleration| it.key == taint.key && it.tolerates(&taint);
         let Some(toleration) = self.wanted.iter_mut().find(is_for_taint) else { return };
         let annotation = self.current.saved(outage);
         let saved = annotation.and_then(|text| text.trim().parse().ok());
-        if term.is_none() && annotation.is_some() && saved.is_none() {
+        if duration.is_none() && annotation.is_some() && saved.is_none() {
             self.unreadable.push(outage.annotation());
         }
         // Unlimited with nothing saved is the owner's choice or an old release's work. Neither may be shortened.
         let Some(original) = saved.or(toleration.seconds) else { return };
-        let seconds = match term {
+        let seconds = match duration {
             None => Some(original),
-            Some(Term::Unlimited) => None,
-            Some(Term::Seconds(seconds)) => Some(seconds),
+            Some(AutonomyDuration::Unlimited) => None,
+            Some(AutonomyDuration::Seconds(seconds)) => Some(seconds),
         };
         if std::mem::replace(&mut toleration.seconds, seconds) != seconds {
             // An original that stayed behind would undo the owner's next edit.

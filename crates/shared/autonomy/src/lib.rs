@@ -23,12 +23,12 @@ use yurt_kubernetes::cached::{
 };
 
 /// On an edge node: `true` for autonomy without limit.
-pub const UNLIMITED: [&str; 2] = [keys::NODE_AUTONOMY, keys::NODE_BINDING];
+pub const UNLIMITED_ANNOTATIONS: [&str; 2] = [keys::NODE_AUTONOMY, keys::NODE_BINDING];
 /// The value of [`POOL_AUTONOMY`] that makes a pool an autonomous site.
 pub const SITE: &str = "Site";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Term {
+pub enum AutonomyDuration {
     Unlimited,
     /// Whole seconds from when the node stopped being Ready.
     Seconds(i64),
@@ -38,14 +38,14 @@ pub enum Term {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Autonomy {
     /// By its own annotations.
-    pub own: Option<Term>,
+    pub own: Option<AutonomyDuration>,
     /// It belongs to an autonomous site that has not released it.
     pub held_by_site: bool,
 }
 
 /// Whether the pods of a node keep getting traffic while it is not Ready.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Service {
+pub enum EndpointRetention {
     Withdrawn,
     Kept,
     /// Look again then.
@@ -57,7 +57,7 @@ impl Autonomy {
     pub fn of(node: &Object<Node>, view: &View<'_>) -> Self {
         let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
         let held_by_site = pool.is_some_and(|pool| is_site(&pool.meta)) && !is_released(node);
-        Self { own: own_term(&node.meta).ok().flatten(), held_by_site }
+        Self { own: own_duration(&node.meta).ok().flatten(), held_by_site }
     }
 
     /// What is in force for one pod. Without pod binding a site would never release a dead node, so it then vouches
@@ -69,26 +69,26 @@ impl Autonomy {
             pod.tolerations.saved(Outage::Unreachable).is_some() && toleration.is_some_and(|it| it.seconds.is_none())
         };
         let pool = || node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
-        let held_by_site = autonomy.held_by_site && (pool().is_some_and(|pool| is_tended(&pool)) || is_held());
+        let held_by_site = autonomy.held_by_site && (pool().is_some_and(|pool| is_monitored(&pool)) || is_held());
         Self { held_by_site, ..autonomy }
     }
 
     /// How long pods should tolerate the node's absence. `None` leaves that to each pod.
-    pub fn term(self) -> Option<Term> {
-        if self.held_by_site { Some(Term::Unlimited) } else { self.own }
+    pub fn duration(self) -> Option<AutonomyDuration> {
+        if self.held_by_site { Some(AutonomyDuration::Unlimited) } else { self.own }
     }
 
     /// For a node that is not Ready. A site vouches only for a silent node: one that reports a fault has a link.
-    pub fn service(self, node: &Node, now: Timestamp) -> Service {
+    pub fn endpoint_retention(self, node: &Node, now: Timestamp) -> EndpointRetention {
         match self.own {
-            _ if self.held_by_site && silent_since(node).is_some() => Service::Kept,
-            None => Service::Withdrawn,
-            Some(Term::Unlimited) => Service::Kept,
-            Some(Term::Seconds(seconds)) => {
+            _ if self.held_by_site && silent_since(node).is_some() => EndpointRetention::Kept,
+            None => EndpointRetention::Withdrawn,
+            Some(AutonomyDuration::Unlimited) => EndpointRetention::Kept,
+            Some(AutonomyDuration::Seconds(seconds)) => {
                 match ready_changed(node).checked_add(Duration::from_secs(seconds.unsigned_abs())) {
-                    Ok(end) if end <= now => Service::Withdrawn,
-                    Ok(end) => Service::KeptUntil(end),
-                    Err(_) => Service::Kept,
+                    Ok(end) if end <= now => EndpointRetention::Withdrawn,
+                    Ok(end) => EndpointRetention::KeptUntil(end),
+                    Err(_) => EndpointRetention::Kept,
                 }
             }
         }
@@ -96,28 +96,34 @@ impl Autonomy {
 }
 
 /// What a node's own annotations ask for, or why its duration cannot be read.
-pub fn own_term(node: &Meta) -> Result<Option<Term>, String> {
+pub fn own_duration(node: &Meta) -> Result<Option<AutonomyDuration>, String> {
     if node.labels.get(keys::EDGE_WORKER) != Some("true") {
         return Ok(None);
     }
-    if UNLIMITED.into_iter().any(|key| node.annotations.is_true(key)) {
-        return Ok(Some(Term::Unlimited));
+    if UNLIMITED_ANNOTATIONS.into_iter().any(|key| node.annotations.is_true(key)) {
+        return Ok(Some(AutonomyDuration::Unlimited));
     }
-    parse_term(node.annotations.get(AUTONOMY_DURATION).unwrap_or_default())
+    parse_duration(node.annotations.get(AUTONOMY_DURATION).unwrap_or_default())
 }
 
 /// Reads a value of [`AUTONOMY_DURATION`]. An empty one asks for nothing.
-pub fn parse_term(text: &str) -> Result<Option<Term>, String> {
+pub fn parse_duration(text: &str) -> Result<Option<AutonomyDuration>, String> {
     let text = text.trim();
     if text.is_empty() {
         return Ok(None);
     }
     let length = flags::duration(text.strip_prefix('-').unwrap_or(text))?;
     if length.is_zero() || text.starts_with('-') {
-        return Ok(Some(Term::Unlimited));
+        return Ok(Some(AutonomyDuration::Unlimited));
     }
     // Rounded up, because 0 seconds would evict at once.
-    Ok(Some(length.as_nanos().div_ceil(1_000_000_000).try_into().map_or(Term::Unlimited, Term::Seconds)))
+    Ok(Some(
+        length
+            .as_nanos()
+            .div_ceil(1_000_000_000)
+            .try_into()
+            .map_or(AutonomyDuration::Unlimited, AutonomyDuration::Seconds),
+    ))
 }
 
 pub fn is_site(pool: &Meta) -> bool {
@@ -125,7 +131,7 @@ pub fn is_site(pool: &Meta) -> bool {
 }
 
 /// Whether pod binding watches over the site.
-fn is_tended(pool: &Object<NodePool>) -> bool {
+fn is_monitored(pool: &Object<NodePool>) -> bool {
     condition::find(&pool.status.conditions, reasons::SITE_CONNECTED).is_some()
 }
 
@@ -149,13 +155,13 @@ pub fn is_released(node: &Object<Node>) -> bool {
 }
 
 /// All that [`Autonomy::of`] reads of a node, for [`Delta::changes`].
-pub fn inputs(node: &Object<Node>) -> (Result<Option<Term>, String>, Option<&str>, bool) {
-    (own_term(&node.meta), node::pool_of(&node.meta), is_released(node))
+pub fn inputs(node: &Object<Node>) -> (Result<Option<AutonomyDuration>, String>, Option<&str>, bool) {
+    (own_duration(&node.meta), node::pool_of(&node.meta), is_released(node))
 }
 
 /// The members of a pool that becomes or stops being a site, or a tended one. Watch nodes with [`node::BY_POOL`].
 pub fn members_affected(delta: &Delta<'_, NodePool>, view: &View<'_>) -> Vec<Arc<Object<Node>>> {
-    let [was, is] = [delta.old, delta.new].map(|pool| pool.filter(|pool| is_site(&pool.meta)).map(is_tended));
+    let [was, is] = [delta.old, delta.new].map(|pool| pool.filter(|pool| is_site(&pool.meta)).map(is_monitored));
     let pool = delta.both().next().filter(|_| was != is);
     pool.map(|pool| view.find(&node::BY_POOL, pool.meta.name())).unwrap_or_default()
 }

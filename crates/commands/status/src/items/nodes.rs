@@ -1,7 +1,7 @@
 //! Nodes. The fleet's report has only those in trouble that no pool speaks for.
 
 use yurt_api::{Meta, Object, condition::Condition, kind};
-use yurt_autonomy::Term;
+use yurt_autonomy::AutonomyDuration;
 use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::View;
 
@@ -26,11 +26,11 @@ pub(crate) fn items(view: &View<'_>) -> Vec<Item> {
 
 pub(crate) fn item(node: &Object<Node>, pool: Option<&Meta>) -> Item {
     let (is_released, silent_since) = (yurt_autonomy::is_released(node), yurt_autonomy::silent_since(node));
-    let own = yurt_autonomy::own_term(&node.meta);
+    let own = yurt_autonomy::own_duration(&node.meta);
     let autonomy = match own {
         _ if pool.is_some_and(yurt_autonomy::is_site) && !is_released => Autonomy::Site,
-        Ok(Some(Term::Unlimited)) => Autonomy::Unlimited,
-        Ok(Some(Term::Seconds(seconds))) => Autonomy::Limited(seconds),
+        Ok(Some(AutonomyDuration::Unlimited)) => Autonomy::Unlimited,
+        Ok(Some(AutonomyDuration::Seconds(seconds))) => Autonomy::Limited(seconds),
         Ok(None) | Err(_) => Autonomy::None,
     };
     let facts =

@@ -44,7 +44,7 @@ pub(crate) fn item(pool: &Object<Pool>, members: Option<&[Arc<Object<Node>>]>) -
     let all_silent_since = silences.iter().max().copied().filter(|_| silences.len() == nodes);
     let dark_since = declared.and_then(|connected| connected.last_transition_time).or(all_silent_since);
 
-    let is_autonomous = |node: &&Arc<Object<Node>>| matches!(yurt_autonomy::own_term(&node.meta), Ok(Some(_)));
+    let is_autonomous = |node: &&Arc<Object<Node>>| matches!(yurt_autonomy::own_duration(&node.meta), Ok(Some(_)));
     let autonomous_nodes = members.map(|members| members.iter().filter(is_autonomous).count());
     let site_autonomy = yurt_autonomy::is_site(&pool.meta);
     let facts = Facts::Pool { nodes, ready_nodes, dark_since, site_autonomy, autonomous_nodes };

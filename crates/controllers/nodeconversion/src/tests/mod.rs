@@ -20,16 +20,16 @@ use crate::{CONTROLLERS, job::name_for};
 
 const RECORD: &str = "kube-system/yurt-manager-node-conversion";
 
-struct Fleet(Simulator);
+struct ConversionCluster(Simulator);
 
 /// The condition's reason, whether the node is cordoned, and whether it has the edge label.
-type State<'a> = (&'a str, bool, bool);
+type ObservedNode<'a> = (&'a str, bool, bool);
 
-const PLAIN: State = ("", false, false);
-const CONVERTING: State = ("Converting", true, false);
-const CONVERTED: State = ("Converted", false, true);
+const PLAIN: ObservedNode = ("", false, false);
+const CONVERTING: ObservedNode = ("Converting", true, false);
+const CONVERTED: ObservedNode = ("Converted", false, true);
 
-impl Fleet {
+impl ConversionCluster {
     /// Before the manager's first plan.
     fn before_takeover() -> Self {
         let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
@@ -39,11 +39,11 @@ impl Fleet {
     }
 
     fn with_member(name: &str) -> Self {
-        let mut fleet = Self::before_takeover();
-        fleet.settle();
-        fleet.add(name, &json!({NODE_POOL: "site"}));
-        fleet.settle();
-        fleet
+        let mut cluster = Self::before_takeover();
+        cluster.settle();
+        cluster.add(name, &json!({NODE_POOL: "site"}));
+        cluster.settle();
+        cluster
     }
 
     fn settle(&mut self) -> Vec<String> {
@@ -92,7 +92,7 @@ impl Fleet {
         conditions.iter().find(|found| found["type"] == "YurtNodeConversionFailed").unwrap_or(&Value::Null)
     }
 
-    fn state(&self, name: &str) -> State<'_> {
+    fn state(&self, name: &str) -> ObservedNode<'_> {
         let node = self.0.get(NODE, name).unwrap();
         let is_edge = node["metadata"]["labels"][EDGE_WORKER] == "true";
         (text(&self.condition(name)["reason"]), node["spec"]["unschedulable"] == true, is_edge)
@@ -110,131 +110,134 @@ fn cordoned_by(manager: &str) -> Value {
 
 #[test]
 fn a_node_in_an_edge_pool_is_converted_and_reverted_when_it_leaves() {
-    let mut fleet = Fleet::with_member("a");
-    assert_eq!(fleet.state("a"), CONVERTING);
-    assert_eq!(fleet.condition("a")["message"], "conversion Job node-servant-conversion-a is running");
-    assert_eq!(fleet.command("a"), "/usr/local/bin/entry.sh convert --node-name=a --nodepool-name=site");
-    let pod = &fleet.job("a").unwrap()["spec"]["template"]["spec"];
+    let mut cluster = ConversionCluster::with_member("a");
+    assert_eq!(cluster.state("a"), CONVERTING);
+    assert_eq!(cluster.condition("a")["message"], "conversion Job node-servant-conversion-a is running");
+    assert_eq!(cluster.command("a"), "/usr/local/bin/entry.sh convert --node-name=a --nodepool-name=site");
+    let pod = &cluster.job("a").unwrap()["spec"]["template"]["spec"];
     assert_eq!(pod["containers"][0]["image"], "openyurt/node-servant:v1.7.0");
-    let began = fleet.condition("a")["lastTransitionTime"].clone();
-    fleet.0.advance(Duration::from_mins(1)).unwrap();
-    fleet.complete("a");
-    assert_eq!((fleet.state("a"), &fleet.condition("a")["lastTransitionTime"]), (CONVERTED, &began));
+    let began = cluster.condition("a")["lastTransitionTime"].clone();
+    cluster.0.advance(Duration::from_mins(1)).unwrap();
+    cluster.complete("a");
+    assert_eq!((cluster.state("a"), &cluster.condition("a")["lastTransitionTime"]), (CONVERTED, &began));
 
-    fleet.set_pool("a", None);
-    assert_eq!(fleet.state("a"), ("Reverting", true, true));
-    assert_eq!(fleet.command("a"), "/usr/local/bin/entry.sh revert --node-name=a");
-    fleet.complete("a");
-    assert_eq!(fleet.state("a"), ("Reverted", false, false));
+    cluster.set_pool("a", None);
+    assert_eq!(cluster.state("a"), ("Reverting", true, true));
+    assert_eq!(cluster.command("a"), "/usr/local/bin/entry.sh revert --node-name=a");
+    cluster.complete("a");
+    assert_eq!(cluster.state("a"), ("Reverted", false, false));
 }
 
 #[test]
 fn a_cloud_pool_starts_nothing_and_a_missing_pool_waits() {
-    let mut fleet = Fleet::before_takeover();
-    fleet.settle();
-    fleet.add("a", &json!({NODE_POOL: "cloud"}));
-    fleet.add("b", &json!({NODE_POOL: "later"}));
-    assert!(fleet.settle().is_empty());
-    fleet.0.put(POOL, json!({"metadata": {"name": "later"}, "spec": {"type": "Edge"}}));
-    fleet.settle();
-    assert_eq!((fleet.state("a"), fleet.state("b")), (PLAIN, CONVERTING));
+    let mut cluster = ConversionCluster::before_takeover();
+    cluster.settle();
+    cluster.add("a", &json!({NODE_POOL: "cloud"}));
+    cluster.add("b", &json!({NODE_POOL: "later"}));
+    assert!(cluster.settle().is_empty());
+    cluster.0.put(POOL, json!({"metadata": {"name": "later"}, "spec": {"type": "Edge"}}));
+    cluster.settle();
+    assert_eq!((cluster.state("a"), cluster.state("b")), (PLAIN, CONVERTING));
 }
 
 #[test]
 fn a_failed_job_leaves_the_node_cordoned_until_deleting_it_retries() {
-    let mut fleet = Fleet::with_member("a");
-    fleet.end_job("a", "Failed");
-    fleet.settle();
-    assert_eq!(fleet.state("a"), ("ConvertFailed", true, false));
+    let mut cluster = ConversionCluster::with_member("a");
+    cluster.end_job("a", "Failed");
+    cluster.settle();
+    assert_eq!(cluster.state("a"), ("ConvertFailed", true, false));
     assert_eq!(
-        (text(&fleet.condition("a")["status"]), text(&fleet.condition("a")["message"])),
+        (text(&cluster.condition("a")["status"]), text(&cluster.condition("a")["message"])),
         ("True", "as it ended")
     );
-    fleet.delete_job("a");
-    assert_eq!((fleet.state("a"), fleet.job("a").unwrap().get("status")), (CONVERTING, None));
+    cluster.delete_job("a");
+    assert_eq!((cluster.state("a"), cluster.job("a").unwrap().get("status")), (CONVERTING, None));
 }
 
 #[test]
 fn yurthub_stays_on_a_node_that_no_conversion_gave_it() {
-    let mut fleet = Fleet::before_takeover();
-    fleet.add("poolless", &json!({EDGE_WORKER: "true"}));
-    fleet.add("joined", &json!({EDGE_WORKER: "true", NODE_POOL: "site"}));
-    assert_eq!(fleet.settle(), [format!("patch ConfigMap {RECORD}")]);
-    fleet.set_pool("joined", None);
-    assert_eq!([fleet.state("poolless"), fleet.state("joined")], [("", false, true); 2]);
-    assert_eq!((fleet.0.list(JOB).len(), fleet.0.waits().count()), (0, 2));
+    let mut cluster = ConversionCluster::before_takeover();
+    cluster.add("poolless", &json!({EDGE_WORKER: "true"}));
+    cluster.add("joined", &json!({EDGE_WORKER: "true", NODE_POOL: "site"}));
+    assert_eq!(cluster.settle(), [format!("patch ConfigMap {RECORD}")]);
+    cluster.set_pool("joined", None);
+    assert_eq!([cluster.state("poolless"), cluster.state("joined")], [("", false, true); 2]);
+    assert_eq!((cluster.0.list(JOB).len(), cluster.0.waits().count()), (0, 2));
 }
 
 #[test]
 fn a_node_from_before_the_takeover_is_converted_only_when_asked() {
-    let mut fleet = Fleet::before_takeover();
+    let mut cluster = ConversionCluster::before_takeover();
     for name in ["annotated", "relabelled", "untouched"] {
-        fleet.add(name, &json!({NODE_POOL: "site"}));
+        cluster.add(name, &json!({NODE_POOL: "site"}));
     }
-    assert_eq!(fleet.settle(), [format!("patch ConfigMap {RECORD}")]);
-    assert_eq!(fleet.0.events().iter().map(|event| event.reason).collect::<Vec<_>>(), ["ConversionHeld"; 3]);
-    fleet.0.restart();
-    assert!(fleet.settle().is_empty());
+    assert_eq!(cluster.settle(), [format!("patch ConfigMap {RECORD}")]);
+    assert_eq!(cluster.0.events().iter().map(|event| event.reason).collect::<Vec<_>>(), ["ConversionHeld"; 3]);
+    cluster.0.restart();
+    assert!(cluster.settle().is_empty());
 
     let opt_in = json!({"metadata": {"annotations": {yurt_api::keys::CONVERT: "True"}}});
-    fleet.edit("annotated", &opt_in);
-    fleet.complete("annotated");
-    fleet.set_pool("relabelled", None);
-    fleet.set_pool("relabelled", Some("site"));
-    assert_eq!(["annotated", "relabelled", "untouched"].map(|name| fleet.state(name)), [CONVERTED, CONVERTING, PLAIN]);
-    fleet.complete("relabelled");
-    assert_eq!(fleet.0.get(CONFIG_MAP, RECORD).unwrap()["data"], json!({"untouched": "site"}));
+    cluster.edit("annotated", &opt_in);
+    cluster.complete("annotated");
+    cluster.set_pool("relabelled", None);
+    cluster.set_pool("relabelled", Some("site"));
+    assert_eq!(
+        ["annotated", "relabelled", "untouched"].map(|name| cluster.state(name)),
+        [CONVERTED, CONVERTING, PLAIN]
+    );
+    cluster.complete("relabelled");
+    assert_eq!(cluster.0.get(CONFIG_MAP, RECORD).unwrap()["data"], json!({"untouched": "site"}));
 
-    fleet.0.patch(POOL, "site", &opt_in).unwrap();
-    fleet.settle();
-    assert_eq!(fleet.state("untouched"), CONVERTING);
+    cluster.0.patch(POOL, "site", &opt_in).unwrap();
+    cluster.settle();
+    assert_eq!(cluster.state("untouched"), CONVERTING);
 }
 
 #[test]
 fn a_node_labelled_while_the_manager_is_stopped_is_converted() {
-    let mut fleet = Fleet::with_member("a");
-    fleet.complete("a");
-    fleet.add("b", &json!({NODE_POOL: "site"}));
-    fleet.0.restart();
-    fleet.settle();
-    assert_eq!(fleet.state("b"), CONVERTING);
+    let mut cluster = ConversionCluster::with_member("a");
+    cluster.complete("a");
+    cluster.add("b", &json!({NODE_POOL: "site"}));
+    cluster.0.restart();
+    cluster.settle();
+    assert_eq!(cluster.state("b"), CONVERTING);
 }
 
 #[test]
 fn a_conversion_that_upstream_began_is_finished() {
-    let mut job = Fleet::with_member("a").job("a").unwrap().clone();
+    let mut job = ConversionCluster::with_member("a").job("a").unwrap().clone();
     job["metadata"]["finalizers"] = Value::Null;
-    let mut fleet = Fleet::before_takeover();
-    fleet.add("a", &json!({NODE_POOL: "site"}));
+    let mut cluster = ConversionCluster::before_takeover();
+    cluster.add("a", &json!({NODE_POOL: "site"}));
     let mut begun = cordoned_by("yurt-manager");
     begun["status"] =
         json!({"conditions": [{"type": "YurtNodeConversionFailed", "status": "False", "reason": "Converting"}]});
-    fleet.0.patch(NODE, "a", &begun).unwrap();
-    fleet.0.put(JOB, job);
-    assert_eq!(fleet.settle(), [format!("patch ConfigMap {RECORD}")]);
-    fleet.complete("a");
-    assert_eq!(fleet.state("a"), CONVERTED);
+    cluster.0.patch(NODE, "a", &begun).unwrap();
+    cluster.0.put(JOB, job);
+    assert_eq!(cluster.settle(), [format!("patch ConfigMap {RECORD}")]);
+    cluster.complete("a");
+    assert_eq!(cluster.state("a"), CONVERTED);
 }
 
 #[test]
 fn an_administrators_cordon_is_never_lifted() {
-    let mut fleet = Fleet::with_member("afterwards");
-    fleet.complete("afterwards");
-    fleet.edit("afterwards", &json!({"spec": {"unschedulable": true}}));
+    let mut cluster = ConversionCluster::with_member("afterwards");
+    cluster.complete("afterwards");
+    cluster.edit("afterwards", &json!({"spec": {"unschedulable": true}}));
     for name in ["before", "instead", "claimed"] {
-        fleet.add(name, &json!({}));
+        cluster.add(name, &json!({}));
     }
-    fleet.edit("before", &json!({"spec": {"unschedulable": true}}));
+    cluster.edit("before", &json!({"spec": {"unschedulable": true}}));
     let claim = json!({"metadata": {"annotations": {"fleet.yurtmanager.io/uncordon-after-conversion": "false"}}});
     for (name, meanwhile) in [("before", json!({})), ("instead", cordoned_by("kubectl")), ("claimed", claim)] {
-        fleet.set_pool(name, Some("site"));
-        fleet.edit(name, &meanwhile);
-        fleet.complete(name);
+        cluster.set_pool(name, Some("site"));
+        cluster.edit(name, &meanwhile);
+        cluster.complete(name);
     }
-    fleet.0.restart();
-    assert!(fleet.settle().is_empty());
+    cluster.0.restart();
+    assert!(cluster.settle().is_empty());
     assert_eq!(
-        ["afterwards", "before", "instead", "claimed"].map(|name| fleet.state(name)),
+        ["afterwards", "before", "instead", "claimed"].map(|name| cluster.state(name)),
         [("Converted", true, true); 4]
     );
 }
@@ -243,73 +246,73 @@ fn an_administrators_cordon_is_never_lifted() {
 fn a_long_node_name_is_shortened_only_where_it_must_be() {
     assert!(name_for(&"a".repeat(39)).ends_with(&"a".repeat(39)));
     let name = format!("{}.example.com", "a".repeat(60));
-    let mut fleet = Fleet::with_member(&name);
-    let metadata = &fleet.job(&name).unwrap()["metadata"];
+    let mut cluster = ConversionCluster::with_member(&name);
+    let metadata = &cluster.job(&name).unwrap()["metadata"];
     assert!(
         text(&metadata["name"]).len() <= 63 && text(&metadata["labels"]["openyurt.io/conversion-node"]).len() <= 63
     );
-    fleet.complete(&name);
-    assert_eq!(fleet.state(&name), CONVERTED);
+    cluster.complete(&name);
+    assert_eq!(cluster.state(&name), CONVERTED);
 }
 
 #[test]
 fn a_job_deleted_before_its_result_was_read_still_counts() {
-    let mut fleet = Fleet::with_member("a");
-    fleet.end_job("a", "Complete");
-    fleet.delete_job("a");
-    assert_eq!((fleet.state("a"), fleet.job("a")), (CONVERTED, None));
+    let mut cluster = ConversionCluster::with_member("a");
+    cluster.end_job("a", "Complete");
+    cluster.delete_job("a");
+    assert_eq!((cluster.state("a"), cluster.job("a")), (CONVERTED, None));
 }
 
 #[test]
 fn the_job_of_a_deleted_node_is_released_and_says_nothing_of_its_successor() {
-    let mut fleet = Fleet::with_member("a");
-    fleet.0.delete(NODE, "a");
-    fleet.complete("a");
-    assert_eq!(fleet.job("a").unwrap()["metadata"].get("finalizers"), None);
-    fleet.0.advance(Duration::from_mins(1)).unwrap();
-    fleet.add("a", &json!({NODE_POOL: "site"}));
-    fleet.settle();
-    assert_eq!((fleet.state("a"), fleet.job("a").unwrap().get("status")), (CONVERTING, None));
+    let mut cluster = ConversionCluster::with_member("a");
+    cluster.0.delete(NODE, "a");
+    cluster.complete("a");
+    assert_eq!(cluster.job("a").unwrap()["metadata"].get("finalizers"), None);
+    cluster.0.advance(Duration::from_mins(1)).unwrap();
+    cluster.add("a", &json!({NODE_POOL: "site"}));
+    cluster.settle();
+    assert_eq!((cluster.state("a"), cluster.job("a").unwrap().get("status")), (CONVERTING, None));
 }
 
 #[test]
 fn a_refused_job_is_reported_and_can_be_called_off() {
-    let mut fleet = Fleet::with_member("a");
-    fleet.complete("a");
-    fleet.0.refuse(|change| (change.verb() == Verb::Create).then(|| ApiError::new(403, "over quota")));
-    fleet.add("b", &json!({NODE_POOL: "site"}));
-    fleet.0.settle_despite_failures().unwrap();
-    assert_eq!(fleet.0.events()[0].message, "cannot create its Job: over quota");
-    fleet.set_pool("b", None);
-    assert_eq!(fleet.state("b"), PLAIN);
+    let mut cluster = ConversionCluster::with_member("a");
+    cluster.complete("a");
+    cluster.0.refuse(|change| (change.verb() == Verb::Create).then(|| ApiError::new(403, "over quota")));
+    cluster.add("b", &json!({NODE_POOL: "site"}));
+    cluster.0.settle_despite_failures().unwrap();
+    assert_eq!(cluster.0.events()[0].message, "cannot create its Job: over quota");
+    cluster.set_pool("b", None);
+    assert_eq!(cluster.state("b"), PLAIN);
 }
 
 #[test]
 fn a_job_has_a_deadline_and_an_adopted_one_gets_it_only_once_it_is_overdue() {
-    let deadline = |fleet: &Fleet| fleet.job("a").unwrap()["spec"]["activeDeadlineSeconds"].as_u64();
-    let mut fleet = Fleet::with_member("a");
-    assert_eq!(deadline(&fleet), Some(1800));
+    let deadline = |cluster: &ConversionCluster| cluster.job("a").unwrap()["spec"]["activeDeadlineSeconds"].as_u64();
+    let mut cluster = ConversionCluster::with_member("a");
+    assert_eq!(deadline(&cluster), Some(1800));
 
-    fleet.0.advance(Duration::from_hours(1)).unwrap();
-    fleet.0.patch(JOB, &job_key("a"), &json!({"spec": {"activeDeadlineSeconds": null}})).unwrap();
-    fleet.0.restart();
-    assert!(fleet.0.advance(Duration::from_mins(29)).unwrap().is_empty());
-    fleet.0.advance(Duration::from_mins(1)).unwrap();
-    assert_eq!(deadline(&fleet), Some(1800));
+    cluster.0.advance(Duration::from_hours(1)).unwrap();
+    cluster.0.patch(JOB, &job_key("a"), &json!({"spec": {"activeDeadlineSeconds": null}})).unwrap();
+    cluster.0.restart();
+    assert!(cluster.0.advance(Duration::from_mins(29)).unwrap().is_empty());
+    cluster.0.advance(Duration::from_mins(1)).unwrap();
+    assert_eq!(deadline(&cluster), Some(1800));
 
     // All that Kubernetes says while the pod of a silent node is terminating.
-    fleet.end_job("a", "FailureTarget");
-    fleet.settle();
-    assert_eq!(fleet.state("a"), ("ConvertFailed", true, false));
+    cluster.end_job("a", "FailureTarget");
+    cluster.settle();
+    assert_eq!(cluster.state("a"), ("ConvertFailed", true, false));
 }
 
 #[test]
 fn a_node_that_lost_its_condition_gets_it_back_before_its_label() {
-    let mut fleet = Fleet::with_member("a");
-    fleet.0.patch(NODE, "a", &json!({"status": {"conditions": []}})).unwrap();
-    fleet.end_job("a", "Complete");
-    assert_eq!(fleet.settle()[..2], ["patch Node a (status)", "patch Node a"]);
-    assert_eq!(fleet.state("a"), CONVERTED);
+    let mut cluster = ConversionCluster::with_member("a");
+    cluster.0.patch(NODE, "a", &json!({"status": {"conditions": []}})).unwrap();
+    cluster.end_job("a", "Complete");
+    assert_eq!(cluster.settle()[..2], ["patch Node a (status)", "patch Node a"]);
+    assert_eq!(cluster.state("a"), CONVERTED);
 }
 
 #[test]
@@ -330,33 +333,33 @@ proptest! {
     /// Each step may be cut short by a crash after some writes.
     #[test]
     fn after_any_edits_and_crashes_a_node_ends_as_its_label_asks(steps in prop::collection::vec((0..4u8, 0..6usize), 1..12)) {
-        let mut fleet = Fleet::with_member("a");
+        let mut cluster = ConversionCluster::with_member("a");
         let mut in_pool = true;
         for (step, writes_until_crash) in steps {
             match step {
                 0 | 1 => {
                     in_pool = step == 0;
                     let patch = json!({"metadata": {"labels": {NODE_POOL: in_pool.then_some("site")}}});
-                    fleet.0.patch(NODE, "a", &patch).unwrap();
+                    cluster.0.patch(NODE, "a", &patch).unwrap();
                 }
-                2 if fleet.job("a").is_some() => fleet.end_job("a", "Complete"),
-                _ => fleet.0.delete(JOB, &job_key("a")),
+                2 if cluster.job("a").is_some() => cluster.end_job("a", "Complete"),
+                _ => cluster.0.delete(JOB, &job_key("a")),
             }
             let left = std::cell::Cell::new(writes_until_crash);
-            fleet.0.refuse(move |_| (left.replace(left.get().saturating_sub(1)) == 0).then(|| ApiError::new(0, "down")));
-            fleet.0.settle_despite_failures().unwrap();
-            fleet.0.restart();
+            cluster.0.refuse(move |_| (left.replace(left.get().saturating_sub(1)) == 0).then(|| ApiError::new(0, "down")));
+            cluster.0.settle_despite_failures().unwrap();
+            cluster.0.restart();
         }
-        fleet.0.refuse(|_| None);
-        fleet.settle();
+        cluster.0.refuse(|_| None);
+        cluster.settle();
         for _ in 0..2 {
-            if fleet.job("a").is_some() {
-                fleet.complete("a");
+            if cluster.job("a").is_some() {
+                cluster.complete("a");
             }
         }
-        let (reason, cordoned, is_edge) = fleet.state("a");
+        let (reason, cordoned, is_edge) = cluster.state("a");
         prop_assert_eq!((cordoned, is_edge, reason.ends_with("ing")), (false, in_pool, false));
-        fleet.0.restart();
-        prop_assert!(fleet.settle().is_empty());
+        cluster.0.restart();
+        prop_assert!(cluster.settle().is_empty());
     }
 }

@@ -23,12 +23,12 @@ const UNREACHABLE: [&str; 2] = ["unreachable:NoExecute", "unreachable:NoSchedule
 const NO_TAINTS: [&str; 0] = [];
 
 /// A cluster whose live nodes renew their Leases every ten seconds.
-struct Fleet {
+struct LifecycleCluster {
     simulator: Simulator,
     live: BTreeSet<String>,
 }
 
-impl Deref for Fleet {
+impl Deref for LifecycleCluster {
     type Target = Simulator;
 
     fn deref(&self) -> &Simulator {
@@ -36,24 +36,24 @@ impl Deref for Fleet {
     }
 }
 
-impl DerefMut for Fleet {
+impl DerefMut for LifecycleCluster {
     fn deref_mut(&mut self) -> &mut Simulator {
         &mut self.simulator
     }
 }
 
-impl Fleet {
+impl LifecycleCluster {
     /// Its nodes have been Ready for a minute, and have just renewed their Leases.
     fn new(flags: &[&str], nodes: &[&str]) -> Self {
-        let mut fleet =
+        let mut cluster =
             Self { simulator: Simulator::with_flags(crate::CONTROLLERS, flags).unwrap(), live: BTreeSet::new() };
         // The last release whose grace period is 40 s.
-        fleet.set_server_minor_version(31);
+        cluster.set_server_minor_version(31);
         for node in nodes {
-            fleet.join(node, &json!({}));
+            cluster.join(node, &json!({}));
         }
-        fleet.run(60);
-        fleet
+        cluster.run(60);
+        cluster
     }
 
     fn join(&mut self, name: &str, labels: &Value) {

@@ -13,35 +13,35 @@ proptest! {
 
     #[test]
     fn any_history_spares_the_healthy_and_comes_to_rest(steps in vec((0..5u8, 1..NODES.len(), 0..70u64), 0..16)) {
-        let mut fleet = Fleet::new(&["--taint-eviction=on"], &NODES);
+        let mut cluster = LifecycleCluster::new(&["--taint-eviction=on"], &NODES);
         for node in NODES {
-            fleet.start_pod(node, node, Some(20));
+            cluster.start_pod(node, node, Some(20));
         }
         // Nothing ever happens to `a` itself.
         for (step, node, seconds) in steps {
             match step {
-                0 => fleet.silence(&[NODES[node]]),
-                1 => fleet.report(NODES[node], "True"),
-                2 => fleet.report(NODES[node], "False"),
-                3 => fleet.edit(NODES[node], &json!({"spec": {"unschedulable": seconds % 2 == 0}})),
-                _ => fleet.restart(),
+                0 => cluster.silence(&[NODES[node]]),
+                1 => cluster.report(NODES[node], "True"),
+                2 => cluster.report(NODES[node], "False"),
+                3 => cluster.edit(NODES[node], &json!({"spec": {"unschedulable": seconds % 2 == 0}})),
+                _ => cluster.restart(),
             }
-            for applied in fleet.run(seconds) {
+            for applied in cluster.run(seconds) {
                 prop_assert_ne!(applied.change.subject.key.name(), "a");
             }
-            for node in fleet.draining() {
-                prop_assert_ne!(fleet.ready(node), "True");
-                prop_assert_eq!(fleet.taints(node).iter().filter(|taint| taint.ends_with("NoExecute")).count(), 1);
+            for node in cluster.draining() {
+                prop_assert_ne!(cluster.ready(node), "True");
+                prop_assert_eq!(cluster.taints(node).iter().filter(|taint| taint.ends_with("NoExecute")).count(), 1);
             }
         }
-        fleet.run(200);
+        cluster.run(200);
         for node in NODES {
-            prop_assert_eq!(fleet.ready(node) == "Unknown", !fleet.live.contains(node));
+            prop_assert_eq!(cluster.ready(node) == "Unknown", !cluster.live.contains(node));
         }
-        prop_assert!(fleet.draining().iter().all(|node| !fleet.has_pod(node)));
-        let events = fleet.events().len();
-        fleet.restart();
-        prop_assert!(fleet.run(100).is_empty());
-        prop_assert_eq!(fleet.events().len(), events);
+        prop_assert!(cluster.draining().iter().all(|node| !cluster.has_pod(node)));
+        let events = cluster.events().len();
+        cluster.restart();
+        prop_assert!(cluster.run(100).is_empty());
+        prop_assert_eq!(cluster.events().len(), events);
     }
 }

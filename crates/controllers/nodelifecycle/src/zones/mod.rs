@@ -1,8 +1,8 @@
 //! Gives failed nodes their NoExecute taint, no faster than their zone's health allows: when many nodes fail together,
 //! the network is a likelier fault than the nodes.
 
-mod census;
-mod pace;
+mod counts;
+mod rate_limit;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -17,25 +17,25 @@ use yurt_autonomy::ready_changed;
 use yurt_kubernetes::cached::{node::Node, pod::Outage};
 use yurt_runtime::{Change, Event, Plan, Reconciler, View, Watch};
 
-pub(crate) use self::census::GAUGES;
+pub(crate) use self::counts::GAUGES;
 use self::{
-    census::{Count, Zone},
-    pace::Pace,
+    counts::{Zone, ZoneCounts},
+    rate_limit::TaintRateLimit,
 };
-use crate::{health, patch, policy::Policy, reasons};
+use crate::{flags::Flags, health, patch, reasons};
 
 /// The one key. Whether any zone is up concerns them all.
-const FLEET: &str = "zones";
+const ALL_ZONES: &str = "zones";
 
-/// The nodes that are not Ready, under [`FLEET`].
-static UNREADY: Index<Node> = Index::new(|node| if node.is_ready() { Vec::new() } else { vec![FLEET.into()] });
+/// The nodes that are not Ready, under [`ALL_ZONES`].
+static UNREADY: Index<Node> = Index::new(|node| if node.is_ready() { Vec::new() } else { vec![ALL_ZONES.into()] });
 
-pub(crate) fn reconciler(policy: Policy) -> Reconciler {
-    Reconciler::new("node_lifecycle_controller_zones", move |_, view| Ok(plan(&policy, view))).watch(
+pub(crate) fn reconciler(flags: Flags) -> Reconciler {
+    Reconciler::new("node_lifecycle_controller_zones", move |_, view| Ok(plan(&flags, view))).watch(
         Watch::<Node>::all().index(&UNREADY).enqueues(|delta, _, enqueue| {
-            let moved = delta.changes(|node| (Zone::of(&node.meta), census::is_counted(&node.meta)));
-            if moved || delta.changes(|node| (node.is_ready(), Failure::of(node), health::outage_taint(node))) {
-                enqueue.key(Key::cluster(FLEET));
+            let moved = delta.changes(|node| (Zone::of(&node.meta), counts::is_counted(&node.meta)));
+            if moved || delta.changes(|node| (node.is_ready(), UntaintedOutage::of(node), health::outage_taint(node))) {
+                enqueue.key(Key::cluster(ALL_ZONES));
             }
         }),
     )
@@ -43,13 +43,13 @@ pub(crate) fn reconciler(policy: Policy) -> Reconciler {
 
 /// An outage that still lacks its NoExecute taint.
 #[derive(Clone, Copy, PartialEq)]
-struct Failure {
+struct UntaintedOutage {
     outage: Outage,
     /// When it got the NoSchedule taint. That is by our clock, which a condition's time may not be.
     since: Timestamp,
 }
 
-impl Failure {
+impl UntaintedOutage {
     fn of(node: &Object<Node>) -> Option<Self> {
         let outage = health::outage(node).filter(|_| health::outage_taint(node).is_none())?;
         let closed = node.spec.taints.iter().find(|taint| taint.is(&outage.taint().key, NO_SCHEDULE))?;
@@ -58,24 +58,24 @@ impl Failure {
 
     /// Nodes that are cut off together miss their deadlines up to one heartbeat apart, so the first waits until the
     /// zone's count holds them all. Those that were down with the whole fleet get a grace period to come back with it.
-    fn due(self, policy: &Policy, fleet_up_since: Option<Timestamp>, view: &View<'_>) -> Timestamp {
+    fn due(self, flags: &Flags, cluster_up_since: Option<Timestamp>, view: &View<'_>) -> Timestamp {
         // Times are stored rounded down to the second.
-        let counted = after(after(self.since, policy.beat(view)), Duration::from_secs(1));
-        fleet_up_since.filter(|up| self.since <= *up).map_or(counted, |up| counted.max(policy.grace_from(up, view)))
+        let counted = after(after(self.since, flags.heartbeat_interval(view)), Duration::from_secs(1));
+        cluster_up_since.filter(|up| self.since <= *up).map_or(counted, |up| counted.max(flags.grace_from(up, view)))
     }
 }
 
-type Members = Vec<Arc<Object<Node>>>;
+type UnreadyNodes = Vec<Arc<Object<Node>>>;
 
-fn plan(policy: &Policy, view: &View<'_>) -> Plan {
+fn plan(flags: &Flags, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
-    let unready = view.find(&UNREADY, FLEET);
+    let unready = view.find(&UNREADY, ALL_ZONES);
     if unready.is_empty() {
         return plan;
     }
     let nodes = view.list::<Node>();
-    let census = census::take(&nodes);
-    if !census.is_empty() && census.values().all(|count| count.unready == count.nodes) {
+    let zone_counts = counts::by_zone(&nodes);
+    if !zone_counts.is_empty() && zone_counts.values().all(|count| count.unready == count.nodes) {
         let reason = "no node is Ready, so pods have nowhere to go";
         let is_ours = |taint: &Taint| health::evicts_for(taint).is_some();
         plan.then_all(unready.iter().map(|node| patch::retaint(node, is_ours, None, reason)));
@@ -83,53 +83,54 @@ fn plan(policy: &Policy, view: &View<'_>) -> Plan {
         return plan;
     }
 
-    let witnesses = nodes.iter().filter(|node| node.is_ready() && census::is_counted(&node.meta));
-    let fleet_up_since =
-        witnesses.map(|node| ready_changed(node)).min().filter(|up| *up <= policy.grace_from(view.now(), view));
-    let mut by_zone = BTreeMap::<Zone<'_>, Members>::new();
+    let witnesses = nodes.iter().filter(|node| node.is_ready() && counts::is_counted(&node.meta));
+    let cluster_up_since =
+        witnesses.map(|node| ready_changed(node)).min().filter(|up| *up <= flags.grace_from(view.now(), view));
+    let mut by_zone = BTreeMap::<Zone<'_>, UnreadyNodes>::new();
     for node in &unready {
         by_zone.entry(Zone::of(&node.meta)).or_default().push(node.clone());
     }
     let mut changes = Vec::new();
     for (zone, members) in by_zone {
-        let count = census.get(&zone).copied().unwrap_or_default();
-        changes.append(&mut Drain { policy, zone, count, members, fleet_up_since }.next(view, &mut plan));
+        let count = zone_counts.get(&zone).copied().unwrap_or_default();
+        changes.append(&mut ZoneQueue { flags, zone, count, members, cluster_up_since }.next(view, &mut plan));
     }
     plan.then_all(changes);
     plan
 }
 
 /// The unready nodes of one zone.
-struct Drain<'a> {
-    policy: &'a Policy,
+struct ZoneQueue<'a> {
+    flags: &'a Flags,
     zone: Zone<'a>,
-    count: Count,
-    members: Members,
-    fleet_up_since: Option<Timestamp>,
+    count: ZoneCounts,
+    members: UnreadyNodes,
+    cluster_up_since: Option<Timestamp>,
 }
 
-impl Drain<'_> {
+impl ZoneQueue<'_> {
     /// The taints that may be added now, oldest failure first. What the rest wait for goes into `plan`.
     fn next(&self, view: &View<'_>, plan: &mut Plan) -> Vec<Change> {
         let now = view.now();
-        let mut line: Vec<_> = self.members.iter().filter_map(|node| Some((node, Failure::of(node)?))).collect();
+        let mut line: Vec<_> =
+            self.members.iter().filter_map(|node| Some((node, UntaintedOutage::of(node)?))).collect();
         if line.is_empty() {
             return Vec::new();
         }
-        let (zone, Count { nodes, unready }) = (self.zone, self.count);
+        let (zone, ZoneCounts { nodes, unready }) = (self.zone, self.count);
         let state = format!("zone \"{zone}\" has {unready} of {nodes} nodes unready");
-        let Some(pace) = Pace::of(self.count.rate(self.policy)) else {
+        let Some(limit) = TaintRateLimit::of(self.count.rate(self.flags)) else {
             plan.wait(reasons::EVICTION_LIMITED, format!("{state}; no more of them are drained"));
             return Vec::new();
         };
         let added = self.members.iter().filter_map(|node| health::outage_taint(node)?.time_added);
-        let room = pace.room(added, now).unwrap_or_else(|free_at| {
+        let room = limit.room(added, now).unwrap_or_else(|free_at| {
             plan.wait(reasons::EVICTION_LIMITED, format!("{state}; the next is drained when the eviction rate allows"));
             plan.requeue_at(free_at);
             0
         });
         line.retain(|(_, failure)| {
-            let due = failure.due(self.policy, self.fleet_up_since, view);
+            let due = failure.due(self.flags, self.cluster_up_since, view);
             if now < due {
                 plan.requeue_at(due);
             }

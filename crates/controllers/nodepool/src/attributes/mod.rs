@@ -1,6 +1,6 @@
 //! Gives each node its pool's labels, annotations and taints, and takes back only those.
 
-mod outfit;
+mod pool_attributes;
 pub(crate) mod rules;
 mod takeover;
 
@@ -14,10 +14,10 @@ use yurt_api::{
     nodepool::{Attributes, NodePool},
 };
 use yurt_kubernetes::cached::node::{BY_POOL, Node, pool_of};
-use yurt_runtime::{Change, Declaration, Event, Grant, Plan, Reconciler, Verb, View, Watch};
+use yurt_runtime::{Change, Declaration, Event, Grant, Plan, Reconciler, Verb, View, Watch, status_rows::Explains};
 use yurt_takeover::ConfigMapRecord;
 
-use self::{outfit::Outfit, takeover::Excuses};
+use self::{pool_attributes::PoolAttributes, takeover::ToleratedDrift};
 use crate::reasons;
 
 pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration {
@@ -30,6 +30,7 @@ pub(crate) fn declare(declaration: Declaration, namespace: &str) -> Declaration 
 fn node_reconciler(record: &ConfigMapRecord) -> Reconciler {
     let (planned, watched) = (record.clone(), record.clone());
     Reconciler::new("nodepool-attributes", move |key, view| Ok(plan(key, view, &planned)))
+        .explains(Explains::Object(yurt_api::kind::NODE))
         .watch(Watch::<Node>::all().index(&BY_POOL).enqueues(|delta, _, enqueue| {
             if delta.changes(|node| (&node.meta.labels, &node.meta.annotations, &node.spec.taints)) {
                 enqueue.all(delta.new.map(|node| node.meta.key.clone()));
@@ -45,7 +46,7 @@ fn node_reconciler(record: &ConfigMapRecord) -> Reconciler {
             if let Some(old) =
                 delta.old.filter(|old| watched.has_current_format(old) == watched.has_current_format(new))
             {
-                let edited = old.data.iter().filter(|(node, excuses)| new.data.get(*node) != Some(excuses));
+                let edited = old.data.iter().filter(|(node, tolerated)| new.data.get(*node) != Some(tolerated));
                 enqueue.all(edited.map(|(node, _)| Key::cluster(node)));
             } else {
                 enqueue.all(view.list::<Node>().iter().map(|node| node.meta.key.clone()));
@@ -83,14 +84,14 @@ pub(crate) fn at_creation(node: &Object<Node>, pool: &Attributes) -> Option<Valu
     let is_restricted = |key: &String| {
         key.split_once('/').is_some_and(|(domain, _)| domain.ends_with("kubernetes.io") || domain.ends_with("k8s.io"))
     };
-    let outfit = Outfit::of(node);
-    let is_safe = rules::malformed(pool).is_empty() && !outfit.is_corrupt() && !pool.labels.keys().any(is_restricted);
-    let patch = is_safe.then(|| outfit.patch(Some(pool), &Excuses::default()));
+    let current = PoolAttributes::of(node);
+    let is_safe = rules::malformed(pool).is_empty() && !current.is_corrupt() && !pool.labels.keys().any(is_restricted);
+    let patch = is_safe.then(|| current.patch(Some(pool), &ToleratedDrift::default()));
     patch.filter(|patch| patch.as_object().is_some_and(|fields| !fields.is_empty()))
 }
 
 /// Whether a node has its new value of this annotation because a pool gave it, or handed back the node's own.
-pub(crate) fn is_pools_doing(old: &Meta, new: &Meta, key: &str) -> bool {
+pub(crate) fn is_set_by_pool(old: &Meta, new: &Meta, key: &str) -> bool {
     [new.annotations.get(POOL_ATTRIBUTES), old.annotations.get(DISPLACED_ATTRIBUTES)]
         .into_iter()
         .filter_map(|record| serde_json::from_str::<Attributes>(record?).ok())
@@ -113,21 +114,21 @@ fn plan(key: &Key, view: &View<'_>, record: &ConfigMapRecord) -> Plan {
         }
     };
 
-    let outfit = Outfit::of(&node);
+    let current = PoolAttributes::of(&node);
     let wanted = pool.as_ref().map(|pool| &pool.spec.attributes);
     if wanted.is_some_and(|wanted| !takeover::covers(record, &stored, wanted)) {
         plan.wait(reasons::TAKEOVER_PENDING, format!("ConfigMap {record_key} is not complete yet"));
         return plan;
     }
-    let excuses = Excuses::listed(&stored, key.name()).among(&outfit.strays(wanted));
-    if !excuses.is_empty() {
+    let tolerated = ToleratedDrift::listed(&stored, key.name()).among(&current.drift(wanted));
+    if !tolerated.is_empty() {
         let cure = format!("To have it put right, remove the key {key} from ConfigMap {record_key}.");
-        plan.warn(&node, reasons::POOL_DRIFT_KEPT, format!("Left as it was found at takeover: {excuses}. {cure}"));
+        plan.warn(&node, reasons::POOL_DRIFT_KEPT, format!("Left as it was found at takeover: {tolerated}. {cure}"));
     }
     let reason =
         pool.as_ref().map_or_else(|| "it left its pool".into(), |pool| format!("it is in pool {}", pool.meta.key));
-    let mut change = Change::merge(&node, outfit.patch(wanted, &excuses), reason);
-    if outfit.is_corrupt() {
+    let mut change = Change::merge(&node, current.patch(wanted, &tolerated), reason);
+    if current.is_corrupt() {
         let message =
             "The record of what the pool gave this node was not valid JSON. It was read as empty and replaced.";
         change = change.announce(Event::warning(&node, reasons::CORRUPT_POOL_RECORD, message));

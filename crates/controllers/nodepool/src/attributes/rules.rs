@@ -52,7 +52,7 @@ pub(crate) fn malformed(attributes: &Attributes) -> Vec<FieldError> {
 }
 
 /// What admission refuses besides. A stored pool that has it still works.
-pub(crate) fn unwise(pool: &Object<NodePool>) -> Vec<FieldError> {
+pub(crate) fn disallowed(pool: &Object<NodePool>) -> Vec<FieldError> {
     let attributes @ Attributes { labels, annotations, taints } = &pool.spec.attributes;
     let reserved =
         |path: String, key: &str| FieldError::new(path, format!("{key} is set by the system, so a pool cannot set it"));

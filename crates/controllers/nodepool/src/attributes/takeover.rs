@@ -18,9 +18,9 @@ use yurt_kubernetes::cached::{
 use yurt_runtime::{Plan, View};
 use yurt_takeover::{ConfigMapRecord, RecordEntries};
 
-use super::outfit::Outfit;
+use super::pool_attributes::PoolAttributes;
 
-/// A record without the current format leaves out the taints of [`Outfit::once_withheld`].
+/// A record without the current format leaves out the taints of [`PoolAttributes::formerly_withheld_taints`].
 pub(super) fn record(namespace: &str) -> ConfigMapRecord {
     ConfigMapRecord::new(namespace, "yurt-manager-nodepool-takeover")
         .owned_by_install()
@@ -29,21 +29,21 @@ pub(super) fn record(namespace: &str) -> ConfigMapRecord {
 
 /// Whether `stored` lists all the drift from `pool` that is older than this release.
 pub(super) fn covers(record: &ConfigMapRecord, stored: &Object<ConfigMap>, pool: &Attributes) -> bool {
-    record.has_current_format(stored) || Outfit::once_withheld(pool).is_empty()
+    record.has_current_format(stored) || PoolAttributes::formerly_withheld_taints(pool).is_empty()
 }
 
 /// The differences between one node and its pool that are to be left alone.
 #[derive(Default)]
-pub(super) struct Excuses(BTreeSet<String>);
+pub(super) struct ToleratedDrift(BTreeSet<String>);
 
-impl Excuses {
+impl ToleratedDrift {
     pub(super) fn listed(stored: &ConfigMap, node: &str) -> Self {
         Self(stored.data.get(node).into_iter().flat_map(|text| text.lines()).map(|line| line.trim().into()).collect())
     }
 
     /// Keeps those that the node still has.
-    pub(super) fn among(self, strays: &BTreeSet<String>) -> Self {
-        Self(&self.0 & strays)
+    pub(super) fn among(self, drift: &BTreeSet<String>) -> Self {
+        Self(&self.0 & drift)
     }
 
     pub(super) fn contains(&self, difference: &str) -> bool {
@@ -63,7 +63,7 @@ impl Excuses {
     }
 }
 
-impl fmt::Display for Excuses {
+impl fmt::Display for ToleratedDrift {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.join(", "))
     }
@@ -73,34 +73,36 @@ impl fmt::Display for Excuses {
 /// release is completed once, when a pool has a taint that it does not cover.
 pub(super) fn plan(record: &ConfigMapRecord, view: &View<'_>) -> Result<Plan> {
     let Some(stored) = record.read(view) else {
-        let found = entries(&view.list(), |node| Excuses(strays(node, view)));
+        let found = entries(&view.list(), |node| ToleratedDrift(drift(node, view)));
         return record.create(found, "node pools are being taken over", view).map(Plan::of);
     };
-    let listed = |node: &Object<Node>| Excuses::listed(&stored, node.meta.name());
+    let listed = |node: &Object<Node>| ToleratedDrift::listed(&stored, node.meta.name());
     let is_complete = record.has_current_format(&stored)
         || view.list::<NodePool>().iter().all(|pool| covers(record, &stored, &pool.spec.attributes));
     if is_complete {
         let nodes: Vec<_> = stored.data.keys().filter_map(|name| view.get::<Node>(name)).collect();
-        let remaining = entries(&nodes, |node| listed(node).among(&strays(node, view)));
+        let remaining = entries(&nodes, |node| listed(node).among(&drift(node, view)));
         return Ok(Plan::of(ConfigMapRecord::update(&stored, &remaining, "a difference found at takeover is gone")));
     }
     let completed = entries(&view.list(), |node| {
-        let mut excuses = listed(node);
+        let mut tolerated = listed(node);
         let pool = pool_of(&node.meta).and_then(|name| view.get::<NodePool>(name));
-        excuses.0.extend(pool.iter().flat_map(|pool| Outfit::once_withheld(&pool.spec.attributes)));
-        excuses.among(&strays(node, view))
+        tolerated
+            .0
+            .extend(pool.iter().flat_map(|pool| PoolAttributes::formerly_withheld_taints(&pool.spec.attributes)));
+        tolerated.among(&drift(node, view))
     });
     Ok(Plan::of(record.upgrade(&stored, &completed, "a pool has a taint that an earlier build did not set")))
 }
 
-fn entries(nodes: &[Arc<Object<Node>>], excuses: impl Fn(&Object<Node>) -> Excuses) -> RecordEntries {
-    nodes.iter().filter_map(|node| excuses(node).into_entry(node)).collect()
+fn entries(nodes: &[Arc<Object<Node>>], tolerated: impl Fn(&Object<Node>) -> ToleratedDrift) -> RecordEntries {
+    nodes.iter().filter_map(|node| tolerated(node).into_entry(node)).collect()
 }
 
-fn strays(node: &Object<Node>, view: &View<'_>) -> BTreeSet<String> {
+fn drift(node: &Object<Node>, view: &View<'_>) -> BTreeSet<String> {
     match pool_of(&node.meta).map(|name| view.get::<NodePool>(name)) {
-        None => Outfit::of(node).strays(None),
-        Some(Some(pool)) => Outfit::of(node).strays(Some(&pool.spec.attributes)),
+        None => PoolAttributes::of(node).drift(None),
+        Some(Some(pool)) => PoolAttributes::of(node).drift(Some(&pool.spec.attributes)),
         Some(None) => BTreeSet::new(),
     }
 }

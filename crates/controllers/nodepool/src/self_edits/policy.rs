@@ -26,17 +26,17 @@ use super::{expressions, label_keys_of, pool_label_keys};
 const WHILE_NOT_SERVED: Duration = Duration::from_mins(1);
 
 #[derive(PartialEq, Deserialize)]
-struct Stored<const IS_BINDING: bool> {
+struct PolicyOrBinding<const IS_BINDING: bool> {
     #[serde(default)]
     spec: Value,
 }
 
-impl<const IS_BINDING: bool> Record for Stored<IS_BINDING> {
+impl<const IS_BINDING: bool> Record for PolicyOrBinding<IS_BINDING> {
     const KIND: &'static Kind = if IS_BINDING { ADMISSION_POLICY_BINDING } else { ADMISSION_POLICY };
 }
 
-type Policy = Stored<false>;
-type Binding = Stored<true>;
+type ValidatingAdmissionPolicy = PolicyOrBinding<false>;
+type ValidatingAdmissionPolicyBinding = PolicyOrBinding<true>;
 
 /// Ours exists for as long as the manager is installed.
 #[derive(PartialEq, Deserialize)]
@@ -53,8 +53,8 @@ pub(crate) fn declare(declaration: Declaration) -> Declaration {
         enqueue.all((old != new).then(|| Key::cluster(NAME)));
     });
     let reconciler = Reconciler::new("node-admission-policy", |_, view| plan(view))
-        .watch(watch::<Policy>(NAME).optional())
-        .watch(watch::<Binding>(NAME).optional())
+        .watch(watch::<ValidatingAdmissionPolicy>(NAME).optional())
+        .watch(watch::<ValidatingAdmissionPolicyBinding>(NAME).optional())
         .watch(watch::<WebhookConfiguration>(configuration(AdmissionPhase::Validating).1))
         .watch(pools);
     declaration
@@ -73,7 +73,7 @@ fn plan(view: &View<'_>) -> Result<Plan> {
     if view.get::<WebhookConfiguration>(configuration(AdmissionPhase::Validating).1).is_none() {
         return Ok(plan);
     }
-    if !view.is_synced::<Policy>() || !view.is_synced::<Binding>() {
+    if !view.is_synced::<ValidatingAdmissionPolicy>() || !view.is_synced::<ValidatingAdmissionPolicyBinding>() {
         plan.requeue_at(time::after(view.now(), WHILE_NOT_SERVED));
         return Ok(plan);
     }
@@ -85,9 +85,9 @@ fn plan(view: &View<'_>) -> Result<Plan> {
 /// Fields that `spec` does not name stay, whether they are the server's defaults or an operator's selectors.
 fn keep<const IS_BINDING: bool>(spec: &Value, view: &View<'_>) -> Result<Option<Change>> {
     const REASON: &str = "no node may change its own pool, even while the manager is down";
-    let Some(stored) = view.get::<Stored<IS_BINDING>>(NAME) else {
+    let Some(stored) = view.get::<PolicyOrBinding<IS_BINDING>>(NAME) else {
         let object = json!({"metadata": {"name": NAME, "ownerReferences": installation::owners(view)?}, "spec": spec});
-        return Ok(Some(Change::create_by_name(Stored::<IS_BINDING>::KIND, object, REASON)));
+        return Ok(Some(Change::create_by_name(PolicyOrBinding::<IS_BINDING>::KIND, object, REASON)));
     };
     let mut wanted = stored.spec.clone();
     json_patch::merge(&mut wanted, spec);

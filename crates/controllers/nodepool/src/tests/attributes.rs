@@ -28,7 +28,7 @@ fn joined(own: &Value) -> Simulator {
 }
 
 /// The node's labels, annotations and taints.
-fn outfit(cluster: &Simulator, name: &str) -> [Value; 3] {
+fn current(cluster: &Simulator, name: &str) -> [Value; 3] {
     let node = cluster.get(NODE, name).unwrap();
     [&node["metadata"]["labels"], &node["metadata"]["annotations"], &node["spec"]["taints"]].map(Value::clone)
 }
@@ -38,7 +38,7 @@ fn a_joining_node_gets_the_attributes_and_upstreams_record() {
     let cluster = joined(&json!({}));
     let annotations = json!({"note": "x", keys::POOL_ATTRIBUTES: RECORD});
     assert_eq!(
-        outfit(&cluster, "n"),
+        current(&cluster, "n"),
         [json!({keys::NODE_POOL: "a", "zone": "a"}), annotations, json!([taint("site", "a")])]
     );
 }
@@ -48,7 +48,7 @@ fn a_node_follows_its_pool_and_keeps_what_is_its_own() {
     let mut cluster = joined(&json!({"metadata": {"labels": {"own": "1"}}, "spec": {"taints": [taint("own", "1")]}}));
     edit_pool(&mut cluster, "a", &json!({"labels": null, "taints": [taint("site", "b")]}));
     cluster.settle().unwrap();
-    let [labels, _, taints] = outfit(&cluster, "n");
+    let [labels, _, taints] = current(&cluster, "n");
     assert_eq!(
         (labels, taints),
         (json!({keys::NODE_POOL: "a", "own": "1"}), json!([taint("own", "1"), taint("site", "b")]))
@@ -56,7 +56,7 @@ fn a_node_follows_its_pool_and_keeps_what_is_its_own() {
 
     edit_pool(&mut cluster, "a", &json!({"annotations": null, "taints": null}));
     cluster.settle().unwrap();
-    assert_eq!(outfit(&cluster, "n")[1], json!({keys::POOL_ATTRIBUTES: "{}"}));
+    assert_eq!(current(&cluster, "n")[1], json!({keys::POOL_ATTRIBUTES: "{}"}));
 }
 
 #[test]
@@ -66,22 +66,22 @@ fn a_leaving_node_loses_only_what_the_pool_gave_it() {
         "spec": {"taints": [taint("site", "mine")]},
     });
     let mut cluster = joined(&own);
-    assert_eq!(outfit(&cluster, "n")[0]["zone"], "a");
+    assert_eq!(current(&cluster, "n")[0]["zone"], "a");
     // It leaves while no manager runs.
     relabel(&mut cluster, "n", &json!({keys::NODE_POOL: null, keys::HOST_NETWORK: "true"}));
     cluster.restart();
     cluster.settle().unwrap();
-    assert_eq!(outfit(&cluster, "n"), [json!({"zone": "mine"}), json!({"note": "x"}), json!([taint("site", "mine")])]);
+    assert_eq!(current(&cluster, "n"), [json!({"zone": "mine"}), json!({"note": "x"}), json!([taint("site", "mine")])]);
 }
 
 #[test]
 fn an_attribute_removed_by_hand_comes_back() {
     let mut cluster = joined(&json!({}));
-    let before = outfit(&cluster, "n");
+    let before = current(&cluster, "n");
     cluster.patch(NODE, "n", &json!({"metadata": {"labels": {"zone": null}}, "spec": {"taints": null}})).unwrap();
     cluster.restart();
     cluster.settle().unwrap();
-    assert_eq!(outfit(&cluster, "n"), before);
+    assert_eq!(current(&cluster, "n"), before);
 }
 
 #[test]
@@ -101,13 +101,13 @@ fn differences_from_before_the_takeover_are_reported_and_kept() {
     relabel(&mut cluster, "untainted", &json!({"zone": null}));
     cluster.restart();
     cluster.settle().unwrap();
-    let [labels, _, taints] = outfit(&cluster, "untainted");
+    let [labels, _, taints] = current(&cluster, "untainted");
     assert_eq!((&labels["zone"], taints), (&json!("a"), Value::Null));
 
     cluster.patch(CONFIG_MAP, LEDGER, &json!({"data": null})).unwrap();
     cluster.settle().unwrap();
-    assert_eq!(outfit(&cluster, "untainted")[2], json!([taint("site", "a")]));
-    assert_eq!(outfit(&cluster, "departed")[0].get("zone"), None);
+    assert_eq!(current(&cluster, "untainted")[2], json!([taint("site", "a")]));
+    assert_eq!(current(&cluster, "departed")[0].get("zone"), None);
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn a_corrupt_record_fails_nobody() {
     cluster.put(NODE, node("other", "a"));
     edit_pool(&mut cluster, "a", &json!({"labels": {"zone": "b"}}));
     cluster.settle().unwrap();
-    assert_eq!(["n", "other"].map(|name| outfit(&cluster, name)[0]["zone"].clone()), ["b", "b"]);
+    assert_eq!(["n", "other"].map(|name| current(&cluster, name)[0]["zone"].clone()), ["b", "b"]);
     assert_eq!(cluster.get(nodepool::KIND, "a").unwrap()["status"]["nodes"], json!(["n", "other"]));
     assert_eq!(cluster.events().iter().map(|event| event.reason).collect::<Vec<_>>(), ["CorruptPoolRecord"]);
 }
@@ -150,7 +150,7 @@ fn without_sync_the_status_changes_and_the_node_does_not() {
     cluster.put(NODE, node("n", "a"));
     cluster.settle().unwrap();
     assert_eq!(cluster.get(nodepool::KIND, "a").unwrap()["status"]["readyNodeNum"], 1);
-    assert_eq!(outfit(&cluster, "n"), [json!({keys::NODE_POOL: "a"}), Value::Null, Value::Null]);
+    assert_eq!(current(&cluster, "n"), [json!({keys::NODE_POOL: "a"}), Value::Null, Value::Null]);
 }
 
 #[test]
@@ -174,12 +174,12 @@ fn a_key_is_reserved_only_where_the_system_sets_it() {
     let edited = cluster.patched(nodepool::KIND, "a", &json!({"spec": spec})).unwrap();
     assert_eq!(cluster.submit("admin", nodepool::KIND, edited).unwrap().refusal, None);
     cluster.settle().unwrap();
-    let [_, annotations, given] = outfit(&cluster, "n");
+    let [_, annotations, given] = current(&cluster, "n");
     assert_eq!((&annotations[keys::NODE_POOL], given), (&json!("a"), taints));
 
     edit_pool(&mut cluster, "a", &json!({"labels": null, "annotations": null, "taints": null}));
     cluster.settle().unwrap();
-    let [labels, _, taints] = outfit(&cluster, "n");
+    let [labels, _, taints] = current(&cluster, "n");
     assert_eq!((labels, taints), (json!({keys::NODE_POOL: "a"}), json!([])));
 }
 
@@ -196,10 +196,13 @@ fn an_upgrade_does_not_set_a_taint_that_the_earlier_build_withheld() {
     let recorded = json!({"metadata": {"annotations": {keys::POOL_ATTRIBUTES: spec.to_string()}}});
     cluster.patch(NODE, "running", &recorded).unwrap();
     cluster.settle().unwrap();
-    assert_eq!(["running", "new"].map(|name| outfit(&cluster, name)[2].clone()), [Value::Null, spec["taints"].clone()]);
+    assert_eq!(
+        ["running", "new"].map(|name| current(&cluster, name)[2].clone()),
+        [Value::Null, spec["taints"].clone()]
+    );
     assert_eq!(cluster.events().iter().filter(|event| event.reason == "PoolDriftKept").count(), 1);
 
     cluster.patch(CONFIG_MAP, LEDGER, &json!({"data": null})).unwrap();
     cluster.settle().unwrap();
-    assert_eq!(outfit(&cluster, "running")[2], spec["taints"]);
+    assert_eq!(current(&cluster, "running")[2], spec["taints"]);
 }

@@ -1,5 +1,5 @@
 use yurt_api::keys::AUTONOMY_DURATION;
-use yurt_autonomy::UNLIMITED;
+use yurt_autonomy::UNLIMITED_ANNOTATIONS;
 
 use super::*;
 
@@ -20,7 +20,7 @@ fn an_unreadable_value_is_refused_on_a_node_and_in_a_pool_with_a_spelling_that_w
         (AUTONOMY_DURATION, "48H", "write 48h"),
         (AUTONOMY_DURATION, "300", "or 24h"),
         (AUTONOMY_DURATION, "1 year", "or 24h"),
-        (UNLIMITED[0], "yes", r#"write "true" or "false""#),
+        (UNLIMITED_ANNOTATIONS[0], "yes", r#"write "true" or "false""#),
     ] {
         let mut cluster = cluster(&[]);
         let of_pool = cluster.submit("admin", nodepool::KIND, pool("a", &json!({"annotations": {key: value}})));
@@ -36,7 +36,7 @@ fn an_unreadable_value_is_refused_on_a_node_and_in_a_pool_with_a_spelling_that_w
         (AUTONOMY_DURATION, "-1s"),
         (AUTONOMY_DURATION, "0"),
         (AUTONOMY_DURATION, ""),
-        (UNLIMITED[1], "True"),
+        (UNLIMITED_ANNOTATIONS[1], "True"),
     ] {
         assert_eq!(refusal(&mut cluster(&[]), "admin", annotated(key, value)), None);
     }

@@ -12,7 +12,7 @@ use super::*;
 const POOLS: [&str; 2] = ["a", "b"];
 
 #[derive(Clone, Debug)]
-enum Step {
+enum PoolOperation {
     Respecify(&'static str, Value),
     Move(usize, Option<&'static str>),
     Remove(usize),
@@ -21,7 +21,7 @@ enum Step {
     Restart,
 }
 
-fn any_step() -> impl Strategy<Value = Step> {
+fn any_step() -> impl Strategy<Value = PoolOperation> {
     let value = || prop::option::of(select(&["1", "2"]));
     let spec = (value(), value(), value()).prop_map(|(zone, own, taint)| {
         let taints: Vec<_> =
@@ -29,32 +29,32 @@ fn any_step() -> impl Strategy<Value = Step> {
         json!({"labels": {"zone": zone, "own": own}, "taints": taints})
     });
     prop_oneof![
-        2 => (select(&POOLS), spec).prop_map(|(pool, spec)| Step::Respecify(pool, spec)),
-        4 => (0..8usize, prop::option::of(select(&POOLS))).prop_map(|(node, pool)| Step::Move(node, pool)),
-        1 => (0..8usize).prop_map(Step::Remove),
-        1 => (0..8usize).prop_map(Step::Strip),
-        3 => Just(Step::Settle),
-        1 => Just(Step::Restart),
+        2 => (select(&POOLS), spec).prop_map(|(pool, spec)| PoolOperation::Respecify(pool, spec)),
+        4 => (0..8usize, prop::option::of(select(&POOLS))).prop_map(|(node, pool)| PoolOperation::Move(node, pool)),
+        1 => (0..8usize).prop_map(PoolOperation::Remove),
+        1 => (0..8usize).prop_map(PoolOperation::Strip),
+        3 => Just(PoolOperation::Settle),
+        1 => Just(PoolOperation::Restart),
     ]
 }
 
-fn take(cluster: &mut Simulator, step: Step) {
+fn take(cluster: &mut Simulator, step: PoolOperation) {
     match step {
-        Step::Respecify(pool, spec) => edit_pool(cluster, pool, &spec),
-        Step::Move(index, pool) => {
+        PoolOperation::Respecify(pool, spec) => edit_pool(cluster, pool, &spec),
+        PoolOperation::Move(index, pool) => {
             let name = format!("n{index}");
             if cluster.get(NODE, &name).is_none() {
                 cluster.put(NODE, json!({"metadata": {"name": name, "labels": {"own": "mine"}}}));
             }
             relabel(cluster, &name, &json!({keys::NODE_POOL: pool}));
         }
-        Step::Remove(index) => cluster.delete(NODE, &format!("n{index}")),
-        Step::Strip(index) => {
+        PoolOperation::Remove(index) => cluster.delete(NODE, &format!("n{index}")),
+        PoolOperation::Strip(index) => {
             let strip = json!({"metadata": {"labels": {"zone": null}}, "spec": {"taints": null}});
             cluster.patch(NODE, &format!("n{index}"), &strip).ok();
         }
-        Step::Settle => drop(cluster.settle().unwrap()),
-        Step::Restart => cluster.restart(),
+        PoolOperation::Settle => drop(cluster.settle().unwrap()),
+        PoolOperation::Restart => cluster.restart(),
     }
 }
 
@@ -68,7 +68,7 @@ proptest! {
             cluster.put(nodepool::KIND, pool(name, &json!({})));
         }
         cluster.settle().unwrap();
-        for step in steps.into_iter().chain([Step::Settle, Step::Restart]) {
+        for step in steps.into_iter().chain([PoolOperation::Settle, PoolOperation::Restart]) {
             take(&mut cluster, step);
         }
         prop_assert_eq!(writes(&cluster.settle().unwrap()), Vec::<String>::new());

@@ -12,14 +12,14 @@ use yurt_kubernetes::cached::{
 use yurt_runtime::{Change, Enqueue, ObjectRef, Plan, Reconciler, View, Watch};
 
 use super::{
-    form::Form,
-    ruling::{Occasion, Ruling},
+    listing::EndpointListing,
+    overrides::{OverrideTrigger, ReadinessOverrides},
 };
 
 /// A replica whose cache is behind may undo our write in its webhook, and then no change enqueues us.
 const RECHECK: Duration = Duration::from_secs(5);
 
-pub(super) fn reconciler<F: Form>() -> Reconciler {
+pub(super) fn reconciler<F: EndpointListing>() -> Reconciler {
     let listings = Watch::<F>::all().index(F::by_pod()).optional().enqueues(|delta, _, enqueue| {
         enqueue.all(delta.new.filter(|new| !new.entries().is_empty()).map(|new| new.meta.key.clone()));
     });
@@ -42,33 +42,34 @@ pub(super) fn reconciler<F: Form>() -> Reconciler {
     Reconciler::new(F::KIND.plural, plan::<F>).watch(listings).watch(pods).watch(nodes).watch(pools)
 }
 
-fn enqueue_node<F: Form>(node: &Object<Node>, view: &View<'_>, enqueue: &mut Enqueue) {
+fn enqueue_node<F: EndpointListing>(node: &Object<Node>, view: &View<'_>, enqueue: &mut Enqueue) {
     view.find(&pod::BY_NODE, &node.meta.key).iter().for_each(|pod| enqueue_listings::<F>(pod, view, enqueue));
 }
 
-fn enqueue_listings<F: Form>(pod: &Object<Pod>, view: &View<'_>, enqueue: &mut Enqueue) {
+fn enqueue_listings<F: EndpointListing>(pod: &Object<Pod>, view: &View<'_>, enqueue: &mut Enqueue) {
     enqueue.all(view.find(F::by_pod(), &pod.meta.key).iter().map(|listing| listing.meta.key.clone()));
 }
 
-fn plan<F: Form>(key: &Key, view: &View<'_>) -> Result<Plan> {
+fn plan<F: EndpointListing>(key: &Key, view: &View<'_>) -> Result<Plan> {
     let review = |listing: &Object<F>| {
         let overridden = endpoints::overridden(&listing.meta);
-        let ruling = Ruling::on(key.namespace(), listing.entries(), &overridden, Occasion::Review, view);
-        (ruling.is_met_by(listing.entries()), ruling)
+        let overrides =
+            ReadinessOverrides::on(key.namespace(), listing.entries(), &overridden, OverrideTrigger::Review, view);
+        (overrides.is_met_by(listing.entries()), overrides)
     };
     let mut plan = Plan::new();
     let Some(cached) = view.get::<F>(key).filter(|listing| !listing.meta.terminating) else { return Ok(plan) };
-    let (is_met, ruling) = review(&cached);
-    if let Some(time) = ruling.expires {
+    let (is_met, overrides) = review(&cached);
+    if let Some(time) = overrides.expires {
         plan.requeue_at(time);
     }
     if is_met {
         return Ok(plan);
     }
     let Some(stored) = view.fetch(F::KIND, key)? else { return Ok(plan) };
-    if let (false, ruling) = review(&Object::from_value(stored)?) {
+    if let (false, overrides) = review(&Object::from_value(stored)?) {
         let mut wanted = stored.clone();
-        ruling.apply::<F>(&mut wanted);
+        overrides.apply::<F>(&mut wanted);
         let reason = "autonomy has begun or ended for some of its pods";
         plan.then(Change::merge(ObjectRef::of_json(F::KIND, stored), merge_diff(stored, &wanted), reason));
         plan.requeue_at(after(view.now(), RECHECK));

@@ -2,7 +2,7 @@
 //!
 //! Every member is held until it is released here, so each doubt is settled by doing nothing.
 
-mod census;
+mod nodes;
 mod release;
 
 use std::time::Duration;
@@ -23,16 +23,16 @@ use yurt_kubernetes::cached::{
     node::{self, Node},
     pod::{self, Pod},
 };
-use yurt_runtime::{Change, Event, Gauge, GaugeSample, Plan, Reconciler, View, Watch};
+use yurt_runtime::{Change, Event, Gauge, GaugeSample, Plan, Reconciler, View, Watch, status_rows::Explains};
 
-use self::census::Census;
+use self::nodes::SiteNodes;
 use crate::{binding::is_evictable, reasons};
 
 pub(crate) const DARK: Gauge = Gauge {
     name: "yurt_manager_site_dark",
     help: "1 while too few nodes of an autonomous site are alive, else 0.",
     labels: &["pool"],
-    measure: |view| sites(view).map(|(pool, census)| GaugeSample::new(&[pool.name()], census.is_dark())).collect(),
+    measure: |view| sites(view).map(|(pool, nodes)| GaugeSample::new(&[pool.name()], nodes.is_dark())).collect(),
 };
 
 pub(crate) const SILENT_NODES: Gauge = Gauge {
@@ -40,17 +40,17 @@ pub(crate) const SILENT_NODES: Gauge = Gauge {
     help: "The silent nodes of an autonomous site, by whether their pods are held or released.",
     labels: &["pool", "state"],
     measure: |view| {
-        let samples = sites(view).flat_map(|(pool, census)| {
-            [("held", census.held().count()), ("released", census.released().count())]
+        let samples = sites(view).flat_map(|(pool, nodes)| {
+            [("held", nodes.held().count()), ("released", nodes.released().count())]
                 .map(|(state, count)| GaugeSample::new(&[pool.name(), state], count))
         });
         samples.collect()
     },
 };
 
-fn sites<'v>(view: &'v View<'_>) -> impl Iterator<Item = (Key, Census)> + 'v {
+fn sites<'v>(view: &'v View<'_>) -> impl Iterator<Item = (Key, SiteNodes)> + 'v {
     let pools = view.list::<NodePool>().into_iter().filter(|pool| yurt_autonomy::is_site(&pool.meta));
-    pools.map(|pool| (pool.meta.key.clone(), Census::take(&pool.meta, view)))
+    pools.map(|pool| (pool.meta.key.clone(), SiteNodes::of(&pool.meta, view)))
 }
 
 pub(crate) fn reconciler(grace: Option<Duration>) -> Reconciler {
@@ -67,6 +67,8 @@ pub(crate) fn reconciler(grace: Option<Duration>) -> Reconciler {
         }
     });
     Reconciler::new("siteautonomy", move |key, view| Ok(plan(key, view, node_lease::grace_period(grace, view))))
+        .explains(Explains::Object(yurt_api::nodepool::KIND))
+        .explains(Explains::Group(yurt_api::kind::NODE))
         .watch(pools)
         .watch(nodes)
         .watch(node_lease::watch())
@@ -74,7 +76,7 @@ pub(crate) fn reconciler(grace: Option<Duration>) -> Reconciler {
 }
 
 /// Sets the node's record of its release, or removes it with null.
-pub(crate) fn mark(node: &Object<Node>, value: &Value, reason: &str) -> Change {
+pub(crate) fn set_released(node: &Object<Node>, value: &Value, reason: &str) -> Change {
     Change::merge(node, json!({"metadata": {"annotations": {RELEASED: value}}}), reason)
 }
 
@@ -90,19 +92,19 @@ fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
         return plan;
     }
 
-    let census = Census::take(&pool.meta, view);
-    if census::threshold(&pool.meta).is_none() {
+    let nodes = SiteNodes::of(&pool.meta, view);
+    if nodes::threshold(&pool.meta).is_none() {
         let message = format!("annotation {AUTONOMY_THRESHOLD} is ignored: write a whole percentage from 1% to 100%");
         plan.warn(&pool, reasons::INVALID_AUTONOMY_THRESHOLD, message);
     }
-    let mut changes = Vec::from_iter(report(&pool, &census, view.now()));
-    if census.is_dark() {
-        let released = census.released().chain(census.faulty().filter(|node| yurt_autonomy::is_released(node)));
+    let mut changes = Vec::from_iter(report(&pool, &nodes, view.now()));
+    if nodes.is_dark() {
+        let released = nodes.released().chain(nodes.faulty().filter(|node| yurt_autonomy::is_released(node)));
         changes.extend(released.filter_map(|node| hold_again(node, view)));
     } else if let Some(connected) = condition::find(&pool.status.conditions, SITE_CONNECTED).filter(|it| it.holds()) {
         // The stored time, so that the members' time to report survives a change of leader.
         let live_since = connected.last_transition_time.unwrap_or_default();
-        changes.extend(release::dead_nodes(&census, live_since, grace, view, &mut plan));
+        changes.extend(release::dead_nodes(&nodes, live_since, grace, view, &mut plan));
     }
     plan.then_all(changes);
     plan
@@ -111,11 +113,11 @@ fn plan(key: &Key, view: &View<'_>, grace: Duration) -> Plan {
 /// A node that seemed dead may only have lost its link first. One with no pod left to save stays out of service.
 fn hold_again(node: &Object<Node>, view: &View<'_>) -> Option<Change> {
     let pods = view.find(&pod::BY_NODE, &node.meta.key);
-    pods.iter().any(|pod| is_evictable(pod)).then(|| mark(node, &Value::Null, "its whole site has gone dark"))
+    pods.iter().any(|pod| is_evictable(pod)).then(|| set_released(node, &Value::Null, "its whole site has gone dark"))
 }
 
-fn report(pool: &Object<NodePool>, census: &Census, now: Timestamp) -> Option<Change> {
-    let (dark, percent) = (census.is_dark(), census.percent);
+fn report(pool: &Object<NodePool>, nodes: &SiteNodes, now: Timestamp) -> Option<Change> {
+    let (dark, percent) = (nodes.is_dark(), nodes.percent);
     let (reason, message) = if dark {
         (LINK_DOWN, format!("fewer than {percent}% of the nodes are alive; pods are held and stay in service"))
     } else {

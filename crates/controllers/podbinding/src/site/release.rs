@@ -12,7 +12,7 @@ use yurt_autonomy::node_lease;
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Change, Event, Plan, View};
 
-use super::{census::Census, mark};
+use super::{nodes::SiteNodes, set_released};
 use crate::reasons;
 
 /// Stored times are rounded down to this.
@@ -20,7 +20,7 @@ const PRECISION: Duration = Duration::from_secs(1);
 
 /// The releases that are due. `plan` learns what the others wait for.
 pub(super) fn dead_nodes(
-    census: &Census,
+    nodes: &SiteNodes,
     live_since: Timestamp,
     grace: Duration,
     view: &View<'_>,
@@ -29,11 +29,11 @@ pub(super) fn dead_nodes(
     let now = view.now();
     // Nothing enqueues a plan for a heartbeat or a watch that is back, so evidence is polled for.
     let soon = after(now, (grace / 4).max(PRECISION));
-    let heartbeats = census.alive.iter().map(|node| last_heard(node, view));
+    let heartbeats = nodes.alive.iter().map(|node| last_heard(node, view));
     let recent: Vec<Timestamp> = heartbeats.filter(|heard| after(*heard, grace) > now).collect();
 
     let mut releases = Vec::new();
-    for node in census.held().chain(census.faulty().filter(|node| !yurt_autonomy::is_released(node))) {
+    for node in nodes.held().chain(nodes.faulty().filter(|node| !yurt_autonomy::is_released(node))) {
         let (name, is_faulty) = (node.meta.name(), yurt_autonomy::reports_fault(node));
         let Some(listening_since) = node_lease::listening_since(view) else {
             plan.wait(reasons::HELD_BY_SITE, "no node is released while the API server is out of reach");
@@ -47,12 +47,20 @@ pub(super) fn dead_nodes(
         let witnesses = recent.iter().filter(|heard| **heard > after(start, grace / 2)).count();
         if due > now {
             let (state, cure) = if is_faulty { ("not Ready", "recover") } else { ("silent", "report") };
-            plan.wait(reasons::HELD_BY_SITE, format!("node {name} is {state} and has until {due:.0} to {cure}"));
+            plan.object_waits(
+                node,
+                reasons::HELD_BY_SITE,
+                format!("node {name} is {state} and has until {due:.0} to {cure}"),
+            );
             plan.requeue_at(due);
         } else if is_faulty && !still_reports(node, due, grace, view) {
-            plan.wait(reasons::HELD_BY_SITE, format!("node {name} is held until it reports again, or is found silent"));
+            plan.object_waits(
+                node,
+                reasons::HELD_BY_SITE,
+                format!("node {name} is held until it reports again, or is found silent"),
+            );
             plan.requeue_at(soon);
-        } else if census.is_quorum(witnesses) {
+        } else if nodes.is_quorum(witnesses) {
             let reason = if is_faulty {
                 "it kept reporting that it is not Ready while its site was live"
             } else {
@@ -60,9 +68,13 @@ pub(super) fn dead_nodes(
             };
             let event =
                 Event::warning(node, reasons::RELEASED_BY_SITE, format!("its pods may be evicted, because {reason}"));
-            releases.push(mark(node, &json!(yurt_autonomy::ready_changed(node)), reason).announce(event));
+            releases.push(set_released(node, &json!(yurt_autonomy::ready_changed(node)), reason).announce(event));
         } else {
-            plan.wait(reasons::HELD_BY_SITE, format!("node {name} is held until enough of its site is heard from"));
+            plan.object_waits(
+                node,
+                reasons::HELD_BY_SITE,
+                format!("node {name} is held until enough of its site is heard from"),
+            );
             plan.requeue_at(soon);
         }
     }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use yurt_api::{keys, kind::POD};
 
-use super::fleet::Fleet;
+use super::cluster::SiteCluster;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
@@ -13,9 +13,9 @@ fn exclusion() -> Value {
 fn create(exclude: &str, spec: &Value) -> (Value, Vec<String>) {
     let annotations = json!({"apps.openyurt.io/exclude-host-network-pool": exclude});
     let pod = json!({"metadata": {"name": "p", "namespace": "app", "annotations": annotations}, "spec": spec});
-    let mut fleet = Fleet::new();
-    let patch = fleet.submit("user", POD, pod).unwrap().patch;
-    (fleet.pod("p")["spec"].clone(), patch.iter().map(|operation| operation.path().to_string()).collect())
+    let mut cluster = SiteCluster::new();
+    let patch = cluster.submit("user", POD, pod).unwrap().patch;
+    (cluster.pod("p")["spec"].clone(), patch.iter().map(|operation| operation.path().to_string()).collect())
 }
 
 fn requiring(terms: &Value) -> Value {

@@ -1,6 +1,6 @@
 mod binding;
+mod cluster;
 mod faults;
-mod fleet;
 mod host_network;
 mod service;
 mod simulation;

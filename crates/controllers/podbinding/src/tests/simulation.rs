@@ -7,7 +7,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::fleet::{Fleet, GRACE};
+use super::cluster::{GRACE, SiteCluster};
 
 const NODES: usize = 5;
 
@@ -35,25 +35,25 @@ fn incident() -> impl Strategy<Value = Incident> {
 }
 
 /// Follows the cluster second by second, and judges the manager by the rule alone.
-struct Referee {
-    fleet: Fleet,
+struct InvariantChecker {
+    cluster: SiteCluster,
     /// For how long each node has been silent at a live site, under a manager that could see it.
     overdue: BTreeMap<String, u64>,
     exposed: Vec<String>,
     listening: bool,
 }
 
-impl Referee {
+impl InvariantChecker {
     fn is_live(&self) -> bool {
-        self.overdue.keys().filter(|node| !self.fleet.is_silent(node)).count() * 100 >= 35 * NODES
+        self.overdue.keys().filter(|node| !self.cluster.is_silent(node)).count() * 100 >= 35 * NODES
     }
 
     fn run(&mut self, seconds: u64) {
         for _ in 0..seconds {
-            self.fleet.step();
-            let (live, exposed, in_service) = (self.is_live(), self.fleet.exposed(), self.fleet.in_service());
+            self.cluster.step();
+            let (live, exposed, in_service) = (self.is_live(), self.cluster.exposed(), self.cluster.in_service());
             for (node, overdue) in &mut self.overdue {
-                let silent = self.fleet.is_silent(node);
+                let silent = self.cluster.is_silent(node);
                 *overdue = if silent && live && self.listening { *overdue + 1 } else { 0 };
                 if exposed.contains(node) {
                     assert!(silent && live, "{node} is exposed without cause");
@@ -70,8 +70,8 @@ impl Referee {
     fn suffer(&mut self, incident: Incident) {
         let name = |index: usize| format!("n{index}");
         match incident {
-            Incident::Cut(node) => self.fleet.cut(&name(node)),
-            Incident::Link(node) => self.fleet.link(&name(node)),
+            Incident::Cut(node) => self.cluster.cut(&name(node)),
+            Incident::Link(node) => self.cluster.link(&name(node)),
             Incident::Blackout(apart) | Incident::Return(apart) => {
                 let each = if matches!(incident, Incident::Blackout(_)) { Incident::Cut } else { Incident::Link };
                 for node in 0..NODES {
@@ -80,13 +80,13 @@ impl Referee {
                 }
             }
             Incident::Restart => {
-                self.fleet.restart();
+                self.cluster.restart();
                 self.overdue.values_mut().for_each(|overdue| *overdue = 0);
             }
             Incident::LoseApiServer(seconds) => {
                 for (listening, seconds) in [(false, seconds), (true, 0)] {
                     self.listening = listening;
-                    self.fleet.set_connected(listening);
+                    self.cluster.set_connected(listening);
                     self.run(seconds);
                 }
             }
@@ -102,18 +102,18 @@ proptest! {
         history in prop::collection::vec((incident(), 1..2 * GRACE), 1..12),
     ) {
         let overdue = (0..NODES).map(|index| (format!("n{index}"), 0)).collect();
-        let mut referee = Referee { fleet: Fleet::site(NODES), overdue, exposed: Vec::new(), listening: true };
+        let mut checker = InvariantChecker { cluster: SiteCluster::site(NODES), overdue, exposed: Vec::new(), listening: true };
         for (incident, pause) in history {
-            referee.suffer(incident);
-            referee.run(pause);
+            checker.suffer(incident);
+            checker.run(pause);
         }
-        referee.run(3 * GRACE);
+        checker.run(3 * GRACE);
 
-        let live = referee.is_live();
-        let dead: Vec<_> = referee.overdue.keys().filter(|node| live && referee.fleet.is_silent(node)).collect();
-        prop_assert_eq!(referee.exposed.iter().collect::<Vec<_>>(), dead);
-        prop_assert_eq!(referee.fleet.in_service().len() + referee.exposed.len(), NODES);
-        prop_assert_eq!(referee.fleet.connected()["status"] == "True", live);
-        referee.fleet.assert_restart_writes_nothing();
+        let live = checker.is_live();
+        let dead: Vec<_> = checker.overdue.keys().filter(|node| live && checker.cluster.is_silent(node)).collect();
+        prop_assert_eq!(checker.exposed.iter().collect::<Vec<_>>(), dead);
+        prop_assert_eq!(checker.cluster.in_service().len() + checker.exposed.len(), NODES);
+        prop_assert_eq!(checker.cluster.connected()["status"] == "True", live);
+        checker.cluster.assert_restart_writes_nothing();
     }
 }

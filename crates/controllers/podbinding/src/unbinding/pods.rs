@@ -11,7 +11,7 @@ use yurt_kubernetes::cached::{
 use yurt_runtime::{Change, ManagerSettings, Plan, Reconciler, View, Watch};
 
 use super::REASON;
-use crate::{binding::retime, presence, reasons};
+use crate::{binding::retime, lease, reasons};
 
 pub(super) fn reconciler(settings: ManagerSettings) -> Reconciler {
     let nodes = Watch::<Node>::all().enqueues(|delta, _, enqueue| {
@@ -25,8 +25,7 @@ pub(super) fn reconciler(settings: ManagerSettings) -> Reconciler {
             enqueue.all(held.and_then(|pod| pod.node()).map(Key::cluster));
         }
     });
-    let managers =
-        presence::watch(|view, enqueue| enqueue.all(view.list::<Node>().iter().map(|it| it.meta.key.clone())));
+    let managers = lease::watch(|view, enqueue| enqueue.all(view.list::<Node>().iter().map(|it| it.meta.key.clone())));
     Reconciler::new("pod-unbinding", move |key, view| Ok(plan(&settings, key, view)))
         .watch(nodes)
         .watch(pods)
@@ -44,7 +43,7 @@ fn plan(settings: &ManagerSettings, key: &Key, view: &View<'_>) -> Plan {
     if changes.is_empty() && held_anew.is_empty() {
         return plan;
     }
-    if let Some(waiting) = presence::wait_for_other(settings, view) {
+    if let Some(waiting) = lease::wait_for_other(settings, view) {
         return waiting;
     }
     if !held_anew.is_empty() {

@@ -7,7 +7,7 @@ use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{ManagerSettings, Plan, Reconciler, View, Watch};
 
 use super::REASON;
-use crate::{presence, reasons, site};
+use crate::{lease, reasons, site};
 
 /// The key is the node. A release stays for as long as it is true, so that pod binding finds it if it returns. One that
 /// is over means nothing to any manager.
@@ -18,7 +18,7 @@ pub(super) fn releases() -> Reconciler {
     });
     let plan = move |key: &Key, view: &View<'_>| {
         let node = view.get::<Node>(key).filter(|node| is_over(node));
-        let change = node.map(|node| site::mark(&node, &Value::Null, "its Ready condition has changed"));
+        let change = node.map(|node| site::set_released(&node, &Value::Null, "its Ready condition has changed"));
         Ok(change.map(Plan::of).unwrap_or_default())
     };
     Reconciler::new("site-unbinding-nodes", plan).watch(nodes)
@@ -31,7 +31,7 @@ pub(super) fn conditions(settings: ManagerSettings) -> Reconciler {
         enqueue.all(tended.map(|pool| pool.meta.key.clone()));
     });
     let managers =
-        presence::watch(|view, enqueue| enqueue.all(view.list::<NodePool>().iter().map(|it| it.meta.key.clone())));
+        lease::watch(|view, enqueue| enqueue.all(view.list::<NodePool>().iter().map(|it| it.meta.key.clone())));
     Reconciler::new("site-unbinding-pools", move |key, view| Ok(plan(&settings, key, view)))
         .watch(pools)
         .watch(managers)
@@ -40,7 +40,7 @@ pub(super) fn conditions(settings: ManagerSettings) -> Reconciler {
 fn plan(settings: &ManagerSettings, key: &Key, view: &View<'_>) -> Plan {
     let Some(pool) = view.get::<NodePool>(key) else { return Plan::new() };
     let Some(connected) = condition::find(&pool.status.conditions, SITE_CONNECTED) else { return Plan::new() };
-    presence::wait_for_other(settings, view).unwrap_or_else(|| {
+    lease::wait_for_other(settings, view).unwrap_or_else(|| {
         let mut plan = Plan::new();
         if view.watched_since::<NodePool>().is_some_and(|since| connected.last_transition_time > Some(since)) {
             plan.wait(

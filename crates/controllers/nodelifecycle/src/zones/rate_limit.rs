@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use yurt_api::{condition::whole_seconds, time::after};
 
 /// At most `taints` in each `period`.
-pub(super) struct Pace {
+pub(super) struct TaintRateLimit {
     taints: usize,
     /// Whole seconds, as `timeAdded` is.
     period: Duration,
 }
 
-impl Pace {
+impl TaintRateLimit {
     /// The fastest pace that does not exceed `per_second`. `None` for a standstill.
     pub(super) fn of(per_second: f64) -> Option<Self> {
         let period = Duration::try_from_secs_f64(per_second.recip().ceil()).ok()?;

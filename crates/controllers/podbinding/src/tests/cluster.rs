@@ -25,15 +25,15 @@ const HEARTBEAT: i64 = 10;
 pub(super) const HELD: [Option<i64>; 2] = [None, None];
 pub(super) const ORIGINAL: [Option<i64>; 2] = [Some(300), Some(300)];
 
-pub(super) struct Fleet {
+pub(super) struct SiteCluster {
     simulator: Simulator,
-    kubelets: BTreeMap<String, Kubelet>,
+    kubelets: BTreeMap<String, SimulatedKubelet>,
     /// While false, nobody marks a silent node.
     pub(super) node_controller_runs: bool,
     pub(super) webhooks_answer: bool,
 }
 
-struct Kubelet {
+struct SimulatedKubelet {
     linked: bool,
     renewed: Timestamp,
 }
@@ -59,7 +59,7 @@ pub(super) fn pod_status(containers_ready: bool, ready: bool) -> Value {
     json!({"status": {"phase": "Running", "conditions": [ready], "containerStatuses": [{"ready": containers_ready}]}})
 }
 
-impl Fleet {
+impl SiteCluster {
     pub(super) fn new() -> Self {
         let simulator = Simulator::with_flags(crate::CONTROLLERS, &[]).unwrap();
         Self { simulator, kubelets: BTreeMap::new(), node_controller_runs: true, webhooks_answer: true }
@@ -67,20 +67,20 @@ impl Fleet {
 
     /// The edge node `n` with one annotation, settled.
     pub(super) fn edge(key: &str, value: &str) -> Self {
-        let mut fleet = Self::new();
-        fleet.add_node("n", &json!({keys::EDGE_WORKER: "true"}));
-        fleet.edit_node("n", &annotation(key, value));
-        fleet.step();
-        fleet
+        let mut cluster = Self::new();
+        cluster.add_node("n", &json!({keys::EDGE_WORKER: "true"}));
+        cluster.edit_node("n", &annotation(key, value));
+        cluster.step();
+        cluster
     }
 
     /// The autonomous site `site` with the nodes `n0`, `n1` and so on, none of which runs an agent, long settled.
     pub(super) fn site(nodes: usize) -> Self {
-        let mut fleet = Self::new();
-        fleet.put(nodepool::KIND, json!({"metadata": {"name": "site", "annotations": {POOL_AUTONOMY: "Site"}}}));
-        (0..nodes).for_each(|index| fleet.add_node(&format!("n{index}"), &json!({keys::NODE_POOL: "site"})));
-        fleet.run(2 * GRACE);
-        fleet
+        let mut cluster = Self::new();
+        cluster.put(nodepool::KIND, json!({"metadata": {"name": "site", "annotations": {POOL_AUTONOMY: "Site"}}}));
+        (0..nodes).for_each(|index| cluster.add_node(&format!("n{index}"), &json!({keys::NODE_POOL: "site"})));
+        cluster.run(2 * GRACE);
+        cluster
     }
 
     /// Restarts the manager with the stand-ins of `podbinding` in its place. It is elected through the Lease `own`.
@@ -151,7 +151,7 @@ impl Fleet {
 
     fn renew(&mut self, node: &str) {
         let now = self.now();
-        self.kubelets.insert(node.into(), Kubelet { linked: true, renewed: now });
+        self.kubelets.insert(node.into(), SimulatedKubelet { linked: true, renewed: now });
         self.put(LEASE, json!({"metadata": {"name": node, "namespace": lease::NAMESPACE}, "spec": {"renewTime": now}}));
     }
 
@@ -271,7 +271,7 @@ fn is_ready(pod: &Value) -> bool {
     pod["status"]["conditions"][0]["status"] == "True"
 }
 
-impl Deref for Fleet {
+impl Deref for SiteCluster {
     type Target = Simulator;
 
     fn deref(&self) -> &Simulator {
@@ -279,7 +279,7 @@ impl Deref for Fleet {
     }
 }
 
-impl DerefMut for Fleet {
+impl DerefMut for SiteCluster {
     fn deref_mut(&mut self) -> &mut Simulator {
         &mut self.simulator
     }

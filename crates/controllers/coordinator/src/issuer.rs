@@ -19,10 +19,10 @@ use yurt_pki::{Authority, CLOCK_SKEW, PrivateKey};
 use yurt_runtime::Change;
 
 use crate::{
-    catalog::{ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, Leaf, Purpose, Vault},
-    kubeconfig::Kubeconfig,
-    needs::Need,
-    records::{Coordinator, Endpoint},
+    catalog::{ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, CertificateUsage, LeafCertificate, SecretRole},
+    kubeconfig::EmbeddedKubeconfig,
+    objects::{CoordinatorObjects, ServerAddress},
+    tasks::CertificateTask,
 };
 
 const AUTHORITY_LIFE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24);
@@ -30,65 +30,69 @@ const AUTHORITY_LIFE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24)
 /// Where new private keys come from.
 pub(crate) type KeySource = fn() -> Result<PrivateKey>;
 
-pub(crate) struct Mint<'a> {
-    pub(crate) coordinator: &'a Coordinator<'a>,
+pub(crate) struct Issuer<'a> {
+    pub(crate) coordinator: &'a CoordinatorObjects<'a>,
     pub(crate) keys: KeySource,
 }
 
 /// Entries to set or remove, by Secret. Each Secret takes one write, so a key never parts from its certificate.
 #[derive(Default)]
-struct Edits(BTreeMap<Vault, Map<String, Value>>);
+struct SecretEdits(BTreeMap<SecretRole, Map<String, Value>>);
 
-impl Edits {
-    fn set(&mut self, vault: Vault, name: impl Into<String>, content: &str) {
-        self.0.entry(vault).or_default().insert(name.into(), STANDARD.encode(content).into());
+impl SecretEdits {
+    fn set(&mut self, role: SecretRole, name: impl Into<String>, content: &str) {
+        self.0.entry(role).or_default().insert(name.into(), STANDARD.encode(content).into());
     }
 
-    fn remove(&mut self, vault: Vault, name: String) {
-        self.0.entry(vault).or_default().insert(name, Value::Null);
+    fn remove(&mut self, role: SecretRole, name: String) {
+        self.0.entry(role).or_default().insert(name, Value::Null);
     }
 }
 
-impl Mint<'_> {
-    pub(crate) fn fulfil(&self, needs: &[Need]) -> Result<Vec<Change>> {
-        let (mut edits, mut changes) = (Edits::default(), Vec::new());
-        for need in needs {
-            match need {
-                Need::NewAuthority => self.new_authority(&mut edits)?,
-                Need::LongerAuthority => edits.set(Vault::Authority, CA_CERTIFICATE, &self.longer_authority()?),
-                Need::CopyOfAuthority(vault) => {
-                    edits.set(*vault, CA_CERTIFICATE, &self.authority_entry(CA_CERTIFICATE)?);
+impl Issuer<'_> {
+    pub(crate) fn fulfil(&self, tasks: &[CertificateTask]) -> Result<Vec<Change>> {
+        let (mut edits, mut changes) = (SecretEdits::default(), Vec::new());
+        for task in tasks {
+            match task {
+                CertificateTask::NewAuthority => self.new_authority(&mut edits)?,
+                CertificateTask::LongerAuthority => {
+                    edits.set(SecretRole::Authority, CA_CERTIFICATE, &self.longer_authority()?)
                 }
-                Need::AccountKeys => self.account_keys(&mut edits)?,
-                Need::Leaf(leaf, endpoint) => self.leaf(leaf, endpoint.as_ref(), &mut edits)?,
-                Need::NextKey(leaf) => edits.set(Vault::Authority, leaf.next_key_entry(), (self.keys)()?.pem()),
-                Need::Request { leaf, name } => changes.push(self.request(leaf, name)?),
-                Need::Install { leaf, certificate } => {
+                CertificateTask::CopyOfAuthority(role) => {
+                    edits.set(*role, CA_CERTIFICATE, &self.authority_entry(CA_CERTIFICATE)?);
+                }
+                CertificateTask::AccountKeys => self.account_keys(&mut edits)?,
+                CertificateTask::Leaf(leaf, endpoint) => self.leaf(leaf, endpoint.as_ref(), &mut edits)?,
+                CertificateTask::NextKey(leaf) => {
+                    edits.set(SecretRole::Authority, leaf.next_key_entry(), (self.keys)()?.pem())
+                }
+                CertificateTask::Request { leaf, name } => changes.push(self.request(leaf, name)?),
+                CertificateTask::Install { leaf, certificate } => {
                     self.set_pair(leaf, certificate, &self.authority_entry(&leaf.next_key_entry())?, &mut edits);
                 }
-                Need::DropNextKey(leaf) => edits.remove(Vault::Authority, leaf.next_key_entry()),
+                CertificateTask::DropNextKey(leaf) => edits.remove(SecretRole::Authority, leaf.next_key_entry()),
             }
         }
-        changes.extend(edits.0.into_iter().map(|(vault, data)| self.write(vault, &data)));
+        changes.extend(edits.0.into_iter().map(|(role, data)| self.write(role, &data)));
         Ok(changes)
     }
 
-    fn write(&self, vault: Vault, data: &Map<String, Value>) -> Change {
-        let Coordinator { family, namespace, .. } = self.coordinator;
+    fn write(&self, role: SecretRole, data: &Map<String, Value>) -> Change {
+        let CoordinatorObjects { prefix, namespace, .. } = self.coordinator;
         let entries: Vec<&str> = data.keys().map(String::as_str).collect();
         let reason = format!("these entries are missing or stale: {}", entries.join(", "));
-        if let Some(secret) = self.coordinator.secret(vault) {
+        if let Some(secret) = self.coordinator.secret(role) {
             return Change::merge(&secret, json!({"data": data}), reason);
         }
-        let metadata = json!({"namespace": namespace, "name": family.secret(vault)});
+        let metadata = json!({"namespace": namespace, "name": prefix.secret(role)});
         Change::create_by_name(SECRET, json!({"metadata": metadata, "type": "Opaque", "data": data}), reason)
     }
 
-    fn new_authority(&self, edits: &mut Edits) -> Result<()> {
-        let (name, now) = (self.coordinator.family.organization(), self.coordinator.view.now());
+    fn new_authority(&self, edits: &mut SecretEdits) -> Result<()> {
+        let (name, now) = (self.coordinator.prefix.organization(), self.coordinator.view.now());
         let authority = Authority::create(&name, (self.keys)()?, now, now.checked_add(AUTHORITY_LIFE)?)?;
-        edits.set(Vault::Authority, CA_CERTIFICATE, &authority.certificate.pem());
-        edits.set(Vault::Authority, CA_KEY, authority.key.pem());
+        edits.set(SecretRole::Authority, CA_CERTIFICATE, &authority.certificate.pem());
+        edits.set(SecretRole::Authority, CA_KEY, authority.key.pem());
         Ok(())
     }
 
@@ -112,58 +116,59 @@ impl Mint<'_> {
     }
 
     /// A private key that is there is kept, since tokens signed with it are in use.
-    fn account_keys(&self, edits: &mut Edits) -> Result<()> {
-        let stored = self.coordinator.entry(Vault::Static, ACCOUNT_KEY).and_then(|pem| PrivateKey::from_pem(&pem).ok());
+    fn account_keys(&self, edits: &mut SecretEdits) -> Result<()> {
+        let stored =
+            self.coordinator.entry(SecretRole::Static, ACCOUNT_KEY).and_then(|pem| PrivateKey::from_pem(&pem).ok());
         let key = if let Some(key) = stored {
             key
         } else {
             let key = (self.keys)()?;
-            edits.set(Vault::Static, ACCOUNT_KEY, key.pem());
+            edits.set(SecretRole::Static, ACCOUNT_KEY, key.pem());
             key
         };
-        edits.set(Vault::Static, ACCOUNT_PUBLIC_KEY, &key.public_pem());
+        edits.set(SecretRole::Static, ACCOUNT_PUBLIC_KEY, &key.public_pem());
         Ok(())
     }
 
-    fn leaf(&self, leaf: &Leaf, endpoint: Option<&Endpoint>, edits: &mut Edits) -> Result<()> {
+    fn leaf(&self, leaf: &LeafCertificate, endpoint: Option<&ServerAddress>, edits: &mut SecretEdits) -> Result<()> {
         let params = self.leaf_params(leaf, endpoint.map_or(&[], |endpoint| &endpoint.hosts))?;
         let key = (self.keys)()?;
         let certificate = self.authority()?.issue(params, &key, self.coordinator.view.now())?.pem();
-        if let (Purpose::Kubeconfig, Some(endpoint)) = (leaf.purpose, endpoint) {
-            let family = self.coordinator.family;
+        if let (CertificateUsage::Kubeconfig, Some(endpoint)) = (leaf.usage, endpoint) {
+            let prefix = self.coordinator.prefix;
             let authority = self.authority_entry(CA_CERTIFICATE)?;
-            let file = Kubeconfig { server: endpoint.url(), authority, certificate, key: key.pem().to_owned() };
-            edits.set(leaf.vault, leaf.stem(family), &file.render(&leaf.subject(family).0)?);
+            let file = EmbeddedKubeconfig { server: endpoint.url(), authority, certificate, key: key.pem().to_owned() };
+            edits.set(leaf.role, leaf.stem(prefix), &file.render(&leaf.subject(prefix).0)?);
         } else {
             self.set_pair(leaf, &certificate, key.pem(), edits);
         }
         Ok(())
     }
 
-    fn set_pair(&self, leaf: &Leaf, certificate: &str, key: &str, edits: &mut Edits) {
-        for (name, content) in leaf.pair_entries(self.coordinator.family).into_iter().zip([certificate, key]) {
-            edits.set(leaf.vault, name, content);
+    fn set_pair(&self, leaf: &LeafCertificate, certificate: &str, key: &str, edits: &mut SecretEdits) {
+        for (name, content) in leaf.pair_entries(self.coordinator.prefix).into_iter().zip([certificate, key]) {
+            edits.set(leaf.role, name, content);
         }
     }
 
-    fn request(&self, leaf: &Leaf, name: &str) -> Result<Change> {
+    fn request(&self, leaf: &LeafCertificate, name: &str) -> Result<Change> {
         let key = PrivateKey::from_pem(&self.authority_entry(&leaf.next_key_entry())?)?;
         let spec = json!({
             "signerName": "kubernetes.io/kube-apiserver-client",
             "usages": ["digital signature", "key encipherment", "client auth"],
             "request": STANDARD.encode(self.leaf_params(leaf, &[])?.serialize_request(&key)?.pem()?),
         });
-        let metadata = json!({"name": name, "labels": {COORDINATOR: self.coordinator.family.0}});
+        let metadata = json!({"name": name, "labels": {COORDINATOR: self.coordinator.prefix.0}});
         let reason = "the coordinator needs a client certificate from the cluster";
         Ok(Change::create(CSR, json!({"metadata": metadata, "spec": spec}), reason))
     }
 
-    fn leaf_params(&self, leaf: &Leaf, hosts: &[String]) -> Result<CertificateParams> {
-        let (name, organization) = leaf.subject(self.coordinator.family);
+    fn leaf_params(&self, leaf: &LeafCertificate, hosts: &[String]) -> Result<CertificateParams> {
+        let (name, organization) = leaf.subject(self.coordinator.prefix);
         let mut params = named(name.into(), hosts)?;
         params.distinguished_name.push(DnType::OrganizationName, organization);
-        params.extended_key_usages.push(match leaf.purpose {
-            Purpose::Serving(_) => ExtendedKeyUsagePurpose::ServerAuth,
+        params.extended_key_usages.push(match leaf.usage {
+            CertificateUsage::Serving(_) => ExtendedKeyUsagePurpose::ServerAuth,
             _ => ExtendedKeyUsagePurpose::ClientAuth,
         });
         Ok(params)
@@ -174,9 +179,9 @@ impl Mint<'_> {
             .context("the CA has just changed")
     }
 
-    /// An entry of [`Vault::Authority`] that the assessment saw.
+    /// An entry of [`SecretRole::Authority`] that the assessment saw.
     fn authority_entry(&self, name: &str) -> Result<String> {
-        self.coordinator.entry(Vault::Authority, name).with_context(|| format!("{name} has just gone"))
+        self.coordinator.entry(SecretRole::Authority, name).with_context(|| format!("{name} has just gone"))
     }
 }
 

@@ -16,15 +16,15 @@ pub(super) fn threshold(pool: &Meta) -> Option<usize> {
     }
 }
 
-pub(super) struct Census {
+pub(super) struct SiteNodes {
     pub(super) percent: usize,
     /// A node that reports a fault is among them: its link works.
     pub(super) alive: Vec<Arc<Object<Node>>>,
     silent: Vec<Arc<Object<Node>>>,
 }
 
-impl Census {
-    pub(super) fn take(pool: &Meta, view: &View<'_>) -> Self {
+impl SiteNodes {
+    pub(super) fn of(pool: &Meta, view: &View<'_>) -> Self {
         // A node that has only just registered says nothing about the link yet.
         let members = view.find(&node::BY_POOL, pool.name()).into_iter().filter(|it| it.condition("Ready").is_some());
         let (silent, alive) = members.partition(|node| yurt_autonomy::silent_since(node).is_some());

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use yurt_api::{Key, Kind, Object, Record, condition::Condition, json::null_as_default, kind};
 use yurt_runtime::View;
 
-use crate::catalog::{Family, Server, Vault};
+use crate::catalog::{CoordinatorServer, NamePrefix, SecretRole};
 
 // No `Debug`, so that it cannot end up in a log.
 #[derive(Default, PartialEq, Deserialize)]
@@ -50,7 +50,7 @@ impl Record for Service {
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub(crate) struct SigningRequest {
+pub(crate) struct CertificateSigningRequest {
     status: RequestStatus,
 }
 
@@ -62,11 +62,11 @@ struct RequestStatus {
     conditions: Vec<Condition>,
 }
 
-impl Record for SigningRequest {
+impl Record for CertificateSigningRequest {
     const KIND: &'static Kind = kind::CERTIFICATE_SIGNING_REQUEST;
 }
 
-impl SigningRequest {
+impl CertificateSigningRequest {
     pub(crate) fn certificate(&self) -> Option<String> {
         decode(self.status.certificate.as_deref()?)
     }
@@ -83,47 +83,47 @@ pub(crate) fn decode(base64: &str) -> Option<String> {
 }
 
 /// How one of a coordinator's servers is reached.
-pub(crate) struct Endpoint {
+pub(crate) struct ServerAddress {
     pub(crate) socket: SocketAddr,
     /// DNS names and IP addresses.
     pub(crate) hosts: Vec<String>,
 }
 
-impl Endpoint {
+impl ServerAddress {
     pub(crate) fn url(&self) -> String {
         format!("https://{}", self.socket)
     }
 }
 
 /// The objects of one family.
-pub(crate) struct Coordinator<'a> {
-    pub(crate) family: Family,
+pub(crate) struct CoordinatorObjects<'a> {
+    pub(crate) prefix: NamePrefix,
     pub(crate) namespace: &'a str,
     pub(crate) view: &'a View<'a>,
 }
 
-impl Coordinator<'_> {
-    pub(crate) fn secret(&self, vault: Vault) -> Option<Arc<Object<Secret>>> {
-        self.view.get(Key::new(self.namespace, &self.family.secret(vault)))
+impl CoordinatorObjects<'_> {
+    pub(crate) fn secret(&self, role: SecretRole) -> Option<Arc<Object<Secret>>> {
+        self.view.get(Key::new(self.namespace, &self.prefix.secret(role)))
     }
 
-    pub(crate) fn entry(&self, vault: Vault, name: &str) -> Option<String> {
-        decode(self.secret(vault)?.data.get(name)?.as_deref()?)
+    pub(crate) fn entry(&self, role: SecretRole, name: &str) -> Option<String> {
+        decode(self.secret(role)?.data.get(name)?.as_deref()?)
     }
 
-    pub(crate) fn service(&self, server: Server) -> Option<Arc<Object<Service>>> {
-        self.view.get(Key::new(self.namespace, &self.family.service(server)))
+    pub(crate) fn service(&self, server: CoordinatorServer) -> Option<Arc<Object<Service>>> {
+        self.view.get(Key::new(self.namespace, &self.prefix.service(server)))
     }
 
     /// `None` until the Service has a cluster IP and a port.
-    pub(crate) fn endpoint(&self, server: Server) -> Option<Endpoint> {
+    pub(crate) fn endpoint(&self, server: CoordinatorServer) -> Option<ServerAddress> {
         let service = self.service(server)?;
         let address: IpAddr = service.spec.cluster_ip.parse().ok()?;
         let (name, namespace) = (service.meta.name(), self.namespace);
         let mut hosts = vec![address.to_string(), name.to_owned()];
         hosts.extend(["", ".svc", ".svc.cluster.local"].map(|domain| format!("{name}.{namespace}{domain}")));
         // The API server shares etcd's pod.
-        hosts.extend((server == Server::Etcd).then(|| Ipv4Addr::LOCALHOST.to_string()));
-        Some(Endpoint { socket: SocketAddr::new(address, service.spec.ports.first()?.port), hosts })
+        hosts.extend((server == CoordinatorServer::Etcd).then(|| Ipv4Addr::LOCALHOST.to_string()));
+        Some(ServerAddress { socket: SocketAddr::new(address, service.spec.ports.first()?.port), hosts })
     }
 }

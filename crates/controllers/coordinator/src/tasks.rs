@@ -8,54 +8,57 @@ use yurt_pki::{Authority, Certificate, PrivateKey};
 use yurt_runtime::Plan;
 
 use crate::{
-    catalog::{ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, LEAVES, Leaf, Purpose, Server, Vault},
-    kubeconfig::Kubeconfig,
+    catalog::{
+        ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, CertificateUsage, CoordinatorServer, LEAVES,
+        LeafCertificate, SecretRole,
+    },
+    kubeconfig::EmbeddedKubeconfig,
+    objects::{CertificateSigningRequest, CoordinatorObjects, ServerAddress},
     pair, reasons,
-    records::{Coordinator, Endpoint, SigningRequest},
 };
 
 /// Renewals lie years ahead, and a timer knows nothing of a corrected clock.
 const LONGEST_SLEEP: Duration = Duration::from_hours(30 * 24);
 
-pub(crate) enum Need {
+pub(crate) enum CertificateTask {
     NewAuthority,
     /// Under the same key and name, so that all it has signed stays valid.
     LongerAuthority,
-    CopyOfAuthority(Vault),
+    CopyOfAuthority(SecretRole),
     AccountKeys,
-    Leaf(&'static Leaf, Option<Endpoint>),
+    Leaf(&'static LeafCertificate, Option<ServerAddress>),
     /// The steps to a certificate from the cluster. The key is stored first, so that a restart resumes the request.
-    NextKey(&'static Leaf),
+    NextKey(&'static LeafCertificate),
     Request {
-        leaf: &'static Leaf,
+        leaf: &'static LeafCertificate,
         name: String,
     },
     Install {
-        leaf: &'static Leaf,
+        leaf: &'static LeafCertificate,
         certificate: String,
     },
-    DropNextKey(&'static Leaf),
+    DropNextKey(&'static LeafCertificate),
 }
 
 /// Warnings, waits and the time of the next renewal go into `plan`.
-pub(crate) fn assess(coordinator: &Coordinator<'_>, plan: &mut Plan) -> Vec<Need> {
-    if Server::ALL.into_iter().all(|server| coordinator.service(server).is_none()) {
+pub(crate) fn find(coordinator: &CoordinatorObjects<'_>, plan: &mut Plan) -> Vec<CertificateTask> {
+    if CoordinatorServer::ALL.into_iter().all(|server| coordinator.service(server).is_none()) {
         return Vec::new();
     }
-    Assessor { coordinator, plan }.everything()
+    TaskFinder { coordinator, plan }.everything()
 }
 
-struct Assessor<'a> {
-    coordinator: &'a Coordinator<'a>,
+struct TaskFinder<'a> {
+    coordinator: &'a CoordinatorObjects<'a>,
     plan: &'a mut Plan,
 }
 
-impl Assessor<'_> {
-    fn everything(&mut self) -> Vec<Need> {
+impl TaskFinder<'_> {
+    fn everything(&mut self) -> Vec<CertificateTask> {
         let coordinator = self.coordinator;
-        let stored = [CA_CERTIFICATE, CA_KEY].map(|name| coordinator.entry(Vault::Authority, name));
-        let Some(secret) = coordinator.secret(Vault::Authority).filter(|_| stored != [None, None]) else {
-            return vec![Need::NewAuthority];
+        let stored = [CA_CERTIFICATE, CA_KEY].map(|name| coordinator.entry(SecretRole::Authority, name));
+        let Some(secret) = coordinator.secret(SecretRole::Authority).filter(|_| stored != [None, None]) else {
+            return vec![CertificateTask::NewAuthority];
         };
         let [authority_pem, key] = stored.map(Option::unwrap_or_default);
         let Some(Authority { certificate: authority, .. }) = Authority::from_pem(&authority_pem, &key) else {
@@ -69,37 +72,45 @@ impl Assessor<'_> {
             return Vec::new();
         };
         if !self.is_fresh(&authority) {
-            return vec![Need::LongerAuthority];
+            return vec![CertificateTask::LongerAuthority];
         }
 
-        let lacks_copy = |vault: &Vault| coordinator.entry(*vault, CA_CERTIFICATE).as_ref() != Some(&authority_pem);
-        let mut needs: Vec<Need> =
-            [Vault::Static, Vault::Yurthub].into_iter().filter(lacks_copy).map(Need::CopyOfAuthority).collect();
-        if [ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY].iter().any(|name| coordinator.entry(Vault::Static, name).is_none()) {
-            needs.push(Need::AccountKeys);
+        let lacks_copy = |role: &SecretRole| coordinator.entry(*role, CA_CERTIFICATE).as_ref() != Some(&authority_pem);
+        let mut tasks: Vec<CertificateTask> = [SecretRole::Static, SecretRole::Yurthub]
+            .into_iter()
+            .filter(lacks_copy)
+            .map(CertificateTask::CopyOfAuthority)
+            .collect();
+        if [ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY].iter().any(|name| coordinator.entry(SecretRole::Static, name).is_none()) {
+            tasks.push(CertificateTask::AccountKeys);
         }
-        needs.extend(LEAVES.iter().filter_map(|leaf| match leaf.purpose {
-            Purpose::ClusterClient => self.signed_by_cluster(leaf),
+        tasks.extend(LEAVES.iter().filter_map(|leaf| match leaf.usage {
+            CertificateUsage::ClusterClient => self.signed_by_cluster(leaf),
             _ => self.signed_by_us(leaf, &authority, &authority_pem),
         }));
-        needs
+        tasks
     }
 
-    fn signed_by_us(&mut self, leaf: &'static Leaf, authority: &Certificate, authority_pem: &str) -> Option<Need> {
+    fn signed_by_us(
+        &mut self,
+        leaf: &'static LeafCertificate,
+        authority: &Certificate,
+        authority_pem: &str,
+    ) -> Option<CertificateTask> {
         let coordinator = self.coordinator;
         let endpoint = leaf.server().and_then(|server| coordinator.endpoint(server));
         if let (Some(server), None) = (leaf.server(), &endpoint) {
-            let (name, service) = (leaf.stem(coordinator.family), coordinator.family.service(server));
+            let (name, service) = (leaf.stem(coordinator.prefix), coordinator.prefix.service(server));
             self.plan.wait(
                 reasons::COORDINATOR_SERVICE_MISSING,
                 format!("{name} needs Service {service} with a cluster IP and a port"),
             );
             return None;
         }
-        let stored = match (leaf.purpose, &endpoint) {
-            (Purpose::Kubeconfig, Some(endpoint)) => coordinator
-                .entry(leaf.vault, &leaf.stem(coordinator.family))
-                .and_then(|yaml| Kubeconfig::parse(&yaml))
+        let stored = match (leaf.usage, &endpoint) {
+            (CertificateUsage::Kubeconfig, Some(endpoint)) => coordinator
+                .entry(leaf.role, &leaf.stem(coordinator.prefix))
+                .and_then(|yaml| EmbeddedKubeconfig::parse(&yaml))
                 .filter(|file| file.server == endpoint.url() && file.authority.trim() == authority_pem.trim())
                 .and_then(|file| pair::matching(&file.certificate, &file.key)),
             _ => self.stored_pair(leaf),
@@ -109,28 +120,30 @@ impl Assessor<'_> {
                 && endpoint.as_ref().is_none_or(|endpoint| endpoint.hosts.iter().all(|host| stored.is_for(host)))
                 && self.is_fresh(&stored)
         });
-        (!is_good).then_some(Need::Leaf(leaf, endpoint))
+        (!is_good).then_some(CertificateTask::Leaf(leaf, endpoint))
     }
 
-    fn signed_by_cluster(&mut self, leaf: &'static Leaf) -> Option<Need> {
-        let Coordinator { family, view, .. } = *self.coordinator;
-        let next_key = self.coordinator.entry(Vault::Authority, &leaf.next_key_entry());
+    fn signed_by_cluster(&mut self, leaf: &'static LeafCertificate) -> Option<CertificateTask> {
+        let CoordinatorObjects { prefix, view, .. } = *self.coordinator;
+        let next_key = self.coordinator.entry(SecretRole::Authority, &leaf.next_key_entry());
         if self.stored_pair(leaf).is_some_and(|stored| self.is_fresh(&stored)) {
-            return next_key.map(|_| Need::DropNextKey(leaf));
+            return next_key.map(|_| CertificateTask::DropNextKey(leaf));
         }
         let Some(key) = next_key.and_then(|pem| PrivateKey::from_pem(&pem).ok()) else {
-            return Some(Need::NextKey(leaf));
+            return Some(CertificateTask::NextKey(leaf));
         };
-        let name = format!("{}-{}-{}", family.0, leaf.stem(family), names::digest(key.der_bytes(), 10));
-        let Some(request) = view.get::<SigningRequest>(&name) else { return Some(Need::Request { leaf, name }) };
-        let [certificate_entry, _] = leaf.pair_entries(family);
+        let name = format!("{}-{}-{}", prefix.0, leaf.stem(prefix), names::digest(key.der_bytes(), 10));
+        let Some(request) = view.get::<CertificateSigningRequest>(&name) else {
+            return Some(CertificateTask::Request { leaf, name });
+        };
+        let [certificate_entry, _] = leaf.pair_entries(prefix);
         match request.certificate().filter(|issued| pair::matching(issued, key.pem()).is_some()) {
-            Some(issued) if self.coordinator.entry(leaf.vault, &certificate_entry).as_ref() == Some(&issued) => {
+            Some(issued) if self.coordinator.entry(leaf.role, &certificate_entry).as_ref() == Some(&issued) => {
                 // Asking again at once could go on for ever. Kubernetes removes the request within an hour or so.
                 let message = "its certificate is already due for renewal; check the cluster CA's own expiry";
                 self.plan.warn(&request, reasons::SHORT_LIVED_CERTIFICATE, message);
             }
-            Some(certificate) => return Some(Need::Install { leaf, certificate }),
+            Some(certificate) => return Some(CertificateTask::Install { leaf, certificate }),
             None if request.is_refused() => {
                 let message = format!("the coordinator's {certificate_entry} waits for this; delete it to ask again");
                 self.plan.warn(&request, reasons::REQUEST_REFUSED, message);
@@ -143,9 +156,9 @@ impl Assessor<'_> {
         None
     }
 
-    fn stored_pair(&self, leaf: &Leaf) -> Option<Certificate> {
-        let entries = leaf.pair_entries(self.coordinator.family);
-        let [certificate, key] = entries.map(|name| self.coordinator.entry(leaf.vault, &name));
+    fn stored_pair(&self, leaf: &LeafCertificate) -> Option<Certificate> {
+        let entries = leaf.pair_entries(self.coordinator.prefix);
+        let [certificate, key] = entries.map(|name| self.coordinator.entry(leaf.role, &name));
         pair::matching(&certificate?, &key?)
     }
 

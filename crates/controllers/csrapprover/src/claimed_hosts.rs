@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 use yurt_api::{Meta, Object, keys};
 use yurt_kubernetes::cached::{node::Node, service::Service};
 
-use crate::host::Host;
+use crate::host::ServingHost;
 
 /// Under the admission plugin NodeRestriction, a node cannot give itself either of these.
 const CONTROL_PLANE: [&str; 2] = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
@@ -19,34 +19,34 @@ pub(crate) fn is_edge(node: &Meta) -> bool {
 }
 
 /// The node writes these itself, so they are claims and no proof.
-pub(crate) fn listed(node: &Node) -> impl Iterator<Item = Host> {
-    node.status.addresses.iter().map(|entry| Host::new(&entry.address))
+pub(crate) fn listed(node: &Node) -> impl Iterator<Item = ServingHost> {
+    node.status.addresses.iter().map(|entry| ServingHost::new(&entry.address))
 }
 
 /// Its name, and what it lists.
-pub(crate) fn hosts_of(node: &Object<Node>) -> impl Iterator<Item = Host> {
-    listed(node).chain([Host::new(node.meta.name())])
+pub(crate) fn hosts_of(node: &Object<Node>) -> impl Iterator<Item = ServingHost> {
+    listed(node).chain([ServingHost::new(node.meta.name())])
 }
 
-pub(crate) fn internal(node: &Node) -> impl Iterator<Item = Host> {
-    node.addresses("InternalIP").map(Host::new)
+pub(crate) fn internal(node: &Node) -> impl Iterator<Item = ServingHost> {
+    node.addresses("InternalIP").map(ServingHost::new)
 }
 
 /// The first internal address of each IP family, at which the cluster reaches the node.
-pub(crate) fn primary(node: &Node) -> impl Iterator<Item = Host> {
+pub(crate) fn primary(node: &Node) -> impl Iterator<Item = ServingHost> {
     [true, false].into_iter().filter_map(move |is_v4| {
-        internal(node).find(|host| matches!(host, Host::Address(address) if address.is_ipv4() == is_v4))
+        internal(node).find(|host| matches!(host, ServingHost::Address(address) if address.is_ipv4() == is_v4))
     })
 }
 
-pub(crate) fn cluster_addresses(service: &Service) -> impl Iterator<Item = Host> {
+pub(crate) fn cluster_addresses(service: &Service) -> impl Iterator<Item = ServingHost> {
     let texts = [&service.spec.cluster_ip].into_iter().chain(&service.spec.other_cluster_ips);
-    texts.map(|text| Host::new(text)).filter(|host| matches!(host, Host::Address(_)))
+    texts.map(|text| ServingHost::new(text)).filter(|host| matches!(host, ServingHost::Address(_)))
 }
 
 /// Its external addresses, and those and the names of its load balancer.
-pub(crate) fn external_hosts(service: &Service) -> impl Iterator<Item = Host> {
+pub(crate) fn external_hosts(service: &Service) -> impl Iterator<Item = ServingHost> {
     let balancers = service.status.load_balancer.ingress.iter().flat_map(|it| [it.ip.as_str(), it.hostname.as_str()]);
     let texts = service.spec.external_ips.iter().map(SmolStr::as_str).chain(balancers);
-    texts.filter(|text| !text.is_empty()).map(Host::new)
+    texts.filter(|text| !text.is_empty()).map(ServingHost::new)
 }

@@ -6,16 +6,16 @@ use yurt_api::{Index, Key, Object, Record, json, kind};
 use yurt_kubernetes::cached::endpoints::{EndpointPod, EndpointSlice, Endpoints};
 
 /// Whether a pod, by its name, should be ready. `None` leaves it alone.
-pub(super) type Wanted<'a> = &'a dyn Fn(&str) -> Option<bool>;
+pub(super) type WantedReadiness<'a> = &'a dyn Fn(&str) -> Option<bool>;
 
-pub(super) trait Form: Record {
+pub(super) trait EndpointListing: Record {
     fn entries(&self) -> &[EndpointPod];
     /// By the key of each pod whose readiness is in question.
     fn by_pod() -> &'static Index<Self>;
-    fn set_readiness(object: &mut Value, wanted: Wanted<'_>);
+    fn set_readiness(object: &mut Value, wanted: WantedReadiness<'_>);
 }
 
-impl Form for Endpoints {
+impl EndpointListing for Endpoints {
     fn entries(&self) -> &[EndpointPod] {
         &self.0
     }
@@ -25,7 +25,7 @@ impl Form for Endpoints {
         &BY_POD
     }
 
-    fn set_readiness(object: &mut Value, wanted: Wanted<'_>) {
+    fn set_readiness(object: &mut Value, wanted: WantedReadiness<'_>) {
         for subset in items_mut(object, "subsets").filter_map(Value::as_object_mut) {
             transfer(subset, "notReadyAddresses", "addresses", |address| ask(address, wanted) == Some(true));
             transfer(subset, "addresses", "notReadyAddresses", |address| ask(address, wanted) == Some(false));
@@ -33,7 +33,7 @@ impl Form for Endpoints {
     }
 }
 
-impl Form for EndpointSlice {
+impl EndpointListing for EndpointSlice {
     fn entries(&self) -> &[EndpointPod] {
         &self.entries
     }
@@ -43,7 +43,7 @@ impl Form for EndpointSlice {
         &BY_POD
     }
 
-    fn set_readiness(object: &mut Value, wanted: Wanted<'_>) {
+    fn set_readiness(object: &mut Value, wanted: WantedReadiness<'_>) {
         for endpoint in items_mut(object, "endpoints") {
             let Some(ready) = ask(endpoint, wanted) else { continue };
             // Older servers have no `serving`.
@@ -56,11 +56,11 @@ impl Form for EndpointSlice {
     }
 }
 
-fn pod_keys<F: Form>(object: &Object<F>) -> Vec<SmolStr> {
+fn pod_keys<F: EndpointListing>(object: &Object<F>) -> Vec<SmolStr> {
     object.entries().iter().map(|entry| Key::new(object.meta.namespace(), &entry.pod).as_str().into()).collect()
 }
 
-fn ask(address: &Value, wanted: Wanted<'_>) -> Option<bool> {
+fn ask(address: &Value, wanted: WantedReadiness<'_>) -> Option<bool> {
     let target = &address["targetRef"];
     wanted(json::text(&target["name"])).filter(|_| target["kind"] == kind::POD.name)
 }

@@ -27,7 +27,7 @@ const RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub(crate) struct Presence {
+pub(crate) struct PodBindingLease {
     spec: Spec,
 }
 
@@ -39,7 +39,7 @@ struct Spec {
     renew_time: Option<Timestamp>,
 }
 
-impl Record for Presence {
+impl Record for PodBindingLease {
     const KIND: &'static Kind = LEASE;
 }
 
@@ -86,9 +86,9 @@ pub async fn announce(api: ApiClient, leadership: Leadership, settings: ManagerS
 }
 
 /// The records of all namespaces. `enqueue_all` is called when one goes or changes hands.
-pub(crate) fn watch(enqueue_all: fn(&View<'_>, &mut Enqueue)) -> Watch<Presence> {
-    Watch::<Presence>::only(Selection::all().named(PODBINDING_LEASE)).enqueues(move |delta, view, enqueue| {
-        if delta.old.is_some() && delta.changes(|presence| &presence.spec.holder_identity) {
+pub(crate) fn watch(enqueue_all: fn(&View<'_>, &mut Enqueue)) -> Watch<PodBindingLease> {
+    Watch::<PodBindingLease>::only(Selection::all().named(PODBINDING_LEASE)).enqueues(move |delta, view, enqueue| {
+        if delta.old.is_some() && delta.changes(|lease| &lease.spec.holder_identity) {
             enqueue_all(view, enqueue);
         }
     })
@@ -96,13 +96,13 @@ pub(crate) fn watch(enqueue_all: fn(&View<'_>, &mut Enqueue)) -> Watch<Presence>
 
 /// A plan that waits, if another manager runs pod binding.
 pub(crate) fn wait_for_other(settings: &ManagerSettings, view: &View<'_>) -> Option<Plan> {
-    let is_own = |it: &Object<Presence>| {
+    let is_own = |it: &Object<PodBindingLease>| {
         it.meta.namespace() == settings.namespace && settings.lease.as_ref() == Some(&it.spec.holder_identity)
     };
-    let end = |it: &Presence| {
+    let end = |it: &PodBindingLease| {
         after(it.spec.renew_time.unwrap_or_default(), Duration::from_secs(it.spec.lease_duration_seconds.into()))
     };
-    let other = view.list::<Presence>().into_iter().find(|it| !is_own(it) && end(it) > view.now())?;
+    let other = view.list::<PodBindingLease>().into_iter().find(|it| !is_own(it) && end(it) > view.now())?;
     let mut plan = Plan::new();
     plan.wait(
         reasons::BOUND_BY_OTHER_MANAGER,

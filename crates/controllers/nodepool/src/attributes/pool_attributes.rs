@@ -14,22 +14,22 @@ use yurt_kubernetes::cached::node::Node;
 
 use super::{
     rules::{is_reserved_annotation, is_reserved_label, is_reserved_taint},
-    takeover::Excuses,
+    takeover::ToleratedDrift,
 };
 
-type Entries = BTreeMap<String, String>;
+type StringMap = BTreeMap<String, String>;
 
 /// Stands for everything that a pool left on a node that is no longer in one.
 const LEFTOVERS: &str = "the attributes of a pool that the node has left";
 
 /// One of a node's two maps.
 #[derive(Clone, Copy)]
-enum Section {
+enum MetadataField {
     Labels,
     Annotations,
 }
 
-impl Section {
+impl MetadataField {
     fn reserves(self, key: &str) -> bool {
         match self {
             Self::Labels => is_reserved_label(key),
@@ -45,14 +45,14 @@ impl Section {
     }
 }
 
-pub(super) struct Outfit<'a> {
+pub(super) struct PoolAttributes<'a> {
     node: &'a Object<Node>,
     /// What the pool gave. `Err` if the record does not parse.
     record: Option<Result<Attributes, ()>>,
     displaced: Attributes,
 }
 
-impl<'a> Outfit<'a> {
+impl<'a> PoolAttributes<'a> {
     pub(super) fn of(node: &'a Object<Node>) -> Self {
         let read = |key| node.meta.annotations.get(key).map(|text| serde_json::from_str(text).map_err(drop));
         Self {
@@ -71,51 +71,50 @@ impl<'a> Outfit<'a> {
     }
 
     /// Where the node differs from its record although the pool has not changed. Upstream never repairs that.
-    pub(super) fn strays(&self, pool: Option<&Attributes>) -> BTreeSet<String> {
+    pub(super) fn drift(&self, pool: Option<&Attributes>) -> BTreeSet<String> {
         let Some(pool) = pool else { return self.record.iter().map(|_| LEFTOVERS.to_owned()).collect() };
         let (given, meta) = (self.given(), &self.node.meta);
-        let mut strays = BTreeSet::new();
-        for (section, wanted, given, actual) in [
-            (Section::Labels, &pool.labels, &given.labels, &meta.labels),
-            (Section::Annotations, &pool.annotations, &given.annotations, &meta.annotations),
+        let mut drift = BTreeSet::new();
+        for (field, wanted, given, actual) in [
+            (MetadataField::Labels, &pool.labels, &given.labels, &meta.labels),
+            (MetadataField::Annotations, &pool.annotations, &given.annotations, &meta.annotations),
         ] {
-            let unchanged =
-                wanted.iter().filter(|(key, value)| !section.reserves(key) && given.get(*key) == Some(value));
+            let unchanged = wanted.iter().filter(|(key, value)| !field.reserves(key) && given.get(*key) == Some(value));
             let drifted = unchanged.filter(|(key, value)| actual.get(key) != Some(value));
-            strays.extend(drifted.map(|(key, _)| section.entry_name(key)));
+            drift.extend(drifted.map(|(key, _)| field.entry_name(key)));
         }
         let unchanged = applicable(&pool.taints).filter(|taint| given.taints.iter().any(|old| same(old, taint)));
-        strays.extend(
+        drift.extend(
             unchanged.filter(|taint| !self.node.spec.taints.iter().any(|has| same(has, taint))).map(taint_name),
         );
-        strays
+        drift
     }
 
     /// The pool's taints whose keys are reserved for labels or annotations. Earlier builds recorded these and set none.
-    pub(super) fn once_withheld(pool: &Attributes) -> BTreeSet<String> {
+    pub(super) fn formerly_withheld_taints(pool: &Attributes) -> BTreeSet<String> {
         let withheld = |taint: &&Taint| is_reserved_label(&taint.key) || is_reserved_annotation(&taint.key);
         pool.taints.iter().filter(withheld).map(taint_name).collect()
     }
 
     /// The merge patch that gives the node what `pool` has and takes back the rest; empty if there is nothing to do.
-    pub(super) fn patch(&self, pool: Option<&Attributes>, excuses: &Excuses) -> Value {
+    pub(super) fn patch(&self, pool: Option<&Attributes>, tolerated: &ToleratedDrift) -> Value {
         let mut patch = json!({});
-        if pool.is_none() && (self.record.is_none() || excuses.contains(LEFTOVERS)) {
+        if pool.is_none() && (self.record.is_none() || tolerated.contains(LEFTOVERS)) {
             return patch;
         }
         let (meta, given, mut displaced) = (&self.node.meta, self.given(), self.displaced.clone());
         let mut record = pool.cloned().unwrap_or_default();
         let mut labels =
-            edits(Section::Labels, &meta.labels, &given.labels, &record.labels, &mut displaced.labels, excuses);
+            edits(MetadataField::Labels, &meta.labels, &given.labels, &record.labels, &mut displaced.labels, tolerated);
         let mut annotations = edits(
-            Section::Annotations,
+            MetadataField::Annotations,
             &meta.annotations,
             &given.annotations,
             &record.annotations,
             &mut displaced.annotations,
-            excuses,
+            tolerated,
         );
-        let taints = self.taints(&given.taints, &mut record.taints, excuses);
+        let taints = self.taints(&given.taints, &mut record.taints, tolerated);
 
         let text = |attributes: &Attributes| serde_json::to_string(attributes).ok().into();
         if pool.is_none() {
@@ -141,7 +140,7 @@ impl<'a> Outfit<'a> {
     }
 
     /// The node's new taints. A taint of its own wins over the pool's, which then stays out of `record`.
-    fn taints(&self, given: &[Taint], record: &mut Vec<Taint>, excuses: &Excuses) -> Vec<Taint> {
+    fn taints(&self, given: &[Taint], record: &mut Vec<Taint>, tolerated: &ToleratedDrift) -> Vec<Taint> {
         let mut taints = self.node.spec.taints.to_vec();
         let was_given = |taint: &Taint| given.iter().any(|old| old.competes_with(taint));
         record.retain(|wanted| was_given(wanted) || !taints.iter().any(|own| own.competes_with(wanted)));
@@ -149,7 +148,7 @@ impl<'a> Outfit<'a> {
             let withdrawn = !record.iter().any(|wanted| wanted.competes_with(has));
             !(withdrawn && applicable(given).any(|old| same(old, has)))
         });
-        for wanted in applicable(record).filter(|wanted| !excuses.contains(&taint_name(wanted))) {
+        for wanted in applicable(record).filter(|wanted| !tolerated.contains(&taint_name(wanted))) {
             match taints.iter_mut().find(|has| has.competes_with(wanted)) {
                 Some(has) => has.value.clone_from(&wanted.value),
                 None => taints.push(wanted.clone()),
@@ -161,15 +160,15 @@ impl<'a> Outfit<'a> {
 
 /// The edits to one map of the node. What they overwrite goes into `displaced`, and comes back from there.
 fn edits(
-    section: Section,
+    field: MetadataField,
     actual: &Labels,
-    given: &Entries,
-    wanted: &Entries,
-    displaced: &mut Entries,
-    excuses: &Excuses,
+    given: &StringMap,
+    wanted: &StringMap,
+    displaced: &mut StringMap,
+    tolerated: &ToleratedDrift,
 ) -> Map<String, Value> {
     let mut edits = Map::new();
-    for (key, value) in given.iter().filter(|(key, _)| !wanted.contains_key(*key) && !section.reserves(key)) {
+    for (key, value) in given.iter().filter(|(key, _)| !wanted.contains_key(*key) && !field.reserves(key)) {
         let own = displaced.remove(key);
         // A value that someone has changed since is theirs.
         if actual.get(key) == Some(value) && own.as_ref() != Some(value) {
@@ -177,7 +176,7 @@ fn edits(
         }
     }
     for (key, value) in
-        wanted.iter().filter(|(key, _)| !section.reserves(key) && !excuses.contains(&section.entry_name(key)))
+        wanted.iter().filter(|(key, _)| !field.reserves(key) && !tolerated.contains(&field.entry_name(key)))
     {
         if let Some(own) = actual.get(key).filter(|_| !given.contains_key(key)) {
             displaced.insert(key.clone(), own.to_owned());

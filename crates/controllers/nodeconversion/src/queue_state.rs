@@ -10,45 +10,46 @@ use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::{Gauge, GaugeSample, View};
 
 use crate::{
-    phase::{Direction, Phase},
+    phase::{ConversionDirection, ConversionPhase},
     takeover,
 };
 
-pub(crate) static BY_STANDING: Index<Node> =
-    Index::new(|node| Standing::of(node).map(|standing| standing.label().into()).into_iter().collect());
+pub(crate) static BY_QUEUE_STATE: Index<Node> =
+    Index::new(|node| QueueState::of(node).map(|state| state.label().into()).into_iter().collect());
 
 pub(crate) const GAUGE: Gauge = Gauge {
     name: "yurt_manager_node_conversions",
     help: "Nodes whose conversion or revert is running, has failed or has not started.",
     labels: &["state"],
     measure: |view| {
-        let count = |standing: Standing| {
-            let nodes = standing.nodes(view);
-            let concerned = |node: &Object<Node>| standing != Standing::Waiting || is_possible(node, view);
-            GaugeSample::new(&[standing.label()], nodes.iter().filter(|node| concerned(node)).count())
+        let count = |state: QueueState| {
+            let nodes = state.nodes(view);
+            let concerned = |node: &Object<Node>| state != QueueState::Waiting || is_possible(node, view);
+            GaugeSample::new(&[state.label()], nodes.iter().filter(|node| concerned(node)).count())
         };
-        [Standing::Running, Standing::Failed, Standing::Waiting].map(count).into()
+        [QueueState::Running, QueueState::Failed, QueueState::Waiting].map(count).into()
     },
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum QueueState {
     Running,
     /// It keeps its place, so that a fault which would hit every node stops after a few.
     Failed,
     Waiting,
 }
 
-impl Standing {
+impl QueueState {
     pub(crate) fn of(node: &Object<Node>) -> Option<Self> {
         if node.meta.terminating {
             return None;
         }
-        match (Phase::of(node), Direction::wanted(node)) {
-            (Some(Phase::Running(_)), _) => Some(Self::Running),
-            (Some(Phase::Failed(tried)), Some(wanted)) if tried == wanted => Some(Self::Failed),
+        match (ConversionPhase::of(node), ConversionDirection::wanted(node)) {
+            (Some(ConversionPhase::Running(_)), _) => Some(Self::Running),
+            (Some(ConversionPhase::Failed(tried)), Some(wanted)) if tried == wanted => Some(Self::Failed),
             // Only what a conversion installed is ever uninstalled.
-            (_, Some(Direction::Convert)) | (Some(Phase::Done(Direction::Convert)), Some(Direction::Revert)) => {
+            (_, Some(ConversionDirection::Convert))
+            | (Some(ConversionPhase::Done(ConversionDirection::Convert)), Some(ConversionDirection::Revert)) => {
                 Some(Self::Waiting)
             }
             _ => None,
@@ -56,7 +57,7 @@ impl Standing {
     }
 
     pub(crate) fn nodes(self, view: &View<'_>) -> Vec<Arc<Object<Node>>> {
-        view.find(&BY_STANDING, self.label())
+        view.find(&BY_QUEUE_STATE, self.label())
     }
 
     fn label(self) -> &'static str {
@@ -75,6 +76,6 @@ pub(crate) fn is_possible(node: &Object<Node>, view: &View<'_>) -> bool {
 }
 
 /// All that conversion reads of a pool.
-pub(crate) fn terms_of(pool: &Object<NodePool>) -> (&str, bool) {
+pub(crate) fn pool_inputs(pool: &Object<NodePool>) -> (&str, bool) {
     (&pool.spec.pool_type, takeover::OPT_IN.is_given(&pool.meta))
 }

@@ -6,7 +6,7 @@ use yurt_api::{Meta, Object};
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Gauge, GaugeSample, View};
 
-use crate::policy::Policy;
+use crate::flags::Flags;
 
 /// On a node: its health says nothing about its zone's.
 const UNCOUNTED: &str = "node.kubernetes.io/exclude-disruption";
@@ -44,26 +44,26 @@ pub(super) fn is_counted(node: &Meta) -> bool {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Count {
+pub(super) struct ZoneCounts {
     pub(super) nodes: u32,
     pub(super) unready: u32,
 }
 
-impl Count {
+impl ZoneCounts {
     /// NoExecute taints per second. A zone that is wholly down is drained as usual, into the others.
-    pub(super) fn rate(self, policy: &Policy) -> f64 {
+    pub(super) fn rate(self, flags: &Flags) -> f64 {
         let unhealthy = (FEWEST_FOR_UNHEALTHY..self.nodes).contains(&self.unready)
-            && f64::from(self.unready) / f64::from(self.nodes) >= policy.unhealthy_zone_threshold;
-        match (unhealthy, self.nodes > policy.large_cluster_size_threshold) {
-            (false, _) => policy.node_eviction_rate,
-            (true, true) => policy.secondary_node_eviction_rate,
+            && f64::from(self.unready) / f64::from(self.nodes) >= flags.unhealthy_zone_threshold;
+        match (unhealthy, self.nodes > flags.large_cluster_size_threshold) {
+            (false, _) => flags.node_eviction_rate,
+            (true, true) => flags.secondary_node_eviction_rate,
             (true, false) => 0.0,
         }
     }
 }
 
-pub(super) fn take(nodes: &[Arc<Object<Node>>]) -> BTreeMap<Zone<'_>, Count> {
-    let mut zones = BTreeMap::<_, Count>::new();
+pub(super) fn by_zone(nodes: &[Arc<Object<Node>>]) -> BTreeMap<Zone<'_>, ZoneCounts> {
+    let mut zones = BTreeMap::<_, ZoneCounts>::new();
     for node in nodes.iter().filter(|node| is_counted(&node.meta)) {
         let count = zones.entry(Zone::of(&node.meta)).or_default();
         count.nodes += 1;
@@ -93,6 +93,9 @@ pub(crate) const GAUGES: [Gauge; 3] = [
     },
 ];
 
-fn measure(view: &View<'_>, value: fn(Count) -> u32) -> Vec<GaugeSample> {
-    take(&view.list()).into_iter().map(|(zone, count)| GaugeSample::new(&[&zone.to_string()], value(count))).collect()
+fn measure(view: &View<'_>, value: fn(ZoneCounts) -> u32) -> Vec<GaugeSample> {
+    by_zone(&view.list())
+        .into_iter()
+        .map(|(zone, count)| GaugeSample::new(&[&zone.to_string()], value(count)))
+        .collect()
 }

@@ -12,17 +12,17 @@ use jiff::Timestamp;
 use serde_json::Value;
 use smol_str::SmolStr;
 use yurt_api::{Key, Object, Record, Uid, json, keys::OVERRIDDEN_PODS};
-use yurt_autonomy::{Autonomy, Service};
+use yurt_autonomy::{Autonomy, EndpointRetention};
 use yurt_kubernetes::cached::{endpoints::EndpointPod, node::Node, pod::Pod};
 use yurt_runtime::View;
 
-use super::form::Form;
+use super::listing::EndpointListing;
 
 /// A quarter of the room that an object has for annotations. Pods past it are overridden without a record.
 const MAX_RECORD: usize = 64 * 1024;
 
 #[derive(Clone, Copy)]
-pub(super) enum Occasion<'a> {
+pub(super) enum OverrideTrigger<'a> {
     /// Someone is writing the object, and may know of a change that our cache does not.
     Write { was_unready: &'a BTreeSet<&'a str> },
     /// The object is as it was stored.
@@ -30,46 +30,47 @@ pub(super) enum Occasion<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Ruling {
+pub(super) struct ReadinessOverrides {
     /// The overridden pods, and whether each is in service.
     ready: BTreeMap<SmolStr, bool>,
     /// When time alone ends an override.
     pub(super) expires: Option<Timestamp>,
 }
 
-impl Ruling {
+impl ReadinessOverrides {
     pub(super) fn on(
         namespace: &str,
         entries: &[EndpointPod],
         overridden: &BTreeSet<&str>,
-        occasion: Occasion<'_>,
+        trigger: OverrideTrigger<'_>,
         view: &View<'_>,
     ) -> Self {
-        let mut ruling = Self::default();
+        let mut overrides = Self::default();
         for entry in entries {
             let recorded = overridden.contains(entry.pod.as_str());
             if entry.ready && !recorded {
                 continue;
             }
-            let Some(mut case) = Case::cached(namespace, entry, recorded, view) else { continue };
-            if !entry.ready && matches!(occasion, Occasion::Write { .. }) {
-                case.confirm(view);
+            let Some(mut endpoint) = PodWithNode::cached(namespace, entry, recorded, view) else { continue };
+            if !entry.ready && matches!(trigger, OverrideTrigger::Write { .. }) {
+                endpoint.confirm(view);
             }
-            let restored = matches!(occasion, Occasion::Write { was_unready } if was_unready.contains(&*entry.pod));
-            let ready = match case.service(view) {
-                Service::Kept => true,
-                Service::KeptUntil(end) => {
-                    ruling.expires = ruling.expires.into_iter().chain([end]).min();
+            let restored =
+                matches!(trigger, OverrideTrigger::Write { was_unready } if was_unready.contains(&*entry.pod));
+            let ready = match endpoint.endpoint_retention(view) {
+                EndpointRetention::Kept => true,
+                EndpointRetention::KeptUntil(end) => {
+                    overrides.expires = overrides.expires.into_iter().chain([end]).min();
                     true
                 }
-                Service::Withdrawn if !recorded => continue,
+                EndpointRetention::Withdrawn if !recorded => continue,
                 // The override is over: the pod has recovered, or the writer wants it in service regardless.
-                Service::Withdrawn if entry.ready && (case.pod.is_ready() || restored) => continue,
-                Service::Withdrawn => case.pod.is_ready() && case.pod.reported_ready,
+                EndpointRetention::Withdrawn if entry.ready && (endpoint.pod.is_ready() || restored) => continue,
+                EndpointRetention::Withdrawn => endpoint.pod.is_ready() && endpoint.pod.reported_ready,
             };
-            ruling.ready.insert(entry.pod.clone(), ready);
+            overrides.ready.insert(entry.pod.clone(), ready);
         }
-        ruling
+        overrides
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -80,7 +81,7 @@ impl Ruling {
         entries.iter().all(|entry| self.ready.get(&entry.pod).is_none_or(|ready| *ready == entry.ready))
     }
 
-    pub(super) fn apply<F: Form>(&self, object: &mut Value) {
+    pub(super) fn apply<F: EndpointListing>(&self, object: &mut Value) {
         F::set_readiness(object, &|pod| self.ready.get(pod).copied());
         let mut size = 0;
         let fitting = self.ready.keys().map(SmolStr::as_str).take_while(|pod| {
@@ -97,13 +98,13 @@ impl Ruling {
 }
 
 /// The pod behind an entry, and its node.
-struct Case {
+struct PodWithNode {
     pod: Arc<Object<Pod>>,
     node: Option<Arc<Object<Node>>>,
     recorded: bool,
 }
 
-impl Case {
+impl PodWithNode {
     fn cached(namespace: &str, entry: &EndpointPod, recorded: bool, view: &View<'_>) -> Option<Self> {
         let pod = view.get::<Pod>(Key::new(namespace, &entry.pod)).filter(|pod| !pod.meta.terminating)?;
         let is_named = entry.uid.is_empty() || Uid::try_parse(&entry.uid) == Ok(pod.meta.uid);
@@ -116,21 +117,21 @@ impl Case {
         let Some(node) = self.node.as_mut().filter(|node| node.is_ready() && self.pod.reported_ready) else { return };
         if self.recorded && self.pod.is_ready() {
             refresh(&mut self.pod, view);
-        } else if !self.recorded && Autonomy::of_pod(&self.pod, node, view).term().is_some() {
+        } else if !self.recorded && Autonomy::of_pod(&self.pod, node, view).duration().is_some() {
             refresh(node, view);
         }
     }
 
-    fn service(&self, view: &View<'_>) -> Service {
-        let Self { pod, node: Some(node), recorded } = self else { return Service::Withdrawn };
+    fn endpoint_retention(&self, view: &View<'_>) -> EndpointRetention {
+        let Self { pod, node: Some(node), recorded } = self else { return EndpointRetention::Withdrawn };
         if !pod.reported_ready || pod.is_finished() {
-            return Service::Withdrawn;
+            return EndpointRetention::Withdrawn;
         }
         if !node.is_ready() {
-            return Autonomy::of_pod(pod, node, view).service(node, view.now());
+            return Autonomy::of_pod(pod, node, view).endpoint_retention(node, view.now());
         }
-        let awaits_kubelet = *recorded && !pod.is_ready() && Autonomy::of_pod(pod, node, view).term().is_some();
-        if awaits_kubelet { Service::Kept } else { Service::Withdrawn }
+        let awaits_kubelet = *recorded && !pod.is_ready() && Autonomy::of_pod(pod, node, view).duration().is_some();
+        if awaits_kubelet { EndpointRetention::Kept } else { EndpointRetention::Withdrawn }
     }
 }
 

@@ -9,7 +9,7 @@ use yurt_autonomy::node_lease;
 use yurt_runtime::{View, flags};
 
 #[derive(Clone, Copy, clap::Args)]
-pub(crate) struct Policy {
+pub(crate) struct Flags {
     /// How long a node may be silent before it counts as lost. By default 40s, and 50s from Kubernetes 1.32
     #[arg(long, value_name = "DURATION", value_parser = flags::duration)]
     node_monitor_grace_period: Option<Duration>,
@@ -41,7 +41,7 @@ pub(crate) enum TaintEviction {
     Off,
 }
 
-impl Policy {
+impl Flags {
     pub(crate) fn check(&self) -> Result<()> {
         let mut periods = self.node_monitor_grace_period.into_iter().chain([self.node_startup_grace_period]);
         ensure!(
@@ -61,7 +61,7 @@ impl Policy {
     }
 
     /// The most time between two heartbeats. Kubernetes' defaults put at least four in a grace period.
-    pub(crate) fn beat(&self, view: &View<'_>) -> Duration {
+    pub(crate) fn heartbeat_interval(&self, view: &View<'_>) -> Duration {
         self.grace(view) / 4
     }
 }
