@@ -21,7 +21,7 @@ use yurt_runtime::{Reconciler, View, Watch};
 use crate::reasons;
 
 /// A kind that can follow a policy.
-trait Follower: Record {
+trait PolicyFollower: Record {
     /// What the workload itself says of its rollout, if that is blocked.
     fn blocked(workload: &Object<Self>) -> Option<WorkloadStatus>;
 }
@@ -30,19 +30,19 @@ fn if_blocked(status: Option<&WorkloadStatus>) -> Option<WorkloadStatus> {
     status.filter(|status| status.state == State::Blocked).cloned()
 }
 
-impl Follower for YurtAppSet {
+impl PolicyFollower for YurtAppSet {
     fn blocked(set: &Object<Self>) -> Option<WorkloadStatus> {
         if_blocked(set.status.common.rollout.rollout.as_ref())
     }
 }
 
-impl Follower for YurtAppDaemon {
+impl PolicyFollower for YurtAppDaemon {
     fn blocked(daemon: &Object<Self>) -> Option<WorkloadStatus> {
         if_blocked(daemon.status.common.rollout.rollout.as_ref())
     }
 }
 
-impl Follower for YurtStaticSet {
+impl PolicyFollower for YurtStaticSet {
     fn blocked(set: &Object<Self>) -> Option<WorkloadStatus> {
         if_blocked(set.status.rollout.rollout.as_ref())
     }
@@ -61,7 +61,7 @@ impl Record for DaemonSet {
     }
 }
 
-impl Follower for DaemonSet {
+impl PolicyFollower for DaemonSet {
     fn blocked(set: &Object<Self>) -> Option<WorkloadStatus> {
         Some(refusal::status(set.meta.annotations.get(ROLLOUT_REFUSAL)?, WorkloadStatus::default()))
     }
@@ -81,7 +81,7 @@ pub(crate) fn watch(reconciler: Reconciler) -> Reconciler {
         .watch(watch_kind::<DaemonSet>())
 }
 
-fn watch_kind<F: Follower>() -> Watch<F> {
+fn watch_kind<F: PolicyFollower>() -> Watch<F> {
     Watch::all().optional().enqueues(|delta, _, enqueue| {
         if delta.changes(|workload| (policy_of(workload), F::blocked(workload))) {
             enqueue.all(delta.both().filter_map(policy_of));
@@ -96,11 +96,11 @@ fn policy_of<F>(workload: &Object<F>) -> Option<Key> {
 }
 
 /// By the key of the policy, and then by the workload's kind and name.
-type Statuses = BTreeMap<Key, BTreeMap<(String, String), WorkloadStatus>>;
+type StatusesByPolicy = BTreeMap<Key, BTreeMap<(String, String), WorkloadStatus>>;
 
 /// In one namespace, or in all.
-pub(crate) fn by_policy(view: &View<'_>, namespace: Option<&str>) -> Statuses {
-    let mut statuses = Statuses::new();
+pub(crate) fn by_policy(view: &View<'_>, namespace: Option<&str>) -> StatusesByPolicy {
+    let mut statuses = StatusesByPolicy::new();
     for record in namespace.map_or_else(|| view.list::<RolloutRecord>(), |namespace| view.list_in(namespace)) {
         if let Some((policy, summary)) = record::policy_of(&record).zip(record.summary()) {
             let status = summary.status.clone();
@@ -113,7 +113,7 @@ pub(crate) fn by_policy(view: &View<'_>, namespace: Option<&str>) -> Statuses {
     statuses
 }
 
-fn add<F: Follower>(view: &View<'_>, namespace: Option<&str>, statuses: &mut Statuses) {
+fn add<F: PolicyFollower>(view: &View<'_>, namespace: Option<&str>, statuses: &mut StatusesByPolicy) {
     if !view.is_synced::<F>() {
         return;
     }

@@ -3,6 +3,7 @@
 mod followers;
 mod reasons;
 mod status;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 
@@ -11,23 +12,25 @@ use yurt_api::{
     reason::Reports,
     rolloutpolicy::{self, RolloutPolicy},
 };
-use yurt_rollout::Policy;
+use yurt_rollout::ParsedPolicy;
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Grant, Hook, ManagerSettings, Registration,
     admission::{AdmissionResponse, Operation},
+    status_rows::StatusKind,
 };
 
-pub const CONTROLLERS: &[Registration] = &[Registration::of::<Policies>()];
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<RolloutPolicyController>()];
 
-struct Policies;
+struct RolloutPolicyController;
 
-impl Controller for Policies {
+impl Controller for RolloutPolicyController {
     const NAME: &'static str = "rollout-policy-controller";
     const ALIASES: &'static [&'static str] = &["rolloutpolicy"];
     const ABOUT: &'static str = "Checks RolloutPolicies, and reports how their rollouts stand";
     const DEFINES: CustomKinds = &[&rolloutpolicy::DEFINITION];
     const REPORTS: &'static [&'static Reports] =
         &[reasons::REPORTS, yurt_rollout::reasons::REPORTS, yurt_api::condition::REPORTS];
+    const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
@@ -49,7 +52,7 @@ fn validation() -> Hook {
         |request, _| {
             let policy = request.object::<RolloutPolicy>()?;
             let changed = request.old_object::<RolloutPolicy>().is_none_or(|old| old.spec != policy.spec);
-            Ok(AdmissionResponse::invalid(Policy::parse(&policy.spec).err().filter(|_| changed)))
+            Ok(AdmissionResponse::invalid(ParsedPolicy::parse(&policy.spec).err().filter(|_| changed)))
         },
     )
 }

@@ -7,7 +7,7 @@ use yurt_api::{
     condition::{self, Condition, Readiness},
     rolloutpolicy::{RolloutPolicy, State, Status, WorkloadStatus},
 };
-use yurt_rollout::Policy;
+use yurt_rollout::ParsedPolicy;
 use yurt_runtime::{Gauge, GaugeSample, Plan, Reconciler, View, Watch};
 
 use crate::{followers, reasons};
@@ -29,21 +29,21 @@ pub(crate) const STATE: Gauge = Gauge {
 };
 
 /// The labels that follow a workload's own, and the value.
-type Series<'s> = (Vec<&'s str>, i32);
+type GaugeSeries<'s> = (Vec<&'s str>, i32);
 
-fn measure(view: &View<'_>, series: fn(&WorkloadStatus) -> Vec<Series<'_>>) -> Vec<GaugeSample> {
+fn measure(view: &View<'_>, series: fn(&WorkloadStatus) -> Vec<GaugeSeries<'_>>) -> Vec<GaugeSample> {
     let mut samples = Vec::new();
     for (policy, statuses) in followers::by_policy(view, None) {
         for status in statuses.values() {
             let own = [policy.namespace(), policy.name(), &status.kind, &status.name];
-            let labelled = |(more, value): Series<'_>| GaugeSample::new(&[&own[..], &more].concat(), value);
+            let labelled = |(more, value): GaugeSeries<'_>| GaugeSample::new(&[&own[..], &more].concat(), value);
             samples.extend(series(status).into_iter().map(labelled));
         }
     }
     samples
 }
 
-fn pool_samples(status: &WorkloadStatus) -> Vec<Series<'_>> {
+fn pool_samples(status: &WorkloadStatus) -> Vec<GaugeSeries<'_>> {
     let WorkloadStatus { updated, updating, waiting, offline, drifted, failed, .. } = *status;
     let counts = [
         ("updated", updated),
@@ -71,7 +71,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let total_workloads = workloads.len().try_into().ok();
     workloads.truncate(MAX_LISTED);
 
-    let fault = Policy::parse(&policy.spec).err().map(|fault| fault.to_string());
+    let fault = ParsedPolicy::parse(&policy.spec).err().map(|fault| fault.to_string());
     // Several releases may share a policy, and one's failure must not fail the others. Each workload tells its own.
     let readiness = fault.as_ref().map_or(Readiness::Ready, |fault| Readiness::stalled(reasons::INVALID_SPEC, fault));
     let (state, reason, message) = match (fault, workloads.first()) {

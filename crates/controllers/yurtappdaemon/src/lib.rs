@@ -1,21 +1,27 @@
 //! YurtAppDaemon and YurtAppOverrider. Rendering, overrides, revisions and rollouts are in `yurt-workloads`.
 
 mod admission;
+mod checks;
 mod overrider;
 mod reasons;
 mod status;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Result;
 use yurt_api::{kind, reason::Reports, yurtappdaemon, yurtappoverrider, yurtappset};
-use yurt_runtime::{Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
+use yurt_runtime::{
+    Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb, checks::Check,
+    status_rows::StatusKind,
+};
 
-pub const CONTROLLERS: &[Registration] = &[Registration::of::<Daemons>(), Registration::of::<Overriders>()];
+pub const CONTROLLERS: &[Registration] =
+    &[Registration::of::<YurtAppDaemonController>(), Registration::of::<YurtAppOverriderController>()];
 
-struct Daemons;
+struct YurtAppDaemonController;
 
-impl Controller for Daemons {
+impl Controller for YurtAppDaemonController {
     const NAME: &'static str = "yurt-app-daemon-controller";
     const ALIASES: &'static [&'static str] = &["yurtappdaemon"];
     const ABOUT: &'static str = "Runs each YurtAppDaemon's Deployment or StatefulSet in every pool that it selects";
@@ -27,6 +33,8 @@ impl Controller for Daemons {
         yurt_rollout::reasons::REPORTS,
         yurt_api::condition::REPORTS,
     ];
+    const CHECKS: &'static [Check] = checks::CHECKS;
+    const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
@@ -36,15 +44,16 @@ impl Controller for Daemons {
     }
 }
 
-struct Overriders;
+struct YurtAppOverriderController;
 
-impl Controller for Overriders {
+impl Controller for YurtAppOverriderController {
     const NAME: &'static str = "yurt-app-overrider-controller";
     const ALIASES: &'static [&'static str] = &["yurtappoverrider"];
     const ABOUT: &'static str = "Checks YurtAppOverriders, which change an app's workloads pool by pool";
     const WORKERS: Option<(&'static str, u16)> = Some(("yurtappoverrider", 3));
     const DEFINES: CustomKinds = &[&yurtappoverrider::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[overrider::reasons::REPORTS];
+    const CHECKS: &'static [Check] = checks::OVERRIDER_CHECKS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {

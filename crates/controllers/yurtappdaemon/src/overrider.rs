@@ -16,7 +16,7 @@ use yurt_runtime::{
     Hook, Plan, Reconciler, Selection, View,
     admission::{AdmissionRequest, AdmissionResponse, Operation},
 };
-use yurt_workloads::{Application, admission, immutable, overrider, unknown_fields};
+use yurt_workloads::{AppKind, admission, immutable, overrider, unknown_fields};
 
 use crate::admission::WRITES;
 
@@ -144,7 +144,7 @@ fn write(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionRespons
     }
 }
 
-fn try_on<A: Application>(
+fn try_on<A: AppKind>(
     subject: &Value,
     entries: &[Entry],
     stored: &[Entry],

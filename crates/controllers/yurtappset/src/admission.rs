@@ -5,7 +5,7 @@ use yurt_api::{
     yurtappset::{self, YurtAppSet},
 };
 use yurt_runtime::{Hook, View, admission::Operation};
-use yurt_workloads::{Application, admission, immutable};
+use yurt_workloads::{AppKind, admission, immutable};
 
 const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
 

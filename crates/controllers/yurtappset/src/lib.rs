@@ -1,20 +1,24 @@
 //! YurtAppSet: a tweaked workload in each pool. Rendering, revisions and rollouts are in `yurt-workloads`.
 
 mod admission;
+mod checks;
 mod reasons;
 mod status;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Result;
 use yurt_api::{reason::Reports, yurtappset};
-use yurt_runtime::{Controller, CustomKinds, Declaration, ManagerSettings, Registration};
+use yurt_runtime::{
+    Controller, CustomKinds, Declaration, ManagerSettings, Registration, checks::Check, status_rows::StatusKind,
+};
 
-pub const CONTROLLERS: &[Registration] = &[Registration::of::<Sets>()];
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<YurtAppSetController>()];
 
-struct Sets;
+struct YurtAppSetController;
 
-impl Controller for Sets {
+impl Controller for YurtAppSetController {
     const NAME: &'static str = "yurt-app-set-controller";
     const ALIASES: &'static [&'static str] = &["yurtappset"];
     const ABOUT: &'static str = "Runs each YurtAppSet's Deployment or StatefulSet in its pools";
@@ -26,6 +30,8 @@ impl Controller for Sets {
         yurt_rollout::reasons::REPORTS,
         yurt_api::condition::REPORTS,
     ];
+    const CHECKS: &'static [Check] = checks::CHECKS;
+    const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {

@@ -8,11 +8,11 @@ use yurt_api::{
     yurtappset::{Status, YurtAppSet},
 };
 use yurt_runtime::{Gauge, GaugeSample, Plan, Verb, View};
-use yurt_workloads::{Application, RenderCache, Report, Summary, reasons::INVALID_SPEC};
+use yurt_workloads::{AppKind, AppState, RenderCache, WorkloadState, reasons::INVALID_SPEC};
 
 use crate::reasons;
 
-const OUTCOMES: [(ConditionType, Verb, Reason); 3] = [
+const WRITE_CONDITIONS: [(ConditionType, Verb, Reason); 3] = [
     (reasons::APP_DISPATCHED, Verb::Create, reasons::CREATE_WORKLOAD_ERROR),
     (reasons::APP_DELETED, Verb::Delete, reasons::DELETE_WORKLOAD_ERROR),
     (reasons::APP_UPDATED, Verb::Patch, reasons::UPDATE_WORKLOAD_ERROR),
@@ -37,52 +37,53 @@ fn samples(set: &Object<YurtAppSet>) -> [GaugeSample; 3] {
 
 pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCache) -> Result<Plan> {
     let app = YurtAppSet::app(set);
-    let (mut plan, report) = yurt_workloads::sync(&app, view, cache)?;
-    let mut status = Status { common: report.status(&app), ..set.status.clone() };
-    let conditions = if let Some(fault) = &report.invalid {
+    let (mut plan, state) = yurt_workloads::sync(&app, view, cache)?;
+    let mut status = Status { common: state.status(&app), ..set.status.clone() };
+    let conditions = if let Some(fault) = &state.invalid {
         vec![Condition::new(reasons::APP_READY, false, INVALID_SPEC, fault.to_string())]
     } else {
-        let count = |counts: fn(&&Summary) -> bool| report.workloads.iter().filter(counts).count().try_into().ok();
+        let count = |counts: fn(&&WorkloadState) -> bool| state.workloads.iter().filter(counts).count().try_into().ok();
         status.total_workloads = count(|_| true);
         status.ready_workloads = count(|workload| workload.is_ready);
         status.updated_workloads = count(|workload| workload.is_updated);
         let had_pools =
             condition::find(&set.status.common.conditions, reasons::POOL_FOUND).is_none_or(Condition::holds);
-        if had_pools && report.pools.is_empty() {
+        if had_pools && state.pools.is_empty() {
             plan.warn(set, reasons::NO_FIND_POOLS, NO_POOLS);
         }
-        let outcomes =
-            OUTCOMES.iter().filter_map(|(name, verb, reason)| report.outcome(&app, *name, &[*verb], *reason));
-        [pool_found(&report), app_ready(&report)].into_iter().chain(outcomes).collect()
+        let writes = WRITE_CONDITIONS
+            .iter()
+            .filter_map(|(name, verb, reason)| state.write_condition(&app, *name, &[*verb], *reason));
+        [pool_found(&state), app_ready(&state)].into_iter().chain(writes).collect()
     };
     for found in conditions.iter().cloned() {
         condition::set(&mut status.common.conditions, found, view.now());
     }
-    condition::set_readiness(&mut status.common.conditions, &report.readiness(), view.now());
-    report.set_status(&app, &conditions, (&set.status, &status), view, &mut plan);
+    condition::set_readiness(&mut status.common.conditions, &state.readiness(), view.now());
+    state.set_status(&app, &conditions, (&set.status, &status), view, &mut plan);
     Ok(plan)
 }
 
-fn pool_found(report: &Report) -> Condition {
-    if report.pools.is_empty() {
+fn pool_found(state: &AppState) -> Condition {
+    if state.pools.is_empty() {
         return Condition::new(reasons::POOL_FOUND, false, reasons::NO_FIND_POOLS, NO_POOLS);
     }
-    Condition::new(reasons::POOL_FOUND, true, reasons::FIND_POOLS, some_of(report.pools.iter().map(Key::as_str), NAMED))
+    Condition::new(reasons::POOL_FOUND, true, reasons::FIND_POOLS, some_of(state.pools.iter().map(Key::as_str), NAMED))
 }
 
 /// True only when the spec is what runs, in every pool.
-fn app_ready(report: &Report) -> Condition {
-    let those = |are_chosen: fn(&&Summary) -> bool| {
-        let names = report.workloads.iter().filter(are_chosen).map(|workload| workload.key.name());
+fn app_ready(state: &AppState) -> Condition {
+    let those = |are_chosen: fn(&&WorkloadState) -> bool| {
+        let names = state.workloads.iter().filter(are_chosen).map(|workload| workload.key.name());
         Some(some_of(names, NAMED)).filter(|names| !names.is_empty())
     };
     let lack = those(|workload| !workload.is_ready)
         .map(|names| format!("not ready: {names}"))
-        .or_else(|| (report.missing > 0).then(|| format!("pools without a workload: {}", report.missing)))
+        .or_else(|| (state.missing > 0).then(|| format!("pools without a workload: {}", state.missing)))
         .or_else(|| those(|workload| !workload.runs_spec).map(|names| format!("not running the spec: {names}")))
-        .or_else(|| (report.leaving > 0).then(|| format!("pools that are to lose their workload: {}", report.leaving)));
+        .or_else(|| (state.leaving > 0).then(|| format!("pools that are to lose their workload: {}", state.leaving)));
     match lack {
-        _ if report.workloads.is_empty() => {
+        _ if state.workloads.is_empty() => {
             Condition::new(reasons::APP_READY, false, reasons::NO_WORKLOAD_FOUND, "it has no workload")
         }
         Some(message) => Condition::new(reasons::APP_READY, false, reasons::NOT_ALL_WORKLOADS_READY, message),

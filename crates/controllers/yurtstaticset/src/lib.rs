@@ -1,20 +1,22 @@
 //! YurtStaticSet: upgrades static pods, such as yurthub, by swapping their manifest on each node.
 
+mod admission;
+mod checks;
 mod config_map;
-mod fleet;
-mod likeness;
 mod manifest;
 mod mirror;
+mod node_pods;
 mod plan;
+mod pod_digest;
 mod pull_policy;
 mod reasons;
 mod revision;
 mod rolling;
 mod spec;
 mod status;
+mod status_rows;
 #[cfg(test)]
 mod tests;
-mod webhook;
 mod worker;
 
 use anyhow::Result;
@@ -28,16 +30,17 @@ use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::{self, Pod},
 };
-use yurt_node_upgrade::{Footprint, PODS_BY_CONTROLLER, static_set_of};
+use yurt_node_upgrade::{HelperPodResources, PODS_BY_CONTROLLER, static_set_of};
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Enqueue, Grant, ManagerSettings, Reconciler, Registration, Verb, View, Watch,
+    checks::Check, status_rows::Explains, status_rows::StatusKind,
 };
 
-use self::{likeness::Memo, plan::Planner};
+use self::{plan::StaticSetPlanner, pod_digest::PodDigestCache};
 
-pub const CONTROLLERS: &[Registration] = &[Registration::of::<StaticSets>()];
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<YurtStaticSetController>()];
 
-struct StaticSets;
+struct YurtStaticSetController;
 
 #[derive(clap::Args)]
 struct Flags {
@@ -46,7 +49,7 @@ struct Flags {
     node_servant_image: String,
 }
 
-impl Controller for StaticSets {
+impl Controller for YurtStaticSetController {
     const NAME: &'static str = "yurt-static-set-controller";
     const ALIASES: &'static [&'static str] = &["yurtstaticset"];
     const ABOUT: &'static str = "Upgrades static pods, such as yurthub, on every node that runs them";
@@ -58,13 +61,19 @@ impl Controller for StaticSets {
         yurt_rollout::reasons::REPORTS,
         yurt_api::condition::REPORTS,
     ];
+    const CHECKS: &'static [Check] = checks::CHECKS;
+    const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
     type Flags = Flags;
 
     fn declare(flags: Flags, _: &ManagerSettings) -> Result<Declaration> {
-        let planner = Planner { worker_image: flags.node_servant_image.trim().to_owned(), memo: Memo::default() };
-        let pods = Watch::<Pod>::all().index(&fleet::BY_SET).index(&PODS_BY_CONTROLLER).index(&pod::BY_NODE);
+        let planner = StaticSetPlanner {
+            worker_image: flags.node_servant_image.trim().to_owned(),
+            digest_cache: PodDigestCache::default(),
+        };
+        let pods = Watch::<Pod>::all().index(&node_pods::BY_SET).index(&PODS_BY_CONTROLLER).index(&pod::BY_NODE);
         let config_maps = Watch::<ConfigMap>::only(config_map::selection()).index(&config_map::BY_CONTROLLER);
         let reconciler = Reconciler::new("yurtstaticsets", move |key, view| planner.plan(key, view))
+            .explains(Explains::Object(yurt_api::yurtstaticset::KIND))
             .watch(Watch::<YurtStaticSet>::all().enqueues_itself())
             .watch(config_maps.enqueues_controller(KIND))
             .watch(
@@ -79,17 +88,17 @@ impl Controller for StaticSets {
                         .for_each(|pod| enqueue_set_of(pod, view, enqueue));
                 }
             }));
-        Ok(yurt_rollout::declare(Footprint::declare(Declaration::new()))
+        Ok(yurt_rollout::declare(HelperPodResources::declare(Declaration::new()))
             .reconciler(yurt_rollout::watch(reconciler, KIND))
-            .hook(webhook::mutating())
-            .hook(yurt_warnings::for_static_set(webhook::validating()))
+            .hook(admission::mutating())
+            .hook(yurt_warnings::for_static_set(admission::validating()))
             .may(Grant::new(&[Verb::Get], KIND))
             .may(Grant::status(KIND))
             .may(Grant::owner(KIND))
             .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch, Verb::Delete], CONFIG_MAP))
             .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Delete], POD))
             .may(Grant::status(POD))
-            .may(Grant::new(&[Verb::Create], webhook::POD_TEMPLATE)))
+            .may(Grant::new(&[Verb::Create], admission::POD_TEMPLATE)))
     }
 }
 

@@ -11,116 +11,127 @@ use yurt_api::{
     rolloutpolicy::{RolloutFields, SiteState, SiteStatus},
     yurtstaticset::{KIND, YurtStaticSet},
 };
-use yurt_node_upgrade::{AWAITING_REQUESTS, Choice, ConditionEdit, Footprint, OTA_CONFLICT, offered_site};
+use yurt_node_upgrade::{
+    AWAITING_REQUESTS, ConditionEdit, HelperPodResources, OTA_CONFLICT, UpgradeDecision, ota_site_status,
+};
 use yurt_rollout::{
-    Retained, Rollout,
+    RetainedRevisions, Rollout,
     reasons::{CONFLICT, NO_EVIDENCE},
 };
 use yurt_runtime::{Change, FetchPending, Plan, View};
 
 use crate::{
-    config_map::{self, Published},
-    fleet::{Fleet, hash_of},
-    likeness::Memo,
+    config_map::{self, ManifestConfigMaps},
+    node_pods::{StaticSetPods, hash_of},
+    pod_digest::PodDigestCache,
     reasons,
-    revision::Revisions,
-    rolling::{self, Halt, Rolling},
-    spec::{self, Mode},
-    status::{self, Findings},
+    revision::ResolvedRevisions,
+    rolling::{self, FailedWorker, StaticRollingUpdate},
+    spec::{self, UpgradeMode},
+    status::{self, StatusInputs},
     worker,
 };
 
-pub(crate) struct Planner {
+pub(crate) struct StaticSetPlanner {
     pub(crate) worker_image: String,
-    pub(crate) memo: Memo,
+    pub(crate) digest_cache: PodDigestCache,
 }
 
-impl Planner {
+impl StaticSetPlanner {
     pub(crate) fn plan(&self, key: &Key, view: &View<'_>) -> Result<Plan> {
         let mut plan = Plan::new();
         let Some(set) = view.get::<YurtStaticSet>(key).filter(|set| !set.meta.terminating) else {
-            self.memo.forget(key);
-            plan.then_all(Published::withdraw(key, view)?);
+            self.digest_cache.forget(key);
+            plan.then_all(ManifestConfigMaps::withdraw(key, view)?);
             return Ok(plan);
         };
-        let fleet = Fleet::of(&set.meta, view);
+        let set_pods = StaticSetPods::of(&set.meta, view);
         let mode =
             spec::manifest_faults(&set).into_iter().next().map_or_else(|| spec::mode(&set.spec.upgrade_strategy), Err);
         let mode = match mode {
             Ok(mode) => mode,
-            Err(fault) => return Ok(refuse(&set, &fleet, &fault, view)),
+            Err(fault) => return Ok(refuse(&set, &set_pods, &fault, view)),
         };
-        let published = Published::read(&set, view)?;
-        let Some(revisions) = Revisions::resolve(&set, &published, &fleet, &self.memo, view)? else {
+        let config_maps = ManifestConfigMaps::read(&set, view)?;
+        let Some(revisions) = ResolvedRevisions::resolve(&set, &config_maps, &set_pods, &self.digest_cache, view)?
+        else {
             plan.wait(reasons::READING_PODS, "reading the static pods that carry no hash");
             plan.requeue_at(view.now());
             return Ok(plan);
         };
         let rollout = Rollout::of(view, KIND, &set.meta, set.status.rollout.rollout_checkpoint.as_deref());
-        let step = Step { set: &set, fleet: &fleet, published: &published, revisions: &revisions };
+        let writes = UpgradeWrites { set: &set, set_pods: &set_pods, config_maps: &config_maps, revisions: &revisions };
 
-        let findings = match mode {
-            Mode::Ota => step.offer(rollout.stand_aside(OTA_CONFLICT, &mut plan), view, &mut plan),
-            Mode::Rolling(budget) => {
-                let halt = Halt::find(&fleet, &revisions.wanted.hash, view)?;
+        let inputs = match mode {
+            UpgradeMode::Ota => writes.offer(rollout.stand_aside(OTA_CONFLICT, &mut plan), view, &mut plan),
+            UpgradeMode::Rolling(budget) => {
+                let failed_worker = FailedWorker::find(&set_pods, &revisions.wanted.hash, view)?;
                 let was_ready = Readiness::of(&set.status.conditions) == Some(Readiness::Ready)
                     && set.status.rollout.rollout.as_ref().is_some_and(|it| it.revision == revisions.wanted.hash);
-                let rolling =
-                    Rolling { fleet: &fleet, revisions: &revisions, halt: halt.as_ref(), rollout: &rollout, was_ready };
+                let rolling = StaticRollingUpdate {
+                    set_pods: &set_pods,
+                    revisions: &revisions,
+                    failed_worker: failed_worker.as_ref(),
+                    rollout: &rollout,
+                    was_ready,
+                };
                 let choice = rolling.choose(budget, view, &mut plan);
-                step.send_workers(&choice, &self.worker_image, view, &mut plan)?;
-                plan.then_all(fleet.pods().map(|pod| ConditionEdit::clear(pod).because("its set no longer uses OTA")));
-                Findings {
-                    fault: status::worker_trouble(&set, &fleet, halt.as_ref(), &mut plan),
-                    delay: choice.hindrance,
+                writes.send_workers(&choice, &self.worker_image, view, &mut plan)?;
+                plan.then_all(
+                    set_pods.pods().map(|pod| ConditionEdit::clear(pod).because("its set no longer uses OTA")),
+                );
+                StatusInputs {
+                    fault: status::worker_trouble(&set, &set_pods, failed_worker.as_ref(), &mut plan),
+                    delay: choice.delay,
                     rollout: choice.decision.fields(),
                     readiness: choice.decision.readiness,
                 }
             }
         };
-        status::report(&set, &fleet, Some(&revisions), findings, view, &mut plan);
+        status::report(&set, &set_pods, Some(&revisions), inputs, view, &mut plan);
         Ok(plan)
     }
 }
 
 /// A set that was stored past admission. What is on the nodes and in its ConfigMap stays as it is.
-fn refuse(set: &Object<YurtStaticSet>, fleet: &Fleet, fault: &FieldError, view: &View<'_>) -> Plan {
+fn refuse(set: &Object<YurtStaticSet>, set_pods: &StaticSetPods, fault: &FieldError, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     plan.warn(set, reasons::INVALID_SPEC, fault.to_string());
-    let findings = Findings {
+    let inputs = StatusInputs {
         fault: Some((reasons::INVALID_SPEC, fault.to_string())),
         delay: None,
         rollout: RolloutFields { rollout: None, ..set.status.rollout.clone() },
         readiness: Readiness::stalled(reasons::INVALID_SPEC, fault.to_string()),
     };
-    status::report(set, fleet, None, findings, view, &mut plan);
+    status::report(set, set_pods, None, inputs, view, &mut plan);
     plan
 }
 
-struct Step<'a> {
+struct UpgradeWrites<'a> {
     set: &'a Object<YurtStaticSet>,
-    fleet: &'a Fleet,
-    published: &'a Published<'a>,
-    revisions: &'a Revisions,
+    set_pods: &'a StaticSetPods,
+    config_maps: &'a ManifestConfigMaps<'a>,
+    revisions: &'a ResolvedRevisions,
 }
 
-impl Step<'_> {
+impl UpgradeWrites<'_> {
     /// OTA: tells yurthub which pods are outdated.
-    fn offer(&self, rollout: RolloutFields, view: &View<'_>, plan: &mut Plan) -> Findings {
+    fn offer(&self, rollout: RolloutFields, view: &View<'_>, plan: &mut Plan) -> StatusInputs {
         // A static pod's conditions name no version, so yurthub would take the images of the last manifest for this one's.
-        if self.published.current().is_some_and(|current| current.hash != self.revisions.wanted.hash) {
-            let preheated = self.fleet.pods().filter(|pod| pod.upgrade.as_ref().is_some_and(|it| it.has_next_images()));
+        if self.config_maps.current().is_some_and(|current| current.hash != self.revisions.wanted.hash) {
+            let preheated =
+                self.set_pods.pods().filter(|pod| pod.upgrade.as_ref().is_some_and(|it| it.has_next_images()));
             let reason = "its images were pulled for another template";
             plan.then_all(preheated.map(|pod| ConditionEdit::images_outdated(pod, view.now()).because(reason)));
         }
         self.publish(None, plan);
-        plan.then_all(self.fleet.pods().map(|pod| {
+        plan.then_all(self.set_pods.pods().map(|pod| {
             let edit = ConditionEdit::need_upgrade(pod, self.revisions.is_outdated(pod), "", view.now());
             edit.because("yurthub must know whether it is outdated")
         }));
-        plan.then_all(rolling::retire(self.fleet, &[&self.revisions.wanted.hash], &BTreeMap::new(), false));
+        plan.then_all(rolling::retire(self.set_pods, &[&self.revisions.wanted.hash], &BTreeMap::new(), false));
 
-        let sites = self.fleet.pods().filter_map(|pod| offered_site(pod, self.revisions.is_outdated(pod), view));
+        let sites = self.set_pods.pods().filter_map(|pod| ota_site_status(pod, self.revisions.is_outdated(pod), view));
         let sites: Vec<_> = sites.collect();
         let readiness = match (&rollout.rollout, sites.iter().min_by_key(|site| site.state)) {
             (Some(conflict), _) => Readiness::stalled(CONFLICT, &conflict.message),
@@ -131,10 +142,16 @@ impl Step<'_> {
             _ => Readiness::reconciling(NO_EVIDENCE, "no site has run a pod of this spec yet"),
         };
         plan.sites = if view.is_explaining() { sites } else { Vec::new() };
-        Findings { fault: None, delay: Some((AWAITING_REQUESTS.0, AWAITING_REQUESTS.1.into())), rollout, readiness }
+        StatusInputs { fault: None, delay: Some((AWAITING_REQUESTS.0, AWAITING_REQUESTS.1.into())), rollout, readiness }
     }
 
-    fn send_workers(&self, choice: &Choice, image: &str, view: &View<'_>, plan: &mut Plan) -> Result<(), FetchPending> {
+    fn send_workers(
+        &self,
+        choice: &UpgradeDecision,
+        image: &str,
+        view: &View<'_>,
+        plan: &mut Plan,
+    ) -> Result<(), FetchPending> {
         let (key, retained) = (&self.set.meta.key, choice.decision.retained.as_ref());
         let needed = self.publish(retained, plan);
         let mut moves = choice.moves.clone();
@@ -143,14 +160,14 @@ impl Step<'_> {
             let message = format!("no ConfigMap holds the manifest of revision {lost}; put its template back by hand");
             plan.warn(self.set, reasons::REVISION_MISSING, message);
         }
-        plan.then_all(rolling::retire(self.fleet, &needed, &moves, retained.is_some()));
+        plan.then_all(rolling::retire(self.set_pods, &needed, &moves, retained.is_some()));
         if moves.is_empty() {
             return Ok(());
         }
-        let footprint = Footprint::allowed_in(key.namespace(), view)?;
+        let resources = HelperPodResources::allowed_in(key.namespace(), view)?;
         plan.then_all(moves.iter().map(|(node, hash)| {
             let source = retained.map_or_else(|| config_map::current_key(key), |_| config_map::revision_key(key, hash));
-            let worker = worker::render(self.set, node, hash, source.name(), image, footprint);
+            let worker = worker::render(self.set, node, hash, source.name(), image, resources);
             Change::create(POD, worker, format!("the static pod on {node} does not run revision {hash}"))
         }));
         Ok(())
@@ -159,23 +176,25 @@ impl Step<'_> {
     /// Keeps the ConfigMaps, and returns the hashes that a worker can install.
     ///
     /// Under a policy the set's own ConfigMap, which joining nodes read, holds the last good revision.
-    fn publish<'p>(&'p self, retained: Option<&'p Retained>, plan: &mut Plan) -> Vec<&'p str> {
-        let Revisions { wanted, inherited, .. } = self.revisions;
-        let manifest = |hash: &str| if hash == wanted.hash { Some(wanted.clone()) } else { self.published.find(hash) };
+    fn publish<'p>(&'p self, retained: Option<&'p RetainedRevisions>, plan: &mut Plan) -> Vec<&'p str> {
+        let ResolvedRevisions { wanted, inherited, .. } = self.revisions;
+        let manifest =
+            |hash: &str| if hash == wanted.hash { Some(wanted.clone()) } else { self.config_maps.find(hash) };
         let mut needed = vec![wanted.hash.as_str()];
         let mut current = None;
         if let Some(retained) = retained {
             needed = retained.revisions.iter().map(AsRef::as_ref).collect();
             let mut copies = Vec::new();
-            needed
-                .retain(|hash| manifest(hash).map(|found| copies.push(self.published.keep_revision(&found))).is_some());
+            needed.retain(|hash| {
+                manifest(hash).map(|found| copies.push(self.config_maps.keep_revision(&found))).is_some()
+            });
             plan.then_all(copies);
-            current = retained.for_new_nodes.as_deref().and_then(manifest).or_else(|| self.published.current());
+            current = retained.for_new_nodes.as_deref().and_then(manifest).or_else(|| self.config_maps.current());
         }
-        plan.then(self.published.keep_current(current.as_ref().unwrap_or(wanted), inherited));
-        let is_mounted = |hash: &str| self.fleet.workers().any(|it| !it.is_finished() && hash_of(it) == Some(hash));
+        plan.then(self.config_maps.keep_current(current.as_ref().unwrap_or(wanted), inherited));
+        let is_mounted = |hash: &str| self.set_pods.workers().any(|it| !it.is_finished() && hash_of(it) == Some(hash));
         plan.then_all(
-            self.published.prune_revisions(|hash| is_mounted(hash) || (retained.is_some() && needed.contains(&hash))),
+            self.config_maps.prune_revisions(|hash| is_mounted(hash) || (retained.is_some() && needed.contains(&hash))),
         );
         needed
     }

@@ -9,10 +9,10 @@ use yurt_kubernetes::cached::pod::Pod;
 use yurt_runtime::{FetchPending, View};
 
 use crate::{
-    config_map::{Inherited, Published},
-    fleet::{Fleet, hash_of},
-    likeness::{Expected, Memo},
-    manifest::{Manifest, Template, is_hash},
+    config_map::{InheritedHashes, ManifestConfigMaps},
+    manifest::{StaticPodManifest, StaticPodTemplate, is_hash},
+    node_pods::{StaticSetPods, hash_of},
+    pod_digest::{PodDigestCache, TemplateDigests},
 };
 
 /// A fleet runs a handful of revisions. This many are compared with the template, the most common first.
@@ -21,37 +21,39 @@ const MAX_SAMPLES: usize = 16;
 pub(crate) const UNKNOWN: &str = "unknown";
 
 /// The revision that a set asks for, and those that its pods run.
-pub(crate) struct Revisions {
-    pub(crate) wanted: Manifest,
+pub(crate) struct ResolvedRevisions {
+    pub(crate) wanted: StaticPodManifest,
     /// What must stay on record.
-    pub(crate) inherited: Inherited,
+    pub(crate) inherited: InheritedHashes,
     /// The hashes that pods without one would have.
     implied: HashMap<Uid, String>,
 }
 
-impl Revisions {
+impl ResolvedRevisions {
     /// `None` while pods are still to be read.
     pub(crate) fn resolve(
         set: &Object<YurtStaticSet>,
-        published: &Published<'_>,
-        fleet: &Fleet,
-        memo: &Memo,
+        config_maps: &ManifestConfigMaps<'_>,
+        set_pods: &StaticSetPods,
+        digest_cache: &PodDigestCache,
         view: &View<'_>,
     ) -> Result<Option<Self>> {
-        let (key, current) = (&set.meta.key, published.current());
-        let template = Template::new(&set.spec.template, key);
+        let (key, current) = (&set.meta.key, config_maps.current());
+        let template = StaticPodTemplate::new(&set.spec.template, key);
         let unchanged = current.as_ref().filter(|current| current.template.digest == template.digest);
 
-        let recorded = published.inherited();
+        let recorded = config_maps.inherited();
         let is_first_sight = recorded.is_none();
         let mut inherited = recorded.unwrap_or_default();
         // After the first sight, other content under a known hash is somebody's edit of the ConfigMap.
-        if let Some(Manifest { template, hash, .. }) = if is_first_sight { current.as_ref() } else { unchanged } {
+        if let Some(StaticPodManifest { template, hash, .. }) =
+            if is_first_sight { current.as_ref() } else { unchanged }
+        {
             inherited.insert(template.digest.clone(), hash.clone());
         }
         if is_first_sight
             && unchanged.is_none()
-            && let Some(hash) = recover(&set.meta, &template, fleet, view)?
+            && let Some(hash) = recover(&set.meta, &template, set_pods, view)?
         {
             inherited.retain(|_, known| *known != hash);
             inherited.insert(template.digest.clone(), hash);
@@ -60,15 +62,15 @@ impl Revisions {
 
         let hash = inherited.get(&template.digest).map_or(template.own_hash(), String::as_str).to_owned();
         let kept =
-            unchanged.cloned().or_else(|| published.find(&hash).filter(|it| it.template.digest == template.digest));
-        let wanted = kept.map_or_else(|| Manifest::new(template, &hash), Ok)?;
+            unchanged.cloned().or_else(|| config_maps.find(&hash).filter(|it| it.template.digest == template.digest));
+        let wanted = kept.map_or_else(|| StaticPodManifest::new(template, &hash), Ok)?;
 
-        let unhashed: Vec<_> = fleet.pods().filter(|pod| hash_of(pod).is_none()).collect();
-        let Some(likenesses) = memo.recall(key, &unhashed, view)? else { return Ok(None) };
-        let known = std::iter::once(&wanted).chain(&current).filter(|_| !likenesses.is_empty());
-        let known: Vec<_> = known.map(|it| (Expected::of(&it.template, &set.meta), &it.hash)).collect();
-        let implied = likenesses.into_iter().filter_map(|(pod, likeness)| {
-            known.iter().find(|(expected, _)| expected.is_met_by(&likeness)).map(|(_, hash)| (pod, (*hash).clone()))
+        let unhashed: Vec<_> = set_pods.pods().filter(|pod| hash_of(pod).is_none()).collect();
+        let Some(digests) = digest_cache.digests_of(key, &unhashed, view)? else { return Ok(None) };
+        let known = std::iter::once(&wanted).chain(&current).filter(|_| !digests.is_empty());
+        let known: Vec<_> = known.map(|it| (TemplateDigests::of(&it.template, &set.meta), &it.hash)).collect();
+        let implied = digests.into_iter().filter_map(|(pod, digest)| {
+            known.iter().find(|(expected, _)| expected.is_met_by(&digest)).map(|(_, hash)| (pod, (*hash).clone()))
         });
         Ok(Some(Self { implied: implied.collect(), wanted, inherited }))
     }
@@ -83,9 +85,14 @@ impl Revisions {
 }
 
 /// The hash of the mirror pods that run exactly `template`.
-fn recover(set: &Meta, template: &Template, fleet: &Fleet, view: &View<'_>) -> Result<Option<String>, FetchPending> {
+fn recover(
+    set: &Meta,
+    template: &StaticPodTemplate,
+    set_pods: &StaticSetPods,
+    view: &View<'_>,
+) -> Result<Option<String>, FetchPending> {
     let mut by_hash: BTreeMap<&str, (usize, &Object<Pod>)> = BTreeMap::new();
-    for pod in fleet.pods() {
+    for pod in set_pods.pods() {
         if let Some(hash) = hash_of(pod).filter(|hash| is_hash(hash)) {
             by_hash.entry(hash).or_insert((0, pod)).0 += 1;
         }
@@ -94,7 +101,7 @@ fn recover(set: &Meta, template: &Template, fleet: &Fleet, view: &View<'_>) -> R
     samples.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
     let answers: Vec<_> =
         samples.iter().take(MAX_SAMPLES).map(|(hash, (_, pod))| (hash, view.fetch(POD, &pod.meta.key))).collect();
-    let wanted = Expected::of(template, set);
+    let wanted = TemplateDigests::of(template, set);
     for (hash, whole) in answers {
         let carries_it = |whole: &&Value| whole["metadata"]["annotations"][STATIC_POD_HASH] == **hash;
         if whole?.filter(carries_it).is_some_and(|whole| wanted.is_exactly(whole, &set.key)) {

@@ -7,7 +7,7 @@ use yurt_api::{
     yurtstaticset::{Budget, MaxUnavailable, Strategy, UpgradeStrategy, YurtStaticSet},
 };
 
-use crate::{config_map, manifest::Template};
+use crate::{config_map, manifest::StaticPodTemplate};
 
 pub(crate) const TEMPLATE: &str = "spec.template";
 const MANIFEST: &str = "spec.staticPodManifest";
@@ -22,14 +22,14 @@ const MAX_TEMPLATE_BYTES: usize = 256 * 1024;
 
 /// How a set's pods are upgraded.
 #[derive(Clone, Copy)]
-pub(crate) enum Mode {
+pub(crate) enum UpgradeMode {
     Rolling(Budget),
     Ota,
 }
 
-pub(crate) fn mode(strategy: &UpgradeStrategy) -> Result<Mode, FieldError> {
+pub(crate) fn mode(strategy: &UpgradeStrategy) -> Result<UpgradeMode, FieldError> {
     match Strategy::parse(&strategy.name) {
-        Some(Strategy::Ota) => return Ok(Mode::Ota),
+        Some(Strategy::Ota) => return Ok(UpgradeMode::Ota),
         None if !strategy.name.trim().is_empty() => {
             return Err(FieldError::new(STRATEGY, "use AdvancedRollingUpdate or OTA"));
         }
@@ -37,7 +37,7 @@ pub(crate) fn mode(strategy: &UpgradeStrategy) -> Result<Mode, FieldError> {
     }
     match strategy.max_unavailable.as_ref().map_or(Ok(Budget::DEFAULT), MaxUnavailable::budget) {
         Ok(budget) if budget.is_zero() => Err(FieldError::new(BUDGET, "0 would upgrade no node; use 1 or more")),
-        Ok(budget) => Ok(Mode::Rolling(budget)),
+        Ok(budget) => Ok(UpgradeMode::Rolling(budget)),
         Err(problem) => Err(FieldError::new(BUDGET, problem)),
     }
 }
@@ -71,7 +71,7 @@ pub(crate) fn faults(set: &Object<YurtStaticSet>) -> Vec<FieldError> {
 /// Whether an update changes the field that a fault names.
 pub(crate) fn differs_at(path: &str, old: &Object<YurtStaticSet>, new: &Object<YurtStaticSet>) -> bool {
     let (before, after) = (&old.spec.upgrade_strategy, &new.spec.upgrade_strategy);
-    let digest = |set: &Object<YurtStaticSet>| Template::new(&set.spec.template, &set.meta.key).digest;
+    let digest = |set: &Object<YurtStaticSet>| StaticPodTemplate::new(&set.spec.template, &set.meta.key).digest;
     match path {
         MANIFEST => old.spec.static_pod_manifest != new.spec.static_pod_manifest,
         STRATEGY => before.name.trim() != after.name.trim(),

@@ -9,21 +9,21 @@ use yurt_api::{
 use yurt_runtime::{Plan, View, reasons::WRITE_REFUSED};
 
 use crate::{
-    fleet::Fleet,
+    node_pods::StaticSetPods,
     reasons,
-    revision::Revisions,
-    rolling::{Halt, trouble_of},
+    revision::ResolvedRevisions,
+    rolling::{FailedWorker, trouble_of},
 };
 
 /// The reason and message of an `Upgraded` condition that is False.
-pub(crate) type Hindrance = (Reason, String);
+pub(crate) type NotUpgradedCause = (Reason, String);
 
 /// What a plan found, for the set's status.
-pub(crate) struct Findings {
+pub(crate) struct StatusInputs {
     /// Reported even if every pod is upgraded.
-    pub(crate) fault: Option<Hindrance>,
+    pub(crate) fault: Option<NotUpgradedCause>,
     /// Reported only if some pod is not.
-    pub(crate) delay: Option<Hindrance>,
+    pub(crate) delay: Option<NotUpgradedCause>,
     pub(crate) rollout: RolloutFields,
     pub(crate) readiness: Readiness,
 }
@@ -31,11 +31,11 @@ pub(crate) struct Findings {
 /// The worker that keeps the upgrade from going on, if one does.
 pub(crate) fn worker_trouble(
     set: &Object<YurtStaticSet>,
-    fleet: &Fleet,
-    halt: Option<&Halt<'_>>,
+    set_pods: &StaticSetPods,
+    failed_worker: Option<&FailedWorker<'_>>,
     plan: &mut Plan,
-) -> Option<Hindrance> {
-    if let Some(Halt { node, worker, cause }) = halt {
+) -> Option<NotUpgradedCause> {
+    if let Some(FailedWorker { node, worker, cause }) = failed_worker {
         let message = format!(
             "the upgrade failed on node {node}: {cause}; fix the template, or delete pod {} to try again",
             worker.meta.name()
@@ -44,7 +44,7 @@ pub(crate) fn worker_trouble(
         plan.wait(reasons::WORKER_FAILED, &message);
         return Some((reasons::WORKER_FAILED, message));
     }
-    let mut waiting = fleet.workers().filter(|worker| !worker.is_finished() && !worker.meta.terminating);
+    let mut waiting = set_pods.workers().filter(|worker| !worker.is_finished() && !worker.meta.terminating);
     let (node, trouble) = waiting.find_map(|worker| Some((worker.node()?, trouble_of(worker)?)))?;
     Some((reasons::WORKER_STUCK, format!("the worker on node {node} cannot start: {trouble}")))
 }
@@ -52,16 +52,16 @@ pub(crate) fn worker_trouble(
 /// Without `revisions` the count of upgraded pods is unknown, and stays as it was.
 pub(crate) fn report(
     set: &Object<YurtStaticSet>,
-    fleet: &Fleet,
-    revisions: Option<&Revisions>,
-    Findings { fault, delay, rollout, readiness }: Findings,
+    set_pods: &StaticSetPods,
+    revisions: Option<&ResolvedRevisions>,
+    StatusInputs { fault, delay, rollout, readiness }: StatusInputs,
     view: &View<'_>,
     plan: &mut Plan,
 ) {
     let number = |count: usize| i32::try_from(count).unwrap_or(i32::MAX);
-    let total = number(fleet.total());
+    let total = number(set_pods.total());
     let upgraded = match revisions {
-        Some(revisions) => number(fleet.pods().filter(|pod| !revisions.is_outdated(pod)).count()),
+        Some(revisions) => number(set_pods.pods().filter(|pod| !revisions.is_outdated(pod)).count()),
         None => set.status.upgraded_number.unwrap_or_default(),
     };
     let refusal = view.failures().first().map(|failure| (WRITE_REFUSED, failure.to_string()));
@@ -69,22 +69,22 @@ pub(crate) fn report(
         (stalled @ Readiness::Stalled { .. }, _) => stalled,
         (_, Some(failure)) => Readiness::stalled(WRITE_REFUSED, failure.to_string()),
         // Its manifest must be there before any node can join with it, so an install cannot wait for one.
-        _ if fleet.members.is_empty() => Readiness::Ready,
+        _ if set_pods.by_node.is_empty() => Readiness::Ready,
         (readiness, None) => readiness,
     };
-    let is_at_work = fleet.workers().any(|worker| !worker.is_finished() && !worker.meta.terminating);
+    let is_at_work = set_pods.workers().any(|worker| !worker.is_finished() && !worker.meta.terminating);
     let unfinished =
         || delay.unwrap_or_else(|| (reasons::UPGRADING, format!("{upgraded} of {total} nodes are upgraded")));
-    let verdict = match fault.or(refusal).or_else(|| (upgraded < total || is_at_work).then(unfinished)) {
+    let upgraded_condition = match fault.or(refusal).or_else(|| (upgraded < total || is_at_work).then(unfinished)) {
         Some((reason, message)) => Condition::new(reasons::UPGRADED, false, reason, message),
         None => Condition::new(reasons::UPGRADED, true, reasons::ALL_UPGRADED, ""),
     };
     let mut conditions = set.status.conditions.clone();
-    condition::set(&mut conditions, verdict, view.now());
+    condition::set(&mut conditions, upgraded_condition, view.now());
     condition::set_readiness(&mut conditions, &readiness, view.now());
     let status = Status {
         total_number: Some(total),
-        ready_number: Some(number(fleet.pods().filter(|pod| pod.is_ready()).count())),
+        ready_number: Some(number(set_pods.pods().filter(|pod| pod.is_ready()).count())),
         upgraded_number: Some(upgraded),
         observed_generation: Some(set.meta.generation),
         conditions,

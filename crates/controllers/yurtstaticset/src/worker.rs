@@ -7,7 +7,7 @@ use yurt_api::{
     names,
     yurtstaticset::{KIND, Strategy, YurtStaticSet},
 };
-use yurt_node_upgrade::Footprint;
+use yurt_node_upgrade::HelperPodResources;
 
 const MANIFESTS: &str = "/etc/kubernetes/manifests/";
 
@@ -22,7 +22,7 @@ pub(crate) fn render(
     hash: &str,
     config_map: &str,
     image: &str,
-    footprint: Footprint,
+    resources: HelperPodResources,
 ) -> Value {
     json!({
         "metadata": {
@@ -52,7 +52,7 @@ pub(crate) fn render(
                     format!("--hash={hash}"),
                     format!("--mode={}", Strategy::AdvancedRollingUpdate.name()),
                 ],
-                "resources": footprint.beside(&set.spec.template["spec"]["containers"][0]),
+                "resources": resources.beside(&set.spec.template["spec"]["containers"][0]),
                 "terminationMessagePolicy": "FallbackToLogsOnError",
                 "securityContext": {"privileged": true},
                 "volumeMounts": [

@@ -2,8 +2,8 @@
 
 mod budget;
 mod conditions;
-mod footprint;
-mod offers;
+mod helper_resources;
+mod ota;
 pub mod reasons;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -11,10 +11,10 @@ pub mod testing;
 use yurt_api::{Index, Key, Object};
 use yurt_kubernetes::cached::pod::Pod;
 
-pub use budget::{Choice, Service, Slot, Upgrade};
+pub use budget::{NodeUpgrade, PodAvailability, UpgradeDecision, UpgradeTarget};
 pub use conditions::ConditionEdit;
-pub use footprint::Footprint;
-pub use offers::{AWAITING_REQUESTS, offered_site};
+pub use helper_resources::HelperPodResources;
+pub use ota::{AWAITING_REQUESTS, ota_site_status};
 
 /// Daemon pods and upgrade workers, by the UID of their controller.
 pub static PODS_BY_CONTROLLER: Index<Pod> =

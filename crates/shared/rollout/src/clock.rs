@@ -4,7 +4,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-/// Milliseconds: a length of time, or a reading of a [`Clock`].
+/// Milliseconds: a length of time, or a reading of a [`RolloutClock`].
 pub(crate) type Millis = i64;
 
 pub(crate) const SECOND: Millis = 1000;
@@ -15,7 +15,7 @@ const SHORTEST_STORE_INTERVAL: Millis = 30 * SECOND;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default)]
-pub(crate) struct Clock {
+pub(crate) struct RolloutClock {
     pub(crate) reading: Millis,
     /// When it was read.
     pub(crate) at: Timestamp,
@@ -23,7 +23,7 @@ pub(crate) struct Clock {
     pub(crate) running: bool,
 }
 
-impl Clock {
+impl RolloutClock {
     /// This clock as it reads `now`.
     pub(crate) fn advanced(self, now: Timestamp, watched_since: Option<Timestamp>, running: bool) -> Self {
         let seen = watched_since.filter(|_| self.running).map(|since| millis(now.duration_since(since.max(self.at))));
@@ -42,16 +42,16 @@ fn millis(duration: SignedDuration) -> Millis {
 
 /// The soaks and deadlines that are running.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Timers {
+pub(crate) struct RolloutTimers {
     first_end: Option<Millis>,
     shortest: Option<Millis>,
     /// One has ended in this decision.
     has_expired: bool,
 }
 
-impl Timers {
+impl RolloutTimers {
     /// Whether a timer of this `length`, which ends at `end`, has ended. Otherwise it is waited for.
-    pub(crate) fn has_ended(&mut self, end: Millis, length: Millis, now: Clock) -> bool {
+    pub(crate) fn has_ended(&mut self, end: Millis, length: Millis, now: RolloutClock) -> bool {
         if end <= now.reading {
             self.has_expired |= length > 0;
             return true;
@@ -62,17 +62,17 @@ impl Timers {
     }
 
     /// Whether a verdict is being given, or is near.
-    pub(crate) fn need_confirmation(&self, now: Clock) -> bool {
+    pub(crate) fn need_confirmation(&self, now: RolloutClock) -> bool {
         self.has_expired || self.first_end.is_some_and(|end| end.saturating_sub(now.reading) <= CONFIRMATION)
     }
 
     /// The reading at which a newer one must replace the `stored` one.
-    pub(crate) fn store_at(&self, stored: Clock) -> Option<Millis> {
+    pub(crate) fn store_at(&self, stored: RolloutClock) -> Option<Millis> {
         Some(stored.reading.saturating_add((self.shortest? / 10).max(SHORTEST_STORE_INTERVAL)))
     }
 
     /// When to decide again. A clock that stands still is looked at until it runs, since no watch says when it does.
-    pub(crate) fn next(&self, now: Clock, stored: Clock, is_watched: bool) -> Option<Timestamp> {
+    pub(crate) fn next(&self, now: RolloutClock, stored: RolloutClock, is_watched: bool) -> Option<Timestamp> {
         let end = self.first_end?;
         if !is_watched {
             return now.time_of(now.reading.saturating_add(CONFIRMATION));

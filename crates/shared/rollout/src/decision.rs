@@ -8,23 +8,23 @@ use yurt_api::{
     rolloutpolicy::{RolloutFields, WorkloadStatus},
 };
 
-use crate::Content;
+use crate::SiteContent;
 
 #[derive(Debug)]
-pub struct Decision {
+pub struct RolloutDecision {
     /// What to write now. A move is repeated until the target has that content.
-    pub moves: Vec<Move>,
-    /// The positions in [`crate::Workload::leaving`] of the pools that lose their workload now.
+    pub moves: Vec<TargetMove>,
+    /// The positions in [`crate::RolloutWorkload::leaving`] of the pools that lose their workload now.
     pub removals: Vec<usize>,
     /// `None` if no rollout governs the workload, so that every site gets the spec.
-    pub retained: Option<Retained>,
+    pub retained: Option<RetainedRevisions>,
     pub status: WorkloadStatus,
     pub readiness: Readiness,
     /// To be stored on the workload, and handed to the next [`crate::Rollout::of`].
     pub checkpoint: Option<String>,
 }
 
-impl Decision {
+impl RolloutDecision {
     /// For the status of a workload of our own kinds.
     pub fn fields(&self) -> RolloutFields {
         RolloutFields { rollout: Some(self.status.clone()), rollout_checkpoint: self.checkpoint.clone() }
@@ -32,14 +32,14 @@ impl Decision {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Move {
-    /// The position in [`crate::Workload::targets`].
+pub struct TargetMove {
+    /// The position in [`crate::RolloutWorkload::targets`].
     pub target: usize,
-    pub content: Content,
+    pub content: SiteContent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
+pub enum MoveDirection {
     Forward,
     /// Away from a change that failed or was withdrawn. The harm that it undoes must not hold it up.
     Back,
@@ -47,7 +47,7 @@ pub enum Direction {
 
 /// What a rollout may still send a site to.
 #[derive(Debug, Default)]
-pub struct Retained {
+pub struct RetainedRevisions {
     /// These must not be pruned.
     pub revisions: BTreeSet<SmolStr>,
     /// The revision for a node that joins now, if any is known to be fit for it.

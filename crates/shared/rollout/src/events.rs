@@ -8,7 +8,7 @@ use yurt_api::{
 use crate::reasons;
 
 /// The reason and the message, if there is news.
-pub(crate) fn news(before: Option<&WorkloadStatus>, now: &WorkloadStatus) -> Option<(Reason, String)> {
+pub(crate) fn event_for_change(before: Option<&WorkloadStatus>, now: &WorkloadStatus) -> Option<(Reason, String)> {
     let WorkloadStatus { revision, wave, message, .. } = now;
     let same_cause = before.is_some_and(|before| (before.state, &before.reason) == (now.state, &now.reason));
     let same_wave = before.is_none_or(|before| before.wave == *wave);

@@ -18,7 +18,7 @@ pub(crate) enum Hold<'a> {
     /// No NodePool matches this wave.
     EmptyWave(&'a str),
     /// Its desired content is part of a change that failed.
-    Failure,
+    ChangeFailure,
     Paused,
     /// This wave has not passed.
     EarlierWave(&'a str),
@@ -45,7 +45,7 @@ impl Hold<'_> {
             Self::PolicyMissing(_) => reasons::POLICY_MISSING,
             Self::PolicyInvalid(_) => reasons::POLICY_INVALID,
             Self::EmptyWave(_) => reasons::EMPTY_WAVE,
-            Self::Failure | Self::FailedCatchUp(_) => reasons::FAILED,
+            Self::ChangeFailure | Self::FailedCatchUp(_) => reasons::FAILED,
             Self::Paused => reasons::PAUSED,
             Self::EarlierWave(_) => reasons::EARLIER_WAVE,
             Self::Offline => reasons::OFFLINE,
@@ -65,7 +65,7 @@ impl Hold<'_> {
     /// The state of a rollout that waits for this.
     pub(crate) fn state(&self) -> State {
         match self {
-            Self::Failure | Self::FailedCatchUp(_) => State::Halted,
+            Self::ChangeFailure | Self::FailedCatchUp(_) => State::Halted,
             Self::PolicyMissing(_)
             | Self::PolicyInvalid(_)
             | Self::EmptyWave(_)
@@ -90,7 +90,7 @@ impl fmt::Display for Hold<'_> {
             Self::EmptyWave(wave) => {
                 write!(f, "no NodePool matches wave {wave}; correct its pools or selector, or give it optional: true")
             }
-            Self::Failure => {
+            Self::ChangeFailure => {
                 write!(f, "this change has failed; fix the spec, or change the annotation {ROLLOUT_RETRY}")
             }
             Self::Paused => f.write_str("the policy is paused"),

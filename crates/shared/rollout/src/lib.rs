@@ -5,7 +5,7 @@
 //! ```
 //!
 //! A controller describes its workload as [`RolloutTarget`]s: one for each pool if it runs a Deployment or StatefulSet
-//! there, one for each node if it runs a pod there. Each has the [`Content`] that it should get, the content that it was
+//! there, one for each node if it runs a pod there. Each has the [`SiteContent`] that it should get, the content that it was
 //! given, and the [`Evidence`] of what runs. Sites are compared by content alone, so it makes no difference whether a
 //! change came from the spec, an overrider or a pool's labels.
 //!
@@ -35,10 +35,12 @@ mod tests;
 mod watch;
 mod window;
 
-pub use decision::{Decision, Direction, Move, Retained};
-pub use policy::Policy;
+pub use decision::{MoveDirection, RetainedRevisions, RolloutDecision, TargetMove};
+pub use policy::ParsedPolicy;
 pub use record::{RolloutRecord, RolloutSummary};
 pub use rollout::Rollout;
-pub use target::{Content, Digest, Evidence, Given, Layout, NoEvidence, RolloutTarget, Workload};
+pub use target::{
+    AppliedContent, Digest, Evidence, NoEvidence, RolloutTarget, RolloutWorkload, SiteContent, WorkloadLayout,
+};
 pub use watch::{declare, watch};
 pub use window::time_zone;

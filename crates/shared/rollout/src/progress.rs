@@ -8,8 +8,8 @@ use smol_str::SmolStr;
 use yurt_api::Uid;
 
 use crate::{
-    Content, Digest,
-    clock::{Clock, Millis},
+    Digest, SiteContent,
+    clock::{Millis, RolloutClock},
 };
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -19,20 +19,20 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// What is known of the workload as a whole. Its size does not depend on the fleet's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Progress {
-    pub(crate) checkpoint: Checkpoint,
+pub(crate) struct RolloutProgress {
+    pub(crate) checkpoint: RolloutCheckpoint,
     /// The number of the present rollout. It grows when a site is to get other content, and with each retry.
     pub(crate) rollout: u64,
     pub(crate) started: Option<Timestamp>,
     /// The waves that the present rollout has passed.
     pub(crate) passed: BTreeSet<String>,
-    pub(crate) clock: Clock,
+    pub(crate) clock: RolloutClock,
 }
 
 /// What evidence cannot bring back. The workload itself carries a copy.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Checkpoint {
+pub(crate) struct RolloutCheckpoint {
     /// The workload that it was written for.
     pub(crate) owner: Uid,
     /// Grows with each change of the progress, so an older record is known for one.
@@ -52,13 +52,13 @@ pub(crate) struct Checkpoint {
     pub(crate) unfinished_contents: BTreeSet<Digest>,
     /// Since the last retry, oldest first.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) failures: Vec<Failure>,
+    pub(crate) failures: Vec<ChangeFailure>,
 }
 
 /// A site at which a change failed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Failure {
+pub(crate) struct ChangeFailure {
     pub(crate) site: SmolStr,
     pub(crate) wave: String,
     pub(crate) content: Digest,
@@ -74,12 +74,12 @@ pub(crate) struct Failure {
 pub(crate) struct SiteProgress {
     /// What it goes back to, and catches up with.
     #[serde(skip_serializing_if = "is_default")]
-    pub(crate) last_good: Option<Content>,
+    pub(crate) last_good: Option<SiteContent>,
     /// Its desired content, and the rollout in which it became that.
     pub(crate) desired: Digest,
     pub(crate) rollout: u64,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) verdict: Verdict,
+    #[serde(rename = "verdict", skip_serializing_if = "is_default")]
+    pub(crate) change_state: ChangeState,
     /// It was given a change that has not passed every wave, and has not been ready on its last good content since.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) ahead: bool,
@@ -92,7 +92,7 @@ pub(crate) struct SiteProgress {
 
 /// What is known of a site's desired content, while that is not its last good one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-pub(crate) enum Verdict {
+pub(crate) enum ChangeState {
     /// It must go through the waves.
     #[default]
     Untried,
@@ -106,8 +106,8 @@ pub(crate) enum Verdict {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub(crate) struct TargetUpdate {
     pub(crate) content: Digest,
-    pub(crate) purpose: Purpose,
-    pub(crate) phase: Phase,
+    pub(crate) purpose: UpdatePurpose,
+    pub(crate) phase: UpdatePhase,
     /// When the phase began.
     pub(crate) since: Millis,
     /// The earlier spells of being unavailable. They count towards the deadline, or a flapping site would never fail.
@@ -119,7 +119,7 @@ pub(crate) struct TargetUpdate {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-pub(crate) enum Purpose {
+pub(crate) enum UpdatePurpose {
     /// It tries a change in its wave.
     Wave,
     /// It tries a change that no earlier wave has proved, ahead of the rest of its own.
@@ -130,7 +130,7 @@ pub(crate) enum Purpose {
     Immediate,
 }
 
-impl Purpose {
+impl UpdatePurpose {
     /// Whether the site's fate is the change's.
     pub(crate) fn tries_a_change(self) -> bool {
         matches!(self, Self::Wave | Self::Canary)
@@ -138,7 +138,7 @@ impl Purpose {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-pub(crate) enum Phase {
+pub(crate) enum UpdatePhase {
     /// The deadline runs.
     Unavailable,
     /// The soak runs.
@@ -148,16 +148,16 @@ pub(crate) enum Phase {
 }
 
 impl TargetUpdate {
-    pub(crate) fn new(content: &Digest, purpose: Purpose, now: Clock) -> Self {
-        let (content, phase) = (content.clone(), Phase::Unavailable);
+    pub(crate) fn new(content: &Digest, purpose: UpdatePurpose, now: RolloutClock) -> Self {
+        let (content, phase) = (content.clone(), UpdatePhase::Unavailable);
         Self { content, purpose, phase, since: now.reading, spent: 0, soaked: false }
     }
 
-    pub(crate) fn enter(&mut self, phase: Phase, now: Clock) {
+    pub(crate) fn enter(&mut self, phase: UpdatePhase, now: RolloutClock) {
         // A crash may have kept this write and lost the clock's.
         self.since = self.since.min(now.reading);
         if phase != self.phase {
-            let spell = if self.phase == Phase::Unavailable { now.reading.saturating_sub(self.since) } else { 0 };
+            let spell = if self.phase == UpdatePhase::Unavailable { now.reading.saturating_sub(self.since) } else { 0 };
             (self.phase, self.since, self.spent) = (phase, now.reading, self.spent.saturating_add(spell));
         }
     }

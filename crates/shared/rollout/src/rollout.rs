@@ -13,15 +13,15 @@ use yurt_api::{
 use yurt_runtime::{Event, ObjectRef, Plan, Verb, View};
 
 use crate::{
-    Decision, Direction, Policy, RolloutSummary, Workload,
-    clock::Clock,
-    events::news,
+    MoveDirection, ParsedPolicy, RolloutDecision, RolloutSummary, RolloutWorkload,
+    clock::RolloutClock,
+    events::event_for_change,
     hold::Hold,
-    planner::{self, Governance, Inputs, Outcome},
-    policy::Wave,
-    progress::{Purpose, SiteProgress},
+    planner::{self, NamedPolicy, PlannerInput, PlannerOutput},
+    policy::ParsedWave,
+    progress::{SiteProgress, UpdatePurpose},
     reasons,
-    record::{Recalled, RecalledSite, SiteSnapshot, Snapshot, Store},
+    record::{RecordSnapshot, RecordStore, SiteSnapshot, StoredProgress, StoredSite},
     refusal,
 };
 
@@ -32,16 +32,16 @@ pub struct Rollout<'a> {
     workload: &'a Meta,
     policy_name: Option<&'a str>,
     policy: Option<Arc<Object<RolloutPolicy>>>,
-    store: Store<'a>,
+    store: RecordStore<'a>,
 }
 
 impl<'a> Rollout<'a> {
-    /// `checkpoint` is what the last [`Decision`] asked to have stored on the workload.
+    /// `checkpoint` is what the last [`RolloutDecision`] asked to have stored on the workload.
     pub fn of(view: &'a View<'a>, kind: &'static Kind, workload: &'a Meta, checkpoint: Option<&str>) -> Self {
         let policy_name = rolloutpolicy::named_by(workload);
         let policy = policy_name.filter(|_| view.is_synced::<RolloutPolicy>());
         let policy = policy.and_then(|name| view.get(Key::new(workload.namespace(), name)));
-        Self { view, kind, workload, policy_name, policy, store: Store::read(view, kind, workload, checkpoint) }
+        Self { view, kind, workload, policy_name, policy, store: RecordStore::read(view, kind, workload, checkpoint) }
     }
 
     /// The workload names a policy, or something is left from when it did.
@@ -54,7 +54,7 @@ impl<'a> Rollout<'a> {
     pub fn targets_under_way(&self, desired: &str) -> HashSet<&str> {
         let is_under_way = |site: &SiteProgress| {
             site.update.as_ref().is_some_and(|update| {
-                !update.soaked && (update.content == desired || update.purpose == Purpose::CatchUp)
+                !update.soaked && (update.content == desired || update.purpose == UpdatePurpose::CatchUp)
             })
         };
         self.store.sites().filter(|(_, site)| is_under_way(site)).map(|(name, _)| name).collect()
@@ -66,49 +66,49 @@ impl<'a> Rollout<'a> {
     /// allows it. Under a policy, only going back offers it a target that is offline.
     pub fn decide(
         &self,
-        workload: &Workload<'_>,
-        mut admit: impl FnMut(usize, Direction) -> bool,
+        workload: &RolloutWorkload<'_>,
+        mut admit: impl FnMut(usize, MoveDirection) -> bool,
         plan: &mut Plan,
-    ) -> Decision {
+    ) -> RolloutDecision {
         let parsed = self.policy.as_ref().map(|policy| {
-            Policy::parse(&policy.spec).map_err(|fault| format!("RolloutPolicy {}: {fault}", policy.meta.name()))
+            ParsedPolicy::parse(&policy.spec).map_err(|fault| format!("RolloutPolicy {}: {fault}", policy.meta.name()))
         });
-        let governance = match (self.policy_name, &parsed) {
-            (None, _) => Governance::None,
-            (Some(name), None) => Governance::Blocked(Hold::PolicyMissing(name)),
-            (_, Some(Err(fault))) => Governance::Blocked(Hold::PolicyInvalid(fault)),
-            (_, Some(Ok(policy))) => Governance::Policy(policy),
+        let named_policy = match (self.policy_name, &parsed) {
+            (None, _) => NamedPolicy::None,
+            (Some(name), None) => NamedPolicy::Blocked(Hold::PolicyMissing(name)),
+            (_, Some(Err(fault))) => NamedPolicy::Blocked(Hold::PolicyInvalid(fault)),
+            (_, Some(Ok(policy))) => NamedPolicy::Policy(policy),
         };
-        let recalled = self.store.recall(workload);
-        let stored: Vec<_> = workload.targets.iter().map(|target| recalled.site(target.name)).collect();
+        let stored_progress = self.store.load(workload);
+        let stored: Vec<_> = workload.targets.iter().map(|target| stored_progress.site(target.name)).collect();
         let pools = LazyCell::new(|| self.view.list_readable::<NodePool>());
-        let inputs = Inputs {
-            governance,
+        let inputs = PlannerInput {
+            named_policy,
             workload,
-            progress: recalled.progress.clone(),
+            progress: stored_progress.progress.clone(),
             sites: stored.iter().map(|stored| stored.map(|site| site.progress)).collect(),
             attempt: self.workload.annotations.get(ROLLOUT_RETRY).unwrap_or_default(),
-            matches_a_pool: &|wave: &Wave| wave.matches_any(&pools),
+            matches_a_pool: &|wave: &ParsedWave| wave.matches_any(&pools),
             now: self.view.now(),
             explains: self.view.is_explaining(),
         };
-        let mut outcome = planner::decide(inputs, &mut admit);
-        outcome.status = self.named(outcome.status);
-        plan.sites = std::mem::take(&mut outcome.site_statuses);
+        let mut output = planner::decide(inputs, &mut admit);
+        output.status = self.named(output.status);
+        plan.sites = std::mem::take(&mut output.site_statuses);
 
-        let checkpoint = if outcome.retained.is_some() {
-            let sites = sites_to_remember(workload, &outcome, &recalled, &stored);
-            self.remember(workload, &outcome, sites, recalled.progress.clock, plan);
+        let checkpoint = if output.retained.is_some() {
+            let sites = sites_to_remember(workload, &output, &stored_progress, &stored);
+            self.remember(workload, &output, sites, stored_progress.progress.clock, plan);
             self.store.checkpoint()
         } else {
             self.store.forget(plan)
         };
-        let Outcome { moves, removals, retained, mut status, mut readiness, .. } = outcome;
+        let PlannerOutput { moves, removals, retained, mut status, mut readiness, .. } = output;
         if let Some(message) = self.refusal() {
             (status, readiness) =
                 (refusal::status(&message, status), Readiness::stalled(reasons::RECORD_REFUSED, &message));
         }
-        Decision { moves, removals, retained, status, readiness, checkpoint }
+        RolloutDecision { moves, removals, retained, status, readiness, checkpoint }
     }
 
     /// Why the last plan could not write the record, if the API server refused. No site moves until it can.
@@ -132,13 +132,13 @@ impl<'a> Rollout<'a> {
 
     fn remember(
         &self,
-        workload: &Workload<'_>,
-        outcome: &Outcome<'_>,
+        workload: &RolloutWorkload<'_>,
+        output: &PlannerOutput<'_>,
         sites: Vec<SiteSnapshot<'_>>,
-        before: Clock,
+        before: RolloutClock,
         plan: &mut Plan,
     ) {
-        let Outcome { status, reason, timers, progress, .. } = outcome;
+        let PlannerOutput { status, reason, timers, progress, .. } = output;
         if status.state != State::Complete {
             plan.wait(*reason, format!("rollout: {}", status.message));
         }
@@ -151,11 +151,12 @@ impl<'a> Rollout<'a> {
         }
 
         let clock_is_due = timers.store_at(before).is_some_and(|due| due <= progress.clock.reading);
-        let snapshot = Snapshot { summary: self.summary(status), progress: progress.clone(), sites, clock_is_due };
+        let snapshot =
+            RecordSnapshot { summary: self.summary(status), progress: progress.clone(), sites, clock_is_due };
         let is_stored = self.store.save(snapshot, self.events(status), plan);
         let stored_clock = if is_stored { progress.clock } else { before };
         let next_timer = timers.next(progress.clock, stored_clock, workload.watched_since.is_some());
-        for time in [next_timer, outcome.next_window].into_iter().flatten() {
+        for time in [next_timer, output.next_window].into_iter().flatten() {
             plan.requeue_at(time);
         }
     }
@@ -170,7 +171,8 @@ impl<'a> Rollout<'a> {
 
     /// For the workload and its policy.
     fn events(&self, status: &WorkloadStatus) -> Vec<Event> {
-        let Some((reason, message)) = news(self.store.summary().map(|before| &before.status), status) else {
+        let Some((reason, message)) = event_for_change(self.store.summary().map(|before| &before.status), status)
+        else {
             return Vec::new();
         };
         let event = if status.state.needs_attention() { Event::warning } else { Event::normal };
@@ -182,18 +184,18 @@ impl<'a> Rollout<'a> {
 
 /// `stored` is what was recalled of each target.
 fn sites_to_remember<'s>(
-    workload: &Workload<'s>,
-    outcome: &'s Outcome<'_>,
-    recalled: &'s Recalled<'_>,
-    stored: &[Option<RecalledSite<'_>>],
+    workload: &RolloutWorkload<'s>,
+    output: &'s PlannerOutput<'_>,
+    stored_progress: &'s StoredProgress<'_>,
+    stored: &[Option<StoredSite<'_>>],
 ) -> Vec<SiteSnapshot<'s>> {
-    let staying = workload.targets.iter().zip(&outcome.sites).zip(stored).map(|((target, progress), stored)| {
+    let staying = workload.targets.iter().zip(&output.sites).zip(stored).map(|((target, progress), stored)| {
         let has_changed = matches!(progress, Cow::Owned(now) if stored.is_none_or(|before| before.progress != now));
         SiteSnapshot { name: target.name, progress, shard: stored.and_then(|stored| stored.shard), has_changed }
     });
     // A pool may yet be chosen again before its workload goes.
     let leaving = workload.leaving.iter().filter_map(|pool| {
-        let RecalledSite { shard, progress } = recalled.site(pool.name())?;
+        let StoredSite { shard, progress } = stored_progress.site(pool.name())?;
         Some(SiteSnapshot { name: pool.name(), progress, shard, has_changed: false })
     });
     staying.chain(leaving).collect()

@@ -9,7 +9,7 @@ pub type Digest = SmolStr;
 
 /// Everything that a site can be given, replicas aside, and how to make it again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-pub struct Content {
+pub struct SiteContent {
     /// Equal for two sites that would be given the same, whatever their names.
     pub digest: Digest,
     pub revision: SmolStr,
@@ -20,7 +20,7 @@ pub struct Content {
 
 /// What a site was last given.
 #[derive(Clone, Copy, Debug)]
-pub struct Given<'a> {
+pub struct AppliedContent<'a> {
     pub digest: &'a str,
     pub revision: &'a str,
 }
@@ -78,13 +78,13 @@ pub struct RolloutTarget<'a> {
     pub pool_meta: Option<&'a Meta>,
     /// The node is Ready, or the pool has a node that is.
     pub online: bool,
-    pub desired: &'a Content,
+    pub desired: &'a SiteContent,
     /// Equal for two sites whose desired content has the same images.
     pub images: &'a Digest,
     /// It does not have those images now.
     pub images_change: bool,
     /// `None` while it has no workload or pod.
-    pub given: Option<Given<'a>>,
+    pub applied: Option<AppliedContent<'a>>,
     pub evidence: Evidence<'a>,
     /// Why the desired content cannot be rendered or installed. That need not wait for the deadline.
     pub fault: Option<&'a str>,
@@ -92,7 +92,7 @@ pub struct RolloutTarget<'a> {
 
 impl RolloutTarget<'_> {
     pub(crate) fn has(&self, digest: &str) -> bool {
-        self.given.is_some_and(|given| given.digest == digest)
+        self.applied.is_some_and(|applied| applied.digest == digest)
     }
 
     pub(crate) fn has_desired(&self) -> bool {
@@ -111,7 +111,7 @@ impl RolloutTarget<'_> {
 
 /// How a kind of workload is spread over the fleet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum WorkloadLayout {
     /// A Deployment or StatefulSet in each pool, which we create.
     Pools,
     /// A static pod on each node that already has one.
@@ -121,8 +121,8 @@ pub enum Layout {
 }
 
 /// One workload, as a rollout sees it.
-pub struct Workload<'a> {
-    pub layout: Layout,
+pub struct RolloutWorkload<'a> {
+    pub layout: WorkloadLayout,
     /// The revision that the spec asks for.
     pub revision: &'a str,
     /// Equal for revisions that differ only in replicas.
@@ -131,7 +131,7 @@ pub struct Workload<'a> {
     /// The pools that still exist and have a workload, and are no longer chosen.
     pub leaving: &'a [&'a Meta],
     /// What a revision would give the target at this position now. `None` if that cannot be told.
-    pub content_at: &'a dyn Fn(&str, usize) -> Option<Content>,
+    pub content_at: &'a dyn Fn(&str, usize) -> Option<SiteContent>,
     /// Since when the evidence has been watched without a break.
     pub watched_since: Option<Timestamp>,
     /// Whether this spec was reported Ready before. It is asked without a policy, when no site has pods to show.

@@ -13,7 +13,7 @@ const WEEK: i64 = 7 * 24 * 3600;
 const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 #[derive(Debug)]
-pub(crate) struct Window {
+pub(crate) struct MaintenanceWindow {
     /// Empty for every day.
     days: Vec<Weekday>,
     start: Time,
@@ -38,7 +38,7 @@ fn clock_time(text: &str) -> Option<Time> {
     Time::new(hour.parse().ok()?, minute.parse().ok()?, 0, 0).ok()
 }
 
-impl Window {
+impl MaintenanceWindow {
     pub(crate) fn parse(window: &rolloutpolicy::Window, path: &str) -> Result<Self, FieldError> {
         let fault = |field: &str, problem: &str| FieldError::new(format!("{path}.{field}"), problem);
         let days = window.days.iter().filter(|day| !day.trim().is_empty()).map(|day| {
@@ -93,7 +93,7 @@ mod fuzz {
                 time_zone: (*rng.choice(&zones).unwrap()).into(),
             };
             let (window, now) = (
-                Window::parse(&spec, "window").unwrap(),
+                MaintenanceWindow::parse(&spec, "window").unwrap(),
                 Timestamp::from_second(rng.i64(1_700_000_000..4_000_000_000)).unwrap(),
             );
             let opens = window.opening(now, None).unwrap();

@@ -20,26 +20,26 @@ const SPELLINGS: [&str; 3] = ["nodepoolname", "nodepool", "poolname"];
 /// Text with more between its braces is no near miss.
 const MAX_NAME: usize = 32;
 /// Each finding holds a path, and a path may be huge.
-const MAX_FINDINGS: usize = 100;
+const MAX_PLACES: usize = 100;
 
 /// The placeholders of one object that nothing fills in.
-pub(crate) struct Unfilled {
+pub(crate) struct UnfilledPlaceholders {
     /// Where this kind does fill one in.
     advice: String,
     /// Each with its path.
-    findings: Vec<(String, String)>,
+    places: Vec<(String, String)>,
 }
 
-pub(crate) fn unfilled<B>(edit: &ObjectEdit<B>, search: fn(&B) -> Unfilled) -> Vec<String> {
-    let Unfilled { advice, findings } = search(&edit.new);
-    let stored = edit.old.as_deref().filter(|_| !findings.is_empty()).map(|old| search(old).findings);
-    let written = findings.iter().filter(|finding| stored.as_ref().is_none_or(|stored| !stored.contains(finding)));
+pub(crate) fn unfilled<B>(edit: &ObjectEdit<B>, search: fn(&B) -> UnfilledPlaceholders) -> Vec<String> {
+    let UnfilledPlaceholders { advice, places } = search(&edit.new);
+    let stored = edit.old.as_deref().filter(|_| !places.is_empty()).map(|old| search(old).places);
+    let written = places.iter().filter(|place| stored.as_ref().is_none_or(|stored| !stored.contains(place)));
     written.take(MAX_WARNINGS).map(|(path, text)| format!("{path}: {text} is shipped as it is; {advice}")).collect()
 }
 
-pub(crate) fn in_set(set: &YurtAppSet) -> Unfilled {
+pub(crate) fn in_set(set: &YurtAppSet) -> UnfilledPlaceholders {
     let workload = &set.spec.workload;
-    let mut found = Unfilled::new(format!("only {IN_TWEAKS} in the value of a tweak's patch is filled in"));
+    let mut found = UnfilledPlaceholders::new(format!("only {IN_TWEAKS} in the value of a tweak's patch is filled in"));
     let mut templates = json!(workload.workload_template);
     // What a patch overwrites in every pool is never shipped.
     let for_all =
@@ -57,15 +57,15 @@ pub(crate) fn in_set(set: &YurtAppSet) -> Unfilled {
     found
 }
 
-pub(crate) fn in_daemon(daemon: &YurtAppDaemon) -> Unfilled {
+pub(crate) fn in_daemon(daemon: &YurtAppDaemon) -> UnfilledPlaceholders {
     let advice = format!("only {IN_OVERRIDERS} in the value of a YurtAppOverrider's patch is filled in");
-    let mut found = Unfilled::new(advice);
+    let mut found = UnfilledPlaceholders::new(advice);
     found.search("spec.workloadTemplate", &json!(daemon.spec.workload_template));
     found
 }
 
-pub(crate) fn in_overrider(overrider: &YurtAppOverrider) -> Unfilled {
-    let mut found = Unfilled::new(format!("only {IN_OVERRIDERS} in the value of a patch is filled in"));
+pub(crate) fn in_overrider(overrider: &YurtAppOverrider) -> UnfilledPlaceholders {
+    let mut found = UnfilledPlaceholders::new(format!("only {IN_OVERRIDERS} in the value of a patch is filled in"));
     for (index, entry) in overrider.entries.iter().enumerate() {
         found.search(&format!("entries[{index}].items"), &json!(entry.items));
         found.search_patches(&format!("entries[{index}]"), &entry.patches, IN_OVERRIDERS);
@@ -73,15 +73,15 @@ pub(crate) fn in_overrider(overrider: &YurtAppOverrider) -> Unfilled {
     found
 }
 
-pub(crate) fn in_static_set(set: &YurtStaticSet) -> Unfilled {
-    let mut found = Unfilled::new("a YurtStaticSet fills in no placeholder".into());
+pub(crate) fn in_static_set(set: &YurtStaticSet) -> UnfilledPlaceholders {
+    let mut found = UnfilledPlaceholders::new("a YurtStaticSet fills in no placeholder".into());
     found.search("spec.template", &set.spec.template);
     found
 }
 
-impl Unfilled {
+impl UnfilledPlaceholders {
     fn new(advice: String) -> Self {
-        Self { advice, findings: Vec::new() }
+        Self { advice, places: Vec::new() }
     }
 
     fn search(&mut self, path: &str, value: &Value) {
@@ -120,9 +120,9 @@ impl Unfilled {
     }
 
     fn read(&mut self, path: &str, text: &str, filled: Option<&str>) {
-        if self.findings.len() < MAX_FINDINGS {
+        if self.places.len() < MAX_PLACES {
             let unfilled = placeholders(text).find(|found| filled.is_none_or(|filled| *found != filled));
-            self.findings.extend(unfilled.map(|found| (path.to_owned(), found.to_owned())));
+            self.places.extend(unfilled.map(|found| (path.to_owned(), found.to_owned())));
         }
     }
 }

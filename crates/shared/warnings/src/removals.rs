@@ -2,12 +2,12 @@
 
 use yurt_api::{Meta, keys::WORKLOAD_POOL, names::some_of, nodepool::NodePool, rolloutpolicy};
 use yurt_runtime::{ObjectEdit, View};
-use yurt_workloads::Application;
+use yurt_workloads::AppKind;
 
 use crate::MAX_NAMED;
 
 /// Counts the pools that a set or daemon chose, and no longer does. Each has one workload.
-pub(crate) fn by_app_edit<A: Application>(ObjectEdit { new, old }: &ObjectEdit<A>, view: &View<'_>) -> Vec<String> {
+pub(crate) fn by_app_edit<A: AppKind>(ObjectEdit { new, old }: &ObjectEdit<A>, view: &View<'_>) -> Vec<String> {
     let Some(old) = old.as_ref().filter(|old| !old.meta.terminating) else { return Vec::new() };
     let pools = view.list::<NodePool>();
     let chosen: Vec<&Meta> = pools.iter().map(|pool| &pool.meta).filter(|pool| old.chooses(pool)).collect();
@@ -26,10 +26,7 @@ pub(crate) fn by_app_edit<A: Application>(ObjectEdit { new, old }: &ObjectEdit<A
 }
 
 /// Counts the sets or daemons that chose a pool by labels that it no longer has.
-pub(crate) fn by_pool_edit<A: Application>(
-    ObjectEdit { new, old }: &ObjectEdit<NodePool>,
-    view: &View<'_>,
-) -> Vec<String> {
+pub(crate) fn by_pool_edit<A: AppKind>(ObjectEdit { new, old }: &ObjectEdit<NodePool>, view: &View<'_>) -> Vec<String> {
     let Some(old) = old.as_ref().filter(|old| old.meta.labels != new.meta.labels) else { return Vec::new() };
     let mut apps = view.list::<A>();
     apps.retain(|app| app.chooses(&old.meta) && !app.chooses(&new.meta) && !app.meta.terminating);

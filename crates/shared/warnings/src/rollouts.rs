@@ -6,7 +6,7 @@ use yurt_api::{
     nodepool::NodePool,
     rolloutpolicy::{self, RolloutPolicy, Wave},
 };
-use yurt_rollout::Policy;
+use yurt_rollout::ParsedPolicy;
 use yurt_runtime::{ObjectEdit, View};
 
 use crate::{MAX_WARNINGS, correction};
@@ -24,7 +24,7 @@ pub(crate) fn missing_policy(ObjectEdit { new, old }: &ObjectEdit<IgnoredAny>, v
 }
 
 pub(crate) fn empty_waves(ObjectEdit { new, old }: &ObjectEdit<RolloutPolicy>, view: &View<'_>) -> Vec<String> {
-    let Ok(policy) = Policy::parse(&new.spec) else { return Vec::new() };
+    let Ok(policy) = ParsedPolicy::parse(&new.spec) else { return Vec::new() };
     let is_unchanged = |name: &str| old.as_deref().is_some_and(|old| choice_of(old, name) == choice_of(new, name));
     let pools = view.list::<NodePool>();
     let written = policy.empty_waves(&pools).filter(|name| !is_unchanged(name)).take(MAX_WARNINGS);

@@ -8,10 +8,10 @@ use yurt_runtime::{Change, Event, View};
 
 use crate::{
     App,
-    given::Baseline,
-    leftovers::{Leftovers, Predecessor},
+    last_applied::DriftBaseline,
+    leftovers::{DeletedStatefulSet, StatefulSetLeftovers},
     reasons,
-    workload::{Child, template_digest},
+    workload::{ChildWorkload, template_digest},
     write::WorkloadWrite,
 };
 
@@ -33,7 +33,7 @@ pub(crate) fn own_names(app: &App<'_>, kind: &Kind, pool: &str) -> impl Iterator
 }
 
 fn free_name(app: &App<'_>, kind: &Kind, pool: &str, view: &View<'_>) -> Result<String, FieldError> {
-    let is_free = |name: &String| !Child::exists(view, kind, &Key::new(app.meta.namespace(), name));
+    let is_free = |name: &String| !ChildWorkload::exists(view, kind, &Key::new(app.meta.namespace(), name));
     own_names(app, kind, pool).find(is_free).ok_or_else(|| {
         let taken =
             names::some_of(own_names(app, kind, pool).collect::<Vec<_>>().iter().map(String::as_str), NAMES_PER_POOL);
@@ -46,7 +46,7 @@ pub(crate) fn create(
     app: &App<'_>,
     mut write: WorkloadWrite,
     pool: &Object<NodePool>,
-    leftovers: &Leftovers<'_>,
+    leftovers: &StatefulSetLeftovers<'_>,
     view: &View<'_>,
 ) -> Result<Change, FieldError> {
     let kind = write.kind;
@@ -58,7 +58,7 @@ pub(crate) fn create(
     };
     if let Some(template) = predecessor.as_ref().and_then(|predecessor| predecessor.template.clone()) {
         // As at an adoption, it need not be the template that we would write.
-        write.given.baseline = Baseline::Digest(template_digest(template));
+        write.applied.baseline = DriftBaseline::Digest(template_digest(template));
     }
     let key = Key::new(app.meta.namespace(), &name);
     let (owner, own_key) = (Owner::controlling(app.kind, app.meta), key.clone());
@@ -70,12 +70,15 @@ pub(crate) fn create(
         }
         object
     };
-    let news = format!("created {kind} {name} for pool {pool}");
+    let message = format!("created {kind} {name} for pool {pool}");
     let change = Change::create_with(kind, key, object, format!("{} chooses pool {pool}", app.subject()));
-    Ok(change.announce(Event::normal(app.subject(), reasons::WORKLOAD_CREATED, news)))
+    Ok(change.announce(Event::normal(app.subject(), reasons::WORKLOAD_CREATED, message)))
 }
 
-fn keep_pods_of(Predecessor { pod_revision, template, replicas, .. }: &Predecessor, workload: &mut Value) {
+fn keep_pods_of(
+    DeletedStatefulSet { pod_revision, template, replicas, .. }: &DeletedStatefulSet,
+    workload: &mut Value,
+) {
     let label = json::pointer(&["spec", "template", "metadata", "labels", CONTROLLER_REVISION_HASH]);
     if let Some((label, revision)) = workload.pointer_mut(&label).zip(pod_revision.as_deref()) {
         *label = revision.into();

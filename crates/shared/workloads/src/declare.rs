@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use yurt_api::{Key, Object, kind, kind::PERSISTENT_VOLUME_CLAIM, nodepool::NodePool, yurtappdaemon};
 use yurt_kubernetes::selector::Selector;
-use yurt_runtime::{Declaration, Delta, Enqueue, Grant, Plan, Reconciler, Verb, View, Watch};
+use yurt_runtime::{Declaration, Delta, Enqueue, Grant, Plan, Reconciler, Verb, View, Watch, status_rows::Explains};
 
 use crate::{
     AppKind, RenderCache, overrider,
@@ -32,6 +32,7 @@ pub fn declare<A: AppKind>(name: &'static str, planner: AppPlanner<A>) -> Declar
     };
     let (deployments, stateful_sets) = workload::watches();
     let reconciler = Reconciler::new(name, plan)
+        .explains(Explains::Object(A::KIND))
         .coalesce(PAUSE_AFTER_WRITING)
         .watch(Watch::<A>::all().enqueues_itself())
         .watch(deployments.enqueues(enqueue_claimants::<A, _>))

@@ -12,47 +12,51 @@ use yurt_runtime::Plan;
 
 use crate::{
     App,
-    given::RenderedDigest,
+    last_applied::RenderedDigest,
     reasons,
-    renderer::{Outline, Renderer},
+    renderer::{RenderSummary, Renderer},
     revision_template::PoolInputs,
-    site::{Running, SiteWorkload},
+    site_workload::{RunningWorkload, SiteWorkload},
 };
 
 /// How many pools a message names.
 const NAMED: usize = 10;
 
-pub(crate) struct Deferral<'a, 'r> {
+pub(crate) struct FieldDeferral<'a, 'r> {
     renderer: &'r Renderer<'a>,
     /// Whether pods stay, by what was given and what is wanted. Pools that agree in both need one rendering.
     pods_stay: BTreeMap<(Digest, PoolInputs), bool>,
 }
 
-impl<'a, 'r> Deferral<'a, 'r> {
+impl<'a, 'r> FieldDeferral<'a, 'r> {
     pub(crate) fn new(renderer: &'r Renderer<'a>) -> Self {
         Self { renderer, pods_stay: BTreeMap::new() }
     }
 
     /// What the spec wants in the pool for now, and whether that leaves fields out.
-    pub(crate) fn desired(&mut self, pool: &Object<NodePool>, running: Option<&Running<'_>>) -> (Arc<Outline>, bool) {
+    pub(crate) fn desired(
+        &mut self,
+        pool: &Object<NodePool>,
+        running: Option<&RunningWorkload<'_>>,
+    ) -> (Arc<RenderSummary>, bool) {
         let renderer = self.renderer;
         let current = &renderer.history.current;
         let inputs = current.inputs(pool);
-        let whole = renderer.outline(current, &inputs, pool);
+        let whole = renderer.summary(current, &inputs, pool);
         let Some(running) = running.filter(|running| inputs.has_deferrable() && self.has_same_entries(running, pool))
         else {
             return (whole, false);
         };
-        let partial = renderer.outline(current, &inputs.without_deferrable(), pool);
-        let given = &running.given;
-        let is_deferred = match [&whole, &partial].map(|outline| outline.content.digest == given.content) {
-            [true, true] => whole.replicas != partial.replicas && partial.replicas == given.rendered.replicas,
+        let partial = renderer.summary(current, &inputs.without_deferrable(), pool);
+        let applied = &running.applied;
+        let is_deferred = match [&whole, &partial].map(|summary| summary.content.digest == applied.content) {
+            [true, true] => whole.replicas != partial.replicas && partial.replicas == applied.rendered.replicas,
             [true, false] => false,
             [false, true] => true,
-            [false, false] => *self.pods_stay.entry((given.content.clone(), inputs.clone())).or_insert_with(|| {
+            [false, false] => *self.pods_stay.entry((applied.content.clone(), inputs.clone())).or_insert_with(|| {
                 let gives_its_pods = |inputs: &PoolInputs| {
                     let rendering = current.render(inputs, pool.meta.name());
-                    rendering.is_ok_and(|rendering| RenderedDigest::of(&rendering).pods == given.rendered.pods)
+                    rendering.is_ok_and(|rendering| RenderedDigest::of(&rendering).pods == applied.rendered.pods)
                 };
                 gives_its_pods(&inputs.without_deferrable()) && !gives_its_pods(&inputs)
             }),
@@ -60,7 +64,7 @@ impl<'a, 'r> Deferral<'a, 'r> {
         (if is_deferred { partial } else { whole }, is_deferred)
     }
 
-    fn has_same_entries(&self, running: &Running<'_>, pool: &Object<NodePool>) -> bool {
+    fn has_same_entries(&self, running: &RunningWorkload<'_>, pool: &Object<NodePool>) -> bool {
         let (history, pool) = (self.renderer.history, pool.meta.name());
         let made_from = history.template(running.child.revision());
         made_from.is_none_or(|made_from| made_from.additions_for(pool).eq(history.current.additions_for(pool)))

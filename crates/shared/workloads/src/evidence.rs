@@ -10,7 +10,7 @@ const MAX_TROUBLE: usize = 300;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Spec {
+pub(crate) struct CachedSpec {
     replicas: Option<i32>,
     min_ready_seconds: i32,
     paused: bool,
@@ -33,7 +33,7 @@ struct RollingUpdate {
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Status {
+pub(crate) struct CachedStatus {
     pub(crate) observed_generation: i64,
     pub(crate) replicas: i32,
     pub(crate) ready_replicas: i32,
@@ -42,13 +42,13 @@ pub(crate) struct Status {
     pub(crate) current_revision: SmolStr,
     pub(crate) update_revision: SmolStr,
     #[serde(rename = "conditions")]
-    trouble: Trouble,
+    trouble: ConditionProblem,
 }
 
 /// What a Deployment's conditions complain of. A StatefulSet has none.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "Option<Vec<Condition>>")]
-struct Trouble {
+struct ConditionProblem {
     message: Option<Box<str>>,
     is_overdue: bool,
 }
@@ -62,7 +62,7 @@ struct Condition {
     message: String,
 }
 
-impl From<Option<Vec<Condition>>> for Trouble {
+impl From<Option<Vec<Condition>>> for ConditionProblem {
     fn from(conditions: Option<Vec<Condition>>) -> Self {
         let conditions = conditions.unwrap_or_default();
         let refusal = conditions.iter().find(|it| it.r#type == "ReplicaFailure" && it.status == "True");
@@ -72,7 +72,7 @@ impl From<Option<Vec<Condition>>> for Trouble {
     }
 }
 
-impl Status {
+impl CachedStatus {
     /// The refusal of a pod may quote the values in `template`, which is JSON.
     pub(crate) fn redact(&mut self, template: &str) {
         if let Some(message) = &mut self.trouble.message {
@@ -82,7 +82,7 @@ impl Status {
     }
 }
 
-impl Spec {
+impl CachedSpec {
     pub(crate) fn replicas(&self) -> i32 {
         self.replicas.unwrap_or(1)
     }
@@ -94,14 +94,14 @@ impl Spec {
 }
 
 /// `status` is `None` while it describes an earlier spec.
-pub(crate) fn of_deployment<'s>(spec: &Spec, status: Option<&'s Status>) -> Evidence<'s> {
+pub(crate) fn of_deployment<'s>(spec: &CachedSpec, status: Option<&'s CachedStatus>) -> Evidence<'s> {
     judge(spec, status, |status| {
         let is_paused = spec.paused && status.updated_replicas < spec.replicas().max(status.replicas);
         (status.available_replicas, is_paused.then_some(NoEvidence::Paused))
     })
 }
 
-pub(crate) fn of_stateful_set<'s>(spec: &Spec, status: Option<&'s Status>) -> Evidence<'s> {
+pub(crate) fn of_stateful_set<'s>(spec: &CachedSpec, status: Option<&'s CachedStatus>) -> Evidence<'s> {
     judge(spec, status, |status| {
         // Servers that do not count available pods do not take minReadySeconds either.
         let available = if spec.min_ready_seconds > 0 { status.available_replicas } else { status.ready_replicas };
@@ -119,9 +119,9 @@ pub(crate) fn of_stateful_set<'s>(spec: &Spec, status: Option<&'s Status>) -> Ev
 
 /// `by_kind` counts the available pods, and says why Kubernetes will not replace the old ones, if it will not.
 fn judge<'s>(
-    spec: &Spec,
-    status: Option<&'s Status>,
-    by_kind: impl FnOnce(&Status) -> (i32, Option<NoEvidence>),
+    spec: &CachedSpec,
+    status: Option<&'s CachedStatus>,
+    by_kind: impl FnOnce(&CachedStatus) -> (i32, Option<NoEvidence>),
 ) -> Evidence<'s> {
     let wanted = spec.replicas();
     let Some(status) = status else { return Evidence::UNAVAILABLE };

@@ -9,17 +9,17 @@ use yurt_runtime::View;
 
 use crate::{
     App,
-    given::{Baseline, Given, Label, RenderedDigest},
+    last_applied::{DriftBaseline, LastApplied, RenderedDigest, RenderedLabel},
     renderer::Renderer,
     revision_template::RevisionTemplate,
-    site::{Running, Source},
-    workload::{Child, template_digest},
+    site_workload::{LastAppliedSource, RunningWorkload},
+    workload::{ChildWorkload, template_digest},
 };
 
 /// The answers are whole workloads, so a plan asks for few. The next one follows at once.
 const MAX_DRY_RUNS: usize = 16;
 
-pub(crate) struct Inspector<'a, 'r> {
+pub(crate) struct WorkloadInspector<'a, 'r> {
     app: &'a App<'a>,
     renderer: &'r Renderer<'a>,
     view: &'a View<'a>,
@@ -30,36 +30,43 @@ pub(crate) struct Inspector<'a, 'r> {
     pub(crate) is_unsure: bool,
 }
 
-impl<'a, 'r> Inspector<'a, 'r> {
+impl<'a, 'r> WorkloadInspector<'a, 'r> {
     pub(crate) fn new(app: &'a App<'a>, renderer: &'r Renderer<'a>, view: &'a View<'a>) -> Self {
         Self { app, renderer, view, dry_runs: 0, adoption_room: None, is_unsure: false }
     }
 
-    pub(crate) fn inspect(&mut self, child: &'a Child, pool: &Object<NodePool>) -> Running<'a> {
-        let (mut given, mut source) = self.recall(child, pool);
-        let baseline = child.baseline_digest(&given.baseline).cloned().or_else(|| self.rewrite(child, &given, pool));
+    pub(crate) fn inspect(&mut self, child: &'a ChildWorkload, pool: &Object<NodePool>) -> RunningWorkload<'a> {
+        let (mut applied, mut source) = self.last_applied(child, pool);
+        let baseline =
+            child.baseline_digest(&applied.baseline).cloned().or_else(|| self.rewrite(child, &applied, pool));
         let has_drifted = baseline.as_ref() != Some(child.template_digest());
         // Only the generation said which template is ours, and it no longer does.
-        if let (Baseline::AtGeneration(written), Some(digest)) = (&given.baseline, baseline)
+        if let (DriftBaseline::AtGeneration(written), Some(digest)) = (&applied.baseline, baseline)
             && *written != child.meta().generation
         {
-            (given.to_mut().baseline, source) = (Baseline::Digest(digest), Source::Unsaved);
+            (applied.to_mut().baseline, source) = (DriftBaseline::Digest(digest), LastAppliedSource::Unsaved);
         }
-        Running { child, given, source, has_drifted }
+        RunningWorkload { child, applied, source, has_drifted }
     }
 
-    fn recall(&mut self, child: &'a Child, pool: &Object<NodePool>) -> (Cow<'a, Given>, Source<'a>) {
+    fn last_applied(
+        &mut self,
+        child: &'a ChildWorkload,
+        pool: &Object<NodePool>,
+    ) -> (Cow<'a, LastApplied>, LastAppliedSource<'a>) {
         let history = self.renderer.history;
         let own = match child.label() {
-            Some(Label::Whole(given)) => return (Cow::Borrowed(given), Source::OwnLabel),
-            partial => partial.map(Label::rendered),
+            Some(RenderedLabel::Whole(applied)) => return (Cow::Borrowed(applied), LastAppliedSource::OwnLabel),
+            partial => partial.map(RenderedLabel::rendered),
         };
         let adopted = history.adopted_as(child).filter(|(label, _)| own.is_none_or(|own| own == label.rendered()));
         let (rendered, made_from) = match (adopted, own) {
-            (Some((Label::Whole(given), revision)), _) => return (Cow::Owned(given), Source::Adoptions(revision)),
-            (Some((Label::Rendered(rendered), revision)), _) => (rendered, history.template(revision)),
+            (Some((RenderedLabel::Whole(applied), revision)), _) => {
+                return (Cow::Owned(applied), LastAppliedSource::Adoptions(revision));
+            }
+            (Some((RenderedLabel::Rendered(rendered), revision)), _) => (rendered, history.template(revision)),
             (None, Some(own)) => (own.clone(), None),
-            (None, None) => self.presume(child, pool).unwrap_or((RenderedDigest::unknown(), None)),
+            (None, None) => self.presumed_digest(child, pool).unwrap_or((RenderedDigest::unknown(), None)),
         };
         let candidates = [Some(history.current.clone()), made_from, history.template(child.revision())];
         let gives_it = |template: &Arc<RevisionTemplate>| {
@@ -67,21 +74,28 @@ impl<'a, 'r> Inspector<'a, 'r> {
         };
         let content = candidates.into_iter().flatten().find(gives_it).map_or_else(
             || rendered.joined(),
-            |it| self.renderer.outline(&it, &it.inputs(pool).without_deferrable(), pool).content.digest.clone(),
+            |it| self.renderer.summary(&it, &it.inputs(pool).without_deferrable(), pool).content.digest.clone(),
         );
 
         let room = self.adoption_room.get_or_insert_with(|| history.adoption_room());
-        let source = if *room > 0 { Source::FirstSight } else { Source::Unsaved };
+        let source = if *room > 0 { LastAppliedSource::FirstSight } else { LastAppliedSource::Unsaved };
         *room = room.saturating_sub(1);
-        (Cow::Owned(Given { content, rendered, baseline: Baseline::Digest(child.template_digest().clone()) }), source)
+        (
+            Cow::Owned(LastApplied {
+                content,
+                rendered,
+                baseline: DriftBaseline::Digest(child.template_digest().clone()),
+            }),
+            source,
+        )
     }
 
     /// What a workload would have been given if we had made it from the revision that upstream did, and that revision.
     ///
     /// Its pod template may differ from our rendering in ways that must not restart it, so the two are never compared.
-    fn presume(
+    fn presumed_digest(
         &self,
-        child: &Child,
+        child: &ChildWorkload,
         pool: &Object<NodePool>,
     ) -> Option<(RenderedDigest, Option<Arc<RevisionTemplate>>)> {
         let (app, history) = (self.app, self.renderer.history);
@@ -103,13 +117,13 @@ impl<'a, 'r> Inspector<'a, 'r> {
 
     /// The template that the server returned for our write, where no manager was there to see it: from a dry run of the
     /// same write.
-    fn rewrite(&mut self, child: &Child, given: &Given, pool: &Object<NodePool>) -> Option<Digest> {
+    fn rewrite(&mut self, child: &ChildWorkload, applied: &LastApplied, pool: &Object<NodePool>) -> Option<Digest> {
         let template = self.renderer.history.template(child.revision()).filter(|_| !self.view.is_explaining());
         let rendering = template.and_then(|template| {
             let inputs = template.inputs(pool);
             let both = [inputs.without_deferrable(), inputs].into_iter();
             let mut renderings = both.filter_map(|inputs| template.render(&inputs, pool.meta.name()).ok());
-            renderings.find(|rendering| RenderedDigest::of(rendering).pods == given.rendered.pods)
+            renderings.find(|rendering| RenderedDigest::of(rendering).pods == applied.rendered.pods)
         });
         let Some(mut rendering) = rendering else {
             // It cannot be written again, so as at an adoption what is live is what counts.

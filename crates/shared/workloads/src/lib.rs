@@ -11,10 +11,12 @@
 //! [`revision`] also serves the controllers of DaemonSets and static pods.
 
 pub mod admission;
+pub mod checks;
 pub mod immutable;
 pub mod overrider;
 pub mod reasons;
 pub mod revision;
+pub mod status_rows;
 pub mod unknown_fields;
 
 mod app;

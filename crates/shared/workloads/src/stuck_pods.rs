@@ -8,11 +8,11 @@ use yurt_api::{Index, Kind, Object, json, keys::WORKLOAD_POOL, kind::POD, nodepo
 use yurt_runtime::{Change, Event, ObjectRef, Plan, Reconciler, Selection, View, Watch};
 
 use crate::{
-    evidence::Status,
-    given::Label,
+    evidence::CachedStatus,
+    last_applied::RenderedLabel,
     reasons,
-    site::is_online,
-    workload::{self, Child, StatefulSet},
+    site_workload::is_online,
+    workload::{self, ChildWorkload, StatefulSet},
 };
 
 /// No watch tells us of these pods, whose labels are not cached.
@@ -29,7 +29,7 @@ pub(crate) fn reconciler(owner: &'static Kind) -> Reconciler {
         set.meta.controller().filter(|controller| controller.is_a(owner)).map(|_| set.meta.key.clone())
     };
     Reconciler::new("stuck-pods", move |key, view| match view.get::<StatefulSet>(key) {
-        Some(set) if key_of(&set).is_some() => plan(&Child::StatefulSet(set), view),
+        Some(set) if key_of(&set).is_some() => plan(&ChildWorkload::StatefulSet(set), view),
         _ => Ok(Plan::new()),
     })
     .watch(
@@ -45,9 +45,9 @@ pub(crate) fn reconciler(owner: &'static Kind) -> Reconciler {
     }))
 }
 
-fn plan(set: &Child, view: &View<'_>) -> Result<Plan> {
+fn plan(set: &ChildWorkload, view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
-    let may_be_stuck = |status: &&Status| status.ready_replicas.max(status.updated_replicas) < status.replicas;
+    let may_be_stuck = |status: &&CachedStatus| status.ready_replicas.max(status.updated_replicas) < status.replicas;
     let Some((status, partition)) = set.status().filter(may_be_stuck).zip(set.spec().first_replaced()) else {
         return Ok(plan);
     };
@@ -77,18 +77,18 @@ fn plan(set: &Child, view: &View<'_>) -> Result<Plan> {
 }
 
 /// A workload that we only adopted, or that someone is working on by hand, is left to Kubernetes.
-fn has_our_template(set: &Child) -> bool {
+fn has_our_template(set: &ChildWorkload) -> bool {
     !set.meta().terminating
         && match set.label() {
-            Some(Label::Whole(given)) => {
-                set.baseline_digest(&given.baseline).is_none_or(|it| it == set.template_digest())
+            Some(RenderedLabel::Whole(applied)) => {
+                set.baseline_digest(&applied.baseline).is_none_or(|it| it == set.template_digest())
             }
-            Some(Label::Rendered(_)) => true,
+            Some(RenderedLabel::Rendered(_)) => true,
             None => false,
         }
 }
 
-fn is_abandoned(pod: &Pod<'_>, all: &[Pod<'_>], status: &Status) -> bool {
+fn is_abandoned(pod: &Pod<'_>, all: &[Pod<'_>], status: &CachedStatus) -> bool {
     if status.update_revision.is_empty() || pod.revision() == status.update_revision || !pod.is_down() {
         return false;
     }

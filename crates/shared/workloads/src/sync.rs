@@ -8,22 +8,22 @@ use std::{
 use anyhow::Result;
 use jiff::SignedDuration;
 use yurt_api::{Kind, condition::Readiness, nodepool::NodePool, rolloutpolicy::SiteStatus};
-use yurt_rollout::{Content, Decision, Layout, Rollout, Workload};
+use yurt_rollout::{Rollout, RolloutDecision, RolloutWorkload, SiteContent, WorkloadLayout};
 use yurt_runtime::{Change, Plan, Verb, View};
 
 use crate::{
-    App, RenderCache, Report, Summary,
-    assign::{Assignment, assign, not_chosen},
+    App, AppState, RenderCache, WorkloadState,
+    assign::{PoolAssignment, assign, not_chosen},
     claim::claim,
-    deferral::{self, Deferral},
-    history::History,
-    inspect::Inspector,
-    leftovers::Leftovers,
+    deferral::{self, FieldDeferral},
+    history::RevisionHistory,
+    inspect::WorkloadInspector,
+    leftovers::StatefulSetLeftovers,
     overrider, reasons,
     renderer::Renderer,
     revision_writes,
-    site::{SiteWorkload, Source},
-    workload::Child,
+    site_workload::{LastAppliedSource, SiteWorkload},
+    workload::ChildWorkload,
     write,
 };
 
@@ -33,27 +33,27 @@ const PAUSE_PER_POOL: Duration = Duration::from_micros(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Everything but the app's status, which its controller makes from the report.
-pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan, Report)> {
-    let (mut plan, mut report) = (Plan::new(), Report::new(app, view));
+pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan, AppState)> {
+    let (mut plan, mut state) = (Plan::new(), AppState::new(app, view));
     let kind = match app.check().and_then(|()| app.template()) {
         Ok((kind, ..)) => kind,
         Err(fault) => {
             plan.warn(app.subject(), reasons::INVALID_SPEC, format!("{fault}. Its workloads stay as they are"));
-            report.invalid = Some(fault);
-            return Ok((plan, report));
+            state.invalid = Some(fault);
+            return Ok((plan, state));
         }
     };
     let claim = claim(app, kind, view)?;
     let overrider = overrider::of(app, view);
-    report.overrider = overrider.as_ref().map(|overrider| overrider.meta.name().to_owned());
+    state.overrider = overrider.as_ref().map(|overrider| overrider.meta.name().to_owned());
     let entries = overrider.map(|overrider| overrider.entries.clone());
     let entries = entries.or_else(|| overrider::are_readable(app, view).then(Vec::new));
-    let history = History::new(app, claim.revisions, entries, view)?;
+    let history = RevisionHistory::new(app, claim.revisions, entries, view)?;
     let pools = app.chosen_pools(view);
     let assignment = assign(app, &claim.children, &pools, view);
 
     let renderer = Renderer::new(&history, cache, &app.meta.key);
-    let (mut inspector, mut deferral) = (Inspector::new(app, &renderer, view), Deferral::new(&renderer));
+    let (mut inspector, mut deferral) = (WorkloadInspector::new(app, &renderer, view), FieldDeferral::new(&renderer));
     let open = pools.iter().zip(&assignment.kept).filter(|(pool, _)| !assignment.covered.contains(pool.meta.name()));
     let sites: Vec<SiteWorkload<'_>> = open
         .map(|(pool, child)| {
@@ -70,43 +70,43 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
     revision_writes::add_stage(claim.changes, view, &mut plan)?;
     revision_writes::add_stage(history.store(adoptions(&sites, &history)), view, &mut plan)?;
     let decision = decide(app, kind, (&sites, &assignment), &renderer, view, &mut plan);
-    let changes = carry_out(app, &history, (&sites, &assignment), &decision, view, &mut report);
-    report.under_way = changes.iter().filter(|change| !change.events.is_empty()).map(Change::verb).collect();
+    let changes = carry_out(app, &history, (&sites, &assignment), &decision, view, &mut state);
+    state.under_way = changes.iter().filter(|change| !change.events.is_empty()).map(Change::verb).collect();
     plan.then_all(changes);
     plan.then_all(history.prune(&needed_revisions(&claim.children, &sites, &decision)));
 
-    report.pools = pools.iter().map(|pool| pool.meta.key.clone()).collect();
-    report.missing = sites.iter().filter(|site| site.running.is_none()).count();
-    report.leaving = assignment.leaving.len();
-    report.is_in_step =
-        assignment.unwanted.is_empty() && report.leaving == 0 && sites.iter().all(SiteWorkload::is_settled);
-    (report.revision, report.collisions) = (Some(history.current.revision.clone()), history.collisions);
-    report.rollout = Some((decision.fields(), decision.readiness));
-    report.warn(app, &mut plan);
+    state.pools = pools.iter().map(|pool| pool.meta.key.clone()).collect();
+    state.missing = sites.iter().filter(|site| site.running.is_none()).count();
+    state.leaving = assignment.leaving.len();
+    state.is_in_step =
+        assignment.unwanted.is_empty() && state.leaving == 0 && sites.iter().all(SiteWorkload::is_settled);
+    (state.revision, state.collisions) = (Some(history.current.revision.clone()), history.collisions);
+    state.rollout = Some((decision.fields(), decision.readiness));
+    state.warn(app, &mut plan);
     warn_of_strays(app, &assignment, &mut plan);
     deferral::warn(app, &sites, &mut plan);
     name_workloads(&mut plan.sites, &claim.children);
     renderer.keep(cache, &app.meta.key);
-    Ok((plan, report))
+    Ok((plan, state))
 }
 
 /// What the current revision's record of adoptions is to hold, if that has grown.
-fn adoptions(sites: &[SiteWorkload<'_>], history: &History<'_>) -> Option<BTreeMap<String, String>> {
+fn adoptions(sites: &[SiteWorkload<'_>], history: &RevisionHistory<'_>) -> Option<BTreeMap<String, String>> {
     let running = || sites.iter().filter_map(|site| site.running.as_ref());
-    running().find(|running| running.source == Source::FirstSight)?;
-    let sources = [Source::FirstSight, Source::Adoptions(&history.current.revision)];
+    running().find(|running| running.source == LastAppliedSource::FirstSight)?;
+    let sources = [LastAppliedSource::FirstSight, LastAppliedSource::Adoptions(&history.current.revision)];
     let adopted = running().filter(|running| sources.contains(&running.source));
-    Some(adopted.map(|it| (it.child.meta().name().to_owned(), it.given.to_text(it.child.revision()))).collect())
+    Some(adopted.map(|it| (it.child.meta().name().to_owned(), it.applied.to_text(it.child.revision()))).collect())
 }
 
 fn decide(
     app: &App<'_>,
     kind: &Kind,
-    (sites, assignment): (&[SiteWorkload<'_>], &Assignment<'_>),
+    (sites, assignment): (&[SiteWorkload<'_>], &PoolAssignment<'_>),
     renderer: &Renderer<'_>,
     view: &View<'_>,
     plan: &mut Plan,
-) -> Decision {
+) -> RolloutDecision {
     let history = renderer.history;
     let spec_digest = history.current.digest_without_replicas();
     let was_ready = || {
@@ -114,9 +114,9 @@ fn decide(
         Readiness::of(&app.status.conditions) == Some(Readiness::Ready)
             && reported.is_some_and(|reported| reported.digest_without_replicas() == spec_digest)
     };
-    let watches = [Child::watched_since(view, kind), view.watched_since::<NodePool>()];
-    let workload = Workload {
-        layout: Layout::Pools,
+    let watches = [ChildWorkload::watched_since(view, kind), view.watched_since::<NodePool>()];
+    let workload = RolloutWorkload {
+        layout: WorkloadLayout::Pools,
         revision: &history.current.revision,
         spec_digest: &spec_digest,
         targets: &sites.iter().map(SiteWorkload::as_target).collect::<Vec<_>>(),
@@ -132,25 +132,25 @@ fn decide(
 /// The writes to workloads. It notes each workload, and what cannot be done to it, in the report.
 fn carry_out(
     app: &App<'_>,
-    history: &History<'_>,
-    (sites, assignment): (&[SiteWorkload<'_>], &Assignment<'_>),
-    decision: &Decision,
+    history: &RevisionHistory<'_>,
+    (sites, assignment): (&[SiteWorkload<'_>], &PoolAssignment<'_>),
+    decision: &RolloutDecision,
     view: &View<'_>,
-    report: &mut Report,
+    state: &mut AppState,
 ) -> Vec<Change> {
-    let moves: BTreeMap<usize, &Content> = decision.moves.iter().map(|it| (it.target, &it.content)).collect();
-    let (mut changes, leftovers) = (Vec::new(), Leftovers::new(app, history, view));
+    let moves: BTreeMap<usize, &SiteContent> = decision.moves.iter().map(|it| (it.target, &it.content)).collect();
+    let (mut changes, leftovers) = (Vec::new(), StatefulSetLeftovers::new(app, history, view));
     for (position, site) in sites.iter().enumerate() {
         let content = moves.get(&position).copied();
         match write::change_for(app, history, site, content, &leftovers, view) {
             Ok(change) => changes.extend(change),
             Err(fault) => {
-                report.refuse(if site.running.is_some() { Verb::Patch } else { Verb::Create }, fault.to_string());
+                state.refuse(if site.running.is_some() { Verb::Patch } else { Verb::Create }, fault.to_string());
             }
         }
-        report.workloads.extend(Summary::of_site(site, content.is_some()));
+        state.workloads.extend(WorkloadState::of_site(site, content.is_some()));
     }
-    report.workloads.extend(assignment.strays.iter().map(|stray| Summary::of_stray(stray)));
+    state.workloads.extend(assignment.strays.iter().map(|stray| WorkloadState::of_stray(stray)));
     let removed = decision.removals.iter().flat_map(|position| &assignment.leaving[*position].1);
     changes.extend(removed.map(|child| write::delete(app, child, &not_chosen(child.pool()))));
     changes.extend(assignment.unwanted.iter().map(|(child, reason)| write::delete(app, child, reason)));
@@ -158,14 +158,14 @@ fn carry_out(
 }
 
 fn needed_revisions<'a>(
-    children: &'a [Child],
+    children: &'a [ChildWorkload],
     sites: &[SiteWorkload<'a>],
-    decision: &'a Decision,
+    decision: &'a RolloutDecision,
 ) -> BTreeSet<&'a str> {
     // A revision that a workload was made from says which keys to take back at its next update.
-    let mut needed: Vec<&str> = children.iter().map(Child::revision).collect();
+    let mut needed: Vec<&str> = children.iter().map(ChildWorkload::revision).collect();
     needed.extend(sites.iter().filter_map(|site| match site.running.as_ref()?.source {
-        Source::Adoptions(revision) => Some(revision),
+        LastAppliedSource::Adoptions(revision) => Some(revision),
         _ => None,
     }));
     needed.extend(decision.retained.iter().flat_map(|retained| &retained.revisions).map(AsRef::<str>::as_ref));
@@ -173,7 +173,7 @@ fn needed_revisions<'a>(
     needed.into_iter().collect()
 }
 
-fn warn_of_strays(app: &App<'_>, assignment: &Assignment<'_>, plan: &mut Plan) {
+fn warn_of_strays(app: &App<'_>, assignment: &PoolAssignment<'_>, plan: &mut Plan) {
     if let Some(stray) = assignment.strays.first() {
         let fact = "was made for a v1alpha1 topology entry that is not one existing pool, and is left alone";
         let message = format!("{} {fact}. Delete it to have one made for each listed pool", stray.subject());
@@ -181,11 +181,11 @@ fn warn_of_strays(app: &App<'_>, assignment: &Assignment<'_>, plan: &mut Plan) {
     }
 }
 
-fn name_workloads(sites: &mut [SiteStatus], children: &[Child]) {
+fn name_workloads(sites: &mut [SiteStatus], children: &[ChildWorkload]) {
     if sites.is_empty() {
         return;
     }
-    let by_pool: BTreeMap<&str, &Child> = children.iter().map(|child| (child.pool(), child)).collect();
+    let by_pool: BTreeMap<&str, &ChildWorkload> = children.iter().map(|child| (child.pool(), child)).collect();
     for site in sites {
         if let Some(child) = by_pool.get(site.pool.as_str()) {
             site.workload = Some(child.meta().name().into());

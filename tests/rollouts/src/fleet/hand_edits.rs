@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use yurt_api::kind::{DEPLOYMENT, POD, STATEFUL_SET};
 
-use super::Fleet;
+use super::SimulatedFleet;
 use crate::kubernetes::{daemon_set, key, name_of, stateful_set};
 
-impl Fleet {
+impl SimulatedFleet {
     /// Does nothing if the pool has no workload.
     pub(crate) fn edit_workload(&mut self, pool: &str, edit: impl FnOnce(&mut Value)) {
         let Some(mut workload) = self.workload_in(pool).cloned() else { return };

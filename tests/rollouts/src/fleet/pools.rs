@@ -8,13 +8,13 @@ use yurt_api::{
 };
 
 use super::{
-    Content, Fleet, SiteWrite, Workload,
+    PodContent, SimulatedFleet, SiteWrite, WorkloadKind,
     spec::{SELECTED, TAINT},
 };
 use crate::kubernetes::{key, name_of, pool_of, site_of, static_pod};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Pool {
+pub(crate) struct PoolSetup {
     /// It has the label that the workload selects.
     pub(crate) selected: bool,
     /// It has the label `tier=store`.
@@ -24,25 +24,25 @@ pub(crate) struct Pool {
     pub(crate) nodes: usize,
 }
 
-impl Default for Pool {
+impl Default for PoolSetup {
     fn default() -> Self {
         Self { selected: true, store: false, next: false, nodes: 1 }
     }
 }
 
-impl Fleet {
+impl SimulatedFleet {
     /// The pool itself, or its nodes.
     pub(crate) fn sites_in(&self, pool: &str) -> Vec<String> {
         match self.pools.get(pool) {
             None => Vec::new(),
-            Some(Pool { nodes, .. }) if self.workload.is_per_node() => {
+            Some(PoolSetup { nodes, .. }) if self.workload.is_per_node() => {
                 (0..*nodes).map(|number| format!("{pool}-{number}")).collect()
             }
             Some(_) => vec![pool.into()],
         }
     }
 
-    pub(crate) fn add_pool(&mut self, name: &str, pool: Pool) {
+    pub(crate) fn add_pool(&mut self, name: &str, pool: PoolSetup) {
         self.register_pool(name, pool);
         self.follow_labels();
         self.start_static_pods(name);
@@ -65,7 +65,7 @@ impl Fleet {
         self.settle();
     }
 
-    pub(crate) fn relabel(&mut self, name: &str, edit: impl FnOnce(&mut Pool)) {
+    pub(crate) fn relabel(&mut self, name: &str, edit: impl FnOnce(&mut PoolSetup)) {
         edit(self.pools.get_mut(name).unwrap());
         self.store_pool(name);
         self.follow_labels();
@@ -96,7 +96,7 @@ impl Fleet {
         all.extend(sites.into_iter().filter(|_| failing));
     }
 
-    pub(super) fn register_pool(&mut self, name: &str, pool: Pool) {
+    pub(super) fn register_pool(&mut self, name: &str, pool: PoolSetup) {
         self.pools.insert(name.into(), pool);
         self.store_pool(name);
         for site in self.sites_in(name) {
@@ -105,9 +105,9 @@ impl Fleet {
     }
 
     pub(super) fn start_static_pods(&mut self, pool: &str) {
-        if self.workload == Workload::StaticSet {
+        if self.workload == WorkloadKind::StaticSet {
             for site in self.sites_in(pool) {
-                let content = Content::of_pod(&static_pod::join(&mut self.cluster, &site));
+                let content = PodContent::of_pod(&static_pod::join(&mut self.cluster, &site));
                 self.writes.push(SiteWrite::Create { site, content });
             }
         }
@@ -120,7 +120,7 @@ impl Fleet {
             "tier": if pool.store { "store" } else { "other" },
             "channel": if pool.next { "next" } else { "stable" },
         });
-        let is_tainted = self.workload == Workload::AppDaemon && self.spec.tolerant_pool.as_deref() == Some(name);
+        let is_tainted = self.workload == WorkloadKind::AppDaemon && self.spec.tolerant_pool.as_deref() == Some(name);
         let spec = if is_tainted { json!({"taints": [{"key": TAINT, "effect": "NoSchedule"}]}) } else { json!({}) };
         let sites = self.sites_in(name);
         let ready = sites.iter().filter(|site| self.kubernetes.kubelets.is_online(site)).count();
@@ -140,7 +140,7 @@ impl Fleet {
 
     /// Keeps the overrider's list of pools in step with their labels.
     fn follow_labels(&mut self) {
-        if self.workload == Workload::AppDaemon {
+        if self.workload == WorkloadKind::AppDaemon {
             self.store_overrider();
         }
     }

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use yurt_api::kind::CONFIG_MAP;
 
-use super::Fleet;
+use super::SimulatedFleet;
 use crate::kubernetes::{key, name_of};
 
 const LABEL: &str = "fleet.yurtmanager.io/rollout-of";
 
-impl Fleet {
+impl SimulatedFleet {
     /// The first is the one that holds the status.
     pub(crate) fn records(&self) -> Vec<&Value> {
         self.cluster.list(CONFIG_MAP).into_iter().filter(|map| map["metadata"]["labels"][LABEL].is_string()).collect()

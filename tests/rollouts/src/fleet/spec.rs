@@ -6,7 +6,7 @@ use yurt_api::{Kind, kind::DAEMON_SET, yurtappdaemon, yurtappset, yurtstaticset}
 use crate::kubernetes::{NAME, NAMESPACE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Workload {
+pub(crate) enum WorkloadKind {
     /// A YurtAppSet of Deployments.
     Deployments,
     /// A YurtAppSet of StatefulSets.
@@ -17,7 +17,7 @@ pub(crate) enum Workload {
     StaticSet,
 }
 
-impl Workload {
+impl WorkloadKind {
     pub(crate) const ALL: [Self; 5] =
         [Self::Deployments, Self::StatefulSets, Self::AppDaemon, Self::DaemonSet, Self::StaticSet];
 
@@ -38,7 +38,7 @@ impl Workload {
 
 /// A StatefulSet's `updateStrategy`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Strategy {
+pub(crate) enum StatefulSetStrategy {
     #[default]
     RollingUpdate,
     /// A rolling update that leaves the first pod alone.
@@ -47,7 +47,7 @@ pub(crate) enum Strategy {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Spec {
+pub(crate) struct DesiredSpec {
     pub(crate) image: String,
     /// For the pools labelled `channel=next`.
     pub(crate) next_image: Option<String>,
@@ -56,7 +56,7 @@ pub(crate) struct Spec {
     /// `None` leaves them to an autoscaler.
     pub(crate) replicas: Option<usize>,
     pub(crate) lab_replicas: Option<usize>,
-    pub(crate) strategy: Strategy,
+    pub(crate) strategy: StatefulSetStrategy,
     /// The value of the label `fleet` that selects a pool.
     pub(crate) selector: &'static str,
     /// For the kinds that go node by node.
@@ -66,7 +66,7 @@ pub(crate) struct Spec {
 pub(super) const SELECTED: &str = "edge";
 pub(super) const TAINT: &str = "dedicated";
 
-impl Spec {
+impl DesiredSpec {
     pub(crate) fn of(image: &str) -> Self {
         Self {
             image: image.into(),
@@ -74,14 +74,14 @@ impl Spec {
             tolerant_pool: None,
             replicas: Some(2),
             lab_replicas: None,
-            strategy: Strategy::default(),
+            strategy: StatefulSetStrategy::default(),
             selector: SELECTED,
             max_unavailable: "100%",
         }
     }
 
     /// The workload's `spec`.
-    pub(super) fn to_json(&self, workload: Workload) -> Value {
+    pub(super) fn to_json(&self, workload: WorkloadKind) -> Value {
         let (pools, pods) = (json!({"matchLabels": {"fleet": self.selector}}), json!({"matchLabels": {"app": NAME}}));
         let pod = json!({
             "metadata": {"labels": {"app": NAME}},
@@ -96,23 +96,29 @@ impl Spec {
             json!({"nodepoolSelector": pools, "workload": workload, "revisionHistoryLimit": 2})
         };
         match workload {
-            Workload::Deployments => set("deploymentTemplate", template),
-            Workload::StatefulSets => {
+            WorkloadKind::Deployments => set("deploymentTemplate", template),
+            WorkloadKind::StatefulSets => {
                 template["spec"]["updateStrategy"] = match self.strategy {
-                    Strategy::RollingUpdate => json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 0}}),
-                    Strategy::Partition => json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 1}}),
-                    Strategy::OnDelete => json!({"type": "OnDelete"}),
+                    StatefulSetStrategy::RollingUpdate => {
+                        json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 0}})
+                    }
+                    StatefulSetStrategy::Partition => {
+                        json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 1}})
+                    }
+                    StatefulSetStrategy::OnDelete => json!({"type": "OnDelete"}),
                 };
                 set("statefulSetTemplate", template)
             }
-            Workload::AppDaemon => json!({
+            WorkloadKind::AppDaemon => json!({
                 "nodepoolSelector": pools,
                 "selector": pods,
                 "workloadTemplate": {"deploymentTemplate": template},
                 "revisionHistoryLimit": 2,
             }),
-            Workload::DaemonSet => json!({"selector": pods, "template": pod, "updateStrategy": {"type": "OnDelete"}}),
-            Workload::StaticSet => {
+            WorkloadKind::DaemonSet => {
+                json!({"selector": pods, "template": pod, "updateStrategy": {"type": "OnDelete"}})
+            }
+            WorkloadKind::StaticSet => {
                 let budget = self.max_unavailable.parse::<u32>().map_or(json!(self.max_unavailable), Value::from);
                 let strategy = json!({"type": "AdvancedRollingUpdate", "maxUnavailable": budget});
                 json!({"staticPodManifest": NAME, "upgradeStrategy": strategy, "template": pod})

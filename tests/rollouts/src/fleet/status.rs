@@ -3,7 +3,7 @@
 use serde_json::Value;
 use yurt_api::{json::text, kind::CONFIG_MAP, rolloutpolicy};
 
-use super::{Fleet, POLICY_NAME};
+use super::{POLICY_NAME, SimulatedFleet};
 use crate::kubernetes::{NAME, holds, key};
 
 /// As `state/reason`.
@@ -11,7 +11,7 @@ pub(crate) fn state_in(rollout: &Value) -> String {
     format!("{}/{}", text(&rollout["state"]), text(&rollout["reason"]))
 }
 
-impl Fleet {
+impl SimulatedFleet {
     /// The YurtAppSet, YurtAppDaemon, DaemonSet or YurtStaticSet.
     pub(crate) fn object(&self) -> &Value {
         self.cluster.get(self.workload.kind(), &key(NAME)).unwrap()

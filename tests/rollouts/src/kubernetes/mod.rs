@@ -26,14 +26,14 @@ pub(crate) const NAME: &str = "web";
 const REVISION_HASH: &str = "controller-revision-hash";
 
 #[derive(Default)]
-pub(crate) struct Kubernetes {
+pub(crate) struct SimulatedKubernetes {
     pub(crate) kubelets: Kubelets,
     pub(crate) deployments: DeploymentController,
     stateful_sets: StatefulSetController,
     node_servant: NodeServant,
 }
 
-impl Kubernetes {
+impl SimulatedKubernetes {
     pub(crate) fn step(&mut self, cluster: &mut Simulator) {
         self.kubelets.report_pods(cluster);
         for deployment in copies(cluster, DEPLOYMENT) {

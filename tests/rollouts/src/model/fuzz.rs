@@ -5,11 +5,11 @@ use std::{collections::BTreeMap, fmt::Write};
 use fastrand::Rng;
 
 use super::{
-    Outcome,
-    checker::{Breach, Rule},
+    ModelRunResult,
+    checker::{RolloutRule, RuleViolation},
     simulate,
 };
-use crate::fleet::Workload;
+use crate::fleet::WorkloadKind;
 
 const RUNS_PER_ROUND: usize = 8;
 /// Every round reaches these, or it has not tested much.
@@ -19,7 +19,7 @@ fn setting(variable: &str) -> u64 {
     std::env::var(variable).map_or(1, |text| text.trim().parse().unwrap())
 }
 
-fn check(workload: Workload) {
+fn check(workload: WorkloadKind) {
     let mut outcomes = Vec::new();
     for seed in (setting("YURT_FUZZ_SEED")..).take(setting("YURT_FUZZ_ROUNDS").try_into().unwrap()) {
         // Kinds that take the same steps would otherwise repeat each other's runs.
@@ -28,23 +28,23 @@ fn check(workload: Workload) {
             (0..RUNS_PER_ROUND).map(|run| (format!("seed {seed}, run {run}"), simulate(workload, random.fork())));
         outcomes.extend(runs);
     }
-    assert!(outcomes.iter().all(|(_, outcome)| outcome.breaches.is_empty()), "{}", report(&outcomes));
+    assert!(outcomes.iter().all(|(_, outcome)| outcome.violations.is_empty()), "{}", report(&outcomes));
     for state in EXPECTED_STATES {
         assert!(outcomes.iter().any(|(_, outcome)| outcome.states.contains(state)), "no run was ever {state}");
     }
 }
 
 /// How many runs broke each rule, and then each of those runs with its steps.
-fn report(outcomes: &[(String, Outcome)]) -> String {
+fn report(outcomes: &[(String, ModelRunResult)]) -> String {
     let mut text = String::new();
-    let mut counts = BTreeMap::<Rule, usize>::new();
-    for (run, outcome) in outcomes.iter().filter(|(_, outcome)| !outcome.breaches.is_empty()) {
+    let mut counts = BTreeMap::<RolloutRule, usize>::new();
+    for (run, outcome) in outcomes.iter().filter(|(_, outcome)| !outcome.violations.is_empty()) {
         text.push('\n');
-        for (rule, Breach { step, what }) in &outcome.breaches {
+        for (rule, RuleViolation { step, what }) in &outcome.violations {
             *counts.entry(*rule).or_default() += 1;
             writeln!(text, "{run}: {rule:?}, at step {step}: {what}").unwrap();
         }
-        let last = outcome.breaches.values().map(|breach| breach.step).max().unwrap();
+        let last = outcome.violations.values().map(|violation| violation.step).max().unwrap();
         writeln!(text, "{}", outcome.log[..outcome.log.len().min(last + 1)].join("\n")).unwrap();
     }
     format!("of {} runs, these broke a rule: {counts:?}\n{text}", outcomes.len())
@@ -52,25 +52,25 @@ fn report(outcomes: &[(String, Outcome)]) -> String {
 
 #[test]
 fn deployments_keep_the_rules() {
-    check(Workload::Deployments);
+    check(WorkloadKind::Deployments);
 }
 
 #[test]
 fn stateful_sets_keep_the_rules() {
-    check(Workload::StatefulSets);
+    check(WorkloadKind::StatefulSets);
 }
 
 #[test]
 fn app_daemons_keep_the_rules() {
-    check(Workload::AppDaemon);
+    check(WorkloadKind::AppDaemon);
 }
 
 #[test]
 fn daemon_sets_keep_the_rules() {
-    check(Workload::DaemonSet);
+    check(WorkloadKind::DaemonSet);
 }
 
 #[test]
 fn static_sets_keep_the_rules() {
-    check(Workload::StaticSet);
+    check(WorkloadKind::StaticSet);
 }

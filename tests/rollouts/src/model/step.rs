@@ -3,12 +3,12 @@
 use fastrand::Rng;
 use yurt_api::keys::ROLLOUT_POLICY;
 
-use super::{POOLS, Run, pool_named};
-use crate::fleet::{DEADLINE, POLICY_NAME, Pool, Spec, Strategy, TICK, Workload};
+use super::{ModelRun, POOLS, pool_named};
+use crate::fleet::{DEADLINE, DesiredSpec, POLICY_NAME, PoolSetup, StatefulSetStrategy, TICK, WorkloadKind};
 
 /// A `&str` is a pool, and a `u64` is seconds.
 #[derive(Clone, Debug)]
-pub(super) enum Step {
+pub(super) enum ModelStep {
     Run(u64),
     FreezeApiServer(u64),
     StopManager(u64),
@@ -19,7 +19,7 @@ pub(super) enum Step {
     Tolerate(Option<&'static str>),
     Scale(usize),
     ScaleLab(Option<usize>),
-    Strategy(Strategy),
+    Strategy(StatefulSetStrategy),
     SelectorMistyped(bool),
     RaiseMaxUnavailable,
     Retry,
@@ -50,9 +50,9 @@ pub(super) enum Step {
     LoseOneRecord(usize),
 }
 
-impl Step {
+impl ModelStep {
     /// `number` makes a new image's name.
-    pub(super) fn choose(run: &Run, number: usize, random: &mut Rng) -> Self {
+    pub(super) fn choose(run: &ModelRun, number: usize, random: &mut Rng) -> Self {
         loop {
             let step = match random.u8(..100) {
                 0..30 => Some(Self::Run(TICK * random.choice([1, 2, 4, 7, 12, 20]).unwrap())),
@@ -69,7 +69,7 @@ impl Step {
         }
     }
 
-    fn edit(run: &Run, number: usize, random: &mut Rng) -> Option<Self> {
+    fn edit(run: &ModelRun, number: usize, random: &mut Rng) -> Option<Self> {
         let workload = run.fleet.workload;
         let image = format!("{}:{number}", random.choice(["app", "app", "app", "broken", "broken", "lab-only"])?);
         Some(match random.u8(..20) {
@@ -81,14 +81,14 @@ impl Step {
             14..16 => Self::Tolerate(random.choice(POOLS).filter(|_| random.u8(..4) > 0)),
             16 => Self::Scale(random.usize(1..=3)),
             17 => Self::ScaleLab(Some(0)),
-            _ if workload == Workload::StatefulSets => {
-                Self::Strategy(random.choice([Strategy::OnDelete, Strategy::Partition])?)
+            _ if workload == WorkloadKind::StatefulSets => {
+                Self::Strategy(random.choice([StatefulSetStrategy::OnDelete, StatefulSetStrategy::Partition])?)
             }
             _ => return None,
         })
     }
 
-    fn change_of_pool(run: &Run, random: &mut Rng) -> Option<Self> {
+    fn change_of_pool(run: &ModelRun, random: &mut Rng) -> Option<Self> {
         let (fleet, name) = (&run.fleet, random.choice(POOLS)?);
         let has_tweaks = !fleet.workload.is_per_node();
         let Some(pool) = fleet.pools.get(name) else {
@@ -107,13 +107,13 @@ impl Step {
         })
     }
 
-    fn hand_edit(run: &Run, random: &mut Rng) -> Option<Self> {
+    fn hand_edit(run: &ModelRun, random: &mut Rng) -> Option<Self> {
         // The canary is where a hand edit can do most harm.
         let pool = if random.bool() { "lab" } else { random.choice(POOLS)? };
         let site = random.choice(run.fleet.sites_in(pool))?;
         match (run.fleet.workload, random.u8(..4)) {
-            (Workload::StaticSet, _) => None,
-            (Workload::DaemonSet, _) | (Workload::StatefulSets, 0) => {
+            (WorkloadKind::StaticSet, _) => None,
+            (WorkloadKind::DaemonSet, _) | (WorkloadKind::StatefulSets, 0) => {
                 run.fleet.kubernetes.kubelets.is_online(&site).then_some(Self::DeletePods(site))
             }
             (_, 0) => Some(Self::RolloutUndo(pool)),
@@ -131,7 +131,7 @@ impl Step {
     }
 
     /// Ends something that holds rollouts up. Without this, most runs would spend their time waiting.
-    fn relief(run: &Run, random: &mut Rng) -> Option<Self> {
+    fn relief(run: &ModelRun, random: &mut Rng) -> Option<Self> {
         let (fleet, holds) = (&run.fleet, &run.checker.holds);
         let kubelets = &fleet.kubernetes.kubelets;
         let mut steps: Vec<_> = kubelets.offline.iter().map(|site| Self::Online(site.clone(), true)).collect();
@@ -146,7 +146,10 @@ impl Step {
             (!fleet.pools.contains_key("lab"), Self::AddPool("lab", false)),
             (fleet.spec.selector == MISTYPED, Self::SelectorMistyped(false)),
             (fleet.spec.lab_replicas.is_some(), Self::ScaleLab(None)),
-            (fleet.spec.strategy != Strategy::RollingUpdate, Self::Strategy(Strategy::RollingUpdate)),
+            (
+                fleet.spec.strategy != StatefulSetStrategy::RollingUpdate,
+                Self::Strategy(StatefulSetStrategy::RollingUpdate),
+            ),
         ];
         steps.extend(others.into_iter().filter(|(applies, _)| *applies).map(|(_, step)| step));
         random.choice(steps)
@@ -165,7 +168,7 @@ impl Step {
         }
     }
 
-    pub(super) fn apply(&self, run: &mut Run) {
+    pub(super) fn apply(&self, run: &mut ModelRun) {
         let fleet = &mut run.fleet;
         match self.clone() {
             Self::Run(seconds) => fleet.run(seconds),
@@ -183,7 +186,7 @@ impl Step {
             Self::ScaleLab(replicas) => fleet.edit(|spec| spec.lab_replicas = replicas),
             Self::Strategy(strategy) => fleet.edit(|spec| spec.strategy = strategy),
             Self::SelectorMistyped(wrong) => {
-                fleet.edit(|spec| spec.selector = if wrong { MISTYPED } else { Spec::of("").selector });
+                fleet.edit(|spec| spec.selector = if wrong { MISTYPED } else { DesiredSpec::of("").selector });
             }
             Self::RaiseMaxUnavailable => fleet.edit(|spec| spec.max_unavailable = "100%"),
             Self::Retry => fleet.retry(),
@@ -194,7 +197,7 @@ impl Step {
                 fleet.annotate(ROLLOUT_POLICY, Some(if wrong { "carefull" } else { POLICY_NAME }))
             }
 
-            Self::AddPool(name, next) => fleet.add_pool(name, Pool { next, ..pool_named(name) }),
+            Self::AddPool(name, next) => fleet.add_pool(name, PoolSetup { next, ..pool_named(name) }),
             Self::RemovePool(name) => fleet.remove_pool(name),
             Self::Next(name, next) => fleet.relabel(name, |pool| pool.next = next),
             Self::Store(name, store) => fleet.relabel(name, |pool| pool.store = store),

@@ -3,22 +3,22 @@
 use serde_json::json;
 
 use super::*;
-use crate::fleet::{Pool, STARTUP, SiteWrite, Spec, TICK};
+use crate::fleet::{DesiredSpec, PoolSetup, STARTUP, SiteWrite, TICK};
 
-fn nineteen_pools() -> Fleet {
+fn nineteen_pools() -> SimulatedFleet {
     let shops: Vec<_> = (1..19).map(|number| format!("shop{number}")).collect();
     let names: Vec<_> = shops.iter().map(String::as_str).chain(["lab"]).collect();
-    Fleet::running(Workload::Deployments, &names)
+    SimulatedFleet::running(WorkloadKind::Deployments, &names)
 }
 
-fn workloads(fleet: &Fleet) -> usize {
+fn workloads(fleet: &SimulatedFleet) -> usize {
     fleet.sites().iter().filter(|site| site.live.is_some()).count()
 }
 
 #[test]
 fn pools_that_are_labelled_into_a_tweak_wait_for_the_canary() {
     for workload in PER_POOL {
-        let mut fleet = Fleet::running(workload, &["lab", "shop", "shop2"]);
+        let mut fleet = SimulatedFleet::running(workload, &["lab", "shop", "shop2"]);
         fleet.edit(|spec| spec.next_image = Some("broken".into()));
         fleet.run(LONG);
         for pool in ["lab", "shop", "shop2"] {
@@ -26,13 +26,13 @@ fn pools_that_are_labelled_into_a_tweak_wait_for_the_canary() {
             fleet.run(TICK);
         }
         fleet.run(LONG);
-        assert_stands(&fleet, "lab=broken shop=app:1 shop2=app:1", "Halted/Failed");
+        assert_images_and_state(&fleet, "lab=broken shop=app:1 shop2=app:1", "Halted/Failed");
     }
 }
 
 #[test]
 fn a_pools_taint_is_a_change_that_obeys_the_policy() {
-    let mut fleet = lab_and_shop(Workload::AppDaemon);
+    let mut fleet = lab_and_shop(WorkloadKind::AppDaemon);
     fleet.set_paused(true);
     fleet.edit(|spec| spec.tolerant_pool = Some("shop".into()));
     fleet.run(LONG);
@@ -46,9 +46,9 @@ fn a_pools_taint_is_a_change_that_obeys_the_policy() {
 #[test]
 fn a_first_install_applies_at_once() {
     for workload in PER_POOL {
-        let mut fleet = Fleet::new(workload, Spec::of("app:1"));
+        let mut fleet = SimulatedFleet::new(workload, DesiredSpec::of("app:1"));
         fleet.set_window_open(false);
-        fleet.install(["lab", "shop"].map(|name| (name, Pool::default())));
+        fleet.install(["lab", "shop"].map(|name| (name, PoolSetup::default())));
         assert_images(&fleet, "lab=app:1 shop=app:1");
         fleet.run(STARTUP);
         assert_eq!(fleet.state(), "Complete/Complete");
@@ -63,7 +63,7 @@ fn replicas_apply_at_once_and_clear_no_failure() {
         fleet.set_paused(true);
         fleet.edit(|spec| spec.replicas = Some(3));
         assert_eq!(["lab", "shop"].map(|pool| fleet.site_in(pool).replicas), [3, 3]);
-        assert_stands(&fleet, "lab=broken shop=app:1", "Halted/Failed");
+        assert_images_and_state(&fleet, "lab=broken shop=app:1", "Halted/Failed");
     }
 }
 
@@ -72,17 +72,17 @@ fn a_new_pool_gets_last_good_at_once_and_the_change_with_its_wave() {
     for workload in CAN_ROLL_BACK {
         let mut fleet = lab_and_shop(workload);
         fleet.release("app:2");
-        fleet.add_pool("shop2", Pool::default());
+        fleet.add_pool("shop2", PoolSetup::default());
         assert_images(&fleet, "lab=app:2 shop=app:1 shop2=app:1");
         fleet.run(LONG);
-        assert_stands(&fleet, "lab=app:2 shop=app:2 shop2=app:2", "Complete/Complete");
+        assert_images_and_state(&fleet, "lab=app:2 shop=app:2 shop2=app:2", "Complete/Complete");
     }
 }
 
 #[test]
 fn a_site_frees_its_share_of_the_budget_when_it_is_ready() {
-    for workload in Workload::ALL {
-        let mut fleet = Fleet::running(workload, &["lab", "lab2"]);
+    for workload in WorkloadKind::ALL {
+        let mut fleet = SimulatedFleet::running(workload, &["lab", "lab2"]);
         let wave = json!({"name": "canary", "pools": ["lab", "lab2"], "soak": "1h", "maxConcurrentPools": 1});
         fleet.edit_policy(&json!({"waves": [wave]}));
         fleet.release("app:2");
@@ -109,7 +109,7 @@ fn a_mistyped_selector_deletes_nothing_while_the_policy_is_paused() {
 #[test]
 fn a_removal_waits_for_the_window_unless_its_pool_is_gone() {
     for workload in PER_POOL {
-        let mut fleet = Fleet::running(workload, &["lab", "shop", "shop2"]);
+        let mut fleet = SimulatedFleet::running(workload, &["lab", "shop", "shop2"]);
         fleet.set_window_open(false);
         fleet.relabel("shop", |pool| pool.selected = false);
         fleet.remove_pool("shop2");
@@ -118,7 +118,7 @@ fn a_removal_waits_for_the_window_unless_its_pool_is_gone() {
         assert_eq!(fleet.state(), "Waiting/OutsideWindow");
 
         fleet.set_window_open(true);
-        assert_stands(&fleet, "lab=app:1", "Complete/Complete");
+        assert_images_and_state(&fleet, "lab=app:1", "Complete/Complete");
     }
 }
 
@@ -140,9 +140,9 @@ fn none_of_too_many_removals_goes_until_the_limit_is_raised() {
 
 #[test]
 fn a_new_pool_that_has_just_been_updated_waits_for_its_wave_with_the_next_change() {
-    let spec = Spec { next_image: Some("app:next".into()), ..Spec::of("app:1") };
-    let mut fleet = Fleet::new(Workload::Deployments, spec).installed_in(&["lab"]);
-    fleet.add_pool("shop", Pool { next: true, ..Pool::default() });
+    let spec = DesiredSpec { next_image: Some("app:next".into()), ..DesiredSpec::of("app:1") };
+    let mut fleet = SimulatedFleet::new(WorkloadKind::Deployments, spec).installed_in(&["lab"]);
+    fleet.add_pool("shop", PoolSetup { next: true, ..PoolSetup::default() });
     fleet.edit(|spec| spec.next_image = None);
     assert_images(&fleet, "lab=app:1 shop=app:1");
     fleet.release("broken");

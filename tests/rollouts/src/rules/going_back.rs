@@ -1,13 +1,13 @@
 //! Rule 4: a failed or withdrawn change goes nowhere, and going back is immediate.
 
 use super::*;
-use crate::fleet::{Pool, STARTUP, SiteWrite, TICK};
+use crate::fleet::{PoolSetup, STARTUP, SiteWrite, TICK};
 use yurt_api::keys::ROLLOUT_POLICY;
 
 #[test]
 fn a_withdrawn_change_reaches_neither_a_new_pool_nor_one_that_returns() {
     for workload in CAN_ROLL_BACK {
-        let fleet = Fleet::running(workload, &["dark", "depot", "lab", "shop"]);
+        let fleet = SimulatedFleet::running(workload, &["dark", "depot", "lab", "shop"]);
         let mut fleet = with_second_wave(fleet, &["dark", "new", "shop"]);
         fleet.set_online("dark", false);
         complete_release(&mut fleet, "app:2");
@@ -16,10 +16,10 @@ fn a_withdrawn_change_reaches_neither_a_new_pool_nor_one_that_returns() {
 
         fleet.release("app:2");
         fleet.writes.clear();
-        fleet.add_pool("new", Pool::default());
+        fleet.add_pool("new", PoolSetup::default());
         fleet.set_online("dark", true);
         fleet.run(LONG);
-        assert_stands(&fleet, "dark=app:2 depot=app:2 lab=app:2 new=app:2 shop=app:2", "Complete/Complete");
+        assert_images_and_state(&fleet, "dark=app:2 depot=app:2 lab=app:2 new=app:2 shop=app:2", "Complete/Complete");
         for write in &fleet.writes {
             if let SiteWrite::Create { content, .. } | SiteWrite::Update { content, .. } = write {
                 assert_eq!(content.image, "app:2", "{workload:?}: {write:?}");
@@ -30,7 +30,7 @@ fn a_withdrawn_change_reaches_neither_a_new_pool_nor_one_that_returns() {
 
 #[test]
 fn a_return_to_last_good_during_a_soak_waits_for_no_window() {
-    for workload in Workload::ALL {
+    for workload in WorkloadKind::ALL {
         let mut fleet = lab_and_shop(workload);
         fleet.release("app:2");
         fleet.run_until(|fleet| fleet.state() == "Progressing/Soaking");
@@ -43,7 +43,7 @@ fn a_return_to_last_good_during_a_soak_waits_for_no_window() {
 
 #[test]
 fn a_return_to_last_good_after_a_halt_is_held_only_by_a_pause() {
-    for workload in Workload::ALL {
+    for workload in WorkloadKind::ALL {
         let mut fleet = lab_and_shop(workload);
         fleet.release("lab-only");
         fleet.run(LONG);
@@ -91,7 +91,7 @@ fn a_tweak_for_one_store_does_not_release_the_failed_template() {
 
 #[test]
 fn failed_content_stays_held_when_the_spec_leaves_it_and_comes_back() {
-    for workload in Workload::ALL {
+    for workload in WorkloadKind::ALL {
         let mut fleet = lab_and_shop(workload);
         release_broken(&mut fleet);
         complete_release(&mut fleet, "app:2");
@@ -99,12 +99,12 @@ fn failed_content_stays_held_when_the_spec_leaves_it_and_comes_back() {
         fleet.release("broken");
         fleet.run(LONG);
         assert_nothing_moved(&fleet);
-        assert_stands(&fleet, "lab=app:2 shop=app:2", "Halted/Failed");
+        assert_images_and_state(&fleet, "lab=app:2 shop=app:2", "Halted/Failed");
     }
 }
 
 /// `app:2` has failed in `lab`, which has recovered since. Then the policy annotation is changed.
-fn halted_and_annotated(workload: Workload, policy: Option<&str>) -> Fleet {
+fn halted_and_annotated(workload: WorkloadKind, policy: Option<&str>) -> SimulatedFleet {
     let mut fleet = lab_and_shop(workload);
     fleet.set_failing("lab", true);
     fleet.release("app:2");
@@ -126,7 +126,7 @@ fn halted_and_annotated(workload: Workload, policy: Option<&str>) -> Fleet {
 
 #[test]
 fn without_its_policy_annotation_a_halted_workload_is_held_until_a_retry() {
-    for workload in Workload::ALL {
+    for workload in WorkloadKind::ALL {
         let mut fleet = halted_and_annotated(workload, None);
         fleet.retry();
         fleet.run(STARTUP);
@@ -136,7 +136,7 @@ fn without_its_policy_annotation_a_halted_workload_is_held_until_a_retry() {
 
 #[test]
 fn without_its_policy_annotation_a_halted_workload_takes_a_new_revision() {
-    for workload in Workload::ALL {
+    for workload in WorkloadKind::ALL {
         let mut fleet = halted_and_annotated(workload, None);
         fleet.release("app:3");
         fleet.run(TICK);
@@ -146,21 +146,21 @@ fn without_its_policy_annotation_a_halted_workload_takes_a_new_revision() {
 
 #[test]
 fn a_misspelt_policy_name_releases_no_failed_revision() {
-    for workload in Workload::ALL {
+    for workload in WorkloadKind::ALL {
         let mut fleet = halted_and_annotated(workload, Some("carefull"));
         fleet.annotate(ROLLOUT_POLICY, Some(crate::fleet::POLICY_NAME));
         fleet.run(LONG);
-        assert_stands(&fleet, "lab=app:2 shop=app:1", "Halted/Failed");
+        assert_images_and_state(&fleet, "lab=app:2 shop=app:1", "Halted/Failed");
     }
 }
 
-fn deleted_pods(fleet: &Fleet) -> Vec<&SiteWrite> {
+fn deleted_pods(fleet: &SimulatedFleet) -> Vec<&SiteWrite> {
     fleet.writes.iter().filter(|write| matches!(write, SiteWrite::DeletePod { .. })).collect()
 }
 
 #[test]
 fn a_stateful_set_is_rolled_back_once_its_stuck_pod_is_replaced_and_ready() {
-    let mut fleet = rolling_back(lab_and_shop(Workload::StatefulSets));
+    let mut fleet = rolling_back(lab_and_shop(WorkloadKind::StatefulSets));
     fleet.release("broken");
     fleet.run_until(|fleet| fleet.site_in("lab").has("app:1"));
     assert_eq!(fleet.state(), "Halted/RollingBack");
@@ -171,7 +171,7 @@ fn a_stateful_set_is_rolled_back_once_its_stuck_pod_is_replaced_and_ready() {
 
 #[test]
 fn a_fix_replaces_a_stateful_sets_stuck_pod() {
-    let mut fleet = lab_and_shop(Workload::StatefulSets);
+    let mut fleet = lab_and_shop(WorkloadKind::StatefulSets);
     release_broken(&mut fleet);
     assert_eq!(fleet.site_in("lab").pod_images, ["app:1", "broken"]);
     complete_release(&mut fleet, "app:2");
@@ -196,7 +196,7 @@ fn going_back_is_still_immediate_after_the_record_is_lost() {
 
 #[test]
 fn a_lost_record_does_not_end_a_rollback_early() {
-    let mut fleet = rolling_back(lab_and_shop(Workload::StatefulSets));
+    let mut fleet = rolling_back(lab_and_shop(WorkloadKind::StatefulSets));
     fleet.release("broken");
     fleet.run_until(|fleet| fleet.state() == "Halted/RollingBack");
     fleet.lose_records();

@@ -3,17 +3,17 @@
 use serde_json::json;
 
 use super::*;
-use crate::fleet::{Pool, Spec, TICK};
+use crate::fleet::{DesiredSpec, PoolSetup, TICK};
 
 /// All on `app:2` but `dark`, and `shop` has stopped being ready. Also the records from before, and from half way.
-fn on_v2_with_a_dark_pool(workload: Workload) -> (Fleet, [Vec<serde_json::Value>; 2]) {
-    let mut fleet = rolling_back(Fleet::running(workload, &["dark", "lab", "shop"]));
+fn on_v2_with_a_dark_pool(workload: WorkloadKind) -> (SimulatedFleet, [Vec<serde_json::Value>; 2]) {
+    let mut fleet = rolling_back(SimulatedFleet::running(workload, &["dark", "lab", "shop"]));
     fleet.set_online("dark", false);
     let before = fleet.back_up_records();
     fleet.release("app:2");
     fleet.run_until(|fleet| fleet.site_in("shop").has("app:2"));
     let half_way = fleet.back_up_records();
-    fleet.run_until(Fleet::is_complete);
+    fleet.run_until(SimulatedFleet::is_complete);
     fleet.set_failing("shop", true);
     fleet.run(TICK);
     fleet.writes.clear();
@@ -22,7 +22,7 @@ fn on_v2_with_a_dark_pool(workload: Workload) -> (Fleet, [Vec<serde_json::Value>
 
 #[test]
 fn last_good_advances_when_the_last_wave_passes() {
-    for workload in Workload::ALL {
+    for workload in WorkloadKind::ALL {
         let mut fleet = lab_and_shop(workload);
         let first = fleet.rollout()["revision"].clone();
         fleet.release("app:2");
@@ -49,7 +49,7 @@ fn nothing_moves_when_the_record_is_deleted() {
 fn nothing_moves_when_an_older_record_is_restored_or_copied_in() {
     for workload in CAN_ROLL_BACK {
         for (bring_back, age) in
-            [Fleet::restore_records, Fleet::copy_in_records].iter().flat_map(|it| [(it, 0), (it, 1)])
+            [SimulatedFleet::restore_records, SimulatedFleet::copy_in_records].iter().flat_map(|it| [(it, 0), (it, 1)])
         {
             let (mut fleet, backups) = on_v2_with_a_dark_pool(workload);
             bring_back(&mut fleet, &backups[age]);
@@ -70,7 +70,7 @@ fn a_failure_outlives_its_record() {
             fleet.restore_records(backup);
             fleet.run(LONG);
             assert_nothing_moved(&fleet);
-            assert_stands(&fleet, "lab=app:1 shop=app:1", "RolledBack/Failed");
+            assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "RolledBack/Failed");
         }
     }
 }
@@ -78,40 +78,40 @@ fn a_failure_outlives_its_record() {
 #[test]
 fn a_broken_first_install_is_nothing_to_roll_back_to() {
     for workload in CAN_ROLL_BACK {
-        let mut fleet = rolling_back(Fleet::new(workload, Spec::of("broken")));
-        fleet.install(["lab", "shop"].map(|name| (name, Pool::default())));
+        let mut fleet = rolling_back(SimulatedFleet::new(workload, DesiredSpec::of("broken")));
+        fleet.install(["lab", "shop"].map(|name| (name, PoolSetup::default())));
         fleet.run(LONG);
         fleet.set_failing("shop", true);
         fleet.release("app:2");
         fleet.run(2 * LONG);
-        assert_stands(&fleet, "lab=app:2 shop=app:2", "Halted/Failed");
+        assert_images_and_state(&fleet, "lab=app:2 shop=app:2", "Halted/Failed");
         assert_eq!(fleet.rollout()["lastGoodRevision"], "");
     }
 }
 
 #[test]
 fn time_that_the_manager_could_not_see_counts_for_no_deadline() {
-    for workload in Workload::ALL {
-        for go_blind in [Fleet::freeze_api_server, Fleet::stop_manager_for] {
+    for workload in WorkloadKind::ALL {
+        for go_blind in [SimulatedFleet::freeze_api_server, SimulatedFleet::stop_manager_for] {
             let mut fleet = rolling_back(lab_and_shop(workload));
             fleet.release("app:2");
             go_blind(&mut fleet, LONG);
             fleet.run(LONG);
-            assert_stands(&fleet, "lab=app:2 shop=app:2", "Complete/Complete");
+            assert_images_and_state(&fleet, "lab=app:2 shop=app:2", "Complete/Complete");
         }
     }
 }
 
 #[test]
 fn time_that_the_manager_could_not_see_counts_for_no_soak() {
-    for workload in Workload::ALL {
-        for go_blind in [Fleet::freeze_api_server, Fleet::stop_manager_for] {
+    for workload in WorkloadKind::ALL {
+        for go_blind in [SimulatedFleet::freeze_api_server, SimulatedFleet::stop_manager_for] {
             let mut fleet = lab_and_shop(workload);
             fleet.release("app:2");
             fleet.run_until(|fleet| fleet.state() == "Progressing/Soaking");
             go_blind(&mut fleet, LONG);
             fleet.run(SOAK / 2);
-            assert_stands(&fleet, "lab=app:2 shop=app:1", "Progressing/Soaking");
+            assert_images_and_state(&fleet, "lab=app:2 shop=app:1", "Progressing/Soaking");
         }
     }
 }
@@ -119,7 +119,7 @@ fn time_that_the_manager_could_not_see_counts_for_no_soak() {
 #[test]
 fn a_site_on_an_overtaken_change_is_not_set_back_when_the_record_is_lost() {
     for workload in CAN_ROLL_BACK {
-        let mut fleet = with_second_wave(Fleet::running(workload, &["depot", "lab", "shop"]), &["shop"]);
+        let mut fleet = with_second_wave(SimulatedFleet::running(workload, &["depot", "lab", "shop"]), &["shop"]);
         fleet.release("app:2");
         fleet.run_until(|fleet| fleet.site_in("shop").available_image() == Some("app:2"));
         fleet.release("app:3");
@@ -130,10 +130,10 @@ fn a_site_on_an_overtaken_change_is_not_set_back_when_the_record_is_lost() {
 
 #[test]
 fn a_relabelled_pool_still_waits_for_its_wave_when_the_record_is_lost() {
-    let mut fleet = Fleet::running(Workload::Deployments, &["depot", "lab", "shop"]);
+    let mut fleet = SimulatedFleet::running(WorkloadKind::Deployments, &["depot", "lab", "shop"]);
     fleet.relabel("shop", |pool| pool.next = true);
     fleet.edit(|spec| spec.next_image = Some("app:next".into()));
-    fleet.run_until(Fleet::is_complete);
+    fleet.run_until(SimulatedFleet::is_complete);
     fleet.release("app:2");
     fleet.relabel("depot", |pool| pool.next = true);
     fleet.lose_records();
@@ -142,10 +142,10 @@ fn a_relabelled_pool_still_waits_for_its_wave_when_the_record_is_lost() {
 
 #[test]
 fn a_relabelled_pool_stays_when_what_it_runs_is_lost_with_the_record() {
-    let mut fleet = Fleet::running(Workload::Deployments, &["depot", "lab", "shop"]);
+    let mut fleet = SimulatedFleet::running(WorkloadKind::Deployments, &["depot", "lab", "shop"]);
     fleet.relabel("shop", |pool| pool.next = true);
     fleet.edit(|spec| spec.next_image = Some("app:next".into()));
-    fleet.run_until(Fleet::is_complete);
+    fleet.run_until(SimulatedFleet::is_complete);
     fleet.release("app:2");
     fleet.relabel("shop", |pool| pool.next = false);
     fleet.lose_records();
@@ -155,8 +155,8 @@ fn a_relabelled_pool_stays_when_what_it_runs_is_lost_with_the_record() {
 
 #[test]
 fn a_fix_that_is_overtaken_in_its_soak_is_not_last_good() {
-    for workload in Workload::ALL {
-        let mut fleet = Fleet::new(workload, Spec::of("broken")).installed_in(&["lab"]);
+    for workload in WorkloadKind::ALL {
+        let mut fleet = SimulatedFleet::new(workload, DesiredSpec::of("broken")).installed_in(&["lab"]);
         fleet.release("app:2");
         fleet.run_until(|fleet| fleet.state() == "Progressing/Soaking");
         fleet.lose_records();
@@ -167,7 +167,7 @@ fn a_fix_that_is_overtaken_in_its_soak_is_not_last_good() {
 
 #[test]
 fn a_pool_that_moves_into_a_passed_wave_must_still_prove_its_own_image() {
-    let mut fleet = Fleet::running(Workload::Deployments, &["depot", "lab", "shop"]);
+    let mut fleet = SimulatedFleet::running(WorkloadKind::Deployments, &["depot", "lab", "shop"]);
     let stores = json!({"name": "stores", "pools": ["shop"], "nodepoolSelector": {"matchLabels": {"tier": "store"}}});
     fleet.edit_policy(&json!({"waves": [{"name": "canary", "pools": ["lab"]}, stores]}));
     fleet.relabel("depot", |pool| pool.next = true);
@@ -177,5 +177,5 @@ fn a_pool_that_moves_into_a_passed_wave_must_still_prove_its_own_image() {
     fleet.relabel("depot", |pool| pool.store = true);
     assert_eq!(fleet.rollout()["lastGoodRevision"], first);
     fleet.run(LONG);
-    assert_stands(&fleet, "depot=broken lab=app:2 shop=app:2", "Halted/Failed");
+    assert_images_and_state(&fleet, "depot=broken lab=app:2 shop=app:2", "Halted/Failed");
 }

@@ -10,26 +10,26 @@ mod status;
 
 use serde_json::json;
 
-use crate::fleet::{DEADLINE, Fleet, SOAK, Workload};
+use crate::fleet::{DEADLINE, SOAK, SimulatedFleet, WorkloadKind};
 
 /// Time enough for any soak to end, and for any deadline to pass.
 const LONG: u64 = 3 * DEADLINE;
-const PER_POOL: [Workload; 3] = [Workload::Deployments, Workload::StatefulSets, Workload::AppDaemon];
+const PER_POOL: [WorkloadKind; 3] = [WorkloadKind::Deployments, WorkloadKind::StatefulSets, WorkloadKind::AppDaemon];
 /// A DaemonSet has one template, so only its spec can take it back.
-const CAN_ROLL_BACK: [Workload; 4] =
-    [Workload::Deployments, Workload::StatefulSets, Workload::AppDaemon, Workload::StaticSet];
+const CAN_ROLL_BACK: [WorkloadKind; 4] =
+    [WorkloadKind::Deployments, WorkloadKind::StatefulSets, WorkloadKind::AppDaemon, WorkloadKind::StaticSet];
 
-fn lab_and_shop(workload: Workload) -> Fleet {
-    Fleet::running(workload, &["lab", "shop"])
+fn lab_and_shop(workload: WorkloadKind) -> SimulatedFleet {
+    SimulatedFleet::running(workload, &["lab", "shop"])
 }
 
-fn rolling_back(mut fleet: Fleet) -> Fleet {
+fn rolling_back(mut fleet: SimulatedFleet) -> SimulatedFleet {
     fleet.edit_policy(&json!({"onFailure": "Rollback"}));
     fleet
 }
 
 /// The canary, then these pools, then the rest. Both waves soak.
-fn with_second_wave(mut fleet: Fleet, pools: &[&str]) -> Fleet {
+fn with_second_wave(mut fleet: SimulatedFleet, pools: &[&str]) -> SimulatedFleet {
     let soak = format!("{SOAK}s");
     let waves =
         json!([{"name": "canary", "pools": ["lab"], "soak": soak}, {"name": "stores", "pools": pools, "soak": soak}]);
@@ -37,12 +37,12 @@ fn with_second_wave(mut fleet: Fleet, pools: &[&str]) -> Fleet {
     fleet
 }
 
-fn complete_release(fleet: &mut Fleet, image: &str) {
+fn complete_release(fleet: &mut SimulatedFleet, image: &str) {
     fleet.release(image);
-    fleet.run_until(Fleet::is_complete);
+    fleet.run_until(SimulatedFleet::is_complete);
 }
 
-fn release_broken(fleet: &mut Fleet) {
+fn release_broken(fleet: &mut SimulatedFleet) {
     fleet.release("broken");
     fleet.run(LONG);
     assert_eq!(fleet.rollout()["reason"], "Failed", "{:?}", fleet.workload);
@@ -51,23 +51,23 @@ fn release_broken(fleet: &mut Fleet) {
 
 /// The live images, and `state/reason`.
 #[track_caller]
-fn assert_stands(fleet: &Fleet, images: &str, state: &str) {
+fn assert_images_and_state(fleet: &SimulatedFleet, images: &str, state: &str) {
     let (found, rollout) = ((fleet.images(), fleet.state()), fleet.rollout());
     assert_eq!((found.0.as_str(), found.1.as_str()), (images, state), "{:?}: {rollout}", fleet.workload);
 }
 
 #[track_caller]
-fn assert_images(fleet: &Fleet, images: &str) {
+fn assert_images(fleet: &SimulatedFleet, images: &str) {
     assert_eq!(fleet.images(), images, "{:?}: {}", fleet.workload, fleet.rollout());
 }
 
 #[track_caller]
-fn assert_nothing_moved(fleet: &Fleet) {
+fn assert_nothing_moved(fleet: &SimulatedFleet) {
     assert_eq!(fleet.writes, [], "{:?}: {}", fleet.workload, fleet.rollout());
 }
 
 #[track_caller]
-fn assert_message_names(fleet: &Fleet, word: &str) {
+fn assert_message_names(fleet: &SimulatedFleet, word: &str) {
     let rollout = fleet.rollout();
     assert!(yurt_api::json::text(&rollout["message"]).contains(word), "{word} is not in {rollout}");
 }

@@ -2,15 +2,15 @@
 
 use super::*;
 use crate::{
-    fleet::{Pool, STARTUP, Spec, TICK},
+    fleet::{DesiredSpec, PoolSetup, STARTUP, TICK},
     kubernetes::holds,
 };
 
 /// A DaemonSet's status is Kubernetes' own.
-const WITH_CONDITIONS: [Workload; 4] = CAN_ROLL_BACK;
+const WITH_CONDITIONS: [WorkloadKind; 4] = CAN_ROLL_BACK;
 
 #[track_caller]
-fn assert_readiness(fleet: &Fleet, expected: &str) {
+fn assert_readiness(fleet: &SimulatedFleet, expected: &str) {
     let object = fleet.object();
     assert_eq!(fleet.readiness(), expected, "{:?}: {}", fleet.workload, object["status"]);
     assert_eq!(object["status"]["observedGeneration"], object["metadata"]["generation"]);
@@ -22,8 +22,8 @@ fn assert_readiness(fleet: &Fleet, expected: &str) {
 #[test]
 fn a_new_workload_is_reconciling_until_a_site_is_available() {
     for workload in WITH_CONDITIONS {
-        let mut fleet = Fleet::new(workload, Spec::of("app:1"));
-        fleet.install(["lab", "shop"].map(|name| (name, Pool::default())));
+        let mut fleet = SimulatedFleet::new(workload, DesiredSpec::of("app:1"));
+        fleet.install(["lab", "shop"].map(|name| (name, PoolSetup::default())));
         assert_readiness(&fleet, "Reconciling");
         fleet.run(STARTUP);
         assert_readiness(&fleet, "Ready");
@@ -33,8 +33,8 @@ fn a_new_workload_is_reconciling_until_a_site_is_available() {
 #[test]
 fn a_broken_first_install_is_never_ready_and_stalls_at_the_deadline() {
     for workload in WITH_CONDITIONS {
-        let mut fleet = Fleet::new(workload, Spec::of("broken"));
-        fleet.install(["lab", "shop"].map(|name| (name, Pool::default())));
+        let mut fleet = SimulatedFleet::new(workload, DesiredSpec::of("broken"));
+        fleet.install(["lab", "shop"].map(|name| (name, PoolSetup::default())));
         fleet.run(DEADLINE - TICK);
         assert_readiness(&fleet, "Reconciling");
         fleet.run(2 * TICK);
@@ -56,7 +56,7 @@ fn a_rolled_back_workload_is_stalled_although_every_pod_is_ready() {
 #[test]
 fn app_ready_is_false_while_a_quota_refuses_every_new_pod() {
     for has_policy in [true, false] {
-        let mut fleet = lab_and_shop(Workload::Deployments);
+        let mut fleet = lab_and_shop(WorkloadKind::Deployments);
         if !has_policy {
             fleet.annotate(yurt_api::keys::ROLLOUT_POLICY, None);
         }
@@ -73,7 +73,7 @@ fn app_ready_is_false_while_a_quota_refuses_every_new_pod() {
 fn windows_pauses_and_soaks_are_reconciling() {
     for workload in WITH_CONDITIONS {
         let mut fleet = lab_and_shop(workload);
-        let assert_waits = |fleet: &Fleet, state: &str| {
+        let assert_waits = |fleet: &SimulatedFleet, state: &str| {
             assert_eq!(fleet.state(), state);
             assert_readiness(fleet, "Reconciling");
             assert!(!holds(fleet.object(), "AppReady"));
@@ -96,7 +96,7 @@ fn windows_pauses_and_soaks_are_reconciling() {
 #[test]
 fn ready_needs_every_online_site_and_no_offline_one() {
     for workload in WITH_CONDITIONS {
-        let mut fleet = Fleet::running(workload, &["dark", "lab", "shop"]);
+        let mut fleet = SimulatedFleet::running(workload, &["dark", "lab", "shop"]);
         fleet.set_online("dark", false);
         complete_release(&mut fleet, "app:2");
         assert_eq!(fleet.readiness(), "Ready", "{workload:?}");

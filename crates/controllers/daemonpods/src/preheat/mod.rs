@@ -19,7 +19,7 @@ use yurt_kubernetes::cached::{
 use yurt_node_upgrade::{ConditionEdit, HelperPodResources, static_set_of};
 use yurt_runtime::{
     Change, Controller, Declaration, FetchPending, Grant, ManagerSettings, Plan, Reconciler, Selection, Verb, View,
-    Watch,
+    Watch, checks::Check,
 };
 
 use self::job::CachedJob;
@@ -36,6 +36,7 @@ impl Controller for ImagePreheat {
     const ALIASES: &'static [&'static str] = &["imagepreheat"];
     const ABOUT: &'static str = "Pulls a pod's next images onto its node when yurthub asks";
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_node_upgrade::reasons::REPORTS];
+    const CHECKS: &'static [Check] = crate::checks::PREHEAT_CHECKS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {

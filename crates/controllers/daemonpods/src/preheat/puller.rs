@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use yurt_api::{json, names};
 use yurt_kubernetes::cached::pod::Pod;
-use yurt_node_upgrade::Footprint;
+use yurt_node_upgrade::HelperPodResources;
 
 /// The fields that decide how images are pulled, and those by which Pod Security and quotas judge a pod.
 const COPIED: [&str; 9] = [
@@ -19,9 +19,9 @@ const COPIED: [&str; 9] = [
 ];
 
 /// The spec of the pod that pulls the images of `next`, the spec that will replace that of `pod`.
-pub(super) fn spec(pod: &Pod, next: &Value, footprint: Footprint) -> Value {
+pub(super) fn spec(pod: &Pod, next: &Value, resources: HelperPodResources) -> Value {
     let containers = containers(next).into_iter().map(|(mut puller, original)| {
-        puller["resources"] = footprint.beside(original);
+        puller["resources"] = resources.beside(original);
         puller["securityContext"] = without_privileges(&original["securityContext"]);
         puller
     });

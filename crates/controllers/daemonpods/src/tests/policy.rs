@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use yurt_api::{keys};
+use yurt_api::keys;
 use yurt_node_upgrade::testing::simulate;
 
 use super::*;

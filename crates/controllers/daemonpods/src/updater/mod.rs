@@ -4,7 +4,7 @@ mod admission;
 mod adoption;
 mod current_revision;
 mod daemon_set;
-mod reasons;
+pub(crate) mod reasons;
 mod rolling;
 
 use std::{collections::HashSet, sync::Arc};
@@ -23,6 +23,7 @@ use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, ota_sit
 use yurt_rollout::{Rollout, reasons::RECORD_REFUSED};
 use yurt_runtime::{
     Change, Controller, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler, Verb, View, Watch,
+    checks::Check, status_rows::Explains, status_rows::StatusKind,
 };
 use yurt_workloads::revision::{self, CachedRevision};
 
@@ -43,10 +44,13 @@ impl Controller for DaemonPodUpdater {
     const WORKERS: Option<(&'static str, u16)> = Some(("daemonpod-updater", 3));
     const REPORTS: &'static [&'static Reports] =
         &[reasons::REPORTS, yurt_node_upgrade::reasons::REPORTS, yurt_rollout::reasons::REPORTS];
+    const CHECKS: &'static [Check] = crate::checks::UPDATER_CHECKS;
+    const STATUS_KINDS: &'static [StatusKind] = crate::status_rows::KINDS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let reconciler = Reconciler::new("daemonsets", |key, view| Ok(plan(key, view)))
+            .explains(Explains::Object(yurt_api::kind::DAEMON_SET))
             .watch(Watch::<DaemonSet>::all().index(&BY_STRATEGY).enqueues_itself())
             .watch(Watch::<CachedRevision>::all().index(&revision::BY_CONTROLLER).enqueues_controller(DAEMON_SET))
             .watch(Watch::<Pod>::all().index(&PODS_BY_CONTROLLER).enqueues(enqueue_for_pod))

@@ -3,7 +3,7 @@
 use yurt_api::names;
 
 use super::RolloutPlanner;
-use crate::progress::Verdict;
+use crate::progress::ChangeState;
 
 impl RolloutPlanner<'_> {
     pub(super) fn note_changes(&mut self, attempt: &str) {
@@ -19,7 +19,7 @@ impl RolloutPlanner<'_> {
                 continue;
             }
             let progress = site.edit();
-            (progress.desired, progress.rollout, progress.verdict) = (desired.clone(), next, Verdict::Untried);
+            (progress.desired, progress.rollout, progress.change_state) = (desired.clone(), next, ChangeState::Untried);
             // What it had proved was of other content. A catching up goes on, since last good has not changed.
             let good = progress.last_good.as_ref().map(|good| &good.digest);
             progress.update.take_if(|update| update.purpose.tries_a_change() || Some(&update.content) != good);

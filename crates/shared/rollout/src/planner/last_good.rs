@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smol_str::SmolStr;
 
-use super::{RolloutPlanner, site::Site, waves::is_unproved};
+use super::{RolloutPlanner, site::PlannedSite, waves::is_unproved};
 use crate::{
-    Content, Digest, Evidence, Layout, Retained, RolloutTarget,
-    progress::{Checkpoint, Purpose, Verdict},
+    Digest, Evidence, RetainedRevisions, RolloutTarget, SiteContent, WorkloadLayout,
+    progress::{ChangeState, RolloutCheckpoint, UpdatePurpose},
 };
 
 /// How many good contents the checkpoint names, and how many unfinished ones. Others need evidence again if the record
@@ -17,22 +17,25 @@ const MAX_CONTENTS: usize = 32;
 impl RolloutPlanner<'_> {
     /// For the sites that have none on record: new ones, and all of them under a new policy or after a loss.
     pub(super) fn find_last_good(&mut self) {
-        let lacks = |site: &Site<'_>| site.last_good().is_none() && site.progress.verdict != Verdict::Cleared;
+        let lacks =
+            |site: &PlannedSite<'_>| site.last_good().is_none() && site.progress.change_state != ChangeState::Cleared;
         if !self.sites.iter().any(lacks) {
             return;
         }
         let Some(revision) = self.progress.checkpoint.last_good.clone().or_else(|| self.common_revision()) else {
             return;
         };
-        let earlier: Vec<(usize, Option<Content>)> = (0..self.sites.len())
+        let earlier: Vec<(usize, Option<SiteContent>)> = (0..self.sites.len())
             .filter(|index| lacks(&self.sites[*index]))
             .map(|index| (index, (self.workload.content_at)(&revision, self.sites[index].position)))
             .collect();
         let (mut known, mut in_doubt) = (self.good_contents(), self.contents_in_doubt());
         in_doubt.extend(self.progress.checkpoint.unfinished_contents.iter().cloned());
         // It has what that revision gives it, and nothing says that this is a change half done.
-        let is_at_rest = |site: &Site<'_>, content: &Content| {
-            site.target.has(&content.digest) && site.trial().is_none() && !in_doubt.contains(&content.digest)
+        let is_at_rest = |site: &PlannedSite<'_>, content: &SiteContent| {
+            site.target.has(&content.digest)
+                && site.change_under_test().is_none()
+                && !in_doubt.contains(&content.digest)
         };
         for (site, content) in
             earlier.iter().filter_map(|(index, content)| Some((&self.sites[*index], content.as_ref()?)))
@@ -51,9 +54,9 @@ impl RolloutPlanner<'_> {
             let site = &mut self.sites[index];
             let target = site.target;
             // If the pool's labels have changed since, the revision would not give it what it has.
-            let own = || known.get(target.given.map_or(target.desired.digest.as_str(), |given| given.digest));
-            let is_finished = |own: &&Content| {
-                target.given.is_some() && !self.progress.checkpoint.unfinished_contents.contains(&own.digest)
+            let own = || known.get(target.applied.map_or(target.desired.digest.as_str(), |applied| applied.digest));
+            let is_finished = |own: &&SiteContent| {
+                target.applied.is_some() && !self.progress.checkpoint.unfinished_contents.contains(&own.digest)
             };
             let has_its_own = has_good_content(target, &self.progress.checkpoint);
             let by_revision = || content.as_ref().filter(|content| !has_its_own && known.contains_key(&content.digest));
@@ -63,27 +66,27 @@ impl RolloutPlanner<'_> {
                 progress.ahead = is_ahead(target, good, &self.progress.checkpoint);
                 progress.last_good = Some(good.clone());
             } else if target.has_desired() && content.is_some_and(|content| is_at_rest(site, &content)) {
-                site.edit().verdict = Verdict::Cleared;
+                site.edit().change_state = ChangeState::Cleared;
             }
         }
     }
 
     /// The one revision that every online site has. If they differ, a change is half done, and either half may be bad.
     fn common_revision(&self) -> Option<SmolStr> {
-        let online = || self.sites.iter().filter(|site| site.target.online && site.target.given.is_some());
-        let outdated = online().filter(|site| !site.target.has_desired()).find_map(|site| site.target.given);
-        let revision = outdated.map_or(self.workload.revision, |given| given.revision);
-        let has_it = |site: &Site<'_>| {
+        let online = || self.sites.iter().filter(|site| site.target.online && site.target.applied.is_some());
+        let outdated = online().filter(|site| !site.target.has_desired()).find_map(|site| site.target.applied);
+        let revision = outdated.map_or(self.workload.revision, |applied| applied.revision);
+        let has_it = |site: &PlannedSite<'_>| {
             let content = (self.workload.content_at)(revision, site.position);
-            site.trial().is_none() && content.is_some_and(|content| site.target.has(&content.digest))
+            site.change_under_test().is_none() && content.is_some_and(|content| site.target.has(&content.digest))
         };
         online().all(has_it).then(|| revision.into())
     }
 
     /// What is last good at some site.
-    fn good_contents(&self) -> BTreeMap<Digest, Content> {
+    fn good_contents(&self) -> BTreeMap<Digest, SiteContent> {
         let mut known = BTreeMap::new();
-        for good in self.sites.iter().filter_map(Site::last_good) {
+        for good in self.sites.iter().filter_map(PlannedSite::last_good) {
             if !known.contains_key(&good.digest) {
                 known.insert(good.digest.clone(), good.clone());
             }
@@ -93,9 +96,12 @@ impl RolloutPlanner<'_> {
 
     /// What has failed, or is still on its way to some site.
     fn contents_in_doubt(&self) -> BTreeSet<Digest> {
-        let is_pending = |site: &&Site<'_>| {
-            let is_outdated = site.target.given.is_some() && !site.target.has_desired();
-            site.is_affected() && (is_outdated || site.trial().is_some() || site.progress.verdict == Verdict::Failed)
+        let is_pending = |site: &&PlannedSite<'_>| {
+            let is_outdated = site.target.applied.is_some() && !site.target.has_desired();
+            site.is_affected()
+                && (is_outdated
+                    || site.change_under_test().is_some()
+                    || site.progress.change_state == ChangeState::Failed)
         };
         let pending = self.sites.iter().filter(is_pending).map(|site| &site.target.desired.digest);
         let failed = self.progress.checkpoint.failures.iter().map(|failure| &failure.content);
@@ -104,39 +110,42 @@ impl RolloutPlanner<'_> {
 
     /// Decides what a pool with no workload and no last good content is to start with.
     pub(super) fn clear_new_sites(&mut self) {
-        let is_new = |site: &Site<'_>| {
-            site.target.given.is_none() && site.last_good().is_none() && site.is_affected() && site.trial().is_none()
+        let is_new = |site: &PlannedSite<'_>| {
+            site.target.applied.is_none()
+                && site.last_good().is_none()
+                && site.is_affected()
+                && site.change_under_test().is_none()
         };
-        let has_new = self.workload.layout == Layout::Pools && self.sites.iter().any(is_new);
-        if !has_new && self.sites.iter().all(|site| site.progress.verdict != Verdict::Cleared) {
+        let has_new = self.workload.layout == WorkloadLayout::Pools && self.sites.iter().any(is_new);
+        if !has_new && self.sites.iter().all(|site| site.progress.change_state != ChangeState::Cleared) {
             return;
         }
         let in_doubt = self.contents_in_doubt();
-        let is_under_way = self.sites.iter().any(|site| site.target.given.is_some() && site.is_affected());
+        let is_under_way = self.sites.iter().any(|site| site.target.applied.is_some() && site.is_affected());
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
             let desired = &site.target.desired.digest;
-            if site.progress.verdict == Verdict::Cleared && in_doubt.contains(desired) {
+            if site.progress.change_state == ChangeState::Cleared && in_doubt.contains(desired) {
                 // Others now wait for proof of this very content, and its failing here must stop them.
                 let progress = self.sites[index].edit();
-                (progress.verdict, progress.update) = (Verdict::Untried, None);
+                (progress.change_state, progress.update) = (ChangeState::Untried, None);
             } else if has_new && is_new(site) {
                 match self.content_at_last_good(site) {
                     Some(content) if in_doubt.contains(&content.digest) => {
                         let mut alike = self.sites.iter().filter(|other| other.target.desired.digest == *desired);
-                        if let Some(theirs) = alike.find_map(Site::last_good).cloned() {
+                        if let Some(theirs) = alike.find_map(PlannedSite::last_good).cloned() {
                             self.sites[index].edit().last_good = Some(theirs);
                         }
                     }
                     Some(content) if content.digest != *desired => self.sites[index].first_content = Some(content),
                     None if is_under_way || in_doubt.contains(desired) => {}
-                    _ => self.sites[index].edit().verdict = Verdict::Cleared,
+                    _ => self.sites[index].edit().change_state = ChangeState::Cleared,
                 }
             }
         }
     }
 
-    fn content_at_last_good(&self, site: &Site<'_>) -> Option<Content> {
+    fn content_at_last_good(&self, site: &PlannedSite<'_>) -> Option<SiteContent> {
         (self.workload.content_at)(self.progress.checkpoint.last_good.as_ref()?, site.position)
     }
 
@@ -148,10 +157,10 @@ impl RolloutPlanner<'_> {
                 continue;
             }
             let site = &mut self.sites[index];
-            if proofs.show_content_of(site) {
+            if proofs.include_content_of(site) {
                 site.edit().last_good = Some(site.target.desired.clone());
-            } else if proofs.vouch_for(site) {
-                site.edit().verdict = Verdict::Cleared;
+            } else if proofs.cover(site) {
+                site.edit().change_state = ChangeState::Cleared;
             } else {
                 continue;
             }
@@ -159,7 +168,7 @@ impl RolloutPlanner<'_> {
             let progress = site.edit();
             progress.ahead = false;
             progress.update.take_if(|update| is_idle || update.soaked || update.content != progress.desired);
-            progress.update.iter_mut().for_each(|update| update.purpose = Purpose::CatchUp);
+            progress.update.iter_mut().for_each(|update| update.purpose = UpdatePurpose::CatchUp);
         }
         self.progress.passed.clear();
         // A site that joined a wave after it had passed may still be trying images that no other ran.
@@ -172,21 +181,24 @@ impl RolloutPlanner<'_> {
     pub(super) fn settle_last_good(&mut self) {
         for site in &mut self.sites {
             let target = site.target;
-            let has_proved = site.progress.verdict == Verdict::Cleared && target.has_desired() && target.is_available();
+            let has_proved =
+                site.progress.change_state == ChangeState::Cleared && target.has_desired() && target.is_available();
             // Under its newest name, so that the older revision can be pruned.
             if has_proved || (site.desires_last_good() && site.last_good() != Some(target.desired)) {
                 let progress = site.edit();
-                (progress.last_good, progress.verdict) = (Some(target.desired.clone()), Verdict::Untried);
+                (progress.last_good, progress.change_state) = (Some(target.desired.clone()), ChangeState::Untried);
             }
         }
-        if !self.sites.iter().any(|site| self.is_concerned(site)) && self.sites.iter().any(Site::desires_last_good) {
+        if !self.sites.iter().any(|site| self.is_concerned(site))
+            && self.sites.iter().any(PlannedSite::desires_last_good)
+        {
             self.progress.checkpoint.last_good = Some(self.workload.revision.into());
         }
     }
 
     /// Notes the good contents in the checkpoint, and says which revisions they need.
-    pub(super) fn retain_last_good(&mut self) -> Retained {
-        let mut distinct: Vec<&Content> = self.sites.iter().filter_map(Site::last_good).collect();
+    pub(super) fn retain_last_good(&mut self) -> RetainedRevisions {
+        let mut distinct: Vec<&SiteContent> = self.sites.iter().filter_map(PlannedSite::last_good).collect();
         distinct.dedup();
         let checkpoint = &self.progress.checkpoint;
         let revisions = distinct.iter().map(|good| &good.revision).chain(&checkpoint.last_good).cloned();
@@ -194,12 +206,12 @@ impl RolloutPlanner<'_> {
         // A site may be on a good content that cannot be rendered again, because its inputs were lost with the record.
         let unrenderable =
             self.sites.iter().filter(|it| it.last_good().is_none() && has_good_content(it.target, checkpoint));
-        let unrenderable = unrenderable.filter_map(|site| Some(site.target.given?.digest));
+        let unrenderable = unrenderable.filter_map(|site| Some(site.target.applied?.digest));
         let digests: BTreeSet<&str> = distinct.iter().map(|good| good.digest.as_str()).chain(unrenderable).collect();
 
         let ahead = self.sites.iter().filter(|site| site.progress.ahead).flat_map(|site| {
-            let given = site.target.given.filter(|_| !site.has_last_good()).map(|given| given.digest);
-            given.into_iter().chain(site.trial().map(|trial| trial.content.as_str()))
+            let applied = site.target.applied.filter(|_| !site.has_last_good()).map(|applied| applied.digest);
+            applied.into_iter().chain(site.change_under_test().map(|update| update.content.as_str()))
         });
         let unfinished = ahead.collect::<BTreeSet<_>>().into_iter().take(MAX_CONTENTS).map(Digest::from).collect();
 
@@ -211,12 +223,12 @@ impl RolloutPlanner<'_> {
             self.progress.checkpoint.good_contents = digests.into_iter().take(MAX_CONTENTS).map(Digest::from).collect();
         }
         self.progress.checkpoint.unfinished_contents = unfinished;
-        Retained { revisions, for_new_nodes }
+        RetainedRevisions { revisions, for_new_nodes }
     }
 }
 
 /// [`crate::progress::SiteProgress::ahead`], for a site of which nothing is stored.
-fn is_ahead(target: &RolloutTarget<'_>, good: &Content, checkpoint: &Checkpoint) -> bool {
+fn is_ahead(target: &RolloutTarget<'_>, good: &SiteContent, checkpoint: &RolloutCheckpoint) -> bool {
     let mut failed = checkpoint.failures.iter().map(|failure| &failure.content);
     if target.has(&good.digest) {
         // It may have been sent back, and not have arrived.
@@ -226,8 +238,8 @@ fn is_ahead(target: &RolloutTarget<'_>, good: &Content, checkpoint: &Checkpoint)
 }
 
 /// It has what was some site's last good content, and did not get that as a change.
-fn has_good_content(target: &RolloutTarget<'_>, checkpoint: &Checkpoint) -> bool {
-    target.given.is_some_and(|given| {
-        checkpoint.good_contents.contains(given.digest) && !checkpoint.unfinished_contents.contains(given.digest)
+fn has_good_content(target: &RolloutTarget<'_>, checkpoint: &RolloutCheckpoint) -> bool {
+    target.applied.is_some_and(|applied| {
+        checkpoint.good_contents.contains(applied.digest) && !checkpoint.unfinished_contents.contains(applied.digest)
     })
 }

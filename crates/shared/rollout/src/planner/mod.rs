@@ -23,46 +23,46 @@ use yurt_api::{
 };
 
 pub(crate) use self::changes::attempt_digest;
-use self::{site::Site, waves::WaveHold};
+use self::{site::PlannedSite, waves::WaveHold};
 use crate::{
-    Direction, Move, Policy, Retained, Workload,
-    clock::{Clock, Timers},
+    MoveDirection, ParsedPolicy, RetainedRevisions, RolloutWorkload, TargetMove,
+    clock::{RolloutClock, RolloutTimers},
     hold::Hold,
-    policy::Wave,
-    progress::{Progress, SiteProgress},
+    policy::ParsedWave,
+    progress::{RolloutProgress, SiteProgress},
 };
 
 /// What the workload's annotation leads to.
 #[derive(Clone)]
-pub(crate) enum Governance<'a> {
-    Policy(&'a Policy),
+pub(crate) enum NamedPolicy<'a> {
+    Policy(&'a ParsedPolicy),
     /// It names a policy that cannot be followed.
     Blocked(Hold<'a>),
     /// It names none. Only a failure from when it did holds a site.
     None,
 }
 
-pub(crate) struct Inputs<'a> {
-    pub(crate) governance: Governance<'a>,
-    pub(crate) workload: &'a Workload<'a>,
-    pub(crate) progress: Progress,
+pub(crate) struct PlannerInput<'a> {
+    pub(crate) named_policy: NamedPolicy<'a>,
+    pub(crate) workload: &'a RolloutWorkload<'a>,
+    pub(crate) progress: RolloutProgress,
     /// What is stored of each target, in their order.
     pub(crate) sites: Vec<Option<&'a SiteProgress>>,
     /// The value of the retry annotation.
     pub(crate) attempt: &'a str,
     /// Whether any NodePool of the cluster matches a listed wave.
-    pub(crate) matches_a_pool: &'a dyn Fn(&Wave) -> bool,
+    pub(crate) matches_a_pool: &'a dyn Fn(&ParsedWave) -> bool,
     pub(crate) now: Timestamp,
-    /// Fill in [`Outcome::site_statuses`].
+    /// Fill in [`PlannerOutput::site_statuses`].
     pub(crate) explains: bool,
 }
 
-pub(crate) struct Outcome<'a> {
-    pub(crate) moves: Vec<Move>,
+pub(crate) struct PlannerOutput<'a> {
+    pub(crate) moves: Vec<TargetMove>,
     pub(crate) removals: Vec<usize>,
     /// `None` if there is nothing to remember.
-    pub(crate) retained: Option<Retained>,
-    pub(crate) progress: Progress,
+    pub(crate) retained: Option<RetainedRevisions>,
+    pub(crate) progress: RolloutProgress,
     /// In the order of the targets. One that is borrowed has not changed.
     pub(crate) sites: Vec<Cow<'a, SiteProgress>>,
     pub(crate) status: WorkloadStatus,
@@ -70,47 +70,47 @@ pub(crate) struct Outcome<'a> {
     pub(crate) reason: Reason,
     pub(crate) readiness: Readiness,
     pub(crate) site_statuses: Vec<SiteStatus>,
-    pub(crate) timers: Timers,
+    pub(crate) timers: RolloutTimers,
     pub(crate) next_window: Option<Timestamp>,
 }
 
 /// The workload's own budget: whether the target at this position may be disturbed now.
-pub(crate) type Admit<'f> = dyn FnMut(usize, Direction) -> bool + 'f;
+pub(crate) type BudgetCheck<'f> = dyn FnMut(usize, MoveDirection) -> bool + 'f;
 
 /// One decision in the making.
 struct RolloutPlanner<'a> {
-    governance: Governance<'a>,
-    /// The default one, unless `governance` has one.
-    policy: &'a Policy,
-    workload: &'a Workload<'a>,
+    named_policy: NamedPolicy<'a>,
+    /// The default one, unless `named_policy` has one.
+    policy: &'a ParsedPolicy,
+    workload: &'a RolloutWorkload<'a>,
     now: Timestamp,
     /// The clock as it was stored. `progress` has it as it reads now.
-    stored_clock: Clock,
-    progress: Progress,
+    stored_clock: RolloutClock,
+    progress: RolloutProgress,
     /// By wave, pool and name.
-    sites: Vec<Site<'a>>,
-    timers: Timers,
+    sites: Vec<PlannedSite<'a>>,
+    timers: RolloutTimers,
     /// The first wave that matches a pool.
     first_wave: usize,
     empty_wave: Option<&'a str>,
     /// The first wave that has not passed, and why not.
     current_wave: Option<(usize, WaveHold)>,
-    moves: Vec<Move>,
+    moves: Vec<TargetMove>,
     /// What keeps each leaving pool's workload, in their order.
     removal_holds: Vec<Option<Hold<'a>>>,
 }
 
-pub(crate) fn decide<'a>(inputs: Inputs<'a>, admit: &mut Admit<'_>) -> Outcome<'a> {
-    let Inputs { governance, workload, progress, sites, attempt, matches_a_pool, now, explains } = inputs;
-    let mut planner = RolloutPlanner::new(governance, workload, progress, sites, now);
+pub(crate) fn decide<'a>(inputs: PlannerInput<'a>, admit: &mut BudgetCheck<'_>) -> PlannerOutput<'a> {
+    let PlannerInput { named_policy, workload, progress, sites, attempt, matches_a_pool, now, explains } = inputs;
+    let mut planner = RolloutPlanner::new(named_policy, workload, progress, sites, now);
     planner.note_changes(attempt);
-    if matches!(planner.governance, Governance::None) && planner.progress.checkpoint.failures.is_empty() {
+    if matches!(planner.named_policy, NamedPolicy::None) && planner.progress.checkpoint.failures.is_empty() {
         planner.move_at_once(admit);
     } else {
         planner.find_last_good();
         planner.clear_new_sites();
         planner.hold_failed_changes();
-        if matches!(planner.governance, Governance::Policy(_)) {
+        if matches!(planner.named_policy, NamedPolicy::Policy(_)) {
             planner.match_waves(matches_a_pool);
             planner.review_updates();
             planner.pass_waves();
@@ -124,33 +124,39 @@ pub(crate) fn decide<'a>(inputs: Inputs<'a>, admit: &mut Admit<'_>) -> Outcome<'
 
 impl<'a> RolloutPlanner<'a> {
     fn new(
-        governance: Governance<'a>,
-        workload: &'a Workload<'a>,
-        mut progress: Progress,
+        named_policy: NamedPolicy<'a>,
+        workload: &'a RolloutWorkload<'a>,
+        mut progress: RolloutProgress,
         stored: Vec<Option<&'a SiteProgress>>,
         now: Timestamp,
     ) -> Self {
-        let policy = if let Governance::Policy(policy) = governance { Some(policy) } else { None };
+        let policy = if let NamedPolicy::Policy(policy) = named_policy { Some(policy) } else { None };
         let stored_clock = progress.clock;
         progress.clock = stored_clock.advanced(now, workload.watched_since, policy.is_some());
-        let policy = policy.unwrap_or(Policy::unrestricted());
+        let policy = policy.unwrap_or(ParsedPolicy::unrestricted());
 
         let targets = workload.targets.iter().enumerate().zip(stored);
-        let mut sites: Vec<Site<'a>> = targets
+        let mut sites: Vec<PlannedSite<'a>> = targets
             .map(|((position, target), stored)| {
-                Site::new(position, target, policy.wave_of(target.pool, target.pool_meta), stored, progress.rollout)
+                PlannedSite::new(
+                    position,
+                    target,
+                    policy.wave_of(target.pool, target.pool_meta),
+                    stored,
+                    progress.rollout,
+                )
             })
             .collect();
         sites.sort_unstable_by_key(|site| (site.wave, site.target.pool, site.target.name));
         Self {
-            governance,
+            named_policy,
             policy,
             workload,
             now,
             stored_clock,
             progress,
             sites,
-            timers: Timers::default(),
+            timers: RolloutTimers::default(),
             first_wave: 0,
             empty_wave: None,
             current_wave: None,
@@ -166,17 +172,17 @@ impl<'a> RolloutPlanner<'a> {
 
     /// A policy, or a failure under one, decides what the sites get.
     fn is_governed(&self) -> bool {
-        !matches!(self.governance, Governance::None) || self.sites.iter().any(|site| site.is_held)
+        !matches!(self.named_policy, NamedPolicy::None) || self.sites.iter().any(|site| site.is_held)
     }
 
-    fn finish(mut self, explains: bool) -> Outcome<'a> {
+    fn finish(mut self, explains: bool) -> PlannerOutput<'a> {
         let retained = self.is_governed().then(|| self.retain_last_good());
         let (status, reason, readiness) = self.summarize();
         let site_statuses = if explains { self.site_statuses() } else { Vec::new() };
         let next_window = self.holds().filter_map(|(_, hold)| hold.opening()).min();
         let removals = self.removal_holds.iter().enumerate().filter(|(_, hold)| hold.is_none());
         self.sites.sort_unstable_by_key(|site| site.position);
-        Outcome {
+        PlannerOutput {
             moves: self.moves,
             removals: removals.map(|(position, _)| position).collect(),
             retained,

@@ -1,25 +1,25 @@
 //! Where each site is due to go, and which go now.
 
-use super::{Admit, Governance, RolloutPlanner, holds::UnderWay, site::Site};
+use super::{BudgetCheck, NamedPolicy, RolloutPlanner, holds::UpdatesUnderWay, site::PlannedSite};
 use crate::{
-    Content, Direction, Layout, Move,
+    MoveDirection, SiteContent, TargetMove, WorkloadLayout,
     hold::Hold,
-    progress::{Purpose, Verdict},
+    progress::{ChangeState, UpdatePurpose},
 };
 
 impl<'a> RolloutPlanner<'a> {
     /// Without a policy, in the controller's own order.
-    pub(super) fn move_at_once(&mut self, admit: &mut Admit<'_>) {
-        let is_due = |site: &Site<'_>| !site.is_held && !site.target.has_desired() && self.can_be_given_to(site);
+    pub(super) fn move_at_once(&mut self, admit: &mut BudgetCheck<'_>) {
+        let is_due = |site: &PlannedSite<'_>| !site.is_held && !site.target.has_desired() && self.can_be_given_to(site);
         let mut due: Vec<usize> = (0..self.sites.len()).filter(|index| is_due(&self.sites[*index])).collect();
         due.sort_by_key(|index| self.sites[*index].position);
         for index in due {
-            self.send(index, self.sites[index].target.desired.clone(), Direction::Forward, admit);
+            self.send(index, self.sites[index].target.desired.clone(), MoveDirection::Forward, admit);
         }
     }
 
-    pub(super) fn choose_moves(&mut self, admit: &mut Admit<'_>) {
-        if matches!(self.governance, Governance::None) {
+    pub(super) fn choose_moves(&mut self, admit: &mut BudgetCheck<'_>) {
+        if matches!(self.named_policy, NamedPolicy::None) {
             self.move_at_once(admit);
         }
         let mut under_way = self.under_way();
@@ -31,7 +31,7 @@ impl<'a> RolloutPlanner<'a> {
         }
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
-            let is_free = site.is_held || !matches!(self.governance, Governance::None);
+            let is_free = site.is_held || !matches!(self.named_policy, NamedPolicy::None);
             if is_free && !site.moves_now && site.hold.is_none() && self.can_be_given_to(site) {
                 let _ = self.install(index, admit)
                     || self.try_change(index, &mut under_way, admit)
@@ -47,40 +47,42 @@ impl<'a> RolloutPlanner<'a> {
         }
     }
 
-    fn can_be_given_to(&self, site: &Site<'_>) -> bool {
-        site.target.given.is_some() || self.workload.layout == Layout::Pools
+    fn can_be_given_to(&self, site: &PlannedSite<'_>) -> bool {
+        site.target.applied.is_some() || self.workload.layout == WorkloadLayout::Pools
     }
 
     /// A pool that runs nothing has nothing to lose by starting on what is good, so it is never held back.
-    fn install(&mut self, index: usize, admit: &mut Admit<'_>) -> bool {
+    fn install(&mut self, index: usize, admit: &mut BudgetCheck<'_>) -> bool {
         let site = &self.sites[index];
-        if site.target.given.is_some() || (site.trial().is_some() && !site.is_held) {
+        if site.target.applied.is_some() || (site.change_under_test().is_some() && !site.is_held) {
             return false;
         }
         let Some(content) = self.settled_content(site).or(site.first_content.as_ref()).cloned() else { return false };
         self.watch_arrival(index, &content);
-        self.send(index, content, Direction::Forward, admit)
+        self.send(index, content, MoveDirection::Forward, admit)
     }
 
     /// What the site may have without a rollout.
-    fn settled_content<'s>(&self, site: &'s Site<'a>) -> Option<&'s Content> {
-        let content = if site.progress.verdict == Verdict::Cleared { site.target.desired } else { site.last_good()? };
-        Some(content).filter(|it| self.workload.layout != Layout::DaemonPods || it.digest == site.target.desired.digest)
+    fn settled_content<'s>(&self, site: &'s PlannedSite<'a>) -> Option<&'s SiteContent> {
+        let content =
+            if site.progress.change_state == ChangeState::Cleared { site.target.desired } else { site.last_good()? };
+        Some(content)
+            .filter(|it| self.workload.layout != WorkloadLayout::DaemonPods || it.digest == site.target.desired.digest)
     }
 
-    fn try_change(&mut self, index: usize, under_way: &mut UnderWay<'a>, admit: &mut Admit<'_>) -> bool {
+    fn try_change(&mut self, index: usize, under_way: &mut UpdatesUnderWay<'a>, admit: &mut BudgetCheck<'_>) -> bool {
         let site = &self.sites[index];
         if !site.is_affected() || site.target.has_desired() {
             return false;
         }
-        let (desired, has_begun) = (site.target.desired, site.trial().is_some());
+        let (desired, has_begun) = (site.target.desired, site.change_under_test().is_some());
         let purpose = (!has_begun).then(|| self.purpose_for(site, &under_way.proofs));
         self.sites[index].hold =
-            if has_begun { self.hold_on_trial(site) } else { self.hold_on_change(site, under_way) };
+            if has_begun { self.hold_on_begun_update(site) } else { self.hold_on_change(site, under_way) };
         self.start(index, desired.clone(), purpose, under_way, admit) || has_begun
     }
 
-    fn catch_up(&mut self, index: usize, under_way: &mut UnderWay<'a>, admit: &mut Admit<'_>) -> bool {
+    fn catch_up(&mut self, index: usize, under_way: &mut UpdatesUnderWay<'a>, admit: &mut BudgetCheck<'_>) -> bool {
         let site = &self.sites[index];
         if site.target.has_desired() || site.progress.ahead || site.hold == Some(Hold::OwnBudget) {
             return false;
@@ -91,20 +93,20 @@ impl<'a> RolloutPlanner<'a> {
         let has_begun = site.update().is_some_and(|update| update.content == content.digest);
         self.sites[index].hold =
             if has_begun { self.hold_on_any_update(site) } else { self.hold_on_catch_up(site, under_way) };
-        self.start(index, content, (!has_begun).then_some(Purpose::CatchUp), under_way, admit)
+        self.start(index, content, (!has_begun).then_some(UpdatePurpose::CatchUp), under_way, admit)
     }
 
     /// Moves the site unless it has a hold. `purpose` is `None` if its update has begun already.
     fn start(
         &mut self,
         index: usize,
-        content: Content,
-        purpose: Option<Purpose>,
-        under_way: &mut UnderWay<'a>,
-        admit: &mut Admit<'_>,
+        content: SiteContent,
+        purpose: Option<UpdatePurpose>,
+        under_way: &mut UpdatesUnderWay<'a>,
+        admit: &mut BudgetCheck<'_>,
     ) -> bool {
         let digest = content.digest.clone();
-        if self.sites[index].hold.is_some() || !self.send(index, content, Direction::Forward, admit) {
+        if self.sites[index].hold.is_some() || !self.send(index, content, MoveDirection::Forward, admit) {
             return false;
         }
         if let Some(purpose) = purpose {
@@ -115,39 +117,46 @@ impl<'a> RolloutPlanner<'a> {
     }
 
     /// Whether the site is to leave a change that was withdrawn, or that failed under a policy that rolls back.
-    pub(super) fn is_due_back(&self, site: &Site<'_>) -> bool {
-        let rolls_back = self.policy.rolls_back && self.workload.layout != Layout::DaemonPods;
+    pub(super) fn is_due_back(&self, site: &PlannedSite<'_>) -> bool {
+        let rolls_back = self.policy.rolls_back && self.workload.layout != WorkloadLayout::DaemonPods;
         site.progress.ahead
             && site.last_good().is_some()
             && (site.desires_last_good() || (rolls_back && (site.is_held || self.has_failed_content(site))))
     }
 
     /// It waits for no window, wave or wave's budget, and a pool that is offline gets it too.
-    fn go_back(&mut self, index: usize, admit: &mut Admit<'_>) -> bool {
+    fn go_back(&mut self, index: usize, admit: &mut BudgetCheck<'_>) -> bool {
         let site = &self.sites[index];
-        let is_due = site.target.given.is_some() && !site.moves_now && self.is_due_back(site) && !site.has_last_good();
+        let is_due =
+            site.target.applied.is_some() && !site.moves_now && self.is_due_back(site) && !site.has_last_good();
         let Some(good) = site.last_good().filter(|_| is_due).cloned() else { return false };
         self.sites[index].hold = self.pause();
-        if self.sites[index].hold.is_none() && self.send(index, good.clone(), Direction::Back, admit) {
+        if self.sites[index].hold.is_none() && self.send(index, good.clone(), MoveDirection::Back, admit) {
             self.watch_arrival(index, &good);
         }
         true
     }
 
-    fn watch_arrival(&mut self, index: usize, content: &Content) {
+    fn watch_arrival(&mut self, index: usize, content: &SiteContent) {
         let site = &self.sites[index];
         if site.update().is_none_or(|update| update.content != content.digest) {
-            self.begin_update(index, &content.digest, Purpose::Immediate);
+            self.begin_update(index, &content.digest, UpdatePurpose::Immediate);
         }
     }
 
     /// Moves the site if the workload's own budget allows it.
-    fn send(&mut self, index: usize, content: Content, direction: Direction, admit: &mut Admit<'_>) -> bool {
+    fn send(
+        &mut self,
+        index: usize,
+        content: SiteContent,
+        direction: MoveDirection,
+        admit: &mut BudgetCheck<'_>,
+    ) -> bool {
         let site = &mut self.sites[index];
         site.moves_now = admit(site.position, direction);
         if site.moves_now {
             site.hold = None;
-            self.moves.push(Move { target: site.position, content });
+            self.moves.push(TargetMove { target: site.position, content });
         } else {
             site.hold = Some(if site.target.online { Hold::OwnBudget } else { Hold::Offline });
         }

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use crate::{
-    Content, RolloutTarget,
+    RolloutTarget, SiteContent,
     hold::Hold,
-    progress::{Phase, Purpose, SiteProgress, TargetUpdate, Verdict},
+    progress::{ChangeState, SiteProgress, TargetUpdate, UpdatePhase, UpdatePurpose},
 };
 
-pub(super) struct Site<'a> {
+pub(super) struct PlannedSite<'a> {
     /// In the workload's targets.
     pub(super) position: usize,
     pub(super) target: &'a RolloutTarget<'a>,
@@ -22,10 +22,10 @@ pub(super) struct Site<'a> {
     pub(super) hold: Option<Hold<'a>>,
     pub(super) moves_now: bool,
     /// For a new pool: what the last good revision gives it, where no site has shown that to be good yet.
-    pub(super) first_content: Option<Content>,
+    pub(super) first_content: Option<SiteContent>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> PlannedSite<'a> {
     pub(super) fn new(
         position: usize,
         target: &'a RolloutTarget<'a>,
@@ -53,7 +53,7 @@ impl<'a> Site<'a> {
         self.progress.to_mut()
     }
 
-    pub(super) fn last_good(&self) -> Option<&Content> {
+    pub(super) fn last_good(&self) -> Option<&SiteContent> {
         self.progress.last_good.as_ref()
     }
 
@@ -67,7 +67,7 @@ impl<'a> Site<'a> {
 
     /// Its desired content is a change that has yet to pass every wave.
     pub(super) fn is_affected(&self) -> bool {
-        self.progress.verdict != Verdict::Cleared && !self.desires_last_good()
+        self.progress.change_state != ChangeState::Cleared && !self.desires_last_good()
     }
 
     pub(super) fn update(&self) -> Option<&TargetUpdate> {
@@ -75,22 +75,22 @@ impl<'a> Site<'a> {
     }
 
     /// Its update, if that tries its desired content.
-    pub(super) fn trial(&self) -> Option<&TargetUpdate> {
+    pub(super) fn change_under_test(&self) -> Option<&TargetUpdate> {
         self.update().filter(|update| update.purpose.tries_a_change())
     }
 
     pub(super) fn has_soaked(&self) -> bool {
-        self.trial().is_some_and(|trial| trial.soaked)
+        self.change_under_test().is_some_and(|update| update.soaked)
     }
 
     /// It takes a share of its wave's budget.
     pub(super) fn is_busy(&self) -> bool {
         let is_updating = |update: &TargetUpdate| match update.phase {
-            Phase::Unavailable => true,
-            Phase::NoEvidence => !self.target.is_idle(),
-            Phase::Available => false,
+            UpdatePhase::Unavailable => true,
+            UpdatePhase::NoEvidence => !self.target.is_idle(),
+            UpdatePhase::Available => false,
         };
-        self.update().is_some_and(|update| update.purpose != Purpose::Immediate && is_updating(update))
+        self.update().is_some_and(|update| update.purpose != UpdatePurpose::Immediate && is_updating(update))
             || (self.progress.queued && self.target.online)
     }
 }

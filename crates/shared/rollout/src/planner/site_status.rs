@@ -6,21 +6,21 @@ use yurt_api::{
     rolloutpolicy::{SiteState, SiteStatus},
 };
 
-use super::{Governance, RolloutPlanner, site::Site};
-use crate::{Evidence, Layout, NoEvidence, progress::Phase, reasons};
+use super::{NamedPolicy, RolloutPlanner, site::PlannedSite};
+use crate::{Evidence, NoEvidence, WorkloadLayout, progress::UpdatePhase, reasons};
 
 impl RolloutPlanner<'_> {
-    pub(super) fn state_of(&self, site: &Site<'_>) -> SiteState {
+    pub(super) fn state_of(&self, site: &PlannedSite<'_>) -> SiteState {
         let target = site.target;
         let phase = site.update().filter(|update| !update.soaked).map(|update| update.phase);
         match (target.evidence, phase) {
             _ if self.cause_of_failure(site).is_some() => SiteState::Failed,
             _ if site.moves_now && target.online => SiteState::Updating,
             (Evidence::None(NoEvidence::Drifted), _) => SiteState::Drifted,
-            (_, Some(Phase::Unavailable)) => SiteState::Updating,
+            (_, Some(UpdatePhase::Unavailable)) => SiteState::Updating,
             _ if !target.has_desired() && target.online => SiteState::Waiting,
             _ if !target.has_desired() => SiteState::Offline,
-            (Evidence::Available, Some(Phase::Available)) => SiteState::Soaking,
+            (Evidence::Available, Some(UpdatePhase::Available)) => SiteState::Soaking,
             (Evidence::Available | Evidence::None(NoEvidence::NoReplicas), _) => SiteState::Updated,
             (Evidence::None(_), _) if target.online => SiteState::Updating,
             _ if target.online => SiteState::Unready,
@@ -30,7 +30,7 @@ impl RolloutPlanner<'_> {
         }
     }
 
-    pub(super) fn cause_of_failure<'s>(&'s self, site: &'s Site<'_>) -> Option<&'s str> {
+    pub(super) fn cause_of_failure<'s>(&'s self, site: &'s PlannedSite<'_>) -> Option<&'s str> {
         let target = site.target;
         let recorded = || self.failure_at(site).map(|failure| failure.cause.as_str());
         // Kubernetes' deadline speaks only where the policy's does not run.
@@ -46,8 +46,8 @@ impl RolloutPlanner<'_> {
     }
 
     pub(super) fn site_statuses(&self) -> Vec<SiteStatus> {
-        let wave_name = |wave: usize| match self.governance {
-            Governance::Policy(policy) => policy.waves[wave].name.clone(),
+        let wave_name = |wave: usize| match self.named_policy {
+            NamedPolicy::Policy(policy) => policy.waves[wave].name.clone(),
             _ => String::new(),
         };
         let staying = self.sites.iter().map(|site| {
@@ -55,7 +55,7 @@ impl RolloutPlanner<'_> {
             let (reason, message) = self.explain(site, state).unzip();
             SiteStatus {
                 pool: target.pool.into(),
-                node: (self.workload.layout != Layout::Pools).then(|| target.name.into()),
+                node: (self.workload.layout != WorkloadLayout::Pools).then(|| target.name.into()),
                 wave: wave_name(site.wave),
                 since: self.since(site, state),
                 state,
@@ -77,7 +77,7 @@ impl RolloutPlanner<'_> {
         staying.chain(leaving).collect()
     }
 
-    fn explain(&self, site: &Site<'_>, state: SiteState) -> Option<(Reason, String)> {
+    fn explain(&self, site: &PlannedSite<'_>, state: SiteState) -> Option<(Reason, String)> {
         if let Some(cause) = self.cause_of_failure(site) {
             return Some((reasons::FAILED, cause.into()));
         }
@@ -94,7 +94,7 @@ impl RolloutPlanner<'_> {
         })
     }
 
-    fn since(&self, site: &Site<'_>, state: SiteState) -> Option<Timestamp> {
+    fn since(&self, site: &PlannedSite<'_>, state: SiteState) -> Option<Timestamp> {
         let of_update = || self.stored_clock.time_of(site.update()?.since).filter(|_| self.stored_clock.running);
         match state {
             SiteState::Waiting => self.progress.started,

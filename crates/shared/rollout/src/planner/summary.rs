@@ -9,14 +9,14 @@ use yurt_api::{
 };
 
 use super::{
-    Governance, RolloutPlanner,
-    site::Site,
+    NamedPolicy, RolloutPlanner,
+    site::PlannedSite,
     waves::{WaveHold, is_unproved},
 };
-use crate::{Evidence, Layout, NoEvidence, hold::Hold, progress::Phase, reasons};
+use crate::{Evidence, NoEvidence, WorkloadLayout, hold::Hold, progress::UpdatePhase, reasons};
 
 /// A state, its reason, and a message.
-type Standing = (State, Reason, String);
+type StateAndCause = (State, Reason, String);
 
 fn count(number: usize) -> i32 {
     number.try_into().unwrap_or(i32::MAX)
@@ -24,7 +24,7 @@ fn count(number: usize) -> i32 {
 
 impl RolloutPlanner<'_> {
     pub(super) fn summarize(&self) -> (WorkloadStatus, Reason, Readiness) {
-        let (state, reason, message) = self.standing();
+        let (state, reason, message) = self.state_and_cause();
         let failed_wave = || self.holding_failure().map(|failure| failure.wave.clone());
         let wave = self.current_wave.map(|(wave, _)| self.policy.waves[wave].name.clone()).or_else(failed_wave);
         let mut status = WorkloadStatus {
@@ -41,7 +41,7 @@ impl RolloutPlanner<'_> {
         if !self.is_governed() {
             status.last_good_revision.clear();
         }
-        let is_watched = matches!(self.governance, Governance::Policy(_));
+        let is_watched = matches!(self.named_policy, NamedPolicy::Policy(_));
         for pool in self.sites.chunk_by(|a, b| a.target.pool == b.target.pool) {
             *match pool.iter().map(|site| self.state_of(site)).min().unwrap_or_default() {
                 SiteState::Failed => &mut status.failed,
@@ -60,17 +60,19 @@ impl RolloutPlanner<'_> {
 
     /// A site, as a message names it.
     fn title(&self, name: &str) -> String {
-        format!("{} {name}", if self.workload.layout == Layout::Pools { "pool" } else { "node" })
+        format!("{} {name}", if self.workload.layout == WorkloadLayout::Pools { "pool" } else { "node" })
     }
 
     fn recreated_early(&self) -> Option<i32> {
-        let is_early = |site: &&Site<'_>| site.is_affected() && site.target.has_desired() && site.trial().is_none();
-        (self.workload.layout == Layout::DaemonPods && matches!(self.governance, Governance::Policy(_)))
+        let is_early = |site: &&PlannedSite<'_>| {
+            site.is_affected() && site.target.has_desired() && site.change_under_test().is_none()
+        };
+        (self.workload.layout == WorkloadLayout::DaemonPods && matches!(self.named_policy, NamedPolicy::Policy(_)))
             .then(|| count(self.sites.iter().filter(is_early).count()))
     }
 
     /// What most needs telling goes first.
-    fn standing(&self) -> Standing {
+    fn state_and_cause(&self) -> StateAndCause {
         self.unusable_policy()
             .map(|hold| (hold.state(), hold.reason(), hold.to_string()))
             .or_else(|| self.failed_change())
@@ -82,7 +84,7 @@ impl RolloutPlanner<'_> {
             .or_else(|| self.held_by(|hold| matches!(hold, Hold::InvalidTimeZone(_))))
             .or_else(|| self.held_by(|hold| matches!(hold, Hold::Window(_))))
             .or_else(|| self.held_by(|hold| *hold == Hold::OwnBudget))
-            .or_else(|| self.without_evidence(|site| site.trial().is_some() && is_unproved(site)))
+            .or_else(|| self.without_evidence(|site| site.change_under_test().is_some() && is_unproved(site)))
             .or_else(|| self.soaking())
             .or_else(|| self.unprovable_wave())
             .or_else(|| self.without_evidence(|site| site.target.online && !site.target.is_idle()))
@@ -91,23 +93,23 @@ impl RolloutPlanner<'_> {
             })
     }
 
-    fn failed_change(&self) -> Option<Standing> {
+    fn failed_change(&self) -> Option<StateAndCause> {
         let held = || self.sites.iter().filter(|site| site.is_held);
         held().next()?;
         let failure = self.holding_failure().map(|it| format!("{} failed: {}", self.title(&it.site), it.cause));
         let failure = failure.unwrap_or_else(|| "this change has failed".into());
         let ahead = || held().filter(|site| site.progress.ahead);
         let halted = |outcome: &str| (State::Halted, reasons::FAILED, outcome.to_owned());
-        let (state, reason, outcome) = if matches!(self.governance, Governance::None) {
+        let (state, reason, outcome) = if matches!(self.named_policy, NamedPolicy::None) {
             halted("It stays held, although the workload names no policy any more")
         } else if !self.policy.rolls_back {
             halted("No further pool is updated")
-        } else if self.workload.layout == Layout::DaemonPods {
+        } else if self.workload.layout == WorkloadLayout::DaemonPods {
             halted("Rollback acts as Halt, because a DaemonSet has only one template")
         } else if let Some(site) = ahead().find(|site| site.last_good().is_some()) {
             let pause = if site.hold == Some(Hold::Paused) { " when the policy is no longer paused" } else { "" };
             (State::Halted, reasons::ROLLING_BACK, format!("Updated pools return to their last good content{pause}"))
-        } else if held().any(|site| site.last_good().is_none() && site.target.given.is_some()) {
+        } else if held().any(|site| site.last_good().is_none() && site.target.applied.is_some()) {
             halted("No further pool is updated, and no earlier content is known to be good")
         } else {
             (State::RolledBack, reasons::FAILED, "Every updated pool is back on its last good content".into())
@@ -116,7 +118,7 @@ impl RolloutPlanner<'_> {
     }
 
     /// A failure that is not a change's, such as that of a first install. It ends when the site recovers.
-    fn failed_site(&self) -> Option<Standing> {
+    fn failed_site(&self) -> Option<StateAndCause> {
         let (site, cause) = self.sites.iter().find_map(|site| Some((site, self.cause_of_failure(site)?)))?;
         let stops_its_wave = site.target.fault.is_some() && self.has_reached(site.wave);
         let is_rolling_out = !stops_its_wave && self.current_wave.is_some_and(|(_, hold)| hold == WaveHold::Unproved);
@@ -127,18 +129,18 @@ impl RolloutPlanner<'_> {
         })
     }
 
-    fn empty_wave(&self) -> Option<Standing> {
+    fn empty_wave(&self) -> Option<StateAndCause> {
         let hold = Hold::EmptyWave(self.empty_wave?);
         Some((hold.state(), hold.reason(), hold.to_string()))
     }
 
-    fn paused(&self) -> Option<Standing> {
+    fn paused(&self) -> Option<StateAndCause> {
         let hold = self.pause()?;
         let matters = self.current_wave.is_some() || self.holds().any(|(_, other)| *other == hold);
         matters.then(|| (hold.state(), hold.reason(), hold.to_string()))
     }
 
-    fn held_by(&self, is_chosen: impl Fn(&Hold<'_>) -> bool) -> Option<Standing> {
+    fn held_by(&self, is_chosen: impl Fn(&Hold<'_>) -> bool) -> Option<StateAndCause> {
         let (pool, hold) = self.holds().filter(|(_, hold)| is_chosen(hold)).min_by_key(|(_, hold)| hold.opening())?;
         let message = match hold {
             Hold::Window(_) => format!("{hold}, for pool {pool}"),
@@ -148,19 +150,19 @@ impl RolloutPlanner<'_> {
         Some((hold.state(), hold.reason(), message))
     }
 
-    fn updating(&self) -> Option<Standing> {
-        let is_watched = matches!(self.governance, Governance::Policy(_));
-        let is_updating = |site: &&Site<'_>| {
+    fn updating(&self) -> Option<StateAndCause> {
+        let is_watched = matches!(self.named_policy, NamedPolicy::Policy(_));
+        let is_updating = |site: &&PlannedSite<'_>| {
             let is_unavailable = matches!(site.target.evidence, Evidence::Unavailable { .. });
             (site.target.online && (site.moves_now || (!is_watched && is_unavailable)))
-                || site.update().is_some_and(|update| update.phase == Phase::Unavailable && !update.soaked)
+                || site.update().is_some_and(|update| update.phase == UpdatePhase::Unavailable && !update.soaked)
                 || (site.has_soaked() && is_unavailable && is_unproved(site))
         };
         let updating = self.sites.iter().filter(is_updating).filter(|site| site.failure.is_none());
         waiting_for(updating).map(|message| (State::Progressing, reasons::UPDATING, message))
     }
 
-    fn without_evidence(&self, matters: impl Fn(&Site<'_>) -> bool) -> Option<Standing> {
+    fn without_evidence(&self, matters: impl Fn(&PlannedSite<'_>) -> bool) -> Option<StateAndCause> {
         self.sites.iter().find_map(|site| match site.target.evidence {
             Evidence::None(cause) if matters(site) => Some((
                 State::Waiting,
@@ -171,13 +173,15 @@ impl RolloutPlanner<'_> {
         })
     }
 
-    fn soaking(&self) -> Option<Standing> {
-        let is_soaking = |site: &&Site<'_>| site.trial().is_some_and(|it| it.phase == Phase::Available && !it.soaked);
+    fn soaking(&self) -> Option<StateAndCause> {
+        let is_soaking = |site: &&PlannedSite<'_>| {
+            site.change_under_test().is_some_and(|it| it.phase == UpdatePhase::Available && !it.soaked)
+        };
         let wave = &self.policy.waves[self.sites.iter().find(is_soaking)?.wave].name;
         Some((State::Progressing, reasons::SOAKING, format!("wave {wave} must stay healthy until its soak ends")))
     }
 
-    fn unprovable_wave(&self) -> Option<Standing> {
+    fn unprovable_wave(&self) -> Option<StateAndCause> {
         let (wave, hold) = self.current_wave?;
         let name = &self.policy.waves[wave].name;
         match hold {
@@ -198,16 +202,16 @@ impl RolloutPlanner<'_> {
 
     /// Ready when every online site runs the spec, and at least one has proved it.
     fn readiness(&self, status: &WorkloadStatus, reason: Reason) -> Readiness {
-        let runs_spec = |site: &Site<'_>| {
+        let runs_spec = |site: &PlannedSite<'_>| {
             site.target.has_desired()
                 && matches!(site.target.evidence, Evidence::Available | Evidence::None(NoEvidence::NoReplicas))
         };
         let lacking = || self.sites.iter().filter(|site| site.target.online && !runs_spec(site));
-        let is_pending = |site: &Site<'_>| site.is_held || (self.takes_part(site) && is_unproved(site));
+        let is_pending = |site: &PlannedSite<'_>| site.is_held || (self.takes_part(site) && is_unproved(site));
         let is_under_way = !self.workload.leaving.is_empty()
             || (self.is_governed() && self.sites.iter().any(is_pending))
             || self.sites.iter().any(|site| site.is_busy() && !site.has_soaked());
-        let is_outdated = || lacking().any(|site| site.target.given.is_some() && !site.target.has_desired());
+        let is_outdated = || lacking().any(|site| site.target.applied.is_some() && !site.target.has_desired());
 
         // A policy that is missing is no failure while there is nothing for it to do.
         let is_stalled =
@@ -234,10 +238,12 @@ impl RolloutPlanner<'_> {
 
     fn is_proved(&self) -> bool {
         if self.is_governed() {
-            let is_proof = |site: &Site<'_>| site.has_soaked() || (site.desires_last_good() && site.has_last_good());
+            let is_proof =
+                |site: &PlannedSite<'_>| site.has_soaked() || (site.desires_last_good() && site.has_last_good());
             return self.sites.iter().any(is_proof);
         }
-        let shows_it = |site: &Site<'_>| site.target.has_desired() && site.target.evidence == Evidence::Available;
+        let shows_it =
+            |site: &PlannedSite<'_>| site.target.has_desired() && site.target.evidence == Evidence::Available;
         self.sites.iter().any(shows_it)
             || (!self.sites.is_empty()
                 && self.sites.iter().all(|site| site.target.has_desired())
@@ -246,8 +252,8 @@ impl RolloutPlanner<'_> {
 }
 
 /// Names the first of the sites, with Kubernetes' word on one of them. `None` if there are none.
-fn waiting_for<'s, 'a: 's>(sites: impl Iterator<Item = &'s Site<'a>>) -> Option<String> {
-    let sites: Vec<&Site<'_>> = sites.collect();
+fn waiting_for<'s, 'a: 's>(sites: impl Iterator<Item = &'s PlannedSite<'a>>) -> Option<String> {
+    let sites: Vec<&PlannedSite<'_>> = sites.collect();
     let trouble = sites.iter().find_map(|site| match site.target.evidence {
         Evidence::Unavailable { trouble: Some(trouble), .. } => Some(format!("; at {}: {trouble}", site.target.name)),
         _ => None,

@@ -1,9 +1,9 @@
 //! Watches each site from the start of its update to the end of its soak, and decides whether it has failed.
 
-use super::{RolloutPlanner, site::Site};
+use super::{RolloutPlanner, site::PlannedSite};
 use crate::{
-    Digest, Evidence, Layout, NoEvidence,
-    progress::{Phase, Purpose, TargetUpdate, Verdict},
+    Digest, Evidence, NoEvidence, WorkloadLayout,
+    progress::{ChangeState, TargetUpdate, UpdatePhase, UpdatePurpose},
 };
 
 impl RolloutPlanner<'_> {
@@ -14,8 +14,8 @@ impl RolloutPlanner<'_> {
             if site.update().is_some() {
                 self.review(index);
             } else if is_unwatched(site) {
-                let content = site.target.given.map(|given| given.digest.into()).unwrap_or_default();
-                self.begin_update(index, &content, Purpose::Immediate);
+                let content = site.target.applied.map(|applied| applied.digest.into()).unwrap_or_default();
+                self.begin_update(index, &content, UpdatePurpose::Immediate);
             }
         }
     }
@@ -26,17 +26,17 @@ impl RolloutPlanner<'_> {
         let target = site.target;
         let ahead = if site.progress.ahead {
             let is_ready = matches!(target.evidence, Evidence::Available | Evidence::None(NoEvidence::NoReplicas));
-            !(target.online && is_ready && site.has_last_good() && site.trial().is_none())
+            !(target.online && is_ready && site.has_last_good() && site.change_under_test().is_none())
         } else {
             // Kubernetes has recreated it from the new template.
-            self.workload.layout == Layout::DaemonPods && target.has_desired() && site.is_affected()
+            self.workload.layout == WorkloadLayout::DaemonPods && target.has_desired() && site.is_affected()
         };
         if ahead != site.progress.ahead {
             self.sites[index].edit().ahead = ahead;
         }
     }
 
-    pub(super) fn begin_update(&mut self, index: usize, content: &Digest, purpose: Purpose) {
+    pub(super) fn begin_update(&mut self, index: usize, content: &Digest, purpose: UpdatePurpose) {
         let progress = self.sites[index].edit();
         progress.update = Some(TargetUpdate::new(content, purpose, self.progress.clock));
         progress.ahead |= purpose.tries_a_change();
@@ -55,9 +55,9 @@ impl RolloutPlanner<'_> {
         let has_content = target.has(&update.content);
         update.enter(
             match target.evidence {
-                Evidence::Available if has_content && target.online => Phase::Available,
-                Evidence::None(_) if has_content => Phase::NoEvidence,
-                _ => Phase::Unavailable,
+                Evidence::Available if has_content && target.online => UpdatePhase::Available,
+                Evidence::None(_) if has_content => UpdatePhase::NoEvidence,
+                _ => UpdatePhase::Unavailable,
             },
             now,
         );
@@ -65,23 +65,23 @@ impl RolloutPlanner<'_> {
 
         let is_over = match update.purpose {
             // A failure elsewhere has stopped it before it was written.
-            Purpose::Wave | Purpose::Canary => site.is_held && target.given.is_some() && !has_content,
-            Purpose::Immediate if !target.online => true,
-            Purpose::CatchUp | Purpose::Immediate => {
-                update.phase == Phase::Available
+            UpdatePurpose::Wave | UpdatePurpose::Canary => site.is_held && target.applied.is_some() && !has_content,
+            UpdatePurpose::Immediate if !target.online => true,
+            UpdatePurpose::CatchUp | UpdatePurpose::Immediate => {
+                update.phase == UpdatePhase::Available
                     || (has_content && target.evidence == Evidence::None(NoEvidence::NoReplicas))
             }
         };
         let fault = target.fault.filter(|_| update.content == target.desired.digest);
         let failure = if is_over { None } else { fault.or_else(|| self.run_timers(index, &mut update)) };
-        let is_trial = update.purpose.tries_a_change();
+        let tests_a_change = update.purpose.tries_a_change();
 
         let (site, update) = (&mut self.sites[index], Some(update).filter(|_| !is_over));
         site.failure = failure;
         if site.progress.update != update {
             site.edit().update = update;
         }
-        if let Some(cause) = failure.filter(|_| is_trial) {
+        if let Some(cause) = failure.filter(|_| tests_a_change) {
             self.fail(index, cause);
         }
     }
@@ -91,26 +91,28 @@ impl RolloutPlanner<'_> {
         let (site, now, deadline) = (&self.sites[index], self.progress.clock, self.policy.deadline);
         let mut has_lasted = |length| self.timers.has_ended(update.since.saturating_add(length), length, now);
         match update.phase {
-            Phase::Available if !update.soaked => {
-                let is_canary = update.purpose == Purpose::Canary;
+            UpdatePhase::Available if !update.soaked => {
+                let is_canary = update.purpose == UpdatePurpose::Canary;
                 let as_canary = !is_canary || has_lasted(self.policy.waves[self.first_wave].soak);
                 update.soaked = has_lasted(self.policy.waves[site.wave].soak) && as_canary;
                 None
             }
-            Phase::Unavailable if has_lasted(deadline.saturating_sub(update.spent)) => Some(if site.target.online {
-                "it was not ready within the progress deadline"
-            } else {
-                "it went silent after its update began"
-            }),
+            UpdatePhase::Unavailable if has_lasted(deadline.saturating_sub(update.spent)) => {
+                Some(if site.target.online {
+                    "it was not ready within the progress deadline"
+                } else {
+                    "it went silent after its update began"
+                })
+            }
             _ => None,
         }
     }
 }
 
 /// It was given its first content, or sent back, while it was offline or the policy was missing.
-fn is_unwatched(site: &Site<'_>) -> bool {
+fn is_unwatched(site: &PlannedSite<'_>) -> bool {
     let target = site.target;
-    let is_first = site.progress.verdict == Verdict::Cleared && target.has_desired();
+    let is_first = site.progress.change_state == ChangeState::Cleared && target.has_desired();
     target.online
         && matches!(target.evidence, Evidence::Unavailable { .. })
         && (is_first || (site.progress.ahead && site.has_last_good()))

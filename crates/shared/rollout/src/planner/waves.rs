@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{RolloutPlanner, site::Site};
-use crate::{Layout, policy::Wave, progress::Phase};
+use super::{RolloutPlanner, site::PlannedSite};
+use crate::{WorkloadLayout, policy::ParsedWave, progress::UpdatePhase};
 
 /// Why a wave cannot pass yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,14 +21,15 @@ pub(super) enum WaveHold {
 impl RolloutPlanner<'_> {
     /// The change is for this site. A node with no static pod gets one from its own manifest, not from us. One with no
     /// daemon pod is about to get the change from Kubernetes, and its wave must not be skipped meanwhile.
-    pub(super) fn is_concerned(&self, site: &Site<'_>) -> bool {
-        let is_present =
-            site.target.given.is_some() || site.trial().is_some() || self.workload.layout != Layout::StaticPods;
+    pub(super) fn is_concerned(&self, site: &PlannedSite<'_>) -> bool {
+        let is_present = site.target.applied.is_some()
+            || site.change_under_test().is_some()
+            || self.workload.layout != WorkloadLayout::StaticPods;
         is_present && site.is_affected()
     }
 
     /// Its wave waits for it.
-    pub(super) fn takes_part(&self, site: &Site<'_>) -> bool {
+    pub(super) fn takes_part(&self, site: &PlannedSite<'_>) -> bool {
         !site.is_held && self.is_concerned(site)
     }
 
@@ -37,7 +38,7 @@ impl RolloutPlanner<'_> {
     }
 
     /// Finds the first wave, and any that is empty. A typo in either would take the canary away.
-    pub(super) fn match_waves(&mut self, matches_a_pool: &dyn Fn(&Wave) -> bool) {
+    pub(super) fn match_waves(&mut self, matches_a_pool: &dyn Fn(&ParsedWave) -> bool) {
         if !self.sites.iter().any(|site| self.is_concerned(site)) {
             return;
         }
@@ -57,8 +58,8 @@ impl RolloutPlanner<'_> {
     pub(super) fn pass_waves(&mut self) {
         // A site that is ahead of its wave, as after the loss of the record, still has a deadline and takes a canary's
         // place. A daemon pod that Kubernetes recreated early was not sent by us, and waits for its wave.
-        if self.workload.layout != Layout::DaemonPods {
-            self.begin_unrecorded_trials(0..self.sites.len());
+        if self.workload.layout != WorkloadLayout::DaemonPods {
+            self.begin_unrecorded_updates(0..self.sites.len());
         }
         let mut has_members = false;
         for (position, wave) in self.policy.waves.iter().enumerate() {
@@ -85,11 +86,15 @@ impl RolloutPlanner<'_> {
     }
 
     /// A site may have the change already without ever having been ready on it, so it is tried like any other.
-    fn begin_unrecorded_trials(&mut self, sites: Range<usize>) {
+    fn begin_unrecorded_updates(&mut self, sites: Range<usize>) {
         let mut proofs = None;
         for index in sites {
             let site = &self.sites[index];
-            if site.trial().is_none() && self.takes_part(site) && site.target.online && site.target.has_desired() {
+            if site.change_under_test().is_none()
+                && self.takes_part(site)
+                && site.target.online
+                && site.target.has_desired()
+            {
                 let purpose = self.purpose_for(site, proofs.get_or_insert_with(|| self.proofs()));
                 self.begin_update(index, &site.target.desired.digest, purpose);
             }
@@ -97,10 +102,14 @@ impl RolloutPlanner<'_> {
     }
 
     fn enter_wave(&mut self, wave: usize) {
-        self.begin_unrecorded_trials(self.range_of(wave));
+        self.begin_unrecorded_updates(self.range_of(wave));
         for index in self.range_of(wave) {
             let site = &self.sites[index];
-            if site.trial().is_none() && self.takes_part(site) && site.update().is_some() && !site.target.online {
+            if site.change_under_test().is_none()
+                && self.takes_part(site)
+                && site.update().is_some()
+                && !site.target.online
+            {
                 // It fell silent while catching up, which is no news about this change and must not use its budget.
                 self.sites[index].edit().update = None;
                 self.sites[index].failure = None;
@@ -114,7 +123,7 @@ impl RolloutPlanner<'_> {
             Some(WaveHold::EmptyWave)
         } else if members().any(is_unproved) {
             Some(WaveHold::Unproved)
-        } else if members().any(Site::has_soaked) {
+        } else if members().any(PlannedSite::has_soaked) {
             None
         } else if members().any(|site| site.target.online) {
             Some(WaveHold::NoEvidence)
@@ -125,10 +134,10 @@ impl RolloutPlanner<'_> {
 }
 
 /// A site that was offline before its update is skipped, and one with no replicas has nothing to show.
-pub(super) fn is_unproved(site: &Site<'_>) -> bool {
-    match site.trial() {
+pub(super) fn is_unproved(site: &PlannedSite<'_>) -> bool {
+    match site.change_under_test() {
         _ if site.target.is_idle() => false,
-        Some(trial) => !trial.soaked || (site.target.online && trial.phase != Phase::Available),
+        Some(update) => !update.soaked || (site.target.online && update.phase != UpdatePhase::Available),
         None => site.target.online,
     }
 }

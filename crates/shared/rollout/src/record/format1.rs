@@ -5,34 +5,37 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use crate::{
-    Workload,
-    clock::Clock,
+    RolloutWorkload,
+    clock::RolloutClock,
     planner::attempt_digest,
-    progress::{self, Checkpoint, Failure, Purpose, SiteProgress, TargetUpdate, Verdict},
+    progress::{
+        ChangeFailure, ChangeState, RolloutCheckpoint, RolloutProgress, SiteProgress, TargetUpdate, UpdatePurpose,
+    },
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub(super) struct Progress {
+pub(super) struct Format1Progress {
     revision: String,
     content: String,
     attempt: String,
     good: String,
     wave: Option<String>,
     failure: Option<String>,
-    trials: BTreeMap<String, Trial>,
+    #[serde(rename = "trials")]
+    updates: BTreeMap<String, Format1Update>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Trial {
+struct Format1Update {
     revision: String,
 }
 
-impl Progress {
+impl Format1Progress {
     /// Its last good revision may have been a guess, and its waves may have passed without evidence. So that revision
     /// counts where some site is available on it, and an unfinished rollout is proved again by the sites that have it.
-    pub(super) fn migrate(&self, workload: &Workload<'_>) -> (progress::Progress, Vec<(String, SiteProgress)>) {
+    pub(super) fn migrate(&self, workload: &RolloutWorkload<'_>) -> (RolloutProgress, Vec<(String, SiteProgress)>) {
         let targets = || workload.targets.iter().enumerate();
         let content_at = |revision: &str, position| (workload.content_at)(revision, position);
         let seen_good = targets().filter_map(|(position, target)| {
@@ -45,30 +48,34 @@ impl Progress {
             let tried = content_at(&self.revision, position).map(|tried| tried.digest);
             let is_change = tried.is_some() && tried != content_at(&self.good, position).map(|good| good.digest);
             let is_wanted = is_change && tried.as_ref() == Some(&target.desired.digest);
-            let is_on_trial = self.trials.get(target.name).is_some_and(|trial| trial.revision == self.revision);
+            let has_begun = self.updates.get(target.name).is_some_and(|update| update.revision == self.revision);
             let site = SiteProgress {
                 desired: target.desired.digest.clone(),
-                verdict: if is_wanted && self.failure.is_some() { Verdict::Failed } else { Verdict::Untried },
-                ahead: is_change && (is_on_trial || tried.is_some_and(|tried| target.has(&tried))),
-                update: (is_wanted && is_on_trial)
-                    .then(|| TargetUpdate::new(&target.desired.digest, Purpose::Wave, Clock::default())),
+                change_state: if is_wanted && self.failure.is_some() {
+                    ChangeState::Failed
+                } else {
+                    ChangeState::Untried
+                },
+                ahead: is_change && (has_begun || tried.is_some_and(|tried| target.has(&tried))),
+                update: (is_wanted && has_begun)
+                    .then(|| TargetUpdate::new(&target.desired.digest, UpdatePurpose::Wave, RolloutClock::default())),
                 last_good,
                 ..SiteProgress::default()
             };
             (target.name.to_owned(), site)
         });
         let sites = sites.collect();
-        let checkpoint = Checkpoint {
+        let checkpoint = RolloutCheckpoint {
             attempt: attempt_digest(&self.attempt).unwrap_or_default(),
             last_good: (!good_contents.is_empty()).then(|| self.good.as_str().into()),
             failures: self.failure(workload).into_iter().collect(),
             good_contents,
-            ..Checkpoint::default()
+            ..RolloutCheckpoint::default()
         };
-        (progress::Progress { checkpoint, ..progress::Progress::default() }, sites)
+        (RolloutProgress { checkpoint, ..RolloutProgress::default() }, sites)
     }
 
-    fn failure(&self, workload: &Workload<'_>) -> Option<Failure> {
+    fn failure(&self, workload: &RolloutWorkload<'_>) -> Option<ChangeFailure> {
         // It reads "pool lab failed: …".
         let (place, cause) = self.failure.as_deref().map(|it| it.split_once(" failed: ").unwrap_or(("", it)))?;
         let site = place.rsplit(' ').next().unwrap_or_default();
@@ -76,7 +83,7 @@ impl Progress {
         let content = position.and_then(|position| (workload.content_at)(&self.revision, position));
         let target = position.map(|position| &workload.targets[position]);
         let is_current = self.content == workload.spec_digest || self.revision == workload.revision;
-        Some(Failure {
+        Some(ChangeFailure {
             site: site.into(),
             wave: self.wave.clone().unwrap_or_default(),
             content: content.map(|content| content.digest).unwrap_or_default(),

@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 use yurt_api::{Index, Key, Kind, Object, Record, keys::ROLLOUT_OF, kind, rolloutpolicy::WorkloadStatus};
 use yurt_runtime::{Selection, Watch};
 
-use self::shard::Shard;
+use self::shard::RecordShard;
 pub(crate) use self::{
-    save::{SiteSnapshot, Snapshot},
-    store::{Recalled, RecalledSite, Store},
+    save::{RecordSnapshot, SiteSnapshot},
+    store::{RecordStore, StoredProgress, StoredSite},
 };
-use crate::progress::Progress;
+use crate::progress::RolloutProgress;
 
 const HEAD_KEY: &str = "rollout.json";
 const SHARD_KEY: &str = "sites.json";
@@ -30,10 +30,10 @@ pub static BY_POLICY: Index<RolloutRecord> =
 
 /// One of the ConfigMaps. A part that someone has damaged reads as lost.
 #[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(from = "Wire")]
+#[serde(from = "WireConfigMap")]
 pub struct RolloutRecord {
-    head: Option<Head>,
-    shard: Option<Shard>,
+    head: Option<RecordHead>,
+    shard: Option<RecordShard>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -46,29 +46,29 @@ pub struct RolloutSummary {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
-struct Head {
+struct RecordHead {
     #[serde(flatten)]
     summary: RolloutSummary,
     #[serde(rename = "state", skip_serializing_if = "Option::is_none")]
-    progress: Option<Progress>,
+    progress: Option<RolloutProgress>,
     /// The serial at which each shard was last written. One that is older has been put back, and is not believed.
     shards: Vec<i64>,
     #[serde(rename = "progress", skip_serializing)]
-    format1: Option<format1::Progress>,
+    format1: Option<format1::Format1Progress>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Wire {
+struct WireConfigMap {
     #[serde(deserialize_with = "yurt_api::json::null_as_default")]
     data: BTreeMap<String, String>,
 }
 
-impl From<Wire> for RolloutRecord {
-    fn from(Wire { data }: Wire) -> Self {
+impl From<WireConfigMap> for RolloutRecord {
+    fn from(WireConfigMap { data }: WireConfigMap) -> Self {
         Self {
             head: data.get(HEAD_KEY).and_then(|text| serde_json::from_str(text).ok()),
-            shard: data.get(SHARD_KEY).and_then(|text| Shard::parse(text)),
+            shard: data.get(SHARD_KEY).and_then(|text| RecordShard::parse(text)),
         }
     }
 }

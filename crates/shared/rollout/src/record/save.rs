@@ -5,16 +5,16 @@ use yurt_api::{Owner, keys::ROLLOUT_OF, kind};
 use yurt_runtime::{Change, Event, Plan};
 
 use super::{
-    HEAD_KEY, Head, RolloutSummary, SHARD_KEY, Store,
-    shard::{CAPACITY, Shard},
+    HEAD_KEY, RecordHead, RecordStore, RolloutSummary, SHARD_KEY,
+    shard::{CAPACITY, RecordShard},
     store::{ended, key},
 };
-use crate::progress::{Checkpoint, Progress, SiteProgress};
+use crate::progress::{RolloutCheckpoint, RolloutProgress, SiteProgress};
 
 /// All that is to be remembered after a decision.
-pub(crate) struct Snapshot<'s> {
+pub(crate) struct RecordSnapshot<'s> {
     pub(crate) summary: RolloutSummary,
-    pub(crate) progress: Progress,
+    pub(crate) progress: RolloutProgress,
     pub(crate) sites: Vec<SiteSnapshot<'s>>,
     /// The clock's reading must be stored even if nothing else has changed.
     pub(crate) clock_is_due: bool,
@@ -34,19 +34,19 @@ struct ShardSnapshot<'s> {
     has_changed: bool,
 }
 
-impl Store<'_> {
+impl RecordStore<'_> {
     /// Deletes the ConfigMaps, and returns what the workload is to carry.
     pub(crate) fn forget(&self, plan: &mut Plan) -> Option<String> {
         let records = self.records.iter().flatten();
         plan.then_all(records.map(|record| Change::delete(record, "its workload names no policy any more")));
         let last = self.progress().map(|progress| &progress.checkpoint).or(self.copy.as_ref())?;
         let serial = last.serial.saturating_add((*last != ended(last)).into());
-        Some(json!(Checkpoint { serial, ..ended(last) }).to_string())
+        Some(json!(RolloutCheckpoint { serial, ..ended(last) }).to_string())
     }
 
     /// Writes the summary alone, and stops the clock.
     pub(crate) fn save_summary(&self, summary: RolloutSummary, events: Vec<Event>, plan: &mut Plan) {
-        let mut head = Head { summary, format1: None, ..self.head().cloned().unwrap_or_default() };
+        let mut head = RecordHead { summary, format1: None, ..self.head().cloned().unwrap_or_default() };
         head.progress.iter_mut().for_each(|progress| progress.clock.running = false);
         if self.head() != Some(&head) || !self.is_owned(0) {
             plan.then(events.into_iter().fold(self.write(0, Some(&head), None), Change::announce));
@@ -54,12 +54,12 @@ impl Store<'_> {
     }
 
     /// Writes the shards that have changed, and then the head. Says whether it writes, and so stores the clock's reading.
-    pub(crate) fn save(&self, snapshot: Snapshot<'_>, events: Vec<Event>, plan: &mut Plan) -> bool {
-        let Snapshot { summary, mut progress, sites, clock_is_due } = snapshot;
+    pub(crate) fn save(&self, snapshot: RecordSnapshot<'_>, events: Vec<Event>, plan: &mut Plan) -> bool {
+        let RecordSnapshot { summary, mut progress, sites, clock_is_due } = snapshot;
         let shards = self.pack(sites);
         let is_same = self.progress().is_some_and(|stored| {
             stored.clock.running == progress.clock.running
-                && *stored == Progress { clock: stored.clock, ..progress.clone() }
+                && *stored == RolloutProgress { clock: stored.clock, ..progress.clone() }
         });
         let has_moved_on = !is_same || shards.iter().any(|shard| shard.has_changed);
         if has_moved_on {
@@ -72,10 +72,11 @@ impl Store<'_> {
 
         let serial = progress.checkpoint.serial;
         let listed = |number: usize| self.head()?.shards.get(number).copied().filter(|_| !shards[number].has_changed);
-        let text = |number: usize| shards[number].has_changed.then(|| Shard::to_text(serial, &shards[number].sites));
+        let text =
+            |number: usize| shards[number].has_changed.then(|| RecordShard::to_text(serial, &shards[number].sites));
         plan.then_all((1..shards.len()).filter_map(|number| Some(self.write(number, None, Some(text(number)?)))));
         let serials = (0..shards.len()).map(|number| listed(number).unwrap_or(serial)).collect();
-        let head = Head { summary, progress: Some(progress), shards: serials, format1: None };
+        let head = RecordHead { summary, progress: Some(progress), shards: serials, format1: None };
         let write = events.into_iter().fold(self.write(0, Some(&head), text(0)), Change::announce);
         plan.then(if has_moved_on { write } else { write.quietly() });
         true
@@ -106,7 +107,7 @@ impl Store<'_> {
         shards
     }
 
-    fn write(&self, number: usize, head: Option<&Head>, shard: Option<String>) -> Change {
+    fn write(&self, number: usize, head: Option<&RecordHead>, shard: Option<String>) -> Change {
         let head = head.map(|head| (HEAD_KEY, json!(head).to_string()));
         let parts = head.into_iter().chain(shard.map(|shard| (SHARD_KEY, shard)));
         let data: Map<_, _> = parts.map(|(key, text)| (key.to_owned(), text.into())).collect();

@@ -12,18 +12,18 @@ use crate::progress::SiteProgress;
 pub(super) const CAPACITY: usize = 250;
 
 #[derive(Debug, PartialEq, Deserialize)]
-pub(super) struct Shard {
+pub(super) struct RecordShard {
     pub(super) serial: i64,
-    groups: Vec<Group<SmolStr, SiteProgress>>,
+    groups: Vec<SiteGroup<SmolStr, SiteProgress>>,
 }
 
 #[derive(Debug, PartialEq, Deserialize, Serialize)]
-struct Group<Name, Progress> {
+struct SiteGroup<Name, Progress> {
     sites: Vec<Name>,
     state: Progress,
 }
 
-impl Shard {
+impl RecordShard {
     pub(super) fn parse(text: &str) -> Option<Self> {
         serde_json::from_str(text).ok()
     }
@@ -41,7 +41,7 @@ impl Shard {
         for (name, progress) in sites {
             groups.entry(progress).or_default().push(name);
         }
-        let groups: Vec<_> = groups.into_iter().map(|(state, sites)| Group { sites, state }).collect();
+        let groups: Vec<_> = groups.into_iter().map(|(state, sites)| SiteGroup { sites, state }).collect();
         json!({"serial": serial, "groups": groups}).to_string()
     }
 }

@@ -7,38 +7,38 @@ use serde_json::json;
 use yurt_api::{Key, Kind, Meta, Object, kind::CONFIG_MAP, names};
 use yurt_runtime::{ObjectRef, View};
 
-use super::{Head, RolloutRecord, RolloutSummary, shard::Shard};
+use super::{RecordHead, RolloutRecord, RolloutSummary, shard::RecordShard};
 use crate::{
-    Workload,
-    progress::{Checkpoint, Progress, SiteProgress},
+    RolloutWorkload,
+    progress::{RolloutCheckpoint, RolloutProgress, SiteProgress},
 };
 
-pub(crate) struct Store<'a> {
+pub(crate) struct RecordStore<'a> {
     pub(super) kind: &'static Kind,
     pub(super) workload: &'a Meta,
     /// By the number of their shard. The first has the head too.
     pub(super) records: Vec<Option<Arc<Object<RolloutRecord>>>>,
     /// The checkpoint on the workload itself.
-    pub(super) copy: Option<Checkpoint>,
+    pub(super) copy: Option<RolloutCheckpoint>,
 }
 
 /// What can be believed of all that is stored.
 #[derive(Default)]
-pub(crate) struct Recalled<'s> {
-    pub(crate) progress: Progress,
+pub(crate) struct StoredProgress<'s> {
+    pub(crate) progress: RolloutProgress,
     /// By name, each with the number of the shard that holds it, if one does.
     sites: HashMap<Cow<'s, str>, (Option<usize>, Cow<'s, SiteProgress>)>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct RecalledSite<'s> {
+pub(crate) struct StoredSite<'s> {
     pub(crate) shard: Option<usize>,
     pub(crate) progress: &'s SiteProgress,
 }
 
-impl Recalled<'_> {
-    pub(crate) fn site(&self, name: &str) -> Option<RecalledSite<'_>> {
-        self.sites.get(name).map(|(shard, progress)| RecalledSite { shard: *shard, progress })
+impl StoredProgress<'_> {
+    pub(crate) fn site(&self, name: &str) -> Option<StoredSite<'_>> {
+        self.sites.get(name).map(|(shard, progress)| StoredSite { shard: *shard, progress })
     }
 }
 
@@ -49,7 +49,7 @@ pub(super) fn key(kind: &Kind, workload: &Meta, shard: usize) -> Key {
     Key::new(workload.namespace(), &names::shorten(&name, names::MAX_SUBDOMAIN))
 }
 
-impl<'a> Store<'a> {
+impl<'a> RecordStore<'a> {
     pub(crate) fn read(view: &View<'_>, kind: &'static Kind, workload: &'a Meta, checkpoint: Option<&str>) -> Self {
         let first = view.get::<RolloutRecord>(key(kind, workload, 0));
         let listed = first.as_ref().and_then(|first| first.head.as_ref()).map_or(0, |head| head.shards.len());
@@ -69,7 +69,7 @@ impl<'a> Store<'a> {
         subject.kind == CONFIG_MAP && subject.key == key(self.kind, self.workload, number.unwrap_or_default())
     }
 
-    pub(super) fn head(&self) -> Option<&Head> {
+    pub(super) fn head(&self) -> Option<&RecordHead> {
         self.records[0].as_ref()?.head.as_ref()
     }
 
@@ -81,18 +81,18 @@ impl<'a> Store<'a> {
         self.records[shard].as_ref().is_some_and(|record| record.meta.is_owned_by(self.workload))
     }
 
-    fn own_copy(&self) -> Option<&Checkpoint> {
+    fn own_copy(&self) -> Option<&RolloutCheckpoint> {
         self.copy.as_ref().filter(|copy| copy.owner == self.workload.uid)
     }
 
     /// The stored progress, unless it was written for another workload or has been replaced by an older one.
-    pub(crate) fn progress(&self) -> Option<&Progress> {
-        self.head()?.progress.as_ref().filter(|Progress { checkpoint, .. }| {
+    pub(crate) fn progress(&self) -> Option<&RolloutProgress> {
+        self.head()?.progress.as_ref().filter(|RolloutProgress { checkpoint, .. }| {
             checkpoint.owner == self.workload.uid && self.own_copy().is_none_or(|copy| copy.serial <= checkpoint.serial)
         })
     }
 
-    pub(super) fn shard(&self, number: usize) -> Option<&Shard> {
+    pub(super) fn shard(&self, number: usize) -> Option<&RecordShard> {
         let listed = self.progress().and(self.head())?.shards.get(number)?;
         self.records.get(number)?.as_ref()?.shard.as_ref().filter(|shard| shard.serial >= *listed)
     }
@@ -103,7 +103,7 @@ impl<'a> Store<'a> {
     }
 
     /// A pass is believed only from the present record of this very workload. A failure is believed from any.
-    pub(crate) fn recall(&self, workload: &Workload<'_>) -> Recalled<'_> {
+    pub(crate) fn load(&self, workload: &RolloutWorkload<'_>) -> StoredProgress<'_> {
         if let Some(progress) = self.progress() {
             let mut sites = HashMap::with_capacity(workload.targets.len());
             for (number, shard) in (0..self.records.len()).filter_map(|number| Some((number, self.shard(number)?))) {
@@ -111,10 +111,12 @@ impl<'a> Store<'a> {
                     shard.sites().map(|(name, site)| (Cow::Borrowed(name), (Some(number), Cow::Borrowed(site)))),
                 );
             }
-            return Recalled { progress: progress.clone(), sites };
+            return StoredProgress { progress: progress.clone(), sites };
         }
-        let from =
-            |checkpoint| Recalled { progress: Progress { checkpoint, ..Progress::default() }, ..Recalled::default() };
+        let from = |checkpoint| StoredProgress {
+            progress: RolloutProgress { checkpoint, ..RolloutProgress::default() },
+            ..StoredProgress::default()
+        };
         if let Some(copy) = self.own_copy() {
             return from(copy.clone());
         }
@@ -122,20 +124,20 @@ impl<'a> Store<'a> {
         let checkpoint = match format1.map(|old| old.migrate(workload)) {
             Some((progress, sites)) if self.is_owned(0) => {
                 let sites = sites.into_iter().map(|(name, site)| (Cow::Owned(name), (None, Cow::Owned(site))));
-                return Recalled { progress, sites: sites.collect() };
+                return StoredProgress { progress, sites: sites.collect() };
             }
             Some((progress, _)) => Some(progress.checkpoint),
             None => self.head().and_then(|head| head.progress.as_ref()).map(|progress| progress.checkpoint.clone()),
         };
         // With no site left of it, it is of a workload that was deleted and is being made anew.
-        let is_restored = workload.targets.iter().any(|target| target.given.is_some());
+        let is_restored = workload.targets.iter().any(|target| target.applied.is_some());
         let foreign = checkpoint.into_iter().chain(self.copy.clone()).max_by_key(|checkpoint| checkpoint.serial);
-        let Checkpoint { attempt, failures, .. } = foreign.filter(|_| is_restored).unwrap_or_default();
-        from(Checkpoint { attempt, failures, ..Checkpoint::default() })
+        let RolloutCheckpoint { attempt, failures, .. } = foreign.filter(|_| is_restored).unwrap_or_default();
+        from(RolloutCheckpoint { attempt, failures, ..RolloutCheckpoint::default() })
     }
 
     pub(crate) fn sites(&self) -> impl Iterator<Item = (&str, &SiteProgress)> {
-        (0..self.records.len()).filter_map(|number| self.shard(number)).flat_map(Shard::sites)
+        (0..self.records.len()).filter_map(|number| self.shard(number)).flat_map(RecordShard::sites)
     }
 
     /// What the workload is to carry. It follows the stored record, so that it is never ahead of a write that failed.
@@ -146,6 +148,6 @@ impl<'a> Store<'a> {
 }
 
 /// What stays on a workload that names no policy any more, so that a record which is brought back is known to be old.
-pub(super) fn ended(checkpoint: &Checkpoint) -> Checkpoint {
-    Checkpoint { owner: checkpoint.owner, serial: checkpoint.serial, ..Checkpoint::default() }
+pub(super) fn ended(checkpoint: &RolloutCheckpoint) -> RolloutCheckpoint {
+    RolloutCheckpoint { owner: checkpoint.owner, serial: checkpoint.serial, ..RolloutCheckpoint::default() }
 }

@@ -11,65 +11,65 @@ use serde_json::Value;
 use yurt_api::{Meta, rolloutpolicy::WorkloadStatus};
 
 use crate::{
-    Content, Evidence, Given, Layout, Policy, RolloutTarget, Workload,
+    AppliedContent, Evidence, ParsedPolicy, RolloutTarget, RolloutWorkload, SiteContent, WorkloadLayout,
     hold::Hold,
-    planner::{Governance, Inputs, decide},
-    progress::{Progress, SiteProgress},
+    planner::{NamedPolicy, PlannerInput, decide},
+    progress::{RolloutProgress, SiteProgress},
 };
 
 fn without_replicas(revision: &str) -> &str {
     revision.split('+').next().unwrap()
 }
 
-fn content(revision: &str) -> Content {
-    Content { digest: without_replicas(revision).into(), revision: revision.into(), ..Content::default() }
+fn content(revision: &str) -> SiteContent {
+    SiteContent { digest: without_replicas(revision).into(), revision: revision.into(), ..SiteContent::default() }
 }
 
-fn policy(spec: Value) -> Policy {
-    Policy::parse(&serde_json::from_value(spec).unwrap()).unwrap()
+fn policy(spec: Value) -> ParsedPolicy {
+    ParsedPolicy::parse(&serde_json::from_value(spec).unwrap()).unwrap()
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Health {
+enum SiteHealth {
     Ready,
     NotReady,
     Failed(&'static str),
 }
 
 #[derive(Clone, Debug)]
-struct Member {
+struct TestSite {
     pool: String,
     online: bool,
     runs: Option<String>,
-    health: Health,
+    health: SiteHealth,
 }
 
-struct Fleet {
+struct TestFleet {
     /// `None` while it is missing.
-    policy: Option<Policy>,
-    members: BTreeMap<String, Member>,
+    policy: Option<ParsedPolicy>,
+    members: BTreeMap<String, TestSite>,
     pools: BTreeMap<String, Meta>,
     /// A revision such as `b+1` differs from `b` only in replicas.
     target: String,
     attempt: &'static str,
-    layout: Layout,
+    layout: WorkloadLayout,
     /// The workload's own budget for one decision.
     at_once: usize,
     /// Nothing else survives a change of leader.
-    record: Option<(Progress, BTreeMap<String, SiteProgress>)>,
+    record: Option<(RolloutProgress, BTreeMap<String, SiteProgress>)>,
     status: WorkloadStatus,
     now: Timestamp,
     next_window: Option<Timestamp>,
 }
 
-impl Fleet {
+impl TestFleet {
     /// Settled on revision `a`. A member is a pool, or a node written as `pool/node`.
     fn new(spec: Value, members: &[&str]) -> Self {
-        let member = |name: &str| Member {
+        let member = |name: &str| TestSite {
             pool: name.split('/').next().unwrap().into(),
             online: true,
             runs: Some("a".into()),
-            health: Health::Ready,
+            health: SiteHealth::Ready,
         };
         let mut fleet = Self {
             policy: Some(policy(spec)),
@@ -77,7 +77,7 @@ impl Fleet {
             pools: BTreeMap::new(),
             target: "a".into(),
             attempt: "",
-            layout: Layout::Pools,
+            layout: WorkloadLayout::Pools,
             at_once: usize::MAX,
             record: None,
             status: WorkloadStatus::default(),
@@ -88,14 +88,14 @@ impl Fleet {
         fleet
     }
 
-    fn member(&mut self, name: &str) -> &mut Member {
+    fn member(&mut self, name: &str) -> &mut TestSite {
         self.members.get_mut(name).unwrap()
     }
 
     /// Decides and stores the progress, as a leader does just before it acts. Returns the moves.
     fn decide(&mut self) -> BTreeMap<String, String> {
         let desired = content(&self.target);
-        let targets = self.members.iter().map(|(name, Member { pool, online, runs, health })| RolloutTarget {
+        let targets = self.members.iter().map(|(name, TestSite { pool, online, runs, health })| RolloutTarget {
             name,
             pool,
             pool_meta: self.pools.get(pool),
@@ -103,12 +103,12 @@ impl Fleet {
             desired: &desired,
             images: &desired.digest,
             images_change: true,
-            given: runs.as_deref().map(|revision| Given { digest: without_replicas(revision), revision }),
-            evidence: if *health == Health::Ready { Evidence::Available } else { Evidence::UNAVAILABLE },
-            fault: if let Health::Failed(cause) = health { Some(cause) } else { None },
+            applied: runs.as_deref().map(|revision| AppliedContent { digest: without_replicas(revision), revision }),
+            evidence: if *health == SiteHealth::Ready { Evidence::Available } else { Evidence::UNAVAILABLE },
+            fault: if let SiteHealth::Failed(cause) = health { Some(cause) } else { None },
         });
         let targets: Vec<_> = targets.collect();
-        let workload = Workload {
+        let workload = RolloutWorkload {
             layout: self.layout,
             revision: &self.target,
             spec_digest: &desired.digest,
@@ -119,8 +119,11 @@ impl Fleet {
             was_ready: &|| false,
         };
         let (progress, sites) = self.record.take().unwrap_or_default();
-        let inputs = Inputs {
-            governance: self.policy.as_ref().map_or(Governance::Blocked(Hold::PolicyMissing("p")), Governance::Policy),
+        let inputs = PlannerInput {
+            named_policy: self
+                .policy
+                .as_ref()
+                .map_or(NamedPolicy::Blocked(Hold::PolicyMissing("p")), NamedPolicy::Policy),
             workload: &workload,
             progress,
             sites: targets.iter().map(|target| sites.get(target.name)).collect(),
@@ -139,7 +142,7 @@ impl Fleet {
 
     fn carry_out(&mut self, name: &str, revision: &str) {
         let member = self.member(name);
-        (member.runs, member.health) = (Some(revision.into()), Health::NotReady);
+        (member.runs, member.health) = (Some(revision.into()), SiteHealth::NotReady);
     }
 
     /// Decides and acts. Returns the moves as `name=revision`.
@@ -158,7 +161,7 @@ impl Fleet {
 
     /// Every member turns ready.
     fn heal(&mut self) -> String {
-        self.members.values_mut().for_each(|member| member.health = Health::Ready);
+        self.members.values_mut().for_each(|member| member.health = SiteHealth::Ready);
         self.step()
     }
 

@@ -2,8 +2,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use yurt_api::{Meta, keys::TIME_ZONE};
 
-use super::{Fleet, policy};
-use crate::Policy;
+use super::{TestFleet, policy};
+use crate::ParsedPolicy;
 
 fn at(time: &str) -> Timestamp {
     time.parse().unwrap()
@@ -38,7 +38,7 @@ fn each_fault_names_its_field() {
         (window("duration", json!("")), "spec.windows[0].duration"),
         (window("timeZone", json!("Mars/Olympus")), "spec.windows[0].timeZone"),
     ] {
-        assert_eq!(Policy::parse(&serde_json::from_value(spec).unwrap()).unwrap_err().path, path);
+        assert_eq!(ParsedPolicy::parse(&serde_json::from_value(spec).unwrap()).unwrap_err().path, path);
     }
 }
 
@@ -82,7 +82,8 @@ fn a_window_crosses_midnight_and_summer_time() {
 
 #[test]
 fn each_pool_waits_for_the_window_in_its_own_time_zone() {
-    let mut fleet = Fleet::new(json!({"windows": [{"start": "02:00", "duration": "1h"}]}), &["berlin", "typo", "utc"]);
+    let mut fleet =
+        TestFleet::new(json!({"windows": [{"start": "02:00", "duration": "1h"}]}), &["berlin", "typo", "utc"]);
     fleet.pools = [("berlin".into(), in_zone("Europe/Berlin")), ("typo".into(), in_zone("Berlin"))].into();
     assert_eq!((fleet.edit("b"), fleet.next_window), (String::new(), Some(at("2030-01-01T01:00:00Z"))));
     assert_eq!(

@@ -7,15 +7,15 @@ use jiff::SignedDuration;
 use serde_json::json;
 use yurt_api::rolloutpolicy::State;
 
-use super::{Fleet, Health};
-use crate::Layout;
+use super::{SiteHealth, TestFleet};
+use crate::WorkloadLayout;
 
 const WAVES: usize = 3;
 const DEADLINE: u32 = 10;
 
 /// Pools are named `<wave><letter>`. Time passes in minutes.
-struct Simulation {
-    fleet: Fleet,
+struct RandomRollout {
+    fleet: TestFleet,
     rng: Rng,
     budgets: [usize; WAVES],
     soaks: [u32; WAVES],
@@ -34,7 +34,7 @@ fn wave_of(name: &str) -> usize {
     name[..1].parse().unwrap()
 }
 
-impl Simulation {
+impl RandomRollout {
     fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let (budgets, soaks) = ([(); WAVES].map(|()| rng.usize(1..=3)), [(); WAVES].map(|()| rng.u32(0..=3)));
@@ -51,9 +51,9 @@ impl Simulation {
             waves.push(json!({"name": format!("w{wave}"), "pools": pools, "soak": soak, "maxConcurrentPools": budget}));
         }
         let spec = json!({"waves": waves, "onFailure": if rng.bool() { "Halt" } else { "Rollback" }});
-        let mut fleet = Fleet::new(spec, &members.iter().map(String::as_str).collect::<Vec<_>>());
-        let node_layout = if rng.bool() { Layout::DaemonPods } else { Layout::StaticPods };
-        (fleet.layout, fleet.at_once) = (if by_node { node_layout } else { Layout::Pools }, rng.usize(1..=4));
+        let mut fleet = TestFleet::new(spec, &members.iter().map(String::as_str).collect::<Vec<_>>());
+        let node_layout = if rng.bool() { WorkloadLayout::DaemonPods } else { WorkloadLayout::StaticPods };
+        (fleet.layout, fleet.at_once) = (if by_node { node_layout } else { WorkloadLayout::Pools }, rng.usize(1..=4));
         let (touched, soaked) = Default::default();
         Self { fleet, rng, budgets, soaks, edits: 0, touched, soaked, furthest: 0, doomed: false }
     }
@@ -75,7 +75,7 @@ impl Simulation {
                 false => !runs.starts_with("lethal") && self.rng.u8(..6) == 0,
             };
             if member.online && !runs.starts_with("bad") && (!stormy || self.rng.bool()) {
-                member.health = Health::Ready;
+                member.health = SiteHealth::Ready;
             }
         }
         self.observe();
@@ -97,7 +97,7 @@ impl Simulation {
         let Self { fleet, touched, soaked, soaks, doomed, .. } = self;
         touched.retain(|name, (healthy, unhealthy)| {
             let member = &fleet.members[name];
-            if member.online && member.health == Health::Ready && member.runs.as_ref() == Some(&fleet.target) {
+            if member.online && member.health == SiteHealth::Ready && member.runs.as_ref() == Some(&fleet.target) {
                 *healthy += 1;
             } else {
                 (*healthy, *unhealthy) = (0, *unhealthy + 1);
@@ -138,7 +138,7 @@ fn no_budget_or_wave_order_is_ever_broken_and_every_healthy_rollout_finishes() {
     let mut seen = BTreeSet::new();
     for seed in 0..200 {
         println!("seed {seed}");
-        let mut simulation = Simulation::new(seed);
+        let mut simulation = RandomRollout::new(seed);
         for _ in 0..150 {
             if simulation.rng.u8(..25) == 0 {
                 let nature = ["good", "good", "good", "good", "bad", "lethal"][simulation.rng.usize(..6)];
@@ -149,7 +149,7 @@ fn no_budget_or_wave_order_is_ever_broken_and_every_healthy_rollout_finishes() {
         }
         simulation.edit("good");
         (0..80).for_each(|_| simulation.minute(false));
-        let Fleet { members, target, status, .. } = &simulation.fleet;
+        let TestFleet { members, target, status, .. } = &simulation.fleet;
         assert_eq!(status.state, State::Complete, "{status:?}");
         assert!(members.values().all(|member| member.runs.as_ref() == Some(target)), "{members:?}");
     }

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 use yurt_api::rolloutpolicy::State;
 
-use super::{Fleet, Health, Member};
-use crate::Layout;
+use super::{SiteHealth, TestFleet, TestSite};
+use crate::WorkloadLayout;
 
 fn canary_then_stores(on_failure: &str) -> Value {
     json!({"onFailure": on_failure, "waves": [
@@ -11,12 +11,12 @@ fn canary_then_stores(on_failure: &str) -> Value {
     ]})
 }
 
-fn five_sites(on_failure: &str) -> Fleet {
-    Fleet::new(canary_then_stores(on_failure), &["lab", "s1", "s2", "s3", "depot"])
+fn five_sites(on_failure: &str) -> TestFleet {
+    TestFleet::new(canary_then_stores(on_failure), &["lab", "s1", "s2", "s3", "depot"])
 }
 
 /// Takes `revision` through the canary, and returns the first moves of the next wave.
-fn past_canary(fleet: &mut Fleet, revision: &str) -> String {
+fn past_canary(fleet: &mut TestFleet, revision: &str) -> String {
     assert_eq!(fleet.edit(revision), format!("lab={revision}"));
     assert_eq!(fleet.heal(), "");
     fleet.after_minutes(5)
@@ -118,7 +118,7 @@ fn a_new_pool_gets_last_good_and_a_first_install_is_not_held() {
     fleet.edit("b");
     fleet
         .members
-        .insert("new".into(), Member { pool: "new".into(), online: false, runs: None, health: Health::NotReady });
+        .insert("new".into(), TestSite { pool: "new".into(), online: false, runs: None, health: SiteHealth::NotReady });
     assert_eq!(fleet.step(), "new=a");
 
     fleet.record = None;
@@ -130,7 +130,7 @@ fn a_new_pool_gets_last_good_and_a_first_install_is_not_held() {
 
 #[test]
 fn a_pause_starts_nothing() {
-    let mut fleet = Fleet::new(json!({"paused": true}), &["lab"]);
+    let mut fleet = TestFleet::new(json!({"paused": true}), &["lab"]);
     assert_eq!((fleet.edit("b"), fleet.status.reason.as_str()), (String::new(), "Paused"));
     fleet.policy = Some(super::policy(json!({})));
     assert_eq!(fleet.step(), "lab=b");
@@ -139,7 +139,7 @@ fn a_pause_starts_nothing() {
 #[test]
 fn nodes_go_pool_by_pool_and_those_in_no_pool_go_last() {
     let spec = json!({"waves": [{"name": "all", "pools": ["p", "q"], "maxConcurrentPools": 1}]});
-    let mut fleet = Fleet::new(spec, &["/free", "p/1", "p/2", "p/dark", "q/1", "r/1"]);
+    let mut fleet = TestFleet::new(spec, &["/free", "p/1", "p/2", "p/dark", "q/1", "r/1"]);
     fleet.at_once = 1;
     fleet.set_online("p/dark", false);
     let moves = [fleet.edit("b"), fleet.heal(), fleet.step(), fleet.heal(), fleet.heal(), fleet.heal(), fleet.heal()];
@@ -149,11 +149,11 @@ fn nodes_go_pool_by_pool_and_those_in_no_pool_go_last() {
 
 #[test]
 fn with_one_template_rollback_halts_and_early_pods_are_counted() {
-    let mut fleet = Fleet::new(canary_then_stores("Rollback"), &["lab/1", "s1/1", "s1/2"]);
-    fleet.layout = Layout::DaemonPods;
+    let mut fleet = TestFleet::new(canary_then_stores("Rollback"), &["lab/1", "s1/1", "s1/2"]);
+    fleet.layout = WorkloadLayout::DaemonPods;
     fleet.edit("b");
     fleet.carry_out("s1/2", "b");
-    fleet.member("lab/1").health = Health::Failed("its worker exited");
+    fleet.member("lab/1").health = SiteHealth::Failed("its worker exited");
     assert_eq!(
         (fleet.step(), fleet.status.state, fleet.status.recreated_early),
         (String::new(), State::Halted, Some(1))

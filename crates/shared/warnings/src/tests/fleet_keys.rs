@@ -8,7 +8,7 @@ use crate::fleet_keys::known;
 /// `~` stands for our prefix.
 fn warnings(kind: &'static Kind, field: &str, key: &str) -> String {
     let object = json!({"metadata": {field: {key.replace('~', FLEET_PREFIX): "UTC"}}});
-    Fleet::new().apply(kind, "web", &object).join("\n").replace(FLEET_PREFIX, "~")
+    WarningsFixture::new().apply(kind, "web", &object).join("\n").replace(FLEET_PREFIX, "~")
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn a_known_key_in_the_wrong_place_has_no_effect() {
     assert_eq!(warnings(POLICY, "annotations", "~time-zone"), expected);
 
     let given = json!({format!("{FLEET_PREFIX}time-zone"): "UTC", format!("{FLEET_PREFIX}convert"): "true"});
-    let found = Fleet::new().apply(POOL, "lab", &json!({"spec": {"annotations": given}}));
+    let found = WarningsFixture::new().apply(POOL, "lab", &json!({"spec": {"annotations": given}}));
     let expected = format!("spec.annotations is for the pool's nodes, where {}", expected.replace('~', FLEET_PREFIX));
     assert_eq!(found, [expected]);
 }
@@ -48,7 +48,7 @@ fn known_keys_and_those_of_other_projects_pass() {
 
 #[test]
 fn a_stored_key_is_judged_again_only_when_its_value_changes() {
-    let (mut fleet, key) = (Fleet::new(), format!("{FLEET_PREFIX}rollout-rety"));
+    let (mut fleet, key) = (WarningsFixture::new(), format!("{FLEET_PREFIX}rollout-rety"));
     assert_eq!(fleet.apply(SET, "web", &annotated(&key, "1")).len(), 1);
     assert_eq!(fleet.apply(SET, "web", &annotated("note", "1")), QUIET);
     assert_eq!(fleet.apply(SET, "web", &annotated(&key, "2")).len(), 1);

@@ -24,9 +24,9 @@ use yurt_simulator::Simulator;
 const QUIET: [&str; 0] = [];
 
 /// Hooks that admit everything, and warn. `WATCHES` stands for the watches of the workloads' own controllers.
-struct Hooks<const WATCHES: bool>;
+struct WarningHooks<const WATCHES: bool>;
 
-impl<const WATCHES: bool> Controller for Hooks<WATCHES> {
+impl<const WATCHES: bool> Controller for WarningHooks<WATCHES> {
     const NAME: &'static str = "warnings";
     const ABOUT: &'static str = "";
     type Flags = ();
@@ -51,11 +51,11 @@ impl<const WATCHES: bool> Controller for Hooks<WATCHES> {
 }
 
 /// The pool `lab`, and `store-0` to `store-4` with the label `tier=store`.
-struct Fleet(Simulator);
+struct WarningsFixture(Simulator);
 
-impl Fleet {
+impl WarningsFixture {
     fn new() -> Self {
-        Self::served_by::<Hooks<true>>()
+        Self::served_by::<WarningHooks<true>>()
     }
 
     fn served_by<C: Controller>() -> Self {

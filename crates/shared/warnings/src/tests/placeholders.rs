@@ -14,7 +14,7 @@ fn tweaked(tweaks: &Value) -> Value {
 
 /// The warnings without their advice.
 fn findings(kind: &'static Kind, object: &Value) -> Vec<String> {
-    let warnings = Fleet::new().apply(kind, "web", object);
+    let warnings = WarningsFixture::new().apply(kind, "web", object);
     warnings.iter().map(|warning| warning.split_once(" is shipped as it is; ").unwrap().0.to_owned()).collect()
 }
 
@@ -24,7 +24,7 @@ fn what_a_patch_overwrites_in_every_pool_is_not_shipped() {
     for (selector, count) in [(json!({}), 0), (Value::Null, 1)] {
         let tweaks = json!([{"nodepoolSelector": selector, "tweaks": {"patches": patches}}]);
         let workload = json!({"workloadTemplate": templates("{{nodepool-name}}"), "workloadTweaks": tweaks});
-        let warnings = Fleet::new().apply(SET, "web", &json!({"spec": {"workload": workload}}));
+        let warnings = WarningsFixture::new().apply(SET, "web", &json!({"spec": {"workload": workload}}));
         assert_eq!(warnings.iter().filter(|warning| warning.contains("is shipped")).count(), count);
     }
 }
@@ -35,7 +35,7 @@ fn a_template_fills_in_nothing() {
     let path = "workloadTemplate.deploymentTemplate.spec.template.spec.containers[0].args[1]";
     let advice = "only {{nodepool-name}} in the value of a tweak's patch is filled in";
     let expected = format!("spec.workload.{path}: {{{{nodepool-name}}}} is shipped as it is; {advice}");
-    assert_eq!(Fleet::new().apply(SET, "web", &set), [expected]);
+    assert_eq!(WarningsFixture::new().apply(SET, "web", &set), [expected]);
 
     let daemon = json!({"spec": {"workloadTemplate": templates("{{nodepool}}")}});
     assert_eq!(findings(DAEMON, &daemon), [format!("spec.{path}: {{{{nodepool}}}}")]);

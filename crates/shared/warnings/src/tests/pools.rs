@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn a_name_or_selector_that_matches_no_pool_is_named_once() {
-    let mut fleet = Fleet::new();
+    let mut fleet = WarningsFixture::new();
     let tweaks = json!([{"pools": ["lba", "Lab "], "nodepoolSelector": tier("stores")}]);
     let spec =
         json!({"pools": ["lab", "lba"], "nodepoolSelector": tier("store"), "workload": {"workloadTweaks": tweaks}});
@@ -23,7 +23,7 @@ fn a_name_or_selector_that_matches_no_pool_is_named_once() {
 
 #[test]
 fn names_are_read_as_their_kind_reads_them() {
-    let mut fleet = Fleet::new();
+    let mut fleet = WarningsFixture::new();
     let overrider = json!({"entries": [{"pools": ["*", " -lab", "store-1"]}, {"pools": ["*", "-stor-1"]}]});
     let expected = r#"entries[1].pools: there is no NodePool "stor-1"; did you mean store-1?"#;
     assert_eq!(fleet.apply(OVERRIDER, "local", &overrider), [expected]);
@@ -37,14 +37,14 @@ fn names_are_read_as_their_kind_reads_them() {
 
 #[test]
 fn no_pool_is_called_missing_while_one_cannot_be_read() {
-    let mut fleet = Fleet::new();
+    let mut fleet = WarningsFixture::new();
     fleet.0.put(POOL, json!({"metadata": {"name": "depot"}, "spec": {"leaderReplicas": "two"}}));
     assert_eq!(fleet.apply(SET, "web", &json!({"spec": {"pools": ["depot"]}})), QUIET);
 }
 
 #[test]
 fn an_edit_says_how_many_workloads_it_removes() {
-    let mut fleet = Fleet::new();
+    let mut fleet = WarningsFixture::new();
     let everywhere = json!({"spec": {"pools": ["lab"], "nodepoolSelector": tier("store")}});
     assert_eq!(fleet.apply(SET, "web", &everywhere), QUIET);
     assert_eq!(
@@ -66,7 +66,7 @@ fn an_edit_says_how_many_workloads_it_removes() {
 
 #[test]
 fn a_pools_new_labels_say_whose_workloads_they_remove() {
-    let relabel = |mut fleet: Fleet| {
+    let relabel = |mut fleet: WarningsFixture| {
         let in_stores = json!({"spec": {"nodepoolSelector": tier("store")}});
         for (kind, name) in [(SET, "till"), (SET, "web"), (DAEMON, "agent")] {
             fleet.apply(kind, name, &in_stores);
@@ -79,6 +79,6 @@ fn a_pools_new_labels_say_whose_workloads_they_remove() {
         "these labels remove 2 workloads from the pool, those of YurtAppSets shop/till, shop/web",
         "these labels remove 1 workload from the pool, that of YurtAppDaemon shop/agent",
     ];
-    assert_eq!(relabel(Fleet::new()), expected);
-    assert_eq!(relabel(Fleet::served_by::<Hooks<false>>()), QUIET, "no controller would remove them");
+    assert_eq!(relabel(WarningsFixture::new()), expected);
+    assert_eq!(relabel(WarningsFixture::served_by::<WarningHooks<false>>()), QUIET, "no controller would remove them");
 }

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn a_policy_must_be_in_the_workloads_own_namespace() {
-    let mut fleet = Fleet::new();
+    let mut fleet = WarningsFixture::new();
     fleet.apply(POLICY, "careful", &json!({}));
     fleet.0.put(POLICY, json!({"metadata": {"namespace": "other", "name": "nightly"}}));
     let missing =
@@ -22,13 +22,13 @@ fn a_policy_must_be_in_the_workloads_own_namespace() {
 fn policies_that_are_not_cached_silence_that_warning_alone() {
     let mut set = annotated(keys::ROLLOUT_POLICY, "careful");
     set["spec"] = json!({"pools": ["depot"]});
-    let warnings = Fleet::served_by::<Hooks<false>>().apply(SET, "web", &set);
+    let warnings = WarningsFixture::served_by::<WarningHooks<false>>().apply(SET, "web", &set);
     assert_eq!(warnings, [r#"spec.pools: there is no NodePool "depot""#]);
 }
 
 #[test]
 fn a_wave_without_a_pool_blocks_unless_it_is_optional() {
-    let mut fleet = Fleet::new();
+    let mut fleet = WarningsFixture::new();
     let mut blocking = |canary: Value| {
         let waves = json!([canary, {"name": "stores", "nodepoolSelector": tier("store")}]);
         let mut warnings = fleet.apply(POLICY, "careful", &json!({"spec": {"waves": waves}}));
@@ -47,7 +47,7 @@ fn a_wave_without_a_pool_blocks_unless_it_is_optional() {
 
 #[test]
 fn a_pools_time_zone_must_be_known() {
-    let mut fleet = Fleet::new();
+    let mut fleet = WarningsFixture::new();
     let mut move_to = |zone| fleet.apply(POOL, "lab", &annotated(keys::TIME_ZONE, zone));
     let problem = r#""Berlin" is not a time zone; use a name such as Europe/Berlin or UTC"#;
     assert_eq!(move_to("Berlin"), [format!("annotation {}: {problem}", keys::TIME_ZONE)]);

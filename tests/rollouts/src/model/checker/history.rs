@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    fleet::{Content, DEADLINE, Fleet, Site, SiteWrite, Workload},
+    fleet::{DEADLINE, ObservedSite, PodContent, SimulatedFleet, SiteWrite, WorkloadKind},
     kubernetes::pool_of,
     model::{SOAKS, wave_of},
 };
@@ -15,25 +15,25 @@ pub(super) struct SiteHistory {
     /// The image that it started with, until it is updated.
     pub(super) first_image: Option<String>,
     /// What the manager last sent it.
-    pub(super) given: Option<Content>,
+    pub(super) given: Option<PodContent>,
     /// It has not been rolled out since then.
     pub(super) is_updating: bool,
     pub(super) is_edited_by_hand: bool,
     /// What it was available on when a rollout was last complete, unless something newer may have passed since.
-    pub(super) good: Option<Content>,
+    pub(super) good: Option<PodContent>,
     /// It has been given something since it was last up to date in a complete rollout.
     pub(super) may_be_ahead: bool,
     /// An image that it could not try, offline or with no replicas, while another site had proved a change in its wave.
-    pub(super) excused_from: Option<String>,
+    pub(super) skipped_for: Option<String>,
     /// The desired image that is available there, and for how long it has been without a break.
     available: Option<(String, u64)>,
     /// For how long in all it has been no evidence, since it was last given something.
     pub(super) unavailable_for: u64,
-    live: Option<Content>,
+    live: Option<PodContent>,
 }
 
 #[derive(Default)]
-pub(super) struct History {
+pub(super) struct FleetHistory {
     pub(super) sites: BTreeMap<String, SiteHistory>,
     pub(super) first_install: String,
     /// The images that have been available anywhere.
@@ -45,12 +45,12 @@ pub(super) struct History {
     /// The images with which a site has been updated.
     pub(super) tried: BTreeSet<String>,
     /// Each site that has used up the deadline, or whose worker was bound to fail, and on what.
-    pub(super) may_have_failed: BTreeSet<(String, Content)>,
+    pub(super) may_have_failed: BTreeSet<(String, PodContent)>,
     /// For each desired image, the sites that have been due for it, in one wave, ever since it came to be desired.
     pub(super) due: BTreeMap<String, BTreeMap<String, usize>>,
 }
 
-impl History {
+impl FleetHistory {
     pub(super) fn installed(image: &str) -> Self {
         Self { first_install: image.into(), ..Self::default() }
     }
@@ -68,7 +68,7 @@ impl History {
                 self.sites.get(site)
             && live.has_same_pods(content)
         {
-            *content = Content { strategy: content.strategy, ..given.clone() };
+            *content = PodContent { strategy: content.strategy, ..given.clone() };
         }
         write
     }
@@ -95,7 +95,7 @@ impl History {
     }
 
     /// Takes in what the operator and Kubernetes have done, which the manager's writes are an answer to.
-    pub(super) fn note_desires(&mut self, fleet: &Fleet, sites: &[Site]) {
+    pub(super) fn note_desires(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite]) {
         self.sites.retain(|name, _| fleet.pools.contains_key(pool_of(name)));
         self.due.retain(|image, _| sites.iter().any(|site| site.desires(image)));
         for image in sites.iter().filter_map(|site| Some(&site.desired.as_ref()?.image)) {
@@ -123,7 +123,7 @@ impl History {
         }
     }
 
-    pub(super) fn note_excuses(&mut self, fleet: &Fleet, sites: &[Site]) {
+    pub(super) fn note_skipped_sites(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite]) {
         for site in sites.iter().filter(|site| !site.online || site.replicas == 0) {
             let (wave, Some(desired)) = (wave_of(fleet, site.pool()), &site.desired) else { continue };
             let mut others =
@@ -131,12 +131,12 @@ impl History {
             if others.any(|other| self.proved_in.contains(&(wave, other.image.clone())))
                 && let Some(history) = self.sites.get_mut(&site.name)
             {
-                history.excused_from = Some(desired.image.clone());
+                history.skipped_for = Some(desired.image.clone());
             }
         }
     }
 
-    pub(super) fn note_write(&mut self, fleet: &Fleet, write: &SiteWrite) {
+    pub(super) fn note_write(&mut self, fleet: &SimulatedFleet, write: &SiteWrite) {
         match write {
             SiteWrite::Create { site, content } => {
                 let (first_image, given) = (Some(content.image.clone()), Some(content.clone()));
@@ -145,7 +145,7 @@ impl History {
             }
             SiteWrite::Update { site, content } => {
                 self.tried.insert(content.image.clone());
-                if fleet.workload == Workload::StaticSet && content.image.starts_with("broken") {
+                if fleet.workload == WorkloadKind::StaticSet && content.image.starts_with("broken") {
                     self.may_have_failed.insert((site.clone(), content.clone()));
                 }
                 let history = self.sites.entry(site.clone()).or_default();
@@ -159,9 +159,9 @@ impl History {
     }
 
     /// Takes in the sites as the manager's writes have left them.
-    pub(super) fn observe(&mut self, fleet: &Fleet, sites: &[Site], is_complete: bool) {
+    pub(super) fn observe(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], is_complete: bool) {
         // A rollout can end without the state Complete, as when a site that it does not concern has drifted.
-        let is_sent = |site: &Site| {
+        let is_sent = |site: &ObservedSite| {
             site.live == site.desired || self.sites.get(&site.name).is_some_and(|it| it.is_edited_by_hand)
         };
         let is_sent_everywhere = sites.iter().all(|site| !site.online || site.desired.is_none() || is_sent(site));

@@ -3,9 +3,9 @@
 use serde_json::Value;
 use yurt_api::json::text;
 
-use super::{Checker, Release, Rule};
+use super::{ReleaseImages, RolloutRule, RuleChecker};
 use crate::{
-    fleet::{Content, DEADLINE, Fleet, Site, Strategy, TICK, Workload},
+    fleet::{DEADLINE, ObservedSite, PodContent, SimulatedFleet, StatefulSetStrategy, TICK, WorkloadKind},
     kubernetes::{count, holds},
 };
 
@@ -13,13 +13,13 @@ fn says_failed(rollout: &Value) -> bool {
     matches!(text(&rollout["reason"]), "Failed" | "RollingBack")
 }
 
-impl Checker {
+impl RuleChecker {
     /// Last good only ever becomes the spec, and only on evidence.
-    pub(super) fn check_last_good(&mut self, fleet: &Fleet, sites: &[Site], rollout: &Value) {
+    pub(super) fn check_last_good(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) {
         // An overrider cannot name an image for no pool.
-        let has_next = fleet.workload != Workload::AppDaemon || fleet.pools.values().any(|pool| pool.next);
+        let has_next = fleet.workload != WorkloadKind::AppDaemon || fleet.pools.values().any(|pool| pool.next);
         let next = fleet.spec.next_image.clone().filter(|_| has_next);
-        let spec: Release = next.into_iter().chain([fleet.spec.image.clone()]).collect();
+        let spec: ReleaseImages = next.into_iter().chain([fleet.spec.image.clone()]).collect();
         self.releases.entry(text(&rollout["revision"]).into()).or_insert_with(|| spec.clone());
 
         let said = self.releases.get(text(&rollout["lastGoodRevision"])).cloned().unwrap_or_default();
@@ -30,18 +30,24 @@ impl Checker {
         if self.last_good.is_empty() && said.contains(&self.history.first_install) {
             self.history.proved.extend(said.intersection(&self.history.seen_available).cloned());
             if said.is_disjoint(&self.history.proved) {
-                self.breach(Rule::LastGood, format!("{said:?} is called last good, and has never been available"));
+                self.note_violation(
+                    RolloutRule::LastGood,
+                    format!("{said:?} is called last good, and has never been available"),
+                );
             }
             self.last_good = said;
             return;
         }
         if said != spec {
-            self.breach(Rule::LastGood, format!("last good went from {:?} to {said:?}", self.last_good));
+            self.note_violation(RolloutRule::LastGood, format!("last good went from {:?} to {said:?}", self.last_good));
         }
         let is_given_out = |image: &str| sites.iter().any(|site| site.online && site.desires(image));
         let mut new_images = said.difference(&self.last_good);
         if let Some(image) = new_images.find(|image| is_given_out(image) && !self.history.proved.contains(*image)) {
-            self.breach(Rule::LastGood, format!("{image} is called last good, and nothing has proved it"));
+            self.note_violation(
+                RolloutRule::LastGood,
+                format!("{image} is called last good, and nothing has proved it"),
+            );
         }
         self.last_good = said;
         self.good_beside_failure.clear();
@@ -53,17 +59,20 @@ impl Checker {
     }
 
     /// A failure needs a cause that the manager saw, and a rollback is over only when the failed pods are gone.
-    pub(super) fn check_failure(&mut self, fleet: &Fleet, sites: &[Site], rollout: &Value) {
+    pub(super) fn check_failure(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) {
         if !says_failed(rollout) {
             return;
         }
         if self.history.may_have_failed.is_empty() {
-            self.breach(Rule::LastGood, "it is said to have failed, and no site was seen to miss the deadline");
+            self.note_violation(
+                RolloutRule::LastGood,
+                "it is said to have failed, and no site was seen to miss the deadline",
+            );
         }
-        let is_desired = |content: &Content| sites.iter().any(|site| site.desired.as_ref() == Some(content));
+        let is_desired = |content: &PodContent| sites.iter().any(|site| site.desired.as_ref() == Some(content));
         let suspects = || self.history.may_have_failed.iter().filter(|(_, content)| is_desired(content));
         // What fails at a latecomer is last good, and is not held against it.
-        if let Some((_, content @ Content { image, .. })) = suspects().next()
+        if let Some((_, content @ PodContent { image, .. })) = suspects().next()
             && suspects().all(|(_, other)| other == content)
             && self.history.tried.contains(image)
             && (!self.last_good.contains(image)
@@ -82,41 +91,43 @@ impl Checker {
         }
 
         if rollout["state"] == "RolledBack" {
-            let was_returned = |site: &Site| {
+            let was_returned = |site: &ObservedSite| {
                 let history = self.history.sites.get(&site.name);
                 history.is_some_and(|it| it.good.is_some() && it.good == site.live && !it.is_edited_by_hand)
             };
-            let runs_failed = |site: &Site| self.failed.keys().any(|failed| site.pod_images.contains(&failed.image));
+            let runs_failed =
+                |site: &ObservedSite| self.failed.keys().any(|failed| site.pod_images.contains(&failed.image));
             if let Some(site) = sites.iter().find(|site| site.online && was_returned(site) && runs_failed(site)) {
                 let kind = fleet.workload;
                 let what = format!("{kind:?} is said to be rolled back, and {} runs {:?}", site.name, site.pod_images);
-                self.breach(Rule::GoingBack, what);
+                self.note_violation(RolloutRule::GoingBack, what);
             }
         }
     }
 
-    pub(super) fn check_status(&mut self, fleet: &Fleet, sites: &[Site], rollout: &Value) {
+    pub(super) fn check_status(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) {
         let lies = [self.lie_about_progress(sites, rollout), self.lie_of_policy(fleet, rollout)];
-        let conditions = (fleet.workload != Workload::DaemonSet).then(|| lie_in_conditions(fleet, sites, rollout));
+        let conditions = (fleet.workload != WorkloadKind::DaemonSet).then(|| lie_in_conditions(fleet, sites, rollout));
         for lie in lies.into_iter().chain(conditions).flatten() {
-            self.breach(Rule::Status, format!("{lie}: {rollout}"));
+            self.note_violation(RolloutRule::Status, format!("{lie}: {rollout}"));
         }
     }
 
-    fn lie_about_progress(&self, sites: &[Site], rollout: &Value) -> Option<String> {
-        let pools_where = |test: &dyn Fn(&Site) -> bool| {
+    fn lie_about_progress(&self, sites: &[ObservedSite], rollout: &Value) -> Option<String> {
+        let pools_where = |test: &dyn Fn(&ObservedSite) -> bool| {
             sites.chunk_by(|a, b| a.pool() == b.pool()).filter(|pool| pool.iter().any(test)).count()
         };
         let up_to_date = pools_where(&|site| site.live.is_some() && site.live == site.desired);
         if count(&rollout["updated"]) > Some(up_to_date) {
             return Some(format!("only {up_to_date} pools have what the spec asks for"));
         }
-        let is_stuck = |site: &&Site| {
+        let is_stuck = |site: &&ObservedSite| {
             let history = self.history.sites.get(&site.name);
             let was_sent = history.is_some_and(|it| it.is_updating && it.given == site.live && !it.is_edited_by_hand);
             // A lost record or a retry starts the deadline again.
             let is_late = history.is_some_and(|it| it.unavailable_for.min(self.undisturbed) > DEADLINE + TICK);
-            let is_broken = |it: &Content| it.image.starts_with("broken") && it.strategy == Strategy::RollingUpdate;
+            let is_broken =
+                |it: &PodContent| it.image.starts_with("broken") && it.strategy == StatefulSetStrategy::RollingUpdate;
             was_sent
                 && is_late
                 && site.online
@@ -129,17 +140,17 @@ impl Checker {
         Some(format!("{} is past its deadline", stuck.name))
     }
 
-    fn lie_of_policy(&self, fleet: &Fleet, rollout: &Value) -> Option<String> {
+    fn lie_of_policy(&self, fleet: &SimulatedFleet, rollout: &Value) -> Option<String> {
         let is_unwell = matches!(text(&rollout["state"]), "Blocked" | "Halted" | "RolledBack");
         let is_healthy = holds(fleet.policy(), "Healthy");
         (!self.holds.policy_missing && is_healthy == is_unwell).then(|| format!("the policy's Healthy is {is_healthy}"))
     }
 }
 
-fn lie_in_conditions(fleet: &Fleet, sites: &[Site], rollout: &Value) -> Option<String> {
+fn lie_in_conditions(fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) -> Option<String> {
     let (object, readiness) = (fleet.object(), fleet.readiness());
     let online = || sites.iter().filter(|site| site.online && site.desired.is_some());
-    let runs_the_spec = |site: &Site| {
+    let runs_the_spec = |site: &ObservedSite| {
         site.live == site.desired && (site.replicas == 0 || site.pod_images.iter().all(|image| site.desires(image)))
     };
     let behind = online().find(|site| !runs_the_spec(site)).map(|site| &site.name);

@@ -1,18 +1,24 @@
 //! Whether each write to a site was justified, and whether one that may not wait is missing.
 
-use super::{Checker, Release, Rule};
+use super::{ReleaseImages, RolloutRule, RuleChecker};
 use crate::{
-    fleet::{Content, Fleet, Site, SiteWrite, Strategy},
+    fleet::{ObservedSite, PodContent, SimulatedFleet, SiteWrite, StatefulSetStrategy},
     model::wave_of,
 };
 
-impl Checker {
-    pub(super) fn check_write(&mut self, fleet: &Fleet, sites: &[Site], write: &SiteWrite, good_before: &Release) {
+impl RuleChecker {
+    pub(super) fn check_write(
+        &mut self,
+        fleet: &SimulatedFleet,
+        sites: &[ObservedSite],
+        write: &SiteWrite,
+        good_before: &ReleaseImages,
+    ) {
         let (name, content, is_new) = match write {
             SiteWrite::Create { site, content } => (site, content, true),
             SiteWrite::Update { site, content } => (site, content, false),
             SiteWrite::DeletePod { site, was_ready: true } => {
-                return self.breach(Rule::GoingBack, format!("a ready pod of {site} was deleted"));
+                return self.note_violation(RolloutRule::GoingBack, format!("a ready pod of {site} was deleted"));
             }
             SiteWrite::DeletePod { .. } | SiteWrite::Remove { .. } => return,
         };
@@ -30,19 +36,23 @@ impl Checker {
             return;
         }
         if self.has_failed(sites, content) {
-            self.breach(Rule::GoingBack, format!("{name} was given {image}, which has failed"));
+            self.note_violation(RolloutRule::GoingBack, format!("{name} was given {image}, which has failed"));
         }
         if self.is_forgetting && !is_new && !site.desires(image) {
-            self.breach(
-                Rule::LastGood,
+            self.note_violation(
+                RolloutRule::LastGood,
                 format!("{name} was sent to {image} only because the manager forgot something"),
             );
         }
         if !site.desires(image) {
             self.check_fallback(name, image, is_last_good, is_new);
         } else if is_new && is_last_good {
-            if self.history.tried.contains(image) && !self.history.proved.contains(image) && self.is_on_trial(image) {
-                self.breach(Rule::Evidence, format!("the new site {name} was given {image}, which is on trial"));
+            if self.history.tried.contains(image) && !self.history.proved.contains(image) && self.is_being_tested(image)
+            {
+                self.note_violation(
+                    RolloutRule::Evidence,
+                    format!("the new site {name} was given {image}, which is on trial"),
+                );
             }
         } else if !(keeps_its_image || is_last_good && self.history.proved.contains(image)) {
             self.check_evidence(fleet, sites, site, image);
@@ -53,7 +63,7 @@ impl Checker {
     }
 
     /// It is what failed, or has the image of a failure about which nothing has been done.
-    fn has_failed(&self, sites: &[Site], content: &Content) -> bool {
+    fn has_failed(&self, sites: &[ObservedSite], content: &PodContent) -> bool {
         self.failed.iter().any(|(failed, places)| {
             let still_desires =
                 |name: &String| sites.iter().any(|it| it.name == *name && it.desired.as_ref() == Some(failed));
@@ -62,7 +72,7 @@ impl Checker {
     }
 
     /// Some site was updated to the image, and still has it.
-    fn is_on_trial(&self, image: &str) -> bool {
+    fn is_being_tested(&self, image: &str) -> bool {
         let updated = self.history.sites.values().filter(|site| site.first_image.is_none());
         updated.filter_map(|site| site.given.as_ref()).any(|given| given.image == image)
     }
@@ -72,40 +82,47 @@ impl Checker {
     fn check_fallback(&mut self, name: &str, image: &str, is_last_good: bool, is_new: bool) {
         if !is_last_good {
             let what = format!("{name} was given {image}, which is neither desired nor last good");
-            self.breach(Rule::GoingBack, format!("{what} ({:?})", self.last_good));
+            self.note_violation(RolloutRule::GoingBack, format!("{what} ({:?})", self.last_good));
         } else if !is_new && !self.history.seen_available.contains(image) {
-            self.breach(Rule::LastGood, format!("{name} was set back to {image}, which has never been available"));
+            self.note_violation(
+                RolloutRule::LastGood,
+                format!("{name} was set back to {image}, which has never been available"),
+            );
         }
     }
 
-    fn check_evidence(&mut self, fleet: &Fleet, sites: &[Site], site: &Site, image: &str) {
+    fn check_evidence(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], site: &ObservedSite, image: &str) {
         let (name, wave, history) = (&site.name, wave_of(fleet, site.pool()), &self.history);
-        let is_excused =
-            |name: &str| history.sites.get(name).is_some_and(|it| it.excused_from.as_deref() == Some(image));
+        let was_skipped =
+            |name: &str| history.sites.get(name).is_some_and(|it| it.skipped_for.as_deref() == Some(image));
         let due = history.due.get(image).into_iter().flatten();
-        let waves_due = due.filter(|(name, _)| !is_excused(name)).map(|(_, wave)| *wave);
+        let waves_due = due.filter(|(name, _)| !was_skipped(name)).map(|(_, wave)| *wave);
         let skipped =
             waves_due.filter(|due| *due < wave).find(|due| !history.proved_in.contains(&(*due, image.into())));
         if let Some(skipped) = skipped {
-            return self.breach(Rule::Evidence, format!("{name} was given {image} before wave {skipped} proved it"));
+            return self.note_violation(
+                RolloutRule::Evidence,
+                format!("{name} was given {image} before wave {skipped} proved it"),
+            );
         }
         if wave == 0 || history.proved.contains(image) {
             return;
         }
 
         // With no canary to try it, one pool goes first.
-        let was_updated_to_it = |other: &&Site| {
+        let was_updated_to_it = |other: &&ObservedSite| {
             let given = history.sites.get(&other.name).filter(|it| it.first_image.is_none());
             given.and_then(|it| it.given.as_ref()).is_some_and(|given| given.image == image)
         };
-        let is_canary = |other: &&Site| wave_of(fleet, other.pool()) == 0;
+        let is_canary = |other: &&ObservedSite| wave_of(fleet, other.pool()) == 0;
         let desiring = || sites.iter().filter(|other| other.desires(image) && other.pool() != site.pool());
-        let started_with_it =
-            |other: &Site| history.sites.get(&other.name).is_none_or(|it| it.first_image.as_deref() == Some(image));
+        let started_with_it = |other: &ObservedSite| {
+            history.sites.get(&other.name).is_none_or(|it| it.first_image.as_deref() == Some(image))
+        };
         let objection = if !fleet.pools.keys().any(|pool| wave_of(fleet, pool) == 0) {
             Some("no pool is in the first wave".into())
         } else if let Some(canary) =
-            desiring().filter(is_canary).find(|it| !started_with_it(it) && !is_excused(&it.name))
+            desiring().filter(is_canary).find(|it| !started_with_it(it) && !was_skipped(&it.name))
         {
             Some(format!("{} could try it", canary.name))
         } else {
@@ -115,19 +132,29 @@ impl Checker {
                 .map(|first| format!("{} is still trying it", first.name))
         };
         if let Some(objection) = objection {
-            self.breach(Rule::Evidence, format!("{name} was given {image}, which nothing has proved, and {objection}"));
+            self.note_violation(
+                RolloutRule::Evidence,
+                format!("{name} was given {image}, which nothing has proved, and {objection}"),
+            );
         }
     }
 
-    fn check_holds(&mut self, fleet: &Fleet, sites: &[Site], site: &Site, content: &Content, is_last_good: bool) {
-        let history = |site: &Site| self.history.sites.get(&site.name);
+    fn check_holds(
+        &mut self,
+        fleet: &SimulatedFleet,
+        sites: &[ObservedSite],
+        site: &ObservedSite,
+        content: &PodContent,
+        is_last_good: bool,
+    ) {
+        let history = |site: &ObservedSite| self.history.sites.get(&site.name);
         let may_be_going_back = is_last_good && history(site).is_none_or(|it| it.may_be_ahead || it.is_edited_by_hand);
-        let takes_the_budget = |other: &&Site| {
+        let takes_the_budget = |other: &&ObservedSite| {
             let is_updating =
                 history(other).is_some_and(|it| it.is_updating && it.given == other.live && !it.is_edited_by_hand);
             // One that is going back takes none, and one that cannot roll has no end to wait for.
             let is_trying = other.live == other.desired && other.has(&content.image) && !is_last_good;
-            let can_roll = other.replicas > 0 && content.strategy == Strategy::RollingUpdate;
+            let can_roll = other.replicas > 0 && content.strategy == StatefulSetStrategy::RollingUpdate;
             let is_beside = other.pool() != site.pool() && [other, site].map(|it| wave_of(fleet, it.pool())) == [1; 2];
             is_updating && is_trying && can_roll && is_beside && other.online
         };
@@ -142,12 +169,12 @@ impl Checker {
                 None => return,
             },
         };
-        self.breach(Rule::Change, format!("{} was given {content:?}, although {hold}", site.name));
+        self.note_violation(RolloutRule::Change, format!("{} was given {content:?}, although {hold}", site.name));
     }
 
     /// Taking a workload out of a pool that still exists.
-    pub(super) fn check_removals(&mut self, fleet: &Fleet, sites: &[Site], writes: &[SiteWrite]) {
-        let is_removed = |site: &&Site| writes.contains(&SiteWrite::Remove { site: site.name.clone() });
+    pub(super) fn check_removals(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], writes: &[SiteWrite]) {
+        let is_removed = |site: &&ObservedSite| writes.contains(&SiteWrite::Remove { site: site.name.clone() });
         let Some(removed) = sites.iter().find(is_removed) else { return };
         let due = sites.iter().filter(|site| site.desired.is_none() && (site.live.is_some() || is_removed(site)));
         // A tenth of so few workloads is less than the minimum of one.
@@ -160,11 +187,11 @@ impl Checker {
             _ => return,
         };
         let kind = fleet.workload;
-        self.breach(Rule::Change, format!("{} lost its {kind:?}, although {objection}", removed.name));
+        self.note_violation(RolloutRule::Change, format!("{} lost its {kind:?}, although {objection}", removed.name));
     }
 
     /// Replicas and going back wait for nothing, and a new pool waits only for a last good to exist.
-    pub(super) fn check_nothing_is_overdue(&mut self, fleet: &Fleet, sites: &[Site]) {
+    pub(super) fn check_nothing_is_overdue(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite]) {
         let per_node = fleet.workload.is_per_node();
 
         let is_safe = |image: &String| self.history.proved.contains(image) || !self.history.tried.contains(image);
@@ -174,19 +201,25 @@ impl Checker {
             let (name, replicas) = (&site.name, fleet.desired_replicas(site.pool()));
             if site.live.is_none() {
                 if has_last_good && !per_node && !fleet.pools[name].next {
-                    self.breach(Rule::Change, format!("the new pool {name} was not given last good"));
+                    self.note_violation(RolloutRule::Change, format!("the new pool {name} was not given last good"));
                 }
                 continue;
             }
             if !per_node && replicas != Some(site.replicas) {
-                self.breach(Rule::Change, format!("{name} has {} replicas, not {replicas:?}", site.replicas));
+                self.note_violation(
+                    RolloutRule::Change,
+                    format!("{name} has {} replicas, not {replicas:?}", site.replicas),
+                );
             }
             let Some(history) = self.history.sites.get(name) else { continue };
             let is_withdrawn = history.good == site.desired && site.live != site.desired && !history.is_edited_by_hand;
             // Nodes go back within the workload's own budget.
             let has_room = !per_node || sites.iter().all(|it| it.name == *name || it.available_image().is_some());
             if is_withdrawn && site.online && has_room && !self.holds.paused && !self.holds.policy_missing {
-                self.breach(Rule::GoingBack, format!("{name} stays on {:?}, which was withdrawn", site.live));
+                self.note_violation(
+                    RolloutRule::GoingBack,
+                    format!("{name} stays on {:?}, which was withdrawn", site.live),
+                );
             }
         }
     }

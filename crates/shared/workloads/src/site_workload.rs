@@ -3,28 +3,28 @@
 use std::{borrow::Cow, sync::Arc};
 
 use yurt_api::{Object, nodepool::NodePool};
-use yurt_rollout::{Content, Evidence, NoEvidence, RolloutTarget};
+use yurt_rollout::{Evidence, NoEvidence, RolloutTarget, SiteContent};
 
-use crate::{given::Given, renderer::Outline, workload::Child};
+use crate::{last_applied::LastApplied, renderer::RenderSummary, workload::ChildWorkload};
 
 pub(crate) struct SiteWorkload<'a> {
     pub(crate) pool: &'a Object<NodePool>,
-    pub(crate) running: Option<Running<'a>>,
-    pub(crate) desired: Arc<Outline>,
+    pub(crate) running: Option<RunningWorkload<'a>>,
+    pub(crate) desired: Arc<RenderSummary>,
     /// See [`crate::deferral`].
     pub(crate) is_deferred: bool,
 }
 
-pub(crate) struct Running<'a> {
-    pub(crate) child: &'a Child,
-    pub(crate) given: Cow<'a, Given>,
-    pub(crate) source: Source<'a>,
+pub(crate) struct RunningWorkload<'a> {
+    pub(crate) child: &'a ChildWorkload,
+    pub(crate) applied: Cow<'a, LastApplied>,
+    pub(crate) source: LastAppliedSource<'a>,
     pub(crate) has_drifted: bool,
 }
 
-/// Where [`Running::given`] is stored.
+/// Where [`RunningWorkload::applied`] is stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Source<'a> {
+pub(crate) enum LastAppliedSource<'a> {
     OwnLabel,
     /// In the record of adoptions on this revision.
     Adoptions(&'a str),
@@ -40,8 +40,8 @@ impl SiteWorkload<'_> {
     }
 
     /// It was given this, replicas aside.
-    pub(crate) fn has(&self, content: &Content) -> bool {
-        self.running.as_ref().is_some_and(|running| running.given.content == content.digest)
+    pub(crate) fn has(&self, content: &SiteContent) -> bool {
+        self.running.as_ref().is_some_and(|running| running.applied.content == content.digest)
     }
 
     pub(crate) fn is_current(&self) -> bool {
@@ -49,7 +49,7 @@ impl SiteWorkload<'_> {
     }
 
     pub(crate) fn is_to_be_scaled(&self) -> bool {
-        let is_other = |running: &Running<'_>| running.given.rendered.replicas != self.desired.replicas;
+        let is_other = |running: &RunningWorkload<'_>| running.applied.rendered.replicas != self.desired.replicas;
         self.desired.fault.is_none() && self.running.as_ref().is_some_and(is_other)
     }
 
@@ -76,8 +76,8 @@ impl SiteWorkload<'_> {
             desired: &self.desired.content,
             images: &self.desired.images_digest,
             images_change: running.is_none_or(|running| running.child.images() != self.desired.images),
-            given: running.map(|running| yurt_rollout::Given {
-                digest: &running.given.content,
+            applied: running.map(|running| yurt_rollout::AppliedContent {
+                digest: &running.applied.content,
                 revision: running.child.revision(),
             }),
             evidence: self.evidence(),

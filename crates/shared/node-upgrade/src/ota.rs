@@ -18,7 +18,7 @@ pub const AWAITING_REQUESTS: (Reason, &str) =
     (reasons::AWAITING_REQUESTS, "each outdated pod is upgraded when its site asks yurthub");
 
 /// `None` if the pod has no node.
-pub fn offered_site(pod: &Pod, is_outdated: bool, view: &View<'_>) -> Option<SiteStatus> {
+pub fn ota_site_status(pod: &Pod, is_outdated: bool, view: &View<'_>) -> Option<SiteStatus> {
     let node = view.get::<Node>(pod.node()?)?;
     let (state, cause) = match (node.is_ready(), is_outdated) {
         (false, true) => (SiteState::Offline, Some((OFFLINE, "it is offline"))),

@@ -14,16 +14,19 @@ use yurt_api::{
 use yurt_rollout::{Evidence, NoEvidence};
 use yurt_runtime::{Plan, Verb, View, WriteFailure, reasons::WRITE_REFUSED};
 
-use crate::{App, immutable, reasons, revision_writes::is_refused_for_spelling, site::SiteWorkload, workload::Child};
+use crate::{
+    App, immutable, reasons, revision_writes::is_refused_for_spelling, site_workload::SiteWorkload,
+    workload::ChildWorkload,
+};
 
 #[derive(Default)]
-pub struct Report {
+pub struct AppState {
     /// The spec cannot be acted on. Nothing else is filled in then.
     pub invalid: Option<FieldError>,
     /// The chosen pools, sorted.
     pub pools: Vec<Key>,
     /// The workloads that stay, as they were before the plan.
-    pub workloads: Vec<Summary>,
+    pub workloads: Vec<WorkloadState>,
     /// How many chosen pools have no workload yet.
     pub missing: usize,
     /// How many pools that are no longer chosen still have one.
@@ -43,7 +46,7 @@ pub struct Report {
     pub(crate) rollout: Option<(RolloutFields, Readiness)>,
 }
 
-pub struct Summary {
+pub struct WorkloadState {
     pub key: Key,
     pub replicas: i32,
     pub ready_replicas: i32,
@@ -53,7 +56,7 @@ pub struct Summary {
     pub runs_spec: bool,
 }
 
-impl Summary {
+impl WorkloadState {
     /// `None` if the pool has no workload.
     pub(crate) fn of_site(site: &SiteWorkload<'_>, moves: bool) -> Option<Self> {
         let running = site.running.as_ref()?;
@@ -67,7 +70,7 @@ impl Summary {
         Some(summary)
     }
 
-    pub(crate) fn of_stray(child: &Child) -> Self {
+    pub(crate) fn of_stray(child: &ChildWorkload) -> Self {
         let is_ready = child.is_ready() && !child.meta().terminating;
         Self {
             key: child.meta().key.clone(),
@@ -80,10 +83,10 @@ impl Summary {
     }
 }
 
-impl Report {
+impl AppState {
     /// Starts from what the server refused in the last plan.
     pub(crate) fn new(app: &App<'_>, view: &View<'_>) -> Self {
-        let mut report = Self::default();
+        let mut state = Self::default();
         let is_reported =
             |failure: &&WriteFailure| failure.subject.kind != app.kind && !is_refused_for_spelling(failure);
         for failure in view.failures().iter().filter(is_reported) {
@@ -93,15 +96,15 @@ impl Report {
                 format!("{}: {}", failure.subject, failure.message)
             };
             if failure.is_refusal() {
-                report.refusal.get_or_insert_with(|| message.clone());
+                state.refusal.get_or_insert_with(|| message.clone());
             }
             if [kind::DEPLOYMENT, kind::STATEFUL_SET].contains(&failure.subject.kind) {
-                report.faults.entry(failure.verb).or_default().insert(message);
+                state.faults.entry(failure.verb).or_default().insert(message);
             } else {
-                report.revision_fault = Some(message);
+                state.revision_fault = Some(message);
             }
         }
-        report
+        state
     }
 
     /// Notes a write that cannot even be put together.
@@ -165,7 +168,13 @@ impl Report {
 
     /// The condition `name`, which says how the last writes with these verbs went. It first appears with such a write,
     /// and is Unknown until they have been seen to succeed. `None` leaves it as it is.
-    pub fn outcome(&self, app: &App<'_>, name: ConditionType, verbs: &[Verb], reason: Reason) -> Option<Condition> {
+    pub fn write_condition(
+        &self,
+        app: &App<'_>,
+        name: ConditionType,
+        verbs: &[Verb],
+        reason: Reason,
+    ) -> Option<Condition> {
         let before = condition::find(&app.status.conditions, name);
         if let Some(fault) = verbs.iter().find_map(|verb| self.fault(*verb)) {
             Some(Condition::new(name, false, reason, fault))

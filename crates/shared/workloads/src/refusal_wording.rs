@@ -9,26 +9,26 @@ use crate::{App, admission::SOME_POOL};
 
 /// Which of the two is in the request. The other was read from the cluster.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Written {
+pub(crate) enum ObjectInRequest {
     App,
     Overrider,
 }
 
-pub(crate) struct Wording<'a> {
+pub(crate) struct RefusalWording<'a> {
     pub(crate) app: &'a App<'a>,
     pub(crate) overrides: &'a [Entry],
-    pub(crate) written: Written,
+    pub(crate) written: ObjectInRequest,
     pub(crate) may_name_others: bool,
 }
 
-impl Wording<'_> {
+impl RefusalWording<'_> {
     pub(crate) fn pool(&self, name: &str) -> String {
         let lists = |pools: &[String]| pools.iter().any(|pool| pool == name);
         let is_in_request = match self.written {
-            Written::App => {
+            ObjectInRequest::App => {
                 lists(self.app.pools) || self.app.workload.workload_tweaks.iter().any(|tweak| lists(&tweak.pools))
             }
-            Written::Overrider => self.overrides.iter().any(|entry| lists(&entry.pools)),
+            ObjectInRequest::Overrider => self.overrides.iter().any(|entry| lists(&entry.pools)),
         };
         if self.may_name_others || is_in_request || name == SOME_POOL {
             format!("pool {name}")
@@ -40,9 +40,9 @@ impl Wording<'_> {
     /// Restates why `pool` cannot be rendered.
     pub(crate) fn fault(&self, FieldError { path, message }: FieldError, pool: &str) -> FieldError {
         let (holder, kind) = if path.starts_with("entries[") {
-            (Written::Overrider, yurtappoverrider::KIND)
+            (ObjectInRequest::Overrider, yurtappoverrider::KIND)
         } else {
-            (Written::App, self.app.kind)
+            (ObjectInRequest::App, self.app.kind)
         };
         let message = if self.may_name_others || holder == self.written {
             message.replace(&format!("for pool {pool}"), &format!("for {}", self.pool(pool)))

@@ -8,7 +8,7 @@ use yurt_workloads::revision::BY_CONTROLLER;
 
 use super::daemon_set::{self, DaemonSet};
 
-pub(super) struct Present {
+pub(super) struct CurrentRevision {
     /// The label of the pods that Kubernetes makes now.
     pub(super) hash: String,
     /// The hashes of all revisions with this template. An upgrade of Kubernetes can add one.
@@ -18,7 +18,7 @@ pub(super) struct Present {
     generation: Option<i64>,
 }
 
-impl Present {
+impl CurrentRevision {
     /// `None` until Kubernetes has recorded the template.
     pub(super) fn of(set: &Object<DaemonSet>, view: &View<'_>) -> Option<Self> {
         let mut revisions = view.find(&BY_CONTROLLER, set.meta.uid.to_string());
@@ -36,7 +36,7 @@ impl Present {
     pub(super) fn is_run_by(&self, pod: &Pod) -> bool {
         let Some(upgrade) = &pod.upgrade else { return false };
         let generation = upgrade.template_generation.as_ref().and_then(|generation| generation.parse::<i64>().ok());
-        generation.zip(self.generation).is_some_and(|(of_pod, present)| of_pod >= present)
+        generation.zip(self.generation).is_some_and(|(of_pod, current)| of_pod >= current)
             || upgrade.revision.as_ref().is_some_and(|hash| self.equal.iter().any(|equal| equal == hash))
     }
 

@@ -11,14 +11,14 @@ const MAX_RULES: usize = 100;
 
 /// What a namespace lets such a pod ask for.
 #[derive(Clone, Copy)]
-pub enum Footprint {
+pub enum HelperPodResources {
     /// Zero, in so many words: a quota insists on a figure, and both it and the node may have no room left.
     Nothing,
     /// What the workload asks for, because the namespace may refuse less.
     AsWorkload,
 }
 
-impl Footprint {
+impl HelperPodResources {
     /// Adds the rights that [`Self::allowed_in`] needs.
     pub fn declare(declaration: Declaration) -> Declaration {
         declaration.may(Grant::new(&[Verb::List], LIMIT_RANGE)).may(Grant::new(&[Verb::List], RESOURCE_QUOTA))

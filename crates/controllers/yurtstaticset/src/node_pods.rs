@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use yurt_api::{Index, Meta, Object};
-use yurt_kubernetes::cached::pod::{Phase, Pod};
+use yurt_kubernetes::cached::pod::{Pod, PodPhase};
 use yurt_node_upgrade::{PODS_BY_CONTROLLER, static_set_of};
 use yurt_runtime::View;
 
@@ -13,13 +13,13 @@ pub(crate) static BY_SET: Index<Pod> =
 
 /// What one node has of a set.
 #[derive(Default)]
-pub(crate) struct Member {
+pub(crate) struct NodePods {
     /// `None` between two mirror pods.
     pub(crate) pod: Option<Arc<Object<Pod>>>,
     pub(crate) workers: Vec<Arc<Object<Pod>>>,
 }
 
-impl Member {
+impl NodePods {
     /// The workers that may still touch the manifest. A terminating one has not stopped yet.
     pub(crate) fn unfinished(&self) -> impl Iterator<Item = &Arc<Object<Pod>>> {
         self.workers.iter().filter(|worker| !worker.is_finished())
@@ -30,43 +30,44 @@ impl Member {
     }
 
     pub(crate) fn failed_worker(&self, hash: &str) -> Option<&Arc<Object<Pod>>> {
-        self.workers.iter().find(|it| it.phase == Phase::Failed && !it.meta.terminating && hash_of(it) == Some(hash))
+        self.workers.iter().find(|it| it.phase == PodPhase::Failed && !it.meta.terminating && hash_of(it) == Some(hash))
     }
 }
 
-pub(crate) struct Fleet {
+pub(crate) struct StaticSetPods {
     /// By the node's name.
-    pub(crate) members: BTreeMap<String, Member>,
+    pub(crate) by_node: BTreeMap<String, NodePods>,
 }
 
-impl Fleet {
+impl StaticSetPods {
     pub(crate) fn of(set: &Meta, view: &View<'_>) -> Self {
-        let mut members = BTreeMap::<String, Member>::new();
+        let mut by_node = BTreeMap::<String, NodePods>::new();
         for pod in view.find_where(&BY_SET, &set.key, |pod| pod.key.as_str().starts_with(set.key.as_str())) {
-            let member = members.entry(pod.node().unwrap_or_default().to_owned()).or_default();
-            member.pod = Some(pod).filter(|pod| !pod.meta.terminating);
+            let on_node = by_node.entry(pod.node().unwrap_or_default().to_owned()).or_default();
+            on_node.pod = Some(pod).filter(|pod| !pod.meta.terminating);
         }
         for worker in view.find(&PODS_BY_CONTROLLER, set.uid.to_string()) {
             // An owner reference cannot reach into another namespace.
             if let Some(node) = worker.node().filter(|_| worker.meta.namespace() == set.namespace()) {
-                members.entry(node.to_owned()).or_default().workers.push(worker.clone());
+                by_node.entry(node.to_owned()).or_default().workers.push(worker.clone());
             }
         }
-        Self { members }
+        Self { by_node }
     }
 
     pub(crate) fn pods(&self) -> impl Iterator<Item = &Object<Pod>> {
-        self.members.values().filter_map(|member| member.pod.as_deref())
+        self.by_node.values().filter_map(|on_node| on_node.pod.as_deref())
     }
 
     pub(crate) fn workers(&self) -> impl Iterator<Item = &Object<Pod>> {
-        self.members.values().flat_map(|member| &member.workers).map(Arc::as_ref)
+        self.by_node.values().flat_map(|on_node| &on_node.workers).map(Arc::as_ref)
     }
 
     /// The nodes with a static pod or a worker that is not terminating.
     pub(crate) fn total(&self) -> usize {
-        let counts = |member: &&Member| member.pod.is_some() || member.workers.iter().any(|it| !it.meta.terminating);
-        self.members.values().filter(counts).count()
+        let counts =
+            |on_node: &&NodePods| on_node.pod.is_some() || on_node.workers.iter().any(|it| !it.meta.terminating);
+        self.by_node.values().filter(counts).count()
     }
 }
 
