@@ -18,7 +18,7 @@ impl Dock {
     /// Installs the CRDs and an account with the dock's rights in `namespace`. Returns its kubeconfig.
     pub fn install(cluster: &Cluster, namespace: &str) -> PathBuf {
         let grants = yurt_devices::dock_grants(namespace);
-        let rules = yurt_install::rules(&grants).into_values().flatten().collect();
+        let rules = yurt_install::rules(&grants).into_values().flatten().map(|rule| json!(rule)).collect();
         Self::account(cluster, namespace, "yurt-manager", &rules, "Role")
     }
 

@@ -1,5 +1,6 @@
 //! Installs and keeps the edge runtime that a ClusterConfiguration asks for. KubeEdge is the one framework so far.
 
+mod checks;
 mod endpoint;
 mod input;
 pub mod kubeedge;
@@ -14,7 +15,9 @@ mod watches;
 
 use anyhow::Result;
 use yurt_api::{clusterconfiguration, condition, reason::Reports};
-use yurt_runtime::{Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb};
+use yurt_runtime::{
+    Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, Verb, checks::Check,
+};
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<EdgeRuntimeController>()];
 
@@ -26,6 +29,7 @@ impl Controller for EdgeRuntimeController {
     const ROLE: ControllerRole = ControllerRole::OptIn;
     const DEFINES: CustomKinds = &[&clusterconfiguration::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, condition::REPORTS];
+    const CHECKS: &'static [Check] = checks::CHECKS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {

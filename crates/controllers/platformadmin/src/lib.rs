@@ -9,6 +9,7 @@
 
 mod admission;
 mod catalogue;
+mod checks;
 mod children;
 mod device_finalizers;
 mod dock;
@@ -18,6 +19,7 @@ mod platforms;
 mod reasons;
 mod release;
 mod status;
+mod status_rows;
 mod storage;
 #[cfg(test)]
 mod tests;
@@ -33,6 +35,8 @@ use yurt_api::{
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Grant, ManagerSettings, Registration,
     Verb::{Create, Delete, Get, List, Patch},
+    checks::Check,
+    status_rows::StatusKind,
 };
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<PlatformAdminController>()];
@@ -54,6 +58,8 @@ impl Controller for PlatformAdminController {
     const DEFINES: CustomKinds =
         &[&platformadmin::DEFINITION, &device::DEFINITION, &deviceservice::DEFINITION, &deviceprofile::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, condition::REPORTS];
+    const CHECKS: &'static [Check] = checks::CHECKS;
+    const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
     type Flags = Flags;
 
     fn declare(flags: Flags, _: &ManagerSettings) -> Result<Declaration> {

@@ -8,7 +8,7 @@ use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{self, Node},
 };
-use yurt_runtime::{Change, Plan, Reconciler, Selection, View, Watch};
+use yurt_runtime::{Change, Plan, Reconciler, Selection, View, Watch, status_rows::Explains};
 
 use crate::{
     children::{
@@ -51,6 +51,7 @@ pub(crate) fn reconciler(dock_image: String) -> Reconciler {
     }
     let (all, named) = (Selection::all, |name| Selection::all().named(name));
     Reconciler::new("platforms", move |key, view| plan(key.as_str(), view, &dock_image))
+        .explains(Explains::Group(platformadmin::KIND))
         .watch(watch::<PlatformAdmin>(all(), |_| true).index(&BY_POOL))
         // By name, because a framework that a user wrote or replaced may lack the label.
         .watch(Watch::<ConfigMap>::only(named(framework::NAME)))
@@ -121,7 +122,8 @@ fn plan(namespace: &str, view: &View<'_>, dock_image: &str) -> Result<Plan> {
         plan.set_status(&platform.object, &platform.object.status, &status::of_active(platform, &state));
     }
     for (platform, problem) in &platforms.paused {
-        plan.wait(
+        plan.object_waits(
+            platform,
             problem.reason,
             format!("PlatformAdmin {} is left as it is: {}", platform.meta.name(), problem.message),
         );
