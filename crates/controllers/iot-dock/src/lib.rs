@@ -1,26 +1,27 @@
 //! The device controller that runs at a site: it mirrors one pool's EdgeX in Device, DeviceService and DeviceProfile
-//! objects, in both directions. See docs/how-to/iot.md.
+//! objects, in both directions. See docs/how-to/devices.md.
 //!
-//! Each kind has two reconcilers. [`import`] lists EdgeX once a round and creates the objects that are missing.
-//! [`mirror`] takes one object at a time, so a bad or slow device fails alone. Both decide in pure functions, and reach
-//! EdgeX only through [`EdgexClient::ask`]. [`rest`] spares an object its plan while nothing changes.
+//! Each kind has two reconcilers. One lists EdgeX once a round and creates the objects that are missing. The other takes
+//! one object at a time, so a bad or slow device fails alone.
+//!
+//! ```text
+//! client: read EdgeX ─► planner ─► client: write EdgeX ─► planner ─► the runtime writes Kubernetes
+//! ```
+//!
+//! - `reconcile` puts those steps in order.
+//! - `planner` decides, in pure functions. `kinds` holds what differs between the three kinds, and `names`, `values` and
+//!   `remainder` translate between an object and an entry, which is EdgeX's record of a device, service or profile.
+//! - `client` makes every request and remembers the last listings. `edgex` is EdgeX's REST API.
 
 mod client;
 mod config;
-mod deletions;
-mod desired;
 mod edgex;
-mod import;
 mod kinds;
-mod mirror;
 mod names;
-mod properties;
-mod readings;
+mod planner;
 pub mod reasons;
+mod reconcile;
 mod remainder;
-mod rest;
-mod sync_action;
-mod teardown;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -61,24 +62,25 @@ fn reconcilers<R: MirroredKind>(client: &Arc<EdgexClient>, import_name: &'static
     let here = Selection::all().in_namespace(&client.flags.namespace);
     let objects = || Watch::<R>::only(here.clone()).index(R::by_edgex_name());
     let (for_import, for_mirror) = (client.clone(), client.clone());
-    let import = Reconciler::new(import_name, move |_, view| Ok(import::plan::<R>(&for_import, view)?))
+    let import = Reconciler::new(import_name, move |_, view| Ok(reconcile::import::<R>(&for_import, view)?))
         .watch(objects())
         .starts_with(Key::cluster(R::KIND.plural));
-    let mirror = Reconciler::new(R::CLASS.route(), move |key, view| Ok(mirror::plan::<R>(&for_mirror, key, view)?))
-        .even_offline()
-        .watch(Watch::<Device>::only(here.clone()).index(&kinds::BY_NEED))
-        .watch(objects().enqueues(|delta, view, enqueue| {
-            // Not on a change of status, or each written reading would cause another.
-            if delta.changes(|object| (object.spec(), object.meta.terminating, &object.meta.finalizers)) {
-                enqueue.all(delta.both().map(|object| object.meta.key.clone()));
-            }
-            // Another object with the same name in EdgeX may no longer be the one that stands for the entry.
-            if delta.changes(|object| (edgex_name(&object.meta), object.pool(), object.is_synced())) {
-                for object in delta.both() {
-                    let claims = view.find(R::by_edgex_name(), edgex_name(&object.meta)).into_iter();
-                    enqueue.all(claims.map(|claim| claim.meta.key.clone()).filter(|key| *key != object.meta.key));
+    let mirror =
+        Reconciler::new(R::CLASS.route(), move |key, view| Ok(reconcile::mirror::<R>(&for_mirror, key, view)?))
+            .even_offline()
+            .watch(Watch::<Device>::only(here.clone()).index(&kinds::BY_NEED))
+            .watch(objects().enqueues(|delta, view, enqueue| {
+                // Not on a change of status, or each written reading would cause another.
+                if delta.changes(|object| (object.spec(), object.meta.terminating, &object.meta.finalizers)) {
+                    enqueue.all(delta.both().map(|object| object.meta.key.clone()));
                 }
-            }
-        }));
+                // Another object with the same name in EdgeX may no longer be the one that stands for the entry.
+                if delta.changes(|object| (edgex_name(&object.meta), object.pool(), object.is_synced())) {
+                    for object in delta.both() {
+                        let claims = view.find(R::by_edgex_name(), edgex_name(&object.meta)).into_iter();
+                        enqueue.all(claims.map(|claim| claim.meta.key.clone()).filter(|key| *key != object.meta.key));
+                    }
+                }
+            }));
     [import, mirror]
 }

@@ -109,14 +109,26 @@ impl CoreCommand {
         self.0.check(self.0.parse(&body)?)
     }
 
-    pub(crate) fn url(&self, device: &str, command: &str) -> String {
-        path(device, command).map(|path| format!("{}{path}", self.0.base)).unwrap_or_default()
+    pub(crate) fn urls(&self) -> CommandUrls<'_> {
+        CommandUrls { base: &self.0.base }
+    }
+}
+
+/// How core-command's URLs are spelled. A planner gets this in place of the client, so that it cannot send anything.
+#[derive(Clone, Copy)]
+pub(crate) struct CommandUrls<'a> {
+    base: &'a str,
+}
+
+impl CommandUrls<'_> {
+    pub(crate) fn url(self, device: &str, command: &str) -> String {
+        path(device, command).map(|path| format!("{}{path}", self.base)).unwrap_or_default()
     }
 
     /// The command that `url` names, if that is one of this device on this core-command.
-    pub(crate) fn command_at(&self, device: &str, url: &str) -> Option<String> {
+    pub(crate) fn command_at(self, device: &str, url: &str) -> Option<String> {
         let decoded = percent_decode_str(url.trim()).decode_utf8().ok()?;
-        let command = decoded.strip_prefix(&format!("{}/device/name/{device}/", self.0.base))?;
+        let command = decoded.strip_prefix(&format!("{}/device/name/{device}/", self.base))?;
         segment(command).is_ok().then(|| command.to_owned())
     }
 }

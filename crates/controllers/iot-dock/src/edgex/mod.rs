@@ -4,11 +4,13 @@ mod command;
 mod connection;
 mod event;
 mod metadata;
+mod readings;
 mod service;
 
 pub(crate) use self::{
-    command::{CoreCommand, EdgexCommand, ProfileCommands},
+    command::{CommandUrls, CoreCommand, EdgexCommand, ProfileCommands},
     metadata::{CoreMetadata, EntryListing},
+    readings::{MAX_COMMANDS, Readings, ReadingsDigest},
     service::ServiceAddress,
 };
 

@@ -6,14 +6,13 @@ use yurt_api::{
     condition::{self, Condition},
     device::{Device, Spec, Status},
 };
-use yurt_runtime::{FetchPending, Plan, View};
+use yurt_runtime::Plan;
 
-use super::{EntryState, MirroredKind, NextRound, direction_if_managed};
+use super::{MirroredKind, NextRound, RoundResult, direction_if_managed};
 use crate::{
-    client::EdgexClient,
     edgex::{EdgexApi, EntryClass},
-    properties, reasons,
-    sync_action::SyncDirection,
+    planner::sync_action::SyncDirection,
+    reasons,
     values::{
         ADMIN_STATES, EntryDraft, OPERATING_STATES, check_state, optional_text, optional_texts, spells, table,
         table_in_place_of, text,
@@ -91,22 +90,19 @@ impl MirroredKind for Device {
             && entry["operatingState"] == **operating_state
     }
 
-    fn report(
-        object: &Arc<Object<Self>>,
-        entry_state: &EntryState,
-        client: &Arc<EdgexClient>,
-        view: &View<'_>,
-        plan: &mut Plan,
-    ) -> Result<NextRound, FetchPending> {
-        let (mut status, now) = (object.status.clone(), view.now());
+    fn as_device(object: &Object<Self>) -> Option<&Object<Device>> {
+        Some(object)
+    }
+
+    fn plan_status(object: &Arc<Object<Self>>, round: RoundResult<'_>, plan: &mut Plan) -> NextRound {
+        let RoundResult { state: entry_state, properties, now, readings_interval } = round;
+        let mut status = object.status.clone();
         status.synced = entry_state.is_synced(status.synced);
-        let mut outcome = properties::PropertyResults::default();
         if let Some(entry) = entry_state.entry() {
             status.edge_id = text(&entry["id"]);
             (status.admin_state, status.operating_state) = (text(&entry["adminState"]), text(&entry["operatingState"]));
-            outcome = properties::sync(object, entry, client, view)?;
         }
-        let unset = (!outcome.unset.is_empty()).then(|| (reasons::PROPERTY_NOT_SET, outcome.unset.join("; ")));
+        let unset = (!properties.unset.is_empty()).then(|| (reasons::PROPERTY_NOT_SET, properties.unset.join("; ")));
         for condition in entry_state.conditions(
             [reasons::DEVICE_SYNCED, reasons::DEVICE_MANAGING],
             status.synced,
@@ -115,11 +111,11 @@ impl MirroredKind for Device {
         ) {
             condition::set(&mut status.conditions, condition, now);
         }
-        let is_urgent = outcome.has_set || differs_in_substance(&object.status, &status);
+        let is_urgent = properties.has_set || differs_in_substance(&object.status, &status);
 
-        if let Some(actual) = outcome.actual {
+        if let Some(actual) = properties.actual {
             status.device_properties = actual;
-            match outcome.unread {
+            match properties.unread {
                 Some(message) => {
                     condition::set(
                         &mut status.conditions,
@@ -130,7 +126,7 @@ impl MirroredKind for Device {
                 None => status.conditions.retain(|condition| condition.name != reasons::DEVICE_READABLE),
             }
         }
-        let is_due = object.status_changed_at.0.is_none_or(|last| now >= last + client.flags.readings_interval);
+        let is_due = object.status_changed_at.0.is_none_or(|last| now >= last + readings_interval);
         let is_first_reading = object.status.device_properties.is_empty() && !status.device_properties.is_empty();
         let is_news = is_urgent || is_first_reading || is_due;
         let is_current = status == object.status;
@@ -139,14 +135,14 @@ impl MirroredKind for Device {
                 entry_state.entry().map_or([status.last_connected, status.last_reported], activity);
             plan.set_status(object, &object.status, &status);
         }
-        Ok(match outcome.next {
-            NextRound::Rest(_) if !is_current => NextRound::Round,
+        match properties.next {
+            NextRound::Probe(_) if !is_current => NextRound::Replan,
             next => next,
-        })
+        }
     }
 }
 
-/// The words of an error may differ every time, so they wait for their turn as readings do.
+/// Messages are left out: an error's words may differ every time, so they are written only as often as readings are.
 fn differs_in_substance(before: &Status, after: &Status) -> bool {
     fn substance(status: &Status) -> impl PartialEq {
         let conditions: Vec<_> = status.conditions.iter().map(|it| (&it.name, &it.status, &it.reason)).collect();
@@ -155,7 +151,7 @@ fn differs_in_substance(before: &Status, after: &Status) -> bool {
     substance(before) != substance(after)
 }
 
-/// `lastConnected` and `lastReported`. They move all the time, so they only ride along with another change.
+/// `lastConnected` and `lastReported`. They change all the time, so they are written only with another change.
 pub(super) fn activity(entry: &Value) -> [i64; 2] {
     ["lastConnected", "lastReported"].map(|field| entry[field].as_i64().unwrap_or_default())
 }

@@ -38,33 +38,45 @@ mod entry_state;
 mod profile;
 mod service;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use smol_str::{SmolStr, format_smolstr};
 use yurt_api::{Index, Object, Record, device::Device};
-use yurt_runtime::{FetchPending, Plan, View};
+use yurt_runtime::{Plan, View};
 
 pub(crate) use self::entry_state::EntryState;
 use crate::{
-    client::EdgexClient,
-    edgex::{EdgexApi, EntryClass},
+    edgex::{EdgexApi, EntryClass, ReadingsDigest},
     names::edgex_name,
-    rest::ReadingsDigest,
-    sync_action::{self, SyncDirection},
+    planner::{
+        properties::PropertyResults,
+        sync_action::{self, SyncDirection},
+    },
 };
 
-/// What follows a look at an object.
+/// What one round found out about an object, for its status.
+pub(crate) struct RoundResult<'a> {
+    pub(crate) state: &'a EntryState,
+    /// Empty for anything but a device that EdgeX has.
+    pub(crate) properties: PropertyResults,
+    pub(crate) now: Timestamp,
+    /// The least time between two writes of a device's changing readings.
+    pub(crate) readings_interval: Duration,
+}
+
+/// What an object needs in the next round.
 #[derive(Default)]
 pub(crate) enum NextRound {
-    /// Another plan in the next round.
+    /// Another plan.
     #[default]
-    Round,
-    /// The status is current, and no value had to be set. With these readings, if any, it would be the same again.
-    Rest(Option<ReadingsDigest>),
-    /// The device let a read time out.
-    AfterStall,
+    Replan,
+    /// Only a probe: the status is current, and no value had to be set. A device that was read comes with its readings.
+    Probe(Option<ReadingsDigest>),
+    /// Nothing for a few rounds, because the device let a read time out.
+    AfterTimeout,
 }
 
 /// A kind whose objects stand for entries of EdgeX.
@@ -116,17 +128,15 @@ pub(crate) trait MirroredKind: Record {
     /// Whether the status already says what `entry` does.
     fn reflects(&self, entry: &Value) -> bool;
 
-    /// Plans the status.
-    fn report(
-        object: &Arc<Object<Self>>,
-        entry_state: &EntryState,
-        client: &Arc<EdgexClient>,
-        view: &View<'_>,
-        plan: &mut Plan,
-    ) -> Result<NextRound, FetchPending>;
+    /// The object, if it is of the one kind that has values to read and set.
+    fn as_device(_object: &Object<Self>) -> Option<&Object<Device>> {
+        None
+    }
+
+    fn plan_status(object: &Arc<Object<Self>>, round: RoundResult<'_>, plan: &mut Plan) -> NextRound;
 }
 
-/// The devices that EdgeX must have, under their service and their profile.
+/// Files each device that EdgeX must have under its service and under its profile, which EdgeX must then have too.
 pub(crate) static BY_NEED: Index<Device> = Index::new(|device| {
     let spec = &device.spec;
     if device.meta.terminating || (!spec.managed && sync_action::was_in_edgex(device)) {

@@ -11,14 +11,13 @@ use yurt_api::{
     keys::EDGEX_DIGESTS,
     names::digest,
 };
-use yurt_runtime::{FetchPending, Plan, View};
+use yurt_runtime::Plan;
 
-use super::{EntryState, MirroredKind, NextRound};
+use super::{EntryState, MirroredKind, NextRound, RoundResult};
 use crate::{
-    client::EdgexClient,
     edgex::{EdgexApi, EntryClass},
     names,
-    sync_action::SyncDirection,
+    planner::sync_action::SyncDirection,
     values::{EntryDraft, table, table_in_place_of, text, texts},
 };
 
@@ -93,13 +92,8 @@ impl MirroredKind for DeviceProfile {
         self.status.synced && entry["id"].as_str().is_none_or(|id| *id == *self.status.id)
     }
 
-    fn report(
-        object: &Arc<Object<Self>>,
-        entry_state: &EntryState,
-        _: &Arc<EdgexClient>,
-        _: &View<'_>,
-        plan: &mut Plan,
-    ) -> Result<NextRound, FetchPending> {
+    fn plan_status(object: &Arc<Object<Self>>, round: RoundResult<'_>, plan: &mut Plan) -> NextRound {
+        let entry_state = round.state;
         // In EdgeX 4.0 a profile loses its id when it is updated from a file.
         let id = entry_state.entry().and_then(|entry| entry["id"].as_str()).unwrap_or(&object.status.id).into();
         let status = Status { synced: entry_state.is_synced(object.status.synced), id };
@@ -110,7 +104,7 @@ impl MirroredKind for DeviceProfile {
             plan.warn(object, reason, message);
         }
         plan.set_status(object, &object.status, &status);
-        Ok(NextRound::Rest(None))
+        NextRound::Probe(None)
     }
 }
 

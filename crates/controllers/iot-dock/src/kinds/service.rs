@@ -5,14 +5,13 @@ use yurt_api::{
     Object, condition,
     deviceservice::{DeviceService, Spec},
 };
-use yurt_runtime::{FetchPending, Plan, View};
+use yurt_runtime::Plan;
 
-use super::{EntryState, MirroredKind, NextRound, direction_if_managed};
+use super::{MirroredKind, NextRound, RoundResult, direction_if_managed};
 use crate::{
-    client::EdgexClient,
     edgex::{EdgexApi, EntryClass},
+    planner::sync_action::SyncDirection,
     reasons,
-    sync_action::SyncDirection,
     values::{ADMIN_STATES, EntryDraft, check_state, optional_text, optional_texts, text},
 };
 
@@ -61,13 +60,8 @@ impl MirroredKind for DeviceService {
         self.status.synced && entry["id"] == *self.status.edge_id && entry["adminState"] == *self.status.admin_state
     }
 
-    fn report(
-        object: &Arc<Object<Self>>,
-        entry_state: &EntryState,
-        _: &Arc<EdgexClient>,
-        view: &View<'_>,
-        plan: &mut Plan,
-    ) -> Result<NextRound, FetchPending> {
+    fn plan_status(object: &Arc<Object<Self>>, round: RoundResult<'_>, plan: &mut Plan) -> NextRound {
+        let entry_state = round.state;
         let mut status = object.status.clone();
         status.synced = entry_state.is_synced(status.synced);
         for condition in entry_state.conditions(
@@ -76,7 +70,7 @@ impl MirroredKind for DeviceService {
             object.spec.managed,
             None,
         ) {
-            condition::set(&mut status.conditions, condition, view.now());
+            condition::set(&mut status.conditions, condition, round.now);
         }
         if let Some(entry) = entry_state.entry() {
             (status.edge_id, status.admin_state) = (text(&entry["id"]), text(&entry["adminState"]));
@@ -85,6 +79,6 @@ impl MirroredKind for DeviceService {
             }
         }
         plan.set_status(object, &object.status, &status);
-        Ok(NextRound::Rest(None))
+        NextRound::Probe(None)
     }
 }

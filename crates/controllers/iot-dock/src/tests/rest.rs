@@ -100,7 +100,7 @@ fn devices_at_rest_do_not_keep_a_plan_waiting() {
     runtime.block_on(async {
         let every_turn = site.device_permits.acquire_many(8).await;
         for site in std::iter::repeat_n(site.clone(), 50) {
-            tokio::spawn(async move { crate::readings::are_unchanged(&site, "t", "thermostat", 0).await });
+            tokio::spawn(async move { crate::client::readings::are_unchanged(&site, "t", "thermostat", 0).await });
         }
         tokio::time::sleep(Duration::from_millis(1)).await;
         drop(every_turn);

@@ -1,4 +1,4 @@
-//! What to send so that a device has a desired value. Pure.
+//! What to send so that a device has a desired value.
 
 use serde_json::{Map, Value};
 use yurt_api::{
@@ -7,13 +7,12 @@ use yurt_api::{
 };
 
 use crate::{
-    edgex::{CoreCommand, EdgexCommand},
+    edgex::{CommandUrls, EdgexCommand, Readings},
     names::edgex_name,
-    readings::Readings,
     values::text_of,
 };
 
-/// One PUT.
+/// One request to core-command that sets a value.
 #[derive(Clone, Debug)]
 pub(crate) struct PropertyWrite {
     pub(crate) property: String,
@@ -25,12 +24,12 @@ pub(crate) struct PropertyWrite {
 }
 
 /// `None` if the device has the value already.
-pub(crate) fn setting(
+pub(crate) fn write_for(
     device: &Object<Device>,
     property: &str,
     desired: &DesiredProperty,
     readings: &Readings,
-    core: &CoreCommand,
+    urls: CommandUrls<'_>,
 ) -> Result<Option<PropertyWrite>, String> {
     let name = edgex_name(&device.meta);
     let settable = |command: &str| {
@@ -40,8 +39,8 @@ pub(crate) fn setting(
     let (command, resource) = if desired.put_url.is_empty() {
         settable(property).map(|command| (command, command.resource()))?
     } else {
-        let command = core.command_at(name, &desired.put_url);
-        let command = settable(&command.ok_or_else(|| format!("putURL must be like {}", core.url(name, property)))?)?;
+        let command = urls.command_at(name, &desired.put_url);
+        let command = settable(&command.ok_or_else(|| format!("putURL must be like {}", urls.url(name, property)))?)?;
         (command, (!command.is_compound() || command.resources().any(|it| it == property)).then_some(property))
     };
     let present = match readings.values.get(property) {

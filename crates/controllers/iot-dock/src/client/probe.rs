@@ -1,5 +1,6 @@
-//! Spares an object at rest its plan. A plan depends on the object, its entry and its readings, so one that had nothing
-//! to do has nothing to do again while those three stay the same. The device is still read in every round.
+//! Spares an unchanged object its plan. A plan depends only on the object, its entry and its readings. If the last plan
+//! had nothing to do, the next one has nothing either while those stay the same, so a probe only compares them. The
+//! device is still read in every round.
 
 use std::{
     pin::Pin,
@@ -12,13 +13,8 @@ use tokio::runtime::Handle;
 use yurt_api::Object;
 use yurt_runtime::ChangeProbe;
 
-use crate::{client::EdgexClient, kinds::MirroredKind, names::edgex_name, readings};
-
-/// What a device answered, in short.
-pub(crate) struct ReadingsDigest {
-    pub(crate) profile: SmolStr,
-    pub(crate) digest: u64,
-}
+use super::{EdgexClient, readings};
+use crate::{edgex::ReadingsDigest, kinds::MirroredKind, names::edgex_name};
 
 /// The inputs of a plan that had nothing to do.
 pub(crate) struct UnchangedProbe<R> {
