@@ -3,21 +3,29 @@
 //! The schema keeps unknown fields, so that admission can refuse them. Were the server to drop a misspelt `placement`,
 //! the environment would be delivered to this cluster. It has no defaults, which would change a signed spec.
 
+mod application;
+mod environment;
 mod status;
 
 use std::collections::BTreeMap;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-pub use self::status::{
-    AuthorStatus, BindingPhase, ClusterDecision, DestinationStatus, EnvironmentStatus, InventoryEntry, Status,
+pub use self::{
+    application::{AppTemplate, ApplicationComponent, ApplicationMeta, ApplicationSpec, ComponentTrait},
+    environment::{
+        ComponentPatch, ComponentSelector, DestinationSelector, Environment, EnvironmentPatch, EnvironmentPlacement,
+        TraitPatch,
+    },
+    status::{
+        AuthorStatus, BindingPhase, ClusterDecision, DestinationStatus, EnvironmentStatus, InventoryEntry, Status,
+    },
 };
 use crate::{
-    Key, Kind, Labels, Record,
+    Key, Kind, Record,
     crd::{CustomKind, ServedVersion},
-    json::null_as_default,
 };
 
 pub const KIND: &Kind = &Kind::namespaced("core.oam.dev", "v1alpha1", "EnvBinding", "envbindings");
@@ -42,10 +50,13 @@ pub const LOCAL_CLUSTER: &str = "local";
 pub type Properties = Map<String, Value>;
 pub type StringMap = BTreeMap<String, String>;
 
-/// One application, patched for each environment and delivered there.
+/// An EnvBinding delivers one application to many clusters or namespaces. It holds the application once, with a list of
+/// environments. Each environment says where the application goes and what differs there.
 #[derive(PartialEq, Deserialize, JsonSchema)]
 pub struct EnvBinding {
+    /// The application and its environments. The binding acts with the rights of whoever last edited this.
     pub spec: Spec,
+    /// What has been delivered, and how it is doing. The manager writes this.
     #[serde(default)]
     pub status: Status,
 }
@@ -58,14 +69,20 @@ impl Record for EnvBinding {
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
 pub struct Spec {
-    /// ocm (the default), single-cluster or karmada.
+    /// How the objects reach their destinations. The value ocm, which is the default, sends them through Open Cluster
+    /// Management, and karmada through Karmada. The value single-cluster creates them in this cluster.
     #[serde(default)]
     pub engine: String,
-    /// A core.oam.dev/v1beta1 Application, without policies or a workflow.
+    /// The application, as a KubeVela Application (core.oam.dev/v1beta1) without policies or a workflow. Its
+    /// metadata.name is required, and its metadata.namespace, which defaults to default, is where the objects go unless
+    /// an environment chooses another. Its spec.components lists at most 100 components, each with a name, a type,
+    /// properties and at most 32 traits.
     #[schemars(schema_with = "embedded_object")]
     pub app_template: AppTemplate,
+    /// The environments, of which there can be at most 100. Each gets its own patched copy of the application.
     pub envs: Vec<Environment>,
-    /// Deliver nothing, and copy the record to this ConfigMap.
+    /// If this is set, nothing is delivered and earlier deliveries are withdrawn. The objects that each environment
+    /// would get are written to this ConfigMap instead.
     pub output_resources_to: Option<OutputConfigMap>,
 }
 
@@ -95,234 +112,13 @@ impl EngineName {
     }
 }
 
-#[derive(PartialEq, Deserialize)]
-pub struct AppTemplate {
-    #[serde(default)]
-    pub metadata: ApplicationMeta,
-    pub spec: ApplicationSpec,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default)]
-pub struct ApplicationMeta {
-    pub name: String,
-    namespace: String,
-    #[serde(deserialize_with = "null_as_default")]
-    pub labels: StringMap,
-    #[serde(deserialize_with = "null_as_default")]
-    pub annotations: StringMap,
-}
-
-impl ApplicationMeta {
-    pub fn namespace(&self) -> &str {
-        or_default(&self.namespace)
-    }
-}
-
-fn or_default(namespace: &str) -> &str {
-    if namespace.is_empty() { "default" } else { namespace }
-}
-
-#[derive(PartialEq, Deserialize)]
-pub struct ApplicationSpec {
-    pub components: Vec<ApplicationComponent>,
-}
-
-#[derive(Clone, PartialEq, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ApplicationComponent {
-    pub name: String,
-    #[serde(rename = "type")]
-    pub of_type: String,
-    #[serde(default, deserialize_with = "null_as_default")]
-    pub properties: Properties,
-    #[serde(default, deserialize_with = "null_as_default")]
-    pub traits: Vec<ComponentTrait>,
-    /// Admission refuses these, but a stored binding may have some, and a definition sees them in its context.
-    #[serde(flatten)]
-    pub unknown_fields: Properties,
-}
-
-#[derive(Clone, PartialEq, Deserialize, Serialize)]
-pub struct ComponentTrait {
-    #[serde(rename = "type")]
-    pub of_type: String,
-    #[serde(default, deserialize_with = "null_as_default")]
-    pub properties: Properties,
-}
-
-#[derive(Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct Environment {
-    pub name: String,
-    /// Where it is delivered. By default, to the template's namespace in this cluster.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub placement: EnvironmentPlacement,
-    /// What differs from the template.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub patch: EnvironmentPatch,
-    #[serde(skip_serializing_if = "is_default")]
-    pub selector: Option<ComponentSelector>,
-}
-
-#[derive(Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct EnvironmentPatch {
-    /// Applied in order.
-    #[serde(default, deserialize_with = "null_as_default")]
-    pub components: Vec<ComponentPatch>,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default)]
-#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct ComponentPatch {
-    /// The components to patch; * stands for any run of characters. By default, all.
-    #[serde(skip_serializing_if = "is_default")]
-    pub name: String,
-    /// Patch only components of this type. With a whole name, it adds the component or replaces one of another type.
-    #[serde(rename = "type", skip_serializing_if = "is_default")]
-    pub of_type: String,
-    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
-    #[schemars(schema_with = "free_object")]
-    pub properties: Properties,
-    #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
-    pub traits: Vec<TraitPatch>,
-    #[serde(flatten)]
-    #[schemars(skip)]
-    pub unknown_fields: Properties,
-}
-
-impl ComponentPatch {
-    pub fn adding(component: &ApplicationComponent) -> Self {
-        Self {
-            name: component.name.clone(),
-            of_type: component.of_type.clone(),
-            properties: component.properties.clone(),
-            traits: component.traits.iter().map(TraitPatch::adding).collect(),
-            unknown_fields: Properties::new(),
-        }
-    }
-
-    /// Whether it names one component and its type, and so can add or replace it.
-    pub fn is_complete(&self) -> bool {
-        !self.name.is_empty() && !self.name.contains('*') && !self.of_type.is_empty()
-    }
-
-    pub fn to_component(&self) -> ApplicationComponent {
-        ApplicationComponent {
-            name: self.name.clone(),
-            of_type: self.of_type.clone(),
-            properties: self.properties.clone(),
-            traits: self.traits.iter().filter(|patch| !patch.disable).map(TraitPatch::to_trait).collect(),
-            unknown_fields: self.unknown_fields.clone(),
-        }
-    }
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct TraitPatch {
-    #[serde(rename = "type")]
-    pub of_type: String,
-    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
-    #[schemars(schema_with = "free_object")]
-    pub properties: Properties,
-    /// Remove the component's traits of this type.
-    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
-    pub disable: bool,
-}
-
-impl TraitPatch {
-    pub fn adding(added: &ComponentTrait) -> Self {
-        Self { of_type: added.of_type.clone(), properties: added.properties.clone(), disable: false }
-    }
-
-    pub fn to_trait(&self) -> ComponentTrait {
-        ComponentTrait { of_type: self.of_type.clone(), properties: self.properties.clone() }
-    }
-}
-
-#[derive(PartialEq, Deserialize, Serialize, JsonSchema)]
-#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct ComponentSelector {
-    /// Deliver only these components.
-    pub components: Option<Vec<String>>,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct EnvironmentPlacement {
-    /// The clusters, for ocm and karmada. By default this cluster, whose name is local.
-    #[serde(skip_serializing_if = "is_default")]
-    pub cluster_selector: Option<DestinationSelector>,
-    /// The namespace, by default the template's. Labels choose namespaces in this cluster only.
-    #[serde(skip_serializing_if = "is_default")]
-    pub namespace_selector: Option<DestinationSelector>,
-    /// For ocm, in place of clusterSelector: an existing Placement in the binding's namespace.
-    #[serde(skip_serializing_if = "is_default")]
-    pub placement_name: Option<String>,
-}
-
-impl EnvironmentPlacement {
-    /// Whether it names no cluster, or this one.
-    pub fn is_local(&self) -> bool {
-        self.placement_name.is_none()
-            && self.cluster_selector.as_ref().is_none_or(|choice| choice.name == LOCAL_CLUSTER)
-    }
-
-    /// The namespace that it names.
-    pub fn namespace(&self) -> Option<&str> {
-        self.namespace_selector.as_ref().map(|choice| &*choice.name).filter(|name| !name.is_empty())
-    }
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-pub struct DestinationSelector {
-    /// Choose the one of this name.
-    #[serde(skip_serializing_if = "is_default")]
-    pub name: String,
-    /// Choose each that has these labels.
-    #[serde(skip_serializing_if = "is_default")]
-    pub labels: StringMap,
-    /// Choose every managed cluster. Namespaces cannot be chosen this way.
-    #[serde(skip_serializing_if = "is_default")]
-    pub all: bool,
-    /// Choose at most this many matches.
-    #[schemars(range(min = 1))]
-    #[serde(skip_serializing_if = "is_default")]
-    pub count: Option<i32>,
-    /// It is no failure if nothing matches.
-    #[serde(skip_serializing_if = "is_default")]
-    pub allow_empty: bool,
-}
-
-impl DestinationSelector {
-    pub fn is_empty(&self) -> bool {
-        self.name.is_empty() && self.labels.is_empty() && !self.all
-    }
-
-    pub fn selects(&self, name: &str, labels: &Labels) -> bool {
-        if self.name.is_empty() { self.matches(labels) } else { self.name == name }
-    }
-
-    pub fn matches(&self, labels: &Labels) -> bool {
-        self.all || (!self.labels.is_empty() && self.labels.iter().all(|(key, value)| labels.get(key) == Some(value)))
-    }
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 #[derive(PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
 pub struct OutputConfigMap {
+    /// The name of the ConfigMap, which the manager creates.
     pub name: String,
-    /// By default, default.
+    /// The namespace of the ConfigMap, in which the binding's author must be allowed to create ConfigMaps. The default
+    /// is the namespace named default.
     #[serde(default)]
     namespace: String,
 }
@@ -331,6 +127,10 @@ impl OutputConfigMap {
     pub fn key(&self) -> Key {
         Key::new(or_default(&self.namespace), &self.name)
     }
+}
+
+fn or_default(namespace: &str) -> &str {
+    if namespace.is_empty() { "default" } else { namespace }
 }
 
 fn free_object(_: &mut SchemaGenerator) -> Schema {
