@@ -28,9 +28,6 @@ pub const DEFINITION: CustomKind = CustomKind {
     conversions: &[v1alpha1::CONVERSION],
 };
 
-/// On a node, and on a public Service: the gateway that it belongs to.
-pub const GATEWAY_LABEL: &str = "raven.openyurt.io/gateway";
-
 /// The condition that is present while a setting keeps listed endpoints from carrying traffic.
 pub const IDLE: &str = "EndpointsIdle";
 
@@ -91,11 +88,16 @@ impl Traffic {
     }
 }
 
-/// The nodes whose label raven.openyurt.io/gateway names this gateway.
+/// A Gateway connects one site to the others through Raven, for sites that share no network. Its members are the nodes
+/// whose label raven.openyurt.io/gateway has its name. It lists the members that may carry the traffic, and the manager
+/// elects which of them do.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Gateway {
+    /// Which members may carry the traffic, and how other sites reach them.
     pub spec: Spec,
+    /// Which members carry the traffic now, and what is routed to each member. The manager writes this, and raven-agent
+    /// reads it.
     pub status: Status,
 }
 
@@ -106,13 +108,19 @@ impl Record for Gateway {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    /// For information only: the label raven.openyurt.io/gateway alone decides membership.
+    /// For information only, because the label raven.openyurt.io/gateway alone decides which nodes are members.
+    /// Admission adds that label to this selector.
     pub node_selector: LabelSelector,
-    /// How other sites reach this one: PublicIP, LoadBalancer, or empty if they cannot.
+    /// How other sites reach this one. With PublicIP they dial the publicIP of an active endpoint, and with
+    /// LoadBalancer each active endpoint gets a Service of that type. By default other sites cannot dial this one, and
+    /// it dials out to them.
     pub expose_type: String,
+    /// Settings of the proxy, which carries requests from the cloud to nodes, such as those of kubectl logs.
     pub proxy_config: ProxyConfig,
+    /// Settings of the tunnel, which carries packets between the pods of different sites.
     pub tunnel_config: TunnelConfig,
-    /// The candidates, in order of preference.
+    /// The nodes that may carry the traffic, in order of preference. List a node twice if it should be both a proxy and
+    /// a tunnel.
     pub endpoints: Vec<Endpoint>,
 }
 
@@ -140,20 +148,23 @@ impl Spec {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct ProxyConfig {
-    /// How many proxy endpoints are active: 1 by default, 0 for none.
+    /// How many proxy endpoints are active at once. The default is 1, and 0 elects none. Note the capital R.
     #[serde(default, rename = "Replicas")]
     pub replicas: i64,
-    /// The nodes' plain HTTP ports that the proxy serves, separated by commas.
+    /// The plain HTTP ports of nodes that the cloud can reach through the proxy, separated by commas. By default there
+    /// are none.
     #[serde(default, rename = "proxyHTTPPort")]
     pub http_ports: String,
-    /// The nodes' HTTPS ports that the proxy serves, separated by commas.
+    /// The HTTPS ports of nodes that the cloud can reach through the proxy, separated by commas. The kubelet's is
+    /// 10250. By default there are none.
     #[serde(default, rename = "proxyHTTPSPort")]
     pub https_ports: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct TunnelConfig {
-    /// How many tunnel endpoints are active: 1, which is the default, or 0.
+    /// How many tunnel endpoints are active at once. It is 1, which is the default, or 0 to elect none. Note the
+    /// capital R.
     #[serde(default, rename = "Replicas")]
     pub replicas: i64,
 }
@@ -161,26 +172,31 @@ pub struct TunnelConfig {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Endpoint {
+    /// The name of the node, which must be a Ready member of the Gateway to be elected.
     pub node_name: String,
-    /// proxy or tunnel.
+    /// What the endpoint carries. A proxy carries requests to nodes, and a tunnel carries packets between pods. Write
+    /// proxy or tunnel, in lower case.
     #[serde(rename = "type")]
     pub traffic_name: String,
-    /// The port that other sites dial; by default 10262 for a proxy and 4500 for a tunnel.
+    /// The port that other sites dial, from 1 to 65535. The default is 10262 for a proxy and 4500 for a tunnel.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub port: i64,
-    /// The node is behind NAT. All endpoints of a gateway must agree.
+    /// Whether the node is behind NAT, which by default it is not. All endpoints of a Gateway must agree, and a Gateway
+    /// behind NAT cannot have an exposeType.
     #[serde(default, rename = "underNAT", skip_serializing_if = "Not::not")]
     pub under_nat: bool,
-    /// Written by raven-agent.
+    /// The kind of NAT that the node is behind. raven-agent finds this out and writes it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub nat_type: String,
-    /// The address that other sites dial. If it is empty, the status has the load balancer's, or raven-agent finds a tunnel's.
+    /// The IP address that other sites dial. If it is empty, a LoadBalancer Gateway's status shows the IP of the
+    /// endpoint's load balancer. Otherwise raven-agent finds a tunnel's address by itself, and you must set that of an
+    /// exposed proxy.
     #[serde(default, rename = "publicIP", skip_serializing_if = "String::is_empty")]
     pub public_ip: String,
-    /// Written by raven-agent.
+    /// The port at which the node is reached through its NAT. raven-agent finds this out and writes it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub public_port: i64,
-    /// Settings for raven-agent, such as its WireGuard public key.
+    /// Settings for raven-agent, such as the WireGuard public key that it writes here.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub config: BTreeMap<String, String>,
     // The status holds whole copies, also under a newer schema.
@@ -208,15 +224,17 @@ fn is_zero(number: &i64) -> bool {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
-    /// The elected endpoints, sorted by node.
+    /// The endpoints that carry the traffic now, sorted by node. Each is a copy of its entry in spec.endpoints.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub active_endpoints: Vec<Endpoint>,
-    /// Every member, Ready or not, sorted.
+    /// Every member of the Gateway, whether or not it is Ready, sorted by name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nodes: Vec<GatewayMember>,
-    /// The generation that this status describes.
+    /// The generation of the spec that this status describes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// The conditions Ready, Reconciling and Stalled, and EndpointsIdle while a setting keeps listed endpoints from
+    /// carrying traffic.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -230,11 +248,13 @@ impl Status {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GatewayMember {
+    /// The name of the node.
     pub node_name: String,
-    /// The node's InternalIP.
+    /// The node's InternalIP, or empty if it has none.
     #[serde(rename = "privateIP")]
     pub private_ip: String,
-    /// The networks that are routed to the node.
+    /// The networks that other sites route to the node. These are its pod CIDR or its Calico address blocks, and for
+    /// the active tunnel endpoint also those in the Gateway's annotation raven.openyurt.io/extra-allowed-source-cidrs.
     #[serde(default, deserialize_with = "null_as_default")]
     pub subnets: Vec<String>,
 }

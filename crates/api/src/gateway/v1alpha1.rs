@@ -9,7 +9,7 @@ use super::{GatewayMember, Traffic};
 use crate::{
     condition::Condition,
     conversion::{Conversion, MarkedField, put_annotation, take_annotation},
-    json,
+    json, keys,
     selector::LabelSelector,
 };
 
@@ -24,17 +24,21 @@ pub(super) const CONVERSION: Conversion = Conversion {
     old_only: &[],
 };
 
-/// The newer fields of each endpoint. They travel per endpoint, so that editing the list costs no endpoint its type.
-const NEWER_FIELDS: &str = "fleet.yurtmanager.io/endpoint-fields";
+/// The fields of an endpoint that this version lacks. They travel in the annotation [`keys::ENDPOINT_FIELDS`].
 const NEWER: [&str; 2] = ["type", "port"];
 
 type Fields = Map<String, Value>;
 
-/// The nodes whose label raven.openyurt.io/gateway names this gateway.
+/// A Gateway connects one site to the others through Raven, for sites that share no network. Its members are the nodes
+/// whose label raven.openyurt.io/gateway has its name. It lists the members that may carry the traffic, and the manager
+/// elects which of them do. This older version shows no endpoint's type or port, and keeps them across an edit.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "it only describes the schema")]
 pub(super) struct Gateway {
+    /// Which members may carry the traffic, and how other sites reach them.
     spec: Option<Spec>,
+    /// Which members carry the traffic now, and what is routed to each member. The manager writes this, and raven-agent
+    /// reads it.
     status: Option<Status>,
 }
 
@@ -42,8 +46,15 @@ pub(super) struct Gateway {
 #[schemars(rename_all = "camelCase")]
 #[expect(dead_code, reason = "it only describes the schema")]
 struct Spec {
+    /// For information only, because the label raven.openyurt.io/gateway alone decides which nodes are members.
+    /// Admission adds that label to this selector.
     node_selector: Option<LabelSelector>,
+    /// How other sites reach this one. With PublicIP they dial the publicIP of an active endpoint, and with
+    /// LoadBalancer each active endpoint gets a Service of that type. By default other sites cannot dial this one, and
+    /// it dials out to them.
     expose_type: Option<String>,
+    /// The nodes that may carry the traffic, in order of preference. An endpoint that is added through this version is
+    /// a tunnel on port 4500.
     endpoints: Option<Vec<Endpoint>>,
 }
 
@@ -51,9 +62,14 @@ struct Spec {
 #[schemars(rename_all = "camelCase")]
 #[expect(dead_code, reason = "it only describes the schema")]
 struct Status {
+    /// The first of the endpoints that carry the traffic now. Version v1beta1 shows all of them.
     active_endpoint: Option<Endpoint>,
+    /// Every member of the Gateway, whether or not it is Ready, sorted by name.
     nodes: Option<Vec<GatewayMember>>,
+    /// The generation of the spec that this status describes.
     observed_generation: Option<i64>,
+    /// The conditions Ready, Reconciling and Stalled, and EndpointsIdle while a setting keeps listed endpoints from
+    /// carrying traffic.
     conditions: Option<Vec<Condition>>,
 }
 
@@ -61,13 +77,22 @@ struct Status {
 #[schemars(rename_all = "camelCase")]
 #[expect(dead_code, reason = "it only describes the schema")]
 struct Endpoint {
+    /// The name of the node, which must be a Ready member of the Gateway to be elected.
     node_name: String,
+    /// Whether the node is behind NAT, which by default it is not. All endpoints of a Gateway must agree, and a Gateway
+    /// behind NAT cannot have an exposeType.
     #[schemars(rename = "underNAT")]
     under_nat: Option<bool>,
+    /// The IP address that other sites dial. If it is empty, a LoadBalancer Gateway's status shows the IP of the
+    /// endpoint's load balancer. Otherwise raven-agent finds a tunnel's address by itself, and you must set that of an
+    /// exposed proxy.
     #[schemars(rename = "publicIP")]
     public_ip: Option<String>,
+    /// The port at which the node is reached through its NAT. raven-agent finds this out and writes it.
     public_port: Option<i64>,
+    /// The kind of NAT that the node is behind. raven-agent finds this out and writes it.
     nat_type: Option<String>,
+    /// Settings for raven-agent, such as the WireGuard public key that it writes here.
     config: Option<BTreeMap<String, String>>,
 }
 
@@ -78,7 +103,7 @@ fn plain_tunnel() -> Fields {
 }
 
 fn to_hub(gateway: &mut Value) {
-    let carried = take_annotation(gateway, NEWER_FIELDS);
+    let carried = take_annotation(gateway, keys::ENDPOINT_FIELDS);
     let mut carried: Vec<(String, Fields)> =
         carried.and_then(|text| serde_json::from_str(json::text(&text)).ok()).unwrap_or_default();
 
@@ -114,7 +139,7 @@ fn from_hub(gateway: &mut Value) {
     let carried: Vec<(Value, Fields)> =
         endpoints.map(|endpoint| (endpoint["nodeName"].clone(), take_newer_fields(endpoint))).collect();
     if carried.iter().any(|(_, fields)| *fields != plain_tunnel()) {
-        put_annotation(gateway, NEWER_FIELDS, json!(carried).to_string());
+        put_annotation(gateway, keys::ENDPOINT_FIELDS, json!(carried).to_string());
     }
 
     let active = json::take(gateway, &["status", "activeEndpoints"]);

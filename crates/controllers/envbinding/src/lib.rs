@@ -7,6 +7,7 @@
 mod admission;
 mod author;
 mod cached;
+mod checks;
 mod cue;
 mod earlier_release;
 mod engine;
@@ -23,6 +24,7 @@ mod record;
 mod render;
 mod result_cache;
 mod status;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 mod unknown_fields;
@@ -38,7 +40,7 @@ use yurt_api::{
 };
 use yurt_runtime::{
     Controller, ControllerRole, CustomKinds, Declaration, Grant, ManagerSettings, Registration, RequestRoute, Verb,
-    flags,
+    checks::Check, flags, status_rows::StatusKind,
 };
 
 use crate::{
@@ -78,6 +80,8 @@ impl Controller for EnvBindingController {
     const WORKERS: Option<(&'static str, u16)> = Some(("envbinding", 4));
     const DEFINES: CustomKinds = &[&envbinding::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::condition::REPORTS];
+    const CHECKS: &'static [Check] = checks::CHECKS;
+    const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
     type Flags = Flags;
 
     fn declare(flags: Flags, settings: &ManagerSettings) -> Result<Declaration> {

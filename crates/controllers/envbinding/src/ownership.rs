@@ -3,28 +3,23 @@
 use serde_json::{Value, json};
 use yurt_api::{Key, Meta, names};
 
-/// A label with a digest of the binding's key, and an annotation with the key itself.
-pub(crate) const OWNER: &str = "fleet.yurtmanager.io/envbinding";
-/// The same, on the ConfigMaps that hold a binding's record.
-pub(crate) const RECORD: &str = "fleet.yurtmanager.io/envbinding-record";
-pub(crate) const ENV: &str = "fleet.yurtmanager.io/env";
-
+/// A key may be too long for a label, so the label has its digest and an annotation of the same name has the key.
 pub(crate) fn label_value(binding: &Key) -> String {
     names::digest(binding.as_str(), 24)
 }
 
-pub(crate) fn set_owner(object: &mut Value, mark: &str, binding: &Key) {
-    let metadata = json!({"labels": {mark: label_value(binding)}, "annotations": {mark: binding.as_str()}});
+pub(crate) fn set_owner(object: &mut Value, owner_key: &str, binding: &Key) {
+    let metadata = json!({"labels": {owner_key: label_value(binding)}, "annotations": {owner_key: binding.as_str()}});
     json_patch::merge(object, &json!({"metadata": metadata}));
 }
 
 /// The key of the binding that made an object.
-pub(crate) fn owner<'m>(meta: &'m Meta, mark: &str) -> Option<&'m str> {
-    meta.annotations.get(mark)
+pub(crate) fn owner<'m>(meta: &'m Meta, owner_key: &str) -> Option<&'m str> {
+    meta.annotations.get(owner_key)
 }
 
-pub(crate) fn owners(meta: &Meta, mark: &str) -> Vec<smol_str::SmolStr> {
-    owner(meta, mark).map(Into::into).into_iter().collect()
+pub(crate) fn owners(meta: &Meta, owner_key: &str) -> Vec<smol_str::SmolStr> {
+    owner(meta, owner_key).map(Into::into).into_iter().collect()
 }
 
 pub(crate) fn foreign(what: impl std::fmt::Display) -> String {

@@ -4,18 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Index, Key, Kind, Meta, Owner, Record, envbinding, json, kind::CONFIG_MAP};
+use yurt_api::{
+    Index, Key, Kind, Meta, Owner, Record, envbinding, json,
+    keys::{EARLIER_RENDERING, ENV_BINDING_RECORD},
+    kind::CONFIG_MAP,
+};
 use yurt_runtime::{Change, RequestRoute, Verb};
 
 use crate::{earlier_release::rendering::EarlierRendering, engine::BindingContext, error::PlanResult, ownership};
 
 /// Kubernetes allows 1 MiB, keys included.
 const MAX_BYTES: usize = 1 << 20;
-/// A copy of `status.earlierRendering`, since a restored backup has no status.
-const EARLIER: &str = "fleet.yurtmanager.io/earlier-rendering";
 
 pub(crate) static BY_OWNER: Index<RecordConfigMap> =
-    Index::of_metadata(|config_map| ownership::owners(config_map, ownership::RECORD));
+    Index::of_metadata(|config_map| ownership::owners(config_map, ENV_BINDING_RECORD));
 
 #[derive(PartialEq, Eq, Deserialize)]
 pub(crate) struct RecordConfigMap {
@@ -47,7 +49,7 @@ pub(crate) fn earlier(context: BindingContext<'_>) -> EarlierRendering {
         .find(&BY_OWNER, context.binding)
         .into_iter()
         .find(|config_map| config_map.meta.key == *context.binding);
-    let copy = || serde_json::from_str(config_map.as_ref()?.meta.annotations.get(EARLIER)?).ok();
+    let copy = || serde_json::from_str(config_map.as_ref()?.meta.annotations.get(EARLIER_RENDERING)?).ok();
     let has_rendered =
         !context.status.engines.is_empty() || config_map.as_ref().is_some_and(|config_map| !config_map.data.is_empty());
     match context.status.earlier_rendering.clone().or_else(copy) {
@@ -94,14 +96,14 @@ pub(crate) fn plan(
     for key in &wanted {
         let content = |data: Value, earlier: Option<&str>| {
             let annotations: BTreeMap<_, _> =
-                earlier.filter(|_| key == context.binding).map(|ids| (EARLIER, ids)).into_iter().collect();
+                earlier.filter(|_| key == context.binding).map(|ids| (EARLIER_RENDERING, ids)).into_iter().collect();
             json!({"metadata": {"annotations": annotations}, "data": data})
         };
         let wanted = content(json!(data), earlier.map(|ids| json!(ids).to_string()).as_deref());
         let change = match config_maps.iter().find(|config_map| config_map.meta.key == *key) {
             Some(config_map) => {
                 let patch = json::merge_diff(
-                    &content(json!(config_map.data), config_map.meta.annotations.get(EARLIER)),
+                    &content(json!(config_map.data), config_map.meta.annotations.get(EARLIER_RENDERING)),
                     &wanted,
                 );
                 if patch == json!({}) {
@@ -142,7 +144,7 @@ fn create(context: BindingContext<'_>, binding: &Meta, key: &Key, mut config_map
         return Err(ownership::foreign(format_args!("ConfigMap {key}")).into());
     }
     json_patch::merge(&mut config_map, &json!({"metadata": {"name": key.name(), "namespace": key.namespace()}}));
-    ownership::set_owner(&mut config_map, ownership::RECORD, context.binding);
+    ownership::set_owner(&mut config_map, ENV_BINDING_RECORD, context.binding);
     if key.namespace() == binding.namespace() {
         config_map["metadata"]["ownerReferences"] = json!([Owner::controlling(envbinding::KIND, binding)]);
     }

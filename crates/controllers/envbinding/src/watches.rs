@@ -5,6 +5,7 @@ use std::time::Duration;
 use yurt_api::{
     Key, Meta, Record,
     envbinding::{DestinationSelector, EnvironmentPlacement, Spec},
+    keys::{ENV_BINDING, ENV_BINDING_RECORD},
 };
 use yurt_runtime::{Delta, Enqueue, Reconciler, Selection, View, Watch};
 
@@ -24,8 +25,8 @@ const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(500);
 pub(crate) fn reconciler(planner: BindingPlanner) -> Reconciler {
     let signing_key = SigningKey::watch(&planner.authors.signing_key)
         .enqueues(|_, view, enqueue| enqueue_if(view, enqueue, |_, _| true));
-    let records =
-        Watch::<record::RecordConfigMap>::only(Selection::all().with_label(ownership::RECORD)).index(&record::BY_OWNER);
+    let records = Watch::<record::RecordConfigMap>::only(Selection::all().with_label(ENV_BINDING_RECORD))
+        .index(&record::BY_OWNER);
     let clusters = Watch::<ocm::ManagedCluster>::all().optional().enqueues(|delta, view, enqueue| {
         enqueue_placed(&delta, view, enqueue, |placement, _, cluster| {
             placement.placement_name.is_some() || selects(placement.cluster_selector.as_ref(), cluster)
@@ -55,8 +56,8 @@ pub(crate) fn reconciler(planner: BindingPlanner) -> Reconciler {
         .coalesce(PAUSE_AFTER_WRITING)
         .watch(Watch::<CachedBinding>::all().enqueues_itself())
         .watch(signing_key)
-        .watch(enqueues_owner(records, ownership::RECORD))
-        .watch(enqueues_owner(works, ownership::OWNER))
+        .watch(enqueues_owner(records, ENV_BINDING_RECORD))
+        .watch(enqueues_owner(works, ENV_BINDING))
         .watch(clusters)
         .watch(namespaces)
         .watch(placements)
@@ -90,9 +91,9 @@ fn enqueue_placed<R>(
     });
 }
 
-fn enqueues_owner<R: Record>(watch: Watch<R>, mark: &'static str) -> Watch<R> {
+fn enqueues_owner<R: Record>(watch: Watch<R>, owner_key: &'static str) -> Watch<R> {
     watch.enqueues(move |delta, _, enqueue| {
-        enqueue.all(delta.both().filter_map(|object| ownership::owner(&object.meta, mark)).map(Key::cluster));
+        enqueue.all(delta.both().filter_map(|object| ownership::owner(&object.meta, owner_key)).map(Key::cluster));
     })
 }
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::json;
 use yurt_api::{
     Index, Key, Labels, Meta, Object, Owner,
+    keys::{BUCKET_POOL, POOL_SERVICE_MANAGED_BY, POOL_SERVICE_NAME},
     kind::SERVICE,
     names,
     nodepool::{self, NodePool},
@@ -15,22 +16,18 @@ use yurt_runtime::{Change, Controller, Event, Plan, View};
 
 use crate::{LoadBalancerSet, reasons};
 
-const SERVICE_LABEL: &str = "openyurt.io/service-name";
-const POOL_LABEL: &str = "openyurt.io/pool-name";
-const MANAGED_BY: &str = "poolservice.openyurt.io/managed-by";
-
 pub(crate) type CachedPoolService = Arc<Object<PoolService>>;
 
 pub(crate) static BY_SERVICE: Index<PoolService> =
     Index::of_metadata(|child| labelled_parent(child).map(|key| key.as_str().into()).into_iter().collect());
 
 fn is_managed(child: &Meta) -> bool {
-    child.labels.get(MANAGED_BY) == Some(LoadBalancerSet::NAME)
+    child.labels.get(POOL_SERVICE_MANAGED_BY) == Some(LoadBalancerSet::NAME)
 }
 
 /// The Service that a managed PoolService's labels name, if they agree with its name.
 fn labelled_parent(child: &Meta) -> Option<Key> {
-    let (service, pool) = (child.labels.get(SERVICE_LABEL)?, child.labels.get(POOL_LABEL)?);
+    let (service, pool) = (child.labels.get(POOL_SERVICE_NAME)?, child.labels.get(BUCKET_POOL)?);
     (is_managed(child) && child.name() == format!("{service}-{pool}")).then(|| Key::new(child.namespace(), service))
 }
 
@@ -77,7 +74,7 @@ pub(crate) fn align(
             Some(child) if !is_managed(&child.meta) => {
                 let message = format!(
                     "Service {name} needs this name for pool {pool_name}; delete this PoolService, or hand it over with \
-                     the label {MANAGED_BY}={}",
+                     the label {POOL_SERVICE_MANAGED_BY}={}",
                     LoadBalancerSet::NAME
                 );
                 plan.warn(&child, reasons::MANAGED_CONFLICT, message);
@@ -117,9 +114,9 @@ impl PoolServiceOwnership {
     fn new(service: &Object<Service>, pool: &Object<NodePool>) -> Self {
         Self {
             labels: Labels::from_iter([
-                (SERVICE_LABEL, service.meta.name()),
-                (POOL_LABEL, pool.meta.name()),
-                (MANAGED_BY, LoadBalancerSet::NAME),
+                (POOL_SERVICE_NAME, service.meta.name()),
+                (BUCKET_POOL, pool.meta.name()),
+                (POOL_SERVICE_MANAGED_BY, LoadBalancerSet::NAME),
             ]),
             owners: [
                 Owner::controlling(SERVICE, &service.meta),

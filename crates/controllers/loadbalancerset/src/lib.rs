@@ -2,6 +2,7 @@
 //! report is gathered on the Service.
 
 mod aggregate;
+mod checks;
 mod children;
 mod provider_reports;
 mod reasons;
@@ -12,6 +13,7 @@ use anyhow::Result;
 use smol_str::SmolStr;
 use yurt_api::{
     Index, Key, Object,
+    keys::{NODEPOOL_LABELSELECTOR, POOL_SERVICE_FINALIZER},
     kind::SERVICE,
     nodepool::{self, NodePool},
     poolservice::{self, PoolService},
@@ -23,16 +25,12 @@ use yurt_kubernetes::{
 };
 use yurt_runtime::{
     Change, Controller, CustomKinds, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler,
-    Registration, Verb, View, Watch,
+    Registration, Verb, View, Watch, checks::Check,
 };
 
 use crate::aggregate::AggregatedReports;
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<LoadBalancerSet>()];
-
-/// On a Service: the pools that get a load balancer, as label-selector text.
-const POOL_SELECTOR: &str = "service.openyurt.io/nodepool-labelselector";
-const FINALIZER: &str = "poolservice.openyurt.io/resources";
 
 /// The Services that ask for pool load balancers, all under the empty text.
 static QUALIFYING: Index<Service> =
@@ -47,13 +45,14 @@ impl Controller for LoadBalancerSet {
     const WORKERS: Option<(&'static str, u16)> = Some(("load-balancer-set", 3));
     const DEFINES: CustomKinds = &[&poolservice::DEFINITION, &nodepool::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS];
+    const CHECKS: &'static [Check] = checks::CHECKS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
         let services = Watch::<Service>::all().index(&QUALIFYING).enqueues(|delta, _, enqueue| {
-            let concerned = delta
-                .both()
-                .filter(|service| selector_text(service).is_some() || service.meta.has_finalizer(FINALIZER));
+            let concerned = delta.both().filter(|service| {
+                selector_text(service).is_some() || service.meta.has_finalizer(POOL_SERVICE_FINALIZER)
+            });
             enqueue.all(concerned.map(|service| service.meta.key.clone()));
         });
         let pool_services = Watch::<PoolService>::all().index(&children::BY_SERVICE).enqueues(|delta, _, enqueue| {
@@ -80,7 +79,7 @@ impl Controller for LoadBalancerSet {
 fn selector_text(service: &Object<Service>) -> Option<&str> {
     let qualifies =
         service.is_load_balancer() && service.spec.load_balancer_class.is_some() && !service.meta.terminating;
-    service.meta.annotations.non_empty(POOL_SELECTOR).filter(|_| qualifies)
+    service.meta.annotations.non_empty(NODEPOOL_LABELSELECTOR).filter(|_| qualifies)
 }
 
 fn enqueue_selecting_services(delta: &Delta<'_, NodePool>, view: &View<'_>, enqueue: &mut Enqueue) {
@@ -105,7 +104,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
 
 fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
-    plan.then_all(Change::finalizer(service, FINALIZER, true, "its PoolServices must go before it does"));
+    plan.then_all(Change::finalizer(service, POOL_SERVICE_FINALIZER, true, "its PoolServices must go before it does"));
 
     let mut own = children::own(service, view);
     let mut changes = match TextSelector::parse(selector) {
@@ -115,14 +114,15 @@ fn serve(service: &Object<Service>, selector: &str, view: &View<'_>) -> Plan {
                 plan.warn(
                     service,
                     reasons::NO_MATCH_NODE_POOL,
-                    format!("No NodePool's labels match annotation {POOL_SELECTOR}"),
+                    format!("No NodePool's labels match annotation {NODEPOOL_LABELSELECTOR}"),
                 );
             }
             children::align(service, &pools, &mut own, view, &mut plan)
         }
         Err(problem) => {
-            let message =
-                format!("No PoolService is made or deleted until annotation {POOL_SELECTOR} is fixed: {problem}");
+            let message = format!(
+                "No PoolService is made or deleted until annotation {NODEPOOL_LABELSELECTOR} is fixed: {problem}"
+            );
             plan.warn(service, reasons::INVALID_NODE_POOL_SELECTOR, message);
             Vec::new()
         }
@@ -146,13 +146,13 @@ fn release(service: &Object<Service>, view: &View<'_>) -> Plan {
             reasons::POOL_SERVICES_TERMINATING,
             "its PoolServices are being deleted, which their providers may hold up",
         );
-    } else if service.meta.has_finalizer(FINALIZER) {
+    } else if service.meta.has_finalizer(POOL_SERVICE_FINALIZER) {
         // The finalizer goes last: it is what brings the Service back here after a crash.
         if !service.meta.terminating {
             plan.then_all(aggregate::clear_ingress(service));
             plan.then(AggregatedReports::default().write_metadata(service));
         }
-        plan.then_all(Change::finalizer(service, FINALIZER, false, "its PoolServices are gone"));
+        plan.then_all(Change::finalizer(service, POOL_SERVICE_FINALIZER, false, "its PoolServices are gone"));
     }
     plan
 }

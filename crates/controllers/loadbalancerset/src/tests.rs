@@ -4,11 +4,16 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 use serde_json::{Value, json};
-use yurt_api::{json, kind::SERVICE, nodepool, poolservice};
+use yurt_api::{
+    json,
+    keys::{NODEPOOL_LABELSELECTOR, POOL_SERVICE_FINALIZER},
+    kind::SERVICE,
+    nodepool, poolservice,
+};
 use yurt_runtime::{Verb, client::ApiError};
 use yurt_simulator::Simulator;
 
-use crate::{CONTROLLERS, FINALIZER, POOL_SELECTOR};
+use crate::CONTROLLERS;
 
 const WEB: &str = "shop/web";
 
@@ -17,7 +22,8 @@ fn add_pool(cluster: &mut Simulator, name: &str, tier: &str) {
 }
 
 fn add_service(cluster: &mut Simulator, name: &str, selector: &str) {
-    let metadata = json!({"namespace": "shop", "name": name, "annotations": {POOL_SELECTOR: selector, "keep": "me"}});
+    let metadata =
+        json!({"namespace": "shop", "name": name, "annotations": {NODEPOOL_LABELSELECTOR: selector, "keep": "me"}});
     let spec = json!({"type": "LoadBalancer", "loadBalancerClass": "example.com/lb"});
     cluster.put(SERVICE, json!({"metadata": metadata, "spec": spec}));
 }
@@ -48,7 +54,7 @@ fn report(cluster: &mut Simulator, pool: &str, status: &Value) {
 }
 
 fn select_pools(cluster: &mut Simulator, selector: Option<&str>) {
-    edit(cluster, SERVICE, WEB, &json!({"metadata": {"annotations": {POOL_SELECTOR: selector}}}));
+    edit(cluster, SERVICE, WEB, &json!({"metadata": {"annotations": {NODEPOOL_LABELSELECTOR: selector}}}));
 }
 
 fn children(cluster: &Simulator) -> Vec<&str> {
@@ -71,7 +77,7 @@ fn events(cluster: &Simulator) -> Vec<(&str, &str)> {
 fn a_service_gets_its_finalizer_and_then_one_pool_service_per_matching_pool() {
     let mut cluster = cluster();
     let writes = cluster.settle().unwrap();
-    assert_eq!(writes[0].after.as_ref().unwrap()["metadata"]["finalizers"], json!([FINALIZER]));
+    assert_eq!(writes[0].after.as_ref().unwrap()["metadata"]["finalizers"], json!([POOL_SERVICE_FINALIZER]));
     assert_eq!(children(&cluster), ["web-a", "web-b"]);
 }
 
@@ -80,7 +86,7 @@ fn a_service_without_the_type_the_class_or_a_selector_is_left_alone() {
     for patch in [
         json!({"spec": {"type": "NodePort"}}),
         json!({"spec": {"loadBalancerClass": null}}),
-        json!({"metadata": {"annotations": {POOL_SELECTOR: "", "aggregated.x": "y"}}}),
+        json!({"metadata": {"annotations": {NODEPOOL_LABELSELECTOR: "", "aggregated.x": "y"}}}),
     ] {
         let mut cluster = cluster();
         cluster.patch(SERVICE, WEB, &patch).unwrap();
@@ -133,7 +139,10 @@ fn aggregated_keys_are_repaired_and_the_rest_is_kept() {
 
     let metadata = &web(&cluster)["metadata"];
     assert_eq!(metadata["labels"], json!({"aggregated.vendor": "x", "app": "web"}));
-    assert_eq!(metadata["annotations"], json!({POOL_SELECTOR: "tier=store", "aggregated.id": "x,y", "keep": "me"}));
+    assert_eq!(
+        metadata["annotations"],
+        json!({NODEPOOL_LABELSELECTOR: "tier=store", "aggregated.id": "x,y", "keep": "me"})
+    );
 }
 
 #[test]
@@ -148,7 +157,10 @@ fn what_the_server_would_refuse_is_left_out_alone() {
 
     let metadata = &web(&cluster)["metadata"];
     assert_eq!(metadata["labels"], json!({"aggregated.fine": "x"}));
-    assert_eq!(metadata["annotations"], json!({POOL_SELECTOR: "tier=store", "aggregated.small": "x", "keep": "me"}));
+    assert_eq!(
+        metadata["annotations"],
+        json!({NODEPOOL_LABELSELECTOR: "tier=store", "aggregated.small": "x", "keep": "me"})
+    );
     assert_eq!(*ingress(&cluster), json!([{"ip": "192.0.2.1"}]));
     assert_eq!(events(&cluster), [("AggregationSkipped", "web-a"); 5]);
 }
@@ -268,7 +280,7 @@ fn opting_out_removes_everything_that_was_added_even_while_the_manager_is_down()
         let mut cluster = settled();
         let status = json!({"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}, "aggregateToLabels": {"id": "x"}});
         report(&mut cluster, "a", &status);
-        cluster.patch(SERVICE, WEB, &json!({"metadata": {"annotations": {POOL_SELECTOR: null}}})).unwrap();
+        cluster.patch(SERVICE, WEB, &json!({"metadata": {"annotations": {NODEPOOL_LABELSELECTOR: null}}})).unwrap();
         if children_already_gone {
             cluster.delete(poolservice::KIND, "shop/web-a");
             cluster.delete(poolservice::KIND, "shop/web-b");

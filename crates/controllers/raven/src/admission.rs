@@ -3,8 +3,10 @@
 use serde_json::Value;
 use yurt_api::{
     field::FieldError,
-    gateway::{self, Endpoint, GATEWAY_LABEL, Gateway, Spec, Traffic},
-    json, names,
+    gateway::{self, Endpoint, Gateway, Spec, Traffic},
+    json,
+    keys::GATEWAY,
+    names,
 };
 use yurt_runtime::{
     Hook,
@@ -55,7 +57,7 @@ pub(crate) fn validation() -> Hook {
 
 fn fill_label_and_ports(gateway: &mut Value) {
     let name = json::text(&gateway["metadata"]["name"]).to_owned();
-    json::object_at(gateway, &["spec", "nodeSelector", "matchLabels"]).insert(GATEWAY_LABEL.into(), name.into());
+    json::object_at(gateway, &["spec", "nodeSelector", "matchLabels"]).insert(GATEWAY.into(), name.into());
     for endpoint in gateway.pointer_mut("/spec/endpoints").and_then(Value::as_array_mut).into_iter().flatten() {
         if let Some(traffic) = Traffic::named(json::text(&endpoint["type"]))
             && (endpoint["port"].is_null() || endpoint["port"] == 0)
@@ -113,7 +115,7 @@ fn endpoint_faults(endpoint: &Endpoint, spec: &Spec) -> Vec<(&'static str, Strin
 fn spec_warnings(name: &str, spec: &Spec) -> Vec<String> {
     let mut warnings = Vec::new();
     if name.len() > names::MAX_LABEL {
-        warnings.push(format!("metadata.name: no node can join, as label {GATEWAY_LABEL} holds only 63 characters"));
+        warnings.push(format!("metadata.name: no node can join, as label {GATEWAY} holds only 63 characters"));
     }
     let listed = Traffic::ALL.into_iter().filter(|traffic| spec.candidates(*traffic).next().is_some());
     warnings.extend(listed.filter_map(|traffic| explain_count(spec, traffic)));

@@ -8,6 +8,7 @@
 //! raven-agent reads all of these, and writes what it learns about its node to `Gateway.spec`.
 
 mod admission;
+mod checks;
 mod dns;
 mod endpoints;
 mod internal_service;
@@ -17,6 +18,7 @@ mod public_service;
 mod reasons;
 mod replicas;
 mod settings;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 

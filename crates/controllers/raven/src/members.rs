@@ -2,10 +2,7 @@
 
 use std::net::IpAddr;
 
-use yurt_api::{
-    Index, Key, Meta, Object,
-    gateway::{GATEWAY_LABEL, Gateway},
-};
+use yurt_api::{Index, Key, Meta, Object, gateway::Gateway, keys::GATEWAY};
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Delta, Enqueue, View};
 
@@ -14,7 +11,7 @@ pub(crate) static BY_GATEWAY: Index<Node> =
     Index::of_metadata(|node| gateway_of(node).map(Into::into).into_iter().collect());
 
 pub(crate) fn gateway_of(object: &Meta) -> Option<&str> {
-    object.labels.non_empty(GATEWAY_LABEL)
+    object.labels.non_empty(GATEWAY)
 }
 
 /// Enqueues the gateways that an object's label named before and after a change.

@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
 use yurt_api::{
     Index, Key, Labels, Meta, Object,
-    gateway::{self, EXPOSE_BY_LOAD_BALANCER, Endpoint, GATEWAY_LABEL, Gateway, Traffic},
+    gateway::{self, EXPOSE_BY_LOAD_BALANCER, Endpoint, Gateway, Traffic},
+    keys::{DISCARD_SERVICE, GATEWAY, GATEWAY_ENDPOINT, GATEWAY_TYPE},
     kind::{ENDPOINTS, SERVICE},
     names,
     reason::Reports,
@@ -32,18 +33,13 @@ use crate::{
     settings::{self, AgentListener},
 };
 
-const TYPE_LABEL: &str = "raven.openyurt.io/gateway-type";
-const NODE_LABEL: &str = "raven.openyurt.io/endpoints-name";
-/// Tells yurthub to hide the Service, so that edge nodes dial its cloud address and not the cluster's.
-const HIDE_FROM_EDGE: &str = "svc.openyurt.io/discard";
-
 static SERVICES: Index<Service> = Index::of_metadata(owning_gateway);
 static SERVICE_ENDPOINTS: Index<Endpoints> = Index::of_metadata(owning_gateway);
 
 fn owning_gateway(object: &Meta) -> Vec<SmolStr> {
     let is_ours = object.namespace() == NAMESPACE
-        && object.labels.get(TYPE_LABEL).and_then(Traffic::named).is_some()
-        && object.labels.contains(NODE_LABEL);
+        && object.labels.get(GATEWAY_TYPE).and_then(Traffic::named).is_some()
+        && object.labels.contains(GATEWAY_ENDPOINT);
     gateway_of(object).filter(|_| is_ours).map(Into::into).into_iter().collect()
 }
 
@@ -104,8 +100,8 @@ fn serving<'s>(endpoint: &Endpoint, services: &'s [Arc<Object<Service>>]) -> Opt
         let labels = &service.meta.labels;
         service.is_load_balancer()
             && !service.meta.terminating
-            && labels.get(TYPE_LABEL) == Some(&endpoint.traffic_name)
-            && labels.get(NODE_LABEL) == Some(&endpoint.node_name)
+            && labels.get(GATEWAY_TYPE) == Some(&endpoint.traffic_name)
+            && labels.get(GATEWAY_ENDPOINT) == Some(&endpoint.node_name)
     });
     twins.max_by_key(|service| {
         let ingress = &service.status.load_balancer.ingress;
@@ -179,7 +175,7 @@ struct PublicLoadBalancer<'g> {
 impl PublicLoadBalancer<'_> {
     fn labels(&self) -> Labels {
         let Endpoint { traffic_name, node_name, .. } = self.endpoint;
-        Labels::from_iter([(GATEWAY_LABEL, self.gateway), (TYPE_LABEL, traffic_name), (NODE_LABEL, node_name)])
+        Labels::from_iter([(GATEWAY, self.gateway), (GATEWAY_TYPE, traffic_name), (GATEWAY_ENDPOINT, node_name)])
     }
 
     /// Leaves alone whatever the server, the cloud or a user added.
@@ -198,7 +194,7 @@ impl PublicLoadBalancer<'_> {
         let is_free = |name: &String| view.get::<Service>(Key::new(NAMESPACE, name)).is_none();
         let name = (0..=u16::MAX).map(|attempt| self.name(attempt)).find(is_free)?;
         let service = json!({
-            "metadata": {"namespace": NAMESPACE, "name": name, "labels": self.labels(), "annotations": {HIDE_FROM_EDGE: "true"}},
+            "metadata": {"namespace": NAMESPACE, "name": name, "labels": self.labels(), "annotations": {DISCARD_SERVICE: "true"}},
             "spec": {"type": LOAD_BALANCER, "externalTrafficPolicy": "Local", "ports": [self.port]},
         });
         Some(Change::create(SERVICE, service, "an active endpoint has no load balancer"))

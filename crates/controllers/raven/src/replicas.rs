@@ -1,28 +1,25 @@
 //! The default of `Replicas`. A schema default cannot give it: it would also switch on the Gateways that were stored
 //! while the default was 0, the next time that their file is replaced.
+//!
+//! An annotation records which zeros were chosen. `managedFields` cannot tell, because Kubernetes 1.18 shows a webhook
+//! none for the stored object.
 
 use serde_json::{Value, json};
 use yurt_api::{
     crd::unobserved_status,
-    gateway::{GATEWAY_LABEL, Traffic},
+    gateway::Traffic,
     json,
-    keys::LAST_APPLIED,
+    keys::{GATEWAY, LAST_APPLIED, REPLICAS_UNSET, REPLICAS_ZEROED},
 };
 
 use crate::settings;
 
 const DEFAULT: i64 = 1;
 
-/// The types whose count was set to 0 under the present default, separated by commas. `managedFields` cannot tell:
-/// Kubernetes 1.18 shows a webhook none for the stored object.
-pub(crate) const CHOSEN_ZEROS: &str = "fleet.yurtmanager.io/replicas-zeroed";
-/// On a Gateway whose Go client sent zeros for counts that it had not set, until somebody sets a count.
-pub(crate) const UNSET_IN_GO: &str = "fleet.yurtmanager.io/replicas-unset";
-
 /// Fills in the counts that `gateway` leaves out, and returns a warning if it took zeros for that. It must see the
 /// request before the selector is defaulted.
 pub(crate) fn fill(gateway: &mut Value, stored: Option<&Value>) -> Option<String> {
-    let was_unset = !annotation(stored.unwrap_or(gateway), UNSET_IN_GO).is_empty();
+    let was_unset = !annotation(stored.unwrap_or(gateway), REPLICAS_UNSET).is_empty();
     let is_unset = has_zero_values(gateway)
         && match stored {
             None => is_created_in_go(gateway),
@@ -48,12 +45,12 @@ pub(crate) fn fill(gateway: &mut Value, stored: Option<&Value>) -> Option<String
     }
 
     let is_untouched = !is_written_afresh(gateway) && Traffic::ALL.iter().all(|it| *count(gateway, *it) == DEFAULT);
-    annotate(gateway, UNSET_IN_GO, if is_unset || (was_unset && is_untouched) { "true" } else { "" });
-    annotate(gateway, CHOSEN_ZEROS, &chosen_zeros.join(","));
+    annotate(gateway, REPLICAS_UNSET, if is_unset || (was_unset && is_untouched) { "true" } else { "" });
+    annotate(gateway, REPLICAS_ZEROED, &chosen_zeros.join(","));
     is_unset.then(|| {
         format!(
             "spec: both Replicas are 0, which Go's Gateway type sends when they are unset, so both are {DEFAULT}; \
-             to elect none, also put the label {GATEWAY_LABEL} in spec.nodeSelector.matchLabels"
+             to elect none, also put the label {GATEWAY} in spec.nodeSelector.matchLabels"
         )
     })
 }
@@ -65,12 +62,12 @@ fn count(gateway: &Value, traffic: Traffic) -> &Value {
 /// Whether the count is a 0 that nobody is known to have chosen.
 fn has_former_default(gateway: &Value, traffic: Traffic) -> bool {
     count(gateway, traffic).as_i64().unwrap_or(0) == 0
-        && !settings::entries(annotation(gateway, CHOSEN_ZEROS)).any(|chosen| chosen == traffic.name())
+        && !settings::entries(annotation(gateway, REPLICAS_ZEROED)).any(|chosen| chosen == traffic.name())
 }
 
 /// A spec that was read from a server, as a backup's or raven-agent's was, has the label.
 fn is_written_afresh(gateway: &Value) -> bool {
-    gateway["spec"]["nodeSelector"]["matchLabels"][GATEWAY_LABEL].is_null()
+    gateway["spec"]["nodeSelector"]["matchLabels"][GATEWAY].is_null()
 }
 
 /// OpenYurt's Go type cannot leave a count out. A program that sets one of them knows of both.

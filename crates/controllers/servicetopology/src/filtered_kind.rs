@@ -6,11 +6,6 @@ use yurt_api::{Index, Key, Object, Record};
 use yurt_kubernetes::cached::endpoints::{EndpointSlice, Endpoints, SERVICE_NAME};
 use yurt_runtime::{View, Watch};
 
-/// Changing it makes the API server send the object again. Nothing reads its value.
-pub(crate) const TRIGGER: &str = "openyurt.io/update-trigger";
-/// The topology under which the object was last sent.
-pub(crate) const DELIVERED: &str = "fleet.yurtmanager.io/delivered-topology";
-
 pub(crate) trait FilteredKind: Record {
     const CONTROLLER: &'static str;
     const ALIAS: &'static str;

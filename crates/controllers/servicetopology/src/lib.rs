@@ -5,6 +5,7 @@
 //! restart, and never twice.
 
 mod baseline;
+mod checks;
 mod filtered_kind;
 #[cfg(test)]
 mod tests;
@@ -13,17 +14,22 @@ use std::marker::PhantomData;
 
 use anyhow::Result;
 use serde_json::json;
-use yurt_api::{Key, Object, names};
+use yurt_api::{
+    Key, Object,
+    keys::{DELIVERED_TOPOLOGY, UPDATE_TRIGGER},
+    names,
+};
 use yurt_kubernetes::cached::{
     endpoints::{EndpointSlice, Endpoints},
     service::{Service, topology_of},
 };
 use yurt_runtime::{
     Change, Controller, Declaration, Grant, ManagerSettings, Plan, Reconciler, Registration, Verb, View, Watch,
+    checks::Check,
 };
 use yurt_takeover::ConfigMapRecord;
 
-use crate::filtered_kind::{DELIVERED, FilteredKind, TRIGGER};
+use crate::filtered_kind::FilteredKind;
 
 pub const CONTROLLERS: &[Registration] =
     &[Registration::of::<TopologyController<Endpoints>>(), Registration::of::<TopologyController<EndpointSlice>>()];
@@ -35,6 +41,7 @@ impl<T: FilteredKind> Controller for TopologyController<T> {
     const ALIASES: &'static [&'static str] = &[T::ALIAS, "servicetopology"];
     const ABOUT: &'static str = T::ABOUT;
     const WORKERS: Option<(&'static str, u16)> = Some((T::WORKERS, 3));
+    const CHECKS: &'static [Check] = checks::CHECKS;
     type Flags = ();
 
     fn declare((): (), settings: &ManagerSettings) -> Result<Declaration> {
@@ -46,7 +53,8 @@ impl<T: FilteredKind> Controller for TopologyController<T> {
             }
         });
         let targets = T::watch().enqueues(|delta, view, enqueue| {
-            if delta.changes(|it| (T::service(it), it.meta.annotations.get(DELIVERED), it.is_contested(view))) {
+            if delta.changes(|it| (T::service(it), it.meta.annotations.get(DELIVERED_TOPOLOGY), it.is_contested(view)))
+            {
                 enqueue.all(delta.new.and_then(T::service));
             }
         });
@@ -80,7 +88,12 @@ fn plan<T: FilteredKind>(key: &Key, baseline: &ConfigMapRecord, view: &View<'_>)
     let topology = recorded_form(topology_of(&service.meta));
     let (mut behind, mut unknown) = (Vec::new(), Vec::new());
     for target in T::of_service(key, view).into_iter().filter(|it| !it.meta.terminating && !it.is_contested(view)) {
-        match target.meta.annotations.get(DELIVERED).or_else(|| baseline::topology(&baseline, key, &target.meta)) {
+        match target
+            .meta
+            .annotations
+            .get(DELIVERED_TOPOLOGY)
+            .or_else(|| baseline::topology(&baseline, key, &target.meta))
+        {
             Some(delivered) if delivered == topology => {}
             Some(_) => behind.push(target),
             None => unknown.push(target),
@@ -103,8 +116,9 @@ fn recorded_form(topology: &str) -> String {
 
 fn resend<T: FilteredKind>(target: &Object<T>, topology: &str, view: &View<'_>) -> Change {
     // The Unix time, but never the same twice.
-    let last = target.meta.annotations.get(TRIGGER).and_then(|text| text.parse::<i64>().ok());
+    let last = target.meta.annotations.get(UPDATE_TRIGGER).and_then(|text| text.parse::<i64>().ok());
     let trigger = last.and_then(|last| last.checked_add(1)).unwrap_or_default().max(view.now().as_second());
-    let patch = json!({"metadata": {"annotations": {TRIGGER: trigger.to_string(), DELIVERED: topology}}});
+    let patch =
+        json!({"metadata": {"annotations": {UPDATE_TRIGGER: trigger.to_string(), DELIVERED_TOPOLOGY: topology}}});
     Change::merge(target, patch, "nodes have not seen it under its Service's present topology")
 }

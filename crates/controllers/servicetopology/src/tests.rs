@@ -7,15 +7,12 @@ use proptest::{
 use serde_json::{Value, json};
 use yurt_api::{
     Kind,
-    keys::TOPOLOGY_KEYS,
+    keys::{DELIVERED_TOPOLOGY, TOPOLOGY_KEYS, UPDATE_TRIGGER},
     kind::{CONFIG_MAP, ENDPOINT_SLICE, ENDPOINTS, SERVICE},
 };
 use yurt_simulator::Simulator;
 
-use crate::{
-    CONTROLLERS,
-    filtered_kind::{DELIVERED, TRIGGER},
-};
+use crate::CONTROLLERS;
 
 const POOL: &str = "openyurt.io/nodepool";
 const HOST: &str = "kubernetes.io/hostname";
@@ -72,7 +69,7 @@ fn a_new_topology_resends_the_endpoints_and_every_slice() {
     let mut cluster = settled(None);
     set_topology(&mut cluster, Some(POOL));
     assert_eq!(resent(&mut cluster), all());
-    assert_eq!(annotations(&cluster, TRIGGER), [cluster.now().as_second().to_string().as_str(); 3]);
+    assert_eq!(annotations(&cluster, UPDATE_TRIGGER), [cluster.now().as_second().to_string().as_str(); 3]);
 }
 
 #[test]
@@ -90,7 +87,7 @@ fn a_second_change_in_the_same_second_changes_the_trigger_again() {
     let triggers = [POOL, HOST].map(|topology| {
         set_topology(&mut cluster, Some(topology));
         cluster.settle().unwrap();
-        annotations(&cluster, TRIGGER)
+        annotations(&cluster, UPDATE_TRIGGER)
     });
     assert!(triggers[0].iter().zip(&triggers[1]).all(|(first, second)| first != second), "{triggers:?}");
 }
@@ -156,11 +153,11 @@ fn before_kubernetes_1_21_a_slice_is_left_alone_while_it_is_empty() {
 #[test]
 fn a_huge_topology_and_a_strange_trigger_still_fit() {
     let mut cluster = settled(None);
-    let strange = json!({"metadata": {"annotations": {TRIGGER: i64::MAX.to_string()}}});
+    let strange = json!({"metadata": {"annotations": {UPDATE_TRIGGER: i64::MAX.to_string()}}});
     cluster.patch(ENDPOINTS, "shop/web", &strange).unwrap();
     set_topology(&mut cluster, Some(&"é".repeat(100_000)));
     assert_eq!(resent(&mut cluster), all());
-    assert!(annotations(&cluster, DELIVERED).iter().all(|record| record.as_str().unwrap().len() <= 63));
+    assert!(annotations(&cluster, DELIVERED_TOPOLOGY).iter().all(|record| record.as_str().unwrap().len() <= 63));
 }
 
 proptest! {

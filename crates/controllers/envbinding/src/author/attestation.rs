@@ -9,13 +9,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yurt_api::{Key, Meta, Object, condition::whole_seconds, time::after};
+use yurt_api::{Key, Meta, Object, condition::whole_seconds, keys::AUTHOR, time::after};
 use yurt_runtime::admission::UserInfo;
 
-use super::{
-    ANNOTATION,
-    key::{self, SigningKey},
-};
+use super::key::{self, SigningKey};
 use crate::cached::CachedBinding;
 
 /// How long the controller may take to see a new signature.
@@ -60,7 +57,7 @@ impl Attestation {
     pub(super) fn of(binding: &Object<CachedBinding>, key: &SigningKey, secret: &Meta, now: Timestamp) -> Option<Self> {
         let meta = &binding.meta;
         let AuthorAnnotation { user, signed_at, signature, .. } =
-            serde_json::from_str(meta.annotations.get(ANNOTATION)?).ok()?;
+            serde_json::from_str(meta.annotations.get(AUTHOR)?).ok()?;
         if !key.has_signed(&statement(&meta.key, &binding.spec.digest, &user, signed_at), &signature) {
             return None;
         }

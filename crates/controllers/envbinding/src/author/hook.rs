@@ -8,6 +8,7 @@ use yurt_api::{
     envbinding::{self, EngineName, Status},
     field::FieldError,
     json,
+    keys::AUTHOR,
     kind::SECRET,
 };
 use yurt_runtime::{
@@ -15,7 +16,7 @@ use yurt_runtime::{
     admission::{AdmissionRequest, AdmissionResponse, UserInfo},
 };
 
-use super::{ANNOTATION, Attestation, CLAIM, SigningKey};
+use super::{Attestation, CLAIM, SigningKey};
 use crate::{
     admission::{RawBinding, WRITES},
     cached::CachedBinding,
@@ -29,7 +30,7 @@ const FULL_SCOPE: &str = "user:full";
 pub(crate) fn hook(home: Key) -> Hook {
     let handler = move |request: &AdmissionRequest, view: &View<'_>| attest(&home, request, view);
     let path = "/mutate-core-oam-dev-v1alpha1-envbinding";
-    Hook::new("menvbinding.fleet.yurtmanager.io", path, envbinding::KIND, WRITES, handler).guards(ANNOTATION)
+    Hook::new("menvbinding.fleet.yurtmanager.io", path, envbinding::KIND, WRITES, handler).guards(AUTHOR)
 }
 
 fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
@@ -43,7 +44,7 @@ fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<Adm
     if let Some(engine) = EngineName::parse(json::text(&spec["engine"])).filter(|_| !unchanged(&spec)) {
         json::object_at(&mut spec, &[]).insert("engine".into(), engine.as_str().into());
     }
-    let given = new.meta.annotations.get(ANNOTATION);
+    let given = new.meta.annotations.get(AUTHOR);
     let stored = old_text.and_then(annotation_of);
     let stored = stored.as_deref();
     let forbidden = |cure: &str| Ok(AdmissionResponse::forbidden([FieldError::new("spec", cure)]));
@@ -80,13 +81,13 @@ fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<Adm
     request.admit_edited(|object| {
         json::object_at(object, &[]).insert("spec".into(), spec);
         if annotation.as_deref() != given {
-            json_patch::merge(object, &json!({"metadata": {"annotations": {ANNOTATION: annotation}}}));
+            json_patch::merge(object, &json!({"metadata": {"annotations": {AUTHOR: annotation}}}));
         }
     })
 }
 
 fn annotation_of(binding: &str) -> Option<String> {
-    serde_json::from_str(json::raw_at(binding, &["metadata", "annotations", ANNOTATION])?).ok()
+    serde_json::from_str(json::raw_at(binding, &["metadata", "annotations", AUTHOR])?).ok()
 }
 
 fn status_of(binding: &str) -> Option<Status> {

@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use ring::{hmac, rand};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use yurt_api::{Key, Kind, Meta, Record, condition::whole_seconds, json, kind::SECRET, names};
+use yurt_api::{
+    Key, Kind, Meta, Record, condition::whole_seconds, json, keys::AUTHORS_DATED_SINCE, kind::SECRET, names,
+};
 use yurt_runtime::{Change, Plan, Reconciler, Selection, View, Watch};
 
 pub(crate) const SECRET_NAME: &str = "yurt-manager-envbinding";
-/// When signatures began to carry their time. Those of earlier releases count as made then.
-const DATED_SINCE: &str = "fleet.yurtmanager.io/authors-dated-since";
 
 /// Still in base64, which makes it no less random.
 #[derive(PartialEq, Eq, Deserialize)]
@@ -45,7 +45,7 @@ impl SigningKey {
 }
 
 pub(super) fn dated_since(secret: &Meta) -> Option<Timestamp> {
-    secret.annotations.get(DATED_SINCE)?.parse().ok()
+    secret.annotations.get(AUTHORS_DATED_SINCE)?.parse().ok()
 }
 
 /// Makes the key, once.
@@ -54,7 +54,7 @@ pub(crate) fn reconciler(home: &Key) -> Reconciler {
 }
 
 fn plan(home: &Key, view: &View<'_>) -> Result<Plan> {
-    let annotations = json!({DATED_SINCE: whole_seconds(view.now())});
+    let annotations = json!({AUTHORS_DATED_SINCE: whole_seconds(view.now())});
     match view.get::<SigningKey>(home) {
         Some(secret) if dated_since(&secret.meta).is_some() => Ok(Plan::new()),
         Some(secret) => {

@@ -11,14 +11,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use yurt_api::{Key, Kind, Meta, Object, envbinding::AuthorStatus, kind::SERVICE_ACCOUNT, time::after};
+use yurt_api::{Key, Kind, Meta, Object, envbinding::AuthorStatus, keys::AUTHOR, kind::SERVICE_ACCOUNT, time::after};
 use yurt_runtime::{RequestRoute, Verb, View, admission::UserInfo};
 
 use self::attestation::Attestation;
 pub(crate) use self::{hook::hook, key::SigningKey};
 use crate::{cached::CachedBinding, earlier_release::readings, error::PlanResult};
 
-pub(crate) const ANNOTATION: &str = "fleet.yurtmanager.io/author";
 /// The value with which a user takes a binding over without editing its spec.
 pub(crate) const CLAIM: &str = "me";
 /// How far the API server's clock may be ahead of ours.
@@ -98,7 +97,7 @@ impl Author {
 }
 
 pub(crate) fn how_to_claim() -> String {
-    format!("annotate it {ANNOTATION}={CLAIM} with --overwrite")
+    format!("annotate it {AUTHOR}={CLAIM} with --overwrite")
 }
 
 fn service_account(user: &UserInfo) -> Option<Key> {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use yurt_api::{
     Meta,
     envbinding::{EngineName, Environment, Spec, Status},
+    keys::AUTHOR,
 };
 
 use crate::{admission, author, cached::DigestedSpec, earlier_release::ReleaseRules, patch};
@@ -47,7 +48,7 @@ impl RetainedIds {
 impl<'s> EarlierReadings<'s> {
     /// `spec` must have passed [`admission::check`].
     pub(crate) fn of(meta: &Meta, spec: &'s Spec) -> Self {
-        RetainedIds::parse(meta.annotations.get(author::ANNOTATION))
+        RetainedIds::parse(meta.annotations.get(AUTHOR))
             .map_or_else(Self::default, |listed| Self::among(listed.retains.as_deref(), spec))
     }
 
@@ -174,7 +175,7 @@ fn ids_in(spec: &Value, among: Option<&[String]>) -> Vec<String> {
 
 /// The ids in the author's annotation, unless an earlier release wrote it.
 pub(crate) fn listed(meta: &Meta) -> Option<Vec<String>> {
-    RetainedIds::parse(meta.annotations.get(author::ANNOTATION))?.retains
+    RetainedIds::parse(meta.annotations.get(AUTHOR))?.retains
 }
 
 /// Whether the fields that have no effect were stored by an earlier release.

@@ -6,6 +6,7 @@ use yurt_api::{
     Key, Kind, Record,
     envbinding::{EngineName, Environment, InventoryEntry},
     json,
+    keys::ENV_BINDING,
 };
 use yurt_runtime::{Change, ObjectRef, RequestRoute};
 
@@ -52,7 +53,7 @@ impl<'a> SingleClusterEngine<'a> {
     }
 
     fn is_ours(&self, object: &Value) -> bool {
-        object["metadata"]["annotations"][ownership::OWNER] == self.context.binding.as_str()
+        object["metadata"]["annotations"][ENV_BINDING] == self.context.binding.as_str()
     }
 
     fn is_usable(&self, namespace: &str) -> bool {
@@ -66,7 +67,7 @@ impl<'a> SingleClusterEngine<'a> {
             return Ok(ObjectAction::Kind(format!("this cluster does not serve {kind} in {api_version}")));
         };
         let mut wanted = object.clone();
-        ownership::set_owner(&mut wanted, ownership::OWNER, self.context.binding);
+        ownership::set_owner(&mut wanted, ENV_BINDING, self.context.binding);
         if !kind.namespaced {
             json::take(&mut wanted, &["metadata", "namespace"]);
         }

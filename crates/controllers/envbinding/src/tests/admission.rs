@@ -1,5 +1,6 @@
+use yurt_api::keys::AUTHOR;
+
 use super::*;
-use crate::author::ANNOTATION;
 
 #[test]
 fn a_spec_that_cannot_be_meant_is_refused_by_field() {
@@ -38,10 +39,10 @@ fn only_an_edit_of_the_spec_or_a_claim_changes_the_author() {
     let mut edit = |user: &str, patch: Value| {
         let object = hub.patched(KIND, BINDING, &patch).unwrap();
         hub.submit(user, KIND, object).unwrap();
-        let annotation = json::text(&hub.get(KIND, BINDING).unwrap()["metadata"]["annotations"][ANNOTATION]);
+        let annotation = json::text(&hub.get(KIND, BINDING).unwrap()["metadata"]["annotations"][AUTHOR]);
         serde_json::from_str::<Value>(annotation).unwrap()["user"]["username"].clone()
     };
-    let annotated = |value: &str| json!({"metadata": {"annotations": {ANNOTATION: value}}});
+    let annotated = |value: &str| json!({"metadata": {"annotations": {AUTHOR: value}}});
     assert_eq!(edit("admin", json!({"metadata": {"labels": {"a": "b"}}})), "ann");
     assert_eq!(edit("ann", annotated(r#"{"user":{"username":"admin"}}"#)), "ann");
     assert_eq!(edit("bob", json!({"spec": {"envs": [env("a", &[])]}})), "bob");

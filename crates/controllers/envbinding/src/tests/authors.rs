@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use yurt_api::kind::{CONFIG_MAP, DEPLOYMENT, SECRET, SERVICE_ACCOUNT};
+use yurt_api::{
+    keys::AUTHOR,
+    kind::{CONFIG_MAP, DEPLOYMENT, SECRET, SERVICE_ACCOUNT},
+};
 
 use super::*;
 use crate::{
-    author::ANNOTATION,
-    engine::{karmada, single_cluster::Namespace},
+    author::engine::{karmada, single_cluster::Namespace},
     render::ComponentDefinition,
 };
 
@@ -22,7 +24,7 @@ fn stores() -> Value {
 }
 
 fn claim(hub: &mut Simulator, user: &str) {
-    let claimed = hub.patched(KIND, BINDING, &json!({"metadata": {"annotations": {ANNOTATION: "me"}}})).unwrap();
+    let claimed = hub.patched(KIND, BINDING, &json!({"metadata": {"annotations": {AUTHOR: "me"}}})).unwrap();
     assert_eq!(hub.submit(user, KIND, claimed).unwrap().refusal, None);
     hub.settle().unwrap();
 }
@@ -30,7 +32,7 @@ fn claim(hub: &mut Simulator, user: &str) {
 fn released_binding() -> Value {
     let mut binding = stores();
     binding["spec"]["envs"][0]["placement"]["namespaceSelector"] = json!({"labels": {"tier": "prod"}});
-    binding["metadata"]["annotations"] = json!({ANNOTATION: RELEASED});
+    binding["metadata"]["annotations"] = json!({AUTHOR: RELEASED});
     binding
 }
 
@@ -105,7 +107,7 @@ fn a_claim_that_was_stored_unsigned_does_not_make_the_next_editor_the_author() {
     let mut hub = hub(&[]);
     add_cluster(&mut hub, "a", "prod");
     let mut planted = stores();
-    planted["metadata"]["annotations"] = json!({ANNOTATION: "me"});
+    planted["metadata"]["annotations"] = json!({AUTHOR: "me"});
     hub.put(KIND, planted);
     let labelled = hub.patched(KIND, BINDING, &json!({"metadata": {"labels": {"a": "b"}}})).unwrap();
     hub.submit("admin", KIND, labelled).unwrap();

@@ -1,6 +1,6 @@
 //! Bindings that an earlier release has rendered.
 
-use yurt_api::Key;
+use yurt_api::{Key, keys::ENV_BINDING_RECORD};
 
 use super::{definitions::*, *};
 use crate::{
@@ -14,7 +14,7 @@ const JOB: &Kind = &Kind::namespaced("batch", "v1", "Job", "jobs");
 /// Leaves the record that an earlier release would have.
 fn upgraded(mut hub: Simulator) -> Simulator {
     let mut record = json!({"metadata": {"name": "shop", "namespace": "default"}, "data": {"prod": "{}"}});
-    ownership::set_owner(&mut record, ownership::RECORD, &Key::new("default", "shop"));
+    ownership::set_owner(&mut record, ENV_BINDING_RECORD, &Key::new("default", "shop"));
     hub.put(kind::CONFIG_MAP, record);
     hub
 }

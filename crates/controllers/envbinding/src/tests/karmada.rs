@@ -1,6 +1,9 @@
 use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
-use yurt_api::Key;
+use yurt_api::{
+    Key,
+    keys::{ENV, ENV_BINDING},
+};
 use yurt_runtime::{ObjectRef, client::ApiError};
 
 use super::*;
@@ -97,8 +100,7 @@ impl Fleet {
             ocm.settle().unwrap();
             let name = format!("app-{}", json::text(&env["name"]));
             let mut manifests = manifests(&ocm, &format!("edge/{name}")).to_vec();
-            let annotations =
-                json!({ownership::ENV: env["name"], "fleet.yurtmanager.io/digest": digest(&json!(manifests))});
+            let annotations = json!({ENV: env["name"], "fleet.yurtmanager.io/digest": digest(&json!(manifests))});
             let reference = json!({"metadata": {
                 "labels": {"karmada.io/managed": "true"},
                 "annotations": {"work.karmada.io/name": name, "work.karmada.io/namespace": "karmada-es-edge"},
@@ -111,7 +113,7 @@ impl Fleet {
                     "finalizers": ["karmada.io/execution-controller"]},
                 "spec": {"workload": {"manifests": manifests}},
             });
-            ownership::set_owner(&mut work, ownership::OWNER, &Key::cluster(BINDING));
+            ownership::set_owner(&mut work, ENV_BINDING, &Key::cluster(BINDING));
             fleet.hub.put(WORK, work);
         }
         fleet.karmada();

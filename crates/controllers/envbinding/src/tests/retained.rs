@@ -1,9 +1,12 @@
 //! Bindings that an earlier release stored keep what it delivered.
 
-use yurt_api::kind::{DEPLOYMENT, SECRET};
+use yurt_api::{
+    keys::AUTHOR,
+    kind::{DEPLOYMENT, SECRET},
+};
 
 use super::{admission::*, *};
-use crate::author::{ANNOTATION, SigningKey};
+use crate::author::SigningKey;
 
 /// A hub where `binding` stands as the release of commit 93544d7 stored it.
 fn upgraded(mut binding: Value) -> Simulator {
@@ -12,7 +15,7 @@ fn upgraded(mut binding: Value) -> Simulator {
     let key = SigningKey::from(hub.list(SECRET)[0].clone());
     let signature = key.sign(&json!([BINDING, crate::cached::digest(&binding["spec"]), "admin", []])).unwrap();
     let annotation = json!({"user": {"username": "admin", "groups": []}, "signature": signature});
-    binding["metadata"]["annotations"] = json!({ANNOTATION: annotation.to_string()});
+    binding["metadata"]["annotations"] = json!({AUTHOR: annotation.to_string()});
     hub.put(KIND, binding);
     hub.settle().unwrap();
     hub
@@ -32,7 +35,7 @@ fn edit(hub: &mut Simulator, change: impl FnOnce(&mut Value)) {
 #[track_caller]
 fn assert_outlasts_upkeep(hub: &mut Simulator, is_kept: impl Fn(&Simulator) -> bool) {
     assert!(is_kept(hub), "after the upgrade: {}", status(hub));
-    let claimed = hub.patched(KIND, BINDING, &json!({"metadata": {"annotations": {ANNOTATION: "me"}}})).unwrap();
+    let claimed = hub.patched(KIND, BINDING, &json!({"metadata": {"annotations": {AUTHOR: "me"}}})).unwrap();
     assert_eq!(hub.submit("admin", KIND, claimed).unwrap().refusal, None);
     assert!(hub.settle().unwrap().iter().all(|write| write.change.to_string().ends_with("(status)")));
     edit(hub, |spec| spec["appTemplate"]["spec"]["components"][0]["properties"]["memory"] = json!("1Gi"));

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use yurt_api::{
     Object,
-    gateway::{EXPOSE_BY_LOAD_BALANCER, Endpoint, GATEWAY_LABEL, Gateway, Traffic},
+    gateway::{EXPOSE_BY_LOAD_BALANCER, Endpoint, Gateway, Traffic},
+    keys::GATEWAY,
 };
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::View;
@@ -42,7 +43,7 @@ fn why_ineligible(gateway: &Object<Gateway>, endpoint: &Endpoint, view: &View<'_
     match view.get::<Node>(node) {
         None => Some(format!("node {node} does not exist")),
         Some(found) if gateway_of(&found.meta) != Some(name) => {
-            Some(format!("node {node} lacks the label {GATEWAY_LABEL}={name}"))
+            Some(format!("node {node} lacks the label {GATEWAY}={name}"))
         }
         Some(found) => (!found.is_ready()).then(|| format!("node {node} is not Ready")),
     }

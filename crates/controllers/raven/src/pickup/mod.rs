@@ -17,11 +17,13 @@ use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{
     Change, Controller, CustomKinds, Declaration, Event, Gauge, GaugeSample, Grant, ManagerSettings, Plan, Reconciler,
     View, Watch,
+    checks::Check,
+    status_rows::{Explains, StatusKind},
 };
 
 pub(crate) use self::idle::explain_count;
 #[cfg(test)]
-pub(crate) use self::subnets::{BLOCK_AFFINITY, EXTRA_CIDRS};
+pub(crate) use self::subnets::BLOCK_AFFINITY;
 use crate::{
     FAMILY_ALIAS, admission,
     members::{BY_GATEWAY, enqueue_every_gateway, enqueue_gateways, gateway_of, internal_ip},
@@ -37,6 +39,8 @@ impl Controller for Pickup {
     const WORKERS: Option<(&'static str, u16)> = Some(("gateway-pickup", 1));
     const DEFINES: CustomKinds = &[&gateway::DEFINITION];
     const REPORTS: &'static [&'static Reports] = &[reasons::REPORTS, yurt_api::condition::REPORTS];
+    const CHECKS: &'static [Check] = crate::checks::CHECKS;
+    const STATUS_KINDS: &'static [StatusKind] = crate::status_rows::KINDS;
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
@@ -47,6 +51,7 @@ impl Controller for Pickup {
             }
         });
         let reconciler = Reconciler::new("gateway-pickup", |key, view| Ok(plan(key, view)))
+            .explains(Explains::Object(gateway::KIND))
             .watch(Watch::<Gateway>::all().enqueues_itself())
             .watch(nodes)
             .watch(subnets::watch_calico())

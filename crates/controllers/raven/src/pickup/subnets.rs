@@ -10,6 +10,7 @@ use smol_str::SmolStr;
 use yurt_api::{
     Index, Key, Kind, Labels, Object, Record,
     gateway::{Gateway, GatewayMember},
+    keys::EXTRA_ALLOWED_SOURCE_CIDRS,
 };
 use yurt_kubernetes::cached::node::Node;
 use yurt_runtime::{Plan, View, Watch};
@@ -18,9 +19,6 @@ use crate::{
     members::{BY_GATEWAY, gateway_of, internal_ip},
     reasons, settings,
 };
-
-/// On a gateway: further networks that lie behind its active tunnel endpoint.
-pub(crate) const EXTRA_CIDRS: &str = "raven.openyurt.io/extra-allowed-source-cidrs";
 
 pub(crate) const BLOCK_AFFINITY: &Kind =
     &Kind::cluster("crd.projectcalico.org", "v1", "BlockAffinity", "blockaffinities");
@@ -75,7 +73,8 @@ pub(super) fn members(
 ) -> Vec<GatewayMember> {
     let nodes = view.find(&BY_GATEWAY, gateway.meta.name());
     let own: Vec<_> = nodes.iter().map(|node| pod_networks(node, view, plan)).collect();
-    let listed: Vec<_> = settings::entries(gateway.meta.annotations.get(EXTRA_CIDRS).unwrap_or_default()).collect();
+    let listed: Vec<_> =
+        settings::entries(gateway.meta.annotations.get(EXTRA_ALLOWED_SOURCE_CIDRS).unwrap_or_default()).collect();
 
     let everything = own.iter().flatten().map(SmolStr::as_str).chain(listed.iter().copied());
     let ipv4 = everything.filter_map(network).any(|address| address.is_ipv4());
@@ -84,7 +83,7 @@ pub(super) fn members(
     let (extra, dropped): (Vec<_>, Vec<_>) = listed.into_iter().partition(|cidr| is_routable(cidr));
     if !dropped.is_empty() {
         let message = format!(
-            "annotation {EXTRA_CIDRS}: write each entry like 192.0.2.0/24, and no IPv6 beside IPv4; left out: {}",
+            "annotation {EXTRA_ALLOWED_SOURCE_CIDRS}: write each entry like 192.0.2.0/24, and no IPv6 beside IPv4; left out: {}",
             dropped.join(", ")
         );
         plan.warn(gateway, reasons::INVALID_EXTRA_CIDR, message);

@@ -1,5 +1,8 @@
 use serde_json::{Value, json};
-use yurt_api::gateway::{self, GATEWAY_LABEL};
+use yurt_api::{
+    gateway::{self},
+    keys::GATEWAY,
+};
 use yurt_runtime::admission::AdmissionResponse;
 
 use super::GatewayFixture;
@@ -17,7 +20,7 @@ fn defaulting_adds_ports_and_the_label_and_keeps_the_rest() {
     let mut site = GatewayFixture::new();
     let terms = json!([{"key": "disk", "operator": "Exists"}]);
     let spec = json!({
-        "nodeSelector": {"matchLabels": {"zone": "a", GATEWAY_LABEL: "wrong"}, "matchExpressions": terms},
+        "nodeSelector": {"matchLabels": {"zone": "a", GATEWAY: "wrong"}, "matchExpressions": terms},
         "proxyConfig": {"proxyHTTPPort": "80"},
         "endpoints": [
             {"nodeName": "a", "type": "proxy"},
@@ -28,7 +31,7 @@ fn defaulting_adds_ports_and_the_label_and_keeps_the_rest() {
     submit(&mut site, &spec);
 
     let mut expected = spec;
-    expected["nodeSelector"]["matchLabels"][GATEWAY_LABEL] = "gw".into();
+    expected["nodeSelector"]["matchLabels"][GATEWAY] = "gw".into();
     (expected["proxyConfig"]["Replicas"], expected["tunnelConfig"]) = (1.into(), json!({"Replicas": 1}));
     (expected["endpoints"][0]["port"], expected["endpoints"][1]["port"]) = (10262.into(), 4500.into());
     assert_eq!(site.0.get(gateway::KIND, "gw").unwrap()["spec"], expected);

@@ -12,8 +12,9 @@ use proptest::{
 use serde_json::{Value, json};
 use yurt_api::{
     Kind,
-    gateway::{self, GATEWAY_LABEL},
+    gateway::{self},
     json,
+    keys::GATEWAY,
     kind::{CONFIG_MAP, NODE},
 };
 use yurt_simulator::{AppliedWrite, Simulator};
@@ -46,7 +47,7 @@ impl GatewayFixture {
 
     fn add_node(&mut self, name: &str, gateway: &str, number: u8) {
         let node = json!({
-            "metadata": {"name": name, "labels": {GATEWAY_LABEL: gateway}},
+            "metadata": {"name": name, "labels": {GATEWAY: gateway}},
             "spec": {"podCIDR": format!("10.244.{number}.0/24")},
             "status": {
                 "addresses": [{"type": "InternalIP", "address": format!("192.0.2.{number}")}],
@@ -132,7 +133,7 @@ proptest! {
             let pick = |yes, no| if on { yes } else { no };
             match action {
                 0 => site.set_ready(node, pick("True", "Unknown")),
-                1 => site.edit(NODE, node, &json!({"metadata": {"labels": {GATEWAY_LABEL: pick("gw", "other")}}})),
+                1 => site.edit(NODE, node, &json!({"metadata": {"labels": {GATEWAY: pick("gw", "other")}}})),
                 2 => site.set_address(node, &format!("198.51.100.{step}")),
                 3 => site.switch("enable-l7-proxy", pick("true", "false")),
                 4 => site.edit(gateway::KIND, "gw", &json!({"spec": {"exposeType": pick("LoadBalancer", "")}})),

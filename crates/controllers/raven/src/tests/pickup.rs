@@ -1,17 +1,15 @@
 use serde_json::{Value, json};
 use yurt_api::{
     condition::Readiness,
-    gateway::{self, GATEWAY_LABEL},
+    gateway::{self},
     json,
+    keys::{EXTRA_ALLOWED_SOURCE_CIDRS, GATEWAY},
     kind::{CONFIG_MAP, NODE},
 };
 use yurt_runtime::GaugeSample;
 
 use super::GatewayFixture;
-use crate::{
-    pickup::{BLOCK_AFFINITY, EXTRA_CIDRS},
-    reasons,
-};
+use crate::{pickup::BLOCK_AFFINITY, reasons};
 
 fn two_tunnels() -> GatewayFixture {
     GatewayFixture::with_gateway(&[("a", "tunnel"), ("b", "tunnel")], &json!({}))
@@ -104,7 +102,7 @@ fn taints_and_cordons_do_not_count_but_membership_does() {
     assert!(site.edit(NODE, "a", &cordon).is_empty());
 
     site.add_gateway("other", &[("a", "tunnel")], &json!({}));
-    site.edit(NODE, "a", &json!({"metadata": {"labels": {GATEWAY_LABEL: "other"}}}));
+    site.edit(NODE, "a", &json!({"metadata": {"labels": {GATEWAY: "other"}}}));
     assert_eq!(site.active(), ["b/tunnel"]);
     assert_eq!(site.0.get(gateway::KIND, "other").unwrap()["status"]["activeEndpoints"][0]["nodeName"], "a");
 }
@@ -176,7 +174,7 @@ fn calico_blocks_stored_in_another_order_are_left_alone() {
 fn extra_networks_are_trimmed_checked_and_follow_the_tunnel() {
     let mut site = two_tunnels();
     let listed = " 198.51.100.0/24 ,, 10.0.0.0/33,nonsense,2001:db8::/64,172.16.0.0/12\r\n";
-    site.edit(gateway::KIND, "gw", &json!({"metadata": {"annotations": {EXTRA_CIDRS: listed}}}));
+    site.edit(gateway::KIND, "gw", &json!({"metadata": {"annotations": {EXTRA_ALLOWED_SOURCE_CIDRS: listed}}}));
     assert_eq!(subnets(&site)[0], json!(["10.244.1.0/24", "198.51.100.0/24", "172.16.0.0/12"]));
     assert!(site.messages("InvalidExtraCIDR")[0].ends_with("left out: 10.0.0.0/33, nonsense, 2001:db8::/64"));
 

@@ -4,12 +4,11 @@ use serde_json::{Value, json};
 use yurt_api::{
     condition::{self, Readiness},
     crd::unobserved_status,
-    gateway::{self, GATEWAY_LABEL, IDLE, Status},
-    keys::LAST_APPLIED,
+    gateway::{self, IDLE, Status},
+    keys::{GATEWAY, LAST_APPLIED, REPLICAS_UNSET, REPLICAS_ZEROED},
 };
 
 use super::GatewayFixture;
-use crate::replicas::{CHOSEN_ZEROS, UNSET_IN_GO};
 
 /// A file with both kinds of endpoint, as the webhook gets it.
 fn file(counts: [Option<i64>; 2]) -> Value {
@@ -96,7 +95,7 @@ fn a_count_that_somebody_wrote_and_takes_out_again_returns_to_the_default() {
         site.write(file(counts));
         site.write(file(counts));
         assert_eq!(site.write(file([None, None])), [1, 1], "{counts:?}");
-        assert_eq!(site.stored()["metadata"]["annotations"][CHOSEN_ZEROS], Value::Null);
+        assert_eq!(site.stored()["metadata"]["annotations"][REPLICAS_ZEROED], Value::Null);
     }
 }
 
@@ -128,7 +127,7 @@ fn the_zero_values_of_a_go_client_get_the_default_until_a_count_is_set() {
         assert_eq!(site.write(from_go([0, 0])), [1, 1]);
 
         assert_eq!(site.write(choose(&site)), chosen);
-        assert_eq!(site.stored()["metadata"]["annotations"][UNSET_IN_GO], Value::Null);
+        assert_eq!(site.stored()["metadata"]["annotations"][REPLICAS_UNSET], Value::Null);
         assert_eq!(site.write(from_go([0, 0])), [0, 0]);
     }
 }
@@ -137,7 +136,7 @@ fn the_zero_values_of_a_go_client_get_the_default_until_a_count_is_set() {
 fn zeros_that_were_chosen_restored_or_applied_stay() {
     assert_eq!(GatewayFixture::new().write(from_go([0, 1])), [0, 1]);
     for sign in [
-        json!({"spec": {"nodeSelector": {"matchLabels": {GATEWAY_LABEL: "gw"}}}}),
+        json!({"spec": {"nodeSelector": {"matchLabels": {GATEWAY: "gw"}}}}),
         json!({"metadata": {"annotations": {LAST_APPLIED: "{}"}}}),
         json!({"metadata": {"managedFields": [{"manager": "operator", "operation": "Apply"}]}}),
     ] {

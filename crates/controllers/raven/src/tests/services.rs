@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
 use yurt_api::{
     Kind,
-    gateway::{self, GATEWAY_LABEL},
+    gateway::{self},
     json,
+    keys::GATEWAY,
     kind::{ENDPOINTS, SERVICE},
     names,
 };
@@ -208,7 +209,7 @@ fn services_that_are_not_ours_are_never_touched() {
     let mut site = tunnels();
     twin(&mut site, SERVICE, "z-node-port", &json!({"spec": {"type": "NodePort"}}));
     twin(&mut site, ENDPOINTS, "z-node-port", &json!({}));
-    let labels = json!({GATEWAY_LABEL: "gw"});
+    let labels = json!({GATEWAY: "gw"});
     let own = json!({"namespace": "kube-system", "name": "z-own", "labels": labels});
     site.0.put(SERVICE, json!({"metadata": own, "spec": {"type": "LoadBalancer"}}));
     site.0.delete(gateway::KIND, "gw");

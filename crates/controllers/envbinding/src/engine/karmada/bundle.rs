@@ -13,14 +13,10 @@
 use std::rc::Rc;
 
 use serde_json::{Value, json};
+use yurt_api::keys::WORK_DIGEST;
 use yurt_runtime::{Change, ObjectRef};
 
-use super::{
-    WORK, manifest,
-    stored::{DIGEST, StoredWork},
-    wanted::WantedObject,
-    writes::MemberCluster,
-};
+use super::{WORK, manifest, stored::StoredWork, wanted::WantedObject, writes::MemberCluster};
 use crate::error::PlanResult;
 
 /// What the next write does with one manifest of a bundle.
@@ -68,7 +64,7 @@ impl MemberCluster<'_, '_> {
         };
         let manifests: Vec<Value> = bundle.manifests().zip(&actions).filter_map(next).collect();
         let patch =
-            json!({"metadata": {"annotations": {DIGEST: null}}, "spec": {"workload": {"manifests": manifests}}});
+            json!({"metadata": {"annotations": {WORK_DIGEST: null}}, "spec": {"workload": {"manifests": manifests}}});
         Ok(Some(Change::merge(subject, patch, "each object gets a Work of its own")))
     }
 

@@ -8,19 +8,15 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use yurt_api::{Key, Meta, json};
+use yurt_api::{
+    Key, Meta, json,
+    keys::{ENV, ENV_BINDING, WORK_DIGEST, WORK_HELD_BY, WORK_SHARED},
+};
 use yurt_runtime::Selection;
 
 use super::{KarmadaServer, WORK, manifest};
 use crate::{error::PlanResult, ownership, render::identity};
 
-/// Karmada's webhook edits the manifests, so their digest is kept beside them.
-pub(super) const DIGEST: &str = "fleet.yurtmanager.io/digest";
-/// An annotation with a Work's [`WorkHolder`]s. It stands in for the annotation [`ownership::OWNER`], by which a release that
-/// knows only bundles would take the Work for its own and delete it.
-const HOLDERS: &str = "fleet.yurtmanager.io/held-by";
-/// A label by which a binding finds a Work that another wrote. It stays, so that no listing misses a change of hands.
-const SHARED: &str = "fleet.yurtmanager.io/shared";
 const NAMESPACE_PREFIX: &str = "karmada-es-";
 
 /// An environment that delivers an object.
@@ -31,12 +27,15 @@ pub(super) struct WorkHolder {
 }
 
 /// The labels and annotations of a Work with these holders.
+///
+/// It must not get the annotation [`ENV_BINDING`], by which a release that knows only bundles would take the Work for its
+/// own and delete it. The label [`WORK_SHARED`] is never removed, so that no binding's listing misses a change of holder.
 pub(super) fn metadata(holders: &[WorkHolder]) -> Value {
-    let mut metadata = json!({"annotations": {HOLDERS: json!(holders).to_string()}});
+    let mut metadata = json!({"annotations": {WORK_HELD_BY: json!(holders).to_string()}});
     if let Some(first) = holders.first() {
-        metadata["labels"][ownership::OWNER] = json!(ownership::label_value(&Key::cluster(&first.binding)));
+        metadata["labels"][ENV_BINDING] = json!(ownership::label_value(&Key::cluster(&first.binding)));
         if holders.iter().any(|holder| holder.binding != first.binding) {
-            metadata["labels"][SHARED] = json!("true");
+            metadata["labels"][WORK_SHARED] = json!("true");
         }
     }
     metadata
@@ -61,13 +60,12 @@ impl<'a> StoredWork<'a> {
     fn read(body: &'a Value) -> PlanResult<Self> {
         let (meta, manifests) = (super::meta(body)?, json::items(&body["spec"]["workload"]["manifests"]));
         let annotation = |key: &str| meta.annotations.get(key).unwrap_or_default();
-        let bundler = ownership::owner(&meta, ownership::OWNER);
+        let bundler = ownership::owner(&meta, ENV_BINDING);
         // A PropagationPolicy for the same object replaces the manifest and leaves our marks. The Work is then its own.
-        let is_as_written =
-            matches!(manifests, [only] if manifest::revision(only) == Some(manifest::revision_of(annotation(DIGEST))));
+        let is_as_written = matches!(manifests, [only] if manifest::revision(only) == Some(manifest::revision_of(annotation(WORK_DIGEST))));
         let holders = match bundler {
-            Some(binding) => vec![WorkHolder { binding: binding.into(), env: annotation(ownership::ENV).into() }],
-            None if is_as_written => serde_json::from_str(annotation(HOLDERS)).unwrap_or_default(),
+            Some(binding) => vec![WorkHolder { binding: binding.into(), env: annotation(ENV).into() }],
+            None if is_as_written => serde_json::from_str(annotation(WORK_HELD_BY)).unwrap_or_default(),
             None => Vec::new(),
         };
         let (is_bundle, identities) = (bundler.is_some(), manifests.iter().map(identity).collect());
@@ -75,7 +73,7 @@ impl<'a> StoredWork<'a> {
     }
 
     pub(super) fn digest(&self) -> &str {
-        self.meta.annotations.get(DIGEST).unwrap_or_default()
+        self.meta.annotations.get(WORK_DIGEST).unwrap_or_default()
     }
 
     /// Each with its identity.
@@ -126,8 +124,8 @@ fn list(server: KarmadaServer<'_>, selection: Selection) -> PlanResult<WorksByKe
 
 impl<'a> StoredWorks<'a> {
     pub(super) fn read(server: KarmadaServer<'a>, binding: &Key) -> PlanResult<Self> {
-        let own = list(server, Selection::all().with_label_value(ownership::OWNER, &ownership::label_value(binding)));
-        let shared = list(server, Selection::all().with_label(SHARED));
+        let own = list(server, Selection::all().with_label_value(ENV_BINDING, &ownership::label_value(binding)));
+        let shared = list(server, Selection::all().with_label(WORK_SHARED));
         let known: WorksByKey<'a> = own?.into_iter().chain(shared?).collect();
         let mut in_order: Vec<_> = known.values().filter(|work| work.is_held_by(binding)).collect();
         in_order.sort_by_key(|work| &work.meta.key);

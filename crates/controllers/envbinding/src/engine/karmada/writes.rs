@@ -1,13 +1,13 @@
 //! The writes that make one cluster's Works what the environments want. Each Work gets at most one.
 
 use serde_json::{Value, json};
-use yurt_api::{Key, envbinding::EngineName};
+use yurt_api::{Key, envbinding::EngineName, keys::WORK_DIGEST};
 use yurt_runtime::{Change, ObjectRef};
 
 use super::{
     WORK,
     manifest::{self, ApplyStage},
-    stored::{self, DIGEST, StoredWork, StoredWorks, WorkHolder},
+    stored::{self, StoredWork, StoredWorks, WorkHolder},
     wanted::{WantedObject, WantedObjects},
 };
 use crate::{engine::PlannedWrites, error::PlanResult};
@@ -75,7 +75,7 @@ impl MemberCluster<'_, '_> {
         (!want.must_wait && self.bundles_refer_to(want)).then(|| {
             let holders: Vec<WorkHolder> = want.envs.iter().map(|env| self.holder(env)).collect();
             let mut work = work(&want.key, &holders, &want.manifest.for_work(&want.key));
-            work["metadata"]["annotations"][DIGEST] = json!(want.manifest.digest);
+            work["metadata"]["annotations"][WORK_DIGEST] = json!(want.manifest.digest);
             WorkWrite::Delivery(Change::create(WORK, work, self.reason(want)))
         })
     }
@@ -94,7 +94,7 @@ impl MemberCluster<'_, '_> {
         let decides = |want: &&WantedObject| want.envs.iter().any(|env| self.holder(env) == *first);
         match want.filter(decides).filter(|want| want.manifest.digest != work.digest()) {
             Some(WantedObject { manifest, key, .. }) => {
-                patch["metadata"]["annotations"][DIGEST] = json!(manifest.digest);
+                patch["metadata"]["annotations"][WORK_DIGEST] = json!(manifest.digest);
                 patch["spec"] = json!({"workload": {"manifests": [manifest.for_work(key)]}});
             }
             None if holders == work.holders => return None,

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use yurt_api::{Index, Kind, Record, json};
+use yurt_api::{Index, Kind, Record, json, keys::ENV_BINDING};
 
 use crate::{
     engine::{DeliveryProgress, DeliveryState, ReplicaCounts, condition, minor_version, work},
@@ -12,7 +12,7 @@ use crate::{
 const CLUSTER_GROUP: &str = "cluster.open-cluster-management.io";
 pub(crate) const PLACEMENT_LABEL: &str = "cluster.open-cluster-management.io/placement";
 
-pub(crate) static BY_OWNER: Index<ManifestWork> = Index::of_metadata(|work| ownership::owners(work, ownership::OWNER));
+pub(crate) static BY_OWNER: Index<ManifestWork> = Index::of_metadata(|work| ownership::owners(work, ENV_BINDING));
 
 #[derive(PartialEq, Eq, Deserialize)]
 #[serde(from = "Value")]

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use yurt_api::{
     Key, Kind, Meta, Record,
     envbinding::{EngineName, Environment},
+    keys::{ENV, ENV_BINDING},
 };
 use yurt_runtime::{Change, ObjectRef, Verb};
 
@@ -34,7 +35,7 @@ impl<'a> OcmEngine<'a> {
     }
 
     fn is_ours(&self, work: &Meta) -> bool {
-        ownership::owner(work, ownership::OWNER) == Some(self.context.binding.as_str())
+        ownership::owner(work, ENV_BINDING) == Some(self.context.binding.as_str())
     }
 
     fn require<R: Record>(&self) -> PlanResult<()> {
@@ -72,7 +73,7 @@ impl<'a> OcmEngine<'a> {
         // Without tolerations a cluster drops out of a Placement when it goes offline.
         for work in view.find(&BY_OWNER, self.context.binding) {
             let is_offline = view.get::<ManagedCluster>(work.meta.namespace()).is_some_and(|cluster| cluster.offline);
-            if is_offline && !work.meta.terminating && work.meta.annotations.get(ownership::ENV) == Some(&env.name) {
+            if is_offline && !work.meta.terminating && work.meta.annotations.get(ENV) == Some(&env.name) {
                 clusters.insert(work.meta.namespace().to_owned());
             }
         }
@@ -115,10 +116,10 @@ impl DeliveryEngine for OcmEngine<'_> {
         let mut work = json!({
             "apiVersion": WORK.api_version(),
             "kind": WORK.name,
-            "metadata": {"name": key.name(), "namespace": key.namespace(), "annotations": {ownership::ENV: env.name}},
+            "metadata": {"name": key.name(), "namespace": key.namespace(), "annotations": {ENV: env.name}},
             "spec": {"workload": {"manifests": rendered.objects}, "manifestConfigs": configs},
         });
-        ownership::set_owner(&mut work, ownership::OWNER, self.context.binding);
+        ownership::set_owner(&mut work, ENV_BINDING, self.context.binding);
         work
     }
 
@@ -180,7 +181,7 @@ impl DeliveryEngine for OcmEngine<'_> {
         // A work that is being deleted counts as gone: its cluster may stay offline for ever.
         for work in works.iter().map(|work| &work.meta).filter(|work| self.is_ours(work) && !work.terminating) {
             had_any = true;
-            let (env, cluster) = (work.annotations.get(ownership::ENV).unwrap_or_default(), work.namespace());
+            let (env, cluster) = (work.annotations.get(ENV).unwrap_or_default(), work.namespace());
             if planned.is_claimed(EngineName::Ocm, work.key.to_string())
                 || planned.is_kept(EngineName::Ocm, env, cluster)
             {
