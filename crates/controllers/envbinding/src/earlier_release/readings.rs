@@ -12,7 +12,7 @@ use yurt_api::{
     keys::AUTHOR,
 };
 
-use crate::{admission, author, cached::DigestedSpec, earlier_release::ReleaseRules, patch};
+use crate::{admission, cached::DigestedSpec, earlier_release::ReleaseRules, patch};
 
 /// The id of all the fields that have no effect. It lets a backup that has some be restored.
 const IGNORED_FIELDS: &str = "ignoredFields";

@@ -9,7 +9,7 @@ use yurt_api::{
 
 use super::*;
 use crate::{
-    author::engine::{karmada, single_cluster::Namespace},
+    engine::{karmada, single_cluster::Namespace},
     render::ComponentDefinition,
 };
 
