@@ -9,7 +9,7 @@ use yurt_api::json;
 use super::{
     APP_LABEL, COMPONENT_LABEL, ComponentContext, Properties, ReleaseRules,
     network::{self, PortParams},
-    params::{Params, Quantity, listed, without_nulls},
+    params::{Int32, Params, Quantity, listed, without_nulls},
     pod::{self, param_struct},
 };
 
@@ -87,16 +87,15 @@ fn cron_task(context: &ComponentContext<'_>, properties: &Properties) -> Result<
     let mut params = Params::new(properties);
     let mut job = job_spec(context, &mut params);
     job["template"]["spec"]["hostAliases"] = pod::host_aliases(&mut params);
-    job["backoffLimit"] = json!(params.get::<u32>("backoffLimit").unwrap_or(6));
-    for name in ["ttlSecondsAfterFinished", "activeDeadlineSeconds"] {
-        job[name] = json!(params.get::<u32>(name));
-    }
+    job["backoffLimit"] = json!(params.get("backoffLimit").unwrap_or(Int32(6)));
+    job["ttlSecondsAfterFinished"] = json!(params.get::<Int32>("ttlSecondsAfterFinished"));
+    job["activeDeadlineSeconds"] = json!(params.get::<u32>("activeDeadlineSeconds"));
     let spec = json!({
         "schedule": params.require::<String>("schedule"),
         "concurrencyPolicy": params.choice("concurrencyPolicy", &["Allow", "Forbid", "Replace"]).unwrap_or("Allow"),
         "suspend": params.or_empty::<bool>("suspend"),
-        "successfulJobsHistoryLimit": params.get::<u32>("successfulJobsHistoryLimit").unwrap_or(3),
-        "failedJobsHistoryLimit": params.get::<u32>("failedJobsHistoryLimit").unwrap_or(1),
+        "successfulJobsHistoryLimit": params.get("successfulJobsHistoryLimit").unwrap_or(Int32(3)),
+        "failedJobsHistoryLimit": params.get("failedJobsHistoryLimit").unwrap_or(Int32(1)),
         "startingDeadlineSeconds": params.get::<u32>("startingDeadlineSeconds"),
         "jobTemplate": {"metadata": job["template"]["metadata"], "spec": job},
     });
@@ -127,7 +126,7 @@ fn template(context: &ComponentContext<'_>, params: &mut Params<'_>) -> Value {
 fn job_spec(context: &ComponentContext<'_>, params: &mut Params<'_>) -> Value {
     let mut template = template(context, params);
     template["spec"]["restartPolicy"] = json!(params.choice("restart", &["Never", "OnFailure"]).unwrap_or("Never"));
-    let count = params.get::<u32>("count").unwrap_or(1);
+    let count = params.get("count").unwrap_or(Int32(1));
     json!({"parallelism": count, "completions": count, "template": template})
 }
 

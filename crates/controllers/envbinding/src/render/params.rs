@@ -82,6 +82,19 @@ impl TryFrom<Value> for Quantity {
     }
 }
 
+/// A count, mode or number of seconds that fits in one of Kubernetes' 32-bit fields.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "u32")]
+pub(super) struct Int32(pub(super) i32);
+
+impl TryFrom<u32> for Int32 {
+    type Error = &'static str;
+
+    fn try_from(number: u32) -> Result<Self, Self::Error> {
+        number.try_into().map(Self).map_err(|_| "write at most 2147483647")
+    }
+}
+
 /// Drops every null, so that an omitted parameter yields no field.
 pub(super) fn without_nulls(value: Value) -> Value {
     match value {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use yurt_api::json;
 
-use super::params::{Params, Quantity, listed};
+use super::params::{Int32, Params, Quantity, listed};
 
 /// Declares a strict parameter block.
 macro_rules! param_struct {
@@ -26,11 +26,11 @@ param_struct!(ProbeParams {
     exec: Option<Exec>,
     http_get: Option<HttpGet>,
     tcp_socket: Option<TcpSocket>,
-    initial_delay_seconds: Option<u32>,
-    period_seconds: Option<u32>,
-    timeout_seconds: Option<u32>,
-    success_threshold: Option<u32>,
-    failure_threshold: Option<u32>,
+    initial_delay_seconds: Option<Int32>,
+    period_seconds: Option<Int32>,
+    timeout_seconds: Option<Int32>,
+    success_threshold: Option<Int32>,
+    failure_threshold: Option<Int32>,
 });
 param_struct!(Exec { command: Vec<String> });
 param_struct!(HttpGet { path: String, port: u16, host: Option<String>, scheme: Option<String>, http_headers: Option<Vec<Header>> });
@@ -55,12 +55,12 @@ param_struct!(MountParams {
     claim_name: Option<String>,
     cm_name: Option<String>,
     secret_name: Option<String>,
-    default_mode: Option<u32>,
+    default_mode: Option<Int32>,
     items: Option<Vec<KeyToPath>>,
     medium: Option<String>,
     path: Option<String>,
 });
-param_struct!(KeyToPath { key: String, path: String, mode: Option<u32> });
+param_struct!(KeyToPath { key: String, path: String, mode: Option<Int32> });
 
 /// What every container has.
 pub(super) fn container(name: &str, params: &mut Params<'_>) -> Value {
@@ -76,11 +76,11 @@ pub(super) fn container(name: &str, params: &mut Params<'_>) -> Value {
 
 fn probe(given: ProbeParams) -> ProbeParams {
     ProbeParams {
-        initial_delay_seconds: given.initial_delay_seconds.or(Some(0)),
-        period_seconds: given.period_seconds.or(Some(10)),
-        timeout_seconds: given.timeout_seconds.or(Some(1)),
-        success_threshold: given.success_threshold.or(Some(1)),
-        failure_threshold: given.failure_threshold.or(Some(3)),
+        initial_delay_seconds: given.initial_delay_seconds.or(Some(Int32(0))),
+        period_seconds: given.period_seconds.or(Some(Int32(10))),
+        timeout_seconds: given.timeout_seconds.or(Some(Int32(1))),
+        success_threshold: given.success_threshold.or(Some(Int32(1))),
+        failure_threshold: given.failure_threshold.or(Some(Int32(3))),
         ..given
     }
 }
@@ -138,8 +138,9 @@ fn mounted(params: &mut Params<'_>) -> Vec<(String, String, MountParams)> {
 
 fn volume(kind: &str, mount: &MountParams) -> Result<Value, (&'static str, &'static str)> {
     let needed = |field, value: &Option<String>| value.clone().ok_or((field, "is required"));
-    let item = |item: &KeyToPath| json!({"key": item.key, "path": item.path, "mode": item.mode.unwrap_or(0o777)});
-    let (mode, items) = (mount.default_mode.unwrap_or(0o644), listed(mount.items.iter().flatten().map(item)));
+    let item =
+        |item: &KeyToPath| json!({"key": item.key, "path": item.path, "mode": item.mode.unwrap_or(Int32(0o777))});
+    let (mode, items) = (mount.default_mode.unwrap_or(Int32(0o644)), listed(mount.items.iter().flatten().map(item)));
     let mut volume = match kind {
         "pvc" => json!({"persistentVolumeClaim": {"claimName": needed("claimName", &mount.claim_name)?}}),
         "configMap" => json!({kind: {"name": needed("cmName", &mount.cm_name)?, "defaultMode": mode, "items": items}}),

@@ -8,7 +8,7 @@ use yurt_api::json;
 
 use super::{
     ComponentContext, Properties, network,
-    params::{Params, Quantity, listed, without_nulls},
+    params::{Int32, Params, Quantity, listed, without_nulls},
     pod::{self, param_struct},
 };
 
@@ -48,7 +48,7 @@ pub(super) fn built_in(name: &str) -> Option<TraitApplier> {
 
 fn scale(properties: &Properties, workload: &mut Value) -> Result<(), String> {
     let mut params = Params::new(properties);
-    let replicas = params.get::<u32>("replicas").unwrap_or(1);
+    let Int32(replicas) = params.get("replicas").unwrap_or(Int32(1));
     json::object_at(workload, &["spec"]).insert("replicas".into(), replicas.into());
     params.finish()
 }

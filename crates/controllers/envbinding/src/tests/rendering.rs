@@ -36,6 +36,13 @@ fn a_webservice_with_a_gateway_gives_a_deployment_two_services_and_an_ingress() 
 }
 
 #[test]
+fn a_number_that_kubernetes_cannot_store_is_refused_before_it_is_delivered() {
+    let task = |count: u32| one("task", &json!({"image": "i", "count": count}), &[]);
+    assert_eq!(task(2_147_483_647).unwrap()[0]["spec"]["completions"], 2_147_483_647);
+    assert_eq!(task(2_147_483_648).unwrap_err(), "component web: properties.count: write at most 2147483647");
+}
+
+#[test]
 fn a_wrong_parameter_names_the_component_and_field() {
     for (properties, complaint) in [
         (json!({"imgae": "i"}), "properties.imgae: no such parameter; did you mean image?"),
