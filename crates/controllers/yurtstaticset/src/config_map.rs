@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use k8s_openapi::{api::core::v1, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde_json::json;
 use yurt_api::{
     Index, Key, Object, Owner,
     json::{self, merge_diff},
@@ -93,14 +94,14 @@ impl<'s> ManifestConfigMaps<'s> {
     pub(crate) fn keep_current(&self, manifest: &StaticPodManifest, inherited: &InheritedHashes) -> Change {
         let (record, recent) =
             INHERITED_HASHES.annotation(&inherited.clone().into_iter().take(MAX_INHERITED).collect());
-        let annotations = json!({STATIC_POD_HASH: manifest.hash, record: recent});
+        let annotations = [(STATIC_POD_HASH.into(), manifest.hash.clone()), (record, recent)].into();
         self.keep(&current_key(&self.set.meta.key), self.current.as_deref(), "current", &annotations, manifest)
     }
 
     pub(crate) fn keep_revision(&self, manifest: &StaticPodManifest) -> Change {
         let key = revision_key(&self.set.meta.key, &manifest.hash);
         let existing = self.revisions.iter().find(|map| map.meta.key == key).map(Arc::as_ref);
-        self.keep(&key, existing, "revision", &json!({STATIC_POD_HASH: manifest.hash}), manifest)
+        self.keep(&key, existing, "revision", &[(STATIC_POD_HASH.into(), manifest.hash.clone())].into(), manifest)
     }
 
     pub(crate) fn prune_revisions(&self, is_needed: impl Fn(&str) -> bool) -> impl Iterator<Item = Change> {
@@ -131,24 +132,29 @@ impl<'s> ManifestConfigMaps<'s> {
         key: &Key,
         existing: Option<&Object<ConfigMap>>,
         role: &str,
-        annotations: &Value,
+        annotations: &BTreeMap<String, String>,
         manifest: &StaticPodManifest,
     ) -> Change {
         let reason = format!("it must hold the manifest with hash {}", manifest.hash);
         let others = existing.iter().flat_map(|map| &map.meta.owners).filter(|owner| !owner.controller);
-        let owners: Vec<_> = others.cloned().chain([Owner::controlling(KIND, &self.set.meta)]).collect();
-        let mut wanted = json!({
-            "metadata": {"labels": {STATIC_POD_MANIFEST: role}, "annotations": annotations, "ownerReferences": owners},
-            "data": {&self.set.spec.static_pod_manifest: manifest.yaml},
-        });
-        let Some(map) = existing else {
-            let names = [("name".into(), key.name().into()), ("namespace".into(), key.namespace().into())];
-            json::object_at(&mut wanted, &["metadata"]).extend(names);
-            return Change::create(CONFIG_MAP, wanted, reason);
+        let owners = others.cloned().chain([Owner::controlling(KIND, &self.set.meta)]);
+        let metadata = ObjectMeta {
+            labels: Some([(STATIC_POD_MANIFEST.into(), role.into())].into()),
+            annotations: Some(annotations.clone()),
+            owner_references: Some(owners.map(Into::into).collect()),
+            ..ObjectMeta::default()
         };
+        let data = Some([(self.set.spec.static_pod_manifest.clone(), manifest.yaml.clone())].into());
+        let Some(map) = existing else {
+            let metadata =
+                ObjectMeta { name: Some(key.name().into()), namespace: Some(key.namespace().into()), ..metadata };
+            let created = json!(v1::ConfigMap { metadata, data, ..v1::ConfigMap::default() });
+            return Change::create(CONFIG_MAP, created, reason);
+        };
+        let wanted = json!({"metadata": metadata, "data": data});
         let (mut labels, mut notes) = (map.meta.labels.clone(), map.meta.annotations.clone());
         labels.retain(|key| key == STATIC_POD_MANIFEST);
-        notes.retain(|key| annotations.get(key).is_some());
+        notes.retain(|key| annotations.contains_key(key));
         let metadata = json!({"labels": labels, "annotations": notes, "ownerReferences": map.meta.owners});
         Change::merge(map, merge_diff(&json!({"metadata": metadata, "data": map.data}), &wanted), reason)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use yurt_api::{Object, json, kind::POD, yurtstaticset::Budget};
+use yurt_api::{Object, kind::POD, yurtstaticset::Budget};
 use yurt_kubernetes::cached::{
     node::Node,
     pod::{Pod, PodPhase},
@@ -17,6 +17,7 @@ use crate::{
 };
 
 const MAX_CAUSE: usize = 300;
+const TERMINATION_MESSAGE: &str = "/status/containerStatuses/0/state/terminated/message";
 
 /// A worker that failed to install the wanted manifest. No other is started until it is gone.
 pub(crate) struct FailedWorker<'f> {
@@ -29,10 +30,12 @@ impl<'f> FailedWorker<'f> {
     pub(crate) fn find(set_pods: &'f StaticSetPods, hash: &str, view: &View<'_>) -> Result<Option<Self>, FetchPending> {
         let failed = set_pods.by_node.iter().find_map(|(node, on_node)| Some((node, on_node.failed_worker(hash)?)));
         let Some((node, worker)) = failed else { return Ok(None) };
-        // The cache has the start of the worker's last words, and node-servant gives the cause at their end.
-        let end = view.fetch(POD, &worker.meta.key)?.map(|whole| &whole["status"]["containerStatuses"][0]["state"]);
-        let last_words = end.map(|end| json::text(&end["terminated"]["message"])).unwrap_or_default();
-        let cause = match last_words.lines().map(str::trim).rfind(|line| !line.is_empty()).map(yurt_redact::message) {
+        // The cache keeps only the start of the termination message, and node-servant gives the cause at its end.
+        let message = view
+            .fetch(POD, &worker.meta.key)?
+            .and_then(|pod| pod.pointer(TERMINATION_MESSAGE)?.as_str())
+            .unwrap_or_default();
+        let cause = match message.lines().map(str::trim).rfind(|line| !line.is_empty()).map(yurt_redact::message) {
             Some(line) => line[..line.floor_char_boundary(MAX_CAUSE)].to_owned(),
             None => trouble_of(worker).unwrap_or("it gave no reason").to_owned(),
         };

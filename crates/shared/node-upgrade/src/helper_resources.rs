@@ -1,7 +1,8 @@
 //! The resources that a short-lived pod of ours asks for, beside a workload's pod.
 
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
-use yurt_api::{Kind, json};
+use yurt_api::{Kind, json::null_as_default};
 use yurt_runtime::{Declaration, FetchPending, Grant, Selection, Verb, View};
 
 const LIMIT_RANGE: &Kind = &Kind::namespaced("", "v1", "LimitRange", "limitranges");
@@ -45,14 +46,51 @@ impl HelperPodResources {
     }
 }
 
-/// A ratio refuses a request of zero.
-fn sets_a_floor(range: &Value) -> bool {
-    let mut limits = json::items(&range["spec"]["limits"]).iter().filter(|it| it["type"] != "PersistentVolumeClaim");
-    limits.any(|limit| limit["min"].is_object() || limit["maxLimitRequestRatio"].is_object())
+#[derive(Deserialize)]
+struct LimitRangeSpec {
+    #[serde(default, deserialize_with = "null_as_default")]
+    limits: Vec<LimitRangeItem>,
 }
 
-/// A pod that asks for nothing is of the class BestEffort.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct LimitRangeItem {
+    r#type: String,
+    min: Option<IgnoredAny>,
+    max_limit_request_ratio: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ResourceQuotaSpec {
+    scopes: Vec<String>,
+    scope_selector: ScopeSelector,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ScopeSelector {
+    match_expressions: Vec<ScopeRequirement>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ScopeRequirement {
+    scope_name: String,
+}
+
+/// Whether a LimitRange refuses a pod that requests nothing. A maximum ratio of limit to request does so too.
+fn sets_a_floor(range: &Value) -> bool {
+    LimitRangeSpec::deserialize(&range["spec"]).is_ok_and(|spec| {
+        let mut for_pods = spec.limits.iter().filter(|limit| limit.r#type != "PersistentVolumeClaim");
+        for_pods.any(|limit| limit.min.is_some() || limit.max_limit_request_ratio.is_some())
+    })
+}
+
+/// Whether a ResourceQuota limits the class BestEffort, to which a pod that requests nothing belongs.
 fn rations_best_effort(quota: &Value) -> bool {
-    let selected = json::items(&quota["spec"]["scopeSelector"]["matchExpressions"]).iter().map(|it| &it["scopeName"]);
-    json::items(&quota["spec"]["scopes"]).iter().chain(selected).any(|scope| scope == "BestEffort")
+    ResourceQuotaSpec::deserialize(&quota["spec"]).is_ok_and(|spec| {
+        let selected = spec.scope_selector.match_expressions.iter().map(|requirement| &requirement.scope_name);
+        spec.scopes.iter().chain(selected).any(|scope| scope == "BestEffort")
+    })
 }

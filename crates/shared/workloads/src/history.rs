@@ -9,8 +9,12 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use k8s_openapi::{
+    api::apps::v1::ControllerRevision,
+    apimachinery::pkg::{apis::meta::v1::ObjectMeta, runtime::RawExtension},
+};
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use yurt_api::{
     Key, Object, Owner, json,
     keys::{self, OVERRIDES, TOPOLOGY},
@@ -140,20 +144,19 @@ impl<'a> RevisionHistory<'a> {
     pub(crate) fn store(&self, adoptions: Option<BTreeMap<String, String>>) -> Option<Change> {
         let name = &self.current.revision;
         let stored = self.position(name).map(|position| &self.revisions[position]);
-        let mut annotations = Map::new();
+        let mut annotations = BTreeMap::new();
         if stored.is_none_or(|stored| annotation::<Vec<Entry>>(stored, OVERRIDES).is_none()) {
-            annotations.insert(OVERRIDES.into(), json!(self.current.overrides).to_string().into());
+            annotations.insert(OVERRIDES.into(), json!(self.current.overrides).to_string());
         }
         // Even an empty topology is recorded, or an entry that is added later would look as if it had always been there.
         let lacks_topology = stored.is_none_or(|stored| annotation::<Vec<TopologyEntry>>(stored, TOPOLOGY).is_none());
         if lacks_topology && !self.app.is_daemon() {
-            annotations.insert(TOPOLOGY.into(), json!(self.current.topology).to_string().into());
+            annotations.insert(TOPOLOGY.into(), json!(self.current.topology).to_string());
         }
-        annotations
-            .extend(adoptions.map(|adoptions| ADOPTED.annotation(&adoptions)).map(|(key, text)| (key, text.into())));
+        annotations.extend(adoptions.map(|adoptions| ADOPTED.annotation(&adoptions)));
         let next = self.revisions.last().map_or(1, |newest| newest.number.saturating_add(1));
         let Some(stored) = stored else {
-            let object = self.to_object(next, &annotations);
+            let object = self.to_object(next, annotations);
             return Some(Change::create(kind::CONTROLLER_REVISION, object, "no revision holds this spec"));
         };
         let mut patch = json!({"metadata": {"annotations": annotations}});
@@ -164,7 +167,7 @@ impl<'a> RevisionHistory<'a> {
         Some(Change::merge(stored, patch, "the spec has returned to it"))
     }
 
-    fn to_object(&self, number: i64, annotations: &Map<String, Value>) -> Value {
+    fn to_object(&self, number: i64, annotations: BTreeMap<String, String>) -> Value {
         let (app, RevisionTemplate { revision: name, workload, .. }) = (self.app, &*self.current);
         let (field, mut recorded, mut labels) = match app.template() {
             Ok((.., template)) if app.is_daemon() => {
@@ -173,20 +176,21 @@ impl<'a> RevisionHistory<'a> {
             _ => ("workload", json!(workload), json!(app.meta.labels)),
         };
         json::object_at(&mut recorded, &[]).insert("$patch".into(), "replace".into());
-        let labels = json::object_at(&mut labels, &[]);
-        labels.extend(app.selector.match_labels.iter().map(|(key, value)| (key.clone(), json!(value))));
-        labels.insert(HASH_LABEL.into(), json!(name.rsplit('-').next()));
-        json!({
-            "metadata": {
-                "name": name,
-                "namespace": app.meta.namespace(),
-                "labels": labels,
-                "annotations": annotations,
-                "ownerReferences": [Owner::controlling(app.kind, app.meta)],
-            },
-            "revision": number,
-            "data": {"spec": {field: recorded}},
-        })
+        let own_labels = json::object_at(&mut labels, &[]);
+        own_labels.extend(app.selector.match_labels.iter().map(|(key, value)| (key.clone(), json!(value))));
+        own_labels.insert(HASH_LABEL.into(), json!(name.rsplit('-').next()));
+        let metadata = ObjectMeta {
+            name: Some(name.clone()),
+            namespace: Some(app.meta.namespace().into()),
+            annotations: Some(annotations),
+            owner_references: Some(vec![Owner::controlling(app.kind, app.meta).into()]),
+            ..ObjectMeta::default()
+        };
+        let data = RawExtension(json!({"spec": {field: recorded}}));
+        let mut revision = json!(ControllerRevision { metadata, revision: number, data: Some(data) });
+        // A daemon's labels come from its template, which has no schema. The API server judges them as they are.
+        json::object_at(&mut revision, &["metadata"]).insert("labels".into(), labels);
+        revision
     }
 
     /// Deletes the oldest revisions beyond the limit, but neither the current one nor any that is `needed`.

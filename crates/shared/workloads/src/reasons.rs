@@ -26,10 +26,10 @@ yurt_api::reports! {
         pub(crate) FAILED_REVISION_PROVISION = "FailedRevisionProvision", Failing;
         /// Some workloads were made by an earlier manager that left out node selection or topology fields. Adding them
         /// would replace healthy pods, so each gets them at its next change of pod template.
-        pub(crate) FIELDS_DEFERRED = "FieldsDeferred", Waiting;
+        pub FIELDS_DEFERRED = "FieldsDeferred", Waiting;
         /// A workload was made for a v1alpha1 topology entry that does not stand for exactly one existing pool, so it
         /// is not updated. Delete it to have one made for each listed pool.
-        pub(crate) WORKLOAD_LEFT_ALONE = "WorkloadLeftAlone", Waiting;
+        pub WORKLOAD_LEFT_ALONE = "WorkloadLeftAlone", Waiting;
         /// A StatefulSet's pod was not ready on a template that has since been replaced. The manager deleted it,
         /// because Kubernetes would have waited for it for ever.
         pub(crate) STUCK_POD_DELETED = "StuckPodDeleted", Normal;

@@ -3,8 +3,8 @@
 
 use anyhow::Result;
 use jiff::SignedDuration;
-use serde_json::Value;
-use yurt_api::{Index, Kind, Object, json, keys::WORKLOAD_POOL, kind::POD, nodepool::NodePool};
+use serde::Deserialize;
+use yurt_api::{Index, Kind, Object, keys::WORKLOAD_POOL, kind::POD, nodepool::NodePool};
 use yurt_runtime::{Change, Event, ObjectRef, Plan, Reconciler, Selection, View, Watch};
 
 use crate::{
@@ -55,19 +55,17 @@ fn plan(set: &ChildWorkload, view: &View<'_>) -> Result<Plan> {
         return Ok(plan);
     }
     let selection = Selection::all().in_namespace(set.meta().namespace()).with_label_value(WORKLOAD_POOL, set.pool());
-    let uid = set.meta().uid.to_string();
-    let is_its_own = |pod: &&Value| json::items(&pod["metadata"]["ownerReferences"]).iter().any(|it| it["uid"] == uid);
-    let mut pods: Vec<Pod<'_>> =
-        view.fetch_some(POD, selection, MAX_PODS)?.iter().filter(is_its_own).map(Pod).collect();
-    pods.sort_by_key(Pod::ordinal);
-
-    if let Some(pod) = pods.iter().find(|pod| pod.ordinal() >= partition && is_abandoned(pod, &pods, status)) {
-        let subject = ObjectRef::of_json(POD, pod.0);
+    let listed = view.fetch_some(POD, selection, MAX_PODS)?.iter().map(Object::from_value);
+    let mut pods = listed.collect::<Result<Vec<Object<StatefulPod>>, _>>()?;
+    pods.retain(|pod| pod.meta.is_owned_by(set.meta()));
+    pods.sort_by_key(ordinal);
+    if let Some(pod) = pods.iter().find(|pod| ordinal(pod) >= partition && is_abandoned(pod, &pods, status)) {
+        let subject = ObjectRef::new(POD, &pod.meta);
         let reason = "it is not ready on an abandoned template, and Kubernetes would wait for it for ever";
         let event = Event::normal(
             set.subject(),
             reasons::STUCK_POD_DELETED,
-            format!("deleted pod {}, because {reason}", pod.name()),
+            format!("deleted pod {}, because {reason}", pod.meta.name()),
         );
         // If it has changed, it may have turned ready.
         plan.then(Change::delete_if_unchanged(subject, reason).announce(event));
@@ -88,47 +86,80 @@ fn has_our_template(set: &ChildWorkload) -> bool {
         }
 }
 
-fn is_abandoned(pod: &Pod<'_>, all: &[Pod<'_>], status: &CachedStatus) -> bool {
-    if status.update_revision.is_empty() || pod.revision() == status.update_revision || !pod.is_down() {
+fn is_abandoned(pod: &Object<StatefulPod>, all: &[Object<StatefulPod>], status: &CachedStatus) -> bool {
+    if status.update_revision.is_empty() || revision(pod) == status.update_revision || !is_down(pod) {
         return false;
     }
-    if pod.revision() != status.current_revision {
+    if revision(pod) != status.current_revision {
         return true;
     }
     // Every pod once had this template, so it may be the good one, and the new one the cause of the trouble.
-    let with = |revision: &'_ str| all.iter().filter(|other| other.revision() == revision).collect::<Vec<_>>();
-    let is_broken = pod.is_crash_looping() || with(&status.current_revision).iter().all(|other| other.is_down());
+    let with = |wanted: &'_ str| all.iter().filter(|other| revision(other) == wanted).collect::<Vec<_>>();
+    let is_broken = pod.is_crash_looping() || with(&status.current_revision).into_iter().all(is_down);
     is_broken
         && with(&status.update_revision).iter().all(|other| other.holds("Ready"))
-        && !all.iter().any(|other| json::is_terminating(other.0))
+        && !all.iter().any(|other| other.meta.terminating)
 }
 
-struct Pod<'a>(&'a Value);
+fn ordinal(pod: &Object<StatefulPod>) -> i32 {
+    pod.meta.name().rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or_default()
+}
 
-impl Pod<'_> {
-    fn name(&self) -> &str {
-        json::text(&self.0["metadata"]["name"])
-    }
+fn revision(pod: &Object<StatefulPod>) -> &str {
+    pod.meta.labels.get("controller-revision-hash").unwrap_or_default()
+}
 
-    fn ordinal(&self) -> i32 {
-        self.name().rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or_default()
-    }
+/// Whether its kubelet says so. A node controller also marks the pods of a silent node unready, and those may well be
+/// serving.
+fn is_down(pod: &Object<StatefulPod>) -> bool {
+    !(pod.meta.terminating || pod.holds("Ready") || pod.holds("ContainersReady"))
+}
 
-    fn revision(&self) -> &str {
-        json::text(&self.0["metadata"]["labels"]["controller-revision-hash"])
-    }
+/// A pod of a StatefulSet.
+#[derive(Deserialize)]
+struct StatefulPod {
+    #[serde(default)]
+    status: PodStatus,
+}
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodStatus {
+    conditions: Vec<PodCondition>,
+    container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PodCondition {
+    r#type: String,
+    status: String,
+}
+
+#[derive(Deserialize)]
+struct ContainerStatus {
+    #[serde(default)]
+    state: ContainerState,
+}
+
+#[derive(Default, Deserialize)]
+struct ContainerState {
+    waiting: Option<ContainerStateWaiting>,
+}
+
+#[derive(Deserialize)]
+struct ContainerStateWaiting {
+    #[serde(default)]
+    reason: String,
+}
+
+impl StatefulPod {
     fn holds(&self, condition: &str) -> bool {
-        json::items(&self.0["status"]["conditions"]).iter().any(|it| it["type"] == condition && it["status"] == "True")
-    }
-
-    /// By its kubelet's word. A node controller also marks the pods of a silent node unready, which may well be serving.
-    fn is_down(&self) -> bool {
-        !(json::is_terminating(self.0) || self.holds("Ready") || self.holds("ContainersReady"))
+        self.status.conditions.iter().any(|it| it.r#type == condition && it.status == "True")
     }
 
     fn is_crash_looping(&self) -> bool {
-        let mut containers = json::items(&self.0["status"]["containerStatuses"]).iter();
-        containers.any(|container| container["state"]["waiting"]["reason"] == "CrashLoopBackOff")
+        let mut waiting = self.status.container_statuses.iter().filter_map(|status| status.state.waiting.as_ref());
+        waiting.any(|state| state.reason == "CrashLoopBackOff")
     }
 }

@@ -1,6 +1,10 @@
 //! The Job that pulls images onto a node, and what became of it.
 
-use serde::Deserialize;
+use k8s_openapi::{
+    api::batch::v1::{Job, JobSpec},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Meta, Object, Owner, Record, json, kind, names};
@@ -70,25 +74,56 @@ pub(super) fn key(pod: &Meta, version: &str) -> Key {
 
 /// The Job that pulls the images of `next`, the spec that will replace that of `pod`.
 pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value, resources: HelperPodResources) -> Value {
-    json!({
-        "metadata": {
-            "name": key.name(),
-            "namespace": key.namespace(),
-            "ownerReferences": [Owner { block_owner_deletion: true, ..Owner::new(kind::POD, &pod.meta) }],
-        },
-        "spec": {
-            "activeDeadlineSeconds": 600,
-            "backoffLimit": 1,
-            "ttlSecondsAfterFinished": 30,
-            "template": {"spec": puller::spec(pod, next, resources)},
-        },
+    let owner = Owner { block_owner_deletion: true, ..Owner::new(kind::POD, &pod.meta) };
+    let metadata = ObjectMeta {
+        name: Some(key.name().into()),
+        namespace: Some(key.namespace().into()),
+        owner_references: Some(vec![owner.into()]),
+        ..ObjectMeta::default()
+    };
+    let spec = JobSpec {
+        active_deadline_seconds: Some(600),
+        backoff_limit: Some(1),
+        ttl_seconds_after_finished: Some(30),
+        ..JobSpec::default()
+    };
+    let mut job = json!(Job { metadata, spec: Some(spec), status: None });
+    json::object_at(&mut job, &["spec", "template"]).insert("spec".into(), puller::spec(pod, next, resources));
+    job
+}
+
+/// Whether `puller` is a pod of `job` and all its images are on the node. An image without the command `true` makes
+/// its container fail, but it has been pulled.
+pub(super) fn pulled_everything(job: &Meta, puller: &Value) -> bool {
+    Object::<PullerPod>::from_value(puller).is_ok_and(|puller| {
+        let statuses = &puller.status.container_statuses;
+        puller.meta.is_controlled_by(job)
+            && statuses.len() == puller.spec.containers.len()
+            && statuses.iter().all(|status| !status.image_id.is_empty())
     })
 }
 
-/// Whether every image of `puller`, a pod of `job`, is on the node. One that lacks `true` fails, but it is there.
-pub(super) fn pulled_everything(job: &Meta, puller: &Value) -> bool {
-    let statuses = json::items(&puller["status"]["containerStatuses"]);
-    Meta::deserialize(&puller["metadata"]).is_ok_and(|meta| meta.is_controlled_by(job))
-        && statuses.len() == json::items(&puller["spec"]["containers"]).len()
-        && statuses.iter().all(|status| !json::text(&status["imageID"]).is_empty())
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PullerPod {
+    spec: PullerSpec,
+    status: PullerStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PullerSpec {
+    containers: Vec<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PullerStatus {
+    container_statuses: Vec<PulledImage>,
+}
+
+#[derive(Deserialize)]
+struct PulledImage {
+    #[serde(default, rename = "imageID")]
+    image_id: String,
 }

@@ -1,5 +1,6 @@
 //! The pod that pulls the images. Admission must take it wherever it takes the pod whose images they are.
 
+use k8s_openapi::api::core::v1::{Container, PodSpec, Toleration};
 use serde_json::{Value, json};
 use yurt_api::{json, names};
 use yurt_kubernetes::cached::pod::Pod;
@@ -25,18 +26,23 @@ pub(super) fn spec(pod: &Pod, next: &Value, resources: HelperPodResources) -> Va
         puller["securityContext"] = without_privileges(&original["securityContext"]);
         puller
     });
-    let mut spec = json!({
-        "nodeName": pod.node(),
+    let mut spec = json!(PodSpec {
+        node_name: pod.node().map(Into::into),
         // A pod that restarts is deleted when its Job fails, and with it the proof that the images arrived.
-        "restartPolicy": "Never",
-        "automountServiceAccountToken": false,
-        "containers": containers.collect::<Value>(),
+        restart_policy: Some("Never".into()),
+        automount_service_account_token: Some(false),
+        ..PodSpec::default()
     });
+    // The rest comes from the user's template, and stays as it was written.
     let fields = json::object_at(&mut spec, &[]);
+    fields.insert("containers".into(), containers.collect());
     fields.extend(COPIED.into_iter().filter_map(|field| Some((field.to_owned(), next.get(field)?.clone()))));
     if pod.upgrade.as_ref().is_some_and(|upgrade| upgrade.is_static) {
         // No taint keeps a static pod off its node.
-        fields.insert("tolerations".into(), json!([{"operator": "Exists"}]));
+        fields.insert(
+            "tolerations".into(),
+            json!([Toleration { operator: Some("Exists".into()), ..Toleration::default() }]),
+        );
     }
     if json::text(&next["priorityClassName"]).starts_with("system-") {
         // The kubelet evicts other pods to make room for a critical one.
@@ -62,12 +68,13 @@ fn containers(spec: &Value) -> Vec<(Value, &Value)> {
             if pullers.iter().any(|(puller, _)| puller["name"] == name) {
                 name = format!("{name}-{}", pullers.len());
             }
-            let puller = json!({
-                "name": names::shorten(&name, names::MAX_LABEL),
-                "image": container["image"],
-                "command": ["true"],
-                "imagePullPolicy": "Always",
+            let mut puller = json!(Container {
+                name: names::shorten(&name, names::MAX_LABEL),
+                command: Some(vec!["true".into()]),
+                image_pull_policy: Some("Always".into()),
+                ..Container::default()
             });
+            puller["image"] = container["image"].clone();
             pullers.push((puller, container));
         }
     }

@@ -1,6 +1,7 @@
 //! Writes what has changed of one workload's record.
 
-use serde_json::{Map, json};
+use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde_json::json;
 use yurt_api::{Owner, keys::ROLLOUT_OF, kind};
 use yurt_runtime::{Change, Event, Plan};
 
@@ -110,21 +111,21 @@ impl RecordStore<'_> {
     fn write(&self, number: usize, head: Option<&RecordHead>, shard: Option<String>) -> Change {
         let head = head.map(|head| (HEAD_KEY, json!(head).to_string()));
         let parts = head.into_iter().chain(shard.map(|shard| (SHARD_KEY, shard)));
-        let data: Map<_, _> = parts.map(|(key, text)| (key.to_owned(), text.into())).collect();
+        let data = Some(parts.map(|(key, text)| (key.to_owned(), text)).collect());
         let key = key(self.kind, self.workload, number);
-        let object = json!({
-            "metadata": {
-                "name": key.name(),
-                "namespace": key.namespace(),
-                "labels": {ROLLOUT_OF: self.kind.name},
-                "ownerReferences": [Owner::new(self.kind, self.workload)],
-            },
-            "data": data,
-        });
+        let metadata = ObjectMeta {
+            name: Some(key.name().into()),
+            namespace: Some(key.namespace().into()),
+            labels: Some([(ROLLOUT_OF.into(), self.kind.name.into())].into()),
+            owner_references: Some(vec![Owner::new(self.kind, self.workload).into()]),
+            ..ObjectMeta::default()
+        };
         let reason = "the rollout has moved on";
         match self.records.get(number).and_then(Option::as_ref) {
-            Some(record) => Change::merge(record, object, reason),
-            None => Change::create(kind::CONFIG_MAP, object, reason),
+            Some(record) => Change::merge(record, json!({"metadata": metadata, "data": data}), reason),
+            None => {
+                Change::create(kind::CONFIG_MAP, json!(ConfigMap { metadata, data, ..ConfigMap::default() }), reason)
+            }
         }
     }
 }
