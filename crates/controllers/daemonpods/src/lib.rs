@@ -1,6 +1,11 @@
-//! Upgrades of daemon pods, and image preheating.
+//! Two controllers for the pods that run on every node.
+//!
+//! `updater` replaces the outdated pods of a DaemonSet without waiting for offline nodes, or marks them for a site to
+//! upgrade. `preheat` pulls a pod's next images onto its node when yurthub asks.
 
+mod checks;
 mod preheat;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 mod updater;

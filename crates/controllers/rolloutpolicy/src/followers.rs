@@ -1,6 +1,7 @@
 //! The workloads that name a policy, and where each one's rollout stands.
 //!
-//! Their records say that. A workload speaks for itself only while it has none, or while its record cannot be written.
+//! The rollout records say that. A workload's own status is used only while it has no record, or while its record
+//! cannot be written.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,7 @@
-//! RolloutPolicy: its admission, status and metrics. Each workload's own controller carries its rollout out.
+//! RolloutPolicy: checks a policy at admission, and reports the rollouts that follow it.
+//!
+//! Each workload's own controller carries its rollout out. `followers` reads where those rollouts stand, and `status` turns
+//! that into the policy's status and the metrics.
 
 mod followers;
 mod reasons;

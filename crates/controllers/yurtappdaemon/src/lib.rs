@@ -1,4 +1,7 @@
-//! YurtAppDaemon and YurtAppOverrider. Rendering, overrides, revisions and rollouts are in `yurt-workloads`.
+//! YurtAppDaemon, which runs the same workload in every selected pool, and YurtAppOverrider, which varies it by pool.
+//!
+//! `yurt-workloads` renders and writes the workloads, overrides included. This crate adds the daemon's own `status` and
+//! `admission`, and in `overrider` the checks of an overrider.
 
 mod admission;
 mod checks;

@@ -1,4 +1,6 @@
-//! YurtAppSet: a tweaked workload in each pool. Rendering, revisions and rollouts are in `yurt-workloads`.
+//! YurtAppSet: runs a Deployment or StatefulSet in each chosen pool, with tweaks for some pools.
+//!
+//! `yurt-workloads` renders and writes the workloads. This crate adds the set's own `status` and `admission`.
 
 mod admission;
 mod checks;

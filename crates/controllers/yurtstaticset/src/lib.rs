@@ -1,4 +1,9 @@
 //! YurtStaticSet: upgrades static pods, such as yurthub, by swapping their manifest on each node.
+//!
+//! `plan` is the entry point. It gathers the set's pods (`node_pods`), finds the hash of the template (`revision`), and
+//! publishes the `manifest` in ConfigMaps (`config_map`). `rolling` then chooses the nodes that get a `worker`, and `status`
+//! reports the result. A pod that carries no hash is compared with the template by content (`pod_digest`, `mirror`,
+//! `pull_policy`). `admission` refuses the faults that `spec` finds.
 
 mod admission;
 mod checks;

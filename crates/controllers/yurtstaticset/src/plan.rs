@@ -93,7 +93,8 @@ impl StaticSetPlanner {
     }
 }
 
-/// A set that was stored past admission. What is on the nodes and in its ConfigMap stays as it is.
+/// The plan for an invalid set that was stored while the webhook was not running. The nodes and the ConfigMap stay as
+/// they are.
 fn refuse(set: &Object<YurtStaticSet>, set_pods: &StaticSetPods, fault: &FieldError, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     plan.warn(set, reasons::INVALID_SPEC, fault.to_string());

@@ -48,7 +48,7 @@ impl PodSpecDigest {
                 single => entries.extend(single.map(|value| digest(path, &value))),
             }
         }
-        // Again, for the structs that are now empty.
+        // Normalize again, to drop the structs that are now empty.
         let rest = content::normal_form(&pod);
         let fields = ["metadata", "spec"].into_iter().filter_map(|part| rest[part].as_object()).flatten();
         Self { entries: sorted(entries), fields: sorted(fields.map(|(field, value)| digest(field, value)).collect()) }
@@ -92,13 +92,13 @@ impl TemplateDigests {
 
 pub(crate) type DigestsByPod = HashMap<Uid, PodSpecDigest>;
 
-/// The likenesses of each set's pods that carry no hash. A mirror pod never changes, so remembering them alters no
-/// decision; it spares fetching every such pod for every plan.
+/// The digests of each set's pods that carry no hash. A mirror pod never changes, so this alters no decision. It saves
+/// fetching every such pod for every plan.
 #[derive(Default)]
 pub(crate) struct PodDigestCache(Mutex<HashMap<Key, DigestsByPod>>);
 
 impl PodDigestCache {
-    /// The likeness of each of `pods`; `None` until they have all been read.
+    /// The digest of each of `pods`, or `None` until they have all been read.
     pub(crate) fn digests_of(
         &self,
         set: &Key,

@@ -23,9 +23,9 @@ pub(crate) const UNKNOWN: &str = "unknown";
 /// The revision that a set asks for, and those that its pods run.
 pub(crate) struct ResolvedRevisions {
     pub(crate) wanted: StaticPodManifest,
-    /// What must stay on record.
+    /// The hashes that another manager gave to templates, which must stay on record.
     pub(crate) inherited: InheritedHashes,
-    /// The hashes that pods without one would have.
+    /// For each pod that carries no hash, the hash of the manifest that it matches.
     implied: HashMap<Uid, String>,
 }
 

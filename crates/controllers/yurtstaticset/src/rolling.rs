@@ -69,7 +69,8 @@ impl StaticRollingUpdate<'_> {
 
         let may_start = |target: &UpgradeTarget| {
             let halted = self.failed_worker.is_some() && target.revision.as_deref() != Some(wanted);
-            // A node that another revision's worker has disturbed is finished first, and takes no further place.
+            // A node that still has a worker for another revision may always go on, and does not count towards the
+            // batch.
             !halted && (is_working(target) || (!batch_is_open && batch.next().is_some()))
         };
         let upgrade = NodeUpgrade {
@@ -107,7 +108,8 @@ impl StaticRollingUpdate<'_> {
     }
 }
 
-/// The workers to delete. `needed` are the hashes that a node may still be sent to; a failure of one stays on show.
+/// The workers to delete. `needed` are the hashes that a node may still get. A failed worker for one of those stays, so
+/// that the failure remains visible.
 pub(crate) fn retire(
     set_pods: &StaticSetPods,
     needed: &[&str],

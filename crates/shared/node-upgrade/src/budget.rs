@@ -18,7 +18,7 @@ use yurt_runtime::{Plan, View};
 
 use crate::reasons;
 
-/// What a node's pod does for the node.
+/// Whether a node's pod is serving, which decides what replacing it costs the budget.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PodAvailability {
     /// It is missing, broken or being replaced, so replacing it costs nothing more.
@@ -91,13 +91,13 @@ pub struct UpgradeDecision {
 struct BudgetUse<'a> {
     down: Vec<&'a str>,
     unproven: Vec<&'a str>,
-    /// Offline since we touched them: the upgrade may be what silenced them.
+    /// The nodes that went offline after their upgrade began. They count, because the upgrade may be the cause.
     silent: Vec<&'a str>,
 }
 
 impl<'a> NodeUpgrade<'a> {
-    /// `may_start` has the last word on each node that the policy and the budget allow. Under a policy this adds the
-    /// write of its record to `plan`, so add the moves afterwards.
+    /// Chooses the nodes to upgrade now. `may_start` can still refuse a node that the policy and the budget allow.
+    /// Under a policy this adds the write of the record to `plan`, so add the moves afterwards.
     pub fn choose(
         &self,
         mut may_start: impl FnMut(&UpgradeTarget) -> bool,
@@ -234,7 +234,8 @@ impl BudgetUse<'_> {
         let certain = self.down.len() + if direction == MoveDirection::Back { 0 } else { self.silent.len() };
         match target.availability {
             PodAvailability::Down => None,
-            // Among themselves they take turns, or a site that has just returned would hold itself up.
+            // Other unproven pods do not count against it. Otherwise the nodes of a site that has just returned would
+            // block each other.
             PodAvailability::Unproven => Some(certain),
             PodAvailability::Available => Some(certain + self.unproven.len()),
         }

@@ -10,10 +10,10 @@ const RESOURCE_QUOTA: &Kind = &Kind::namespaced("", "v1", "ResourceQuota", "reso
 /// How many of each are read in one namespace.
 const MAX_RULES: usize = 100;
 
-/// What a namespace lets such a pod ask for.
+/// What such a pod requests, which depends on what its namespace allows.
 #[derive(Clone, Copy)]
 pub enum HelperPodResources {
-    /// Zero, in so many words: a quota insists on a figure, and both it and the node may have no room left.
+    /// An explicit zero. A quota insists on a figure, and both the quota and the node may have no room left.
     Nothing,
     /// What the workload asks for, because the namespace may refuse less.
     AsWorkload,
@@ -32,7 +32,7 @@ impl HelperPodResources {
         Ok(if has_floor { Self::AsWorkload } else { Self::Nothing })
     }
 
-    /// The `resources` of a container that stands beside `container`. It never takes a device or huge pages.
+    /// The `resources` of a helper container for the workload's `container`. It never takes a device or huge pages.
     pub fn beside(self, container: &Value) -> Value {
         let bound = |name: &str| match self {
             Self::Nothing => json!({"cpu": "0", "memory": "0"}),

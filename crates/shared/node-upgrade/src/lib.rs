@@ -1,4 +1,8 @@
-//! What daemon pods and static pods have in common: one pod on each node, replaced within a budget.
+//! Replaces the one pod that each node runs of a DaemonSet or a YurtStaticSet.
+//!
+//! Under AdvancedRollingUpdate, `budget` chooses the nodes that may be disturbed now, within `maxUnavailable` and the
+//! rollout's waves. Under OTA the site decides, so `conditions` only tells yurthub which pods are outdated, and `ota` says
+//! where each node stands. `helper_resources` sizes the short-lived pods that pull images or swap a manifest.
 
 mod budget;
 mod conditions;

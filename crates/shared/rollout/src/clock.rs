@@ -1,5 +1,5 @@
-//! The time that a rollout has seen. Soaks and deadlines are measured on it, so an outage of the API server or of the
-//! manager neither passes a wave nor fails one.
+//! The time for which the manager has been watching a rollout. Soaks and deadlines are measured on it, so an outage of
+//! the API server or of the manager neither passes a wave nor fails one.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) type Millis = i64;
 
 pub(crate) const SECOND: Millis = 1000;
-/// A watch that hangs looks like one with nothing to say. For this long before a verdict, the server must answer.
+/// A watch that hangs looks the same as one with no news. So for this long before a soak or deadline ends, the plan
+/// also asks the API server directly.
 const CONFIRMATION: Millis = 5 * SECOND;
-/// A reading is stored ten times in a soak or deadline, and at most this often. A restart loses the time since.
+/// The clock is stored about ten times during a soak or deadline, but at most this often. A restart loses the time
+/// since it was last stored.
 const SHORTEST_STORE_INTERVAL: Millis = 30 * SECOND;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -61,7 +63,7 @@ impl RolloutTimers {
         false
     }
 
-    /// Whether a verdict is being given, or is near.
+    /// Whether a soak or deadline has just ended, or is about to.
     pub(crate) fn need_confirmation(&self, now: RolloutClock) -> bool {
         self.has_expired || self.first_end.is_some_and(|end| end.saturating_sub(now.reading) <= CONFIRMATION)
     }
@@ -71,7 +73,8 @@ impl RolloutTimers {
         Some(stored.reading.saturating_add((self.shortest? / 10).max(SHORTEST_STORE_INTERVAL)))
     }
 
-    /// When to decide again. A clock that stands still is looked at until it runs, since no watch says when it does.
+    /// When to decide again. While the watches are down the clock stands still, and nothing signals their return, so it
+    /// polls.
     pub(crate) fn next(&self, now: RolloutClock, stored: RolloutClock, is_watched: bool) -> Option<Timestamp> {
         let end = self.first_end?;
         if !is_watched {

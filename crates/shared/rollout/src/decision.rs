@@ -41,11 +41,12 @@ pub struct TargetMove {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MoveDirection {
     Forward,
-    /// Away from a change that failed or was withdrawn. The harm that it undoes must not hold it up.
+    /// Away from a change that failed or was withdrawn. The nodes that this change broke must not use up the budget for
+    /// it.
     Back,
 }
 
-/// What a rollout may still send a site to.
+/// The revisions that a rollout may still give to a site.
 #[derive(Debug, Default)]
 pub struct RetainedRevisions {
     /// These must not be pruned.

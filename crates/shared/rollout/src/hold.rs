@@ -1,4 +1,4 @@
-//! Why a site does not move. Status, Events and `plan` all speak from these.
+//! Why a site does not move. Each hold has one reason, which status, Events and `plan` all show.
 
 use std::fmt;
 

@@ -1,13 +1,14 @@
-//! Which sites may move now, for every kind of workload.
+//! Decides which sites get a workload's new version now, for every kind of workload. It follows a RolloutPolicy if the
+//! workload names one.
 //!
 //! ```text
 //! desired content of each site → observed evidence → holds → the sites that move now
 //! ```
 //!
 //! A controller describes its workload as [`RolloutTarget`]s: one for each pool if it runs a Deployment or StatefulSet
-//! there, one for each node if it runs a pod there. Each has the [`SiteContent`] that it should get, the content that it was
-//! given, and the [`Evidence`] of what runs. Sites are compared by content alone, so it makes no difference whether a
-//! change came from the spec, an overrider or a pool's labels.
+//! there, one for each node if it runs a pod there. Each has the [`SiteContent`] that it should get, the content that
+//! was last applied, and the [`Evidence`] of what runs. Sites are compared by content alone, so it makes no difference
+//! whether a change came from the spec, an overrider or a pool's labels.
 //!
 //! ```text
 //! let rollout = Rollout::of(view, KIND, &workload.meta, checkpoint);
@@ -17,6 +18,10 @@
 //!
 //! Progress is kept in a [`RolloutRecord`], which the plan writes before any site is touched. So a crash or a new leader
 //! can repeat a move, and can never forget one.
+//!
+//! `rollout` is the entry point. It reads the policy (`policy`, `window`) and the stored `progress` (`record`), calls the
+//! pure `planner`, and adds the record's writes and the `events` to the plan. `target` is what goes in, and `decision`
+//! what comes out. Each cause of waiting is a `hold`, which has one of the `reasons`.
 
 mod clock;
 mod decision;

@@ -29,13 +29,14 @@ pub(crate) struct RolloutProgress {
     pub(crate) clock: RolloutClock,
 }
 
-/// What evidence cannot bring back. The workload itself carries a copy.
+/// The part of the progress that cannot be worked out again from the cluster. The workload itself carries a copy.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct RolloutCheckpoint {
     /// The workload that it was written for.
     pub(crate) owner: Uid,
-    /// Grows with each change of the progress, so an older record is known for one.
+    /// Grows with each change of the progress, so that a record which was restored from an older copy can be
+    /// recognized.
     pub(crate) serial: i64,
     /// The last value of the retry annotation.
     #[serde(skip_serializing_if = "is_default")]
@@ -96,7 +97,8 @@ pub(crate) enum ChangeState {
     /// It must go through the waves.
     #[default]
     Untried,
-    /// It need not: it is the site's first, or its rollout completed while the site was offline.
+    /// It need not go through the waves, because it is the site's first content or its rollout completed while the site
+    /// was offline.
     Cleared,
     /// It is the change that failed, there or elsewhere.
     Failed,
@@ -131,7 +133,7 @@ pub(crate) enum UpdatePurpose {
 }
 
 impl UpdatePurpose {
-    /// Whether the site's fate is the change's.
+    /// Whether a failure of this site counts as a failure of the change.
     pub(crate) fn tries_a_change(self) -> bool {
         matches!(self, Self::Wave | Self::Canary)
     }

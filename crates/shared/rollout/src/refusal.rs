@@ -1,4 +1,5 @@
-//! How a workload says that the API server refuses its record. The record, which says everything else, cannot.
+//! How a workload reports that the API server refuses its record. Every other state is reported through the record
+//! itself.
 
 use yurt_api::rolloutpolicy::{State, WorkloadStatus};
 

@@ -49,8 +49,8 @@ impl<'a> Rollout<'a> {
         self.policy_name.is_some() || self.store.is_in_use()
     }
 
-    /// The targets whose update has begun and whose soak has not ended. Being offline does not excuse them, so they must
-    /// keep their share of the workload's own budget too.
+    /// The targets whose update has begun and whose soak has not ended. They keep their share of the workload's own
+    /// budget even while they are offline.
     pub fn targets_under_way(&self, desired: &str) -> HashSet<&str> {
         let is_under_way = |site: &SiteProgress| {
             site.update.as_ref().is_some_and(|update| {
@@ -146,7 +146,8 @@ impl<'a> Rollout<'a> {
             plan.warn(ObjectRef::new(self.kind, self.workload), reasons::FAILED_REVISION_HELD, &status.message);
         }
         if timers.need_confirmation(progress.clock) && !self.view.is_explaining() {
-            // The plan is made again with the answer. If that was slow to come, the watches count as broken until then.
+            // The answer is not needed. If it is slow to come, the watches count as broken for that time, which stops
+            // the clock.
             self.view.fetch(kind::CONFIG_MAP, &self.store.head_key()).ok();
         }
 
@@ -193,7 +194,7 @@ fn sites_to_remember<'s>(
         let has_changed = matches!(progress, Cow::Owned(now) if stored.is_none_or(|before| before.progress != now));
         SiteSnapshot { name: target.name, progress, shard: stored.and_then(|stored| stored.shard), has_changed }
     });
-    // A pool may yet be chosen again before its workload goes.
+    // A pool that is leaving keeps its progress, because it may be chosen again before its workload is removed.
     let leaving = workload.leaving.iter().filter_map(|pool| {
         let StoredSite { shard, progress } = stored_progress.site(pool.name())?;
         Some(SiteSnapshot { name: pool.name(), progress, shard, has_changed: false })

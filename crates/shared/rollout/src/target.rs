@@ -32,7 +32,7 @@ pub enum Evidence<'a> {
     Available,
     /// Kubernetes is to run it, and does not yet or no longer.
     Unavailable {
-        /// In Kubernetes' words, if it has any.
+        /// The problem that Kubernetes reports, if it reports one.
         trouble: Option<&'a str>,
         /// Kubernetes' own progress deadline has passed.
         is_overdue: bool,

@@ -1,8 +1,9 @@
 //! Admission warnings about what is allowed, and is probably a mistake.
 //!
-//! Each function here adds the checks for one kind to that kind's validating hook. A check speaks only of what the
-//! request changes, so applying the same file again is quiet. It reads the cache alone, and [`Hook::warns`] drops its
-//! words if the cache could not answer. It names another object only if [`View::may_name_others`].
+//! Each function here adds the checks for one kind to that kind's validating hook, and each module finds one kind of
+//! mistake. A check looks only at what the request changes, so applying the same file again gives no warning. It reads
+//! only the cache, and [`Hook::warns`] drops its warnings if the cache could not answer. It names another object only
+//! if [`View::may_name_others`].
 
 mod fleet_keys;
 mod placeholders;
@@ -20,7 +21,8 @@ const MAX_WARNINGS: usize = 10;
 /// How many pools or workloads one warning names.
 const MAX_NAMED: usize = 3;
 
-/// The end of a warning about a name that does not exist. Even that a near miss exists would help a caller to guess it.
+/// The end of a warning about a name that does not exist. It suggests a similar name only to a caller who may list
+/// them, since even a hint would help others to guess it.
 fn correction<'n>(typed: &str, existing: impl Iterator<Item = &'n str>, listing: &str, view: &View<'_>) -> String {
     if view.may_name_others() {
         spelling::suggestion(spelling::nearest(typed, existing))

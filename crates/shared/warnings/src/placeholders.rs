@@ -19,7 +19,7 @@ const IN_OVERRIDERS: &str = "{{nodepool}}";
 const SPELLINGS: [&str; 3] = ["nodepoolname", "nodepool", "poolname"];
 /// Text with more between its braces is no near miss.
 const MAX_NAME: usize = 32;
-/// Each finding holds a path, and a path may be huge.
+/// Each place is kept with its path, and a path may be huge.
 const MAX_PLACES: usize = 100;
 
 /// The placeholders of one object that nothing fills in.

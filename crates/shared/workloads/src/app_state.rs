@@ -1,4 +1,4 @@
-//! What a plan found, for the app's status.
+//! What a plan found out about an app, from which its controller makes the status.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -189,8 +189,8 @@ impl AppState {
 
     /// Ends the plan with the app's status, which has these `conditions` among others.
     ///
-    /// If the writes would bring one of them into being, the status goes alone and first. After a crash between the last
-    /// write and the status, nothing would show that the condition is due.
+    /// If the plan's writes would add one of these conditions, the status is written first and alone. Otherwise a crash
+    /// between the last write and the status would leave no sign that the condition is due.
     pub fn set_status<S: Serialize>(
         &self,
         app: &App<'_>,

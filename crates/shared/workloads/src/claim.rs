@@ -35,7 +35,7 @@ pub(crate) fn claim(app: &App<'_>, kind: &'static Kind, view: &View<'_>) -> Resu
     children.retain(|child| stays(child.meta()) || keeps(app, child.subject(), child.meta(), &mut changes));
     orphans.retain(|child| keeps(app, child.subject(), child.meta(), &mut changes));
     children.append(&mut orphans);
-    // A revision stays whatever its labels. One that was released would only be made again, perhaps without end.
+    // A revision stays ours whatever its labels are. If it were released we would create it again, perhaps without end.
     let is_own = |revision: &Meta| revision.namespace() == app.meta.namespace() && revision.is_controlled_by(app.meta);
     revisions.retain(|revision| {
         !revision.workload.is_empty()

@@ -17,8 +17,8 @@ use crate::{
 
 /// Kubernetes labels a StatefulSet's pods with its name and a hash of up to eleven more characters.
 const MAX_STATEFUL_SET_NAME: usize = names::MAX_LABEL - 11;
-/// A workload that loses its labels is released, keeps its name, and gets a successor. If something takes the labels
-/// off every one, this ends it.
+/// A workload that loses its labels is released under its name, and its pool gets another. This limit ends the loop if
+/// some other program takes the labels off each one.
 const NAMES_PER_POOL: usize = 3;
 
 /// The digest keeps app `a-b` in pool `c` apart from app `a` in pool `b-c`.
@@ -57,7 +57,7 @@ pub(crate) fn create(
         None => free_name(app, kind, pool, view)?,
     };
     if let Some(template) = predecessor.as_ref().and_then(|predecessor| predecessor.template.clone()) {
-        // As at an adoption, it need not be the template that we would write.
+        // The old pod template is kept, so it is the baseline for drift, as it is when a workload is adopted.
         write.applied.baseline = DriftBaseline::Digest(template_digest(template));
     }
     let key = Key::new(app.meta.namespace(), &name);

@@ -35,7 +35,7 @@ use yurt_kubernetes::content;
 const ADOPTED: AnnotationRecord<BTreeMap<String, String>> = AnnotationRecord::json(keys::ADOPTED);
 /// Annotations may have 256 KiB in all. Further workloads get a label of their own.
 const MAX_ADOPTED: usize = 1000;
-/// A name is taken only by a revision that we made and that is no longer the app's. This ends a loop of such losses.
+/// A name is taken only if one of our revisions has lost its owner. This limit ends the loop if that keeps happening.
 const MAX_COLLISIONS: i32 = 16;
 const HASH_LABEL: &str = "controller.kubernetes.io/hash";
 const HASH_LENGTH: usize = 10;

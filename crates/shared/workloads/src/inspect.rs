@@ -40,7 +40,7 @@ impl<'a, 'r> WorkloadInspector<'a, 'r> {
         let baseline =
             child.baseline_digest(&applied.baseline).cloned().or_else(|| self.rewrite(child, &applied, pool));
         let has_drifted = baseline.as_ref() != Some(child.template_digest());
-        // Only the generation said which template is ours, and it no longer does.
+        // The label names our template by a generation that has passed, so it must now hold the template's digest.
         if let (DriftBaseline::AtGeneration(written), Some(digest)) = (&applied.baseline, baseline)
             && *written != child.meta().generation
         {
@@ -115,8 +115,8 @@ impl<'a, 'r> WorkloadInspector<'a, 'r> {
         Some((rendered, Some(template)))
     }
 
-    /// The template that the server returned for our write, where no manager was there to see it: from a dry run of the
-    /// same write.
+    /// Finds the template that the server returned for our write, if no manager saw that, by repeating the write as a
+    /// dry run.
     fn rewrite(&mut self, child: &ChildWorkload, applied: &LastApplied, pool: &Object<NodePool>) -> Option<Digest> {
         let template = self.renderer.history.template(child.revision()).filter(|_| !self.view.is_explaining());
         let rendering = template.and_then(|template| {
@@ -126,7 +126,7 @@ impl<'a, 'r> WorkloadInspector<'a, 'r> {
             renderings.find(|rendering| RenderedDigest::of(rendering).pods == applied.rendered.pods)
         });
         let Some(mut rendering) = rendering else {
-            // It cannot be written again, so as at an adoption what is live is what counts.
+            // That write cannot be reproduced, so the live template becomes the baseline, as it does at an adoption.
             return Some(child.template_digest().clone());
         };
         self.dry_runs += 1;

@@ -1,4 +1,4 @@
-//! What a workload was last given, small enough for one of its labels.
+//! What was last applied to a workload, as digests that fit in one of its labels.
 //!
 //! It is a label because a change of annotation moves a Deployment's generation.
 
@@ -54,11 +54,12 @@ impl RenderedDigest {
     }
 }
 
-/// The live pod template that is not drift: the one that the server returned for our write, or that we found.
+/// The pod template from which drift is measured: the one that the server returned for our write, or the one that we
+/// found at adoption.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum DriftBaseline {
-    /// The one that the workload has at this generation. A write knows that much before the server has answered it, so
-    /// a second one is needed only if the generation moves on.
+    /// The template that the workload has at this generation. A write can name that before the server answers, so no
+    /// second write is needed unless the generation moves on.
     AtGeneration(i64),
     Digest(Digest),
 }

@@ -1,14 +1,17 @@
-//! One Deployment or StatefulSet in each pool: what YurtAppSet and YurtAppDaemon have in common.
+//! Keeps one Deployment or StatefulSet in each chosen pool, for YurtAppSets and YurtAppDaemons. Both are an [`App`] here.
 //!
 //! ```text
-//! App ─► RevisionTemplate ─► Outline (shared by like pools) ─► the rollout's moves ─► Rendering ─► the least write
+//! App ─► RevisionTemplate ─► RenderSummary of each pool ─► the rollout's moves ─► Rendering ─► the smallest write
 //! ```
 //!
-//! A workload is never compared with its rendering, because the API server fills in defaults and people scale it. A label
-//! says what it was last given, and only a difference from that is written. Of its live pod template only a digest is
-//! cached, which tells whether it has drifted.
+//! [`sync`] makes the plan. It finds the app's own objects (`claim`, `assign`), stores the spec as a revision (`history`),
+//! works out what each pool has (`inspect`, `evidence`) and should have (`renderer`, `render`), asks the rollout which
+//! pools move, and writes those (`create`, `write`). It returns an [`AppState`], from which a controller makes its status.
+//! [`admission`] renders in the same way, to refuse a spec that could not be written.
 //!
-//! [`revision`] also serves the controllers of DaemonSets and static pods.
+//! A workload is never compared with its rendering, because the API server fills in defaults and people scale it. A label
+//! says what was last applied (`last_applied`), and only a difference from that is written. Of its live pod template only
+//! a digest is cached, which tells whether someone has edited it.
 
 pub mod admission;
 pub mod checks;

@@ -1,4 +1,4 @@
-//! How a refusal speaks of the pools and the stored objects that went into a rendering, to a caller who may be anyone.
+//! Words a refusal so that it reveals no pool or stored object, because anyone may call the webhook.
 
 use yurt_api::{
     field::FieldError,

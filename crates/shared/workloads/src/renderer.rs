@@ -1,5 +1,5 @@
-//! What each revision gives each pool. Pools that the same tweaks apply to share one rendering, and only its digests are
-//! kept, from plan to plan. So a pool's own workload is rendered when it is written, and not before.
+//! Works out what each revision gives each pool. Pools to which the same tweaks apply share one rendering, and only its
+//! digests are cached between plans. A pool's own workload is rendered only when it is written.
 
 use std::{
     cell::RefCell,
@@ -22,10 +22,11 @@ use crate::{
 };
 use yurt_kubernetes::content;
 
-/// Stands where a pool's name goes. No text that a user can write is equal to it.
+/// Rendered in place of the pool's name, so that pools can share a rendering. No text that a user can write is equal to
+/// it.
 const ANY_POOL: &str = "\0";
 
-/// What is kept of a rendering.
+/// What a plan needs to know of a rendering, without the object itself.
 #[derive(Debug)]
 pub(crate) struct RenderSummary {
     pub(crate) content: SiteContent,
@@ -40,7 +41,7 @@ pub(crate) struct RenderSummary {
 /// By the fingerprint of a revision, and then by what a pool adds to it.
 type RenderSummaries = BTreeMap<Digest, BTreeMap<PoolInputs, Arc<RenderSummary>>>;
 
-/// The outlines that the last plan for each app used. Losing them changes no decision.
+/// The summaries that the last plan for each app used. Losing them costs time, and changes no decision.
 #[derive(Default)]
 pub struct RenderCache(Mutex<HashMap<Key, RenderSummaries>>);
 
@@ -79,7 +80,7 @@ impl<'a> Renderer<'a> {
         let for_any_pool =
             || Some(Arc::new(RenderSummary::of(template, inputs, Ok(template.render(inputs, ANY_POOL).ok()?))));
         let Some(summary) = known(&self.earlier).or_else(for_any_pool) else {
-            // The fault must name the pool, and a patch's path may.
+            // Render with the real name, because an error must name the pool, and a patch's path may contain it.
             return Arc::new(RenderSummary::of(template, inputs, template.render(inputs, pool.meta.name())));
         };
         self.used.borrow_mut().entry(template.fingerprint.clone()).or_default().insert(inputs.clone(), summary.clone());

@@ -1,4 +1,4 @@
-//! The least write that brings a workload to some content.
+//! The smallest write that brings a workload to some content.
 
 use std::sync::Arc;
 
@@ -119,7 +119,7 @@ pub(crate) fn to_object(
     [("metadata", metadata), ("spec", spec)].into_iter().collect()
 }
 
-/// Some content on its way to one pool. It holds no rendering, so a plan can have one for every pool.
+/// A pending write of some content to one pool. It renders only when it is sent, so a plan can hold one for every pool.
 pub(crate) struct WorkloadWrite {
     template: Arc<RevisionTemplate>,
     inputs: PoolInputs,
@@ -218,7 +218,8 @@ impl WorkloadWrite {
     }
 }
 
-/// For a write that changes the spec and leaves the pod template. It must not make a hand edit ours.
+/// The baseline after a write that leaves the pod template alone. A workload that has drifted keeps its old one, so
+/// that it stays drifted.
 fn baseline_after_edit(running: &RunningWorkload<'_>) -> DriftBaseline {
     if running.has_drifted {
         running.applied.baseline.clone()

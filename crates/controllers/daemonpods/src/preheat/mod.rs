@@ -26,7 +26,7 @@ use self::job::CachedJob;
 use crate::{VERSION_PREFIX, version_in};
 
 const ASKED: &str = "yurthub asked for its next images";
-/// A Job makes at most two.
+/// How many of a Job's pods are read. It makes at most two.
 const MAX_PULLERS: usize = 4;
 
 pub(crate) struct ImagePreheat;
@@ -59,7 +59,8 @@ impl Controller for ImagePreheat {
     }
 }
 
-/// yurthub's request. An answer of failure no longer starts with the prefix, which is what stops retries.
+/// The request from yurthub that has not been answered yet. A failure replaces the message's prefix, so it is not taken
+/// for a new request.
 fn open_request(pod: &Object<Pod>) -> Option<&Condition> {
     let request = pod.upgrade.as_ref()?.image_ready.as_deref()?;
     let open = request.status == ConditionStatus::False && request.message.starts_with(VERSION_PREFIX.trim_end());

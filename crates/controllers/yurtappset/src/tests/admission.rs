@@ -60,9 +60,9 @@ fn each_fault_is_refused_with_its_path() {
 fn defaulting_sets_the_history_limit_and_nothing_else() {
     let mut future = set("web:1");
     future["spec"]["workload"]["workloadTemplate"]["deploymentTemplate"]["spec"]["fromTheFuture"] = json!(true);
-    let verdict = cluster().submit("me", SET, future).unwrap();
-    assert_eq!(json!(verdict.patch), json!([{"op": "add", "path": "/spec/revisionHistoryLimit", "value": 10}]));
-    assert_eq!(verdict.dry_runs[0].object["spec"]["fromTheFuture"], true);
+    let response = cluster().submit("me", SET, future).unwrap();
+    assert_eq!(json!(response.patch), json!([{"op": "add", "path": "/spec/revisionHistoryLimit", "value": 10}]));
+    assert_eq!(response.dry_runs[0].object["spec"]["fromTheFuture"], true);
 }
 
 #[test]
@@ -81,11 +81,11 @@ fn the_server_is_asked_once_for_each_distinct_rendering_and_only_about_a_new_wor
 
 #[test]
 fn the_servers_complaints_are_traced_to_the_tweak_or_the_template() {
-    let verdict = submit(&mut running(set("web:1")), &patching("a", "add", "/spec/template/spec/containers/0/name"));
+    let response = submit(&mut running(set("web:1")), &patching("a", "add", "/spec/template/spec/containers/0/name"));
     let mut error = ApiError::new(422, "invalid");
     error.causes =
         ["spec.template.spec.containers[0].name", "spec.replicas"].map(|field| FieldError::new(field, "bad")).into();
-    let paths: Vec<String> = (verdict.dry_runs[0].blame)(&error).into_iter().map(|fault| fault.path).collect();
+    let paths: Vec<String> = (response.dry_runs[0].blame)(&error).into_iter().map(|fault| fault.path).collect();
     assert_eq!(
         paths,
         ["spec.workload.workloadTweaks[0].tweaks.patches[0]".into(), format!("{TEMPLATE}.spec.replicas")]
@@ -105,6 +105,6 @@ fn a_broken_set_can_be_relabelled_and_repaired() {
 #[test]
 fn names_that_can_match_nothing_draw_a_warning() {
     let tweaks = json!([{"pools": ["Lab "], "tweaks": {"containerImages": [{"name": "wbe", "targetImage": "x"}]}}]);
-    let verdict = submit(&mut running(set("web:1")), &json!({"workload": {"workloadTweaks": tweaks}}));
-    assert!(matches!(&verdict.warnings[..], [image, pool] if pool.contains("Lab ") && image.contains("wbe")));
+    let response = submit(&mut running(set("web:1")), &json!({"workload": {"workloadTweaks": tweaks}}));
+    assert!(matches!(&response.warnings[..], [image, pool] if pool.contains("Lab ") && image.contains("wbe")));
 }

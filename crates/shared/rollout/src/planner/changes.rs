@@ -8,7 +8,7 @@ use crate::progress::ChangeState;
 impl RolloutPlanner<'_> {
     pub(super) fn note_changes(&mut self, attempt: &str) {
         let is_retry = self.note_retry(attempt);
-        // A crash may have kept the sites' write and lost the rest.
+        // After a crash the sites' shards may be newer than the head, so the highest number counts.
         let latest = self.sites.iter().map(|site| site.progress.rollout).max().unwrap_or_default();
         let next = latest.max(self.progress.rollout).saturating_add(1);
         let mut begun = (latest > self.progress.rollout).then_some(latest);
@@ -20,7 +20,8 @@ impl RolloutPlanner<'_> {
             }
             let progress = site.edit();
             (progress.desired, progress.rollout, progress.change_state) = (desired.clone(), next, ChangeState::Untried);
-            // What it had proved was of other content. A catching up goes on, since last good has not changed.
+            // Its update tested other content, and says nothing about the new. Only a catch-up to its last good content
+            // goes on.
             let good = progress.last_good.as_ref().map(|good| &good.digest);
             progress.update.take_if(|update| update.purpose.tries_a_change() || Some(&update.content) != good);
             begun = Some(next);

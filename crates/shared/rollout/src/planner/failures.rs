@@ -27,7 +27,8 @@ impl RolloutPlanner<'_> {
             images,
             cause: cause[..cause.floor_char_boundary(MAX_CAUSE)].into(),
         };
-        // A site's own tweak makes its content differ, and does not make it another change.
+        // Sites with the same images are held too, because a tweak makes a site's content differ without making it
+        // another change.
         let proofs = self.proofs();
         for site in self.sites.iter_mut().filter(|site| !site.desires_last_good()) {
             let is_alike =
@@ -57,7 +58,8 @@ impl RolloutPlanner<'_> {
         }
     }
 
-    /// Nothing has been done about it: its site is still to get that content, or was only dropped.
+    /// Whether the user has not corrected the failure: its site is still to get that content, or the site is gone and
+    /// the spec is unchanged.
     fn is_unresolved(&self, failure: &ChangeFailure) -> bool {
         match self.sites.iter().find(|site| site.target.name == failure.site) {
             Some(site) => site.target.desired.digest == failure.content && site.is_affected(),
@@ -65,7 +67,7 @@ impl RolloutPlanner<'_> {
         }
     }
 
-    /// The failure to tell of, if a site is held.
+    /// The failure that status reports, if a site is held.
     pub(super) fn holding_failure(&self) -> Option<&ChangeFailure> {
         let failures = &self.progress.checkpoint.failures;
         let held = self.sites.iter().find(|site| site.is_held)?;

@@ -8,7 +8,7 @@ use yurt_api::{Meta, keys::TIME_ZONE};
 use super::{NamedPolicy, RolloutPlanner, proofs::ProvedChanges, site::PlannedSite};
 use crate::{Digest, hold::Hold, progress::UpdatePurpose};
 
-/// What is under way, which each start adds to.
+/// The updates that are under way. Each one that starts in this decision is added, so that the next site sees it.
 pub(super) struct UpdatesUnderWay<'a> {
     pub(super) proofs: ProvedChanges<'a>,
     /// For each wave, the pools that take a share of its budget, and how many may.
@@ -39,7 +39,8 @@ impl<'a> UpdatesUnderWay<'a> {
         (busy.len() >= *allowed && !self.has_begun(site)).then_some(Hold::WaveBudget)
     }
 
-    /// One pool at a time tries an unproved change. Once any part of it is proved, one for each new set of images.
+    /// Only one pool at a time tests a change that nothing has proved. Once part of it is proved, one pool tests each
+    /// new set of images.
     fn canary(&self, site: &PlannedSite<'_>) -> Option<Hold<'a>> {
         let any = || self.canaries.values().next().filter(|_| !self.proofs.are_as_new_as(site));
         let canary = self.canaries.get(site.target.images).or_else(any)?;

@@ -15,7 +15,8 @@ use crate::{
 const MAX_CONTENTS: usize = 32;
 
 impl RolloutPlanner<'_> {
-    /// For the sites that have none on record: new ones, and all of them under a new policy or after a loss.
+    /// Finds the last good content of the sites that have none stored. Those are new sites, or all sites when a policy
+    /// is first named or the record was lost.
     pub(super) fn find_last_good(&mut self) {
         let lacks =
             |site: &PlannedSite<'_>| site.last_good().is_none() && site.progress.change_state != ChangeState::Cleared;
@@ -31,7 +32,7 @@ impl RolloutPlanner<'_> {
             .collect();
         let (mut known, mut in_doubt) = (self.good_contents(), self.contents_in_doubt());
         in_doubt.extend(self.progress.checkpoint.unfinished_contents.iter().cloned());
-        // It has what that revision gives it, and nothing says that this is a change half done.
+        // The site has what that revision gives it, and nothing suggests that this is a half-finished change.
         let is_at_rest = |site: &PlannedSite<'_>, content: &SiteContent| {
             site.target.has(&content.digest)
                 && site.change_under_test().is_none()
@@ -126,7 +127,7 @@ impl RolloutPlanner<'_> {
             let site = &self.sites[index];
             let desired = &site.target.desired.digest;
             if site.progress.change_state == ChangeState::Cleared && in_doubt.contains(desired) {
-                // Others now wait for proof of this very content, and its failing here must stop them.
+                // Other sites now wait for proof of the same content, so a failure here must count against it.
                 let progress = self.sites[index].edit();
                 (progress.change_state, progress.update) = (ChangeState::Untried, None);
             } else if has_new && is_new(site) {
@@ -149,7 +150,7 @@ impl RolloutPlanner<'_> {
         (self.workload.content_at)(self.progress.checkpoint.last_good.as_ref()?, site.position)
     }
 
-    /// The last wave has passed, so what it and the others proved is last good, for the offline sites too.
+    /// Once the last wave has passed, the proved content becomes last good, for the offline sites too.
     pub(super) fn complete(&mut self) {
         let proofs = self.proofs();
         for index in 0..self.sites.len() {
@@ -177,13 +178,14 @@ impl RolloutPlanner<'_> {
         }
     }
 
-    /// Takes in what needs no rollout: a cleared site that has turned available, and a revision that changes no site.
+    /// Advances last good where no rollout is needed: for a cleared site that has become available, and for a revision
+    /// that changes no site.
     pub(super) fn settle_last_good(&mut self) {
         for site in &mut self.sites {
             let target = site.target;
             let has_proved =
                 site.progress.change_state == ChangeState::Cleared && target.has_desired() && target.is_available();
-            // Under its newest name, so that the older revision can be pruned.
+            // The same content is stored under its newest revision, so that the older one can be pruned.
             if has_proved || (site.desires_last_good() && site.last_good() != Some(target.desired)) {
                 let progress = site.edit();
                 (progress.last_good, progress.change_state) = (Some(target.desired.clone()), ChangeState::Untried);
@@ -237,7 +239,7 @@ fn is_ahead(target: &RolloutTarget<'_>, good: &SiteContent, checkpoint: &Rollout
     target.has_desired() || failed.chain(&checkpoint.unfinished_contents).any(|content| target.has(content))
 }
 
-/// It has what was some site's last good content, and did not get that as a change.
+/// Whether the site has content that was last good somewhere, and that is not part of an unfinished change.
 fn has_good_content(target: &RolloutTarget<'_>, checkpoint: &RolloutCheckpoint) -> bool {
     target.applied.is_some_and(|applied| {
         checkpoint.good_contents.contains(applied.digest) && !checkpoint.unfinished_contents.contains(applied.digest)

@@ -38,7 +38,7 @@ pub(crate) enum NamedPolicy<'a> {
     Policy(&'a ParsedPolicy),
     /// It names a policy that cannot be followed.
     Blocked(Hold<'a>),
-    /// It names none. Only a failure from when it did holds a site.
+    /// It names no policy. A site is held only by a change that failed while it still named one.
     None,
 }
 
@@ -77,7 +77,7 @@ pub(crate) struct PlannerOutput<'a> {
 /// The workload's own budget: whether the target at this position may be disturbed now.
 pub(crate) type BudgetCheck<'f> = dyn FnMut(usize, MoveDirection) -> bool + 'f;
 
-/// One decision in the making.
+/// The working state of one decision. Its methods are spread over this module's files, one for each step.
 struct RolloutPlanner<'a> {
     named_policy: NamedPolicy<'a>,
     /// The default one, unless `named_policy` has one.

@@ -23,7 +23,7 @@ impl<'a> RolloutPlanner<'a> {
             self.move_at_once(admit);
         }
         let mut under_way = self.under_way();
-        // Undoing harm has the first claim on the workload's own budget.
+        // Sites that go back come first, so that they get the workload's own budget before any update does.
         for index in 0..self.sites.len() {
             if self.sites[index].is_held || self.sites[index].desires_last_good() {
                 self.go_back(index, admit);
@@ -51,7 +51,8 @@ impl<'a> RolloutPlanner<'a> {
         site.target.applied.is_some() || self.workload.layout == WorkloadLayout::Pools
     }
 
-    /// A pool that runs nothing has nothing to lose by starting on what is good, so it is never held back.
+    /// Gives a pool without a workload its last good content. Nothing holds that back, because the pool has no pods to
+    /// lose.
     fn install(&mut self, index: usize, admit: &mut BudgetCheck<'_>) -> bool {
         let site = &self.sites[index];
         if site.target.applied.is_some() || (site.change_under_test().is_some() && !site.is_held) {
@@ -124,7 +125,8 @@ impl<'a> RolloutPlanner<'a> {
             && (site.desires_last_good() || (rolls_back && (site.is_held || self.has_failed_content(site))))
     }
 
-    /// It waits for no window, wave or wave's budget, and a pool that is offline gets it too.
+    /// Returns a site to its last good content, if it is due to. That waits for no window, wave or wave's budget, and
+    /// an offline pool gets it too.
     fn go_back(&mut self, index: usize, admit: &mut BudgetCheck<'_>) -> bool {
         let site = &self.sites[index];
         let is_due =

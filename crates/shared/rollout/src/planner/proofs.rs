@@ -1,4 +1,4 @@
-//! What the present rollout has proved so far, and for which other sites that speaks.
+//! What the current rollout has proved so far, and which other sites may rely on that.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,20 +17,22 @@ pub(super) struct ProvedChanges<'a> {
 }
 
 impl ProvedChanges<'_> {
-    /// A site has run exactly what this one is to get.
+    /// Whether some site has proved exactly the content that this one is to get.
     pub(super) fn include_content_of(&self, site: &PlannedSite<'_>) -> bool {
         self.contents.contains(&site.target.desired.digest)
     }
 
-    /// A site has proved something as new as this one's change. Proof of an earlier change says nothing of a later one.
+    /// Whether some site has proved a change at least as new as this one's. Proof of an earlier change says nothing of
+    /// a later one.
     pub(super) fn are_as_new_as(&self, site: &PlannedSite<'_>) -> bool {
         self.latest >= Some(site.progress.rollout)
     }
 
-    /// Sites may differ by their tweaks and still try the same change, but no proof covers an image that it did not run.
+    /// Whether this site may rely on what others have proved. Their tweaks may differ, but it may not get an image that
+    /// none of them ran.
     pub(super) fn cover(&self, site: &PlannedSite<'_>) -> bool {
         let ran_its_images = || self.images.get(site.target.images) >= Some(&site.progress.rollout);
-        // A site on trial has its images already, and they may be the very thing that it is trying.
+        // A site that is testing a change already has the new images, so having them shows nothing.
         let keeps_its_images =
             !site.target.images_change && (site.change_under_test().is_none() || site.target.is_idle());
         self.include_content_of(site) || (self.are_as_new_as(site) && (keeps_its_images || ran_its_images()))
@@ -55,7 +57,8 @@ impl<'a> RolloutPlanner<'a> {
         proofs
     }
 
-    /// A canary frees the rest of its wave after the first wave's soak, though its own wave's may be longer.
+    /// Whether this update has proved its change. A canary has after the first wave's soak, even if its own wave's soak
+    /// is longer.
     pub(super) fn is_proof(&self, update: &TargetUpdate) -> bool {
         let available_for = self.progress.clock.reading.saturating_sub(update.since);
         update.soaked

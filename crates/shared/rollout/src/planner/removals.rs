@@ -1,4 +1,5 @@
-//! Taking a workload out of a pool that still exists. A typo in a selector must not close the fleet.
+//! Holds back the removal of workloads from pools that still exist, so that a typo in a selector cannot shut every site
+//! down.
 
 use super::{NamedPolicy, RolloutPlanner, holds::WindowOpenings};
 use crate::hold::Hold;

@@ -48,7 +48,7 @@ impl<'a> PlannedSite<'a> {
         }
     }
 
-    /// Marks it as changed, so check first that it will be.
+    /// This makes the site's shard due for a write, so call it only when something will change.
     pub(super) fn edit(&mut self) -> &mut SiteProgress {
         self.progress.to_mut()
     }
@@ -74,7 +74,7 @@ impl<'a> PlannedSite<'a> {
         self.progress.update.as_ref()
     }
 
-    /// Its update, if that tries its desired content.
+    /// Its update, if that tests a new change and is not a catch-up, an install or a rollback.
     pub(super) fn change_under_test(&self) -> Option<&TargetUpdate> {
         self.update().filter(|update| update.purpose.tries_a_change())
     }

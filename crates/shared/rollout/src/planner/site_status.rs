@@ -24,7 +24,7 @@ impl RolloutPlanner<'_> {
             (Evidence::Available | Evidence::None(NoEvidence::NoReplicas), _) => SiteState::Updated,
             (Evidence::None(_), _) if target.online => SiteState::Updating,
             _ if target.online => SiteState::Unready,
-            // Its pods cannot be seen now, and were before.
+            // It is offline now, but was seen to run this content before.
             _ if site.has_soaked() || (site.desires_last_good() && !site.progress.ahead) => SiteState::Updated,
             _ => SiteState::Offline,
         }
@@ -33,7 +33,7 @@ impl RolloutPlanner<'_> {
     pub(super) fn cause_of_failure<'s>(&'s self, site: &'s PlannedSite<'_>) -> Option<&'s str> {
         let target = site.target;
         let recorded = || self.failure_at(site).map(|failure| failure.cause.as_str());
-        // Kubernetes' deadline speaks only where the policy's does not run.
+        // The Deployment's own progress deadline counts only for a site that the policy's deadline is not timing.
         let overdue = || match target.evidence {
             Evidence::Unavailable { trouble, is_overdue: true }
                 if target.online && target.has_desired() && site.update().is_none() =>

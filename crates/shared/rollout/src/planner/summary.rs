@@ -71,7 +71,7 @@ impl RolloutPlanner<'_> {
             .then(|| count(self.sites.iter().filter(is_early).count()))
     }
 
-    /// What most needs telling goes first.
+    /// The first cause that applies, in the order of how much each matters to the operator.
     fn state_and_cause(&self) -> StateAndCause {
         self.unusable_policy()
             .map(|hold| (hold.state(), hold.reason(), hold.to_string()))
@@ -251,7 +251,8 @@ impl RolloutPlanner<'_> {
     }
 }
 
-/// Names the first of the sites, with Kubernetes' word on one of them. `None` if there are none.
+/// Names the first of the sites, and adds the first problem that Kubernetes reports at any of them. `None` if there are
+/// none.
 fn waiting_for<'s, 'a: 's>(sites: impl Iterator<Item = &'s PlannedSite<'a>>) -> Option<String> {
     let sites: Vec<&PlannedSite<'_>> = sites.collect();
     let trouble = sites.iter().find_map(|site| match site.target.evidence {

@@ -109,7 +109,8 @@ impl RolloutPlanner<'_> {
     }
 }
 
-/// It was given its first content, or sent back, while it was offline or the policy was missing.
+/// Whether the site is unavailable with no deadline running, because it was installed or sent back while it was offline
+/// or the policy was missing.
 fn is_unwatched(site: &PlannedSite<'_>) -> bool {
     let target = site.target;
     let is_first = site.progress.change_state == ChangeState::Cleared && target.has_desired();

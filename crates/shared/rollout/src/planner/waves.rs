@@ -19,8 +19,8 @@ pub(super) enum WaveHold {
 }
 
 impl RolloutPlanner<'_> {
-    /// The change is for this site. A node with no static pod gets one from its own manifest, not from us. One with no
-    /// daemon pod is about to get the change from Kubernetes, and its wave must not be skipped meanwhile.
+    /// Whether the change is for this site. A node without a static pod is left out, because we never install one. A
+    /// node without a daemon pod counts, because Kubernetes is about to create it from the new template.
     pub(super) fn is_concerned(&self, site: &PlannedSite<'_>) -> bool {
         let is_present = site.target.applied.is_some()
             || site.change_under_test().is_some()
@@ -56,8 +56,8 @@ impl RolloutPlanner<'_> {
     }
 
     pub(super) fn pass_waves(&mut self) {
-        // A site that is ahead of its wave, as after the loss of the record, still has a deadline and takes a canary's
-        // place. A daemon pod that Kubernetes recreated early was not sent by us, and waits for its wave.
+        // A site may have the change before its wave, as after the loss of the record. It still gets a deadline, and
+        // counts as a canary. A daemon pod that Kubernetes recreated early is the exception, and waits for its wave.
         if self.workload.layout != WorkloadLayout::DaemonPods {
             self.begin_unrecorded_updates(0..self.sites.len());
         }
@@ -110,7 +110,8 @@ impl RolloutPlanner<'_> {
                 && site.update().is_some()
                 && !site.target.online
             {
-                // It fell silent while catching up, which is no news about this change and must not use its budget.
+                // It went offline while catching up with an earlier rollout. That says nothing about this change, so it
+                // must not use the wave's budget.
                 self.sites[index].edit().update = None;
                 self.sites[index].failure = None;
             }
@@ -133,7 +134,8 @@ impl RolloutPlanner<'_> {
     }
 }
 
-/// A site that was offline before its update is skipped, and one with no replicas has nothing to show.
+/// Whether the wave still waits for this site. It does not wait for one that was offline before its update, or one with
+/// no replicas.
 pub(super) fn is_unproved(site: &PlannedSite<'_>) -> bool {
     match site.change_under_test() {
         _ if site.target.is_idle() => false,

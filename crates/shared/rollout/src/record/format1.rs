@@ -33,8 +33,8 @@ struct Format1Update {
 }
 
 impl Format1Progress {
-    /// Its last good revision may have been a guess, and its waves may have passed without evidence. So that revision
-    /// counts where some site is available on it, and an unfinished rollout is proved again by the sites that have it.
+    /// Format 1 may have guessed its last good revision, and passed waves without evidence. So that revision counts
+    /// only where some site is available on it, and the sites of an unfinished rollout prove it again.
     pub(super) fn migrate(&self, workload: &RolloutWorkload<'_>) -> (RolloutProgress, Vec<(String, SiteProgress)>) {
         let targets = || workload.targets.iter().enumerate();
         let content_at = |revision: &str, position| (workload.content_at)(revision, position);

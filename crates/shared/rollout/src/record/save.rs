@@ -64,7 +64,7 @@ impl RecordStore<'_> {
         });
         let has_moved_on = !is_same || shards.iter().any(|shard| shard.has_changed);
         if has_moved_on {
-            // From the time, so that it keeps growing even if every trace of the last one is lost.
+            // The serial is at least the current time, so that it keeps growing even if the last one is lost.
             let serial = progress.checkpoint.serial.saturating_add(1).max(progress.clock.at.as_millisecond());
             (progress.checkpoint.owner, progress.checkpoint.serial) = (self.workload.uid, serial);
         } else if !clock_is_due && self.summary() == Some(&summary) {

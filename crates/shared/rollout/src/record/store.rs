@@ -102,7 +102,8 @@ impl<'a> RecordStore<'a> {
         self.records.iter().any(Option::is_some) || self.copy.as_ref().is_some_and(|copy| *copy != ended(copy))
     }
 
-    /// A pass is believed only from the present record of this very workload. A failure is believed from any.
+    /// What can be trusted of the stored progress. Passed waves count only from the current record of this very
+    /// workload, and failures from any record.
     pub(crate) fn load(&self, workload: &RolloutWorkload<'_>) -> StoredProgress<'_> {
         if let Some(progress) = self.progress() {
             let mut sites = HashMap::with_capacity(workload.targets.len());
@@ -129,7 +130,8 @@ impl<'a> RecordStore<'a> {
             Some((progress, _)) => Some(progress.checkpoint),
             None => self.head().and_then(|head| head.progress.as_ref()).map(|progress| progress.checkpoint.clone()),
         };
-        // With no site left of it, it is of a workload that was deleted and is being made anew.
+        // If no site has a workload, the record is left from one that was deleted and is being created again, so its
+        // failures do not count.
         let is_restored = workload.targets.iter().any(|target| target.applied.is_some());
         let foreign = checkpoint.into_iter().chain(self.copy.clone()).max_by_key(|checkpoint| checkpoint.serial);
         let RolloutCheckpoint { attempt, failures, .. } = foreign.filter(|_| is_restored).unwrap_or_default();
@@ -147,7 +149,8 @@ impl<'a> RecordStore<'a> {
     }
 }
 
-/// What stays on a workload that names no policy any more, so that a record which is brought back is known to be old.
+/// The checkpoint that stays on a workload which names no policy any more. Its serial shows a restored record to be out
+/// of date.
 pub(super) fn ended(checkpoint: &RolloutCheckpoint) -> RolloutCheckpoint {
     RolloutCheckpoint { owner: checkpoint.owner, serial: checkpoint.serial, ..RolloutCheckpoint::default() }
 }

@@ -76,10 +76,10 @@ impl WarningsFixture {
         if kind.namespaced {
             object["metadata"]["namespace"] = "shop".into();
         }
-        let verdict = self.0.submit("me", kind, object.clone()).unwrap();
-        assert_eq!(verdict.refusal, None);
+        let response = self.0.submit("me", kind, object.clone()).unwrap();
+        assert_eq!(response.refusal, None);
         assert_eq!(self.0.submit("me", kind, object).unwrap().warnings, QUIET);
-        verdict.warnings
+        response.warnings
     }
 }
 

@@ -51,7 +51,7 @@ impl RuleChecker {
             {
                 self.note_violation(
                     RolloutRule::Evidence,
-                    format!("the new site {name} was given {image}, which is on trial"),
+                    format!("the new site {name} was given {image}, which is still being tested"),
                 );
             }
         } else if !(keeps_its_image || is_last_good && self.history.proved.contains(image)) {
