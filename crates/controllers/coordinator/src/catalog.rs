@@ -3,7 +3,7 @@
 use yurt_api::Key;
 
 /// The name that one range of releases gave the coordinator. Every object's name starts with it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct NamePrefix(pub(crate) &'static str);
 
 pub(crate) const NAME_PREFIXES: [NamePrefix; 2] = [NamePrefix("yurt-coordinator"), NamePrefix("pool-coordinator")];
@@ -38,7 +38,7 @@ impl NamePrefix {
 }
 
 /// One of the five Secrets.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum SecretRole {
     /// The only one that no pod mounts and no yurthub reads.
     Authority,
@@ -58,7 +58,7 @@ pub(crate) const CA_KEY: &str = "ca.key";
 pub(crate) const ACCOUNT_KEY: &str = "sa.key";
 pub(crate) const ACCOUNT_PUBLIC_KEY: &str = "sa.pub";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CoordinatorServer {
     Api,
     Etcd,
@@ -68,7 +68,7 @@ impl CoordinatorServer {
     pub(crate) const ALL: [Self; 2] = [Self::Api, Self::Etcd];
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CertificateUsage {
     /// A client of the coordinator.
     Client,
@@ -79,12 +79,14 @@ pub(crate) enum CertificateUsage {
     ClusterClient,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum CertificateSubject {
     Administrator,
     Component(&'static str),
 }
 
+/// A certificate that is not a CA, and where it is stored.
+#[derive(Debug)]
 pub(crate) struct LeafCertificate {
     pub(crate) role: SecretRole,
     stem: &'static str,

@@ -1,27 +1,26 @@
-//! Makes the keys, certificates and requests that were found wanting.
+//! Makes keys, certificates and certificate requests.
+//!
+//! Generating a key and signing both use randomness, so this runs as a step of its own, outside the planner.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use anyhow::{Context, Result};
-use base64::{Engine, engine::general_purpose::STANDARD};
-use jiff::SignedDuration;
+use anyhow::{Context, Result, anyhow};
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::ByteString;
 use rcgen::{
     CertificateParams, DistinguishedName, DnType, DnValue, ExtendedKeyUsagePurpose, KeyIdMethod, SerialNumber,
 };
-use serde_json::{Map, Value, json};
 use time::OffsetDateTime;
 use x509_parser::{asn1_rs::Tag, certificate::X509Certificate, extensions::ParsedExtension, parse_x509_certificate};
-use yurt_api::{
-    keys::COORDINATOR,
-    kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET},
-};
 use yurt_pki::{Authority, CLOCK_SKEW, PrivateKey};
-use yurt_runtime::Change;
 
 use crate::{
-    catalog::{ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, CertificateUsage, LeafCertificate, SecretRole},
+    catalog::{
+        ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, CertificateUsage, LeafCertificate, NamePrefix,
+        SecretRole,
+    },
     kubeconfig::EmbeddedKubeconfig,
-    objects::{CoordinatorObjects, ServerAddress},
+    objects::{CoordinatorObjects, CoordinatorSecrets, ServerAddress},
     tasks::CertificateTask,
 };
 
@@ -30,75 +29,87 @@ const AUTHORITY_LIFE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24)
 /// Where new private keys come from.
 pub(crate) type KeySource = fn() -> Result<PrivateKey>;
 
-pub(crate) struct Issuer<'a> {
-    pub(crate) coordinator: &'a CoordinatorObjects<'a>,
-    pub(crate) keys: KeySource,
+/// What the issuer made. It has no `Debug`, so that its keys cannot end up in a log.
+#[derive(Default)]
+pub(crate) struct IssuedMaterial {
+    pub(crate) entries: BTreeMap<SecretRole, SecretEntries>,
+    /// The PEM of each new certificate request, after its name.
+    pub(crate) requests: Vec<(String, String)>,
 }
 
-/// Entries to set or remove, by Secret. Each Secret takes one write, so a key never parts from its certificate.
-#[derive(Default)]
-struct SecretEdits(BTreeMap<SecretRole, Map<String, Value>>);
+/// The entries to set in one Secret. `None` removes one.
+pub(crate) type SecretEntries = BTreeMap<String, Option<ByteString>>;
 
-impl SecretEdits {
+impl IssuedMaterial {
     fn set(&mut self, role: SecretRole, name: impl Into<String>, content: &str) {
-        self.0.entry(role).or_default().insert(name.into(), STANDARD.encode(content).into());
+        self.entries.entry(role).or_default().insert(name.into(), Some(ByteString(content.into())));
     }
 
     fn remove(&mut self, role: SecretRole, name: String) {
-        self.0.entry(role).or_default().insert(name, Value::Null);
+        self.entries.entry(role).or_default().insert(name, None);
     }
 }
 
-impl Issuer<'_> {
-    pub(crate) fn fulfil(&self, tasks: &[CertificateTask]) -> Result<Vec<Change>> {
-        let (mut edits, mut changes) = (SecretEdits::default(), Vec::new());
+/// Has the runtime carry out `tasks`. The planner then runs again, and gets the same result however often it asks.
+pub(crate) fn issue(
+    coordinator: &CoordinatorObjects<'_>,
+    tasks: Vec<CertificateTask>,
+    keys: KeySource,
+) -> Result<Arc<IssuedMaterial>> {
+    let CoordinatorObjects { prefix, view, secrets, .. } = coordinator;
+    // The time is left out, because it differs from one run of the planner to the next.
+    let id = format!("{prefix:?} {:?} {tasks:?}", secrets.versions());
+    let issuer = Issuer { prefix: *prefix, secrets: secrets.clone(), now: view.now(), keys };
+    let result = view.run(&id, move || issuer.carry_out(&tasks).map(Arc::new))?;
+    result.as_ref().as_ref().cloned().map_err(|error| anyhow!("{error:#}"))
+}
+
+/// It owns its inputs, and has no view of the cluster.
+struct Issuer {
+    prefix: NamePrefix,
+    secrets: CoordinatorSecrets,
+    now: Timestamp,
+    keys: KeySource,
+}
+
+impl Issuer {
+    fn carry_out(&self, tasks: &[CertificateTask]) -> Result<IssuedMaterial> {
+        let mut issued = IssuedMaterial::default();
         for task in tasks {
             match task {
-                CertificateTask::NewAuthority => self.new_authority(&mut edits)?,
+                CertificateTask::NewAuthority => self.new_authority(&mut issued)?,
                 CertificateTask::LongerAuthority => {
-                    edits.set(SecretRole::Authority, CA_CERTIFICATE, &self.longer_authority()?)
+                    issued.set(SecretRole::Authority, CA_CERTIFICATE, &self.longer_authority()?);
                 }
                 CertificateTask::CopyOfAuthority(role) => {
-                    edits.set(*role, CA_CERTIFICATE, &self.authority_entry(CA_CERTIFICATE)?);
+                    issued.set(*role, CA_CERTIFICATE, &self.authority_entry(CA_CERTIFICATE)?);
                 }
-                CertificateTask::AccountKeys => self.account_keys(&mut edits)?,
-                CertificateTask::Leaf(leaf, endpoint) => self.leaf(leaf, endpoint.as_ref(), &mut edits)?,
+                CertificateTask::AccountKeys => self.account_keys(&mut issued)?,
+                CertificateTask::Leaf(leaf, endpoint) => self.leaf(leaf, endpoint.as_ref(), &mut issued)?,
                 CertificateTask::NextKey(leaf) => {
-                    edits.set(SecretRole::Authority, leaf.next_key_entry(), (self.keys)()?.pem())
+                    issued.set(SecretRole::Authority, leaf.next_key_entry(), (self.keys)()?.pem());
                 }
-                CertificateTask::Request { leaf, name } => changes.push(self.request(leaf, name)?),
+                CertificateTask::Request { leaf, name } => issued.requests.push((name.clone(), self.request(leaf)?)),
                 CertificateTask::Install { leaf, certificate } => {
-                    self.set_pair(leaf, certificate, &self.authority_entry(&leaf.next_key_entry())?, &mut edits);
+                    self.set_pair(leaf, certificate, &self.authority_entry(&leaf.next_key_entry())?, &mut issued);
                 }
-                CertificateTask::DropNextKey(leaf) => edits.remove(SecretRole::Authority, leaf.next_key_entry()),
+                CertificateTask::DropNextKey(leaf) => issued.remove(SecretRole::Authority, leaf.next_key_entry()),
             }
         }
-        changes.extend(edits.0.into_iter().map(|(role, data)| self.write(role, &data)));
-        Ok(changes)
+        Ok(issued)
     }
 
-    fn write(&self, role: SecretRole, data: &Map<String, Value>) -> Change {
-        let CoordinatorObjects { prefix, namespace, .. } = self.coordinator;
-        let entries: Vec<&str> = data.keys().map(String::as_str).collect();
-        let reason = format!("these entries are missing or stale: {}", entries.join(", "));
-        if let Some(secret) = self.coordinator.secret(role) {
-            return Change::merge(&secret, json!({"data": data}), reason);
-        }
-        let metadata = json!({"namespace": namespace, "name": prefix.secret(role)});
-        Change::create_by_name(SECRET, json!({"metadata": metadata, "type": "Opaque", "data": data}), reason)
-    }
-
-    fn new_authority(&self, edits: &mut SecretEdits) -> Result<()> {
-        let (name, now) = (self.coordinator.prefix.organization(), self.coordinator.view.now());
+    fn new_authority(&self, issued: &mut IssuedMaterial) -> Result<()> {
+        let (name, now) = (self.prefix.organization(), self.now);
         let authority = Authority::create(&name, (self.keys)()?, now, now.checked_add(AUTHORITY_LIFE)?)?;
-        edits.set(SecretRole::Authority, CA_CERTIFICATE, &authority.certificate.pem());
-        edits.set(SecretRole::Authority, CA_KEY, authority.key.pem());
+        issued.set(SecretRole::Authority, CA_CERTIFICATE, &authority.certificate.pem());
+        issued.set(SecretRole::Authority, CA_KEY, authority.key.pem());
         Ok(())
     }
 
     /// Verifiers match an issuer by the bytes of its name and by its key identifier, so both are carried over.
     fn longer_authority(&self) -> Result<String> {
-        let (authority, now) = (self.authority()?, self.coordinator.view.now());
+        let (authority, now) = (self.authority()?, self.now);
         let (_, old) = parse_x509_certificate(&authority.certificate.der)?;
         let mut params = named(common_name_as_encoded(&old)?, &[])?;
         params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
@@ -116,55 +127,53 @@ impl Issuer<'_> {
     }
 
     /// A private key that is there is kept, since tokens signed with it are in use.
-    fn account_keys(&self, edits: &mut SecretEdits) -> Result<()> {
+    fn account_keys(&self, issued: &mut IssuedMaterial) -> Result<()> {
         let stored =
-            self.coordinator.entry(SecretRole::Static, ACCOUNT_KEY).and_then(|pem| PrivateKey::from_pem(&pem).ok());
+            self.secrets.entry(SecretRole::Static, ACCOUNT_KEY).and_then(|pem| PrivateKey::from_pem(&pem).ok());
         let key = if let Some(key) = stored {
             key
         } else {
             let key = (self.keys)()?;
-            edits.set(SecretRole::Static, ACCOUNT_KEY, key.pem());
+            issued.set(SecretRole::Static, ACCOUNT_KEY, key.pem());
             key
         };
-        edits.set(SecretRole::Static, ACCOUNT_PUBLIC_KEY, &key.public_pem());
+        issued.set(SecretRole::Static, ACCOUNT_PUBLIC_KEY, &key.public_pem());
         Ok(())
     }
 
-    fn leaf(&self, leaf: &LeafCertificate, endpoint: Option<&ServerAddress>, edits: &mut SecretEdits) -> Result<()> {
+    fn leaf(
+        &self,
+        leaf: &LeafCertificate,
+        endpoint: Option<&ServerAddress>,
+        issued: &mut IssuedMaterial,
+    ) -> Result<()> {
         let params = self.leaf_params(leaf, endpoint.map_or(&[], |endpoint| &endpoint.hosts))?;
         let key = (self.keys)()?;
-        let certificate = self.authority()?.issue(params, &key, self.coordinator.view.now())?.pem();
+        let certificate = self.authority()?.issue(params, &key, self.now)?.pem();
         if let (CertificateUsage::Kubeconfig, Some(endpoint)) = (leaf.usage, endpoint) {
-            let prefix = self.coordinator.prefix;
+            let prefix = self.prefix;
             let authority = self.authority_entry(CA_CERTIFICATE)?;
             let file = EmbeddedKubeconfig { server: endpoint.url(), authority, certificate, key: key.pem().to_owned() };
-            edits.set(leaf.role, leaf.stem(prefix), &file.render(&leaf.subject(prefix).0)?);
+            issued.set(leaf.role, leaf.stem(prefix), &file.render(&leaf.subject(prefix).0)?);
         } else {
-            self.set_pair(leaf, &certificate, key.pem(), edits);
+            self.set_pair(leaf, &certificate, key.pem(), issued);
         }
         Ok(())
     }
 
-    fn set_pair(&self, leaf: &LeafCertificate, certificate: &str, key: &str, edits: &mut SecretEdits) {
-        for (name, content) in leaf.pair_entries(self.coordinator.prefix).into_iter().zip([certificate, key]) {
-            edits.set(leaf.role, name, content);
+    fn set_pair(&self, leaf: &LeafCertificate, certificate: &str, key: &str, issued: &mut IssuedMaterial) {
+        for (name, content) in leaf.pair_entries(self.prefix).into_iter().zip([certificate, key]) {
+            issued.set(leaf.role, name, content);
         }
     }
 
-    fn request(&self, leaf: &LeafCertificate, name: &str) -> Result<Change> {
+    fn request(&self, leaf: &LeafCertificate) -> Result<String> {
         let key = PrivateKey::from_pem(&self.authority_entry(&leaf.next_key_entry())?)?;
-        let spec = json!({
-            "signerName": "kubernetes.io/kube-apiserver-client",
-            "usages": ["digital signature", "key encipherment", "client auth"],
-            "request": STANDARD.encode(self.leaf_params(leaf, &[])?.serialize_request(&key)?.pem()?),
-        });
-        let metadata = json!({"name": name, "labels": {COORDINATOR: self.coordinator.prefix.0}});
-        let reason = "the coordinator needs a client certificate from the cluster";
-        Ok(Change::create(CSR, json!({"metadata": metadata, "spec": spec}), reason))
+        Ok(self.leaf_params(leaf, &[])?.serialize_request(&key)?.pem()?)
     }
 
     fn leaf_params(&self, leaf: &LeafCertificate, hosts: &[String]) -> Result<CertificateParams> {
-        let (name, organization) = leaf.subject(self.coordinator.prefix);
+        let (name, organization) = leaf.subject(self.prefix);
         let mut params = named(name.into(), hosts)?;
         params.distinguished_name.push(DnType::OrganizationName, organization);
         params.extended_key_usages.push(match leaf.usage {
@@ -176,12 +185,12 @@ impl Issuer<'_> {
 
     fn authority(&self) -> Result<Authority> {
         Authority::from_pem(&self.authority_entry(CA_CERTIFICATE)?, &self.authority_entry(CA_KEY)?)
-            .context("the CA has just changed")
+            .context("the CA cannot be read")
     }
 
-    /// An entry of [`SecretRole::Authority`] that the assessment saw.
+    /// An entry of [`SecretRole::Authority`] that the tasks rely on.
     fn authority_entry(&self, name: &str) -> Result<String> {
-        self.coordinator.entry(SecretRole::Authority, name).with_context(|| format!("{name} has just gone"))
+        self.secrets.entry(SecretRole::Authority, name).with_context(|| format!("{name} is missing"))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use base64::{Engine, engine::general_purpose::STANDARD};
-use serde_json::{Value, json};
-use yurt_api::json::text;
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::objects::decode;
 
@@ -14,15 +14,45 @@ pub(crate) struct EmbeddedKubeconfig {
     pub(crate) key: String,
 }
 
+#[derive(Deserialize)]
+struct KubeconfigFile {
+    clusters: Vec<NamedCluster>,
+    users: Vec<NamedAuthInfo>,
+}
+
+#[derive(Deserialize)]
+struct NamedCluster {
+    cluster: KubeconfigCluster,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct KubeconfigCluster {
+    server: String,
+    certificate_authority_data: String,
+}
+
+#[derive(Deserialize)]
+struct NamedAuthInfo {
+    user: AuthInfo,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct AuthInfo {
+    client_certificate_data: String,
+    client_key_data: String,
+}
+
 impl EmbeddedKubeconfig {
     pub(crate) fn parse(yaml: &str) -> Option<Self> {
-        let file: Value = serde_saphyr::from_str(yaml).ok()?;
-        let (cluster, user) = (&file["clusters"][0]["cluster"], &file["users"][0]["user"]);
+        let file: KubeconfigFile = serde_saphyr::from_str(yaml).ok()?;
+        let (cluster, user) = (&file.clusters.first()?.cluster, &file.users.first()?.user);
         Some(Self {
-            server: text(&cluster["server"]).to_owned(),
-            authority: decode(text(&cluster["certificate-authority-data"]))?,
-            certificate: decode(text(&user["client-certificate-data"]))?,
-            key: decode(text(&user["client-key-data"]))?,
+            server: cluster.server.clone(),
+            authority: decode(&cluster.certificate_authority_data)?,
+            certificate: decode(&user.client_certificate_data)?,
+            key: decode(&user.client_key_data)?,
         })
     }
 

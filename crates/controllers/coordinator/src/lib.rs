@@ -1,7 +1,12 @@
 //! Keeps the certificates of a pool coordinator: the small API server and etcd that older releases ran at each site.
 //!
-//! [`tasks`] decides what is missing or stale, from the cluster and the time alone. [`issuer`] makes it, and is the only
-//! part that uses randomness.
+//! [`catalog`] lists the Secrets and certificates that a coordinator expects, and [`objects`] reads what exists. A plan
+//! is then made in three steps:
+//!
+//! 1. [`tasks`] decides what is missing or stale, from the cluster and the time alone.
+//! 2. [`issuer`] makes the keys and certificates. Only this step uses randomness, so the runtime runs it outside the
+//!    planner.
+//! 3. [`writes`] turns the result into changes.
 
 mod catalog;
 mod issuer;
@@ -12,6 +17,7 @@ mod reasons;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod writes;
 
 use anyhow::Result;
 use yurt_api::{
@@ -26,7 +32,7 @@ use yurt_runtime::{
 
 use crate::{
     catalog::{CoordinatorServer, NAME_PREFIXES, NamePrefix, SecretRole},
-    issuer::{Issuer, KeySource},
+    issuer::KeySource,
     objects::{CertificateSigningRequest, CoordinatorObjects, Secret, Service},
 };
 
@@ -43,14 +49,19 @@ impl Controller for CoordinatorCert {
     type Flags = ();
 
     fn declare((): (), settings: &ManagerSettings) -> Result<Declaration> {
-        Ok(declaration(&settings.namespace, yurt_pki::PrivateKey::generate))
+        let namespace = settings.namespace.clone();
+        Ok(declaration(&settings.namespace, move |key, view| {
+            plan(&namespace, yurt_pki::PrivateKey::generate, key, view)
+        }))
     }
 }
 
-fn declaration(namespace: &str, keys: KeySource) -> Declaration {
+fn declaration(
+    namespace: &str,
+    planner: impl Fn(&Key, &View<'_>) -> Result<Plan> + Send + Sync + 'static,
+) -> Declaration {
     let here = Selection::all().in_namespace(namespace);
-    let home = namespace.to_owned();
-    let mut reconciler = Reconciler::new(CoordinatorCert::NAME, move |key, view| plan(&home, keys, key, view))
+    let mut reconciler = Reconciler::new(CoordinatorCert::NAME, planner)
         .watch(watch::<CertificateSigningRequest>(Selection::all().with_label(COORDINATOR)));
     let mut declaration = Declaration::new().may(Grant::new(&[Verb::Create], CSR));
     for prefix in NAME_PREFIXES {
@@ -75,9 +86,11 @@ fn watch<R: Record>(selection: Selection) -> Watch<R> {
 fn plan(namespace: &str, keys: KeySource, key: &Key, view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
     let Some(prefix) = NamePrefix::naming(key.name()) else { return Ok(plan) };
-    let coordinator = CoordinatorObjects { prefix, namespace, view };
+    let Some(coordinator) = CoordinatorObjects::read(prefix, namespace, view) else { return Ok(plan) };
     let tasks = tasks::find(&coordinator, &mut plan);
-    let changes = Issuer { coordinator: &coordinator, keys }.fulfil(&tasks)?;
-    plan.then_all(changes);
+    if !tasks.is_empty() {
+        let issued = issuer::issue(&coordinator, tasks, keys)?;
+        plan.then_all(writes::changes(&coordinator, &issued));
+    }
     Ok(plan)
 }

@@ -1,4 +1,4 @@
-//! What is read from the cluster.
+//! What the cache keeps of a coordinator's Services, Secrets and certificate requests.
 
 use std::{
     collections::BTreeMap,
@@ -8,7 +8,7 @@ use std::{
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Deserialize;
-use yurt_api::{Key, Kind, Object, Record, condition::Condition, json::null_as_default, kind};
+use yurt_api::{Key, Kind, Object, Record, Uid, condition::Condition, json::null_as_default, kind};
 use yurt_runtime::View;
 
 use crate::catalog::{CoordinatorServer, NamePrefix, SecretRole};
@@ -36,11 +36,11 @@ struct ServiceSpec {
     #[serde(rename = "clusterIP")]
     cluster_ip: String,
     #[serde(deserialize_with = "null_as_default")]
-    ports: Vec<Port>,
+    ports: Vec<ServicePort>,
 }
 
 #[derive(PartialEq, Deserialize)]
-struct Port {
+struct ServicePort {
     port: u16,
 }
 
@@ -83,6 +83,7 @@ pub(crate) fn decode(base64: &str) -> Option<String> {
 }
 
 /// How one of a coordinator's servers is reached.
+#[derive(Debug)]
 pub(crate) struct ServerAddress {
     pub(crate) socket: SocketAddr,
     /// DNS names and IP addresses.
@@ -95,23 +96,43 @@ impl ServerAddress {
     }
 }
 
-/// The objects of one family.
+/// One coordinator's Secrets as they were at one moment, so that a whole plan rests on the same versions.
+#[derive(Clone)]
+pub(crate) struct CoordinatorSecrets(BTreeMap<SecretRole, Arc<Object<Secret>>>);
+
+impl CoordinatorSecrets {
+    pub(crate) fn get(&self, role: SecretRole) -> Option<&Arc<Object<Secret>>> {
+        self.0.get(&role)
+    }
+
+    pub(crate) fn entry(&self, role: SecretRole, name: &str) -> Option<String> {
+        decode(self.get(role)?.data.get(name)?.as_deref()?)
+    }
+
+    /// Identifies their contents without showing them.
+    pub(crate) fn versions(&self) -> Vec<(Uid, u64)> {
+        self.0.values().map(|secret| (secret.meta.uid, secret.meta.version)).collect()
+    }
+}
+
+/// The Services and Secrets that have one name prefix.
 pub(crate) struct CoordinatorObjects<'a> {
     pub(crate) prefix: NamePrefix,
     pub(crate) namespace: &'a str,
     pub(crate) view: &'a View<'a>,
+    pub(crate) secrets: CoordinatorSecrets,
 }
 
-impl CoordinatorObjects<'_> {
-    pub(crate) fn secret(&self, role: SecretRole) -> Option<Arc<Object<Secret>>> {
-        self.view.get(Key::new(self.namespace, &self.prefix.secret(role)))
+impl<'a> CoordinatorObjects<'a> {
+    /// `None` if neither Service exists, which means that there is no such coordinator.
+    pub(crate) fn read(prefix: NamePrefix, namespace: &'a str, view: &'a View<'a>) -> Option<Self> {
+        let key = |name: String| Key::new(namespace, &name);
+        CoordinatorServer::ALL.into_iter().find_map(|server| view.get::<Service>(key(prefix.service(server))))?;
+        let secrets = SecretRole::ALL.into_iter().filter_map(|role| Some((role, view.get(key(prefix.secret(role)))?)));
+        Some(Self { prefix, namespace, view, secrets: CoordinatorSecrets(secrets.collect()) })
     }
 
-    pub(crate) fn entry(&self, role: SecretRole, name: &str) -> Option<String> {
-        decode(self.secret(role)?.data.get(name)?.as_deref()?)
-    }
-
-    pub(crate) fn service(&self, server: CoordinatorServer) -> Option<Arc<Object<Service>>> {
+    fn service(&self, server: CoordinatorServer) -> Option<Arc<Object<Service>>> {
         self.view.get(Key::new(self.namespace, &self.prefix.service(server)))
     }
 

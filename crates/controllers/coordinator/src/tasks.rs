@@ -9,25 +9,27 @@ use yurt_runtime::Plan;
 
 use crate::{
     catalog::{
-        ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, CertificateUsage, CoordinatorServer, LEAVES,
-        LeafCertificate, SecretRole,
+        ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY, CA_CERTIFICATE, CA_KEY, CertificateUsage, LEAVES, LeafCertificate, SecretRole,
     },
     kubeconfig::EmbeddedKubeconfig,
     objects::{CertificateSigningRequest, CoordinatorObjects, ServerAddress},
     pair, reasons,
 };
 
-/// Renewals lie years ahead, and a timer knows nothing of a corrected clock.
+/// A renewal may lie years ahead, and a timer would not notice if the clock were corrected meanwhile.
 const LONGEST_SLEEP: Duration = Duration::from_hours(30 * 24);
 
+/// One thing to make or to tidy up. It holds no private key.
+#[derive(Debug)]
 pub(crate) enum CertificateTask {
     NewAuthority,
-    /// Under the same key and name, so that all it has signed stays valid.
+    /// Renews the CA under the same key and name, so that all it has signed stays valid.
     LongerAuthority,
     CopyOfAuthority(SecretRole),
     AccountKeys,
     Leaf(&'static LeafCertificate, Option<ServerAddress>),
-    /// The steps to a certificate from the cluster. The key is stored first, so that a restart resumes the request.
+    /// This and the rest are the steps to a certificate that the cluster signs.
+    /// The key is stored first, so that a restart resumes the request.
     NextKey(&'static LeafCertificate),
     Request {
         leaf: &'static LeafCertificate,
@@ -42,9 +44,6 @@ pub(crate) enum CertificateTask {
 
 /// Warnings, waits and the time of the next renewal go into `plan`.
 pub(crate) fn find(coordinator: &CoordinatorObjects<'_>, plan: &mut Plan) -> Vec<CertificateTask> {
-    if CoordinatorServer::ALL.into_iter().all(|server| coordinator.service(server).is_none()) {
-        return Vec::new();
-    }
     TaskFinder { coordinator, plan }.everything()
 }
 
@@ -56,8 +55,8 @@ struct TaskFinder<'a> {
 impl TaskFinder<'_> {
     fn everything(&mut self) -> Vec<CertificateTask> {
         let coordinator = self.coordinator;
-        let stored = [CA_CERTIFICATE, CA_KEY].map(|name| coordinator.entry(SecretRole::Authority, name));
-        let Some(secret) = coordinator.secret(SecretRole::Authority).filter(|_| stored != [None, None]) else {
+        let stored = [CA_CERTIFICATE, CA_KEY].map(|name| coordinator.secrets.entry(SecretRole::Authority, name));
+        let Some(secret) = coordinator.secrets.get(SecretRole::Authority).filter(|_| stored != [None, None]) else {
             return vec![CertificateTask::NewAuthority];
         };
         let [authority_pem, key] = stored.map(Option::unwrap_or_default);
@@ -65,7 +64,7 @@ impl TaskFinder<'_> {
             // Running coordinators trust this CA, so replacing it is a person's decision.
             let cure = "restore them, or delete the Secret to replace the CA and all that it signed";
             self.plan.warn(
-                &secret,
+                secret,
                 reasons::UNREADABLE_AUTHORITY,
                 format!("ca.crt and ca.key are no matching pair; {cure}"),
             );
@@ -75,13 +74,17 @@ impl TaskFinder<'_> {
             return vec![CertificateTask::LongerAuthority];
         }
 
-        let lacks_copy = |role: &SecretRole| coordinator.entry(*role, CA_CERTIFICATE).as_ref() != Some(&authority_pem);
+        let lacks_copy =
+            |role: &SecretRole| coordinator.secrets.entry(*role, CA_CERTIFICATE).as_ref() != Some(&authority_pem);
         let mut tasks: Vec<CertificateTask> = [SecretRole::Static, SecretRole::Yurthub]
             .into_iter()
             .filter(lacks_copy)
             .map(CertificateTask::CopyOfAuthority)
             .collect();
-        if [ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY].iter().any(|name| coordinator.entry(SecretRole::Static, name).is_none()) {
+        if [ACCOUNT_KEY, ACCOUNT_PUBLIC_KEY]
+            .iter()
+            .any(|name| coordinator.secrets.entry(SecretRole::Static, name).is_none())
+        {
             tasks.push(CertificateTask::AccountKeys);
         }
         tasks.extend(LEAVES.iter().filter_map(|leaf| match leaf.usage {
@@ -109,6 +112,7 @@ impl TaskFinder<'_> {
         }
         let stored = match (leaf.usage, &endpoint) {
             (CertificateUsage::Kubeconfig, Some(endpoint)) => coordinator
+                .secrets
                 .entry(leaf.role, &leaf.stem(coordinator.prefix))
                 .and_then(|yaml| EmbeddedKubeconfig::parse(&yaml))
                 .filter(|file| file.server == endpoint.url() && file.authority.trim() == authority_pem.trim())
@@ -125,7 +129,7 @@ impl TaskFinder<'_> {
 
     fn signed_by_cluster(&mut self, leaf: &'static LeafCertificate) -> Option<CertificateTask> {
         let CoordinatorObjects { prefix, view, .. } = *self.coordinator;
-        let next_key = self.coordinator.entry(SecretRole::Authority, &leaf.next_key_entry());
+        let next_key = self.coordinator.secrets.entry(SecretRole::Authority, &leaf.next_key_entry());
         if self.stored_pair(leaf).is_some_and(|stored| self.is_fresh(&stored)) {
             return next_key.map(|_| CertificateTask::DropNextKey(leaf));
         }
@@ -138,7 +142,7 @@ impl TaskFinder<'_> {
         };
         let [certificate_entry, _] = leaf.pair_entries(prefix);
         match request.certificate().filter(|issued| pair::matching(issued, key.pem()).is_some()) {
-            Some(issued) if self.coordinator.entry(leaf.role, &certificate_entry).as_ref() == Some(&issued) => {
+            Some(issued) if self.coordinator.secrets.entry(leaf.role, &certificate_entry).as_ref() == Some(&issued) => {
                 // Asking again at once could go on for ever. Kubernetes removes the request within an hour or so.
                 let message = "its certificate is already due for renewal; check the cluster CA's own expiry";
                 self.plan.warn(&request, reasons::SHORT_LIVED_CERTIFICATE, message);
@@ -158,11 +162,11 @@ impl TaskFinder<'_> {
 
     fn stored_pair(&self, leaf: &LeafCertificate) -> Option<Certificate> {
         let entries = leaf.pair_entries(self.coordinator.prefix);
-        let [certificate, key] = entries.map(|name| self.coordinator.entry(leaf.role, &name));
+        let [certificate, key] = entries.map(|name| self.coordinator.secrets.entry(leaf.role, &name));
         pair::matching(&certificate?, &key?)
     }
 
-    /// If it is, the plan looks again when it stops being so.
+    /// Whether it needs no renewal yet. If so, the key is requeued for when it does.
     fn is_fresh(&mut self, certificate: &Certificate) -> bool {
         let now = self.coordinator.view.now();
         let due = pair::renewal_time(certificate);

@@ -11,7 +11,7 @@ use yurt_api::{
     json::text,
     kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SECRET, SERVICE},
 };
-use yurt_pki::Certificate;
+use yurt_pki::{Certificate, PrivateKey};
 use yurt_runtime::{ControllerRole, EnabledController};
 use yurt_simulator::Simulator;
 
@@ -20,6 +20,7 @@ use crate::{
     kubeconfig::EmbeddedKubeconfig,
     objects::decode,
     pair::{matching, renewal_time},
+    plan,
 };
 
 const DAY: Duration = Duration::from_hours(24);
@@ -170,13 +171,30 @@ fn both_families_get_their_five_secrets() {
 #[test]
 fn a_restart_changes_no_byte_and_draws_no_key() {
     let site = CoordinatorCluster::settled("yurt-coordinator");
-    let declaration = declaration("kube-system", || anyhow::bail!("no key may be drawn"));
+    let declaration =
+        declaration("kube-system", |key, view| plan("kube-system", || anyhow::bail!("no key may be drawn"), key, view));
     let keyless = EnabledController { name: "keyless", role: ControllerRole::Controller, workers: 1, declaration };
     let mut restarted = Simulator::new(vec![keyless], site.cluster.now());
     for kind in [SERVICE, SECRET] {
         site.cluster.list(kind).into_iter().for_each(|object| restarted.put(kind, object.clone()));
     }
     assert!(restarted.settle().unwrap().is_empty());
+}
+
+#[test]
+fn planning_again_gives_the_same_keys_and_certificates() {
+    let declaration = declaration("kube-system", |key, view| {
+        let [first, second] = [(); 2].map(|()| plan("kube-system", PrivateKey::generate, key, view));
+        let first = first?;
+        anyhow::ensure!(first == second?, "two plans from one view differ");
+        Ok(first)
+    });
+    let twice = EnabledController { name: "twice", role: ControllerRole::Controller, workers: 1, declaration };
+    let mut site = CoordinatorCluster::empty("yurt-coordinator");
+    site.cluster = Simulator::new(vec![twice], site.cluster.now());
+    site.complete();
+    assert!(site.pair("dynamic-certs", "apiserver").is_signed_by(&site.pair("ca-certs", "ca")));
+    assert_eq!(site.cluster.list(CSR).len(), 2);
 }
 
 #[test]
