@@ -18,21 +18,21 @@ const CLUSTER_INFO: (&str, &str) = ("kube-public", "cluster-info");
 #[serde(default)]
 pub(crate) struct Endpoints {
     #[serde(deserialize_with = "null_as_default")]
-    subsets: Vec<Subset>,
+    subsets: Vec<EndpointSubset>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Subset {
+struct EndpointSubset {
     #[serde(deserialize_with = "null_as_default")]
-    addresses: Vec<Address>,
+    addresses: Vec<EndpointAddress>,
     #[serde(deserialize_with = "null_as_default")]
-    not_ready_addresses: Vec<Address>,
+    not_ready_addresses: Vec<EndpointAddress>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Address {
+struct EndpointAddress {
     ip: String,
 }
 

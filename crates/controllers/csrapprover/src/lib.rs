@@ -1,4 +1,9 @@
-//! Approves the certificate requests of edge components, for requesters that are entitled to the identity they ask for.
+//! Approves the certificate requests of edge components, if the requester is entitled to the identity that it asks for.
+//!
+//! A [`request`] is parsed by [`pkcs10`] and classified by its [`shape`] as it enters the cache. [`policy`] then
+//! decides, as the [`flags`] direct. For a serving certificate, [`serving`] checks each [`host`] against those of the
+//! [`api_servers`], the [`claimed_hosts`] of Nodes and Services, the [`tunnel`] servers and the [`allowed`] list.
+//! [`watches`] has a pending request judged again when any of those changes.
 
 mod allowed;
 mod api_servers;
@@ -20,10 +25,9 @@ mod watches;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
+use k8s_openapi::{api::certificates::v1::CertificateSigningRequestCondition, apimachinery::pkg::apis::meta::v1::Time};
 use serde_json::{Value, json};
-use yurt_api::{
-    Key, Kind, Object, condition::whole_seconds, json, kind::CERTIFICATE_SIGNING_REQUEST as CSR, reason::Reports,
-};
+use yurt_api::{Key, Kind, Object, json, kind::CERTIFICATE_SIGNING_REQUEST as CSR, reason::Reports};
 use yurt_runtime::{
     Change, Controller, Declaration, Event, Gauge, GaugeSample, Grant, ManagerSettings, Plan, Reconciler, Registration,
     Verb, View, status_rows::Explains, status_rows::StatusKind,
@@ -79,7 +83,7 @@ impl Controller for CsrApprover {
         };
         Ok(Declaration::new()
             .reconciler(reconciler(Self::NAME, false))
-            // Apart, so that no trouble with Gateways keeps a node from its certificates.
+            // A reconciler of its own, so that trouble with Gateways cannot keep a node from its certificates.
             .reconciler(reconciler("csr-approver-tunnel", true))
             .gauge(PENDING)
             .may(Grant::new(&[Verb::Get], CSR))
@@ -123,12 +127,13 @@ fn plan(policy: &ApprovalPolicy, is_its: impl Fn(&PendingRequest) -> bool, key: 
 
 fn approved(whole: &Value, shape: RequestShape, view: &View<'_>) -> Value {
     let mut conditions = json::items(&whole["status"]["conditions"]).to_vec();
-    conditions.push(json!({
-        "type": reasons::APPROVED,
-        "status": "True",
-        "reason": reasons::AUTO_APPROVED,
-        "message": format!("Auto approving {}", shape.description()),
-        "lastUpdateTime": whole_seconds(view.now()),
+    conditions.push(json!(CertificateSigningRequestCondition {
+        type_: reasons::APPROVED.to_string(),
+        status: "True".into(),
+        reason: Some(reasons::AUTO_APPROVED.to_string()),
+        message: Some(format!("Auto approving {}", shape.description())),
+        last_update_time: Some(Time(view.now())),
+        last_transition_time: None,
     }));
     let mut approved = whole.clone();
     json::object_at(&mut approved, &["status"]).insert("conditions".into(), conditions.into());

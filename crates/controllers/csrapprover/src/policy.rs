@@ -37,7 +37,7 @@ pub(crate) struct ApprovalPolicy {
     pub(crate) tenants: BTreeSet<String>,
     /// The user name of the manager's ServiceAccount, while it issues coordinators' certificates.
     pub(crate) coordinator: Option<String>,
-    /// Who asks for those certificates where the manager has other credentials.
+    /// The manager's own user, which asks for those certificates if it does not run as its ServiceAccount.
     pub(crate) own_user: OwnUser,
 }
 

@@ -1,7 +1,8 @@
 //! Which names and addresses a serving certificate may have.
 //!
-//! An address is free unless something else is known to have it: a joining yurthub asks before its Node exists. A name
-//! must be shown to be the holder's. What a node lists for itself never outweighs an API server or a cluster address.
+//! An address is allowed unless something else is known to have it, because a joining yurthub asks before its Node
+//! exists. A name is allowed only if it is shown to be the requester's. A node can list any address for itself, so that
+//! never entitles it to the address of an API server or a Service's cluster IP.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -70,7 +71,7 @@ pub(crate) fn first_objection<'h>(
     doubtful.find_map(|host| Some((host, owners.judge(host, allowed).err()?)))
 }
 
-/// The objects that have a say about the hosts of one request.
+/// The objects that may own the hosts of one request.
 struct HostOwners<'a> {
     holder: &'a ServingIdentity,
     view: &'a View<'a>,

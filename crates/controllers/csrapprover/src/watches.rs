@@ -1,4 +1,4 @@
-//! What a verdict rests on, so that a pending request is judged again when that changes, and only then.
+//! Watches what a decision depends on, so that a pending request is judged again when that changes, and only then.
 
 use smol_str::SmolStr;
 use yurt_api::{Index, Object, Record, gateway::Gateway};
@@ -16,7 +16,7 @@ use crate::{
     tunnel,
 };
 
-/// Open requests, by the nodes and hosts that they name. A decided one is under nothing.
+/// Pending requests, by the nodes and hosts that they name. A decided request is not indexed.
 static WAITING: Index<CertificateSigningRequest> =
     Index::new(|request| request.pending.as_deref().map(index_values).unwrap_or_default());
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use k8s_openapi::{api::core::v1, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde_json::json;
 use yurt_api::{
     Key, Object, Owner,
     json::merge_diff,
@@ -91,13 +92,15 @@ fn keep(key: &Key, pool: &Object<NodePool>, view: &View<'_>) -> Result<Change> {
 }
 
 fn create(key: &Key, pool: &Object<NodePool>) -> Change {
-    let metadata = json!({
-        "namespace": key.namespace(),
-        "name": key.name(),
-        "labels": {CONFIGMAP_NAME: key.name()},
-        "ownerReferences": [Owner::new(nodepool::KIND, &pool.meta)],
-    });
-    Change::create(CONFIG_MAP, json!({"metadata": metadata, "data": data(pool)}), "the pool has none")
+    let metadata = ObjectMeta {
+        namespace: Some(key.namespace().into()),
+        name: Some(key.name().into()),
+        labels: Some([(CONFIGMAP_NAME.into(), key.name().into())].into()),
+        owner_references: Some(vec![Owner::new(nodepool::KIND, &pool.meta).into()]),
+        ..ObjectMeta::default()
+    };
+    let config_map = v1::ConfigMap { metadata, data: Some(data(pool)), ..v1::ConfigMap::default() };
+    Change::create(CONFIG_MAP, json!(config_map), "the pool has none")
 }
 
 fn repair(existing: &Object<ConfigMap>, pool: &Object<NodePool>) -> Change {
@@ -106,22 +109,26 @@ fn repair(existing: &Object<ConfigMap>, pool: &Object<NodePool>) -> Change {
         owners.retain(|owner| !owner.is_a(nodepool::KIND));
         owners.push(Owner::new(nodepool::KIND, &pool.meta));
     }
-    let managed = |label: Option<&str>, owners: &[Owner], data: Value| json!({"metadata": {"labels": {CONFIGMAP_NAME: label}, "ownerReferences": owners}, "data": data});
-    let before = managed(existing.meta.labels.get(CONFIGMAP_NAME), &existing.meta.owners, json!(existing.data));
-    let after = managed(Some(existing.meta.name()), &owners, json!(data(pool)));
+    let managed = |label: Option<&str>, owners: &[Owner], data: &BTreeMap<String, String>| {
+        let metadata = json!({"labels": {CONFIGMAP_NAME: label}, "ownerReferences": owners});
+        json!({"metadata": metadata, "data": data})
+    };
+    let before = managed(existing.meta.labels.get(CONFIGMAP_NAME), &existing.meta.owners, &existing.data);
+    let after = managed(Some(existing.meta.name()), &owners, &data(pool));
     Change::merge(existing, merge_diff(&before, &after), "it differs from its pool")
 }
 
-fn data(pool: &NodePool) -> BTreeMap<&'static str, String> {
+fn data(pool: &NodePool) -> BTreeMap<String, String> {
     let leaders = pool.status.leader_endpoints.iter().map(|leader| format!("{}/{}", leader.node_name, leader.address));
     let shareable = pool.spec.pool_scope_metadata.iter().filter(|scoped| SharedResource::of(scoped).is_ok());
     let resources = shareable.map(|scoped| format!("{}/{}/{}", scoped.group, scoped.version, scoped.resource));
-    BTreeMap::from([
+    let entries = [
         ("leaders", sorted_list(leaders)),
         ("pool-scoped-metadata", sorted_list(resources)),
         ("interconnectivity", pool.spec.inter_connectivity.to_string()),
         ("enable-leader-election", pool.spec.enable_leader_election.to_string()),
-    ])
+    ];
+    entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
 fn sorted_list(items: impl Iterator<Item = String>) -> String {

@@ -74,7 +74,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     plan
 }
 
-/// Sitting leaders keep their seats and their order, because each change makes the pool's yurthubs reconnect.
+/// Present leaders stay, in the same order, because each change makes the pool's yurthubs reconnect.
 fn elect(pool: &Object<NodePool>, replicas: usize, view: &View<'_>, plan: &mut Plan) -> Vec<LeaderEndpoint> {
     let members = view.find(&BY_POOL, pool.meta.name());
     for (node, fault) in members.iter().filter_map(|node| Some((node, address_fault(node)?))) {

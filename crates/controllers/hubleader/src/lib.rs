@@ -1,7 +1,8 @@
-//! Hub leaders: the nodes whose yurthub fetches a pool's shared resources once, for all its members.
+//! Keeps hub leaders: the nodes whose yurthub fetches a pool's shared resources once, for all its nodes.
 //!
-//! One controller elects them, one tells each pool's yurthubs through a ConfigMap, and one keeps the ClusterRole that
-//! lets leaders read those resources.
+//! There are three controllers. [`election`] elects the leaders, [`config`] tells each pool's yurthubs through a
+//! ConfigMap, and [`rbac`] keeps the ClusterRole that lets leaders read those resources. [`scope`] says which resources
+//! can be shared at all.
 
 mod checks;
 mod config;

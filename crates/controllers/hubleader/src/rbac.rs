@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, anyhow};
-use serde::{Deserialize, Serialize};
+use k8s_openapi::{api::rbac::v1, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
     Key, Kind, Record,
@@ -47,14 +48,13 @@ impl Record for ClusterRole {
     const KIND: &'static Kind = CLUSTER_ROLE;
 }
 
-/// Sets throughout, so that order is never a reason to write.
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+/// A rule whose lists are sets, so that a different order is never a reason to write.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct PolicyRule {
     api_groups: BTreeSet<String>,
     resources: BTreeSet<String>,
     verbs: BTreeSet<String>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     resource_names: BTreeSet<String>,
 }
 
@@ -115,7 +115,8 @@ fn plan(allowed: &BTreeSet<SharedResource>, view: &View<'_>) -> Plan {
 
     match view.get::<ClusterRole>(ROLE) {
         None if !rules.is_empty() => {
-            let role = json!({"metadata": {"name": ROLE}, "rules": rules});
+            let metadata = ObjectMeta { name: Some(ROLE.into()), ..ObjectMeta::default() };
+            let role = json!(v1::ClusterRole { metadata, rules: Some(to_api(&rules)), aggregation_rule: None });
             plan.then(Change::create_by_name(CLUSTER_ROLE, role, "pools share resources"));
         }
         Some(role) if role.aggregation_rule.is_some() => {
@@ -126,7 +127,7 @@ fn plan(allowed: &BTreeSet<SharedResource>, view: &View<'_>) -> Plan {
             );
         }
         Some(role) if role.rules != rules => {
-            plan.then(Change::merge(&role, json!({"rules": rules}), "it differs from what the pools share"));
+            plan.then(Change::merge(&role, json!({"rules": to_api(&rules)}), "it differs from what the pools share"));
         }
         _ => {}
     }
@@ -140,4 +141,16 @@ fn read_only(group: String, resources: BTreeSet<String>) -> PolicyRule {
         verbs: ["list", "watch"].map(String::from).into(),
         ..PolicyRule::default()
     }
+}
+
+fn to_api(rules: &BTreeSet<PolicyRule>) -> Vec<v1::PolicyRule> {
+    let list = |names: &BTreeSet<String>| names.iter().cloned().collect();
+    let convert = |rule: &PolicyRule| v1::PolicyRule {
+        api_groups: Some(list(&rule.api_groups)),
+        resources: Some(list(&rule.resources)),
+        verbs: list(&rule.verbs),
+        resource_names: (!rule.resource_names.is_empty()).then(|| list(&rule.resource_names)),
+        non_resource_urls: None,
+    };
+    rules.iter().map(convert).collect()
 }

@@ -32,8 +32,8 @@ pub(crate) fn lifted(node: &Object<Node>, view: &View<'_>) -> Result<Value, Fetc
     Ok(patch)
 }
 
-/// The server's record of who set the field outranks our mark: it also knows a cordon that upstream made, and one that
-/// an administrator put in place of ours.
+/// Whether we made the cordon. `managedFields` counts for more than our annotation, because it also shows a cordon that
+/// upstream made, and one that an administrator put in place of ours.
 fn is_ours(node: &Object<Node>, view: &View<'_>) -> Result<bool, FetchPending> {
     let is_marked = node.meta.annotations.contains(UNCORDON_AFTER_CONVERSION);
     if is_marked && !node.meta.annotations.is_true(UNCORDON_AFTER_CONVERSION) {

@@ -3,16 +3,17 @@
 //! Pod Security, quotas and most policies judge only the pod, which the Job controller would try to create for ever.
 
 use anyhow::{Result, bail};
-use serde_json::{Value, json};
-use yurt_api::{
-    json::object_at,
-    kind::{JOB, POD},
+use k8s_openapi::{
+    api::{batch::v1::Job, core::v1::Pod},
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
 };
+use serde_json::json;
+use yurt_api::kind::{JOB, POD};
 use yurt_runtime::{Grant, RequestRoute, View, client::ApiError};
 
-/// Of both objects. The node's own Job may still exist.
+/// The name of both objects in the dry run. The real name may still be taken by the node's last Job.
 const NAME: &str = "node-servant-dry-run";
-/// A reference needs one, and nothing looks it up.
+/// An owner reference must have a UID, but nothing looks this one up.
 const NO_UID: &str = "00000000-0000-0000-0000-000000000000";
 
 pub(crate) fn grant(namespace: &str) -> Grant {
@@ -20,29 +21,41 @@ pub(crate) fn grant(namespace: &str) -> Grant {
 }
 
 /// Why `job` would not get its pod, if so.
-pub(crate) fn refusal(job: &Value, view: &View<'_>) -> Result<Option<String>> {
-    let (namespace, template) = (&job["metadata"]["namespace"], &job["spec"]["template"]);
-    // Some policies refuse a pod that no controller owns.
-    let owner =
-        json!({"apiVersion": JOB.api_version(), "kind": JOB.name, "name": NAME, "uid": NO_UID, "controller": true});
-    let mut pod = template.clone();
-    object_at(&mut pod, &["metadata"]).insert("ownerReferences".into(), json!([owner]));
-
-    for (kind, noun, mut object) in [(JOB, "Job", job.clone()), (POD, "pod", pod)] {
-        let fields = [("apiVersion".into(), kind.api_version().into()), ("kind".into(), kind.name.into())];
-        object_at(&mut object, &[]).extend(fields);
-        object_at(&mut object, &["metadata"])
-            .extend([("namespace".into(), namespace.clone()), ("name".into(), NAME.into())]);
+pub(crate) fn refusal(job: &Job, view: &View<'_>) -> Result<Option<String>> {
+    let job = Job { metadata: ObjectMeta { name: Some(NAME.into()), ..job.metadata.clone() }, ..job.clone() };
+    for (kind, noun, object) in [(JOB, "Job", json!(job)), (POD, "pod", json!(pod_of(&job)))] {
         match view.preview_apply(&RequestRoute::default(), kind, &object)? {
             Ok(_) => {}
-            Err(error) if is_passing(&error) => bail!("cannot try out its {noun}: {error}"),
+            Err(error) if is_transient(&error) => bail!("cannot try out its {noun}: {error}"),
             Err(error) => return Ok(Some(format!("its {noun} would be refused: {error}"))),
         }
     }
     Ok(None)
 }
 
-/// It says nothing of the object. A webhook may refuse with any other code, and one that is away gives 500.
-fn is_passing(error: &ApiError) -> bool {
+/// The pod that the Job controller would make for `job`.
+fn pod_of(job: &Job) -> Pod {
+    let template = job.spec.clone().unwrap_or_default().template;
+    // Some policies refuse a pod that no controller owns.
+    let owner = OwnerReference {
+        api_version: JOB.api_version(),
+        kind: JOB.name.into(),
+        name: NAME.into(),
+        uid: NO_UID.into(),
+        controller: Some(true),
+        block_owner_deletion: None,
+    };
+    let metadata = ObjectMeta {
+        namespace: job.metadata.namespace.clone(),
+        name: Some(NAME.into()),
+        owner_references: Some(vec![owner]),
+        ..template.metadata.unwrap_or_default()
+    };
+    Pod { metadata, spec: template.spec, status: None }
+}
+
+/// Whether the error is about the connection and not about the object. Any other code may be a webhook's refusal, and
+/// a webhook that is down gives 500.
+fn is_transient(error: &ApiError) -> bool {
     matches!(error.code, ApiError::NO_ANSWER | 401 | 429 | 502..=504)
 }

@@ -1,26 +1,22 @@
-//! The Job that changes a node. Its name and command are shared with upstream, for Jobs in flight at a takeover.
+//! Finds and reads the Job that changes a node.
+//!
+//! Its name and command are the same as upstream's, so a Job that is running at a takeover is recognized.
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use smol_str::SmolStr;
 use yurt_api::{
-    Key, Kind, Object, Record,
-    condition::Condition,
-    json::null_as_default,
-    keys::{CONVERSION_FINALIZER, CONVERSION_NODE},
-    kind::JOB,
+    Key, Kind, Object, Record, condition::Condition, json::null_as_default, keys::CONVERSION_FINALIZER, kind::JOB,
     names, time,
 };
-use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::{Change, Plan, View};
 
 use crate::{ConversionSettings, phase::ConversionDirection};
 
-const CONVERT: &str = "/usr/local/bin/entry.sh convert";
-const REVERT: &str = "/usr/local/bin/entry.sh revert";
+pub(crate) const CONVERT: &str = "/usr/local/bin/entry.sh convert";
+pub(crate) const REVERT: &str = "/usr/local/bin/entry.sh revert";
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -126,52 +122,4 @@ pub(crate) fn enforce_deadline(settings: &ConversionSettings, job: &Object<Job>,
         let patch = json!({"spec": {"activeDeadlineSeconds": settings.deadline.as_secs()}});
         plan.then(Change::merge(job, patch, "it has run for longer than --node-conversion-deadline"));
     }
-}
-
-pub(crate) fn render(
-    settings: &ConversionSettings,
-    node: &Object<Node>,
-    direction: ConversionDirection,
-) -> Result<Value> {
-    let (name, pool) = (node.meta.name(), pool_of(&node.meta));
-    // Both go into a shell command, as root on the node. The API server lets no other names through.
-    ensure!(
-        names::is_dns_subdomain(name) && pool.is_none_or(names::is_dns_subdomain),
-        "its name or pool is no DNS name"
-    );
-    let command = match direction {
-        ConversionDirection::Convert => {
-            format!("{CONVERT} --node-name={name} --nodepool-name={}", pool.unwrap_or_default())
-        }
-        ConversionDirection::Revert => format!("{REVERT} --node-name={name}"),
-    };
-    let labels = json!({CONVERSION_NODE: names::shorten(name, names::MAX_LABEL)});
-    let container = json!({
-        "name": "node-servant",
-        "image": settings.image,
-        "imagePullPolicy": "IfNotPresent",
-        "command": ["/bin/sh", "-c"],
-        "args": [command],
-        "env": [{"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}],
-        "securityContext": {"privileged": true},
-        "volumeMounts": [{"name": "host-root", "mountPath": "/openyurt"}],
-    });
-    let pod = json!({
-        "nodeName": name,
-        "hostPID": true,
-        "hostNetwork": true,
-        "restartPolicy": "Never",
-        "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}, {"operator": "Exists", "effect": "NoExecute"}],
-        "volumes": [{"name": "host-root", "hostPath": {"path": "/", "type": "Directory"}}],
-        "containers": [container],
-    });
-    Ok(json!({
-        "metadata": {"namespace": settings.namespace, "name": name_for(name), "labels": labels, "finalizers": [CONVERSION_FINALIZER]},
-        "spec": {
-            "activeDeadlineSeconds": settings.deadline.as_secs(),
-            "backoffLimit": 3,
-            "ttlSecondsAfterFinished": 7200,
-            "template": {"metadata": {"labels": labels}, "spec": pod},
-        },
-    }))
 }

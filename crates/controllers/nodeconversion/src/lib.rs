@@ -1,7 +1,9 @@
 //! Installs yurthub on a node that joins an Edge pool, and removes it from one that leaves, by a Job on that node.
 //!
-//! The [`queue`] decides which nodes may start, and says so in their condition. From there each node's [`node_planner`] runs
-//! on its own: dry run, cordon, Job, result.
+//! The [`queue`] decides which nodes may start, going by their [`queue_state`], and says so by setting their [`phase`].
+//! It skips the nodes that [`takeover`] holds back, and [`last_pool`] says which pool a departed node counts for. From
+//! there, [`node_planner`] takes each node through the same steps: [`render`] the Job, try it in a [`dry_run`],
+//! [`cordon`] the node, follow the [`job`] and record its result.
 
 mod checks;
 mod cordon;
@@ -13,6 +15,7 @@ mod phase;
 mod queue;
 mod queue_state;
 mod reasons;
+mod render;
 mod takeover;
 #[cfg(test)]
 mod tests;
@@ -37,7 +40,7 @@ use yurt_takeover::ConfigMapRecord;
 use crate::{
     job::Job,
     phase::{ConversionDirection, ConversionPhase},
-    queue_state::{BY_QUEUE_STATE, QueueState},
+    queue_state::{BY_QUEUE_STATE, ConversionQueueState},
 };
 
 pub const CONTROLLERS: &[Registration] = &[Registration::of::<NodeConversion>()];
@@ -111,11 +114,11 @@ fn jobs(settings: &ConversionSettings) -> Watch<Job> {
     Watch::only(Selection::all().in_namespace(&settings.namespace).with_label(CONVERSION_NODE))
 }
 
-/// One key for the whole cluster, so that two plans never hand out the same place.
+/// It has one key for the whole cluster, so that two plans cannot together start more nodes than the limit.
 fn queue_reconciler(settings: ConversionSettings) -> Reconciler {
     let key = || Key::cluster("queue");
     let nodes = Watch::<Node>::all().index(&BY_QUEUE_STATE).enqueues(move |delta, _, enqueue| {
-        if delta.both().any(|node| QueueState::of(node).is_some()) {
+        if delta.both().any(|node| ConversionQueueState::of(node).is_some()) {
             enqueue.key(key());
         }
     });

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::json;
 use yurt_api::{Key, Object, json::object_at, keys, kind::JOB, time};
 use yurt_kubernetes::cached::node::{Node, pool_of};
 use yurt_runtime::{Change, Plan, Verb, View};
@@ -13,8 +14,8 @@ use crate::{
     last_pool,
     phase::{ConversionDirection, ConversionPhase},
     queue::is_offline,
-    queue_state::{QueueState, is_possible},
-    reasons,
+    queue_state::{ConversionQueueState, is_possible},
+    reasons, render,
     takeover::{OPT_IN, UnconvertedNodes},
 };
 
@@ -81,7 +82,7 @@ impl NodePlanner<'_> {
                 return Ok(());
             }
             Some(_) if is_outdated => {}
-            // A result is recorded once. After that the node is its administrator's again.
+            // A result is recorded only once, so that later edits by an administrator are not undone.
             Some(_) if matches!(self.phase, Some(ConversionPhase::Done(_))) => {}
             Some(JobResult::Failed(_)) if self.phase == Some(ConversionPhase::Failed(direction)) => {}
             Some(JobResult::Failed(message)) => self.hold(ConversionPhase::Failed(direction), message),
@@ -102,7 +103,7 @@ impl NodePlanner<'_> {
     }
 
     fn start(&mut self, direction: ConversionDirection) -> Result<()> {
-        let job = job::render(self.settings, self.node, direction)?;
+        let job = render::job(self.settings, self.node, direction)?;
         if let Some(refusal) = dry_run::refusal(&job, self.view)? {
             self.plan.then_all(ConversionPhase::Failed(direction).enter(self.node, Some(&refusal), self.view));
             self.plan.warn(self.node, reasons::CONVERSION_JOB_REFUSED, refusal);
@@ -112,7 +113,7 @@ impl NodePlanner<'_> {
         self.plan.then_all(last_pool::record(self.node));
         self.hold(ConversionPhase::Running(direction), None);
         let reason = format!("node {} awaits its {}", self.node.meta.name(), direction.noun());
-        self.plan.then(Change::create(JOB, job, reason));
+        self.plan.then(Change::create(JOB, json!(job), reason));
         for refusal in self.view.failures().iter().filter(|it| it.subject.kind == JOB && it.verb == Verb::Create) {
             self.plan.warn(
                 self.node,
@@ -162,15 +163,15 @@ impl NodePlanner<'_> {
     fn explain_waiting(&mut self) {
         let Self { settings, view, node, .. } = *self;
         let pool = pool_of(&node.meta).unwrap_or_default();
-        match QueueState::of(node) {
+        match ConversionQueueState::of(node) {
             None if ConversionDirection::wanted(node) == Some(ConversionDirection::Revert) => {
                 self.plan.wait(
                     reasons::CONVERSION_HELD,
                     "it is in no pool, but keeps its yurthub, which no conversion installed",
                 );
             }
-            Some(QueueState::Waiting) if !is_possible(node, view) => {}
-            Some(QueueState::Waiting)
+            Some(ConversionQueueState::Waiting) if !is_possible(node, view) => {}
+            Some(ConversionQueueState::Waiting)
                 if UnconvertedNodes::read(settings, view).is_some_and(|found| found.holds(node, view)) =>
             {
                 let message = format!(
@@ -180,7 +181,7 @@ impl NodePlanner<'_> {
                 self.plan.wait(reasons::CONVERSION_HELD, &message);
                 self.plan.warn(node, reasons::CONVERSION_HELD, message);
             }
-            Some(QueueState::Waiting) if is_offline(node) => {
+            Some(ConversionQueueState::Waiting) if is_offline(node) => {
                 self.plan.wait(reasons::NODE_OFFLINE, "it is offline, and starts when it is back")
             }
             _ => {}

@@ -10,7 +10,7 @@ use yurt_runtime::{Plan, View};
 use crate::{
     ConversionSettings, job, last_pool,
     phase::{ConversionDirection, ConversionPhase},
-    queue_state::{QueueState, is_possible},
+    queue_state::{ConversionQueueState, is_possible},
     reasons,
     takeover::{self, UnconvertedNodes},
 };
@@ -20,10 +20,10 @@ pub(crate) fn plan(settings: &ConversionSettings, view: &View<'_>) -> Result<Pla
         return takeover::adopt(settings, view).map(Plan::of);
     };
     let mut plan = Plan::new();
-    let (running, failed) = (QueueState::Running.nodes(view), QueueState::Failed.nodes(view));
+    let (running, failed) = (ConversionQueueState::Running.nodes(view), ConversionQueueState::Failed.nodes(view));
     let places = settings.limit.saturating_sub(running.len() + failed.len());
 
-    let mut eligible = QueueState::Waiting.nodes(view);
+    let mut eligible = ConversionQueueState::Waiting.nodes(view);
     eligible.retain(|node| {
         let busy = job::find(settings, node.meta.name(), view).is_some_and(|job| job.result().is_none());
         is_possible(node, view) && !unconverted.holds(node, view) && !is_offline(node) && !busy

@@ -1,4 +1,4 @@
-//! The few nodes that the queue cares about, found without looking at the rest.
+//! Whether a node's conversion is running, has failed or is waiting. An index finds these few nodes among the rest.
 
 use std::sync::Arc;
 
@@ -15,31 +15,31 @@ use crate::{
 };
 
 pub(crate) static BY_QUEUE_STATE: Index<Node> =
-    Index::new(|node| QueueState::of(node).map(|state| state.label().into()).into_iter().collect());
+    Index::new(|node| ConversionQueueState::of(node).map(|state| state.label().into()).into_iter().collect());
 
 pub(crate) const GAUGE: Gauge = Gauge {
     name: "yurt_manager_node_conversions",
     help: "Nodes whose conversion or revert is running, has failed or has not started.",
     labels: &["state"],
     measure: |view| {
-        let count = |state: QueueState| {
+        let count = |state: ConversionQueueState| {
             let nodes = state.nodes(view);
-            let concerned = |node: &Object<Node>| state != QueueState::Waiting || is_possible(node, view);
+            let concerned = |node: &Object<Node>| state != ConversionQueueState::Waiting || is_possible(node, view);
             GaugeSample::new(&[state.label()], nodes.iter().filter(|node| concerned(node)).count())
         };
-        [QueueState::Running, QueueState::Failed, QueueState::Waiting].map(count).into()
+        [ConversionQueueState::Running, ConversionQueueState::Failed, ConversionQueueState::Waiting].map(count).into()
     },
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum QueueState {
+pub(crate) enum ConversionQueueState {
     Running,
-    /// It keeps its place, so that a fault which would hit every node stops after a few.
+    /// It still counts towards the limit, so that a fault which would hit every node stops after a few.
     Failed,
     Waiting,
 }
 
-impl QueueState {
+impl ConversionQueueState {
     pub(crate) fn of(node: &Object<Node>) -> Option<Self> {
         if node.meta.terminating {
             return None;

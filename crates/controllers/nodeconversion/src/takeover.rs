@@ -14,7 +14,7 @@ use yurt_kubernetes::cached::{
 use yurt_runtime::{Change, View};
 use yurt_takeover::{ConfigMapRecord, OptIn};
 
-use crate::{ConversionSettings, queue_state::QueueState};
+use crate::{ConversionSettings, queue_state::ConversionQueueState};
 
 /// On a node or its pool, it converts a node that the record holds back.
 pub(crate) const OPT_IN: OptIn = OptIn::new(keys::CONVERT);
@@ -26,7 +26,7 @@ pub(crate) fn record(namespace: &str) -> ConfigMapRecord {
 /// Records the nodes that await conversion at first sight.
 pub(crate) fn adopt(settings: &ConversionSettings, view: &View<'_>) -> Result<Change> {
     let entry = |node: &Arc<Object<Node>>| Some((node.meta.name().to_owned(), pool_of(&node.meta)?.to_owned()));
-    let entries = QueueState::Waiting.nodes(view).iter().filter_map(entry).collect();
+    let entries = ConversionQueueState::Waiting.nodes(view).iter().filter_map(entry).collect();
     settings.takeover.create(entries, "nodes that await conversion from before must not be converted unasked", view)
 }
 
@@ -54,6 +54,6 @@ impl UnconvertedNodes {
     fn lists(&self, node: &Object<Node>) -> bool {
         let listed = self.0.data.get(node.meta.name());
         listed.is_some_and(|pool| pool_of(&node.meta) == Some(pool))
-            && QueueState::of(node) == Some(QueueState::Waiting)
+            && ConversionQueueState::of(node) == Some(ConversionQueueState::Waiting)
     }
 }

@@ -83,7 +83,8 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
             Taint { key: DELEGATED_TAINT.into(), value: "true".into(), effect: NO_SCHEDULE.into(), time_added: None };
         plan.then(patch::retaint(&node, |_| false, Some(taint), reason));
     }
-    // Only news overrules the verdict that the node is lost, or the two controllers would undo each other for ever.
+    // Only a renewal made after the node was found silent makes it Ready again. Otherwise this controller and the node
+    // lifecycle controller would undo each other for ever.
     let is_alive = yurt_autonomy::silent_since(&node).is_some_and(|lost_at| lost_at < lease.heard_at)
         && view.now() < after(lease.heard_at, RENEWAL_LASTS);
     if let Some(position) = node.status.conditions.iter().position(|it| it.name == "Ready").filter(|_| is_alive) {

@@ -42,7 +42,7 @@ pub(crate) fn reconciler(flags: Flags) -> Reconciler {
         }))
 }
 
-/// All that an eviction rests on, of a node.
+/// The parts of a node on which an eviction depends.
 fn eviction_inputs(node: &Node) -> (Option<ConditionStatus>, Vec<&Taint>) {
     (health::readiness(node), node.evicting_taints().collect())
 }
@@ -95,14 +95,15 @@ fn plan(flags: &Flags, key: &Key, view: &View<'_>) -> Result<Plan> {
 fn tolerated_until(pod: &Object<Pod>, node: &Node, taint: &Taint) -> Option<Timestamp> {
     let Some(toleration) = pod.tolerations.governing(taint) else { return Some(Timestamp::MIN) };
     let length = Duration::from_secs(toleration.seconds?.try_into().unwrap_or(0));
-    // `kubectl taint` gives no time. The others are stored rounded down, and a pod must never go early.
+    // `kubectl taint` sets no `timeAdded`. Stored times are rounded down, so a second is added, or a pod could be
+    // evicted early.
     let stored = |time| after(time, Duration::from_secs(1));
     let tainted = taint.time_added.map_or(node.tainted_at.0, stored);
     Some(after(tainted.max(stored(pod.meta.created)).max(pod.retimed_at().unwrap_or_default()), length))
 }
 
-/// From when a taint is grounds for eviction. One of ours needs its outage to last, and to have lasted for a grace
-/// period in which we would have heard of its end.
+/// From when a taint may cause an eviction. A taint for an unready or unreachable node counts only while that outage
+/// lasts, and only after a grace period in which we would have heard of its end.
 fn trusted_from(flags: &Flags, view: &View<'_>, node: &Object<Node>, taint: &Taint) -> Option<Timestamp> {
     let observed_since = match health::evicts_for(taint) {
         None => return Some(Timestamp::MIN),

@@ -1,4 +1,4 @@
-//! Tells of nodes that join and leave while we watch. Those that a start finds are not news.
+//! Records an Event for each node that joins or leaves. The nodes that are there when the manager starts get none.
 
 use yurt_api::{Key, Meta, Uid, condition::whole_seconds, kind};
 use yurt_kubernetes::cached::node::Node;

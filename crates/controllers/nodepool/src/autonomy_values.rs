@@ -1,4 +1,4 @@
-//! Annotations that ask for autonomy in words that cannot be read, and so would give none.
+//! Refuses autonomy annotations whose value cannot be read, because they would silently give no autonomy.
 
 use jiff::{Span, SpanRelativeTo};
 use yurt_api::{Meta, field::FieldError, keys::AUTONOMY_DURATION, nodepool::Attributes};
@@ -11,7 +11,8 @@ pub(crate) fn in_pool(attributes: &Attributes) -> impl Iterator<Item = FieldErro
     annotations.filter_map(|(key, value)| Some(FieldError::new(format!("spec.annotations[{key}]"), fault(key, value)?)))
 }
 
-/// Judges new values only. One that a stored pool gives or hands back is not new, and must not hold up the pool's taints.
+/// Checks new values only. A value that a stored pool gives or restores does not count as new, because refusing it
+/// would also refuse the pool's taints, which come in the same write.
 pub(crate) fn in_node<'m>(old: &'m Meta, new: &'m Meta) -> impl Iterator<Item = FieldError> {
     new.annotations.iter().filter(|(key, value)| old.annotations.get(key) != Some(value)).filter_map(|(key, value)| {
         let fault = fault(key, value).filter(|_| !attributes::is_set_by_pool(old, new, key))?;

@@ -2,10 +2,11 @@
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 use yurt_api::{
     Index, Key, Object, Owner, keys, names,
-    nodebucket::{self, NodeBucket},
+    nodebucket::{self, BucketMember, NodeBucket},
     nodepool::{self, NodePool},
 };
 use yurt_kubernetes::cached::node::{self, Node, pool_of};
@@ -52,17 +53,21 @@ fn plan(key: &Key, view: &View<'_>, capacity: usize) -> Plan {
     let Some(pool) = view.get::<NodePool>(key).filter(|pool| !pool.meta.terminating) else { return plan };
     let members = view.find(&node::BY_POOL, key);
     let mut buckets = view.find(&BY_POOL, key);
-    // Those of an earlier pool of this name are the garbage collector's.
+    // The buckets of an earlier pool of this name are left to the garbage collector.
     buckets
         .retain(|bucket| !bucket.meta.terminating && bucket.meta.controller().is_none_or(|owner| owner.is(&pool.meta)));
 
     let (planned, overflow) = pack(&members, &buckets, capacity);
     let (emptied, kept): (Vec<_>, Vec<_>) = planned.into_iter().partition(|bucket| bucket.names.is_empty());
-    let owners = json!([Owner::controlling(nodepool::KIND, &pool.meta)]);
     let created = overflow.chunks(capacity).zip(unused_names(&pool, view)).map(|(names, name)| {
+        let metadata = ObjectMeta {
+            name: Some(name),
+            labels: Some([(keys::BUCKET_POOL.into(), key.name().into())].into()),
+            owner_references: Some(vec![Owner::controlling(nodepool::KIND, &pool.meta).into()]),
+            ..ObjectMeta::default()
+        };
         let mut bucket = contents(names);
-        bucket["metadata"] =
-            json!({"name": name, "labels": {keys::BUCKET_POOL: key.name()}, "ownerReferences": owners});
+        bucket["metadata"] = json!(metadata);
         Change::create(nodebucket::KIND, bucket, "the pool's other buckets have no room")
     });
     let rewritten = kept.iter().filter(|bucket| bucket.is_changed());
@@ -90,7 +95,7 @@ fn pack<'a>(
     let mut unplaced: Vec<&str> = unplaced.into_iter().collect();
     planned.sort_by_key(|bucket| Reverse(bucket.names.len()));
 
-    // A bucket that must be written anyway takes members for free.
+    // Fill the buckets that must be written anyway, because that costs no further write.
     for bucket in planned.iter_mut().filter(|bucket| bucket.is_changed()) {
         let room = capacity.saturating_sub(bucket.names.len()).min(unplaced.len());
         bucket.names.extend(unplaced.drain(..room));
@@ -114,7 +119,8 @@ fn pack<'a>(
 }
 
 fn contents(names: &[&str]) -> Value {
-    json!({"numNodes": names.len(), "nodes": names.iter().map(|name| json!({"name": name})).collect::<Vec<_>>()})
+    let nodes = names.iter().map(|name| BucketMember { name: (*name).to_owned() }).collect();
+    json!(NodeBucket { num_nodes: names.len().try_into().unwrap_or(i32::MAX), nodes })
 }
 
 /// The same names every time, so that a retry after a lost reply cannot make a second bucket.

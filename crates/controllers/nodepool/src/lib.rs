@@ -1,4 +1,11 @@
-//! Node pools: who is a member, what a pool gives its members, and the buckets that list them for the edge.
+//! Keeps node pools: which nodes belong to each, and what those nodes get from it.
+//!
+//! - [`membership`] writes a pool's status.
+//! - [`attributes`] gives each node its pool's labels, annotations and taints.
+//! - [`buckets`] lists a pool's nodes in NodeBuckets, which yurthub reads.
+//! - [`pool_admission`] and [`node_admission`] are the webhooks. Both check autonomy annotations with
+//!   [`autonomy_values`].
+//! - [`self_edits`] stops a node from moving itself to another pool with its own credentials.
 
 mod attributes;
 mod autonomy_values;

@@ -12,7 +12,7 @@ use yurt_runtime::{Gauge, GaugeSample, Plan, Reconciler, View, Watch};
 
 use crate::{attributes::rules, reasons};
 
-/// Every yurthub of the pool receives each status, so a burst of joins shares a few.
+/// Every yurthub of the pool is sent each new status, so changes are gathered for this long before a write.
 pub(crate) const COALESCE_PERIOD: Duration = Duration::from_millis(250);
 
 pub(crate) const NODES: Gauge = Gauge {

@@ -27,7 +27,8 @@ use crate::{attributes, autonomy_values, self_edits};
 /// Still accepted, because upstream may be the leader while we answer admission.
 const UPSTREAM_CONVERTER: &str = "yurt-manager-yurt-node-conversion-controller";
 
-/// It judges too: before 1.18.18, 1.19.10 and 1.20.6, a validating webhook is shown a Node's new metadata as its old.
+/// This mutating webhook validates too. Before Kubernetes 1.18.18, 1.19.10 and 1.20.6, a validating webhook is given
+/// the new metadata of a Node in place of the old, and so cannot see what changed.
 pub(crate) fn defaulting(settings: &ManagerSettings, gives_attributes: bool) -> Hook {
     let conversion_users = ConversionUsers::new(settings);
     let admit = move |request: &AdmissionRequest, view: &View<'_>| {
@@ -61,7 +62,7 @@ pub(crate) fn validation(settings: &ManagerSettings) -> Hook {
     Hook::new("validate.core.v1.node.openyurt.io", path, NODE, &[Update], admit).reads(Watch::<NodePool>::all())
 }
 
-/// Who converts nodes.
+/// The users that node conversion runs as.
 struct ConversionUsers {
     accounts: [String; 2],
     own_user: OwnUser,
@@ -151,7 +152,8 @@ fn label(request: &AdmissionRequest, view: &View<'_>, gives_attributes: bool) ->
     Ok(verdict.with_warnings(warning))
 }
 
-/// `None` if there is no such pool. A joining node is refused on the server's word only: the pool may be brand new.
+/// `None` if there is no such pool. Before a joining node is refused, the API server is asked, because the pool may be
+/// too new for the cache.
 fn find_pool(pool: &str, joining: bool, view: &View<'_>) -> Result<Option<Arc<Object<NodePool>>>> {
     match view.is_synced::<NodePool>().then(|| view.get::<NodePool>(pool)).flatten() {
         Some(pool) => Ok(Some(pool)),
@@ -185,7 +187,7 @@ fn check(request: &AdmissionRequest, view: &View<'_>, conversion_users: &Convers
     Ok(AdmissionResponse::invalid(errors))
 }
 
-/// For after defaulting, which puts the label back if the pool is known.
+/// This must run after the mutating webhook, which puts the label back if the pool is known.
 fn check_host_network(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let (old, node) = old_and_new(request)?;
     let stays_in_pool = pool_of(&old).is_some() && pool_of(&node).is_some();

@@ -47,8 +47,9 @@ fn read(request: &AdmissionRequest) -> Result<Object<NodePool>, DecodeError> {
     request.object::<AttributesAlone>().and_then(|_| request.object())
 }
 
-/// An update gets only the defaults that the stored pool has. So the same file always gives the same pool, and one from
-/// before these defaults gains none: they would start leader hubs' sharing, or match another selector.
+/// An update gets only the defaults that the stored pool already has. So the same file always gives the same pool. A
+/// pool from before these defaults gains none, because they could make hub leaders share more, or make the pool match
+/// another selector.
 fn apply_defaults(request: &AdmissionRequest) -> Result<AdmissionResponse> {
     let (pool, old) = (read(request)?, request.old_object::<NodePool>());
     let is_due = |has: &dyn Fn(&Object<NodePool>) -> bool| old.as_ref().map_or(request.operation == Create, has);

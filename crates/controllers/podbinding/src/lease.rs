@@ -6,6 +6,10 @@
 use std::{num::NonZeroU32, time::Duration};
 
 use jiff::Timestamp;
+use k8s_openapi::{
+    api::coordination::v1,
+    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
+};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::time::sleep;
@@ -56,11 +60,12 @@ pub async fn announce(api: ApiClient, leadership: Leadership, settings: ManagerS
     let duration = if settings.lease.is_some() { DURATION } else { DURATION_WITHOUT_ELECTION };
     let renew = |view: &View<'_>| {
         let reason = "this manager runs podbinding";
-        let spec = json!({
-            "holderIdentity": settings.lease.as_deref().unwrap_or_default(),
-            "leaseDurationSeconds": duration.as_secs(),
-            "renewTime": format!("{:.6}", view.now()),
-        });
+        let spec = v1::LeaseSpec {
+            holder_identity: Some(settings.lease.clone().unwrap_or_default()),
+            lease_duration_seconds: Some(duration.as_secs().try_into()?),
+            renew_time: Some(MicroTime(view.now())),
+            ..v1::LeaseSpec::default()
+        };
         let change = if let Some(stored) = view.fetch(LEASE, &key)? {
             Change::merge(
                 ObjectRef { version: None, ..ObjectRef::of_json(LEASE, stored) },
@@ -68,8 +73,10 @@ pub async fn announce(api: ApiClient, leadership: Leadership, settings: ManagerS
                 reason,
             )
         } else {
-            let metadata = json!({"namespace": key.namespace(), "name": key.name()});
-            Change::create_by_name(LEASE, json!({"metadata": metadata, "spec": spec}), reason)
+            let (namespace, name) = (Some(key.namespace().into()), Some(key.name().into()));
+            let lease =
+                v1::Lease { metadata: ObjectMeta { namespace, name, ..ObjectMeta::default() }, spec: Some(spec) };
+            Change::create_by_name(LEASE, json!(lease), reason)
         };
         Ok((Plan::of(change), ()))
     };

@@ -1,8 +1,13 @@
-//! Autonomy for nodes and sites: pods outlast a lost link, and stay in service meanwhile.
+//! Keeps the pods of autonomous nodes and sites on their nodes and in service while the link is down.
 //!
-//! [`yurt_autonomy`] says which nodes are protected. Here `binding` makes their pods' tolerations say the
-//! same, `site` decides when a site gives a node up, and `service` keeps endpoints ready. While the controller is
-//! off, `unbinding` undoes its work, unless `presence` shows that another manager runs it.
+//! [`yurt_autonomy`] says which nodes are protected, and this crate acts on that:
+//!
+//! - [`binding`] gives their pods the [`tolerations`] that prevent eviction.
+//! - [`site`] decides when an autonomous site gives a node up as dead.
+//! - [`service`] keeps their pods ready in Endpoints and EndpointSlices.
+//! - [`unbinding`] undoes this work while the controller is off, unless a [`lease`] shows that another manager runs it.
+//!
+//! [`host_network`] is a webhook that has nothing to do with outages.
 
 mod binding;
 mod checks;

@@ -1,4 +1,4 @@
-//! What autonomy makes of one pod's tolerations.
+//! Edits one pod's tolerations to match its autonomy.
 //!
 //! On a running pod the API server lets us add a toleration or change its seconds, and nothing else.
 
@@ -61,7 +61,8 @@ impl<'a> TolerationEdit<'a> {
         if duration.is_none() && annotation.is_some() && saved.is_none() {
             self.unreadable.push(outage.annotation());
         }
-        // Unlimited with nothing saved is the owner's choice or an old release's work. Neither may be shortened.
+        // A toleration with no limit and no saved original was set by the pod's owner or by an old release, and must
+        // not be shortened.
         let Some(original) = saved.or(toleration.seconds) else { return };
         let seconds = match duration {
             None => Some(original),

@@ -1,8 +1,11 @@
-//! The one definition of autonomy: whether the pods of a node that is out of touch stay on it, and in service.
+//! Decides whether the pods of a node that is out of touch stay on it and in service. This is called autonomy.
 //!
-//! A node has it by its own annotations, or as a member of an autonomous site. A site holds every member in advance.
-//! Pod binding alone decides that a member is dead, and records that on the node as [`RELEASED`], so every reader on
-//! every replica agrees, and a manager that is stopped or cut off releases nothing.
+//! A node has autonomy by its own annotations, or because its pool is an autonomous site. A site holds all its nodes in
+//! advance. Only the controller `podbinding` decides that one of them is dead, and it records that on the node as
+//! [`RELEASED`]. So every reader on every replica agrees, and a manager that is stopped or cut off releases nothing.
+//!
+//! [`Autonomy`] is the answer for one node or pod. [`node_lease`] says how long a node has been silent, and [`reasons`]
+//! declares a site's condition.
 
 pub mod node_lease;
 pub mod reasons;
@@ -27,6 +30,7 @@ pub const UNLIMITED_ANNOTATIONS: [&str; 2] = [keys::NODE_AUTONOMY, keys::NODE_BI
 /// The value of [`POOL_AUTONOMY`] that makes a pool an autonomous site.
 pub const SITE: &str = "Site";
 
+/// How long a node's pods stay on it after it stops being Ready.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AutonomyDuration {
     Unlimited,
@@ -37,7 +41,7 @@ pub enum AutonomyDuration {
 /// What protects the pods of one node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Autonomy {
-    /// By its own annotations.
+    /// What its own annotations ask for.
     pub own: Option<AutonomyDuration>,
     /// It belongs to an autonomous site that has not released it.
     pub held_by_site: bool,
@@ -48,20 +52,21 @@ pub struct Autonomy {
 pub enum EndpointRetention {
     Withdrawn,
     Kept,
-    /// Look again then.
+    /// They get traffic until this time, at which the caller must plan again.
     KeptUntil(Timestamp),
 }
 
 impl Autonomy {
-    /// It reads the node's pool: see [`watch_sites`]. While pools cannot be read, a decision about a member fails.
+    /// This reads the node's pool, so the caller needs [`watch_sites`]. While pools cannot be read, a plan for a node
+    /// that is in a pool fails and is retried.
     pub fn of(node: &Object<Node>, view: &View<'_>) -> Self {
         let pool = node::pool_of(&node.meta).and_then(|pool| view.get::<NodePool>(pool));
         let held_by_site = pool.is_some_and(|pool| is_site(&pool.meta)) && !is_released(node);
         Self { own: own_duration(&node.meta).ok().flatten(), held_by_site }
     }
 
-    /// What is in force for one pod. Without pod binding a site would never release a dead node, so it then vouches
-    /// only for a pod that it still holds.
+    /// The autonomy of one pod. While `podbinding` is off, nothing would ever release a dead node, so a site then
+    /// protects only the pods whose tolerations are still unlimited.
     pub fn of_pod(pod: &Pod, node: &Object<Node>, view: &View<'_>) -> Self {
         let autonomy = Self::of(node, view);
         let is_held = || {
@@ -78,7 +83,8 @@ impl Autonomy {
         if self.held_by_site { Some(AutonomyDuration::Unlimited) } else { self.own }
     }
 
-    /// For a node that is not Ready. A site vouches only for a silent node: one that reports a fault has a link.
+    /// Call this for a node that is not Ready. A site keeps traffic going only to a silent node, because a node that
+    /// reports a fault still has its link.
     pub fn endpoint_retention(self, node: &Node, now: Timestamp) -> EndpointRetention {
         match self.own {
             _ if self.held_by_site && silent_since(node).is_some() => EndpointRetention::Kept,
@@ -130,12 +136,12 @@ pub fn is_site(pool: &Meta) -> bool {
     pool.annotations.get(POOL_AUTONOMY).is_some_and(|mode| mode.trim().eq_ignore_ascii_case(SITE))
 }
 
-/// Whether pod binding watches over the site.
+/// Whether `podbinding` runs for the site, which it shows by setting the condition.
 fn is_monitored(pool: &Object<NodePool>) -> bool {
     condition::find(&pool.status.conditions, reasons::SITE_CONNECTED).is_some()
 }
 
-/// Whether the kubelet's last word was that the node is not Ready.
+/// Whether the kubelet last reported that the node is not Ready.
 pub fn reports_fault(node: &Node) -> bool {
     node.condition("Ready").is_some_and(|ready| ready.status == ConditionStatus::False)
 }
@@ -149,6 +155,7 @@ pub fn ready_changed(node: &Node) -> Timestamp {
     node.condition("Ready").and_then(|ready| ready.last_transition_time).unwrap_or_default()
 }
 
+/// Whether the site has given the node up. The annotation holds [`ready_changed`], so it counts for one outage only.
 pub fn is_released(node: &Object<Node>) -> bool {
     (silent_since(node).is_some() || reports_fault(node))
         && node.meta.annotations.get(RELEASED).and_then(|since| since.parse().ok()) == Some(ready_changed(node))
@@ -159,7 +166,8 @@ pub fn inputs(node: &Object<Node>) -> (Result<Option<AutonomyDuration>, String>,
     (own_duration(&node.meta), node::pool_of(&node.meta), is_released(node))
 }
 
-/// The members of a pool that becomes or stops being a site, or a tended one. Watch nodes with [`node::BY_POOL`].
+/// The nodes of a pool that starts or stops being a site, or being monitored by `podbinding`. The caller must watch
+/// nodes with [`node::BY_POOL`].
 pub fn members_affected(delta: &Delta<'_, NodePool>, view: &View<'_>) -> Vec<Arc<Object<Node>>> {
     let [was, is] = [delta.old, delta.new].map(|pool| pool.filter(|pool| is_site(&pool.meta)).map(is_monitored));
     let pool = delta.both().next().filter(|_| was != is);

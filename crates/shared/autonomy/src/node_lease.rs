@@ -1,4 +1,4 @@
-//! The one definition of how long a node has been silent.
+//! How long a node has been silent, going by its Lease and its status reports.
 
 use std::{sync::Arc, time::Duration};
 
@@ -30,8 +30,8 @@ pub fn listening_since(view: &View<'_>) -> Option<Timestamp> {
     Some(view.watched_since::<Lease>()?.max(view.watched_since::<Node>()?))
 }
 
-/// The start of the silence that we can vouch for: the node's last heartbeat, or the time since which we would have
-/// seen one, whichever is later. `None` while we are not listening. Nothing enqueues a plan when that ends.
+/// When the node's silence began: at its last heartbeat, or when we started listening, whichever is later. `None` while
+/// we are not listening. No event says that listening has resumed, so the caller must requeue.
 pub fn silent_since(view: &View<'_>, node: &Object<Node>) -> Option<Timestamp> {
     // A Lease that was deleted may have been fresh, and a live kubelet makes a new one.
     let renewed_at =

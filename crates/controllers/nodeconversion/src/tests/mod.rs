@@ -1,11 +1,9 @@
+mod convergence;
+mod jobs;
 mod queue;
 
 use std::time::Duration;
 
-use proptest::{
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
 use serde_json::{Value, json};
 use yurt_api::{
     json::{items, text},
@@ -243,79 +241,6 @@ fn an_administrators_cordon_is_never_lifted() {
 }
 
 #[test]
-fn a_long_node_name_is_shortened_only_where_it_must_be() {
-    assert!(name_for(&"a".repeat(39)).ends_with(&"a".repeat(39)));
-    let name = format!("{}.example.com", "a".repeat(60));
-    let mut cluster = ConversionCluster::with_member(&name);
-    let metadata = &cluster.job(&name).unwrap()["metadata"];
-    assert!(
-        text(&metadata["name"]).len() <= 63 && text(&metadata["labels"]["openyurt.io/conversion-node"]).len() <= 63
-    );
-    cluster.complete(&name);
-    assert_eq!(cluster.state(&name), CONVERTED);
-}
-
-#[test]
-fn a_job_deleted_before_its_result_was_read_still_counts() {
-    let mut cluster = ConversionCluster::with_member("a");
-    cluster.end_job("a", "Complete");
-    cluster.delete_job("a");
-    assert_eq!((cluster.state("a"), cluster.job("a")), (CONVERTED, None));
-}
-
-#[test]
-fn the_job_of_a_deleted_node_is_released_and_says_nothing_of_its_successor() {
-    let mut cluster = ConversionCluster::with_member("a");
-    cluster.0.delete(NODE, "a");
-    cluster.complete("a");
-    assert_eq!(cluster.job("a").unwrap()["metadata"].get("finalizers"), None);
-    cluster.0.advance(Duration::from_mins(1)).unwrap();
-    cluster.add("a", &json!({NODE_POOL: "site"}));
-    cluster.settle();
-    assert_eq!((cluster.state("a"), cluster.job("a").unwrap().get("status")), (CONVERTING, None));
-}
-
-#[test]
-fn a_refused_job_is_reported_and_can_be_called_off() {
-    let mut cluster = ConversionCluster::with_member("a");
-    cluster.complete("a");
-    cluster.0.refuse(|change| (change.verb() == Verb::Create).then(|| ApiError::new(403, "over quota")));
-    cluster.add("b", &json!({NODE_POOL: "site"}));
-    cluster.0.settle_despite_failures().unwrap();
-    assert_eq!(cluster.0.events()[0].message, "cannot create its Job: over quota");
-    cluster.set_pool("b", None);
-    assert_eq!(cluster.state("b"), PLAIN);
-}
-
-#[test]
-fn a_job_has_a_deadline_and_an_adopted_one_gets_it_only_once_it_is_overdue() {
-    let deadline = |cluster: &ConversionCluster| cluster.job("a").unwrap()["spec"]["activeDeadlineSeconds"].as_u64();
-    let mut cluster = ConversionCluster::with_member("a");
-    assert_eq!(deadline(&cluster), Some(1800));
-
-    cluster.0.advance(Duration::from_hours(1)).unwrap();
-    cluster.0.patch(JOB, &job_key("a"), &json!({"spec": {"activeDeadlineSeconds": null}})).unwrap();
-    cluster.0.restart();
-    assert!(cluster.0.advance(Duration::from_mins(29)).unwrap().is_empty());
-    cluster.0.advance(Duration::from_mins(1)).unwrap();
-    assert_eq!(deadline(&cluster), Some(1800));
-
-    // All that Kubernetes says while the pod of a silent node is terminating.
-    cluster.end_job("a", "FailureTarget");
-    cluster.settle();
-    assert_eq!(cluster.state("a"), ("ConvertFailed", true, false));
-}
-
-#[test]
-fn a_node_that_lost_its_condition_gets_it_back_before_its_label() {
-    let mut cluster = ConversionCluster::with_member("a");
-    cluster.0.patch(NODE, "a", &json!({"status": {"conditions": []}})).unwrap();
-    cluster.end_job("a", "Complete");
-    assert_eq!(cluster.settle()[..2], ["patch Node a (status)", "patch Node a"]);
-    assert_eq!(cluster.state("a"), CONVERTED);
-}
-
-#[test]
 fn a_deadline_under_a_second_is_refused_at_start() {
     let error = Simulator::with_flags(CONTROLLERS, &["--node-conversion-deadline=0s"]).err().unwrap();
     assert!(format!("{error:#}").contains("at least 1s"));
@@ -325,41 +250,4 @@ fn a_deadline_under_a_second_is_refused_at_start() {
 fn an_empty_image_is_refused_at_start() {
     let error = Simulator::with_flags(CONTROLLERS, &["--node-servant-image= "]).err().unwrap();
     assert!(format!("{error:#}").contains("--node-servant-image is empty"));
-}
-
-proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(100) })]
-
-    /// Each step may be cut short by a crash after some writes.
-    #[test]
-    fn after_any_edits_and_crashes_a_node_ends_as_its_label_asks(steps in prop::collection::vec((0..4u8, 0..6usize), 1..12)) {
-        let mut cluster = ConversionCluster::with_member("a");
-        let mut in_pool = true;
-        for (step, writes_until_crash) in steps {
-            match step {
-                0 | 1 => {
-                    in_pool = step == 0;
-                    let patch = json!({"metadata": {"labels": {NODE_POOL: in_pool.then_some("site")}}});
-                    cluster.0.patch(NODE, "a", &patch).unwrap();
-                }
-                2 if cluster.job("a").is_some() => cluster.end_job("a", "Complete"),
-                _ => cluster.0.delete(JOB, &job_key("a")),
-            }
-            let left = std::cell::Cell::new(writes_until_crash);
-            cluster.0.refuse(move |_| (left.replace(left.get().saturating_sub(1)) == 0).then(|| ApiError::new(0, "down")));
-            cluster.0.settle_despite_failures().unwrap();
-            cluster.0.restart();
-        }
-        cluster.0.refuse(|_| None);
-        cluster.settle();
-        for _ in 0..2 {
-            if cluster.job("a").is_some() {
-                cluster.complete("a");
-            }
-        }
-        let (reason, cordoned, is_edge) = cluster.state("a");
-        prop_assert_eq!((cordoned, is_edge, reason.ends_with("ing")), (false, in_pool, false));
-        cluster.0.restart();
-        prop_assert!(cluster.settle().is_empty());
-    }
 }

@@ -24,7 +24,7 @@ use self::{
 };
 use crate::{flags::Flags, health, patch, reasons};
 
-/// The one key. Whether any zone is up concerns them all.
+/// The only key. All zones are planned together, because none is drained while all of them are down.
 const ALL_ZONES: &str = "zones";
 
 /// The nodes that are not Ready, under [`ALL_ZONES`].
@@ -56,8 +56,9 @@ impl UntaintedOutage {
         Some(Self { outage, since: closed.time_added.unwrap_or(node.meta.created) })
     }
 
-    /// Nodes that are cut off together miss their deadlines up to one heartbeat apart, so the first waits until the
-    /// zone's count holds them all. Those that were down with the whole fleet get a grace period to come back with it.
+    /// When the node may get its taint. Nodes that are cut off together are found silent up to one heartbeat apart, so
+    /// the first waits until the zone's counts include them all. A node that was down together with the whole cluster
+    /// gets a grace period to come back.
     fn due(self, flags: &Flags, cluster_up_since: Option<Timestamp>, view: &View<'_>) -> Timestamp {
         // Times are stored rounded down to the second.
         let counted = after(after(self.since, flags.heartbeat_interval(view)), Duration::from_secs(1));

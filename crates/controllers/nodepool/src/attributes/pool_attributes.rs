@@ -1,4 +1,4 @@
-//! What one node has from its pool, and the patch that brings it up to date.
+//! The labels, annotations and taints that one node has from its pool, and the patch that brings them up to date.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +19,7 @@ use super::{
 
 type StringMap = BTreeMap<String, String>;
 
-/// Stands for everything that a pool left on a node that is no longer in one.
+/// The one entry of drift for a node that has left its pool and kept what the pool gave it.
 const LEFTOVERS: &str = "the attributes of a pool that the node has left";
 
 /// One of a node's two maps.
@@ -70,7 +70,8 @@ impl<'a> PoolAttributes<'a> {
         self.record.clone().and_then(Result::ok).unwrap_or_default()
     }
 
-    /// Where the node differs from its record although the pool has not changed. Upstream never repairs that.
+    /// Where the node differs from what its pool gave it, although the pool has not changed. Upstream never repairs
+    /// that.
     pub(super) fn drift(&self, pool: Option<&Attributes>) -> BTreeSet<String> {
         let Some(pool) = pool else { return self.record.iter().map(|_| LEFTOVERS.to_owned()).collect() };
         let (given, meta) = (self.given(), &self.node.meta);
@@ -158,7 +159,8 @@ impl<'a> PoolAttributes<'a> {
     }
 }
 
-/// The edits to one map of the node. What they overwrite goes into `displaced`, and comes back from there.
+/// The edits to the node's labels or annotations. A value of its own that they overwrite is saved in `displaced`, and
+/// is restored from there when the pool drops the key.
 fn edits(
     field: MetadataField,
     actual: &Labels,
@@ -170,7 +172,7 @@ fn edits(
     let mut edits = Map::new();
     for (key, value) in given.iter().filter(|(key, _)| !wanted.contains_key(*key) && !field.reserves(key)) {
         let own = displaced.remove(key);
-        // A value that someone has changed since is theirs.
+        // If someone has changed the value since the pool gave it, it is theirs and stays.
         if actual.get(key) == Some(value) && own.as_ref() != Some(value) {
             edits.insert(key.clone(), own.into());
         }

@@ -9,7 +9,7 @@ use yurt_api::{
     taint::{NO_EXECUTE, NO_SCHEDULE, PREFER_NO_SCHEDULE},
 };
 
-// Keys that something else decides. A pool that set one would fight over it.
+// Something else sets the reserved keys, and a pool that set one too would keep undoing its writes.
 
 pub(super) fn is_reserved_label(key: &str) -> bool {
     [keys::NODE_POOL, keys::DESIRED_NODE_POOL, keys::EDGE_WORKER, keys::HOST_NETWORK, "kubernetes.io/hostname"]
@@ -51,7 +51,7 @@ pub(crate) fn malformed(attributes: &Attributes) -> Vec<FieldError> {
     errors
 }
 
-/// What admission refuses besides. A stored pool that has it still works.
+/// What admission refuses in addition to [`malformed`]. A pool that was stored with such a fault still works.
 pub(crate) fn disallowed(pool: &Object<NodePool>) -> Vec<FieldError> {
     let attributes @ Attributes { labels, annotations, taints } = &pool.spec.attributes;
     let reserved =

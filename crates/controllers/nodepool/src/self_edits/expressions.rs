@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use k8s_openapi::api::admissionregistration::v1::{
+    MatchCondition, MatchResources, NamedRuleWithOperations, ValidatingAdmissionPolicySpec, Validation, Variable,
+};
 use yurt_api::keys::EDGE_WORKER;
 
 use super::{NODE_GROUP, NODE_USER_PREFIX, OUR_DOMAINS, REFUSAL};
@@ -16,14 +18,15 @@ pub(crate) fn metadata_changes() -> String {
 }
 
 /// The `spec` of the policy, with the server's defaults in its lists so that the stored one compares equal.
-pub(super) fn policy_spec(pool_label_keys: &BTreeSet<String>) -> Value {
-    let rule = json!({
-        "apiGroups": [""],
-        "apiVersions": ["v1"],
-        "resources": ["nodes", "nodes/status"],
-        "operations": ["UPDATE"],
-        "scope": "*",
-    });
+pub(super) fn policy_spec(pool_label_keys: &BTreeSet<String>) -> ValidatingAdmissionPolicySpec {
+    let rule = NamedRuleWithOperations {
+        api_groups: Some(vec![String::new()]),
+        api_versions: Some(vec!["v1".into()]),
+        resources: Some(vec!["nodes".into(), "nodes/status".into()]),
+        operations: Some(vec!["UPDATE".into()]),
+        scope: Some("*".into()),
+        resource_names: None,
+    };
     let is_node = format!(
         "request.userInfo.username.startsWith('{NODE_USER_PREFIX}') \
          || (has(request.userInfo.groups) && '{NODE_GROUP}' in request.userInfo.groups)"
@@ -31,30 +34,35 @@ pub(super) fn policy_spec(pool_label_keys: &BTreeSet<String>) -> Value {
     let is_ours = format!("key.matches('^([^/]*[.])?({})/')", OUR_DOMAINS.join("|").replace('.', "[.]"));
     let says_edge = format!("key == '{EDGE_WORKER}' && key in variables.labels && variables.labels[key] == 'true'");
     let is_guarded_label = format!("({is_ours} && !({says_edge})) || key in {}", list(pool_label_keys));
-    let named = |name: &str, expression: String| json!({"name": name, "expression": expression});
-    json!({
-        // An expression can fail only by its cost, which is in the node's hands.
-        "failurePolicy": "Fail",
-        "matchConstraints": {"resourceRules": [rule]},
-        "matchConditions": [named("by-a-node", is_node), named("metadata-changes", metadata_changes())],
-        "variables": [
-            named("labels", field("object", "labels", "{}")),
-            named("oldLabels", field("oldObject", "labels", "{}")),
-            named("annotations", field("object", "annotations", "{}")),
-            named("oldAnnotations", field("oldObject", "annotations", "{}")),
-            named("refusedLabels", changed_keys("labels", "oldLabels", &is_guarded_label)),
-            named("refusedAnnotations", changed_keys("annotations", "oldAnnotations", &is_ours)),
-        ],
-        "validations": [
+    let condition = |name: &str, expression| MatchCondition { name: name.into(), expression };
+    let variable = |name: &str, expression| Variable { name: name.into(), expression };
+    let same_owners = Validation {
+        message: Some(format!("metadata.ownerReferences: {REFUSAL}")),
+        ..require(format!("!({})", differs("ownerReferences", "[]")))
+    };
+    ValidatingAdmissionPolicySpec {
+        // An expression fails only if it costs too much, and a node could cause that on purpose.
+        failure_policy: Some("Fail".into()),
+        match_constraints: Some(MatchResources { resource_rules: Some(vec![rule]), ..MatchResources::default() }),
+        match_conditions: Some(vec![
+            condition("by-a-node", is_node),
+            condition("metadata-changes", metadata_changes()),
+        ]),
+        variables: Some(vec![
+            variable("labels", field("object", "labels", "{}")),
+            variable("oldLabels", field("oldObject", "labels", "{}")),
+            variable("annotations", field("object", "annotations", "{}")),
+            variable("oldAnnotations", field("oldObject", "annotations", "{}")),
+            variable("refusedLabels", changed_keys("labels", "oldLabels", &is_guarded_label)),
+            variable("refusedAnnotations", changed_keys("annotations", "oldAnnotations", &is_ours)),
+        ]),
+        validations: Some(vec![
             none_in("refusedLabels", "labels"),
             none_in("refusedAnnotations", "annotations"),
-            {
-                "expression": format!("!({})", differs("ownerReferences", "[]")),
-                "message": format!("metadata.ownerReferences: {REFUSAL}"),
-                "reason": "Forbidden",
-            },
-        ],
-    })
+            same_owners,
+        ]),
+        ..ValidatingAdmissionPolicySpec::default()
+    }
 }
 
 fn field(object: &str, name: &str, empty: &str) -> String {
@@ -72,12 +80,15 @@ fn changed_keys(new: &str, old: &str, condition: &str) -> String {
     format!("({written} + {old}.filter(key, !(key in {new}))).filter(key, {condition})")
 }
 
-fn none_in(variable: &str, map: &str) -> Value {
-    json!({
-        "expression": format!("size(variables.{variable}) == 0"),
-        "messageExpression": format!("'metadata.{map}.' + variables.{variable}[0] + ': {REFUSAL}'"),
-        "reason": "Forbidden",
-    })
+fn require(expression: String) -> Validation {
+    Validation { expression, reason: Some("Forbidden".into()), ..Validation::default() }
+}
+
+fn none_in(variable: &str, map: &str) -> Validation {
+    Validation {
+        message_expression: Some(format!("'metadata.{map}.' + variables.{variable}[0] + ': {REFUSAL}'")),
+        ..require(format!("size(variables.{variable}) == 0"))
+    }
 }
 
 /// A valid key has no character that would need escaping.

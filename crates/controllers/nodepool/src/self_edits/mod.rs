@@ -15,7 +15,7 @@ use yurt_runtime::{View, admission::UserInfo};
 const NODE_USER_PREFIX: &str = "system:node:";
 const NODE_GROUP: &str = "system:nodes";
 
-/// Keys in these domains, and in those below them, are the centre's to set.
+/// Only the cloud may set keys in these domains and in those below them.
 const OUR_DOMAINS: [&str; 2] = ["openyurt.io", "yurtmanager.io"];
 
 /// A kubelet that restarts puts these back, and would never register if that were refused. `--node-labels` adds no others
@@ -44,7 +44,8 @@ pub(crate) fn is_node(user: &UserInfo) -> bool {
 /// What is wrong with an update that a node makes.
 pub(crate) fn faults(old: &Meta, new: &Meta, view: &View<'_>) -> Vec<FieldError> {
     let mut labels = changed_keys(&old.labels, &new.labels);
-    // Saying that it runs yurthub gains a node nothing. Denying it would draw the pods that are kept off the edge.
+    // A node gains nothing by saying that it runs yurthub. If it could deny that, it would attract the pods that must
+    // stay off edge nodes.
     if new.labels.get(EDGE_WORKER) == Some("true") {
         labels.remove(EDGE_WORKER);
     }

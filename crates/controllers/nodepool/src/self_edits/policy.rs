@@ -5,6 +5,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
+use k8s_openapi::{api::admissionregistration::v1, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
@@ -22,7 +23,7 @@ use yurt_runtime::{
 
 use super::{expressions, label_keys_of, pool_label_keys};
 
-/// No object appears to tell that an upgraded cluster serves the kinds.
+/// How often to check whether the cluster has been upgraded to serve these kinds. No watch would tell us.
 const WHILE_NOT_SERVED: Duration = Duration::from_mins(1);
 
 #[derive(PartialEq, Deserialize)]
@@ -38,11 +39,11 @@ impl<const IS_BINDING: bool> Record for PolicyOrBinding<IS_BINDING> {
 type ValidatingAdmissionPolicy = PolicyOrBinding<false>;
 type ValidatingAdmissionPolicyBinding = PolicyOrBinding<true>;
 
-/// Ours exists for as long as the manager is installed.
+/// Our webhook configuration, whose existence shows that the manager is still installed.
 #[derive(PartialEq, Deserialize)]
-struct WebhookConfiguration {}
+struct ValidatingWebhookConfiguration {}
 
-impl Record for WebhookConfiguration {
+impl Record for ValidatingWebhookConfiguration {
     const KIND: &'static Kind = VALIDATING_WEBHOOKS;
 }
 
@@ -55,7 +56,7 @@ pub(crate) fn declare(declaration: Declaration) -> Declaration {
     let reconciler = Reconciler::new("node-admission-policy", |_, view| plan(view))
         .watch(watch::<ValidatingAdmissionPolicy>(NAME).optional())
         .watch(watch::<ValidatingAdmissionPolicyBinding>(NAME).optional())
-        .watch(watch::<WebhookConfiguration>(configuration(AdmissionPhase::Validating).1))
+        .watch(watch::<ValidatingWebhookConfiguration>(configuration(AdmissionPhase::Validating).1))
         .watch(pools);
     declaration
         .reconciler(reconciler)
@@ -70,23 +71,39 @@ fn watch<R: Record>(name: &str) -> Watch<R> {
 
 fn plan(view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
-    if view.get::<WebhookConfiguration>(configuration(AdmissionPhase::Validating).1).is_none() {
+    if view.get::<ValidatingWebhookConfiguration>(configuration(AdmissionPhase::Validating).1).is_none() {
         return Ok(plan);
     }
     if !view.is_synced::<ValidatingAdmissionPolicy>() || !view.is_synced::<ValidatingAdmissionPolicyBinding>() {
         plan.requeue_at(time::after(view.now(), WHILE_NOT_SERVED));
         return Ok(plan);
     }
-    plan.then_all(keep::<false>(&expressions::policy_spec(&pool_label_keys(view)), view)?);
-    plan.then_all(keep::<true>(&json!({"policyName": NAME, "validationActions": ["Deny"]}), view)?);
+    let spec = expressions::policy_spec(&pool_label_keys(view));
+    let policy = |metadata| json!(v1::ValidatingAdmissionPolicy { metadata, spec: Some(spec.clone()), status: None });
+    plan.then_all(keep::<false>(&json!(spec), policy, view)?);
+
+    let spec = v1::ValidatingAdmissionPolicyBindingSpec {
+        policy_name: Some(NAME.into()),
+        validation_actions: Some(vec!["Deny".into()]),
+        ..Default::default()
+    };
+    let binding = |metadata| json!(v1::ValidatingAdmissionPolicyBinding { metadata, spec: Some(spec.clone()) });
+    plan.then_all(keep::<true>(&json!(spec), binding, view)?);
     Ok(plan)
 }
 
-/// Fields that `spec` does not name stay, whether they are the server's defaults or an operator's selectors.
-fn keep<const IS_BINDING: bool>(spec: &Value, view: &View<'_>) -> Result<Option<Change>> {
+/// Creates the object with `build`, or patches it. Fields that `spec` does not name stay, whether they are the server's
+/// defaults or an operator's selectors.
+fn keep<const IS_BINDING: bool>(
+    spec: &Value,
+    build: impl FnOnce(ObjectMeta) -> Value,
+    view: &View<'_>,
+) -> Result<Option<Change>> {
     const REASON: &str = "no node may change its own pool, even while the manager is down";
     let Some(stored) = view.get::<PolicyOrBinding<IS_BINDING>>(NAME) else {
-        let object = json!({"metadata": {"name": NAME, "ownerReferences": installation::owners(view)?}, "spec": spec});
+        let owners = installation::owners(view)?.into_iter().map(Into::into).collect();
+        let object =
+            build(ObjectMeta { name: Some(NAME.into()), owner_references: Some(owners), ..ObjectMeta::default() });
         return Ok(Some(Change::create_by_name(PolicyOrBinding::<IS_BINDING>::KIND, object, REASON)));
     };
     let mut wanted = stored.spec.clone();

@@ -3,7 +3,7 @@ use yurt_runtime::GaugeSample;
 
 use super::*;
 
-const LEDGER: &str = "kube-system/yurt-manager-nodepool-takeover";
+const TAKEOVER_RECORD: &str = "kube-system/yurt-manager-nodepool-takeover";
 
 fn taint(key: &str, value: &str) -> Value {
     json!({"key": key, "value": value, "effect": "NoExecute"})
@@ -104,7 +104,7 @@ fn differences_from_before_the_takeover_are_reported_and_kept() {
     let [labels, _, taints] = current(&cluster, "untainted");
     assert_eq!((&labels["zone"], taints), (&json!("a"), Value::Null));
 
-    cluster.patch(CONFIG_MAP, LEDGER, &json!({"data": null})).unwrap();
+    cluster.patch(CONFIG_MAP, TAKEOVER_RECORD, &json!({"data": null})).unwrap();
     cluster.settle().unwrap();
     assert_eq!(current(&cluster, "untainted")[2], json!([taint("site", "a")]));
     assert_eq!(current(&cluster, "departed")[0].get("zone"), None);
@@ -202,7 +202,7 @@ fn an_upgrade_does_not_set_a_taint_that_the_earlier_build_withheld() {
     );
     assert_eq!(cluster.events().iter().filter(|event| event.reason == "PoolDriftKept").count(), 1);
 
-    cluster.patch(CONFIG_MAP, LEDGER, &json!({"data": null})).unwrap();
+    cluster.patch(CONFIG_MAP, TAKEOVER_RECORD, &json!({"data": null})).unwrap();
     cluster.settle().unwrap();
     assert_eq!(current(&cluster, "running")[2], spec["taints"]);
 }

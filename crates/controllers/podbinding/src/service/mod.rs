@@ -1,7 +1,8 @@
 //! Keeps the pods of an autonomous node in service while Kubernetes' node controller marks them unready.
 //!
-//! A webhook overrides the endpoint controllers' writes. Those controllers do not write again when autonomy ends, or
-//! when the webhook was away at the wrong moment, so a reconciler applies the same ruling in those cases.
+//! A webhook applies the [`overrides`] to the endpoint controllers' writes, in either kind of [`listing`]. Those
+//! controllers do not write again when autonomy ends, or when the webhook was down at the wrong moment, so [`repair`]
+//! applies the same overrides in those cases.
 
 mod listing;
 mod overrides;

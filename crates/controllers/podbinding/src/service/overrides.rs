@@ -1,7 +1,8 @@
-//! Which entries of one Endpoints or EndpointSlice autonomy decides, and how.
+//! Which pods of one Endpoints or EndpointSlice get their readiness from autonomy, and what it is.
 //!
-//! An override is recorded on the object, in [`OVERRIDDEN_PODS`], and lasts until the pod is Ready again. The record lets it
-//! outlive the node's return by the moment that a kubelet needs to report its pods, and lets it be taken back.
+//! An override is recorded on the object, in [`OVERRIDDEN_PODS`], and lasts until the pod is Ready again. With that
+//! record it can cover the moment between a node's return and its kubelet's report on the pod, and it can be taken
+//! back.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -135,7 +136,7 @@ impl PodWithNode {
     }
 }
 
-/// While the answer is pending the ruling goes on, so that all its questions are asked at once.
+/// A pending answer is not an error here, so that the reads for all pods are asked for in one go.
 fn refresh<R: Record>(object: &mut Arc<Object<R>>, view: &View<'_>) {
     if let Ok(Some(Ok(fresh))) = view.fetch(R::KIND, &object.meta.key).map(|found| found.map(Object::from_value)) {
         *object = Arc::new(fresh);

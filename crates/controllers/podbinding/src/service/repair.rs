@@ -1,4 +1,5 @@
-//! Applies the ruling to a stored Endpoints or EndpointSlice that no longer meets it. The key is that object.
+//! Applies the overrides to a stored Endpoints or EndpointSlice that no longer agrees with them. The key is that
+//! object.
 
 use std::time::Duration;
 

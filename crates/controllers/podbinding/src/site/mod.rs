@@ -1,6 +1,6 @@
-//! Site autonomy: tells a dead node from a lost link, and says which it is. The key is the pool.
+//! Site autonomy: tells a dead node from a lost link, and reports which it is. The key is the pool.
 //!
-//! Every member is held until it is released here, so each doubt is settled by doing nothing.
+//! Every node of a site is held until it is released here. So whenever the evidence is unclear, doing nothing is safe.
 
 mod nodes;
 mod release;

@@ -1,4 +1,4 @@
-//! Who is alive at a site, going by the nodes' conditions. A restart or a lost watch cannot change the answer.
+//! Which nodes of a site are alive. This goes by their conditions, so a restart or a lost watch cannot change it.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ impl SiteNodes {
         Self { percent: threshold(pool).unwrap_or(DEFAULT_PERCENT), alive, silent }
     }
 
-    /// Whether so many nodes show that the link works.
+    /// Whether this many live nodes are enough to show that the link works.
     pub(super) fn is_quorum(&self, nodes: usize) -> bool {
         nodes * 100 >= self.percent * (self.alive.len() + self.silent.len())
     }
@@ -45,7 +45,7 @@ impl SiteNodes {
         self.alive.iter().filter(|node| yurt_autonomy::reports_fault(node))
     }
 
-    /// Of the silent nodes, like [`Self::released`].
+    /// The silent nodes that the site has not released.
     pub(super) fn held(&self) -> impl Iterator<Item = &Arc<Object<Node>>> {
         self.silent.iter().filter(|node| !yurt_autonomy::is_released(node))
     }

@@ -43,7 +43,8 @@ pub(super) fn dead_nodes(
         let since = if is_faulty { node.transitioned_at.0 } else { yurt_autonomy::ready_changed(node) };
         let start = after(since.max(live_since), PRECISION).max(listening_since);
         let due = after(if is_faulty { start } else { start.max(last_heard(node, view)) }, grace);
-        // Only from the second half of the wait: earlier ones may be a site's last, or old ones that a watch replayed.
+        // Only heartbeats from the second half of the wait count. Earlier ones may be the site's last before its link
+        // failed, or old ones that a watch replayed.
         let witnesses = recent.iter().filter(|heard| **heard > after(start, grace / 2)).count();
         if due > now {
             let (state, cure) = if is_faulty { ("not Ready", "recover") } else { ("silent", "report") };

@@ -1,8 +1,8 @@
-//! What undoes pod binding's work while it is off, and before an uninstall.
+//! Undoes the work of `podbinding` while it is off, and before an uninstall.
 //!
-//! There are two parts, because a manager that may not patch pods may still have the rights of the other. Neither
-//! touches the work of another manager. [`crate::lease`] shows one of ours. One that does not announce itself, such
-//! as OpenYurt's, shows when it writes, so what has been written under our eyes is left alone.
+//! Pods and sites are handled apart, because a manager that may not patch pods may still have the rights for sites.
+//! Neither part touches the work of another manager. One of ours shows itself by its [`crate::lease`]. OpenYurt's shows
+//! itself only by writing, so anything that has been written since we started watching is left alone.
 
 mod pods;
 mod sites;

@@ -63,7 +63,8 @@ fn plan(settings: &ManagerSettings, key: &Key, view: &View<'_>) -> Plan {
     plan
 }
 
-/// Why a limit could evict pods that are running well. A node's taint outlasts its outage by a moment.
+/// Why restoring the tolerations now could evict pods that are running well. A node keeps its taint for a moment after
+/// its outage has ended.
 fn obstacle(node: &Node) -> Option<&'static str> {
     let has_taint = |outage: Outage| node.evicting_taints().any(|taint| outage.taint().competes_with(taint));
     if yurt_autonomy::silent_since(node).is_some() {
