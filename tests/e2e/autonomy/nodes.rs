@@ -1,7 +1,5 @@
 //! A node's own autonomy, and the Pod webhook.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, eventually_eq, unique};
 
@@ -50,11 +48,11 @@ fn pods_that_upstream_bound_are_taken_over_without_a_write() {
     upstream.stop();
 
     let before = app.pods.list();
-    let _manager = cluster.manager().controllers("podbinding").start();
+    let manager = cluster.manager().controllers("podbinding").start();
     // Once a new pod is bound, the controller is at work.
     app.pods.create(App::pod("witness", "switch"));
     app.wait_for_seconds("witness", HELD);
-    cluster.audit().wait_quiet(Duration::from_secs(2));
+    manager.wait_idle();
     assert_eq!(app.pods.list()[..before.len()], before);
 }
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, thread::sleep, time::Duration};
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Manager, Node, condition, consistently, eventually, eventually_eq, items, name};
+use yurt_testbed::{Cluster, Manager, Node, condition, eventually, eventually_eq, items, name, outlast, wait_until};
 
 use super::{App, HELD, TAINTS, annotation, in_service};
 
@@ -92,7 +92,15 @@ impl Fleet {
         let pool = self.cluster.pools().wait_for(&site.pool, |it| condition(it, "SiteConnected")["status"] == status);
         assert!(condition(&pool, "SiteConnected")["lastTransitionTime"].is_string());
         let series = format!("yurt_manager_site_dark{{pool=\"{}\"}} {}", site.pool, u8::from(status == "False"));
-        assert!(self.manager.metrics().contains(&series), "no {series}");
+        wait_until(&series, || self.manager.metrics().contains(&series));
+    }
+
+    /// The timers are the pods' tolerations and the nodes' grace period. An eviction cannot be undone, so one look at
+    /// the end shows any.
+    fn assert_intact_after(&self, site: &Group, timers: Duration) {
+        outlast(timers);
+        self.manager.wait_idle();
+        site.assert_intact();
     }
 
     /// Five nodes fall silent and return, each time some seconds apart. `alongside` runs as each falls silent.
@@ -104,7 +112,8 @@ impl Fleet {
             sleep(APART);
         }
         self.wait_connected(site, "False");
-        site.outlast_eviction(GRACE);
+        site.wait_for_evicting_taints();
+        self.assert_intact_after(site, TOLERATION * 2 + GRACE);
 
         // One kubelet is slow to report its pod, which the next node's return makes the endpoint controllers see.
         let slow = site.nodes[0].name();
@@ -116,7 +125,7 @@ impl Fleet {
         site.app.pods.patch(slow, annotation("testbed/kubelet", Value::Null));
         self.wait_connected(site, "True");
         site.app.wait_for_readiness(slow, "True");
-        site.assert_intact_for(GRACE);
+        self.assert_intact_after(site, GRACE);
         for (changes, at_first) in history {
             site.assert_always_in_service(at_first, &changes.drain());
         }
@@ -128,17 +137,15 @@ impl Group {
         self.nodes.iter().map(Node::name).collect()
     }
 
-    /// Waits until every node has carried the evicting taint for well over the tolerations, and then for `more`.
-    fn outlast_eviction(&self, more: Duration) {
+    fn wait_for_evicting_taints(&self) {
         let evicts = |taint: &Value| taint["key"] == TAINTS[1] && taint["effect"] == "NoExecute";
         for node in &self.nodes {
             eventually("the NoExecute taint", || node.get(), |node| items(&node["spec"]["taints"]).iter().any(evicts));
         }
-        self.assert_intact_for(TOLERATION * 2 + more);
     }
 
-    fn assert_intact_for(&self, period: Duration) {
-        consistently(period, "every pod to stay", || self.app.survivors(), |pods| *pods == self.pods);
+    fn assert_intact(&self) {
+        assert_eq!(self.app.survivors(), self.pods);
     }
 
     /// Judges all objects together after each event, because Kubernetes may spread even five pods over two slices.
@@ -185,18 +192,20 @@ fn a_site_that_goes_dark_while_the_manager_is_stopped_keeps_its_pods() {
     let site = fleet.site("dark", 5);
     fleet.manager.stop();
     fleet.cluster.silence_pool(&site.pool);
-    site.outlast_eviction(Duration::ZERO);
+    site.wait_for_evicting_taints();
+    outlast(TOLERATION * 2);
+    site.assert_intact();
     // With no webhook to ask, Kubernetes took them out of service.
     site.app.wait_in_service(&[""; 0]);
 
     fleet.manager = fleet.manager.setup().spawn();
     site.app.wait_in_service(&site.names());
     fleet.wait_connected(&site, "False");
-    fleet.cluster.audit().wait_quiet(TOLERATION);
+    fleet.manager.wait_idle();
     let audit = fleet.cluster.audit();
     fleet.manager.restart();
     fleet.manager.wait_leading();
-    site.assert_intact_for(GRACE + TOLERATION * 2);
+    fleet.assert_intact_after(&site, GRACE + TOLERATION * 2);
     assert_eq!(audit.writes(), []);
 
     fleet.cluster.pools().patch(&site.pool, annotation("fleet.yurtmanager.io/autonomy", Value::Null));

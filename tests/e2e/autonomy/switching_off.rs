@@ -25,6 +25,7 @@ fn held_pods_get_their_tolerations_back_except_on_silent_nodes_and_beside_anothe
     cluster.pools().wait_for("site", |pool| condition(pool, "SiteConnected").is_null());
     let findings = held_pods(&cluster, "nodepool");
     assert!(findings.contains("Pod default/site-live") && findings.contains("Add -podbinding"), "{findings}");
+    manager.wait_idle();
     assert!(!manager.has_planned("pod-unbinding"));
 
     manager.stop();
@@ -51,12 +52,14 @@ fn another_manager_leaves_the_holds_alone(cluster: &Cluster, pods: &Resource) {
     let other = setup.flags(&["--disable-independent-webhooks=*"]).spawn_with(&cluster.kubeconfig());
     let plans = |controller| other.metric("controller_runtime_reconcile_total", &[("controller", controller)]);
     wait_until("a plan for each node and the pool", || plans("pod-unbinding") >= 2.0 && plans("site-unbinding") >= 1.0);
+    other.wait_idle();
     assert!(other.metric("yurt_manager_writes_total", &[]) < 1.0);
     assert_eq!(pods.list(), before);
 }
 
 fn wait_planned(manager: &Manager) {
     wait_until("a plan for the held pods", || manager.has_planned("pod-unbinding"));
+    manager.wait_idle();
 }
 
 fn report(cluster: &Cluster, command: &str, controllers: &str) -> Value {

@@ -113,6 +113,7 @@ fn each_invalid_object_is_reported_and_its_neighbours_are_served() {
         cluster.api_of(object).patch(name(object), json!({"metadata": {"labels": {"seen": "yes"}}}));
         cluster.api_of(object).delete(name(object));
     }
+    manager.wait_idle();
     assert!(manager.metric("controller_runtime_reconcile_panics_total", &[]) < 1.0);
     assert!(manager.metric("controller_runtime_webhook_panics_total", &[]) < 1.0);
 }

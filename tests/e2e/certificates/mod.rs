@@ -80,8 +80,7 @@ fn the_first_mention_in_controllers_decides_whether_requests_are_approved() {
     let request = Request::send(&cluster, &joining, CLIENT, "system:node:a", HUB_GROUPS);
 
     let without = cluster.manager().controllers("*,-csrapprover").start();
-    without.wait_leading();
-    cluster.audit().wait_quiet(std::time::Duration::from_secs(2));
+    without.wait_idle();
     assert_eq!(request.all.get(&request.name)["status"], json!({}));
     without.stop();
 

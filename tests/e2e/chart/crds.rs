@@ -4,7 +4,7 @@ use std::{path::Path, process::Command, time::Duration};
 
 use serde_json::{Value, json};
 use yurt_kubelet::{run, try_run};
-use yurt_testbed::{Cluster, consistently, items, manager_binary, name, needed, text};
+use yurt_testbed::{Cluster, items, manager_binary, name, needed, outlast, text};
 
 use super::{crds, helm::Helm, sets, sleeper, uninstall::install_hook, webhook_entries};
 
@@ -71,7 +71,10 @@ fn an_older_clusters_crds_are_upgraded_once_upstream_is_gone_and_can_be_withdraw
     manager.wait_leading();
     let older = ["v1alpha1 v1beta1*", "v1alpha1*"].map(String::from);
     let state = || (versions(), webhook_entries(&cluster).len());
-    consistently(Duration::from_secs(4), "no new version or webhook", state, |seen| *seen == (older.clone(), entries));
+    // It looks for upstream's pod every three seconds.
+    outlast(Duration::from_secs(4));
+    manager.wait_idle();
+    assert_eq!(state(), (older.clone(), entries));
     let refusal = try_run(&mut subcommand("move-storage", &cluster.kubeconfig())).unwrap_err();
     assert!(refusal.contains("upstream's pod upstream"), "{refusal}");
 
@@ -88,11 +91,12 @@ fn an_older_clusters_crds_are_upgraded_once_upstream_is_gone_and_can_be_withdraw
     sets(&cluster, &namespace).create(json!({"kind": "YurtAppSet", "metadata": {"name": "app"}, "spec": spec}));
     let audit = cluster.audit();
     manager.restart();
+    manager.wait_idle();
     assert!(audit.writes().iter().all(|write| write.resource != "customresourcedefinitions"), "{:?}", audit.writes());
 
     let (hooks_rights, _) = install_hook(&cluster);
     crds(&cluster).patch_status(POOLS, json!({"storedVersions": ["v1alpha1", "v1beta1"]}));
-    audit.wait_quiet(Duration::from_secs(2));
+    manager.wait_idle();
     let audit = cluster.audit().of_upstream();
     run(&mut subcommand("withdraw", &hooks_rights));
     assert!(audit.writes().iter().any(|write| write.name == pool && write.code == 200), "old objects are rewritten");

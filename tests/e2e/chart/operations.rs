@@ -186,7 +186,7 @@ fn uninstalls_and_adopts_again(cluster: &Cluster, helm: &Helm, elsewhere: &Helm,
     elsewhere.ours("install", &[&WAIT[..], &["--create-namespace"]].concat());
     assert_eq!(name(&old_version.get(pool)), pool);
     tenant.wait_managed();
-    audit.wait_quiet(Duration::from_secs(3));
+    cluster.wait_chart_idle(ELSEWHERE);
     assert_eq!(audit.forbidden(), []);
     assert_eq!(tenant.workloads(), workloads);
     assert_eq!(fleet.each_ref().map(identities), before);
@@ -212,6 +212,7 @@ fn the_kustomization_installs_the_same(cluster: &Cluster) {
         wait_for_replicas(cluster, "kube-system");
         let pool = cluster.pool("kustomized");
         cluster.pools().wait_for(&pool, |pool| pool["status"].is_object());
+        cluster.wait_chart_idle("kube-system");
         assert_eq!(multiplexer_rules(cluster), hub_rules);
         assert!(audit.writes().iter().all(|write| write.resource != "clusterroles"));
         assert_eq!(audit.forbidden(), []);

@@ -1,6 +1,6 @@
 //! `helm upgrade` of somebody else's release, and `helm rollback`.
 
-use std::{fs, time::Duration};
+use std::fs;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -105,7 +105,7 @@ fn upgrade_and_roll_back(major: u8) {
             || webhook_entries(&cluster),
             |list| list.len() > upstreams_list.len() && list.iter().all(is_ours),
         );
-        cluster.audit().wait_quiet(Duration::from_secs(5));
+        cluster.wait_chart_idle(HOME);
         is_unchanged("in the upgrade");
 
         for round_trip in [false, true] {

@@ -36,7 +36,7 @@ fn the_manager_waits_as_asked_and_no_command_fails() {
     // Any other request would wait 40 s.
     assert!(gap(RENEWAL) < Duration::from_secs(40));
     assert!(manager.metric("yurt_manager_writes_total", &[("result", "error")]) < 1.0);
-    cluster.audit().wait_quiet(Duration::from_secs(1));
+    manager.wait_idle();
 
     let folder = scratch_dir();
     for command in ["plan --controllers=nodepool", "status pools", "doctor --controllers=nodepool"] {

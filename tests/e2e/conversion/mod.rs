@@ -3,8 +3,6 @@
 mod outside;
 mod refusals;
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Resource, condition, eventually_eq, items, name, now, text, wait_until};
 
@@ -93,11 +91,11 @@ fn nodes_are_converted_retried_and_reverted_but_only_when_asked() {
 
     // The round's last write comes after the node's condition.
     jobs(&cluster).wait_for_list(|jobs| jobs.iter().all(|job| items(&job["metadata"]["finalizers"]).is_empty()));
-    cluster.audit().wait_quiet(Duration::from_secs(1));
+    manager.wait_idle();
     let audit = cluster.audit();
     manager.restart();
     manager.wait_for_log("ConversionHeld");
-    audit.wait_quiet(Duration::from_secs(1));
+    manager.wait_idle();
     assert_eq!(audit.writes(), []);
 
     cluster

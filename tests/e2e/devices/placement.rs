@@ -1,10 +1,10 @@
 //! Which pool a dock serves, and which of a pool's docks works.
 
-use std::{process::Command, thread, time::Duration};
+use std::{process::Command, time::Duration};
 
 use serde_json::json;
 use yurt_edgex_server::{Dock, Edgex, Fault, Release};
-use yurt_testbed::{Cluster, Signal, consistently, eventually_eq, manager_binary, unique, wait_in_force};
+use yurt_testbed::{Cluster, Signal, eventually_eq, manager_binary, outlast, unique, wait_in_force, wait_until};
 
 use super::{Site, is_synced};
 
@@ -72,9 +72,16 @@ fn a_dock_that_thaws_after_its_term_sets_nothing() {
 
     dock.signal(Signal::STOP);
     site.cluster.stop_api_server();
-    thread::sleep(FROZEN);
+    outlast(FROZEN);
     dock.signal(Signal::CONT);
-    consistently(Duration::from_secs(2), "no second value", || site.sent(), |sent| sent.len() == 1);
+    // The plan that was sending is the one that could send the second value.
+    let has_no_plan_under_way = || {
+        let metrics = dock.metrics();
+        let mut workers = metrics.lines().filter(|line| line.starts_with("controller_runtime_active_workers"));
+        !metrics.is_empty() && workers.all(|line| line.ends_with(" 0"))
+    };
+    wait_until("the plan to end", || dock.exit_status().is_some() || has_no_plan_under_way());
+    assert_eq!(site.sent(), ["PUT"]);
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn assert_nothing_moves(fleet: &Fleet<'_>, before: &[Value], manifest: &str, man
     // As the next `helm upgrade` or `kubectl apply` would.
     fleet.cluster.apply_yaml(SET);
     fleet.static_sets().wait_for("hub", is_settled);
-    audit.wait_quiet(Duration::from_secs(2));
+    manager.wait_idle();
 
     assert_eq!(snapshot(fleet), before);
     assert_eq!(fleet.config_maps().get("yurt-static-set-hub")["data"], json!({"yurthub": manifest}));
@@ -65,8 +65,7 @@ fn assert_nothing_moves(fleet: &Fleet<'_>, before: &[Value], manifest: &str, man
 
     let audit = fleet.cluster.audit();
     manager.restart();
-    manager.wait_leading();
-    audit.wait_quiet(Duration::from_secs(2));
+    manager.wait_idle();
     assert_eq!(audit.writes(), []);
 }
 

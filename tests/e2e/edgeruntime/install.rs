@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use yurt_testbed::{name, repository};
 
 use super::*;
@@ -183,7 +181,7 @@ fn our_crd_is_as_open_as_kubespheres() {
 #[ignore = "needs YURT_SHARED"]
 fn both_switches_count_and_older_spellings_mean_the_same() {
     let cluster = Cluster::private().start();
-    let _manager = start(&cluster);
+    let manager = start(&cluster);
     let legacy = sample("legacy-kubeedge");
     let modern = |outer: bool, inner: bool| {
         let mut kubeedge = legacy["spec"]["kubeedge"].clone();
@@ -192,7 +190,7 @@ fn both_switches_count_and_older_spellings_mean_the_same() {
     };
     let set = |spec: &Value| {
         configurations(&cluster).update(NAME, |configuration| configuration["spec"] = spec.clone());
-        cluster.audit().wait_quiet(Duration::from_secs(2));
+        manager.wait_idle();
     };
     let mut half_on = legacy.clone();
     half_on["spec"] = modern(true, false);

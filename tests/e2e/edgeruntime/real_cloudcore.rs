@@ -147,14 +147,14 @@ fn the_oldest_cloudcore_serves_edge_nodes() {
 fn cloudcore_has_the_rights_for_require_authorization() {
     yurt_kubelet::isolated(|_| {
         let (cluster, scratch) = (Cluster::private().start(), scratch_dir());
-        let _manager = start(&cluster);
+        let manager = start(&cluster);
         switch_on(&cluster);
         advertise(&cluster, &json!("192.0.2.10"));
         roll_out(&cluster);
         let mut file = config(&cluster);
         file["featureGates"]["requireAuthorization"] = true.into();
         core(&cluster, "configmaps").patch("cloudcore", json!({"data": {"cloudcore.yaml": file.to_string()}}));
-        cluster.audit().wait_quiet(std::time::Duration::from_secs(2));
+        manager.wait_idle();
         let cloudcore = run(&cluster, &needed("YURT_UPSTREAM_CLOUDCORE"), scratch.path());
         wait_authority(&cloudcore, scratch.path());
 

@@ -16,7 +16,7 @@ fn upgrade(prepare: impl FnOnce(&Cluster)) {
 
     let manager = cluster.manager().controllers("edgeruntime").start();
     yurt_testbed::wait_until("a plan", || has_fetched(&manager, &audit));
-    audit.wait_quiet(std::time::Duration::from_secs(2));
+    manager.wait_idle();
     assert_eq!(roll_out(&cluster)["version"], status["version"]);
     assert_eq!(contents(&cluster), before);
 }

@@ -35,7 +35,8 @@ fn shared(path: &str) -> String {
 
 /// Lets the user `ann` write bindings, and do anything to `resources` in `namespace`.
 fn ann(cluster: &Cluster, namespace: &str, resources: &[&str]) -> Client {
-    for (namespace, resources) in [("default", &["envbindings"][..]), (namespace, resources)] {
+    // The API server takes in roles and bindings in their order, so the last shows that all are in force.
+    for (namespace, resources) in [(namespace, resources), ("default", &["envbindings"][..])] {
         let rbac = |plural| cluster.api("rbac.authorization.k8s.io/v1", plural).within(namespace);
         let (metadata, rule) =
             (json!({"name": "ann"}), json!({"apiGroups": ["*"], "resources": resources, "verbs": ["*"]}));

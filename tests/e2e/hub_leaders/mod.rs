@@ -1,7 +1,5 @@
 //! Hub leaders, their ConfigMap and their ClusterRole.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Node, Resource, condition, eventually_eq, items, text, unique, wait_until};
 
@@ -109,9 +107,10 @@ fn taking_over_from_upstream_keeps_the_leaders_their_config_map_and_their_role()
     upstream.stop();
 
     let audit = cluster.audit();
-    let _ours = cluster.manager().controllers(CONTROLLERS).start();
-    let after = cluster.pools().wait_for(&pool, |pool| condition(pool, "LeaderReady")["status"] == "True");
-    audit.wait_quiet(Duration::from_secs(2));
+    let ours = cluster.manager().controllers(CONTROLLERS).start();
+    cluster.pools().wait_for(&pool, |pool| condition(pool, "LeaderReady")["status"] == "True");
+    ours.wait_idle();
+    let after = cluster.pools().get(&pool);
     for field in ["leaderEndpoints", "leaderLastElectedTime"] {
         assert_eq!(after["status"][field], before["status"][field]);
     }

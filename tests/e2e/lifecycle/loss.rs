@@ -1,9 +1,7 @@
 //! Nodes fall silent and return.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Node, condition, consistently, eventually_eq, items, text};
+use yurt_testbed::{Cluster, Node, condition, eventually_eq, items, text};
 
 use super::{UNREACHABLE, is_evicted, is_ready, start, start_pod, wait_for_event, wait_for_taints};
 
@@ -32,13 +30,14 @@ pub(crate) fn only_autonomy_keeps_pods(cluster: &Cluster) -> String {
     let is_unlimited =
         |pod: &Value| items(&pod["spec"]["tolerations"]).iter().all(|it| it["tolerationSeconds"].is_null());
     let uids = held.each_ref().map(|node| pods.wait_for(node.name(), is_unlimited)["metadata"]["uid"].clone());
-    let in_service = || {
-        let endpoints = cluster.api("v1", "endpoints").within(&namespace).get("web");
+    let endpoints = cluster.api("v1", "endpoints").within(&namespace);
+    let nodes_in = |endpoints: &Value| {
         let addresses = items(&endpoints["subsets"][0]["addresses"]).iter();
         let mut nodes: Vec<_> = addresses.map(|address| text(&address["nodeName"]).to_owned()).collect();
         nodes.sort();
         nodes
     };
+    let in_service = || nodes_in(&endpoints.get("web"));
     eventually_eq("the nodes in service", in_service, ["at-site", "autonomous", "live-0", "plain"]);
 
     silent.into_iter().for_each(Node::silence);
@@ -49,7 +48,16 @@ pub(crate) fn only_autonomy_keeps_pods(cluster: &Cluster) -> String {
     pods.wait_for(plain.name(), |pod| is_evicted(pod) && !is_ready(pod));
     let survivors = ["at-site", "autonomous", "live-0"];
     eventually_eq("the nodes in service", in_service, survivors);
-    consistently(Duration::from_secs(3), "the others to stay in service", in_service, |nodes| *nodes == survivors);
+    let versions = endpoints.versions_during("web", || {
+        cluster.wait_idle_in(&namespace);
+        // Kubernetes copies a Service's labels to its Endpoints, which shows that it has gone over the pods again.
+        cluster.api("v1", "services").within(&namespace).patch("web", json!({"metadata": {"labels": {"seen": "yes"}}}));
+        endpoints.wait_for("web", |endpoints| endpoints["metadata"]["labels"]["seen"] == "yes");
+        cluster.wait_idle_in(&namespace);
+    });
+    for version in &versions {
+        assert_eq!(nodes_in(version), survivors);
+    }
 
     silent.into_iter().for_each(Node::revive);
     for node in silent {

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 
 use serde_json::json;
-use yurt_testbed::{Cluster, Manager, Node, Signal, condition, consistently, eventually};
+use yurt_testbed::{Cluster, Manager, Node, Signal, condition, eventually, outlast};
 
 use super::*;
 
@@ -22,36 +22,40 @@ fn no_node_is_blamed_when_the_api_server_or_the_manager_is_away() {
     for node in &nodes {
         wait_for_taints(node, &[]);
     }
-    cluster.audit().wait_quiet(Duration::from_secs(2));
+    manager.wait_idle();
     let audit = cluster.audit();
     let outage = GRACE + Duration::from_secs(3);
     // Kubelets do not all come back in the same instant.
     let return_slowly = |what: &str| {
         first.revive();
-        consistently(GRACE / 4, what, || audit.writes(), Vec::is_empty);
+        sleep(GRACE / 4);
         [slow, dead].into_iter().for_each(Node::revive);
+        manager.wait_idle();
+        assert_eq!(audit.writes(), [], "{what}");
     };
 
     nodes.iter().for_each(Node::silence);
     cluster.stop_api_server();
-    sleep(outage);
+    outlast(outage);
     cluster.start_api_server();
     return_slowly("no write after the API server was down");
 
     // A frozen server closes no connection, so every watch hangs without an error.
     nodes.iter().for_each(Node::silence);
     cluster.with_server("kube-apiserver", |server| server.signal(Signal::STOP));
-    sleep(outage + GRACE / 2);
+    outlast(outage + GRACE / 2);
     cluster.with_server("kube-apiserver", |server| server.signal(Signal::CONT));
     return_slowly("no write after the API server was frozen");
 
     manager.signal(Signal::STOP);
-    sleep(outage);
+    outlast(outage);
     manager.signal(Signal::CONT);
-    consistently(GRACE / 4, "no write after the manager was frozen", || audit.writes(), Vec::is_empty);
+    manager.wait_idle();
+    assert_eq!(audit.writes(), [], "no write after the manager was frozen");
 
     dead.silence();
     wait_for_taints(dead, &UNREACHABLE);
+    manager.wait_idle();
     assert!(audit.writes().iter().all(|write| write.name.starts_with("dead") || write.resource == "events"));
 }
 
@@ -83,22 +87,26 @@ fn a_failing_fleet_is_marked_drained_and_left_alone_across_a_restart() {
     wait_for_event(&cluster, &pod, "TaintManagerEviction");
     assert!((manager.metric("node_collector_zone_health", &[]) - 50.0).abs() < f64::EPSILON);
 
-    // An Event can be read before the audit log has the line for its creation.
-    cluster.audit().wait_quiet(Duration::from_secs(2));
+    manager.wait_idle();
     let audit = cluster.audit();
     manager.restart();
-    manager.wait_leading();
-    consistently(GRACE / 2, "no write after a restart", || audit.writes(), Vec::is_empty);
+    manager.wait_idle();
+    assert_eq!(audit.writes(), []);
 
     // Three of four are down: the third is closed but not drained. With all four, none is drained.
     cut.silence();
     faulty.silence();
     wait_for_taints(&faulty, &UNREACHABLE);
     wait_for_taints(&cut, &UNREACHABLE[1..]);
-    live.silence();
-    consistently(GRACE / 2, "no further drain", || taints(&cut.get()), |taints| *taints == UNREACHABLE[1..]);
-    for node in [&live, &lost, &faulty, &cut] {
-        wait_for_taints(node, &UNREACHABLE[1..]);
+    let versions = cluster.nodes().versions_during("cut", || {
+        live.silence();
+        for node in [&live, &lost, &faulty, &cut] {
+            wait_for_taints(node, &UNREACHABLE[1..]);
+        }
+        manager.wait_idle();
+    });
+    for version in &versions {
+        assert_eq!(taints(version), UNREACHABLE[1..]);
     }
 
     delegate_until_ready(&cluster, &cut);

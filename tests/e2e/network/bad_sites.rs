@@ -7,12 +7,13 @@ use super::{INTERNAL, Site, events, load_balancers::Set, switch_on, system};
 
 #[test]
 fn one_sites_bad_values_block_no_other_site() {
-    let (cluster, _manager) = Cluster::private()
+    let (cluster, manager) = Cluster::private()
         .api_server_flags(&["--feature-gates=StrictIPCIDRValidation=true"])
         .start_with_manager(|manager| manager.controllers("ravenl3,loadbalancerset"));
     let audit = cluster.audit();
     the_proxies_endpoints_and_ports(&cluster);
     a_services_load_balancers(&cluster);
+    manager.wait_idle();
     assert!(audit.writes().iter().all(|write| write.code != 422), "{:?}", audit.writes());
 }
 

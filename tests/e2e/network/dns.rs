@@ -36,6 +36,7 @@ fn a_burst_of_nodes_costs_a_handful_of_writes_and_a_full_map_is_warned_of_in_tim
     events(&cluster, HOSTS, "HostsFileTooLarge").wait_for_list(|events| events.len() == 1);
     maps.patch(HOSTS, json!({"data": {"padding": null}}));
     eventually_eq("the number of hosts", || hosts(&cluster).lines().count(), 501);
+    manager.wait_idle();
     assert!(audit.writes().iter().all(|write| write.code != 422), "{:?}", audit.writes());
 }
 

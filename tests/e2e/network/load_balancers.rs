@@ -1,7 +1,5 @@
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Resource, consistently, eventually_eq, items, name, unique};
+use yurt_testbed::{Cluster, Resource, eventually_eq, items, name, text, unique};
 
 use super::{events, version};
 
@@ -139,8 +137,8 @@ fn a_deleted_service_stays_until_its_providers_let_go() {
     set.children.patch(&set.child(0), json!({"metadata": {"finalizers": ["example.com/provider"]}}));
     set.services.delete("web");
     set.children.wait_for_list(|left| left.len() == 1 && left[0]["metadata"]["deletionTimestamp"].is_string());
-    let finalizers = || set.services.get("web")["metadata"]["finalizers"].take();
-    consistently(Duration::from_secs(1), "the finalizer", finalizers, |held| *held == json!([FINALIZER]));
+    cluster.wait_idle_in(text(&set.services.get("web")["metadata"]["namespace"]));
+    assert_eq!(set.services.get("web")["metadata"]["finalizers"], json!([FINALIZER]));
 
     set.children.patch(&set.child(0), json!({"metadata": {"finalizers": null}}));
     set.services.wait_gone("web");

@@ -11,17 +11,12 @@ mod services;
 pub(crate) mod topology;
 mod upstream;
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Manager, Node, NodeSetup, Resource, items, name, text, unique, wait_until};
 
 const GATEWAY_LABEL: &str = "raven.openyurt.io/gateway";
 const INTERNAL: &str = "x-raven-proxy-internal-svc";
 const HOSTS: &str = "edge-tunnel-nodes";
-
-/// Longer than the DNS controller's pause between writes.
-const QUIET: Duration = Duration::from_secs(4);
 
 fn gateways(cluster: &Cluster) -> Resource {
     cluster.api("raven.openyurt.io/v1beta1", "gateways")

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Node, eventually_eq, items, name, text};
 
 use super::{
-    GATEWAY_LABEL, INTERNAL, QUIET, Site, gateways, hosts, own_cluster, shared_cluster, switch_on, system, versions,
+    GATEWAY_LABEL, INTERNAL, Site, gateways, hosts, own_cluster, shared_cluster, switch_on, system, versions,
     wait_planned,
 };
 
@@ -137,7 +137,7 @@ fn a_takeover_and_heartbeats_change_nothing() {
     for _ in 0..60 {
         site.nodes.iter().for_each(Node::heartbeat);
     }
-    audit.wait_quiet(QUIET);
+    manager.wait_idle();
     assert_eq!(audit.writes(), []);
     assert_eq!(versions(&cluster), before);
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use yurt_testbed::{Audit, Cluster, Manager, Resource, eventually};
+use yurt_testbed::{Cluster, Manager, Resource, eventually, text};
 
 use super::wait_planned;
 
@@ -77,6 +77,7 @@ pub(crate) fn a_topology_change_resends_every_target(cluster: &Cluster) {
     for topology in [Some(POOL), Some("kubernetes.io/hostname"), None] {
         web.change(topology, || {});
     }
+    cluster.wait_idle_in(text(&untouched[0]["metadata"]["namespace"]));
     assert_eq!(bystander.objects(), untouched);
     targets_that_kubernetes_keeps_come_to_rest(cluster);
 }
@@ -90,7 +91,9 @@ fn targets_that_kubernetes_keeps_come_to_rest(cluster: &Cluster) {
     endpoints.wait_for("web", |endpoints| trigger(endpoints).is_string());
     slices.wait_for_list(|slices| !slices.is_empty());
 
+    // The EndpointSlice controller gives no sign that it has looked and left a slice alone.
     let changes = slices.watch();
+    cluster.wait_idle_in(&namespace);
     let (mut seen, patience) = (0, Duration::from_secs(2));
     while changes.next_within(patience).is_some() {
         seen += 1;
@@ -107,11 +110,11 @@ fn a_topology_change_resends_the_endpoints_and_both_slices() {
 fn a_takeover_resends_nothing_a_change_while_down_is_delivered_and_a_restart_writes_nothing() {
     let cluster = Cluster::private().start();
     let [old, plain] = [Some(POOL), None].map(|topology| Web::create(&cluster, &cluster.namespace(), topology));
-    let settle = |manager: &Manager, audit: &Audit| {
+    let settle = |manager: &Manager| {
         for kind in ["endpoints", "endpointslice"] {
             wait_planned(manager, &format!("service-topology-{kind}-controller"));
         }
-        audit.wait_quiet(Duration::from_secs(2));
+        manager.wait_idle();
     };
 
     let before = old.objects();
@@ -120,7 +123,7 @@ fn a_takeover_resends_nothing_a_change_while_down_is_delivered_and_a_restart_wri
     for plural in ["endpoints", "endpointslices"] {
         super::system(&cluster, "configmaps").wait_for(&format!("yurt-manager-topology-{plural}"), |_| true);
     }
-    settle(&manager, &cluster.audit());
+    settle(&manager);
     assert_eq!(old.objects(), before);
 
     for (web, topology) in [(&old, None), (&plain, Some(POOL))] {
@@ -131,6 +134,6 @@ fn a_takeover_resends_nothing_a_change_while_down_is_delivered_and_a_restart_wri
     manager.stop();
     let audit = cluster.audit();
     manager.restart();
-    settle(&manager, &audit);
+    settle(&manager);
     assert_eq!(audit.writes(), []);
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use yurt_testbed::{Cluster, eventually, items, name, text, wait_until};
 
 use super::{
-    GATEWAY_LABEL, HOSTS, INTERNAL, QUIET, gateways, load_balancers::Set, switch_on, system, topology::Web, version,
+    GATEWAY_LABEL, HOSTS, INTERNAL, gateways, load_balancers::Set, switch_on, system, topology::Web, version,
     versions_beside_gateways, wait_planned,
 };
 
@@ -177,7 +177,7 @@ fn the_same_inputs_give_the_same_objects_and_a_takeover_changes_none() {
         theirs.nodes().patch_status(node, ready("True"));
     }
 
-    theirs.audit().of_upstream().wait_quiet(QUIET);
+    theirs.audit().of_upstream().wait_quiet(std::time::Duration::from_secs(4));
     upstream.stop();
     let (set, web) = &inputs[0];
     let everything = || {
@@ -189,6 +189,6 @@ fn the_same_inputs_give_the_same_objects_and_a_takeover_changes_none() {
     for controller in ["gateway-public-service-controller", "load-balancer-set-controller"] {
         wait_planned(&successor, controller);
     }
-    theirs.audit().wait_quiet(QUIET);
+    successor.wait_idle();
     assert_eq!(everything(), before);
 }

@@ -1,10 +1,8 @@
 //! From the sample to running pods, and back.
 
-use std::time::Duration;
-
 use serde_json::json;
 use yurt_kubelet::run;
-use yurt_testbed::{Cluster, Request, consistently, documents, eventually_eq, items, read, repository, wait_until};
+use yurt_testbed::{Cluster, Request, documents, eventually_eq, items, read, repository, wait_until};
 
 use super::{FRAMEWORK, OPTIONAL, edit_entry, has_image, platform, platforms, set_image, sets, specs};
 
@@ -107,14 +105,15 @@ fn edits_reach_only_what_they_concern_and_a_settled_namespace_costs_no_write() {
     let service = services.wait_for("edgex-redis", |service| service["spec"]["type"] == "NodePort");
     assert_eq!(service["spec"]["clusterIP"], address);
 
-    cluster.audit().wait_quiet(Duration::from_secs(2));
+    manager.wait_idle();
     let audit = cluster.audit();
     manager.restart();
     let ours = [("controller", "platform-admin-controller")];
     wait_until("a plan", || manager.metric("controller_runtime_reconcile_total", &ours) > 0.0);
-    // These are the kinds whose defaults the server fills in. The sets' own controller may still be at work.
+    manager.wait_idle();
+    // These are the kinds whose defaults the server fills in. The sets' status may still follow their Deployments.
     let is_shared = |write: &Request| ["services", "configmaps", "roles", "rolebindings"].contains(&&*write.resource);
-    consistently(Duration::from_secs(1), "no write at rest", || audit.writes(), |all| !all.iter().any(is_shared));
+    assert_eq!(audit.writes().into_iter().filter(is_shared).collect::<Vec<_>>(), []);
 
     let before = specs(&sets);
     edit_entry(&cluster, &namespace, "edgex-redis", |entry| entry["service"]["type"] = json!(null));

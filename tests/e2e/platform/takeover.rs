@@ -1,7 +1,5 @@
 //! Beside the real OpenYurt v1.7.0.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, condition, eventually, items, name, text};
 
@@ -78,11 +76,11 @@ fn what_upstream_installed_is_taken_over_unchanged_and_our_catalogue_gives_the_s
     let (before, audit) = (everything(), cluster.audit());
     let is_crd = |object: &Value| object["kind"] == "CustomResourceDefinition";
     let ours = cluster.manager().controllers(CONTROLLERS).flags(&["--apply-crds"]);
-    let _ours = ours.edit_manifests(move |all| all.retain(|object| !is_crd(object))).start();
+    let ours = ours.edit_manifests(move |all| all.retain(|object| !is_crd(object))).start();
     cluster
         .api("iot.openyurt.io/v1beta1", "platformadmins")
         .wait_for_list(|all| all.iter().all(|platform| platform["status"]["observedGeneration"].is_number()));
-    audit.wait_quiet(Duration::from_secs(3));
+    ours.wait_idle();
     assert!(everything() == before, "{:#?}", audit.writes());
     let diverged =
         |namespace: &str| text(&condition(&platforms(&cluster, namespace).get("a"), "Diverged")["reason"]).to_owned();

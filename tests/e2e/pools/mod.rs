@@ -2,8 +2,6 @@
 
 mod self_edits;
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Resource, condition, items, name, unique};
 
@@ -192,7 +190,7 @@ fn pools_stored_by_an_old_release_are_read_on_a_cold_start_and_packed_into_bucke
         cluster.create(cluster.node(&format!("n{index}")).pool("old").object());
     }
 
-    let _manager = setup.start();
+    let manager = setup.start();
     let sizes = |all: &[Value]| {
         let mut sizes: Vec<_> = all.iter().map(|bucket| items(&bucket["nodes"]).len()).collect();
         sizes.sort_unstable();
@@ -203,13 +201,13 @@ fn pools_stored_by_an_old_release_are_read_on_a_cold_start_and_packed_into_bucke
     assert_eq!((&pool["spec"]["hostNetwork"], &pool["spec"]["poolScopeMetadata"]), (&json!(true), &Value::Null));
 
     cluster.nodes().labelled("zone=a").wait_for_list(|all| all.len() == 7);
-    cluster.audit().wait_quiet(Duration::from_secs(1));
+    manager.wait_idle();
     let audit = cluster.audit();
     cluster.create(cluster.node("late").pool("old").object());
     buckets(&cluster, "old").wait_for_list(|all| sizes(all) == [2, 3, 3]);
     cluster.nodes().labelled("zone=a").wait_for_list(|all| all.len() == 8);
     cluster.pools().wait_for("old", |pool| items(&pool["status"]["nodes"]).len() == 8);
-    audit.wait_quiet(Duration::from_secs(1));
+    manager.wait_idle();
     let mut written: Vec<_> = audit.writes().into_iter().map(|write| write.resource).collect();
     written.sort_unstable();
     assert_eq!(written, ["nodebuckets", "nodepools"]);

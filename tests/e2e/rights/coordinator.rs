@@ -31,6 +31,7 @@ fn a_coordinator_that_appears_is_reported_until_its_rights_are_granted() {
     };
     manager.wait_leading();
     wait_until("the controller to start", || !waits());
+    manager.wait_idle();
     assert!(cluster.audit().since_boot().requests().iter().all(|request| request.resource != "secrets"));
     assert!(!doctor().contains("yurtcoordinatorcert"));
 

@@ -1,9 +1,7 @@
 //! A YurtAppSet in two pools, `lab` and `shop`, under a policy whose first wave is `lab`.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, ClusterSetup, Resource, consistently, eventually_eq, name, text};
+use yurt_testbed::{Cluster, ClusterSetup, Resource, eventually_eq, name, text};
 
 use crate::{
     takeover::{NO_TAINT_ON_NEW_NODES, is_ready},
@@ -11,8 +9,6 @@ use crate::{
 };
 
 pub(super) const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
-/// How long a test watches for a write that must not come.
-pub(super) const A_WHILE: Duration = Duration::from_secs(2);
 
 /// For a test that stops the manager or the API server. No node is marked as lost, however long that takes.
 pub(super) fn own_cluster() -> ClusterSetup {
@@ -111,13 +107,21 @@ impl<'c> Canary<'c> {
         self.wait_until(|rollout| rollout["state"] == "Complete" && rollout["updated"] == 2)
     }
 
-    /// Fails if the state, its reason or either pool's image changes within a while.
+    /// Fails if the state, its reason or either pool's image is another, now or by the time that the manager is idle.
     #[track_caller]
     pub(super) fn assert_stays(&self, state: &str, reason: &str, images: [&str; 2]) {
-        let look = || (self.app.sets.get("web")["status"]["rollout"].take(), self.images());
-        consistently(A_WHILE, &format!("{state}, {reason} and {images:?}"), look, |(rollout, seen)| {
-            rollout["state"] == state && rollout["reason"] == reason && *seen == images
-        });
+        assert_eq!(self.images(), images);
+        for rollout in self.rollouts_until_idle() {
+            assert!(rollout["state"] == state && rollout["reason"] == reason, "not {state} and {reason}: {rollout}");
+        }
+        assert_eq!(self.images(), images);
+    }
+
+    /// Every `status.rollout` that the set has from now until the manager is idle.
+    #[track_caller]
+    pub(super) fn rollouts_until_idle(&self) -> Vec<Value> {
+        let versions = self.app.sets.versions_during("web", || self.app.wait_idle());
+        versions.into_iter().map(|mut set| set["status"]["rollout"].take()).collect()
     }
 }
 

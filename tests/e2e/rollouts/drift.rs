@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use yurt_kubelet::run;
-use yurt_testbed::{Cluster, Manager, condition, consistently, items, name, wait_until};
+use yurt_testbed::{Cluster, Manager, condition, items, name, wait_until};
 
-use super::canary::{A_WHILE, Canary, own_cluster};
+use super::canary::{Canary, own_cluster};
 use crate::workloads::{template, workload};
 
 #[test]
@@ -53,8 +53,9 @@ fn restarts_scaling_and_admission_are_not_drift_whether_or_not_the_manager_sees_
         canary.wait_rolled_out(&canary.lab);
     };
     let assert_soaks_on = || {
-        let drifted = || canary.app.sets.get("web")["status"]["rollout"]["drifted"].take();
-        consistently(A_WHILE, "no drift", drifted, |count| *count == 0);
+        for rollout in canary.rollouts_until_idle() {
+            assert_eq!(rollout["drifted"], 0, "{rollout}");
+        }
         canary.wait_for("Progressing", "Soaking");
         assert_eq!(canary.images(), ["web:2", "web:1"]);
     };

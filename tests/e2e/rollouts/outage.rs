@@ -1,9 +1,9 @@
 //! Time in which the manager could not see the cluster.
 
-use std::{thread::sleep, time::Duration};
+use std::time::Duration;
 
 use serde_json::json;
-use yurt_testbed::{Signal, wait_until};
+use yurt_testbed::{Signal, outlast, wait_until};
 
 use super::canary::{Canary, own_cluster};
 use crate::workloads::workload;
@@ -24,7 +24,7 @@ fn an_api_server_that_is_frozen_past_the_deadline_fails_no_revision() {
     canary.wait_observed(&canary.lab, "web:2");
     canary.wait_for("Progressing", "Updating");
     cluster.with_server("kube-apiserver", |server| server.signal(Signal::STOP));
-    sleep(DEADLINE + Duration::from_secs(3));
+    outlast(DEADLINE + Duration::from_secs(3));
     cluster.with_server("kube-apiserver", |server| server.signal(Signal::CONT));
 
     wait_until("the API server to answer", || cluster.get_path("/readyz").is_ok());

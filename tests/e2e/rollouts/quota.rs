@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, condition, items, name, text};
 
-use super::canary::{A_WHILE, Canary, POLICY, is_observed};
+use super::canary::{Canary, POLICY, is_observed};
 use crate::workloads::{Shop, template, workload};
 
 #[test]
@@ -59,16 +59,16 @@ fn release_under_a_quota(policy: &Value) {
     let is_refused = || canary.app.api("v1", "pods").dry_run().try_create(probe.clone()).is_err();
     yurt_testbed::wait_until("the quota to take effect", is_refused);
 
-    let watch = sets.watch();
-    canary.app.edit_workload(&workload("web:2"));
-    let lab = canary.child(&canary.lab);
-    canary.children.wait_for(name(&lab), |lab| condition(lab, "ReplicaFailure")["status"] == "True");
-    canary.wait_running(&canary.lab, &["web:1"]);
-
     // Every version of the set is judged, because `kubectl wait` returns at the first that says True.
-    let mut versions = vec![sets.wait_for("web", is_observed)];
-    versions.extend(std::iter::from_fn(|| watch.next_within(A_WHILE)).map(|mut event| event["object"].take()));
-    let generation = versions[0]["metadata"]["generation"].clone();
+    let versions = sets.versions_during("web", || {
+        canary.app.edit_workload(&workload("web:2"));
+        let lab = canary.child(&canary.lab);
+        canary.children.wait_for(name(&lab), |lab| condition(lab, "ReplicaFailure")["status"] == "True");
+        canary.wait_running(&canary.lab, &["web:1"]);
+        sets.wait_for("web", is_observed);
+        canary.app.wait_idle();
+    });
+    let generation = versions.last().unwrap()["metadata"]["generation"].clone();
     for set in versions.iter().filter(|set| set["status"]["observedGeneration"] == generation) {
         assert_eq!(
             ["AppReady", "Ready"].map(|kind| &condition(set, kind)["status"]),

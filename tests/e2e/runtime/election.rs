@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use yurt_testbed::{Audit, Cluster, Resource, Service, Signal, consistently, text, wait_until};
+use yurt_testbed::{Audit, Cluster, Request, Resource, Service, Signal, outlast, text, wait_until};
 
 use super::{join, wait_for_members};
 
@@ -23,6 +23,7 @@ fn a_warm_standby_takes_a_released_lease_without_waiting_for_any_timer() {
     join(&cluster, "first", &pool);
     wait_for_members(&cluster, &pool, &["first"]);
     let writes = [("controller", "nodepool-controller")];
+    standby.wait_idle_as_standby();
     assert!(!standby.is_leader() && standby.metric("yurt_manager_writes_total", &writes) < 1.0);
 
     let began = std::time::Instant::now();
@@ -46,11 +47,11 @@ fn a_leader_that_was_frozen_past_its_lease_writes_nothing_and_exits() {
     let pool = cluster.pool("site");
     join(&cluster, "first", &pool);
     wait_for_members(&cluster, &pool, &["first"]);
-    cluster.audit().wait_quiet(Duration::from_secs(1));
+    manager.wait_idle();
 
     manager.signal(Signal::STOP);
     let audit = cluster.audit();
-    std::thread::sleep(Duration::from_secs(6));
+    outlast(Duration::from_secs(6));
     let rival = json!({"spec": {"holderIdentity": "rival", "leaseDurationSeconds": 3600}});
     leases(&cluster).patch("yurt-manager", rival);
     join(&cluster, "second", &pool);
@@ -59,10 +60,17 @@ fn a_leader_that_was_frozen_past_its_lease_writes_nothing_and_exits() {
     assert!(manager.log().contains("another replica has taken the Lease"));
 
     // Its successor is ready and answers admission, and leaves the work to the holder.
+    let successors = cluster.audit();
     manager = manager.setup().spawn();
     manager.wait_ready();
     cluster.pool("admitted");
-    consistently(Duration::from_secs(2), "no write", || audit.writes(), Vec::is_empty);
+    // Its first attempt reads the Lease twice.
+    let is_attempt = |request: &Request| request.resource == "leases" && request.verb == "get";
+    wait_until("a second attempt at the Lease", || {
+        successors.requests().iter().filter(|it| is_attempt(it)).count() > 2
+    });
+    manager.wait_idle_as_standby();
+    assert_eq!(audit.writes(), []);
     // A holder that has fallen silent is replaced once its own duration has passed.
     leases(&cluster).patch("yurt-manager", json!({"spec": {"leaseDurationSeconds": 2}}));
     wait_until("the silent holder's replacement", || manager.is_leader());

@@ -30,6 +30,7 @@ fn it_rides_out_a_long_outage_and_lists_what_it_missed() {
     cluster.restart_api_server();
     manager.signal(Signal::CONT);
     wait_for_members(&cluster, &pool, &["during"]);
+    manager.wait_idle();
     assert!(!manager.log().contains("history went back"), "an outage was taken for a restore");
     join(&cluster, "later", &pool);
     wait_for_members(&cluster, &pool, &["during", "later"]);

@@ -3,6 +3,7 @@
 mod certificates;
 mod election;
 mod faults;
+mod idle;
 mod isolation;
 mod managed_fields;
 mod protobuf;

@@ -1,6 +1,6 @@
 //! What `plan` says before the takeover, held against the audit log.
 
-use std::{collections::BTreeSet, process::Command, time::Duration};
+use std::{collections::BTreeSet, process::Command};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -59,7 +59,7 @@ impl Forecast {
     }
 
     /// Waits for every write that was foreseen, and fails on any other that succeeded after `start`.
-    pub(super) fn assert_came_true(&self, audit: &Audit, start: Timestamp) {
+    pub(super) fn assert_came_true(&self, audit: &Audit, start: Timestamp, wait_idle: impl FnOnce()) {
         let seen = || -> BTreeSet<String> {
             let writes = audit.writes().into_iter().filter(|write| write.received >= start && write.code < 300);
             let writes = writes.filter(is_the_controllers);
@@ -67,7 +67,7 @@ impl Forecast {
         };
         let missing = || self.0.difference(&seen()).cloned().collect::<Vec<_>>();
         eventually("the writes that `plan` foresaw", missing, Vec::is_empty);
-        audit.wait_quiet(Duration::from_secs(3));
+        wait_idle();
         let unforeseen: Vec<_> = seen().difference(&self.0).cloned().collect();
         assert!(unforeseen.is_empty(), "`plan` did not foresee {unforeseen:#?}");
         println!("`plan` foresaw all {} writes", self.0.len());

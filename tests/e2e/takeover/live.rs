@@ -67,7 +67,7 @@ fn journey(release: Release, variable: &str, helm_major: u8) {
         // Upstream wrote under the same account until then.
         let start = text(&wait_until_only(&cluster, OUR_TAG)["spec"]["acquireTime"]).parse().unwrap();
         eventually("our webhook list", || webhook_entries(&cluster), |list| sees_new_endpoints(list));
-        forecast.assert_came_true(&audit, start);
+        forecast.assert_came_true(&audit, start, || cluster.wait_chart_idle(HOME));
         wait_nothing_planned(&cluster, release);
         settled.assert_undisturbed(&cluster, release);
         install.assert_kept(&cluster);

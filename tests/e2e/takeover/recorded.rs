@@ -43,7 +43,7 @@ fn take_over(release: Release) {
     let setup = cluster.manager().controllers(release.controllers()).flags(&["--apply-crds"]);
     let mut manager =
         setup.edit_manifests(|all| all.retain(|object| object["kind"] != "CustomResourceDefinition")).start();
-    forecast.assert_came_true(&audit, Timestamp::MIN);
+    forecast.assert_came_true(&audit, Timestamp::MIN, || manager.wait_idle());
     wait_nothing_planned(&cluster, release);
     settled.assert_undisturbed(&cluster, release);
 

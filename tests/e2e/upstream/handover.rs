@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Manager, Request, Service, consistently, eventually, text, wait_until};
+use yurt_testbed::{Cluster, Manager, Request, Service, eventually, outlast, text, wait_until};
 
 use super::fleet;
 
@@ -32,7 +32,9 @@ fn the_lease_passes_from_upstream_to_this_manager_and_back() {
     cluster.pools().patch("site", json!({"spec": {"labels": {"zone": "a"}}}));
     fleet::buckets(&cluster).wait_for_list(|buckets| buckets.len() == 1);
     // For longer than the Lease lasts unrenewed.
-    consistently(Duration::from_secs(17), "no write by the standby", || audit.writes(), Vec::is_empty);
+    outlast(Duration::from_secs(17));
+    ours.wait_idle_as_standby();
+    assert_eq!(audit.writes(), []);
     assert!(!ours.is_leader());
 
     leader.stop();
@@ -66,11 +68,13 @@ fn second_keeps_the_secret_of_the_first(upstream_is_first: bool) {
     assert_eq!(secret()["data"].as_object().unwrap().len(), 6);
     // The second install may label the Secret; the second manager may not write it.
     let (data, audit) = (secret()["data"].take(), cluster.audit());
-    let _second = start(!upstream_is_first);
-    let writes = || [audit.writes(), audit.of_upstream().writes()].concat();
-    consistently(Duration::from_secs(2), "no write to the Secret", writes, |writes| {
-        writes.iter().all(|write| write.resource != "secrets")
-    });
+    let second = start(!upstream_is_first);
+    // Upstream admits a pool only after it has settled on a certificate, and gives no other sign.
+    if upstream_is_first {
+        second.wait_idle();
+    }
+    let writes = [audit.writes(), audit.of_upstream().writes()].concat();
+    assert!(writes.iter().all(|write| write.resource != "secrets"), "{writes:#?}");
     assert!(secret()["data"] == data, "the Secret has changed");
 }
 
@@ -103,7 +107,7 @@ fn taking_over_a_settled_fleet_writes_no_node_bucket_or_workload() {
         let passes = || ours.metric("controller_runtime_reconcile_total", &[("controller", controller)]);
         eventually(&format!("{controller} to have looked"), passes, |passes| *passes >= 2.0);
     }
-    audit.wait_quiet(Duration::from_secs(3));
+    ours.wait_idle();
     let is_fleet_change = |write: &Request| match write.resource.as_str() {
         "nodes" | "nodebuckets" | "deployments" | "statefulsets" => true,
         "configmaps" => write.name.starts_with("leader-hub-"),

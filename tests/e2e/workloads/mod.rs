@@ -58,6 +58,11 @@ impl<'a> Shop<'a> {
         Self { cluster, sets: cluster.api("apps.openyurt.io/v1beta1", "yurtappsets").within(&namespace), namespace }
     }
 
+    #[track_caller]
+    pub(crate) fn wait_idle(&self) {
+        self.cluster.wait_idle_in(&self.namespace);
+    }
+
     pub(crate) fn api(&self, api_version: &str, plural: &str) -> Resource {
         self.cluster.api(api_version, plural).within(&self.namespace)
     }

@@ -40,6 +40,7 @@ fn a_set_goes_back_to_a_revision_and_lets_go_of_it_however_it_is_spelled() {
     let remade = release("web:2");
     assert_eq!((name(&remade), &remade["data"], &remade["revision"]), (name(&second), &second["data"], &json!(4)));
     assert_eq!(remade["metadata"]["annotations"], second["metadata"]["annotations"]);
+    shop.wait_idle();
     assert!(!shop.event_reasons().contains(&"FailedRevisionProvision".into()));
 
     respell(&first, |revision| format!("{revision:#}"));

@@ -1,13 +1,9 @@
 //! Workloads that another manager made keep their pods.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, condition, eventually, eventually_eq, name, needed, text};
 
 use super::{POOL_LABEL, REVISION_LABEL, Shop, daemon, image_of, overrider, template, workload};
-
-const QUIET: Duration = Duration::from_secs(1);
 
 #[test]
 fn a_foreign_revision_is_adopted_untouched_on_the_oldest_kubernetes() {
@@ -40,14 +36,13 @@ fn a_foreign_revision_is_adopted_untouched_on_the_oldest_kubernetes() {
 
     manager.restart();
     shop.sets.wait_for("web", |set| set["status"]["currentRevision"] == "web-694bbcc68");
-    cluster.audit().wait_quiet(QUIET);
+    manager.wait_idle();
     assert_eq!((revisions.names(), deployments.list().len()), (vec!["web-694bbcc68".to_owned()], 1));
     assert_eq!(deployments.get("web-x7k2p"), theirs);
 
     let audit = cluster.audit();
     manager.restart();
-    manager.wait_leading();
-    audit.wait_quiet(QUIET);
+    manager.wait_idle();
     assert_eq!(audit.writes(), []);
 
     shop.edit_workload(&json!({"workloadTemplate": {"deploymentTemplate": {"spec": {"minReadySeconds": 5}}}}));
@@ -84,11 +79,10 @@ fn a_set_stored_in_v1alpha1_keeps_its_topology_and_comes_to_rest() {
     let definitions = cluster.api("apiextensions.k8s.io/v1", "customresourcedefinitions");
     assert_eq!(definitions.get("yurtappsets.apps.openyurt.io")["status"]["storedVersions"], json!(["v1alpha1"]));
 
-    cluster.audit().wait_quiet(QUIET);
+    manager.wait_idle();
     let audit = cluster.audit();
     manager.restart();
-    manager.wait_leading();
-    audit.wait_quiet(QUIET);
+    manager.wait_idle();
     assert_eq!(audit.writes(), []);
 }
 
@@ -120,10 +114,10 @@ fn a_daemon_and_its_overrider_are_taken_over_from_upstream_without_a_restart() {
     upstream.stop();
     let (generations, revisions) = (shop.generations(), shop.api("apps/v1", "controllerrevisions").names());
 
-    let _ours = cluster.manager().controllers(CONTROLLERS).start();
+    let ours = cluster.manager().controllers(CONTROLLERS).start();
     daemons.wait_for("agent", |daemon| condition(daemon, "Managed")["status"] == "True");
     let reapplied = daemons.patch("agent", daemon("chosen", "agent:2"));
-    cluster.audit().wait_quiet(QUIET);
+    ours.wait_idle();
     assert_eq!((shop.generations(), shop.api("apps/v1", "controllerrevisions").names()), (generations, revisions));
     assert_eq!(daemons.get("agent")["status"]["observedGeneration"], reapplied["metadata"]["generation"]);
 

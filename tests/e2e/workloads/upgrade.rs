@@ -1,7 +1,5 @@
 //! Workloads that the released manager rendered in part, under revisions that the API server cannot patch.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, eventually, items, manager_binary, needed};
 
@@ -36,10 +34,10 @@ fn an_upgrade_changes_no_pod_template_and_the_next_edit_renders_what_was_left_ou
     let before = eventually("both Deployments", pods, |all| all.len() == 2);
     released.stop();
 
-    let _manager = released.setup().binary(&manager_binary()).start();
+    let manager = released.setup().binary(&manager_binary()).start();
     let reports = || shop.event_reasons().iter().filter(|reason| *reason == "FieldsDeferred").count();
     eventually("a report on both", reports, |count| *count == 2);
-    cluster.audit().wait_quiet(Duration::from_secs(2));
+    manager.wait_idle();
     assert_eq!(pods(), before);
 
     for image in ["web:2", "web:1"] {

@@ -79,6 +79,11 @@ impl Audit {
         Self { offset: 0, since: Timestamp::MIN, ..self.clone() }
     }
 
+    /// Also the requests that had begun and were not yet logged.
+    pub(crate) fn with_unfinished(&self) -> Self {
+        Self { since: Timestamp::MIN, ..self.clone() }
+    }
+
     /// The same period, for the accounts named `yurt-manager-…`: upstream's, the reader's and the uninstall hook's.
     pub fn of_upstream(&self) -> Self {
         Self { of_upstream: true, ..self.clone() }
@@ -109,12 +114,13 @@ impl Audit {
         self.requests().into_iter().filter(is_forbidden).collect()
     }
 
-    /// Waits until nothing has been written for `quiet`.
+    /// Waits until nothing has been written for `quiet`. This proves less than [`crate::Manager::wait_idle`], and is
+    /// for a manager that does not show what it is doing: OpenYurt's, or an older build of ours.
     #[track_caller]
     pub fn wait_quiet(&self, quiet: Duration) {
         let (mut count, mut since) = (0, Instant::now());
         // An earlier write that ends only now also shows that the manager is at work.
-        let logged = Self { since: Timestamp::MIN, ..self.clone() };
+        let logged = self.with_unfinished();
         let last_write = || {
             // Nothing is known of the time after the log was read.
             let (looked, mut writes) = (Instant::now(), logged.writes());

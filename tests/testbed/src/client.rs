@@ -99,6 +99,13 @@ impl Client {
         client
     }
 
+    /// Its lists have only the objects' metadata.
+    pub(crate) fn metadata_only(&self) -> Self {
+        let mut client = self.clone();
+        client.headers.push(("accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1".into()));
+        client
+    }
+
     pub fn get_path(&self, path: &str) -> Result<Reply, ApiError> {
         self.send("GET", path, "application/json", Vec::new())
     }

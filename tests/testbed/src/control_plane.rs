@@ -5,6 +5,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::atomic::AtomicU16,
 };
 
 use jiff::Timestamp;
@@ -28,6 +29,8 @@ pub(crate) struct ControlPlane {
     pub(crate) programs: PathBuf,
     pub(crate) minor: u32,
     pub(crate) running: Mutex<BTreeMap<&'static str, Process>>,
+    /// The metrics port of the manager that was started last.
+    pub(crate) latest_metrics_port: AtomicU16,
     setup: ClusterSetup,
     api_port: u16,
     pub(crate) etcd_url: String,
@@ -54,8 +57,9 @@ impl ControlPlane {
         let Credentials { ca, admin_token } = Credentials::write(folder.path(), address).expect("cannot make keys");
         let admin = Client::connect(&format!("https://{address}:{api_port}"), &ca, &admin_token);
         let etcd_url = format!("http://127.0.0.1:{}", free_port());
-        let (running, startups) = Default::default();
-        let plane = Self { admin, programs, minor, running, setup, api_port, etcd_url, startups, folder };
+        let (running, latest_metrics_port, startups) = Default::default();
+        let plane =
+            Self { admin, programs, minor, running, latest_metrics_port, setup, api_port, etcd_url, startups, folder };
         plane.write_kubeconfig("kubeconfig", &admin_token);
         fs::write(plane.folder().join("audit.yaml"), audit::POLICY).expect("cannot write the audit policy");
         plane.start_etcd();

@@ -11,6 +11,7 @@
 )]
 
 mod audit;
+mod barrier;
 mod client;
 mod cluster;
 mod control_plane;
@@ -47,7 +48,7 @@ pub use recording::recorded_line;
 pub use resource::Resource;
 pub use rustix::process::Signal;
 pub use service::Service;
-pub use wait::{PATIENCE, consistently, eventually, eventually_eq, eventually_within, wait_until};
+pub use wait::{PATIENCE, consistently, eventually, eventually_eq, eventually_within, outlast, wait_until};
 
 /// `prefix`, a dash and five random letters.
 pub fn unique(prefix: &str) -> String {

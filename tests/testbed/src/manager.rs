@@ -6,15 +6,17 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
 use serde_json::Value;
 
 use crate::{
-    Audit, Cluster, Process, Service, Signal, control_plane::ControlPlane, documents, eventually, free_port, http_get,
-    install, manager_binary, needed, wait_until,
+    Audit, Cluster, PATIENCE, Process, Service, Signal,
+    barrier::{Barrier, Role, assert_idle, fetch_from},
+    control_plane::ControlPlane,
+    documents, eventually, free_port, http_get, install, manager_binary, needed, wait_until,
 };
 
 #[derive(Clone, Copy)]
@@ -177,6 +179,7 @@ impl ManagerSetup {
     /// The same with other credentials, whose requests the audit may not record.
     #[track_caller]
     pub fn spawn_with(&self, kubeconfig: &Path) -> Manager {
+        self.plane.latest_metrics_port.store(self.ports.metrics, Ordering::Relaxed);
         let mut command = self.command(&[]);
         let log = self.plane.folder().join(format!("{}.manager.out", crate::unique("run")));
         Manager { process: Process::spawn(command.arg("--kubeconfig").arg(kubeconfig), &log), setup: self.clone() }
@@ -299,16 +302,42 @@ impl Manager {
         self.metric("controller_runtime_reconcile_total", &[("controller", controller)]) > 0.0
     }
 
-    /// Lets the cluster settle, and restarts. Nothing may be written from then until a while after `has_looked` holds,
-    /// which is given the new process and its requests.
+    /// Waits until it leads, has seen everything that has happened so far, and has nothing left to do about that or
+    /// about its own writes. A key that only waits for a later time counts as idle.
+    #[track_caller]
+    pub fn wait_idle(&self) {
+        assert_idle(self.try_wait_idle(PATIENCE));
+    }
+
+    /// The error says what it was still busy with.
+    pub fn try_wait_idle(&self, patience: Duration) -> Result<(), String> {
+        self.pass_barrier(Role::Leader, patience)
+    }
+
+    /// The same for a replica that does not lead.
+    #[track_caller]
+    pub fn wait_idle_as_standby(&self) {
+        assert_idle(self.pass_barrier(Role::Standby, PATIENCE));
+    }
+
+    fn pass_barrier(&self, role: Role, patience: Duration) -> Result<(), String> {
+        let fetch = |path: &str| {
+            self.assert_running();
+            fetch_from(self.metrics_port(), path)
+        };
+        Barrier { admin: &self.setup.plane.admin, role, fetch: &fetch, count_writes: None }.wait(patience)
+    }
+
+    /// Waits until it is idle, and restarts. The new process may write nothing before it is idle too. So that this
+    /// proves something, `has_looked` must come to hold for the new process and its requests.
     #[track_caller]
     pub fn assert_restart_writes_nothing(&mut self, cluster: &Cluster, has_looked: impl Fn(&Self, &Audit) -> bool) {
-        cluster.audit().wait_quiet(Duration::from_secs(2));
+        self.wait_idle();
         self.stop();
         let audit = cluster.audit();
         self.restart();
         wait_until("the new process to look at the cluster", || has_looked(self, &audit));
-        audit.wait_quiet(Duration::from_secs(3));
+        self.wait_idle();
         assert_eq!(audit.writes(), []);
     }
 }

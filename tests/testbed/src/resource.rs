@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use crate::{ApiError, Client, Reply, Watch, condition, documents, eventually, items, name, text, unique};
+use crate::{ApiError, Client, PATIENCE, Reply, Watch, condition, documents, eventually, items, name, text, unique};
 
 const JSON: &str = "application/json";
 const MERGE: &str = "application/merge-patch+json";
@@ -21,6 +21,11 @@ pub struct Resource {
 
 fn group_path(api_version: &str) -> String {
     if api_version.contains('/') { format!("/apis/{api_version}") } else { format!("/api/{api_version}") }
+}
+
+/// The `resourceVersion` of an object or a list, 0 if it has none.
+pub(crate) fn version_of(object: &Value) -> u64 {
+    text(&object["metadata"]["resourceVersion"]).parse().unwrap_or_default()
 }
 
 impl Client {
@@ -166,6 +171,22 @@ impl Resource {
     pub fn watch(&self) -> Watch {
         let list = self.must("list", "", self.param("limit", "1").try_get(""));
         self.param("resourceVersion", text(&list["metadata"]["resourceVersion"])).watch_with_existing()
+    }
+
+    /// Every version that the object has from just before `action` until just after it.
+    #[track_caller]
+    pub fn versions_during(&self, name: &str, action: impl FnOnce()) -> Vec<Value> {
+        let named = self.param("fieldSelector", &format!("metadata.name={name}"));
+        let list = self.must("list", name, named.try_get(""));
+        let watch = named.param("resourceVersion", &version_of(&list).to_string()).watch_with_existing();
+        let mut versions = items(&list["items"]).to_vec();
+        action();
+        let last = version_of(&self.must("get", name, self.try_get(name)));
+        while versions.last().is_none_or(|seen| version_of(seen) < last) {
+            let mut event = watch.next_within(PATIENCE).expect("the watch never reported the last version");
+            versions.push(event["object"].take());
+        }
+        versions
     }
 
     /// Begins with an `ADDED` event for each object that exists.

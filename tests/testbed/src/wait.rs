@@ -1,4 +1,4 @@
-//! Waiting for a state, never for a time.
+//! Waiting for a state, and in the few cases where none can be seen, for a time.
 
 use std::{
     fmt::Debug,
@@ -47,7 +47,13 @@ pub fn eventually_within<T: Debug>(
     }
 }
 
-/// Fails as soon as `accept` dislikes what it sees within `period`.
+/// Lets a timer run out that the test has set or read. Wait for the manager to be idle afterwards.
+pub fn outlast(timer: Duration) {
+    sleep(timer);
+}
+
+/// Fails as soon as `accept` dislikes what it sees within `period`. On a slow machine it passes too easily, so it is
+/// only for a program that gives no sign of having looked.
 #[track_caller]
 pub fn consistently<T: Debug>(
     period: Duration,

@@ -1,13 +1,13 @@
 //! The states in which an upgrade may find a rollout: how each comes about, and how it goes on afterwards.
 
 use serde_json::json;
-use yurt_testbed::{Cluster, consistently, eventually_eq};
+use yurt_testbed::{Cluster, Manager, eventually_eq};
 
 use super::{
     Sites,
     workload::{Kind, Workload},
 };
-use crate::{edge_upgrades::Fleet, rollouts::canary::A_WHILE};
+use crate::edge_upgrades::Fleet;
 
 pub(super) struct Case {
     /// Also that of its namespace and its recording.
@@ -97,7 +97,7 @@ impl Case {
     }
 
     /// Does what an operator would do next, under this manager.
-    pub(super) fn finish(&self, workload: &Workload<'_>, sites: &Sites) {
+    pub(super) fn finish(&self, workload: &Workload<'_>, sites: &Sites, manager: &Manager) {
         match self.stage {
             Stage::Soaking => {
                 workload.set_soak("1s");
@@ -115,8 +115,9 @@ impl Case {
                 sites.reconnect_depot();
                 // It catches up with the last good revision, and not with the failed one.
                 eventually_eq("the versions", || workload.versions(), "2 3 2");
-                let look = || (workload.rollout()["state"].take(), workload.versions());
-                consistently(A_WHILE, "the halt", look, |(state, versions)| state == "Halted" && versions == "2 3 2");
+                manager.wait_idle();
+                assert_eq!(workload.rollout()["state"], "Halted");
+                assert_eq!(workload.versions(), "2 3 2");
                 workload.release(4);
                 workload.run_until("Complete", "4 4 4");
             }

@@ -54,19 +54,18 @@ fn live_rollouts_of_the_released_manager_are_carried_on() {
     for (case, workload) in &cases {
         case.reach(workload);
     }
-    cluster.audit().wait_quiet(QUIET);
+    // The released manager does not show whether it is idle.
+    cluster.audit().wait_quiet(Duration::from_secs(2));
     manager.stop();
     recording::record_if_asked(&cluster, &CASES);
 
     let setup = manager.setup().binary(&yurt_testbed::manager_binary());
     setup.install();
-    let _manager = upgrade(&cluster, &setup, &cases);
+    let manager = upgrade(&cluster, &setup, &cases);
     for (case, workload) in &cases {
-        case.finish(workload, &sites);
+        case.finish(workload, &sites, &manager);
     }
 }
-
-const QUIET: Duration = Duration::from_secs(2);
 
 fn controllers(setup: ManagerSetup) -> ManagerSetup {
     setup.controllers("nodepool,rolloutpolicy,yurtappset,daemonpodupdater,yurtstaticset")
@@ -85,9 +84,9 @@ fn carry_on_from_recordings(kind: Kind) {
     });
     let (sites, setup) = restored.unwrap();
     let cases: Vec<_> = of_kind().map(|case| (case, case.workload(&cluster, &sites))).collect();
-    let _manager = upgrade(&cluster, &setup, &cases);
+    let manager = upgrade(&cluster, &setup, &cases);
     for (case, workload) in &cases {
-        case.finish(workload, &sites);
+        case.finish(workload, &sites, &manager);
     }
 }
 
@@ -100,11 +99,11 @@ fn upgrade(cluster: &Cluster, setup: &ManagerSetup, cases: &[(&Case, Workload<'_
     for ((case, workload), (_, record, _)) in cases.iter().zip(&before) {
         eventually(&format!("the record of {} to be rewritten", case.name), || workload.record(), |new| new != record);
     }
-    audit.wait_quiet(QUIET);
+    manager.wait_idle();
     // The first process read the old form of the record, and the second reads what the first made of it.
     manager.restart();
     yurt_testbed::wait_until("the new process to plan", || manager.has_planned("rollout-policy-controller"));
-    audit.wait_quiet(QUIET);
+    manager.wait_idle();
 
     let mut writes = audit.writes();
     writes.retain(|write| write.resource == "pods" && matches!(write.verb.as_str(), "create" | "delete"));
