@@ -1,4 +1,4 @@
-# A thermostat that the cloud adds to the EdgeX of the pool store, and holds at 21 degrees. See docs/how-to/iot.md.
+# A thermostat that the cloud adds to the EdgeX of the pool store, and holds at 21 degrees. See docs/how-to/devices.md.
 apiVersion: iot.openyurt.io/v1alpha1
 kind: DeviceService
 metadata:

@@ -1,4 +1,4 @@
-//! An EdgeX for tests, which can be made to fail. See docs/how-to/iot.md.
+//! An EdgeX for tests, which can be made to fail. See docs/reference/dock.md.
 //!
 //! The dock talks to a proxy, which counts its requests, injects faults and checks both directions against EdgeX's
 //! OpenAPI files. Behind the proxy is either a simulation or the real programs, so one test serves both.
@@ -77,7 +77,7 @@ impl Edgex {
         Self::simulation(Release::Napa, None)
     }
 
-    /// The programs of napa or odessa, from where the variables in docs/how-to/iot.md say.
+    /// The programs of napa or odessa, from where the variables in docs/reference/dock.md say.
     pub fn real(release: Release) -> Self {
         let device_values = Arc::<DeviceValues>::default();
         Self::behind(
