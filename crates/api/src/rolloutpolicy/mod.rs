@@ -9,6 +9,7 @@ use crate::{
     Kind, Meta, Record,
     condition::Condition,
     crd::{CustomKind, ServedVersion},
+    keys,
     selector::LabelSelector,
     yurtstaticset::MaxUnavailable,
 };
@@ -25,18 +26,9 @@ pub const DEFINITION: CustomKind = CustomKind {
     conversions: &[],
 };
 
-/// An annotation on a workload: the policy, in its namespace, that its revisions follow.
-pub const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
-/// An annotation on a workload: each new value starts its rollout afresh.
-pub const RETRY: &str = "fleet.yurtmanager.io/rollout-retry";
-/// An annotation on a pool: the time zone in which windows are read for it.
-pub const TIME_ZONE: &str = "fleet.yurtmanager.io/time-zone";
-/// An annotation on a DaemonSet, whose status is not ours: what `status.rolloutCheckpoint` holds on the other kinds.
-pub const CHECKPOINT: &str = "fleet.yurtmanager.io/rollout-checkpoint";
-
 /// The policy that a workload opts in to.
 pub fn named_by(workload: &Meta) -> Option<&str> {
-    workload.annotations.get(POLICY).map(str::trim).filter(|name| !name.is_empty())
+    workload.annotations.get(keys::ROLLOUT_POLICY).map(str::trim).filter(|name| !name.is_empty())
 }
 
 /// Adds the columns that show a workload's `status.rollout`.
@@ -164,7 +156,7 @@ pub struct WorkloadStatus {
     pub last_good_revision: String,
     /// The state of the rollout: Progressing, Waiting, Complete, Blocked, Halted or RolledBack. The last three need
     /// someone to act.
-    pub state: State,
+    pub state: RolloutState,
     /// The wave that the rollout has reached. It is absent once the rollout is complete.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub wave: String,
@@ -204,7 +196,7 @@ pub struct RolloutFields {
 
 // Ordered by how much each needs a person.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-pub enum State {
+pub enum RolloutState {
     Halted,
     RolledBack,
     Blocked,
@@ -214,7 +206,7 @@ pub enum State {
     Complete,
 }
 
-impl State {
+impl RolloutState {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Halted => "Halted",

@@ -21,9 +21,6 @@ pub const DEFINITION: CustomKind = CustomKind {
     conversions: &[],
 };
 
-/// An annotation: `true` activates a daemon that was dormant at the takeover. Admission sets it on each new spec.
-pub const MANAGED: &str = "fleet.yurtmanager.io/managed";
-
 fn versions() -> Vec<ServedVersion> {
     let version =
         ServedVersion::of::<YurtAppDaemon>("v1alpha1").column("WorkloadTemplate", "string", ".status.templateType");

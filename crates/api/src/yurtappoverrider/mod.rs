@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Kind, Record,
     crd::{CustomKind, ServedVersion},
-    yurtappset::Patch,
+    yurtappset::WorkloadPatch,
 };
 
 pub const KIND: &Kind = &Kind::namespaced("apps.openyurt.io", "v1alpha1", "YurtAppOverrider", "yurtappoverriders");
@@ -26,9 +26,9 @@ fn versions() -> Vec<ServedVersion> {
 pub struct YurtAppOverrider {
     /// The YurtAppDaemon or YurtAppSet to change, which must be in the same namespace. Its kind and name cannot change
     /// later.
-    pub subject: Subject,
+    pub subject: OverriderSubject,
     /// The changes, each with the pools that get it. They apply in order, after a YurtAppSet's own tweaks.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<OverrideEntry>,
 }
 
 impl Record for YurtAppOverrider {
@@ -38,7 +38,7 @@ impl Record for YurtAppOverrider {
 /// An object in the same namespace. Its kind and name cannot change.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Subject {
+pub struct OverriderSubject {
     /// The API version of the subject, such as apps.openyurt.io/v1alpha1. The subject is found by its kind and name,
     /// whichever version is given.
     pub api_version: String,
@@ -50,20 +50,20 @@ pub struct Subject {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
-pub struct Entry {
+pub struct OverrideEntry {
     /// The names of the pools that get these changes. Write * for every pool, and a name with a leading - to leave that
     /// pool out.
     pub pools: Vec<String>,
     /// Changes to the number of pods or to a container's image. They apply in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub items: Vec<Item>,
+    pub items: Vec<OverrideItem>,
     /// JSON Patch operations on each pool's Deployment or StatefulSet. They apply after the items. The text
     /// {{nodepool}} in a value becomes the pool's name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub patches: Vec<Patch>,
+    pub patches: Vec<WorkloadPatch>,
 }
 
-impl Entry {
+impl OverrideEntry {
     pub fn applies_to(&self, pool: &str) -> bool {
         let listed = || self.pools.iter().map(|name| name.trim());
         listed().any(|name| name == pool || name == "*") && !listed().any(|name| name.strip_prefix('-') == Some(pool))
@@ -72,18 +72,18 @@ impl Entry {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
-pub struct Item {
+pub struct OverrideItem {
     /// The number of pods in each of these pools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
     /// Another image for one container.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub image: Option<Image>,
+    pub image: Option<ImageOverride>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Image {
+pub struct ImageOverride {
     /// The name of a container or init container in the subject's template.
     pub container_name: String,
     /// The image that the container runs in these pools.

@@ -27,14 +27,8 @@ pub const DEFINITION: CustomKind = CustomKind {
     conversions: &[v1alpha1::CONVERSION],
 };
 
-/// On a workload and a revision: the set that it belongs to.
-pub const SET_LABEL: &str = "apps.openyurt.io/ref-yurtappset";
 /// On a workload and its pods: their pool.
 pub const POOL_LABEL: &str = "apps.openyurt.io/pool-name";
-/// On a workload: its revision. On its pods: the revision that last changed them.
-pub const REVISION_LABEL: &str = "apps.openyurt.io/controller-revision-hash";
-/// An annotation on a workload: its pool.
-pub const POOL_ANNOTATION: &str = "apps.openyurt.io/ref-nodepool";
 
 pub const DEFAULT_HISTORY_LIMIT: i32 = 10;
 
@@ -72,7 +66,7 @@ impl Record for YurtAppSet {
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
     /// The template of the workloads, and the differences between pools. Each change here makes a new revision.
-    pub workload: Workload,
+    pub workload: WorkloadSpec,
     /// The names of NodePools that get a workload. A name that no pool has is skipped until that pool exists.
     pub pools: Vec<String>,
     /// Chooses pools by their labels, in addition to those in pools. Leaving it out chooses none, and {} chooses all.
@@ -85,7 +79,7 @@ pub struct Spec {
 /// What to run. Each change makes a revision.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Workload {
+pub struct WorkloadSpec {
     /// The Deployment or StatefulSet that each pool gets. Give exactly one of the two templates. Its kind cannot change
     /// later.
     pub workload_template: WorkloadTemplate,
@@ -100,15 +94,15 @@ pub struct Workload {
 pub struct WorkloadTemplate {
     /// The template of a Deployment for each pool.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub deployment_template: Option<Template>,
+    pub deployment_template: Option<ObjectTemplate>,
     /// The template of a StatefulSet for each pool.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub stateful_set_template: Option<Template>,
+    pub stateful_set_template: Option<ObjectTemplate>,
 }
 
 impl WorkloadTemplate {
     /// The kind, the field's name and the template; `None` unless there is exactly one.
-    pub fn chosen(&self) -> Option<(&'static Kind, &'static str, &Template)> {
+    pub fn chosen(&self) -> Option<(&'static Kind, &'static str, &ObjectTemplate)> {
         match (&self.deployment_template, &self.stateful_set_template) {
             (Some(template), None) => Some((kind::DEPLOYMENT, "deploymentTemplate", template)),
             (None, Some(template)) => Some((kind::STATEFUL_SET, "statefulSetTemplate", template)),
@@ -119,7 +113,7 @@ impl WorkloadTemplate {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
-pub struct Template {
+pub struct ObjectTemplate {
     /// The labels and annotations of each workload. The manager chooses the name.
     #[serde(skip_serializing_if = "Value::is_null")]
     #[schemars(schema_with = "crate::crd::any_json")]
@@ -157,7 +151,7 @@ pub struct Tweaks {
     /// JSON Patch operations on each pool's Deployment or StatefulSet. They apply after the replicas and images of
     /// every tweak. The text {{nodepool-name}} in a value becomes the pool's name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub patches: Vec<Patch>,
+    pub patches: Vec<WorkloadPatch>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -171,10 +165,10 @@ pub struct ContainerImage {
 
 /// One JSON Patch operation on a pool's Deployment or StatefulSet.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub struct Patch {
+pub struct WorkloadPatch {
     /// What to do at the path: add, remove or replace. The field must exist for remove and replace, and its parent must
     /// exist for add.
-    pub operation: Operation,
+    pub operation: PatchOperation,
     /// The field to change, as a JSON pointer of at most 32 steps, such as /spec/template/spec/containers/0/args. End
     /// it with /- to add to the end of a list.
     pub path: String,
@@ -186,7 +180,7 @@ pub struct Patch {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Operation {
+pub enum PatchOperation {
     Add,
     Remove,
     Replace,

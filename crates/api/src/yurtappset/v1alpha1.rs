@@ -17,7 +17,8 @@ use crate::{
     Meta,
     conversion::{Conversion, MarkedField, inflated, put_annotation, take_annotation},
     crd::unobserved_status,
-    json, keys,
+    json,
+    keys::{self, CARRIED_TOPOLOGY, CARRIED_TWEAKS},
     selector::{LabelSelector, LabelSelectorRequirement},
     yurtappdaemon::WorkloadSummary,
 };
@@ -33,8 +34,6 @@ pub(super) const CONVERSION: Conversion = Conversion {
     old_only: &[],
 };
 
-const CARRIED_TWEAKS: &str = "fleet.yurtmanager.io/carried-tweaks";
-const CARRIED_TOPOLOGY: &str = "fleet.yurtmanager.io/carried-topology";
 const SHARED_STATUS: [&str; 6] =
     ["observedGeneration", "collisionCount", "currentRevision", "conditions", "rollout", "rolloutCheckpoint"];
 
@@ -69,7 +68,7 @@ struct Spec {
 #[expect(dead_code, reason = "it only gives the version its schema")]
 struct Topology {
     /// The entries that choose pools. Each pool that an entry names gets one workload.
-    pools: Option<Vec<Entry>>,
+    pools: Option<Vec<TopologyPool>>,
 }
 
 #[derive(JsonSchema)]
@@ -96,12 +95,12 @@ struct Status {
 /// One or more pools, and how their workloads differ from the template.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Entry {
+pub struct TopologyPool {
     /// The name of the entry, which is usually that of its pool.
     pub name: String,
     /// The nodes to run on. The values of its first expression name the pools, and any further requirements are added
     /// to the pods' node affinity.
-    node_selector_term: Term,
+    node_selector_term: NodeSelectorTerm,
     /// The number of pods in each of the entry's pools. The default is the template's.
     #[serde(skip_serializing_if = "Option::is_none")]
     replicas: Option<i64>,
@@ -116,7 +115,7 @@ pub struct Entry {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-struct Term {
+struct NodeSelectorTerm {
     /// Requirements on a node's labels. Write the first with the key apps.openyurt.io/nodepool, the operator In and the
     /// pools' names as its values.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -146,11 +145,11 @@ pub struct Toleration {
     seconds: Option<i64>,
 }
 
-impl Entry {
+impl TopologyPool {
     fn of_pool(pool: &str) -> Self {
         let in_pool =
             LabelSelectorRequirement { key: keys::NODE_POOL.into(), operator: "In".into(), values: vec![pool.into()] };
-        let node_selector_term = Term { match_expressions: vec![in_pool], ..Term::default() };
+        let node_selector_term = NodeSelectorTerm { match_expressions: vec![in_pool], ..NodeSelectorTerm::default() };
         Self { name: pool.into(), node_selector_term, ..Self::default() }
     }
 
@@ -165,7 +164,7 @@ impl Entry {
 }
 
 /// The topology of a set that was written in v1alpha1, if it says more than the set's pools and tweaks do.
-pub fn topology_of(set: &Meta) -> Vec<Entry> {
+pub fn topology_of(set: &Meta) -> Vec<TopologyPool> {
     set.annotations
         .get(CARRIED_TOPOLOGY)
         .and_then(|text| serde_json::from_str(&inflated(text)).ok())
@@ -203,7 +202,7 @@ fn to_hub(set: &mut Value) {
     let carried = unpack(set, CARRIED_TWEAKS).unwrap_or_default();
     take_annotation(set, CARRIED_TOPOLOGY);
     let topology = json::take(set, &["spec", "topology"]).unwrap_or_default();
-    let entries = Vec::<Entry>::deserialize(&topology["pools"]).unwrap_or_default();
+    let entries = Vec::<TopologyPool>::deserialize(&topology["pools"]).unwrap_or_default();
     let selector = json::take(set, &["spec", "selector"]).filter(|selector| *selector != json!({}));
     let mut templates = json::take(set, &["spec", "workloadTemplate"]).unwrap_or_else(|| json!({}));
     let field = template_field(&templates);
@@ -218,7 +217,7 @@ fn to_hub(set: &mut Value) {
     let tweaks = tweaks_for(&entries, carried, default);
     let mut seen = BTreeSet::new();
     let pools: Vec<&str> =
-        entries.iter().flat_map(Entry::pools).map(String::as_str).filter(|pool| seen.insert(*pool)).collect();
+        entries.iter().flat_map(TopologyPool::pools).map(String::as_str).filter(|pool| seen.insert(*pool)).collect();
     if entries != entries_for(&pools, &tweaks, Vec::new(), default) {
         carry(set, CARRIED_TOPOLOGY, &entries);
     }

@@ -11,7 +11,7 @@ use yurt_api::{
     Key, Kind, Object, Record,
     keys::{ROLLOUT_POLICY, ROLLOUT_REFUSAL},
     kind,
-    rolloutpolicy::{State, WorkloadStatus, named_by},
+    rolloutpolicy::{RolloutState, WorkloadStatus, named_by},
     yurtappdaemon::YurtAppDaemon,
     yurtappset::YurtAppSet,
     yurtstaticset::YurtStaticSet,
@@ -28,7 +28,7 @@ trait PolicyFollower: Record {
 }
 
 fn if_blocked(status: Option<&WorkloadStatus>) -> Option<WorkloadStatus> {
-    status.filter(|status| status.state == State::Blocked).cloned()
+    status.filter(|status| status.state == RolloutState::Blocked).cloned()
 }
 
 impl PolicyFollower for YurtAppSet {
@@ -131,5 +131,5 @@ fn add<F: PolicyFollower>(view: &View<'_>, namespace: Option<&str>, statuses: &m
 
 fn not_started() -> WorkloadStatus {
     let (reason, message) = (reasons::NOT_STARTED.to_string(), "its controller has not started a rollout".into());
-    WorkloadStatus { state: State::Waiting, reason, message, ..WorkloadStatus::default() }
+    WorkloadStatus { state: RolloutState::Waiting, reason, message, ..WorkloadStatus::default() }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use yurt_api::{
     Key, Reason,
     condition::{self, Condition, Readiness},
-    rolloutpolicy::{RolloutPolicy, State, Status, WorkloadStatus},
+    rolloutpolicy::{RolloutPolicy, RolloutState, Status, WorkloadStatus},
 };
 use yurt_rollout::ParsedPolicy;
 use yurt_runtime::{Gauge, GaugeSample, Plan, Reconciler, View, Watch};
@@ -75,15 +75,19 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     // Several releases may share a policy, and one's failure must not fail the others. Each workload tells its own.
     let readiness = fault.as_ref().map_or(Readiness::Ready, |fault| Readiness::stalled(reasons::INVALID_SPEC, fault));
     let (state, reason, message) = match (fault, workloads.first()) {
-        (Some(fault), _) => (State::Blocked, reasons::INVALID, fault),
-        (_, None) => (State::Complete, reasons::UNUSED, "no workload names this policy".into()),
-        (_, Some(first)) if first.state == State::Complete => (State::Complete, reason_of(first.state), String::new()),
+        (Some(fault), _) => (RolloutState::Blocked, reasons::INVALID, fault),
+        (_, None) => (RolloutState::Complete, reasons::UNUSED, "no workload names this policy".into()),
+        (_, Some(first)) if first.state == RolloutState::Complete => {
+            (RolloutState::Complete, reason_of(first.state), String::new())
+        }
         (_, Some(first)) => {
             (first.state, reason_of(first.state), format!("{} {}: {}", first.kind, first.name, first.message))
         }
     };
     let mut conditions = policy.status.conditions.clone();
-    for (name, holds) in [(reasons::HEALTHY, !state.needs_attention()), (reasons::COMPLETE, state == State::Complete)] {
+    for (name, holds) in
+        [(reasons::HEALTHY, !state.needs_attention()), (reasons::COMPLETE, state == RolloutState::Complete)]
+    {
         condition::set(&mut conditions, Condition::new(name, holds, reason, &message), view.now());
     }
     condition::set_readiness(&mut conditions, &readiness, view.now());
@@ -92,13 +96,13 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     plan
 }
 
-fn reason_of(state: State) -> Reason {
+fn reason_of(state: RolloutState) -> Reason {
     match state {
-        State::Halted => reasons::HALTED,
-        State::RolledBack => yurt_rollout::reasons::ROLLED_BACK,
-        State::Blocked => reasons::BLOCKED,
-        State::Waiting => reasons::WAITING,
-        State::Progressing => reasons::PROGRESSING,
-        State::Complete => yurt_rollout::reasons::COMPLETE,
+        RolloutState::Halted => reasons::HALTED,
+        RolloutState::RolledBack => yurt_rollout::reasons::ROLLED_BACK,
+        RolloutState::Blocked => reasons::BLOCKED,
+        RolloutState::Waiting => reasons::WAITING,
+        RolloutState::Progressing => reasons::PROGRESSING,
+        RolloutState::Complete => yurt_rollout::reasons::COMPLETE,
     }
 }

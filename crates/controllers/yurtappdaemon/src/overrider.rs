@@ -9,7 +9,7 @@ use yurt_api::{
     field::FieldError,
     json,
     yurtappdaemon::YurtAppDaemon,
-    yurtappoverrider::{Entry, KIND, Subject, YurtAppOverrider},
+    yurtappoverrider::{KIND, OverrideEntry, OverriderSubject, YurtAppOverrider},
     yurtappset::YurtAppSet,
 };
 use yurt_runtime::{
@@ -33,7 +33,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let Some(this) = view.is_synced::<YurtAppOverrider>().then(|| view.get::<YurtAppOverrider>(key)).flatten() else {
         return plan;
     };
-    let Subject { kind, name, .. } = &this.subject;
+    let OverriderSubject { kind, name, .. } = &this.subject;
     if let Some(fault) = subject_fault(&this.subject) {
         plan.warn(&this, reasons::INVALID_SPEC, format!("{fault}. It has no effect; create it anew"));
     } else if let Some(rival) =
@@ -48,7 +48,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     plan
 }
 
-fn subject_fault(Subject { kind, name, .. }: &Subject) -> Option<FieldError> {
+fn subject_fault(OverriderSubject { kind, name, .. }: &OverriderSubject) -> Option<FieldError> {
     if !SUBJECTS.iter().any(|subject| subject.name == kind) {
         return Some(FieldError::new("subject.kind", "use YurtAppDaemon or YurtAppSet"));
     }
@@ -98,7 +98,7 @@ fn deletion(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResp
         return Ok(AdmissionResponse::admit());
     };
     let in_use = fetch_subject(&old, view)?.is_some_and(|subject| !json::is_terminating(subject));
-    let Subject { kind, name, .. } = &old.subject;
+    let OverriderSubject { kind, name, .. } = &old.subject;
     let problem = format!("{kind} {name} still exists; delete it first, or empty this overrider's entries");
     Ok(AdmissionResponse::forbidden(in_use.then(|| FieldError::new("subject", problem))))
 }
@@ -106,7 +106,7 @@ fn deletion(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResp
 fn write(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResponse> {
     let this = request.object::<YurtAppOverrider>()?;
     let refuse = |path: &str, problem: &str| Ok(AdmissionResponse::invalid([FieldError::new(path, problem)]));
-    let Subject { kind, name, .. } = &this.subject;
+    let OverriderSubject { kind, name, .. } = &this.subject;
     let old = request.old_object::<YurtAppOverrider>();
     match &old {
         Some(old) if (&old.subject.kind, &old.subject.name) != (kind, name) => {
@@ -146,8 +146,8 @@ fn write(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionRespons
 
 fn try_on<A: AppKind>(
     subject: &Value,
-    entries: &[Entry],
-    stored: &[Entry],
+    entries: &[OverrideEntry],
+    stored: &[OverrideEntry],
     view: &View<'_>,
 ) -> Result<AdmissionResponse> {
     let subject = Object::<A>::from_value(subject);

@@ -14,12 +14,12 @@ const TOPOLOGY_LABELS: [&str; 4] =
     ["topology.kubernetes.io/zone", "topology.kubernetes.io/region", "topology.k8s.io/zone", "topology.k8s.io/region"];
 
 /// `pod`, a template or a mirror pod, in the form that the two share. It is only fit for comparing.
-pub(crate) fn level(pod: &Value, set: &Key) -> Value {
+pub(crate) fn normalize(pod: &Value, set: &Key) -> Value {
     let mut pod = StaticPodTemplate::new(pod, set).pod;
     let annotations = pod["metadata"]["annotations"].clone();
     undo_limit_range(&mut pod, json::text(&annotations["kubernetes.io/limit-ranger"]));
     // First, because the webhook's pull policy is not the kubelet's.
-    manifest::containers(&mut pod).for_each(level_container);
+    manifest::containers(&mut pod).for_each(normalize_container);
     default_template(&mut pod, set);
     manifest::default_host_ports(&mut pod);
     copy_profiles(&mut pod, &annotations);
@@ -27,11 +27,11 @@ pub(crate) fn level(pod: &Value, set: &Key) -> Value {
     json::object_at(&mut pod, &["metadata"]).retain(|field, _| matches!(field.as_str(), "labels" | "annotations"));
     json::object_at(&mut pod, &["metadata", "labels"]).retain(|key, _| !TOPOLOGY_LABELS.contains(&key.as_str()));
     json::object_at(&mut pod, &["metadata", "annotations"]).retain(|key, _| !key.starts_with("kubernetes.io/config."));
-    level_spec(&mut pod["spec"]);
+    normalize_spec(&mut pod["spec"]);
     pod
 }
 
-fn level_spec(spec: &mut Value) {
+fn normalize_spec(spec: &mut Value) {
     for field in ["nodeName", "priority", "preemptionPolicy"] {
         json::take(spec, &[field]);
     }
@@ -48,7 +48,7 @@ fn level_spec(spec: &mut Value) {
     }
 }
 
-fn level_container(container: &mut Value) {
+fn normalize_container(container: &mut Value) {
     if json::text(&container["imagePullPolicy"]).is_empty() {
         let policy = default_pull_policy(json::text(&container["image"]));
         json::object_at(container, &[]).insert("imagePullPolicy".into(), policy.into());

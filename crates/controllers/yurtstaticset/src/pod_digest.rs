@@ -39,7 +39,7 @@ pub(crate) struct PodSpecDigest {
 
 impl PodSpecDigest {
     fn of(pod: &Value, set: &Key) -> Self {
-        let mut pod = content::normal_form(&mirror::level(pod, set));
+        let mut pod = content::normal_form(&mirror::normalize(pod, set));
         let mut entries = Vec::new();
         for path in EXTENSIBLE {
             match json::take(&mut pod, path) {

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use yurt_api::{Object, Reason, names, nodepool::NodePool, rolloutpolicy::State};
+use yurt_api::{Object, Reason, names, nodepool::NodePool, rolloutpolicy::RolloutState};
 use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::Pod,
@@ -123,7 +123,7 @@ impl<'a> NodeUpgrade<'a> {
         let decision = self.decide(&targets, admit, view, plan);
 
         let moves = decision.moves.iter().map(|it| (targets[it.target].name().into(), it.content.revision.to_string()));
-        let is_held = decision.retained.is_some() && decision.status.state != State::Complete;
+        let is_held = decision.retained.is_some() && decision.status.state != RolloutState::Complete;
         let delay = if is_held && !lacked_budget {
             Some((reasons::ROLLOUT_POLICY, decision.status.message.clone()))
         } else {

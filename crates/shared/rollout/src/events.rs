@@ -2,7 +2,7 @@
 
 use yurt_api::{
     Reason,
-    rolloutpolicy::{State, WorkloadStatus},
+    rolloutpolicy::{RolloutState, WorkloadStatus},
 };
 
 use crate::reasons;
@@ -14,16 +14,18 @@ pub(crate) fn event_for_change(before: Option<&WorkloadStatus>, now: &WorkloadSt
     let same_wave = before.is_none_or(|before| before.wave == *wave);
     let has_advanced = before.is_some_and(|before| !before.wave.is_empty() && !before.state.needs_attention());
     match now.state {
-        State::Complete if has_advanced => {
+        RolloutState::Complete if has_advanced => {
             Some((reasons::ROLLOUT_COMPLETE, format!("every pool that is online runs revision {revision}")))
         }
-        State::Complete => None,
-        State::Progressing if wave.is_empty() || (same_wave && has_advanced) => None,
-        State::Progressing => Some((reasons::WAVE_STARTED, format!("revision {revision} has reached wave {wave}"))),
+        RolloutState::Complete => None,
+        RolloutState::Progressing if wave.is_empty() || (same_wave && has_advanced) => None,
+        RolloutState::Progressing => {
+            Some((reasons::WAVE_STARTED, format!("revision {revision} has reached wave {wave}")))
+        }
         _ if same_cause => None,
-        State::Waiting => Some((reasons::ROLLOUT_WAITING, message.clone())),
-        State::Blocked => Some((reasons::ROLLOUT_BLOCKED, message.clone())),
-        State::Halted => Some((reasons::ROLLOUT_HALTED, message.clone())),
-        State::RolledBack => Some((reasons::ROLLED_BACK, message.clone())),
+        RolloutState::Waiting => Some((reasons::ROLLOUT_WAITING, message.clone())),
+        RolloutState::Blocked => Some((reasons::ROLLOUT_BLOCKED, message.clone())),
+        RolloutState::Halted => Some((reasons::ROLLOUT_HALTED, message.clone())),
+        RolloutState::RolledBack => Some((reasons::ROLLED_BACK, message.clone())),
     }
 }

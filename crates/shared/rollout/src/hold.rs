@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use yurt_api::{
     Reason,
     keys::{ROLLOUT_POLICY, ROLLOUT_RETRY},
-    rolloutpolicy::State,
+    rolloutpolicy::RolloutState,
 };
 
 use crate::reasons;
@@ -63,16 +63,16 @@ impl Hold<'_> {
     }
 
     /// The state of a rollout that waits for this.
-    pub(crate) fn state(&self) -> State {
+    pub(crate) fn state(&self) -> RolloutState {
         match self {
-            Self::ChangeFailure | Self::FailedCatchUp(_) => State::Halted,
+            Self::ChangeFailure | Self::FailedCatchUp(_) => RolloutState::Halted,
             Self::PolicyMissing(_)
             | Self::PolicyInvalid(_)
             | Self::EmptyWave(_)
             | Self::InvalidTimeZone(_)
-            | Self::TooManyRemovals { .. } => State::Blocked,
-            Self::Paused | Self::Offline | Self::Window(_) | Self::OwnBudget => State::Waiting,
-            Self::EarlierWave(_) | Self::Canary(_) | Self::WaveBudget => State::Progressing,
+            | Self::TooManyRemovals { .. } => RolloutState::Blocked,
+            Self::Paused | Self::Offline | Self::Window(_) | Self::OwnBudget => RolloutState::Waiting,
+            Self::EarlierWave(_) | Self::Canary(_) | Self::WaveBudget => RolloutState::Progressing,
         }
     }
 }

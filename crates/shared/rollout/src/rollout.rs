@@ -8,7 +8,7 @@ use yurt_api::{
     keys::ROLLOUT_RETRY,
     kind,
     nodepool::NodePool,
-    rolloutpolicy::{self, RolloutFields, RolloutPolicy, State, WorkloadStatus},
+    rolloutpolicy::{self, RolloutFields, RolloutPolicy, RolloutState, WorkloadStatus},
 };
 use yurt_runtime::{Event, ObjectRef, Plan, Verb, View};
 
@@ -123,7 +123,7 @@ impl<'a> Rollout<'a> {
         if self.policy_name.is_none() {
             return RolloutFields { rollout: None, rollout_checkpoint: self.store.forget(plan) };
         }
-        let (state, reason, message) = (State::Blocked, reasons::CONFLICT.to_string(), conflict.into());
+        let (state, reason, message) = (RolloutState::Blocked, reasons::CONFLICT.to_string(), conflict.into());
         let status = self.named(WorkloadStatus { state, reason, message, ..WorkloadStatus::default() });
         plan.wait(reasons::CONFLICT, format!("rollout: {conflict}"));
         self.store.save_summary(self.summary(&status), self.events(&status), plan);
@@ -139,7 +139,7 @@ impl<'a> Rollout<'a> {
         plan: &mut Plan,
     ) {
         let PlannerOutput { status, reason, timers, progress, .. } = output;
-        if status.state != State::Complete {
+        if status.state != RolloutState::Complete {
             plan.wait(*reason, format!("rollout: {}", status.message));
         }
         if self.policy_name.is_none() {

@@ -6,7 +6,7 @@ use yurt_api::{
     spelling,
     yurtappdaemon::YurtAppDaemon,
     yurtappoverrider::YurtAppOverrider,
-    yurtappset::{Patch, YurtAppSet},
+    yurtappset::{WorkloadPatch, YurtAppSet},
     yurtstaticset::YurtStaticSet,
 };
 use yurt_runtime::ObjectEdit;
@@ -88,7 +88,7 @@ impl UnfilledPlaceholders {
         self.walk(&mut path.to_owned(), value, None);
     }
 
-    fn search_patches(&mut self, parent: &str, patches: &[Patch], filled: &str) {
+    fn search_patches(&mut self, parent: &str, patches: &[WorkloadPatch], filled: &str) {
         for (index, patch) in patches.iter().enumerate() {
             self.read(&format!("{parent}.patches[{index}].path"), &patch.path, None);
             self.walk(&mut format!("{parent}.patches[{index}].value"), &patch.value, Some(filled));

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
     Key, Meta, Object, field::FieldError, json, names, nodepool::NodePool, selector::LabelSelector,
-    yurtappoverrider::Entry, yurtappset::DEFAULT_HISTORY_LIMIT,
+    yurtappoverrider::OverrideEntry, yurtappset::DEFAULT_HISTORY_LIMIT,
 };
 use yurt_runtime::{
     FetchPending, Hook, View, Watch,
@@ -105,14 +105,14 @@ fn check_identity(app: &App<'_>, old: Option<&App<'_>>) -> Result<(), FieldError
 }
 
 /// Judges an overrider's entries by what they make of the stored app.
-pub fn judge_overrides(app: &App<'_>, overrides: Vec<Entry>, view: &View<'_>) -> AdmissionResponse {
+pub fn judge_overrides(app: &App<'_>, overrides: Vec<OverrideEntry>, view: &View<'_>) -> AdmissionResponse {
     judge_renderings(app, overrides, ObjectInRequest::Overrider, view)
 }
 
 /// Renders the app with these overrides, and asks for one dry run of each rendering that differs in more than its pool.
 fn judge_renderings(
     app: &App<'_>,
-    overrides: Vec<Entry>,
+    overrides: Vec<OverrideEntry>,
     written: ObjectInRequest,
     view: &View<'_>,
 ) -> AdmissionResponse {

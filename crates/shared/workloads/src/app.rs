@@ -11,7 +11,7 @@ use yurt_api::{
     nodepool::NodePool,
     selector::LabelSelector,
     yurtappdaemon::{self, YurtAppDaemon},
-    yurtappset::{self, CommonStatus, Template, Workload, YurtAppSet},
+    yurtappset::{self, CommonStatus, ObjectTemplate, WorkloadSpec, YurtAppSet},
 };
 use yurt_kubernetes::selector::Selector;
 use yurt_runtime::{ObjectRef, View};
@@ -28,7 +28,7 @@ pub trait AppKind: Record {
 pub struct App<'a> {
     pub(crate) kind: &'static Kind,
     pub(crate) meta: &'a Meta,
-    pub(crate) workload: Cow<'a, Workload>,
+    pub(crate) workload: Cow<'a, WorkloadSpec>,
     /// Selects its workloads and revisions.
     pub(crate) selector: LabelSelector,
     pub(crate) pools: &'a [String],
@@ -71,7 +71,7 @@ impl AppKind for YurtAppDaemon {
         App {
             kind: Self::KIND,
             meta: &daemon.meta,
-            workload: Cow::Owned(Workload { workload_template: templates, workload_tweaks: Vec::new() }),
+            workload: Cow::Owned(WorkloadSpec { workload_template: templates, workload_tweaks: Vec::new() }),
             selector: daemon.spec.selector.clone(),
             pools: &[],
             pool_selector: daemon.spec.nodepool_selector.as_ref(),
@@ -95,7 +95,7 @@ impl App<'_> {
     }
 
     /// The kind of its workloads, the path of the template in the object, and the template.
-    pub fn template(&self) -> Result<(&'static Kind, String, &Template), FieldError> {
+    pub fn template(&self) -> Result<(&'static Kind, String, &ObjectTemplate), FieldError> {
         template_in(&self.workload, self.is_daemon())
     }
 
@@ -157,9 +157,9 @@ impl App<'_> {
 
 /// See [`App::template`].
 pub(crate) fn template_in(
-    workload: &Workload,
+    workload: &WorkloadSpec,
     is_daemon: bool,
-) -> Result<(&'static Kind, String, &Template), FieldError> {
+) -> Result<(&'static Kind, String, &ObjectTemplate), FieldError> {
     let path = if is_daemon { "spec.workloadTemplate" } else { "spec.workload.workloadTemplate" };
     let chosen = workload.workload_template.chosen();
     let (kind, field, template) = chosen

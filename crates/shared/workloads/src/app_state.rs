@@ -8,7 +8,7 @@ use yurt_api::{
     condition::{self, Condition, Readiness},
     field::FieldError,
     kind,
-    rolloutpolicy::{RolloutFields, State, WorkloadStatus},
+    rolloutpolicy::{RolloutFields, RolloutState, WorkloadStatus},
     yurtappset::CommonStatus,
 };
 use yurt_rollout::{Evidence, NoEvidence};
@@ -142,7 +142,8 @@ impl AppState {
         let before = app.status;
         let mut rollout = self.rollout.as_ref().map_or(&before.rollout, |(fields, _)| fields).clone();
         if let Some(fault) = &self.invalid {
-            let (state, reason, message) = (State::Blocked, reasons::INVALID_SPEC.to_string(), fault.to_string());
+            let (state, reason, message) =
+                (RolloutState::Blocked, reasons::INVALID_SPEC.to_string(), fault.to_string());
             rollout.rollout = Some(WorkloadStatus { state, reason, message, ..rollout.rollout.unwrap_or_default() });
         }
         CommonStatus {

@@ -40,7 +40,7 @@ pub(crate) fn assign<'a>(
         let entry = topology.iter().find(|entry| entry.name == pool && entry.pools() != [pool]);
         if (position.is_none() || entry.is_some()) && app.is_legacy(child.meta()) {
             assignment.strays.push(child);
-            assignment.covered.extend(entry.into_iter().flat_map(v1alpha1::Entry::pools).cloned());
+            assignment.covered.extend(entry.into_iter().flat_map(v1alpha1::TopologyPool::pools).cloned());
         } else if let Some(position) = position {
             assignment.keep_the_better(*position, child);
         } else if !child.meta().terminating {

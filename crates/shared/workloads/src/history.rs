@@ -19,7 +19,7 @@ use yurt_api::{
     Key, Object, Owner, json,
     keys::{self, OVERRIDES, TOPOLOGY},
     kind, names,
-    yurtappoverrider::Entry,
+    yurtappoverrider::OverrideEntry,
     yurtappset::DEFAULT_HISTORY_LIMIT,
 };
 use yurt_runtime::{Change, View};
@@ -63,7 +63,7 @@ impl<'a> RevisionHistory<'a> {
     pub(crate) fn new(
         app: &'a App<'a>,
         mut revisions: Vec<StoredRevision>,
-        overrides: Option<Vec<Entry>>,
+        overrides: Option<Vec<OverrideEntry>>,
         view: &View<'_>,
     ) -> Result<Self> {
         revisions.sort_by_key(|revision| (revision.number, revision.meta.created));
@@ -71,7 +71,7 @@ impl<'a> RevisionHistory<'a> {
         let (digest, topology) = (content::digest(&json!(app.workload)), app.topology());
         let equal = revisions.iter().filter(|revision| {
             revision.digest == digest
-                && annotation::<Vec<Entry>>(revision, OVERRIDES).is_none_or(|own| own == overrides)
+                && annotation::<Vec<OverrideEntry>>(revision, OVERRIDES).is_none_or(|own| own == overrides)
                 && annotation::<Vec<TopologyEntry>>(revision, TOPOLOGY).is_none_or(|own| own == topology)
         });
         let reused = equal.max_by_key(|revision| app.status.current_revision.as_deref() == Some(revision.meta.name()));
@@ -145,7 +145,7 @@ impl<'a> RevisionHistory<'a> {
         let name = &self.current.revision;
         let stored = self.position(name).map(|position| &self.revisions[position]);
         let mut annotations = BTreeMap::new();
-        if stored.is_none_or(|stored| annotation::<Vec<Entry>>(stored, OVERRIDES).is_none()) {
+        if stored.is_none_or(|stored| annotation::<Vec<OverrideEntry>>(stored, OVERRIDES).is_none()) {
             annotations.insert(OVERRIDES.into(), json!(self.current.overrides).to_string());
         }
         // Even an empty topology is recorded, or an entry that is added later would look as if it had always been there.

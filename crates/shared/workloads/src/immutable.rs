@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use yurt_api::{kind::STATEFUL_SET, nodepool::NodePool, yurtappoverrider::Entry};
+use yurt_api::{kind::STATEFUL_SET, nodepool::NodePool, yurtappoverrider::OverrideEntry};
 use yurt_runtime::{View, WriteFailure};
 
 use crate::{
@@ -18,7 +18,7 @@ const FIELDS: [&str; 3] = ["serviceName", "podManagementPolicy", "volumeClaimTem
 const MAX_TRIED: usize = 64;
 
 /// An app, and the entries of its overrider.
-type AppWithOverrides<'a> = (&'a App<'a>, &'a [Entry]);
+type AppWithOverrides<'a> = (&'a App<'a>, &'a [OverrideEntry]);
 
 /// For an edit of an app that changes such a field in some pool, whether by the template or a tweak.
 pub fn warning_for_app(before: &App<'_>, after: &App<'_>, view: &View<'_>) -> Option<String> {
@@ -27,11 +27,11 @@ pub fn warning_for_app(before: &App<'_>, after: &App<'_>, view: &View<'_>) -> Op
 }
 
 /// The same for new entries of its overrider.
-pub fn warning_for_overrides(app: &App<'_>, entries: &[Entry], view: &View<'_>) -> Option<String> {
+pub fn warning_for_overrides(app: &App<'_>, entries: &[OverrideEntry], view: &View<'_>) -> Option<String> {
     warning((app, &overrides_of(app, view)), (app, entries), view)
 }
 
-fn overrides_of(app: &App<'_>, view: &View<'_>) -> Vec<Entry> {
+fn overrides_of(app: &App<'_>, view: &View<'_>) -> Vec<OverrideEntry> {
     overrider::of(app, view).map(|overrider| overrider.entries.clone()).unwrap_or_default()
 }
 

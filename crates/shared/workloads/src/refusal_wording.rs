@@ -2,7 +2,7 @@
 
 use yurt_api::{
     field::FieldError,
-    yurtappoverrider::{self, Entry},
+    yurtappoverrider::{self, OverrideEntry},
 };
 
 use crate::{App, admission::SOME_POOL};
@@ -16,7 +16,7 @@ pub(crate) enum ObjectInRequest {
 
 pub(crate) struct RefusalWording<'a> {
     pub(crate) app: &'a App<'a>,
-    pub(crate) overrides: &'a [Entry],
+    pub(crate) overrides: &'a [OverrideEntry],
     pub(crate) written: ObjectInRequest,
     pub(crate) may_name_others: bool,
 }

@@ -9,7 +9,7 @@ use yurt_api::{
     json,
     keys::{self, CONTROLLER_REVISION_HASH, REF_NODEPOOL, WORKLOAD_POOL},
     kind,
-    yurtappset::{Operation, Patch, Template},
+    yurtappset::{ObjectTemplate, PatchOperation, WorkloadPatch},
 };
 
 use crate::{
@@ -77,7 +77,7 @@ impl RevisionTemplate {
 }
 
 /// The template has no schema. Placing it must not paper over a field of the wrong type.
-fn check_shape(template: &Template, path: &str) -> Result<(), FieldError> {
+fn check_shape(template: &ObjectTemplate, path: &str) -> Result<(), FieldError> {
     let in_metadata = ["", "/labels", "/annotations"].map(|field| ("metadata", &template.metadata, field));
     let in_spec = [
         "",
@@ -105,7 +105,13 @@ pub(crate) fn selects_nodes(spec: &Value) -> bool {
 }
 
 /// The template, tied to one pool.
-fn placed(revision: &RevisionTemplate, kind: &Kind, template: &Template, inputs: &PoolInputs, pool: &str) -> Value {
+fn placed(
+    revision: &RevisionTemplate,
+    kind: &Kind,
+    template: &ObjectTemplate,
+    inputs: &PoolInputs,
+    pool: &str,
+) -> Value {
     let map = |value: &Value| value.as_object().cloned().unwrap_or_default();
     let identity =
         || [(WORKLOAD_POOL.to_owned(), json!(pool)), (CONTROLLER_REVISION_HASH.to_owned(), json!(ANY_REVISION))];
@@ -188,11 +194,16 @@ impl Rendering {
         }
     }
 
-    fn patch(&mut self, patches: &[Patch], (placeholder, pool): (&str, &str), origin: &str) -> Result<(), FieldError> {
+    fn patch(
+        &mut self,
+        patches: &[WorkloadPatch],
+        (placeholder, pool): (&str, &str),
+        origin: &str,
+    ) -> Result<(), FieldError> {
         for (index, patch) in patches.iter().enumerate() {
             let origin = format!("{origin}.patches[{index}]");
             let value = fill_in(&patch.value, placeholder, pool);
-            let mut apply = |operation: Operation| {
+            let mut apply = |operation: PatchOperation| {
                 let step = json!({"op": operation, "path": patch.path, "value": value});
                 let step = json_patch::PatchOperation::deserialize(step).ok()?;
                 json_patch::patch(&mut self.object, &[step]).ok()
@@ -207,7 +218,7 @@ impl Rendering {
                 let cure = "replace and remove need the field itself, and add needs its parent";
                 let problem = format!("the {} for pool {pool} has no {}; {cure}", self.kind, patch.path);
                 let fault = FieldError::new(format!("{origin}.path"), problem);
-                if patch.operation != Operation::Replace || apply(Operation::Add).is_none() {
+                if patch.operation != PatchOperation::Replace || apply(PatchOperation::Add).is_none() {
                     return Err(fault);
                 }
                 self.tolerated.get_or_insert(fault);

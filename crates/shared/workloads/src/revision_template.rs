@@ -9,8 +9,8 @@ use yurt_api::{
     Labels, Object, json, names,
     nodepool::NodePool,
     selector::LabelSelector,
-    yurtappoverrider::{Entry, Item},
-    yurtappset::{Patch, Tweaks, Workload, WorkloadTweak},
+    yurtappoverrider::{OverrideEntry, OverrideItem},
+    yurtappset::{Tweaks, WorkloadPatch, WorkloadSpec, WorkloadTweak},
 };
 use yurt_kubernetes::selector::Selector;
 use yurt_rollout::Digest;
@@ -26,9 +26,9 @@ use yurt_kubernetes::content;
 pub(crate) struct RevisionTemplate {
     /// The name of its ControllerRevision.
     pub(crate) revision: String,
-    pub(crate) workload: Workload,
+    pub(crate) workload: WorkloadSpec,
     /// The entries of the YurtAppOverrider.
-    pub(crate) overrides: Vec<Entry>,
+    pub(crate) overrides: Vec<OverrideEntry>,
     pub(crate) topology: Vec<TopologyEntry>,
     pub(crate) is_daemon: bool,
     pub(crate) selector: LabelSelector,
@@ -85,15 +85,15 @@ impl PoolInputs {
 }
 
 impl RevisionTemplate {
-    pub(crate) fn new(app: &App<'_>, revision: String, workload: Workload, overrides: Vec<Entry>) -> Self {
+    pub(crate) fn new(app: &App<'_>, revision: String, workload: WorkloadSpec, overrides: Vec<OverrideEntry>) -> Self {
         Self::with_topology(app, revision, workload, overrides, app.topology())
     }
 
     pub(crate) fn with_topology(
         app: &App<'_>,
         revision: String,
-        workload: Workload,
-        overrides: Vec<Entry>,
+        workload: WorkloadSpec,
+        overrides: Vec<OverrideEntry>,
         topology: Vec<TopologyEntry>,
     ) -> Self {
         let (mut tweaks_by_pool, mut selecting_tweaks) = (HashMap::<_, Vec<_>>::new(), Vec::new());
@@ -159,17 +159,17 @@ impl RevisionTemplate {
         for template in templates.deployment_template.iter_mut().chain(&mut templates.stateful_set_template) {
             json::take(&mut template.spec, &["replicas"]);
         }
-        let is_other = |patch: &Patch| patch.path != "/spec/replicas";
+        let is_other = |patch: &WorkloadPatch| patch.path != "/spec/replicas";
         workload.workload_tweaks.retain_mut(|WorkloadTweak { tweaks, .. }| {
             tweaks.replicas = None;
             tweaks.patches.retain(is_other);
             *tweaks != Tweaks::default()
         });
-        overrides.retain_mut(|Entry { items, patches, .. }| {
+        overrides.retain_mut(|OverrideEntry { items, patches, .. }| {
             *items = items
                 .drain(..)
                 .filter(|item| item.image.is_some())
-                .map(|item| Item { replicas: None, ..item })
+                .map(|item| OverrideItem { replicas: None, ..item })
                 .collect();
             patches.retain(is_other);
             !(items.is_empty() && patches.is_empty())

@@ -3,8 +3,8 @@
 use yurt_api::{
     field_names::{FieldNames, UnknownField},
     kind::{DEPLOYMENT, STATEFUL_SET},
-    yurtappoverrider::Entry,
-    yurtappset::{Operation, Patch, v1alpha1},
+    yurtappoverrider::OverrideEntry,
+    yurtappset::{PatchOperation, WorkloadPatch, v1alpha1},
 };
 use yurt_runtime::{FetchPending, FieldCheck, View, admission::AdmissionResponse};
 
@@ -26,8 +26,8 @@ pub(crate) fn judge_app(
 
 /// Judges an overrider's entries. Until it has a `subject`, they need only suit one of the two kinds of workload.
 pub fn judge_entries(
-    entries: &[Entry],
-    stored: &[Entry],
+    entries: &[OverrideEntry],
+    stored: &[OverrideEntry],
     subject: Option<&App<'_>>,
     view: &View<'_>,
 ) -> Result<AdmissionResponse, FetchPending> {
@@ -41,7 +41,7 @@ pub fn judge_entries(
     Ok(check.verdict(&in_entries(entries, names), &in_entries(stored, names)))
 }
 
-fn written_topology(app: &App<'_>) -> Vec<v1alpha1::Entry> {
+fn written_topology(app: &App<'_>) -> Vec<v1alpha1::TopologyPool> {
     if app.is_daemon() { Vec::new() } else { v1alpha1::topology_of(app.meta) }
 }
 
@@ -61,13 +61,13 @@ fn in_app<'t>(app: &App<'_>, names: FieldNames<'t>) -> Vec<UnknownField<'t>> {
     found
 }
 
-fn in_entries<'t>(entries: &[Entry], names: FieldNames<'t>) -> Vec<UnknownField<'t>> {
+fn in_entries<'t>(entries: &[OverrideEntry], names: FieldNames<'t>) -> Vec<UnknownField<'t>> {
     let entries = entries.iter().enumerate();
     entries.flat_map(|(index, entry)| in_patches(&format!("entries[{index}]"), &entry.patches, names)).collect()
 }
 
-fn in_patches<'t>(holder: &str, patches: &[Patch], names: FieldNames<'t>) -> Vec<UnknownField<'t>> {
-    let writes = patches.iter().enumerate().filter(|(_, patch)| patch.operation != Operation::Remove);
+fn in_patches<'t>(holder: &str, patches: &[WorkloadPatch], names: FieldNames<'t>) -> Vec<UnknownField<'t>> {
+    let writes = patches.iter().enumerate().filter(|(_, patch)| patch.operation != PatchOperation::Remove);
     writes
         .flat_map(|(index, patch)| {
             names.unknown_in_operation(&format!("{holder}.patches[{index}]"), &patch.path, &patch.value)

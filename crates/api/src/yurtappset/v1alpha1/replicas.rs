@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Entry;
+use super::TopologyPool;
 use crate::json;
 
 #[derive(Default, Deserialize, Serialize)]
@@ -57,11 +57,11 @@ impl LastTweaks {
 }
 
 /// The carried tweaks, changed just enough to give each pool the replicas of its entry.
-pub(super) fn tweaks_for(entries: &[Entry], carried: CarriedTweaks, default: i64) -> Vec<Value> {
+pub(super) fn tweaks_for(entries: &[TopologyPool], carried: CarriedTweaks, default: i64) -> Vec<Value> {
     let CarriedTweaks { pools: shown, mut tweaks, follows_removals } = carried;
     if follows_removals {
         let counted: BTreeSet<&String> =
-            entries.iter().filter(|entry| entry.replicas.is_some()).flat_map(Entry::pools).collect();
+            entries.iter().filter(|entry| entry.replicas.is_some()).flat_map(TopologyPool::pools).collect();
         let is_released = |pool: &Value| {
             let pool = json::text(pool).to_owned();
             shown.contains(&pool) && !counted.contains(&pool)
@@ -107,15 +107,22 @@ fn release(tweak: &mut Value, is_released: impl Fn(&Value) -> bool) -> bool {
 }
 
 /// The carried entries whose pools are all still listed, then a plain entry for each other pool.
-pub(super) fn entries_for(pools: &[&str], tweaks: &[Value], mut entries: Vec<Entry>, default: i64) -> Vec<Entry> {
+pub(super) fn entries_for(
+    pools: &[&str],
+    tweaks: &[Value],
+    mut entries: Vec<TopologyPool>,
+    default: i64,
+) -> Vec<TopologyPool> {
     let (last, listed) = (LastTweaks::of(tweaks), pools.iter().copied().collect::<BTreeSet<_>>());
     let replicas_of = |pool: &String| last.replicas_of(pool, tweaks, default);
     entries.retain(|entry| {
         let replicas: BTreeSet<i64> = entry.pools().iter().map(replicas_of).collect();
         replicas.len() <= 1 && entry.pools().iter().all(|pool| listed.contains(pool.as_str()))
     });
-    let mut covered: BTreeSet<String> = entries.iter().flat_map(Entry::pools).cloned().collect();
-    entries.extend(pools.iter().filter(|pool| covered.insert((**pool).to_owned())).map(|pool| Entry::of_pool(pool)));
+    let mut covered: BTreeSet<String> = entries.iter().flat_map(TopologyPool::pools).cloned().collect();
+    entries.extend(
+        pools.iter().filter(|pool| covered.insert((**pool).to_owned())).map(|pool| TopologyPool::of_pool(pool)),
+    );
     for entry in &mut entries {
         entry.replicas = entry.pools().first().map(replicas_of).or(entry.replicas);
     }

@@ -4,7 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use yurt_api::{
+    Key, Meta, Object, Uid,
+    condition::Readiness,
+    json, keys, names,
+    nodepool::NodePool,
+    platformadmin,
+    yurtappset::{self, ObjectTemplate, Spec, Tweaks, WorkloadSpec, WorkloadTemplate, WorkloadTweak, YurtAppSet},
+};
+use yurt_kubernetes::{content, defaults::default_pod_spec};
 use yurt_runtime::View;
+use yurt_takeover::AnnotationRecord;
 
 use super::{Child, ChildPlanner, ChildState, is_child};
 use crate::{
@@ -12,16 +22,6 @@ use crate::{
     platforms::{ActivePlatform, NamespacePlatforms, PlatformPhase, PlatformProblem},
     reasons, storage,
 };
-use yurt_api::{
-    Key, Meta, Object, Uid,
-    condition::Readiness,
-    json, keys, names,
-    nodepool::NodePool,
-    platformadmin,
-    yurtappset::{self, Spec, Tweaks, WorkloadTweak, YurtAppSet},
-};
-use yurt_kubernetes::{content, defaults::default_pod_spec};
-use yurt_takeover::AnnotationRecord;
 
 /// Marks a set that we created or adopted, and holds its [`InheritedDrift`].
 const INHERITED: AnnotationRecord<InheritedDrift> = AnnotationRecord::json(keys::INHERITED);
@@ -42,7 +42,7 @@ struct InheritedDrift {
     entry: Option<String>,
 }
 
-/// How one component of one PlatformAdmin stands.
+/// How far one component of one PlatformAdmin has come.
 #[derive(Clone, Default)]
 pub(crate) struct ComponentState {
     pub(crate) state: ChildState,
@@ -157,17 +157,15 @@ fn one_replica_in(pools: Vec<String>) -> WorkloadTweak {
 
 fn fresh(set: &WantedSet<'_>, deployment: &Value) -> Value {
     let pools: Vec<String> = set.users.iter().flat_map(|user| &user.pools).cloned().collect();
-    let template = json!({"metadata": {"labels": {"app": set.component}}, "spec": deployment});
+    let template = ObjectTemplate { metadata: json!({"labels": {"app": set.component}}), spec: deployment.clone() };
     let tweaks: Vec<_> =
         storage::template::tweak(deployment).into_iter().chain([one_replica_in(pools.clone())]).collect();
     let (record, nothing) = INHERITED.annotation(&InheritedDrift::default());
-    json!({
-        "metadata": {"annotations": {record: nothing}},
-        "spec": {
-            "pools": pools,
-            "workload": {"workloadTemplate": {"deploymentTemplate": template}, "workloadTweaks": tweaks},
-        },
-    })
+    let workload = WorkloadSpec {
+        workload_template: WorkloadTemplate { deployment_template: Some(template), stateful_set_template: None },
+        workload_tweaks: tweaks,
+    };
+    json!({"metadata": {"annotations": {record: nothing}}, "spec": {"pools": pools, "workload": workload}})
 }
 
 fn patch_for(

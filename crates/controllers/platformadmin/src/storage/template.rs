@@ -4,7 +4,7 @@ use serde_json::Value;
 use yurt_api::{
     json,
     selector::LabelSelector,
-    yurtappset::{Operation, Patch, Tweaks, WorkloadTweak},
+    yurtappset::{PatchOperation, Tweaks, WorkloadPatch, WorkloadTweak},
 };
 
 /// Stands for the pool in a `claimName`, as it does in a set's patches.
@@ -19,12 +19,12 @@ pub(super) fn claims(deployment: &Value) -> impl Iterator<Item = (usize, &str)> 
 
 /// The tweak that fills the pool in, for every pool that the set has or will have.
 pub(crate) fn tweak(deployment: &Value) -> Option<WorkloadTweak> {
-    let patch = |(index, name): (usize, &str)| Patch {
-        operation: Operation::Replace,
+    let patch = |(index, name): (usize, &str)| WorkloadPatch {
+        operation: PatchOperation::Replace,
         path: format!("/spec/template/spec/volumes/{index}/persistentVolumeClaim/claimName"),
         value: name.into(),
     };
-    let patches: Vec<Patch> = claims(deployment).map(patch).collect();
+    let patches: Vec<WorkloadPatch> = claims(deployment).map(patch).collect();
     (!patches.is_empty()).then(|| WorkloadTweak {
         pools: Vec::new(),
         nodepool_selector: Some(LabelSelector::default()),

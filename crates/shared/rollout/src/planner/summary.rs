@@ -5,7 +5,7 @@ use yurt_api::{
     condition::Readiness,
     keys::ROLLOUT_RETRY,
     names,
-    rolloutpolicy::{SiteState, State, WorkloadStatus},
+    rolloutpolicy::{RolloutState, SiteState, WorkloadStatus},
 };
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 use crate::{Evidence, NoEvidence, WorkloadLayout, hold::Hold, progress::UpdatePhase, reasons};
 
 /// A state, its reason, and a message.
-type StateAndCause = (State, Reason, String);
+type StateAndCause = (RolloutState, Reason, String);
 
 fn count(number: usize) -> i32 {
     number.try_into().unwrap_or(i32::MAX)
@@ -89,7 +89,7 @@ impl RolloutPlanner<'_> {
             .or_else(|| self.unprovable_wave())
             .or_else(|| self.without_evidence(|site| site.target.online && !site.target.is_idle()))
             .unwrap_or_else(|| {
-                (State::Complete, reasons::COMPLETE, "every pool that is online runs this revision".into())
+                (RolloutState::Complete, reasons::COMPLETE, "every pool that is online runs this revision".into())
             })
     }
 
@@ -99,7 +99,7 @@ impl RolloutPlanner<'_> {
         let failure = self.holding_failure().map(|it| format!("{} failed: {}", self.title(&it.site), it.cause));
         let failure = failure.unwrap_or_else(|| "this change has failed".into());
         let ahead = || held().filter(|site| site.progress.ahead);
-        let halted = |outcome: &str| (State::Halted, reasons::FAILED, outcome.to_owned());
+        let halted = |outcome: &str| (RolloutState::Halted, reasons::FAILED, outcome.to_owned());
         let (state, reason, outcome) = if matches!(self.named_policy, NamedPolicy::None) {
             halted("It stays held, although the workload names no policy any more")
         } else if !self.policy.rolls_back {
@@ -108,11 +108,15 @@ impl RolloutPlanner<'_> {
             halted("Rollback acts as Halt, because a DaemonSet has only one template")
         } else if let Some(site) = ahead().find(|site| site.last_good().is_some()) {
             let pause = if site.hold == Some(Hold::Paused) { " when the policy is no longer paused" } else { "" };
-            (State::Halted, reasons::ROLLING_BACK, format!("Updated pools return to their last good content{pause}"))
+            (
+                RolloutState::Halted,
+                reasons::ROLLING_BACK,
+                format!("Updated pools return to their last good content{pause}"),
+            )
         } else if held().any(|site| site.last_good().is_none() && site.target.applied.is_some()) {
             halted("No further pool is updated, and no earlier content is known to be good")
         } else {
-            (State::RolledBack, reasons::FAILED, "Every updated pool is back on its last good content".into())
+            (RolloutState::RolledBack, reasons::FAILED, "Every updated pool is back on its last good content".into())
         };
         Some((state, reason, format!("{failure}. {outcome}. Fix the spec, or change the annotation {ROLLOUT_RETRY}")))
     }
@@ -125,7 +129,11 @@ impl RolloutPlanner<'_> {
         let holds_others = self.holds().any(|(_, hold)| matches!(hold, Hold::FailedCatchUp(_)));
         let outcome = if holds_others { ". No other pool catches up until it recovers" } else { "" };
         (!is_rolling_out).then(|| {
-            (State::Halted, reasons::FAILED, format!("{} failed: {cause}{outcome}", self.title(site.target.name)))
+            (
+                RolloutState::Halted,
+                reasons::FAILED,
+                format!("{} failed: {cause}{outcome}", self.title(site.target.name)),
+            )
         })
     }
 
@@ -159,13 +167,13 @@ impl RolloutPlanner<'_> {
                 || (site.has_soaked() && is_unavailable && is_unproved(site))
         };
         let updating = self.sites.iter().filter(is_updating).filter(|site| site.failure.is_none());
-        waiting_for(updating).map(|message| (State::Progressing, reasons::UPDATING, message))
+        waiting_for(updating).map(|message| (RolloutState::Progressing, reasons::UPDATING, message))
     }
 
     fn without_evidence(&self, matters: impl Fn(&PlannedSite<'_>) -> bool) -> Option<StateAndCause> {
         self.sites.iter().find_map(|site| match site.target.evidence {
             Evidence::None(cause) if matters(site) => Some((
-                State::Waiting,
+                RolloutState::Waiting,
                 reasons::NO_EVIDENCE,
                 format!("{} proves nothing: {}", self.title(site.target.name), cause.explain()),
             )),
@@ -178,7 +186,11 @@ impl RolloutPlanner<'_> {
             site.change_under_test().is_some_and(|it| it.phase == UpdatePhase::Available && !it.soaked)
         };
         let wave = &self.policy.waves[self.sites.iter().find(is_soaking)?.wave].name;
-        Some((State::Progressing, reasons::SOAKING, format!("wave {wave} must stay healthy until its soak ends")))
+        Some((
+            RolloutState::Progressing,
+            reasons::SOAKING,
+            format!("wave {wave} must stay healthy until its soak ends"),
+        ))
     }
 
     fn unprovable_wave(&self) -> Option<StateAndCause> {
@@ -187,14 +199,14 @@ impl RolloutPlanner<'_> {
         match hold {
             WaveHold::Offline => {
                 let message = format!("wave {name} proves nothing while every pool that it has to update is offline");
-                Some((State::Waiting, reasons::WAVE_OFFLINE, message))
+                Some((RolloutState::Waiting, reasons::WAVE_OFFLINE, message))
             }
             WaveHold::NoEvidence => self.without_evidence(|site| site.wave == wave && self.takes_part(site)),
             WaveHold::EmptyWave | WaveHold::Unproved => {
                 self.without_evidence(|site| site.wave == wave && site.is_busy()).or_else(|| {
                     let unproved =
                         self.sites[self.range_of(wave)].iter().filter(|it| self.takes_part(it) && is_unproved(it));
-                    Some((State::Progressing, reasons::UPDATING, waiting_for(unproved).unwrap_or_default()))
+                    Some((RolloutState::Progressing, reasons::UPDATING, waiting_for(unproved).unwrap_or_default()))
                 })
             }
         }
@@ -219,7 +231,7 @@ impl RolloutPlanner<'_> {
         if is_stalled {
             Readiness::stalled(reason, &status.message)
         } else if (is_under_way || lacking().next().is_some())
-            && !matches!(status.state, State::Complete | State::Blocked)
+            && !matches!(status.state, RolloutState::Complete | RolloutState::Blocked)
         {
             Readiness::reconciling(reason, &status.message)
         } else if let Some(message) = waiting_for(lacking()) {

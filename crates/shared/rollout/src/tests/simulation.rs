@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use jiff::SignedDuration;
 use serde_json::json;
-use yurt_api::rolloutpolicy::State;
+use yurt_api::rolloutpolicy::RolloutState;
 
 use super::{SiteHealth, TestFleet};
 use crate::WorkloadLayout;
@@ -150,8 +150,18 @@ fn no_budget_or_wave_order_is_ever_broken_and_every_healthy_rollout_finishes() {
         simulation.edit("good");
         (0..80).for_each(|_| simulation.minute(false));
         let TestFleet { members, target, status, .. } = &simulation.fleet;
-        assert_eq!(status.state, State::Complete, "{status:?}");
+        assert_eq!(status.state, RolloutState::Complete, "{status:?}");
         assert!(members.values().all(|member| member.runs.as_ref() == Some(target)), "{members:?}");
     }
-    assert_eq!(seen, [State::Halted, State::RolledBack, State::Waiting, State::Progressing, State::Complete].into());
+    assert_eq!(
+        seen,
+        [
+            RolloutState::Halted,
+            RolloutState::RolledBack,
+            RolloutState::Waiting,
+            RolloutState::Progressing,
+            RolloutState::Complete
+        ]
+        .into()
+    );
 }

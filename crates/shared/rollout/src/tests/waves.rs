@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use yurt_api::rolloutpolicy::State;
+use yurt_api::rolloutpolicy::RolloutState;
 
 use super::{SiteHealth, TestFleet, TestSite};
 use crate::WorkloadLayout;
@@ -30,7 +30,7 @@ fn waves_go_in_order_within_their_budget_after_the_soak() {
     assert_eq!((fleet.status.reason.as_str(), fleet.status.updated, fleet.status.waiting), ("Soaking", 1, 4));
     assert_eq!(fleet.after_minutes(1), "s1=b s2=b");
     assert_eq!([fleet.step(), fleet.heal(), fleet.heal(), fleet.heal()], ["", "s3=b", "depot=b", ""]);
-    assert_eq!((fleet.status.state, fleet.status.last_good_revision.as_str()), (State::Complete, "b"));
+    assert_eq!((fleet.status.state, fleet.status.last_good_revision.as_str()), (RolloutState::Complete, "b"));
 }
 
 #[test]
@@ -38,12 +38,12 @@ fn a_failure_sticks_until_a_new_revision_or_a_retry() {
     let mut fleet = five_sites("Halt");
     fleet.edit("b");
     assert_eq!(fleet.after_minutes(10), "");
-    assert_eq!((fleet.status.state, fleet.status.failed), (State::Halted, 1));
+    assert_eq!((fleet.status.state, fleet.status.failed), (RolloutState::Halted, 1));
     assert_eq!([fleet.heal(), fleet.after_minutes(60)], ["", ""]);
     fleet.attempt = "2";
     assert_eq!([fleet.step(), fleet.after_minutes(5)], ["", "s1=b s2=b"], "the canary soaks again first");
     fleet.after_minutes(10);
-    assert_eq!((fleet.status.state, fleet.edit("c")), (State::Halted, "lab=c".into()));
+    assert_eq!((fleet.status.state, fleet.edit("c")), (RolloutState::Halted, "lab=c".into()));
 }
 
 #[test]
@@ -51,9 +51,9 @@ fn a_change_of_replicas_does_not_clear_a_failure() {
     let mut fleet = five_sites("Rollback");
     fleet.edit("b");
     assert_eq!([fleet.after_minutes(10), fleet.edit("b+1")], ["lab=a", ""]);
-    assert_eq!((fleet.status.state, fleet.status.reason.as_str()), (State::Halted, "RollingBack"));
+    assert_eq!((fleet.status.state, fleet.status.reason.as_str()), (RolloutState::Halted, "RollingBack"));
     fleet.heal();
-    assert_eq!(fleet.status.state, State::RolledBack);
+    assert_eq!(fleet.status.state, RolloutState::RolledBack);
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn an_offline_pool_uses_no_budget_and_catches_up() {
     let mut fleet = five_sites("Halt");
     fleet.set_online("s1", false);
     assert_eq!([past_canary(&mut fleet, "b"), fleet.heal(), fleet.heal()], ["s2=b s3=b", "depot=b", ""]);
-    assert_eq!((fleet.status.state, fleet.status.offline), (State::Complete, 1));
+    assert_eq!((fleet.status.state, fleet.status.offline), (RolloutState::Complete, 1));
     assert_eq!(fleet.edit("c"), "lab=c");
     assert_eq!(fleet.set_online("s1", true), "s1=b", "its wave is cleared for b, and not yet for c");
 }
@@ -87,7 +87,7 @@ fn a_wave_that_is_wholly_offline_holds_the_rollout() {
     let mut fleet = five_sites("Halt");
     fleet.set_online("lab", false);
     assert_eq!([fleet.edit("b"), fleet.after_minutes(600)], ["", ""]);
-    assert_eq!((fleet.status.state, fleet.status.reason.as_str()), (State::Waiting, "WaveOffline"));
+    assert_eq!((fleet.status.state, fleet.status.reason.as_str()), (RolloutState::Waiting, "WaveOffline"));
     assert_eq!(fleet.set_online("lab", true), "lab=b");
 }
 
@@ -109,7 +109,7 @@ fn a_pool_that_flaps_through_its_soak_fails_in_the_end() {
         let moves = [fleet.after_minutes(4), fleet.set_online("lab", false), fleet.after_minutes(4)];
         assert_eq!(moves.concat() + &fleet.set_online("lab", true), "");
     }
-    assert_eq!(fleet.status.state, State::Halted);
+    assert_eq!(fleet.status.state, RolloutState::Halted);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn a_new_pool_gets_last_good_and_a_first_install_is_not_held() {
     fleet.policy = None;
     fleet.members.values_mut().for_each(|member| member.runs = None);
     assert_eq!(fleet.step(), "depot=b lab=b new=b s1=b s2=b s3=b");
-    assert_eq!((fleet.edit("c"), fleet.status.state), (String::new(), State::Blocked));
+    assert_eq!((fleet.edit("c"), fleet.status.state), (String::new(), RolloutState::Blocked));
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn nodes_go_pool_by_pool_and_those_in_no_pool_go_last() {
     fleet.set_online("p/dark", false);
     let moves = [fleet.edit("b"), fleet.heal(), fleet.step(), fleet.heal(), fleet.heal(), fleet.heal(), fleet.heal()];
     assert_eq!(moves, ["p/1=b", "p/2=b", "", "q/1=b", "r/1=b", "/free=b", ""]);
-    assert_eq!((fleet.status.state, fleet.set_online("p/dark", true)), (State::Complete, "p/dark=b".into()));
+    assert_eq!((fleet.status.state, fleet.set_online("p/dark", true)), (RolloutState::Complete, "p/dark=b".into()));
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn with_one_template_rollback_halts_and_early_pods_are_counted() {
     fleet.member("lab/1").health = SiteHealth::Failed("its worker exited");
     assert_eq!(
         (fleet.step(), fleet.status.state, fleet.status.recreated_early),
-        (String::new(), State::Halted, Some(1))
+        (String::new(), RolloutState::Halted, Some(1))
     );
     assert!(fleet.status.message.starts_with("node lab/1 failed: its worker exited. Rollback acts as Halt"));
 }
