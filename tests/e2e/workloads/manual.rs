@@ -33,7 +33,8 @@ fn the_objects_and_commands_of_the_manual_work() {
             let command = command.replace("--timeout=2h", "--timeout=2m");
             let mut program =
                 if command.starts_with("kubectl ") { cluster.kubectl() } else { Command::new(manager_binary()) };
-            let arguments = command.split(' ').skip(1).chain(["--namespace", &shop.namespace]);
+            let arguments =
+                command.split(' ').skip(1).map(|word| word.trim_matches('\'')).chain(["--namespace", &shop.namespace]);
             let output = program.env("KUBECONFIG", cluster.kubeconfig()).args(arguments).output().unwrap();
             let complaint = String::from_utf8_lossy(&output.stderr);
             assert!(output.status.success() && !output.stdout.is_empty(), "{command}: {complaint}");
