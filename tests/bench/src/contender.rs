@@ -71,6 +71,6 @@ impl Contender {
     }
 
     pub(crate) fn audit(&self, cluster: &Cluster) -> Audit {
-        if self.name == UPSTREAM { cluster.audit().of_upstream() } else { cluster.audit() }
+        if self.name == UPSTREAM { cluster.audit().of_other_accounts() } else { cluster.audit() }
     }
 }

@@ -39,14 +39,14 @@ pub(crate) fn run(cluster: &Cluster, options: &Options) -> Result<()> {
     let (mut header, mut columns) = (Vec::new(), Vec::new());
     // Upstream goes first, because it would cache the other's objects too.
     if let Some(binary) = upstream_dock {
-        let site = Site::new(cluster, UPSTREAM_LIMIT.min(*devices));
+        let site = Thermostats::new(cluster, UPSTREAM_LIMIT.min(*devices));
         // Its own import of so many would take minutes, so it starts with the objects in place.
         drop(site.import(&options.manager, 1000));
         let dock = site.start(&mut Command::new(binary), &Dock::install_upstream(cluster, &site.namespace));
         header.push("upstream");
         columns.push(site.watch(&dock, *dock_rest, true)?);
     }
-    let site = Site::new(cluster, *devices);
+    let site = Thermostats::new(cluster, *devices);
     let dock = site.import(&options.manager, options.qps);
     header.push("this dock");
     columns.push(site.watch(&dock, *dock_rest, false)?);
@@ -55,7 +55,7 @@ pub(crate) fn run(cluster: &Cluster, options: &Options) -> Result<()> {
 }
 
 /// Thermostats with two readings each, and a namespace for their objects.
-struct Site<'c> {
+struct Thermostats<'c> {
     cluster: &'c Cluster,
     edgex: Edgex,
     namespace: String,
@@ -63,7 +63,7 @@ struct Site<'c> {
     count: u32,
 }
 
-impl<'c> Site<'c> {
+impl<'c> Thermostats<'c> {
     fn new(cluster: &'c Cluster, count: u32) -> Self {
         let (edgex, namespace) = (Edgex::unchecked().with_thermostats(), cluster.namespace());
         for index in 0..count {
@@ -98,7 +98,7 @@ impl<'c> Site<'c> {
 
     fn watch(&self, dock: &Dock, seconds: u64, is_upstream: bool) -> Result<Figures> {
         sleep(WARM_UP);
-        let audit = if is_upstream { self.cluster.audit().of_upstream() } else { self.cluster.audit() };
+        let audit = if is_upstream { self.cluster.audit().of_other_accounts() } else { self.cluster.audit() };
         let (cpu, readings, rest) = (usage::cpu(dock), self.edgex.readings(), Duration::from_secs(seconds));
         terminal::step("Watch the site at rest", || sleep(rest));
         dock.assert_running();

@@ -17,20 +17,20 @@ enum Lifecycle {
     Ours,
 }
 
-struct Fleet {
+struct EvictingCluster {
     manager: Manager,
     cluster: Cluster,
 }
 
 /// Some nodes that each run one pod of the same name.
-struct Group {
+struct NodeGroup {
     pool: String,
     nodes: Vec<Node>,
     app: App,
     pods: Vec<(String, String)>,
 }
 
-impl Fleet {
+impl EvictingCluster {
     /// With so many nodes that stay Ready, so that no lifecycle controller stops evicting.
     fn start(version: &str, lifecycle: Lifecycle, bystanders: usize) -> Self {
         let (grace, rate) = (&*format!("--node-monitor-grace-period={}s", GRACE.as_secs()), "--node-eviction-rate=10");
@@ -52,7 +52,7 @@ impl Fleet {
     }
 
     /// No node runs an agent. The last pod of several has no toleration at all.
-    fn group(&self, pool: &str, members: usize, annotations: Option<Value>) -> Group {
+    fn group(&self, pool: &str, members: usize, annotations: Option<Value>) -> NodeGroup {
         let in_pool = annotations.is_some();
         if let Some(annotations) = annotations {
             let metadata = json!({"name": pool, "annotations": annotations});
@@ -74,12 +74,12 @@ impl Fleet {
             node
         };
         let nodes = (0..members).map(start).collect();
-        let group = Group { pool: pool.into(), nodes, pods: app.survivors(), app };
+        let group = NodeGroup { pool: pool.into(), nodes, pods: app.survivors(), app };
         group.app.wait_in_service(&group.names());
         group
     }
 
-    fn site(&self, pool: &str, members: usize) -> Group {
+    fn site(&self, pool: &str, members: usize) -> NodeGroup {
         let site = self.group(pool, members, Some(json!({"fleet.yurtmanager.io/autonomy": "Site"})));
         for pod in site.names() {
             site.app.wait_for_seconds(pod, HELD);
@@ -88,7 +88,7 @@ impl Fleet {
         site
     }
 
-    fn wait_connected(&self, site: &Group, status: &str) {
+    fn wait_connected(&self, site: &NodeGroup, status: &str) {
         let pool = self.cluster.pools().wait_for(&site.pool, |it| condition(it, "SiteConnected")["status"] == status);
         assert!(condition(&pool, "SiteConnected")["lastTransitionTime"].is_string());
         let series = format!("yurt_manager_site_dark{{pool=\"{}\"}} {}", site.pool, u8::from(status == "False"));
@@ -97,14 +97,14 @@ impl Fleet {
 
     /// The timers are the pods' tolerations and the nodes' grace period. An eviction cannot be undone, so one look at
     /// the end shows any.
-    fn assert_intact_after(&self, site: &Group, timers: Duration) {
+    fn assert_intact_after(&self, site: &NodeGroup, timers: Duration) {
         outlast(timers);
         self.manager.wait_idle();
         site.assert_intact();
     }
 
     /// Five nodes fall silent and return, each time some seconds apart. `alongside` runs as each falls silent.
-    fn outage(&self, site: &Group, alongside: impl Fn(usize)) {
+    fn outage(&self, site: &NodeGroup, alongside: impl Fn(usize)) {
         let history = [&site.app.endpoints, &site.app.slices].map(|kind| (kind.watch(), kind.list()));
         for (index, node) in site.nodes.iter().enumerate() {
             node.silence();
@@ -132,7 +132,7 @@ impl Fleet {
     }
 }
 
-impl Group {
+impl NodeGroup {
     fn names(&self) -> Vec<&str> {
         self.nodes.iter().map(Node::name).collect()
     }
@@ -171,7 +171,7 @@ impl Group {
 
 #[test]
 fn a_dark_site_keeps_its_pods_while_dead_nodes_and_a_plain_pool_lose_theirs() {
-    let fleet = Fleet::start("1.34.3", Lifecycle::Kubernetes, 11);
+    let fleet = EvictingCluster::start("1.34.3", Lifecycle::Kubernetes, 11);
     let (site, live_site) = (fleet.site("dark", 5), fleet.site("live", 5));
     let (plain, cloud) = (fleet.group("plain", 5, Some(json!({}))), fleet.group("cloud", 1, None));
     live_site.nodes[0].silence();
@@ -188,7 +188,7 @@ fn a_dark_site_keeps_its_pods_while_dead_nodes_and_a_plain_pool_lose_theirs() {
 
 #[test]
 fn a_site_that_goes_dark_while_the_manager_is_stopped_keeps_its_pods() {
-    let mut fleet = Fleet::start("1.34.3", Lifecycle::Kubernetes, 6);
+    let mut fleet = EvictingCluster::start("1.34.3", Lifecycle::Kubernetes, 6);
     let site = fleet.site("dark", 5);
     fleet.manager.stop();
     fleet.cluster.silence_pool(&site.pool);
@@ -214,7 +214,7 @@ fn a_site_that_goes_dark_while_the_manager_is_stopped_keeps_its_pods() {
 }
 
 fn tells_a_dark_site_from_a_dead_node(version: &str, lifecycle: Lifecycle) {
-    let fleet = Fleet::start(version, lifecycle, 6);
+    let fleet = EvictingCluster::start(version, lifecycle, 6);
     let (site, live_site) = (fleet.site("dark", 5), fleet.site("live", 2));
     live_site.nodes[0].silence();
     fleet.outage(&site, |_| ());

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use yurt_testbed::{Client, Cluster, Manager, text, wait_until};
 
-use super::{CLIENT, HUB_GROUPS, Request, joining_token, let_request};
+use super::{CLIENT, HUB_GROUPS, SigningRequest, joining_token, let_request};
 
 const NOT_ALLOWED: &str = "ServingNameNotAllowed";
 
@@ -45,7 +45,7 @@ fn a_node_gets_no_host_of_anothers_and_a_token_no_node_that_is_in_use() {
         );
     });
     let node = cluster.as_user("system:node:edge-1", &["system:nodes"]);
-    let ask = |hosts: &[&str]| Request::serving(&cluster, &node, "edge-1", hosts);
+    let ask = |hosts: &[&str]| SigningRequest::serving(&cluster, &node, "edge-1", hosts);
     ask(&["edge-1", "192.168.1.10", "kubernetes.default", "10.96.0.1", "169.254.2.1"]).issued();
     for host in
         ["api.example.com", "*.example.com", "edge-2", "198.51.100.1", "198.51.100.2", "10.96.7.7", "203.0.113.7"]
@@ -59,7 +59,7 @@ fn a_node_gets_no_host_of_anothers_and_a_token_no_node_that_is_in_use() {
     reused.issued();
 
     let joining = cluster.with_token(&joining_token(&cluster));
-    let rejoin = Request::send(&cluster, &joining, CLIENT, "system:node:edge-2", HUB_GROUPS);
+    let rejoin = SigningRequest::send(&cluster, &joining, CLIENT, "system:node:edge-2", HUB_GROUPS);
     rejoin.declined("NodeInUse");
     cluster.nodes().patch_status("edge-2", json!({"conditions": [{"type": "Ready", "status": "Unknown"}]}));
     rejoin.issued();
@@ -86,8 +86,8 @@ fn a_tunnel_servers_certificates_go_only_to_a_pod_where_one_should_run() {
         cluster.create(cluster.node("cloud-1").cloud().object());
     });
     let ask = |pod: &Client, server: &str, hosts: &[&str]| {
-        let proxy_client = Request::send(&cluster, pod, CLIENT, "tunnel-proxy-client", &["openyurt:yurttunnel"]);
-        [proxy_client, Request::serving(&cluster, pod, server, hosts)]
+        let proxy_client = SigningRequest::send(&cluster, pod, CLIENT, "tunnel-proxy-client", &["openyurt:yurttunnel"]);
+        [proxy_client, SigningRequest::serving(&cluster, pod, server, hosts)]
     };
     let old_server = pod_of(&cluster, "yurt-tunnel-server", "cloud-1");
     for request in ask(&old_server, "tunnel-server", &["cloud-1", "x-tunnel-server-svc.kube-system.svc"]) {
@@ -119,5 +119,5 @@ fn a_tunnel_servers_certificates_go_only_to_a_pod_where_one_should_run() {
     let is_forbidden = || manager.metric("yurt_manager_controller_waiting", &[("reason", "Forbidden")]) > 0.0;
     wait_until("the missing right to show", is_forbidden);
     let node = cluster.as_user("system:node:edge-1", &["system:nodes"]);
-    Request::serving(&cluster, &node, "edge-1", &["edge-1"]).issued();
+    SigningRequest::serving(&cluster, &node, "edge-1", &["edge-1"]).issued();
 }

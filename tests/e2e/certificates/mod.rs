@@ -18,14 +18,14 @@ const HUB_GROUPS: &[&str] = &["openyurt:yurthub", "system:nodes"];
 pub(crate) fn a_bootstrap_token_gets_a_node_its_certificates(cluster: &Cluster) {
     let node = format!("system:node:{}", unique("node"));
     let joining = cluster.with_token(&joining_token(cluster));
-    let overreach = Request::send(cluster, &joining, CLIENT, &node, &["openyurt:yurthub", "operators"]);
-    let client = Request::send(cluster, &joining, CLIENT, &node, HUB_GROUPS);
+    let overreach = SigningRequest::send(cluster, &joining, CLIENT, &node, &["openyurt:yurthub", "operators"]);
+    let client = SigningRequest::send(cluster, &joining, CLIENT, &node, HUB_GROUPS);
     let as_node = cluster.with_certificate(&client.issued(), &client.key);
 
-    let serving = Request::send(cluster, &as_node, SERVING, &node, &["system:nodes"]);
+    let serving = SigningRequest::send(cluster, &as_node, SERVING, &node, &["system:nodes"]);
     assert_eq!(serving.all.get(&serving.name)["spec"]["username"], node);
     serving.issued();
-    Request::send(cluster, &as_node, SERVING, "system:node:another", &["system:nodes"])
+    SigningRequest::send(cluster, &as_node, SERVING, "system:node:another", &["system:nodes"])
         .declined("RequesterNotEntitled");
     overreach.declined("UnknownShape");
 }
@@ -52,7 +52,7 @@ fn tunnel_certificates_go_to_ravens_account_alone() {
             (CLIENT, "tunnel-proxy-client", "openyurt:yurttunnel"),
             (CLIENT, "tunnel-agent-client", "openyurt:yurttunnel"),
         ] {
-            let request = Request::send(&cluster, &account, kind, name, &[group]);
+            let request = SigningRequest::send(&cluster, &account, kind, name, &[group]);
             drop(if trusted { request.issued() } else { request.declined("RequesterNotEntitled") });
             // Impersonation, like a server from before 1.30, names no node.
             if trusted && name != "tunnel-agent-client" {
@@ -69,7 +69,7 @@ fn a_bootstrap_token_gets_no_administrators_certificate_even_where_kubernetes_le
     let _manager = cluster.manager().controllers("csrapprover").start();
     let joining = cluster.with_token(&joining_token(&cluster));
     for groups in [&["system:masters"][..], &["openyurt:yurthub", "system:masters"]] {
-        Request::send(&cluster, &joining, CLIENT, "system:node:a", groups).declined("UnknownShape");
+        SigningRequest::send(&cluster, &joining, CLIENT, "system:node:a", groups).declined("UnknownShape");
     }
 }
 
@@ -77,7 +77,7 @@ fn a_bootstrap_token_gets_no_administrators_certificate_even_where_kubernetes_le
 fn the_first_mention_in_controllers_decides_whether_requests_are_approved() {
     let cluster = Cluster::private().start();
     let joining = cluster.with_token(&joining_token(&cluster));
-    let request = Request::send(&cluster, &joining, CLIENT, "system:node:a", HUB_GROUPS);
+    let request = SigningRequest::send(&cluster, &joining, CLIENT, "system:node:a", HUB_GROUPS);
 
     let without = cluster.manager().controllers("*,-csrapprover").start();
     without.wait_idle();
@@ -120,14 +120,14 @@ fn decode(base64: &Value) -> String {
     String::from_utf8(BASE64_STANDARD.decode(text(base64)).unwrap()).unwrap()
 }
 
-struct Request {
+struct SigningRequest {
     all: Resource,
     events: Resource,
     name: String,
     key: String,
 }
 
-impl Request {
+impl SigningRequest {
     fn send(cluster: &Cluster, sender: &Client, kind: [&str; 2], common_name: &str, groups: &[&str]) -> Self {
         let hosts: &[&str] = if kind == SERVING { &["kubernetes.default.svc", "169.254.2.1"] } else { &[] };
         let usages = ["digital signature", "key encipherment", kind[1]];

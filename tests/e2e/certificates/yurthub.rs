@@ -5,7 +5,7 @@ use std::{fs, path::Path, process::Command};
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Process, condition, eventually, free_port, http_get, needed, scratch_dir, text};
 
-use super::{CLIENT, HUB_GROUPS, Request, identities::approver, let_request, requests};
+use super::{CLIENT, HUB_GROUPS, SigningRequest, identities::approver, let_request, requests};
 
 const SERVING_APPROVED: &str = "system:node:hub: Auto approving openyurt tls server certificate";
 
@@ -81,7 +81,7 @@ fn a_real_yurthub_rejoins_with_its_tenants_token_once_its_node_is_no_longer_read
 fn a_real_yurthub_starts_on_a_ready_node_with_the_kubelets_certificate_as_in_a_conversion() {
     let ((cluster, _manager), folder) = (approver(with_ready_node), scratch_dir());
     let node = cluster.as_user("system:node:hub", &["system:nodes"]);
-    let kubelet = Request::send(&cluster, &node, CLIENT, "system:node:hub", HUB_GROUPS);
+    let kubelet = SigningRequest::send(&cluster, &node, CLIENT, "system:node:hub", HUB_GROUPS);
     let (ca, pair) = ("/etc/kubernetes/pki/ca.crt", "/var/lib/kubelet/pki/kubelet-client-current.pem");
     let kubeconfig = json!({
         "clusters": [{"name": "a", "cluster": {"server": cluster.url(), "certificate-authority": ca}}],

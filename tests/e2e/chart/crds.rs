@@ -97,7 +97,7 @@ fn an_older_clusters_crds_are_upgraded_once_upstream_is_gone_and_can_be_withdraw
     let (hooks_rights, _) = install_hook(&cluster);
     crds(&cluster).patch_status(POOLS, json!({"storedVersions": ["v1alpha1", "v1beta1"]}));
     manager.wait_idle();
-    let audit = cluster.audit().of_upstream();
+    let audit = cluster.audit().of_other_accounts();
     run(&mut subcommand("withdraw", &hooks_rights));
     assert!(audit.writes().iter().any(|write| write.name == pool && write.code == 200), "old objects are rewritten");
     assert_eq!(versions(), older);

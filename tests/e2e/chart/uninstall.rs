@@ -163,7 +163,7 @@ fn the_hook_leaves_no_finalizer_or_hold_and_a_manager_that_is_not_deleted_resume
     );
     assert_eq!(tenant.workloads(), workloads);
     assert!(!manager.is_leader() && definition() != versions);
-    assert_eq!(cluster.audit().since_boot().of_upstream().forbidden(), []);
+    assert_eq!(cluster.audit().since_boot().of_other_accounts().forbidden(), []);
 
     // The end of the pause, without the wait.
     let leases = cluster.api("coordination.k8s.io/v1", "leases").within("kube-system");

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 use yurt_edgex_server::{Edgex, Fault, Release};
 use yurt_testbed::{Cluster, Resource, condition, eventually, items, programs};
 
-use super::{Site, is_synced};
+use super::{DeviceSite, is_synced};
 
 pub(super) fn a_failing_edgex_deletes_nothing(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["a", "b"]);
+    let site = DeviceSite::with_thermostats(edgex, &["a", "b"]);
     let _dock = site.dock(&[]);
     site.devices.wait_for("hz-a", is_synced);
     site.manage("hz-b", json!({}));
@@ -29,7 +29,7 @@ pub(super) fn a_failing_edgex_deletes_nothing(edgex: Edgex) {
 }
 
 pub(super) fn an_emptied_edgex_gets_the_managed_objects_back(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["kept", "lost"]);
+    let site = DeviceSite::with_thermostats(edgex, &["kept", "lost"]);
     let _dock = site.dock(&[]);
     site.manage("hz-kept", json!({"description": "ours"}));
     site.devices.wait_for("hz-lost", is_synced);
@@ -50,7 +50,7 @@ pub(super) fn an_emptied_edgex_gets_the_managed_objects_back(edgex: Edgex) {
 }
 
 pub(super) fn a_profile_in_use_outlasts_its_deletion(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["t"]);
+    let site = DeviceSite::with_thermostats(edgex, &["t"]);
     let metadata = json!({"name": "thermostat", "finalizers": ["example.com/backup"]});
     site.profiles.create(json!({"kind": "DeviceProfile", "metadata": metadata, "spec": {"nodePool": "hz"}}));
     let _dock = site.dock(&[]);
@@ -74,7 +74,7 @@ pub(super) fn a_profile_in_use_outlasts_its_deletion(edgex: Edgex) {
 }
 
 pub(super) fn a_refused_device_says_so_and_can_be_deleted(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &[]);
+    let site = DeviceSite::with_thermostats(edgex, &[]);
     let _dock = site.dock(&[]);
     let mut spec =
         json!({"nodePool": "hz", "serviceName": "none", "profileName": "thermostat", "protocols": {"a": {}}});
@@ -96,7 +96,7 @@ pub(super) fn a_refused_device_says_so_and_can_be_deleted(edgex: Edgex) {
 /// Without Kubernetes' controllers, so that the dock keeps its rights until it has seen the deletions.
 #[test]
 fn deleting_the_namespace_deletes_no_entry() {
-    let site = Site::on(Cluster::private().start(), Edgex::simulated(Release::Napa).with_thermostats());
+    let site = DeviceSite::on(Cluster::private().start(), Edgex::simulated(Release::Napa).with_thermostats());
     site.edgex.add("device", site.edgex.thermostat("t"));
     let _dock = site.dock(&[]);
     site.manage("hz-t", json!({}));
@@ -110,8 +110,10 @@ fn deleting_the_namespace_deletes_no_entry() {
 #[ignore = "needs YURT_CONDA"]
 fn deleting_the_crd_deletes_no_entry() {
     for version in [programs::VERSIONS[0], programs::NEWEST] {
-        let site =
-            Site::on(Cluster::private().version(version).start(), Edgex::simulated(Release::Napa).with_thermostats());
+        let site = DeviceSite::on(
+            Cluster::private().version(version).start(),
+            Edgex::simulated(Release::Napa).with_thermostats(),
+        );
         for name in ["gone", "kept"] {
             site.edgex.add("device", site.edgex.thermostat(name));
         }

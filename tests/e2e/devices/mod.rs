@@ -61,7 +61,7 @@ fn version_2_of_the_api_is_spoken_too() {
 }
 
 /// The pool `hz` in a namespace of its own.
-struct Site {
+struct DeviceSite {
     devices: Resource,
     services: Resource,
     profiles: Resource,
@@ -71,7 +71,7 @@ struct Site {
     cluster: Cluster,
 }
 
-impl Site {
+impl DeviceSite {
     fn new(edgex: Edgex) -> Self {
         Self::on(Cluster::shared(), edgex)
     }

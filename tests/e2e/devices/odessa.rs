@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use yurt_edgex_server::{Edgex, Release};
 use yurt_testbed::{eventually, eventually_eq};
 
-use super::{Site, is_synced};
+use super::{DeviceSite, is_synced};
 
 #[test]
 fn simulated() {
@@ -19,7 +19,7 @@ fn real() {
 }
 
 fn its_fields_outlast_edits_and_a_restore(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["t"]);
+    let site = DeviceSite::with_thermostats(edgex, &["t"]);
     let edgex = &site.edgex;
     let hub = json!({"name": "hub", "serviceName": "modbus", "adminState": "UNLOCKED", "operatingState": "UP", "protocols": {}});
     edgex.add("device", hub);

@@ -6,7 +6,7 @@ use serde_json::json;
 use yurt_edgex_server::{Dock, Edgex, Fault, Release};
 use yurt_testbed::{Cluster, Signal, eventually_eq, manager_binary, outlast, unique, wait_in_force, wait_until};
 
-use super::{Site, is_synced};
+use super::{DeviceSite, is_synced};
 
 /// Gives the program the two files from which a pod learns its name and namespace.
 const AS_A_POD: &str = r#"set -e
@@ -17,7 +17,7 @@ printf %s "$NAMESPACE" >/var/run/secrets/kubernetes.io/serviceaccount/namespace
 echo dock >/etc/hostname
 exec "$0" "$@""#;
 
-impl Site {
+impl DeviceSite {
     /// Adds to the dock's rights.
     fn allow(&self, verbs: &[&str], group: &str, resource: &str) {
         let (rbac, name) = ("rbac.authorization.k8s.io/v1", unique("dock"));
@@ -34,7 +34,7 @@ impl Site {
 
 #[test]
 fn one_dock_of_each_pool_works_and_a_standby_takes_over() {
-    let site = Site::with_thermostats(Edgex::simulated(Release::Napa), &["first"]);
+    let site = DeviceSite::with_thermostats(Edgex::simulated(Release::Napa), &["first"]);
     site.allow(&["get", "list", "watch", "create", "update"], "coordination.k8s.io", "leases");
     let has_called_edgex = |dock: &Dock| dock.metrics().contains("yurt_iot_dock_edgex_requests_total{");
     let leader = site.dock(&["--leader-elect"]);
@@ -58,7 +58,7 @@ fn one_dock_of_each_pool_works_and_a_standby_takes_over() {
 fn a_dock_that_thaws_after_its_term_sets_nothing() {
     /// As long as a term, and as a request to EdgeX may take.
     const FROZEN: Duration = Duration::from_secs(10);
-    let site = Site::on(Cluster::private().start(), Edgex::simulated(Release::Napa).with_thermostats());
+    let site = DeviceSite::on(Cluster::private().start(), Edgex::simulated(Release::Napa).with_thermostats());
     let valves = ["A", "B"].map(|name| json!({"name": name, "properties": {"valueType": "Int32", "readWrite": "RW"}}));
     site.edgex.edit("deviceprofile", json!({"name": "thermostat", "deviceResources": valves}));
     site.edgex.add("device", site.edgex.thermostat("t"));
@@ -87,7 +87,7 @@ fn a_dock_that_thaws_after_its_term_sets_nothing() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES"]
 fn a_dock_with_upstreams_arguments_serves_the_pool_of_its_node() {
-    let site = Site::with_thermostats(Edgex::simulated(Release::Napa), &["t"]);
+    let site = DeviceSite::with_thermostats(Edgex::simulated(Release::Napa), &["t"]);
     site.allow(&["get"], "", "pods");
     site.allow(&["get"], "", "nodes");
     let pool = site.cluster.pool("site");

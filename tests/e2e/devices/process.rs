@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use yurt_edgex_server::{Edgex, Part, Release};
 use yurt_testbed::{Cluster, Signal, documents, eventually_eq, manager_binary, needed, read, text};
 
-use super::{Site, is_synced, reading};
+use super::{DeviceSite, is_synced, reading};
 
 pub(super) fn a_settled_site_writes_nothing_and_outlives_its_dock(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["t"]);
+    let site = DeviceSite::with_thermostats(edgex, &["t"]);
     let (audit, dock) = (site.cluster.audit(), site.dock(&[]));
     let device = site.devices.wait_for("hz-t", |it| reading(it, "Target") == "0" && reading(it, "Temperature") == "0");
     site.services.wait_for("hz-modbus", is_synced);
@@ -67,7 +67,7 @@ pub(super) fn edgex_answers_as_the_dock_assumes(edgex: Edgex) {
 
 #[test]
 fn the_dock_carries_on_while_the_cloud_is_away_and_catches_up() {
-    let site = Site::on(Cluster::private().start(), Edgex::simulated(Release::Napa).with_thermostats());
+    let site = DeviceSite::on(Cluster::private().start(), Edgex::simulated(Release::Napa).with_thermostats());
     site.edgex.add("device", site.edgex.thermostat("old"));
     let _dock = site.dock(&[]);
     site.manage("hz-old", json!({"deviceProperties": {"Target": {"name": "Target", "desiredValue": "21"}}}));

@@ -6,10 +6,10 @@ use yurt_testbed::{
     PATIENCE, condition, documents, eventually, eventually_eq, eventually_within, read, repository, text,
 };
 
-use super::{Site, is_synced, reading};
+use super::{DeviceSite, is_synced, reading};
 
 pub(super) fn a_device_is_imported_and_follows_edgex(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["Temp_1"]);
+    let site = DeviceSite::with_thermostats(edgex, &["Temp_1"]);
     site.edgex.set_value("Temp_1", "Temperature", "19");
     let _dock = site.dock(&[]);
     let device = site.devices.wait_for("hz-temp-1", |device| reading(device, "Temperature") == "19");
@@ -36,7 +36,7 @@ pub(super) fn a_device_is_imported_and_follows_edgex(edgex: Edgex) {
 }
 
 pub(super) fn a_device_waits_for_its_profile_and_service(edgex: Edgex) {
-    let site = Site::new(edgex);
+    let site = DeviceSite::new(edgex);
     let _dock = site.dock(&[]);
     let mut samples = documents(&read(repository("config/samples/optional/devices.yaml")));
     for sample in &mut samples {
@@ -67,7 +67,7 @@ pub(super) fn a_device_waits_for_its_profile_and_service(edgex: Edgex) {
 }
 
 pub(super) fn a_lock_is_sent_once_and_stays(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["Temp_1"]);
+    let site = DeviceSite::with_thermostats(edgex, &["Temp_1"]);
     let _dock = site.dock(&[]);
     site.manage("hz-temp-1", json!({"adminState": "LOCKED"}));
     site.edgex.wait_rounds(10);
@@ -78,7 +78,7 @@ pub(super) fn a_lock_is_sent_once_and_stays(edgex: Edgex) {
 }
 
 pub(super) fn a_desired_value_is_set_once_and_only_when_managed(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["t"]);
+    let site = DeviceSite::with_thermostats(edgex, &["t"]);
     let _dock = site.dock(&[]);
     site.devices.wait_for("hz-t", is_synced);
     let wish = json!({"Target": {"name": "Target", "desiredValue": "21"}});
@@ -94,7 +94,7 @@ pub(super) fn a_desired_value_is_set_once_and_only_when_managed(edgex: Edgex) {
 }
 
 pub(super) fn a_command_of_several_resources_is_read_and_set(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &["t"]);
+    let site = DeviceSite::with_thermostats(edgex, &["t"]);
     site.edgex.add_settings_command();
     site.edgex.set_value("t", "Mode", "off");
     let _dock = site.dock(&[]);
@@ -107,7 +107,7 @@ pub(super) fn a_command_of_several_resources_is_read_and_set(edgex: Edgex) {
 }
 
 pub(super) fn profile_edits_travel_both_ways(edgex: Edgex) {
-    let site = Site::with_thermostats(edgex, &[]);
+    let site = DeviceSite::with_thermostats(edgex, &[]);
     let _dock = site.dock(&[]);
     let mut resources = site.profiles.wait_for("hz-thermostat", is_synced)["spec"]["deviceResources"].clone();
     resources[1]["properties"]["maximum"] = "30.5".into();
@@ -127,7 +127,7 @@ pub(super) fn profile_edits_travel_both_ways(edgex: Edgex) {
 pub(super) fn odd_devices_are_imported_too(edgex: Edgex) {
     let long = "x".repeat(300);
     let mut names = vec!["Hall 2: süd", "Temp_1", "temp-1", "_", &long];
-    let site = Site::with_thermostats(edgex, &names);
+    let site = DeviceSite::with_thermostats(edgex, &names);
     let mut placed = site.edgex.thermostat("placed");
     placed["location"] = json!({"floor": 2});
     placed["protocols"]["modbus-tcp"]["Secure"] = true.into();
@@ -156,7 +156,7 @@ pub(super) fn odd_devices_are_imported_too(edgex: Edgex) {
 
 pub(super) fn more_devices_than_a_page_holds_are_imported_and_stay(edgex: Edgex) {
     const COUNT: usize = 1100;
-    let site = Site::with_thermostats(edgex, &[]);
+    let site = DeviceSite::with_thermostats(edgex, &[]);
     for index in 0..COUNT {
         let mut entry = site.edgex.thermostat(&format!("t{index}"));
         // A locked device is not read, which spares the machine.

@@ -9,7 +9,7 @@ use yurt_kubelet::run;
 use yurt_pki::{Authority, PrivateKey};
 use yurt_testbed::{Cluster, Resource, Service, documents, eventually, items, name, text};
 
-use super::{HOME, Operator, account, binary, crds, doctor, not_checked, said, show_controller_manager};
+use super::{DoctorUser, HOME, account, binary, crds, doctor, not_checked, said, show_controller_manager};
 
 const POOLS: &str = "nodepools.apps.openyurt.io";
 const SECRET: &str = "yurt-manager-webhook-certs";
@@ -31,7 +31,7 @@ fn a_healthy_install_has_no_finding_and_each_fault_has_its_own() {
     let pool = cluster.pool("store");
     let _nodes = cluster.site(&pool, 1);
     show_controller_manager(&cluster, "first", "*");
-    let mut operator = Operator::new(&cluster, &[]).with_certificate(&cluster, HOME);
+    let mut operator = DoctorUser::new(&cluster, &[]).with_certificate(&cluster, HOME);
     let healthy = eventually("every check to be made", || operator.expect(&[]), |it| not_checked(it).is_empty());
     assert_eq!(healthy["installed"], "ours");
 
@@ -131,7 +131,7 @@ fn what_cannot_be_read_is_not_checked_and_what_cannot_run_exits_2() {
     assert!(complaint(&admin, &["--controllers=nodepol"]).contains("did you mean"));
     assert!(complaint(&admin, &["-o", "xml"]).contains("json"));
 
-    let operator = Operator::new(&cluster, &["--controllers=nodepool", "--working-namespace=default"]);
+    let operator = DoctorUser::new(&cluster, &["--controllers=nodepool", "--working-namespace=default"]);
     let operator = operator.with_certificate(&cluster, "default");
     operator.expect(&["error installed"]);
     let setup = cluster.manager().controllers("nodepool").namespace("default");

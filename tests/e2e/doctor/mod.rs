@@ -34,13 +34,13 @@ fn account(cluster: &Cluster, name: &str) -> PathBuf {
 }
 
 /// Someone with the roles that `manifests --only=reader` prints, and no other.
-struct Operator {
+struct DoctorUser {
     kubeconfig: PathBuf,
     flags: Vec<&'static str>,
     audit: Audit,
 }
 
-impl Operator {
+impl DoctorUser {
     fn new(cluster: &Cluster, flags: &[&'static str]) -> Self {
         for mut object in documents(&run(binary(&["manifests", "--only=reader"]).args(flags))) {
             if let Some(subjects) = object.get_mut("subjects") {
@@ -48,7 +48,7 @@ impl Operator {
             }
             cluster.apply(&object);
         }
-        Self { kubeconfig: account(cluster, READER), flags: flags.into(), audit: cluster.audit().of_upstream() }
+        Self { kubeconfig: account(cluster, READER), flags: flags.into(), audit: cluster.audit().of_other_accounts() }
     }
 
     /// Adds the right that the checks of the webhooks' certificate need, and the read-only role lacks.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, ManagerSetup, Service, eventually, items, name, needed, now, text};
 
-use super::{HOME, Operator, crds, findings, said, show_controller_manager};
+use super::{DoctorUser, HOME, crds, findings, said, show_controller_manager};
 use crate::workloads::{template, workload};
 
 const APPS: &str = "apps.openyurt.io";
@@ -69,7 +69,7 @@ fn leave_a_daemon_pod_outdated(cluster: &Cluster, node: &str) {
 fn the_planners_name_what_a_takeover_would_disturb_or_leave_alone() {
     let cluster = Cluster::private().start();
     stand_in_for_upstream(&cluster);
-    let operator = Operator::new(&cluster, &[]).with_certificate(&cluster, HOME);
+    let operator = DoctorUser::new(&cluster, &[]).with_certificate(&cluster, HOME);
     let report = operator.expect(&["warning chart-values"]);
     assert_eq!((&report["installed"], &report["flagsFromDeployment"]), (&json!("upstream"), &json!(true)));
 
@@ -149,7 +149,7 @@ fn look_at(upstream: impl FnOnce(ManagerSetup) -> ManagerSetup, expected: &[&str
     let member = json!({"metadata": {"name": "member", "labels": {"apps.openyurt.io/nodepool": "store"}}});
     eventually("the pool to be known", || cluster.nodes().dry_run().try_create(member.clone()), Result::is_ok).unwrap();
     let _nodes = cluster.site("store", 2);
-    let operator = Operator::new(&cluster, &[]).with_certificate(&cluster, HOME);
+    let operator = DoctorUser::new(&cluster, &[]).with_certificate(&cluster, HOME);
     let report = operator.expect(expected);
     assert_eq!(text(&report["installed"]), "upstream", "{:?}", findings(&report));
     for check in ["leader", "webhook-service", "webhook-ca", "certificate-expiry", "restarts"] {

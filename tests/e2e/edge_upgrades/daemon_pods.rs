@@ -9,7 +9,7 @@ fn the_budget_holds_through_two_quick_edits_and_a_restart_on_the_oldest_kubernet
     let setup = Cluster::private().version("1.18.8").controller_manager(&[]).scheduler();
     let (cluster, mut manager) =
         setup.start_with_manager(|manager| manager.controllers("daemonpodupdater").flags(&["--leader-elect=false"]));
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[""; 11]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[""; 11]);
     fleet.daemon_set("agent", &json!({STRATEGY: "AdvancedRollingUpdate", "apps.openyurt.io/max-unavailable": "2"}));
     let (offline, untouched) = (&fleet.nodes[10], fleet.pods_of("agent").remove(10));
     offline.set_ready(false);
@@ -50,7 +50,7 @@ fn the_budget_holds_through_two_quick_edits_and_a_restart_on_the_oldest_kubernet
 #[test]
 fn ota_offers_the_upgrade_and_preheats_on_request() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[""; 3]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[""; 3]);
     fleet.daemon_set("agent", &json!({STRATEGY: "OTA"}));
     let before = fleet.pods_of("agent");
     fleet.daemon_sets().patch("agent", with_image("agent:2"));

@@ -7,23 +7,23 @@ fn resources() -> Value {
 }
 
 /// Admission goes by a quota only once its controller has counted.
-fn set_quota(fleet: &Fleet<'_>, spec: &Value) {
+fn set_quota(fleet: &EdgeNodes<'_>, spec: &Value) {
     let quotas = fleet.cluster.api("v1", "resourcequotas").within(&fleet.namespace);
     quotas.create(json!({"metadata": {"name": "quota"}, "spec": spec}));
     quotas.wait_for("quota", |quota| quota["status"]["used"].is_object());
 }
 
 /// A quota that one pod of [`resources`] fills.
-fn fill_quota(fleet: &Fleet<'_>) {
+fn fill_quota(fleet: &EdgeNodes<'_>) {
     let hard =
         json!({"requests.cpu": "100m", "requests.memory": "64Mi", "limits.cpu": "200m", "limits.memory": "64Mi"});
     set_quota(fleet, &json!({"hard": hard}));
 }
 
 /// Asks for the next images of a daemon pod that passes the level `restricted`, and waits for the pod that pulls them.
-fn preheat(guard: impl Fn(&Fleet<'_>)) {
+fn preheat(guard: impl Fn(&EdgeNodes<'_>)) {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[""]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[""]);
     fleet.daemon_set("agent", &json!({STRATEGY: "OTA"}));
     let pod = fleet.pods_of("agent").remove(0);
     let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
@@ -67,7 +67,7 @@ fn a_puller_passes_a_quota_that_forbids_best_effort_pods() {
 #[test]
 fn a_worker_passes_a_quota_that_its_static_pod_fills() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[""]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[""]);
     let mut set = with_image("hub:2");
     set["spec"]["template"]["spec"]["containers"][0]["resources"] = resources();
     let mut file = json!({"metadata": {"name": "hub"}, "spec": set["spec"]["template"]["spec"]});

@@ -49,13 +49,13 @@ fn make_administrators(cluster: &Cluster, kind: &str, names: &[&str]) {
 }
 
 /// One test's namespace and nodes.
-pub(crate) struct Fleet<'c> {
+pub(crate) struct EdgeNodes<'c> {
     pub(crate) cluster: &'c Cluster,
     pub(crate) namespace: String,
     pub(crate) nodes: Vec<Node>,
 }
 
-impl<'c> Fleet<'c> {
+impl<'c> EdgeNodes<'c> {
     /// One node for each entry of `pools`; an empty entry is no pool.
     pub(crate) fn new(cluster: &'c Cluster, namespace: String, pools: &[&str]) -> Self {
         let start = |(index, pool): (usize, &&str)| {

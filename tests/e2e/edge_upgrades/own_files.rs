@@ -34,7 +34,7 @@ spec:
 #[test]
 fn it_starts_no_worker_whatever_the_server_adds_to_the_mirror_pods() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[""]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[""]);
     let limits = json!([{"type": "Container", "default": {"memory": "64Mi", "ephemeral-storage": "1Gi"}}]);
     let ranges = cluster.api("v1", "limitranges").within(&fleet.namespace);
     ranges.create(json!({"metadata": {"name": "defaults"}, "spec": {"limits": limits}}));

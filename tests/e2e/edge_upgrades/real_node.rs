@@ -12,12 +12,12 @@ const SERVANT_FLAG: &str = "--node-servant-image=images.invalid/node-servant:tes
 const SERVANT_PATH: &str = "/usr/local/bin/node-servant";
 
 /// The set `hub` on the real node.
-struct Hub<'c>(Fleet<'c>);
+struct Hub<'c>(EdgeNodes<'c>);
 
 impl<'c> Hub<'c> {
     /// Creates the set, and puts its manifest on the node as yurtadm would.
     fn join(cluster: &'c Cluster, spec: &Value) -> Self {
-        let hub = Self(Fleet::new(cluster, "kube-system".into(), &[]));
+        let hub = Self(EdgeNodes::new(cluster, "kube-system".into(), &[]));
         hub.create(&json!({"spec": spec}));
         let published = hub.0.config_maps().wait_for("yurt-static-set-hub", |_| true);
         fs::write(format!("{STATIC_PODS}/yurthub.yaml"), text(&published["data"]["yurthub"])).unwrap();

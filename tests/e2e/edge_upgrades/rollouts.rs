@@ -6,31 +6,31 @@ use super::*;
 
 const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
 
-fn policies(fleet: &Fleet<'_>) -> Resource {
+fn policies(fleet: &EdgeNodes<'_>) -> Resource {
     fleet.cluster.api("fleet.yurtmanager.io/v1alpha1", "rolloutpolicies").within(&fleet.namespace)
 }
 
-fn five_sites<'c>(cluster: &'c Cluster, canary_soak: &str) -> Fleet<'c> {
+fn five_sites<'c>(cluster: &'c Cluster, canary_soak: &str) -> EdgeNodes<'c> {
     let pools = ["lab", "store-a", "store-b", "store-c", "store-d"].map(|pool| cluster.pool(pool));
-    let fleet = Fleet::new(cluster, cluster.namespace(), &pools.each_ref().map(String::as_str));
+    let fleet = EdgeNodes::new(cluster, cluster.namespace(), &pools.each_ref().map(String::as_str));
     let waves = json!([{"name": "canary", "pools": [pools[0]], "soak": canary_soak}]);
     let spec = json!({"waves": waves, "onFailure": "Rollback"});
     policies(&fleet).create(json!({"kind": "RolloutPolicy", "metadata": {"name": "careful"}, "spec": spec}));
     fleet
 }
 
-fn set_deadline(fleet: &Fleet<'_>, deadline: &str) {
+fn set_deadline(fleet: &EdgeNodes<'_>, deadline: &str) {
     policies(fleet).patch("careful", json!({"spec": {"progressDeadline": deadline}}));
 }
 
 /// The status of the only workload, once it is in `state`.
 #[track_caller]
-fn wait_for_state(fleet: &Fleet<'_>, state: &str) -> Value {
+fn wait_for_state(fleet: &EdgeNodes<'_>, state: &str) -> Value {
     let status = || policies(fleet).get("careful")["status"]["workloads"][0].clone();
     eventually(state, status, |status| status["state"] == state)
 }
 
-fn take_offline(fleet: &Fleet<'_>, node: &Node) {
+fn take_offline(fleet: &EdgeNodes<'_>, node: &Node) {
     node.set_ready(false);
     node.silence();
     fleet.cluster.nodes().wait_for(node.name(), |node| !items(&node["spec"]["taints"]).is_empty());

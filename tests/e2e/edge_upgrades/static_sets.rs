@@ -10,7 +10,7 @@ fn upgraded(set: &Value) -> &Value {
 #[test]
 fn workers_go_in_batches_and_a_fixed_template_resumes_after_a_failure() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[""; 4]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[""; 4]);
     fleet.static_set(&json!({"name": "hub"}), &json!({"maxUnavailable": "2"}));
     fleet.nodes[0].set_ready(false);
     cluster.nodes().wait_for(fleet.nodes[0].name(), |node| !items(&node["spec"]["taints"]).is_empty());
@@ -39,7 +39,7 @@ fn workers_go_in_batches_and_a_fixed_template_resumes_after_a_failure() {
 #[test]
 fn ota_marks_static_pods_and_a_deleted_set_leaves_them() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[""]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[""]);
     fleet.static_set(&json!({"name": "hub"}), &json!({"type": "OTA"}));
     let pod = fleet.pods_of("hub").remove(0);
     for (image, needed) in [("hub:2", "True"), ("hub:1", "False")] {
@@ -54,7 +54,7 @@ fn ota_marks_static_pods_and_a_deleted_set_leaves_them() {
 #[test]
 fn admission_names_the_field_at_fault() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[]);
     fleet.static_set(&json!({"name": "hub"}), &json!({}));
     let container = |fields: Value| json!({"template": {"spec": {"containers": [fields]}}});
     // The webhook admits with this warning when the API server is slow to check the template.
@@ -82,7 +82,7 @@ fn admission_names_the_field_at_fault() {
 #[ignore = "needs YURT_SHARED"]
 fn upstreams_samples_give_the_same_template_each_time_and_one_manifest() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[]);
     for set in ["yurt-hub", "yurt-hub-cloud"] {
         let file = needed("YURT_SHARED").join(format!("upstream/openyurt/samples/yurtstaticset-{set}.yaml"));
         let mut sample = documents(&read(file)).remove(0);

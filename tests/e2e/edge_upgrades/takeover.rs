@@ -17,7 +17,7 @@ fn kubernetes() -> Cluster {
 }
 
 /// The last node's static pod was written by hand, so it has no hash.
-fn start_static_pods(fleet: &Fleet<'_>, manifest: &str) {
+fn start_static_pods(fleet: &EdgeNodes<'_>, manifest: &str) {
     let mut manifest = documents(manifest).remove(0);
     fleet.mirror(fleet.nodes[0].name(), &manifest);
     manifest["metadata"]["annotations"] = json!({});
@@ -26,7 +26,7 @@ fn start_static_pods(fleet: &Fleet<'_>, manifest: &str) {
 }
 
 /// Each pod's identity, and what yurthub reads of it.
-fn snapshot(fleet: &Fleet<'_>) -> Vec<Value> {
+fn snapshot(fleet: &EdgeNodes<'_>) -> Vec<Value> {
     let seen = |pod: &Value| {
         let [offer, preheat] = ["PodNeedUpgrade", "PodImageReady"].map(|name| condition(pod, name));
         // Before its last release upstream offered no version, and preheating needs one.
@@ -43,7 +43,7 @@ fn snapshot(fleet: &Fleet<'_>) -> Vec<Value> {
 }
 
 /// `audit` began before our manager did.
-fn assert_nothing_moves(fleet: &Fleet<'_>, before: &[Value], manifest: &str, manager: &mut Manager, audit: &Audit) {
+fn assert_nothing_moves(fleet: &EdgeNodes<'_>, before: &[Value], manifest: &str, manager: &mut Manager, audit: &Audit) {
     let is_settled = |set: &Value| {
         set["status"]["observedGeneration"] == set["metadata"]["generation"]
             && condition(set, "Upgraded")["status"] == "True"
@@ -69,7 +69,7 @@ fn assert_nothing_moves(fleet: &Fleet<'_>, before: &[Value], manifest: &str, man
     assert_eq!(audit.writes(), []);
 }
 
-fn mark_preheated(fleet: &Fleet<'_>, pod: &Value, message: &Value) {
+fn mark_preheated(fleet: &EdgeNodes<'_>, pod: &Value, message: &Value) {
     let done = json!({"type": "PodImageReady", "status": "True", "reason": "PullImageSuccess", "message": message});
     fleet.set_condition(name(pod), &done);
 }
@@ -77,7 +77,7 @@ fn mark_preheated(fleet: &Fleet<'_>, pod: &Value, message: &Value) {
 #[test]
 fn what_upstream_wrote_for_our_fixtures_is_adopted_as_it_is() {
     let cluster = kubernetes();
-    let fleet = Fleet::new(&cluster, "default".into(), &["", ""]);
+    let fleet = EdgeNodes::new(&cluster, "default".into(), &["", ""]);
     for strategy in ["AdvancedRollingUpdate", "OTA", "Auto"] {
         fleet.daemon_set(&strategy.to_lowercase(), &json!({STRATEGY: strategy}));
     }
@@ -113,7 +113,7 @@ fn take_over_from(binary: &str, source: &str, manifest: &str) {
     let updater = "system:serviceaccount:kube-system:yurt-manager-daemon-pod-updater-controller";
     make_administrators(&cluster, "User", &[updater]);
     let upstream = setup.controllers("daemonpodupdater,yurtstaticset").start();
-    let fleet = Fleet::new(&cluster, "default".into(), &["", ""]);
+    let fleet = EdgeNodes::new(&cluster, "default".into(), &["", ""]);
     yurt_testbed::eventually("upstream to admit", || cluster.try_create(documents(SET).remove(0)), Result::is_ok)
         .unwrap();
     let made = fleet.config_maps().wait_for("yurt-static-set-hub", |_| true);
@@ -140,7 +140,7 @@ fn take_over_from(binary: &str, source: &str, manifest: &str) {
             mark_preheated(&fleet, &pod, &condition(&pod, "PodNeedUpgrade")["message"]);
         }
     }
-    cluster.audit().of_upstream().wait_quiet(Duration::from_secs(2));
+    cluster.audit().of_other_accounts().wait_quiet(Duration::from_secs(2));
     upstream.stop();
 
     let (before, audit) = (snapshot(&fleet), cluster.audit());

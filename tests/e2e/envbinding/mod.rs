@@ -3,6 +3,7 @@
 mod authors;
 mod earlier;
 mod edits;
+mod federation;
 mod import;
 mod karmada;
 mod karmada_real;

@@ -11,7 +11,7 @@ use yurt_kubelet::run;
 use yurt_testbed::{Cluster, Manager, eventually, name, programs, repository, scratch_dir, text};
 
 use super::objects;
-use crate::{edge_upgrades::Fleet, workloads::workload};
+use crate::{edge_upgrades::EdgeNodes, workloads::workload};
 
 const UNOBSERVED: &str = "yurt-manager has not acted on this spec yet";
 
@@ -112,7 +112,7 @@ fn every_kind_is_progressing_when_it_is_created_and_healthy_once_it_runs() {
         argo.wait_for(&example(needs_no_node), "Healthy");
     }
 
-    let fleet = Fleet { cluster, namespace: "default".into(), nodes: cluster.site("lab", 1) };
+    let fleet = EdgeNodes { cluster, namespace: "default".into(), nodes: cluster.site("lab", 1) };
     fleet.mirror(fleet.nodes[0].name(), &fleet.manifest("yurt-static-set-hub"));
     for object in objects() {
         argo.wait_for(&object, "Healthy");

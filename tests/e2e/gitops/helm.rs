@@ -13,14 +13,14 @@ use crate::{
 /// Helm waits this long for a release that will never be ready.
 const WAIT_IN_VAIN: [&str; 2] = ["--wait", "--timeout=15s"];
 
-struct Release<'a> {
+struct HelmRelease<'a> {
     cluster: &'a Cluster,
     shop: Shop<'a>,
     helm: Helm,
     pools: [String; 2],
 }
 
-impl<'a> Release<'a> {
+impl<'a> HelmRelease<'a> {
     fn new(cluster: &'a Cluster) -> Self {
         let shop = Shop::new(cluster);
         let helm = Helm::new(4, &shop.namespace).on(cluster);
@@ -71,7 +71,7 @@ impl<'a> Release<'a> {
 #[ignore = "needs YURT_CONDA"]
 fn a_release_is_deployed_once_it_runs_and_a_broken_upgrade_fails() {
     let cluster = Cluster::shared();
-    let release = Release::new(&cluster);
+    let release = HelmRelease::new(&cluster);
     thread::scope(|scope| {
         let install = scope.spawn(|| release.deploy("image=web:1", WAIT));
         release.shop.sets.wait_for("web", |set| set["status"]["observedGeneration"] == 1);
@@ -99,7 +99,7 @@ fn a_release_is_deployed_once_it_runs_and_a_broken_upgrade_fails() {
 #[ignore = "needs YURT_CONDA"]
 fn a_broken_install_fails_and_its_fix_is_deployed() {
     let cluster = Cluster::shared();
-    let release = Release::new(&cluster);
+    let release = HelmRelease::new(&cluster);
     let outcome = thread::scope(|scope| {
         let install = scope.spawn(|| release.deploy("image=web:broken", WAIT_IN_VAIN));
         release.pools.iter().for_each(|pool| release.bring_online(pool));

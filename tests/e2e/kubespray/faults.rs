@@ -5,12 +5,12 @@ use std::fs;
 use serde_json::json;
 use yurt_testbed::{Process, Signal, eventually_eq, read, wait_until};
 
-use super::site::Site;
+use super::site::SshHosts;
 
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn a_dead_host_blocks_a_run_until_it_is_removed_as_offline() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz", "dead"]);
     site.pretend("1.34.3", &["cpz", "dead"]);
     site.fails("remove-node dead --yes", "host dead does not answer");
@@ -23,7 +23,7 @@ fn a_dead_host_blocks_a_run_until_it_is_removed_as_offline() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn what_is_unsafe_is_refused_before_any_playbook_runs() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz", "cp2", "cp3"]);
     site.pretend("1.34.3", &["cpz", "cp2", "cp3"]);
     site.write("sick", "admin-cp3\n");
@@ -38,7 +38,7 @@ fn what_is_unsafe_is_refused_before_any_playbook_runs() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn a_failure_names_its_host_and_task_and_a_changed_host_key_is_refused() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz"]);
     site.write("fail-cluster", "");
     let output = site.fails("create", "host cpz, task \"Obey the test\": non-zero return code");
@@ -53,7 +53,7 @@ fn a_failure_names_its_host_and_task_and_a_changed_host_key_is_refused() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn a_run_holds_the_lock_and_an_interrupt_ends_its_children() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz"]);
     site.write("hang", "");
     let run = Process::spawn(&mut site.command("create"), &site.path("run.log"));
@@ -81,7 +81,7 @@ fn a_run_holds_the_lock_and_an_interrupt_ends_its_children() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn a_failed_create_does_not_excuse_a_running_cluster_from_being_read() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz"]);
     site.pretend("1.34.3", &["cpz"]);
     site.write("fail-cluster", "");

@@ -4,17 +4,17 @@ use std::process::Command;
 
 use yurt_testbed::read;
 
-use super::site::{Site, finish};
+use super::site::{SshHosts, finish};
 
 const UNKNOWN: &str = "is not known, or a jump host's on the way";
 
 /// How often sshd was offered a password, and how often it let anyone in.
-fn passwords_and_logins(site: &Site) -> [usize; 2] {
+fn passwords_and_logins(site: &SshHosts) -> [usize; 2] {
     let log = read(site.path("sshd.log"));
     [" password for ", "Accepted "].map(|words| log.matches(words).count())
 }
 
-fn edit(site: &Site, old: &str, new: &str) {
+fn edit(site: &SshHosts, old: &str, new: &str) {
     let file = read(site.path("cluster.yaml"));
     assert!(file.contains(old), "{file}");
     site.write("cluster.yaml", &file.replace(old, new));
@@ -23,7 +23,7 @@ fn edit(site: &Site, old: &str, new: &str) {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn no_setting_and_no_key_of_first_use_lets_a_password_out_until_the_advice_is_followed() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz"]);
     // As a run without a password, or an earlier release, leaves it.
     site.write("state dir/shop/known_hosts", &site.known_host("cpz"));
@@ -51,7 +51,7 @@ fn no_setting_and_no_key_of_first_use_lets_a_password_out_until_the_advice_is_fo
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn a_jump_host_must_be_known_too_and_hashed_entries_count() {
-    let site = Site::start();
+    let site = SshHosts::start();
     let (jump, host) = (site.port("w2"), site.port("cpz"));
     let settings = "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nIdentityAgent none\nUser root\n";
     let key = site.path("key");

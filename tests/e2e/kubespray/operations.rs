@@ -5,7 +5,7 @@ use std::fs::File;
 use serde_json::json;
 use yurt_testbed::{read, repository};
 
-use super::site::{PASSWORD, Site, contents, finish};
+use super::site::{PASSWORD, SshHosts, contents, finish};
 
 #[test]
 fn a_dry_run_needs_neither_ansible_nor_a_checkout() {
@@ -20,7 +20,7 @@ fn a_dry_run_needs_neither_ansible_nor_a_checkout() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn create_logs_in_with_keys_and_passwords_and_leaves_no_secret() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz", "w1"]);
     let output = site.succeeds("create --debug");
     let (record, runs) = site.take_record();
@@ -48,7 +48,7 @@ fn create_logs_in_with_keys_and_passwords_and_leaves_no_secret() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn scale_joins_the_control_plane_first_and_resumes_at_the_step_that_failed() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz", "cp2", "w1", "w2"]);
     site.pretend("1.34.3", &["cpz", "w1"]);
     site.write("cpz/manifests/kube-apiserver.yaml", "- --etcd-servers=https://a:2379\n");
@@ -68,7 +68,7 @@ fn scale_joins_the_control_plane_first_and_resumes_at_the_step_that_failed() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn upgrades_reach_the_control_plane_first() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz", "w1"]);
     site.pretend("1.33.10", &["cpz", "w1"]);
     site.succeeds("upgrade --yes");
@@ -86,7 +86,7 @@ fn upgrades_reach_the_control_plane_first() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn removal_and_reset_ask_first() {
-    let site = Site::start();
+    let site = SshHosts::start();
     site.describe(&["cpz", "w1"]);
     site.pretend("1.34.3", &["cpz", "w1"]);
     site.fails("reset", "not confirmed");
@@ -101,7 +101,7 @@ fn removal_and_reset_ask_first() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn an_existing_inventory_keeps_its_order_and_variables() {
-    let site = Site::start();
+    let site = SshHosts::start();
     let (key, ports) = (site.path("key"), ["cpz", "cp2", "cp3"].map(|host| site.port(host)));
     let hosts = format!(
         "[kube-master]\ncpz ansible_port={}\n[etcd]\ncpz\ncp3 ansible_port={}\ncp2 ansible_port={}\n",
@@ -127,7 +127,7 @@ fn an_existing_inventory_keeps_its_order_and_variables() {
 #[test]
 #[ignore = "needs YURT_NAMESPACES, ansible-playbook, sshd, sshpass"]
 fn a_cluster_that_was_built_without_its_variables_is_not_changed_unasked() {
-    let site = Site::start();
+    let site = SshHosts::start();
     let [cpz, cp2, cp3] = ["cpz", "cp2", "cp3"].map(|host| format!("{host} ansible_port={}\n", site.port(host)));
     let groups = "[etcd:children]\nkube_control_plane\n[all:vars]\nansible_host=127.0.0.1\n";
     site.write("old/hosts.ini", &format!("[kube_control_plane]\n{cpz}{cp2}{cp3}{groups}"));

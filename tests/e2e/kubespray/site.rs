@@ -30,13 +30,13 @@ mount -t tmpfs -o mode=755 tmpfs /run
 mkdir -m 755 /run/sshd
 exec "$0" -D -e -f "$PWD/sshd_config""#;
 
-pub(super) struct Site {
+pub(super) struct SshHosts {
     _sshd: Process,
     ports: [u16; 6],
     folder: TempDir,
 }
 
-impl Site {
+impl SshHosts {
     pub(super) fn start() -> Self {
         let (folder, ports) = (scratch_dir(), HOSTS.map(|_| free_port()));
         let root = folder.path().display();

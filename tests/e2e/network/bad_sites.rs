@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, eventually_eq, items, text};
 
-use super::{INTERNAL, Site, events, load_balancers::Set, switch_on, system};
+use super::{GatewaySite, INTERNAL, events, load_balancers::BalancedService, switch_on, system};
 
 #[test]
 fn one_sites_bad_values_block_no_other_site() {
@@ -21,7 +21,7 @@ fn the_proxies_endpoints_and_ports(cluster: &Cluster) {
     switch_on(cluster);
     let site = |address: &str, ports: &str| {
         let addresses = json!([{"type": "InternalIP", "address": address}]);
-        Site::with_nodes(cluster, 1, |node| node.edit(|node| node["status"]["addresses"] = addresses.clone()))
+        GatewaySite::with_nodes(cluster, 1, |node| node.edit(|node| node["status"]["addresses"] = addresses.clone()))
             .create("proxy", json!({"exposeType": "PublicIP", "proxyConfig": {"proxyHTTPSPort": ports}}))
     };
     let every_port: Vec<_> = (1..=u16::MAX).map(|port| port.to_string()).collect();
@@ -41,7 +41,7 @@ fn the_proxies_endpoints_and_ports(cluster: &Cluster) {
 }
 
 fn a_services_load_balancers(cluster: &Cluster) {
-    let set = Set::new(cluster).serve();
+    let set = BalancedService::new(cluster).serve();
     set.services.patch("web", json!({"metadata": {"annotations": {"own": "x".repeat(100_000)}}}));
     let ingress = json!([{"ip": "::ffff:203.0.113.1"}, {"ip": "203.0.113.01"}, {"hostname": "203.0.113.01"}]);
     let bad = json!({

@@ -7,7 +7,7 @@ use std::{
 use serde_json::json;
 use yurt_testbed::{Process, Signal, eventually, eventually_eq, programs, scratch_dir, text};
 
-use super::{HOSTS, INTERNAL, Site, events, hosts, own_cluster, system};
+use super::{GatewaySite, HOSTS, INTERNAL, events, hosts, own_cluster, system};
 
 #[test]
 fn a_burst_of_nodes_costs_a_handful_of_writes_and_a_full_map_is_warned_of_in_time() {
@@ -53,7 +53,7 @@ fn dns_port() -> u16 {
 #[ignore = "needs dnsmasq, dig"]
 fn a_real_dns_server_resolves_nodes_from_the_hosts_text() {
     let (cluster, _manager) = own_cluster();
-    let site = Site::new(&cluster, 2);
+    let site = GatewaySite::new(&cluster, 2);
     let status = json!({"addresses": [{"type": "InternalIP", "address": "2001:db8::6"}]});
     cluster.nodes().create(json!({"metadata": {"name": "six.example.com"}, "status": status}));
 

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Resource, documents, name, needed, read, repository, unique, wait_until};
 
-use super::{GATEWAY_LABEL, Site, gateways, shared_cluster};
+use super::{GATEWAY_LABEL, GatewaySite, gateways, shared_cluster};
 
 fn gateway(spec: &Value) -> Value {
     json!({"kind": "Gateway", "metadata": {"name": unique("gw")}, "spec": spec})
@@ -85,7 +85,8 @@ fn conversion_also_serves_the_crd_of_upstream() {
 #[test]
 fn an_edit_through_the_old_version_keeps_proxies_ports_and_seats() {
     let cluster = shared_cluster();
-    let site = Site::new(&cluster, 2).create("proxy", json!({"proxyConfig": {"Replicas": 2, "proxyHTTPPort": "80"}}));
+    let site =
+        GatewaySite::new(&cluster, 2).create("proxy", json!({"proxyConfig": {"Replicas": 2, "proxyHTTPPort": "80"}}));
     site.wait_active(&[0, 1]);
     let mut expected = gateways(&cluster).get(&site.name)["spec"].take();
 

@@ -7,14 +7,14 @@ const SELECTOR: &str = "service.openyurt.io/nodepool-labelselector";
 const FINALIZER: &str = "poolservice.openyurt.io/resources";
 
 /// Three pools, of which the Service `web` will select the first two.
-pub(super) struct Set {
+pub(super) struct BalancedService {
     pub(super) services: Resource,
     pub(super) children: Resource,
     pools: Vec<Value>,
     tier: String,
 }
 
-impl Set {
+impl BalancedService {
     pub(super) fn new(cluster: &Cluster) -> Self {
         Self::named(cluster, &cluster.namespace(), &unique("tier"))
     }
@@ -64,7 +64,7 @@ impl Set {
 #[test]
 fn each_matching_pool_gets_a_pool_service_that_is_repaired_in_place() {
     let cluster = Cluster::shared();
-    let set = Set::new(&cluster).serve();
+    let set = BalancedService::new(&cluster).serve();
     let (web, pool, child) = (set.services.get("web"), &set.pools[0], set.children.get(&set.child(0)));
     assert_eq!(web["metadata"]["finalizers"], json!([FINALIZER]));
     assert_eq!(child["spec"], json!({"loadBalancerClass": "example.com/lb"}));
@@ -93,7 +93,7 @@ fn each_matching_pool_gets_a_pool_service_that_is_repaired_in_place() {
 #[test]
 fn reports_are_gathered_on_the_service_until_it_opts_out() {
     let cluster = Cluster::shared();
-    let set = Set::new(&cluster).serve();
+    let set = BalancedService::new(&cluster).serve();
     assert_eq!(set.report(["a", "a"], None)["metadata"]["labels"], json!({"aggregated.vendor": "a"}));
 
     // The server adds an ipMode to what we wrote, which must not count as a difference.
@@ -114,7 +114,7 @@ fn reports_are_gathered_on_the_service_until_it_opts_out() {
 #[test]
 fn a_label_on_which_pools_disagree_blocks_nothing_else() {
     let cluster = Cluster::shared();
-    let web = Set::new(&cluster).serve().report(["a", "b"], Some("Proxy"));
+    let web = BalancedService::new(&cluster).serve().report(["a", "b"], Some("Proxy"));
     assert_eq!(web["metadata"]["labels"], Value::Null);
     let warnings = events(&cluster, "web", "AggregationSkipped").within(web["metadata"]["namespace"].as_str().unwrap());
     warnings.wait_for_list(|events| events.len() == 1 && events[0]["type"] == "Warning");
@@ -123,7 +123,7 @@ fn a_label_on_which_pools_disagree_blocks_nothing_else() {
 #[test]
 fn an_unmanaged_pool_service_is_left_alone_with_a_warning() {
     let cluster = Cluster::shared();
-    let set = Set::new(&cluster);
+    let set = BalancedService::new(&cluster);
     let theirs = set.children.create(json!({"kind": "PoolService", "metadata": {"name": set.child(0)}}));
     let set = set.serve();
     events(&cluster, name(&theirs), "ManagedConflict").wait_for_list(|events| events.len() == 1);
@@ -133,7 +133,7 @@ fn an_unmanaged_pool_service_is_left_alone_with_a_warning() {
 #[test]
 fn a_deleted_service_stays_until_its_providers_let_go() {
     let cluster = Cluster::shared();
-    let set = Set::new(&cluster).serve();
+    let set = BalancedService::new(&cluster).serve();
     set.children.patch(&set.child(0), json!({"metadata": {"finalizers": ["example.com/provider"]}}));
     set.services.delete("web");
     set.children.wait_for_list(|left| left.len() == 1 && left[0]["metadata"]["deletionTimestamp"].is_string());

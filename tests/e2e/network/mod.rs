@@ -60,13 +60,13 @@ fn wait_planned(manager: &Manager, controller: &str) {
 }
 
 /// A gateway and its Ready members, which are numbered from 0.
-struct Site<'c> {
+struct GatewaySite<'c> {
     cluster: &'c Cluster,
     name: String,
     nodes: Vec<Node>,
 }
 
-impl<'c> Site<'c> {
+impl<'c> GatewaySite<'c> {
     fn new(cluster: &'c Cluster, members: usize) -> Self {
         Self::with_nodes(cluster, members, |node| node)
     }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use yurt_testbed::{Cluster, eventually_eq, items, text, wait_until};
 
-use super::{GATEWAY_LABEL, Site, events, gateways, own_cluster, shared_cluster};
+use super::{GATEWAY_LABEL, GatewaySite, events, gateways, own_cluster, shared_cluster};
 
 fn subnets(status: &Value) -> Value {
     items(&status["nodes"]).iter().map(|member| member["subnets"].clone()).collect()
@@ -10,7 +10,7 @@ fn subnets(status: &Value) -> Value {
 #[test]
 fn the_standby_takes_over_with_the_extra_networks_and_stays() {
     let cluster = shared_cluster();
-    let site = Site::new(&cluster, 2).create("tunnel", json!({}));
+    let site = GatewaySite::new(&cluster, 2).create("tunnel", json!({}));
     site.patch(json!({"metadata": {"annotations": {"raven.openyurt.io/extra-allowed-source-cidrs": "172.16.0.0/12"}}}));
     site.wait_for(|status| subnets(status) == json!([["10.244.0.0/24", "172.16.0.0/12"], ["10.244.1.0/24"]]));
 
@@ -30,7 +30,7 @@ fn the_standby_takes_over_with_the_extra_networks_and_stays() {
 #[test]
 fn what_the_agent_writes_to_the_spec_reaches_the_status() {
     let cluster = shared_cluster();
-    let site = Site::new(&cluster, 1).create("tunnel", json!({"exposeType": "LoadBalancer"}));
+    let site = GatewaySite::new(&cluster, 1).create("tunnel", json!({"exposeType": "LoadBalancer"}));
     site.wait_active(&[0]);
     gateways(&cluster).update(&site.name, |gateway| {
         let endpoint = &mut gateway["spec"]["endpoints"][0];
@@ -50,7 +50,7 @@ fn what_the_agent_writes_to_the_spec_reaches_the_status() {
 #[test]
 fn fewer_seats_keep_the_first_incumbent_and_announce_only_the_losses() {
     let cluster = shared_cluster();
-    let mut site = Site::new(&cluster, 3);
+    let mut site = GatewaySite::new(&cluster, 3);
     site.nodes.reverse();
     let site = site.create("proxy", json!({"proxyConfig": {"Replicas": 3}}));
     site.wait_active(&[2, 1, 0]);
@@ -65,7 +65,7 @@ fn fewer_seats_keep_the_first_incumbent_and_announce_only_the_losses() {
 #[test]
 fn an_empty_seat_and_a_failover_show_in_the_metrics() {
     let (cluster, manager) = (shared_cluster(), Cluster::shared_manager());
-    let site = Site::new(&cluster, 1).create("tunnel", json!({}));
+    let site = GatewaySite::new(&cluster, 1).create("tunnel", json!({}));
     let series = |count: u8| {
         format!(r#"yurt_manager_gateway_active_endpoints{{gateway="{}",type="tunnel"}} {count}"#, site.name)
     };
@@ -79,7 +79,8 @@ fn an_empty_seat_and_a_failover_show_in_the_metrics() {
 #[test]
 fn calico_nodes_fail_over_without_its_crd_and_get_their_blocks_once_it_appears() {
     let (cluster, _manager) = own_cluster();
-    let site = Site::with_nodes(&cluster, 2, |node| node.annotation("projectcalico.org/IPv4Address", "192.0.2.1/24"));
+    let site =
+        GatewaySite::with_nodes(&cluster, 2, |node| node.annotation("projectcalico.org/IPv4Address", "192.0.2.1/24"));
     let site = site.create("tunnel", json!({}));
     site.wait_active(&[0]);
     site.nodes[0].set_ready(false);

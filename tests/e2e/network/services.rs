@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Node, eventually_eq, items, name, text};
 
 use super::{
-    GATEWAY_LABEL, INTERNAL, Site, gateways, hosts, own_cluster, shared_cluster, switch_on, system, versions,
+    GATEWAY_LABEL, GatewaySite, INTERNAL, gateways, hosts, own_cluster, shared_cluster, switch_on, system, versions,
     wait_planned,
 };
 
@@ -10,7 +10,7 @@ fn exposed(by: &str) -> Value {
     json!({"exposeType": by, "proxyConfig": {"proxyHTTPSPort": "10250"}})
 }
 
-fn hosts_text<'s>(sites: &[&'s Site<'_>], address: impl Fn(&'s Node) -> &'s str) -> String {
+fn hosts_text<'s>(sites: &[&'s GatewaySite<'_>], address: impl Fn(&'s Node) -> &'s str) -> String {
     let nodes = sites.iter().flat_map(|site| &site.nodes);
     let mut lines: Vec<_> = nodes.map(|node| format!("{}\t{}", address(node), node.name())).collect();
     lines.sort();
@@ -27,8 +27,9 @@ fn the_internal_service_serves_every_exposed_gateway_until_the_proxy_is_switched
             addresses.len() == expected.len() && expected.iter().all(|address| addresses.contains(address))
         })
     };
-    let _empty = Site::new(&cluster, 0).create("proxy", exposed("PublicIP"));
-    let [first, second] = [2, 1].map(|members| Site::new(&cluster, members).create("proxy", exposed("PublicIP")));
+    let _empty = GatewaySite::new(&cluster, 0).create("proxy", exposed("PublicIP"));
+    let [first, second] =
+        [2, 1].map(|members| GatewaySite::new(&cluster, members).create("proxy", exposed("PublicIP")));
 
     let subset = wait_for_addresses(&[first.address(0), second.address(0)])["subsets"][0].take();
     assert_eq!(subset["ports"], json!([{"name": "https-10250", "port": 10263, "protocol": "TCP"}]));
@@ -59,7 +60,7 @@ fn the_internal_service_serves_every_exposed_gateway_until_the_proxy_is_switched
 #[test]
 fn a_public_service_is_changed_in_place_gets_its_endpoints_back_and_follows_the_seat() {
     let cluster = shared_cluster();
-    let site = Site::new(&cluster, 2).create("tunnel", json!({"exposeType": "LoadBalancer"}));
+    let site = GatewaySite::new(&cluster, 2).create("tunnel", json!({"exposeType": "LoadBalancer"}));
     let [services, endpoints] = ["services", "endpoints"].map(|plural| site.public(plural));
     let wait_for_member = |member| {
         let subsets = json!([{"addresses": [site.address(member)], "ports": [{"port": 4500, "protocol": "UDP"}]}]);
@@ -86,7 +87,7 @@ fn a_public_service_is_changed_in_place_gets_its_endpoints_back_and_follows_the_
 #[test]
 fn a_gateway_deleted_while_the_manager_is_down_leaks_nothing() {
     let (cluster, mut manager) = own_cluster();
-    let site = Site::new(&cluster, 1).create("proxy", exposed("LoadBalancer"));
+    let site = GatewaySite::new(&cluster, 1).create("proxy", exposed("LoadBalancer"));
     site.public("endpoints").wait_for_list(|all| all.len() == 1);
     system(&cluster, "endpoints").wait_for(INTERNAL, |_| true);
 
@@ -102,7 +103,7 @@ fn a_gateway_deleted_while_the_manager_is_down_leaks_nothing() {
 #[test]
 fn a_takeover_and_heartbeats_change_nothing() {
     let (cluster, mut manager) = Cluster::private().start_with_manager(|manager| manager.controllers("ravenl3"));
-    let site = Site::new(&cluster, 2).create("tunnel", json!({"exposeType": "LoadBalancer"}));
+    let site = GatewaySite::new(&cluster, 2).create("tunnel", json!({"exposeType": "LoadBalancer"}));
     eventually_eq("the hosts", || hosts(&cluster), hosts_text(&[&site], Node::address));
     // As raven-agent does.
     let edited =

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use yurt_testbed::{Cluster, eventually, items, name, text, wait_until};
 
 use super::{
-    GATEWAY_LABEL, HOSTS, INTERNAL, gateways, load_balancers::Set, switch_on, system, topology::Web, version,
-    versions_beside_gateways, wait_planned,
+    GATEWAY_LABEL, HOSTS, INTERNAL, gateways, load_balancers::BalancedService, switch_on, system, topology::Web,
+    version, versions_beside_gateways, wait_planned,
 };
 
 const CONTROLLERS: &str = "nodepool,gatewaypickup,gatewaydns,gatewayinternalservice,gatewaypublicservice,\
@@ -29,7 +29,7 @@ fn allow_owners(manifests: &mut [Value]) {
     }
 }
 
-fn populate(cluster: &Cluster) -> (Set, Web) {
+fn populate(cluster: &Cluster) -> (BalancedService, Web) {
     switch_on(cluster);
     let addresses = json!({"proxy-internal-secure-addr": ":7443", "tunnel-bind-addr": "0.0.0.0:4501"});
     system(cluster, "configmaps").create(json!({"metadata": {"name": "raven-agent-config"}, "data": addresses}));
@@ -61,7 +61,7 @@ fn populate(cluster: &Cluster) -> (Set, Web) {
     gateways(cluster)
         .create(json!({"kind": "Gateway", "metadata": {"name": "edge", "annotations": annotations}, "spec": spec}));
 
-    let set = Set::named(cluster, "default", "store").serve();
+    let set = BalancedService::named(cluster, "default", "store").serve();
     // Without a mode, upstream keeps rewriting the ingress that the server defaults, and aggregates nothing else.
     set.report(["a", "a"], Some("VIP"));
     let web = Web::create(cluster, "kube-public", None);
@@ -101,7 +101,7 @@ fn gateways_without_readiness(cluster: &Cluster) -> Vec<Value> {
     all
 }
 
-fn snapshot(cluster: &Cluster, (set, web): &(Set, Web)) -> Snapshot {
+fn snapshot(cluster: &Cluster, (set, web): &(BalancedService, Web)) -> Snapshot {
     let proxy = system(cluster, "services").get(INTERNAL)["spec"]["clusterIP"].take();
     let mut map = system(cluster, "configmaps").get(HOSTS);
     map["data"]["tunnel-nodes"] =
@@ -177,7 +177,7 @@ fn the_same_inputs_give_the_same_objects_and_a_takeover_changes_none() {
         theirs.nodes().patch_status(node, ready("True"));
     }
 
-    theirs.audit().of_upstream().wait_quiet(std::time::Duration::from_secs(4));
+    theirs.audit().of_other_accounts().wait_quiet(std::time::Duration::from_secs(4));
     upstream.stop();
     let (set, web) = &inputs[0];
     let everything = || {

@@ -46,7 +46,11 @@ impl Reader {
         let may = |plural| cluster.with_token(&token).api("v1", plural).try_get("").is_ok();
         wait_until("the reader's rights", || may("nodes") && may("secrets") == with_secrets);
         // That part of the log has every account whose name extends the manager's.
-        Self { kubeconfig: cluster.kubeconfig_with_token(&token), controllers, audit: cluster.audit().of_upstream() }
+        Self {
+            kubeconfig: cluster.kubeconfig_with_token(&token),
+            controllers,
+            audit: cluster.audit().of_other_accounts(),
+        }
     }
 
     fn run(&self, arguments: &[&str], input: &str) -> Run {

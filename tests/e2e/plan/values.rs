@@ -33,12 +33,12 @@ fn assert_no_value(what: &str, output: &str) {
     assert_no_secret(what, output);
 }
 
-struct Operator<'c> {
+struct PlanUser<'c> {
     cluster: &'c Cluster,
     cue: [&'c str; 3],
 }
 
-impl Operator<'_> {
+impl PlanUser<'_> {
     fn run(&self, arguments: &[&str], input: &str) -> String {
         let mut command = Command::new(manager_binary());
         command.args(arguments).arg(format!("--controllers={CONTROLLERS}")).args(self.cue);
@@ -120,7 +120,7 @@ fn no_output_holds_a_value() {
     let cluster = Cluster::private().start();
     cluster.apply_yaml(&read(needed("YURT_SHARED").join("upstream/kubevela/core.oam.dev_componentdefinitions.yaml")));
     let cue = programs::conda("cue", &["cue=0.16"], &["cue"]).unwrap().join("cue");
-    let operator = Operator { cluster: &cluster, cue: ["--cue-timeout=60s", "--cue-path", cue.to_str().unwrap()] };
+    let operator = PlanUser { cluster: &cluster, cue: ["--cue-timeout=60s", "--cue-path", cue.to_str().unwrap()] };
     let manager = cluster.manager().controllers(CONTROLLERS).flags(&operator.cue).flags(&["--v=10"]).start();
     cluster.api("v1", "secrets").within("kube-system").wait_for("yurt-manager-envbinding", Value::is_object);
 

@@ -6,7 +6,7 @@ use yurt_testbed::{Cluster, Resource, condition, eventually, eventually_eq, text
 use crate::workloads::{Shop, image_of, workload};
 
 /// The sites `a` to `e`, each with one node, settled on `web:1`.
-struct Fleet<'a> {
+struct FiveSites<'a> {
     cluster: &'a Cluster,
     shop: Shop<'a>,
     policies: Resource,
@@ -14,7 +14,7 @@ struct Fleet<'a> {
     nodes: Vec<yurt_testbed::Node>,
 }
 
-impl<'a> Fleet<'a> {
+impl<'a> FiveSites<'a> {
     fn new(cluster: &'a Cluster, waves: impl FnOnce(&[String]) -> Value) -> Self {
         let (shop, pools) = (Shop::new(cluster), ["a", "b", "c", "d", "e"].map(|prefix| cluster.pool(prefix)));
         let nodes = pools.iter().flat_map(|pool| cluster.site(pool, 1)).collect();
@@ -65,7 +65,7 @@ impl<'a> Fleet<'a> {
 #[test]
 fn a_bad_image_stops_at_the_canary_and_a_good_one_passes_an_offline_site() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, |pools| {
+    let fleet = FiveSites::new(&cluster, |pools| {
         let stores = json!({"name": "stores", "pools": pools[1..], "maxConcurrentPools": "50%"});
         json!([{"name": "canary", "pools": pools[..1], "soak": "1s"}, stores])
     });
@@ -96,7 +96,7 @@ fn a_bad_image_stops_at_the_canary_and_a_good_one_passes_an_offline_site() {
 #[test]
 fn a_revision_that_takes_its_nodes_down_stops_after_one_budget() {
     let cluster = Cluster::shared();
-    let fleet = Fleet::new(&cluster, |pools| json!([{"name": "all", "pools": pools, "maxConcurrentPools": 2}]));
+    let fleet = FiveSites::new(&cluster, |pools| json!([{"name": "all", "pools": pools, "maxConcurrentPools": 2}]));
     // Its pods never report, as if they took the node down while starting.
     let mut lethal = workload("web:lethal");
     let pods = &mut lethal["workloadTemplate"]["deploymentTemplate"]["spec"]["template"];

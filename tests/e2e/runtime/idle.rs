@@ -66,11 +66,9 @@ fn the_barrier_does_not_open_while_a_write_is_in_flight_or_a_watch_is_silent() {
     let edit = || {
         edits += 1;
         cluster.pools().patch(&pool, json!({"metadata": {"labels": {"edits": edits.to_string()}}}));
-        manager.try_wait_idle(BRIEFLY)
+        manager.try_wait_idle(BRIEFLY).err().unwrap_or_default()
     };
-    eventually("a silent watch", edit, |outcome| {
-        outcome.as_ref().is_err_and(|it| it.contains("of nodepools is behind"))
-    });
+    eventually("a silent watch", edit, |obstacle| obstacle.contains("of nodepools is behind"));
 }
 
 #[test]

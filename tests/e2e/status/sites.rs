@@ -5,7 +5,7 @@ use yurt_testbed::{Client, Cluster, eventually, eventually_eq, items, name, text
 
 use super::{RBAC, User, bind};
 use crate::{
-    edge_upgrades::Fleet,
+    edge_upgrades::EdgeNodes,
     workloads::{Shop, template, workload},
 };
 
@@ -140,7 +140,7 @@ fn a_release_that_only_a_dark_site_lacks_is_offline_and_not_waiting() {
 fn daemon_sets_and_static_sets_list_their_nodes() {
     let cluster = Cluster::shared();
     let (admin, lab) = (User::admin(&cluster), cluster.pool("lab"));
-    let fleet = Fleet::new(&cluster, cluster.namespace(), &[&lab, &lab]);
+    let fleet = EdgeNodes::new(&cluster, cluster.namespace(), &[&lab, &lab]);
     fleet.static_set(&json!({"name": "hub"}), &json!({}));
     let sites = admin.sees_sites(&format!("yss/{}/hub", fleet.namespace), &["hub:1 updated"; 2]);
     assert_eq!([&sites[1]["pool"], &sites[1]["node"]], [&lab, fleet.nodes[1].name()]);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use yurt_kubelet::BUSYBOX;
 use yurt_testbed::{Cluster, Resource, condition, documents, eventually, items, text};
 
-use super::{HOME, Release, SHOP, apps, gateways, in_shop, is_ready, pods_of, state::wait_rolled_out};
+use super::{HOME, SHOP, UpstreamRelease, apps, gateways, in_shop, is_ready, pods_of, state::wait_rolled_out};
 use crate::chart::SITE;
 
 const NODES: [&str; 4] = ["store-0", "store-1", "depot-0", "cloud-0"];
@@ -17,7 +17,7 @@ pub(super) const COMPONENTS: [&str; 5] = [
     "edgex-core-common-config-bootstrapper",
 ];
 
-pub(super) fn settle(cluster: &Cluster, release: Release) {
+pub(super) fn settle(cluster: &Cluster, release: UpstreamRelease) {
     in_shop(cluster, "v1", "serviceaccounts").patch("default", json!({"automountServiceAccountToken": false}));
     add_pools(cluster, release);
     add_nodes(cluster, release);
@@ -27,7 +27,7 @@ pub(super) fn settle(cluster: &Cluster, release: Release) {
     add_workloads(cluster, release);
     add_platform(cluster, release);
     start_static_pods(cluster);
-    if release > Release::V1_4 {
+    if release > UpstreamRelease::V1_4 {
         add_load_balancers(cluster);
         cluster.api("apps.openyurt.io/v1alpha1", "nodebuckets").wait_for_list(|buckets| buckets.len() == 4);
     }
@@ -39,7 +39,7 @@ pub(super) fn settle(cluster: &Cluster, release: Release) {
     pods_of(cluster, "scanner").wait_for_list(|pods| pods.iter().any(is_offered_an_upgrade));
 
     // The last release runs no YurtAppDaemon.
-    let deployments = 3 + COMPONENTS.len() + if release == Release::V1_7 { 0 } else { 2 };
+    let deployments = 3 + COMPONENTS.len() + if release == UpstreamRelease::V1_7 { 0 } else { 2 };
     in_shop(cluster, "apps/v1", "deployments").wait_for_list(|all| all.len() == deployments);
     in_shop(cluster, "apps/v1", "statefulsets").wait_for_list(|all| all.len() == 1);
     wait_rolled_out(cluster);
@@ -65,10 +65,10 @@ pub(super) fn admit(resource: &Resource, object: &Value) {
     eventually("upstream to admit an object", || resource.try_create(object.clone()).map(drop), Result::is_ok).ok();
 }
 
-fn add_pools(cluster: &Cluster, release: Release) {
+fn add_pools(cluster: &Cluster, release: UpstreamRelease) {
     let taints = json!([{"key": "noisy", "effect": "PreferNoSchedule"}]);
     let mut store = json!({"type": "Edge", "labels": {"zone": "a"}, "annotations": {"note": "R&D"}, "taints": taints});
-    if release == Release::V1_7 {
+    if release == UpstreamRelease::V1_7 {
         (store["enableLeaderElection"], store["leaderElectionStrategy"]) = (true.into(), "random".into());
     }
     let plain = |kind: &str| json!({"type": kind});
@@ -78,7 +78,7 @@ fn add_pools(cluster: &Cluster, release: Release) {
     }
 }
 
-fn add_nodes(cluster: &Cluster, release: Release) {
+fn add_nodes(cluster: &Cluster, release: UpstreamRelease) {
     for (number, name) in (1..).zip(NODES) {
         let (pool, _) = name.split_once('-').unwrap();
         let node = cluster.node(name).pool(pool).label("raven.openyurt.io/gateway", pool).edit(|node| {
@@ -87,7 +87,7 @@ fn add_nodes(cluster: &Cluster, release: Release) {
         });
         if pool == "cloud" { node.cloud() } else { node }.start();
     }
-    if release < Release::V1_7 {
+    if release < UpstreamRelease::V1_7 {
         // Both were fine until v1.7.0, which would take yurthub off the first and put it on the second.
         cluster.node("loner").start();
         let reserved = json!({"taints": [{"key": "reserved", "effect": "NoSchedule"}]});
@@ -108,13 +108,13 @@ fn template(app: &str, image: &str) -> Value {
 }
 
 /// `workload` is `deployment` or `statefulSet`. The first pool gets `replicas` pods, the others one.
-pub(super) fn set(release: Release, name: &str, workload: &str, pools: &[&str], replicas: u8) -> Value {
+pub(super) fn set(release: UpstreamRelease, name: &str, workload: &str, pools: &[&str], replicas: u8) -> Value {
     let mut template = template(name, &if pools == [SITE] { BUSYBOX.into() } else { format!("{name}:1") });
     if workload == "statefulSet" {
         template["spec"]["serviceName"] = name.into();
     }
     let template = json!({format!("{workload}Template"): template});
-    let spec = if release == Release::V1_4 {
+    let spec = if release == UpstreamRelease::V1_4 {
         let entry = |pool: &&str| {
             let term = json!({"key": "apps.openyurt.io/nodepool", "operator": "In", "values": [pool]});
             json!({
@@ -133,7 +133,7 @@ pub(super) fn set(release: Release, name: &str, workload: &str, pools: &[&str], 
     json!({"kind": "YurtAppSet", "metadata": {"name": name}, "spec": spec})
 }
 
-fn add_workloads(cluster: &Cluster, release: Release) {
+fn add_workloads(cluster: &Cluster, release: UpstreamRelease) {
     let overrider = |kind: &str, subject: &str, pool: &str, item: Value| {
         let overrider = json!({
             "kind": "YurtAppOverrider",
@@ -143,11 +143,11 @@ fn add_workloads(cluster: &Cluster, release: Release) {
         });
         admit(&apps(cluster, "yurtappoverriders"), &overrider);
     };
-    if release < Release::V1_7 {
+    if release < UpstreamRelease::V1_7 {
         let image = json!({"containerName": "main", "imageClaim": "meter:local"});
         overrider("YurtAppDaemon", "meter", "store", json!({"image": image}));
     }
-    if release == Release::V1_4 {
+    if release == UpstreamRelease::V1_4 {
         overrider("YurtAppSet", "till", SITE, json!({"replicas": 2}));
     }
     for set in [
@@ -169,7 +169,7 @@ fn add_workloads(cluster: &Cluster, release: Release) {
 }
 
 /// With a framework of our own, so that nothing of upstream's catalogue gets into a recording.
-fn add_platform(cluster: &Cluster, release: Release) {
+fn add_platform(cluster: &Cluster, release: UpstreamRelease) {
     let mut components = COMPONENTS.map(|name| json!({"name": name, "deployment": template(name, "edgex:1")["spec"]}));
     components[0]["service"] = json!({"selector": {"app": COMPONENTS[0]}, "ports": [{"name": "redis", "port": 6379}]});
     let variables = json!({"metadata": {"name": "common-variables"}, "data": {"SITE": "store"}});
@@ -179,7 +179,7 @@ fn add_platform(cluster: &Cluster, release: Release) {
 
     let mut spec = json!({"version": "minnesota", "platform": "edgex"});
     match release {
-        Release::V1_4 => spec["poolName"] = "store".into(),
+        UpstreamRelease::V1_4 => spec["poolName"] = "store".into(),
         _ => spec["nodepools"] = json!(["store"]),
     }
     admit(&release.platforms(cluster), &json!({"kind": "PlatformAdmin", "metadata": {"name": "edgex"}, "spec": spec}));
@@ -216,7 +216,7 @@ pub(super) fn report_address(cluster: &Cluster, pool: &str, ip: &str) {
 }
 
 /// The store's gateway seat goes to a node that a fresh election would not choose.
-fn take_seats(cluster: &Cluster, release: Release) {
+fn take_seats(cluster: &Cluster, release: UpstreamRelease) {
     let seats = |gateway: &Value| items(&gateway["status"]["activeEndpoints"]).len();
     gateways(cluster).wait_for("cloud", |gateway| seats(gateway) == 2);
     gateways(cluster).wait_for("store", |gateway| seats(gateway) == 1);
@@ -224,7 +224,7 @@ fn take_seats(cluster: &Cluster, release: Release) {
     gateways(cluster).patch("store", json!([{"op": "add", "path": "/spec/endpoints/0", "value": candidate}]));
     let public = cluster.api("v1", "services").within(HOME).labelled("raven.openyurt.io/gateway=cloud");
     public.wait_for_list(|services| services.len() >= 2);
-    if release == Release::V1_7 {
+    if release == UpstreamRelease::V1_7 {
         cluster.pools().wait_for("store", |pool| items(&pool["status"]["leaderEndpoints"]).len() == 1);
     }
 }

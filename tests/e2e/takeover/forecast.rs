@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use yurt_testbed::{Audit, Cluster, Request, eventually, items, manager_binary, text};
 
-use super::Release;
+use super::UpstreamRelease;
 
 /// `plan` leaves out Events and the install's own objects.
 fn is_the_controllers(write: &Request) -> bool {
@@ -25,14 +25,14 @@ pub(super) fn is_the_installs(write: &Request) -> bool {
         || write.name == "yurt-manager-webhook-certs"
 }
 
-pub(super) fn ours(cluster: &Cluster, release: Release, subcommand: &[&str]) -> Command {
+pub(super) fn ours(cluster: &Cluster, release: UpstreamRelease, subcommand: &[&str]) -> Command {
     let mut command = Command::new(manager_binary());
     command.env_clear().args(subcommand).arg(format!("--controllers={}", release.controllers()));
     command.arg("--kubeconfig").arg(cluster.kubeconfig());
     command
 }
 
-pub(super) fn wait_nothing_planned(cluster: &Cluster, release: Release) {
+pub(super) fn wait_nothing_planned(cluster: &Cluster, release: UpstreamRelease) {
     let plan = || {
         let output = ours(cluster, release, &["plan"]).output().unwrap();
         (output.status.code(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
@@ -43,7 +43,7 @@ pub(super) fn wait_nothing_planned(cluster: &Cluster, release: Release) {
 pub(super) struct Forecast(BTreeSet<String>);
 
 impl Forecast {
-    pub(super) fn make(cluster: &Cluster, release: Release) -> Self {
+    pub(super) fn make(cluster: &Cluster, release: UpstreamRelease) -> Self {
         let output = ours(cluster, release, &["plan", "-o", "json"]).output().unwrap();
         assert_eq!(output.status.code(), Some(1), "{}", String::from_utf8_lossy(&output.stderr));
         let plan: Value = serde_json::from_slice(&output.stdout).unwrap();

@@ -7,10 +7,10 @@ use yurt_kubelet::{Image, isolated, run};
 use yurt_testbed::{Audit, Cluster, consistently, eventually, eventually_eq, items, name, needed, text, wait_until};
 
 use super::{
-    HOME, NO_TAINT_ON_NEW_NODES, Release, edits, fleet,
+    HOME, NO_TAINT_ON_NEW_NODES, UpstreamRelease, edits, fleet,
     forecast::{Forecast, is_the_installs, ours, wait_nothing_planned},
     is_ready, pods_of, recorded,
-    state::State,
+    state::FleetSnapshot,
 };
 use crate::chart::{
     SITE, crds, deployments,
@@ -25,25 +25,26 @@ const OUR_TAG: &str = ":test";
 #[test]
 #[ignore = "needs YURT_UPSTREAM, YURT_UPSTREAM_SOURCE, YURT_CONDA, YURT_NAMESPACES, containerd, runc, busybox"]
 fn upstream_1_7_is_taken_over_and_comes_back() {
-    journey(Release::V1_7, "YURT_UPSTREAM", 4);
+    journey(UpstreamRelease::V1_7, "YURT_UPSTREAM", 4);
 }
 
 #[test]
 #[ignore = "needs YURT_UPSTREAM_V1_6, YURT_UPSTREAM_V1_6_SOURCE, YURT_CONDA, YURT_NAMESPACES, containerd, runc, busybox"]
 fn upstream_1_6_is_taken_over_and_comes_back() {
-    journey(Release::V1_6, "YURT_UPSTREAM_V1_6", 3);
+    journey(UpstreamRelease::V1_6, "YURT_UPSTREAM_V1_6", 3);
 }
 
 #[test]
 #[ignore = "needs YURT_UPSTREAM_V1_4, YURT_UPSTREAM_V1_4_SOURCE, YURT_CONDA, YURT_NAMESPACES, containerd, runc, busybox"]
 fn upstream_1_4_is_taken_over_and_comes_back() {
-    journey(Release::V1_4, "YURT_UPSTREAM_V1_4", 4);
+    journey(UpstreamRelease::V1_4, "YURT_UPSTREAM_V1_4", 4);
 }
 
-fn journey(release: Release, variable: &str, helm_major: u8) {
+fn journey(release: UpstreamRelease, variable: &str, helm_major: u8) {
     let helm = Helm::new(helm_major, HOME);
     isolated(|inside| {
-        let lifecycle: &[&str] = if release == Release::V1_4 { &["--controllers=*,-nodelifecycle"] } else { &[] };
+        let lifecycle: &[&str] =
+            if release == UpstreamRelease::V1_4 { &["--controllers=*,-nodelifecycle"] } else { &[] };
         let cluster = inside.cluster().api_server_flags(&[NO_TAINT_ON_NEW_NODES]).controller_manager(lifecycle).start();
         // Each manager outlives its roles by some seconds.
         cluster.expect_forbidden();
@@ -57,9 +58,9 @@ fn journey(release: Release, variable: &str, helm_major: u8) {
         helm.install(&chart, &[&WAIT[..], &[&values]].concat());
         wait_routed(&cluster, HOME);
         fleet::settle(&cluster, release);
-        let settled = State::of(&cluster).at_rest(&cluster);
+        let settled = FleetSnapshot::of(&cluster).at_rest(&cluster);
         recorded::record_if_asked(release, &settled);
-        let install = Install::of(&cluster, &crds(&cluster).names());
+        let install = UpstreamInstall::of(&cluster, &crds(&cluster).names());
 
         let mut verdicts = vec![consult(&cluster, release, "doctor")];
         let (forecast, audit) = (Forecast::make(&cluster, release), cluster.audit());
@@ -89,21 +90,21 @@ fn journey(release: Release, variable: &str, helm_major: u8) {
 }
 
 /// Prints what a read-only command says, and returns its exit code.
-fn consult(cluster: &Cluster, release: Release, command: &str) -> Option<i32> {
+fn consult(cluster: &Cluster, release: UpstreamRelease, command: &str) -> Option<i32> {
     let output = ours(cluster, release, &[command]).output().unwrap();
     println!("$ yurt-manager {command}\n{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
     output.status.code()
 }
 
 /// What upstream's install consists of.
-struct Install {
+struct UpstreamInstall {
     crds: Vec<String>,
     lasting: Value,
     served: Vec<String>,
     webhooks: Vec<Value>,
 }
 
-impl Install {
+impl UpstreamInstall {
     fn of(cluster: &Cluster, names: &[String]) -> Self {
         let definitions: Vec<_> = names.iter().map(|name| crds(cluster).get(name)).collect();
         let identity = |crd: &Value| json!([crd["metadata"]["uid"], crd["status"]["storedVersions"]]);
@@ -126,7 +127,7 @@ impl Install {
 }
 
 /// Holds the rolling update for a while with a ready pod of each manager.
-fn upgrade(cluster: &Cluster, release: Release, helm: &Helm, install: &Install) {
+fn upgrade(cluster: &Cluster, release: UpstreamRelease, helm: &Helm, install: &UpstreamInstall) {
     let hold = |seconds: u32| {
         deployments(cluster, HOME).patch("yurt-manager", json!({"spec": {"minReadySeconds": seconds}}));
     };
@@ -143,7 +144,7 @@ fn upgrade(cluster: &Cluster, release: Release, helm: &Helm, install: &Install) 
     hold(0);
 }
 
-fn roll_back(cluster: &Cluster, release: Release, helm: &Helm, install: &Install) {
+fn roll_back(cluster: &Cluster, release: UpstreamRelease, helm: &Helm, install: &UpstreamInstall) {
     cluster.apply_yaml(UPSTREAM_ALSO_NEEDS);
     run(&mut ours(cluster, release, &["crds", "withdraw"]));
     thread::scope(|scope| {
@@ -156,7 +157,7 @@ fn roll_back(cluster: &Cluster, release: Release, helm: &Helm, install: &Install
     });
     wait_until_only(cluster, release.tag());
     let mut back = install.assert_kept(cluster);
-    if release > Release::V1_4 {
+    if release > UpstreamRelease::V1_4 {
         // What docs/how-to/migration.md says is left behind.
         back.served.retain(|served| served != "platformadmins.iot.openyurt.io v1alpha2");
     }
@@ -180,12 +181,12 @@ fn sees_new_endpoints(entries: &[Value]) -> bool {
 }
 
 /// What docs/how-to/migration.md says of a rollback.
-fn assert_nothing_lost(release: Release, edited: &State, back: &State) {
+fn assert_nothing_lost(release: UpstreamRelease, edited: &FleetSnapshot, back: &FleetSnapshot) {
     let changes = edited.disturbances(back);
     println!("the rollback restarted {:?} and made these changes: {changes:#?}", edited.restarted(back));
     for (key, object) in edited.objects.iter().filter(|(_, object)| text(&object["apiVersion"]).contains("openyurt")) {
         // v1.4.4 replaces the set of a new component by one under its own name.
-        if release == Release::V1_4 && key.1.ends_with(edits::NEW_COMPONENT) {
+        if release == UpstreamRelease::V1_4 && key.1.ends_with(edits::NEW_COMPONENT) {
             assert!(back.objects.contains_key(&(key.0.clone(), edits::NEW_COMPONENT.to_owned())));
             continue;
         }
@@ -197,10 +198,10 @@ fn assert_nothing_lost(release: Release, edited: &State, back: &State) {
         }
     }
     let mut rendered_anew = vec!["web", edits::NEW_COMPONENT];
-    if release < Release::V1_7 {
+    if release < UpstreamRelease::V1_7 {
         rendered_anew.extend(["agent", "meter"]);
     }
-    if release == Release::V1_4 {
+    if release == UpstreamRelease::V1_4 {
         // Its Deployment webhook copies our revision label into the pod template, even where nothing was edited.
         rendered_anew.extend(fleet::COMPONENTS.into_iter().chain(["till"]));
     }

@@ -20,13 +20,13 @@ const SHOP: &str = "default";
 pub(crate) const NO_TAINT_ON_NEW_NODES: &str = "--disable-admission-plugins=TaintNodesByCondition";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Release {
+enum UpstreamRelease {
     V1_4,
     V1_6,
     V1_7,
 }
 
-impl Release {
+impl UpstreamRelease {
     fn tag(self) -> &'static str {
         match self {
             Self::V1_4 => "v1.4.4",

@@ -8,10 +8,10 @@ use yurt_kubelet::run;
 use yurt_testbed::{Cluster, documents, items, name, needed, read, recorded_line, repository, text};
 
 use super::{
-    NO_TAINT_ON_NEW_NODES, Release, edits,
+    NO_TAINT_ON_NEW_NODES, UpstreamRelease, edits,
     forecast::{Forecast, ours, wait_nothing_planned},
     in_shop,
-    state::{State, wait_rolled_out},
+    state::{FleetSnapshot, wait_rolled_out},
 };
 
 /// The controller manager waits for its Lease, and so for this namespace. It must not see half of a recording.
@@ -20,24 +20,24 @@ const RESTORED: &str = "restored";
 #[test]
 #[ignore = "needs YURT_SHARED"]
 fn what_upstream_1_7_left_is_taken_over_undisturbed() {
-    take_over(Release::V1_7);
+    take_over(UpstreamRelease::V1_7);
 }
 
 #[test]
 #[ignore = "needs YURT_SHARED"]
 fn what_upstream_1_6_left_is_taken_over_undisturbed() {
-    take_over(Release::V1_6);
+    take_over(UpstreamRelease::V1_6);
 }
 
 #[test]
 #[ignore = "needs YURT_SHARED"]
 fn what_upstream_1_4_left_is_taken_over_undisturbed() {
-    take_over(Release::V1_4);
+    take_over(UpstreamRelease::V1_4);
 }
 
-fn take_over(release: Release) {
+fn take_over(release: UpstreamRelease) {
     let cluster = restore(release);
-    let settled = State::of(&cluster);
+    let settled = FleetSnapshot::of(&cluster);
     let (forecast, audit) = (Forecast::make(&cluster, release), cluster.audit());
 
     let setup = cluster.manager().controllers(release.controllers()).flags(&["--apply-crds"]);
@@ -71,7 +71,7 @@ fn assert_every_owner_is_served(cluster: &Cluster) {
             |crd, version: &Value| version["served"] == true && owner["apiVersion"] == version_of(crd, version);
         crd.is_none_or(|crd| items(&crd["spec"]["versions"]).iter().any(|version| serves(crd, version)))
     };
-    let mut objects = State::of(cluster).objects.into_values().collect::<Vec<_>>();
+    let mut objects = FleetSnapshot::of(cluster).objects.into_values().collect::<Vec<_>>();
     let rbac = "rbac.authorization.k8s.io/v1";
     for (version, plural) in [("v1", "serviceaccounts"), (rbac, "roles"), (rbac, "rolebindings")] {
         objects.extend(cluster.api(version, plural).list());
@@ -80,12 +80,12 @@ fn assert_every_owner_is_served(cluster: &Cluster) {
     assert_eq!(objects.iter().map(name).collect::<Vec<_>>(), [""; 0]);
 }
 
-fn fixture(release: Release) -> PathBuf {
+fn fixture(release: UpstreamRelease) -> PathBuf {
     repository(&format!("tests/e2e/takeover/fixtures/{}.jsonl", release.tag()))
 }
 
 /// One object a line. Kubernetes makes the ReplicaSets and their pods again.
-pub(super) fn record_if_asked(release: Release, state: &State) {
+pub(super) fn record_if_asked(release: UpstreamRelease, state: &FleetSnapshot) {
     if std::env::var_os("YURT_RECORD").is_none() {
         return;
     }
@@ -103,7 +103,7 @@ pub(super) fn record_if_asked(release: Release, state: &State) {
     fs::write(fixture(release), lines).unwrap();
 }
 
-fn restore(release: Release) -> Cluster {
+fn restore(release: UpstreamRelease) -> Cluster {
     let flags = [
         "--controllers=deployment,replicaset,statefulset,daemonset,endpoint,endpointslice,garbagecollector",
         "--leader-elect=true",
@@ -144,18 +144,18 @@ fn restore(release: Release) -> Cluster {
 }
 
 /// The shared folder lacks those of v1.6.1: v1.7.0's without the newest NodePool, and the overrider that it dropped.
-fn upstreams_crds(release: Release) -> Vec<Value> {
-    let of = |release: Release| -> Vec<Value> {
+fn upstreams_crds(release: UpstreamRelease) -> Vec<Value> {
+    let of = |release: UpstreamRelease| -> Vec<Value> {
         let folder = needed("YURT_SHARED").join(format!("upstream/openyurt/crds-{}", release.tag()));
         let all = folder.read_dir().unwrap().flat_map(|file| documents(&read(file.unwrap().path())));
         // The device kinds came with another chart.
         all.filter(|crd| !name(crd).starts_with("device")).collect()
     };
-    if release != Release::V1_6 {
+    if release != UpstreamRelease::V1_6 {
         return of(release);
     }
-    let mut crds = of(Release::V1_7);
-    crds.extend(of(Release::V1_4).into_iter().filter(|crd| name(crd).starts_with("yurtappoverriders")));
+    let mut crds = of(UpstreamRelease::V1_7);
+    crds.extend(of(UpstreamRelease::V1_4).into_iter().filter(|crd| name(crd).starts_with("yurtappoverriders")));
     let pools = crds.iter_mut().find(|crd| name(crd).starts_with("nodepools")).unwrap();
     let older = items(&pools["spec"]["versions"]).iter().filter(|version| version["name"] != "v1beta2").cloned();
     pools["spec"]["versions"] = older.collect();

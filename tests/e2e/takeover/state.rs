@@ -8,7 +8,7 @@ use std::{
 use serde_json::{Map, Value, json};
 use yurt_testbed::{Cluster, eventually, items, name, text};
 
-use super::{HOME, Release, SHOP, in_shop, is_ready};
+use super::{HOME, SHOP, UpstreamRelease, in_shop, is_ready};
 use crate::chart::crds;
 
 /// A new object of these kinds is a restart, an upgrade worker, a conversion Job or a second Service.
@@ -28,14 +28,14 @@ const LASTING: [&str; 4] = ["containerStatuses", "activeEndpoints", "leaderEndpo
 /// The beginnings of the names of the control plane's and the managers' own objects.
 const FURNITURE: [&str; 3] = ["kube", "extension-apiserver", "yurt-manager"];
 
-pub(super) struct State {
+pub(super) struct FleetSnapshot {
     /// API version and plural. Upstream's kinds are read in the version that it stores.
     kinds: Vec<(String, String)>,
     /// By plural and name.
     pub(super) objects: BTreeMap<(String, String), Value>,
 }
 
-impl State {
+impl FleetSnapshot {
     /// Call it while the cluster has upstream's CRDs.
     pub(super) fn of(cluster: &Cluster) -> Self {
         let stored = |crd: &Value| {
@@ -97,7 +97,7 @@ impl State {
     }
 
     #[track_caller]
-    pub(super) fn assert_undisturbed(&self, cluster: &Cluster, release: Release) {
+    pub(super) fn assert_undisturbed(&self, cluster: &Cluster, release: UpstreamRelease) {
         // The revisions of v1.4 lack the pools' replicas, so its workloads, but not their pods, move to new ones.
         let is_new_revision = |change: &String| {
             change.contains("labels.apps.openyurt.io/controller-revision-hash")
@@ -105,7 +105,7 @@ impl State {
                 && !change.contains(".spec.")
         };
         let mut changes = self.disturbances(&self.again(cluster));
-        changes.retain(|change| !(release == Release::V1_4 && is_new_revision(change)));
+        changes.retain(|change| !(release == UpstreamRelease::V1_4 && is_new_revision(change)));
         assert!(changes.is_empty(), "the takeover made these changes: {changes:#?}");
     }
 

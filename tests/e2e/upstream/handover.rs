@@ -73,7 +73,7 @@ fn second_keeps_the_secret_of_the_first(upstream_is_first: bool) {
     if upstream_is_first {
         second.wait_idle();
     }
-    let writes = [audit.writes(), audit.of_upstream().writes()].concat();
+    let writes = [audit.writes(), audit.of_other_accounts().writes()].concat();
     assert!(writes.iter().all(|write| write.resource != "secrets"), "{writes:#?}");
     assert!(secret()["data"] == data, "the Secret has changed");
 }

@@ -23,7 +23,7 @@ pub enum Fault {
 /// The most chances that pass between two strikes.
 const LONGEST_GAP: u8 = 2;
 
-pub(crate) struct Dice {
+pub(crate) struct FaultSchedule {
     pub(crate) rng: Rng,
     pub(crate) fault: Option<Fault>,
     pub(crate) strikes: usize,
@@ -31,7 +31,7 @@ pub(crate) struct Dice {
     gap: u8,
 }
 
-impl Dice {
+impl FaultSchedule {
     pub(crate) fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         Self { gap: rng.u8(..=LONGEST_GAP), rng, fault: None, strikes: 0, strikes_left: 0 }

@@ -49,12 +49,12 @@ impl Proxy {
 
     /// From now on `fault` takes about every second chance, at most `times` times.
     pub fn inject(&self, fault: Fault, times: usize) {
-        self.relay.state.lock().dice.arm(fault, times);
+        self.relay.state.lock().schedule.arm(fault, times);
     }
 
     /// How often a fault has struck.
     pub fn strikes(&self) -> usize {
-        self.relay.state.lock().dice.strikes
+        self.relay.state.lock().schedule.strikes
     }
 
     /// Lets `writes` more writes succeed, one at a time. The reply to the last is held back, and so is any later write.

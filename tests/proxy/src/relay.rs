@@ -19,7 +19,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     Fault, Narrowing,
     call::{Call, Purpose},
-    fault::Dice,
+    fault::FaultSchedule,
 };
 
 type Reply = Response<StreamBody<BoxStream<'static, Result<Frame<Bytes>>>>>;
@@ -39,8 +39,8 @@ pub struct Write {
     pub reply: Bytes,
 }
 
-pub(crate) struct State {
-    pub(crate) dice: Dice,
+pub(crate) struct RelayState {
+    pub(crate) schedule: FaultSchedule,
     pub(crate) connections: CancellationToken,
     pub(crate) writes_until_hold: Option<usize>,
     pub(crate) writes: Vec<Write>,
@@ -52,7 +52,7 @@ pub(crate) struct State {
 pub(crate) struct Relay {
     server: kube::Client,
     narrowings: Vec<Narrowing>,
-    pub(crate) state: Mutex<State>,
+    pub(crate) state: Mutex<RelayState>,
     pub(crate) holding: watch::Sender<bool>,
     pub(crate) writing: TaskTracker,
     /// Has a task for each watch event that is held back.
@@ -63,8 +63,8 @@ pub(crate) struct Relay {
 
 impl Relay {
     pub(crate) fn new(server: kube::Client, narrowings: Vec<Narrowing>, seed: u64) -> Self {
-        let state = Mutex::new(State {
-            dice: Dice::new(seed),
+        let state = Mutex::new(RelayState {
+            schedule: FaultSchedule::new(seed),
             connections: CancellationToken::new(),
             writes_until_hold: None,
             writes: Vec::new(),
@@ -129,7 +129,7 @@ impl Relay {
     }
 
     async fn list(&self, mut call: Call) -> Result<Reply> {
-        if self.state.lock().dice.fault == Some(Fault::BrokenList) {
+        if self.state.lock().schedule.fault == Some(Fault::BrokenList) {
             call.query.insert("limit".into(), "1".into());
         }
         let (head, body) = self.exchange(&call).await?;
@@ -165,7 +165,7 @@ impl Relay {
             self.state.lock().expired.insert(path.into());
             stream::iter([Ok(None)]).boxed()
         } else if self.strikes(Fault::Lag) {
-            let delay = Duration::from_millis(self.state.lock().dice.rng.u64(100..1500));
+            let delay = Duration::from_millis(self.state.lock().schedule.rng.u64(100..1500));
             self.lagging.spawn(sleep(delay + TIME_TO_NOTICE));
             stream::once(sleep(delay)).map(move |()| Ok(Some(chunk.clone()))).boxed()
         } else {
@@ -179,11 +179,11 @@ impl Relay {
     }
 
     fn strikes(&self, fault: Fault) -> bool {
-        self.state.lock().dice.offer(fault)
+        self.state.lock().schedule.offer(fault)
     }
 
     fn pick<T: Copy>(&self, choices: &[T]) -> T {
-        choices[self.state.lock().dice.rng.usize(..choices.len())]
+        choices[self.state.lock().schedule.rng.usize(..choices.len())]
     }
 }
 

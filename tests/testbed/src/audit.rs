@@ -34,7 +34,7 @@ pub struct Audit {
     offset: u64,
     /// A request is logged after its effect shows, so the log past `offset` may hold earlier ones.
     since: Timestamp,
-    of_upstream: bool,
+    of_other_accounts: bool,
     startups: Startups,
 }
 
@@ -72,7 +72,7 @@ impl fmt::Debug for Request {
 impl Audit {
     pub(crate) fn from_now(log: &Path, startups: Startups) -> Self {
         let offset = log.metadata().map_or(0, |file| file.len());
-        Self { log: log.into(), offset, since: Timestamp::now(), of_upstream: false, startups }
+        Self { log: log.into(), offset, since: Timestamp::now(), of_other_accounts: false, startups }
     }
 
     pub fn since_boot(&self) -> Self {
@@ -85,8 +85,8 @@ impl Audit {
     }
 
     /// The same period, for the accounts named `yurt-manager-…`: upstream's, the reader's and the uninstall hook's.
-    pub fn of_upstream(&self) -> Self {
-        Self { of_upstream: true, ..self.clone() }
+    pub fn of_other_accounts(&self) -> Self {
+        Self { of_other_accounts: true, ..self.clone() }
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -134,7 +134,8 @@ impl Audit {
 
     fn parse(&self, event: &Value) -> Option<Request> {
         let account = text(&event["user"]["username"]).rsplit(':').next()?;
-        let is_wanted = if self.of_upstream { account.starts_with("yurt-manager-") } else { account == "yurt-manager" };
+        let is_wanted =
+            if self.of_other_accounts { account.starts_with("yurt-manager-") } else { account == "yurt-manager" };
         let is_end_of_watch = event["verb"] == "watch" && event["stage"] == "ResponseComplete";
         if !is_wanted || is_end_of_watch {
             return None;

@@ -6,17 +6,17 @@ use std::thread;
 use serde_json::{Value, json};
 use yurt_testbed::{Resource, condition, name};
 
-use super::fleet::{Fleet, POLICY, is_observed, stores};
+use super::fleet::{POLICY, RolloutFleet, is_observed, stores};
 
 pub(super) struct AppSet<'f> {
-    fleet: &'f Fleet,
+    fleet: &'f RolloutFleet,
     template_bytes: usize,
     sets: Resource,
     deployments: Resource,
 }
 
 impl<'f> AppSet<'f> {
-    pub(super) fn install(fleet: &'f Fleet, template_bytes: usize) -> Self {
+    pub(super) fn install(fleet: &'f RolloutFleet, template_bytes: usize) -> Self {
         let sets = fleet.api("apps.openyurt.io/v1beta1", "yurtappsets");
         let set = Self { fleet, template_bytes, sets, deployments: fleet.api("apps/v1", "deployments") };
         play_controller(set.deployments.clone());

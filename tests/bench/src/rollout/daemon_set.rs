@@ -5,10 +5,10 @@ use std::thread;
 use serde_json::{Value, json};
 use yurt_testbed::{Resource, name, now, text};
 
-use super::fleet::{Fleet, POLICY};
+use super::fleet::{POLICY, RolloutFleet};
 
 /// Installs version 1, and releases version 2 while the policy is paused.
-pub(super) fn hold_a_release(fleet: &Fleet) {
+pub(super) fn hold_a_release(fleet: &RolloutFleet) {
     let (sets, pods) = (fleet.api("apps/v1", "daemonsets"), fleet.api("v1", "pods"));
     let annotations = json!({
         POLICY: "careful",
@@ -52,7 +52,7 @@ fn child_metadata(set: &Value, suffix: &str) -> Value {
     })
 }
 
-fn observe(fleet: &Fleet, set: &Value) {
+fn observe(fleet: &RolloutFleet, set: &Value) {
     let (generation, mut template) = (&set["metadata"]["generation"], set["spec"]["template"].clone());
     template["$patch"] = json!("replace");
     let data = json!({"spec": {"template": template}});

@@ -11,13 +11,13 @@ pub(super) const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
 const PATIENCE: Duration = Duration::from_mins(20);
 const QUIET: Duration = Duration::from_secs(2);
 
-pub(super) struct Fleet {
+pub(super) struct RolloutFleet {
     pub(super) manager: Manager,
     pub(super) cluster: Cluster,
     pub(super) pools: u32,
 }
 
-impl Fleet {
+impl RolloutFleet {
     /// Starts a cluster and a manager with its default controllers, and waits until every pool is online.
     pub(super) fn start(options: &Options, pools: u32) -> Self {
         let cluster = start_cluster();

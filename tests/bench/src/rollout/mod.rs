@@ -11,7 +11,7 @@ use clap::value_parser;
 use serde_json::json;
 use yurt_testbed::terminal::step;
 
-use self::{app_set::AppSet, fleet::Fleet};
+use self::{app_set::AppSet, fleet::RolloutFleet};
 use crate::{
     Figures, Options, print_columns,
     usage::{cpu, memory, peak_memory},
@@ -54,7 +54,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 }
 
 fn usual_template(pools: u32, options: &Options) -> Result<Figures> {
-    let fleet = Fleet::start(options, pools);
+    let fleet = RolloutFleet::start(options, pools);
     let without_set = memory(&fleet.manager, "VmRSS:")?;
     let set = step("Install", || AppSet::install(&fleet, USUAL_TEMPLATE));
     let installed = memory(&fleet.manager, "VmRSS:")?;
@@ -78,8 +78,8 @@ fn usual_template(pools: u32, options: &Options) -> Result<Figures> {
 }
 
 fn large_template(pools: u32, options: &Options) -> Result<Figures> {
-    let mut fleet = Fleet::start(options, pools);
-    let peak = |fleet: &Fleet| peak_memory(&fleet.manager).map(mebibytes);
+    let mut fleet = RolloutFleet::start(options, pools);
+    let peak = |fleet: &RolloutFleet| peak_memory(&fleet.manager).map(mebibytes);
     let set = step("Install", || AppSet::install(&fleet, LARGE_TEMPLATE));
     let installed = peak(&fleet)?;
     let rollout = step("Roll out", || Cost::of(&fleet, 1, || set.roll_out(2)));
@@ -95,12 +95,12 @@ fn large_template(pools: u32, options: &Options) -> Result<Figures> {
 }
 
 fn daemons(nodes: u32, options: &Options) -> Figures {
-    let fleet = Fleet::start(options, nodes);
+    let fleet = RolloutFleet::start(options, nodes);
     step("Install", || daemon_set::hold_a_release(&fleet));
     vec![record(&fleet)]
 }
 
-fn record(fleet: &Fleet) -> (&'static str, String) {
+fn record(fleet: &RolloutFleet) -> (&'static str, String) {
     let bytes = step("Soak in every pool", || fleet.largest_record());
     ("Largest record, with every pool soaking", format!("{bytes} bytes"))
 }
@@ -112,7 +112,7 @@ struct Cost {
 }
 
 impl Cost {
-    fn of(fleet: &Fleet, times: u32, work: impl Fn()) -> Self {
+    fn of(fleet: &RolloutFleet, times: u32, work: impl Fn()) -> Self {
         fleet.wait_quiet();
         let (audit, before) = (fleet.cluster.audit(), cpu(&fleet.manager));
         (0..times).for_each(|_| work());

@@ -4,20 +4,20 @@ use serde_json::json;
 use yurt_testbed::{Cluster, Manager, eventually_eq};
 
 use super::{
-    Sites,
-    workload::{Kind, Workload},
+    SiteNodes,
+    workload::{RolloutKind, RolloutUnderTest},
 };
-use crate::edge_upgrades::Fleet;
+use crate::edge_upgrades::EdgeNodes;
 
-pub(super) struct Case {
+pub(super) struct UpgradeCase {
     /// Also that of its namespace and its recording.
     pub(super) name: &'static str,
-    pub(super) kind: Kind,
-    stage: Stage,
+    pub(super) kind: RolloutKind,
+    stage: StageAtUpgrade,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum StageAtUpgrade {
     /// `lab` soaks on version 2.
     Soaking,
     /// Version 2 failed in `lab`.
@@ -32,26 +32,26 @@ enum Stage {
     Complete,
 }
 
-pub(super) const CASES: [Case; 13] = [
-    Case { name: "app-set-soaking", kind: Kind::AppSet, stage: Stage::Soaking },
-    Case { name: "app-set-halted", kind: Kind::AppSet, stage: Stage::Halted },
-    Case { name: "app-set-tweaked", kind: Kind::AppSet, stage: Stage::HaltedWithTweak },
-    Case { name: "app-set-dark-pool", kind: Kind::AppSet, stage: Stage::HaltedWithDarkPool },
-    Case { name: "app-set-rolled-back", kind: Kind::AppSet, stage: Stage::RolledBack },
-    Case { name: "app-set-complete", kind: Kind::AppSet, stage: Stage::Complete },
-    Case { name: "daemon-set-soaking", kind: Kind::DaemonSet, stage: Stage::Soaking },
-    Case { name: "daemon-set-halted", kind: Kind::DaemonSet, stage: Stage::Halted },
-    Case { name: "daemon-set-complete", kind: Kind::DaemonSet, stage: Stage::Complete },
-    Case { name: "static-set-soaking", kind: Kind::StaticSet, stage: Stage::Soaking },
-    Case { name: "static-set-halted", kind: Kind::StaticSet, stage: Stage::Halted },
-    Case { name: "static-set-rolled-back", kind: Kind::StaticSet, stage: Stage::RolledBack },
-    Case { name: "static-set-complete", kind: Kind::StaticSet, stage: Stage::Complete },
+pub(super) const CASES: [UpgradeCase; 13] = [
+    UpgradeCase { name: "app-set-soaking", kind: RolloutKind::AppSet, stage: StageAtUpgrade::Soaking },
+    UpgradeCase { name: "app-set-halted", kind: RolloutKind::AppSet, stage: StageAtUpgrade::Halted },
+    UpgradeCase { name: "app-set-tweaked", kind: RolloutKind::AppSet, stage: StageAtUpgrade::HaltedWithTweak },
+    UpgradeCase { name: "app-set-dark-pool", kind: RolloutKind::AppSet, stage: StageAtUpgrade::HaltedWithDarkPool },
+    UpgradeCase { name: "app-set-rolled-back", kind: RolloutKind::AppSet, stage: StageAtUpgrade::RolledBack },
+    UpgradeCase { name: "app-set-complete", kind: RolloutKind::AppSet, stage: StageAtUpgrade::Complete },
+    UpgradeCase { name: "daemon-set-soaking", kind: RolloutKind::DaemonSet, stage: StageAtUpgrade::Soaking },
+    UpgradeCase { name: "daemon-set-halted", kind: RolloutKind::DaemonSet, stage: StageAtUpgrade::Halted },
+    UpgradeCase { name: "daemon-set-complete", kind: RolloutKind::DaemonSet, stage: StageAtUpgrade::Complete },
+    UpgradeCase { name: "static-set-soaking", kind: RolloutKind::StaticSet, stage: StageAtUpgrade::Soaking },
+    UpgradeCase { name: "static-set-halted", kind: RolloutKind::StaticSet, stage: StageAtUpgrade::Halted },
+    UpgradeCase { name: "static-set-rolled-back", kind: RolloutKind::StaticSet, stage: StageAtUpgrade::RolledBack },
+    UpgradeCase { name: "static-set-complete", kind: RolloutKind::StaticSet, stage: StageAtUpgrade::Complete },
 ];
 
-impl Case {
-    pub(super) fn workload<'c>(&self, cluster: &'c Cluster, sites: &Sites) -> Workload<'c> {
+impl UpgradeCase {
+    pub(super) fn workload<'c>(&self, cluster: &'c Cluster, sites: &SiteNodes) -> RolloutUnderTest<'c> {
         let nodes = vec![sites.lab.clone(), sites.shop.clone()];
-        Workload { kind: self.kind, fleet: Fleet { cluster, namespace: self.name.into(), nodes } }
+        RolloutUnderTest { kind: self.kind, fleet: EdgeNodes { cluster, namespace: self.name.into(), nodes } }
     }
 
     pub(super) fn create_namespace(&self, cluster: &Cluster) {
@@ -59,11 +59,11 @@ impl Case {
     }
 
     /// Installs version 1 while every pool is online.
-    pub(super) fn install(&self, workload: &Workload<'_>) {
+    pub(super) fn install(&self, workload: &RolloutUnderTest<'_>) {
         self.create_namespace(workload.fleet.cluster);
         let spec = match self.stage {
-            Stage::HaltedWithDarkPool => json!({"pools": Sites::POOLS}),
-            Stage::HaltedWithTweak => {
+            StageAtUpgrade::HaltedWithDarkPool => json!({"pools": SiteNodes::POOLS}),
+            StageAtUpgrade::HaltedWithTweak => {
                 let env = json!([{"name": "LOG_LEVEL", "value": "debug"}]);
                 let patch = json!({"operation": "add", "path": "/spec/template/spec/containers/0/env", "value": env});
                 let tweak = json!({"pools": ["lab"], "tweaks": {"patches": [patch]}});
@@ -75,21 +75,21 @@ impl Case {
     }
 
     /// Has the released manager take the rollout to this case's stage.
-    pub(super) fn reach(&self, workload: &Workload<'_>) {
+    pub(super) fn reach(&self, workload: &RolloutUnderTest<'_>) {
         match self.stage {
-            Stage::Soaking => {
+            StageAtUpgrade::Soaking => {
                 workload.set_soak("10m");
                 workload.release(2);
                 workload.run_until("Soaking", "2 1");
             }
-            Stage::Halted | Stage::HaltedWithTweak => workload.fail(2, "Halt", "Halted"),
-            Stage::HaltedWithDarkPool => {
+            StageAtUpgrade::Halted | StageAtUpgrade::HaltedWithTweak => workload.fail(2, "Halt", "Halted"),
+            StageAtUpgrade::HaltedWithDarkPool => {
                 workload.release(2);
                 workload.run_until("Complete", "1 2 2");
                 workload.fail(3, "Halt", "Halted");
             }
-            Stage::RolledBack => workload.fail(2, "Rollback", "RolledBack"),
-            Stage::Complete => {
+            StageAtUpgrade::RolledBack => workload.fail(2, "Rollback", "RolledBack"),
+            StageAtUpgrade::Complete => {
                 workload.release(2);
                 workload.run_until("Complete", "2 2");
             }
@@ -97,21 +97,21 @@ impl Case {
     }
 
     /// Does what an operator would do next, under this manager.
-    pub(super) fn finish(&self, workload: &Workload<'_>, sites: &Sites, manager: &Manager) {
+    pub(super) fn finish(&self, workload: &RolloutUnderTest<'_>, sites: &SiteNodes, manager: &Manager) {
         match self.stage {
-            Stage::Soaking => {
+            StageAtUpgrade::Soaking => {
                 workload.set_soak("1s");
                 workload.run_until("Complete", "2 2");
             }
-            Stage::Halted | Stage::RolledBack => {
+            StageAtUpgrade::Halted | StageAtUpgrade::RolledBack => {
                 workload.retry();
                 workload.run_until("Complete", "2 2");
             }
-            Stage::HaltedWithTweak | Stage::Complete => {
+            StageAtUpgrade::HaltedWithTweak | StageAtUpgrade::Complete => {
                 workload.release(3);
                 workload.run_until("Complete", "3 3");
             }
-            Stage::HaltedWithDarkPool => {
+            StageAtUpgrade::HaltedWithDarkPool => {
                 sites.reconnect_depot();
                 // It catches up with the last good revision, and not with the failed one.
                 eventually_eq("the versions", || workload.versions(), "2 3 2");

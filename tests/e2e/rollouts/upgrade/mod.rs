@@ -13,24 +13,24 @@ use serde_json::{Value, json};
 use yurt_testbed::{Cluster, Manager, ManagerSetup, Node, eventually, name, needed};
 
 use self::{
-    cases::{CASES, Case},
-    workload::{Kind, Workload},
+    cases::{CASES, UpgradeCase},
+    workload::{RolloutKind, RolloutUnderTest},
 };
 use super::canary::own_cluster;
 
 #[test]
 fn recorded_rollouts_of_app_sets_are_carried_on() {
-    carry_on_from_recordings(Kind::AppSet);
+    carry_on_from_recordings(RolloutKind::AppSet);
 }
 
 #[test]
 fn recorded_rollouts_of_daemon_sets_are_carried_on() {
-    carry_on_from_recordings(Kind::DaemonSet);
+    carry_on_from_recordings(RolloutKind::DaemonSet);
 }
 
 #[test]
 fn recorded_rollouts_of_static_sets_are_carried_on() {
-    carry_on_from_recordings(Kind::StaticSet);
+    carry_on_from_recordings(RolloutKind::StaticSet);
 }
 
 #[test]
@@ -38,11 +38,11 @@ fn recorded_rollouts_of_static_sets_are_carried_on() {
 fn live_rollouts_of_the_released_manager_are_carried_on() {
     let released = needed("YURT_RELEASED");
     let (cluster, manager) = own_cluster().start_with_manager(|manager| controllers(manager).binary(&released));
-    for pool in Sites::POOLS {
+    for pool in SiteNodes::POOLS {
         cluster.pools().create(json!({"kind": "NodePool", "metadata": {"name": pool}, "spec": {"type": "Edge"}}));
     }
-    let sites = Sites::start(&cluster);
-    for pool in Sites::POOLS {
+    let sites = SiteNodes::start(&cluster);
+    for pool in SiteNodes::POOLS {
         cluster.pools().wait_for(pool, |pool| pool["status"]["readyNodeNum"] == 1);
     }
     let cases: Vec<_> = CASES.iter().map(|case| (case, case.workload(&cluster, &sites))).collect();
@@ -71,11 +71,11 @@ fn controllers(setup: ManagerSetup) -> ManagerSetup {
     setup.controllers("nodepool,rolloutpolicy,yurtappset,daemonpodupdater,yurtstaticset")
 }
 
-fn carry_on_from_recordings(kind: Kind) {
+fn carry_on_from_recordings(kind: RolloutKind) {
     let of_kind = || CASES.iter().filter(|case| case.kind == kind);
     let mut restored = None;
     let cluster = own_cluster().start_after(|cluster| {
-        let sites = Sites::start(cluster);
+        let sites = SiteNodes::start(cluster);
         sites.cut_off_depot();
         let setup = controllers(cluster.manager());
         setup.install();
@@ -91,7 +91,7 @@ fn carry_on_from_recordings(kind: Kind) {
 }
 
 /// Starts this manager, and checks that it takes up each rollout where it stood, without touching a pod.
-fn upgrade(cluster: &Cluster, setup: &ManagerSetup, cases: &[(&Case, Workload<'_>)]) -> Manager {
+fn upgrade(cluster: &Cluster, setup: &ManagerSetup, cases: &[(&UpgradeCase, RolloutUnderTest<'_>)]) -> Manager {
     let before: Vec<_> = cases.iter().map(|(_, it)| (it.rollout(), it.record(), running(it))).collect();
     let audit = cluster.audit();
     let mut manager = setup.spawn();
@@ -118,7 +118,7 @@ fn upgrade(cluster: &Cluster, setup: &ManagerSetup, cases: &[(&Case, Workload<'_
 }
 
 /// The pods, and everything from which Kubernetes or a node makes new ones.
-fn running(workload: &Workload<'_>) -> Vec<Value> {
+fn running(workload: &RolloutUnderTest<'_>) -> Vec<Value> {
     let pods = workload.api("v1", "pods").list();
     let pods = pods.iter().map(|pod| json!([name(pod), pod["metadata"]["uid"], pod["metadata"]["deletionTimestamp"]]));
     let owners = ["deployments", "daemonsets"].map(|plural| workload.api("apps/v1", plural).list()).concat();
@@ -128,13 +128,13 @@ fn running(workload: &Workload<'_>) -> Vec<Value> {
 }
 
 /// The one node of each pool. Only the case of the dark pool has a workload in `depot`.
-struct Sites {
+struct SiteNodes {
     lab: Node,
     shop: Node,
     depot: Node,
 }
 
-impl Sites {
+impl SiteNodes {
     const POOLS: [&str; 3] = ["lab", "shop", "depot"];
 
     fn start(cluster: &Cluster) -> Self {

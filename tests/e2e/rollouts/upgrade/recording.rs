@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use serde_json::Value;
 use yurt_testbed::{Cluster, read, recorded_line, repository};
 
-use super::cases::Case;
+use super::cases::UpgradeCase;
 
 const POOLS: &str = "pools";
 /// Each in the version that is stored.
@@ -25,7 +25,7 @@ fn fixture(name: &str) -> PathBuf {
     repository(&format!("tests/e2e/rollouts/upgrade/fixtures/{name}.jsonl"))
 }
 
-pub(super) fn record_if_asked(cluster: &Cluster, cases: &[Case]) {
+pub(super) fn record_if_asked(cluster: &Cluster, cases: &[UpgradeCase]) {
     if std::env::var_os("YURT_RECORD").is_none() {
         return;
     }
@@ -42,7 +42,7 @@ pub(super) fn record_if_asked(cluster: &Cluster, cases: &[Case]) {
     }
 }
 
-pub(super) fn restore<'a>(cluster: &Cluster, cases: impl Iterator<Item = &'a Case>) {
+pub(super) fn restore<'a>(cluster: &Cluster, cases: impl Iterator<Item = &'a UpgradeCase>) {
     let store = |name| {
         for line in read(fixture(name)).lines() {
             cluster.store(&serde_json::from_str::<Value>(line).unwrap());

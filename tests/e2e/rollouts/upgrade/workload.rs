@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use yurt_testbed::{Resource, condition, eventually, name, text};
 
 use crate::{
-    edge_upgrades::{Fleet, image_in},
+    edge_upgrades::{EdgeNodes, image_in},
     rollouts::canary::{POLICY, is_observed},
     takeover::is_ready,
     workloads::{image_of, template},
@@ -15,27 +15,27 @@ const BEHAVIOUR: &str = "testbed/kubelet";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[allow(clippy::enum_variant_names, reason = "these are the kinds' names")]
-pub(super) enum Kind {
+pub(super) enum RolloutKind {
     AppSet,
     DaemonSet,
     StaticSet,
 }
 
-pub(super) struct Workload<'c> {
-    pub(super) kind: Kind,
-    pub(super) fleet: Fleet<'c>,
+pub(super) struct RolloutUnderTest<'c> {
+    pub(super) kind: RolloutKind,
+    pub(super) fleet: EdgeNodes<'c>,
 }
 
-impl Workload<'_> {
+impl RolloutUnderTest<'_> {
     pub(super) fn api(&self, api_version: &str, plural: &str) -> Resource {
         self.fleet.cluster.api(api_version, plural).within(&self.fleet.namespace)
     }
 
     fn objects(&self) -> Resource {
         match self.kind {
-            Kind::AppSet => self.api("apps.openyurt.io/v1beta1", "yurtappsets"),
-            Kind::DaemonSet => self.api("apps/v1", "daemonsets"),
-            Kind::StaticSet => self.api("apps.openyurt.io/v1alpha1", "yurtstaticsets"),
+            RolloutKind::AppSet => self.api("apps.openyurt.io/v1beta1", "yurtappsets"),
+            RolloutKind::DaemonSet => self.api("apps/v1", "daemonsets"),
+            RolloutKind::StaticSet => self.api("apps.openyurt.io/v1alpha1", "yurtstaticsets"),
         }
     }
 
@@ -58,8 +58,8 @@ impl Workload<'_> {
     pub(super) fn versions(&self) -> String {
         let (deployments, pods) = (self.api("apps/v1", "deployments").list(), self.fleet.pods_of("web"));
         let images: Vec<_> = match self.kind {
-            Kind::AppSet => deployments.iter().map(image_of).collect(),
-            Kind::DaemonSet | Kind::StaticSet => pods.iter().map(image_in).collect(),
+            RolloutKind::AppSet => deployments.iter().map(image_of).collect(),
+            RolloutKind::DaemonSet | RolloutKind::StaticSet => pods.iter().map(image_in).collect(),
         };
         images.iter().filter_map(|image| Some(image.split_once(':')?.1)).collect::<Vec<_>>().join(" ")
     }
@@ -71,11 +71,11 @@ impl Workload<'_> {
         let mut metadata = json!({"name": "web", "annotations": {POLICY: "careful"}});
         let pools = set_spec["pools"].as_array().unwrap().len();
         match self.kind {
-            Kind::AppSet => {
+            RolloutKind::AppSet => {
                 set_spec["workload"]["workloadTemplate"] = json!({"deploymentTemplate": template("web:1")});
                 self.objects().create(json!({"kind": "YurtAppSet", "metadata": metadata, "spec": set_spec}));
             }
-            Kind::DaemonSet => {
+            RolloutKind::DaemonSet => {
                 metadata["annotations"]["apps.openyurt.io/update-strategy"] = json!("AdvancedRollingUpdate");
                 let mut spec = template("web:1")["spec"].take();
                 let pools = json!({"key": "apps.openyurt.io/nodepool", "operator": "In", "values": ["lab", "shop"]});
@@ -87,7 +87,7 @@ impl Workload<'_> {
                 });
                 self.objects().create(json!({"kind": "DaemonSet", "metadata": metadata, "spec": spec}));
             }
-            Kind::StaticSet => self.fleet.static_set(&metadata, &json!({"maxUnavailable": "100%"})),
+            RolloutKind::StaticSet => self.fleet.static_set(&metadata, &json!({"maxUnavailable": "100%"})),
         }
         self.run_until("Complete", &vec!["1"; pools].join(" "));
     }
@@ -110,7 +110,7 @@ impl Workload<'_> {
         let containers = json!([{"name": "web", "image": format!("web:{version}")}]);
         let pods = json!({"metadata": {"annotations": {BEHAVIOUR: behaviour}}, "spec": {"containers": containers}});
         let mut spec = json!({"template": pods});
-        if self.kind == Kind::AppSet {
+        if self.kind == RolloutKind::AppSet {
             spec = json!({"workload": {"workloadTemplate": {"deploymentTemplate": {"spec": spec}}}});
         }
         self.objects().patch("web", json!({"spec": spec}));
@@ -120,7 +120,7 @@ impl Workload<'_> {
     pub(super) fn fail(&self, version: u8, on_failure: &str, state: &str) {
         self.edit_policy(&json!({"onFailure": on_failure}));
         let pods = self.api("v1", "pods");
-        if self.kind == Kind::StaticSet {
+        if self.kind == RolloutKind::StaticSet {
             self.release(version);
             let workers = eventually("a worker", || self.fleet.workers(), |workers| !workers.is_empty());
             pods.patch_status(name(&workers["lab-0"]), json!({"phase": "Failed"}));
@@ -145,7 +145,7 @@ impl Workload<'_> {
             self.api("v1", "pods").delete(&worker);
         }
         // The manager must not see the retry first, and then the same failure again.
-        if self.kind == Kind::StaticSet {
+        if self.kind == RolloutKind::StaticSet {
             self.objects().wait_for("web", |set| condition(set, "Upgraded")["reason"] != "WorkerFailed");
         }
         self.objects().patch("web", json!({"metadata": {"annotations": {"fleet.yurtmanager.io/rollout-retry": "1"}}}));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use yurt_testbed::{PATIENCE, eventually_within, items, name, terminal::step, text};
 
 use crate::{
-    fleet::{Fleet, TOLERATION},
+    fleet::{DemoFleet, TOLERATION},
     report,
 };
 
@@ -45,7 +45,7 @@ impl FromStr for Command {
 }
 
 impl Command {
-    pub(crate) fn run(&self, fleet: &Fleet) -> Result<()> {
+    pub(crate) fn run(&self, fleet: &DemoFleet) -> Result<()> {
         match self {
             Self::Status(target) => fleet.show_status(target)?,
             Self::Cut(pool) => cut(fleet, known(fleet, pool)?)?,
@@ -57,18 +57,18 @@ impl Command {
     }
 }
 
-fn known<'a>(fleet: &Fleet, pool: &'a str) -> Result<&'a str> {
+fn known<'a>(fleet: &DemoFleet, pool: &'a str) -> Result<&'a str> {
     let pools = fleet.cluster.pools().names();
     ensure!(pools.iter().any(|known| known == pool), "there is no pool {pool}; there are {}", pools.join(", "));
     Ok(pool)
 }
 
-fn living_pods(fleet: &Fleet, pool: &str) -> Vec<Value> {
+fn living_pods(fleet: &DemoFleet, pool: &str) -> Vec<Value> {
     let pods = fleet.cluster.pods("default").labelled(&format!("apps.openyurt.io/pool-name={pool}")).list();
     pods.into_iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null()).collect()
 }
 
-fn wait_for_nodes(fleet: &Fleet, pool: &str, unreachable: bool) {
+fn wait_for_nodes(fleet: &DemoFleet, pool: &str, unreachable: bool) {
     let evicts = |taint: &Value| taint["key"] == "node.kubernetes.io/unreachable" && taint["effect"] == "NoExecute";
     let nodes = fleet.cluster.nodes().labelled(&format!("apps.openyurt.io/nodepool={pool}"));
     nodes.wait_for_list(|nodes| {
@@ -76,7 +76,7 @@ fn wait_for_nodes(fleet: &Fleet, pool: &str, unreachable: bool) {
     });
 }
 
-fn cut(fleet: &Fleet, pool: &str) -> Result<()> {
+fn cut(fleet: &DemoFleet, pool: &str) -> Result<()> {
     let before = living_pods(fleet, pool);
     step(&format!("Cut {pool} off, and wait until Kubernetes notices"), || {
         fleet.cluster.silence_pool(pool);
@@ -94,7 +94,7 @@ fn cut(fleet: &Fleet, pool: &str) -> Result<()> {
     Ok(())
 }
 
-fn restore(fleet: &Fleet, pool: &str) -> Result<()> {
+fn restore(fleet: &DemoFleet, pool: &str) -> Result<()> {
     step(&format!("Bring {pool} back"), || {
         fleet.cluster.revive_pool(pool);
         wait_for_nodes(fleet, pool, false);
@@ -105,7 +105,7 @@ fn restore(fleet: &Fleet, pool: &str) -> Result<()> {
     fleet.show_status(&["pools"])
 }
 
-fn rollout(fleet: &Fleet, tag: &str) -> Result<()> {
+fn rollout(fleet: &DemoFleet, tag: &str) -> Result<()> {
     let sets = fleet.sets().list();
     let set = sets.iter().find(|set| set["metadata"]["annotations"][POLICY].is_string());
     let set = set.context("no YurtAppSet names a RolloutPolicy")?;

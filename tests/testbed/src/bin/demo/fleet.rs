@@ -18,13 +18,13 @@ const GRACE: &str = "--node-monitor-grace-period=12s";
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const NODES_PER_SITE: usize = 3;
 
-pub(crate) struct Fleet {
+pub(crate) struct DemoFleet {
     pub(crate) manager: Manager,
     pub(crate) cluster: Cluster,
     pub(crate) binary: PathBuf,
 }
 
-impl Fleet {
+impl DemoFleet {
     pub(crate) fn start(binary: &Path) -> Result<Self> {
         let tolerations = ["not-ready", "unreachable"]
             .map(|taint| format!("--default-{taint}-toleration-seconds={}", TOLERATION.as_secs()));

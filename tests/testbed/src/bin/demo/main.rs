@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use yurt_testbed::{programs, terminal};
 
-use crate::{command::Command, fleet::Fleet};
+use crate::{command::Command, fleet::DemoFleet};
 
 /// Starts etcd, Kubernetes, the manager and three simulated sites on loopback, and applies config/samples/*.yaml.
 #[derive(Parser)]
@@ -34,7 +34,7 @@ fn demo() -> Result<()> {
     let options = Options::parse();
     ensure!(options.manager.is_file(), "there is no manager at {}", options.manager.display());
     programs::kubernetes(None)?;
-    let fleet = Fleet::start(&options.manager)?;
+    let fleet = DemoFleet::start(&options.manager)?;
     println!("\n{}", report::workloads(&fleet, "apps.openyurt.io/ref-yurtappset"));
     for command in options.commands.iter().chain([&Command::Status(Vec::new())]) {
         command.run(&fleet)?;
@@ -56,7 +56,7 @@ fn demo() -> Result<()> {
     }
 }
 
-fn invite(fleet: &Fleet) {
+fn invite(fleet: &DemoFleet) {
     println!(
         r#"In another terminal:
 

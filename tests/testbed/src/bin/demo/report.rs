@@ -3,14 +3,14 @@
 use serde_json::Value;
 use yurt_testbed::{terminal::table, text};
 
-use crate::fleet::Fleet;
+use crate::fleet::DemoFleet;
 
 fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
 }
 
 /// The Deployments whose labels match `selector`.
-pub(crate) fn workloads(fleet: &Fleet, selector: &str) -> String {
+pub(crate) fn workloads(fleet: &DemoFleet, selector: &str) -> String {
     let row = |deployment: Value| {
         let (labels, spec) = (&deployment["metadata"]["labels"], &deployment["spec"]);
         vec![
@@ -25,7 +25,7 @@ pub(crate) fn workloads(fleet: &Fleet, selector: &str) -> String {
 }
 
 /// Such as `lab=1.28 store=1.27`.
-pub(crate) fn tags(fleet: &Fleet, selector: &str) -> String {
+pub(crate) fn tags(fleet: &DemoFleet, selector: &str) -> String {
     let tag = |deployment: &Value| {
         let pool = text(&deployment["metadata"]["labels"]["apps.openyurt.io/pool-name"]);
         format!("{pool}={}", image(deployment).rsplit(':').next().unwrap_or_default())
