@@ -1,5 +1,6 @@
 //! How we know our own objects. Owner references cannot cross namespaces or clusters.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 use yurt_api::{Key, Meta, names};
 
@@ -8,6 +9,18 @@ pub(crate) fn label_value(binding: &Key) -> String {
     names::digest(binding.as_str(), 24)
 }
 
+/// The metadata of a new object at `key` that belongs to `binding`.
+pub(crate) fn metadata(key: &Key, owner_key: &str, binding: &Key) -> ObjectMeta {
+    ObjectMeta {
+        name: Some(key.name().into()),
+        namespace: Some(key.namespace().into()),
+        labels: Some([(owner_key.into(), label_value(binding))].into()),
+        annotations: Some([(owner_key.into(), binding.to_string())].into()),
+        ..Default::default()
+    }
+}
+
+/// The same label and annotation, on an object that was rendered.
 pub(crate) fn set_owner(object: &mut Value, owner_key: &str, binding: &Key) {
     let metadata = json!({"labels": {owner_key: label_value(binding)}, "annotations": {owner_key: binding.as_str()}});
     json_patch::merge(object, &json!({"metadata": metadata}));

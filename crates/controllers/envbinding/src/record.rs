@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use k8s_openapi::api::core::v1::ConfigMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
@@ -80,7 +81,7 @@ pub(crate) fn plan(
         let Some(text) = text else { continue };
         if let Some(left) = room.checked_sub(env.len() + text.len()) {
             room = left;
-            data.insert(env, text);
+            data.insert(env.to_owned(), text);
         } else {
             planned.problems.push(format!("environment {env} is not recorded: a ConfigMap holds at most 1 MiB"));
         }
@@ -94,24 +95,17 @@ pub(crate) fn plan(
         .filter(|key| key != context.binding);
     let wanted: Vec<Key> = [context.binding.clone()].into_iter().chain(copy).filter(|_| !binding.terminating).collect();
     for key in &wanted {
-        let content = |data: Value, earlier: Option<&str>| {
-            let annotations: BTreeMap<_, _> =
-                earlier.filter(|_| key == context.binding).map(|ids| (EARLIER_RENDERING, ids)).into_iter().collect();
-            json!({"metadata": {"annotations": annotations}, "data": data})
-        };
-        let wanted = content(json!(data), earlier.map(|ids| json!(ids).to_string()).as_deref());
+        let earlier = earlier.filter(|_| key == context.binding).map(|ids| json!(ids).to_string());
         let change = match config_maps.iter().find(|config_map| config_map.meta.key == *key) {
-            Some(config_map) => {
-                let patch = json::merge_diff(
-                    &content(json!(config_map.data), config_map.meta.annotations.get(EARLIER_RENDERING)),
-                    &wanted,
-                );
+            Some(live) => {
+                let live_earlier = live.meta.annotations.get(EARLIER_RENDERING).filter(|_| key == context.binding);
+                let patch = json::merge_diff(&content(&live.data, live_earlier), &content(&data, earlier.as_deref()));
                 if patch == json!({}) {
                     continue;
                 }
-                authorise(context, key).map(|()| Change::merge(config_map, patch, "an environment's objects changed"))
+                authorise(context, key).map(|()| Change::merge(live, patch, "an environment's objects changed"))
             }
-            None => create(context, binding, key, wanted),
+            None => create(context, binding, key, data.clone(), earlier),
         };
         match change {
             Ok(change) => planned.changes.push(change),
@@ -129,6 +123,12 @@ pub(crate) fn plan(
     planned
 }
 
+/// The fields of the ConfigMap that are kept up to date.
+fn content(data: &BTreeMap<String, String>, earlier: Option<&str>) -> Value {
+    let annotations: BTreeMap<_, _> = earlier.map(|ids| (EARLIER_RENDERING, ids)).into_iter().collect();
+    json!({"metadata": {"annotations": annotations}, "data": data})
+}
+
 /// The ConfigMap named as the binding comes with it. Any other is the author's doing.
 fn authorise(context: BindingContext<'_>, key: &Key) -> PlanResult<()> {
     if key == context.binding {
@@ -138,16 +138,23 @@ fn authorise(context: BindingContext<'_>, key: &Key) -> PlanResult<()> {
     }
 }
 
-fn create(context: BindingContext<'_>, binding: &Meta, key: &Key, mut config_map: Value) -> PlanResult<Change> {
+fn create(
+    context: BindingContext<'_>,
+    binding: &Meta,
+    key: &Key,
+    data: BTreeMap<String, String>,
+    earlier: Option<String>,
+) -> PlanResult<Change> {
     authorise(context, key)?;
     if context.view.try_fetch(&RequestRoute::default(), CONFIG_MAP, key)??.is_some() {
         return Err(ownership::foreign(format_args!("ConfigMap {key}")).into());
     }
-    json_patch::merge(&mut config_map, &json!({"metadata": {"name": key.name(), "namespace": key.namespace()}}));
-    ownership::set_owner(&mut config_map, ENV_BINDING_RECORD, context.binding);
+    let mut metadata = ownership::metadata(key, ENV_BINDING_RECORD, context.binding);
+    metadata.annotations.get_or_insert_default().extend(earlier.map(|ids| (EARLIER_RENDERING.into(), ids)));
     if key.namespace() == binding.namespace() {
-        config_map["metadata"]["ownerReferences"] = json!([Owner::controlling(envbinding::KIND, binding)]);
+        metadata.owner_references = Some(vec![Owner::controlling(envbinding::KIND, binding).into()]);
     }
+    let config_map = json!(ConfigMap { metadata, data: Some(data), ..Default::default() });
     Ok(Change::create(CONFIG_MAP, config_map, "a binding records what it renders"))
 }
 

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
 use yurt_api::{
     Index, Key, Labels, Meta, Object, Owner,
@@ -126,10 +127,17 @@ impl PoolServiceOwnership {
     }
 
     fn create(&self, key: &Key, service: &Service) -> Change {
-        let child = json!({
-            "metadata": {"namespace": key.namespace(), "name": key.name(), "labels": self.labels, "ownerReferences": self.owners},
-            "spec": {"loadBalancerClass": service.spec.load_balancer_class},
-        });
+        let metadata = ObjectMeta {
+            namespace: Some(key.namespace().into()),
+            name: Some(key.name().into()),
+            labels: Some(self.labels.iter().map(|(key, value)| (key.into(), value.into())).collect()),
+            owner_references: Some(self.owners.iter().cloned().map(Into::into).collect()),
+            ..Default::default()
+        };
+        let spec = poolservice::Spec {
+            load_balancer_class: service.spec.load_balancer_class.as_deref().unwrap_or_default().into(),
+        };
+        let child = json!({"metadata": metadata, "spec": spec});
         Change::create(poolservice::KIND, child, "its Service selects its pool")
     }
 

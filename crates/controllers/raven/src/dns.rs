@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
+use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde_json::json;
 use yurt_api::{Key, Object, gateway::Traffic, kind::CONFIG_MAP, reason::Reports};
 use yurt_kubernetes::cached::{config_map::ConfigMap, node::Node, service::Service};
@@ -82,7 +83,8 @@ fn plan(view: &View<'_>) -> Plan {
     let left_out = split_off_excess(&mut lines, MAX_BYTES.saturating_sub(size(map.as_deref(), "")));
     let hosts = hosts(&lines);
     let Some(map) = map else {
-        let map = json!({"metadata": {"namespace": NAMESPACE, "name": MAP}, "data": {FILE: hosts}});
+        let metadata = ObjectMeta { namespace: Some(NAMESPACE.into()), name: Some(MAP.into()), ..Default::default() };
+        let map = json!(core::ConfigMap { metadata, data: Some([(FILE.into(), hosts)].into()), ..Default::default() });
         return Plan::of(Change::create_by_name(CONFIG_MAP, map, "Raven's DNS server mounts it"));
     };
 

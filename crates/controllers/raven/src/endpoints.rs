@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use k8s_openapi::{
+    api::core::v1 as core,
+    apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
+};
+use serde::Deserialize;
 use serde_json::json;
 use smol_str::SmolStr;
 use yurt_api::{Kind, Labels, Object, Record, address, json::null_as_default, kind};
@@ -23,32 +27,50 @@ pub(crate) struct Endpoints {
 }
 
 /// Sets, because the order means nothing.
-#[derive(Default, PartialEq, Deserialize, Serialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct CachedSubset {
     addresses: BTreeSet<CachedAddress>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     not_ready_addresses: BTreeSet<CachedAddress>,
     ports: BTreeSet<CachedPort>,
 }
 
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct CachedAddress {
     ip: SmolStr,
     node_name: SmolStr,
 }
 
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(default)]
 struct CachedPort {
-    #[serde(skip_serializing_if = "SmolStr::is_empty")]
     name: SmolStr,
-    port: i64,
+    port: i32,
     protocol: SmolStr,
 }
 
 impl CachedSubset {
+    /// What is written. Addresses that are not ready are never written.
+    fn to_subset(&self) -> core::EndpointSubset {
+        let address = |address: &CachedAddress| core::EndpointAddress {
+            ip: address.ip.to_string(),
+            node_name: Some(address.node_name.to_string()),
+            ..Default::default()
+        };
+        let port = |port: &CachedPort| core::EndpointPort {
+            name: non_empty(&port.name),
+            port: port.port,
+            protocol: Some(port.protocol.to_string()),
+            app_protocol: None,
+        };
+        core::EndpointSubset {
+            addresses: Some(self.addresses.iter().map(address).collect()),
+            ports: Some(self.ports.iter().map(port).collect()),
+            not_ready_addresses: None,
+        }
+    }
+
     /// Two sites may use one private address, and some releases store it only once.
     fn stores(&self, wanted: &Self) -> bool {
         let ips = |subset: &Self| subset.addresses.iter().map(|address| address.ip.clone()).collect::<BTreeSet<_>>();
@@ -86,7 +108,37 @@ pub(crate) fn port(name: &str, protocol: &str, port: u16, target: u16) -> Port {
     }
 }
 
-/// The write that leads `service` to `nodes` on the targets of `ports`, unless it already does.
+/// A port of a new Service. A patch keeps the cached form, which also has what others added to the port.
+pub(crate) fn service_port(port: &Port) -> core::ServicePort {
+    core::ServicePort {
+        name: non_empty(&port.name),
+        protocol: Some(port.protocol.to_string()),
+        port: port.port,
+        target_port: target_number(port).map(IntOrString::Int),
+        ..Default::default()
+    }
+}
+
+fn target_number(port: &Port) -> Option<i32> {
+    port.target_port.as_i64()?.try_into().ok()
+}
+
+fn non_empty(name: &str) -> Option<String> {
+    (!name.is_empty()).then(|| name.to_owned())
+}
+
+/// For a new Service or Endpoints object.
+pub(crate) fn metadata(name: &str, labels: &Labels) -> ObjectMeta {
+    let labels = labels.iter().map(|(key, value)| (key.into(), value.into())).collect();
+    ObjectMeta {
+        namespace: Some(NAMESPACE.into()),
+        name: Some(name.into()),
+        labels: Some(labels),
+        ..Default::default()
+    }
+}
+
+/// The write that routes `service` to `nodes` on the targets of `ports`, unless it already does.
 pub(crate) fn route_to<'n>(
     service: &Object<Service>,
     ports: &[Port],
@@ -96,7 +148,7 @@ pub(crate) fn route_to<'n>(
     plan: &mut Plan,
 ) -> Option<Change> {
     let target = |port: &Port| {
-        Some(CachedPort { name: port.name.clone(), port: port.target_port.as_i64()?, protocol: port.protocol.clone() })
+        Some(CachedPort { name: port.name.clone(), port: target_number(port)?, protocol: port.protocol.clone() })
     };
     let subset = CachedSubset {
         addresses: nodes.into_iter().filter_map(|node| address_of(node, view, plan)).collect(),
@@ -105,16 +157,17 @@ pub(crate) fn route_to<'n>(
     };
     // The server refuses a subset without an address.
     let subsets = if subset.addresses.is_empty() { Vec::new() } else { vec![subset] };
+    let written: Vec<_> = subsets.iter().map(CachedSubset::to_subset).collect();
 
     let Some(live) = view.get::<Endpoints>(&service.meta.key) else {
-        let metadata = json!({"namespace": NAMESPACE, "name": service.meta.name(), "labels": labels});
-        let endpoints = json!({"metadata": metadata, "subsets": subsets});
+        let endpoints =
+            json!(core::Endpoints { metadata: metadata(service.meta.name(), labels), subsets: Some(written) });
         return Some(Change::create_by_name(kind::ENDPOINTS, endpoints, "its Service has none"));
     };
     let is_current = live.subsets.len() == subsets.len()
         && live.subsets.iter().zip(&subsets).all(|(live, wanted)| live.stores(wanted))
         && labels.iter().all(|(key, value)| live.meta.labels.get(key) == Some(value));
-    let patch = json!({"metadata": {"labels": labels}, "subsets": subsets});
+    let patch = json!({"metadata": {"labels": labels}, "subsets": written});
     (!is_current).then(|| Change::merge(&live, patch, "the active endpoints or their ports changed"))
 }
 

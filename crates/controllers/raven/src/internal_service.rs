@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
+use k8s_openapi::api::core::v1 as core;
 use serde_json::json;
 use yurt_api::{
     Index, Key, Labels, Object,
@@ -112,12 +113,14 @@ fn plan(view: &View<'_>) -> Plan {
     match &service {
         None if ports.is_empty() => plan.wait(reasons::NO_PROXY_PORTS, "no exposed gateway lists a port for the proxy"),
         None => {
-            let metadata = json!({"namespace": NAMESPACE, "name": NAME, "labels": {"app": "raven"}});
-            let service = json!({"metadata": metadata, "spec": {"type": "ClusterIP", "ports": ports}});
+            let metadata = endpoints::metadata(NAME, &Labels::from_iter([("app", "raven")]));
+            let ports = Some(ports.iter().map(endpoints::service_port).collect());
+            let spec = core::ServiceSpec { type_: Some("ClusterIP".into()), ports, ..Default::default() };
+            let service = json!(core::Service { metadata, spec: Some(spec), status: None });
             plan.then(Change::create_by_name(SERVICE, service, "a gateway is exposed"));
         }
         Some(service) if service.meta.terminating => {
-            plan.wait(reasons::PROXY_SERVICE_TERMINATING, "the old Service is still being deleted")
+            plan.wait(reasons::PROXY_SERVICE_TERMINATING, "the old Service is still being deleted");
         }
         Some(service) => {
             let is_current = ports.len() == live_ports.len() && ports.iter().all(|port| live_ports.contains(port));

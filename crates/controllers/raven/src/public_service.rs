@@ -6,6 +6,7 @@
 use std::{cmp::Reverse, collections::BTreeSet, num::NonZeroU16, sync::Arc};
 
 use anyhow::Result;
+use k8s_openapi::api::core::v1 as core;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use smol_str::SmolStr;
@@ -193,10 +194,16 @@ impl PublicLoadBalancer<'_> {
         // The first name may be held by a balancer that the cloud is still releasing. A failover cannot wait for that.
         let is_free = |name: &String| view.get::<Service>(Key::new(NAMESPACE, name)).is_none();
         let name = (0..=u16::MAX).map(|attempt| self.name(attempt)).find(is_free)?;
-        let service = json!({
-            "metadata": {"namespace": NAMESPACE, "name": name, "labels": self.labels(), "annotations": {DISCARD_SERVICE: "true"}},
-            "spec": {"type": LOAD_BALANCER, "externalTrafficPolicy": "Local", "ports": [self.port]},
-        });
+        let mut metadata = endpoints::metadata(&name, &self.labels());
+        // Hidden by yurthub, the Service is dialled by edge nodes at its cloud address and not at its cluster IP.
+        metadata.annotations = Some([(DISCARD_SERVICE.into(), "true".into())].into());
+        let spec = core::ServiceSpec {
+            type_: Some(LOAD_BALANCER.into()),
+            external_traffic_policy: Some("Local".into()),
+            ports: Some(vec![endpoints::service_port(&self.port)]),
+            ..Default::default()
+        };
+        let service = json!(core::Service { metadata, spec: Some(spec), status: None });
         Some(Change::create(SERVICE, service, "an active endpoint has no load balancer"))
     }
 

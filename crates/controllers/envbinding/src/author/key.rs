@@ -1,7 +1,10 @@
 //! The Secret with which authors are attested.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
+use k8s_openapi::{ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use ring::{hmac, rand};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,6 +14,8 @@ use yurt_api::{
 use yurt_runtime::{Change, Plan, Reconciler, Selection, View, Watch};
 
 pub(crate) const SECRET_NAME: &str = "yurt-manager-envbinding";
+/// In base64 that is 32 characters, without padding.
+const KEY_BYTES: usize = 24;
 
 /// Still in base64, which makes it no less random.
 #[derive(PartialEq, Eq, Deserialize)]
@@ -54,7 +59,7 @@ pub(crate) fn reconciler(home: &Key) -> Reconciler {
 }
 
 fn plan(home: &Key, view: &View<'_>) -> Result<Plan> {
-    let annotations = json!({AUTHORS_DATED_SINCE: whole_seconds(view.now())});
+    let annotations = BTreeMap::from([(AUTHORS_DATED_SINCE.to_owned(), whole_seconds(view.now()).to_string())]);
     match view.get::<SigningKey>(home) {
         Some(secret) if dated_since(&secret.meta).is_some() => Ok(Plan::new()),
         Some(secret) => {
@@ -62,11 +67,16 @@ fn plan(home: &Key, view: &View<'_>) -> Result<Plan> {
             Ok(Plan::of(Change::merge(&secret, patch, "the groups of earlier authors count from now")))
         }
         None => {
-            let draw = || rand::generate::<[u8; 32]>(&rand::SystemRandom::new()).map(rand::Random::expose);
+            let draw = || rand::generate::<[u8; KEY_BYTES]>(&rand::SystemRandom::new()).map(rand::Random::expose);
             let bytes = (*view.run("key", draw)?).map_err(|_| anyhow!("the system has no source of randomness"))?;
-            // Thirty-two letters and digits are valid base64.
-            let metadata = json!({"name": home.name(), "namespace": home.namespace(), "annotations": annotations});
-            let secret = json!({"metadata": metadata, "data": {"key": names::digest(bytes, 32)}});
+            let metadata = ObjectMeta {
+                name: Some(home.name().into()),
+                namespace: Some(home.namespace().into()),
+                annotations: Some(annotations),
+                ..Default::default()
+            };
+            let data = Some([("key".into(), ByteString(bytes.into()))].into());
+            let secret = json!(Secret { metadata, data, ..Default::default() });
             Ok(Plan::of(Change::create_by_name(SECRET, secret, "the authors of bindings must be attested")))
         }
     }

@@ -1,5 +1,6 @@
 //! The ways to deliver, behind one interface.
 
+mod conditions;
 mod health;
 pub(crate) mod karmada;
 pub(crate) mod ocm;
@@ -141,10 +142,4 @@ fn limit(
 /// The 20 of `v1.20.2`.
 fn minor_version(version: &Value) -> Option<u32> {
     version.as_str()?.split('.').nth(1)?.parse().ok()
-}
-
-/// The condition of that type in an object's status, or null.
-fn condition<'v>(object: &'v Value, name: &str) -> &'v Value {
-    let mut conditions = yurt_api::json::items(&object["status"]["conditions"]).iter();
-    conditions.find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
 }

@@ -2,16 +2,19 @@
 
 mod component_renderer;
 mod components;
+mod container;
 mod custom_types;
 mod definitions;
 mod duplicates;
+mod ingress;
 mod metadata;
-mod network;
 mod output_name;
 mod params;
 mod pod;
 mod renderer;
+mod service;
 mod traits;
+mod volumes;
 
 use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 
@@ -71,6 +74,13 @@ struct ComponentContext<'a> {
     components: &'a [ApplicationComponent],
     /// By which its objects are named and labelled, and the built-in types fill in what does not matter.
     naming: ReleaseRules,
+}
+
+impl ComponentContext<'_> {
+    /// The labels by which its workload and its Services find its pods.
+    fn pod_selector(&self) -> BTreeMap<String, String> {
+        [(COMPONENT_LABEL.into(), self.name.into())].into()
+    }
 }
 
 #[derive(Default)]

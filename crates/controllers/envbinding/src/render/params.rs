@@ -1,11 +1,23 @@
 //! The `properties` of a built-in type, read one typed parameter at a time.
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use yurt_api::DecodeError;
 use yurt_kubernetes::quantity;
 
-/// Faults wait for [`Self::finish`], so that a misspelt name is reported before the gap that it leaves.
+/// Declares a map of parameters that refuses unknown fields.
+macro_rules! param_struct {
+    ($name:ident { $($(#[$note:meta])* $field:ident: $type:ty),* $(,)? }) => {
+        #[derive(serde::Deserialize)]
+        #[serde(deny_unknown_fields, rename_all = "camelCase")]
+        #[allow(clippy::struct_field_names, reason = "the names are KubeVela's")]
+        struct $name { $($(#[$note])* $field: $type),* }
+    };
+}
+pub(super) use param_struct;
+
+/// Errors wait for [`Self::finish`], so that a misspelt name is reported in place of the parameter that it leaves missing.
+/// The order of reading decides which error is reported, and how the message lists the parameters.
 pub(super) struct Params<'a> {
     given: &'a Map<String, Value>,
     known: Vec<&'static str>,
@@ -31,6 +43,10 @@ impl<'a> Params<'a> {
 
     pub(super) fn or_empty<T: DeserializeOwned + Default>(&mut self, name: &'static str) -> T {
         self.get(name).unwrap_or_default()
+    }
+
+    pub(super) fn int32(&mut self, name: &'static str) -> Option<i32> {
+        self.get(name).map(|Int32(number)| number)
     }
 
     pub(super) fn require<T: DeserializeOwned + Default + PartialEq>(&mut self, name: &'static str) -> T {
@@ -69,7 +85,7 @@ impl<'a> Params<'a> {
 }
 
 /// An amount of CPU or memory, quoted or not.
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, Deserialize)]
 #[serde(try_from = "Value")]
 pub(super) struct Quantity(pub(super) String);
 
@@ -83,7 +99,7 @@ impl TryFrom<Value> for Quantity {
 }
 
 /// A count, mode or number of seconds that fits in one of Kubernetes' 32-bit fields.
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "u32")]
 pub(super) struct Int32(pub(super) i32);
 
@@ -95,21 +111,7 @@ impl TryFrom<u32> for Int32 {
     }
 }
 
-/// Drops every null, so that an omitted parameter yields no field.
-pub(super) fn without_nulls(value: Value) -> Value {
-    match value {
-        Value::Object(fields) => fields
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(name, value)| (name, without_nulls(value)))
-            .collect(),
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        other => other,
-    }
-}
-
-/// A list, or null if it is empty.
-pub(super) fn listed(items: impl IntoIterator<Item = Value>) -> Value {
-    let items: Vec<Value> = items.into_iter().collect();
-    if items.is_empty() { Value::Null } else { items.into() }
+/// For a list that is left out of its object when it is empty.
+pub(super) fn non_empty<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
+    Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
 }

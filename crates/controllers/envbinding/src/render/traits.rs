@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use k8s_openapi::api::core::v1::{Container, EnvVar, ResourceRequirements, VolumeMount};
 use serde_json::{Value, json};
 use yurt_api::json;
 
 use super::{
-    ComponentContext, Properties, network,
-    params::{Int32, Params, Quantity, listed, without_nulls},
-    pod::{self, param_struct},
+    ComponentContext, Properties, container, ingress,
+    params::{Params, Quantity, non_empty, param_struct},
+    pod, service,
 };
 
-/// Changes the workload, and returns further objects by key.
-pub(super) type TraitApplier =
-    fn(&ComponentContext<'_>, &Properties, &mut Value) -> Result<Vec<(String, Value)>, String>;
+/// Further objects, by key.
+pub(super) type TraitOutputs = Vec<(String, Value)>;
+/// Changes the workload. That may be a user's own object, so it stays raw JSON.
+pub(super) type TraitApplier = fn(&ComponentContext<'_>, &Properties, &mut Value) -> Result<TraitOutputs, String>;
 
 param_struct!(EnvEdit {
     container_name: Option<String>,
@@ -38,17 +39,17 @@ pub(super) fn built_in(name: &str) -> Option<TraitApplier> {
         "env" => |context, properties, workload| env(context, properties, workload).map(|()| Vec::new()),
         "sidecar" => |_, properties, workload| sidecar(properties, workload).map(|()| Vec::new()),
         "resource" => |_, properties, workload| resource(properties, workload).map(|()| Vec::new()),
-        "expose" => |context, properties, _| network::expose(context, properties),
-        "gateway" => |context, properties, _| network::gateway(context, properties),
-        "ingress" => |context, properties, _| network::ingress(context, properties, true),
-        "ingress-1-20" => |context, properties, _| network::ingress(context, properties, false),
+        "expose" => |context, properties, _| service::expose(context, properties),
+        "gateway" => |context, properties, _| ingress::gateway(context, properties),
+        "ingress" => |context, properties, _| ingress::deprecated(context, properties, true),
+        "ingress-1-20" => |context, properties, _| ingress::deprecated(context, properties, false),
         _ => return None,
     })
 }
 
 fn scale(properties: &Properties, workload: &mut Value) -> Result<(), String> {
     let mut params = Params::new(properties);
-    let Int32(replicas) = params.get("replicas").unwrap_or(Int32(1));
+    let replicas = params.int32("replicas").unwrap_or(1);
     json::object_at(workload, &["spec"]).insert("replicas".into(), replicas.into());
     params.finish()
 }
@@ -89,10 +90,11 @@ fn env(context: &ComponentContext<'_>, properties: &Properties, workload: &mut V
         let container = container.ok_or_else(|| format!("properties.containerName: there is no container {name}"))?;
         let mut variables = if edit.replace { Vec::new() } else { json::items(&container["env"]).to_vec() };
         for (name, value) in &edit.env {
-            put_by_name(&mut variables, json!({"name": name, "value": value}), |old, new| *old = new);
+            let variable = EnvVar { name: name.clone(), value: Some(value.clone()), value_from: None };
+            put_by_name(&mut variables, json!(variable), |old, new| *old = new);
         }
         variables.retain(|variable| !edit.unset.iter().any(|name| variable["name"] == *name));
-        json_patch::merge(container, &json!({"env": listed(variables)}));
+        json_patch::merge(container, &json!({"env": non_empty(variables)}));
     }
     Ok(())
 }
@@ -100,12 +102,13 @@ fn env(context: &ComponentContext<'_>, properties: &Properties, workload: &mut V
 fn sidecar(properties: &Properties, workload: &mut Value) -> Result<(), String> {
     let mut params = Params::new(properties);
     let name: String = params.require("name");
-    let mut sidecar = pod::container(&name, &mut params);
-    sidecar["args"] = json!(params.get::<Vec<String>>("args"));
-    let volumes = params.or_empty::<Vec<SharedVolume>>("volumes").into_iter();
-    sidecar["volumeMounts"] = listed(volumes.map(|volume| json!({"name": volume.name, "mountPath": volume.path})));
+    let shared = container::new(&name, &mut params);
+    let args = params.get("args");
+    let mount = |SharedVolume { name, path }| VolumeMount { name, mount_path: path, ..Default::default() };
+    let volume_mounts = non_empty(params.or_empty::<Vec<SharedVolume>>("volumes").into_iter().map(mount));
+    let sidecar = Container { args, volume_mounts, ..shared };
     params.finish()?;
-    put_by_name(containers(workload)?, without_nulls(sidecar), |old, new| json_patch::merge(old, &new));
+    put_by_name(containers(workload)?, json!(sidecar), |old, new| json_patch::merge(old, &new));
     Ok(())
 }
 
@@ -128,13 +131,17 @@ fn resource(properties: &Properties, workload: &mut Value) -> Result<(), String>
         }
     }
     params.finish()?;
-    let resources = if requests.is_some() || limits.is_some() {
-        json!({"requests": requests, "limits": limits})
-    } else {
-        json!({"requests": flat, "limits": flat})
+    let by_name = |Amounts { cpu, memory }| pod::amounts(cpu, memory);
+    let (requests, limits) = match (requests.map(by_name), limits.map(by_name)) {
+        (None, None) => {
+            let both = Some(by_name(flat));
+            (both.clone(), both)
+        }
+        apart => apart,
     };
+    let resources = ResourceRequirements { requests, limits, claims: None };
     let first = containers(workload)?.first_mut().ok_or("the workload has no containers")?;
-    json_patch::merge(first, &without_nulls(json!({"resources": resources})));
+    json_patch::merge(first, &json!({"resources": resources}));
     Ok(())
 }
 

@@ -17,7 +17,7 @@ use yurt_api::keys::WORK_DIGEST;
 use yurt_runtime::{Change, ObjectRef};
 
 use super::{WORK, manifest, stored::StoredWork, wanted::WantedObject, writes::MemberCluster};
-use crate::error::PlanResult;
+use crate::{engine::work::WorkSpec, error::PlanResult};
 
 /// What the next write does with one manifest of a bundle.
 enum ManifestAction<'w> {
@@ -63,8 +63,7 @@ impl MemberCluster<'_, '_> {
             ManifestAction::Waits | ManifestAction::Unwanted => Some(stored.clone()),
         };
         let manifests: Vec<Value> = bundle.manifests().zip(&actions).filter_map(next).collect();
-        let patch =
-            json!({"metadata": {"annotations": {WORK_DIGEST: null}}, "spec": {"workload": {"manifests": manifests}}});
+        let patch = json!({"metadata": {"annotations": {WORK_DIGEST: null}}, "spec": WorkSpec::of(&manifests)});
         Ok(Some(Change::merge(subject, patch, "each object gets a Work of its own")))
     }
 

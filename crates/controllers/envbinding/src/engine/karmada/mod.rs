@@ -34,7 +34,9 @@ use self::{
     stored::{StoredWorks, WorkHolder},
     writes::{MemberCluster, WorkWrite},
 };
-use super::{BindingContext, DeliveryEngine, DeliveryProgress, Destination, PlannedWrites, condition, minor_version};
+use super::{
+    BindingContext, DeliveryEngine, DeliveryProgress, Destination, PlannedWrites, conditions::Conditions, minor_version,
+};
 use crate::{
     error::PlanResult,
     render::{RenderedObjects, identity},
@@ -143,7 +145,7 @@ impl DeliveryEngine for KarmadaEngine<'_> {
         let Some(choice) = &env.placement.cluster_selector else { return Ok(Vec::new()) };
         let matches = clusters.values().filter(|(meta, _)| choice.selects(meta.name(), &meta.labels));
         let targets = matches.map(|(meta, cluster)| {
-            let offline = condition(cluster, "Ready")["status"] != "True";
+            let offline = !Conditions::of(cluster).is_true("Ready");
             self.context.cluster(meta.name(), minor_version(&cluster["status"]["kubernetesVersion"]), offline)
         });
         Ok(super::limit(choice, targets.collect(), |target| {
@@ -157,7 +159,7 @@ impl DeliveryEngine for KarmadaEngine<'_> {
         let work = |object: &Value| {
             let name = manifest::work_name(object).filter(|name| taken.insert(name.clone()));
             let key = stored::key(&target.name, &name.unwrap_or_else(|| manifest::other_work_name(&identity(object))));
-            writes::work(&key, &holders, &manifest::with_reference(object, &key))
+            writes::work(&key, &holders, manifest::with_reference(object, &key))
         };
         json!({"apiVersion": "v1", "kind": "List", "items": rendered.objects.iter().map(work).collect::<Vec<_>>()})
     }

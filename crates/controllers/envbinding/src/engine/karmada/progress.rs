@@ -4,7 +4,7 @@ use serde_json::Value;
 use yurt_api::json;
 
 use super::{manifest, stored::StoredWork};
-use crate::engine::{DeliveryProgress, DeliveryState, ReplicaCounts, condition, health, work};
+use crate::engine::{DeliveryProgress, DeliveryState, ReplicaCounts, conditions::Conditions, health, work};
 
 /// Karmada calls these unhealthy while they lack an address, a volume or spare pods. Ready is about replicas.
 const RUN_NOTHING: [&str; 4] = ["Ingress", "PersistentVolumeClaim", "PodDisruptionBudget", "Service"];
@@ -27,10 +27,11 @@ pub(super) fn of(work: &StoredWork<'_>, (identity, manifest): (&str, &Value)) ->
             ..DeliveryProgress::of(DeliveryState::Pending)
         };
     }
-    if let Some(complaint) = work::complaint(work.body, "Applied", "False") {
+    let conditions = Conditions::of(work.body);
+    if let Some(complaint) = work::complaint(work.body, &conditions, "Applied", "False") {
         return DeliveryProgress::failed(format!("{identity}: {complaint}"));
     }
-    if condition(work.body, "Applied")["status"] != "True" {
+    if !conditions.is_true("Applied") {
         return DeliveryProgress::of(DeliveryState::Pending);
     }
     let report = report(work, manifest).unwrap_or(&Value::Null);

@@ -6,6 +6,7 @@ use std::{
     rc::Rc,
 };
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use yurt_api::{
@@ -30,15 +31,14 @@ pub(super) struct WorkHolder {
 ///
 /// It must not get the annotation [`ENV_BINDING`], by which a release that knows only bundles would take the Work for its
 /// own and delete it. The label [`WORK_SHARED`] is never removed, so that no binding's listing misses a change of holder.
-pub(super) fn metadata(holders: &[WorkHolder]) -> Value {
-    let mut metadata = json!({"annotations": {WORK_HELD_BY: json!(holders).to_string()}});
-    if let Some(first) = holders.first() {
-        metadata["labels"][ENV_BINDING] = json!(ownership::label_value(&Key::cluster(&first.binding)));
-        if holders.iter().any(|holder| holder.binding != first.binding) {
-            metadata["labels"][WORK_SHARED] = json!("true");
-        }
-    }
-    metadata
+pub(super) fn metadata(holders: &[WorkHolder]) -> ObjectMeta {
+    let labels = holders.first().map(|first| {
+        let owner = (ENV_BINDING.into(), ownership::label_value(&Key::cluster(&first.binding)));
+        let is_shared = holders.iter().any(|holder| holder.binding != first.binding);
+        [owner].into_iter().chain(is_shared.then(|| (WORK_SHARED.into(), "true".into()))).collect()
+    });
+    let annotations = Some([(WORK_HELD_BY.into(), json!(holders).to_string())].into());
+    ObjectMeta { labels, annotations, ..Default::default() }
 }
 
 pub(super) fn key(cluster: &str, name: &str) -> Key {

@@ -1,5 +1,6 @@
 //! The writes that make one cluster's Works what the environments want. Each Work gets at most one.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
 use yurt_api::{Key, envbinding::EngineName, keys::WORK_DIGEST};
 use yurt_runtime::{Change, ObjectRef};
@@ -10,7 +11,13 @@ use super::{
     stored::{self, StoredWork, StoredWorks, WorkHolder},
     wanted::{WantedObject, WantedObjects},
 };
-use crate::{engine::PlannedWrites, error::PlanResult};
+use crate::{
+    engine::{
+        PlannedWrites,
+        work::{self, WorkSpec},
+    },
+    error::PlanResult,
+};
 
 /// Karmada removes a Work's object from the cluster only while this holds the Work back.
 const FINALIZER: &str = "karmada.io/execution-controller";
@@ -31,15 +38,14 @@ pub(super) struct MemberCluster<'m, 'a> {
 }
 
 /// A new Work, less its digest.
-pub(super) fn work(key: &Key, holders: &[WorkHolder], manifest: &Value) -> Value {
-    let mut work = json!({
-        "apiVersion": WORK.api_version(),
-        "kind": WORK.name,
-        "metadata": {"name": key.name(), "namespace": key.namespace(), "finalizers": [FINALIZER]},
-        "spec": {"workload": {"manifests": [manifest]}},
-    });
-    json_patch::merge(&mut work["metadata"], &stored::metadata(holders));
-    work
+pub(super) fn work(key: &Key, holders: &[WorkHolder], manifest: Value) -> Value {
+    let metadata = ObjectMeta {
+        name: Some(key.name().into()),
+        namespace: Some(key.namespace().into()),
+        finalizers: Some(vec![FINALIZER.into()]),
+        ..stored::metadata(holders)
+    };
+    work::object(WORK, metadata, WorkSpec::of(&[manifest]))
 }
 
 impl MemberCluster<'_, '_> {
@@ -74,7 +80,7 @@ impl MemberCluster<'_, '_> {
     fn create(&self, want: &WantedObject) -> Option<WorkWrite> {
         (!want.must_wait && self.bundles_refer_to(want)).then(|| {
             let holders: Vec<WorkHolder> = want.envs.iter().map(|env| self.holder(env)).collect();
-            let mut work = work(&want.key, &holders, &want.manifest.for_work(&want.key));
+            let mut work = work(&want.key, &holders, want.manifest.for_work(&want.key));
             work["metadata"]["annotations"][WORK_DIGEST] = json!(want.manifest.digest);
             WorkWrite::Delivery(Change::create(WORK, work, self.reason(want)))
         })
@@ -95,7 +101,7 @@ impl MemberCluster<'_, '_> {
         match want.filter(decides).filter(|want| want.manifest.digest != work.digest()) {
             Some(WantedObject { manifest, key, .. }) => {
                 patch["metadata"]["annotations"][WORK_DIGEST] = json!(manifest.digest);
-                patch["spec"] = json!({"workload": {"manifests": [manifest.for_work(key)]}});
+                patch["spec"] = json!(WorkSpec::of(&[manifest.for_work(key)]));
             }
             None if holders == work.holders => return None,
             None => {}

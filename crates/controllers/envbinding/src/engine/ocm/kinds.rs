@@ -5,7 +5,7 @@ use serde_json::Value;
 use yurt_api::{Index, Kind, Record, json, keys::ENV_BINDING};
 
 use crate::{
-    engine::{DeliveryProgress, DeliveryState, ReplicaCounts, condition, minor_version, work},
+    engine::{DeliveryProgress, DeliveryState, ReplicaCounts, conditions::Conditions, minor_version, work},
     ownership, render,
 };
 
@@ -23,7 +23,7 @@ pub(crate) struct ManagedCluster {
 
 impl From<Value> for ManagedCluster {
     fn from(body: Value) -> Self {
-        let offline = condition(&body, "ManagedClusterConditionAvailable")["status"] != "True";
+        let offline = !Conditions::of(&body).is_true("ManagedClusterConditionAvailable");
         Self { minor: minor_version(&body["status"]["version"]["kubernetes"]), offline }
     }
 }
@@ -32,16 +32,18 @@ impl Record for ManagedCluster {
     const KIND: &'static Kind = &Kind::cluster(CLUSTER_GROUP, "v1", "ManagedCluster", "managedclusters");
 }
 
-/// Why it is not satisfied, if it is not.
 #[derive(PartialEq, Eq, Deserialize)]
 #[serde(from = "Value")]
-pub(crate) struct Placement(pub(super) Option<String>);
+pub(crate) struct Placement {
+    /// The reason and message, if it is not satisfied.
+    pub(super) unsatisfied: Option<String>,
+}
 
 impl From<Value> for Placement {
     fn from(body: Value) -> Self {
-        let found = condition(&body, "PlacementSatisfied");
-        let explain = || format!("{}: {}", json::text(&found["reason"]), json::text(&found["message"]));
-        Self((found["status"] == "False").then(explain))
+        let conditions = Conditions::of(&body);
+        let failed = conditions.get("PlacementSatisfied").filter(|found| found.status == "False");
+        Self { unsatisfied: failed.map(|found| format!("{}: {}", found.reason, found.message)) }
     }
 }
 
@@ -49,15 +51,16 @@ impl Record for Placement {
     const KIND: &'static Kind = &Kind::namespaced(CLUSTER_GROUP, "v1beta1", "Placement", "placements");
 }
 
-/// The names of its clusters.
 #[derive(PartialEq, Eq, Deserialize)]
 #[serde(from = "Value")]
-pub(crate) struct PlacementDecision(pub(super) Vec<String>);
+pub(crate) struct PlacementDecision {
+    pub(super) clusters: Vec<String>,
+}
 
 impl From<Value> for PlacementDecision {
     fn from(body: Value) -> Self {
         let decisions = json::items(&body["status"]["decisions"]).iter();
-        Self(decisions.map(|decision| json::text(&decision["clusterName"]).to_owned()).collect())
+        Self { clusters: decisions.map(|decision| json::text(&decision["clusterName"]).to_owned()).collect() }
     }
 }
 
@@ -75,23 +78,61 @@ pub(crate) struct ManifestWork {
     observed: Option<i64>,
 }
 
+/// What the agent reports of one manifest.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ManifestReport {
+    resource_meta: ResourceMeta,
+    status_feedback: StatusFeedback,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResourceMeta {
+    /// The manifest's position in the work.
+    ordinal: i64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StatusFeedback {
+    #[serde(deserialize_with = "json::null_as_default")]
+    values: Vec<FeedbackValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct FeedbackValue {
+    name: String,
+    field_value: FieldValue,
+}
+
+#[derive(Default, Deserialize)]
+struct FieldValue {
+    integer: Option<i64>,
+}
+
+impl ManifestReport {
+    fn figure(&self, name: &str) -> Option<i64> {
+        self.status_feedback.values.iter().find(|value| value.name == name)?.field_value.integer
+    }
+}
+
 impl From<Value> for ManifestWork {
     fn from(body: Value) -> Self {
         let manifests = &body["spec"]["workload"]["manifests"];
-        let reports = json::items(&body["status"]["resourceStatus"]["manifests"]);
-        let replicas = json::items(manifests).iter().zip(0..).map(|(manifest, ordinal): (&Value, i64)| {
-            let report =
-                reports.iter().find(|report| report["resourceMeta"]["ordinal"].as_i64().unwrap_or(0) == ordinal);
-            let values = report.map_or(&[][..], |report| json::items(&report["statusFeedback"]["values"]));
-            ReplicaCounts::of(manifest, |name, _| {
-                values.iter().find(|value| value["name"] == name)?["fieldValue"]["integer"].as_i64()
-            })
+        let reports =
+            Vec::<ManifestReport>::deserialize(&body["status"]["resourceStatus"]["manifests"]).unwrap_or_default();
+        let replicas = json::items(manifests).iter().zip(0..).map(|(manifest, ordinal)| {
+            let report = reports.iter().find(|report| report.resource_meta.ordinal == ordinal);
+            ReplicaCounts::of(manifest, |name, _| report?.figure(name))
         });
-        let observed = condition(&body, "Applied")["observedGeneration"].as_i64();
-        let is_current = |name: &str| condition(&body, name)["observedGeneration"].as_i64() == observed;
-        let holds = |name: &str| is_current(name) && condition(&body, name)["status"] == "True";
-        let complaint = work::complaint(&body, "Applied", "False")
-            .or_else(|| work::complaint(&body, "Degraded", "True").filter(|_| is_current("Degraded")));
+        let conditions = Conditions::of(&body);
+        let observed = conditions.observed_generation("Applied");
+        let is_current = |name: &str| conditions.observed_generation(name) == observed;
+        let holds = |name: &str| is_current(name) && conditions.is_true(name);
+        let complaint = work::complaint(&body, &conditions, "Applied", "False")
+            .or_else(|| work::complaint(&body, &conditions, "Degraded", "True").filter(|_| is_current("Degraded")));
         let progress = match complaint {
             Some(complaint) => DeliveryProgress::failed(complaint),
             None if holds("Applied") => {

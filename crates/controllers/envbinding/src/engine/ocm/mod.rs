@@ -4,10 +4,11 @@ mod kinds;
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use yurt_api::{
     Key, Kind, Meta, Record,
     envbinding::{EngineName, Environment},
+    json,
     keys::{ENV, ENV_BINDING},
 };
 use yurt_runtime::{Change, ObjectRef, Verb};
@@ -15,7 +16,7 @@ use yurt_runtime::{Change, ObjectRef, Verb};
 pub(crate) use self::kinds::{BY_OWNER, ManagedCluster, ManifestWork, PLACEMENT_LABEL, Placement, PlacementDecision};
 use super::{
     BindingContext, DeliveryEngine, DeliveryProgress, DeliveryState, Destination, PlannedWrites, health,
-    work::MAX_MANIFEST_BYTES,
+    work::{self, FeedbackRule, MAX_MANIFEST_BYTES, ManifestConfig, ResourceIdentifier, WorkSpec},
 };
 use crate::{error::PlanResult, ownership, render::RenderedObjects};
 
@@ -59,15 +60,14 @@ impl<'a> OcmEngine<'a> {
         let placement = placement.ok_or_else(|| format!("there is no Placement {namespace}/{name}"))?;
         let mut decisions = view.list_in::<PlacementDecision>(namespace);
         decisions.retain(|decision| decision.meta.labels.get(PLACEMENT_LABEL) == Some(name));
-        let mut clusters: BTreeSet<String> = decisions.iter().flat_map(|decision| decision.body.0.clone()).collect();
+        let mut clusters: BTreeSet<String> = decisions.iter().flat_map(|decision| decision.clusters.clone()).collect();
         // A Placement that is misconfigured, as opposed to matching nothing, says nothing about where to deliver.
         let trouble = placement
-            .body
-            .0
+            .unsatisfied
             .as_deref()
             .filter(|why| clusters.is_empty() && !why.starts_with("NoManagedClusterMatched"));
         if decisions.is_empty() || trouble.is_some() {
-            let why = placement.body.0.as_deref().unwrap_or("it has no PlacementDecision yet");
+            let why = placement.unsatisfied.as_deref().unwrap_or("it has no PlacementDecision yet");
             return Err(format!("Placement {name}: {why}").into());
         }
         // Without tolerations a cluster drops out of a Placement when it goes offline.
@@ -103,24 +103,10 @@ impl DeliveryEngine for OcmEngine<'_> {
     }
 
     fn package(&self, env: &Environment, target: &Destination, rendered: &RenderedObjects) -> Value {
-        let feedback = |object: &Value| {
-            let (group, resource) = health::counted(object)?;
-            let (name, namespace) = (&object["metadata"]["name"], &object["metadata"]["namespace"]);
-            Some(json!({
-                "resourceIdentifier": {"group": group, "resource": resource, "name": name, "namespace": namespace},
-                "feedbackRules": [{"type": "WellKnownStatus"}],
-            }))
-        };
-        let (key, configs): (_, Vec<_>) =
-            (self.work_key(env, &target.name), rendered.objects.iter().filter_map(feedback).collect());
-        let mut work = json!({
-            "apiVersion": WORK.api_version(),
-            "kind": WORK.name,
-            "metadata": {"name": key.name(), "namespace": key.namespace(), "annotations": {ENV: env.name}},
-            "spec": {"workload": {"manifests": rendered.objects}, "manifestConfigs": configs},
-        });
-        ownership::set_owner(&mut work, ENV_BINDING, self.context.binding);
-        work
+        let mut metadata = ownership::metadata(&self.work_key(env, &target.name), ENV_BINDING, self.context.binding);
+        metadata.annotations.get_or_insert_default().insert(ENV.into(), env.name.clone());
+        let manifest_configs = Some(rendered.objects.iter().filter_map(replica_feedback).collect());
+        work::object(WORK, metadata, WorkSpec { manifest_configs, ..WorkSpec::of(&rendered.objects) })
     }
 
     fn authorise(&self, cluster: &str) -> PlanResult<()> {
@@ -197,4 +183,14 @@ impl DeliveryEngine for OcmEngine<'_> {
         }
         refusal.map_or(Ok(had_any), Err)
     }
+}
+
+/// Asks the agent for the replicas of a workload.
+fn replica_feedback(object: &Value) -> Option<ManifestConfig<'_>> {
+    let (group, resource) = health::counted(object)?;
+    let [name, namespace] = ["name", "namespace"].map(|field| json::text(&object["metadata"][field]));
+    Some(ManifestConfig {
+        resource_identifier: ResourceIdentifier { group, resource, name, namespace },
+        feedback_rules: [FeedbackRule::WellKnownStatus],
+    })
 }
