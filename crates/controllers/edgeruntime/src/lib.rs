@@ -1,4 +1,8 @@
-//! Installs and keeps the edge runtime that a ClusterConfiguration asks for. KubeEdge is the one framework so far.
+//! Installs and keeps the edge runtime that a ClusterConfiguration asks for. KubeEdge is the one runtime so far.
+//!
+//! `watches` enqueues the one key, and `reconcile` turns the writes and the status that [`kubeedge`] plans into a plan.
+//! `input` reads the spec, which has no schema. `live` and `overlay` lay what we want over an object that Helm or a user
+//! may have added to, and `endpoint` tells KubeSphere where the runtime is.
 
 mod checks;
 mod endpoint;

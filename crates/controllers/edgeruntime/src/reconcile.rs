@@ -1,8 +1,13 @@
-//! From the ClusterConfiguration to a framework's steps and the status.
+//! From the ClusterConfiguration to a runtime's writes and the status.
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use yurt_api::{
+    clusterconfiguration::{self, ClusterConfiguration},
+    json,
+    kind::CUSTOM_RESOURCE_DEFINITION,
+};
 use yurt_runtime::{Change, Plan, View, reasons::WRITE_REFUSED};
 
 use crate::{
@@ -11,13 +16,8 @@ use crate::{
     reasons::{INVALID_SPEC, NEEDS_ATTENTION},
     status::{RuntimePhase, RuntimeStatus},
 };
-use yurt_api::{
-    clusterconfiguration::{self, ClusterConfiguration},
-    json,
-    kind::CUSTOM_RESOURCE_DEFINITION,
-};
 
-/// A framework's writes in order. A stage runs only if those before it succeeded.
+/// A runtime's writes in order. A stage runs only if those before it succeeded.
 #[derive(Default)]
 pub(crate) struct StagedWrites {
     pub(crate) stages: Vec<Vec<Change>>,

@@ -22,7 +22,7 @@ pub(crate) enum RuntimePhase {
     Disabled,
 }
 
-/// What a framework says about its install.
+/// What a runtime says about its install.
 pub(crate) struct RuntimeStatus {
     pub(crate) phase: RuntimePhase,
     /// Why it is not ready.

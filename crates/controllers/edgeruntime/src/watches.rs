@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
-use yurt_kubernetes::cached::node::Node;
-use yurt_runtime::{Reconciler, Selection, Watch};
-
-use crate::{endpoint, kubeedge, reconcile};
 use yurt_api::{
     Kind, Record,
     clusterconfiguration::{self, ClusterConfiguration},
     keys::EDGERUNTIME,
     kind, names,
 };
+use yurt_kubernetes::cached::node::Node;
+use yurt_runtime::{Reconciler, Selection, Watch};
+
+use crate::{endpoint, kubeedge, reconcile};
 
 /// An install makes some thirty objects, and their news can share one plan.
 const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(300);

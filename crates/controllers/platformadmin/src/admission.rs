@@ -3,6 +3,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use yurt_api::{
+    Key,
+    field::FieldError,
+    json,
+    kind::CONFIG_MAP,
+    names,
+    nodepool::{self, NodePool},
+    platformadmin::{self, EDGEX, PlatformAdmin, Spec},
+};
 use yurt_runtime::{
     Hook, ObjectRef, Selection, View, Watch,
     admission::{
@@ -16,15 +25,6 @@ use crate::{
     framework::{self, Framework},
     platforms::{NO_SECURE_MODE, not_in_catalogue},
     release::EdgexRelease,
-};
-use yurt_api::{
-    Key,
-    field::FieldError,
-    json,
-    kind::CONFIG_MAP,
-    names,
-    nodepool::{self, NodePool},
-    platformadmin::{self, EDGEX, PlatformAdmin, Spec},
 };
 
 const MAX_POOLS: usize = 5000;

@@ -9,8 +9,8 @@ use yurt_runtime::checks::{
 use yurt_workloads::checks::APP_SETS;
 
 /// OpenYurt v1.4 serves nothing newer than v1alpha2.
-pub(crate) const PLATFORMS: ListRequest =
-    ListRequest::all(&Kind { fallback_version: Some("v1alpha2"), ..*platformadmin::KIND });
+const PLATFORM: &Kind = &Kind { fallback_version: Some("v1alpha2"), ..*platformadmin::KIND };
+pub(crate) const PLATFORMS: ListRequest = ListRequest::all(PLATFORM);
 const FRAMEWORKS: ListRequest = ListRequest::all(kind::CONFIG_MAP).named("platformadmin-framework");
 const DOCKS: ListRequest = ListRequest::all(kind::DEPLOYMENT).with_label_value("app", "yurt-iot-dock");
 

@@ -4,6 +4,10 @@
 //! PlatformAdmins of a namespace ─► its framework ─► ConfigMaps, Services, claims, YurtAppSets, the dock's account ─► status
 //! ```
 //!
+//! `namespace` plans one namespace. It sorts the PlatformAdmins (`platforms`), completes the `framework`, which is the
+//! ConfigMap that says how each component runs, from the `catalogue` and the `dock`, and has `children` and `storage` plan
+//! the objects. `status` reports the result.
+//!
 //! An older EdgeX keeps a site's devices in a Redis without a persistent volume, so a restart erases them. A pod template
 //! is therefore rendered once, into the framework, and changes only when someone edits it there.
 
@@ -16,6 +20,7 @@ mod dock;
 mod framework;
 mod namespace;
 mod platforms;
+mod pod_parts;
 mod reasons;
 mod release;
 mod status;

@@ -4,6 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use serde_json::json;
+use yurt_api::{
+    Index, Key, Meta, Object, Record, json,
+    keys::{EDGEX_POOL, IOT_GENERATED},
+    kind::CONFIG_MAP,
+    nodepool::NodePool,
+    platformadmin::{self, PlatformAdmin},
+    time::after,
+    yurtappset::YurtAppSet,
+};
 use yurt_kubernetes::cached::{
     config_map::ConfigMap,
     node::{self, Node},
@@ -24,15 +33,6 @@ use crate::{
     reasons,
     status::{self, NamespaceState},
     storage::{self, PersistentVolume, PersistentVolumeClaim},
-};
-use yurt_api::{
-    Index, Key, Meta, Object, Record, json,
-    keys::{EDGEX_POOL, IOT_GENERATED},
-    kind::CONFIG_MAP,
-    nodepool::NodePool,
-    platformadmin::{self, PlatformAdmin},
-    time::after,
-    yurtappset::YurtAppSet,
 };
 
 const FINALIZER: &str = "iot.openyurt.io";

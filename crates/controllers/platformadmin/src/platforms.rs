@@ -6,15 +6,15 @@ use std::{
 };
 
 use serde_json::Value;
+use yurt_api::{
+    Meta, Object, Owner, Reason, Uid, json,
+    platformadmin::{self, PlatformAdmin},
+};
 
 use crate::{
     framework::{self, Framework},
     reasons,
     release::EdgexRelease,
-};
-use yurt_api::{
-    Meta, Object, Owner, Reason, Uid, json,
-    platformadmin::{self, PlatformAdmin},
 };
 
 pub(crate) const NO_SECURE_MODE: &str = "EdgeX's secure mode cannot be installed: its services share secrets through \
@@ -24,7 +24,7 @@ pub(crate) fn not_in_catalogue(release: EdgexRelease) -> String {
     format!("{release} keeps running where its ConfigMap {} exists; a new EdgeX is napa or minnesota", framework::NAME)
 }
 
-/// Something to tell a PlatformAdmin's owner.
+/// Something wrong with a PlatformAdmin, for its conditions.
 #[derive(Clone, Debug)]
 pub(crate) struct PlatformProblem {
     pub(crate) reason: Reason,

@@ -1,6 +1,13 @@
 //! A PlatformAdmin's status.
 
 use jiff::Timestamp;
+use yurt_api::{
+    ConditionType, Object,
+    condition::{self, Condition, Readiness},
+    kind::SERVICE,
+    nodepool::NodePool,
+    platformadmin::{PlatformAdmin, Status},
+};
 
 use crate::{
     children::{
@@ -12,13 +19,6 @@ use crate::{
     platforms::{ActivePlatform, PlatformProblem},
     reasons::{self, COMPONENT_AVAILABLE, CONFIGMAP_AVAILABLE, DIVERGED, RELEASE_MISMATCH, SECURITY_MISMATCH},
     storage,
-};
-use yurt_api::{
-    ConditionType, Object,
-    condition::{self, Condition, Readiness},
-    kind::SERVICE,
-    nodepool::NodePool,
-    platformadmin::{PlatformAdmin, Status},
 };
 
 /// What planning a namespace found.
@@ -32,14 +32,11 @@ pub(crate) struct NamespaceState<'a> {
 }
 
 pub(crate) fn of_active(platform: &ActivePlatform, namespace: &NamespaceState<'_>) -> Status {
-    let component_states: Vec<_> =
-        platform.components.iter().map(|name| (name.as_str(), namespace.component_state(platform, name))).collect();
-    let unready: Vec<&str> = component_states
-        .iter()
-        .filter(|(_, component_state)| !component_state.is_ready)
-        .map(|(name, _)| *name)
-        .collect();
-    let components = match component_states.iter().map(|(_, component_state)| &component_state.state).max() {
+    let states: Vec<_> =
+        platform.components.iter().map(|name| (name.as_str(), namespace.state_of(platform, name))).collect();
+    let unready: Vec<&str> =
+        states.iter().filter(|(_, component)| !component.is_ready).map(|(name, _)| *name).collect();
+    let components = match states.iter().map(|(_, component)| &component.state).max() {
         Some(ChildState::Failed(fault)) => {
             Condition::new(COMPONENT_AVAILABLE, false, reasons::COMPONENT_PROVISIONING_FAILED, fault)
         }
@@ -65,13 +62,13 @@ pub(crate) fn of_active(platform: &ActivePlatform, namespace: &NamespaceState<'_
         Condition::new(DIVERGED, true, first.reason, messages.join(". "))
     });
     let count = |number: usize| i32::try_from(number).ok().filter(|number| *number > 0);
-    let readiness = fault(&namespace.config_maps, &component_states, &problems)
-        .or_else(|| wait(&namespace.config_maps, &component_states))
+    let readiness = fault(&namespace.config_maps, &states, &problems)
+        .or_else(|| wait(&namespace.config_maps, &states))
         .unwrap_or(Readiness::Ready);
     let conditions = [config_maps, components].into_iter().chain(diverged).chain(readiness.conditions()).collect();
     Status {
         ready,
-        ready_component_num: count(component_states.len() - unready.len()),
+        ready_component_num: count(states.len() - unready.len()),
         unready_component_num: count(unready.len()),
         ..unready_with(&platform.object, conditions, namespace.planner.view.now())
     }
@@ -85,31 +82,29 @@ fn available(condition: ConditionType) -> Condition {
 /// What only a person can put right.
 fn fault(
     config_maps: &ChildState,
-    component_states: &[(&str, ComponentState)],
+    states: &[(&str, ComponentState)],
     problems: &[PlatformProblem],
 ) -> Option<Readiness> {
     if let ChildState::Failed(fault) = config_maps {
         return Some(Readiness::stalled(reasons::CONFIGMAP_PROVISIONING_FAILED, fault));
     }
-    let of_component = component_states.iter().find_map(|(name, component_state)| {
-        match (&component_state.state, &component_state.readiness) {
-            (ChildState::Failed(fault), _) => Some(Readiness::stalled(reasons::COMPONENT_PROVISIONING_FAILED, fault)),
-            (ChildState::Settled, Some(Readiness::Stalled { reason, message })) => {
-                Some(Readiness::Stalled { reason: reason.clone(), message: format!("{name}: {message}") })
-            }
-            _ => None,
+    let of_component = states.iter().find_map(|(name, component)| match (&component.state, &component.readiness) {
+        (ChildState::Failed(fault), _) => Some(Readiness::stalled(reasons::COMPONENT_PROVISIONING_FAILED, fault)),
+        (ChildState::Settled, Some(Readiness::Stalled { reason, message })) => {
+            Some(Readiness::Stalled { reason: reason.clone(), message: format!("{name}: {message}") })
         }
+        _ => None,
     });
     let mismatch = problems.iter().find(|problem| [RELEASE_MISMATCH, SECURITY_MISMATCH].contains(&problem.reason));
     of_component.or_else(|| mismatch.map(|problem| Readiness::stalled(problem.reason, &problem.message)))
 }
 
 /// Unlike `status.ready`, this goes by each set's own `Ready`, which does not wait for a dark site.
-fn wait(config_maps: &ChildState, component_states: &[(&str, ComponentState)]) -> Option<Readiness> {
-    let is_done = |component_state: &ComponentState| {
-        component_state.state == ChildState::Settled && component_state.readiness == Some(Readiness::Ready)
+fn wait(config_maps: &ChildState, states: &[(&str, ComponentState)]) -> Option<Readiness> {
+    let is_done = |component: &ComponentState| {
+        component.state == ChildState::Settled && component.readiness == Some(Readiness::Ready)
     };
-    let awaited: Vec<&str> = component_states.iter().filter(|(_, it)| !is_done(it)).map(|(name, _)| *name).collect();
+    let awaited: Vec<&str> = states.iter().filter(|(_, it)| !is_done(it)).map(|(name, _)| *name).collect();
     if awaited.is_empty() {
         (*config_maps != ChildState::Settled).then(|| Readiness::reconciling(reasons::CONFIGMAP_PROVISIONING, ""))
     } else {
@@ -120,11 +115,11 @@ fn wait(config_maps: &ChildState, component_states: &[(&str, ComponentState)]) -
 pub(crate) fn of_paused(
     platform: &Object<PlatformAdmin>,
     problem: &PlatformProblem,
-    is_frameworks: bool,
+    is_framework_at_fault: bool,
     now: Timestamp,
 ) -> Status {
     let message = format!("nothing is changed; {}", problem.message);
-    let names = is_frameworks.then_some(CONFIGMAP_AVAILABLE).into_iter().chain([COMPONENT_AVAILABLE]);
+    let names = is_framework_at_fault.then_some(CONFIGMAP_AVAILABLE).into_iter().chain([COMPONENT_AVAILABLE]);
     let readiness = match problem.reason {
         reasons::FRAMEWORK_TERMINATING => Readiness::reconciling(problem.reason, &message),
         reason => Readiness::stalled(reason, &message),
@@ -145,7 +140,7 @@ fn unready_with(platform: &Object<PlatformAdmin>, ours: Vec<Condition>, now: Tim
 }
 
 impl NamespaceState<'_> {
-    fn component_state(&self, platform: &ActivePlatform, component: &str) -> ComponentState {
+    fn state_of(&self, platform: &ActivePlatform, component: &str) -> ComponentState {
         if self.framework.entry(component).is_none() {
             let cure = format!("write its entry in the ConfigMap {}, or correct spec.components", framework::NAME);
             let state = ChildState::Failed(format!("the catalogue has no {component} for this EdgeX; {cure}"));

@@ -53,7 +53,7 @@ fn with_container(
     let mut wanted = own.clone();
     wanted["image"] = given.image.clone().unwrap_or_else(|| image(install, json::text(&own["image"]), public)).into();
     if let Some(resources) = &given.resources {
-        wanted["resources"] = overlaid(&own["resources"], resources);
+        wanted["resources"] = overlaid(&own["resources"], &json!(resources));
     }
     wanted
 }

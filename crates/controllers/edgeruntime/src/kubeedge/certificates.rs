@@ -34,7 +34,7 @@ pub(super) fn stream(
     let is_whole = [CERTIFICATE, KEY, AUTHORITY].iter().all(|key| !json::text(&secret["data"][key]).is_empty());
     let now = view.now();
     if is_whole && due.is_none_or(|due| now < due) {
-        // CloudCore may read what we cannot, and a new certificate would restart it.
+        // CloudCore may be able to read a certificate that we cannot, and replacing it would restart CloudCore.
         if due.is_none() {
             warnings.push(format!(
                 "{CERTIFICATE} in Secret {NAMESPACE}/{CLOUDCORE} cannot be read, so it is not renewed; \

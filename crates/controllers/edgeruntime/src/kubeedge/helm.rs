@@ -87,7 +87,7 @@ fn marking(record: &Value, live_objects: &[&LiveObject<'_>]) -> Result<Option<Ch
     Ok(Some(Change::merge(ObjectRef::of_json(SECRET, record), patch, "uninstalling it would delete CloudCore")))
 }
 
-/// One document of a manifest, with the annotation if it is one of `slots`.
+/// One document of a manifest, with the annotation if it is one of `live_objects`.
 fn marked(text: &str, live_objects: &[&LiveObject<'_>]) -> Option<String> {
     let parse = |text: &str| serde_saphyr::from_str::<Value>(text).ok();
     let object = parse(text)?;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use yurt_api::{
     json,
     keys::EDGERUNTIME,
-    kind::{CONFIG_MAP, RBAC, SERVICE},
+    kind::{CONFIG_MAP, SERVICE},
 };
 use yurt_runtime::{Change, Grant, View};
 
@@ -65,7 +65,7 @@ pub(super) fn keep(
         keep_cloudcore(view, install, live, &mut writes, &mut warnings)?;
         keep_helpers(install, live, &mut writes);
         let hold = older.as_ref().and_then(|_| older_release::holds(install, live));
-        // The pods' status proves nothing about a write that is yet to be made.
+        // While a write is outstanding, the pods' status describes the old objects, so the old release stays.
         let retiring = older.as_ref().filter(|_| hold.is_none() && writes.stages.is_empty());
         warnings.extend(hold);
         if older.is_none() || retiring.is_some() {
@@ -106,7 +106,7 @@ fn refused_port(view: &View<'_>, install: &ResolvedInstall) -> Option<String> {
 
 /// A label that the object has already keeps its value.
 fn put(component: &LiveComponent<'_>, live_object: &LiveObject<'_>, mut object: Value) -> Option<Change> {
-    let mut labels = workloads::labels(component);
+    let mut labels = json!(workloads::labels(component));
     if let present @ Value::Object(_) = &live_object.object["metadata"]["labels"] {
         labels = overlaid(&labels, present);
     }
@@ -119,10 +119,7 @@ fn keep_rbac(install: &ResolvedInstall, component: &LiveComponent<'_>, grants: &
     let role = json!({"rules": rbac::rules(grants)});
     writes.then([put(component, &rbac.account, json!({})), put(component, &rbac.role, role)]);
     let account = adopted::account(install, component).unwrap_or(rbac.account.key.name());
-    let binding = json!({
-        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": rbac.role.key.name()},
-        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": NAMESPACE}],
-    });
+    let binding = rbac::binding(rbac.role.key.name(), account);
     writes.then([put(component, &rbac.binding, binding)]);
 }
 
@@ -221,7 +218,7 @@ fn discard(component: &LiveComponent<'_>, service: Option<&LiveObject<'_>>, writ
 /// The namespace, the CRDs and every Secret stay, so edge nodes come back when it is switched on again.
 pub(super) fn remove(view: &View<'_>, live: &LiveObjects<'_>) -> (StagedWrites, RuntimeStatus) {
     let (mut writes, mut warnings) = (StagedWrites::default(), Vec::new());
-    // The namespace's mark goes last, and says until then that there is something to remove.
+    // The namespace's label is taken off last, so that a removal that was cut short is taken up again.
     if live.namespace.is_ours() || live.cloudcore.live_objects().any(LiveObject::is_ours) {
         let withdrawn = endpoint::publish(&live.kubesphere_config, None).unwrap_or_default();
         writes.then([withdrawn, removal(CONFIG_MAP, live.tunnel_ports.object, "CloudCore is switched off")]);

@@ -1,5 +1,13 @@
 //! KubeEdge: CloudCore, its iptables-manager, the edge nodes' MQTT broker, and KubeSphere's Edgeservice.
 
+//!
+//! ```text
+//! spec + live objects + record ─► resolve ─► install ─► staged writes and status
+//! ```
+//!
+//! `install` takes the objects from `workloads`, `config`, `rbac`, `crds` and `certificates`. For a workload that someone
+//! else installed it uses `adopted` instead, which changes only what the spec names.
+
 mod address;
 mod adopted;
 mod certificates;

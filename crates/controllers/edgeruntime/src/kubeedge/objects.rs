@@ -1,16 +1,17 @@
-//! What is in the cluster now.
+//! The install's objects as they are in the cluster now.
 
+use serde::Deserialize;
 use serde_json::Value;
-use yurt_runtime::{FetchPending, View};
-
-use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET, own_settings};
-use crate::{endpoint, live::LiveObject};
 use yurt_api::{
     Kind, clusterconfiguration,
     kind::{
         self, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, SECRET, SERVICE, SERVICE_ACCOUNT,
     },
 };
+use yurt_runtime::{FetchPending, View};
+
+use super::{CLOUDCORE, NAMESPACE, SERVER_SECRET, own_settings};
+use crate::{endpoint, live::LiveObject};
 
 pub(super) const IPTABLES: &str = "iptables-manager";
 pub(super) const EDGESERVICE: &str = "edgeservice";
@@ -47,7 +48,7 @@ impl<'a> ComponentRbac<'a> {
     }
 }
 
-/// A workload and its identity.
+/// One program of the install: its workload, and the account and rights that it runs with.
 pub(super) struct LiveComponent<'a> {
     /// Also names the container.
     pub(super) name: &'static str,
@@ -73,27 +74,47 @@ impl<'a> LiveComponent<'a> {
             [own_settings::container_index(self.workload.object, self.name)]
     }
 
-    /// The workload comes first, and then every object of its identity.
+    /// The workload comes first, and then its account, roles and bindings.
     pub(super) fn live_objects(&self) -> impl Iterator<Item = &LiveObject<'a>> {
         let rbac = self.rbac.iter().flat_map(|it| it.inherited.iter().flatten().chain(it.live_objects()));
         [&self.workload].into_iter().chain(rbac)
     }
 
     pub(super) fn is_available(&self) -> bool {
-        let status = &self.workload.object["status"];
-        status["availableReplicas"].as_u64().or(status["numberAvailable"].as_u64()) > Some(0)
+        self.status().is_available()
     }
 
     /// Whether it is available, and every pod is of the present template.
     pub(super) fn is_rolled_out(&self) -> bool {
-        let (workload, status) = (self.workload.object, &self.workload.object["status"]);
-        let on_every_node = ["updatedNumberScheduled", "numberAvailable"]
-            .iter()
-            .all(|count| status[count] == status["desiredNumberScheduled"]);
-        self.is_available()
-            && status["observedGeneration"].as_u64() >= workload["metadata"]["generation"].as_u64()
-            && status["updatedReplicas"] == status["replicas"]
-            && on_every_node
+        let status = self.status();
+        status.is_available()
+            && status.observed_generation >= self.workload.object["metadata"]["generation"].as_i64()
+            && status.updated_replicas == status.replicas
+            && status.updated_number_scheduled == status.desired_number_scheduled
+            && status.number_available == status.desired_number_scheduled
+    }
+
+    fn status(&self) -> PodCounts {
+        PodCounts::deserialize(&self.workload.object["status"]).unwrap_or_default()
+    }
+}
+
+/// The status of a Deployment or of a DaemonSet. The other kind's fields are `None`.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PodCounts {
+    observed_generation: Option<i64>,
+    replicas: Option<u32>,
+    updated_replicas: Option<u32>,
+    available_replicas: Option<u32>,
+    desired_number_scheduled: Option<u32>,
+    updated_number_scheduled: Option<u32>,
+    number_available: Option<u32>,
+}
+
+impl PodCounts {
+    fn is_available(&self) -> bool {
+        self.available_replicas.or(self.number_available) > Some(0)
     }
 }
 

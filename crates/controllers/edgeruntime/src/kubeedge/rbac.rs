@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::api::rbac::v1::{PolicyRule, RoleRef, Subject};
 use serde_json::{Value, json};
 use yurt_api::{
     Kind,
     kind::{
         CERTIFICATE_SIGNING_REQUEST, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION,
-        DAEMON_SET, DEPLOYMENT, ENDPOINTS, EVENT, LEASE, NAMESPACE, NODE, POD, ROLE, ROLE_BINDING, SECRET, SERVICE,
-        SERVICE_ACCOUNT,
+        DAEMON_SET, DEPLOYMENT, ENDPOINTS, EVENT, LEASE, NAMESPACE, NODE, PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM,
+        POD, RBAC, ROLE, ROLE_BINDING, SECRET, SERVICE, SERVICE_ACCOUNT,
     },
-    kind::{PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM},
 };
 use yurt_runtime::{
     Grant,
@@ -94,20 +94,32 @@ pub(super) fn edgeservice() -> Vec<Grant> {
 }
 
 /// One rule for each API group, set of verbs and name.
-pub(super) fn rules(grants: &[Grant]) -> Vec<Value> {
+pub(super) fn rules(grants: &[Grant]) -> Vec<PolicyRule> {
     let mut rules = BTreeMap::<_, Vec<String>>::new();
     for grant in grants {
         let verbs: Vec<&str> = grant.verbs.iter().map(|verb| verb.as_str()).collect();
         rules.entry((grant.kind.group, verbs, grant.name.as_deref())).or_default().push(grant.resource());
     }
-    let rule = |((group, verbs, name), resources)| {
-        let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
-        if let Some(name) = name {
-            rule["resourceNames"] = json!([name]);
-        }
-        rule
+    let rule = |((group, verbs, name), resources): ((&str, Vec<&str>, Option<&str>), _)| PolicyRule {
+        api_groups: Some(vec![group.into()]),
+        resources: Some(resources),
+        resource_names: name.map(|name| vec![name.into()]),
+        verbs: verbs.into_iter().map(Into::into).collect(),
+        non_resource_urls: None,
     };
     rules.into_iter().map(rule).collect()
+}
+
+/// The fields of a ClusterRoleBinding that gives `role` to one of the install's ServiceAccounts.
+pub(super) fn binding(role: &str, account: &str) -> Value {
+    let role = RoleRef { api_group: RBAC.into(), kind: CLUSTER_ROLE.name.into(), name: role.into() };
+    let subject = Subject {
+        kind: SERVICE_ACCOUNT.name.into(),
+        name: account.into(),
+        namespace: Some(super::NAMESPACE.into()),
+        api_group: None,
+    };
+    json!({"roleRef": role, "subjects": [subject]})
 }
 
 pub(crate) fn grants() -> impl Iterator<Item = Grant> {

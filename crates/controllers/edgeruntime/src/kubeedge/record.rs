@@ -1,4 +1,5 @@
-//! The choices that must not change by themselves, and what was found when an install was adopted.
+//! The record that we keep on the namespace. It holds the choices that must not change by themselves, such as the
+//! version and the address, and what was found when an install was adopted.
 
 use std::{collections::BTreeMap, ops::Not};
 
@@ -38,7 +39,7 @@ pub(super) struct InstallRecord {
     pub(super) adopted: LegacyAdoption,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) found: Option<AdoptedConfig>,
-    /// The [`own`] settings of each adopted object.
+    /// The [own settings](own_settings) of each adopted object.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) own: BTreeMap<String, Value>,
     /// Whether the install began with our broker. The nodes of any other may have one already, on the same port.
@@ -104,7 +105,7 @@ impl InstallRecord {
             // An install without a Service exposes nothing, and ours does not either until a field says so.
             let labels = cloudcore["selector"].get("matchLabels").cloned();
             let unexposed =
-                json!({"type": "ClusterIP", "selector": labels.unwrap_or(workloads::labels(&live.cloudcore))});
+                json!({"type": "ClusterIP", "selector": labels.unwrap_or(json!(workloads::labels(&live.cloudcore)))});
             let first = if live.service.exists() { Value::Null } else { unexposed };
             let recorded = record.own.entry(SERVICE.to_owned()).or_insert(first);
             *recorded = own_settings::settings(&live.service, CLOUDCORE, recorded);

@@ -1,9 +1,9 @@
-//! Settles what the spec leaves open: from the install that we adopted, from earlier choices, or by default.
+//! Fills in what the spec leaves open: from the install that we adopted, from earlier choices, or by default.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use yurt_api::{Reason, field::FieldError, json};
 use yurt_runtime::View;
 
@@ -13,6 +13,7 @@ use super::{
     record::{InstallRecord, SERVICE},
     spec::{ContainerOverrides, GivenPort, IptablesMode, PORTS, PerPort, Spec},
     version::KubeEdgeVersion,
+    workloads,
 };
 use crate::{
     input::FieldResult,
@@ -69,7 +70,7 @@ impl ResolvedInstall {
     /// address was picked.
     pub(super) fn node_terms(&self) -> Vec<Value> {
         match self.record.node.as_deref().filter(|_| self.host_network) {
-            Some(node) => vec![json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]})],
+            Some(node) => vec![workloads::only_node(node)],
             None => self.record.adopted.node_terms.clone(),
         }
     }

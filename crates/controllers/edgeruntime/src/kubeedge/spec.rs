@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::{
+    api::core::v1::{ResourceRequirements, Toleration},
+    apimachinery::pkg::api::resource::Quantity,
+};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use yurt_api::{json, names};
+use serde_json::{Value, json};
+use yurt_api::names;
 use yurt_kubernetes::quantity;
 
 use super::{address, version::KubeEdgeVersion};
@@ -38,7 +42,7 @@ pub(super) enum IptablesMode {
 #[derive(Clone)]
 pub(super) struct ContainerOverrides {
     pub(super) image: Option<String>,
-    pub(super) resources: Option<Value>,
+    pub(super) resources: Option<ResourceRequirements>,
 }
 
 /// What the user wrote. `None` leaves the choice to us.
@@ -166,26 +170,30 @@ fn node_selector(field: &SpecField<'_>) -> FieldResult<BTreeMap<String, String>>
 
 /// In the form that the server stores: without blank or unknown fields.
 fn toleration(field: &SpecField<'_>) -> FieldResult<Value> {
-    let mut toleration = Map::new();
-    for name in ["key", "operator", "value", "effect"] {
-        toleration.extend(field.at(name)?.text()?.map(|text| (name.to_owned(), text.into())));
-    }
-    let seconds = field.at("tolerationSeconds")?.parse("a number", |text| text.parse::<i64>().ok())?;
-    toleration.extend(seconds.map(|seconds| ("tolerationSeconds".to_owned(), seconds.into())));
-    Ok(toleration.into())
+    let text = |name| field.at(name)?.text();
+    Ok(json!(Toleration {
+        key: text("key")?,
+        operator: text("operator")?,
+        value: text("value")?,
+        effect: text("effect")?,
+        toleration_seconds: field.at("tolerationSeconds")?.parse("a number", |text| text.parse().ok())?,
+    }))
 }
 
 fn container(image: &SpecField<'_>, resources: &SpecField<'_>) -> FieldResult<ContainerOverrides> {
-    let mut amounts = json!({});
-    for side in ["requests", "limits"] {
-        for (name, field) in resources.at(side)?.entries()? {
-            let quantity =
-                field.parse("a quantity such as 500m or 1Gi", |text| quantity::is_valid(text).then(|| json!(text)))?;
-            if let Some(quantity) = quantity {
-                json::object_at(&mut amounts, &[side]).insert(name.to_owned(), quantity);
-            }
-        }
+    let (requests, limits) = (quantities(&resources.at("requests")?)?, quantities(&resources.at("limits")?)?);
+    Ok(ContainerOverrides {
+        image: image.parse("an image such as example.com/cloudcore:v1.23.1", reference)?,
+        resources: resources.is_set().then_some(ResourceRequirements { requests, limits, claims: None }),
+    })
+}
+
+/// `None` if the block names no amount.
+fn quantities(block: &SpecField<'_>) -> FieldResult<Option<BTreeMap<String, Quantity>>> {
+    let mut amounts = BTreeMap::new();
+    for (name, field) in block.entries()? {
+        let parse = |text: &str| quantity::is_valid(text).then(|| Quantity(text.into()));
+        amounts.extend(field.parse("a quantity such as 500m or 1Gi", parse)?.map(|amount| (name.to_owned(), amount)));
     }
-    let image = image.parse("an image such as example.com/cloudcore:v1.23.1", reference)?;
-    Ok(ContainerOverrides { image, resources: resources.is_set().then_some(amounts) })
+    Ok((!amounts.is_empty()).then_some(amounts))
 }

@@ -5,14 +5,13 @@ mod keeping;
 mod versions;
 
 use serde_json::{Value, json};
-use yurt_simulator::{AppliedWrite, Simulator};
-
 use yurt_api::{
     Kind,
     clusterconfiguration::KIND,
     json,
     kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, DEPLOYMENT, NODE, SERVICE},
 };
+use yurt_simulator::{AppliedWrite, Simulator};
 
 const CONFIGURATION: &str = "kubesphere-system/ks-installer";
 const CLOUDCORE: &str = "kubeedge/cloudcore";

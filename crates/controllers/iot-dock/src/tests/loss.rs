@@ -1,7 +1,8 @@
 //! An EdgeX that has lost its database, beside one in which someone deleted an entry.
 
-use super::*;
 use yurt_api::keys::EDGEX_REMAINDER;
+
+use super::*;
 
 impl DockFixture {
     /// As a device service does when it starts.

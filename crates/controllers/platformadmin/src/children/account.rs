@@ -1,5 +1,6 @@
 //! The dock's ServiceAccount, and its rights in its own namespace.
 
+use k8s_openapi::api::rbac::v1::{PolicyRule, RoleRef, Subject};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{Kind, Record, json::merge_diff, kind};
@@ -65,7 +66,13 @@ pub(crate) fn sync(planner: &mut ChildPlanner<'_>, framework: &Framework) -> Chi
     let deployment = framework.entry(dock::NAME).and_then(|entry| entry.deployment.as_ref());
     if !users.is_empty() && deployment.is_some_and(dock::uses_account) {
         let rules = json!({"rules": yurt_devices::dock_grants(planner.namespace).iter().map(rule).collect::<Vec<_>>()});
-        let subjects = json!([{"kind": ServiceAccount::KIND.name, "name": dock::NAME, "namespace": planner.namespace}]);
+        let account = Subject {
+            kind: ServiceAccount::KIND.name.into(),
+            name: dock::NAME.into(),
+            namespace: Some(planner.namespace.into()),
+            api_group: None,
+        };
+        let subjects = [account];
         planner.keep::<ServiceAccount>(dock::NAME, &users, || json!({}), |_| json!({}));
         planner.keep::<Role>(
             dock::NAME,
@@ -75,7 +82,7 @@ pub(crate) fn sync(planner: &mut ChildPlanner<'_>, framework: &Framework) -> Chi
         );
         // The server checks a binding against its Role, so that must exist, and be ours, first.
         if planner.state(Role::KIND, dock::NAME) == ChildState::Settled {
-            let role = json!({"apiGroup": kind::RBAC, "kind": Role::KIND.name, "name": dock::NAME});
+            let role = RoleRef { api_group: kind::RBAC.into(), kind: Role::KIND.name.into(), name: dock::NAME.into() };
             planner.keep::<RoleBinding>(
                 dock::NAME,
                 &users,
@@ -91,7 +98,11 @@ pub(crate) fn sync(planner: &mut ChildPlanner<'_>, framework: &Framework) -> Chi
     KINDS.into_iter().map(|kind| planner.state(kind, dock::NAME)).max().unwrap_or_default()
 }
 
-fn rule(grant: &Grant) -> Value {
-    let verbs: Vec<&str> = grant.verbs.iter().map(|verb| verb.as_str()).collect();
-    json!({"apiGroups": [grant.kind.group], "resources": [grant.resource()], "verbs": verbs})
+fn rule(grant: &Grant) -> PolicyRule {
+    PolicyRule {
+        api_groups: Some(vec![grant.kind.group.into()]),
+        resources: Some(vec![grant.resource()]),
+        verbs: grant.verbs.iter().map(|verb| verb.as_str().into()).collect(),
+        ..PolicyRule::default()
+    }
 }

@@ -8,10 +8,10 @@ pub(crate) mod sets;
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::{Value, json};
+use yurt_api::{Key, Kind, Meta, Object, Record, json, keys::IOT_GENERATED, platformadmin};
 use yurt_runtime::{Change, View};
 
 use crate::platforms::{ActivePlatform, NamespacePlatforms, PlatformPhase};
-use yurt_api::{Key, Kind, Meta, Object, Record, json, keys::IOT_GENERATED, platformadmin};
 
 pub(crate) trait Child: Record {
     const LABEL_VALUE: &'static str;
@@ -19,7 +19,7 @@ pub(crate) trait Child: Record {
     const IS_WATCHED_BY_LABEL: bool = false;
 }
 
-/// How a child stands, from best to worst.
+/// Whether a child is as it should be, from best to worst.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ChildState {
     #[default]
@@ -28,13 +28,13 @@ pub(crate) enum ChildState {
     Failed(String),
 }
 
-/// Gathers the writes for one namespace, and how each child stands.
+/// Gathers the writes for one namespace, and the state of each child.
 pub(crate) struct ChildPlanner<'a> {
     pub(crate) view: &'a View<'a>,
     pub(crate) namespace: &'a str,
     pub(crate) platforms: &'a NamespacePlatforms,
     pub(crate) changes: Vec<Change>,
-    /// A stranger's object has the name of a child, and no watch would tell that it went.
+    /// Someone else's object has the name of a child. It is not watched, so the plan must look again by itself.
     pub(crate) has_name_conflict: bool,
     states: BTreeMap<(&'static Kind, String), ChildState>,
 }
@@ -155,7 +155,7 @@ impl<'a> ChildPlanner<'a> {
         });
     }
 
-    /// Releases the children of a kind that were not [kept](Self::keep), unless `is_spared` speaks for them.
+    /// Releases the children of a kind that were not [kept](Self::keep), apart from those that `is_spared`.
     pub(crate) fn release_others<C: Child>(&mut self, is_spared: impl Fn(&Object<C>) -> bool) {
         for child in list::<C>(self.view, self.namespace) {
             let is_kept = self.states.contains_key(&(C::KIND, child.meta.name().into()));

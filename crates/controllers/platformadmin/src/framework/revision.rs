@@ -13,7 +13,8 @@ use crate::{
     platforms::ActivePlatform,
 };
 
-/// The framework with an entry for each component that is wanted and can be had. A frozen one loses none.
+/// The framework with an entry for each component that is wanted and can be had. It loses no entry if it
+/// `is_frozen`, as it is while a paused PlatformAdmin owns it.
 pub(crate) fn revise(
     found: Option<&Framework>,
     planner: &ChildPlanner<'_>,

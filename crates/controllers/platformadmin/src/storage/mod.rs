@@ -9,6 +9,7 @@
 
 mod class;
 mod node_folder;
+mod objects;
 pub(crate) mod template;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,11 +17,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
-use yurt_api::{Key, Kind, Object, Record, Uid, json, keys::EDGEX_POOL, names, nodepool::NodePool};
+use yurt_api::{Key, Kind, Object, Record, Uid, json, names, nodepool::NodePool};
 use yurt_runtime::{Change, Declaration, FetchPending, Grant, Selection, Verb};
 
+use self::node_folder::NodeFolderPlanner;
 pub(crate) use self::node_folder::{BY_POOL, PersistentVolume};
-use self::node_folder::{NodeFolderPlanner, selector};
 use crate::{
     children::{ChildPlanner, ChildState},
     framework::Framework,
@@ -28,8 +29,6 @@ use crate::{
     reasons,
 };
 
-/// Redis holds its data in memory too, so this is ample. Nothing enforces it on a node's folder.
-const SIZE: &str = "2Gi";
 const NAMED_IN_A_MESSAGE: usize = 5;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -137,13 +136,7 @@ impl ClaimPlanner<'_, '_> {
     fn create_claim(&mut self, need: &NeededClaim<'_>) -> Result<ChildState, FetchPending> {
         // A claim that was deleted goes back to its data, whatever the default is by now.
         let class = if self.folders.has_one_for(need) { "" } else { class::of(need.platform, self.planner.view)? };
-        let mut spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": SIZE}}, "storageClassName": class});
-        if class.is_empty() {
-            spec["selector"] = selector(need.pool);
-        }
-        let metadata =
-            json!({"name": need.key.name(), "namespace": need.key.namespace(), "labels": {EDGEX_POOL: need.pool}});
-        let claim = json!({"metadata": metadata, "spec": spec});
+        let claim = json!(objects::claim(&need.key, need.pool, class));
         Ok(self.planner.write(
             Change::create(PersistentVolumeClaim::KIND, claim, "a pool's data must outlive its pod"),
             ChildState::Changing,
@@ -160,7 +153,7 @@ impl ClaimPlanner<'_, '_> {
             return ChildState::Settled;
         }
         let volume = match claim.spec.volume_name.as_str() {
-            "" => node_folder::volume_name(claim),
+            "" => objects::volume_name(&claim.meta),
             bound => bound.to_owned(),
         };
         if let Some(volume) = self.planner.view.get::<PersistentVolume>(&volume) {

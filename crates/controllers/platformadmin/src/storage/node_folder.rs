@@ -5,21 +5,21 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use k8s_openapi::api::core::v1::{ObjectReference, VolumeNodeAffinity};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use smol_str::{SmolStr, format_smolstr};
-use yurt_api::{Index, Kind, Object, Record, json, keys::EDGEX_POOL, taint::PREFER_NO_SCHEDULE};
+use yurt_api::{Index, Kind, Object, Record, keys::EDGEX_POOL, taint::PREFER_NO_SCHEDULE};
 use yurt_kubernetes::{
     cached::node::{self, Node},
     toleration::Toleration,
 };
 use yurt_runtime::{Change, View};
 
-use super::{NeededClaim, PersistentVolumeClaim, SIZE};
-
-const ROOT: &str = "/var/lib/yurt-manager/volumes";
-/// A volume's affinity is matched against a node's labels alone, so its name cannot serve.
-const HOSTNAME: &str = "kubernetes.io/hostname";
+use super::{
+    NeededClaim, PersistentVolumeClaim,
+    objects::{self, HOSTNAME},
+};
 
 /// By `<namespace>/<pool>`.
 pub(crate) static BY_POOL: Index<PersistentVolume> = Index::new(|volume| {
@@ -36,19 +36,27 @@ pub(crate) struct PersistentVolume {
     hostname: SmolStr,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct VolumeFields {
-    #[serde(default)]
-    spec: Value,
+    spec: VolumeSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct VolumeSpec {
+    claim_ref: ObjectReference,
+    node_affinity: VolumeNodeAffinity,
 }
 
 impl From<VolumeFields> for PersistentVolume {
-    fn from(VolumeFields { spec }: VolumeFields) -> Self {
-        let term = &spec["nodeAffinity"]["required"]["nodeSelectorTerms"][0];
+    fn from(VolumeFields { spec: VolumeSpec { claim_ref, node_affinity } }: VolumeFields) -> Self {
+        let term = node_affinity.required.and_then(|required| required.node_selector_terms.into_iter().next());
+        let hostname = term.and_then(|term| term.match_expressions?.into_iter().next()?.values?.into_iter().next());
         Self {
-            namespace: json::text(&spec["claimRef"]["namespace"]).into(),
-            claim: json::text(&spec["claimRef"]["name"]).into(),
-            hostname: json::text(&term["matchExpressions"][0]["values"][0]).into(),
+            namespace: claim_ref.namespace.unwrap_or_default().into(),
+            claim: claim_ref.name.unwrap_or_default().into(),
+            hostname: hostname.unwrap_or_default().into(),
         }
     }
 }
@@ -61,16 +69,6 @@ impl PersistentVolume {
     pub(super) fn hostname(&self) -> &str {
         &self.hostname
     }
-}
-
-/// A claim without a class would otherwise take any free volume, at any site.
-pub(super) fn selector(pool: &str) -> Value {
-    json!({"matchLabels": {EDGEX_POOL: pool}})
-}
-
-/// A released volume never binds again, so a claim that is made anew needs another.
-pub(super) fn volume_name(claim: &Object<PersistentVolumeClaim>) -> String {
-    format!("edgex-{}", claim.meta.uid)
 }
 
 /// Chooses the nodes for one namespace's claims.
@@ -98,19 +96,7 @@ impl<'a> NodeFolderPlanner<'a> {
     /// `None` while no node will do.
     pub(super) fn create(&mut self, need: &NeededClaim<'_>, claim: &Object<PersistentVolumeClaim>) -> Option<Change> {
         let hostname = self.earlier_host(need).or_else(|| self.new_host(need))?;
-        let (namespace, name) = (self.namespace, claim.meta.name());
-        let term = json!({"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [hostname]}]});
-        let volume = json!({
-            "metadata": {"name": volume_name(claim), "labels": {EDGEX_POOL: need.pool}},
-            "spec": {
-                "accessModes": ["ReadWriteOnce"],
-                "capacity": {"storage": SIZE},
-                "claimRef": {"apiVersion": "v1", "kind": PersistentVolumeClaim::KIND.name, "namespace": namespace, "name": name, "uid": claim.meta.uid},
-                "hostPath": {"path": format!("{ROOT}/{namespace}/{name}"), "type": "DirectoryOrCreate"},
-                "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
-                "persistentVolumeReclaimPolicy": "Retain",
-            },
-        });
+        let volume = json!(objects::volume(&claim.meta, need.pool, &hostname));
         self.chosen.insert(need.pool.into(), hostname);
         Some(Change::create(PersistentVolume::KIND, volume, "its claim has no StorageClass"))
     }

@@ -1,5 +1,6 @@
-use super::*;
 use yurt_api::platformadmin::DEFINITION;
+
+use super::*;
 
 pub(super) const OLD: &str = "iot.openyurt.io/v1alpha2";
 pub(super) const NEW: &str = "iot.openyurt.io/v1beta1";

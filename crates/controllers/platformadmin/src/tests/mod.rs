@@ -8,9 +8,6 @@ mod storage;
 mod takeover;
 
 use serde_json::{Value, json};
-use yurt_simulator::{AppliedWrite, Simulator};
-
-use crate::framework::Framework;
 use yurt_api::{
     Kind,
     condition::Readiness,
@@ -20,6 +17,9 @@ use yurt_api::{
     platformadmin::KIND,
     yurtappset,
 };
+use yurt_simulator::{AppliedWrite, Simulator};
+
+use crate::framework::Framework;
 
 const SETS: &Kind = yurtappset::KIND;
 const FRAMEWORK: &str = "iot/platformadmin-framework";

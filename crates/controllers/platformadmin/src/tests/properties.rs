@@ -1,10 +1,10 @@
 use proptest::{option, prelude::*, sample, test_runner::RngSeed};
+use yurt_api::{kind::SERVICE, platformadmin::DEFINITION};
 
 use super::{
     conversion::{NEW, OLD, unmarked},
     *,
 };
-use yurt_api::{kind::SERVICE, platformadmin::DEFINITION};
 
 fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }

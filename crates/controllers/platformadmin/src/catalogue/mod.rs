@@ -1,13 +1,13 @@
 //! The components of EdgeX napa and minnesota, without its secure mode.
 
-use serde_json::{Value, json};
-use yurt_api::keys::NODE_POOL;
+mod specs;
+
+use serde_json::json;
 
 use crate::{
     dock,
     framework::ComponentEntry,
     release::{BOOTSTRAPPER, EdgexRelease, METADATA},
-    storage::template::POOL,
 };
 
 /// The ConfigMap whose entries every component gets as environment variables.
@@ -161,95 +161,5 @@ pub(crate) fn entry(name: &str, release: EdgexRelease, registry: &str) -> Option
     let component = COMPONENTS.iter().find(|component| component.name == name && release.is_in_catalogue())?;
     let registry = Some(registry.trim().trim_end_matches('/')).filter(|registry| !registry.is_empty());
     let deployment = component.deployment(release == EdgexRelease::Napa, registry.unwrap_or(DEFAULT_REGISTRY));
-    Some(ComponentEntry::new(name, component.service(), Some(deployment)))
-}
-
-impl CatalogueComponent {
-    fn service(&self) -> Option<Value> {
-        let port = self.port?;
-        let ports = json!([{"name": format!("tcp-{port}"), "protocol": "TCP", "port": port, "targetPort": port}]);
-        Some(json!({"selector": {"app": self.name}, "ports": ports}))
-    }
-
-    fn deployment(&self, is_napa: bool, registry: &str) -> Value {
-        let folders = self.folders.iter().chain(self.napa_folders.iter().filter(|_| is_napa));
-        let kept: Vec<&DataFolder> = folders.clone().filter(|folder| folder.claim.is_some()).collect();
-        let (mut volumes, mut mounts): (Vec<Value>, Vec<Value>) =
-            folders.map(|folder| (folder.volume(), folder.mount())).unzip();
-        if is_napa && self.uses_local_time {
-            let (name, path) = ("anonymous-volume1", "/etc/localtime");
-            volumes.push(json!({"name": name, "hostPath": {"path": path, "type": "FileOrCreate"}}));
-            mounts.push(json!({"name": name, "mountPath": path}));
-        }
-        let identity = [(SECRET_STORE, "false"), ("SERVICE_HOST", self.name)];
-        let env = identity.iter().filter(|_| self.is_service).chain(self.env);
-        let env = env.map(|(name, value)| json!({"name": name, "value": value})).collect();
-        let port = |port| json!({"name": format!("tcp-{port}"), "containerPort": port, "protocol": "TCP"});
-        let [napa_tag, minnesota_tag] = self.tags;
-        let image = format!("{registry}/{}:{}", self.image, if is_napa { napa_tag } else { minnesota_tag });
-        let container = json!({
-            "name": self.name,
-            "image": image,
-            "imagePullPolicy": "IfNotPresent",
-            "envFrom": [{"configMapRef": {"name": COMMON_VARIABLES}}],
-        });
-        let (args, ports) =
-            (self.args.iter().map(|word| json!(word)).collect(), self.port.into_iter().map(port).collect());
-        let container =
-            with_lists(container, [("args", args), ("env", env), ("ports", ports), ("volumeMounts", mounts)]);
-        let first = self.owner.map(|owner| handing_over(&kept, owner, &image)).into_iter().collect();
-        let pod = json!({"hostname": self.name, "containers": [container]});
-        let mut pod = with_lists(pod, [("initContainers", first), ("volumes", volumes)]);
-        let selector = json!({"matchLabels": {"app": self.name}});
-        // Two pods of one service would fight over its registration.
-        let mut strategy = json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0}});
-        if !kept.is_empty() {
-            // Two pods must never have the same data open. A rolling update does not wait for the old one to end, and
-            // no strategy waits for one that was evicted or deleted. The scheduler does.
-            strategy = json!({"type": "Recreate"});
-            let alone = json!([{"labelSelector": selector, "topologyKey": NODE_POOL}]);
-            pod["affinity"] = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": alone}});
-        }
-        json!({
-            "selector": selector,
-            "strategy": strategy,
-            "template": {"metadata": {"labels": {"app": self.name}}, "spec": pod},
-        })
-    }
-}
-
-impl DataFolder {
-    fn volume(&self) -> Value {
-        match self.claim {
-            Some(claim) => {
-                json!({"name": self.name, "persistentVolumeClaim": {"claimName": format!("{claim}-{POOL}")}})
-            }
-            None => json!({"name": self.name, "emptyDir": {}}),
-        }
-    }
-
-    fn mount(&self) -> Value {
-        json!({"name": self.name, "mountPath": self.path})
-    }
-}
-
-/// An init container that gives the folders to `owner`. A new one belongs to root, and `fsGroup` skips a node's folder.
-fn handing_over(folders: &[&DataFolder], owner: &str, image: &str) -> Value {
-    let paths: Vec<&str> = folders.iter().map(|folder| folder.path).collect();
-    json!({
-        "name": "own-data",
-        "image": image,
-        "imagePullPolicy": "IfNotPresent",
-        // A file server may refuse this, and let everyone write instead.
-        "command": ["sh", "-c", format!("chown {owner} {} || true", paths.join(" "))],
-        "securityContext": {"runAsUser": 0},
-        "volumeMounts": folders.iter().map(|folder| folder.mount()).collect::<Value>(),
-    })
-}
-
-/// Adds the lists that are not empty.
-fn with_lists<const N: usize>(mut object: Value, lists: [(&str, Vec<Value>); N]) -> Value {
-    let filled = lists.into_iter().filter(|(_, items)| !items.is_empty());
-    yurt_api::json::object_at(&mut object, &[]).extend(filled.map(|(field, items)| (field.into(), items.into())));
-    object
+    Some(ComponentEntry::new(name, component.service().map(|service| json!(service)), Some(json!(deployment))))
 }
