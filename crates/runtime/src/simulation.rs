@@ -10,6 +10,9 @@
 //! | answers an [`ApiQuery`] with a request | passes its own [`QueryReader`] to [`plan_for`] and [`crate::Hook::judge_with`] |
 //! | sends a plan through a [`crate::Writer`] | passes its own [`ChangeSink`] to [`execute`] |
 
+use serde_json::Value;
+use yurt_api::{Key, Kind};
+
 pub use crate::{
     cache::{
         event::{CacheChange, CacheEvent},
@@ -19,3 +22,11 @@ pub use crate::{
     fetch::{ACCESS_REVIEW, ApiQuery, PlannerTask, previewed_apply, previewed_patch},
     reconcile::{ChangeSender, ChangeSink, Decision, ExecutionReport, QueryReader, execute, plan_for},
 };
+
+/// One object before and after any number of simulated writes.
+pub struct ObjectChange {
+    pub kind: &'static Kind,
+    pub key: Key,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}

@@ -7,8 +7,9 @@ use yurt_runtime::{
     Event, ObjectRef,
     checks::{
         AppliesWhen, CannotCheck, Check, CheckFindings, ClusterSnapshot, Finding, FindingLevel, ListRequest,
-        ManagerOrigin, SimulatedChange, SimulatedRun,
+        ManagerOrigin, SimulatedRun,
     },
+    simulation::ObjectChange,
 };
 
 /// A cluster in which every list is empty and nothing would change, until the test says otherwise.
@@ -61,7 +62,7 @@ impl CheckFixture {
     /// The controllers would change the object `x` so. Null stands for no object.
     pub fn with_change(mut self, kind: &'static Kind, before: &Value, after: &Value) -> Self {
         let [before, after] = [before, after].map(|object| Some(object.clone()).filter(|object| !object.is_null()));
-        self.cluster.simulated.changes.push(SimulatedChange { kind, key: Key::cluster("x"), before, after });
+        self.cluster.simulated.changes.push(ObjectChange { kind, key: Key::cluster("x"), before, after });
         self
     }
 

@@ -16,6 +16,7 @@ use yurt_runtime::{
     client::{ApiClient, ApiError},
     discovery,
     reasons::UNREADABLE,
+    simulation::ObjectChange,
 };
 
 /// Why a forecast may differ from what will happen.
@@ -47,14 +48,6 @@ pub struct ForecastGap {
     #[serde(skip)]
     pub kind: Option<&'static Kind>,
     pub message: String,
-}
-
-/// One object before and after any number of writes.
-pub struct ObjectChange {
-    pub kind: &'static Kind,
-    pub key: Key,
-    pub before: Option<Value>,
-    pub after: Option<Value>,
 }
 
 impl Simulator {

@@ -26,7 +26,7 @@ use yurt_api::{Key, Kind};
 
 pub use self::{
     check_fixture::CheckFixture,
-    forecast::{ForecastGap, GapCause, ObjectChange},
+    forecast::{ForecastGap, GapCause},
 };
 use self::{
     controller_client::SimulatedServer,

@@ -24,7 +24,8 @@ use yurt_api::{Key, Kind, crd::CustomKind, kind::POD};
 use yurt_kubernetes::{defaults, merge::ApplyFlags};
 use yurt_redact::ValueVisibility;
 use yurt_rollout::reasons::is_from_rollout;
-use yurt_simulator::{ForecastGap, GapCause, ObjectChange, Simulator};
+use yurt_runtime::simulation::ObjectChange;
+use yurt_simulator::{ForecastGap, GapCause, Simulator};
 
 pub use self::{
     apply::NamespaceChoice,

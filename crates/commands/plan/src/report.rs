@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 use yurt_api::{Key, Kind, json, kind::SECRET};
 use yurt_redact::ValueVisibility;
-use yurt_simulator::{AppliedWrite, ForecastGap, GapCause, ObjectChange};
+use yurt_runtime::simulation::ObjectChange;
+use yurt_simulator::{AppliedWrite, ForecastGap, GapCause};
 
 use crate::{FieldChange, diff::changed_fields_of, pods::DisruptedPods};
 

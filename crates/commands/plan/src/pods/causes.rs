@@ -14,7 +14,7 @@ use yurt_kubernetes::{
     disruption::{self, Disruption},
     toleration::{Toleration, first_evicting},
 };
-use yurt_simulator::ObjectChange;
+use yurt_runtime::simulation::ObjectChange;
 
 use super::{Pod, PodEffect, is_running};
 

@@ -6,8 +6,7 @@ mod text;
 use serde_json::{Value, json};
 use yurt_api::Kind;
 use yurt_kubernetes::defaults;
-use yurt_runtime::ObjectRef;
-use yurt_simulator::ObjectChange;
+use yurt_runtime::{ObjectRef, simulation::ObjectChange};
 
 fn merged(mut object: Value, patch: &Value) -> Value {
     json_patch::merge(&mut object, patch);

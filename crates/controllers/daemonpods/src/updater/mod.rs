@@ -100,13 +100,13 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     });
     match (strategy, CurrentRevision::of(&set, view)) {
         (None, _) => {
-            let message = format!("set the annotation {} to AdvancedRollingUpdate, with OnDelete", UPDATE_STRATEGY);
-            checkpoint = rollout.stand_aside(&message, &mut plan).rollout_checkpoint;
+            let message = format!("set the annotation {UPDATE_STRATEGY} to AdvancedRollingUpdate, with OnDelete");
+            checkpoint = rollout.decline(&message, &mut plan).rollout_checkpoint;
         }
         (Some(_), None) => plan
             .wait(reasons::TEMPLATE_NOT_RECORDED, "kube-controller-manager has not recorded the present template yet"),
         (Some(Strategy::Ota), Some(current)) => {
-            checkpoint = rollout.stand_aside(OTA_CONFLICT, &mut plan).rollout_checkpoint;
+            checkpoint = rollout.decline(OTA_CONFLICT, &mut plan).rollout_checkpoint;
             offer(&set, &current, &pods, view, &mut plan);
         }
         (Some(Strategy::AdvancedRollingUpdate), Some(current)) => {
@@ -173,9 +173,8 @@ fn is_dormant(set: &Object<DaemonSet>, rolling: &DaemonRollingUpdate<'_>, view: 
     let dormant = Adoption::recall(set, |found| found.dormant = is_behind && !set.edited, plan).dormant;
     if dormant && is_behind {
         let message = format!(
-            "its pods were already outdated when this manager took over; to upgrade them, change the annotation {} from \
-             Auto to AdvancedRollingUpdate",
-            UPDATE_STRATEGY
+            "its pods were already outdated when this manager took over; to upgrade them, change the annotation \
+             {UPDATE_STRATEGY} from Auto to AdvancedRollingUpdate"
         );
         plan.wait(reasons::UPGRADE_NOT_STARTED, &message);
         plan.warn(set, reasons::UPGRADE_NOT_STARTED, message);
