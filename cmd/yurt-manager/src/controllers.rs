@@ -1,6 +1,6 @@
 //! The one list of controllers.
 
-use yurt_runtime::Registration;
+use yurt_runtime::{Registration, checks::Check};
 
 const CRATES: &[&[Registration]] = &[
     yurt_edgeruntime::CONTROLLERS,
@@ -25,4 +25,9 @@ const CRATES: &[&[Registration]] = &[
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Registration> {
     CRATES.iter().copied().flatten()
+}
+
+/// The checks that the controllers add to `doctor`.
+pub(crate) fn checks() -> Vec<Check> {
+    all().flat_map(|controller| controller.checks).copied().collect()
 }

@@ -1,6 +1,7 @@
 //! `yurt-manager status`, as a user runs it.
 
 mod fleet;
+mod installed_flags;
 mod limits;
 mod sites;
 mod upstream;

@@ -8,7 +8,7 @@ use crate::cli::{self, Options};
 pub(super) const NAME: &str = "manifests";
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Part {
+enum ManifestPart {
     Crds,
     Rbac,
     Webhooks,
@@ -20,7 +20,7 @@ enum Part {
 struct Flags {
     /// Print only these parts
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "crds,rbac,webhooks", ignore_case = true)]
-    only: Vec<Part>,
+    only: Vec<ManifestPart>,
 }
 
 pub(super) fn command() -> Command {
@@ -30,17 +30,20 @@ pub(super) fn command() -> Command {
             "Examples:\n  WEBHOOK_HOST=127.0.0.1 yurt-manager manifests | kubectl apply -f -\n  \
              yurt-manager manifests --only=reader | kubectl apply -f -",
         );
-    cli::with_manager_flags(command, true)
+    cli::with_manager_flags(
+        command,
+        &["working-namespace", "controllers", "disable-independent-webhooks", "webhook-port"],
+    )
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let only = Flags::from_arg_matches(matches)?.only;
     let (install, _) = Options::from_arg_matches(matches)?.install(matches)?;
     let parts = [
-        (Part::Crds, install.definitions()),
-        (Part::Rbac, install.rbac()),
-        (Part::Webhooks, install.webhook_configurations()),
-        (Part::Reader, install.reader_rbac(yurt_doctor::grants())),
+        (ManifestPart::Crds, install.definitions()),
+        (ManifestPart::Rbac, install.rbac()),
+        (ManifestPart::Webhooks, install.webhook_configurations()),
+        (ManifestPart::Reader, install.reader_rbac(yurt_doctor::grants(&install, &crate::controllers::checks()))),
     ];
     let objects: Vec<_> =
         parts.into_iter().filter(|(part, _)| only.contains(part)).flat_map(|(_, objects)| objects).collect();

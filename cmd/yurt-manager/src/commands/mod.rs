@@ -9,6 +9,7 @@ mod doctor;
 mod edgeruntime;
 mod envbinding;
 mod iot_dock;
+mod manager_flags;
 mod manifests;
 mod output;
 mod plan;
@@ -22,7 +23,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{ArgMatches, Command};
 
-use self::output::print;
+pub(crate) use self::{
+    completions::NAME as COMPLETIONS, iot_dock::NAME as IOT_DOCK, output::print, run::print_version,
+};
+use crate::cli::Program;
 
 pub(crate) fn subcommands() -> Vec<Command> {
     vec![
@@ -41,7 +45,7 @@ pub(crate) fn subcommands() -> Vec<Command> {
     ]
 }
 
-pub(crate) fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
+pub(crate) fn dispatch(program: Program, matches: &ArgMatches) -> Result<ExitCode> {
     match matches.subcommand() {
         Some((plan::NAME, matches)) => return plan::run(matches),
         Some((doctor::NAME, matches)) => return doctor::run(matches),
@@ -53,7 +57,7 @@ pub(crate) fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
         Some((edgeruntime::NAME, matches)) => edgeruntime::run(matches),
         Some((envbinding::NAME, matches)) => envbinding::run(matches),
         Some((iot_dock::NAME, matches)) => iot_dock::run(matches),
-        Some((completions::NAME, matches)) => completions::run(matches),
+        Some((completions::NAME, matches)) => completions::run(program, matches),
         Some((catalog::NAME, matches)) => catalog::run(matches),
         _ => run::run(matches),
     }

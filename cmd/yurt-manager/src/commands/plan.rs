@@ -11,7 +11,7 @@ use yurt_plan::{NamespaceChoice, TextStyle};
 use yurt_redact::ValueVisibility;
 use yurt_simulator::Simulator;
 
-use super::{connect::Connection, output::Output};
+use super::{connect::Connection, manager_flags::GivenFlags, output::Output};
 use crate::cli::{self, Options};
 
 pub(super) const NAME: &str = "plan";
@@ -24,7 +24,7 @@ const EXAMPLES: &str = "Examples:
   yurt-manager plan --controllers=nodepool,yurtappset -o json
 
 Exits 0 if there is nothing to do, 1 if there are changes, and 2 on an error.
-Give it the manager's own flags: it accepts them all.";
+It takes the manager's flags from its Deployment; those given here replace them.";
 
 #[derive(Args)]
 struct Flags {
@@ -80,6 +80,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
     for remark in remarks {
         eprintln!("warning: {remark}");
     }
+    let given_flags = GivenFlags::of(matches)?;
     let documents = yurt_plan::read_documents(&flags.filename)?;
     let apply = ApplyFlags {
         server_side: flags.server_side,
@@ -88,7 +89,10 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
     };
     let values = if flags.show_values { ValueVisibility::Shown } else { ValueVisibility::Hidden };
     let report = flags.connection.run(options.kubeconfig().as_deref(), async |api| {
-        let (mut install, _) = options.with_lease_in_use(matches, &api).await.install(matches)?;
+        let mut install = match given_flags.over_installed(&api).await {
+            Some(installed) => installed.install,
+            None => options.with_lease_in_use(matches, &api).await.install(matches)?.0,
+        };
         install.enable_granted_stand_ins();
         let Install { controllers, namespace, kinds, .. } = install;
         let simulator = Simulator::load(controllers, &namespace, &kinds, &api).await?;

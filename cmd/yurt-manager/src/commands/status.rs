@@ -6,16 +6,21 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use tokio::time::{sleep, timeout};
-use yurt_status::{Health, Outcome, Query, Report, Screen, Survey, printable};
+use yurt_runtime::status_rows::Health;
+use yurt_status::{FailOnResult, StatusCatalog, StatusPrinter, StatusQuery, StatusReport, StatusWatcher, printable};
 
 use super::{
     connect::Connection,
+    manager_flags::{GivenFlags, ManagerSetup},
     output::{Format, Output},
 };
-use crate::cli::{self, Options};
+use crate::{
+    cli::{self, Options},
+    controllers,
+};
 
 pub(super) const NAME: &str = "status";
 
@@ -43,19 +48,13 @@ impl From<FailOn> for Health {
 }
 
 #[derive(Args)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 struct Flags {
-    /// A kind to list in full, or one object to explain: np, node, yas, yad, yss, ds, pa, rop, gw, envbind or csr
-    #[arg(value_name = "KIND[/NAME]")]
+    #[arg(value_name = "KIND[/NAME]", help = target_help())]
     target: Vec<String>,
 
     /// Where to look for workloads and bindings; all namespaces by default
     #[arg(long, short, value_name = "NAME")]
     namespace: Option<String>,
-
-    /// The default, accepted as kubectl does.
-    #[arg(long, short = 'A', hide = true)]
-    all_namespaces: bool,
 
     /// Show every row, not only the first of each section
     #[arg(long)]
@@ -80,6 +79,14 @@ struct Flags {
     connection: Connection,
 }
 
+fn catalog() -> StatusCatalog {
+    StatusCatalog::of(controllers::all())
+}
+
+fn target_help() -> String {
+    format!("A kind to list in full, or one object to explain: {}", catalog().short_names())
+}
+
 pub(super) fn command() -> Command {
     let command = Flags::augment_args(Command::new(NAME))
         .about("Show the fleet with its trouble first, or why one object is waiting")
@@ -92,58 +99,64 @@ pub(super) fn command() -> Command {
   yurt-manager status --fail-on offline,waiting
   yurt-manager status node/factory-0",
         );
-    cli::with_manager_flags(command, true)
+    cli::with_manager_flags(cli::with_all_namespaces(command), &["kubeconfig"])
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
     // An error may quote the server.
-    survey(matches).map_err(|error| anyhow!(printable(&format!("{error:#}"))))
+    report(matches).map_err(|error| anyhow!(printable(&format!("{error:#}"))))
 }
 
-fn survey(matches: &ArgMatches) -> Result<ExitCode> {
+fn report(matches: &ArgMatches) -> Result<ExitCode> {
     let (mut flags, options) = (Flags::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
-    let query = Query::parse(&flags.target, flags.namespace.as_deref().filter(|_| !flags.all_namespaces))?;
-    let query = if flags.pools { query.with_sites()? } else { query };
+    let catalog = catalog();
+    let query = StatusQuery::parse(
+        &catalog,
+        &flags.target,
+        flags.namespace.as_deref().filter(|_| !matches.get_flag("all_namespaces")),
+    )?;
+    let query = if flags.pools { query.with_sites(&catalog)? } else { query };
     flags.all |= query.is_one_kind();
-    let (install, _) = options.install(matches)?;
-    let expects_leader = options.election()?.is_some();
+    let (given, own_setup) = (GivenFlags::of(matches)?, ManagerSetup::of(&options, matches)?);
     flags.connection.run(options.kubeconfig().as_deref(), async |api| {
-        let mut survey = Survey::start(&api, query, install.controllers, options.lease()).await?;
+        api.server_minor_version().await.context("cannot reach the cluster")?;
+        let ManagerSetup { install, is_elected } = given.over_installed(&api).await.unwrap_or(own_setup);
+        let mut watcher = StatusWatcher::start(&api, catalog, query, install.controllers, install.lease).await?;
         if flags.watch {
-            return flags.follow(&mut survey).await.map(|()| ExitCode::SUCCESS);
+            return flags.follow(&mut watcher).await.map(|()| ExitCode::SUCCESS);
         }
-        let report = survey.report().await;
+        let report = watcher.report().await;
         flags.show(&report)?;
-        flags.exit_code(&report, survey.query(), expects_leader)
+        flags.exit_code(&report, watcher.query(), is_elected)
     })
 }
 
 impl Flags {
-    fn show(&self, report: &Report) -> Result<()> {
-        self.output.print(&report.to_value(), |colour| Screen::standard(colour, self.all).draw(report))
+    fn show(&self, report: &StatusReport) -> Result<()> {
+        self.output.print(&report.to_value(), |colour| StatusPrinter::standard(colour, self.all).draw(report))
     }
 
-    fn exit_code(&self, report: &Report, query: &Query, expects_leader: bool) -> Result<ExitCode> {
+    fn exit_code(&self, report: &StatusReport, query: &StatusQuery, expects_leader: bool) -> Result<ExitCode> {
         if self.fail_on.is_empty() {
             return Ok(ExitCode::SUCCESS);
         }
         let states: Vec<Health> = self.fail_on.iter().copied().map(Health::from).collect();
-        match report.outcome(query, &states, expects_leader) {
-            Outcome::Passed => Ok(ExitCode::SUCCESS),
-            Outcome::Found(findings) => {
+        match report.judge(query, &states, expects_leader) {
+            FailOnResult::Passed => Ok(ExitCode::SUCCESS),
+            FailOnResult::Found(findings) => {
                 writeln!(stderr(), "{findings}").ok();
                 Ok(ExitCode::FAILURE)
             }
-            Outcome::Incomplete(cause) => bail!("the report is incomplete: {cause}"),
+            FailOnResult::Incomplete(cause) => bail!("the report is incomplete: {cause}"),
         }
     }
 
     /// Redraws a terminal, and gives any other reader each report that differs from the last, until the reader leaves.
-    async fn follow(&self, survey: &mut Survey) -> Result<()> {
+    async fn follow(&self, watcher: &mut StatusWatcher) -> Result<()> {
         let can_redraw = stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         let mut last = None;
         loop {
-            let report = survey.report().await;
+            let report = watcher.report().await;
             let content = report.to_value();
             let opening = match self.output.format {
                 Format::Text if can_redraw => Some(CLEAR_SCREEN),
@@ -159,23 +172,31 @@ impl Flags {
             }
             last = Some(content);
             sleep(PAUSE).await;
-            timeout(LONGEST_WAIT, survey.changed()).await.ok();
+            timeout(LONGEST_WAIT, watcher.changed()).await.ok();
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use yurt_runtime::ReadOnlyCache;
+    use yurt_runtime::status_rows::Explains;
 
     use super::*;
 
     #[test]
-    fn every_planner_that_it_consults_exists() {
+    fn the_help_names_every_kind() {
+        assert_eq!(catalog().short_names(), "np, node, yas, yad, yss, ds, pa, rop, gw, envbind or csr");
+    }
+
+    #[test]
+    fn every_kind_that_needs_a_plan_has_a_planner() {
         let matches = command().get_matches_from([NAME]);
         let (install, _) = Options::from_arg_matches(&matches).unwrap().install(&matches).unwrap();
-        for name in yurt_status::planner_names() {
-            assert!(ReadOnlyCache::planners(&install.controllers, name).next().is_some(), "{name}");
+        let reconcilers = || install.controllers.iter().flat_map(|enabled| &enabled.declaration.reconcilers);
+        let listed = controllers::all().flat_map(|controller| controller.status_kinds);
+        for kind in listed.filter(|it| it.judge_plan.is_some() || it.sites.is_some()).map(|it| it.kind) {
+            let explains = |how: &Explains| matches!(how, Explains::Object(explained) if explained.name == kind.name);
+            assert!(reconcilers().any(|reconciler| reconciler.explained().iter().any(explains)), "{kind}");
         }
     }
 }

@@ -1,45 +1,24 @@
-//! Everything that the checks judge.
+//! What was read of the install itself.
 
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::Value;
-use yurt_api::{Key, Kind, crd::CustomKind, json};
-use yurt_install::upgrade::{self, OURS};
+use serde::Deserialize;
+use yurt_api::{Key, Kind, crd::CustomKind, json, keys, kind};
+use yurt_install::{
+    deployed::{DeployedManager, ObjectList},
+    upgrade,
+};
 use yurt_pki::Certificate;
-use yurt_runtime::{Grant, SERVICE_ACCOUNT, admission::AdmissionPhase};
+use yurt_runtime::{
+    Grant, SERVICE_ACCOUNT,
+    admission::AdmissionPhase,
+    checks::{CheckResult, ClusterSnapshot, ManagerOrigin, SimulatedRun},
+};
 
-use crate::{Site, rehearsal::Rehearsal};
+use crate::objects::{ServiceReference, WebhookClientConfig, WebhookConfiguration};
 
-/// Why something could not be looked at. A check that meets one is never counted as passed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Unseen(pub(crate) String);
-
-pub(crate) type Seen<T> = Result<T, Unseen>;
-
-/// The objects that one read returned.
-pub(crate) struct List<T = Value>(pub(crate) Seen<Vec<T>>);
-
-impl<T> List<T> {
-    pub(crate) fn all(&self) -> Seen<&[T]> {
-        self.0.as_deref().map_err(Clone::clone)
-    }
-}
-
-impl List {
-    pub(crate) fn named(&self, wanted: &str) -> Seen<Option<&Value>> {
-        Ok(self.all()?.iter().find(|object| name(object) == wanted))
-    }
-}
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(Ok(Vec::new()))
-    }
-}
-
-/// What the operator asks about, beside the install itself.
+/// What the operator's command line adds to what is in the cluster.
 #[derive(Default)]
-pub struct Intent {
+pub struct DoctorRequest {
     /// The Lease that the flags name; `None` if they switch the election off.
     pub lease: Option<String>,
     /// Why this release refuses the Deployment's flags, if it does.
@@ -50,7 +29,7 @@ pub struct Intent {
 
 /// What this release needs under the install's flags.
 #[derive(Default)]
-pub(crate) struct Needs {
+pub(crate) struct InstallNeeds {
     pub(crate) controllers: Vec<&'static str>,
     pub(crate) used_kinds: Vec<&'static CustomKind>,
     pub(crate) grants: Vec<Grant>,
@@ -58,166 +37,151 @@ pub(crate) struct Needs {
     pub(crate) hooks: Vec<(AdmissionPhase, &'static str)>,
 }
 
-impl Needs {
+impl InstallNeeds {
     /// The used kinds that have older versions.
     pub(crate) fn converted_kinds(&self) -> impl Iterator<Item = &'static Kind> {
         self.used_kinds.iter().filter(|custom| !custom.conversions.is_empty()).map(|custom| custom.kind)
     }
 }
 
-/// Whose manager is installed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Installed {
-    Ours,
-    Upstream,
-    Nothing,
-}
-
 /// A read of one object in a version that it is not stored in.
-pub(crate) struct Conversion {
+pub(crate) struct ConversionAttempt {
     pub(crate) crd: String,
     pub(crate) failure: Option<String>,
 }
 
-/// One look at a cluster. Of Secrets it holds certificates and names, never keys.
-#[derive(Default)]
-pub struct Facts {
-    pub(crate) site: Site,
-    pub(crate) intent: Intent,
-    pub(crate) needs: Needs,
-    /// When the Leases were read.
+/// Of Secrets it holds only certificates, never keys.
+pub(crate) struct InstallFacts {
+    pub(crate) manager: DeployedManager,
+    pub(crate) request: DoctorRequest,
+    pub(crate) needs: InstallNeeds,
+    /// A time just before the Leases were read.
     pub(crate) now: Timestamp,
     pub(crate) server_minor: Option<u32>,
 
-    pub(crate) leases: List,
-    pub(crate) node_leases: List,
-    pub(crate) nodes: List,
-    pub(crate) manager_pods: List,
-    pub(crate) controller_managers: List,
+    pub(crate) leases: ObjectList,
+    pub(crate) manager_pods: ObjectList,
 
-    pub(crate) crds: List,
-    pub(crate) conversions: List<Conversion>,
-    /// Those that the webhooks are called through.
-    pub(crate) services: List,
-    pub(crate) endpoints: List,
+    pub(crate) crds: ObjectList,
+    pub(crate) conversions: CheckResult<Vec<ConversionAttempt>>,
+    /// The Services through which the webhooks are called.
+    pub(crate) services: ObjectList,
+    pub(crate) endpoints: ObjectList,
     /// The chain in the webhook Secret, leaf first.
-    pub(crate) served: List<Certificate>,
+    pub(crate) served: CheckResult<Vec<Certificate>>,
 
-    /// The admission policy on what nodes change, and its binding.
-    pub(crate) node_policy: List,
-
-    pub(crate) cluster_roles: List,
-    pub(crate) cluster_role_bindings: List,
-    pub(crate) roles: List,
-    pub(crate) role_bindings: List,
-
-    pub(crate) pools: List,
-    pub(crate) app_sets: List,
-    pub(crate) app_daemons: List,
-    pub(crate) overriders: List,
-    pub(crate) static_sets: List,
-    /// The ConfigMaps of static sets.
-    pub(crate) manifests: List,
-    pub(crate) daemon_sets: List,
-    pub(crate) conversion_jobs: List,
-    pub(crate) platforms: List,
-    pub(crate) frameworks: List,
-    pub(crate) docks: List,
-    pub(crate) env_bindings: List,
-    pub(crate) cloud_cores: List,
-
-    pub(crate) rehearsal: Rehearsal,
+    pub(crate) cluster_roles: ObjectList,
+    pub(crate) cluster_role_bindings: ObjectList,
+    pub(crate) roles: ObjectList,
+    pub(crate) role_bindings: ObjectList,
 }
 
 /// One place where the API server is told to call the manager.
-pub(crate) struct Target<'f> {
-    /// The webhook configuration or CRD that says so.
-    pub(crate) holder: &'f Value,
-    pub(crate) config: &'f Value,
+pub(crate) struct WebhookCall {
+    /// The kind and name of the webhook configuration or CRD that says so.
+    pub(crate) holder_kind: String,
+    pub(crate) holder_name: String,
+    pub(crate) config: WebhookClientConfig,
 }
 
-impl Target<'_> {
+impl WebhookCall {
+    pub(crate) fn holder(&self) -> String {
+        format!("{} {}", self.holder_kind, self.holder_name)
+    }
+
     pub(crate) fn service(&self) -> Option<Key> {
-        let service = self.config.get("service")?;
-        Some(Key::new(json::text(&service["namespace"]), json::text(&service["name"])))
+        self.config.service.as_ref().map(ServiceReference::key)
     }
 
     pub(crate) fn url(&self) -> Option<http::Uri> {
-        self.config["url"].as_str()?.parse().ok()
+        self.config.url.as_ref()?.parse().ok()
     }
 }
 
-impl Facts {
-    pub(crate) fn installed(&self) -> Seen<Installed> {
-        let deployment = self.site.deployment()?;
-        if deployment.is_some_and(|found| !found["spec"]["template"]["metadata"]["labels"][OURS].is_null()) {
-            return Ok(Installed::Ours);
+impl InstallFacts {
+    /// Before anything but the manager has been read.
+    pub(crate) fn new(manager: DeployedManager, request: DoctorRequest) -> Self {
+        Self {
+            manager,
+            request,
+            needs: InstallNeeds::default(),
+            now: Timestamp::UNIX_EPOCH,
+            server_minor: None,
+            leases: ObjectList::default(),
+            manager_pods: ObjectList::default(),
+            crds: ObjectList::default(),
+            conversions: Ok(Vec::new()),
+            services: ObjectList::default(),
+            endpoints: ObjectList::default(),
+            served: Ok(Vec::new()),
+            cluster_roles: ObjectList::default(),
+            cluster_role_bindings: ObjectList::default(),
+            roles: ObjectList::default(),
+            role_bindings: ObjectList::default(),
+        }
+    }
+
+    /// What the controllers' checks are told of the install. Their lists and the simulated run are still empty.
+    pub(crate) fn snapshot(&self) -> ClusterSnapshot {
+        ClusterSnapshot {
+            origin: self.origin(),
+            deployed_flags: self.manager.deployment().map(|_| self.manager.flags()),
+            controllers: self.needs.controllers.clone(),
+            rollback_planned: self.request.rollback,
+            now: self.now,
+            server_minor: self.server_minor,
+            lists: Vec::new(),
+            simulated: SimulatedRun::default(),
+        }
+    }
+
+    pub(crate) fn origin(&self) -> CheckResult<ManagerOrigin> {
+        let deployment = self.manager.deployment()?;
+        if deployment.as_ref().is_some_and(|found| found.spec.template.meta.labels.contains(keys::MANAGER)) {
+            return Ok(ManagerOrigin::Ours);
         }
         // Outside the cluster, or under a hand-written Deployment, only the roles tell.
         let has_role = |name| self.cluster_roles.named(name).map(|found| found.is_some());
         Ok(if has_role(SERVICE_ACCOUNT)? {
-            Installed::Ours
+            ManagerOrigin::Ours
         } else if deployment.is_some() || has_role("yurt-manager-basecontroller")? || has_role("yurt-manager-role")? {
-            Installed::Upstream
-        } else if self.site.configurations.all()?.is_empty() {
-            Installed::Nothing
+            ManagerOrigin::Upstream
+        } else if self.manager.configurations.all()?.is_empty() {
+            ManagerOrigin::Nothing
         } else {
-            Installed::Ours
+            ManagerOrigin::Ours
         })
     }
 
-    pub(crate) fn runs(&self, controller: &str) -> bool {
-        self.needs.controllers.contains(&controller)
-    }
-
-    /// Every admission entry and conversion webhook.
-    pub(crate) fn targets(&self) -> Seen<Vec<Target<'_>>> {
-        let admission = self.site.configurations.all()?.iter().flat_map(|holder| {
-            json::items(&holder["webhooks"]).iter().map(move |entry| Target { holder, config: &entry["clientConfig"] })
-        });
-        let converting = self.crds.all()?.iter().filter(|crd| upgrade::converts(crd));
-        let conversion = converting
-            .map(|holder| Target { holder, config: &holder["spec"]["conversion"]["webhook"]["clientConfig"] });
-        Ok(admission.chain(conversion).collect())
+    /// One for each admission entry and each conversion webhook.
+    pub(crate) fn webhook_calls(&self) -> CheckResult<Vec<WebhookCall>> {
+        let mut calls = Vec::new();
+        for configuration in self.manager.configurations.decode::<WebhookConfiguration>()? {
+            let WebhookConfiguration { kind, webhooks } = configuration.body;
+            calls.extend(webhooks.into_iter().map(|entry| WebhookCall {
+                holder_kind: kind.clone(),
+                holder_name: configuration.meta.name().into(),
+                config: entry.client_config,
+            }));
+        }
+        calls.extend(self.crds.all()?.iter().filter(|crd| upgrade::converts(crd)).map(|crd| {
+            let config = crd.pointer("/spec/conversion/webhook/clientConfig");
+            WebhookCall {
+                holder_kind: kind::CUSTOM_RESOURCE_DEFINITION.name.into(),
+                holder_name: json::text(&crd["metadata"]["name"]).into(),
+                config: config.and_then(|config| WebhookClientConfig::deserialize(config).ok()).unwrap_or_default(),
+            }
+        }));
+        Ok(calls)
     }
 
     /// Whether the manager keeps its certificate in a folder, as one outside the cluster does by default.
-    pub(crate) fn keeps_certificate_in_folder(&self) -> Seen<bool> {
-        if self.site.deployment()?.is_some() {
-            let writer = self.site.variable("WEBHOOK_CERT_WRITER");
-            return Ok(writer.map_or(self.site.variable("WEBHOOK_HOST").is_some(), |it| it.eq_ignore_ascii_case("fs")));
+    pub(crate) fn keeps_certificate_in_folder(&self) -> CheckResult<bool> {
+        if self.manager.deployment()?.is_some() {
+            let (writer, host) = (self.manager.variable("WEBHOOK_CERT_WRITER"), self.manager.variable("WEBHOOK_HOST"));
+            return Ok(writer.map_or(host.is_some(), |writer| writer.eq_ignore_ascii_case("fs")));
         }
-        Ok(self.targets()?.iter().all(|target| target.service().is_none()) && self.served.all()?.is_empty())
+        let calls_no_service = self.webhook_calls()?.iter().all(|call| call.service().is_none());
+        Ok(calls_no_service && self.served.as_ref().map_err(Clone::clone)?.is_empty())
     }
-}
-
-pub(crate) fn name(object: &Value) -> &str {
-    json::text(&object["metadata"]["name"])
-}
-
-pub(crate) fn namespace(object: &Value) -> &str {
-    json::text(&object["metadata"]["namespace"])
-}
-
-pub(crate) fn key(object: &Value) -> Key {
-    Key::new(namespace(object), name(object))
-}
-
-pub(crate) fn label<'v>(object: &'v Value, key: &str) -> &'v str {
-    json::text(&object["metadata"]["labels"][key])
-}
-
-pub(crate) fn annotation<'v>(object: &'v Value, key: &str) -> &'v str {
-    json::text(&object["metadata"]["annotations"][key])
-}
-
-/// A status condition, or null.
-pub(crate) fn condition<'v>(object: &'v Value, name: &str) -> &'v Value {
-    json::items(&object["status"]["conditions"]).iter().find(|found| found["type"] == name).unwrap_or(&Value::Null)
-}
-
-/// How a report names an object.
-pub(crate) fn title(kind: &Kind, object: &Value) -> String {
-    format!("{kind} {}", key(object))
 }

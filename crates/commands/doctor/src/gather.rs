@@ -5,127 +5,134 @@ use std::collections::BTreeSet;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use serde_json::Value;
-use yurt_api::{Key, Kind, crd::CustomKind, json, kind, nodepool, yurtappdaemon, yurtappoverrider, yurtstaticset};
-use yurt_install::{Install, upgrade};
+use yurt_api::{Key, Kind, crd::CustomKind, json, kind};
+use yurt_install::{
+    Install,
+    deployed::{DeployedManager, ObjectList},
+    upgrade,
+};
 use yurt_pki::Certificate;
 use yurt_runtime::{
-    Selection,
+    Grant, ObjectRef, Selection, Verb,
+    checks::{Check, CheckResult, ClusterSnapshot},
     client::{ApiClient, ApiError},
 };
-use yurt_webhook::Storage;
+use yurt_webhook::CertificateStorage;
 
-use crate::{
-    Facts, Intent, Site,
-    facts::{Conversion, List, Needs, Seen, Target, Unseen, key},
-    kinds::{self, WEBHOOK_SECRET},
-    rehearsal::Rehearsal,
-};
+use crate::facts::{ConversionAttempt, DoctorRequest, InstallFacts, InstallNeeds, WebhookCall};
 
-const MOST_OBJECTS: usize = 50_000;
 const APP_NAME: &str = "app.kubernetes.io/name";
+const WEBHOOK_SECRET: &str = "yurt-manager-webhook-certs";
 
-impl Facts {
-    /// `install` is what this release makes of the flags at `site`.
-    pub async fn gather(api: &ApiClient, site: Site, mut install: Install, intent: Intent) -> Self {
-        // The install was built under this process's environment, and the manager has its own.
-        let secret = Key::new(&site.namespace, site.variable("SECRET_NAME").unwrap_or(WEBHOOK_SECRET));
-        install.storage = Storage::Secret(secret.clone());
-        let mut facts = Self { site, intent, ..Self::default() };
-        facts.read_control_plane(api).await;
+/// The rights that a person needs to look at `install`, whichever controllers it runs. The kinds that it defines are
+/// left out, because a reader may list those anyway.
+pub fn grants(install: &Install, declared: &[Check]) -> Vec<Grant> {
+    let of_install = [
+        kind::CERTIFICATE_SIGNING_REQUEST,
+        kind::CLUSTER_ROLE,
+        kind::CLUSTER_ROLE_BINDING,
+        kind::CUSTOM_RESOURCE_DEFINITION,
+        kind::DEPLOYMENT,
+        kind::ENDPOINTS,
+        kind::EVENT,
+        kind::LEASE,
+        kind::MUTATING_WEBHOOKS,
+        kind::NAMESPACE,
+        kind::POD,
+        kind::ROLE,
+        kind::ROLE_BINDING,
+        kind::SERVICE,
+        kind::VALIDATING_WEBHOOKS,
+    ];
+    let is_defined = |kind: &Kind| install.kinds.iter().any(|custom| custom.kind.resource() == kind.resource());
+    let of_controllers = declared.iter().flat_map(|check| check.reads).map(|request| request.kind);
+    let kinds = of_install.into_iter().chain(of_controllers.filter(|kind| !is_defined(kind)));
+    kinds.map(|kind| Grant::new(&[Verb::List], kind)).collect()
+}
+
+/// Sends the requests of the checks that apply, each once.
+pub(crate) async fn read_declared_lists(api: &ApiClient, declared: &[Check], cluster: &mut ClusterSnapshot) {
+    let applying: Vec<&Check> = declared.iter().filter(|check| check.when.holds(cluster) == Ok(true)).collect();
+    for request in applying.into_iter().flat_map(|check| check.reads) {
+        if cluster.lists.iter().all(|(sent, _)| sent != request) {
+            cluster.lists.push((*request, ObjectList::read(api, request.kind, &request.selection()).await.0));
+        }
+    }
+}
+
+impl InstallFacts {
+    /// It also corrects `install`, which was built under this process's environment and not the manager's.
+    pub(crate) async fn gather(
+        api: &ApiClient,
+        manager: DeployedManager,
+        install: &mut Install,
+        request: DoctorRequest,
+    ) -> Self {
+        let secret = Key::new(&manager.namespace, manager.variable("SECRET_NAME").as_deref().unwrap_or(WEBHOOK_SECRET));
+        install.storage = CertificateStorage::Secret(secret.clone());
+        let mut facts = Self::new(manager, request);
+        facts.read_process(api).await;
         facts.read_webhooks(api, &install.kinds, &secret).await;
         if facts.keeps_certificate_in_folder() == Ok(true) {
-            install.storage = Storage::Folder(std::path::PathBuf::new());
+            install.storage = CertificateStorage::Folder(std::path::PathBuf::new());
         }
-        let found = controllers_with_prerequisites(api, &install).await;
+        let found = controllers_with_prerequisites(api, install).await;
         install.in_use.extend(found);
-        facts.needs = Needs {
+        facts.needs = InstallNeeds {
             controllers: install.controllers.iter().map(|enabled| enabled.name).collect(),
             used_kinds: install.used_kinds(),
             grants: install.grants(),
             hooks: install.hooks().map(|hook| (hook.phase, hook.path)).collect(),
         };
         facts.read_roles(api).await;
-        facts.read_fleet(api).await;
-        facts.rehearsal = Rehearsal::run(api, install).await;
         facts
     }
 
-    async fn read_control_plane(&mut self, api: &ApiClient) {
-        let home = within(&self.site.namespace);
+    async fn read_process(&mut self, api: &ApiClient) {
+        let home = within(&self.manager.namespace);
         self.server_minor = api.server_minor_version().await.ok().flatten();
-        // Before the reads, so that a slow one makes nothing look late.
         self.now = Timestamp::now();
-        self.leases = list(api, kind::LEASE, home.clone()).await;
-        self.node_leases = list(api, kind::LEASE, within(yurt_kubernetes::cached::lease::NAMESPACE)).await;
-        self.nodes = list(api, kind::NODE, Selection::all()).await;
-        if let Ok(Some(deployment)) = self.site.deployment() {
-            let name = deployment["spec"]["selector"]["matchLabels"][APP_NAME].as_str();
+        self.leases = ObjectList::read(api, kind::LEASE, &home).await;
+        if let Ok(Some(deployment)) = self.manager.deployment() {
+            let name = deployment.spec.selector.match_labels[APP_NAME].as_str();
             let candidates = name.map_or(home.clone(), |name| home.with_label_value(APP_NAME, name));
-            self.manager_pods = list(api, kind::POD, candidates).await;
+            self.manager_pods = ObjectList::read(api, kind::POD, &candidates).await;
         }
-        // The labels of kubeadm and of kOps.
-        let labelled = |key| (kind::POD, within("kube-system").with_label_value(key, "kube-controller-manager"));
-        self.controller_managers = list_each(api, ["component", "k8s-app"].map(labelled)).await;
     }
 
     async fn read_webhooks(&mut self, api: &ApiClient, kinds: &[&'static CustomKind], secret: &Key) {
         let definition =
             |custom: &&CustomKind| (kind::CUSTOM_RESOURCE_DEFINITION, Selection::all().named(&custom.kind.resource()));
-        self.crds = list_each(api, kinds.iter().map(definition)).await;
-        self.conversions = List(convert_one_of_each(api, kinds, &self.crds).await);
+        self.crds = ObjectList::read_each(api, kinds.iter().map(definition)).await;
+        self.conversions = convert_one_of_each(api, kinds, &self.crds).await;
 
-        let node_policy = |kind| (kind, Selection::all().named(yurt_kubernetes::cached::node::SELF_EDIT_POLICY));
-        self.node_policy =
-            list_each(api, [kind::ADMISSION_POLICY, kind::ADMISSION_POLICY_BINDING].map(node_policy)).await;
-
-        let called: BTreeSet<Key> = self.targets().iter().flatten().filter_map(Target::service).collect();
+        let called: BTreeSet<Key> = self.webhook_calls().iter().flatten().filter_map(WebhookCall::service).collect();
         let each = |kind| called.iter().map(move |key| (kind, within(key.namespace()).named(key.name())));
-        self.services = list_each(api, each(kind::SERVICE)).await;
-        self.endpoints = list_each(api, each(kind::ENDPOINTS)).await;
+        self.services = ObjectList::read_each(api, each(kind::SERVICE)).await;
+        self.endpoints = ObjectList::read_each(api, each(kind::ENDPOINTS)).await;
 
-        let secrets = list(api, kind::SECRET, within(secret.namespace()).named(secret.name())).await.0;
-        self.served =
-            List(secrets.map(|all| all.iter().flat_map(|it| certificates(&it["data"]["cert.pem"])).collect()));
+        let secrets = ObjectList::read(api, kind::SECRET, &within(secret.namespace()).named(secret.name())).await;
+        let chain = |secret: &Value| certificates(json::text(&secret["data"]["cert.pem"]));
+        self.served = secrets.0.map(|secrets| secrets.iter().flat_map(chain).collect());
     }
 
     async fn read_roles(&mut self, api: &ApiClient) {
         let namespaces: BTreeSet<_> = self.needs.grants.iter().filter_map(|grant| grant.namespace.as_deref()).collect();
         let each = |kind| namespaces.iter().map(move |namespace| (kind, within(namespace)));
-        self.roles = list_each(api, each(kind::ROLE)).await;
-        self.role_bindings = list_each(api, each(kind::ROLE_BINDING)).await;
-        self.cluster_roles = list(api, kind::CLUSTER_ROLE, Selection::all()).await;
-        self.cluster_role_bindings = list(api, kind::CLUSTER_ROLE_BINDING, Selection::all()).await;
-    }
-
-    async fn read_fleet(&mut self, api: &ApiClient) {
-        let all = Selection::all;
-        self.pools = list(api, nodepool::KIND, all()).await;
-        self.app_sets = list(api, kinds::APP_SET, all()).await;
-        self.app_daemons = list(api, yurtappdaemon::KIND, all()).await;
-        self.overriders = list(api, yurtappoverrider::KIND, all()).await;
-        self.env_bindings = list(api, kinds::ENV_BINDING, all()).await;
-        self.platforms = list(api, kinds::PLATFORM_ADMIN, all()).await;
-        self.frameworks = list(api, kind::CONFIG_MAP, all().named("platformadmin-framework")).await;
-        self.docks = list(api, kind::DEPLOYMENT, all().with_label_value("app", "yurt-iot-dock")).await;
-        if self.intent.rollback {
-            self.static_sets = list(api, yurtstaticset::KIND, all()).await;
-            self.daemon_sets = list(api, kind::DAEMON_SET, all()).await;
-            self.conversion_jobs = list(api, kind::JOB, all().with_label("openyurt.io/conversion-node")).await;
-            let current = all().with_label_value("fleet.yurtmanager.io/static-pod-manifest", "current");
-            self.manifests = list(api, kind::CONFIG_MAP, current).await;
-        }
-        if self.runs("edgeruntime") {
-            self.cloud_cores = list(api, kind::DEPLOYMENT, within("kubeedge").named("cloudcore")).await;
-        }
+        self.roles = ObjectList::read_each(api, each(kind::ROLE)).await;
+        self.role_bindings = ObjectList::read_each(api, each(kind::ROLE_BINDING)).await;
+        self.cluster_roles = ObjectList::read(api, kind::CLUSTER_ROLE, &Selection::all()).await;
+        self.cluster_role_bindings = ObjectList::read(api, kind::CLUSTER_ROLE_BINDING, &Selection::all()).await;
     }
 }
 
-/// The controllers that wait for an object which exists, and so need all their rights.
+/// The controllers whose prerequisite exists, and which therefore need all their rights.
 async fn controllers_with_prerequisites(api: &ApiClient, install: &Install) -> Vec<&'static str> {
     let mut found = Vec::new();
     for enabled in &install.controllers {
         let reads = enabled.declaration.prerequisites().map(|source| (source.kind, source.selection().clone()));
-        found.extend(list_each(api, reads).await.0.is_ok_and(|all| !all.is_empty()).then_some(enabled.name));
+        found
+            .extend(ObjectList::read_each(api, reads).await.0.is_ok_and(|all| !all.is_empty()).then_some(enabled.name));
     }
     found
 }
@@ -134,63 +141,32 @@ fn within(namespace: &str) -> Selection {
     Selection::all().in_namespace(namespace)
 }
 
-/// A kind that the server does not have has no objects.
-pub(crate) async fn list(api: &ApiClient, kind: &'static Kind, selection: Selection) -> List {
-    List(match api.list(kind, &selection, MOST_OBJECTS + 1).await {
-        Ok(found) if found.len() > MOST_OBJECTS => {
-            Err(Unseen(format!("there are over {MOST_OBJECTS} {}", kind.plural)))
-        }
-        Ok(mut found) => {
-            for object in &mut found {
-                json::take(object, &["metadata", "managedFields"]);
-                json::take(object, &["status", "images"]);
-                // The items of a list do not say it.
-                json::object_at(object, &[]).insert("kind".into(), kind.name.into());
-            }
-            Ok(found)
-        }
-        Err(error) if error.code == 404 => Ok(Vec::new()),
-        Err(error) => Err(unseen(kind, &error)),
-    })
-}
-
-pub(crate) async fn list_each(api: &ApiClient, reads: impl IntoIterator<Item = (&'static Kind, Selection)>) -> List {
-    let mut all = Vec::new();
-    for (kind, selection) in reads {
-        match list(api, kind, selection).await {
-            List(Ok(found)) => all.extend(found),
-            failed => return failed,
-        }
-    }
-    List(Ok(all))
-}
-
-fn unseen(kind: &Kind, error: &ApiError) -> Unseen {
-    let resource = kind.resource();
-    Unseen(if error.code == 403 { format!("you may not read {resource}") } else { format!("{resource}: {error}") })
-}
-
-/// The certificates in base64 of PEM.
-pub(crate) fn certificates(field: &Value) -> Vec<Certificate> {
-    Certificate::all_in(&String::from_utf8_lossy(&BASE64_STANDARD.decode(json::text(field)).unwrap_or_default()))
+/// The certificates in a field that holds base64 of PEM.
+pub(crate) fn certificates(field: &str) -> Vec<Certificate> {
+    Certificate::all_in(&String::from_utf8_lossy(&BASE64_STANDARD.decode(field).unwrap_or_default()))
 }
 
 /// Makes the API server call each conversion webhook. A kind without objects has nothing to convert, and is left out.
-async fn convert_one_of_each(api: &ApiClient, kinds: &[&'static CustomKind], crds: &List) -> Seen<Vec<Conversion>> {
-    let mut conversions = Vec::new();
+async fn convert_one_of_each(
+    api: &ApiClient,
+    kinds: &[&'static CustomKind],
+    crds: &ObjectList,
+) -> CheckResult<Vec<ConversionAttempt>> {
+    let mut attempts = Vec::new();
     for custom in kinds {
         let name = custom.kind.resource();
         let Some(crd) = crds.named(&name)?.filter(|crd| upgrade::converts(crd)) else { continue };
         match convert_one(api, custom, crd).await {
             Ok(false) => {}
-            Ok(true) => conversions.push(Conversion { crd: name, failure: None }),
-            Err(error) if error.code == 403 => return Err(unseen(custom.kind, &error)),
-            Err(error) => conversions.push(Conversion { crd: name, failure: Some(error.message) }),
+            Ok(true) => attempts.push(ConversionAttempt { crd: name, failure: None }),
+            Err(error) if error.code == 403 => return Err(ObjectList::failure(custom.kind, &error)),
+            Err(error) => attempts.push(ConversionAttempt { crd: name, failure: Some(error.message) }),
         }
     }
-    Ok(conversions)
+    Ok(attempts)
 }
 
+/// Whether there was an object to convert.
 async fn convert_one(api: &ApiClient, custom: &CustomKind, crd: &Value) -> Result<bool, ApiError> {
     let known = custom.conversions.iter().map(|conversion| conversion.version).chain([custom.kind.version]);
     let (stored, others): (Vec<_>, Vec<_>) = known
@@ -200,10 +176,11 @@ async fn convert_one(api: &ApiClient, custom: &CustomKind, crd: &Value) -> Resul
     let at = |version| &*Box::leak(Box::new(Kind { version, fallback_version: None, ..*custom.kind }));
     let Some(stored) = stored.first() else { return Ok(false) };
     let Some(object) = api.list(at(*stored), &Selection::all(), 1).await?.pop() else { return Ok(false) };
+    let key = ObjectRef::of_json(custom.kind, &object).key;
     let mut converted = false;
     for version in others {
-        // A get, because a list may be answered from objects that were converted long ago.
-        converted |= api.get(at(version), &key(&object)).await?.is_some();
+        // A list would not do, because it may be answered from objects that were converted long ago.
+        converted |= api.get(at(version), &key).await?.is_some();
     }
     Ok(converted)
 }

@@ -4,28 +4,10 @@ use std::{collections::BTreeMap, fmt::Write};
 
 use serde::Serialize;
 use yurt_api::text::one_line;
-
-use crate::facts::Installed;
+use yurt_runtime::checks::{Finding, FindingLevel, ManagerOrigin};
 
 /// The text lists this many objects of a finding. The data lists them all.
 const SHOWN: usize = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Severity {
-    /// Something does not work, or a takeover would disturb the fleet.
-    Error,
-    Warning,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct Finding {
-    pub(crate) check: &'static str,
-    pub(crate) severity: Severity,
-    pub(crate) problem: String,
-    pub(crate) objects: Vec<String>,
-    pub(crate) cure: String,
-}
 
 #[derive(Debug, Serialize)]
 pub(crate) struct NotChecked {
@@ -36,9 +18,9 @@ pub(crate) struct NotChecked {
 /// The outcome of every check that applies to the install.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct DoctorReport {
     /// `None` if that could not be told.
-    pub(crate) installed: Option<Installed>,
+    pub(crate) installed: Option<ManagerOrigin>,
     pub(crate) namespace: String,
     /// Whether the manager's flags were read from its Deployment.
     pub(crate) flags_from_deployment: bool,
@@ -48,9 +30,9 @@ pub struct Report {
     pub(crate) passed: Vec<&'static str>,
 }
 
-impl Report {
+impl DoctorReport {
     pub fn has_errors(&self) -> bool {
-        self.count(Severity::Error) > 0
+        self.count(FindingLevel::Error) > 0
     }
 
     /// Whether no check could be made at all.
@@ -63,7 +45,7 @@ impl Report {
             |code: u8, text: &str| if colour { format!("\x1b[1;{code}m{text}\x1b[0m") } else { text.to_owned() };
         let mut text = self.heading();
         for Finding { check, severity, problem, objects, cure } in &self.findings {
-            let tag = if *severity == Severity::Error { paint(31, "error") } else { paint(33, "warning") };
+            let tag = if *severity == FindingLevel::Error { paint(31, "error") } else { paint(33, "warning") };
             let _ = writeln!(text, "\n{tag} [{check}] {}", one_line(problem));
             for object in objects.iter().take(SHOWN) {
                 let _ = writeln!(text, "    {}", one_line(object));
@@ -80,7 +62,7 @@ impl Report {
         for (reason, checks) in by_reason {
             let _ = writeln!(text, "\n{} [{}] {}", paint(36, "not checked"), checks.join(", "), one_line(reason));
         }
-        let (errors, warnings) = (self.count(Severity::Error), self.count(Severity::Warning));
+        let (errors, warnings) = (self.count(FindingLevel::Error), self.count(FindingLevel::Warning));
         let (unchecked, passed) = (self.not_checked.len(), self.passed.len());
         let _ = writeln!(text, "\nErrors: {errors}. Warnings: {warnings}. Not checked: {unchecked}. Passed: {passed}.");
         text
@@ -88,16 +70,16 @@ impl Report {
 
     fn heading(&self) -> String {
         let whose = match self.installed {
-            Some(Installed::Ours) => "This project's manager",
-            Some(Installed::Upstream) => "OpenYurt's manager",
-            Some(Installed::Nothing) => return "No manager.\n".into(),
+            Some(ManagerOrigin::Ours) => "This project's manager",
+            Some(ManagerOrigin::Upstream) => "OpenYurt's manager",
+            Some(ManagerOrigin::Nothing) => return "No manager.\n".into(),
             None => "A manager of unknown origin",
         };
         let flags = if self.flags_from_deployment { "its Deployment" } else { "this command" };
         format!("{whose} in namespace {}, judged by the flags of {flags}.\n", one_line(&self.namespace))
     }
 
-    fn count(&self, severity: Severity) -> usize {
+    fn count(&self, severity: FindingLevel) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
 }

@@ -1,24 +1,30 @@
-//! The objects that an install needs, derived from the controllers' declarations.
+//! The objects that an install needs, derived from the controllers' declarations, and the steps that change an
+//! install in a live cluster.
+//!
+//! [`Install`] is one choice of controllers. It gives the CRDs, the roles (`rbac`) and the webhook configurations that
+//! `manifests` prints. [`upgrade`] applies and withdraws CRDs, and [`Uninstall`] prepares a cluster to do without us.
+//! [`deployed`] finds the manager that a cluster has now, and its flags.
 
-mod first_pool;
+pub mod deployed;
 mod identity;
 mod rbac;
 mod stand_ins;
 mod uninstall;
 pub mod upgrade;
+mod webhook_wait;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use yurt_api::{Key, crd::CustomKind, nodepool};
 use yurt_runtime::{
     ConversionGate, Declaration, EnabledController, Grant, Hook, Manager, OwnUser, Verb, admission::AdmissionPhase,
     cache::WatchSource, client::ApiClient,
 };
-use yurt_webhook::{CONVERT_PATH, Endpoint, Keeper, Storage};
+use yurt_webhook::{CONVERT_PATH, CertificateManager, CertificateStorage, WebhookEndpoint};
 
-pub use first_pool::wait_for_webhooks;
 pub use identity::identify;
 pub use rbac::{READERS, rules};
 pub use uninstall::Uninstall;
+pub use webhook_wait::wait_for_webhooks;
 
 use self::upgrade::{Crds, Dependents, WebhookService};
 
@@ -37,8 +43,8 @@ pub struct Install {
     pub lease: Key,
     pub service: WebhookService,
     /// The Service, unless the manager runs outside the cluster.
-    pub endpoint: Endpoint,
-    pub storage: Storage,
+    pub endpoint: WebhookEndpoint,
+    pub storage: CertificateStorage,
 }
 
 impl Install {
@@ -46,14 +52,19 @@ impl Install {
         self.controllers.iter().flat_map(|enabled| &enabled.declaration.hooks)
     }
 
-    pub fn keeper(&self) -> Keeper {
-        Keeper::new(self.storage.clone(), self.endpoint.clone(), self.hooks(), &self.kinds)
+    pub fn certificate_manager(&self) -> CertificateManager {
+        CertificateManager::new(self.storage.clone(), self.endpoint.clone(), self.hooks(), &self.kinds)
     }
 
     /// The rights that the process needs whichever controllers run.
     pub fn base_grants(&self) -> Vec<Grant> {
-        [Manager::grants(&self.lease), self.service.grants().into(), self.keeper().grants(), vec![stand_ins::grant()]]
-            .concat()
+        [
+            Manager::grants(&self.lease),
+            self.service.grants().into(),
+            self.certificate_manager().grants(),
+            vec![stand_ins::grant()],
+        ]
+        .concat()
     }
 
     /// Every right that the process needs.
@@ -73,7 +84,7 @@ impl Install {
     /// What one controller needs, applying its CRDs and waiting for its webhooks included.
     pub fn grants_for(&self, declaration: &Declaration) -> Vec<Grant> {
         let used = self.kinds.iter().filter(|custom| uses(declaration, custom));
-        let waiting = declaration.hooks.iter().any(|hook| hook.kind == nodepool::KIND).then(first_pool::grant);
+        let waiting = declaration.hooks.iter().any(|hook| hook.kind == nodepool::KIND).then(webhook_wait::grant);
         let for_kinds = used.flat_map(|custom| {
             let patches = declaration.grants().any(|it| it.kind == custom.kind && it.verbs.contains(&Verb::Patch));
             Crds::grants(custom).into_iter().chain(if patches { ConversionGate::grants(custom) } else { Vec::new() })
@@ -127,13 +138,8 @@ impl Install {
 
     /// Both configurations, without a `caBundle`: the running manager adds that.
     pub fn webhook_configurations(&self) -> Vec<Value> {
-        let configurations = [AdmissionPhase::Mutating, AdmissionPhase::Validating].map(|phase| {
-            let (kind, name) = yurt_webhook::configuration(phase);
-            let hooks = self.hooks().filter(|hook| hook.phase == phase);
-            let entries: Vec<Value> = hooks.map(|hook| self.endpoint.entry(hook)).collect();
-            json!({"apiVersion": kind.api_version(), "kind": kind.name, "metadata": {"name": name}, "webhooks": entries})
-        });
-        configurations.into()
+        let phases = [AdmissionPhase::Mutating, AdmissionPhase::Validating];
+        phases.map(|phase| self.endpoint.configuration(phase, self.hooks())).into()
     }
 }
 

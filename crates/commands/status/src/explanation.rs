@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 use yurt_api::condition::Condition;
-use yurt_runtime::{ObjectRef, Plan};
+use yurt_runtime::{ObjectRef, Plan, status_rows::StatusRow};
 
-use crate::{report::Item, text::mentions};
+use crate::catalog::is_same_kind;
 
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Explanation {
@@ -18,27 +18,52 @@ pub(crate) struct Explanation {
 }
 
 impl Explanation {
-    /// What the item says of itself.
-    pub(crate) fn of(item: &Item) -> Self {
+    /// It begins with the object's own conditions.
+    pub(crate) fn of(row: &StatusRow) -> Self {
         let redacted = |it: &Condition| Condition { message: yurt_redact::message(&it.message), ..it.clone() };
-        Self { conditions: item.conditions.iter().map(redacted).collect(), ..Self::default() }
+        Self { conditions: row.conditions.iter().map(redacted).collect(), ..Self::default() }
     }
 
-    /// Takes everything from a plan for the item itself, and from a shared one only what concerns it.
-    pub(crate) fn add(&mut self, item: &Item, plan: &Plan, is_shared: bool) {
-        let is_item = |subject: &ObjectRef| subject.kind.name == item.kind && subject.key == item.key();
-        let waits = plan.waits.iter().map(|wait| &wait.message).filter(|wait| !is_shared || mentions(wait, &item.name));
-        self.waits.extend(waits.map(|wait| yurt_redact::message(wait)));
+    /// Takes everything from a plan for the object itself. From a plan for its group, it takes only what has the
+    /// object as its subject.
+    pub(crate) fn add(&mut self, row: &StatusRow, plan: &Plan, is_for_group: bool) {
+        let is_the_object = |subject: &ObjectRef| is_same_kind(subject.kind, row.kind) && subject.key == row.key;
+        let waits = plan.waits.iter().filter(|wait| !is_for_group || wait.subject.as_ref().is_some_and(is_the_object));
+        self.waits.extend(waits.map(|wait| yurt_redact::message(&wait.message)));
         for notice in &plan.notices {
             let message = yurt_redact::message(&notice.message);
-            if !is_item(&notice.subject) {
-                self.warnings.extend((!is_shared).then(|| format!("{}: {message}", notice.subject)));
+            if !is_the_object(&notice.subject) {
+                self.warnings.extend((!is_for_group).then(|| format!("{}: {message}", notice.subject)));
             } else if !self.waits.contains(&message) {
                 self.warnings.push(message);
             }
         }
         let changes = plan.changes().filter(|change| change.subresource != Some("status"));
-        let changes = changes.filter(|change| !is_shared || is_item(&change.subject));
+        let changes = changes.filter(|change| !is_for_group || is_the_object(&change.subject));
         self.due.extend(changes.map(|change| format!("{change}, because {}", change.reason)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use yurt_api::{condition::IS_READY, nodepool};
+    use yurt_runtime::status_rows::Health;
+
+    use super::*;
+
+    #[test]
+    fn a_groups_wait_belongs_to_its_subject_whatever_its_message_names() {
+        let mut plan = Plan::new();
+        for (name, message) in [("site", "it is silent"), ("b", "b is held until its site is heard from")] {
+            plan.object_waits(
+                ObjectRef::of_json(nodepool::KIND, &json!({"metadata": {"name": name}})),
+                IS_READY,
+                message,
+            );
+        }
+        let mut explanation = Explanation::default();
+        explanation.add(&crate::tests::pool("site", Health::Healthy), &plan, true);
+        assert_eq!(explanation.waits, ["it is silent"]);
     }
 }

@@ -8,10 +8,10 @@ use yurt_runtime::{Selection, View, Watch, cache::WatchSource, leader::CHART_LEA
 /// This machine's clock may differ from the leader's.
 const CLOCK_MARGIN: i64 = 60;
 
-/// The best comes first.
+/// The states are ordered from best to worst, so that the better of two Leases is the lesser.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "state")]
-pub(crate) enum Leader {
+pub(crate) enum LeaderState {
     Leading { holder: String },
     Lapsed { holder: String, since: Timestamp },
     Vacant,
@@ -19,7 +19,7 @@ pub(crate) enum Leader {
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub(crate) struct Lease {
+pub(crate) struct ElectionLease {
     spec: Spec,
 }
 
@@ -31,22 +31,23 @@ struct Spec {
     lease_duration_seconds: Option<i32>,
 }
 
-impl Record for Lease {
+impl Record for ElectionLease {
     const KIND: &'static Kind = kind::LEASE;
 }
 
-impl Leader {
+impl LeaderState {
     pub(crate) fn source(lease: &Key) -> WatchSource {
-        Watch::<Lease>::only(Selection::all().in_namespace(lease.namespace())).into()
+        Watch::<ElectionLease>::only(Selection::all().in_namespace(lease.namespace())).into()
     }
 
     /// It looks at the charts' Lease too, so that a user need not know the name.
     pub(crate) fn find(lease: &Key, view: &View<'_>) -> Self {
-        let candidates = [lease.name(), CHART_LEASE].map(|name| view.get::<Lease>(Key::new(lease.namespace(), name)));
+        let candidates =
+            [lease.name(), CHART_LEASE].map(|name| view.get::<ElectionLease>(Key::new(lease.namespace(), name)));
         candidates.iter().flatten().map(|lease| Self::of(lease, view.now())).min().unwrap_or(Self::Vacant)
     }
 
-    pub(crate) fn of(Lease { spec }: &Lease, now: Timestamp) -> Self {
+    pub(crate) fn of(ElectionLease { spec }: &ElectionLease, now: Timestamp) -> Self {
         let Some(holder) = spec.holder_identity.clone().filter(|holder| !holder.is_empty()) else {
             return Self::Vacant;
         };

@@ -1,30 +1,30 @@
-//! The fleet at a glance, for `yurt-manager status`.
+//! `yurt-manager status`: the fleet at a glance.
 //!
 //! ```text
-//! Query ─► Survey (watches, and the planners' opinions) ─► Report ─► Screen, JSON or YAML
+//! StatusQuery ─► StatusWatcher (watches, and what the planners say) ─► StatusReport ─► text, JSON or YAML
 //! ```
 //!
-//! Nothing here writes to the cluster. Readiness is read from the objects themselves, so it holds whoever leads.
+//! This crate knows no controller. `catalog` holds the kinds and reasons that the controllers declare, and `planners`
+//! finds the reconcilers that explain a kind. `sites` adds what only pods and Events know of a workload's sites.
+//!
+//! Nothing here writes to the cluster. Health is read from the objects themselves, so it is right whoever leads.
 
-mod consultation;
+mod catalog;
 mod explanation;
-mod items;
+mod fail_on;
 mod leader;
-mod outcome;
+mod planners;
 mod query;
 mod report;
-mod screen;
 mod sites;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
-mod topic;
+mod watcher;
 
-pub use outcome::Outcome;
-pub use query::Query;
-pub use report::{Health, Report};
-pub use screen::Screen;
-pub use survey::Survey;
-pub use text::printable;
-pub use topic::planner_names;
+pub use catalog::StatusCatalog;
+pub use fail_on::FailOnResult;
+pub use query::StatusQuery;
+pub use report::StatusReport;
+pub use text::{StatusPrinter, printable};
+pub use watcher::StatusWatcher;

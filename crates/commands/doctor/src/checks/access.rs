@@ -1,38 +1,41 @@
-//! The manager's rights, worked out from the RBAC objects. Asking the API server would need a create.
+//! The manager's rights. They are worked out from the RBAC objects, because asking the API server would need a create.
 
 use serde::Deserialize;
 use serde_json::Value;
-use yurt_api::{json, kind};
+use yurt_api::{Object, json, kind};
 use yurt_install::{
     READERS,
-    upgrade::{self, Rule},
+    upgrade::{self, RbacRule},
 };
-use yurt_runtime::{Grant, SERVICE_ACCOUNT};
+use yurt_runtime::{
+    Grant, SERVICE_ACCOUNT,
+    checks::{CheckFindings, CheckResult},
+};
 
-use super::Findings;
 use crate::{
-    Facts,
-    facts::{Seen, name, namespace, title},
+    facts::InstallFacts,
+    objects::{RbacReference, RoleBinding, title},
 };
 
-pub(super) fn account(facts: &Facts, found: &mut Findings) -> Seen<()> {
+pub(super) fn account(facts: &InstallFacts, found: &mut CheckFindings) -> CheckResult {
     let account = account_of(facts)?;
-    let deployment = facts.site.deployment()?.filter(|_| account != SERVICE_ACCOUNT);
+    let deployment = facts.manager.deployment()?.filter(|_| account != SERVICE_ACCOUNT);
     found.error(
         "The manager runs under an account that its own webhooks and certificate approver do not know",
-        deployment.map(|deployment| format!("{}: {account}", title(kind::DEPLOYMENT, deployment))),
+        deployment.map(|deployment| format!("{}: {account}", title(kind::DEPLOYMENT, &deployment.meta))),
         "Set serviceAccountName to yurt-manager.",
     );
     Ok(())
 }
 
-pub(super) fn permissions(facts: &Facts, found: &mut Findings) -> Seen<()> {
+pub(super) fn permissions(facts: &InstallFacts, found: &mut CheckFindings) -> CheckResult {
     let account = account_of(facts)?;
-    let everywhere = rules_from(facts, facts.cluster_role_bindings.all()?.iter(), account)?;
+    let everywhere = rules_from(facts, facts.cluster_role_bindings.decode()?.iter(), &account)?;
+    let local_bindings = facts.role_bindings.decode::<RoleBinding>()?;
     let mut missing = Vec::new();
     for grant in &facts.needs.grants {
-        let is_local = |binding: &&Value| Some(namespace(binding)) == grant.namespace.as_deref();
-        let local = rules_from(facts, facts.role_bindings.all()?.iter().filter(is_local), account)?;
+        let is_local = |binding: &&Object<RoleBinding>| Some(binding.meta.namespace()) == grant.namespace.as_deref();
+        let local = rules_from(facts, local_bindings.iter().filter(is_local), &account)?;
         let is_allowed = |verb| everywhere.iter().chain(&local).any(|rule| rule.allows(grant, verb));
         missing
             .extend(grant.verbs.iter().filter(|verb| !is_allowed(**verb)).map(|verb| describe(verb.as_str(), grant)));
@@ -45,23 +48,20 @@ pub(super) fn permissions(facts: &Facts, found: &mut Findings) -> Seen<()> {
          coordinator's Secrets, also name yurtcoordinatorcert in --controllers. The controllers that wait start by \
          themselves."
     };
-    found.error(
-        &format!("No role gives ServiceAccount {}/{account} these rights", facts.site.namespace),
-        missing,
-        cure,
-    );
+    let problem = format!("No role gives ServiceAccount {}/{account} these rights", facts.manager.namespace);
+    found.error(&problem, missing, cure);
     Ok(())
 }
 
-pub(super) fn readers(facts: &Facts, found: &mut Findings) -> Seen<()> {
-    let is_group = |subject: &Value| subject["kind"] == "Group" && subject["name"] == READERS;
+pub(super) fn readers(facts: &InstallFacts, found: &mut CheckFindings) -> CheckResult {
+    let is_readers = |subject: &RbacReference| subject.kind == "Group" && subject.name == READERS;
     let mut leaking = Vec::new();
-    for binding in facts.cluster_role_bindings.all()?.iter().chain(facts.role_bindings.all()?) {
-        if json::items(&binding["subjects"]).iter().any(is_group)
+    for binding in facts.cluster_role_bindings.decode::<RoleBinding>()?.iter().chain(&facts.role_bindings.decode()?) {
+        if binding.subjects.iter().any(is_readers)
             && rules_of(facts, binding)?.iter().any(|rule| rule.concerns(kind::SECRET))
         {
-            let is_local = !namespace(binding).is_empty();
-            leaking.push(title(if is_local { kind::ROLE_BINDING } else { kind::CLUSTER_ROLE_BINDING }, binding));
+            let is_local = !binding.meta.namespace().is_empty();
+            leaking.push(title(if is_local { kind::ROLE_BINDING } else { kind::CLUSTER_ROLE_BINDING }, &binding.meta));
         }
     }
     found.error(
@@ -72,42 +72,44 @@ pub(super) fn readers(facts: &Facts, found: &mut Findings) -> Seen<()> {
     Ok(())
 }
 
-fn account_of(facts: &Facts) -> Seen<&str> {
-    let Some(deployment) = facts.site.deployment()? else { return Ok(SERVICE_ACCOUNT) };
-    Ok(deployment["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap_or("default"))
+fn account_of(facts: &InstallFacts) -> CheckResult<String> {
+    let Some(deployment) = facts.manager.deployment()? else { return Ok(SERVICE_ACCOUNT.into()) };
+    Ok(deployment.spec.template.spec.service_account_name.clone().unwrap_or("default".into()))
 }
 
 /// The rules that some `bindings` give to the account.
-fn rules_from<'f>(facts: &Facts, bindings: impl Iterator<Item = &'f Value>, account: &str) -> Seen<Vec<Rule>> {
+fn rules_from<'b>(
+    facts: &InstallFacts,
+    bindings: impl Iterator<Item = &'b Object<RoleBinding>>,
+    account: &str,
+) -> CheckResult<Vec<RbacRule>> {
     let mut rules = Vec::new();
-    for binding in bindings.filter(|binding| binds(binding, &facts.site.namespace, account)) {
+    for binding in bindings.filter(|binding| binds(binding, &facts.manager.namespace, account)) {
         rules.extend(rules_of(facts, binding)?);
     }
     Ok(rules)
 }
 
-fn rules_of(facts: &Facts, binding: &Value) -> Seen<Vec<Rule>> {
-    let wanted = json::text(&binding["roleRef"]["name"]);
-    let role = if binding["roleRef"]["kind"] == "Role" {
-        facts.roles.all()?.iter().find(|role| name(role) == wanted && namespace(role) == namespace(binding))
-    } else {
-        facts.cluster_roles.named(wanted)?
-    };
+fn rules_of(facts: &InstallFacts, binding: &Object<RoleBinding>) -> CheckResult<Vec<RbacRule>> {
+    let RbacReference { kind, name, .. } = &binding.role_ref;
+    let is_its_role =
+        |role: &&Value| role["metadata"]["name"] == *name && role["metadata"]["namespace"] == binding.meta.namespace();
+    let role =
+        if kind == "Role" { facts.roles.all()?.iter().find(is_its_role) } else { facts.cluster_roles.named(name)? };
     let listed = role.into_iter().flat_map(|role| json::items(&role["rules"]));
-    Ok(listed.filter_map(|rule| Rule::deserialize(rule).ok()).collect())
+    Ok(listed.filter_map(|rule| RbacRule::deserialize(rule).ok()).collect())
 }
 
-fn binds(binding: &Value, home: &str, account: &str) -> bool {
-    json::items(&binding["subjects"]).iter().any(|subject| {
-        match (json::text(&subject["kind"]), json::text(&subject["name"])) {
-            ("ServiceAccount", name) => {
-                name == account && subject["namespace"].as_str().unwrap_or(namespace(binding)) == home
-            }
-            ("User", name) => name == format!("system:serviceaccount:{home}:{account}"),
-            ("Group", "system:authenticated" | "system:serviceaccounts") => true,
-            ("Group", name) => name.strip_prefix("system:serviceaccounts:") == Some(home),
-            _ => false,
+/// Whether a subject of the binding is, or includes, the ServiceAccount `account` in the namespace `home`.
+fn binds(binding: &Object<RoleBinding>, home: &str, account: &str) -> bool {
+    binding.subjects.iter().any(|subject| match (subject.kind.as_str(), subject.name.as_str()) {
+        ("ServiceAccount", name) => {
+            name == account && subject.namespace.as_deref().unwrap_or(binding.meta.namespace()) == home
         }
+        ("User", name) => name == format!("system:serviceaccount:{home}:{account}"),
+        ("Group", "system:authenticated" | "system:serviceaccounts") => true,
+        ("Group", name) => name.strip_prefix("system:serviceaccounts:") == Some(home),
+        _ => false,
     })
 }
 

@@ -1,5 +1,6 @@
 //! Where each site of one workload stands: what its planner says, and what only its pods know.
 
+pub(crate) mod health;
 pub(crate) mod pods;
 pub(crate) mod refusals;
 
@@ -11,34 +12,26 @@ use yurt_api::{
     Object, condition,
     rolloutpolicy::{SiteState, SiteStatus},
 };
-use yurt_runtime::{View, cache::WatchSource};
+use yurt_runtime::{
+    View,
+    cache::WatchSource,
+    status_rows::{SiteKind, StatusRow},
+};
 
 use self::{
-    pods::{Pod, PodProblem},
-    refusals::Event,
+    pods::{PodProblem, SitePod},
+    refusals::CreationEvent,
 };
-use crate::report::Item;
 
-/// What a kind of workload runs at each site.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SiteKind {
-    /// A Deployment or StatefulSet in each pool.
-    PoolWorkload,
-    DaemonPod,
-    StaticPod,
-}
-
-impl SiteKind {
-    /// One watch of each, however many sites there are.
-    pub(crate) fn sources(self) -> [WatchSource; 2] {
-        [pods::source(self), refusals::source()]
-    }
+/// One watch of pods and one of Events, however many sites there are.
+pub(crate) fn sources(kind: SiteKind) -> [WatchSource; 2] {
+    [pods::source(kind), refusals::source()]
 }
 
 /// A pool's workload, or a node's pod.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Site {
+pub(crate) struct SiteRow {
     pub(crate) pool: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) node: Option<String>,
@@ -48,27 +41,27 @@ pub(crate) struct Site {
     pub(crate) images: Vec<String>,
     pub(crate) state: SiteState,
     pub(crate) since: Option<Timestamp>,
-    /// The rollout's own words.
+    /// Why the rollout holds the site, if it does.
     pub(crate) reason: &'static str,
     pub(crate) message: String,
     pub(crate) pod_problem: Option<PodProblem>,
 }
 
 /// Completes the planner's `statuses`, and puts trouble first. What cannot be read adds nothing.
-pub(crate) fn list(kind: SiteKind, subject: &Item, statuses: Vec<SiteStatus>, view: &View<'_>) -> Vec<Site> {
-    combine(kind, subject, statuses, &view.list_in(&subject.namespace), &view.list_in(&subject.namespace))
+pub(crate) fn list(kind: SiteKind, subject: &StatusRow, statuses: Vec<SiteStatus>, view: &View<'_>) -> Vec<SiteRow> {
+    combine(kind, subject, statuses, &view.list_in(subject.key.namespace()), &view.list_in(subject.key.namespace()))
 }
 
 pub(crate) fn combine(
     kind: SiteKind,
-    subject: &Item,
+    subject: &StatusRow,
     statuses: Vec<SiteStatus>,
-    pods: &[Arc<Object<Pod>>],
-    events: &[Arc<Object<Event>>],
-) -> Vec<Site> {
-    let mut by_site = HashMap::<&str, Vec<&Object<Pod>>>::new();
+    pods: &[Arc<Object<SitePod>>],
+    events: &[Arc<Object<CreationEvent>>],
+) -> Vec<SiteRow> {
+    let mut by_site = HashMap::<&str, Vec<&Object<SitePod>>>::new();
     for pod in pods.iter().filter(|pod| !pod.meta.terminating) {
-        if let Some(site) = pods::site_of(pod, kind, &subject.name) {
+        if let Some(site) = pods::site_of(pod, kind, subject.key.name()) {
             by_site.entry(site).or_default().push(pod);
         }
     }
@@ -85,20 +78,20 @@ pub(crate) fn combine(
             images = pods::images(pods, kind);
         }
         // A DaemonSet's refusals name no node, and cannot concern one that has its pod.
-        let creator = if kind == SiteKind::DaemonPod { pods.is_empty().then_some(&*subject.name) } else { name };
+        let creator = if kind == SiteKind::DaemonPod { pods.is_empty().then_some(subject.key.name()) } else { name };
         let refusal = creator.and_then(|creator| refusals.get(creator)).and_then(|refusal| refusal.problem_for(pods));
         let since = since.map(condition::whole_seconds).or_else(|| estimate_since(state, pods, behind_since));
-        let pod_problem = gravest_problem(state, pods, refusal);
+        let pod_problem = main_problem(state, pods, refusal);
         let message = yurt_redact::message(&message);
         let reason = reason.map_or("", |reason| reason.name);
-        Site { pool, node, workload, wave, images, state, since, reason, message, pod_problem }
+        SiteRow { pool, node, workload, wave, images, state, since, reason, message, pod_problem }
     };
-    let mut sites: Vec<Site> = statuses.into_iter().map(complete).collect();
+    let mut sites: Vec<SiteRow> = statuses.into_iter().map(complete).collect();
     sites.sort_by(|a, b| (a.state, &a.pool, &a.node).cmp(&(b.state, &b.pool, &b.node)));
     sites
 }
 
-fn gravest_problem(state: SiteState, pods: &[&Object<Pod>], refusal: Option<PodProblem>) -> Option<PodProblem> {
+fn main_problem(state: SiteState, pods: &[&Object<SitePod>], refusal: Option<PodProblem>) -> Option<PodProblem> {
     let own = pods.iter().filter_map(|pod| pods::problem(pod));
     let problems: Vec<PodProblem> = match state {
         // Its pods are available, or their last word is out of date.
@@ -107,11 +100,11 @@ fn gravest_problem(state: SiteState, pods: &[&Object<Pod>], refusal: Option<PodP
         SiteState::Waiting | SiteState::Drifted => own.filter(PodProblem::is_current).collect(),
         SiteState::Failed | SiteState::Updating | SiteState::Unready => own.chain(refusal).collect(),
     };
-    problems.into_iter().min_by_key(|problem| problem.gravity)
+    problems.into_iter().min_by_key(|problem| problem.kind)
 }
 
 /// For a site whose rollout keeps no time. `behind_since` is when its workload stopped being Ready.
-fn estimate_since(state: SiteState, pods: &[&Object<Pod>], behind_since: Option<Timestamp>) -> Option<Timestamp> {
+fn estimate_since(state: SiteState, pods: &[&Object<SitePod>], behind_since: Option<Timestamp>) -> Option<Timestamp> {
     let changes = pods.iter().map(|pod| pod.ready_changed.unwrap_or(pod.meta.created));
     let losses = pods.iter().filter(|pod| !pod.is_ready && !pod.has_ended).filter_map(|pod| pod.ready_changed);
     match state {

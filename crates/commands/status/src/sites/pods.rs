@@ -10,18 +10,16 @@ use yurt_api::{
     yurtappset::POOL_LABEL,
     yurtstaticset,
 };
-use yurt_runtime::{Selection, Watch, cache::WatchSource};
-
-use super::SiteKind;
+use yurt_runtime::{Selection, Watch, cache::WatchSource, status_rows::SiteKind};
 
 /// Kubernetes puts it on every pod of a DaemonSet.
 const REVISION_HASH: &str = "controller-revision-hash";
 /// The reasons for which every container waits at first.
 const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
-/// The one that best explains a site comes first.
+/// They are ordered by how well they explain why a site is not ready, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Gravity {
+pub(crate) enum PodProblemKind {
     Fault,
     Unscheduled,
     Refused,
@@ -39,22 +37,22 @@ pub(crate) struct PodProblem {
     pub(crate) reason: String,
     pub(crate) message: String,
     #[serde(skip)]
-    pub(crate) gravity: Gravity,
+    pub(crate) kind: PodProblemKind,
 }
 
 impl PodProblem {
-    pub(super) fn new(gravity: Gravity, reason: &str, message: impl Into<String>) -> Self {
-        Self { pod: None, reason: reason.into(), message: message.into(), gravity }
+    pub(super) fn new(kind: PodProblemKind, reason: &str, message: impl Into<String>) -> Self {
+        Self { pod: None, reason: reason.into(), message: message.into(), kind }
     }
 
     pub(super) fn is_current(&self) -> bool {
-        self.gravity != Gravity::Ended
+        self.kind != PodProblemKind::Ended
     }
 }
 
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Wire")]
-pub(crate) struct Pod {
+pub(crate) struct SitePod {
     /// The node that it is bound to, or for a daemon pod is meant for.
     node: String,
     images: Vec<String>,
@@ -64,7 +62,7 @@ pub(crate) struct Pod {
     problem: Option<PodProblem>,
 }
 
-impl Record for Pod {
+impl Record for SitePod {
     const KIND: &'static Kind = kind::POD;
 
     fn compact(pod: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
@@ -78,20 +76,20 @@ pub(super) fn source(kind: SiteKind) -> WatchSource {
         SiteKind::DaemonPod => Selection::all().with_label(REVISION_HASH),
         SiteKind::StaticPod => Selection::all(),
     };
-    Watch::<Pod>::only(selection).into()
+    Watch::<SitePod>::only(selection).into()
 }
 
 /// The name of the pod's Deployment or StatefulSet, or its node if it belongs to the DaemonSet or static set `subject`.
-pub(super) fn site_of<'p>(pod: &'p Object<Pod>, kind: SiteKind, subject: &str) -> Option<&'p str> {
+pub(super) fn site_of<'p>(pod: &'p Object<SitePod>, kind: SiteKind, subject: &str) -> Option<&'p str> {
     let owner = pod.meta.controller();
-    let is_subjects = |kind: &Kind| owner.is_some_and(|owner| owner.is_a(kind) && owner.name == subject);
+    let is_owned_as = |kind: &Kind| owner.is_some_and(|owner| owner.is_a(kind) && owner.name == subject);
     match kind {
         SiteKind::PoolWorkload => owner.and_then(|owner| pool_workload(&owner.kind, &owner.name)),
-        SiteKind::DaemonPod => is_subjects(kind::DAEMON_SET).then_some(&pod.node),
+        SiteKind::DaemonPod => is_owned_as(kind::DAEMON_SET).then_some(&pod.node),
         // The set's own pods are the workers that swap a manifest, and one that cannot start holds its node up.
         SiteKind::StaticPod => {
             let is_its_mirror = is_mirror(pod) && pod.meta.name() == format!("{subject}-{}", pod.node);
-            (is_its_mirror || is_subjects(yurtstaticset::KIND)).then_some(&pod.node)
+            (is_its_mirror || is_owned_as(yurtstaticset::KIND)).then_some(&pod.node)
         }
     }
 }
@@ -105,17 +103,17 @@ pub(super) fn pool_workload<'n>(kind: &str, name: &'n str) -> Option<&'n str> {
     }
 }
 
-fn is_mirror(pod: &Object<Pod>) -> bool {
+fn is_mirror(pod: &Object<SitePod>) -> bool {
     pod.meta.owners.iter().all(|owner| owner.is_a(kind::NODE))
 }
 
 /// Those of a node's newest pod.
-pub(super) fn images(pods: &[&Object<Pod>], kind: SiteKind) -> Vec<String> {
+pub(super) fn images(pods: &[&Object<SitePod>], kind: SiteKind) -> Vec<String> {
     let own = pods.iter().filter(|pod| kind != SiteKind::StaticPod || is_mirror(pod));
     own.max_by_key(|pod| pod.meta.created).map(|pod| pod.images.clone()).unwrap_or_default()
 }
 
-pub(super) fn problem(pod: &Object<Pod>) -> Option<PodProblem> {
+pub(super) fn problem(pod: &Object<SitePod>) -> Option<PodProblem> {
     pod.problem.clone().map(|problem| PodProblem { pod: Some(pod.meta.name().into()), ..problem })
 }
 
@@ -175,7 +173,7 @@ struct StateDetail {
     exit_code: i32,
 }
 
-impl From<Wire> for Pod {
+impl From<Wire> for SitePod {
     fn from(Wire { spec, status }: Wire) -> Self {
         // The DaemonSet controller names the node here, and the scheduler binds the pod only if it fits.
         let pinned = "/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/0/matchFields/0";
@@ -196,15 +194,15 @@ impl From<Wire> for Pod {
 impl Status {
     fn problem(&self) -> Option<PodProblem> {
         let containers = self.init_container_statuses.iter().chain(&self.container_statuses);
-        let in_a_container = containers.filter_map(ContainerStatus::problem).min_by_key(|problem| problem.gravity);
+        let in_a_container = containers.filter_map(ContainerStatus::problem).min_by_key(|problem| problem.kind);
         let unscheduled = condition::find(&self.conditions, "PodScheduled").filter(|scheduled| !scheduled.holds());
         match (self.phase.as_str(), &self.reason, unscheduled) {
             ("Succeeded", ..) => None,
-            ("Failed", Some(reason), _) => Some(PodProblem::new(Gravity::Ended, reason, &self.message)),
-            ("Failed", None, _) => in_a_container.map(|problem| PodProblem { gravity: Gravity::Ended, ..problem }),
-            (.., Some(unmet)) => Some(PodProblem::new(Gravity::Unscheduled, &unmet.reason, &unmet.message)),
+            ("Failed", Some(reason), _) => Some(PodProblem::new(PodProblemKind::Ended, reason, &self.message)),
+            ("Failed", None, _) => in_a_container.map(|problem| PodProblem { kind: PodProblemKind::Ended, ..problem }),
+            (.., Some(unmet)) => Some(PodProblem::new(PodProblemKind::Unscheduled, &unmet.reason, &unmet.message)),
             ("Pending", ..) if in_a_container.is_none() => {
-                Some(PodProblem::new(Gravity::Starting, "Pending", "no kubelet has started it yet"))
+                Some(PodProblem::new(PodProblemKind::Starting, "Pending", "no kubelet has started it yet"))
             }
             _ => in_a_container,
         }
@@ -219,7 +217,8 @@ impl ContainerStatus {
             Some((ended.reason.clone(), ended.exit_code))
         };
         if let Some(StateDetail { reason, message, .. }) = &self.state.waiting {
-            let gravity = if STARTING.contains(&reason.as_str()) { Gravity::Starting } else { Gravity::Fault };
+            let kind =
+                if STARTING.contains(&reason.as_str()) { PodProblemKind::Starting } else { PodProblemKind::Fault };
             let message = yurt_redact::container_message(reason, message);
             // The kubelet's message about a crash loop says only how long it backs off.
             let message = match failure(&self.last_state).filter(|_| reason == "CrashLoopBackOff") {
@@ -227,13 +226,21 @@ impl ContainerStatus {
                 None if message.is_empty() => format!("container {name} is waiting"),
                 None => format!("container {name}: {message}"),
             };
-            return Some(PodProblem::new(gravity, reason, message));
+            return Some(PodProblem::new(kind, reason, message));
         }
         if let Some((cause, code)) = failure(&self.state) {
-            return Some(PodProblem::new(Gravity::Fault, &cause, format!("container {name} exited with code {code}")));
+            return Some(PodProblem::new(
+                PodProblemKind::Fault,
+                &cause,
+                format!("container {name} exited with code {code}"),
+            ));
         }
         (!self.ready && self.state.terminated.is_none()).then(|| {
-            PodProblem::new(Gravity::Unready, "ContainersNotReady", format!("container {name} runs and is not ready"))
+            PodProblem::new(
+                PodProblemKind::Unready,
+                "ContainersNotReady",
+                format!("container {name} runs and is not ready"),
+            )
         })
     }
 }

@@ -5,21 +5,18 @@ use std::{collections::HashMap, sync::Arc};
 use jiff::Timestamp;
 use serde::Deserialize;
 use yurt_api::{Kind, Object, Record, kind};
-use yurt_runtime::{Watch, cache::WatchSource};
+use yurt_runtime::{Watch, cache::WatchSource, status_rows::SiteKind};
 
-use super::{
-    SiteKind,
-    pods::{self, Gravity, Pod, PodProblem},
-};
+use super::pods::{self, PodProblem, PodProblemKind, SitePod};
 
 const FAILED_CREATE: &str = "FailedCreate";
 
-/// Of any other Event nothing is kept.
+/// An Event, of which nothing is kept unless its reason is FailedCreate.
 #[derive(PartialEq, Deserialize)]
 #[serde(from = "Wire")]
-pub(crate) struct Event(Option<Refusal>);
+pub(crate) struct CreationEvent(Option<FailedCreate>);
 
-impl Record for Event {
+impl Record for CreationEvent {
     const KIND: &'static Kind = kind::EVENT;
 }
 
@@ -28,10 +25,10 @@ impl Record for Event {
 struct Wire {
     reason: String,
     #[serde(flatten)]
-    refusal: Refusal,
+    refusal: FailedCreate,
 }
 
-impl From<Wire> for Event {
+impl From<Wire> for CreationEvent {
     fn from(Wire { reason, refusal }: Wire) -> Self {
         Self((reason == FAILED_CREATE).then_some(refusal))
     }
@@ -39,31 +36,31 @@ impl From<Wire> for Event {
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Refusal {
-    involved_object: Creator,
+pub(super) struct FailedCreate {
+    involved_object: InvolvedObject,
     message: String,
     last_timestamp: Option<Timestamp>,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Creator {
+struct InvolvedObject {
     kind: String,
     name: String,
 }
 
 pub(super) fn source() -> WatchSource {
-    Watch::<Event>::all().into()
+    Watch::<CreationEvent>::all().into()
 }
 
-/// By the name of the Deployment, StatefulSet or DaemonSet.
-pub(super) fn latest(events: &[Arc<Object<Event>>], kind: SiteKind) -> HashMap<&str, &Refusal> {
-    let mut refusals: Vec<&Refusal> = events.iter().filter_map(|event| event.0.as_ref()).collect();
+/// The latest refusal for each Deployment, StatefulSet or DaemonSet, by its name.
+pub(super) fn latest(events: &[Arc<Object<CreationEvent>>], kind: SiteKind) -> HashMap<&str, &FailedCreate> {
+    let mut refusals: Vec<&FailedCreate> = events.iter().filter_map(|event| event.0.as_ref()).collect();
     refusals.sort_by_key(|refusal| refusal.last_timestamp);
     refusals.into_iter().filter_map(|refusal| Some((refusal.workload(kind)?, refusal))).collect()
 }
 
-impl Refusal {
+impl FailedCreate {
     fn workload(&self, kind: SiteKind) -> Option<&str> {
         let creator = &self.involved_object;
         match kind {
@@ -74,9 +71,9 @@ impl Refusal {
     }
 
     /// `None` if one of the site's pods was created later, because the Event outlives its cause.
-    pub(super) fn problem_for(&self, pods: &[&Object<Pod>]) -> Option<PodProblem> {
+    pub(super) fn problem_for(&self, pods: &[&Object<SitePod>]) -> Option<PodProblem> {
         let message = yurt_redact::refusal(self.message.trim_start_matches("(combined from similar events): "), None);
         let is_last_word = pods.iter().all(|pod| Some(pod.meta.created) <= self.last_timestamp);
-        is_last_word.then(|| PodProblem::new(Gravity::Refused, FAILED_CREATE, message))
+        is_last_word.then(|| PodProblem::new(PodProblemKind::Refused, FAILED_CREATE, message))
     }
 }

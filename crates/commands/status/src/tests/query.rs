@@ -1,9 +1,10 @@
-use crate::Query;
+use super::{catalog, query};
+use crate::StatusQuery;
 
 fn read(arguments: &[&str], namespace: Option<&str>) -> String {
-    match Query::parse(&arguments.iter().map(ToString::to_string).collect::<Vec<_>>(), namespace) {
-        Ok(Query { topic, name, namespace, .. }) => {
-            let kind = topic.map(|topic| topic.kind.name.to_owned());
+    match StatusQuery::parse(&catalog(), &arguments.iter().map(ToString::to_string).collect::<Vec<_>>(), namespace) {
+        Ok(StatusQuery { kind, name, namespace, .. }) => {
+            let kind = kind.map(|listed| listed.kind.name.to_owned());
             [kind, namespace, name].map(|part| part.unwrap_or("*".into())).join(" ")
         }
         Err(error) => error.to_string(),
@@ -30,9 +31,11 @@ fn an_object_may_be_named_in_any_of_kubectls_ways() {
 
 #[test]
 fn only_one_workload_has_sites() {
-    let has_sites = |typed: &str| Query::parse(&[typed.into()], None).unwrap().with_sites().is_ok();
-    assert!(["yas/a", "yad/a", "yss/a", "ds/a"].into_iter().all(has_sites));
-    assert!(!["", "yas", "np/a", "pa/a"].into_iter().any(has_sites));
+    let has_sites = |typed: &str| query(typed).with_sites(&catalog()).is_ok();
+    assert!(["yas/a", "ds/a"].into_iter().all(has_sites));
+    assert!(!["", "yas", "np/a", "gw/a"].into_iter().any(has_sites));
+    let refusal = query("").with_sites(&catalog()).err().unwrap();
+    assert_eq!(refusal.to_string(), "--pools needs one workload: yas/NAME or ds/NAME");
 }
 
 #[test]

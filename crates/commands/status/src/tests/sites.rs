@@ -2,20 +2,19 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use yurt_api::{
-    condition::Condition,
+    Reason, Severity,
     rolloutpolicy::{SiteState, SiteStatus},
 };
+use yurt_runtime::status_rows::{Health, SiteKind, StatusRow};
 
-use super::{object, pool};
+use super::{object, pool, workload};
 use crate::{
-    Report, Screen,
+    StatusPrinter, StatusReport,
     explanation::Explanation,
-    items::{
-        site_health::{PoolFindings, judge_workload},
-        workloads::{self, AppSet},
+    sites::{
+        self, SiteRow,
+        health::{PoolProblems, judge_workload},
     },
-    report::{Health, Item},
-    sites::{self, Site, SiteKind},
 };
 
 fn at(minute: u8) -> String {
@@ -23,11 +22,9 @@ fn at(minute: u8) -> String {
 }
 
 /// Healthy by its counts, and not Ready since 08:05.
-fn web() -> Item {
-    let item = workloads::item::<AppSet>(&object(&json!({"metadata": {"namespace": "shop", "name": "web"}})), None);
-    let behind =
-        Condition { last_transition_time: at(5).parse().ok(), ..Condition::new_untyped("Ready", false, "", "") };
-    Item { conditions: vec![behind], ..item }
+fn web() -> StatusRow {
+    let behind = json!({"type": "Ready", "status": "False", "lastTransitionTime": at(5)});
+    StatusRow { conditions: vec![serde_json::from_value(behind).unwrap()], ..workload() }
 }
 
 fn in_pool(pool: &str, state: SiteState) -> SiteStatus {
@@ -63,13 +60,13 @@ fn refusal(kind: &str, name: &str, minute: u8) -> Value {
     json!({"reason": "FailedCreate", "involvedObject": creator, "message": message, "lastTimestamp": at(minute)})
 }
 
-fn list(kind: SiteKind, statuses: Vec<SiteStatus>, pods: &[Value], events: &[Value]) -> Vec<Site> {
+fn list(kind: SiteKind, statuses: Vec<SiteStatus>, pods: &[Value], events: &[Value]) -> Vec<SiteRow> {
     let pods: Vec<_> = pods.iter().map(|pod| Arc::new(object(pod))).collect();
     let events: Vec<_> = events.iter().map(|event| Arc::new(object(event))).collect();
     sites::combine(kind, &web(), statuses, &pods, &events)
 }
 
-fn problem(site: &Site) -> String {
+fn problem(site: &SiteRow) -> String {
     site.pod_problem.as_ref().map(|problem| format!("{}: {}", problem.reason, problem.message)).unwrap_or_default()
 }
 
@@ -103,7 +100,7 @@ fn a_pod_gives_its_own_reason() {
 }
 
 #[test]
-fn the_gravest_reason_of_the_sites_own_live_pods_counts() {
+fn the_most_telling_reason_of_the_sites_own_live_pods_counts() {
     let mut leaving = in_lab(&waiting("ErrImagePull", ""));
     leaving["metadata"]["deletionTimestamp"] = at(12).into();
     let elsewhere = pod("a", ["apps/v1", "ReplicaSet", "web-lab-2-5d"], &json!({}), &waiting("ErrImagePull", ""));
@@ -142,7 +139,7 @@ fn no_reason_quotes_a_command() {
 
 #[test]
 fn a_nodes_images_and_reason_come_from_its_pod() {
-    let describe = |sites: Vec<Site>| -> Vec<String> {
+    let describe = |sites: Vec<SiteRow>| -> Vec<String> {
         sites.iter().map(|site| format!("{} {}", site.images.join(","), problem(site))).collect()
     };
     let spec = |node: &str, image: &str| json!({"nodeName": node, "containers": [{"image": image}]});
@@ -188,24 +185,24 @@ fn the_rollouts_time_goes_before_one_from_the_pods() {
 fn sites_are_shown_with_trouble_first_and_keep_their_fields() {
     let in_wave = |wave: &str, site| SiteStatus { wave: wave.into(), ..site };
     let held = SiteStatus {
-        reason: Some(yurt_api::Reason { name: "Halted", ..yurt_rollout::reasons::CONFLICT }),
+        reason: Some(Reason { name: "Halted", severity: Severity::Failing, about: "" }),
         ..in_wave("stores", in_pool("depot", SiteState::Waiting))
     };
     let failed = SiteStatus { message: "too late".into(), ..in_wave("canary", in_pool("lab", SiteState::Failed)) };
     let pods = [in_lab(&waiting("ErrImagePull", "no\u{1b}[2J"))];
-    let report = Report {
+    let report = StatusReport {
         items: vec![web()],
         explanation: Some(Explanation::default()),
         sites: Some(list(SiteKind::PoolWorkload, vec![held, failed], &pods, &[])),
         taken_at: at(30).parse().unwrap(),
-        ..Report::default()
+        ..StatusReport::default()
     };
     let table = r"
 POOL   WAVE    IMAGES  STATE    SINCE                    WHY
 lab    canary  web:2   failed   2030-01-01 08:10Z (20m)  ErrImagePull: container main: no\u{1b}[2J (pod web-lab-5d-x); too late
 depot  stores  web:2   waiting  2030-01-01 08:05Z (25m)  Halted
 ";
-    let screen = Screen::default().draw(&report);
+    let screen = StatusPrinter::default().draw(&report);
     assert!(screen.ends_with(table), "{screen}");
     let expected = json!({
         "pool": "lab", "workload": "web-lab", "wave": "canary", "images": ["web:2"], "state": "failed", "since": at(10),
@@ -217,20 +214,23 @@ depot  stores  web:2   waiting  2030-01-01 08:05Z (25m)  Halted
 
 #[test]
 fn a_pool_answers_for_the_worst_of_its_sites() {
-    let judge = |sites: &[SiteStatus], nodes: &str| {
-        let (mut findings, mut pools) = (PoolFindings::default(), [pool("lab", &json!([]), &[nodes])]);
+    let judge = |sites: &[SiteStatus], of_nodes| {
+        let (mut findings, mut pools) = (PoolProblems::default(), [pool("lab", of_nodes)]);
         findings.add(&web(), sites);
         findings.judge_pools(&mut pools);
         format!("{}: {}", pools[0].health.word(), pools[0].message)
     };
     let (lab, late) = (|state| in_pool("lab", state), |site| SiteStatus { message: "too late".into(), ..site });
-    assert_eq!(judge(&[lab(SiteState::Unready)], "True"), "waiting: yurtappset/shop/web is not ready here");
-    assert_eq!(judge(&[lab(SiteState::Drifted)], "True"), "waiting: yurtappset/shop/web was edited by hand here");
-    assert_eq!(judge(&[lab(SiteState::Unready)], "Unknown"), "offline: every node is silent");
+    assert_eq!(judge(&[lab(SiteState::Unready)], Health::Healthy), "waiting: yurtappset/shop/web is not ready here");
+    assert_eq!(
+        judge(&[lab(SiteState::Drifted)], Health::Healthy),
+        "waiting: yurtappset/shop/web was edited by hand here"
+    );
+    assert_eq!(judge(&[lab(SiteState::Unready)], Health::Offline), "offline: trouble");
     let nodes = [on_node("a", SiteState::Unready), late(on_node("b", SiteState::Failed))];
-    assert_eq!(judge(&nodes, "True"), "failing: yurtappset/shop/web has failed on node b: too late");
+    assert_eq!(judge(&nodes, Health::Healthy), "failing: yurtappset/shop/web has failed on node b: too late");
     let calm = [lab(SiteState::Updating), lab(SiteState::Waiting), in_pool("depot", SiteState::Failed)];
-    assert_eq!(judge(&calm, "True"), "healthy: ");
+    assert_eq!(judge(&calm, Health::Healthy), "healthy: ");
 
     let mut workload = web();
     judge_workload(&mut workload, &calm);

@@ -2,45 +2,43 @@
 
 use jiff::Timestamp;
 use yurt_api::rolloutpolicy::SiteState;
+use yurt_runtime::status_rows::cells::time_and_age;
 
-use super::page::{Cell, Page, Tone};
-use crate::{
-    sites::{Site, pods::PodProblem},
-    text::moment,
-};
+use super::writer::{Cell, TextTone, TextWriter};
+use crate::sites::{SiteRow, pods::PodProblem};
 
-pub(super) fn draw(page: &mut Page, sites: &[Site], now: Timestamp) {
+pub(super) fn draw(page: &mut TextWriter, sites: &[SiteRow], now: Timestamp) {
     page.blank();
     if sites.is_empty() {
-        return page.line(Tone::Plain, "No site to show");
+        return page.line(TextTone::Plain, "No site to show");
     }
-    let row = |site: &Site| {
+    let row = |site: &SiteRow| {
         vec![
             if site.pool.is_empty() { "(none)".into() } else { site.pool.clone() }.into(),
             site.node.clone().unwrap_or_default().into(),
             site.wave.clone().into(),
             site.images.join(",").into(),
             Cell::new(site.state.as_str(), tone(site.state)),
-            site.since.map(|time| moment(time, now)).unwrap_or_default().into(),
+            time_and_age(site.since, now).into(),
             why(site).into(),
         ]
     };
     page.table(&["POOL", "NODE", "WAVE", "IMAGES", "STATE", "SINCE", "WHY"], sites.iter().map(row).collect());
 }
 
-fn tone(state: SiteState) -> Tone {
+fn tone(state: SiteState) -> TextTone {
     match state {
-        SiteState::Failed => Tone::Bad,
-        SiteState::Offline => Tone::Away,
-        SiteState::Updated => Tone::Good,
+        SiteState::Failed => TextTone::Bad,
+        SiteState::Offline => TextTone::Away,
+        SiteState::Updated => TextTone::Good,
         SiteState::Drifted | SiteState::Updating | SiteState::Waiting | SiteState::Unready | SiteState::Soaking => {
-            Tone::Caution
+            TextTone::Caution
         }
     }
 }
 
-/// The pod speaks first, because a terminal cuts the line short.
-fn why(site: &Site) -> String {
+/// The pod's problem comes first, because a terminal cuts the line short.
+fn why(site: &SiteRow) -> String {
     let of_pod = site.pod_problem.as_ref().map(|PodProblem { pod, reason, message, .. }| {
         let pod = pod.as_ref().map(|name| format!(" (pod {name})")).unwrap_or_default();
         format!("{reason}: {message}{pod}")

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-
-use crate::{printable, report::Health, text::shorten};
+use yurt_api::text::steers_terminal;
+use yurt_runtime::status_rows::Health;
 
 const GUTTER: usize = 2;
 /// The last column keeps this much however narrow the terminal is.
@@ -13,7 +13,7 @@ const MIN_LAST_COLUMN: usize = 30;
 const MAX_PADDING: usize = 48;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tone {
+pub(super) enum TextTone {
     Plain,
     Heading,
     Faint,
@@ -23,7 +23,7 @@ pub(super) enum Tone {
     Bad,
 }
 
-impl Tone {
+impl TextTone {
     pub(super) fn of(health: Health) -> Self {
         match health {
             Health::Failing => Self::Bad,
@@ -48,11 +48,11 @@ impl Tone {
 
 pub(super) struct Cell {
     text: String,
-    tone: Tone,
+    tone: TextTone,
 }
 
 impl Cell {
-    pub(super) fn new(text: &str, tone: Tone) -> Self {
+    pub(super) fn new(text: &str, tone: TextTone) -> Self {
         Self { text: printable(text), tone }
     }
 
@@ -63,17 +63,17 @@ impl Cell {
 
 impl From<String> for Cell {
     fn from(text: String) -> Self {
-        Self::new(&text, Tone::Plain)
+        Self::new(&text, TextTone::Plain)
     }
 }
 
-pub(super) struct Page {
+pub(super) struct TextWriter {
     text: String,
     colour: bool,
     width: Option<usize>,
 }
 
-impl Page {
+impl TextWriter {
     pub(super) fn new(colour: bool, width: Option<usize>) -> Self {
         Self { text: String::new(), colour, width }
     }
@@ -88,7 +88,7 @@ impl Page {
         }
     }
 
-    pub(super) fn line(&mut self, tone: Tone, text: &str) {
+    pub(super) fn line(&mut self, tone: TextTone, text: &str) {
         self.put(&printable(text), tone);
         self.text.push('\n');
     }
@@ -99,7 +99,7 @@ impl Page {
             rows.iter().filter_map(|row| row.get(column)).map(Cell::width).max().unwrap_or_default()
         };
         let used: Vec<usize> = (0..header.len()).filter(|column| widest(&rows, *column) > 0).collect();
-        rows.insert(0, header.iter().map(|title| Cell::new(title, Tone::Heading)).collect());
+        rows.insert(0, header.iter().map(|title| Cell::new(title, TextTone::Heading)).collect());
         let widths: Vec<usize> = used.iter().map(|column| widest(&rows, *column).min(MAX_PADDING) + GUTTER).collect();
         for row in &rows {
             let (mut written, mut start) = (0, 0);
@@ -119,8 +119,30 @@ impl Page {
         }
     }
 
-    fn put(&mut self, text: &str, tone: Tone) {
+    fn put(&mut self, text: &str, tone: TextTone) {
         let style = if self.colour { tone.style() } else { Style::new() };
         write!(self.text, "{style}{text}{style:#}").ok();
     }
+}
+
+/// Anyone who can write a condition or ask for a certificate chooses text that ends up on an operator's terminal. This
+/// spells out whatever could move the cursor, start a line or reorder one.
+pub fn printable(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers_terminal(c) {
+            plain.extend(c.escape_default());
+        } else {
+            plain.push(c);
+        }
+    }
+    plain
+}
+
+/// At most `limit` characters.
+fn shorten(text: &str, limit: usize) -> String {
+    if text.chars().count() <= limit {
+        return text.to_owned();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
