@@ -1,19 +1,18 @@
 //! The TLS server behind admission and conversion, on every replica.
 //!
-//! [`Server`] answers reviews. [`Keeper`] gives it a certificate, and keeps that certificate's CA and our address in
-//! our webhook configurations and CRDs.
+//! [`WebhookServer`] answers reviews. [`CertificateManager`] gives it a certificate: `certificates` renews and stores
+//! that, and `publish` keeps its CA and our [`WebhookEndpoint`] in our webhook configurations and CRDs.
 
 pub mod reasons;
 
+mod certificate_manager;
 mod certificates;
 mod endpoint;
-mod keeper;
 mod publish;
 mod serve;
 
-pub use certificates::Storage;
-pub use endpoint::{CONVERT_PATH, Endpoint};
-pub use keeper::{Keeper, Readiness};
+pub use certificate_manager::{CertificateManager, WebhookReadiness};
+pub use certificates::CertificateStorage;
+pub use endpoint::{CONVERT_PATH, WebhookEndpoint};
 pub use publish::FindUpstream;
-pub use serve::{Access, Server, TrustedCallers, serve_plain};
-pub use yurt_runtime::admission::configuration;
+pub use serve::{TrustedCallers, WebhookAccess, WebhookServer, serve_plain};

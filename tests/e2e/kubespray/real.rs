@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use yurt_cluster::{Cluster, Operation, Plan, Playbook, Release, Step};
+use yurt_cluster::{Cluster, ClusterOperation, ClusterPlan, KubesprayRelease, Playbook, PlaybookRun};
 use yurt_testbed::{documents, free_port, items, needed, read, scratch_dir};
 
 use super::site::finish;
@@ -17,7 +17,7 @@ use super::site::finish;
 struct Checkout {
     path: PathBuf,
     venv: PathBuf,
-    release: Release,
+    release: KubesprayRelease,
     cluster: Cluster,
     scratch: TempDir,
 }
@@ -25,7 +25,7 @@ struct Checkout {
 impl Checkout {
     fn open(variable: &str) -> Self {
         let (path, venv) = (needed(variable), needed(&format!("{variable}_VENV")));
-        let release = Release::detect(&path).unwrap();
+        let release = KubesprayRelease::detect(&path).unwrap();
         let version = release.kubernetes.iter().rfind(|version| version.minor == release.minor + 3).unwrap();
         let mut file = format!("name: shop\nvars: {{kube_version: {version}}}\nhosts:\n");
         for name in ["cpz", "cp2", "cp3", "w1", "w2"] {
@@ -36,12 +36,12 @@ impl Checkout {
         Self { path, venv, release, cluster: Cluster::parse(&file, Path::new("/")).unwrap(), scratch: scratch_dir() }
     }
 
-    fn steps(&self, operation: Operation) -> Vec<Step> {
-        Plan::new(&self.cluster, &self.release, &operation.into()).unwrap().steps
+    fn steps(&self, operation: ClusterOperation) -> Vec<PlaybookRun> {
+        ClusterPlan::new(&self.cluster, &self.release, &operation.into()).unwrap().steps
     }
 
     /// The step's command, without its playbook.
-    fn command(&self, step: &Step) -> Command {
+    fn command(&self, step: &PlaybookRun) -> Command {
         let (scratch, inventory) = (self.scratch.path(), self.scratch.path().join("inventory.json"));
         fs::write(&inventory, step.inventory.to_json().unwrap()).unwrap();
         fs::write(scratch.join("vars.json"), json!(step.vars).to_string()).unwrap();
@@ -54,7 +54,7 @@ impl Checkout {
 
     /// Asserts that the plays which list a task of `role` have exactly these hosts.
     #[track_caller]
-    fn selects(&self, step: &Step, role: &str, expected: &[&str]) {
+    fn selects(&self, step: &PlaybookRun, role: &str, expected: &[&str]) {
         let listing =
             finish(self.command(step).args(["--list-hosts", "--list-tasks", step.playbook.file(&self.release)]), 0);
         assert!(!listing.contains("ignoring: kube_") && !listing.contains("ignoring: k8s"), "{listing}");
@@ -69,28 +69,28 @@ impl Checkout {
     fn check_operations(&self) {
         let (core, all) = (["cp2", "cp3", "cpz"], ["cp2", "cp3", "cpz", "w1", "w2"]);
         let (control_plane, names) = ("kubernetes/control-plane : ", |list: &str| vec![list.to_owned()]);
-        self.selects(&self.steps(Operation::Create)[0], "kubernetes/node : ", &all);
-        let scale = self.steps(Operation::Scale(names("cp2,cp3,w2")));
+        self.selects(&self.steps(ClusterOperation::Create)[0], "kubernetes/node : ", &all);
+        let scale = self.steps(ClusterOperation::Scale(names("cp2,cp3,w2")));
         self.selects(&scale[0], "Gather minimal facts", &all);
         self.selects(&scale[1], "kubernetes/node : ", &core);
         self.selects(&scale[2], control_plane, &core);
         self.selects(&scale[4], "Write nginx-proxy configuration", &["w1"]);
         assert_eq!(scale[6].playbook, Playbook::Scale);
         self.selects(&scale[6], "kubernetes/node : ", &["w2"]);
-        let removal = self.steps(Operation::Remove { hosts: names("w1"), offline: false });
+        let removal = self.steps(ClusterOperation::Remove { hosts: names("w1"), offline: false });
         self.selects(&removal[0], "reset : ", &["w1"]);
-        self.selects(&self.steps(Operation::UpgradeConfig)[1], control_plane, &core);
-        let upgrade = self.steps(Operation::Upgrade);
+        self.selects(&self.steps(ClusterOperation::UpgradeConfig)[1], control_plane, &core);
+        let upgrade = self.steps(ClusterOperation::Upgrade);
         self.selects(&upgrade[1], "upgrade/pre-upgrade : ", &core);
         self.selects(&upgrade[2], "upgrade/pre-upgrade : ", &["w1", "w2"]);
-        self.selects(&self.steps(Operation::Reset)[0], "reset : ", &all);
+        self.selects(&self.steps(ClusterOperation::Reset)[0], "reset : ", &all);
     }
 
     /// `playbook` holds only assertions. It must pass the inventory, and must catch an even number of etcd hosts.
     fn check_validation(&self, playbook: &Path) {
-        let output = finish(self.command(&self.steps(Operation::Create)[0]).arg(playbook), 0);
+        let output = finish(self.command(&self.steps(ClusterOperation::Create)[0]).arg(playbook), 0);
         assert!(output.contains("Stop if even number of etcd hosts"), "{output}");
-        let mut even = self.steps(Operation::Remove { hosts: vec!["cp3".to_owned()], offline: false }).remove(1);
+        let mut even = self.steps(ClusterOperation::Remove { hosts: vec!["cp3".to_owned()], offline: false }).remove(1);
         finish(self.command(&even).arg(playbook), 0);
         even.vars.remove("ignore_assert_errors");
         assert!(finish(self.command(&even).arg(playbook), 2).contains("divisibleby 2"));

@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use yurt_cluster::Release;
+use yurt_cluster::KubesprayRelease;
 use yurt_testbed::{documents, items, needed, programs, read};
 
 use super::{
@@ -159,9 +159,9 @@ fn an_inventory_whose_meaning_is_in_doubt_is_refused() {
 }
 
 /// With the plays of a real checkout that make groups.
-fn real(variable: &str) -> (Comparison, Release) {
+fn real(variable: &str) -> (Comparison, KubesprayRelease) {
     let (checkout, venv) = (needed(variable), needed(&format!("{variable}_VENV")));
-    let release = Release::detect(&checkout).unwrap();
+    let release = KubesprayRelease::detect(&checkout).unwrap();
     let mut plays = items(&documents(&read(checkout.join("playbooks/boilerplate.yml")))[0]).to_vec();
     plays.retain(|play| ["group_by", "dynamic_groups"].iter().any(|word| play.to_string().contains(word)));
     for roles in plays.iter_mut().filter_map(|play| play.get_mut("roles")) {
@@ -173,7 +173,7 @@ fn real(variable: &str) -> (Comparison, Release) {
 }
 
 /// Pins a version that the release can install, unless the inventory has one.
-fn overrides(inventory: &Path, release: &Release) -> Value {
+fn overrides(inventory: &Path, release: &KubesprayRelease) -> Value {
     let newest = release.kubernetes.last().unwrap();
     let spell = |version| format!("{}{version}", if release.minor < 28 { "v" } else { "" });
     let mut search = Command::new("grep");

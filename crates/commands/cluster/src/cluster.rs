@@ -16,7 +16,7 @@ use serde::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::{Host, Inventory, Password, Release, Role, Vars, ansible::import, host::is_dns_name, setting};
+use crate::{Host, HostRole, Inventory, KubesprayRelease, Password, Vars, ansible::import, host::is_dns_name, setting};
 
 const MOST_BYTES: u64 = 4 << 20;
 /// Keys count too. It is room for every field of the most hosts.
@@ -34,10 +34,10 @@ pub struct Cluster {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Document {
+struct ClusterFile {
     name: Option<String>,
-    hosts: Option<Vec<Option<Entry>>>,
-    inventory: Option<Reference>,
+    hosts: Option<Vec<Option<HostEntry>>>,
+    inventory: Option<InventoryReference>,
     /// They follow Ansible's rules and are read apart. Here they only count towards the limits.
     #[serde(rename = "vars")]
     _vars: Option<IgnoredAny>,
@@ -49,11 +49,11 @@ struct PlainVars {
 }
 
 /// A path alone, or a path with a login.
-struct Reference(Existing);
+struct InventoryReference(ExistingInventory);
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Existing {
+struct ExistingInventory {
     path: String,
     user: Option<String>,
     key_file: Option<String>,
@@ -63,7 +63,7 @@ struct Existing {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Entry {
+struct HostEntry {
     name: String,
     alias: Option<String>,
     address: Option<String>,
@@ -81,11 +81,11 @@ struct Entry {
 impl Cluster {
     /// Reads the file for the newest release of Kubespray.
     pub fn load(file: &Path) -> Result<Self> {
-        Self::load_for(file, &Release::default())
+        Self::load_for(file, &KubesprayRelease::default())
     }
 
     /// The release decides which groups, and so which variables, the hosts of an `inventory` have.
-    pub fn load_for(file: &Path, release: &Release) -> Result<Self> {
+    pub fn load_for(file: &Path, release: &KubesprayRelease) -> Result<Self> {
         let load = || {
             let text = io::read_to_string(File::open(file)?.take(MOST_BYTES + 1))?;
             ensure!(text.len() as u64 <= MOST_BYTES, "it is larger than {} MiB", MOST_BYTES >> 20);
@@ -96,10 +96,10 @@ impl Cluster {
 
     /// Paths in the text are relative to `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
-        Self::parse_for(text, folder, &Release::default())
+        Self::parse_for(text, folder, &KubesprayRelease::default())
     }
 
-    fn parse_for(text: &str, folder: &Path, release: &Release) -> Result<Self> {
+    fn parse_for(text: &str, folder: &Path, release: &KubesprayRelease) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         ensure!(!text.trim().is_empty(), "it is empty");
         let mut options = serde_saphyr::Options::default();
@@ -111,7 +111,7 @@ impl Cluster {
             (budget.enforce_alias_anchor_ratio, budget.max_merge_keys, budget.max_nodes) =
                 (false, MOST_VALUES, MOST_VALUES);
         }
-        let document: Document =
+        let document: ClusterFile =
             serde_saphyr::from_str_with_options(text, options.clone()).map_err(|error| anyhow!("{error}"))?;
         let (name, mut vars) = (filled(document.name).context("the cluster needs a name")?, Vars::read(text)?);
         let plainly = vars.iter().next().and_then(|_| serde_saphyr::from_str_with_options(text, options).ok());
@@ -121,8 +121,11 @@ impl Cluster {
 
         let inventory = match (document.hosts, document.inventory.filter(|it| !it.0.path.trim().is_empty())) {
             (Some(entries), None) => own_inventory(entries, &mut vars, folder)?,
-            (None, Some(Reference(Existing { path, user, key_file, password_env, sudo_password_env }))) => {
-                let login = Entry { user, key_file, password_env, sudo_password_env, ..Entry::default() };
+            (
+                None,
+                Some(InventoryReference(ExistingInventory { path, user, key_file, password_env, sudo_password_env })),
+            ) => {
+                let login = HostEntry { user, key_file, password_env, sudo_password_env, ..HostEntry::default() };
                 import(&locate(path.trim(), folder)?, &login.into_host(folder)?, &vars, release)?
             }
             _ => bail!("it needs either hosts or inventory"),
@@ -137,13 +140,13 @@ impl Cluster {
     }
 }
 
-fn own_inventory(entries: Vec<Option<Entry>>, vars: &mut Vars, folder: &Path) -> Result<Inventory> {
+fn own_inventory(entries: Vec<Option<HostEntry>>, vars: &mut Vars, folder: &Path) -> Result<Inventory> {
     let hosts = entries.into_iter().flatten().map(|entry| {
         let name = entry.name.clone();
         entry.into_host(folder).with_context(|| format!("host {name}"))
     });
     let mut hosts = hosts.collect::<Result<Vec<_>>>()?;
-    if !hosts.iter().any(|host| host.has(Role::Etcd)) {
+    if !hosts.iter().any(|host| host.has(HostRole::Etcd)) {
         setting::kubeadm_runs_etcd(&mut hosts, vars);
     }
     let mut inventory = Inventory::new(hosts)?;
@@ -160,13 +163,13 @@ fn own_inventory(entries: Vec<Option<Entry>>, vars: &mut Vars, folder: &Path) ->
     Ok(inventory)
 }
 
-impl<'de> Deserialize<'de> for Reference {
+impl<'de> Deserialize<'de> for InventoryReference {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self(Existing::default()))
+        deserializer.deserialize_any(Self(ExistingInventory::default()))
     }
 }
 
-impl<'de> Visitor<'de> for Reference {
+impl<'de> Visitor<'de> for InventoryReference {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -174,15 +177,15 @@ impl<'de> Visitor<'de> for Reference {
     }
 
     fn visit_str<E>(self, path: &str) -> Result<Self, E> {
-        Ok(Self(Existing { path: path.to_owned(), ..self.0 }))
+        Ok(Self(ExistingInventory { path: path.to_owned(), ..self.0 }))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self, A::Error> {
-        Existing::deserialize(MapAccessDeserializer::new(map)).map(Self)
+        ExistingInventory::deserialize(MapAccessDeserializer::new(map)).map(Self)
     }
 }
 
-impl Entry {
+impl HostEntry {
     fn into_host(self, folder: &Path) -> Result<Host> {
         let ip = |text: Option<String>| {
             let parse = |text: String| text.parse::<IpAddr>().map_err(|_| anyhow!("{text:?} is not an IP address"));

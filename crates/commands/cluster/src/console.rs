@@ -13,7 +13,7 @@ use tokio::{
     sync::oneshot,
 };
 
-use crate::{Event, Frontend, Plan, RunOptions, Store, execute};
+use crate::{AnsibleEvent, ClusterPlan, Frontend, RunOptions, StateFolder, execute};
 
 pub struct Console {
     assume_yes: bool,
@@ -24,7 +24,7 @@ pub struct Console {
 
 impl Console {
     /// Executes the plan. An interrupt, a hang-up or a request to terminate stops it.
-    pub async fn run(plan: &Plan, options: &RunOptions, store: &Store, assume_yes: bool) -> Result<()> {
+    pub async fn run(plan: &ClusterPlan, options: &RunOptions, store: &StateFolder, assume_yes: bool) -> Result<()> {
         for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
             let (mut signals, cancel) = (signal(kind)?, options.cancel.clone());
             tokio::spawn(async move {
@@ -68,24 +68,24 @@ impl Frontend for Console {
         self.say(text);
     }
 
-    fn event(&mut self, event: &Event) {
+    fn event(&mut self, event: &AnsibleEvent) {
         match event {
-            Event::Play { name } => {
+            AnsibleEvent::Play { name } => {
                 self.end_task();
                 self.say(&format!("{} {name}", FormattedDuration(self.line.elapsed())));
             }
-            Event::Task { name } => {
+            AnsibleEvent::Task { name } => {
                 self.end_task();
                 self.task.clone_from(name);
             }
-            Event::Done { host, .. } => self.hosts.push(host.clone()),
-            Event::Failed(failure) => self.hosts.push(format!("{} failed", failure.host)),
-            Event::End { .. } => self.end_task(),
+            AnsibleEvent::Done { host, .. } => self.hosts.push(host.clone()),
+            AnsibleEvent::Failed(failure) => self.hosts.push(format!("{} failed", failure.host)),
+            AnsibleEvent::End { .. } => self.end_task(),
         }
         self.line.set_message(self.status());
     }
 
-    async fn confirm(&mut self, plan: &Plan) -> bool {
+    async fn confirm(&mut self, plan: &ClusterPlan) -> bool {
         if self.assume_yes {
             return true;
         }

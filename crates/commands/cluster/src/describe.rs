@@ -5,10 +5,10 @@ use std::{collections::BTreeSet, fmt::Write, path::Path};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::{Operation, Plan, Store, secrets, setting, vars::value};
+use crate::{ClusterOperation, ClusterPlan, StateFolder, secrets, setting, vars::value};
 
 /// The steps with their commands, inventories and variables. Secrets are hidden.
-pub fn dry_run(plan: &Plan, store: &Store, debug: bool) -> Result<String> {
+pub fn dry_run(plan: &ClusterPlan, store: &StateFolder, debug: bool) -> Result<String> {
     let mut text = format!("{} on the cluster {}, with Kubespray {}\n", plan.operation, plan.cluster, plan.release);
     writeln!(text, "Commands run in the checkout. RUN is a private folder that is removed afterwards.")?;
     let mut shown = String::new();
@@ -38,15 +38,16 @@ const INSTALL: &str =
     r#"helm install yurt-manager deploy/chart -n kube-system --wait --set image.registry="$REGISTRY""#;
 
 /// What is left for the operator once the plan has run.
-pub fn next_steps(plan: &Plan, store: &Store) -> Result<String> {
+pub fn next_steps(plan: &ClusterPlan, store: &StateFolder) -> Result<String> {
     let mut text = format!("Finished {} on the cluster {}.\n", plan.operation, plan.cluster);
-    if let Operation::Remove { hosts, .. } = &plan.operation {
+    if let ClusterOperation::Remove { hosts, .. } = &plan.operation {
         writeln!(text, "Now delete {} from the host list.", hosts.join(", "))?;
     }
-    if plan.operation != Operation::Create {
+    if plan.operation != ClusterOperation::Create {
         return Ok(text);
     }
-    let artifacts = plan.inventory.leader().and_then(|host| setting::folder(host, &plan.vars, "artifacts"));
+    let artifacts =
+        plan.inventory.first_control_plane().and_then(|host| setting::folder(host, &plan.vars, "artifacts"));
     let kubeconfig = artifacts.unwrap_or_else(|| store.artifacts()).join("admin.conf");
     if kubeconfig.is_file() {
         writeln!(text, "\nexport KUBECONFIG={}", quoted(&kubeconfig.to_string_lossy()))?;

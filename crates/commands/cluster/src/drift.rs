@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 use crate::{
-    Host, Plan, Playbook,
-    observed::{Observed, Report},
-    setting::{self, Setting},
+    ClusterPlan, Host, Playbook,
+    observed::{HostReport, ObservedCluster},
+    setting::{self, VariableValue},
     vars::{PODS, SERVICES},
 };
 
@@ -32,29 +32,36 @@ const PLUGINS: [(&str, &str); 7] = [
     ("weave", "weave-net"),
 ];
 
-struct Drift {
+struct SettingDrift {
     variable: &'static str,
     wanted: String,
     running: String,
 }
 
 /// Whether the plan writes the cluster's configuration. Wiping a host does not.
-pub(crate) fn configures(plan: &Plan) -> bool {
+pub(crate) fn configures(plan: &ClusterPlan) -> bool {
     plan.steps.iter().any(|step| !matches!(step.playbook, Playbook::RemoveNode | Playbook::Reset | Playbook::Facts))
 }
 
 /// `may_have_lost` says that the last run was made by a version that lost variables.
-pub(crate) fn check(plan: &Plan, observed: &Observed, may_have_lost: bool, allowed: &[String]) -> Result<()> {
+pub(crate) fn check(
+    plan: &ClusterPlan,
+    observed: &ObservedCluster,
+    may_have_lost: bool,
+    allowed: &[String],
+) -> Result<()> {
     // A cluster that was built without its kube_config_dir is not where the inspection has looked.
-    let is_moved = |host| Setting::of(host, &plan.vars, "kube_config_dir").text_or(CONFIG_DIR) != Some(CONFIG_DIR);
-    let may_be_hidden = plan.once_lost.contains("kube_config_dir") && plan.inventory.leader().is_some_and(is_moved);
+    let is_moved =
+        |host| VariableValue::of(host, &plan.vars, "kube_config_dir").text_or(CONFIG_DIR) != Some(CONFIG_DIR);
+    let may_be_hidden =
+        plan.once_lost.contains("kube_config_dir") && plan.inventory.first_control_plane().is_some_and(is_moved);
     if observed.is_empty() && !may_be_hidden || !configures(plan) {
         return Ok(());
     }
     let is_allowed = |change: &str| allowed.iter().any(|it| it == change);
     let drifts = drifts(plan, observed).into_iter().filter(|drift| !is_allowed(drift.variable));
     let mut faults: Vec<_> = drifts
-        .map(|Drift { variable, wanted, running }| {
+        .map(|SettingDrift { variable, wanted, running }| {
             format!(
                 "{variable} would be {wanted}, but the cluster runs with {running}, and Kubespray does not migrate it. \
                  Set {variable} to {running}, or pass --allow-change {variable} if you are migrating by hand."
@@ -73,23 +80,23 @@ pub(crate) fn check(plan: &Plan, observed: &Observed, may_have_lost: bool, allow
     Ok(())
 }
 
-fn drifts(plan: &Plan, observed: &Observed) -> Vec<Drift> {
-    let (Some(api), Some(first)) = (observed.api(), plan.inventory.leader()) else { return Vec::new() };
+fn drifts(plan: &ClusterPlan, observed: &ObservedCluster) -> Vec<SettingDrift> {
+    let (Some(api), Some(first)) = (observed.api(), plan.inventory.first_control_plane()) else { return Vec::new() };
     let [pods, services] = [(PODS, "podSubnet"), (SERVICES, "serviceSubnet")].map(|((variable, default), field)| {
         let running = api.kubeadm.get(field)?.split(',').find(|range| range.contains('.'))?;
-        differ(variable, Setting::of(first, &plan.vars, variable).text_or(default)?, running)
+        differ(variable, VariableValue::of(first, &plan.vars, variable).text_or(default)?, running)
     });
     let others = [network_plugin, dns_domain, etcd].map(|drift| drift(plan, first, api));
     let runtime = plan.inventory.hosts().iter().find_map(|host| container_manager(plan, host, api));
     others.into_iter().chain([pods, services, runtime]).flatten().collect()
 }
 
-fn differ(variable: &'static str, wanted: &str, running: &str) -> Option<Drift> {
-    (wanted != running).then(|| Drift { variable, wanted: wanted.to_owned(), running: running.to_owned() })
+fn differ(variable: &'static str, wanted: &str, running: &str) -> Option<SettingDrift> {
+    (wanted != running).then(|| SettingDrift { variable, wanted: wanted.to_owned(), running: running.to_owned() })
 }
 
-fn network_plugin(plan: &Plan, host: &Host, api: &Report) -> Option<Drift> {
-    let wanted = Setting::of(host, &plan.vars, "kube_network_plugin").text_or("calico")?;
+fn network_plugin(plan: &ClusterPlan, host: &Host, api: &HostReport) -> Option<SettingDrift> {
+    let wanted = VariableValue::of(host, &plan.vars, "kube_network_plugin").text_or("calico")?;
     let runs = |prefix| api.daemon_sets.iter().any(|name| name.starts_with(prefix));
     let running: BTreeSet<_> = PLUGINS.into_iter().filter(|&(_, it)| runs(it)).map(|(plugin, _)| plugin).collect();
     // With `cni`, `custom_cni` or `none`, the plugin is the user's own and may be any of these.
@@ -97,22 +104,22 @@ fn network_plugin(plan: &Plan, host: &Host, api: &Report) -> Option<Drift> {
     differ("kube_network_plugin", wanted, running.first().filter(|_| is_foreign)?)
 }
 
-fn dns_domain(plan: &Plan, host: &Host, api: &Report) -> Option<Drift> {
-    let wanted = match Setting::of(host, &plan.vars, "dns_domain") {
-        Setting::Unset => Setting::of(host, &plan.vars, "cluster_name"),
+fn dns_domain(plan: &ClusterPlan, host: &Host, api: &HostReport) -> Option<SettingDrift> {
+    let wanted = match VariableValue::of(host, &plan.vars, "dns_domain") {
+        VariableValue::Unset => VariableValue::of(host, &plan.vars, "cluster_name"),
         set => set,
     };
     differ("dns_domain", wanted.text_or("cluster.local")?, api.kubeadm.get("dnsDomain")?)
 }
 
-fn etcd(plan: &Plan, host: &Host, api: &Report) -> Option<Drift> {
+fn etcd(plan: &ClusterPlan, host: &Host, api: &HostReport) -> Option<SettingDrift> {
     let kind = |is_kubeadm| if is_kubeadm { "kubeadm" } else { "host" };
     let running = ["local", "external"].into_iter().find(|&field| api.kubeadm.contains_key(field))?;
     differ("etcd_deployment_type", kind(setting::uses_kubeadm_etcd(host, &plan.vars)?), kind(running == "local"))
 }
 
-fn container_manager(plan: &Plan, host: &Host, api: &Report) -> Option<Drift> {
+fn container_manager(plan: &ClusterPlan, host: &Host, api: &HostReport) -> Option<SettingDrift> {
     let default = if plan.release.minor < 18 { "docker" } else { "containerd" };
     let running = api.runtimes.get(&host.node_name()).filter(|_| plan.covers(&host.name))?.replace('-', "");
-    differ("container_manager", Setting::of(host, &plan.vars, "container_manager").text_or(default)?, &running)
+    differ("container_manager", VariableValue::of(host, &plan.vars, "container_manager").text_or(default)?, &running)
 }

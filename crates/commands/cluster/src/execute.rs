@@ -6,25 +6,30 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Event, Operation, Plan, Playbook, RunOptions, Runner, Store, ansible, drift, observed::Observed, safety,
-    store::Unfinished,
+    AnsibleEvent, ClusterOperation, ClusterPlan, Playbook, PlaybookRunner, RunOptions, StateFolder, ansible, drift,
+    observed::ObservedCluster, safety, state_folder::UnfinishedRun,
 };
 
 /// Whoever watches a run.
 pub trait Frontend {
     fn note(&mut self, text: &str);
-    fn event(&mut self, event: &Event);
+    fn event(&mut self, event: &AnsibleEvent);
     /// Asked before a destructive operation, once the checks have passed.
-    fn confirm(&mut self, plan: &Plan) -> impl Future<Output = bool>;
+    fn confirm(&mut self, plan: &ClusterPlan) -> impl Future<Output = bool>;
 }
 
-pub async fn execute(plan: &Plan, options: &RunOptions, store: &Store, frontend: &mut impl Frontend) -> Result<()> {
+pub async fn execute(
+    plan: &ClusterPlan,
+    options: &RunOptions,
+    store: &StateFolder,
+    frontend: &mut impl Frontend,
+) -> Result<()> {
     for step in plan.steps.iter().filter(|step| step.playbook.source().is_none()) {
         let file = options.checkout.join(step.playbook.file(&plan.release));
         ensure!(file.is_file(), "the playbook {} is missing", file.display());
     }
     ansible::check_keys(&plan.inventory)?;
-    let mut runner = Runner::new(options.clone(), &plan.release, store)?;
+    let mut runner = PlaybookRunner::new(options.clone(), &plan.release, store)?;
     ansible::check_version(&plan.release)?;
     runner.hide(ansible::open_vaults(plan)?);
     frontend.note(&format!("Log: {}", runner.log().display()));
@@ -33,13 +38,13 @@ pub async fn execute(plan: &Plan, options: &RunOptions, store: &Store, frontend:
     // Resuming relaxes the checks. A create needs that only for the half cluster which it left itself.
     let earlier = store
         .unfinished()?
-        .filter(|it| it.operation == operation && (it.began_empty || plan.operation != Operation::Create));
+        .filter(|it| it.operation == operation && (it.began_empty || plan.operation != ClusterOperation::Create));
     // After a change to the file or the flags, the finished steps no longer did what is asked now.
     let resumed = earlier.as_ref().map(|earlier| if earlier.digest == digest { earlier.done } else { 0 });
     let observed = inspect(plan, &mut runner, store, frontend, resumed).await?;
     drift::check(plan, &observed, store.may_have_lost_vars(), &options.allowed_changes)?;
     let began_empty = earlier.map_or(observed.is_empty(), |earlier| earlier.began_empty);
-    let mut progress = Unfinished { operation, digest, done: resumed.unwrap_or(0), began_empty };
+    let mut progress = UnfinishedRun { operation, digest, done: resumed.unwrap_or(0), began_empty };
     if plan.operation.is_destructive() {
         let answer = options.cancel.run_until_cancelled(frontend.confirm(plan)).await;
         ensure!(answer == Some(true), "not confirmed, so nothing was changed; --yes skips the question");
@@ -77,24 +82,25 @@ pub async fn execute(plan: &Plan, options: &RunOptions, store: &Store, frontend:
 }
 
 async fn inspect(
-    plan: &Plan,
-    runner: &mut Runner,
-    store: &Store,
+    plan: &ClusterPlan,
+    runner: &mut PlaybookRunner,
+    store: &StateFolder,
     frontend: &mut impl Frontend,
     resumed: Option<usize>,
-) -> Result<Observed> {
+) -> Result<ObservedCluster> {
     let step = plan.step("Inspect the hosts", Playbook::Inspect);
     let outcome = runner.run(&step, |event| frontend.event(event)).await?;
     ensure!(outcome.succeeded || !outcome.failures.is_empty(), "cannot inspect the hosts:\n{}", outcome.reason());
     // The address of a host that is gone for good may be another machine's by now.
-    let is_gone = |host| matches!(&plan.operation, Operation::Remove { hosts, offline: true } if hosts.contains(host));
+    let is_gone =
+        |host| matches!(&plan.operation, ClusterOperation::Remove { hosts, offline: true } if hosts.contains(host));
     ansible::check_known(outcome.failures.values().filter(|failure| !is_gone(&failure.host)), store)?;
-    let observed = Observed::new(outcome);
+    let observed = ObservedCluster::new(outcome);
     safety::check(plan, &observed, resumed)?;
     Ok(observed)
 }
 
-fn digest(plan: &Plan) -> Result<String> {
+fn digest(plan: &ClusterPlan) -> Result<String> {
     let mut hash = Sha256::new();
     for step in &plan.steps {
         let inputs =

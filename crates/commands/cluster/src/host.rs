@@ -7,14 +7,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum HostRole {
     ControlPlane,
     Etcd,
     Node,
     CalicoRr,
 }
 
-impl Role {
+impl HostRole {
     pub const ALL: [Self; 4] = [Self::ControlPlane, Self::Etcd, Self::Node, Self::CalicoRr];
 
     pub fn group(self) -> &'static str {
@@ -27,7 +27,7 @@ impl Role {
     }
 }
 
-impl FromStr for Role {
+impl FromStr for HostRole {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -80,16 +80,16 @@ pub struct Host {
     pub sudo_password: Option<Password>,
     pub ip: Option<IpAddr>,
     pub access_ip: Option<IpAddr>,
-    pub roles: BTreeSet<Role>,
+    pub roles: BTreeSet<HostRole>,
     pub pool: Option<String>,
     /// Further variables of this host, in which Ansible evaluates `{{ }}`.
     pub vars: Map<String, Value>,
-    pub inherited: Arc<Inherited>,
+    pub inherited: Arc<InheritedVars>,
 }
 
 /// What an existing inventory gives a host inside Kubespray's playbooks. It is for our checks, and is not passed on.
 #[derive(Clone, Default, Deserialize)]
-pub struct Inherited {
+pub struct InheritedVars {
     pub(crate) vars: Map<String, Value>,
     /// A few of them and of the cluster file's, evaluated. Null where only a playbook can tell.
     pub(crate) settings: Map<String, Value>,
@@ -97,24 +97,24 @@ pub struct Inherited {
     pub(crate) encrypted: BTreeSet<String>,
 }
 
-impl fmt::Debug for Inherited {
+impl fmt::Debug for InheritedVars {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.vars.keys()).finish()
     }
 }
 
 impl Host {
-    pub fn has(&self, role: Role) -> bool {
+    pub fn has(&self, role: HostRole) -> bool {
         self.roles.contains(&role)
     }
 
     /// Whether the cluster's existence rests on it.
     pub(crate) fn is_core(&self) -> bool {
-        self.has(Role::ControlPlane) || self.has(Role::Etcd)
+        self.has(HostRole::ControlPlane) || self.has(HostRole::Etcd)
     }
 
     pub(crate) fn is_node(&self) -> bool {
-        self.has(Role::ControlPlane) || self.has(Role::Node)
+        self.has(HostRole::ControlPlane) || self.has(HostRole::Node)
     }
 
     pub(crate) fn all_vars(&self) -> impl Iterator<Item = (&String, &Value)> {

@@ -10,11 +10,11 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use yurt_api::keys::NODE_POOL;
 
-use crate::{Host, Password, Role, secrets, vars::value::UNSAFE};
+use crate::{Host, HostRole, Password, secrets, vars::value::UNSAFE};
 
 pub(crate) const CLUSTER_GROUP: &str = "k8s_cluster";
 /// The roles whose hosts form that group.
-pub(crate) const NODE_ROLES: [Role; 3] = [Role::ControlPlane, Role::Node, Role::CalicoRr];
+pub(crate) const NODE_ROLES: [HostRole; 3] = [HostRole::ControlPlane, HostRole::Node, HostRole::CalicoRr];
 const MOST_HOSTS: usize = 10_000;
 /// Besides the roles' groups, these mean something else in a host pattern.
 const RESERVED: [&str; 8] =
@@ -24,12 +24,12 @@ const RESERVED: [&str; 8] =
 pub struct Inventory {
     hosts: Vec<Host>,
     groups: BTreeMap<String, Vec<String>>,
-    source: Option<Source>,
+    source: Option<UserInventory>,
 }
 
 /// The user's own inventory. Ansible reads it in every run, and our file only adjusts it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Source {
+pub(crate) struct UserInventory {
     pub(crate) path: PathBuf,
     /// It has no etcd hosts, and kubeadm runs etcd on the control plane.
     pub(crate) implies_etcd: bool,
@@ -43,7 +43,7 @@ impl Inventory {
     pub fn new(mut hosts: Vec<Host>) -> Result<Self> {
         for host in &mut hosts {
             ensure!(host.user.is_some(), "host {}: it needs a user", host.name);
-            if host.has(Role::Etcd) {
+            if host.has(HostRole::Etcd) {
                 // Kubespray would otherwise name members by their position.
                 host.vars.entry("etcd_member_name").or_insert_with(|| json!(host.name));
             }
@@ -54,14 +54,14 @@ impl Inventory {
             }
         }
         let members = |role| hosts.iter().filter(|host| host.has(role)).map(|host| host.name.clone()).collect();
-        let groups = Role::ALL.map(|role| (role.group().to_owned(), members(role))).into();
+        let groups = HostRole::ALL.map(|role| (role.group().to_owned(), members(role))).into();
         Self::with_groups(hosts, groups, None)
     }
 
     pub(crate) fn with_groups(
         hosts: Vec<Host>,
         groups: BTreeMap<String, Vec<String>>,
-        source: Option<Source>,
+        source: Option<UserInventory>,
     ) -> Result<Self> {
         ensure!(!hosts.is_empty(), "there are no hosts");
         ensure!(hosts.len() <= MOST_HOSTS, "there are more than {MOST_HOSTS} hosts");
@@ -70,7 +70,7 @@ impl Inventory {
             host.validate().with_context(|| format!("host {}", host.name))?;
             for name in [&host.name].into_iter().chain(host.alias.iter().filter(|&alias| *alias != host.name)) {
                 ensure!(names.insert(name.to_lowercase()), "host {}: the name {name} is used twice", host.name);
-                let is_role = Role::ALL.iter().any(|role| role.group().eq_ignore_ascii_case(name));
+                let is_role = HostRole::ALL.iter().any(|role| role.group().eq_ignore_ascii_case(name));
                 let is_group = is_role || RESERVED.contains(&name.to_lowercase().as_str()) || groups.contains_key(name);
                 ensure!(!is_group, "host {}: {name} is the name of a group", host.name);
             }
@@ -78,9 +78,9 @@ impl Inventory {
                 bail!("host {}: {other} has the same address and port", host.name);
             }
         }
-        ensure!(hosts.iter().any(|host| host.has(Role::ControlPlane)), "no host has the role control-plane");
+        ensure!(hosts.iter().any(|host| host.has(HostRole::ControlPlane)), "no host has the role control-plane");
         ensure!(
-            hosts.iter().any(|host| host.has(Role::Etcd)),
+            hosts.iter().any(|host| host.has(HostRole::Etcd)),
             "no host has the role etcd, and etcd_deployment_type is not kubeadm"
         );
         Ok(Self { hosts, groups, source })
@@ -90,17 +90,17 @@ impl Inventory {
         &self.hosts
     }
 
-    pub fn members(&self, role: Role) -> &[String] {
+    pub fn members(&self, role: HostRole) -> &[String] {
         self.groups.get(role.group()).map_or(&[], Vec::as_slice)
     }
 
-    pub(crate) fn source(&self) -> Option<&Source> {
+    pub(crate) fn source(&self) -> Option<&UserInventory> {
         self.source.as_ref()
     }
 
     /// The first control-plane host, whose variables shape the cluster.
-    pub(crate) fn leader(&self) -> Option<&Host> {
-        self.host(self.members(Role::ControlPlane).first()?).ok()
+    pub(crate) fn first_control_plane(&self) -> Option<&Host> {
+        self.host(self.members(HostRole::ControlPlane).first()?).ok()
     }
 
     /// Whether the user's own inventory sets this variable for any host.
@@ -127,7 +127,7 @@ impl Inventory {
         Ok(match (word.parse(), word) {
             (Ok(role), _) => self.members(role).to_vec(),
             (_, "all") => self.names(|_| true),
-            (_, CLUSTER_GROUP | "k8s-cluster") => self.names(|host| host.is_node() || host.has(Role::CalicoRr)),
+            (_, CLUSTER_GROUP | "k8s-cluster") => self.names(|host| host.is_node() || host.has(HostRole::CalicoRr)),
             _ => self.groups.get(word).with_context(|| format!("{word} is not a host, a role or a group"))?.clone(),
         })
     }
@@ -167,7 +167,9 @@ impl Inventory {
     /// Each password, with its host and the environment variable through which Ansible gets it.
     pub(crate) fn passwords(&self) -> impl Iterator<Item = (&Host, String, &Password)> {
         let hosts = self.hosts.iter();
-        hosts.flat_map(|host| host.passwords().map(move |(key, password)| (host, carrier(host, key), password)))
+        hosts.flat_map(|host| {
+            host.passwords().map(move |(key, password)| (host, password_variable(host, key), password))
+        })
     }
 
     /// Ansible hands only a `.yml` file to a plugin.
@@ -179,7 +181,7 @@ impl Inventory {
     pub fn to_json(&self) -> Result<String> {
         let Some(source) = &self.source else { return self.render(variables) };
         // Kubespray makes these groups only in some playbooks, and only of the hosts within the limit.
-        let made = Role::ALL.map(Role::group).into_iter().chain([CLUSTER_GROUP]);
+        let made = HostRole::ALL.map(HostRole::group).into_iter().chain([CLUSTER_GROUP]);
         let groups = made.filter(|&group| group != "etcd" || !source.implies_etcd);
         let groups: BTreeMap<_, _> =
             groups.map(|it| (it, self.groups.get(it).map_or(&[][..], Vec::as_slice))).collect();
@@ -234,7 +236,7 @@ fn bare(names: &[String]) -> InOrder<'_, Value> {
 }
 
 /// No two names differ in their capitals alone, so two hosts never share a variable.
-fn carrier(host: &Host, variable: &str) -> String {
+fn password_variable(host: &Host, variable: &str) -> String {
     let name = host.name.to_lowercase().replace('_', "U").replace('-', "_").replace('.', "D");
     format!("YURT_{}_{name}", variable.to_uppercase())
 }
@@ -248,7 +250,10 @@ fn additions(host: &Host) -> Map<String, Value> {
     ]);
     for (key, _) in host.passwords() {
         // Ansible never evaluates what a lookup returns, and the password stays out of every file.
-        vars.insert(key.to_owned(), json!(format!("{{{{ lookup('env', '{}') | string }}}}", carrier(host, key))));
+        vars.insert(
+            key.to_owned(),
+            json!(format!("{{{{ lookup('env', '{}') | string }}}}", password_variable(host, key))),
+        );
     }
     vars.extend(host.vars.clone());
     vars

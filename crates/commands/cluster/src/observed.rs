@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Host, Outcome, Version};
+use crate::{Host, PlaybookResult, Version};
 
 /// One host's answer to `inspect.yml`.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Report {
+pub(crate) struct HostReport {
     pub(crate) memory_mib: Option<u32>,
     /// Its kubelet has the credentials of some cluster.
     pub(crate) has_joined: bool,
@@ -19,16 +19,16 @@ pub(crate) struct Report {
     /// A few fields of kubeadm's ClusterConfiguration.
     pub(crate) kubeadm: BTreeMap<String, String>,
     pub(crate) is_etcd_healthy: bool,
-    pub(crate) members: Vec<Member>,
+    pub(crate) members: Vec<EtcdMember>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Member {
+pub(crate) struct EtcdMember {
     pub(crate) name: String,
     peer_url: String,
 }
 
-impl Report {
+impl HostReport {
     /// Nothing if the answer was cut short.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let mut report = Self::default();
@@ -56,7 +56,7 @@ impl Report {
                 "etcd-healthy" => report.is_etcd_healthy = true,
                 "member" => {
                     if let [_, _, name, peer_url, ..] = rest.split(", ").collect::<Vec<_>>()[..] {
-                        report.members.push(Member { name: name.to_owned(), peer_url: peer_url.to_owned() });
+                        report.members.push(EtcdMember { name: name.to_owned(), peer_url: peer_url.to_owned() });
                     }
                 }
                 "end" => return Some(report),
@@ -67,7 +67,7 @@ impl Report {
     }
 }
 
-impl Member {
+impl EtcdMember {
     fn is(&self, host: &Host) -> bool {
         let ips = [host.ip, host.access_ip].into_iter().flatten().map(|ip| ip.to_string());
         let url = self.peer_url.replace(['[', ']'], "");
@@ -78,20 +78,20 @@ impl Member {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Observed {
-    pub(crate) reports: BTreeMap<String, Report>,
+pub(crate) struct ObservedCluster {
+    pub(crate) reports: BTreeMap<String, HostReport>,
     /// Why each of the other hosts gave no report.
     pub(crate) silent: BTreeMap<String, String>,
 }
 
-impl Observed {
-    pub(crate) fn new(outcome: Outcome) -> Self {
-        let reports = outcome.reports.into_iter().filter_map(|(host, text)| Some((host, Report::parse(&text)?)));
+impl ObservedCluster {
+    pub(crate) fn new(outcome: PlaybookResult) -> Self {
+        let reports = outcome.reports.into_iter().filter_map(|(host, text)| Some((host, HostReport::parse(&text)?)));
         let silent = outcome.failures.into_iter().map(|(host, failure)| (host, failure.message));
         Self { reports: reports.collect(), silent: silent.collect() }
     }
 
-    pub(crate) fn says(&self, host: &str, holds: impl FnOnce(&Report) -> bool) -> bool {
+    pub(crate) fn says(&self, host: &str, holds: impl FnOnce(&HostReport) -> bool) -> bool {
         self.reports.get(host).is_some_and(holds)
     }
 
@@ -100,11 +100,11 @@ impl Observed {
     }
 
     /// The report of a host whose API server answered.
-    pub(crate) fn api(&self) -> Option<&Report> {
+    pub(crate) fn api(&self) -> Option<&HostReport> {
         self.reports.values().find(|report| report.api_version.is_some())
     }
 
-    pub(crate) fn members(&self) -> &[Member] {
+    pub(crate) fn members(&self) -> &[EtcdMember] {
         self.reports.values().map(|report| report.members.as_slice()).max_by_key(|it| it.len()).unwrap_or_default()
     }
 

@@ -17,7 +17,7 @@ pub(crate) const NEWEST: u16 = 31;
 const KUBERNETES_LEAD: u16 = 4;
 
 #[derive(Clone, Debug)]
-pub struct Release {
+pub struct KubesprayRelease {
     /// The 31 of v2.31.
     pub minor: u16,
     pub ansible: Range<Version>,
@@ -27,7 +27,7 @@ pub struct Release {
     pub checkout: Option<PathBuf>,
 }
 
-impl Default for Release {
+impl Default for KubesprayRelease {
     fn default() -> Self {
         Self {
             minor: NEWEST,
@@ -38,7 +38,7 @@ impl Default for Release {
     }
 }
 
-impl Release {
+impl KubesprayRelease {
     pub fn detect(checkout: &Path) -> Result<Self> {
         let read = |files: &[&str]| {
             files.iter().find_map(|file| fs::read_to_string(checkout.join(file)).ok()).unwrap_or_default()
@@ -101,7 +101,7 @@ impl Release {
     }
 }
 
-impl fmt::Display for Release {
+impl fmt::Display for KubesprayRelease {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "v2.{}", self.minor)
     }

@@ -4,22 +4,25 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::{Host, Operation, Plan, Playbook, Role, Version, drift, observed::Observed, setting::Setting};
+use crate::{
+    ClusterOperation, ClusterPlan, Host, HostRole, Playbook, Version, drift, observed::ObservedCluster,
+    setting::VariableValue,
+};
 
 /// `resumed` is the number of finished steps, if this operation was begun before.
-pub(crate) fn check(plan: &Plan, observed: &Observed, resumed: Option<usize>) -> Result<()> {
-    let checks = Checks { plan, observed, is_resumed: resumed.is_some() };
+pub(crate) fn check(plan: &ClusterPlan, observed: &ObservedCluster, resumed: Option<usize>) -> Result<()> {
+    let checks = SafetyChecks { plan, observed, is_resumed: resumed.is_some() };
     checks.hosts_answer(resumed.unwrap_or(0))?;
     match &plan.operation {
         // It is the way out of a cluster that cannot be read.
-        Operation::Reset => return Ok(()),
-        Operation::Create if observed.is_empty() => return checks.fresh(),
+        ClusterOperation::Reset => return Ok(()),
+        ClusterOperation::Create if observed.is_empty() => return checks.fresh(),
         _ => {}
     }
     let api_versions: BTreeSet<_> = observed.reports.values().filter_map(|report| report.api_version).collect();
     let Some(&running) = api_versions.last() else {
         // Half a cluster, left by this very command.
-        if plan.operation == Operation::Create && checks.is_resumed {
+        if plan.operation == ClusterOperation::Create && checks.is_resumed {
             return Ok(());
         }
         bail!("the running version and the nodes cannot be read: no control-plane host has an API server that answers");
@@ -27,7 +30,7 @@ pub(crate) fn check(plan: &Plan, observed: &Observed, resumed: Option<usize>) ->
     ensure!(!observed.members().is_empty(), "etcd's health cannot be read: no etcd host has a healthy member");
     checks.quorum()?;
     checks.membership()?;
-    if plan.operation == Operation::Upgrade {
+    if plan.operation == ClusterOperation::Upgrade {
         return checks.upgrade(api_versions);
     }
     if drift::configures(plan) {
@@ -43,20 +46,20 @@ pub(crate) fn check(plan: &Plan, observed: &Observed, resumed: Option<usize>) ->
     Ok(())
 }
 
-struct Checks<'a> {
-    plan: &'a Plan,
-    observed: &'a Observed,
+struct SafetyChecks<'a> {
+    plan: &'a ClusterPlan,
+    observed: &'a ObservedCluster,
     is_resumed: bool,
 }
 
-impl Checks<'_> {
+impl SafetyChecks<'_> {
     fn hosts(&self) -> impl Iterator<Item = &Host> {
         self.plan.inventory.hosts().iter()
     }
 
     fn hosts_answer(&self, done: usize) -> Result<()> {
         let (removed, offline) = match &self.plan.operation {
-            Operation::Remove { hosts, offline } => (hosts.as_slice(), *offline),
+            ClusterOperation::Remove { hosts, offline } => (hosts.as_slice(), *offline),
             _ => (&[][..], false),
         };
         let mut needed = BTreeSet::new();
@@ -64,7 +67,9 @@ impl Checks<'_> {
             if offline && step.playbook == Playbook::RemoveNode {
                 // It gathers no facts, and works from these two.
                 needed.extend(
-                    [Role::ControlPlane, Role::Etcd].into_iter().filter_map(|it| step.inventory.members(it).first()),
+                    [HostRole::ControlPlane, HostRole::Etcd]
+                        .into_iter()
+                        .filter_map(|it| step.inventory.members(it).first()),
                 );
             } else {
                 needed.extend(step.inventory.hosts().iter().map(|host| &host.name));
@@ -84,7 +89,7 @@ impl Checks<'_> {
     }
 
     fn fresh(&self) -> Result<()> {
-        let members = self.plan.inventory.members(Role::Etcd).len();
+        let members = self.plan.inventory.members(HostRole::Etcd).len();
         ensure!(!members.is_multiple_of(2), "a new cluster needs an odd number of etcd hosts, not {members}");
         self.hosts().try_for_each(|host| self.can_join(host))
     }
@@ -96,9 +101,9 @@ impl Checks<'_> {
             "host {name} has joined a cluster, but is not a node of one that this file's control plane serves"
         );
         // Kubespray checks this too, but not in the runs that need ignore_assert_errors.
-        let least = if host.has(Role::ControlPlane) { 1500 } else { 1024 };
+        let least = if host.has(HostRole::ControlPlane) { 1500 } else { 1024 };
         if let Some(memory) = report.and_then(|report| report.memory_mib).filter(|_| host.is_node()) {
-            let is_waived = Setting::of(host, &self.plan.vars, "ignore_assert_errors").is_on();
+            let is_waived = VariableValue::of(host, &self.plan.vars, "ignore_assert_errors").is_on();
             ensure!(memory >= least || is_waived, "host {name} has {memory} MiB of memory and needs {least}");
         }
         Ok(())
@@ -109,7 +114,7 @@ impl Checks<'_> {
         let (mut members, mut healthy) =
             (self.observed.members().len(), self.hosts().filter(|it| is_healthy(it)).count());
         ensure!(healthy > members / 2, "etcd quorum is not certain: {healthy} of {members} members are seen healthy");
-        let Operation::Remove { hosts, .. } = &self.plan.operation else { return Ok(()) };
+        let ClusterOperation::Remove { hosts, .. } = &self.plan.operation else { return Ok(()) };
         for host in self.hosts().filter(|host| hosts.contains(&host.name) && self.observed.is_member(host)) {
             members = members.saturating_sub(1);
             healthy -= usize::from(is_healthy(host));
@@ -126,14 +131,14 @@ impl Checks<'_> {
     fn membership(&self) -> Result<()> {
         let Self { plan, observed, is_resumed } = *self;
         let named = match &plan.operation {
-            Operation::Scale(hosts) | Operation::Remove { hosts, .. } => hosts.as_slice(),
+            ClusterOperation::Scale(hosts) | ClusterOperation::Remove { hosts, .. } => hosts.as_slice(),
             _ => &[],
         };
-        let is_removal = matches!(plan.operation, Operation::Remove { .. });
+        let is_removal = matches!(plan.operation, ClusterOperation::Remove { .. });
         if is_removal && !self.hosts().any(|host| host.is_core() && named.contains(&host.name)) {
             return Ok(());
         }
-        let listed = self.hosts().filter(|host| host.has(Role::Etcd) && observed.is_member(host)).count();
+        let listed = self.hosts().filter(|host| host.has(HostRole::Etcd) && observed.is_member(host)).count();
         let members: Vec<_> = observed.members().iter().map(|member| member.name.as_str()).collect();
         ensure!(
             listed >= members.len(),
@@ -141,11 +146,11 @@ impl Checks<'_> {
             members.join(", ")
         );
 
-        let is_create = plan.operation == Operation::Create;
+        let is_create = plan.operation == ClusterOperation::Create;
         for host in self.hosts() {
             let (name, is_node) = (&host.name, observed.is_node(host));
-            let lacks_etcd = host.has(Role::Etcd) && !observed.is_member(host);
-            let lacks_api = host.has(Role::ControlPlane) && observed.says(name, |report| !report.is_control_plane);
+            let lacks_etcd = host.has(HostRole::Etcd) && !observed.is_member(host);
+            let lacks_api = host.has(HostRole::ControlPlane) && observed.says(name, |report| !report.is_control_plane);
             if !(lacks_etcd || lacks_api || host.is_node() && !is_node) || is_removal && named.contains(name) {
                 continue;
             }
@@ -156,7 +161,8 @@ impl Checks<'_> {
             );
             if may_join {
                 self.can_join(host)?;
-            } else if host.is_core() || plan.covers(name) && (is_removal || plan.operation == Operation::Upgrade) {
+            } else if host.is_core() || plan.covers(name) && (is_removal || plan.operation == ClusterOperation::Upgrade)
+            {
                 bail!("host {name} is not in the cluster; add it with scale first, or delete it from the file");
             }
         }
@@ -177,7 +183,7 @@ impl Checks<'_> {
             );
         }
         if self.hosts().any(|host| !host.is_core() && self.plan.covers(&host.name)) {
-            for name in self.plan.inventory.members(Role::ControlPlane) {
+            for name in self.plan.inventory.members(HostRole::ControlPlane) {
                 let is_current = self.observed.says(name, |report| report.api_version == Some(wanted));
                 ensure!(
                     is_current || self.plan.covers(name),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::{Host, Role, Vars};
+use crate::{Host, HostRole, Vars};
 
 /// Ansible evaluates these when it reads an inventory.
 pub(crate) const EVALUATED: [&str; 24] = [
@@ -39,14 +39,14 @@ pub(crate) const EVALUATED: [&str; 24] = [
 pub(crate) const STATE_FOLDER: &str = "{{ ansible_inventory_sources | last | dirname }}";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Setting<'a> {
+pub(crate) enum VariableValue<'a> {
     Unset,
     /// Only a playbook can tell.
     Unknown,
     Is(&'a Value),
 }
 
-impl<'a> Setting<'a> {
+impl<'a> VariableValue<'a> {
     pub(crate) fn of(host: &'a Host, vars: &'a Vars, name: &str) -> Self {
         let is_literal = |value: &Value| !value.is_object() && !value.as_str().is_some_and(|text| text.contains('{'));
         match (vars.get(name).or_else(|| host.vars.get(name)), host.inherited.settings.get(name)) {
@@ -74,16 +74,16 @@ impl<'a> Setting<'a> {
 
 /// Whether kubeadm runs etcd on this host. Nothing if that cannot be told.
 pub(crate) fn uses_kubeadm_etcd(host: &Host, vars: &Vars) -> Option<bool> {
-    let by_old_name = Setting::of(host, vars, "etcd_kubeadm_enabled").is_on();
-    Some(by_old_name || Setting::of(host, vars, "etcd_deployment_type").text_or("host")? == "kubeadm")
+    let by_old_name = VariableValue::of(host, vars, "etcd_kubeadm_enabled").is_on();
+    Some(by_old_name || VariableValue::of(host, vars, "etcd_deployment_type").text_or("host")? == "kubeadm")
 }
 
 /// Gives the control-plane hosts the role etcd if kubeadm runs etcd on them, and says whether it did.
 pub(crate) fn kubeadm_runs_etcd(hosts: &mut [Host], vars: &Vars) -> bool {
-    let leaders: Vec<_> = hosts.iter_mut().filter(|host| host.has(Role::ControlPlane)).collect();
+    let leaders: Vec<_> = hosts.iter_mut().filter(|host| host.has(HostRole::ControlPlane)).collect();
     let does = leaders.iter().all(|host| uses_kubeadm_etcd(host, vars) == Some(true));
     for host in leaders.into_iter().filter(|_| does) {
-        host.roles.insert(Role::Etcd);
+        host.roles.insert(HostRole::Etcd);
     }
     does
 }
@@ -104,10 +104,10 @@ pub(crate) fn inherited_kube_version(hosts: &[Host]) -> Result<Option<&str>> {
 /// Where Kubespray keeps `credentials` or `artifacts`. Nothing stands for the state folder.
 pub(crate) fn folder(host: &Host, vars: &Vars, kind: &str) -> Option<PathBuf> {
     let name = format!("{kind}_dir");
-    let inventory = Setting::of(host, vars, "inventory_dir").text_or("").filter(|folder| !folder.is_empty());
-    match (Setting::of(host, vars, &name), vars.get(&name).and_then(Value::as_str)) {
+    let inventory = VariableValue::of(host, vars, "inventory_dir").text_or("").filter(|folder| !folder.is_empty());
+    match (VariableValue::of(host, vars, &name), vars.get(&name).and_then(Value::as_str)) {
         (_, Some(text)) if text.starts_with(STATE_FOLDER) => None,
-        (Setting::Is(Value::String(text)), _) => Some(text.into()),
+        (VariableValue::Is(Value::String(text)), _) => Some(text.into()),
         (_, Some(text)) => Some(text.replace("{{ inventory_dir }}", inventory?).into()),
         _ => Some(PathBuf::from(inventory?).join(kind)),
     }

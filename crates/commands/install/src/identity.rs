@@ -3,7 +3,14 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use base64::{Engine, prelude::BASE64_STANDARD};
+use k8s_openapi::{
+    ByteString,
+    api::{
+        authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec},
+        certificates::v1::{CertificateSigningRequest, CertificateSigningRequestSpec},
+    },
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
 use serde_json::json;
 use tokio::time::sleep;
 use yurt_api::{Kind, kind::CERTIFICATE_SIGNING_REQUEST as CSR};
@@ -31,7 +38,7 @@ pub async fn identify(api: &ApiClient, user: &OwnUser) {
     }
 }
 
-/// Whether the server has had its say.
+/// Whether the server gave a final answer, so that asking again would not help.
 async fn try_identify(api: &ApiClient, user: &OwnUser) -> bool {
     match ask(api).await {
         Ok(Some(name)) => user.set(&name),
@@ -60,12 +67,17 @@ async fn ask_by_certificate_request(api: &ApiClient) -> Result<Option<String>> {
         return Ok(None);
     }
     let request = rcgen::CertificateParams::default().serialize_request(&PrivateKey::generate()?)?.pem()?;
-    let spec = json!({
-        "signerName": "fleet.yurtmanager.io/none",
-        "usages": ["client auth"],
-        "request": BASE64_STANDARD.encode(request),
-    });
-    let stored = api.dry_run(CSR, json!({"metadata": {"generateName": "yurt-manager-"}, "spec": spec})).await?;
+    let request = CertificateSigningRequest {
+        metadata: ObjectMeta { generate_name: Some("yurt-manager-".into()), ..Default::default() },
+        spec: CertificateSigningRequestSpec {
+            signer_name: "fleet.yurtmanager.io/none".into(),
+            usages: Some(vec!["client auth".into()]),
+            request: ByteString(request.into_bytes()),
+            ..Default::default()
+        },
+        status: None,
+    };
+    let stored = api.dry_run(CSR, json!(request)).await?;
     Ok(stored["spec"]["username"].as_str().map(Into::into))
 }
 
@@ -76,13 +88,16 @@ async fn may_create(api: &ApiClient, kind: &'static Kind) -> Result<bool> {
 
 /// Whether this process may do `verb` to the objects of `grant`.
 pub(crate) async fn may(api: &ApiClient, verb: Verb, grant: &Grant) -> Result<bool, ApiError> {
-    let action = json!({
-        "verb": verb.as_str(),
-        "group": grant.kind.group,
-        "resource": grant.kind.plural,
-        "subresource": grant.subresource,
-        "namespace": grant.namespace,
-        "name": grant.name,
-    });
-    Ok(api.dry_run(ACCESS_REVIEW, json!({"spec": {"resourceAttributes": action}})).await?["status"]["allowed"] == true)
+    let action = ResourceAttributes {
+        verb: Some(verb.as_str().into()),
+        group: Some(grant.kind.group.into()),
+        resource: Some(grant.kind.plural.into()),
+        subresource: grant.subresource.map(Into::into),
+        namespace: grant.namespace.clone(),
+        name: grant.name.clone(),
+        ..Default::default()
+    };
+    let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(action), ..Default::default() };
+    let review = api.dry_run(ACCESS_REVIEW, json!(SelfSubjectAccessReview { spec, ..Default::default() })).await?;
+    Ok(review["status"]["allowed"] == true)
 }

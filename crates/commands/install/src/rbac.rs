@@ -2,6 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use k8s_openapi::{
+    api::{
+        core::v1::ServiceAccount,
+        rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject},
+    },
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
 use serde_json::{Value, json};
 use yurt_api::kind::{RBAC, SECRET};
 use yurt_runtime::{Grant, SERVICE_ACCOUNT, Verb};
@@ -13,7 +20,7 @@ const READER: &str = "yurt-manager-reader";
 pub const READERS: &str = "yurt-manager:readers";
 
 /// The rules that `grants` need in each namespace; `None` is the whole cluster.
-pub fn rules(grants: &[Grant]) -> BTreeMap<Option<&str>, Vec<Value>> {
+pub fn rules(grants: &[Grant]) -> BTreeMap<Option<&str>, Vec<PolicyRule>> {
     let mut verbs = BTreeMap::<_, BTreeSet<Verb>>::new();
     for grant in grants {
         let target = (grant.namespace.as_deref(), grant.kind.group, grant.resource(), grant.name.as_deref());
@@ -23,25 +30,33 @@ pub fn rules(grants: &[Grant]) -> BTreeMap<Option<&str>, Vec<Value>> {
     for ((namespace, group, resource, name), verbs) in verbs {
         names.entry((namespace, group, resource, name.is_some(), verbs)).or_default().extend(name);
     }
-    let mut rules = BTreeMap::<_, Vec<Value>>::new();
+    let mut rules = BTreeMap::<_, Vec<PolicyRule>>::new();
     for ((namespace, group, resource, by_name, verbs), names) in names {
-        let verbs: Vec<&str> = verbs.into_iter().map(Verb::as_str).collect();
-        let mut rule = json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
-        if by_name {
-            rule["resourceNames"] = names.into();
-        }
+        let rule = PolicyRule {
+            api_groups: Some(vec![group.into()]),
+            resources: Some(vec![resource]),
+            resource_names: by_name.then(|| names.into_iter().map(Into::into).collect()),
+            verbs: verbs.into_iter().map(|verb| verb.as_str().into()).collect(),
+            ..Default::default()
+        };
         rules.entry(namespace).or_default().push(rule);
     }
     rules
 }
 
+/// The manager's ServiceAccount in the namespace `home`, with its roles, and the role of the leader hubs.
 pub(crate) fn objects(home: &str, grants: &[Grant]) -> Vec<Value> {
-    let account = json!({"kind": "ServiceAccount", "name": SERVICE_ACCOUNT, "namespace": home});
+    let account = Subject {
+        kind: "ServiceAccount".into(),
+        name: SERVICE_ACCOUNT.into(),
+        namespace: Some(home.into()),
+        api_group: None,
+    };
     let mut objects =
-        vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(Some(home), SERVICE_ACCOUNT)})];
-    objects.extend(roles(SERVICE_ACCOUNT, grants, &account));
-    let hubs = json!({"kind": "Group", "apiGroup": RBAC, "name": "openyurt:multiplexer"});
-    objects.extend(bound_role(None, MULTIPLEXER, &format!("{MULTIPLEXER}-binding"), &hubs));
+        vec![json!(ServiceAccount { metadata: metadata(Some(home), SERVICE_ACCOUNT), ..Default::default() })];
+    objects.extend(bound_roles(SERVICE_ACCOUNT, grants, &account));
+    objects.push(role(None, MULTIPLEXER, None));
+    objects.push(binding(None, &format!("{MULTIPLEXER}-binding"), MULTIPLEXER, group("openyurt:multiplexer")));
     objects
 }
 
@@ -52,32 +67,38 @@ pub(crate) fn reader(grants: &[Grant]) -> Vec<Value> {
     let is_stored = |verb: &Verb| READ.contains(verb) || matches!(verb, Verb::Patch | Verb::Update | Verb::Delete);
     let is_read = |grant: &&Grant| grant.kind != SECRET && grant.verbs.iter().any(is_stored);
     let reads = grants.iter().filter(is_read).map(|grant| Grant::new(&READ, grant.kind));
-    roles(READER, &reads.collect::<Vec<_>>(), &json!({"kind": "Group", "apiGroup": RBAC, "name": READERS}))
+    bound_roles(READER, &reads.collect::<Vec<_>>(), &group(READERS))
 }
 
-fn roles(name: &str, grants: &[Grant], subject: &Value) -> Vec<Value> {
+/// A role and a binding, both called `name`, for each namespace that `grants` concern.
+fn bound_roles(name: &str, grants: &[Grant], subject: &Subject) -> Vec<Value> {
     let bound = rules(grants).into_iter().flat_map(|(namespace, rules)| {
-        let [mut role, binding] = bound_role(namespace, name, name, subject);
-        role["rules"] = rules.into();
-        [role, binding]
+        [role(namespace, name, Some(rules)), binding(namespace, name, name, subject.clone())]
     });
     bound.collect()
 }
 
-fn bound_role(namespace: Option<&str>, role: &str, binding: &str, subject: &Value) -> [Value; 2] {
-    let (api_version, kind) = (format!("{RBAC}/v1"), if namespace.is_some() { "Role" } else { "ClusterRole" });
-    [
-        json!({"apiVersion": api_version, "kind": kind, "metadata": metadata(namespace, role)}),
-        json!({
-            "apiVersion": api_version,
-            "kind": format!("{kind}Binding"),
-            "metadata": metadata(namespace, binding),
-            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role},
-            "subjects": [subject],
-        }),
-    ]
+fn role(namespace: Option<&str>, name: &str, rules: Option<Vec<PolicyRule>>) -> Value {
+    let metadata = metadata(namespace, name);
+    match namespace {
+        Some(_) => json!(Role { metadata, rules }),
+        None => json!(ClusterRole { metadata, rules, aggregation_rule: None }),
+    }
 }
 
-fn metadata(namespace: Option<&str>, name: &str) -> Value {
-    namespace.map_or_else(|| json!({"name": name}), |namespace| json!({"name": name, "namespace": namespace}))
+fn binding(namespace: Option<&str>, name: &str, role: &str, subject: Subject) -> Value {
+    let (metadata, subjects) = (metadata(namespace, name), Some(vec![subject]));
+    let role_ref = |kind: &str| RoleRef { api_group: RBAC.into(), kind: kind.into(), name: role.into() };
+    match namespace {
+        Some(_) => json!(RoleBinding { metadata, subjects, role_ref: role_ref("Role") }),
+        None => json!(ClusterRoleBinding { metadata, subjects, role_ref: role_ref("ClusterRole") }),
+    }
+}
+
+fn group(name: &str) -> Subject {
+    Subject { kind: "Group".into(), api_group: Some(RBAC.into()), name: name.into(), namespace: None }
+}
+
+fn metadata(namespace: Option<&str>, name: &str) -> ObjectMeta {
+    ObjectMeta { name: Some(name.into()), namespace: namespace.map(Into::into), ..Default::default() }
 }

@@ -9,12 +9,12 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Material, Storage, ownership::Owners};
+use super::{CertificateFiles, CertificateStorage, ownership::TrustedOwners};
 
 /// OpenYurt's default, and that of our first release.
 const EARLIER_DEFAULT: &str = "/tmp/yurt-manager-webhook-certs";
 
-impl Storage {
+impl CertificateStorage {
     /// The folder to use if none is named. It is the same for each process of one user.
     pub fn default_folder() -> PathBuf {
         let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -31,7 +31,7 @@ impl Storage {
 
 /// Each of `states` is a folder that must be the user's own, and the way from there to where programs keep their state.
 fn choose<'b>(earlier: &Path, states: impl Iterator<Item = (PathBuf, &'b str)>, temporary: &Path) -> PathBuf {
-    let user = Owners::of_this_process().own;
+    let user = TrustedOwners::of_this_process().own;
     let is_own = |path: &Path| {
         path.metadata().is_ok_and(|found| found.uid() == user)
             && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
@@ -43,9 +43,9 @@ fn choose<'b>(earlier: &Path, states: impl Iterator<Item = (PathBuf, &'b str)>, 
     private.unwrap_or_else(|| temporary.join(format!("yurt-manager-{user}/webhook-certs")))
 }
 
-pub(super) fn read(folder: &Path) -> Result<Material> {
-    let owners = Owners::of_this_process();
-    let material = Material::from_files(|name| {
+pub(super) fn read(folder: &Path) -> Result<CertificateFiles> {
+    let owners = TrustedOwners::of_this_process();
+    let material = CertificateFiles::from_files(|name| {
         let Some(file) = owners.resolve(&folder.join(name))? else { return Ok(String::new()) };
         let bytes = std::fs::read(file).with_context(|| format!("cannot read {name}"))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
@@ -53,14 +53,14 @@ pub(super) fn read(folder: &Path) -> Result<Material> {
     material.with_context(|| format!("cannot use {} for the webhook certificates", folder.display()))
 }
 
-pub(super) fn write(folder: &Path, material: &Material) -> Result<()> {
+pub(super) fn write(folder: &Path, material: &CertificateFiles) -> Result<()> {
     write_files(folder, material).with_context(|| format!("cannot write the certificates to {}", folder.display()))
 }
 
-fn write_files(folder: &Path, material: &Material) -> Result<()> {
+fn write_files(folder: &Path, material: &CertificateFiles) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     // Someone else may have been quicker to create it.
-    let folder = Owners::of_this_process().resolve(folder)?.context("the folder is gone")?;
+    let folder = TrustedOwners::of_this_process().resolve(folder)?.context("the folder is gone")?;
     for (name, text) in material.files() {
         // A temporary file is readable by its owner alone, and replaces the old one in one step.
         let mut file = tempfile::NamedTempFile::new_in(&folder)?;
@@ -87,15 +87,15 @@ mod tests {
         tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir().unwrap()
     }
 
-    fn material() -> Material {
-        Material { authority_key: "secret".into(), ..Material::default() }
+    fn material() -> CertificateFiles {
+        CertificateFiles { authority_key: "secret".into(), ..CertificateFiles::default() }
     }
 
     #[test]
     fn what_is_written_is_private_and_is_read_back() {
         let scratch = scratch();
         let folder = scratch.path().join("parent/certs");
-        assert!(read(&folder).unwrap() == Material::default());
+        assert!(read(&folder).unwrap() == CertificateFiles::default());
         write(&folder, &material()).unwrap();
         assert!(read(&folder).unwrap() == material());
         let mode = |path: &Path| path.metadata().unwrap().mode() & 0o777;
@@ -132,10 +132,10 @@ mod tests {
     fn another_users_folder_is_refused() {
         let scratch = scratch();
         // Everyone trusts root, so root has to give the folder away.
-        if Owners::of_this_process().own == 0 {
+        if TrustedOwners::of_this_process().own == 0 {
             std::os::unix::fs::chown(scratch.path(), Some(4711), None).unwrap();
         }
-        let stranger = Owners { own: 4712, ..Owners::of_this_process() };
+        let stranger = TrustedOwners { own: 4712, ..TrustedOwners::of_this_process() };
         let refusal = stranger.resolve(&scratch.path().join("ca-key.pem")).unwrap_err().to_string();
         assert!(refusal.contains("belongs to user") && refusal.contains("WEBHOOK_CERT_DIR"), "{refusal}");
     }
@@ -149,7 +149,7 @@ mod tests {
         symlink("..data/ca-key.pem", at("ca-key.pem")).unwrap();
         chmod(&at("..2030_01_01/ca-key.pem"), 0o644);
         chmod(scratch.path(), 0o1777);
-        let as_if_roots = Owners { own: 65532, root: Owners::of_this_process().own };
+        let as_if_roots = TrustedOwners { own: 65532, root: TrustedOwners::of_this_process().own };
         assert_eq!(as_if_roots.resolve(&at("ca-key.pem")).unwrap(), Some(at("..2030_01_01/ca-key.pem")));
 
         let mounts = "71 60 8:1 /var/lib/kubelet/pods/1/volumes/kubernetes.io~empty-dir/tmp /tmp rw - ext4 /dev/sda1 rw\n\
@@ -162,7 +162,7 @@ mod tests {
         let scratch = scratch();
         let at = |path: &str| scratch.path().join(path);
         let chosen = |home: &str| choose(&at("earlier"), [(at(home), ".local/state")].into_iter(), &at("tmp"));
-        let (at_home, user) = (at(".local/state/yurt-manager/webhook-certs"), Owners::of_this_process().own);
+        let (at_home, user) = (at(".local/state/yurt-manager/webhook-certs"), TrustedOwners::of_this_process().own);
         assert_eq!(chosen(""), at_home);
         assert_eq!(chosen("nonexistent"), at(&format!("tmp/yurt-manager-{user}/webhook-certs")));
         write(&at("earlier"), &material()).unwrap();

@@ -12,7 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use rcgen::{CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose};
 use yurt_pki::{Authority, CLOCK_SKEW, Certificate, PrivateKey};
 
-pub use storage::Storage;
+pub use storage::CertificateStorage;
 
 const AUTHORITY_NAME: &str = "webhook-cert-ca";
 const AUTHORITY_LIFETIME: SignedDuration = SignedDuration::from_hours(24 * 3650);
@@ -25,7 +25,7 @@ const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
 
 /// The stored PEM texts, any of which may be empty or broken. It has no `Debug`, because it holds keys.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct Material {
+pub(crate) struct CertificateFiles {
     /// What the API server is told to trust: the signing authority, then any that it recently replaced.
     pub(crate) authorities: String,
     pub(crate) authority_key: String,
@@ -34,20 +34,20 @@ pub(crate) struct Material {
 }
 
 /// A certificate that can be served, and the authority that vouches for it.
-pub(crate) struct Identity {
+pub(crate) struct ServingCertificate {
     pub(crate) chain: Vec<Certificate>,
     pub(crate) key: PrivateKey,
     pub(crate) authority: Certificate,
 }
 
-impl Material {
+impl CertificateFiles {
     /// `None` unless the parts belong together, are for `name` and are valid at `time`.
-    pub(crate) fn identity(&self, name: &str, time: Timestamp) -> Option<Identity> {
+    pub(crate) fn identity(&self, name: &str, time: Timestamp) -> Option<ServingCertificate> {
         let (chain, key) = (Certificate::all_in(&self.chain), PrivateKey::from_pem(&self.key).ok()?);
         let (leaf, top) = (chain.first()?, chain.last()?);
         let authority = Certificate::all_in(&self.authorities).into_iter().find(|found| top.is_signed_by(found))?;
         let in_date = chain.iter().chain([&authority]).all(|certificate| time < certificate.not_after);
-        (in_date && leaf.belongs_to(&key) && leaf.is_for(name)).then_some(Identity { chain, key, authority })
+        (in_date && leaf.belongs_to(&key) && leaf.is_for(name)).then_some(ServingCertificate { chain, key, authority })
     }
 
     /// What should be stored: the same, unless something is missing, wrong or near its end.

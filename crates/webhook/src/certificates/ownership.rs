@@ -17,13 +17,13 @@ const WRITABLE_BY_OTHERS: u32 = 0o022;
 const STICKY: u32 = 0o1000;
 
 /// The users who may have a say in where our keys are.
-pub(super) struct Owners {
+pub(super) struct TrustedOwners {
     pub(super) own: u32,
     /// The owner of `/`, who can replace anything. In a user namespace that may not be 0.
     pub(super) root: u32,
 }
 
-impl Owners {
+impl TrustedOwners {
     pub(super) fn of_this_process() -> Self {
         Self { own: rustix::process::geteuid().as_raw(), root: fs::metadata("/").map_or(0, |root| root.uid()) }
     }

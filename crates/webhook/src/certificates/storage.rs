@@ -5,13 +5,13 @@ use yurt_api::{Key, Object};
 use yurt_runtime::{Grant, Plan, View, cache::WatchSource};
 
 use super::{
-    Material, folder,
+    CertificateFiles, folder,
     secret::{self, Secret},
 };
 
 /// Where the certificates are kept, under the six names that upstream uses.
 #[derive(Clone, Debug)]
-pub enum Storage {
+pub enum CertificateStorage {
     /// Shared by all replicas.
     Secret(Key),
     /// For a single process outside the cluster.
@@ -19,13 +19,13 @@ pub enum Storage {
 }
 
 /// What was stored at one moment.
-pub(crate) struct Loaded {
-    pub(crate) material: Material,
+pub(crate) struct StoredCertificates {
+    pub(crate) material: CertificateFiles,
     /// A write must be guarded by this one. While keys are made, the cache may learn of another replica's.
     secret: Option<Arc<Object<Secret>>>,
 }
 
-impl Material {
+impl CertificateFiles {
     pub(super) fn from_files(read: impl Fn(&str) -> Result<String>) -> Result<Self> {
         Ok(Self {
             authorities: read("ca-cert.pem")?,
@@ -47,7 +47,7 @@ impl Material {
     }
 }
 
-impl Storage {
+impl CertificateStorage {
     pub(crate) fn source(&self) -> Option<WatchSource> {
         let Self::Secret(key) = self else { return None };
         Some(secret::source(key))
@@ -58,24 +58,24 @@ impl Storage {
         secret::grants(key)
     }
 
-    pub(crate) fn load(&self, view: &View<'_>) -> Result<Loaded> {
+    pub(crate) fn load(&self, view: &View<'_>) -> Result<StoredCertificates> {
         Ok(match self {
             Self::Secret(key) => {
                 let secret = view.get::<Secret>(key);
-                Loaded { material: secret::read(secret.as_deref())?, secret }
+                StoredCertificates { material: secret::read(secret.as_deref())?, secret }
             }
-            Self::Folder(path) => Loaded { material: folder::read(path)?, secret: None },
+            Self::Folder(path) => StoredCertificates { material: folder::read(path)?, secret: None },
         })
     }
 
     /// The write that stores `material` in a Secret.
-    pub(crate) fn plan(&self, loaded: &Loaded, material: &Material) -> Plan {
+    pub(crate) fn plan(&self, loaded: &StoredCertificates, material: &CertificateFiles) -> Plan {
         let Self::Secret(key) = self else { return Plan::new() };
         secret::plan(key, loaded.secret.as_ref(), material)
     }
 
     /// Stores `material` in a folder.
-    pub(crate) fn save(&self, material: &Material) -> Result<()> {
+    pub(crate) fn save(&self, material: &CertificateFiles) -> Result<()> {
         let Self::Folder(path) = self else { return Ok(()) };
         folder::write(path, material)
     }

@@ -11,21 +11,22 @@ const STAND_IN: &str = "takeover.";
 /// Parks the entries that we do not serve, and brings back or adds those that we do.
 pub(super) fn match_list(entries: &mut Vec<Value>, parked: &mut Vec<Value>, served: &[&Value], upstreams: &[Value]) {
     let stand_ins: Vec<_> = entries.extract_if(.., |entry| json::text(&entry["name"]).starts_with(STAND_IN)).collect();
-    for mut unserved in entries.extract_if(.., |entry| !served.iter().any(|ours| alike(ours, entry))) {
+    for mut unserved in entries.extract_if(.., |entry| !served.iter().any(|ours| has_same_path(ours, entry))) {
         json::take(&mut unserved, &["clientConfig", "caBundle"]);
-        parked.retain(|earlier| !alike(earlier, &unserved));
+        parked.retain(|earlier| !has_same_path(earlier, &unserved));
         parked.push(unserved);
     }
     let mut still_needed = Vec::new();
     for ours in served {
         let namesake = upstreams.iter().find(|entry| entry["name"] == ours["name"]);
-        let waiting = parked.extract_if(.., |entry| alike(entry, ours)).last();
-        if !entries.iter().any(|entry| alike(entry, ours)) {
-            let is_name_free = namesake.is_none_or(|namesake| alike(namesake, ours));
+        let waiting = parked.extract_if(.., |entry| has_same_path(entry, ours)).last();
+        if !entries.iter().any(|entry| has_same_path(entry, ours)) {
+            let is_name_free = namesake.is_none_or(|namesake| has_same_path(namesake, ours));
             entries.extend(waiting.or_else(|| is_name_free.then(|| (*ours).clone())));
         }
         if let Some(namesake) = namesake {
-            let [entry, earlier] = [&*entries, &stand_ins].map(|list| list.iter().find(|entry| alike(entry, ours)));
+            let [entry, earlier] =
+                [&*entries, &stand_ins].map(|list| list.iter().find(|entry| has_same_path(entry, ours)));
             still_needed.extend(stand_in(ours, namesake, entry, earlier));
         }
     }
@@ -35,7 +36,7 @@ pub(super) fn match_list(entries: &mut Vec<Value>, parked: &mut Vec<Value>, serv
 /// An entry for the operations of `ours` that `entry` does not send us. It has the selectors of `entry`.
 fn stand_in(ours: &Value, upstreams: &Value, entry: Option<&Value>, earlier: Option<&Value>) -> Option<Value> {
     // What upstream's chart sent us and `entry` does not, its operator has taken out.
-    let listed = || entry.into_iter().chain(alike(upstreams, ours).then_some(upstreams)).flat_map(operations);
+    let listed = || entry.into_iter().chain(has_same_path(upstreams, ours).then_some(upstreams)).flat_map(operations);
     let missing: Vec<_> = operations(ours).filter(|wanted| !listed().any(|it| it == *wanted || it == "*")).collect();
     let mut rule = json::items(&ours["rules"]).first().filter(|_| !missing.is_empty())?.clone();
     json::object_at(&mut rule, &[]).insert("operations".into(), json!(missing));
@@ -50,7 +51,7 @@ fn operations(entry: &Value) -> impl Iterator<Item = &Value> {
     json::items(&entry["rules"]).iter().flat_map(|rule| json::items(&rule["operations"]))
 }
 
-fn alike(a: &Value, b: &Value) -> bool {
+fn has_same_path(a: &Value, b: &Value) -> bool {
     path_of(a) == path_of(b)
 }
 

@@ -3,22 +3,21 @@
 //! This is the one takeover record that does not go through `yurt-takeover`, because that crate lies above this one.
 
 use serde_json::Value;
-use yurt_api::{Labels, json};
+use yurt_api::{
+    Labels, json,
+    keys::{TAKEOVER, TIMEOUTS_SHORTENED},
+};
 
 use crate::endpoint::FAIL_OPEN_TIMEOUT;
 
-/// The chart gives it a new value at each takeover, and a rollback removes it.
-const TAKEOVER: &str = "fleet.yurtmanager.io/takeover";
-/// The takeover whose timeouts have been shortened.
-pub(super) const SHORTENED: &str = "fleet.yurtmanager.io/timeouts-shortened";
 /// A takeover that the chart did not mark.
 const UNMARKED: &str = "true";
 /// Upstream leaves it on hooks that must not hold up Pods and Nodes for so long.
 const SERVER_DEFAULT: u8 = 10;
 
-/// What to put in [`SHORTENED`], if a configuration that was upstream's has yet to be shortened.
+/// What to put in [`TIMEOUTS_SHORTENED`], if a configuration that was upstream's has yet to be shortened.
 pub(super) fn due(annotations: &Labels) -> Option<&str> {
-    match (annotations.get(TAKEOVER), annotations.get(SHORTENED)) {
+    match (annotations.get(TAKEOVER), annotations.get(TIMEOUTS_SHORTENED)) {
         (Some(takeover), done) => (done != Some(takeover)).then_some(takeover),
         (None, done) => done.is_none().then_some(UNMARKED),
     }
@@ -42,11 +41,11 @@ mod tests {
     fn each_takeover_is_shortened_once() {
         for (annotations, expected) in [
             (json!({}), Some("true")),
-            (json!({SHORTENED: "true"}), None),
+            (json!({TIMEOUTS_SHORTENED: "true"}), None),
             (json!({TAKEOVER: "2"}), Some("2")),
-            (json!({TAKEOVER: "2", SHORTENED: "2"}), None),
-            (json!({SHORTENED: "2"}), None),
-            (json!({TAKEOVER: "4", SHORTENED: "2"}), Some("4")),
+            (json!({TAKEOVER: "2", TIMEOUTS_SHORTENED: "2"}), None),
+            (json!({TIMEOUTS_SHORTENED: "2"}), None),
+            (json!({TAKEOVER: "4", TIMEOUTS_SHORTENED: "2"}), Some("4")),
         ] {
             assert_eq!(due(&Labels::deserialize(&annotations).unwrap()), expected, "{annotations}");
         }

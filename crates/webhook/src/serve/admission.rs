@@ -40,12 +40,12 @@ static UNDECIDED: LazyLock<IntCounterVec> = LazyLock::new(|| {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Review {
+struct AdmissionReview {
     api_version: String,
     request: AdmissionRequest,
 }
 
-pub(super) struct Judge {
+pub(super) struct AdmissionHandler {
     hook: Hook,
     /// The kind of a validating hook, if it has several versions.
     converted: Option<&'static CustomKind>,
@@ -54,7 +54,7 @@ pub(super) struct Judge {
     log: SparseLog,
 }
 
-impl Judge {
+impl AdmissionHandler {
     pub(super) fn new(
         hook: Hook,
         kinds: &[&'static CustomKind],
@@ -71,7 +71,7 @@ impl Judge {
     }
 
     pub(super) async fn answer(self: Arc<Self>, body: Vec<u8>) -> Result<String, Rejection> {
-        let Review { api_version, request } = serde_json::from_slice(&body).map_err(bad_request)?;
+        let AdmissionReview { api_version, request } = serde_json::from_slice(&body).map_err(bad_request)?;
         drop(body);
         let mut response = match self.judge(&request).await {
             Ok(verdict) => self.response(&request, &verdict),

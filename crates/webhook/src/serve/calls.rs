@@ -82,17 +82,18 @@ async fn call(
     limit: usize,
     answer: impl FnOnce(Vec<u8>) -> BoxFuture<'static, Result<String, Rejection>>,
 ) -> Result<Response, Rejection> {
-    let mut share = Share::take()?;
+    let mut share = MemoryShare::take()?;
     let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("the body took over {PATIENCE:?}"));
     let body = timeout(PATIENCE, read(body, limit, &mut share)).await.map_err(too_slow)??;
     let (is_small, work) = (body.len() <= SMALL, answer(body));
-    let json = if is_small { work.await } else { aside(work).await }?;
+    let json = if is_small { work.await } else { on_blocking_thread(work).await }?;
     share.grow_to(json.len())?;
-    Ok(([(CONTENT_TYPE, "application/json")], Bytes::from_owner(Unsent { json, _share: share })).into_response())
+    Ok(([(CONTENT_TYPE, "application/json")], Bytes::from_owner(UnsentResponse { json, _share: share }))
+        .into_response())
 }
 
 /// Keeps long work off the threads that renew the Lease and answer other calls.
-async fn aside(work: BoxFuture<'static, Result<String, Rejection>>) -> Result<String, Rejection> {
+async fn on_blocking_thread(work: BoxFuture<'static, Result<String, Rejection>>) -> Result<String, Rejection> {
     let (turn, runtime) = (LARGE_WORK.acquire().await, Handle::current());
     let done = spawn_blocking(move || {
         let _turn = turn;
@@ -101,7 +102,7 @@ async fn aside(work: BoxFuture<'static, Result<String, Rejection>>) -> Result<St
     done.await.map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?
 }
 
-async fn read(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>, Rejection> {
+async fn read(body: Body, limit: usize, share: &mut MemoryShare) -> Result<Vec<u8>, Rejection> {
     let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {} MiB", limit / MIB));
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
@@ -119,12 +120,12 @@ async fn read(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>, Re
 }
 
 /// One call's part of [`CALLS`] and [`BYTES`].
-struct Share {
+struct MemoryShare {
     _call: SemaphorePermit<'static>,
     bytes: SemaphorePermit<'static>,
 }
 
-impl Share {
+impl MemoryShare {
     fn take() -> Result<Self, Rejection> {
         let both = CALLS.try_acquire().ok().zip(BYTES.try_acquire_many(0).ok());
         let (call, bytes) = both.ok_or_else(|| busy("too many requests at once"))?;
@@ -144,12 +145,12 @@ fn busy(why: &str) -> Rejection {
 }
 
 /// An answer counts until its caller has read it.
-struct Unsent {
+struct UnsentResponse {
     json: String,
-    _share: Share,
+    _share: MemoryShare,
 }
 
-impl AsRef<[u8]> for Unsent {
+impl AsRef<[u8]> for UnsentResponse {
     fn as_ref(&self) -> &[u8] {
         self.json.as_bytes()
     }
@@ -187,7 +188,7 @@ mod tests {
         drop(unread);
         assert!(answer(8 * MIB, 0).await.is_ok());
 
-        let mut calls: Vec<_> = std::iter::from_fn(|| Share::take().ok()).collect();
+        let mut calls: Vec<_> = std::iter::from_fn(|| MemoryShare::take().ok()).collect();
         assert_eq!((calls.len(), answer(0, 0).await.err()), (1024, Some(503)));
         calls.pop();
         assert!(answer(0, 0).await.is_ok());

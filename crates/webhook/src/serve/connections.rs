@@ -33,10 +33,10 @@ const MAX_HEADERS: u16 = 32 * 1024;
 
 /// Serves plain HTTP, such as probes and metrics, under the same limits as webhooks. It never ends.
 pub async fn serve_plain(listener: TcpListener, router: Router) {
-    Port::new(router, None).serve(listener, CancellationToken::new()).await;
+    HttpServer::new(router, None).serve(listener, CancellationToken::new()).await;
 }
 
-pub(super) struct Port {
+pub(super) struct HttpServer {
     router: Router,
     tls: Option<TlsAcceptor>,
     /// One more closes the connection that has gone longest without a request.
@@ -48,7 +48,7 @@ pub(super) struct Port {
 /// When a connection opened, or last began a request.
 type LastUse = Arc<Mutex<Instant>>;
 
-impl Port {
+impl HttpServer {
     pub(super) fn new(router: Router, tls: Option<TlsAcceptor>) -> Self {
         // The API server drops an idle connection after 90 s. If we closed first, a call could be under way on it.
         Self { router, tls, max_connections: 1024, max_idle: Duration::from_mins(2) }
@@ -56,7 +56,7 @@ impl Port {
 
     /// From `leaving` on, each answer ends its connection. The API server then dials a replica that stays, and has no
     /// connection left to write a call on just as we close it. HTTP/2 has its own safe way to say so.
-    pub(super) fn parting_from(self, leaving: CancellationToken) -> Self {
+    pub(super) fn closing_connections_from(self, leaving: CancellationToken) -> Self {
         let part = move |version: Version, mut response: Response| {
             if leaving.is_cancelled() && version < Version::HTTP_2 {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
@@ -84,7 +84,7 @@ impl Port {
             match accepted {
                 Ok((stream, _)) => {
                     let used = LastUse::new(Instant::now().into());
-                    let task = tasks.spawn(port.clone().attend(stream, graceful.watcher(), used.clone()));
+                    let task = tasks.spawn(port.clone().serve_until_idle(stream, graceful.watcher(), used.clone()));
                     open.insert(task.id(), (task, used));
                 }
                 Err(error) => {
@@ -97,7 +97,7 @@ impl Port {
         let _ = timeout(DRAIN, graceful.shutdown()).await;
     }
 
-    async fn attend(self: Arc<Self>, stream: TcpStream, watcher: Watcher, used: LastUse) {
+    async fn serve_until_idle(self: Arc<Self>, stream: TcpStream, watcher: Watcher, used: LastUse) {
         let deadline = || *used.lock() + self.max_idle;
         let idle = async {
             while Instant::now() < deadline() {
@@ -105,7 +105,7 @@ impl Port {
             }
         };
         let outcome = tokio::select! {
-            outcome = self.converse(stream, watcher, used.clone()) => outcome,
+            outcome = self.serve_connection(stream, watcher, used.clone()) => outcome,
             () = idle => Err("it was idle".into()),
         };
         if let Err(error) = outcome {
@@ -113,7 +113,7 @@ impl Port {
         }
     }
 
-    async fn converse(&self, stream: TcpStream, watcher: Watcher, used: LastUse) -> Result<(), BoxError> {
+    async fn serve_connection(&self, stream: TcpStream, watcher: Watcher, used: LastUse) -> Result<(), BoxError> {
         stream.set_nodelay(true)?;
         let service = |peer: PeerChain| {
             let note = move |mut request: Request<Incoming>| {
@@ -150,7 +150,8 @@ mod tests {
     async fn start(max_connections: usize, max_idle: Duration) -> SocketAddr {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let port = Port { max_connections, max_idle, ..Port::new(Router::new().route("/", get("ok")), None) };
+        let port =
+            HttpServer { max_connections, max_idle, ..HttpServer::new(Router::new().route("/", get("ok")), None) };
         tokio::spawn(port.serve(listener, CancellationToken::new()));
         address
     }
@@ -182,7 +183,7 @@ mod tests {
     async fn a_server_that_is_leaving_still_answers_and_keeps_no_connection() {
         let (listener, leaving) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), CancellationToken::new());
         let mut stream = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let port = Port::new(Router::new().route("/", get("ok")), None).parting_from(leaving.clone());
+        let port = HttpServer::new(Router::new().route("/", get("ok")), None).closing_connections_from(leaving.clone());
         tokio::spawn(port.serve(listener, CancellationToken::new()));
         ask(&mut stream).await;
         leaving.cancel();

@@ -21,26 +21,26 @@ const SHORTEST_OBJECT: usize = 32;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Review<'a> {
+struct ConversionReview<'a> {
     api_version: String,
     #[serde(borrow)]
-    request: Request<'a>,
+    request: ConversionRequest<'a>,
 }
 
 #[derive(Deserialize)]
-struct Request<'a> {
+struct ConversionRequest<'a> {
     uid: String,
     #[serde(rename = "desiredAPIVersion")]
     desired_api_version: String,
     #[serde(borrow)]
-    objects: Vec<Item<'a>>,
+    objects: Vec<RawObject<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(try_from = "&'a RawValue", bound = "'de: 'a")]
-struct Item<'a>(&'a str);
+struct RawObject<'a>(&'a str);
 
-impl<'a> TryFrom<&'a RawValue> for Item<'a> {
+impl<'a> TryFrom<&'a RawValue> for RawObject<'a> {
     type Error = &'static str;
 
     fn try_from(object: &'a RawValue) -> Result<Self, Self::Error> {
@@ -50,15 +50,15 @@ impl<'a> TryFrom<&'a RawValue> for Item<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Answer {
+struct AnsweredConversionReview {
     api_version: String,
     kind: &'static str,
-    response: Response,
+    response: ConversionResponse,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Response {
+struct ConversionResponse {
     uid: String,
     result: Value,
     /// As text, so that only one object at a time is a tree in memory.
@@ -66,15 +66,16 @@ struct Response {
 }
 
 pub(super) fn answer(body: &[u8], kinds: &[&CustomKind]) -> Result<String, Rejection> {
-    let Review { api_version, request } = serde_json::from_slice(body).map_err(bad_request)?;
+    let ConversionReview { api_version, request } = serde_json::from_slice(body).map_err(bad_request)?;
     let converted =
         request.objects.iter().map(|object| convert(object.0, &request.desired_api_version, kinds)).collect();
     let (result, converted_objects) = match converted {
         Ok(objects) => (json!({"status": "Success"}), objects),
         Err(error) => (json!({"status": "Failure", "message": format!("{error:#}")}), Vec::new()),
     };
-    let response = Response { uid: request.uid, result, converted_objects };
-    serde_json::to_string(&Answer { api_version, kind: "ConversionReview", response }).map_err(bad_request)
+    let response = ConversionResponse { uid: request.uid, result, converted_objects };
+    serde_json::to_string(&AnsweredConversionReview { api_version, kind: "ConversionReview", response })
+        .map_err(bad_request)
 }
 
 fn convert(object: &str, api_version: &str, kinds: &[&CustomKind]) -> Result<Box<RawValue>> {

@@ -9,7 +9,7 @@ use yurt_runtime::{
     client::ApiClient,
 };
 
-use super::redaction::{Redaction, excuse};
+use super::redaction::{Redaction, why_unchecked};
 
 /// For all the dry runs of one request.
 const TIME: Duration = Duration::from_secs(3);
@@ -17,7 +17,7 @@ const AT_ONCE: usize = 8;
 
 /// What the dry runs of one request have to say, short of a refusal.
 #[derive(Default)]
-struct Remarks {
+struct DryRunWarnings {
     /// The server's. Many pools' workloads draw the same ones.
     warnings: BTreeSet<String>,
     /// Why one gave no verdict.
@@ -30,7 +30,7 @@ pub(super) async fn complete(
     request: &AdmissionRequest,
     api: &ApiClient,
 ) -> AdmissionResponse {
-    let (dry_runs, mut remarks) = (std::mem::take(&mut verdict.dry_runs), Remarks::default());
+    let (dry_runs, mut remarks) = (std::mem::take(&mut verdict.dry_runs), DryRunWarnings::default());
     match timeout(TIME, first_refusal(dry_runs, request, api, &mut remarks)).await {
         Ok(refusal) => verdict.refusal = refusal,
         Err(_) => remarks.unchecked = Some(format!("there was no answer within {TIME:?}")),
@@ -44,7 +44,7 @@ async fn first_refusal(
     dry_runs: Vec<DryRun>,
     request: &AdmissionRequest,
     api: &ApiClient,
-    remarks: &mut Remarks,
+    remarks: &mut DryRunWarnings,
 ) -> Option<AdmissionDenial> {
     let attempts = dry_runs.into_iter().map(|run| {
         let api = api.clone();
@@ -63,7 +63,7 @@ async fn first_refusal(
             }
             // The server checks the name last, so an object that already exists has passed everything else.
             Err(error) if error.code == 409 => {}
-            Err(error) => remarks.unchecked = Some(excuse(&error)),
+            Err(error) => remarks.unchecked = Some(why_unchecked(&error)),
         }
     }
     None

@@ -22,9 +22,9 @@ use tokio_util::sync::CancellationToken;
 use yurt_api::crd::CustomKind;
 use yurt_runtime::{Hook, cache::Cache, client::ApiClient};
 
-use self::{callers::ProofOfKey, calls::route, connections::Port};
+use self::{callers::ProofOfKey, calls::route, connections::HttpServer};
 pub use self::{callers::TrustedCallers, connections::serve_plain};
-use crate::{CONVERT_PATH, Keeper};
+use crate::{CONVERT_PATH, CertificateManager};
 
 const MIB: usize = 1024 * 1024;
 /// The API server takes objects of up to 3 MiB, and a review holds two.
@@ -35,24 +35,24 @@ const MAX_CONVERSION_BODY: usize = 64 * MIB;
 type Rejection = (StatusCode, String);
 
 /// Who may send admission reviews, and how much of the API server's time they may take.
-pub struct Access {
+pub struct WebhookAccess {
     /// With `None`, anyone.
     pub callers: Option<TrustedCallers>,
     /// Requests a second for each hook.
     pub api_qps: NonZeroU32,
 }
 
-pub struct Server(Port);
+pub struct WebhookServer(HttpServer);
 
-impl Server {
-    /// Serves `hooks`, and the conversions of `kinds`, with the certificate that `keeper` provides.
+impl WebhookServer {
+    /// Serves `hooks`, and the conversions of `kinds`, with the certificate that `certificates` provides.
     pub fn new(
         hooks: Vec<Hook>,
         kinds: Vec<&'static CustomKind>,
         cache: &Arc<Cache>,
         api: &ApiClient,
-        keeper: &Keeper,
-        Access { callers, api_qps }: Access,
+        certificates: &CertificateManager,
+        WebhookAccess { callers, api_qps }: WebhookAccess,
     ) -> Self {
         let callers = callers.map(Arc::new);
         let kinds: Arc<[_]> = kinds.into();
@@ -64,8 +64,8 @@ impl Server {
         });
         for hook in hooks {
             let path = hook.path;
-            let judge = Arc::new(admission::Judge::new(hook, &kinds, cache.clone(), api, api_qps));
-            router = route(router, path, MAX_ADMISSION_BODY, callers.clone(), move |body| judge.clone().answer(body));
+            let handler = Arc::new(admission::AdmissionHandler::new(hook, &kinds, cache.clone(), api, api_qps));
+            router = route(router, path, MAX_ADMISSION_BODY, callers.clone(), move |body| handler.clone().answer(body));
         }
 
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is the provider that kube uses")]
@@ -74,14 +74,14 @@ impl Server {
             Some(_) => tls.with_client_cert_verifier(Arc::new(ProofOfKey::new())),
             None => tls.with_no_client_auth(),
         };
-        let mut tls = tls.with_cert_resolver(keeper.served.clone());
+        let mut tls = tls.with_cert_resolver(certificates.served.clone());
         tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-        Self(Port::new(router, Some(Arc::new(tls).into())))
+        Self(HttpServer::new(router, Some(Arc::new(tls).into())))
     }
 
     /// Sends callers elsewhere from `leaving` on, serves until `stop`, and then lets the requests in flight finish.
     pub async fn serve(self, listener: TcpListener, leaving: CancellationToken, stop: CancellationToken) {
-        self.0.parting_from(leaving).serve(listener, stop).await;
+        self.0.closing_connections_from(leaving).serve(listener, stop).await;
     }
 }
 

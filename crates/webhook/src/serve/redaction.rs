@@ -73,7 +73,7 @@ impl Redaction<'_> {
 }
 
 /// Why a dry run gave no verdict.
-pub(super) fn excuse(error: &ApiError) -> String {
+pub(super) fn why_unchecked(error: &ApiError) -> String {
     match error.code {
         ApiError::NO_ANSWER => "there was no answer from the API server".into(),
         403 => "it was forbidden, as by a quota or a policy; see kubectl describe namespace".into(),

@@ -10,7 +10,7 @@ use yurt_api::{
     kind::{CERTIFICATE_SIGNING_REQUEST as CSR, SERVICE},
     nodepool, poolservice,
 };
-use yurt_cluster::{Cluster, Operation, Plan, Release};
+use yurt_cluster::{Cluster, ClusterOperation, ClusterPlan, KubesprayRelease};
 use yurt_runtime::flags;
 use yurt_simulator::Simulator;
 use yurt_testbed::{documents, read, repository, text};
@@ -163,7 +163,7 @@ fn a_cluster_file_is_refused_in_words_or_means_the_same_with_crlf() {
     let tree = documents(&yaml).remove(0);
     let inventory = |text: &str| {
         let cluster = Cluster::parse(text, Path::new("/clusters"))?;
-        Plan::new(&cluster, &Release::default(), &Operation::Create.into())?;
+        ClusterPlan::new(&cluster, &KubesprayRelease::default(), &ClusterOperation::Create.into())?;
         cluster.inventory.to_json()
     };
     fuzz(

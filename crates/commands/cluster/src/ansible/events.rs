@@ -15,23 +15,23 @@ const MESSAGE_CHARACTERS: usize = 2000;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
-pub enum Event {
+pub enum AnsibleEvent {
     Play { name: String },
     Task { name: String },
     Done { host: String, output: String },
-    Failed(Failure),
+    Failed(TaskFailure),
     End { failed: Vec<String> },
 }
 
 /// A task that failed on a host, or a host that did not answer.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Failure {
+pub struct TaskFailure {
     pub host: String,
     pub task: String,
     pub message: String,
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for TaskFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "host {}, task \"{}\": {}", self.host, self.task, self.message)
     }
@@ -39,18 +39,18 @@ impl fmt::Display for Failure {
 
 /// What is kept of a run. The log has the rest.
 #[derive(Debug, Default)]
-pub struct Outcome {
+pub struct PlaybookResult {
     pub succeeded: bool,
-    pub failures: BTreeMap<String, Failure>,
+    pub failures: BTreeMap<String, TaskFailure>,
     /// The last lines of output.
     pub tail: VecDeque<String>,
     /// What each host answered to an inspection.
     pub(crate) reports: BTreeMap<String, String>,
 }
 
-impl Outcome {
+impl PlaybookResult {
     /// Takes in a line of output, and returns the event that it holds.
-    pub(super) fn read(&mut self, line: &str, redactor: &Redactor) -> Option<Event> {
+    pub(super) fn read(&mut self, line: &str, redactor: &Redactor) -> Option<AnsibleEvent> {
         let Some(mut event) = line.split_once(MARK).and_then(|(_, json)| serde_json::from_str(json).ok()) else {
             if self.tail.len() == TAIL_LINES {
                 self.tail.pop_front();
@@ -59,17 +59,17 @@ impl Outcome {
             return None;
         };
         match &mut event {
-            Event::Play { name } | Event::Task { name } => *name = redactor.clean(name),
-            Event::Done { host, output } => {
+            AnsibleEvent::Play { name } | AnsibleEvent::Task { name } => *name = redactor.clean(name),
+            AnsibleEvent::Done { host, output } => {
                 self.reports.insert(host.clone(), std::mem::take(output));
             }
-            Event::Failed(failure) => {
+            AnsibleEvent::Failed(failure) => {
                 failure.task = redactor.clean(&failure.task);
                 failure.message = redactor.clean(&failure.message).chars().take(MESSAGE_CHARACTERS).collect();
                 self.failures.insert(failure.host.clone(), failure.clone());
             }
             // A failure that the playbook rescued is none.
-            Event::End { failed } => self.failures.retain(|host, _| failed.contains(host)),
+            AnsibleEvent::End { failed } => self.failures.retain(|host, _| failed.contains(host)),
         }
         Some(event)
     }
@@ -78,7 +78,7 @@ impl Outcome {
         let lines: Vec<_> = if self.failures.is_empty() {
             self.tail.iter().filter(|line| !line.is_empty()).cloned().collect()
         } else {
-            self.failures.values().map(Failure::to_string).collect()
+            self.failures.values().map(TaskFailure::to_string).collect()
         };
         lines.join("\n")
     }

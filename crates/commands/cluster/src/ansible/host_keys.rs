@@ -16,8 +16,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::Failure;
-use crate::{Host, Playbook, Step, Store, describe::quoted};
+use super::TaskFailure;
+use crate::{Host, Playbook, PlaybookRun, StateFolder, describe::quoted};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub enum HostKeys {
@@ -34,7 +34,13 @@ const PROGRAMS: [&str; 3] = ["ssh", "scp", "sftp"];
 
 impl HostKeys {
     /// Sets up the SSH of the Ansible that `command` starts.
-    pub(super) fn enforce(self, command: &mut Command, step: &Step, checkout: &Path, store: &Store) -> Result<()> {
+    pub(super) fn enforce(
+        self,
+        command: &mut Command,
+        step: &PlaybookRun,
+        checkout: &Path,
+        store: &StateFolder,
+    ) -> Result<()> {
         let variables = variables(step);
         let has_password = step.inventory.passwords().next().is_some()
             || variables.iter().any(|(name, _)| name.starts_with("ansible_") && names_a_password(name))
@@ -60,7 +66,7 @@ impl HostKeys {
 }
 
 /// Those of the step and of every host.
-fn variables(step: &Step) -> Vec<(&String, &Value)> {
+fn variables(step: &PlaybookRun) -> Vec<(&String, &Value)> {
     let of_hosts = step.inventory.hosts().iter().flat_map(Host::all_vars);
     step.vars.iter().chain(of_hosts).filter(|(_, value)| !value.is_null()).collect()
 }
@@ -142,7 +148,7 @@ impl UnknownKey {
 }
 
 /// Fails, with the commands that add them, if any of these failures is for want of a host's key.
-pub(crate) fn check_known<'f>(failures: impl Iterator<Item = &'f Failure>, store: &Store) -> Result<()> {
+pub(crate) fn check_known<'f>(failures: impl Iterator<Item = &'f TaskFailure>, store: &StateFolder) -> Result<()> {
     let (mut hosts, mut scans) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
     for failure in failures {
         if let Some(UnknownKey { algorithm, address, port }) = UnknownKey::parse(&failure.message) {

@@ -11,40 +11,40 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::keys::NODE_POOL;
 
-use super::plugin::Question;
+use super::plugin::PluginRequest;
 use crate::{
-    Host, Inherited, Inventory, Release, Role, Vars,
-    inventory::{CLUSTER_GROUP, NODE_ROLES, Source},
+    Host, HostRole, InheritedVars, Inventory, KubesprayRelease, Vars,
+    inventory::{CLUSTER_GROUP, NODE_ROLES, UserInventory},
     setting,
 };
 
 #[derive(Deserialize)]
-struct Reading {
+struct InventoryContents {
     groups: BTreeMap<String, Vec<String>>,
-    hosts: BTreeMap<String, Inherited>,
+    hosts: BTreeMap<String, InheritedVars>,
     /// What the groups that Kubespray makes at run time bring.
-    restored: Vec<Change>,
+    restored: Vec<GroupVariables>,
     /// What the groups that only we would make bring.
-    unread: Vec<Change>,
+    unread: Vec<GroupVariables>,
 }
 
 #[derive(Deserialize)]
-struct Change {
+struct GroupVariables {
     group: String,
     host: String,
     names: Vec<String>,
 }
 
 /// `login` holds the user, key and passwords of the hosts that name none.
-pub(crate) fn import(path: &Path, login: &Host, vars: &Vars, release: &Release) -> Result<Inventory> {
+pub(crate) fn import(path: &Path, login: &Host, vars: &Vars, release: &KubesprayRelease) -> Result<Inventory> {
     ensure!(path.exists(), "the inventory {} does not exist", path.display());
-    let Reading { mut groups, hosts: mut inherited, restored, unread } = read(path, vars, release)?;
+    let InventoryContents { mut groups, hosts: mut inherited, restored, unread } = read(path, vars, release)?;
     ensure!(
         !groups.get("all").is_some_and(|hosts| hosts.iter().any(|host| host == "bastion"))
             && groups.get("bastion").is_none_or(Vec::is_empty),
         "a bastion host is not supported; set ProxyJump in ansible_ssh_common_args"
     );
-    if let Some(Change { group, host, names }) = unread.first() {
+    if let Some(GroupVariables { group, host, names }) = unread.first() {
         bail!(
             "Kubespray {release} does not put {host} in the group {group}, so it would not read that group's variables \
              ({}); add the host to {group} in the inventory",
@@ -53,18 +53,18 @@ pub(crate) fn import(path: &Path, login: &Host, vars: &Vars, release: &Release) 
     }
     groups.retain(|name, _| !["all", "ungrouped"].contains(&name.as_str()));
 
-    let mut source = Source { path: path.to_owned(), ..Source::default() };
+    let mut source = UserInventory { path: path.to_owned(), ..UserInventory::default() };
     source.once_lost.extend(restored.into_iter().flat_map(|change| change.names));
     let members = |group: &str| groups.get(group).into_iter().flatten();
-    let roles = Role::ALL.map(|role| (role, members(role.group()).collect::<BTreeSet<_>>()));
+    let roles = HostRole::ALL.map(|role| (role, members(role.group()).collect::<BTreeSet<_>>()));
     let mut hosts = Vec::new();
-    for name in Role::ALL.map(Role::group).into_iter().chain([CLUSTER_GROUP]).flat_map(members) {
+    for name in HostRole::ALL.map(HostRole::group).into_iter().chain([CLUSTER_GROUP]).flat_map(members) {
         let Some(inherited) = inherited.remove(name) else { continue };
         let mut host = host(name, inherited, login).with_context(|| format!("host {name}"))?;
         host.roles.extend(roles.iter().filter(|(_, members)| members.contains(name)).map(|(role, _)| *role));
         if host.roles.is_empty() {
             // Kubespray makes a node of every host in k8s_cluster.
-            host.roles.insert(Role::Node);
+            host.roles.insert(HostRole::Node);
             source.once_lost.insert(format!("the host {name}"));
         }
         let by_place = host.inherited.vars.iter().filter(|(_, value)| once_meant_the_state_folder(value));
@@ -80,14 +80,14 @@ pub(crate) fn import(path: &Path, login: &Host, vars: &Vars, release: &Release) 
     }
     if groups.get("etcd").is_none_or(Vec::is_empty) && setting::kubeadm_runs_etcd(&mut hosts, vars) {
         source.implies_etcd = true;
-        groups.insert("etcd".to_owned(), groups.get(Role::ControlPlane.group()).cloned().unwrap_or_default());
+        groups.insert("etcd".to_owned(), groups.get(HostRole::ControlPlane.group()).cloned().unwrap_or_default());
     }
     Inventory::with_groups(hosts, groups, Some(source))
 }
 
-fn read(path: &Path, vars: &Vars, release: &Release) -> Result<Reading> {
-    let nodes = NODE_ROLES.map(Role::group);
-    let question = Question::new()?;
+fn read(path: &Path, vars: &Vars, release: &KubesprayRelease) -> Result<InventoryContents> {
+    let nodes = NODE_ROLES.map(HostRole::group);
+    let question = PluginRequest::new()?;
     let request = json!({
         "source": path,
         "vars": question.attach("vars.json", &vars.to_file())?,
@@ -129,7 +129,7 @@ const KEY: &[&str] = &["ansible_ssh_private_key_file", "ansible_private_key_file
 const PASSWORD: &[&str] = &["ansible_password", "ansible_ssh_pass", "ansible_ssh_password"];
 const SUDO_PASSWORD: &[&str] = &["ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"];
 
-fn host(name: &str, inherited: Inherited, login: &Host) -> Result<Host> {
+fn host(name: &str, inherited: InheritedVars, login: &Host) -> Result<Host> {
     let text = |names: &[&str]| {
         names.iter().find_map(|&name| match inherited.settings.get(name)? {
             Value::String(text) => Some(text.clone()),

@@ -17,12 +17,12 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 pub use self::{
-    events::{Event, Failure, Outcome},
+    events::{AnsibleEvent, PlaybookResult, TaskFailure},
     host_keys::HostKeys,
-    runner::{RunOptions, Runner},
+    runner::{PlaybookRunner, RunOptions},
 };
 pub(crate) use self::{host_keys::check_known, import::import, plugin::open_vaults};
-use crate::{Inventory, Release, Version};
+use crate::{Inventory, KubesprayRelease, Version};
 
 fn private_folder() -> Result<TempDir> {
     Ok(tempfile::Builder::new().prefix("yurt-").permissions(Permissions::from_mode(0o700)).tempdir()?)
@@ -37,7 +37,7 @@ fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-pub(crate) fn check_version(release: &Release) -> Result<()> {
+pub(crate) fn check_version(release: &KubesprayRelease) -> Result<()> {
     let banner = output(Command::new("ansible-playbook").arg("--version"))?;
     let found = banner.split_whitespace().find_map(Version::reported).context("ansible-playbook gave no version")?;
     ensure!(

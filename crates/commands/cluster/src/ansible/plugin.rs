@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{output, private_folder};
-use crate::{Host, Plan, Release, vars::value};
+use crate::{ClusterPlan, Host, KubesprayRelease, vars::value};
 
 const MARK: &str = "@yurt-answer ";
 const DEFAULT_PLUGINS: &str = "~/.ansible/plugins/inventory:/usr/share/ansible/plugins/inventory";
@@ -37,9 +37,9 @@ pub(super) fn install(scratch: &Path) -> Result<Vec<(&'static str, OsString)>> {
 }
 
 /// One question to the plugin, asked with the configuration that the playbooks will have.
-pub(super) struct Question(TempDir);
+pub(super) struct PluginRequest(TempDir);
 
-impl Question {
+impl PluginRequest {
     pub(super) fn new() -> Result<Self> {
         Ok(Self(private_folder()?))
     }
@@ -51,7 +51,7 @@ impl Question {
         Ok(file.display().to_string())
     }
 
-    pub(super) fn ask<T: DeserializeOwned>(self, release: &Release, verb: &str, request: &Value) -> Result<T> {
+    pub(super) fn ask<T: DeserializeOwned>(self, release: &KubesprayRelease, verb: &str, request: &Value) -> Result<T> {
         let file = self.attach("request.yml", &json!({"plugin": "yurt_inventory", verb: request}).to_string())?;
         let mut command = Command::new("ansible-inventory");
         command.args(["--list", "--inventory", &file, "--playbook-dir"]).envs(install(self.0.path())?);
@@ -74,7 +74,7 @@ impl Question {
 }
 
 /// What the plan's `!vault` values hold. Ansible itself would miss the password only in the middle of a run.
-pub(crate) fn open_vaults(plan: &Plan) -> Result<Vec<String>> {
+pub(crate) fn open_vaults(plan: &ClusterPlan) -> Result<Vec<String>> {
     let of_hosts = plan.inventory.hosts().iter().flat_map(Host::all_vars);
     let vaults = value::vaults(plan.vars.iter().chain(of_hosts));
     if vaults.is_empty() {
@@ -84,7 +84,7 @@ pub(crate) fn open_vaults(plan: &Plan) -> Result<Vec<String>> {
     names.sort_unstable();
     names.dedup();
     let request = vaults.keys().map(|text| json!({value::VAULT: text})).collect();
-    Question::new()?.ask(&plan.release, "decrypt", &request).with_context(|| {
+    PluginRequest::new()?.ask(&plan.release, "decrypt", &request).with_context(|| {
         format!("cannot decrypt {}; set ANSIBLE_VAULT_PASSWORD_FILE to the vault's password file", names.join(", "))
     })
 }

@@ -19,8 +19,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Event, HostKeys, Outcome, plugin, private_folder};
-use crate::{Playbook, Release, Step, Store, redactor::Redactor, secrets, setting};
+use super::{AnsibleEvent, HostKeys, PlaybookResult, plugin, private_folder};
+use crate::{KubesprayRelease, Playbook, PlaybookRun, StateFolder, redactor::Redactor, secrets, setting};
 
 /// How long Ansible may take to end before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -38,10 +38,10 @@ pub struct RunOptions {
 }
 
 /// Holds the cluster's lock for as long as it lives.
-pub struct Runner {
+pub struct PlaybookRunner {
     options: RunOptions,
-    release: Release,
-    store: Store,
+    release: KubesprayRelease,
+    store: StateFolder,
     lock: File,
     scratch: TempDir,
     log: File,
@@ -51,8 +51,8 @@ pub struct Runner {
     inventory: Option<PathBuf>,
 }
 
-impl Runner {
-    pub fn new(mut options: RunOptions, release: &Release, store: &Store) -> Result<Self> {
+impl PlaybookRunner {
+    pub fn new(mut options: RunOptions, release: &KubesprayRelease, store: &StateFolder) -> Result<Self> {
         options.checkout = path::absolute(&options.checkout)?;
         let lock = store.lock()?;
         let scratch = private_folder()?;
@@ -82,8 +82,8 @@ impl Runner {
         self.secrets.extend(secrets);
     }
 
-    /// A playbook that fails is an [`Outcome`]. One that is cancelled or overdue is an error.
-    pub async fn run(&mut self, step: &Step, mut watch: impl FnMut(&Event)) -> Result<Outcome> {
+    /// A playbook that fails is an [`PlaybookResult`]. One that is cancelled or overdue is an error.
+    pub async fn run(&mut self, step: &PlaybookRun, mut watch: impl FnMut(&AnsibleEvent)) -> Result<PlaybookResult> {
         ensure!(!self.options.cancel.is_cancelled(), "interrupted");
         let (mut command, mut redactor) = self.prepare(step)?;
         let mut child = command.spawn().context("cannot run ansible-playbook; is it on PATH?")?;
@@ -91,13 +91,13 @@ impl Runner {
         let mut stdout = BufReader::new(child.stdout.take().context("no standard output")?).split(b'\n');
         let mut stderr = BufReader::new(child.stderr.take().context("no standard error")?).split(b'\n');
         let mut overdue = std::pin::pin!(sleep(self.options.deadline.unwrap_or(Duration::MAX)));
-        let (mut outcome, mut stdout_open, mut stderr_open) = (Outcome::default(), true, true);
+        let (mut outcome, mut stdout_open, mut stderr_open) = (PlaybookResult::default(), true, true);
         let cause = loop {
             let line = tokio::select! {
                 line = stdout.next_segment(), if stdout_open => line?.or_else(|| { stdout_open = false; None }),
                 line = stderr.next_segment(), if stderr_open => line?.or_else(|| { stderr_open = false; None }),
                 status = child.wait(), if !stdout_open && !stderr_open => {
-                    return Ok(Outcome { succeeded: status?.success(), ..outcome });
+                    return Ok(PlaybookResult { succeeded: status?.success(), ..outcome });
                 }
                 () = self.options.cancel.cancelled() => break "interrupted",
                 () = &mut overdue => break "it ran past its time limit",
@@ -114,7 +114,7 @@ impl Runner {
         bail!(cause)
     }
 
-    fn prepare(&mut self, step: &Step) -> Result<(Command, Redactor)> {
+    fn prepare(&mut self, step: &PlaybookRun) -> Result<(Command, Redactor)> {
         let (scratch, checkout, inventory) =
             (self.scratch.path(), &self.options.checkout, self.store.inventory(&step.inventory));
         self.inventory = Some(inventory.clone());
@@ -156,7 +156,7 @@ impl Runner {
         Ok((command, Redactor::new(&hidden, folders.chain([self.store.credentials()]).collect())))
     }
 
-    fn secrets_of(&self, step: &Step) -> Vec<String> {
+    fn secrets_of(&self, step: &PlaybookRun) -> Vec<String> {
         // A name such as `key` is only a hint, and blanking a short value would garble the log.
         let is_long = |secret: &String| secret.len() >= 4;
         let mut found = self.secrets.clone();
@@ -172,7 +172,7 @@ impl Runner {
     }
 }
 
-impl Drop for Runner {
+impl Drop for PlaybookRunner {
     fn drop(&mut self) {
         self.inventory.iter().for_each(|file| drop(fs::remove_file(file)));
         // Shared connections detach from Ansible's process group.

@@ -8,12 +8,14 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use anyhow::{Result, ensure};
 
-pub use self::step::{Playbook, Step};
-use crate::{Cluster, Host, Inventory, Release, Role, Vars, Version, release::NEWEST, setting::Setting};
+pub use self::step::{Playbook, PlaybookRun};
+use crate::{
+    Cluster, Host, HostRole, Inventory, KubesprayRelease, Vars, Version, release::NEWEST, setting::VariableValue,
+};
 
 /// Hosts are given by name or alias.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Operation {
+pub enum ClusterOperation {
     Create,
     Scale(Vec<String>),
     Remove { hosts: Vec<String>, offline: bool },
@@ -22,13 +24,13 @@ pub enum Operation {
     Reset,
 }
 
-impl Operation {
+impl ClusterOperation {
     pub fn is_destructive(&self) -> bool {
         !matches!(self, Self::Create | Self::Scale(_))
     }
 }
 
-impl fmt::Display for Operation {
+impl fmt::Display for ClusterOperation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Create => f.write_str("create"),
@@ -42,30 +44,30 @@ impl fmt::Display for Operation {
 }
 
 #[derive(Clone, Debug)]
-pub struct Request {
-    pub operation: Operation,
+pub struct OperationRequest {
+    pub operation: ClusterOperation,
     /// Hosts, aliases, roles or groups to which every step is narrowed.
     pub limit: Vec<String>,
     /// Added to the tags of the operation's steps.
     pub tags: Vec<String>,
 }
 
-impl From<Operation> for Request {
-    fn from(operation: Operation) -> Self {
+impl From<ClusterOperation> for OperationRequest {
+    fn from(operation: ClusterOperation) -> Self {
         Self { operation, limit: Vec::new(), tags: Vec::new() }
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct ClusterPlan {
     pub cluster: String,
-    pub release: Release,
+    pub release: KubesprayRelease,
     /// With every alias replaced by its host's name.
-    pub operation: Operation,
+    pub operation: ClusterOperation,
     pub inventory: Arc<Inventory>,
     /// What every step gets, before the operation's own variables.
     pub vars: Vars,
-    pub steps: Vec<Step>,
+    pub steps: Vec<PlaybookRun>,
     pub warnings: Vec<String>,
     /// From `vars`, or else from the inventory.
     pub(crate) kube_version: Option<Version>,
@@ -74,32 +76,32 @@ pub struct Plan {
     tags: Vec<String>,
 }
 
-impl Plan {
-    pub fn new(cluster: &Cluster, release: &Release, request: &Request) -> Result<Self> {
+impl ClusterPlan {
+    pub fn new(cluster: &Cluster, release: &KubesprayRelease, request: &OperationRequest) -> Result<Self> {
         Self::with_hook(cluster, release, request, |_| Ok(()))
     }
 
     /// `hook` may change the variables after the defaults are in. What it sets is checked like the rest.
     pub fn with_hook(
         cluster: &Cluster,
-        release: &Release,
-        request: &Request,
+        release: &KubesprayRelease,
+        request: &OperationRequest,
         hook: impl FnOnce(&mut Vars) -> Result<()>,
     ) -> Result<Self> {
         let (mut inventory, mut vars) = (cluster.inventory.clone(), cluster.vars.clone());
         let mut operation = request.operation.clone();
-        if let Operation::Scale(hosts) | Operation::Remove { hosts, .. } = &mut operation {
+        if let ClusterOperation::Scale(hosts) | ClusterOperation::Remove { hosts, .. } = &mut operation {
             let named = words(hosts).map(|name| Ok(inventory.host(name)?.name.clone()));
             let named = named.collect::<Result<BTreeSet<_>>>()?;
             ensure!(!named.is_empty(), "name at least one host");
             *hosts = inventory.names(|host| named.contains(&host.name));
         }
-        if operation == Operation::Create {
+        if operation == ClusterOperation::Create {
             variables::ask_for_kubeconfig(&inventory, &mut vars);
         }
         hook(&mut vars)?;
         vars.spell_versions_for(release);
-        inventory.leader().map_or(Ok(()), |host| vars.check_networks(host))?;
+        inventory.first_control_plane().map_or(Ok(()), |host| vars.check_networks(host))?;
         let kube_version = variables::kube_version(&inventory, &mut vars, release)?;
         if let Some(version) = kube_version {
             release.check_kubernetes(version)?;
@@ -134,7 +136,7 @@ impl Plan {
     }
 
     /// The steps that are left after `done` of them, with their places. Facts do not outlive a run.
-    pub(crate) fn remaining(&self, done: usize) -> impl Iterator<Item = (usize, &Step)> {
+    pub(crate) fn remaining(&self, done: usize) -> impl Iterator<Item = (usize, &PlaybookRun)> {
         self.steps.iter().enumerate().filter(move |(index, step)| *index >= done || step.playbook == Playbook::Facts)
     }
 }
@@ -143,18 +145,18 @@ fn words(lists: &[String]) -> impl Iterator<Item = &str> {
     lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|word| !word.is_empty())
 }
 
-fn warnings(inventory: &Inventory, vars: &Vars, release: &Release) -> Vec<String> {
+fn warnings(inventory: &Inventory, vars: &Vars, release: &KubesprayRelease) -> Vec<String> {
     let unread = vars.unread(release).into_iter();
     let mut warnings: Vec<_> = unread.map(|name| format!("Kubespray {release} does not read {name}")).collect();
     if release.minor > NEWEST {
         warnings.push(format!("Kubespray {release} is newer than this program, and is treated as v2.{NEWEST}"));
     }
-    let is_asserted = |host: &&Host| !Setting::of(host, vars, "ignore_assert_errors").is_on();
+    let is_asserted = |host: &&Host| !VariableValue::of(host, vars, "ignore_assert_errors").is_on();
     if let Some(host) = inventory.hosts().iter().filter(is_asserted).find(|host| host.name.contains(char::is_uppercase))
     {
         warnings.push(format!("Kubespray stops at the capitals in {} unless ignore_assert_errors is true", host.name));
     }
-    let members = inventory.members(Role::Etcd).len();
+    let members = inventory.members(HostRole::Etcd).len();
     if members.is_multiple_of(2) {
         warnings.push(format!("{members} etcd hosts are a passing state: a cluster needs an odd number"));
     }

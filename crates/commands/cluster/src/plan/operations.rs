@@ -4,27 +4,27 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::{Operation, Plan, Playbook, Step};
-use crate::{Host, Role};
+use super::{ClusterOperation, ClusterPlan, Playbook, PlaybookRun};
+use crate::{Host, HostRole};
 
 const CORE: [&str; 2] = ["etcd", "kube_control_plane"];
 
-impl Plan {
+impl ClusterPlan {
     pub(super) fn add_steps(&mut self) -> Result<()> {
         let mut gone = Vec::new();
         let mut steps = match self.operation.clone() {
-            Operation::Create => vec![self.step("Install the cluster", Playbook::Cluster)],
-            Operation::Scale(hosts) => self.scale(&hosts)?,
-            Operation::Remove { hosts, offline } => {
+            ClusterOperation::Create => vec![self.step("Install the cluster", Playbook::Cluster)],
+            ClusterOperation::Scale(hosts) => self.scale(&hosts)?,
+            ClusterOperation::Remove { hosts, offline } => {
                 gone = hosts;
                 self.remove(&gone, offline)?
             }
-            Operation::UpgradeConfig => {
+            ClusterOperation::UpgradeConfig => {
                 let step = self.on_core("Apply the control plane's settings", Playbook::Upgrade);
-                vec![Step { tags: vec!["control-plane".to_owned()], ..step }]
+                vec![PlaybookRun { tags: vec!["control-plane".to_owned()], ..step }]
             }
-            Operation::Upgrade => self.upgrade()?,
-            Operation::Reset => vec![self.reset()?],
+            ClusterOperation::Upgrade => self.upgrade()?,
+            ClusterOperation::Reset => vec![self.reset()?],
         };
         steps.retain_mut(|step| self.narrow(step));
         ensure!(!steps.is_empty(), "the limit leaves no host for {}", self.operation);
@@ -36,7 +36,7 @@ impl Plan {
         Ok(())
     }
 
-    fn scale(&mut self, new: &[String]) -> Result<Vec<Step>> {
+    fn scale(&mut self, new: &[String]) -> Result<Vec<PlaybookRun>> {
         self.check_named(new, "is new and cannot be the first", "list it after the others")?;
         Arc::make_mut(&mut self.inventory).move_last(new);
         let added =
@@ -45,24 +45,26 @@ impl Plan {
         if !added(Host::is_core).is_empty() {
             steps.push(self.on_core("Join control-plane and etcd hosts", Playbook::Cluster));
         }
-        if !added(|host| host.has(Role::Etcd)).is_empty() {
+        if !added(|host| host.has(HostRole::Etcd)).is_empty() {
             steps.push(self.on_core("Tell the control plane of the new etcd members", Playbook::Upgrade));
             steps.push(self.step("Check the API servers' etcd addresses", Playbook::CheckEtcdServers));
         }
-        if !added(|host| host.has(Role::ControlPlane)).is_empty() {
-            let old = self
-                .inventory
-                .names(|host| host.has(Role::Node) && !host.has(Role::ControlPlane) && !new.contains(&host.name));
+        if !added(|host| host.has(HostRole::ControlPlane)).is_empty() {
+            let old = self.inventory.names(|host| {
+                host.has(HostRole::Node) && !host.has(HostRole::ControlPlane) && !new.contains(&host.name)
+            });
             let rewrite = self.on_hosts("Tell the nodes of the new API servers", Playbook::Cluster, old.clone());
-            steps.extend(rewrite.map(|step| Step { tags: vec!["nginx".to_owned(), "haproxy".to_owned()], ..step }));
+            steps.extend(
+                rewrite.map(|step| PlaybookRun { tags: vec!["nginx".to_owned(), "haproxy".to_owned()], ..step }),
+            );
             steps.extend(self.on_hosts("Restart the nodes' API server proxies", Playbook::RestartProxy, old));
         }
         // scale.yml passes over a host that is not in kube_node.
         let is_plain =
-            |host: &Host| !host.has(Role::CalicoRr) && self.inventory.members(Role::Node).contains(&host.name);
+            |host: &Host| !host.has(HostRole::CalicoRr) && self.inventory.members(HostRole::Node).contains(&host.name);
         let rest = self.inventory.hosts().iter().filter(|host| new.contains(&host.name) && !host.is_core());
         let (workers, others): (Vec<_>, Vec<_>) = rest.partition(|host| is_plain(host));
-        let are_reflectors = others.iter().all(|host| host.has(Role::CalicoRr));
+        let are_reflectors = others.iter().all(|host| host.has(HostRole::CalicoRr));
         let [workers, others] = [workers, others].map(|hosts| hosts.iter().map(|host| host.name.clone()).collect());
         let title = if are_reflectors { "Join route reflectors" } else { "Join other hosts" };
         steps.extend(self.on_hosts(title, Playbook::Cluster, others));
@@ -70,7 +72,7 @@ impl Plan {
         Ok(steps)
     }
 
-    fn remove(&self, hosts: &[String], offline: bool) -> Result<Vec<Step>> {
+    fn remove(&self, hosts: &[String], offline: bool) -> Result<Vec<PlaybookRun>> {
         for (role, label) in LEADING_ROLES {
             let some_stay = self.inventory.members(role).iter().any(|name| !hosts.contains(name));
             ensure!(some_stay, "removing {} would remove the last {label} host; that is a reset", hosts.join(", "));
@@ -104,7 +106,7 @@ impl Plan {
         if !core.is_empty() {
             steps.push(self.step_without("Reconfigure the remaining hosts", Playbook::Cluster, hosts));
         }
-        if self.inventory.members(Role::Etcd).iter().any(|name| hosts.contains(name)) {
+        if self.inventory.members(HostRole::Etcd).iter().any(|name| hosts.contains(name)) {
             steps.push(self.step_without("Check the API servers' etcd addresses", Playbook::CheckEtcdServers, hosts));
         }
         Ok(steps)
@@ -115,7 +117,7 @@ impl Plan {
         for host in self.inventory.hosts().iter().filter(|host| hosts.contains(&host.name)) {
             let (name, node) = (&host.name, host.node_name());
             ensure!(
-                !host.has(Role::Etcd) || self.inventory.source().is_none_or(|source| !source.implies_etcd),
+                !host.has(HostRole::Etcd) || self.inventory.source().is_none_or(|source| !source.implies_etcd),
                 "Kubespray would leave {name} a member of etcd; first put the control-plane hosts in the group etcd"
             );
             ensure!(
@@ -126,18 +128,18 @@ impl Plan {
         Ok(())
     }
 
-    fn upgrade(&self) -> Result<Vec<Step>> {
+    fn upgrade(&self) -> Result<Vec<PlaybookRun>> {
         ensure!(self.kube_version.is_some(), "set kube_version in vars to the version to upgrade to");
         let core = self.step("Upgrade the control plane and etcd", Playbook::Upgrade);
-        let mut steps = vec![Step { limit: CORE.map(str::to_owned).into(), ..core }];
+        let mut steps = vec![PlaybookRun { limit: CORE.map(str::to_owned).into(), ..core }];
         if self.inventory.hosts().iter().any(|host| !host.is_core()) {
             let limit = ["k8s_cluster", "!kube_control_plane", "!etcd"].map(str::to_owned).into();
-            steps.push(Step { limit, ..self.step("Upgrade the workers", Playbook::Upgrade) });
+            steps.push(PlaybookRun { limit, ..self.step("Upgrade the workers", Playbook::Upgrade) });
         }
         Ok(steps)
     }
 
-    fn reset(&self) -> Result<Step> {
+    fn reset(&self) -> Result<PlaybookRun> {
         let wiped = self.inventory.names(|host| host.is_core() && self.covers(&host.name));
         ensure!(
             wiped.is_empty() || wiped == self.inventory.names(Host::is_core),
@@ -160,21 +162,21 @@ impl Plan {
         Ok(())
     }
 
-    pub(crate) fn step(&self, title: &str, playbook: Playbook) -> Step {
+    pub(crate) fn step(&self, title: &str, playbook: Playbook) -> PlaybookRun {
         self.step_without(title, playbook, &[])
     }
 
-    fn step_without(&self, title: &str, playbook: Playbook, gone: &[String]) -> Step {
+    fn step_without(&self, title: &str, playbook: Playbook, gone: &[String]) -> PlaybookRun {
         let inventory = if gone.is_empty() { self.inventory.clone() } else { Arc::new(self.inventory.without(gone)) };
         let mut vars = self.vars.clone();
-        if inventory.members(Role::Etcd).len().is_multiple_of(2) {
+        if inventory.members(HostRole::Etcd).len().is_multiple_of(2) {
             vars.force("ignore_assert_errors", true);
         }
-        Step { title: title.to_owned(), playbook, inventory, limit: Vec::new(), tags: Vec::new(), vars }
+        PlaybookRun { title: title.to_owned(), playbook, inventory, limit: Vec::new(), tags: Vec::new(), vars }
     }
 
-    fn on_core(&self, title: &str, playbook: Playbook) -> Step {
-        let mut step = Step { limit: CORE.map(str::to_owned).into(), ..self.step(title, playbook) };
+    fn on_core(&self, title: &str, playbook: Playbook) -> PlaybookRun {
+        let mut step = PlaybookRun { limit: CORE.map(str::to_owned).into(), ..self.step(title, playbook) };
         step.vars.force("ignore_assert_errors", true);
         if !self.inventory.sets("etcd_retries") {
             step.vars.suggest("etcd_retries", 20);
@@ -182,12 +184,12 @@ impl Plan {
         step
     }
 
-    fn on_hosts(&self, title: &str, playbook: Playbook, limit: Vec<String>) -> Option<Step> {
-        (!limit.is_empty()).then(|| Step { limit, ..self.step(title, playbook) })
+    fn on_hosts(&self, title: &str, playbook: Playbook, limit: Vec<String>) -> Option<PlaybookRun> {
+        (!limit.is_empty()).then(|| PlaybookRun { limit, ..self.step(title, playbook) })
     }
 
     /// Applies the request's tags and limit, and says whether any host is left.
-    fn narrow(&self, step: &mut Step) -> bool {
+    fn narrow(&self, step: &mut PlaybookRun) -> bool {
         if step.playbook.source().is_none() {
             step.tags.extend(self.tags.iter().cloned());
         }
@@ -209,4 +211,4 @@ impl Plan {
     }
 }
 
-const LEADING_ROLES: [(Role, &str); 2] = [(Role::ControlPlane, "control-plane"), (Role::Etcd, "etcd")];
+const LEADING_ROLES: [(HostRole, &str); 2] = [(HostRole::ControlPlane, "control-plane"), (HostRole::Etcd, "etcd")];

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use crate::{Inventory, Release, Vars};
+use crate::{Inventory, KubesprayRelease, Vars};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Playbook {
@@ -19,7 +19,7 @@ pub enum Playbook {
 }
 
 impl Playbook {
-    pub fn file(self, release: &Release) -> &'static str {
+    pub fn file(self, release: &KubesprayRelease) -> &'static str {
         match self {
             Self::Facts if release.minor < 22 => "facts.yml",
             Self::Facts => "playbooks/facts.yml",
@@ -45,8 +45,9 @@ impl Playbook {
     }
 }
 
+/// One run of `ansible-playbook`, which the output calls a step.
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct PlaybookRun {
     pub title: String,
     pub playbook: Playbook,
     pub inventory: Arc<Inventory>,
@@ -55,9 +56,9 @@ pub struct Step {
     pub vars: Vars,
 }
 
-impl Step {
+impl PlaybookRun {
     /// The arguments of `ansible-playbook`, which runs in the checkout. `scratch` holds this crate's own files.
-    pub fn arguments(&self, release: &Release, inventory: &Path, scratch: &Path, debug: bool) -> Vec<String> {
+    pub fn arguments(&self, release: &KubesprayRelease, inventory: &Path, scratch: &Path, debug: bool) -> Vec<String> {
         let own = self.inventory.source().map(|source| source.path.as_path());
         let inventories = own.into_iter().chain([inventory]);
         let mut arguments: Vec<_> =

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::{
-    Inventory, Release, Vars, Version,
-    setting::{self, STATE_FOLDER, Setting},
+    Inventory, KubesprayRelease, Vars, Version,
+    setting::{self, STATE_FOLDER, VariableValue},
     vars::value,
 };
 
@@ -14,7 +14,8 @@ pub(super) fn ask_for_kubeconfig(inventory: &Inventory, vars: &mut Vars) {
     if inventory.sets("kubeconfig_localhost") || vars.get("kubeconfig_localhost").is_some() {
         return;
     }
-    let wants_kubectl = inventory.leader().is_some_and(|host| Setting::of(host, vars, "kubectl_localhost").is_on());
+    let wants_kubectl =
+        inventory.first_control_plane().is_some_and(|host| VariableValue::of(host, vars, "kubectl_localhost").is_on());
     if inventory.source().is_some() && !inventory.sets("artifacts_dir") {
         if wants_kubectl {
             return;
@@ -26,7 +27,11 @@ pub(super) fn ask_for_kubeconfig(inventory: &Inventory, vars: &mut Vars) {
 }
 
 /// An inventory's version is sent only if the release needs it spelt otherwise.
-pub(super) fn kube_version(inventory: &Inventory, vars: &mut Vars, release: &Release) -> Result<Option<Version>> {
+pub(super) fn kube_version(
+    inventory: &Inventory,
+    vars: &mut Vars,
+    release: &KubesprayRelease,
+) -> Result<Option<Version>> {
     if vars.kube_version().is_some() {
         return Ok(vars.kube_version());
     }
@@ -62,7 +67,7 @@ pub(super) fn keep_pool_labels(inventory: &mut Inventory, vars: &mut Vars) -> Re
 pub(super) fn propose(
     inventory: &mut Inventory,
     vars: &mut Vars,
-    release: &Release,
+    release: &KubesprayRelease,
 ) -> impl Iterator<Item = String> + use<> {
     let mut names = vars.proposals(release);
     names.retain(|name| !inventory.sets(name));
@@ -73,7 +78,7 @@ pub(super) fn propose(
 }
 
 /// Earlier versions of this program took the `v` from every version, not only from Kubespray's own.
-pub(super) fn once_stripped<'v>(vars: &'v Vars, release: &'v Release) -> impl Iterator<Item = String> {
+pub(super) fn once_stripped<'v>(vars: &'v Vars, release: &'v KubesprayRelease) -> impl Iterator<Item = String> {
     let has_prefix = |value: &Value| {
         let rest = value.as_str().and_then(|text| text.strip_prefix(['v', 'V']));
         rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))

@@ -2,8 +2,8 @@ use anyhow::Result;
 
 use super::{CORE, assert_refused, cluster, names, remove};
 use crate::{
-    Operation, Plan, Release, drift,
-    observed::{Observed, Report},
+    ClusterOperation, ClusterPlan, KubesprayRelease, drift,
+    observed::{HostReport, ObservedCluster},
 };
 
 /// A cluster with Kubespray's defaults.
@@ -11,15 +11,19 @@ const REPORT: &str = "control-plane\r\napi v1.34.3\r\nruntime cp1 containerd://2
     daemonset calico-node\r\ndaemonset kube-proxy\r\nkubeadm external: \r\nkubeadm dnsDomain: cluster.local\r\n\
     kubeadm podSubnet: fd85::/112,10.233.64.0/18\r\nkubeadm serviceSubnet: 10.233.0.0/18\r\nend";
 
-fn check(report: &str, vars: &str, operation: Operation, may_have_lost: bool, allowed: &str) -> Result<()> {
-    let plan = Plan::new(&cluster(&[("cp1", CORE), ("W1", "node")], vars), &Release::default(), &operation.into())?;
-    let reports = [("cp1".to_owned(), Report::parse(report).unwrap())].into();
-    drift::check(&plan, &Observed { reports, ..Observed::default() }, may_have_lost, &names(allowed))
+fn check(report: &str, vars: &str, operation: ClusterOperation, may_have_lost: bool, allowed: &str) -> Result<()> {
+    let plan = ClusterPlan::new(
+        &cluster(&[("cp1", CORE), ("W1", "node")], vars),
+        &KubesprayRelease::default(),
+        &operation.into(),
+    )?;
+    let reports = [("cp1".to_owned(), HostReport::parse(report).unwrap())].into();
+    drift::check(&plan, &ObservedCluster { reports, ..ObservedCluster::default() }, may_have_lost, &names(allowed))
 }
 
 #[test]
 fn what_kubespray_cannot_migrate_changes_only_when_it_is_named() {
-    check(REPORT, "", Operation::Create, false, "").unwrap();
+    check(REPORT, "", ClusterOperation::Create, false, "").unwrap();
     for (vars, variable, running) in [
         ("kube_network_plugin: cilium", "kube_network_plugin", "calico"),
         ("kube_pods_subnet: 10.42.0.0/16", "kube_pods_subnet", "10.233.64.0/18"),
@@ -29,11 +33,11 @@ fn what_kubespray_cannot_migrate_changes_only_when_it_is_named() {
         ("etcd_deployment_type: kubeadm", "etcd_deployment_type", "host"),
     ] {
         assert_refused(
-            check(REPORT, vars, Operation::Create, false, "restored-vars"),
+            check(REPORT, vars, ClusterOperation::Create, false, "restored-vars"),
             &format!("Set {variable} to {running},"),
         );
-        check(REPORT, vars, Operation::Create, false, variable).unwrap();
-        check(REPORT, vars, Operation::Reset, false, "").unwrap();
+        check(REPORT, vars, ClusterOperation::Create, false, variable).unwrap();
+        check(REPORT, vars, ClusterOperation::Reset, false, "").unwrap();
         check(REPORT, vars, remove("w1", false), false, "").unwrap();
     }
 }
@@ -41,7 +45,7 @@ fn what_kubespray_cannot_migrate_changes_only_when_it_is_named() {
 #[test]
 fn a_cilium_cluster_is_not_upgraded_with_the_default_plugin() {
     let upgrade = |report: &str, vars: &str| {
-        check(report, &format!("kube_version: 1.34.3, {vars}"), Operation::Upgrade, false, "")
+        check(report, &format!("kube_version: 1.34.3, {vars}"), ClusterOperation::Upgrade, false, "")
     };
     let cilium = REPORT.replace("calico-node", "cilium");
     assert_refused(upgrade(&cilium, ""), "would be calico, but the cluster runs with cilium");
@@ -54,11 +58,11 @@ fn a_cilium_cluster_is_not_upgraded_with_the_default_plugin() {
 
 #[test]
 fn variables_that_were_lost_reach_a_running_cluster_only_after_a_review() {
-    assert_refused(check(REPORT, "mode: 0644", Operation::Create, true, ""), "lost or misread these: mode.");
-    check(REPORT, "mode: 0644", Operation::Create, true, "restored-vars").unwrap();
-    check(REPORT, "mode: 0644", Operation::Create, false, "").unwrap();
-    check(REPORT, "mode: '0644'", Operation::Create, true, "").unwrap();
-    check("end", "mode: 0644", Operation::Create, true, "").unwrap();
+    assert_refused(check(REPORT, "mode: 0644", ClusterOperation::Create, true, ""), "lost or misread these: mode.");
+    check(REPORT, "mode: 0644", ClusterOperation::Create, true, "restored-vars").unwrap();
+    check(REPORT, "mode: 0644", ClusterOperation::Create, false, "").unwrap();
+    check(REPORT, "mode: '0644'", ClusterOperation::Create, true, "").unwrap();
+    check("end", "mode: 0644", ClusterOperation::Create, true, "").unwrap();
 }
 
 #[test]
@@ -66,8 +70,8 @@ fn a_cluster_is_not_taken_for_new_because_its_folder_was_among_the_lost_variable
     let check = |folder: &str| {
         let mut cluster = cluster(&[("cp1", CORE)], &format!("kube_config_dir: {folder}"));
         cluster.once_lost.insert("kube_config_dir".to_owned());
-        let plan = Plan::new(&cluster, &Release::default(), &Operation::Create.into()).unwrap();
-        drift::check(&plan, &Observed::default(), true, &[])
+        let plan = ClusterPlan::new(&cluster, &KubesprayRelease::default(), &ClusterOperation::Create.into()).unwrap();
+        drift::check(&plan, &ObservedCluster::default(), true, &[])
     };
     check("/etc/kubernetes").unwrap();
     assert_refused(check("/srv/kubernetes"), "restored-vars");

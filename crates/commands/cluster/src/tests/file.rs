@@ -3,13 +3,14 @@ use std::fs;
 use serde_json::json;
 
 use super::{assert_refused, parse};
-use crate::{Operation, Plan, Release, Store, Version, dry_run, redactor::Redactor};
+use crate::{ClusterOperation, ClusterPlan, KubesprayRelease, StateFolder, Version, dry_run, redactor::Redactor};
 
 const SAMPLE: &str = include_str!("../../../../../config/samples/optional/cluster.yaml");
 
 fn described(text: &str) -> String {
-    let plan = Plan::new(&parse(text).unwrap(), &Release::default(), &Operation::Create.into()).unwrap();
-    dry_run(&plan, &Store::locate(Some("/state".as_ref()), "shop").unwrap(), false).unwrap()
+    let plan = ClusterPlan::new(&parse(text).unwrap(), &KubesprayRelease::default(), &ClusterOperation::Create.into())
+        .unwrap();
+    dry_run(&plan, &StateFolder::locate(Some("/state".as_ref()), "shop").unwrap(), false).unwrap()
 }
 
 #[test]
@@ -100,7 +101,7 @@ fn a_key_wins_over_a_password_and_its_path_is_never_a_template() {
 #[test]
 fn an_old_release_is_known_by_its_default_version_of_kubernetes() {
     let checkout = tempfile::tempdir().unwrap();
-    assert_refused(Release::detect(checkout.path()), "is not a checkout");
+    assert_refused(KubesprayRelease::detect(checkout.path()), "is not a checkout");
     for (file, text) in [
         ("galaxy.yml", "version: 2.21.0"),
         ("roles/kubespray-defaults/defaults/main.yaml", "kube_version: v1.26.5"),
@@ -114,7 +115,7 @@ fn an_old_release_is_known_by_its_default_version_of_kubernetes() {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
-    let release = Release::detect(checkout.path()).unwrap();
+    let release = KubesprayRelease::detect(checkout.path()).unwrap();
     assert_eq!((release.minor, release.ansible.start), (22, Version::new(2, 11, 0)));
     release.check_kubernetes(Version::new(1, 26, 5)).unwrap();
     assert_refused(release.check_kubernetes(Version::new(1, 26, 6)), "no checksums");

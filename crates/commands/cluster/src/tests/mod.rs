@@ -8,7 +8,7 @@ use std::{fmt::Write, path::Path};
 
 use anyhow::Result;
 
-use crate::{Cluster, Operation, Plan, Release};
+use crate::{Cluster, ClusterOperation, ClusterPlan, KubesprayRelease};
 
 const CORE: &str = "control-plane, etcd";
 /// The order is not alphabetical on purpose.
@@ -27,20 +27,20 @@ fn cluster(hosts: &[(&str, &str)], vars: &str) -> Cluster {
     parse(&text).unwrap()
 }
 
-fn plan(hosts: &[(&str, &str)], operation: Operation) -> Result<Plan> {
-    Plan::new(&cluster(hosts, "kube_version: v1.34.3"), &Release::default(), &operation.into())
+fn plan(hosts: &[(&str, &str)], operation: ClusterOperation) -> Result<ClusterPlan> {
+    ClusterPlan::new(&cluster(hosts, "kube_version: v1.34.3"), &KubesprayRelease::default(), &operation.into())
 }
 
-fn release(minor: u16) -> Release {
-    Release { minor, ..Release::default() }
+fn release(minor: u16) -> KubesprayRelease {
+    KubesprayRelease { minor, ..KubesprayRelease::default() }
 }
 
 fn names(list: &str) -> Vec<String> {
     list.split_whitespace().map(str::to_owned).collect()
 }
 
-fn remove(list: &str, offline: bool) -> Operation {
-    Operation::Remove { hosts: names(list), offline }
+fn remove(list: &str, offline: bool) -> ClusterOperation {
+    ClusterOperation::Remove { hosts: names(list), offline }
 }
 
 #[track_caller]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{assert_refused, parse, remove};
-use crate::{Cluster, Operation, Plan, Release, Role};
+use crate::{Cluster, ClusterOperation, ClusterPlan, HostRole, KubesprayRelease};
 
 const VAULT: &str = "$ANSIBLE_VAULT;1.1;AES256\n6162\n";
 
@@ -13,11 +13,11 @@ fn with_vars(vars: &str) -> Result<Cluster> {
     parse(&format!("name: shop\nhosts: [{{name: c, address: c, user: u, roles: [master, etcd]}}]\nvars:\n  {vars}"))
 }
 
-fn create(vars: &str) -> Plan {
-    Plan::new(&with_vars(vars).unwrap(), &Release::default(), &Operation::Create.into()).unwrap()
+fn create(vars: &str) -> ClusterPlan {
+    ClusterPlan::new(&with_vars(vars).unwrap(), &KubesprayRelease::default(), &ClusterOperation::Create.into()).unwrap()
 }
 
-fn host(plan: &Plan, name: &str) -> Value {
+fn host(plan: &ClusterPlan, name: &str) -> Value {
     serde_json::from_str::<Value>(&plan.inventory.to_json().unwrap()).unwrap()["all"]["hosts"][name].take()
 }
 
@@ -111,8 +111,9 @@ fn only_what_an_earlier_version_read_otherwise_counts_as_lost() {
 fn kubeadm_needs_no_etcd_hosts_and_names_may_have_capitals() {
     let text = "name: shop\nvars: {etcd_deployment_type: kubeadm}\nhosts:\n\
                 - {name: CP1, address: a, user: u, roles: [control-plane]}\n- {name: Till, address: b, user: u, roles: [node]}";
-    let plan = Plan::new(&parse(text).unwrap(), &Release::default(), &remove("till", false).into()).unwrap();
-    assert_eq!(plan.inventory.members(Role::Etcd), ["CP1"]);
+    let plan =
+        ClusterPlan::new(&parse(text).unwrap(), &KubesprayRelease::default(), &remove("till", false).into()).unwrap();
+    assert_eq!(plan.inventory.members(HostRole::Etcd), ["CP1"]);
     assert_eq!(plan.steps[0].vars.get("node").unwrap(), "Till");
     assert_eq!(host(&plan, "Till")["kube_override_hostname"], "till");
     assert_eq!(plan.warnings, ["Kubespray stops at the capitals in CP1 unless ignore_assert_errors is true"]);

@@ -1,7 +1,7 @@
 //! The variables whose types are known.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum VariableType {
     Text,
     Flag,
     Count,
@@ -9,9 +9,9 @@ pub(super) enum Kind {
     Map,
 }
 
-const KNOWN: [(Kind, &str); 5] = [
+const KNOWN: [(VariableType, &str); 5] = [
     (
-        Kind::Text,
+        VariableType::Text,
         "kube_version kubernetes_version kubespray_version download_file_url image_repo yum_repo gcr_image_repo
         quay_image_repo kube_image_repo container_manager containerd_version docker_version docker_cli_version
         docker_rh_repo_base_url docker_rh_repo_gpgkey docker_options docker_cgroup_driver docker_user docker_password
@@ -26,16 +26,16 @@ const KNOWN: [(Kind, &str); 5] = [
         kubelet_preferred_address_types kube_pods_subnet kube_service_addresses",
     ),
     (
-        Kind::Flag,
+        VariableType::Flag,
         "download_run_once skip_downloads etcd_kubeadm_enabled enable_nodelocaldns coredns_image_is_namespaced
         ingress_nginx_enabled auto_renew_certificates override_system_hostname ignore_assert_errors kubeconfig_localhost",
     ),
-    (Kind::Count, "etcd_retries drain_grace_period drain_retries"),
-    (Kind::List, "docker_registry_mirrors docker_insecure_registries supplementary_addresses_in_ssl_keys"),
-    (Kind::Map, "ingress_nginx_configmap kube_kubeadm_apiserver_extra_args kube_kubeadm_controller_extra_args"),
+    (VariableType::Count, "etcd_retries drain_grace_period drain_retries"),
+    (VariableType::List, "docker_registry_mirrors docker_insecure_registries supplementary_addresses_in_ssl_keys"),
+    (VariableType::Map, "ingress_nginx_configmap kube_kubeadm_apiserver_extra_args kube_kubeadm_controller_extra_args"),
 ];
 
-fn known() -> impl Iterator<Item = (Kind, &'static str)> {
+fn known() -> impl Iterator<Item = (VariableType, &'static str)> {
     KNOWN.into_iter().flat_map(|(kind, names)| names.split_whitespace().map(move |name| (kind, name)))
 }
 
@@ -51,9 +51,9 @@ pub(super) fn is_component_version(name: &str) -> bool {
     name.strip_suffix("_version").is_some_and(|name| COMPONENTS.split_whitespace().any(|known| known == name))
 }
 
-pub(super) fn kind(name: &str) -> Option<Kind> {
+pub(super) fn kind(name: &str) -> Option<VariableType> {
     let listed = known().find(|&(_, known)| known == name).map(|(kind, _)| kind);
-    listed.or(is_component_version(name).then_some(Kind::Text))
+    listed.or(is_component_version(name).then_some(VariableType::Text))
 }
 
 /// As a number, an unquoted 1.20 would become 1.2.

@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use self::catalog::Kind;
-use crate::{Host, Release, Version, setting::Setting};
+use self::catalog::VariableType;
+use crate::{Host, KubesprayRelease, Version, setting::VariableValue};
 
 /// The ranges of addresses, with Kubespray's defaults.
 pub(crate) const PODS: (&str, &str) = ("kube_pods_subnet", "10.233.64.0/18");
@@ -25,7 +25,7 @@ impl Vars {
     pub(crate) fn read(file: &str) -> Result<Self> {
         let mut vars = Self::default();
         for yaml::Variable { name, line, value, spelling } in yaml::variables(file)? {
-            let is_text = catalog::kind(&name) == Some(Kind::Text);
+            let is_text = catalog::kind(&name) == Some(VariableType::Text);
             let printed = value.as_number().map(ToString::to_string);
             let loses_digits = catalog::keeps_its_digits(&name) && printed != spelling;
             let is_numeric = value.is_number() || value::is_tagged(&value);
@@ -82,7 +82,7 @@ impl Vars {
     }
 
     /// The variables that must rank as an inventory's do, so that Kubespray can replace them.
-    pub(crate) fn proposals(&self, release: &Release) -> Vec<String> {
+    pub(crate) fn proposals(&self, release: &KubesprayRelease) -> Vec<String> {
         let is_proposal = |name: &str, value: &Value| match name {
             // It is read-only on Flatcar. Any other folder is the user's own choice.
             "bin_dir" => value == "/usr/local/bin",
@@ -98,11 +98,13 @@ impl Vars {
         let differs = |name: &str, value: &Value| match catalog::kind(name) {
             _ if value.is_null() || mentions(value, "inventory_dir") => true,
             Some(_) if is_blank(value) => name != "docker_rh_repo_gpgkey",
-            Some(Kind::Map) => value.as_object().into_iter().flatten().any(|(_, it)| it.is_boolean() || it.is_object()),
-            Some(Kind::Text) => !value.is_string(),
-            Some(Kind::Flag | Kind::Count) => value.is_object(),
+            Some(VariableType::Map) => {
+                value.as_object().into_iter().flatten().any(|(_, it)| it.is_boolean() || it.is_object())
+            }
+            Some(VariableType::Text) => !value.is_string(),
+            Some(VariableType::Flag | VariableType::Count) => value.is_object(),
             None if catalog::keeps_its_digits(name) => value.is_boolean() || value.is_object(),
-            Some(Kind::List) | None => plainly.get(name) != Some(&value::as_json(value)),
+            Some(VariableType::List) | None => plainly.get(name) != Some(&value::as_json(value)),
         };
         self.iter().filter(move |(name, value)| differs(name, value)).map(|(name, _)| name)
     }
@@ -122,12 +124,12 @@ impl Vars {
     }
 
     /// The variables that neither the release nor a template among the others reads.
-    pub(crate) fn unread(&self, release: &Release) -> Vec<&str> {
+    pub(crate) fn unread(&self, release: &KubesprayRelease) -> Vec<&str> {
         let names = self.0.keys().map(String::as_str).filter(|name| !catalog::is_read(name, release.minor));
         names.filter(|&name| !self.mention(name)).collect()
     }
 
-    pub(crate) fn spell_versions_for(&mut self, release: &Release) {
+    pub(crate) fn spell_versions_for(&mut self, release: &KubesprayRelease) {
         for (name, value) in self.0.iter_mut().filter(|(name, _)| catalog::is_component_version(name)) {
             let Some(bare) = value.as_str().map(|text| text.trim_start_matches(['v', 'V'])) else { continue };
             if !bare.starts_with(|c: char| c.is_ascii_digit()) {
@@ -144,7 +146,7 @@ impl Vars {
     /// Kubespray checks this too, but not in the runs that need `ignore_assert_errors`.
     pub(crate) fn check_networks(&self, host: &Host) -> Result<()> {
         let range = |(name, default)| {
-            let (address, length) = Setting::of(host, self, name).text_or(default)?.split_once('/')?;
+            let (address, length) = VariableValue::of(host, self, name).text_or(default)?.split_once('/')?;
             Some((address.parse::<Ipv4Addr>().ok()?.to_bits(), length.parse::<u32>().ok()?))
         };
         if let Some((pods, pod_bits)) = range(PODS)
@@ -178,8 +180,8 @@ fn typed(name: &str, value: Value) -> Result<Value> {
     let is_free = name != "kube_version" && catalog::choices(name).is_empty();
     let text = match (&value, kind) {
         _ if is_blank(&value) || value::is_tagged(&value) && name != "kube_version" => return Ok(value),
-        (Value::Array(_), Kind::List) | (Value::Object(_), Kind::Map) => return Ok(value),
-        (Value::Bool(_), Kind::Text) if is_free => return Ok(value),
+        (Value::Array(_), VariableType::List) | (Value::Object(_), VariableType::Map) => return Ok(value),
+        (Value::Bool(_), VariableType::Text) if is_free => return Ok(value),
         (Value::Array(_) | Value::Object(_), _) => bail!("the value is of the wrong type"),
         (Value::String(text), _) => text.clone(),
         (other, _) => other.to_string(),
@@ -189,14 +191,16 @@ fn typed(name: &str, value: Value) -> Result<Value> {
         // The safety checks must know it, so it cannot be a template.
         _ if name == "kube_version" => json!(text.parse::<Version>()?.to_string()),
         _ if text.contains("{{") || text.contains("{%") => json!(text),
-        Kind::Text if choices.is_empty() => json!(text),
-        Kind::Text if choices.contains(&word.as_str()) => json!(word),
-        Kind::Text => bail!("{text:?} is not one of {}", choices.join(", ")),
-        Kind::Flag if ["true", "yes", "on", "1"].contains(&word.as_str()) => json!(true),
-        Kind::Flag if ["false", "no", "off", "0"].contains(&word.as_str()) => json!(false),
-        Kind::Flag => bail!("{text:?} is neither true nor false"),
-        Kind::Count => json!(word.parse::<u32>().ok().with_context(|| format!("{text:?} is not a whole number"))?),
-        Kind::List => bail!("it must be a list"),
-        Kind::Map => bail!("it must be a map"),
+        VariableType::Text if choices.is_empty() => json!(text),
+        VariableType::Text if choices.contains(&word.as_str()) => json!(word),
+        VariableType::Text => bail!("{text:?} is not one of {}", choices.join(", ")),
+        VariableType::Flag if ["true", "yes", "on", "1"].contains(&word.as_str()) => json!(true),
+        VariableType::Flag if ["false", "no", "off", "0"].contains(&word.as_str()) => json!(false),
+        VariableType::Flag => bail!("{text:?} is neither true nor false"),
+        VariableType::Count => {
+            json!(word.parse::<u32>().ok().with_context(|| format!("{text:?} is not a whole number"))?)
+        }
+        VariableType::List => bail!("it must be a list"),
+        VariableType::Map => bail!("it must be a map"),
     })
 }

@@ -21,20 +21,20 @@ pub(super) struct Variable {
     pub(super) spelling: Option<String>,
 }
 
-struct Node {
+struct YamlNode {
     line: usize,
     tag: Option<String>,
-    content: Content,
+    content: YamlContent,
 }
 
-enum Content {
+enum YamlContent {
     Scalar {
         text: String,
         is_plain: bool,
     },
-    List(Vec<Rc<Node>>),
+    List(Vec<Rc<YamlNode>>),
     /// Keys and values in turn.
-    Map(Vec<Rc<Node>>),
+    Map(Vec<Rc<YamlNode>>),
 }
 
 /// The variables of a cluster file that is known to be within the limits on size, depth and aliases.
@@ -46,7 +46,7 @@ pub(super) fn variables(file: &str) -> Result<Vec<Variable>> {
             node.check_untagged()?;
             continue;
         }
-        let is_map = matches!(node.content, Content::Map(_));
+        let is_map = matches!(node.content, YamlContent::Map(_));
         ensure!(is_map || node.value(false)?.is_null(), "vars at line {} must be a map of variables", node.line);
         for (name, (key, value)) in node.entries()? {
             let (line, spelling) = (key.line, value.spelling().map(str::to_owned));
@@ -57,25 +57,25 @@ pub(super) fn variables(file: &str) -> Result<Vec<Variable>> {
     Ok(variables)
 }
 
-fn parse(text: &str) -> Result<Option<Rc<Node>>> {
-    let (mut open, mut anchors) = (Vec::<(usize, Node)>::new(), HashMap::<usize, Rc<Node>>::new());
+fn parse(text: &str) -> Result<Option<Rc<YamlNode>>> {
+    let (mut open, mut anchors) = (Vec::<(usize, YamlNode)>::new(), HashMap::<usize, Rc<YamlNode>>::new());
     for event in Parser::new_from_str(text) {
         let (event, span) = event?;
         let node = |tag: Option<&Tag>, content| {
             let tag = tag.map(|tag| tag.core_suffix().map_or_else(|| tag.original(), |suffix| format!("!!{suffix}")));
-            Node { line: span.start.line(), tag, content }
+            YamlNode { line: span.start.line(), tag, content }
         };
         let (anchor, done) = match event {
             Event::Scalar(text, style, anchor, tag) => {
-                let content = Content::Scalar { text: text.into_owned(), is_plain: style == ScalarStyle::Plain };
+                let content = YamlContent::Scalar { text: text.into_owned(), is_plain: style == ScalarStyle::Plain };
                 (anchor, Rc::new(node(tag.as_deref(), content)))
             }
             Event::SequenceStart(_, anchor, tag) => {
-                open.push((anchor, node(tag.as_deref(), Content::List(Vec::new()))));
+                open.push((anchor, node(tag.as_deref(), YamlContent::List(Vec::new()))));
                 continue;
             }
             Event::MappingStart(_, anchor, tag) => {
-                open.push((anchor, node(tag.as_deref(), Content::Map(Vec::new()))));
+                open.push((anchor, node(tag.as_deref(), YamlContent::Map(Vec::new()))));
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => {
@@ -87,22 +87,22 @@ fn parse(text: &str) -> Result<Option<Rc<Node>>> {
         };
         anchors.insert(anchor, done.clone());
         match open.last_mut().map(|(_, parent)| &mut parent.content) {
-            Some(Content::List(items) | Content::Map(items)) => items.push(done),
-            _ if matches!(done.content, Content::Map(_)) => return Ok(Some(done)),
+            Some(YamlContent::List(items) | YamlContent::Map(items)) => items.push(done),
+            _ if matches!(done.content, YamlContent::Map(_)) => return Ok(Some(done)),
             _ => {}
         }
     }
     Ok(None)
 }
 
-impl Node {
+impl YamlNode {
     fn is_unsafe(&self) -> bool {
         self.tag.as_deref() == Some("!unsafe")
     }
 
     fn spelling(&self) -> Option<&str> {
         match &self.content {
-            Content::Scalar { text, is_plain: true } if self.tag.is_none() => Some(text),
+            YamlContent::Scalar { text, is_plain: true } if self.tag.is_none() => Some(text),
             _ => None,
         }
     }
@@ -113,22 +113,26 @@ impl Node {
             bail!("{tag} at line {} is read only in vars and in an inventory", self.line);
         }
         match &self.content {
-            Content::Scalar { .. } => Ok(()),
-            Content::List(items) | Content::Map(items) => items.iter().try_for_each(|item| item.check_untagged()),
+            YamlContent::Scalar { .. } => Ok(()),
+            YamlContent::List(items) | YamlContent::Map(items) => {
+                items.iter().try_for_each(|item| item.check_untagged())
+            }
         }
     }
 
     /// Keys with their values. A map's own keys win over merged ones, and the first merged map over later ones.
     fn entries(&self) -> Result<BTreeMap<&str, (&Self, &Self)>> {
-        let Content::Map(items) = &self.content else { return Ok(BTreeMap::new()) };
+        let YamlContent::Map(items) = &self.content else { return Ok(BTreeMap::new()) };
         let mut entries = BTreeMap::new();
         for (key, value) in items.iter().zip(items.iter().skip(1)).step_by(2) {
-            let Content::Scalar { text, .. } = &key.content else { bail!("the key at line {} is not text", key.line) };
+            let YamlContent::Scalar { text, .. } = &key.content else {
+                bail!("the key at line {} is not text", key.line)
+            };
             if key.spelling() != Some("<<") {
                 entries.insert(text.as_str(), (&**key, &**value));
                 continue;
             }
-            let merged = if let Content::List(maps) = &value.content { maps } else { std::slice::from_ref(value) };
+            let merged = if let YamlContent::List(maps) = &value.content { maps } else { std::slice::from_ref(value) };
             for map in merged {
                 for (name, entry) in map.entries()? {
                     entries.entry(name).or_insert(entry);
@@ -140,18 +144,18 @@ impl Node {
 
     fn value(&self, is_unsafe: bool) -> Result<Value> {
         ensure!(
-            !is_unsafe || matches!(self.content, Content::Scalar { .. }),
+            !is_unsafe || matches!(self.content, YamlContent::Scalar { .. }),
             "Ansible empties a list or map inside one that is !unsafe; put the tag on each text instead"
         );
         let is_unsafe = is_unsafe || self.is_unsafe();
         let value = match (&self.content, self.tag.as_deref()) {
-            (Content::Scalar { text, .. }, Some("!vault" | "!vault-encrypted")) => {
+            (YamlContent::Scalar { text, .. }, Some("!vault" | "!vault-encrypted")) => {
                 ensure!(text.trim_start().starts_with("$ANSIBLE_VAULT;"), "!vault needs what ansible-vault printed");
                 json!({VAULT: text})
             }
-            (Content::Scalar { text, is_plain: true }, None) => resolve(text),
-            (Content::Scalar { text, .. }, None | Some("!unsafe" | "!!str")) => json!(text),
-            (Content::Scalar { text, .. }, Some(tag @ ("!!int" | "!!float" | "!!bool" | "!!null"))) => {
+            (YamlContent::Scalar { text, is_plain: true }, None) => resolve(text),
+            (YamlContent::Scalar { text, .. }, None | Some("!unsafe" | "!!str")) => json!(text),
+            (YamlContent::Scalar { text, .. }, Some(tag @ ("!!int" | "!!float" | "!!bool" | "!!null"))) => {
                 match (tag, resolve(text)) {
                     ("!!float", Value::Number(number)) => json!(number.as_f64()),
                     ("!!int", Value::Number(number)) if !number.is_f64() => Value::Number(number),
@@ -159,10 +163,10 @@ impl Node {
                     _ => bail!("the value does not fit its tag {tag}"),
                 }
             }
-            (Content::List(items), None | Some("!unsafe" | "!!seq")) => {
+            (YamlContent::List(items), None | Some("!unsafe" | "!!seq")) => {
                 items.iter().map(|item| item.value(is_unsafe)).collect::<Result<_>>()?
             }
-            (Content::Map(_), None | Some("!unsafe" | "!!map")) => {
+            (YamlContent::Map(_), None | Some("!unsafe" | "!!map")) => {
                 let (mut map, mut unquoted) = (Map::new(), Vec::new());
                 for (name, (key, value)) in self.entries()? {
                     unquoted.extend(key.spelling().filter(|&text| !resolve(text).is_string()));

@@ -5,52 +5,46 @@ use serde_json::json;
 use yurt_api::{
     Key, Kind, Meta,
     crd::CustomKind,
+    device, deviceprofile, deviceservice, envbinding, keys,
     kind::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION as CRD, JOB, ROLE_BINDING, SERVICE},
+    platformadmin,
 };
 use yurt_runtime::{Change, Grant, ObjectRef, Selection, Verb, client::ApiClient};
 
 use crate::upgrade::{is_established, storage_version};
 
-const IOT: &str = "iot.openyurt.io";
-// Controllers' own crates define these. They are read in the version in which the cluster stores them.
-const PLATFORM_ADMIN: &Kind = &Kind::namespaced(IOT, "v1beta1", "PlatformAdmin", "platformadmins");
-const DEVICE: &Kind = &Kind::namespaced(IOT, "v1alpha1", "Device", "devices");
-const DEVICE_SERVICE: &Kind = &Kind::namespaced(IOT, "v1alpha1", "DeviceService", "deviceservices");
-const DEVICE_PROFILE: &Kind = &Kind::namespaced(IOT, "v1alpha1", "DeviceProfile", "deviceprofiles");
-const ENV_BINDING: &Kind = &Kind::namespaced("core.oam.dev", "v1alpha1", "EnvBinding", "envbindings");
-
 const DOCK_BINDING: &str = "yurt-iot-dock";
 
 pub(super) const FINALIZERS: &[Finalizer] = &[
-    Finalizer::new("poolservice.openyurt.io/resources", SERVICE, Setter::Manager),
-    Finalizer::new("openyurt.io/node-conversion", JOB, Setter::Manager),
-    Finalizer::new("envbinding.oam.dev/resource-tracker-finalizer", ENV_BINDING, Setter::Manager),
-    Finalizer::new(IOT, PLATFORM_ADMIN, Setter::Manager),
+    Finalizer::new(keys::POOL_SERVICE_FINALIZER, SERVICE, FinalizerSetter::Manager),
+    Finalizer::new(keys::CONVERSION_FINALIZER, JOB, FinalizerSetter::Manager),
+    Finalizer::new("envbinding.oam.dev/resource-tracker-finalizer", envbinding::KIND, FinalizerSetter::Manager),
+    Finalizer::new("iot.openyurt.io", platformadmin::KIND, FinalizerSetter::Manager),
     Finalizer {
         object: Some("platformadmin-framework"),
-        ..Finalizer::new("kubernetes.io/platformadmin-framework", CONFIG_MAP, Setter::Manager)
+        ..Finalizer::new("kubernetes.io/platformadmin-framework", CONFIG_MAP, FinalizerSetter::Manager)
     },
-    Finalizer::new("iot.openyurt.io/device", DEVICE, Setter::Dock),
-    Finalizer::new("iot.openyurt.io/deviceservice", DEVICE_SERVICE, Setter::Dock),
-    Finalizer::new("iot.openyurt.io/deviceprofile", DEVICE_PROFILE, Setter::Dock),
+    Finalizer::new(keys::DEVICE_FINALIZER, device::KIND, FinalizerSetter::Dock),
+    Finalizer::new(keys::DEVICE_SERVICE_FINALIZER, deviceservice::KIND, FinalizerSetter::Dock),
+    Finalizer::new(keys::DEVICE_PROFILE_FINALIZER, deviceprofile::KIND, FinalizerSetter::Dock),
 ];
 
 #[derive(Clone, Copy)]
-pub(super) enum Setter {
+pub(super) enum FinalizerSetter {
     Manager,
     Dock,
 }
 
 pub(super) struct Finalizer {
     pub(super) name: &'static str,
-    pub(super) setter: Setter,
+    pub(super) setter: FinalizerSetter,
     kind: &'static Kind,
     /// The name of the objects that have it, if they share one.
     object: Option<&'static str>,
 }
 
 impl Finalizer {
-    const fn new(name: &'static str, kind: &'static Kind, setter: Setter) -> Self {
+    const fn new(name: &'static str, kind: &'static Kind, setter: FinalizerSetter) -> Self {
         Self { name, setter, kind, object: None }
     }
 
@@ -73,7 +67,7 @@ impl Finalizer {
 /// A dock is a workload and stays, so it must lose the right to put its finalizers back. The manager makes its binding
 /// again, and the dock then goes on without a restart.
 pub(super) async fn unbind_docks(api: &ApiClient) -> Result<Vec<Change>> {
-    let is_ours = |meta: &Meta| !meta.terminating && meta.owners.iter().any(|owner| owner.is_a(PLATFORM_ADMIN));
+    let is_ours = |meta: &Meta| !meta.terminating && meta.owners.iter().any(|owner| owner.is_a(platformadmin::KIND));
     let bindings = list(api, ROLE_BINDING, &Selection::all().named(DOCK_BINDING), is_ours).await?;
     let deletion = |meta| Change::delete(ObjectRef::new(ROLE_BINDING, meta), "its dock would put finalizers back");
     Ok(bindings.iter().map(deletion).collect())

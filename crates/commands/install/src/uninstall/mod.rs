@@ -20,7 +20,7 @@ use yurt_runtime::{
     leader::{Leadership, while_paused},
 };
 
-use self::finalizers::{FINALIZERS, Setter};
+use self::finalizers::{FINALIZERS, FinalizerSetter};
 use crate::{Install, upgrade::Crds};
 
 const PASSES: usize = 6;
@@ -69,30 +69,32 @@ impl Uninstall {
     async fn settle(&self, api: &ApiClient, writer: &Writer, cache: &Cache) -> Result<BTreeSet<String>> {
         let mut outcome = self.pass(api, writer, cache).await;
         for _ in 1..PASSES {
-            if outcome.as_ref().is_ok_and(|(sweep, docked)| sweep.changed.is_none() && docked.is_none()) {
+            if outcome.as_ref().is_ok_and(|(sweep, kept_by_dock)| sweep.changed.is_none() && kept_by_dock.is_none()) {
                 break;
             }
             sleep(BETWEEN_PASSES).await;
             outcome = self.pass(api, writer, cache).await;
         }
-        let (SweepSummary { changed, mut remarks }, docked) = outcome?;
+        let (SweepSummary { changed, mut remarks }, kept_by_dock) = outcome?;
         if let Some(subject) = changed {
             bail!("something keeps changing {subject} back; is a manager running under another Lease?");
         }
         // That dock outlives the manager, and so can still let the object go.
-        remarks.extend(docked.map(|it| format!("{it}: a dock with rights of its own keeps its finalizers; stop it")));
+        remarks.extend(
+            kept_by_dock.map(|it| format!("{it}: a dock with rights of its own keeps its finalizers; stop it")),
+        );
         Ok(remarks)
     }
 
     /// Beside the sweep, one of the objects that had a dock's finalizer.
     async fn pass(&self, api: &ApiClient, writer: &Writer, cache: &Cache) -> Result<(SweepSummary, Option<ObjectRef>)> {
-        let (mut all, mut docked) = (SweepSummary::default(), None);
+        let (mut all, mut kept_by_dock) = (SweepSummary::default(), None);
         all.changed = write(writer, finalizers::unbind_docks(api).await?).await?;
         for finalizer in FINALIZERS {
             let changed = write(writer, finalizer.removals(api, &self.0.kinds).await?).await?;
             match finalizer.setter {
-                Setter::Manager => all.changed = all.changed.or(changed),
-                Setter::Dock => docked = docked.or(changed),
+                FinalizerSetter::Manager => all.changed = all.changed.or(changed),
+                FinalizerSetter::Dock => kept_by_dock = kept_by_dock.or(changed),
             }
         }
         for reconciler in self.0.stand_ins.iter().flat_map(|stand_in| &stand_in.declaration.reconcilers) {
@@ -100,7 +102,7 @@ impl Uninstall {
             all.changed = all.changed.or(changed);
             all.remarks.extend(remarks);
         }
-        Ok((all, docked))
+        Ok((all, kept_by_dock))
     }
 }
 

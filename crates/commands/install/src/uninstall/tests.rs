@@ -1,5 +1,7 @@
 use std::{collections::BTreeSet, fs, path::Path};
 
+use yurt_api::keys::{self, KeyUsage};
+
 use super::finalizers::FINALIZERS;
 
 /// The value of every constant under `folder` whose name ends in `FINALIZER`.
@@ -21,7 +23,8 @@ fn constants(folder: &Path, found: &mut BTreeSet<String>) {
 #[test]
 fn every_finalizer_that_a_controller_names_is_removed() {
     const REMOVED_BY_OTHERS: [&str; 2] = ["karmada.io/execution-controller", "orphan"];
-    let mut named = BTreeSet::new();
+    let declared = keys::all().filter(|key| key.usages.contains(&KeyUsage::Finalizer));
+    let mut named: BTreeSet<String> = declared.map(|key| key.name.into()).collect();
     constants(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")), &mut named);
     let known = FINALIZERS.iter().map(|finalizer| finalizer.name).chain(REMOVED_BY_OTHERS);
     assert_eq!(named, known.map(Into::into).collect());

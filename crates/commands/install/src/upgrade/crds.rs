@@ -44,7 +44,7 @@ pub struct Crds {
 
 /// How far [`Crds::apply`] got.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Applied {
+pub enum CrdUpgrade {
     Fully,
     /// New API versions are not served while this pod of upstream's answers conversions.
     WaitingFor(String),
@@ -80,17 +80,17 @@ impl Crds {
     }
 
     /// Creates and upgrades the CRDs, and waits until they are established.
-    pub async fn apply(&self) -> Result<Applied> {
+    pub async fn apply(&self) -> Result<CrdUpgrade> {
         let applied = self.upgrade().await?;
-        if let Applied::WaitingFor(pod) = &applied {
+        if let CrdUpgrade::WaitingFor(pod) = &applied {
             tracing::info!(pod, "new API versions will be served once upstream's manager has stopped");
         }
         Ok(applied)
     }
 
     /// Goes on after [`Self::apply`] until nothing is held back.
-    pub async fn finish(self, mut applied: Applied) {
-        while applied != Applied::Fully {
+    pub async fn finish(self, mut applied: CrdUpgrade) {
+        while applied != CrdUpgrade::Fully {
             sleep(UPSTREAM_CHECK).await;
             match self.upgrade().await {
                 Ok(now) => applied = now,
@@ -149,7 +149,7 @@ impl Crds {
 
     /// Stores every object in its kind's newest version, which an older upstream cannot read.
     pub async fn move_storage(&self) -> Result<()> {
-        if let Applied::WaitingFor(pod) = self.apply().await? {
+        if let CrdUpgrade::WaitingFor(pod) = self.apply().await? {
             bail!("upstream's pod {pod} still answers conversions; finish the upgrade first");
         }
         for kind in self.converting() {
@@ -175,11 +175,11 @@ impl Crds {
         self.kinds.iter().filter(|custom| !custom.conversions.is_empty()).map(|custom| custom.kind)
     }
 
-    async fn upgrade(&self) -> Result<Applied> {
+    async fn upgrade(&self) -> Result<CrdUpgrade> {
         self.settle(|view| self.plan_upgrade(view)).await.context("cannot apply the CRDs")
     }
 
-    fn plan_upgrade(&self, view: &View<'_>) -> Result<(Plan, Applied)> {
+    fn plan_upgrade(&self, view: &View<'_>) -> Result<(Plan, CrdUpgrade)> {
         let fetched: Vec<_> = self.kinds.iter().map(|custom| fetch(view, custom.kind)).collect();
         let live = fetched.into_iter().collect::<Result<Vec<_>, _>>()?;
         // Only a CRD that is to be created depends on the server's version.
@@ -198,7 +198,7 @@ impl Crds {
         let (full, cautious) = (changes(NewVersions::Serve), changes(NewVersions::Hold));
         let upstream = if full == cautious { None } else { self.service.upstream_pod(view)? };
         let (plan, applied) =
-            upstream.map_or((full, Applied::Fully), |pod| (cautious, Applied::WaitingFor(pod.into())));
+            upstream.map_or((full, CrdUpgrade::Fully), |pod| (cautious, CrdUpgrade::WaitingFor(pod.into())));
         if plan.changes().next().is_none()
             && let Some(crd) = live.iter().flatten().find(|crd| !definition::is_established(crd))
         {

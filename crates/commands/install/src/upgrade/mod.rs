@@ -9,8 +9,8 @@ mod upstream;
 #[cfg(test)]
 mod tests;
 
-pub use crds::{Applied, Crds};
+pub use crds::{CrdUpgrade, Crds};
 pub use definition::{converts, is_established, serves, storage_version};
 pub use dependents::Dependents;
-pub use rights::{Rule, are_upstreams, refuse_image_swap};
-pub use upstream::{OURS, WebhookService, stranger};
+pub use rights::{RbacRule, are_upstreams, refuse_image_swap};
+pub use upstream::{WebhookService, foreign_pod};

@@ -9,10 +9,10 @@ use yurt_runtime::{Grant, Verb, client::ApiClient};
 const RULES_REVIEW: &Kind =
     &Kind::cluster("authorization.k8s.io", "v1", "SelfSubjectRulesReview", "selfsubjectrulesreviews");
 
-/// One rule of a role.
+/// One rule of a role, or of a review of rules. Every list may be missing.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Rule {
+pub struct RbacRule {
     #[serde(deserialize_with = "null_as_default")]
     verbs: Vec<String>,
     api_groups: Vec<String>,
@@ -25,7 +25,7 @@ pub struct Rule {
 pub async fn refuse_image_swap(api: &ApiClient, namespace: &str, needed: &[Grant]) -> Result<()> {
     // Without an answer, each controller still reports the rights that it lacks.
     let Ok(review) = api.dry_run(RULES_REVIEW, json!({"spec": {"namespace": namespace}})).await else { return Ok(()) };
-    let rules = Vec::<Rule>::deserialize(&review["status"]["resourceRules"]).unwrap_or_default();
+    let rules = Vec::<RbacRule>::deserialize(&review["status"]["resourceRules"]).unwrap_or_default();
     match missing_under_upstreams_roles(&rules, namespace, needed) {
         Some(right) => bail!(
             "this pod has the roles of OpenYurt's chart, which do not let it {right}. Swapping only the image is not \
@@ -35,7 +35,7 @@ pub async fn refuse_image_swap(api: &ApiClient, namespace: &str, needed: &[Grant
     }
 }
 
-pub(super) fn missing_under_upstreams_roles(rules: &[Rule], namespace: &str, needed: &[Grant]) -> Option<String> {
+pub(super) fn missing_under_upstreams_roles(rules: &[RbacRule], namespace: &str, needed: &[Grant]) -> Option<String> {
     if !are_upstreams(rules) {
         return None;
     }
@@ -47,7 +47,7 @@ pub(super) fn missing_under_upstreams_roles(rules: &[Rule], namespace: &str, nee
 }
 
 /// Every release of upstream may update any CRD. Our roles never may.
-pub fn are_upstreams(rules: &[Rule]) -> bool {
+pub fn are_upstreams(rules: &[RbacRule]) -> bool {
     rules.iter().any(|rule| rule.allows(&Grant::new(&[], CUSTOM_RESOURCE_DEFINITION), Verb::Update))
 }
 
@@ -55,7 +55,7 @@ fn has(list: &[String], item: &str) -> bool {
     list.iter().any(|listed| listed == "*" || listed == item)
 }
 
-impl Rule {
+impl RbacRule {
     /// Whether it gives any right over any object of `kind`.
     pub fn concerns(&self, kind: &Kind) -> bool {
         has(&self.api_groups, kind.group) && has(&self.resources, kind.plural)

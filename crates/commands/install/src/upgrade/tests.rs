@@ -5,8 +5,8 @@ use yurt_runtime::{Grant, Verb};
 
 use super::{
     definition::{NewVersions, fresh, storing, upgraded, withdrawn},
-    rights::{Rule, missing_under_upstreams_roles},
-    upstream::stranger,
+    rights::{RbacRule, missing_under_upstreams_roles},
+    upstream::foreign_pod,
 };
 
 /// In `versions`, `*` marks the storage version and `-` one that is not served.
@@ -104,7 +104,7 @@ fn only_a_selected_pod_that_may_run_and_is_not_ours_counts_as_upstream() {
     let counts = |selector: Value, change: Value| {
         let mut other = pod("other", "upstream");
         json_patch::merge(&mut other, &change);
-        stranger(&selector, &[pod("self", "ours"), other], "self", now) == Some("other")
+        foreign_pod(&selector, &[pod("self", "ours"), other], "self", now) == Some("other")
     };
     let selector = || json!({"app": "manager"});
     assert!(counts(selector(), json!({"status": {"phase": "Pending"}})));
@@ -120,7 +120,7 @@ fn only_a_selected_pod_that_may_run_and_is_not_ours_counts_as_upstream() {
 #[test]
 fn a_missing_right_is_fatal_only_under_upstreams_roles() {
     let missing = |rules: Value| {
-        let rules: Vec<Rule> = serde_json::from_value(rules).unwrap();
+        let rules: Vec<RbacRule> = serde_json::from_value(rules).unwrap();
         missing_under_upstreams_roles(&rules, "ns", &[Grant::new(&[Verb::List, Verb::Patch], NODE)])
     };
     let upstreams =

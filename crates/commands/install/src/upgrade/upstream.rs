@@ -3,14 +3,12 @@
 use jiff::Timestamp;
 use serde_json::Value;
 use yurt_api::{
-    json,
+    json, keys,
     kind::{POD, SERVICE},
 };
 use yurt_runtime::{FetchPending, Grant, Selection, Verb, View};
-use yurt_webhook::{CONVERT_PATH, Endpoint};
+use yurt_webhook::{CONVERT_PATH, WebhookEndpoint};
 
-/// The chart and the kustomization put it on our pods.
-pub const OURS: &str = "fleet.yurtmanager.io/manager";
 const APP_NAME: &str = "app.kubernetes.io/name";
 const MOST_PODS: usize = 5000;
 
@@ -38,18 +36,19 @@ impl WebhookService {
             None => here,
         };
         let own_name = std::env::var("HOSTNAME").unwrap_or_default();
-        Ok(stranger(selector, view.fetch_some(POD, candidates, MOST_PODS)?, &own_name, view.now()))
+        Ok(foreign_pod(selector, view.fetch_some(POD, candidates, MOST_PODS)?, &own_name, view.now()))
     }
 
     pub(super) fn converter(&self) -> Value {
-        Endpoint::Service { namespace: self.namespace.clone(), name: self.name.clone() }.client_config(CONVERT_PATH)
+        WebhookEndpoint::Service { namespace: self.namespace.clone(), name: self.name.clone() }
+            .client_config(CONVERT_PATH)
     }
 }
 
 /// The first of `pods` that `selector` takes and that is not ours.
 ///
 /// Readiness does not count: upstream rewrites the webhook list for a minute before it is ready.
-pub fn stranger<'p>(selector: &Value, pods: &'p [Value], own_name: &str, now: Timestamp) -> Option<&'p str> {
+pub fn foreign_pod<'p>(selector: &Value, pods: &'p [Value], own_name: &str, now: Timestamp) -> Option<&'p str> {
     let selector = selector.as_object().filter(|selector| !selector.is_empty())?;
     let image = |pod: &'p Value| &pod["spec"]["containers"][0]["image"];
     // A hand-written Deployment may lack our label.
@@ -57,7 +56,7 @@ pub fn stranger<'p>(selector: &Value, pods: &'p [Value], own_name: &str, now: Ti
     let found = pods.iter().find(|pod| {
         let labels = &pod["metadata"]["labels"];
         let selected = selector.iter().all(|(key, value)| labels[key] == *value);
-        selected && may_be_running(pod, now) && labels[OURS].is_null() && own_image != Some(image(pod))
+        selected && may_be_running(pod, now) && labels[keys::MANAGER].is_null() && own_image != Some(image(pod))
     });
     found.map(|pod| json::text(&pod["metadata"]["name"]))
 }

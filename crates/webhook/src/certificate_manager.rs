@@ -28,15 +28,15 @@ use yurt_runtime::{
 };
 
 use crate::{
-    Endpoint, Storage,
-    certificates::{Identity, Material},
-    publish::{FindUpstream, Mandate, Publisher},
+    CertificateStorage, WebhookEndpoint,
+    certificates::{CertificateFiles, ServingCertificate},
+    publish::{EditScope, FindUpstream, Publisher},
 };
 
 /// How long a new authority is published before we serve under it, so that every API server has read it.
 const SETTLE: Duration = Duration::from_secs(5);
 /// After a write. It lets API servers read it before we report ready, and slows a fight with another writer.
-const BREATHER: Duration = Duration::from_millis(250);
+const PAUSE_AFTER_WRITE: Duration = Duration::from_millis(250);
 /// Time and the folder change without an event. The check makes no request.
 const RECHECK: Duration = Duration::from_mins(1);
 const RETRY: Duration = Duration::from_secs(1);
@@ -53,37 +53,37 @@ static ERRORS: LazyLock<IntCounter> = LazyLock::new(|| {
 
 /// The certificate that new connections get.
 #[derive(Debug, Default)]
-pub(crate) struct Served(RwLock<Option<Arc<CertifiedKey>>>);
+pub(crate) struct CertificateResolver(RwLock<Option<Arc<CertifiedKey>>>);
 
-impl ResolvesServerCert for Served {
+impl ResolvesServerCert for CertificateResolver {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.0.read().clone()
     }
 }
 
 /// Why webhooks are not ready, until they first are. After that a fault is repaired without leaving the Service.
-pub type Readiness = watch::Receiver<Result<(), String>>;
+pub type WebhookReadiness = watch::Receiver<Result<(), String>>;
 
-pub struct Keeper {
-    storage: Storage,
+pub struct CertificateManager {
+    storage: CertificateStorage,
     publisher: Publisher,
-    pub(crate) served: Arc<Served>,
+    pub(crate) served: Arc<CertificateResolver>,
     readiness: watch::Sender<Result<(), String>>,
 }
 
-/// What the keeper's loop remembers.
+/// What the certificate manager's loop remembers.
 #[derive(Default)]
-struct Progress {
-    serving: Option<Identity>,
+struct RotationState {
+    serving: Option<ServingCertificate>,
     /// A bundle, and since when the API server has had it.
     published: Option<(String, Instant)>,
     has_written: bool,
 }
 
-impl Keeper {
+impl CertificateManager {
     pub fn new<'h>(
-        storage: Storage,
-        endpoint: Endpoint,
+        storage: CertificateStorage,
+        endpoint: WebhookEndpoint,
         hooks: impl Iterator<Item = &'h Hook>,
         kinds: &[&CustomKind],
     ) -> Self {
@@ -105,7 +105,7 @@ impl Keeper {
         [self.storage.grants(), self.publisher.grants()].concat()
     }
 
-    pub fn readiness(&self) -> Readiness {
+    pub fn readiness(&self) -> WebhookReadiness {
         self.readiness.subscribe()
     }
 
@@ -125,7 +125,7 @@ impl Keeper {
             }
         };
         let keep = async {
-            let (mut progress, mut complaint) = (Progress::default(), String::new());
+            let (mut progress, mut complaint) = (RotationState::default(), String::new());
             loop {
                 let leading = leadership.is_held();
                 let input = tracker.input(leading);
@@ -169,7 +169,7 @@ impl Keeper {
         cache: &Cache,
         writer: &Writer,
         list: Option<&FindUpstream>,
-        progress: &mut Progress,
+        progress: &mut RotationState,
     ) -> Result<Duration> {
         let name = self.publisher.endpoint.server_name();
         let ((stored, material), wrote) = writer
@@ -181,13 +181,13 @@ impl Keeper {
             .await?;
         if wrote || material != stored {
             self.storage.save(&material)?;
-            sleep(BREATHER).await;
+            sleep(PAUSE_AFTER_WRITE).await;
             return Ok(Duration::ZERO);
         }
         let waiting = progress.switch(&material, &name, &self.served)?;
 
         let mandate =
-            Mandate { address: list.is_some() || !(progress.has_written || self.readiness.borrow().is_ok()), list };
+            EditScope { address: list.is_some() || !(progress.has_written || self.readiness.borrow().is_ok()), list };
         let ((missing, asked_again), wrote) = writer
             .reconcile(cache, |view| {
                 let plan = self.publisher.plan(view, &material.authorities, mandate)?;
@@ -200,7 +200,7 @@ impl Keeper {
             .await?;
         if wrote {
             progress.has_written = true;
-            sleep(BREATHER).await;
+            sleep(PAUSE_AFTER_WRITE).await;
             return Ok(Duration::ZERO);
         }
         if let Some(missing) = missing {
@@ -216,9 +216,9 @@ impl Keeper {
     }
 }
 
-impl Progress {
+impl RotationState {
     /// Serves the stored certificate, unless that must wait for its authority to be trusted. Says whether it waits.
-    fn switch(&mut self, material: &Material, name: &str, served: &Served) -> Result<bool> {
+    fn switch(&mut self, material: &CertificateFiles, name: &str, served: &CertificateResolver) -> Result<bool> {
         let next = material.identity(name, jiff::Timestamp::now()).context("the stored certificate cannot be used")?;
         if let Some(current) = &self.serving {
             if current.chain == next.chain {

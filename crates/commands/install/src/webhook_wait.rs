@@ -49,7 +49,7 @@ fn attempt(view: &View<'_>) -> Result<(Plan, ())> {
         let (metadata, spec) = (json!({"name": NAME}), json!({"type": nodepool::EDGE}));
         let pool = json!({"apiVersion": kind.api_version(), "kind": kind.name, "metadata": metadata, "spec": spec});
         match view.preview_apply(&RequestRoute::default(), kind, &pool)? {
-            Err(error) if !is_verdict(&error) => return Err(error.into()),
+            Err(error) if !is_policy_denial(&error) => return Err(error.into()),
             _ => {}
         }
     }
@@ -57,6 +57,6 @@ fn attempt(view: &View<'_>) -> Result<(Plan, ())> {
 }
 
 /// The cluster's own policies may want more of a pool, such as a label. The request has then come through.
-fn is_verdict(error: &ApiError) -> bool {
+fn is_policy_denial(error: &ApiError) -> bool {
     (400..500).contains(&error.code) && error.message.contains(" denied ")
 }

@@ -13,12 +13,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::Inventory;
 
+/// One cluster's private folder of logs, credentials and host keys.
 #[derive(Clone, Debug)]
-pub struct Store(PathBuf);
+pub struct StateFolder(PathBuf);
 
 /// An operation that was begun and has not finished.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Unfinished {
+pub(crate) struct UnfinishedRun {
     pub(crate) operation: String,
     /// Of the steps, with their inventories and variables.
     pub(crate) digest: String,
@@ -27,7 +28,7 @@ pub(crate) struct Unfinished {
     pub(crate) began_empty: bool,
 }
 
-impl Store {
+impl StateFolder {
     /// The cluster's folder under `root`, or under the user's state folder. Nothing is created yet.
     pub fn locate(root: Option<&Path>, cluster: &str) -> Result<Self> {
         let default = || {
@@ -109,14 +110,14 @@ impl Store {
         Ok((File::options().append(true).create(true).open(&path)?, path))
     }
 
-    pub(crate) fn unfinished(&self) -> Result<Option<Unfinished>> {
+    pub(crate) fn unfinished(&self) -> Result<Option<UnfinishedRun>> {
         match fs::read(self.record()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             read => serde_json::from_slice(&read?).with_context(|| format!("cannot read {}", self.record().display())),
         }
     }
 
-    pub(crate) fn remember(&self, progress: &Unfinished) -> Result<()> {
+    pub(crate) fn remember(&self, progress: &UnfinishedRun) -> Result<()> {
         let mut draft = tempfile::NamedTempFile::new_in(&self.0)?;
         serde_json::to_writer(&mut draft, progress)?;
         draft.as_file().sync_all()?;
