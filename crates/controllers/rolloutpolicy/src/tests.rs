@@ -77,7 +77,10 @@ fn a_faulty_policy_is_refused_and_a_stored_one_is_reported() {
     cluster.put(KIND, faulty.clone());
     cluster.settle().unwrap();
     assert_eq!(cluster.get(KIND, "shop/careful").unwrap()["status"]["conditions"][0]["reason"], "Invalid");
-    assert_eq!(readiness(&cluster), Some(Readiness::stalled_untyped("InvalidSpec", refusal.to_string())));
+    assert_eq!(
+        readiness(&cluster),
+        Some(Readiness::Stalled { reason: "InvalidSpec".into(), message: refusal.to_string() })
+    );
     faulty["metadata"]["labels"] = json!({"team": "a"});
     assert_eq!(cluster.submit("me", KIND, faulty).unwrap().refusal, None);
 }

@@ -65,7 +65,7 @@ pub(crate) fn validation() -> Hook {
         let daemon = with_defaults(request.object()?).unwrap_or(written);
         let old = request.old_object().and_then(with_defaults);
         let response =
-            admission::judge(&YurtAppDaemon::app(&daemon), old.as_ref().map(YurtAppDaemon::app).as_ref(), view)?;
+            admission::validate(&YurtAppDaemon::app(&daemon), old.as_ref().map(YurtAppDaemon::app).as_ref(), view)?;
         let same_template = old.as_ref().is_some_and(|old| old.spec.workload_template == daemon.spec.workload_template);
         Ok(match check(&daemon, old.as_deref()) {
             Err(fault) if response.refusal.is_none() && !same_template => AdmissionResponse::invalid([fault]),

@@ -137,7 +137,7 @@ fn write(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionRespons
     match fetch_subject(&this, view)? {
         None => {
             let untried = format!("there is no {kind} {name} yet, so the entries were not tried");
-            Ok(unknown_fields::judge_entries(&this.entries, &stored, None, view)?.with_warnings([untried]))
+            Ok(unknown_fields::validate_entries(&this.entries, &stored, None, view)?.with_warnings([untried]))
         }
         Some(subject) if kind == YurtAppSet::KIND.name => try_on::<YurtAppSet>(subject, &this.entries, &stored, view),
         Some(subject) => try_on::<YurtAppDaemon>(subject, &this.entries, &stored, view),
@@ -152,8 +152,8 @@ fn try_on<A: AppKind>(
 ) -> Result<AdmissionResponse> {
     let subject = Object::<A>::from_value(subject);
     let app = subject.as_ref().map(A::app);
-    Ok(unknown_fields::judge_entries(entries, stored, app.as_ref().ok(), view)?.and_then(|| match app {
-        Ok(app) => admission::judge_overrides(&app, entries.to_vec(), view)
+    Ok(unknown_fields::validate_entries(entries, stored, app.as_ref().ok(), view)?.and_then(|| match app {
+        Ok(app) => admission::validate_overrides(&app, entries.to_vec(), view)
             .with_warnings(immutable::warning_for_overrides(&app, entries, view)),
         Err(error) => {
             let why =

@@ -20,7 +20,7 @@ pub(crate) fn validation() -> Hook {
     let path = "/validate-apps-openyurt-io-v1beta1-yurtappset";
     admission::with_reads(Hook::new("vyurtappset.kb.io", path, yurtappset::KIND, WRITES, |request, view| {
         let (set, old) = (request.object::<YurtAppSet>()?, request.old_object::<YurtAppSet>());
-        let response = admission::judge(&YurtAppSet::app(&set), old.as_ref().map(YurtAppSet::app).as_ref(), view)?;
+        let response = admission::validate(&YurtAppSet::app(&set), old.as_ref().map(YurtAppSet::app).as_ref(), view)?;
         let respecified = old.as_ref().is_none_or(|old| old.spec != set.spec);
         Ok(response.with_warnings(if respecified { warnings(&set, old.as_ref(), view) } else { Vec::new() }))
     }))

@@ -77,7 +77,8 @@ fn validate(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResp
     if !faults.is_empty() {
         return Ok(AdmissionResponse::invalid(faults));
     }
-    let fields = judge_fields(&set.spec.template, old.as_ref().map_or(&Value::Null, |old| &old.spec.template), view)?;
+    let fields =
+        validate_fields(&set.spec.template, old.as_ref().map_or(&Value::Null, |old| &old.spec.template), view)?;
     let edited = old.is_none_or(|old| spec::differs_at(spec::TEMPLATE, &old, &set));
     let dry_run = edited.then(|| DryRun {
         kind: POD_TEMPLATE,
@@ -91,7 +92,7 @@ fn validate(request: &AdmissionRequest, view: &View<'_>) -> Result<AdmissionResp
 }
 
 /// By the fields of a Pod, because the template may be the whole file that a node runs.
-fn judge_fields(template: &Value, stored: &Value, view: &View<'_>) -> Result<AdmissionResponse> {
+fn validate_fields(template: &Value, stored: &Value, view: &View<'_>) -> Result<AdmissionResponse> {
     if template == stored {
         return Ok(AdmissionResponse::admit());
     }

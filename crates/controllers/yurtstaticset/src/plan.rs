@@ -63,7 +63,7 @@ impl StaticSetPlanner {
         let writes = UpgradeWrites { set: &set, set_pods: &set_pods, config_maps: &config_maps, revisions: &revisions };
 
         let inputs = match mode {
-            UpgradeMode::Ota => writes.offer(rollout.stand_aside(OTA_CONFLICT, &mut plan), view, &mut plan),
+            UpgradeMode::Ota => writes.offer(rollout.decline(OTA_CONFLICT, &mut plan), view, &mut plan),
             UpgradeMode::Rolling(budget) => {
                 let failed_worker = FailedWorker::find(&set_pods, &revisions.wanted.hash, view)?;
                 let was_ready = Readiness::of(&set.status.conditions) == Some(Readiness::Ready)
@@ -130,7 +130,12 @@ impl UpgradeWrites<'_> {
             let edit = ConditionEdit::need_upgrade(pod, self.revisions.is_outdated(pod), "", view.now());
             edit.because("yurthub must know whether it is outdated")
         }));
-        plan.then_all(rolling::retire(self.set_pods, &[&self.revisions.wanted.hash], &BTreeMap::new(), false));
+        plan.then_all(rolling::worker_deletions(
+            self.set_pods,
+            &[&self.revisions.wanted.hash],
+            &BTreeMap::new(),
+            false,
+        ));
 
         let sites = self.set_pods.pods().filter_map(|pod| ota_site_status(pod, self.revisions.is_outdated(pod), view));
         let sites: Vec<_> = sites.collect();
@@ -161,7 +166,7 @@ impl UpgradeWrites<'_> {
             let message = format!("no ConfigMap holds the manifest of revision {lost}; put its template back by hand");
             plan.warn(self.set, reasons::REVISION_MISSING, message);
         }
-        plan.then_all(rolling::retire(self.set_pods, &needed, &moves, retained.is_some()));
+        plan.then_all(rolling::worker_deletions(self.set_pods, &needed, &moves, retained.is_some()));
         if moves.is_empty() {
             return Ok(());
         }

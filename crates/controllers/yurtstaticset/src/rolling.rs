@@ -110,7 +110,7 @@ impl StaticRollingUpdate<'_> {
 
 /// The workers to delete. `needed` are the hashes that a node may still get. A failed worker for one of those stays, so
 /// that the failure remains visible.
-pub(crate) fn retire(
+pub(crate) fn worker_deletions(
     set_pods: &StaticSetPods,
     needed: &[&str],
     moves: &BTreeMap<String, String>,

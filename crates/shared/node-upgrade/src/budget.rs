@@ -206,11 +206,11 @@ impl<'a> NodeUpgrade<'a> {
         for target in self.targets {
             match (target.node.is_ready(), target.availability) {
                 (true, PodAvailability::Unproven) if self.is_outdated(target) => {
-                    budget_use.unproven.push(target.name())
+                    budget_use.unproven.push(target.name());
                 }
                 (true, PodAvailability::Down | PodAvailability::Unproven) => budget_use.down.push(target.name()),
                 (false, _) if target.under_way || under_way.contains(target.name()) => {
-                    budget_use.silent.push(target.name())
+                    budget_use.silent.push(target.name());
                 }
                 _ => {}
             }

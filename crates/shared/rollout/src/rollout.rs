@@ -119,7 +119,7 @@ impl<'a> Rollout<'a> {
     }
 
     /// Instead of deciding, for a workload whose pods we do not replace. `conflict` says how to make it follow a policy.
-    pub fn stand_aside(&self, conflict: &str, plan: &mut Plan) -> RolloutFields {
+    pub fn decline(&self, conflict: &str, plan: &mut Plan) -> RolloutFields {
         if self.policy_name.is_none() {
             return RolloutFields { rollout: None, rollout_checkpoint: self.store.forget(plan) };
         }

@@ -39,7 +39,7 @@ const BYTES_PER_CHANGE: usize = 64;
 /// The name of a pool that does not exist yet.
 pub(crate) const SOME_POOL: &str = "any-pool";
 
-/// Adds what [`judge`] and [`judge_overrides`] read.
+/// Adds what [`validate`] and [`validate_overrides`] read.
 pub fn with_reads(hook: Hook) -> Hook {
     hook.reads(Watch::<NodePool>::all()).reads(overrider::watch())
 }
@@ -51,11 +51,11 @@ pub fn default_history_limit(app: &mut Value) {
 }
 
 /// Only what the request changes is judged, so that a broken app can be relabelled, repaired or deleted.
-pub fn judge(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Result<AdmissionResponse, FetchPending> {
-    Ok(unknown_fields::judge_app(app, old, view)?.and_then(|| judge_values(app, old, view)))
+pub fn validate(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Result<AdmissionResponse, FetchPending> {
+    Ok(unknown_fields::validate_app(app, old, view)?.and_then(|| validate_values(app, old, view)))
 }
 
-fn judge_values(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> AdmissionResponse {
+fn validate_values(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> AdmissionResponse {
     let same_workload = old.is_some_and(|old| {
         content::equal(&json!(old.workload), &json!(app.workload)) && old.topology() == app.topology()
     });
@@ -78,7 +78,7 @@ fn judge_values(app: &App<'_>, old: Option<&App<'_>>, view: &View<'_>) -> Admiss
         return AdmissionResponse::invalid(faults);
     }
     let overrides = overrider::of(app, view).map_or_else(Vec::new, |overrider| overrider.entries.clone());
-    judge_renderings(app, overrides, ObjectInRequest::App, view)
+    validate_renderings(app, overrides, ObjectInRequest::App, view)
 }
 
 /// Checks the two things that no workload can change once it exists.
@@ -105,12 +105,12 @@ fn check_identity(app: &App<'_>, old: Option<&App<'_>>) -> Result<(), FieldError
 }
 
 /// Judges an overrider's entries by what they make of the stored app.
-pub fn judge_overrides(app: &App<'_>, overrides: Vec<OverrideEntry>, view: &View<'_>) -> AdmissionResponse {
-    judge_renderings(app, overrides, ObjectInRequest::Overrider, view)
+pub fn validate_overrides(app: &App<'_>, overrides: Vec<OverrideEntry>, view: &View<'_>) -> AdmissionResponse {
+    validate_renderings(app, overrides, ObjectInRequest::Overrider, view)
 }
 
 /// Renders the app with these overrides, and asks for one dry run of each rendering that differs in more than its pool.
-fn judge_renderings(
+fn validate_renderings(
     app: &App<'_>,
     overrides: Vec<OverrideEntry>,
     written: ObjectInRequest,

@@ -14,7 +14,7 @@ use crate::{
     App,
     last_applied::RenderedDigest,
     reasons,
-    renderer::{RenderSummary, Renderer},
+    renderer::{RenderSummary, WorkloadRenderer},
     revision_template::PoolInputs,
     site_workload::{RunningWorkload, SiteWorkload},
 };
@@ -23,13 +23,13 @@ use crate::{
 const NAMED: usize = 10;
 
 pub(crate) struct FieldDeferral<'a, 'r> {
-    renderer: &'r Renderer<'a>,
+    renderer: &'r WorkloadRenderer<'a>,
     /// Whether pods stay, by what was given and what is wanted. Pools that agree in both need one rendering.
     pods_stay: BTreeMap<(Digest, PoolInputs), bool>,
 }
 
 impl<'a, 'r> FieldDeferral<'a, 'r> {
-    pub(crate) fn new(renderer: &'r Renderer<'a>) -> Self {
+    pub(crate) fn new(renderer: &'r WorkloadRenderer<'a>) -> Self {
         Self { renderer, pods_stay: BTreeMap::new() }
     }
 

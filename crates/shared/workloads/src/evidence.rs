@@ -95,14 +95,14 @@ impl CachedSpec {
 
 /// `status` is `None` while it describes an earlier spec.
 pub(crate) fn of_deployment<'s>(spec: &CachedSpec, status: Option<&'s CachedStatus>) -> Evidence<'s> {
-    judge(spec, status, |status| {
+    from_counts(spec, status, |status| {
         let is_paused = spec.paused && status.updated_replicas < spec.replicas().max(status.replicas);
         (status.available_replicas, is_paused.then_some(NoEvidence::Paused))
     })
 }
 
 pub(crate) fn of_stateful_set<'s>(spec: &CachedSpec, status: Option<&'s CachedStatus>) -> Evidence<'s> {
-    judge(spec, status, |status| {
+    from_counts(spec, status, |status| {
         // Servers that do not count available pods do not take minReadySeconds either.
         let available = if spec.min_ready_seconds > 0 { status.available_replicas } else { status.ready_replicas };
         let has_old_pods = status.updated_replicas < status.replicas;
@@ -118,7 +118,7 @@ pub(crate) fn of_stateful_set<'s>(spec: &CachedSpec, status: Option<&'s CachedSt
 }
 
 /// `by_kind` counts the available pods, and says why Kubernetes will not replace the old ones, if it will not.
-fn judge<'s>(
+fn from_counts<'s>(
     spec: &CachedSpec,
     status: Option<&'s CachedStatus>,
     by_kind: impl FnOnce(&CachedStatus) -> (i32, Option<NoEvidence>),

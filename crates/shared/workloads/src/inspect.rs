@@ -10,7 +10,7 @@ use yurt_runtime::View;
 use crate::{
     App,
     last_applied::{DriftBaseline, LastApplied, RenderedDigest, RenderedLabel},
-    renderer::Renderer,
+    renderer::WorkloadRenderer,
     revision_template::RevisionTemplate,
     site_workload::{LastAppliedSource, RunningWorkload},
     workload::{ChildWorkload, template_digest},
@@ -21,7 +21,7 @@ const MAX_DRY_RUNS: usize = 16;
 
 pub(crate) struct WorkloadInspector<'a, 'r> {
     app: &'a App<'a>,
-    renderer: &'r Renderer<'a>,
+    renderer: &'r WorkloadRenderer<'a>,
     view: &'a View<'a>,
     dry_runs: usize,
     /// How many more workloads the record of adoptions can take.
@@ -31,7 +31,7 @@ pub(crate) struct WorkloadInspector<'a, 'r> {
 }
 
 impl<'a, 'r> WorkloadInspector<'a, 'r> {
-    pub(crate) fn new(app: &'a App<'a>, renderer: &'r Renderer<'a>, view: &'a View<'a>) -> Self {
+    pub(crate) fn new(app: &'a App<'a>, renderer: &'r WorkloadRenderer<'a>, view: &'a View<'a>) -> Self {
         Self { app, renderer, view, dry_runs: 0, adoption_room: None, is_unsure: false }
     }
 

@@ -52,13 +52,13 @@ impl RenderCache {
 }
 
 /// For the time of one plan.
-pub(crate) struct Renderer<'a> {
+pub(crate) struct WorkloadRenderer<'a> {
     pub(crate) history: &'a RevisionHistory<'a>,
     earlier: RenderSummaries,
     used: RefCell<RenderSummaries>,
 }
 
-impl<'a> Renderer<'a> {
+impl<'a> WorkloadRenderer<'a> {
     pub(crate) fn new(history: &'a RevisionHistory<'a>, cache: &RenderCache, app: &Key) -> Self {
         Self { history, earlier: cache.0.lock().remove(app).unwrap_or_default(), used: RefCell::default() }
     }

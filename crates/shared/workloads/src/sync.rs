@@ -20,7 +20,7 @@ use crate::{
     inspect::WorkloadInspector,
     leftovers::StatefulSetLeftovers,
     overrider, reasons,
-    renderer::Renderer,
+    renderer::WorkloadRenderer,
     revision_writes,
     site_workload::{LastAppliedSource, SiteWorkload},
     workload::ChildWorkload,
@@ -52,7 +52,7 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
     let pools = app.chosen_pools(view);
     let assignment = assign(app, &claim.children, &pools, view);
 
-    let renderer = Renderer::new(&history, cache, &app.meta.key);
+    let renderer = WorkloadRenderer::new(&history, cache, &app.meta.key);
     let (mut inspector, mut deferral) = (WorkloadInspector::new(app, &renderer, view), FieldDeferral::new(&renderer));
     let open = pools.iter().zip(&assignment.kept).filter(|(pool, _)| !assignment.covered.contains(pool.meta.name()));
     let sites: Vec<SiteWorkload<'_>> = open
@@ -103,7 +103,7 @@ fn decide(
     app: &App<'_>,
     kind: &Kind,
     (sites, assignment): (&[SiteWorkload<'_>], &PoolAssignment<'_>),
-    renderer: &Renderer<'_>,
+    renderer: &WorkloadRenderer<'_>,
     view: &View<'_>,
     plan: &mut Plan,
 ) -> RolloutDecision {

@@ -11,7 +11,7 @@ use yurt_runtime::{FetchPending, FieldCheck, View, admission::AdmissionResponse}
 use crate::{App, app::tweak_path};
 
 /// Judges the template, the tweaks and the topology. An app that has no template is refused elsewhere.
-pub(crate) fn judge_app(
+pub(crate) fn validate_app(
     app: &App<'_>,
     old: Option<&App<'_>>,
     view: &View<'_>,
@@ -25,7 +25,7 @@ pub(crate) fn judge_app(
 }
 
 /// Judges an overrider's entries. Until it has a `subject`, they need only suit one of the two kinds of workload.
-pub fn judge_entries(
+pub fn validate_entries(
     entries: &[OverrideEntry],
     stored: &[OverrideEntry],
     subject: Option<&App<'_>>,

@@ -208,7 +208,7 @@ impl SimulatedFleet {
             WorkloadKind::DaemonSet => {
                 let annotations = &mut object["metadata"]["annotations"];
                 annotations[keys::UPDATE_STRATEGY] = json!("AdvancedRollingUpdate");
-                annotations["apps.openyurt.io/max-unavailable"] = json!(self.spec.max_unavailable);
+                annotations[keys::MAX_UNAVAILABLE] = json!(self.spec.max_unavailable);
                 daemon_set::store(&mut self.cluster, object);
             }
             // Its webhook fills in defaults.

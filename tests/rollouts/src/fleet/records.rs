@@ -1,17 +1,19 @@
 //! The ConfigMaps in which a rollout's progress is kept, and the accidents that befall them.
 
 use serde_json::{Value, json};
-use yurt_api::kind::CONFIG_MAP;
+use yurt_api::{keys::ROLLOUT_OF, kind::CONFIG_MAP};
 
 use super::SimulatedFleet;
 use crate::kubernetes::{key, name_of};
 
-const LABEL: &str = "fleet.yurtmanager.io/rollout-of";
-
 impl SimulatedFleet {
     /// The first is the one that holds the status.
     pub(crate) fn records(&self) -> Vec<&Value> {
-        self.cluster.list(CONFIG_MAP).into_iter().filter(|map| map["metadata"]["labels"][LABEL].is_string()).collect()
+        self.cluster
+            .list(CONFIG_MAP)
+            .into_iter()
+            .filter(|map| map["metadata"]["labels"][ROLLOUT_OF].is_string())
+            .collect()
     }
 
     pub(crate) fn back_up_records(&self) -> Vec<Value> {

@@ -194,7 +194,7 @@ impl ModelStep {
             Self::Paused(paused) => fleet.set_paused(paused),
             Self::WindowOpen(open) => fleet.set_window_open(open),
             Self::PolicyMisspelt(wrong) => {
-                fleet.annotate(ROLLOUT_POLICY, Some(if wrong { "carefull" } else { POLICY_NAME }))
+                fleet.annotate(ROLLOUT_POLICY, Some(if wrong { "carefull" } else { POLICY_NAME }));
             }
 
             Self::AddPool(name, next) => fleet.add_pool(name, PoolSetup { next, ..pool_named(name) }),

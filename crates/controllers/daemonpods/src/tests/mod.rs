@@ -8,6 +8,7 @@ mod rolling;
 use serde_json::{Value, json};
 use yurt_api::{
     Kind, json,
+    keys::{MAX_UNAVAILABLE, UPDATE_STRATEGY},
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
 use yurt_node_upgrade::testing::{NAMESPACE, PerNodeWorkload, SimulatedNodes, described, is_ready, key};
@@ -15,8 +16,6 @@ use yurt_runtime::WriteAction;
 use yurt_simulator::{AppliedWrite, Simulator};
 
 const SET: &str = "edge/agent";
-const STRATEGY: &str = "apps.openyurt.io/update-strategy";
-const BUDGET: &str = "apps.openyurt.io/max-unavailable";
 const GENERATION: &str = "deprecated.daemonset.template.generation";
 
 fn pod_key(node: &str) -> String {
@@ -102,7 +101,11 @@ impl PerNodeWorkload for Agent {
     const KEY: &'static str = SET;
 
     fn install(nodes: &[&str], image: &str, budget: usize) -> Simulator {
-        let mut cluster = unseen(nodes, image, &json!({STRATEGY: "AdvancedRollingUpdate", BUDGET: budget.to_string()}));
+        let mut cluster = unseen(
+            nodes,
+            image,
+            &json!({UPDATE_STRATEGY: "AdvancedRollingUpdate", MAX_UNAVAILABLE: budget.to_string()}),
+        );
         assert_eq!(described(&cluster.settle().unwrap()), [""; 0]);
         cluster
     }

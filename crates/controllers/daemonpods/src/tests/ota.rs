@@ -5,7 +5,7 @@ use super::*;
 
 /// Settled, with the pods of n0 and n1 on `v1` and the template on `v2`.
 pub(super) fn outdated() -> Simulator {
-    let mut cluster = unseen(&["n0", "n1"], "v1", &json!({STRATEGY: "ota"}));
+    let mut cluster = unseen(&["n0", "n1"], "v1", &json!({UPDATE_STRATEGY: "ota"}));
     cluster.settle().unwrap();
     Agent::edit(&mut cluster, "v2");
     assert_eq!(deletions(&mut cluster), [""; 0]);
@@ -19,7 +19,7 @@ fn offer(cluster: &Simulator, node: &str) -> String {
 
 /// As upstream leaves it: outdated, and offered `message`.
 fn left_by_upstream(status: &str, message: &str) -> Simulator {
-    let mut cluster = unseen(&["n0"], "v1", &json!({STRATEGY: "OTA"}));
+    let mut cluster = unseen(&["n0"], "v1", &json!({UPDATE_STRATEGY: "OTA"}));
     Agent::edit(&mut cluster, "v2");
     cluster.set_condition(POD, &pod_key("n0"), json!({"type": NEED_UPGRADE, "status": status, "message": message}));
     cluster
@@ -81,7 +81,7 @@ fn leaving_ota_clears_the_conditions() {
     for strategy in [json!(null), json!("AdvancedRollingUpdate")] {
         let mut cluster = outdated();
         cluster.set_condition(POD, &pod_key("n1"), json!({"type": IMAGE_READY, "status": "True"}));
-        cluster.annotate(DAEMON_SET, SET, STRATEGY, strategy);
+        cluster.annotate(DAEMON_SET, SET, UPDATE_STRATEGY, strategy);
         cluster.settle().unwrap();
         let left: Vec<_> =
             json::items(&pod(&cluster, "n1")["status"]["conditions"]).iter().map(|it| &it["type"]).collect();

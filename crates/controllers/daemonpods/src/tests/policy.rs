@@ -74,7 +74,7 @@ fn a_missing_policy_holds_the_upgrade_and_ota_conflicts_with_one() {
     for (strategy, reason) in
         [(json!("AdvancedRollingUpdate"), "PolicyMissing"), (json!("OTA"), "Conflict"), (json!(null), "Conflict")]
     {
-        cluster.annotate(DAEMON_SET, SET, STRATEGY, strategy);
+        cluster.annotate(DAEMON_SET, SET, UPDATE_STRATEGY, strategy);
         assert_eq!(deletions(&mut cluster), [""; 0]);
         assert_eq!(cluster.rollout_status()["reason"], reason);
     }

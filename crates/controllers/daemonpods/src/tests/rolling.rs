@@ -91,8 +91,8 @@ fn annotations_are_read_as_users_type_them() {
         ("AUTO", json!(" 25% "), 3),
         ("Auto", json!("4"), 4),
     ] {
-        let mut cluster = unseen(&TEN, "v1", &json!({STRATEGY: strategy}));
-        cluster.annotate(DAEMON_SET, SET, BUDGET, budget);
+        let mut cluster = unseen(&TEN, "v1", &json!({UPDATE_STRATEGY: strategy}));
+        cluster.annotate(DAEMON_SET, SET, MAX_UNAVAILABLE, budget);
         cluster.settle().unwrap();
         Agent::edit(&mut cluster, "v2");
         cluster.restart();
@@ -103,8 +103,12 @@ fn annotations_are_read_as_users_type_them() {
 #[test]
 fn a_mistake_in_the_settings_is_named_and_deletes_nothing() {
     for (patch, reason, cure) in [
-        (json!({"metadata": {"annotations": {BUDGET: "-1"}}}), "InvalidMaxUnavailable", "a percentage such as 10%"),
-        (json!({"metadata": {"annotations": {STRATEGY: "Rolling"}}}), "InvalidUpdateStrategy", "or OTA"),
+        (
+            json!({"metadata": {"annotations": {MAX_UNAVAILABLE: "-1"}}}),
+            "InvalidMaxUnavailable",
+            "a percentage such as 10%",
+        ),
+        (json!({"metadata": {"annotations": {UPDATE_STRATEGY: "Rolling"}}}), "InvalidUpdateStrategy", "or OTA"),
         (json!({"spec": {"updateStrategy": {"type": "RollingUpdate"}}}), "InvalidUpdateStrategy", "OnDelete"),
     ] {
         let mut cluster = Agent::install(&TEN[..2], "v1", 1);
@@ -163,9 +167,9 @@ fn a_refused_deletion_is_reported() {
 fn pods_that_upstream_left_outdated_under_auto_wait_for_an_edit_or_an_opt_in() {
     for release in [
         |cluster: &mut Simulator| Agent::edit(cluster, "v3"),
-        |cluster: &mut Simulator| cluster.annotate(DAEMON_SET, SET, STRATEGY, json!("AdvancedRollingUpdate")),
+        |cluster: &mut Simulator| cluster.annotate(DAEMON_SET, SET, UPDATE_STRATEGY, json!("AdvancedRollingUpdate")),
     ] {
-        let mut cluster = unseen(&TEN[..2], "v1", &json!({STRATEGY: "Auto"}));
+        let mut cluster = unseen(&TEN[..2], "v1", &json!({UPDATE_STRATEGY: "Auto"}));
         Agent::edit(&mut cluster, "v2");
         cluster.restart();
         assert_eq!(deletions(&mut cluster), NONE);
@@ -182,7 +186,7 @@ fn asking_for_auto_now_starts_an_upgrade_that_was_due() {
     Agent::edit(&mut cluster, "v2");
     cluster.restart();
     assert_eq!(deletions(&mut cluster), NONE);
-    cluster.annotate(DAEMON_SET, SET, STRATEGY, json!("Auto"));
+    cluster.annotate(DAEMON_SET, SET, UPDATE_STRATEGY, json!("Auto"));
     assert_eq!(deletions(&mut cluster), ["n0"]);
 }
 

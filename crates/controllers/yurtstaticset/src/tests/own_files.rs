@@ -1,8 +1,8 @@
 //! Nodes that run a file of their own, which carries no hash.
 
-use super::*;
+use yurt_api::keys::ALWAYS_PULLED;
 
-const ALWAYS_PULLED: &str = "fleet.yurtmanager.io/always-pulled";
+use super::*;
 
 /// A set of `hub:1` without a pull policy, and one node whose mirror pod has the kubelet's. Each gets its patch.
 fn adopting(template: &Value, mirror: &Value) -> Simulator {

@@ -1,4 +1,5 @@
-//! Judges the manager by the rules of `docs/how-to/rollouts.md`, from its own account of what ran where and for how long.
+//! Judges the manager by the rules of `docs/reference/rollout-rules.md`, from its own account of what ran where and for
+//! how long.
 //!
 //! It does not predict the manager's next write. It knows what would justify one, and objects when nothing does.
 
