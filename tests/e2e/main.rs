@@ -17,6 +17,7 @@ mod envbinding;
 mod faults;
 mod gitops;
 mod hub_leaders;
+mod kubectl_plugin;
 mod kubespray;
 mod lifecycle;
 mod network;

@@ -15,7 +15,7 @@ use yurt_runtime::{
     ManagerSettings, RateLimit, Registration, flags,
     leader::{Election, ElectionTiming},
 };
-use yurt_webhook::{Access, Endpoint, Storage, TrustedCallers};
+use yurt_webhook::{CertificateStorage, TrustedCallers, WebhookAccess, WebhookEndpoint};
 
 use super::selection;
 use crate::{controllers, logging};
@@ -152,9 +152,11 @@ impl Options {
         let host = variable("WEBHOOK_HOST");
         let storage =
             if variable("WEBHOOK_CERT_WRITER").map_or(host.is_some(), |writer| writer.eq_ignore_ascii_case("fs")) {
-                Storage::Folder(variable("WEBHOOK_CERT_DIR").map_or_else(Storage::default_folder, Into::into))
+                CertificateStorage::Folder(
+                    variable("WEBHOOK_CERT_DIR").map_or_else(CertificateStorage::default_folder, Into::into),
+                )
             } else {
-                Storage::Secret(Key::new(
+                CertificateStorage::Secret(Key::new(
                     &namespace,
                     &variable("SECRET_NAME").unwrap_or("yurt-manager-webhook-certs".into()),
                 ))
@@ -162,9 +164,9 @@ impl Options {
         let endpoint = if let Some(host) = host {
             let usable = host.parse::<IpAddr>().is_ok() || names::is_dns_subdomain(&host.to_ascii_lowercase());
             ensure!(usable, "WEBHOOK_HOST: {host:?} must be a host name or an IP address, with no scheme or port");
-            Endpoint::Host { host, port: self.webhook_port()? }
+            WebhookEndpoint::Host { host, port: self.webhook_port()? }
         } else {
-            Endpoint::Service { namespace: namespace.clone(), name }
+            WebhookEndpoint::Service { namespace: namespace.clone(), name }
         };
         let (controllers, user) = (controllers.collect::<Result<_>>()?, settings.user.clone());
         let (lease, in_use) = (self.lease(), chosen.named);
@@ -190,10 +192,13 @@ impl Options {
         Ok(self.webhook_bind_address.map_or(ListenAddress::any(port), |ip| ListenAddress(vec![(ip, port).into()])))
     }
 
-    pub(crate) fn webhook_access(&self) -> Result<Access> {
+    pub(crate) fn webhook_access(&self) -> Result<WebhookAccess> {
         let names = self.webhook_client_names.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
         let callers = self.webhook_client_ca_file.clone().map(|file| TrustedCallers::new(file, names.collect()));
-        Ok(Access { callers: callers.transpose().context("--webhook-client-ca-file")?, api_qps: self.webhook_api_qps })
+        Ok(WebhookAccess {
+            callers: callers.transpose().context("--webhook-client-ca-file")?,
+            api_qps: self.webhook_api_qps,
+        })
     }
 
     pub(crate) fn rate_limit(&self) -> RateLimit {

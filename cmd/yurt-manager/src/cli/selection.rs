@@ -7,7 +7,7 @@ use crate::controllers;
 
 pub(super) const DEFAULT: &str = "-nodelifecycle,*";
 
-pub(super) struct Chosen {
+pub(super) struct ChosenControllers {
     pub(super) enabled: Vec<&'static Registration>,
     /// Those of them that the list names, and does not merely cover with `*`.
     pub(super) named: Vec<&'static str>,
@@ -19,7 +19,7 @@ pub(super) struct Chosen {
     pub(super) remarks: Vec<String>,
 }
 
-pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -> Result<Chosen> {
+pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -> Result<ChosenControllers> {
     // An unknown name here is no error, so another letter case would leave the webhook on.
     let disabled: Vec<String> = disabled_webhooks.iter().map(|name| name.to_lowercase()).collect();
     let (mut list, disabled) = (items(controller_list), items(&disabled));
@@ -53,7 +53,7 @@ pub(super) fn choose(controller_list: &[String], disabled_webhooks: &[String]) -
     }
     let controllers = controllers.iter().filter(|found| is_on(&found.names().collect::<Vec<_>>(), found.role));
     let webhooks = webhooks.iter().filter(|webhook| !disabled.contains(&"*") && !disabled.contains(&webhook.name));
-    Ok(Chosen {
+    Ok(ChosenControllers {
         enabled: controllers.chain(webhooks).copied().collect(),
         named,
         granted_stand_ins,

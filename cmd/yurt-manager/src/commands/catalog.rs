@@ -1,8 +1,9 @@
-//! `yurt-manager catalog`: the declarations as JSON, from which the chart's data and the flag reference are generated.
+//! `yurt-manager catalog`: the declarations as JSON, from which the chart's data and the reference pages are generated.
 
 use anyhow::Result;
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
 use serde_json::{Value, json};
+use yurt_api::{keys, reason::Reports};
 use yurt_runtime::{Grant, ManagerSettings, admission::AdmissionPhase, cache::WatchSource, flags};
 
 use crate::{
@@ -13,7 +14,7 @@ use crate::{
 pub(super) const NAME: &str = "catalog";
 
 pub(super) fn command() -> Command {
-    cli::with_manager_flags(Command::new(NAME).hide(true), true)
+    cli::with_manager_flags(Command::new(NAME).hide(true), &[])
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
@@ -51,13 +52,40 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
             "gauges": gauges.collect::<Vec<_>>(),
         }));
     }
+    let kinds = controllers::all().flat_map(|registration| registration.defines);
+    let crds = kinds.map(|custom| custom.definition(&Value::Null));
     let catalog = json!({
         "flags": describe(flags::of::<Options>()),
         "rbac": rules(&install.base_grants()),
         "uninstallRbac": rules(&super::prepare_uninstall::uninstall(&options, matches)?.grants()),
         "controllers": described,
+        "crds": crds.collect::<Vec<_>>(),
+        "keys": keys::all().collect::<Vec<_>>(),
+        "reporters": reporters(),
     });
     super::print(&format!("{catalog:#}\n"))
+}
+
+/// Everything that reports conditions or reasons, with those that it does.
+fn reporters() -> Vec<Value> {
+    let of_controllers = controllers::all().flat_map(|registration| {
+        // Its first alias is the short name that users type.
+        let name = registration.aliases.first().unwrap_or(&registration.name);
+        let own_and_stand_ins = std::iter::once(registration).chain(registration.stand_ins);
+        own_and_stand_ins.flat_map(|it| it.reports).map(move |reports| (*name, *reports))
+    });
+    let others = [
+        ("any controller", yurt_runtime::reasons::REPORTS),
+        ("the webhook server", yurt_webhook::reasons::REPORTS),
+        ("iot-dock", yurt_iot_dock::reasons::REPORTS),
+    ];
+    let describe = |(name, Reports { conditions, reasons }): (&str, &Reports)| {
+        let conditions: Vec<_> = conditions.iter().map(|it| json!({"name": it.name, "about": it.about})).collect();
+        let reasons: Vec<_> =
+            reasons.iter().map(|it| json!({"name": it.name, "about": it.about, "severity": it.severity})).collect();
+        json!({"name": name, "conditions": conditions, "reasons": reasons})
+    };
+    of_controllers.chain(others).map(describe).collect()
 }
 
 fn object_of(source: &WatchSource) -> Value {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use clap_complete::Shell;
 
-use crate::cli;
+use crate::cli::{self, Program, plugin};
 
-pub(super) const NAME: &str = "completions";
+pub(crate) const NAME: &str = "completions";
 
 #[derive(Args)]
 struct Flags {
@@ -23,13 +23,15 @@ pub(super) fn command() -> Command {
     )
 }
 
-pub(super) fn run(matches: &ArgMatches) -> Result<()> {
+/// The plugin's script completes `kubectl-yurt`. `kubectl yurt` is for kubectl's own script, which asks the plugin.
+pub(super) fn run(program: Program, matches: &ArgMatches) -> Result<()> {
+    let mut offered = as_in_help(&if program == Program::Manager { cli::command() } else { plugin::command() });
+    let name = offered.get_name().to_owned();
     // Into memory first: the generator panics if its output is closed early.
     let mut script = Vec::new();
-    let mut offered = as_in_help(&cli::command());
-    clap_complete::generate(Flags::from_arg_matches(matches)?.shell, &mut offered, "yurt-manager", &mut script);
+    clap_complete::generate(Flags::from_arg_matches(matches)?.shell, &mut offered, &name, &mut script);
     // In bash's script it spells the hyphen of our name in two ways, and no subcommand's flags would complete.
-    super::print(&String::from_utf8_lossy(&script).replace("yurt__subcmd__manager", "yurt__manager"))
+    super::print(&String::from_utf8_lossy(&script).replace(&name.replace('-', "__subcmd__"), &name.replace('-', "__")))
 }
 
 /// Only what `--help` lists. The generator would also offer the flags that are accepted and ignored.

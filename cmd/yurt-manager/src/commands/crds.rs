@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
-use yurt_install::upgrade::Applied;
+use yurt_install::upgrade::CrdUpgrade;
 
 use super::connect::Connection;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
 pub(super) const NAME: &str = "crds";
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Step {
+enum CrdAction {
     /// Create and upgrade them, keeping every stored version
     Apply,
     /// Wait up to 4 minutes until the API server reaches the webhooks, so that a pool can be created
@@ -26,7 +26,8 @@ enum Step {
 
 #[derive(Args)]
 struct Flags {
-    step: Step,
+    #[arg(value_name = "STEP")]
+    action: CrdAction,
 
     #[command(flatten)]
     connection: Connection,
@@ -35,10 +36,10 @@ struct Flags {
 pub(super) fn command() -> Command {
     let command =
         Flags::augment_args(Command::new(NAME)).about("Manage the CRDs of the chosen controllers").after_help(
-            "Examples:\n  yurt-manager crds apply --controllers=nodepool,yurtappset\n  yurt-manager crds withdraw\n  \
-             yurt-manager crds move-storage --context=production",
+            "Examples:\n  yurt-manager crds apply --controllers=nodepool,yurtappset\n  yurt-manager crds wait\n  \
+             yurt-manager crds withdraw\n  yurt-manager crds move-storage --context=production",
         );
-    cli::with_manager_flags(command, true)
+    cli::with_manager_flags(command, &["kubeconfig", "working-namespace", "controllers"])
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
@@ -47,18 +48,18 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let (install, _) = options.install(matches)?;
     let outcome = flags.connection.run(options.kubeconfig().as_deref(), async |api| {
         let crds = install.crds(&api);
-        match flags.step {
-            Step::Apply => crds.apply().await.map(|applied| match applied {
-                Applied::Fully => "The CRDs are up to date.".to_owned(),
-                Applied::WaitingFor(pod) => {
+        match flags.action {
+            CrdAction::Apply => crds.apply().await.map(|applied| match applied {
+                CrdUpgrade::Fully => "The CRDs are up to date.".to_owned(),
+                CrdUpgrade::WaitingFor(pod) => {
                     format!("The CRDs are applied. New versions wait until pod {pod} has stopped.")
                 }
             }),
-            Step::Wait => yurt_install::wait_for_webhooks(&api).await.map(|()| "The webhooks answer.".to_owned()),
-            Step::Withdraw => {
+            CrdAction::Wait => yurt_install::wait_for_webhooks(&api).await.map(|()| "The webhooks answer.".to_owned()),
+            CrdAction::Withdraw => {
                 crds.withdraw(&install.dependents()).await.map(|()| "The CRDs no longer need the manager.".to_owned())
             }
-            Step::MoveStorage => {
+            CrdAction::MoveStorage => {
                 crds.move_storage().await.map(|()| "Every object is stored in its newest version.".to_owned())
             }
         }

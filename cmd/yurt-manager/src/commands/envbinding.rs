@@ -17,7 +17,7 @@ enum Format {
 }
 
 #[derive(Subcommand)]
-enum Task {
+enum EnvBindingCommand {
     /// Print the EnvBinding that equals a KubeVela Application, or name what has no equal; it contacts no cluster
     #[command(after_help = "Example:\n  yurt-manager envbinding import -f app.yaml > binding.yaml")]
     Import {
@@ -44,7 +44,7 @@ enum Task {
 }
 
 pub(super) fn command() -> Command {
-    Task::augment_subcommands(Command::new(NAME))
+    EnvBindingCommand::augment_subcommands(Command::new(NAME))
         .about("Work with EnvBindings")
         .after_help("Example:\n  yurt-manager envbinding import -f app.yaml")
         .subcommand_required(true)
@@ -52,7 +52,8 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let Task::Import { filename, namespace, engine, partial, output } = Task::from_arg_matches(matches)?;
+    let EnvBindingCommand::Import { filename, namespace, engine, partial, output } =
+        EnvBindingCommand::from_arg_matches(matches)?;
     let objects: Vec<Value> =
         yurt_plan::read_documents(&filename)?.iter().map(yurt_plan::InputDocument::object).collect();
     for other in objects.iter().filter(|object| !import::reads(object)) {

@@ -27,7 +27,7 @@ use crate::{
     logging,
 };
 
-pub(super) const NAME: &str = "iot-dock";
+pub(crate) const NAME: &str = "iot-dock";
 
 const POD_NAME: &str = "/etc/hostname";
 const POD_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";

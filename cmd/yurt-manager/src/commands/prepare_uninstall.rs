@@ -22,7 +22,7 @@ pub(super) fn command() -> Command {
              Examples:\n  yurt-manager prepare-uninstall\n  \
              yurt-manager prepare-uninstall --working-namespace=fleet-system",
         );
-    cli::with_manager_flags(command, true)
+    cli::with_manager_flags(command, &["kubeconfig", "working-namespace", "leader-elect-resource-name"])
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {

@@ -10,13 +10,13 @@ use axum::{
 use tokio_util::sync::CancellationToken;
 use yurt_api::keys;
 use yurt_runtime::{Manager, client::ApiClient, metrics};
-use yurt_webhook::Readiness;
+use yurt_webhook::WebhookReadiness;
 
 pub(super) const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 const CANNOT_AUTHENTICATE: &str = "cannot authenticate to the API server; the log says why";
 
 /// `webhooks` is `None` if none is enabled.
-pub(super) fn health(api: ApiClient, webhooks: Option<Readiness>, stopping: CancellationToken) -> Router {
+pub(super) fn health(api: ApiClient, webhooks: Option<WebhookReadiness>, stopping: CancellationToken) -> Router {
     let has_webhooks = webhooks.is_some();
     // An API server that is away fails no probe, since webhooks must be served when it returns.
     let health = move || if api.cannot_authenticate() { Err(CANNOT_AUTHENTICATE.to_owned()) } else { Ok(()) };

@@ -11,7 +11,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use yurt_install::{Install, upgrade};
 use yurt_runtime::{Manager, View, client::ApiClient, leader::Election};
-use yurt_webhook::Server;
+use yurt_webhook::WebhookServer;
 
 use super::probes;
 use crate::{
@@ -24,7 +24,7 @@ const MAX_THREADS: usize = 4;
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let options = Options::from_arg_matches(matches)?;
-    super::print(&format!("yurt-manager version: {}\n", probes::VERSION))?;
+    print_version()?;
     if options.version {
         return Ok(());
     }
@@ -48,6 +48,10 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     runtime.block_on(manage(&options, install, election))
 }
 
+pub(crate) fn print_version() -> Result<()> {
+    super::print(&format!("yurt-manager version: {}\n", probes::VERSION))
+}
+
 async fn manage(options: &Options, mut install: Install, election: Option<Election>) -> Result<()> {
     let (signalled, access) = (on_signal()?, options.webhook_access()?);
     if install.hooks().next().is_some() {
@@ -61,7 +65,7 @@ async fn manage(options: &Options, mut install: Install, election: Option<Electi
     if let Some(election) = election.as_ref().filter(|_| options.apply_crds) {
         tokio::spawn(install.crds(&api).restore(election.resumptions()));
     }
-    let keeper = install.hooks().next().is_some().then(|| install.keeper());
+    let certificates = install.hooks().next().is_some().then(|| install.certificate_manager());
     let manager = Manager::new(api.clone(), &mut install.controllers, &install.kinds, election, options.rate_limit());
     let stopping = CancellationToken::new();
     tokio::spawn({
@@ -75,7 +79,7 @@ async fn manage(options: &Options, mut install: Install, election: Option<Electi
 
     // None of these ends by itself.
     let mut services = JoinSet::new();
-    let readiness = keeper.as_ref().map(yurt_webhook::Keeper::readiness);
+    let readiness = certificates.as_ref().map(yurt_webhook::CertificateManager::readiness);
     let health = probes::health(api.clone(), readiness, stopping.clone());
     serve(&mut services, "probes", &options.health_probe_addr, health).await?;
     serve(&mut services, "metrics", &options.metrics_addr, probes::metrics(manager.clone())).await?;
@@ -87,13 +91,13 @@ async fn manage(options: &Options, mut install: Install, election: Option<Electi
 
     let stop_serving = CancellationToken::new();
     let mut webhooks = JoinSet::new();
-    if let Some(keeper) = keeper {
+    if let Some(certificates) = certificates {
         let listener = listen("webhooks", &options.webhook_address()?).await?;
         let hooks = install.controllers.into_iter().flat_map(|enabled| enabled.declaration.hooks).collect();
-        let server = Server::new(hooks, install.kinds, manager.cache(), &api, &keeper, access);
+        let server = WebhookServer::new(hooks, install.kinds, manager.cache(), &api, &certificates, access);
         webhooks.spawn(server.serve(listener, stopping.clone(), stop_serving.clone()));
         let find_upstream = Box::new(move |view: &View<'_>| Ok(install.service.upstream_pod(view)?.is_some()));
-        services.spawn(keeper.run(api, options.rate_limit(), manager.leadership().clone(), find_upstream));
+        services.spawn(certificates.run(api, options.rate_limit(), manager.leadership().clone(), find_upstream));
     }
 
     let outcome = tokio::select! {

@@ -4,12 +4,15 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
-use yurt_cluster::{CHANGES, Cluster, Console, HostKeys, Operation, Plan, Release, Request, RunOptions, Store};
+use yurt_cluster::{
+    CHANGES, Cluster, ClusterOperation, ClusterPlan, Console, HostKeys, KubesprayRelease, OperationRequest, RunOptions,
+    StateFolder,
+};
 
 pub(super) const NAME: &str = "cluster";
 
 #[derive(Subcommand)]
-enum Action {
+enum ClusterCommand {
     /// Install the cluster, or bring it in line with the file
     #[command(after_help = "Example:\n  yurt-manager cluster create -f cluster.yaml --kubespray=kubespray")]
     Create(Flags),
@@ -96,7 +99,7 @@ struct Flags {
 }
 
 pub(super) fn command() -> Command {
-    Action::augment_subcommands(Command::new(NAME))
+    ClusterCommand::augment_subcommands(Command::new(NAME))
         .about("Create, scale and upgrade a cluster through Kubespray")
         .after_help("Example:\n  yurt-manager cluster create -f cluster.yaml --dry-run")
         .subcommand_required(true)
@@ -104,21 +107,22 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let (operation, flags) = match Action::from_arg_matches(matches)? {
-        Action::Create(flags) => (Operation::Create, flags),
-        Action::Scale { hosts, flags } => (Operation::Scale(hosts), flags),
-        Action::RemoveNode { hosts, offline, flags } => (Operation::Remove { hosts, offline }, flags),
-        Action::UpgradeConfig(flags) => (Operation::UpgradeConfig, flags),
-        Action::Upgrade(flags) => (Operation::Upgrade, flags),
-        Action::Reset(flags) => (Operation::Reset, flags),
+    let (operation, flags) = match ClusterCommand::from_arg_matches(matches)? {
+        ClusterCommand::Create(flags) => (ClusterOperation::Create, flags),
+        ClusterCommand::Scale { hosts, flags } => (ClusterOperation::Scale(hosts), flags),
+        ClusterCommand::RemoveNode { hosts, offline, flags } => (ClusterOperation::Remove { hosts, offline }, flags),
+        ClusterCommand::UpgradeConfig(flags) => (ClusterOperation::UpgradeConfig, flags),
+        ClusterCommand::Upgrade(flags) => (ClusterOperation::Upgrade, flags),
+        ClusterCommand::Reset(flags) => (ClusterOperation::Reset, flags),
     };
-    let release = flags.kubespray.as_deref().map(Release::detect).transpose()?.unwrap_or_default();
+    let release = flags.kubespray.as_deref().map(KubesprayRelease::detect).transpose()?.unwrap_or_default();
     let cluster = Cluster::load_for(&flags.file, &release)?;
-    let plan = Plan::new(&cluster, &release, &Request { operation, limit: flags.limit, tags: flags.tags })?;
+    let plan =
+        ClusterPlan::new(&cluster, &release, &OperationRequest { operation, limit: flags.limit, tags: flags.tags })?;
     for warning in &plan.warnings {
         eprintln!("warning: {warning}");
     }
-    let store = Store::locate(flags.state_dir.as_deref(), &cluster.name)?;
+    let store = StateFolder::locate(flags.state_dir.as_deref(), &cluster.name)?;
     if flags.dry_run {
         return super::print(&yurt_cluster::dry_run(&plan, &store, flags.debug)?);
     }

@@ -1,6 +1,6 @@
 use clap::FromArgMatches;
 
-use super::*;
+use crate::cli::{Options, command};
 
 fn parse(arguments: &str) -> anyhow::Result<(Options, Vec<&'static str>, Vec<String>)> {
     let matches =
