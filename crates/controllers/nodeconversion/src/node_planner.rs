@@ -182,7 +182,7 @@ impl NodePlanner<'_> {
                 self.plan.warn(node, reasons::CONVERSION_HELD, message);
             }
             Some(ConversionQueueState::Waiting) if is_offline(node) => {
-                self.plan.wait(reasons::NODE_OFFLINE, "it is offline, and starts when it is back")
+                self.plan.wait(reasons::NODE_OFFLINE, "it is offline, and starts when it is back");
             }
             _ => {}
         }
