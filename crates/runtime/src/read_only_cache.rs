@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use yurt_api::{Key, Kind};
 
 use crate::{
-    EnabledController, Plan, Reconciler, View,
+    Plan, Reconciler, View,
     cache::{Cache, Informer, SyncObstacle, UnreadableObject, WatchSource},
     client::{ApiClient, ApiError},
     fetch::ApiQuery,
@@ -55,14 +55,6 @@ impl ReadOnlyCache {
         let faults = join_all(cache.informers().map(|informer| first_fault(informer, api))).await;
         let faults = faults.into_iter().flatten().collect();
         Self { cache, api: api.clone(), changed, faults, _watches: watches }
-    }
-
-    /// The reconcilers called `name`, or all those of the controller that is.
-    pub fn planners<'c>(controllers: &'c [EnabledController], name: &'c str) -> impl Iterator<Item = &'c Reconciler> {
-        controllers.iter().flat_map(move |controller| {
-            let reconcilers = controller.declaration.reconcilers.iter();
-            reconcilers.filter(move |reconciler| reconciler.name == name || controller.name == name)
-        })
     }
 
     /// Resolves when anything has changed since it last did.

@@ -187,7 +187,10 @@ fn a_calm_fleet_passes_without_a_list_of_pods_and_what_cannot_be_seen_never_does
     let (code, complaint) = reader.exit(&everything);
     assert!(code == 2 && complaint.contains("no manager leads"), "{code} {complaint}");
     assert_eq!(reader.exit(&["--fail-on=waiting", "--leader-elect=false"]), (0, String::new()));
-    let read = || audit.requests().into_iter().map(|request| request.resource).collect::<Vec<_>>();
+    // The manager's own Deployment is read by name, for its flags.
+    let is_for_flags =
+        |request: &yurt_testbed::Request| request.resource == "deployments" && request.name == "yurt-manager";
+    let read = || audit.requests().into_iter().filter(|it| !is_for_flags(it)).map(|it| it.resource).collect::<Vec<_>>();
     let read = eventually("the audit log", read, |read| read.contains(&"daemonsets".into()));
     assert!(!read.iter().any(|resource| ["pods", "deployments"].contains(&resource.as_str())), "{read:?}");
 }

@@ -6,9 +6,12 @@ use yurt_runtime::{
     checks::{AppliesWhen, Check, CheckFindings, CheckResult, ClusterSnapshot, ListRequest},
 };
 
-use crate::EdgeRuntimeController;
+use crate::{
+    EdgeRuntimeController,
+    kubeedge::{CLOUDCORE, NAMESPACE},
+};
 
-const CLOUD_CORE: ListRequest = ListRequest::all(kind::DEPLOYMENT).in_namespace("kubeedge").named("cloudcore");
+const CLOUD_CORE: ListRequest = ListRequest::all(kind::DEPLOYMENT).in_namespace(NAMESPACE).named(CLOUDCORE);
 
 pub(crate) const CHECKS: &[Check] =
     &[Check::new("cloudcore", 540, AppliesWhen::ControllerRuns(EdgeRuntimeController::NAME), adoption)

@@ -8,11 +8,13 @@ use yurt_runtime::checks::{
 };
 use yurt_workloads::checks::APP_SETS;
 
+use crate::{dock, framework};
+
 /// OpenYurt v1.4 serves nothing newer than v1alpha2.
 const PLATFORM: &Kind = &Kind { fallback_version: Some("v1alpha2"), ..*platformadmin::KIND };
 pub(crate) const PLATFORMS: ListRequest = ListRequest::all(PLATFORM);
-const FRAMEWORKS: ListRequest = ListRequest::all(kind::CONFIG_MAP).named("platformadmin-framework");
-const DOCKS: ListRequest = ListRequest::all(kind::DEPLOYMENT).with_label_value("app", "yurt-iot-dock");
+const FRAMEWORKS: ListRequest = ListRequest::all(kind::CONFIG_MAP).named(framework::NAME);
+const DOCKS: ListRequest = ListRequest::all(kind::DEPLOYMENT).with_label_value("app", dock::NAME);
 
 pub(crate) const CHECKS: &[Check] = &[
     Check::new("iot-dock", 500, AppliesWhen::Always, old_docks).reading(&[DOCKS]),
@@ -71,8 +73,8 @@ type CheckedPlatform = Object<WithSpec<PlatformSpec>>;
 type ComponentSet = Object<WithSpec<ComponentSetSpec>>;
 
 fn old_docks(cluster: &ClusterSnapshot, found: &mut CheckFindings) -> CheckResult {
-    let is_old = |dock: &Object<WithSpec<DockSpec>>| {
-        dock.spec.template.spec.containers.iter().any(|container| container.image.contains("yurt-iot-dock:v1.4."))
+    let is_old = |deployment: &Object<WithSpec<DockSpec>>| {
+        deployment.spec.template.spec.containers.iter().any(|container| container.image.contains("yurt-iot-dock:v1.4."))
     };
     found.warn(
         "When a yurt-iot-dock v1.4 is stopped, it deletes every Device, DeviceService and DeviceProfile in its namespace",

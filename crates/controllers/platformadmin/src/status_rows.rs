@@ -15,8 +15,11 @@ pub(crate) const KINDS: &[StatusKind] = &[StatusKind {
     })
 }];
 
-const OLD_FAILURE: Reason =
-    Reason { name: "", severity: Severity::Failing, about: "A controller of v1alpha1 could not write a component." };
+const OLD_FAILURE: Reason = Reason {
+    name: "",
+    severity: Severity::Failing,
+    about: "OpenYurt could not write a component of a v1alpha1 platform.",
+};
 
 /// The status alone, which is the same in every version.
 #[derive(Default, PartialEq, Deserialize)]

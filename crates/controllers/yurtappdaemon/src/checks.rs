@@ -4,12 +4,15 @@ use serde::Deserialize;
 use yurt_api::{
     Object,
     condition::{self, Condition},
-    keys, yurtappdaemon, yurtappoverrider, yurtappset,
+    yurtappdaemon, yurtappoverrider, yurtappset,
 };
 use yurt_runtime::checks::{AppliesWhen, Check, CheckFindings, CheckResult, ClusterSnapshot, ListRequest};
 use yurt_workloads::checks::{ROLLBACK_RESTARTS, ROLLBACK_ROLLOUTS, rollback_restarts, rollback_rollouts};
 
-use crate::reasons::{DORMANT, MANAGED};
+use crate::{
+    reasons::{DORMANT, MANAGED},
+    status::OPT_IN,
+};
 
 const DAEMONS: ListRequest = ListRequest::all(yurtappdaemon::KIND);
 const OVERRIDERS: ListRequest = ListRequest::all(yurtappoverrider::KIND);
@@ -44,9 +47,8 @@ struct Status {
 fn dormant_daemons(cluster: &ClusterSnapshot, found: &mut CheckFindings) -> CheckResult {
     // The planner warns only until it has recorded this in the condition.
     let is_recorded = |daemon: &Object<CheckedDaemon>| {
-        let opt_in = daemon.meta.annotations.get(keys::MANAGED).unwrap_or_default();
         let managed = condition::find(&daemon.status.conditions, MANAGED);
-        managed.is_some_and(|managed| managed.status == "False") && !opt_in.trim().eq_ignore_ascii_case("true")
+        managed.is_some_and(|managed| managed.status == "False") && !OPT_IN.is_given(&daemon.meta)
     };
     found.warn(
         "These YurtAppDaemons were out of step with their workloads before the takeover, and are left alone",
@@ -81,6 +83,7 @@ fn idle_overriders(cluster: &ClusterSnapshot, found: &mut CheckFindings) -> Chec
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use yurt_api::keys;
     use yurt_simulator::CheckFixture;
 
     use super::*;

@@ -17,7 +17,7 @@ const RECORD: ConditionRecord = ConditionRecord::new(reasons::MANAGED);
 /// Has a daemon acted on that was dormant at the takeover.
 pub(crate) const OPT_IN: OptIn = OptIn::new(yurt_api::keys::MANAGED);
 /// How many pools and workloads the status lists, so that it stays small in any fleet.
-const MAX_LISTED: usize = 1000;
+pub(crate) const MAX_LISTED: usize = 1000;
 
 pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>, cache: &RenderCache) -> Result<Plan> {
     let app = YurtAppDaemon::app(daemon);

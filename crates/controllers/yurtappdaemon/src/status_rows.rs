@@ -8,7 +8,10 @@ use yurt_rollout::RolloutSummary;
 use yurt_runtime::status_rows::{Health, KnownReasons, NegativeCondition, SiteKind, StatusKind, StatusRow};
 use yurt_workloads::status_rows::{self, WorkloadProgress, pool_counts};
 
-use crate::reasons::{DORMANT, WORKLOAD_FAILURE};
+use crate::{
+    reasons::{DORMANT, WORKLOAD_FAILURE},
+    status::MAX_LISTED,
+};
 
 pub(crate) const KINDS: &[StatusKind] = &[status_rows::status_kind::<YurtAppDaemon>(
     yurtappdaemon::DEFINITION.short_names,
@@ -16,9 +19,6 @@ pub(crate) const KINDS: &[StatusKind] = &[status_rows::status_kind::<YurtAppDaem
     Some(SiteKind::PoolWorkload),
     |view, reasons| status_rows::rows(view, |daemon, recorded| row(daemon, recorded, reasons)),
 )];
-
-/// Where `status.workloadSummary` is cut.
-const MAX_SUMMARIES: usize = 1000;
 
 fn row(daemon: &Object<YurtAppDaemon>, recorded: Option<&RolloutSummary>, reasons: &KnownReasons) -> StatusRow {
     let (common, workloads) = (&daemon.status.common, &daemon.status.workload_summary);
@@ -29,7 +29,7 @@ fn row(daemon: &Object<YurtAppDaemon>, recorded: Option<&RolloutSummary>, reason
     let listed_ready = workloads.iter().filter(|workload| workload.available_condition == "True").count();
     // A summary that is cut leaves out ready workloads first. If it has none left, only the rollout can tell.
     let ready = match listed_ready {
-        _ if workloads.len() < MAX_SUMMARIES => listed_ready,
+        _ if workloads.len() < MAX_LISTED => listed_ready,
         0 => updated.unwrap_or_default(),
         _ => total.saturating_sub(workloads.len() - listed_ready),
     };

@@ -6,9 +6,7 @@ use serde_json::Value;
 use yurt_api::{
     Kind, Labels, Object, Record,
     condition::{self, Condition},
-    json, kind,
-    yurtappset::POOL_LABEL,
-    yurtstaticset,
+    json, keys, kind, yurtstaticset,
 };
 use yurt_runtime::{Selection, Watch, cache::WatchSource, status_rows::SiteKind};
 
@@ -72,7 +70,7 @@ impl Record for SitePod {
 
 pub(super) fn source(kind: SiteKind) -> WatchSource {
     let selection = match kind {
-        SiteKind::PoolWorkload => Selection::all().with_label(POOL_LABEL),
+        SiteKind::PoolWorkload => Selection::all().with_label(keys::WORKLOAD_POOL),
         SiteKind::DaemonPod => Selection::all().with_label(REVISION_HASH),
         SiteKind::StaticPod => Selection::all(),
     };

@@ -44,7 +44,7 @@ use crate::{
 use objects::LiveObjects;
 use spec::Spec;
 
-const NAMESPACE: &str = "kubeedge";
+pub(crate) const NAMESPACE: &str = "kubeedge";
 /// Names most of CloudCore's objects, its container and its Helm release.
 pub(crate) const CLOUDCORE: &str = "cloudcore";
 /// The server certificate that CloudCore makes for itself.
