@@ -28,9 +28,6 @@ pub const DEFINITION: CustomKind = CustomKind {
     conversions: &[v1alpha1::CONVERSION],
 };
 
-/// The condition that is present while a setting keeps listed endpoints from carrying traffic.
-pub const IDLE: &str = "EndpointsIdle";
-
 const EXPOSE_BY_PUBLIC_IP: &str = "PublicIP";
 pub const EXPOSE_BY_LOAD_BALANCER: &str = "LoadBalancer";
 

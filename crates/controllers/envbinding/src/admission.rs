@@ -1,4 +1,4 @@
-//! Refuses a spec that cannot be meant.
+//! Validates the spec of a binding, at admission and again before it is planned.
 
 use std::collections::HashSet;
 

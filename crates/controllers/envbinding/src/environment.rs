@@ -9,14 +9,14 @@ use yurt_api::envbinding::{BindingPhase, ClusterDecision, EngineName, Environmen
 use yurt_runtime::Verb;
 
 use crate::{
-    earlier_release::readings::EarlierReadings,
+    earlier_release::{readings::EarlierReadings, rendering::EarlierRendering},
     engine::{
         BindingContext, DeliveryEngine, DeliveryProgress, DeliveryState, Destination, PlannedWrites,
         single_cluster::SingleClusterEngine,
     },
     error::{PlanError, PlanResult},
     patch,
-    record::{self, RecordEntry},
+    record::RecordEntry,
     render::{RenderInput, RenderedObjects, Renderer, identity},
     status::{self, DestinationProgress},
 };
@@ -32,10 +32,10 @@ pub(crate) struct EnvironmentPlan {
 /// What the environments of one plan share.
 pub(crate) struct EnvironmentPlanner<'a> {
     context: BindingContext<'a>,
-    retained: EarlierReadings<'a>,
+    readings: EarlierReadings<'a>,
     /// The binding's engine, and the one for the environments that stay in this cluster.
     engines: [(EngineName, &'a dyn DeliveryEngine); 2],
-    /// Those of the environment at hand.
+    /// The engine of the environment that is being planned.
     name: EngineName,
     engine: &'a dyn DeliveryEngine,
     renderer: &'a Arc<Renderer>,
@@ -54,19 +54,19 @@ type SentObjects<'a> = (&'a str, Arc<RenderedObjects>);
 impl<'a> EnvironmentPlanner<'a> {
     pub(crate) fn new(
         context: BindingContext<'a>,
-        retained: EarlierReadings<'a>,
+        readings: EarlierReadings<'a>,
         (name, engine): (EngineName, &'a dyn DeliveryEngine),
         local: &'a SingleClusterEngine<'a>,
         renderer: &'a Arc<Renderer>,
     ) -> Self {
         let (planned, decisions, writers, sent) = Default::default();
-        let (engines, warnings) = ([(name, engine), (EngineName::SingleCluster, local)], retained.warnings().collect());
-        Self { context, retained, engines, name, engine, renderer, planned, decisions, warnings, writers, sent }
+        let (engines, warnings) = ([(name, engine), (EngineName::SingleCluster, local)], readings.warnings().collect());
+        Self { context, readings, engines, name, engine, renderer, planned, decisions, warnings, writers, sent }
     }
 
     pub(crate) fn environment(&mut self, env: &'a Environment) -> EnvironmentPlan {
         let [own, local] = self.engines;
-        (self.name, self.engine) = if self.retained.is_local(env) { local } else { own };
+        (self.name, self.engine) = if self.readings.is_local(env) { local } else { own };
         let mut targets = match self.engine.targets(env) {
             Ok(targets) if targets.is_empty() => return self.unmatched(env),
             Ok(targets) => targets,
@@ -75,7 +75,7 @@ impl<'a> EnvironmentPlanner<'a> {
                 return unplaced(env, &error.message(), RecordEntry::Unchanged);
             }
         };
-        let namespace = self.retained.namespace(env).filter(|_| self.name != EngineName::SingleCluster);
+        let namespace = self.readings.namespace(env).filter(|_| self.name != EngineName::SingleCluster);
         if let Some(namespace) = namespace {
             for target in &mut targets {
                 namespace.clone_into(&mut target.render_target.namespace);
@@ -85,8 +85,9 @@ impl<'a> EnvironmentPlanner<'a> {
         self.warnings.extend(targets.first().and_then(|target| self.lapsed_right(target)));
 
         let template = &self.context.spec.app_template;
-        let components = patch::components(&template.spec.components, env, self.retained.rules(env));
-        let input = Arc::new(RenderInput::new(template, components, &record::earlier(self.context), self.context.view));
+        let components = patch::components(&template.spec.components, env, self.readings.rules(env));
+        let input =
+            Arc::new(RenderInput::new(template, components, &EarlierRendering::of(self.context), self.context.view));
         let readable = self.may_read_definitions(&input);
         let (narrow, mut renderings) = (input.narrowing(), HashMap::new());
         let (mut destinations, mut problem, mut record_entry, mut idle) = (Vec::new(), None, None, true);
@@ -132,14 +133,16 @@ impl<'a> EnvironmentPlanner<'a> {
         EnvironmentPlan { phase: BindingPhase::Finished, status, record_entry: RecordEntry::Blank, idle: true }
     }
 
-    /// Tells of a right that went with the author's groups before a write needs it. One destination stands for all.
+    /// Warns that the author lost a right when their groups expired, before a write fails for want of it. Only one
+    /// destination is checked.
     fn lapsed_right(&self, target: &Destination) -> Option<String> {
         let advice = self.context.author.advice().filter(|_| self.context.spec.output_resources_to.is_none())?;
         let refusal = self.engine.authorise(&target.name).err()?;
         Some(format!("{}: {advice}", refusal.message()))
     }
 
-    /// What a definition renders shows what it holds, so one of another namespace needs the right to read it.
+    /// The rendered objects reveal a definition's content, so the author must be allowed to read one from another
+    /// namespace.
     fn may_read_definitions(&self, input: &RenderInput) -> PlanResult<()> {
         let BindingContext { view, binding, spec, author, .. } = self.context;
         let namespace = spec.app_template.metadata.namespace();

@@ -1,8 +1,17 @@
-//! EnvBinding: one application, patched per environment, delivered to many clusters.
+//! EnvBinding: one application, patched for each environment, and delivered to many clusters.
 //!
 //! ```text
 //! template → patch → render (built in, or cue) → engine (ocm, single-cluster, karmada) → record and status
 //! ```
+//!
+//! - `reconcile` plans one binding, and `environment` takes each of its environments along the line above.
+//! - `admission` refuses a bad spec, with `ignored` and `unknown_fields`. `author` signs who wrote it, because a binding
+//!   acts with that user's rights.
+//! - `earlier_release` keeps what is already delivered from changing in an upgrade.
+//! - `import` is the command that turns a KubeVela Application into a binding.
+//!
+//! What is rendered is hashed and stored, so any change to it rewrites every delivery and may restart pods. The resource
+//! itself is [`yurt_api::envbinding`].
 
 mod admission;
 mod author;

@@ -14,7 +14,7 @@ use crate::{
     admission,
     author::{self, Author},
     cached::CachedBinding,
-    earlier_release::readings::EarlierReadings,
+    earlier_release::{readings::EarlierReadings, rendering::EarlierRendering},
     engine::{
         BindingContext, DeliveryEngine, PlannedWrites,
         karmada::{self, KarmadaEngine},
@@ -30,7 +30,8 @@ use crate::{
 
 pub(crate) const FINALIZER: &str = "envbinding.oam.dev/resource-tracker-finalizer";
 
-/// Nothing reports a change of rights, of a foreign object, or of what single-cluster and karmada deliver.
+/// A binding is planned again at these intervals, because no watch reports a change of its author's rights, of an
+/// object that is in its way, or of what single-cluster and karmada have delivered.
 const LOOK_AT_REST: Duration = Duration::from_mins(1);
 const LOOK_WHILE_UNREADY: Duration = Duration::from_secs(10);
 const LOOK_AFTER_WRITING: Duration = Duration::from_secs(1);
@@ -88,13 +89,13 @@ impl BindingPlanner {
     fn converge(&self, binding: &Object<CachedBinding>, context: BindingContext<'_>) -> Plan {
         let name = EngineName::parse(&context.spec.engine).unwrap_or(EngineName::Ocm);
         let engine = self.engine(name, context);
-        let retained = if binding.meta.terminating {
+        let readings = if binding.meta.terminating {
             EarlierReadings::default()
         } else {
             EarlierReadings::of(&binding.meta, context.spec)
         };
         let local = SingleClusterEngine::new(context);
-        let mut environments = EnvironmentPlanner::new(context, retained, (name, &*engine), &local, &self.renderer);
+        let mut environments = EnvironmentPlanner::new(context, readings, (name, &*engine), &local, &self.renderer);
         let (mut summary, mut status, mut record_entries) =
             (BindingSummary::at(BindingPhase::Finished), Status::default(), Vec::new());
         for env in context.spec.envs.iter().filter(|_| !binding.meta.terminating) {
@@ -112,7 +113,7 @@ impl BindingPlanner {
             (decisions, inventory.into_iter().collect(), warnings);
 
         let settled = (summary.problems.is_empty() && !binding.meta.terminating).then_some(context.spec);
-        status.earlier_rendering = record::earlier(context).remaining(settled);
+        status.earlier_rendering = EarlierRendering::of(context).remaining(settled);
         let records = record::plan(context, &binding.meta, record_entries, status.earlier_rendering.as_ref());
         let writes = !(deliveries.is_empty() && withdrawals.is_empty() && records.changes.is_empty());
         summary.problems.extend(records.problems);
@@ -197,7 +198,8 @@ fn how_to_finish() -> String {
     )
 }
 
-/// A problem may be one failed read, which no watch will report the end of. The pause grows with the problem's age.
+/// A problem may be only a failed read, and no watch says when that would succeed. So the binding is tried again, after
+/// a pause that grows with the problem's age.
 fn retry_pause(status: &Status, view: &View<'_>) -> Duration {
     let failing = condition::find(&status.conditions, reasons::SYNCED).filter(|synced| !synced.holds());
     let age = failing.and_then(|synced| view.now().duration_since(synced.last_transition_time?).try_into().ok());

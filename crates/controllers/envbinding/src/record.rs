@@ -12,7 +12,7 @@ use yurt_api::{
 };
 use yurt_runtime::{Change, RequestRoute, Verb};
 
-use crate::{earlier_release::rendering::EarlierRendering, engine::BindingContext, error::PlanResult, ownership};
+use crate::{engine::BindingContext, error::PlanResult, ownership};
 
 /// Kubernetes allows 1 MiB, keys included.
 const MAX_BYTES: usize = 1 << 20;
@@ -23,7 +23,7 @@ pub(crate) static BY_OWNER: Index<RecordConfigMap> =
 #[derive(PartialEq, Eq, Deserialize)]
 pub(crate) struct RecordConfigMap {
     #[serde(default)]
-    data: BTreeMap<String, String>,
+    pub(crate) data: BTreeMap<String, String>,
 }
 
 impl Record for RecordConfigMap {
@@ -41,22 +41,6 @@ pub(crate) enum RecordEntry {
 pub(crate) struct RecordPlan {
     pub(crate) changes: Vec<Change>,
     pub(crate) problems: Vec<String>,
-}
-
-/// What an earlier release has rendered. Such a release left deliveries or pages, and no list.
-pub(crate) fn earlier(context: BindingContext<'_>) -> EarlierRendering {
-    let config_map = context
-        .view
-        .find(&BY_OWNER, context.binding)
-        .into_iter()
-        .find(|config_map| config_map.meta.key == *context.binding);
-    let copy = || serde_json::from_str(config_map.as_ref()?.meta.annotations.get(EARLIER_RENDERING)?).ok();
-    let has_rendered =
-        !context.status.engines.is_empty() || config_map.as_ref().is_some_and(|config_map| !config_map.data.is_empty());
-    match context.status.earlier_rendering.clone().or_else(copy) {
-        None if has_rendered => EarlierRendering::All,
-        ids => EarlierRendering::Only(ids.unwrap_or_default()),
-    }
 }
 
 pub(crate) fn plan(
@@ -129,7 +113,7 @@ fn content(data: &BTreeMap<String, String>, earlier: Option<&str>) -> Value {
     json!({"metadata": {"annotations": annotations}, "data": data})
 }
 
-/// The ConfigMap named as the binding comes with it. Any other is the author's doing.
+/// Every binding gets the ConfigMap of its own name. For any other, the author must be allowed to create it.
 fn authorise(context: BindingContext<'_>, key: &Key) -> PlanResult<()> {
     if key == context.binding {
         Ok(())

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 const CAPACITY: usize = 16 << 20;
 const OVERHEAD: usize = 512;
-/// How long to believe a result that a busy machine may have caused.
+/// How long to keep a failure that may only be due to a busy machine, such as a timeout.
 const DOUBTFUL_FOR: Duration = Duration::from_mins(5);
 
 /// Nothing says when a binding is deleted or edited, so its results go once they have been unused for this long.

@@ -15,7 +15,7 @@ use yurt_api::{
 use yurt_kubernetes::cached::service::Service;
 use yurt_runtime::{Change, Controller, Event, Plan, View};
 
-use crate::{LoadBalancerSet, reasons};
+use crate::{LoadBalancerSetController, reasons};
 
 pub(crate) type CachedPoolService = Arc<Object<PoolService>>;
 
@@ -23,7 +23,7 @@ pub(crate) static BY_SERVICE: Index<PoolService> =
     Index::of_metadata(|child| labelled_parent(child).map(|key| key.as_str().into()).into_iter().collect());
 
 fn is_managed(child: &Meta) -> bool {
-    child.labels.get(POOL_SERVICE_MANAGED_BY) == Some(LoadBalancerSet::NAME)
+    child.labels.get(POOL_SERVICE_MANAGED_BY) == Some(LoadBalancerSetController::NAME)
 }
 
 /// The Service that a managed PoolService's labels name, if they agree with its name.
@@ -51,7 +51,7 @@ pub(crate) fn own(service: &Object<Service>, view: &View<'_>) -> Vec<CachedPoolS
     children
 }
 
-/// The writes that leave one PoolService for each of `pools`. Those that are won back are added to `own`.
+/// The writes that leave one PoolService for each of `pools`. One whose labels must be restored is added to `own`.
 pub(crate) fn align(
     service: &Object<Service>,
     pools: &[Arc<Object<NodePool>>],
@@ -76,7 +76,7 @@ pub(crate) fn align(
                 let message = format!(
                     "Service {name} needs this name for pool {pool_name}; delete this PoolService, or hand it over with \
                      the label {POOL_SERVICE_MANAGED_BY}={}",
-                    LoadBalancerSet::NAME
+                    LoadBalancerSetController::NAME
                 );
                 plan.warn(&child, reasons::MANAGED_CONFLICT, message);
             }
@@ -117,7 +117,7 @@ impl PoolServiceOwnership {
             labels: Labels::from_iter([
                 (POOL_SERVICE_NAME, service.meta.name()),
                 (BUCKET_POOL, pool.meta.name()),
-                (POOL_SERVICE_MANAGED_BY, LoadBalancerSet::NAME),
+                (POOL_SERVICE_MANAGED_BY, LoadBalancerSetController::NAME),
             ]),
             owners: [
                 Owner::controlling(SERVICE, &service.meta),

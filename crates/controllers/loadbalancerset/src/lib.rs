@@ -1,5 +1,8 @@
 //! One load balancer per pool for a Service: a PoolService asks each pool's provider for one, and what the providers
 //! report is gathered on the Service.
+//!
+//! `children` creates, repairs and deletes the PoolServices. `provider_reports` checks what each provider has written, and
+//! `aggregate` writes the result to the Service.
 
 mod aggregate;
 mod checks;
@@ -30,15 +33,15 @@ use yurt_runtime::{
 
 use crate::aggregate::AggregatedReports;
 
-pub const CONTROLLERS: &[Registration] = &[Registration::of::<LoadBalancerSet>()];
+pub const CONTROLLERS: &[Registration] = &[Registration::of::<LoadBalancerSetController>()];
 
-/// The Services that ask for pool load balancers, all under the empty text.
+/// The Services that ask for pool load balancers. All have the same index key, which is the empty string.
 static QUALIFYING: Index<Service> =
     Index::new(|service| selector_text(service).map(|_| SmolStr::default()).into_iter().collect());
 
-struct LoadBalancerSet;
+struct LoadBalancerSetController;
 
-impl Controller for LoadBalancerSet {
+impl Controller for LoadBalancerSetController {
     const NAME: &'static str = "load-balancer-set-controller";
     const ALIASES: &'static [&'static str] = &["loadbalancerset"];
     const ABOUT: &'static str = "Gives a LoadBalancer Service one PoolService for each pool that it selects";
@@ -140,8 +143,8 @@ fn release(service: &Object<Service>, view: &View<'_>) -> Plan {
     let mut plan = Plan::new();
     let own = children::own(service, view);
     if !own.is_empty() {
-        let standing = own.iter().filter(|child| !child.meta.terminating);
-        plan.then_all(standing.map(|child| Change::delete(child, "its Service no longer asks for it")));
+        let live = own.iter().filter(|child| !child.meta.terminating);
+        plan.then_all(live.map(|child| Change::delete(child, "its Service no longer asks for it")));
         plan.wait(
             reasons::POOL_SERVICES_TERMINATING,
             "its PoolServices are being deleted, which their providers may hold up",

@@ -29,9 +29,9 @@ const MAX_TOLD: usize = 100;
 /// Every write carries the whole fleet, and the kubelet takes far longer than this to show it to the DNS server.
 const PAUSE_AFTER_WRITING: Duration = Duration::from_secs(3);
 
-pub(crate) struct Dns;
+pub(crate) struct DnsController;
 
-impl Controller for Dns {
+impl Controller for DnsController {
     const NAME: &'static str = "gateway-dns-controller";
     const ALIASES: &'static [&'static str] = &["gatewaydns", FAMILY_ALIAS];
     const ABOUT: &'static str = "Writes the hosts file that sends requests for nodes through Raven's proxy";

@@ -21,7 +21,7 @@ use crate::{NAMESPACE, reasons};
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub(crate) struct Endpoints {
+pub(crate) struct RavenEndpoints {
     #[serde(deserialize_with = "null_as_default")]
     subsets: Vec<CachedSubset>,
 }
@@ -71,7 +71,8 @@ impl CachedSubset {
         }
     }
 
-    /// Two sites may use one private address, and some releases store it only once.
+    /// Whether this is what the API server keeps of `wanted`. Two sites may use the same private address, and some
+    /// releases of Kubernetes store it only once.
     fn stores(&self, wanted: &Self) -> bool {
         let ips = |subset: &Self| subset.addresses.iter().map(|address| address.ip.clone()).collect::<BTreeSet<_>>();
         self.ports == wanted.ports
@@ -81,7 +82,7 @@ impl CachedSubset {
     }
 }
 
-impl Record for Endpoints {
+impl Record for RavenEndpoints {
     const KIND: &'static Kind = kind::ENDPOINTS;
 
     fn compact(endpoints: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
@@ -94,7 +95,7 @@ pub(crate) fn watch_services() -> Watch<Service> {
     Watch::only(Selection::all().in_namespace(NAMESPACE))
 }
 
-pub(crate) fn watch() -> Watch<Endpoints> {
+pub(crate) fn watch() -> Watch<RavenEndpoints> {
     Watch::only(Selection::all().in_namespace(NAMESPACE))
 }
 
@@ -159,7 +160,7 @@ pub(crate) fn route_to<'n>(
     let subsets = if subset.addresses.is_empty() { Vec::new() } else { vec![subset] };
     let written: Vec<_> = subsets.iter().map(CachedSubset::to_subset).collect();
 
-    let Some(live) = view.get::<Endpoints>(&service.meta.key) else {
+    let Some(live) = view.get::<RavenEndpoints>(&service.meta.key) else {
         let endpoints =
             json!(core::Endpoints { metadata: metadata(service.meta.name(), labels), subsets: Some(written) });
         return Some(Change::create_by_name(kind::ENDPOINTS, endpoints, "its Service has none"));
@@ -176,7 +177,8 @@ pub(crate) fn candidates(node: &Object<Node>) -> Vec<&str> {
     node.addresses("InternalIP").collect()
 }
 
-/// The first that the server takes: it would refuse every other node's address along with a bad one.
+/// The node's first address that the API server accepts. One bad address would make it refuse the whole Endpoints
+/// object.
 fn address_of(node_name: &str, view: &View<'_>, plan: &mut Plan) -> Option<CachedAddress> {
     let node = view.get::<Node>(node_name)?;
     let mut fault = "it has no InternalIP".to_owned();

@@ -26,23 +26,23 @@ use yurt_runtime::{
 
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
-    endpoints::{self, Endpoints},
+    endpoints::{self, RavenEndpoints},
     members::gateway_of,
     reasons,
     settings::{self, AgentListener},
 };
 
 const NAME: &str = "x-raven-proxy-internal-svc";
-/// With their field ownership, many more would not fit in one object.
+/// Each port also takes room in the Service's `managedFields`, so many more would not fit in one object.
 const MAX_PORTS: usize = 2000;
 
-/// The exposed gateways, all under the empty text.
+/// The exposed gateways. All have the same index key, which is the empty string.
 static EXPOSED: Index<Gateway> =
     Index::new(|gateway| gateway.spec.is_exposed().then(Default::default).into_iter().collect());
 
-pub(crate) struct InternalService;
+pub(crate) struct InternalServiceController;
 
-impl Controller for InternalService {
+impl Controller for InternalServiceController {
     const NAME: &'static str = "gateway-internal-service-controller";
     const ALIASES: &'static [&'static str] = &["gatewayinternalservice", FAMILY_ALIAS];
     const ABOUT: &'static str = "Keeps the Service through which the cloud reaches Raven's proxies";
@@ -94,7 +94,7 @@ fn plan(view: &View<'_>) -> Plan {
     if exposed.is_empty() || !settings::is_on(Traffic::Proxy, view) {
         let reason = if exposed.is_empty() { "no gateway is exposed" } else { "the proxy is switched off" };
         let service = service.filter(|live| !live.meta.terminating).map(|live| Change::delete(&live, reason));
-        let endpoints = view.get::<Endpoints>(key()).filter(|live| !live.meta.terminating);
+        let endpoints = view.get::<RavenEndpoints>(key()).filter(|live| !live.meta.terminating);
         plan.then_all(service.into_iter().chain(endpoints.map(|live| Change::delete(&live, reason))));
         return plan;
     }

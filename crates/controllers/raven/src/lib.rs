@@ -5,6 +5,10 @@
 //!                                 → internal Service → DNS
 //! ```
 //!
+//! Each step is a controller: `pickup`, `public_service`, `internal_service` and `dns`. They share `members` (what is read
+//! of a node), `settings` (raven-agent's ConfigMaps) and `endpoints` (Services that lead to nodes). `admission` and
+//! `replicas` default and check a Gateway.
+//!
 //! raven-agent reads all of these, and writes what it learns about its node to `Gateway.spec`.
 
 mod admission;
@@ -25,10 +29,10 @@ mod tests;
 use yurt_runtime::Registration;
 
 pub const CONTROLLERS: &[Registration] = &[
-    Registration::of::<pickup::Pickup>(),
-    Registration::of::<dns::Dns>(),
-    Registration::of::<internal_service::InternalService>(),
-    Registration::of::<public_service::PublicService>(),
+    Registration::of::<pickup::PickupController>(),
+    Registration::of::<dns::DnsController>(),
+    Registration::of::<internal_service::InternalServiceController>(),
+    Registration::of::<public_service::PublicServiceController>(),
 ];
 
 /// raven-agent looks here, whatever `--working-namespace` says.

@@ -28,14 +28,14 @@ use yurt_runtime::{
 
 use crate::{
     FAMILY_ALIAS, NAMESPACE,
-    endpoints::{self, Endpoints},
+    endpoints::{self, RavenEndpoints},
     members::{enqueue_every_gateway, enqueue_gateways, gateway_of, is_ip},
     reasons,
     settings::{self, AgentListener},
 };
 
 static SERVICES: Index<Service> = Index::of_metadata(owning_gateway);
-static SERVICE_ENDPOINTS: Index<Endpoints> = Index::of_metadata(owning_gateway);
+static SERVICE_ENDPOINTS: Index<RavenEndpoints> = Index::of_metadata(owning_gateway);
 
 fn owning_gateway(object: &Meta) -> Vec<SmolStr> {
     let is_ours = object.namespace() == NAMESPACE
@@ -44,9 +44,9 @@ fn owning_gateway(object: &Meta) -> Vec<SmolStr> {
     gateway_of(object).filter(|_| is_ours).map(Into::into).into_iter().collect()
 }
 
-pub(crate) struct PublicService;
+pub(crate) struct PublicServiceController;
 
-impl Controller for PublicService {
+impl Controller for PublicServiceController {
     const NAME: &'static str = "gateway-public-service-controller";
     const ALIASES: &'static [&'static str] = &["gatewaypublicservice", FAMILY_ALIAS];
     const ABOUT: &'static str = "Gives each active endpoint of a LoadBalancer Gateway its Service";
@@ -94,8 +94,8 @@ pub(crate) fn address(gateway: &str, endpoint: &Endpoint, view: &View<'_>) -> Op
     ingress.iter().find(|entry| is_ip(&entry.ip)).map(|entry| entry.ip.clone())
 }
 
-/// Among a gateway's `services`, the load balancer of `endpoint`. Of twins it is the one whose address is announced,
-/// then any with an address, then the oldest.
+/// Among a gateway's `services`, the load balancer of `endpoint`. If there are several, it is the one whose address is
+/// announced, or else any with an address, or else the oldest.
 fn serving<'s>(endpoint: &Endpoint, services: &'s [Arc<Object<Service>>]) -> Option<&'s Arc<Object<Service>>> {
     let twins = services.iter().filter(|service| {
         let labels = &service.meta.labels;

@@ -65,17 +65,20 @@ fn has_former_default(gateway: &Value, traffic: Traffic) -> bool {
         && !settings::entries(annotation(gateway, REPLICAS_ZEROED)).any(|chosen| chosen == traffic.name())
 }
 
-/// A spec that was read from a server, as a backup's or raven-agent's was, has the label.
+/// Whether the spec comes from a file or a program. One that was read from a server, such as a backup's or
+/// raven-agent's, already has the label that admission adds to the selector.
 fn is_written_afresh(gateway: &Value) -> bool {
     gateway["spec"]["nodeSelector"]["matchLabels"][GATEWAY].is_null()
 }
 
-/// OpenYurt's Go type cannot leave a count out. A program that sets one of them knows of both.
+/// OpenYurt's Go type sends 0 for a count that was not set. If only one count is 0, the program has set the other, and
+/// is taken to mean both.
 fn has_zero_values(gateway: &Value) -> bool {
     is_written_afresh(gateway) && Traffic::ALL.iter().all(|traffic| *count(gateway, *traffic) == 0)
 }
 
-/// That type also cannot leave the status out. Whoever applies zeros owns them, and would put them back.
+/// That Go type also always sends an empty status. Zeros that were applied are left alone, because the next apply would
+/// put them back.
 fn is_created_in_go(gateway: &Value) -> bool {
     let is_applied = !annotation(gateway, LAST_APPLIED).is_empty()
         || json::items(&gateway["metadata"]["managedFields"]).iter().any(|manager| manager["operation"] == "Apply");

@@ -3,6 +3,9 @@
 //! yurthub filters Endpoints and EndpointSlices as they pass, so a node learns of a new topology only from a new copy.
 //! Each of them records the topology that it was last sent under. A change is therefore still delivered after a
 //! restart, and never twice.
+//!
+//! One controller runs for each of the two kinds, whose differences are in `filtered_kind`. `baseline` notes the
+//! topologies that nodes already had at the takeover.
 
 mod baseline;
 mod checks;

@@ -49,7 +49,8 @@ fn attest(home: &Key, request: &AdmissionRequest, view: &View<'_>) -> Result<Adm
     let stored = stored.as_deref();
     let forbidden = |cure: &str| Ok(AdmissionResponse::forbidden([FieldError::new("spec", cure)]));
     let annotation = if unchanged(&spec) && (given != Some(CLAIM) || stored == Some(CLAIM)) {
-        // A claim that was stored unsigned is not that of whoever next edits a label or a finalizer.
+        // A claim that was stored while this hook was not registered must not make an author of whoever next edits a
+        // label or a finalizer.
         stored.filter(|stored| *stored != CLAIM).map(str::to_owned)
     } else if new.meta.name().is_empty() {
         return Ok(AdmissionResponse::invalid([FieldError::new(

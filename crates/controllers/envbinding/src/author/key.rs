@@ -17,7 +17,7 @@ pub(crate) const SECRET_NAME: &str = "yurt-manager-envbinding";
 /// In base64 that is 32 characters, without padding.
 const KEY_BYTES: usize = 24;
 
-/// Still in base64, which makes it no less random.
+/// The key as the Secret shows it. Its base64 text is used as it is, which is no less random.
 #[derive(PartialEq, Eq, Deserialize)]
 #[serde(from = "Value")]
 pub(crate) struct SigningKey(String);

@@ -114,7 +114,8 @@ fn is_inherent(user: &UserInfo, group: &str) -> bool {
         })
 }
 
-/// A ServiceAccount's tokens end with it, and a new one of the same name does not revive them. Nor does it a binding.
+/// Fails if the author is a ServiceAccount that has been deleted. As with its tokens, a new account of the same name
+/// does not count.
 fn check_account(user: &UserInfo, signed_at: Timestamp, view: &View<'_>) -> PlanResult<()> {
     let Some(key) = service_account(user) else { return Ok(()) };
     let account = view.try_fetch(&RequestRoute::default(), SERVICE_ACCOUNT, &key)??;

@@ -54,17 +54,17 @@ impl<'s> EarlierReadings<'s> {
 
     /// `None` stands for every id.
     fn among(ids: Option<&[String]>, spec: &'s Spec) -> Self {
-        let mut retained = Self::default();
+        let mut readings = Self::default();
         for env in &spec.envs {
             for reading in
                 [EarlierReading::LocalIsManaged, EarlierReading::TemplateNamespace, EarlierReading::EarlierPatchRules]
             {
-                if ids.is_none_or(|ids| ids.contains(&reading.id(env))) && retained.matters(reading, env, spec) {
-                    retained.0.push((reading, env));
+                if ids.is_none_or(|ids| ids.contains(&reading.id(env))) && readings.matters(reading, env, spec) {
+                    readings.0.push((reading, env));
                 }
             }
         }
-        retained
+        readings
     }
 
     /// Whether the environment would be delivered differently without the reading.

@@ -5,10 +5,13 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use yurt_api::envbinding::{ApplicationComponent, ComponentTrait, Spec};
+use yurt_api::{
+    envbinding::{ApplicationComponent, ComponentTrait, Spec},
+    keys::EARLIER_RENDERING,
+};
 
 use super::ReleaseRules;
-use crate::patch;
+use crate::{engine::BindingContext, patch, record};
 
 /// The components and traits that keep their earlier rendering.
 #[derive(Clone, Serialize)]
@@ -19,6 +22,19 @@ pub(crate) enum EarlierRendering {
 }
 
 impl EarlierRendering {
+    /// Reads the stored list. An earlier release kept no list, so a binding that has delivered or recorded something and
+    /// has none was rendered by such a release.
+    pub(crate) fn of(context: BindingContext<'_>) -> Self {
+        let BindingContext { view, binding, status, .. } = context;
+        let record = view.find(&record::BY_OWNER, binding).into_iter().find(|record| record.meta.key == *binding);
+        let copy = || serde_json::from_str(record.as_ref()?.meta.annotations.get(EARLIER_RENDERING)?).ok();
+        let has_rendered = !status.engines.is_empty() || record.as_ref().is_some_and(|record| !record.data.is_empty());
+        match status.earlier_rendering.clone().or_else(copy) {
+            None if has_rendered => Self::All,
+            ids => Self::Only(ids.unwrap_or_default()),
+        }
+    }
+
     pub(crate) fn has(&self, id: &str) -> bool {
         match self {
             Self::All => true,

@@ -4,11 +4,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 #[derive(Default, Deserialize)]
-pub(super) struct Conditions(Vec<ReportedCondition>);
+pub(super) struct HubConditions(Vec<HubCondition>);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct ReportedCondition {
+pub(super) struct HubCondition {
     #[serde(rename = "type")]
     name: String,
     pub(super) status: String,
@@ -17,13 +17,13 @@ pub(super) struct ReportedCondition {
     observed_generation: Option<i64>,
 }
 
-impl Conditions {
+impl HubConditions {
     /// Those in an object's status. If they cannot be read, there are none, so nothing counts as applied or online.
     pub(super) fn of(object: &Value) -> Self {
         Self::deserialize(&object["status"]["conditions"]).unwrap_or_default()
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&ReportedCondition> {
+    pub(super) fn get(&self, name: &str) -> Option<&HubCondition> {
         self.0.iter().find(|condition| condition.name == name)
     }
 

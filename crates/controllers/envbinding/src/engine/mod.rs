@@ -59,7 +59,7 @@ pub(crate) trait DeliveryEngine {
         DeliveryProgress::of(DeliveryState::Pending)
     }
 
-    /// Deletes what this engine delivered and the outbox no longer wants. Returns whether it had anything.
+    /// Deletes what this engine delivered and `planned` no longer wants. Returns whether it had delivered anything.
     fn withdraw(&self, planned: &mut PlannedWrites) -> PlanResult<bool>;
 }
 
@@ -103,7 +103,7 @@ impl DeliveryProgress {
 }
 
 impl BindingContext<'_> {
-    /// The work agent puts 65 characters before this name.
+    /// The name is kept short, because OCM's agent puts 65 characters before it to name an object of its own.
     fn work_name(&self, env: &Environment) -> String {
         names::shorten(&format!("{}-{}", self.spec.app_template.metadata.name, env.name), 180)
     }

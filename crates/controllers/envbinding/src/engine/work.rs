@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use yurt_api::Kind;
 
-use super::conditions::Conditions;
+use super::conditions::HubConditions;
 
 /// OCM's hub refuses more. Karmada has no limit of its own short of etcd's.
 pub(super) const MAX_MANIFEST_BYTES: usize = 512_000;
@@ -68,7 +68,7 @@ pub(super) fn object(kind: &'static Kind, metadata: ObjectMeta, spec: WorkSpec<'
 
 /// The message of the condition `name`, if it has the status that means failure. It may quote the manifests of `work`,
 /// so their secrets are struck out.
-pub(super) fn complaint(work: &Value, conditions: &Conditions, name: &str, bad: &str) -> Option<String> {
+pub(super) fn complaint(work: &Value, conditions: &HubConditions, name: &str, bad: &str) -> Option<String> {
     let found = conditions.get(name).filter(|found| found.status == bad)?;
     Some(format!("{name} is {bad}: {}", yurt_redact::refusal(&found.message, Some(work))))
 }

@@ -45,7 +45,8 @@ impl ComponentRenderer<'_> {
         Ok(draft)
     }
 
-    /// Keeps what the earlier rules give, where they hold and give anything that can run.
+    /// Runs `step` under today's rules, unless an earlier release rendered `id`. Then the earlier result is kept if
+    /// there is one, with the warning `cure` if today's would differ.
     fn by_its_rules(
         &self,
         id: &str,

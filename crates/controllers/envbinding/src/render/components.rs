@@ -13,7 +13,7 @@ use yurt_api::{envbinding::StringMap, json};
 
 use super::{
     APP_LABEL, COMPONENT_LABEL, ComponentContext, Properties, ReleaseRules,
-    params::{Params, Quantity, non_empty, param_struct},
+    params::{Params, QuantityParam, non_empty, param_struct},
     pod,
     service::{self, PortParams},
 };
@@ -22,7 +22,7 @@ use super::{
 pub(super) type ComponentOutputs = (Value, Vec<(String, Value)>);
 pub(super) type ComponentBuilder = fn(&ComponentContext<'_>, &Properties) -> Result<ComponentOutputs, String>;
 
-param_struct!(ResourceLimits { cpu: Option<Quantity>, memory: Option<Quantity> });
+param_struct!(ResourceLimits { cpu: Option<QuantityParam>, memory: Option<QuantityParam> });
 
 /// The workload of `webservice` or of `daemon`.
 #[derive(Clone, Copy)]

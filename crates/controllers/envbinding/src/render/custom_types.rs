@@ -28,7 +28,7 @@ pub(super) fn component(
     let result = match (evaluate(&component.properties), quote_amounts(&component.properties)) {
         (Err(fault @ RenderError::Input(_)), Some(quoted)) if rules == ReleaseRules::Current => {
             evaluate(&quoted).map_err(|second| {
-                // Whichever complaint is not about the amounts.
+                // Report the error that is not about the amounts, since that is the one to correct.
                 let is_about_amounts =
                     matches!(&second, RenderError::Input(why) if AMOUNTS.iter().any(|name| why.contains(name)));
                 if is_about_amounts { fault } else { second }

@@ -14,7 +14,8 @@ const ORIGIN: [&str; 5] = [
     "workload.oam.dev/type",
 ];
 
-/// KubeVela applies both, and the later stays. So the later leads, and what only the earlier has is added to it.
+/// KubeVela applies both objects, so the later one wins. The result is therefore the later one, with what only the
+/// earlier one has added to it.
 pub(super) fn join(earlier: &Value, mut later: Value) -> Result<Value, String> {
     let twice = |why: &str| format!("{} is made twice{why}; name one differently", identity(earlier));
     let mut rest = earlier.clone();

@@ -19,7 +19,7 @@ const ANNOTATION_FILTER: &str = "filter.oam.dev/annotation-keys";
 /// The template's annotations that no object gets.
 const UNSHARED: [&str; 4] =
     [LABEL_FILTER, ANNOTATION_FILTER, "app.oam.dev/inplace-upgrade", yurt_api::keys::LAST_APPLIED];
-/// How the names of those start under the earlier rules.
+/// Under the earlier rules, no object gets the annotations that start with one of these.
 const BOOKKEEPING: [&str; 4] = ["app.oam.dev/", "filter.oam.dev/", "oam.dev/", "kubectl.kubernetes.io/"];
 
 /// One object of a component, before it is finished.

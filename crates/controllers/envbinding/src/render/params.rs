@@ -87,9 +87,9 @@ impl<'a> Params<'a> {
 /// An amount of CPU or memory, quoted or not.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) struct Quantity(pub(super) String);
+pub(super) struct QuantityParam(pub(super) String);
 
-impl TryFrom<Value> for Quantity {
+impl TryFrom<Value> for QuantityParam {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {

@@ -9,7 +9,7 @@ use k8s_openapi::{
 
 use super::{
     container,
-    params::{Params, Quantity, non_empty, param_struct},
+    params::{Params, QuantityParam, non_empty, param_struct},
     volumes,
 };
 
@@ -37,7 +37,10 @@ pub(super) fn spec(name: &str, params: &mut Params<'_>) -> PodSpec {
     }
 }
 
-pub(super) fn amounts(cpu: Option<Quantity>, memory: Option<Quantity>) -> BTreeMap<String, resource::Quantity> {
+pub(super) fn amounts(
+    cpu: Option<QuantityParam>,
+    memory: Option<QuantityParam>,
+) -> BTreeMap<String, resource::Quantity> {
     let given = [("cpu", cpu), ("memory", memory)].into_iter();
     given.filter_map(|(name, amount)| Some((name.to_owned(), resource::Quantity(amount?.0)))).collect()
 }

@@ -1,4 +1,4 @@
-//! Gathers what an environment needs, and renders it once for each kind of site.
+//! Gathers what an environment needs, and renders it once for all destinations that would get the same objects.
 
 use std::sync::{Arc, LazyLock};
 
@@ -54,7 +54,8 @@ impl RenderInput {
         self.definitions().filter(|definition| definition.local).map(|definition| definition.kind)
     }
 
-    /// Blanks what this recipe does not read of a site, so that sites which differ only there share a rendering.
+    /// Blanks the fields of a target that this input does not read, so that targets which differ only there share a
+    /// rendering.
     pub(crate) fn narrowing(&self) -> impl Fn(&RenderTarget) -> RenderTarget + use<> {
         let mentions = |word| self.definitions().any(|found| crate::cue::mentions(&found.template, word));
         let by_version = mentions("clusterVersion")

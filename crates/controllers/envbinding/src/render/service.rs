@@ -13,7 +13,7 @@ pub(super) const TYPES: [&str; 3] = ["ClusterIP", "NodePort", "LoadBalancer"];
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-enum Protocol {
+enum PortProtocol {
     #[default]
     #[serde(alias = "tcp")]
     Tcp,
@@ -23,7 +23,7 @@ enum Protocol {
     Sctp,
 }
 
-impl Protocol {
+impl PortProtocol {
     fn name(self) -> &'static str {
         match self {
             Self::Tcp => "TCP",
@@ -44,7 +44,7 @@ pub(super) struct PortParams {
     on_node: Option<u16>,
     name: Option<String>,
     #[serde(default)]
-    protocol: Protocol,
+    protocol: PortProtocol,
     #[serde(default)]
     pub(super) expose: bool,
 }
@@ -56,9 +56,9 @@ impl PortParams {
 
     fn name(&self) -> String {
         let suffix = match self.protocol {
-            Protocol::Tcp => "",
-            Protocol::Udp => "-udp",
-            Protocol::Sctp => "-sctp",
+            PortProtocol::Tcp => "",
+            PortProtocol::Udp => "-udp",
+            PortProtocol::Sctp => "-sctp",
         };
         self.name.clone().unwrap_or_else(|| format!("port-{}{suffix}", self.target()))
     }

@@ -8,7 +8,7 @@ use yurt_api::json;
 
 use super::{
     ComponentContext, Properties, container, ingress,
-    params::{Params, Quantity, non_empty, param_struct},
+    params::{Params, QuantityParam, non_empty, param_struct},
     pod, service,
 };
 
@@ -27,7 +27,7 @@ param_struct!(EnvEdit {
     unset: Vec<String>,
 });
 param_struct!(SharedVolume { name: String, path: String });
-param_struct!(Amounts { cpu: Option<Quantity>, memory: Option<Quantity> });
+param_struct!(Amounts { cpu: Option<QuantityParam>, memory: Option<QuantityParam> });
 
 pub(super) fn built_in(name: &str) -> Option<TraitApplier> {
     Some(match name {
@@ -116,12 +116,12 @@ fn resource(properties: &Properties, workload: &mut Value) -> Result<(), String>
     let mut params = Params::new(properties);
     let flat = Amounts { cpu: params.get("cpu"), memory: params.get("memory") };
     let filled = |given: Amounts| Amounts {
-        cpu: given.cpu.or_else(|| Some(Quantity("1".into()))),
-        memory: given.memory.or_else(|| Some(Quantity("2048Mi".into()))),
+        cpu: given.cpu.or_else(|| Some(QuantityParam("1".into()))),
+        memory: given.memory.or_else(|| Some(QuantityParam("2048Mi".into()))),
     };
     let (requests, limits) = (params.get("requests").map(filled), params.get("limits").map(filled));
     for (path, amounts) in [("", Some(&flat)), ("requests.", requests.as_ref()), ("limits.", limits.as_ref())] {
-        let Some(Quantity(memory)) = amounts.and_then(|amounts| amounts.memory.as_ref()) else { continue };
+        let Some(QuantityParam(memory)) = amounts.and_then(|amounts| amounts.memory.as_ref()) else { continue };
         let digits = memory.trim_end_matches(char::is_alphabetic);
         // A small number without a unit is bytes, and hardly meant so.
         let is_bytes = memory.parse::<f64>().is_ok_and(|bytes| bytes >= 1e6);

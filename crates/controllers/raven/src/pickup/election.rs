@@ -1,4 +1,4 @@
-//! Which endpoints are active. A change of seat rebuilds tunnels, so an incumbent stays while it can.
+//! Which endpoints are active. A change rebuilds tunnels, so an active endpoint stays for as long as it can.
 
 use std::collections::BTreeSet;
 

@@ -43,7 +43,7 @@ fn cause(gateway: &Gateway, wanted: &Status, traffic: Traffic, view: &View<'_>) 
     Some((reasons::NO_PUBLIC_IP, format!("the {name} on node {node} has no publicIP{balancer}, so no site dials it")))
 }
 
-/// What is wrong with a count with which raven-agent runs nothing.
+/// Explains a `Replicas` below 1, with which raven-agent runs nothing.
 pub(crate) fn explain_count(spec: &Spec, traffic: Traffic) -> Option<String> {
     let (name, replicas) = (traffic.name(), spec.replicas(traffic));
     let effect = match replicas {

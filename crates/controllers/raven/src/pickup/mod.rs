@@ -30,9 +30,9 @@ use crate::{
     public_service, reasons, settings,
 };
 
-pub(crate) struct Pickup;
+pub(crate) struct PickupController;
 
-impl Controller for Pickup {
+impl Controller for PickupController {
     const NAME: &'static str = "gateway-pickup-controller";
     const ALIASES: &'static [&'static str] = &["gatewaypickup", FAMILY_ALIAS];
     const ABOUT: &'static str = "Elects each Gateway's active endpoints and lists its members' subnets";
@@ -105,7 +105,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     plan
 }
 
-/// As with a pool, a site that has no node yet or is dark must not hold up a pipeline.
+/// A site that has no node yet, or is offline, counts as Ready, so that it does not hold up Helm or a GitOps tool.
 fn readiness(gateway: &Key, fault: Option<String>, missing: &[String], view: &View<'_>) -> Readiness {
     let is_online = || view.find(&BY_GATEWAY, gateway.name()).iter().any(|member| member.is_ready());
     match fault {
@@ -117,7 +117,7 @@ fn readiness(gateway: &Key, fault: Option<String>, missing: &[String], view: &Vi
     }
 }
 
-/// One Event for each seat that is really lost or gained.
+/// One Event for each endpoint that stops or starts being active.
 fn election_events(gateway: &Object<Gateway>, wanted: &Status, view: &View<'_>) -> impl Iterator<Item = Event> {
     let lost = only_in(&gateway.status, wanted).map(move |endpoint| {
         let cause = election::explain_loss(gateway, endpoint, view);

@@ -23,7 +23,7 @@ use crate::{
 pub(crate) const BLOCK_AFFINITY: &Kind =
     &Kind::cluster("crd.projectcalico.org", "v1", "BlockAffinity", "blockaffinities");
 
-/// The end of a kind's first listing enqueues nothing, so a gateway that lacks Calico's CRD asks again.
+/// How often a gateway with Calico nodes looks whether Calico's CRD has been installed, which no watch reports.
 const CALICO_RECHECK: SignedDuration = SignedDuration::from_secs(5);
 
 static CONFIRMED_BY_NODE: Index<BlockAffinity> =

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use yurt_api::{
     condition::{self, Readiness},
     crd::unobserved_status,
-    gateway::{self, IDLE, Status},
+    gateway::{self, Status},
     keys::{GATEWAY, LAST_APPLIED, REPLICAS_UNSET, REPLICAS_ZEROED},
 };
 
@@ -48,7 +48,7 @@ impl GatewayFixture {
     fn idle(&self) -> Option<String> {
         let status: Status = serde_json::from_value(self.status().clone()).unwrap();
         assert_eq!(Readiness::of(&status.conditions), Some(Readiness::Ready));
-        condition::find(&status.conditions, IDLE).map(|idle| format!("{}: {}", idle.reason, idle.message))
+        condition::find(&status.conditions, "EndpointsIdle").map(|idle| format!("{}: {}", idle.reason, idle.message))
     }
 }
 

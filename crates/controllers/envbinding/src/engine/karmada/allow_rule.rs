@@ -1,4 +1,5 @@
-//! Who may deliver to which cluster. Karmada's server sees only the manager, so the operator says.
+//! Who may deliver to which cluster. Karmada's API server sees only the manager's credentials, so `--karmada-allow`
+//! decides.
 
 use std::str::FromStr;
 

@@ -35,7 +35,8 @@ use self::{
     writes::{MemberCluster, WorkWrite},
 };
 use super::{
-    BindingContext, DeliveryEngine, DeliveryProgress, Destination, PlannedWrites, conditions::Conditions, minor_version,
+    BindingContext, DeliveryEngine, DeliveryProgress, Destination, PlannedWrites, conditions::HubConditions,
+    minor_version,
 };
 use crate::{
     error::PlanResult,
@@ -145,7 +146,7 @@ impl DeliveryEngine for KarmadaEngine<'_> {
         let Some(choice) = &env.placement.cluster_selector else { return Ok(Vec::new()) };
         let matches = clusters.values().filter(|(meta, _)| choice.selects(meta.name(), &meta.labels));
         let targets = matches.map(|(meta, cluster)| {
-            let offline = !Conditions::of(cluster).is_true("Ready");
+            let offline = !HubConditions::of(cluster).is_true("Ready");
             self.context.cluster(meta.name(), minor_version(&cluster["status"]["kubernetesVersion"]), offline)
         });
         Ok(super::limit(choice, targets.collect(), |target| {
@@ -180,7 +181,8 @@ impl DeliveryEngine for KarmadaEngine<'_> {
         planned: &mut PlannedWrites,
     ) -> PlanResult<DeliveryProgress> {
         let (works, holder, cluster) = (self.works()?, self.holder(env), target.name.as_str());
-        // A bundle that is up to date needs no write, so an author whose right has ended is not failed for its split.
+        // An up-to-date bundle needs no write but its split. If the author may no longer write here, the split waits
+        // and the environment does not fail.
         let mut bundles = works.bundles(cluster).iter().filter(|bundle| !bundle.meta.terminating);
         let current = bundles.find(|bundle| bundle.holders.contains(&holder) && bundle.digest() == rendered.digest);
         if current.is_some() && self.authorise(cluster).is_err() {

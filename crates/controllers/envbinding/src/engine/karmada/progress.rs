@@ -4,7 +4,7 @@ use serde_json::Value;
 use yurt_api::json;
 
 use super::{manifest, stored::StoredWork};
-use crate::engine::{DeliveryProgress, DeliveryState, ReplicaCounts, conditions::Conditions, health, work};
+use crate::engine::{DeliveryProgress, DeliveryState, ReplicaCounts, conditions::HubConditions, health, work};
 
 /// Karmada calls these unhealthy while they lack an address, a volume or spare pods. Ready is about replicas.
 const RUN_NOTHING: [&str; 4] = ["Ingress", "PersistentVolumeClaim", "PodDisruptionBudget", "Service"];
@@ -27,7 +27,7 @@ pub(super) fn of(work: &StoredWork<'_>, (identity, manifest): (&str, &Value)) ->
             ..DeliveryProgress::of(DeliveryState::Pending)
         };
     }
-    let conditions = Conditions::of(work.body);
+    let conditions = HubConditions::of(work.body);
     if let Some(complaint) = work::complaint(work.body, &conditions, "Applied", "False") {
         return DeliveryProgress::failed(format!("{identity}: {complaint}"));
     }

@@ -61,7 +61,8 @@ impl<'a> StoredWork<'a> {
         let (meta, manifests) = (super::meta(body)?, json::items(&body["spec"]["workload"]["manifests"]));
         let annotation = |key: &str| meta.annotations.get(key).unwrap_or_default();
         let bundler = ownership::owner(&meta, ENV_BINDING);
-        // A PropagationPolicy for the same object replaces the manifest and leaves our marks. The Work is then its own.
+        // A PropagationPolicy for the same object replaces the manifest, but leaves our labels and annotations. The
+        // Work is then Karmada's, and has no holders.
         let is_as_written = matches!(manifests, [only] if manifest::revision(only) == Some(manifest::revision_of(annotation(WORK_DIGEST))));
         let holders = match bundler {
             Some(binding) => vec![WorkHolder { binding: binding.into(), env: annotation(ENV).into() }],
@@ -155,7 +156,7 @@ impl<'a> StoredWorks<'a> {
         self.singles(cluster).iter().chain(self.bundles(cluster))
     }
 
-    /// Whosever it is.
+    /// The Work at `key`, whoever wrote it.
     pub(super) fn at(&self, key: &Key) -> PlanResult<Option<Rc<StoredWork<'a>>>> {
         if let Some(work) = self.known.get(key) {
             return Ok(Some(work.clone()));

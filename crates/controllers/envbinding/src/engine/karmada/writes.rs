@@ -23,9 +23,9 @@ use crate::{
 const FINALIZER: &str = "karmada.io/execution-controller";
 
 pub(super) enum WorkWrite {
-    /// Its environment reports a refusal.
+    /// If the server refuses it, its environment's status says so.
     Delivery(Change),
-    /// The binding does.
+    /// If the server refuses it, the binding's conditions say so.
     Withdrawal(Change),
 }
 

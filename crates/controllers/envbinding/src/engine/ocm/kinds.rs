@@ -5,7 +5,7 @@ use serde_json::Value;
 use yurt_api::{Index, Kind, Record, json, keys::ENV_BINDING};
 
 use crate::{
-    engine::{DeliveryProgress, DeliveryState, ReplicaCounts, conditions::Conditions, minor_version, work},
+    engine::{DeliveryProgress, DeliveryState, ReplicaCounts, conditions::HubConditions, minor_version, work},
     ownership, render,
 };
 
@@ -23,7 +23,7 @@ pub(crate) struct ManagedCluster {
 
 impl From<Value> for ManagedCluster {
     fn from(body: Value) -> Self {
-        let offline = !Conditions::of(&body).is_true("ManagedClusterConditionAvailable");
+        let offline = !HubConditions::of(&body).is_true("ManagedClusterConditionAvailable");
         Self { minor: minor_version(&body["status"]["version"]["kubernetes"]), offline }
     }
 }
@@ -41,7 +41,7 @@ pub(crate) struct Placement {
 
 impl From<Value> for Placement {
     fn from(body: Value) -> Self {
-        let conditions = Conditions::of(&body);
+        let conditions = HubConditions::of(&body);
         let failed = conditions.get("PlacementSatisfied").filter(|found| found.status == "False");
         Self { unsatisfied: failed.map(|found| format!("{}: {}", found.reason, found.message)) }
     }
@@ -127,7 +127,7 @@ impl From<Value> for ManifestWork {
             let report = reports.iter().find(|report| report.resource_meta.ordinal == ordinal);
             ReplicaCounts::of(manifest, |name, _| report?.figure(name))
         });
-        let conditions = Conditions::of(&body);
+        let conditions = HubConditions::of(&body);
         let observed = conditions.observed_generation("Applied");
         let is_current = |name: &str| conditions.observed_generation(name) == observed;
         let holds = |name: &str| is_current(name) && conditions.is_true(name);
