@@ -4,11 +4,12 @@
 //! typed, and may be empty. The answer has a line for each candidate, with its description after a tab, and a last
 //! line that tells the shell whether to offer files.
 
-use std::ffi::OsString;
+use std::{collections::BTreeSet, ffi::OsString};
 
 use clap::{Arg, Command, ValueHint};
 
 use super::{plugin, words};
+use crate::{commands, controllers};
 
 const OFFER_FILES: &str = ":0\n";
 const OFFER_NO_FILES: &str = ":4\n";
@@ -33,6 +34,10 @@ pub(crate) fn complete(arguments: &[OsString]) -> String {
     } else if command.has_subcommands() {
         let listed = command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set());
         answer(listed.map(|subcommand| line(subcommand.get_name(), subcommand.get_about())), &typed)
+    } else if command.get_name() == commands::STATUS {
+        let kinds = controllers::all().flat_map(|controller| controller.status_kinds);
+        let plurals: BTreeSet<&str> = kinds.map(|listed| listed.kind.plural).collect();
+        answer(plurals.into_iter().map(|plural| format!("{plural}\n")), &typed)
     } else {
         values(command.get_positionals().next(), &typed)
     }

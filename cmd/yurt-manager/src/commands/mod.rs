@@ -25,6 +25,7 @@ use clap::{ArgMatches, Command};
 
 pub(crate) use self::{
     completions::NAME as COMPLETIONS, iot_dock::NAME as IOT_DOCK, output::print, run::print_version,
+    status::NAME as STATUS,
 };
 use crate::cli::Program;
 

@@ -22,7 +22,7 @@ use crate::{
     controllers,
 };
 
-pub(super) const NAME: &str = "status";
+pub(crate) const NAME: &str = "status";
 
 /// A burst of changes shares one report.
 const PAUSE: Duration = Duration::from_millis(500);

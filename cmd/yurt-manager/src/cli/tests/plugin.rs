@@ -87,6 +87,7 @@ fn kubectl_is_told_how_a_line_may_go_on() {
         ("status -o ''", "text json yaml :4"),
         ("status --output=j", "json :4"),
         ("status --fail-on offline,w", "offline,waiting :4"),
+        ("status -A node", "nodepools nodes :4"),
         ("status -n ''", ":4"),
         ("plan -f ''", ":0"),
         ("doctor --kubeconfig=", ":0"),
