@@ -56,7 +56,7 @@ impl RenderTarget {
 /// For each type, its definition if it has one, or why the revision that it names cannot be had.
 type DefinitionsByType = BTreeMap<String, Result<Option<ResolvedDefinition>, String>>;
 
-/// Everything that one environment's objects depend on, apart from the site.
+/// Everything that one environment's objects depend on, apart from their [`RenderTarget`].
 #[derive(Serialize)]
 pub(crate) struct RenderInput {
     app: ApplicationMeta,
@@ -72,7 +72,8 @@ struct ComponentContext<'a> {
     app: &'a ApplicationMeta,
     render_target: &'a RenderTarget,
     components: &'a [ApplicationComponent],
-    /// By which its objects are named and labelled, and the built-in types fill in what does not matter.
+    /// The rules that name and label its objects. They also decide details of the built-in types that differ between
+    /// releases without effect, such as the order of ports.
     naming: ReleaseRules,
 }
 
