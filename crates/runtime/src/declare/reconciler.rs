@@ -165,7 +165,7 @@ impl<R: Record> Watch<R> {
     /// Each change enqueues the key of the object's controller, if that is of kind `owner`.
     pub fn enqueues_controller(self, owner: &'static Kind) -> Self {
         self.enqueues(move |delta, _, enqueue| {
-            delta.both().for_each(|object| enqueue.controller_of(&object.meta, owner))
+            delta.both().for_each(|object| enqueue.controller_of(&object.meta, owner));
         })
     }
 }

@@ -59,7 +59,7 @@ async fn until_listed(reconciler: &Reconciler, cache: &Cache) -> Result<()> {
         match reconciler.sources().find_map(|source| Some((source.kind, cache.obstacle_for(source)?))) {
             None => return Ok(()),
             Some((kind, SyncObstacle::Listing)) => {
-                ensure!(Instant::now() < deadline, "cannot list {}", kind.resource())
+                ensure!(Instant::now() < deadline, "cannot list {}", kind.resource());
             }
             Some((kind, obstacle)) => bail!(obstacle.explain(kind)),
         }
