@@ -88,7 +88,7 @@ fn volume(kind: &str, mount: &MountParams) -> Result<Volume, (&'static str, &'st
         }
         "emptyDir" => match mount.medium.as_deref().unwrap_or_default() {
             medium @ ("" | "Memory") => {
-                volume.empty_dir = Some(EmptyDirVolumeSource { medium: Some(medium.into()), size_limit: None })
+                volume.empty_dir = Some(EmptyDirVolumeSource { medium: Some(medium.into()), size_limit: None });
             }
             _ => return Err(("medium", "use Memory, or leave it out")),
         },
