@@ -73,7 +73,11 @@ impl CheckFixture {
         self
     }
 
-    /// Asserts that there is one finding. `expected` is `error CHECK` or `warning CHECK`, and `part` is in its text.
+    /// `expected` is `error CHECK` or `warning CHECK`.
+    ///
+    /// # Panics
+    ///
+    /// Unless that is the only finding, and `part` is in its text.
     #[track_caller]
     pub fn finds(&self, expected: &str, part: &str) {
         let (findings, _) = self.run();
@@ -84,7 +88,9 @@ impl CheckFixture {
         assert!(text.contains(part), "{text}");
     }
 
-    /// Asserts that every check that applies was made, and found nothing.
+    /// # Panics
+    ///
+    /// Unless every check that applies was made, and found nothing.
     #[track_caller]
     pub fn passes(&self) {
         let (findings, not_checked) = self.run();

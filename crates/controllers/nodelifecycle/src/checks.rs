@@ -164,6 +164,7 @@ fn silent_nodes(cluster: &ClusterSnapshot, found: &mut CheckFindings) -> CheckRe
 }
 
 /// Flags that cannot be read are reported by the part of this check that `doctor` itself makes.
+#[expect(clippy::unnecessary_wraps, reason = "the signature is that of a check")]
 fn chart_value(cluster: &ClusterSnapshot, found: &mut CheckFindings) -> CheckResult {
     let running_it = cluster.deployed_flags.iter().flatten().filter(|flags| is_switched_on(flags));
     found.warn(

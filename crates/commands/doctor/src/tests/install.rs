@@ -27,7 +27,7 @@ fn exactly_one_manager_must_lead() {
     finds(ours, "error leader", "absent", |facts| facts.leases = ObjectList::default());
     finds(ours, "error leader", "free", |facts| edit(&mut facts.leases, &json!({"spec": {"holderIdentity": ""}})));
     finds(ours, "error leader", "23:59:00", |facts| {
-        facts.leases = ObjectList(Ok(vec![lease(own, "2029-12-31T23:59:00Z")]))
+        facts.leases = ObjectList(Ok(vec![lease(own, "2029-12-31T23:59:00Z")]));
     });
     finds(ours, "error leader", "Two managers", |facts| add(&mut facts.leases, lease("yurt-manager", NOW)));
     finds(ours, "error leader", "without an election", |facts| facts.request.lease = None);
@@ -94,10 +94,10 @@ fn a_failed_conversion_is_quoted() {
 #[test]
 fn the_webhook_list_must_match_the_flags() {
     finds(ours, "error webhook-entries", "is missing", |facts| {
-        facts.needs.hooks.push((AdmissionPhase::Mutating, "/more"))
+        facts.needs.hooks.push((AdmissionPhase::Mutating, "/more"));
     });
     finds(ours, "warning webhook-entries", "/more", |facts| {
-        facts.needs.hooks.push((AdmissionPhase::Validating, "/more"))
+        facts.needs.hooks.push((AdmissionPhase::Validating, "/more"));
     });
     finds(ours, "error webhook-entries", "refuse every request", |facts| facts.needs.hooks.clear());
 }
