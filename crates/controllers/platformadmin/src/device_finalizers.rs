@@ -7,14 +7,14 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
-    Key, Kind, Labels, Object, Record, device, deviceprofile, deviceservice, json, kind::NAMESPACE, time::after,
+    Key, Kind, Labels, Object, Record, device, deviceprofile, deviceservice, json, keys, kind::NAMESPACE, time::after,
 };
 use yurt_runtime::{Change, ObjectRef, Plan, Reconciler, RequestRoute, Selection, View, Watch};
 
 const FINALIZERS: [(&Kind, &str); 3] = [
-    (device::KIND, device::FINALIZER),
-    (deviceservice::KIND, deviceservice::FINALIZER),
-    (deviceprofile::KIND, deviceprofile::FINALIZER),
+    (device::KIND, keys::DEVICE_FINALIZER),
+    (deviceservice::KIND, keys::DEVICE_SERVICE_FINALIZER),
+    (deviceprofile::KIND, keys::DEVICE_PROFILE_FINALIZER),
 ];
 /// The manager does not watch device objects, of which a fleet has a great many.
 const CHECK: Duration = Duration::from_secs(3);

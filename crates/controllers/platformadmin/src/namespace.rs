@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use yurt_api::{
     Index, Key, Meta, Object, Record, json,
-    keys::{EDGEX_POOL, IOT_GENERATED},
+    keys::{self, EDGEX_POOL, IOT_GENERATED},
     kind::CONFIG_MAP,
     nodepool::NodePool,
     platformadmin::{self, PlatformAdmin},
@@ -35,9 +35,6 @@ use crate::{
     storage::{self, PersistentVolume, PersistentVolumeClaim},
 };
 
-const FINALIZER: &str = "iot.openyurt.io";
-/// It keeps the framework, with its edits, for as long as a PlatformAdmin uses it.
-const FRAMEWORK_FINALIZER: &str = "kubernetes.io/platformadmin-framework";
 const FRAMEWORK_LABEL_VALUE: &str = "Framework";
 const NAME_CONFLICT_CHECK: Duration = Duration::from_secs(30);
 
@@ -178,7 +175,7 @@ fn keep_framework(
     }
     let absent = Meta::default();
     let meta = stored.map_or(&absent, |stored| &stored.meta);
-    if let Some(finalizers) = meta.finalizers_with(FRAMEWORK_FINALIZER, true).filter(|_| !meta.terminating) {
+    if let Some(finalizers) = meta.finalizers_with(keys::FRAMEWORK_FINALIZER, true).filter(|_| !meta.terminating) {
         json::object_at(&mut body, &["metadata"]).insert("finalizers".into(), finalizers.into());
     }
     Ok(match stored {
@@ -190,15 +187,16 @@ fn keep_framework(
 /// This also frees a framework whose owners went without doing so.
 fn give_up_framework(planner: &mut ChildPlanner<'_>, stored: &Object<ConfigMap>, is_frozen: bool) {
     if !is_frozen {
-        planner.changes.extend(Change::finalizer(stored, FRAMEWORK_FINALIZER, false, "no PlatformAdmin uses it"));
+        planner.changes.extend(Change::finalizer(stored, keys::FRAMEWORK_FINALIZER, false, "no PlatformAdmin uses it"));
     }
     planner.release(stored);
 }
 
 /// Those to make before the children's changes, and those to make after them.
 fn finalizer_changes(platforms: &NamespacePlatforms, view: &View<'_>) -> [Vec<Change>; 2] {
-    let change =
-        |platform: &Object<PlatformAdmin>, is_wanted, reason| Change::finalizer(platform, FINALIZER, is_wanted, reason);
+    let change = |platform: &Object<PlatformAdmin>, is_wanted, reason| {
+        Change::finalizer(platform, keys::PLATFORM_ADMIN_FINALIZER, is_wanted, reason)
+    };
     let added =
         platforms.active.iter().filter_map(|platform| change(&platform.object, true, "it is about to own objects"));
     let removed = platforms.leaving.iter().filter_map(|platform| change(platform, false, "it is being deleted"));

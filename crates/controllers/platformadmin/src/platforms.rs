@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 use yurt_api::{
-    Meta, Object, Owner, Reason, Uid, json,
+    Meta, Object, Owner, Reason, Uid, json, keys,
     platformadmin::{self, PlatformAdmin},
 };
 
@@ -165,7 +165,7 @@ impl ActivePlatform {
 
 /// OpenYurt v1.4 also ran the components that these annotations list.
 fn annotated_components(platform: &Meta) -> Vec<String> {
-    let lists = ["AdditionalDeployments", "AdditionalServices"].map(|key| platform.annotations.get(key));
+    let lists = [keys::ADDITIONAL_DEPLOYMENTS, keys::ADDITIONAL_SERVICES].map(|key| platform.annotations.get(key));
     let templates =
         lists.into_iter().flatten().flat_map(|text| serde_json::from_str::<Vec<Value>>(text).unwrap_or_default());
     let names = templates.map(|template| json::text(&template["metadata"]["name"]).to_owned());

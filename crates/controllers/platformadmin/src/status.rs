@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use yurt_api::{
-    ConditionType, Object,
+    Object,
     condition::{self, Condition, Readiness},
     kind::SERVICE,
     nodepool::NodePool,
@@ -40,7 +40,7 @@ pub(crate) fn of_active(platform: &ActivePlatform, namespace: &NamespaceState<'_
         Some(ChildState::Failed(fault)) => {
             Condition::new(COMPONENT_AVAILABLE, false, reasons::COMPONENT_PROVISIONING_FAILED, fault)
         }
-        _ if unready.is_empty() => available(COMPONENT_AVAILABLE),
+        _ if unready.is_empty() => Condition::without_reason(COMPONENT_AVAILABLE, true, ""),
         _ => Condition::new(
             COMPONENT_AVAILABLE,
             false,
@@ -49,7 +49,7 @@ pub(crate) fn of_active(platform: &ActivePlatform, namespace: &NamespaceState<'_
         ),
     };
     let config_maps = match &namespace.config_maps {
-        ChildState::Settled => available(CONFIGMAP_AVAILABLE),
+        ChildState::Settled => Condition::without_reason(CONFIGMAP_AVAILABLE, true, ""),
         ChildState::Changing => Condition::new(CONFIGMAP_AVAILABLE, false, reasons::CONFIGMAP_PROVISIONING, ""),
         ChildState::Failed(fault) => {
             Condition::new(CONFIGMAP_AVAILABLE, false, reasons::CONFIGMAP_PROVISIONING_FAILED, fault)
@@ -72,11 +72,6 @@ pub(crate) fn of_active(platform: &ActivePlatform, namespace: &NamespaceState<'_
         unready_component_num: count(unready.len()),
         ..unready_with(&platform.object, conditions, namespace.planner.view.now())
     }
-}
-
-/// As in OpenYurt, these two conditions have no reason while they are True.
-fn available(condition: ConditionType) -> Condition {
-    Condition { name: condition.name.into(), status: "True".into(), ..Condition::default() }
 }
 
 /// What only a person can put right.

@@ -5,6 +5,7 @@ use yurt_api::{
     Object,
     condition::{self, Condition},
     device::{Device, Spec, Status},
+    keys,
 };
 use yurt_runtime::Plan;
 
@@ -21,7 +22,7 @@ use crate::{
 
 impl MirroredKind for Device {
     const CLASS: EntryClass = EntryClass::Device;
-    const FINALIZER: &'static str = yurt_api::device::FINALIZER;
+    const FINALIZER: &'static str = keys::DEVICE_FINALIZER;
     common_fields!(Device);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {

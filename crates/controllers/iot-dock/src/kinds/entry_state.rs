@@ -64,7 +64,7 @@ impl EntryState {
         [(synced_type, self.problem().filter(|_| !synced)), (managing_type, managing)].map(|(name, problem)| {
             match problem {
                 Some((reason, message)) => Condition::new(name, false, reason, message),
-                None => Condition { name: name.name.into(), status: "True".into(), ..Condition::default() },
+                None => Condition::without_reason(name, true, ""),
             }
         })
     }

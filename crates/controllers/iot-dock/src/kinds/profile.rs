@@ -8,7 +8,7 @@ use yurt_api::{
         DeviceCommand, DeviceProfile, DeviceResource, ResourceOperation, ResourceProperties, Spec, Status,
     },
     json::items,
-    keys::EDGEX_DIGESTS,
+    keys::{self, EDGEX_DIGESTS},
     names::digest,
 };
 use yurt_runtime::Plan;
@@ -23,7 +23,7 @@ use crate::{
 
 impl MirroredKind for DeviceProfile {
     const CLASS: EntryClass = EntryClass::Profile;
-    const FINALIZER: &'static str = yurt_api::deviceprofile::FINALIZER;
+    const FINALIZER: &'static str = keys::DEVICE_PROFILE_FINALIZER;
     common_fields!(DeviceProfile);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {

@@ -4,6 +4,7 @@ use serde_json::Value;
 use yurt_api::{
     Object, condition,
     deviceservice::{DeviceService, Spec},
+    keys,
 };
 use yurt_runtime::Plan;
 
@@ -17,7 +18,7 @@ use crate::{
 
 impl MirroredKind for DeviceService {
     const CLASS: EntryClass = EntryClass::Service;
-    const FINALIZER: &'static str = yurt_api::deviceservice::FINALIZER;
+    const FINALIZER: &'static str = keys::DEVICE_SERVICE_FINALIZER;
     common_fields!(DeviceService);
 
     fn import(spec: &Spec, entry: &Value) -> Spec {

@@ -70,7 +70,7 @@ impl PropertyPlanner<'_> {
             let property = if desired.name.is_empty() { key } else { &desired.name };
             match desired::write_for(self.device, property, desired, readings, self.urls) {
                 Ok(Some(_)) if self.entry["operatingState"] != "UP" => {
-                    plan.unset.push(format!("{key}: the device is not UP"))
+                    plan.unset.push(format!("{key}: the device is not UP"));
                 }
                 // Only the status records that a write-only value was sent. Without it, each round would send it again.
                 Ok(Some(_)) if !readings.values.contains_key(property) && !self.can_write_status => {}

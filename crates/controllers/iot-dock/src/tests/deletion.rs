@@ -1,6 +1,6 @@
 //! Which deletions of an object reach EdgeX.
 
-use yurt_api::{deviceprofile, deviceservice};
+use yurt_api::{deviceprofile, deviceservice, keys};
 
 use super::*;
 
@@ -8,9 +8,9 @@ use super::*;
 fn a_deleted_import_keeps_its_entry_and_is_imported_again() {
     let mut site = DockFixture::with(&["t"]);
     let imports = [
-        (device::KIND, "default/hz-t", device::FINALIZER),
-        (deviceservice::KIND, "default/hz-modbus", deviceservice::FINALIZER),
-        (deviceprofile::KIND, "default/hz-thermostat", deviceprofile::FINALIZER),
+        (device::KIND, "default/hz-t", keys::DEVICE_FINALIZER),
+        (deviceservice::KIND, "default/hz-modbus", keys::DEVICE_SERVICE_FINALIZER),
+        (deviceprofile::KIND, "default/hz-thermostat", keys::DEVICE_PROFILE_FINALIZER),
     ];
     // Earlier docks gave every object the finalizer.
     for has_finalizer in [false, true] {
@@ -35,7 +35,7 @@ fn the_finalizer_and_the_deletion_go_with_being_managed() {
     let mut site = DockFixture::with(&["freed", "held"]);
     for name in ["hz-freed", "hz-held"] {
         site.manage(name, json!({}));
-        assert_eq!(site.device(name)["metadata"]["finalizers"], json!([device::FINALIZER]));
+        assert_eq!(site.device(name)["metadata"]["finalizers"], json!([keys::DEVICE_FINALIZER]));
     }
     site.cluster.patch(device::KIND, "default/hz-freed", &json!({"spec": {"managed": false}})).unwrap();
     site.cluster.delete(device::KIND, "default/hz-held");
