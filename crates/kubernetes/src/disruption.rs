@@ -51,9 +51,9 @@ pub fn classify(kind: &Kind, before: Option<&Value>, after: Option<&Value>) -> V
     });
     if RUN_PODS.contains(&kind) && !lives_on {
         // A Job is only deleted once its pod has ended, and a terminating pod is lost already.
-        let had_pods = before.is_some_and(|before| kind != JOB && !(kind == POD && json::is_terminating(before)));
-        let has_pods = after.is_some_and(|after| !json::is_terminating(after));
-        return holding([(had_pods, Disruption::Deleted), (has_pods, Disruption::Created)]);
+        let loses_pods = before.is_some_and(|before| kind != JOB && !(kind == POD && json::is_terminating(before)));
+        let starts_pods = after.is_some_and(|after| !json::is_terminating(after));
+        return holding([(loses_pods, Disruption::Deleted), (starts_pods, Disruption::Created)]);
     }
     if kind == NODE {
         let [earlier, present] = [before, after].map(evicting_taints);

@@ -80,7 +80,7 @@ impl Masker {
             (_, TextRole::Public) => {}
             (_, TextRole::Report) if text.starts_with('{') => self.open(scalar, role),
             (ValueVisibility::Shown, _) if is_document(text) && text.contains("Secret") => {
-                self.open(scalar, TextRole::Plain)
+                self.open(scalar, TextRole::Plain);
             }
             (ValueVisibility::Shown, _) => {}
             (_, TextRole::Report) if scalar.is_string() => *scalar = message(text).into(),

@@ -69,8 +69,9 @@ fn default_container(container: &mut Value, pull_policy: &'static str) {
         container.pointer_mut(path).into_iter().for_each(|probe| fill_zero(probe, table::PROBE));
     }
     for path in ["/livenessProbe", "/readinessProbe", "/lifecycle/postStart", "/lifecycle/preStop"] {
-        let request = container.pointer_mut(path).and_then(|handler| handler.get_mut("httpGet"));
-        request.into_iter().for_each(|request| fill_zero(request, table::HTTP_GET));
+        if let Some(request) = container.pointer_mut(path).and_then(|handler| handler.get_mut("httpGet")) {
+            fill_zero(request, table::HTTP_GET);
+        }
     }
     for path in ["/resources/limits", "/resources/requests"] {
         let amounts = container.pointer_mut(path).and_then(Value::as_object_mut);

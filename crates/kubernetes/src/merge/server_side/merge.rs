@@ -59,7 +59,7 @@ fn merge_at(
             fields.retain(|name, value| !value.is_null() || !desired.contains_key(name));
         }
         (Value::Array(items), Value::Array(desired), Some(list)) => {
-            *items = merge_items(items, desired, &list, descend)
+            *items = merge_items(items, desired, &list, descend);
         }
         (live, ..) if live == wanted => {}
         (live, ..) => {
