@@ -44,16 +44,7 @@ impl Condition {
 
     /// With a reason that was read from an object, such as a Job's own.
     pub fn relayed(name: ConditionType, holds: bool, reason: &str, message: impl Into<String>) -> Self {
-        Self::new_untyped(name, holds, reason, message)
-    }
-
-    pub fn new_untyped(
-        name: impl AsRef<str>,
-        holds: bool,
-        reason: impl AsRef<str>,
-        message: impl Into<String>,
-    ) -> Self {
-        let (name, reason) = (name.as_ref(), reason.as_ref());
+        let name = name.name;
         let mut message = message.into();
         message.truncate(message.floor_char_boundary(MAX_MESSAGE));
         let status = if holds { "True" } else { "False" }.to_owned();
@@ -120,14 +111,6 @@ impl Readiness {
 
     pub fn stalled(reason: Reason, message: impl Into<String>) -> Self {
         Self::Stalled { reason: reason.name.into(), message: message.into() }
-    }
-
-    pub fn reconciling_untyped(reason: &str, message: impl Into<String>) -> Self {
-        Self::Reconciling { reason: reason.into(), message: message.into() }
-    }
-
-    pub fn stalled_untyped(reason: &str, message: impl Into<String>) -> Self {
-        Self::Stalled { reason: reason.into(), message: message.into() }
     }
 
     /// What `conditions` say, if one of the three is True.

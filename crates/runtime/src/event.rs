@@ -33,16 +33,6 @@ impl Event {
         Self { warning: true, ..Self::normal(subject, reason, message) }
     }
 
-    pub fn normal_untyped(subject: impl Into<ObjectRef>, name: &'static str, message: impl Into<String>) -> Self {
-        Self::normal(subject, Reason { name, severity: yurt_api::Severity::Normal, about: "" }, message)
-    }
-
-    pub fn warning_untyped(subject: impl Into<ObjectRef>, name: &'static str, message: impl Into<String>) -> Self {
-        let is_invalid = name.starts_with("Invalid");
-        let severity = if is_invalid { yurt_api::Severity::Invalid } else { yurt_api::Severity::Waiting };
-        Self::warning(subject, Reason { name, severity, about: "" }, message)
-    }
-
     pub(crate) fn severity(&self) -> &'static str {
         if self.warning { "Warning" } else { "Normal" }
     }

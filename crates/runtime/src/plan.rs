@@ -89,10 +89,6 @@ impl Plan {
         self.notices.push(Event::warning(object, reason, message));
     }
 
-    pub fn warn_untyped(&mut self, object: impl Into<ObjectRef>, reason: &'static str, message: impl Into<String>) {
-        self.notices.push(Event::warning_untyped(object, reason, message));
-    }
-
     /// Reports something that just happened and needs no write. Take care not to plan it again, as a restart would.
     pub fn announce(&mut self, event: Event) {
         self.announcements.push(event);
@@ -107,10 +103,6 @@ impl Plan {
     pub fn object_waits(&mut self, object: impl Into<ObjectRef>, reason: Reason, message: impl Into<String>) {
         let subject = Some(ObjectRef { version: None, ..object.into() });
         self.waits.push(Wait { reason, message: message.into(), subject });
-    }
-
-    pub fn wait_untyped(&mut self, message: impl Into<String>) {
-        self.wait(Reason { name: "Waiting", severity: yurt_api::Severity::Waiting, about: "" }, message);
     }
 
     /// Plans again at `time`, or sooner if something changes. The earliest time given counts.

@@ -21,9 +21,6 @@ pub(crate) const VERSION: &str = "v1alpha1";
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "Device", "devices");
 
-/// The dock keeps it on a managed object, until the entry is deleted in EdgeX.
-pub const FINALIZER: &str = "iot.openyurt.io/device";
-
 pub const DEFINITION: CustomKind =
     CustomKind { kind: KIND, short_names: &["dev"], reporter: None, versions, conversions: &[] };
 

@@ -11,9 +11,6 @@ use crate::{
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "DeviceProfile", "deviceprofiles");
 
-/// The dock keeps it on a managed object, until the entry is deleted in EdgeX.
-pub const FINALIZER: &str = "iot.openyurt.io/deviceprofile";
-
 pub const DEFINITION: CustomKind = CustomKind {
     kind: KIND,
     short_names: &["dp"],

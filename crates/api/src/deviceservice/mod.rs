@@ -12,9 +12,6 @@ use crate::{
 
 pub const KIND: &Kind = &Kind::namespaced(GROUP, VERSION, "DeviceService", "deviceservices");
 
-/// The dock keeps it on a managed object, until the entry is deleted in EdgeX.
-pub const FINALIZER: &str = "iot.openyurt.io/deviceservice";
-
 pub const DEFINITION: CustomKind =
     CustomKind { kind: KIND, short_names: &["dsvc"], reporter: None, versions, conversions: &[] };
 

@@ -97,6 +97,16 @@ keys! {
 
     /// Marks an object that belongs to a PlatformAdmin, and says which part of the platform it is.
     IOT_GENERATED = "iot.openyurt.io/generate": Label on [ConfigMap, Service, YurtAppSet] by System;
+    /// The pools after the first, as a JSON list. It is read only in v1alpha2, which has a field for one pool.
+    ADDITIONAL_NODEPOOLS = "AdditionalNodepools": Annotation on [PlatformAdmin] by User;
+    /// A JSON list of templates whose names are further components to run. OpenYurt v1.4 read it.
+    ADDITIONAL_DEPLOYMENTS = "AdditionalDeployments": Annotation on [PlatformAdmin] by User;
+    /// The same as `AdditionalDeployments`, for components that have a Service.
+    ADDITIONAL_SERVICES = "AdditionalServices": Annotation on [PlatformAdmin] by User;
+    /// It keeps a PlatformAdmin until its components have been taken out of its pools.
+    PLATFORM_ADMIN_FINALIZER = "iot.openyurt.io": Finalizer on [PlatformAdmin] by System;
+    /// It keeps the ConfigMap `platformadmin-framework` while a PlatformAdmin uses it.
+    FRAMEWORK_FINALIZER = "kubernetes.io/platformadmin-framework": Finalizer on [ConfigMap] by System;
     /// The object's name in EdgeX, if that differs from its name in Kubernetes.
     EDGEX_NAME_LABEL = "yurt-iot-dock/edgex-object.name": Label on [Device, DeviceService, DeviceProfile] by User;
     /// It keeps a Device until the dock has dealt with its entry in EdgeX.
@@ -105,4 +115,10 @@ keys! {
     DEVICE_SERVICE_FINALIZER = "iot.openyurt.io/deviceservice": Finalizer on [DeviceService] by System;
     /// It keeps a DeviceProfile until the dock has dealt with its entry in EdgeX.
     DEVICE_PROFILE_FINALIZER = "iot.openyurt.io/deviceprofile": Finalizer on [DeviceProfile] by System;
+
+    /// OpenYurt's own list of webhooks. This manager never writes it, so that OpenYurt finds it after a rollback.
+    WEBHOOK_TEMPLATE = "yurt-manager-template":
+        Annotation on [MutatingWebhookConfiguration, ValidatingWebhookConfiguration] by System;
+    /// It keeps an EnvBinding until what it delivered has been removed. The name is KubeVela's.
+    ENV_BINDING_FINALIZER = "envbinding.oam.dev/resource-tracker-finalizer": Finalizer on [EnvBinding] by System;
 }

@@ -9,7 +9,7 @@ use crate::{
     condition::Condition,
     conversion::{Conversion, MarkedField},
     crd::{CustomKind, ServedVersion},
-    json,
+    json, keys,
 };
 
 pub const KIND: &Kind = &Kind::namespaced("iot.openyurt.io", "v1beta1", "PlatformAdmin", "platformadmins");
@@ -29,10 +29,8 @@ pub const DEFINITION: CustomKind = CustomKind {
 /// The only value of `spec.platform`.
 pub const EDGEX: &str = "edgex";
 
-/// In v1alpha2: the pools after the first, as a JSON list.
-const MORE_POOLS: &str = "AdditionalNodepools";
 const OLD_ONLY: &[MarkedField] =
-    &[MarkedField::field(&["metadata", "annotations", MORE_POOLS]).implied_by(&["spec", "poolName"])];
+    &[MarkedField::field(&["metadata", "annotations", keys::ADDITIONAL_NODEPOOLS]).implied_by(&["spec", "poolName"])];
 
 fn versions() -> Vec<ServedVersion> {
     let with_columns = |version: ServedVersion| {
@@ -168,12 +166,12 @@ fn from_hub(platform: &mut Value) {
     json::object_at(platform, &["spec"]).insert("poolName".into(), first.clone());
     if !more.is_empty() {
         json::object_at(platform, &["metadata", "annotations"])
-            .insert(MORE_POOLS.into(), json!(more).to_string().into());
+            .insert(keys::ADDITIONAL_NODEPOOLS.into(), json!(more).to_string().into());
     }
 }
 
 fn take_more_pools(platform: &mut Value) -> Value {
-    let taken = json::take(platform, &["metadata", "annotations", MORE_POOLS]);
+    let taken = json::take(platform, &["metadata", "annotations", keys::ADDITIONAL_NODEPOOLS]);
     if platform["metadata"]["annotations"] == json!({}) {
         json::take(platform, &["metadata", "annotations"]);
     }

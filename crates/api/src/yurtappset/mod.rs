@@ -27,9 +27,6 @@ pub const DEFINITION: CustomKind = CustomKind {
     conversions: &[v1alpha1::CONVERSION],
 };
 
-/// On a workload and its pods: their pool.
-pub const POOL_LABEL: &str = "apps.openyurt.io/pool-name";
-
 pub const DEFAULT_HISTORY_LIMIT: i32 = 10;
 
 fn versions() -> Vec<ServedVersion> {

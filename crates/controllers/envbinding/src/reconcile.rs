@@ -6,6 +6,7 @@ use yurt_api::{
     Key, Object,
     condition::{self, Condition, Readiness},
     envbinding::{BindingPhase, EngineName, EnvironmentStatus, Status},
+    keys,
     time::after,
 };
 use yurt_runtime::{Change, Plan, View};
@@ -27,8 +28,6 @@ use crate::{
     render::Renderer,
     status::MAX_DECISIONS,
 };
-
-pub(crate) const FINALIZER: &str = "envbinding.oam.dev/resource-tracker-finalizer";
 
 /// A binding is planned again at these intervals, because no watch reports a change of its author's rights, of an
 /// object that is in its way, or of what single-cluster and karmada have delivered.
@@ -54,7 +53,7 @@ struct BindingSummary {
 impl BindingPlanner {
     pub(crate) fn plan(&self, key: &Key, view: &View<'_>) -> Plan {
         let Some(binding) = view.get::<CachedBinding>(key) else { return Plan::new() };
-        let held = binding.meta.has_finalizer(FINALIZER);
+        let held = binding.meta.has_finalizer(keys::ENV_BINDING_FINALIZER);
         if binding.meta.terminating && !held {
             return Plan::new();
         }
@@ -208,7 +207,7 @@ fn retry_pause(status: &Status, view: &View<'_>) -> Duration {
 
 fn set_finalizer(binding: &Object<CachedBinding>, hold: bool) -> Plan {
     let reason = if hold { "its deliveries must go when it does" } else { "its deliveries are withdrawn" };
-    Change::finalizer(binding, FINALIZER, hold, reason).map(Plan::of).unwrap_or_default()
+    Change::finalizer(binding, keys::ENV_BINDING_FINALIZER, hold, reason).map(Plan::of).unwrap_or_default()
 }
 
 impl BindingSummary {

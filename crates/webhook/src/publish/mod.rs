@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use yurt_api::{
     Kind, Object, Record, json,
-    keys::{PARKED_WEBHOOKS, TIMEOUTS_SHORTENED},
+    keys::{self, PARKED_WEBHOOKS, TIMEOUTS_SHORTENED},
     kind,
 };
 use yurt_runtime::{
@@ -20,10 +20,6 @@ use yurt_runtime::{
 
 use self::list::{match_list, path_of};
 use crate::{CONVERT_PATH, WebhookEndpoint, reasons::WEBHOOK_CONFIGURATION_MISSING};
-
-/// The entries of upstream's chart, on a cluster that was taken over. We never write this annotation, so after a
-/// rollback it still rebuilds upstream's list. Entries that we switch off wait in [`PARKED_WEBHOOKS`] instead.
-const UPSTREAM_TEMPLATE: &str = "yurt-manager-template";
 
 #[derive(PartialEq, Deserialize)]
 struct WebhookConfiguration<const MUTATING: bool> {
@@ -159,7 +155,7 @@ impl Publisher {
         let (mut entries, mut parked) = (stored.webhooks.clone(), was_parked.clone());
         let mut shortened = None;
         if let Some(find_upstream) = scope.list {
-            let upstreams = listed_in(UPSTREAM_TEMPLATE);
+            let upstreams = listed_in(keys::WEBHOOK_TEMPLATE);
             shortened = timeouts::due(&stored.meta.annotations).filter(|_| !upstreams.is_empty());
             if shortened.is_some() {
                 entries.iter_mut().chain(&mut parked).for_each(timeouts::shorten);

@@ -18,11 +18,11 @@ const DOCK_BINDING: &str = "yurt-iot-dock";
 pub(super) const FINALIZERS: &[Finalizer] = &[
     Finalizer::new(keys::POOL_SERVICE_FINALIZER, SERVICE, FinalizerSetter::Manager),
     Finalizer::new(keys::CONVERSION_FINALIZER, JOB, FinalizerSetter::Manager),
-    Finalizer::new("envbinding.oam.dev/resource-tracker-finalizer", envbinding::KIND, FinalizerSetter::Manager),
-    Finalizer::new("iot.openyurt.io", platformadmin::KIND, FinalizerSetter::Manager),
+    Finalizer::new(keys::ENV_BINDING_FINALIZER, envbinding::KIND, FinalizerSetter::Manager),
+    Finalizer::new(keys::PLATFORM_ADMIN_FINALIZER, platformadmin::KIND, FinalizerSetter::Manager),
     Finalizer {
         object: Some("platformadmin-framework"),
-        ..Finalizer::new("kubernetes.io/platformadmin-framework", CONFIG_MAP, FinalizerSetter::Manager)
+        ..Finalizer::new(keys::FRAMEWORK_FINALIZER, CONFIG_MAP, FinalizerSetter::Manager)
     },
     Finalizer::new(keys::DEVICE_FINALIZER, device::KIND, FinalizerSetter::Dock),
     Finalizer::new(keys::DEVICE_SERVICE_FINALIZER, deviceservice::KIND, FinalizerSetter::Dock),
