@@ -2,6 +2,7 @@
 //!
 //! The workloads run side by side on one control plane, each with a manager and a proxy of its own.
 
+mod baseline;
 mod kubernetes;
 mod outcome;
 mod run;
@@ -23,7 +24,7 @@ use serde_json::Value;
 use yurt_testbed::{Cluster, items, manager_binary};
 
 use self::{
-    run::{ALONE, Run},
+    run::{ALONE, Clean, Run},
     stage::Stage,
     trial::{Subject, TRIALS, Trial},
     workload::Workload,
@@ -33,6 +34,8 @@ use self::{
 const QUICK: usize = 9;
 /// How many workloads the sample runs at once. It shares the machine with other tests.
 const SAMPLE_LANES: usize = 5;
+/// No node controller runs here that would take the taint off a new node.
+const WITHOUT_NODE_TAINTS: &[&str] = &["--disable-admission-plugins=TaintNodesByCondition"];
 
 /// The seeded sample, unless `hack/faults` asks for more.
 #[test]
@@ -41,29 +44,29 @@ fn every_workload_ends_as_it_does_without_faults() {
     let seed = std::env::var("YURT_FAULT_SEED").map_or(1, |seed| seed.trim().parse().expect("a seed is a number"));
     let workloads = chosen("YURT_FAULT_WORKLOADS", &all, |it| &it.name).unwrap_or_else(|| all.iter().collect());
     let asked = chosen("YURT_FAULTS", &TRIALS, |(name, _)| name);
-    let report = Report::default();
+    let progress = Progress::default();
 
-    let cluster = Cluster::private().api_server_flags(&["--disable-admission-plugins=TaintNodesByCondition"]).start();
+    let cluster = Cluster::private().api_server_flags(WITHOUT_NODE_TAINTS).start();
     let kinds = stage::install_kinds(&cluster);
     let stages = side_by_side(workloads, |workload| Some(Stage::new(&cluster, &kinds, workload, &all)));
     let subjects = side_by_side(&stages, |stage| {
-        let clean = report.attempt(stage, "clean", || Run::clean(stage), |clean| format!("{} writes", clean.writes))?;
+        let clean = progress.attempt(stage, "clean", || Run::clean(stage), Clean::summary)?;
         let place = all.iter().position(|workload| workload.name == stage.workload.name).unwrap();
         let subject = Subject { stage, clean, seed: Rng::with_seed(seed).u64(..) ^ place as u64 };
         let dealt = &TRIALS[(Rng::with_seed(seed).usize(..QUICK) + place) % QUICK];
         let trials = asked.clone().unwrap_or_else(|| vec![dealt]);
         for (name, trial) in trials.into_iter().filter(|(_, trial)| !is_restart(*trial)) {
-            report.trial(stage, name, || subject.undergo(*trial));
+            progress.trial(stage, name, || subject.undergo(*trial));
         }
         Some(subject)
     });
     for (name, trial) in asked.iter().flatten().filter(|(_, trial)| is_restart(*trial)) {
         match trial {
-            Trial::Restore => restore_under(&subjects, &cluster, name, &report),
-            _ => restart_under(&subjects, &cluster, *trial, name, &report),
+            Trial::Restore => restore_under(&subjects, &cluster, name, &progress),
+            _ => restart_under(&subjects, &cluster, *trial, name, &progress),
         }
     }
-    let failures = report.failures.into_inner().unwrap();
+    let failures = progress.failures.into_inner().unwrap();
     assert!(failures.is_empty(), "these failed with seed {seed}: {}", failures.join(", "));
 }
 
@@ -86,9 +89,9 @@ fn is_restart(trial: Trial) -> bool {
 }
 
 /// Kills a server while every manager is in the middle of its work, and starts it again.
-fn restart_under(subjects: &[Subject<'_>], cluster: &Cluster, trial: Trial, name: &str, report: &Report) {
+fn restart_under(subjects: &[Subject<'_>], cluster: &Cluster, trial: Trial, name: &str, progress: &Progress) {
     let runs = side_by_side(subjects, |subject| {
-        let run = report.attempt(subject.stage, name, || subject.held_midway(ALONE), |_| "waits".into())?;
+        let run = progress.attempt(subject.stage, name, || subject.held_midway(ALONE), |_| "waits".into())?;
         Some((subject, run))
     });
     let release = || runs.iter().for_each(|(_, run)| run.proxy.release());
@@ -101,24 +104,24 @@ fn restart_under(subjects: &[Subject<'_>], cluster: &Cluster, trial: Trial, name
         release();
         cluster.restart_etcd();
     }
-    side_by_side(runs, |(subject, run)| report.trial(subject.stage, name, || subject.finish(run)));
+    side_by_side(runs, |(subject, run)| progress.trial(subject.stage, name, || subject.finish(run)));
 }
 
 /// Backs etcd up after the first step and restores it after the last. The same managers then take the steps again.
-fn restore_under(subjects: &[Subject<'_>], cluster: &Cluster, name: &str, report: &Report) {
+fn restore_under(subjects: &[Subject<'_>], cluster: &Cluster, name: &str, progress: &Progress) {
     let runs = side_by_side(subjects, |subject| {
         let mut run = Run::start(subject.stage, subject.seed, |_| {});
-        report.attempt(subject.stage, name, || run.take_first_step(&subject.clean), |()| "waits".into())?;
+        progress.attempt(subject.stage, name, || run.take_first_step(&subject.clean), |()| "waits".into())?;
         Some((subject, run))
     });
     let backup = cluster.back_up_etcd();
     let runs = side_by_side(runs, |(subject, mut run)| {
-        report.attempt(subject.stage, name, || run.finish_and_rewind(&subject.clean), |()| "waits".into())?;
+        progress.attempt(subject.stage, name, || run.finish_and_rewind(&subject.clean), |()| "waits".into())?;
         Some((subject, run))
     });
     cluster.stop_api_server();
     cluster.restore_etcd(&backup);
-    side_by_side(runs, |(subject, run)| report.trial(subject.stage, name, || subject.finish(run)));
+    side_by_side(runs, |(subject, run)| progress.trial(subject.stage, name, || subject.finish(run)));
 }
 
 /// Those that a variable names, with commas between them, or all for `all`.
@@ -146,11 +149,11 @@ fn side_by_side<T: Send, R: Send>(all: impl IntoIterator<Item = T>, work: impl F
 
 /// Prints a line for each run, and lets the others go on after one has failed.
 #[derive(Default)]
-struct Report {
+struct Progress {
     failures: Mutex<Vec<String>>,
 }
 
-impl Report {
+impl Progress {
     fn trial(&self, stage: &Stage<'_>, name: &str, work: impl FnOnce() -> Result<usize>) -> Option<usize> {
         let work = || {
             let strikes = work()?;

@@ -37,6 +37,10 @@ impl State {
         state
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     /// Leaves out some kinds and fields.
     pub(super) fn without(mut self, names: &[String]) -> Self {
         let is_about = |path: &str, name: &String| {

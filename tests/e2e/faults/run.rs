@@ -28,7 +28,19 @@ pub(super) struct Clean {
     /// After each step.
     pub(super) states: Vec<State>,
     pub(super) writes: usize,
-    harm: Harm,
+    /// Each object that the manager created, as the server first stored it.
+    pub(super) created: State,
+    pub(super) harm: Harm,
+}
+
+impl Clean {
+    pub(super) fn summary(&self) -> String {
+        format!(
+            "{} writes, {} fields",
+            self.writes,
+            self.states.iter().chain([&self.created]).map(State::len).sum::<usize>()
+        )
+    }
 }
 
 pub(super) struct Run<'a> {
@@ -92,7 +104,9 @@ impl<'a> Run<'a> {
         if let Some(write) = writes.iter().find(|write| !stage.compares(&write.resource)) {
             bail!("it writes {}, which is not compared", write.path);
         }
-        Ok(Clean { states, writes: writes.len(), harm: Harm::of(&writes, &stage.workload.generated) })
+        let created = writes.iter().filter(|write| write.code == 201).map(|write| serde_json::from_slice(&write.reply));
+        let created = State::of(&created.collect::<Result<Vec<Value>, _>>()?, &stage.workload.generated);
+        Ok(Clean { states, writes: writes.len(), created, harm: Harm::of(&writes, &stage.workload.generated) })
     }
 
     /// Goes on until the proxy holds a write, or until every step has given the clean run's state.
