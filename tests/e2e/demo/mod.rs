@@ -1,5 +1,7 @@
 //! `hack/demo`, as a user runs it.
 
+mod tutorial;
+
 use std::{path::Path, process::Command};
 
 use tempfile::TempDir;
