@@ -23,7 +23,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The components of a cluster. Only kubesphere-system/ks-installer is acted on.
+        description: |-
+          A ClusterConfiguration switches KubeEdge's CloudCore on and configures it. The kind comes from KubeSphere, which
+          need not be installed. Only the one named `ks-installer` in the namespace `kubesphere-system` is acted on.
         properties:
           apiVersion:
             type: string
@@ -32,9 +34,15 @@ spec:
           metadata:
             type: object
           spec:
+            description: |-
+              The settings of the cluster's components. The manager reads `edgeruntime`, or else the older `kubeedge`, and
+              also `local_registry` and `zone`. Other programs keep their own keys here, so it has no schema.
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
+            description: |-
+              What each component reports. The manager writes only `edgeruntime`, which holds CloudCore's state, version,
+              addresses, ports, warnings and conditions.
             type: object
             x-kubernetes-preserve-unknown-fields: true
         type: object

@@ -38,7 +38,10 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The nodes whose label raven.openyurt.io/gateway names this gateway.
+        description: |-
+          A Gateway connects one site to the others through Raven, for sites that share no network. Its members are the nodes
+          whose label raven.openyurt.io/gateway has its name. It lists the members that may carry the traffic, and the manager
+          elects which of them do. This older version shows no endpoint's type or port, and keeps them across an edit.
         properties:
           apiVersion:
             type: string
@@ -47,48 +50,78 @@ spec:
           metadata:
             type: object
           spec:
+            description: Which members may carry the traffic, and how other sites reach them.
             properties:
               endpoints:
+                description: |-
+                  The nodes that may carry the traffic, in order of preference. An endpoint that is added through this version is
+                  a tunnel on port 4500.
                 items:
                   properties:
                     config:
                       additionalProperties:
                         type: string
+                      description: Settings for raven-agent, such as the WireGuard public key that it writes here.
                       type: object
                     natType:
+                      description: >-
+                        The kind of NAT that the node is behind. raven-agent finds this out and writes
+                        it.
                       type: string
                     nodeName:
+                      description: The name of the node, which must be a Ready member of the Gateway to be elected.
                       type: string
                     publicIP:
+                      description: |-
+                        The IP address that other sites dial. If it is empty, a LoadBalancer Gateway's status shows the IP of the
+                        endpoint's load balancer. Otherwise raven-agent finds a tunnel's address by itself, and you must set that of an
+                        exposed proxy.
                       type: string
                     publicPort:
+                      description: >-
+                        The port at which the node is reached through its NAT. raven-agent finds this
+                        out and writes it.
                       format: int64
                       type: integer
                     underNAT:
+                      description: |-
+                        Whether the node is behind NAT, which by default it is not. All endpoints of a Gateway must agree, and a Gateway
+                        behind NAT cannot have an exposeType.
                       type: boolean
                   required:
                   - nodeName
                   type: object
                 type: array
               exposeType:
+                description: |-
+                  How other sites reach this one. With PublicIP they dial the publicIP of an active endpoint, and with
+                  LoadBalancer each active endpoint gets a Service of that type. By default other sites cannot dial this one, and
+                  it dials out to them.
                 type: string
               nodeSelector:
-                description: >-
-                  Selects the objects whose labels meet every requirement. An empty selector
-                  selects all.
+                description: |-
+                  For information only, because the label raven.openyurt.io/gateway alone decides which nodes are members.
+                  Admission adds that label to this selector.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: >-
+                      An object must also meet each of these requirements, which can allow several
+                      values or rule values out.
                     items:
-                      description: A test of one label.
+                      description: A requirement tests one label of an object.
                       properties:
                         key:
+                          description: This is the key of the label to test.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: |-
+                            This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                            or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                           type: string
                         values:
-                          description: Needed by In and NotIn; not allowed otherwise.
+                          description: >-
+                            These are the values for `In` and `NotIn`, which need at least one. Leave them
+                            out for the other operators.
                           items:
                             type: string
                           type: array
@@ -100,7 +133,7 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that must be present with these values.
+                    description: An object must have each of these labels, with exactly the value given here.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
@@ -108,44 +141,79 @@ spec:
           status:
             default:
               observedGeneration: -1
+            description: |-
+              Which members carry the traffic now, and what is routed to each member. The manager writes this, and raven-agent
+              reads it.
             properties:
               activeEndpoint:
+                description: >-
+                  The first of the endpoints that carry the traffic now. Version v1beta1 shows
+                  all of them.
                 properties:
                   config:
                     additionalProperties:
                       type: string
+                    description: Settings for raven-agent, such as the WireGuard public key that it writes here.
                     type: object
                   natType:
+                    description: >-
+                      The kind of NAT that the node is behind. raven-agent finds this out and writes
+                      it.
                     type: string
                   nodeName:
+                    description: The name of the node, which must be a Ready member of the Gateway to be elected.
                     type: string
                   publicIP:
+                    description: |-
+                      The IP address that other sites dial. If it is empty, a LoadBalancer Gateway's status shows the IP of the
+                      endpoint's load balancer. Otherwise raven-agent finds a tunnel's address by itself, and you must set that of an
+                      exposed proxy.
                     type: string
                   publicPort:
+                    description: >-
+                      The port at which the node is reached through its NAT. raven-agent finds this
+                      out and writes it.
                     format: int64
                     type: integer
                   underNAT:
+                    description: |-
+                      Whether the node is behind NAT, which by default it is not. All endpoints of a Gateway must agree, and a Gateway
+                      behind NAT cannot have an exposeType.
                     type: boolean
                 required:
                 - nodeName
                 type: object
               conditions:
+                description: |-
+                  The conditions Ready, Reconciling and Stalled, and EndpointsIdle while a setting keeps listed endpoints from
+                  carrying traffic.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -153,15 +221,19 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               nodes:
+                description: Every member of the Gateway, whether or not it is Ready, sorted by name.
                 items:
                   properties:
                     nodeName:
+                      description: The name of the node.
                       type: string
                     privateIP:
-                      description: The node's InternalIP.
+                      description: The node's InternalIP, or empty if it has none.
                       type: string
                     subnets:
-                      description: The networks that are routed to the node.
+                      description: |-
+                        The networks that other sites route to the node. These are its pod CIDR or its Calico address blocks, and for
+                        the active tunnel endpoint also those in the Gateway's annotation raven.openyurt.io/extra-allowed-source-cidrs.
                       items:
                         type: string
                       type: array
@@ -171,6 +243,7 @@ spec:
                   type: object
                 type: array
               observedGeneration:
+                description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
             type: object
@@ -195,7 +268,10 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: The nodes whose label raven.openyurt.io/gateway names this gateway.
+        description: |-
+          A Gateway connects one site to the others through Raven, for sites that share no network. Its members are the nodes
+          whose label raven.openyurt.io/gateway has its name. It lists the members that may carry the traffic, and the manager
+          elects which of them do.
         properties:
           apiVersion:
             type: string
@@ -204,41 +280,54 @@ spec:
           metadata:
             type: object
           spec:
+            description: Which members may carry the traffic, and how other sites reach them.
             properties:
               endpoints:
-                description: The candidates, in order of preference.
+                description: |-
+                  The nodes that may carry the traffic, in order of preference. List a node twice if it should be both a proxy and
+                  a tunnel.
                 items:
                   properties:
                     config:
                       additionalProperties:
                         type: string
-                      description: Settings for raven-agent, such as its WireGuard public key.
+                      description: Settings for raven-agent, such as the WireGuard public key that it writes here.
                       type: object
                     natType:
-                      description: Written by raven-agent.
+                      description: >-
+                        The kind of NAT that the node is behind. raven-agent finds this out and writes
+                        it.
                       type: string
                     nodeName:
+                      description: The name of the node, which must be a Ready member of the Gateway to be elected.
                       type: string
                     port:
                       description: >-
-                        The port that other sites dial; by default 10262 for a proxy and 4500 for a
-                        tunnel.
+                        The port that other sites dial, from 1 to 65535. The default is 10262 for a
+                        proxy and 4500 for a tunnel.
                       format: int64
                       type: integer
                     publicIP:
-                      description: >-
-                        The address that other sites dial. If it is empty, the status has the load
-                        balancer's, or raven-agent finds a tunnel's.
+                      description: |-
+                        The IP address that other sites dial. If it is empty, a LoadBalancer Gateway's status shows the IP of the
+                        endpoint's load balancer. Otherwise raven-agent finds a tunnel's address by itself, and you must set that of an
+                        exposed proxy.
                       type: string
                     publicPort:
-                      description: Written by raven-agent.
+                      description: >-
+                        The port at which the node is reached through its NAT. raven-agent finds this
+                        out and writes it.
                       format: int64
                       type: integer
                     type:
-                      description: proxy or tunnel.
+                      description: |-
+                        What the endpoint carries. A proxy carries requests to nodes, and a tunnel carries packets between pods. Write
+                        proxy or tunnel, in lower case.
                       type: string
                     underNAT:
-                      description: The node is behind NAT. All endpoints of a gateway must agree.
+                      description: |-
+                        Whether the node is behind NAT, which by default it is not. All endpoints of a Gateway must agree, and a Gateway
+                        behind NAT cannot have an exposeType.
                       type: boolean
                   required:
                   - nodeName
@@ -246,23 +335,35 @@ spec:
                   type: object
                 type: array
               exposeType:
-                description: "How other sites reach this one: PublicIP, LoadBalancer, or empty if they cannot."
+                description: |-
+                  How other sites reach this one. With PublicIP they dial the publicIP of an active endpoint, and with
+                  LoadBalancer each active endpoint gets a Service of that type. By default other sites cannot dial this one, and
+                  it dials out to them.
                 type: string
               nodeSelector:
-                description: "For information only: the label raven.openyurt.io/gateway alone decides membership."
+                description: |-
+                  For information only, because the label raven.openyurt.io/gateway alone decides which nodes are members.
+                  Admission adds that label to this selector.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: >-
+                      An object must also meet each of these requirements, which can allow several
+                      values or rule values out.
                     items:
-                      description: A test of one label.
+                      description: A requirement tests one label of an object.
                       properties:
                         key:
+                          description: This is the key of the label to test.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: |-
+                            This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                            or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                           type: string
                         values:
-                          description: Needed by In and NotIn; not allowed otherwise.
+                          description: >-
+                            These are the values for `In` and `NotIn`, which need at least one. Leave them
+                            out for the other operators.
                           items:
                             type: string
                           type: array
@@ -274,27 +375,41 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that must be present with these values.
+                    description: An object must have each of these labels, with exactly the value given here.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               proxyConfig:
+                description: >-
+                  Settings of the proxy, which carries requests from the cloud to nodes, such as
+                  those of kubectl logs.
                 properties:
                   Replicas:
-                    description: "How many proxy endpoints are active: 1 by default, 0 for none."
+                    description: >-
+                      How many proxy endpoints are active at once. The default is 1, and 0 elects
+                      none. Note the capital R.
                     format: int64
                     type: integer
                   proxyHTTPPort:
-                    description: The nodes' plain HTTP ports that the proxy serves, separated by commas.
+                    description: |-
+                      The plain HTTP ports of nodes that the cloud can reach through the proxy, separated by commas. By default there
+                      are none.
                     type: string
                   proxyHTTPSPort:
-                    description: The nodes' HTTPS ports that the proxy serves, separated by commas.
+                    description: |-
+                      The HTTPS ports of nodes that the cloud can reach through the proxy, separated by commas. The kubelet's is
+                      10250. By default there are none.
                     type: string
                 type: object
               tunnelConfig:
+                description: >-
+                  Settings of the tunnel, which carries packets between the pods of different
+                  sites.
                 properties:
                   Replicas:
-                    description: "How many tunnel endpoints are active: 1, which is the default, or 0."
+                    description: |-
+                      How many tunnel endpoints are active at once. It is 1, which is the default, or 0 to elect none. Note the
+                      capital R.
                     format: int64
                     type: integer
                 type: object
@@ -302,41 +417,56 @@ spec:
           status:
             default:
               observedGeneration: -1
+            description: |-
+              Which members carry the traffic now, and what is routed to each member. The manager writes this, and raven-agent
+              reads it.
             properties:
               activeEndpoints:
-                description: The elected endpoints, sorted by node.
+                description: >-
+                  The endpoints that carry the traffic now, sorted by node. Each is a copy of its
+                  entry in spec.endpoints.
                 items:
                   properties:
                     config:
                       additionalProperties:
                         type: string
-                      description: Settings for raven-agent, such as its WireGuard public key.
+                      description: Settings for raven-agent, such as the WireGuard public key that it writes here.
                       type: object
                     natType:
-                      description: Written by raven-agent.
+                      description: >-
+                        The kind of NAT that the node is behind. raven-agent finds this out and writes
+                        it.
                       type: string
                     nodeName:
+                      description: The name of the node, which must be a Ready member of the Gateway to be elected.
                       type: string
                     port:
                       description: >-
-                        The port that other sites dial; by default 10262 for a proxy and 4500 for a
-                        tunnel.
+                        The port that other sites dial, from 1 to 65535. The default is 10262 for a
+                        proxy and 4500 for a tunnel.
                       format: int64
                       type: integer
                     publicIP:
-                      description: >-
-                        The address that other sites dial. If it is empty, the status has the load
-                        balancer's, or raven-agent finds a tunnel's.
+                      description: |-
+                        The IP address that other sites dial. If it is empty, a LoadBalancer Gateway's status shows the IP of the
+                        endpoint's load balancer. Otherwise raven-agent finds a tunnel's address by itself, and you must set that of an
+                        exposed proxy.
                       type: string
                     publicPort:
-                      description: Written by raven-agent.
+                      description: >-
+                        The port at which the node is reached through its NAT. raven-agent finds this
+                        out and writes it.
                       format: int64
                       type: integer
                     type:
-                      description: proxy or tunnel.
+                      description: |-
+                        What the endpoint carries. A proxy carries requests to nodes, and a tunnel carries packets between pods. Write
+                        proxy or tunnel, in lower case.
                       type: string
                     underNAT:
-                      description: The node is behind NAT. All endpoints of a gateway must agree.
+                      description: |-
+                        Whether the node is behind NAT, which by default it is not. All endpoints of a Gateway must agree, and a Gateway
+                        behind NAT cannot have an exposeType.
                       type: boolean
                   required:
                   - nodeName
@@ -344,22 +474,36 @@ spec:
                   type: object
                 type: array
               conditions:
+                description: |-
+                  The conditions Ready, Reconciling and Stalled, and EndpointsIdle while a setting keeps listed endpoints from
+                  carrying traffic.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -367,16 +511,19 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               nodes:
-                description: Every member, Ready or not, sorted.
+                description: Every member of the Gateway, whether or not it is Ready, sorted by name.
                 items:
                   properties:
                     nodeName:
+                      description: The name of the node.
                       type: string
                     privateIP:
-                      description: The node's InternalIP.
+                      description: The node's InternalIP, or empty if it has none.
                       type: string
                     subnets:
-                      description: The networks that are routed to the node.
+                      description: |-
+                        The networks that other sites route to the node. These are its pod CIDR or its Calico address blocks, and for
+                        the active tunnel endpoint also those in the Gateway's annotation raven.openyurt.io/extra-allowed-source-cidrs.
                       items:
                         type: string
                       type: array
@@ -386,7 +533,7 @@ spec:
                   type: object
                 type: array
               observedGeneration:
-                description: The generation that this status describes.
+                description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
             type: object

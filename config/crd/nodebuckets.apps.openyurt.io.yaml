@@ -26,7 +26,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Some of the members of the pool that the label openyurt.io/pool-name names.
+        description: |-
+          A NodeBucket lists some of the nodes of one NodePool, which its label `openyurt.io/pool-name` names. The manager
+          writes buckets and yurthub reads them, so that a site is sent one small object when a node joins. Do not edit them.
         properties:
           apiVersion:
             type: string
@@ -35,16 +37,18 @@ spec:
           metadata:
             type: object
           nodes:
-            description: In no meaningful order.
+            description: |-
+              The nodes in this bucket, in no particular order. The manager puts at most `--max-nodes-per-bucket` in each,
+              which is 100 by default.
             items:
               properties:
                 name:
-                  description: The node's name.
+                  description: The name of the node.
                   type: string
               type: object
             type: array
           numNodes:
-            description: The length of `nodes`.
+            description: The number of entries in `nodes`.
             format: int32
             type: integer
         required:

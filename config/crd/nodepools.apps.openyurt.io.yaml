@@ -45,7 +45,10 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: The nodes whose label apps.openyurt.io/nodepool names this pool.
+        description: |-
+          A NodePool is the nodes of one site, such as a shop or a factory. It gives them labels, annotations and taints, and
+          workloads are placed by it. A node joins the pool when its label `apps.openyurt.io/nodepool` has the pool's name.
+          This is an older version, which lacks the fields for hub leaders.
         properties:
           apiVersion:
             type: string
@@ -54,32 +57,46 @@ spec:
           metadata:
             type: object
           spec:
+            description: What the pool is, and what it gives to its nodes.
             properties:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations for every member.
+                description: |-
+                  Every node of the pool gets these annotations, and loses them when it leaves. A node's own value for the same
+                  key is overwritten, and restored later.
                 type: object
               labels:
                 additionalProperties:
                   type: string
-                description: Labels for every member.
+                description: |-
+                  Every node of the pool gets these labels, and loses them when it leaves. A node's own value for the same key is
+                  overwritten, and restored later. Labels that the system sets, such as `kubernetes.io/hostname`, are refused.
                 type: object
               selector:
-                description: Kept, and never acted on.
+                description: >-
+                  This selector is stored but has no effect. A node joins a pool by its label
+                  `apps.openyurt.io/nodepool` alone.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: >-
+                      An object must also meet each of these requirements, which can allow several
+                      values or rule values out.
                     items:
-                      description: A test of one label.
+                      description: A requirement tests one label of an object.
                       properties:
                         key:
+                          description: This is the key of the label to test.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: |-
+                            This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                            or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                           type: string
                         values:
-                          description: Needed by In and NotIn; not allowed otherwise.
+                          description: >-
+                            These are the values for `In` and `NotIn`, which need at least one. Leave them
+                            out for the other operators.
                           items:
                             type: string
                           type: array
@@ -91,24 +108,33 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that must be present with these values.
+                    description: An object must have each of these labels, with exactly the value given here.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               taints:
-                description: Taints for every member.
+                description: |-
+                  Every node of the pool gets these taints, and loses them when it leaves. If a node has a taint of its own with
+                  the same key and effect, it keeps that one. Taints that the system sets, such as `node.kubernetes.io/not-ready`,
+                  are refused.
                 items:
-                  description: Keeps pods that do not tolerate it off a node.
+                  description: A taint keeps the pods that do not tolerate it off a node.
                   properties:
                     effect:
-                      description: NoSchedule, PreferNoSchedule or NoExecute.
+                      description: |-
+                        This says what happens to a pod that does not tolerate the taint. With `NoSchedule` it is not scheduled to the
+                        node, with `PreferNoSchedule` it is scheduled there only as a last resort, and with `NoExecute` it is also
+                        evicted.
                       type: string
                     key:
+                      description: The taint's key, which has the form of a label's key.
                       type: string
                     timeAdded:
+                      description: The time at which a `NoExecute` taint was added. Leave it out in a NodePool.
                       format: date-time
                       type: string
                     value:
+                      description: The taint's value, which has the form of a label's value. It may be left out.
                       type: string
                   required:
                   - key
@@ -116,30 +142,47 @@ spec:
                   type: object
                 type: array
               type:
-                description: Edge or Cloud.
+                description: |-
+                  The type is `Edge`, the default, for nodes at a remote site, or `Cloud` for nodes beside the control plane. A
+                  node that joins an Edge pool gets yurthub, the agent that lets it work offline. The type cannot change.
                 type: string
             type: object
           status:
             default:
               observedGeneration: -1
+            description: What the manager last saw of the pool's nodes.
             properties:
               conditions:
+                description: |-
+                  The conditions say whether the pool is in order and its nodes are Ready. A pool with site autonomy also has
+                  `SiteConnected`, and one that elects hub leaders has `LeaderReady`.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -147,18 +190,22 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               nodes:
-                description: Every member, sorted.
+                description: The names of the pool's nodes, in alphabetical order.
                 items:
                   type: string
                 type: array
               observedGeneration:
-                description: The generation that the conditions describe.
+                description: >-
+                  The `metadata.generation` of the pool that this status describes. It is -1
+                  until the manager has seen the pool.
                 format: int64
                 type: integer
               readyNodeNum:
+                description: The number of the pool's nodes that are Ready.
                 format: int32
                 type: integer
               unreadyNodeNum:
+                description: The number of the pool's nodes that are not Ready, offline ones included.
                 format: int32
                 type: integer
             type: object
@@ -183,7 +230,10 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: The nodes whose label apps.openyurt.io/nodepool names this pool.
+        description: |-
+          A NodePool is the nodes of one site, such as a shop or a factory. It gives them labels, annotations and taints, and
+          workloads are placed by it. A node joins the pool when its label `apps.openyurt.io/nodepool` has the pool's name.
+          This is an older version, which lacks the fields for hub leaders.
         properties:
           apiVersion:
             type: string
@@ -192,34 +242,51 @@ spec:
           metadata:
             type: object
           spec:
+            description: What the pool is, and what it gives to its nodes.
             properties:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations for every member.
+                description: |-
+                  Every node of the pool gets these annotations, and loses them when it leaves. A node's own value for the same
+                  key is overwritten, and restored later.
                 type: object
               hostNetwork:
-                description: The pool has no pod network.
+                description: |-
+                  Set this to true if the site has no pod network, so that only pods on the host network can run there. Its nodes
+                  then get the label `nodepool.openyurt.io/hostnetwork=true`. The default is false. It cannot change, and a Cloud
+                  pool cannot have it.
                 type: boolean
               labels:
                 additionalProperties:
                   type: string
-                description: Labels for every member.
+                description: |-
+                  Every node of the pool gets these labels, and loses them when it leaves. A node's own value for the same key is
+                  overwritten, and restored later. Labels that the system sets, such as `kubernetes.io/hostname`, are refused.
                 type: object
               taints:
-                description: Taints for every member.
+                description: |-
+                  Every node of the pool gets these taints, and loses them when it leaves. If a node has a taint of its own with
+                  the same key and effect, it keeps that one. Taints that the system sets, such as `node.kubernetes.io/not-ready`,
+                  are refused.
                 items:
-                  description: Keeps pods that do not tolerate it off a node.
+                  description: A taint keeps the pods that do not tolerate it off a node.
                   properties:
                     effect:
-                      description: NoSchedule, PreferNoSchedule or NoExecute.
+                      description: |-
+                        This says what happens to a pod that does not tolerate the taint. With `NoSchedule` it is not scheduled to the
+                        node, with `PreferNoSchedule` it is scheduled there only as a last resort, and with `NoExecute` it is also
+                        evicted.
                       type: string
                     key:
+                      description: The taint's key, which has the form of a label's key.
                       type: string
                     timeAdded:
+                      description: The time at which a `NoExecute` taint was added. Leave it out in a NodePool.
                       format: date-time
                       type: string
                     value:
+                      description: The taint's value, which has the form of a label's value. It may be left out.
                       type: string
                   required:
                   - key
@@ -227,30 +294,47 @@ spec:
                   type: object
                 type: array
               type:
-                description: Edge or Cloud.
+                description: |-
+                  The type is `Edge`, the default, for nodes at a remote site, or `Cloud` for nodes beside the control plane. A
+                  node that joins an Edge pool gets yurthub, the agent that lets it work offline. The type cannot change.
                 type: string
             type: object
           status:
             default:
               observedGeneration: -1
+            description: What the manager last saw of the pool's nodes.
             properties:
               conditions:
+                description: |-
+                  The conditions say whether the pool is in order and its nodes are Ready. A pool with site autonomy also has
+                  `SiteConnected`, and one that elects hub leaders has `LeaderReady`.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -258,18 +342,22 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               nodes:
-                description: Every member, sorted.
+                description: The names of the pool's nodes, in alphabetical order.
                 items:
                   type: string
                 type: array
               observedGeneration:
-                description: The generation that the conditions describe.
+                description: >-
+                  The `metadata.generation` of the pool that this status describes. It is -1
+                  until the manager has seen the pool.
                 format: int64
                 type: integer
               readyNodeNum:
+                description: The number of the pool's nodes that are Ready.
                 format: int32
                 type: integer
               unreadyNodeNum:
+                description: The number of the pool's nodes that are not Ready, offline ones included.
                 format: int32
                 type: integer
             type: object
@@ -300,7 +388,9 @@ spec:
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: The nodes whose label apps.openyurt.io/nodepool names this pool.
+        description: |-
+          A NodePool is the nodes of one site, such as a shop or a factory. It gives them labels, annotations and taints, and
+          workloads are placed by it. A node joins the pool when its label `apps.openyurt.io/nodepool` has the pool's name.
         properties:
           apiVersion:
             type: string
@@ -309,49 +399,72 @@ spec:
           metadata:
             type: object
           spec:
+            description: What the pool is, and what it gives to its nodes.
             properties:
               annotations:
                 additionalProperties:
                   type: string
-                description: Annotations for every member.
+                description: |-
+                  Every node of the pool gets these annotations, and loses them when it leaves. A node's own value for the same
+                  key is overwritten, and restored later.
                 type: object
               enableLeaderElection:
-                description: Elect leaders, whose yurthub fetches `poolScopeMetadata` for the whole pool.
+                description: |-
+                  Set this to true to elect hub leaders: nodes whose yurthub fetches the resources in `poolScopeMetadata` once,
+                  and serves them to the pool's other nodes. The default is false.
                 type: boolean
               hostNetwork:
-                description: The pool has no pod network. It cannot change, and a Cloud pool cannot have it.
+                description: |-
+                  Set this to true if the site has no pod network, so that only pods on the host network can run there. Its nodes
+                  then get the label `nodepool.openyurt.io/hostnetwork=true`. The default is false. It cannot change, and a Cloud
+                  pool cannot have it.
                 type: boolean
               interConnectivity:
-                description: The members can reach each other. It cannot change.
+                description: |-
+                  Set this to true if the pool's nodes can reach each other directly. The yurthubs of the pool are told so. The
+                  default is false, and it cannot change.
                 type: boolean
               labels:
                 additionalProperties:
                   type: string
-                description: Labels for every member.
+                description: |-
+                  Every node of the pool gets these labels, and loses them when it leaves. A node's own value for the same key is
+                  overwritten, and restored later. Labels that the system sets, such as `kubernetes.io/hostname`, are refused.
                 type: object
               leaderElectionStrategy:
-                description: random (the default), or mark to elect only among `leaderNodeLabelSelector`.
+                description: |-
+                  This says which nodes may be hub leaders. With `random`, the default, any Ready node of the pool may. With
+                  `mark`, only those that have the labels in `leaderNodeLabelSelector` may.
                 type: string
               leaderNodeLabelSelector:
                 additionalProperties:
                   type: string
-                description: The labels that a leader must have under the mark strategy.
+                description: >-
+                  A node must have all of these labels to be a hub leader. They count only if
+                  `leaderElectionStrategy` is `mark`.
                 type: object
               leaderReplicas:
-                description: How many leaders to elect; 1 by default.
+                description: This many hub leaders are elected. The default is 1.
                 format: int32
                 type: integer
               poolScopeMetadata:
-                description: The resources that leaders fetch for the pool.
+                description: |-
+                  Hub leaders fetch these resources for the whole pool. A new pool always gets Services and EndpointSlices here.
+                  Each resource must also be in the manager's flag `--allowed-pool-scope-resources`, and Secrets are refused.
                 items:
                   properties:
                     group:
-                      description: Empty for the core group.
+                      description: >-
+                        The resource's API group, such as `discovery.k8s.io`. It is empty for the core
+                        group.
                       type: string
                     resource:
-                      description: The plural name, such as services.
+                      description: >-
+                        The resource's plural name in lower case, such as `services`. Wildcards and
+                        subresources are refused.
                       type: string
                     version:
+                      description: The resource's API version, such as `v1`.
                       type: string
                   required:
                   - group
@@ -360,19 +473,28 @@ spec:
                   type: object
                 type: array
               taints:
-                description: Taints for every member.
+                description: |-
+                  Every node of the pool gets these taints, and loses them when it leaves. If a node has a taint of its own with
+                  the same key and effect, it keeps that one. Taints that the system sets, such as `node.kubernetes.io/not-ready`,
+                  are refused.
                 items:
-                  description: Keeps pods that do not tolerate it off a node.
+                  description: A taint keeps the pods that do not tolerate it off a node.
                   properties:
                     effect:
-                      description: NoSchedule, PreferNoSchedule or NoExecute.
+                      description: |-
+                        This says what happens to a pod that does not tolerate the taint. With `NoSchedule` it is not scheduled to the
+                        node, with `PreferNoSchedule` it is scheduled there only as a last resort, and with `NoExecute` it is also
+                        evicted.
                       type: string
                     key:
+                      description: The taint's key, which has the form of a label's key.
                       type: string
                     timeAdded:
+                      description: The time at which a `NoExecute` taint was added. Leave it out in a NodePool.
                       format: date-time
                       type: string
                     value:
+                      description: The taint's value, which has the form of a label's value. It may be left out.
                       type: string
                   required:
                   - key
@@ -380,30 +502,47 @@ spec:
                   type: object
                 type: array
               type:
-                description: Edge (the default) or Cloud. It cannot change.
+                description: |-
+                  The type is `Edge`, the default, for nodes at a remote site, or `Cloud` for nodes beside the control plane. A
+                  node that joins an Edge pool gets yurthub, the agent that lets it work offline. The type cannot change.
                 type: string
             type: object
           status:
             default:
               observedGeneration: -1
+            description: What the manager last saw of the pool's nodes.
             properties:
               conditions:
+                description: |-
+                  The conditions say whether the pool is in order and its nodes are Ready. A pool with site autonomy also has
+                  `SiteConnected`, and one that elects hub leaders has `LeaderReady`.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -411,12 +550,16 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               leaderEndpoints:
+                description: >-
+                  The pool's present hub leaders. A leader stays in this list for as long as it
+                  qualifies.
                 items:
                   properties:
                     address:
-                      description: The node's InternalIP.
+                      description: The node's first InternalIP, at which the pool's other yurthubs reach it.
                       type: string
                     nodeName:
+                      description: The name of the leader's node.
                       type: string
                   required:
                   - nodeName
@@ -424,28 +567,30 @@ spec:
                   type: object
                 type: array
               leaderLastElectedTime:
-                description: When the set of leaders last changed.
+                description: The time at which the list of hub leaders last changed.
                 format: date-time
                 type: string
               leaderNum:
-                description: The length of `leaderEndpoints`.
+                description: The number of hub leaders. It is absent while there are none.
                 format: int32
                 type: integer
               nodes:
-                description: Every member, sorted.
+                description: The names of the pool's nodes, in alphabetical order.
                 items:
                   type: string
                 type: array
               observedGeneration:
-                description: The generation that the conditions describe.
+                description: >-
+                  The `metadata.generation` of the pool that this status describes. It is -1
+                  until the manager has seen the pool.
                 format: int64
                 type: integer
               readyNodeNum:
-                description: The members that are Ready.
+                description: The number of the pool's nodes that are Ready.
                 format: int32
                 type: integer
               unreadyNodeNum:
-                description: The other members.
+                description: The number of the pool's nodes that are not Ready, offline ones included.
                 format: int32
                 type: integer
             type: object

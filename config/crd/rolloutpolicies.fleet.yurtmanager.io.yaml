@@ -33,8 +33,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Takes each new revision of a workload through the pools in waves. A workload opts in with the annotation
-          fleet.yurtmanager.io/rollout-policy.
+          A RolloutPolicy takes each change to a workload through the pools in waves, and stops when a pool fails. A
+          YurtAppSet, YurtAppDaemon, YurtStaticSet or DaemonSet in the same namespace follows it by naming it in the
+          annotation fleet.yurtmanager.io/rollout-policy.
         properties:
           apiVersion:
             type: string
@@ -43,55 +44,64 @@ spec:
           metadata:
             type: object
           spec:
+            description: The order and pace of updates, and what to do when one fails.
             properties:
               maxRemovedPools:
                 description: |-
-                  If more workloads than this are due to be taken out of pools that still exist, none is. A number, or a
-                  percentage of the workloads rounded down; 10%, and at least 1, by default.
+                  How many existing pools may lose their workload at once. If more are due to, none does. Give a number, or a
+                  percentage of the workloads, which is rounded down but allows at least 1 unless it is 0%. The default is 10%.
                 x-kubernetes-int-or-string: true
               onFailure:
-                description: >-
-                  Halt (the default), or Rollback to return the updated pools to the last good
-                  revision.
+                description: |-
+                  What happens when a site fails. Halt, the default, updates no further site. Rollback also returns the updated
+                  sites to their last good version, except for a DaemonSet, where it acts as Halt.
                 type: string
               paused:
-                description: Starts no update.
+                description: While this is true, no update, rollback or removal starts. The default is false.
                 type: boolean
               progressDeadline:
-                description: >-
-                  How long a pool may be unready or silent after its update starts; 10m by
-                  default.
+                description: |-
+                  How long a site may be unready or offline after its update starts before it counts as failed. Write a duration
+                  from 1s to 8760h. The default is 10m.
                 type: string
               waves:
-                description: >-
-                  In order. A pool belongs to the first wave that names or selects it; the others
-                  form a last wave.
+                description: |-
+                  The groups of pools that are updated one after another, at most 50. A pool belongs to the first wave that names
+                  or selects it. The remaining pools form a last wave.
                 items:
                   properties:
                     maxConcurrentPools:
-                      description: >-
-                        A number, or a percentage of the wave's pools rounded up; all at once by
-                        default.
+                      description: |-
+                        How many of the wave's pools may be updating at once. Give a number from 1, or a percentage of the wave's pools,
+                        which is rounded up. The default is all of them.
                       x-kubernetes-int-or-string: true
                     name:
+                      description: |-
+                        The name of the wave in status and Events. It is required, and must be unique in the policy and valid as a label
+                        value.
                       type: string
                     nodepoolSelector:
-                      description: >-
-                        Selects the objects whose labels meet every requirement. An empty selector
-                        selects all.
+                      description: Chooses further pools for this wave by their labels.
                       properties:
                         matchExpressions:
-                          description: Further requirements.
+                          description: >-
+                            An object must also meet each of these requirements, which can allow several
+                            values or rule values out.
                           items:
-                            description: A test of one label.
+                            description: A requirement tests one label of an object.
                             properties:
                               key:
+                                description: This is the key of the label to test.
                                 type: string
                               operator:
-                                description: In, NotIn, Exists or DoesNotExist.
+                                description: |-
+                                  This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                                  or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                                 type: string
                               values:
-                                description: Needed by In and NotIn; not allowed otherwise.
+                                description: >-
+                                  These are the values for `In` and `NotIn`, which need at least one. Leave them
+                                  out for the other operators.
                                 items:
                                   type: string
                                 type: array
@@ -103,45 +113,52 @@ spec:
                         matchLabels:
                           additionalProperties:
                             type: string
-                          description: Labels that must be present with these values.
+                          description: An object must have each of these labels, with exactly the value given here.
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
                     optional:
-                      description: >-
-                        Skips the wave while no NodePool matches it. Otherwise such a wave blocks the
-                        rollout.
+                      description: |-
+                        If this is true, the wave is skipped while no NodePool matches it. By default such a wave blocks the rollout,
+                        because it may be a typo.
                       type: boolean
                     pools:
+                      description: The names of the NodePools in this wave. Give these, a nodepoolSelector or both.
                       items:
                         type: string
                       type: array
                     soak:
-                      description: >-
-                        How long each pool must stay healthy before the next wave starts, such as 10m;
-                        0 by default.
+                      description: |-
+                        How long each updated site must stay healthy before the next wave starts. Write a duration such as 10m. The
+                        default is 0s.
                       type: string
                   type: object
                 type: array
               windows:
-                description: Updates start only within one of these. None means at any time.
+                description: |-
+                  The times at which an update may start, at most 20. By default an update may start at any time. A rollback does
+                  not wait for a window.
                 items:
                   properties:
                     days:
-                      description: The days on which it opens, such as Sat; every day by default.
+                      description: >-
+                        The days on which the window opens, such as Sat or Saturday. The default is
+                        every day.
                       items:
                         type: string
                       type: array
                     duration:
-                      description: How long it stays open, such as 3h.
+                      description: How long the window stays open, from 1s to 168h. It is required.
                       type: string
                     start:
-                      description: The local time at which it opens, such as "02:00".
+                      description: >-
+                        The local time at which the window opens, on a 24-hour clock, such as "02:00".
+                        It is required.
                       type: string
                     timeZone:
-                      description: >-
-                        Such as Europe/Berlin; UTC by default. A pool's annotation
-                        fleet.yurtmanager.io/time-zone goes first.
+                      description: |-
+                        The time zone of days and start, such as Europe/Berlin. The default is UTC. A pool's annotation
+                        fleet.yurtmanager.io/time-zone overrides it for that pool.
                       type: string
                   type: object
                 type: array
@@ -149,24 +166,37 @@ spec:
           status:
             default:
               observedGeneration: -1
+            description: Where the rollouts of the workloads that follow this policy stand.
             properties:
               conditions:
+                description: Whether the policy is valid, and whether its rollouts are healthy and complete.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -174,6 +204,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
+                description: >-
+                  The metadata.generation that this status describes. It is -1 until the manager
+                  has seen the object.
                 format: int64
                 type: integer
               totalWorkloads:
@@ -181,40 +214,54 @@ spec:
                 format: int32
                 type: integer
               workloads:
-                description: At most 100 of them, those that need attention first.
+                description: >-
+                  The rollout of each workload, with those that need attention first. At most 100
+                  are listed.
                 items:
                   description: Where one workload's rollout stands. Each of its pools is in exactly one count.
                   properties:
                     drifted:
-                      description: The pools whose pod template was edited by hand.
+                      description: How many pools have a pod template that was edited by hand.
                       format: int32
                       type: integer
                     failed:
+                      description: How many pools have failed.
                       format: int32
                       type: integer
                     kind:
+                      description: The kind of the workload, such as YurtAppSet.
                       type: string
                     lastGoodRevision:
+                      description: |-
+                        The last revision that is known to work, because it passed every wave or was running healthily before a change.
+                        It is empty without a policy.
                       type: string
                     message:
+                      description: What the rollout is doing or waiting for, and what to do if it needs you.
                       type: string
                     name:
+                      description: The name of the workload.
                       type: string
                     offline:
+                      description: How many pools are offline and are not known to run the revision.
                       format: int32
                       type: integer
                     reason:
-                      description: One word for what it is doing or waiting for.
+                      description: One word for what the rollout is doing or waiting for, such as Soaking.
                       type: string
                     recreatedEarly:
                       description: >-
-                        The pods of a DaemonSet that Kubernetes recreated from the new template before
-                        their wave.
+                        For a DaemonSet, how many pods Kubernetes recreated from the new template
+                        before their wave.
                       format: int32
                       type: integer
                     revision:
+                      description: The revision that the workload's spec asks for.
                       type: string
                     state:
+                      description: |-
+                        The state of the rollout: Progressing, Waiting, Complete, Blocked, Halted or RolledBack. The last three need
+                        someone to act.
                       enum:
                       - Halted
                       - RolledBack
@@ -224,16 +271,23 @@ spec:
                       - Complete
                       type: string
                     updated:
+                      description: How many pools run the revision.
                       format: int32
                       type: integer
                     updating:
+                      description: How many pools have begun their update and are not ready yet.
                       format: int32
                       type: integer
                     waiting:
+                      description: >-
+                        How many pools are held back from their update, or from the removal of their
+                        workload.
                       format: int32
                       type: integer
                     wave:
-                      description: The wave that it has reached; absent once complete.
+                      description: >-
+                        The wave that the rollout has reached. It is absent once the rollout is
+                        complete.
                       type: string
                   type: object
                 type: array

@@ -47,7 +47,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Runs the same Deployment or StatefulSet in every selected pool.
+        description: |-
+          A YurtAppDaemon runs the same Deployment or StatefulSet in every selected NodePool, as a DaemonSet runs a pod on
+          every node. Its pods tolerate their pool's taints. Use a YurtAppOverrider to vary it from pool to pool.
         properties:
           apiVersion:
             type: string
@@ -56,22 +58,30 @@ spec:
           metadata:
             type: object
           spec:
+            description: What to run, and in which pools.
             properties:
               nodepoolSelector:
-                description: The pools to run in; {} selects all.
+                description: Chooses the pools to run in by their labels. It is required, and {} chooses all.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: >-
+                      An object must also meet each of these requirements, which can allow several
+                      values or rule values out.
                     items:
-                      description: A test of one label.
+                      description: A requirement tests one label of an object.
                       properties:
                         key:
+                          description: This is the key of the label to test.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: |-
+                            This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                            or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                           type: string
                         values:
-                          description: Needed by In and NotIn; not allowed otherwise.
+                          description: >-
+                            These are the values for `In` and `NotIn`, which need at least one. Leave them
+                            out for the other operators.
                           items:
                             type: string
                           type: array
@@ -83,29 +93,40 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that must be present with these values.
+                    description: An object must have each of these labels, with exactly the value given here.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               revisionHistoryLimit:
-                description: How many revisions to keep; 10 by default.
+                description: |-
+                  How many revisions of the spec to keep, as ControllerRevisions. The default is 10. A revision that a site still
+                  runs or may go back to is kept beyond this limit.
                 format: int32
                 type: integer
               selector:
-                description: Selects the workloads and their pods. It cannot change.
+                description: |-
+                  Selects the workloads and their pods, so it must match the labels of the template and of its pods. It is
+                  required, and cannot change.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: >-
+                      An object must also meet each of these requirements, which can allow several
+                      values or rule values out.
                     items:
-                      description: A test of one label.
+                      description: A requirement tests one label of an object.
                       properties:
                         key:
+                          description: This is the key of the label to test.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: |-
+                            This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                            or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                           type: string
                         values:
-                          description: Needed by In and NotIn; not allowed otherwise.
+                          description: >-
+                            These are the values for `In` and `NotIn`, which need at least one. Leave them
+                            out for the other operators.
                           items:
                             type: string
                           type: array
@@ -117,29 +138,37 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that must be present with these values.
+                    description: An object must have each of these labels, with exactly the value given here.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               workloadTemplate:
-                description: Exactly one of the two templates.
+                description: |-
+                  The Deployment or StatefulSet that each pool gets. Give exactly one of the two templates. Its kind cannot change
+                  later.
                 properties:
                   deploymentTemplate:
+                    description: The template of a Deployment for each pool.
                     properties:
                       metadata:
-                        description: Labels and annotations for each workload.
+                        description: The labels and annotations of each workload. The manager chooses the name.
                         x-kubernetes-preserve-unknown-fields: true
                       spec:
-                        description: The spec of the Deployment or StatefulSet.
+                        description: |-
+                          The spec of the Deployment or StatefulSet, as Kubernetes defines it. The manager adds the pool to its selector,
+                          its pods' labels and its nodeSelector. Leave replicas out to let an autoscaler set the count.
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                   statefulSetTemplate:
+                    description: The template of a StatefulSet for each pool.
                     properties:
                       metadata:
-                        description: Labels and annotations for each workload.
+                        description: The labels and annotations of each workload. The manager chooses the name.
                         x-kubernetes-preserve-unknown-fields: true
                       spec:
-                        description: The spec of the Deployment or StatefulSet.
+                        description: |-
+                          The spec of the Deployment or StatefulSet, as Kubernetes defines it. The manager adds the pool to its selector,
+                          its pods' labels and its nodeSelector. Leave replicas out to let an autoscaler set the count.
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                 type: object
@@ -147,28 +176,41 @@ spec:
           status:
             default:
               observedGeneration: -1
+            description: What the manager last saw of the daemon's workloads.
             properties:
               collisionCount:
-                description: How many names were already taken when a revision was made.
+                description: How many names were already taken when a revision was made. It is normally 0.
                 format: int32
                 type: integer
               conditions:
+                description: Whether the application is ready, and why not if it is not.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -176,52 +218,69 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               currentRevision:
-                description: The ControllerRevision that holds the present spec.
+                description: The name of the ControllerRevision that holds the current spec.
                 type: string
               nodepools:
-                description: The selected pools, sorted; at most 1,000.
+                description: The names of the selected pools, sorted. At most 1,000 are listed.
                 items:
                   type: string
                 type: array
               observedGeneration:
+                description: >-
+                  The metadata.generation that this status describes. It is -1 until the manager
+                  has seen the object.
                 format: int64
                 type: integer
               overriderRef:
-                description: The YurtAppOverrider that applies.
+                description: The name of the YurtAppOverrider that applies to this daemon, if there is one.
                 type: string
               rollout:
-                description: Where one workload's rollout stands. Each of its pools is in exactly one count.
+                description: >-
+                  Where the rollout of the current spec stands, with each pool in exactly one
+                  count.
                 properties:
                   drifted:
-                    description: The pools whose pod template was edited by hand.
+                    description: How many pools have a pod template that was edited by hand.
                     format: int32
                     type: integer
                   failed:
+                    description: How many pools have failed.
                     format: int32
                     type: integer
                   kind:
+                    description: The kind of the workload, such as YurtAppSet.
                     type: string
                   lastGoodRevision:
+                    description: |-
+                      The last revision that is known to work, because it passed every wave or was running healthily before a change.
+                      It is empty without a policy.
                     type: string
                   message:
+                    description: What the rollout is doing or waiting for, and what to do if it needs you.
                     type: string
                   name:
+                    description: The name of the workload.
                     type: string
                   offline:
+                    description: How many pools are offline and are not known to run the revision.
                     format: int32
                     type: integer
                   reason:
-                    description: One word for what it is doing or waiting for.
+                    description: One word for what the rollout is doing or waiting for, such as Soaking.
                     type: string
                   recreatedEarly:
                     description: >-
-                      The pods of a DaemonSet that Kubernetes recreated from the new template before
-                      their wave.
+                      For a DaemonSet, how many pods Kubernetes recreated from the new template
+                      before their wave.
                     format: int32
                     type: integer
                   revision:
+                    description: The revision that the workload's spec asks for.
                     type: string
                   state:
+                    description: |-
+                      The state of the rollout: Progressing, Waiting, Complete, Blocked, Halted or RolledBack. The last three need
+                      someone to act.
                     enum:
                     - Halted
                     - RolledBack
@@ -231,38 +290,52 @@ spec:
                     - Complete
                     type: string
                   updated:
+                    description: How many pools run the revision.
                     format: int32
                     type: integer
                   updating:
+                    description: How many pools have begun their update and are not ready yet.
                     format: int32
                     type: integer
                   waiting:
+                    description: >-
+                      How many pools are held back from their update, or from the removal of their
+                      workload.
                     format: int32
                     type: integer
                   wave:
-                    description: The wave that it has reached; absent once complete.
+                    description: >-
+                      The wave that the rollout has reached. It is absent once the rollout is
+                      complete.
                     type: string
                 type: object
               rolloutCheckpoint:
-                description: "For the manager: what it must still know if the rollout's record is lost, or replaced by an older one."
+                description: |-
+                  The manager's own copy of the rollout's failures and last good revision, in case the ConfigMap that records them
+                  is lost. Do not edit it.
                 type: string
               templateType:
-                description: Deployment or StatefulSet.
+                description: The kind of the workloads, which is Deployment or StatefulSet.
                 type: string
               workloadSummary:
-                description: At most 1,000 workloads. Those that are ready are left out first.
+                description: >-
+                  The state of each workload. At most 1,000 are listed, and those that are ready
+                  are left out first.
                 items:
                   properties:
                     availableCondition:
-                      description: True once all its pods are ready.
+                      description: This is True while all its pods are ready, and False otherwise.
                       type: string
                     readyReplicas:
+                      description: How many of its pods are ready.
                       format: int32
                       type: integer
                     replicas:
+                      description: How many pods the workload asks for.
                       format: int32
                       type: integer
                     workloadName:
+                      description: The name of the Deployment or StatefulSet.
                       type: string
                   type: object
                 type: array

@@ -29,47 +29,64 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Changes the workloads of one YurtAppDaemon or YurtAppSet, pool by pool.
+        description: |-
+          A YurtAppOverrider changes the workloads of one YurtAppDaemon or YurtAppSet in some pools, without an edit to that
+          object. Each of those can have one overrider.
         properties:
           apiVersion:
             type: string
           entries:
-            description: Applied in order, after a set's own tweaks.
+            description: >-
+              The changes, each with the pools that get it. They apply in order, after a
+              YurtAppSet's own tweaks.
             items:
               properties:
                 items:
+                  description: Changes to the number of pods or to a container's image. They apply in order.
                   items:
                     properties:
                       image:
+                        description: Another image for one container.
                         properties:
                           containerName:
+                            description: The name of a container or init container in the subject's template.
                             type: string
                           imageClaim:
+                            description: The image that the container runs in these pools.
                             type: string
                         required:
                         - containerName
                         - imageClaim
                         type: object
                       replicas:
+                        description: The number of pods in each of these pools.
                         format: int32
                         type: integer
                     type: object
                   type: array
                 patches:
-                  description: Applied after the items. {{nodepool}} in a value becomes the pool's name.
+                  description: |-
+                    JSON Patch operations on each pool's Deployment or StatefulSet. They apply after the items. The text
+                    {{nodepool}} in a value becomes the pool's name.
                   items:
-                    description: One JSON Patch operation on the whole workload.
+                    description: One JSON Patch operation on a pool's Deployment or StatefulSet.
                     properties:
                       operation:
+                        description: |-
+                          What to do at the path: add, remove or replace. The field must exist for remove and replace, and its parent must
+                          exist for add.
                         enum:
                         - add
                         - remove
                         - replace
                         type: string
                       path:
-                        description: A JSON pointer, such as /spec/template/spec/containers/0/args.
+                        description: |-
+                          The field to change, as a JSON pointer of at most 32 steps, such as /spec/template/spec/containers/0/args. End
+                          it with /- to add to the end of a list.
                         type: string
                       value:
+                        description: The new value for add and replace. It may be any JSON.
                         x-kubernetes-preserve-unknown-fields: true
                     required:
                     - operation
@@ -77,7 +94,9 @@ spec:
                     type: object
                   type: array
                 pools:
-                  description: Pool names; * for all, and -name to leave one out.
+                  description: |-
+                    The names of the pools that get these changes. Write * for every pool, and a name with a leading - to leave that
+                    pool out.
                   items:
                     type: string
                   type: array
@@ -88,14 +107,20 @@ spec:
           metadata:
             type: object
           subject:
-            description: An object in the same namespace. Its kind and name cannot change.
+            description: |-
+              The YurtAppDaemon or YurtAppSet to change, which must be in the same namespace. Its kind and name cannot change
+              later.
             properties:
               apiVersion:
+                description: |-
+                  The API version of the subject, such as apps.openyurt.io/v1alpha1. The subject is found by its kind and name,
+                  whichever version is given.
                 type: string
               kind:
-                description: YurtAppDaemon or YurtAppSet.
+                description: The kind of the subject, which is YurtAppDaemon or YurtAppSet.
                 type: string
               name:
+                description: The name of the subject.
                 type: string
             type: object
         type: object

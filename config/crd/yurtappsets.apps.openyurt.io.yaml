@@ -42,7 +42,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Runs one Deployment or StatefulSet in each pool of a topology.
+        description: |-
+          A YurtAppSet runs an application at many sites, with one Deployment or StatefulSet in each NodePool of its topology.
+          This version is deprecated, so write new sets in v1beta1.
         properties:
           apiVersion:
             type: string
@@ -51,25 +53,38 @@ spec:
           metadata:
             type: object
           spec:
+            description: What to run, and in which pools.
             properties:
               revisionHistoryLimit:
+                description: |-
+                  How many revisions of the spec to keep, as ControllerRevisions. The default is 10. A revision that a site still
+                  runs or may go back to is kept beyond this limit.
                 format: int32
                 type: integer
               selector:
-                description: Selects the pods, unless the template has its own selector.
+                description: >-
+                  Selects the pods of the workloads. It is used only if the template has no
+                  selector of its own.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: >-
+                      An object must also meet each of these requirements, which can allow several
+                      values or rule values out.
                     items:
-                      description: A test of one label.
+                      description: A requirement tests one label of an object.
                       properties:
                         key:
+                          description: This is the key of the label to test.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: |-
+                            This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                            or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                           type: string
                         values:
-                          description: Needed by In and NotIn; not allowed otherwise.
+                          description: >-
+                            These are the values for `In` and `NotIn`, which need at least one. Leave them
+                            out for the other operators.
                           items:
                             type: string
                           type: array
@@ -81,32 +96,45 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that must be present with these values.
+                    description: An object must have each of these labels, with exactly the value given here.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               topology:
+                description: The pools to run in, and what differs between them.
                 properties:
                   pools:
+                    description: The entries that choose pools. Each pool that an entry names gets one workload.
                     items:
-                      description: One workload of the topology.
+                      description: One or more pools, and how their workloads differ from the template.
                       properties:
                         name:
+                          description: The name of the entry, which is usually that of its pool.
                           type: string
                         nodeSelectorTerm:
-                          description: The values of its first expression name the pools.
+                          description: |-
+                            The nodes to run on. The values of its first expression name the pools, and any further requirements are added
+                            to the pods' node affinity.
                           properties:
                             matchExpressions:
+                              description: |-
+                                Requirements on a node's labels. Write the first with the key apps.openyurt.io/nodepool, the operator In and the
+                                pools' names as its values.
                               items:
-                                description: A test of one label.
+                                description: A requirement tests one label of an object.
                                 properties:
                                   key:
+                                    description: This is the key of the label to test.
                                     type: string
                                   operator:
-                                    description: In, NotIn, Exists or DoesNotExist.
+                                    description: |-
+                                      This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                                      or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                                     type: string
                                   values:
-                                    description: Needed by In and NotIn; not allowed otherwise.
+                                    description: >-
+                                      These are the values for `In` and `NotIn`, which need at least one. Leave them
+                                      out for the other operators.
                                     items:
                                       type: string
                                     type: array
@@ -116,16 +144,22 @@ spec:
                                 type: object
                               type: array
                             matchFields:
+                              description: Requirements on a node's fields, such as metadata.name.
                               items:
-                                description: A test of one label.
+                                description: A requirement tests one label of an object.
                                 properties:
                                   key:
+                                    description: This is the key of the label to test.
                                     type: string
                                   operator:
-                                    description: In, NotIn, Exists or DoesNotExist.
+                                    description: |-
+                                      This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                                      or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                                     type: string
                                   values:
-                                    description: Needed by In and NotIn; not allowed otherwise.
+                                    description: >-
+                                      These are the values for `In` and `NotIn`, which need at least one. Leave them
+                                      out for the other operators.
                                     items:
                                       type: string
                                     type: array
@@ -136,25 +170,37 @@ spec:
                               type: array
                           type: object
                         patch:
-                          description: A strategic merge patch, merged into the workloads of the entry's pools.
+                          description: A strategic merge patch that is applied to the workloads in the entry's pools.
                           x-kubernetes-preserve-unknown-fields: true
                         replicas:
+                          description: The number of pods in each of the entry's pools. The default is the template's.
                           format: int64
                           type: integer
                         tolerations:
-                          description: Added to the pods' tolerations in the workloads of the entry's pools.
+                          description: Tolerations that are added to the pods in the entry's pools.
                           items:
                             properties:
                               effect:
+                                description: "The effect to tolerate: NoSchedule, PreferNoSchedule or NoExecute. Leave it empty to tolerate all three."
                                 type: string
                               key:
+                                description: >-
+                                  The key of the taint to tolerate. Leave it empty, with the operator Exists, to
+                                  tolerate every taint.
                                 type: string
                               operator:
+                                description: >-
+                                  Equal, the default, tolerates a taint with this value. Exists tolerates any
+                                  value.
                                 type: string
                               tolerationSeconds:
+                                description: >-
+                                  How many seconds a pod may stay on a node after a NoExecute taint appears. The
+                                  default is no limit.
                                 format: int64
                                 type: integer
                               value:
+                                description: The value that the taint must have when the operator is Equal.
                                 type: string
                             type: object
                           type: array
@@ -162,24 +208,32 @@ spec:
                     type: array
                 type: object
               workloadTemplate:
-                description: Exactly one of the two templates.
+                description: |-
+                  The Deployment or StatefulSet that each pool gets. Give exactly one of the two templates. Its kind cannot change
+                  later.
                 properties:
                   deploymentTemplate:
+                    description: The template of a Deployment for each pool.
                     properties:
                       metadata:
-                        description: Labels and annotations for each workload.
+                        description: The labels and annotations of each workload. The manager chooses the name.
                         x-kubernetes-preserve-unknown-fields: true
                       spec:
-                        description: The spec of the Deployment or StatefulSet.
+                        description: |-
+                          The spec of the Deployment or StatefulSet, as Kubernetes defines it. The manager adds the pool to its selector,
+                          its pods' labels and its nodeSelector. Leave replicas out to let an autoscaler set the count.
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                   statefulSetTemplate:
+                    description: The template of a StatefulSet for each pool.
                     properties:
                       metadata:
-                        description: Labels and annotations for each workload.
+                        description: The labels and annotations of each workload. The manager chooses the name.
                         x-kubernetes-preserve-unknown-fields: true
                       spec:
-                        description: The spec of the Deployment or StatefulSet.
+                        description: |-
+                          The spec of the Deployment or StatefulSet, as Kubernetes defines it. The manager adds the pool to its selector,
+                          its pods' labels and its nodeSelector. Leave replicas out to let an autoscaler set the count.
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                 type: object
@@ -187,28 +241,41 @@ spec:
           status:
             default:
               observedGeneration: -1
+            description: What the manager last saw of the set's workloads.
             properties:
               collisionCount:
-                description: How many names were already taken when a revision was made.
+                description: How many names were already taken when a revision was made. It is normally 0.
                 format: int32
                 type: integer
               conditions:
+                description: Whether the application is ready, and why not if it is not.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -216,57 +283,84 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               currentRevision:
-                description: The ControllerRevision that holds the present spec.
+                description: The name of the ControllerRevision that holds the current spec.
                 type: string
               observedGeneration:
+                description: >-
+                  The metadata.generation that this status describes. It is -1 until the manager
+                  has seen the object.
                 format: int64
                 type: integer
               overriderRef:
+                description: >-
+                  OpenYurt's manager named the set's YurtAppOverrider here. This manager leaves
+                  it empty.
                 type: string
               poolReplicas:
                 additionalProperties:
                   format: int32
                   type: integer
+                description: The replicas that each entry of the topology asks for, by the entry's name.
                 type: object
               readyReplicas:
+                description: |-
+                  The number of ready workloads times the template's replicas. It is an estimate, because pools may have other
+                  counts.
                 format: int32
                 type: integer
               replicas:
+                description: >-
+                  The number of workloads times the template's replicas. It is an estimate,
+                  because pools may have other counts.
                 format: int32
                 type: integer
               rollout:
-                description: Where one workload's rollout stands. Each of its pools is in exactly one count.
+                description: >-
+                  Where the rollout of the current spec stands, with each pool in exactly one
+                  count.
                 properties:
                   drifted:
-                    description: The pools whose pod template was edited by hand.
+                    description: How many pools have a pod template that was edited by hand.
                     format: int32
                     type: integer
                   failed:
+                    description: How many pools have failed.
                     format: int32
                     type: integer
                   kind:
+                    description: The kind of the workload, such as YurtAppSet.
                     type: string
                   lastGoodRevision:
+                    description: |-
+                      The last revision that is known to work, because it passed every wave or was running healthily before a change.
+                      It is empty without a policy.
                     type: string
                   message:
+                    description: What the rollout is doing or waiting for, and what to do if it needs you.
                     type: string
                   name:
+                    description: The name of the workload.
                     type: string
                   offline:
+                    description: How many pools are offline and are not known to run the revision.
                     format: int32
                     type: integer
                   reason:
-                    description: One word for what it is doing or waiting for.
+                    description: One word for what the rollout is doing or waiting for, such as Soaking.
                     type: string
                   recreatedEarly:
                     description: >-
-                      The pods of a DaemonSet that Kubernetes recreated from the new template before
-                      their wave.
+                      For a DaemonSet, how many pods Kubernetes recreated from the new template
+                      before their wave.
                     format: int32
                     type: integer
                   revision:
+                    description: The revision that the workload's spec asks for.
                     type: string
                   state:
+                    description: |-
+                      The state of the rollout: Progressing, Waiting, Complete, Blocked, Halted or RolledBack. The last three need
+                      someone to act.
                     enum:
                     - Halted
                     - RolledBack
@@ -276,36 +370,50 @@ spec:
                     - Complete
                     type: string
                   updated:
+                    description: How many pools run the revision.
                     format: int32
                     type: integer
                   updating:
+                    description: How many pools have begun their update and are not ready yet.
                     format: int32
                     type: integer
                   waiting:
+                    description: >-
+                      How many pools are held back from their update, or from the removal of their
+                      workload.
                     format: int32
                     type: integer
                   wave:
-                    description: The wave that it has reached; absent once complete.
+                    description: >-
+                      The wave that the rollout has reached. It is absent once the rollout is
+                      complete.
                     type: string
                 type: object
               rolloutCheckpoint:
-                description: "For the manager: what it must still know if the rollout's record is lost, or replaced by an older one."
+                description: |-
+                  The manager's own copy of the rollout's failures and last good revision, in case the ConfigMap that records them
+                  is lost. Do not edit it.
                 type: string
               templateType:
+                description: The kind of the workloads, which is Deployment or StatefulSet.
                 type: string
               workloadSummary:
+                description: OpenYurt's manager listed the workloads here. This manager leaves it empty.
                 items:
                   properties:
                     availableCondition:
-                      description: True once all its pods are ready.
+                      description: This is True while all its pods are ready, and False otherwise.
                       type: string
                     readyReplicas:
+                      description: How many of its pods are ready.
                       format: int32
                       type: integer
                     replicas:
+                      description: How many pods the workload asks for.
                       format: int32
                       type: integer
                     workloadName:
+                      description: The name of the Deployment or StatefulSet.
                       type: string
                   type: object
                 type: array
@@ -346,7 +454,9 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: Runs one Deployment or StatefulSet in each chosen pool.
+        description: |-
+          A YurtAppSet runs an application at many sites. It creates one Deployment or StatefulSet in each chosen NodePool
+          from a single template, and can vary the replicas, the images or any other field from pool to pool.
         properties:
           apiVersion:
             type: string
@@ -355,22 +465,32 @@ spec:
           metadata:
             type: object
           spec:
+            description: What to run, and in which pools.
             properties:
               nodepoolSelector:
-                description: Further pools, by their labels. Absent selects none; {} selects all.
+                description: >-
+                  Chooses pools by their labels, in addition to those in pools. Leaving it out
+                  chooses none, and {} chooses all.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: >-
+                      An object must also meet each of these requirements, which can allow several
+                      values or rule values out.
                     items:
-                      description: A test of one label.
+                      description: A requirement tests one label of an object.
                       properties:
                         key:
+                          description: This is the key of the label to test.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: |-
+                            This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                            or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                           type: string
                         values:
-                          description: Needed by In and NotIn; not allowed otherwise.
+                          description: >-
+                            These are the values for `In` and `NotIn`, which need at least one. Leave them
+                            out for the other operators.
                           items:
                             type: string
                           type: array
@@ -382,66 +502,89 @@ spec:
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: Labels that must be present with these values.
+                    description: An object must have each of these labels, with exactly the value given here.
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               pools:
-                description: Pools by name. A name that no pool has is skipped.
+                description: >-
+                  The names of NodePools that get a workload. A name that no pool has is skipped
+                  until that pool exists.
                 items:
                   type: string
                 type: array
               revisionHistoryLimit:
-                description: How many revisions to keep; 10 by default.
+                description: |-
+                  How many revisions of the spec to keep, as ControllerRevisions. The default is 10. A revision that a site still
+                  runs or may go back to is kept beyond this limit.
                 format: int32
                 type: integer
               workload:
-                description: What to run. Each change makes a revision.
+                description: >-
+                  The template of the workloads, and the differences between pools. Each change
+                  here makes a new revision.
                 properties:
                   workloadTemplate:
-                    description: Exactly one of the two templates.
+                    description: |-
+                      The Deployment or StatefulSet that each pool gets. Give exactly one of the two templates. Its kind cannot change
+                      later.
                     properties:
                       deploymentTemplate:
+                        description: The template of a Deployment for each pool.
                         properties:
                           metadata:
-                            description: Labels and annotations for each workload.
+                            description: The labels and annotations of each workload. The manager chooses the name.
                             x-kubernetes-preserve-unknown-fields: true
                           spec:
-                            description: The spec of the Deployment or StatefulSet.
+                            description: |-
+                              The spec of the Deployment or StatefulSet, as Kubernetes defines it. The manager adds the pool to its selector,
+                              its pods' labels and its nodeSelector. Leave replicas out to let an autoscaler set the count.
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
                       statefulSetTemplate:
+                        description: The template of a StatefulSet for each pool.
                         properties:
                           metadata:
-                            description: Labels and annotations for each workload.
+                            description: The labels and annotations of each workload. The manager chooses the name.
                             x-kubernetes-preserve-unknown-fields: true
                           spec:
-                            description: The spec of the Deployment or StatefulSet.
+                            description: |-
+                              The spec of the Deployment or StatefulSet, as Kubernetes defines it. The manager adds the pool to its selector,
+                              its pods' labels and its nodeSelector. Leave replicas out to let an autoscaler set the count.
                             x-kubernetes-preserve-unknown-fields: true
                         type: object
                     type: object
                   workloadTweaks:
-                    description: Differences between pools, applied in order.
+                    description: >-
+                      Changes to the template for some of the pools. They apply in order, so a later
+                      tweak wins.
                     items:
-                      description: Changes for the pools that are named or selected.
+                      description: One set of changes, and the pools that get it.
                       properties:
                         nodepoolSelector:
                           description: >-
-                            Selects the objects whose labels meet every requirement. An empty selector
-                            selects all.
+                            Chooses further pools for these changes by their labels. Leaving it out chooses
+                            none, and {} chooses all.
                           properties:
                             matchExpressions:
-                              description: Further requirements.
+                              description: >-
+                                An object must also meet each of these requirements, which can allow several
+                                values or rule values out.
                               items:
-                                description: A test of one label.
+                                description: A requirement tests one label of an object.
                                 properties:
                                   key:
+                                    description: This is the key of the label to test.
                                     type: string
                                   operator:
-                                    description: In, NotIn, Exists or DoesNotExist.
+                                    description: |-
+                                      This says how the label is tested. With `In` it must have one of the values, and with `NotIn` it must be absent
+                                      or have none of them. With `Exists` it must be present, and with `DoesNotExist` it must be absent.
                                     type: string
                                   values:
-                                    description: Needed by In and NotIn; not allowed otherwise.
+                                    description: >-
+                                      These are the values for `In` and `NotIn`, which need at least one. Leave them
+                                      out for the other operators.
                                     items:
                                       type: string
                                     type: array
@@ -453,23 +596,29 @@ spec:
                             matchLabels:
                               additionalProperties:
                                 type: string
-                              description: Labels that must be present with these values.
+                              description: An object must have each of these labels, with exactly the value given here.
                               type: object
                           type: object
                           x-kubernetes-map-type: atomic
                         pools:
+                          description: >-
+                            The names of the pools that get these changes. Naming a pool here does not make
+                            the set run in it.
                           items:
                             type: string
                           type: array
                         tweaks:
+                          description: What to change in those pools' workloads.
                           properties:
                             containerImages:
-                              description: Images for containers and init containers, by name.
+                              description: Other images for the template's containers and init containers.
                               items:
                                 properties:
                                   name:
+                                    description: The name of a container or init container in the template.
                                     type: string
                                   targetImage:
+                                    description: The image that the container runs in these pools.
                                     type: string
                                 required:
                                 - name
@@ -477,22 +626,28 @@ spec:
                                 type: object
                               type: array
                             patches:
-                              description: >-
-                                Applied after the replicas and images of every tweak. {{nodepool-name}} in a
-                                value becomes the pool's name.
+                              description: |-
+                                JSON Patch operations on each pool's Deployment or StatefulSet. They apply after the replicas and images of
+                                every tweak. The text {{nodepool-name}} in a value becomes the pool's name.
                               items:
-                                description: One JSON Patch operation on the whole workload.
+                                description: One JSON Patch operation on a pool's Deployment or StatefulSet.
                                 properties:
                                   operation:
+                                    description: |-
+                                      What to do at the path: add, remove or replace. The field must exist for remove and replace, and its parent must
+                                      exist for add.
                                     enum:
                                     - add
                                     - remove
                                     - replace
                                     type: string
                                   path:
-                                    description: A JSON pointer, such as /spec/template/spec/containers/0/args.
+                                    description: |-
+                                      The field to change, as a JSON pointer of at most 32 steps, such as /spec/template/spec/containers/0/args. End
+                                      it with /- to add to the end of a list.
                                     type: string
                                   value:
+                                    description: The new value for add and replace. It may be any JSON.
                                     x-kubernetes-preserve-unknown-fields: true
                                 required:
                                 - operation
@@ -500,6 +655,7 @@ spec:
                                 type: object
                               type: array
                             replicas:
+                              description: The number of pods in each of these pools. The default is the template's.
                               format: int32
                               type: integer
                           type: object
@@ -510,28 +666,41 @@ spec:
           status:
             default:
               observedGeneration: -1
+            description: What the manager last saw of the set's workloads.
             properties:
               collisionCount:
-                description: How many names were already taken when a revision was made.
+                description: How many names were already taken when a revision was made. It is normally 0.
                 format: int32
                 type: integer
               conditions:
+                description: Whether the application is ready, and why not if it is not.
                 items:
-                  description: One fact about an object, in the form that `kubectl wait` reads.
+                  description: >-
+                    A condition states one fact about an object, in the form that `kubectl wait`
+                    reads.
                   properties:
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: >-
+                        This is the time at which the status last changed. A new reason or message
+                        alone does not move it.
                       format: date-time
                       type: string
                     message:
+                      description: >-
+                        This explains the present status to a person. Its wording may change between
+                        releases.
                       type: string
                     reason:
+                      description: This is the cause of the present status, as one word that programs can rely on.
                       type: string
                     status:
-                      description: True, False or Unknown.
+                      description: This says whether the fact holds. It is `True`, `False` or `Unknown`.
                       type: string
                     type:
                       default: ""
+                      description: >-
+                        This names the fact, such as `Ready`. An object has at most one condition of
+                        each type.
                       type: string
                   type: object
                 type: array
@@ -539,48 +708,65 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               currentRevision:
-                description: The ControllerRevision that holds the present spec.
+                description: The name of the ControllerRevision that holds the current spec.
                 type: string
               observedGeneration:
+                description: >-
+                  The metadata.generation that this status describes. It is -1 until the manager
+                  has seen the object.
                 format: int64
                 type: integer
               readyWorkloads:
-                description: The workloads whose pods are all ready.
+                description: How many of those workloads have all their pods ready.
                 format: int32
                 type: integer
               rollout:
-                description: Where one workload's rollout stands. Each of its pools is in exactly one count.
+                description: >-
+                  Where the rollout of the current spec stands, with each pool in exactly one
+                  count.
                 properties:
                   drifted:
-                    description: The pools whose pod template was edited by hand.
+                    description: How many pools have a pod template that was edited by hand.
                     format: int32
                     type: integer
                   failed:
+                    description: How many pools have failed.
                     format: int32
                     type: integer
                   kind:
+                    description: The kind of the workload, such as YurtAppSet.
                     type: string
                   lastGoodRevision:
+                    description: |-
+                      The last revision that is known to work, because it passed every wave or was running healthily before a change.
+                      It is empty without a policy.
                     type: string
                   message:
+                    description: What the rollout is doing or waiting for, and what to do if it needs you.
                     type: string
                   name:
+                    description: The name of the workload.
                     type: string
                   offline:
+                    description: How many pools are offline and are not known to run the revision.
                     format: int32
                     type: integer
                   reason:
-                    description: One word for what it is doing or waiting for.
+                    description: One word for what the rollout is doing or waiting for, such as Soaking.
                     type: string
                   recreatedEarly:
                     description: >-
-                      The pods of a DaemonSet that Kubernetes recreated from the new template before
-                      their wave.
+                      For a DaemonSet, how many pods Kubernetes recreated from the new template
+                      before their wave.
                     format: int32
                     type: integer
                   revision:
+                    description: The revision that the workload's spec asks for.
                     type: string
                   state:
+                    description: |-
+                      The state of the rollout: Progressing, Waiting, Complete, Blocked, Halted or RolledBack. The last three need
+                      someone to act.
                     enum:
                     - Halted
                     - RolledBack
@@ -590,26 +776,36 @@ spec:
                     - Complete
                     type: string
                   updated:
+                    description: How many pools run the revision.
                     format: int32
                     type: integer
                   updating:
+                    description: How many pools have begun their update and are not ready yet.
                     format: int32
                     type: integer
                   waiting:
+                    description: >-
+                      How many pools are held back from their update, or from the removal of their
+                      workload.
                     format: int32
                     type: integer
                   wave:
-                    description: The wave that it has reached; absent once complete.
+                    description: >-
+                      The wave that the rollout has reached. It is absent once the rollout is
+                      complete.
                     type: string
                 type: object
               rolloutCheckpoint:
-                description: "For the manager: what it must still know if the rollout's record is lost, or replaced by an older one."
+                description: |-
+                  The manager's own copy of the rollout's failures and last good revision, in case the ConfigMap that records them
+                  is lost. Do not edit it.
                 type: string
               totalWorkloads:
+                description: How many workloads the set has in its chosen pools.
                 format: int32
                 type: integer
               updatedWorkloads:
-                description: The workloads whose pods all follow the current revision.
+                description: How many of those workloads have all their pods on the current revision.
                 format: int32
                 type: integer
             type: object
