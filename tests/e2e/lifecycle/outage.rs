@@ -1,9 +1,9 @@
 //! Clusters without kube-controller-manager, so that every write to a node or pod is the manager's or the kubelet's.
 
-use std::thread::sleep;
+use std::thread::{self, sleep};
 
 use serde_json::json;
-use yurt_testbed::{Cluster, Manager, Node, Signal, condition, eventually, outlast};
+use yurt_testbed::{Cluster, Manager, Node, Signal, condition, eventually, outlast, wait_until};
 
 use super::*;
 
@@ -37,8 +37,15 @@ fn no_node_is_blamed_when_the_api_server_or_the_manager_is_away() {
     nodes.iter().for_each(Node::silence);
     cluster.stop_api_server();
     outlast(outage);
-    cluster.start_api_server();
-    return_slowly("no write after the API server was down");
+    // The new grace period runs from when the manager's watches are back. A busy server says that it is ready only
+    // many seconds after that, so the kubelets do not wait for it.
+    let is_waiting = || manager.metrics().contains(r#"controller_waiting{controller="node-life-cycle-controller""#);
+    assert!(is_waiting());
+    thread::scope(|scope| {
+        scope.spawn(|| cluster.start_api_server());
+        wait_until("the manager's watches to be back", || !is_waiting());
+        return_slowly("no write after the API server was down");
+    });
 
     // A frozen server closes no connection, so every watch hangs without an error.
     nodes.iter().for_each(Node::silence);
