@@ -161,7 +161,10 @@ fn our_crd_is_as_open_as_kubespheres() {
     let ours = manifests.iter().find(|object| name(object) == name(&theirs)).unwrap();
     for path in ["subresources", "schema/openAPIV3Schema/properties/spec", "schema/openAPIV3Schema/properties/status"] {
         let path = format!("/spec/versions/0/{path}");
-        assert_eq!(ours.pointer(&path), theirs.pointer(&path), "{path}");
+        // A description is only for readers, and theirs has none.
+        let mut rules = ours.pointer(&path).cloned();
+        rules.as_mut().and_then(Value::as_object_mut).map(|rules| rules.remove("description"));
+        assert_eq!(rules.as_ref(), theirs.pointer(&path), "{path}");
     }
 
     cluster.create(theirs.clone());
