@@ -181,8 +181,8 @@ impl Resource {
         let watch = named.param("resourceVersion", &version_of(&list).to_string()).watch_with_existing();
         let mut versions = items(&list["items"]).to_vec();
         action();
-        let last = version_of(&self.must("get", name, self.try_get(name)));
-        while versions.last().is_none_or(|seen| version_of(seen) < last) {
+        let newest = version_of(&self.must("get", name, self.try_get(name)));
+        while versions.last().is_none_or(|seen| version_of(seen) < newest) {
             let mut event = watch.next_within(PATIENCE).expect("the watch never reported the last version");
             versions.push(event["object"].take());
         }
