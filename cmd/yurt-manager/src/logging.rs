@@ -6,19 +6,19 @@ use tracing::Level;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub(crate) enum Format {
+pub(crate) enum LogFormat {
     Text,
     Json,
 }
 
-pub(crate) fn init(verbosity: u32, format: Format) {
+pub(crate) fn init(verbosity: u32, format: LogFormat) {
     let level = if verbosity >= 4 { Level::DEBUG } else { Level::INFO };
     // Libraries stay at warnings whatever is asked: below that, some log whole requests.
     let filter = Targets::new().with_default(Level::WARN).with_target("yurt_", level);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match format {
-        Format::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
-        Format::Json => lines.json().flatten_event(true).boxed(),
+        LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
     };
     tracing_subscriber::registry().with(lines).with(filter).init();
 }

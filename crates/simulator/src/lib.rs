@@ -32,7 +32,7 @@ use self::{
     controller_client::SimulatedServer,
     live_cluster::LiveCluster,
     object_store::ObjectStore,
-    settle::{LastPlan, ReconcileKey, ReconcileQueue},
+    settle::{ReconcileKey, ReconcileQueue, SimulatedPlan},
     stored_object::StoredObject,
 };
 use yurt_runtime::{
@@ -58,7 +58,7 @@ pub struct Simulator {
     cache: Cache,
     now: Timestamp,
     queue: ReconcileQueue,
-    last_plans: BTreeMap<ReconcileKey, LastPlan>,
+    last_plans: BTreeMap<ReconcileKey, SimulatedPlan>,
     events: Vec<Event>,
     live: Option<LiveCluster>,
     server: SimulatedServer,

@@ -47,14 +47,14 @@ impl ReconcileQueue {
 
 /// What the last plan for a key left.
 #[derive(Default)]
-pub(super) struct LastPlan {
+pub(super) struct SimulatedPlan {
     /// The plan, without the changes that were applied.
     pub(super) plan: Plan,
     failures: Vec<WriteFailure>,
     error: Option<String>,
 }
 
-impl LastPlan {
+impl SimulatedPlan {
     pub(super) fn failure(&self) -> Option<&String> {
         self.error.as_ref().or(self.failures.first().map(|failure| &failure.message))
     }
@@ -91,7 +91,7 @@ impl Simulator {
             let Some((due, item)) = timers.min().filter(|(due, _)| *due <= end) else { break };
             self.now = self.now.max(due);
             let item = item.clone();
-            if let Some(LastPlan { plan: Plan { requeue_at, probe: Some(probe), .. }, .. }) =
+            if let Some(SimulatedPlan { plan: Plan { requeue_at, probe: Some(probe), .. }, .. }) =
                 self.last_plans.get_mut(&item)
                 && probe.0.runtime().block_on(probe.0.is_unchanged())
             {
@@ -150,7 +150,7 @@ impl Simulator {
         let client = ControllerClient { cluster: &cluster, controller: &cluster.controllers[item.0] };
         let reconciler = &client.controller.declaration.reconcilers[item.1];
 
-        let (mut last_plan, mut events, mut again) = (LastPlan::default(), Vec::new(), false);
+        let (mut last_plan, mut events, mut again) = (SimulatedPlan::default(), Vec::new(), false);
         match plan_for(reconciler, &item.2, cluster.cache, &client, cluster.now, &last.failures).await {
             Ok(Decision { result: mut plan, gap }) => {
                 let report = execute(&mut plan, gap.as_deref(), &client).await;

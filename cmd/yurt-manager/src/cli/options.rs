@@ -116,7 +116,7 @@ pub(crate) struct Options {
 
     /// The log's format
     #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    pub(crate) logging_format: logging::Format,
+    pub(crate) logging_format: logging::LogFormat,
 }
 
 const DEFAULT_QPS: NonZeroU32 = NonZeroU32::new(50).unwrap();

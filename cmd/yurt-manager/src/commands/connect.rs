@@ -6,13 +6,13 @@ use anyhow::Result;
 use yurt_runtime::client::ApiClient;
 
 #[derive(clap::Args)]
-pub(super) struct Connection {
+pub(super) struct ConnectionFlags {
     /// The kubeconfig's context to use
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
 }
 
-impl Connection {
+impl ConnectionFlags {
     /// Connects, and does `work` on this thread.
     pub(super) fn run<T>(
         &self,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use yurt_install::upgrade::CrdUpgrade;
 
-use super::connect::Connection;
+use super::connect::ConnectionFlags;
 use crate::{
     cli::{self, Options},
     logging,
@@ -30,7 +30,7 @@ struct Flags {
     action: CrdAction,
 
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 pub(super) fn command() -> Command {

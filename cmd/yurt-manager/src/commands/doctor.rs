@@ -7,7 +7,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use yurt_doctor::DoctorRequest;
 
 use super::{
-    connect::Connection,
+    connect::ConnectionFlags,
     manager_flags::{GivenFlags, ManagerSetup},
     output::Output,
 };
@@ -25,7 +25,7 @@ struct Flags {
     rollback: bool,
 
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 
     #[command(flatten)]
     output: Output,

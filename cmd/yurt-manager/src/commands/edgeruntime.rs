@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
 use yurt_edgeruntime::kubeedge::JoinCommand;
 
-use super::connect::Connection;
+use super::connect::ConnectionFlags;
 
 pub(super) const NAME: &str = "edgeruntime";
 
@@ -24,7 +24,7 @@ enum EdgeRuntimeCommand {
         kubeconfig: Option<PathBuf>,
 
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionFlags,
     },
 }
 

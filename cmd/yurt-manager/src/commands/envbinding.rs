@@ -11,7 +11,7 @@ use yurt_envbinding::import::{self, ImportOptions, ImportedApplication, RemoteEn
 pub(super) const NAME: &str = "envbinding";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ManifestFormat {
     Yaml,
     Json,
 }
@@ -39,7 +39,7 @@ enum EnvBindingCommand {
 
         /// The format of the output
         #[arg(long, short, value_name = "FORMAT", default_value = "yaml", ignore_case = true)]
-        output: Format,
+        output: ManifestFormat,
     },
 }
 
@@ -79,9 +79,11 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
         "nothing was imported; remove what has no equal, or give --partial to leave it out"
     );
     super::print(&match (output, &bindings[..]) {
-        (Format::Json, [only]) => format!("{only:#}\n"),
-        (Format::Json, _) => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": bindings})),
-        (Format::Yaml, _) => bindings.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?.join("---\n"),
+        (ManifestFormat::Json, [only]) => format!("{only:#}\n"),
+        (ManifestFormat::Json, _) => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": bindings})),
+        (ManifestFormat::Yaml, _) => {
+            bindings.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?.join("---\n")
+        }
     })
 }
 

@@ -33,7 +33,7 @@ const POD_NAME: &str = "/etc/hostname";
 const POD_NAMESPACE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
 #[derive(clap::Args)]
-struct Options {
+struct DockOptions {
     #[command(flatten)]
     dock: yurt_iot_dock::Flags,
 
@@ -67,7 +67,7 @@ struct Options {
 
     /// The log's format
     #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    logging_format: logging::Format,
+    logging_format: logging::LogFormat,
 }
 
 pub(super) fn command() -> Command {
@@ -75,11 +75,11 @@ pub(super) fn command() -> Command {
         .about("Mirrors a site's EdgeX in Device, DeviceService and DeviceProfile objects")
         .after_help("Example:\n  yurt-manager iot-dock --version=napa --nodepool=store-1 --namespace=default")
         .args_override_self(true);
-    flags::add(command, flags::of::<Options>().into_iter().chain(cli::ignored_flags()))
+    flags::add(command, flags::of::<DockOptions>().into_iter().chain(cli::ignored_flags()))
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let options = Options::from_arg_matches(matches)?;
+    let options = DockOptions::from_arg_matches(matches)?;
     logging::init(options.v, options.logging_format);
     cli::report_ignored(matches);
     // One thread is ample for a site, and keeps the heap in one piece.
@@ -90,7 +90,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     outcome
 }
 
-async fn work(options: Options) -> Result<()> {
+async fn work(options: DockOptions) -> Result<()> {
     let stopping = on_signal()?;
     let api = ApiClient::connect(options.kubeconfig.as_deref(), None).await?;
     let pool = match options.dock.nodepool.as_str() {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Format {
+pub(super) enum OutputFormat {
     Text,
     Json,
     Yaml,
@@ -16,17 +16,17 @@ pub(super) enum Format {
 pub(super) struct Output {
     /// The format of the output
     #[arg(id = "output", long, short, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    pub(super) format: Format,
+    pub(super) format: OutputFormat,
 }
 
 impl Output {
     /// Prints `report` as data, or else what `text` gives. `text` is told whether to use colour.
     pub(super) fn print(&self, report: &impl Serialize, text: impl FnOnce(bool) -> String) -> Result<()> {
         print(&match self.format {
-            Format::Text => text(colour()),
-            Format::Json => serde_json::to_string_pretty(report)? + "\n",
+            OutputFormat::Text => text(colour()),
+            OutputFormat::Json => serde_json::to_string_pretty(report)? + "\n",
             // Through a tree, so that the YAML writer's code is not repeated for each report.
-            Format::Yaml => serde_saphyr::to_string(&serde_json::to_value(report)?)?,
+            OutputFormat::Yaml => serde_saphyr::to_string(&serde_json::to_value(report)?)?,
         })
     }
 }

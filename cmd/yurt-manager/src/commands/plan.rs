@@ -11,7 +11,7 @@ use yurt_plan::{NamespaceChoice, TextStyle};
 use yurt_redact::ValueVisibility;
 use yurt_simulator::Simulator;
 
-use super::{connect::Connection, manager_flags::GivenFlags, output::Output};
+use super::{connect::ConnectionFlags, manager_flags::GivenFlags, output::Output};
 use crate::cli::{self, Options};
 
 pub(super) const NAME: &str = "plan";
@@ -60,7 +60,7 @@ struct Flags {
     output: Output,
 
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 pub(super) fn command() -> Command {

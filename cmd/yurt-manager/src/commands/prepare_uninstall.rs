@@ -5,7 +5,7 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use yurt_install::{Install, Uninstall};
 use yurt_runtime::{Registration, leader::PAUSE_AFTERWARDS};
 
-use super::connect::Connection;
+use super::connect::ConnectionFlags;
 use crate::{
     cli::{self, Options},
     controllers, logging,
@@ -14,7 +14,7 @@ use crate::{
 pub(super) const NAME: &str = "prepare-uninstall";
 
 pub(super) fn command() -> Command {
-    let command = Connection::augment_args(Command::new(NAME))
+    let command = ConnectionFlags::augment_args(Command::new(NAME))
         .about("Pause the manager, remove its finalizers, give held pods their tolerations back and withdraw the CRDs")
         .after_help(
             "It covers every controller, and deletes no workload. The chart runs it by itself. Before a return to \
@@ -26,7 +26,7 @@ pub(super) fn command() -> Command {
 }
 
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
-    let (connection, options) = (Connection::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
+    let (connection, options) = (ConnectionFlags::from_arg_matches(matches)?, Options::from_arg_matches(matches)?);
     logging::init(options.v, options.logging_format);
     ensure!(
         options.election()?.is_some(),

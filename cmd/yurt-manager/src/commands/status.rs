@@ -13,9 +13,9 @@ use yurt_runtime::status_rows::Health;
 use yurt_status::{FailOnResult, StatusCatalog, StatusPrinter, StatusQuery, StatusReport, StatusWatcher, printable};
 
 use super::{
-    connect::Connection,
+    connect::ConnectionFlags,
     manager_flags::{GivenFlags, ManagerSetup},
-    output::{Format, Output},
+    output::{Output, OutputFormat},
 };
 use crate::{
     cli::{self, Options},
@@ -76,7 +76,7 @@ struct Flags {
     output: Output,
 
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 fn catalog() -> StatusCatalog {
@@ -159,10 +159,10 @@ impl Flags {
             let report = watcher.report().await;
             let content = report.to_value();
             let opening = match self.output.format {
-                Format::Text if can_redraw => Some(CLEAR_SCREEN),
+                OutputFormat::Text if can_redraw => Some(CLEAR_SCREEN),
                 _ if last.as_ref() == Some(&content) => None,
-                Format::Yaml => Some("---\n"),
-                Format::Text | Format::Json => Some(if last.is_some() { "\n" } else { "" }),
+                OutputFormat::Yaml => Some("---\n"),
+                OutputFormat::Text | OutputFormat::Json => Some(if last.is_some() { "\n" } else { "" }),
             };
             if let Some(opening) = opening {
                 if stdout().write_all(opening.as_bytes()).is_err() {

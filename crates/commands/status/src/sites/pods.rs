@@ -49,7 +49,7 @@ impl PodProblem {
 }
 
 #[derive(PartialEq, Deserialize)]
-#[serde(from = "Wire")]
+#[serde(from = "WirePod")]
 pub(crate) struct SitePod {
     /// The node that it is bound to, or for a daemon pod is meant for.
     node: String,
@@ -117,7 +117,7 @@ pub(super) fn problem(pod: &Object<SitePod>) -> Option<PodProblem> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Wire {
+struct WirePod {
     spec: Spec,
     status: Status,
 }
@@ -171,8 +171,8 @@ struct StateDetail {
     exit_code: i32,
 }
 
-impl From<Wire> for SitePod {
-    fn from(Wire { spec, status }: Wire) -> Self {
+impl From<WirePod> for SitePod {
+    fn from(WirePod { spec, status }: WirePod) -> Self {
         // The DaemonSet controller names the node here, and the scheduler binds the pod only if it fits.
         let pinned = "/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/0/matchFields/0";
         let meant_for = || spec.affinity.pointer(pinned).map(|term| json::text(&term["values"][0]).to_owned());

@@ -13,7 +13,7 @@ const FAILED_CREATE: &str = "FailedCreate";
 
 /// An Event, of which nothing is kept unless its reason is FailedCreate.
 #[derive(PartialEq, Deserialize)]
-#[serde(from = "Wire")]
+#[serde(from = "WireEvent")]
 pub(crate) struct CreationEvent(Option<FailedCreate>);
 
 impl Record for CreationEvent {
@@ -22,14 +22,14 @@ impl Record for CreationEvent {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Wire {
+struct WireEvent {
     reason: String,
     #[serde(flatten)]
     refusal: FailedCreate,
 }
 
-impl From<Wire> for CreationEvent {
-    fn from(Wire { reason, refusal }: Wire) -> Self {
+impl From<WireEvent> for CreationEvent {
+    fn from(WireEvent { reason, refusal }: WireEvent) -> Self {
         Self((reason == FAILED_CREATE).then_some(refusal))
     }
 }
