@@ -13,6 +13,10 @@ use super::{
     workload::Workload,
 };
 
+/// Controllers race, so what is written on the way can differ between two runs of one build. A difference between the
+/// builds shows in every attempt.
+const ATTEMPTS: usize = 5;
+
 #[test]
 #[ignore = "needs YURT_BASELINE"]
 fn another_build_writes_the_same_objects() {
@@ -24,22 +28,36 @@ fn another_build_writes_the_same_objects() {
     let stages = side_by_side(workloads, |workload| Some(Stage::new(&cluster, &kinds, workload, &all)));
     let progress = Progress::default();
     side_by_side(stages, |mut stage| {
-        let ours = progress.attempt(&stage, "this build", || Run::clean(&stage), Clean::summary)?;
-        stage.setup = stage.setup.clone().binary(&baseline);
-        let compare = || Run::clean(&stage).and_then(|theirs| ensure_same(&ours, &theirs).map(|()| theirs));
-        progress.attempt(&stage, "baseline", compare, Clean::summary)
+        let builds = [stage.setup.clone(), stage.setup.clone().binary(&baseline)];
+        for attempts_left in (0..ATTEMPTS).rev() {
+            let [ours, theirs] = [(&builds[0], "this build"), (&builds[1], "baseline")].map(|(setup, name)| {
+                stage.setup = setup.clone();
+                progress.attempt(&stage, name, || Run::clean(&stage), Clean::summary)
+            });
+            let (ours, theirs) = (ours?, theirs?);
+            progress.attempt(&stage, "results", || ensure_same_results(&ours, &theirs), |()| "the same".into())?;
+            match ensure_same_way(&ours, &theirs) {
+                Err(difference) if attempts_left > 0 => println!("{}: again, for {difference}", stage.workload.name),
+                result => return progress.attempt(&stage, "on the way", || result, |()| "the same".into()),
+            }
+        }
+        None
     });
     let failures = progress.failures.into_inner().unwrap();
     assert!(failures.is_empty(), "these failed: {}", failures.join(", "));
 }
 
-fn ensure_same(ours: &Clean, theirs: &Clean) -> Result<()> {
+fn ensure_same_results(ours: &Clean, theirs: &Clean) -> Result<()> {
     for (step, (ours, theirs)) in (1..).zip(ours.states.iter().zip(&theirs.states)) {
         if let Some(difference) = ours.difference_from(theirs) {
             bail!("after step {step}, in this build:{difference}");
         }
     }
-    // A step may create an object and delete it again, as it does a Job.
+    Ok(())
+}
+
+/// A step may create an object and delete it again, as it does a Job.
+fn ensure_same_way(ours: &Clean, theirs: &Clean) -> Result<()> {
     if let Some(difference) = ours.created.difference_from(&theirs.created) {
         bail!("as it was created by this build:{difference}");
     }

@@ -159,7 +159,9 @@ impl Harm {
     /// The first thing that was done more often than in the `clean` run.
     pub(super) fn beyond(&self, clean: &Self) -> Option<String> {
         self.0.iter().find_map(|(what, times)| {
-            let allowed = clean.0.get(what).copied().unwrap_or_default();
+            // The API server deletes a Service's Endpoints with it, unless the manager's own deletion comes first.
+            let alike = [what.clone(), what.replace("/endpoints/", "/services/")];
+            let allowed = alike.iter().filter_map(|what| clean.0.get(what)).max().copied().unwrap_or_default();
             (*times > allowed).then(|| format!("it {what} {times} times, and {allowed} times in the clean run"))
         })
     }
