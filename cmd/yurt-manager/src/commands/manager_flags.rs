@@ -1,12 +1,17 @@
 //! The flags by which `status`, `plan` and `doctor` judge: those of the installed manager, with the user's on top.
 
+use std::{any::TypeId, path::PathBuf};
+
 use anyhow::Result;
-use clap::{ArgMatches, FromArgMatches, parser::ValueSource};
+use clap::{Arg, ArgMatches, FromArgMatches, parser::ValueSource};
 use yurt_api::text::one_line;
 use yurt_install::{Install, deployed::DeployedManager};
-use yurt_runtime::client::ApiClient;
+use yurt_runtime::{Registration, client::ApiClient};
 
-use crate::cli::{self, Options};
+use crate::{
+    cli::{self, Options},
+    controllers,
+};
 
 const NAMESPACE: &str = "working-namespace";
 
@@ -58,9 +63,8 @@ impl GivenFlags {
     /// Lays these flags over the Deployment's. If this release refuses the Deployment's, they are left out, and the
     /// refusal is returned too.
     pub(super) fn over(&self, manager: &DeployedManager) -> Result<(ManagerSetup, Option<String>)> {
-        let names: Vec<&str> = self.flags.iter().map(|(name, _)| name.as_str()).collect();
         let given = || self.arguments().chain([format!("--{NAMESPACE}={}", manager.namespace)]);
-        match ManagerSetup::parse(manager.flags_without(&names).into_iter().chain(given())) {
+        match ManagerSetup::parse(self.taken_from(manager).into_iter().chain(given())) {
             Ok(setup) => Ok((setup, None)),
             Err(refusal) => Ok((ManagerSetup::parse(given())?, format!("{refusal:#}").lines().next().map(Into::into))),
         }
@@ -80,6 +84,20 @@ impl GivenFlags {
         }
     }
 
+    /// The flags of the Deployment that count.
+    fn taken_from(&self, manager: &DeployedManager) -> Vec<String> {
+        // A path in the pod is another file here, and the cluster must not choose a program for this machine to run.
+        let of_controllers: Vec<Arg> = controllers::all().flat_map(Registration::flags).collect();
+        let paths = of_controllers.iter().filter(|flag| flag.get_value_parser().type_id() == TypeId::of::<PathBuf>());
+        let given_names = self.flags.iter().map(|(name, _)| name.as_str());
+        let names: Vec<&str> = given_names.chain(paths.filter_map(Arg::get_long)).collect();
+        manager.flags_without(&names)
+    }
+
+    pub(super) fn names_controllers(&self) -> bool {
+        self.flags.iter().any(|(name, _)| name == "controllers")
+    }
+
     fn arguments(&self) -> impl Iterator<Item = String> {
         self.flags.iter().map(|(name, value)| format!("--{name}={value}"))
     }
@@ -92,12 +110,24 @@ mod tests {
 
     use super::*;
 
-    fn setup(deployed: &[&str], given: &[&str]) -> (ManagerSetup, Option<String>) {
+    fn parse(deployed: &[&str], given: &[&str]) -> (GivenFlags, DeployedManager) {
         let deployment = json!({"spec": {"template": {"spec": {"containers": [{"args": deployed}]}}}});
         let deployments = ObjectList(Ok(vec![deployment]));
         let manager = DeployedManager { namespace: "edge".into(), deployments, ..DeployedManager::default() };
         let matches = crate::commands::status::command().no_binary_name(true).get_matches_from(given);
-        GivenFlags::of(&matches).unwrap().over(&manager).unwrap()
+        (GivenFlags::of(&matches).unwrap(), manager)
+    }
+
+    fn setup(deployed: &[&str], given: &[&str]) -> (ManagerSetup, Option<String>) {
+        let (given, manager) = parse(deployed, given);
+        given.over(&manager).unwrap()
+    }
+
+    #[test]
+    fn no_program_or_file_is_taken_from_the_deployment() {
+        let deployed = ["--cue-path", "/opt/cue", "--karmada-kubeconfig=/etc/karmada", "--cue-timeout=3s"];
+        let (given, manager) = parse(&deployed, &[]);
+        assert_eq!(given.taken_from(&manager), ["--cue-timeout=3s"]);
     }
 
     fn runs(setup: &ManagerSetup, controller: &str) -> bool {

@@ -9,6 +9,7 @@ use yurt_install::Install;
 use yurt_kubernetes::merge::ApplyFlags;
 use yurt_plan::{NamespaceChoice, TextStyle};
 use yurt_redact::ValueVisibility;
+use yurt_runtime::ControllerRole;
 use yurt_simulator::Simulator;
 
 use super::{connect::ConnectionFlags, manager_flags::GivenFlags, output::Output};
@@ -93,6 +94,10 @@ pub(super) fn run(matches: &ArgMatches) -> Result<ExitCode> {
             Some(installed) => installed.install,
             None => options.with_lease_in_use(matches, &api).await.install(matches)?.0,
         };
+        if !given_flags.names_controllers() {
+            // They need Secrets, programs and credentials that this machine may lack, and would then seem to fail.
+            install.controllers.retain(|enabled| enabled.role != ControllerRole::OptIn);
+        }
         install.enable_granted_stand_ins();
         let Install { controllers, namespace, kinds, .. } = install;
         let simulator = Simulator::load(controllers, &namespace, &kinds, &api).await?;
