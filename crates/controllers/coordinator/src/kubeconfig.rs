@@ -22,6 +22,7 @@ struct KubeconfigFile {
 
 #[derive(Deserialize)]
 struct NamedCluster {
+    #[serde(default)]
     cluster: KubeconfigCluster,
 }
 
@@ -34,6 +35,7 @@ struct KubeconfigCluster {
 
 #[derive(Deserialize)]
 struct NamedAuthInfo {
+    #[serde(default)]
     user: AuthInfo,
 }
 

@@ -1,7 +1,7 @@
 //! One object in the output of `status`.
 
-use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::Value;
 use yurt_api::{Key, Kind, Meta, condition::Condition};
 
 /// The states are ordered by how much they need a person.
@@ -124,14 +124,17 @@ impl StatusRow {
 
 impl Serialize for StatusRow {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut item = self.fields.as_object().cloned().unwrap_or_default();
-        item.insert("kind".into(), self.kind.name.into());
+        let mut item = serializer.serialize_map(None)?;
+        item.serialize_entry("kind", self.kind.name)?;
         if !self.key.namespace().is_empty() {
-            item.insert("namespace".into(), self.key.namespace().into());
+            item.serialize_entry("namespace", self.key.namespace())?;
         }
-        item.insert("name".into(), self.key.name().into());
-        item.insert("health".into(), json!(self.health));
-        item.insert("message".into(), self.message.as_str().into());
-        item.serialize(serializer)
+        item.serialize_entry("name", self.key.name())?;
+        item.serialize_entry("health", &self.health)?;
+        item.serialize_entry("message", &self.message)?;
+        for (name, value) in self.fields.as_object().into_iter().flatten() {
+            item.serialize_entry(name, value)?;
+        }
+        item.end()
     }
 }
