@@ -4,9 +4,11 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-# Naming the target keeps the static linking away from build scripts and procedural macros.
+# Naming the target keeps the static linking away from build scripts and procedural macros. Packed relocations
+# save most of a megabyte.
 RUN target="$(rustc --print host-tuple)" \
- && RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked -p yurt-manager --target "$target" \
+ && RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs" \
+    cargo build --release --locked -p yurt-manager --target "$target" \
  && cp "target/$target/release/yurt-manager" /yurt-manager \
  && /yurt-manager --version \
  && test "$(stat -c %s /yurt-manager)" -le 30000000
