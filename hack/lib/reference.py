@@ -183,8 +183,8 @@ def reasons(catalog: Json) -> str:
     return (
         f"{NOTICE}# Conditions and reasons\n\n"
         "Use this page to learn what a word in `kubectl describe` means, and what to do about it. A condition is one fact\n"
-        "in an object's status, and is True or False. A reason says why a condition is as it is, why an Event was recorded,\n"
-        "or what a controller is waiting for. The last column names the controllers that it has to do with.\n"
+        "in an object's status, and is True, False or Unknown. A reason says why a condition is as it is, why an Event was\n"
+        "recorded, or what a controller is waiting for. The last column names the controllers that it has to do with.\n"
         + table("Conditions", ["Type", "Meaning", "Concerns"], conditions)
         + table("Reasons", ["Reason", "Needs", "Meaning", "Concerns"], causes)
     )

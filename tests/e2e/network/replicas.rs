@@ -122,7 +122,7 @@ fn gateways_of_the_release_stay_at_0_when_their_files_are_written_again() {
         }
         // kubectl checks files against a schema that the server publishes some time after the CRD has changed.
         let explain = || try_run(cluster.kubectl().args(["explain", "gateway.spec.proxyConfig"])).unwrap_or_default();
-        eventually("the new schema", explain, |schema| schema.contains("1 by default"));
+        eventually("the new schema", explain, |schema| schema.contains("capital"));
         new_gateways_get_the_default(&cluster);
     }
 }
