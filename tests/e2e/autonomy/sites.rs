@@ -3,7 +3,9 @@
 use std::{collections::BTreeMap, thread::sleep, time::Duration};
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Manager, Node, condition, eventually, eventually_eq, items, name, outlast, wait_until};
+use yurt_testbed::{
+    Cluster, Manager, Node, Signal, condition, eventually, eventually_eq, items, name, outlast, wait_until,
+};
 
 use super::{App, HELD, TAINTS, annotation, in_service};
 
@@ -201,10 +203,14 @@ fn a_site_that_goes_dark_while_the_manager_is_stopped_keeps_its_pods() {
     fleet.manager = fleet.manager.setup().spawn();
     site.app.wait_in_service(&site.names());
     fleet.wait_connected(&site, "False");
+    // Kubernetes answers our repair of a slice a second later. While no webhook listens, that would need another repair.
+    fleet.cluster.with_server("kube-controller-manager", |server| server.signal(Signal::STOP));
     fleet.manager.wait_idle();
     let audit = fleet.cluster.audit();
     fleet.manager.restart();
     fleet.manager.wait_leading();
+    fleet.manager.wait_idle();
+    fleet.cluster.with_server("kube-controller-manager", |server| server.signal(Signal::CONT));
     fleet.assert_intact_after(&site, GRACE + TOLERATION * 2);
     assert_eq!(audit.writes(), []);
 
