@@ -45,6 +45,8 @@ impl From<serde_path_to_error::Error<serde_json::Error>> for DecodeError {
 }
 
 impl<B: DeserializeOwned> Object<B> {
+    // Never inlined, so that crates share one copy of each record's decoder.
+    #[inline(never)]
     pub fn from_json(json: &str) -> Result<Self, DecodeError> {
         // Tracking the path costs on every field, so only a failure pays for it.
         serde_json::from_str(json)

@@ -5,6 +5,7 @@ pub(crate) mod event;
 mod history;
 pub(crate) mod informer;
 mod selection;
+mod shared_records;
 pub(crate) mod store;
 mod watcher;
 
@@ -44,6 +45,8 @@ pub struct WatchSource {
 }
 
 impl WatchSource {
+    // Never inlined, so that crates can share it; see `shared_records`.
+    #[inline(never)]
     pub(crate) fn of<R: Record>(selection: Selection) -> Self {
         Self {
             kind: R::KIND,
