@@ -32,6 +32,7 @@ pub mod platformadmin;
 pub mod poolservice;
 pub mod protobuf;
 pub mod reason;
+pub mod rolloutaction;
 pub mod rolloutpolicy;
 pub mod selector;
 pub mod spelling;

@@ -5,7 +5,11 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
-use yurt_api::{Reason, json::merge_diff, rolloutpolicy::SiteStatus};
+use yurt_api::{
+    Reason,
+    json::merge_diff,
+    rolloutpolicy::{SiteStatus, WaveSchedule},
+};
 
 use crate::{Change, ChangeProbe, Event, ObjectRef, Verb, client::ApiError, probe::SharedChangeProbe};
 
@@ -25,6 +29,8 @@ pub struct Plan {
     pub waits: Vec<Wait>,
     /// Where each site of a workload stands. Planners fill it in only if [`crate::View::is_explaining`].
     pub sites: Vec<SiteStatus>,
+    /// What lies ahead of each wave of its rollout, likewise.
+    pub waves: Vec<WaveSchedule>,
     pub requeue_at: Option<Timestamp>,
     pub probe: Option<SharedChangeProbe>,
     /// Lengthens [`crate::Reconciler::coalesce`], for a key whose plans cost more than most.

@@ -17,7 +17,7 @@ keys! {
     /// Give it any new value to try a failed change again.
     ROLLOUT_RETRY =
         "fleet.yurtmanager.io/rollout-retry": Annotation on [YurtAppSet, YurtAppDaemon, YurtStaticSet, DaemonSet] by User;
-    /// The time zone in which a RolloutPolicy's windows are read for this pool, such as `Europe/Berlin`.
+    /// The time zone in which windows, freezes and the end of a pin are read for this pool, such as `Europe/Berlin`.
     TIME_ZONE = "fleet.yurtmanager.io/time-zone": Annotation on [NodePool] by User;
     /// It is `true` while the manager has cordoned the node to convert it. Set it to `false` meanwhile to keep the
     /// cordon afterwards.
@@ -52,6 +52,12 @@ keys! {
     TOPOLOGY = "fleet.yurtmanager.io/topology": Annotation on [ControllerRevision] by System;
     /// Marks the ConfigMaps that hold a rollout's progress. Its value is the kind of their workload.
     ROLLOUT_OF = "fleet.yurtmanager.io/rollout-of": Label on [ConfigMap] by System;
+    /// Marks an action that `yurt-manager rollout` created. Only such an action is deleted once it is old.
+    CREATED_BY_COMMAND = "fleet.yurtmanager.io/created-by-command": Label on [RolloutAction] by System;
+    /// Marks a pod that pulls a workload's next images. Its value is the UID of the workload.
+    PRE_PULL_OF = "fleet.yurtmanager.io/pre-pull-of": Label on [Pod] by System;
+    /// Which images a pre-pull pod is for, and at which site.
+    PRE_PULL = "fleet.yurtmanager.io/pre-pull": Annotation on [Pod] by System;
     /// A copy of the last good revision and of recent failures. The other workload kinds keep this in
     /// `status.rolloutCheckpoint`.
     ROLLOUT_CHECKPOINT = "fleet.yurtmanager.io/rollout-checkpoint": Annotation on [DaemonSet] by System;

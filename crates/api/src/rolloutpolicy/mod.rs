@@ -1,6 +1,8 @@
 //! RolloutPolicy: the order and pace in which a workload's new revision reaches the pools.
 
+mod gates;
 mod site;
+mod wave;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +16,9 @@ use crate::{
     yurtstaticset::MaxUnavailable,
 };
 
+pub use gates::{Check, Freeze, PrePull, Threshold};
 pub use site::{SiteState, SiteStatus};
+pub use wave::{WaveGate, WaveSchedule, WaveStart};
 
 pub const KIND: &Kind = &Kind::namespaced("fleet.yurtmanager.io", "v1alpha1", "RolloutPolicy", "rolloutpolicies");
 
@@ -82,7 +86,15 @@ pub struct Spec {
     /// The times at which an update may start, at most 20. By default an update may start at any time. A rollback does
     /// not wait for a window.
     pub windows: Vec<Window>,
-    /// While this is true, no update, rollback or removal starts. The default is false.
+    /// The periods in which no update, pre-pull or removal starts, at most 50. A rollback does not wait for one.
+    pub freezes: Vec<Freeze>,
+    /// Queries of your own metrics, at most 10, which judge each updated site from the start of its soak.
+    pub checks: Vec<Check>,
+    /// If this is given, even as {}, a site's new images are pulled ahead of its wave and its window, and its update
+    /// starts only when they are there.
+    pub pre_pull: Option<PrePull>,
+    /// While this is true, no update, pre-pull, rollback or removal starts. An abort or undo still goes through. The
+    /// default is false.
     pub paused: bool,
     /// How many existing pools may lose their workload at once. If more are due to, none does. Give a number, or a
     /// percentage of the workloads, which is rounded down but allows at least 1 unless it is 0%. The default is 10%.
@@ -105,6 +117,14 @@ pub struct Wave {
     /// How many of the wave's pools may be updating at once. Give a number from 1, or a percentage of the wave's pools,
     /// which is rounded up. The default is all of them.
     pub max_concurrent_pools: Option<MaxUnavailable>,
+    /// How many of the wave's pools may fail without stopping the rollout. Give a number, or a percentage of the wave's
+    /// pools, which is rounded down. The default is 0.
+    pub max_failed_pools: Option<MaxUnavailable>,
+    /// The progress deadline of this wave's sites. The default is the policy's.
+    pub progress_deadline: String,
+    /// With Manual, the wave starts only after `yurt-manager rollout approve`, once in each rollout. The default is
+    /// Automatic.
+    pub approval: String,
     /// If this is true, the wave is skipped while no NodePool matches it. By default such a wave blocks the rollout,
     /// because it may be a typo.
     pub optional: bool,
@@ -149,6 +169,10 @@ pub struct WorkloadStatus {
     pub kind: String,
     /// The name of the workload.
     pub name: String,
+    /// The ID of this rollout, which a RolloutAction names. It changes when any site is to get other content, and with
+    /// each retry or undo. It is absent without a policy, unless the workload is paused or has a pin.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub id: String,
     /// The revision that the workload's spec asks for.
     pub revision: String,
     /// The last revision that is known to work, because it passed every wave or was running healthily before a change.
@@ -172,6 +196,14 @@ pub struct WorkloadStatus {
     pub failed: i32,
     /// How many pools have a pod template that was edited by hand.
     pub drifted: i32,
+    /// How many pools are pinned, and so left out of the rollout.
+    pub pinned: i32,
+    /// The names of the first 20 pools that have failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_pools: Vec<String>,
+    /// It is true while this workload or its policy is paused.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
     /// For a DaemonSet, how many pods Kubernetes recreated from the new template before their wave.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recreated_early: Option<i32>,

@@ -40,6 +40,8 @@ pub enum SiteState {
     /// It had been updated, and its pods are not available now.
     Unready,
     Soaking,
+    /// A RolloutAction keeps it out of the rollout.
+    Pinned,
     Updated,
     /// It is offline, and does not run the spec.
     Offline,
@@ -54,6 +56,7 @@ impl SiteState {
             Self::Waiting => "waiting",
             Self::Unready => "unready",
             Self::Soaking => "soaking",
+            Self::Pinned => "pinned",
             Self::Updated => "updated",
             Self::Offline => "offline",
         }

@@ -13,6 +13,7 @@ mod tests;
 use anyhow::Result;
 use yurt_api::{
     reason::Reports,
+    rolloutaction,
     rolloutpolicy::{self, RolloutPolicy},
 };
 use yurt_rollout::ParsedPolicy;
@@ -30,7 +31,7 @@ impl Controller for RolloutPolicyController {
     const NAME: &'static str = "rollout-policy-controller";
     const ALIASES: &'static [&'static str] = &["rolloutpolicy"];
     const ABOUT: &'static str = "Checks RolloutPolicies, and reports how their rollouts stand";
-    const DEFINES: CustomKinds = &[&rolloutpolicy::DEFINITION];
+    const DEFINES: CustomKinds = &[&rolloutpolicy::DEFINITION, &rolloutaction::DEFINITION];
     const REPORTS: &'static [&'static Reports] =
         &[reasons::REPORTS, yurt_rollout::reasons::REPORTS, yurt_api::condition::REPORTS];
     const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;

@@ -4,9 +4,9 @@
 //! import has built them already. Naming the records here keeps one copy of each in the binary.
 
 use yurt_api::{
-    nodepool::NodePool, platformadmin::PlatformAdmin, poolservice::PoolService, rolloutpolicy::RolloutPolicy,
-    yurtappdaemon::YurtAppDaemon, yurtappoverrider::YurtAppOverrider, yurtappset::YurtAppSet,
-    yurtstaticset::YurtStaticSet,
+    nodepool::NodePool, platformadmin::PlatformAdmin, poolservice::PoolService, rolloutaction::RolloutAction,
+    rolloutpolicy::RolloutPolicy, yurtappdaemon::YurtAppDaemon, yurtappoverrider::YurtAppOverrider,
+    yurtappset::YurtAppSet, yurtstaticset::YurtStaticSet,
 };
 use yurt_kubernetes::cached::{config_map::ConfigMap, lease::Lease, node::Node, pod::Pod, service::Service};
 
@@ -21,6 +21,7 @@ static SHARED_RECORDS: &[fn(Selection) -> WatchSource] = &[
     WatchSource::of::<PlatformAdmin>,
     WatchSource::of::<Pod>,
     WatchSource::of::<PoolService>,
+    WatchSource::of::<RolloutAction>,
     WatchSource::of::<RolloutPolicy>,
     WatchSource::of::<Service>,
     WatchSource::of::<YurtAppDaemon>,

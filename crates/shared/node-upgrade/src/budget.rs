@@ -176,6 +176,7 @@ impl<'a> NodeUpgrade<'a> {
             } else {
                 Evidence::UNAVAILABLE
             },
+            is_unready: target.availability == PodAvailability::Down && !target.under_way,
             fault: target.failure.as_deref(),
         });
         let watches = view.watched_since::<Pod>().zip(view.watched_since::<Node>());
@@ -186,6 +187,8 @@ impl<'a> NodeUpgrade<'a> {
             targets: &rollout_targets.collect::<Vec<_>>(),
             leaving: &[],
             content_at: &|revision, _| content_at(revision),
+            images: &Vec::new,
+            pulled: &|_| yurt_rollout::PullEvidence::Pulling { trouble: None },
             watched_since: watches.map(|(pods, nodes)| pods.max(nodes)),
             was_ready: &|| self.was_ready,
         };

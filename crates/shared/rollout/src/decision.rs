@@ -16,7 +16,9 @@ pub struct RolloutDecision {
     pub moves: Vec<TargetMove>,
     /// The positions in [`crate::RolloutWorkload::leaving`] of the pools that lose their workload now.
     pub removals: Vec<usize>,
-    /// `None` if no rollout governs the workload, so that every site gets the spec.
+    /// The positions of the targets that are to have pods which pull their desired images. Any other such pod is to go.
+    pub pulls: Vec<usize>,
+    /// `None` if nothing governs the workload, so that every site gets the spec.
     pub retained: Option<RetainedRevisions>,
     pub status: WorkloadStatus,
     pub readiness: Readiness,

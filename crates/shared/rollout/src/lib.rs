@@ -19,13 +19,18 @@
 //! Progress is kept in a [`RolloutRecord`], which the plan writes before any site is touched. So a crash or a new leader
 //! can repeat a move, and can never forget one.
 //!
-//! `rollout` is the entry point. It reads the policy (`policy`, `window`) and the stored `progress` (`record`), calls the
-//! pure `planner`, and adds the record's writes and the `events` to the plan. `target` is what goes in, and `decision`
-//! what comes out. Each cause of waiting is a `hold`, which has one of the `reasons`.
+//! `rollout` is the entry point. It reads the policy (`policy`, `window`, `freeze`, `check`), what people have asked
+//! (`action`) and the stored `progress` and `history` (`record`). It calls the pure `planner`, and adds the record's
+//! writes, the `events` and the answers to actions to the plan. `target` is what goes in, and `decision` what comes out.
+//! Each cause of waiting is a `hold`, which has one of the `reasons`.
 
+pub mod action;
+mod check;
 mod clock;
 mod decision;
 mod events;
+mod freeze;
+mod history;
 mod hold;
 mod planner;
 mod policy;
@@ -40,12 +45,15 @@ mod tests;
 mod watch;
 mod window;
 
+pub use check::ParsedCheck;
 pub use decision::{MoveDirection, RetainedRevisions, RolloutDecision, TargetMove};
+pub use history::{AppliedAction, HistoryEntry, RolloutOutcome};
 pub use policy::ParsedPolicy;
 pub use record::{RolloutRecord, RolloutSummary};
 pub use rollout::Rollout;
 pub use target::{
-    AppliedContent, Digest, Evidence, NoEvidence, RolloutTarget, RolloutWorkload, SiteContent, WorkloadLayout,
+    AppliedContent, Digest, Evidence, NoEvidence, PullEvidence, RolloutTarget, RolloutWorkload, SiteContent,
+    WorkloadLayout,
 };
 pub use watch::{declare, watch};
 pub use window::time_zone;

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use yurt_api::{
     Meta, Object,
     field::FieldError,
@@ -19,13 +19,19 @@ use yurt_api::{
 use yurt_kubernetes::selector::Selector;
 
 use crate::{
+    check::ParsedCheck,
     clock::{Millis, SECOND},
+    freeze::ParsedFreeze,
     window::{MaintenanceWindow, time_zone},
 };
 
 const MAX_WAVES: usize = 50;
 const MAX_WINDOWS: usize = 20;
-const DEFAULT_DEADLINE: i64 = 600;
+const MAX_FREEZES: usize = 50;
+const MAX_CHECKS: usize = 10;
+const DEFAULT_DEADLINE: Millis = 600 * SECOND;
+const DEFAULT_PULL_DEADLINE: Millis = 6 * 3600 * SECOND;
+const DEFAULT_PULLING_POOLS: Budget = Budget::Count(20);
 /// A year, in seconds.
 const MAX_DURATION: i64 = 365 * 24 * 3600;
 
@@ -37,10 +43,12 @@ const NO_POOL: &str = "(no pool)";
 pub struct ParsedPolicy {
     /// The listed waves, then one for the other pools and one for nodes in no pool.
     pub(crate) waves: Vec<ParsedWave>,
-    pub(crate) deadline: Millis,
     pub(crate) rolls_back: bool,
     pub(crate) paused: bool,
+    pub checks: Vec<ParsedCheck>,
+    pub(crate) pre_pull: Option<ParsedPrePull>,
     windows: Vec<MaintenanceWindow>,
+    freezes: Vec<ParsedFreeze>,
     max_removed: Option<Budget>,
 }
 
@@ -48,26 +56,37 @@ pub struct ParsedPolicy {
 pub(crate) struct ParsedWave {
     pub(crate) name: String,
     pub(crate) soak: Millis,
+    pub(crate) deadline: Millis,
+    pub(crate) needs_approval: bool,
     optional: bool,
     pools: BTreeSet<String>,
     selector: Option<LabelSelector>,
     limit: Option<Budget>,
+    pub(crate) max_failed: Option<Budget>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ParsedPrePull {
+    pub(crate) limit: Budget,
+    pub(crate) deadline: Millis,
 }
 
 /// The waves that every policy ends with.
-fn last_waves() -> [ParsedWave; 2] {
-    [OTHER_POOLS, NO_POOL].map(|name| ParsedWave { name: name.into(), ..ParsedWave::default() })
+fn last_waves(deadline: Millis) -> [ParsedWave; 2] {
+    [OTHER_POOLS, NO_POOL].map(|name| ParsedWave { name: name.into(), deadline, ..ParsedWave::default() })
 }
 
 impl ParsedPolicy {
     /// Stands in where a workload has no policy to follow.
     pub(crate) fn unrestricted() -> &'static Self {
         static POLICY: LazyLock<ParsedPolicy> = LazyLock::new(|| ParsedPolicy {
-            waves: last_waves().into(),
-            deadline: DEFAULT_DEADLINE * SECOND,
+            waves: last_waves(DEFAULT_DEADLINE).into(),
             rolls_back: false,
             paused: false,
+            checks: Vec::new(),
+            pre_pull: None,
             windows: Vec::new(),
+            freezes: Vec::new(),
             max_removed: None,
         });
         &POLICY
@@ -75,26 +94,27 @@ impl ParsedPolicy {
 
     /// Fails with the first fault of the spec.
     pub fn parse(spec: &Spec) -> Result<Self, FieldError> {
-        for (field, count, most) in
-            [("waves", spec.waves.len(), MAX_WAVES), ("windows", spec.windows.len(), MAX_WINDOWS)]
-        {
+        for (field, count, most) in [
+            ("waves", spec.waves.len(), MAX_WAVES),
+            ("windows", spec.windows.len(), MAX_WINDOWS),
+            ("freezes", spec.freezes.len(), MAX_FREEZES),
+            ("checks", spec.checks.len(), MAX_CHECKS),
+        ] {
             if count > most {
                 return Err(FieldError::new(format!("spec.{field}"), format!("list at most {most}")));
             }
         }
+        let deadline = positive_duration(&spec.progress_deadline, DEFAULT_DEADLINE, "spec.progressDeadline")?;
         let mut waves: Vec<ParsedWave> = Vec::new();
         for (index, wave) in spec.waves.iter().enumerate() {
             let path = format!("spec.waves[{index}]");
-            let wave = ParsedWave::parse(wave, &path)?;
+            let wave = ParsedWave::parse(wave, deadline, &path)?;
             if waves.iter().any(|earlier| earlier.name == wave.name) {
                 return Err(FieldError::new(format!("{path}.name"), "an earlier wave has this name"));
             }
             waves.push(wave);
         }
-        waves.extend(last_waves());
-        let deadline = seconds(&spec.progress_deadline, DEFAULT_DEADLINE)
-            .and_then(|deadline| if deadline > 0 { Ok(deadline * SECOND) } else { Err("give at least 1s".into()) })
-            .map_err(|problem| FieldError::new("spec.progressDeadline", problem))?;
+        waves.extend(last_waves(deadline));
         let rolls_back = match spec.on_failure.trim().to_lowercase().as_str() {
             "" | "halt" => false,
             "rollback" => true,
@@ -104,12 +124,18 @@ impl ParsedPolicy {
         let windows =
             windows.map(|(index, window)| MaintenanceWindow::parse(window, &format!("spec.windows[{index}]")));
         let windows = windows.collect::<Result<_, _>>()?;
-        let max_removed = match spec.max_removed_pools.as_ref().map(MaxUnavailable::budget) {
-            None => None,
-            Some(Ok(limit @ (Budget::Count(_) | Budget::Percent(..=100)))) => Some(limit),
-            Some(_) => return Err(FieldError::new("spec.maxRemovedPools", "use a whole number, or 0% to 100%")),
-        };
-        Ok(Self { waves, deadline, rolls_back, paused: spec.paused, windows, max_removed })
+        let freezes = spec.freezes.iter().enumerate();
+        let freezes = freezes.map(|(index, freeze)| ParsedFreeze::parse(freeze, &format!("spec.freezes[{index}]")));
+        Ok(Self {
+            freezes: freezes.collect::<Result<_, _>>()?,
+            max_removed: allowance(spec.max_removed_pools.as_ref(), "spec.maxRemovedPools")?,
+            checks: ParsedCheck::parse_all(&spec.checks)?,
+            pre_pull: spec.pre_pull.as_ref().map(ParsedPrePull::parse).transpose()?,
+            paused: spec.paused,
+            waves,
+            rolls_back,
+            windows,
+        })
     }
 
     /// The names of the waves that would block a rollout, because none of `pools` matches them.
@@ -133,20 +159,52 @@ impl ParsedPolicy {
         if pool.is_empty() { last } else { self.waves.iter().position(takes).unwrap_or(last - 1) }
     }
 
-    /// `now` if an update may start in a pool that names this time zone, and otherwise when one next may.
-    pub(crate) fn opening(&self, zone: Option<&str>, now: Timestamp) -> Result<Timestamp, String> {
-        if self.windows.is_empty() {
-            return Ok(now);
+    /// The time zone that a pool's annotation names, if anything depends on it.
+    pub(crate) fn zone(&self, name: Option<&str>) -> Result<Option<TimeZone>, String> {
+        let name = name.filter(|_| !(self.windows.is_empty() && self.freezes.is_empty()));
+        name.map(time_zone).transpose().map_err(|problem| format!("annotation {TIME_ZONE}: {problem}"))
+    }
+
+    pub(crate) fn has_windows(&self) -> bool {
+        !self.windows.is_empty()
+    }
+
+    /// The freeze that covers this time in a pool of this zone, and when it ends.
+    pub(crate) fn freeze_at(&self, zone: Option<&TimeZone>, time: Timestamp) -> Option<(&ParsedFreeze, Timestamp)> {
+        let covering = self.freezes.iter().filter_map(|freeze| Some((freeze, freeze.end_after(time, zone)?)));
+        covering.max_by_key(|(_, end)| *end)
+    }
+
+    /// `now` if a window is open in a pool of this zone, and otherwise when one next is.
+    pub(crate) fn next_window(&self, zone: Option<&TimeZone>, now: Timestamp) -> Result<Timestamp, String> {
+        let openings = self.windows.iter().filter_map(|window| window.opening(now, zone));
+        if self.has_windows() { openings.min().ok_or_else(|| "no window opens within a week".into()) } else { Ok(now) }
+    }
+
+    /// `now` if an update may start in a pool of this zone, and otherwise when one next may.
+    pub(crate) fn opening(&self, zone: Option<&TimeZone>, now: Timestamp) -> Result<Timestamp, String> {
+        let mut time = now;
+        // Each round leaves one freeze behind.
+        loop {
+            time = self.next_window(zone, time)?;
+            match self.freeze_at(zone, time) {
+                Some((_, end)) => time = end,
+                None => return Ok(time),
+            }
         }
-        let zone = zone.map(time_zone).transpose();
-        let zone = zone.map_err(|problem| format!("annotation {TIME_ZONE}: {problem}"))?;
-        let openings = self.windows.iter().filter_map(|window| window.opening(now, zone.as_ref()));
-        openings.min().ok_or_else(|| "no window opens within a week".into())
+    }
+}
+
+impl ParsedPrePull {
+    fn parse(pre_pull: &rolloutpolicy::PrePull) -> Result<Self, FieldError> {
+        let limit = concurrency(pre_pull.max_concurrent_pools.as_ref(), "spec.prePull.maxConcurrentPools")?;
+        let deadline = positive_duration(&pre_pull.deadline, DEFAULT_PULL_DEADLINE, "spec.prePull.deadline")?;
+        Ok(Self { limit: limit.unwrap_or(DEFAULT_PULLING_POOLS), deadline })
     }
 }
 
 impl ParsedWave {
-    fn parse(wave: &rolloutpolicy::Wave, path: &str) -> Result<Self, FieldError> {
+    fn parse(wave: &rolloutpolicy::Wave, deadline: Millis, path: &str) -> Result<Self, FieldError> {
         let fault = |field: &str, problem: &str| FieldError::new(format!("{path}.{field}"), problem);
         let name = wave.name.trim();
         if name.is_empty() {
@@ -160,13 +218,10 @@ impl ParsedWave {
             None if pools.is_empty() => return Err(fault("pools", "name some pools, or give a nodepoolSelector")),
             None => {}
         }
-        let limit = match wave.max_concurrent_pools.as_ref().map(MaxUnavailable::budget) {
-            None => None,
-            Some(Ok(limit @ (Budget::Count(1..) | Budget::Percent(1..=100)))) => Some(limit),
-            Some(_) => {
-                let cure = "use a number from 1, or 1% to 100%; to start nothing, set spec.paused";
-                return Err(fault("maxConcurrentPools", cure));
-            }
+        let needs_approval = match wave.approval.trim().to_lowercase().as_str() {
+            "" | "automatic" => false,
+            "manual" => true,
+            _ => return Err(fault("approval", "use Manual or Automatic")),
         };
         let soak = seconds(&wave.soak, 0).map_err(|problem| fault("soak", &problem))? * SECOND;
         Ok(Self {
@@ -175,7 +230,10 @@ impl ParsedWave {
             optional: wave.optional,
             pools,
             selector: wave.nodepool_selector.clone(),
-            limit,
+            limit: concurrency(wave.max_concurrent_pools.as_ref(), &format!("{path}.maxConcurrentPools"))?,
+            max_failed: allowance(wave.max_failed_pools.as_ref(), &format!("{path}.maxFailedPools"))?,
+            deadline: positive_duration(&wave.progress_deadline, deadline, &format!("{path}.progressDeadline"))?,
+            needs_approval,
         })
     }
 
@@ -203,6 +261,38 @@ impl ParsedWave {
     pub(crate) fn budget(&self, pools: usize) -> usize {
         self.limit.map_or(pools, |limit| limit.of(pools))
     }
+
+    /// How many of its `pools` may fail. A share is rounded down, so that it never allows more than it says.
+    pub(crate) fn tolerance(&self, pools: usize) -> usize {
+        match self.max_failed {
+            None => 0,
+            Some(Budget::Count(count)) => count as usize,
+            Some(Budget::Percent(percent)) => pools.saturating_mul(percent as usize) / 100,
+        }
+    }
+}
+
+/// A number or share of pools that may be zero.
+fn allowance(written: Option<&MaxUnavailable>, field: &str) -> Result<Option<Budget>, FieldError> {
+    match written.map(MaxUnavailable::budget) {
+        None => Ok(None),
+        Some(Ok(limit @ (Budget::Count(_) | Budget::Percent(..=100)))) => Ok(Some(limit)),
+        Some(_) => Err(FieldError::new(field, "use a whole number, or 0% to 100%")),
+    }
+}
+
+/// A number or share of pools that may not.
+fn concurrency(written: Option<&MaxUnavailable>, field: &str) -> Result<Option<Budget>, FieldError> {
+    match written.map(MaxUnavailable::budget) {
+        None => Ok(None),
+        Some(Ok(limit @ (Budget::Count(1..) | Budget::Percent(1..=100)))) => Ok(Some(limit)),
+        Some(_) => Err(FieldError::new(field, "use a number from 1, or 1% to 100%; to start nothing, set spec.paused")),
+    }
+}
+
+pub(crate) fn positive_duration(text: &str, default: Millis, field: &str) -> Result<Millis, FieldError> {
+    let length = seconds(text, default / SECOND).map_err(|problem| FieldError::new(field, problem))?;
+    if length > 0 { Ok(length * SECOND) } else { Err(FieldError::new(field, "give at least 1s")) }
 }
 
 /// A duration in Go's syntax, as whole seconds.

@@ -1,6 +1,6 @@
 //! What a rollout remembers. How it is stored is in [`crate::record`].
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,10 @@ use yurt_api::Uid;
 use crate::{
     Digest, SiteContent,
     clock::{Millis, RolloutClock},
+    history::HistoryEntry,
 };
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -27,6 +28,29 @@ pub(crate) struct RolloutProgress {
     /// The waves that the present rollout has passed.
     pub(crate) passed: BTreeSet<String>,
     pub(crate) clock: RolloutClock,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) consents: RolloutConsents,
+    /// Who has paused the workload, and why.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) paused_by: Option<String>,
+    /// The pauses and pins that have been lifted and do not say so yet, each with who lifted it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) lifted: BTreeMap<Uid, String>,
+    /// Oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) history: Vec<HistoryEntry>,
+}
+
+/// What people have allowed the present rollout. The next one starts without it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct RolloutConsents {
+    /// The waves that may start.
+    pub(crate) approved: BTreeSet<String>,
+    /// The waves that wait for no soak, reading or proof.
+    pub(crate) promoted: BTreeSet<String>,
+    /// No wave waits for a soak, window, freeze or approval.
+    pub(crate) urgent: bool,
 }
 
 /// The part of the progress that cannot be worked out again from the cluster. The workload itself carries a copy.
@@ -38,12 +62,18 @@ pub(crate) struct RolloutCheckpoint {
     /// Grows with each change of the progress, so that a record which was restored from an older copy can be
     /// recognized.
     pub(crate) serial: i64,
+    /// Grows with each rollout, retry and undo. It makes the rollout's ID differ from every earlier one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) sequence: u64,
     /// The last value of the retry annotation.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) attempt: Digest,
     /// The last revision that passed every wave, or was seen to be available where no change was under way.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) last_good: Option<SmolStr>,
+    /// The last good revisions before that one, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) earlier_good: Vec<SmolStr>,
     /// Some of the sites' last good contents; all of them, unless the sites differ a lot.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) good_contents: BTreeSet<Digest>,
@@ -56,7 +86,14 @@ pub(crate) struct RolloutCheckpoint {
     pub(crate) failures: Vec<ChangeFailure>,
 }
 
-/// A site at which a change failed.
+impl RolloutCheckpoint {
+    /// The revisions that were seen to be good, oldest first.
+    pub(crate) fn good_revisions(&self) -> impl DoubleEndedIterator<Item = &SmolStr> {
+        self.earlier_good.iter().chain(&self.last_good)
+    }
+}
+
+/// A site at which a change failed, or one of those from which a person called it back.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ChangeFailure {
@@ -67,6 +104,15 @@ pub(crate) struct ChangeFailure {
     pub(crate) spec_digest: Digest,
     pub(crate) cause: String,
     pub(crate) at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) recall: Option<Recall>,
+}
+
+/// How a person called a change back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) enum Recall {
+    Abort,
+    Undo,
 }
 
 /// What is known of one site.
@@ -89,6 +135,52 @@ pub(crate) struct SiteProgress {
     pub(crate) queued: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) update: Option<TargetUpdate>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) tolerated: Option<Box<ToleratedFailure>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) pin: Option<Box<SitePin>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) pull: Option<ImagePull>,
+    /// Its pool is no longer chosen, and someone has approved the removal of its workload.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) removal_approved: bool,
+}
+
+/// The site's desired content has failed there, and the rollout goes on without it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ToleratedFailure {
+    /// The target that failed: this one, or another node of its pool.
+    pub(crate) site: SmolStr,
+    pub(crate) cause: String,
+    pub(crate) at: Timestamp,
+    /// It was unready before its update, so it does not count towards `maxFailedPools`.
+    pub(crate) was_unready: bool,
+    /// A check failed it, so turning ready is no recovery.
+    pub(crate) by_check: bool,
+    /// The change has passed every wave elsewhere.
+    pub(crate) settled: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct SitePin {
+    /// The RolloutAction.
+    pub(crate) action: Uid,
+    /// Who pinned it, why, and until when.
+    pub(crate) summary: String,
+    /// What it gets if it loses its workload.
+    pub(crate) content: Option<SiteContent>,
+    /// The action names a revision, so the site goes to that content at once.
+    pub(crate) moves: bool,
+}
+
+/// A site's pre-pull, from its start until the site runs those images.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub(crate) struct ImagePull {
+    pub(crate) images: Digest,
+    /// When its deadline began to run. `None` while the site has the images or is offline.
+    pub(crate) since: Option<Millis>,
 }
 
 /// What is known of a site's desired content, while that is not its last good one.
@@ -106,6 +198,7 @@ pub(crate) enum ChangeState {
 
 /// One site on its way to some content. It is stored before the site is touched.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct TargetUpdate {
     pub(crate) content: Digest,
     pub(crate) purpose: UpdatePurpose,
@@ -118,6 +211,38 @@ pub(crate) struct TargetUpdate {
     /// It has been available through its soak.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) soaked: bool,
+    /// The site was unready before, so it neither proves the change nor fails it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) was_unready: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) checks: Option<Box<CheckProgress>>,
+}
+
+/// What the policy's checks have found at one site.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct CheckProgress {
+    /// Only readings taken after this count. `None` while the site is not judged.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) ready_at: Option<Timestamp>,
+    /// For a node, its pool.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) pool: Option<SmolStr>,
+    /// By [`crate::ParsedCheck::digest`].
+    pub(crate) results: BTreeMap<Digest, CheckResult>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct CheckResult {
+    /// A reading has passed since the site turned ready, and none has failed since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) passed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) failures: u32,
+    /// When the last failed reading was taken, so that it counts once.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) last_failure: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -152,7 +277,7 @@ pub(crate) enum UpdatePhase {
 impl TargetUpdate {
     pub(crate) fn new(content: &Digest, purpose: UpdatePurpose, now: RolloutClock) -> Self {
         let (content, phase) = (content.clone(), UpdatePhase::Unavailable);
-        Self { content, purpose, phase, since: now.reading, spent: 0, soaked: false }
+        Self { content, purpose, phase, since: now.reading, spent: 0, soaked: false, was_unready: false, checks: None }
     }
 
     pub(crate) fn enter(&mut self, phase: UpdatePhase, now: RolloutClock) {

@@ -1,11 +1,10 @@
-//! Connects a workload's controller to the decision: its policy, its record and its Events.
+//! Connects a workload's controller to the decision: its policy, its actions, its record and its Events.
 
 use std::{borrow::Cow, cell::LazyCell, collections::HashSet, sync::Arc};
 
 use yurt_api::{
-    Key, Kind, Meta, Object,
+    Key, Kind, Meta, Object, Reason, Severity,
     condition::Readiness,
-    keys::ROLLOUT_RETRY,
     kind,
     nodepool::NodePool,
     rolloutpolicy::{self, RolloutFields, RolloutPolicy, RolloutState, WorkloadStatus},
@@ -14,16 +13,20 @@ use yurt_runtime::{Event, ObjectRef, Plan, Verb, View};
 
 use crate::{
     MoveDirection, ParsedPolicy, RolloutDecision, RolloutSummary, RolloutWorkload,
+    action::OpenActions,
     clock::RolloutClock,
     events::event_for_change,
     hold::Hold,
     planner::{self, NamedPolicy, PlannerInput, PlannerOutput},
     policy::ParsedWave,
-    progress::{SiteProgress, UpdatePurpose},
+    progress::{SiteProgress, UpdatePurpose, is_default},
     reasons,
-    record::{RecordSnapshot, RecordStore, SiteSnapshot, StoredProgress, StoredSite},
+    record::{self, RecordSnapshot, RecordStore, RolloutRecord, SiteSnapshot, StoredSite},
     refusal,
 };
+
+/// For how many actions and failed sites one decision records an Event. The history and the status have the rest.
+const MAX_NEWS: usize = 10;
 
 /// The rollout of one workload, with or without a policy.
 pub struct Rollout<'a> {
@@ -32,6 +35,7 @@ pub struct Rollout<'a> {
     workload: &'a Meta,
     policy_name: Option<&'a str>,
     policy: Option<Arc<Object<RolloutPolicy>>>,
+    actions: OpenActions,
     store: RecordStore<'a>,
 }
 
@@ -41,12 +45,14 @@ impl<'a> Rollout<'a> {
         let policy_name = rolloutpolicy::named_by(workload);
         let policy = policy_name.filter(|_| view.is_synced::<RolloutPolicy>());
         let policy = policy.and_then(|name| view.get(Key::new(workload.namespace(), name)));
-        Self { view, kind, workload, policy_name, policy, store: RecordStore::read(view, kind, workload, checkpoint) }
+        let (actions, store) =
+            (OpenActions::read(view, kind, workload), RecordStore::read(view, kind, workload, checkpoint));
+        Self { view, kind, workload, policy_name, policy, actions, store }
     }
 
-    /// The workload names a policy, or something is left from when it did.
+    /// The workload names a policy, has an action to answer, or something is left from when it did.
     pub fn is_in_use(&self) -> bool {
-        self.policy_name.is_some() || self.store.is_in_use()
+        self.policy_name.is_some() || !self.actions.is_empty() || self.store.is_in_use()
     }
 
     /// The targets whose update has begun and whose soak has not ended. They keep their share of the workload's own
@@ -82,12 +88,18 @@ impl<'a> Rollout<'a> {
         let stored_progress = self.store.load(workload);
         let stored: Vec<_> = workload.targets.iter().map(|target| stored_progress.site(target.name)).collect();
         let pools = LazyCell::new(|| self.view.list_readable::<NodePool>());
+        let leaving: Vec<_> = workload.leaving.iter().map(|pool| stored_progress.site(pool.name())).collect();
+        let readings = self.view.get::<RolloutRecord>(record::readings_key(self.kind, &self.workload.key));
         let inputs = PlannerInput {
             named_policy,
             workload,
             progress: stored_progress.progress.clone(),
             sites: stored.iter().map(|stored| stored.map(|site| site.progress)).collect(),
-            attempt: self.workload.annotations.get(ROLLOUT_RETRY).unwrap_or_default(),
+            leaving: leaving.iter().map(|stored| stored.map(|site| site.progress)).collect(),
+            meta: self.workload,
+            actions: self.actions.requests.as_deref(),
+            readings: readings.as_ref().and_then(|record| record.readings()),
+            reported: self.store.summary().map(|summary| &summary.status),
             matches_a_pool: &|wave: &ParsedWave| wave.matches_any(&pools),
             now: self.view.now(),
             explains: self.view.is_explaining(),
@@ -95,20 +107,22 @@ impl<'a> Rollout<'a> {
         let mut output = planner::decide(inputs, &mut admit);
         output.status = self.named(output.status);
         plan.sites = std::mem::take(&mut output.site_statuses);
+        plan.waves = std::mem::take(&mut output.schedule);
+        self.actions.answer(&output.answers, plan);
 
         let checkpoint = if output.retained.is_some() {
-            let sites = sites_to_remember(workload, &output, &stored_progress, &stored);
+            let sites = sites_to_remember(workload, &output, &stored, &leaving);
             self.remember(workload, &output, sites, stored_progress.progress.clock, plan);
             self.store.checkpoint()
         } else {
             self.store.forget(plan)
         };
-        let PlannerOutput { moves, removals, retained, mut status, mut readiness, .. } = output;
+        let PlannerOutput { moves, removals, pulls, retained, mut status, mut readiness, .. } = output;
         if let Some(message) = self.refusal() {
             (status, readiness) =
                 (refusal::status(&message, status), Readiness::stalled(reasons::RECORD_REFUSED, &message));
         }
-        RolloutDecision { moves, removals, retained, status, readiness, checkpoint }
+        RolloutDecision { moves, removals, pulls, retained, status, readiness, checkpoint }
     }
 
     /// Why the last plan could not write the record, if the API server refused. No site moves until it can.
@@ -120,13 +134,14 @@ impl<'a> Rollout<'a> {
 
     /// Instead of deciding, for a workload whose pods we do not replace. `conflict` says how to make it follow a policy.
     pub fn decline(&self, conflict: &str, plan: &mut Plan) -> RolloutFields {
+        self.actions.refuse(&format!("the manager does not replace this workload's pods; {conflict}"), plan);
         if self.policy_name.is_none() {
             return RolloutFields { rollout: None, rollout_checkpoint: self.store.forget(plan) };
         }
         let (state, reason, message) = (RolloutState::Blocked, reasons::CONFLICT.to_string(), conflict.into());
         let status = self.named(WorkloadStatus { state, reason, message, ..WorkloadStatus::default() });
         plan.wait(reasons::CONFLICT, format!("rollout: {conflict}"));
-        self.store.save_summary(self.summary(&status), self.events(&status), plan);
+        self.store.save_summary(self.summary(&status), self.events(&status, &[]), plan);
         RolloutFields { rollout: Some(status), rollout_checkpoint: self.store.checkpoint() }
     }
 
@@ -142,7 +157,7 @@ impl<'a> Rollout<'a> {
         if status.state != RolloutState::Complete {
             plan.wait(*reason, format!("rollout: {}", status.message));
         }
-        if self.policy_name.is_none() {
+        if self.policy_name.is_none() && output.is_halted {
             plan.warn(ObjectRef::new(self.kind, self.workload), reasons::FAILED_REVISION_HELD, &status.message);
         }
         if timers.need_confirmation(progress.clock) && !self.view.is_explaining() {
@@ -154,10 +169,10 @@ impl<'a> Rollout<'a> {
         let clock_is_due = timers.store_at(before).is_some_and(|due| due <= progress.clock.reading);
         let snapshot =
             RecordSnapshot { summary: self.summary(status), progress: progress.clone(), sites, clock_is_due };
-        let is_stored = self.store.save(snapshot, self.events(status), plan);
+        let is_stored = self.store.save(snapshot, self.events(status, &output.news), plan);
         let stored_clock = if is_stored { progress.clock } else { before };
         let next_timer = timers.next(progress.clock, stored_clock, workload.watched_since.is_some());
-        for time in [next_timer, output.next_window].into_iter().flatten() {
+        for time in [next_timer, output.next_opening].into_iter().flatten() {
             plan.requeue_at(time);
         }
     }
@@ -171,33 +186,34 @@ impl<'a> Rollout<'a> {
     }
 
     /// For the workload and its policy.
-    fn events(&self, status: &WorkloadStatus) -> Vec<Event> {
-        let Some((reason, message)) = event_for_change(self.store.summary().map(|before| &before.status), status)
-        else {
-            return Vec::new();
-        };
-        let event = if status.state.needs_attention() { Event::warning } else { Event::normal };
-        let about = format!("{} {}: {message}", self.kind, self.workload.name());
-        let on_policy = self.policy.as_ref().map(|policy| event(policy.into(), reason, about));
-        [event(ObjectRef::new(self.kind, self.workload), reason, message)].into_iter().chain(on_policy).collect()
+    fn events(&self, status: &WorkloadStatus, news: &[(Reason, String)]) -> Vec<Event> {
+        let change = event_for_change(self.store.summary().map(|before| &before.status), status);
+        let events = news.iter().take(MAX_NEWS).chain(&change).flat_map(|(reason, message)| {
+            let event = if reason.severity == Severity::Failing { Event::warning } else { Event::normal };
+            let about = format!("{} {}: {message}", self.kind, self.workload.name());
+            let on_policy = self.policy.as_ref().map(|policy| event(policy.into(), *reason, about));
+            [event(ObjectRef::new(self.kind, self.workload), *reason, message.clone())].into_iter().chain(on_policy)
+        });
+        events.collect()
     }
 }
 
-/// `stored` is what was recalled of each target.
+/// `stored` is what was read of each target, and `leaving` of each pool that is leaving.
 fn sites_to_remember<'s>(
     workload: &RolloutWorkload<'s>,
     output: &'s PlannerOutput<'_>,
-    stored_progress: &'s StoredProgress<'_>,
     stored: &[Option<StoredSite<'_>>],
+    leaving: &[Option<StoredSite<'_>>],
 ) -> Vec<SiteSnapshot<'s>> {
-    let staying = workload.targets.iter().zip(&output.sites).zip(stored).map(|((target, progress), stored)| {
-        let has_changed = matches!(progress, Cow::Owned(now) if stored.is_none_or(|before| before.progress != now));
-        SiteSnapshot { name: target.name, progress, shard: stored.and_then(|stored| stored.shard), has_changed }
-    });
     // A pool that is leaving keeps its progress, because it may be chosen again before its workload is removed.
-    let leaving = workload.leaving.iter().filter_map(|pool| {
-        let StoredSite { shard, progress } = stored_progress.site(pool.name())?;
-        Some(SiteSnapshot { name: pool.name(), progress, shard, has_changed: false })
-    });
-    staying.chain(leaving).collect()
+    let names =
+        workload.targets.iter().map(|target| target.name).chain(workload.leaving.iter().map(|pool| pool.name()));
+    let sites = names.zip(output.sites.iter().chain(&output.leaving)).zip(stored.iter().chain(leaving));
+    let known = sites.filter(|((_, progress), stored)| stored.is_some() || !is_default(&***progress));
+    known
+        .map(|((name, progress), stored)| {
+            let has_changed = matches!(progress, Cow::Owned(now) if stored.is_none_or(|before| before.progress != now));
+            SiteSnapshot { name, progress, shard: stored.and_then(|stored| stored.shard), has_changed }
+        })
+        .collect()
 }

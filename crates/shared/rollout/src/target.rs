@@ -67,6 +67,20 @@ impl NoEvidence {
     }
 }
 
+/// Whether a site has the images of its desired content.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PullEvidence {
+    /// Every node that is Ready and may run its pods has them.
+    Pulled,
+    /// Some have yet to arrive, or nothing is pulling them yet.
+    Pulling {
+        /// A problem that may well pass, such as a timeout.
+        trouble: Option<String>,
+    },
+    /// They will not arrive until someone acts, as when a tag does not exist.
+    Failed(String),
+}
+
 /// One pool's workload, or one node's pod.
 #[derive(Clone, Debug)]
 pub struct RolloutTarget<'a> {
@@ -86,6 +100,8 @@ pub struct RolloutTarget<'a> {
     /// `None` while it has no workload or pod.
     pub applied: Option<AppliedContent<'a>>,
     pub evidence: Evidence<'a>,
+    /// Its pods are not all available as it stands, whatever is about to be written to it.
+    pub is_unready: bool,
     /// Why the desired content cannot be rendered or installed. That need not wait for the deadline.
     pub fault: Option<&'a str>,
 }
@@ -132,6 +148,11 @@ pub struct RolloutWorkload<'a> {
     pub leaving: &'a [&'a Meta],
     /// What a revision would give the target at this position now. `None` if that cannot be told.
     pub content_at: &'a dyn Fn(&str, usize) -> Option<SiteContent>,
+    /// The images that the spec gives the sites, for the history.
+    pub images: &'a dyn Fn() -> Vec<String>,
+    /// How far the target at this position has come with its images. It is asked only of those in
+    /// [`crate::RolloutDecision::pulls`].
+    pub pulled: &'a dyn Fn(usize) -> PullEvidence,
     /// Since when the evidence has been watched without a break.
     pub watched_since: Option<Timestamp>,
     /// Whether this spec was reported Ready before. It is asked without a policy, when no site has pods to show.

@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use yurt_api::{Key, Kind, Object, keys::TIME_ZONE, kind, nodepool::NodePool, rolloutpolicy::RolloutPolicy};
+use yurt_api::{
+    Key, Kind, Object, keys::TIME_ZONE, kind, nodepool::NodePool, rolloutaction, rolloutpolicy::RolloutPolicy,
+};
 use yurt_runtime::{Declaration, Grant, Reconciler, Verb, Watch};
 
-use crate::{RolloutRecord, record};
+use crate::{RolloutRecord, action, record};
 
-/// Adds the right to keep records.
+/// Adds the right to keep records, and to answer actions.
 pub fn declare(declaration: Declaration) -> Declaration {
-    declaration.may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch, Verb::Delete], kind::CONFIG_MAP))
+    declaration
+        .may(Grant::new(&[Verb::Get, Verb::Create, Verb::Patch, Verb::Delete], kind::CONFIG_MAP))
+        .may(Grant::status(rolloutaction::KIND))
 }
 
 /// Adds the watches that a rollout reads. The reconciler's keys must be those of its workloads, which are of `kind`.
@@ -25,6 +29,11 @@ pub fn watch(reconciler: Reconciler, kind: &'static Kind) -> Reconciler {
             if let Some(policy) = delta.both().next().filter(|_| delta.changes(|policy| &policy.spec)) {
                 enqueue.all(workloads(view.find(&record::BY_POLICY, &policy.meta.key)));
             }
+        }))
+        .watch(action::watch().optional().enqueues(move |delta, _, enqueue| {
+            let open = delta.both().filter(|action| !action.status.is_final());
+            let named = open.filter_map(action::workload_of).filter(|(named, _)| *named == kind);
+            enqueue.all(named.map(|(_, key)| key));
         }))
         // Any pool may be the one that fills a wave or leaves it empty.
         .watch(Watch::<NodePool>::all().enqueues(move |delta, view, enqueue| {

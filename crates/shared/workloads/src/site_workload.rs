@@ -81,6 +81,7 @@ impl SiteWorkload<'_> {
                 revision: running.child.revision(),
             }),
             evidence: self.evidence(),
+            is_unready: running.is_some_and(|running| matches!(running.child.evidence(), Evidence::Unavailable { .. })),
             fault: self.desired.fault.as_ref().map(|(_, message)| message.as_str()),
         }
     }

@@ -122,6 +122,11 @@ fn decide(
         targets: &sites.iter().map(SiteWorkload::as_target).collect::<Vec<_>>(),
         leaving: &assignment.leaving.iter().map(|(pool, _)| &pool.meta).collect::<Vec<_>>(),
         content_at: &|revision, position| renderer.content_at(revision, &sites[position]),
+        images: &|| {
+            let images: BTreeSet<&str> = sites.iter().flat_map(|site| site.desired.images.split_whitespace()).collect();
+            images.into_iter().map(Into::into).collect()
+        },
+        pulled: &|_| yurt_rollout::PullEvidence::Pulling { trouble: None },
         watched_since: watches[0].zip(watches[1]).map(|(workloads, pools)| workloads.max(pools)),
         was_ready: &was_ready,
     };

@@ -16,7 +16,12 @@ fn trouble(site: &SiteStatus) -> Option<(Health, &'static str)> {
         SiteState::Failed => Some((Health::Failing, "has failed")),
         SiteState::Drifted => Some((Health::Waiting, "was edited by hand")),
         SiteState::Unready => Some((Health::Waiting, "is not ready")),
-        SiteState::Updating | SiteState::Waiting | SiteState::Soaking | SiteState::Updated | SiteState::Offline => None,
+        SiteState::Updating
+        | SiteState::Waiting
+        | SiteState::Soaking
+        | SiteState::Pinned
+        | SiteState::Updated
+        | SiteState::Offline => None,
     }
 }
 

@@ -97,7 +97,7 @@ fn main_problem(state: SiteState, pods: &[&Object<SitePod>], refusal: Option<Pod
         // Its pods are available, or their last word is out of date.
         SiteState::Updated | SiteState::Soaking | SiteState::Offline => return None,
         // It may be perfectly well, so a refusal or a pod that has ended may be left over from long ago.
-        SiteState::Waiting | SiteState::Drifted => own.filter(PodProblem::is_current).collect(),
+        SiteState::Waiting | SiteState::Drifted | SiteState::Pinned => own.filter(PodProblem::is_current).collect(),
         SiteState::Failed | SiteState::Updating | SiteState::Unready => own.chain(refusal).collect(),
     };
     problems.into_iter().min_by_key(|problem| problem.kind)
@@ -111,6 +111,7 @@ fn estimate_since(state: SiteState, pods: &[&Object<SitePod>], behind_since: Opt
         SiteState::Unready => losses.min().or(behind_since),
         SiteState::Offline => losses.min(),
         SiteState::Waiting => behind_since,
+        SiteState::Pinned => None,
         SiteState::Failed | SiteState::Drifted | SiteState::Updating | SiteState::Soaking | SiteState::Updated => {
             changes.max()
         }

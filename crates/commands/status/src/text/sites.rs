@@ -29,7 +29,7 @@ pub(super) fn draw(page: &mut TextWriter, sites: &[SiteRow], now: Timestamp) {
 fn tone(state: SiteState) -> TextTone {
     match state {
         SiteState::Failed => TextTone::Bad,
-        SiteState::Offline => TextTone::Away,
+        SiteState::Offline | SiteState::Pinned => TextTone::Away,
         SiteState::Updated => TextTone::Good,
         SiteState::Drifted | SiteState::Updating | SiteState::Waiting | SiteState::Unready | SiteState::Soaking => {
             TextTone::Caution

@@ -1,25 +1,30 @@
 //! When a rollout begins: a site is to get other content, for whatever cause, or someone asks for a retry.
 
-use yurt_api::names;
-
 use super::RolloutPlanner;
-use crate::progress::ChangeState;
+use crate::progress::{ChangeState, RolloutConsents};
 
 impl RolloutPlanner<'_> {
-    pub(super) fn note_changes(&mut self, attempt: &str) {
-        let is_retry = self.note_retry(attempt);
+    pub(super) fn note_changes(&mut self, is_retry: bool) {
+        if is_retry {
+            self.forget_failures();
+        }
         // After a crash the sites' shards may be newer than the head, so the highest number counts.
-        let latest = self.sites.iter().map(|site| site.progress.rollout).max().unwrap_or_default();
+        let latest = self.all_sites().map(|site| site.progress.rollout).max().unwrap_or_default();
         let next = latest.max(self.progress.rollout).saturating_add(1);
         let mut begun = (latest > self.progress.rollout).then_some(latest);
 
-        for site in &mut self.sites {
+        for site in self.sites.iter_mut().chain(&mut self.pinned) {
+            if site.progress.removal_approved {
+                // It has been chosen again, and the approval must not cover a later removal.
+                site.edit().removal_approved = false;
+            }
             let desired = &site.target.desired.digest;
             if site.progress.desired == *desired && !(is_retry && site.is_affected()) {
                 continue;
             }
             let progress = site.edit();
             (progress.desired, progress.rollout, progress.change_state) = (desired.clone(), next, ChangeState::Untried);
+            progress.tolerated = None;
             // Its update tested other content, and says nothing about the new. Only a catch-up to its last good content
             // goes on.
             let good = progress.last_good.as_ref().map(|good| &good.digest);
@@ -29,27 +34,11 @@ impl RolloutPlanner<'_> {
         if let Some(rollout) = begun {
             (self.progress.rollout, self.progress.started) = (rollout, Some(self.now));
             self.progress.passed.clear();
+            self.progress.consents = RolloutConsents::default();
+            self.begin_entry();
+        }
+        if begun.is_some() || is_retry {
+            self.progress.checkpoint.sequence = self.progress.checkpoint.sequence.saturating_add(1);
         }
     }
-
-    /// Taking the annotation away is no retry, or removing a workload's annotations would release a failed change.
-    fn note_retry(&mut self, attempt: &str) -> bool {
-        let checkpoint = &mut self.progress.checkpoint;
-        let Some(attempt) = attempt_digest(attempt).filter(|attempt| *attempt != checkpoint.attempt) else {
-            return false;
-        };
-        checkpoint.attempt = attempt;
-        checkpoint.failures.clear();
-        for site in self.sites.iter_mut().filter(|site| site.update().is_some_and(|it| !it.purpose.tries_a_change())) {
-            // Each gets its whole deadline again.
-            let reading = self.progress.clock.reading;
-            site.edit().update.iter_mut().for_each(|update| (update.since, update.spent) = (reading, 0));
-        }
-        true
-    }
-}
-
-/// What is stored of a value of the retry annotation, which may be of any length.
-pub(crate) fn attempt_digest(attempt: &str) -> Option<crate::Digest> {
-    Some(attempt.trim()).filter(|attempt| !attempt.is_empty()).map(|attempt| names::digest(attempt, 10).into())
 }

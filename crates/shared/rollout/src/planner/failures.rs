@@ -1,7 +1,10 @@
 //! A change that has failed goes nowhere until a retry.
 
 use super::{RolloutPlanner, site::PlannedSite};
-use crate::progress::{ChangeFailure, ChangeState};
+use crate::{
+    WorkloadLayout,
+    progress::{ChangeFailure, ChangeState},
+};
 
 /// How many failed changes are remembered, in case the spec comes back to one.
 const MAX_FAILURES: usize = 16;
@@ -11,22 +14,13 @@ impl RolloutPlanner<'_> {
     /// Records that the change which a site tries has failed there.
     pub(super) fn fail(&mut self, index: usize, cause: &str) {
         let site = &self.sites[index];
-        let (content, images) = (site.target.desired.digest.clone(), site.target.images.clone());
         if site.is_held {
             if site.progress.change_state != ChangeState::Failed {
                 self.sites[index].edit().change_state = ChangeState::Failed;
             }
             return;
         }
-        let failure = ChangeFailure {
-            site: site.target.name.into(),
-            wave: self.policy.waves[site.wave].name.clone(),
-            spec_digest: self.workload.spec_digest.into(),
-            at: Some(self.now),
-            content,
-            images,
-            cause: cause[..cause.floor_char_boundary(MAX_CAUSE)].into(),
-        };
+        let failure = self.failure_of(site, cause);
         // Sites with the same images are held too, because a tweak makes a site's content differ without making it
         // another change.
         let proofs = self.proofs();
@@ -37,8 +31,25 @@ impl RolloutPlanner<'_> {
                 site.edit().change_state = ChangeState::Failed;
             }
         }
+        self.add_failures([failure]);
+    }
+
+    pub(super) fn failure_of(&self, site: &PlannedSite<'_>, cause: &str) -> ChangeFailure {
+        ChangeFailure {
+            site: site.target.name.into(),
+            wave: self.policy.waves[site.wave].name.clone(),
+            content: site.target.desired.digest.clone(),
+            images: site.target.images.clone(),
+            spec_digest: self.workload.spec_digest.into(),
+            cause: shortened(cause),
+            at: Some(self.now),
+            recall: None,
+        }
+    }
+
+    pub(super) fn add_failures(&mut self, new: impl IntoIterator<Item = ChangeFailure>) {
         let failures = &mut self.progress.checkpoint.failures;
-        failures.push(failure);
+        failures.extend(new);
         failures.drain(..failures.len().saturating_sub(MAX_FAILURES));
         self.hold_failed_changes();
     }
@@ -46,6 +57,7 @@ impl RolloutPlanner<'_> {
     pub(super) fn hold_failed_changes(&mut self) {
         let failures = &self.progress.checkpoint.failures;
         let unresolved: Vec<&ChangeFailure> = failures.iter().filter(|failure| self.is_unresolved(failure)).collect();
+        self.is_recalled = unresolved.iter().any(|failure| failure.recall.is_some());
         let spec_digest = self.workload.spec_digest;
         for site in &mut self.sites {
             let target = site.target;
@@ -59,10 +71,12 @@ impl RolloutPlanner<'_> {
     }
 
     /// Whether the user has not corrected the failure: its site is still to get that content, or the site is gone and
-    /// the spec is unchanged.
+    /// the spec is unchanged. An abort or undo was not about one site, so any that is to get that content counts.
     fn is_unresolved(&self, failure: &ChangeFailure) -> bool {
-        match self.sites.iter().find(|site| site.target.name == failure.site) {
-            Some(site) => site.target.desired.digest == failure.content && site.is_affected(),
+        let awaits_it = |site: &PlannedSite<'_>| site.target.desired.digest == failure.content && site.is_affected();
+        match self.all_sites().find(|site| site.target.name == failure.site) {
+            _ if failure.recall.is_some() && self.all_sites().any(awaits_it) => true,
+            Some(site) => awaits_it(site),
             None => failure.spec_digest == self.workload.spec_digest,
         }
     }
@@ -77,13 +91,22 @@ impl RolloutPlanner<'_> {
 
     /// The failure that happened at this site, while it holds it.
     pub(super) fn failure_at(&self, site: &PlannedSite<'_>) -> Option<&ChangeFailure> {
-        let mut failures = self.progress.checkpoint.failures.iter().filter(|_| site.is_held);
+        let mut failures = self.progress.checkpoint.failures.iter().filter(|it| site.is_held && it.recall.is_none());
         failures.rfind(|failure| failure.site == site.target.name && failure.content == site.target.desired.digest)
     }
 
-    /// The site has content that failed, there or elsewhere.
-    pub(super) fn has_failed_content(&self, site: &PlannedSite<'_>) -> bool {
-        self.progress.checkpoint.failures.iter().any(|failure| site.target.has(&failure.content))
-            && !site.has_last_good()
+    /// Whether the site is to leave content that was called back, or that failed under a policy that rolls back.
+    pub(super) fn must_leave_failure(&self, site: &PlannedSite<'_>) -> bool {
+        let rolls_back = self.policy.rolls_back;
+        let is_on =
+            |failure: &ChangeFailure| (rolls_back || failure.recall.is_some()) && site.target.has(&failure.content);
+        self.workload.layout != WorkloadLayout::DaemonPods
+            && ((rolls_back && site.is_left_out())
+                || (self.is_recalled && site.is_held)
+                || (self.progress.checkpoint.failures.iter().any(is_on) && !site.has_last_good()))
     }
+}
+
+pub(super) fn shortened(cause: &str) -> String {
+    cause[..cause.floor_char_boundary(MAX_CAUSE)].into()
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
 use yurt_api::{Meta, keys::TIME_ZONE};
 
 use super::{NamedPolicy, RolloutPlanner, proofs::ProvedChanges, site::PlannedSite};
@@ -19,13 +18,13 @@ pub(super) struct UpdatesUnderWay<'a> {
     pub(super) windows: WindowOpenings<'a>,
 }
 
-/// When an update may next start, by a pool's time zone.
-pub(super) type WindowOpenings<'a> = BTreeMap<Option<&'a str>, Result<Timestamp, String>>;
+/// What the windows and freezes say now, by a pool's time zone.
+pub(super) type WindowOpenings<'a> = BTreeMap<Option<&'a str>, Option<Hold<'a>>>;
 
 impl<'a> UpdatesUnderWay<'a> {
     pub(super) fn add(&mut self, site: &PlannedSite<'a>, purpose: UpdatePurpose) {
         self.budgets[site.wave].0.insert(site.target.pool);
-        if purpose == UpdatePurpose::Canary {
+        if purpose == UpdatePurpose::Canary && !site.was_unready() {
             self.canaries.entry(site.target.images).or_insert(site.target.pool);
         }
     }
@@ -60,9 +59,7 @@ impl<'a> RolloutPlanner<'a> {
             |site: &PlannedSite<'_>, purpose| site.update().is_some_and(|update| update.purpose == purpose);
         let canaries = self.sites.iter().filter(|site| {
             has_purpose(site, UpdatePurpose::Canary)
-                && !(site.is_held
-                    || site.target.is_idle()
-                    || site.change_under_test().is_some_and(|update| self.is_proof(update)))
+                && !(site.is_held || site.is_passed_over() || site.was_unready() || self.is_proof(site))
         });
         let failed = self.sites.iter().find(|site| site.failure.is_some() && has_purpose(site, UpdatePurpose::CatchUp));
         UpdatesUnderWay {
@@ -83,15 +80,21 @@ impl<'a> RolloutPlanner<'a> {
         let is_canary = || self.purpose_for(site, &under_way.proofs) == UpdatePurpose::Canary;
         self.hold_on_begun_update(site)
             .or_else(|| self.empty_wave.map(Hold::EmptyWave))
+            .or_else(|| site.pull_hold.clone().filter(|_| site.cannot_pull()))
             .or_else(|| self.earlier_wave(site))
+            .or_else(|| self.approval(site.wave))
+            .or_else(|| site.pull_hold.clone())
             .or_else(|| under_way.canary(site).filter(|_| is_canary()))
             .or_else(|| under_way.budget(site))
-            .or_else(|| self.window(site.target.pool_meta, &mut under_way.windows))
+            .or_else(|| self.update_time(site, &mut under_way.windows))
     }
 
     /// Why an update that has begun cannot be written.
     pub(super) fn hold_on_begun_update(&self, site: &PlannedSite<'a>) -> Option<Hold<'a>> {
-        site.is_held.then_some(Hold::ChangeFailure).or_else(|| self.hold_on_any_update(site))
+        site.is_held
+            .then_some(Hold::ChangeFailure)
+            .or_else(|| site.is_left_out().then_some(Hold::SiteFailure))
+            .or_else(|| self.hold_on_any_update(site))
     }
 
     /// Why the site cannot get the content of a rollout that it missed.
@@ -102,8 +105,9 @@ impl<'a> RolloutPlanner<'a> {
     ) -> Option<Hold<'a>> {
         self.hold_on_any_update(site)
             .or_else(|| under_way.failed_catch_up.map(Hold::FailedCatchUp))
+            .or_else(|| site.pull_hold.clone().filter(|_| !site.is_affected()))
             .or_else(|| under_way.budget(site))
-            .or_else(|| self.window(site.target.pool_meta, &mut under_way.windows))
+            .or_else(|| self.update_time(site, &mut under_way.windows))
     }
 
     pub(super) fn hold_on_any_update(&self, site: &PlannedSite<'a>) -> Option<Hold<'a>> {
@@ -115,20 +119,32 @@ impl<'a> RolloutPlanner<'a> {
     }
 
     pub(super) fn pause(&self) -> Option<Hold<'a>> {
-        self.policy.paused.then_some(Hold::Paused)
+        self.progress.paused_by.clone().map(Hold::Paused).or_else(|| self.policy.paused.then_some(Hold::PolicyPaused))
     }
 
-    fn earlier_wave(&self, site: &PlannedSite<'_>) -> Option<Hold<'a>> {
+    pub(super) fn earlier_wave(&self, site: &PlannedSite<'_>) -> Option<Hold<'a>> {
         let (current, _) = self.current_wave.filter(|_| !self.has_reached(site.wave))?;
         Some(Hold::EarlierWave(&self.policy.waves[current].name))
     }
 
+    /// The windows and freezes, unless the rollout is urgent.
+    pub(super) fn update_time(&self, site: &PlannedSite<'a>, windows: &mut WindowOpenings<'a>) -> Option<Hold<'a>> {
+        self.window(site.target.pool_meta, windows).filter(|_| !self.progress.consents.urgent)
+    }
+
     pub(super) fn window(&self, pool: Option<&'a Meta>, windows: &mut WindowOpenings<'a>) -> Option<Hold<'a>> {
         let zone = pool.and_then(|pool| pool.annotations.non_empty(TIME_ZONE));
-        match windows.entry(zone).or_insert_with(|| self.policy.opening(zone, self.now)) {
-            Ok(opening) => (*opening > self.now).then_some(Hold::Window(*opening)),
-            Err(fault) => Some(Hold::InvalidTimeZone(fault.clone())),
+        let hold = || self.window_in(zone).unwrap_or_else(|fault| Some(Hold::InvalidTimeZone(fault)));
+        windows.entry(zone).or_insert_with(hold).clone()
+    }
+
+    fn window_in(&self, zone: Option<&str>) -> Result<Option<Hold<'a>>, String> {
+        let (policy, zone) = (self.policy, self.policy.zone(zone)?);
+        if let Some((freeze, ends)) = policy.freeze_at(zone.as_ref(), self.now) {
+            return Ok(Some(Hold::Freeze { reason: &freeze.reason, ends }));
         }
+        let opening = policy.opening(zone.as_ref(), self.now)?;
+        Ok((opening > self.now).then_some(Hold::Window(opening)))
     }
 }
 

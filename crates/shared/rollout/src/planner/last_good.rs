@@ -1,6 +1,9 @@
 //! Each site's last good content. It comes from a rollout that passed every wave, or from evidence, and is never a guess.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use smol_str::SmolStr;
 
@@ -100,6 +103,7 @@ impl RolloutPlanner<'_> {
         let is_pending = |site: &&PlannedSite<'_>| {
             let is_outdated = site.target.applied.is_some() && !site.target.has_desired();
             site.is_affected()
+                && !site.is_left_behind()
                 && (is_outdated
                     || site.change_under_test().is_some()
                     || site.progress.change_state == ChangeState::Failed)
@@ -122,7 +126,7 @@ impl RolloutPlanner<'_> {
             return;
         }
         let in_doubt = self.contents_in_doubt();
-        let is_under_way = self.sites.iter().any(|site| site.target.applied.is_some() && site.is_affected());
+        let is_under_way = self.sites.iter().any(|site| site.target.applied.is_some() && self.is_concerned(site));
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
             let desired = &site.target.desired.digest;
@@ -169,9 +173,20 @@ impl RolloutPlanner<'_> {
             let progress = site.edit();
             progress.ahead = false;
             progress.update.take_if(|update| is_idle || update.soaked || update.content != progress.desired);
-            progress.update.iter_mut().for_each(|update| update.purpose = UpdatePurpose::CatchUp);
+            progress
+                .update
+                .iter_mut()
+                .for_each(|update| (update.purpose, update.checks) = (UpdatePurpose::CatchUp, None));
         }
         self.progress.passed.clear();
+        self.progress.consents.promoted.clear();
+        // Waves that were promoted may have passed without any.
+        if proofs.are_empty() {
+            return;
+        }
+        for site in self.sites.iter_mut().filter(|site| site.progress.tolerated.is_some() && !site.is_left_behind()) {
+            site.edit().tolerated.iter_mut().for_each(|failure| failure.settled = true);
+        }
         // A site that joined a wave after it had passed may still be trying images that no other ran.
         if !self.sites.iter().any(|site| site.is_held || (self.takes_part(site) && is_unproved(site))) {
             self.progress.checkpoint.last_good = Some(self.workload.revision.into());
@@ -193,9 +208,16 @@ impl RolloutPlanner<'_> {
         }
         if !self.sites.iter().any(|site| self.is_concerned(site))
             && self.sites.iter().any(PlannedSite::desires_last_good)
+            && !(self.revision_has_passed() || self.has_change_for_pinned_sites_alone())
         {
             self.progress.checkpoint.last_good = Some(self.workload.revision.into());
         }
+    }
+
+    /// No site has tried such a change, so its revision must not count as good.
+    fn has_change_for_pinned_sites_alone(&self) -> bool {
+        let known = LazyCell::new(|| self.good_contents());
+        self.pinned.iter().any(|site| site.is_affected() && !known.contains_key(&site.target.desired.digest))
     }
 
     /// Notes the good contents in the checkpoint, and says which revisions they need.
@@ -204,14 +226,20 @@ impl RolloutPlanner<'_> {
         distinct.dedup();
         let checkpoint = &self.progress.checkpoint;
         let revisions = distinct.iter().map(|good| &good.revision).chain(&checkpoint.last_good).cloned();
-        let revisions = revisions.chain([self.workload.revision.into()]).collect();
+        let for_undo = checkpoint.earlier_good.iter().rev().take(self.earlier_good_limits().1);
+        let for_pins = self.pinned.iter().flat_map(|site| {
+            let pinned = site.progress.pin.as_ref().and_then(|pin| pin.content.as_ref());
+            pinned.into_iter().chain(site.last_good()).map(|content| &content.revision)
+        });
+        let revisions =
+            revisions.chain(for_undo.chain(for_pins).cloned()).chain([self.workload.revision.into()]).collect();
         // A site may be on a good content that cannot be rendered again, because its inputs were lost with the record.
         let unrenderable =
             self.sites.iter().filter(|it| it.last_good().is_none() && has_good_content(it.target, checkpoint));
         let unrenderable = unrenderable.filter_map(|site| Some(site.target.applied?.digest));
         let digests: BTreeSet<&str> = distinct.iter().map(|good| good.digest.as_str()).chain(unrenderable).collect();
 
-        let ahead = self.sites.iter().filter(|site| site.progress.ahead).flat_map(|site| {
+        let ahead = self.all_sites().filter(|site| site.progress.ahead).flat_map(|site| {
             let applied = site.target.applied.filter(|_| !site.has_last_good()).map(|applied| applied.digest);
             applied.into_iter().chain(site.change_under_test().map(|update| update.content.as_str()))
         });
@@ -219,8 +247,11 @@ impl RolloutPlanner<'_> {
 
         let is_in_doubt = self.sites.iter().any(|site| self.is_concerned(site))
             || checkpoint.failures.iter().any(|failure| failure.spec_digest == self.workload.spec_digest);
-        let for_new_nodes =
-            if is_in_doubt { checkpoint.last_good.clone() } else { Some(self.workload.revision.into()) };
+        let for_new_nodes = if is_in_doubt && self.is_governed() {
+            checkpoint.last_good.clone()
+        } else {
+            Some(self.workload.revision.into())
+        };
         if !digests.is_empty() {
             self.progress.checkpoint.good_contents = digests.into_iter().take(MAX_CONTENTS).map(Digest::from).collect();
         }

@@ -4,7 +4,7 @@ use super::{BudgetCheck, NamedPolicy, RolloutPlanner, holds::UpdatesUnderWay, si
 use crate::{
     MoveDirection, SiteContent, TargetMove, WorkloadLayout,
     hold::Hold,
-    progress::{ChangeState, UpdatePurpose},
+    progress::{ChangeState, SiteProgress, UpdatePurpose},
 };
 
 impl<'a> RolloutPlanner<'a> {
@@ -14,7 +14,22 @@ impl<'a> RolloutPlanner<'a> {
         let mut due: Vec<usize> = (0..self.sites.len()).filter(|index| is_due(&self.sites[*index])).collect();
         due.sort_by_key(|index| self.sites[*index].position);
         for index in due {
-            self.send(index, self.sites[index].target.desired.clone(), MoveDirection::Forward, admit);
+            let target = self.sites[index].target;
+            self.sites[index].hold = self.pause().filter(|_| target.applied.is_some());
+            if self.sites[index].hold.is_none() {
+                self.send(index, target.desired.clone(), MoveDirection::Forward, admit);
+            }
+        }
+    }
+
+    /// Nothing watches an update without a policy, so what is left of one would never end.
+    pub(super) fn forget_updates(&mut self) {
+        let is_stale = |site: &&mut PlannedSite<'_>| {
+            let SiteProgress { update, tolerated, pull, queued, .. } = &*site.progress;
+            update.is_some() || tolerated.is_some() || pull.is_some() || *queued
+        };
+        for progress in self.sites.iter_mut().filter(is_stale).map(PlannedSite::edit) {
+            (progress.update, progress.tolerated, progress.pull, progress.queued) = (None, None, None, false);
         }
     }
 
@@ -25,7 +40,7 @@ impl<'a> RolloutPlanner<'a> {
         let mut under_way = self.under_way();
         // Sites that go back come first, so that they get the workload's own budget before any update does.
         for index in 0..self.sites.len() {
-            if self.sites[index].is_held || self.sites[index].desires_last_good() {
+            if self.sites[index].is_left_out() || self.sites[index].desires_last_good() {
                 self.go_back(index, admit);
             }
         }
@@ -111,28 +126,26 @@ impl<'a> RolloutPlanner<'a> {
             return false;
         }
         if let Some(purpose) = purpose {
-            self.begin_update(index, &digest, purpose);
+            let was_unready = purpose.tries_a_change() && Self::is_unready_by_itself(&self.sites[index]);
+            self.begin_update_of(index, &digest, purpose, was_unready);
             under_way.add(&self.sites[index], purpose);
         }
         true
     }
 
-    /// Whether the site is to leave a change that was withdrawn, or that failed under a policy that rolls back.
-    pub(super) fn is_due_back(&self, site: &PlannedSite<'_>) -> bool {
-        let rolls_back = self.policy.rolls_back && self.workload.layout != WorkloadLayout::DaemonPods;
-        site.progress.ahead
-            && site.last_good().is_some()
-            && (site.desires_last_good() || (rolls_back && (site.is_held || self.has_failed_content(site))))
+    /// Whether the site is to leave a change that was withdrawn, called back or has failed.
+    fn is_due_back(&self, site: &PlannedSite<'_>) -> bool {
+        site.progress.ahead && site.last_good().is_some() && (site.desires_last_good() || self.must_leave_failure(site))
     }
 
     /// Returns a site to its last good content, if it is due to. That waits for no window, wave or wave's budget, and
-    /// an offline pool gets it too.
+    /// an offline pool gets it too. A pause holds it, unless a person has called the change back.
     fn go_back(&mut self, index: usize, admit: &mut BudgetCheck<'_>) -> bool {
         let site = &self.sites[index];
         let is_due =
             site.target.applied.is_some() && !site.moves_now && self.is_due_back(site) && !site.has_last_good();
         let Some(good) = site.last_good().filter(|_| is_due).cloned() else { return false };
-        self.sites[index].hold = self.pause();
+        self.sites[index].hold = self.pause().filter(|_| !self.is_recalled);
         if self.sites[index].hold.is_none() && self.send(index, good.clone(), MoveDirection::Back, admit) {
             self.watch_arrival(index, &good);
         }

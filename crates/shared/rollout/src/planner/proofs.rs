@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{RolloutPlanner, site::PlannedSite};
 use crate::{
     Digest,
-    progress::{TargetUpdate, UpdatePhase, UpdatePurpose},
+    progress::{UpdatePhase, UpdatePurpose},
 };
 
 #[derive(Default)]
@@ -17,6 +17,10 @@ pub(super) struct ProvedChanges<'a> {
 }
 
 impl ProvedChanges<'_> {
+    pub(super) fn are_empty(&self) -> bool {
+        self.contents.is_empty()
+    }
+
     /// Whether some site has proved exactly the content that this one is to get.
     pub(super) fn include_content_of(&self, site: &PlannedSite<'_>) -> bool {
         self.contents.contains(&site.target.desired.digest)
@@ -42,9 +46,7 @@ impl ProvedChanges<'_> {
 impl<'a> RolloutPlanner<'a> {
     pub(super) fn proofs(&self) -> ProvedChanges<'a> {
         let mut proofs = ProvedChanges::default();
-        for site in
-            self.sites.iter().filter(|site| site.change_under_test().is_some_and(|update| self.is_proof(update)))
-        {
+        for site in self.sites.iter().filter(|site| self.is_proof(site)) {
             let rollout = site.progress.rollout;
             proofs.contents.insert(&site.target.desired.digest);
             proofs
@@ -57,14 +59,18 @@ impl<'a> RolloutPlanner<'a> {
         proofs
     }
 
-    /// Whether this update has proved its change. A canary has after the first wave's soak, even if its own wave's soak
-    /// is longer.
-    pub(super) fn is_proof(&self, update: &TargetUpdate) -> bool {
+    /// Whether the site has proved its change. A canary has after the first wave's soak, even if its own wave's soak is
+    /// longer. A site that was unready before has not, unless a person or the other sites vouch for the change.
+    pub(super) fn is_proof(&self, site: &PlannedSite<'_>) -> bool {
+        let Some(update) = site.change_under_test() else { return false };
         let available_for = self.progress.clock.reading.saturating_sub(update.since);
-        update.soaked
-            || (update.purpose == UpdatePurpose::Canary
+        let as_canary = || {
+            update.purpose == UpdatePurpose::Canary
                 && update.phase == UpdatePhase::Available
-                && available_for >= self.policy.waves[self.first_wave].soak)
+                && available_for >= self.soak_for(site, self.first_wave)
+                && self.check_hold(site, update).is_none()
+        };
+        (update.soaked || as_canary()) && (!update.was_unready || site.is_hurried || self.revision_has_passed())
     }
 
     /// Whether a site that starts now goes as one of its wave, or ahead of it.

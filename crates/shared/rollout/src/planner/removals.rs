@@ -6,20 +6,24 @@ use crate::hold::Hold;
 
 impl<'a> RolloutPlanner<'a> {
     pub(super) fn hold_removals(&mut self) {
-        let mut windows = WindowOpenings::new();
-        let for_all = self.unusable_policy().or_else(|| self.too_many_removals()).or_else(|| self.pause());
-        let holds = self.workload.leaving.iter();
-        let holds = holds.map(|pool| for_all.clone().or_else(|| self.window(Some(pool), &mut windows)));
+        let (mut windows, too_many) = (WindowOpenings::new(), self.too_many_removals());
+        let holds = self.workload.leaving.iter().zip(&self.leaving).map(|(pool, progress)| {
+            (progress.pin.as_ref().map(|pin| Hold::Pinned(pin.summary.clone())))
+                .or_else(|| self.unusable_policy())
+                .or_else(|| too_many.clone().filter(|_| !progress.removal_approved))
+                .or_else(|| self.pause())
+                .or_else(|| self.window(Some(pool), &mut windows))
+        });
         self.removal_holds = holds.collect();
     }
 
     fn too_many_removals(&self) -> Option<Hold<'a>> {
-        let due = self.workload.leaving.len();
+        let due = self.leaving.iter().filter(|pool| !pool.removal_approved && pool.pin.is_none()).count();
         if due == 0 || matches!(self.named_policy, NamedPolicy::None) {
             return None;
         }
-        let staying = self.sites.iter().filter(|site| site.target.applied.is_some()).count();
-        let allowed = self.policy.max_removals(due + staying);
+        let staying = self.all_sites().filter(|site| site.target.applied.is_some()).count();
+        let allowed = self.policy.max_removals(self.leaving.len() + staying);
         (due > allowed).then_some(Hold::TooManyRemovals { due, allowed })
     }
 }

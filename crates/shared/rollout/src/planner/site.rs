@@ -20,6 +20,12 @@ pub(super) struct PlannedSite<'a> {
     pub(super) failure: Option<&'a str>,
     /// Why it does not move, if it is due to.
     pub(super) hold: Option<Hold<'a>>,
+    /// Why it must wait for its images.
+    pub(super) pull_hold: Option<Hold<'a>>,
+    /// It cannot pull them, and its wave goes on without it.
+    pub(super) pull_is_tolerated: bool,
+    /// Its wave has been promoted, alone or with all others.
+    pub(super) is_hurried: bool,
     pub(super) moves_now: bool,
     /// For a new pool: what the last good revision gives it, where no site has shown that to be good yet.
     pub(super) first_content: Option<SiteContent>,
@@ -43,6 +49,9 @@ impl<'a> PlannedSite<'a> {
             is_held: false,
             failure: None,
             hold: None,
+            pull_hold: None,
+            pull_is_tolerated: false,
+            is_hurried: false,
             moves_now: false,
             first_content: None,
         }
@@ -83,11 +92,41 @@ impl<'a> PlannedSite<'a> {
         self.change_under_test().is_some_and(|update| update.soaked)
     }
 
+    /// It was unready before the update that it is trying.
+    pub(super) fn was_unready(&self) -> bool {
+        self.change_under_test().is_some_and(|update| update.was_unready)
+    }
+
+    /// A failure, the change's or its own, keeps it from its desired content.
+    pub(super) fn is_left_out(&self) -> bool {
+        self.is_held || self.progress.tolerated.is_some()
+    }
+
+    /// The rollout has completed without it.
+    pub(super) fn is_left_behind(&self) -> bool {
+        self.progress.tolerated.as_ref().is_some_and(|failure| failure.settled)
+    }
+
+    /// It takes a share of its wave's `maxFailedPools`.
+    pub(super) fn counts_as_failed(&self) -> bool {
+        self.progress.tolerated.as_ref().is_some_and(|failure| !failure.was_unready)
+    }
+
+    pub(super) fn cannot_pull(&self) -> bool {
+        matches!(self.pull_hold, Some(Hold::PullFailed(_)))
+    }
+
+    /// No pod tries the change there, and nothing waits for one to.
+    pub(super) fn is_passed_over(&self) -> bool {
+        let has_no_evidence = || self.change_under_test().is_some_and(|it| it.phase == UpdatePhase::NoEvidence);
+        self.target.is_idle() || (self.is_hurried && has_no_evidence())
+    }
+
     /// It takes a share of its wave's budget.
     pub(super) fn is_busy(&self) -> bool {
         let is_updating = |update: &TargetUpdate| match update.phase {
             UpdatePhase::Unavailable => true,
-            UpdatePhase::NoEvidence => !self.target.is_idle(),
+            UpdatePhase::NoEvidence => !self.is_passed_over(),
             UpdatePhase::Available => false,
         };
         self.update().is_some_and(|update| update.purpose != UpdatePurpose::Immediate && is_updating(update))

@@ -3,20 +3,27 @@
 use yurt_api::{
     Reason,
     condition::Readiness,
-    keys::ROLLOUT_RETRY,
     names,
     rolloutpolicy::{RolloutState, SiteState, WorkloadStatus},
 };
 
 use super::{
     NamedPolicy, RolloutPlanner,
+    recall::pools_among,
     site::PlannedSite,
     waves::{WaveHold, is_unproved},
 };
-use crate::{Evidence, NoEvidence, WorkloadLayout, hold::Hold, progress::UpdatePhase, reasons};
+use crate::{
+    Evidence, WorkloadLayout,
+    hold::Hold,
+    progress::{Recall, UpdatePhase},
+    reasons,
+};
 
 /// A state, its reason, and a message.
 type StateAndCause = (RolloutState, Reason, String);
+
+const MAX_NAMED: usize = 20;
 
 fn count(number: usize) -> i32 {
     number.try_into().unwrap_or(i32::MAX)
@@ -24,14 +31,20 @@ fn count(number: usize) -> i32 {
 
 impl RolloutPlanner<'_> {
     pub(super) fn summarize(&self) -> (WorkloadStatus, Reason, Readiness) {
-        let (state, reason, message) = self.state_and_cause();
+        let (state, reason, mut message) = self.state_and_cause();
+        message.extend(self.left_out().filter(|_| !self.is_halted()));
+        let failed = pools_among(&self.sites, |site| self.cause_of_failure(site).is_some());
+        let pinned_leaving = self.leaving.iter().filter(|pool| pool.pin.is_some()).count();
         let failed_wave = || self.holding_failure().map(|failure| failure.wave.clone());
         let wave = self.current_wave.map(|(wave, _)| self.policy.waves[wave].name.clone()).or_else(failed_wave);
         let mut status = WorkloadStatus {
             revision: self.workload.revision.into(),
             last_good_revision: self.progress.checkpoint.last_good.as_deref().unwrap_or_default().into(),
             wave: wave.unwrap_or_default(),
-            waiting: count(self.removal_holds.iter().flatten().count()),
+            waiting: count(self.removal_holds.iter().flatten().count() - pinned_leaving),
+            pinned: count(pools_among(&self.pinned, |_| true).len() + pinned_leaving),
+            failed_pools: failed.into_iter().filter(|pool| !pool.is_empty()).take(MAX_NAMED).map(Into::into).collect(),
+            paused: self.pause().is_some(),
             recreated_early: self.recreated_early(),
             reason: reason.to_string(),
             state,
@@ -52,14 +65,30 @@ impl RolloutPlanner<'_> {
                 SiteState::Waiting => &mut status.waiting,
                 SiteState::Unready | SiteState::Soaking | SiteState::Updated => &mut status.updated,
                 SiteState::Offline => &mut status.offline,
+                SiteState::Pinned => &mut status.pinned,
             } += 1;
         }
         let readiness = self.readiness(&status, reason);
         (status, reason, readiness)
     }
 
+    /// The end of a message, which names the sites that the rollout goes on without.
+    fn left_out(&self) -> Option<String> {
+        let lists = [
+            ("failed", pools_among(&self.sites, |site| site.progress.tolerated.is_some())),
+            ("unable to pull", pools_among(&self.sites, |site| site.pull_is_tolerated)),
+            ("pinned", pools_among(&self.pinned, |_| true)),
+        ];
+        let parts = lists.into_iter().filter(|(_, pools)| !pools.is_empty()).map(|(cause, pools)| {
+            let names = pools.into_iter().map(|pool| if pool.is_empty() { "nodes in no pool" } else { pool });
+            format!("{} ({cause})", names::some_of(names, 3))
+        });
+        let parts: Vec<String> = parts.collect();
+        (!parts.is_empty()).then(|| format!(". Left out: {}", parts.join("; ")))
+    }
+
     /// A site, as a message names it.
-    fn title(&self, name: &str) -> String {
+    pub(super) fn title(&self, name: &str) -> String {
         format!("{} {name}", if self.workload.layout == WorkloadLayout::Pools { "pool" } else { "node" })
     }
 
@@ -73,21 +102,28 @@ impl RolloutPlanner<'_> {
 
     /// The first cause that applies, in the order of how much each matters to the operator.
     fn state_and_cause(&self) -> StateAndCause {
-        self.unusable_policy()
-            .map(|hold| (hold.state(), hold.reason(), hold.to_string()))
+        (self.failed_change().filter(|_| self.is_recalled))
+            .or_else(|| self.unusable_policy().as_ref().map(waiting_on))
             .or_else(|| self.failed_change())
             .or_else(|| self.failed_site())
-            .or_else(|| self.empty_wave())
+            .or_else(|| self.empty_wave.map(|wave| waiting_on(&Hold::EmptyWave(wave))))
             .or_else(|| self.held_by(|hold| matches!(hold, Hold::TooManyRemovals { .. })))
             .or_else(|| self.paused())
+            .or_else(|| self.failed_pull())
+            .or_else(|| self.awaiting_approval())
             .or_else(|| self.updating())
             .or_else(|| self.held_by(|hold| matches!(hold, Hold::InvalidTimeZone(_))))
-            .or_else(|| self.held_by(|hold| matches!(hold, Hold::Window(_))))
+            .or_else(|| self.pending_checks(|hold| matches!(hold, Hold::NoData { .. })))
+            .or_else(|| self.pulling())
+            .or_else(|| self.held_by(|hold| matches!(hold, Hold::Window(_) | Hold::Freeze { .. })))
             .or_else(|| self.held_by(|hold| *hold == Hold::OwnBudget))
             .or_else(|| self.without_evidence(|site| site.change_under_test().is_some() && is_unproved(site)))
             .or_else(|| self.soaking())
+            .or_else(|| self.pending_checks(|_| true))
             .or_else(|| self.unprovable_wave())
-            .or_else(|| self.without_evidence(|site| site.target.online && !site.target.is_idle()))
+            .or_else(|| {
+                self.without_evidence(|site| site.target.online && !site.target.is_idle() && !site.is_left_behind())
+            })
             .unwrap_or_else(|| {
                 (RolloutState::Complete, reasons::COMPLETE, "every pool that is online runs this revision".into())
             })
@@ -96,18 +132,30 @@ impl RolloutPlanner<'_> {
     fn failed_change(&self) -> Option<StateAndCause> {
         let held = || self.sites.iter().filter(|site| site.is_held);
         held().next()?;
-        let failure = self.holding_failure().map(|it| format!("{} failed: {}", self.title(&it.site), it.cause));
+        let recall = self.holding_failure().and_then(|failure| failure.recall);
+        let failure = self.holding_failure().map(|it| match it.recall {
+            Some(_) => it.cause.clone(),
+            None => format!("{} failed: {}", self.title(&it.site), it.cause),
+        });
         let failure = failure.unwrap_or_else(|| "this change has failed".into());
         let ahead = || held().filter(|site| site.progress.ahead);
         let halted = |outcome: &str| (RolloutState::Halted, reasons::FAILED, outcome.to_owned());
-        let (state, reason, outcome) = if matches!(self.named_policy, NamedPolicy::None) {
+        let (state, reason, outcome) = if matches!(self.named_policy, NamedPolicy::None) && !self.is_recalled {
             halted("It stays held, although the workload names no policy any more")
-        } else if !self.policy.rolls_back {
+        } else if !(self.policy.rolls_back || self.is_recalled) {
             halted("No further pool is updated")
         } else if self.workload.layout == WorkloadLayout::DaemonPods {
-            halted("Rollback acts as Halt, because a DaemonSet has only one template")
+            halted(if self.is_recalled {
+                "No further pod is replaced, and the others go back when you revert the DaemonSet's template"
+            } else {
+                "Rollback acts as Halt, because a DaemonSet has only one template"
+            })
         } else if let Some(site) = ahead().find(|site| site.last_good().is_some()) {
-            let pause = if site.hold == Some(Hold::Paused) { " when the policy is no longer paused" } else { "" };
+            let pause = match site.hold {
+                Some(Hold::PolicyPaused) => " when the policy is no longer paused",
+                Some(Hold::Paused(_)) => " when the workload is resumed",
+                _ => "",
+            };
             (
                 RolloutState::Halted,
                 reasons::ROLLING_BACK,
@@ -118,14 +166,24 @@ impl RolloutPlanner<'_> {
         } else {
             (RolloutState::RolledBack, reasons::FAILED, "Every updated pool is back on its last good content".into())
         };
-        Some((state, reason, format!("{failure}. {outcome}. Fix the spec, or change the annotation {ROLLOUT_RETRY}")))
+        let reason = match recall {
+            Some(Recall::Abort) => reasons::ABORTED,
+            Some(Recall::Undo) => reasons::UNDONE,
+            None => reason,
+        };
+        Some((state, reason, format!("{failure}. {outcome}. Fix the spec, or run `rollout retry`")))
     }
 
     /// A failure that is not a change's, such as that of a first install. It ends when the site recovers.
     fn failed_site(&self) -> Option<StateAndCause> {
-        let (site, cause) = self.sites.iter().find_map(|site| Some((site, self.cause_of_failure(site)?)))?;
+        let (site, cause) = self
+            .sites
+            .iter()
+            .filter(|site| !site.is_left_out())
+            .find_map(|site| Some((site, self.cause_of_failure(site)?)))?;
         let stops_its_wave = site.target.fault.is_some() && self.has_reached(site.wave);
-        let is_rolling_out = !stops_its_wave && self.current_wave.is_some_and(|(_, hold)| hold == WaveHold::Unproved);
+        let is_rolling_out = !stops_its_wave
+            && self.current_wave.is_some_and(|(_, hold)| matches!(hold, WaveHold::Unproved | WaveHold::Approval));
         let holds_others = self.holds().any(|(_, hold)| matches!(hold, Hold::FailedCatchUp(_)));
         let outcome = if holds_others { ". No other pool catches up until it recovers" } else { "" };
         (!is_rolling_out).then(|| {
@@ -137,21 +195,52 @@ impl RolloutPlanner<'_> {
         })
     }
 
-    fn empty_wave(&self) -> Option<StateAndCause> {
-        let hold = Hold::EmptyWave(self.empty_wave?);
-        Some((hold.state(), hold.reason(), hold.to_string()))
-    }
-
     fn paused(&self) -> Option<StateAndCause> {
         let hold = self.pause()?;
         let matters = self.current_wave.is_some() || self.holds().any(|(_, other)| *other == hold);
-        matters.then(|| (hold.state(), hold.reason(), hold.to_string()))
+        matters.then(|| waiting_on(&hold))
+    }
+
+    fn awaiting_approval(&self) -> Option<StateAndCause> {
+        self.approval(self.current_wave?.0).as_ref().map(waiting_on)
+    }
+
+    /// A site that the rollout needs now, or the last that could prove its wave, cannot pull.
+    fn failed_pull(&self) -> Option<StateAndCause> {
+        let lacks_proof = |site: &PlannedSite<'_>| self.current_wave == Some((site.wave, WaveHold::NoEvidence));
+        let is_needed = |site: &&PlannedSite<'_>| {
+            site.cannot_pull()
+                && (!site.is_affected() || self.has_reached(site.wave))
+                && (!site.pull_is_tolerated || lacks_proof(site))
+        };
+        let site = self.sites.iter().find(is_needed)?;
+        let (state, reason, message) = waiting_on(site.pull_hold.as_ref()?);
+        Some((state, reason, format!("{}: {message}", self.title(site.target.name))))
+    }
+
+    fn pulling(&self) -> Option<StateAndCause> {
+        let waiting =
+            || self.sites.iter().filter(|site| matches!(site.hold, Some(Hold::Pulling(_) | Hold::PullBudget)));
+        let trouble = waiting().find_map(|site| match &site.hold {
+            Some(Hold::Pulling(Some(trouble))) => Some(format!("; at {}: {trouble}", site.target.name)),
+            _ => None,
+        });
+        waiting().next()?;
+        let names = names::some_of(waiting().map(|site| site.target.name), 1);
+        let message = format!("waiting for {names} to pull the new images{}", trouble.unwrap_or_default());
+        Some((RolloutState::Progressing, reasons::PULLING, message))
+    }
+
+    fn pending_checks(&self, is_chosen: impl Fn(&Hold<'_>) -> bool) -> Option<StateAndCause> {
+        let (site, hold) =
+            self.sites.iter().find_map(|site| Some((site, self.pending_check(site).filter(&is_chosen)?)))?;
+        Some((hold.state(), hold.reason(), format!("{}: {hold}", self.title(site.target.name))))
     }
 
     fn held_by(&self, is_chosen: impl Fn(&Hold<'_>) -> bool) -> Option<StateAndCause> {
         let (pool, hold) = self.holds().filter(|(_, hold)| is_chosen(hold)).min_by_key(|(_, hold)| hold.opening())?;
         let message = match hold {
-            Hold::Window(_) => format!("{hold}, for pool {pool}"),
+            Hold::Window(_) | Hold::Freeze { .. } => format!("{hold}, for pool {pool}"),
             Hold::InvalidTimeZone(_) => format!("pool {pool}: {hold}"),
             _ => hold.to_string(),
         };
@@ -166,7 +255,8 @@ impl RolloutPlanner<'_> {
                 || site.update().is_some_and(|update| update.phase == UpdatePhase::Unavailable && !update.soaked)
                 || (site.has_soaked() && is_unavailable && is_unproved(site))
         };
-        let updating = self.sites.iter().filter(is_updating).filter(|site| site.failure.is_none());
+        let updating =
+            self.sites.iter().filter(is_updating).filter(|site| site.failure.is_none() && !site.is_left_behind());
         waiting_for(updating).map(|message| (RolloutState::Progressing, reasons::UPDATING, message))
     }
 
@@ -182,10 +272,7 @@ impl RolloutPlanner<'_> {
     }
 
     fn soaking(&self) -> Option<StateAndCause> {
-        let is_soaking = |site: &&PlannedSite<'_>| {
-            site.change_under_test().is_some_and(|it| it.phase == UpdatePhase::Available && !it.soaked)
-        };
-        let wave = &self.policy.waves[self.sites.iter().find(is_soaking)?.wave].name;
+        let wave = &self.policy.waves[self.sites.iter().find(|site| self.is_in_soak(site))?.wave].name;
         Some((
             RolloutState::Progressing,
             reasons::SOAKING,
@@ -201,8 +288,16 @@ impl RolloutPlanner<'_> {
                 let message = format!("wave {name} proves nothing while every pool that it has to update is offline");
                 Some((RolloutState::Waiting, reasons::WAVE_OFFLINE, message))
             }
-            WaveHold::NoEvidence => self.without_evidence(|site| site.wave == wave && self.takes_part(site)),
-            WaveHold::EmptyWave | WaveHold::Unproved => {
+            WaveHold::NoEvidence => {
+                self.without_evidence(|site| site.wave == wave && self.takes_part(site)).or_else(|| {
+                    let message = format!(
+                        "wave {name} proves nothing, because each of its sites has failed or was unready before its \
+                     update; to go on, run `rollout promote` or `rollout retry`"
+                    );
+                    Some((RolloutState::Waiting, reasons::NO_EVIDENCE, message))
+                })
+            }
+            WaveHold::Approval | WaveHold::EmptyWave | WaveHold::Unproved => {
                 self.without_evidence(|site| site.wave == wave && site.is_busy()).or_else(|| {
                     let unproved =
                         self.sites[self.range_of(wave)].iter().filter(|it| self.takes_part(it) && is_unproved(it));
@@ -211,61 +306,15 @@ impl RolloutPlanner<'_> {
             }
         }
     }
+}
 
-    /// Ready when every online site runs the spec, and at least one has proved it.
-    fn readiness(&self, status: &WorkloadStatus, reason: Reason) -> Readiness {
-        let runs_spec = |site: &PlannedSite<'_>| {
-            site.target.has_desired()
-                && matches!(site.target.evidence, Evidence::Available | Evidence::None(NoEvidence::NoReplicas))
-        };
-        let lacking = || self.sites.iter().filter(|site| site.target.online && !runs_spec(site));
-        let is_pending = |site: &PlannedSite<'_>| site.is_held || (self.takes_part(site) && is_unproved(site));
-        let is_under_way = !self.workload.leaving.is_empty()
-            || (self.is_governed() && self.sites.iter().any(is_pending))
-            || self.sites.iter().any(|site| site.is_busy() && !site.has_soaked());
-        let is_outdated = || lacking().any(|site| site.target.applied.is_some() && !site.target.has_desired());
-
-        // A policy that is missing is no failure while there is nothing for it to do.
-        let is_stalled =
-            status.state.needs_attention() && (self.unusable_policy().is_none() || is_under_way || is_outdated());
-        if is_stalled {
-            Readiness::stalled(reason, &status.message)
-        } else if (is_under_way || lacking().next().is_some())
-            && !matches!(status.state, RolloutState::Complete | RolloutState::Blocked)
-        {
-            Readiness::reconciling(reason, &status.message)
-        } else if let Some(message) = waiting_for(lacking()) {
-            Readiness::reconciling(reasons::UNAVAILABLE, message)
-        } else if is_under_way {
-            Readiness::reconciling(
-                reasons::REMOVING,
-                "workloads are being removed from pools that are no longer chosen",
-            )
-        } else if self.is_proved() {
-            Readiness::Ready
-        } else {
-            Readiness::reconciling(reasons::NO_EVIDENCE, "no site has run a pod of this spec yet")
-        }
-    }
-
-    fn is_proved(&self) -> bool {
-        if self.is_governed() {
-            let is_proof =
-                |site: &PlannedSite<'_>| site.has_soaked() || (site.desires_last_good() && site.has_last_good());
-            return self.sites.iter().any(is_proof);
-        }
-        let shows_it =
-            |site: &PlannedSite<'_>| site.target.has_desired() && site.target.evidence == Evidence::Available;
-        self.sites.iter().any(shows_it)
-            || (!self.sites.is_empty()
-                && self.sites.iter().all(|site| site.target.has_desired())
-                && (self.workload.was_ready)())
-    }
+fn waiting_on(hold: &Hold<'_>) -> StateAndCause {
+    (hold.state(), hold.reason(), hold.to_string())
 }
 
 /// Names the first of the sites, and adds the first problem that Kubernetes reports at any of them. `None` if there are
 /// none.
-fn waiting_for<'s, 'a: 's>(sites: impl Iterator<Item = &'s PlannedSite<'a>>) -> Option<String> {
+pub(super) fn waiting_for<'s, 'a: 's>(sites: impl Iterator<Item = &'s PlannedSite<'a>>) -> Option<String> {
     let sites: Vec<&PlannedSite<'_>> = sites.collect();
     let trouble = sites.iter().find_map(|site| match site.target.evidence {
         Evidence::Unavailable { trouble: Some(trouble), .. } => Some(format!("; at {}: {trouble}", site.target.name)),

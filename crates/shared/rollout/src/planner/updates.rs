@@ -1,6 +1,6 @@
 //! Watches each site from the start of its update to the end of its soak, and decides whether it has failed.
 
-use super::{RolloutPlanner, site::PlannedSite};
+use super::{RolloutPlanner, site::PlannedSite, tolerance::FailureSource};
 use crate::{
     Digest, Evidence, NoEvidence, WorkloadLayout,
     progress::{ChangeState, TargetUpdate, UpdatePhase, UpdatePurpose},
@@ -10,6 +10,7 @@ impl RolloutPlanner<'_> {
     pub(super) fn review_updates(&mut self) {
         for index in 0..self.sites.len() {
             self.note_position(index);
+            self.note_recovery(index);
             let site = &self.sites[index];
             if site.update().is_some() {
                 self.review(index);
@@ -37,8 +38,20 @@ impl RolloutPlanner<'_> {
     }
 
     pub(super) fn begin_update(&mut self, index: usize, content: &Digest, purpose: UpdatePurpose) {
+        self.begin_update_of(index, content, purpose, false);
+    }
+
+    /// The same, for a site that may have been unready before.
+    pub(super) fn begin_update_of(
+        &mut self,
+        index: usize,
+        content: &Digest,
+        purpose: UpdatePurpose,
+        was_unready: bool,
+    ) {
         let progress = self.sites[index].edit();
-        progress.update = Some(TargetUpdate::new(content, purpose, self.progress.clock));
+        progress.update =
+            Some(TargetUpdate { was_unready, ..TargetUpdate::new(content, purpose, self.progress.clock) });
         progress.ahead |= purpose.tries_a_change();
         self.review(index);
     }
@@ -50,6 +63,10 @@ impl RolloutPlanner<'_> {
         let has_passed = || self.progress.passed.contains(&self.policy.waves[site.wave].name);
         // Until its wave passes, a site that has soaked must not turn unready. It may go offline.
         if update.soaked && (!target.online || has_passed()) {
+            if update.checks.as_ref().is_some_and(|checks| checks.ready_at.is_some()) {
+                update.checks.iter_mut().for_each(|checks| checks.ready_at = None);
+                self.sites[index].edit().update = Some(update);
+            }
             return;
         }
         let has_content = target.has(&update.content);
@@ -73,28 +90,36 @@ impl RolloutPlanner<'_> {
             }
         };
         let fault = target.fault.filter(|_| update.content == target.desired.digest);
-        let failure = if is_over { None } else { fault.or_else(|| self.run_timers(index, &mut update)) };
+        let by_check = self.read_checks(site, &mut update);
+        let failure = if is_over {
+            None
+        } else {
+            (fault.map(|fault| (fault, FailureSource::Fault)).or(by_check))
+                .or_else(|| Some((self.run_timers(index, &mut update)?, FailureSource::Deadline)))
+        };
         let tests_a_change = update.purpose.tries_a_change();
 
         let (site, update) = (&mut self.sites[index], Some(update).filter(|_| !is_over));
-        site.failure = failure;
+        site.failure = failure.map(|(cause, _)| cause);
         if site.progress.update != update {
             site.edit().update = update;
         }
-        if let Some(cause) = failure.filter(|_| tests_a_change) {
-            self.fail(index, cause);
+        if let Some((cause, source)) = failure.filter(|_| tests_a_change) {
+            self.fail_site(index, cause, source);
         }
     }
 
     /// Ends the soak if it is over, and says why the site has failed if its deadline is.
     fn run_timers(&mut self, index: usize, update: &mut TargetUpdate) -> Option<&'static str> {
-        let (site, now, deadline) = (&self.sites[index], self.progress.clock, self.policy.deadline);
+        let (site, now) = (&self.sites[index], self.progress.clock);
+        let deadline = self.policy.waves[site.wave].deadline;
+        let [soak, canary_soak] = [site.wave, self.first_wave].map(|wave| self.soak_for(site, wave));
+        let has_passed_checks = self.check_hold(site, update).is_none();
         let mut has_lasted = |length| self.timers.has_ended(update.since.saturating_add(length), length, now);
         match update.phase {
-            UpdatePhase::Available if !update.soaked => {
-                let is_canary = update.purpose == UpdatePurpose::Canary;
-                let as_canary = !is_canary || has_lasted(self.policy.waves[self.first_wave].soak);
-                update.soaked = has_lasted(self.policy.waves[site.wave].soak) && as_canary;
+            UpdatePhase::Available if !(update.soaked && has_passed_checks) => {
+                let as_canary = update.purpose != UpdatePurpose::Canary || has_lasted(canary_soak);
+                update.soaked = has_lasted(soak) && as_canary && has_passed_checks;
                 None
             }
             UpdatePhase::Unavailable if has_lasted(deadline.saturating_sub(update.spent)) => {

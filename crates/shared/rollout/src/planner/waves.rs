@@ -10,11 +10,13 @@ use crate::{WorkloadLayout, policy::ParsedWave, progress::UpdatePhase};
 pub(super) enum WaveHold {
     /// Some wave of the policy matches no pool.
     EmptyWave,
+    /// Nobody has approved it.
+    Approval,
     /// A site that is online, or whose update has begun, has not proved the change yet.
     Unproved,
     /// Every site that could prove it is offline.
     Offline,
-    /// No site has a pod to prove it with.
+    /// No site can prove it, as when none has a pod or each was unready before.
     NoEvidence,
 }
 
@@ -25,11 +27,16 @@ impl RolloutPlanner<'_> {
         let is_present = site.target.applied.is_some()
             || site.change_under_test().is_some()
             || self.workload.layout != WorkloadLayout::StaticPods;
-        is_present && site.is_affected()
+        is_present && site.is_affected() && !site.is_left_behind()
     }
 
     /// Its wave waits for it.
     pub(super) fn takes_part(&self, site: &PlannedSite<'_>) -> bool {
+        !site.is_left_out() && self.is_concerned(site)
+    }
+
+    /// Its wave needs proof because of it, even if it has failed and another site must give that.
+    fn is_member(&self, site: &PlannedSite<'_>) -> bool {
         !site.is_held && self.is_concerned(site)
     }
 
@@ -63,11 +70,13 @@ impl RolloutPlanner<'_> {
         }
         let mut has_members = false;
         for (position, wave) in self.policy.waves.iter().enumerate() {
-            if !self.sites[self.range_of(position)].iter().any(|site| self.takes_part(site)) {
+            if !self.sites[self.range_of(position)].iter().any(|site| self.is_member(site)) {
                 continue;
             }
             has_members = true;
-            self.enter_wave(position);
+            if self.approval(position).is_none() {
+                self.enter_wave(position);
+            }
             if self.progress.passed.contains(&wave.name) {
                 continue;
             }
@@ -122,24 +131,33 @@ impl RolloutPlanner<'_> {
         let members = || self.sites[self.range_of(wave)].iter().filter(|site| self.takes_part(site));
         if self.empty_wave.is_some() {
             Some(WaveHold::EmptyWave)
+        } else if self.approval(wave).is_some() {
+            Some(WaveHold::Approval)
         } else if members().any(is_unproved) {
             Some(WaveHold::Unproved)
-        } else if members().any(PlannedSite::has_soaked) {
+        } else if members().any(|site| site.has_soaked() && self.is_proof(site)) || self.may_pass_unproved(wave) {
             None
-        } else if members().any(|site| site.target.online) {
+        } else if members().any(|site| site.target.online) || members().next().is_none() {
             Some(WaveHold::NoEvidence)
         } else {
             Some(WaveHold::Offline)
         }
     }
+
+    /// A promoted wave needs no proof of its own. The rollout still needs some, from an earlier wave or a later one.
+    fn may_pass_unproved(&self, wave: usize) -> bool {
+        let later = &self.sites[self.range_of(wave).end..];
+        (self.progress.consents.urgent || self.is_promoted(wave))
+            && (later.iter().any(|site| self.takes_part(site)) || self.sites.iter().any(|site| self.is_proof(site)))
+    }
 }
 
-/// Whether the wave still waits for this site. It does not wait for one that was offline before its update, or one with
-/// no replicas.
+/// Whether the wave still waits for this site. It does not wait for one that was offline before its update, one with
+/// no replicas, or one that cannot pull where that is tolerated.
 pub(super) fn is_unproved(site: &PlannedSite<'_>) -> bool {
     match site.change_under_test() {
-        _ if site.target.is_idle() => false,
+        _ if site.is_passed_over() => false,
         Some(update) => !update.soaked || (site.target.online && update.phase != UpdatePhase::Available),
-        None => site.target.online,
+        None => site.target.online && !site.pull_is_tolerated,
     }
 }

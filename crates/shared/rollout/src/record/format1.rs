@@ -90,6 +90,7 @@ impl Format1Progress {
             images: target.filter(|_| is_current).map(|target| target.images.clone()).unwrap_or_default(),
             spec_digest: if is_current { workload.spec_digest } else { &self.content }.into(),
             at: None,
+            recall: None,
             cause: cause.into(),
         })
     }

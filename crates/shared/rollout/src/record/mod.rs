@@ -2,8 +2,10 @@
 //!
 //! The first holds the summary, from which a policy's status and metrics are read, and what is known of the workload as
 //! a whole. What is known of each site is in shards of a bounded size, one in the first ConfigMap and one in each other.
+//! The latest readings of the policy's checks are in one more, which the policy's controller writes.
 
 mod format1;
+mod readings;
 mod save;
 mod shard;
 mod store;
@@ -15,14 +17,19 @@ use yurt_api::{Index, Key, Kind, Object, Record, keys::ROLLOUT_OF, kind, rollout
 use yurt_runtime::{Selection, Watch};
 
 use self::shard::RecordShard;
+pub use self::{
+    readings::{CheckReading, CheckReadings, ReadingVerdict, readings_key, sites_under_check},
+    store::head_key,
+};
 pub(crate) use self::{
     save::{RecordSnapshot, SiteSnapshot},
-    store::{RecordStore, StoredProgress, StoredSite},
+    store::{RecordStore, StoredSite},
 };
-use crate::progress::RolloutProgress;
+use crate::{HistoryEntry, progress::RolloutProgress};
 
 const HEAD_KEY: &str = "rollout.json";
 const SHARD_KEY: &str = "sites.json";
+pub const READINGS_KEY: &str = "readings.json";
 
 /// The first ConfigMap of each workload, by the key of the policy that it names.
 pub static BY_POLICY: Index<RolloutRecord> =
@@ -34,6 +41,7 @@ pub static BY_POLICY: Index<RolloutRecord> =
 pub struct RolloutRecord {
     head: Option<RecordHead>,
     shard: Option<RecordShard>,
+    readings: Option<CheckReadings>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -69,6 +77,7 @@ impl From<WireConfigMap> for RolloutRecord {
         Self {
             head: data.get(HEAD_KEY).and_then(|text| serde_json::from_str(text).ok()),
             shard: data.get(SHARD_KEY).and_then(|text| RecordShard::parse(text)),
+            readings: data.get(READINGS_KEY).and_then(|text| serde_json::from_str(text).ok()),
         }
     }
 }
@@ -82,6 +91,25 @@ impl RolloutRecord {
     pub fn summary(&self) -> Option<&RolloutSummary> {
         self.head.as_ref().map(|head| &head.summary)
     }
+
+    /// Oldest first. Only the ConfigMap with the summary has any.
+    pub fn history(&self) -> &[HistoryEntry] {
+        self.progress().map_or(&[], |progress| &progress.history)
+    }
+
+    /// The revisions that an undo or a pin may name, oldest first.
+    pub fn good_revisions(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.progress().into_iter().flat_map(|progress| progress.checkpoint.good_revisions()).map(AsRef::as_ref)
+    }
+
+    /// Only the ConfigMap at [`readings_key`] has any.
+    pub fn readings(&self) -> Option<&CheckReadings> {
+        self.readings.as_ref()
+    }
+
+    fn progress(&self) -> Option<&RolloutProgress> {
+        self.head.as_ref()?.progress.as_ref()
+    }
 }
 
 pub fn watch() -> Watch<RolloutRecord> {
@@ -93,7 +121,7 @@ pub fn policy_of(record: &Object<RolloutRecord>) -> Option<Key> {
 }
 
 /// The key of the record's workload, if that is of this kind.
-pub(crate) fn workload_of(record: &Object<RolloutRecord>, kind: &Kind) -> Option<Key> {
+pub fn workload_of(record: &Object<RolloutRecord>, kind: &Kind) -> Option<Key> {
     let owner = record.meta.owners.iter().find(|owner| owner.is_a(kind)).map(|owner| owner.name.as_str());
     // A copy may have lost its owner.
     let named = || record.summary().filter(|it| it.status.kind == kind.name).map(|it| it.status.name.as_str());

@@ -112,7 +112,7 @@ impl RecordStore<'_> {
         let head = head.map(|head| (HEAD_KEY, json!(head).to_string()));
         let parts = head.into_iter().chain(shard.map(|shard| (SHARD_KEY, shard)));
         let data = Some(parts.map(|(key, text)| (key.to_owned(), text)).collect());
-        let key = key(self.kind, self.workload, number);
+        let key = key(self.kind, &self.workload.key, number);
         let metadata = ObjectMeta {
             name: Some(key.name().into()),
             namespace: Some(key.namespace().into()),

@@ -42,31 +42,39 @@ impl StoredProgress<'_> {
     }
 }
 
-pub(super) fn key(kind: &Kind, workload: &Meta, shard: usize) -> Key {
-    // The number comes first, so that no workload's name can spell another's shard.
-    let number = if shard == 0 { String::new() } else { shard.to_string() };
-    let name = format!("rollout{number}-{}-{}", kind.name.to_lowercase(), workload.name());
+/// The ConfigMap that holds a workload's summary and history.
+pub fn head_key(kind: &Kind, workload: &Key) -> Key {
+    key(kind, workload, 0)
+}
+
+pub(super) fn key(kind: &Kind, workload: &Key, shard: usize) -> Key {
+    key_of_part(kind, workload, &if shard == 0 { String::new() } else { shard.to_string() })
+}
+
+pub(super) fn key_of_part(kind: &Kind, workload: &Key, part: &str) -> Key {
+    // The part comes first, so that no workload's name can spell another's.
+    let name = format!("rollout{part}-{}-{}", kind.name.to_lowercase(), workload.name());
     Key::new(workload.namespace(), &names::shorten(&name, names::MAX_SUBDOMAIN))
 }
 
 impl<'a> RecordStore<'a> {
     pub(crate) fn read(view: &View<'_>, kind: &'static Kind, workload: &'a Meta, checkpoint: Option<&str>) -> Self {
-        let first = view.get::<RolloutRecord>(key(kind, workload, 0));
+        let first = view.get::<RolloutRecord>(key(kind, &workload.key, 0));
         let listed = first.as_ref().and_then(|first| first.head.as_ref()).map_or(0, |head| head.shards.len());
-        let others = (1..usize::MAX).map(|shard| (shard, view.get::<RolloutRecord>(key(kind, workload, shard))));
+        let others = (1..usize::MAX).map(|shard| (shard, view.get::<RolloutRecord>(key(kind, &workload.key, shard))));
         let others = others.take_while(|(shard, record)| *shard < listed || record.is_some()).map(|(_, record)| record);
         let copy = checkpoint.and_then(|text| serde_json::from_str(text).ok());
         Self { kind, workload, records: [first].into_iter().chain(others).collect(), copy }
     }
 
     pub(crate) fn head_key(&self) -> Key {
-        key(self.kind, self.workload, 0)
+        key(self.kind, &self.workload.key, 0)
     }
 
     /// Whether this is one of its ConfigMaps, stored or not.
     pub(crate) fn includes(&self, subject: &ObjectRef) -> bool {
         let number = subject.key.name().trim_start_matches("rollout").split('-').next().and_then(|it| it.parse().ok());
-        subject.kind == CONFIG_MAP && subject.key == key(self.kind, self.workload, number.unwrap_or_default())
+        subject.kind == CONFIG_MAP && subject.key == key(self.kind, &self.workload.key, number.unwrap_or_default())
     }
 
     pub(super) fn head(&self) -> Option<&RecordHead> {
@@ -150,7 +158,8 @@ impl<'a> RecordStore<'a> {
 }
 
 /// The checkpoint that stays on a workload which names no policy any more. Its serial shows a restored record to be out
-/// of date.
+/// of date, and its sequence keeps a later rollout from repeating an ID.
 pub(super) fn ended(checkpoint: &RolloutCheckpoint) -> RolloutCheckpoint {
-    RolloutCheckpoint { owner: checkpoint.owner, serial: checkpoint.serial, ..RolloutCheckpoint::default() }
+    let RolloutCheckpoint { owner, serial, sequence, .. } = *checkpoint;
+    RolloutCheckpoint { owner, serial, sequence, ..RolloutCheckpoint::default() }
 }

@@ -105,6 +105,7 @@ impl TestFleet {
             images_change: true,
             applied: runs.as_deref().map(|revision| AppliedContent { digest: without_replicas(revision), revision }),
             evidence: if *health == SiteHealth::Ready { Evidence::Available } else { Evidence::UNAVAILABLE },
+            is_unready: *health != SiteHealth::Ready,
             fault: if let SiteHealth::Failed(cause) = health { Some(cause) } else { None },
         });
         let targets: Vec<_> = targets.collect();
@@ -115,6 +116,8 @@ impl TestFleet {
             targets: &targets,
             leaving: &[],
             content_at: &|revision, _| Some(content(revision)),
+            images: &Vec::new,
+            pulled: &|_| crate::PullEvidence::Pulled,
             watched_since: Some(Timestamp::UNIX_EPOCH),
             was_ready: &|| false,
         };
@@ -127,7 +130,14 @@ impl TestFleet {
             workload: &workload,
             progress,
             sites: targets.iter().map(|target| sites.get(target.name)).collect(),
-            attempt: self.attempt,
+            leaving: Vec::new(),
+            meta: &Meta {
+                annotations: [(yurt_api::keys::ROLLOUT_RETRY, self.attempt)].into_iter().collect(),
+                ..Meta::default()
+            },
+            actions: None,
+            readings: None,
+            reported: None,
             matches_a_pool: &|_| true,
             now: self.now,
             explains: false,
@@ -136,7 +146,7 @@ impl TestFleet {
         let outcome = decide(inputs, &mut |_, _| room.next().is_some());
         let sites = self.members.keys().cloned().zip(outcome.sites.into_iter().map(Cow::into_owned));
         self.record = Some((outcome.progress, sites.collect()));
-        (self.status, self.next_window) = (outcome.status, outcome.next_window);
+        (self.status, self.next_opening) = (outcome.status, outcome.next_opening);
         outcome.moves.iter().map(|it| (targets[it.target].name.into(), it.content.revision.to_string())).collect()
     }
 

@@ -1,0 +1,104 @@
+//! Keeps the history, and the list of revisions that an undo can go back to.
+
+use yurt_api::{Reason, rolloutpolicy::RolloutState};
+
+use super::{RolloutPlanner, actions::MAX_AT_ONCE};
+use crate::{HistoryEntry, RolloutOutcome, WorkloadLayout, freeze::MAX_REASON, reasons};
+
+const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
+const MAX_ENTRIES: usize = 15;
+const MAX_IMAGES: usize = 10;
+/// All that one decision can note must fit.
+const MAX_ACTIONS: usize = 3 * MAX_AT_ONCE;
+
+impl RolloutPlanner<'_> {
+    /// The entry of the present rollout. There is none yet when a workload first names a policy.
+    pub(super) fn current_entry(&mut self) -> &mut HistoryEntry {
+        if self.progress.history.is_empty() {
+            self.progress.history.push(HistoryEntry { started: self.progress.started, ..self.new_entry() });
+        }
+        let last = self.progress.history.len() - 1;
+        &mut self.progress.history[last]
+    }
+
+    fn new_entry(&self) -> HistoryEntry {
+        let mut images = (self.workload.images)();
+        images.truncate(MAX_IMAGES);
+        HistoryEntry { revision: self.workload.revision.into(), images, ..HistoryEntry::default() }
+    }
+
+    /// A change of the same revision, as when a pool's labels choose other tweaks, continues its entry.
+    pub(super) fn begin_entry(&mut self) {
+        let entry = HistoryEntry { started: Some(self.now), ..self.new_entry() };
+        if let Some(last) = self.progress.history.last_mut() {
+            let goes_on = matches!(last.outcome, RolloutOutcome::InProgress | RolloutOutcome::Complete);
+            if goes_on && last.revision == entry.revision {
+                (last.images, last.outcome, last.ended) = (entry.images, RolloutOutcome::InProgress, None);
+                return;
+            }
+            if last.outcome == RolloutOutcome::InProgress {
+                (last.outcome, last.ended) = (RolloutOutcome::Superseded, Some(self.now));
+            }
+        }
+        self.progress.history.push(entry);
+    }
+
+    pub(super) fn note_outcome(&mut self, state: RolloutState, reason: Reason) {
+        let is_done = !self.sites.iter().any(|site| self.is_concerned(site));
+        let outcome = match state {
+            _ if reason == reasons::ABORTED => RolloutOutcome::Aborted,
+            _ if reason == reasons::UNDONE => RolloutOutcome::Undone,
+            RolloutState::RolledBack => RolloutOutcome::RolledBack,
+            _ if self.is_halted() => RolloutOutcome::Failed,
+            _ if is_done && self.revision_has_passed() => RolloutOutcome::Complete,
+            _ => RolloutOutcome::InProgress,
+        };
+        let (now, revision) = (self.now, self.workload.revision);
+        let cause = self.meta.annotations.get(CHANGE_CAUSE).unwrap_or_default().trim();
+        let entry = self.current_entry();
+        // A change of replicas makes a revision and no rollout. The newest name is the one that stays stored.
+        if entry.revision != revision {
+            entry.revision = revision.into();
+        }
+        // People often annotate just after the edit, and sometimes just before the next.
+        if entry.outcome == RolloutOutcome::InProgress || entry.change_cause.is_empty() {
+            entry.change_cause = cause[..cause.floor_char_boundary(MAX_REASON)].into();
+        }
+        if outcome != RolloutOutcome::InProgress && outcome != entry.outcome {
+            (entry.outcome, entry.ended) = (outcome, Some(now));
+        }
+
+        let history = &mut self.progress.history;
+        history.drain(..history.len().saturating_sub(MAX_ENTRIES));
+        let mut excess = history.iter().map(|entry| entry.actions.len()).sum::<usize>().saturating_sub(MAX_ACTIONS);
+        for entry in history {
+            excess -= entry.actions.drain(..excess.min(entry.actions.len())).count();
+        }
+    }
+
+    /// How many earlier good revisions are remembered, and how many of those are kept from being pruned.
+    pub(super) fn earlier_good_limits(&self) -> (usize, usize) {
+        match self.workload.layout {
+            // The others last for as long as the workload's own revisionHistoryLimit keeps them.
+            WorkloadLayout::Pools => (10, 1),
+            WorkloadLayout::StaticPods => (2, 2),
+            WorkloadLayout::DaemonPods => (0, 0),
+        }
+    }
+
+    /// Remembers the last good revision that this decision has replaced, unless both give every site the same.
+    pub(super) fn note_earlier_good(&mut self) {
+        let (Some(before), Some(now)) = (self.stored_last_good.take(), self.progress.checkpoint.last_good.clone())
+        else {
+            return;
+        };
+        let digest_at = |revision: &str, position| (self.workload.content_at)(revision, position).map(|it| it.digest);
+        let differ = |position| digest_at(&before, position) != digest_at(&now, position);
+        let is_other = before != now && (0..self.workload.targets.len()).any(differ);
+        let (remembered, _) = self.earlier_good_limits();
+        let earlier = &mut self.progress.checkpoint.earlier_good;
+        earlier.retain(|good| *good != now && *good != before);
+        earlier.extend(is_other.then_some(before));
+        earlier.drain(..earlier.len().saturating_sub(remembered));
+    }
+}

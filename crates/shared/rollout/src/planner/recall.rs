@@ -1,0 +1,145 @@
+//! Abort and undo. Both make the desired content a change that has failed, so all that holds a failure holds them too.
+//! An undo also sets each site's last good content back first.
+
+use std::collections::BTreeSet;
+
+use smol_str::SmolStr;
+use yurt_api::names;
+
+use super::{
+    RolloutPlanner,
+    actions::{ActionResult, count_of_pools},
+    site::PlannedSite,
+};
+use crate::{
+    WorkloadLayout,
+    action::ActionRequest,
+    progress::{ChangeFailure, ChangeState, Recall},
+};
+
+/// For how many different sets of images a recall is noted. The sites themselves remember the rest.
+const MAX_NOTED: usize = 4;
+
+impl RolloutPlanner<'_> {
+    pub(super) fn abort(&mut self, action: &ActionRequest) -> ActionResult {
+        let revision = self.workload.revision;
+        if self.is_recalled {
+            return Ok(format!("revision {revision} had already been called back"));
+        }
+        if !self.sites.iter().any(|site| self.is_concerned(site)) {
+            return Err("no rollout is under way; to leave a revision that has completed, run `rollout undo`".into());
+        }
+        self.recall(Recall::Abort, format!("it was aborted by {}", action.signature()));
+        let has_change = |site: &PlannedSite<'_>| site.is_held && (site.progress.ahead || site.target.has_desired());
+        let returning = pools_among(&self.sites, |site| has_change(site) && site.last_good().is_some());
+        let stranded = pools_among(&self.sites, |site| has_change(site) && site.last_good().is_none());
+        let way_back = match self.workload.layout {
+            WorkloadLayout::DaemonPods => self.one_template(),
+            _ if !stranded.is_empty() => format!(
+                "No earlier content is known to be good for {}, so revert the spec",
+                names::some_of(stranded, 3)
+            ),
+            _ => format!("Going back to the last good content: {}", count_of_pools(returning.len())),
+        };
+        let elsewhere = if self.revision_has_passed() {
+            ". The other sites had completed this revision; to take it from them too, run `rollout undo --to`"
+        } else {
+            ""
+        };
+        Ok(format!("revision {revision} goes nowhere until a retry. {way_back}{}{elsewhere}", self.pins_aside()))
+    }
+
+    pub(super) fn undo(&mut self, named: Option<&str>, action: &ActionRequest) -> ActionResult {
+        let revision = self.revision_to_undo_to(named)?;
+        let contents: Vec<_> = self.all_sites().map(|site| self.good_content(site, &revision)).collect();
+        if contents.iter().all(Option::is_none) {
+            return Err(format!("revision {revision} is no longer stored; put its content into the spec instead"));
+        }
+        let is_desired = |(site, content): (&PlannedSite<'_>, &Option<crate::SiteContent>)| {
+            content.as_ref().is_none_or(|content| content.digest == site.target.desired.digest)
+        };
+        if self.all_sites().zip(&contents).all(is_desired) {
+            return Err(format!("revision {revision} gives every site what the spec does, so nothing would change"));
+        }
+
+        for (site, content) in self.sites.iter_mut().chain(&mut self.pinned).zip(contents) {
+            let target = site.target;
+            let progress = site.edit();
+            progress.ahead = content
+                .as_ref()
+                .is_some_and(|good| target.applied.is_some() && (progress.ahead || !target.has(&good.digest)));
+            (progress.last_good, progress.change_state) = (content, ChangeState::Untried);
+            (progress.update, progress.tolerated) = (None, None);
+        }
+        // The revision that is left behind no longer counts as good.
+        let checkpoint = &mut self.progress.checkpoint;
+        checkpoint.earlier_good.retain(|good| *good != revision);
+        checkpoint.last_good = Some(revision.clone());
+        checkpoint.sequence = checkpoint.sequence.saturating_add(1);
+        self.stored_last_good = Some(revision.clone());
+        self.recall(Recall::Undo, format!("it was undone to revision {revision} by {}", action.signature()));
+
+        let returning = pools_among(&self.sites, |site| site.progress.ahead && !site.has_last_good());
+        Ok(format!(
+            "going back to revision {revision}: {}. The sites stay on it until the spec changes or you retry{}",
+            count_of_pools(returning.len()),
+            self.pins_aside()
+        ))
+    }
+
+    fn revision_to_undo_to(&self, named: Option<&str>) -> Result<SmolStr, String> {
+        let checkpoint = &self.progress.checkpoint;
+        let choices = || match names::some_of(checkpoint.good_revisions().rev().map(SmolStr::as_str), 5) {
+            none if none.is_empty() => "no revision has been".into(),
+            some => format!("these were: {some}"),
+        };
+        let is_under_way = || self.sites.iter().any(|site| self.is_concerned(site)) && !self.revision_has_passed();
+        match named {
+            _ if self.workload.layout == WorkloadLayout::DaemonPods => Err(self.one_template()),
+            Some(named) => (checkpoint.good_revisions().find(|good| *good == named).cloned())
+                .ok_or_else(|| format!("revision {named} was not seen to be good; {}", choices())),
+            // A second undo by a hurried hand must not go back twice.
+            None if self.is_recalled => Err("the spec has already been called back; to go further, give --to".into()),
+            None if is_under_way() => {
+                Err("this rollout has not completed; to call it back, run `rollout abort`".into())
+            }
+            None => (checkpoint.earlier_good.last().cloned())
+                .ok_or_else(|| "no earlier revision was seen to be good; revert the spec instead".into()),
+        }
+    }
+
+    /// Holds every site that is to get a change.
+    fn recall(&mut self, recall: Recall, cause: String) {
+        let mut noted = BTreeSet::new();
+        let examples = self.all_sites().filter(|site| site.is_affected() && noted.insert(site.target.images));
+        let failure = |site| ChangeFailure { recall: Some(recall), ..self.failure_of(site, &cause) };
+        let failures: Vec<ChangeFailure> = examples.take(MAX_NOTED).map(failure).collect();
+        for site in self.sites.iter_mut().chain(&mut self.pinned).filter(|site| site.is_affected()) {
+            site.edit().change_state = ChangeState::Failed;
+        }
+        self.add_failures(failures);
+    }
+
+    fn one_template(&self) -> String {
+        let (name, namespace) = (self.meta.name(), self.meta.namespace());
+        format!(
+            "A DaemonSet has one template, so its pods go back only when that does. Revert it, in Git or with \
+             `kubectl rollout undo daemonset/{name} -n {namespace}`"
+        )
+    }
+
+    fn pins_aside(&self) -> String {
+        let pools = pools_among(&self.pinned, |site| site.is_affected() && site.target.has_desired());
+        if pools.is_empty() {
+            return String::new();
+        }
+        format!(". A pin keeps this revision at {}; run `rollout unpin`", names::some_of(pools, 3))
+    }
+}
+
+pub(super) fn pools_among<'a>(
+    sites: &[PlannedSite<'a>],
+    is_chosen: impl Fn(&PlannedSite<'a>) -> bool,
+) -> BTreeSet<&'a str> {
+    sites.iter().filter(|site| is_chosen(site)).map(|site| site.target.pool).collect()
+}
