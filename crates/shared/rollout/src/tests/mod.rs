@@ -146,7 +146,7 @@ impl TestFleet {
         let outcome = decide(inputs, &mut |_, _| room.next().is_some());
         let sites = self.members.keys().cloned().zip(outcome.sites.into_iter().map(Cow::into_owned));
         self.record = Some((outcome.progress, sites.collect()));
-        (self.status, self.next_opening) = (outcome.status, outcome.next_opening);
+        (self.status, self.next_window) = (outcome.status, outcome.next_opening);
         outcome.moves.iter().map(|it| (targets[it.target].name.into(), it.content.revision.to_string())).collect()
     }
 
