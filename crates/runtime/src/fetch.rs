@@ -27,8 +27,8 @@ pub enum ApiQuery {
     Discover(String),
     /// The fields that a built-in kind has on this server.
     FieldNames(&'static Kind),
-    /// May the user do this in that namespace?
-    Review(UserInfo, Verb, &'static Kind, String),
+    /// May the user do this in that namespace, under that resource name if there is one?
+    Review(UserInfo, Verb, &'static Kind, String, Option<String>),
     /// A dry run of applying this JSON.
     Preview(&'static Kind, String),
     /// A dry run of creating this JSON.
@@ -117,8 +117,23 @@ impl<'a> View<'a> {
     /// Whether `user` may do this in `namespace`, or everywhere if that is empty. It needs
     /// [`crate::Grant::access_reviews`].
     pub fn allows(&self, user: &UserInfo, verb: Verb, kind: &'static Kind, namespace: &str) -> FetchResult<bool> {
-        let review =
-            self.inquire(&RequestRoute::default(), ApiQuery::Review(user.clone(), verb, kind, namespace.to_owned()))?;
+        self.is_allowed(ApiQuery::Review(user.clone(), verb, kind, namespace.to_owned(), None))
+    }
+
+    /// The same, where a rule also counts that is limited to `name` by its `resourceNames`.
+    pub fn allows_named(
+        &self,
+        user: &UserInfo,
+        verb: Verb,
+        kind: &'static Kind,
+        namespace: &str,
+        name: &str,
+    ) -> FetchResult<bool> {
+        self.is_allowed(ApiQuery::Review(user.clone(), verb, kind, namespace.to_owned(), Some(name.to_owned())))
+    }
+
+    fn is_allowed(&self, review: ApiQuery) -> FetchResult<bool> {
+        let review = self.inquire(&RequestRoute::default(), review)?;
         Ok(review.map(|reviews| reviews.iter().any(|review| review["status"]["allowed"] == true)))
     }
 
@@ -160,17 +175,21 @@ impl<'a> View<'a> {
     }
 }
 
-pub(crate) fn review(user: &UserInfo, verb: Verb, kind: &Kind, namespace: &str) -> Value {
+pub(crate) fn review(user: &UserInfo, verb: Verb, kind: &Kind, namespace: &str, name: Option<&str>) -> Value {
     let action = ResourceAttributes {
         verb: Some(verb.as_str().into()),
         group: Some(kind.group.into()),
         resource: Some(kind.plural.into()),
         namespace: Some(namespace.into()),
+        name: name.map(Into::into),
         ..Default::default()
     };
+    let extra = user.extra.iter().map(|(key, values)| (key.clone(), values.clone().unwrap_or_default()));
     let spec = SubjectAccessReviewSpec {
         user: Some(user.username.clone()),
         groups: Some(user.groups.clone()),
+        uid: Some(user.uid.clone()).filter(|uid| !uid.is_empty()),
+        extra: (!user.extra.is_empty()).then(|| extra.collect()),
         resource_attributes: Some(action),
         ..Default::default()
     };
@@ -188,4 +207,21 @@ pub fn previewed_apply(kind: &'static Kind, object: &str) -> Result<Change, ApiE
 pub fn previewed_patch(kind: &'static Kind, key: &Key, operations: &str) -> Result<Change, ApiError> {
     let subject = ObjectRef { kind, key: key.clone(), uid: Uid::nil(), version: None };
     Ok(Change::json_patch(subject, serde_json::from_str(operations).map_err(ApiError::garbled)?, ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_access_review_carries_all_that_is_known_of_the_user() {
+        let user = json!({"username": "ann", "groups": ["ops"], "uid": "7", "extra": {"scopes": ["user:info"]}});
+        let user = serde_json::from_value(user).unwrap();
+        let asked = review(&user, Verb::Custom("abort"), yurt_api::kind::DAEMON_SET, "shop", Some("logs"));
+        let action =
+            json!({"verb": "abort", "group": "apps", "resource": "daemonsets", "namespace": "shop", "name": "logs"});
+        let extra = json!({"scopes": ["user:info"]});
+        let spec = json!({"user": "ann", "groups": ["ops"], "uid": "7", "extra": extra, "resourceAttributes": action});
+        assert_eq!(asked["spec"], spec);
+    }
 }

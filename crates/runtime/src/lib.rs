@@ -44,7 +44,7 @@ pub use cache::Selection;
 pub use change::{Change, ObjectRef, Patch, WriteAction};
 pub use declare::{
     Controller, ControllerRole, CustomKinds, Declaration, Delta, EnabledController, Enqueue, Gauge, GaugeSample, Grant,
-    ManagerSettings, Reconciler, Registration, SERVICE_ACCOUNT, Verb, Watch, checks, status_rows,
+    ManagerSettings, Reconciler, Registration, SERVICE_ACCOUNT, UserRole, Verb, Watch, checks, status_rows,
 };
 pub use event::Event;
 pub use fetch::{FetchPending, FetchResult};

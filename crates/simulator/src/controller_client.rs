@@ -136,7 +136,7 @@ impl QueryReader for ControllerClient<'_, '_> {
                 Some(live) => Ok(vec![live.api.field_names(kind).await?]),
                 None => Ok(Vec::new()),
             },
-            ApiQuery::Review(user, verb, kind, namespace) => {
+            ApiQuery::Review(user, verb, kind, namespace, _) => {
                 self.authorize(route, Verb::Create, ACCESS_REVIEW, None, &Key::default())?;
                 Ok(vec![json!({"status": {"allowed": cluster.allows(user, *verb, kind, namespace)}})])
             }

@@ -75,7 +75,7 @@
 {{- include "yurt-manager.items" (list $args "--controllers") | default "-nodelifecycle,*" }}
 {{- end }}
 
-{{/* The rules and webhook entries of everything that runs, as JSON. */}}
+{{/* The rules, webhook entries and roles for users of everything that runs, as JSON. */}}
 {{- define "yurt-manager.needs" -}}
 {{- $catalog := .Files.Get "files/catalog.json" | replace "release-namespace" .Release.Namespace | fromJson }}
 {{- $controllers := include "yurt-manager.controllers" . }}
@@ -111,7 +111,7 @@
 {{- end }}
 
 {{- $needs := dict }}
-{{- range $part := list "rules" "mutating" "validating" }}
+{{- range $part := list "rules" "mutating" "validating" "userRoles" }}
   {{- $all := list }}
   {{- range $enabled }}{{ $all = concat $all (get . $part | default list) }}{{ end }}
   {{- $_ := set $needs $part (uniq $all) }}

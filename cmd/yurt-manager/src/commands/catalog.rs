@@ -33,6 +33,10 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
             .gauges
             .iter()
             .map(|gauge| json!({"name": gauge.name, "help": gauge.help, "labels": gauge.labels}));
+        let user_roles = declaration
+            .user_roles
+            .iter()
+            .map(|role| json!({"name": role.name, "rules": yurt_install::rules(&role.grants).remove(&None)}));
         let mut when_off = Vec::new();
         for stand_in in registration.stand_ins {
             when_off.extend(install.grants_for(&stand_in.enable(matches, &settings)?.declaration));
@@ -47,6 +51,7 @@ pub(super) fn run(matches: &ArgMatches) -> Result<()> {
             "idleRbac": rules(&install.idle_grants_for(&declaration)),
             "prerequisites": declaration.prerequisites().map(object_of).collect::<Vec<_>>(),
             "offRbac": rules(&when_off),
+            "userRoles": user_roles.collect::<Vec<_>>(),
             "mutating": entries(AdmissionPhase::Mutating),
             "validating": entries(AdmissionPhase::Validating),
             "gauges": gauges.collect::<Vec<_>>(),

@@ -124,9 +124,10 @@ impl Install {
         self.controllers.iter().map(|enabled| enabled.name).collect()
     }
 
-    /// The ServiceAccount, its roles and their bindings.
+    /// The ServiceAccount, its roles and their bindings, and then the roles for users.
     pub fn rbac(&self) -> Vec<Value> {
-        rbac::objects(&self.namespace, &self.grants())
+        let for_users = self.controllers.iter().flat_map(|enabled| &enabled.declaration.user_roles);
+        rbac::objects(&self.namespace, &self.grants()).into_iter().chain(for_users.map(rbac::user_role)).collect()
     }
 
     /// Read-only roles for looking at this install, and for the `further` reads of those who look.

@@ -11,7 +11,7 @@ use k8s_openapi::{
 };
 use serde_json::{Value, json};
 use yurt_api::kind::{RBAC, SECRET};
-use yurt_runtime::{Grant, SERVICE_ACCOUNT, Verb};
+use yurt_runtime::{Grant, SERVICE_ACCOUNT, UserRole, Verb};
 
 /// Leader hubs read through this role. Its rules belong to a controller, so none is stated here.
 const MULTIPLEXER: &str = "yurt-hub-multiplexer";
@@ -58,6 +58,11 @@ pub(crate) fn objects(home: &str, grants: &[Grant]) -> Vec<Value> {
     objects.push(role(None, MULTIPLEXER, None));
     objects.push(binding(None, &format!("{MULTIPLEXER}-binding"), MULTIPLEXER, group("openyurt:multiplexer")));
     objects
+}
+
+/// It is bound to nobody.
+pub(crate) fn user_role(UserRole { name, grants }: &UserRole) -> Value {
+    role(None, name, rules(grants).remove(&None))
 }
 
 /// A role that reads every kind that `grants` concern, in every namespace, except Secrets.

@@ -17,7 +17,7 @@ use yurt_api::{
     yurtstaticset::YurtStaticSet,
 };
 use yurt_rollout::{RolloutRecord, reasons::RECORD_REFUSED, record, refusal};
-use yurt_runtime::{Reconciler, View, Watch};
+use yurt_runtime::{Enqueue, Reconciler, View, Watch};
 
 use crate::reasons;
 
@@ -88,6 +88,33 @@ fn watch_kind<F: PolicyFollower>() -> Watch<F> {
             enqueue.all(delta.both().filter_map(policy_of));
         }
     })
+}
+
+/// Whether the workload is known not to exist.
+pub(crate) fn is_missing(kind: &Kind, workload: &Key, view: &View<'_>) -> bool {
+    fn lacks<F: PolicyFollower>(kind: &Kind, workload: &Key, view: &View<'_>) -> bool {
+        kind == F::KIND && view.is_synced::<F>() && view.get::<F>(workload).is_none()
+    }
+    let kinds = [lacks::<YurtAppSet>, lacks::<YurtAppDaemon>, lacks::<YurtStaticSet>, lacks::<DaemonSet>];
+    kinds.iter().any(|lacks| lacks(kind, workload, view))
+}
+
+type WorkloadMapper = fn(&Kind, &Key, &View<'_>, &mut Enqueue);
+
+/// Adds the watches that [`is_missing`] reads. `mapper` gets each workload that appears or vanishes.
+pub(crate) fn watch_existence(reconciler: Reconciler, mapper: WorkloadMapper) -> Reconciler {
+    fn of<F: PolicyFollower>(mapper: WorkloadMapper) -> Watch<F> {
+        Watch::all().optional().enqueues(move |delta, view, enqueue| {
+            if let Some(workload) = delta.both().next().filter(|_| delta.changes(|_| ())) {
+                mapper(F::KIND, &workload.meta.key, view, enqueue);
+            }
+        })
+    }
+    reconciler
+        .watch(of::<YurtAppSet>(mapper))
+        .watch(of::<YurtAppDaemon>(mapper))
+        .watch(of::<YurtStaticSet>(mapper))
+        .watch(of::<DaemonSet>(mapper))
 }
 
 fn policy_of<F>(workload: &Object<F>) -> Option<Key> {

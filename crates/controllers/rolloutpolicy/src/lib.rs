@@ -1,8 +1,10 @@
 //! RolloutPolicy: checks a policy at admission, and reports the rollouts that follow it.
 //!
 //! Each workload's own controller carries its rollout out. `followers` reads where those rollouts stand, and `status` turns
-//! that into the policy's status and the metrics.
+//! that into the policy's status and the metrics. `actions` admits and prunes the RolloutActions by which people steer a
+//! rollout.
 
+mod actions;
 mod followers;
 mod reasons;
 mod status;
@@ -30,7 +32,7 @@ struct RolloutPolicyController;
 impl Controller for RolloutPolicyController {
     const NAME: &'static str = "rollout-policy-controller";
     const ALIASES: &'static [&'static str] = &["rolloutpolicy"];
-    const ABOUT: &'static str = "Checks RolloutPolicies, and reports how their rollouts stand";
+    const ABOUT: &'static str = "Checks RolloutPolicies and RolloutActions, and reports how rollouts stand";
     const DEFINES: CustomKinds = &[&rolloutpolicy::DEFINITION, &rolloutaction::DEFINITION];
     const REPORTS: &'static [&'static Reports] =
         &[reasons::REPORTS, yurt_rollout::reasons::REPORTS, yurt_api::condition::REPORTS];
@@ -38,7 +40,7 @@ impl Controller for RolloutPolicyController {
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
-        Ok(Declaration::new()
+        Ok(actions::declare(Declaration::new())
             .reconciler(status::reconciler())
             .may(Grant::status(rolloutpolicy::KIND))
             .gauge(status::POOLS)

@@ -16,7 +16,7 @@ const MAX_LISTED: usize = 100;
 
 pub(crate) const POOLS: Gauge = Gauge {
     name: "yurt_manager_rollout_pools",
-    help: "The pools of a workload under a RolloutPolicy: updated, updating, waiting, offline, drifted or failed.",
+    help: "The pools of a workload under a RolloutPolicy: updated, updating, waiting, offline, drifted, pinned or failed.",
     labels: &["namespace", "policy", "kind", "workload", "state"],
     measure: |view| measure(view, pool_samples),
 };
@@ -44,13 +44,14 @@ fn measure(view: &View<'_>, series: fn(&WorkloadStatus) -> Vec<GaugeSeries<'_>>)
 }
 
 fn pool_samples(status: &WorkloadStatus) -> Vec<GaugeSeries<'_>> {
-    let WorkloadStatus { updated, updating, waiting, offline, drifted, failed, .. } = *status;
+    let WorkloadStatus { updated, updating, waiting, offline, drifted, pinned, failed, .. } = *status;
     let counts = [
         ("updated", updated),
         ("updating", updating),
         ("waiting", waiting),
         ("offline", offline),
         ("drifted", drifted),
+        ("pinned", pinned),
         ("failed", failed),
     ];
     counts.map(|(state, count)| (vec![state], count)).into()

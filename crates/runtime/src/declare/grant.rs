@@ -17,6 +17,8 @@ pub enum Verb {
     Approve,
     Escalate,
     Impersonate,
+    /// One that only a webhook of ours asks about.
+    Custom(&'static str),
 }
 
 impl Verb {
@@ -32,8 +34,16 @@ impl Verb {
             Self::Approve => "approve",
             Self::Escalate => "escalate",
             Self::Impersonate => "impersonate",
+            Self::Custom(verb) => verb,
         }
     }
+}
+
+/// A ClusterRole that an install brings for administrators to bind. The manager does not get its rights.
+#[derive(Clone, Debug)]
+pub struct UserRole {
+    pub name: &'static str,
+    pub grants: Vec<Grant>,
 }
 
 /// A right that a controller needs. It becomes a rule of the generated RBAC.

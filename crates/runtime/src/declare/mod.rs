@@ -8,7 +8,7 @@ mod grant;
 mod reconciler;
 mod registration;
 
-pub use grant::{Grant, Verb};
+pub use grant::{Grant, UserRole, Verb};
 pub use reconciler::{Delta, Enqueue, Reconciler, Watch};
 pub use registration::{
     Controller, ControllerRole, CustomKinds, EnabledController, ManagerSettings, Registration, SERVICE_ACCOUNT,
@@ -28,6 +28,7 @@ pub struct Declaration {
     pub reconcilers: Vec<Reconciler>,
     pub hooks: Vec<Hook>,
     pub gauges: Vec<Gauge>,
+    pub user_roles: Vec<UserRole>,
     grants: Vec<Grant>,
     prerequisite: Option<TypeId>,
 }
@@ -49,6 +50,11 @@ impl Declaration {
 
     pub fn gauge(mut self, gauge: Gauge) -> Self {
         self.gauges.push(gauge);
+        self
+    }
+
+    pub fn user_roles(mut self, roles: impl IntoIterator<Item = UserRole>) -> Self {
+        self.user_roles.extend(roles);
         self
     }
 

@@ -55,8 +55,9 @@ impl QueryReader for ApiClient {
             ApiQuery::List(kind, selection, limit) => api.list(kind, selection, *limit).await,
             ApiQuery::Discover(api_version) => api.resources(api_version).await,
             ApiQuery::FieldNames(kind) => field_check::read_in_time(&api, kind).await,
-            ApiQuery::Review(user, verb, kind, namespace) => {
-                Ok(vec![api.dry_run(ACCESS_REVIEW, fetch::review(user, *verb, kind, namespace)).await?])
+            ApiQuery::Review(user, verb, kind, namespace, name) => {
+                let review = fetch::review(user, *verb, kind, namespace, name.as_deref());
+                Ok(vec![api.dry_run(ACCESS_REVIEW, review).await?])
             }
             ApiQuery::Preview(kind, object) => {
                 Ok(vec![api.dry_run_change(&fetch::previewed_apply(kind, object)?).await?])

@@ -31,6 +31,15 @@ fn correction<'n>(typed: &str, existing: impl Iterator<Item = &'n str>, listing:
     }
 }
 
+/// Says so, if there is no NodePool of this name.
+pub fn missing_pool(name: &str, view: &View<'_>) -> Option<String> {
+    view.get::<NodePool>(name).is_none().then(|| {
+        let pools = view.list::<NodePool>();
+        let meant = correction(name, pools.iter().map(|pool| pool.meta.name()), "nodepools", view);
+        format!("there is no NodePool {name:?}{meant}")
+    })
+}
+
 /// For any kind: labels and annotations under our prefix that will have no effect.
 pub fn for_any_kind(hook: Hook) -> Hook {
     let kind = hook.kind;
