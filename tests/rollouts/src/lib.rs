@@ -1,6 +1,6 @@
 //! Black-box tests of rollouts. The real controllers run in memory, and the tests play Kubernetes and the operator.
 //!
-//! Nothing here uses a type of the engine: only objects, their statuses and Events.
+//! The tests see only objects, their statuses and Events. They ask the engine for nothing but where to store readings.
 
 #[cfg(test)]
 mod fleet;

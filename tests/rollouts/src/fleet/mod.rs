@@ -1,7 +1,9 @@
 //! One workload under one RolloutPolicy, with the real controllers, and what an operator or an outage does to it.
 
+mod actions;
 mod hand_edits;
 mod pools;
+mod readings;
 mod records;
 mod site;
 mod spec;
@@ -19,6 +21,7 @@ use yurt_simulator::{AppliedWrite, Simulator};
 
 pub(crate) use self::{
     pools::PoolSetup,
+    readings::Reading,
     site::{ObservedSite, PodContent, SiteWrite},
     spec::{DesiredSpec, StatefulSetStrategy, WorkloadKind},
     status::state_in,
@@ -42,6 +45,7 @@ pub(crate) struct SimulatedFleet {
     /// What the manager has done to sites since this was last taken.
     pub(crate) writes: Vec<SiteWrite>,
     retries: u32,
+    actions: u32,
 }
 
 impl SimulatedFleet {
@@ -61,7 +65,7 @@ impl SimulatedFleet {
         let metadata = json!({"namespace": NAMESPACE, "name": POLICY_NAME});
         cluster.put(rolloutpolicy::KIND, json!({"metadata": metadata, "spec": policy}));
         let (kubernetes, pools, writes) = Default::default();
-        Self { cluster, kubernetes, workload, spec, pools, writes, retries: 0 }
+        Self { cluster, kubernetes, workload, spec, pools, writes, retries: 0, actions: 0 }
     }
 
     /// These pools, all available on `app:1`.

@@ -53,6 +53,7 @@ impl SimulatedFleet {
         for site in self.sites_in(name) {
             self.kubernetes.kubelets.offline.remove(&site);
             self.kubernetes.kubelets.failing.remove(&site);
+            self.kubernetes.kubelets.bad_hardware.remove(&site);
             self.cluster.delete(NODE, &site);
         }
         let pods = self.cluster.list(POD).into_iter().filter(|pod| pool_of(site_of(pod)) == name);
@@ -94,6 +95,15 @@ impl SimulatedFleet {
         let all = &mut self.kubernetes.kubelets.failing;
         all.retain(|site| !sites.contains(site));
         all.extend(sites.into_iter().filter(|_| failing));
+    }
+
+    /// A pool with bad hardware goes on running the images that it has now, and no other turns ready there.
+    pub(crate) fn set_bad_hardware(&mut self, pool: &str, is_bad: bool) {
+        for site in self.sites().into_iter().filter(|site| site.pool() == pool) {
+            let all = &mut self.kubernetes.kubelets.bad_hardware;
+            all.remove(&site.name);
+            all.extend(is_bad.then_some((site.name, site.pod_images)));
+        }
     }
 
     pub(super) fn register_pool(&mut self, name: &str, pool: PoolSetup) {

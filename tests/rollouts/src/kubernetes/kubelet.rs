@@ -1,6 +1,6 @@
 //! Which pods turn ready.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use yurt_api::kind::POD;
@@ -14,6 +14,8 @@ pub(crate) struct Kubelets {
     pub(crate) offline: BTreeSet<String>,
     /// The sites at which no pod is ready, whatever its image.
     pub(crate) failing: BTreeSet<String>,
+    /// The sites at which only these images are ready.
+    pub(crate) bad_hardware: BTreeMap<String, Vec<String>>,
 }
 
 impl Kubelets {
@@ -24,7 +26,8 @@ impl Kubelets {
     /// An image named `broken…` is never ready, and one named `lab-only…` only in the pools named `lab…`.
     pub(crate) fn can_run(&self, site: &str, image: &str) -> bool {
         let is_out_of_place = image.starts_with("lab-only") && !pool_of(site).starts_with("lab");
-        !image.starts_with("broken") && !is_out_of_place && !self.failing.contains(site)
+        let suits_hardware = self.bad_hardware.get(site).is_none_or(|images| images.iter().any(|it| it == image));
+        !image.starts_with("broken") && !is_out_of_place && suits_hardware && !self.failing.contains(site)
     }
 
     pub(super) fn report_pods(&self, cluster: &mut Simulator) {
