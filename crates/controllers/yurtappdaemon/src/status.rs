@@ -8,7 +8,7 @@ use yurt_api::{
 };
 use yurt_runtime::{Plan, Verb, View};
 use yurt_takeover::{ConditionRecord, OptIn};
-use yurt_workloads::{App, AppKind, AppState, RenderCache, WorkloadState};
+use yurt_workloads::{App, AppCaches, AppKind, AppState, WorkloadState};
 
 use crate::reasons;
 
@@ -19,9 +19,9 @@ pub(crate) const OPT_IN: OptIn = OptIn::new(yurt_api::keys::MANAGED);
 /// How many pools and workloads the status lists, so that it stays small in any fleet.
 pub(crate) const MAX_LISTED: usize = 1000;
 
-pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>, cache: &RenderCache) -> Result<Plan> {
+pub(crate) fn plan(daemon: &Object<YurtAppDaemon>, view: &View<'_>, caches: &AppCaches) -> Result<Plan> {
     let app = YurtAppDaemon::app(daemon);
-    let (mut plan, state) = yurt_workloads::sync(&app, view, cache)?;
+    let (mut plan, state) = yurt_workloads::sync(&app, view, caches)?;
     let asked = OPT_IN.is_given(&daemon.meta);
     let recorded = RECORD.read(&daemon.status.common.conditions);
     // Upstream's later releases keep the kind and ignore it. Only a daemon that is in step can have been looked after.

@@ -8,7 +8,7 @@ use yurt_api::{
     yurtappset::{Status, YurtAppSet},
 };
 use yurt_runtime::{Gauge, GaugeSample, Plan, Verb, View};
-use yurt_workloads::{AppKind, AppState, RenderCache, WorkloadState, reasons::INVALID_SPEC};
+use yurt_workloads::{AppCaches, AppKind, AppState, WorkloadState, reasons::INVALID_SPEC};
 
 use crate::reasons;
 
@@ -35,9 +35,9 @@ fn samples(set: &Object<YurtAppSet>) -> [GaugeSample; 3] {
     })
 }
 
-pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, cache: &RenderCache) -> Result<Plan> {
+pub(crate) fn plan(set: &Object<YurtAppSet>, view: &View<'_>, caches: &AppCaches) -> Result<Plan> {
     let app = YurtAppSet::app(set);
-    let (mut plan, state) = yurt_workloads::sync(&app, view, cache)?;
+    let (mut plan, state) = yurt_workloads::sync(&app, view, caches)?;
     let mut status = Status { common: state.status(&app), ..set.status.clone() };
     let conditions = if let Some(fault) = &state.invalid {
         vec![Condition::new(reasons::APP_READY, false, INVALID_SPEC, fault.to_string())]

@@ -2,12 +2,14 @@
 //!
 //! `plan` is the entry point. It gathers the set's pods (`node_pods`), finds the hash of the template (`revision`), and
 //! publishes the `manifest` in ConfigMaps (`config_map`). `rolling` then chooses the nodes that get a `worker`, and `status`
-//! reports the result. A pod that carries no hash is compared with the template by content (`pod_digest`, `mirror`,
+//! reports the result and any `failed_workers`.
+//! A pod that carries no hash is compared with the template by content (`pod_digest`, `mirror`,
 //! `pull_policy`). `admission` refuses the faults that `spec` finds.
 
 mod admission;
 mod checks;
 mod config_map;
+mod failed_workers;
 mod manifest;
 mod mirror;
 mod node_pods;
@@ -35,7 +37,8 @@ use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::{self, Pod},
 };
-use yurt_node_upgrade::{HelperPodResources, PODS_BY_CONTROLLER, static_set_of};
+use yurt_node_upgrade::{PODS_BY_CONTROLLER, static_set_of};
+use yurt_pre_pull::PrePuller;
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Enqueue, Grant, ManagerSettings, Reconciler, Registration, Verb, View, Watch,
     checks::Check, status_rows::Explains, status_rows::StatusKind,
@@ -71,9 +74,11 @@ impl Controller for YurtStaticSetController {
     type Flags = Flags;
 
     fn declare(flags: Flags, _: &ManagerSettings) -> Result<Declaration> {
+        let pre_puller = PrePuller::default();
         let planner = StaticSetPlanner {
             worker_image: flags.node_servant_image.trim().to_owned(),
             digest_cache: PodDigestCache::default(),
+            pre_puller: pre_puller.clone(),
         };
         let pods = Watch::<Pod>::all().index(&node_pods::BY_SET).index(&PODS_BY_CONTROLLER).index(&pod::BY_NODE);
         let config_maps = Watch::<ConfigMap>::only(config_map::selection()).index(&config_map::BY_CONTROLLER);
@@ -93,8 +98,8 @@ impl Controller for YurtStaticSetController {
                         .for_each(|pod| enqueue_set_of(pod, view, enqueue));
                 }
             }));
-        Ok(yurt_rollout::declare(HelperPodResources::declare(Declaration::new()))
-            .reconciler(yurt_rollout::watch(reconciler, KIND))
+        Ok(yurt_rollout::declare(PrePuller::declare(Declaration::new()))
+            .reconciler(yurt_rollout::watch(pre_puller.watch(reconciler, KIND), KIND))
             .hook(admission::mutating())
             .hook(yurt_warnings::for_static_set(admission::validating()))
             .may(Grant::new(&[Verb::Get], KIND))

@@ -29,8 +29,12 @@ impl NodePods {
         self.workers.iter().any(|worker| hash_of(worker) == Some(hash))
     }
 
+    pub(crate) fn failed_workers(&self) -> impl Iterator<Item = &Arc<Object<Pod>>> {
+        self.workers.iter().filter(|worker| worker.phase == PodPhase::Failed && !worker.meta.terminating)
+    }
+
     pub(crate) fn failed_worker(&self, hash: &str) -> Option<&Arc<Object<Pod>>> {
-        self.workers.iter().find(|it| it.phase == PodPhase::Failed && !it.meta.terminating && hash_of(it) == Some(hash))
+        self.failed_workers().find(|worker| hash_of(worker) == Some(hash))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The plan for one set: its rollout, its ConfigMaps, its workers or conditions, and its status.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use yurt_api::{
@@ -8,12 +8,11 @@ use yurt_api::{
     condition::Readiness,
     field::FieldError,
     kind::POD,
-    rolloutpolicy::{RolloutFields, SiteState, SiteStatus},
+    rolloutpolicy::{RolloutFields, RolloutState, SiteState, SiteStatus},
     yurtstaticset::{KIND, YurtStaticSet},
 };
-use yurt_node_upgrade::{
-    AWAITING_REQUESTS, ConditionEdit, HelperPodResources, OTA_CONFLICT, UpgradeDecision, ota_site_status,
-};
+use yurt_node_upgrade::{AWAITING_REQUESTS, ConditionEdit, OTA_CONFLICT, UpgradeDecision, ota_site_status};
+use yurt_pre_pull::{HelperPodResources, PrePuller};
 use yurt_rollout::{
     RetainedRevisions, Rollout,
     reasons::{CONFLICT, NO_EVIDENCE},
@@ -22,11 +21,12 @@ use yurt_runtime::{Change, FetchPending, Plan, View};
 
 use crate::{
     config_map::{self, ManifestConfigMaps},
+    failed_workers::{self, FailedWorker},
     node_pods::{StaticSetPods, hash_of},
     pod_digest::PodDigestCache,
     reasons,
     revision::ResolvedRevisions,
-    rolling::{self, FailedWorker, StaticRollingUpdate},
+    rolling::{StaticRollingUpdate, WorkerCleanup},
     spec::{self, UpgradeMode},
     status::{self, StatusInputs},
     worker,
@@ -35,6 +35,7 @@ use crate::{
 pub(crate) struct StaticSetPlanner {
     pub(crate) worker_image: String,
     pub(crate) digest_cache: PodDigestCache,
+    pub(crate) pre_puller: PrePuller,
 }
 
 impl StaticSetPlanner {
@@ -62,26 +63,44 @@ impl StaticSetPlanner {
         let rollout = Rollout::of(view, KIND, &set.meta, set.status.rollout.rollout_checkpoint.as_deref());
         let writes = UpgradeWrites { set: &set, set_pods: &set_pods, config_maps: &config_maps, revisions: &revisions };
 
+        let pulls = self.pre_puller.of(view, KIND, &set.meta);
+
         let inputs = match mode {
-            UpgradeMode::Ota => writes.offer(rollout.decline(OTA_CONFLICT, &mut plan), view, &mut plan),
+            UpgradeMode::Ota => {
+                let inputs = writes.offer(rollout.decline(OTA_CONFLICT, &mut plan), view, &mut plan);
+                pulls.keep([], &mut plan)?;
+                inputs
+            }
             UpgradeMode::Rolling(budget) => {
-                let failed_worker = FailedWorker::find(&set_pods, &revisions.wanted.hash, view)?;
+                // The retry is applied by the next plan, so a crash in between does not use it up.
+                plan.then_all(failed_workers::cleared_for_retry(&set_pods, &rollout, view));
+                if plan.changes().next().is_some() {
+                    return Ok(plan);
+                }
+                let (wanted, pinned) = (revisions.wanted.hash.as_str(), rollout.pinned_targets());
+                let failed = FailedWorker::find(&set_pods, |node| (!pinned.contains(node)).then_some(wanted), view)?;
                 let was_ready = Readiness::of(&set.status.conditions) == Some(Readiness::Ready)
-                    && set.status.rollout.rollout.as_ref().is_some_and(|it| it.revision == revisions.wanted.hash);
+                    && set.status.rollout.rollout.as_ref().is_some_and(|it| it.revision == wanted);
                 let rolling = StaticRollingUpdate {
                     set_pods: &set_pods,
                     revisions: &revisions,
-                    failed_worker: failed_worker.as_ref(),
+                    config_maps: &config_maps,
+                    pulls: &pulls,
+                    failed_worker: failed.as_ref(),
                     rollout: &rollout,
                     was_ready,
                 };
                 let choice = rolling.choose(budget, view, &mut plan);
-                writes.send_workers(&choice, &self.worker_image, view, &mut plan)?;
+                writes.send_workers(&choice, &pinned, &self.worker_image, view, &mut plan)?;
                 plan.then_all(
                     set_pods.pods().map(|pod| ConditionEdit::clear(pod).because("its set no longer uses OTA")),
                 );
+                pulls.keep(choice.pull_sites, &mut plan)?;
+                // A node that cannot go back matters more than the failure that sent it.
+                let way_back = |node: &str| choice.moves.get(node).map(String::as_str).filter(|hash| *hash != wanted);
+                let failed = FailedWorker::find(&set_pods, way_back, view)?.or(failed);
                 StatusInputs {
-                    fault: status::worker_trouble(&set, &set_pods, failed_worker.as_ref(), &mut plan),
+                    fault: status::worker_trouble(&set, &set_pods, failed.as_ref(), &rollout, &mut plan),
                     delay: choice.delay,
                     rollout: choice.decision.fields(),
                     readiness: choice.decision.readiness,
@@ -130,12 +149,9 @@ impl UpgradeWrites<'_> {
             let edit = ConditionEdit::need_upgrade(pod, self.revisions.is_outdated(pod), "", view.now());
             edit.because("yurthub must know whether it is outdated")
         }));
-        plan.then_all(rolling::worker_deletions(
-            self.set_pods,
-            &[&self.revisions.wanted.hash],
-            &BTreeMap::new(),
-            false,
-        ));
+        let (needed, moves) = (&[self.revisions.wanted.hash.as_str()], &BTreeMap::new());
+        let cleanup = WorkerCleanup { needed, moves, is_called_off: &|_, _| false, is_governed: false };
+        plan.then_all(cleanup.deletions(self.set_pods));
 
         let sites = self.set_pods.pods().filter_map(|pod| ota_site_status(pod, self.revisions.is_outdated(pod), view));
         let sites: Vec<_> = sites.collect();
@@ -154,6 +170,7 @@ impl UpgradeWrites<'_> {
     fn send_workers(
         &self,
         choice: &UpgradeDecision,
+        pinned: &HashSet<&str>,
         image: &str,
         view: &View<'_>,
         plan: &mut Plan,
@@ -166,7 +183,12 @@ impl UpgradeWrites<'_> {
             let message = format!("no ConfigMap holds the manifest of revision {lost}; put its template back by hand");
             plan.warn(self.set, reasons::REVISION_MISSING, message);
         }
-        plan.then_all(rolling::worker_deletions(self.set_pods, &needed, &moves, retained.is_some()));
+        let is_halted = matches!(choice.decision.status.state, RolloutState::Halted | RolloutState::RolledBack);
+        let is_called_off =
+            &|node: &str, hash: &str| hash == self.revisions.wanted.hash && (is_halted || pinned.contains(node));
+        let cleanup = WorkerCleanup { needed: &needed, moves: &moves, is_called_off, is_governed: retained.is_some() };
+        plan.then_all(cleanup.deletions(self.set_pods));
+        moves.retain(|node, hash| !self.set_pods.by_node[node].has_worker_for(hash));
         if moves.is_empty() {
             return Ok(());
         }

@@ -1,63 +1,37 @@
 //! AdvancedRollingUpdate: sends workers to outdated nodes, one batch at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use yurt_api::{Object, kind::POD, yurtstaticset::Budget};
+use serde_json::Value;
+use yurt_api::{Object, json, yurtstaticset::Budget};
 use yurt_kubernetes::cached::{
     node::Node,
     pod::{Pod, PodPhase},
 };
 use yurt_node_upgrade::{NodeUpgrade, PodAvailability, UpgradeDecision, UpgradeTarget};
-use yurt_rollout::{Rollout, SiteContent, WorkloadLayout};
-use yurt_runtime::{Change, FetchPending, Plan, View};
+use yurt_pre_pull::{PullTemplate, WorkloadPulls, puller::containers_in};
+use yurt_rollout::{MoveDirection, Rollout, SiteContent, WorkloadLayout};
+use yurt_runtime::{Change, Plan, View};
 
 use crate::{
+    config_map::ManifestConfigMaps,
+    failed_workers::{FailedWorker, trouble_of},
     node_pods::{NodePods, StaticSetPods, hash_of},
     revision::{ResolvedRevisions, UNKNOWN},
 };
 
-const MAX_CAUSE: usize = 300;
-const TERMINATION_MESSAGE: &str = "/status/containerStatuses/0/state/terminated/message";
-
-/// A worker that failed to install the wanted manifest. No other is started until it is gone.
-pub(crate) struct FailedWorker<'f> {
-    pub(crate) node: &'f str,
-    pub(crate) worker: &'f Object<Pod>,
-    pub(crate) cause: String,
-}
-
-impl<'f> FailedWorker<'f> {
-    pub(crate) fn find(set_pods: &'f StaticSetPods, hash: &str, view: &View<'_>) -> Result<Option<Self>, FetchPending> {
-        let failed = set_pods.by_node.iter().find_map(|(node, on_node)| Some((node, on_node.failed_worker(hash)?)));
-        let Some((node, worker)) = failed else { return Ok(None) };
-        // The cache keeps only the start of the termination message, and node-servant gives the cause at its end.
-        let message = view
-            .fetch(POD, &worker.meta.key)?
-            .and_then(|pod| pod.pointer(TERMINATION_MESSAGE)?.as_str())
-            .unwrap_or_default();
-        let cause = match message.lines().map(str::trim).rfind(|line| !line.is_empty()).map(yurt_redact::message) {
-            Some(line) => line[..line.floor_char_boundary(MAX_CAUSE)].to_owned(),
-            None => trouble_of(worker).unwrap_or("it gave no reason").to_owned(),
-        };
-        Ok(Some(Self { node, worker, cause }))
-    }
-}
-
-/// Why a worker failed or cannot start, as the kubelet puts it.
-pub(crate) fn trouble_of(worker: &Pod) -> Option<&str> {
-    worker.upgrade.as_ref()?.failure.as_deref()
-}
-
 pub(crate) struct StaticRollingUpdate<'a> {
     pub(crate) set_pods: &'a StaticSetPods,
     pub(crate) revisions: &'a ResolvedRevisions,
+    pub(crate) config_maps: &'a ManifestConfigMaps<'a>,
+    pub(crate) pulls: &'a WorkloadPulls<'a>,
     pub(crate) failed_worker: Option<&'a FailedWorker<'a>>,
     pub(crate) rollout: &'a Rollout<'a>,
     pub(crate) was_ready: bool,
 }
 
 impl StaticRollingUpdate<'_> {
-    /// The nodes that get a worker now, each with the hash to install.
+    /// The nodes that are to have a worker now, each with the hash to install. Some may have it already.
     pub(crate) fn choose(&self, budget: Budget, view: &View<'_>, plan: &mut Plan) -> UpgradeDecision {
         let wanted = self.revisions.wanted.hash.as_str();
         let by_node = &self.set_pods.by_node;
@@ -67,25 +41,33 @@ impl StaticRollingUpdate<'_> {
         let budget = budget.of(self.set_pods.total());
         let mut batch = 0..budget;
 
-        let may_start = |target: &UpgradeTarget| {
-            let halted = self.failed_worker.is_some() && target.revision.as_deref() != Some(wanted);
-            // A node that still has a worker for another revision may always go on, and does not count towards the
-            // batch.
-            !halted && (is_working(target) || (!batch_is_open && batch.next().is_some()))
+        // Under a policy, the rollout decides what a failure stops.
+        let is_halted = self.failed_worker.is_some() && !self.rollout.names_a_policy();
+        let may_start = |target: &UpgradeTarget, direction| {
+            // Going back waits only for the budget. A node that still has a worker for another revision may always go
+            // on, and does not count towards the batch.
+            direction == MoveDirection::Back
+                || (!is_halted && (is_working(target) || (!batch_is_open && batch.next().is_some())))
         };
+        let spec = &self.revisions.wanted.template.pod["spec"];
         let upgrade = NodeUpgrade {
             targets: &targets,
             layout: WorkloadLayout::StaticPods,
             // A hash is made only for new content, so it serves as the digest.
             desired: SiteContent { digest: wanted.into(), revision: wanted.into(), ..SiteContent::default() },
             digest_of: &|hash| (hash != UNKNOWN).then(|| hash.into()),
+            has_same_images: &|hash| {
+                self.config_maps
+                    .find(hash)
+                    .is_some_and(|old| images_in(spec).is_subset(&images_in(&old.template.pod["spec"])))
+            },
+            pull_template: &|| PullTemplate::for_static_pod(spec),
+            pulls: self.pulls,
             budget,
             rollout: self.rollout,
             was_ready: self.was_ready,
         };
-        let mut choice = upgrade.choose(may_start, view, plan);
-        choice.moves.retain(|node, hash| !by_node[node].has_worker_for(hash));
-        choice
+        upgrade.choose(may_start, view, plan)
     }
 
     fn target(&self, node: &str, on_node: &NodePods, view: &View<'_>) -> Option<UpgradeTarget> {
@@ -108,25 +90,42 @@ impl StaticRollingUpdate<'_> {
     }
 }
 
-/// The workers to delete. `needed` are the hashes that a node may still get. A failed worker for one of those stays, so
-/// that the failure remains visible.
-pub(crate) fn worker_deletions(
-    set_pods: &StaticSetPods,
-    needed: &[&str],
-    moves: &BTreeMap<String, String>,
-    by_policy: bool,
-) -> Vec<Change> {
-    let why_deleted = |worker: &Object<Pod>| {
-        let is_needed = hash_of(worker).is_some_and(|hash| needed.contains(&hash));
-        let is_replaced = worker.node().is_some_and(|node| moves.contains_key(node));
+fn images_in(spec: &Value) -> BTreeSet<&str> {
+    containers_in(spec).map(|(container, _)| json::text(&container["image"])).collect()
+}
+
+/// Which of a set's workers are still of use.
+pub(crate) struct WorkerCleanup<'a> {
+    /// The hashes that a node may still get. A failed worker for one of those stays, so that the failure remains visible.
+    pub(crate) needed: &'a [&'a str],
+    /// The hash that each node is to get now.
+    pub(crate) moves: &'a BTreeMap<String, String>,
+    /// Whether an abort, a failure or a pin keeps this node from this hash.
+    pub(crate) is_called_off: &'a dyn Fn(&str, &str) -> bool,
+    /// A policy, a pause or a pin may keep a node from its next worker.
+    pub(crate) is_governed: bool,
+}
+
+impl WorkerCleanup<'_> {
+    pub(crate) fn deletions(&self, set_pods: &StaticSetPods) -> Vec<Change> {
+        let living = set_pods.workers().filter(|worker| !worker.meta.terminating);
+        living.filter_map(|worker| Some(Change::delete(worker, self.why_deleted(worker)?))).collect()
+    }
+
+    fn why_deleted(&self, worker: &Object<Pod>) -> Option<&'static str> {
+        let (node, hash) = (worker.node().unwrap_or_default(), hash_of(worker).unwrap_or_default());
+        let next = self.moves.get(node);
         match worker.phase {
             PodPhase::Succeeded => Some("it has finished"),
-            _ if is_replaced && !worker.is_finished() => Some("a worker for another revision takes its place"),
-            // The policy lets no other worker onto its node yet, so it is left to finish or to restore the old file.
-            PodPhase::Running if by_policy => None,
-            _ => (!is_needed).then_some("it installs an outdated manifest"),
+            _ if next.is_some_and(|next| next != hash) && !worker.is_finished() => {
+                Some("a worker for another revision takes its place")
+            }
+            // No other worker is let onto its node yet, so it is left to finish or to restore the old file.
+            PodPhase::Running if self.is_governed => None,
+            PodPhase::Pending if next.is_none() && (self.is_called_off)(node, hash) => {
+                Some("its node is no longer to get that revision")
+            }
+            _ => (!self.needed.contains(&hash)).then_some("it installs an outdated manifest"),
         }
-    };
-    let living = set_pods.workers().filter(|worker| !worker.meta.terminating);
-    living.filter_map(|worker| Some(Change::delete(worker, why_deleted(worker)?))).collect()
+    }
 }

@@ -6,13 +6,15 @@ use yurt_api::{
     rolloutpolicy::RolloutFields,
     yurtstaticset::{Status, YurtStaticSet},
 };
+use yurt_pre_pull::is_pull_pod;
+use yurt_rollout::Rollout;
 use yurt_runtime::{Plan, View, reasons::WRITE_REFUSED};
 
 use crate::{
+    failed_workers::{FailedWorker, trouble_of},
     node_pods::StaticSetPods,
     reasons,
     revision::ResolvedRevisions,
-    rolling::{FailedWorker, trouble_of},
 };
 
 /// The reason and message of an `Upgraded` condition that is False.
@@ -33,13 +35,17 @@ pub(crate) fn worker_trouble(
     set: &Object<YurtStaticSet>,
     set_pods: &StaticSetPods,
     failed_worker: Option<&FailedWorker<'_>>,
+    rollout: &Rollout<'_>,
     plan: &mut Plan,
 ) -> Option<NotUpgradedCause> {
     if let Some(FailedWorker { node, worker, cause }) = failed_worker {
-        let message = format!(
-            "the upgrade failed on node {node}: {cause}; fix the template, or delete pod {} to try again",
-            worker.meta.name()
-        );
+        let pod = worker.meta.name();
+        let retry = if rollout.names_a_policy() {
+            format!("read the log of pod {pod} and run `rollout retry`")
+        } else {
+            format!("delete pod {pod} to try again")
+        };
+        let message = format!("the upgrade failed on node {node}: {cause}; fix the template, or {retry}");
         plan.warn(set, reasons::UPGRADE_FAILED, &message);
         plan.wait(reasons::WORKER_FAILED, &message);
         return Some((reasons::WORKER_FAILED, message));
@@ -64,8 +70,9 @@ pub(crate) fn report(
         Some(revisions) => number(set_pods.pods().filter(|pod| !revisions.is_outdated(pod)).count()),
         None => set.status.upgraded_number.unwrap_or_default(),
     };
-    let refusal = view.failures().first().map(|failure| (WRITE_REFUSED, failure.to_string()));
-    let readiness = match (readiness, view.failures().iter().find(|failure| failure.is_refusal())) {
+    let failures = || view.failures().iter().filter(|failure| !is_pull_pod(&failure.subject));
+    let refusal = failures().next().map(|failure| (WRITE_REFUSED, failure.to_string()));
+    let readiness = match (readiness, failures().find(|failure| failure.is_refusal())) {
         (stalled @ Readiness::Stalled { .. }, _) => stalled,
         (_, Some(failure)) => Readiness::stalled(WRITE_REFUSED, failure.to_string()),
         // Its manifest must be there before any node can join with it, so an install cannot wait for one.

@@ -14,7 +14,7 @@ use yurt_api::{
     names,
     yurtstaticset::{KIND, Strategy, YurtStaticSet},
 };
-use yurt_node_upgrade::HelperPodResources;
+use yurt_pre_pull::HelperPodResources;
 
 const MANIFESTS: &str = "/etc/kubernetes/manifests/";
 const HOST_VOLUME: &str = "hostpath";

@@ -1,6 +1,7 @@
 //! Which nodes may be disturbed now. It is worked out from the cluster each time, so no edit or restart can lose count.
 
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, HashSet},
     sync::Arc,
 };
@@ -10,6 +11,7 @@ use yurt_kubernetes::cached::{
     node::{Node, pool_of},
     pod::Pod,
 };
+use yurt_pre_pull::{PullSite, PullTemplate, WorkloadPulls, is_pull_pod};
 use yurt_rollout::{
     AppliedContent, Digest, Evidence, MoveDirection, Rollout, RolloutDecision, RolloutTarget, RolloutWorkload,
     SiteContent, WorkloadLayout,
@@ -71,6 +73,11 @@ pub struct NodeUpgrade<'a> {
     pub desired: SiteContent,
     /// The digest of another revision's pod, if that is known.
     pub digest_of: &'a dyn Fn(&str) -> Option<Digest>,
+    /// Whether another revision is known to have the desired images, so that a node on it has nothing to pull.
+    pub has_same_images: &'a dyn Fn(&str) -> bool,
+    /// What pulls the desired images.
+    pub pull_template: &'a dyn Fn() -> PullTemplate,
+    pub pulls: &'a WorkloadPulls<'a>,
     /// How many nodes may be without an available pod.
     pub budget: usize,
     pub rollout: &'a Rollout<'a>,
@@ -82,6 +89,8 @@ pub struct UpgradeDecision {
     /// The nodes to act on now, each with the revision that it is to run.
     pub moves: BTreeMap<String, String>,
     pub decision: RolloutDecision,
+    /// The nodes that are to have a pull pod. Hand them to [`WorkloadPulls::keep`] after all other writes.
+    pub pull_sites: Vec<PullSite>,
     /// Why a node that is outdated does not move, if one does not.
     pub delay: Option<(Reason, String)>,
 }
@@ -100,7 +109,7 @@ impl<'a> NodeUpgrade<'a> {
     /// Under a policy this adds the write of the record to `plan`, so add the moves afterwards.
     pub fn choose(
         &self,
-        mut may_start: impl FnMut(&UpgradeTarget) -> bool,
+        mut may_start: impl FnMut(&UpgradeTarget, MoveDirection) -> bool,
         view: &View<'_>,
         plan: &mut Plan,
     ) -> UpgradeDecision {
@@ -113,29 +122,38 @@ impl<'a> NodeUpgrade<'a> {
             let target = targets[position];
             let fits = budget_use.used_beside(target, direction).is_none_or(|used| used < self.budget);
             lacked_budget |= target.node.is_ready() && !fits;
-            let admitted = target.node.is_ready() && fits && may_start(target);
+            let admitted = target.node.is_ready() && fits && may_start(target, direction);
             if admitted && target.availability != PodAvailability::Down {
                 budget_use.unproven.retain(|name| *name != target.name());
                 budget_use.down.push(target.name());
             }
             admitted
         };
-        let decision = self.decide(&targets, admit, view, plan);
+        let template = LazyCell::new(self.pull_template);
+        let pull_site = |position: usize| PullSite::of_node(targets[position].node.clone(), template.clone());
+        let decision = self.decide(&targets, admit, &pull_site, view, plan);
+        let pull_sites = decision.pulls.iter().copied().map(pull_site).collect();
 
         let moves = decision.moves.iter().map(|it| (targets[it.target].name().into(), it.content.revision.to_string()));
-        let is_held = decision.retained.is_some() && decision.status.state != RolloutState::Complete;
+        let status = &decision.status;
+        let is_held = match status.state {
+            RolloutState::Complete => status.pinned > 0 || status.failed > 0,
+            RolloutState::Halted | RolloutState::RolledBack => decision.retained.is_some(),
+            _ => self.rollout.names_a_policy() || status.paused,
+        };
         let delay = if is_held && !lacked_budget {
-            Some((reasons::ROLLOUT_POLICY, decision.status.message.clone()))
+            Some((reasons::ROLLOUT_POLICY, status.message.clone()))
         } else {
             self.delay(lacked_budget.then_some(&budget_use)).inspect(|(reason, message)| plan.wait(*reason, message))
         };
-        UpgradeDecision { moves: moves.collect(), decision, delay }
+        UpgradeDecision { moves: moves.collect(), decision, pull_sites, delay }
     }
 
     fn decide(
         &self,
         targets: &[&UpgradeTarget],
         admit: impl FnMut(usize, MoveDirection) -> bool,
+        pull_site: &dyn Fn(usize) -> PullSite,
         view: &View<'_>,
         plan: &mut Plan,
     ) -> RolloutDecision {
@@ -158,6 +176,12 @@ impl<'a> NodeUpgrade<'a> {
                 contents.entry(revision).or_insert_with(|| content_at(revision));
             }
         }
+        let has_images = |revision: &&str| {
+            *revision == self.desired.revision || (self.rollout.names_a_policy() && (self.has_same_images)(revision))
+        };
+        let with_images: HashSet<&str> = contents.keys().copied().filter(has_images).collect();
+        let is_refused =
+            view.failures().iter().any(|it| it.subject.kind == yurt_api::kind::POD && !is_pull_pod(&it.subject));
         let rollout_targets = targets.iter().map(|target| RolloutTarget {
             name: target.name(),
             pool: target.pool(),
@@ -166,7 +190,7 @@ impl<'a> NodeUpgrade<'a> {
             desired: &self.desired,
             // Every node gets the same pod, so only that pod is proof.
             images: &self.desired.digest,
-            images_change: true,
+            images_change: target.revision.as_deref().is_none_or(|revision| !with_images.contains(revision)),
             applied: target.revision.as_deref().map(|revision| AppliedContent {
                 digest: contents[revision].as_ref().map_or(revision, |content| &content.digest),
                 revision,
@@ -177,6 +201,10 @@ impl<'a> NodeUpgrade<'a> {
                 Evidence::UNAVAILABLE
             },
             is_unready: target.availability == PodAvailability::Down && !target.under_way,
+            // A worker that has come and gone may be why its node is silent.
+            is_untouched: target.revision.is_some()
+                && !(target.under_way || target.failure.is_some() || is_refused)
+                && (self.layout == WorkloadLayout::DaemonPods || target.node.is_ready()),
             fault: target.failure.as_deref(),
         });
         let watches = view.watched_since::<Pod>().zip(view.watched_since::<Node>());
@@ -187,8 +215,8 @@ impl<'a> NodeUpgrade<'a> {
             targets: &rollout_targets.collect::<Vec<_>>(),
             leaving: &[],
             content_at: &|revision, _| content_at(revision),
-            images: &Vec::new,
-            pulled: &|_| yurt_rollout::PullEvidence::Pulling { trouble: None },
+            images: &|| (self.pull_template)().images().map(Into::into).collect(),
+            pulled: &|position| self.pulls.evidence(&pull_site(position)),
             watched_since: watches.map(|(pods, nodes)| pods.max(nodes)),
             was_ready: &|| self.was_ready,
         };

@@ -2,11 +2,10 @@
 //!
 //! Under AdvancedRollingUpdate, `budget` chooses the nodes that may be disturbed now, within `maxUnavailable` and the
 //! rollout's waves. Under OTA the site decides, so `conditions` only tells yurthub which pods are outdated, and `ota` says
-//! where each node stands. `helper_resources` sizes the short-lived pods that pull images or swap a manifest.
+//! where each node stands.
 
 mod budget;
 mod conditions;
-mod helper_resources;
 mod ota;
 pub mod reasons;
 #[cfg(feature = "testing")]
@@ -17,7 +16,6 @@ use yurt_kubernetes::cached::pod::Pod;
 
 pub use budget::{NodeUpgrade, PodAvailability, UpgradeDecision, UpgradeTarget};
 pub use conditions::ConditionEdit;
-pub use helper_resources::HelperPodResources;
 pub use ota::{AWAITING_REQUESTS, ota_site_status};
 
 /// Daemon pods and upgrade workers, by the UID of their controller.

@@ -20,7 +20,7 @@ yurt_api::reports! {
         pub(crate) BUDGET_USED = "BudgetUsed", Waiting;
         /// Some nodes with an outdated pod are offline. Each is upgraded when it returns.
         pub(crate) NODES_OFFLINE = "NodesOffline", Waiting;
-        /// The workload's RolloutPolicy holds the remaining nodes back. The message says why.
+        /// The workload's RolloutPolicy, a pause or a pin holds the remaining nodes back. The message says why.
         pub(crate) ROLLOUT_POLICY = "RolloutPolicy", Waiting;
         /// The workload uses the OTA strategy, so each outdated pod is upgraded only when someone at its site asks
         /// yurthub.

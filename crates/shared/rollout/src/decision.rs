@@ -18,7 +18,7 @@ pub struct RolloutDecision {
     pub removals: Vec<usize>,
     /// The positions of the targets that are to have pods which pull their desired images. Any other such pod is to go.
     pub pulls: Vec<usize>,
-    /// `None` if nothing governs the workload, so that every site gets the spec.
+    /// `None` if no policy, failure, pause or pin governs the workload, so that every site gets the spec.
     pub retained: Option<RetainedRevisions>,
     pub status: WorkloadStatus,
     pub readiness: Readiness,

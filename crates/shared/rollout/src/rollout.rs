@@ -5,6 +5,7 @@ use std::{borrow::Cow, cell::LazyCell, collections::HashSet, sync::Arc};
 use yurt_api::{
     Key, Kind, Meta, Object, Reason, Severity,
     condition::Readiness,
+    keys::ROLLOUT_RETRY,
     kind,
     nodepool::NodePool,
     rolloutpolicy::{self, RolloutFields, RolloutPolicy, RolloutState, WorkloadStatus},
@@ -13,7 +14,7 @@ use yurt_runtime::{Event, ObjectRef, Plan, Verb, View};
 
 use crate::{
     MoveDirection, ParsedPolicy, RolloutDecision, RolloutSummary, RolloutWorkload,
-    action::OpenActions,
+    action::{ActionVerb, OpenActions},
     clock::RolloutClock,
     events::event_for_change,
     hold::Hold,
@@ -53,6 +54,31 @@ impl<'a> Rollout<'a> {
     /// The workload names a policy, has an action to answer, or something is left from when it did.
     pub fn is_in_use(&self) -> bool {
         self.policy_name.is_some() || !self.actions.is_empty() || self.store.is_in_use()
+    }
+
+    pub fn names_a_policy(&self) -> bool {
+        self.policy_name.is_some()
+    }
+
+    /// The targets that the last decision found to be pinned.
+    pub fn pinned_targets(&self) -> HashSet<&str> {
+        self.store.sites().filter(|(_, site)| site.pin.is_some()).map(|(name, _)| name).collect()
+    }
+
+    /// The retries that the next decision is to apply, each with its pool unless it is for all. What is left of a
+    /// failed try must be cleared away first, or it would fail the new one.
+    pub fn pending_retries(&self) -> Vec<Option<&str>> {
+        let Some((progress, summary)) = self.store.progress().zip(self.store.summary()) else { return Vec::new() };
+        let is_governed = self.names_a_policy() || !progress.checkpoint.failures.is_empty();
+        let attempt = self.workload.annotations.get(ROLLOUT_RETRY).and_then(planner::attempt_digest);
+        let by_annotation = attempt.filter(|attempt| *attempt != progress.checkpoint.attempt).map(|_| None);
+        // A retry changes the ID, so one that has been applied does not name it.
+        let current = self.actions.requests.iter().flatten().filter(|action| action.rollout == summary.status.id);
+        let by_action = current.filter_map(|action| match &action.verb {
+            ActionVerb::Retry { pool } => Some(pool.as_deref()),
+            _ => None,
+        });
+        by_action.chain(by_annotation).filter(|_| is_governed).collect()
     }
 
     /// The targets whose update has begun and whose soak has not ended. They keep their share of the workload's own
@@ -111,6 +137,8 @@ impl<'a> Rollout<'a> {
         self.actions.answer(&output.answers, plan);
 
         let checkpoint = if output.retained.is_some() {
+            // Whoever wants to stop a large wave needs the rollout's ID before that has been written.
+            plan.reports_early = true;
             let sites = sites_to_remember(workload, &output, &stored, &leaving);
             self.remember(workload, &output, sites, stored_progress.progress.clock, plan);
             self.store.checkpoint()

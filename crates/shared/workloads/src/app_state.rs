@@ -11,6 +11,7 @@ use yurt_api::{
     rolloutpolicy::{RolloutFields, RolloutState, WorkloadStatus},
     yurtappset::CommonStatus,
 };
+use yurt_pre_pull::is_pull_pod;
 use yurt_rollout::{Evidence, NoEvidence};
 use yurt_runtime::{Plan, Verb, View, WriteFailure, reasons::WRITE_REFUSED};
 
@@ -87,8 +88,9 @@ impl AppState {
     /// Starts from what the server refused in the last plan.
     pub(crate) fn new(app: &App<'_>, view: &View<'_>) -> Self {
         let mut state = Self::default();
-        let is_reported =
-            |failure: &&WriteFailure| failure.subject.kind != app.kind && !is_refused_for_spelling(failure);
+        let is_reported = |failure: &&WriteFailure| {
+            failure.subject.kind != app.kind && !is_refused_for_spelling(failure) && !is_pull_pod(&failure.subject)
+        };
         for failure in view.failures().iter().filter(is_reported) {
             let message = if immutable::is_cause_of(failure) {
                 format!("{}: a field that cannot change differs from the spec; {}", failure.subject, immutable::CURE)

@@ -5,10 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 use yurt_api::{Key, Object, kind, kind::PERSISTENT_VOLUME_CLAIM, nodepool::NodePool, yurtappdaemon};
 use yurt_kubernetes::selector::Selector;
+use yurt_pre_pull::PrePuller;
 use yurt_runtime::{Declaration, Delta, Enqueue, Grant, Plan, Reconciler, Verb, View, Watch, status_rows::Explains};
 
 use crate::{
-    AppKind, RenderCache, overrider,
+    AppKind, overrider,
+    renderer::RenderCache,
     revision::{BY_CONTROLLER, CachedRevision},
     revision_writes::release_if_orphaned,
     site_workload::is_online,
@@ -18,15 +20,23 @@ use crate::{
 /// While a fleet's pods start, every pool reports at once. Their reports share a few writes of the app's status.
 const PAUSE_AFTER_WRITING: Duration = Duration::from_millis(100);
 
-/// Plans for an app that is not being deleted. It hands the cache on to [`crate::sync`].
-type AppPlanner<A> = fn(&Object<A>, &View<'_>, &RenderCache) -> Result<Plan>;
+/// What a controller keeps from one plan to the next.
+#[derive(Default)]
+pub struct AppCaches {
+    pub(crate) renderings: RenderCache,
+    pub(crate) pre_puller: PrePuller,
+}
+
+/// Plans for an app that is not being deleted. It hands the caches on to [`crate::sync`].
+type AppPlanner<A> = fn(&Object<A>, &View<'_>, &AppCaches) -> Result<Plan>;
 
 pub fn declare<A: AppKind>(name: &'static str, planner: AppPlanner<A>) -> Declaration {
-    let cache = RenderCache::default();
+    let caches = AppCaches::default();
+    let pre_puller = caches.pre_puller.clone();
     let plan = move |key: &Key, view: &View<'_>| match view.get::<A>(key) {
-        Some(app) if !app.meta.terminating => planner(&app, view, &cache),
+        Some(app) if !app.meta.terminating => planner(&app, view, &caches),
         leaving => {
-            cache.forget(key);
+            caches.renderings.forget(key);
             leaving.map_or_else(|| Ok(Plan::new()), |app| Ok(release_if_orphaned(&app.meta, view)?))
         }
     };
@@ -44,8 +54,8 @@ pub fn declare<A: AppKind>(name: &'static str, planner: AppPlanner<A>) -> Declar
             enqueue.all(ours.map(|overrider| Key::new(overrider.meta.namespace(), &overrider.subject.name)));
         }));
     let writes = [Verb::Create, Verb::Patch, Verb::Delete];
-    yurt_rollout::declare(Declaration::new())
-        .reconciler(yurt_rollout::watch(reconciler, A::KIND))
+    yurt_rollout::declare(PrePuller::declare(Declaration::new()))
+        .reconciler(yurt_rollout::watch(pre_puller.watch(reconciler, A::KIND), A::KIND))
         .reconciler(stuck_pods::reconciler(A::KIND))
         .may(Grant::new(&[Verb::List, Verb::Delete], kind::POD))
         .may(Grant::new(&[Verb::List], PERSISTENT_VOLUME_CLAIM))

@@ -6,7 +6,8 @@
 //!
 //! [`sync`] makes the plan. It finds the app's own objects (`claim`, `assign`), stores the spec as a revision (`history`),
 //! works out what each pool has (`inspect`, `evidence`) and should have (`renderer`, `render`), asks the rollout which
-//! pools move, and writes those (`create`, `write`). It returns an [`AppState`], from which a controller makes its status.
+//! pools move, and writes those (`create`, `write`) and the pods that pull images ahead (`pulls`).
+//! It returns an [`AppState`], from which a controller makes its status.
 //! [`admission`] renders in the same way, to refuse a spec that could not be written.
 //!
 //! A workload is never compared with its rendering, because the API server fills in defaults and people scale it. A label
@@ -34,6 +35,7 @@ mod history;
 mod inspect;
 mod last_applied;
 mod leftovers;
+mod pulls;
 mod refusal_wording;
 mod render;
 mod renderer;
@@ -48,6 +50,5 @@ mod write;
 
 pub use app::{App, AppKind};
 pub use app_state::{AppState, WorkloadState};
-pub use declare::declare;
-pub use renderer::RenderCache;
+pub use declare::{AppCaches, declare};
 pub use sync::sync;

@@ -24,7 +24,7 @@ use yurt_kubernetes::content;
 
 /// Rendered in place of the pool's name, so that pools can share a rendering. No text that a user can write is equal to
 /// it.
-const ANY_POOL: &str = "\0";
+pub(crate) const ANY_POOL: &str = "\0";
 
 /// What a plan needs to know of a rendering, without the object itself.
 #[derive(Debug)]
@@ -43,7 +43,7 @@ type RenderSummaries = BTreeMap<Digest, BTreeMap<PoolInputs, Arc<RenderSummary>>
 
 /// The summaries that the last plan for each app used. Losing them costs time, and changes no decision.
 #[derive(Default)]
-pub struct RenderCache(Mutex<HashMap<Key, RenderSummaries>>);
+pub(crate) struct RenderCache(Mutex<HashMap<Key, RenderSummaries>>);
 
 impl RenderCache {
     pub(crate) fn forget(&self, app: &Key) {

@@ -7,6 +7,8 @@ use yurt_api::{Index, Kind, Meta, Record, kind};
 
 use yurt_kubernetes::content;
 
+use crate::workload::images_in;
+
 /// By the UID of their controller. Those without one are under `unclaimed`.
 pub static BY_CONTROLLER: Index<CachedRevision> = Index::of_metadata(|revision| vec![claimant(revision)]);
 
@@ -27,6 +29,8 @@ pub struct CachedRevision {
     pub digest: SmolStr,
     /// A set's `spec.workload` as JSON; empty for a pod template. A YurtAppDaemon's template is put in the same form.
     pub workload: Box<str>,
+    /// The images of a pod template, in order and with a space between them.
+    pub images: SmolStr,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +49,7 @@ impl From<WireRevision> for CachedRevision {
             number: wire.revision,
             digest: content::digest(workload.unwrap_or(&spec["template"])).into(),
             workload: workload.map(Value::to_string).unwrap_or_default().into(),
+            images: images_in(&spec["template"]),
         }
     }
 }

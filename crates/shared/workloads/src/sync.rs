@@ -8,18 +8,21 @@ use std::{
 use anyhow::Result;
 use jiff::SignedDuration;
 use yurt_api::{Kind, condition::Readiness, nodepool::NodePool, rolloutpolicy::SiteStatus};
-use yurt_rollout::{Rollout, RolloutDecision, RolloutWorkload, SiteContent, WorkloadLayout};
+use yurt_pre_pull::is_pull_pod;
+use yurt_rollout::{PullEvidence, Rollout, RolloutDecision, RolloutWorkload, SiteContent, WorkloadLayout};
 use yurt_runtime::{Change, Plan, Verb, View};
 
 use crate::{
-    App, AppState, RenderCache, WorkloadState,
+    App, AppCaches, AppState, WorkloadState,
     assign::{PoolAssignment, assign, not_chosen},
     claim::claim,
     deferral::{self, FieldDeferral},
     history::RevisionHistory,
     inspect::WorkloadInspector,
     leftovers::StatefulSetLeftovers,
-    overrider, reasons,
+    overrider,
+    pulls::PoolPulls,
+    reasons,
     renderer::WorkloadRenderer,
     revision_writes,
     site_workload::{LastAppliedSource, SiteWorkload},
@@ -33,7 +36,7 @@ const PAUSE_PER_POOL: Duration = Duration::from_micros(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Everything but the app's status, which its controller makes from the report.
-pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan, AppState)> {
+pub fn sync(app: &App<'_>, view: &View<'_>, caches: &AppCaches) -> Result<(Plan, AppState)> {
     let (mut plan, mut state) = (Plan::new(), AppState::new(app, view));
     let kind = match app.check().and_then(|()| app.template()) {
         Ok((kind, ..)) => kind,
@@ -52,7 +55,7 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
     let pools = app.chosen_pools(view);
     let assignment = assign(app, &claim.children, &pools, view);
 
-    let renderer = WorkloadRenderer::new(&history, cache, &app.meta.key);
+    let renderer = WorkloadRenderer::new(&history, &caches.renderings, &app.meta.key);
     let (mut inspector, mut deferral) = (WorkloadInspector::new(app, &renderer, view), FieldDeferral::new(&renderer));
     let open = pools.iter().zip(&assignment.kept).filter(|(pool, _)| !assignment.covered.contains(pool.meta.name()));
     let sites: Vec<SiteWorkload<'_>> = open
@@ -69,11 +72,15 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
 
     revision_writes::add_stage(claim.changes, view, &mut plan)?;
     revision_writes::add_stage(history.store(adoptions(&sites, &history)), view, &mut plan)?;
-    let decision = decide(app, kind, (&sites, &assignment), &renderer, view, &mut plan);
+    let (pulls, pools_pulling) = (caches.pre_puller.of(view, app.kind, app.meta), PoolPulls::new(&history.current));
+    let pull_site = |position: usize| pools_pulling.site(&sites[position], view);
+    let pulled = |position| pulls.evidence(&pull_site(position));
+    let decision = decide(app, kind, (&sites, &assignment), (&renderer, &pulled), view, &mut plan);
     let changes = carry_out(app, &history, (&sites, &assignment), &decision, view, &mut state);
     state.under_way = changes.iter().filter(|change| !change.events.is_empty()).map(Change::verb).collect();
     plan.then_all(changes);
     plan.then_all(history.prune(&needed_revisions(&claim.children, &sites, &decision)));
+    pulls.keep(decision.pulls.iter().copied().map(pull_site), &mut plan)?;
 
     state.pools = pools.iter().map(|pool| pool.meta.key.clone()).collect();
     state.missing = sites.iter().filter(|site| site.running.is_none()).count();
@@ -86,7 +93,7 @@ pub fn sync(app: &App<'_>, view: &View<'_>, cache: &RenderCache) -> Result<(Plan
     warn_of_strays(app, &assignment, &mut plan);
     deferral::warn(app, &sites, &mut plan);
     name_workloads(&mut plan.sites, &claim.children);
-    renderer.keep(cache, &app.meta.key);
+    renderer.keep(&caches.renderings, &app.meta.key);
     Ok((plan, state))
 }
 
@@ -103,7 +110,7 @@ fn decide(
     app: &App<'_>,
     kind: &Kind,
     (sites, assignment): (&[SiteWorkload<'_>], &PoolAssignment<'_>),
-    renderer: &WorkloadRenderer<'_>,
+    (renderer, pulled): (&WorkloadRenderer<'_>, &dyn Fn(usize) -> PullEvidence),
     view: &View<'_>,
     plan: &mut Plan,
 ) -> RolloutDecision {
@@ -115,18 +122,19 @@ fn decide(
             && reported.is_some_and(|reported| reported.digest_without_replicas() == spec_digest)
     };
     let watches = [ChildWorkload::watched_since(view, kind), view.watched_since::<NodePool>()];
+    let failed = view.failures().iter().filter(|it| !is_pull_pod(&it.subject)).map(|it| it.subject.uid).collect();
     let workload = RolloutWorkload {
         layout: WorkloadLayout::Pools,
         revision: &history.current.revision,
         spec_digest: &spec_digest,
-        targets: &sites.iter().map(SiteWorkload::as_target).collect::<Vec<_>>(),
+        targets: &sites.iter().map(|site| site.as_target(&failed)).collect::<Vec<_>>(),
         leaving: &assignment.leaving.iter().map(|(pool, _)| &pool.meta).collect::<Vec<_>>(),
         content_at: &|revision, position| renderer.content_at(revision, &sites[position]),
         images: &|| {
             let images: BTreeSet<&str> = sites.iter().flat_map(|site| site.desired.images.split_whitespace()).collect();
             images.into_iter().map(Into::into).collect()
         },
-        pulled: &|_| yurt_rollout::PullEvidence::Pulling { trouble: None },
+        pulled,
         watched_since: watches[0].zip(watches[1]).map(|(workloads, pools)| workloads.max(pools)),
         was_ready: &was_ready,
     };

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use smol_str::SmolStr;
 use yurt_api::{Key, Kind, Meta, Object, Owner, Record, json, kind, names};
 use yurt_kubernetes::cached::{node::ConditionStatus, pod::Pod};
-use yurt_node_upgrade::HelperPodResources;
+use yurt_pre_pull::{HelperPodResources, has_every_image};
 
 use super::puller;
 
@@ -95,35 +95,5 @@ pub(super) fn render(key: &Key, pod: &Object<Pod>, next: &Value, resources: Help
 /// Whether `puller` is a pod of `job` and all its images are on the node. An image without the command `true` makes
 /// its container fail, but it has been pulled.
 pub(super) fn pulled_everything(job: &Meta, puller: &Value) -> bool {
-    Object::<PullerPod>::from_value(puller).is_ok_and(|puller| {
-        let statuses = &puller.status.container_statuses;
-        puller.meta.is_controlled_by(job)
-            && statuses.len() == puller.spec.containers.len()
-            && statuses.iter().all(|status| !status.image_id.is_empty())
-    })
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PullerPod {
-    spec: PullerSpec,
-    status: PullerStatus,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PullerSpec {
-    containers: Vec<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PullerStatus {
-    container_statuses: Vec<PulledImage>,
-}
-
-#[derive(Deserialize)]
-struct PulledImage {
-    #[serde(default, rename = "imageID")]
-    image_id: String,
+    Object::<IgnoredAny>::from_value(puller).is_ok_and(|pod| pod.meta.is_controlled_by(job)) && has_every_image(puller)
 }

@@ -16,7 +16,8 @@ use yurt_kubernetes::cached::{
     node::ConditionStatus,
     pod::{Condition, Pod},
 };
-use yurt_node_upgrade::{ConditionEdit, HelperPodResources, static_set_of};
+use yurt_node_upgrade::{ConditionEdit, static_set_of};
+use yurt_pre_pull::HelperPodResources;
 use yurt_runtime::{
     Change, Controller, Declaration, FetchPending, Grant, ManagerSettings, Plan, Reconciler, Selection, Verb, View,
     Watch, checks::Check,

@@ -1,23 +1,13 @@
 //! The pod that pulls the images. Admission must take it wherever it takes the pod whose images they are.
 
-use k8s_openapi::api::core::v1::{Container, PodSpec, Toleration};
+use k8s_openapi::api::core::v1::Container;
 use serde_json::{Value, json};
 use yurt_api::{json, names};
 use yurt_kubernetes::cached::pod::Pod;
-use yurt_node_upgrade::HelperPodResources;
+use yurt_pre_pull::{HelperPodResources, puller};
 
-/// The fields that decide how images are pulled, and those by which Pod Security and quotas judge a pod.
-const COPIED: [&str; 9] = [
-    "hostNetwork",
-    "hostUsers",
-    "imagePullSecrets",
-    "os",
-    "priorityClassName",
-    "runtimeClassName",
-    "securityContext",
-    "serviceAccountName",
-    "tolerations",
-];
+/// Its containers do start, so they need the runtime of the pod, and the fields by which Pod Security judges that.
+const ALSO_COPIED: [&str; 3] = ["hostUsers", "runtimeClassName", "securityContext"];
 
 /// The spec of the pod that pulls the images of `next`, the spec that will replace that of `pod`.
 pub(super) fn spec(pod: &Pod, next: &Value, resources: HelperPodResources) -> Value {
@@ -26,28 +16,9 @@ pub(super) fn spec(pod: &Pod, next: &Value, resources: HelperPodResources) -> Va
         puller["securityContext"] = without_privileges(&original["securityContext"]);
         puller
     });
-    let mut spec = json!(PodSpec {
-        node_name: pod.node().map(Into::into),
-        // A pod that restarts is deleted when its Job fails, and with it the proof that the images arrived.
-        restart_policy: Some("Never".into()),
-        automount_service_account_token: Some(false),
-        ..PodSpec::default()
-    });
-    // The rest comes from the user's template, and stays as it was written.
-    let fields = json::object_at(&mut spec, &[]);
-    fields.insert("containers".into(), containers.collect());
-    fields.extend(COPIED.into_iter().filter_map(|field| Some((field.to_owned(), next.get(field)?.clone()))));
-    if pod.upgrade.as_ref().is_some_and(|upgrade| upgrade.is_static) {
-        // No taint keeps a static pod off its node.
-        fields.insert(
-            "tolerations".into(),
-            json!([Toleration { operator: Some("Exists".into()), ..Toleration::default() }]),
-        );
-    }
-    if json::text(&next["priorityClassName"]).starts_with("system-") {
-        // The kubelet evicts other pods to make room for a critical one.
-        fields.remove("priorityClassName");
-    }
+    let is_static = pod.upgrade.as_ref().is_some_and(|upgrade| upgrade.is_static);
+    let mut spec = puller::spec(next, containers.collect(), &ALSO_COPIED, is_static);
+    json::object_at(&mut spec, &[]).extend(pod.node().map(|node| ("nodeName".into(), node.into())));
     json::take(&mut spec, &["securityContext", "sysctls"]);
     spec
 }
@@ -59,24 +30,22 @@ pub(super) fn digest(spec: &Value) -> String {
 
 /// One bare container for each of those in `spec`, with its original.
 fn containers(spec: &Value) -> Vec<(Value, &Value)> {
-    let lists = [("containers", "prepull-"), ("initContainers", "prepull-init-")];
     let mut pullers: Vec<(Value, &Value)> = Vec::new();
-    for (list, prefix) in lists {
-        for container in json::items(&spec[list]) {
-            let mut name = format!("{prefix}{}", json::text(&container["name"]));
-            // A container called init-x and an init container called x would get the same name.
-            if pullers.iter().any(|(puller, _)| puller["name"] == name) {
-                name = format!("{name}-{}", pullers.len());
-            }
-            let mut puller = json!(Container {
-                name: names::shorten(&name, names::MAX_LABEL),
-                command: Some(vec!["true".into()]),
-                image_pull_policy: Some("Always".into()),
-                ..Container::default()
-            });
-            puller["image"] = container["image"].clone();
-            pullers.push((puller, container));
+    for (container, is_init) in puller::containers_in(spec) {
+        let prefix = if is_init { "prepull-init-" } else { "prepull-" };
+        let mut name = format!("{prefix}{}", json::text(&container["name"]));
+        // A container called init-x and an init container called x would get the same name.
+        if pullers.iter().any(|(puller, _)| puller["name"] == name) {
+            name = format!("{name}-{}", pullers.len());
         }
+        let mut puller = json!(Container {
+            name: names::shorten(&name, names::MAX_LABEL),
+            command: Some(vec!["true".into()]),
+            image_pull_policy: Some("Always".into()),
+            ..Container::default()
+        });
+        puller["image"] = container["image"].clone();
+        pullers.push((puller, container));
     }
     pullers
 }

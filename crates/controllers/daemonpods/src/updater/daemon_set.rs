@@ -11,6 +11,7 @@ use yurt_api::{
     yurtstaticset::{Budget, Strategy},
 };
 use yurt_kubernetes::{content, placement::DaemonPlacement};
+use yurt_pre_pull::PullTemplate;
 
 /// The API server counts the template's edits here.
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
@@ -23,6 +24,7 @@ pub(super) struct DaemonSet {
     pub(super) min_ready_seconds: i64,
     pub(super) template_digest: String,
     pub(super) placement: DaemonPlacement,
+    pub(super) pull_template: PullTemplate,
     observed_generation: Option<i64>,
     /// We saw its template or strategy change.
     pub(super) edited: bool,
@@ -60,6 +62,7 @@ impl From<WireDaemonSet> for DaemonSet {
             template_digest: content::digest(&spec.template),
             // The API server has checked these fields. If they were unreadable, counting every node errs on the safe side.
             placement: DaemonPlacement::deserialize(&spec.template["spec"]).unwrap_or_default(),
+            pull_template: PullTemplate::new(&spec.template["spec"]),
             observed_generation: status.observed_generation,
             edited: false,
         }

@@ -20,6 +20,7 @@ use yurt_api::{
 };
 use yurt_kubernetes::cached::{node::Node, pod::Pod};
 use yurt_node_upgrade::{ConditionEdit, OTA_CONFLICT, PODS_BY_CONTROLLER, ota_site_status};
+use yurt_pre_pull::PrePuller;
 use yurt_rollout::{Rollout, reasons::RECORD_REFUSED};
 use yurt_runtime::{
     Change, Controller, Declaration, Delta, Enqueue, Grant, ManagerSettings, Plan, Reconciler, Verb, View, Watch,
@@ -49,14 +50,16 @@ impl Controller for DaemonPodUpdater {
     type Flags = ();
 
     fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
-        let reconciler = Reconciler::new("daemonsets", |key, view| Ok(plan(key, view)))
+        let pre_puller = PrePuller::default();
+        let for_plans = pre_puller.clone();
+        let reconciler = Reconciler::new("daemonsets", move |key, view| plan(key, &for_plans, view))
             .explains(Explains::Object(yurt_api::kind::DAEMON_SET))
             .watch(Watch::<DaemonSet>::all().index(&BY_STRATEGY).enqueues_itself())
             .watch(Watch::<CachedRevision>::all().index(&revision::BY_CONTROLLER).enqueues_controller(DAEMON_SET))
             .watch(Watch::<Pod>::all().index(&PODS_BY_CONTROLLER).enqueues(enqueue_for_pod))
             .watch(Watch::<Node>::all().enqueues(enqueue_for_node));
-        Ok(yurt_rollout::declare(Declaration::new())
-            .reconciler(yurt_rollout::watch(reconciler, DAEMON_SET))
+        Ok(yurt_rollout::declare(PrePuller::declare(Declaration::new()))
+            .reconciler(yurt_rollout::watch(pre_puller.watch(reconciler, DAEMON_SET), DAEMON_SET))
             .hook(admission::warnings())
             .may(Grant::new(&[Verb::Patch], DAEMON_SET))
             .may(Grant::new(&[Verb::Delete], POD))
@@ -87,9 +90,9 @@ fn enqueue_for_node(delta: Delta<'_, Node>, view: &View<'_>, enqueue: &mut Enque
     }
 }
 
-fn plan(key: &Key, view: &View<'_>) -> Plan {
+fn plan(key: &Key, pre_puller: &PrePuller, view: &View<'_>) -> Result<Plan> {
     let mut plan = Plan::new();
-    let Some(set) = view.get::<DaemonSet>(key).filter(|set| !set.meta.terminating) else { return plan };
+    let Some(set) = view.get::<DaemonSet>(key).filter(|set| !set.meta.terminating) else { return Ok(plan) };
     let pods = view.find(&PODS_BY_CONTROLLER, set.meta.uid.to_string());
     let stored = set.meta.annotations.get(ROLLOUT_CHECKPOINT);
     let (rollout, mut checkpoint) = (Rollout::of(view, DAEMON_SET, &set.meta, stored), stored.map(str::to_owned));
@@ -98,6 +101,9 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         plan.warn(&set, reasons::INVALID_UPDATE_STRATEGY, problem);
         None
     });
+    let pulls = pre_puller.of(view, DAEMON_SET, &set.meta);
+    // While a rolling update cannot be planned, its pull pods stay as they are.
+    let mut pull_sites = (strategy != Some(Strategy::AdvancedRollingUpdate)).then(Vec::new);
     match (strategy, CurrentRevision::of(&set, view)) {
         (None, _) => {
             let message = format!("set the annotation {UPDATE_STRATEGY} to AdvancedRollingUpdate, with OnDelete");
@@ -115,8 +121,14 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
                 Err(problem) => plan.warn(&set, reasons::INVALID_MAX_UNAVAILABLE, problem),
                 Ok(_) if is_dormant(&set, &rolling, view, &mut plan) => {}
                 Ok(_)
-                    if !(rollout.is_in_use() || view.is_explaining()) && rolling.outdated_nodes().next().is_none() => {}
-                Ok(budget) => checkpoint = rolling.plan(budget, &rollout, view, &mut plan),
+                    if !(rollout.is_in_use() || view.is_explaining()) && rolling.outdated_nodes().next().is_none() =>
+                {
+                    pull_sites = Some(Vec::new());
+                }
+                Ok(budget) => {
+                    let choice = rolling.plan(budget, &rollout, &pulls, view, &mut plan);
+                    (checkpoint, pull_sites) = (choice.decision.checkpoint, Some(choice.pull_sites));
+                }
             }
         }
     }
@@ -130,7 +142,10 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
         let staying = pods.iter().filter(|pod| !pod.meta.terminating && !doomed.contains(&pod.meta.key));
         plan.then_all(staying.map(|pod| ConditionEdit::clear(pod).because("its DaemonSet no longer uses OTA")));
     }
-    plan
+    if let Some(sites) = pull_sites {
+        pulls.keep(sites, &mut plan)?;
+    }
+    Ok(plan)
 }
 
 /// The annotation is for the policy's status. It keeps its first text, since a webhook's may differ each time.

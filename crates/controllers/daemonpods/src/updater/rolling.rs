@@ -5,7 +5,8 @@ use std::{collections::HashMap, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 use yurt_api::{Object, yurtstaticset::Budget};
 use yurt_kubernetes::cached::{node::Node, pod::Pod};
-use yurt_node_upgrade::{NodeUpgrade, PodAvailability, UpgradeTarget};
+use yurt_node_upgrade::{NodeUpgrade, PodAvailability, UpgradeDecision, UpgradeTarget};
+use yurt_pre_pull::{WorkloadPulls, is_pull_pod};
 use yurt_rollout::{Rollout, SiteContent, WorkloadLayout};
 use yurt_runtime::{Change, Event, Plan, Verb, View};
 
@@ -39,14 +40,14 @@ impl<'a> DaemonRollingUpdate<'a> {
         outdated.map(|(node, _)| *node)
     }
 
-    /// Returns the rollout's checkpoint.
     pub(super) fn plan(
         &self,
         budget: Budget,
         rollout: &Rollout<'_>,
+        pulls: &WorkloadPulls<'_>,
         view: &View<'_>,
         plan: &mut Plan,
-    ) -> Option<String> {
+    ) -> UpgradeDecision {
         // A node that is left out would get no new pod, so its old one stays.
         let nodes = view.list_where::<Node>(|node| self.set.placement.may_include(node));
         let nodes = nodes.into_iter().filter(|node| self.set.placement.includes(node));
@@ -57,26 +58,30 @@ impl<'a> DaemonRollingUpdate<'a> {
             layout: WorkloadLayout::DaemonPods,
             desired: SiteContent { digest, revision, ..SiteContent::default() },
             digest_of: &|hash| self.current.digest_of(self.set, hash),
+            has_same_images: &|hash| self.current.shares_images_with(hash),
+            pull_template: &|| self.set.pull_template.clone(),
+            pulls,
             budget: budget.of(targets.len()),
             rollout,
             was_ready: false,
         };
         let mut deletions = 0..MAX_DELETIONS;
-        let choice = upgrade.choose(|_| deletions.next().is_some(), view, plan);
+        let choice = upgrade.choose(|_, _| deletions.next().is_some(), view, plan);
 
         plan.then_all(choice.moves.keys().filter_map(|node| self.only_pod(node)).map(|pod| {
             let event =
                 Event::normal(self.set, reasons::SUCCESSFUL_DELETE, format!("Deleted pod: {}", pod.meta.name()));
             Change::delete(pod, format!("it does not run revision {}", self.current.hash)).announce(event)
         }));
-        for failure in view.failures().iter().filter(|failure| failure.verb == Verb::Delete).take(1) {
+        for failure in view.failures().iter().filter(|it| it.verb == Verb::Delete && !is_pull_pod(&it.subject)).take(1)
+        {
             plan.warn(
                 self.set,
                 reasons::FAILED_DELETE,
                 format!("cannot delete {}: {}", failure.subject, failure.message),
             );
         }
-        choice.decision.checkpoint
+        choice
     }
 
     /// Of several pods on a node, Kubernetes is about to delete all but one.

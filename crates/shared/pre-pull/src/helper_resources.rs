@@ -3,12 +3,15 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use yurt_api::{Kind, json::null_as_default};
+use yurt_kubernetes::quantity::Quantity;
 use yurt_runtime::{Declaration, FetchPending, Grant, Selection, Verb, View};
 
 const LIMIT_RANGE: &Kind = &Kind::namespaced("", "v1", "LimitRange", "limitranges");
 const RESOURCE_QUOTA: &Kind = &Kind::namespaced("", "v1", "ResourceQuota", "resourcequotas");
 /// How many of each are read in one namespace.
 const MAX_RULES: usize = 100;
+/// Enough for a pod's sandbox to start, where it cannot go without a limit.
+const SMALLEST_LIMITS: [(&str, &str); 2] = [("cpu", "50m"), ("memory", "32Mi")];
 
 /// What such a pod requests, which depends on what its namespace allows.
 #[derive(Clone, Copy)]
@@ -26,10 +29,20 @@ impl HelperPodResources {
     }
 
     pub fn allowed_in(namespace: &str, view: &View<'_>) -> Result<Self, FetchPending> {
-        let [ranges, quotas] = [LIMIT_RANGE, RESOURCE_QUOTA]
-            .map(|kind| view.fetch_some(kind, Selection::all().in_namespace(namespace), MAX_RULES));
-        let has_floor = ranges?.iter().any(sets_a_floor) || quotas?.iter().any(rations_best_effort);
-        Ok(if has_floor { Self::AsWorkload } else { Self::Nothing })
+        Ok(if floors_in(namespace, view)?.is_some() { Self::AsWorkload } else { Self::Nothing })
+    }
+
+    /// The least `resources` that the namespace allows a container. They are for one that never runs, so that its pod
+    /// fits on a node that the workload fills.
+    pub(crate) fn least_in(namespace: &str, view: &View<'_>) -> Result<Value, FetchPending> {
+        let Some(floors) = floors_in(namespace, view)? else { return Ok(Self::Nothing.beside(&Value::Null)) };
+        let least = SMALLEST_LIMITS.map(|(resource, smallest)| {
+            let amounts = floors.iter().filter_map(|floor| floor.get(resource).cloned()).chain([smallest.into()]);
+            (resource, amounts.max_by_key(|amount| Quantity::from_json(amount).and_then(Quantity::nanos)))
+        });
+        // A limit that equals the request meets any ratio.
+        let amounts: Value = least.into_iter().collect();
+        Ok(json!({"requests": amounts, "limits": amounts}))
     }
 
     /// The `resources` of a helper container for the workload's `container`. It never takes a device or huge pages.
@@ -56,7 +69,7 @@ struct LimitRangeSpec {
 #[serde(default, rename_all = "camelCase")]
 struct LimitRangeItem {
     r#type: String,
-    min: Option<IgnoredAny>,
+    min: Option<Value>,
     max_limit_request_ratio: Option<IgnoredAny>,
 }
 
@@ -79,12 +92,19 @@ struct ScopeRequirement {
     scope_name: String,
 }
 
-/// Whether a LimitRange refuses a pod that requests nothing. A maximum ratio of limit to request does so too.
-fn sets_a_floor(range: &Value) -> bool {
-    LimitRangeSpec::deserialize(&range["spec"]).is_ok_and(|spec| {
-        let mut for_pods = spec.limits.iter().filter(|limit| limit.r#type != "PersistentVolumeClaim");
-        for_pods.any(|limit| limit.min.is_some() || limit.max_limit_request_ratio.is_some())
-    })
+/// The minimums of the namespace's LimitRanges. `None` if it takes a pod that requests nothing.
+fn floors_in(namespace: &str, view: &View<'_>) -> Result<Option<Vec<Value>>, FetchPending> {
+    let [ranges, quotas] = [LIMIT_RANGE, RESOURCE_QUOTA]
+        .map(|kind| view.fetch_some(kind, Selection::all().in_namespace(namespace), MAX_RULES));
+    let limits = ranges?.iter().filter_map(|range| LimitRangeSpec::deserialize(&range["spec"]).ok());
+    let floors: Vec<Value> =
+        limits.flat_map(|spec| spec.limits).filter(sets_a_floor).map(|limit| limit.min.unwrap_or_default()).collect();
+    Ok((!floors.is_empty() || quotas?.iter().any(rations_best_effort)).then_some(floors))
+}
+
+/// Whether it refuses a pod that requests nothing. A maximum ratio of limit to request does so too.
+fn sets_a_floor(limit: &LimitRangeItem) -> bool {
+    limit.r#type != "PersistentVolumeClaim" && (limit.min.is_some() || limit.max_limit_request_ratio.is_some())
 }
 
 /// Whether a ResourceQuota limits the class BestEffort, to which a pod that requests nothing belongs.
