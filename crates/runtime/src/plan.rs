@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use yurt_api::{
     Reason,
     json::merge_diff,
@@ -21,6 +21,10 @@ use crate::{Change, ChangeProbe, Event, ObjectRef, Verb, client::ApiError, probe
 pub struct Plan {
     pub stages: Vec<Vec<Change>>,
     pub statuses: Vec<Change>,
+    /// Statuses go ahead of a long stage, for people who must know how things stand while that is being written.
+    pub reports_early: bool,
+    /// See [`Self::confirm`].
+    pub confirmations: Vec<Change>,
     /// Facts that hold for now. Each is recorded once, however often it is planned.
     pub notices: Vec<Event>,
     /// Recorded each time that they are planned.
@@ -73,11 +77,13 @@ impl Plan {
 
     /// Patches the fields in which `wanted` differs from `current`, and so leaves those of other controllers alone.
     pub fn set_status<S: Serialize>(&mut self, object: impl Into<ObjectRef>, current: &S, wanted: &S) {
-        let patch = merge_diff(&json!({"status": current}), &json!({"status": wanted}));
-        let change = Change::merge(object, patch, "its status changed").on("status");
-        if !change.is_empty() {
-            self.statuses.push(change);
-        }
+        self.statuses.extend(status_patch(object.into(), &json!(current), &json!(wanted)));
+    }
+
+    /// The same for a status which says that the plan's changes have been sent. It comes last, and is left to the next
+    /// plan if any of them is.
+    pub fn confirm<S: Serialize>(&mut self, object: impl Into<ObjectRef>, current: &S, wanted: &S) {
+        self.confirmations.extend(status_patch(object.into(), &json!(current), &json!(wanted)));
     }
 
     /// Makes the status writes so far [`Change::quietly`].
@@ -124,8 +130,13 @@ impl Plan {
 
     /// Every write, in order.
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
-        self.stages.iter().flatten().chain(&self.statuses)
+        self.stages.iter().flatten().chain(&self.statuses).chain(&self.confirmations)
     }
+}
+
+fn status_patch(object: ObjectRef, current: &Value, wanted: &Value) -> Option<Change> {
+    let patch = merge_diff(&json!({"status": current}), &json!({"status": wanted}));
+    Some(Change::merge(object, patch, "its status changed").on("status")).filter(|change| !change.is_empty())
 }
 
 /// A write that did not happen, for a reason other than a stale cache.

@@ -162,7 +162,7 @@ impl Simulator {
                 again = report.stale
                     || (!report.failures.is_empty() && reasons(&report.failures) != reasons(&last.failures))
                     || plan.requeue_at.is_some_and(|time| time <= cluster.now);
-                last_plan.plan = Plan { stages: Vec::new(), statuses: Vec::new(), ..plan };
+                last_plan.plan = Plan { stages: Vec::new(), statuses: Vec::new(), confirmations: Vec::new(), ..plan };
                 last_plan.failures = report.failures;
             }
             Err(error) => last_plan.error = Some(format!("{error:#}")),

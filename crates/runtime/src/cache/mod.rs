@@ -181,6 +181,15 @@ impl Cache {
         informers.find(|informer| !is_unbroken(informer)).map(|informer| informer.kind)
     }
 
+    /// Whether the reconciler's next plan will see a later version of the object than this one.
+    pub(crate) fn has_later(&self, subject: &ObjectRef, reader: &Reconciler) -> bool {
+        let mut informers = reader
+            .sources()
+            .filter(|source| source.kind == subject.kind)
+            .filter_map(|source| self.informer_for(source));
+        subject.version.is_some() && informers.any(|informer| informer.store.version_of(&subject.key) > subject.version)
+    }
+
     pub(crate) fn history(&self) -> &ClusterHistory {
         &self.history
     }

@@ -36,6 +36,7 @@ pub trait AnyStore: Any + Send + Sync {
     /// Removes every object that is not in `survivors`.
     fn sweep(&self, survivors: &HashSet<Key>, now: Timestamp, observe: &dyn Fn(CacheEvent));
     fn uid_of(&self, key: &Key) -> Option<Uid>;
+    fn version_of(&self, key: &Key) -> Option<u64>;
     /// The next few objects in key order.
     fn batch_after(&self, key: &str) -> Vec<(Key, Arc<Erased>)>;
     fn unreadable(&self) -> Vec<UnreadableObject>;
@@ -209,6 +210,10 @@ impl<R: Record> AnyStore for Store<R> {
         let contents = self.0.read();
         let readable = contents.objects.get(key).map(|object| object.meta.uid);
         readable.or_else(|| contents.unreadable.get(key).map(|(meta, _)| meta.uid))
+    }
+
+    fn version_of(&self, key: &Key) -> Option<u64> {
+        self.0.read().objects.get(key).map(|object| object.meta.version)
     }
 
     fn batch_after(&self, key: &str) -> Vec<(Key, Arc<Erased>)> {

@@ -90,6 +90,13 @@ impl Reconciler {
 
     /// The keys that a change to a record of type `record` concerns.
     pub fn keys_for(&self, record: TypeId, transition: &CacheChange, cache: &Cache, now: Timestamp) -> Vec<Key> {
+        let Enqueue { mut urgent, mut others } = self.map(record, transition, cache, now);
+        others.append(&mut urgent);
+        others
+    }
+
+    /// The same, with the urgent ones apart.
+    pub(crate) fn map(&self, record: TypeId, transition: &CacheChange, cache: &Cache, now: Timestamp) -> Enqueue {
         let mut enqueue = Enqueue::default();
         let watches = self.watches.iter().filter(|(source, _)| source.record == record);
         for mapper in watches.filter_map(|(_, mapper)| mapper.as_ref()) {
@@ -98,7 +105,7 @@ impl Reconciler {
                 tracing::error!(reconciler = self.name, "mapping a change to keys panicked");
             }
         }
-        enqueue.0
+        enqueue
     }
 
     /// The standing keys, and then those that each cached object concerns, as if it had just appeared.
@@ -191,15 +198,25 @@ impl<'a, R> Delta<'a, R> {
 
 /// Collects the keys to plan for. Repeats cost nothing.
 #[derive(Default)]
-pub struct Enqueue(Vec<Key>);
+pub struct Enqueue {
+    pub(crate) urgent: Vec<Key>,
+    pub(crate) others: Vec<Key>,
+}
 
 impl Enqueue {
     pub fn key(&mut self, key: Key) {
-        self.0.push(key);
+        self.others.push(key);
+    }
+
+    /// For a change that forbids what the key's running plan may still be about to write, such as a request to stop.
+    /// That plan sends nothing more, and the key is planned again ahead of all others, with no pause. Changes that
+    /// come often must not be urgent, or no plan would end.
+    pub fn urgently(&mut self, key: Key) {
+        self.urgent.push(key);
     }
 
     pub fn all(&mut self, keys: impl IntoIterator<Item = Key>) {
-        self.0.extend(keys);
+        self.others.extend(keys);
     }
 
     /// Enqueues the controller of `child`, if that is of kind `owner`.

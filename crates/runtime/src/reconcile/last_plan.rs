@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use tokio_util::sync::CancellationToken;
 use yurt_api::Key;
 
 use super::{Recorder, backoff::Backoff, execute::ExecutionReport};
@@ -26,6 +27,8 @@ pub(super) struct ChangesDuringPlan {
     cures: Vec<Option<u64>>,
     /// The key's own object was edited, so the plan under way is out of date.
     pub(super) is_edited: bool,
+    /// Cancelled by an urgent change.
+    pub(super) interrupt: CancellationToken,
 }
 
 impl ChangesDuringPlan {
@@ -91,7 +94,8 @@ impl LastPlan {
         let is_own = |version: u64| {
             report.receipts.iter().any(|receipt| receipt.stored.as_ref().is_some_and(|meta| meta.version == version))
         };
-        if !self.backoff.is_empty() && enqueues.cures.iter().any(|version| !version.is_some_and(is_own)) {
+        let has_cure = || enqueues.cures.iter().any(|version| !version.is_some_and(is_own));
+        if !self.backoff.is_empty() && (enqueues.interrupt.is_cancelled() || has_cure()) {
             self.backoff.hasten();
         }
         let is_among = |versions: &[u64], version: Option<u64>| version.is_some_and(|it| versions.contains(&it));

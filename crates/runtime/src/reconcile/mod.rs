@@ -9,6 +9,7 @@ mod plan_sender;
 mod queue;
 mod recorder;
 mod sweep;
+mod turn;
 mod worker;
 mod writer;
 

@@ -18,11 +18,12 @@ const FIRST_RETRY: Duration = Duration::from_millis(10);
 /// Short enough that work resumes soon after a missing permission or quota is restored.
 const SLOWEST_RETRY: Duration = Duration::from_mins(1);
 
-/// Real changes go before the flood of keys at start.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Real changes go before the flood of keys at start, and urgent ones before both.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Priority {
-    Change,
     Replay,
+    Change,
+    Urgent,
 }
 
 /// When a finished key is planned again, if nothing enqueues it sooner.
@@ -39,7 +40,7 @@ enum KeyPhase {
     Resting,
     Queued(Priority, Instant),
     Taken {
-        enqueued: bool,
+        enqueued: Option<Priority>,
     },
 }
 
@@ -53,8 +54,9 @@ struct QueuedKey {
 #[derive(Default)]
 struct QueueState {
     entries: HashMap<Key, QueuedKey>,
+    urgent: VecDeque<Key>,
+    /// These two may hold keys that have since moved ahead; those are skipped.
     changes: VecDeque<Key>,
-    /// May hold keys that a change has since moved ahead; those are skipped.
     replays: VecDeque<Key>,
     timers: BTreeSet<(Instant, Key)>,
 }
@@ -90,7 +92,7 @@ impl Queue {
     pub(super) fn has_waiting(&self) -> bool {
         let state = self.state.lock();
         let is_due = state.timers.first().is_some_and(|(due, _)| *due <= Instant::now());
-        is_due || !state.changes.is_empty() || !state.replays.is_empty()
+        is_due || !state.urgent.is_empty() || !state.changes.is_empty() || !state.replays.is_empty()
     }
 
     pub(super) fn counts(&self) -> KeyCounts {
@@ -113,7 +115,7 @@ impl Queue {
     pub(super) fn finish(&self, key: Key, next: &Requeue) {
         let state = &mut *self.state.lock();
         let mut entry = state.entries.remove(&key).unwrap_or_default();
-        let enqueued = matches!(std::mem::take(&mut entry.phase), KeyPhase::Taken { enqueued: true });
+        let phase = std::mem::take(&mut entry.phase);
         let delay;
         (entry.failures, delay) = match *next {
             Requeue::Idle => (0, None),
@@ -129,8 +131,8 @@ impl Queue {
             state.timers.insert((timer, key.clone()));
             state.entries.insert(key.clone(), entry);
         }
-        if enqueued {
-            self.enqueue(state, key, Priority::Change);
+        if let KeyPhase::Taken { enqueued: Some(priority) } = phase {
+            self.enqueue(state, key, priority.max(Priority::Change));
         }
         self.stirred.notify_one();
     }
@@ -140,17 +142,20 @@ impl Queue {
         if let Some(timer) = entry.timer.take() {
             state.timers.remove(&(timer, key.clone()));
         }
-        entry.phase = match (entry.phase, priority) {
-            (KeyPhase::Taken { .. }, _) => return entry.phase = KeyPhase::Taken { enqueued: true },
-            (KeyPhase::Queued(Priority::Replay, since), Priority::Change) => KeyPhase::Queued(priority, since),
-            (KeyPhase::Queued(..), _) => return,
-            (KeyPhase::Resting, _) => {
+        entry.phase = match entry.phase {
+            KeyPhase::Taken { enqueued } => {
+                return entry.phase = KeyPhase::Taken { enqueued: enqueued.max(Some(priority)) };
+            }
+            KeyPhase::Queued(before, since) if before < priority => KeyPhase::Queued(priority, since),
+            KeyPhase::Queued(..) => return,
+            KeyPhase::Resting => {
                 self.metrics.adds.inc();
                 self.metrics.depth.inc();
                 KeyPhase::Queued(priority, Instant::now())
             }
         };
         match priority {
+            Priority::Urgent => state.urgent.push_back(key),
             Priority::Change => state.changes.push_back(key),
             Priority::Replay => state.replays.push_back(key),
         }
@@ -163,11 +168,13 @@ impl Queue {
         while let Some((_, key)) = state.timers.first().filter(|(due, _)| *due <= now).cloned() {
             self.enqueue(state, key, Priority::Change);
         }
-        while let Some(key) = state.changes.pop_front().or_else(|| state.replays.pop_front()) {
+        while let Some(key) =
+            state.urgent.pop_front().or_else(|| state.changes.pop_front()).or_else(|| state.replays.pop_front())
+        {
             if let Some(entry) = state.entries.get_mut(&key)
                 && let KeyPhase::Queued(_, since) = entry.phase
             {
-                entry.phase = KeyPhase::Taken { enqueued: false };
+                entry.phase = KeyPhase::Taken { enqueued: None };
                 self.metrics.depth.dec();
                 self.metrics.waited.observe((now - since).as_secs_f64());
                 return Ok(key);
@@ -204,6 +211,22 @@ mod tests {
             queue.add(Key::cluster(name), Priority::Change);
         }
         assert_eq!(ready(&queue), ["c", "d", "a", "b"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_urgent_key_goes_first_whatever_it_was_waiting_for() {
+        let queue = queue();
+        for name in ["failed", "taken", "other", "queued"] {
+            queue.add(Key::cluster(name), Priority::Change);
+        }
+        queue.finish(queue.take().await, &Requeue::Retry(None));
+        let taken = queue.take().await;
+        for name in ["queued", "failed", "taken"] {
+            queue.add(Key::cluster(name), Priority::Urgent);
+            queue.add(Key::cluster(name), Priority::Change);
+        }
+        queue.finish(taken, &Requeue::After(Duration::from_secs(5)));
+        assert_eq!(ready(&queue), ["queued", "failed", "taken", "other"]);
     }
 
     #[tokio::test]

@@ -19,6 +19,7 @@ use tokio::{
     task::{AbortHandle, JoinSet, coop::consume_budget},
     time::Instant,
 };
+use tokio_util::sync::CancellationToken;
 use yurt_api::{Key, Kind};
 
 use super::{
@@ -30,10 +31,11 @@ use super::{
     plan_for,
     plan_sender::PlanSender,
     queue::{Priority, Queue, Requeue},
+    turn::{Turn, rest},
     writer::hold,
 };
 use crate::{
-    Reconciler,
+    Enqueue, Reconciler,
     cache::{Cache, CacheChange, SyncObstacle},
     diagnostics::QueueDiagnostics,
     leader::Leadership,
@@ -103,18 +105,28 @@ impl Worker {
 
     pub(crate) fn on_change(&self, record: TypeId, transition: &CacheChange) {
         if self.started.load(Ordering::SeqCst) {
-            for key in self.reconciler.keys_for(record, transition, &self.cache, Timestamp::now()) {
-                let keys = &mut *self.keys.lock();
-                if let Some(enqueues) = keys.taken.get_mut(&key) {
-                    enqueues.note(&key, transition);
-                    continue;
-                }
-                if let Some(last_plan) = keys.last_plans.get_mut(&key).filter(|_| may_cure(&key, transition)) {
-                    last_plan.backoff.hasten();
-                }
-                self.queue.add(key, Priority::Change);
+            let Enqueue { urgent, others } = self.reconciler.map(record, transition, &self.cache, Timestamp::now());
+            for key in urgent {
+                self.enqueue(key, Priority::Urgent, transition);
+            }
+            for key in others {
+                self.enqueue(key, Priority::Change, transition);
             }
         }
+    }
+
+    fn enqueue(&self, key: Key, priority: Priority, cause: &CacheChange) {
+        let (keys, is_urgent) = (&mut *self.keys.lock(), priority == Priority::Urgent);
+        if let Some(enqueues) = keys.taken.get_mut(&key) {
+            enqueues.note(&key, cause);
+            if !is_urgent {
+                return;
+            }
+            enqueues.interrupt.cancel();
+        } else if let Some(last_plan) = keys.last_plans.get_mut(&key).filter(|_| is_urgent || may_cure(&key, cause)) {
+            last_plan.backoff.hasten();
+        }
+        self.queue.add(key, priority);
     }
 
     pub(crate) fn on_progress(&self) {
@@ -192,14 +204,14 @@ impl Worker {
     async fn work_on(self: &Arc<Self>, key: Key, slot: OwnedSemaphorePermit) {
         let began = Instant::now();
         self.running.lock().insert(key.clone(), began);
-        let mut last_plan = {
+        let (mut last_plan, interrupt) = {
             let mut keys = self.keys.lock();
-            keys.taken.insert(key.clone(), ChangesDuringPlan::default());
+            let interrupt = keys.taken.entry(key.clone()).or_default().interrupt.clone();
             keys.probes.remove(&key).inspect(AbortHandle::abort);
-            keys.last_plans.remove(&key).unwrap_or_default()
+            (keys.last_plans.remove(&key).unwrap_or_default(), interrupt)
         };
         self.metrics.active.inc();
-        let (report, requeue_at, probe) = self.reconcile(&key, &mut last_plan).await;
+        let (report, requeue_at, probe) = self.reconcile(&key, &mut last_plan, &interrupt).await;
         self.metrics.active.dec();
         self.metrics.duration.observe(began.elapsed().as_secs_f64());
         self.queue_metrics.worked.observe(began.elapsed().as_secs_f64());
@@ -208,7 +220,7 @@ impl Worker {
 
         if let Some(report) = report.as_ref().filter(|report| !report.receipts.is_empty()) {
             let pause = report.pause.max(self.reconciler.pause_after_writing);
-            tokio::join!(hold(&self.cache, &report.receipts, Some(&self.reconciler)), tokio::time::sleep(pause));
+            rest(hold(&self.cache, &report.receipts, Some(&self.reconciler)), pause, &interrupt).await;
         }
         if report.as_ref().is_some_and(|report| report.is_unfinished) && self.interruption().is_some() {
             tokio::time::sleep(PAUSE_WHILE_INTERRUPTED).await;
@@ -264,25 +276,28 @@ impl Worker {
         &self,
         key: &Key,
         last_plan: &mut LastPlan,
+        interrupt: &CancellationToken,
     ) -> (Option<ExecutionReport>, Option<Timestamp>, Option<SharedChangeProbe>) {
         let Self { reconciler, cache, writer, .. } = self;
         let (controller, planned_at) = (self.controller(), Instant::now());
-        let Decision { result: mut plan, gap } =
-            match plan_for(reconciler, key, cache, &**writer, Timestamp::now(), &last_plan.failures).await {
-                Ok(decision) => decision,
-                Err(error) => {
-                    if error.is::<Panicked>() {
-                        self.metrics.panics.inc();
-                    }
-                    tracing::warn!(controller, %key, "cannot plan: {error:#}");
-                    return (None, None, None);
+        let planning = plan_for(reconciler, key, cache, &**writer, Timestamp::now(), &last_plan.failures);
+        let Decision { result: mut plan, gap } = match interrupt.run_until_cancelled(planning).await {
+            Some(Ok(decision)) => decision,
+            Some(Err(error)) => {
+                if error.is::<Panicked>() {
+                    self.metrics.panics.inc();
                 }
-            };
+                tracing::warn!(controller, %key, "cannot plan: {error:#}");
+                return (None, None, None);
+            }
+            None => return (Some(ExecutionReport::unfinished()), None, None),
+        };
         let is_awaited =
             || self.queue.has_waiting() || self.keys.lock().taken.get(key).is_some_and(|enqueues| enqueues.is_edited);
         last_plan.backoff.begin_plan();
-        let turn = PlanSender::new(writer, cache, reconciler, planned_at, &mut last_plan.backoff, is_awaited);
-        let mut report = execute(&mut plan, gap.as_deref(), &turn).await;
+        let turn = Turn::new(is_awaited, interrupt);
+        let sender = PlanSender::new(writer, cache, reconciler, planned_at, &mut last_plan.backoff, turn);
+        let mut report = execute(&mut plan, gap.as_deref(), &sender).await;
         last_plan.backoff.end_plan(!report.is_unfinished);
         report.failures.extend(last_plan.backoff.lasting_races());
         let (requeue_at, probe) = (plan.requeue_at, plan.probe.take());
