@@ -13,8 +13,8 @@ use yurt_kubernetes::cached::{
 };
 use yurt_pre_pull::{PullSite, PullTemplate, WorkloadPulls, is_pull_pod};
 use yurt_rollout::{
-    AppliedContent, Digest, Evidence, MoveDirection, Rollout, RolloutDecision, RolloutTarget, RolloutWorkload,
-    SiteContent, WorkloadLayout,
+    AppliedContent, Digest, Evidence, MoveDirection, ReadyPods, Rollout, RolloutDecision, RolloutTarget,
+    RolloutWorkload, SiteContent, WorkloadLayout,
 };
 use yurt_runtime::{Plan, View};
 
@@ -200,7 +200,10 @@ impl<'a> NodeUpgrade<'a> {
             } else {
                 Evidence::UNAVAILABLE
             },
-            is_unready: target.availability == PodAvailability::Down && !target.under_way,
+            ready_pods: match target.availability {
+                PodAvailability::Down if !target.under_way => ReadyPods::None,
+                _ => ReadyPods::All,
+            },
             // A worker that has come and gone may be why its node is silent.
             is_untouched: target.revision.is_some()
                 && !(target.under_way || target.failure.is_some() || is_refused)

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 use yurt_api::Uid;
 
 use crate::{
-    Digest, SiteContent,
+    Digest, ReadyPods, SiteContent,
     clock::{Millis, RolloutClock},
     history::HistoryEntry,
 };
@@ -154,8 +154,8 @@ pub(crate) struct ToleratedFailure {
     pub(crate) site: SmolStr,
     pub(crate) cause: String,
     pub(crate) at: Timestamp,
-    /// It was unready before its update, so it does not count towards `maxFailedPools`.
-    pub(crate) was_unready: bool,
+    /// A site that was unready before its update does not count towards `maxFailedPools`.
+    pub(crate) ready_before: ReadyPods,
     /// A check failed it, so turning ready is no recovery.
     pub(crate) by_check: bool,
     /// The change has passed every wave elsewhere.
@@ -203,6 +203,8 @@ pub(crate) struct TargetUpdate {
     pub(crate) content: Digest,
     pub(crate) purpose: UpdatePurpose,
     pub(crate) phase: UpdatePhase,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) write: UpdateWrite,
     /// When the phase began.
     pub(crate) since: Millis,
     /// The earlier spells of being unavailable. They count towards the deadline, or a flapping site would never fail.
@@ -211,11 +213,23 @@ pub(crate) struct TargetUpdate {
     /// It has been available through its soak.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) soaked: bool,
-    /// The site was unready before, so it neither proves the change nor fails it.
+    /// A site that lacked a ready pod before cannot fail the change, and one that had none cannot prove it either.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) was_unready: bool,
+    pub(crate) ready_before: ReadyPods,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) checks: Option<Box<CheckProgress>>,
+}
+
+/// Whether an update has reached its site. A long queue, a crash or a pause can come between the record and the write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub(crate) enum UpdateWrite {
+    /// It follows the record at once, as it usually does, so nothing need be stored.
+    #[default]
+    Prompt,
+    /// It has yet to be sent, and no deadline runs.
+    Pending,
+    /// It was tried. This is final, so a deadline starts late at most once.
+    Sent,
 }
 
 /// What the policy's checks have found at one site.
@@ -277,7 +291,17 @@ pub(crate) enum UpdatePhase {
 impl TargetUpdate {
     pub(crate) fn new(content: &Digest, purpose: UpdatePurpose, now: RolloutClock) -> Self {
         let (content, phase) = (content.clone(), UpdatePhase::Unavailable);
-        Self { content, purpose, phase, since: now.reading, spent: 0, soaked: false, was_unready: false, checks: None }
+        Self {
+            content,
+            purpose,
+            phase,
+            write: UpdateWrite::Prompt,
+            since: now.reading,
+            spent: 0,
+            soaked: false,
+            ready_before: ReadyPods::All,
+            checks: None,
+        }
     }
 
     pub(crate) fn enter(&mut self, phase: UpdatePhase, now: RolloutClock) {

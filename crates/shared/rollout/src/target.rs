@@ -67,6 +67,16 @@ impl NoEvidence {
     }
 }
 
+/// How many of the pods that a site should have are ready.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+pub enum ReadyPods {
+    #[default]
+    All,
+    /// As while it is being scaled up, or one of its pods restarts.
+    Some,
+    None,
+}
+
 /// Whether a site has the images of its desired content.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PullEvidence {
@@ -100,8 +110,10 @@ pub struct RolloutTarget<'a> {
     /// `None` while it has no workload or pod.
     pub applied: Option<AppliedContent<'a>>,
     pub evidence: Evidence<'a>,
-    /// Its pods are not all available as it stands, whatever is about to be written to it.
-    pub is_unready: bool,
+    /// As it stands, whatever is about to be written to it.
+    pub ready_pods: ReadyPods,
+    /// No write that would take it from its applied content is under way or has failed.
+    pub is_untouched: bool,
     /// Why the desired content cannot be rendered or installed. That need not wait for the deadline.
     pub fault: Option<&'a str>,
 }

@@ -27,13 +27,18 @@ pub fn watch(reconciler: Reconciler, kind: &'static Kind) -> Reconciler {
         }))
         .watch(Watch::<RolloutPolicy>::all().optional().enqueues(move |delta, view, enqueue| {
             if let Some(policy) = delta.both().next().filter(|_| delta.changes(|policy| &policy.spec)) {
-                enqueue.all(workloads(view.find(&record::BY_POLICY, &policy.meta.key)));
+                // It may now be paused or frozen.
+                for key in workloads(view.find(&record::BY_POLICY, &policy.meta.key)) {
+                    enqueue.urgently(key);
+                }
             }
         }))
         .watch(action::watch().optional().enqueues(move |delta, _, enqueue| {
             let open = delta.both().filter(|action| !action.status.is_final());
             let named = open.filter_map(action::workload_of).filter(|(named, _)| *named == kind);
-            enqueue.all(named.map(|(_, key)| key));
+            // It may forbid the rest of a wave that is being written.
+            let is_new = delta.new.is_some() && delta.changes(|action| &action.spec);
+            named.for_each(|(_, key)| if is_new { enqueue.urgently(key) } else { enqueue.key(key) });
         }))
         // Any pool may be the one that fills a wave or leaves it empty.
         .watch(Watch::<NodePool>::all().enqueues(move |delta, view, enqueue| {

@@ -1,9 +1,9 @@
 //! One chosen pool: what it runs, and what the spec wants there.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
-use yurt_api::{Object, nodepool::NodePool};
-use yurt_rollout::{Evidence, NoEvidence, RolloutTarget, SiteContent};
+use yurt_api::{Object, Uid, nodepool::NodePool};
+use yurt_rollout::{Evidence, NoEvidence, ReadyPods, RolloutTarget, SiteContent};
 
 use crate::{last_applied::LastApplied, renderer::RenderSummary, workload::ChildWorkload};
 
@@ -66,7 +66,8 @@ impl SiteWorkload<'_> {
         }
     }
 
-    pub(crate) fn as_target(&self) -> RolloutTarget<'_> {
+    /// `failed` has the UIDs of the objects whose last write failed, which is nil for a creation.
+    pub(crate) fn as_target(&self, failed: &BTreeSet<Uid>) -> RolloutTarget<'_> {
         let running = self.running.as_ref();
         RolloutTarget {
             name: self.name(),
@@ -81,7 +82,13 @@ impl SiteWorkload<'_> {
                 revision: running.child.revision(),
             }),
             evidence: self.evidence(),
-            is_unready: running.is_some_and(|running| matches!(running.child.evidence(), Evidence::Unavailable { .. })),
+            ready_pods: match running.map(|running| (running.child.evidence(), running.child.ready_replicas())) {
+                Some((Evidence::Unavailable { .. }, 0)) => ReadyPods::None,
+                Some((Evidence::Unavailable { .. }, _)) => ReadyPods::Some,
+                _ => ReadyPods::All,
+            },
+            is_untouched: !running.is_some_and(|running| running.child.meta().terminating)
+                && !failed.contains(&running.map_or_else(Uid::nil, |running| running.child.meta().uid)),
             fault: self.desired.fault.as_ref().map(|(_, message)| message.as_str()),
         }
     }

@@ -60,8 +60,12 @@ impl OpenActions {
         }
         let mut objects = view.find_in(workload.namespace(), &BY_WORKLOAD, index_value(kind, &workload.key));
         objects.retain(|action| !action.status.is_final() && !action.meta.terminating);
-        // Times are in whole seconds. Within one, a pause or pin counts as the later, so that it is not lifted unseen.
-        objects.sort_by_cached_key(|action| (action.meta.created, action.spec.rollout.trim().is_empty()));
+        // Times are in whole seconds. Within one, a pause or pin that has no answer yet counts as the latest, so that it
+        // is not lifted unseen.
+        objects.sort_by_cached_key(|action| {
+            let is_new = action.status.phase.is_none();
+            (action.meta.created, is_new, is_new && action.spec.rollout.trim().is_empty())
+        });
         let (mut requests, mut refusals) = (Vec::new(), Vec::new());
         for action in &objects {
             match request(action, view) {
@@ -82,11 +86,12 @@ impl OpenActions {
         let by_uid: foldhash::HashMap<Uid, &ActionAnswer> =
             answers.iter().chain(&self.refusals).map(|answer| (answer.uid, answer)).collect();
         for (action, answer) in self.objects.iter().filter_map(|action| Some((action, by_uid.get(&action.meta.uid)?))) {
-            plan.set_status(
-                action,
-                &action.status,
-                &Status { phase: Some(answer.phase), message: answer.message.clone() },
-            );
+            let status = Status { phase: Some(answer.phase), message: answer.message.clone() };
+            if matches!(answer.phase, ActionPhase::Applied | ActionPhase::InForce) {
+                plan.confirm(action, &action.status, &status);
+            } else {
+                plan.set_status(action, &action.status, &status);
+            }
         }
     }
 

@@ -21,6 +21,7 @@ mod site;
 mod site_status;
 mod summary;
 mod tolerance;
+mod unsent;
 mod updates;
 mod waves;
 
@@ -35,8 +36,8 @@ use yurt_api::{
     rolloutpolicy::{SiteStatus, WaveSchedule, WorkloadStatus},
 };
 
-pub(crate) use self::retries::attempt_digest;
-use self::{site::PlannedSite, waves::WaveHold};
+pub(crate) use self::{actions::rollout_id, retries::attempt_digest};
+use self::{site::PlannedSite, tolerance::FailedPools, waves::WaveHold};
 use crate::{
     MoveDirection, ParsedPolicy, RetainedRevisions, RolloutWorkload, TargetMove,
     action::{ActionAnswer, ActionRequest},
@@ -136,6 +137,8 @@ struct RolloutPlanner<'a> {
     answers: Vec<ActionAnswer>,
     news: Vec<(Reason, String)>,
     timers: RolloutTimers,
+    /// Of the wave in which a site last failed, so that many failures need one count.
+    failed_pools: Option<FailedPools<'a>>,
     /// The first wave that matches a pool.
     first_wave: usize,
     empty_wave: Option<&'a str>,
@@ -219,6 +222,7 @@ impl<'a> RolloutPlanner<'a> {
             answers: Vec::new(),
             news: Vec::new(),
             timers: RolloutTimers::default(),
+            failed_pools: None,
             first_wave: 0,
             empty_wave: None,
             current_wave: None,

@@ -1,7 +1,10 @@
 //! Abort and undo. Both make the desired content a change that has failed, so all that holds a failure holds them too.
 //! An undo also sets each site's last good content back first.
 
-use std::collections::BTreeSet;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use smol_str::SmolStr;
 use yurt_api::names;
@@ -17,8 +20,8 @@ use crate::{
     progress::{ChangeFailure, ChangeState, Recall},
 };
 
-/// For how many different sets of images a recall is noted. The sites themselves remember the rest.
-const MAX_NOTED: usize = 4;
+/// For how many different contents a recall is noted. The sites themselves remember the rest.
+const MAX_NOTED: usize = 8;
 
 impl RolloutPlanner<'_> {
     pub(super) fn abort(&mut self, action: &ActionRequest) -> ActionResult {
@@ -30,7 +33,10 @@ impl RolloutPlanner<'_> {
             return Err("no rollout is under way; to leave a revision that has completed, run `rollout undo`".into());
         }
         self.recall(Recall::Abort, format!("it was aborted by {}", action.signature()));
-        let has_change = |site: &PlannedSite<'_>| site.is_held && (site.progress.ahead || site.target.has_desired());
+        let has_change = |site: &PlannedSite<'_>| {
+            let was_spared = site.target.is_untouched && site.has_last_good();
+            site.is_held && !was_spared && (site.progress.ahead || site.target.has_desired())
+        };
         let returning = pools_among(&self.sites, |site| has_change(site) && site.last_good().is_some());
         let stranded = pools_among(&self.sites, |site| has_change(site) && site.last_good().is_none());
         let way_back = match self.workload.layout {
@@ -110,8 +116,17 @@ impl RolloutPlanner<'_> {
 
     /// Holds every site that is to get a change.
     fn recall(&mut self, recall: Recall, cause: String) {
-        let mut noted = BTreeSet::new();
-        let examples = self.all_sites().filter(|site| site.is_affected() && noted.insert(site.target.images));
+        let mut contents = BTreeMap::new();
+        for site in self.all_sites().filter(|site| site.is_affected()) {
+            contents.entry(&site.target.desired.digest).or_insert((site, 0_usize)).1 += 1;
+        }
+        // One content of each set of images comes first, and then the commonest. So no one site's tweak ends the recall.
+        let mut examples: Vec<_> = contents.into_values().collect();
+        examples.sort_by_key(|(site, count)| (Reverse(*count), site.position));
+        let mut images = BTreeSet::new();
+        let (first, others): (Vec<_>, Vec<_>) =
+            examples.into_iter().map(|(site, _)| site).partition(|site| images.insert(site.target.images));
+        let examples = first.into_iter().chain(others);
         let failure = |site| ChangeFailure { recall: Some(recall), ..self.failure_of(site, &cause) };
         let failures: Vec<ChangeFailure> = examples.take(MAX_NOTED).map(failure).collect();
         for site in self.sites.iter_mut().chain(&mut self.pinned).filter(|site| site.is_affected()) {

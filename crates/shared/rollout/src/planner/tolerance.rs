@@ -1,9 +1,9 @@
 //! Whether a site's failure is the change's, or the site's own so that the rollout goes on without it.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
-use super::{RolloutPlanner, failures::shortened, recall::pools_among, site::PlannedSite};
-use crate::{progress::ToleratedFailure, reasons};
+use super::{RolloutPlanner, failures::shortened, proofs::ProvedChanges, recall::pools_among, site::PlannedSite};
+use crate::{ReadyPods, progress::ToleratedFailure, reasons};
 
 /// What has found a site to fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,13 +17,22 @@ pub(super) enum FailureSource {
     WaveCheck,
 }
 
-impl RolloutPlanner<'_> {
+/// The pools that take a share of one wave's limit.
+pub(super) struct FailedPools<'a> {
+    wave: usize,
+    pools: BTreeSet<&'a str>,
+    allowed: usize,
+}
+
+impl<'a> RolloutPlanner<'a> {
     pub(super) fn fail_site(&mut self, index: usize, cause: &str, source: FailureSource) {
         let site = &self.sites[index];
-        let was_unready = source != FailureSource::Fault && site.was_unready();
-        if site.is_held || !(was_unready || (source != FailureSource::WaveCheck && self.is_tolerable(site))) {
+        let ready_before = if source == FailureSource::Fault { ReadyPods::All } else { site.ready_before() };
+        let was_unready = ready_before != ReadyPods::All;
+        if site.is_held || !(was_unready || (source != FailureSource::WaveCheck && self.tolerate(index))) {
             return self.fail(index, cause);
         }
+        let site = &self.sites[index];
         let cause = if was_unready { format!("{cause}, and was unready before its update") } else { cause.into() };
         let news = format!("{} failed: {cause}. The rollout goes on without it", self.title(site.target.name));
         let failure = ToleratedFailure {
@@ -32,7 +41,7 @@ impl RolloutPlanner<'_> {
             at: self.now,
             by_check: matches!(source, FailureSource::SiteCheck | FailureSource::WaveCheck),
             settled: self.revision_has_passed(),
-            was_unready,
+            ready_before,
         };
         // The limit counts pools, so the pool's other nodes stop too. Otherwise they could all fail as one.
         let stopped = if was_unready { index..index + 1 } else { self.range_of_pool(index) };
@@ -43,21 +52,29 @@ impl RolloutPlanner<'_> {
         self.news.push((reasons::SITE_FAILED, news));
     }
 
-    /// Whether the wave's limit allows this site to fail too, and another may still prove the change.
-    fn is_tolerable(&self, site: &PlannedSite<'_>) -> bool {
+    /// Takes a share of the wave's limit for this site, if one is left and another site may still prove the change.
+    fn tolerate(&mut self, index: usize) -> bool {
+        let (counted, site) = (self.failed_pools.take(), &self.sites[index]);
         let wave = &self.policy.waves[site.wave];
         if wave.max_failed.is_none() {
             return false;
         }
         let members = &self.sites[self.range_of(site.wave)];
         let may_prove = |other: &PlannedSite<'_>| {
-            other.target.pool != site.target.pool && self.takes_part(other) && !other.was_unready()
+            other.target.pool != site.target.pool && self.takes_part(other) && !other.was_down()
         };
-        let failed = pools_among(members, |other| other.counts_as_failed() || other.position == site.position);
-        failed.len() <= self.tolerance(site.wave)
+        let mut failed = counted.filter(|failed| failed.wave == site.wave).unwrap_or_else(|| {
+            let pools = pools_among(members, PlannedSite::counts_as_failed);
+            FailedPools { wave: site.wave, pools, allowed: self.tolerance(site.wave) }
+        });
+        failed.pools.insert(site.target.pool);
+        // Sites fail in their order, so the search starts from the other end.
+        let is_tolerated = failed.pools.len() <= failed.allowed
             && (self.revision_has_passed()
                 || self.progress.passed.contains(&wave.name)
-                || members.iter().any(may_prove))
+                || members.iter().rev().any(may_prove));
+        self.failed_pools = is_tolerated.then_some(failed);
+        is_tolerated
     }
 
     /// How many of the wave's pools may fail.
@@ -67,7 +84,7 @@ impl RolloutPlanner<'_> {
     }
 
     /// A site that was left on the change, and has turned ready on it after all, soaks like any other.
-    pub(super) fn note_recovery(&mut self, index: usize) {
+    pub(super) fn note_recovery(&mut self, index: usize, proofs: &mut Option<ProvedChanges<'a>>) {
         let site = &self.sites[index];
         let Some(failure) = site.progress.tolerated.clone().filter(|it| it.site == site.target.name) else { return };
         let target = site.target;
@@ -78,12 +95,13 @@ impl RolloutPlanner<'_> {
         {
             return;
         }
-        let purpose = self.purpose_for(site, &self.proofs());
+        let purpose = self.purpose_for(site, proofs.get_or_insert_with(|| self.proofs()));
+        self.failed_pools = None;
         let pool = self.range_of_pool(index);
         for other in self.sites[pool].iter_mut().filter(|other| other.progress.tolerated.as_ref() == Some(&failure)) {
             other.edit().tolerated = None;
         }
-        self.begin_update_of(index, &target.desired.digest, purpose, failure.was_unready);
+        self.begin_update_of(index, &target.desired.digest, purpose, failure.ready_before);
     }
 
     /// Where the sites of this one's pool stand in `sites`.
@@ -92,16 +110,5 @@ impl RolloutPlanner<'_> {
             (site.wave, site.target.pool).cmp(&(self.sites[index].wave, self.sites[index].target.pool))
         };
         self.sites.partition_point(|site| place(site).is_lt())..self.sites.partition_point(|site| place(site).is_le())
-    }
-
-    /// Whether the site is unready for a cause of its own. A site that an unfinished change broke, or that never ran a
-    /// good version, is what a fix is for, and so can prove or fail one.
-    pub(super) fn is_unready_by_itself(site: &PlannedSite<'_>) -> bool {
-        let is_arriving = site.update().is_some() && site.failure.is_none();
-        let has_unfinished_change = site.progress.ahead && !site.has_last_good();
-        site.target.is_unready
-            && site.target.applied.is_some()
-            && site.last_good().is_some()
-            && !(is_arriving || has_unfinished_change)
     }
 }

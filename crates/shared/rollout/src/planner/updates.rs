@@ -2,15 +2,17 @@
 
 use super::{RolloutPlanner, site::PlannedSite, tolerance::FailureSource};
 use crate::{
-    Digest, Evidence, NoEvidence, WorkloadLayout,
-    progress::{ChangeState, TargetUpdate, UpdatePhase, UpdatePurpose},
+    Digest, Evidence, NoEvidence, ReadyPods, WorkloadLayout,
+    progress::{ChangeState, TargetUpdate, UpdatePhase, UpdatePurpose, UpdateWrite},
 };
 
 impl RolloutPlanner<'_> {
     pub(super) fn review_updates(&mut self) {
+        self.stop_checking_leaving_pools();
+        let mut proofs = None;
         for index in 0..self.sites.len() {
             self.note_position(index);
-            self.note_recovery(index);
+            self.note_recovery(index, &mut proofs);
             let site = &self.sites[index];
             if site.update().is_some() {
                 self.review(index);
@@ -38,7 +40,7 @@ impl RolloutPlanner<'_> {
     }
 
     pub(super) fn begin_update(&mut self, index: usize, content: &Digest, purpose: UpdatePurpose) {
-        self.begin_update_of(index, content, purpose, false);
+        self.begin_update_of(index, content, purpose, ReadyPods::All);
     }
 
     /// The same, for a site that may have been unready before.
@@ -47,11 +49,11 @@ impl RolloutPlanner<'_> {
         index: usize,
         content: &Digest,
         purpose: UpdatePurpose,
-        was_unready: bool,
+        ready_before: ReadyPods,
     ) {
         let progress = self.sites[index].edit();
         progress.update =
-            Some(TargetUpdate { was_unready, ..TargetUpdate::new(content, purpose, self.progress.clock) });
+            Some(TargetUpdate { ready_before, ..TargetUpdate::new(content, purpose, self.progress.clock) });
         progress.ahead |= purpose.tries_a_change();
         self.review(index);
     }
@@ -69,6 +71,11 @@ impl RolloutPlanner<'_> {
             }
             return;
         }
+        if self.is_taken_back(site, &update) {
+            self.sites[index].edit().update = None;
+            return;
+        }
+        self.follow_write(site, &mut update);
         let has_content = target.has(&update.content);
         update.enter(
             match target.evidence {
@@ -117,6 +124,7 @@ impl RolloutPlanner<'_> {
         let has_passed_checks = self.check_hold(site, update).is_none();
         let mut has_lasted = |length| self.timers.has_ended(update.since.saturating_add(length), length, now);
         match update.phase {
+            _ if update.write == UpdateWrite::Pending => None,
             UpdatePhase::Available if !(update.soaked && has_passed_checks) => {
                 let as_canary = update.purpose != UpdatePurpose::Canary || has_lasted(canary_soak);
                 update.soaked = has_lasted(soak) && as_canary && has_passed_checks;

@@ -105,7 +105,8 @@ impl TestFleet {
             images_change: true,
             applied: runs.as_deref().map(|revision| AppliedContent { digest: without_replicas(revision), revision }),
             evidence: if *health == SiteHealth::Ready { Evidence::Available } else { Evidence::UNAVAILABLE },
-            is_unready: *health != SiteHealth::Ready,
+            is_untouched: true,
+            ready_pods: if *health == SiteHealth::Ready { crate::ReadyPods::All } else { crate::ReadyPods::None },
             fault: if let SiteHealth::Failed(cause) = health { Some(cause) } else { None },
         });
         let targets: Vec<_> = targets.collect();
