@@ -105,5 +105,5 @@ fn a_static_set_stops_at_the_canary_and_publishes_a_revision_only_after_the_last
     fleet.wait_for_images("hub", &["hub:2"; 5]);
     fleet
         .config_maps()
-        .wait_for_list(|maps| maps.iter().filter(|map| name(map).starts_with("yss-revision-")).count() == 1);
+        .wait_for_list(|maps| maps.iter().filter(|map| name(map).starts_with("yss-revision-")).count() == 2);
 }

@@ -1,4 +1,4 @@
-//! Container images made from local files, because no registry can be reached.
+//! Container images made from local files, because no outside registry can be reached.
 
 use std::{
     fs,
@@ -69,6 +69,11 @@ impl Image {
 
     pub fn entrypoint(mut self, command: &[&str]) -> Self {
         self.config["Entrypoint"] = json!(command);
+        self
+    }
+
+    pub fn user(mut self, user: &str) -> Self {
+        self.config["User"] = user.into();
         self
     }
 

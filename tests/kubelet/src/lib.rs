@@ -1,7 +1,8 @@
 //! A real kubelet with real containers, in namespaces of its own.
 //!
 //! [`isolated`] runs a whole test, control plane included, in a network that has no way out. It needs root, and
-//! Debian's `containerd`, `runc`, `containernetworking-plugins`, `iptables`, `iproute2` and `busybox-static`.
+//! Debian's `containerd`, `runc`, `containernetworking-plugins`, `iptables`, `iproute2` and `busybox-static`. A
+//! [`Registry`] needs `docker-registry` too.
 //!
 //! ```text
 //! isolated(|inside| {
@@ -21,6 +22,7 @@
 mod image;
 mod isolation;
 mod node;
+mod registry;
 #[cfg(test)]
 mod tests;
 
@@ -29,6 +31,7 @@ use std::process::Command;
 pub use image::{BUSYBOX, Image};
 pub use isolation::{Inside, isolated};
 pub use node::RealNode;
+pub use registry::Registry;
 
 pub const NODE_NAME: &str = "real-node";
 pub const NODE_ADDRESS: &str = "192.0.2.1";

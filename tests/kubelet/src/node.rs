@@ -5,7 +5,7 @@ use std::{fs, process::Command, thread};
 use serde_json::Value;
 use yurt_testbed::{Cluster, Process, condition, items, name, text, wait_until};
 
-use crate::{BUSYBOX, Image, NODE_ADDRESS, NODE_NAME, run, try_run};
+use crate::{BUSYBOX, Image, NODE_ADDRESS, NODE_NAME, Registry, run, try_run};
 
 const KUBECONFIG: &str = "/etc/kubernetes/kubelet.conf";
 const FILES: [(&str, &str); 4] = [
@@ -54,6 +54,17 @@ impl<'c> RealNode<'c> {
     pub fn load(&self, name: &str, image: Image) {
         let archive = image.archive(name);
         run(Command::new("ctr").args(["-n", "k8s.io", "images", "import", "--snapshotter", "native"]).arg(&archive));
+    }
+
+    /// Starts a registry that the node can pull from.
+    pub fn registry(&self) -> Registry {
+        Registry::start(self.cluster)
+    }
+
+    /// The images that a container refers to, running or not. The kubelet collects none of these.
+    pub fn images_in_use(&self) -> Vec<String> {
+        let table = run(Command::new("ctr").args(["-n", "k8s.io", "containers", "list"]));
+        table.lines().skip(1).filter_map(|row| row.split_whitespace().nth(1)).map(Into::into).collect()
     }
 
     /// Sends a signal, such as `STOP`, to the main process of each of a pod's containers.

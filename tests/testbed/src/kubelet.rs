@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 use crate::{Client, Node, condition, items, name, node::POOL_LABEL, now, text};
 
 /// On a pod: `unready` fails its readiness probe, and `ignore` leaves it to the test.
-const BEHAVIOUR: &str = "testbed/kubelet";
+pub(crate) const BEHAVIOUR: &str = "testbed/kubelet";
+const PRE_PULL_OF: &str = "fleet.yurtmanager.io/pre-pull-of";
 const TICK: Duration = Duration::from_millis(100);
 
 /// Its threads end when it is dropped.
@@ -85,6 +86,12 @@ pub(crate) fn run_pod(client: &Client, host: &str, pod: &Value) {
         }
         return;
     }
+    if metadata["labels"][PRE_PULL_OF].is_string() {
+        if pod["status"]["containerStatuses"].is_null() {
+            pods.subresource("status").try_strategic_patch(name(pod), json!({"status": pulled(pod)})).ok();
+        }
+        return;
+    }
     let images = |containers: &Value| items(containers).iter().map(|one| one["image"].clone()).collect::<Vec<_>>();
     let wanted = images(&pod["spec"]["containers"]);
     let ready = behaviour != "unready" && !wanted.iter().any(is_broken);
@@ -95,6 +102,23 @@ pub(crate) fn run_pod(client: &Client, host: &str, pod: &Value) {
         let patch = json!({"metadata": guard, "status": running(pod, host, ready)});
         pods.subresource("status").try_strategic_patch(name(pod), patch).ok();
     }
+}
+
+/// The status of a pod that only pulls images. The tag `missing` is not found, and the tag `slow` times out.
+fn pulled(pod: &Value) -> Value {
+    let container = |container: &Value| {
+        let (name, image) = (&container["name"], &container["image"]);
+        let waiting = |message: &str| ("", json!({"waiting": {"reason": "ErrImagePull", "message": message}}));
+        let (id, state) = match text(image).rsplit(':').next() {
+            Some("missing") => waiting("failed to resolve reference: not found"),
+            Some("slow") => waiting("failed to copy: i/o timeout"),
+            _ => ("sha256:0", json!({"terminated": {"exitCode": 128, "reason": "StartError"}})),
+        };
+        json!({"name": name, "image": image, "imageID": id, "ready": false, "restartCount": 0, "state": state})
+    };
+    let containers: Vec<Value> = items(&pod["spec"]["containers"]).iter().map(container).collect();
+    let phase = if containers.iter().any(|container| container["imageID"] == "") { "Pending" } else { "Failed" };
+    json!({"phase": phase, "containerStatuses": containers})
 }
 
 fn is_broken(image: &Value) -> bool {

@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use yurt_api::{Key, Kind};
+use yurt_api::{
+    Key, Kind,
+    kind::{NODE, POD},
+    rolloutaction,
+};
 use yurt_runtime::{
     CacheOutage, EnabledController, Plan, ReadOnlyCache, Reconciler, client::ApiClient, status_rows::Explains,
 };
@@ -35,13 +39,20 @@ pub(crate) async fn consult(
     key: &Key,
     now: Timestamp,
 ) -> Result<Plan, String> {
+    let mut may_matter = None;
     for source in planner.sources() {
         match cache.blind_spot(source) {
             None | Some(CacheOutage::Stale) => {}
+            // The rollout's record holds the pauses and pins that the manager has seen, and the planner then keeps those.
+            Some(CacheOutage::Forbidden) if source.kind == rolloutaction::KIND => {}
+            // The planner of a workload in pools reads these only while a site pulls its images.
+            Some(outage @ CacheOutage::Forbidden) if [NODE, POD].contains(&source.kind) => {
+                may_matter.get_or_insert_with(|| ReportGap::new(source.kind, outage).message);
+            }
             Some(outage) => return Err(ReportGap::new(source.kind, outage).message),
         }
     }
-    cache.consult(planner, key, now).await.map_err(|error| format!("{error:#}"))
+    cache.consult(planner, key, now).await.map_err(|error| may_matter.unwrap_or_else(|| format!("{error:#}")))
 }
 
 /// The watches that the planners of some workloads need. None is opened until a workload is in trouble, so a healthy

@@ -15,11 +15,11 @@ yurt_api::reports! {
         /// The manager is comparing static pods that carry no hash with the template. It reads them in batches, and
         /// then goes on by itself.
         pub(crate) READING_PODS = "ReadingPods", Waiting;
-        /// The worker pod on one node could not install the new manifest, so no further node is upgraded. Fix the
-        /// template, or delete that pod to try again.
+        /// The worker pod on one node could not install the new manifest, which stops the upgrade unless a policy
+        /// tolerates it. Fix the template. To try again, run `rollout retry`, or without a policy delete that pod.
         pub(crate) WORKER_FAILED = "WorkerFailed", Failing;
-        /// The upgrade failed on the node that the message names, and has stopped. Fix the template, or delete the
-        /// worker pod to try again.
+        /// The upgrade failed on the node that the message names. Fix the template, or try again as the message
+        /// says.
         pub(crate) UPGRADE_FAILED = "YurtStaticSet Upgrade Failed", Failing;
         /// A worker pod cannot start, for example because its node cannot pull the image given by --node-servant-image.
         /// The message gives the kubelet's reason.

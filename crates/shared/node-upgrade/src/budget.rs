@@ -177,7 +177,7 @@ impl<'a> NodeUpgrade<'a> {
             }
         }
         let has_images = |revision: &&str| {
-            *revision == self.desired.revision || (self.rollout.names_a_policy() && (self.has_same_images)(revision))
+            *revision == self.desired.revision || (self.rollout.pulls_ahead() && (self.has_same_images)(revision))
         };
         let with_images: HashSet<&str> = contents.keys().copied().filter(has_images).collect();
         let is_refused =

@@ -60,6 +60,10 @@ impl<'a> Rollout<'a> {
         self.policy_name.is_some()
     }
 
+    pub fn pulls_ahead(&self) -> bool {
+        self.policy.as_ref().is_some_and(|policy| policy.spec.pre_pull.is_some())
+    }
+
     /// The targets that the last decision found to be pinned.
     pub fn pinned_targets(&self) -> HashSet<&str> {
         self.store.sites().filter(|(_, site)| site.pin.is_some()).map(|(name, _)| name).collect()

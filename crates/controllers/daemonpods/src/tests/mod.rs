@@ -1,7 +1,9 @@
 //! Both controllers over the simulator, with the tests playing kube-controller-manager and the kubelets.
 
+mod actions;
 mod ota;
 mod policy;
+mod pre_pull;
 mod preheat;
 mod rolling;
 
@@ -12,6 +14,7 @@ use yurt_api::{
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
 use yurt_node_upgrade::testing::{NAMESPACE, PerNodeWorkload, SimulatedNodes, described, is_ready, key};
+use yurt_pre_pull::is_pull_pod;
 use yurt_runtime::WriteAction;
 use yurt_simulator::{AppliedWrite, Simulator};
 
@@ -143,7 +146,7 @@ impl PerNodeWorkload for Agent {
     fn disturbed(cluster: &Simulator, write: &AppliedWrite) -> Option<(String, String)> {
         let node = write.before.as_ref()?["spec"]["nodeName"]
             .as_str()
-            .filter(|_| write.change.action == WriteAction::Delete)?;
+            .filter(|_| write.change.action == WriteAction::Delete && !is_pull_pod(&write.change.subject))?;
         Some((node.to_owned(), image_in(&cluster.get(DAEMON_SET, SET)?["spec"]["template"])))
     }
 

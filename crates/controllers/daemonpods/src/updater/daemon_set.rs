@@ -15,6 +15,8 @@ use yurt_pre_pull::PullTemplate;
 
 /// The API server counts the template's edits here.
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+/// The rollout's history quotes it.
+const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "WireDaemonSet")]
@@ -73,7 +75,7 @@ impl Record for DaemonSet {
     const KIND: &'static Kind = kind::DAEMON_SET;
 
     fn compact(set: &mut Object<Self>, previous: Option<&Object<Self>>, _: Timestamp) {
-        let is_read = |key: &str| [UPDATE_STRATEGY, MAX_UNAVAILABLE, TEMPLATE_GENERATION].contains(&key);
+        let is_read = |key: &str| [UPDATE_STRATEGY, MAX_UNAVAILABLE, TEMPLATE_GENERATION, CHANGE_CAUSE].contains(&key);
         set.meta.annotations.retain(|key| is_read(key) || key.starts_with(FLEET_PREFIX));
         set.meta.labels = yurt_api::Labels::default();
         let intent = |set: &Object<Self>| {

@@ -1,6 +1,7 @@
 mod admission;
 mod overriders;
 mod pools;
+mod pre_pull;
 mod takeover;
 
 use serde_json::{Value, json};

@@ -1,5 +1,6 @@
 mod admission;
 mod pools;
+mod pre_pull;
 mod rollouts;
 mod stateful_sets;
 mod takeover;

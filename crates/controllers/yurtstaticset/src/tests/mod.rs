@@ -1,8 +1,10 @@
 //! The controller over the simulator, with the tests playing the kubelets and node-servant.
 
+mod actions;
 mod admission;
 mod own_files;
 mod policy;
+mod pre_pull;
 mod takeover;
 mod upgrades;
 
@@ -16,6 +18,7 @@ use yurt_api::{
 use yurt_node_upgrade::testing::{
     NAMESPACE, PerNodeWorkload, SimulatedNodes, condition, described, is_ready, key, name_of,
 };
+use yurt_pre_pull::is_pull_pod;
 use yurt_runtime::WriteAction;
 use yurt_simulator::{AppliedWrite, Simulator};
 
@@ -193,7 +196,7 @@ impl PerNodeWorkload for Hub {
 
     fn disturbed(cluster: &Simulator, write: &AppliedWrite) -> Option<(String, String)> {
         let WriteAction::Create(worker) = &write.change.action else { return None };
-        let node = worker["spec"]["nodeName"].as_str()?;
+        let node = worker["spec"]["nodeName"].as_str().filter(|_| !is_pull_pod(&write.change.subject))?;
         assert_eq!(hash_in(&mounted(cluster, worker)), hash_in(worker));
         Some((node.to_owned(), image_in(&mounted(cluster, worker))))
     }

@@ -39,7 +39,8 @@ fn workers_mount_their_revision_and_the_sets_config_map_advances_last() {
     cluster.assert_at_rest();
     assert_eq!(
         (image_in(&manifest(&cluster, CURRENT)).as_str(), revision_images(&cluster).join(" ")),
-        ("v2", "v2".into())
+        ("v2", "v1 v2".into()),
+        "the manifest before stays, for an undo"
     );
     assert_eq!(status(&cluster), "4 4 4 AllUpgraded");
 
@@ -63,13 +64,15 @@ fn a_failed_worker_stops_the_rollout_at_once_and_a_retry_starts_it_afresh() {
 }
 
 #[test]
-fn a_retry_that_a_failed_worker_holds_up_still_names_the_failure() {
+fn the_retry_annotation_replaces_a_failed_worker_once() {
     let mut cluster = under_policy(4, "Halt");
     Hub::edit(&mut cluster, "broken");
     run_on(&mut cluster);
     cluster.annotate(KIND, SET, ROLLOUT_RETRY, json!("1"));
+    assert_eq!(started(&mut cluster), ["lab-0"]);
+    finish(&mut cluster, "lab-0");
     assert_eq!(started(&mut cluster), NONE);
-    assert_eq!(cluster.rollout_status()["message"], "node lab-0 failed: the pod is not running");
+    assert!(json::text(&cluster.rollout_status()["message"]).starts_with("node lab-0 failed: the pod is not running."));
 }
 
 #[test]

@@ -4,12 +4,15 @@
 
 mod simulation;
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use yurt_api::{
     Kind, json, keys,
     kind::{CONFIG_MAP, NODE, POD},
-    nodepool, rolloutpolicy,
+    nodepool, rolloutaction, rolloutpolicy,
 };
+use yurt_pre_pull::testing::is_pull_pod;
 use yurt_simulator::{AppliedWrite, Simulator};
 
 pub use simulation::{PerNodeWorkload, simulate};
@@ -57,6 +60,12 @@ pub trait SimulatedNodes {
     fn annotate(&mut self, kind: &'static Kind, key: &str, annotation: &str, value: Value);
     /// Stores a policy and makes the workload follow it.
     fn follow_policy(&mut self, kind: &'static Kind, key: &str, spec: Value);
+    /// Creates a RolloutAction with these fields, for the present rollout unless it is a pause or pin. Returns its key.
+    fn act(&mut self, kind: &'static Kind, workload: &str, spec: Value) -> String;
+    /// By node.
+    fn pull_pods(&self) -> BTreeMap<String, Value>;
+    /// Gives the pull pod on `node` a status.
+    fn report_pull(&mut self, node: &str, status: fn(&Value) -> Value);
     /// The rollout status in the only record.
     fn rollout_status(&self) -> Value;
     /// The messages of the Events with this reason.
@@ -112,6 +121,27 @@ impl SimulatedNodes for Simulator {
         self.put(rolloutpolicy::KIND, json!({"metadata": {"namespace": NAMESPACE, "name": "careful"}, "spec": spec}));
         self.annotate(kind, key, keys::ROLLOUT_POLICY, json!("careful"));
         self.settle().unwrap();
+    }
+
+    fn act(&mut self, kind: &'static Kind, workload: &str, mut spec: Value) -> String {
+        if spec["action"] != "Pause" && spec["action"] != "Pin" {
+            spec["rollout"] = self.rollout_status()["id"].take();
+        }
+        spec["workload"] = json!({"kind": kind.name, "name": workload.trim_start_matches(&key(""))});
+        spec["author"] = json!("admin");
+        let name = format!("action-{}", self.list(rolloutaction::KIND).len());
+        self.put(rolloutaction::KIND, json!({"metadata": {"namespace": NAMESPACE, "name": name}, "spec": spec}));
+        key(&name)
+    }
+
+    fn pull_pods(&self) -> BTreeMap<String, Value> {
+        let pods = self.list(POD).into_iter().filter(|pod| is_pull_pod(pod));
+        pods.map(|pod| (json::text(&pod["spec"]["nodeName"]).to_owned(), pod.clone())).collect()
+    }
+
+    fn report_pull(&mut self, node: &str, status: fn(&Value) -> Value) {
+        let pod = &self.pull_pods()[node];
+        self.patch(POD, &key(&name_of(pod)), &status(pod)).unwrap();
     }
 
     fn rollout_status(&self) -> Value {
