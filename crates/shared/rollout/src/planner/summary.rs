@@ -35,7 +35,8 @@ impl RolloutPlanner<'_> {
         message.extend(self.left_out().filter(|_| !self.is_halted()));
         let failed = pools_among(&self.sites, |site| self.cause_of_failure(site).is_some());
         let pinned_leaving = self.leaving.iter().filter(|pool| pool.pin.is_some()).count();
-        let failed_wave = || self.holding_failure().map(|failure| failure.wave.clone());
+        // An abort or undo is no wave's doing.
+        let failed_wave = || self.holding_failure().filter(|it| it.recall.is_none()).map(|it| it.wave.clone());
         let wave = self.current_wave.map(|(wave, _)| self.policy.waves[wave].name.clone()).or_else(failed_wave);
         let mut status = WorkloadStatus {
             revision: self.workload.revision.into(),
