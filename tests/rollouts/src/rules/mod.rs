@@ -1,14 +1,20 @@
 //! One test for each case that the rules name. Unless a test says otherwise, `lab` is the canary wave, and every pool
 //! starts on `app:1`.
 
+mod approvals;
 mod changes;
 mod evidence;
 mod going_back;
 mod last_good;
+mod pins;
+mod recall;
 mod record_size;
 mod status;
+mod tolerance;
+mod unsent;
 
-use serde_json::json;
+use serde_json::{Value, json};
+use yurt_api::json::{items, text};
 
 use crate::fleet::{DEADLINE, SOAK, SimulatedFleet, WorkloadKind};
 
@@ -35,6 +41,28 @@ fn with_second_wave(mut fleet: SimulatedFleet, pools: &[&str]) -> SimulatedFleet
         json!([{"name": "canary", "pools": ["lab"], "soak": soak}, {"name": "stores", "pools": pools, "soak": soak}]);
     fleet.edit_policy(&json!({"waves": waves}));
     fleet
+}
+
+/// The canary, then a wave `stores` with these fields, then the rest.
+fn set_stores_wave(fleet: &mut SimulatedFleet, fields: &Value) {
+    let mut stores = fields.clone();
+    stores["name"] = json!("stores");
+    fleet.edit_policy(&json!({"waves": [{"name": "canary", "pools": ["lab"], "soak": format!("{SOAK}s")}, stores]}));
+}
+
+/// Returns what the action says that it did.
+#[track_caller]
+fn applies(fleet: &mut SimulatedFleet, action: &Value) -> String {
+    let name = fleet.act(action);
+    assert_eq!(fleet.phase_of(&name), "Applied", "{:?}: {}", fleet.workload, fleet.action(&name));
+    fleet.message_of(&name).into()
+}
+
+#[track_caller]
+fn refuses(fleet: &mut SimulatedFleet, action: &Value, cause: &str) {
+    let name = fleet.act(action);
+    let is_refused = fleet.phase_of(&name) == "Refused" && fleet.message_of(&name).contains(cause);
+    assert!(is_refused, "{:?}: {}", fleet.workload, fleet.action(&name));
 }
 
 fn complete_release(fleet: &mut SimulatedFleet, image: &str) {
@@ -69,5 +97,5 @@ fn assert_nothing_moved(fleet: &SimulatedFleet) {
 #[track_caller]
 fn assert_message_names(fleet: &SimulatedFleet, word: &str) {
     let rollout = fleet.rollout();
-    assert!(yurt_api::json::text(&rollout["message"]).contains(word), "{word} is not in {rollout}");
+    assert!(text(&rollout["message"]).contains(word), "{word} is not in {rollout}");
 }

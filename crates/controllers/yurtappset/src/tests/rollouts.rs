@@ -38,7 +38,11 @@ fn a_good_image_goes_to_the_canary_first() {
     assert_eq!(images(&cluster), "a=web:2 b=web:2");
     turn_ready(&mut cluster);
     assert!(!last_event(&cluster, "RolloutComplete").is_empty());
-    assert_eq!(cluster.list(CONTROLLER_REVISION).len(), 1);
+    assert_eq!(cluster.list(CONTROLLER_REVISION).len(), 2, "the one before stays, for an undo");
+    change_template(&mut cluster, &template("web:3"));
+    turn_ready(&mut cluster);
+    turn_ready(&mut cluster);
+    assert_eq!(cluster.list(CONTROLLER_REVISION).len(), 2);
 }
 
 #[test]

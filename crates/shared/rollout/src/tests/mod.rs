@@ -1,5 +1,7 @@
 //! A fleet in miniature, driven by the decision alone.
 
+mod actions;
+mod gates;
 mod policies;
 mod simulation;
 mod waves;
