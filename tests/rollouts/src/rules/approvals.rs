@@ -41,7 +41,8 @@ fn a_spec_that_comes_back_has_a_new_id() {
         fleet.release(image);
         assert!(ids.insert(fleet.rollout_id()), "{image}");
         fleet.lose_records();
-        assert!(ids.contains(&fleet.rollout_id()));
+        // The history that says which actions were applied is lost too.
+        assert!(ids.insert(fleet.rollout_id()), "{image}");
     }
     let id = fleet.rollout_id();
     fleet.edit(|spec| spec.replicas = Some(3));
