@@ -3,11 +3,13 @@
 //!
 //! `object_store` plays the API server's storage, and `admit` its admission. `settle` plans and applies until nothing
 //! changes, and each controller reads and writes through a `controller_client` that plays RBAC. `forecast` loads a live
-//! cluster, which `live_cluster` reads on demand, and reports what could not be foreseen.
+//! cluster, which `live_cluster` reads on demand, and reports what could not be foreseen. `explain` asks a planner about
+//! one object.
 
 mod admit;
 mod check_fixture;
 mod controller_client;
+mod explain;
 mod forecast;
 mod live_cluster;
 mod object_store;

@@ -4,6 +4,7 @@ mod files;
 mod fleet;
 mod old_versions;
 mod prediction;
+mod rollouts;
 mod server_side;
 mod values;
 

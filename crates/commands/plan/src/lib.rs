@@ -4,15 +4,17 @@
 //! from files are applied, and then what follows from them.
 //!
 //! `input` reads the files, and `apply` submits each object as kubectl would, after `schema` has looked for typing
-//! mistakes. `diff` finds the fields that changed and `pods` counts the pods that would feel it. `report` holds the
-//! result, which is also the JSON output, and `text` prints it for people.
+//! mistakes. `diff` finds the fields that changed and `pods` counts the pods that would feel it. `rollouts` looks
+//! ahead at the waves. `report` holds the result, which is also the JSON output, and `text` prints it for people.
 
 mod apply;
 mod diff;
+mod effect;
 mod input;
 mod json_document;
 mod pods;
 mod report;
+mod rollouts;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -30,6 +32,7 @@ use yurt_simulator::{ForecastGap, GapCause, Simulator};
 pub use self::{
     apply::NamespaceChoice,
     diff::{FieldChange, changed_fields},
+    effect::{TouchedSite, sites_touched_by},
     input::{InputDocument, read_documents},
     report::PlanReport,
     text::TextStyle,
@@ -37,6 +40,7 @@ pub use self::{
 use self::{
     pods::PendingDisruptions,
     report::{ChangeTotals, ObjectMessage, PlannedChange, PlannedWrite},
+    rollouts::RolloutOutlooks,
 };
 
 /// Works out what the controllers in `simulator`, which is freshly loaded, would do before and after `documents` are
@@ -52,6 +56,8 @@ pub async fn plan(
     simulator.set_defaults(defaults::restore);
     let mut disruptions = PendingDisruptions::default();
     let mut changes = settle(&mut simulator, false, values, &mut disruptions).await;
+    let without_files =
+        if documents.is_empty() { RolloutOutlooks::default() } else { RolloutOutlooks::of(&mut simulator).await };
     let mut inputs = Vec::new();
     for document in documents {
         inputs.push(apply::apply(&mut simulator, custom, document, namespaces, flags, values, &mut disruptions).await);
@@ -77,12 +83,17 @@ pub async fn plan(
         totals: ChangeTotals::of(&changes),
         inputs,
         changes,
+        rollouts: Vec::new(),
         warnings: warnings.collect(),
         waits: waits.collect(),
         unforeseen: simulator.gaps(),
         values,
     };
     report.unforeseen.extend(assumptions(report.has_changes(), has_rollout_waits));
+    if !report.inputs.is_empty() {
+        rollouts::record_daemon_templates(&mut simulator, &report.inputs).await;
+        report.rollouts = RolloutOutlooks::of(&mut simulator).await.changed_since(without_files, simulator.now());
+    }
     report
 }
 

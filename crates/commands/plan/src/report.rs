@@ -7,7 +7,7 @@ use yurt_redact::ValueVisibility;
 use yurt_runtime::simulation::ObjectChange;
 use yurt_simulator::{AppliedWrite, ForecastGap, GapCause};
 
-use crate::{FieldChange, diff::changed_fields_of, pods::DisruptedPods};
+use crate::{FieldChange, diff::changed_fields_of, pods::DisruptedPods, rollouts::PlannedRollout};
 
 #[derive(Default, Serialize)]
 pub struct PlanReport {
@@ -15,6 +15,7 @@ pub struct PlanReport {
     pub(crate) totals: ChangeTotals,
     pub(crate) inputs: Vec<AppliedDocument>,
     pub(crate) changes: Vec<PlannedChange>,
+    pub(crate) rollouts: Vec<PlannedRollout>,
     pub(crate) warnings: Vec<ObjectMessage>,
     pub(crate) waits: Vec<ObjectMessage>,
     pub(crate) unforeseen: Vec<ForecastGap>,

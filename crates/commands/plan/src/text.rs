@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use yurt_api::text::one_line;
+use yurt_api::{names::some_of, text::one_line};
 use yurt_redact::{HIDDEN, ValueVisibility};
 
 use crate::{
     FieldChange, PlanReport,
     report::{AppliedDocument, ApplyResult, ChangeVerb, ObjectMessage, PlannedChange},
+    rollouts::{PlannedRollout, PlannedWave, WaveStage},
 };
 
 const BOLD: &str = "1";
@@ -21,6 +22,8 @@ const PLAIN: &str = "";
 /// Without [`TextStyle::full`]: how many objects of one kind and verb, entries of a section, and lines of one diff.
 const MOST_SHOWN: usize = 10;
 const MOST_CHARACTERS: usize = 100;
+/// How many pools of one wave are named.
+const MOST_POOLS: usize = 5;
 
 #[derive(Clone, Copy)]
 pub struct TextStyle {
@@ -45,6 +48,7 @@ impl PlanReport {
             page.text.push('\n');
             page.line(0, DIM, "--show-values shows what is hidden, except for Secrets.");
         }
+        page.section("Rollouts", &self.rollouts, ReportWriter::rollout);
         page.section("Warnings", &self.warnings, ReportWriter::object_message);
         page.section("Waiting", &self.waits, ReportWriter::object_message);
         // Each cause limits the whole answer, so the list is cut short within a cause and never drops one.
@@ -163,6 +167,42 @@ impl ReportWriter {
             Some((end, _)) => format!("{}…", &text[..end]),
             None => text,
         }
+    }
+
+    fn rollout(&mut self, rollout: &PlannedRollout) {
+        let PlannedRollout { workload, policy, state, message, waves, pinned, .. } = rollout;
+        self.line(1, PLAIN, &format!("{workload}, by the policy {policy}"));
+        if state.needs_attention() || waves.is_empty() {
+            self.line(3, if state.needs_attention() { RED } else { PLAIN }, &format!("{}: {message}", state.as_str()));
+        }
+        // A policy has at most 50 waves, and the last ones matter as much as the first.
+        for wave in waves {
+            self.wave(wave);
+        }
+        if !pinned.is_empty() {
+            self.line(3, YELLOW, &format!("pinned, and so in no wave: {}", self.pools(pinned)));
+        }
+    }
+
+    fn wave(&mut self, PlannedWave { name, pools, gates, stage, earliest_start }: &PlannedWave) {
+        let start = match (stage, earliest_start) {
+            (WaveStage::Passed, _) => "has passed".into(),
+            (WaveStage::UnderWay, _) => "is under way".into(),
+            (WaveStage::Due, _) => "can start now".into(),
+            (WaveStage::Later, Some(time)) => format!("can start at {time}"),
+            (WaveStage::Later, None) => "cannot start, because no window opens for it or for an earlier wave".into(),
+        };
+        self.line(3, PLAIN, &format!("wave {name} {start}"));
+        let sites = if pools.is_empty() { "nodes in no pool".into() } else { self.pools(pools) };
+        self.line(4, DIM, &format!("sites: {sites}"));
+        if !gates.is_empty() {
+            let gates: Vec<&str> = gates.iter().map(|gate| gate.summary.as_str()).collect();
+            self.line(4, DIM, &format!("gates: {}", gates.join("; ")));
+        }
+    }
+
+    fn pools(&self, pools: &[String]) -> String {
+        some_of(pools.iter().map(String::as_str), if self.style.full { usize::MAX } else { MOST_POOLS })
     }
 
     fn object_message(&mut self, ObjectMessage { controller, object, message }: &ObjectMessage) {

@@ -18,7 +18,7 @@ use yurt_runtime::simulation::ObjectChange;
 
 use super::{Pod, PodEffect, is_running};
 
-const DAEMON_REVISION: &str = "controller-revision-hash";
+pub(crate) const DAEMON_REVISION: &str = "controller-revision-hash";
 
 /// A workload's kind and key.
 type WorkloadKey = (&'static str, Key);
@@ -97,6 +97,7 @@ impl PendingDisruptions {
     /// The first upgrade worker of a YurtStaticSet shows that each of its outdated pods will get one.
     fn note_upgrade_worker(&mut self, pod: &Value) {
         if let Ok(Object { meta, .. }) = Object::<Pod>::from_value(pod)
+            && meta.labels.get(keys::PRE_PULL_OF).is_none()
             && let Some(set) = meta.controller().filter(|owner| owner.is_a(yurtstaticset::KIND))
         {
             let hash = meta.annotations.get(keys::STATIC_POD_HASH).unwrap_or_default();

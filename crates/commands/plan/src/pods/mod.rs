@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use yurt_api::{
     Object,
     json::null_as_default,
+    keys::PRE_PULL_OF,
     kind::{NODE, POD},
     taint::Taint,
 };
@@ -20,7 +21,7 @@ use yurt_kubernetes::{
 };
 use yurt_simulator::Simulator;
 
-pub(crate) use self::causes::PendingDisruptions;
+pub(crate) use self::causes::{DAEMON_REVISION, PendingDisruptions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum PodEffect {
@@ -85,10 +86,11 @@ struct HostNode {
 }
 
 /// Whether the pod is bound to a node and has neither ended nor begun to terminate. A YurtStaticSet's upgrade worker
-/// does not count, because it is not one of the user's pods.
+/// and a pre-pull pod do not count, because they are not the user's pods.
 fn is_running(pod: &Object<Pod>) -> bool {
     !pod.spec.node_name.is_empty()
         && !pod.meta.terminating
+        && pod.meta.labels.get(PRE_PULL_OF).is_none()
         && pod.status.phase.is_some_and(|phase| !matches!(phase, PodPhase::Succeeded | PodPhase::Failed))
         && pod.meta.controller().is_none_or(|owner| owner.kind != "YurtStaticSet")
 }

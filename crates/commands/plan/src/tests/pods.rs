@@ -146,3 +146,12 @@ fn a_conversion_restarts_its_node_and_no_pod_counts_twice() {
     let job = merged(job, &json!({"metadata": {"labels": {"openyurt.io/conversion-node": "a"}}}));
     assert_eq!(disrupted(&pods, &[difference(JOB, None, Some(job)), difference(POD, Some(&pods[0]), None)]), (1, 1));
 }
+
+#[test]
+fn a_pre_pull_pod_disturbs_nothing_when_it_comes_or_goes() {
+    let owned = owned_by("YurtStaticSet", "hub", &json!({yurt_api::keys::PRE_PULL_OF: "1"}));
+    let running = [pod("hub-a", "a", &mirror("old"))];
+    assert_eq!(disrupted(&running, &[difference(POD, None, Some(pod("pull", "a", &owned)))]), (0, 0));
+    let pull = pod("pull", "a", &json!({"metadata": {"labels": owned["metadata"]["labels"]}}));
+    assert_eq!(disrupted(&running, &[difference(POD, Some(&pull), None)]), (0, 0));
+}

@@ -4,7 +4,8 @@ use yurt_redact::ValueVisibility;
 use super::*;
 use crate::{
     PlanReport, TextStyle,
-    report::{ObjectMessage, PlannedChange},
+    report::{ObjectMessage, PlannedChange, ReportedObject},
+    rollouts::{PlannedRollout, PlannedWave, WaveStage},
 };
 
 #[test]
@@ -49,4 +50,24 @@ fn a_large_fleet_stays_readable_and_text_stays_text() {
     let [short, full] = [false, true].map(|full| report.to_text(TextStyle { colour: false, full }));
     assert!(short.lines().count() < 50 && short.contains("4990 more") && !short.contains('\x1b'), "{short}");
     assert!(full.contains("Node n4999"));
+}
+
+#[test]
+fn a_wave_of_thousands_of_pools_takes_one_line_unless_all_are_asked_for() {
+    let pools: Vec<String> = (0..5000).map(|index| format!("s{index}")).collect();
+    let (stage, earliest_start) = (WaveStage::Later, "2030-01-01T02:00:00Z".parse().ok());
+    let rollout = PlannedRollout {
+        workload: ReportedObject::default(),
+        policy: "careful".into(),
+        state: yurt_api::rolloutpolicy::RolloutState::Progressing,
+        reason: String::new(),
+        message: String::new(),
+        waves: vec![PlannedWave { name: "eu".into(), pools: pools.clone(), gates: Vec::new(), stage, earliest_start }],
+        pinned: pools,
+    };
+    let report = PlanReport { rollouts: vec![rollout], ..PlanReport::default() };
+    let [short, full] = [false, true].map(|full| report.to_text(TextStyle { colour: false, full }));
+    let wave = "wave eu can start at 2030-01-01T02:00:00Z\n        sites: s0, s1, s2, s3, s4 and 4995 more\n";
+    assert!(short.len() < 400 && short.contains(wave), "{short}");
+    assert_eq!(full.matches("s4999").count(), 2);
 }
