@@ -3,6 +3,7 @@
 mod fleet;
 mod installed_flags;
 mod limits;
+mod rollouts;
 mod sites;
 mod upstream;
 mod watching;

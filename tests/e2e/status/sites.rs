@@ -12,7 +12,7 @@ use crate::{
 const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
 
 /// The pools `lab` and `store`, each with one node.
-fn two_sites(cluster: &Cluster) -> [String; 2] {
+pub(super) fn two_sites(cluster: &Cluster) -> [String; 2] {
     ["lab", "store"].map(|prefix| {
         let pool = cluster.pool(prefix);
         cluster.site(&pool, 1);
@@ -24,7 +24,7 @@ fn two_sites(cluster: &Cluster) -> [String; 2] {
 impl User {
     /// Waits until the sites have these images, states and pods' reasons, and returns them.
     #[track_caller]
-    fn sees_sites(&self, workload: &str, expected: &[&str]) -> Vec<Value> {
+    pub(super) fn sees_sites(&self, workload: &str, expected: &[&str]) -> Vec<Value> {
         let describe = |site: &Value| {
             let parts = [&site["images"][0], &site["state"], &site["podProblem"]["reason"]];
             parts.map(text).join(" ").trim().to_owned()

@@ -5,7 +5,8 @@
 //! ```
 //!
 //! This crate knows no controller. `catalog` holds the kinds and reasons that the controllers declare, and `planners`
-//! finds the reconcilers that explain a kind. `sites` adds what only pods and Events know of a workload's sites.
+//! finds the reconcilers that explain a kind. `sites` adds what only pods and Events know of a workload's sites, and
+//! `rollout` what people have asked of it and can ask next.
 //!
 //! Nothing here writes to the cluster. Health is read from the objects themselves, so it is right whoever leads.
 
@@ -16,6 +17,7 @@ mod leader;
 mod planners;
 mod query;
 mod report;
+mod rollout;
 mod sites;
 #[cfg(test)]
 mod tests;

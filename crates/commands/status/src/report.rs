@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use yurt_api::Kind;
 use yurt_runtime::{CacheOutage, status_rows::StatusRow};
 
-use crate::{explanation::Explanation, leader::LeaderState, printable, sites::SiteRow};
+use crate::{explanation::Explanation, leader::LeaderState, printable, rollout::RolloutControls, sites::SiteRow};
 
 #[derive(Debug, Default, Serialize)]
 pub struct StatusReport {
@@ -17,6 +17,9 @@ pub struct StatusReport {
     pub(crate) items: Vec<StatusRow>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) explanation: Option<Explanation>,
+    /// For one workload that has a rollout.
+    #[serde(flatten)]
+    pub(crate) controls: Option<RolloutControls>,
     /// Under `--pools`, unless the workload's planner could not be asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) sites: Option<Vec<SiteRow>>,

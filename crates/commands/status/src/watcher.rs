@@ -19,6 +19,7 @@ use crate::{
     leader::LeaderState,
     planners::{self, OnDemandCache, consult},
     report::{GapReason, ReportGap},
+    rollout::RolloutControls,
     sites::{self, health::PoolProblems},
 };
 
@@ -168,6 +169,7 @@ impl StatusWatcher {
         rows.retain(|other| is_parent_of(&subject, other) || is_parent_of(other, &subject));
         let (explanation, statuses) = self.explain(&subject, now).await;
         sites::health::judge_workload(&mut subject, &statuses);
+        report.controls = RolloutControls::of(&subject, &statuses, &self.cache.view(now));
         let sites = self.query.sites.filter(|_| explanation.unasked.is_empty());
         report.sites = sites.map(|kind| sites::list(kind, &subject, statuses, &self.cache.view(now)));
         report.explanation = Some(explanation);

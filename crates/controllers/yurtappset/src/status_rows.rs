@@ -168,6 +168,45 @@ mod tests {
         assert_eq!(with(1, "True", 2).health, Health::Waiting, "it was ready on an earlier spec");
     }
 
+    /// Of four pools, one lacks the spec.
+    fn ready_with(ready: i32, rollout: &Value) -> StatusRow {
+        let metadata = json!({"name": "web", "annotations": {keys::ROLLOUT_POLICY: "careful"}});
+        let mut status = json!({
+            "conditions": [{"type": "Ready", "status": "True"}, {"type": "AppReady", "status": "False"}],
+            "rollout": rollout,
+            "totalWorkloads": 4, "readyWorkloads": ready, "updatedWorkloads": 3,
+        });
+        status["rollout"]["updated"] = 3.into();
+        listed(&json!({"metadata": metadata, "status": status}), &Value::Null)
+    }
+
+    #[test]
+    fn a_pool_that_is_left_out_is_counted_once_and_not_as_offline() {
+        let pin = json!({"state": "Complete", "pinned": 1, "message": "Left out: a (pinned)"});
+        let pinned = ready_with(4, &pin);
+        assert_eq!(verdict(&pinned), (Health::Healthy, "Left out: a (pinned)"));
+        assert_eq!(pinned.cells[1..], ["███████░░░ 3/4", "Complete (1 pinned)"]);
+        assert_eq!(verdict(&ready_with(3, &pin)), (Health::Offline, "pools offline, or left out and not ready: 1"));
+
+        let slow = json!({"state": "Complete", "waiting": 1, "message": "Left out: a (unable to pull)"});
+        assert_eq!(verdict(&ready_with(4, &slow)), (Health::Waiting, "Left out: a (unable to pull)"));
+        let failed = json!({"state": "Complete", "failed": 1, "failedPools": ["a"]});
+        assert_eq!(verdict(&ready_with(4, &failed)), (Health::Failing, "pools failed: 1 (a)"));
+    }
+
+    #[test]
+    fn a_tolerated_failure_hides_neither_an_approval_nor_a_pause() {
+        let row = ready_with(
+            4,
+            &json!({
+                "state": "Waiting", "wave": "eu", "reason": "AwaitingApproval", "message": "wave eu needs approval",
+                "failed": 1, "failedPools": ["a"], "paused": true,
+            }),
+        );
+        assert_eq!(verdict(&row), (Health::Failing, "pools failed: 1 (a); wave eu needs approval"));
+        assert_eq!(row.cells[2], "Waiting at eu (needs approval, paused, 1 failed)");
+    }
+
     #[test]
     fn a_bar_is_full_only_when_all_is_done_and_empty_only_when_nothing_is() {
         for (row, bar) in [
@@ -187,7 +226,7 @@ mod tests {
         let rollout = json!({
             "policy": "careful", "state": "Progressing", "wave": "stores", "reason": "", "message": "waiting for b",
             "kind": "", "name": "", "revision": "", "lastGoodRevision": "",
-            "updated": 3, "updating": 2, "waiting": 5, "offline": 0, "failed": 0, "drifted": 0,
+            "updated": 3, "updating": 2, "waiting": 5, "offline": 0, "failed": 0, "drifted": 0, "pinned": 0,
         });
         let expected = json!({
             "kind": "YurtAppSet", "namespace": "shop", "name": "web", "health": "Waiting", "message": "waiting for b",

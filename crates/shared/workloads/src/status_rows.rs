@@ -9,7 +9,7 @@ use yurt_api::{
     condition::{self, Condition},
     rolloutpolicy::{self, RolloutState, WorkloadStatus},
 };
-use yurt_rollout::{RolloutRecord, RolloutSummary, record};
+use yurt_rollout::{RolloutRecord, RolloutSummary, reasons, record};
 use yurt_runtime::{
     View, Watch,
     status_rows::{
@@ -21,8 +21,22 @@ use yurt_runtime::{
 static SECTION: StatusSection =
     StatusSection { title: "WORKLOADS", columns: &["READY", "UPDATED", "ROLLOUT"], max_rows: 6, mixes_kinds: true };
 
-const ROLLOUT_COLUMNS: &[&str] =
-    &["POLICY", "REVISION", "LAST GOOD", "UPDATED", "UPDATING", "WAITING", "OFFLINE", "FAILED", "DRIFTED"];
+const ROLLOUT_COLUMNS: &[&str] = &[
+    "POLICY",
+    "ID",
+    "REVISION",
+    "LAST GOOD",
+    "UPDATED",
+    "UPDATING",
+    "WAITING",
+    "OFFLINE",
+    "FAILED",
+    "DRIFTED",
+    "PINNED",
+];
+
+/// How many failed pools a row names.
+const MAX_NAMED: usize = 3;
 
 /// What a workload's status says, in terms that every kind shares.
 #[derive(Default)]
@@ -114,44 +128,93 @@ pub fn row(
         ..StatusRow::new(kind, meta, &SECTION, cells(progress, rollout.as_ref()), fields)
     };
     row.check_generation(meta, progress.observed_generation);
-    // If the workload is Ready and some sites still lack something, those sites must be offline.
+    let status = rollout.as_ref().map(|rollout| &rollout.status);
     let is_ready = condition::find(conditions, condition::READY).is_some_and(Condition::holds);
-    let lacking = total.saturating_sub(ready.min(updated.unwrap_or(total)));
-    if progress.ready_ignores_offline_sites && row.health == Health::Healthy && is_ready && lacking > 0 {
-        row.add_problem(Health::Offline, format!("{unit} offline: {lacking}; the others run the spec"));
+    if progress.ready_ignores_offline_sites
+        && row.health == Health::Healthy
+        && is_ready
+        && let Some(problem) = offline_sites(progress, status)
+    {
+        row.add_problem(Health::Offline, problem);
     }
-    if let Some(rollout) = &rollout {
-        judge_rollout(&mut row, &rollout.status);
+    if let Some(status) = status {
+        judge_rollout(&mut row, status);
     }
-    row.judge_conditions(conditions, progress.negative_conditions, reasons);
-    if let Some(updated) = updated.filter(|updated| *updated < total) {
+    // A pinned site is meant to lack the spec, so only the rollout can tell whether any other does.
+    let only_pinned_lack = status.is_some_and(|status| {
+        let [_, unfinished @ .., pinned] = pool_counts(status);
+        pinned > 0 && status.state == RolloutState::Complete && unfinished == [0; 5]
+    });
+    // Unlike Ready, conditions such as AppReady wait for the pinned sites too.
+    let is_about_pins = |it: &Condition| {
+        only_pinned_lack && is_ready && it.status == "False" && reasons.health(&it.reason) == Health::Waiting
+    };
+    row.judge_conditions(conditions.iter().filter(|it| !is_about_pins(it)), progress.negative_conditions, reasons);
+    if let Some(updated) = updated.filter(|updated| *updated < total && !only_pinned_lack) {
         row.add_problem(Health::Waiting, format!("{unit} not updated: {}", total - updated));
     } else if ready < total {
         row.add_problem(Health::Waiting, format!("{unit} not ready: {}", total - ready));
     }
+    if let Some(status) = status.filter(|_| row.health == Health::Healthy) {
+        row.message = remark(status);
+    }
     row
 }
 
-/// How many pools are updated, updating, waiting, offline, failed and drifted. Each is in exactly one count.
-pub fn pool_counts(status: &WorkloadStatus) -> [usize; 6] {
-    [status.updated, status.updating, status.waiting, status.offline, status.failed, status.drifted]
+/// For a workload that is Ready. A site that lacks something is then offline, unless the rollout has left it out.
+fn offline_sites(progress: &WorkloadProgress<'_>, status: Option<&WorkloadStatus>) -> Option<String> {
+    let WorkloadProgress { unit, total, ready, updated, .. } = *progress;
+    match status.map(pool_counts) {
+        Some([_, _, waiting, offline, failed, _, pinned]) if waiting + failed + pinned > 0 => {
+            // The rollout counts a pool that went offline after its update as updated, so only `ready` shows it.
+            match total.saturating_sub(ready) {
+                0 => (offline > 0).then(|| format!("pools offline: {offline}")),
+                unready => Some(format!("{unit} offline, or left out and not ready: {unready}")),
+            }
+        }
+        _ => Some(total.saturating_sub(ready.min(updated.unwrap_or(total))))
+            .filter(|lacking| *lacking > 0)
+            .map(|lacking| format!("{unit} offline: {lacking}; the others run the spec")),
+    }
+}
+
+/// What is worth knowing of a workload that is healthy.
+fn remark(status: &WorkloadStatus) -> String {
+    let pause = status.paused.then_some("it is paused, so the next change will wait");
+    let pins = (status.pinned > 0).then_some(status.message.as_str());
+    pause.into_iter().chain(pins).collect::<Vec<_>>().join("; ")
+}
+
+/// How many pools are updated, updating, waiting, offline, failed, drifted and pinned. Each is in exactly one count.
+pub fn pool_counts(status: &WorkloadStatus) -> [usize; 7] {
+    [status.updated, status.updating, status.waiting, status.offline, status.failed, status.drifted, status.pinned]
         .map(|count| count.try_into().unwrap_or_default())
 }
 
 fn judge_rollout(row: &mut StatusRow, status: &WorkloadStatus) {
-    if status.state != RolloutState::Complete {
-        row.add_problem(
-            if status.state.needs_attention() { Health::Failing } else { Health::Waiting },
-            &status.message,
-        );
+    let is_complete = status.state == RolloutState::Complete;
+    if status.state.needs_attention() {
+        row.add_problem(Health::Failing, &status.message);
     }
-    // A rollout can be complete although some pools have failed or drifted.
-    for (count, health, word) in
-        [(status.failed, Health::Failing, "failed"), (status.drifted, Health::Waiting, "drifted")]
-    {
-        if count > 0 {
-            row.add_problem(health, format!("pools {word}: {count}"));
-        }
+    // A rollout can go on, and complete, although some pools have failed, have drifted or cannot pull.
+    if status.failed > 0 {
+        let named = status.failed_pools[..status.failed_pools.len().min(MAX_NAMED)].join(", ");
+        let named = match status.failed_pools.len() {
+            0 => named,
+            1..=MAX_NAMED => format!(" ({named})"),
+            _ => format!(" ({named}, …)"),
+        };
+        let meanwhile = if is_complete { String::new() } else { format!("; {}", status.message) };
+        row.add_problem(Health::Failing, format!("pools failed: {}{named}{meanwhile}", status.failed));
+    }
+    if !is_complete {
+        row.add_problem(Health::Waiting, &status.message);
+    }
+    if status.drifted > 0 {
+        row.add_problem(Health::Waiting, format!("pools drifted: {}", status.drifted));
+    }
+    if status.waiting > 0 {
+        row.add_problem(Health::Waiting, &status.message);
     }
 }
 
@@ -161,17 +224,38 @@ fn cells(progress: &WorkloadProgress<'_>, rollout: Option<&RolloutField<'_>>) ->
         Some(counts @ [updated, updating, ..]) => progress_bar(updated, updating, counts.iter().sum()),
         None => updated.map(|updated| progress_bar(updated, 0, total)).unwrap_or_default(),
     };
-    let noteworthy =
-        rollout.filter(|rollout| rollout.policy.is_some() || rollout.status.state != RolloutState::Complete);
-    let stage = noteworthy.map(|RolloutField { status, .. }| match status.wave.as_str() {
-        "" => status.state.as_str().to_owned(),
-        wave => format!("{} at {wave}", status.state.as_str()),
+    let noteworthy = rollout.filter(|RolloutField { policy, status }| {
+        policy.is_some() || status.state != RolloutState::Complete || status.paused || status.pinned > 0
     });
-    vec![format!("{ready}/{total} {unit}"), bar, stage.unwrap_or_default()]
+    vec![format!("{ready}/{total} {unit}"), bar, noteworthy.map(|rollout| stage(&rollout.status)).unwrap_or_default()]
+}
+
+/// Such as `Waiting at eu (needs approval, 1 pinned)`. A row has one message, and these must not hide behind it.
+fn stage(status: &WorkloadStatus) -> String {
+    let causes = [
+        (reasons::AWAITING_APPROVAL, "needs approval"),
+        (reasons::PULLING, "pulling"),
+        (reasons::PULL_FAILED, "cannot pull"),
+        (reasons::NO_DATA, "no data"),
+        (reasons::FROZEN, "frozen"),
+        (reasons::ABORTED, "aborted"),
+        (reasons::UNDONE, "undone"),
+    ];
+    let notes = [
+        causes.iter().find(|(reason, _)| reason.name == status.reason).map(|(_, words)| (*words).to_owned()),
+        status.paused.then(|| "paused".to_owned()),
+        (status.failed > 0 && !status.state.needs_attention()).then(|| format!("{} failed", status.failed)),
+        (status.pinned > 0).then(|| format!("{} pinned", status.pinned)),
+    ];
+    let notes: Vec<String> = notes.into_iter().flatten().collect();
+    let wave = if status.wave.is_empty() { String::new() } else { format!(" at {}", status.wave) };
+    let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+    format!("{}{wave}{notes}", status.state.as_str())
 }
 
 fn rollout_table(RolloutField { policy, status }: &RolloutField<'_>) -> DetailTable {
-    let names = [policy.unwrap_or_default().to_owned(), status.revision.clone(), status.last_good_revision.clone()];
+    let names =
+        [policy.unwrap_or_default(), &status.id, &status.revision, &status.last_good_revision].map(str::to_owned);
     let cells = names.into_iter().chain(pool_counts(status).map(|count| count.to_string()));
     DetailTable { columns: ROLLOUT_COLUMNS, cells: cells.collect() }
 }

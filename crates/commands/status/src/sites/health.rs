@@ -6,6 +6,7 @@ use yurt_api::{
     nodepool,
     rolloutpolicy::{SiteState, SiteStatus},
 };
+use yurt_rollout::reasons::PULL_FAILED;
 use yurt_runtime::status_rows::{Health, StatusRow};
 
 use crate::catalog::is_same_kind;
@@ -16,6 +17,7 @@ fn trouble(site: &SiteStatus) -> Option<(Health, &'static str)> {
         SiteState::Failed => Some((Health::Failing, "has failed")),
         SiteState::Drifted => Some((Health::Waiting, "was edited by hand")),
         SiteState::Unready => Some((Health::Waiting, "is not ready")),
+        SiteState::Waiting if site.reason == Some(PULL_FAILED) => Some((Health::Waiting, "cannot pull its images")),
         SiteState::Updating
         | SiteState::Waiting
         | SiteState::Soaking

@@ -64,7 +64,8 @@ impl Record for SitePod {
     const KIND: &'static Kind = kind::POD;
 
     fn compact(pod: &mut Object<Self>, _: Option<&Object<Self>>, _: Timestamp) {
-        (pod.meta.labels, pod.meta.annotations) = (Labels::default(), Labels::default());
+        pod.meta.labels.retain(|key| key == keys::PRE_PULL_OF);
+        pod.meta.annotations = Labels::default();
     }
 }
 
@@ -79,6 +80,10 @@ pub(super) fn source(kind: SiteKind) -> WatchSource {
 
 /// The name of the pod's Deployment or StatefulSet, or its node if it belongs to the DaemonSet or static set `subject`.
 pub(super) fn site_of<'p>(pod: &'p Object<SitePod>, kind: SiteKind, subject: &str) -> Option<&'p str> {
+    // It has the workload's images and never runs, so it would pass for a pod that crashes.
+    if pod.meta.labels.get(keys::PRE_PULL_OF).is_some() {
+        return None;
+    }
     let owner = pod.meta.controller();
     let is_owned_as = |kind: &Kind| owner.is_some_and(|owner| owner.is_a(kind) && owner.name == subject);
     match kind {

@@ -3,6 +3,7 @@
 mod fail_on;
 mod leader;
 mod query;
+mod rollout;
 mod sites;
 mod text;
 

@@ -236,3 +236,15 @@ fn a_pool_answers_for_the_worst_of_its_sites() {
     judge_workload(&mut workload, &calm);
     assert_eq!((workload.health, workload.message.as_str()), (Health::Failing, "it has failed in pool depot"));
 }
+
+#[test]
+fn a_pre_pull_pod_is_not_the_workloads() {
+    let owner = ["apps.openyurt.io/v1alpha1", "YurtStaticSet", "web"];
+    let mut pod = pod("pull", owner, &json!({"nodeName": "a"}), &waiting("RunContainerError", ""));
+    let problem_with = |pod: &Value| {
+        problem(&list(SiteKind::StaticPod, vec![on_node("a", SiteState::Waiting)], std::slice::from_ref(pod), &[])[0])
+    };
+    assert!(problem_with(&pod).starts_with("RunContainerError"));
+    pod["metadata"]["labels"] = json!({yurt_api::keys::PRE_PULL_OF: "1"});
+    assert_eq!(problem_with(&pod), "");
+}

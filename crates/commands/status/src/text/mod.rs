@@ -1,5 +1,6 @@
 //! A report as text. Every piece of it passes through [`TextWriter`], which keeps control codes out.
 
+mod rollout;
 mod sites;
 mod writer;
 
@@ -38,6 +39,7 @@ impl StatusPrinter {
         if let (Some(explanation), [subject, related @ ..]) = (&report.explanation, items) {
             summarize(&mut page, subject);
             report.sites.iter().for_each(|sites| sites::draw(&mut page, sites, now));
+            report.controls.iter().for_each(|controls| rollout::draw(&mut page, controls, self.all, now));
             explain(&mut page, explanation, now);
             items = related;
         }
