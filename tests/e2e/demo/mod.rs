@@ -1,6 +1,7 @@
 //! `hack/demo`, as a user runs it.
 
 mod tutorial;
+mod week;
 
 use std::{path::Path, process::Command};
 

@@ -2,14 +2,9 @@
 
 use std::process::Command;
 
-use yurt_testbed::{read, repository, scratch_dir};
+use yurt_testbed::{page, scratch_dir};
 
 use super::{assert_in_order, running_demo};
-
-/// Each fenced block of a page, with its language.
-fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
-}
 
 fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -23,17 +18,9 @@ fn every_command_works_and_prints_what_the_page_shows() {
     let (demo, _folder, ..) = running_demo();
     let log = demo.log();
     let mut script = format!("{}\n", log.lines().find(|line| line.contains("export KUBECONFIG=")).unwrap());
-    let mut shown: Vec<String> = Vec::new();
-    for (language, block) in blocks(&read(repository("docs/tutorial/first-application.md"))) {
-        match language {
-            "sh" => {
-                script.extend([block, "echo '", END_OF_BLOCK, "'\n"]);
-                shown.push(String::new());
-            }
-            "text" => *shown.last_mut().unwrap() = single_spaced(block),
-            other => panic!("a block of {other:?} would not be checked"),
-        }
-    }
+    let steps = page::steps("docs/tutorial/first-application.md");
+    script.extend(steps.iter().flat_map(|step| [&step.script, "echo '", END_OF_BLOCK, "'\n"]));
+    let shown: Vec<String> = steps.iter().map(|step| single_spaced(&step.shown)).collect();
     assert!(shown.iter().any(|text| !text.is_empty()));
 
     let folder = scratch_dir();

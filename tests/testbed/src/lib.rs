@@ -21,6 +21,7 @@ mod kubelet;
 mod manager;
 mod net;
 mod node;
+pub mod page;
 mod process;
 pub mod programs;
 mod recording;

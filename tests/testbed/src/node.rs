@@ -12,10 +12,12 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{ApiError, Client, Cluster, Resource, condition, kubelet, name, now, text};
+use crate::{ApiError, Client, Cluster, Resource, condition, items, kubelet, name, now, text};
 
 pub(crate) const POOL_LABEL: &str = "apps.openyurt.io/nodepool";
 const EDGE_LABEL: &str = "openyurt.io/is-edge-worker";
+/// On a node: no pod turns ready there whose image begins with this text. Removing it repairs the node.
+const CANNOT_RUN: &str = "testbed/cannot-run";
 const STATUS_PERIOD: Duration = Duration::from_mins(5);
 
 /// A Ready edge node in no pool, unless told otherwise.
@@ -82,6 +84,11 @@ impl<'a> NodeSetup<'a> {
         self
     }
 
+    /// Gives the node hardware on which the images that begin with `prefix` never turn ready.
+    pub fn cannot_run(self, prefix: &str) -> Self {
+        self.annotation(CANNOT_RUN, prefix)
+    }
+
     /// Leaves the node's pods to the test.
     pub fn without_pods(mut self) -> Self {
         self.runs_pods = false;
@@ -104,6 +111,7 @@ impl<'a> NodeSetup<'a> {
             address: text(&created["status"]["addresses"][0]["address"]).into(),
             heartbeat,
             runs_pods,
+            began_faulty: created["metadata"]["annotations"][CANNOT_RUN].is_string(),
             state: Mutex::new(State { silent: false, ready: true, renewed: Instant::now(), posted: Instant::now() }),
         }));
         node.renew_lease().expect("cannot create a node's Lease");
@@ -125,6 +133,8 @@ struct Machine {
     address: String,
     heartbeat: Duration,
     runs_pods: bool,
+    /// Only then is the Node read again for each pod.
+    began_faulty: bool,
     /// Held during each request, so that nothing is sent once `silence` has returned.
     state: Mutex<State>,
 }
@@ -198,8 +208,18 @@ impl Node {
     pub(crate) fn run(&self, pod: &Value) {
         let state = self.0.state.lock();
         if self.runs_pods() && !state.silent {
-            kubelet::run_pod(&self.0.client, self.address(), pod);
+            kubelet::run_pod(&self.0.client, self.address(), self.failing_here(pod).as_ref().unwrap_or(pod));
         }
+    }
+
+    /// A copy of the pod that fails its readiness probe, if this machine cannot run it.
+    fn failing_here(&self, pod: &Value) -> Option<Value> {
+        let node = self.0.began_faulty.then(|| self.0.client.nodes().try_get(self.name()))?.ok()?.body;
+        let prefix = node["metadata"]["annotations"][CANNOT_RUN].as_str()?;
+        items(&pod["spec"]["containers"]).iter().find(|container| text(&container["image"]).starts_with(prefix))?;
+        let mut failing = pod.clone();
+        failing["metadata"]["annotations"][kubelet::BEHAVIOUR] = "unready".into();
+        Some(failing)
     }
 
     fn catch_up_on_pods(&self) {

@@ -8,7 +8,7 @@ use yurt_testbed::{PATIENCE, eventually_within, items, name, terminal::step, tex
 
 use crate::{
     fleet::{DemoFleet, TOLERATION},
-    report,
+    report, week,
 };
 
 pub(crate) const HELP: &str = "Commands:
@@ -16,6 +16,7 @@ pub(crate) const HELP: &str = "Commands:
   cut POOL        Cut a site off. factory has site autonomy and keeps its pods; store loses them
   restore POOL    Bring it back
   rollout TAG     Roll an image tag out, canary first. The tag broken never gets ready
+  week            Play docs/how-to/operate-a-rollout.md on the retail chain
   quit            Stop and remove everything, as Ctrl-C does";
 
 const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
@@ -26,6 +27,7 @@ pub(crate) enum Command {
     Cut(String),
     Restore(String),
     Rollout(String),
+    Week,
     Quit,
 }
 
@@ -38,6 +40,7 @@ impl FromStr for Command {
             ["cut", pool] => Self::Cut(pool.into()),
             ["restore", pool] => Self::Restore(pool.into()),
             ["rollout", tag] => Self::Rollout(tag.into()),
+            ["week"] => Self::Week,
             ["quit" | "exit"] => Self::Quit,
             _ => bail!("{HELP}"),
         })
@@ -51,6 +54,7 @@ impl Command {
             Self::Cut(pool) => cut(fleet, known(fleet, pool)?)?,
             Self::Restore(pool) => restore(fleet, known(fleet, pool)?)?,
             Self::Rollout(tag) => rollout(fleet, tag)?,
+            Self::Week => week::play(fleet)?,
             Self::Quit => {}
         }
         Ok(())
@@ -138,7 +142,8 @@ fn rollout(fleet: &DemoFleet, tag: &str) -> Result<()> {
             shown = update;
         }
         let is_moving = matches!(text(&entry["state"]), "Progressing" | "Waiting") || entry["reason"] == "RollingBack";
-        is_new && (entry["reason"] == "WaveOffline" || !is_moving)
+        let needs_a_person = matches!(text(&entry["reason"]), "WaveOffline" | "AwaitingApproval" | "Paused" | "Frozen");
+        is_new && (needs_a_person || !is_moving)
     });
     println!("\n{}", report::workloads(fleet, &selector));
     Ok(())

@@ -9,34 +9,64 @@ use std::{
 use anyhow::{Result, ensure};
 use serde_json::Value;
 use yurt_testbed::{
-    Cluster, Manager, Resource, condition, items, name, read, repository, terminal::step, text, wait_until,
+    Client, Cluster, Manager, Resource, condition, items, name, read, repository, terminal::step, text, wait_until,
 };
+
+use crate::{chain, metric_source::MetricSource};
 
 /// Short, so that an outage shows within seconds and not after Kubernetes' usual six minutes.
 pub(crate) const TOLERATION: Duration = Duration::from_secs(5);
 const GRACE: &str = "--node-monitor-grace-period=12s";
-const HEARTBEAT: Duration = Duration::from_secs(2);
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
 const NODES_PER_SITE: usize = 3;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum DemoScene {
+    /// Three sites that run config/samples.
+    Samples,
+    /// A retail chain with a metric source, and no workload yet.
+    Chain,
+}
+
 pub(crate) struct DemoFleet {
+    pub(crate) scene: DemoScene,
     pub(crate) manager: Manager,
     pub(crate) cluster: Cluster,
     pub(crate) binary: PathBuf,
 }
 
 impl DemoFleet {
-    pub(crate) fn start(binary: &Path) -> Result<Self> {
+    pub(crate) fn start(binary: &Path, scene: DemoScene) -> Result<Self> {
         let tolerations = ["not-ready", "unreachable"]
             .map(|taint| format!("--default-{taint}-toleration-seconds={}", TOLERATION.as_secs()));
         let setup = Cluster::private()
             .api_server_flags(&tolerations.each_ref().map(String::as_str))
             .controller_manager(&[GRACE, "--node-eviction-rate=10"])
             .scheduler();
+        let source = (scene == DemoScene::Chain).then(MetricSource::listen).transpose()?;
+        let source_flag = source.as_ref().map(|source| format!("--metric-source=main={}", source.url));
+        let flags: Vec<&str> = [GRACE].into_iter().chain(source_flag.as_deref()).collect();
         let (cluster, manager) = step("Start etcd, Kubernetes and the manager", || {
-            setup.start_with_manager(|manager| manager.binary(binary).flags(&[GRACE]))
+            setup.start_with_manager(|manager| manager.binary(binary).flags(&flags))
         });
-        let fleet = Self { manager, cluster, binary: binary.canonicalize()? };
+        let fleet = Self { scene, manager, cluster, binary: binary.canonicalize()? };
+        if let Some(source) = source {
+            step(&format!("Simulate the metric source main at {}", source.url), || {
+                source.serve(Client::clone(&fleet.cluster))
+            })?;
+            chain::build(&fleet.cluster);
+        } else {
+            fleet.apply_samples()?;
+        }
+        Ok(fleet)
+    }
 
+    /// The folders with kubectl and the manager, for `PATH`.
+    pub(crate) fn path(&self) -> String {
+        format!("{}:{}", self.cluster.programs().display(), self.binary.parent().unwrap_or(&self.binary).display())
+    }
+
+    fn apply_samples(&self) -> Result<()> {
         let files = repository("config/samples").read_dir()?.map(|entry| Ok(entry?.path()));
         let mut files = files.collect::<Result<Vec<_>>>()?;
         files.retain(|file| file.extension().is_some_and(|extension| extension == "yaml"));
@@ -44,13 +74,13 @@ impl DemoFleet {
         files.sort_by_key(|file| (!file.ends_with("fleet.yaml"), file.clone()));
         for file in files {
             let what = format!("Apply config/samples/{}", file.file_name().unwrap_or_default().display());
-            step(&what, || fleet.cluster.apply_yaml(&read(&file)));
+            step(&what, || self.cluster.apply_yaml(&read(&file)));
         }
-        for pool in fleet.cluster.pools().names() {
-            step(&format!("Join {NODES_PER_SITE} nodes to {pool}"), || fleet.join(&pool));
+        for pool in self.cluster.pools().names() {
+            step(&format!("Join {NODES_PER_SITE} nodes to {pool}"), || self.join(&pool));
         }
-        step("Wait for the workloads and gateways", || fleet.wait_ready());
-        Ok(fleet)
+        step("Wait for the workloads and gateways", || self.wait_ready());
+        Ok(())
     }
 
     pub(crate) fn sets(&self) -> Resource {

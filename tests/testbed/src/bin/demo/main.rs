@@ -1,16 +1,22 @@
 //! The manager on a real control plane, with simulated sites to play with.
 
+mod chain;
 mod command;
 mod fleet;
+mod metric_source;
 mod report;
+mod week;
 
 use std::{io, path::PathBuf, thread};
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use yurt_testbed::{programs, terminal};
+use yurt_testbed::{page, programs, terminal};
 
-use crate::{command::Command, fleet::DemoFleet};
+use crate::{
+    command::Command,
+    fleet::{DemoFleet, DemoScene},
+};
 
 /// Starts etcd, Kubernetes, the manager and three simulated sites on loopback, and applies config/samples/*.yaml.
 #[derive(Parser)]
@@ -19,6 +25,9 @@ struct Options {
     /// Exit when everything is ready and the commands have run
     #[arg(long)]
     once: bool,
+    /// Simulate a retail chain of 20 stores and its metrics, in place of the samples. The command week implies it
+    #[arg(long)]
+    chain: bool,
     /// The manager's binary
     #[arg(long, value_name = "PATH", hide = true)]
     manager: PathBuf,
@@ -34,8 +43,11 @@ fn demo() -> Result<()> {
     let options = Options::parse();
     ensure!(options.manager.is_file(), "there is no manager at {}", options.manager.display());
     programs::kubernetes(None)?;
-    let fleet = DemoFleet::start(&options.manager)?;
-    println!("\n{}", report::workloads(&fleet, "apps.openyurt.io/ref-yurtappset"));
+    let is_chain = options.chain || options.commands.iter().any(|command| matches!(command, Command::Week));
+    let fleet = DemoFleet::start(&options.manager, if is_chain { DemoScene::Chain } else { DemoScene::Samples })?;
+    if !is_chain {
+        println!("\n{}", report::workloads(&fleet, "apps.openyurt.io/ref-yurtappset"));
+    }
     for command in options.commands.iter().chain([&Command::Status(Vec::new())]) {
         command.run(&fleet)?;
     }
@@ -57,22 +69,26 @@ fn demo() -> Result<()> {
 }
 
 fn invite(fleet: &DemoFleet) {
-    println!(
-        r#"In another terminal:
-
-  export KUBECONFIG={} PATH={}:{}:$PATH
-  yurt-manager status --watch
-  kubectl get nodepools,yurtappsets,deployments
+    let suggestions = match fleet.scene {
+        DemoScene::Samples => r#"kubectl get nodepools,yurtappsets,deployments
   kubectl get pods -o wide
-  kubectl patch nodepool store --type merge -p '{{"spec":{{"labels":{{"example.com/open":"yes"}}}}}}'
-  kubectl get nodes -L example.com/open
+  kubectl patch nodepool store --type merge -p '{"spec":{"labels":{"example.com/open":"yes"}}}'
+  kubectl get nodes -L example.com/open"#
+            .to_owned(),
+        DemoScene::Chain => format!("kubectl get nodepools -L region    # {} goes on from here", page::WEEK),
+    };
+    println!(
+        r"In another terminal:
+
+  export KUBECONFIG={} PATH={}:$PATH
+  yurt-manager status --watch
+  {suggestions}
   curl -s 127.0.0.1:{}/metrics | grep ^yurt_manager
 
 {}
-"#,
+",
         fleet.cluster.kubeconfig().display(),
-        fleet.cluster.programs().display(),
-        fleet.binary.parent().unwrap_or(&fleet.binary).display(),
+        fleet.path(),
         fleet.manager.metrics_port(),
         command::HELP,
     );
