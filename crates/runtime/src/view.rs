@@ -36,6 +36,7 @@ pub struct View<'a> {
     pub(crate) failures: &'a [WriteFailure],
     pub(crate) answers: Option<&'a FetchedAnswers>,
     pub(crate) explaining: bool,
+    pub(crate) live: bool,
     pub(crate) answers_anyone: bool,
     pub(crate) notes: RefCell<ViewNotes>,
 }
@@ -49,6 +50,7 @@ impl<'a> View<'a> {
             failures: &[],
             answers: None,
             explaining: false,
+            live: false,
             answers_anyone: false,
             notes: RefCell::default(),
         }
@@ -61,6 +63,11 @@ impl<'a> View<'a> {
     /// A command asks, and wants details that the manager has no use for.
     pub fn is_explaining(&self) -> bool {
         self.explaining
+    }
+
+    /// The manager will carry this plan out. In a command or a simulation, a planner must contact no other system.
+    pub fn is_live(&self) -> bool {
+        self.live
     }
 
     /// Whether a hook's reply may name or quote an object that the request does not. On the webhook port it may not,

@@ -6,6 +6,7 @@ mod connection;
 mod credentials;
 mod denial;
 mod error;
+mod http_client;
 mod kubeconfig;
 mod list_watch;
 mod openapi;
@@ -29,6 +30,7 @@ use yurt_api::{Key, Kind, Meta, Object, extent, json};
 
 use connection::Connection;
 pub use error::ApiError;
+pub use http_client::HttpClient;
 pub use list_watch::ListWatch;
 pub(crate) use list_watch::{ListMeta, ListPortion, WatchEnd};
 use retry::Retries;

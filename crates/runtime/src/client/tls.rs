@@ -127,14 +127,19 @@ fn verify_dates_and_purpose(leaf: &[u8], now: UnixTime) -> Result<(), Certificat
     }
 }
 
-/// What to do about a handshake that failed.
-pub(super) fn cure(error: &(dyn StdError + 'static)) -> Option<String> {
+/// The error of TLS that is behind this one, if any.
+pub(super) fn cause<'e>(error: &'e (dyn StdError + 'static)) -> Option<&'e Error> {
     // The `source` of an I/O error skips the error that it wraps.
     let mut causes = std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
         Some(error) => error.get_ref().map(|inner| inner as &(dyn StdError + 'static)),
         None => error.source(),
     });
-    match causes.find_map(|cause| cause.downcast_ref::<Error>())? {
+    causes.find_map(|cause| cause.downcast_ref())
+}
+
+/// What to do about a handshake that failed.
+pub(super) fn cure(error: &(dyn StdError + 'static)) -> Option<String> {
+    match cause(error)? {
         Error::AlertReceived(AlertDescription::HandshakeFailure)
         | Error::InvalidCertificate(
             CertificateError::UnsupportedSignatureAlgorithmContext { .. }

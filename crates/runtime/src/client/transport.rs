@@ -55,7 +55,7 @@ pub(super) fn build(settings: &ConnectionConfig, credentials: &Credentials) -> R
 }
 
 /// With keepalive, so that a watch over a dead link fails instead of hanging.
-fn tcp() -> HttpConnector {
+pub(super) fn tcp() -> HttpConnector {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -66,7 +66,7 @@ fn tcp() -> HttpConnector {
     tcp
 }
 
-fn over<C>(connector: C, tls: ClientConfig, config: &Config) -> Result<kube::Client>
+pub(super) fn over<C>(connector: C, tls: ClientConfig, config: &Config) -> Result<kube::Client>
 where
     C: Service<Uri> + Clone + Send + Sync + 'static,
     C::Response: hyper::rt::Read + hyper::rt::Write + Connection + Send + Unpin + 'static,

@@ -30,6 +30,8 @@ pub(super) const STALL: Duration = Duration::from_secs(2);
 pub trait QueryReader {
     /// See [`View::is_explaining`].
     const EXPLAINS: bool = false;
+    /// See [`View::is_live`].
+    const IS_LIVE: bool = false;
     /// See [`View::may_name_others`].
     const ANSWERS_ANYONE: bool = false;
 
@@ -126,7 +128,7 @@ async fn decide_as<T, R: QueryReader>(
         let (mut queries, tasks) = {
             let mut view = View::new(cache, now);
             (view.failures, view.answers, view.explaining) = (failures, Some(&answers), R::EXPLAINS);
-            (view.reconciler, view.answers_anyone) = (reconciler, R::ANSWERS_ANYONE);
+            (view.reconciler, view.answers_anyone, view.live) = (reconciler, R::ANSWERS_ANYONE, R::IS_LIVE);
             let result = catch_unwind(AssertUnwindSafe(|| function(&view))).map_err(|_| Panicked)?;
             let notes = view.notes.into_inner();
             if let Some(doubt) = notes.doubt {

@@ -103,6 +103,8 @@ pub(super) async fn hold(cache: &Cache, receipts: &[WriteReceipt], reader: Optio
 }
 
 impl QueryReader for Writer {
+    const IS_LIVE: bool = true;
+
     async fn take_turn(&self) {
         self.limiter.lock().await.until_ready().await;
     }
