@@ -10,7 +10,7 @@ use yurt_api::{
     yurtstaticset::{Budget, MaxUnavailable},
 };
 
-use crate::{Digest, clock::SECOND, policy::positive_duration};
+use crate::{Digest, QueryTemplate, clock::SECOND, policy::positive_duration};
 
 const MAX_QUERY: usize = 4096;
 const DEFAULT_INTERVAL: i64 = 60 * SECOND;
@@ -19,7 +19,7 @@ const DEFAULT_INTERVAL: i64 = 60 * SECOND;
 pub struct ParsedCheck {
     pub name: String,
     pub source: String,
-    pub query: String,
+    pub query: QueryTemplate,
     /// `None` if one result judges the whole wave.
     pub pool_label: Option<String>,
     /// The values that pass.
@@ -83,7 +83,7 @@ impl ParsedCheck {
             range: min.unwrap_or(f64::NEG_INFINITY)..=max.unwrap_or(f64::INFINITY),
             interval: Duration::from_millis(interval.unsigned_abs()),
             name: name.into(),
-            query: query.into(),
+            query: QueryTemplate::parse(query).map_err(|problem| fault("query", &problem))?,
             source,
             pool_label,
             failure_limit,
