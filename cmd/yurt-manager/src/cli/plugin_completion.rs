@@ -20,7 +20,7 @@ pub(crate) fn complete(arguments: &[OsString]) -> String {
     let typed = typed.to_string_lossy();
     let mut root = plugin::command();
     root.build();
-    let (command, _, rest) = words::split_subcommands(&root, before);
+    let (command, names, rest) = words::split_subcommands(&root, before);
 
     if let Some(flag) = rest.last().and_then(|word| words::flag_awaiting_value(command, &word.to_string_lossy())) {
         values(Some(flag), &typed)
@@ -34,6 +34,8 @@ pub(crate) fn complete(arguments: &[OsString]) -> String {
     } else if command.has_subcommands() {
         let listed = command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set());
         answer(listed.map(|subcommand| line(subcommand.get_name(), subcommand.get_about())), &typed)
+    } else if names.first().is_some_and(|name| name == commands::ROLLOUT) {
+        answer(yurt_rollout_command::short_names().into_iter().map(|kind| format!("{kind}\n")), &typed)
     } else if command.get_name() == commands::STATUS {
         let kinds = controllers::all().flat_map(|controller| controller.status_kinds);
         let plurals: BTreeSet<&str> = kinds.map(|listed| listed.kind.plural).collect();

@@ -27,13 +27,14 @@ impl ManagerSetup {
         Ok(Self { is_elected: options.election()?.is_some(), install: options.install(matches)?.0 })
     }
 
-    fn parse(flags: impl IntoIterator<Item = String>) -> Result<Self> {
+    pub(super) fn parse(flags: impl IntoIterator<Item = String>) -> Result<Self> {
         let matches = cli::command().no_binary_name(true).try_get_matches_from(flags)?;
         Self::of(&Options::from_arg_matches(&matches)?, &matches)
     }
 }
 
 /// The manager's flags that the user typed after a subcommand.
+#[derive(Default)]
 pub(super) struct GivenFlags {
     /// The name and value of each.
     flags: Vec<(String, String)>,

@@ -15,6 +15,7 @@ mod output;
 mod plan;
 mod prepare_uninstall;
 mod probes;
+mod rollout;
 mod run;
 mod status;
 
@@ -24,7 +25,7 @@ use anyhow::Result;
 use clap::{ArgMatches, Command};
 
 pub(crate) use self::{
-    completions::NAME as COMPLETIONS, iot_dock::NAME as IOT_DOCK, output::print, run::print_version,
+    completions::NAME as COMPLETIONS, iot_dock::NAME as IOT_DOCK, output::print, rollout::NAME as ROLLOUT, run::print_version,
     status::NAME as STATUS,
 };
 use crate::cli::Program;
@@ -34,6 +35,7 @@ pub(crate) fn subcommands() -> Vec<Command> {
         plan::command(),
         status::command(),
         doctor::command(),
+        rollout::command(),
         manifests::command(),
         crds::command(),
         prepare_uninstall::command(),
@@ -51,6 +53,7 @@ pub(crate) fn dispatch(program: Program, matches: &ArgMatches) -> Result<ExitCod
         Some((plan::NAME, matches)) => return plan::run(matches),
         Some((doctor::NAME, matches)) => return doctor::run(matches),
         Some((status::NAME, matches)) => return status::run(matches),
+        Some((rollout::NAME, matches)) => return rollout::run(matches),
         Some((manifests::NAME, matches)) => manifests::run(matches),
         Some((crds::NAME, matches)) => crds::run(matches),
         Some((prepare_uninstall::NAME, matches)) => prepare_uninstall::run(matches),
@@ -65,11 +68,12 @@ pub(crate) fn dispatch(program: Program, matches: &ArgMatches) -> Result<ExitCod
     .map(|()| ExitCode::SUCCESS)
 }
 
-/// The exit code for an error. `plan`, `doctor` and `status --fail-on` keep 1 for what they find, as `kubectl diff` does.
+/// The exit code for an error. `plan`, `doctor`, `rollout` and `status --fail-on` keep 1 for what they find, as
+/// `kubectl diff` does.
 pub(crate) fn error_code(arguments: &[String]) -> ExitCode {
     // A subcommand is always the first argument.
     let reports_findings = match arguments.first().map(String::as_str) {
-        Some(plan::NAME | doctor::NAME) => true,
+        Some(plan::NAME | doctor::NAME | rollout::NAME) => true,
         Some(status::NAME) => arguments.iter().any(|argument| argument.starts_with("--fail-on")),
         _ => false,
     };

@@ -1,6 +1,6 @@
 //! Applies each one-time action exactly once, and only to the rollout that it names.
 
-use yurt_api::{Meta, names, rolloutaction::ActionPhase};
+use yurt_api::{Meta, Uid, names, rolloutaction::ActionPhase};
 
 use super::RolloutPlanner;
 use crate::{
@@ -19,10 +19,8 @@ impl<'a> RolloutPlanner<'a> {
     /// Differs from every earlier ID of this workload. A pool that is to lose its workload counts as a change of
     /// content, so that an approval cannot cover removals that its author never saw.
     pub(super) fn id(&self) -> String {
-        let mut leaving: Vec<&str> = self.workload.leaving.iter().copied().map(Meta::name).collect();
-        leaving.sort_unstable();
-        let digest = names::digest(format!("{} {} {}", self.meta.uid, self.workload.spec_digest, leaving.join(" ")), 6);
-        format!("r{}-{digest}", self.progress.checkpoint.sequence)
+        let leaving = self.workload.leaving.iter().copied().map(Meta::name).collect();
+        rollout_id(self.progress.checkpoint.sequence, self.meta.uid, self.workload.spec_digest, leaving)
     }
 
     /// Applies the one-time actions that `is_due`.
@@ -79,7 +77,7 @@ impl<'a> RolloutPlanner<'a> {
         self.applied_actions().find(|applied| applied.uid == action.uid)
     }
 
-    fn applied_actions(&self) -> impl Iterator<Item = &AppliedAction> {
+    pub(super) fn applied_actions(&self) -> impl Iterator<Item = &AppliedAction> {
         self.progress.history.iter().flat_map(|entry| &entry.actions)
     }
 
@@ -107,6 +105,11 @@ impl<'a> RolloutPlanner<'a> {
     pub(super) fn has_actions_in_effect(&self) -> bool {
         self.actions.unwrap_or_default().iter().any(|action| action.verb.is_lasting() || self.note_of(action).is_some())
     }
+}
+
+pub(crate) fn rollout_id(sequence: u64, workload: Uid, spec_digest: &str, mut leaving: Vec<&str>) -> String {
+    leaving.sort_unstable();
+    format!("r{sequence}-{}", names::digest(format!("{workload} {spec_digest} {}", leaving.join(" ")), 6))
 }
 
 /// Such as `1 pool` or `3 pools`.

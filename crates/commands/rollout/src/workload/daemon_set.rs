@@ -1,0 +1,113 @@
+//! A DaemonSet's status is Kubernetes' own, so its rollout is reported elsewhere and without a generation.
+
+use serde::Deserialize;
+use serde_json::Value;
+use yurt_api::{
+    Key, Meta, Object,
+    condition::Readiness,
+    keys::{ROLLOUT_CHECKPOINT, ROLLOUT_REFUSAL},
+    kind::{CONTROLLER_REVISION, DAEMON_SET},
+    rolloutpolicy::{self, RolloutPolicy, WorkloadStatus},
+};
+use yurt_kubernetes::content;
+use yurt_rollout::{RolloutSummary, reasons, record::CheckpointCopy, refusal};
+use yurt_runtime::{
+    Selection,
+    client::{ApiClient, ApiError},
+};
+
+use super::{
+    RolloutReading, Workload,
+    snapshot::{if_allowed, read_record},
+};
+
+const REVISION_HASH: &str = "controller-revision-hash";
+/// DaemonSets with the same template have revisions with the same hash.
+const MAX_NAMESAKES: usize = 100;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DaemonSet {
+    status: DaemonSetStatus,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DaemonSetStatus {
+    observed_generation: i64,
+    desired_number_scheduled: i32,
+    updated_number_scheduled: i32,
+    number_available: i32,
+}
+
+pub(super) async fn read(
+    api: &ApiClient,
+    workload: &Workload,
+    object: &Value,
+) -> Result<(Meta, RolloutReading), ApiError> {
+    let Object { meta, body: DaemonSet { status: counts } } = Object::from_value(object).map_err(ApiError::garbled)?;
+    let template = content::digest(&object["spec"]["template"]);
+    let policy = rolloutpolicy::named_by(&meta);
+    let checkpoint = CheckpointCopy::parse(meta.annotations.get(ROLLOUT_CHECKPOINT).unwrap_or_default(), &meta);
+    let is_observed = counts.observed_generation >= meta.generation;
+    let mut reading = RolloutReading { checkpoint, ..RolloutReading::default() };
+
+    match (summary(api, workload, &meta).await?, meta.annotations.get(ROLLOUT_REFUSAL)) {
+        (summary, Some(message)) => {
+            let last = summary.map(|summary| summary.status).unwrap_or_default();
+            (reading.is_current, reading.id) = (is_observed, last.id.clone());
+            reading.status = Some(refusal::status(message, last));
+        }
+        (Some(RolloutSummary { policy: followed, status }), None) => {
+            reading.is_current = is_observed
+                && followed == policy.unwrap_or_default()
+                && (status.reason == reasons::CONFLICT.name || has_template(api, &meta, &status, &template).await?);
+            (reading.id, reading.status) = (status.id.clone(), Some(status));
+        }
+        // The manager has yet to write the first record.
+        (None, None) if policy.is_some() => {}
+        (None, None) => {
+            reading.id = reading.checkpoint.daemon_set_id(&template).unwrap_or_default();
+            (reading.is_current, reading.readiness) = (is_observed, Some(counts.readiness()));
+            reading.updated_nodes = counts.updated_number_scheduled.try_into().ok();
+        }
+    }
+    Ok((meta, reading))
+}
+
+/// From the record. For a user who may not read ConfigMaps, the policy's status has a copy.
+async fn summary(api: &ApiClient, workload: &Workload, meta: &Meta) -> Result<Option<RolloutSummary>, ApiError> {
+    let refusal = match read_record(api, workload, meta).await {
+        Err(error) if error.code == 403 => error,
+        record => return Ok(record?.and_then(|record| record.summary().cloned())),
+    };
+    let Some(name) = rolloutpolicy::named_by(meta) else { return Ok(None) };
+    let policy = if_allowed(api.get(rolloutpolicy::KIND, &Key::new(meta.namespace(), name)).await)?.flatten();
+    let policy = Object::<RolloutPolicy>::from_value(&policy.ok_or_else(|| refusal.clone())?);
+    let rolloutpolicy::Status { workloads, total_workloads, .. } = policy.map_err(ApiError::garbled)?.body.status;
+    let is_cut_short = total_workloads.is_some_and(|total| usize::try_from(total).is_ok_and(|it| it > workloads.len()));
+    match workloads.into_iter().find(|status| status.kind == DAEMON_SET.name && status.name == meta.name()) {
+        None if is_cut_short => Err(refusal),
+        status => Ok(status.map(|status| RolloutSummary { policy: name.into(), status })),
+    }
+}
+
+/// Whether the revision that `status` is about has the template with this digest.
+async fn has_template(api: &ApiClient, set: &Meta, status: &WorkloadStatus, template: &str) -> Result<bool, ApiError> {
+    let selection = Selection::all().in_namespace(set.namespace()).with_label_value(REVISION_HASH, &status.revision);
+    let revisions = api.list(CONTROLLER_REVISION, &selection, MAX_NAMESAKES).await?;
+    Ok(revisions.iter().any(|revision| content::digest(&revision["data"]["spec"]["template"]) == template))
+}
+
+impl DaemonSetStatus {
+    /// As `kubectl rollout status` judges it.
+    fn readiness(&self) -> Readiness {
+        let Self { desired_number_scheduled: all, updated_number_scheduled: updated, number_available, .. } = *self;
+        if updated >= all && number_available >= all {
+            return Readiness::Ready;
+        }
+        let message =
+            format!("of {all} nodes, {updated} have the present template and {number_available} are available");
+        Readiness::reconciling(reasons::UNAVAILABLE, message)
+    }
+}
