@@ -58,6 +58,8 @@ struct Options {
     soak: soak::Flags,
     #[command(flatten)]
     rollout: rollout::Flags,
+    #[command(flatten)]
+    abort: rollout::abort::Flags,
 }
 
 impl Options {
@@ -81,6 +83,8 @@ enum Scenario {
     Soak,
     /// One workload under a RolloutPolicy, as its pools and its template grow
     Rollout,
+    /// How soon an abort reaches the sites of a large wave
+    Abort,
 }
 
 /// One manager's results: what was measured, and the figure.
@@ -110,6 +114,7 @@ fn bench() -> Result<()> {
         Scenario::Dock => dock::run(&start_cluster(), &options)?,
         Scenario::Soak => soak::run(&start_cluster(), &options)?,
         Scenario::Rollout => rollout::run(&options)?,
+        Scenario::Abort => rollout::abort::run(&options)?,
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! A YurtAppSet in every pool. The harness stands in for Kubernetes' Deployment controller, which with its pods would
 //! take most of the machine.
 
-use std::thread;
+use std::{collections::HashSet, thread};
 
 use serde_json::{Value, json};
 use yurt_testbed::{Resource, condition, name};
@@ -32,6 +32,22 @@ impl<'f> AppSet<'f> {
         let before = self.fleet.rollout()["revision"].take();
         self.sets.patch("web", json!({"spec": {"workload": self.workload(version)}}));
         self.fleet.wait_for(|rollout| rollout["revision"] != before);
+    }
+
+    /// Returns as soon as this many Deployments have been written.
+    pub(super) fn release_until(&self, version: u8, count: u32) {
+        let (events, mut written) = (self.deployments.param("timeoutSeconds", "86400").watch(), HashSet::new());
+        self.sets.patch("web", json!({"spec": {"workload": self.workload(version)}}));
+        for event in events {
+            written.insert(name(&event["object"]).to_owned());
+            if written.len() == count as usize {
+                break;
+            }
+        }
+    }
+
+    pub(super) fn rollout_id(&self) -> Value {
+        self.sets.get("web")["status"]["rollout"]["id"].take()
     }
 
     pub(super) fn roll_out(&self, version: u8) {

@@ -8,7 +8,7 @@ use yurt_testbed::{Cluster, Manager, Resource, eventually_within, name, terminal
 use crate::{Options, start_cluster};
 
 pub(super) const POLICY: &str = "fleet.yurtmanager.io/rollout-policy";
-const PATIENCE: Duration = Duration::from_mins(20);
+pub(super) const PATIENCE: Duration = Duration::from_mins(20);
 const QUIET: Duration = Duration::from_secs(2);
 
 pub(super) struct RolloutFleet {
@@ -78,12 +78,21 @@ impl RolloutFleet {
     /// Lets a paused rollout go to every pool at once and soak there, which is when it has the most to remember.
     /// Returns the size, as JSON, of the largest ConfigMap that holds a part of its record.
     pub(super) fn largest_record(&self) -> usize {
-        self.edit_policy(&json!({"paused": false, "waves": [wave("100%", "1h")]}));
-        self.wait_for(|rollout| rollout["reason"] == "Soaking" && rollout["updated"] == self.pools);
-        self.wait_quiet();
+        self.update_all_at_once();
+        self.wait_soaking();
         let maps = self.api("v1", "configmaps").list();
         let records = maps.iter().filter(|map| name(map).starts_with("rollout-"));
         records.map(|record| record.to_string().len()).max().unwrap_or_default()
+    }
+
+    /// And lets them soak for longer than any scenario lasts.
+    pub(super) fn update_all_at_once(&self) {
+        self.edit_policy(&json!({"paused": false, "waves": [wave("100%", "1h")]}));
+    }
+
+    pub(super) fn wait_soaking(&self) {
+        self.wait_for(|rollout| rollout["reason"] == "Soaking" && rollout["updated"] == self.pools);
+        self.wait_quiet();
     }
 
     /// What the policy reports of its one workload, which may itself be too large to poll.

@@ -1,5 +1,6 @@
 //! What one workload under a RolloutPolicy costs, as its pools and its template grow.
 
+pub(crate) mod abort;
 mod app_set;
 mod daemon_set;
 mod fleet;
