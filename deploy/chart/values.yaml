@@ -70,6 +70,16 @@ webhookClient:
   # The common names or DNS names that the certificate may have. Empty means any.
   names: []
 
+# The Prometheus servers that a RolloutPolicy's checks may ask, by name. See docs/how-to/rollout-checks.md.
+metricSources: {}
+#  main:
+#    url: https://prometheus.monitoring.svc:9090
+#    # An https URL needs one of these two, in the release's namespace and with the CA under the key ca.crt.
+#    caConfigMap: prometheus-ca
+#    caSecret: ""
+#    # A Secret in the release's namespace, with a bearer token under the key token. It needs an https URL.
+#    tokenSecret: prometheus-token
+
 # Both need the Prometheus Operator. `labels` are those by which your Prometheus selects them.
 serviceMonitor:
   enabled: false

@@ -31,6 +31,7 @@
 {{- else if $client.names }}
   {{- fail "webhookClient.names needs webhookClient.caConfigMap" }}
 {{- end }}
+{{- $args = concat $args (include "yurt-manager.metricSources" . | fromJson).args }}
 {{- concat $args (.Values.extraArgs | default list | toStrings | compact) | toJson }}
 {{- end }}
 

@@ -47,8 +47,9 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 3
-      {{- $mounts := list }}
-      {{- $volumes := list }}
+      {{- $sources := include "yurt-manager.metricSources" . | fromJson }}
+      {{- $mounts := $sources.mounts }}
+      {{- $volumes := $sources.volumes }}
       {{- $envBinding := dict "names" (list "envbinding") "optIn" true }}
       {{- if include "yurt-manager.runs" (list (include "yurt-manager.controllers" .) $envBinding) }}
         {{- /* That controller hands files to cue. */}}

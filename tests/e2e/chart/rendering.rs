@@ -124,6 +124,10 @@ fn a_bad_value_is_refused_by_name() {
         ("--set=networkPolicy.apiServers={192.0.2.1:6443}", "apiServers"),
         ("--set=networkPolicy.metricsFrom[0].ipBlock.cidr=192.0.2.0/24", "needs networkPolicy.apiServers"),
         ("--set=webhookClient.names=api", "needs webhookClient.caConfigMap"),
+        ("--set=metricSources.main.url=https://me:secret@p.test", "with no user, password or query"),
+        ("--set=metricSources.main.url=https://p.test", "needs caConfigMap or caSecret"),
+        ("--set=metricSources.main.url=http://p.test,metricSources.main.tokenSecret=t", "needs an https URL"),
+        ("--set=metricSources.main.uri=http://p.test", "uri"),
     ] {
         let arguments = [
             &yurt_testbed::repository("deploy/chart").display().to_string(),
@@ -151,6 +155,34 @@ fn monitoring_objects_come_only_when_asked_for() {
         assert_eq!(service["metadata"]["labels"][label], *value);
     }
     assert_eq!(of_kind(&chart, "PrometheusRule")["spec"]["groups"][0]["rules"][0]["alert"], "YurtManagerNoLeader");
+}
+
+#[test]
+#[ignore = "needs YURT_CONDA"]
+fn a_metric_source_gets_flags_that_the_binary_accepts_and_the_files_that_they_name() {
+    let sources = json!({
+        "Main": {"url": " https://p.test:9090/x ", "caConfigMap": "ca", "tokenSecret": "reader"},
+        "plain": {"url": "http://q.test"},
+        "side": {"url": "https://r.test", "caSecret": "tls"},
+    });
+    let chart = Helm::new(4, "kube-system").render(&[&format!("--set-json=metricSources={sources}")]);
+    let arguments: Vec<_> = items(&container(&chart)["args"]).iter().map(text).collect();
+    run(Command::new(manager_binary()).env_clear().arg("manifests").args(&arguments));
+
+    let (mounts, pod) =
+        (&container(&chart)["volumeMounts"], &of_kind(&chart, "Deployment")["spec"]["template"]["spec"]);
+    let [main, side] = [0, 1].map(|index| text(&mounts[index]["mountPath"]));
+    let flags: Vec<_> = arguments.iter().filter_map(|flag| flag.strip_prefix("--metric-source")).collect();
+    let expected = format!(
+        "=main=https://p.test:9090/x -ca-file=main={main}/ca.crt -token-file=main={main}/token \
+         =plain=http://q.test =side=https://r.test -ca-file=side={side}/ca.crt"
+    );
+    assert_eq!(flags.join(" "), expected);
+    let file = |kind: &str, name: &str, key: &str| json!({kind: {"name": name, "optional": true, "items": [{"key": key, "path": key}]}});
+    let volume =
+        |index: usize, files: &[Value]| json!({"name": mounts[index]["name"], "projected": {"sources": files}});
+    let main = volume(0, &[file("configMap", "ca", "ca.crt"), file("secret", "reader", "token")]);
+    assert_eq!(pod["volumes"], json!([main, volume(1, &[file("secret", "tls", "ca.crt")])]));
 }
 
 #[test]

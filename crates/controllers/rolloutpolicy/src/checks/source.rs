@@ -55,7 +55,7 @@ impl MetricSource {
 
     async fn token(&self) -> Result<Option<String>, QueryError> {
         let Some(file) = &self.token_file else { return Ok(None) };
-        let token = read(file, Problem::Token).await?.trim_start_matches('\u{feff}').trim().to_owned();
+        let token = read(file, Problem::Token).await?.trim().to_owned();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Problem::Token.with(format!("{} must hold the token and nothing else", file.display())));
         }
@@ -102,7 +102,10 @@ impl MetricSource {
 }
 
 async fn read(file: &Path, problem: Problem) -> Result<String, QueryError> {
-    tokio::fs::read_to_string(file).await.map_err(|error| problem.with(format!("{}: {error}", file.display())))
+    match tokio::fs::read_to_string(file).await {
+        Ok(text) => Ok(text.trim_start_matches('\u{feff}').into()),
+        Err(error) => Err(problem.with(format!("{}: {error}", file.display()))),
+    }
 }
 
 fn broken(error: &(dyn Error + 'static)) -> QueryError {
