@@ -185,7 +185,7 @@ mod tests {
 
     #[test]
     fn the_help_names_every_kind() {
-        assert_eq!(catalog().short_names(), "np, node, yas, yad, yss, ds, pa, rop, gw, envbind or csr");
+        assert_eq!(catalog().short_names(), "np, node, yas, yad, yss, ds, pa, rop, roa, gw, envbind or csr");
     }
 
     #[test]

@@ -2,9 +2,10 @@
 //!
 //! Each workload's own controller carries its rollout out. `followers` reads where those rollouts stand, and `status` turns
 //! that into the policy's status and the metrics. `actions` admits and prunes the RolloutActions by which people steer a
-//! rollout.
+//! rollout. `checks` runs the queries by which a policy judges updated sites.
 
 mod actions;
+mod checks;
 mod followers;
 mod reasons;
 mod status;
@@ -22,6 +23,7 @@ use yurt_rollout::ParsedPolicy;
 use yurt_runtime::{
     Controller, CustomKinds, Declaration, Grant, Hook, ManagerSettings, Registration,
     admission::{AdmissionResponse, Operation},
+    checks::Check,
     status_rows::StatusKind,
 };
 
@@ -37,15 +39,18 @@ impl Controller for RolloutPolicyController {
     const REPORTS: &'static [&'static Reports] =
         &[reasons::REPORTS, yurt_rollout::reasons::REPORTS, yurt_api::condition::REPORTS];
     const STATUS_KINDS: &'static [StatusKind] = status_rows::KINDS;
-    type Flags = ();
+    const WORKERS: Option<(&'static str, u16)> = Some(checks::WORKERS);
+    const CHECKS: &'static [Check] = &[checks::DOCTOR_CHECK, actions::DOCTOR_CHECK, actions::ROLLBACK_CHECK];
+    type Flags = checks::Flags;
 
-    fn declare((): (), _: &ManagerSettings) -> Result<Declaration> {
-        Ok(actions::declare(Declaration::new())
+    fn declare(flags: checks::Flags, _: &ManagerSettings) -> Result<Declaration> {
+        let checks = checks::MetricChecks::new(&flags)?;
+        Ok(actions::declare(checks.declare(Declaration::new()))
             .reconciler(status::reconciler())
             .may(Grant::status(rolloutpolicy::KIND))
             .gauge(status::POOLS)
             .gauge(status::STATE)
-            .hook(yurt_warnings::for_policy(validation())))
+            .hook(yurt_warnings::for_policy(checks.warn(validation()))))
     }
 }
 

@@ -8,8 +8,14 @@ yurt_api::reports! {
         pub(crate) COMPLETE = "Complete";
     }
     reasons {
+        /// The API server refuses the ConfigMap that holds the readings of a workload's checks, so no updated site can
+        /// pass them. Lift the quota or admission rule that the message names.
+        pub(crate) READINGS_REFUSED = "ReadingsRefused", Failing;
         /// No workload names this policy.
         pub(crate) UNUSED = "Unused", Normal;
+        /// Every rollout under this policy is complete, but one went on without a site that failed or could not pull its
+        /// images. The message names the site. Repair it, and run `yurt-manager rollout retry --pool`.
+        pub(crate) SITES_LEFT_OUT = "SitesLeftOut", Normal;
         /// The workload names this policy, but its controller has not recorded a rollout yet. If that lasts, check that
         /// the controller is enabled.
         pub(crate) NOT_STARTED = "NotStarted", Waiting;

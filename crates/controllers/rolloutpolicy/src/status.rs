@@ -68,7 +68,7 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let Some(policy) = view.get::<RolloutPolicy>(key) else { return plan };
     let statuses = followers::by_policy(view, Some(key.namespace())).remove(key).unwrap_or_default();
     let mut workloads: Vec<_> = statuses.into_values().collect();
-    workloads.sort_by_key(|workload| workload.state);
+    workloads.sort_by_key(|workload| (workload.state, !has_left_out_a_site(workload)));
     let total_workloads = workloads.len().try_into().ok();
     workloads.truncate(MAX_LISTED);
 
@@ -78,12 +78,11 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let (state, reason, message) = match (fault, workloads.first()) {
         (Some(fault), _) => (RolloutState::Blocked, reasons::INVALID, fault),
         (_, None) => (RolloutState::Complete, reasons::UNUSED, "no workload names this policy".into()),
+        (_, Some(first)) if has_left_out_a_site(first) => (first.state, reasons::SITES_LEFT_OUT, describe(first)),
         (_, Some(first)) if first.state == RolloutState::Complete => {
             (RolloutState::Complete, reason_of(first.state), String::new())
         }
-        (_, Some(first)) => {
-            (first.state, reason_of(first.state), format!("{} {}: {}", first.kind, first.name, first.message))
-        }
+        (_, Some(first)) => (first.state, reason_of(first.state), describe(first)),
     };
     let mut conditions = policy.status.conditions.clone();
     for (name, holds) in
@@ -95,6 +94,15 @@ fn plan(key: &Key, view: &View<'_>) -> Plan {
     let status = Status { observed_generation: Some(policy.meta.generation), total_workloads, workloads, conditions };
     plan.set_status(&policy, &policy.status, &status);
     plan
+}
+
+/// A site that cannot pull counts as waiting.
+fn has_left_out_a_site(workload: &WorkloadStatus) -> bool {
+    workload.state == RolloutState::Complete && (workload.failed > 0 || workload.waiting > 0)
+}
+
+fn describe(workload: &WorkloadStatus) -> String {
+    format!("{} {}: {}", workload.kind, workload.name, workload.message)
 }
 
 fn reason_of(state: RolloutState) -> Reason {

@@ -9,12 +9,14 @@ use yurt_runtime::status_rows::{Health, StatusKind, StatusRow, StatusScope, Stat
 
 use crate::reasons::{COMPLETE, HEALTHY};
 
-pub(crate) const KINDS: &[StatusKind] = &[StatusKind {
+pub(crate) const KINDS: &[StatusKind] = &[POLICIES, crate::actions::STATUS_KIND];
+
+const POLICIES: StatusKind = StatusKind {
     scope: StatusScope::Kind,
     ..StatusKind::of::<RolloutPolicy>(rolloutpolicy::DEFINITION.short_names, 80, |view, _| {
         view.list().iter().map(|policy| row(policy)).collect()
     })
-}];
+};
 
 static SECTION: StatusSection =
     StatusSection { title: "POLICIES", columns: &["WORKLOADS"], max_rows: 3, mixes_kinds: false };

@@ -52,6 +52,30 @@ fn status_lists_a_bounded_number_of_workloads_with_the_failed_one_first() {
 }
 
 #[test]
+fn a_complete_rollout_that_left_a_site_out_is_listed_first_and_named() {
+    let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
+    cluster.put(KIND, policy(&json!({})));
+    (0..120).for_each(|number| cluster.put(CONFIG_MAP, record("shop", &format!("app-{number}"), "Complete")));
+    let status =
+        json!({"kind": "YurtAppSet", "name": "till", "state": "Complete", "message": "why", "failed": 1, "pinned": 2});
+    let mut till = record("shop", "till", "Complete");
+    till["data"]["rollout.json"] = json!({"policy": "careful", "status": status}).to_string().into();
+    cluster.put(CONFIG_MAP, till);
+    cluster.settle().unwrap();
+
+    let status = &cluster.get(KIND, "shop/careful").unwrap()["status"];
+    let healthy = &status["conditions"][0];
+    assert_eq!(
+        [&status["workloads"][0]["name"], &healthy["status"], &healthy["reason"], &healthy["message"]],
+        ["till", "True", "SitesLeftOut", "YurtAppSet till: why"]
+    );
+    for (state, pools) in [("failed", 1), ("pinned", 2)] {
+        let sample = GaugeSample::new(&["shop", "careful", "YurtAppSet", "till", state], pools);
+        assert!(cluster.measure("yurt_manager_rollout_pools").contains(&sample), "{state}");
+    }
+}
+
+#[test]
 fn a_workload_that_names_the_policy_is_listed_before_it_has_a_record() {
     let mut cluster = Simulator::with_flags(CONTROLLERS, &[]).unwrap();
     cluster.put(KIND, policy(&json!({})));

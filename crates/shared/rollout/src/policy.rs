@@ -28,7 +28,7 @@ use crate::{
 const MAX_WAVES: usize = 50;
 const MAX_WINDOWS: usize = 20;
 const MAX_FREEZES: usize = 50;
-const MAX_CHECKS: usize = 10;
+pub(crate) const MAX_CHECKS: usize = 10;
 const DEFAULT_DEADLINE: Millis = 600 * SECOND;
 const DEFAULT_PULL_DEADLINE: Millis = 6 * 3600 * SECOND;
 const DEFAULT_PULLING_POOLS: Budget = Budget::Count(20);
@@ -141,6 +141,24 @@ impl ParsedPolicy {
     /// The names of the waves that would block a rollout, because none of `pools` matches them.
     pub fn empty_waves(&self, pools: &[Arc<Object<NodePool>>]) -> impl Iterator<Item = &str> {
         self.waves.iter().filter(|wave| wave.is_required() && !wave.matches_any(pools)).map(|wave| wave.name.as_str())
+    }
+
+    /// The waves whose `maxFailedPools` is a share that rounds down to none of their `pools`, each with that number.
+    pub fn idle_tolerances(&self, pools: &[Arc<Object<NodePool>>]) -> impl Iterator<Item = (&str, usize)> {
+        let mut sizes = vec![0; self.waves.len()];
+        for pool in pools {
+            sizes[self.wave_of(pool.meta.name(), Some(&pool.meta))] += 1;
+        }
+        let is_idle = |(wave, size): &(&ParsedWave, usize)| {
+            matches!(wave.max_failed, Some(Budget::Percent(1..))) && *size > 0 && wave.tolerance(*size) == 0
+        };
+        self.waves.iter().zip(sizes).filter(is_idle).map(|(wave, size)| (wave.name.as_str(), size))
+    }
+
+    /// The checks whose interval is longer than every soak, so that one reading can pass a site.
+    pub fn hasty_checks(&self) -> impl Iterator<Item = &str> {
+        let longest = self.waves.iter().map(|wave| wave.soak.unsigned_abs()).max().unwrap_or_default();
+        self.checks.iter().filter(move |check| check.interval.as_millis() > longest.into()).map(|it| it.name.as_str())
     }
 
     /// How many of a workload's `total` Deployments or StatefulSets may be due for removal at once.

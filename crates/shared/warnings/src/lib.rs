@@ -7,6 +7,7 @@
 
 mod fleet_keys;
 mod placeholders;
+mod policy_gates;
 mod pool_references;
 mod removals;
 mod rollouts;
@@ -83,6 +84,9 @@ pub fn for_policy(hook: Hook) -> Hook {
         .reads(Watch::<NodePool>::all())
         .warns(|edit, view| pool_references::unmatched(edit, view, pool_references::of_policy))
         .warns(rollouts::empty_waves)
+        .warns(policy_gates::past_freezes)
+        .warns(policy_gates::idle_tolerances)
+        .warns(|edit, _| policy_gates::weak_checks(edit))
 }
 
 /// Sets and daemons are read only if their own controllers cache them. Otherwise nothing would remove a workload.

@@ -4,9 +4,11 @@
 //! `unanswered` says why nothing comes of one, and `pruning` deletes those that are old.
 
 mod admission;
+mod doctor;
 mod pruning;
 mod revisions;
 mod rights;
+mod status_rows;
 #[cfg(test)]
 mod tests;
 mod unanswered;
@@ -14,6 +16,11 @@ mod warnings;
 
 use yurt_api::rolloutaction::KIND;
 use yurt_runtime::{Declaration, Grant, Verb};
+
+pub(crate) use self::{
+    doctor::{DOCTOR_CHECK, ROLLBACK_CHECK},
+    status_rows::STATUS_KIND,
+};
 
 pub(crate) fn declare(declaration: Declaration) -> Declaration {
     declaration

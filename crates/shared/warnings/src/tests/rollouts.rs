@@ -54,3 +54,44 @@ fn a_pools_time_zone_must_be_known() {
     assert_eq!(move_to("Europe/Berlin"), QUIET);
     assert_eq!(move_to(""), QUIET);
 }
+
+#[test]
+fn a_freeze_that_is_over_in_every_time_zone_is_a_slip() {
+    let mut fleet = WarningsFixture::new();
+    let now = fleet.0.now();
+    let mut freeze_until = |hours_ago: i64| {
+        let day = (now - jiff::SignedDuration::from_hours(hours_ago)).strftime("%F").to_string();
+        fleet.apply(POLICY, "careful", &json!({"spec": {"freezes": [{"from": "1960-01-01", "to": day}]}}))
+    };
+    assert_eq!(freeze_until(11), QUIET);
+    assert_eq!(freeze_until(48), ["spec.freezes[0] is over, so it holds nothing; check its year, or remove it"]);
+}
+
+#[test]
+fn a_share_of_failed_pools_must_come_to_at_least_one() {
+    let mut fleet = WarningsFixture::new();
+    let mut tolerate = |limit: Value| {
+        let stores = json!({"name": "stores", "nodepoolSelector": tier("store"), "maxFailedPools": limit});
+        fleet.apply(POLICY, "careful", &json!({"spec": {"waves": [{"name": "first", "pools": ["store-0"]}, stores]}}))
+    };
+    let expected = r#"maxFailedPools of wave "stores" rounds down to 0 of its 4 pools; give a number, such as 1"#;
+    assert_eq!(tolerate("20%".into()), [expected]);
+    for sound in [json!("25%"), json!("0%"), json!(0), json!(1)] {
+        assert_eq!(tolerate(sound), QUIET);
+    }
+}
+
+#[test]
+fn a_check_needs_its_pool_label_and_a_soak() {
+    let warnings = |query: &str, soak: &str| {
+        let check = json!({"name": "errors", "source": "main", "query": query, "poolLabel": "store", "max": 1});
+        let spec = json!({"waves": [{"name": "canary", "pools": ["lab"], "soak": soak}], "checks": [check]});
+        WarningsFixture::new().apply(POLICY, "careful", &json!({"spec": spec}))
+    };
+    for sound in ["sum by (store) (errors)", "errors", "sum without (pod) (errors)", "max(a) * on() group_right b"] {
+        assert_eq!(warnings(sound, "1m"), QUIET);
+    }
+    let blind = r#"check "errors" will have no data, because its query drops the poolLabel; add `by (store)`"#;
+    assert_eq!(warnings("SUM(rate(errors[5m]))", "1m"), [blind]);
+    assert!(matches!(&warnings("errors", "59s")[..], [one] if one.starts_with("no wave soaks for the interval")));
+}

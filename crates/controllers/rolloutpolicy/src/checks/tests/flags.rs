@@ -45,8 +45,9 @@ fn a_faulty_source_is_refused_without_its_url() {
 #[test]
 fn admission_warns_of_an_unknown_source_and_refuses_a_misspelt_placeholder() {
     let mut cluster = Simulator::with_flags(CONTROLLERS, &["--metric-source=main=http://p.test"]).unwrap();
+    cluster.put(yurt_api::nodepool::KIND, json!({"metadata": {"name": "lab"}}));
     let mut submit = |fields| {
-        let spec = json!({"waves": [{"name": "all", "soak": "1h"}], "checks": [check_with(&fields)]});
+        let spec = json!({"waves": [{"name": "lab", "pools": ["lab"], "soak": "1h"}], "checks": [check_with(&fields)]});
         let policy = json!({"metadata": {"name": "careful", "namespace": "shop"}, "spec": spec});
         cluster.submit("me", KIND, policy).unwrap()
     };
