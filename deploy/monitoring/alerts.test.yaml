@@ -160,3 +160,120 @@ tests:
           - exp_labels: {severity: warning, namespace: "n", kind: YurtAppSet, workload: a, state: Halted}
             exp_annotations:
               summary: The rollout of YurtAppSet a is Halted. Its RolloutPolicy says why.
+
+  - name: a pending approval fires once for all replicas, until it is given
+    interval: 1m
+    input_series:
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="a", state="Waiting", reason="AwaitingApproval", wave="eu", instance="1"}'
+        values: 1x10 stale
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="a", state="Waiting", reason="AwaitingApproval", wave="eu", instance="2"}'
+        values: 1x10 stale
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="b", state="Waiting", reason="Paused"}'
+        values: 1x60
+    alert_rule_test:
+      - alertname: YurtRolloutAwaitingApproval
+        eval_time: 4m
+        exp_alerts: []
+      - alertname: YurtRolloutAwaitingApproval
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: "n", kind: YurtAppSet, workload: a, wave: eu}
+            exp_annotations:
+              summary: Wave eu of YurtAppSet a is waiting for an approval.
+      - alertname: YurtRolloutAwaitingApproval
+        eval_time: 12m
+        exp_alerts: []
+
+  - name: a failed pull and a lasting lack of data each fire their own alert and no other
+    interval: 1m
+    input_series:
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="a", state="Blocked", reason="PullFailed"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="b", state="Waiting", reason="NoData"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="c", state="Waiting", reason="NoData"}'
+        values: 1x10 stale
+    alert_rule_test:
+      - alertname: YurtRolloutPullFailed
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", kind: YurtAppSet, workload: a}
+            exp_annotations:
+              summary: A site cannot pull the new images of YurtAppSet a, and the rollout waits for it.
+      - alertname: YurtRolloutCheckHasNoData
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", kind: YurtAppSet, workload: b}
+            exp_annotations:
+              summary: A check has no data for YurtAppSet b, and the rollout waits for it.
+      - alertname: YurtRolloutStopped
+        eval_time: 20m
+        exp_alerts: []
+
+  - name: a site that is left out fires, and one that stops the rollout, waits its turn or is pinned does not
+    interval: 1m
+    input_series:
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="a", state="Progressing", reason="Soaking"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_pools{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="a", state="failed"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="b", state="Complete", reason="Complete"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_pools{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="b", state="waiting"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="c", state="Halted", reason="Failed"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_pools{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="c", state="failed"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="d", state="Progressing", reason="Soaking"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_pools{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="d", state="waiting"}'
+        values: 9x60
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="e", state="Complete", reason="Complete"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_pools{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="e", state="pinned"}'
+        values: 1x60
+      - series: 'yurt_manager_rollout_pools{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="e", state="failed"}'
+        values: 0x60
+      - series: 'yurt_manager_rollout_pools{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="e", state="waiting"}'
+        values: 0x60
+    alert_rule_test:
+      - alertname: YurtRolloutLeftSitesOut
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", kind: YurtAppSet, workload: a}
+            exp_annotations:
+              summary: The rollout of YurtAppSet a has gone on without a site that failed or cannot pull.
+          - exp_labels: {severity: warning, namespace: "n", kind: YurtAppSet, workload: b}
+            exp_annotations:
+              summary: The rollout of YurtAppSet b has gone on without a site that failed or cannot pull.
+
+  - name: an abort or undo is quiet unless a site stays behind or the spec is not mended
+    interval: 1m
+    input_series:
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="a", state="Halted", reason="Aborted"}'
+        values: 1x1500
+      - series: 'yurt_manager_rollout_state{job="yurt-manager", namespace="n", kind="YurtAppSet", workload="b", state="RolledBack", reason="Undone"}'
+        values: 1x1500
+    alert_rule_test:
+      - alertname: YurtRolloutStopped
+        eval_time: 20m
+        exp_alerts: []
+      - alertname: YurtRolloutNotBack
+        eval_time: 20m
+        exp_alerts: []
+      - alertname: YurtRolloutNotBack
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", kind: YurtAppSet, workload: a}
+            exp_annotations:
+              summary: The rollout of YurtAppSet a was aborted or undone, and some sites have not gone back.
+      - alertname: YurtRolloutSpecNotReverted
+        eval_time: 23h
+        exp_alerts: []
+      - alertname: YurtRolloutSpecNotReverted
+        eval_time: 25h
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: "n", kind: YurtAppSet, workload: b}
+            exp_annotations:
+              summary: The rollout of YurtAppSet b was aborted or undone a day ago, and its spec still asks for that revision.

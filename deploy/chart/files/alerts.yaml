@@ -74,8 +74,70 @@ groups:
       - alert: YurtRolloutStopped
         expr: >-
           max by (namespace, kind, workload, state)
-          (yurt_manager_rollout_state{job="yurt-manager", state=~"Halted|RolledBack|Blocked"})
+          (yurt_manager_rollout_state{job="yurt-manager", state=~"Halted|RolledBack|Blocked",
+          reason!~"Aborted|Undone|PullFailed"})
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: The rollout of {{ $labels.kind }} {{ $labels.workload }} is {{ $labels.state }}. Its RolloutPolicy says why.
+
+      - alert: YurtRolloutAwaitingApproval
+        expr: >-
+          max by (namespace, kind, workload, wave)
+          (yurt_manager_rollout_state{job="yurt-manager", reason="AwaitingApproval"})
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: Wave {{ $labels.wave }} of {{ $labels.kind }} {{ $labels.workload }} is waiting for an approval.
+
+      - alert: YurtRolloutPullFailed
+        expr: >-
+          max by (namespace, kind, workload)
+          (yurt_manager_rollout_state{job="yurt-manager", reason="PullFailed"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A site cannot pull the new images of {{ $labels.kind }} {{ $labels.workload }}, and the rollout waits for it.
+
+      - alert: YurtRolloutCheckHasNoData
+        expr: >-
+          max by (namespace, kind, workload)
+          (yurt_manager_rollout_state{job="yurt-manager", reason="NoData"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A check has no data for {{ $labels.kind }} {{ $labels.workload }}, and the rollout waits for it.
+
+      # A site that cannot pull counts as waiting.
+      - alert: YurtRolloutLeftSitesOut
+        expr: >-
+          max by (namespace, kind, workload) (
+            yurt_manager_rollout_pools{job="yurt-manager", state="failed"} > 0
+            unless on (namespace, kind, workload) yurt_manager_rollout_state{job="yurt-manager", state=~"Halted|RolledBack"}
+            or
+            yurt_manager_rollout_pools{job="yurt-manager", state="waiting"} > 0
+            and on (namespace, kind, workload) yurt_manager_rollout_state{job="yurt-manager", state="Complete"}
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The rollout of {{ $labels.kind }} {{ $labels.workload }} has gone on without a site that failed or cannot pull.
+
+      # Whoever aborts or undoes knows of it, so these two fire only if the job is left half done.
+      - alert: YurtRolloutNotBack
+        expr: >-
+          max by (namespace, kind, workload)
+          (yurt_manager_rollout_state{job="yurt-manager", state="Halted", reason=~"Aborted|Undone"})
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The rollout of {{ $labels.kind }} {{ $labels.workload }} was aborted or undone, and some sites have not gone back.
+
+      - alert: YurtRolloutSpecNotReverted
+        expr: >-
+          max by (namespace, kind, workload)
+          (yurt_manager_rollout_state{job="yurt-manager", state="RolledBack", reason=~"Aborted|Undone"})
+        for: 1d
+        labels: {severity: info}
+        annotations:
+          summary: The rollout of {{ $labels.kind }} {{ $labels.workload }} was aborted or undone a day ago, and its spec still asks for that revision.

@@ -87,6 +87,12 @@ fn example(kind: &str) -> Value {
     objects().into_iter().find(|object| object["kind"] == kind).unwrap()
 }
 
+fn action(name: &str, mut spec: Value) -> Value {
+    spec["workload"] = json!({"kind": "YurtAppSet", "name": "web"});
+    let metadata = json!({"name": name, "namespace": "default"});
+    json!({"apiVersion": "fleet.yurtmanager.io/v1alpha1", "kind": "RolloutAction", "metadata": metadata, "spec": spec})
+}
+
 fn cluster_configuration() -> Value {
     json!({
         "apiVersion": "installer.kubesphere.io/v1alpha1",
@@ -102,7 +108,10 @@ fn every_kind_is_progressing_when_it_is_created_and_healthy_once_it_runs() {
     let argo = Argo::start("-nodelifecycle,*,envbinding");
     let cluster = &argo.cluster;
     let checked: BTreeSet<String> = argo.settings.as_object().unwrap().keys().cloned().collect();
-    assert_eq!(checked, objects().iter().chain([&cluster_configuration()]).map(key).collect());
+    assert_eq!(
+        checked,
+        objects().iter().chain([&cluster_configuration(), &action("hold", json!({}))]).map(key).collect()
+    );
 
     cluster.api("v1", "secrets").within("kube-system").wait_for("yurt-manager-envbinding", Value::is_object);
     for object in objects() {
@@ -121,7 +130,7 @@ fn every_kind_is_progressing_when_it_is_created_and_healthy_once_it_runs() {
 
 #[test]
 #[ignore = "needs lua5.1"]
-fn a_paused_rollout_is_suspended_and_a_failed_one_is_degraded() {
+fn a_rollout_that_waits_for_a_person_is_suspended_and_a_failed_one_is_degraded() {
     let argo = Argo::start("nodepool,rolloutpolicy,yurtappset");
     let [_, policy, set] = ["NodePool", "RolloutPolicy", "YurtAppSet"].map(|kind| argo.cluster.create(example(kind)));
     argo.cluster.site("lab", 1);
@@ -133,7 +142,20 @@ fn a_paused_rollout_is_suspended_and_a_failed_one_is_degraded() {
     assert_eq!(argo.health(&edited), ("Progressing".into(), UNOBSERVED.into()));
     argo.wait_for(&set, "Suspended");
 
-    argo.edit(&policy, &json!({"paused": false}));
+    let waves = json!([{"name": "all", "pools": ["lab"], "approval": "Manual"}]);
+    argo.edit(&policy, &json!({"paused": false, "waves": waves}));
+    let is_waiting = |set: &Value| set["status"]["rollout"]["reason"] == "AwaitingApproval";
+    let waiting = argo.cluster.api_of(&set).wait_for("web", is_waiting);
+    assert_eq!(argo.health(&waiting).0, "Suspended");
+    let id = &waiting["status"]["rollout"]["id"];
+    for (name, rollout, wave, health) in
+        [("stale", &json!("r0-old"), "all", "Healthy"), ("typo", id, "al", "Degraded"), ("go", id, "all", "Healthy")]
+    {
+        let approval =
+            argo.cluster.create(action(name, json!({"action": "Approve", "rollout": rollout, "wave": wave})));
+        assert_eq!(argo.health(&approval), ("Progressing".into(), UNOBSERVED.into()));
+        argo.wait_for(&approval, health);
+    }
     argo.wait_for(&set, "Progressing");
     argo.edit(&policy, &json!({"progressDeadline": "1s"}));
     let cause = argo.wait_for(&set, "Degraded");
