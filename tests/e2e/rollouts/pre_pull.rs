@@ -60,6 +60,7 @@ fn a_set_pulls_in_a_guarded_namespace_and_neither_a_quota_nor_a_bad_tag_restarts
             ("web:2", &json!("75m"))
         );
     }
+    canary.wait_for("Waiting", "AwaitingApproval");
     canary.assert_stays("Waiting", "AwaitingApproval", ["web:1"; 2]);
     canary.edit_policy(&json!({"waves": [{"name": "canary", "pools": [canary.lab]}]}));
     canary.wait_complete();

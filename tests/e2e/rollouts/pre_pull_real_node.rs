@@ -40,6 +40,7 @@ fn images_without_a_shell_are_pulled_ahead_and_a_bad_tag_restarts_nothing() {
         let (shop, pool) = (Shop::new(&cluster), cluster.pool("store"));
         enforce_restricted(&cluster, &shop.namespace);
         cluster.nodes().patch(NODE_NAME, json!({"metadata": {"labels": {"apps.openyurt.io/nodepool": pool}}}));
+        cluster.pools().wait_for(&pool, |pool| pool["status"]["readyNodeNum"] == 1);
         let policies = shop.api("fleet.yurtmanager.io/v1alpha1", "rolloutpolicies");
         let gate =
             |approval: Value| json!({"spec": {"waves": [{"name": "all", "pools": [pool], "approval": approval}]}});
@@ -51,6 +52,7 @@ fn images_without_a_shell_are_pulled_ahead_and_a_bad_tag_restarts_nothing() {
             let set = shop.sets.wait_for("web", |set| is_observed(set) && set["status"]["rollout"]["reason"] == reason);
             text(&set["status"]["rollout"]["message"]).to_owned()
         };
+        shop.wait_ready();
         wait_for("Complete");
         let [tills, pulls] = [POOL_LABEL, PRE_PULL_OF].map(|label| shop.api("v1", "pods").labelled(label));
         let serving = tills.names();

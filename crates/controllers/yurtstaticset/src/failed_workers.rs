@@ -16,7 +16,7 @@ const TERMINATION_MESSAGE: &str = "/status/containerStatuses/0/state/terminated/
 /// A worker that failed to install the manifest that its node is to get.
 pub(crate) struct FailedWorker<'f> {
     pub(crate) node: &'f str,
-    pub(crate) worker: &'f Object<Pod>,
+    worker: &'f Object<Pod>,
     pub(crate) cause: String,
 }
 
@@ -41,6 +41,23 @@ impl<'f> FailedWorker<'f> {
         };
         Ok(Some(Self { node, worker, cause }))
     }
+
+    /// For a worker that was to install the template.
+    pub(crate) fn explain(&self, has_policy: bool) -> String {
+        let (Self { node, cause, .. }, pod) = (self, self.worker.meta.name());
+        let retry = if has_policy {
+            format!("read the log of pod {pod} and run `rollout retry`")
+        } else {
+            format!("delete pod {pod} to try again")
+        };
+        format!("the upgrade failed on node {node}: {cause}; fix the template, or {retry}")
+    }
+
+    /// For one that was to install an earlier revision. A retry would send the template again instead.
+    pub(crate) fn explain_way_back(&self) -> String {
+        let (Self { node, cause, .. }, pod) = (self, self.worker.meta.name());
+        format!("node {node} could not go to an earlier revision: {cause}; delete pod {pod} to try again")
+    }
 }
 
 /// Why a worker failed or cannot start, as the kubelet puts it.
@@ -54,9 +71,11 @@ pub(crate) fn cleared_for_retry(set_pods: &StaticSetPods, rollout: &Rollout<'_>,
     if retries.is_empty() {
         return Vec::new();
     }
-    let is_retried = |node: &str| {
-        let node = view.get::<Node>(node);
-        retries.contains(&None) || retries.contains(&node.as_ref().and_then(|node| pool_of(&node.meta)))
+    let pinned = rollout.pinned_targets();
+    let is_retried = |name: &str| {
+        let node = view.get::<Node>(name);
+        let pool = node.as_ref().and_then(|node| pool_of(&node.meta));
+        !pinned.contains(name) && (retries.contains(&None) || retries.contains(&pool))
     };
     let retried = set_pods.by_node.iter().filter(|(node, _)| is_retried(node));
     let failed = retried.flat_map(|(_, on_node)| on_node.failed_workers());

@@ -8,14 +8,14 @@ use yurt_api::{
     condition::Readiness,
     field::FieldError,
     kind::POD,
-    rolloutpolicy::{RolloutFields, RolloutState, SiteState, SiteStatus},
+    rolloutpolicy::{RolloutFields, SiteState, SiteStatus},
     yurtstaticset::{KIND, YurtStaticSet},
 };
 use yurt_node_upgrade::{AWAITING_REQUESTS, ConditionEdit, OTA_CONFLICT, UpgradeDecision, ota_site_status};
 use yurt_pre_pull::{HelperPodResources, PrePuller};
 use yurt_rollout::{
     RetainedRevisions, Rollout,
-    reasons::{CONFLICT, NO_EVIDENCE},
+    reasons::{ABORTED, CONFLICT, NO_EVIDENCE, UNDONE},
 };
 use yurt_runtime::{Change, FetchPending, Plan, View};
 
@@ -98,9 +98,10 @@ impl StaticSetPlanner {
                 pulls.keep(choice.pull_sites, &mut plan)?;
                 // A node that cannot go back matters more than the failure that sent it.
                 let way_back = |node: &str| choice.moves.get(node).map(String::as_str).filter(|hash| *hash != wanted);
-                let failed = FailedWorker::find(&set_pods, way_back, view)?.or(failed);
+                let stranded = FailedWorker::find(&set_pods, way_back, view)?.map(|it| it.explain_way_back());
+                let failed = stranded.or_else(|| failed.map(|it| it.explain(rollout.names_a_policy())));
                 StatusInputs {
-                    fault: status::worker_trouble(&set, &set_pods, failed.as_ref(), &rollout, &mut plan),
+                    fault: status::worker_trouble(&set, &set_pods, failed, &mut plan),
                     delay: choice.delay,
                     rollout: choice.decision.fields(),
                     readiness: choice.decision.readiness,
@@ -183,9 +184,9 @@ impl UpgradeWrites<'_> {
             let message = format!("no ConfigMap holds the manifest of revision {lost}; put its template back by hand");
             plan.warn(self.set, reasons::REVISION_MISSING, message);
         }
-        let is_halted = matches!(choice.decision.status.state, RolloutState::Halted | RolloutState::RolledBack);
+        let is_recalled = [ABORTED, UNDONE].into_iter().any(|reason| choice.decision.status.reason == reason);
         let is_called_off =
-            &|node: &str, hash: &str| hash == self.revisions.wanted.hash && (is_halted || pinned.contains(node));
+            &|node: &str, hash: &str| hash == self.revisions.wanted.hash && (is_recalled || pinned.contains(node));
         let cleanup = WorkerCleanup { needed: &needed, moves: &moves, is_called_off, is_governed: retained.is_some() };
         plan.then_all(cleanup.deletions(self.set_pods));
         moves.retain(|node, hash| !self.set_pods.by_node[node].has_worker_for(hash));

@@ -7,15 +7,9 @@ use yurt_api::{
     yurtstaticset::{Status, YurtStaticSet},
 };
 use yurt_pre_pull::is_pull_pod;
-use yurt_rollout::Rollout;
 use yurt_runtime::{Plan, View, reasons::WRITE_REFUSED};
 
-use crate::{
-    failed_workers::{FailedWorker, trouble_of},
-    node_pods::StaticSetPods,
-    reasons,
-    revision::ResolvedRevisions,
-};
+use crate::{failed_workers::trouble_of, node_pods::StaticSetPods, reasons, revision::ResolvedRevisions};
 
 /// The reason and message of an `Upgraded` condition that is False.
 pub(crate) type NotUpgradedCause = (Reason, String);
@@ -30,22 +24,14 @@ pub(crate) struct StatusInputs {
     pub(crate) readiness: Readiness,
 }
 
-/// The worker that keeps the upgrade from going on, if one does.
+/// The worker that keeps the upgrade from going on, if one does. `failure` explains one that has failed.
 pub(crate) fn worker_trouble(
     set: &Object<YurtStaticSet>,
     set_pods: &StaticSetPods,
-    failed_worker: Option<&FailedWorker<'_>>,
-    rollout: &Rollout<'_>,
+    failure: Option<String>,
     plan: &mut Plan,
 ) -> Option<NotUpgradedCause> {
-    if let Some(FailedWorker { node, worker, cause }) = failed_worker {
-        let pod = worker.meta.name();
-        let retry = if rollout.names_a_policy() {
-            format!("read the log of pod {pod} and run `rollout retry`")
-        } else {
-            format!("delete pod {pod} to try again")
-        };
-        let message = format!("the upgrade failed on node {node}: {cause}; fix the template, or {retry}");
+    if let Some(message) = failure {
         plan.warn(set, reasons::UPGRADE_FAILED, &message);
         plan.wait(reasons::WORKER_FAILED, &message);
         return Some((reasons::WORKER_FAILED, message));

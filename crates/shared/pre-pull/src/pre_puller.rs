@@ -56,7 +56,9 @@ impl PrePuller {
             }))
             .watch(Watch::<Node>::all().index(&node::BY_POOL).enqueues(move |delta, view, enqueue| {
                 if delta.changes(|node| (node.is_ready(), has_disk_pressure(node), &node.meta.labels, &node.spec)) {
-                    let pools = delta.both().map(|node| node::pool_of(&node.meta).unwrap_or_default());
+                    // The nodes in no pool may be thousands, and all appear at start. Their controllers watch for that.
+                    let no_pool = delta.old.and(delta.new).map(|_| "");
+                    let pools = delta.both().filter_map(|node| node::pool_of(&node.meta).or(no_pool));
                     enqueue.all(pools.flat_map(|pool| view.find(&BY_POOL, pool)).filter_map(|pod| workload_of(&pod)));
                 }
             }))

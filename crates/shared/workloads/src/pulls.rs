@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 use serde::Deserialize;
 use serde_json::json;
 use yurt_api::{json, keys::NODE_POOL};
-use yurt_kubernetes::placement::DaemonPlacement;
+use yurt_kubernetes::{content, placement::DaemonPlacement};
 use yurt_pre_pull::{PullSite, PullTemplate};
 use yurt_rollout::SiteContent;
 use yurt_runtime::View;
@@ -54,11 +54,8 @@ impl<'a> PoolPulls<'a> {
         let template = PullTemplate::new(&spec);
         let read = json!([template.spec(), spec["nodeName"], spec["nodeSelector"], spec["affinity"]["nodeAffinity"]]);
         let names_any_pool = read.to_string().contains(json!(ANY_POOL).to_string().trim_matches('"'));
-        // If these fields cannot be read, counting every node errs on the safe side.
-        Some(RenderedPull {
-            template,
-            placement: DaemonPlacement::deserialize(&spec).unwrap_or_default(),
-            names_any_pool,
-        })
+        // A chart often leaves a null where it has nothing to say. A field of the wrong type is the server's to refuse.
+        let placement = DaemonPlacement::deserialize(content::normal_form(&spec)).unwrap_or_default();
+        Some(RenderedPull { template, placement, names_any_pool })
     }
 }

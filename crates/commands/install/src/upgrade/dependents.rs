@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use yurt_api::{Kind, json};
 use yurt_runtime::{Change, Declaration, Grant, ObjectRef, Selection, Verb};
 
-/// Controllers create these, but never with an owner of ours that has several versions.
+/// Controllers create these, but never with an owner of ours that has several versions. A pull pod has one, and is kept
+/// by its other owner.
 const NEVER: [&str; 6] = [
     "leases",
     "persistentvolumeclaims",

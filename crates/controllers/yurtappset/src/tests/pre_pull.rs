@@ -144,7 +144,7 @@ fn only_nodes_that_may_run_the_new_pods_get_one_and_an_offline_node_holds_up_not
     let terms = json!([{"matchExpressions": [{"key": "role", "operator": "DoesNotExist"}]}]);
     let spec = json!({
         "containers": [{"name": "web", "image": "web:2"}],
-        "tolerations": [{"key": "till", "operator": "Exists"}],
+        "tolerations": [{"key": "till", "operator": "Exists", "value": null}],
         "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}},
     });
     change_template(&mut cluster, &with_pod(&spec));

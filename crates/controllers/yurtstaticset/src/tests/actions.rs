@@ -87,7 +87,7 @@ fn an_abort_withdraws_the_workers_that_have_not_started_and_waits_for_no_batch()
 }
 
 #[test]
-fn a_node_that_cannot_go_back_is_named() {
+fn a_node_that_cannot_go_back_is_named_and_tries_again_when_its_worker_is_deleted() {
     let mut cluster = under_policy(4, 0);
     Hub::edit(&mut cluster, "v2");
     cluster.settle().unwrap();
@@ -95,7 +95,10 @@ fn a_node_that_cannot_go_back_is_named() {
     cluster.act(KIND, SET, json!({"action": "Abort"}));
     fail_on(&mut cluster, "lab-0");
     cluster.assert_at_rest();
-    assert!(status_message(&cluster).starts_with("the upgrade failed on node lab-0"), "{}", status_message(&cluster));
+    assert!(status_message(&cluster).starts_with("node lab-0 could not go to"), "{}", status_message(&cluster));
+    cluster.delete(POD, &key(&name_of(&workers(&cluster)[0])));
+    run_on(&mut cluster);
+    assert_eq!(images(&cluster), ["v1"; 4]);
 }
 
 #[test]
