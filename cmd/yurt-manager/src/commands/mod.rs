@@ -25,8 +25,8 @@ use anyhow::Result;
 use clap::{ArgMatches, Command};
 
 pub(crate) use self::{
-    completions::NAME as COMPLETIONS, iot_dock::NAME as IOT_DOCK, output::print, rollout::NAME as ROLLOUT, run::print_version,
-    status::NAME as STATUS,
+    completions::NAME as COMPLETIONS, iot_dock::NAME as IOT_DOCK, output::print, rollout::NAME as ROLLOUT,
+    run::print_version, status::NAME as STATUS,
 };
 use crate::cli::Program;
 

@@ -87,6 +87,7 @@ impl ProgressReport {
             self.id.as_ref().map(|id| format!("rollout {id}")),
             revision.map(|revision| format!("revision {revision}")),
             Some(self.policy.as_ref().map_or("no policy".into(), |policy| format!("policy {policy}"))),
+            self.rollout.as_ref().filter(|status| status.paused).map(|_| "paused".into()),
         ];
         one_line(&format!("{}: {}", self.workload, parts.into_iter().flatten().collect::<Vec<_>>().join(", ")))
     }
@@ -171,17 +172,15 @@ fn by_readiness(reading: &RolloutReading) -> Judgement {
         (Some(Readiness::Stalled { reason, message }), _) => (ProgressOutcome::Failed, reason.clone(), message.clone()),
         (_, Some(status)) if status.state != RolloutState::Complete => own(ProgressOutcome::InProgress, status),
         (Some(Readiness::Reconciling { reason, message }), status) => {
-            // With no site to wait for, the workload has no pools or no replicas.
-            let is_idle = reason == reasons::NO_EVIDENCE.name && status.as_ref().is_some_and(|it| it.offline == 0);
+            // Unless an offline site may yet give evidence, only a person can.
+            let is_idle = reason == reasons::NO_EVIDENCE.name && status.as_ref().is_none_or(|it| it.offline == 0);
             let outcome = if is_idle { ProgressOutcome::NeedsPerson } else { ProgressOutcome::InProgress };
             (outcome, reason.clone(), message.clone())
         }
         (_, Some(status)) => own(ProgressOutcome::Complete, status),
         (Some(Readiness::Ready), None) => {
-            let message = match reading.offline_nodes {
-                0 => "every node runs the present template".into(),
-                offline => format!("every node that is online runs the present template; offline: {offline}"),
-            };
+            let offline = (reading.offline_nodes > 0).then(|| format!("; offline: {}", reading.offline_nodes));
+            let message = format!("every node that is online runs the present template{}", offline.unwrap_or_default());
             (ProgressOutcome::Complete, reasons::COMPLETE.to_string(), message)
         }
         (None, None) => {

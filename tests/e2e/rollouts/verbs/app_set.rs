@@ -22,8 +22,8 @@ fn an_operator_takes_a_release_through_its_gates_and_calls_it_back() {
     operator.run("abort", 1, &["is refused: no rollout is under way"]);
 
     canary.edit_policy(&gated_waves(lab, shop, "1h"));
-    canary.app.sets.patch("web", json!({"metadata": {"annotations": {"kubernetes.io/change-cause": "new prices"}}}));
-    canary.app.edit_workload(&workload("web:2"));
+    let metadata = json!({"annotations": {"kubernetes.io/change-cause": "new prices"}});
+    canary.app.sets.patch("web", json!({"metadata": metadata, "spec": {"workload": workload("web:2")}}));
     operator.run("status", 2, &["add --wait"]);
     canary.wait_for("Progressing", "Soaking");
     operator.run("status --timeout=100ms", 2, &["Progressing at canary (Soaking)", "the timeout has passed"]);

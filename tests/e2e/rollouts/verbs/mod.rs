@@ -54,10 +54,8 @@ impl Operator {
         let (mut command, mut words) = (Command::new(manager_binary()), line.split(' '));
         command.arg("rollout").args(words.next()).args([self.workload, "-n", &self.namespace]);
         // The default is too short for a machine under load.
-        if !line.contains("--timeout")
-            && !line.starts_with("history")
-            && !(line.starts_with("status") && !line.contains("--wait"))
-        {
+        let waits = line.contains("--wait") || !(line.starts_with("status") || line.starts_with("history"));
+        if waits && !line.contains("--timeout") {
             command.arg("--timeout=2m");
         }
         command.args(words).arg("--kubeconfig").arg(&self.kubeconfig);
@@ -75,7 +73,6 @@ impl Operator {
             status.code() == Some(code) && missing.is_empty(),
             "`{line}`: {status}, missing {missing:?} in:\n{all}"
         );
-        eprintln!("$ rollout {line}\n{all}");
         out
     }
 

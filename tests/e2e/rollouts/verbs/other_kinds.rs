@@ -134,13 +134,16 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     let id = admin.json("status --wait", 0)["id"].take();
     eventually_eq("the ID", || operator.json("status", 2)["id"].take(), text(&id));
     operator.run(&format!("unpin --pool {shop}"), 0, &[]);
-    operator.run("status --wait", 0, &["every node runs the present template"]);
+    operator.run("status --wait", 0, &["every node that is online runs the present template"]);
     assert_eq!(images(), ["agent:2", "agent:2"]);
 
     fleet.nodes[1].set_ready(false);
     fleet.nodes[1].silence();
     cluster.nodes().wait_for(fleet.nodes[1].name(), |node| !items(&node["spec"]["taints"]).is_empty());
-    sets.patch("agent", with_image("agent:3"));
+    // Kubernetes goes on counting an offline node whose taints are tolerated.
+    let mut edit = with_image("agent:3");
+    edit["spec"]["template"]["spec"]["tolerations"] = json!([{"operator": "Exists"}]);
+    sets.patch("agent", edit);
     admin.run("status --wait", 0, &["offline: 1"]);
     assert_eq!(images(), ["agent:3", "agent:2"]);
 }

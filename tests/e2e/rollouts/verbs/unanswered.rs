@@ -1,6 +1,6 @@
 //! What the command leaves behind when the manager or the API server is away.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use yurt_testbed::{Signal, name, text, wait_until};
 
 use super::{Operator, gated_waves};
@@ -11,9 +11,7 @@ use crate::{
 
 #[test]
 fn only_what_stops_a_release_outlasts_a_timeout_and_a_wait_outlasts_the_api_server() {
-    const WITH_PLANNER: &str = "nodepool,rolloutpolicy,yurtappset";
-    let (cluster, manager) =
-        own_cluster().start_with_manager(|manager| manager.controllers(WITH_PLANNER).flags(&["--leader-elect=false"]));
+    let (cluster, manager) = own_cluster().start_with_manager(|manager| manager.flags(&["--leader-elect=false"]));
     let canary = Canary::new(&cluster, &workload("web:1"));
     let admin = Operator::administrator(&cluster, &canary.app.namespace, "yas/web");
     let approver = admin.with_role(&cluster, "ann", "yurt-manager-rollout-approver");
@@ -27,7 +25,7 @@ fn only_what_stops_a_release_outlasts_a_timeout_and_a_wait_outlasts_the_api_serv
     admin.run_without_trace("approve --wave stores --timeout=300ms", 2, &["nothing was created"]);
 
     // This manager admits actions, and has no controller that would answer them.
-    let deaf = manager.setup().flags(&["--controllers=nodepool,rolloutpolicy"]).spawn();
+    let deaf = manager.setup().controllers("nodepool,rolloutpolicy").spawn();
     deaf.wait_ready();
     let probe = json!({"kind": "RolloutAction", "metadata": {"name": "probe"}, "spec": {
         "workload": {"kind": "YurtAppSet", "name": "web"}, "action": "Pause",
@@ -38,6 +36,18 @@ fn only_what_stops_a_release_outlasts_a_timeout_and_a_wait_outlasts_the_api_serv
     admin.actions.wait_for_list(|actions| !actions.is_empty());
     interrupted.signal(Signal::INT);
     assert_eq!((interrupted.wait_exit(), admin.actions.names()), (Some(2), vec![]), "{}", interrupted.log());
+
+    // In a large fleet an action is in the record long before its answer. It must not be reported as withdrawn then.
+    let slow = admin.spawn(&cluster, "retry");
+    let action = admin.actions.wait_for_list(|actions| !actions.is_empty()).remove(0);
+    canary.app.api("v1", "configmaps").update("rollout-yurtappset-web", |record| {
+        let mut head: Value = serde_json::from_str(text(&record["data"]["rollout.json"])).unwrap();
+        head["state"]["history"][0]["actions"] = json!([{"uid": action["metadata"]["uid"], "effect": "it is done"}]);
+        record["data"]["rollout.json"] = head.to_string().into();
+    });
+    slow.signal(Signal::TERM);
+    assert!(slow.wait_exit() == Some(0) && slow.log().contains("it is done. The manager is still"), "{}", slow.log());
+    admin.actions.delete(name(&action));
 
     approver.run("approve --wave stores --timeout=1s", 2, &["is pending", "at any later time", "kubectl delete"]);
     admin.run("status", 2, &["has not answered the RolloutAction web-approve-"]);

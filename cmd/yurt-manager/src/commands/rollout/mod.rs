@@ -28,6 +28,8 @@ use super::{
 
 pub(crate) const NAME: &str = "rollout";
 
+const NOTICE_AFTER: Duration = Duration::from_secs(3);
+
 const EXAMPLES: &str = "Examples:
   yurt-manager rollout status yas/checkout --wait
   yurt-manager rollout approve yas/checkout --wave eu
@@ -69,7 +71,7 @@ impl TargetFlags {
 
 fn status(target: &TargetFlags, timeout: Option<Duration>) -> Result<u8> {
     let is_text = target.output.format == OutputFormat::Text;
-    let controllers = ManagerSetup::parse([])?.install.controllers;
+    let controllers = ManagerSetup::parse([]).map(|setup| setup.install.controllers).unwrap_or_default();
     let report = target.run(NamespaceSearch::Anywhere, async |api, workload| {
         let planner = controllers.iter().find_map(|controller| planner_of(controller, workload.kind));
         let mut reader = ProgressReader::new(api, workload, planner);
@@ -114,11 +116,20 @@ fn act(flags: &ActionFlags, spec: Spec) -> Result<u8> {
         if flags.is_dry_run() {
             Box::pin(request.dry_run(api, workload, deadline, simulator(api, workload.kind))).await
         } else {
-            Box::pin(request.submit(api, workload, deadline, interruption()?)).await
+            with_notice(Box::pin(request.submit(api, workload, deadline, interruption()?))).await
         }
     })?;
     flags.target.output.print(&report, |_| report.to_text())?;
     Ok(report.outcome.exit_code())
+}
+
+/// In a large fleet the answer takes a while, and silence would look like a hang.
+async fn with_notice<T>(mut answer: impl Future<Output = T> + Unpin) -> T {
+    if let Ok(answer) = tokio::time::timeout(NOTICE_AFTER, &mut answer).await {
+        return answer;
+    }
+    writeln!(stderr(), "Waiting for the manager…").ok();
+    answer.await
 }
 
 /// Resolves at Ctrl-C, or when a pipeline is cancelled or the terminal closes.

@@ -4,9 +4,9 @@ use std::{num::NonZeroU32, pin::pin, time::Duration};
 
 use anyhow::{Result, bail};
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use yurt_api::{
-    Key, Object,
+    Key, Meta, Object,
     rolloutaction::{KIND, RolloutAction},
 };
 use yurt_rollout::action::ActionVerb;
@@ -18,13 +18,17 @@ use yurt_runtime::{
 };
 
 use super::{ActionOutcome, ActionReport, ActionRequest, PreparedAction};
-use crate::{Deadline, ProgressReader, poll::is_passing, workload::Workload};
+use crate::{
+    Deadline, ProgressReader,
+    poll::is_passing,
+    workload::{Workload, WorkloadSnapshot, read_record},
+};
 
 const REQUESTS: NonZeroU32 = NonZeroU32::MIN.saturating_add(19);
 /// How often an abort is made in all, while the rollout's ID keeps moving.
 const MAX_ABORTS: usize = 5;
-/// How long a withdrawal may take, once the user's own deadline has passed.
-const WITHDRAWAL: Duration = Duration::from_secs(5);
+/// For the requests that follow the answer, or the user's own deadline.
+const GRACE_PERIOD: Duration = Duration::from_secs(5);
 const CLOCK_TICK: Duration = Duration::from_millis(250);
 
 impl ActionRequest {
@@ -71,7 +75,8 @@ impl ActionRequest {
                 continue;
             }
             if report.outcome.exit_code() == 0 {
-                report.progress = Box::pin(ProgressReader::new(api, workload, None).read()).await.ok();
+                let mut reader = ProgressReader::new(api, workload, None);
+                report.progress = timeout(GRACE_PERIOD, Box::pin(reader.read())).await.ok().and_then(Result::ok);
             }
             return Ok(report);
         }
@@ -175,45 +180,67 @@ impl<'a> Submission<'a> {
         report
     }
 
-    /// Withdraws the action, unless it is to stay or its answer comes at the last moment.
+    fn report(&self, outcome: ActionOutcome, message: &str) -> ActionReport {
+        self.named(ActionReport::new(&self.prepared.snapshot.workload, &self.prepared.spec, outcome, message))
+    }
+
+    /// The manager notes an action in its record first, and answers only once it has written to every site that the
+    /// action moves. In a large fleet that takes minutes. `Ok(None)` if there is no such note.
+    async fn noted_effect(&self, action: &Meta) -> Result<Option<ActionReport>, ApiError> {
+        let WorkloadSnapshot { workload, meta, .. } = &self.prepared.snapshot;
+        let record = Deadline::after(GRACE_PERIOD).limit(read_record(self.api, workload, meta)).await?;
+        let mut noted = record.iter().flat_map(|record| record.history()).flat_map(|entry| &entry.actions);
+        Ok(noted.find(|noted| noted.uid == action.uid).map(|noted| {
+            let outcome = if self.verb.is_lasting() { ActionOutcome::InForce } else { ActionOutcome::Applied };
+            let effect = if noted.effect.is_empty() { "it has been recorded" } else { &noted.effect };
+            self.report(outcome, &format!("{effect}. The manager is still writing to the sites"))
+        }))
+    }
+
+    /// Withdraws the action, unless it has taken effect after all or is to stay.
     async fn give_up(&self) -> ActionReport {
-        let (workload, deadline) = (&self.prepared.snapshot.workload, Deadline::after(WITHDRAWAL));
-        let report =
-            |outcome, message: String| self.named(ActionReport::new(workload, &self.prepared.spec, outcome, &message));
-        let cancel = format!("`kubectl delete rolloutaction {} -n {}`", self.key.name(), self.key.namespace());
+        let deadline = Deadline::after(GRACE_PERIOD);
         let failure = loop {
             let action = match deadline.limit(self.read()).await {
                 Ok(Some(action)) => action,
-                Ok(None) => return report(ActionOutcome::Withdrawn, "the action was not created, or is gone".into()),
-                Err(error) => break error,
+                Ok(None) => return self.report(ActionOutcome::Withdrawn, "the action was not created, or is gone"),
+                Err(error) => break format!("It could not be read: {error}"),
             };
             if let Some(answer) = self.answer(&action) {
                 return answer;
-            }
-            if outlasts_timeout(self.verb) {
-                let message = format!(
-                    "the manager has not answered. The action stays, and takes effect when the manager gets to it. \
-                     To cancel it, run {cancel}"
-                );
-                return report(ActionOutcome::Pending, message);
+            } else if let Ok(Some(effect)) = self.noted_effect(&action.meta).await {
+                return effect;
+            } else if outlasts_timeout(self.verb) {
+                return self.pending("The action stays, and takes effect when the manager gets to it");
             }
             match deadline.limit(self.writer.write(&Change::delete_if_unchanged(&action, "it got no answer"))).await {
-                Ok(_) => {
-                    let message = format!(
-                        "the manager has not answered, so the action was deleted and cannot take effect later. In case \
-                         the manager had just begun it, look at `rollout status {}`",
-                        workload.arguments()
-                    );
-                    return report(ActionOutcome::Withdrawn, message);
-                }
+                Ok(_) => return self.withdrawn(&action.meta).await,
                 Err(error) if matches!(error.code, 404 | 409) && !deadline.has_passed() => {}
-                Err(error) => break error,
+                Err(error) if error.code == 403 => break "You may not delete it".into(),
+                Err(error) => break format!("It could not be deleted: {error}"),
             }
         };
-        let message = format!(
-            "the manager has not answered, and the action may take effect at any later time. To cancel it, run \
-             {cancel}. The command could not look after it: {failure}"
-        );
-        report(ActionOutcome::Pending, message)
+        self.pending(&format!("The action may take effect at any later time. {failure}"))
+    }
+
+    fn pending(&self, prospect: &str) -> ActionReport {
+        let (name, namespace) = (self.key.name(), self.key.namespace());
+        let cancel = format!("`kubectl delete rolloutaction {name} -n {namespace}` cancels it");
+        self.report(ActionOutcome::Pending, &format!("the manager has not answered. {prospect}. {cancel}"))
+    }
+
+    async fn withdrawn(&self, action: &Meta) -> ActionReport {
+        let doubt = match self.noted_effect(action).await {
+            // Deleting a pin lifts it, whatever had been noted.
+            Ok(Some(effect)) if !self.verb.is_lasting() => return effect,
+            Ok(None) => String::new(),
+            _ => format!(
+                ". The manager may have begun it already, so look at `rollout status {}`",
+                self.prepared.snapshot.workload.arguments()
+            ),
+        };
+        let message =
+            format!("the manager has not answered, so the action was deleted and cannot take effect later{doubt}");
+        self.report(ActionOutcome::Withdrawn, &message)
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use yurt_api::{
     Key, Meta, Object,
     condition::Readiness,
-    keys::{ROLLOUT_CHECKPOINT, ROLLOUT_REFUSAL},
+    keys::{ROLLOUT_CHECKPOINT, ROLLOUT_REFUSAL, UPDATE_STRATEGY},
     kind::{CONTROLLER_REVISION, DAEMON_SET},
     rolloutpolicy::{self, RolloutPolicy, WorkloadStatus},
 };
@@ -38,6 +38,7 @@ struct DaemonSetStatus {
     desired_number_scheduled: i32,
     updated_number_scheduled: i32,
     number_available: i32,
+    number_misscheduled: i32,
 }
 
 pub(super) async fn read(
@@ -68,7 +69,9 @@ pub(super) async fn read(
         (None, None) if policy.is_some() => {}
         (None, None) => {
             reading.id = reading.checkpoint.daemon_set_id(&template).unwrap_or_default();
-            (reading.is_current, reading.readiness) = (is_observed, Some(counts.readiness()));
+            let by_hand = object["spec"]["updateStrategy"]["type"] == "OnDelete"
+                && meta.annotations.non_empty(UPDATE_STRATEGY).is_none();
+            (reading.is_current, reading.readiness) = (is_observed, Some(counts.readiness(by_hand)));
             reading.updated_nodes = counts.updated_number_scheduled.try_into().ok();
         }
     }
@@ -100,14 +103,46 @@ async fn has_template(api: &ApiClient, set: &Meta, status: &WorkloadStatus, temp
 }
 
 impl DaemonSetStatus {
-    /// As `kubectl rollout status` judges it.
-    fn readiness(&self) -> Readiness {
+    /// As `kubectl rollout status` judges it. Kubernetes leaves out an offline node unless the pods tolerate its taints.
+    fn readiness(&self, is_upgraded_by_hand: bool) -> Readiness {
         let Self { desired_number_scheduled: all, updated_number_scheduled: updated, number_available, .. } = *self;
-        if updated >= all && number_available >= all {
-            return Readiness::Ready;
-        }
-        let message =
+        let counts =
             format!("of {all} nodes, {updated} have the present template and {number_available} are available");
-        Readiness::reconciling(reasons::UNAVAILABLE, message)
+        if all == 0 && self.number_misscheduled > 0 {
+            Readiness::reconciling(reasons::OFFLINE, "every node that has a pod is offline or tainted")
+        } else if updated < all && is_upgraded_by_hand {
+            let cure = "Its update strategy is OnDelete, so delete the old pods to have them replaced";
+            Readiness::reconciling(reasons::NO_EVIDENCE, format!("{counts}. {cure}"))
+        } else if updated < all || number_available < all {
+            Readiness::reconciling(reasons::UNAVAILABLE, counts)
+        } else {
+            Readiness::Ready
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_counts_are_ready_only_when_some_node_shows_it_or_none_is_meant() {
+        for ([all, updated, available, misscheduled], by_hand, expected) in [
+            ([2, 2, 2, 1], true, "Ready"),
+            ([0, 0, 0, 0], false, "Ready"),
+            ([0, 0, 0, 2], false, "Offline"),
+            ([2, 2, 1, 0], true, "Unavailable"),
+            ([2, 1, 2, 0], false, "Unavailable"),
+            ([2, 1, 2, 0], true, "NoEvidence"),
+        ] {
+            let counts = json!({
+                "desiredNumberScheduled": all, "updatedNumberScheduled": updated, "numberAvailable": available,
+                "numberMisscheduled": misscheduled,
+            });
+            let [ready, ..] = DaemonSetStatus::deserialize(&counts).unwrap().readiness(by_hand).conditions();
+            assert_eq!(ready.reason, expected, "{counts}");
+        }
     }
 }

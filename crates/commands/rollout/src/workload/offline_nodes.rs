@@ -1,5 +1,5 @@
-//! Without a policy the manager keeps no record of a DaemonSet, and Kubernetes' counts wait for ever for a node that is
-//! offline. So the DaemonSet's own planner is asked which nodes those are.
+//! Without a policy the manager keeps no record of a DaemonSet. If its pods tolerate every taint, Kubernetes' counts wait
+//! for ever for a node that is offline. So the DaemonSet's own planner is asked which nodes those are.
 
 use jiff::Timestamp;
 use yurt_api::{

@@ -84,6 +84,10 @@ impl WorkloadSnapshot {
         mut reading: RolloutReading,
         actions: Option<Vec<Object<RolloutAction>>>,
     ) -> Self {
+        // A DaemonSet keeps its checkpoint when its record goes with the last pause or pin.
+        if reading.status.is_none() && actions.as_ref().is_some_and(Vec::is_empty) {
+            reading.id.clear();
+        }
         // An annotation raises no generation.
         reading.is_current &= reading.id.is_empty() || reading.checkpoint.has_seen_retry(&meta);
         Self { workload, meta, reading, actions }
