@@ -1,8 +1,9 @@
 //! Planning and applying until nothing changes.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{HashMap, HashSet, VecDeque},
+    rc::Rc,
     time::Duration,
 };
 
@@ -16,6 +17,7 @@ use super::{
 use yurt_runtime::{
     Plan, Reconciler, WriteFailure,
     cache::SyncObstacle,
+    client::ApiError,
     simulation::{CacheEvent, Decision, execute, plan_for},
 };
 
@@ -79,6 +81,23 @@ impl Simulator {
             Some(unsettled) => bail!(unsettled),
             None => Ok(applied),
         }
+    }
+
+    /// Like [`Self::settle`], but the process dies before any write beyond the first `writes`, and a new one starts.
+    pub fn crash_after(&mut self, writes: usize) -> Result<Vec<AppliedWrite>> {
+        let tried = Rc::new(Cell::new(0));
+        let count = tried.clone();
+        let refuser = self.server.refuser.take();
+        self.refuse(move |_| {
+            (count.replace(count.get() + 1) >= writes).then(|| ApiError::new(ApiError::NO_ANSWER, "the process died"))
+        });
+        let mut applied = Vec::new();
+        while let Some(item) = self.queue.take().filter(|_| tried.get() <= writes) {
+            applied.append(&mut at_once(self.reconcile(&item))?);
+        }
+        self.server.refuser = refuser;
+        self.restart();
+        Ok(applied)
     }
 
     /// Moves the clock, settling at the start and at each time that a plan asked to be looked at again.

@@ -1,7 +1,7 @@
 //! RolloutActions, as admission would have stored them.
 
 use serde_json::{Value, json};
-use yurt_api::{json::text, rolloutaction};
+use yurt_api::{json::text, names, rolloutaction};
 
 use super::SimulatedFleet;
 use crate::kubernetes::{NAME, NAMESPACE, key};
@@ -12,7 +12,8 @@ impl SimulatedFleet {
     /// Creates an action with a new name, and returns that. `spec` is such as `{"action": "Approve", "wave": "eu"}`.
     pub(crate) fn act(&mut self, spec: &Value) -> String {
         self.actions += 1;
-        let name = format!("action-{:03}", self.actions);
+        // Like the command's names, these say nothing of the order.
+        let name = format!("action-{}", names::digest(self.actions.to_string(), 8));
         self.act_as(&name, spec);
         name
     }

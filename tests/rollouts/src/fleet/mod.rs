@@ -3,6 +3,7 @@
 mod actions;
 mod hand_edits;
 mod pools;
+mod pulls;
 mod readings;
 mod records;
 mod site;
@@ -14,8 +15,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde_json::{Value, json};
 use yurt_api::{
     keys::{self, ROLLOUT_POLICY, ROLLOUT_RETRY},
-    rolloutpolicy::{self},
-    yurtappoverrider,
+    rolloutaction, rolloutpolicy, yurtappoverrider,
 };
 use yurt_simulator::{AppliedWrite, Simulator};
 
@@ -44,6 +44,10 @@ pub(crate) struct SimulatedFleet {
     pub(crate) pools: BTreeMap<String, PoolSetup>,
     /// What the manager has done to sites since this was last taken.
     pub(crate) writes: Vec<SiteWrite>,
+    /// Its writes that changed the spec of the workload, the policy or an action. There should never be one.
+    pub(crate) spec_edits: Vec<String>,
+    /// The next time that it has something to do, the manager dies after this many writes and is started again.
+    pub(crate) crash_after: Option<usize>,
     retries: u32,
     actions: u32,
 }
@@ -64,8 +68,19 @@ impl SimulatedFleet {
         });
         let metadata = json!({"namespace": NAMESPACE, "name": POLICY_NAME});
         cluster.put(rolloutpolicy::KIND, json!({"metadata": metadata, "spec": policy}));
-        let (kubernetes, pools, writes) = Default::default();
-        Self { cluster, kubernetes, workload, spec, pools, writes, retries: 0, actions: 0 }
+        let (kubernetes, pools, writes, spec_edits) = Default::default();
+        Self {
+            cluster,
+            kubernetes,
+            workload,
+            spec,
+            pools,
+            writes,
+            spec_edits,
+            crash_after: None,
+            retries: 0,
+            actions: 0,
+        }
     }
 
     /// These pools, all available on `app:1`.
@@ -122,6 +137,20 @@ impl SimulatedFleet {
         let start = if open { "00:00" } else { "23:00" };
         let duration = if open { "23h" } else { "30m" };
         self.edit_policy(&json!({"windows": [{"start": start, "duration": duration}]}));
+    }
+
+    /// Replaces the policy's freezes with one that is in force for this long.
+    pub(crate) fn freeze_for(&mut self, seconds: u64) {
+        self.edit_policy(&json!({"freezes": [{"from": "2000-01-01", "to": self.time_in(seconds)}]}));
+    }
+
+    pub(crate) fn is_frozen(&self) -> bool {
+        self.policy()["spec"]["freezes"][0]["to"].as_str().is_some_and(|end| *end > *self.time_in(0))
+    }
+
+    /// Such times compare as their text does.
+    pub(crate) fn time_in(&self, seconds: u64) -> String {
+        (self.cluster.now() + Duration::from_secs(seconds)).to_string()
     }
 
     /// `None` removes the annotation.
@@ -187,6 +216,10 @@ impl SimulatedFleet {
     }
 
     pub(crate) fn settle(&mut self) {
+        if let Some(writes) = self.crash_after.take() {
+            let applied = self.cluster.crash_after(writes).unwrap();
+            self.note(&applied);
+        }
         let applied = self.cluster.settle().unwrap();
         self.note(&applied);
     }
@@ -194,6 +227,12 @@ impl SimulatedFleet {
     fn note(&mut self, applied: &[AppliedWrite]) {
         let writes: Vec<_> = applied.iter().filter_map(|write| self.site_write(write)).collect();
         self.writes.extend(writes);
+        for AppliedWrite { change, before, after, .. } in applied {
+            let is_users =
+                [self.workload.kind(), rolloutpolicy::KIND, rolloutaction::KIND].contains(&change.subject.kind);
+            let keeps_spec = before.as_ref().map(|it| &it["spec"]) == after.as_ref().map(|it| &it["spec"]);
+            self.spec_edits.extend((is_users && !keeps_spec).then(|| change.to_string()));
+        }
     }
 
     /// Keeps the status and the annotations, as `kubectl apply` does.

@@ -42,6 +42,11 @@ impl SimulatedFleet {
         }
     }
 
+    /// A pool that is one site has one node.
+    pub(super) fn node_of(&self, site: &str) -> String {
+        if self.workload.is_per_node() { site.into() } else { format!("{site}-0") }
+    }
+
     pub(crate) fn add_pool(&mut self, name: &str, pool: PoolSetup) {
         self.register_pool(name, pool);
         self.follow_labels();
@@ -54,7 +59,7 @@ impl SimulatedFleet {
             self.kubernetes.kubelets.offline.remove(&site);
             self.kubernetes.kubelets.failing.remove(&site);
             self.kubernetes.kubelets.bad_hardware.remove(&site);
-            self.cluster.delete(NODE, &site);
+            self.cluster.delete(NODE, &self.node_of(&site));
         }
         let pods = self.cluster.list(POD).into_iter().filter(|pod| pool_of(site_of(pod)) == name);
         for pod in pods.map(|pod| key(name_of(pod))).collect::<Vec<_>>() {
@@ -139,13 +144,11 @@ impl SimulatedFleet {
         self.cluster.put(nodepool::KIND, object);
     }
 
-    fn store_node(&mut self, name: &str) {
-        if self.workload.is_per_node() {
-            let status = if self.kubernetes.kubelets.is_online(name) { "True" } else { "Unknown" };
-            let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": self.cluster.now()});
-            let metadata = json!({"name": name, "labels": {keys::NODE_POOL: pool_of(name)}});
-            self.cluster.put(NODE, json!({"metadata": metadata, "status": {"conditions": [ready]}}));
-        }
+    fn store_node(&mut self, site: &str) {
+        let status = if self.kubernetes.kubelets.is_online(site) { "True" } else { "Unknown" };
+        let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": self.cluster.now()});
+        let metadata = json!({"name": self.node_of(site), "labels": {keys::NODE_POOL: pool_of(site)}});
+        self.cluster.put(NODE, json!({"metadata": metadata, "status": {"conditions": [ready]}}));
     }
 
     /// Keeps the overrider's list of pools in step with their labels.

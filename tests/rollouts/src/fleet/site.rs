@@ -11,7 +11,9 @@ use super::{
     SimulatedFleet, StatefulSetStrategy, WorkloadKind,
     spec::{SELECTED, TAINT},
 };
-use crate::kubernetes::{daemon_set, holds, image_of, pool_of, replicas_of, site_of, stateful_set, static_pod};
+use crate::kubernetes::{
+    daemon_set, holds, image_of, image_pulls::is_pull_pod, pool_of, replicas_of, site_of, stateful_set, static_pod,
+};
 
 /// All that the tests vary in what a site is given, apart from replicas.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,6 +99,16 @@ pub(crate) enum SiteWrite {
     },
 }
 
+impl SiteWrite {
+    pub(crate) fn site(&self) -> &str {
+        let (Self::Create { site, .. }
+        | Self::Update { site, .. }
+        | Self::Remove { site }
+        | Self::DeletePod { site, .. }) = self;
+        site
+    }
+}
+
 impl SimulatedFleet {
     pub(crate) fn sites(&self) -> Vec<ObservedSite> {
         self.pools.keys().flat_map(|pool| self.sites_in(pool)).map(|name| self.site(&name)).collect()
@@ -116,6 +128,11 @@ impl SimulatedFleet {
     /// The pool's Deployment or StatefulSet.
     pub(crate) fn workload_in(&self, pool: &str) -> Option<&Value> {
         [DEPLOYMENT, STATEFUL_SET].iter().flat_map(|kind| self.cluster.list(kind)).find(|it| site_of(it) == pool)
+    }
+
+    /// Kubernetes has seen the last write to the site's workload, if it has one.
+    pub(crate) fn is_observed(&self, site: &ObservedSite) -> bool {
+        self.workload_in(&site.name).is_none_or(|it| it["status"]["observedGeneration"] == it["metadata"]["generation"])
     }
 
     pub(crate) fn desired_replicas(&self, pool: &str) -> Option<usize> {
@@ -177,7 +194,7 @@ impl SimulatedFleet {
             };
         }
         match (self.workload, before, after) {
-            _ if kind != POD => None,
+            _ if kind != POD || after.or(before).is_some_and(is_pull_pod) => None,
             (WorkloadKind::StatefulSets, Some(pod), None) => {
                 Some(SiteWrite::DeletePod { site, was_ready: holds(pod, "Ready") })
             }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use yurt_api::kind::POD;
 use yurt_simulator::Simulator;
 
-use super::{holds, image_of, pool_of, site_of, static_pod};
+use super::{holds, image_of, image_pulls::is_pull_pod, pool_of, site_of, static_pod};
 
 #[derive(Default)]
 pub(crate) struct Kubelets {
@@ -20,19 +20,24 @@ pub(crate) struct Kubelets {
 
 impl Kubelets {
     pub(crate) fn is_online(&self, site: &str) -> bool {
-        !self.offline.contains(site)
+        !self.offline.contains(site) && !self.offline.contains(pool_of(site))
     }
 
-    /// An image named `broken…` is never ready, and one named `lab-only…` only in the pools named `lab…`.
+    /// An image named `broken…` or `missing…` is never ready, and one named `lab-only…` only in the pools named `lab…`.
     pub(crate) fn can_run(&self, site: &str, image: &str) -> bool {
         let is_out_of_place = image.starts_with("lab-only") && !pool_of(site).starts_with("lab");
         let suits_hardware = self.bad_hardware.get(site).is_none_or(|images| images.iter().any(|it| it == image));
-        !image.starts_with("broken") && !is_out_of_place && suits_hardware && !self.failing.contains(site)
+        !image.starts_with("broken")
+            && !image.starts_with("missing")
+            && !is_out_of_place
+            && suits_hardware
+            && !self.failing.contains(site)
     }
 
     pub(super) fn report_pods(&self, cluster: &mut Simulator) {
         let pods = cluster.list(POD).into_iter();
-        let reachable = pods.filter(|pod| self.is_online(site_of(pod)) && !static_pod::is_worker(pod));
+        let reachable =
+            pods.filter(|pod| self.is_online(site_of(pod)) && !static_pod::is_worker(pod) && !is_pull_pod(pod));
         let reports: Vec<_> = reachable.filter_map(|pod| self.report(pod, cluster)).collect();
         for pod in reports {
             cluster.put(POD, pod);

@@ -3,6 +3,7 @@
 
 pub(crate) mod daemon_set;
 pub(crate) mod deployment;
+pub(crate) mod image_pulls;
 mod kubelet;
 pub(crate) mod stateful_set;
 pub(crate) mod static_pod;
@@ -18,7 +19,10 @@ use yurt_api::{
 use yurt_simulator::Simulator;
 
 pub(crate) use self::kubelet::Kubelets;
-use self::{deployment::DeploymentController, stateful_set::StatefulSetController, static_pod::NodeServant};
+use self::{
+    deployment::DeploymentController, image_pulls::ImagePulls, stateful_set::StatefulSetController,
+    static_pod::NodeServant,
+};
 
 pub(crate) const NAMESPACE: &str = "edge";
 /// The name of the one YurtAppSet, YurtAppDaemon, DaemonSet or YurtStaticSet.
@@ -29,6 +33,7 @@ const REVISION_HASH: &str = "controller-revision-hash";
 pub(crate) struct SimulatedKubernetes {
     pub(crate) kubelets: Kubelets,
     pub(crate) deployments: DeploymentController,
+    pub(crate) pulls: ImagePulls,
     stateful_sets: StatefulSetController,
     node_servant: NodeServant,
 }
@@ -36,6 +41,7 @@ pub(crate) struct SimulatedKubernetes {
 impl SimulatedKubernetes {
     pub(crate) fn step(&mut self, cluster: &mut Simulator) {
         self.kubelets.report_pods(cluster);
+        self.pulls.step(cluster, &self.kubelets);
         for deployment in copies(cluster, DEPLOYMENT) {
             self.deployments.step(cluster, &deployment, &self.kubelets);
         }
