@@ -24,7 +24,12 @@ impl<'a> RolloutPlanner<'a> {
             self.progress.lifted.retain(|uid, _| actions.iter().any(|action| action.uid == *uid));
             self.answer_ended(actions);
             self.apply_actions(ActionVerb::lifts);
-            let in_force: Vec<&ActionRequest> = actions.iter().filter(|action| self.is_in_force(action)).collect();
+            let mut in_force: Vec<&ActionRequest> = actions.iter().filter(|action| self.is_in_force(action)).collect();
+            // The history knows the order of those that were made within one second. What it has dropped is older.
+            in_force.sort_by_cached_key(|action| {
+                let noted = self.applied_actions().position(|applied| applied.uid == action.uid);
+                (!action.is_answered && noted.is_none(), noted)
+            });
             let pause = in_force.iter().rfind(|action| action.verb == ActionVerb::Pause);
             self.progress.paused_by = pause.map(|action| action.signature());
             // Of several pins of one pool, the latest counts.

@@ -127,7 +127,8 @@ impl<'a> RecordStore<'a> {
             ..StoredProgress::default()
         };
         if let Some(copy) = self.own_copy() {
-            return from(copy.clone());
+            // The history of applied actions is lost, so a new ID keeps any of them from being applied again.
+            return from(RolloutCheckpoint { sequence: copy.sequence.saturating_add(1), ..copy.clone() });
         }
         let format1 = self.head().and_then(|head| head.format1.as_ref());
         let checkpoint = match format1.map(|old| old.migrate(workload)) {
