@@ -22,6 +22,7 @@ fn invalid() -> Vec<(Value, &'static str)> {
         ("CertificateSigningRequest", "/spec/usages".into(), json!(["any"]), "UnknownShape"),
         ("Gateway", "/spec/exposeType".into(), json!("NodePort"), "spec.exposeType"),
         ("RolloutPolicy", "/spec/windows/0/start".into(), json!("25:00"), "spec.windows[0].start"),
+        ("RolloutAction", "/spec/workload/kind".into(), json!("Deployment"), "spec.workload.kind"),
         ("YurtAppSet", "/spec/nodepoolSelector/matchExpressions/0/operator".into(), json!("Near"), "operator"),
         ("YurtAppSet", format!("{TWEAK}/patches/0/path"), json!("/no/such/place"), "patches[0].path"),
         ("YurtAppSet", format!("{TWEAK}/replicas"), json!(-1), "spec.replicas"),

@@ -8,9 +8,11 @@ use yurt_testbed::{name, text};
 
 use super::workload::Generated;
 
-/// `9` stands for a digit, `f` for a hexadecimal one.
+/// `9` stands for a digit, `f` for a hexadecimal one, and `x` for a digit or a letter.
 const TIME: &str = "9999-99-99T99:99:99";
 const UID: &str = "ffffffff-ffff-ffff-ffff-ffffffffffff";
+/// What follows `r` and the number in a rollout's ID. It is a digest of its workload's UID and content.
+const ID_DIGEST: &str = "-xxxxxx";
 const RENDERED: &str = "fleet.yurtmanager.io/rendered";
 const BOOKKEEPING: [&str; 6] = ["creationTimestamp", "generation", "managedFields", "name", "resourceVersion", "uid"];
 
@@ -21,6 +23,7 @@ pub(super) struct State(BTreeMap<String, String>);
 impl State {
     pub(super) fn of(objects: &[Value], generated: &Generated) -> Self {
         let names = objects.iter().map(|object| (text(&object["metadata"]["uid"]), name(object))).collect();
+        let ids: Vec<&str> = objects.iter().map(|object| text(&object["status"]["rollout"]["id"])).collect();
         let mut state = Self::default();
         for object in objects {
             let mut fields = object.clone();
@@ -31,7 +34,8 @@ impl State {
             while state.0.contains_key(&format!("{title} > kind")) {
                 title.push_str(" (a twin)");
             }
-            let reading = Reading { generation: &object["metadata"]["generation"], generated, names: &names };
+            let reading =
+                Reading { generation: &object["metadata"]["generation"], generated, names: &names, ids: &ids };
             reading.flatten(&title, "", &fields, &mut state);
         }
         state
@@ -66,11 +70,14 @@ struct Reading<'a> {
     generated: &'a Generated,
     /// By UID.
     names: &'a HashMap<&'a str, &'a str>,
+    /// The ID of each workload's present rollout.
+    ids: &'a [&'a str],
 }
 
 impl Reading<'_> {
     fn flatten(&self, path: &str, field: &str, value: &Value, state: &mut State) {
         let leaf = match value {
+            _ if self.generated.is_timing(field, value) => return,
             _ if self.generated.fields.iter().any(|name| name == field) => "generated".into(),
             _ if field == "observedGeneration" => if value == self.generation { "current" } else { "behind" }.into(),
             // Its last part is the generation of the manager's write.
@@ -102,10 +109,17 @@ impl Reading<'_> {
         state.0.entry(path.into()).or_default().push_str(&leaf);
     }
 
-    /// Hides times, and gives a UID as the name of the object that has it.
+    /// Hides times, and gives a UID as the name of the object that has it. A rollout's ID keeps its number, and says
+    /// whether it is a present one.
     fn masked(&self, mut rest: &str) -> String {
         let mut masked = String::new();
         while let Some(first) = rest.chars().next() {
+            if let Some(id) = rollout_id(rest).filter(|_| !masked.ends_with(char::is_alphanumeric)) {
+                masked.push_str(&id[..id.len() - ID_DIGEST.len()]);
+                masked.push_str(if self.ids.contains(&id) { "-<present>" } else { "-<other>" });
+                rest = &rest[id.len()..];
+                continue;
+            }
             let (shown, length) = if starts_like(rest, TIME) {
                 let fraction = rest[TIME.len()..].bytes().take_while(|byte| *byte == b'.' || byte.is_ascii_digit());
                 ("<time>", TIME.len() + fraction.count())
@@ -121,10 +135,17 @@ impl Reading<'_> {
     }
 }
 
+/// The ID with which the text begins, if it does.
+fn rollout_id(text: &str) -> Option<&str> {
+    let digits = text.strip_prefix('r')?.bytes().take_while(u8::is_ascii_digit).count();
+    (digits > 0 && starts_like(&text[1 + digits..], ID_DIGEST)).then(|| &text[..1 + digits + ID_DIGEST.len()])
+}
+
 fn starts_like(text: &str, shape: &str) -> bool {
     let fits = |(byte, wanted): (u8, u8)| match wanted {
         b'9' => byte.is_ascii_digit(),
         b'f' => byte.is_ascii_hexdigit(),
+        b'x' => byte.is_ascii_alphanumeric(),
         _ => byte == wanted,
     };
     text.len() >= shape.len() && text.bytes().zip(shape.bytes()).all(fits)
@@ -173,12 +194,27 @@ fn states_differ_in_content_and_in_owners_but_not_in_generated_values() {
         let [uid, owner] = [uid, owner].map(|digit| UID.replace('f', &digit.to_string()));
         let metadata = json!({"name": "web", "uid": uid, "annotations": {"note": format!("of {owner} at {time}")}});
         let object = json!({"kind": "Pod", "metadata": metadata, "spec": {"port": port, "image": image}});
-        State::of(&[object], &Generated { fields: vec!["port".into()], names: Vec::new() })
+        State::of(&[object], &Generated { fields: vec!["port".into()], ..Generated::default() })
     };
     let (clean, later) = (state('1', '1', "2020-01-01T00:00:00Z", 1, "a"), "2021-02-03T04:05:06.789Z");
     assert_eq!(state('2', '2', later, 2, "a").difference_from(&clean), None);
     assert!(state('2', '2', later, 2, "b").difference_from(&clean).unwrap().contains("image is b, not a"));
     assert!(state('2', '3', later, 2, "a").difference_from(&clean).unwrap().contains("of <nobody>"));
+}
+
+#[test]
+fn a_rollout_id_counts_by_its_number_and_by_whether_it_is_the_present_one() {
+    let state = |id: &str, named: &str| {
+        let status = json!({"rollout": {"id": id, "message": format!("it is for {named}")}});
+        State::of(
+            &[json!({"kind": "YurtAppSet", "metadata": {"name": "web"}, "status": status})],
+            &Generated::default(),
+        )
+    };
+    let clean = state("r2-00aa11", "r2-00aa11");
+    assert_eq!(state("r2-bb22cc", "r2-bb22cc").difference_from(&clean), None);
+    assert!(state("r3-bb22cc", "r3-bb22cc").difference_from(&clean).unwrap().contains("id is r3-<present>, not r2"));
+    assert!(state("r2-bb22cc", "r2-00aa11").difference_from(&clean).unwrap().contains("is it is for r2-<other>"));
 }
 
 #[test]

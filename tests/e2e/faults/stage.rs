@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use yurt_fault_proxy::{Narrowing, Proxy};
-use yurt_testbed::{ApiError, Client, Cluster, ManagerSetup, Resource, eventually, items, name, now, text};
+use yurt_testbed::{ApiError, Client, Cluster, ManagerSetup, Resource, eventually, items, name, now, text, wait_until};
 
 use super::workload::{Step, Workload};
 
@@ -145,6 +145,9 @@ impl<'a> Stage<'a> {
 
     fn apply_as(&self, client: &Client, object: &Value) -> Result<(), ApiError> {
         let home = self.home(client, object).param("fieldValidation", "Strict");
+        if object["kind"] == "RolloutAction" {
+            return self.ask(&home, object);
+        }
         let is_status_only = object.as_object().unwrap().len() == 3 && object["status"].is_object();
         let patched = if !is_status_only {
             home.try_patch(name(object), object.clone())
@@ -156,6 +159,27 @@ impl<'a> Stage<'a> {
         match patched {
             Err(error) if error.code == 404 && !is_status_only => home.try_create(self.completed(object)).map(drop),
             other => other.map(drop),
+        }
+    }
+
+    /// Creates an action unless it exists. In it, `rollout: present` stands for the ID that its workload has now.
+    fn ask(&self, actions: &Resource, action: &Value) -> Result<(), ApiError> {
+        let mut action = action.clone();
+        let spec = &mut action["spec"];
+        if spec["rollout"] == "present" {
+            let workloads = self.api(self.cluster, text(&spec["workload"]["kind"]), None);
+            spec["rollout"] =
+                workloads.try_get(text(&spec["workload"]["name"]))?.body["status"]["rollout"]["id"].take();
+        }
+        // It lifts only what was created in an earlier second.
+        if matches!(text(&spec["action"]), "Resume" | "Unpin") {
+            let all = actions.try_get("")?.body;
+            let latest = items(&all["items"]).iter().map(|it| text(&it["metadata"]["creationTimestamp"])).max();
+            wait_until("the next second", || Some(format!("{:.0}", jiff::Timestamp::now()).as_str()) > latest);
+        }
+        match actions.try_create(action) {
+            Err(error) if error.code != 409 => Err(error),
+            _ => Ok(()),
         }
     }
 

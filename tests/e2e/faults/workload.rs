@@ -42,9 +42,18 @@ pub(super) struct Generated {
     pub(super) fields: Vec<String>,
     /// The beginnings of names whose ends do not count.
     pub(super) names: Vec<String>,
+    /// Fields that say only how long something took, and may be absent. With `FIELD=VALUE`, any other value counts.
+    pub(super) timings: Vec<String>,
 }
 
 impl Generated {
+    pub(super) fn is_timing(&self, field: &str, value: &Value) -> bool {
+        self.timings.iter().any(|timing| match timing.split_once('=') {
+            Some((name, only)) => name == field && value == only,
+            None => timing == field,
+        })
+    }
+
     /// Cuts the generated end off a text that ends with an object's name.
     pub(super) fn stem<'t>(&self, title: &'t str) -> &'t str {
         let end = self.names.iter().find_map(|start| Some(title.find(start.as_str())? + start.len()));

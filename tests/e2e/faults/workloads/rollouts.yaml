@@ -1,7 +1,7 @@
 controllers: yurtappset,rolloutpolicy
 compares: {NodePool: {}, RolloutPolicy: {}, YurtAppSet: {}, Deployment: {}, ControllerRevision: {}, ConfigMap: {}}
-generated: {fields: [since, reading, serial, shards]}
-history: [ControllerRevision, ConfigMap, AppUpdated]
+generated: {fields: [since, reading, serial, shards], timings: [spent, write=Sent]}
+history: [ControllerRevision, ConfigMap, AppUpdated, id, sequence, earlierGood]
 given:
 - {kind: NodePool, metadata: {name: rollouts-a}, spec: {type: Edge}}
 - {kind: NodePool, metadata: {name: rollouts-a}, status: {readyNodeNum: 1, unreadyNodeNum: 0}}
