@@ -78,7 +78,7 @@ yurt_api::reports! {
         pub(crate) CANARY = "Canary", Waiting;
         /// As many sites are updating as the wave's maxConcurrentPools or the workload's maxUnavailable allows. The
         /// next one starts when one of them is ready.
-        pub(crate) NO_BUDGET = "NoBudget", Waiting;
+        pub NO_BUDGET = "NoBudget", Waiting;
         /// The policy's maintenance windows are closed for the site. The message says when the next one opens.
         pub OUTSIDE_WINDOW = "OutsideWindow", Waiting;
         /// Some sites have been given the new version, and their pods are not all available yet.

@@ -4,11 +4,13 @@
 //! a whole. What is known of each site is in shards of a bounded size, one in the first ConfigMap and one in each other.
 //! The latest readings of the policy's checks are in one more, which the policy's controller writes.
 
+mod copy;
 mod format1;
 mod readings;
 mod save;
 mod shard;
 mod store;
+mod stored_readings;
 
 use std::collections::BTreeMap;
 
@@ -18,7 +20,10 @@ use yurt_runtime::{Selection, Watch};
 
 use self::shard::RecordShard;
 pub use self::{
-    readings::{CheckReading, CheckReadings, ReadingVerdict, readings_key, sites_under_check},
+    copy::CheckpointCopy,
+    readings::{
+        CheckReading, CheckReadings, FailedPools, ReadingVerdict, readings_key, sites_under_check, standing_failures,
+    },
     store::head_key,
 };
 pub(crate) use self::{
