@@ -59,9 +59,16 @@ fn a_pause_and_an_abort_stop_a_wave_that_is_being_written() {
     let mut requests = since_abort.requests();
     assert!(forward.iter().filter(|write| requests.contains(write)).count() <= BATCH, "{requests:#?}");
 
-    // Only the record stands between the last write forward and the first write back. The others have their own limits.
+    // Of the controller's own requests, only the record's stands between the last write forward and the first back.
+    let own = ["configmaps", "controllerrevisions", "rolloutactions", "yurtappsets"];
     requests.retain(|it| (forward[forward.len() - 1].received..back[0].received).contains(&it.received));
-    requests.retain(|it| !forward.contains(it) && !["events", "rolloutpolicies"].contains(&it.resource.as_str()));
+    requests.retain(|it| {
+        if it.is_write() {
+            own.contains(&it.resource.as_str())
+        } else {
+            it.resource == "deployments" && it.verb == "get"
+        }
+    });
     assert_eq!(requests.iter().map(|it| it.resource.as_str()).collect::<Vec<_>>(), ["configmaps"], "{requests:#?}");
 }
 

@@ -60,7 +60,7 @@ impl<F: Fn() -> bool> ChangeSender for PlanSender<'_, F> {
             let cause = format!("nothing is deleted while the Lease cannot be read: {error}");
             return self.is_current().then(|| Err(ApiError::new(ApiError::NO_ANSWER, cause)));
         }
-        let result = self.writer.write_if(change, self.admit()).await?;
+        let result = Box::pin(self.writer.write_if(change, self.admit())).await?;
         let mut backoff = self.backoff.lock();
         Some(match result {
             Err(error) if !change.is_done_despite(&error) => Err(backoff.note_failure(change, error)),
