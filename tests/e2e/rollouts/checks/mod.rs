@@ -133,8 +133,8 @@ fn no_data_neither_passes_nor_rolls_back(stores: &Stores<'_>, manager: &Manager)
     stores.wait_without_data("the source refused the query");
     manager.wait_for_log("parse error");
     for (version, plural) in [("v1", "configmaps"), ("v1", "events"), ("apps.openyurt.io/v1beta1", "yurtappsets")] {
-        let stored = json!(stores.shop.api(version, plural).list()).to_string();
-        assert!(!stored.contains("parse error") && !stored.contains(&stores.prometheus.url()), "{stored}");
+        let objects = json!(stores.shop.api(version, plural).list()).to_string();
+        assert!(!objects.contains("parse error") && !objects.contains(&stores.prometheus.url()), "{objects}");
     }
 
     stores.publish(&["NaN"]);

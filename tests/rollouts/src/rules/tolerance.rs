@@ -163,6 +163,17 @@ fn no_data_neither_passes_nor_rolls_back_and_promote_ends_the_wait() {
 }
 
 #[test]
+fn a_pool_that_waits_to_be_removed_is_no_longer_under_check() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    fleet.set_check(&json!({}));
+    fleet.release("app:2");
+    fleet.run_until(|fleet| fleet.pools_under_check().contains("lab"));
+    fleet.set_paused(true);
+    fleet.relabel("lab", |pool| pool.selected = false);
+    assert!(fleet.workload_in("lab").is_some() && fleet.pools_under_check().is_empty());
+}
+
+#[test]
 fn a_reading_of_the_earlier_release_does_not_pass_the_next() {
     let mut fleet = lab_and_shop(WorkloadKind::Deployments);
     fleet.set_check(&json!({}));

@@ -18,17 +18,17 @@ pub(crate) struct Flags {
     metric_sources: Vec<String>,
     /// The authorities that may sign that source's certificate, in place of the system's
     #[arg(long = "metric-source-ca-file", value_name = "NAME=FILE")]
-    metric_source_ca_files: Vec<String>,
+    source_ca_files: Vec<String>,
     /// The bearer token for that source, which must use https or be on loopback
     #[arg(long = "metric-source-token-file", value_name = "NAME=FILE")]
-    metric_source_token_files: Vec<String>,
+    source_token_files: Vec<String>,
 }
 
 impl Flags {
     /// By name. It opens no file, because the commands get these flags too.
     pub(super) fn sources(&self) -> Result<BTreeMap<String, MetricSource>> {
-        let mut ca_files = by_name("metric-source-ca-file", "FILE", &self.metric_source_ca_files)?;
-        let mut token_files = by_name("metric-source-token-file", "FILE", &self.metric_source_token_files)?;
+        let mut ca_files = by_name("metric-source-ca-file", "FILE", &self.source_ca_files)?;
+        let mut token_files = by_name("metric-source-token-file", "FILE", &self.source_token_files)?;
         let mut sources = BTreeMap::new();
         for (name, url) in by_name(SOURCE_FLAG, "URL", &self.metric_sources)? {
             let url = parse_url(url).map_err(|problem| anyhow!("--{SOURCE_FLAG} {name}: {problem}"))?;

@@ -36,11 +36,14 @@ pub(super) struct DueCheck {
 /// By [`ParsedCheck::digest`].
 pub(super) type TakenReadings = BTreeMap<Digest, CheckReading>;
 
+/// A workload's kind and key, and a check's digest.
+type WorkloadCheck = (&'static str, Key, Digest);
+
 pub(super) struct MetricReader {
     sources: BTreeMap<String, MetricSource>,
     /// The last reading of each workload's check, until its interval ends. A plan whose write fails is soon made again,
     /// and must neither lose the reading nor repeat the query.
-    recent: Mutex<HashMap<(&'static str, Key, Digest), (CheckReading, Timestamp)>>,
+    recent: Mutex<HashMap<WorkloadCheck, (CheckReading, Timestamp)>>,
 }
 
 impl MetricReader {

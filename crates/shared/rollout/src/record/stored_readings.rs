@@ -136,10 +136,7 @@ mod tests {
                     0 => _ = reading.passed.insert(pool.clone()),
                     1 => _ = reading.failed.insert(pool.clone()),
                     2 => _ = reading.no_data.insert(pool.clone()),
-                    _ => {
-                        _ = standing
-                            .insert(pool.clone(), Timestamp::from_second(random.i64(..6).rem_euclid(6)).unwrap())
-                    }
+                    _ => _ = standing.insert(pool.clone(), Timestamp::from_second(random.i64(0..6)).unwrap()),
                 }
             }
             readings.checks.insert(check.to_string().into(), reading);
