@@ -1,7 +1,7 @@
 //! Every verb and exit code, on a YurtAppSet.
 
 use serde_json::json;
-use yurt_testbed::{Cluster, items, text};
+use yurt_testbed::{Cluster, documents, items, read, repository, text};
 
 use super::{Operator, gated_waves};
 use crate::{
@@ -86,6 +86,14 @@ fn a_slip_creates_nothing_and_one_site_is_pinned_retried_and_removed() {
         admin.run_without_trace(&line, code, &[&words]);
     }
     Operator::administrator(&cluster, &canary.app.namespace, "yas/wbe").run("status", 2, &["did you mean web?"]);
+
+    let page = read(repository("docs/reference/rollout-command.md"));
+    let examples = documents(page.split("```yaml").nth(1).unwrap().split("```").next().unwrap());
+    assert_eq!(examples.len(), 2);
+    for mut example in examples {
+        example["metadata"]["namespace"] = json!(canary.app.namespace);
+        admin.actions.dry_run().create(example);
+    }
 
     // A script can lift a pin within the second in which it set it.
     admin.run(&format!("pin --pool {shop}"), 0, &["keeps what it has"]);

@@ -10,10 +10,10 @@ use crate::{
     workloads::{Shop, image_of, workload},
 };
 
-/// The pools `lab` and `shop` with one node each, and a policy under which `shop` needs an approval.
-fn two_sites(cluster: &Cluster) -> (EdgeNodes<'_>, [String; 2]) {
+/// The pools `lab` and `shop` with one node and with `in_shop` nodes, and a policy under which `shop` needs an approval.
+fn two_sites(cluster: &Cluster, in_shop: usize) -> (EdgeNodes<'_>, [String; 2]) {
     let pools = ["lab", "shop"].map(|pool| cluster.pool(pool));
-    let fleet = EdgeNodes::new(cluster, cluster.namespace(), &[&pools[0], &pools[1]]);
+    let fleet = EdgeNodes::new(cluster, cluster.namespace(), &[vec![&*pools[0]], vec![&*pools[1]; in_shop]].concat());
     let policies = cluster.api(FLEET_VERSION, "rolloutpolicies").within(&fleet.namespace);
     policies.create(policy(&gated_waves(&pools[0], &pools[1], "0s")));
     (fleet, pools)
@@ -77,7 +77,7 @@ fn a_yurt_app_daemon_is_aborted_pinned_and_undone() {
 #[test]
 fn a_yurt_static_set_is_aborted_pinned_and_undone() {
     let cluster = Cluster::shared();
-    let (fleet, pools) = two_sites(&cluster);
+    let (fleet, pools) = two_sites(&cluster, 1);
     fleet.static_set(&json!({"name": "hub", "annotations": {POLICY: "careful"}}), &json!({"maxUnavailable": "100%"}));
     let sets = cluster.api("apps.openyurt.io/v1alpha1", "yurtstaticsets").within(&fleet.namespace);
 
@@ -96,16 +96,16 @@ fn a_yurt_static_set_is_aborted_pinned_and_undone() {
 #[test]
 fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_maps() {
     let cluster = Cluster::shared();
-    let (fleet, [lab, shop]) = two_sites(&cluster);
+    let (fleet, [lab, shop]) = two_sites(&cluster, 2);
     fleet.daemon_set("agent", &json!({"apps.openyurt.io/update-strategy": "AdvancedRollingUpdate", POLICY: "careful"}));
     let sets = cluster.api("apps/v1", "daemonsets").within(&fleet.namespace);
     let images = || fleet.pods_of("agent").iter().map(|pod| image_in(pod).to_owned()).collect::<Vec<_>>();
 
-    let roles = cluster.api(RBAC, "clusterroles");
-    let shipped = roles.get("yurt-manager-rollout-operator");
+    let cluster_roles = cluster.api(RBAC, "clusterroles");
+    let shipped = cluster_roles.get("yurt-manager-rollout-operator");
     let rules =
         items(&shipped["rules"]).iter().filter(|rule| !items(&rule["resources"]).contains(&json!("configmaps")));
-    roles.create(json!({"metadata": {"name": fleet.namespace}, "rules": rules.collect::<Vec<_>>()}));
+    cluster_roles.create(json!({"metadata": {"name": fleet.namespace}, "rules": rules.collect::<Vec<_>>()}));
     let admin = Operator::administrator(&cluster, &fleet.namespace, "ds/agent");
     let operator = admin.with_role(&cluster, "olga", &fleet.namespace);
     operator.run("status --wait", 0, &[]);
@@ -116,7 +116,8 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     assert_ne!(admin.command("status").output().unwrap().status.code(), Some(0));
     operator.run("status --wait", 3, &["(AwaitingApproval)"]);
     let sites = admin.json("approve --wave stores --dry-run", 0)["sites"].take();
-    assert_eq!((items(&sites).len(), &sites[0]["pool"], &sites[0]["restarted"]), (1, &json!(shop), &json!(1)));
+    assert_eq!((items(&sites).len(), &sites[0]["pool"], &sites[0]["restarted"]), (1, &json!(shop), &json!(2)));
+    assert!(text(&sites[0]["changes"][1]).ends_with("once the budget allows"), "{sites}");
     operator.run("abort", 0, &["A DaemonSet has one template", "kubectl rollout undo daemonset/agent"]);
     operator.run("status --wait", 1, &["Halted", "(Aborted)"]);
     operator.run_without_trace("undo", 1, &["one template", "kubectl rollout undo daemonset/agent"]);
@@ -127,7 +128,7 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     operator.run(&format!("pin --pool {shop}"), 0, &["are not replaced"]);
     operator.run("retry", 0, &[]);
     operator.run("status --wait", 0, &["1 pinned"]);
-    assert_eq!(images(), ["agent:2", "agent:1"]);
+    assert_eq!(images(), ["agent:2", "agent:1", "agent:1"]);
 
     // Without a policy the ID comes from the DaemonSet alone.
     sets.patch("agent", json!({"metadata": {"annotations": {POLICY: null}}}));
@@ -135,7 +136,7 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     eventually_eq("the ID", || operator.json("status", 2)["id"].take(), text(&id));
     operator.run(&format!("unpin --pool {shop}"), 0, &[]);
     operator.run("status --wait", 0, &["every node that is online runs the present template"]);
-    assert_eq!(images(), ["agent:2", "agent:2"]);
+    assert_eq!(images(), ["agent:2"; 3]);
 
     fleet.nodes[1].set_ready(false);
     fleet.nodes[1].silence();
@@ -145,5 +146,5 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     edit["spec"]["template"]["spec"]["tolerations"] = json!([{"operator": "Exists"}]);
     sets.patch("agent", edit);
     admin.run("status --wait", 0, &["offline: 1"]);
-    assert_eq!(images(), ["agent:3", "agent:2"]);
+    assert_eq!(images(), ["agent:3", "agent:2", "agent:3"]);
 }

@@ -16,8 +16,11 @@ fn only_what_stops_a_release_outlasts_a_timeout_and_a_wait_outlasts_the_api_serv
     let admin = Operator::administrator(&cluster, &canary.app.namespace, "yas/web");
     let approver = admin.with_role(&cluster, "ann", "yurt-manager-rollout-approver");
     canary.edit_policy(&gated_waves(&canary.lab, &canary.shop, "0s"));
-    let spec = json!({"pools": [canary.lab, canary.shop, "late"], "workload": workload("web:2")});
-    canary.app.sets.patch("web", json!({"spec": spec}));
+    let mut release = workload("web:2");
+    let images = json!([{"name": "web", "targetImage": "web:2-arm"}]);
+    release["workloadTweaks"] =
+        json!([{"nodepoolSelector": {"matchLabels": {"arch": "arm"}}, "tweaks": {"containerImages": images}}]);
+    canary.app.edit_workload(&release);
     let id = canary.wait_for("Waiting", "AwaitingApproval")["id"].take();
 
     // While no webhook answers, nothing can be created.
@@ -54,10 +57,10 @@ fn only_what_stops_a_release_outlasts_a_timeout_and_a_wait_outlasts_the_api_serv
     admin.actions.delete(&admin.actions.names()[0]);
     admin.run("pause --timeout=1s", 2, &["is pending", "The action stays"]);
 
-    // A pool that joins moves the ID before the manager gets to the abort.
+    // A label that chooses a tweak moves the ID before the manager gets to the abort.
     let abort = admin.spawn(&cluster, "abort");
     admin.actions.wait_for_list(|actions| actions.len() == 2);
-    cluster.pools().create(json!({"kind": "NodePool", "metadata": {"name": "late"}, "spec": {"type": "Edge"}}));
+    cluster.pools().patch(&canary.shop, json!({"metadata": {"labels": {"arch": "arm"}}}));
     let follower = admin.spawn(&cluster, "status --wait");
     wait_until("the first report", || follower.log().contains("has not answered"));
     deaf.stop();

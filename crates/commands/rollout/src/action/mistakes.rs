@@ -69,11 +69,7 @@ pub(super) fn check(request: &ActionRequest, snapshot: &WorkloadSnapshot, around
         verb if !verb.is_lasting() && snapshot.reading.id.is_empty() && snapshot.reading.is_current => {
             return Err(why_no_rollout(verb, snapshot));
         }
-        ActionVerb::Promote { .. } if request.needs_current_wave() => {
-            if snapshot.reading.status.as_ref().is_none_or(|status| status.wave.is_empty()) {
-                return Err(format!("no wave is under way: {}", ProgressReport::of(snapshot).message));
-            }
-        }
+        ActionVerb::Promote { .. } if request.needs_current_wave() => check_under_way(snapshot)?,
         ActionVerb::Approve { wave } | ActionVerb::Promote { wave } => check_wave(wave, snapshot, around)?,
         ActionVerb::Retry { pool: Some(pool) } => drop(around.pool(pool)?),
         ActionVerb::Pin { pool, until, .. } => check_end(*until, around.pool(pool)?, around.now)?,
@@ -112,6 +108,13 @@ fn why_no_rollout(verb: &ActionVerb, snapshot: &WorkloadSnapshot) -> String {
             "the workload names no RolloutPolicy, so every site gets its spec at once. To go back, revert the spec. To \
              release in waves, name a policy in the annotation {ROLLOUT_POLICY}"
         )
+    }
+}
+
+fn check_under_way(snapshot: &WorkloadSnapshot) -> Result<(), String> {
+    match &snapshot.reading.status {
+        Some(status) if !status.wave.is_empty() => Ok(()),
+        _ => Err(format!("no wave is under way: {}", ProgressReport::of(snapshot).message)),
     }
 }
 

@@ -51,7 +51,7 @@ impl ActionRequest {
                 Ok(prepared) => prepared,
                 Err(refusal) => return Ok(refusal),
             };
-            // A pool that joins or is relabelled moves the ID, and the operator still means the same release.
+            // A pool that is relabelled or dropped can move the ID, and the operator still means the same release.
             let present = prepared.snapshot.reading.status.as_ref().map(|status| status.revision.clone());
             if let Some(stale) = stale.filter(|_| present != revision) {
                 return Ok(stale);
