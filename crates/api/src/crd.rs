@@ -149,6 +149,10 @@ fn make_structural(schema: &mut Schema) {
         schema.remove("anyOf");
         schema.ensure_object().extend(inner.clone());
     }
+    // An `Option` of an enum lists null among its values, with which Kubernetes 1.18 refuses the whole CRD.
+    if let Some(Value::Array(values)) = schema.get_mut("enum").filter(|values| **values != json!([null])) {
+        values.retain(|value| !value.is_null());
+    }
     for keyword in ["default", "nullable", "title"] {
         schema.remove(keyword);
     }
