@@ -77,8 +77,8 @@ pub(crate) fn cleared_for_retry(set_pods: &StaticSetPods, rollout: &Rollout<'_>,
         let pool = node.as_ref().and_then(|node| pool_of(&node.meta));
         !pinned.contains(name) && (retries.contains(&None) || retries.contains(&pool))
     };
-    let retried = set_pods.by_node.iter().filter(|(node, _)| is_retried(node));
-    let failed = retried.flat_map(|(_, on_node)| on_node.failed_workers());
+    let nodes = set_pods.by_node.iter().filter(|(node, _)| is_retried(node));
+    let failed = nodes.flat_map(|(_, on_node)| on_node.failed_workers());
     let is_refused = |worker: &Object<Pod>| view.failures().iter().any(|it| it.subject.uid == worker.meta.uid);
     failed
         .filter(|worker| !is_refused(worker))

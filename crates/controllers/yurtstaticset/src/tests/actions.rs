@@ -19,7 +19,9 @@ fn fail_on(cluster: &mut Simulator, node: &str) {
     for _ in NODES {
         cluster.settle().unwrap();
         if worker_on(cluster, node).is_none() {
-            NODES.iter().for_each(|node| finish(cluster, node));
+            for other in NODES {
+                finish(cluster, other);
+            }
         }
     }
     let worker = worker_on(cluster, node).unwrap();
