@@ -19,7 +19,7 @@
 //! Progress is kept in a [`RolloutRecord`], which the plan writes before any site is touched. So a crash or a new leader
 //! can repeat a move, and can never forget one.
 //!
-//! `rollout` is the entry point. It reads the policy (`policy`, `window`, `freeze`, `check`), what people have asked
+//! `rollout` is the entry point. It reads the policy (`policy`, `window`, `freeze`, `check`, `query`), what people have asked
 //! (`action`) and the stored `progress` and `history` (`record`). It calls the pure `planner`, and adds the record's
 //! writes, the `events` and the answers to actions to the plan. `target` is what goes in, and `decision` what comes out.
 //! Each cause of waiting is a `hold`, which has one of the `reasons`.
@@ -35,6 +35,7 @@ mod hold;
 mod planner;
 mod policy;
 mod progress;
+mod query;
 pub mod reasons;
 pub mod record;
 pub mod refusal;
@@ -49,10 +50,11 @@ pub use check::ParsedCheck;
 pub use decision::{MoveDirection, RetainedRevisions, RolloutDecision, TargetMove};
 pub use history::{AppliedAction, HistoryEntry, RolloutOutcome};
 pub use policy::ParsedPolicy;
+pub use query::QueryTemplate;
 pub use record::{RolloutRecord, RolloutSummary};
 pub use rollout::Rollout;
 pub use target::{
-    AppliedContent, Digest, Evidence, NoEvidence, PullEvidence, RolloutTarget, RolloutWorkload, SiteContent,
+    AppliedContent, Digest, Evidence, NoEvidence, PullEvidence, ReadyPods, RolloutTarget, RolloutWorkload, SiteContent,
     WorkloadLayout,
 };
 pub use watch::{declare, watch};
