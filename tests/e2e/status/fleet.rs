@@ -65,7 +65,7 @@ const VIEWS: [(&[&str], &[&str]); 11] = [
             "lab waiting 1/1 none yurtappset/default/web is not ready here",
             "store waiting 1/2 none not ready: store-1",
             "WORKLOADS (",
-            "yurtappset/default/checkout waiting 0/3 pools ░░░░░░░░░░ 0/3 Waiting at canary the policy is paused",
+            "yurtappset/default/checkout waiting 0/3 pools ░░░░░░░░░░ 0/3 Waiting at canary (paused) the policy is paused",
             "Not installed: envbindings\n",
         ],
     ),

@@ -100,7 +100,7 @@ fn without_a_policy_it_shows_a_hand_edit_and_a_quotas_refusal() {
     let image = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "web:hotfix"}]);
     shop.api("apps/v1", "deployments").patch(name(&shop.deployments()[&store]), image);
     admin.sees_sites(&web, &["web:hotfix drifted", "web:1 updated"]);
-    admin.sees(&[&web], &["is waiting", "FAILED DRIFTED", " 1 0 0 0 0 1\n"]);
+    admin.sees(&[&web], &["is waiting", "FAILED DRIFTED PINNED", " 1 0 0 0 0 1 0\n"]);
     admin.sees(&["np", &store], &["is waiting: yurtappset/", "/web was edited by hand here"]);
 
     let quotas = shop.api("v1", "resourcequotas");

@@ -132,7 +132,8 @@ pub(crate) fn next_commands(
         commands.extend(at_pools("retry", failed(), "try a failed site again"));
         commands.extend(at_pools("pin", failed(), "keep a failed site out until it is repaired"));
     }
-    if is(reasons::PULL_FAILED) {
+    // While no site has the images, the likely cause is a wrong tag, and a pin would only take the canary away.
+    if is(reasons::PULL_FAILED) && status.updated > 0 {
         let stuck = pools_where(&|site| site.reason == Some(reasons::PULL_FAILED));
         commands.extend(at_pools("pin", stuck, "go on without a site that cannot pull"));
     }

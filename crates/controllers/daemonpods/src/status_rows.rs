@@ -61,6 +61,18 @@ mod tests {
     }
 
     #[test]
+    fn a_pin_excuses_only_its_own_nodes_even_if_the_record_is_behind() {
+        let recorded = json!({"policy": "", "status": {"state": "Complete", "updated": 2, "pinned": 1}});
+        let recorded = serde_json::from_value(recorded).unwrap();
+        let health = |updated: i32| {
+            let status = json!({"desiredNumberScheduled": 3, "numberReady": 3, "updatedNumberScheduled": updated});
+            let set = Object::from_value(&json!({"status": status})).unwrap();
+            row(&set, Some(&recorded), &KnownReasons::default()).health
+        };
+        assert_eq!([2, 0].map(health), [Health::Healthy, Health::Waiting]);
+    }
+
+    #[test]
     fn a_daemon_set_that_kubernetes_upgrades_is_shown_only_by_name() {
         assert_eq!(row(&Object::default(), None, &KnownReasons::default()).scope, StatusScope::Object);
     }

@@ -142,8 +142,10 @@ pub fn row(
     }
     // A pinned site is meant to lack the spec, so only the rollout can tell whether any other does.
     let only_pinned_lack = status.is_some_and(|status| {
-        let [_, unfinished @ .., pinned] = pool_counts(status);
-        pinned > 0 && status.state == RolloutState::Complete && unfinished == [0; 5]
+        let [updated_pools, unfinished @ .., pinned] = pool_counts(status);
+        // A DaemonSet's record may still be about the template before. Fewer nodes are then updated than it has pools.
+        let is_current = progress.rollout.is_some() || updated.is_some_and(|nodes| nodes >= updated_pools);
+        pinned > 0 && is_current && status.state == RolloutState::Complete && unfinished == [0; 5]
     });
     // Unlike Ready, conditions such as AppReady wait for the pinned sites too.
     let is_about_pins = |it: &Condition| {

@@ -42,9 +42,11 @@ fn a_pool_is_named_once_however_many_nodes_it_has_and_a_long_list_is_cut() {
     let mut sites = Vec::from(["a", "a", "b", "c", "d"].map(|pool| site(pool, SiteState::Pinned, None)));
     sites.push(site("slow", SiteState::Waiting, Some(PULL_FAILED)));
     assert_eq!(
-        commands(json!({"state": "Blocked", "reason": "PullFailed"}), &sites, None),
+        commands(json!({"state": "Blocked", "reason": "PullFailed", "updated": 1}), &sites, None),
         ["pin --pool slow", "unpin --pool a", "unpin --pool b", "unpin --pool c"]
     );
+    let wrong_tag = json!({"state": "Blocked", "reason": "PullFailed", "updated": 0});
+    assert_eq!(commands(wrong_tag, &sites[5..], None), [""; 0]);
 }
 
 #[test]
