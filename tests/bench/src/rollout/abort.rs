@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use yurt_testbed::{Request, eventually_within, terminal::step};
 
 use super::{
@@ -75,7 +75,12 @@ fn abort_release(fleet: &RolloutFleet, set: &AppSet<'_>, version: u8, moment: Mo
         json!({"workload": {"kind": "YurtAppSet", "name": "web"}, "action": "Abort", "rollout": set.rollout_id()});
     let created = Timestamp::now();
     actions.create(json!({"kind": "RolloutAction", "metadata": {"name": name}, "spec": spec}));
-    let status = eventually_within(PATIENCE, "an answer", || actions.get(&name)["status"].take(), Value::is_object);
+    let status = eventually_within(
+        PATIENCE,
+        "an answer",
+        || actions.get(&name)["status"].take(),
+        |status| status["phase"].is_string(),
+    );
     ensure!(status["phase"] == "Applied", "the abort was not applied: {status}");
     fleet.wait_for(|rollout| rollout["state"] == "RolledBack");
     fleet.wait_quiet();

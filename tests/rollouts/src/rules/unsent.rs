@@ -2,13 +2,29 @@
 
 use std::time::Duration;
 
-use yurt_api::kind::{DEPLOYMENT, POD};
+use yurt_api::{
+    kind::{DEPLOYMENT, POD},
+    rolloutaction,
+};
 use yurt_runtime::client::ApiError;
 
 use super::*;
-use crate::fleet::TICK;
+use crate::{
+    fleet::TICK,
+    kubernetes::{NAME, NAMESPACE},
+};
 
 const KINDS: [WorkloadKind; 2] = [WorkloadKind::Deployments, WorkloadKind::DaemonSet];
+
+fn hold_writes(fleet: &mut SimulatedFleet, code: u16, seconds: u64) {
+    let error = move || ApiError::new(code, "no");
+    fleet.cluster.refuse(move |change| [DEPLOYMENT, POD].contains(&change.subject.kind).then(error));
+    for _ in 0..seconds / TICK {
+        // Nothing settles while a write keeps failing.
+        drop(fleet.cluster.advance(Duration::from_secs(TICK)));
+    }
+    fleet.cluster.refuse(|_| None);
+}
 
 /// The canary has passed, and the write to `shop` has been answered with `code` for this long. A lost race leaves no
 /// trace, like a write that was never sent.
@@ -16,14 +32,7 @@ fn with_held_write(workload: WorkloadKind, image: &str, code: u16, seconds: u64)
     let mut fleet = lab_and_shop(workload);
     fleet.release(image);
     fleet.run_until(|fleet| fleet.state() == "Progressing/Soaking");
-    fleet
-        .cluster
-        .refuse(move |change| [DEPLOYMENT, POD].contains(&change.subject.kind).then(|| ApiError::new(code, "no")));
-    for _ in 0..(SOAK + seconds) / TICK {
-        // Nothing settles while a write keeps failing.
-        drop(fleet.cluster.advance(Duration::from_secs(TICK)));
-    }
-    fleet.cluster.refuse(|_| None);
+    hold_writes(&mut fleet, code, SOAK + seconds);
     assert_images(&fleet, &format!("lab={image} shop=app:1"));
     fleet
 }
@@ -75,4 +84,23 @@ fn an_abort_counts_and_writes_only_the_sites_that_were_written() {
     assert!(effect.ends_with(": 1 pool") && fleet.writes.len() == 1, "{effect}: {:?}", fleet.writes);
     fleet.run(LONG);
     assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "RolledBack/Aborted");
+}
+
+#[test]
+fn an_abort_says_that_it_is_under_way_until_its_sites_are_written() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    fleet.release("app:2");
+    let workload = json!({"kind": "YurtAppSet", "name": NAME});
+    let spec = json!({"workload": workload, "action": "Abort", "rollout": fleet.rollout_id(), "author": "operator"});
+    fleet.cluster.put(rolloutaction::KIND, json!({"metadata": {"namespace": NAMESPACE, "name": "stop"}, "spec": spec}));
+    hold_writes(&mut fleet, 409, SOAK);
+    assert!(
+        fleet.phase_of("stop").is_empty() && fleet.message_of("stop").contains("still writing"),
+        "{}",
+        fleet.action("stop")
+    );
+
+    fleet.restart_manager();
+    assert_eq!(fleet.phase_of("stop"), "Applied");
+    assert_images(&fleet, "lab=app:1 shop=app:1");
 }

@@ -7,7 +7,11 @@ use yurt_api::{
     rolloutaction::{ActionPhase, RolloutAction, Status},
     time::after,
 };
-use yurt_rollout::action::{self, ActionVerb};
+use yurt_rollout::{
+    RolloutRecord,
+    action::{self, ActionVerb},
+    record,
+};
 use yurt_runtime::{Enqueue, Plan, Reconciler, View};
 
 use crate::followers;
@@ -19,7 +23,8 @@ pub(super) fn reconciler() -> Reconciler {
     let actions = action::watch().enqueues(|delta, _, enqueue| {
         enqueue.all(delta.new.filter(|action| !action.status.is_final()).map(|action| action.meta.key.clone()));
     });
-    let reconciler = Reconciler::new("unanswered-actions", |key, view| Ok(plan(key, view))).watch(actions);
+    let reconciler =
+        Reconciler::new("unanswered-actions", |key, view| Ok(plan(key, view))).watch(actions).watch(record::watch());
     followers::watch_existence(reconciler, enqueue_open)
 }
 
@@ -55,6 +60,8 @@ fn status_of(action: &Object<RolloutAction>, view: &View<'_>, plan: &mut Plan) -
     } else if view.now() < due {
         plan.requeue_at(due);
         String::new()
+    } else if is_recorded(action, &record::head_key(kind, &workload), view) {
+        "it has taken effect, and the manager is still writing to the sites".into()
     } else {
         format!(
             "the controller of {kind} {name} has not answered, so nothing has happened yet; check that it is enabled, \
@@ -64,4 +71,11 @@ fn status_of(action: &Object<RolloutAction>, view: &View<'_>, plan: &mut Plan) -
         )
     };
     Some(Status { phase, message })
+}
+
+/// The planner answers only after its writes, which in a large fleet take longer than [`PATIENCE`].
+fn is_recorded(action: &Object<RolloutAction>, head: &Key, view: &View<'_>) -> bool {
+    let record = view.get::<RolloutRecord>(head);
+    let mut noted = record.iter().flat_map(|record| record.history()).flat_map(|entry| &entry.actions);
+    noted.any(|noted| noted.uid == action.meta.uid)
 }
