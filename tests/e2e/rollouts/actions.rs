@@ -62,7 +62,8 @@ fn each_shipped_role_allows_its_own_verbs_and_no_more() {
     // Neither the author nor the status that a user writes is believed.
     let mut pause = action("hold", json!({"action": "Pause", "author": "boss"}));
     pause["status"] = json!({"phase": "Ended"});
-    approver.create(pause);
+    let warnings = approver.try_create(pause).unwrap().warnings;
+    assert!(warnings.concat().contains("puts it in force again"), "{warnings:?}");
     assert_eq!(wait_phase(&viewer, "hold", "InForce")["spec"]["author"], "approver");
     let ended = json!({"status": {"phase": "Ended"}});
     assert_refused(admin.subresource("status").try_patch("hold", ended.clone()), 403, "rolloutactions/status");

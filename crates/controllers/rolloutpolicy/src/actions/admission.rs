@@ -16,13 +16,14 @@ use yurt_runtime::{
     admission::{AdmissionRequest, AdmissionResponse, Operation},
 };
 
-use super::{revisions, rights};
+use super::{revisions, rights, warnings};
 
 const WRITES: &[Operation] = &[Operation::Create, Operation::Update];
 
 pub(super) fn mutation() -> Hook {
     let path = "/mutate-fleet-yurtmanager-io-v1alpha1-rolloutaction";
-    Hook::new("mutate.rolloutaction.fleet.yurtmanager.io", path, KIND, WRITES, stamp_author).reads(record::watch())
+    let hook = Hook::new("mutate.rolloutaction.fleet.yurtmanager.io", path, KIND, WRITES, stamp_author);
+    hook.reads(record::watch()).warns(|edit, _| warnings::had_ended(edit))
 }
 
 pub(super) fn validation() -> Hook {

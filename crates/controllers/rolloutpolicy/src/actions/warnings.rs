@@ -1,7 +1,12 @@
 //! Admission warnings about a new action that will not do what its author expects.
 
 use jiff::tz::TimeZone;
-use yurt_api::{Object, keys::TIME_ZONE, nodepool::NodePool, rolloutaction::RolloutAction};
+use yurt_api::{
+    Object,
+    keys::TIME_ZONE,
+    nodepool::NodePool,
+    rolloutaction::{ActionPhase, RolloutAction},
+};
 use yurt_rollout::action::{self, ActionVerb};
 use yurt_runtime::{Hook, ObjectEdit, View, Watch};
 
@@ -19,6 +24,12 @@ pub(super) fn add(hook: Hook) -> Hook {
             old.is_none().then(|| warning(new, view)).flatten().into_iter().collect()
         })
     })
+}
+
+/// For the mutating webhook, since the API server drops a new object's status before it is validated.
+pub(super) fn had_ended(ObjectEdit { new, old }: &ObjectEdit<RolloutAction>) -> Vec<String> {
+    let warning = "this pause or pin had ended, and creating it puts it in force again; delete it to lift it";
+    (old.is_none() && new.status.phase == Some(ActionPhase::Ended)).then(|| warning.into()).into_iter().collect()
 }
 
 fn missing_workload(action: &Object<RolloutAction>, view: &View<'_>) -> Option<String> {
