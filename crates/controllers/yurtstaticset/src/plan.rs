@@ -185,8 +185,14 @@ impl UpgradeWrites<'_> {
             plan.warn(self.set, reasons::REVISION_MISSING, message);
         }
         let is_recalled = [ABORTED, UNDONE].into_iter().any(|reason| choice.decision.status.reason == reason);
-        let is_called_off =
-            &|node: &str, hash: &str| hash == self.revisions.wanted.hash && (is_recalled || pinned.contains(node));
+        let is_called_off = &|node: &str, hash: &str| {
+            if hash == self.revisions.wanted.hash {
+                return is_recalled || pinned.contains(node);
+            }
+            // A retry or an unpin has ended the way back before it began.
+            let pod = self.set_pods.by_node.get(node).and_then(|on_node| on_node.pod.as_ref());
+            pod.is_some_and(|pod| !self.revisions.is_outdated(pod))
+        };
         let cleanup = WorkerCleanup { needed: &needed, moves: &moves, is_called_off, is_governed: retained.is_some() };
         plan.then_all(cleanup.deletions(self.set_pods));
         moves.retain(|node, hash| !self.set_pods.by_node[node].has_worker_for(hash));

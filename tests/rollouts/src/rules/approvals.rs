@@ -1,7 +1,7 @@
 //! Approvals, promotions and freezes.
 
 use super::*;
-use crate::fleet::{STARTUP, TICK};
+use crate::fleet::{DesiredSpec, PoolSetup, STARTUP, TICK};
 
 /// The canary, and then `shop` after an approval.
 fn with_approval(workload: WorkloadKind) -> SimulatedFleet {
@@ -140,6 +140,30 @@ fn a_full_promotion_passes_every_gate_for_one_rollout_and_a_failure_still_stops_
 }
 
 #[test]
+fn a_site_that_is_unpinned_after_an_urgent_fix_keeps_to_a_freeze() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    let pin = fleet.act(&json!({"action": "Pin", "pool": "shop"}));
+    freeze(&mut fleet);
+    fleet.release("app:2");
+    applies(&mut fleet, &json!({"action": "Promote", "full": true}));
+    fleet.run_until(SimulatedFleet::is_complete);
+    fleet.delete_action(&pin);
+    assert_images_and_state(&fleet, "lab=app:2 shop=app:1", "Waiting/Frozen");
+}
+
+#[test]
+fn a_first_install_asks_for_no_approval() {
+    for workload in WorkloadKind::ALL {
+        let mut fleet = SimulatedFleet::new(workload, DesiredSpec::of("app:1"));
+        set_stores_wave(&mut fleet, &json!({"pools": ["shop"], "approval": "Manual"}));
+        fleet.install(["lab", "shop"].map(|pool| (pool, PoolSetup::default())));
+        fleet.run(LONG);
+        assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "Complete/Complete");
+        assert!(fleet.cluster.events().iter().all(|event| !event.message.contains("approval")), "{workload:?}");
+    }
+}
+
+#[test]
 fn a_freeze_ends_by_itself_and_holds_no_rollback() {
     let mut fleet = rolling_back(lab_and_shop(WorkloadKind::Deployments));
     let now = fleet.cluster.now();
@@ -152,4 +176,19 @@ fn a_freeze_ends_by_itself_and_holds_no_rollback() {
     assert_images(&fleet, "lab=broken shop=app:1");
     fleet.run(LONG);
     assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "RolledBack/Failed");
+}
+
+#[test]
+fn sites_that_are_all_new_inherit_no_passed_wave_and_no_approval() {
+    let mut fleet = with_approval(WorkloadKind::Deployments);
+    fleet.release("app:2");
+    fleet.run_until(|fleet| fleet.state() == "Waiting/AwaitingApproval");
+    applies(&mut fleet, &json!({"action": "Approve", "wave": "stores"}));
+    let selector = fleet.spec.selector;
+    fleet.edit(|spec| spec.selector = "egde");
+    applies(&mut fleet, &json!({"action": "Approve", "removals": true}));
+    fleet.edit(|spec| (spec.selector, spec.image) = (selector, "app:3".into()));
+    fleet.run(LONG);
+    assert!(fleet.site_in("lab").has("app:3") && fleet.site_in("shop").has("app:1"), "{}", fleet.images());
+    assert_eq!(fleet.state(), "Waiting/AwaitingApproval");
 }

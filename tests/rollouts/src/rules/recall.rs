@@ -194,3 +194,47 @@ fn taking_a_tweak_away_does_not_release_an_aborted_image() {
     fleet.run(LONG);
     assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "RolledBack/Aborted");
 }
+
+#[test]
+fn a_retry_straight_after_an_undo_restarts_no_static_pod() {
+    let mut fleet = lab_and_shop(WorkloadKind::StaticSet);
+    complete_release(&mut fleet, "app:2");
+    applies(&mut fleet, &json!({"action": "Undo"}));
+    applies(&mut fleet, &json!({"action": "Retry"}));
+    fleet.run(TICK);
+    assert_images(&fleet, "lab=app:2 shop=app:2");
+    fleet.writes.clear();
+    fleet.run_until(SimulatedFleet::is_complete);
+    assert_nothing_moved(&fleet);
+}
+
+#[test]
+fn a_rollback_is_not_over_while_a_site_whose_spec_was_reverted_still_runs_the_change() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    fleet.relabel("shop", |pool| pool.next = true);
+    fleet.edit(|spec| (spec.image, spec.next_image) = ("app:2".into(), Some("app:3".into())));
+    fleet.run(STARTUP);
+    applies(&mut fleet, &json!({"action": "Abort"}));
+    fleet.release("app:1");
+    assert_eq!(fleet.state(), "Halted/Aborted");
+    fleet.run(STARTUP);
+    assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "RolledBack/Aborted");
+}
+
+#[test]
+fn a_site_can_still_go_back_after_a_typo_in_the_selector_and_further_edits() {
+    let mut fleet = with_second_wave(lab_and_shop(WorkloadKind::Deployments), &["shop"]);
+    let pin = fleet.act(&json!({"action": "Pin", "pool": "shop"}));
+    complete_release(&mut fleet, "app:2");
+    complete_release(&mut fleet, "app:3");
+    fleet.release("app:4");
+    fleet.delete_action(&pin);
+    fleet.run_until(|fleet| fleet.site_in("shop").has("app:4"));
+    let selector = fleet.spec.selector;
+    for image in ["app:5", "app:6", "app:7"] {
+        fleet.edit(|spec| (spec.selector, spec.image) = ("egde", image.into()));
+    }
+    fleet.edit(|spec| (spec.selector, spec.image) = (selector, "app:4".into()));
+    applies(&mut fleet, &json!({"action": "Abort"}));
+    assert_images(&fleet, "lab=app:3 shop=app:1");
+}

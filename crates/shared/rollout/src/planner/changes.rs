@@ -1,6 +1,8 @@
 //! When a rollout begins: a site is to get other content, for whatever cause, or someone asks for a retry.
 
-use super::RolloutPlanner;
+use std::borrow::Cow;
+
+use super::{RolloutPlanner, site::PlannedSite};
 use crate::progress::{ChangeState, RolloutConsents};
 
 impl RolloutPlanner<'_> {
@@ -12,6 +14,12 @@ impl RolloutPlanner<'_> {
         let latest = self.all_sites().map(|site| site.progress.rollout).max().unwrap_or_default();
         let next = latest.max(self.progress.rollout).saturating_add(1);
         let mut begun = (latest > self.progress.rollout).then_some(latest);
+        // If every site is new, what was passed or allowed was for other sites, and perhaps for other content.
+        let is_new = |site: &PlannedSite<'_>| matches!(site.progress, Cow::Owned(_));
+        let has_gone_on = !self.progress.passed.is_empty() || self.progress.consents != RolloutConsents::default();
+        if has_gone_on && !self.sites.is_empty() && self.all_sites().all(is_new) {
+            begun = Some(self.progress.rollout);
+        }
 
         for site in self.sites.iter_mut().chain(&mut self.pinned) {
             if site.progress.removal_approved {

@@ -231,8 +231,10 @@ impl RolloutPlanner<'_> {
             let pinned = site.progress.pin.as_ref().and_then(|pin| pin.content.as_ref());
             pinned.into_iter().chain(site.last_good()).map(|content| &content.revision)
         });
-        let revisions =
-            revisions.chain(for_undo.chain(for_pins).cloned()).chain([self.workload.revision.into()]).collect();
+        // A pool that is leaving may be chosen again, and then have to go back.
+        let for_leaving = self.leaving.iter().filter_map(|pool| Some(&pool.last_good.as_ref()?.revision));
+        let others = for_undo.chain(for_pins).chain(for_leaving).cloned();
+        let revisions = revisions.chain(others).chain([self.workload.revision.into()]).collect();
         // A site may be on a good content that cannot be rendered again, because its inputs were lost with the record.
         let unrenderable =
             self.sites.iter().filter(|it| it.last_good().is_none() && has_good_content(it.target, checkpoint));

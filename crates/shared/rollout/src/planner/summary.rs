@@ -139,7 +139,8 @@ impl RolloutPlanner<'_> {
             None => format!("{} failed: {}", self.title(&it.site), it.cause),
         });
         let failure = failure.unwrap_or_else(|| "this change has failed".into());
-        let ahead = || held().filter(|site| site.progress.ahead);
+        // A site is still on its way back, even if an edit has given it other desired content since.
+        let ahead = || self.sites.iter().filter(|site| site.progress.ahead && (site.is_held || site.has_last_good()));
         let halted = |outcome: &str| (RolloutState::Halted, reasons::FAILED, outcome.to_owned());
         let (state, reason, outcome) = if matches!(self.named_policy, NamedPolicy::None) && !self.is_recalled {
             halted("It stays held, although the workload names no policy any more")
@@ -203,7 +204,7 @@ impl RolloutPlanner<'_> {
     }
 
     fn awaiting_approval(&self) -> Option<StateAndCause> {
-        self.approval(self.current_wave?.0).as_ref().map(waiting_on)
+        self.awaited_approval(self.current_wave?.0).as_ref().map(waiting_on)
     }
 
     /// A site that the rollout needs now, or the last that could prove its wave, cannot pull.
