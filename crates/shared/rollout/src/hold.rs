@@ -158,7 +158,7 @@ impl fmt::Display for Hold<'_> {
             Self::TooManyRemovals { due, allowed } => write!(
                 f,
                 "{due} workloads are due to be removed, and the policy allows {allowed}; \
-                 correct the choice of pools, or run `rollout approve --removals`"
+                 correct the choice of pools, run `rollout approve --removals`, or raise its maxRemovedPools"
             ),
         }
     }

@@ -249,7 +249,7 @@ pub(crate) struct CheckProgress {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct CheckResult {
-    /// A reading has passed since the site turned ready, and none has failed since.
+    /// The latest reading since the site turned ready has passed. A lack of data after its soak does not end that.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) passed: bool,
     #[serde(skip_serializing_if = "is_default")]

@@ -174,6 +174,19 @@ fn a_pool_that_waits_to_be_removed_is_no_longer_under_check() {
 }
 
 #[test]
+fn an_early_pass_does_not_vouch_for_a_release_that_then_has_no_data() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    fleet.set_check(&json!({}));
+    fleet.release("app:2");
+    fleet.run_until(|fleet| fleet.state() == "Progressing/Soaking");
+    run_judged(&mut fleet, TICK, |_| Reading::Passed);
+    run_judged(&mut fleet, LONG, |_| Reading::NoData);
+    assert_images_and_state(&fleet, "lab=app:2 shop=app:1", "Waiting/NoData");
+    run_judged(&mut fleet, TICK, |_| Reading::Passed);
+    assert_images(&fleet, "lab=app:2 shop=app:2");
+}
+
+#[test]
 fn a_reading_of_the_earlier_release_does_not_pass_the_next() {
     let mut fleet = lab_and_shop(WorkloadKind::Deployments);
     fleet.set_check(&json!({}));

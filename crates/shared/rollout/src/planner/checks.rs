@@ -50,7 +50,11 @@ impl<'a> RolloutPlanner<'a> {
         for check in self.checks_for(site) {
             let Some((at, verdict)) = self.reading_for(site, check, progress) else { continue };
             match verdict {
-                ReadingVerdict::NoData(_) => {}
+                ReadingVerdict::NoData(_) if update.soaked => {}
+                // An early reading mostly describes the old pods, so it must not vouch for a release that has gone silent.
+                ReadingVerdict::NoData(_) => {
+                    progress.results.get_mut(&check.digest).into_iter().for_each(|result| result.passed = false);
+                }
                 ReadingVerdict::Passed => progress.results.entry(check.digest.clone()).or_default().passed = true,
                 ReadingVerdict::Failed => {
                     let result = progress.results.entry(check.digest.clone()).or_default();

@@ -90,6 +90,18 @@ impl<'a> RolloutPlanner<'a> {
         (*needs_approval && !is_open).then_some(Hold::Approval(name))
     }
 
+    /// The same, unless there is no site left to write to, as in a DaemonSet's first install.
+    pub(super) fn awaited_approval(&self, wave: usize) -> Option<Hold<'a>> {
+        let onwards = &self.sites[self.range_of(wave).start..];
+        let is_due = |site: &PlannedSite<'_>| !site.target.has_desired() && self.can_be_given_to(site);
+        self.approval(wave).filter(|_| onwards.iter().any(is_due))
+    }
+
+    /// A site that joins a rollout after it has completed, perhaps weeks later, must keep to windows and freezes.
+    pub(super) fn end_urgency_if_complete(&mut self) {
+        self.progress.consents.urgent &= !self.revision_has_passed();
+    }
+
     pub(super) fn is_promoted(&self, wave: usize) -> bool {
         self.progress.consents.promoted.contains(&self.policy.waves[wave].name)
     }

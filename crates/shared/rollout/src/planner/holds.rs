@@ -24,7 +24,7 @@ pub(super) type WindowOpenings<'a> = BTreeMap<Option<&'a str>, Option<Hold<'a>>>
 impl<'a> UpdatesUnderWay<'a> {
     pub(super) fn add(&mut self, site: &PlannedSite<'a>, purpose: UpdatePurpose) {
         self.budgets[site.wave].0.insert(site.target.pool);
-        if purpose == UpdatePurpose::Canary && !site.was_unready() {
+        if purpose == UpdatePurpose::Canary && !site.was_down() {
             self.canaries.entry(site.target.images).or_insert(site.target.pool);
         }
     }
@@ -59,7 +59,7 @@ impl<'a> RolloutPlanner<'a> {
             |site: &PlannedSite<'_>, purpose| site.update().is_some_and(|update| update.purpose == purpose);
         let canaries = self.sites.iter().filter(|site| {
             has_purpose(site, UpdatePurpose::Canary)
-                && !(site.is_held || site.is_passed_over() || site.was_unready() || self.is_proof(site))
+                && !(site.is_held || site.is_passed_over() || site.was_down() || self.is_proof(site))
         });
         let failed = self.sites.iter().find(|site| site.failure.is_some() && has_purpose(site, UpdatePurpose::CatchUp));
         UpdatesUnderWay {

@@ -105,6 +105,9 @@ impl<'a> RolloutPlanner<'a> {
                 continue;
             }
             let pin = action.map(|action| Box::new(self.pin_of(site, action)));
+            if pin.is_none() {
+                self.end_urgency_if_complete();
+            }
             let progress = self.sites[index].edit();
             // Whatever it was doing says nothing about the change any more.
             (progress.update, progress.tolerated, progress.pull, progress.queued) = (None, None, None, false);

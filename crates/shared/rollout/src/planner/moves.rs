@@ -2,7 +2,7 @@
 
 use super::{BudgetCheck, NamedPolicy, RolloutPlanner, holds::UpdatesUnderWay, site::PlannedSite};
 use crate::{
-    MoveDirection, SiteContent, TargetMove, WorkloadLayout,
+    MoveDirection, ReadyPods, SiteContent, TargetMove, WorkloadLayout,
     hold::Hold,
     progress::{ChangeState, SiteProgress, UpdatePurpose},
 };
@@ -62,7 +62,7 @@ impl<'a> RolloutPlanner<'a> {
         }
     }
 
-    fn can_be_given_to(&self, site: &PlannedSite<'_>) -> bool {
+    pub(super) fn can_be_given_to(&self, site: &PlannedSite<'_>) -> bool {
         site.target.applied.is_some() || self.workload.layout == WorkloadLayout::Pools
     }
 
@@ -126,8 +126,8 @@ impl<'a> RolloutPlanner<'a> {
             return false;
         }
         if let Some(purpose) = purpose {
-            let was_unready = purpose.tries_a_change() && Self::is_unready_by_itself(&self.sites[index]);
-            self.begin_update_of(index, &digest, purpose, was_unready);
+            let before = if purpose.tries_a_change() { self.sites[index].ready_by_itself() } else { ReadyPods::All };
+            self.begin_update_of(index, &digest, purpose, before);
             under_way.add(&self.sites[index], purpose);
         }
         true

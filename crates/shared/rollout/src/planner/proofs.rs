@@ -60,7 +60,7 @@ impl<'a> RolloutPlanner<'a> {
     }
 
     /// Whether the site has proved its change. A canary has after the first wave's soak, even if its own wave's soak is
-    /// longer. A site that was unready before has not, unless a person or the other sites vouch for the change.
+    /// longer. A site that had no ready pod before has not, unless a person or the other sites vouch for the change.
     pub(super) fn is_proof(&self, site: &PlannedSite<'_>) -> bool {
         let Some(update) = site.change_under_test() else { return false };
         let available_for = self.progress.clock.reading.saturating_sub(update.since);
@@ -70,7 +70,7 @@ impl<'a> RolloutPlanner<'a> {
                 && available_for >= self.soak_for(site, self.first_wave)
                 && self.check_hold(site, update).is_none()
         };
-        (update.soaked || as_canary()) && (!update.was_unready || site.is_hurried || self.revision_has_passed())
+        (update.soaked || as_canary()) && (!site.was_down() || site.is_hurried || self.revision_has_passed())
     }
 
     /// Whether a site that starts now goes as one of its wave, or ahead of it.

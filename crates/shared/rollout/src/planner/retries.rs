@@ -44,6 +44,7 @@ impl RolloutPlanner<'_> {
         for site in self.sites.iter_mut().filter(|site| is_meant(site) && is_behind(site)) {
             give_another_chance(site, now);
         }
+        self.end_urgency_if_complete();
         self.progress.checkpoint.sequence = self.progress.checkpoint.sequence.saturating_add(1);
         Ok(format!("revision {} is tried again at {}", self.workload.revision, names::some_of(pools, 5)))
     }

@@ -83,7 +83,7 @@ impl RolloutPlanner<'_> {
         let gates = [
             (reasons::PAUSED, self.pause().map(|_| "a pause".into())),
             (reasons::PULLING, unstarted().any(|site| site.pull_hold.is_some()).then(|| "pre-pull".into())),
-            (reasons::AWAITING_APPROVAL, self.approval(wave).map(|_| "approval".into())),
+            (reasons::AWAITING_APPROVAL, self.awaited_approval(wave).map(|_| "approval".into())),
             (reasons::FROZEN, freeze),
             (reasons::OUTSIDE_WINDOW, (is_timed && self.policy.has_windows()).then(|| "a window".into())),
             (reasons::SOAKING, (soak > 0).then(|| format!("a soak of {}", in_words(soak)))),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::{
-    RolloutTarget, SiteContent,
+    ReadyPods, RolloutTarget, SiteContent,
     hold::Hold,
     progress::{ChangeState, SiteProgress, TargetUpdate, UpdatePhase, UpdatePurpose},
 };
@@ -92,9 +92,22 @@ impl<'a> PlannedSite<'a> {
         self.change_under_test().is_some_and(|update| update.soaked)
     }
 
-    /// It was unready before the update that it is trying.
-    pub(super) fn was_unready(&self) -> bool {
-        self.change_under_test().is_some_and(|update| update.was_unready)
+    /// How many of its pods are ready, as far as that is the site's own doing. A site that an unfinished change broke, or
+    /// that never ran a good version, is what a fix is for, and so can prove or fail one.
+    pub(super) fn ready_by_itself(&self) -> ReadyPods {
+        let is_arriving = self.update().is_some() && self.failure.is_none();
+        let has_unfinished_change = self.progress.ahead && !self.has_last_good();
+        let has_run = self.target.applied.is_some() && self.last_good().is_some();
+        if has_run && !(is_arriving || has_unfinished_change) { self.target.ready_pods } else { ReadyPods::All }
+    }
+
+    /// The same, before the update that it is trying.
+    pub(super) fn ready_before(&self) -> ReadyPods {
+        self.change_under_test().map_or(ReadyPods::All, |update| update.ready_before)
+    }
+
+    pub(super) fn was_down(&self) -> bool {
+        self.ready_before() == ReadyPods::None
     }
 
     /// A failure, the change's or its own, keeps it from its desired content.
@@ -109,7 +122,7 @@ impl<'a> PlannedSite<'a> {
 
     /// It takes a share of its wave's `maxFailedPools`.
     pub(super) fn counts_as_failed(&self) -> bool {
-        self.progress.tolerated.as_ref().is_some_and(|failure| !failure.was_unready)
+        self.progress.tolerated.as_ref().is_some_and(|failure| failure.ready_before == ReadyPods::All)
     }
 
     pub(super) fn cannot_pull(&self) -> bool {

@@ -74,7 +74,7 @@ impl RolloutPlanner<'_> {
                 continue;
             }
             has_members = true;
-            if self.approval(position).is_none() {
+            if self.awaited_approval(position).is_none() {
                 self.enter_wave(position);
             }
             if self.progress.passed.contains(&wave.name) {
@@ -131,7 +131,7 @@ impl RolloutPlanner<'_> {
         let members = || self.sites[self.range_of(wave)].iter().filter(|site| self.takes_part(site));
         if self.empty_wave.is_some() {
             Some(WaveHold::EmptyWave)
-        } else if self.approval(wave).is_some() {
+        } else if self.awaited_approval(wave).is_some() {
             Some(WaveHold::Approval)
         } else if members().any(is_unproved) {
             Some(WaveHold::Unproved)
