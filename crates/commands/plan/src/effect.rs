@@ -1,6 +1,6 @@
 //! What one RolloutAction would do to the sites, apart from what is due anyway.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -58,9 +58,11 @@ pub async fn sites_touched_by(
         let site = sites.entry(pods.pool).or_default();
         (site.restarted, site.evicted) = (site.restarted + pods.restarted, pods.evicted);
     }
-    for (pool, node) in queued(simulator, workload).await.difference(&queued_before) {
+    for ((pool, node), pods) in
+        queued(simulator, workload).await.iter().filter(|(it, _)| !queued_before.contains_key(it))
+    {
         let site = sites.entry(Some(pool.clone()).filter(|pool| !pool.is_empty())).or_default();
-        site.restarted += usize::from(node.is_some());
+        site.restarted += pods;
         site.changes.push(node.as_ref().map_or_else(
             || "update it once maxConcurrentPools allows".into(),
             |node| format!("update node {node} once the budget allows"),
@@ -69,10 +71,22 @@ pub async fn sites_touched_by(
     sites.into_iter().map(|(pool, site)| TouchedSite { pool, ..site }).collect()
 }
 
-/// The pool and node of each site that nothing but a budget holds.
-async fn queued(simulator: &mut Simulator, (kind, key): (&'static Kind, &Key)) -> BTreeSet<(String, Option<String>)> {
+/// How many pods run at each site that nothing but a budget holds, by its pool and node.
+async fn queued(
+    simulator: &mut Simulator,
+    (kind, key): (&'static Kind, &Key),
+) -> BTreeMap<(String, Option<String>), usize> {
     let sites = simulator.explain(kind, key).await.into_iter().flat_map(|plan| plan.sites);
-    sites.filter(|site| site.reason == Some(NO_BUDGET)).map(|site| (site.pool, site.node)).collect()
+    let pods_of = |name: &str| {
+        let key = Key::new(key.namespace(), name);
+        let stored = [DEPLOYMENT, STATEFUL_SET].into_iter().find_map(|kind| simulator.get(kind, key.as_str()))?;
+        usize::try_from(stored["status"]["replicas"].as_u64()?).ok()
+    };
+    let queued = sites.filter(|site| site.reason == Some(NO_BUDGET)).map(|site| {
+        let pods = site.workload.as_deref().and_then(pods_of).unwrap_or(site.node.is_some().into());
+        ((site.pool, site.node), pods)
+    });
+    queued.collect()
 }
 
 /// A daemon pod is replaced by deleting it, and a static pod by creating an upgrade worker.

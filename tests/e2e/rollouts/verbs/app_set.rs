@@ -141,3 +141,17 @@ fn without_a_policy_a_rollout_is_followed_and_paused_but_not_called_back() {
     admin.run("status --wait -o yaml", 0, &["outcome: Complete"]);
     assert_eq!(canary.images(), ["web:2", "web:2"]);
 }
+
+#[test]
+fn a_dry_run_counts_the_pods_of_a_site_that_waits_for_its_turn() {
+    let cluster = Cluster::shared();
+    let canary = Canary::new(&cluster, &workload("web:1"));
+    let wave =
+        json!({"name": "all", "pools": [canary.lab, canary.shop], "approval": "Manual", "maxConcurrentPools": 1});
+    canary.edit_policy(&json!({"waves": [wave]}));
+    canary.app.edit_workload(&workload("web:2"));
+    let admin = Operator::administrator(&cluster, &canary.app.namespace, "yas/web");
+    let sites = admin.json("approve --wave all --dry-run", 0)["sites"].take();
+    let changes = ["update it once maxConcurrentPools allows"];
+    assert_eq!(sites[1], json!({"pool": canary.shop, "restarted": 1, "evicted": 0, "changes": changes}));
+}
