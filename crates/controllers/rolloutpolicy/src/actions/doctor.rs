@@ -29,7 +29,7 @@ fn rollout_actions(cluster: &ClusterSnapshot, found: &mut CheckFindings) -> Chec
     let is_unanswered =
         |action: &Object<RolloutAction>| action.status.phase.is_none() && !action.status.message.is_empty();
     found.warn(
-        "No controller has answered these actions, so they have no effect yet",
+        "No controller has answered these actions yet",
         cluster.titles(&ACTIONS, is_unanswered)?,
         "See why with `yurt-manager status roa`, and delete those that you no longer want.",
     );

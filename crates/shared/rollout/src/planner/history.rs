@@ -62,7 +62,7 @@ impl RolloutPlanner<'_> {
         }
         // People often annotate just after the edit, and sometimes just before the next.
         if entry.outcome == RolloutOutcome::InProgress || entry.change_cause.is_empty() {
-            entry.change_cause = cause[..cause.floor_char_boundary(MAX_REASON)].into();
+            entry.change_cause = without_values(&cause[..cause.floor_char_boundary(MAX_REASON)]);
         }
         if outcome != RolloutOutcome::InProgress && outcome != entry.outcome {
             (entry.outcome, entry.ended) = (outcome, Some(now));
@@ -100,5 +100,25 @@ impl RolloutPlanner<'_> {
         earlier.retain(|good| *good != now && *good != before);
         earlier.extend(is_other.then_some(before));
         earlier.drain(..earlier.len().saturating_sub(remembered));
+    }
+}
+
+/// `kubectl --record` makes the whole command line the cause, with any variable or patch that it set.
+fn without_values(cause: &str) -> String {
+    let mut words = cause.split_whitespace().peekable();
+    let is_command = words.peek().is_some_and(|first| first.contains("kubectl") || *first == "oc");
+    let may_hold_value = |word: &&str| is_command && (word.starts_with('-') || word.contains(['=', '{']));
+    words.take_while(|word| !may_hold_value(word)).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_values;
+
+    #[test]
+    fn a_recorded_command_loses_its_values_and_a_persons_words_do_not() {
+        assert_eq!(without_values("kubectl set env ds/web TOKEN=abc --record=true"), "kubectl set env ds/web");
+        assert_eq!(without_values("kubectl.exe patch yas web -p data: abc"), "kubectl.exe patch yas web");
+        assert_eq!(without_values("tax = 19%\n- ticket 12"), "tax = 19% - ticket 12");
     }
 }

@@ -32,7 +32,12 @@ fn count(number: usize) -> i32 {
 impl RolloutPlanner<'_> {
     pub(super) fn summarize(&self) -> (WorkloadStatus, Reason, Readiness) {
         let (state, reason, mut message) = self.state_and_cause();
-        message.extend(self.left_out().filter(|_| !self.is_halted()));
+        match self.left_out().filter(|_| !self.is_halted()) {
+            Some(others) if state == RolloutState::Complete => {
+                message = format!("every other pool that is online runs this revision{others}");
+            }
+            left_out => message.extend(left_out),
+        }
         let failed = pools_among(&self.sites, |site| self.cause_of_failure(site).is_some());
         let pinned_leaving = self.leaving.iter().filter(|pool| pool.pin.is_some()).count();
         // An abort or undo is no wave's doing.
