@@ -23,7 +23,8 @@ impl Kubelets {
         !self.offline.contains(site) && !self.offline.contains(pool_of(site))
     }
 
-    /// An image named `broken…` or `missing…` is never ready, and one named `lab-only…` only in the pools named `lab…`.
+    /// An image named `broken…` or `missing…` is never ready, and one named `lab-only…` only in the pools named
+    /// `lab…`.
     pub(crate) fn can_run(&self, site: &str, image: &str) -> bool {
         let is_out_of_place = image.starts_with("lab-only") && !pool_of(site).starts_with("lab");
         let suits_hardware = self.bad_hardware.get(site).is_none_or(|images| images.iter().any(|it| it == image));

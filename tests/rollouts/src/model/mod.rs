@@ -1,175 +1,181 @@
 //! The model test: random steps, with a checker that judges the manager after each.
 
 mod checker;
+mod finish;
 mod fuzz;
+mod sabotage;
+mod setup;
+mod shrink;
 mod step;
+mod verb;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Write,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::Value;
+use yurt_api::json::text;
 
 use self::{
     checker::{RolloutRule, RuleChecker, RuleViolation},
+    setup::RunSetup,
     step::ModelStep,
 };
-use crate::fleet::{
-    DesiredSpec, ObservedSite, PoolSetup, SOAK, STARTUP, SimulatedFleet, StatefulSetStrategy, TICK, WorkloadKind,
-};
+use crate::fleet::{PoolSetup, Reading, SOAK, STARTUP, SimulatedFleet, TICK, WorkloadKind};
 
 const POOLS: [&str; 6] = ["lab", "lab2", "shop", "shop2", "shop3", "depot"];
-/// The soak of the canaries, the stores and the pools in no wave.
+const WAVES: [&str; 3] = ["canary", "stores", "(other pools)"];
+const STORES: usize = 1;
+/// The soak of each wave.
 const SOAKS: [u64; 3] = [SOAK, 2 * TICK, 0];
 const STEPS: usize = 50;
-const FINAL_IMAGE: &str = "app:final";
-/// Ample for six pools to take their turns.
-const TICKS_TO_FINISH: usize = 120;
 
 fn pool_named(name: &str) -> PoolSetup {
     PoolSetup { store: name.starts_with("shop"), nodes: if name == "shop" { 2 } else { 1 }, ..PoolSetup::default() }
 }
 
-/// A position in [`SOAKS`].
+/// A position in [`WAVES`].
 fn wave_of(fleet: &SimulatedFleet, pool: &str) -> usize {
     match fleet.pools.get(pool) {
         _ if pool.starts_with("lab") => 0,
-        Some(PoolSetup { store: true, .. }) => 1,
+        Some(PoolSetup { store: true, .. }) => STORES,
         _ => 2,
     }
 }
 
 struct ModelRun {
+    setup: RunSetup,
     fleet: SimulatedFleet,
     checker: RuleChecker,
     /// The images that the spec has had, oldest first.
     releases: Vec<String>,
+    /// The same of its last good revisions.
+    good_revisions: Vec<String>,
     backup: Vec<Value>,
+    source_is_down: bool,
+    /// The pool whose next reading fails, whatever it runs.
+    noisy_pool: Option<&'static str>,
     /// Each step, with what it left.
     log: Vec<String>,
 }
 
 /// What one seed came to.
+#[derive(Clone)]
 struct ModelRunResult {
+    setup: RunSetup,
+    /// Those between the start and the end that all runs share. The first has the number 1.
+    steps: Vec<ModelStep>,
     /// The first breach of each rule.
     violations: BTreeMap<RolloutRule, RuleViolation>,
     log: Vec<String>,
-    /// Each `state/reason` that was seen.
-    states: BTreeSet<String>,
+    /// Each `state/reason`, verb and other case that was seen.
+    reached: BTreeSet<String>,
 }
 
 fn simulate(workload: WorkloadKind, mut random: Rng) -> ModelRunResult {
-    let mut run = ModelRun::start(workload, &mut random);
-    for number in 0..STEPS {
-        let step = ModelStep::choose(&run, number, &mut random);
-        run.take(&step);
+    let setup = RunSetup::choose(&mut random);
+    play(workload, setup, true, |run, taken| (taken.len() < STEPS).then(|| ModelStep::choose(run, taken, &mut random)))
+}
+
+fn replay(workload: WorkloadKind, setup: RunSetup, steps: &[ModelStep], finishes: bool) -> ModelRunResult {
+    let mut steps = steps.iter();
+    play(workload, setup, finishes, |run, _| steps.find(|step| step.is_possible(run)).cloned())
+}
+
+fn play(
+    workload: WorkloadKind,
+    setup: RunSetup,
+    finishes: bool,
+    mut next: impl FnMut(&ModelRun, &[ModelStep]) -> Option<ModelStep>,
+) -> ModelRunResult {
+    let (mut run, mut steps) = (ModelRun::start(workload, setup), Vec::new());
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        // After a breach, the checker's account is no longer to be trusted.
+        while let Some(step) = next(&run, &steps).filter(|_| run.checker.violations.is_empty()) {
+            steps.push(step);
+            run.take(&steps[steps.len() - 1]);
+        }
+        if finishes && run.checker.violations.is_empty() {
+            run.finish();
+        }
+    }));
+    if let Err(panic) = outcome {
+        let message = panic.downcast_ref::<String>().map_or("a panic", String::as_str);
+        run.checker.note_violation(RolloutRule::Settles, message);
     }
-    run.finish();
-    ModelRunResult { violations: run.checker.violations, log: run.log, states: run.checker.states }
+    ModelRunResult { setup, steps, violations: run.checker.violations, log: run.log, reached: run.checker.reached }
 }
 
 impl ModelRun {
-    fn start(workload: WorkloadKind, random: &mut Rng) -> Self {
-        let image = if random.u8(..8) == 0 { "broken:first" } else { "app:first" };
-        let max_unavailable = if random.bool() { "100%" } else { "2" };
-        let on_failure = if random.bool() { "Halt" } else { "Rollback" };
-        let mut fleet = SimulatedFleet::new(workload, DesiredSpec { max_unavailable, ..DesiredSpec::of(image) });
-        let [canary_soak, store_soak, _] = SOAKS.map(|seconds| format!("{seconds}s"));
-        let stores = json!({"matchLabels": {"tier": "store"}});
-        let waves = json!([
-            {"name": "canary", "pools": ["lab", "lab2"], "soak": canary_soak},
-            {"name": "stores", "nodepoolSelector": stores, "soak": store_soak, "maxConcurrentPools": 1},
-        ]);
-        fleet.edit_policy(&json!({"waves": waves, "onFailure": on_failure}));
-        fleet.install(["lab", "shop", "shop2", "depot"].map(|name| (name, pool_named(name))));
-
-        let log = vec![format!("install {image}, onFailure {on_failure}, maxUnavailable {max_unavailable}")];
-        let checker = RuleChecker::new(&mut fleet);
-        let mut run = Self { backup: fleet.back_up_records(), fleet, checker, releases: vec![image.into()], log };
+    fn start(workload: WorkloadKind, setup: RunSetup) -> Self {
+        let mut fleet = setup.install(workload);
+        let mut run = Self {
+            checker: RuleChecker::new(&mut fleet, setup),
+            backup: fleet.back_up_records(),
+            releases: vec![setup.first_image.into()],
+            good_revisions: Vec::new(),
+            source_is_down: false,
+            noisy_pool: None,
+            log: Vec::new(),
+            setup,
+            fleet,
+        };
         run.take(&ModelStep::Run(STARTUP));
         run
     }
 
     fn take(&mut self, step: &ModelStep) {
-        self.checker.begin(self.log.len(), step);
+        if !step.is_possible(self) {
+            return;
+        }
+        let number = self.log.len();
+        self.checker.begin(number, step);
+        self.log.push(format!("{number:3} {:<36}", format!("{step:?}")));
         if let ModelStep::Run(seconds) = step {
             (0..seconds / TICK).for_each(|_| self.tick());
         } else {
             step.apply(self);
             self.checker.check(&mut self.fleet, 0);
         }
-        let (number, fleet) = (self.log.len(), &self.fleet);
-        self.log.push(format!("{number:3} {:<36} {:<24} {}", format!("{step:?}"), fleet.state(), fleet.images()));
+        let revision = text(&self.checker.rollout["lastGoodRevision"]);
+        if !revision.is_empty() && self.good_revisions.last().is_none_or(|last| last != revision) {
+            self.good_revisions.push(revision.into());
+        }
+        let (fleet, answer) = (&self.fleet, self.checker.actions.last_answer.take().unwrap_or_default());
+        write!(self.log[number], " {:<26} {}  {answer}", fleet.state(), fleet.images()).unwrap();
     }
 
     fn tick(&mut self) {
         self.fleet.step_kubernetes();
         self.checker.check(&mut self.fleet, 0);
+        let due = self.setup.check.map(|_| self.fleet.pools_under_check()).unwrap_or_default();
         self.fleet.wait(TICK);
         self.checker.check(&mut self.fleet, TICK);
+        if !due.is_empty() {
+            let readings = self.readings();
+            self.checker.note_readings(&readings, &due);
+            self.fleet.take_readings(|pool| readings[pool]);
+            self.checker.check(&mut self.fleet, 0);
+        }
     }
 
-    /// Lifts every obstacle. A good release must then reach every site, whatever came before.
-    fn finish(&mut self) {
-        for step in self.repairs() {
-            self.take(&step);
-        }
-        let has_arrived = |fleet: &SimulatedFleet| {
-            fleet.is_complete() && fleet.sites().iter().all(|site| site.available_image() == Some(FINAL_IMAGE))
+    /// An image named `wrong…` is ready, and fails the check.
+    fn readings(&mut self) -> BTreeMap<String, Reading> {
+        let (pools, sites) = (self.fleet.pools_under_check(), self.fleet.sites());
+        let noisy = self.noisy_pool.take_if(|pool| pools.contains(*pool));
+        let has_errors = |pool: &String| {
+            let mut images = sites.iter().filter(|site| site.pool() == pool).flat_map(|site| &site.pod_images);
+            noisy == Some(pool) || images.any(|image| image.starts_with("wrong"))
         };
-        for _ in 0..TICKS_TO_FINISH / 5 {
-            if !has_arrived(&self.fleet) {
-                self.take(&ModelStep::Run(5 * TICK));
-            }
-            if self.is_starved() {
-                self.take(&ModelStep::RaiseMaxUnavailable);
-            }
-        }
-        let is_ready = self.fleet.workload == WorkloadKind::DaemonSet || self.fleet.readiness() == "Ready";
-        if !has_arrived(&self.fleet) {
-            self.checker.note_violation(RolloutRule::Liveness, format!("it ends as {}", self.fleet.rollout()));
-        } else if !is_ready {
-            self.checker
-                .note_violation(RolloutRule::Status, format!("it is complete, and {:?}", self.fleet.readiness()));
-        }
-        self.fleet.cluster.restart();
-        if let Some(write) = self.fleet.cluster.settle().unwrap().first().filter(|_| has_arrived(&self.fleet)) {
-            self.checker.note_violation(RolloutRule::Liveness, format!("a restart at rest leads to: {}", write.change));
-        }
-    }
-
-    /// Nodes of later waves that an earlier release broke use up `maxUnavailable`, so no canary may be disturbed.
-    fn is_starved(&self) -> bool {
-        let is_broken = |site: &&ObservedSite| !site.rolled_out && site.live.is_some() && !site.has(FINAL_IMAGE);
-        let is_used_up = |budget| self.fleet.sites().iter().filter(is_broken).count() >= budget;
-        self.fleet.state() == "Waiting/NoBudget" && self.fleet.spec.max_unavailable.parse().is_ok_and(is_used_up)
-    }
-
-    fn repairs(&self) -> Vec<ModelStep> {
-        let fleet = &self.fleet;
-        let mut steps = vec![ModelStep::Paused(false), ModelStep::WindowOpen(true), ModelStep::PolicyMisspelt(false)];
-        for name in POOLS {
-            match fleet.pools.get(name) {
-                None => steps.push(ModelStep::AddPool(name, false)),
-                Some(pool) => {
-                    let sites = fleet.sites_in(name);
-                    let kubelets = &fleet.kubernetes.kubelets;
-                    let is_offline = sites.iter().any(|site| !kubelets.is_online(site));
-                    steps.extend(is_offline.then(|| ModelStep::Online(name.into(), true)));
-                    steps.extend(kubelets.failing.contains(&sites[0]).then_some(ModelStep::Failing(name, false)));
-                    steps.extend((!pool.selected).then_some(ModelStep::Selected(name, true)));
-                    steps.extend((pool.store != pool_named(name).store).then_some(ModelStep::Store(name, !pool.store)));
-                }
-            }
-        }
-        if !fleet.workload.is_per_node() {
-            steps.extend([
-                ModelStep::SelectorMistyped(false),
-                ModelStep::ScaleLab(None),
-                ModelStep::ReleaseToNext(None),
-            ]);
-            steps.push(ModelStep::Strategy(StatefulSetStrategy::RollingUpdate));
-        }
-        steps.push(ModelStep::Release(FINAL_IMAGE.into()));
-        steps
+        let by_pool = self.setup.check.is_some_and(|check| check.by_pool);
+        let reading = |pool: &String| match if by_pool { has_errors(pool) } else { pools.iter().any(has_errors) } {
+            _ if self.source_is_down => Reading::NoData,
+            true => Reading::Failed,
+            false => Reading::Passed,
+        };
+        pools.iter().map(|pool| (pool.clone(), reading(pool))).collect()
     }
 }

@@ -3,13 +3,37 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
+use super::{actions::Consents, tolerance::names_as_failed};
 use crate::{
-    fleet::{DEADLINE, ObservedSite, PodContent, SimulatedFleet, SiteWrite, WorkloadKind},
+    fleet::{ObservedSite, PodContent, SimulatedFleet, SiteWrite, StatefulSetStrategy, WorkloadKind},
     kubernetes::pool_of,
-    model::{SOAKS, wave_of},
+    model::{SOAKS, setup::RunSetup, wave_of},
 };
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum ReadinessBefore {
+    Ready,
+    /// It was at rest on its last good content, and unready for a cause of its own.
+    Unready,
+    /// The manager may see it either way.
+    #[default]
+    Unclear,
+}
+
+/// A site's update to an image that is not known to be good.
+pub(super) struct SiteTrial {
+    pub(super) content: PodContent,
+    pub(super) before: ReadinessBefore,
+    /// The wave that it was in when the status named it as failed.
+    pub(super) failed_in: Option<usize>,
+    /// Those that the manager is sure to have counted.
+    pub(super) failed_readings: u32,
+}
+
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(super) struct SiteHistory {
     pub(super) wave: usize,
     /// The image that it started with, until it is updated.
@@ -21,6 +45,10 @@ pub(super) struct SiteHistory {
     pub(super) is_edited_by_hand: bool,
     /// What it was available on when a rollout was last complete, unless something newer may have passed since.
     pub(super) good: Option<PodContent>,
+    /// The images that were last good while rollouts went on without it.
+    pub(super) older_good: BTreeSet<String>,
+    /// The manager knew where to send it when a change was called back.
+    pub(super) has_a_way_back: bool,
     /// It has been given something since it was last up to date in a complete rollout.
     pub(super) may_be_ahead: bool,
     /// An image that it could not try, offline or with no replicas, while another site had proved a change in its wave.
@@ -29,7 +57,46 @@ pub(super) struct SiteHistory {
     available: Option<(String, u64)>,
     /// For how long in all it has been no evidence, since it was last given something.
     pub(super) unavailable_for: u64,
-    live: Option<PodContent>,
+    pub(super) live: Option<PodContent>,
+    desired: Option<PodContent>,
+    pub(super) is_available: bool,
+    /// Nothing has touched it, or what the manager knows of it, since it was last up to date in a complete rollout.
+    is_at_rest: bool,
+    /// The record has been lost since then.
+    was_forgotten: bool,
+    /// Its pool's labels or taints have chosen a tweak since then.
+    was_tweaked: bool,
+    readiness: ReadinessBefore,
+    pub(super) trial: Option<SiteTrial>,
+    /// A reading has passed since it turned available.
+    pub(super) has_passed_check: bool,
+    /// Those that the manager may have counted, since it was last given something.
+    pub(super) failed_readings: u32,
+}
+
+impl SiteHistory {
+    pub(super) fn is_on_trial(&self) -> bool {
+        self.trial.as_ref().is_some_and(|trial| trial.failed_in.is_none())
+    }
+
+    /// The last good revision does not tell what a pool with other labels had, and a hand edit stays.
+    pub(super) fn can_be_returned(&self) -> bool {
+        !(self.is_edited_by_hand || (self.was_forgotten && self.was_tweaked))
+    }
+
+    /// Whether the manager may go on without proof from it.
+    pub(super) fn may_prove_nothing(&self) -> bool {
+        self.trial
+            .as_ref()
+            .map_or(self.given.is_some(), |it| it.before != ReadinessBefore::Ready || it.failed_in.is_some())
+    }
+
+    pub(super) fn begin_trial(&mut self, fleet: &SimulatedFleet, name: &str, content: &PodContent) {
+        let still_runs = self.live.as_ref().is_some_and(|it| fleet.kubernetes.kubelets.can_run(name, &it.image));
+        let is_unchanged = still_runs == (self.readiness == ReadinessBefore::Ready);
+        let before = if is_unchanged { self.readiness } else { ReadinessBefore::Unclear };
+        self.trial = Some(SiteTrial { content: content.clone(), before, failed_in: None, failed_readings: 0 });
+    }
 }
 
 #[derive(Default)]
@@ -57,7 +124,29 @@ impl FleetHistory {
 
     pub(super) fn note_hand_edit(&mut self, pool: &str) {
         if let Some(site) = self.sites.get_mut(pool) {
-            site.is_edited_by_hand = true;
+            (site.is_edited_by_hand, site.is_at_rest) = (true, false);
+        }
+    }
+
+    /// The manager may try each site afresh.
+    pub(super) fn forget_trials(&mut self) {
+        for site in self.sites.values_mut() {
+            (site.trial, site.is_at_rest, site.readiness) = (None, false, ReadinessBefore::Unclear);
+        }
+    }
+
+    pub(super) fn note_lost_record(&mut self) {
+        self.forget_trials();
+        self.sites.values_mut().for_each(|site| site.was_forgotten = true);
+    }
+
+    /// No wave waits for a pinned site.
+    pub(super) fn set_aside(&mut self, pinned: &[ObservedSite]) {
+        for site in pinned {
+            self.due.values_mut().for_each(|due| due.retain(|name, _| *name != site.name));
+            let Some(history) = self.sites.get_mut(&site.name) else { continue };
+            (history.trial, history.is_updating, history.is_at_rest) = (None, false, false);
+            history.skipped_for = site.desired.as_ref().map(|desired| desired.image.clone());
         }
     }
 
@@ -75,27 +164,41 @@ impl FleetHistory {
 
     /// The sites have been as last observed for this long.
     pub(super) fn pass_time(&mut self, seconds: u64) {
-        for (name, site) in &mut self.sites {
-            let Some((image, duration)) = &mut site.available else {
-                site.unavailable_for += seconds;
-                if site.unavailable_for >= DEADLINE {
-                    let contents = site.given.iter().chain(&site.live);
-                    self.may_have_failed.extend(contents.map(|content| (name.clone(), content.clone())));
-                }
-                continue;
-            };
-            *duration += seconds;
-            if *duration >= SOAKS[0] {
-                self.proved.insert(image.clone());
+        for site in self.sites.values_mut() {
+            *site.available.as_mut().map_or(&mut site.unavailable_for, |(_, duration)| duration) += seconds;
+        }
+    }
+
+    /// Takes in the deadlines that have passed, and what the sites have proved.
+    pub(super) fn note_outcomes(&mut self, sites: &[ObservedSite], setup: &RunSetup, consents: &Consents) {
+        for site in sites {
+            let Some(history) = self.sites.get(&site.name) else { continue };
+            if history.unavailable_for >= setup.deadline_in(history.wave) {
+                let tried = history.given.iter().chain(&history.live);
+                self.may_have_failed.extend(tried.map(|content| (site.name.clone(), content.clone())));
             }
-            if *duration >= SOAKS[site.wave] {
-                self.proved_in.insert((site.wave, image.clone()));
+            let is_promoted = consents.promoted.contains(&history.wave);
+            let is_hurried = is_promoted || consents.is_urgent;
+            let was_unready = history.trial.as_ref().is_some_and(|it| it.before == ReadinessBefore::Unready);
+            if (was_unready && !is_hurried) || !(is_promoted || setup.check.is_none() || history.has_passed_check) {
+                continue;
+            }
+            let until_now = history.available.iter().map(|(image, duration)| (image.as_str(), *duration));
+            for (image, duration) in until_now.chain(site.available_image().map(|image| (image, 0))) {
+                if is_hurried || duration >= SOAKS[0] {
+                    self.proved.insert(image.into());
+                }
+                if is_hurried || duration >= SOAKS[history.wave] {
+                    self.proved_in.insert((history.wave, image.into()));
+                }
             }
         }
     }
 
-    /// Takes in what the operator and Kubernetes have done, which the manager's writes are an answer to.
-    pub(super) fn note_desires(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite]) {
+    /// Takes in what the operator and Kubernetes have done, which the manager's writes are an answer to. Says whether
+    /// some site is to get other content.
+    pub(super) fn note_desires(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite]) -> bool {
+        let mut has_changed = false;
         self.sites.retain(|name, _| fleet.pools.contains_key(pool_of(name)));
         self.due.retain(|image, _| sites.iter().any(|site| site.desires(image)));
         for image in sites.iter().filter_map(|site| Some(&site.desired.as_ref()?.image)) {
@@ -110,6 +213,11 @@ impl FleetHistory {
         for site in sites {
             let Some(history) = self.sites.get_mut(&site.name) else { continue };
             history.wave = wave_of(fleet, site.pool());
+            history.was_tweaked |= fleet.pools[site.pool()].next || site.desired.iter().any(|it| it.tolerant);
+            if history.desired != site.desired {
+                has_changed |= history.desired.is_some() && site.desired.is_some();
+                (history.trial, history.desired) = (None, site.desired.clone());
+            }
             let Some(image) = site.available_image() else { continue };
             history.is_updating = false;
             self.seen_available.insert(image.into());
@@ -117,20 +225,31 @@ impl FleetHistory {
             if image == self.first_install {
                 self.proved.insert(image.into());
             }
-            if SOAKS[history.wave] == 0 {
-                self.proved_in.insert((history.wave, image.into()));
-            }
         }
+        has_changed
     }
 
-    pub(super) fn note_skipped_sites(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite]) {
-        for site in sites.iter().filter(|site| !site.online || site.replicas == 0) {
+    pub(super) fn note_skipped_sites(
+        &mut self,
+        fleet: &SimulatedFleet,
+        sites: &[ObservedSite],
+        consents: &Consents,
+        rollout: &Value,
+    ) {
+        for site in sites {
             let (wave, Some(desired)) = (wave_of(fleet, site.pool()), &site.desired) else { continue };
+            let Some(history) = self.sites.get_mut(&site.name) else { continue };
+            let is_hurried = consents.is_urgent || consents.promoted.contains(&wave);
+            let cannot_roll = history.is_edited_by_hand || desired.strategy != StatefulSetStrategy::RollingUpdate;
+            let is_excused = !site.online
+                || site.replicas == 0
+                || (is_hurried && cannot_roll)
+                || (history.trial.is_some() && history.may_prove_nothing())
+                || names_as_failed(rollout, site.pool())
+                || (wave > 0 && fleet.awaits_image(site));
             let mut others =
                 sites.iter().filter(|it| wave_of(fleet, it.pool()) == wave).filter_map(|it| it.desired.as_ref());
-            if others.any(|other| self.proved_in.contains(&(wave, other.image.clone())))
-                && let Some(history) = self.sites.get_mut(&site.name)
-            {
+            if is_excused && (is_hurried || others.any(|it| self.proved_in.contains(&(wave, it.image.clone())))) {
                 history.skipped_for = Some(desired.image.clone());
             }
         }
@@ -152,6 +271,7 @@ impl FleetHistory {
                 history.is_edited_by_hand &= history.given.as_ref().is_some_and(|given| given.has_same_pods(content));
                 (history.given, history.first_image) = (Some(content.clone()), None);
                 (history.is_updating, history.may_be_ahead, history.unavailable_for) = (true, true, 0);
+                (history.is_at_rest, history.failed_readings) = (false, 0);
             }
             SiteWrite::Remove { site } => drop(self.sites.remove(site)),
             SiteWrite::DeletePod { .. } => {}
@@ -159,16 +279,27 @@ impl FleetHistory {
     }
 
     /// Takes in the sites as the manager's writes have left them.
-    pub(super) fn observe(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], is_complete: bool) {
+    pub(super) fn observe(
+        &mut self,
+        fleet: &SimulatedFleet,
+        sites: &[ObservedSite],
+        pinned: &[ObservedSite],
+        rollout: &Value,
+    ) {
+        let is_complete = rollout["state"] == "Complete";
+        let is_left_out =
+            |site: &ObservedSite| pinned.iter().any(|it| it.name == site.name) || names_as_failed(rollout, site.pool());
         // A rollout can end without the state Complete, as when a site that it does not concern has drifted.
         let is_sent = |site: &ObservedSite| {
             site.live == site.desired || self.sites.get(&site.name).is_some_and(|it| it.is_edited_by_hand)
         };
-        let is_sent_everywhere = sites.iter().all(|site| !site.online || site.desired.is_none() || is_sent(site));
+        let is_sent_everywhere =
+            sites.iter().all(|site| !site.online || site.desired.is_none() || is_left_out(site) || is_sent(site));
         for site in sites {
             let Some(live) = &site.live else {
                 if let Some(history) = self.sites.get_mut(&site.name) {
-                    history.available = None;
+                    (history.available, history.is_available) = (None, false);
+                    history.readiness = ReadinessBefore::Unclear;
                 }
                 continue;
             };
@@ -177,16 +308,28 @@ impl FleetHistory {
             history.wave = wave_of(fleet, site.pool());
             // Kubernetes recreates a daemon pod from the present template, whatever its wave.
             history.may_be_ahead |= history.live.as_ref() != Some(live);
-            history.live = Some(live.clone());
+            history.is_at_rest &= history.live.as_ref() == Some(live);
+            (history.live, history.desired) = (Some(live.clone()), site.desired.clone());
+            history.is_available = site.available_image().is_some() && fleet.is_observed(site);
+            let is_failing = fleet.kubernetes.kubelets.failing.contains(&site.name) && site.online && !site.rolled_out;
+            history.readiness = match () {
+                () if history.is_available => ReadinessBefore::Ready,
+                () if history.is_at_rest && is_failing && site.replicas > 0 => ReadinessBefore::Unready,
+                () => ReadinessBefore::Unclear,
+            };
             // A workload that is waiting to be removed goes on soaking, in case its pool is chosen again.
             let available = site.available_image().filter(|image| site.desires(image) || site.desired.is_none());
             if history.available.as_ref().map(|(image, _)| image.as_str()) != available {
                 history.available = available.map(|image| (image.into(), 0));
+                history.has_passed_check = false;
             }
 
             let is_up_to_date = site.live == site.desired && available.is_some() && !history.is_edited_by_hand;
-            if is_complete && is_up_to_date {
+            if is_complete && is_up_to_date && !is_left_out(site) {
                 (history.good, history.may_be_ahead) = (Some(live.clone()), false);
+                (history.trial, history.is_at_rest, history.has_a_way_back) = (None, true, false);
+                (history.was_forgotten, history.was_tweaked) = (false, false);
+                history.older_good.clear();
             } else if history.good != site.desired && (is_complete || (is_sent_everywhere && available.is_some())) {
                 history.good = None;
             }

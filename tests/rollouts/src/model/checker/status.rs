@@ -1,15 +1,19 @@
 //! Whether what the manager says is true.
 
 use serde_json::Value;
-use yurt_api::json::text;
+use yurt_api::json::{items, text};
 
-use super::{ReleaseImages, RolloutRule, RuleChecker};
+use super::{
+    ReleaseImages, RolloutRule, RuleChecker,
+    recall::says_recalled,
+    tolerance::{blamed_site, names_as_failed},
+};
 use crate::{
-    fleet::{DEADLINE, ObservedSite, PodContent, SimulatedFleet, StatefulSetStrategy, TICK, WorkloadKind},
-    kubernetes::{count, holds},
+    fleet::{ObservedSite, PodContent, SimulatedFleet, StatefulSetStrategy, TICK, WorkloadKind},
+    kubernetes::{count, holds, pool_of},
 };
 
-fn says_failed(rollout: &Value) -> bool {
+pub(super) fn says_failed(rollout: &Value) -> bool {
     matches!(text(&rollout["reason"]), "Failed" | "RollingBack")
 }
 
@@ -22,6 +26,7 @@ impl RuleChecker {
         let spec: ReleaseImages = next.into_iter().chain([fleet.spec.image.clone()]).collect();
         self.releases.entry(text(&rollout["revision"]).into()).or_insert_with(|| spec.clone());
 
+        self.good_revisions.extend(rollout["lastGoodRevision"].as_str().filter(|it| !it.is_empty()).map(Into::into));
         let said = self.releases.get(text(&rollout["lastGoodRevision"])).cloned().unwrap_or_default();
         if said == self.last_good {
             return;
@@ -41,7 +46,9 @@ impl RuleChecker {
         if said != spec {
             self.note_violation(RolloutRule::LastGood, format!("last good went from {:?} to {said:?}", self.last_good));
         }
-        let is_given_out = |image: &str| sites.iter().any(|site| site.online && site.desires(image));
+        let takes_part =
+            |site: &&ObservedSite| site.online && !names_as_failed(rollout, site.pool()) && !fleet.awaits_image(site);
+        let is_given_out = |image: &str| sites.iter().filter(takes_part).any(|site| site.desires(image));
         let mut new_images = said.difference(&self.last_good);
         if let Some(image) = new_images.find(|image| is_given_out(image) && !self.history.proved.contains(*image)) {
             self.note_violation(
@@ -49,31 +56,42 @@ impl RuleChecker {
                 format!("{image} is called last good, and nothing has proved it"),
             );
         }
-        self.last_good = said;
-        self.good_beside_failure.clear();
-        for site in sites {
-            if let Some(history) = self.history.sites.get_mut(&site.name) {
-                history.good.take_if(|good| !self.last_good.contains(&good.image));
+        let before = std::mem::replace(&mut self.last_good, said);
+        for (name, history) in &mut self.history.sites {
+            history.good.take_if(|good| !self.last_good.contains(&good.image));
+            history.trial.take_if(|trial| trial.failed_in.is_none());
+            let is_pinned = sites.iter().all(|site| site.name != *name);
+            if is_pinned || names_as_failed(rollout, pool_of(name)) {
+                history.older_good.extend(before.iter().chain(&self.good_beside_failure).cloned());
             }
         }
+        self.good_beside_failure.clear();
+    }
+
+    /// Some site has missed its deadline or failed a check, on an image that is still asked for or run.
+    pub(super) fn has_cause_to_fail(&self, fleet: &SimulatedFleet, sites: &[ObservedSite]) -> bool {
+        self.history.may_have_failed.iter().any(|(_, PodContent { image, .. })| {
+            *image == fleet.spec.image
+                || fleet.spec.next_image.as_ref() == Some(image)
+                || sites.iter().any(|site| site.has(image))
+        })
     }
 
     /// A failure needs a cause that the manager saw, and a rollback is over only when the failed pods are gone.
     pub(super) fn check_failure(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) {
-        if !says_failed(rollout) {
+        if !says_failed(rollout) && !says_recalled(rollout) {
             return;
         }
-        if self.history.may_have_failed.is_empty() {
-            self.note_violation(
-                RolloutRule::LastGood,
-                "it is said to have failed, and no site was seen to miss the deadline",
-            );
+        if says_failed(rollout) && !self.has_cause_to_fail(fleet, sites) {
+            let what = "it is said to have failed, and no site was seen to miss the deadline or fail a check";
+            self.note_violation(RolloutRule::LastGood, format!("{what}: {rollout}"));
         }
         let is_desired = |content: &PodContent| sites.iter().any(|site| site.desired.as_ref() == Some(content));
         let suspects = || self.history.may_have_failed.iter().filter(|(_, content)| is_desired(content));
         // What fails at a latecomer is last good, and is not held against it.
         if let Some((_, content @ PodContent { image, .. })) = suspects().next()
             && suspects().all(|(_, other)| other == content)
+            && suspects().any(|(site, _)| blamed_site(rollout) == Some(site))
             && self.history.tried.contains(image)
             && (!self.last_good.contains(image)
                 || !self.history.seen_available.contains(image) && *image != self.history.first_install)
@@ -82,7 +100,8 @@ impl RuleChecker {
         }
 
         for site in sites.iter().filter(|site| site.live == site.desired) {
-            let is_unrelated = |image: &&str| self.failed.keys().all(|failed| failed.image != *image);
+            let is_unrelated =
+                |image: &&str| self.failed.keys().chain(&self.recalled).all(|failed| failed.image != *image);
             let Some(image) = site.available_image().filter(is_unrelated) else { continue };
             self.good_beside_failure.insert(image.into());
             if let Some(history) = self.history.sites.get_mut(&site.name) {
@@ -95,8 +114,10 @@ impl RuleChecker {
                 let history = self.history.sites.get(&site.name);
                 history.is_some_and(|it| it.good.is_some() && it.good == site.live && !it.is_edited_by_hand)
             };
-            let runs_failed =
-                |site: &ObservedSite| self.failed.keys().any(|failed| site.pod_images.contains(&failed.image));
+            let runs_failed = |site: &ObservedSite| {
+                let recalled = self.recalled.iter().filter(|it| !site.has(&it.image) && site.desires(&it.image));
+                self.failed.keys().chain(recalled).any(|failed| site.pod_images.contains(&failed.image))
+            };
             if let Some(site) = sites.iter().find(|site| site.online && was_returned(site) && runs_failed(site)) {
                 let kind = fleet.workload;
                 let what = format!("{kind:?} is said to be rolled back, and {} runs {:?}", site.name, site.pod_images);
@@ -105,15 +126,25 @@ impl RuleChecker {
         }
     }
 
-    pub(super) fn check_status(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) {
-        let lies = [self.lie_about_progress(sites, rollout), self.lie_of_policy(fleet, rollout)];
+    pub(super) fn check_status(
+        &mut self,
+        fleet: &SimulatedFleet,
+        sites: &[ObservedSite],
+        pinned: &[ObservedSite],
+        rollout: &Value,
+    ) {
+        let lies = [
+            self.lie_about_progress(fleet, sites, rollout),
+            self.lie_of_policy(fleet, rollout),
+            lie_in_counts(sites, pinned, rollout),
+        ];
         let conditions = (fleet.workload != WorkloadKind::DaemonSet).then(|| lie_in_conditions(fleet, sites, rollout));
         for lie in lies.into_iter().chain(conditions).flatten() {
             self.note_violation(RolloutRule::Status, format!("{lie}: {rollout}"));
         }
     }
 
-    fn lie_about_progress(&self, sites: &[ObservedSite], rollout: &Value) -> Option<String> {
+    fn lie_about_progress(&self, fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) -> Option<String> {
         let pools_where = |test: &dyn Fn(&ObservedSite) -> bool| {
             sites.chunk_by(|a, b| a.pool() == b.pool()).filter(|pool| pool.iter().any(test)).count()
         };
@@ -125,10 +156,17 @@ impl RuleChecker {
             let history = self.history.sites.get(&site.name);
             let was_sent = history.is_some_and(|it| it.is_updating && it.given == site.live && !it.is_edited_by_hand);
             // A lost record or a retry starts the deadline again.
-            let is_late = history.is_some_and(|it| it.unavailable_for.min(self.undisturbed) > DEADLINE + TICK);
-            let is_broken =
-                |it: &PodContent| it.image.starts_with("broken") && it.strategy == StatefulSetStrategy::RollingUpdate;
+            let is_late = history
+                .is_some_and(|it| it.unavailable_for.min(self.undisturbed) > self.setup.deadline_in(it.wave) + TICK);
+            let is_broken = |it: &PodContent| {
+                !fleet.kubernetes.kubelets.can_run(&site.name, &it.image)
+                    && it.strategy == StatefulSetStrategy::RollingUpdate
+            };
+            // After a lost record, a daemon pod looks like one that was recreated early, and is timed only in its wave.
+            let is_timed = fleet.workload != WorkloadKind::DaemonSet
+                || history.is_some_and(|it| it.wave == 0 || it.trial.is_some());
             was_sent
+                && is_timed
                 && is_late
                 && site.online
                 && site.replicas > 0
@@ -147,9 +185,26 @@ impl RuleChecker {
     }
 }
 
+/// Each pool is in exactly one count.
+fn lie_in_counts(free: &[ObservedSite], pinned: &[ObservedSite], rollout: &Value) -> Option<String> {
+    let [free, pinned] = [free, pinned].map(|sites| {
+        let pools = sites.chunk_by(|a, b| a.pool() == b.pool());
+        pools.filter(|pool| pool[0].desired.is_some() || pool[0].live.is_some()).count()
+    });
+    let counts = ["updated", "updating", "waiting", "offline", "failed", "drifted"];
+    let sum: usize = counts.into_iter().filter_map(|name| count(&rollout[name])).sum();
+    let is_true = (sum, count(&rollout["pinned"])) == (free, Some(pinned))
+        && count(&rollout["failed"]) == Some(items(&rollout["failedPools"]).len());
+    (!is_true).then(|| format!("the counts do not add up to {free} pools and {pinned} that are pinned"))
+}
+
 fn lie_in_conditions(fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) -> Option<String> {
     let (object, readiness) = (fleet.object(), fleet.readiness());
-    let online = || sites.iter().filter(|site| site.online && site.desired.is_some());
+    let is_left_out = |site: &ObservedSite| {
+        (names_as_failed(rollout, site.pool()) || fleet.awaits_image(site))
+            && text(&rollout["message"]).contains("Left out")
+    };
+    let online = || sites.iter().filter(|site| site.online && site.desired.is_some() && !is_left_out(site));
     let runs_the_spec = |site: &ObservedSite| {
         site.live == site.desired && (site.replicas == 0 || site.pod_images.iter().all(|image| site.desires(image)))
     };
@@ -164,9 +219,9 @@ fn lie_in_conditions(fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &V
         // A missing policy is no failure while there is nothing for it to do.
         (_, "PolicyMissing") => &["Ready", "Reconciling", "Stalled"][..],
         ("Halted" | "RolledBack" | "Blocked", _) => &["Stalled"],
-        (_, "Soaking") => &["Reconciling"],
+        (_, "Soaking" | "AwaitingApproval" | "Checking" | "NoData" | "Pulling") => &["Reconciling"],
         // These may hold only sites that are offline.
-        (_, "Paused" | "OutsideWindow") => &["Ready", "Reconciling"],
+        (_, "Paused" | "OutsideWindow" | "Frozen") => &["Ready", "Reconciling"],
         _ => &["Ready", "Reconciling", "Stalled"],
     };
     if !expected.contains(&readiness.as_str()) {

@@ -1,9 +1,11 @@
 //! Whether each write to a site was justified, and whether one that may not wait is missing.
 
-use super::{ReleaseImages, RolloutRule, RuleChecker};
+use serde_json::Value;
+
+use super::{ReleaseImages, RolloutRule, RuleChecker, recall::says_recalled, status::says_failed};
 use crate::{
     fleet::{ObservedSite, PodContent, SimulatedFleet, SiteWrite, StatefulSetStrategy},
-    model::wave_of,
+    model::{STORES, wave_of},
 };
 
 impl RuleChecker {
@@ -13,6 +15,7 @@ impl RuleChecker {
         sites: &[ObservedSite],
         write: &SiteWrite,
         good_before: &ReleaseImages,
+        rollout: &Value,
     ) {
         let (name, content, is_new) = match write {
             SiteWrite::Create { site, content } => (site, content, true),
@@ -24,8 +27,7 @@ impl RuleChecker {
         };
         let site = sites.iter().find(|site| site.name == *name).expect("only a site that exists is written to");
         let image = &content.image;
-        let is_last_good =
-            [&self.last_good, good_before, &self.good_beside_failure].iter().any(|it| it.contains(image));
+        let is_last_good = good_before.contains(image) || self.is_good_at(name, image);
         // With no last good, a new site can only be given what the others started with.
         let is_first_install = is_new && self.last_good.is_empty() && *image == self.history.first_install;
         let keeps_its_image = self.history.sites.get(name).and_then(|it| it.given.as_ref()).map(|it| &it.image)
@@ -37,6 +39,21 @@ impl RuleChecker {
         }
         if self.has_failed(sites, content) {
             self.note_violation(RolloutRule::GoingBack, format!("{name} was given {image}, which has failed"));
+        }
+        if self.recalled.contains(content) {
+            self.note_violation(RolloutRule::Recall, format!("{name} was given {content:?}, which was called back"));
+        }
+        let history = self.history.sites.get(name);
+        let trial = history.and_then(|it| it.trial.as_ref());
+        let leaves_the_spec = history.is_some_and(|it| it.given == site.desired) && !site.desires(image);
+        if trial.is_some_and(|it| it.failed_in.is_some() && it.content == *content) {
+            self.note_violation(RolloutRule::Tolerance, format!("{name} was given {image}, which has failed there"));
+        }
+        if leaves_the_spec
+            && !self.was_ever_recalled()
+            && !(self.setup.rolls_back && self.has_cause_to_fail(fleet, sites))
+        {
+            self.note_violation(RolloutRule::GoingBack, format!("{name} was sent back to {image} for no cause"));
         }
         if self.is_forgetting && !is_new && !site.desires(image) {
             self.note_violation(
@@ -57,8 +74,36 @@ impl RuleChecker {
         } else if !(keeps_its_image || is_last_good && self.history.proved.contains(image)) {
             self.check_evidence(fleet, sites, site, image);
         }
-        if !is_new {
+        if is_new {
+            return;
+        }
+        // Only a person's call goes past a pause.
+        if !(is_last_good && says_recalled(rollout)) {
             self.check_holds(fleet, sites, site, content, is_last_good);
+        }
+        self.check_gates(fleet, site, content, is_last_good);
+        if let Some(history) = self.history.sites.get_mut(name).filter(|_| !is_last_good && !keeps_its_image) {
+            history.begin_trial(fleet, name, content);
+        }
+    }
+
+    /// Whether the site may be leaving a change for its last good content.
+    fn may_be_going_back(&self, site: &ObservedSite, is_last_good: bool) -> bool {
+        is_last_good && self.history.sites.get(&site.name).is_none_or(|it| it.may_be_ahead || it.is_edited_by_hand)
+    }
+
+    fn check_gates(&mut self, fleet: &SimulatedFleet, site: &ObservedSite, content: &PodContent, is_last_good: bool) {
+        let (name, image, consents) = (&site.name, &content.image, &self.actions.consents);
+        let history = self.history.sites.get(name);
+        let is_change =
+            !is_last_good || history.is_some_and(|it| !it.may_be_ahead && it.good.is_some() && !it.is_edited_by_hand);
+        let is_approved = !self.setup.needs_approval || consents.is_urgent || consents.approved.contains(&STORES);
+        let has_image = history.is_some_and(|it| it.live.iter().any(|live| live.image == *image));
+        let needs_pull = self.setup.pulls_ahead && !has_image && site.replicas > 0 && site.desires(image);
+        if is_change && !is_approved && wave_of(fleet, site.pool()) == STORES {
+            self.note_violation(RolloutRule::Gate, format!("{name} was given {content:?} without an approval"));
+        } else if needs_pull && !self.may_be_going_back(site, is_last_good) && !fleet.has_pulled(site, image) {
+            self.note_violation(RolloutRule::Gate, format!("{name} was given {image} before it had pulled that"));
         }
     }
 
@@ -83,7 +128,7 @@ impl RuleChecker {
         if !is_last_good {
             let what = format!("{name} was given {image}, which is neither desired nor last good");
             self.note_violation(RolloutRule::GoingBack, format!("{what} ({:?})", self.last_good));
-        } else if !is_new && !self.history.seen_available.contains(image) {
+        } else if !is_new && !self.history.seen_available.contains(image) && !self.undone_to.contains(image) {
             self.note_violation(
                 RolloutRule::LastGood,
                 format!("{name} was set back to {image}, which has never been available"),
@@ -93,8 +138,12 @@ impl RuleChecker {
 
     fn check_evidence(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], site: &ObservedSite, image: &str) {
         let (name, wave, history) = (&site.name, wave_of(fleet, site.pool()), &self.history);
-        let was_skipped =
-            |name: &str| history.sites.get(name).is_some_and(|it| it.skipped_for.as_deref() == Some(image));
+        let was_skipped = |name: &str| {
+            history
+                .sites
+                .get(name)
+                .is_some_and(|it| it.skipped_for.as_deref() == Some(image) || it.older_good.contains(image))
+        };
         let due = history.due.get(image).into_iter().flatten();
         let waves_due = due.filter(|(name, _)| !was_skipped(name)).map(|(_, wave)| *wave);
         let skipped =
@@ -111,7 +160,7 @@ impl RuleChecker {
 
         // With no canary to try it, one pool goes first.
         let was_updated_to_it = |other: &&ObservedSite| {
-            let given = history.sites.get(&other.name).filter(|it| it.first_image.is_none());
+            let given = history.sites.get(&other.name).filter(|it| it.first_image.is_none() && !it.may_prove_nothing());
             given.and_then(|it| it.given.as_ref()).is_some_and(|given| given.image == image)
         };
         let is_canary = |other: &&ObservedSite| wave_of(fleet, other.pool()) == 0;
@@ -148,7 +197,7 @@ impl RuleChecker {
         is_last_good: bool,
     ) {
         let history = |site: &ObservedSite| self.history.sites.get(&site.name);
-        let may_be_going_back = is_last_good && history(site).is_none_or(|it| it.may_be_ahead || it.is_edited_by_hand);
+        let is_urgent = self.actions.consents.is_urgent;
         let takes_the_budget = |other: &&ObservedSite| {
             let is_updating =
                 history(other).is_some_and(|it| it.is_updating && it.given == other.live && !it.is_edited_by_hand);
@@ -159,10 +208,11 @@ impl RuleChecker {
             is_updating && is_trying && can_roll && is_beside && other.online
         };
         let hold = match () {
-            () if self.holds.paused && !self.holds.policy_missing => "the policy is paused".into(),
-            () if may_be_going_back => return,
+            () if self.is_paused() => "it is paused".into(),
+            () if self.may_be_going_back(site, is_last_good) => return,
             () if self.holds.policy_missing => "its policy is missing".into(),
-            () if self.holds.window_closed => "the window is closed".into(),
+            () if self.holds.window_closed && !is_urgent => "the window is closed".into(),
+            () if fleet.is_frozen() && !is_urgent => "a freeze is in force".into(),
             () if !site.online => "it is offline".into(),
             () => match sites.iter().find(takes_the_budget) {
                 Some(other) => format!("{} has the wave's budget", other.name),
@@ -177,13 +227,16 @@ impl RuleChecker {
         let is_removed = |site: &&ObservedSite| writes.contains(&SiteWrite::Remove { site: site.name.clone() });
         let Some(removed) = sites.iter().find(is_removed) else { return };
         let due = sites.iter().filter(|site| site.desired.is_none() && (site.live.is_some() || is_removed(site)));
+        let is_approved = |site: &ObservedSite| self.actions.approved_removals.contains(&site.name);
+        let due = due.filter(|site| !is_approved(site));
         // A tenth of so few workloads is less than the minimum of one.
         let objection = match due.count() {
             _ if removed.desired.is_some() => "it is selected",
             _ if self.holds.policy_missing => "its policy is missing",
-            _ if self.holds.paused => "the policy is paused",
+            _ if self.is_paused() => "it is paused",
             _ if self.holds.window_closed => "the window is closed",
-            2.. => "too many removals are due",
+            _ if fleet.is_frozen() => "a freeze is in force",
+            2.. if !sites.iter().filter(is_removed).all(is_approved) => "too many removals are due",
             _ => return,
         };
         let kind = fleet.workload;
@@ -191,13 +244,15 @@ impl RuleChecker {
     }
 
     /// Replicas and going back wait for nothing, and a new pool waits only for a last good to exist.
-    pub(super) fn check_nothing_is_overdue(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite]) {
+    pub(super) fn check_nothing_is_overdue(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) {
         let per_node = fleet.workload.is_per_node();
 
         let is_safe = |image: &String| self.history.proved.contains(image) || !self.history.tried.contains(image);
         let has_last_good = !self.last_good.is_empty() && self.last_good.iter().all(is_safe) && self.failed.is_empty();
+        let has_last_good = has_last_good && !says_recalled(rollout) && !says_failed(rollout);
 
-        for site in sites.iter().filter(|site| site.desired.is_some()) {
+        let pinned = self.actions.pinned_pools();
+        for site in sites.iter().filter(|site| site.desired.is_some() && !pinned.contains(&site.pool())) {
             let (name, replicas) = (&site.name, fleet.desired_replicas(site.pool()));
             if site.live.is_none() {
                 if has_last_good && !per_node && !fleet.pools[name].next {
@@ -215,7 +270,7 @@ impl RuleChecker {
             let is_withdrawn = history.good == site.desired && site.live != site.desired && !history.is_edited_by_hand;
             // Nodes go back within the workload's own budget.
             let has_room = !per_node || sites.iter().all(|it| it.name == *name || it.available_image().is_some());
-            if is_withdrawn && site.online && has_room && !self.holds.paused && !self.holds.policy_missing {
+            if is_withdrawn && site.online && has_room && !self.is_paused() && !self.holds.policy_missing {
                 self.note_violation(
                     RolloutRule::GoingBack,
                     format!("{name} stays on {:?}, which was withdrawn", site.live),
