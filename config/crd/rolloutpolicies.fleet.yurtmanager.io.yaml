@@ -46,6 +46,76 @@ spec:
           spec:
             description: The order and pace of updates, and what to do when one fails.
             properties:
+              checks:
+                description: >-
+                  Queries of your own metrics, at most 10, which judge each updated site from the
+                  start of its soak.
+                items:
+                  properties:
+                    failureLimit:
+                      description: >-
+                        How many failed readings of a site are tolerated. The next one fails the site.
+                        The default is 0.
+                      x-kubernetes-int-or-string: true
+                    interval:
+                      description: >-
+                        How often the query is run while sites soak. Write a duration from 1s. The
+                        default is 1m.
+                      type: string
+                    max:
+                      description: The highest value that passes. Give this, min or both.
+                      x-kubernetes-preserve-unknown-fields: true
+                    min:
+                      description: The lowest value that passes. Give this, max or both.
+                      x-kubernetes-preserve-unknown-fields: true
+                    name:
+                      description: |-
+                        The name of the check in status and Events. It is required, and must be unique in the policy and valid as a
+                        label value.
+                      type: string
+                    poolLabel:
+                      description: |-
+                        The label of the result that holds the name of a pool, so that each site is judged by its own value. Without it,
+                        the result judges the whole wave.
+                      type: string
+                    query:
+                      description: |-
+                        A PromQL query of at most 4,096 characters. It is required. Inside a quoted string, $namespace and $workload
+                        stand for those of the workload, and $pools for a regular expression that matches the pools being judged.
+                      type: string
+                    source:
+                      description: >-
+                        The Prometheus server to ask, by the name that the manager's flag
+                        --metric-source gives it. It is required.
+                      type: string
+                  type: object
+                type: array
+              freezes:
+                description: >-
+                  The periods in which no update, pre-pull or removal starts, at most 50. A
+                  rollback does not wait for one.
+                items:
+                  properties:
+                    from:
+                      description: >-
+                        The first day of the freeze, such as "2026-11-25", or a time such as
+                        2026-11-25T18:00:00Z. It is required.
+                      type: string
+                    reason:
+                      description: Why nothing may change, in at most 200 characters. Status shows it.
+                      type: string
+                    timeZone:
+                      description: |-
+                        The time zone in which the days begin and end, such as Europe/Berlin. The default is UTC. A pool's annotation
+                        fleet.yurtmanager.io/time-zone overrides it for that pool.
+                      type: string
+                    to:
+                      description: >-
+                        The last day of the freeze, which is included, or the time at which it ends. It
+                        is required.
+                      type: string
+                  type: object
+                type: array
               maxRemovedPools:
                 description: |-
                   How many existing pools may lose their workload at once. If more are due to, none does. Give a number, or a
@@ -57,8 +127,26 @@ spec:
                   sites to their last good version, except for a DaemonSet, where it acts as Halt.
                 type: string
               paused:
-                description: While this is true, no update, rollback or removal starts. The default is false.
+                description: |-
+                  While this is true, no update, pre-pull, rollback or removal starts. An abort or undo still goes through. The
+                  default is false.
                 type: boolean
+              prePull:
+                description: |-
+                  If this is given, even as {}, a site's new images are pulled ahead of its wave and its window, and its update
+                  starts only when they are there.
+                properties:
+                  deadline:
+                    description: |-
+                      How long a site may take to pull while it is online. A site that takes longer is reported and stays as it is
+                      until its images arrive. The default is 6h.
+                    type: string
+                  maxConcurrentPools:
+                    description: |-
+                      How many pools may be pulling at once. Give a number from 1, or a percentage of the workload's pools, which is
+                      rounded up. The default is 20.
+                    x-kubernetes-int-or-string: true
+                type: object
               progressDeadline:
                 description: |-
                   How long a site may be unready or offline after its update starts before it counts as failed. Write a duration
@@ -70,10 +158,20 @@ spec:
                   or selects it. The remaining pools form a last wave.
                 items:
                   properties:
+                    approval:
+                      description: |-
+                        With Manual, the wave starts only after `yurt-manager rollout approve`, once in each rollout. The default is
+                        Automatic.
+                      type: string
                     maxConcurrentPools:
                       description: |-
                         How many of the wave's pools may be updating at once. Give a number from 1, or a percentage of the wave's pools,
                         which is rounded up. The default is all of them.
+                      x-kubernetes-int-or-string: true
+                    maxFailedPools:
+                      description: |-
+                        How many of the wave's pools may fail without stopping the rollout. Give a number, or a percentage of the wave's
+                        pools, which is rounded down. The default is 0.
                       x-kubernetes-int-or-string: true
                     name:
                       description: |-
@@ -127,6 +225,9 @@ spec:
                       items:
                         type: string
                       type: array
+                    progressDeadline:
+                      description: The progress deadline of this wave's sites. The default is the policy's.
+                      type: string
                     soak:
                       description: |-
                         How long each updated site must stay healthy before the next wave starts. Write a duration such as 10m. The
@@ -228,6 +329,16 @@ spec:
                       description: How many pools have failed.
                       format: int32
                       type: integer
+                    failedPools:
+                      description: The names of the first 20 pools that have failed.
+                      items:
+                        type: string
+                      type: array
+                    id:
+                      description: |-
+                        The ID of this rollout, which a RolloutAction names. It changes when any site is to get other content, and with
+                        each retry or undo. It is absent without a policy, unless the workload is paused or has a pin.
+                      type: string
                     kind:
                       description: The kind of the workload, such as YurtAppSet.
                       type: string
@@ -244,6 +355,13 @@ spec:
                       type: string
                     offline:
                       description: How many pools are offline and are not known to run the revision.
+                      format: int32
+                      type: integer
+                    paused:
+                      description: It is true while this workload or its policy is paused.
+                      type: boolean
+                    pinned:
+                      description: How many pools are pinned, and so left out of the rollout.
                       format: int32
                       type: integer
                     reason:

@@ -155,6 +155,16 @@ spec:
                     description: How many pools have failed.
                     format: int32
                     type: integer
+                  failedPools:
+                    description: The names of the first 20 pools that have failed.
+                    items:
+                      type: string
+                    type: array
+                  id:
+                    description: |-
+                      The ID of this rollout, which a RolloutAction names. It changes when any site is to get other content, and with
+                      each retry or undo. It is absent without a policy, unless the workload is paused or has a pin.
+                    type: string
                   kind:
                     description: The kind of the workload, such as YurtAppSet.
                     type: string
@@ -171,6 +181,13 @@ spec:
                     type: string
                   offline:
                     description: How many pools are offline and are not known to run the revision.
+                    format: int32
+                    type: integer
+                  paused:
+                    description: It is true while this workload or its policy is paused.
+                    type: boolean
+                  pinned:
+                    description: How many pools are pinned, and so left out of the rollout.
                     format: int32
                     type: integer
                   reason:

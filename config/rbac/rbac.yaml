@@ -226,6 +226,7 @@ rules:
   - deviceservices.iot.openyurt.io
   - nodebuckets.apps.openyurt.io
   - poolservices.network.openyurt.io
+  - rolloutactions.fleet.yurtmanager.io
   - rolloutpolicies.fleet.yurtmanager.io
   - yurtappdaemons.apps.openyurt.io
   - yurtappoverriders.apps.openyurt.io
@@ -386,6 +387,12 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
   - batch
   resources:
   - jobs
@@ -441,6 +448,20 @@ rules:
   - get
   - list
   - watch
+  - patch
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutactions
+  verbs:
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutactions/status
+  verbs:
   - patch
 - apiGroups:
   - fleet.yurtmanager.io
@@ -886,3 +907,340 @@ subjects:
 - apiGroup: rbac.authorization.k8s.io
   kind: Group
   name: openyurt:multiplexer
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager-rollout-viewer
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - nodepools
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappdaemons
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtstaticsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutactions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutpolicies
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager-rollout-approver
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - nodepools
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappdaemons
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtstaticsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutactions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - abort
+  - approve
+  - pause
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutpolicies
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager-rollout-operator
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - nodepools
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappdaemons
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtstaticsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutactions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - abort
+  - approve
+  - approve-removals
+  - pause
+  - pin
+  - promote
+  - resume
+  - retry
+  - undo
+  - unpin
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutpolicies
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager-rollout-admin
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - nodepools
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappdaemons
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtappsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openyurt.io
+  resources:
+  - yurtstaticsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutactions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - abort
+  - approve
+  - approve-removals
+  - pause
+  - pin
+  - promote
+  - promote-full
+  - resume
+  - retry
+  - undo
+  - unpin
+- apiGroups:
+  - fleet.yurtmanager.io
+  resources:
+  - rolloutpolicies
+  verbs:
+  - get
+  - list
+  - watch

@@ -83,6 +83,30 @@ webhooks:
     service:
       name: yurt-manager-webhook-service
       namespace: kube-system
+      path: /mutate-fleet-yurtmanager-io-v1alpha1-rolloutaction
+      port: 443
+  failurePolicy: Fail
+  name: mutate.rolloutaction.fleet.yurtmanager.io
+  rules:
+  - apiGroups:
+    - fleet.yurtmanager.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rolloutactions
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
       path: /mutate-apps-openyurt-io-v1alpha1-yurtappdaemon
       port: 443
   failurePolicy: Fail
@@ -391,6 +415,30 @@ webhooks:
     - UPDATE
     resources:
     - gateways
+    scope: "*"
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  - v1beta1
+  clientConfig:
+    service:
+      name: yurt-manager-webhook-service
+      namespace: kube-system
+      path: /validate-fleet-yurtmanager-io-v1alpha1-rolloutaction
+      port: 443
+  failurePolicy: Fail
+  name: validate.rolloutaction.fleet.yurtmanager.io
+  rules:
+  - apiGroups:
+    - fleet.yurtmanager.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - rolloutactions
     scope: "*"
   sideEffects: None
   timeoutSeconds: 10

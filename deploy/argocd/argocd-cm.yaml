@@ -12,17 +12,26 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }
@@ -34,17 +43,26 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }
@@ -56,17 +74,26 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }
@@ -78,17 +105,26 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }
@@ -100,17 +136,57 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
+      end
+    end
+    return { status = "Healthy" }
+  resource.customizations.health.fleet.yurtmanager.io_RolloutAction: |
+    -- The health of one of yurt-manager's objects, by the rules that Helm and Flux apply to it.
+    local status = obj.status or {}
+    if obj.kind == "ClusterConfiguration" then
+      -- The rest of its status belongs to other programs.
+      status = status.edgeruntime or {}
+    end
+
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
+    -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
+    if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
+    end
+
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
+    for _, condition in ipairs(status.conditions or {}) do
+      local message = condition.message or condition.reason
+      if condition.type == "Stalled" and condition.status == "True" then
+        return { status = "Degraded", message = message }
+      elseif condition.type == "Reconciling" and condition.status == "True" then
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }
@@ -122,17 +198,26 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }
@@ -144,17 +229,26 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }
@@ -166,17 +260,26 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }
@@ -188,17 +291,26 @@ data:
       status = status.edgeruntime or {}
     end
 
+    if obj.kind == "RolloutAction" then
+      -- One that is stale or has ended is done with, and may stay in Git.
+      if status.phase == nil then
+        return { status = "Progressing", message = status.message or "yurt-manager has not acted on this spec yet" }
+      end
+      return { status = status.phase == "Refused" and "Degraded" or "Healthy", message = status.message }
+    end
+
     -- The field is absent if no controller reports on the kind, and then there is nothing to wait for.
     if status.observedGeneration and status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "yurt-manager has not acted on this spec yet" }
     end
 
+    local suspends = { Paused = true, AwaitingApproval = true, Frozen = true }
     for _, condition in ipairs(status.conditions or {}) do
       local message = condition.message or condition.reason
       if condition.type == "Stalled" and condition.status == "True" then
         return { status = "Degraded", message = message }
       elseif condition.type == "Reconciling" and condition.status == "True" then
-        return { status = condition.reason == "Paused" and "Suspended" or "Progressing", message = message }
+        return { status = suspends[condition.reason] and "Suspended" or "Progressing", message = message }
       end
     end
     return { status = "Healthy" }

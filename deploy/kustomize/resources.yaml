@@ -87,6 +87,30 @@ webhooks:
       service:
         name: yurt-manager-webhook-service
         namespace: kube-system
+        path: /mutate-fleet-yurtmanager-io-v1alpha1-rolloutaction
+        port: 443
+    failurePolicy: Fail
+    name: mutate.rolloutaction.fleet.yurtmanager.io
+    rules:
+    - apiGroups:
+      - fleet.yurtmanager.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - rolloutactions
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
         path: /mutate-apps-openyurt-io-v1alpha1-yurtappdaemon
         port: 443
     failurePolicy: Fail
@@ -409,6 +433,30 @@ webhooks:
       service:
         name: yurt-manager-webhook-service
         namespace: kube-system
+        path: /validate-fleet-yurtmanager-io-v1alpha1-rolloutaction
+        port: 443
+    failurePolicy: Fail
+    name: validate.rolloutaction.fleet.yurtmanager.io
+    rules:
+    - apiGroups:
+      - fleet.yurtmanager.io
+      apiVersions:
+      - v1alpha1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - rolloutactions
+      scope: '*'
+    sideEffects: None
+    timeoutSeconds: 10
+  - admissionReviewVersions:
+    - v1
+    - v1beta1
+    clientConfig:
+      service:
+        name: yurt-manager-webhook-service
+        namespace: kube-system
         path: /validate-fleet-yurtmanager-io-v1alpha1-rolloutpolicy
         port: 443
     failurePolicy: Fail
@@ -595,17 +643,19 @@ rules:
   - {"apiGroups":["certificates.k8s.io"],"resourceNames":["kubernetes.io/kube-apiserver-client","kubernetes.io/kubelet-serving"],"resources":["signers"],"verbs":["approve"]}
   - {"apiGroups":["raven.openyurt.io"],"resources":["gateways"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch","create","patch","delete"]}
-  - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch","delete"]}
+  - {"apiGroups":[""],"resources":["limitranges"],"verbs":["list"]}
+  - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch","create","delete"]}
   - {"apiGroups":[""],"resources":["pods/status"],"verbs":["patch"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
+  - {"apiGroups":[""],"resources":["resourcequotas"],"verbs":["list"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutactions.fleet.yurtmanager.io","rolloutpolicies.fleet.yurtmanager.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
   - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["list","watch"]}
   - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["list","watch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutactions"],"verbs":["list","watch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutactions/status"],"verbs":["patch"]}
   - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies"],"verbs":["list","watch"]}
-  - {"apiGroups":[""],"resources":["limitranges"],"verbs":["list"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch"]}
   - {"apiGroups":[""],"resources":["pods/finalizers"],"verbs":["update"]}
-  - {"apiGroups":[""],"resources":["resourcequotas"],"verbs":["list"]}
   - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
   - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["get"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get"]}
@@ -650,18 +700,19 @@ rules:
   - {"apiGroups":[""],"resources":["pods"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["crd.projectcalico.org"],"resources":["blockaffinities"],"verbs":["list","watch"]}
   - {"apiGroups":["raven.openyurt.io"],"resources":["gateways/status"],"verbs":["patch"]}
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappdaemons.apps.openyurt.io","yurtappsets.apps.openyurt.io","yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["list","watch","create","patch","delete"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutactions.fleet.yurtmanager.io","rolloutpolicies.fleet.yurtmanager.io","yurtappdaemons.apps.openyurt.io","yurtappsets.apps.openyurt.io","yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
   - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["list","watch"]}
+  - {"apiGroups":["authorization.k8s.io"],"resources":["subjectaccessreviews"],"verbs":["create"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutactions"],"verbs":["list","watch","delete"]}
   - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["endpoints"],"verbs":["list","watch","patch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["list","watch","patch"]}
   - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["list"]}
-  - {"apiGroups":[""],"resources":["pods"],"verbs":["list","delete"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappdaemons.apps.openyurt.io","yurtappoverriders.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutactions.fleet.yurtmanager.io","rolloutpolicies.fleet.yurtmanager.io","yurtappdaemons.apps.openyurt.io","yurtappoverriders.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
   - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["get","list","watch","create","patch","delete"]}
   - {"apiGroups":["apps"],"resources":["deployments"],"verbs":["list","watch","create","patch","delete"]}
   - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["list","watch","create","patch","delete"]}
@@ -674,12 +725,12 @@ rules:
   - {"apiGroups":["apps"],"resources":["statefulsets"],"verbs":["create"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtappoverriders.apps.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutactions.fleet.yurtmanager.io","rolloutpolicies.fleet.yurtmanager.io","yurtappoverriders.apps.openyurt.io","yurtappsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets/finalizers"],"verbs":["update"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch","create","delete"]}
   - {"apiGroups":[""],"resources":["podtemplates"],"verbs":["create"]}
-  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutpolicies.fleet.yurtmanager.io","yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
+  - {"apiGroups":["apiextensions.k8s.io"],"resourceNames":["nodepools.apps.openyurt.io","rolloutactions.fleet.yurtmanager.io","rolloutpolicies.fleet.yurtmanager.io","yurtstaticsets.apps.openyurt.io"],"resources":["customresourcedefinitions"],"verbs":["get","create","patch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get","list","watch"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets/finalizers"],"verbs":["update"]}
   - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets/status"],"verbs":["patch"]}
@@ -690,6 +741,82 @@ rules:
   - {"apiGroups":[""],"resources":["nodes"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["get","list","watch"]}
   - {"apiGroups":["discovery.k8s.io"],"resources":["endpointslices"],"verbs":["get","list","watch","patch"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager-rollout-admin
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get"]}
+  - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutactions"],"verbs":["get","list","watch","create","update","patch","delete","abort","approve","approve-removals","pause","pin","promote","promote-full","resume","retry","undo","unpin"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies"],"verbs":["get","list","watch"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager-rollout-approver
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get"]}
+  - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutactions"],"verbs":["get","list","watch","create","abort","approve","pause"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies"],"verbs":["get","list","watch"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager-rollout-operator
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get"]}
+  - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutactions"],"verbs":["get","list","watch","create","update","patch","delete","abort","approve","approve-removals","pause","pin","promote","resume","retry","undo","unpin"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies"],"verbs":["get","list","watch"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: yurt-manager-rollout-viewer
+  labels:
+    app.kubernetes.io/name: "yurt-manager"
+    app.kubernetes.io/instance: "yurt-manager"
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get"]}
+  - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps"],"resources":["daemonsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["nodepools"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappdaemons"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtappsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["apps.openyurt.io"],"resources":["yurtstaticsets"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutactions"],"verbs":["get","list","watch"]}
+  - {"apiGroups":["fleet.yurtmanager.io"],"resources":["rolloutpolicies"],"verbs":["get","list","watch"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
