@@ -238,3 +238,16 @@ fn a_site_can_still_go_back_after_a_typo_in_the_selector_and_further_edits() {
     applies(&mut fleet, &json!({"action": "Abort"}));
     assert_images(&fleet, "lab=app:3 shop=app:1");
 }
+
+#[test]
+fn a_second_abort_calls_back_a_change_that_began_beside_the_first() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    fleet.relabel("lab", |pool| pool.next = true);
+    fleet.release("app:2");
+    applies(&mut fleet, &json!({"action": "Abort"}));
+    fleet.edit(|spec| spec.next_image = Some("app:3".into()));
+    fleet.run(STARTUP);
+    assert_images(&fleet, "lab=app:3 shop=app:1");
+    applies(&mut fleet, &json!({"action": "Abort"}));
+    assert_images(&fleet, "lab=app:1 shop=app:1");
+}

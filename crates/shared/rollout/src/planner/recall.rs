@@ -26,7 +26,8 @@ const MAX_NOTED: usize = 8;
 impl RolloutPlanner<'_> {
     pub(super) fn abort(&mut self, action: &ActionRequest) -> ActionResult {
         let revision = self.workload.revision;
-        if self.is_recalled {
+        // A later edit may have given some sites a change that the first abort does not hold.
+        if self.is_recalled && self.sites.iter().all(|site| site.is_held || !self.is_concerned(site)) {
             return Ok(format!("revision {revision} had already been called back"));
         }
         if !self.sites.iter().any(|site| self.is_concerned(site)) {
