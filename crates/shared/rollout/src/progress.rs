@@ -25,6 +25,9 @@ pub(crate) struct RolloutProgress {
     /// The number of the present rollout. It grows when a site is to get other content, and with each retry.
     pub(crate) rollout: u64,
     pub(crate) started: Option<Timestamp>,
+    /// The number of the last rollout that passed every wave.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) completed: Option<u64>,
     /// The waves that the present rollout has passed.
     pub(crate) passed: BTreeSet<String>,
     pub(crate) clock: RolloutClock,

@@ -126,6 +126,7 @@ impl<'a> Rollout<'a> {
             progress: stored_progress.progress.clone(),
             sites: stored.iter().map(|stored| stored.map(|site| site.progress)).collect(),
             leaving: leaving.iter().map(|stored| stored.map(|site| site.progress)).collect(),
+            was_interrupted: self.store.was_interrupted(),
             meta: self.workload,
             actions: self.actions.requests.as_deref(),
             readings: readings.as_ref().and_then(|record| record.readings()),

@@ -153,10 +153,12 @@ fn a_change_for_pinned_sites_alone_does_not_become_good() {
 #[test]
 fn hundreds_of_pins_at_once_are_all_answered() {
     let mut fleet = lab_and_shop(WorkloadKind::Deployments);
-    fleet.cluster.set_connected(false);
+    fleet.cluster.hang_watches(true);
     let pins: Vec<_> =
         (0..150).map(|number| fleet.act(&json!({"action": "Pin", "pool": format!("p{number}")}))).collect();
-    fleet.restart_manager();
+    assert!(pins.iter().all(|pin| fleet.phase_of(pin).is_empty()));
+    fleet.cluster.hang_watches(false);
+    fleet.settle();
     assert!(pins.iter().all(|pin| fleet.phase_of(pin) == "InForce"));
 }
 

@@ -47,7 +47,9 @@ fn a_site_that_fails_within_the_limit_goes_back_alone_and_can_be_retried_alone()
 fn one_failure_more_than_the_limit_stops_the_change() {
     for (max_failed, bad) in [("1", &["a", "b"][..]), ("33%", &["a"]), ("100%", &STORES)] {
         let mut fleet = rolling_back(chain(WorkloadKind::Deployments, max_failed));
-        bad.iter().for_each(|pool| fleet.set_bad_hardware(pool, true));
+        for pool in bad {
+            fleet.set_bad_hardware(pool, true);
+        }
         fleet.release("app:2");
         fleet.run(LONG);
         assert_images_and_state(&fleet, "a=app:1 b=app:1 c=app:1 lab=app:1", "RolledBack/Failed");

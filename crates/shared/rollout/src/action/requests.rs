@@ -71,7 +71,7 @@ impl OpenActions {
             match request(action, view) {
                 Ok(request) => requests.push(request),
                 Err(message) => {
-                    refusals.push(ActionAnswer { uid: action.meta.uid, phase: ActionPhase::Refused, message })
+                    refusals.push(ActionAnswer { uid: action.meta.uid, phase: ActionPhase::Refused, message });
                 }
             }
         }

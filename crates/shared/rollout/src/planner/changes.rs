@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 
 use super::{RolloutPlanner, site::PlannedSite};
-use crate::progress::{ChangeState, RolloutConsents};
+use crate::{
+    action::{ActionRequest, ActionVerb},
+    progress::{ChangeState, RolloutConsents},
+};
 
 impl RolloutPlanner<'_> {
     pub(super) fn note_changes(&mut self, is_retry: bool) {
@@ -14,6 +17,10 @@ impl RolloutPlanner<'_> {
         let latest = self.all_sites().map(|site| site.progress.rollout).max().unwrap_or_default();
         let next = latest.max(self.progress.rollout).saturating_add(1);
         let mut begun = (latest > self.progress.rollout).then_some(latest);
+        // A retry that was interrupted in this way keeps its ID, so that it is applied again.
+        let is_pending_retry =
+            |action: &ActionRequest| matches!(action.verb, ActionVerb::Retry { .. }) && action.rollout == self.id();
+        let keeps_id = !is_retry && begun.is_some() && self.actions.unwrap_or_default().iter().any(is_pending_retry);
         // If every site is new, what was passed or allowed was for other sites, and perhaps for other content.
         let is_new = |site: &PlannedSite<'_>| matches!(site.progress, Cow::Owned(_));
         let has_gone_on = !self.progress.passed.is_empty() || self.progress.consents != RolloutConsents::default();
@@ -45,7 +52,7 @@ impl RolloutPlanner<'_> {
             self.progress.consents = RolloutConsents::default();
             self.begin_entry();
         }
-        if begun.is_some() || is_retry {
+        if is_retry || (begun.is_some() && !(keeps_id && begun == Some(latest))) {
             self.progress.checkpoint.sequence = self.progress.checkpoint.sequence.saturating_add(1);
         }
     }

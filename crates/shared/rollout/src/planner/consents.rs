@@ -56,8 +56,9 @@ impl<'a> RolloutPlanner<'a> {
         self.progress.consents.urgent = true;
         let revision = self.workload.revision;
         let pause = if self.pause().is_some() { ". It is paused, and goes on when you resume it" } else { "" };
+        let checks = if self.policy.checks.is_empty() { "" } else { ", and each site needs a passing reading" };
         Ok(format!(
-            "revision {revision} now waits for no soak, window, freeze or approval. A failure still stops it{pause}"
+            "revision {revision} now waits for no soak, window, freeze or approval. A failure still stops it{checks}{pause}"
         ))
     }
 
@@ -74,7 +75,8 @@ impl<'a> RolloutPlanner<'a> {
     }
 
     fn check_under_way(&self) -> Result<(), String> {
-        if self.is_halted() {
+        // A fix for some sites can be under way while the others are held.
+        if self.is_halted() && !self.sites.iter().any(|site| self.takes_part(site)) {
             Err(Hold::ChangeFailure.to_string())
         } else if self.sites.iter().any(|site| self.is_concerned(site)) {
             Ok(())
@@ -99,7 +101,7 @@ impl<'a> RolloutPlanner<'a> {
 
     /// A site that joins a rollout after it has completed, perhaps weeks later, must keep to windows and freezes.
     pub(super) fn end_urgency_if_complete(&mut self) {
-        self.progress.consents.urgent &= !self.revision_has_passed();
+        self.progress.consents.urgent &= self.progress.completed != Some(self.progress.rollout);
     }
 
     pub(super) fn is_promoted(&self, wave: usize) -> bool {

@@ -34,6 +34,27 @@ impl RolloutPlanner<'_> {
         self.add_failures([failure]);
     }
 
+    /// Records again a failure that only the sites of some shards remember, so that it holds the others too.
+    pub(super) fn recover_failure(&mut self) {
+        let failures = &self.progress.checkpoint.failures;
+        let is_lost = |site: &PlannedSite<'_>| {
+            let covers =
+                |it: &ChangeFailure| it.content == site.target.desired.digest || it.images == *site.target.images;
+            site.progress.change_state == ChangeState::Failed && site.is_affected() && !failures.iter().any(covers)
+        };
+        let lost = (0..self.sites.len()).filter(|index| is_lost(&self.sites[*index]));
+        let likeliest = lost.min_by_key(|index| {
+            let site = &self.sites[*index];
+            (site.change_under_test().is_none(), site.target.is_available())
+        });
+        if let Some(index) = likeliest {
+            self.fail(
+                index,
+                "the manager stopped while it was recording this change's failure, here or at another site",
+            );
+        }
+    }
+
     pub(super) fn failure_of(&self, site: &PlannedSite<'_>, cause: &str) -> ChangeFailure {
         ChangeFailure {
             site: site.target.name.into(),
@@ -93,6 +114,11 @@ impl RolloutPlanner<'_> {
     pub(super) fn failure_at(&self, site: &PlannedSite<'_>) -> Option<&ChangeFailure> {
         let mut failures = self.progress.checkpoint.failures.iter().filter(|it| site.is_held && it.recall.is_none());
         failures.rfind(|failure| failure.site == site.target.name && failure.content == site.target.desired.digest)
+    }
+
+    /// The site has content that a person has called back, whatever the spec says by now.
+    pub(super) fn has_recalled_content(&self, site: &PlannedSite<'_>) -> bool {
+        self.progress.checkpoint.failures.iter().any(|it| it.recall.is_some() && site.target.has(&it.content))
     }
 
     /// Whether the site is to leave content that was called back, or that failed under a policy that rolls back.

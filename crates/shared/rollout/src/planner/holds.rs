@@ -105,7 +105,7 @@ impl<'a> RolloutPlanner<'a> {
     ) -> Option<Hold<'a>> {
         self.hold_on_any_update(site)
             .or_else(|| under_way.failed_catch_up.map(Hold::FailedCatchUp))
-            .or_else(|| site.pull_hold.clone().filter(|_| !site.is_affected()))
+            .or_else(|| site.pull_hold.clone())
             .or_else(|| under_way.budget(site))
             .or_else(|| self.update_time(site, &mut under_way.windows))
     }

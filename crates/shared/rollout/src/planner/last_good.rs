@@ -162,7 +162,8 @@ impl RolloutPlanner<'_> {
                 continue;
             }
             let site = &mut self.sites[index];
-            if proofs.include_content_of(site) {
+            // A site that cannot pull the content must not have to go back to it.
+            if proofs.include_content_of(site) && !site.cannot_pull() {
                 site.edit().last_good = Some(site.target.desired.clone());
             } else if proofs.cover(site) {
                 site.edit().change_state = ChangeState::Cleared;
@@ -184,6 +185,7 @@ impl RolloutPlanner<'_> {
         if proofs.are_empty() {
             return;
         }
+        self.progress.completed = Some(self.progress.rollout);
         for site in self.sites.iter_mut().filter(|site| site.progress.tolerated.is_some() && !site.is_left_behind()) {
             site.edit().tolerated.iter_mut().for_each(|failure| failure.settled = true);
         }
@@ -206,11 +208,31 @@ impl RolloutPlanner<'_> {
                 (progress.last_good, progress.change_state) = (Some(target.desired.clone()), ChangeState::Untried);
             }
         }
+        self.settle_pinned();
         if !self.sites.iter().any(|site| self.is_concerned(site))
             && self.sites.iter().any(PlannedSite::desires_last_good)
             && !(self.revision_has_passed() || self.has_change_for_pinned_sites_alone())
         {
             self.progress.checkpoint.last_good = Some(self.workload.revision.into());
+        }
+    }
+
+    /// A pinned site that is available on the last good revision must not fall back to an older one when its pin ends.
+    fn settle_pinned(&mut self) {
+        for index in 0..self.pinned.len() {
+            let site = &self.pinned[index];
+            if site.has_last_good() || !site.target.is_available() {
+                continue;
+            }
+            let is_good = |content: &SiteContent| {
+                site.target.has(&content.digest)
+                    && (site.progress.pin.as_ref().is_some_and(|pin| pin.moves)
+                        || self.progress.checkpoint.good_contents.contains(&content.digest))
+            };
+            if let Some(content) = self.content_at_last_good(site).filter(is_good) {
+                let progress = self.pinned[index].edit();
+                (progress.last_good, progress.ahead) = (Some(content), false);
+            }
         }
     }
 

@@ -17,7 +17,7 @@ use crate::{
     progress::SitePin,
 };
 
-impl<'a> RolloutPlanner<'a> {
+impl RolloutPlanner<'_> {
     pub(super) fn apply_lasting_actions(&mut self) {
         // While actions cannot be read, what was stored of them stays in force.
         if let Some(actions) = self.actions {

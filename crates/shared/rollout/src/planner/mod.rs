@@ -66,6 +66,8 @@ pub(crate) struct PlannerInput<'a> {
     pub(crate) sites: Vec<Option<&'a SiteProgress>>,
     /// The same of each pool that is leaving.
     pub(crate) leaving: Vec<Option<&'a SiteProgress>>,
+    /// The last decision was stored for some sites, and not for the workload as a whole.
+    pub(crate) was_interrupted: bool,
     /// The workload's own.
     pub(crate) meta: &'a Meta,
     /// Those whose status is not final, oldest first. `None` if they cannot be read.
@@ -150,7 +152,7 @@ struct RolloutPlanner<'a> {
 }
 
 pub(crate) fn decide<'a>(input: PlannerInput<'a>, admit: &mut BudgetCheck<'_>) -> PlannerOutput<'a> {
-    let (matches_a_pool, explains) = (input.matches_a_pool, input.explains);
+    let (matches_a_pool, explains, was_interrupted) = (input.matches_a_pool, input.explains, input.was_interrupted);
     let mut planner = RolloutPlanner::new(input);
     let is_retry = planner.note_attempt(planner.meta.annotations.get(ROLLOUT_RETRY).unwrap_or_default());
     planner.note_changes(is_retry);
@@ -158,13 +160,19 @@ pub(crate) fn decide<'a>(input: PlannerInput<'a>, admit: &mut BudgetCheck<'_>) -
     planner.move_pinned(admit);
     if matches!(planner.named_policy, NamedPolicy::None) && planner.progress.checkpoint.failures.is_empty() {
         planner.apply_actions(|verb| !verb.lifts());
-        planner.forget_updates();
+        planner.forget_progress();
         planner.move_at_once(admit);
     } else {
         planner.find_last_good();
         planner.clear_new_sites();
+        if was_interrupted {
+            planner.recover_failure();
+        }
         planner.hold_failed_changes();
         planner.apply_actions(|verb| !verb.lifts());
+        if !planner.is_governed() {
+            planner.forget_progress();
+        }
         if matches!(planner.named_policy, NamedPolicy::Policy(_)) {
             planner.note_promotions();
             planner.match_waves(matches_a_pool);
@@ -257,7 +265,13 @@ impl<'a> RolloutPlanner<'a> {
             || !self.pinned.is_empty()
     }
 
-    /// The spec's revision has passed every wave, so a site that is still to get it is a straggler.
+    /// The site's change has passed every wave without it, as when it was pinned or its failure was tolerated.
+    fn has_passed_elsewhere(&self, site: &PlannedSite<'_>) -> bool {
+        let is_good = || self.progress.checkpoint.good_contents.contains(&site.target.desired.digest);
+        self.progress.completed >= Some(site.progress.rollout) || (self.revision_has_passed() && is_good())
+    }
+
+    /// The spec's revision has passed every wave. A change of a pool's labels may still give a site untried content.
     fn revision_has_passed(&self) -> bool {
         self.progress.checkpoint.last_good.as_deref() == Some(self.workload.revision)
     }

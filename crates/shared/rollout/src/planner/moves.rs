@@ -22,14 +22,22 @@ impl<'a> RolloutPlanner<'a> {
         }
     }
 
-    /// Nothing watches an update without a policy, so what is left of one would never end.
-    pub(super) fn forget_updates(&mut self) {
-        let is_stale = |site: &&mut PlannedSite<'_>| {
-            let SiteProgress { update, tolerated, pull, queued, .. } = &*site.progress;
-            update.is_some() || tolerated.is_some() || pull.is_some() || *queued
-        };
-        for progress in self.sites.iter_mut().filter(is_stale).map(PlannedSite::edit) {
-            (progress.update, progress.tolerated, progress.pull, progress.queued) = (None, None, None, false);
+    /// Without a policy nothing watches an update or advances last good, so neither may be left for a later policy.
+    pub(super) fn forget_progress(&mut self) {
+        let mut has_moved_on = false;
+        for site in &mut self.sites {
+            let SiteProgress { desired, rollout, last_good, .. } = &*site.progress;
+            let last_good = last_good.clone().filter(|_| site.desires_last_good());
+            has_moved_on |= last_good.is_none();
+            let kept =
+                SiteProgress { desired: desired.clone(), rollout: *rollout, last_good, ..SiteProgress::default() };
+            if *site.progress != kept {
+                *site.edit() = kept;
+            }
+        }
+        if has_moved_on {
+            self.progress.checkpoint.last_good = None;
+            self.progress.checkpoint.good_contents.clear();
         }
     }
 
@@ -107,6 +115,10 @@ impl<'a> RolloutPlanner<'a> {
             return false;
         };
         let has_begun = site.update().is_some_and(|update| update.content == content.digest);
+        // Only the desired images are pulled, so the site waits for those instead of restarting on others that it lacks.
+        if self.policy.pre_pull.is_some() && !has_begun && content.digest != site.target.desired.digest {
+            return false;
+        }
         self.sites[index].hold =
             if has_begun { self.hold_on_any_update(site) } else { self.hold_on_catch_up(site, under_way) };
         self.start(index, content, (!has_begun).then_some(UpdatePurpose::CatchUp), under_way, admit)
@@ -145,7 +157,7 @@ impl<'a> RolloutPlanner<'a> {
         let is_due =
             site.target.applied.is_some() && !site.moves_now && self.is_due_back(site) && !site.has_last_good();
         let Some(good) = site.last_good().filter(|_| is_due).cloned() else { return false };
-        self.sites[index].hold = self.pause().filter(|_| !self.is_recalled);
+        self.sites[index].hold = self.pause().filter(|_| !self.is_recalled && !self.has_recalled_content(site));
         if self.sites[index].hold.is_none() && self.send(index, good.clone(), MoveDirection::Back, admit) {
             self.watch_arrival(index, &good);
         }

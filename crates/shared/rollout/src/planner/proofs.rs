@@ -70,7 +70,7 @@ impl<'a> RolloutPlanner<'a> {
                 && available_for >= self.soak_for(site, self.first_wave)
                 && self.check_hold(site, update).is_none()
         };
-        (update.soaked || as_canary()) && (!site.was_down() || site.is_hurried || self.revision_has_passed())
+        (update.soaked || as_canary()) && (!site.was_down() || site.is_hurried || self.has_passed_elsewhere(site))
     }
 
     /// Whether a site that starts now goes as one of its wave, or ahead of it.

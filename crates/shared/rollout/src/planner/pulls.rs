@@ -8,33 +8,13 @@ use crate::{Digest, Evidence, NoEvidence, PullEvidence, hold::Hold, policy::Pars
 const OVERDUE: &str = "its new images did not arrive within prePull.deadline";
 
 impl<'a> RolloutPlanner<'a> {
-    /// Whether the site is yet to be given images that it lacks. Going back waits for no pull.
-    fn needs_pull(&self, site: &PlannedSite<'_>) -> bool {
-        let target = site.target;
-        let has_begun = site.update().is_some_and(|update| update.content == target.desired.digest);
-        target.images_change
-            && target.applied.is_some()
-            && target.fault.is_none()
-            && target.evidence != Evidence::None(NoEvidence::NoReplicas)
-            && !(target.has_desired() || has_begun || site.is_left_out())
-            && !(site.desires_last_good() && site.progress.ahead)
-    }
-
-    /// Whether a pull that has begun goes on. The pod stays until the site runs the images, or they may be collected.
-    fn keeps_pull(&self, site: &PlannedSite<'_>, pull: &ImagePull) -> bool {
-        let target = site.target;
-        let is_given = target.has_desired() || site.update().is_some_and(|it| it.content == target.desired.digest);
-        let has_arrived = target.has_desired() && (target.is_available() || target.is_idle());
-        pull.images == *target.images && (self.needs_pull(site) || (is_given && !has_arrived && !site.is_left_out()))
-    }
-
     /// Runs the deadline of each pull, and notes what holds its site.
     pub(super) fn review_pulls(&mut self) {
         let Some(pre_pull) = self.policy.pre_pull else { return };
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
             let Some(pull) = site.progress.pull.as_ref() else { continue };
-            if !(self.needs_pull(site) && self.keeps_pull(site, pull)) {
+            if !(needs_pull(site) && keeps_pull(site, pull)) {
                 continue;
             }
             let now = self.progress.clock;
@@ -77,7 +57,7 @@ impl<'a> RolloutPlanner<'a> {
         let is_unknown = self.unusable_policy().is_some();
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
-            let goes_on = |pull| (self.policy.pre_pull.is_some() || is_unknown) && self.keeps_pull(site, pull);
+            let goes_on = |pull| (self.policy.pre_pull.is_some() || is_unknown) && keeps_pull(site, pull);
             if site.progress.pull.as_ref().is_some_and(|pull| !goes_on(pull)) {
                 self.sites[index].edit().pull = None;
                 self.sites[index].pull_hold = None;
@@ -93,7 +73,7 @@ impl<'a> RolloutPlanner<'a> {
         let (doubtful, mut windows) = (self.images_that_only_failed(), WindowOpenings::new());
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
-            if site.progress.pull.is_some() || !self.needs_pull(site) {
+            if site.progress.pull.is_some() || !needs_pull(site) {
                 continue;
             }
             let (pool, images) = (site.target.pool, site.target.images);
@@ -125,4 +105,24 @@ impl<'a> RolloutPlanner<'a> {
         }
         doubtful
     }
+}
+
+/// Whether the site is yet to be given images that it lacks. Going back waits for no pull.
+fn needs_pull(site: &PlannedSite<'_>) -> bool {
+    let target = site.target;
+    let has_begun = site.update().is_some_and(|update| update.content == target.desired.digest);
+    target.images_change
+        && target.applied.is_some()
+        && target.fault.is_none()
+        && target.evidence != Evidence::None(NoEvidence::NoReplicas)
+        && !(target.has_desired() || has_begun || site.is_left_out())
+        && !(site.desires_last_good() && site.progress.ahead)
+}
+
+/// Whether a pull that has begun goes on. The pod stays until the site runs the images, or they may be collected.
+fn keeps_pull(site: &PlannedSite<'_>, pull: &ImagePull) -> bool {
+    let target = site.target;
+    let is_given = target.has_desired() || site.update().is_some_and(|it| it.content == target.desired.digest);
+    let has_arrived = target.has_desired() && (target.is_available() || target.is_idle());
+    pull.images == *target.images && (needs_pull(site) || (is_given && !has_arrived && !site.is_left_out()))
 }

@@ -15,7 +15,7 @@ use super::{
     site::PlannedSite,
 };
 use crate::{
-    WorkloadLayout,
+    AppliedContent, SiteContent, WorkloadLayout,
     action::ActionRequest,
     progress::{ChangeFailure, ChangeState, Recall},
 };
@@ -33,7 +33,7 @@ impl RolloutPlanner<'_> {
         if !self.sites.iter().any(|site| self.is_concerned(site)) {
             return Err("no rollout is under way; to leave a revision that has completed, run `rollout undo`".into());
         }
-        self.recall(Recall::Abort, format!("it was aborted by {}", action.signature()));
+        self.recall(Recall::Abort, &format!("it was aborted by {}", action.signature()));
         let has_change = |site: &PlannedSite<'_>| {
             let was_spared = site.target.is_untouched && site.has_last_good();
             site.is_held && !was_spared && (site.progress.ahead || site.target.has_desired())
@@ -62,29 +62,29 @@ impl RolloutPlanner<'_> {
         if contents.iter().all(Option::is_none) {
             return Err(format!("revision {revision} is no longer stored; put its content into the spec instead"));
         }
-        let is_desired = |(site, content): (&PlannedSite<'_>, &Option<crate::SiteContent>)| {
+        let is_desired = |(site, content): (&PlannedSite<'_>, &Option<SiteContent>)| {
             content.as_ref().is_none_or(|content| content.digest == site.target.desired.digest)
         };
         if self.all_sites().zip(&contents).all(is_desired) {
             return Err(format!("revision {revision} gives every site what the spec does, so nothing would change"));
         }
 
-        for (site, content) in self.sites.iter_mut().chain(&mut self.pinned).zip(contents) {
-            let target = site.target;
+        let ways: Vec<_> =
+            self.all_sites().zip(contents).map(|(site, it)| self.way_back(site, &revision, it)).collect();
+        for (site, (last_good, ahead)) in self.sites.iter_mut().chain(&mut self.pinned).zip(ways) {
             let progress = site.edit();
-            progress.ahead = content
-                .as_ref()
-                .is_some_and(|good| target.applied.is_some() && (progress.ahead || !target.has(&good.digest)));
-            (progress.last_good, progress.change_state) = (content, ChangeState::Untried);
+            (progress.last_good, progress.ahead, progress.change_state) = (last_good, ahead, ChangeState::Untried);
             (progress.update, progress.tolerated) = (None, None);
         }
+        // If such a pool is chosen again, its last good content is worked out anew.
+        self.leaving.iter_mut().for_each(|pool| pool.to_mut().last_good = None);
         // The revision that is left behind no longer counts as good.
         let checkpoint = &mut self.progress.checkpoint;
         checkpoint.earlier_good.retain(|good| *good != revision);
         checkpoint.last_good = Some(revision.clone());
         checkpoint.sequence = checkpoint.sequence.saturating_add(1);
         self.stored_last_good = Some(revision.clone());
-        self.recall(Recall::Undo, format!("it was undone to revision {revision} by {}", action.signature()));
+        self.recall(Recall::Undo, &format!("it was undone to revision {revision} by {}", action.signature()));
 
         let returning = pools_among(&self.sites, |site| site.progress.ahead && !site.has_last_good());
         Ok(format!(
@@ -92,6 +92,33 @@ impl RolloutPlanner<'_> {
             count_of_pools(returning.len()),
             self.pins_aside()
         ))
+    }
+
+    /// A site's last good content after an undo to `revision`, which gives it `content`, and whether it is ahead of that.
+    /// An undo takes no site forward, because a site that never got that revision may have failed on it.
+    fn way_back(
+        &self,
+        site: &PlannedSite<'_>,
+        revision: &str,
+        content: Option<SiteContent>,
+    ) -> (Option<SiteContent>, bool) {
+        let later = || self.progress.checkpoint.good_revisions().skip_while(|good| *good != revision).skip(1);
+        let is_later = |digest: &str, name: &str| {
+            let gives_it =
+                |good: &str| (self.workload.content_at)(good, site.position).is_some_and(|it| it.digest == digest);
+            digest == site.target.desired.digest || later().any(|good| good == name || gives_it(good))
+        };
+        let was_left_out = site.progress.tolerated.is_some() || site.progress.pin.is_some();
+        let older = site.last_good().filter(|own| was_left_out && !is_later(&own.digest, &own.revision));
+        let last_good = older.cloned().or(content);
+        let must_leave = |(applied, good): (AppliedContent<'_>, &SiteContent)| {
+            let has_replaced_content = older.is_none() && site.has_last_good();
+            site.progress.ahead
+                || (applied.digest != good.digest
+                    && (has_replaced_content || is_later(applied.digest, applied.revision)))
+        };
+        let ahead = site.target.applied.zip(last_good.as_ref()).is_some_and(must_leave);
+        (last_good, ahead)
     }
 
     fn revision_to_undo_to(&self, named: Option<&str>) -> Result<SmolStr, String> {
@@ -116,7 +143,7 @@ impl RolloutPlanner<'_> {
     }
 
     /// Holds every site that is to get a change.
-    fn recall(&mut self, recall: Recall, cause: String) {
+    fn recall(&mut self, recall: Recall, cause: &str) {
         let mut contents = BTreeMap::new();
         for site in self.all_sites().filter(|site| site.is_affected()) {
             contents.entry(&site.target.desired.digest).or_insert((site, 0_usize)).1 += 1;
@@ -128,7 +155,7 @@ impl RolloutPlanner<'_> {
         let (first, others): (Vec<_>, Vec<_>) =
             examples.into_iter().map(|(site, _)| site).partition(|site| images.insert(site.target.images));
         let examples = first.into_iter().chain(others);
-        let failure = |site| ChangeFailure { recall: Some(recall), ..self.failure_of(site, &cause) };
+        let failure = |site| ChangeFailure { recall: Some(recall), ..self.failure_of(site, cause) };
         let failures: Vec<ChangeFailure> = examples.take(MAX_NOTED).map(failure).collect();
         for site in self.sites.iter_mut().chain(&mut self.pinned).filter(|site| site.is_affected()) {
             site.edit().change_state = ChangeState::Failed;

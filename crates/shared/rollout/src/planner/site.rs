@@ -8,6 +8,7 @@ use crate::{
     progress::{ChangeState, SiteProgress, TargetUpdate, UpdatePhase, UpdatePurpose},
 };
 
+#[expect(clippy::struct_excessive_bools, reason = "each is found by another step, and any may hold with any other")]
 pub(super) struct PlannedSite<'a> {
     /// In the workload's targets.
     pub(super) position: usize,

@@ -38,6 +38,9 @@ impl RolloutPlanner<'_> {
             }
             left_out => message.extend(left_out),
         }
+        if let Some((.., approval)) = self.awaiting_approval().filter(|_| self.is_halted()) {
+            message = format!("{message}. For the sites that are not held, {approval}");
+        }
         let failed = pools_among(&self.sites, |site| self.cause_of_failure(site).is_some());
         let pinned_leaving = self.leaving.iter().filter(|pool| pool.pin.is_some()).count();
         // An abort or undo is no wave's doing.

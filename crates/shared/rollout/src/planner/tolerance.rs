@@ -40,7 +40,7 @@ impl<'a> RolloutPlanner<'a> {
             cause: shortened(&cause),
             at: self.now,
             by_check: matches!(source, FailureSource::SiteCheck | FailureSource::WaveCheck),
-            settled: self.revision_has_passed(),
+            settled: self.has_passed_elsewhere(site),
             ready_before,
         };
         // The limit counts pools, so the pool's other nodes stop too. Otherwise they could all fail as one.
@@ -70,7 +70,7 @@ impl<'a> RolloutPlanner<'a> {
         failed.pools.insert(site.target.pool);
         // Sites fail in their order, so the search starts from the other end.
         let is_tolerated = failed.pools.len() <= failed.allowed
-            && (self.revision_has_passed()
+            && (self.has_passed_elsewhere(site)
                 || self.progress.passed.contains(&wave.name)
                 || members.iter().rev().any(may_prove));
         self.failed_pools = is_tolerated.then_some(failed);

@@ -105,6 +105,12 @@ impl<'a> RecordStore<'a> {
         self.records.get(number)?.as_ref()?.shard.as_ref().filter(|shard| shard.serial >= *listed)
     }
 
+    /// Whether a shard was written and the head that belongs to it was not.
+    pub(crate) fn was_interrupted(&self) -> bool {
+        let mut listed = self.head().into_iter().flat_map(|head| &head.shards).enumerate();
+        listed.any(|(number, serial)| self.shard(number).is_some_and(|shard| shard.serial > *serial))
+    }
+
     /// Whether anything is stored that could hold a site.
     pub(crate) fn is_in_use(&self) -> bool {
         self.records.iter().any(Option::is_some) || self.copy.as_ref().is_some_and(|copy| *copy != ended(copy))

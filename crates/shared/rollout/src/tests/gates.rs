@@ -10,7 +10,7 @@ fn at(time: &str) -> Timestamp {
     time.parse().unwrap()
 }
 
-fn check(field: &str, value: Value) -> Value {
+fn check(field: &str, value: impl serde::Serialize) -> Value {
     json!({"checks": [{"name": "errors", "source": "main", "query": "up", "max": 1, field: value}]})
 }
 

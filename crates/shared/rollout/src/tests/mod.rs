@@ -138,6 +138,7 @@ impl TestFleet {
                 annotations: [(yurt_api::keys::ROLLOUT_RETRY, self.attempt)].into_iter().collect(),
                 ..Meta::default()
             },
+            was_interrupted: false,
             actions: None,
             readings: None,
             reported: None,
