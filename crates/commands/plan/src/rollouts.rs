@@ -21,6 +21,8 @@ use crate::{
     report::{AppliedDocument, ApplyResult, ReportedObject},
 };
 
+const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+
 #[derive(Serialize)]
 pub(crate) struct PlannedRollout {
     #[serde(flatten)]
@@ -163,6 +165,8 @@ pub(crate) async fn record_daemon_templates(simulator: &mut Simulator, inputs: &
         let revision = json!({"metadata": metadata, "revision": i64::MAX, "data": {"spec": {"template": template}}});
         simulator.put(CONTROLLER_REVISION, revision);
         json::object_at(&mut set, &["status"]).insert("observedGeneration".into(), generation);
+        // The API server would have raised it. As it is, every pod would count as made from the new template.
+        json::take(&mut set, &["metadata", "annotations", TEMPLATE_GENERATION]);
         simulator.put(DAEMON_SET, set);
         has_recorded = true;
     }
