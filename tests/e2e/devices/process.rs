@@ -4,7 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use yurt_edgex_server::{Edgex, Part, Release};
-use yurt_testbed::{Cluster, Signal, documents, eventually_eq, manager_binary, needed, read, text};
+use yurt_fault_proxy::{Fault, Proxy};
+use yurt_testbed::{Cluster, Signal, documents, eventually_eq, manager_binary, needed, read, text, wait_until};
 
 use super::{DeviceSite, is_synced, reading};
 
@@ -81,6 +82,27 @@ fn the_dock_carries_on_while_the_cloud_is_away_and_catches_up() {
     site.cluster.start_api_server();
     site.devices.wait_for("hz-new", is_synced);
     site.devices.wait_for("hz-old", |device| reading(device, "Temperature") == "18");
+}
+
+#[test]
+fn a_device_is_kept_to_its_spec_when_the_link_fails_between_a_write_and_its_watch_event() {
+    let site = DeviceSite::with_thermostats(Edgex::simulated(Release::Napa), &["t"]);
+    let proxy = Proxy::start(site.cluster.url(), site.cluster.ca(), Vec::new(), 0).unwrap();
+    std::fs::write(&site.kubeconfig, read(&site.kubeconfig).replace(site.cluster.url(), proxy.url())).unwrap();
+    let _dock = site.dock(&[]);
+    site.manage("hz-t", json!({"deviceProperties": {"Target": {"name": "Target", "desiredValue": "21"}}}));
+
+    proxy.inject(Fault::Silence, usize::MAX);
+    let mut temperature = 0;
+    wait_until("a write that no watch reports", || {
+        temperature += 1;
+        site.edgex.set_value("t", "Temperature", &temperature.to_string());
+        proxy.strikes() > 0
+    });
+    site.edgex.wait_rounds(2);
+    drop(proxy);
+    site.edgex.set_value("t", "Target", "35");
+    eventually_eq("the target", || site.edgex.value("t", "Target"), "21");
 }
 
 #[test]

@@ -117,9 +117,13 @@ impl Informer {
         self.progress.borrow().obstacle
     }
 
-    pub(super) async fn catch_up(&self, receipt: &WriteReceipt) {
+    /// Resolves once it has seen the write, or with `until_break` once it has lost the server.
+    pub(super) async fn catch_up(&self, receipt: &WriteReceipt, until_break: bool) {
+        let is_over = |progress: &InformerProgress| {
+            self.has_seen(receipt, progress) || (until_break && progress.connected_since.is_none())
+        };
         // The sender lives as long as `self`, so this cannot fail.
-        drop(self.progress.subscribe().wait_for(|progress| self.has_seen(receipt, progress)).await);
+        drop(self.progress.subscribe().wait_for(is_over).await);
     }
 
     fn has_seen(&self, receipt: &WriteReceipt, progress: &InformerProgress) -> bool {

@@ -217,11 +217,12 @@ impl Cache {
         }
     }
 
-    /// Resolves once every watch that would report a write has. A reconciler does not wait for those that it never reads.
+    /// Resolves once every watch that would report a write has. A reconciler does not wait for those that it never reads,
+    /// and one that plans offline does not wait for a broken one.
     pub(crate) async fn catch_up(&self, receipt: &WriteReceipt, reader: Option<&Reconciler>) {
         let is_read = |informer: &Informer| reader.is_none_or(|reader| reader.reads(informer));
         for informer in self.informers().filter(|informer| informer.kind == receipt.kind && is_read(informer)) {
-            informer.catch_up(receipt).await;
+            informer.catch_up(receipt, reader.is_some_and(|reader| reader.plans_offline)).await;
         }
     }
 }
