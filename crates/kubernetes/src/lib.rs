@@ -9,6 +9,7 @@
 //!   just those fields.
 
 pub mod cached;
+pub mod container;
 pub mod content;
 pub mod defaults;
 pub mod disruption;

@@ -21,8 +21,8 @@ fn comparable(text: &str) -> String {
 #[ignore = "needs YURT_BINARIES"]
 fn every_day_goes_as_the_page_shows() {
     let (demo, _folder) = demo(&["--once", "week"]);
-    let status = eventually_within(PATIENCE * 10, "the week to end", || demo.exit_status(), Option::is_some);
-    let log = demo.log();
+    let progress = || (demo.exit_status(), demo.log());
+    let (status, log) = eventually_within(PATIENCE * 10, "the week to end", progress, |(status, _)| status.is_some());
     assert!(status.unwrap().success(), "{log}");
 
     let (steps, mut rest) = (page::steps(page::WEEK), log.as_str());

@@ -1,7 +1,7 @@
 //! Pull pods under the API server's own admission and beside Kubernetes' own controllers, on simulated nodes.
 
 use serde_json::{Value, json};
-use yurt_testbed::{Cluster, Resource, eventually_eq, items, name, text};
+use yurt_testbed::{Cluster, Resource, eventually, eventually_eq, items, name, text};
 
 use super::canary::{Canary, POLICY};
 use crate::{
@@ -42,6 +42,10 @@ fn a_set_pulls_in_a_guarded_namespace_and_neither_a_quota_nor_a_bad_tag_restarts
     canary.app.api("v1", "limitranges").create(json!({"metadata": {"name": "floor"}, "spec": {"limits": limits}}));
     quotas.create(json!({"metadata": {"name": "full"}, "spec": {"hard": {"pods": "2"}}}));
     quotas.wait_for("full", |quota| quota["status"]["used"]["pods"] == "2");
+    let template = restricted("web:1")["workloadTemplate"]["deploymentTemplate"]["spec"]["template"].take();
+    let probe = json!({"metadata": {"name": "probe"}, "spec": template["spec"]});
+    let refusal = || canary.app.api("v1", "pods").dry_run().try_create(probe.clone()).err().map(|it| it.to_string());
+    eventually("the quota to take effect", refusal, |it| it.as_ref().is_some_and(|it| it.contains("exceeded quota")));
     canary.edit_policy(&json!({"prePull": {}}));
 
     canary.app.edit_workload(&restricted("web:missing"));

@@ -32,6 +32,12 @@ pub use self::{fleet::*, openyurt::*};
 /// kubectl's copy of the whole object: large, and for a Secret as secret as the rest.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// What a person or `kubectl --record` gives as the cause of an edit.
+pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
+
+/// The API server counts the changes of a DaemonSet's pod template in it.
+pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+
 /// The prefix of every key that OpenYurt does not have.
 pub const FLEET_PREFIX: &str = "fleet.yurtmanager.io/";
 

@@ -9,7 +9,7 @@ use yurt_api::{
     Key, Kind,
     condition::whole_seconds,
     json,
-    keys::ROLLOUT_POLICY,
+    keys::{ROLLOUT_POLICY, TEMPLATE_GENERATION},
     kind::{CONTROLLER_REVISION, DAEMON_SET},
     rolloutpolicy::{RolloutState, SiteState, WaveSchedule, WaveStart},
 };
@@ -20,8 +20,6 @@ use crate::{
     pods::DAEMON_REVISION,
     report::{AppliedDocument, ApplyResult, ReportedObject},
 };
-
-const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 #[derive(Serialize)]
 pub(crate) struct PlannedRollout {

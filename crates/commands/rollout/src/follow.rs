@@ -43,7 +43,11 @@ impl<'a> ProgressReader<'a> {
     }
 
     pub async fn read(&mut self) -> Result<ProgressReport> {
-        let snapshot = WorkloadSnapshot::read(self.api, self.workload).await;
+        self.read_within(Deadline::never()).await
+    }
+
+    async fn read_within(&mut self, deadline: Deadline) -> Result<ProgressReport> {
+        let snapshot = deadline.limit(WorkloadSnapshot::read(self.api, self.workload)).await;
         self.judge(snapshot.with_context(|| format!("cannot read the rollout of {}", self.workload))?).await
     }
 
@@ -59,7 +63,7 @@ impl<'a> ProgressReader<'a> {
         deadline: Deadline,
         mut tell: impl FnMut(FollowEvent<'_>),
     ) -> Result<ProgressReport> {
-        let (api, workload, mut last) = (self.api, self.workload, self.read().await?);
+        let (api, workload, mut last) = (self.api, self.workload, self.read_within(deadline).await?);
         tell(FollowEvent::NewRollout(&last));
         tell(FollowEvent::Progress(&last));
         let (mut is_failing, mut refused_since) = (false, None);

@@ -25,6 +25,10 @@ impl Deadline {
         Self { start: Instant::now(), length: if length.is_zero() { Duration::MAX } else { length } }
     }
 
+    pub fn never() -> Self {
+        Self::after(Duration::ZERO)
+    }
+
     pub(crate) fn has_passed(self) -> bool {
         self.remaining().is_zero()
     }

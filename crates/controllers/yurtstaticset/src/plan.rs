@@ -1,6 +1,6 @@
 //! The plan for one set: its rollout, its ConfigMaps, its workers or conditions, and its status.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use yurt_api::{
@@ -15,7 +15,7 @@ use yurt_node_upgrade::{AWAITING_REQUESTS, ConditionEdit, OTA_CONFLICT, UpgradeD
 use yurt_pre_pull::{HelperPodResources, PrePuller};
 use yurt_rollout::{
     RetainedRevisions, Rollout,
-    reasons::{ABORTED, CONFLICT, NO_EVIDENCE, UNDONE},
+    reasons::{CONFLICT, NO_EVIDENCE},
 };
 use yurt_runtime::{Change, FetchPending, Plan, View};
 
@@ -91,7 +91,7 @@ impl StaticSetPlanner {
                     was_ready,
                 };
                 let choice = rolling.choose(budget, view, &mut plan);
-                writes.send_workers(&choice, &pinned, &self.worker_image, view, &mut plan)?;
+                writes.send_workers(&choice, &self.worker_image, view, &mut plan)?;
                 plan.then_all(
                     set_pods.pods().map(|pod| ConditionEdit::clear(pod).because("its set no longer uses OTA")),
                 );
@@ -171,7 +171,6 @@ impl UpgradeWrites<'_> {
     fn send_workers(
         &self,
         choice: &UpgradeDecision,
-        pinned: &HashSet<&str>,
         image: &str,
         view: &View<'_>,
         plan: &mut Plan,
@@ -184,10 +183,9 @@ impl UpgradeWrites<'_> {
             let message = format!("no ConfigMap holds the manifest of revision {lost}; put its template back by hand");
             plan.warn(self.set, reasons::REVISION_MISSING, message);
         }
-        let is_recalled = [ABORTED, UNDONE].into_iter().any(|reason| choice.decision.status.reason == reason);
         let is_called_off = &|node: &str, hash: &str| {
             if hash == self.revisions.wanted.hash {
-                return is_recalled || pinned.contains(node);
+                return choice.stopped.contains(node);
             }
             // A retry or an unpin has ended the way back before it began.
             let pod = self.set_pods.by_node.get(node).and_then(|on_node| on_node.pod.as_ref());

@@ -100,7 +100,7 @@ pub(crate) struct WorkerCleanup<'a> {
     pub(crate) needed: &'a [&'a str],
     /// The hash that each node is to get now.
     pub(crate) moves: &'a BTreeMap<String, String>,
-    /// Whether an abort, an undo or a pin keeps this node from this hash, or no longer sends it there.
+    /// Whether a failure, an abort, an undo or a pin keeps this node from this hash, or no longer sends it there.
     pub(crate) is_called_off: &'a dyn Fn(&str, &str) -> bool,
     /// A policy, a pause or a pin may keep a node from its next worker.
     pub(crate) is_governed: bool,

@@ -88,6 +88,8 @@ pub struct NodeUpgrade<'a> {
 pub struct UpgradeDecision {
     /// The nodes to act on now, each with the revision that it is to run.
     pub moves: BTreeMap<String, String>,
+    /// The nodes whose upgrade is under way, although it is to stop. See [`RolloutDecision::stopped`].
+    pub stopped: HashSet<String>,
     pub decision: RolloutDecision,
     /// The nodes that are to have a pull pod. Hand them to [`WorkloadPulls::keep`] after all other writes.
     pub pull_sites: Vec<PullSite>,
@@ -146,7 +148,9 @@ impl<'a> NodeUpgrade<'a> {
         } else {
             self.delay(lacked_budget.then_some(&budget_use)).inspect(|(reason, message)| plan.wait(*reason, message))
         };
-        UpgradeDecision { moves: moves.collect(), decision, pull_sites, delay }
+        let stopped = decision.stopped.iter().map(|position| targets[*position]).filter(|target| target.under_way);
+        let stopped = stopped.map(|target| target.name().into()).collect();
+        UpgradeDecision { moves: moves.collect(), stopped, decision, pull_sites, delay }
     }
 
     fn decide(
@@ -218,6 +222,8 @@ impl<'a> NodeUpgrade<'a> {
             targets: &rollout_targets.collect::<Vec<_>>(),
             leaving: &[],
             content_at: &|revision, _| content_at(revision),
+            // Every revision that a rollout remembers is kept.
+            is_stored: &|_| true,
             images: &|| (self.pull_template)().images().map(Into::into).collect(),
             pulled: &|position| self.pulls.evidence(&pull_site(position)),
             watched_since: watches.map(|(pods, nodes)| pods.max(nodes)),

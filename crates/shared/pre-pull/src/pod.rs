@@ -10,7 +10,10 @@ use yurt_api::{
     keys::{PRE_PULL, PRE_PULL_OF},
     kind,
 };
-use yurt_kubernetes::cached::pod::PodPhase;
+use yurt_kubernetes::{
+    cached::pod::PodPhase,
+    container::{ContainerState, ContainerStateWaiting},
+};
 
 use crate::{
     problem::PullProblem,
@@ -100,19 +103,6 @@ struct ContainerStatus {
     #[serde(rename = "imageID")]
     image_id: String,
     state: ContainerState,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContainerState {
-    waiting: Option<ContainerStateWaiting>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContainerStateWaiting {
-    reason: SmolStr,
-    message: String,
 }
 
 impl ContainerStatus {

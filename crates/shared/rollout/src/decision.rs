@@ -18,6 +18,9 @@ pub struct RolloutDecision {
     pub removals: Vec<usize>,
     /// The positions of the targets that are to have pods which pull their desired images. Any other such pod is to go.
     pub pulls: Vec<usize>,
+    /// The positions of the targets that a failure, an abort, an undo or a pin keeps from their desired content. A write of
+    /// it that can still be taken back is to be.
+    pub stopped: Vec<usize>,
     /// `None` if no policy, failure, pause or pin governs the workload, so that every site gets the spec.
     pub retained: Option<RetainedRevisions>,
     pub status: WorkloadStatus,

@@ -3,11 +3,9 @@
 use std::str::FromStr;
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
-use yurt_api::{field::FieldError, rolloutpolicy::Freeze};
+use yurt_api::{Meta, field::FieldError, keys::TIME_ZONE, rolloutpolicy::Freeze};
 
-use crate::window::time_zone;
-
-pub(crate) const MAX_REASON: usize = 200;
+use crate::{user_text::short_line, window::time_zone};
 
 /// One end of a period, as a user writes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +32,12 @@ impl DayOrTime {
             Self::Day(day) => day.to_zoned(zone.clone()).map_or(Timestamp::MAX, |start| start.timestamp()),
             Self::Time(time) => time,
         }
+    }
+
+    /// When a pin of this pool ends. A day is the pool's own, or else one of UTC.
+    pub fn end_in(self, pool: Option<&Meta>) -> Timestamp {
+        let zone = pool.and_then(|pool| time_zone(pool.annotations.get(TIME_ZONE)?).ok());
+        self.end(&zone.unwrap_or(TimeZone::UTC))
     }
 
     /// A day is included, so it ends when the next begins.
@@ -65,7 +69,7 @@ impl ParsedFreeze {
         if to.end(&zone) <= from.start(&zone) {
             return Err(fault("to", "the freeze ends before it begins"));
         }
-        let reason = one_line(&freeze.reason).map_err(|problem| fault("reason", &problem))?;
+        let reason = short_line(&freeze.reason).map_err(|problem| fault("reason", &problem))?;
         Ok(Self { from, to, zone, reason })
     }
 
@@ -74,11 +78,4 @@ impl ParsedFreeze {
         let zone = zone.unwrap_or(&self.zone);
         Some(self.to.end(zone)).filter(|end| (self.from.start(zone)..*end).contains(&time))
     }
-}
-
-/// A user's reason, fit to stand in a message.
-pub(crate) fn one_line(reason: &str) -> Result<String, String> {
-    let words = reason.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let line = words.collect::<Vec<_>>().join(" ");
-    if line.chars().count() > MAX_REASON { Err(format!("write at most {MAX_REASON} characters")) } else { Ok(line) }
 }

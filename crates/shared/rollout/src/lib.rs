@@ -43,6 +43,7 @@ mod rollout;
 mod target;
 #[cfg(test)]
 mod tests;
+mod user_text;
 mod watch;
 mod window;
 

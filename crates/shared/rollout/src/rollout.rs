@@ -20,7 +20,7 @@ use crate::{
     hold::Hold,
     planner::{self, NamedPolicy, PlannerInput, PlannerOutput},
     policy::ParsedWave,
-    progress::{SiteProgress, UpdatePurpose, is_default},
+    progress::{ChangeState, SiteProgress, UpdatePurpose, is_default},
     reasons,
     record::{self, RecordSnapshot, RecordStore, RolloutRecord, SiteSnapshot, StoredSite},
     refusal,
@@ -78,8 +78,10 @@ impl<'a> Rollout<'a> {
         let by_annotation = attempt.filter(|attempt| *attempt != progress.checkpoint.attempt).map(|_| None);
         // A retry changes the ID, so one that has been applied does not name it.
         let current = self.actions.requests.iter().flatten().filter(|action| action.rollout == summary.status.id);
+        // One for a single pool is refused while the change is held.
+        let is_held = |(_, site): (&str, &SiteProgress)| site.change_state == ChangeState::Failed && site.pin.is_none();
         let by_action = current.filter_map(|action| match &action.verb {
-            ActionVerb::Retry { pool } => Some(pool.as_deref()),
+            ActionVerb::Retry { pool } if pool.is_none() || !self.store.sites().any(is_held) => Some(pool.as_deref()),
             _ => None,
         });
         by_action.chain(by_annotation).filter(|_| is_governed).collect()
@@ -150,12 +152,12 @@ impl<'a> Rollout<'a> {
         } else {
             self.store.forget(plan)
         };
-        let PlannerOutput { moves, removals, pulls, retained, mut status, mut readiness, .. } = output;
+        let PlannerOutput { moves, removals, pulls, stopped, retained, mut status, mut readiness, .. } = output;
         if let Some(message) = self.refusal() {
             (status, readiness) =
                 (refusal::status(&message, status), Readiness::stalled(reasons::RECORD_REFUSED, &message));
         }
-        RolloutDecision { moves, removals, pulls, retained, status, readiness, checkpoint }
+        RolloutDecision { moves, removals, pulls, stopped, retained, status, readiness, checkpoint }
     }
 
     /// Why the last plan could not write the record, if the API server refused. No site moves until it can.

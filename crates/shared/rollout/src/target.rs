@@ -160,6 +160,8 @@ pub struct RolloutWorkload<'a> {
     pub leaving: &'a [&'a Meta],
     /// What a revision would give the target at this position now. `None` if that cannot be told.
     pub content_at: &'a dyn Fn(&str, usize) -> Option<SiteContent>,
+    /// Whether a revision has not been pruned.
+    pub is_stored: &'a dyn Fn(&str) -> bool,
     /// The images that the spec gives the sites, for the history.
     pub images: &'a dyn Fn() -> Vec<String>,
     /// How far the target at this position has come with its images. It is asked only of those in

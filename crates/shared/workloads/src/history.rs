@@ -98,6 +98,10 @@ impl<'a> RevisionHistory<'a> {
         self.revisions.iter().position(|revision| revision.meta.name() == name)
     }
 
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.position(name).is_some()
+    }
+
     pub(crate) fn newest(&self) -> Option<&str> {
         self.revisions.last().map(|revision| revision.meta.name())
     }

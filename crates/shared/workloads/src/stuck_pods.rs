@@ -5,6 +5,7 @@ use anyhow::Result;
 use jiff::SignedDuration;
 use serde::Deserialize;
 use yurt_api::{Index, Kind, Object, keys::WORKLOAD_POOL, kind::POD, nodepool::NodePool};
+use yurt_kubernetes::container::ContainerState;
 use yurt_runtime::{Change, Event, ObjectRef, Plan, Reconciler, Selection, View, Watch};
 
 use crate::{
@@ -140,17 +141,6 @@ struct PodCondition {
 struct ContainerStatus {
     #[serde(default)]
     state: ContainerState,
-}
-
-#[derive(Default, Deserialize)]
-struct ContainerState {
-    waiting: Option<ContainerStateWaiting>,
-}
-
-#[derive(Deserialize)]
-struct ContainerStateWaiting {
-    #[serde(default)]
-    reason: String,
 }
 
 impl StatefulPod {

@@ -130,6 +130,7 @@ fn decide(
         targets: &sites.iter().map(|site| site.as_target(&failed)).collect::<Vec<_>>(),
         leaving: &assignment.leaving.iter().map(|(pool, _)| &pool.meta).collect::<Vec<_>>(),
         content_at: &|revision, position| renderer.content_at(revision, &sites[position]),
+        is_stored: &|revision| history.has(revision),
         images: &|| {
             let images: BTreeSet<&str> = sites.iter().flat_map(|site| site.desired.images.split_whitespace()).collect();
             images.into_iter().map(Into::into).collect()

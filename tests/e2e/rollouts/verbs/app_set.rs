@@ -113,8 +113,8 @@ fn a_slip_creates_nothing_and_one_site_is_pinned_retried_and_removed() {
     canary.app.edit_workload(&workload("web:broken"));
     admin.run("status --wait", 1, &["Halted at canary (Failed)"]);
     canary.edit_policy(&json!({"progressDeadline": "10m"}));
-    admin.run(&format!("retry --pool {shop}"), 1, &["retry without --pool"]);
-    admin.run(&format!("retry --pool {lab}"), 0, &["starts again"]);
+    admin.run(&format!("retry --pool {lab}"), 1, &["retry without --pool"]);
+    admin.run("retry", 0, &["starts again"]);
 
     canary.app.sets.patch("web", json!({"spec": {"pools": [lab], "workload": workload("web:2")}}));
     admin.run("status --wait", 3, &["Blocked", "(TooManyRemovals)"]);

@@ -101,13 +101,8 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     let sets = cluster.api("apps/v1", "daemonsets").within(&fleet.namespace);
     let images = || fleet.pods_of("agent").iter().map(|pod| image_in(pod).to_owned()).collect::<Vec<_>>();
 
-    let cluster_roles = cluster.api(RBAC, "clusterroles");
-    let shipped = cluster_roles.get("yurt-manager-rollout-operator");
-    let rules =
-        items(&shipped["rules"]).iter().filter(|rule| !items(&rule["resources"]).contains(&json!("configmaps")));
-    cluster_roles.create(json!({"metadata": {"name": fleet.namespace}, "rules": rules.collect::<Vec<_>>()}));
     let admin = Operator::administrator(&cluster, &fleet.namespace, "ds/agent");
-    let operator = admin.with_role(&cluster, "olga", &fleet.namespace);
+    let operator = admin.with_role(&cluster, "olga", "yurt-manager-rollout-operator");
     operator.run("status --wait", 0, &[]);
 
     let mut edit = with_image("agent:2");
@@ -122,7 +117,11 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     operator.run("status --wait", 1, &["Halted", "(Aborted)"]);
     operator.run_without_trace("undo", 1, &["one template", "kubectl rollout undo daemonset/agent"]);
     operator.run_without_trace(&format!("pin --pool {lab} --to abc"), 1, &["pin it without --to"]);
-    operator.run("history", 2, &["you may not get the ConfigMap"]);
+    operator.run_without_trace(&format!("pin --pool {shop}x"), 1, &["--pool: there is no NodePool"]);
+    operator.run_without_trace(&format!("pin --pool {shop} --until 2020-01-01"), 1, &["--until is in the past"]);
+    let without_records = without_config_maps(&cluster, &admin, &fleet.namespace);
+    without_records.run("history", 2, &["you may not get the ConfigMap"]);
+    without_records.run("status", 2, &["configmaps", "rollout-daemonset-agent"]);
     admin.run("history", 0, &["Aborted", "new probe", "abort by "]);
 
     operator.run(&format!("pin --pool {shop}"), 0, &["are not replaced"]);
@@ -147,4 +146,14 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     sets.patch("agent", edit);
     admin.run("status --wait", 0, &["offline: 1"]);
     assert_eq!(images(), ["agent:3", "agent:2", "agent:3"]);
+}
+
+/// A user with the operator's rights, except that to ConfigMaps.
+fn without_config_maps(cluster: &Cluster, admin: &Operator, role: &str) -> Operator {
+    let cluster_roles = cluster.api(RBAC, "clusterroles");
+    let shipped = cluster_roles.get("yurt-manager-rollout-operator");
+    let rules =
+        items(&shipped["rules"]).iter().filter(|rule| !items(&rule["resources"]).contains(&json!("configmaps")));
+    cluster_roles.create(json!({"metadata": {"name": role}, "rules": rules.collect::<Vec<_>>()}));
+    admin.with_role(cluster, "omar", role)
 }

@@ -34,7 +34,7 @@ fn only_what_stops_a_release_outlasts_a_timeout_and_a_wait_outlasts_the_api_serv
         "workload": {"kind": "YurtAppSet", "name": "web"}, "action": "Pause",
     }});
     wait_until("the webhooks", || admin.actions.dry_run().try_create(probe.clone()).is_ok());
-    admin.run_without_trace("approve --wave stores --timeout=1s", 2, &["is withdrawn", "cannot take effect later"]);
+    admin.run_without_trace("approve --wave stores --timeout=6s", 2, &["is withdrawn", "cannot take effect later"]);
     let interrupted = admin.spawn(&cluster, "promote --full");
     admin.actions.wait_for_list(|actions| !actions.is_empty());
     interrupted.signal(Signal::INT);
@@ -52,16 +52,16 @@ fn only_what_stops_a_release_outlasts_a_timeout_and_a_wait_outlasts_the_api_serv
     assert!(slow.wait_exit() == Some(0) && slow.log().contains("it is done. The manager is still"), "{}", slow.log());
     admin.actions.delete(name(&action));
 
-    approver.run("approve --wave stores --timeout=1s", 2, &["is pending", "at any later time", "kubectl delete"]);
+    approver.run("approve --wave stores --timeout=6s", 2, &["is pending", "at any later time", "kubectl delete"]);
     admin.run("status", 2, &["has not answered the RolloutAction web-approve-"]);
     admin.actions.delete(&admin.actions.names()[0]);
-    admin.run("pause --timeout=1s", 2, &["is pending", "The action stays"]);
+    admin.run("pause --timeout=6s", 2, &["is pending", "The action stays"]);
 
     // A label that chooses a tweak moves the ID before the manager gets to the abort.
-    let abort = admin.spawn(&cluster, "abort");
+    let abort = admin.spawn(&cluster, "abort --timeout=10m");
     admin.actions.wait_for_list(|actions| actions.len() == 2);
     cluster.pools().patch(&canary.shop, json!({"metadata": {"labels": {"arch": "arm"}}}));
-    let follower = admin.spawn(&cluster, "status --wait");
+    let follower = admin.spawn(&cluster, "status --wait --timeout=10m");
     wait_until("the first report", || follower.log().contains("has not answered"));
     deaf.stop();
     cluster.stop_api_server();

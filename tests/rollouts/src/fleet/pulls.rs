@@ -29,6 +29,12 @@ impl SimulatedFleet {
         self.pull_pods().any(|pod| site_of(pod) == node && !image_pulls::has_pulled(pod))
     }
 
+    /// Its pull pod says that the image does not exist.
+    pub(crate) fn was_refused_image(&self, site: &ObservedSite) -> bool {
+        let node = self.node_of(&site.name);
+        self.pull_pods().any(|pod| site_of(pod) == node && pod["status"].to_string().contains("not found"))
+    }
+
     fn pull_pods(&self) -> impl Iterator<Item = &Value> {
         self.cluster.list(POD).into_iter().filter(|pod| image_pulls::is_pull_pod(pod))
     }

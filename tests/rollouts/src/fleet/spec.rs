@@ -61,6 +61,8 @@ pub(crate) struct DesiredSpec {
     pub(crate) selector: &'static str,
     /// For the kinds that go node by node.
     pub(crate) max_unavailable: &'static str,
+    /// For a YurtAppSet.
+    pub(crate) history_limit: usize,
 }
 
 pub(super) const SELECTED: &str = "edge";
@@ -77,6 +79,7 @@ impl DesiredSpec {
             strategy: StatefulSetStrategy::default(),
             selector: SELECTED,
             max_unavailable: "100%",
+            history_limit: 2,
         }
     }
 
@@ -93,7 +96,7 @@ impl DesiredSpec {
         }
         let set = |field: &str, template: Value| {
             let workload = json!({"workloadTemplate": {field: template}, "workloadTweaks": self.tweaks()});
-            json!({"nodepoolSelector": pools, "workload": workload, "revisionHistoryLimit": 2})
+            json!({"nodepoolSelector": pools, "workload": workload, "revisionHistoryLimit": self.history_limit})
         };
         match workload {
             WorkloadKind::Deployments => set("deploymentTemplate", template),

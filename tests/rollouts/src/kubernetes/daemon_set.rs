@@ -3,13 +3,12 @@
 use serde_json::{Value, json};
 use yurt_api::{
     json::text,
+    keys::TEMPLATE_GENERATION,
     kind::{CONTROLLER_REVISION, DAEMON_SET, POD},
 };
 use yurt_simulator::Simulator;
 
 use super::{NAME, NAMESPACE, REVISION_HASH, controlled_by, count, hash_of, key, new_pod};
-
-const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub(crate) fn pod_key(node: &str) -> String {
     key(&format!("{NAME}-{node}"))

@@ -76,6 +76,7 @@ fn the_checker_notices_a_missing_approval_pull_or_reading() {
     assert_caught(RolloutRule::Gate, approval, &[], with_stores("approval", json!("Automatic")), "app:2");
     let pulls = RunSetup { pulls_ahead: true, ..PLAIN };
     assert_caught(RolloutRule::Gate, pulls, &[], with_policy(json!({"prePull": null})), "app:2");
+    assert_caught(RolloutRule::Gate, pulls, &[], with_policy(json!({"prePull": {"maxConcurrentPools": 3}})), "app:2");
     let check = RunSetup { check: Some(CheckSetup { by_pool: true, failure_limit: 0 }), ..PLAIN };
     assert_caught(RolloutRule::Evidence, check, &[], with_policy(json!({"checks": null})), "app:2");
 }

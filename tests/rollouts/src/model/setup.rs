@@ -6,6 +6,9 @@ use serde_json::json;
 use super::{SOAKS, STORES, WAVES, pool_named};
 use crate::fleet::{DEADLINE, DesiredSpec, SimulatedFleet, TICK, WorkloadKind};
 
+pub(super) const MAX_PULLING: usize = 2;
+pub(super) const PULL_DEADLINE: u64 = 10 * TICK;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct RunSetup {
     pub(super) first_image: &'static str,
@@ -65,7 +68,7 @@ impl RunSetup {
         fleet.edit_policy(&json!({
             "waves": [canary, stores],
             "onFailure": if self.rolls_back { "Rollback" } else { "Halt" },
-            "prePull": self.pulls_ahead.then(|| json!({"maxConcurrentPools": 2, "deadline": seconds(10 * TICK)})),
+            "prePull": self.pulls_ahead.then(|| json!({"maxConcurrentPools": MAX_PULLING, "deadline": seconds(PULL_DEADLINE)})),
         }));
         if let Some(CheckSetup { by_pool, failure_limit }) = self.check {
             fleet.set_check(&json!({"poolLabel": if by_pool { "pool" } else { "" }, "failureLimit": failure_limit}));

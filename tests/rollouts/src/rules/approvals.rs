@@ -192,3 +192,10 @@ fn sites_that_are_all_new_inherit_no_passed_wave_and_no_approval() {
     assert!(fleet.site_in("lab").has("app:3") && fleet.site_in("shop").has("app:1"), "{}", fleet.images());
     assert_eq!(fleet.state(), "Waiting/AwaitingApproval");
 }
+
+#[test]
+fn a_wave_that_is_blocked_cannot_be_promoted_ahead_of_its_soak() {
+    let mut fleet = with_second_wave(lab_and_shop(WorkloadKind::Deployments), &["shpo"]);
+    fleet.release("app:2");
+    refuses(&mut fleet, &json!({"action": "Promote", "wave": "canary"}), "matches no pool");
+}

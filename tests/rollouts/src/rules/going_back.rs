@@ -202,3 +202,16 @@ fn a_lost_record_does_not_end_a_rollback_early() {
     fleet.lose_records();
     assert_eq!(fleet.state(), "Halted/RollingBack");
 }
+
+#[test]
+fn a_node_that_went_silent_before_its_worker_started_does_not_install_the_failed_revision_on_its_return() {
+    let mut fleet = rolling_back(lab_and_shop(WorkloadKind::StaticSet));
+    fleet.release("app:2");
+    fleet.set_online("lab", false);
+    fleet.run(LONG);
+    fleet.set_online("lab", true);
+    fleet.step_kubernetes();
+    assert_images(&fleet, "lab=app:1 shop=app:1");
+    fleet.run(LONG);
+    assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "RolledBack/Failed");
+}

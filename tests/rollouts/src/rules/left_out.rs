@@ -138,3 +138,96 @@ fn a_revert_after_an_abort_lets_no_pause_stop_the_way_back() {
     fleet.run(STARTUP);
     assert_images(&fleet, "lab=app:1 shop=app:1");
 }
+
+#[test]
+fn a_second_undo_takes_no_site_forward_to_a_revision_that_failed_there() {
+    let mut fleet = two_stores();
+    fleet.edit(|spec| spec.history_limit = 10);
+    fleet.set_bad_hardware("b", true);
+    complete_release(&mut fleet, "app:2");
+    let second = fleet.rollout()["revision"].clone();
+    complete_release(&mut fleet, "app:3");
+    complete_release(&mut fleet, "app:4");
+    applies(&mut fleet, &json!({"action": "Undo"}));
+    applies(&mut fleet, &json!({"action": "Undo", "revision": second}));
+    fleet.run(LONG);
+    assert_images_and_state(&fleet, "a=app:2 b=app:1 lab=app:2", "RolledBack/Undone");
+}
+
+#[test]
+fn an_abort_sends_no_site_to_images_that_it_has_not_pulled() {
+    let mut fleet =
+        with_second_wave(SimulatedFleet::running(WorkloadKind::Deployments, &["a", "b", "lab"]), &["a", "b"]);
+    fleet.edit_policy(&json!({"prePull": {}}));
+    fleet.set_online("b", false);
+    complete_release(&mut fleet, "app:2");
+    fleet.release("app:3");
+    fleet.set_online("b", true);
+    fleet.run_until(|fleet| fleet.site_in("b").has("app:3"));
+    applies(&mut fleet, &json!({"action": "Abort"}));
+    assert_images(&fleet, "a=app:2 b=app:1 lab=app:2");
+}
+
+#[test]
+fn a_new_release_does_not_set_back_a_site_that_is_just_catching_up() {
+    let mut fleet = two_stores();
+    fleet.edit(|spec| spec.tolerant_pool = Some("b".into()));
+    fleet.run_until(SimulatedFleet::is_complete);
+    fleet.set_online("b", false);
+    complete_release(&mut fleet, "app:2");
+    fleet.writes.clear();
+    fleet.set_online("b", true);
+    complete_release(&mut fleet, "app:3");
+    assert_eq!(images_given(&fleet, "b"), ["app:2", "app:3"]);
+}
+
+#[test]
+fn a_site_that_went_silent_while_catching_up_holds_no_change_of_another() {
+    let mut fleet = two_stores();
+    set_stores_wave(&mut fleet, &json!({"pools": ["a", "b"], "maxConcurrentPools": 1}));
+    fleet.set_online("b", false);
+    complete_release(&mut fleet, "app:2");
+    fleet.set_online("b", true);
+    fleet.set_online("b", false);
+    fleet.edit(|spec| spec.tolerant_pool = Some("a".into()));
+    fleet.writes.clear();
+    fleet.run(LONG);
+    assert_eq!(images_given(&fleet, "a"), ["app:2"]);
+}
+
+#[test]
+fn the_urgency_of_a_release_that_was_called_back_takes_no_site_past_a_freeze() {
+    let mut fleet = two_stores();
+    fleet.set_online("b", false);
+    complete_release(&mut fleet, "app:2");
+    fleet.freeze_for(3 * LONG);
+    fleet.release("app:3");
+    applies(&mut fleet, &json!({"action": "Promote", "full": true}));
+    applies(&mut fleet, &json!({"action": "Abort"}));
+    fleet.set_online("b", true);
+    fleet.run(LONG);
+    assert_images(&fleet, "a=app:2 b=app:1 lab=app:2");
+}
+
+#[test]
+fn a_pin_to_a_revision_takes_effect_when_a_leaving_pool_is_chosen_again() {
+    let mut fleet = two_stores();
+    let first = fleet.rollout()["revision"].clone();
+    complete_release(&mut fleet, "app:2");
+    fleet.set_window_open(false);
+    fleet.relabel("b", |pool| pool.selected = false);
+    fleet.act(&json!({"action": "Pin", "pool": "b", "revision": first}));
+    fleet.relabel("b", |pool| pool.selected = true);
+    assert_images(&fleet, "a=app:2 b=app:1 lab=app:2");
+}
+
+#[test]
+fn a_tweak_does_not_release_an_image_that_failed_at_a_pool_that_is_gone() {
+    let mut fleet = rolling_back(SimulatedFleet::running(WorkloadKind::Deployments, &["a", "b", "lab"]));
+    fleet.edit_policy(&json!({"waves": [{"name": "canary", "pools": ["lab", "a"], "maxConcurrentPools": 1}]}));
+    release_broken(&mut fleet);
+    fleet.remove_pool("a");
+    fleet.edit(|spec| spec.tolerant_pool = Some("lab".into()));
+    fleet.run(LONG);
+    assert_eq!(images_given(&fleet, "lab"), [""; 0]);
+}

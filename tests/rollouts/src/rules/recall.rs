@@ -146,6 +146,66 @@ fn undo_takes_only_a_revision_that_was_good() {
     assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "RolledBack/Undone");
 }
 
+/// Two revisions with a tweak for `channel=next` have completed. Returns the name of the first.
+fn with_two_tweaked_revisions(fleet: &mut SimulatedFleet) -> Value {
+    let mut complete = |image: &str, next: &str| {
+        fleet.edit(|spec| (spec.image, spec.next_image) = (image.into(), Some(next.into())));
+        fleet.run_until(SimulatedFleet::is_complete);
+        fleet.rollout()["revision"].clone()
+    };
+    let first = complete("app:2", "next:2");
+    complete("app:3", "next:3");
+    first
+}
+
+fn move_to_next_channel(fleet: &mut SimulatedFleet, pool: &str) {
+    fleet.relabel(pool, |pool| pool.next = true);
+    fleet.run_until(SimulatedFleet::is_complete);
+}
+
+#[test]
+fn going_back_gives_a_relabelled_site_what_it_had_and_not_a_tweak_that_no_site_ran() {
+    let (undo, pin) = (json!({"action": "Undo"}), json!({"action": "Pin", "pool": "shop"}));
+    for (mut action, images) in [(undo, "lab=app:2 shop=app:2"), (pin, "lab=app:3 shop=app:2")] {
+        let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+        action["revision"] = with_two_tweaked_revisions(&mut fleet);
+        move_to_next_channel(&mut fleet, "shop");
+        assert_images(&fleet, "lab=app:3 shop=next:3");
+        fleet.act(&action);
+        fleet.run(LONG);
+        assert_images(&fleet, images);
+    }
+}
+
+#[test]
+fn going_back_gives_a_relabelled_site_its_new_tweak_if_another_site_ran_that() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    move_to_next_channel(&mut fleet, "lab");
+    let revision = with_two_tweaked_revisions(&mut fleet);
+    move_to_next_channel(&mut fleet, "shop");
+    applies(&mut fleet, &json!({"action": "Undo", "revision": revision}));
+    fleet.run(STARTUP);
+    assert_images_and_state(&fleet, "lab=next:2 shop=next:2", "RolledBack/Undone");
+}
+
+#[test]
+fn an_undo_after_one_pool_was_relabelled_sends_the_fleet_back_only_if_it_names_the_revision() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    let revision = with_two_tweaked_revisions(&mut fleet);
+    move_to_next_channel(&mut fleet, "shop");
+    fleet.edit(|spec| spec.replicas = Some(3));
+    fleet.run(STARTUP);
+    refuses(&mut fleet, &json!({"action": "Undo"}), "such as shop");
+    fleet.lose_records();
+    refuses(&mut fleet, &json!({"action": "Undo"}), &format!("give --to {}", text(&revision)));
+    assert_images(&fleet, "lab=app:3 shop=next:3");
+
+    complete_release(&mut fleet, "app:4");
+    applies(&mut fleet, &json!({"action": "Undo"}));
+    fleet.run(STARTUP);
+    assert_images(&fleet, "lab=app:3 shop=next:3");
+}
+
 #[test]
 fn a_retry_that_is_created_again_does_nothing() {
     let mut fleet = rolling_back(lab_and_shop(WorkloadKind::Deployments));
@@ -250,4 +310,58 @@ fn a_second_abort_calls_back_a_change_that_began_beside_the_first() {
     assert_images(&fleet, "lab=app:3 shop=app:1");
     applies(&mut fleet, &json!({"action": "Abort"}));
     assert_images(&fleet, "lab=app:1 shop=app:1");
+}
+
+#[test]
+fn an_undo_never_goes_forward_to_a_revision_that_an_earlier_undo_passed_over() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    fleet.edit(|spec| spec.history_limit = 10);
+    let first = fleet.rollout()["revision"].clone();
+    complete_release(&mut fleet, "app:2");
+    complete_release(&mut fleet, "app:3");
+    applies(&mut fleet, &json!({"action": "Undo", "revision": first}));
+    complete_release(&mut fleet, "app:1");
+    refuses(&mut fleet, &json!({"action": "Undo"}), "no earlier revision");
+}
+
+#[test]
+fn a_revision_that_has_been_pruned_is_no_longer_offered_as_good() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    let first = fleet.rollout()["revision"].clone();
+    let is_offered =
+        |fleet: &SimulatedFleet| text(&fleet.object()["status"]["rolloutCheckpoint"]).contains(text(&first));
+    complete_release(&mut fleet, "app:2");
+    assert!(is_offered(&fleet));
+    complete_release(&mut fleet, "app:3");
+    assert!(!is_offered(&fleet));
+}
+
+#[test]
+fn a_change_that_fails_beside_an_abort_follows_the_policy_until_it_is_aborted_too() {
+    let mut fleet = lab_and_shop(WorkloadKind::Deployments);
+    fleet.relabel("lab", |pool| pool.next = true);
+    fleet.release("app:2");
+    applies(&mut fleet, &json!({"action": "Abort"}));
+    fleet.edit(|spec| spec.next_image = Some("broken".into()));
+    fleet.run(LONG);
+    assert_images_and_state(&fleet, "lab=broken shop=app:1", "Halted/Failed");
+    applies(&mut fleet, &json!({"action": "Abort"}));
+    assert_images(&fleet, "lab=app:1 shop=app:1");
+}
+
+#[test]
+fn an_abort_counts_once_among_those_remembered_however_much_the_sites_differ() {
+    let mut fleet = SimulatedFleet::running(WorkloadKind::Deployments, &["a", "b", "lab"]);
+    fleet.relabel("a", |pool| pool.next = true);
+    let release = |fleet: &mut SimulatedFleet, number: u32| {
+        let images = (format!("app:{number}"), Some(format!("next:{number}")));
+        fleet.edit(|spec| ((spec.image, spec.next_image), spec.tolerant_pool) = (images, Some("b".into())));
+    };
+    for number in 2..18 {
+        release(&mut fleet, number);
+        applies(&mut fleet, &json!({"action": "Abort"}));
+    }
+    release(&mut fleet, 2);
+    fleet.run(LONG);
+    assert_images_and_state(&fleet, "a=app:1 b=app:1 lab=app:1", "RolledBack/Aborted");
 }

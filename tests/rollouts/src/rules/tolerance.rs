@@ -213,3 +213,58 @@ fn a_check_of_one_pool_is_tolerated_and_one_of_the_whole_wave_is_not() {
         assert_images_and_state(&fleet, images, state);
     }
 }
+
+#[test]
+fn a_site_that_stays_unready_fails_neither_a_retry_nor_the_next_release() {
+    for on_failure in ["Halt", "Rollback"] {
+        let mut fleet = chain(WorkloadKind::Deployments, "0");
+        fleet.edit_policy(&json!({"onFailure": on_failure}));
+        fleet.set_failing("b", true);
+        fleet.run(STARTUP);
+        complete_release(&mut fleet, "app:2");
+        applies(&mut fleet, &json!({"action": "Retry", "pool": "b"}));
+        fleet.run(LONG);
+        assert_eq!(fleet.state(), "Complete/Complete", "{on_failure}: {}", fleet.rollout());
+        complete_release(&mut fleet, "app:3");
+        assert_eq!(fleet.rollout()["failedPools"], json!(["b"]));
+
+        fleet.set_failing("b", false);
+        fleet.run(LONG);
+        fleet.set_bad_hardware("b", true);
+        fleet.release("app:4");
+        fleet.run(LONG);
+        assert_eq!(fleet.rollout()["reason"], "Failed", "{on_failure}: a site that has recovered counts again");
+    }
+}
+
+#[test]
+fn a_canary_that_was_only_scaling_up_still_fails_a_release_by_a_check() {
+    let mut fleet = rolling_back(lab_and_shop(WorkloadKind::Deployments));
+    fleet.set_check(&json!({}));
+    fleet.edit(|spec| spec.replicas = Some(3));
+    fleet.release("app:2");
+    run_judged(&mut fleet, LONG, |_| Reading::Failed);
+    assert_images_and_state(&fleet, "lab=app:1 shop=app:1", "RolledBack/Failed");
+}
+
+#[test]
+fn one_reading_fails_every_content_that_it_judges() {
+    let mut fleet = rolling_back(lab_and_shop(WorkloadKind::Deployments));
+    fleet.edit_policy(&json!({"waves": [{"name": "all", "pools": ["lab", "shop"], "soak": format!("{SOAK}s")}]}));
+    fleet.set_check(&json!({"poolLabel": ""}));
+    fleet.relabel("shop", |pool| pool.next = true);
+    fleet.edit(|spec| (spec.image, spec.next_image) = ("app:2".into(), Some("next:2".into())));
+    fleet.run_until(|fleet| fleet.state() == "Progressing/Soaking");
+    run_judged(&mut fleet, SOAK, |_| Reading::Failed);
+    fleet.release("app:3");
+    fleet.run(STARTUP);
+    assert_images(&fleet, "lab=app:3 shop=app:1");
+}
+
+#[test]
+fn a_retry_of_one_site_does_not_release_a_change_that_is_held_everywhere() {
+    let mut fleet = rolling_back(lab_and_shop(WorkloadKind::Deployments));
+    release_broken(&mut fleet);
+    refuses(&mut fleet, &json!({"action": "Retry", "pool": "lab"}), "without --pool");
+    assert_nothing_moved(&fleet);
+}

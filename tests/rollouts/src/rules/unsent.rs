@@ -104,3 +104,21 @@ fn an_abort_says_that_it_is_under_way_until_its_sites_are_written() {
     assert_eq!(fleet.phase_of("stop"), "Applied");
     assert_images(&fleet, "lab=app:1 shop=app:1");
 }
+
+#[test]
+fn a_site_that_was_not_written_in_its_window_waits_for_the_next() {
+    for (workload, is_frozen) in KINDS.into_iter().flat_map(|workload| [(workload, false), (workload, true)]) {
+        let mut fleet = with_held_write(workload, "app:2", 409, TICK);
+        if is_frozen {
+            fleet.freeze_for(2 * LONG)
+        } else {
+            fleet.set_window_open(false)
+        }
+        fleet.run(LONG);
+        let state = if is_frozen { "Waiting/Frozen" } else { "Waiting/OutsideWindow" };
+        assert_images_and_state(&fleet, "lab=app:2 shop=app:1", state);
+        fleet.set_window_open(true);
+        fleet.run(2 * LONG);
+        assert_images_and_state(&fleet, "lab=app:2 shop=app:2", "Complete/Complete");
+    }
+}

@@ -62,22 +62,28 @@ impl TargetFlags {
     }
 
     /// Connects, finds the workload, and does `work`.
-    fn run<T>(&self, search: NamespaceSearch, work: impl AsyncFnOnce(&ApiClient, &Workload) -> Result<T>) -> Result<T> {
+    fn run<T>(
+        &self,
+        search: NamespaceSearch,
+        deadline: Deadline,
+        work: impl AsyncFnOnce(&ApiClient, &Workload) -> Result<T>,
+    ) -> Result<T> {
         let argument = self.argument()?;
         let kubeconfig = self.kubeconfig.as_deref().filter(|path| !path.as_os_str().is_empty());
-        self.connection.run(kubeconfig, async |api| work(&api, &argument.locate(&api, search).await?).await)
+        self.connection.run(kubeconfig, async |api| work(&api, &argument.locate(&api, search, deadline).await?).await)
     }
 }
 
 fn status(target: &TargetFlags, timeout: Option<Duration>) -> Result<u8> {
     let is_text = target.output.format == OutputFormat::Text;
     let controllers = ManagerSetup::parse([]).map(|setup| setup.install.controllers).unwrap_or_default();
-    let report = target.run(NamespaceSearch::Anywhere, async |api, workload| {
+    let deadline = timeout.map_or_else(Deadline::never, Deadline::after);
+    let report = target.run(NamespaceSearch::Anywhere, deadline, async |api, workload| {
         let planner = controllers.iter().find_map(|controller| planner_of(controller, workload.kind));
         let mut reader = ProgressReader::new(api, workload, planner);
         match timeout {
             None => reader.read().await,
-            Some(timeout) => reader.follow(Deadline::after(timeout), |event| tell(&event, is_text)).await,
+            Some(_) => reader.follow(deadline, |event| tell(&event, is_text)).await,
         }
     })?;
     if !(is_text && timeout.is_some()) {
@@ -105,14 +111,14 @@ fn tell(event: &FollowEvent<'_>, is_text: bool) {
 }
 
 fn history(target: &TargetFlags) -> Result<u8> {
-    let report = target.run(NamespaceSearch::Anywhere, HistoryReport::read)?;
+    let report = target.run(NamespaceSearch::Anywhere, Deadline::never(), HistoryReport::read)?;
     target.output.print(&report, |_| report.to_text()).map(|()| 0)
 }
 
 fn act(flags: &ActionFlags, spec: Spec) -> Result<u8> {
     let request = ActionRequest::new(&flags.target.argument()?, spec)?;
-    let report = flags.target.run(NamespaceSearch::OnlySuggest, async |api, workload| {
-        let deadline = Deadline::after(flags.timeout);
+    let deadline = Deadline::after(flags.timeout);
+    let report = flags.target.run(NamespaceSearch::OnlySuggest, deadline, async |api, workload| {
         if flags.is_dry_run() {
             Box::pin(request.dry_run(api, workload, deadline, simulator(api, workload.kind))).await
         } else {

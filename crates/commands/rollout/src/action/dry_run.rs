@@ -20,7 +20,7 @@ impl ActionRequest {
         deadline: Deadline,
         load: impl Future<Output = Result<Simulator>>,
     ) -> Result<ActionReport> {
-        let mut report = match self.prepare(api, workload, deadline).await? {
+        let mut report = match self.prepare(api, workload, deadline, None).await? {
             Ok(prepared) => foresee(api, &prepared, load).await?,
             Err(refusal) => refusal,
         };

@@ -1,22 +1,19 @@
 //! Finds a slip of the hand before anything is created. Whether an action fits the rollout is for the manager to say.
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use yurt_api::{
     Key, Meta, Object,
-    keys::{ROLLOUT_POLICY, TIME_ZONE},
+    keys::ROLLOUT_POLICY,
     kind::DAEMON_SET,
     names, nodepool,
     rolloutpolicy::{self, RolloutPolicy},
     spelling,
 };
-use yurt_rollout::{
-    action::{ActionVerb, DayOrTime},
-    time_zone,
-};
+use yurt_rollout::action::{ActionVerb, DayOrTime, revert_daemon_set};
 use yurt_runtime::{Selection, client::ApiClient};
 
 use super::ActionRequest;
-use crate::{ProgressOutcome, ProgressReport, workload::WorkloadSnapshot};
+use crate::{Deadline, ProgressOutcome, ProgressReport, workload::WorkloadSnapshot};
 
 /// How many names a message offers.
 const MAX_CHOICES: usize = 10;
@@ -32,15 +29,22 @@ pub(crate) struct Surroundings {
 }
 
 impl Surroundings {
-    pub(super) async fn read(api: &ApiClient, request: &ActionRequest, snapshot: &WorkloadSnapshot) -> Self {
+    pub(super) async fn read(
+        api: &ApiClient,
+        request: &ActionRequest,
+        snapshot: &WorkloadSnapshot,
+        deadline: Deadline,
+    ) -> Self {
         let mut found = Self { now: Timestamp::now(), ..Self::default() };
         if let Some(policy) = snapshot.policy().filter(|_| !request.spec.wave.is_empty()) {
-            let stored = api.get(rolloutpolicy::KIND, &Key::new(snapshot.meta.namespace(), policy)).await;
+            let key = Key::new(snapshot.meta.namespace(), policy);
+            let stored = deadline.limit(api.get(rolloutpolicy::KIND, &key)).await;
             let policy = stored.ok().flatten().and_then(|it| Object::<RolloutPolicy>::from_value(&it).ok());
             found.waves = policy.map(|it| it.spec.waves.iter().map(|wave| wave.name.trim().into()).collect());
         }
         if let ActionVerb::Pin { pool, .. } | ActionVerb::Retry { pool: Some(pool) } = &request.verb {
-            let list = async |selection| api.list_metadata(nodepool::KIND, &selection, |_| true).await.ok();
+            let list =
+                async |selection| deadline.limit(api.list_metadata(nodepool::KIND, &selection, |_| true)).await.ok();
             found.pools = match list(Selection::all().named(pool)).await {
                 Some(named) if named.is_empty() => list(Selection::all()).await,
                 named => named,
@@ -89,12 +93,7 @@ fn one_template(verb: &ActionVerb, set: &Key) -> String {
     } else {
         "To stop further pods from being replaced meanwhile, run `rollout abort`"
     };
-    format!(
-        "a DaemonSet has one template, so its pods go back only when that does. Revert it, in Git or with \
-         `kubectl rollout undo daemonset/{} -n {}`. {instead}",
-        set.name(),
-        set.namespace()
-    )
+    format!("{}. {instead}", revert_daemon_set(set))
 }
 
 fn why_no_rollout(verb: &ActionVerb, snapshot: &WorkloadSnapshot) -> String {
@@ -150,9 +149,16 @@ fn check_revision(revision: &str, snapshot: &WorkloadSnapshot) -> Result<(), Str
     }
 }
 
+/// For a user who may not read pools: the manager can, and says in its admission warnings what is wrong with a pin.
+pub(super) fn of_pin_in(warnings: &[String]) -> Option<String> {
+    let flags = ["pool", "until"];
+    let mut of_fields = warnings.iter().filter_map(|warning| warning.strip_prefix("spec."));
+    of_fields.find(|warning| flags.iter().any(|flag| warning.starts_with(flag))).map(|warning| format!("--{warning}"))
+}
+
+/// A day ends in the pool's own time zone, so nothing can be said without the pool.
 fn check_end(until: Option<DayOrTime>, pool: Option<&Meta>, now: Timestamp) -> Result<(), String> {
-    let zone = pool.and_then(|pool| time_zone(pool.annotations.get(TIME_ZONE)?).ok()).unwrap_or(TimeZone::UTC);
-    match until.map(|until| until.end(&zone)) {
+    match until.filter(|_| pool.is_some()).map(|until| until.end_in(pool)) {
         Some(end) if end <= now => Err(format!("--until is in the past: the pin would have ended at {end}")),
         _ => Ok(()),
     }

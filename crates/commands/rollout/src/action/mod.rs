@@ -62,19 +62,29 @@ impl ActionRequest {
         Ok(Self { spec, verb })
     }
 
-    /// Reads the workload and fills in what the user left out. The inner error is a refusal.
+    /// Reads the workload and fills in what the user left out, which is never `stale_id`. The inner error is a refusal.
     async fn prepare(
         &self,
         api: &ApiClient,
         workload: &Workload,
         deadline: Deadline,
+        stale_id: Option<&str>,
     ) -> Result<Result<PreparedAction, ActionReport>> {
-        let snapshot = self.current_snapshot(api, workload, deadline).await?;
-        let surroundings = mistakes::Surroundings::read(api, self, &snapshot).await;
-        Ok(match self.spec_for(&snapshot, &surroundings) {
-            Ok(spec) => Ok(PreparedAction { snapshot, spec }),
-            Err(message) => Err(ActionReport::new(workload, &self.spec, ActionOutcome::Refused, &message)),
-        })
+        let snapshot = self.current_snapshot(api, workload, deadline, stale_id).await?;
+        let surroundings = mistakes::Surroundings::read(api, self, &snapshot, deadline).await;
+        let refusal = |message: String| ActionReport::new(workload, &self.spec, ActionOutcome::Refused, &message);
+        let prepared = match self.spec_for(&snapshot, &surroundings) {
+            Ok(spec) => PreparedAction { snapshot, spec },
+            Err(message) => return Ok(Err(refusal(message))),
+        };
+        if self.verb.pinned_pool().is_some() && surroundings.pools.is_none() {
+            // A pin of a misspelt pool would be in force, and leave the pool that was meant unprotected.
+            let warnings = deadline.limit(api.dry_run_warnings(rolloutaction::KIND, prepared.object())).await;
+            if let Some(mistake) = mistakes::of_pin_in(&warnings.unwrap_or_default()) {
+                return Ok(Err(refusal(mistake)));
+            }
+        }
+        Ok(Ok(prepared))
     }
 
     pub(crate) fn spec_for(
@@ -95,18 +105,20 @@ impl ActionRequest {
         matches!(self.verb, ActionVerb::Promote { .. }) && self.spec.wave.is_empty()
     }
 
-    /// Just after an edit the status still has the ID of the rollout before it.
+    /// Just after an edit, or an answer that an action is stale, the status still has the ID of the rollout before it.
     async fn current_snapshot(
         &self,
         api: &ApiClient,
         workload: &Workload,
         deadline: Deadline,
+        stale_id: Option<&str>,
     ) -> Result<WorkloadSnapshot> {
         loop {
             let obstacle = match deadline.limit(WorkloadSnapshot::read(api, workload)).await {
                 Ok(snapshot) => {
                     let snapshot = snapshot.with_context(|| format!("{workload} has been deleted"))?;
-                    if !(self.needs_current_id() || self.needs_current_wave()) || has_present_id(&snapshot) {
+                    let is_present = has_present_id(&snapshot) && stale_id != Some(&snapshot.reading.id);
+                    if !(self.needs_current_id() || self.needs_current_wave()) || is_present {
                         return Ok(snapshot);
                     }
                     format!("the manager has not reported on the last edit of {workload}; see `doctor`")

@@ -68,7 +68,7 @@ pub struct ActionReport {
     workload: Workload,
     /// The RolloutAction. `None` if none was created.
     pub(super) name: Option<String>,
-    spec: Spec,
+    pub(super) spec: Spec,
     pub outcome: ActionOutcome,
     message: String,
     pub(super) dry_run: bool,

@@ -41,10 +41,11 @@ impl ActionRequest {
         interrupted: impl Future<Output = ()>,
     ) -> Result<ActionReport> {
         let (mut interrupted, mut revision) = (pin!(interrupted), None);
-        let (mut stale, mut attempts) = (None, 1..MAX_ABORTS);
+        let (mut stale, mut attempts) = (None::<ActionReport>, 1..MAX_ABORTS);
         loop {
+            let stale_id = stale.as_ref().map(|report| report.spec.rollout.as_str());
             let prepared = tokio::select! {
-                prepared = self.prepare(api, workload, deadline) => prepared?,
+                prepared = self.prepare(api, workload, deadline, stale_id) => prepared?,
                 () = &mut interrupted => bail!("interrupted; nothing is left to take effect"),
             };
             let prepared = match prepared {
@@ -63,14 +64,12 @@ impl ActionRequest {
                 answer = submission.create_and_wait() => answer?,
                 () = &mut interrupted => None,
             };
+            let may_repeat = answer.is_some() && self.verb == ActionVerb::Abort && self.needs_current_id();
             let mut report = match answer {
                 Some(report) => report,
                 None => submission.give_up().await,
             };
-            let may_repeat = self.verb == ActionVerb::Abort && self.needs_current_id();
             if report.outcome == ActionOutcome::Stale && may_repeat && attempts.next().is_some() {
-                // The status that has the new ID may be written after the answer.
-                sleep(CLOCK_TICK).await;
                 stale = Some(report);
                 continue;
             }

@@ -25,6 +25,7 @@ fn a_mistake_in_the_name_is_explained() {
         ("yas/", "KIND/NAME"),
         ("yas/web yas/till", "name one workload"),
         ("yas web till", "name one workload"),
+        ("yas/shop till", "name one workload"),
         ("deployment/web", "use one of yas, yad, yss, ds"),
         ("yurtapset/web", "did you mean YurtAppSet?"),
         ("yas/other/web", "-n names another namespace"),

@@ -6,6 +6,7 @@ use yurt_rollout::action::WORKLOAD_KINDS;
 use yurt_runtime::{Selection, client::ApiClient};
 
 use super::Workload;
+use crate::Deadline;
 
 /// What becomes of a workload that is not in the context's namespace, when the user named no namespace.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,8 +32,9 @@ impl WorkloadArgument {
         let (kind, namespace, name) = match words.collect::<Vec<_>>()[..] {
             [kind, name] => (kind, namespace, name),
             [kind, within, name] => {
-                // `yas web till` names two workloads to kubectl, and must not reach one in a namespace `web`.
-                ensure!(arguments.iter().any(|word| word.contains('/')), "name one workload, as KIND/NAME");
+                // `yas/web till` means two workloads, and must not reach one in a namespace `web`.
+                let path = format!("{within}/{name}");
+                ensure!(arguments.iter().any(|argument| argument.contains(&path)), "name one workload, as KIND/NAME");
                 ensure!(namespace.is_none_or(|flag| flag.eq_ignore_ascii_case(within)), "-n names another namespace");
                 (kind, Some(within), name)
             }
@@ -46,11 +48,11 @@ impl WorkloadArgument {
         Ok(Self { kind, namespace, name })
     }
 
-    pub async fn locate(&self, api: &ApiClient, search: NamespaceSearch) -> Result<Workload> {
+    pub async fn locate(&self, api: &ApiClient, search: NamespaceSearch, deadline: Deadline) -> Result<Workload> {
         let Self { kind, name, .. } = self;
         let namespace = self.namespace.as_deref().unwrap_or(api.default_namespace());
         let workload = Workload { kind, key: Key::new(namespace, name) };
-        let refusal = match api.get(kind, &workload.key).await {
+        let refusal = match deadline.limit(api.get(kind, &workload.key)).await {
             Ok(Some(_)) => return Ok(workload),
             Ok(None) => None,
             Err(error) if error.code == 403 => Some(error),

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 use yurt_api::{
-    Key, Meta, Object,
+    Meta, Object,
     condition::Readiness,
     keys::{ROLLOUT_CHECKPOINT, ROLLOUT_REFUSAL, UPDATE_STRATEGY},
-    kind::{CONTROLLER_REVISION, DAEMON_SET},
-    rolloutpolicy::{self, RolloutPolicy, WorkloadStatus},
+    kind::CONTROLLER_REVISION,
+    rolloutpolicy::{self, WorkloadStatus},
 };
 use yurt_kubernetes::content;
 use yurt_rollout::{RolloutSummary, reasons, record::CheckpointCopy, refusal};
@@ -16,10 +16,7 @@ use yurt_runtime::{
     client::{ApiClient, ApiError},
 };
 
-use super::{
-    RolloutReading, Workload,
-    snapshot::{if_allowed, read_record},
-};
+use super::{RolloutReading, Workload, snapshot::read_record};
 
 const REVISION_HASH: &str = "controller-revision-hash";
 /// DaemonSets with the same template have revisions with the same hash.
@@ -78,20 +75,11 @@ pub(super) async fn read(
     Ok((meta, reading))
 }
 
-/// From the record. For a user who may not read ConfigMaps, the policy's status has a copy.
+/// From the record. Without a policy, Kubernetes' counts will do for a user who may not read that.
 async fn summary(api: &ApiClient, workload: &Workload, meta: &Meta) -> Result<Option<RolloutSummary>, ApiError> {
-    let refusal = match read_record(api, workload, meta).await {
-        Err(error) if error.code == 403 => error,
-        record => return Ok(record?.and_then(|record| record.summary().cloned())),
-    };
-    let Some(name) = rolloutpolicy::named_by(meta) else { return Ok(None) };
-    let policy = if_allowed(api.get(rolloutpolicy::KIND, &Key::new(meta.namespace(), name)).await)?.flatten();
-    let policy = Object::<RolloutPolicy>::from_value(&policy.ok_or_else(|| refusal.clone())?);
-    let rolloutpolicy::Status { workloads, total_workloads, .. } = policy.map_err(ApiError::garbled)?.body.status;
-    let is_cut_short = total_workloads.is_some_and(|total| usize::try_from(total).is_ok_and(|it| it > workloads.len()));
-    match workloads.into_iter().find(|status| status.kind == DAEMON_SET.name && status.name == meta.name()) {
-        None if is_cut_short => Err(refusal),
-        status => Ok(status.map(|status| RolloutSummary { policy: name.into(), status })),
+    match read_record(api, workload, meta).await {
+        Err(error) if error.code == 403 && rolloutpolicy::named_by(meta).is_none() => Ok(None),
+        record => Ok(record?.and_then(|record| record.summary().cloned())),
     }
 }
 

@@ -158,7 +158,7 @@ async fn open_actions(api: &ApiClient, workload: &Workload) -> Result<Vec<Object
 }
 
 /// `None` if the user may not read that kind, or the cluster does not serve it.
-pub(super) fn if_allowed<T>(answer: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
+fn if_allowed<T>(answer: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
     match answer {
         Err(error) if matches!(error.code, 403 | 404) => Ok(None),
         other => other.map(Some),

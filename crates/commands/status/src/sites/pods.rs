@@ -8,6 +8,7 @@ use yurt_api::{
     condition::{self, Condition},
     json, keys, kind, yurtstaticset,
 };
+use yurt_kubernetes::container::{ContainerState, ContainerStateWaiting};
 use yurt_runtime::{Selection, Watch, cache::WatchSource, status_rows::SiteKind};
 
 /// Kubernetes puts it on every pod of a DaemonSet.
@@ -161,21 +162,6 @@ struct ContainerStatus {
     last_state: ContainerState,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContainerState {
-    waiting: Option<StateDetail>,
-    terminated: Option<StateDetail>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct StateDetail {
-    reason: String,
-    message: String,
-    exit_code: i32,
-}
-
 impl From<WirePod> for SitePod {
     fn from(WirePod { spec, status }: WirePod) -> Self {
         // The DaemonSet controller names the node here, and the scheduler binds the pod only if it fits.
@@ -219,7 +205,7 @@ impl ContainerStatus {
             let ended = state.terminated.as_ref().filter(|ended| ended.exit_code != 0)?;
             Some((ended.reason.clone(), ended.exit_code))
         };
-        if let Some(StateDetail { reason, message, .. }) = &self.state.waiting {
+        if let Some(ContainerStateWaiting { reason, message }) = &self.state.waiting {
             let kind =
                 if STARTING.contains(&reason.as_str()) { PodProblemKind::Starting } else { PodProblemKind::Fault };
             let message = yurt_redact::container_message(reason, message);

@@ -6,17 +6,12 @@ use serde_json::Value;
 use smol_str::SmolStr;
 use yurt_api::{
     Kind, Object, Record,
-    keys::{FLEET_PREFIX, MAX_UNAVAILABLE, UPDATE_STRATEGY},
+    keys::{CHANGE_CAUSE, FLEET_PREFIX, MAX_UNAVAILABLE, TEMPLATE_GENERATION, UPDATE_STRATEGY},
     kind,
     yurtstaticset::{Budget, Strategy},
 };
 use yurt_kubernetes::{content, placement::DaemonPlacement};
 use yurt_pre_pull::PullTemplate;
-
-/// The API server counts the template's edits here.
-const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
-/// The rollout's history quotes it.
-const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "WireDaemonSet")]

@@ -18,18 +18,14 @@ use yurt_runtime::{View, admission::UserInfo};
 pub(super) fn fault_of_new(action: &Object<RolloutAction>, user: &UserInfo, view: &View<'_>) -> Option<FieldError> {
     let (verb, (kind, workload)) = (ActionVerb::parse(&action.spec).ok()?, action::workload_of(action)?);
     if kind == DAEMON_SET {
-        let (namespace, name) = (workload.namespace(), workload.name());
-        let (field, cure) = match verb {
-            ActionVerb::Undo { .. } => (
-                "spec.action",
-                format!("revert it, in Git or with `kubectl rollout undo daemonset/{name} -n {namespace}`"),
-            ),
+        let (field, instead) = match verb {
+            ActionVerb::Undo { .. } => ("spec.action", ""),
             ActionVerb::Pin { revision: Some(_), .. } => {
-                ("spec.revision", "pin the pool without a revision, to keep the pods that it has".into())
+                ("spec.revision", ". To keep the pods that it has, pin the pool without a revision")
             }
             _ => return None,
         };
-        return Some(FieldError::new(field, format!("a DaemonSet has one template, so it cannot go back; {cure}")));
+        return Some(FieldError::new(field, action::revert_daemon_set(&workload) + instead));
     }
     if may_be_old(action, user) || !view.is_synced::<RolloutRecord>() {
         return None;

@@ -1,9 +1,7 @@
 //! Admission warnings about a new action that will not do what its author expects.
 
-use jiff::tz::TimeZone;
 use yurt_api::{
     Object,
-    keys::TIME_ZONE,
     nodepool::NodePool,
     rolloutaction::{ActionPhase, RolloutAction},
 };
@@ -62,8 +60,6 @@ fn unknown_revision(action: &Object<RolloutAction>, view: &View<'_>) -> Option<S
 
 fn past_end(action: &Object<RolloutAction>, view: &View<'_>) -> Option<String> {
     let ActionVerb::Pin { pool, until: Some(until), .. } = ActionVerb::parse(&action.spec).ok()? else { return None };
-    let pool = view.get::<NodePool>(pool);
-    let zone = pool.and_then(|pool| yurt_rollout::time_zone(pool.meta.annotations.get(TIME_ZONE)?).ok());
-    (until.end(&zone.unwrap_or(TimeZone::UTC)) <= view.now())
+    (until.end_in(view.get::<NodePool>(pool).as_ref().map(|pool| &pool.meta)) <= view.now())
         .then(|| "spec.until is in the past, so the pin will do nothing".into())
 }

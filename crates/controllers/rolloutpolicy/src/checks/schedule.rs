@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde_json::json;
 use smol_str::SmolStr;
-use yurt_api::{Key, Kind, Object, Owner, keys::ROLLOUT_OF, kind::CONFIG_MAP, names, rolloutpolicy::RolloutPolicy};
+use yurt_api::{
+    Key, Kind, Object, Owner, keys::ROLLOUT_OF, kind::CONFIG_MAP, names, rolloutpolicy::RolloutPolicy, time::after,
+};
 use yurt_rollout::{
     ParsedCheck, ParsedPolicy, RolloutRecord,
     action::{WORKLOAD_KINDS, workload_kind},
@@ -173,8 +175,4 @@ fn due_at(check: &ParsedCheck, pools: &PoolsReadyAt, readings: &CheckReadings, n
     let has_new_site =
         judged(check, pools).any(|(pool, ready_at)| *ready_at >= last.at || last.verdict(pool).is_none());
     after(last.at, if has_new_site { SHORTEST_PAUSE.min(check.interval) } else { check.interval })
-}
-
-fn after(time: Timestamp, pause: Duration) -> Timestamp {
-    time.checked_add(pause).unwrap_or(Timestamp::MAX)
 }

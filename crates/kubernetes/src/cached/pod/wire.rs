@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use yurt_api::json::null_as_default;
 
 use super::{IMAGE_READY, NEED_UPGRADE, PodPhase, ReadyCondition, Tolerations, UpgradeState};
-use crate::{cached::node::ConditionStatus, toleration::Toleration};
+use crate::{cached::node::ConditionStatus, container::ContainerState, toleration::Toleration};
 
 /// A container's termination message can be kilobytes long, so only this many bytes are kept.
 const MAX_FAILURE: usize = 256;
@@ -96,28 +96,6 @@ struct Condition {
 struct ContainerStatus {
     ready: bool,
     state: ContainerState,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContainerState {
-    waiting: Option<ContainerStateWaiting>,
-    terminated: Option<ContainerStateTerminated>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContainerStateWaiting {
-    reason: SmolStr,
-    message: SmolStr,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ContainerStateTerminated {
-    reason: SmolStr,
-    message: SmolStr,
-    exit_code: i32,
 }
 
 impl Spec {

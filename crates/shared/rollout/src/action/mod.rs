@@ -36,6 +36,16 @@ pub fn workload_kind(name: &str) -> Option<&'static Kind> {
     WORKLOAD_KINDS.into_iter().find(|kind| kind.name.eq_ignore_ascii_case(name.trim()))
 }
 
+/// What to do in place of going back, which a DaemonSet cannot.
+pub fn revert_daemon_set(set: &Key) -> String {
+    format!(
+        "A DaemonSet has one template, so its pods go back only when that does. Revert it, in Git or with \
+         `kubectl rollout undo daemonset/{} -n {}`",
+        set.name(),
+        set.namespace()
+    )
+}
+
 pub fn workload_of(action: &Object<RolloutAction>) -> Option<(&'static Kind, Key)> {
     let named = &action.spec.workload;
     Some((workload_kind(&named.kind)?, Key::new(action.meta.namespace(), &named.name.trim().to_lowercase())))

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use yurt_api::{
     Kind, Meta, Object, Uid,
-    keys::TIME_ZONE,
     nodepool::NodePool,
     rolloutaction::{ActionPhase, RolloutAction, Status},
 };
 use yurt_runtime::{Plan, View};
 
 use super::{ActionVerb, BY_WORKLOAD, index_value};
-use crate::{freeze::one_line, time_zone};
+use crate::user_text::short_line;
 
 /// An action, as the planner sees it.
 #[derive(Clone, Debug)]
@@ -109,8 +108,7 @@ fn request(action: &Object<RolloutAction>, view: &View<'_>) -> Result<ActionRequ
         return Err("it has no author, so admission has not checked it; create it again while the webhooks work".into());
     }
     let ends = if let ActionVerb::Pin { pool, until: Some(until), .. } = &verb {
-        let zone = view.get::<NodePool>(pool).and_then(|pool| time_zone(pool.meta.annotations.get(TIME_ZONE)?).ok());
-        Some(until.end(&zone.unwrap_or(TimeZone::UTC)))
+        Some(until.end_in(view.get::<NodePool>(pool).as_ref().map(|pool| &pool.meta)))
     } else {
         None
     };
@@ -118,8 +116,8 @@ fn request(action: &Object<RolloutAction>, view: &View<'_>) -> Result<ActionRequ
         name: action.meta.name().into(),
         uid: action.meta.uid,
         rollout: action.spec.rollout.trim().to_lowercase(),
-        author: one_line(&action.spec.author).unwrap_or_else(|_| "a user with a very long name".into()),
-        reason: one_line(&action.spec.reason)?,
+        author: short_line(&action.spec.author).unwrap_or_else(|_| "a user with a very long name".into()),
+        reason: short_line(&action.spec.reason)?,
         is_answered: action.status.phase.is_some(),
         verb,
         ends,

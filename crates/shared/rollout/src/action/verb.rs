@@ -5,7 +5,7 @@ use std::fmt;
 use yurt_api::{field::FieldError, names, rolloutaction::Spec, spelling};
 
 use super::{DayOrTime, workload_kind};
-use crate::freeze::one_line;
+use crate::user_text::short_line;
 
 const ACTIONS: [&str; 9] = ["Approve", "Promote", "Pause", "Resume", "Abort", "Undo", "Retry", "Pin", "Unpin"];
 
@@ -47,7 +47,7 @@ impl ActionVerb {
         }
         object_name("workload.name", &spec.workload.name)?
             .ok_or_else(|| fault("workload.name", "name the workload"))?;
-        one_line(&spec.reason).map_err(|problem| fault("reason", &problem))?;
+        short_line(&spec.reason).map_err(|problem| fault("reason", &problem))?;
         let verb = Self::from_fields(spec)?;
         let given = [
             ("wave", !spec.wave.trim().is_empty()),

@@ -51,9 +51,22 @@ impl RolloutPlanner<'_> {
             self.progress.passed.clear();
             self.progress.consents = RolloutConsents::default();
             self.begin_entry();
+            if !is_retry && self.revision_has_passed() {
+                self.note_changed_pool();
+            }
         }
         if is_retry || (begun.is_some() && !(keeps_id && begun == Some(latest))) {
             self.progress.checkpoint.sequence = self.progress.checkpoint.sequence.saturating_add(1);
+        }
+    }
+
+    fn note_changed_pool(&mut self) {
+        let is_changed = |site: &&PlannedSite<'_>| {
+            site.progress.rollout == self.progress.rollout && site.last_good().is_some() && site.is_affected()
+        };
+        let pool = self.all_sites().find(is_changed).map(|site| site.target.pool);
+        if let Some(pool) = pool {
+            self.progress.checkpoint.changed_pool = Some(pool.into());
         }
     }
 }

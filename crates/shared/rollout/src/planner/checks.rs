@@ -35,7 +35,8 @@ impl<'a> RolloutPlanner<'a> {
             update.checks = None;
             return None;
         }
-        let is_judged = update.phase == UpdatePhase::Available && !site.is_held;
+        let is_available = update.phase == UpdatePhase::Available;
+        let is_judged = is_available && !site.is_held;
         if is_judged {
             let progress = update.checks.get_or_insert_default();
             progress.pool = (self.workload.layout != WorkloadLayout::Pools).then(|| site.target.pool.into());
@@ -43,11 +44,8 @@ impl<'a> RolloutPlanner<'a> {
             progress.ready_at.get_or_insert(self.now);
         }
         let progress = update.checks.as_mut()?;
-        if !is_judged {
-            progress.ready_at = None;
-            progress.results.values_mut().for_each(|result| result.passed = false);
-        }
-        for check in self.checks_for(site) {
+        // The reading that has just failed another site, and so holds this one, may fail this one's content too.
+        for check in self.checks_for(site).filter(|_| is_available) {
             let Some((at, verdict)) = self.reading_for(site, check, progress) else { continue };
             match verdict {
                 ReadingVerdict::NoData(_) if update.soaked => {}
@@ -63,6 +61,10 @@ impl<'a> RolloutPlanner<'a> {
                     (result.passed, result.last_failure) = (false, result.last_failure.max(Some(at)));
                 }
             }
+        }
+        if !is_judged {
+            progress.ready_at = None;
+            progress.results.values_mut().for_each(|result| result.passed = false);
         }
         let has_failed = |check: &&ParsedCheck| {
             progress.results.get(&check.digest).is_some_and(|result| result.failures > check.failure_limit)

@@ -26,9 +26,13 @@ impl<'a> RolloutPlanner<'a> {
     }
 
     pub(super) fn promote(&mut self, name: &str) -> ActionResult {
-        let name = &self.wave_named(name)?.name;
+        let ParsedWave { name, .. } = self.wave_named(name)?;
         self.check_under_way()?;
         let (current, reason) = self.reported.map_or(("", ""), |status| (&*status.wave, &*status.reason));
+        // The status does not name a missing approval while other sites are held.
+        let position = self.policy.waves.iter().position(|wave| wave.name == *name);
+        let lacks_approval = position.and_then(|wave| self.awaited_approval(wave)).is_some();
+        let reason = if lacks_approval { reasons::AWAITING_APPROVAL.name } else { reason };
         // Promoting such a wave would leave it waiting, and take away a soak that has not begun.
         let cure = [
             (reasons::AWAITING_APPROVAL, "approval; run `rollout approve`"),
@@ -37,6 +41,9 @@ impl<'a> RolloutPlanner<'a> {
             (reasons::PAUSED, "a pause to end; resume the workload or its policy"),
             (reasons::PULLING, "its images, and nothing can run without them"),
             (reasons::PULL_FAILED, "images that cannot be pulled; to go on without a site, pin it"),
+            (reasons::EMPTY_WAVE, "a wave that matches no pool; correct the policy"),
+            (reasons::TOO_MANY_REMOVALS, "removals to be approved or withdrawn"),
+            (reasons::INVALID_TIME_ZONE, "a pool's time zone to be corrected"),
         ];
         if current != name {
             Err(format!("wave {name} is not the current wave, which is {current}"))

@@ -2,12 +2,14 @@
 
 use super::{RolloutPlanner, site::PlannedSite};
 use crate::{
-    WorkloadLayout,
+    Digest, WorkloadLayout,
     progress::{ChangeFailure, ChangeState},
 };
 
 /// How many failed changes are remembered, in case the spec comes back to one.
 const MAX_FAILURES: usize = 16;
+/// An abort or undo counts as one of those, and names up to this many contents. The sites themselves remember the rest.
+pub(super) const MAX_RECALLED: usize = 8;
 const MAX_CAUSE: usize = 400;
 
 impl RolloutPlanner<'_> {
@@ -71,33 +73,51 @@ impl RolloutPlanner<'_> {
     pub(super) fn add_failures(&mut self, new: impl IntoIterator<Item = ChangeFailure>) {
         let failures = &mut self.progress.checkpoint.failures;
         failures.extend(new);
-        failures.drain(..failures.len().saturating_sub(MAX_FAILURES));
+        forget_oldest(failures);
+        // Sites that catch up with the last good revision must not go past a freeze for a change that has stopped.
+        self.progress.consents.urgent = false;
         self.hold_failed_changes();
     }
 
     pub(super) fn hold_failed_changes(&mut self) {
         let failures = &self.progress.checkpoint.failures;
         let unresolved: Vec<&ChangeFailure> = failures.iter().filter(|failure| self.is_unresolved(failure)).collect();
+        let failed_images: Vec<&Digest> =
+            failures.iter().filter(|failure| self.holds_images(failure)).map(|failure| &failure.images).collect();
         self.is_recalled = unresolved.iter().any(|failure| failure.recall.is_some());
+        let since_recall = || failures.iter().rev().take_while(|failure| failure.recall.is_none());
         let spec_digest = self.workload.spec_digest;
         for site in &mut self.sites {
             let target = site.target;
             site.is_held = site.is_affected()
                 && (site.progress.change_state == ChangeState::Failed
                     || failures.iter().any(|failure| failure.content == target.desired.digest)
-                    || unresolved
-                        .iter()
-                        .any(|failure| failure.spec_digest == spec_digest || failure.images == *target.images));
+                    || unresolved.iter().any(|failure| failure.spec_digest == spec_digest)
+                    || failed_images.contains(&target.images));
+            // A change that began beside an abort, and then failed, follows the policy like any other.
+            site.is_recalled =
+                self.is_recalled && site.is_held && !since_recall().any(|failure| failure.images == *target.images);
         }
+    }
+
+    fn is_awaited(&self, failure: &ChangeFailure) -> bool {
+        self.all_sites().any(|site| awaits(site, failure))
+    }
+
+    /// Whether no site is to get the images that failed. Once the failed site no longer asks for them, no edit there can
+    /// show that they have been put right, so that lasts while any other is to get the same content.
+    fn holds_images(&self, failure: &ChangeFailure) -> bool {
+        let wants_them =
+            |site: &PlannedSite<'_>| site.target.name == failure.site && *site.target.images == failure.images;
+        self.is_unresolved(failure) || (self.is_awaited(failure) && !self.all_sites().any(wants_them))
     }
 
     /// Whether the user has not corrected the failure: its site is still to get that content, or the site is gone and
     /// the spec is unchanged. An abort or undo was not about one site, so any that is to get that content counts.
     fn is_unresolved(&self, failure: &ChangeFailure) -> bool {
-        let awaits_it = |site: &PlannedSite<'_>| site.target.desired.digest == failure.content && site.is_affected();
         match self.all_sites().find(|site| site.target.name == failure.site) {
-            _ if failure.recall.is_some() && self.all_sites().any(awaits_it) => true,
-            Some(site) => awaits_it(site),
+            _ if failure.recall.is_some() && self.is_awaited(failure) => true,
+            Some(site) => awaits(site, failure),
             None => failure.spec_digest == self.workload.spec_digest,
         }
     }
@@ -128,9 +148,23 @@ impl RolloutPlanner<'_> {
             |failure: &ChangeFailure| (rolls_back || failure.recall.is_some()) && site.target.has(&failure.content);
         self.workload.layout != WorkloadLayout::DaemonPods
             && ((rolls_back && site.is_left_out())
-                || (self.is_recalled && site.is_held)
+                || site.is_recalled
                 || (self.progress.checkpoint.failures.iter().any(is_on) && !site.has_last_good()))
     }
+}
+
+fn awaits(site: &PlannedSite<'_>, failure: &ChangeFailure) -> bool {
+    site.target.desired.digest == failure.content && site.is_affected()
+}
+
+/// Of an older abort or undo only the first content is kept, which is enough to hold its spec.
+fn forget_oldest(failures: &mut Vec<ChangeFailure>) {
+    let is_one_recall = |a: &ChangeFailure, b: &ChangeFailure| {
+        a.recall.is_some() && (a.recall, a.at, &a.spec_digest) == (b.recall, b.at, &b.spec_digest)
+    };
+    let newest = failures.chunk_by(is_one_recall).rev().take(MAX_FAILURES).enumerate();
+    let kept: Vec<_> = newest.map(|(age, one)| if age < 2 { one } else { &one[..1] }).collect();
+    *failures = kept.into_iter().rev().flatten().cloned().collect();
 }
 
 pub(super) fn shortened(cause: &str) -> String {

@@ -1,11 +1,10 @@
-//! Keeps the history, and the list of revisions that an undo can go back to.
+//! Keeps the history.
 
-use yurt_api::{Reason, rolloutpolicy::RolloutState};
+use yurt_api::{Reason, keys::CHANGE_CAUSE, rolloutpolicy::RolloutState};
 
 use super::{RolloutPlanner, actions::MAX_AT_ONCE};
-use crate::{HistoryEntry, RolloutOutcome, WorkloadLayout, freeze::MAX_REASON, reasons};
+use crate::{HistoryEntry, RolloutOutcome, reasons, user_text::MAX_REASON};
 
-const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
 const MAX_ENTRIES: usize = 15;
 const MAX_IMAGES: usize = 10;
 /// All that one decision can note must fit.
@@ -74,32 +73,6 @@ impl RolloutPlanner<'_> {
         for entry in history {
             excess -= entry.actions.drain(..excess.min(entry.actions.len())).count();
         }
-    }
-
-    /// How many earlier good revisions are remembered, and how many of those are kept from being pruned.
-    pub(super) fn earlier_good_limits(&self) -> (usize, usize) {
-        match self.workload.layout {
-            // The others last for as long as the workload's own revisionHistoryLimit keeps them.
-            WorkloadLayout::Pools => (10, 1),
-            WorkloadLayout::StaticPods => (2, 2),
-            WorkloadLayout::DaemonPods => (0, 0),
-        }
-    }
-
-    /// Remembers the last good revision that this decision has replaced, unless both give every site the same.
-    pub(super) fn note_earlier_good(&mut self) {
-        let (Some(before), Some(now)) = (self.stored_last_good.take(), self.progress.checkpoint.last_good.clone())
-        else {
-            return;
-        };
-        let digest_at = |revision: &str, position| (self.workload.content_at)(revision, position).map(|it| it.digest);
-        let differ = |position| digest_at(&before, position) != digest_at(&now, position);
-        let is_other = before != now && (0..self.workload.targets.len()).any(differ);
-        let (remembered, _) = self.earlier_good_limits();
-        let earlier = &mut self.progress.checkpoint.earlier_good;
-        earlier.retain(|good| *good != now && *good != before);
-        earlier.extend(is_other.then_some(before));
-        earlier.drain(..earlier.len().saturating_sub(remembered));
     }
 }
 

@@ -15,7 +15,6 @@ pub(super) struct UpdatesUnderWay<'a> {
     /// The pools that try a change ahead of their wave, by its images.
     canaries: BTreeMap<&'a Digest, &'a str>,
     failed_catch_up: Option<&'a str>,
-    pub(super) windows: WindowOpenings<'a>,
 }
 
 /// What the windows and freezes say now, by a pool's time zone.
@@ -52,31 +51,26 @@ impl<'a> RolloutPlanner<'a> {
         let budget = |position: usize| {
             let sites = &self.sites[self.range_of(position)];
             let pools = sites.chunk_by(|a, b| a.target.pool == b.target.pool).count();
-            let busy = sites.iter().filter(|site| site.is_busy()).map(|site| site.target.pool);
+            // A failed catch-up may never end. It holds the other catch-ups, and must not hold every later change too.
+            let busy = sites.iter().filter(|site| site.is_busy() && !site.has_failed_to_catch_up());
+            let busy = busy.map(|site| site.target.pool);
             (busy.collect(), self.policy.waves[position].budget(pools))
         };
-        let has_purpose =
-            |site: &PlannedSite<'_>, purpose| site.update().is_some_and(|update| update.purpose == purpose);
         let canaries = self.sites.iter().filter(|site| {
-            has_purpose(site, UpdatePurpose::Canary)
+            site.update().is_some_and(|update| update.purpose == UpdatePurpose::Canary)
                 && !(site.is_held || site.is_passed_over() || site.was_down() || self.is_proof(site))
         });
-        let failed = self.sites.iter().find(|site| site.failure.is_some() && has_purpose(site, UpdatePurpose::CatchUp));
+        let failed = self.sites.iter().find(|site| site.has_failed_to_catch_up());
         UpdatesUnderWay {
             proofs: self.proofs(),
             budgets: (0..self.policy.waves.len()).map(budget).collect(),
             canaries: canaries.map(|site| (site.target.images, site.target.pool)).collect(),
             failed_catch_up: failed.map(|site| site.target.name),
-            windows: WindowOpenings::new(),
         }
     }
 
     /// Why the site cannot start to try its desired content.
-    pub(super) fn hold_on_change(
-        &self,
-        site: &PlannedSite<'a>,
-        under_way: &mut UpdatesUnderWay<'a>,
-    ) -> Option<Hold<'a>> {
+    pub(super) fn hold_on_change(&self, site: &PlannedSite<'a>, under_way: &UpdatesUnderWay<'a>) -> Option<Hold<'a>> {
         let is_canary = || self.purpose_for(site, &under_way.proofs) == UpdatePurpose::Canary;
         self.hold_on_begun_update(site)
             .or_else(|| self.empty_wave.map(Hold::EmptyWave))
@@ -86,7 +80,7 @@ impl<'a> RolloutPlanner<'a> {
             .or_else(|| site.pull_hold.clone())
             .or_else(|| under_way.canary(site).filter(|_| is_canary()))
             .or_else(|| under_way.budget(site))
-            .or_else(|| self.update_time(site, &mut under_way.windows))
+            .or_else(|| self.update_time(site))
     }
 
     /// Why an update that has begun cannot be written.
@@ -98,16 +92,12 @@ impl<'a> RolloutPlanner<'a> {
     }
 
     /// Why the site cannot get the content of a rollout that it missed.
-    pub(super) fn hold_on_catch_up(
-        &self,
-        site: &PlannedSite<'a>,
-        under_way: &mut UpdatesUnderWay<'a>,
-    ) -> Option<Hold<'a>> {
+    pub(super) fn hold_on_catch_up(&self, site: &PlannedSite<'a>, under_way: &UpdatesUnderWay<'a>) -> Option<Hold<'a>> {
         self.hold_on_any_update(site)
             .or_else(|| under_way.failed_catch_up.map(Hold::FailedCatchUp))
             .or_else(|| site.pull_hold.clone())
             .or_else(|| under_way.budget(site))
-            .or_else(|| self.update_time(site, &mut under_way.windows))
+            .or_else(|| self.update_time(site))
     }
 
     pub(super) fn hold_on_any_update(&self, site: &PlannedSite<'a>) -> Option<Hold<'a>> {
@@ -128,14 +118,14 @@ impl<'a> RolloutPlanner<'a> {
     }
 
     /// The windows and freezes, unless the rollout is urgent.
-    pub(super) fn update_time(&self, site: &PlannedSite<'a>, windows: &mut WindowOpenings<'a>) -> Option<Hold<'a>> {
-        self.window(site.target.pool_meta, windows).filter(|_| !self.progress.consents.urgent)
+    pub(super) fn update_time(&self, site: &PlannedSite<'a>) -> Option<Hold<'a>> {
+        self.window(site.target.pool_meta).filter(|_| !self.progress.consents.urgent)
     }
 
-    pub(super) fn window(&self, pool: Option<&'a Meta>, windows: &mut WindowOpenings<'a>) -> Option<Hold<'a>> {
+    pub(super) fn window(&self, pool: Option<&'a Meta>) -> Option<Hold<'a>> {
         let zone = pool.and_then(|pool| pool.annotations.non_empty(TIME_ZONE));
         let hold = || self.window_in(zone).unwrap_or_else(|fault| Some(Hold::InvalidTimeZone(fault)));
-        windows.entry(zone).or_insert_with(hold).clone()
+        self.windows.borrow_mut().entry(zone).or_insert_with(hold).clone()
     }
 
     fn window_in(&self, zone: Option<&str>) -> Result<Option<Hold<'a>>, String> {

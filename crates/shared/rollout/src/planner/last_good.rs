@@ -7,7 +7,7 @@ use std::{
 
 use smol_str::SmolStr;
 
-use super::{RolloutPlanner, site::PlannedSite, waves::is_unproved};
+use super::{RolloutPlanner, pulls::needs_pull, site::PlannedSite, waves::is_unproved};
 use crate::{
     Digest, Evidence, RetainedRevisions, RolloutTarget, SiteContent, WorkloadLayout,
     progress::{ChangeState, RolloutCheckpoint, UpdatePurpose},
@@ -150,7 +150,7 @@ impl RolloutPlanner<'_> {
         }
     }
 
-    fn content_at_last_good(&self, site: &PlannedSite<'_>) -> Option<SiteContent> {
+    pub(super) fn content_at_last_good(&self, site: &PlannedSite<'_>) -> Option<SiteContent> {
         (self.workload.content_at)(self.progress.checkpoint.last_good.as_ref()?, site.position)
     }
 
@@ -162,8 +162,9 @@ impl RolloutPlanner<'_> {
                 continue;
             }
             let site = &mut self.sites[index];
-            // A site that cannot pull the content must not have to go back to it.
-            if proofs.include_content_of(site) && !site.cannot_pull() {
+            // Going back waits for no pull, so a site must not have to go back to images that it has yet to pull.
+            let must_pull = self.policy.pre_pull.is_some() && needs_pull(site);
+            if proofs.include_content_of(site) && !must_pull {
                 site.edit().last_good = Some(site.target.desired.clone());
             } else if proofs.cover(site) {
                 site.edit().change_state = ChangeState::Cleared;

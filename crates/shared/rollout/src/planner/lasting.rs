@@ -11,7 +11,7 @@ use super::{
     site::PlannedSite,
 };
 use crate::{
-    MoveDirection, SiteContent, TargetMove, WorkloadLayout,
+    MoveDirection, TargetMove, WorkloadLayout,
     action::{ActionRequest, ActionVerb},
     hold::Hold,
     progress::SitePin,
@@ -101,10 +101,15 @@ impl RolloutPlanner<'_> {
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
             let action = pins.get(site.target.pool);
-            if site.progress.pin.as_ref().map(|pin| pin.action) == action.map(|action| action.uid) {
+            let stored = site.progress.pin.as_ref();
+            // A pool that was pinned while it was leaving has no content yet.
+            if stored.is_some_and(|pin| pin.content.is_some() && action.is_some_and(|it| it.uid == pin.action)) {
                 continue;
             }
             let pin = action.map(|action| Box::new(self.pin_of(site, action)));
+            if pin.as_ref() == stored {
+                continue;
+            }
             if pin.is_none() {
                 self.end_urgency_if_complete();
             }
@@ -128,14 +133,6 @@ impl RolloutPlanner<'_> {
         let known = [Some(site.target.desired), site.last_good(), earlier].into_iter().flatten();
         let kept = || known.clone().find(|content| site.target.has(&content.digest)).or(site.last_good()).cloned();
         SitePin { action: action.uid, summary: summary(action), moves: named.is_some(), content: named.or_else(kept) }
-    }
-
-    /// What a revision that was seen to be good gives the site. `None` for any other, and where a kind cannot go back.
-    pub(super) fn good_content(&self, site: &PlannedSite<'_>, revision: &str) -> Option<SiteContent> {
-        let own = site.last_good().filter(|good| good.revision == revision).cloned();
-        let is_good = self.progress.checkpoint.good_revisions().any(|good| good == revision);
-        (own.or_else(|| (self.workload.content_at)(revision, site.position).filter(|_| is_good)))
-            .filter(|_| self.workload.layout != WorkloadLayout::DaemonPods)
     }
 
     pub(super) fn resume(&mut self, position: usize) -> ActionResult {

@@ -4,6 +4,7 @@ mod actions;
 mod changes;
 mod checks;
 mod consents;
+mod earlier_good;
 mod failures;
 mod history;
 mod holds;
@@ -19,13 +20,19 @@ mod retries;
 mod schedule;
 mod site;
 mod site_status;
+mod state;
 mod summary;
 mod tolerance;
 mod unsent;
 mod updates;
 mod waves;
 
-use std::{borrow::Cow, ops::Range};
+use std::{
+    borrow::Cow,
+    cell::{OnceCell, RefCell},
+    collections::BTreeSet,
+    ops::Range,
+};
 
 use jiff::Timestamp;
 use smol_str::SmolStr;
@@ -37,9 +44,9 @@ use yurt_api::{
 };
 
 pub(crate) use self::{actions::rollout_id, retries::attempt_digest};
-use self::{site::PlannedSite, tolerance::FailedPools, waves::WaveHold};
+use self::{holds::WindowOpenings, site::PlannedSite, tolerance::FailedPools, waves::WaveHold};
 use crate::{
-    MoveDirection, ParsedPolicy, RetainedRevisions, RolloutWorkload, TargetMove,
+    Digest, MoveDirection, ParsedPolicy, RetainedRevisions, RolloutWorkload, TargetMove,
     action::{ActionAnswer, ActionRequest},
     clock::{RolloutClock, RolloutTimers},
     hold::Hold,
@@ -86,6 +93,7 @@ pub(crate) struct PlannerOutput<'a> {
     pub(crate) moves: Vec<TargetMove>,
     pub(crate) removals: Vec<usize>,
     pub(crate) pulls: Vec<usize>,
+    pub(crate) stopped: Vec<usize>,
     pub(crate) answers: Vec<ActionAnswer>,
     /// What has happened in this decision, beside any change of the status.
     pub(crate) news: Vec<(Reason, String)>,
@@ -130,6 +138,8 @@ struct RolloutPlanner<'a> {
     /// Those that are not pinned, by wave, pool and name.
     sites: Vec<PlannedSite<'a>>,
     pinned: Vec<PlannedSite<'a>>,
+    /// See [`Self::once_good`].
+    once_good: OnceCell<BTreeSet<Digest>>,
     /// When the first pin ends.
     pins_end: Option<Timestamp>,
     /// What is known of each pool that is leaving, in their order.
@@ -139,6 +149,7 @@ struct RolloutPlanner<'a> {
     answers: Vec<ActionAnswer>,
     news: Vec<(Reason, String)>,
     timers: RolloutTimers,
+    windows: RefCell<WindowOpenings<'a>>,
     /// Of the wave in which a site last failed, so that many failures need one count.
     failed_pools: Option<FailedPools<'a>>,
     /// The first wave that matches a pool.
@@ -224,12 +235,14 @@ impl<'a> RolloutPlanner<'a> {
             progress,
             sites,
             pinned: Vec::new(),
+            once_good: OnceCell::new(),
             pins_end: None,
             leaving: leaving.into_iter().map(|stored| stored.map_or_else(Cow::default, Cow::Borrowed)).collect(),
             is_recalled: false,
             answers: Vec::new(),
             news: Vec::new(),
             timers: RolloutTimers::default(),
+            windows: RefCell::default(),
             failed_pools: None,
             first_wave: 0,
             empty_wave: None,
@@ -291,12 +304,15 @@ impl<'a> RolloutPlanner<'a> {
         let next_opening = next_opening.chain(next_pull).chain(self.pins_end).min();
         let is_halted = self.is_halted();
         let removals = self.removal_holds.iter().enumerate().filter(|(_, hold)| hold.is_none());
+        let stopped = self.sites.iter().filter(|site| site.is_left_out()).chain(&self.pinned);
+        let stopped = stopped.map(|site| site.position).collect();
         self.sites.append(&mut self.pinned);
         self.sites.sort_unstable_by_key(|site| site.position);
         PlannerOutput {
             moves: self.moves,
             removals: removals.map(|(position, _)| position).collect(),
             pulls: self.sites.iter().filter(|site| site.progress.pull.is_some()).map(|site| site.position).collect(),
+            stopped,
             answers: self.answers,
             news: self.news,
             is_halted,

@@ -114,6 +114,11 @@ impl<'a> RolloutPlanner<'a> {
         let Some(content) = self.settled_content(site).filter(|it| !site.target.has(&it.digest)).cloned() else {
             return false;
         };
+        // A site that has caught up, and has not been available since, is further than its own last good content.
+        let has_caught_up = || self.content_at_last_good(site).is_some_and(|it| site.target.has(&it.digest));
+        if content.digest != site.target.desired.digest && has_caught_up() {
+            return false;
+        }
         let has_begun = site.update().is_some_and(|update| update.content == content.digest);
         // Only the desired images are pulled, so the site waits for those instead of restarting on others that it lacks.
         if self.policy.pre_pull.is_some() && !has_begun && content.digest != site.target.desired.digest {
@@ -157,7 +162,7 @@ impl<'a> RolloutPlanner<'a> {
         let is_due =
             site.target.applied.is_some() && !site.moves_now && self.is_due_back(site) && !site.has_last_good();
         let Some(good) = site.last_good().filter(|_| is_due).cloned() else { return false };
-        self.sites[index].hold = self.pause().filter(|_| !self.is_recalled && !self.has_recalled_content(site));
+        self.sites[index].hold = self.pause().filter(|_| !site.is_recalled && !self.has_recalled_content(site));
         if self.sites[index].hold.is_none() && self.send(index, good.clone(), MoveDirection::Back, admit) {
             self.watch_arrival(index, &good);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{RolloutPlanner, holds::WindowOpenings, recall::pools_among, site::PlannedSite};
+use super::{RolloutPlanner, recall::pools_among, site::PlannedSite};
 use crate::{Digest, Evidence, NoEvidence, PullEvidence, hold::Hold, policy::ParsedPrePull, progress::ImagePull};
 
 const OVERDUE: &str = "its new images did not arrive within prePull.deadline";
@@ -70,7 +70,7 @@ impl<'a> RolloutPlanner<'a> {
         let Some(ParsedPrePull { limit, .. }) = self.policy.pre_pull else { return };
         let allowed = limit.of(self.sites.chunk_by(|a, b| a.target.pool == b.target.pool).count());
         let mut pulling = pools_among(&self.sites, |site| matches!(site.pull_hold, Some(Hold::Pulling(_))));
-        let (doubtful, mut windows) = (self.images_that_only_failed(), WindowOpenings::new());
+        let doubtful = self.images_that_only_failed();
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
             if site.progress.pull.is_some() || !needs_pull(site) {
@@ -80,7 +80,7 @@ impl<'a> RolloutPlanner<'a> {
             let hold = (self.hold_on_any_update(site))
                 .or_else(|| self.empty_wave.map(Hold::EmptyWave))
                 .or_else(|| self.earlier_wave(site).filter(|_| doubtful.contains(images) && site.is_affected()))
-                .or_else(|| self.update_time(site, &mut windows).filter(|hold| matches!(hold, Hold::Freeze { .. })))
+                .or_else(|| self.update_time(site).filter(|hold| matches!(hold, Hold::Freeze { .. })))
                 .or_else(|| (pulling.len() >= allowed && !pulling.contains(pool)).then_some(Hold::PullBudget));
             if hold.is_none() {
                 pulling.insert(pool);
@@ -108,7 +108,7 @@ impl<'a> RolloutPlanner<'a> {
 }
 
 /// Whether the site is yet to be given images that it lacks. Going back waits for no pull.
-fn needs_pull(site: &PlannedSite<'_>) -> bool {
+pub(super) fn needs_pull(site: &PlannedSite<'_>) -> bool {
     let target = site.target;
     let has_begun = site.update().is_some_and(|update| update.content == target.desired.digest);
     target.images_change

@@ -9,7 +9,7 @@ use yurt_api::{
 use super::{
     RolloutPlanner,
     site::PlannedSite,
-    summary::waiting_for,
+    state::waiting_for,
     waves::{WaveHold, is_unproved},
 };
 use crate::{Evidence, NoEvidence, reasons};

@@ -12,22 +12,20 @@ use yurt_api::names;
 use super::{
     RolloutPlanner,
     actions::{ActionResult, count_of_pools},
+    failures::MAX_RECALLED,
     site::PlannedSite,
 };
 use crate::{
     AppliedContent, SiteContent, WorkloadLayout,
-    action::ActionRequest,
+    action::{ActionRequest, revert_daemon_set},
     progress::{ChangeFailure, ChangeState, Recall},
 };
-
-/// For how many different contents a recall is noted. The sites themselves remember the rest.
-const MAX_NOTED: usize = 8;
 
 impl RolloutPlanner<'_> {
     pub(super) fn abort(&mut self, action: &ActionRequest) -> ActionResult {
         let revision = self.workload.revision;
         // A later edit may have given some sites a change that the first abort does not hold.
-        if self.is_recalled && self.sites.iter().all(|site| site.is_held || !self.is_concerned(site)) {
+        if self.is_recalled && self.sites.iter().all(|site| site.is_recalled || !self.is_concerned(site)) {
             return Ok(format!("revision {revision} had already been called back"));
         }
         if !self.sites.iter().any(|site| self.is_concerned(site)) {
@@ -41,7 +39,7 @@ impl RolloutPlanner<'_> {
         let returning = pools_among(&self.sites, |site| has_change(site) && site.last_good().is_some());
         let stranded = pools_among(&self.sites, |site| has_change(site) && site.last_good().is_none());
         let way_back = match self.workload.layout {
-            WorkloadLayout::DaemonPods => self.one_template(),
+            WorkloadLayout::DaemonPods => revert_daemon_set(&self.meta.key),
             _ if !stranded.is_empty() => format!(
                 "No earlier content is known to be good for {}, so revert the spec",
                 names::some_of(stranded, 3)
@@ -78,10 +76,11 @@ impl RolloutPlanner<'_> {
         }
         // If such a pool is chosen again, its last good content is worked out anew.
         self.leaving.iter_mut().for_each(|pool| pool.to_mut().last_good = None);
-        // The revision that is left behind no longer counts as good.
+        // The revisions that are left behind no longer count as good, or the next undo would go forward to one.
         let checkpoint = &mut self.progress.checkpoint;
-        checkpoint.earlier_good.retain(|good| *good != revision);
-        checkpoint.last_good = Some(revision.clone());
+        let older = checkpoint.earlier_good.iter().take_while(|good| **good != revision).count();
+        checkpoint.earlier_good.truncate(older);
+        (checkpoint.last_good, checkpoint.changed_pool) = (Some(revision.clone()), None);
         checkpoint.sequence = checkpoint.sequence.saturating_add(1);
         self.stored_last_good = Some(revision.clone());
         self.recall(Recall::Undo, &format!("it was undone to revision {revision} by {}", action.signature()));
@@ -102,14 +101,23 @@ impl RolloutPlanner<'_> {
         revision: &str,
         content: Option<SiteContent>,
     ) -> (Option<SiteContent>, bool) {
+        if site.progress.pin.is_some() && site.target.applied.is_none() && site.last_good().is_none() {
+            // It has never run anything, and starts with whatever is last good when its pin ends.
+            return (None, false);
+        }
         let later = || self.progress.checkpoint.good_revisions().skip_while(|good| *good != revision).skip(1);
         let is_later = |digest: &str, name: &str| {
             let gives_it =
                 |good: &str| (self.workload.content_at)(good, site.position).is_some_and(|it| it.digest == digest);
             digest == site.target.desired.digest || later().any(|good| good == name || gives_it(good))
         };
-        let was_left_out = site.progress.tolerated.is_some() || site.progress.pin.is_some();
-        let older = site.last_good().filter(|own| was_left_out && !is_later(&own.digest, &own.revision));
+        let was_left_out = |own: &SiteContent| {
+            let mut earlier = self.progress.checkpoint.good_revisions().take_while(|good| *good != revision);
+            site.progress.tolerated.is_some()
+                || site.progress.pin.is_some()
+                || earlier.any(|good| *good == own.revision)
+        };
+        let older = site.last_good().filter(|own| was_left_out(own) && !is_later(&own.digest, &own.revision));
         let last_good = older.cloned().or(content);
         let must_leave = |(applied, good): (AppliedContent<'_>, &SiteContent)| {
             let has_replaced_content = older.is_none() && site.has_last_good();
@@ -129,7 +137,7 @@ impl RolloutPlanner<'_> {
         };
         let is_under_way = || self.sites.iter().any(|site| self.is_concerned(site)) && !self.revision_has_passed();
         match named {
-            _ if self.workload.layout == WorkloadLayout::DaemonPods => Err(self.one_template()),
+            _ if self.workload.layout == WorkloadLayout::DaemonPods => Err(revert_daemon_set(&self.meta.key)),
             Some(named) => (checkpoint.good_revisions().find(|good| *good == named).cloned())
                 .ok_or_else(|| format!("revision {named} was not seen to be good; {}", choices())),
             // A second undo by a hurried hand must not go back twice.
@@ -137,8 +145,15 @@ impl RolloutPlanner<'_> {
             None if is_under_way() => {
                 Err("this rollout has not completed; to call it back, run `rollout abort`".into())
             }
-            None => (checkpoint.earlier_good.last().cloned())
-                .ok_or_else(|| "no earlier revision was seen to be good; revert the spec instead".into()),
+            None => match (checkpoint.earlier_good.last(), &checkpoint.changed_pool) {
+                (None, _) => Err("no earlier revision was seen to be good; revert the spec instead".into()),
+                // Whoever means that one pool's change must not send the whole fleet back.
+                (Some(earlier), Some(pool)) => Err(format!(
+                    "the last change was not of the spec, but of the labels or taints of a pool, such as {pool}. To \
+                     take that back, restore them. To send every site back to the previous revision, give --to {earlier}"
+                )),
+                (Some(earlier), None) => Ok(earlier.clone()),
+            },
         }
     }
 
@@ -156,19 +171,11 @@ impl RolloutPlanner<'_> {
             examples.into_iter().map(|(site, _)| site).partition(|site| images.insert(site.target.images));
         let examples = first.into_iter().chain(others);
         let failure = |site| ChangeFailure { recall: Some(recall), ..self.failure_of(site, cause) };
-        let failures: Vec<ChangeFailure> = examples.take(MAX_NOTED).map(failure).collect();
+        let failures: Vec<ChangeFailure> = examples.take(MAX_RECALLED).map(failure).collect();
         for site in self.sites.iter_mut().chain(&mut self.pinned).filter(|site| site.is_affected()) {
             site.edit().change_state = ChangeState::Failed;
         }
         self.add_failures(failures);
-    }
-
-    fn one_template(&self) -> String {
-        let (name, namespace) = (self.meta.name(), self.meta.namespace());
-        format!(
-            "A DaemonSet has one template, so its pods go back only when that does. Revert it, in Git or with \
-             `kubectl rollout undo daemonset/{name} -n {namespace}`"
-        )
     }
 
     fn pins_aside(&self) -> String {

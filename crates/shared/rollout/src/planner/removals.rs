@@ -1,18 +1,18 @@
 //! Holds back the removal of workloads from pools that still exist, so that a typo in a selector cannot shut every site
 //! down.
 
-use super::{NamedPolicy, RolloutPlanner, holds::WindowOpenings};
+use super::{NamedPolicy, RolloutPlanner};
 use crate::hold::Hold;
 
 impl<'a> RolloutPlanner<'a> {
     pub(super) fn hold_removals(&mut self) {
-        let (mut windows, too_many) = (WindowOpenings::new(), self.too_many_removals());
+        let too_many = self.too_many_removals();
         let holds = self.workload.leaving.iter().zip(&self.leaving).map(|(pool, progress)| {
             (progress.pin.as_ref().map(|pin| Hold::Pinned(pin.summary.clone())))
                 .or_else(|| self.unusable_policy())
                 .or_else(|| too_many.clone().filter(|_| !progress.removal_approved))
                 .or_else(|| self.pause())
-                .or_else(|| self.window(Some(pool), &mut windows))
+                .or_else(|| self.window(Some(pool)))
         });
         self.removal_holds = holds.collect();
     }

@@ -25,10 +25,8 @@ impl RolloutPlanner<'_> {
         if let Some(pool) = pool {
             self.check_site(pool)?;
         }
-        let is_meant = |site: &PlannedSite<'_>| pool.is_none_or(|pool| site.target.pool == pool);
         if self.is_halted() {
-            let has_failed = |site: &PlannedSite<'_>| is_meant(site) && self.failure_at(site).is_some();
-            if pool.is_some() && (self.is_recalled || !self.sites.iter().any(has_failed)) {
+            if pool.is_some() {
                 return Err("the change is held at every site; to release it, retry without --pool".into());
             }
             self.note_changes(true);
@@ -36,6 +34,7 @@ impl RolloutPlanner<'_> {
             return Ok(format!("revision {} starts again at the first wave", self.workload.revision));
         }
 
+        let is_meant = |site: &PlannedSite<'_>| pool.is_none_or(|pool| site.target.pool == pool);
         let pools = pools_among(&self.sites, |site| is_meant(site) && is_behind(site));
         if pools.is_empty() {
             return Err(pool.map_or_else(|| "nothing has failed".into(), |pool| format!("pool {pool} has not failed")));

@@ -15,8 +15,11 @@ pub(super) struct PlannedSite<'a> {
     pub(super) target: &'a RolloutTarget<'a>,
     pub(super) wave: usize,
     pub(super) progress: Cow<'a, SiteProgress>,
+    pub(super) stored_last_good: Option<&'a SiteContent>,
     /// A failure keeps it from its desired content.
     pub(super) is_held: bool,
+    /// That failure is an abort or an undo.
+    pub(super) is_recalled: bool,
     /// Why its update has failed.
     pub(super) failure: Option<&'a str>,
     /// Why it does not move, if it is due to.
@@ -47,7 +50,9 @@ impl<'a> PlannedSite<'a> {
             target,
             wave,
             progress,
+            stored_last_good: stored.and_then(|stored| stored.last_good.as_ref()),
             is_held: false,
+            is_recalled: false,
             failure: None,
             hold: None,
             pull_hold: None,
@@ -99,7 +104,12 @@ impl<'a> PlannedSite<'a> {
         let is_arriving = self.update().is_some() && self.failure.is_none();
         let has_unfinished_change = self.progress.ahead && !self.has_last_good();
         let has_run = self.target.applied.is_some() && self.last_good().is_some();
-        if has_run && !(is_arriving || has_unfinished_change) { self.target.ready_pods } else { ReadyPods::All }
+        if has_run && !(is_arriving || has_unfinished_change) { self.target.ready_pods } else { self.still_unready() }
+    }
+
+    /// The same, as far as is known from before its earlier updates.
+    pub(super) fn still_unready(&self) -> ReadyPods {
+        self.progress.unready.min(self.target.ready_pods)
     }
 
     /// The same, before the update that it is trying.
@@ -124,6 +134,10 @@ impl<'a> PlannedSite<'a> {
     /// It takes a share of its wave's `maxFailedPools`.
     pub(super) fn counts_as_failed(&self) -> bool {
         self.progress.tolerated.as_ref().is_some_and(|failure| failure.ready_before == ReadyPods::All)
+    }
+
+    pub(super) fn has_failed_to_catch_up(&self) -> bool {
+        self.failure.is_some() && self.update().is_some_and(|update| update.purpose == UpdatePurpose::CatchUp)
     }
 
     pub(super) fn cannot_pull(&self) -> bool {

@@ -27,7 +27,10 @@ pub(super) struct FailedPools<'a> {
 impl<'a> RolloutPlanner<'a> {
     pub(super) fn fail_site(&mut self, index: usize, cause: &str, source: FailureSource) {
         let site = &self.sites[index];
-        let ready_before = if source == FailureSource::Fault { ReadyPods::All } else { site.ready_before() };
+        let by_check = matches!(source, FailureSource::SiteCheck | FailureSource::WaveCheck);
+        // A site that could have proved the change by passing a check can fail it by failing one.
+        let is_excusable = source != FailureSource::Fault && (site.was_down() || !by_check);
+        let ready_before = if is_excusable { site.ready_before() } else { ReadyPods::All };
         let was_unready = ready_before != ReadyPods::All;
         if site.is_held || !(was_unready || (source != FailureSource::WaveCheck && self.tolerate(index))) {
             return self.fail(index, cause);
@@ -39,7 +42,7 @@ impl<'a> RolloutPlanner<'a> {
             site: site.target.name.into(),
             cause: shortened(&cause),
             at: self.now,
-            by_check: matches!(source, FailureSource::SiteCheck | FailureSource::WaveCheck),
+            by_check,
             settled: self.has_passed_elsewhere(site),
             ready_before,
         };

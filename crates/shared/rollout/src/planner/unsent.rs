@@ -10,15 +10,15 @@ use crate::{
 const PROMPT_MOVES: usize = 50;
 
 impl<'a> RolloutPlanner<'a> {
-    /// Whether the update counts as never begun, because its site was paused or went offline before the write. It then
-    /// passes the windows and budgets again.
+    /// Whether the update counts as never begun, because a pause, an outage of its site or the end of its window came
+    /// before the write. It then passes the windows and budgets again.
     pub(super) fn is_taken_back(&self, site: &PlannedSite<'a>, update: &TargetUpdate) -> bool {
         // Only a static pod can have been given content that does not show yet.
         let shows_all = self.workload.layout != WorkloadLayout::StaticPods && site.target.applied.is_some();
         update.purpose != UpdatePurpose::Immediate
             && has_not_arrived(site, update)
             && (shows_all || is_unsent(site, update))
-            && self.hold_on_any_update(site).is_some()
+            && self.hold_on_any_update(site).or_else(|| self.update_time(site)).is_some()
     }
 
     /// Starts the deadline of an update that had to wait when its write is first seen.

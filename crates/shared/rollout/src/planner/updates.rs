@@ -23,7 +23,7 @@ impl RolloutPlanner<'_> {
         }
     }
 
-    /// Keeps [`crate::progress::SiteProgress::ahead`] true to what the site has.
+    /// Keeps [`crate::progress::SiteProgress::ahead`] and `unready` true to what the site has.
     fn note_position(&mut self, index: usize) {
         let site = &self.sites[index];
         let target = site.target;
@@ -36,6 +36,9 @@ impl RolloutPlanner<'_> {
         };
         if ahead != site.progress.ahead {
             self.sites[index].edit().ahead = ahead;
+        }
+        if target.is_available() && self.sites[index].progress.unready != ReadyPods::All {
+            self.sites[index].edit().unready = ReadyPods::All;
         }
     }
 
@@ -55,6 +58,7 @@ impl RolloutPlanner<'_> {
         progress.update =
             Some(TargetUpdate { ready_before, ..TargetUpdate::new(content, purpose, self.progress.clock) });
         progress.ahead |= purpose.tries_a_change();
+        progress.unready = progress.unready.max(ready_before);
         self.review(index);
     }
 

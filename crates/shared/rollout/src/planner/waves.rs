@@ -105,7 +105,7 @@ impl RolloutPlanner<'_> {
                 && site.target.has_desired()
             {
                 let purpose = self.purpose_for(site, proofs.get_or_insert_with(|| self.proofs()));
-                self.begin_update(index, &site.target.desired.digest, purpose);
+                self.begin_update_of(index, &site.target.desired.digest, purpose, site.still_unready());
             }
         }
     }

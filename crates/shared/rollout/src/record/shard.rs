@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use crate::progress::SiteProgress;
 
-/// Even if no two sites are alike and every name is as long as can be, a shard stays under a fifth of a ConfigMap.
+/// Even if no two sites are alike and every name is as long as can be, a shard stays under a third of a ConfigMap.
 pub(super) const CAPACITY: usize = 250;
 
 #[derive(Debug, PartialEq, Deserialize)]

@@ -119,6 +119,7 @@ impl TestFleet {
             targets: &targets,
             leaving: &[],
             content_at: &|revision, _| Some(content(revision)),
+            is_stored: &|_| true,
             images: &Vec::new,
             pulled: &|_| crate::PullEvidence::Pulled,
             watched_since: Some(Timestamp::UNIX_EPOCH),

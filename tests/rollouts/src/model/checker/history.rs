@@ -45,6 +45,8 @@ pub(super) struct SiteHistory {
     pub(super) is_edited_by_hand: bool,
     /// What it was available on when a rollout was last complete, unless something newer may have passed since.
     pub(super) good: Option<PodContent>,
+    /// The same, whatever has happened since.
+    pub(super) rested_on: Option<PodContent>,
     /// The images that were last good while rollouts went on without it.
     pub(super) older_good: BTreeSet<String>,
     /// The manager knew where to send it when a change was called back.
@@ -329,6 +331,7 @@ impl FleetHistory {
                 (history.good, history.may_be_ahead) = (Some(live.clone()), false);
                 (history.trial, history.is_at_rest, history.has_a_way_back) = (None, true, false);
                 (history.was_forgotten, history.was_tweaked) = (false, false);
+                history.rested_on = Some(live.clone());
                 history.older_good.clear();
             } else if history.good != site.desired && (is_complete || (is_sent_everywhere && available.is_some())) {
                 history.good = None;

@@ -5,6 +5,7 @@
 
 mod actions;
 mod history;
+mod pulls;
 mod recall;
 mod status;
 mod tolerance;
@@ -17,6 +18,7 @@ use serde_json::Value;
 use self::{
     actions::{ActionAccount, Consents},
     history::FleetHistory,
+    pulls::PullAges,
 };
 use super::{setup::RunSetup, step::ModelStep};
 use crate::{
@@ -36,7 +38,7 @@ pub(super) enum RolloutRule {
     GoingBack,
     /// 5. Status is something a pipeline can trust.
     Status,
-    /// No update starts without its approval or its images.
+    /// No update starts without its approval or its images, and no more pools pull than may.
     Gate,
     /// A rollout goes on without as many failed pools as it may, and no more.
     Tolerance,
@@ -79,13 +81,14 @@ pub(super) struct RuleChecker {
     /// The status when it last looked.
     pub(super) rollout: Value,
     history: FleetHistory,
+    pulls: PullAges,
     /// By the name that the status gave each when it was the spec.
     releases: BTreeMap<String, ReleaseImages>,
     /// What the status calls last good. Each change of it is checked.
     last_good: ReleaseImages,
     /// Every revision that the status has called last good.
     good_revisions: BTreeSet<String>,
-    /// The images of each revision that an undo went to. No site may have run the tweak that a pool's labels choose.
+    /// The images of each revision that an undo went to. A pool that never ran it gets the tweak that its labels choose.
     undone_to: ReleaseImages,
     /// What may have passed every wave while a failure held other sites, and so be last good for some.
     good_beside_failure: ReleaseImages,
@@ -146,8 +149,9 @@ impl RuleChecker {
             self.note_violation(RolloutRule::Quiet, format!("only a restart brought about {write:?}"));
         }
 
-        if self.history.sites.is_empty() && self.last_good.is_empty() {
-            // Every workload was removed before any was good, so what comes next is a first install again.
+        let is_pinned = |site: &String| self.actions.pin_of(pool_of(site)).is_some();
+        if self.history.sites.keys().all(is_pinned) && self.last_good.is_empty() {
+            // Every workload that is not pinned was removed before any was good, so what comes next is a first install again.
             self.history.first_install.clone_from(&fleet.spec.image);
         }
         self.history.pass_time(seconds);
@@ -181,6 +185,7 @@ impl RuleChecker {
         self.check_failed_sites(fleet, &all, &rollout);
         self.check_recall(fleet, &all, &rollout);
         self.check_pins(fleet, &all);
+        self.check_pulls(fleet, &all, seconds);
         self.check_status(fleet, &sites, &pinned, &rollout);
         self.rollout = rollout;
     }

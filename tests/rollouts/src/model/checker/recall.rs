@@ -31,6 +31,7 @@ impl RuleChecker {
             }
         }
         self.recalled.extend(recalled);
+        self.actions.consents.is_urgent = false;
         for history in self.history.sites.values_mut() {
             history.has_a_way_back = is_undo || history.has_a_way_back || history.good.is_some();
         }
@@ -51,7 +52,7 @@ impl RuleChecker {
         self.recalled.retain(|content| !self.last_good.contains(&content.image));
         self.history.forget_trials();
         for history in self.history.sites.values_mut() {
-            (history.good, history.may_be_ahead) = (None, true);
+            (history.good, history.rested_on, history.may_be_ahead) = (None, None, true);
             history.older_good.clear();
         }
         self.needs_new_id = true;

@@ -61,7 +61,8 @@ impl RuleChecker {
             history.good.take_if(|good| !self.last_good.contains(&good.image));
             history.trial.take_if(|trial| trial.failed_in.is_none());
             let is_pinned = sites.iter().all(|site| site.name != *name);
-            if is_pinned || names_as_failed(rollout, pool_of(name)) {
+            let has_missed_it = sites.iter().any(|site| site.name == *name && site.live != site.desired);
+            if is_pinned || names_as_failed(rollout, pool_of(name)) || (self.setup.pulls_ahead && has_missed_it) {
                 history.older_good.extend(before.iter().chain(&self.good_beside_failure).cloned());
             }
         }

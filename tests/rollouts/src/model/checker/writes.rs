@@ -40,7 +40,9 @@ impl RuleChecker {
         if self.has_failed(sites, content) {
             self.note_violation(RolloutRule::GoingBack, format!("{name} was given {image}, which has failed"));
         }
-        if self.recalled.contains(content) {
+        // What is new to one site may be what another goes back to.
+        let is_its_own = self.history.sites.get(name).is_some_and(|it| it.rested_on.as_ref() == Some(content));
+        if self.recalled.contains(content) && !(is_its_own && is_last_good) {
             self.note_violation(RolloutRule::Recall, format!("{name} was given {content:?}, which was called back"));
         }
         let history = self.history.sites.get(name);
@@ -78,7 +80,8 @@ impl RuleChecker {
             return;
         }
         // Only a person's call goes past a pause.
-        if !(is_last_good && says_recalled(rollout)) {
+        let had = self.history.sites.get(name).and_then(|it| it.live.as_ref());
+        if !(is_last_good && (says_recalled(rollout) || had.is_some_and(|had| self.recalled.contains(had)))) {
             self.check_holds(fleet, sites, site, content, is_last_good);
         }
         self.check_gates(fleet, site, content, is_last_good);

@@ -3,8 +3,6 @@
 use serde_json::json;
 use yurt_testbed::{Cluster, items, terminal::step};
 
-use crate::fleet::HEARTBEAT;
-
 const STORES: usize = 20;
 /// Its machine is too old for version 2 of the till.
 const BAD_HARDWARE: (&str, &str) = ("store-13", "till:2.");
@@ -17,7 +15,7 @@ pub(crate) fn build(cluster: &Cluster) {
         for (pool, region) in [("lab".to_owned(), "office")].into_iter().chain(stores) {
             let metadata = json!({"name": pool, "labels": {"region": region}});
             cluster.pools().create(json!({"kind": "NodePool", "metadata": metadata, "spec": {"type": "Edge"}}));
-            let node = cluster.node(&format!("{pool}-0")).pool(&pool).heartbeat(HEARTBEAT);
+            let node = cluster.node(&format!("{pool}-0")).pool(&pool);
             if pool == BAD_HARDWARE.0 { node.cannot_run(BAD_HARDWARE.1) } else { node }.start();
         }
         cluster.pools().wait_for_list(|pools| pools.iter().all(|pool| pool["status"]["readyNodeNum"] == 1));

@@ -17,7 +17,7 @@ use crate::{chain, metric_source::MetricSource};
 /// Short, so that an outage shows within seconds and not after Kubernetes' usual six minutes.
 pub(crate) const TOLERATION: Duration = Duration::from_secs(5);
 const GRACE: &str = "--node-monitor-grace-period=12s";
-pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
+const HEARTBEAT: Duration = Duration::from_secs(2);
 const NODES_PER_SITE: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,13 +39,15 @@ impl DemoFleet {
     pub(crate) fn start(binary: &Path, scene: DemoScene) -> Result<Self> {
         let tolerations = ["not-ready", "unreachable"]
             .map(|taint| format!("--default-{taint}-toleration-seconds={}", TOLERATION.as_secs()));
+        // The chain has no outage to show, and with so many nodes a late heartbeat could pass for one.
+        let grace: &[&str] = if scene == DemoScene::Samples { &[GRACE] } else { &[] };
         let setup = Cluster::private()
             .api_server_flags(&tolerations.each_ref().map(String::as_str))
-            .controller_manager(&[GRACE, "--node-eviction-rate=10"])
+            .controller_manager(&[grace, &["--node-eviction-rate=10"]].concat())
             .scheduler();
         let source = (scene == DemoScene::Chain).then(MetricSource::listen).transpose()?;
         let source_flag = source.as_ref().map(|source| format!("--metric-source=main={}", source.url));
-        let flags: Vec<&str> = [GRACE].into_iter().chain(source_flag.as_deref()).collect();
+        let flags: Vec<&str> = grace.iter().copied().chain(source_flag.as_deref()).collect();
         let (cluster, manager) = step("Start etcd, Kubernetes and the manager", || {
             setup.start_with_manager(|manager| manager.binary(binary).flags(&flags))
         });
