@@ -71,11 +71,11 @@ pub(crate) fn cleared_for_retry(set_pods: &StaticSetPods, rollout: &Rollout<'_>,
     if retries.is_empty() {
         return Vec::new();
     }
-    let pinned = rollout.pinned_targets();
+    let (pinned, behind) = (rollout.pinned_targets(), rollout.targets_behind());
     let is_retried = |name: &str| {
         let node = view.get::<Node>(name);
         let pool = node.as_ref().and_then(|node| pool_of(&node.meta));
-        !pinned.contains(name) && (retries.contains(&None) || retries.contains(&pool))
+        !pinned.contains(name) && (retries.contains(&None) || (retries.contains(&pool) && behind.contains(name)))
     };
     let nodes = set_pods.by_node.iter().filter(|(node, _)| is_retried(node));
     let failed = nodes.flat_map(|(_, on_node)| on_node.failed_workers());

@@ -20,7 +20,7 @@ use crate::{
     hold::Hold,
     planner::{self, NamedPolicy, PlannerInput, PlannerOutput},
     policy::ParsedWave,
-    progress::{ChangeState, SiteProgress, UpdatePurpose, is_default},
+    progress::{SiteProgress, UpdatePurpose, is_default},
     reasons,
     record::{self, RecordSnapshot, RecordStore, RolloutRecord, SiteSnapshot, StoredSite},
     refusal,
@@ -69,6 +69,11 @@ impl<'a> Rollout<'a> {
         self.store.sites().filter(|(_, site)| site.pin.is_some()).map(|(name, _)| name).collect()
     }
 
+    /// The targets that a retry of their pool alone is for.
+    pub fn targets_behind(&self) -> HashSet<&str> {
+        self.store.sites().filter(|(_, site)| site.is_behind()).map(|(name, _)| name).collect()
+    }
+
     /// The retries that the next decision is to apply, each with its pool unless it is for all. What is left of a
     /// failed try must be cleared away first, or it would fail the new one.
     pub fn pending_retries(&self) -> Vec<Option<&str>> {
@@ -78,10 +83,8 @@ impl<'a> Rollout<'a> {
         let by_annotation = attempt.filter(|attempt| *attempt != progress.checkpoint.attempt).map(|_| None);
         // A retry changes the ID, so one that has been applied does not name it.
         let current = self.actions.requests.iter().flatten().filter(|action| action.rollout == summary.status.id);
-        // One for a single pool is refused while the change is held.
-        let is_held = |(_, site): (&str, &SiteProgress)| site.change_state == ChangeState::Failed && site.pin.is_none();
         let by_action = current.filter_map(|action| match &action.verb {
-            ActionVerb::Retry { pool } if pool.is_none() || !self.store.sites().any(is_held) => Some(pool.as_deref()),
+            ActionVerb::Retry { pool } => Some(pool.as_deref()),
             _ => None,
         });
         by_action.chain(by_annotation).filter(|_| is_governed).collect()

@@ -231,3 +231,17 @@ fn a_tweak_does_not_release_an_image_that_failed_at_a_pool_that_is_gone() {
     fleet.run(LONG);
     assert_eq!(images_given(&fleet, "lab"), [""; 0]);
 }
+
+#[test]
+fn no_deadline_runs_and_no_turn_to_pull_is_kept_while_a_typo_leaves_a_pool_unchosen() {
+    let mut fleet = two_stores();
+    fleet.edit_policy(&json!({"prePull": {"maxConcurrentPools": 1, "deadline": "2m"}}));
+    fleet.release("app:2");
+    fleet.run_until(|fleet| fleet.site_in("lab").has("app:2"));
+    let selector = fleet.spec.selector;
+    fleet.edit(|spec| spec.selector = "egde");
+    fleet.run(LONG);
+    fleet.edit(|spec| (spec.selector, spec.replicas) = (selector, Some(3)));
+    assert_eq!((fleet.state().as_str(), fleet.pulling_nodes().len()), ("Progressing/Updating", 1));
+    fleet.run_until(SimulatedFleet::is_complete);
+}

@@ -110,9 +110,9 @@ fn a_site_that_was_not_written_in_its_window_waits_for_the_next() {
     for (workload, is_frozen) in KINDS.into_iter().flat_map(|workload| [(workload, false), (workload, true)]) {
         let mut fleet = with_held_write(workload, "app:2", 409, TICK);
         if is_frozen {
-            fleet.freeze_for(2 * LONG)
+            fleet.freeze_for(2 * LONG);
         } else {
-            fleet.set_window_open(false)
+            fleet.set_window_open(false);
         }
         fleet.run(LONG);
         let state = if is_frozen { "Waiting/Frozen" } else { "Waiting/OutsideWindow" };

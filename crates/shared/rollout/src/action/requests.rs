@@ -60,10 +60,11 @@ impl OpenActions {
         let mut objects = view.find_in(workload.namespace(), &BY_WORKLOAD, index_value(kind, &workload.key));
         objects.retain(|action| !action.status.is_final() && !action.meta.terminating);
         // Times are in whole seconds. Within one, a pause or pin that has no answer yet counts as the latest, so that it
-        // is not lifted unseen.
+        // is not lifted unseen. Of two that have one, the pin that moves nothing does, unless the history knows better.
         objects.sort_by_cached_key(|action| {
             let is_new = action.status.phase.is_none();
-            (action.meta.created, is_new, is_new && action.spec.rollout.trim().is_empty())
+            let names = if is_new { &action.spec.rollout } else { &action.spec.revision };
+            (action.meta.created, is_new, names.trim().is_empty())
         });
         let (mut requests, mut refusals) = (Vec::new(), Vec::new());
         for action in &objects {

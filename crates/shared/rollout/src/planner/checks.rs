@@ -15,16 +15,6 @@ impl<'a> RolloutPlanner<'a> {
         self.policy.checks.iter().filter(move |check| has_pool || check.pool_label.is_none())
     }
 
-    /// A pool that is leaving is no part of any wave, so its values must not judge one.
-    pub(super) fn stop_checking_leaving_pools(&mut self) {
-        for pool in &mut self.leaving {
-            if pool.update.as_ref().and_then(|update| update.checks.as_ref()?.ready_at).is_some() {
-                let checks = pool.to_mut().update.iter_mut().flat_map(|update| &mut update.checks);
-                checks.for_each(|checks| checks.ready_at = None);
-            }
-        }
-    }
-
     /// Notes the readings that were taken since the site turned ready, and says why it has failed if too many have.
     pub(super) fn read_checks(
         &self,

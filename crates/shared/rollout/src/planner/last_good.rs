@@ -9,8 +9,8 @@ use smol_str::SmolStr;
 
 use super::{RolloutPlanner, pulls::needs_pull, site::PlannedSite, waves::is_unproved};
 use crate::{
-    Digest, Evidence, RetainedRevisions, RolloutTarget, SiteContent, WorkloadLayout,
-    progress::{ChangeState, RolloutCheckpoint, UpdatePurpose},
+    Digest, Evidence, NoEvidence, RetainedRevisions, RolloutTarget, SiteContent, WorkloadLayout,
+    progress::{ChangeState, RolloutCheckpoint, TargetUpdate},
 };
 
 /// How many good contents the checkpoint names, and how many unfinished ones. Others need evidence again if the record
@@ -69,6 +69,7 @@ impl RolloutPlanner<'_> {
                 let progress = site.edit();
                 progress.ahead = is_ahead(target, good, &self.progress.checkpoint);
                 progress.last_good = Some(good.clone());
+                progress.update.iter_mut().filter(|it| it.content == good.digest).for_each(TargetUpdate::end_trial);
             } else if target.has_desired() && content.is_some_and(|content| is_at_rest(site, &content)) {
                 site.edit().change_state = ChangeState::Cleared;
             }
@@ -175,10 +176,7 @@ impl RolloutPlanner<'_> {
             let progress = site.edit();
             progress.ahead = false;
             progress.update.take_if(|update| is_idle || update.soaked || update.content != progress.desired);
-            progress
-                .update
-                .iter_mut()
-                .for_each(|update| (update.purpose, update.checks) = (UpdatePurpose::CatchUp, None));
+            progress.update.iter_mut().for_each(TargetUpdate::end_trial);
         }
         self.progress.passed.clear();
         self.progress.consents.promoted.clear();
@@ -290,7 +288,11 @@ fn is_ahead(target: &RolloutTarget<'_>, good: &SiteContent, checkpoint: &Rollout
     let mut failed = checkpoint.failures.iter().map(|failure| &failure.content);
     if target.has(&good.digest) {
         // It may have been sent back, and not have arrived.
-        return matches!(target.evidence, Evidence::Unavailable { .. }) && failed.next().is_some();
+        let may_have_old_pods = !matches!(
+            target.evidence,
+            Evidence::Available | Evidence::None(NoEvidence::NoReplicas | NoEvidence::Drifted)
+        );
+        return may_have_old_pods && failed.next().is_some();
     }
     target.has_desired() || failed.chain(&checkpoint.unfinished_contents).any(|content| target.has(content))
 }

@@ -190,12 +190,16 @@ pub(crate) fn decide<'a>(input: PlannerInput<'a>, admit: &mut BudgetCheck<'_>) -
             planner.review_updates();
             planner.review_pulls();
             planner.pass_waves();
+        } else {
+            // Kubernetes goes on recreating a DaemonSet's pods while the policy is missing.
+            (0..planner.sites.len()).for_each(|index| planner.note_position(index));
         }
         planner.settle_last_good();
         planner.end_pulls();
         planner.start_pulls();
         planner.choose_moves(admit);
     }
+    planner.set_leaving_pools_aside();
     planner.hold_removals();
     planner.finish(explains)
 }

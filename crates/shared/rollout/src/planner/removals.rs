@@ -2,9 +2,29 @@
 //! down.
 
 use super::{NamedPolicy, RolloutPlanner};
-use crate::hold::Hold;
+use crate::{
+    hold::Hold,
+    progress::{SiteProgress, UpdatePhase, UpdateWrite},
+};
 
 impl<'a> RolloutPlanner<'a> {
+    /// Nothing watches a pool that is leaving. If it is chosen again, no deadline must have run meanwhile, its values must
+    /// not have judged a wave, and its pull waits for its turn again.
+    pub(super) fn set_leaving_pools_aside(&mut self) {
+        for pool in &mut self.leaving {
+            let mut aside = SiteProgress { pull: None, ..pool.clone().into_owned() };
+            if let Some(update) = &mut aside.update {
+                update.checks.iter_mut().for_each(|checks| checks.ready_at = None);
+                if update.phase == UpdatePhase::Unavailable {
+                    update.write = UpdateWrite::Pending;
+                }
+            }
+            if aside != **pool {
+                *pool.to_mut() = aside;
+            }
+        }
+    }
+
     pub(super) fn hold_removals(&mut self) {
         let too_many = self.too_many_removals();
         let holds = self.workload.leaving.iter().zip(&self.leaving).map(|(pool, progress)| {

@@ -18,7 +18,7 @@ impl RolloutPlanner<'_> {
     pub(super) fn forget_failures(&mut self) {
         self.progress.checkpoint.failures.clear();
         let now = self.progress.clock.reading;
-        self.sites.iter_mut().filter(|site| is_behind(site)).for_each(|site| give_another_chance(site, now));
+        self.sites.iter_mut().filter(|site| site.progress.is_behind()).for_each(|site| give_another_chance(site, now));
     }
 
     pub(super) fn retry(&mut self, pool: Option<&str>) -> ActionResult {
@@ -35,12 +35,12 @@ impl RolloutPlanner<'_> {
         }
 
         let is_meant = |site: &PlannedSite<'_>| pool.is_none_or(|pool| site.target.pool == pool);
-        let pools = pools_among(&self.sites, |site| is_meant(site) && is_behind(site));
+        let pools = pools_among(&self.sites, |site| is_meant(site) && site.progress.is_behind());
         if pools.is_empty() {
             return Err(pool.map_or_else(|| "nothing has failed".into(), |pool| format!("pool {pool} has not failed")));
         }
         let now = self.progress.clock.reading;
-        for site in self.sites.iter_mut().filter(|site| is_meant(site) && is_behind(site)) {
+        for site in self.sites.iter_mut().filter(|site| is_meant(site) && site.progress.is_behind()) {
             give_another_chance(site, now);
         }
         self.end_urgency_if_complete();
@@ -58,13 +58,6 @@ impl RolloutPlanner<'_> {
             Err(format!("pool {pool} is not one of the workload's sites{}", spelling::suggestion(meant)))
         }
     }
-}
-
-/// Whether the site has a failure or a deadline of its own, apart from the change's.
-fn is_behind(site: &PlannedSite<'_>) -> bool {
-    site.progress.tolerated.is_some()
-        || site.update().is_some_and(|update| !update.purpose.tries_a_change())
-        || site.progress.pull.as_ref().is_some_and(|pull| pull.since.is_some())
 }
 
 fn give_another_chance(site: &mut PlannedSite<'_>, now: Millis) {

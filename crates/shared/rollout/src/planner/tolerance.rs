@@ -3,7 +3,11 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::{RolloutPlanner, failures::shortened, proofs::ProvedChanges, recall::pools_among, site::PlannedSite};
-use crate::{ReadyPods, progress::ToleratedFailure, reasons};
+use crate::{
+    ReadyPods,
+    progress::{ToleratedFailure, UpdatePurpose},
+    reasons,
+};
 
 /// What has found a site to fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +102,11 @@ impl<'a> RolloutPlanner<'a> {
         {
             return;
         }
-        let purpose = self.purpose_for(site, proofs.get_or_insert_with(|| self.proofs()));
+        let purpose = if site.is_affected() {
+            self.purpose_for(site, proofs.get_or_insert_with(|| self.proofs()))
+        } else {
+            UpdatePurpose::CatchUp
+        };
         self.failed_pools = None;
         let pool = self.range_of_pool(index);
         for other in self.sites[pool].iter_mut().filter(|other| other.progress.tolerated.as_ref() == Some(&failure)) {

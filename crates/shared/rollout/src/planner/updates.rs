@@ -8,7 +8,6 @@ use crate::{
 
 impl RolloutPlanner<'_> {
     pub(super) fn review_updates(&mut self) {
-        self.stop_checking_leaving_pools();
         let mut proofs = None;
         for index in 0..self.sites.len() {
             self.note_position(index);
@@ -24,7 +23,7 @@ impl RolloutPlanner<'_> {
     }
 
     /// Keeps [`crate::progress::SiteProgress::ahead`] and `unready` true to what the site has.
-    fn note_position(&mut self, index: usize) {
+    pub(super) fn note_position(&mut self, index: usize) {
         let site = &self.sites[index];
         let target = site.target;
         let ahead = if site.progress.ahead {

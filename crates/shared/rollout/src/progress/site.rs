@@ -45,6 +45,15 @@ pub(crate) struct SiteProgress {
     pub(crate) removal_approved: bool,
 }
 
+impl SiteProgress {
+    /// Whether the site has a failure or a deadline of its own, apart from the change's.
+    pub(crate) fn is_behind(&self) -> bool {
+        self.tolerated.is_some()
+            || self.update.as_ref().is_some_and(|update| !update.purpose.tries_a_change())
+            || self.pull.as_ref().is_some_and(|pull| pull.since.is_some())
+    }
+}
+
 /// The site's desired content has failed there, and the rollout goes on without it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -42,7 +42,7 @@ pub(crate) enum UpdateWrite {
     /// It follows the record at once, as it usually does, so nothing need be stored.
     #[default]
     Prompt,
-    /// It has yet to be sent, and no deadline runs.
+    /// It has yet to be sent, or its pool is leaving. No deadline runs.
     Pending,
     /// It was tried. This is final, so a deadline starts late at most once.
     Sent,
@@ -105,6 +105,11 @@ pub(crate) enum UpdatePhase {
 }
 
 impl TargetUpdate {
+    /// Its content has turned out to be good, so the site is only catching up with that.
+    pub(crate) fn end_trial(&mut self) {
+        (self.purpose, self.checks) = (UpdatePurpose::CatchUp, None);
+    }
+
     pub(crate) fn new(content: &Digest, purpose: UpdatePurpose, now: RolloutClock) -> Self {
         let (content, phase) = (content.clone(), UpdatePhase::Unavailable);
         Self {

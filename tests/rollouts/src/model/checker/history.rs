@@ -45,8 +45,10 @@ pub(super) struct SiteHistory {
     pub(super) is_edited_by_hand: bool,
     /// What it was available on when a rollout was last complete, unless something newer may have passed since.
     pub(super) good: Option<PodContent>,
-    /// The same, whatever has happened since.
-    pub(super) rested_on: Option<PodContent>,
+    /// All that it was available on when a rollout may have ended, since the last undo.
+    pub(super) rested_on: BTreeSet<PodContent>,
+    /// It was added after the first wave had passed, and no site's desired content has changed since.
+    pub(super) came_late: bool,
     /// The images that were last good while rollouts went on without it.
     pub(super) older_good: BTreeSet<String>,
     /// The manager knew where to send it when a change was called back.
@@ -148,6 +150,8 @@ impl FleetHistory {
             self.due.values_mut().for_each(|due| due.retain(|name, _| *name != site.name));
             let Some(history) = self.sites.get_mut(&site.name) else { continue };
             (history.trial, history.is_updating, history.is_at_rest) = (None, false, false);
+            // The checkpoint does not keep what a pinned site was in the middle of.
+            history.good.take_if(|_| history.was_forgotten);
             history.skipped_for = site.desired.as_ref().map(|desired| desired.image.clone());
         }
     }
@@ -228,6 +232,7 @@ impl FleetHistory {
                 self.proved.insert(image.into());
             }
         }
+        self.sites.values_mut().for_each(|site| site.came_late &= !has_changed);
         has_changed
     }
 
@@ -261,7 +266,9 @@ impl FleetHistory {
         match write {
             SiteWrite::Create { site, content } => {
                 let (first_image, given) = (Some(content.image.clone()), Some(content.clone()));
-                let history = SiteHistory { first_image, given, may_be_ahead: true, ..SiteHistory::default() };
+                let came_late = !matches!(fleet.rollout()["wave"].as_str(), None | Some("canary"));
+                let history =
+                    SiteHistory { first_image, given, came_late, may_be_ahead: true, ..SiteHistory::default() };
                 self.sites.insert(site.clone(), history);
             }
             SiteWrite::Update { site, content } => {
@@ -327,11 +334,11 @@ impl FleetHistory {
             }
 
             let is_up_to_date = site.live == site.desired && available.is_some() && !history.is_edited_by_hand;
+            history.rested_on.extend((is_up_to_date && is_sent_everywhere).then(|| live.clone()));
             if is_complete && is_up_to_date && !is_left_out(site) {
                 (history.good, history.may_be_ahead) = (Some(live.clone()), false);
                 (history.trial, history.is_at_rest, history.has_a_way_back) = (None, true, false);
                 (history.was_forgotten, history.was_tweaked) = (false, false);
-                history.rested_on = Some(live.clone());
                 history.older_good.clear();
             } else if history.good != site.desired && (is_complete || (is_sent_everywhere && available.is_some())) {
                 history.good = None;

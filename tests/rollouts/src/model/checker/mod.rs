@@ -22,7 +22,7 @@ use self::{
 };
 use super::{setup::RunSetup, step::ModelStep};
 use crate::{
-    fleet::{PodContent, SimulatedFleet, state_in},
+    fleet::{PodContent, SimulatedFleet, SiteWrite, state_in},
     kubernetes::pool_of,
 };
 
@@ -145,7 +145,9 @@ impl RuleChecker {
         if let Some(write) = fleet.spec_edits.pop() {
             self.note_violation(RolloutRule::Action, format!("the manager edited a spec: {write}"));
         }
-        if let Some(write) = writes.first().filter(|_| self.is_restarting) {
+        // A stuck pod is looked for now and then, and so at every start.
+        let is_timed = |write: &SiteWrite| matches!(write, SiteWrite::DeletePod { was_ready: false, .. });
+        if let Some(write) = writes.iter().find(|write| self.is_restarting && !is_timed(write)) {
             self.note_violation(RolloutRule::Quiet, format!("only a restart brought about {write:?}"));
         }
 

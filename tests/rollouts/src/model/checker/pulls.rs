@@ -25,7 +25,9 @@ impl RuleChecker {
                 begun = Some(site.pool());
                 (image.clone(), 0)
             });
-            if *age < PULL_DEADLINE && !fleet.was_refused_image(site) {
+            // The pod of a site that has had its update only keeps the images there.
+            let is_given = self.history.sites.get(&site.name).is_some_and(|it| it.given == site.desired);
+            if !is_given && *age < PULL_DEADLINE && !fleet.was_refused_image(site) {
                 pulling.push(site.pool());
             }
         }

@@ -52,7 +52,8 @@ impl RuleChecker {
         self.recalled.retain(|content| !self.last_good.contains(&content.image));
         self.history.forget_trials();
         for history in self.history.sites.values_mut() {
-            (history.good, history.rested_on, history.may_be_ahead) = (None, None, true);
+            (history.good, history.may_be_ahead) = (None, true);
+            history.rested_on.clear();
             history.older_good.clear();
         }
         self.needs_new_id = true;

@@ -43,7 +43,9 @@ impl RuleChecker {
             self.last_good = said;
             return;
         }
-        if said != spec {
+        // After the loss of a record, what every site is available on counts as good.
+        let runs_it = |site: &ObservedSite| site.available_image().is_some_and(|image| said.contains(image));
+        if said != spec && !(self.is_forgetting && self.last_good.is_empty() && sites.iter().all(runs_it)) {
             self.note_violation(RolloutRule::LastGood, format!("last good went from {:?} to {said:?}", self.last_good));
         }
         let takes_part =
@@ -61,8 +63,12 @@ impl RuleChecker {
             history.good.take_if(|good| !self.last_good.contains(&good.image));
             history.trial.take_if(|trial| trial.failed_in.is_none());
             let is_pinned = sites.iter().all(|site| site.name != *name);
-            let has_missed_it = sites.iter().any(|site| site.name == *name && site.live != site.desired);
-            if is_pinned || names_as_failed(rollout, pool_of(name)) || (self.setup.pulls_ahead && has_missed_it) {
+            // Its own last good stays while it lacks the images, or no other site has run just what it is to get.
+            let is_unproved = |site: &ObservedSite| !sites.iter().any(|it| it.online && it.live == site.desired);
+            let has_missed_it = sites.iter().filter(|site| site.name == *name).any(|site| {
+                (self.setup.pulls_ahead && site.live != site.desired) || (!site.online && is_unproved(site))
+            });
+            if is_pinned || has_missed_it || names_as_failed(rollout, pool_of(name)) {
                 history.older_good.extend(before.iter().chain(&self.good_beside_failure).cloned());
             }
         }
@@ -119,7 +125,9 @@ impl RuleChecker {
                 let recalled = self.recalled.iter().filter(|it| !site.has(&it.image) && site.desires(&it.image));
                 self.failed.keys().chain(recalled).any(|failed| site.pod_images.contains(&failed.image))
             };
-            if let Some(site) = sites.iter().find(|site| site.online && was_returned(site) && runs_failed(site)) {
+            if let Some(site) =
+                sites.iter().find(|site| site.online && site.replicas > 0 && was_returned(site) && runs_failed(site))
+            {
                 let kind = fleet.workload;
                 let what = format!("{kind:?} is said to be rolled back, and {} runs {:?}", site.name, site.pod_images);
                 self.note_violation(RolloutRule::GoingBack, what);

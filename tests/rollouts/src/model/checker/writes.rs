@@ -41,7 +41,7 @@ impl RuleChecker {
             self.note_violation(RolloutRule::GoingBack, format!("{name} was given {image}, which has failed"));
         }
         // What is new to one site may be what another goes back to.
-        let is_its_own = self.history.sites.get(name).is_some_and(|it| it.rested_on.as_ref() == Some(content));
+        let is_its_own = self.history.sites.get(name).is_some_and(|it| it.rested_on.contains(content));
         if self.recalled.contains(content) && !(is_its_own && is_last_good) {
             self.note_violation(RolloutRule::Recall, format!("{name} was given {content:?}, which was called back"));
         }
@@ -169,7 +169,7 @@ impl RuleChecker {
         let is_canary = |other: &&ObservedSite| wave_of(fleet, other.pool()) == 0;
         let desiring = || sites.iter().filter(|other| other.desires(image) && other.pool() != site.pool());
         let started_with_it = |other: &ObservedSite| {
-            history.sites.get(&other.name).is_none_or(|it| it.first_image.as_deref() == Some(image))
+            history.sites.get(&other.name).is_none_or(|it| it.came_late || it.first_image.as_deref() == Some(image))
         };
         let objection = if !fleet.pools.keys().any(|pool| wave_of(fleet, pool) == 0) {
             Some("no pool is in the first wave".into())
@@ -258,7 +258,10 @@ impl RuleChecker {
         for site in sites.iter().filter(|site| site.desired.is_some() && !pinned.contains(&site.pool())) {
             let (name, replicas) = (&site.name, fleet.desired_replicas(site.pool()));
             if site.live.is_none() {
-                if has_last_good && !per_node && !fleet.pools[name].next {
+                // What the last good revision gives such a pool may be a change that has yet to pass.
+                let is_tweaked =
+                    fleet.pools[name].next || site.desired.iter().any(|it| it.tolerant && self.was_ever_recalled());
+                if has_last_good && !per_node && !is_tweaked {
                     self.note_violation(RolloutRule::Change, format!("the new pool {name} was not given last good"));
                 }
                 continue;
