@@ -94,7 +94,7 @@ fn a_yurt_static_set_is_aborted_pinned_and_undone() {
 }
 
 #[test]
-fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_maps() {
+fn a_daemon_set_halts_and_says_why_it_cannot_go_back() {
     let cluster = Cluster::shared();
     let (fleet, [lab, shop]) = two_sites(&cluster, 2);
     fleet.daemon_set("agent", &json!({"apps.openyurt.io/update-strategy": "AdvancedRollingUpdate", POLICY: "careful"}));
@@ -120,8 +120,7 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     operator.run_without_trace(&format!("pin --pool {shop}x"), 1, &["--pool: there is no NodePool"]);
     operator.run_without_trace(&format!("pin --pool {shop} --until 2020-01-01"), 1, &["--until is in the past"]);
     let without_records = without_config_maps(&cluster, &admin, &fleet.namespace);
-    without_records.run("history", 2, &["you may not get the ConfigMap"]);
-    without_records.run("status", 2, &["configmaps", "rollout-daemonset-agent"]);
+    without_records.run("status", 2, &[r#"configmaps "rollout-daemonset-agent" is forbidden"#]);
     admin.run("history", 0, &["Aborted", "new probe", "abort by "]);
 
     operator.run(&format!("pin --pool {shop}"), 0, &["are not replaced"]);
@@ -132,8 +131,9 @@ fn a_daemon_set_halts_says_why_it_cannot_go_back_and_needs_no_right_to_config_ma
     // Without a policy the ID comes from the DaemonSet alone.
     sets.patch("agent", json!({"metadata": {"annotations": {POLICY: null}}}));
     let id = admin.json("status --wait", 0)["id"].take();
-    eventually_eq("the ID", || operator.json("status", 2)["id"].take(), text(&id));
-    operator.run(&format!("unpin --pool {shop}"), 0, &[]);
+    eventually_eq("the ID", || without_records.json("status", 2)["id"].take(), text(&id));
+    without_records.run("history", 2, &["you may not get the ConfigMap"]);
+    without_records.run(&format!("unpin --pool {shop}"), 0, &[]);
     operator.run("status --wait", 0, &["every node that is online runs the present template"]);
     assert_eq!(images(), ["agent:2"; 3]);
 

@@ -7,7 +7,11 @@ use crate::fleet::{STARTUP, SiteWrite};
 
 /// The canary, and then the stores `a` and `b`, of which one may fail.
 fn two_stores() -> SimulatedFleet {
-    let mut fleet = rolling_back(SimulatedFleet::running(WorkloadKind::Deployments, &["a", "b", "lab"]));
+    two_stores_of(WorkloadKind::Deployments)
+}
+
+fn two_stores_of(workload: WorkloadKind) -> SimulatedFleet {
+    let mut fleet = rolling_back(SimulatedFleet::running(workload, &["a", "b", "lab"]));
     set_stores_wave(&mut fleet, &json!({"pools": ["a", "b"], "maxFailedPools": 1}));
     fleet
 }
@@ -141,17 +145,19 @@ fn a_revert_after_an_abort_lets_no_pause_stop_the_way_back() {
 
 #[test]
 fn a_second_undo_takes_no_site_forward_to_a_revision_that_failed_there() {
-    let mut fleet = two_stores();
-    fleet.edit(|spec| spec.history_limit = 10);
-    fleet.set_bad_hardware("b", true);
-    complete_release(&mut fleet, "app:2");
-    let second = fleet.rollout()["revision"].clone();
-    complete_release(&mut fleet, "app:3");
-    complete_release(&mut fleet, "app:4");
-    applies(&mut fleet, &json!({"action": "Undo"}));
-    applies(&mut fleet, &json!({"action": "Undo", "revision": second}));
-    fleet.run(LONG);
-    assert_images_and_state(&fleet, "a=app:2 b=app:1 lab=app:2", "RolledBack/Undone");
+    for workload in [WorkloadKind::Deployments, WorkloadKind::StaticSet] {
+        let mut fleet = two_stores_of(workload);
+        fleet.edit(|spec| spec.history_limit = 10);
+        fleet.set_bad_hardware("b", true);
+        complete_release(&mut fleet, "app:2");
+        let second = fleet.rollout()["revision"].clone();
+        complete_release(&mut fleet, "app:3");
+        complete_release(&mut fleet, "app:4");
+        applies(&mut fleet, &json!({"action": "Undo"}));
+        applies(&mut fleet, &json!({"action": "Undo", "revision": second}));
+        fleet.run(LONG);
+        assert_images_and_state(&fleet, "a=app:2 b=app:1 lab=app:2", "RolledBack/Undone");
+    }
 }
 
 #[test]
@@ -244,4 +250,47 @@ fn no_deadline_runs_and_no_turn_to_pull_is_kept_while_a_typo_leaves_a_pool_uncho
     fleet.edit(|spec| (spec.selector, spec.replicas) = (selector, Some(3)));
     assert_eq!((fleet.state().as_str(), fleet.pulling_nodes().len()), ("Progressing/Updating", 1));
     fleet.run_until(SimulatedFleet::is_complete);
+}
+
+#[test]
+fn a_revert_to_the_last_good_revision_does_not_wait_for_a_site_that_missed_it() {
+    for is_tweaked in [false, true] {
+        let mut fleet = two_stores();
+        if is_tweaked {
+            fleet.edit(|spec| spec.tolerant_pool = Some("b".into()));
+            fleet.run_until(SimulatedFleet::is_complete);
+        } else {
+            fleet.edit_policy(&json!({"prePull": {}}));
+        }
+        fleet.set_online("b", false);
+        complete_release(&mut fleet, "app:2");
+        release_broken(&mut fleet);
+        fleet.release("app:2");
+        assert_images_and_state(&fleet, "a=app:2 b=app:1 lab=app:2", "Complete/Complete");
+        fleet.set_online("b", true);
+        fleet.run(LONG);
+        assert_images_and_state(&fleet, "a=app:2 b=app:2 lab=app:2", "Complete/Complete");
+    }
+}
+
+#[test]
+fn a_revert_beside_a_pinned_site_is_not_taken_for_a_change_of_its_labels() {
+    let mut fleet = two_stores();
+    fleet.act(&json!({"action": "Pin", "pool": "b"}));
+    complete_release(&mut fleet, "app:2");
+    release_broken(&mut fleet);
+    complete_release(&mut fleet, "app:2");
+    applies(&mut fleet, &json!({"action": "Undo"}));
+}
+
+#[test]
+fn a_canary_does_not_soak_while_a_typo_leaves_it_unchosen() {
+    let mut fleet = two_stores();
+    fleet.release("app:2");
+    fleet.run_until(|fleet| fleet.state() == "Progressing/Soaking");
+    let selector = fleet.spec.selector;
+    fleet.edit(|spec| spec.selector = "egde");
+    fleet.run(LONG);
+    fleet.edit(|spec| spec.selector = selector);
+    assert_images_and_state(&fleet, "a=app:1 b=app:1 lab=app:2", "Progressing/Soaking");
 }

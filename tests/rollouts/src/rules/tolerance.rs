@@ -259,6 +259,10 @@ fn one_reading_fails_every_content_that_it_judges() {
     fleet.release("app:3");
     fleet.run(STARTUP);
     assert_images(&fleet, "lab=app:3 shop=app:1");
+    fleet.edit(|spec| spec.next_image = None);
+    fleet.edit(|spec| spec.next_image = Some("next:2".into()));
+    fleet.run(STARTUP);
+    assert_images(&fleet, "lab=app:3 shop=app:1");
 }
 
 #[test]

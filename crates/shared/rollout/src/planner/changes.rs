@@ -37,8 +37,12 @@ impl RolloutPlanner<'_> {
             if site.progress.desired == *desired && !(is_retry && site.is_affected()) {
                 continue;
             }
+            // The spec has come back to what the site missed, which must not need that site as its proof.
+            let is_cleared = site.progress.cleared.as_ref() == Some(desired)
+                && !self.progress.checkpoint.failures.iter().any(|failure| failure.content == *desired);
             let progress = site.edit();
-            (progress.desired, progress.rollout, progress.change_state) = (desired.clone(), next, ChangeState::Untried);
+            (progress.desired, progress.rollout) = (desired.clone(), next);
+            progress.change_state = if is_cleared { ChangeState::Cleared } else { ChangeState::Untried };
             progress.tolerated = None;
             // Its update tested other content, and says nothing about the new. Only a catch-up to its last good content
             // goes on.
@@ -50,10 +54,11 @@ impl RolloutPlanner<'_> {
             (self.progress.rollout, self.progress.started) = (rollout, Some(self.now));
             self.progress.passed.clear();
             self.progress.consents = RolloutConsents::default();
-            self.begin_entry();
-            if !is_retry && self.revision_has_passed() {
+            let is_same_spec = self.progress.history.last().is_some_and(|last| last.revision == self.workload.revision);
+            if !is_retry && is_same_spec && self.revision_has_passed() {
                 self.note_changed_pool();
             }
+            self.begin_entry();
         }
         if is_retry || (begun.is_some() && !(keeps_id && begun == Some(latest))) {
             self.progress.checkpoint.sequence = self.progress.checkpoint.sequence.saturating_add(1);

@@ -20,6 +20,13 @@ impl RolloutPlanner<'_> {
     }
 
     pub(super) fn note_earlier_good(&mut self) {
+        for site in self.sites.iter_mut().chain(&mut self.pinned) {
+            let [before, now] = [site.stored_last_good, site.last_good()].map(|good| good.map(|it| &it.digest));
+            if before != now && (site.progress.outdated || site.progress.cleared.is_some()) {
+                let progress = site.edit();
+                (progress.outdated, progress.cleared) = (false, None);
+            }
+        }
         self.note_replaced_revision();
         self.progress.checkpoint.earlier_good.retain(|good| (self.workload.is_stored)(good));
         // Only a pool's labels make a revision give one site different things at different times.
@@ -37,6 +44,14 @@ impl RolloutPlanner<'_> {
         let digest_at = |revision: &str, position| (self.workload.content_at)(revision, position).map(|it| it.digest);
         let differ = |position| digest_at(&before, position) != digest_at(&now, position);
         let is_other = before != now && (0..self.workload.targets.len()).any(differ);
+        for site in self.sites.iter_mut().chain(&mut self.pinned).filter(|_| is_other) {
+            if !site.progress.outdated && site.last_good().is_some_and(|good| good.revision != now) {
+                site.edit().outdated = true;
+            }
+            if site.progress.cleared.as_ref().is_some_and(|cleared| *cleared != site.target.desired.digest) {
+                site.edit().cleared = None;
+            }
+        }
         let (remembered, _) = self.earlier_good_limits();
         let checkpoint = &mut self.progress.checkpoint;
         checkpoint.changed_pool.take_if(|_| is_other);

@@ -16,7 +16,9 @@ impl RolloutPlanner<'_> {
     /// Records that the change which a site tries has failed there.
     pub(super) fn fail(&mut self, index: usize, cause: &str) {
         let site = &self.sites[index];
-        if site.is_held {
+        // What holds the site may be another's failure, which is over when that site is given something else.
+        let is_recorded = self.progress.checkpoint.failures.iter().any(|it| it.images == *site.target.images);
+        if site.is_held && (is_recorded || site.is_recalled || site.progress.change_state == ChangeState::Failed) {
             if site.progress.change_state != ChangeState::Failed {
                 self.sites[index].edit().change_state = ChangeState::Failed;
             }
@@ -157,13 +159,15 @@ fn awaits(site: &PlannedSite<'_>, failure: &ChangeFailure) -> bool {
     site.target.desired.digest == failure.content && site.is_affected()
 }
 
-/// Of an older abort or undo only the first content is kept, which is enough to hold its spec.
+/// Of any but the last two aborts and undos only the first content is kept, which is enough to hold its spec.
 fn forget_oldest(failures: &mut Vec<ChangeFailure>) {
     let is_one_recall = |a: &ChangeFailure, b: &ChangeFailure| {
         a.recall.is_some() && (a.recall, a.at, &a.spec_digest) == (b.recall, b.at, &b.spec_digest)
     };
-    let newest = failures.chunk_by(is_one_recall).rev().take(MAX_FAILURES).enumerate();
-    let kept: Vec<_> = newest.map(|(age, one)| if age < 2 { one } else { &one[..1] }).collect();
+    let mut whole_recalls = 0..2;
+    let newest = failures.chunk_by(is_one_recall).rev().take(MAX_FAILURES);
+    let kept: Vec<_> =
+        newest.map(|one| if one.len() > 1 && whole_recalls.next().is_some() { one } else { &one[..1] }).collect();
     *failures = kept.into_iter().rev().flatten().cloned().collect();
 }
 

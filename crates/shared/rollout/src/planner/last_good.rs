@@ -131,7 +131,9 @@ impl RolloutPlanner<'_> {
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
             let desired = &site.target.desired.digest;
-            if site.progress.change_state == ChangeState::Cleared && in_doubt.contains(desired) {
+            let is_first =
+                site.progress.change_state == ChangeState::Cleared && site.progress.cleared.as_ref() != Some(desired);
+            if is_first && in_doubt.contains(desired) {
                 // Other sites now wait for proof of the same content, so a failure here must count against it.
                 let progress = self.sites[index].edit();
                 (progress.change_state, progress.update) = (ChangeState::Untried, None);
@@ -151,7 +153,7 @@ impl RolloutPlanner<'_> {
         }
     }
 
-    pub(super) fn content_at_last_good(&self, site: &PlannedSite<'_>) -> Option<SiteContent> {
+    fn content_at_last_good(&self, site: &PlannedSite<'_>) -> Option<SiteContent> {
         (self.workload.content_at)(self.progress.checkpoint.last_good.as_ref()?, site.position)
     }
 
@@ -168,7 +170,8 @@ impl RolloutPlanner<'_> {
             if proofs.include_content_of(site) && !must_pull {
                 site.edit().last_good = Some(site.target.desired.clone());
             } else if proofs.cover(site) {
-                site.edit().change_state = ChangeState::Cleared;
+                let (content, progress) = (site.target.desired.digest.clone(), site.edit());
+                (progress.change_state, progress.cleared) = (ChangeState::Cleared, Some(content));
             } else {
                 continue;
             }

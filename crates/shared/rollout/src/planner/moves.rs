@@ -115,8 +115,8 @@ impl<'a> RolloutPlanner<'a> {
             return false;
         };
         // A site that has caught up, and has not been available since, is further than its own last good content.
-        let has_caught_up = || self.content_at_last_good(site).is_some_and(|it| site.target.has(&it.digest));
-        if content.digest != site.target.desired.digest && has_caught_up() {
+        let has_caught_up = site.progress.cleared.as_ref().is_some_and(|cleared| site.target.has(cleared));
+        if has_caught_up && content.digest != site.target.desired.digest {
             return false;
         }
         let has_begun = site.update().is_some_and(|update| update.content == content.digest);

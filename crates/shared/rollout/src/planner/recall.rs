@@ -2,6 +2,7 @@
 //! An undo also sets each site's last good content back first.
 
 use std::{
+    borrow::Cow,
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
 };
@@ -72,10 +73,12 @@ impl RolloutPlanner<'_> {
         for (site, (last_good, ahead)) in self.sites.iter_mut().chain(&mut self.pinned).zip(ways) {
             let progress = site.edit();
             (progress.last_good, progress.ahead, progress.change_state) = (last_good, ahead, ChangeState::Untried);
-            (progress.update, progress.tolerated) = (None, None);
+            (progress.update, progress.tolerated, progress.cleared) = (None, None, None);
         }
         // If such a pool is chosen again, its last good content is worked out anew.
-        self.leaving.iter_mut().for_each(|pool| pool.to_mut().last_good = None);
+        for pool in self.leaving.iter_mut().map(Cow::to_mut) {
+            (pool.last_good, pool.cleared) = (None, None);
+        }
         // The revisions that are left behind no longer count as good, or the next undo would go forward to one.
         let checkpoint = &mut self.progress.checkpoint;
         let older = checkpoint.earlier_good.iter().take_while(|good| **good != revision).count();
@@ -111,13 +114,7 @@ impl RolloutPlanner<'_> {
                 |good: &str| (self.workload.content_at)(good, site.position).is_some_and(|it| it.digest == digest);
             digest == site.target.desired.digest || later().any(|good| good == name || gives_it(good))
         };
-        let was_left_out = |own: &SiteContent| {
-            let mut earlier = self.progress.checkpoint.good_revisions().take_while(|good| *good != revision);
-            site.progress.tolerated.is_some()
-                || site.progress.pin.is_some()
-                || earlier.any(|good| *good == own.revision)
-        };
-        let older = site.last_good().filter(|own| was_left_out(own) && !is_later(&own.digest, &own.revision));
+        let older = site.last_good().filter(|own| site.progress.outdated && !is_later(&own.digest, &own.revision));
         let last_good = older.cloned().or(content);
         let must_leave = |(applied, good): (AppliedContent<'_>, &SiteContent)| {
             let has_replaced_content = older.is_none() && site.has_last_good();

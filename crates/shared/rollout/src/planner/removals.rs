@@ -4,18 +4,18 @@
 use super::{NamedPolicy, RolloutPlanner};
 use crate::{
     hold::Hold,
-    progress::{SiteProgress, UpdatePhase, UpdateWrite},
+    progress::{SiteProgress, UpdateWrite},
 };
 
 impl<'a> RolloutPlanner<'a> {
-    /// Nothing watches a pool that is leaving. If it is chosen again, no deadline must have run meanwhile, its values must
+    /// Nothing watches a pool that is leaving. If it is chosen again, no deadline or soak must have run meanwhile, its values must
     /// not have judged a wave, and its pull waits for its turn again.
     pub(super) fn set_leaving_pools_aside(&mut self) {
         for pool in &mut self.leaving {
             let mut aside = SiteProgress { pull: None, ..pool.clone().into_owned() };
             if let Some(update) = &mut aside.update {
                 update.checks.iter_mut().for_each(|checks| checks.ready_at = None);
-                if update.phase == UpdatePhase::Unavailable {
+                if !update.soaked {
                     update.write = UpdateWrite::Pending;
                 }
             }

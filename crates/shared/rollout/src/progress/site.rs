@@ -18,6 +18,12 @@ pub(crate) struct SiteProgress {
     /// What it last had of a few earlier good revisions, oldest first.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) earlier_good: Vec<SiteContent>,
+    /// A later revision than that of its last good content has passed every wave.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) outdated: bool,
+    /// What it was to get when a rollout last completed, if that is not its last good content and needs no further trial.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) cleared: Option<Digest>,
     /// Its desired content, and the rollout in which it became that.
     pub(crate) desired: Digest,
     pub(crate) rollout: u64,

@@ -29,7 +29,8 @@ pub(crate) struct TargetUpdate {
     /// It has been available through its soak.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) soaked: bool,
-    /// A site that lacked a ready pod before cannot fail the change, and one that had none cannot prove it either.
+    /// A site that lacked a ready pod before cannot fail the change by its deadline. One that had none cannot fail or
+    /// prove it at all.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) ready_before: ReadyPods,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -42,9 +43,9 @@ pub(crate) enum UpdateWrite {
     /// It follows the record at once, as it usually does, so nothing need be stored.
     #[default]
     Prompt,
-    /// It has yet to be sent, or its pool is leaving. No deadline runs.
+    /// It has yet to be sent, or its pool is leaving. No deadline or soak runs.
     Pending,
-    /// It was tried. This is final, so a deadline starts late at most once.
+    /// It was tried. No later delay of the write starts the deadline again.
     Sent,
 }
 

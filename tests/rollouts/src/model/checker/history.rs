@@ -266,7 +266,9 @@ impl FleetHistory {
         match write {
             SiteWrite::Create { site, content } => {
                 let (first_image, given) = (Some(content.image.clone()), Some(content.clone()));
-                let came_late = !matches!(fleet.rollout()["wave"].as_str(), None | Some("canary"));
+                let mut images = fleet.spec.next_image.iter().chain([&fleet.spec.image]);
+                let came_late = !matches!(fleet.rollout()["wave"].as_str(), None | Some("canary"))
+                    && images.any(|image| self.proved_in.contains(&(0, image.clone())));
                 let history =
                     SiteHistory { first_image, given, came_late, may_be_ahead: true, ..SiteHistory::default() };
                 self.sites.insert(site.clone(), history);

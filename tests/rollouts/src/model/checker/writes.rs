@@ -259,8 +259,9 @@ impl RuleChecker {
             let (name, replicas) = (&site.name, fleet.desired_replicas(site.pool()));
             if site.live.is_none() {
                 // What the last good revision gives such a pool may be a change that has yet to pass.
+                let is_tolerant = site.desired.iter().any(|it| it.tolerant);
                 let is_tweaked =
-                    fleet.pools[name].next || site.desired.iter().any(|it| it.tolerant && self.was_ever_recalled());
+                    fleet.pools[site.pool()].next || (is_tolerant && self.recalled.iter().any(|it| it.tolerant));
                 if has_last_good && !per_node && !is_tweaked {
                     self.note_violation(RolloutRule::Change, format!("the new pool {name} was not given last good"));
                 }
