@@ -294,3 +294,18 @@ fn a_canary_does_not_soak_while_a_typo_leaves_it_unchosen() {
     fleet.edit(|spec| spec.selector = selector);
     assert_images_and_state(&fleet, "a=app:1 b=app:1 lab=app:2", "Progressing/Soaking");
 }
+
+#[test]
+fn a_site_that_its_pin_sent_to_a_revision_leaves_that_when_unpinned_after_an_undo() {
+    let mut fleet = two_stores_of(WorkloadKind::StaticSet);
+    fleet.set_online("b", false);
+    complete_release(&mut fleet, "app:2");
+    let pin = fleet.act(&json!({"action": "Pin", "pool": "b", "revision": fleet.rollout()["revision"]}));
+    applies(&mut fleet, &json!({"action": "Undo"}));
+    fleet.set_online("b", true);
+    fleet.run(LONG);
+    assert_images(&fleet, "a=app:1 b=app:2 lab=app:1");
+    fleet.delete_action(&pin);
+    fleet.run(LONG);
+    assert_images_and_state(&fleet, "a=app:1 b=app:1 lab=app:1", "RolledBack/Undone");
+}

@@ -267,6 +267,9 @@ impl RolloutPlanner<'_> {
 
         let ahead = self.all_sites().filter(|site| site.progress.ahead).flat_map(|site| {
             let applied = site.target.applied.filter(|_| !site.has_last_good()).map(|applied| applied.digest);
+            // A site may be leaving a good content that is older than its last good one.
+            let applied =
+                applied.filter(|it| site.change_under_test().is_none() || !checkpoint.good_contents.contains(*it));
             applied.into_iter().chain(site.change_under_test().map(|update| update.content.as_str()))
         });
         let unfinished = ahead.collect::<BTreeSet<_>>().into_iter().take(MAX_CONTENTS).map(Digest::from).collect();

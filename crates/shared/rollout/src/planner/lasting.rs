@@ -98,6 +98,12 @@ impl RolloutPlanner<'_> {
     }
 
     fn note_pins(&mut self, pins: &BTreeMap<&str, &ActionRequest>) {
+        // A pinned site can still come by a change: through its pin, or because Kubernetes recreates its pod.
+        for site in self.sites.iter_mut().filter(|site| site.progress.pin.is_some() && !site.progress.ahead) {
+            if site.is_affected() && site.target.has_desired() {
+                site.edit().ahead = true;
+            }
+        }
         for index in 0..self.sites.len() {
             let site = &self.sites[index];
             let action = pins.get(site.target.pool);

@@ -152,7 +152,7 @@ struct RolloutPlanner<'a> {
     windows: RefCell<WindowOpenings<'a>>,
     /// Of the wave in which a site last failed, so that many failures need one count.
     failed_pools: Option<FailedPools<'a>>,
-    /// The first wave that matches a pool.
+    /// The first wave that matches a pool, or must.
     first_wave: usize,
     empty_wave: Option<&'a str>,
     /// The first wave that has not passed, and why not.

@@ -56,7 +56,9 @@ impl RolloutPlanner<'_> {
             has_site || if wave.is_listed() { matches_a_pool(wave) } else { !self.range_of(position).is_empty() }
         };
         let matched: Vec<bool> = (0..policy.waves.len()).map(has_pools).collect();
-        self.first_wave = matched.iter().position(|matched| *matched).unwrap_or_default();
+        // A wave that is empty by mistake still says how long a canary must soak.
+        let counts = |(wave, matched): (&ParsedWave, &bool)| *matched || wave.is_required();
+        self.first_wave = policy.waves.iter().zip(&matched).position(counts).unwrap_or_default();
         let mut empty = policy.waves.iter().zip(matched).filter(|(wave, matched)| !matched && wave.is_required());
         self.empty_wave =
             empty.find(|(wave, _)| !self.progress.passed.contains(&wave.name)).map(|(wave, _)| &*wave.name);

@@ -11,6 +11,7 @@ use crate::{Digest, ReadyPods, SiteContent, clock::Millis};
 /// What is known of one site.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "any may hold with any other")]
 pub(crate) struct SiteProgress {
     /// What it goes back to, and catches up with.
     #[serde(skip_serializing_if = "is_default")]

@@ -227,6 +227,11 @@ impl FleetHistory {
             let Some(image) = site.available_image() else { continue };
             history.is_updating = false;
             self.seen_available.insert(image.into());
+            // What a pool was created with is its last good content once it is available.
+            if history.first_image.as_deref() == Some(image) && !fleet.workload.is_per_node() && history.good.is_none()
+            {
+                history.older_good.insert(image.into());
+            }
             // A first install has no soak.
             if image == self.first_install {
                 self.proved.insert(image.into());
@@ -266,9 +271,11 @@ impl FleetHistory {
         match write {
             SiteWrite::Create { site, content } => {
                 let (first_image, given) = (Some(content.image.clone()), Some(content.clone()));
+                let was_passed_over =
+                    |image| self.sites.values().any(|it| it.wave == 0 && it.skipped_for.as_ref() == Some(image));
                 let mut images = fleet.spec.next_image.iter().chain([&fleet.spec.image]);
                 let came_late = !matches!(fleet.rollout()["wave"].as_str(), None | Some("canary"))
-                    && images.any(|image| self.proved_in.contains(&(0, image.clone())));
+                    && images.any(|image| self.proved_in.contains(&(0, image.clone())) || was_passed_over(image));
                 let history =
                     SiteHistory { first_image, given, came_late, may_be_ahead: true, ..SiteHistory::default() };
                 self.sites.insert(site.clone(), history);

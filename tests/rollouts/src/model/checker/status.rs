@@ -31,8 +31,9 @@ impl RuleChecker {
         if said == self.last_good {
             return;
         }
-        // A first install has no soak, and is last good where it is seen to be available.
-        if self.last_good.is_empty() && said.contains(&self.history.first_install) {
+        // A first install has no soak, and is last good where it is seen to be available. So is what the sites run when
+        // nothing else is known of them.
+        if self.last_good.is_empty() && (self.is_forgetting || said.contains(&self.history.first_install)) {
             self.history.proved.extend(said.intersection(&self.history.seen_available).cloned());
             if said.is_disjoint(&self.history.proved) {
                 self.note_violation(
@@ -43,9 +44,7 @@ impl RuleChecker {
             self.last_good = said;
             return;
         }
-        // After the loss of a record, what every site is available on counts as good.
-        let runs_it = |site: &ObservedSite| site.available_image().is_some_and(|image| said.contains(image));
-        if said != spec && !(self.is_forgetting && self.last_good.is_empty() && sites.iter().all(runs_it)) {
+        if said != spec {
             self.note_violation(RolloutRule::LastGood, format!("last good went from {:?} to {said:?}", self.last_good));
         }
         let takes_part =

@@ -50,7 +50,7 @@ impl RuleChecker {
 
     /// No more pools fail than their wave allows, unless the rollout stops, and it does not stop for fewer.
     pub(super) fn check_tolerance(&mut self, fleet: &SimulatedFleet, sites: &[ObservedSite], rollout: &Value) {
-        let is_halted = says_failed(rollout) || says_recalled(rollout);
+        let is_halted = says_failed(rollout) || says_recalled(rollout) || self.holds.policy_missing;
         let mut newly_failed = Vec::new();
         for site in sites {
             let Some(history) = self.history.sites.get_mut(&site.name) else { continue };

@@ -2,9 +2,12 @@
 
 use serde_json::Value;
 
-use super::{ReleaseImages, RolloutRule, RuleChecker, recall::says_recalled, status::says_failed};
+use super::{
+    ReleaseImages, RolloutRule, RuleChecker, recall::says_recalled, status::says_failed, tolerance::names_as_failed,
+};
 use crate::{
-    fleet::{ObservedSite, PodContent, SimulatedFleet, SiteWrite, StatefulSetStrategy},
+    fleet::{ObservedSite, PodContent, SimulatedFleet, SiteWrite, StatefulSetStrategy, WorkloadKind},
+    kubernetes::pool_of,
     model::{STORES, wave_of},
 };
 
@@ -27,7 +30,11 @@ impl RuleChecker {
         };
         let site = sites.iter().find(|site| site.name == *name).expect("only a site that exists is written to");
         let image = &content.image;
-        let is_last_good = good_before.contains(image) || self.is_good_at(name, image);
+        // A new pool whose own content is in doubt starts with the last good content of one that is to get the same.
+        let is_good_at_its_like =
+            || sites.iter().any(|other| other.desired == site.desired && self.is_good_at(&other.name, image));
+        let is_last_good =
+            good_before.contains(image) || self.is_good_at(name, image) || (is_new && is_good_at_its_like());
         // With no last good, a new site can only be given what the others started with.
         let is_first_install = is_new && self.last_good.is_empty() && *image == self.history.first_install;
         let keeps_its_image = self.history.sites.get(name).and_then(|it| it.given.as_ref()).map(|it| &it.image)
@@ -42,7 +49,9 @@ impl RuleChecker {
         }
         // What is new to one site may be what another goes back to.
         let is_its_own = self.history.sites.get(name).is_some_and(|it| it.rested_on.contains(content));
-        if self.recalled.contains(content) && !(is_its_own && is_last_good) {
+        if self.recalled.contains(content)
+            && !(is_last_good && (is_its_own || (is_new && self.history.proved.contains(image))))
+        {
             self.note_violation(RolloutRule::Recall, format!("{name} was given {content:?}, which was called back"));
         }
         let history = self.history.sites.get(name);
@@ -121,7 +130,8 @@ impl RuleChecker {
 
     /// Some site was updated to the image, and still has it.
     fn is_being_tested(&self, image: &str) -> bool {
-        let updated = self.history.sites.values().filter(|site| site.first_image.is_none());
+        let free = self.history.sites.iter().filter(|(name, _)| self.actions.pin_of(pool_of(name)).is_none());
+        let updated = free.map(|(_, site)| site).filter(|site| site.first_image.is_none());
         updated.filter_map(|site| site.given.as_ref()).any(|given| given.image == image)
     }
 
@@ -164,7 +174,13 @@ impl RuleChecker {
         // With no canary to try it, one pool goes first.
         let was_updated_to_it = |other: &&ObservedSite| {
             let given = history.sites.get(&other.name).filter(|it| it.first_image.is_none() && !it.may_prove_nothing());
-            given.and_then(|it| it.given.as_ref()).is_some_and(|given| given.image == image)
+            // A promotion ends the wait for a site whose pods Kubernetes does not replace.
+            let consents = &self.actions.consents;
+            let is_hurried = consents.is_urgent || consents.promoted.contains(&wave_of(fleet, other.pool()));
+            given.and_then(|it| it.given.as_ref()).is_some_and(|given| {
+                given.image == image
+                    && (!is_hurried || (given.strategy == StatefulSetStrategy::RollingUpdate && other.has(image)))
+            })
         };
         let is_canary = |other: &&ObservedSite| wave_of(fleet, other.pool()) == 0;
         let desiring = || sites.iter().filter(|other| other.desires(image) && other.pool() != site.pool());
@@ -179,7 +195,7 @@ impl RuleChecker {
             Some(format!("{} could try it", canary.name))
         } else {
             desiring()
-                .filter(|other| !is_canary(other))
+                .filter(|other| !is_canary(other) && !names_as_failed(&fleet.rollout(), other.pool()))
                 .find(was_updated_to_it)
                 .map(|first| format!("{} is still trying it", first.name))
         };
@@ -259,9 +275,8 @@ impl RuleChecker {
             let (name, replicas) = (&site.name, fleet.desired_replicas(site.pool()));
             if site.live.is_none() {
                 // What the last good revision gives such a pool may be a change that has yet to pass.
-                let is_tolerant = site.desired.iter().any(|it| it.tolerant);
-                let is_tweaked =
-                    fleet.pools[site.pool()].next || (is_tolerant && self.recalled.iter().any(|it| it.tolerant));
+                let is_tainted = fleet.workload == WorkloadKind::AppDaemon && site.desired.iter().any(|it| it.tolerant);
+                let is_tweaked = fleet.pools[site.pool()].next || is_tainted;
                 if has_last_good && !per_node && !is_tweaked {
                     self.note_violation(RolloutRule::Change, format!("the new pool {name} was not given last good"));
                 }
@@ -274,7 +289,7 @@ impl RuleChecker {
                 );
             }
             let Some(history) = self.history.sites.get(name) else { continue };
-            let is_withdrawn = history.good == site.desired && site.live != site.desired && !history.is_edited_by_hand;
+            let is_withdrawn = history.good == site.desired && site.live != site.desired && history.can_be_returned();
             // Nodes go back within the workload's own budget.
             let has_room = !per_node || sites.iter().all(|it| it.name == *name || it.available_image().is_some());
             if is_withdrawn && site.online && has_room && !self.is_paused() && !self.holds.policy_missing {
